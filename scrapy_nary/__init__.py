@@ -1,0 +1,35 @@
+"""Turn web sites into tables: wrappers learnt from values, and crawls written as XML flows.
+
+Every ``scrapy`` command imports this package, so its names are loaded on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scrapy_nary.crawling.addon import Addon
+    from scrapy_nary.crawling.loader import SpiderLoader
+    from scrapy_nary.crawling.pipeline import Page, WrapperPipeline
+    from scrapy_nary.crawling.spider import FlowSpider
+    from scrapy_nary.errors import NaryError
+    from scrapy_nary.learning.training import train
+    from scrapy_nary.wrapper.model import Wrapper
+
+__all__ = ["Addon", "FlowSpider", "NaryError", "Page", "SpiderLoader", "Wrapper", "WrapperPipeline", "train"]
+
+_MODULES = {
+    "Addon": "crawling.addon",
+    "FlowSpider": "crawling.spider",
+    "NaryError": "errors",
+    "Page": "crawling.pipeline",
+    "SpiderLoader": "crawling.loader",
+    "Wrapper": "wrapper.model",
+    "WrapperPipeline": "crawling.pipeline",
+    "train": "learning.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,66 @@
+"""The ``scrapy nary`` command. Every ``scrapy`` call imports this file, so it stays light.
+
+A sub-command is a module of this package with ``add_arguments(parser)`` and
+``run(options, settings) -> exit status``.
+"""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from scrapy.commands import ScrapyCommand
+
+SUBCOMMANDS = {
+    "train": "Learn a wrapper from saved pages and their labels",
+    "extract": "Turn saved pages into rows",
+    "evaluate": "Score a wrapper against labelled pages",
+    "show": "Print a wrapper's rules",
+    "check": "Validate flows and the wrappers they name",
+    "crawl": "Run a flow, with no project",
+    "xslt": "Print a flow's extraction rules as a stylesheet",
+    "label": "Label pages by clicking, in the browser",
+    "repair": "Relearn a wrapper after a site's redesign",
+}
+
+
+class Command(ScrapyCommand):
+    requires_project = False
+    requires_crawler_process = False
+
+    def syntax(self) -> str:
+        return "<command> [options]"
+
+    def short_desc(self) -> str:
+        return "Turn web sites into tables with learnt wrappers and XML flows"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        parser.set_defaults(profile=None)
+        choices = parser.add_subparsers(
+            dest="subcommand", required=True, prog="scrapy nary", title="commands"
+        )
+        asked = next((word for word in sys.argv if word in SUBCOMMANDS), None)
+        for name, summary in SUBCOMMANDS.items():
+            subparser = choices.add_parser(name, help=summary, description=summary)
+            subparser.set_defaults(usage_error=subparser.error)
+            if name == asked:
+                import_module(f"{__name__}.{name}").add_arguments(subparser)
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        # Scrapy hands over whatever it could not parse instead of refusing it.
+        if args:
+            opts.usage_error(f"unrecognized arguments: {' '.join(args)}")
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        from scrapy_nary.errors import NaryError
+
+        try:
+            self.exitcode = import_module(f"{__name__}.{opts.subcommand}").run(opts, self.settings)
+            sys.stdout.flush()
+        except NaryError as error:
+            print(f"error: {error}", file=sys.stderr)
+            self.exitcode = 2
+        except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt:
+            self.exitcode = 130

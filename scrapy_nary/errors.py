@@ -1,0 +1,40 @@
+"""The errors that a user can put right. Each message says where, what was found and what would work."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NaryError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class PageError(NaryError):
+    """A page cannot be read, or is past a limit."""
+
+
+class TableError(NaryError):
+    """A file of rows (labels, a watch list, known rows) cannot be read."""
+
+
+class TrainingError(NaryError):
+    """No wrapper can be learnt from the examples."""
+
+
+class WrapperError(NaryError):
+    """A wrapper file cannot be loaded."""
+
+
+class FlowError(NaryError):
+    """A flow, or an argument given to it, is not valid."""
+
+
+class OutputError(NaryError):
+    """A file cannot be written."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known name, else all of them."""
+    names = sorted(known)
+    if nearest := get_close_matches(name, names, n=1):
+        return f"did you mean {nearest[0]!r}?"
+    return f"known here: {', '.join(names) or 'none'}"

@@ -1,0 +1,1 @@
+"""Learning a wrapper from pages and their values."""

@@ -1,0 +1,1 @@
+"""A page as a tree, its text, and its tables as grids."""

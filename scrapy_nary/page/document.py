@@ -1,0 +1,113 @@
+"""The one way from bytes to a tree, so that training and crawling see the same page."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from lxml import etree
+from parsel import Selector
+from scrapy.http import HtmlResponse, Response, TextResponse, XmlResponse
+
+from scrapy_nary.errors import PageError
+
+MAX_PAGE_BYTES = 64 * 1024 * 1024
+MAX_DEPTH = 2000  # libxml2 stops reading, without a word, at 2048.
+PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml")
+
+Element = etree._Element
+
+_END_TAGS = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+_HTML_ROOT = re.compile(r"<(?:!doctype\s+)?(?:html|head|body)[\s>]", re.IGNORECASE)
+_XML_DECLARATION = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml\s")
+_CONTENT_AFTER_BODY = etree.XPath(
+    "boolean((/html/body/following-sibling::node() | /*[position() > 1]/descendant::node())"
+    "[self::text()[normalize-space()][not(parent::script or parent::style)]"
+    " or self::script[contains(@type, 'json')]"
+    " or self::*[not(self::script or self::style or self::head or self::body)]])"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A parsed page. The tree may be shared with a spider, so it is never changed."""
+
+    root: Element
+    is_xml: bool
+    url: str | None
+    name: str
+
+
+PageSource = Document | Response | bytes | str | os.PathLike[str]
+
+
+def parse(page: PageSource, name: str = "the page") -> Document:
+    """Parse a Response, a file, or a page's bytes or text. XML loses its namespaces."""
+    if isinstance(page, Document):
+        return page
+    if isinstance(page, Response):
+        return _parse_response(page, page.url, page.url)
+    if isinstance(page, str):
+        body = page.encode(errors="replace")
+        return _parse_response(_response_class(body)("file:", body=body, encoding="utf-8"), None, name)
+    if isinstance(page, bytes):
+        return _parse_response(_response_class(page)("file:", body=page), None, name)
+    path = Path(page)
+    try:
+        _check_size(path.stat().st_size, str(path))
+        body = path.read_bytes()
+    except OSError as error:
+        raise PageError(f"{path}: cannot be read: {error.strerror}") from error
+    kind = XmlResponse if path.suffix.lower() == ".xml" else _response_class(body)
+    return _parse_response(kind("file:", body=body), None, str(path))
+
+
+def _response_class(body: bytes) -> type[TextResponse]:
+    return XmlResponse if _XML_DECLARATION.match(body) else HtmlResponse
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_PAGE_BYTES:
+        raise PageError(f"{name}: the page is larger than the limit of {MAX_PAGE_BYTES >> 20} MiB")
+
+
+def _parse_response(response: Response, url: str | None, name: str) -> Document:
+    _check_size(len(response.body), name)
+    if not isinstance(response, TextResponse):
+        raise PageError(f"{name}: the reply is binary, not an HTML or XML page")
+    is_xml = not isinstance(response, HtmlResponse) and (
+        isinstance(response, XmlResponse) or bool(_XML_DECLARATION.match(response.body))
+    )
+    if is_xml and not _HTML_ROOT.search(response.text, 0, 1024):
+        return Document(_xml_root(response.text, name), True, url, name)
+    root = response.selector.root if isinstance(response, HtmlResponse) else None
+    if not isinstance(root, Element) or _CONTENT_AFTER_BODY(root):
+        root = Selector(text=_END_TAGS.sub("", response.text), type="html").root
+    _check_depth(root, name)
+    return Document(root, False, url, name)
+
+
+def _check_depth(root: Element, name: str) -> None:
+    """The parser stops where a page gets too deep, so only the last branch needs a look."""
+    node: Element | None = root
+    for _ in range(MAX_DEPTH):
+        if (node := next(node.iterchildren(reversed=True), None) if node is not None else None) is None:
+            return
+    raise PageError(f"{name}: elements are nested deeper than the limit of {MAX_DEPTH}")
+
+
+def _xml_root(text: str, name: str) -> Element:
+    parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, huge_tree=True)
+    try:
+        root = etree.fromstring(text.lstrip().encode(errors="replace"), parser)
+    except etree.XMLSyntaxError as error:
+        if "depth" in error.msg:
+            raise PageError(f"{name}: elements are nested deeper than the limit of {MAX_DEPTH}") from error
+        raise PageError(f"{name}:{error.lineno}: the page is not well-formed XML: {error.msg}") from error
+    if "xmlns" in text:
+        for element in root.iter(etree.Element):
+            element.tag = element.tag.rpartition("}")[2]
+            for key in [key for key in element.attrib if key[0] == "{"]:
+                element.attrib.update({key.rpartition("}")[2]: element.attrib.pop(key)})
+        etree.cleanup_namespaces(root)
+    return root

@@ -1,0 +1,43 @@
+"""An element's text as a reader sees it."""
+
+from scrapy_nary.page.document import Element
+
+# The edges of these count as a space.
+BLOCK_TAGS = frozenset(
+    "address article aside blockquote body br caption center dd details dialog div dl dt fieldset figcaption "
+    "figure footer form h1 h2 h3 h4 h5 h6 head header hr html legend li main menu nav ol optgroup option p "
+    "pre section summary table tbody td tfoot th thead title tr ul".split()
+)
+# These hold code, which is no part of the text around them.
+CODE_TAGS = frozenset({"script", "style", "template"})
+
+
+def collapse(text: str) -> str:
+    """Make each run of white space one space, and trim the ends."""
+    return " ".join(text.split())
+
+
+def text_of(element: Element) -> str:
+    """The whole text, collapsed, with a space at each ``<br>`` and block boundary."""
+    if not len(element):
+        return " ".join((element.text or "").split())
+    parts = [element.text or ""]
+    pending: list[Element | str] = list(reversed(element))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, str):
+            parts.append(node)
+            continue
+        tag = node.tag
+        if tail := node.tail:
+            pending.append(tail)
+        if tag in BLOCK_TAGS:
+            parts.append(" ")
+            pending.append(" ")
+        elif tag in CODE_TAGS or not isinstance(tag, str):
+            continue
+        if text := node.text:
+            parts.append(text)
+        if len(node):
+            pending.extend(reversed(node))
+    return " ".join("".join(parts).split())

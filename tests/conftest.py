@@ -1,0 +1,20 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+# The first cookie would make Scrapy download the public suffix list.
+os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every program that a test needs, so there a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("NARY_FAIL_ON_SKIP"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped under NARY_FAIL_ON_SKIP: {report.longrepr[-1]}"
+    return report

@@ -1,0 +1,45 @@
+"""Running the real command against a real server."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SCRAPY = [sys.executable, "-m", "scrapy"]
+
+
+def scrapy(*args, cwd=None, env=None, timeout=120):
+    """Run `scrapy ARGS` as a user would. It must never end in a traceback."""
+    done = subprocess.run(
+        [*SCRAPY, *map(str, args)],
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=timeout,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+@contextmanager
+def serving(handler):
+    """Serve a `BaseHTTPRequestHandler` class on loopback, and give its address."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def needs(program):
+    """Skip a test whose program is absent. `program` is also the name of its Debian package."""
+    return pytest.mark.skipif(not shutil.which(program), reason=f"install it: apt-get install {program}")
