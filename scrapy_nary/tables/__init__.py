@@ -1,0 +1,1 @@
+"""Files of rows: read as people save them, and written so that they stay data."""

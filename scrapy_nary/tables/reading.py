@@ -1,0 +1,129 @@
+"""Reading a file of rows lazily: labels, a watch list, or the output of an earlier crawl."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeVar
+
+from scrapy_nary.errors import TableError
+from scrapy_nary.page.text import collapse
+from scrapy_nary.tables import delimited, records
+from scrapy_nary.tables.cells import Cell, fold, respell, to_cell
+from scrapy_nary.tables.header import SAMPLE_ROWS, Hints, Line, find_header
+
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+JSON_SUFFIXES = (".json", ".jsonl", ".jl", ".ndjson")
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """Values by column, with white space collapsed. `place` is like "a.csv:3" or "a.json, row 2"."""
+
+    values: dict[str, Cell]
+    place: str
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """`rows` can be gone through once, and raises TableError at a bad row.
+
+    Every row has all of `columns`. In JSON and XML these are the keys of the first rows, and a
+    later row may bring more.
+    """
+
+    columns: tuple[str, ...]
+    rows: Iterator[Row]
+
+
+def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] = (), source: str = "") -> Table:
+    """Open a CSV, TSV, XLSX, JSON, JSON Lines or XML file of rows.
+
+    `columns` are the names that the caller hopes for. They point out the header, and the file's
+    names take their spelling where only case or spacing differs. `source` is the text that the
+    values were copied from, without white space; it tells code pages apart.
+    """
+    file, hints = Path(path), Hints(columns, source)
+    suffix = file.suffix.lower()
+    if suffix == ".xlsx":
+        from scrapy_nary.tables import workbook  # openpyxl takes 0.1 s to import.
+
+        return _from_lines(_readable(workbook.read_lines(file, hints), file), hints, file)
+    if suffix in SHEET_SUFFIXES:
+        return _from_lines(_readable(delimited.read_lines(file, hints), file), hints, file)
+    if suffix in JSON_SUFFIXES:
+        return from_records(_readable(records.read_json(file, hints), file), columns)
+    if suffix == ".xml":
+        return from_records(_readable(records.read_xml(file), file), columns)
+    raise TableError(f"{file}: rows are read from .csv, .tsv, .xlsx, .json, .jsonl or .xml; save it as one")
+
+
+def from_records(source: Iterable[records.Record], known: Sequence[str] = ()) -> Table:
+    """Make a table of (place, mapping) pairs, whose keys may differ from one to the next."""
+    columns: dict[str, None] = {}
+
+    def to_row(place: str, record: object) -> Row:
+        if not isinstance(record, Mapping) or not all(isinstance(key, str) and key.strip() for key in record):
+            raise TableError(f'{place}: a row must have named values, such as {{"name": "Lamp"}}')
+        names: Iterable[str] = record.keys()
+        if not record.keys() <= columns.keys():
+            names = respell([collapse(key) for key in record], [*columns, *known])
+            columns.update(dict.fromkeys(_distinct(names, place)))
+        cells = {
+            name: to_cell(value, place, name) for name, value in zip(names, record.values(), strict=True)
+        }
+        return Row(cells, place)
+
+    rows = (to_row(*record) for record in source)
+    head = list(islice(rows, SAMPLE_ROWS))
+    whole = (Row(columns | row.values, row.place) for row in chain(head, rows) if any(row.values.values()))
+    return Table(tuple(columns), whole)
+
+
+def _readable(items: Iterator[_T], path: Path) -> Iterator[_T]:
+    try:
+        yield from items
+    except OSError as error:
+        raise TableError(f"{path}: cannot be read: {error.strerror or error}") from error
+
+
+def _from_lines(lines: Iterator[Line], hints: Hints, path: Path) -> Table:
+    head = list(islice(lines, SAMPLE_ROWS))
+    if not head:
+        return Table((), iter(()))
+    index = find_header(head, hints)
+    number, header = head[index]
+    written = {position: collapse(name) for position, name in enumerate(header) if name}
+    names = _distinct(respell(list(written.values()), hints.columns), f"{path}:{number}")
+    positions = dict(zip(written, names, strict=True))
+    return Table(tuple(names), _rows(chain(head[index + 1 :], lines), positions, path))
+
+
+def _distinct(names: list[str], place: str) -> list[str]:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise TableError(f"{place}: {count} columns are called {name!r}; give each its own name")
+    return names
+
+
+def _rows(lines: Iterable[Line], columns: Mapping[int, str], path: Path) -> Iterator[Row]:
+    header = [fold(name) for name in columns.values()]
+    for number, cells in lines:
+        place = f"{path}:{number}"
+        values: dict[str, Cell] = dict.fromkeys(columns.values())
+        for position, cell in enumerate(cells):
+            if position in columns:
+                values[columns[position]] = to_cell(cell, place, columns[position])
+            elif cell:
+                raise TableError(
+                    f"{place}: {cell[:60]!r} is in column {position + 1}, which has no name in the header "
+                    f"({', '.join(columns.values())}); name the column, or put quotes around a value "
+                    "that holds the separator"
+                )
+        # Files that were joined end to end repeat their header.
+        if len(header) == 1 or any(fold(str(a)) != b for a, b in zip(values.values(), header, strict=True)):
+            yield Row(values, place)
