@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import TextIO
 
@@ -25,6 +25,7 @@ _MORE_ENCODINGS = ["cp1250", "cp1253", "cp1254", "cp932", "cp949", "cp950", "gb1
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_COMMENT_LINE = re.compile(r"# [^,;\t]*: |```")
 
 
 @contextmanager
@@ -59,6 +60,8 @@ def _misfit(encodings: list[str], text: str, letters: set[str]) -> tuple[bool, f
 def read_lines(path: Path, hints: Hints) -> Iterator[Line]:
     with open_text(path, hints) as file:
         head = list(islice(file, SAMPLE_ROWS * 4))
+        comments = len(list(takewhile(_COMMENT_LINE.match, head)))
+        head[:comments] = "\n" * comments
         if head and (declared := _SEPARATOR_LINE.fullmatch(head[0])):
             separator, head[0] = declared[1], "\n"
         else:
@@ -74,7 +77,7 @@ def _split(text: Iterable[str], separator: str, name: str) -> Iterator[Line]:
     try:
         for row in reader:
             cells = [unguard_formula(cell).strip() for cell in row]
-            if any(cells):
+            if any(cells) and cells != ["```"]:  # A code fence comes along with copied text.
                 yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
@@ -104,13 +107,13 @@ def _fit(head: list[str], separator: str, hints: Hints) -> tuple[float, ...]:
     number, header = lines[index]
     if len(header) == 1:
         return ()
+    widths = Counter(len(cells) for _, cells in lines[index:])
     if index and len(lines[index - 1][1]) == 1 and number == lines[index - 1][0] + 1:
         # A title straight above the header, or one column whose values hold the separator?
         line = head[number - 1].strip()
         if not hints.names_in(header) and (
-            index + 1 == len(lines) or (hints.is_copied(line) if hints.source else f"{separator} " in line)
+            widths[len(header)] == 1 or (hints.is_copied(line) if hints.source else f"{separator} " in line)
         ):
             return ()
-    widths = Counter(len(cells) for _, cells in lines[index:])
     regular = widths[len(header)] / (len(lines) - index)
     return hints.names_in(header), regular, len(filled(header)) > 1, -index, min(len(header), 3)

@@ -39,6 +39,7 @@ def read(tmp_path):
         'name , price\n Café lamp , "12,50"\nDesk; oak, \n',
         ',name,price,\n,Café lamp,"12,50",\n,,,\n,Desk; oak,,\n,,,\n',
         "My lamps\n" + CLEAN,
+        f"```csv\n{CLEAN}```\n",
         "My lamps,\n,\n" + CLEAN,
         "# Exported: 2024-01-01\n# Source: the shop\n" + CLEAN,
         "Author:,Ann\nSaved:,today\n\n" + CLEAN,
@@ -71,6 +72,7 @@ def test_the_page_tells_code_pages_apart(read, encoding, value):
 @pytest.mark.parametrize(
     ("content", "hints", "values"),
     [
+        ("# Saved: today\nv\na\tb\nc\n", {}, ["a b", "c"]),
         ("v\n12,50\n3,10\n", {}, ["12,50", "3,10"]),
         ("v\nSmith, Jo\nDoe, Al\n", {}, ["Smith, Jo", "Doe, Al"]),
         ("v\nred,blue\ngreen,pink\n", {"source": "red,bluegreen,pink"}, ["red,blue", "green,pink"]),
