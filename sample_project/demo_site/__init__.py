@@ -1,0 +1,1 @@
+"""Larch & Lumen: an invented shop to crawl, served on loopback."""

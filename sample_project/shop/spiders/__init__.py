@@ -1,0 +1,1 @@
+"""Spiders written in Python. Those written as flows are in ../flows."""
