@@ -10,6 +10,18 @@ import sys
 from importlib import import_module
 
 from scrapy.commands import ScrapyCommand
+from scrapy.commands.crawl import Command as _Crawl
+from scrapy.settings.default_settings import FEED_EXPORTERS_BASE
+
+# `scrapy crawl` checks the format of -o before any add-on runs, so only here can it learn ours.
+_Crawl.default_settings = {
+    **_Crawl.default_settings,
+    "FEED_EXPORTERS_BASE": {
+        "tsv": "scrapy_nary.tables.writing.TsvExporter",
+        "xlsx": "scrapy_nary.tables.writing.XlsxExporter",
+        **FEED_EXPORTERS_BASE,
+    },
+}
 
 SUBCOMMANDS = {
     "train": "Learn a wrapper from saved pages and their labels",

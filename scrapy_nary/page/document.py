@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from lxml import etree
 from parsel import Selector
@@ -15,7 +16,7 @@ MAX_PAGE_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 2000  # libxml2 stops reading, without a word, at 2048.
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml")
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 _END_TAGS = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _HTML_ROOT = re.compile(r"<(?:!doctype\s+)?(?:html|head|body)[\s>]", re.IGNORECASE)

@@ -1,5 +1,8 @@
 """An element's text as a reader sees it."""
 
+import unicodedata
+from collections.abc import Iterable
+
 from scrapy_nary.page.document import Element
 
 # The edges of these count as a space.
@@ -10,6 +13,8 @@ BLOCK_TAGS = frozenset(
 )
 # These hold code, which is no part of the text around them.
 CODE_TAGS = frozenset({"script", "style", "template"})
+# Marks the end of a line in raw text. No tree can hold this character.
+BREAK = "\0"
 
 
 def collapse(text: str) -> str:
@@ -17,12 +22,30 @@ def collapse(text: str) -> str:
     return " ".join(text.split())
 
 
+def squeeze(text: str) -> str:
+    """The form in which two values are compared: without white space, and composed."""
+    return unicodedata.normalize("NFC", "".join(text.split()))
+
+
 def text_of(element: Element) -> str:
     """The whole text, collapsed, with a space at each ``<br>`` and block boundary."""
     if not len(element):
         return " ".join((element.text or "").split())
-    parts = [element.text or ""]
-    pending: list[Element | str] = list(reversed(element))
+    return " ".join(raw_text(element.text, element, " ").split())
+
+
+def lines(raw: str) -> str:
+    """Raw text as collapsed lines, with no empty ones."""
+    if BREAK not in raw:
+        return " ".join(raw.split())
+    return "\n".join(filter(None, map(collapse, raw.split(BREAK))))
+
+
+def raw_text(lead: str | None, nodes: Iterable[Element], edge: str = BREAK) -> str:
+    """`lead`, then the text of each node and of what trails it, with `edge` at each block boundary."""
+    parts = [lead or ""]
+    pending: list[Element | str] = list(nodes)
+    pending.reverse()
     while pending:
         node = pending.pop()
         if isinstance(node, str):
@@ -32,12 +55,12 @@ def text_of(element: Element) -> str:
         if tail := node.tail:
             pending.append(tail)
         if tag in BLOCK_TAGS:
-            parts.append(" ")
-            pending.append(" ")
+            parts.append(edge)
+            pending.append(edge)
         elif tag in CODE_TAGS or not isinstance(tag, str):
             continue
         if text := node.text:
             parts.append(text)
         if len(node):
             pending.extend(reversed(node))
-    return " ".join("".join(parts).split())
+    return "".join(parts)

@@ -1,0 +1,52 @@
+"""``scrapy nary train DIR -o W.json``"""
+
+import argparse
+from pathlib import Path
+
+from scrapy.settings import Settings
+
+from scrapy_nary.commands._terminal import printable, progress
+from scrapy_nary.errors import OutputError, WrapperError
+from scrapy_nary.learning.examples import LABEL_SUFFIXES
+from scrapy_nary.learning.training import train
+from scrapy_nary.page.document import PAGE_SUFFIXES
+from scrapy_nary.wrapper.model import Wrapper
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", type=Path, help="pages, each beside a file of its rows")
+    parser.add_argument(
+        "-o", "--output", metavar="W.json", type=Path, required=True, help="the wrapper to write"
+    )
+    labels = parser.add_mutually_exclusive_group()
+    for name, meaning in (
+        ("partial", "other rows like the labelled ones are wanted"),
+        ("complete", "they are not"),
+    ):
+        labels.add_argument(f"--{name}", dest="labels", action="store_const", const=name, help=meaning)
+    parser.set_defaults(labels="auto")
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    _protect_examples(options.output, options.folder)
+    with progress("Trying cascades") as advance:
+        wrapper = train(options.folder, labels=options.labels, progress=advance)
+    wrapper.save(options.output)
+    print(printable(f"{wrapper.report}\nWrote {options.output}"))
+    return 0 if wrapper.report and wrapper.report.exact else 1
+
+
+def _protect_examples(output: Path, folder: Path) -> None:
+    """A wrapper must not replace a page or its labels, nor pass for labels at the next training."""
+    if (
+        output.resolve().parent != folder.resolve()
+        or output.suffix.lower() not in LABEL_SUFFIXES + PAGE_SUFFIXES
+    ):
+        return
+    try:
+        Wrapper.load(output)
+    except WrapperError:
+        if output.exists() or any(output.with_suffix(suffix).exists() for suffix in PAGE_SUFFIXES):
+            raise OutputError(
+                f"{output}: is the name of an example's file; give the wrapper another"
+            ) from None

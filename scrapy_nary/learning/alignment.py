@@ -1,0 +1,172 @@
+"""Guessing, for each labelled row, the element that stands for its record."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import mean
+
+from scrapy_nary.learning.index import Spot
+from scrapy_nary.learning.study import LabelledRow
+from scrapy_nary.page.document import Element
+
+_MAX_CANDIDATES = 30
+
+Seeds = dict[LabelledRow, Element]
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """Seeds that are the values of `column`, or, if `lifted`, elements around them."""
+
+    seeds: Seeds
+    column: str
+    lifted: bool
+    cost: float
+
+
+def hypotheses(rows: Sequence[LabelledRow], columns: Sequence[str]) -> list[Hypothesis]:
+    """The ways to seed these rows, likeliest first."""
+    found: dict[tuple[Element, ...], Hypothesis] = {}
+    for column in columns:
+        costs, seeds = _align(rows, column)
+        if not seeds:
+            continue
+        cost = mean(costs.values()) / max(len(columns) - 1, 1)
+        is_list = any(row.filled[column].is_list for row in seeds)
+        levels = [(cost + _lateness(seeds, column) + 2 * is_list, False, seeds)]
+        levels += [(cost + bias, True, _add_seedless(rows, lifted)) for bias, lifted in _lifts(seeds)]
+        for level_cost, is_lifted, level in levels:
+            hypothesis = Hypothesis(level, column, is_lifted, level_cost + 20 * (1 - len(level) / len(rows)))
+            key = tuple(level.get(row) for row in rows)
+            if key not in found or hypothesis.cost < found[key].cost:
+                found[key] = hypothesis
+    return sorted(found.values(), key=lambda hypothesis: hypothesis.cost)
+
+
+def _align(rows: Sequence[LabelledRow], column: str) -> tuple[dict[LabelledRow, float], Seeds]:
+    """Give each row its own occurrence of its value: the one amid its other values, in the usual markup."""
+    scored = {
+        row: [
+            (_spread(row, spot.element, column) + 2 * wanted.cost(spot), spot)
+            for spot in _candidates(row, column)
+        ]
+        for row in rows
+        if (wanted := row.filled.get(column))
+    }
+    totals: dict[object, float] = defaultdict(float)
+    for row, options in scored.items():
+        best = min((cost for cost, _ in options), default=0)
+        for markup, cost in {
+            _markup(row, spot): cost for cost, spot in sorted(options, key=lambda o: -o[0])
+        }.items():
+            totals[markup] += 8 - min(cost - best, 7)
+    usual = max(totals, key=totals.__getitem__, default=None)
+    choices = [
+        (cost + _unlikeness(_markup(row, spot), usual), order, row, spot.element)
+        for order, (row, options) in enumerate(scored.items())
+        for cost, spot in options
+    ]
+    costs, seeds, taken = {}, {}, set()
+    for cost, _, row, element in sorted(choices, key=lambda choice: choice[:2]):
+        if row not in seeds and element not in taken:
+            costs[row], seeds[row] = cost, element
+            taken.add(element)
+    return costs, {row: seeds[row] for row in rows if row in seeds}
+
+
+def _candidates(row: LabelledRow, column: str) -> list[Spot]:
+    """The occurrences of a value. Of a common value, only those near the row's rarest one."""
+    wanted = row.filled[column]
+    rarest = min(row.filled.values(), key=lambda other: len(other.spots))
+    if len(wanted.spots) <= _MAX_CANDIDATES or len(rarest.spots) > _MAX_CANDIDATES:
+        return sorted(wanted.spots, key=wanted.cost)[: 4 * _MAX_CANDIDATES]
+    others = [other for other in row.filled.values() if len(other.spots) <= _MAX_CANDIDATES]
+    near = Counter(spot for other in others for at in other.spots for spot in wanted.around(at.element, 40))
+    return [spot for spot, _ in near.most_common(3 * _MAX_CANDIDATES)]
+
+
+def _spread(row: LabelledRow, element: Element, skipped: str = "") -> float:
+    nearest = (wanted.nearest(element) for column, wanted in row.filled.items() if column != skipped)
+    return sum(ranked[0][0] for ranked in nearest if ranked)
+
+
+def _markup(row: LabelledRow, spot: Spot) -> tuple[object, ...]:
+    element, index = spot.element, row.page.index
+    slot = index.view.slot(element)
+    return element.tag, index.path(element), element.get("class"), slot and slot[2]
+
+
+def _unlikeness(markup: tuple[object, ...], usual: object) -> float:
+    pairs = zip(markup, usual if isinstance(usual, tuple) else markup, (3, 3, 1.5, 0.5), strict=True)
+    return sum(weight for mine, theirs, weight in pairs if mine != theirs)
+
+
+def _lateness(seeds: Seeds, column: str) -> float:
+    """In a flat list the best seed comes first in its record, so that the rest follows it."""
+    earlier = []
+    for row, seed in list(seeds.items())[:10]:
+        number = row.page.index.number
+        near = (wanted.nearest(seed)[:1] for name, wanted in row.filled.items() if name != column)
+        earlier.append(sum(number[spot.element] < number[seed] for ranked in near for _, spot in ranked))
+    return 0.4 * mean(earlier)
+
+
+def _lifts(seeds: Seeds) -> Iterator[tuple[float, Seeds]]:
+    """Ancestors of the seeds, one for each row, that take in more of the row's values or are its cell."""
+    first_row, first = next(iter(seeds.items()))
+    chains = {row: [seed, *seed.iterancestors()] for row, seed in seeds.items()}
+    held, passed = _values_held(seeds), Counter[str]()
+    for ancestor in chains[first_row][:12]:
+        tag = ancestor.tag
+        passed[tag] += 1
+        if tag in ("body", "html", "table", "tbody") or ancestor.getparent() is None:
+            return
+        level = {}
+        for row, chain in chains.items():
+            same = [node for node in chain if node.tag == tag]
+            if len(same) >= passed[tag]:
+                level[row] = same[passed[tag] - 1]
+        if level == seeds or 2 * len(level) <= len(seeds):
+            continue
+        if len(set(level.values())) < len(level):
+            return
+        now_held = _values_held(level)
+        if now_held > held + 0.3:
+            yield -0.5 - now_held / max(len(row.filled) for row in seeds), level
+        elif tag in ("td", "th", "li", "dt") or len({seed.tag for seed in seeds.values()}) > 1:
+            yield 0.1, level
+        held = max(held, now_held)
+
+
+def _values_held(seeds: Seeds) -> float:
+    return mean(
+        sum(
+            any(row.page.index.holds(seed, _holder(spot)) for _, spot in wanted.nearest(seed)[:2])
+            for wanted in row.filled.values()
+        )
+        for row, seed in list(seeds.items())[:: len(seeds) // 12 + 1]
+    )
+
+
+def _holder(spot: Spot) -> Element:
+    return spot.element.getparent() if spot.reading in ("tail", "rest") else spot.element
+
+
+def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
+    """Find the record of each row that lacks the column, by its other values."""
+    paths = {(row.page.index.path(seed), len(list(seed.iterancestors()))) for row, seed in seeds.items()}
+    found, taken = dict(seeds), set(seeds.values())
+    for row in rows:
+        if row in found:
+            continue
+        rarest = min(row.filled.values(), key=lambda wanted: len(wanted.spots))
+        options = [
+            node
+            for spot in list(rarest.spots)[:_MAX_CANDIDATES]
+            for depth, node in enumerate(reversed([spot.element, *spot.element.iterancestors()]))
+            if node not in taken and (row.page.index.path(node), depth) in paths
+        ]
+        if options:
+            found[row] = min(options, key=lambda node: _spread(row, node))
+            taken.add(found[row])
+    return {row: found[row] for row in rows if row in found}

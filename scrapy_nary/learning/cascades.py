@@ -1,0 +1,179 @@
+"""One hypothesis about the seeds, made into a cascade and checked against every label."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from scrapy_nary.learning.alignment import Seeds
+from scrapy_nary.learning.lookalikes import Judge, Verdict, kin
+from scrapy_nary.learning.proposals import Seeding
+from scrapy_nary.learning.seeds import Field, fault_cost, learn_filter, namelessness
+from scrapy_nary.learning.stages import LearntStage, StageLearner
+from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
+from scrapy_nary.page.document import Element
+from scrapy_nary.wrapper.extraction import Record, find_seeds, run, run_cascade
+from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Test
+from scrapy_nary.wrapper.rules import Cascade, Seed
+
+_NOT_BANNER = Test("self", "banner", "", negated=True)
+
+
+@dataclass
+class Outcome:
+    """What some cascades make of the training pages."""
+
+    records: dict[StudyPage, list[Record]]
+    matched: dict[LabelledRow, Record]
+    missed: list[LabelledRow]
+    intruders: list[Record]  # Found, though the labels or the verdict rule them out.
+
+    @property
+    def faults(self) -> int:
+        return len(self.missed) + len(self.intruders)
+
+
+@dataclass
+class Attempt:
+    cascade: Cascade
+    cost: float
+    outcome: Outcome
+    stages: Sequence[LearntStage]
+    verdict: Verdict = field(default_factory=Verdict)
+
+
+def check(study: Study, cascades: Sequence[Cascade], verdict: Verdict) -> Outcome:
+    outcome = Outcome({}, {}, [], [])
+    ruled_out = {*verdict.unwanted, *verdict.junk}
+    for page in study.pages:
+        records = outcome.records[page] = run(cascades, page.view)
+        matched = page.match(page.rows, records)
+        outcome.matched.update(matched)
+        outcome.missed += [row for row in page.rows if row not in matched]
+        taken = {record.seed for record in matched.values()}
+        left = [record for record in records if record.seed not in taken]
+        if page.is_labelled and (study.labels == "complete" or not page.rows):
+            outcome.intruders += left
+        else:
+            rejected = {record.seed for record in page.match(page.rejected, left).values()}
+            outcome.intruders += [r for r in left if r.seed in rejected or r.seed in ruled_out]
+    return outcome
+
+
+def _learn_stages(seeding: Seeding, quick: bool) -> list[LearntStage]:
+    learner = StageLearner(seeding, quick=quick)
+    return [learner.learn(column) for column in seeding.study.columns]
+
+
+def learn_whole_page(study: Study, *, quick: bool) -> Attempt:
+    """The cascade for pages that are one record each."""
+    seeds = {row: row.page.view.document.root for row in study.sample}
+    bounds = {page: [page.view.document.root] for page in study.pages if page.rows or not page.is_labelled}
+    stages = _learn_stages(Seeding(study, seeds, bounds), quick)
+    fewest = min(len(row.filled) for row in seeds)
+    attempts = []
+    for least in range((fewest + 1) // 2, fewest + 1):
+        cascade = Cascade(Seed(), tuple(replace(learnt.stage, shared=False) for learnt in stages), least)
+        attempts.append(
+            Attempt(cascade, sum(s.cost for s in stages), check(study, [cascade], Verdict()), stages)
+        )
+        if not attempts[-1].outcome.intruders:
+            break
+    return min(attempts, key=lambda attempt: attempt.outcome.faults)
+
+
+def learn_records(study: Study, seeds: Seeds, *, quick: bool) -> Attempt:
+    """The cascade whose seeds are like `seeds`."""
+    attempt = _attempt(study, seeds, kin(study, seeds), quick)
+    if attempt.outcome.faults or attempt.verdict.junk or attempt.verdict.unwanted:
+        # The routes were learnt among guessed seeds. Now the seeds are known better.
+        better = {row: record.seed for row, record in attempt.outcome.matched.items() if row in seeds}
+        better = {
+            row: better.get(row, seed)
+            for row, seed in seeds.items()
+            if row in better or seed not in better.values()
+        }
+        bounds = {page: find_seeds(attempt.cascade.seed, page.view) for page in study.pages}
+        for page in study.pages:
+            known = {*bounds[page], *(seed for row, seed in better.items() if row.page is page)}
+            bounds[page] = sorted(known, key=page.index.number.__getitem__)
+        if attempt.outcome.faults or not quick:
+            stages = _learn_stages(Seeding(study, better, bounds), quick)
+            cascade = replace(attempt.cascade, stages=tuple(learnt.stage for learnt in stages))
+            cost = attempt.cost + sum(s.cost for s in stages) - sum(s.cost for s in attempt.stages)
+            again = Attempt(cascade, cost, check(study, [cascade], attempt.verdict), stages, attempt.verdict)
+            if again.outcome.faults <= attempt.outcome.faults:
+                return again
+    return attempt
+
+
+def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]], quick: bool) -> Attempt:
+    learnt = _learn_stages(Seeding(study, seeds, bounds), quick)
+    stages = tuple(each.stage for each in learnt)
+    draft = Cascade(Seed(), stages, least=0)
+    records = {page: run_cascade(draft, bounds[page], page.view) for page in study.pages}
+    labelled, rejected = _labelled(study, seeds, records)
+    verdict = Judge(study, stages, records, labelled).verdict()
+    verdict.wanted = [seed for seed in verdict.wanted if seed not in rejected]
+    verdict.unwanted += rejected
+    own = [number for number, stage in enumerate(stages) if not stage.shared]
+    filled = {r.seed: sum(r.hits[n] is not None for n in own) for found in records.values() for r in found}
+    least = min(1, *(filled[seed] for seed in labelled))
+    harmless = {seed for seed, count in filled.items() if count < least}
+    cost, seed = _learn_seed(study, labelled, verdict, harmless, _has_bounded_scope(draft))
+    cascade = Cascade(seed, stages, least)
+    return Attempt(
+        cascade, cost + sum(s.cost for s in learnt), check(study, [cascade], verdict), learnt, verdict
+    )
+
+
+def _labelled(
+    study: Study, seeds: Seeds, records: dict[StudyPage, list[Record]]
+) -> tuple[dict[Element, StudyPage], list[Element]]:
+    """The seeds of all labelled rows, and of the rejected ones. A row's values may correct its seed."""
+    labelled, rejected = {}, []
+    for page in study.pages:
+        by_seed = {record.seed: record for record in records[page]}
+        mine = {row: seed for row, seed in seeds.items() if row.page is page}
+        right = {row: seed for row, seed in mine.items() if not row.differences(page.values(by_seed[seed]))}
+        taken = set(right.values())
+        free = [record for record in records[page] if record.seed not in taken]
+        others = page.match([row for row in page.rows if row not in right], free)
+        found = mine | {row: record.seed for row, record in others.items()}
+        labelled.update(dict.fromkeys(found.values(), page))
+        free = [record for record in free if record.seed not in labelled]
+        rejected += [record.seed for record in page.match(page.rejected, free).values()]
+    return labelled, rejected
+
+
+def _has_bounded_scope(cascade: Cascade) -> bool:
+    return any(route.scope.kind in ("after", "before") for stage in cascade.stages for route in stage.routes)
+
+
+def _learn_seed(
+    study: Study, labelled: dict[Element, StudyPage], verdict: Verdict, harmless: set[Element], bounded: bool
+) -> tuple[float, Seed]:
+    """`harmless` elements give no row, so the filter may let them by unless seeds bound the scopes."""
+    tags = {seed.tag for seed in labelled}
+    tag = tags.pop() if len(tags) == 1 else ANY_TAG
+    first, page = next(iter(labelled.items()))
+    tree = page.index.tree_of(first)
+    pool = Field(study, {element: page for page in study.pages for element in page.view.tree(tree).iter(tag)})
+    judged = {*labelled, *verdict.wanted}
+    others = [element for element in pool.elements if element not in judged]
+    known = {*verdict.junk, *verdict.unwanted}
+    unwanted = [
+        e for e in others if (bounded or e not in harmless) and (pool.elements[e].is_labelled or e in known)
+    ]
+    unwanted.sort(key=lambda element: element not in known)
+    likely, stray = pool.mask(verdict.wanted), pool.mask(others)
+    is_named = tree == "json" or page.view.document.is_xml
+
+    def doubts(mask: int, clause: Clause) -> float:
+        vague = 0.0 if is_named else namelessness(clause)
+        return fault_cost(likely & ~mask, 4) + min(fault_cost(stray & mask, 0.3), 1.2) + vague
+
+    cost, rule, _ = learn_filter(pool, labelled, unwanted, doubts)
+    banner = _NOT_BANNER._replace(negated=False)
+    if tag in ("tr", "td") and not any(banner in page.features.of(seed) for seed, page in labelled.items()):
+        rule = tuple(clause if _NOT_BANNER in clause else (*clause, _NOT_BANNER) for clause in rule)
+    return cost - math.log2(1 + len(verdict.wanted) / len(labelled)), Seed(tag, rule, tree)

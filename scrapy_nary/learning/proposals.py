@@ -1,0 +1,182 @@
+"""From where a column's values stand, the scopes, tags and readings that a route might use."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from scrapy_nary.learning.alignment import Seeds
+from scrapy_nary.learning.features import cost_of
+from scrapy_nary.learning.index import Spot
+from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
+from scrapy_nary.page.document import Element
+from scrapy_nary.wrapper.filters import ANY_TAG, Test
+from scrapy_nary.wrapper.properties import HEADING_TAGS
+from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
+from scrapy_nary.wrapper.scopes import Anchor, Scope
+
+_READING_COSTS = {"text": 0.0, "rest": 0.3, "tail": 0.35, "own": 0.5, "lead": 0.9, "source-lines": 1.5}
+_PROBES = 8
+
+
+@dataclass
+class Seeding:
+    """The seeds of the labelled rows, among all that each page is thought to have."""
+
+    study: Study
+    seeds: Seeds
+    bounds: dict[StudyPage, list[Element]]
+
+    @cached_property
+    def rank(self) -> dict[Element, int]:
+        return {seed: rank for seeds in self.bounds.values() for rank, seed in enumerate(seeds)}
+
+    def has_seed_between(self, page: StudyPage, seed: Element, other: Element) -> bool:
+        number = page.index.number
+        return bisect_left(self.bounds[page], number[other], key=number.__getitem__) - self.rank[
+            seed
+        ] not in (0, 1)
+
+
+class Proposal(NamedTuple):
+    cost: float
+    scope: Scope
+    tag: str
+    reading: str
+    support: float  # The share of the probed rows whose value it reaches.
+    needs_cut: bool
+
+
+def propose(seeding: Seeding, column: str, rows: Sequence[LabelledRow]) -> list[Proposal]:
+    """Proposals that reach the column's value in `rows`: those that reach most first, then the cheapest."""
+    probes = list(dict.fromkeys([*rows[:2], *rows[:: len(rows) // _PROBES + 1], rows[-1]]))
+    reached: dict[tuple[Scope, str, str], dict[LabelledRow, tuple[bool, float]]] = defaultdict(dict)
+    for row in probes:
+        for scope, spot, cost in _ways(seeding, row, column):
+            for tag, extra in (spot.element.tag, 0.0), (ANY_TAG, 1.5):
+                best = reached[scope, tag, spot.reading]
+                best[row] = min(best.get(row, (True, 99.0)), (not spot.whole, cost + extra))
+    found = []
+    for (scope, tag, reading), best in reached.items():
+        costs = [cost for _, cost in best.values()]
+        cost = min(costs) if scope.kind in ("above", "below") else sum(costs) / len(costs)
+        needs_cut = any(partial for partial, _ in best.values())
+        found.append(
+            Proposal(cost + 1.2 * needs_cut, scope, tag, reading, len(best) / len(probes), needs_cut)
+        )
+    return sorted(found, key=lambda proposal: (-proposal.support, proposal.cost))
+
+
+def _ways(seeding: Seeding, row: LabelledRow, column: str) -> Iterator[tuple[Scope, Spot, float]]:
+    seed, wanted, index = seeding.seeds[row], row.filled[column], row.page.index
+    is_page = seed is index.view.document.root
+    if is_page:
+        spots = sorted(wanted.spots, key=wanted.cost)[:30]
+    else:
+        ranked = wanted.nearest(seed)
+        spots = [spot for cost, spot in ranked[:6] if cost < ranked[0][0] + 6]
+    for spot in spots:
+        key = wanted.spots[spot]
+        for near in index.readings_near(spot, key):
+            cost = _reading_cost(near, index.view.document.is_xml) + 1.0 * (key != wanted.keys[0])
+            # Of elements with the same text the outer is the safer, as a link or bold type may come and go.
+            cost += 0.05 * (near.element is spot.element)
+            cost += 0.0 if near.whole else min((index.text_length(near.element) - len(key)) / 200, 0.8)
+            if index.tree_of(near.element) != index.tree_of(seed):
+                yield Scope(index.tree_of(near.element)), near, cost + 1.6
+            elif is_page:
+                yield Scope("page"), near, cost + 0.5
+            else:
+                for scope, scope_cost in _scopes(seeding, row.page, seed, near.element):
+                    yield scope, near, cost + scope_cost
+
+
+def _reading_cost(spot: Spot, is_xml: bool) -> float:
+    if spot.reading[0] != "@":
+        return _READING_COSTS[spot.reading] + {"script": 3.0, "title": 0.6, "option": 1.0}.get(
+            spot.element.tag, 0
+        )
+    if is_xml or spot.reading[1:] in LINK_ATTRIBUTES:
+        return 0.1 if spot.whole else 1.0
+    return 1.2 if spot.whole else 2.0
+
+
+def _scopes(
+    seeding: Seeding, page: StudyPage, seed: Element, element: Element
+) -> Iterator[tuple[Scope, float]]:
+    index = page.index
+    if element is seed:
+        yield Scope("self"), 0.0
+    if (common := index.common_ancestor(seed, element)) is seed:
+        yield Scope("inside"), 0.2
+    yield from _grid_scopes(page, seed, element, common)
+    if common is seed:
+        if len(seed) and seed.getparent() is not None and element is not seed:
+            yield Scope("above", _anchors(seeding.study, seed, seed.getparent())[0][0]), 9.0
+        return
+    is_beyond = seeding.has_seed_between(page, seed, element)
+    anchors = _anchors(seeding.study, seed, common)
+    for anchor, cost in anchors:
+        yield Scope("within", anchor), 0.9 + cost
+    if common is element:
+        return
+    yield Scope("page"), 2.2
+    for anchor, cost in [*anchors, (None, 0.7)]:
+        if index.number[element] > index.number[seed]:
+            if is_beyond:
+                yield Scope("below", anchor), 2.5 + cost
+                continue
+            yield Scope("after", anchor), 0.7 + cost
+            if next(common.iter("hr"), None) is not None:
+                yield Scope("after", anchor, "hr"), 0.6 + cost
+        else:
+            heads = is_beyond or element.tag in HEADING_TAGS
+            yield Scope("above", anchor), (1.3 if heads else 3.2) + cost
+            if not is_beyond:
+                yield Scope("before", anchor), 0.8 + cost
+
+
+def _anchors(study: Study, seed: Element, ancestor: Element) -> list[tuple[Anchor | None, float]]:
+    """The ways to name an ancestor from the seed: by its class, or by counting its tag."""
+    if ancestor.tag in ("tbody", "thead", "tfoot") and ancestor.getparent() is not None:
+        ancestor = ancestor.getparent()
+    if ancestor.tag == "body" or ancestor.getparent() is None:
+        return [(None, 0.7)]
+    chain = [node for node in (seed, *seed.iterancestors()) if node.tag == ancestor.tag]
+    nth = chain.index(ancestor) + 1
+    found: list[tuple[Anchor | None, float]] = [(Anchor(ancestor.tag, nth), min(0.15 * (nth - 1), 0.6))]
+    for name in ancestor.get("class", "").split()[:3] if nth > 1 else ():
+        is_plain = cost_of(Test("self", "class", name), study.data, study.is_repeated) <= 1
+        if is_plain and not any(name in node.get("class", "").split() for node in chain[: nth - 1]):
+            return [*found, (Anchor(ancestor.tag, 1, name), 0.1)]
+    return found
+
+
+def _grid_scopes(
+    page: StudyPage, seed: Element, element: Element, common: Element
+) -> Iterator[tuple[Scope, float]]:
+    mine, theirs = page.view.slot(seed), page.view.slot(element)
+    if mine and theirs and mine[0] is theirs[0]:
+        (grid, r, c), cell = mine, mine[0].rows[theirs[1]][theirs[2]]
+        if r != theirs[1] and cell in grid.rows[r]:
+            yield Scope("row"), 0.5
+        elif r == theirs[1] and c != theirs[2]:
+            yield Scope("row"), 1.0
+        if cell in grid.rows[theirs[1]][c : c + 1] and cell not in grid.rows[r]:
+            yield Scope("column"), 0.5
+            yield Scope("up" if theirs[1] < r else "down"), 1.4
+        return
+    paths = [
+        [node for node in (end, *end.iterancestors()) if page.index.holds(common, node)]
+        for end in (seed, element)
+    ]
+    if min(map(len, paths)) < 3 or paths[0][-3].tag in ("td", "th"):
+        return
+    cell, other = paths[0][-3], paths[1][-3]
+    anchor = Anchor(cell.tag, sum(node.tag == cell.tag for node in paths[0][:-2]))
+    for option in "", "from-end":
+        slots = [page.view.sibling_slot(node, bool(option)) for node in (cell, other)]
+        if slots[0] and slots[1] and slots[0][2] == slots[1][2]:
+            yield Scope("column", anchor, option), 1.2 + 0.1 * bool(option)

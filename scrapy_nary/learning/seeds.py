@@ -1,0 +1,95 @@
+"""Learning the filter that picks the seeds."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+
+from scrapy_nary.learning.features import is_about_text, is_naming, is_positional
+from scrapy_nary.learning.search import Option, conjunctions, disjunction, mask_of, options
+from scrapy_nary.learning.study import Study, StudyPage
+from scrapy_nary.page.document import Element
+from scrapy_nary.wrapper.filters import Clause, Filter, Test
+
+Elements = Mapping[Element, StudyPage]
+
+
+class Field:
+    """Elements that a filter must sort, as the bits of an integer."""
+
+    def __init__(self, study: Study, elements: Elements) -> None:
+        self.study, self.elements = study, elements
+        self.bits = {element: bit for bit, element in enumerate(elements)}
+        self.all = (1 << len(elements)) - 1
+        places = defaultdict(list)
+        for element, page in elements.items():
+            places[page.features.of(element)].append(self.bits[element])
+        self._places = places
+
+    def mask(self, elements: Iterable[Element]) -> int:
+        return mask_of(self.bits[element] for element in elements if element in self.bits)
+
+    def members(self, mask: int) -> list[Element]:
+        flags = f"{mask & self.all:b}"[::-1]
+        return [element for element, flag in zip(self.elements, flags, strict=False) if flag == "1"]
+
+    def options(
+        self, wanted: Collection[Element], unwanted: Iterable[Element], share: float = 1.0
+    ) -> list[Option]:
+        """Tests that `share` of the wanted pass, and negated tests that keep out some of the unwanted."""
+        counts = Counter(test for element in wanted for test in self._features(element))
+        holding = [test for test, count in counts.items() if count >= share * len(wanted)]
+        rivals = Counter(test for element in list(unwanted)[:400] for test in self._features(element))
+        lacking = [
+            test for test, count in rivals.items() if test not in counts and (count > 1 or _is_class(test))
+        ]
+        asked = frozenset([*holding, *lacking])
+        alike = defaultdict(list)
+        for features, bits in self._places.items():
+            alike[features & asked] += bits
+        found = options(
+            self.study, {features: mask_of(bits) for features, bits in alike.items()}, holding, lacking
+        )
+        return sorted((_for_seeds(option) for option in found), key=lambda option: option.cost)
+
+    def _features(self, element: Element) -> frozenset[Test]:
+        return self.elements[element].features.of(element)
+
+
+def _is_class(test: Test) -> bool:
+    return test.property in ("class", "tag", "banner")
+
+
+def _for_seeds(option: Option) -> Option:
+    """A record's place and its text vary from one to the next, whatever the training pages share."""
+    test = option.test
+    extra = 1.0 * (is_about_text(test) or (is_positional(test) and test.property != "column"))
+    return option._replace(cost=option.cost + extra)
+
+
+def fault_cost(mask: int, weight: float) -> float:
+    return weight * (1 + math.log2(mask.bit_count())) if mask else 0.0
+
+
+def learn_filter(
+    field: Field,
+    wanted: Collection[Element],
+    unwanted: Collection[Element],
+    extra: Callable[[int, Clause], float],
+) -> tuple[float, Filter, int]:
+    """The cheapest filter that keeps all of `wanted` and none of `unwanted`, with its cost and mask."""
+    keep, drop = field.mask(wanted), field.mask(unwanted)
+
+    def penalty(mask: int, clause: Clause) -> float:
+        return fault_cost(mask & drop, 7) + extra(mask, clause)
+
+    cost, clause, mask = conjunctions(field.options(wanted, unwanted), field.all, penalty, twins=3)[0]
+    if (mask & drop or cost > 12) and len(wanted) > 1:
+        tree = disjunction(field.options(wanted, unwanted, min(0.1, 2 / len(wanted))), keep, drop)
+        if tree and (tree_cost := tree[0] + extra(tree[2] & field.all, sum(tree[1], ()))) < cost:
+            return tree_cost, tree[1], tree[2] & field.all
+    return cost, (clause,), mask
+
+
+def namelessness(clause: Clause) -> float:
+    """A filter that names the seeds, or what holds them, finds none on a page that has no records."""
+    return 0.0 if any(map(is_naming, clause)) else 2.0

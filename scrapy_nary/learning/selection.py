@@ -1,0 +1,186 @@
+"""Trying the hypotheses, and putting together the cascades that make the wrapper."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from scrapy_nary.learning.alignment import Hypothesis, hypotheses
+from scrapy_nary.learning.cascades import Attempt, Outcome, check, learn_records, learn_whole_page
+from scrapy_nary.learning.features import is_naming
+from scrapy_nary.learning.presence import require_on_page
+from scrapy_nary.learning.study import LabelledRow, Study
+from scrapy_nary.wrapper.rules import Cascade
+
+_MAX_CASCADES = 4
+_MAX_COST_A_COLUMN = 6.0  # Past this, a cascade for a few odd rows only spells out their accidents.
+_MAX_RECORD_SIZE = 80
+
+Tried = list[tuple[Hypothesis, Attempt]]
+
+
+@dataclass
+class Selection:
+    cascades: list[Cascade]
+    main: Attempt
+    outcome: Outcome
+
+
+class Selector:
+    def __init__(self, study: Study, *, quick: bool, step: Callable[[], None]) -> None:
+        self.study, self.quick, self.step = study, quick, step
+
+    def select(self) -> Selection:
+        require_on_page(self.study.sample)
+        if all(len(page.rows) <= 1 for page in self.study.pages):
+            return self._for_single_rows()
+        tried = self._try(self.study.sample)
+        for _ in range(2):
+            if not self._widen_sample(_best(tried)[1].outcome.missed):
+                break
+            tried = self._try(self.study.sample)
+        hypothesis, main = _best(tried)
+        selection = Selection([main.cascade], main, main.outcome)
+        while selection.outcome.missed and len(selection.cascades) < _MAX_CASCADES and self._cover(selection):
+            pass
+        self._add_rescue(selection, hypothesis, tried)
+        return selection
+
+    def _try(self, rows: Sequence[LabelledRow], allowed: Callable[[Hypothesis], bool] = bool) -> Tried:
+        tried: Tried = []
+        for hypothesis in filter(allowed, hypotheses(rows, self.study.columns)):
+            if self._is_enough(tried, hypothesis):
+                break
+            tried.append((hypothesis, learn_records(self.study, hypothesis.seeds, quick=self.quick)))
+            self.step()
+        return tried
+
+    def _is_enough(self, tried: Tried, following: Hypothesis) -> bool:
+        if not tried:
+            return False
+        hypothesis, best = _best(tried)
+        if best.outcome.faults:
+            return len(tried) >= (3 if self.quick else 7)
+        is_plain = all(learnt.cost < 3.2 for learnt in best.stages)
+        if is_plain and (self.quick or _holds_record(best.cascade)):
+            return True
+        return len(tried) >= (2 if self.quick else 4) or following.cost > hypothesis.cost + 10
+
+    def _widen_sample(self, missed: Sequence[LabelledRow]) -> bool:
+        """Bring failing rows into the sample, so that the next round learns from them."""
+        new = [row for row in missed if row not in row.page.sample]
+        require_on_page(new)
+        for row in new[:: len(new) // 20 + 1]:
+            row.page.sample.append(row)
+        return bool(new)
+
+    def _cover(self, selection: Selection) -> bool:
+        """Add a cascade for the rows that are laid out unlike the rest."""
+        rows = selection.outcome.missed[:60]
+        for _, attempt in sorted(self._try(rows), key=lambda pair: pair[1].cost):
+            if max(learnt.cost for learnt in attempt.stages if learnt.stage.routes) > _MAX_COST_A_COLUMN:
+                continue
+            cascades = [*selection.cascades, attempt.cascade]
+            outcome = check(self.study, cascades, selection.main.verdict)
+            grown = sum(
+                len(outcome.records[page]) - len(selection.outcome.records[page]) for page in outcome.records
+            )
+            mended = selection.outcome.faults - outcome.faults
+            if 0 < mended <= grown and (grown == mended or selection.main.verdict.wanted):
+                selection.cascades, selection.outcome = cascades, outcome
+                return True
+        return False
+
+    def _add_rescue(self, selection: Selection, chosen: Hypothesis, tried: Tried) -> None:
+        """Where the seed is one of the values, let another column find a record that lacks it."""
+        if self.quick or _holds_record(selection.main.cascade):
+            return
+        own = [
+            name
+            for name, stage in zip(self.study.columns, selection.main.cascade.stages, strict=True)
+            if not stage.shared
+        ]
+        for hypothesis, attempt in sorted(tried, key=lambda pair: pair[1].cost):
+            if hypothesis.column == chosen.column or hypothesis.column not in own or attempt.outcome.faults:
+                continue
+            filled = min(sum(name in row.filled for name in own) for row in self.study.sample)
+            cascades = [*selection.cascades, replace(attempt.cascade, least=max(1, min(filled - 1, 2)))]
+            outcome = check(self.study, cascades, selection.main.verdict)
+            is_partial = bool(selection.main.verdict.wanted)
+            is_same = all(
+                len(outcome.records[p]) == len(selection.outcome.records[p])
+                for p in outcome.records
+                if p.is_labelled
+            )
+            if outcome.faults <= selection.outcome.faults and (is_same or is_partial):
+                selection.cascades, selection.outcome = cascades, outcome
+                return
+
+    def _for_single_rows(self) -> Selection:
+        """One row a page is a detail page, the first row of a list, or a list that happens to have one."""
+        page = learn_whole_page(self.study, quick=self.quick)
+        self.step()
+        whole = Selection([page.cascade], page, page.outcome)
+        tried = [
+            pair for pair in self._try(self.study.sample, self._may_be_record) if not pair[1].outcome.faults
+        ]
+        if lists := [pair for pair in tried if self._is_list(pair[1])]:
+            hypothesis, main = _best(lists)
+            selection = Selection([main.cascade], main, main.outcome)
+            self._add_rescue(selection, hypothesis, lists)
+            return selection
+        # An element around one record may as well be the list, so only a row or an item counts as a record.
+        singles = [
+            (hypothesis, attempt)
+            for hypothesis, attempt in tried
+            if not attempt.verdict.wanted
+            and (not hypothesis.lifted or attempt.cascade.seed.tag in ("tr", "li"))
+        ]
+        if not singles or not (page.outcome.faults or self._is_compact(_best(singles)[1])):
+            return whole
+        main = _best(singles)[1]
+        routes = [route for stage in page.cascade.stages for route in stage.routes]
+        is_named = all(any(is_naming(test) and test.axis == "self" for test in r.filter[0]) for r in routes)
+        cascades = [main.cascade, page.cascade] if is_named and not page.outcome.faults else [main.cascade]
+        return Selection(cascades, main, check(self.study, cascades, main.verdict))
+
+    def _may_be_record(self, hypothesis: Hypothesis) -> bool:
+        return not any(seed.tag in ("title", "meta", "script") for seed in hypothesis.seeds.values())
+
+    def _is_list(self, attempt: Attempt) -> bool:
+        """Whether the look-alikes are records in their own right."""
+        columns = range(len(self.study.columns))
+        pages = {page: records for page, records in attempt.outcome.records.items() if page.rows}
+        varying = max(
+            sum(len({hit[1] for record in records if (hit := record.hits[n])}) > 1 for n in columns)
+            for records in pages.values()
+        )
+        if varying < min(2, len(columns)):
+            return False
+        places = {
+            (len(records), records.index(attempt.outcome.matched[page.rows[0]]))
+            for page, records in pages.items()
+        }
+        count, place = next(iter(places))
+        is_fixed_field = len(pages) > 1 and len(places) == 1 and (place > 0 or count <= 3)
+        return self.study.labels == "partial" or not is_fixed_field or varying > 2
+
+    def _is_compact(self, attempt: Attempt) -> bool:
+        """Whether the one record of each page is small enough for a page to list many."""
+        for row, record in attempt.outcome.matched.items():
+            top, index = record.seed, row.page.index
+            for hit in filter(None, record.hits):
+                top = None if top is None or hit[1].tag == "h1" else index.common_ancestor(top, hit[1])
+            if top is None or top.tag == "html" or index.size(top) > _MAX_RECORD_SIZE:
+                return False
+        return True
+
+
+def _best(tried: Tried) -> tuple[Hypothesis, Attempt]:
+    return min(
+        tried, key=lambda pair: (pair[1].outcome.faults, pair[1].cost - 1.0 * _holds_record(pair[1].cascade))
+    )
+
+
+def _holds_record(cascade: Cascade) -> bool:
+    """Whether the seed is an element around the record's own values, and so is there whichever is missing."""
+    kinds = {route.scope.kind for stage in cascade.stages if not stage.shared for route in stage.routes}
+    return kinds <= {"inside", "self"}

@@ -1,0 +1,194 @@
+"""Choosing a column's routes, by their cost and by what they make of the rows that are not labelled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from scrapy_nary.learning.features import is_about_text, is_naming, is_positional
+from scrapy_nary.learning.proposals import Seeding, propose
+from scrapy_nary.learning.routes import TELLING_TAGS, RouteLearner, Scored
+from scrapy_nary.learning.study import LabelledRow
+from scrapy_nary.page.document import Element
+from scrapy_nary.wrapper.extraction import Hit, follow
+from scrapy_nary.wrapper.filters import ANY_TAG
+from scrapy_nary.wrapper.kinds import WORDS, fits, kind_of
+from scrapy_nary.wrapper.rules import Route, Stage
+
+_MARGIN = 3.0  # A route that costs this much more than the best is still a good one.
+_MAX_ROUTES = 3
+_MAX_SPARES = 3
+_MAX_EXTRA_ROUTE_COST = 7.0
+_MAX_UNLABELLED = 200
+_HOPELESS = 30.0
+
+Results = dict[Element, Hit | None]
+
+
+@dataclass(frozen=True)
+class LearntStage:
+    """`rivals` reproduce the labels nearly as cheaply as the chosen route."""
+
+    stage: Stage
+    cost: float
+    rivals: tuple[Route, ...] = ()
+
+
+class StageLearner:
+    def __init__(self, seeding: Seeding, *, quick: bool) -> None:
+        self.seeding, self.quick = seeding, quick
+        self.learner = RouteLearner(seeding)
+        self.kinds = {
+            column: {
+                kind_of(row.filled[column].items[0]) for row in seeding.study.sample if column in row.filled
+            }
+            for column in seeding.study.columns
+        }
+        labelled = set(seeding.seeds.values())
+        self.asked = {}
+        for page, seeds in seeding.bounds.items():
+            step = len(seeds) // _MAX_UNLABELLED + 1
+            self.asked[page] = [n for n, seed in enumerate(seeds) if seed in labelled or not n % step]
+        self._results: dict[Route, Results] = {}
+
+    def learn(self, column: str) -> LearntStage:
+        rows = [row for row in self.seeding.seeds if column in row.cells]
+        if not (ranked := self._rank(column, rows)):
+            return LearntStage(Stage(()), _HOPELESS)
+        routes, cost = [ranked[0].route], ranked[0].cost
+        while len(routes) < _MAX_ROUTES:
+            rows = [row for row in rows if self.results(routes[-1])[self.seeding.seeds[row]] is None]
+            more = self._rank(column, rows)
+            if not more or (more[0].cost > _MAX_EXTRA_ROUTE_COST + 6 * bool(more[0].faults)):
+                break
+            routes.append(more[0].route)
+            cost += more[0].cost - 8
+        results = self.results(routes[0])
+        hits = [hit for hit in results.values() if hit]
+        labelled = (results[seed] for seed in self.seeding.seeds.values())
+        kinds = self.kinds[column] | {kind_of(hit[0]) for hit in labelled if hit and isinstance(hit[0], str)}
+        good = [
+            scored for scored in ranked[1:] if not scored.faults and scored.cost < ranked[0].cost + _MARGIN
+        ]
+        spares = self._spares(routes[0], good, WORDS in kinds)
+        shared = len({hit[1] for hit in hits}) < len(hits) or routes[0].scope.kind in ("above", "below")
+        stage = Stage(tuple(routes), spares, tuple(sorted(kinds)), shared)
+        return LearntStage(stage, cost, tuple(s.route for s in good if s.cost < ranked[0].cost + 1))
+
+    def results(self, route: Route) -> Results:
+        if (results := self._results.get(route)) is None:
+            results = self._results[route] = {}
+            for page, seeds in self.seeding.bounds.items():
+                asked = self.asked[page]
+                results.update(
+                    zip((seeds[n] for n in asked), follow(route, seeds, page.view, asked), strict=True)
+                )
+        return results
+
+    def _rank(self, column: str, rows: Sequence[LabelledRow]) -> list[Scored]:
+        if not (filled := [row for row in rows if column in row.filled]):
+            return []
+        found: list[Scored] = []
+        best, margin = _HOPELESS, 1.0 if self.quick else _MARGIN
+        tried = 0
+        for proposal in propose(self.seeding, column, filled):
+            floor = proposal.cost + (0 if proposal.support == 1 else 12 - 6 * proposal.support)
+            if (
+                floor + 0.5 > best + margin
+                or tried >= (12 if self.quick else 30)
+                or (tried >= 10 and floor > best - 1)
+            ):
+                continue
+            tried += 1
+            scored = list(self.learner.routes(proposal, column, rows))
+            scored = [self._weigh(each, column, rows) for each in scored if each.cost < best + margin]
+            found += scored
+            best = min([best, *(each.cost for each in scored)])
+        return sorted(found, key=lambda scored: scored.cost)
+
+    def _weigh(self, scored: Scored, column: str, rows: Sequence[LabelledRow]) -> Scored:
+        """Run the route for real. A null where no label says so is a little suspect, another column's value very."""
+        results, seeds = self.results(scored.route), self.seeding.seeds
+        values = {seed: hit and hit[0] for seed, hit in results.items()}
+        faults = sum(
+            not (
+                wanted.is_value(values[seeds[row]])
+                if (wanted := row.cells[column])
+                else values[seeds[row]] is None
+            )
+            for row in rows
+        )
+        cost = scored.cost + (9 if faults and not scored.faults else 0)
+        for seed in seeds.values():
+            values.pop(seed, None)
+        if values:
+            others = {kind for name, kinds in self.kinds.items() if name != column for kind in kinds}
+            strange = [v for v in values.values() if isinstance(v, str) and not fits(v, self.kinds[column])]
+            foreign = sum(fits(value, others) for value in strange) if _may_slip(scored.route) else 0
+            nulls = sum(value is None for value in values.values())
+            is_optional = any(row.cells[column] is None for row in rows)
+            cost += (0.4 + 2.5 * nulls / len(values)) * (0.3 if is_optional else 1) if nulls else 0
+            cost += 1.5 + 4 * foreign / len(values) if foreign else 0
+            cost += 0.2 + 1.5 * len(strange) / len(values) if strange else 0
+        return scored._replace(cost=cost, faults=faults)
+
+    def _spares(self, first: Route, good: Sequence[Scored], is_words: bool) -> tuple[Route, ...]:
+        """Other routes to the same values, which do not fail for the same reasons and cannot take a neighbour."""
+        mine, spares = self.results(first), []
+        for scored in good:
+            route = scored.route
+            if scored.vague or any(_is_narrower(route, other) for other in (first, *spares)):
+                continue
+            if not _is_safe(route, is_words, self._is_xml) and _is_safe(first, True, self._is_xml):
+                continue
+            if route.scope.kind in ("above", "below", "page") and first.scope.kind not in (
+                "above",
+                "below",
+                "page",
+            ):
+                continue
+            theirs = self.results(route)
+            if all(hit[0] == other[0] for seed, hit in mine.items() if hit and (other := theirs[seed])):
+                spares.append(route)
+            if len(spares) == _MAX_SPARES:
+                break
+        if any(test[:2] == ("self", "class") and not test.negated for test in first.filter[0]):
+            untagged = replace(first, tag=ANY_TAG)
+            if first.scope.kind != "page" and first.tag != ANY_TAG and self._agrees_on_labels(untagged, mine):
+                spares.append(untagged)
+        return tuple(dict.fromkeys(spares))
+
+    def _agrees_on_labels(self, route: Route, others: Results) -> bool:
+        results = self.results(route)
+        return all(
+            (results[seed] or [0])[0] == (others[seed] or [0])[0] for seed in self.seeding.seeds.values()
+        )
+
+    @property
+    def _is_xml(self) -> bool:
+        return all(page.view.document.is_xml for page in self.seeding.bounds)
+
+
+def _may_slip(route: Route) -> bool:
+    """Whether a gap in a record could make the route take a neighbour's value."""
+    return bool(route.cut) or not any(
+        is_naming(test) or test.property == "column" for test in route.filter[0]
+    )
+
+
+def _is_safe(route: Route, is_words: bool, is_xml: bool) -> bool:
+    """Whether the route finds its value by what it is. The kind of a value can tell that, unless it is words."""
+    tests = [test for clause in route.filter for test in clause]
+    if route.nth > 1 or any(map(is_positional, tests)):
+        return False
+    if route.scope.kind == "self" or is_xml or route.scope.kind == "json" or route.tag in TELLING_TAGS:
+        return True
+    if any(is_naming(test) and test.axis == "self" and "heading" not in test.property for test in tests):
+        return True
+    if any(is_naming(test) and test.axis == "parent" for test in tests) and not is_words:
+        return True
+    return not is_words and route.scope.kind != "page" and (bool(route.cut) or any(map(is_about_text, tests)))
+
+
+def _is_narrower(route: Route, other: Route) -> bool:
+    """Whether `route` finds nothing where `other` does not."""
+    same = replace(route, filter=other.filter, scope=replace(route.scope, anchor=other.scope.anchor)) == other
+    return same and set(other.filter[0]) <= set(route.filter[0])

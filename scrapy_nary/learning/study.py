@@ -1,0 +1,231 @@
+"""The examples as the learner sees them: each label tied to the places where its page writes it."""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from scrapy_nary.learning.examples import Example, Label, columns_of
+from scrapy_nary.learning.features import Features
+from scrapy_nary.learning.index import PageIndex, Spot
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.text import squeeze
+from scrapy_nary.wrapper.extraction import Record
+from scrapy_nary.wrapper.kinds import kind_of
+from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
+from scrapy_nary.wrapper.rules import Value
+
+SAMPLE_ROWS = 40  # For each page. The other rows check the result, and join the sample if they fail.
+_FAR = 40.0
+
+
+class Wanted:
+    """One labelled value, or a list of them, on one page."""
+
+    def __init__(self, index: PageIndex, cell: str | tuple[str, ...], pin: Element | None) -> None:
+        self.index, self.pin = index, pin
+        self.is_list = isinstance(cell, tuple)
+        self.items = cell if isinstance(cell, tuple) else (cell,)
+        self.keys = tuple(map(squeeze, self.items))
+
+    @cached_property
+    def spellings(self) -> list[list[str]]:
+        """For each item, the squeezed texts that count as it: its own first."""
+        others = (
+            self.index.spellings.of(item, on_page=bool(self.index.spots(key))) - {key}
+            for item, key in zip(self.items, self.keys, strict=True)
+        )
+        return [[key, *sorted(more)] for key, more in zip(self.keys, others, strict=True)]
+
+    def is_value(self, value: Value | None) -> bool:
+        if value is None or isinstance(value, list) != self.is_list:
+            return False
+        keys = tuple(map(squeeze, value)) if isinstance(value, list) else (squeeze(value),)
+        if keys == self.keys or len(keys) != len(self.keys):
+            return keys == self.keys
+        return all(key in spellings for key, spellings in zip(keys, self.spellings, strict=True))
+
+    @cached_property
+    def spots(self) -> dict[Spot, str]:
+        """Where the first item is written, in page order, with the spelling found there."""
+        found = {spot: key for key in reversed(self.spellings[0]) for spot in self.index.spots(key)}
+        if self.pin is not None:
+            near = {spot: key for spot, key in found.items() if self.index.holds(self.pin, spot.element)}
+            found = near or found
+        return dict(sorted(found.items(), key=lambda pair: self.index.number[pair[0].element]))
+
+    @cached_property
+    def _order(self) -> tuple[list[int], list[Spot]]:
+        return [self.index.number[spot.element] for spot in self.spots], list(self.spots)
+
+    @cached_property
+    def _by_column(self) -> dict[object, list[Spot]]:
+        columns = defaultdict(list)
+        for spot in self.spots:
+            if slot := self.index.view.slot(spot.element):
+                columns[slot[0], slot[2]].append(spot)
+        return columns
+
+    def around(self, element: Element, reach: int) -> list[Spot]:
+        """The spots next to `element` in page order, and those in its column of a table."""
+        numbers, spots = self._order
+        if len(spots) <= 2 * reach:
+            return spots
+        at = bisect_left(numbers, self.index.number[element])
+        near = spots[max(at - reach, 0) : at + reach]
+        if slot := self.index.view.slot(element):
+            column = self._by_column.get((slot[0], slot[2]), [])
+            at = bisect_left(
+                column, self.index.number[element], key=lambda spot: self.index.number[spot.element]
+            )
+            near = near + column[:1] + column[max(at - reach, 0) : at + reach]
+        return list(dict.fromkeys(near))
+
+    def cost(self, spot: Spot) -> float:
+        """How unlikely it is that the label was copied from here. A whole, visible value is likeliest."""
+        hidden = spot.reading[0] == "@" and spot.reading[1:] not in LINK_ATTRIBUTES
+        hidden = (
+            hidden or spot.element.tag in ("script", "title") or self.index.tree_of(spot.element) == "json"
+        )
+        respelt = self.spots[spot] != self.keys[0]
+        return 2.0 * (not spot.whole) + 1.5 * (hidden and not self.index.view.document.is_xml) + 1.5 * respelt
+
+    def nearest(self, element: Element, reach: int = 3) -> list[tuple[float, Spot]]:
+        """The spots that may belong to the record at `element`, likeliest first."""
+        ranked = [
+            (distance(self.index, element, spot.element) + self.cost(spot), spot)
+            for spot in self.around(element, reach)
+        ]
+        return sorted(ranked, key=lambda pair: pair[0])
+
+
+def distance(index: PageIndex, one: Element, other: Element) -> float:
+    """Small for elements in one small subtree, or in one column of a table."""
+    if (common := index.common_ancestor(one, other)) is None:
+        return _FAR
+    gap = index.number[other] - index.number[one]
+    apart = math.log2(index.size(common)) / 2 + (0 if common in (one, other) else math.log2(1 + abs(gap)))
+    if apart > 3 and (a := index.view.slot(one)) and (b := index.view.slot(other)):
+        if a[0] is b[0] and a[0].rows[b[1]][a[2] : a[2] + 1] == a[0].rows[b[1]][b[2] : b[2] + 1]:
+            return min(apart, 3 + math.log2(1 + abs(a[1] - b[1])) / 4)
+    elif apart > 3 and _are_parallel(one, other, common):
+        return min(apart, 3 + apart / 4)
+    return apart + 0.1 * (gap < 0)
+
+
+def _are_parallel(one: Element, other: Element, common: Element) -> bool:
+    """Whether they are cells of one column, in a table that is made of other elements."""
+    rows = one.getparent(), other.getparent()
+    if rows[0] is rows[1] or any(row is None or row.getparent() is not common for row in rows):
+        return False
+    return len(rows[0]) - rows[0].index(one) == len(rows[1]) - rows[1].index(other)
+
+
+@dataclass(eq=False)
+class LabelledRow:
+    """`cells` has None for a missing value, and no entry for a column that is not labelled."""
+
+    page: "StudyPage"
+    label: Label
+    cells: dict[str, Wanted | None]
+
+    @cached_property
+    def filled(self) -> dict[str, Wanted]:
+        return {column: wanted for column, wanted in self.cells.items() if wanted is not None}
+
+    def differences(self, values: dict[str, Value | None]) -> list[str]:
+        return [
+            column
+            for column, wanted in self.cells.items()
+            if not (values[column] is None if wanted is None else wanted.is_value(values[column]))
+        ]
+
+
+class StudyPage:
+    def __init__(self, example: Example, columns: Sequence[str]) -> None:
+        self.example, self.columns = example, columns
+        self.index = PageIndex(example.document)
+        self.view = self.index.view
+        self.features = Features(self.index)
+        self.is_labelled = example.rows is not None
+        self.rows = [self._row(label) for label in example.rows or () if any(label.values.values())]
+        self.rejected = [self._row(Label(values, "")) for values in example.rejected]
+        self.sample = _spread(self.rows)
+
+    def _row(self, label: Label) -> LabelledRow:
+        cells = {
+            column: Wanted(self.index, cell, label.pins.get(column)) if cell else None
+            for column, cell in label.values.items()
+        }
+        return LabelledRow(self, label, cells)
+
+    def values(self, record: Record) -> dict[str, Value | None]:
+        return {column: hit and hit[0] for column, hit in zip(self.columns, record.hits, strict=True)}
+
+    def match(self, rows: Iterable[LabelledRow], records: Sequence[Record]) -> dict[LabelledRow, Record]:
+        """Pair each row with a record of its own that has its values."""
+        values = [self.values(record) for record in records]
+        by_key: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
+        for number, found in enumerate(values):
+            for column, value in found.items():
+                if value:
+                    by_key[column, squeeze(value if isinstance(value, str) else value[0])][number] = None
+        pairs, taken = {}, set()
+        for row in sorted(rows, key=lambda row: -len(row.cells)):
+            exact = [by_key.get((column, wanted.keys[0]), {}) for column, wanted in row.filled.items()]
+            options = min(filter(None, exact), key=len, default={})
+            for pool in options, self._respelt(row, by_key):
+                number = next((n for n in pool if n not in taken and not row.differences(values[n])), None)
+                if number is not None:
+                    pairs[row] = records[number]
+                    taken.add(number)
+                    options.pop(number, None)
+                    break
+        return pairs
+
+    @staticmethod
+    def _respelt(row: LabelledRow, by_key: dict[tuple[str, str], dict[int, None]]) -> Iterable[int]:
+        pools = (
+            [number for key in wanted.spellings[0] for number in by_key.get((column, key), ())]
+            for column, wanted in row.filled.items()
+        )
+        yield from min(pools, key=len, default=[])
+
+
+def _spread(rows: list[LabelledRow]) -> list[LabelledRow]:
+    """The first and last rows, one of each pattern of gaps and kinds, and others at even steps."""
+    if len(rows) <= SAMPLE_ROWS:
+        return list(rows)
+    patterns: dict[tuple[str, str], int] = {}
+    for number, row in enumerate(rows):
+        for column, wanted in row.cells.items():
+            patterns.setdefault((column, kind_of(wanted.items[0]) if wanted else ""), number)
+    steps = range(0, len(rows), len(rows) // (SAMPLE_ROWS // 2))
+    picked = dict.fromkeys([0, 1, 2, len(rows) - 1, *list(patterns.values())[: SAMPLE_ROWS // 2], *steps])
+    return [rows[number] for number in sorted(picked)]
+
+
+class Study:
+    def __init__(self, examples: Sequence[Example], labels: str) -> None:
+        self.labels = labels
+        self.columns = columns_of(examples)
+        self.pages = [StudyPage(example, self.columns) for example in examples]
+
+    @property
+    def sample(self) -> list[LabelledRow]:
+        return [row for page in self.pages for row in page.sample]
+
+    @cached_property
+    def is_repeated(self) -> bool:
+        """Whether different pages are labelled, so that a text on all of them is likely the template's."""
+        return (
+            len({tuple(tuple(row.label.values.values()) for row in page.rows) for page in self.pages} - {()})
+            > 1
+        )
+
+    @cached_property
+    def data(self) -> frozenset[str]:
+        """The labelled values. A rule must not lean on them, since other pages have others."""
+        return frozenset(key for row in self.sample for wanted in row.filled.values() for key in wanted.keys)

@@ -1,0 +1,56 @@
+"""Learning a wrapper from examples.
+
+The model is the cascade of Gilleron, Marty, Tommasi and Torre; docs/method.md says where we depart from it.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from typing import Literal, get_args
+
+from scrapy_nary.errors import TrainingError
+from scrapy_nary.learning.examples import Example, Rows, from_pairs, read_examples
+from scrapy_nary.learning.review import review
+from scrapy_nary.learning.selection import Selector
+from scrapy_nary.learning.study import Study
+from scrapy_nary.page.document import PageSource
+from scrapy_nary.wrapper.model import Wrapper
+
+Labels = Literal["auto", "partial", "complete"]
+Progress = Callable[[int, int | None], None]
+
+
+def train(
+    examples: str | os.PathLike[str] | Iterable[tuple[PageSource, Rows]],
+    *,
+    labels: Labels = "auto",
+    progress: Progress | None = None,
+) -> Wrapper:
+    """Learn a wrapper from a folder of pages and label files, or from (page, rows) pairs.
+
+    `labels` says whether the rows given are all that a page has, or only some. The wrapper's `report`
+    tells how well it reproduces them. `progress` is called with the number of cascades tried so far.
+    """
+    found = read_examples(examples) if isinstance(examples, str | os.PathLike) else from_pairs(examples)
+    return learn(found, labels=labels, progress=progress)
+
+
+def learn(
+    examples: Sequence[Example],
+    *,
+    labels: Labels = "auto",
+    quick: bool = False,
+    progress: Progress | None = None,
+) -> Wrapper:
+    """`quick` takes the first cascade that fits the labels, for a preview."""
+    if labels not in get_args(Labels):
+        raise TrainingError(f'labels={labels!r} is not known; use "auto", "partial" or "complete"')
+    study = Study(examples, labels)
+    if not study.sample:
+        source = next((f"{example.source}: " for example in examples if example.rows is not None), "")
+        raise TrainingError(f"{source}no row is labelled; give the values of a few rows under a header")
+    steps = count(1)
+    selection = Selector(
+        study, quick=quick, step=lambda: progress(next(steps), None) if progress else None
+    ).select()
+    return Wrapper(study.columns, selection.cascades, report=review(study, selection))

@@ -1,0 +1,50 @@
+"""The JSON in a page's scripts (JSON-LD and the like) as a tree, so that the same rules can read it."""
+
+import html
+import json
+import re
+
+from lxml import etree
+
+from scrapy_nary.page.document import Element
+
+_NOT_NAME = re.compile(r"[^A-Za-z0-9_-]")
+_NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def json_tree(root: Element) -> Element:
+    """``{"@type": "Book", "tag": ["a", "b"]}`` becomes ``<item type="Book"><tag>a</tag><tag>b</tag></item>``."""
+    tree = etree.Element("json")
+    for script in root.iter("script"):
+        if "json" in script.get("type", "").lower():
+            try:
+                data = json.loads(script.text or "", strict=False, parse_int=str, parse_float=str)
+            except (ValueError, RecursionError):
+                continue  # Browsers pass over it too.
+            _graft(tree, data)
+    return tree
+
+
+def _graft(tree: Element, data: object) -> None:
+    pending: list[tuple[Element, str, object]] = [(tree, "item", data)]
+    while pending:
+        parent, key, value = pending.pop()
+        if isinstance(value, list):
+            pending += [(parent, key, each) for each in reversed(value)]
+        elif value is not None:
+            node = etree.SubElement(parent, _tag(key))
+            if not isinstance(value, dict):
+                node.text = _text(value if isinstance(value, str) else json.dumps(value))
+                continue
+            if isinstance(kind := value.get("@type"), str):
+                node.set("type", _text(kind))
+            pending += [(node, name, each) for name, each in reversed(value.items())]
+
+
+def _tag(key: str) -> str:
+    name = _NOT_NAME.sub(lambda match: f"_{ord(match[0]):x}", key.removeprefix("@"))
+    return name if name[:1].isalpha() else f"_{name}"
+
+
+def _text(value: str) -> str:
+    return _NOT_XML.sub(" ", re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value))

@@ -1,0 +1,64 @@
+"""What has been worked out about one page. Nothing is built until a rule asks for it."""
+
+from functools import cached_property
+from typing import Any
+
+from scrapy_nary.page.document import Document, Element
+from scrapy_nary.page.embedded import json_tree
+from scrapy_nary.page.grid import CELL_TAGS, Grid, sibling_grid, table_grid
+from scrapy_nary.page.text import text_of
+
+Slot = tuple[Grid, int, int]
+
+
+class View:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.memo: dict[Any, Any] = {}
+        self._texts: dict[Element, str] = {}
+        self._grids: dict[Element, Grid] = {}
+        self._slots: dict[Element, Slot | None] = {}
+
+    @cached_property
+    def json(self) -> Element:
+        return json_tree(self.document.root)
+
+    def tree(self, name: str) -> Element:
+        """The root of the "page" tree or of the "json" tree."""
+        return self.json if name == "json" else self.document.root
+
+    def text(self, element: Element) -> str:
+        if (text := self._texts.get(element)) is None:
+            text = self._texts[element] = text_of(element)
+        return text
+
+    def grid(self, table: Element) -> Grid:
+        if (grid := self._grids.get(table)) is None:
+            grid = self._grids[table] = table_grid(table, self.document.name)
+        return grid
+
+    def slot(self, element: Element) -> Slot | None:
+        """The grid, row and column of the table cell that is or holds `element`."""
+        if element in self._slots:
+            return self._slots[element]
+        slot = None
+        if element.tag not in CELL_TAGS:
+            cell = next(element.iterancestors(*CELL_TAGS), None)
+            slot = None if cell is None else self.slot(cell)
+        elif (table := next(element.iterancestors("table"), None)) is not None and table not in self._grids:
+            grid = self.grid(table)
+            self._slots.update({cell: (grid, r, c) for cell, (r, c) in grid.places.items()})
+            slot = self._slots.get(element)
+        elif table is not None and (place := self._grids[table].places.get(element)):
+            slot = (self._grids[table], *place)
+        self._slots[element] = slot
+        return slot
+
+    def sibling_slot(self, cell: Element, from_end: bool) -> Slot | None:
+        """The same, where `cell` is a cell of a table that is made of other elements."""
+        row = cell.getparent()
+        if row is None or (table := row.getparent()) is None:
+            return None
+        if (grid := self.memo.get((table, from_end))) is None:
+            grid = self.memo[table, from_end] = sibling_grid(table, from_end)
+        return (grid, *grid.places[cell])

@@ -1,0 +1,199 @@
+"""Running cascades on a page, a column at a time."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.kinds import fits
+from scrapy_nary.wrapper.readings import Reader, reader
+from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage, Value
+from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Finder, candidates
+
+# A value, the first element that holds it, all of them for a list, and the route that found it.
+Hit = tuple[Value, Element, Sequence[Element], Route]
+Column = list[Hit | None]
+
+
+class Record(NamedTuple):
+    seed: Element
+    hits: Sequence[Hit | None]
+
+
+@lru_cache(maxsize=4096)
+def value_reader(reading: str, cut: str) -> Reader:
+    read = reader(reading)
+    if not cut:
+        return lambda element: read(element).replace("\n", " ")
+    find = re.compile(cut, re.DOTALL).search
+    return lambda element: " ".join(match[1].split()) if (match := find(read(element))) else ""
+
+
+def find_seeds(seed: Seed, view: View) -> list[Element]:
+    root = view.tree(seed.tree)
+    return list(Finder(view, seed.tag, seed.filter).anywhere(root)) if seed.tag else [root]
+
+
+def follow(route: Route, seeds: Sequence[Element], view: View, asked: Iterable[int] | None = None) -> Column:
+    """What the route finds from each seed, or from those whose numbers are `asked`."""
+    scopes = candidates(route.scope, seeds, Finder(view, route.tag, route.filter))
+    if asked is not None:
+        scopes = [scopes[number] for number in asked]
+    pick = _picker(route)
+    if route.scope.kind in ("self", "inside", "after", "before"):
+        return list(map(pick, scopes))
+    hits = {key: pick(scope) for key, scope in {id(scope): scope for scope in scopes}.items()}
+    return [hits[id(scope)] for scope in scopes]
+
+
+def _picker(route: Route) -> Callable[[Iterable[Element]], Hit | None]:
+    read = value_reader(route.reading, route.cut)
+    stops_at_blank = route.scope.kind in NEAREST_KINDS
+    values: dict[Element, str] = {}
+
+    def first(elements: Iterable[Element]) -> Hit | None:
+        for element in elements:
+            if value := read(element):
+                return value, element, (), route
+        return None
+
+    def nth(elements: Iterable[Element]) -> Hit | None:
+        left = route.nth
+        for element in elements:
+            if (value := values.get(element)) is None:
+                value = values[element] = read(element)
+            if (value or stops_at_blank) and not (left := left - 1):
+                return (split(value, route.separator), element, (), route) if value else None
+        return None
+
+    def every(elements: Iterable[Element]) -> Hit | None:
+        found = {element: value for element in elements if (value := read(element))}
+        order = list(found)[:: -1 if route.scope.kind == "before" else 1]
+        return ([found[element] for element in order], order[0], order, route) if found else None
+
+    if not route.nth:
+        return every
+    return nth if route.nth > 1 or route.separator or stops_at_blank else first
+
+
+def split(text: str, separator: str) -> Value:
+    return [part.strip() for part in text.split(separator) if part.strip()] if separator else text
+
+
+def run_stages(stages: Sequence[Stage], seeds: Sequence[Element], view: View) -> list[Column]:
+    columns = [_run_routes(stage.routes, seeds, view) for stage in stages]
+    if seeds and any(stage.spares for stage in stages):
+        _settle_doubts(stages, columns, seeds, view)
+    return columns
+
+
+def _run_routes(routes: Sequence[Route], seeds: Sequence[Element], view: View) -> Column:
+    column: Column = follow(routes[0], seeds, view) if routes else [None] * len(seeds)
+    for route in routes[1:]:
+        if empty := [number for number, hit in enumerate(column) if hit is None]:
+            for number, hit in zip(empty, follow(route, seeds, view, empty), strict=True):
+                column[number] = hit
+    return column
+
+
+def _is_sure(hit: Hit | None, stage: Stage) -> bool:
+    return hit is not None and (not isinstance(hit[0], str) or fits(hit[0], stage.kinds))
+
+
+def _claim(hit: Hit) -> tuple[Element, Value]:
+    return hit[1], hit[0]
+
+
+def _settle_doubts(
+    stages: Sequence[Stage], columns: list[Column], seeds: Sequence[Element], view: View
+) -> None:
+    """Ask the spare routes where a value is missing or of a new kind. None may take another's value."""
+    doubts = [
+        [number for number, hit in enumerate(column) if not _is_sure(hit, stage)] if stage.spares else []
+        for stage, column in zip(stages, columns, strict=True)
+    ]
+    if not any(doubts):
+        return
+    owners: dict[tuple[Element, str], int] | None = None
+    for index, stage in enumerate(stages):
+        for route in stage.spares:
+            if not doubts[index]:
+                break
+            for number, hit in zip(
+                list(doubts[index]), follow(route, seeds, view, doubts[index]), strict=True
+            ):
+                if hit is None or not _is_sure(hit, stage):
+                    continue
+                owners = _owners(stages, columns) if owners is None else owners
+                owner = owners.get((hit[1], str(hit[0])))
+                if owner is None or (owner == index and stage.shared):
+                    columns[index][number] = hit
+                    owners[hit[1], str(hit[0])] = index
+            doubts[index] = [
+                number for number in doubts[index] if not _is_sure(columns[index][number], stage)
+            ]
+    if owners is not None:
+        for index, column in enumerate(columns):
+            for number, hit in enumerate(column):
+                if (
+                    hit
+                    and owners.get((hit[1], str(hit[0])), index) != index
+                    and not _is_sure(hit, stages[index])
+                ):
+                    column[number] = None
+
+
+def _owners(stages: Sequence[Stage], columns: list[Column]) -> dict[tuple[Element, str], int]:
+    return {
+        (hit[1], str(hit[0])): index
+        for index, (stage, column) in enumerate(zip(stages, columns, strict=True))
+        for hit in column
+        if hit is not None and _is_sure(hit, stage)
+    }
+
+
+def run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list[Record]:
+    columns = run_stages(cascade.stages, seeds, view)
+    own = [column for stage, column in zip(cascade.stages, columns, strict=True) if not stage.shared]
+    records = map(Record, seeds, zip(*columns, strict=True))
+    if sum(None not in column for column in own) >= cascade.least:
+        return list(records)
+    return [
+        record
+        for n, record in enumerate(records)
+        if sum(column[n] is not None for column in own) >= cascade.least
+    ]
+
+
+def run(cascades: Sequence[Cascade], view: View) -> list[Record]:
+    """The records of a page, in its order. A later cascade adds those that the earlier ones did not see."""
+    records = run_cascade(cascades[0], find_seeds(cascades[0].seed, view), view)
+    for cascade in cascades[1:]:
+        if cascade.seed.tag or not records:
+            records = _add_records(records, cascade, view)
+    return records
+
+
+def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Record]:
+    seeds = find_seeds(cascade.seed, view)
+    used = {hit[1] for record in records for hit in record.hits if hit} | {record.seed for record in records}
+    if used.issuperset(seeds):
+        return records
+    own = [index for index, stage in enumerate(cascade.stages) if not stage.shared]
+    added = []
+    for record in run_cascade(cascade, seeds, view):
+        found = [hit[1] for index in own if (hit := record.hits[index])]
+        if record.seed not in used and 2 * sum(element in used for element in found) < max(len(found), 1):
+            added.append(record)
+    if not added:
+        return records
+    # In a flat list, the record before may have run on into one that lacks the first seed.
+    taken = {hit[1] for record in added for index in own if (hit := record.hits[index])}
+    records = [
+        Record(record.seed, [None if hit and hit[1] in taken else hit for hit in record.hits])
+        for record in records
+    ]
+    order = {element: number for number, element in enumerate(view.document.root.iter())}
+    return sorted(records + added, key=lambda record: order.get(record.seed, len(order)))

@@ -1,0 +1,148 @@
+"""Tests on an element and its neighbours, and the filters that are made of them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from lxml import etree
+
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.properties import PROPERTIES
+
+ANY_TAG = "*"
+MAX_INSIDE = 200  # How many children or descendants a test looks at.
+
+Keep = Callable[[Element], bool]
+
+
+class Test(NamedTuple):
+    """Some element on `axis` has `value` among the values of `property`; or, if `negated`, none has."""
+
+    axis: str
+    property: str
+    value: str
+    negated: bool = False
+
+
+Clause = tuple[Test, ...]
+# An element passes if it passes every test of some clause.
+Filter = tuple[Clause, ...]
+PASS_ALL: Filter = ((),)
+
+
+def parent_of(element: Element) -> Element | None:
+    """The parent, looking through ``tbody``, which browsers add and servers may leave out."""
+    parent = element.getparent()
+    return parent.getparent() if parent is not None and parent.tag == "tbody" else parent
+
+
+def _up(levels: int) -> Callable[[Element], Iterable[Element]]:
+    def axis(element: Element) -> Iterable[Element]:
+        for _ in range(levels):
+            if (element := parent_of(element)) is None:
+                return ()
+        return (element,)
+
+    return axis
+
+
+AXES: dict[str, Callable[[Element], Iterable[Element]]] = {
+    "self": lambda element: (element,),
+    "parent": _up(1),
+    "grandparent": _up(2),
+    "great-grandparent": _up(3),
+    "ancestor": lambda element: element.iterancestors(),
+    "previous": lambda element: islice(element.itersiblings(etree.Element, preceding=True), 1),
+    "next": lambda element: islice(element.itersiblings(etree.Element), 1),
+    "child": lambda element: islice(element.iterchildren(etree.Element), MAX_INSIDE),
+    "descendant": lambda element: islice(element.iterdescendants(etree.Element), MAX_INSIDE),
+}
+
+
+def bind(rule: Filter, view: View) -> Keep | None:
+    """The filter as a function of an element of this page, or None if every element passes."""
+    if () in rule:
+        return None
+    clauses = [_all([_bind_test(test, view) for test in clause]) for clause in rule]
+    return clauses[0] if len(clauses) == 1 else lambda element: any(keep(element) for keep in clauses)
+
+
+def _all(tests: list[Keep]) -> Keep:
+    if len(tests) == 1:
+        return tests[0]
+    first, rest = tests[0], _all(tests[1:])
+    return lambda element: first(element) and rest(element)
+
+
+def _bind_test(test: Test, view: View) -> Keep:
+    values, wanted, negated = PROPERTIES[test.property], test.value, test.negated
+    if test.axis == "self":
+        return lambda element: (wanted in values(element, view)) != negated
+    if test.axis == "ancestor":
+        below = _below(lambda element: wanted in values(element, view))
+        return lambda element: below(element) != negated
+    axis = AXES[test.axis]
+
+    def holds(element: Element) -> bool:
+        for node in axis(element):
+            if wanted in values(node, view):
+                return not negated
+        return negated
+
+    return holds
+
+
+def _below(holds: Keep) -> Keep:
+    """Whether an ancestor passes, asking each ancestor once."""
+    known: dict[Element, bool] = {}
+
+    def below(element: Element) -> bool:
+        trail, answer = [], False
+        while (element := element.getparent()) is not None:
+            if element in known:
+                answer = known[element]
+                break
+            trail.append(element)
+            if answer := holds(element):
+                break
+        for node in trail:
+            known[node] = answer
+        return answer
+
+    return below
+
+
+def search(top: Element, tag: str, rule: Filter, keep: Keep | None) -> Iterator[Element]:
+    """The elements of a large tree that pass, in order. libxml2 does what it can of the work."""
+    query = _narrowing(tag, rule)
+    candidates = top.iter(tag) if query is None else iter(query(top))
+    return candidates if keep is None else filter(keep, candidates)
+
+
+@lru_cache(maxsize=1024)
+def _narrowing(tag: str, rule: Filter) -> etree.XPath | None:
+    """An XPath that finds at least the elements that pass."""
+    conditions = [condition for test in rule[0] if (condition := _necessary(test))]
+    if len(rule) > 1 or not conditions or not (tag == ANY_TAG or _is_name(tag)):
+        return None
+    return etree.XPath(f"descendant-or-self::{tag}[{conditions[0]}]", regexp=False)
+
+
+def _necessary(test: Test) -> str | None:
+    if test.negated or "'" in test.value or not test.value.isprintable():
+        return None
+    step = {"self": "", "parent": "../"}.get(test.axis)
+    if step is None:
+        return None
+    name, _, value = test.value.partition("=")
+    if test.property in ("class", "class-word") and not step:
+        return f"contains({step}@class, '{test.value}')"
+    if test.property == "attribute" and _is_name(name) and not step:
+        return f"{step}@{name} = '{value}'"
+    return None
+
+
+def _is_name(name: str) -> bool:
+    return name.isascii() and name.replace("-", "_").isidentifier() and name[0] != "-"

@@ -1,0 +1,35 @@
+"""The kind of a value: ``a`` for words, ``9`` for a number, ``$9`` for a price, ``9/9/9`` for a date."""
+
+import re
+from collections.abc import Collection
+from functools import lru_cache
+
+WORDS = "a"
+LINK = "/"
+
+_DIGITS = str.maketrans("012345678", "999999999")
+_NUMBER = re.compile(r"(?<![\w])[-+−](?=\d)|(?<=\d)(?:[.,'’]| (?=\d{3}\b))(?=\d)")
+_LETTERS = re.compile(r"[^\W\d_]+(?:[\W_]+[^\W\d_]+)*\.?")
+_LINK = re.compile(r"(?:https?:|\.{0,2}/\w|[\w./-]+\.(?:html?|php|aspx?|cgi|pl|jpe?g|png|gif|pdf)\b|\?\w)\S*")
+
+
+def kind_of(value: str) -> str:
+    return _kind(value[:80].translate(_DIGITS))
+
+
+def fits(value: str, kinds: Collection[str]) -> bool:
+    """Whether `value` is of one of these kinds. Words may have a number among them."""
+    if value[0].isalpha() and WORDS in kinds and not value.startswith("http"):
+        return True
+    return kind_of(value) in kinds
+
+
+@lru_cache(maxsize=4096)
+def _kind(value: str) -> str:
+    if _LINK.fullmatch(value):
+        return LINK
+    letters = sum(map(str.isalpha, value))
+    if letters > 14 or (letters and "9" not in value):
+        return WORDS
+    shape = re.sub(r"\d+", "9", _LETTERS.sub(WORDS, _NUMBER.sub("", value)))
+    return shape.replace(" ", "")[:8]

@@ -1,0 +1,135 @@
+"""A learnt wrapper."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+from urllib.parse import urljoin
+
+from scrapy_nary.errors import WrapperError
+from scrapy_nary.files import replacing
+from scrapy_nary.page.document import Document, Element, PageSource, parse
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper import storage
+from scrapy_nary.wrapper.describing import describe
+from scrapy_nary.wrapper.extraction import Hit, Record, run
+from scrapy_nary.wrapper.kinds import LINK
+from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
+from scrapy_nary.wrapper.rules import Cascade, Route, Row, Stage, Value
+
+if TYPE_CHECKING:
+    from scrapy_nary.learning.report import Report
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A value, and the elements that it was read from. For a text between elements, that is the one around it."""
+
+    value: Value
+    elements: tuple[Element, ...]
+    attribute: str | None
+
+
+class Wrapper:
+    """Turns a page into rows. `report` is there after training, and None after `load`."""
+
+    def __init__(
+        self, columns: Sequence[str], cascades: Sequence[Cascade], *, report: "Report | None" = None
+    ) -> None:
+        self.columns = list(columns)
+        self.cascades = tuple(cascades)
+        self.report = report
+        self.link_columns = frozenset(
+            column
+            for column, stage in zip(self.columns, self.cascades[0].stages, strict=True)
+            if any(_reads_link(route, stage) for route in stage.routes)
+        )
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        try:
+            with Path(path).open("rb") as file:
+                return cls.loads(file.read(storage.MAX_WRAPPER_BYTES + 1), str(path))
+        except OSError as error:
+            raise WrapperError(
+                f"{path}: cannot be read: {error.strerror}; name a file made by `train`"
+            ) from error
+
+    @classmethod
+    def loads(cls, data: bytes, name: str) -> Self:
+        """Load from a file's bytes. `name` is for messages."""
+        stored = storage.decode(data, name)
+        return cls(stored.columns, stored.cascades)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(path) as file:
+            file.write(storage.encode(storage.Stored(tuple(self.columns), self.cascades)))
+
+    def extract(self, page: PageSource) -> list[Row]:
+        """The rows of a Response, a file, or a page's bytes or text, in page order."""
+        document = parse(page)
+        return self._rows(document, run(self.cascades, View(document)))
+
+    def locate(self, page: PageSource) -> list[dict[str, Found | None]]:
+        """The rows of `extract`, with the place of each value."""
+        document = parse(page)
+        records = run(self.cascades, View(document))
+        return [
+            {
+                name: hit and _found(value or "", hit)
+                for (name, value), hit in zip(row.items(), record.hits, strict=True)
+            }
+            for row, record in zip(self._rows(document, records), records, strict=True)
+        ]
+
+    def describe(self) -> str:
+        """The rules, for someone who knows XPath."""
+        return describe(self.columns, self.cascades)
+
+    def _rows(self, document: Document, records: list[Record]) -> list[Row]:
+        columns = self.columns
+        rows: list[Row] = [
+            {column: hit and hit[0] for column, hit in zip(columns, hits, strict=True)} for _, hits in records
+        ]
+        if rows and document.url and self.link_columns:
+            resolve = _resolver(document.root, document.url)
+            for column in self.link_columns:
+                for row in rows:
+                    if link := row[column]:
+                        row[column] = resolve(link) if isinstance(link, str) else list(map(resolve, link))
+        return rows
+
+
+def _reads_link(route: Route, stage: Stage) -> bool:
+    if route.reading[0] != "@":
+        return False
+    return (route.reading[1:] in LINK_ATTRIBUTES and not route.cut) or stage.kinds == (LINK,)
+
+
+def _found(value: Value, hit: Hit) -> Found:
+    _, first, elements, route = hit
+    elements = elements or (first,)
+    if route.reading in ("tail", "rest", "lead"):
+        elements = [element.getparent() for element in elements]
+    return Found(value, tuple(elements), route.reading[1:] if route.reading[0] == "@" else None)
+
+
+def _resolver(root: Element, url: str) -> Callable[[str], str]:
+    base = _join(url, next((tag.get("href") for tag in root.iter("base") if tag.get("href")), "").strip())
+    origin = _join(base, "/")[:-1]
+
+    def resolve(link: str) -> str:
+        if link.startswith(("http://", "https://")):
+            return link
+        is_plain_path = link[0] == "/" and link[1:2] != "/" and "/." not in link
+        return origin + link if is_plain_path else _join(base, link)
+
+    return resolve
+
+
+def _join(base: str, link: str) -> str:
+    try:
+        return urljoin(base, link)
+    except ValueError:  # No address at all, such as "//[". It is still the page's value.
+        return link

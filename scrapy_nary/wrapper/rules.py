@@ -1,0 +1,58 @@
+"""The parts of a wrapper: plain, frozen data."""
+
+from dataclasses import dataclass
+
+from scrapy_nary.wrapper.filters import PASS_ALL, Filter
+from scrapy_nary.wrapper.scopes import Scope
+
+Value = str | list[str]
+Row = dict[str, Value | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """A way from a seed to a value: the `nth` element in `scope` that has `tag` and passes `filter`.
+
+    The value is its `reading`, or the first group of the regexp `cut` in that. `nth` 0 makes a list of
+    them all, and `separator` makes a list out of one text.
+    """
+
+    scope: Scope
+    tag: str
+    filter: Filter = PASS_ALL
+    reading: str = "text"
+    cut: str = ""
+    nth: int = 1
+    separator: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """One column. The first of `routes` to give a value wins.
+
+    `spares` are asked only where that value is missing or not of the column's `kinds`.
+    A `shared` value may serve several rows, like a group's heading.
+    """
+
+    routes: tuple[Route, ...]
+    spares: tuple[Route, ...] = ()
+    kinds: tuple[str, ...] = ()
+    shared: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Seed:
+    """The elements that stand for records, one each. Without a `tag`, the page is the one record."""
+
+    tag: str = ""
+    filter: Filter = PASS_ALL
+    tree: str = "page"
+
+
+@dataclass(frozen=True, slots=True)
+class Cascade:
+    """Seeds, and a stage for each column. A seed gives a row if `least` unshared values are found."""
+
+    seed: Seed
+    stages: tuple[Stage, ...]
+    least: int = 1
