@@ -102,15 +102,15 @@ class _SheetExporter(_Exporter):
         chosen = self.fields_to_export
         self._columns = dict.fromkeys(chosen.values() if isinstance(chosen, Mapping) else chosen or columns)
         self._has_header = not options.get("include_headers_line", True)
-        self._left_out: set[str] = set()
+        self.left_out: set[str] = set()
 
     def export_item(self, item: Any) -> None:
         row = self._row(item)
         if not self._columns or not self._has_header:
             self._columns.update(dict.fromkeys(row))
         self._write_header()
-        if late := row.keys() - self._columns.keys() - self._left_out:
-            self._left_out |= late
+        if late := row.keys() - self._columns.keys() - self.left_out:
+            self.left_out |= late
             logger.error("Left out of the feed, as its header is already written: %s", sorted(late))
         self._write_cells([row.get(column) for column in self._columns])
 

@@ -1,0 +1,113 @@
+"""``scrapy nary extract``: saved pages to rows."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from scrapy.settings import Settings
+
+from scrapy_nary.commands._folder import Outcome, extract_pages, find_pages
+from scrapy_nary.commands._terminal import Advance, counted, print_rows, progress, warn
+from scrapy_nary.errors import OutputError, PageError
+from scrapy_nary.tables.writing import JsonLinesExporter, export, format_of, write_rows
+from scrapy_nary.wrapper.model import Wrapper
+
+_ROWS_PER_TABLE = 500
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("wrapper", metavar="W.json", help="a wrapper made by `scrapy nary train`")
+    parser.add_argument("pages", metavar="PAGE_OR_DIR", nargs="+", help="saved pages, or folders of them")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="replace this .csv, .tsv, .json, .jsonl, .xml or .xlsx file "
+        "(default: a table on a terminal, JSON Lines in a pipe)",
+    )
+    parser.add_argument("-j", "--jobs", metavar="N", type=int, help="processes to use (default: all cores)")
+    parser.add_argument("--page-column", metavar="NAME", help="add a column that names each row's page")
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    if options.jobs is not None and options.jobs < 1:
+        options.usage_error("--jobs must be 1 or more; leave it out to use all cores")
+    wrapper = Wrapper.load(options.wrapper)
+    if options.page_column in wrapper.columns:
+        options.usage_error(f"--page-column: the wrapper has a column {options.page_column!r}; name another")
+    columns = [*wrapper.columns, *filter(None, [options.page_column])]
+    pages = find_pages(options.pages)
+    if options.output:
+        pages = _without_output(pages, options)
+    tally = _Tally(len(pages), options.page_column)
+    with progress("Extracting") as advance, closing(extract_pages(wrapper, pages, options.jobs)) as outcomes:
+        _write(tally.rows_of(outcomes, advance), columns, options.output)
+    if options.output or tally.failed or sys.stdout.isatty():
+        print(tally.summary(options.output), file=sys.stderr)
+    return 1 if tally.failed else 0
+
+
+def _without_output(pages: list[str], options: argparse.Namespace) -> list[str]:
+    """An earlier run's rows.xml may lie among the pages. A file that was named as input is never replaced."""
+    output = options.output
+    is_xml = format_of(output) == "xml"
+    if not os.path.exists(output):
+        return pages
+    if any(os.path.samefile(it, output) for it in (options.wrapper, *options.pages)):
+        raise OutputError(f"{output}: is also an input; name another file after -o")
+    return [it for it in pages if not is_xml or os.path.realpath(it) != os.path.realpath(output)]
+
+
+def _write(rows: Iterator[dict[str, Any]], columns: Sequence[str], output: str | None) -> None:
+    if output:
+        write_rows(output, columns, rows)
+    elif sys.stdout.isatty():
+        while block := list(islice(rows, _ROWS_PER_TABLE)):
+            print_rows(columns, block)
+    else:
+        try:
+            export(JsonLinesExporter(sys.stdout.buffer), rows)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Else Python tries again at exit.
+            raise OutputError(f"the output cannot be written: {error.strerror}") from error
+
+
+@dataclass
+class _Tally:
+    pages: int
+    page_column: str | None
+    rows: int = 0
+    empty: int = 0
+    failed: int = 0
+
+    def rows_of(self, outcomes: Iterable[Outcome], advance: Advance) -> Iterator[dict[str, Any]]:
+        for done, outcome in enumerate(outcomes, 1):
+            advance(done, self.pages)
+            if outcome.error:
+                self._fail(outcome.error)
+                continue
+            self.rows += len(outcome.rows)
+            self.empty += not outcome.rows
+            for row in outcome.rows:
+                yield {**row, self.page_column: outcome.page} if self.page_column else row
+
+    def _fail(self, error: str) -> None:
+        self.failed += 1
+        if self.failed == self.pages:  # With nothing to write, an earlier output stays as it is.
+            raise PageError(error)
+        warn(error)
+
+    def summary(self, output: str | None) -> str:
+        parts = [f"{counted(self.rows, 'row')} from {counted(self.pages - self.failed, 'page')}"]
+        parts[0] += f" written to {output}" if output else ""
+        parts += [f"{counted(self.empty, 'page')} gave no rows"] if self.empty else []
+        parts += [f"{counted(self.failed, 'page')} could not be read"] if self.failed else []
+        return "; ".join(parts)
