@@ -1,0 +1,107 @@
+"""``scrapy nary crawl``: run a flow, with or without a project."""
+
+import argparse
+import logging
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+from scrapy import signals
+from scrapy.commands import BaseRunSpiderCommand
+from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcess
+from scrapy.exceptions import UsageError
+from scrapy.settings import Settings
+
+from scrapy_nary.commands._terminal import progress
+from scrapy_nary.crawling.settings import add_exporters
+from scrapy_nary.crawling.spider import FlowSpider
+from scrapy_nary.errors import FlowError, OutputError
+from scrapy_nary.tables.writing import format_of
+
+_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
+
+
+class _ScrapyOptions(BaseRunSpiderCommand):
+    """The options of ``scrapy crawl``."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+
+    def short_desc(self) -> str:
+        return "Run a flow"
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        """Take the options into the settings."""
+        try:
+            self.process_options(args, opts)
+        except UsageError as error:
+            raise FlowError(str(error)) from error
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("flow", metavar="FLOW.xml", help="the flow to run")
+    parser.add_argument("--limit", metavar="N", help="a trial run: stop at exactly N rows")
+    parser.add_argument("--lost", metavar="FILE", help="list the pages that were lost in FILE")
+    parser.add_argument("--retry", metavar="FILE", help="run just the pages that --lost listed in FILE")
+    _ScrapyOptions(Settings({"LOG_LEVEL": "warnings and the flow's log"})).add_options(parser)
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    _apply(options, settings)
+    with ExitStack() as stack:
+        is_quiet = not settings.getpriority("LOG_LEVEL") and not settings["LOG_FILE"]
+        advance = (
+            stack.enter_context(progress("Crawling")) if is_quiet and _feeds_are_files(settings) else None
+        )
+        crawler, process = _crawler(settings, is_quiet=is_quiet)
+        if advance:
+            replies = count(1)
+            crawler.signals.connect(
+                lambda: advance(next(replies), None), signals.response_received, weak=False
+            )
+        process.crawl(crawler, **{**options.spargs, "flow": options.flow})
+        process.start()
+    return 1 if process.bootstrap_failed else crawler.stats.get_value("nary/exit_status", 1)
+
+
+def _apply(options: argparse.Namespace, settings: Settings) -> None:
+    add_exporters(settings)
+    formats = settings.getwithbase("FEED_EXPORTERS")
+    for outputs in filter(None, (options.output, options.overwrite_output)):
+        for index, output in enumerate(outputs):
+            if output.rpartition(":")[2] not in formats and Path(output).suffix[1:] not in formats:
+                outputs[index] = f"{output}:{'jsonl' if output == '-' else format_of(output)}"
+    _ScrapyOptions(settings).run([], options)
+    for name in ("limit", "lost", "retry"):
+        if (value := getattr(options, name)) is not None:
+            settings.set(f"NARY_{name.upper()}", value, "cmdline")
+    if not settings.getdict("FEEDS"):
+        settings.set("FEEDS", {"stdout:": {"format": "jsonl"}}, "cmdline")
+    if isinstance(level := settings["LOG_LEVEL"], str):
+        if level.upper() not in _LEVELS:
+            raise FlowError(f"unknown log level {level!r}; use one of {', '.join(_LEVELS)}")
+        settings.set("LOG_LEVEL", level.upper(), settings.getpriority("LOG_LEVEL") or 0)
+
+
+def _feeds_are_files(settings: Settings) -> bool:
+    return "stdout:" not in settings.getdict("FEEDS")
+
+
+def _crawler(settings: Settings, *, is_quiet: bool) -> tuple[Crawler, AsyncCrawlerProcess | CrawlerProcess]:
+    """With no log level chosen, the log holds the flow's lines and only the warnings of Scrapy."""
+    if is_quiet:
+        settings.set("LOG_LEVEL", "WARNING", "command")
+        settings.set("LOG_FORMAT", "%(levelname)s: %(message)s", "command")
+    is_asyncio = "asyncio" in str(settings["TWISTED_REACTOR"]) or not settings.getbool(
+        "TWISTED_REACTOR_ENABLED", True
+    )
+    try:
+        process = AsyncCrawlerProcess(settings) if is_asyncio else CrawlerProcess(settings)
+    except OSError as error:
+        raise OutputError(f"{error.filename}: cannot be written: {error.strerror}") from error
+    if is_quiet:
+        settings.set("LOG_LEVEL", "INFO", "command")
+        for library in ("scrapy", "scrapy-playwright"):
+            logging.getLogger(library).setLevel(logging.WARNING)
+    return process.create_crawler(FlowSpider), process

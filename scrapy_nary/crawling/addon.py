@@ -1,0 +1,23 @@
+"""The one settings line that turns everything on in a project."""
+
+from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
+
+from scrapy_nary.crawling.loader import FlowLoading
+from scrapy_nary.crawling.pipeline import HandOverMiddleware, WrapperPipeline
+
+
+class Addon:
+    """Adds the ``nary`` spider, a spider for each flow in ``NARY_FLOWS``, and rows for ``NARY_WRAPPERS``."""
+
+    @classmethod
+    def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
+        loader = load_object(settings["SPIDER_LOADER_CLASS"])
+        if not issubclass(loader, FlowLoading):
+            extended = type(loader.__name__, (FlowLoading, loader), {})
+            settings.set("SPIDER_LOADER_CLASS", extended, settings.getpriority("SPIDER_LOADER_CLASS") or 0)
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", WrapperPipeline, 0)
+        # Next to the engine, so that the project's own middlewares never meet a page that we hand over.
+        settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", HandOverMiddleware, 10)

@@ -1,0 +1,168 @@
+"""From a task to a Scrapy request, and from a failed download to its cause."""
+
+from collections import deque
+from dataclasses import replace
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.core.scheduler import BaseScheduler
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+
+from scrapy_nary.errors import NaryError
+from scrapy_nary.flow.interpreter import Interpreter
+from scrapy_nary.flow.nodes import Flow
+from scrapy_nary.flow.tasks import Problem, Task
+from scrapy_nary.page.document import MAX_PAGE_BYTES
+
+# Keys of a request's meta.
+TASK = "nary_task"
+RENDER = "nary_render"  # (XPath to wait for, most scrolls)
+PART = "nary_part"  # True for what a rendered page asks for by itself.
+CAUSE = "nary_cause"  # Why a reply that came cannot be used.
+DOUBTS = "nary_doubts"  # Problems with a reply that can.
+
+_NO_TASK = Task("", 0)
+
+# By the name of the exception's class: the versions of Scrapy and its download handlers raise different ones.
+_CAUSES = {
+    "ConnectionRefused": "the connection was refused",
+    "Resolve": "the host's name was not found",
+    "DNSLookup": "the host's name was not found",
+    "Timeout": "no whole reply came in time (DOWNLOAD_TIMEOUT)",
+    "DataLoss": "the reply was cut short",
+}
+
+
+class Refused(IgnoreRequest):
+    """The flow does not name the host."""
+
+
+class Requests:
+    """Makes the requests of one flow. They hold its secrets, so they live only in memory."""
+
+    def __init__(self, flow: Flow, interpreter: Interpreter, settings: BaseSettings) -> None:
+        self._flow = flow
+        self._interpreter = interpreter
+        self._settings = settings
+        self._page_bytes = min(settings.getint("DOWNLOAD_MAXSIZE") or MAX_PAGE_BYTES, MAX_PAGE_BYTES)
+        self._is_cached = settings.getbool("HTTPCACHE_ENABLED")
+
+    def make(self, task: Task, **options: Any) -> Request:
+        assert task.request
+        sent = self._interpreter.outgoing(task)
+        meta: dict[str, Any] = {TASK: task}
+        if not task.request.is_file:
+            meta["download_maxsize"] = self._page_bytes
+        if self._flow.proxy:
+            meta["proxy"] = self._flow.proxy
+        if task.request.render:
+            meta[RENDER] = task.request.wait_for, task.request.scroll
+        if self._is_cached:
+            text = f"{sent.url} {sent.headers} {sent.body.decode(errors='replace')}"
+            meta["dont_cache"] = (
+                bool(self._flow.login or self._flow.proxy) or self._interpreter.redact(text) != text
+            )
+        return Request(
+            sent.url,
+            method=sent.method,
+            headers=sent.headers,
+            body=sent.body,
+            meta=meta,
+            dont_filter=True,
+            **options,
+        )
+
+    def doubts(self, response: Response) -> list[Problem]:
+        redact = self._interpreter.redact
+        return [
+            replace(it, place=redact(it.place), message=redact(it.message))
+            for it in response.meta.get(DOUBTS, ())
+        ]
+
+    def check_hop(self, request: Request) -> None:
+        """Raises Refused if a redirect or a page's script leads to a host that the flow does not name."""
+        task = request.meta.get(TASK, _NO_TASK)
+        if refusal := self._interpreter.refusal(task, request.url):
+            raise Refused(refusal)
+        if self._flow.proxy:
+            request.meta.setdefault("proxy", self._flow.proxy)
+        for name, value in self._interpreter.headers_for(task, request.url).items():
+            if value is None:
+                request.headers.pop(name, None)
+            else:
+                request.headers[name] = value
+
+    def adopt_robots(self, request: Request) -> None:
+        """Scrapy asks for robots.txt by itself. That too goes through the proxy, and only to named hosts."""
+        request.meta.setdefault("max_retry_times", min(self._settings.getint("RETRY_TIMES"), 2))
+        if self._flow.proxy:
+            request.meta.setdefault("proxy", self._flow.proxy)
+        if "redirect_urls" in request.meta and (refusal := self._interpreter.refusal(_NO_TASK, request.url)):
+            raise IgnoreRequest(refusal)
+
+
+class HostGuard:
+    """The first downloader middleware, so that not even robots.txt is asked of a host that is refused."""
+
+    def __init__(self, requests: Requests) -> None:
+        self._requests = requests
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler.spider.job.requests)  # type: ignore[union-attr]
+
+    def process_request(self, request: Request) -> None:
+        if PART in request.meta or (TASK in request.meta and "redirect_urls" in request.meta):
+            self._requests.check_hop(request)
+        elif _is_for_robots(request):
+            self._requests.adopt_robots(request)
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        if _is_for_robots(request):  # Scrapy would log a traceback. The page's own failure says it all.
+            raise IgnoreRequest from exception
+
+
+def _is_for_robots(request: Request) -> bool:
+    return (
+        request.meta.get("redirect_urls", [request.url])[0].endswith("/robots.txt")
+        and TASK not in request.meta
+    )
+
+
+class Passage(BaseScheduler):
+    """The scheduler. Tasks wait in the store, so only the requests that are under way pass through here."""
+
+    def __init__(self) -> None:
+        self._requests: deque[Request] = deque()
+
+    def enqueue_request(self, request: Request) -> bool:
+        self._requests.append(request)
+        return True
+
+    def next_request(self) -> Request | None:
+        return self._requests.popleft() if self._requests else None
+
+    def has_pending_requests(self) -> bool:
+        return bool(self._requests)
+
+
+def cause_of(error: BaseException, request: Request, settings: BaseSettings) -> str:
+    """Why no reply came, in a user's words."""
+    kind, text = type(error).__name__, " ".join(str(error).split())
+    if isinstance(error, NaryError):
+        return text
+    if "max size" in text or "DOWNLOAD_MAXSIZE" in text or "Cancelled" in kind:
+        size = request.meta.get("download_maxsize") or settings.getint("DOWNLOAD_MAXSIZE")
+        return f"the reply is larger than the limit of {f'{size:,} bytes' if size % 2**20 else f'{size >> 20} MiB'}"
+    if isinstance(error, IgnoreRequest):
+        return (
+            "robots.txt forbids it (ROBOTSTXT_OBEY)" if "by robots.txt" in text else text or "it was ignored"
+        )
+    if known := next((cause for part, cause in _CAUSES.items() if part in kind), None):
+        return known + (" (through the proxy)" if request.meta.get("proxy") else "")
+    if "ConnectionLost" in text or "ConnectionDone" in text:
+        return "the connection was closed before the reply was complete"
+    return f"{kind}: {text}"

@@ -1,0 +1,89 @@
+"""The last steps of a flow's crawl, once its feeds are closed."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from heapq import nsmallest
+
+from scrapy.crawler import Crawler
+
+from scrapy_nary.crawling.feeds import FlowFeeds
+from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.lost import is_same_file, write_lost
+from scrapy_nary.crawling.run import Run
+from scrapy_nary.crawling.status import announce, fail_command
+from scrapy_nary.crawling.summary import LOSSES_SHOWN, Summary
+from scrapy_nary.errors import NaryError
+from scrapy_nary.flow.tasks import Lost, Problem
+
+
+class Ending:
+    """Each step is tried even if the one before it failed: a full disk must not take the summary with it."""
+
+    def __init__(self, crawler: Crawler, job: Job, feeds: FlowFeeds, run: Run) -> None:
+        self._crawler = crawler
+        self._job = job
+        self._feeds = feeds
+        self._run = run
+        self._errors = [error for error in (run.error, *feeds.errors) if error]
+
+    def end(self, reason: str) -> None:
+        job = self._job
+        if self._errors and isinstance(self._errors[0].__cause__, BrokenPipeError):
+            reason, self._errors = "limit", []  # The reader, such as `head`, has what it wanted.
+        with self._trying():
+            if job.state and self._feeds.is_closed and not self._feeds.errors:
+                job.state.add(job.store.finished_keys())
+        with self._trying():
+            self._write_lost(is_complete=reason == "finished")
+        summary = self._summary(reason)
+        with self._trying():
+            job.store.close()
+        if job.state:
+            job.state.close()
+        self._crawler.stats.set_value("nary/exit_status", summary.status)
+        level = logging.ERROR if summary.status else logging.INFO
+        announce(self._crawler.settings, level, str(summary))
+        if summary.status:
+            fail_command()
+
+    def _write_lost(self, *, is_complete: bool) -> None:
+        job = self._job
+        # A retry that was cut short has not been through its list, which must then stay.
+        if job.lost_file and (is_complete or not is_same_file(job.lost_file, job.retry_file)):
+            write_lost(job.lost_file, job.store, job.flow.fingerprint, is_complete=is_complete)
+
+    def _summary(self, reason: str) -> Summary:
+        job, recorder = self._job, self._run.recorder
+        counts, problems = recorder.counts, dict(recorder.problems)
+        first_losses: list[Lost] = []
+        with self._trying():
+            counts = job.store.counts() | counts
+            problems |= {(problem.cause, problem.place): problem for problem in job.store.problems()}
+            first_losses = nsmallest(LOSSES_SHOWN, job.store.losses(), key=lambda loss: loss.expected)
+        tried = counts["pages"] + counts["lost"] + counts["lost/expected"]
+        return Summary(
+            reason=reason,
+            counts=counts,
+            own_counts=recorder.counts,
+            feeds=self._feeds.written(),
+            first_losses=first_losses,
+            is_tolerated=not counts["lost"] or job.flow.tolerance.allows(counts["lost"], tried),
+            lost_file=job.lost_file,
+            problems=[*problems.values(), *self._left_out()],
+            errors=list(dict.fromkeys(job.interpreter.redact(str(error)) for error in self._errors))[:3],
+            is_lasting=job.store.is_lasting,
+        )
+
+    def _left_out(self) -> Iterator[Problem]:
+        for feed, columns in self._feeds.left_out().items():
+            message = f"its header lacks {', '.join(map(repr, columns))}, so those values are not in it"
+            yield Problem("columns", feed, f"{message}; write .jsonl to keep them")
+
+    @contextmanager
+    def _trying(self) -> Iterator[None]:
+        try:
+            with self._job.store.guard():
+                yield
+        except NaryError as error:
+            self._errors.append(error)

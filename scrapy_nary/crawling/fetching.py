@@ -1,0 +1,68 @@
+"""Fetching a few pages as a flow would see them, for the labeller."""
+
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from scrapy import Request, Spider
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.http import Response
+from scrapy.settings import Settings
+
+from scrapy_nary.crawling.downloading import CAUSE, RENDER, cause_of
+from scrapy_nary.crawling.settings import PACING, add_components, be_polite, configure_rendering
+from scrapy_nary.page.document import MAX_PAGE_BYTES
+
+# A project's pipelines and feeds are for its crawls, and would empty or add to its output.
+_ONLY_FETCH = {
+    "ITEM_PIPELINES": {},
+    "FEEDS": {},
+    "JOBDIR": None,
+    "NARY_WRAPPERS": {},
+    "SCHEDULER": "scrapy_nary.crawling.downloading.Passage",
+    "TWISTED_REACTOR": "twisted.internet.asyncioreactor.AsyncioSelectorReactor",
+    "LOG_ENABLED": False,
+    "LOG_FILE": None,
+}
+
+
+class _FetchSpider(Spider):
+    name = "nary-fetch"
+    urls: Sequence[str]
+    render: bool
+    results: list[Response | str]
+
+    async def start(self) -> AsyncIterator[Any]:
+        for url in self.urls:
+            self.results.append(await self._fetch(url))
+        return
+        yield
+
+    async def _fetch(self, url: str) -> Response | str:
+        if not url.lower().startswith(("http://", "https://")):
+            return "the address must start with http:// or https://"
+        meta = {"download_maxsize": MAX_PAGE_BYTES, **({RENDER: (None, 0)} if self.render else {})}
+        try:
+            request = Request(url, meta=meta, dont_filter=True)
+        except ValueError as error:
+            return f"it is not a valid address: {error}"
+        try:
+            response = await self.crawler.engine.download_async(request)
+        except Exception as error:
+            return cause_of(error, request, self.settings)
+        return response.meta.get(CAUSE) or (response if response.status < 300 else f"HTTP {response.status}")
+
+
+def fetch(urls: Sequence[str], settings: Settings, *, render: bool = False) -> list[Response | str]:
+    """Each URL's reply, or why there is none. This runs the reactor, so a process can call it only once."""
+    settings = settings.copy()
+    be_polite(settings)
+    for name, value in _ONLY_FETCH.items():
+        settings.set(name, value, "cmdline")
+    add_components(settings, "DOWNLOADER_MIDDLEWARES", PACING)
+    if render:
+        configure_rendering(settings)
+    results: list[Response | str] = []
+    process = AsyncCrawlerProcess(settings)
+    process.crawl(_FetchSpider, urls=urls, render=render, results=results)
+    process.start()
+    return results + ["the download was interrupted"] * (len(urls) - len(results))

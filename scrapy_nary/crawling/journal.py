@@ -1,0 +1,185 @@
+"""The store of one process, in SQLite: a file in ``JOBDIR``, or else a temporary one.
+
+SQLite keeps a temporary database in its 2 MB cache and spills the rest to disk, so memory stays flat.
+"""
+
+import json
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import astuple
+from datetime import datetime
+from pathlib import Path
+
+from scrapy_nary.crawling.store import Beginning, Outcome, Span, Store, loss_from_data, loss_to_data
+from scrapy_nary.errors import FlowError, OutputError
+from scrapy_nary.flow.tasks import Lost, Problem, Task
+
+FORMAT = 1
+
+_TABLES = {
+    "crawl": "(identity, started)",
+    "queue": "(priority, task, is_taken DEFAULT 0)",
+    "claims": "(key PRIMARY KEY, owner) WITHOUT ROWID",
+    "once": "(key PRIMARY KEY, open DEFAULT 0, is_spoilt DEFAULT 0) WITHOUT ROWID",
+    "counts": "(name PRIMARY KEY, count) WITHOUT ROWID",
+    "problems": "(cause, place, message, fails, UNIQUE (cause, place))",
+    "losses": "(loss)",
+    "feeds": "(path PRIMARY KEY, size, reach) WITHOUT ROWID",
+    "kept_rows": "(row)",
+}
+
+
+class Journal(Store):
+    def __init__(self, folder: str | None, beginning: Beginning) -> None:
+        self.is_lasting = bool(folder)
+        self._folder = Path(os.path.realpath(folder or "."))
+        self._name = os.path.join(folder, "nary.db") if folder else "the temporary task queue"
+        self._taken: dict[int, int] = {}
+        self._has_reserved = False
+        with self.guard():
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._database = sqlite3.connect(self._name if folder else "", timeout=0)
+            self._run = self._database.execute
+            self._create_tables()
+            if not self._resume(beginning):
+                self._begin(beginning)
+
+    def _create_tables(self) -> None:
+        self._run("PRAGMA locking_mode = EXCLUSIVE")
+        if self._run("PRAGMA user_version").fetchone()[0] > FORMAT:
+            raise FlowError(f"{self._name}: a newer scrapy-nary began this job; upgrade to go on with it")
+        self._run("PRAGMA journal_mode = WAL")
+        self._run("PRAGMA synchronous = NORMAL")
+        self._run(f"PRAGMA user_version = {FORMAT}")
+        for table, columns in _TABLES.items():
+            self._run(f"CREATE TABLE IF NOT EXISTS {table} {columns}")
+        self._run("CREATE INDEX IF NOT EXISTS turn ON queue (priority DESC) WHERE NOT is_taken")
+
+    def _resume(self, beginning: Beginning) -> bool:
+        counts = self.counts()
+        if not any(counts[name] for name in ("pages", "rows", "lost", "lost/expected")):
+            return False
+        identity, started = self._run("SELECT * FROM crawl").fetchone()
+        if identity != beginning.identity:
+            raise FlowError(
+                f"{self._name}: the flow, a file that it reads, or its arguments have changed since this job "
+                "began; undo the change to resume, or give JOBDIR a new folder to start again"
+            )
+        self.started = datetime.fromisoformat(started)
+        self._run("UPDATE queue SET is_taken = 0 WHERE is_taken")
+        self.note = (
+            f"Resuming the job in {self._name} after {counts['pages']:,} pages"
+            if self.has_tasks()
+            else f"The job in {self._name} was complete already; give JOBDIR a new folder to crawl again"
+        )
+        return True
+
+    def _begin(self, beginning: Beginning) -> None:
+        self.started = beginning.started
+        for table in _TABLES.keys() - {"feeds"}:
+            self._run(f"DELETE FROM {table}")
+        self._run("INSERT INTO crawl VALUES (?, ?)", (beginning.identity, self.started.isoformat()))
+        self._database.executemany("INSERT OR IGNORE INTO claims VALUES (?, ?)", beginning.claims)
+        self._add(beginning.outcome, None)
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise OutputError(f"{self._name}: another crawl is using this job") from error
+            raise OutputError(f"{self._name}: cannot be used: {error}") from error
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            raise OutputError(f"{error.filename}: cannot be written: {error.strerror}") from error
+
+    def take(self, count: int) -> list[Task]:
+        found = self._run(
+            "SELECT rowid, task FROM queue WHERE NOT is_taken ORDER BY priority DESC, rowid LIMIT ?", (count,)
+        ).fetchall()
+        tasks = []
+        for number, text in found:
+            self._run("UPDATE queue SET is_taken = 1 WHERE rowid = ?", (number,))
+            tasks.append(task := Task.from_json(text))
+            self._taken[id(task)] = number
+        return tasks
+
+    def finish(self, task: Task, outcome: Outcome) -> list[str]:
+        with self._database:
+            self._run("DELETE FROM queue WHERE rowid = ?", (self._taken.pop(id(task)),))
+            if self._has_reserved:
+                self._run("UPDATE feeds SET size = reach")
+                self._has_reserved = False
+            return self._add(outcome, task)
+
+    def _add(self, outcome: Outcome, finished: Task | None) -> list[str]:
+        for task in outcome.tasks:
+            self._run("INSERT INTO queue (priority, task) VALUES (?, ?)", (task.priority, task.to_json()))
+        for name, count in outcome.counts.items():
+            self._run(
+                "INSERT INTO counts VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET count = count + excluded.count",
+                (name, count),
+            )
+        for loss in outcome.losses:
+            self._run("INSERT INTO losses VALUES (?)", (json.dumps(loss_to_data(loss)),))
+        for problem in outcome.problems:
+            self._run("INSERT OR IGNORE INTO problems VALUES (?, ?, ?, ?)", astuple(problem))
+        for row in outcome.kept_rows:
+            self._run("INSERT INTO kept_rows VALUES (?)", (row,))
+        for key in outcome.spoilt:
+            self._run("INSERT OR REPLACE INTO once (key, is_spoilt) VALUES (?, 1)", (key,))
+        return [key for key, change in outcome.once_changes(finished).items() if self._finishes(key, change)]
+
+    def _finishes(self, key: str, change: int) -> bool:
+        self._run("INSERT OR IGNORE INTO once (key) VALUES (?)", (key,))
+        self._run("UPDATE once SET open = open + ? WHERE key = ?", (change, key))
+        return not self._run("SELECT open OR is_spoilt FROM once WHERE key = ?", (key,)).fetchone()[0]
+
+    def has_tasks(self) -> bool:
+        return self._run("SELECT 1 FROM queue LIMIT 1").fetchone() is not None
+
+    def claim(self, key: str, owner: str) -> bool:
+        if self._run("INSERT OR IGNORE INTO claims VALUES (?, ?)", (key, owner)).rowcount:
+            return True
+        return self._run("SELECT owner FROM claims WHERE key = ?", (key,)).fetchone()[0] == owner
+
+    def claimed(self, key: str) -> bool:
+        return self._run("SELECT 1 FROM claims WHERE key = ?", (key,)).fetchone() is not None
+
+    def claims(self) -> Iterable[tuple[str, str]]:
+        return self._run("SELECT * FROM claims")
+
+    def finished_keys(self) -> Iterable[str]:
+        return (key for (key,) in self._run("SELECT key FROM once WHERE NOT (open OR is_spoilt)"))
+
+    def counts(self) -> Counter[str]:
+        return Counter(dict(self._run("SELECT * FROM counts")))
+
+    def problems(self) -> list[Problem]:
+        return [Problem(*fields) for fields in self._run("SELECT * FROM problems ORDER BY rowid")]
+
+    def losses(self) -> Iterator[Lost]:
+        for (text,) in self._run("SELECT loss FROM losses ORDER BY rowid"):
+            yield loss_from_data(json.loads(text))
+
+    def spans(self, feeds: Iterable[Path]) -> dict[Path, Span]:
+        return {
+            Path(os.path.normpath(self._folder / path)): Span(size, reach)
+            for path, size, reach in self._run("SELECT * FROM feeds")
+        }
+
+    def reserve(self, feed: Path, span: Span) -> None:
+        if self.is_lasting:
+            # The path is relative, so that a job can be moved or copied together with its feeds.
+            with self._database:
+                self._run("REPLACE INTO feeds VALUES (?, ?, ?)", (os.path.relpath(feed, self._folder), *span))
+            self._has_reserved = True
+
+    def kept_rows(self) -> Iterable[str]:
+        return (row for (row,) in self._run("SELECT row FROM kept_rows ORDER BY rowid"))
+
+    def close(self) -> None:
+        self._database.close()

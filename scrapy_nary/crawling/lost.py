@@ -1,0 +1,70 @@
+"""The file that ``--lost`` writes and ``--retry`` reads: JSON Lines, one lost page a line."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from scrapy_nary.crawling.store import Beginning, Outcome, Store, loss_from_data, loss_to_data
+from scrapy_nary.errors import FlowError
+from scrapy_nary.files import replacing
+from scrapy_nary.flow.tasks import digest
+
+
+def write_lost(path: str, store: Store, fingerprint: str, *, is_complete: bool) -> None:
+    """The last line also holds the pages that were visited, so that a retry does not go over them again."""
+    crawl = {"flow": fingerprint, "started": store.started.isoformat()}
+    with replacing(path) as file:
+        line: dict[str, Any] = {}
+        for loss in store.losses():
+            if line:
+                file.write(_as_line(line))
+            if not is_complete and loss.task:  # Its `once` keys may wait for tasks that never ran.
+                loss = replace(loss, task=replace(loss.task, once=()))
+            line = {**loss_to_data(loss), **crawl}
+        if line:
+            file.write(_as_line({**line, "visited": dict(store.claims())}))
+
+
+def _as_line(data: dict[str, Any]) -> bytes:
+    return f"{json.dumps(data)}\n".encode()
+
+
+def read_lost(path: str, fingerprint: str, now: datetime) -> Beginning:
+    """A crawl of just these pages. Those that cannot be tried again stay lost."""
+    outcome, started = Outcome(), now
+    claims: dict[str, str] = {}
+    seen = set()
+    for number, text in _lines(path):
+        try:
+            line = json.loads(text)
+            loss, flow, started = loss_from_data(line), line["flow"], datetime.fromisoformat(line["started"])
+            claims.update(line.get("visited", {}))
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise FlowError(f"{path}:{number}: this is not a line that --lost wrote") from None
+        if flow != fingerprint:
+            raise FlowError(
+                f"{path}:{number}: the flow, a file that it reads, or its arguments have changed since "
+                "this page was lost; retry with the same ones"
+            )
+        if not loss.task:
+            outcome.add_loss(loss)
+        elif loss.task.id not in seen:
+            seen.add(loss.task.id)
+            outcome.tasks.append(loss.task)
+    return Beginning(digest(fingerprint, sorted(seen)), started, outcome, list(claims.items()))
+
+
+def _lines(path: str) -> Iterator[tuple[int, bytes]]:
+    try:
+        with Path(path).open("rb") as file:
+            yield from ((number, text) for number, text in enumerate(file, 1) if text.strip())
+    except OSError as error:
+        raise FlowError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def is_same_file(first: str | None, second: str | None) -> bool:
+    return bool(first and second and os.path.realpath(first) == os.path.realpath(second))

@@ -1,0 +1,137 @@
+"""Rows from the pages of a project's own spiders."""
+
+import logging
+import os
+import re
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DropItem, NotConfigured
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+
+from scrapy_nary.crawling.emitting import emit
+from scrapy_nary.crawling.extraction import Extractor
+from scrapy_nary.crawling.project import project_path
+from scrapy_nary.crawling.status import refusing_bad_input
+from scrapy_nary.errors import NaryError, WrapperError
+from scrapy_nary.page.document import parse
+from scrapy_nary.wrapper.model import Wrapper
+
+logger = logging.getLogger(__name__)
+
+WrapperPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """An item that `WrapperPipeline` replaces with the page's rows.
+
+    Without `wrapper`, ``NARY_WRAPPERS`` chooses one by the URL. `fields` are added to every row.
+    """
+
+    response: Response
+    wrapper: WrapperPath | Wrapper | None = None
+    fields: Mapping[str, Any] | None = None
+
+
+class PageSplit(DropItem):
+    """Keeps a page from later pipelines and feeds."""
+
+
+class WrapperChoice:
+    """``NARY_WRAPPERS``: the first pattern that is found in a URL names its wrapper."""
+
+    def __init__(self, settings: BaseSettings) -> None:
+        try:
+            self.paths = {re.compile(key): path for key, path in settings.getdict("NARY_WRAPPERS").items()}
+        except re.error as error:
+            raise WrapperError(f"NARY_WRAPPERS: {error.pattern!r} is not a regexp: {error}") from error
+        except (TypeError, ValueError) as error:
+            raise WrapperError('NARY_WRAPPERS must be a dict such as {"/search": "products.json"}') from error
+
+    def path_for(self, url: str) -> WrapperPath | None:
+        return next((path for pattern, path in self.paths.items() if pattern.search(url)), None)
+
+
+class WrapperPipeline:
+    """Turns each `Page` into one item per row. Other items pass through."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._choice = WrapperChoice(crawler.settings)
+        self._extractor = Extractor()
+        self._load = cache(lambda path: Wrapper.load(project_path(path)))
+        for path in self._choice.paths.values():
+            self._load(path)
+        crawler.signals.connect(self._uncount_drop, signals.item_dropped)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        with refusing_bad_input(crawler.settings):
+            return cls(crawler)
+
+    async def process_item(self, item: Any) -> Any:
+        if not isinstance(item, Page):
+            return item
+        stats = self._crawler.stats
+        try:
+            rows = self._extractor.rows(self._wrapper_for(item), parse(item.response))
+        except NaryError as error:
+            logger.error("No rows from a page: %s", error, extra={"spider": self._crawler.spider})
+            stats.inc_value("nary/lost")
+        else:
+            stats.inc_value("nary/pages")
+            stats.inc_value("nary/rows", len(rows))
+            if not rows:
+                stats.inc_value("nary/pages_without_rows")
+            if item.fields:
+                rows = [{**row, **item.fields} for row in rows]
+            await emit(self._crawler, rows, item.response)
+        raise PageSplit("split into rows", log_level="DEBUG")
+
+    def _wrapper_for(self, page: Page) -> Wrapper:
+        chosen = page.wrapper or self._choice.path_for(page.response.url)
+        if chosen is None:
+            raise WrapperError(
+                f"{page.response.url}: no pattern in NARY_WRAPPERS matches; add one, or give Page a wrapper"
+            )
+        return chosen if isinstance(chosen, Wrapper) else self._load(chosen)
+
+    def _uncount_drop(self, exception: BaseException) -> None:
+        """A page that became rows was not lost, so it is taken back out of Scrapy's counts."""
+        if isinstance(exception, PageSplit):
+            stats = self._crawler.stats
+            if stats.get_stats().pop(f"item_dropped_reasons_count/{PageSplit.__name__}", None):
+                stats.inc_value("item_dropped_count", -1)
+                if not stats.get_value("item_dropped_count"):
+                    stats.get_stats().pop("item_dropped_count", None)
+
+
+class HandOverMiddleware:
+    """Adds a `Page` for each response that matches ``NARY_WRAPPERS``, unless the spider gave one."""
+
+    def __init__(self, choice: WrapperChoice) -> None:
+        self._choice = choice
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        with refusing_bad_input(crawler.settings):
+            choice = WrapperChoice(crawler.settings)
+        if not choice.paths:
+            raise NotConfigured
+        return cls(choice)
+
+    async def process_spider_output(
+        self, response: Response, result: AsyncIterator[Any]
+    ) -> AsyncIterator[Any]:
+        handed_over = False
+        async for output in result:
+            handed_over = handed_over or isinstance(output, Page)
+            yield output
+        if not handed_over and 200 <= response.status < 300 and self._choice.path_for(response.url):
+            yield Page(response)

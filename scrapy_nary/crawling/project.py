@@ -1,0 +1,37 @@
+"""Finding the files that a project's settings name, in its folder or in a Scrapyd egg."""
+
+import atexit
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+from functools import cache
+from pathlib import Path
+from zipimport import zipimporter
+
+from scrapy.utils.conf import closest_scrapy_cfg
+
+
+def project_path(path: str | os.PathLike[str]) -> Path:
+    """A file to read: `path` from the root of the deployed egg, else from the folder of ``scrapy.cfg``."""
+    settings_module = sys.modules.get(os.environ.get("SCRAPY_SETTINGS_MODULE", ""))
+    loader = getattr(settings_module, "__loader__", None)
+    if isinstance(loader, zipimporter):
+        return _unpacked(loader.archive) / Path(path).expanduser()
+    return lasting_path(path)
+
+
+def lasting_path(path: str | os.PathLike[str]) -> Path:
+    """A file to write, which cannot be in an egg: `path` from the folder of ``scrapy.cfg``, if any."""
+    folder, given = Path(closest_scrapy_cfg()).parent, Path(path).expanduser()
+    return given if folder == Path.cwd() else folder / given
+
+
+@cache
+def _unpacked(egg: str) -> Path:
+    folder = tempfile.mkdtemp(prefix="nary-egg-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with zipfile.ZipFile(egg) as archive:
+        archive.extractall(folder)
+    return Path(folder)

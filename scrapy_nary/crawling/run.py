@@ -1,0 +1,203 @@
+"""The loop of a flow's crawl: take tasks from the store, download, interpret, record."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.http import Response
+from scrapy.spidermiddlewares.httperror import HttpError
+from scrapy.utils.asyncio import create_looping_call
+from twisted.python.failure import Failure
+
+from scrapy_nary.crawling.downloading import CAUSE, TASK, cause_of
+from scrapy_nary.crawling.emitting import call_errback
+from scrapy_nary.crawling.feeds import FlowFeeds
+from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.pacing import Halted, Pacing
+from scrapy_nary.crawling.recording import Recorder, Source
+from scrapy_nary.crawling.session import Session
+from scrapy_nary.crawling.status import fail_command
+from scrapy_nary.crawling.store import Outcome
+from scrapy_nary.crawling.waiting import Bell
+from scrapy_nary.errors import NaryError
+from scrapy_nary.flow.interpreter import LoginError
+from scrapy_nary.flow.tasks import Count, Event, Lost, Task
+
+logger = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.1
+_MOST_IN_PIPELINES = 100
+
+
+class Run:
+    """Only a few tasks are out of the store at a time. Each ends in `_settle`, or stays unfinished."""
+
+    def __init__(self, crawler: Crawler, job: Job, feeds: FlowFeeds) -> None:
+        self.recorder = Recorder(crawler, job, feeds)
+        self.error: NaryError | None = None
+        self._crawler = crawler
+        self._job = job
+        self._feeds = feeds
+        self._session = Session(has_login=job.flow.login is not None)
+        self._stop_reason: str | None = None
+        self._unanswered = 0
+        self._unsettled = 0
+        self._news = Bell()
+        self._heartbeat = create_looping_call(self._keep_alive)
+        self._most_requests = crawler.settings.getint("CONCURRENT_REQUESTS") or 100
+        crawler.signals.connect(self._idle, signals.spider_idle)
+        crawler.signals.connect(self._dropped, signals.request_dropped)
+        crawler.signals.connect(self._closed, signals.spider_closed)
+
+    async def crawl(self) -> None:
+        self._heartbeat.start(_TICK_SECONDS)
+        try:
+            with self._stopping_on_error():
+                self._feeds.write_kept_rows()
+                while not self._stop_reason and (self._unsettled or self._job.store.has_tasks()):
+                    await self._send_more()
+                    await self._news.wait(_TICK_SECONDS)
+        except BaseException:  # Ctrl-C cancels this. A second one would skip the summary.
+            fail_command()
+            self._stop("shutdown")
+            raise
+
+    async def _send_more(self) -> None:
+        if self._crawler.engine.needs_backout():  # It is busy, or closing.
+            return
+        if not self._session.is_open and not self._unanswered:
+            await self._renew_session()
+        room = min(
+            self._most_requests - self._unanswered,
+            self._most_requests + _MOST_IN_PIPELINES - self._unsettled,
+        )
+        if room > 0 and self._session.is_open and not self._stop_reason:
+            for task in self._job.store.take(room):
+                self._send(task)
+
+    def _send(self, task: Task, failure: str | None = None) -> None:
+        self._unanswered += 1
+        self._unsettled += 1
+        if task.request and not failure:
+            try:
+                request = self._job.requests.make(task, callback=self._replied, errback=self._failed)
+            except ValueError as error:
+                failure = f"no request can be made: {error}"
+            else:
+                self._crawler.engine.crawl(request)
+                return
+        unsent = Request("data:,", errback=self._failed, meta={TASK: task})
+        call_errback(self._crawler, unsent, IgnoreRequest(failure))
+
+    # Logging in
+
+    async def _renew_session(self) -> None:
+        """No reply is on its way, so none can put an old cookie in the place of the new one."""
+        for task in self._session.give_up():
+            self._unsettled -= 1
+            self._send(task, "the page asks for a login even after a new one")
+        if self._session.needs_login:
+            async for event in self._job.interpreter.log_in(self._download_for_login):
+                self.recorder.note(event)
+            self.recorder.note(Count("logins"))
+            for task in self._session.logged_in():
+                self._unsettled -= 1
+                self._send(task)
+
+    async def _download_for_login(self, task: Task) -> Response:
+        request = self._job.requests.make(task)
+        try:
+            return await self._crawler.engine.download_async(request)
+        except Exception as error:
+            cause = cause_of(error, request, self._crawler.settings)
+            raise LoginError(
+                self._job.interpreter.redact(f"the login failed: {request.url}: {cause}")
+            ) from None
+
+    # Replies
+
+    async def _replied(self, response: Response) -> None:
+        await self._settle(response.meta[TASK], response)
+
+    async def _failed(self, failure: Failure) -> None:
+        task = failure.request.meta[TASK]  # type: ignore[attr-defined]
+        await self._settle(task, failure.value.response if isinstance(failure.value, HttpError) else failure)
+
+    def _dropped(self, request: Request) -> None:
+        if request.errback == self._failed:
+            call_errback(self._crawler, request, IgnoreRequest("the scheduler dropped it"))
+
+    async def _settle(self, task: Task, source: Source) -> None:
+        self._unanswered -= 1
+        self._news.ring()
+        with self._stopping_on_error():
+            if isinstance(source, Failure) and isinstance(source.value, NaryError):
+                raise source.value
+            if self.error or (isinstance(source, Failure) and isinstance(source.value, Halted)):
+                return
+            if isinstance(source, Response) and self._job.interpreter.expired(task, source):
+                self._session.expired(task, was_delayed="retry_times" in source.meta)
+                return
+            outcome = Outcome()
+            rows = self.recorder.collect(self._events(task, source), outcome)
+            await self.recorder.record(task, source, rows, outcome)
+            if self.recorder.is_at_limit:
+                self._stop("limit")
+        self._unsettled -= 1
+        self._news.ring()
+
+    def _events(self, task: Task, source: Source) -> list[Event]:
+        interpreter = self._job.interpreter
+        if not task.request:
+            return list(interpreter.run(task))
+        if isinstance(source, Failure):
+            cause = cause_of(source.value, source.request, self._crawler.settings)  # type: ignore[attr-defined]
+            return list(interpreter.fail(task, interpreter.redact(cause)))
+        if CAUSE in source.meta:
+            return list(interpreter.fail(task, interpreter.redact(source.meta[CAUSE])))
+        events = list(interpreter.run(task, source))
+        if source.status < 400 and not any(_is_loss_of(task, event) for event in events):
+            events.append(Count("pages"))
+        return [*events, *self._job.requests.doubts(source), *self._job.extractor.take_drift()]
+
+    # Stopping
+
+    @contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        try:
+            with self._job.store.guard():
+                yield
+        except NaryError as error:
+            self.error = self.error or error
+            self._stop("login_failed" if isinstance(error, LoginError) else "error")
+        except Exception as error:
+            logger.exception("A fault in scrapy-nary", extra={"spider": self._crawler.spider})
+            self.error = self.error or NaryError(f"a fault in scrapy-nary: {error!r}")
+            self._stop("error")
+
+    def _stop(self, reason: str) -> None:
+        if not self._stop_reason:
+            self._stop_reason = reason
+            if pacing := self._crawler.get_downloader_middleware(Pacing):
+                pacing.halt()
+            self._news.ring()
+
+    def _keep_alive(self) -> None:
+        if not self.error:
+            with self._stopping_on_error():
+                self._job.store.keep_alive()
+
+    def _idle(self) -> None:
+        if self._stop_reason:
+            raise CloseSpider(self._stop_reason)
+
+    def _closed(self) -> None:
+        if self._heartbeat.running:
+            self._heartbeat.stop()
+
+
+def _is_loss_of(task: Task, event: Event) -> bool:
+    return isinstance(event, Lost) and event.task is not None and event.task.id == task.id

@@ -1,0 +1,109 @@
+"""The settings that a flow's crawl runs with."""
+
+import os
+from collections.abc import Callable
+from importlib.metadata import version
+from importlib.util import find_spec
+from shutil import which
+from typing import TypeVar
+
+import scrapy
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+from scrapy.utils.project import inside_project
+
+from scrapy_nary.errors import FlowError
+from scrapy_nary.tables.writing import EXPORTERS
+
+Number = TypeVar("Number", int, float)
+
+PACING: dict[str, int | None] = {"scrapy_nary.crawling.pacing.Pacing": 950}
+
+_POLITE = {
+    "ROBOTSTXT_OBEY": True,
+    "AUTOTHROTTLE_ENABLED": True,
+    "AUTOTHROTTLE_START_DELAY": 0.5,
+    "AUTOTHROTTLE_TARGET_CONCURRENCY": 2,
+    "CONCURRENT_REQUESTS_PER_DOMAIN": 4,
+    "TELNETCONSOLE_ENABLED": False,
+    "REMOTE_CONTROL_ENABLED": False,
+}
+_DEFAULTS = {
+    "RETRY_TIMES": 5,
+    "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # The loss is reported with its cause.
+}
+_COMPONENTS: dict[str, dict[str, int | None]] = {
+    "DOWNLOADER_MIDDLEWARES": {"scrapy_nary.crawling.downloading.HostGuard": 40, **PACING},
+    "EXTENSIONS": {
+        "scrapy_nary.crawling.feeds.FlowFeeds": 0,
+        "scrapy.extensions.feedexport.FeedExporter": None,
+        "scrapy.extensions.spiderstate.SpiderState": None,  # A kill can tear its pickle in JOBDIR.
+    },
+    # A flow says itself which pages give rows.
+    "SPIDER_MIDDLEWARES": {"scrapy_nary.crawling.pipeline.HandOverMiddleware": None},
+}
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# Scrapy makes every request for the browser, which gets no network of its own.
+_BROWSER_FLAGS = ("--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-quic")
+
+
+def be_polite(settings: BaseSettings) -> None:
+    """A project has made these choices already. Anything that the user sets comes first."""
+    if not inside_project():
+        agent = f"scrapy-nary/{version('scrapy-nary')} Scrapy/{scrapy.__version__} (+https://scrapy.org)"
+        settings.setdict({**_POLITE, "USER_AGENT": agent}, "default")
+    # Or the first cookie would fetch the public suffix list, from a host that no one named, and past any proxy.
+    os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
+
+
+def configure(settings: BaseSettings) -> None:
+    be_polite(settings)
+    settings.setdict(_DEFAULTS, "default")
+    highest = max(SETTINGS_PRIORITIES.values())
+    settings.set("SCHEDULER", "scrapy_nary.crawling.downloading.Passage", highest)
+    for name, components in _COMPONENTS.items():
+        add_components(settings, name, components)
+    add_exporters(settings)
+
+
+def configure_rendering(settings: BaseSettings) -> None:
+    if not find_spec("scrapy_playwright"):
+        raise FlowError("rendering needs scrapy-playwright: pip install 'scrapy-nary[browser]'")
+    if not (
+        settings.getbool("TWISTED_REACTOR_ENABLED", True) and "asyncio" in str(settings["TWISTED_REACTOR"])
+    ):
+        raise FlowError("rendering needs Scrapy's default reactor; leave the TWISTED_REACTOR settings alone")
+    positive_number(settings, "NARY_RENDER_SECONDS", float)
+    # Between the engine and the retries, so that it sees only final replies.
+    add_components(settings, "DOWNLOADER_MIDDLEWARES", {"scrapy_nary.crawling.rendering.Rendering": 540})
+    name = "PLAYWRIGHT_LAUNCH_OPTIONS"
+    options = {"handle_sigint": False, **settings.getdict(name)}
+    options["args"] = [*options.get("args", ()), *_BROWSER_FLAGS]
+    is_chromium = settings.get("PLAYWRIGHT_BROWSER_TYPE", "chromium") == "chromium"
+    if (
+        is_chromium
+        and "channel" not in options
+        and (found := next(filter(None, map(which, _BROWSERS)), None))
+    ):
+        options.setdefault("executable_path", found)
+    settings.set(name, options, settings.getpriority(name) or 0)
+
+
+def add_components(settings: BaseSettings, name: str, components: dict[str, int | None]) -> None:
+    settings.set(name, {**settings.getdict(name), **components}, settings.getpriority(name) or 0)
+
+
+def add_exporters(settings: BaseSettings) -> None:
+    """Ours take the place of Scrapy's. Those in the project's ``FEED_EXPORTERS`` still come first."""
+    name = "FEED_EXPORTERS_BASE"
+    settings.set(name, {**settings.getdict(name), **EXPORTERS}, settings.getpriority(name) or 0)
+
+
+def positive_number(settings: BaseSettings, name: str, kind: Callable[[str], Number]) -> Number | None:
+    if (given := settings[name]) is None:
+        return None
+    try:
+        if (number := kind(given)) > 0:
+            return number
+    except (TypeError, ValueError):
+        pass
+    raise FlowError(f"{name} must be a number above 0, not {given!r}")

@@ -1,0 +1,96 @@
+"""A flow as a Scrapy spider."""
+
+import inspect
+import os
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
+
+from scrapy_nary.crawling.ending import Ending
+from scrapy_nary.crawling.feeds import FlowFeeds
+from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.project import project_path
+from scrapy_nary.crawling.redaction import redacting_logs
+from scrapy_nary.crawling.run import Run
+from scrapy_nary.crawling.status import refusing_bad_input
+from scrapy_nary.errors import FlowError
+from scrapy_nary.flow.loading import flow_name
+
+
+class FlowSpider(Spider):
+    """Runs the flow that its `flow` attribute or argument names. Other arguments are the flow's params.
+
+    A subclass that sets `flow` and no `name` takes the name of its flow.
+    """
+
+    flow: str | os.PathLike[str] | None = None
+    job: Job
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if (flow := vars(cls).get("flow")) and "name" not in vars(cls):
+            cls.name = flow_name(cls._own_flow(flow))
+
+    @classmethod
+    def _own_flow(cls, flow: str | os.PathLike[str], folder: str | None = None) -> Path:
+        """It is looked for in the project's folder, beside the spider's module, and in `folder`."""
+        module = Path(*cls.__module__.split(".")[:-1], flow)
+        beside = Path(getattr(inspect.getmodule(cls), "__file__", None) or ".").parent / flow
+        places = [project_path(flow), project_path(module), beside, project_path(Path(folder or ".", flow))]
+        return next((place for place in places if os.path.isfile(place)), places[0])
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, /, **arguments: Any) -> Self:  # type: ignore[override]
+        given, name = arguments.pop("flow", None), arguments.pop("name", None)
+        with refusing_bad_input(crawler.settings):
+            if not (flow := given or cls.flow):
+                raise FlowError("name the flow to run, as in: -a flow=site.xml")
+            is_here = given and os.path.exists(given)
+            path = Path(flow) if is_here else cls._own_flow(flow, crawler.settings["NARY_FLOWS"])
+            job = Job(path, arguments, crawler.settings)
+        spider = super().from_crawler(crawler, name=name or getattr(cls, "name", job.flow.name))
+        spider._take_on(job, arguments)
+        return spider
+
+    def _take_on(self, job: Job, arguments: dict[str, Any]) -> None:
+        self.job = job
+        self._cleanup = ExitStack()
+        self._cleanup.enter_context(redacting_logs(job.interpreter.redact))
+        # Feed names and pipelines may use arguments. One called `start` must not hide the method, though.
+        for name, value in arguments.items():
+            if not hasattr(self, name) and job.interpreter.redact(str(value)) == str(value):
+                setattr(self, name, value)
+        self.crawler.signals.connect(self._opened, signals.spider_opened)
+        self.crawler.signals.connect(self._closing, signals.spider_closed)
+        self.crawler.signals.connect(self._stopped, signals.engine_stopped)
+
+    def _opened(self) -> None:
+        feeds = self.crawler.get_extension(FlowFeeds)
+        assert feeds
+        self._feeds = feeds
+        self._run = Run(self.crawler, self.job, feeds)
+        if self.job.store.note:
+            self.logger.info("%s", self.job.store.note)
+
+    async def start(self) -> AsyncIterator[Any]:
+        await self._run.crawl()
+        return
+        yield  # Scrapy wants a generator. The run gives its requests to the engine itself.
+
+    def _closing(self, reason: str) -> None:
+        """Connected before the feeds are, so that this runs before they close."""
+        self._reason = reason
+        recorder = self._run.recorder
+        recorder.note(*self.job.extractor.finish())
+        has_failed = (
+            self._run.error or recorder.counts["lost"] or any(it.fails for it in recorder.problems.values())
+        )
+        self._feeds.keeps_old_files = reason != "finished" or bool(has_failed)
+
+    def _stopped(self) -> None:
+        with self._cleanup:
+            Ending(self.crawler, self.job, self._feeds, self._run).end(self._reason)

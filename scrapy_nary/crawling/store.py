@@ -1,0 +1,133 @@
+"""What a crawl keeps about its tasks. A plain run, a resumable one and a shared one differ only here."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scrapy_nary.flow.tasks import Lost, Problem, Task
+
+
+@dataclass(slots=True)
+class Outcome:
+    """All that one task gave. It is stored whole or not at all.
+
+    `counts` are added to the stats under ``nary/``. `began` and `spoilt` are `once` keys.
+    `kept_rows` are for the feeds that a resume must write again from their start.
+    """
+
+    tasks: list[Task] = field(default_factory=list)
+    losses: list[Lost] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    began: list[str] = field(default_factory=list)
+    spoilt: list[str] = field(default_factory=list)
+    kept_rows: list[str] = field(default_factory=list)
+
+    def add_loss(self, loss: Lost) -> None:
+        self.losses.append(loss)
+        self.spoilt += loss.once
+        self.counts["lost/expected" if loss.expected else "lost"] += 1
+
+    def once_changes(self, finished: Task | None) -> Counter[str]:
+        """How the number of open tasks changes for each `once` key that this outcome touches."""
+        changes = Counter(dict.fromkeys(self.began, 0))
+        for task in self.tasks:
+            changes.update(task.once)
+        changes.subtract(finished.once if finished else ())
+        return changes
+
+
+@dataclass(frozen=True, slots=True)
+class Beginning:
+    """How a crawl starts, if its store does not hold it yet. `identity` tells it from other crawls."""
+
+    identity: str
+    started: datetime
+    outcome: Outcome
+    claims: Sequence[tuple[str, str]] = ()
+
+
+class Span(NamedTuple):
+    """A feed holds finished tasks' rows up to `size`. A task that was cut short may have got to `reach`."""
+
+    size: int
+    reach: int
+
+
+class Store(ABC):
+    """A queue that forgets a task only when it is finished, and the interpreter's `Memory`."""
+
+    started: datetime
+    note: str | None = None  # What the user should know about the crawl that was found here.
+    is_lasting = False  # A later run can go on from it.
+    is_shared = False  # Other workers use it at the same time.
+
+    @abstractmethod
+    def guard(self) -> AbstractContextManager[Any]:
+        """Turn the errors of the database into an OutputError."""
+
+    @abstractmethod
+    def take(self, count: int) -> list[Task]:
+        """Up to `count` tasks that nobody is working on: the highest priority first, then the oldest."""
+
+    @abstractmethod
+    def finish(self, task: Task, outcome: Outcome) -> list[str]:
+        """Replace a task with its outcome, and give the `once` keys that this finished."""
+
+    @abstractmethod
+    def has_tasks(self) -> bool:
+        """Whether any task is unfinished, whoever has taken it."""
+
+    @abstractmethod
+    def claim(self, key: str, owner: str) -> bool: ...
+
+    @abstractmethod
+    def claimed(self, key: str) -> bool: ...
+
+    @abstractmethod
+    def claims(self) -> Iterable[tuple[str, str]]: ...
+
+    @abstractmethod
+    def finished_keys(self) -> Iterable[str]: ...
+
+    @abstractmethod
+    def counts(self) -> Counter[str]: ...
+
+    @abstractmethod
+    def problems(self) -> list[Problem]:
+        """The first problem of each cause and place."""
+
+    @abstractmethod
+    def losses(self) -> Iterator[Lost]: ...
+
+    @abstractmethod
+    def spans(self, feeds: Iterable[Path]) -> dict[Path, Span]:
+        """The files that this crawl has written to before, among `feeds` or not."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Give back the tasks that were taken and not finished."""
+
+    def reserve(self, feed: Path, span: Span) -> None:  # noqa: B027
+        """Note a write that is about to be made. The next `finish` confirms it."""
+
+    def kept_rows(self) -> Iterable[str]:
+        return ()
+
+    def keep_alive(self) -> None:  # noqa: B027
+        """Called several times a second, to show that the tasks taken are still being worked on."""
+
+
+def loss_to_data(loss: Lost) -> dict[str, Any]:
+    task = loss.task and loss.task.to_json()
+    return {"url": loss.url, "cause": loss.cause, "expected": loss.expected, "once": loss.once, "task": task}
+
+
+def loss_from_data(data: dict[str, Any]) -> Lost:
+    task = Task.from_json(data["task"]) if data["task"] else None
+    return Lost(str(data["url"]), str(data["cause"]), task, tuple(data["once"]), bool(data["expected"]))

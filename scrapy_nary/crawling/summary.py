@@ -1,0 +1,74 @@
+"""How a crawl ended, in a few lines and an exit status."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from scrapy_nary.commands._terminal import counted, printable
+from scrapy_nary.flow.tasks import Lost, Problem
+
+LOSSES_SHOWN = 5
+_PROBLEMS_SHOWN = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """`counts` cover the whole crawl. `own_counts` leave out earlier runs and other workers."""
+
+    reason: str
+    counts: Counter[str]
+    own_counts: Counter[str]
+    feeds: Sequence[str]
+    first_losses: Sequence[Lost]
+    is_tolerated: bool
+    lost_file: str | None
+    problems: Sequence[Problem]
+    errors: Sequence[str]
+    is_lasting: bool
+
+    @property
+    def status(self) -> int:
+        is_whole = self.reason in ("finished", "limit") and self.is_tolerated
+        return int(not is_whole or bool(self.errors) or any(problem.fails for problem in self.problems))
+
+    def __str__(self) -> str:
+        lines = [*self._totals(), *self._losses(), *self._problems(), *self._ending()]
+        return printable("\n".join(lines))
+
+    def _totals(self) -> Iterator[str]:
+        whole, own = _pages_and_rows(self.counts), _pages_and_rows(self.own_counts)
+        place = f" in {', '.join(self.feeds)}" if self.feeds else ""
+        yield f"Crawled {whole}{place}." if whole == own else f"Crawled {whole}. This run: {own}{place}."
+        nulls = [(name, count) for name, count in self.counts.most_common() if name.startswith("nulls/")]
+        if nulls:
+            yield "Nulls: " + ", ".join(f"{name.removeprefix('nulls/')} {count:,}" for name, count in nulls)
+
+    def _losses(self) -> Iterator[str]:
+        if not (lost := self.counts["lost"] + self.counts["lost/expected"]):
+            return
+        yield f"Lost {counted(lost, 'page')}{', which the flow allows' if self.is_tolerated else ''}:"
+        yield from (f"  {loss.url}: {loss.cause}" for loss in self.first_losses)
+        more = f"and {lost - len(self.first_losses):,} more. " if lost > len(self.first_losses) else ""
+        if self.lost_file:
+            yield f"  {more}All are in {self.lost_file}; --retry {self.lost_file} runs just those."
+        else:
+            yield f"  {more}--lost FILE lists them all, and --retry FILE runs just those."
+
+    def _problems(self) -> Iterator[str]:
+        worst_first = sorted(self.problems, key=lambda problem: not problem.fails)
+        for problem in worst_first[:_PROBLEMS_SHOWN]:
+            yield f"{'Problem' if problem.fails else 'Note'}: {problem.place}: {problem.message}"
+        if len(worst_first) > _PROBLEMS_SHOWN:
+            yield f"The log has {len(worst_first) - _PROBLEMS_SHOWN} more."
+
+    def _ending(self) -> Iterator[str]:
+        yield from (f"error: {error}" for error in self.errors)
+        if self.reason == "limit":
+            yield "Stopped at the limit."
+        elif self.reason != "finished":
+            advice = "Run the same command to go on." if self.is_lasting else ""
+            yield f"Stopped before the end ({self.reason}). {advice}".rstrip()
+
+
+def _pages_and_rows(counts: Counter[str]) -> str:
+    return f"{counted(counts['pages'], 'page')}, {counted(counts['rows'], 'row')}"
