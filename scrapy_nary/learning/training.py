@@ -15,6 +15,7 @@ from scrapy_nary.learning.selection import Selector
 from scrapy_nary.learning.study import Study
 from scrapy_nary.page.document import PageSource
 from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.wrapper.profile.building import take_profile
 
 Labels = Literal["auto", "partial", "complete"]
 Progress = Callable[[int, int | None], None]
@@ -42,7 +43,7 @@ def learn(
     quick: bool = False,
     progress: Progress | None = None,
 ) -> Wrapper:
-    """`quick` takes the first cascade that fits the labels, for a preview."""
+    """`quick` takes the first cascade that fits the labels and keeps no profile, for a preview."""
     if labels not in get_args(Labels):
         raise TrainingError(f'labels={labels!r} is not known; use "auto", "partial" or "complete"')
     study = Study(examples, labels)
@@ -53,4 +54,5 @@ def learn(
     selection = Selector(
         study, quick=quick, step=lambda: progress(next(steps), None) if progress else None
     ).select()
-    return Wrapper(study.columns, selection.cascades, report=review(study, selection))
+    profile = None if quick else take_profile(selection.cascades, [page.view for page in study.pages])
+    return Wrapper(study.columns, selection.cascades, profile, report=review(study, selection))

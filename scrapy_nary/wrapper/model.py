@@ -15,6 +15,7 @@ from scrapy_nary.wrapper import storage
 from scrapy_nary.wrapper.describing import describe
 from scrapy_nary.wrapper.extraction import Hit, Record, run
 from scrapy_nary.wrapper.kinds import LINK
+from scrapy_nary.wrapper.profile.model import Profile
 from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
 from scrapy_nary.wrapper.rules import Cascade, Route, Row, Stage, Value
 
@@ -35,10 +36,16 @@ class Wrapper:
     """Turns a page into rows. `report` is there after training, and None after `load`."""
 
     def __init__(
-        self, columns: Sequence[str], cascades: Sequence[Cascade], *, report: "Report | None" = None
+        self,
+        columns: Sequence[str],
+        cascades: Sequence[Cascade],
+        profile: Profile | None = None,
+        *,
+        report: "Report | None" = None,
     ) -> None:
         self.columns = list(columns)
         self.cascades = tuple(cascades)
+        self.profile = profile
         self.report = report
         self.link_columns = frozenset(
             column
@@ -60,11 +67,11 @@ class Wrapper:
     def loads(cls, data: bytes, name: str) -> Self:
         """Load from a file's bytes. `name` is for messages."""
         stored = storage.decode(data, name)
-        return cls(stored.columns, stored.cascades)
+        return cls(stored.columns, stored.cascades, stored.profile)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(path) as file:
-            file.write(storage.encode(storage.Stored(tuple(self.columns), self.cascades)))
+            file.write(storage.encode(storage.Stored(tuple(self.columns), self.cascades, self.profile)))
 
     def extract(self, page: PageSource) -> list[Row]:
         """The rows of a Response, a file, or a page's bytes or text, in page order."""

@@ -10,6 +10,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.wrapper.filters import AXES, Filter
+from scrapy_nary.wrapper.profile.model import Profile
 from scrapy_nary.wrapper.properties import PROPERTIES
 from scrapy_nary.wrapper.readings import READINGS
 from scrapy_nary.wrapper.rules import Cascade, Route
@@ -26,6 +27,7 @@ _NAME = re.compile(r"[^\x00-\x20{}\ud800-\udfff\ufffe\uffff]+")
 class Stored:
     columns: tuple[str, ...]
     cascades: tuple[Cascade, ...]
+    profile: Profile | None = None
 
 
 def encode(stored: Stored) -> bytes:
@@ -98,10 +100,12 @@ def _typed(kind: Any, data: Any) -> Any:
 
 def _validate(stored: Stored) -> None:
     _require(bool(stored.cascades) and 0 < len(stored.columns) == len(set(stored.columns)), "the columns")
+    _require(stored.profile is None or stored.profile.is_valid(len(stored.columns)), "the profile")
     for cascade in stored.cascades:
         _require(len(cascade.stages) == len(stored.columns), "the number of stages")
         _require(cascade.seed.tree in ("page", "json") and _is_name(cascade.seed.tag or "*"), "a seed")
         _validate_filter(cascade.seed.filter)
+        _validate_filter(cascade.typical)
         for stage in cascade.stages:
             for route in (*stage.routes, *stage.spares):
                 _validate_route(route)
