@@ -26,6 +26,7 @@ class Request:
     render: bool = False
     wait_for: str | None = None
     scroll: int = 0
+    is_file: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,13 +59,13 @@ class Task:
     def to_json(self) -> str:
         """One line of ASCII."""
         request = self.request and request_to_data(self.request)
-        return _encode([self.id, self.step, request, self.priority, self.once, self.variables, self.state])
+        return encode([self.id, self.step, request, self.priority, self.once, self.variables, self.state])
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Task":
         """The reverse of `to_json`. Raises ValueError for any other text."""
         try:
-            identity, step, request, priority, once, variables, state = json.loads(text, object_hook=_untag)
+            identity, step, request, priority, once, variables, state = decode(text)
             request = request and request_from_data(request)
             return cls(identity, int(step), request, int(priority), tuple(once), dict(variables), dict(state))
         except (TypeError, AttributeError, ArithmeticError) as error:
@@ -156,7 +157,7 @@ def request_from_data(data: Mapping[str, Any]) -> Request:
     return Request(**{**data, **pairs})
 
 
-# JSON has no dates or exact decimals. No key of a page's JSON starts with NUL: `web.page` sees to that.
+# JSON has no dates or exact decimals. No key of a page's JSON starts with NUL: `read_json` sees to that.
 _READERS: dict[str, Any] = {
     "\0Decimal": Decimal,
     "\0date": date.fromisoformat,
@@ -164,8 +165,9 @@ _READERS: dict[str, Any] = {
 }
 
 
-def _tag(value: Decimal | date) -> dict[str, str]:
-    return {f"\0{type(value).__name__}": str(value)}
+def _tag(value: object) -> dict[str, str] | str:
+    key = f"\0{type(value).__name__}"
+    return {key: str(value)} if key in _READERS else str(value)
 
 
 def _untag(data: dict[str, Any]) -> Any:
@@ -176,4 +178,13 @@ def _untag(data: dict[str, Any]) -> Any:
     return data
 
 
-_encode = json.JSONEncoder(separators=(",", ":"), default=_tag).encode
+_ENCODER = json.JSONEncoder(separators=(",", ":"), default=_tag)
+
+
+def encode(data: object) -> str:
+    """JSON that keeps decimals and dates. A value of any other unknown type becomes its text."""
+    return _ENCODER.encode(data)
+
+
+def decode(text: str | bytes) -> Any:
+    return json.loads(text, object_hook=_untag)

@@ -1,0 +1,51 @@
+"""``scrapy nary check``: find what is wrong with flows, before any request."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from scrapy_nary.commands._terminal import counted, printable, warn
+from scrapy_nary.errors import FlowError
+from scrapy_nary.flow.loading import check_flow, find_flows, flow_files
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", metavar="FLOW_OR_DIR", nargs="+", type=Path, help="a flow, or a folder of flows"
+    )
+
+
+def run(options: argparse.Namespace, settings: BaseSettings) -> int:
+    faults = []
+    for path in options.paths:
+        files = flow_files(path) if path.is_dir() else [path]
+        if not files:
+            faults.append(f"{path}: holds no flow; a flow is an .xml file that starts with <flow>")
+        for file in files:
+            faults += _check(file)
+        try:
+            if path.is_dir():
+                find_flows(path)
+        except FlowError as error:
+            faults.append(str(error))
+    for fault in faults:
+        print(f"error: {printable(fault)}", file=sys.stderr)
+    return 2 if faults else 0
+
+
+def _check(path: Path) -> list[str]:
+    try:
+        flow = check_flow(path)
+    except FlowError as error:
+        return str(error).split("\n")
+    for warning in flow.warnings:
+        warn(warning)
+    needed = ", ".join(param.name for param in flow.params if param.text is None)
+    print(
+        printable(
+            f"{path}: ok, {counted(len(flow.columns), 'column')}" + (f"; needs {needed}" if needed else "")
+        )
+    )
+    return []

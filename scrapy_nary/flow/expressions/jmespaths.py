@@ -1,0 +1,102 @@
+"""JMESPath, and reading the JSON that it works on."""
+
+import json
+import math
+import re
+from itertools import islice
+from typing import Any
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
+
+from scrapy_nary.errors import suggestion
+from scrapy_nary.flow.faults import StepError, shown
+
+MAX_JSON_DEPTH = 200
+
+_FUNCTIONS: dict[str, Any] = getattr(Functions, "FUNCTION_TABLE")  # noqa: B009 - a metaclass sets it.
+_VALUE_START = re.compile(r"(?:^|[=(>]|<!--|CDATA\[(?:\s*\*/)?)\s*(?=[{\[])")
+_DECODER = json.JSONDecoder(
+    strict=False,
+    parse_constant=lambda _name: None,
+    parse_float=lambda text: number if math.isfinite(number := float(text)) else text,
+)
+
+
+class JmesPath:
+    references = ()
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        try:
+            self._compiled = jmespath.compile(source)
+        except (JMESPathError, RecursionError, ValueError) as error:
+            reason = " ".join(str(error).splitlines()[:1]).removesuffix(":").removesuffix(", for expression")
+            raise StepError(f"bad JMESPath {shown(source)}: {reason}") from error
+        pending: list[Any] = [self._compiled.parsed]
+        while pending:
+            node = pending.pop()
+            if node["type"] == "function_expression" and (name := node["value"]) not in _FUNCTIONS:
+                raise StepError(
+                    f"bad JMESPath {shown(source)}: unknown function {name}(); {suggestion(name, _FUNCTIONS)}"
+                )
+            pending += [child for child in node["children"] if isinstance(child, dict)]
+
+    def evaluate(self, data: Any) -> Any:
+        try:
+            return self._compiled.search(data)
+        except (JMESPathError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+            if getattr(error, "actual_type", None) == "null":  # A function of a missing value is missing.
+                return None
+            raise StepError(f"the JMESPath {shown(self.source)} failed: {str(error)[:200]}") from error
+
+    def matches(self, data: Any) -> list[Any]:
+        found = self.evaluate(data)
+        return [match for match in (found if isinstance(found, list) else [found]) if match is not None]
+
+
+def read_json(text: str) -> Any:
+    """Read text that is all JSON."""
+    try:
+        return _shallow(_DECODER.decode(_without_nul(text)), text)
+    except ValueError as error:
+        raise StepError(f"bad JSON: {error}", "json") from error
+    except RecursionError:
+        raise _too_deep() from None
+
+
+def find_json(text: str) -> Any:
+    """Read JSON that may be wrapped, as in ``window.state = {...};`` or ``callback({...})``."""
+    try:
+        return read_json(text)
+    except StepError:
+        text = _without_nul(text)
+        for start in islice(_VALUE_START.finditer(text), 20):
+            try:
+                data = _DECODER.raw_decode(text, start.end())[0]
+            except (ValueError, RecursionError):
+                continue
+            if data:  # Not the {} of `window.state = window.state || {}`.
+                return _shallow(data, text)
+        raise
+
+
+def _without_nul(text: str) -> str:
+    """In a stored task, a key that starts with NUL stands for a typed value."""
+    return text.replace('"\\u0000', '"\\ufffd').replace("\0", "\ufffd")
+
+
+def _shallow(data: Any, text: str) -> Any:
+    if text.count("[") + text.count("{") <= MAX_JSON_DEPTH:
+        return data
+    level = [data] if isinstance(data, dict | list) else []
+    for _ in range(MAX_JSON_DEPTH):
+        members = (parent.values() if isinstance(parent, dict) else parent for parent in level)
+        if not (level := [child for group in members for child in group if isinstance(child, dict | list)]):
+            return data
+    raise _too_deep()
+
+
+def _too_deep() -> StepError:
+    return StepError(f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH}", "json")

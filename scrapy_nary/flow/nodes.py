@@ -1,0 +1,284 @@
+"""A checked flow, as frozen data. Each class is named for its element."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scrapy_nary.flow.expressions.conversions import Conversion
+from scrapy_nary.flow.expressions.jmespaths import JmesPath
+from scrapy_nary.flow.expressions.patterns import Pattern
+from scrapy_nary.flow.expressions.queries import Query
+from scrapy_nary.flow.expressions.ranges import Range
+from scrapy_nary.flow.expressions.stylesheets import Stylesheet
+from scrapy_nary.flow.expressions.templates import Attribute, Template
+from scrapy_nary.flow.expressions.variables import Reference
+from scrapy_nary.flow.expressions.watch_lists import WatchList
+from scrapy_nary.flow.expressions.xpaths import XPath
+from scrapy_nary.flow.expressions.xqueries import XQuery
+
+if TYPE_CHECKING:
+    from scrapy_nary.wrapper.model import Wrapper
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Step:
+    """`address` is the element's number in the file, `place` its ``file:line``, `depth` its nesting."""
+
+    tag: str
+    address: int
+    place: str
+    depth: int
+    children: tuple["Step", ...] = ()
+
+    def walk(self) -> Iterator["Step"]:
+        """This step and all below it, in the file's order."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def parts(self) -> Iterator[Any]:
+        """Its own templates, queries and so on."""
+        for field in fields(self):
+            value = getattr(self, field.name)
+            yield from (
+                part
+                for part in (value if isinstance(value, tuple) else [value])
+                if hasattr(part, "references")
+            )
+
+
+@dataclass(frozen=True)
+class NameValue:
+    """An `<http-param>` or `<http-header>`. A form leaves out a field that has no `value`."""
+
+    name: Template
+    value: Template | None
+
+    @property
+    def references(self) -> tuple[Reference, ...]:
+        return self.name.references + (self.value.references if self.value else ())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fetch(Step):
+    """A step that runs its children on a reply. `in_loop`: a failure still gives a row."""
+
+    in_loop: bool = False
+    ignore_status: frozenset[int] = frozenset()
+    headers: tuple[NameValue, ...] = ()
+    render: bool = False
+    wait_for: str | None = None
+    scroll: int = 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Http(Fetch):
+    url: Template
+    method: Attribute[str] | None
+    params: tuple[NameValue, ...]
+    body: Template | None
+    body_type: str | None
+    encoding: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Form(Fetch):
+    xpath: XPath | None
+    method: Attribute[str] | None
+    submit: XPath | None
+    params: tuple[NameValue, ...]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Paginate(Fetch):
+    next: Query | None
+    next_text: Template | None
+    param: Template | None
+    start: Attribute[int] | None
+    step: Attribute[int] | None
+    condition: Query | None
+    max_pages: Attribute[int | None] | None
+
+    @property
+    def counts(self) -> bool:
+        return self.next is None and self.next_text is None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sitemap(Fetch):
+    url: Template
+    match: Pattern | None
+    since: Template | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Follow(Fetch):
+    links: Query | None
+    match: Pattern | None
+    repeat: bool
+    max_depth: int | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class File(Fetch):
+    """With no `url`, it stores the current reply."""
+
+    url: Template | None
+    path: Template
+    name: str | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Save(Step):
+    path: Template
+    raw: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Choose(Step):
+    """Its children are branches."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Branch(Step):
+    """An `<if>`, or with no condition an `<else>`."""
+
+    condition: Query | None
+    id: str | None
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """A wrapper, as a part of a step."""
+
+    path: Path
+    wrapper: "Wrapper"
+    references = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ForEach(Step):
+    """A Template stands for `values`. `over` is None only in a check, where a param names its file."""
+
+    over: XPath | JmesPath | Learnt | Template | Range | WatchList | None
+    source: Query | None
+    alias: str | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Item(Step):
+    """`outer` is the row that `from` names. The children are values and files."""
+
+    outer: Reference | None
+    columns: tuple[str, ...]
+
+    @cached_property
+    def reused(self) -> frozenset[str]:
+        """The variables that its columns use."""
+        return frozenset(
+            use.name for child in self.children for part in child.parts() for use in part.references
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Extract(Item):
+    learnt: Learnt | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Value(Step):
+    """Any value step. A column `binds` its name too, unless that would hide a variable."""
+
+    name: str
+    binds: bool
+    reader: Template | XPath | Pattern | JmesPath | XQuery | Stylesheet | None
+    source: Query | None
+    replace: Template | None
+    join: Template | None
+    all: bool
+    conversion: Conversion | None
+    default: Template | None
+    reads_page: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Log(Step):
+    level: int
+    message: Template
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Once(Step):
+    """`ordinal` keeps the keys of a flow's several `<once>` steps apart."""
+
+    key: Template
+    ordinal: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Login(Step):
+    success: Query | None
+    expired: Query | None
+
+
+@dataclass(frozen=True)
+class Param:
+    """`text` is the value as it was given. It is None only in a check."""
+
+    name: str
+    text: str | None
+    secret: bool
+    conversion: Conversion | None
+
+    def __repr__(self) -> str:
+        return f"Param({self.name!r})"
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How many lost pages are expected: a number of them, or a percentage."""
+
+    amount: Decimal = Decimal(0)
+    is_percentage: bool = False
+
+    def allows(self, lost: int, pages: int) -> bool:
+        return lost * 100 <= self.amount * pages if self.is_percentage else lost <= self.amount
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Flow(Step):
+    """`hosts` are those named before the crawl. `fingerprint` changes when the crawl's meaning may."""
+
+    name: str
+    path: Path
+    params: tuple[Param, ...]
+    headers: tuple[NameValue, ...]
+    login: Login | None
+    settings: Mapping[str, Any]
+    proxy: str | None
+    hosts: frozenset[str]
+    tolerance: Tolerance
+    fingerprint: str
+    warnings: tuple[str, ...]
+
+    def steps(self) -> Iterator[Step]:
+        """Every step, with those of the login."""
+        yield from self.walk()
+        if self.login:
+            yield from self.login.walk()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        items = (step for step in self.walk() if isinstance(step, Item))
+        return tuple(dict.fromkeys(column for item in items for column in item.columns))
+
+    @property
+    def renders(self) -> bool:
+        return any(isinstance(step, Fetch) and step.render for step in self.steps())
+
+    @property
+    def has_once(self) -> bool:
+        return any(isinstance(step, Once) for step in self.walk())

@@ -1,0 +1,167 @@
+"""From elements to nodes, with every name and expression checked."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from logging import INFO
+from typing import Any
+
+from scrapy_nary.errors import suggestion
+from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import needs_reply
+from scrapy_nary.flow.expressions.templates import Template
+from scrapy_nary.flow.expressions.variables import Reference, Variable
+from scrapy_nary.flow.faults import StepError
+from scrapy_nary.flow.reading import attributes, fetches, loops
+from scrapy_nary.flow.reading.context import Context, is_variable_name
+from scrapy_nary.flow.reading.values import VALUE_TAGS, read_value, variable_of
+
+_NOT_IN_LOGIN = ("item", "extract", "file", "save", "once", "paginate", "follow", "sitemap")
+_FETCHES: dict[str, tuple[type[nodes.Fetch], Callable[[Context], dict[str, Any]]]] = {
+    "http": (nodes.Http, fetches.http),
+    "form": (nodes.Form, fetches.form),
+    "paginate": (nodes.Paginate, fetches.paginate),
+    "sitemap": (nodes.Sitemap, fetches.sitemap),
+    "follow": (nodes.Follow, fetches.follow),
+}
+
+
+def read_steps(parent: Context, *, are_columns: bool = False) -> tuple[nodes.Step, ...]:
+    """The steps inside an element. A value step gives a variable to those that follow it."""
+    steps = []
+    for element in parent.element.iterchildren(*_READERS):
+        here, step = parent.at(element), None
+        with here.noting_faults():
+            step = _read_step(here, are_columns)
+            steps.append(step)
+        name = element.get("name", "").strip()
+        if element.tag in VALUE_TAGS and getattr(step, "binds", is_variable_name(name)):
+            parent = parent.with_variable(name, variable_of(step))
+    return tuple(steps)
+
+
+def _read_step(here: Context, is_column: bool) -> nodes.Step:
+    tag = here.element.tag
+    if here.in_login and tag in _NOT_IN_LOGIN:
+        raise StepError(f"<{tag}> cannot be inside <login>, which may run again at any time; move it after")
+    step: nodes.Step
+    if is_column:
+        step = (fetches.file if tag == "file" else read_value)(here, is_column=True)
+    else:
+        step = _READERS[tag](here)
+    if not here.has_page and needs_reply(step):
+        raise StepError(f"<{tag}> needs a page to work on; put it inside <http>")
+    return step
+
+
+def _fetch(here: Context) -> nodes.Fetch:
+    kind, read = _FETCHES[here.element.tag]
+    if kind is nodes.Paginate and here.in_record:
+        raise StepError("<paginate> goes through whole pages; put the <for-each> inside it")
+    fields = read(here)
+    below = replace(here, has_page=True, in_record=False, render=fields["render"])
+    return kind(**fields, children=read_steps(below))
+
+
+def _choose(here: Context) -> nodes.Choose:
+    tags = [child.tag for child in here.element]
+    if "if" not in tags or "else" in tags[:-1]:
+        raise StepError(f"<{here.element.tag}> takes one or more <if>, and then at most one <else>")
+    branches = []
+    for element in here.element:
+        with (branch := here.at(element)).noting_faults():
+            branches.append(_branch(branch))
+    return nodes.Choose(**here.common, children=tuple(branches))
+
+
+def _branch(here: Context) -> nodes.Branch:
+    condition = here.query("condition")
+    if condition and condition.reads_page and not here.has_page:
+        raise StepError("the condition reads a page, but none is fetched yet; a variable is written $name")
+    return nodes.Branch(
+        **here.common, condition=condition, id=here.fixed("id", str), children=read_steps(here)
+    )
+
+
+def _for_each(here: Context) -> nodes.ForEach:
+    kind, alias, source = loops.kind_of(here), here.variable_name("as"), here.query("source")
+    over, variable = loops.read_over(here, kind)
+    on_page = kind in loops.ON_PAGE
+    below = replace(
+        here, in_loop=True, in_record=here.in_record or on_page, has_page=here.has_page or on_page
+    )
+    return nodes.ForEach(
+        **here.common,
+        over=over,
+        source=source,
+        alias=alias,
+        children=read_steps(below.with_variable(alias, variable) if alias else below),
+    )
+
+
+def _item(here: Context) -> nodes.Item:
+    outer, columns = _outer(here)
+    if outer is None and not len(here.element):
+        raise StepError('<item> has no columns; give it value steps such as <xpath>, or from="row"')
+    children = read_steps(here, are_columns=True)
+    return nodes.Item(**here.common, outer=outer, columns=_named(columns or (), children), children=children)
+
+
+def _extract(here: Context) -> nodes.Extract:
+    (outer, columns), learnt = _outer(here), loops.read_wrapper(here)
+    known = (*(columns or ()), *(learnt.wrapper.columns if learnt else ()))
+    row = Variable("row", known if learnt and columns is not None else None)
+    children = read_steps(replace(here, in_record=False).with_variable("row", row), are_columns=True)
+    return nodes.Extract(
+        **here.common, outer=outer, learnt=learnt, columns=_named(known, children), children=children
+    )
+
+
+def _outer(here: Context) -> tuple[Reference | None, tuple[str, ...] | None]:
+    """The row that `from` names, and its columns if they are known."""
+    if not here.has("from"):
+        return None, ()
+    name = here.element.get("from").strip().removeprefix("$").strip("{}")
+    rows = {key: it for key, it in here.names.items() if it.kind != "value" and is_variable_name(key)}
+    if name not in rows:
+        found = "is one value, not a row" if name in here.names else "is unknown"
+        raise StepError(f"in from=: the variable {name!r} {found}; {suggestion(name, rows)}")
+    return Reference(name), rows[name].columns
+
+
+def _named(columns: tuple[str, ...], children: tuple[nodes.Step, ...]) -> tuple[str, ...]:
+    names = (child.name for child in children if isinstance(child, nodes.Value | nodes.File) and child.name)
+    return tuple(dict.fromkeys([*columns, *names]))
+
+
+def _save(here: Context) -> nodes.Save:
+    raw = bool(here.fixed("raw", attributes.switch))
+    return nodes.Save(**here.common, path=here.required_template("path"), raw=raw)
+
+
+def _log(here: Context) -> nodes.Log:
+    message = Template.parse(here.content, here.names)
+    return nodes.Log(**here.common, level=here.fixed("level", attributes.level) or INFO, message=message)
+
+
+def _once(here: Context) -> nodes.Once:
+    ordinal = here.reading.once_steps = here.reading.once_steps + 1
+    key = here.required_template("key")
+    if not key.references and here.in_loop:
+        here.warn(f"the key is the same for every row; did you mean ${{{key.source}}}?")
+    return nodes.Once(**here.common, key=key, ordinal=ordinal, children=read_steps(here))
+
+
+_READERS: dict[str, Callable[[Context], nodes.Step]] = {
+    **dict.fromkeys(_FETCHES, _fetch),
+    **dict.fromkeys(VALUE_TAGS, read_value),
+    "choose": _choose,
+    "if_else_sentence": _choose,
+    "if": _branch,
+    "for-each": _for_each,
+    "item": _item,
+    "extract": _extract,
+    "file": fetches.file,
+    "save": _save,
+    "log": _log,
+    "once": _once,
+}

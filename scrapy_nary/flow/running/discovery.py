@@ -1,0 +1,131 @@
+"""`<follow>` and `<sitemap>`. Each of them visits a page once in the whole crawl."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from lxml.etree import iselement
+
+from scrapy_nary.flow import nodes
+from scrapy_nary.flow.expressions.dates import read_day
+from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.flow.running.fetching import send, url_of
+from scrapy_nary.flow.running.run import BATCH, Run
+from scrapy_nary.flow.running.scope import Scope
+from scrapy_nary.flow.tasks import Count, Request, digest
+from scrapy_nary.flow.web.sitemaps import read_sitemap
+from scrapy_nary.flow.web.urls import ORIGIN, page_key
+
+State = Mapping[str, Any]
+
+
+def links(step: nodes.Follow, scope: Scope) -> Iterator[str]:
+    """The http(s) links that the step chooses. An element that is no link stands for the links in it."""
+    for match in scope.select(step.links) if step.links else [scope.element]:
+        if not iselement(match):
+            addresses = [as_text(match)]
+        elif address := match.get("href") or match.get("src"):
+            addresses = [address]
+        else:
+            addresses = [link.get("href", "") for link in match.iter("a", "area")]
+            if not addresses and scope.page.kind == "XML":
+                addresses = [match.text or ""]
+        for address in addresses:
+            url = scope.page.resolve(address).partition("#")[0]
+            if address.strip() and ORIGIN.match(url) and (step.match is None or step.match.found_in(url)):
+                yield url
+
+
+def follow(run: Run, step: nodes.Follow, scope: Scope) -> None:
+    if step.repeat:
+        for url in (scope.reply.response.url, scope.reply.request.url):
+            _arrives(run, step, url, 0)
+    _follow_links(run, step, scope, 1)
+
+
+def _follow_links(run: Run, step: nodes.Follow, scope: Scope, hops: int) -> None:
+    here = page_key(scope.reply.response.url)
+    for url in dict.fromkeys(links(step, scope)):
+        if page_key(url) == here:
+            continue
+        if not step.links and not step.match and run.crawl.hosts.refusal(url):
+            run.events.append(Count("follow/other_hosts"))  # Nothing asked for this link in particular.
+        elif (is_first := _arrives(run, step, url, hops)) is not None:
+            state = {"hops": hops} if is_first else {"hops": hops, "only_links": True}
+            send(run, step, scope, run.dressed(step, scope, Request(url)), state, behind=hops)
+
+
+def _arrives(run: Run, step: nodes.Follow, url: str, hops: int) -> bool | None:
+    """True for a new page, and None for a known one.
+
+    False for a page that is now reached by a shorter way: `max-depth` lets more of its links be followed.
+    """
+    key = page_key(url)
+    is_first = run.is_first(step.address, key)
+    if step.max_depth is None or not step.repeat:
+        return is_first or None
+    claimed = run.crawl.memory.claimed
+    if not is_first and any(claimed(digest(step.address, key, fewer)) for fewer in range(hops)):
+        return None
+    is_nearest = run.is_first(step.address, key, hops)
+    return is_first or (False if is_nearest else None)
+
+
+def followed(run: Run, step: nodes.Follow, scope: Scope, state: State) -> None:
+    if not state.get("only_links"):
+        if _is_known_by_another_url(run, step, scope):
+            return
+        run.steps(step.children, scope)
+    if step.repeat and state["hops"] != step.max_depth and scope.page.kind != "binary":
+        _follow_links(run, step, scope, state["hops"] + 1)
+
+
+def _is_known_by_another_url(run: Run, step: nodes.Fetch, scope: Scope) -> bool:
+    final, asked = scope.reply.response.url, run.secrets.reveal(scope.reply.request.url)
+    return (
+        final != asked
+        and page_key(final) != page_key(asked)
+        and not run.is_first(step.address, page_key(final))
+    )
+
+
+def sitemap(run: Run, step: nodes.Sitemap, scope: Scope) -> None:
+    if url := url_of(run, step, scope):
+        _fetch_sitemap(run, step, scope, url)
+
+
+def _fetch_sitemap(run: Run, step: nodes.Sitemap, scope: Scope, url: str) -> None:
+    if run.is_first("sitemap", step.address, page_key(url)):
+        request = replace(run.dressed(step, scope, Request(url)), render=False, wait_for=None, scroll=0)
+        send(run, step, scope, request, {"is_sitemap": True}, behind=2)
+
+
+def listed(run: Run, step: nodes.Sitemap, scope: Scope, state: State) -> None:
+    """Go on with a sitemap that has come, with some of its `urls`, or with a page that it lists."""
+    if state.get("is_sitemap"):
+        _read(run, step, scope)
+    elif "urls" in state:
+        _fetch_pages(run, step, scope, state["urls"])
+    elif not _is_known_by_another_url(run, step, scope):
+        run.steps(step.children, scope)
+
+
+def _read(run: Run, step: nodes.Sitemap, scope: Scope) -> None:
+    since = step.since.text(scope).strip() if step.since else ""
+    found = read_sitemap(
+        scope.reply.response, read_day(since, scope.constants.started.date()) if since else None
+    )
+    for url in found.sitemaps:
+        _fetch_sitemap(run, step, scope, url)
+    pages = (url for url in found.pages if step.match is None or step.match.found_in(url))
+    while urls := list(islice(pages, BATCH)):
+        run.events.append(run.make_task(step, scope, None, {"urls": urls}, behind=1))
+    if found.fault:
+        run.lose(scope.page.url or "", found.fault, scope, run.task)
+
+
+def _fetch_pages(run: Run, step: nodes.Sitemap, scope: Scope, urls: list[str]) -> None:
+    for url in urls:
+        if run.is_first(step.address, page_key(url)):
+            send(run, step, scope, run.dressed(step, scope, Request(url)))

@@ -1,0 +1,96 @@
+"""`<file>` and `<save>`."""
+
+from logging import WARNING
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from scrapy_nary.flow import nodes
+from scrapy_nary.flow.expressions.templates import Template
+from scrapy_nary.flow.running.run import Run
+from scrapy_nary.flow.running.scope import Scope
+from scrapy_nary.flow.tasks import Count, Request
+from scrapy_nary.flow.web.filling import fill_path, fill_url
+from scrapy_nary.flow.web.page import Reply
+from scrapy_nary.flow.web.requests import request_key
+from scrapy_nary.flow.web.storage import safe_name
+from scrapy_nary.flow.web.xhtml import to_xhtml
+
+
+class Download(NamedTuple):
+    """A `<file>` with its templates filled in. `url` is None where there is nothing to fetch."""
+
+    address: int
+    name: str | None
+    url: str | None
+    path: str
+
+
+def file(run: Run, step: nodes.File, scope: Scope) -> None:
+    begin(run, scope, plan(run, step, scope))
+
+
+def plan(run: Run, step: nodes.File, scope: Scope) -> Download:
+    url = scope.page.url
+    if step.url:
+        run.name_host(step.url, scope)
+        url = fill_url(step.url, scope, scope.page, run.secrets)
+    return Download(step.address, step.name, url, _path(run, step.path, scope, url or ""))
+
+
+def begin(
+    run: Run, scope: Scope, download: Download, waiting: dict[str, Any] | None = None
+) -> tuple[bool, str | None]:
+    """Whether a task now carries the `waiting` row on, and else the file's path, if there is a file."""
+    step, url = run.crawl.steps[download.address], download.url
+    assert isinstance(step, nodes.File)
+    if url is None:
+        run.events.append(Count("null_urls"))
+        return False, None
+    if isinstance(scope.page, Reply) and url == scope.page.url and not scope.page.request.render:
+        return False, store(run, step, scope, download.path, _source(run, scope.page))
+    if found := run.crawl.storage.downloaded(download.path, run.secrets.mask(url)):
+        run.events.append(Count("files/already_there"))
+        return False, found
+    if not waiting and not run.is_first("download", download.path, url):
+        return False, None
+    if cause := run.crawl.hosts.refusal(url):
+        run.lose(url, cause, scope)
+        return False, None
+    request = run.dressed(step, scope, Request(url, is_file=True))
+    run.events.append(run.make_task(step, scope, request, {"path": download.path, **(waiting or {})}))
+    return True, None
+
+
+def store(run: Run, step: nodes.File, scope: Scope, path: str, source: str) -> str:
+    stored = run.crawl.storage.store_download(path, source, scope.reply.response.body)
+    _note(run, step, "files/downloaded", path, stored)
+    return stored
+
+
+def save(run: Run, step: nodes.Save, scope: Scope) -> None:
+    page = scope.reply
+    as_it_is = step.raw or page.kind in ("JSON", "text")
+    content = page.response.body if as_it_is else to_xhtml(page.document.root, is_xml=page.document.is_xml)
+    path = _path(run, step.path, scope, page.url or "")
+    stored = run.crawl.storage.store_page(path, f"{_source(run, page)} {step.raw}", content)
+    _note(run, step, "files/saved", path, stored)
+
+
+def _source(run: Run, page: Reply) -> str:
+    url = run.secrets.mask(page.url or "")
+    return url if page.request.method == "GET" else f"{url} {request_key(page.request, run.secrets)}"
+
+
+def _path(run: Run, template: Template, scope: Scope, url: str) -> str:
+    """A path that ends with / names a folder, and the URL gives the file's name."""
+    path = fill_path(template, scope, run.secrets)
+    if path and not path.endswith("/"):
+        return path
+    last = url.partition("#")[0].partition("?")[0].rstrip("/").rpartition("/")[2]
+    return path + safe_name(run.secrets.redact(unquote(last), "secret"))
+
+
+def _note(run: Run, step: nodes.Step, stat: str, path: str, stored: str) -> None:
+    run.events.append(Count(stat))
+    if stored != path:
+        run.log(WARNING, f"{step.place}: {path} holds something else, so this is stored as {stored}")

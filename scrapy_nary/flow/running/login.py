@@ -1,0 +1,113 @@
+"""`<login>`: a short crawl of its own, one request at a time, whose variables are secrets."""
+
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+from scrapy.http import Response
+
+from scrapy_nary.errors import NaryError
+from scrapy_nary.flow import nodes
+from scrapy_nary.flow.expressions.queries import Query
+from scrapy_nary.flow.expressions.variables import as_text, field_of
+from scrapy_nary.flow.faults import StepError, shown
+from scrapy_nary.flow.running.arrival import Arrival, status_text
+from scrapy_nary.flow.running.run import Crawl, Run
+from scrapy_nary.flow.running.scope import Scope
+from scrapy_nary.flow.tasks import Count, Event, Lost, Task
+from scrapy_nary.flow.web.page import Page, Reply
+from scrapy_nary.flow.web.secrets import each_text
+
+Download = Callable[[Task], Awaitable[Response]]
+
+
+class LoginError(NaryError):
+    """The login did not end on a page where `success` is true."""
+
+
+class Session:
+    """`wanted` are the uses of login variables in the flow, such as ``login.token``."""
+
+    def __init__(self, crawl: Crawl, step: nodes.Login, wanted: frozenset[str]) -> None:
+        self._crawl, self._step, self._wanted = crawl, step, wanted
+        self._addresses = {below.address for below in step.walk()}
+        self._fresh: set[str] = set()
+
+    def withholds(self, task: Task, header: nodes.NameValue) -> bool:
+        """A request of the login itself does not carry a token from an earlier login, or an empty one."""
+        names = {str(reference) for reference in header.references if reference.name == "login"}
+        return task.step in self._addresses and not names <= self._fresh
+
+    def assign(self, name: str, value: Any) -> None:
+        secrets = self._crawl.constants.secrets
+        value = each_text(value, secrets.reveal)
+        if value is not None:
+            secrets.hide(as_text(value))
+        for use in self._wanted:
+            head, _, field = use.removeprefix("login.").partition(".")
+            if head == name and (found := field_of(value, field) if field else value) is not None:
+                secrets.set(use, as_text(found), changes=True)
+                self._fresh.add(use)
+
+    async def log_in(self, download: Download) -> AsyncIterator[Event]:
+        self._fresh.clear()
+        pending, last, faults = [Task("login", self._step.address)], None, []
+        while pending:
+            run = _LoginRun(self, self._crawl, pending.pop())
+            arrival = Arrival(run)
+            if run.task.request is None:
+                arrival.without_reply()
+            else:
+                arrival.with_reply(last := arrival.page_of(await download(run.task)))
+            pending += reversed([event for event in run.events if isinstance(event, Task)])
+            for event in run.events:
+                if isinstance(event, Lost):
+                    faults.append(event)
+                elif not isinstance(event, Task):
+                    yield event
+        if cause := self._failure(last, faults):
+            raise LoginError(
+                self._crawl.constants.secrets.redact(f"{self._step.place}: the login failed: {cause}")
+            )
+        yield Count("login/done")
+
+    def _failure(self, last: Reply | None, faults: list[Lost]) -> str | None:
+        """A form that is missing is no failure where `success` holds: the session was still good."""
+        success = self._step.success
+        try:
+            succeeded = bool(last and success and self._holds(success, last) and last.response.status < 400)
+        except StepError as error:
+            return str(error)
+        if faults and not succeeded:
+            return f"{faults[0].cause} ({faults[0].url})"
+        if last is None:
+            return "it made no request"
+        if success and not succeeded:
+            return (
+                f"{shown(success.source)} is not true on {last.url} ({status_text(last.response.status)}); "
+                "check the user name and password, and then success="
+            )
+        unset = self._wanted - self._fresh if not faults else ()
+        return f"nothing on {last.url} gave a value for ${{{min(unset)}}}" if unset else None
+
+    def _holds(self, query: Query, page: Page) -> bool:
+        return Scope(self._crawl.constants, {}, page).holds(query)
+
+    def is_expired(self, page: Reply) -> bool:
+        """`expired` says nothing of a reply that is in the other language, or that cannot be read."""
+        if page.status == 401:
+            return True
+        try:
+            return self._step.expired is not None and self._holds(self._step.expired, page)
+        except StepError:
+            return False
+
+
+class _LoginRun(Run):
+    def __init__(self, session: Session, crawl: Crawl, task: Task) -> None:
+        super().__init__(crawl, task)
+        self._session = session
+        self.entries_left = sys.maxsize
+
+    def assigned(self, name: str, value: Any) -> None:
+        self._session.assign(name, value)

@@ -1,0 +1,73 @@
+"""Which hosts a flow may send requests to."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from scrapy_nary.errors import TableError
+from scrapy_nary.flow.expressions.watch_lists import WatchList
+from scrapy_nary.flow.memory import Memory
+from scrapy_nary.flow.web.urls import host_of
+
+ANY = "*"
+
+
+class Hosts:
+    """Those named before the crawl, and those that `memory` learns during it, with their subdomains."""
+
+    def __init__(self, named: Iterable[str], watch_lists: Sequence[WatchList], memory: Memory) -> None:
+        self._named = frozenset(named)
+        self._watch_lists = watch_lists
+        self._memory = memory
+        self._recent: set[str] = set()
+
+    def name(self, url: str) -> None:
+        if (host := host_of(url)) and host not in self._recent and host not in self._named:
+            self._memory.claim(f"host:{host}", "flow")
+            self._remember(host)
+
+    def refusal(self, url: str) -> str | None:
+        """Why `url` may not be requested, or None."""
+        if (host := host_of(url)) is None:
+            return "refused: it is not an http(s) URL; only those are fetched, whatever allowed-domains says"
+        if ANY in self._named or self.is_named(url):
+            return None
+        return f'refused: the flow does not name {host}; to allow it, write <flow allowed-domains="{host}">'
+
+    def is_named(self, url: str) -> bool:
+        """Whether the host is named, rather than let through by ``*``."""
+        host = host_of(url) or ""
+        if host in self._named or host in self._recent:
+            return True
+        domains = list(_with_parents(host))
+        if (
+            self._named.isdisjoint(domains)
+            and not any(self._memory.claimed(f"host:{domain}") for domain in domains)
+            and self._listed.isdisjoint(domains)
+        ):
+            return False
+        self._remember(host)
+        return True
+
+    def _remember(self, host: str) -> None:
+        if len(self._recent) > 10_000:
+            self._recent.clear()
+        self._recent.add(host)
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        """The hosts in watch lists. These are read through only when no other rule names a host."""
+        hosts: set[str] = set()
+        for watch_list in self._watch_lists:
+            try:
+                for row in watch_list.rows():
+                    hosts.update(host for cell in row.values() if (host := host_of(str(cell))))
+            except TableError:  # The loop over the list reports it.
+                continue
+        return hosts
+
+
+def _with_parents(host: str) -> Iterator[str]:
+    yield host
+    while "." in host and not host[-1].isdigit():
+        host = host.partition(".")[2]
+        yield host

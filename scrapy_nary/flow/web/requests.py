@@ -1,0 +1,170 @@
+"""Requests as data: reading and changing one parameter, and encoding them for the wire."""
+
+import json
+import re
+from base64 import b64encode
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote_plus, unquote_to_bytes
+
+from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.flow.tasks import Outgoing, Pairs, Request, digest
+from scrapy_nary.flow.web.secrets import Secrets
+from scrapy_nary.flow.web.urls import ORIGIN, page_key
+
+URL_ENCODED = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+PLAIN = "text/plain"
+NO_FILE = "\0"  # The value of a file input, which is always left empty.
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_CONTROLS = re.compile(r"\s*[\x00-\x1f\x7f]+\s*")
+_USER = re.compile(r"(https?://)([^/?#]*)@", re.IGNORECASE)
+
+
+def query_of(fields: Pairs, secrets: Secrets, encoding: str) -> str:
+    return "&".join(
+        "=".join(secrets.escape(_LINE_END.sub("\r\n", text.strip(NO_FILE)), "f", encoding) for text in pair)
+        for pair in fields
+    )
+
+
+def with_query(url: str, fields: Pairs, secrets: Secrets, encoding: str) -> str:
+    """`url` with these parameters in the place of any of the same names. The others keep their spelling."""
+    address, _, query = url.partition("#")[0].partition("?")
+    return f"{address}?{_merged_query(query, fields, secrets, encoding)}"
+
+
+def _merged_query(query: str, fields: Pairs, secrets: Secrets, encoding: str) -> str:
+    pieces = [(unquote_plus(piece.partition("=")[0], encoding), piece) for piece in query.split("&") if piece]
+    added = tuple((name, query_of(((name, value),), secrets, encoding)) for name, value in fields)
+    return "&".join(piece for _, piece in merged(tuple(pieces), added))
+
+
+def merged(fields: Pairs, changes: Pairs) -> Pairs:
+    """`changes` take the place of the fields of the same name, or else go at the end."""
+    waiting: dict[str, list[tuple[str, str]]] = {}
+    for pair in changes:
+        waiting.setdefault(pair[0], []).append(pair)
+    changed, result = set(waiting), []
+    for pair in fields:
+        result += waiting.pop(pair[0], []) if pair[0] in changed else [pair]
+    return (*result, *(pair for pair in changes if pair[0] in waiting))
+
+
+def parameter(request: Request, name: str) -> Any:
+    """The value of a JSON, form or query parameter, or None."""
+    holder, key = _json_place(_json_body(request), name)
+    if key in holder:
+        return holder[key]
+    pairs = (*request.fields, *_pairs(_form_body(request), request), *_pairs(_query(request), request))
+    return next((value for key, value in pairs if key == name), None)
+
+
+def with_parameter(request: Request, name: str, value: Any, secrets: Secrets) -> Request:
+    """Set the parameter where it is. One that is nowhere goes in the body, if there is one."""
+    pair = ((name, as_text(value)),)
+    data = _json_body(request)
+    holder, key = _json_place(data, name)
+    in_body = key in holder or name in dict([*request.fields, *_pairs(_form_body(request), request)])
+    if in_body or name not in dict(_pairs(_query(request), request)):
+        if isinstance(data, dict) or key in holder:
+            holder[key] = as_text(value) if isinstance(holder.get(key), str) else value
+            return replace(request, body=json.dumps(data))
+        if request.fields:
+            return replace(request, fields=merged(request.fields, pair))
+        if body := _form_body(request):
+            return replace(request, body=_merged_query(body, pair, secrets, request.encoding))
+    return replace(request, url=with_query(request.url, pair, secrets, request.encoding))
+
+
+def _query(request: Request) -> str:
+    return request.url.partition("#")[0].partition("?")[2]
+
+
+def _form_body(request: Request) -> str:
+    return (request.body or "") if request.content_type == URL_ENCODED else ""
+
+
+def _pairs(query: str, request: Request) -> list[tuple[str, str]]:
+    pieces = (piece.partition("=") for piece in query.split("&") if piece)
+    return [(unquote_plus(k, request.encoding), unquote_plus(v, request.encoding)) for k, _, v in pieces]
+
+
+def _json_body(request: Request) -> Any:
+    try:
+        return json.loads(request.body) if request.body and "json" in (request.content_type or "") else None
+    except ValueError:
+        return None
+
+
+def _json_place(data: Any, name: str) -> tuple[dict[str, Any], str]:
+    """The object that holds `name`, a key at any depth or a path such as ``variables.page``, and its key."""
+    *parents, last = name.split(".")
+    pending = [data]
+    for value in pending:
+        if isinstance(value, dict):
+            if name in value:
+                return value, name
+            holder: Any = value
+            for parent in parents:
+                holder = holder.get(parent) if isinstance(holder, dict) else None
+            if parents and isinstance(holder, dict):
+                return holder, last
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+    return (data if isinstance(data, dict) else {}), name
+
+
+def request_key(request: Request, secrets: Secrets) -> str:
+    """The same for requests that ask for the same thing, whether their secrets are marks or echoes."""
+    fields = [(name, secrets.reveal(value)) for name, value in request.fields]
+    url = page_key(secrets.reveal(request.url, request.encoding))
+    return digest(request.method, url, sorted(fields), secrets.reveal(request.body or ""))
+
+
+def to_wire(request: Request, shared_headers: Pairs, secrets: Secrets) -> Outgoing:
+    """Fill in the secrets and write the body. The request's own headers win over the shared ones."""
+    url = secrets.reveal(request.url, request.encoding)
+    body, content_type = _body(request, secrets)
+    headers = [("Content-Type", content_type)] if content_type else []
+    if request.referer:
+        headers.append(("Referer", secrets.reveal(request.referer)))
+        if request.method == "POST" and (origin := ORIGIN.match(request.referer)):
+            headers.append(("Origin", origin[0]))
+    if "@" in url and (user := _USER.match(url)):
+        url = user[1] + url[user.end() :]
+        headers.append(("Authorization", f"Basic {b64encode(unquote_to_bytes(user[2])).decode()}"))
+    headers += [(name, header_value(value, secrets)) for name, value in (*shared_headers, *request.headers)]
+    return Outgoing(url, request.method, tuple({pair[0].lower(): pair for pair in headers}.values()), body)
+
+
+def header_value(text: str, secrets: Secrets) -> str:
+    """One line, whatever a page put into it."""
+    return _CONTROLS.sub(" ", secrets.reveal(text)).strip().encode(errors="replace").decode()
+
+
+def _body(request: Request, secrets: Secrets) -> tuple[bytes, str | None]:
+    encoding, content_type = request.encoding, request.content_type
+    if request.body is not None:
+        return secrets.reveal(request.body, encoding).encode(encoding, "xmlcharrefreplace"), content_type
+    if content_type is None:
+        return b"", None
+    if content_type == URL_ENCODED:
+        return secrets.reveal(query_of(request.fields, secrets, encoding), encoding).encode(), content_type
+    fields = [(name, _LINE_END.sub("\r\n", secrets.reveal(value))) for name, value in request.fields]
+    if content_type == PLAIN:
+        text = "".join(f"{name}={value.strip(NO_FILE)}\r\n" for name, value in fields)
+    else:
+        boundary = f"----nary{digest(request.fields)}"
+        text = "".join(f"--{boundary}\r\n{_part(*field)}\r\n" for field in fields) + f"--{boundary}--\r\n"
+        content_type = f"{MULTIPART}; boundary={boundary}"
+    return text.encode(encoding, "xmlcharrefreplace"), content_type
+
+
+def _part(name: str, value: str) -> str:
+    name = name.replace('"', "%22").replace("\r", "%0D").replace("\n", "%0A")
+    head = f'Content-Disposition: form-data; name="{name}"'
+    if value == NO_FILE:
+        return f'{head}; filename=""\r\nContent-Type: application/octet-stream\r\n\r\n'
+    return f"{head}\r\n\r\n{value}"

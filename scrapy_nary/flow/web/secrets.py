@@ -1,0 +1,183 @@
+"""Secrets by name. A mark stands for each one everywhere but on the wire.
+
+A mark is ``~name~codes~seal~``, which no URL or body needs to escape. The codes say how to spell the
+secret when it is filled in. The seal differs from run to run, so a page cannot write a mark itself.
+A code that starts with "e" is an echo: a page repeated the secret, and it is hidden only while stored.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, quote_plus
+from xml.sax.saxutils import escape
+
+from w3lib.url import safe_url_string
+
+from scrapy_nary.flow.tasks import digest
+from scrapy_nary.flow.web.urls import ORIGIN
+
+MASK = "***"
+
+_MARK = r"~[\w.-]*~(?P<codes>[a-z]*)~(?P<seal>[0-9a-f]{16})~"
+_MARKS = re.compile(_MARK, re.ASCII)
+_SHORT = 6  # Shorter text turns up by chance, so it counts only as a whole word.
+_LONG = 12  # Longer text does not, so it is hidden even in `page.url`.
+
+
+def _as_in_url(text: str, _encoding: str) -> str:
+    with suppress(ValueError):
+        return safe_url_string(f"x:?{text}").partition("?")[2]
+    return text
+
+
+SPELLINGS: dict[str, Callable[[str, str], str]] = {
+    "q": lambda text, encoding: quote(text, "", encoding, "xmlcharrefreplace"),
+    "f": lambda text, encoding: quote_plus(text, "*", encoding, "xmlcharrefreplace"),
+    "j": lambda text, _: json.dumps(text)[1:-1],
+    "x": lambda text, _: escape(text, {'"': "&quot;", "'": "&apos;"}),
+    "u": _as_in_url,
+    "s": lambda text, encoding: quote(text, "/", encoding, "xmlcharrefreplace"),
+    "l": lambda text, _: re.sub("%[0-9A-F]{2}", lambda match: match[0].lower(), text),
+    "r": lambda text, _: repr(text)[1:-1],
+    "t": lambda text, _: ORIGIN.sub("", text, count=1) if ORIGIN.match(text) else text,
+    "e": lambda text, _: text,
+}
+_ECHOES = ("", "q", "f", "j", "x", "u", "s", "ql", "fl", "qq", "r", "t", "tu")
+
+
+class Secrets:
+    def __init__(self, names: Iterable[str], salt: str) -> None:
+        self._seals = {name: digest(salt, name)[:16] for name in names}
+        self._names = {seal: name for name, seal in self._seals.items()}
+        self._values: dict[str, str] = {}
+        self._echoes: dict[str, tuple[str, str]] = {}
+        self._hidden: set[str] = set()
+        self._find_echoes = self._find_hidden = _MARKS
+
+    def __bool__(self) -> bool:
+        return bool(self._seals)
+
+    def set(self, name: str, value: str, *, changes: bool = False) -> None:
+        """Where a secret `changes`, its echoes change with it, so they must be beyond doubt."""
+        self._values[name] = value
+        if len(value) >= (_SHORT if changes else 3):
+            for codes in _ECHOES:
+                if len(spelt := _spell(value, codes)) >= min(len(value), _SHORT):
+                    self._echoes.setdefault(spelt, (name, codes))
+            self._find_echoes = _finder(self._echoes)
+        self.hide(value)
+
+    def hide(self, value: str) -> None:
+        """Keep `value` out of whatever `redact` sees, from now on."""
+        spellings = {_spell(value, codes) for codes in _ECHOES}
+        self._hide({spelt for spelt in spellings if spelt and len(spelt) >= min(len(value), _SHORT)})
+
+    def _hide(self, spellings: Iterable[str]) -> None:
+        if not self._hidden.issuperset(spellings):
+            self._hidden.update(spellings)
+            self._find_hidden = _finder(self._hidden)
+
+    def mark(self, name: str, codes: str = "") -> str:
+        return f"~{re.sub(r'[^A-Za-z0-9_.-]', '_', name)}~{codes}~{self._seals[name]}~"
+
+    def starts(self, text: str) -> bool:
+        """Whether `text` starts with a secret."""
+        return bool((match := _MARKS.match(text)) and match["seal"] in self._names)
+
+    def escape(self, text: str, code: str, encoding: str = "utf-8") -> str:
+        """Spell `text` by one of `SPELLINGS`. The secrets in it will be spelt so when they are filled in."""
+        spell, parts, end = SPELLINGS[code], [], 0
+        for match in _MARKS.finditer(text) if "~" in text else ():
+            if name := self._names.get(match["seal"]):
+                parts += [spell(text[end : match.start()], encoding), self.mark(name, match["codes"] + code)]
+                end = match.end()
+        return "".join(parts) + spell(text[end:], encoding)
+
+    def reveal(self, text: str, encoding: str = "utf-8") -> str:
+        def fill(name: str, codes: str, _mark: str) -> str:
+            spelt = _spell(self._values.get(name, ""), codes, "utf-8" if codes[:1] == "e" else encoding)
+            if spelt and encoding != "utf-8":
+                self._hide([spelt])
+            return spelt
+
+        return self._each_mark(text, fill)
+
+    def mask(self, text: str, mask: str = MASK) -> str:
+        """Blank the marks. Text that merely equals a secret is a page's data, and stays."""
+        return self._each_mark(text, lambda *_: mask)
+
+    def redact(self, text: str, mask: str = MASK) -> str:
+        """Blank the marks, and every secret in every spelling."""
+        return self._find_hidden.sub(mask, text) if self._seals or self._hidden else text
+
+    def nameless(self, text: str) -> str:
+        """Text that can be kept from run to run: it has no secret, and no seal, but stays distinct."""
+        plain = self.mask(text)
+        return plain if self.conceal(plain) == plain else digest(plain)
+
+    def conceal(self, text: str) -> str:
+        """Put marks for the echoes in text that is about to be stored."""
+        origin = ORIGIN.match(text)
+        start = origin.end() if origin else 0
+        return text[:start] + self._find_echoes.sub(self._echo_mark, text[start:])
+
+    def restore(self, text: str) -> str:
+        """The reverse of `conceal`."""
+        return self._each_mark(
+            text, lambda _name, codes, mark: self.reveal(mark) if codes[:1] == "e" else mark
+        )
+
+    def conceal_url(self, url: str, requested: str) -> str:
+        """A reply's URL with marks for its secrets, so that it can be shown and also requested again."""
+
+        def hide(match: re.Match[str]) -> str:
+            if match["seal"]:
+                return match[0]
+            name, codes = self._echoes[match[0]]
+            edges = match.string[match.start() - 1] + match.string[match.end() : match.end() + 1]
+            meant = self._seals[name] in requested or edges in ("=", "=&", "=#") or len(match[0]) >= _LONG
+            return self.mark(name, codes) if meant else match[0]
+
+        origin = ORIGIN.match(url)
+        start = origin.end() if origin else 0
+        return url[:start] + self._find_echoes.sub(hide, url[start:])
+
+    def _echo_mark(self, match: re.Match[str]) -> str:
+        if match["seal"]:
+            return match[0]
+        name, codes = self._echoes[match[0]]
+        return self.mark(name, f"e{codes}")
+
+    def _each_mark(self, text: str, change: Callable[[str, str, str], str]) -> str:
+        def replace(match: re.Match[str]) -> str:
+            name = self._names.get(match["seal"])
+            return match[0] if name is None else change(name, match["codes"], match[0])
+
+        return _MARKS.sub(replace, text) if "~" in text else text
+
+
+def each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of plain data, with every string changed."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: each_text(member, change) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)([each_text(member, change) for member in value])
+    return value
+
+
+def _spell(value: str, codes: str, encoding: str = "utf-8") -> str:
+    for code in codes:
+        value = SPELLINGS[code](value, encoding)
+    return value
+
+
+def _finder(spellings: Iterable[str]) -> re.Pattern[str]:
+    choices = [
+        re.escape(text) if len(text) >= _SHORT else rf"(?<![^\W_]){re.escape(text)}(?![^\W_])"
+        for text in sorted(spellings, key=len, reverse=True)
+    ]
+    return re.compile("|".join([_MARK, *choices]), re.ASCII)

@@ -1,0 +1,70 @@
+"""What a sitemap, a sitemap index or a robots.txt lists."""
+
+import re
+import zlib
+from dataclasses import dataclass, field
+from datetime import date
+
+from lxml import etree
+from scrapy.http import Response
+from scrapy.utils.gz import gunzip, gzip_magic_number
+from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
+
+from scrapy_nary.flow.web.urls import ORIGIN, joined
+from scrapy_nary.page.document import MAX_PAGE_BYTES
+
+_LASTMOD = re.compile(r"\d{4}(?:-\d\d){0,2}(?![\d/.])")
+_END = re.compile(rb"</(?:\w+:)?(?:urlset|sitemapindex)\s*>|<(?:\w+:)?(?:urlset|sitemapindex)[^<>]*/>")
+_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?\]\]>)|&(?!#?\w+;)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """`fault` says why the lists may not be whole."""
+
+    sitemaps: list[str] = field(default_factory=list)
+    pages: list[str] = field(default_factory=list)
+    fault: str | None = None
+
+
+def read_sitemap(response: Response, since: date | None) -> Listing:
+    """An entry is left out only if it has a `lastmod` that is surely before `since`."""
+    try:
+        body = (
+            gunzip(response.body, max_size=MAX_PAGE_BYTES) if gzip_magic_number(response) else response.body
+        )
+    except (OSError, EOFError, ValueError, zlib.error):
+        return Listing(
+            fault=f"the gzip file is damaged, or unpacks to more than the limit of {MAX_PAGE_BYTES >> 20} MiB"
+        )
+    body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if body.startswith(b"<"):
+        return _from_xml(body, response.url, since)
+    if sitemaps := list(sitemap_urls_from_robots(body, base_url=response.url)):
+        return Listing(sitemaps=sitemaps)
+    lines = body.decode(errors="replace").split()
+    if lines and all(map(ORIGIN.match, lines)):
+        return Listing(pages=lines)
+    return Listing(fault="it lists no sitemap and no page; give the URL of a sitemap, such as /sitemap.xml")
+
+
+def _from_xml(body: bytes, base: str, since: date | None) -> Listing:
+    # Scrapy's forgiving parser would drop a bare & and the parameter after it.
+    body = _BARE_AMPERSAND.sub(lambda match: match[1] or b"&amp;", body)
+    try:
+        sitemap = Sitemap(body)
+        entries = [entry for entry in sitemap if entry["loc"] and _is_recent(entry.get("lastmod", ""), since)]
+    except (etree.XMLSyntaxError, StopIteration, ValueError) as error:
+        return Listing(fault=f"the sitemap is not XML: {error}")
+    if sitemap.type not in ("urlset", "sitemapindex"):
+        return Listing(
+            fault=f"it starts with <{sitemap.type}>, so it is no sitemap; try /sitemap.xml or /robots.txt"
+        )
+    urls = [joined(base, entry["loc"]) for entry in entries]
+    fault = None if _END.search(body, max(len(body) - 65536, 0)) else "the sitemap is cut short"
+    return Listing(sitemaps=urls, fault=fault) if sitemap.type == "sitemapindex" else Listing([], urls, fault)
+
+
+def _is_recent(lastmod: str, since: date | None) -> bool:
+    day = _LASTMOD.match(lastmod)
+    return since is None or day is None or day[0] >= since.isoformat()[: len(day[0])]
