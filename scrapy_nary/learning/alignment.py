@@ -33,7 +33,13 @@ def hypotheses(rows: Sequence[LabelledRow], columns: Sequence[str]) -> list[Hypo
             continue
         cost = mean(costs.values()) / max(len(columns) - 1, 1)
         is_list = any(row.filled[column].is_list for row in seeds)
-        levels = [(cost + _lateness(seeds, column) + 2 * is_list, False, seeds)]
+        levels = [
+            (
+                cost + _lateness(seeds, column) + 2 * (is_list or next(iter(seeds.values())).tag == "br"),
+                False,
+                seeds,
+            )
+        ]
         levels += [(cost + bias, True, _add_seedless(rows, lifted)) for bias, lifted in _lifts(seeds)]
         for level_cost, is_lifted, level in levels:
             hypothesis = Hypothesis(level, column, is_lifted, level_cost + 20 * (1 - len(level) / len(rows)))
@@ -113,7 +119,7 @@ def _lateness(seeds: Seeds, column: str) -> float:
 
 def _lifts(seeds: Seeds) -> Iterator[tuple[float, Seeds]]:
     """Ancestors of the seeds, one for each row, that take in more of the row's values or are its cell."""
-    first_row, first = next(iter(seeds.items()))
+    first_row = next(iter(seeds))
     chains = {row: [seed, *seed.iterancestors()] for row, seed in seeds.items()}
     held, passed = _values_held(seeds), Counter[str]()
     for ancestor in chains[first_row][:12]:

@@ -7,15 +7,13 @@ from dataclasses import dataclass, field, replace
 from scrapy_nary.learning.alignment import Seeds
 from scrapy_nary.learning.lookalikes import Judge, Verdict, kin
 from scrapy_nary.learning.proposals import Seeding
-from scrapy_nary.learning.seeds import Field, fault_cost, learn_filter, namelessness
+from scrapy_nary.learning.seeds import Field, fault_cost, learn_filter, namelessness, not_banner, typical
 from scrapy_nary.learning.stages import LearntStage, StageLearner
 from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.extraction import Record, find_seeds, run, run_cascade
-from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Test
+from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause
 from scrapy_nary.wrapper.rules import Cascade, Seed
-
-_NOT_BANNER = Test("self", "banner", "", negated=True)
 
 
 @dataclass
@@ -120,7 +118,12 @@ def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]],
     least = min(1, *(filled[seed] for seed in labelled))
     harmless = {seed for seed, count in filled.items() if count < least}
     cost, seed = _learn_seed(study, labelled, verdict, harmless, _has_bounded_scope(draft))
-    cascade = Cascade(seed, stages, least)
+    if len(own) == 1:
+        seed = replace(seed, filter=tuple((*clause, *not_banner(labelled)) for clause in seed.filter))
+    enough = max(2, min(filled[seed] for seed in labelled)) if len(own) > 1 else 0
+    pages = {record.seed: page for page, found in records.items() for record in found}
+    usual = typical(labelled | {seed: pages[seed] for seed in verdict.wanted}) if enough else PASS_ALL
+    cascade = Cascade(seed, stages, least, enough, usual)
     return Attempt(
         cascade, cost + sum(s.cost for s in learnt), check(study, [cascade], verdict), learnt, verdict
     )
@@ -173,7 +176,4 @@ def _learn_seed(
         return fault_cost(likely & ~mask, 4) + min(fault_cost(stray & mask, 0.3), 1.2) + vague
 
     cost, rule, _ = learn_filter(pool, labelled, unwanted, doubts)
-    banner = _NOT_BANNER._replace(negated=False)
-    if tag in ("tr", "td") and not any(banner in page.features.of(seed) for seed, page in labelled.items()):
-        rule = tuple(clause if _NOT_BANNER in clause else (*clause, _NOT_BANNER) for clause in rule)
     return cost - math.log2(1 + len(verdict.wanted) / len(labelled)), Seed(tag, rule, tree)

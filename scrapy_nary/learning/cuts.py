@@ -5,17 +5,19 @@ place only, so a cut takes time in proportion to the text.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from scrapy_nary.learning.index import occurrences
 from scrapy_nary.page.text import squeeze
+from scrapy_nary.wrapper.extraction import compiled
 
 _LETTERS = r"[^\W\d_]"
-_NUMBER = r"\d++(?:[.,]\d++|[ '’]\d{3}(?!\d))*+"
-_TOKEN = re.compile(rf"{_NUMBER}|{_LETTERS}+|.", re.DOTALL)
+_NUMBER = r"\d++(?:[.,]\d++)*+"
+_SPACED_NUMBER = r"\d++(?:[.,]\d++|[ '’]\d{3}(?!\d))*+"
+_TOKEN = re.compile(rf"{_SPACED_NUMBER}|{_LETTERS}+|.", re.DOTALL)
 _MAX_REPEAT = 8
 
 
@@ -54,20 +56,19 @@ def learn_cuts(pairs: tuple[tuple[str, str], ...]) -> tuple[Cut, ...]:
 
 
 def _gives(pattern: str, pairs: Sequence[tuple[str, str]]) -> bool:
-    find = _compiled(pattern).search
+    find = compiled(pattern).search
     return all((match := find(text)) and squeeze(match[1]) == key for text, key in pairs)
-
-
-@lru_cache(maxsize=8192)
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.DOTALL)
 
 
 def _literal(tokens: Sequence[str]) -> str:
     parts = {" ": r"\s", "\n": r"\n"}
     return "".join(
-        parts.get(token) or (_NUMBER if token[0].isdigit() else re.escape(token)) for token in tokens
+        parts.get(token) or (_number([token]) if token[0].isdigit() else re.escape(token)) for token in tokens
     )
+
+
+def _number(tokens: Iterable[str]) -> str:
+    return _NUMBER if all(re.fullmatch(_NUMBER, token) for token in tokens) else _SPACED_NUMBER
 
 
 def _marks(tokens: Sequence[str], doubt: float, *, leading: bool) -> Iterator[Cut]:
@@ -91,7 +92,7 @@ def _starts(sample: _Sample, doubt: float) -> Iterator[Cut]:
         yield Cut(0.0, "^")
     before = "".join(sample.before)
     for cost, mark in _marks(sample.before, doubt, leading=True):
-        count = len(_compiled(mark).findall(before))
+        count = len(compiled(mark).findall(before))
         if 0 < count <= _MAX_REPEAT:
             repeat = f"{{{count}}}" if count > 1 else ""
             yield Cut(cost + 0.7 * (count > 1) + 0.1 * (count - 1), f"^(?>.*?{mark}){repeat}")
@@ -124,7 +125,7 @@ def _delimited(sample: _Sample, doubt: float) -> Iterator[Cut]:
     text = before + key + "".join(sample.after)
     ends = [end for end in ends if _gives("^" + end.pattern, [(text[len(before) :], squeeze(key))])]
     for start in _starts(sample, doubt):
-        if (match := _compiled(start.pattern).match(text)) and match.end() == len(before):
+        if (match := compiled(start.pattern).match(text)) and match.end() == len(before):
             yield from (Cut(start.cost + end.cost, start.pattern + end.pattern) for end in ends)
 
 
@@ -134,25 +135,27 @@ def _shapes(samples: Sequence[_Sample]) -> Iterator[Cut]:
     if all(value[0] in "-−" or value[0][0].isdigit() for value in values):
         unsigned = [value[1:] if value[0] in "-−" else value for value in values]
         if all(len(value) == 1 for value in unsigned):
-            yield Cut(0.35, rf"(?:(?<!\w)[-−])?{_NUMBER}")
+            yield Cut(0.35, rf"(?:(?<!\w)[-−])?{_SPACED_NUMBER}")
     if all(" " not in value and "\n" not in value for value in values):
         yield Cut(1.0, r"\S++")
     if len({len(value) for value in values}) > 1 or len(values[0]) > 12:
         return
     loose, strict = [], []
+    numbers = sum(token[0].isdigit() for token in values[0])
     for tokens in map(set, zip(*values, strict=True)):
         if all(token[0].isdigit() for token in tokens):
             lengths = set(map(len, tokens))
             fixed = len(lengths) == 1 and all(map(str.isdigit, tokens))
-            loose.append(_NUMBER)
-            strict.append(rf"\d{{{min(lengths)}}}(?![.,]?\d)" if fixed else _NUMBER)
+            number = _SPACED_NUMBER if numbers == 1 else _number(tokens)
+            loose.append(number)
+            strict.append(rf"\d{{{min(lengths)}}}(?![.,]?\d)" if fixed else number)
         elif len(tokens) == 1 or all(token[0].isalpha() for token in tokens):
             same = _literal(list(tokens)) if len(tokens) == 1 else f"{_LETTERS}++"
             loose.append(f"{_LETTERS}++" if min(tokens)[0].isalpha() else same)
             strict.append(same)
         else:
             return
-    if _NUMBER in loose:
+    if numbers:
         yield from [Cut(0.45, "".join(loose)), Cut(0.55, "".join(strict))]
 
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from itertools import islice
 
 from scrapy_nary.learning.index import PageIndex
+from scrapy_nary.learning.spellings import typed
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test
 from scrapy_nary.wrapper.properties import PROPERTIES, stem
 
@@ -23,15 +23,18 @@ _ASKED = {
     "child": ("exists", "tag", "class", "class-stem", "text"),
     "descendant": ("tag", "class", "class-stem"),
 }
+_OUTSIDE_TABLES = tuple(name for name in _ASKED["self"] if not name.startswith(("header", "row", "column")))
 
 _PROPERTY_COSTS = {
     "tag": 1.0, "exists": 2.0, "class": 1.0, "classes": 3.0, "class-stem": 1.2, "class-word": 2.2,
     "id-stem": 1.6, "attribute": 2.6, "has-attribute": 3.0, "link-start": 2.4,
     "position": 2.4, "position-from-end": 2.7, "children": 4.0,
-    "label": 0.7, "label-word": 2.0, "after": 2.6, "heading": 2.6, "heading-word": 3.6,
-    "header": 1.1, "header-word": 2.0, "header-level": 1.2, "row-header": 0.9, "row-header-word": 2.0,
-    "table-header": 1.8, "table-row-header": 2.4, "column": 1.7, "row": 2.8, "banner": 1.0,
-    "text": 1.3, "word": 3.0, "starts": 0.8, "kind": 2.9, "first-character": 2.8, "form": 3.6,
+    "label": 0.7, "label-gist": 1.5, "label-word": 2.4, "after": 2.6, "heading": 2.6, "heading-word": 3.6,
+    "header": 1.1, "header-gist": 1.6, "header-word": 2.4, "header-level": 0.8,
+    "row-header": 0.9, "row-header-gist": 1.6, "row-header-word": 2.4,
+    "table-width": 5.0, "table-header": 1.8, "table-row-header": 2.4, "column": 1.7, "row": 2.8, "banner": 1.0,
+    "text": 1.3, "gist": 2.0, "word": 3.0, "starts": 0.8,
+    "kind": 2.9, "first-character": 2.8, "form": 3.6,
     "has-digit": 3.0, "filled": 1.5,
 }  # fmt: skip
 _AXIS_COSTS = {
@@ -41,7 +44,7 @@ _AXIS_COSTS = {
 _NEGATION_COST = 1.0
 
 _NAMING_ATTRIBUTES = re.compile(
-    r"id|itemprop|itemtype|property|name|role|rel|type|key|headers|scope|lang|"
+    r"id|itemprop|itemtype|property|name|role|rel|type|key|headers|scope|"
     r"data-(?:test\w*|test-id|qa|cy|label|th|title|field|name|key|col\w*|role|stat)"
 )
 # These tell a record's place or state in its list, not what it is.
@@ -53,9 +56,10 @@ _LAYOUT_CLASS = re.compile(
     r"clearfix|clear|left|right|center|bold|small|large|hidden|flex|grid|block|nowrap|none|container|wrap(?:per)?"
     r"|(?:col|[mp][trblxy]?|[wh]|d|text|font|bg|float|pull|align|justify|items|flex|gap|border)-.*"
 )
+_NUMBER = re.compile(r"(?<![\w-])\d")
 _PAGE_TEXT = frozenset(
     "label label-word after heading heading-word header header-word row-header row-header-word "
-    "table-header table-row-header text word starts".split()
+    "table-header table-row-header text word starts label-gist header-gist row-header-gist gist".split()
 )
 _NAMING = frozenset({*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start"} - {"after", "word"})
 _SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "filled", "word"})
@@ -81,6 +85,11 @@ class Features:
             )
         return tests
 
+    def _is_table_data(self, element: Element) -> bool:
+        """A cell that holds much of the page is only layout, and its headers mean nothing."""
+        slot = self._index.view.slot(element)
+        return slot is not None and self._index.size(slot[0].rows[slot[1]][slot[2]]) <= 60
+
     def _ancestors(self, element: Element) -> frozenset[Test]:
         trail = []
         for node in element.iterancestors():
@@ -96,9 +105,11 @@ class Features:
 
     def _seen(self, axis: str, node: Element) -> frozenset[Test]:
         """The tests that `node` makes true for an element that has it on `axis`."""
+        if node.tag == "html" or (node.tag == "body" and axis != "parent"):
+            return frozenset()  # What is true of the whole page tells nothing apart.
         if (tests := self._on_axis.get((axis, node))) is None:
             found = []
-            for name in _ASKED[axis]:
+            for name in _ASKED[axis] if axis != "self" or self._is_table_data(node) else _OUTSIDE_TABLES:
                 if (values := self._values.get((name, node))) is None:
                     values = self._values[name, node] = PROPERTIES[name](node, self._index.view)
                 found += [Test(axis, name, value) for value in values if value != "tbody"]
@@ -116,9 +127,10 @@ def cost_of(test: Test, data: Collection[str], repeated: bool) -> float:
             cost -= 1.7
         elif attribute in ("href", "src", "alt", "title", "content", "value", "style", "onclick"):
             cost += 1.0
-        cost += 2.0 * (attribute == "id" and stem(value) != value) + 6.0 * (squeeze(value) in data)
+        cost += 2.0 * (attribute == "id" and stem(value) != value) + 6.0 * (typed(value) in data)
     elif name in ("class", "class-word", "class-stem", "classes"):
         cost += 3.0 * bool(_STATE_CLASS.search(value)) + 1.2 * bool(_LAYOUT_CLASS.fullmatch(value))
+        cost += 0.15 * (len(value) < 3)
         if name == "class-stem":
             cost += 2.0 * (not re.search(r"[^\W\d_]{4}", value))
         elif stem(value) != value:
@@ -126,8 +138,9 @@ def cost_of(test: Test, data: Collection[str], repeated: bool) -> float:
     elif name in _PLACES:
         cost += 0.2 * min(int(value) - 1, 6)
     elif name in _PAGE_TEXT:
-        cost += 6.0 * (squeeze(value) in data) + 2.0 * any(map(str.isdigit, value)) * (name != "label")
-        cost += 2.0 * (not any(map(str.isalpha, value))) + 1.0 * (len(value) > 30)
+        cost += 6.0 * (typed(value) in data) + 2.0 * bool(_NUMBER.search(value))
+        cost += 2.0 * (not any(map(str.isalpha, value))) + 0.4 * max(value.count(" ") - 3, 0)
+        cost += 2.0 * (name.endswith("word") and value.isascii() and len(value) < 4)
         cost += 0.0 if repeated or name in ("label", "starts") else 1.0
     return cost
 

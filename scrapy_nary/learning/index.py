@@ -1,7 +1,7 @@
 """A training page, numbered and indexed so that a value can be found on it."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate, islice
@@ -13,7 +13,8 @@ from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.text import CODE_TAGS, collapse, squeeze
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES, reader
+from scrapy_nary.wrapper.extraction import text_reader
+from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
 
 # Left out of an element's path: they come and go without changing what it is.
 _UNSTEADY_TAGS = frozenset("b big center em font form i nobr small span strong tbody u".split())
@@ -79,7 +80,7 @@ class _Texts:
 
 class PageIndex:
     def __init__(self, document: Document) -> None:
-        self.view = View(document)
+        self.view = View(document, remembers=True)
         self.elements: list[Element] = []
         self.number: dict[Element, int] = {}
         self.last: dict[Element, int] = {}  # The number of an element's last descendant.
@@ -88,6 +89,7 @@ class PageIndex:
         self._hidden: list[tuple[str, Element, str]] = []  # Attributes and scripts: text, element, reading.
         self._paths: dict[Element, tuple[str, ...]] = {}
         self._spots: dict[str, list[Spot]] = {}
+        self._near: dict[tuple[Spot, str], list[Spot]] = {}
         self._walk(document.root)
         self._walk(self.view.json)
         self._visible = _Texts(text for text, _, _ in self._nodes)
@@ -148,6 +150,26 @@ class PageIndex:
             path = self._paths[element] = tuple(tags[::-1])
         return path
 
+    def has_twin_between(self, element: Element, other: Element) -> bool:
+        """Whether a filled element with the markup of `element` stands between it and `other`."""
+        low, high = sorted((self.number[element], self.number[other]))
+        numbers = self._twins.get(self._markup(element), [])
+        return bisect_right(numbers, low) < bisect_left(numbers, high)
+
+    def _markup(self, element: Element) -> tuple[object, ...]:
+        column = (
+            element.getparent().index(element) if element.tag == "td" and len(element.getparent()) < 50 else 0
+        )
+        return self.path(element), element.get("class"), column
+
+    @cached_property
+    def _twins(self) -> dict[tuple[object, ...], list[int]]:
+        twins: dict[tuple[object, ...], list[int]] = {}
+        for number, element in enumerate(self.elements):
+            if self.text_length(element):
+                twins.setdefault(self._markup(element), []).append(number)
+        return twins
+
     def text_length(self, element: Element) -> int:
         first, end = self._node_range[element]
         return self._visible.starts[end] - self._visible.starts[first]
@@ -174,34 +196,45 @@ class PageIndex:
             whole = whole and self._node_range[holder] == (first, last + 1)
             if whole or self._nodes[first][1] is not holder or before is None:
                 return Spot(holder, "text", whole)
-            return Spot(before, "rest", squeeze(reader("rest")(before)) == self._visible.all[start:end])
+            return Spot(before, "rest", squeeze(self.read(before, "rest")) == self._visible.all[start:end])
         if self._node_range[holder] == (first, first + 1):
             return Spot(holder, "text", whole)
         return Spot(holder, "own", whole) if before is None else Spot(before, "tail", whole)
 
-    def readings_near(self, spot: Spot, key: str) -> Iterator[Spot]:
-        """Every reading that takes in what `spot` does."""
+    def read(self, element: Element, reading: str) -> str:
+        return text_reader(reading, self.view)(element)
+
+    def readings_near(self, spot: Spot, key: str) -> list[Spot]:
+        """`spot`, and the wider readings that take it in."""
+        if (found := self._near.get((spot, key))) is None:
+            texts = (
+                (node, reading, squeeze(self.read(node, reading))) for node, reading in self._wider(spot, key)
+            )
+            wider = [Spot(node, reading, text == key) for node, reading, text in texts if key in text]
+            found = self._near[spot, key] = list(dict.fromkeys([spot, *wider]))
+        return found
+
+    def _wider(self, spot: Spot, key: str) -> Iterator[tuple[Element, str]]:
         element, reading, _ = spot
-        yield spot
         if reading[0] == "@" or element.tag in CODE_TAGS:
             return
-        holder = element.getparent() if reading in ("tail", "rest") else element
-        around = [(node, "text") for node in (holder, *islice(holder.iterancestors(), 5))]
-        around = [pair for pair in around if self.text_length(pair[0]) <= 3 * len(key) + 400]
-        following = (
-            element.itersiblings(etree.Element) if reading == "tail" else holder.iterchildren(etree.Element)
-        )
-        around += [(node, "lead") for node in islice(following, 1)]
-        around += [(holder, "own")] if 0 < len(holder) < 40 else []
-        around += [(holder, "source-lines")] if not spot.whole and self.text_length(holder) < 2000 else []
-        for node in element, holder:
-            around += [
-                (label, "rest") for label in islice(node.itersiblings(etree.Element, preceding=True), 1)
-            ]
-        around += [(element, "rest")] if reading == "tail" else []
-        for node, other in around:
-            if key in (text := squeeze(reader(other)(node))):
-                yield Spot(node, other, text == key)
+        is_between = reading in ("tail", "rest")
+        holder = element.getparent() if is_between else element
+        length = len(key) if reading != "text" else self.text_length(holder)
+        for node in holder, *islice(holder.iterancestors(), 6):
+            if self.text_length(node) <= 3 * len(key) + 400:
+                yield node, "text"
+            if self.text_length(node) > length:
+                break
+        following = element.itersiblings(etree.Element) if is_between else holder.iterchildren(etree.Element)
+        yield from ((node, "lead") for node in islice(following, 1))
+        if 0 < len(holder) < 40:
+            yield holder, "own"
+        if not spot.whole and self.text_length(holder) < 2000:
+            yield holder, "source-lines"
+        label = element if is_between else next(element.itersiblings(etree.Element, preceding=True), None)
+        if label is not None:
+            yield label, "rest"
 
     @cached_property
     def _split_texts(self) -> dict[str, list[Element]]:

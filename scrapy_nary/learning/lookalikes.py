@@ -15,7 +15,7 @@ from scrapy_nary.learning.study import Study, StudyPage
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.extraction import Record
 from scrapy_nary.wrapper.filters import Clause, Test, parent_of
-from scrapy_nary.wrapper.kinds import fits
+from scrapy_nary.wrapper.kinds import WORDS, fits, kind_of
 from scrapy_nary.wrapper.properties import stem
 from scrapy_nary.wrapper.rules import Stage
 
@@ -43,7 +43,7 @@ def kin(study: Study, seeds: Seeds) -> dict[StudyPage, list[Element]]:
         pool = Field(study, found)
 
         def narrowness(mask: int, clause: Clause) -> float:
-            return 1.5 * math.log2(len(found) / max(mask.bit_count(), 1))
+            return (8 if tags <= {"td", "th"} else 1.5) * math.log2(len(found) / max(mask.bit_count(), 1))
 
         mask = learn_filter(pool, wanted, others, narrowness)[2]
         found = {element: found[element] for element in pool.members(mask & ~pool.mask(others))}
@@ -157,14 +157,32 @@ class Judge:
                 plausible.update(sure if len(self.required) > 2 else ())
                 continue
             shapes = {_shape(seed) for seed in sure}
-            plausible.update(s for s in seeds if grades[s] > 0.5 or (grades[s] > 0 and _shape(s) in shapes))
+            plausible.update(
+                s
+                for s in seeds
+                if grades[s] > 0.5
+                or (grades[s] > (0 if len(s) or len(self.required) < 3 else 0.35) and _shape(s) in shapes)
+            )
             if len(seeds) > 1 and self._is_header(seeds[0], seeds[1:], texts):
                 plausible.discard(seeds[0])
-        return plausible
+        return plausible - self._furniture([seed for seed in plausible if grades[seed] < 1])
+
+    def _furniture(self, seeds: list[Element]) -> set[Element]:
+        """Those that every page has with just the same text, such as a link to the parent folder."""
+        pages = defaultdict(list)
+        for seed in seeds:
+            pages[self._text(seed)].append(self.pages[seed])
+        with_records = Counter(set(self.pages.values()))
+        is_furniture = {
+            text: self.study.is_repeated and Counter(on) == with_records for text, on in pages.items()
+        }
+        return {seed for seed in seeds if is_furniture[self._text(seed)]}
 
     def _container(self, seed: Element) -> Element | None:
         """The nearest ancestor that holds another record."""
         index, seeds = self.pages[seed].index, self._neighbours[seed]
+        if self._has_column_scope() and (table := next(seed.iterancestors("table"), None)) is not None:
+            return table
         ancestors = [index.common_ancestor(seed, other) for other in seeds]
         nearest = max(
             (node for node in ancestors if node is not None), key=index.number.__getitem__, default=None
@@ -188,7 +206,9 @@ class Judge:
     def _grade(self, record: Record) -> float:
         """1 if every required value is there and of the right kind; a value of another kind counts for little."""
         hits = [(record.hits[number], self.stages[number]) for number in self.required]
-        marks = [1.0 if _fits(hit[0], stage) else 0.2 for hit, stage in hits if hit]
+        marks = [
+            1.0 if _fits(hit[0], stage) or _is_figure(hit[0], stage) else 0.2 for hit, stage in hits if hit
+        ]
         return sum(marks) / len(hits)
 
     def _text(self, seed: Element) -> str:
@@ -305,6 +325,14 @@ class Judge:
 
 def _fits(value: str | list[str], stage: Stage) -> bool:
     return not isinstance(value, str) or fits(value, stage.kinds)
+
+
+def _is_figure(value: str | list[str], stage: Stage) -> bool:
+    """Whether it is a number in a column of numbers, though with another sign, bracket or currency."""
+    kinds = [kind_of(value)] if isinstance(value, str) else []
+    return all(
+        any(kind.count("9") == 1 and WORDS not in kind for kind in each) for each in (kinds, stage.kinds)
+    )
 
 
 def _shape(seed: Element) -> tuple[object, ...]:

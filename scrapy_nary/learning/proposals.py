@@ -13,6 +13,7 @@ from scrapy_nary.learning.index import Spot
 from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.filters import ANY_TAG, Test
+from scrapy_nary.wrapper.kinds import WORDS, kind_of
 from scrapy_nary.wrapper.properties import HEADING_TAGS
 from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
 from scrapy_nary.wrapper.scopes import Anchor, Scope
@@ -55,7 +56,7 @@ def propose(seeding: Seeding, column: str, rows: Sequence[LabelledRow]) -> list[
     reached: dict[tuple[Scope, str, str], dict[LabelledRow, tuple[bool, float]]] = defaultdict(dict)
     for row in probes:
         for scope, spot, cost in _ways(seeding, row, column):
-            for tag, extra in (spot.element.tag, 0.0), (ANY_TAG, 1.5):
+            for tag, extra in (spot.element.tag, 0.0), (ANY_TAG, 2.2):
                 best = reached[scope, tag, spot.reading]
                 best[row] = min(best.get(row, (True, 99.0)), (not spot.whole, cost + extra))
     found = []
@@ -81,9 +82,7 @@ def _ways(seeding: Seeding, row: LabelledRow, column: str) -> Iterator[tuple[Sco
         key = wanted.spots[spot]
         for near in index.readings_near(spot, key):
             cost = _reading_cost(near, index.view.document.is_xml) + 1.0 * (key != wanted.keys[0])
-            # Of elements with the same text the outer is the safer, as a link or bold type may come and go.
-            cost += 0.05 * (near.element is spot.element)
-            cost += 0.0 if near.whole else min((index.text_length(near.element) - len(key)) / 200, 0.8)
+            cost += _widening_cost(spot, near, kind_of(wanted.items[0]) == WORDS)
             if index.tree_of(near.element) != index.tree_of(seed):
                 yield Scope(index.tree_of(near.element)), near, cost + 1.6
             elif is_page:
@@ -91,6 +90,19 @@ def _ways(seeding: Seeding, row: LabelledRow, column: str) -> Iterator[tuple[Sco
             else:
                 for scope, scope_cost in _scopes(seeding, row.page, seed, near.element):
                     yield scope, near, cost + scope_cost
+
+
+def _widening_cost(spot: Spot, near: Spot, is_words: bool) -> float:
+    """The cost of reading more of the page than the place where the value is."""
+    if near.reading == "rest" and spot.reading == "text":
+        return 1.6  # The value has an element of its own, which says more than what it follows.
+    if near.reading == "rest":
+        return 0.0 if is_words else 0.1  # Words may go on in a link or in bold type; a number does not.
+    if near.whole:  # Of elements with one text the outer is the safer, as a link may come and go.
+        return 0.05 * (near == spot and near.reading == "text")
+    if near.reading == "text" and len(near.element):
+        return min(0.25 * len(near.element), 1.5) + 1.0 * (spot.reading == "text")
+    return 0.0
 
 
 def _reading_cost(spot: Spot, is_xml: bool) -> float:
@@ -111,7 +123,7 @@ def _scopes(
         yield Scope("self"), 0.0
     if (common := index.common_ancestor(seed, element)) is seed:
         yield Scope("inside"), 0.2
-    yield from _grid_scopes(page, seed, element, common)
+    yield from _grid_scopes(seeding, page, seed, element, common)
     if common is seed:
         if len(seed) and seed.getparent() is not None and element is not seed:
             yield Scope("above", _anchors(seeding.study, seed, seed.getparent())[0][0]), 9.0
@@ -155,7 +167,7 @@ def _anchors(study: Study, seed: Element, ancestor: Element) -> list[tuple[Ancho
 
 
 def _grid_scopes(
-    page: StudyPage, seed: Element, element: Element, common: Element
+    seeding: Seeding, page: StudyPage, seed: Element, element: Element, common: Element
 ) -> Iterator[tuple[Scope, float]]:
     mine, theirs = page.view.slot(seed), page.view.slot(element)
     if mine and theirs and mine[0] is theirs[0]:
@@ -175,6 +187,12 @@ def _grid_scopes(
     if min(map(len, paths)) < 3 or paths[0][-3].tag in ("td", "th"):
         return
     cell, other = paths[0][-3], paths[1][-3]
+    rank = seeding.rank[seed]
+    if (
+        len(paths[0]) > 6
+        or sum(page.index.holds(cell, s) for s in seeding.bounds[page][max(rank - 1, 0) : rank + 2]) > 1
+    ):
+        return
     anchor = Anchor(cell.tag, sum(node.tag == cell.tag for node in paths[0][:-2]))
     for option in "", "from-end":
         slots = [page.view.sibling_slot(node, bool(option)) for node in (cell, other)]

@@ -1,5 +1,6 @@
 """Turning a proposal into routes: the cut, and the filter that puts the right candidate first."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,9 +15,8 @@ from scrapy_nary.learning.search import Option, conjunctions, disjunction, mask_
 from scrapy_nary.learning.study import LabelledRow, StudyPage, Wanted, distance
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import squeeze
-from scrapy_nary.wrapper.extraction import split, value_reader
+from scrapy_nary.wrapper.extraction import compiled, split, value_reader
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause, Test
-from scrapy_nary.wrapper.readings import reader
 from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Finder, Scope, candidates
 
@@ -59,7 +59,7 @@ class RouteLearner:
             for separator in _SEPARATORS if proposal.needs_cut else ():
                 variants += self._cut_variants(replace(base, separator=separator), lines, separator)
         for route, cuts in variants:
-            found = list(_Layout(self.seeding, replace(route, cut=cuts[0].pattern), lines).best())
+            found = list(_Layout(self.seeding, column, replace(route, cut=cuts[0].pattern), lines).best())
             for rank, scored in enumerate(found):
                 for cut in cuts[: 1 if rank else None]:
                     cost = proposal.cost + scored.cost + cut.cost
@@ -90,7 +90,6 @@ class RouteLearner:
         self, route: Route, lines: list[_Line], separator: str
     ) -> list[tuple[Route, list[Cut]]]:
         """Cuts for the texts that hold the values, grouped by what they make of every candidate."""
-        read = reader(route.reading)
         groups: dict[object, dict[LabelledRow, tuple[float, str, str]]] = defaultdict(dict)
         for row, wanted, elements in lines:
             if wanted is None:
@@ -98,7 +97,7 @@ class RouteLearner:
             seed, index = self.seeding.seeds[row], row.page.index
             keys = [squeeze(separator.join(wanted.keys))] if separator else wanted.spellings[0]
             for element in _holders(wanted, route.reading, elements):
-                text = read(element)
+                text = index.read(element, route.reading)
                 if key := next((key for key in keys if next(occurrences(text, key), None)), None):
                     rank = (distance(index, seed, element) + len(text) / 100, text, key)
                     for group in None, (index.path(element), element.get("class")):
@@ -108,11 +107,11 @@ class RouteLearner:
             pairs = tuple(dict.fromkeys((text, key) for _, text, key in group.values()))
             whole = [Cut(0.0, "")] if all(squeeze(text) == key for text, key in pairs) else []
             cuts.update((pattern, cost) for cost, pattern in whole or learn_cuts(pairs))
-        elements = [element for line in lines for element in line.elements[:200]][:600]
+        candidates = ((line.row.page, element) for line in lines for element in line.elements[:200])
+        texts = {page.index.read(element, route.reading)[:1000] for page, element in islice(candidates, 400)}
         alike: dict[object, list[Cut]] = defaultdict(list)
         for pattern, cost in sorted(cuts.items(), key=lambda pair: pair[1]):
-            read_cut = value_reader(route.reading, pattern)
-            alike[tuple(bool(read_cut(element)) for element in elements)].append(Cut(cost, pattern))
+            alike[tuple(map(bool, map(compiled(pattern).search, texts)))].append(Cut(cost, pattern))
         return [(route, same[:25]) for same in list(alike.values())[:4]]
 
 
@@ -126,6 +125,12 @@ def _holders(wanted: Wanted, reading: str, elements: list[Element]) -> list[Elem
     return [element for element in elements if element in known] if spots else elements[:40]
 
 
+def _echoes(test: Test, column: str) -> bool:
+    """Whether the test has the column's name in it, as ``class="price"`` has for "price"."""
+    words = re.findall(r"[^\W_]{3,}", column.casefold())
+    return not test.negated and any(word in test.value.casefold() for word in words)
+
+
 @dataclass
 class _Segment:
     start: int
@@ -136,8 +141,8 @@ class _Segment:
 class _Layout:
     """Each row's candidates as a run of bits, closed by one that stands for "nothing found"."""
 
-    def __init__(self, seeding: Seeding, route: Route, lines: list[_Line]) -> None:
-        self.study, self.route = seeding.study, route
+    def __init__(self, seeding: Seeding, column: str, route: Route, lines: list[_Line]) -> None:
+        self.study, self.column, self.route = seeding.study, column, route
         self.is_nearest = route.scope.kind in NEAREST_KINDS
         self.segments: list[_Segment] = []
         self.right_features: list[frozenset[Test]] = []
@@ -177,7 +182,7 @@ class _Layout:
         """The features and the value of each candidate that gives one, and whether it is right."""
         page, wanted, route = line.row.page, line.wanted, self.route
         values = page.view.memo.setdefault(("values", route.reading, route.cut), {})
-        read = value_reader(route.reading, route.cut)
+        read = value_reader(route.reading, route.cut, page.view)
         entries, past = [], 0
         for element in line.elements:
             if (value := values.get(element)) is None:
@@ -239,7 +244,7 @@ class _Layout:
     def _penalty(self, mask: int, clause: Clause, nth: int) -> float:
         wrong, missed, rivals = self.judge(mask, nth)
         rows = len(self.segments)
-        cost = (9 + 9 * wrong / rows if wrong else 0) + (6 + 6 * missed / rows if missed else 0)
+        cost = (8 + 14 * wrong / rows if wrong else 0) + (6 + 13 * missed / rows if missed else 0)
         if wrong:  # Lead the search towards filters that leave fewer rivals.
             cost += 3 * (mask & ~self.good).bit_count() / self.all.bit_count()
         return cost + (1.0 + 2.2 * rivals if rivals else 0) + self._namelessness(clause)
@@ -252,7 +257,7 @@ class _Layout:
         named = [test for test in clause if is_naming(test)]
         if any(test.axis == "self" and test.property not in ("heading", "table-header") for test in named):
             return 0.0
-        is_wide = route.scope.kind in ("page", "above", "below")
+        is_wide = {"page": 1.0, "above": 0.3, "below": 0.3}.get(route.scope.kind, 0.0)
         if route.tag in TELLING_TAGS:
             return 1.2 if route.tag != "h1" and route.scope.kind == "page" else 0.6
         if any(test.property == "column" or (test.axis == "parent" and test in named) for test in clause):
@@ -271,11 +276,14 @@ class _Layout:
         found = options(
             self.study, self.places, holding, (test for test in lacking if test.axis != "descendant")
         )
+        if self.route.scope.kind not in ("column", "up"):
+            found = [option for option in found if option.test.property != "header-level"]
         if self.route.reading in ("tail", "rest") and self.route.tag != "br":
             # Here the element is the label, and the label before it belongs to another value.
             found = [
                 o._replace(cost=o.cost + 2.5 * (o.test.property in ("label", "label-word"))) for o in found
             ]
+        found = [o._replace(cost=o.cost - 0.3 * _echoes(o.test, self.column)) for o in found]
         return sorted(found, key=lambda option: option.cost)
 
     def best(self) -> Iterator[Scored]:

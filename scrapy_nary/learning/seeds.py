@@ -63,7 +63,7 @@ def _for_seeds(option: Option) -> Option:
     """A record's place and its text vary from one to the next, whatever the training pages share."""
     test = option.test
     extra = 1.0 * (is_about_text(test) or (is_positional(test) and test.property != "column"))
-    return option._replace(cost=option.cost + extra)
+    return option._replace(cost=option.cost + extra + 3.0 * (test.property == "word"))
 
 
 def fault_cost(mask: int, weight: float) -> float:
@@ -92,4 +92,20 @@ def learn_filter(
 
 def namelessness(clause: Clause) -> float:
     """A filter that names the seeds, or what holds them, finds none on a page that has no records."""
-    return 0.0 if any(map(is_naming, clause)) else 2.0
+    named = ("class", "class-stem", "attribute", "id-stem", "table-header", "header", "row-header")
+    return 0.0 if any(is_naming(test) and test.property in named for test in clause) else 1.9
+
+
+def typical(seeds: Elements) -> Filter:
+    """The tags around these seeds, where all have the same."""
+    common = frozenset.intersection(*(page.features.of(seed) for seed, page in seeds.items()))
+    tests = (test for test in common if test.axis in ("parent", "grandparent") and test.property == "tag")
+    return ((*sorted(tests), *not_banner(seeds)),)
+
+
+def not_banner(seeds: Elements) -> Clause:
+    """A test that keeps out a "No results" row, if no seed is such a row."""
+    banner = Test("self", "banner", "")
+    is_in_table = all(seed.tag in ("tr", "td") for seed in seeds)
+    is_safe = is_in_table and not any(banner in page.features.of(seed) for seed, page in seeds.items())
+    return (banner._replace(negated=True),) if is_safe else ()

@@ -59,7 +59,7 @@ class Selector:
         hypothesis, best = _best(tried)
         if best.outcome.faults:
             return len(tried) >= (3 if self.quick else 7)
-        is_plain = all(learnt.cost < 3.2 for learnt in best.stages)
+        is_plain = all(learnt.cost < 3.6 and not learnt.vague for learnt in best.stages)
         if is_plain and (self.quick or _holds_record(best.cascade)):
             return True
         return len(tried) >= (2 if self.quick else 4) or following.cost > hypothesis.cost + 10

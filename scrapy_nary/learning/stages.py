@@ -9,9 +9,10 @@ from scrapy_nary.learning.routes import TELLING_TAGS, RouteLearner, Scored
 from scrapy_nary.learning.study import LabelledRow
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.extraction import Hit, follow
-from scrapy_nary.wrapper.filters import ANY_TAG
+from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.kinds import WORDS, fits, kind_of
 from scrapy_nary.wrapper.rules import Route, Stage
+from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
 _MARGIN = 3.0  # A route that costs this much more than the best is still a good one.
 _MAX_ROUTES = 3
@@ -30,6 +31,7 @@ class LearntStage:
     stage: Stage
     cost: float
     rivals: tuple[Route, ...] = ()
+    vague: bool = False
 
 
 class StageLearner:
@@ -57,7 +59,7 @@ class StageLearner:
         while len(routes) < _MAX_ROUTES:
             rows = [row for row in rows if self.results(routes[-1])[self.seeding.seeds[row]] is None]
             more = self._rank(column, rows)
-            if not more or (more[0].cost > _MAX_EXTRA_ROUTE_COST + 6 * bool(more[0].faults)):
+            if not more or (more[0].cost > _MAX_EXTRA_ROUTE_COST + 9 * bool(more[0].faults)):
                 break
             routes.append(more[0].route)
             cost += more[0].cost - 8
@@ -71,7 +73,8 @@ class StageLearner:
         spares = self._spares(routes[0], good, WORDS in kinds)
         shared = len({hit[1] for hit in hits}) < len(hits) or routes[0].scope.kind in ("above", "below")
         stage = Stage(tuple(routes), spares, tuple(sorted(kinds)), shared)
-        return LearntStage(stage, cost, tuple(s.route for s in good if s.cost < ranked[0].cost + 1))
+        rivals = tuple(scored.route for scored in good if scored.cost < ranked[0].cost + 1)
+        return LearntStage(stage, cost, rivals, ranked[0].vague)
 
     def results(self, route: Route) -> Results:
         if (results := self._results.get(route)) is None:
@@ -90,11 +93,11 @@ class StageLearner:
         best, margin = _HOPELESS, 1.0 if self.quick else _MARGIN
         tried = 0
         for proposal in propose(self.seeding, column, filled):
-            floor = proposal.cost + (0 if proposal.support == 1 else 12 - 6 * proposal.support)
+            floor = proposal.cost + (0 if proposal.support == 1 else 18 - 14 * proposal.support)
             if (
                 floor + 0.5 > best + margin
                 or tried >= (12 if self.quick else 30)
-                or (tried >= 10 and floor > best - 1)
+                or (tried >= 10 and floor > best - 1.5)
             ):
                 continue
             tried += 1
@@ -102,7 +105,19 @@ class StageLearner:
             scored = [self._weigh(each, column, rows) for each in scored if each.cost < best + margin]
             found += scored
             best = min([best, *(each.cost for each in scored)])
-        return sorted(found, key=lambda scored: scored.cost)
+        found.sort(key=lambda scored: scored.cost)
+        return sorted([*map(self._mind_rivals, found[:10]), *found[10:]], key=lambda scored: scored.cost)
+
+    def _mind_rivals(self, scored: Scored) -> Scored:
+        """A filter that lets two values by in an unlabelled row may be taking the wrong one."""
+        route = scored.route
+        if scored.vague or route.nth != 1 or route.scope.kind in ("self", *NEAREST_KINDS):
+            return scored
+        firsts, seconds = self.results(route), self.results(replace(route, nth=2))
+        count = sum(
+            bool(hit and (first := firsts[seed]) and hit[0] != first[0]) for seed, hit in seconds.items()
+        )
+        return scored._replace(cost=scored.cost + 1.2 + count / len(firsts), vague=True) if count else scored
 
     def _weigh(self, scored: Scored, column: str, rows: Sequence[LabelledRow]) -> Scored:
         """Run the route for real. A null where no label says so is a little suspect, another column's value very."""
@@ -127,7 +142,10 @@ class StageLearner:
             is_optional = any(row.cells[column] is None for row in rows)
             cost += (0.4 + 2.5 * nulls / len(values)) * (0.3 if is_optional else 1) if nulls else 0
             cost += 1.5 + 4 * foreign / len(values) if foreign else 0
-            cost += 0.2 + 1.5 * len(strange) / len(values) if strange else 0
+            is_loose_cut = scored.route.cut and not any(
+                test.property == "label" for test in scored.route.filter[0]
+            )
+            cost += (0.9 if is_loose_cut else 0.2) + 1.5 * len(strange) / len(values) if strange else 0
         return scored._replace(cost=cost, faults=faults)
 
     def _spares(self, first: Route, good: Sequence[Scored], is_words: bool) -> tuple[Route, ...]:
@@ -135,8 +153,16 @@ class StageLearner:
         mine, spares = self.results(first), []
         for scored in good:
             route = scored.route
-            if scored.vague or any(_is_narrower(route, other) for other in (first, *spares)):
+            if (
+                scored.vague
+                or route.tag == ANY_TAG
+                or any(_is_narrower(route, other) for other in (first, *spares))
+            ):
                 continue
+            if (route.cut and not first.cut and route.scope.kind not in ("page", "json")) or any(
+                test.property.endswith("word") for test in route.filter[0]
+            ):
+                continue  # "Weight" is a word of "Shipping weight" too.
             if not _is_safe(route, is_words, self._is_xml) and _is_safe(first, True, self._is_xml):
                 continue
             if route.scope.kind in ("above", "below", "page") and first.scope.kind not in (
@@ -154,7 +180,22 @@ class StageLearner:
             untagged = replace(first, tag=ANY_TAG)
             if first.scope.kind != "page" and first.tag != ANY_TAG and self._agrees_on_labels(untagged, mine):
                 spares.append(untagged)
-        return tuple(dict.fromkeys(spares))
+        return tuple(dict.fromkeys([*spares, *self._by_place(first)]))
+
+    def _by_place(self, first: Route) -> list[Route]:
+        """For a table that is as wide as ever but words a header anew, the column's old place."""
+        header = next((t for t in first.filter[0] if t[:2] == ("self", "header") and not t.negated), None)
+        places = {
+            (slot[2], len(slot[0].headers))
+            for row, seed in self.seeding.seeds.items()
+            if (hit := self.results(first)[seed]) and (slot := row.page.view.slot(hit[1]))
+        }
+        if header is None or len(places) != 1:
+            return []
+        ((column, width),) = places
+        tests = [test for test in first.filter[0] if test != header]
+        tests += [Test("self", "column", str(column + 1)), Test("self", "table-width", str(width))]
+        return [replace(first, filter=((*tests, Test("self", "table-header", header.value, negated=True)),))]
 
     def _agrees_on_labels(self, route: Route, others: Results) -> bool:
         results = self.results(route)
@@ -190,5 +231,9 @@ def _is_safe(route: Route, is_words: bool, is_xml: bool) -> bool:
 
 def _is_narrower(route: Route, other: Route) -> bool:
     """Whether `route` finds nothing where `other` does not."""
-    same = replace(route, filter=other.filter, scope=replace(route.scope, anchor=other.scope.anchor)) == other
-    return same and set(other.filter[0]) <= set(route.filter[0])
+    is_alike = (route.tag, route.reading, bool(route.cut)) == (other.tag, other.reading, bool(other.cut))
+    if route.cut != other.cut and is_alike:
+        return route.cut.startswith("^") == other.cut.startswith("^")
+    if other.scope.kind == "self":
+        return route.tag == other.tag and route.reading == other.reading
+    return is_alike and set(other.filter[0]) <= set(route.filter[0])

@@ -10,6 +10,7 @@ from functools import cached_property
 from scrapy_nary.learning.examples import Example, Label, columns_of
 from scrapy_nary.learning.features import Features
 from scrapy_nary.learning.index import PageIndex, Spot
+from scrapy_nary.learning.spellings import typed
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.extraction import Record
@@ -106,13 +107,19 @@ def distance(index: PageIndex, one: Element, other: Element) -> float:
     if (common := index.common_ancestor(one, other)) is None:
         return _FAR
     gap = index.number[other] - index.number[one]
-    apart = math.log2(index.size(common)) / 2 + (0 if common in (one, other) else math.log2(1 + abs(gap)))
-    if apart > 3 and (a := index.view.slot(one)) and (b := index.view.slot(other)):
-        if a[0] is b[0] and a[0].rows[b[1]][a[2] : a[2] + 1] == a[0].rows[b[1]][b[2] : b[2] + 1]:
-            return min(apart, 3 + math.log2(1 + abs(a[1] - b[1])) / 4)
-    elif apart > 3 and _are_parallel(one, other, common):
-        return min(apart, 3 + apart / 4)
-    return apart + 0.1 * (gap < 0)
+    apart = math.log2(index.size(common)) + (0 if common in (one, other) else math.log2(1 + abs(gap)) / 2)
+    if apart > 4 and (a := index.view.slot(one)) and (b := index.view.slot(other)) and a[0] is b[0]:
+        rows, cell = a[0].rows, a[0].rows[b[1]][b[2]]
+        if cell in rows[b[1]][a[2] : a[2] + 1] or cell in rows[a[1]][b[2] : b[2] + 1]:
+            return min(apart, 4 + apart / 8)
+    elif apart > 4 and _are_parallel(one, other, common):
+        return min(apart, 4 + apart / 4)
+    if common in (one, other):
+        return apart
+    # What is written once for a group stands before it, with no other of its sort between them.
+    if gap < 0:
+        return apart + 2 if index.has_twin_between(other, one) else min(apart + 0.1, 5 + apart / 4)
+    return apart + (0 if one.getparent() is common else 1.5) + 2 * index.has_twin_between(other, one)
 
 
 def _are_parallel(one: Element, other: Element, common: Element) -> bool:
@@ -228,4 +235,6 @@ class Study:
     @cached_property
     def data(self) -> frozenset[str]:
         """The labelled values. A rule must not lean on them, since other pages have others."""
-        return frozenset(key for row in self.sample for wanted in row.filled.values() for key in wanted.keys)
+        return frozenset(
+            typed(key) for row in self.sample for cell in row.filled.values() for key in cell.keys
+        )

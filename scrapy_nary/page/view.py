@@ -12,8 +12,10 @@ Slot = tuple[Grid, int, int]
 
 
 class View:
-    def __init__(self, document: Document) -> None:
-        self.document = document
+    """A view that `remembers` keeps what it reads too, for training, which reads the same texts many times."""
+
+    def __init__(self, document: Document, *, remembers: bool = False) -> None:
+        self.document, self.remembers = document, remembers
         self.memo: dict[Any, Any] = {}
         self._texts: dict[Element, str] = {}
         self._grids: dict[Element, Grid] = {}

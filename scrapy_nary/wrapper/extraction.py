@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.filters import ANY_TAG, bind
 from scrapy_nary.wrapper.kinds import fits
 from scrapy_nary.wrapper.readings import Reader, reader
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage, Value
@@ -22,13 +23,26 @@ class Record(NamedTuple):
     hits: Sequence[Hit | None]
 
 
-@lru_cache(maxsize=4096)
-def value_reader(reading: str, cut: str) -> Reader:
-    read = reader(reading)
+def value_reader(reading: str, cut: str, view: View) -> Reader:
+    """A function from an element to its value, which is empty if there is none."""
+    read = text_reader(reading, view)
     if not cut:
-        return lambda element: read(element).replace("\n", " ")
-    find = re.compile(cut, re.DOTALL).search
-    return lambda element: " ".join(match[1].split()) if (match := find(read(element))) else ""
+        return read if reading[0] == "@" else lambda element: read(element).replace("\n", " ")
+    find = compiled(cut).search
+    return lambda element: " ".join((match[1] or "").split()) if (match := find(read(element))) else ""
+
+
+def text_reader(reading: str, view: View) -> Reader:
+    if not view.remembers:
+        return reader(reading)
+    if (read := view.memo.get(reading)) is None:
+        read = view.memo[reading] = cache(reader(reading))
+    return read
+
+
+@lru_cache(maxsize=8192)
+def compiled(cut: str) -> re.Pattern[str]:
+    return re.compile(cut, re.DOTALL)
 
 
 def find_seeds(seed: Seed, view: View) -> list[Element]:
@@ -41,15 +55,15 @@ def follow(route: Route, seeds: Sequence[Element], view: View, asked: Iterable[i
     scopes = candidates(route.scope, seeds, Finder(view, route.tag, route.filter))
     if asked is not None:
         scopes = [scopes[number] for number in asked]
-    pick = _picker(route)
+    pick = _picker(route, view)
     if route.scope.kind in ("self", "inside", "after", "before"):
         return list(map(pick, scopes))
     hits = {key: pick(scope) for key, scope in {id(scope): scope for scope in scopes}.items()}
     return [hits[id(scope)] for scope in scopes]
 
 
-def _picker(route: Route) -> Callable[[Iterable[Element]], Hit | None]:
-    read = value_reader(route.reading, route.cut)
+def _picker(route: Route, view: View) -> Callable[[Iterable[Element]], Hit | None]:
+    read = value_reader(route.reading, route.cut, view)
     stops_at_blank = route.scope.kind in NEAREST_KINDS
     values: dict[Element, str] = {}
 
@@ -102,10 +116,6 @@ def _is_sure(hit: Hit | None, stage: Stage) -> bool:
     return hit is not None and (not isinstance(hit[0], str) or fits(hit[0], stage.kinds))
 
 
-def _claim(hit: Hit) -> tuple[Element, Value]:
-    return hit[1], hit[0]
-
-
 def _settle_doubts(
     stages: Sequence[Stage], columns: list[Column], seeds: Sequence[Element], view: View
 ) -> None:
@@ -124,7 +134,8 @@ def _settle_doubts(
             for number, hit in zip(
                 list(doubts[index]), follow(route, seeds, view, doubts[index]), strict=True
             ):
-                if hit is None or not _is_sure(hit, stage):
+                is_namesake = route.tag == ANY_TAG and columns[index][number] is None
+                if hit is None or not (is_namesake or _is_sure(hit, stage)):
                     continue
                 owners = _owners(stages, columns) if owners is None else owners
                 owner = owners.get((hit[1], str(hit[0])))
@@ -158,12 +169,14 @@ def run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list[
     columns = run_stages(cascade.stages, seeds, view)
     own = [column for stage, column in zip(cascade.stages, columns, strict=True) if not stage.shared]
     records = map(Record, seeds, zip(*columns, strict=True))
-    if sum(None not in column for column in own) >= cascade.least:
+    if sum(None not in column for column in own) >= max(cascade.enough, cascade.least):
         return list(records)
+    counts = [len(own) - hits.count(None) for hits in zip(*own, strict=True)] if own else [0] * len(seeds)
+    is_typical = bind(cascade.typical, view) or (lambda seed: True)
     return [
         record
-        for n, record in enumerate(records)
-        if sum(column[n] is not None for column in own) >= cascade.least
+        for record, count in zip(records, counts, strict=True)
+        if count >= cascade.least and (count >= cascade.enough or is_typical(record.seed))
     ]
 
 

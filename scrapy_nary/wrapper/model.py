@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """A value, and the elements that it was read from. For a text between elements, that is the one around it."""
+    """A value, and the elements that it was read from. Text between elements is read from one beside it."""
 
     value: Value
     elements: tuple[Element, ...]
@@ -71,7 +71,11 @@ class Wrapper:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(path) as file:
-            file.write(storage.encode(storage.Stored(tuple(self.columns), self.cascades, self.profile)))
+            file.write(self.dumps())
+
+    def dumps(self) -> bytes:
+        """The bytes that `save` writes."""
+        return storage.encode(storage.Stored(tuple(self.columns), self.cascades, self.profile))
 
     def extract(self, page: PageSource) -> list[Row]:
         """The rows of a Response, a file, or a page's bytes or text, in page order."""
@@ -116,10 +120,7 @@ def _reads_link(route: Route, stage: Stage) -> bool:
 
 def _found(value: Value, hit: Hit) -> Found:
     _, first, elements, route = hit
-    elements = elements or (first,)
-    if route.reading in ("tail", "rest", "lead"):
-        elements = [element.getparent() for element in elements]
-    return Found(value, tuple(elements), route.reading[1:] if route.reading[0] == "@" else None)
+    return Found(value, tuple(elements or [first]), route.reading[1:] if route.reading[0] == "@" else None)
 
 
 def _resolver(root: Element, url: str) -> Callable[[str], str]:

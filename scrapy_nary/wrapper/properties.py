@@ -128,7 +128,7 @@ def _marks_label(holder: Element, element: Element) -> bool:
 
 def _label(element: Element, view: View) -> Collection[str]:
     text, marked = _text_before(element, view)
-    return (text,) if text and marked else ()
+    return (text,) if marked and any(map(str.isalpha, text)) else ()
 
 
 def _after(element: Element, view: View) -> Collection[str]:
@@ -165,6 +165,10 @@ def _column(element: Element, view: View) -> Collection[str]:
 
 def _row(element: Element, view: View) -> Collection[str]:
     return () if (slot := view.slot(element)) is None else (str(slot[1] + 1),)
+
+
+def _table_width(element: Element, view: View) -> Collection[str]:
+    return () if (slot := view.slot(element)) is None else (str(len(slot[0].headers)),)
 
 
 def _table_headers(element: Element, view: View) -> Collection[str]:
@@ -255,6 +259,16 @@ def _words(source: Property) -> Property:
     return lambda element, view: [word for text in source(element, view) for word in _WORD.findall(text)[:8]]
 
 
+def _gist(source: Property) -> Property:
+    return lambda element, view: [gist for text in source(element, view) if (gist := _gist_of(text))]
+
+
+@lru_cache(maxsize=4096)
+def _gist_of(label: str) -> str:
+    """A label without its letter case, unit or plural: "Weights (kg)" is "weight"."""
+    return re.split(r"[(\[（°*†]", label)[0].casefold().strip(" .,:#").removesuffix("s")
+
+
 PROPERTIES: dict[str, Property] = {
     "tag": lambda element, view: (element.tag,),
     "exists": lambda element, view: YES,
@@ -270,21 +284,26 @@ PROPERTIES: dict[str, Property] = {
     "position-from-end": _position_from_end,
     "children": _child_count,
     "label": _label,
+    "label-gist": _gist(_label),
     "label-word": _words(_label),
     "after": _after,
     "heading": _heading,
     "heading-word": _words(_heading),
     "header": _header,
+    "header-gist": _gist(_header),
     "header-word": _words(_header),
     "header-level": _header_level,
     "row-header": _row_header,
+    "row-header-gist": _gist(_row_header),
     "row-header-word": _words(_row_header),
     "table-header": _table_headers,
     "table-row-header": _row_headers,
+    "table-width": _table_width,
     "column": _column,
     "row": _row,
     "banner": _banner,
     "text": _text,
+    "gist": _gist(_text),
     "word": _words(_text),
     "starts": _starts,
     "kind": _kind,

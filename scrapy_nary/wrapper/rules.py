@@ -51,8 +51,14 @@ class Seed:
 
 @dataclass(frozen=True, slots=True)
 class Cascade:
-    """Seeds, and a stage for each column. A seed gives a row if `least` unshared values are found."""
+    """Seeds, and a stage for each column.
+
+    A seed gives a row if `least` unshared values are found. With fewer than `enough`, it must also
+    be as `typical` as those in training, or it is taken for something else with a like name.
+    """
 
     seed: Seed
     stages: tuple[Stage, ...]
     least: int = 1
+    enough: int = 0
+    typical: Filter = PASS_ALL
