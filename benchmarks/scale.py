@@ -1,0 +1,81 @@
+"""Long pages and large folders, made by the tests' generator."""
+
+import json
+import tracemalloc
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import scrapy_nary
+from benchmarks.measures import Measure, cpu_seconds, usage_of
+from tests.learning.layouts import LAYOUTS, Layout
+
+ROUNDS = 5
+FOLDER_SECONDS = 30
+TRAINED = ("table", "list", "cards", "rotated", "factorised", "cross")
+NARY = ("-m", "scrapy", "nary")
+
+
+def _learn(layout: Layout) -> scrapy_nary.Wrapper:
+    return scrapy_nary.train([layout.page(seed, missing="price") for seed in range(2)])
+
+
+def _cost(wrapper: scrapy_nary.Wrapper, layout: Layout, count: int) -> tuple[float, float]:
+    """CPU seconds, and the peak of what Python allocates. The parser's tree is no part of that."""
+    page, rows = layout.page(2, count, missing="price")
+    tracemalloc.start()
+    found = wrapper.extract(page)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    if found != rows:
+        raise SystemExit(f"the rows of a {layout.kind} page with {count:,} records are wrong")
+    return min(cpu_seconds(wrapper.extract, [page]) for _ in range(ROUNDS)), peak / 1e6
+
+
+def long_pages() -> Iterator[Measure]:
+    print(f"{'rows':20}   1,000: ms     MB   10,000: ms     MB     time  memory")
+    growths = []
+    for name, layout in LAYOUTS.items():
+        wrapper = _learn(layout)
+        short, long = (_cost(wrapper, layout, count) for count in (1_000, 10_000))
+        growths.append((long[0] / short[0], long[1] / short[1]))
+        cells = "".join(f"{seconds * 1e3:12.1f} {megabytes:6.1f} " for seconds, megabytes in (short, long))
+        print(f"{name:20}{cells} {growths[-1][0]:7.1f} {growths[-1][1]:7.1f}", flush=True)
+    for what, figures in zip(("time", "memory"), zip(*growths, strict=True), strict=True):
+        yield Measure(f"10,000 rows against 1,000, worst layout: {what}", max(figures), "at most", 12)
+
+
+def training() -> Iterator[Measure]:
+    usages = []
+    for name in TRAINED:
+        page, rows = LAYOUTS[name].page(0, 2_000, missing="price")
+        with TemporaryDirectory() as folder:
+            Path(folder, "a.html").write_text(page)
+            Path(folder, "a.json").write_text(json.dumps(rows))
+            usages.append(used := usage_of(*NARY, "train", folder, "-o", Path(folder, "wrapper.json")))
+        print(
+            f"{name:20} {used.seconds:6.1f} s {used.cpu_seconds:6.1f} CPU s {used.megabytes:6.0f} MB",
+            flush=True,
+        )
+    name = "training on 2,000 labelled rows, worst layout"
+    yield Measure(f"{name}: CPU time", max(used.cpu_seconds for used in usages), "at most", 30, "s")
+    yield Measure(f"{name}: memory", max(used.megabytes for used in usages), "at most", 1000, "MB")
+
+
+def jobs() -> Iterator[Measure]:
+    """In wall time, so it needs two idle cores."""
+    wrapper = _learn(LAYOUTS["cards"])
+    pages = [LAYOUTS["cards"].page(seed, 200, missing="price")[0] for seed in range(50)]
+    count = round(FOLDER_SECONDS * len(pages) / cpu_seconds(wrapper.extract, pages))
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        wrapper.save(folder / "wrapper.json")
+        (folder / "pages").mkdir()
+        for n in range(count):
+            (folder / f"pages/{n:06}.html").write_text(pages[n % len(pages)])
+        extract = (*NARY, "extract", "wrapper.json", "pages")
+        one, two = (usage_of(*extract, "--jobs", n, "-o", f"{n}.csv", cwd=folder) for n in (1, 2))
+        if (folder / "1.csv").read_bytes() != (folder / "2.csv").read_bytes():
+            raise SystemExit("one job and two jobs gave different files")
+    print(f"{count:,} pages: one job {one.seconds:.1f} s, two jobs {two.seconds:.1f} s")
+    yield Measure("extract --jobs 2 against one job", one.seconds / two.seconds, "at least", 1.6)
