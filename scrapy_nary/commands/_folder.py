@@ -10,6 +10,7 @@ from typing import Any
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.document import PAGE_SUFFIXES, parse
+from scrapy_nary.wrapper.drift import Observation, observe
 from scrapy_nary.wrapper.model import Wrapper
 
 _BATCH_BYTES = 1 << 20
@@ -17,12 +18,17 @@ _BYTES_PER_PAGE = 8 << 10  # What a page costs beyond its size, as bytes that ta
 _BATCHES_AHEAD = 12
 _BATCHES_WORTH_A_WORKER = 24  # A worker takes about a second to start.
 
+_Batch = list[tuple[int, str]]  # Pages, each with its place in the run.
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """A page has rows and an observation for the drift watch, or else an error."""
+
     page: str
     rows: Sequence[dict[str, Any]] = ()
-    error: str | None = None
+    error: str = ""
+    observation: Observation | None = None
 
 
 def find_pages(paths: Iterable[str]) -> list[str]:
@@ -65,7 +71,7 @@ def extract_pages(wrapper: Wrapper, pages: Sequence[str], jobs: int | None) -> G
     batches = list(_batches(pages))
     wanted = min(jobs, len(batches)) if jobs else len(batches) // _BATCHES_WORTH_A_WORKER
     if wanted < 2:
-        yield from (_extract(wrapper, page) for page in pages)
+        yield from (_extract(wrapper, page, number) for number, page in enumerate(pages))
         return
     from joblib import Parallel, cpu_count, delayed  # It brings NumPy, which takes 0.1 s to import.
 
@@ -79,11 +85,11 @@ def extract_pages(wrapper: Wrapper, pages: Sequence[str], jobs: int | None) -> G
                 yield from outcomes
 
 
-def _batches(pages: Iterable[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
+def _batches(pages: Iterable[str]) -> Iterator[_Batch]:
+    batch: _Batch = []
     size = 0
-    for page in pages:
-        batch.append(page)
+    for number, page in enumerate(pages):
+        batch.append((number, page))
         size += _BYTES_PER_PAGE + (os.path.getsize(page) if os.path.isfile(page) else 0)
         if size >= _BATCH_BYTES:
             yield batch
@@ -96,12 +102,14 @@ def _batches(pages: Iterable[str]) -> Iterator[list[str]]:
 _unpickled = lru_cache(maxsize=1)(pickle.loads)
 
 
-def _extract_batch(wrapper: bytes, pages: list[str]) -> list[Outcome]:
-    return [_extract(_unpickled(wrapper), page) for page in pages]
+def _extract_batch(wrapper: bytes, batch: _Batch) -> list[Outcome]:
+    return [_extract(_unpickled(wrapper), page, number) for number, page in batch]
 
 
-def _extract(wrapper: Wrapper, page: str) -> Outcome:
+def _extract(wrapper: Wrapper, page: str, number: int) -> Outcome:
     try:
-        return Outcome(page, wrapper.extract(parse(Path(page))))
+        document = parse(Path(page))
+        rows = wrapper.extract(document)
+        return Outcome(page, rows, observation=observe(wrapper, document, rows, number))
     except PageError as error:
         return Outcome(page, error=str(error))

@@ -15,6 +15,7 @@ from scrapy_nary.commands._folder import Outcome, extract_pages, find_pages
 from scrapy_nary.commands._terminal import Advance, counted, print_rows, progress, warn
 from scrapy_nary.errors import OutputError, PageError
 from scrapy_nary.tables.writing import JsonLinesExporter, export, format_of, write_rows
+from scrapy_nary.wrapper.drift import Drift, DriftWatch
 from scrapy_nary.wrapper.model import Wrapper
 
 _ROWS_PER_TABLE = 500
@@ -44,12 +45,12 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     pages = find_pages(options.pages)
     if options.output:
         pages = _without_output(pages, options)
-    tally = _Tally(len(pages), options.page_column)
+    tally = _Tally(len(pages), options.page_column, DriftWatch(wrapper))
     with progress("Extracting") as advance, closing(extract_pages(wrapper, pages, options.jobs)) as outcomes:
         _write(tally.rows_of(outcomes, advance), columns, options.output)
     if options.output or tally.failed or sys.stdout.isatty():
         print(tally.summary(options.output), file=sys.stderr)
-    return 1 if tally.failed else 0
+    return 1 if tally.failed or tally.drifts else 0
 
 
 def _without_output(pages: list[str], options: argparse.Namespace) -> list[str]:
@@ -84,20 +85,29 @@ def _write(rows: Iterator[dict[str, Any]], columns: Sequence[str], output: str |
 class _Tally:
     pages: int
     page_column: str | None
+    watch: DriftWatch
     rows: int = 0
     empty: int = 0
     failed: int = 0
+    drifts: int = 0
 
     def rows_of(self, outcomes: Iterable[Outcome], advance: Advance) -> Iterator[dict[str, Any]]:
         for done, outcome in enumerate(outcomes, 1):
             advance(done, self.pages)
-            if outcome.error:
+            if outcome.observation is None:
                 self._fail(outcome.error)
                 continue
+            self._report(self.watch.add(outcome.observation))
             self.rows += len(outcome.rows)
             self.empty += not outcome.rows
             for row in outcome.rows:
                 yield {**row, self.page_column: outcome.page} if self.page_column else row
+        self._report(self.watch.finish())
+
+    def _report(self, drifts: Sequence[Drift]) -> None:
+        self.drifts += len(drifts)
+        for drift in drifts:
+            warn(drift.message)
 
     def _fail(self, error: str) -> None:
         self.failed += 1
@@ -110,4 +120,5 @@ class _Tally:
         parts[0] += f" written to {output}" if output else ""
         parts += [f"{counted(self.empty, 'page')} gave no rows"] if self.empty else []
         parts += [f"{counted(self.failed, 'page')} could not be read"] if self.failed else []
+        parts += ["the site may have changed"] if self.drifts else []
         return "; ".join(parts)

@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import pty
+import re
 import subprocess
 from contextlib import suppress
 
@@ -67,6 +68,20 @@ def test_two_jobs_keep_the_order_and_go_on_past_a_bad_page(stock_wrapper, tmp_pa
             if number != 150
             for row in stock_rows(number % 6 + 1)
         ]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_changed_site_is_reported_once(stock_wrapper, tmp_path, jobs):
+    for number in range(150):
+        html = stock_page(stock_rows(number % 6 + 1))
+        cards = re.sub(r"<(/?)t(?:able|head|body|r|d|h)>", r"<\1div>", html)
+        (tmp_path / f"{number:03}.html").write_text(html if number < 120 else cards, encoding="utf-8")
+    done = scrapy("nary", "extract", stock_wrapper, tmp_path, "--jobs", jobs)
+    assert done.returncode == 1
+    assert len(done.stdout.splitlines()) == 120 * 15
+    (warning,) = done.stderr.splitlines()
+    assert warning.startswith("warning: ")
+    assert "120.html" in warning
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,81 @@
+"""``scrapy nary label``: label pages by clicking, in the browser."""
+
+import argparse
+import signal
+import threading
+import webbrowser
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from scrapy.settings import Settings
+
+from scrapy_nary.commands._terminal import counted, printable, progress, warn
+from scrapy_nary.errors import NaryError, PageError
+from scrapy_nary.labeller.fetching import Fetcher, checked_url
+from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.saving import Saved
+from scrapy_nary.labeller.server import Server
+from scrapy_nary.labeller.session import Session
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="where the pages and the work are kept; made if absent")
+    parser.add_argument("urls", metavar="URL", nargs="*", help="pages to fetch into the folder first")
+    parser.add_argument(
+        "--render", action="store_true", help="fetch with a browser, for pages built by script"
+    )
+    parser.add_argument("--port", type=int, default=0, help="the local port (default: any free one)")
+    parser.add_argument("--no-browser", action="store_true", help="print the address, but do not open it")
+    parser.add_argument(
+        "-s", "--set", metavar="NAME=VALUE", action="append", default=[], help="a Scrapy setting for fetching"
+    )
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    if "://" in options.folder:
+        options.usage_error(f"name a folder before the address: scrapy nary label pages {options.folder}")
+    if not all("=" in it for it in options.set):
+        options.usage_error("-s takes NAME=VALUE")
+    urls = list(dict.fromkeys(map(checked_url, options.urls)))
+    folder = Folder(Path(options.folder))
+    render = options.render or any(page.source and page.source.is_rendered for page in folder.pages)
+    fetcher = Fetcher(render, dict(it.split("=", 1) for it in options.set))
+    failures = _fetch_new(folder, fetcher, urls)
+    for message in (*folder.notes, *failures):
+        warn(message)
+    try:
+        server = Server(Session(folder, fetcher, _report), options.port)
+    except (OSError, OverflowError) as error:
+        raise NaryError(f"cannot listen on port {options.port} ({error}); leave --port out") from error
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with server, suppress(KeyboardInterrupt):
+        print(f"The labeller is at {server.address}", flush=True)
+        print(f"Every click is kept in {folder.path}. Ctrl-C stops it.", flush=True)
+        if not options.no_browser:
+            threading.Thread(target=webbrowser.open, args=(server.address,), daemon=True).start()
+        server.serve_forever()
+    return 1 if failures else 0
+
+
+def _fetch_new(folder: Folder, fetcher: Fetcher, urls: Sequence[str]) -> list[str]:
+    """A page that is in the folder already stays as it is, because its labels go with it."""
+    new = [url for url in urls if not folder.page_from(url, is_rendered=fetcher.render)]
+    if not new:
+        return []
+    with progress(f"Fetching {counted(len(new), 'page')}"):
+        replies = fetcher.fetch(new)
+    failures = [it for it in replies if isinstance(it, str)]
+    if len(failures) == len(urls):
+        raise PageError("\n".join(failures))
+    for reply in replies:
+        if not isinstance(reply, str):
+            folder.add(reply, is_start=True)
+    return failures
+
+
+def _report(saved: Saved) -> None:
+    print(
+        printable(f"Saved {', '.join(path for path, _ in saved.files)}\nTo crawl: {saved.command}"),
+        flush=True,
+    )

@@ -1,0 +1,1 @@
+"""Labelling by clicking: a local server and its page."""

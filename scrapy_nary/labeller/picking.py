@@ -1,0 +1,130 @@
+"""From a click or a selection in the browser to a value of the saved page."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import count, islice
+
+from lxml import etree
+
+from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.work import Mark, Refusal
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.text import collapse, text_of
+
+_LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-lazy")
+_NEARBY_ANCESTORS = 3
+_LAYOUT_WORDS = frozenset(
+    "active block bold box btn cell center clearfix col container content even flex font grid hidden inline "
+    "inner item large left odd right row small text value wrap wrapper".split()
+)
+_NAMES_BY_TAG = {"h1": "title", "h2": "title", "h3": "title", "h4": "title", "time": "time", "th": "heading"}
+
+
+def read(page: SavedPage, element: Element, kind: str, text: str | None = None) -> Mark:
+    """The value for a column of this kind. `text` is the part of the element that was meant, if not all."""
+    if kind == "link":
+        link = _nearest(element, "a", "area", attribute="href")
+        return Mark(collapse(link.get("href")), page.numbers[link])
+    if kind == "image":
+        image = _nearest(element, "img")
+        return Mark(collapse(image_address(image) or "") or None, page.numbers[image])
+    if kind == "list":
+        items = _series(element)
+        return Mark(tuple(filter(None, map(text_of, items))) or None, page.numbers[items[0]])
+    if text:
+        # The browser mends broken HTML in its own way, so the text may belong to an element further out.
+        for holder in (element, *element.iterancestors()):
+            if value := spelling_in(holder, text):
+                return Mark(value, page.numbers[holder])
+        raise Refusal("That selection is not one piece of text in the page. Select less.")
+    for value in (text_of(element), *(collapse(element.get(it, "")) for it in ("alt", "title", "value"))):
+        if value:
+            return Mark(value, page.numbers[element])
+    raise Refusal("There is no text there. To say that a value is absent, click its cell and choose Missing.")
+
+
+def spelling_in(element: Element, text: str) -> str | None:
+    """The text as the element or one of its attributes writes it, white space aside."""
+    wanted = "".join(text.split())
+    for whole in (text_of(element), *map(collapse, element.values())):
+        start = whole.replace(" ", "").find(wanted)
+        if wanted and start >= 0:
+            letters = [index for index, letter in enumerate(whole) if letter != " "]
+            return whole[letters[start] : letters[start + len(wanted) - 1] + 1]
+    return None
+
+
+def holds(page: SavedPage, mark: Mark) -> bool:
+    """Whether the element that was clicked still has the value, in it or beside it."""
+    if mark.node is None or not mark.value or not 0 <= mark.node < len(page.elements):
+        return False
+    element = page.elements[mark.node]
+    value = mark.value if isinstance(mark.value, str) else mark.value[0]
+    return any(spelling_in(it, value) for it in (element, *islice(element.iterancestors(), 1)))
+
+
+def find_typed(page: SavedPage, text: str) -> str:
+    """A typed value in the page's own spelling."""
+    root = page.document.root
+    holders = [root, *root.xpath("//*[@*[contains(., $text)]] | //script[contains(., $text)]", text=text)]
+    for holder in holders:
+        if value := spelling_in(holder, text):
+            return value
+    raise Refusal(f"“{text[:80]}” is not on this page. Type it as the page writes it.")
+
+
+def image_address(image: Element) -> str | None:
+    return next(
+        (address for name in (*_LAZY_SOURCES, "src") if (address := image.get(name, "").strip())), None
+    )
+
+
+def _nearest(element: Element, *tags: str, attribute: str | None = None) -> Element:
+    """The element of this sort that holds the click, or the only one close to it."""
+
+    def fitting(elements: Iterator[Element]) -> list[Element]:
+        return [it for it in elements if it.tag in tags and (not attribute or it.get(attribute, "").strip())]
+
+    if around := fitting(iter([element, *element.iterancestors()])):
+        return around[0]
+    for holder in (element, *islice(element.iterancestors(), _NEARBY_ANCESTORS)):
+        inside = fitting(holder.iter(*tags))
+        if len({it.get(attribute or "src") for it in inside}) == 1:
+            return inside[0]
+    raise Refusal(f"There is no {'link' if attribute else 'image'} there.")
+
+
+def _series(element: Element) -> list[Element]:
+    """The element and its like: siblings of the same tag, looking through wrappers that add nothing."""
+    while (parent := element.getparent()) is not None:
+        alike = list(parent.iterchildren(element.tag))
+        if len(alike) > 1 or text_of(parent) != text_of(element):
+            return alike
+        element = parent
+    return [element]
+
+
+def suggest_name(element: Element, kind: str, taken: Collection[str]) -> str:
+    """A name for a new column, from what the page calls the value."""
+    words = (collapse(re.sub(r"[^\w\s]", " ", it)).lower() for it in _descriptions(element))
+    name = kind if kind in ("link", "image") else next((it for it in words if 1 < len(it) <= 24), "column")
+    return next(it for number in count(1) if (it := f"{name} {number}".removesuffix(" 1")) not in taken)
+
+
+def _descriptions(element: Element) -> Iterator[str]:
+    whole = text_of(element)
+    wrappers = [element, *(it for it in islice(element.iterancestors(), 2) if text_of(it) == whole)]
+    for it in wrappers:
+        yield it.get("itemprop", "")
+        if it.tag == "dd":
+            yield from map(text_of, islice(it.itersiblings("dt", preceding=True), 1))
+        if it.tag == "td":
+            yield from map(text_of, it.xpath("preceding-sibling::th[1]"))
+            position = len(list(it.itersiblings(etree.Element, preceding=True))) + 1
+            yield from map(text_of, it.xpath("(ancestor::table[1]//tr)[1]/*[$n][self::th]", n=position))
+    for it in wrappers:
+        last_words = (re.split(r"[-_]+", name)[-1] for name in it.get("class", "").split())
+        yield from (
+            word for word in last_words if word.isalpha() and len(word) > 2 and word not in _LAYOUT_WORDS
+        )
+        yield _NAMES_BY_TAG.get(it.tag, "")

@@ -1,0 +1,207 @@
+"""Learning from the clicks so far, and the rows that this gives beside what the user said."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from scrapy_nary.errors import NaryError
+from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.work import Mark, Marks, Sheet, Work
+from scrapy_nary.learning.evaluation import Speller, is_same
+from scrapy_nary.learning.examples import Example, Label
+from scrapy_nary.learning.training import learn
+from scrapy_nary.page.document import Element
+from scrapy_nary.tables.cells import Cell
+from scrapy_nary.wrapper.model import Wrapper
+
+if TYPE_CHECKING:
+    from scrapy_nary.wrapper.model import Found
+
+_UNLABELLED_PAGES = 2  # Each one is evidence for the learner, and makes a click slower.
+
+
+@dataclass(frozen=True, slots=True)
+class ShownCell:
+    """`is_given` if the user said so, and `is_unmet` if the learner then finds something else."""
+
+    value: Cell = None
+    elements: tuple[Element, ...] = ()
+    is_given: bool = False
+    is_unmet: bool = False
+
+    def as_mark(self, page: SavedPage) -> Mark:
+        return Mark(self.value, page.numbers[self.elements[0]] if self.elements else None)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ShownRow:
+    """`label` is its place in the page's sheet, and `found` its place among the wrapper's rows."""
+
+    cells: Mapping[str, ShownCell]
+    label: int | None = None
+    found: int | None = None
+
+    def elements_of(self, column: str) -> tuple[Element, ...]:
+        return self.cells.get(column, ShownCell()).elements
+
+    def elements(self, but: str | None = None) -> list[Element]:
+        return [it for column, cell in self.cells.items() if column != but for it in cell.elements]
+
+    def as_marks(self, page: SavedPage) -> Marks:
+        return {name: cell.as_mark(page) for name, cell in self.cells.items()}
+
+    @property
+    def is_confirmed(self) -> bool:
+        return all(cell.is_given for cell in self.cells.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """`is_real` if the learner has it. The others are only the likeliest places for a mistake."""
+
+    page: str
+    row: int
+    column: str
+    message: str
+    is_real: bool
+
+
+class Preview:
+    def __init__(self, pages: Sequence[SavedPage], work: Work, wrapper: Wrapper | None = None) -> None:
+        self._work, self._pages = work, evidence(pages, work)
+        self._rows: dict[str, list[ShownRow]] = {}
+        self.wrapper, self.problem = wrapper, None
+        if wrapper is None and any(sheet.rows for sheet in work.sheets.values()):
+            examples = [example(page, work.sheets.get(page.name)) for page in self._pages]
+            try:
+                self.wrapper = learn(examples, labels="complete" if work.one_record else "auto", quick=True)
+            except NaryError as error:
+                self.problem = str(error)
+
+    def rows(self, page: SavedPage) -> list[ShownRow]:
+        if page.name not in self._rows:
+            located = self.wrapper.locate(page.document) if self.wrapper else []
+            found = [
+                ShownRow({name: _found_cell(page, row.get(name)) for name in self._work.names}, found=index)
+                for index, row in enumerate(located)
+            ]
+            self._rows[page.name] = _with_sheet(page, found, self._work.sheet(page.name), self._work.names)
+        return self._rows[page.name]
+
+    def doubts(self, current: SavedPage) -> list[Doubt]:
+        """The rows most worth a look, worst first."""
+        doubts = []
+        for doubt in self.wrapper.report.doubts if self.wrapper and self.wrapper.report else ():
+            page = self._pages[doubt.example]
+            for index, row in enumerate(self.rows(page)):
+                column = doubt.column or self._work.names[0]
+                if row.found == doubt.row and not row.cells[column].is_given:
+                    doubts.append(Doubt(page.name, index, column, doubt.message, True))
+        return doubts or _odd_rows(current, self.rows(current))
+
+
+def evidence(pages: Sequence[SavedPage], work: Work) -> list[SavedPage]:
+    """The pages to learn from."""
+    unlabelled = [page for page in pages if page.name not in work.sheets][:_UNLABELLED_PAGES]
+    return [page for page in pages if page.name in work.sheets or page in unlabelled]
+
+
+def example(page: SavedPage, sheet: Sheet | None) -> Example:
+    if sheet is None:
+        return Example(page.document, None, page.name)
+    labels = tuple(
+        Label(
+            {name: mark.value for name, mark in marks.items()},
+            f"{page.name}, labelled row {number}",
+            {name: page.element(mark.node) for name, mark in marks.items() if mark.node is not None},
+        )
+        for number, marks in enumerate(sheet.rows, 1)
+    )
+    rejected = tuple(
+        {name: mark.value for name, mark in marks.items() if not isinstance(mark.value, tuple)}
+        for marks in sheet.rejected
+    )
+    return Example(page.document, labels, page.name, rejected)
+
+
+def _found_cell(page: SavedPage, found: "Found | None") -> ShownCell:
+    if found is None:
+        return ShownCell()
+    value = found.value if isinstance(found.value, str) else tuple(found.value)
+    return ShownCell(value, tuple(it for it in found.elements if it in page.numbers))
+
+
+def _with_sheet(page: SavedPage, found: list[ShownRow], sheet: Sheet, columns: list[str]) -> list[ShownRow]:
+    """Lay each label over the found row that it speaks of. A label with no such row stands by itself."""
+    rows = list(found)
+    spellers = {name: Speller(row.cells[name].value for row in found) for name in columns}
+    labels = [
+        {
+            name: it if it.node is not None else Mark(spellers[name].spell(it.value))
+            for name, it in marks.items()
+        }
+        for marks in sheet.rows
+    ]
+    places = _match(page, found, labels)
+    for number, marks in enumerate(labels):
+        row = found[places[number]] if number in places else ShownRow(dict.fromkeys(columns, ShownCell()))
+        given = {name: _given_cell(page, mark, row.cells[name]) for name, mark in marks.items()}
+        row = replace(row, cells={**row.cells, **given}, label=number)
+        if number in places:
+            rows[places[number]] = row
+        else:
+            rows.append(row)
+    return rows
+
+
+def _given_cell(page: SavedPage, mark: Mark, found: ShownCell) -> ShownCell:
+    if is_same(mark.value, found.value):
+        return replace(found, is_given=True)
+    return ShownCell(mark.value, () if mark.node is None else (page.element(mark.node),), True, True)
+
+
+def _match(page: SavedPage, found: Sequence[ShownRow], labels: Sequence[Marks]) -> dict[int, int]:
+    holders: dict[tuple[str, Cell], list[int]] = {}
+    for index, row in enumerate(found):
+        for name, cell in row.cells.items():
+            if cell.value:
+                holders.setdefault((name, cell.value), []).append(index)
+    offers = []
+    for number, marks in enumerate(labels):
+        groups = [holders.get((name, mark.value), []) for name, mark in marks.items() if mark.value]
+        for index in set().union(*sorted(filter(None, groups), key=len)[:2]):
+            cells = found[index].cells
+            offers.append(
+                (-sum(_agreement(page, mark, cells[name]) for name, mark in marks.items()), index, number)
+            )
+    places: dict[int, int] = {}
+    taken = set()
+    for against, index, number in sorted(offers):
+        if against < 0 and number not in places and index not in taken:
+            places[number] = index
+            taken.add(index)
+    return places
+
+
+def _agreement(page: SavedPage, mark: Mark, cell: ShownCell) -> int:
+    """2 for the very value that was clicked, 1 for an equal one that may be it, else 0."""
+    if not mark.value or not is_same(mark.value, cell.value):
+        return 0
+    if mark.node is None or not cell.elements:
+        return 1
+    clicked, found = page.element(mark.node), cell.elements[0]
+    is_near = clicked is found or clicked in found.iterancestors() or found in clicked.iterancestors()
+    return 2 if is_near else int(found.getparent() is clicked.getparent() and clicked.tag != found.tag)
+
+
+def _odd_rows(page: SavedPage, rows: Sequence[ShownRow]) -> list[Doubt]:
+    """Where the learner has no doubt: a gap in each column that no label has one in, then the last row."""
+    doubts = []
+    for column in rows[0].cells if rows else ():
+        gaps = [index for index, row in enumerate(rows) if row.cells[column].value is None]
+        if gaps and not any(rows[index].cells[column].is_given for index in gaps):
+            doubts.append(Doubt(page.name, gaps[0], column, "nothing was found here. Is it missing?", False))
+    if rows and not rows[-1].is_confirmed:
+        message = "the learner has no doubts. Is this the page's last record?"
+        doubts.append(Doubt(page.name, len(rows) - 1, next(iter(rows[-1].cells)), message, False))
+    return doubts

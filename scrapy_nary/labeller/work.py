@@ -1,0 +1,119 @@
+"""What the user has said so far. It is never changed in place, so undoing is going back to an earlier one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from scrapy_nary.errors import NaryError
+from scrapy_nary.tables.cells import Cell
+
+KINDS = ("text", "link", "image", "list")
+
+
+class Refusal(NaryError):
+    """What the user just tried cannot be done. The message is shown in the page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    kind: str = "text"
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A value that the user gave, None for "missing", and the number of the element that holds it."""
+
+    value: Cell
+    node: int | None = None
+
+
+Marks = Mapping[str, Mark]
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """One page's labelled rows, the last touched at the end, and the rows that are not wanted."""
+
+    rows: tuple[Marks, ...] = ()
+    rejected: tuple[Marks, ...] = ()
+
+    def with_row(self, index: int | None, marks: Marks) -> Self:
+        """Replace a row, or add one. A row with no value left is dropped."""
+        others = tuple(row for number, row in enumerate(self.rows) if number != index)
+        return replace(self, rows=(*others, marks) if has_value(marks) else others)
+
+
+@dataclass(frozen=True, slots=True)
+class Paging:
+    """An attribute of `<paginate>`, and what the link that was clicked for it says."""
+
+    attribute: str
+    value: str
+    caption: str
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """`sheets` is by page name. A page with no sheet is not labelled; one with an empty sheet has no rows."""
+
+    columns: tuple[Column, ...] = ()
+    sheets: Mapping[str, Sheet] = field(default_factory=dict)
+    paging: Paging | None = None
+    one_record: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def filled(self) -> set[str]:
+        """The columns that have an example."""
+        rows = (marks for sheet in self.sheets.values() for marks in sheet.rows)
+        return {name for marks in rows for name, mark in marks.items() if mark.value}
+
+    def column(self, name: str) -> Column:
+        if name not in self.names:
+            raise Refusal(f"There is no column “{name}”.")
+        return self.columns[self.names.index(name)]
+
+    def sheet(self, page: str) -> Sheet:
+        return self.sheets.get(page, Sheet())
+
+    def with_sheet(self, page: str, sheet: Sheet) -> Self:
+        others = {name: it for name, it in self.sheets.items() if name != page}
+        return replace(self, sheets=others if sheet == Sheet() else {**others, page: sheet})
+
+    def with_marks(self, change: Callable[[str, Marks], Marks]) -> Self:
+        """Put every row, wanted or not, through `change(page, marks)`."""
+        work = self
+        for page, sheet in self.sheets.items():
+            rows, rejected = (
+                tuple(filter(has_value, (change(page, marks) for marks in group)))
+                for group in (sheet.rows, sheet.rejected)
+            )
+            if (rows, rejected) != (sheet.rows, sheet.rejected):
+                work = work.with_sheet(page, Sheet(rows, rejected))
+        return work
+
+    @classmethod
+    def from_json(cls, data: Any) -> Self:
+        """The inverse of `dataclasses.asdict`."""
+
+        def mark(value: Any, node: Any) -> Mark:
+            cell = tuple(map(str, value)) if isinstance(value, list) else value and str(value)
+            return Mark(cell or None, None if node is None else int(node))
+
+        def rows(group: Any) -> tuple[Marks, ...]:
+            return tuple({name: mark(**it) for name, it in marks.items()} for marks in group)
+
+        return cls(
+            tuple(Column(**it) for it in data["columns"]),
+            {page: Sheet(rows(it["rows"]), rows(it["rejected"])) for page, it in data["sheets"].items()},
+            Paging(**data["paging"]) if data["paging"] else None,
+            bool(data["one_record"]),
+        )
+
+
+def has_value(marks: Marks) -> bool:
+    return any(mark.value for mark in marks.values())

@@ -1,0 +1,55 @@
+import shutil
+import threading
+from contextlib import ExitStack
+from urllib.request import urlopen
+
+import pytest
+from demo_site.server import serving
+
+from scrapy_nary.labeller.fetching import Fetched, Fetcher
+from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.server import Server
+from scrapy_nary.labeller.session import Session
+
+
+@pytest.fixture(scope="module")
+def site():
+    with serving() as address:
+        yield address
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Serve the labeller on tmp_path / "work", with any pages from these URLs, and give its address."""
+    with ExitStack() as stack:
+
+        def start(*urls):
+            folder = Folder(tmp_path / "work")
+            for url in urls:
+                with urlopen(url) as reply:
+                    folder.add(Fetched(url, url, reply.read(), ".html", False), is_start=True)
+            server = stack.enter_context(Server(Session(folder, Fetcher(False, {}), lambda saved: None), 0))
+            threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+            stack.callback(server.shutdown)
+            return server.address
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api", reason='install it: pip install ".[browser]"')
+    if not (program := shutil.which("chromium")):
+        pytest.skip("install it: apt-get install chromium")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def user(browser):
+    from tests.labeller.user import User
+
+    with browser.new_context(viewport={"width": 1440, "height": 860}) as context:
+        user = User(context.new_page())
+        yield user
+        assert user.errors == []
