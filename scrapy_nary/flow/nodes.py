@@ -229,6 +229,7 @@ class Param:
     """`text` is the value as it was given. It is None only in a check."""
 
     name: str
+    place: str
     text: str | None
     secret: bool
     conversion: Conversion | None

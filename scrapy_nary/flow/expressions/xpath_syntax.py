@@ -39,6 +39,11 @@ class Token:
     def starts_at_context(self) -> bool:
         return self.starts == "relative" and not self.depth
 
+    @property
+    def reads_context(self) -> bool:
+        is_call = self.kind == "function" and self.text in ("has-class", "lang") and not self.depth
+        return is_call or self.starts_at_context
+
 
 def tokenize(source: str) -> list[Token]:
     """The tokens, with ``string()`` and its kin written out as ``string(.)``."""

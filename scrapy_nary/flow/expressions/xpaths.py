@@ -35,7 +35,10 @@ class XPath:
         used = dict.fromkeys(token.text for token in self.tokens if token.kind == "variable")
         self.variables: dict[str, Reference] = {text: resolve(text[1:], names) for text in used}
         self.references = tuple(self.variables.values())
-        self.reads_page = any(token.starts_at_context or token.starts == "absolute" for token in self.tokens)
+        self.reads_page = any(
+            t.reads_context or t.starts == "absolute" or (t.kind, t.text) == ("function", "id")
+            for t in self.tokens
+        )
         self._bound = {f"v{number}": reference for number, reference in enumerate(self.references)}
         self._plain = self._compile(smart_strings=False)
         self._call(self._plain, _NO_PAGE, {name: [] for name in self._bound})
@@ -44,10 +47,13 @@ class XPath:
     def ignores_context(self) -> bool:
         """Whether it gives the same result wherever on the page it starts."""
         return (
-            self.reads_page
-            and not self.references
-            and not any(token.starts_at_context for token in self.tokens)
+            self.reads_page and not self.references and not any(token.reads_context for token in self.tokens)
         )
+
+    @property
+    def compares_dates(self) -> bool:
+        """Whether it plainly does. A variable may hold a date too."""
+        return any(t.text in syntax.ORDERINGS for t in self.tokens) and any(map(_is_date, self.tokens))
 
     def evaluate(self, node: Node | None, values: Values, *, placed: bool = False) -> Any:
         """A list of nodes, or a string, number or boolean. `placed` strings can be a context in turn."""
@@ -143,6 +149,10 @@ class Css(XPath):
         self.for_xml = XPath(for_xml, {})
 
 
+def _is_date(token: Token) -> bool:
+    return token.text == "datetime" or bool(_DATE_LITERAL.match(token.text))
+
+
 def _with_date_orderings(tokens: list[Token]) -> list[Token]:
     """Send each ``<`` or ``>`` that may meet a date to a function that can compare dates."""
     result = list(tokens)
@@ -153,8 +163,7 @@ def _with_date_orderings(tokens: list[Token]) -> list[Token]:
         neighbours = tokens[max(first - 1, 0) : first] + tokens[last + 1 : last + 2]
         operands = tokens[first : last + 1]
         if any(other.text in syntax.ORDERINGS for other in neighbours) or not any(
-            other.kind == "variable" or other.text == "datetime" or _DATE_LITERAL.match(other.text)
-            for other in operands
+            other.kind == "variable" or _is_date(other) for other in operands
         ):
             continue
         result[first] = replace(result[first], text=f" nary-ordered({result[first].text}")

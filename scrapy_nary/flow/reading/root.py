@@ -95,7 +95,7 @@ def _param(here: Context, name: str, given: Mapping[str, Any] | None) -> nodes.P
     if text is None and default is None and given is not None:
         other = f", or set the environment variable {variable}" if variable else ""
         raise StepError(f"the param {name!r} needs a value; give it with -a {name}=...{other}")
-    param = nodes.Param(name, text, secret, read_conversion(here))
+    param = nodes.Param(name, here.place, text, secret, read_conversion(here))
     try:
         reading.arguments.add(param, reading.now)
     except StepError as error:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from lxml import etree
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_body_declared_encoding, read_bom
 
 from scrapy_nary.errors import FlowError
 from scrapy_nary.page.document import Element
@@ -57,10 +57,14 @@ def _read_text(path: Path) -> str:
     if len(content) > MAX_FLOW_BYTES:
         raise FlowError(f"{path}: the file is larger than the limit of {MAX_FLOW_BYTES >> 20} MiB")
     # The byte order mark outranks the declaration, which editors leave as it was when they save as UTF-16.
-    encoding, text = html_to_unicode(None, content)
-    if "\0" in text or text.count("\ufffd") > content.count("\ufffd".encode(encoding, "ignore") or b"\0\0\0"):
-        line = text.count("\n", 0, max(text.find("\ufffd"), 0)) + 1
-        raise FlowError(f"{path}:{line}: the file is not {encoding.upper()} text; save it as UTF-8")
+    encoding = read_bom(content)[0] or html_body_declared_encoding(content) or "utf-8"
+    try:
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise FlowError(
+            f"{path}:{line}: the file is not {encoding.upper()} text; save it as UTF-8"
+        ) from error
     return _DECLARATION.sub(r"\1", re.sub("\r\n?", "\n", text))
 
 

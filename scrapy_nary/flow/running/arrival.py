@@ -10,7 +10,7 @@ from scrapy_nary.flow.running import control, discovery, fetching, files, loops,
 from scrapy_nary.flow.running.run import Handler, Run, each_request_text
 from scrapy_nary.flow.running.scope import Scope
 from scrapy_nary.flow.tasks import Count, Request
-from scrapy_nary.flow.web.page import Page, Reply
+from scrapy_nary.flow.web.page import Missing, Page, Reply
 from scrapy_nary.flow.web.secrets import each_text
 
 HANDLERS: dict[type[nodes.Step], Handler] = {
@@ -105,7 +105,7 @@ class Arrival:
         if isinstance(step, nodes.File):
             self._after_file(step, None)
         elif isinstance(step, nodes.Fetch) and not self.state.get("only_links"):
-            rows.stand_in(run, step, self.scope, fetching.missing(self.scope.page, url, status))
+            rows.stand_in(run, step, self.scope, Missing(self.scope.page, url, status))
 
     def _after_file(self, step: nodes.File, path: str | None) -> None:
         if step.name and "row" in self.state:

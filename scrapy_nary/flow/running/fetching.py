@@ -16,7 +16,7 @@ from scrapy_nary.flow.running.scope import Scope
 from scrapy_nary.flow.tasks import Count, Pairs, Request
 from scrapy_nary.flow.web.filling import fill_body, fill_url
 from scrapy_nary.flow.web.forms import Form, owners
-from scrapy_nary.flow.web.page import Page
+from scrapy_nary.flow.web.page import Missing
 from scrapy_nary.flow.web.requests import URL_ENCODED, with_query
 from scrapy_nary.page.document import Element
 
@@ -32,14 +32,9 @@ def send(
 ) -> None:
     if cause := run.crawl.hosts.refusal(request.url):
         run.lose(request.url, cause, scope)
-        stand_in(run, step, scope, missing(scope.page, request.url))
+        stand_in(run, step, scope, Missing(scope.page, request.url))
     else:
         run.events.append(run.make_task(step, scope, request, state, behind=behind))
-
-
-def missing(before: Page, url: str | None, status: int | None = None) -> Page:
-    """A page that did not come. Values that were found `before` it are still read as that page meant."""
-    return Page(url, status, before.base, before.language)
 
 
 def url_of(run: Run, step: nodes.Http | nodes.Sitemap, scope: Scope, encoding: str = "utf-8") -> str | None:
@@ -47,7 +42,7 @@ def url_of(run: Run, step: nodes.Http | nodes.Sitemap, scope: Scope, encoding: s
     url = fill_url(step.url, scope, scope.page, run.secrets, encoding)
     if url is None:
         run.events.append(Count("null_urls"))
-        stand_in(run, step, scope, missing(scope.page, None))
+        stand_in(run, step, scope, Missing(scope.page))
     return url
 
 
@@ -86,7 +81,7 @@ def form(run: Run, step: nodes.Form, scope: Scope) -> None:
         method = step.method.value(scope) if step.method else None
     except StepError as error:
         run.abandon(step, scope, error)
-        stand_in(run, step, scope, missing(scope.page, None))
+        stand_in(run, step, scope, Missing(scope.page))
         return
     for name in sorted({name for name, _ in given} - found.names):
         if (advice := suggestion(name, found.names)).startswith("did") and run.is_first(

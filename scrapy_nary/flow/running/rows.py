@@ -12,7 +12,7 @@ from scrapy_nary.flow.running.run import Run
 from scrapy_nary.flow.running.scope import Scope
 from scrapy_nary.flow.running.values import value_of
 from scrapy_nary.flow.tasks import Row
-from scrapy_nary.flow.web.page import Page
+from scrapy_nary.flow.web.page import Missing
 from scrapy_nary.flow.web.secrets import each_text
 
 Cells = dict[str, Any]
@@ -91,7 +91,7 @@ def emit(run: Run, cells: Cells) -> None:
     run.events.append(Row(each_text(values, run.secrets.mask) if run.secrets else values))
 
 
-def stand_in(run: Run, step: nodes.Fetch, scope: Scope, page: Page) -> None:
+def stand_in(run: Run, step: nodes.Fetch, scope: Scope, page: Missing) -> None:
     """Inside a loop, a fetch that gave no page still gives one row, of all that is known without it."""
     if not step.in_loop:
         return

@@ -21,6 +21,7 @@ from scrapy_nary.flow.expressions.xqueries import XQuery
 from scrapy_nary.flow.faults import StepError
 from scrapy_nary.flow.running.run import Run
 from scrapy_nary.flow.running.scope import Scope, raw_text
+from scrapy_nary.flow.web.page import Missing
 from scrapy_nary.page.document import parse
 from scrapy_nary.page.text import text_of
 
@@ -33,7 +34,7 @@ def assign(run: Run, step: nodes.Value, scope: Scope) -> Scope:
 
 def value_of(run: Run, step: nodes.Value, scope: Scope) -> Any:
     """None where nothing matches. A step that fails is reported, and is None too."""
-    if (step.reads_page and scope.page.kind == "absent") or step in run.given_up:
+    if (isinstance(scope.page, Missing) and _needs_missing_page(step, scope)) or step in run.given_up:
         return None
     try:
         found = _matches(step, scope)
@@ -49,6 +50,12 @@ def value_of(run: Run, step: nodes.Value, scope: Scope) -> Any:
             run.given_up.add(step)
         return None
     return value
+
+
+def _needs_missing_page(step: nodes.Value, scope: Scope) -> bool:
+    """What is worked out from a value that may have been on the page is as unknown as that value."""
+    uses = step.reader.references if step.reader and not isinstance(step.reader, Template) else ()
+    return step.reads_page or any(scope.lookup(use) is None for use in uses)
 
 
 def plain(match: Any) -> Any:

@@ -41,8 +41,10 @@ def fill_url(
             url += re.sub(
                 r"[^\w.:-]", lambda match: quote(match[0], "", errors="replace"), secrets.reveal(text)
             )
+        elif text in (".", "..") and "?" not in url and url.endswith(("/", "/.")):
+            url += text.replace(".", "%252E")  # Even as %2E, these would be read as a move up the path.
         else:
-            url += text.replace(".", "%2E") if text in (".", "..") else secrets.escape(text, "q", encoding)
+            url += secrets.escape(text, "q", encoding)
     if encoding != "utf-8" and not url.isascii():
         return joined(page.base, url, encoding)
     return page.resolve(url) if url else None

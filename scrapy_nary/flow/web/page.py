@@ -32,7 +32,7 @@ _LANGUAGE = etree.XPath(
 
 
 class Page:
-    """What is known of a page when its reply is not at hand: it failed, or an earlier task held it.
+    """What is known of a page when its reply is not at hand, as when an earlier task held it.
 
     `url` has marks for its secrets.
     """
@@ -60,6 +60,13 @@ class Page:
 
     def resolve(self, link: str) -> str:
         return joined(self.base, link, "utf-8" if link.isascii() else self.encoding)
+
+
+class Missing(Page):
+    """A page that did not come. Values that were found `before` it are still read as that page meant."""
+
+    def __init__(self, before: Page, url: str | None = None, status: int | None = None) -> None:
+        super().__init__(url, status, before.base, before.language)
 
 
 class Reply(Page):

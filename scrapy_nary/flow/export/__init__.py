@@ -1,0 +1,1 @@
+"""A flow's `<for-each>` and `<item>` rules as a standalone XSLT 1.0 stylesheet."""
