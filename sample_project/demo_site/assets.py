@@ -32,7 +32,7 @@ def style(request: Request) -> Reply:
 
 
 def robots(request: Request) -> Reply:
-    return Reply("User-agent: *\nAllow: /\n", "text/plain")
+    return Reply(f"User-agent: *\nAllow: /\nSitemap: {request.origin}/sitemap.xml\n", "text/plain")
 
 
 ROUTES: Routes = {r"/images/([\w-]+)\.svg": picture, r"/style\.css": style, r"/robots\.txt": robots}

@@ -1,4 +1,4 @@
-"""The HTTP server. To add pages, write a module with a `ROUTES` dict and list it in `ROUTES` here."""
+"""The HTTP server. To add pages, write a module with a `ROUTES` dict and list it in `SECTIONS`."""
 
 import re
 import threading
@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from demo_site import assets, layouts, storefront
+from demo_site import api, assets, gazette, layouts, sitemaps, storefront, stores, trade
 from demo_site.web import Reply, Request, Routes, not_found
 
-ROUTES: Routes = {**storefront.ROUTES, **layouts.ROUTES, **assets.ROUTES}
+SECTIONS = (storefront, layouts, assets, api, gazette, sitemaps, stores, trade)
+ROUTES: Routes = {pattern: view for section in SECTIONS for pattern, view in section.ROUTES.items()}
 
 
 def answer(request: Request) -> Reply:

@@ -1,0 +1,6 @@
+<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">
+  <xsl:output method="text"/>
+  <xsl:template match="/">
+    <xsl:value-of select="count(//article[.//s])"/> of <xsl:value-of select="count(//article)"/>
+  </xsl:template>
+</xsl:stylesheet>

@@ -1,0 +1,229 @@
+import itertools
+
+import pytest
+
+from tests.flow.driver import SITE, Answer, Crawl, crawl, redirect
+
+ROWS = '<for-each css="li"><item><css name="v">li</css></item></for-each>'
+JSON_ROWS = '<for-each jmespath="items"><item><jmespath name="v">@</jmespath></item></for-each>'
+ALL = list("abcde")
+_clock = itertools.count()
+
+
+def listing(number, extra=""):
+    """Pages 1 to 3, with a clock, and with links that say which page they are on."""
+    records = ALL[2 * number - 2 : 2 * number]
+    items = "".join(f'<li><a href="/r/{r}">{r}</a></li>' for r in records)
+    return f"<p>12:00:{next(_clock)}</p><ul>{items}</ul>{extra}"
+
+
+def number(sent, name="p"):
+    return int(sent.query.get(name) or sent.form.get(name) or 1)
+
+
+def paged(attributes, url="/", rows=ROWS):
+    return f'<http url="SITE{url}"><paginate {attributes}>{rows}</paginate></http>'
+
+
+@pytest.mark.parametrize(
+    ("attributes", "link", "last"),
+    [
+        ('next="//a[@rel]"', '<a rel="next" href="?p={}">more</a>', ""),
+        ('next="//a[@rel]/@href"', '<a rel="next" href=" /?p={}#top ">more</a>', ""),
+        ('next="//link"', '<link rel="next" href="?p={}">', ""),
+        ('next="//nav"', '<nav><a href="?p={}">more</a></nav>', "<nav>more</nav>"),
+        ('next="//img"', '<a href="?p={}"><img></a>', "<img>"),
+        ('next="//a[@rel]"', '<a rel="next" href="?p={}">more</a>', '<a rel="next" href="?p=3">more</a>'),
+        ('next="//a[@rel]"', '<a rel="next" href="?p={}">more</a>', '<a rel="next" href="/">more</a>'),
+        ('next="//a[@rel]"', '<a rel="next" href="?p={}">more</a>', '<a rel="next" href="#">more</a>'),
+        ('next="//button"', "<button onclick=\"location.href='?p={}'\">more</button>", "<button disabled>"),
+        ('next-text="next"', '<a href="/x">Next year</a> <a href="?p={}">Next »</a>', ""),
+        ('next-text="»"', '<a href="/x">»»</a> <a href="?p={}">»</a>', '<a href="javascript:void(0)">»</a>'),
+        ('next-text="Next"', '<a href="?p={}"><img alt="Next"></a>', ""),
+        ('next="//b/@data-next" param="p"', '<b data-next="{}"></b>', '<b data-next=""></b>'),
+    ],
+)
+def test_next_links(attributes, link, last):
+    def page(sent):
+        return listing(n := number(sent), link.format(n + 1) if n < 3 else last)
+
+    done = crawl(paged(attributes), {"/": page})
+    assert (done.values, done.targets) == (ALL, ["/", "/?p=2", "/?p=3"])
+
+
+def test_a_next_button_in_a_form_whose_first_button_is_search():
+    def page(sent):
+        n = number(sent) + 1 if sent.form.get("go") == "Next" else 1
+        form = f"""<form method="post"><input name="p" type="hidden" value="{n}"><input name="q" value="x">
+          <input type="submit" name="go" value="Search">
+          <input type="submit" name="go" value="Next" {"disabled" * (n == 3)}></form>"""
+        return listing(n, form)
+
+    for attributes in ('next-text="Next"', "next=\"//input[@value='Next']\""):
+        done = crawl(paged(attributes), {"/": page})
+        assert (done.values, done.sent[-1].body) == (ALL, b"p=2&q=x&go=Next")
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "<a href=\"javascript:__doPostBack('grid$pager','Page$Next')\">Next</a>",
+        '<a href="javascript:__doPostBack(%27grid$pager%27,%27Page$Next%27)">Next</a>',
+        "<input type=button value=Next onclick=\"__doPostBack('grid$pager', 'Page$Next')\">",
+        "<a href='javascript:WebForm_DoPostBackWithOptions(new WebForm_PostBackOptions("
+        '"grid$pager", "Page$Next", true))\'>Next</a>',
+    ],
+)
+def test_postbacks_end_when_the_last_page_comes_again(link):
+    def page(sent):
+        is_next = (sent.form.get("__EVENTTARGET"), sent.form.get("__EVENTARGUMENT")) == (
+            "grid$pager",
+            "Page$Next",
+        )
+        n = min(int(sent.form["__VIEWSTATE"][0]) + 1, 3) if is_next and "find" not in sent.form else 1
+        return listing(
+            n,
+            f"""<form method="post"><input type="hidden" name="__VIEWSTATE" value="{n}/{next(_clock)}">
+            <input type="submit" name="find" value="Find">{link}</form>""",
+        )
+
+    assert crawl(paged('next-text="Next"'), {"/": page}).values == ALL
+
+
+def test_linked_pages_that_only_look_alike_are_all_kept():
+    records = {1: "a", 2: "b", 3: "b", 4: "c", 5: "c"}
+
+    def page(sent):
+        n = number(sent)
+        return f"<li>{records[n]}</li>" + f'<a href="?p={n + 1}">Next</a>' * (n < 5)
+
+    assert sorted(crawl(paged('next-text="Next"'), {"/": page}).values) == list("abbcc")
+
+
+def test_an_empty_page_does_not_end_a_chain_of_links():
+    pages = {"/": '<a href="/2">Next</a>', "/2": '<a href="/3">Next</a>', "/3": "<li>a</li>"}
+    assert crawl(paged('next-text="Next"'), pages).values == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("beyond", "reason"),
+    [
+        (lambda n: Answer(status=404), "not_found"),
+        (lambda n: "<p>Nothing here</p>", "no_records"),
+        (lambda n: listing(3), "repeated_records"),
+        (lambda n: listing(1), "repeated_records"),
+        (lambda n: listing(3).replace('">', f'?p={n}">'), "repeated_records"),
+        (lambda n: redirect("/?p=3"), "repeated_records"),
+    ],
+)
+def test_counting_ends_by_itself(beyond, reason):
+    done = crawl(paged('param="p"'), {"/": lambda s: listing(n) if (n := number(s)) <= 3 else beyond(n)})
+    assert (done.values, done.counts[f"paging/ended/{reason}"]) == (ALL, 1)
+
+
+@pytest.mark.parametrize(
+    ("url", "attributes", "targets"),
+    [
+        ("/?q=a%20b&amp;p=0&amp;z", 'param="p"', ["/?q=a%20b&p=0&z", "/?q=a%20b&p=1&z"]),
+        ("/", 'param="o" start="0" step="20"', ["/", "/?o=20"]),
+        ("/?o=40", 'param="o" step="-20"', ["/?o=40", "/?o=20"]),
+        ("/", 'param="p" start="7"', ["/", "/?p=7", "/?p=8"]),
+        ("/moved", 'param="p"', ["/moved", "/?id=1", "/?id=1&p=2"]),
+    ],
+)
+def test_what_is_counted(url, attributes, targets):
+    pages = {"/": lambda sent: f"<li>{next(_clock)}</li>", "/moved": redirect("/?id=1")}
+    done = Crawl(paged(f'{attributes} max-pages="2"', url), pages)
+    assert done.targets == targets
+    assert len(done.rows) == 2
+
+
+def test_records_that_differ_only_in_their_links_are_not_repeats():
+    def page(sent):
+        return f'<li><a href="/r/{n}">Details</a></li>' if (n := number(sent)) <= 3 else ""
+
+    assert crawl(paged('param="p"'), {"/": page}).values == ["Details"] * 3
+
+
+def test_counting_in_a_posted_form():
+    form = '<form method="post" action="/s"><input name="q" value="x"></form>'
+    steps = f'<http url="SITE/"><form><paginate param="p">{ROWS}</paginate></form></http>'
+    done = crawl(steps, {"/": form, "/s": lambda sent: listing(number(sent))})
+    assert (done.values, done.sent[-1].body) == (ALL, b"q=x&p=4")
+
+
+def test_counting_with_one_item_a_page():
+    done = crawl(
+        paged('param="p"', rows='<item><css name="v">li</css></item>'),
+        {"/": lambda sent: listing(min(number(sent), 3))},
+    )
+    assert done.values == ["a", "c", "e"]
+
+
+def test_an_empty_first_page_still_runs_the_steps():
+    steps = f'<choose><if condition="//li">{ROWS}</if><else><log>none</log></else></choose>'
+    done = crawl(paged('param="p"', rows=steps), {"/": "<p>"})
+    assert (done.logs, done.targets) == (["none"], ["/"])
+
+
+def test_json_page_numbers_in_a_body():
+    steps = f"""<http url="SITE/"><http-header name="X-Key">k</http-header>
+      <http-body>{{"query": {{"page": 1}}}}</http-body><paginate param="page">{JSON_ROWS}</paginate></http>"""
+    done = crawl(steps, {"/": lambda sent: {"items": ALL[2 * sent.json["query"]["page"] - 2 :][:2]}})
+    assert done.values == ALL
+    assert {(sent.method, sent.headers["X-Key"]) for sent in done.sent} == {("POST", "k")}
+
+
+@pytest.mark.parametrize("attributes", ['next="cursor" param="after"', 'next="links.next"'])
+def test_json_cursors_and_links(attributes):
+    pages = {None: (["a", "b"], "x&y"), "x&y": ([], "z"), "z": (["c"], None)}
+
+    def page(sent):
+        items, cursor = pages[sent.query.get("after")]
+        link = cursor and f"/?after={cursor.replace('&', '%26')}"
+        return {"items": items, "cursor": cursor, "links": {"next": link}}
+
+    assert crawl(paged(attributes, rows=JSON_ROWS), {"/": page}).values == ["a", "b", "c"]
+
+
+def test_while_is_tested_before_the_children():
+    done = crawl(paged('param="p" while="not(//li = \'c\')"'), {"/": lambda sent: listing(number(sent))})
+    assert done.values == ["a", "b"]
+
+
+def test_max_pages_is_reported_only_if_there_is_more():
+    def page(sent):
+        return listing(n := number(sent), f'<a href="?p={n + 1}">Next</a>' * (n < 3))
+
+    done = Crawl(paged('next-text="Next" max-pages="2"'), {"/": page})
+    [problem] = done.problems
+    assert (done.values, problem.cause, problem.fails) == (ALL[:4], "max_pages", False)
+    assert crawl(paged('next-text="Next" max-pages="3"'), {"/": page}).values == ALL
+
+
+def test_page_number_reaches_detail_pages_and_details_go_first():
+    steps = """<for-each css="a" as="a"><http url="${a}">
+      <item><text name="v">${page.number} ${page.url}</text></item></http></for-each>"""
+    done = crawl(paged('param="p"', rows=steps), {"/": lambda sent: listing(number(sent)), "*": ""})
+    assert done.values[1:3] == [f"1 {SITE}/r/b", f"2 {SITE}/r/c"]
+    assert done.targets[:4] == ["/", "/r/a", "/r/b", "/?p=2"]
+
+
+def test_two_searches_may_page_through_the_same_results():
+    steps = '<for-each values="x,y">' + paged('param="p"') + "</for-each>"
+    assert sorted(crawl(steps, {"/": lambda sent: listing(number(sent))}).values) == sorted(ALL * 2)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "second", "cause"),
+    [
+        ('param="p"', Answer(status=500), "HTTP 500"),
+        ('next-text="Next"', Answer(status=404), "HTTP 404"),
+        ('next-text="Next"', '<a href="javascript:go(3)">Next</a>', "the link runs a script"),
+        ('next-text="Next"', '<a href="http://other.test/">Next</a>', "allowed-domains"),
+    ],
+)
+def test_paging_never_stops_early_in_silence(attributes, second, cause):
+    done = Crawl(paged(attributes), {"/": listing(1, '<a href="?p=2">Next</a>'), "/?p=2": second})
+    [lost] = done.lost
+    assert done.values == ["a", "b"] and cause in lost.cause
