@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import rivals, scale, speed, startup
+from benchmarks import long_texts, rivals, scale, speed, startup
 from benchmarks.corpus import Task, tasks_in
 from benchmarks.measures import Measure
 
@@ -23,6 +23,7 @@ ON_THE_CORPUS: dict[str, Callable[[Sequence[Task]], Iterable[Measure]]] = {
 }
 ON_OUR_OWN_PAGES: dict[str, Callable[[], Iterable[Measure]]] = {
     "long-pages": scale.long_pages,
+    "long-texts": long_texts.measure,
     "training": scale.training,
     "jobs": scale.jobs,
     "startup": startup.measure,

@@ -1,5 +1,6 @@
 """Long pages and large folders, made by the tests' generator."""
 
+import gc
 import json
 import tracemalloc
 from collections.abc import Iterator
@@ -8,9 +9,9 @@ from tempfile import TemporaryDirectory
 
 import scrapy_nary
 from benchmarks.measures import Measure, cpu_seconds, usage_of
-from tests.learning.layouts import LAYOUTS, Layout
+from tests.learning.layouts import LAYOUTS, Layout, Row
 
-ROUNDS = 5
+ROUNDS = 3
 FOLDER_SECONDS = 30
 TRAINED = ("table", "list", "cards", "rotated", "factorised", "cross")
 NARY = ("-m", "scrapy", "nary")
@@ -20,27 +21,38 @@ def _learn(layout: Layout) -> scrapy_nary.Wrapper:
     return scrapy_nary.train([layout.page(seed, missing="price") for seed in range(2)])
 
 
-def _cost(wrapper: scrapy_nary.Wrapper, layout: Layout, count: int) -> tuple[float, float]:
-    """CPU seconds, and the peak of what Python allocates. The parser's tree is no part of that."""
-    page, rows = layout.page(2, count, missing="price")
+def _megabytes(wrapper: scrapy_nary.Wrapper, page: str, rows: list[Row]) -> float:
+    """The peak of what Python allocates. The parser's tree is no part of that."""
+    gc.collect()
     tracemalloc.start()
     found = wrapper.extract(page)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     if found != rows:
-        raise SystemExit(f"the rows of a {layout.kind} page with {count:,} records are wrong")
-    return min(cpu_seconds(wrapper.extract, [page]) for _ in range(ROUNDS)), peak / 1e6
+        raise SystemExit(f"its page of {len(rows):,} records gave wrong rows")
+    return peak / 1e6
+
+
+def _seconds(wrapper: scrapy_nary.Wrapper, short: str, long: str) -> list[float]:
+    """Ten short pages take turns with a long one, so that both meet the same noise."""
+    turns = [
+        (cpu_seconds(wrapper.extract, [short] * 10) / 10, cpu_seconds(wrapper.extract, [long]))
+        for _ in range(ROUNDS)
+    ]
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def long_pages() -> Iterator[Measure]:
-    print(f"{'rows':20}   1,000: ms     MB   10,000: ms     MB     time  memory")
+    print(f"{'1,000 and 10,000 rows':22}{'ms':>16}  times{'MB':>16}  times")
     growths = []
     for name, layout in LAYOUTS.items():
+        print(f"{name:22}", end="")
         wrapper = _learn(layout)
-        short, long = (_cost(wrapper, layout, count) for count in (1_000, 10_000))
-        growths.append((long[0] / short[0], long[1] / short[1]))
-        cells = "".join(f"{seconds * 1e3:12.1f} {megabytes:6.1f} " for seconds, megabytes in (short, long))
-        print(f"{name:20}{cells} {growths[-1][0]:7.1f} {growths[-1][1]:7.1f}", flush=True)
+        short, long = (layout.page(2, count, missing="price") for count in (1_000, 10_000))
+        sizes = [_megabytes(wrapper, *short), _megabytes(wrapper, *long)]
+        times = [seconds * 1e3 for seconds in _seconds(wrapper, short[0], long[0])]
+        growths.append((times[1] / times[0], sizes[1] / sizes[0]))
+        print("".join(f"{few:8.1f}{many:8.1f}{many / few:7.1f}" for few, many in (times, sizes)), flush=True)
     for what, figures in zip(("time", "memory"), zip(*growths, strict=True), strict=True):
         yield Measure(f"10,000 rows against 1,000, worst layout: {what}", max(figures), "at most", 12)
 
