@@ -8,12 +8,10 @@ from typing import Any
 
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.nodes import Flow
-from scrapy_nary.flow.reading.context import BUILT_IN, Context, Reading
+from scrapy_nary.flow.reading.context import BUILT_IN, MAX_FAULTS, Context, Reading
 from scrapy_nary.flow.reading.root import read_flow
 from scrapy_nary.flow.reading.schema import name_faults, schema_faults
 from scrapy_nary.flow.reading.source import read_xml
-
-MAX_FAULTS_SHOWN = 20
 
 _PathLike = str | os.PathLike[str]
 
@@ -42,8 +40,8 @@ def _load(path: Path, arguments: Mapping[str, Any] | None) -> Flow:
 
 
 def _refuse(faults: list[str]) -> None:
-    if len(faults) > MAX_FAULTS_SHOWN:
-        faults = [*faults[:MAX_FAULTS_SHOWN], f"and {len(faults) - MAX_FAULTS_SHOWN} more"]
+    if len(faults) > MAX_FAULTS:
+        faults = [*faults[:MAX_FAULTS], "and more"]
     if faults:
         raise FlowError("\n".join(faults))
 

@@ -194,9 +194,10 @@ def test_a_flow_reads_the_same_however_it_was_saved(content):
         (b'<!DOCTYPE flow SYSTEM "x.dtd"><flow><log>&e;</log></flow>', "entities are switched off"),
         (b"<flow>" + b" " * (1 << 20) + b"</flow>", "limit of 1 MiB"),
         (b"<flow>" + b"<once key='k'>" * 50 + b"</once>" * 50 + b"</flow>", "limit of 50"),
+        (b"<flow>" + b"<log/>" * 5000 + b"</flow>", "limit of 5000 elements"),
         (b"<flow>" + b"<if>" * 5000 + b"</if>" * 5000 + b"</flow>", "limit of 50"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_files_that_are_refused(content, message):
     Path("flow.xml").write_bytes(content)

@@ -133,7 +133,8 @@ EVERYTHING = """<save path="out/${page.url}"/><form/><follow repeat="true"/><sit
       <jmespath name="j">@</jmespath></item></for-each>
   <for-each jmespath="@" as="j"><once key="${j}"><log>${j}</log>
     <http url="/${j}"><http-body>${j}</http-body>
-    <http-header name="J">${j}</http-header><item><xpath name="x">$j</xpath></item></http></once></for-each>"""
+    <http-header name="J">${j}</http-header><item><xpath name="x">$j</xpath></item>
+  </http></once></for-each>"""
 
 
 @many

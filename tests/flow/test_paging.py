@@ -145,6 +145,37 @@ def test_records_that_differ_only_in_their_links_are_not_repeats():
     assert crawl(paged('param="p"'), {"/": page}).values == ["Details"] * 3
 
 
+def test_a_start_of_zero_on_a_site_that_counts_from_one():
+    done = crawl(paged('param="p" start="0"'), {"/": lambda sent: listing(min(number(sent), 3))})
+    assert done.values == ALL
+
+
+def test_what_holds_the_records_is_no_record():
+    def page(sent):
+        return {"data": {"time": next(_clock), "items": ALL[2 * number(sent) - 2 :][:2]}}
+
+    done = crawl(paged('param="p"', rows=f'<for-each jmespath="data">{JSON_ROWS}</for-each>'), {"/": page})
+    assert done.values == ALL
+
+
+def test_endless_links_to_the_last_page_with_changing_words():
+    def page(sent):
+        n = int(sent.target.strip("/page") or 1)
+        return listing(min(n, 3), f'<p>{"x" * n}</p><a href="/page/{n + 1}">Next</a>')
+
+    assert crawl(paged('next-text="Next"'), {"*": page}).values == ALL
+
+
+def test_chapters_that_share_a_heading_are_fetched_once_each():
+    def page(sent):
+        return f"<li>Notes</li><p>{sent.target}</p>" + f'<a href="{sent.target}x">Next</a>' * (
+            len(sent.target) < 5
+        )
+
+    done = crawl(paged('next-text="Next"'), {"*": page})
+    assert len(done.rows) == len(done.targets) == 5
+
+
 def test_counting_in_a_posted_form():
     form = '<form method="post" action="/s"><input name="q" value="x"></form>'
     steps = f'<http url="SITE/"><form><paginate param="p">{ROWS}</paginate></form></http>'

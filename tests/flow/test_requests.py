@@ -190,6 +190,8 @@ def visits(link, url="${link}", head="", before="", pages=None):
         ("http://a.other.test/", {"head": 'allowed-domains="x.test, other.test"'}, True),
         ("http://other.test/", {"before": '<param name="p" default="http://other.test/x"/>'}, True),
         ("http://other.test/", {"before": '<http url="http://other.test/x"/>'}, True),
+        ("/x", {"url": "http://other.test${link|raw}"}, True),
+        ("test", {"url": "http://other.${link}/"}, False),
         ("other.test", {"url": "http://${link}/"}, False),
         ("@other.test/", {"url": "SITE${link|raw}"}, False),
         (".other.test/", {"url": "SITE${link|raw}"}, False),

@@ -55,8 +55,10 @@ def test_data_that_happens_to_equal_a_secret_is_not_changed():
 
 
 def test_a_url_may_be_secret_as_a_whole():
-    done = crawl(SECRET + '<http url="${key}"/>', {"*": ""}, arguments={"key": f"{SITE}/hook/zq9wk7"})
-    assert done.targets == ["/hook/zq9wk7"]
+    done = crawl(
+        SECRET + '<http url="${key}"/>', {"*": ""}, arguments={"key": "http://u:zq9pw@site.test/hook/zq9wk7"}
+    )
+    assert (done.targets, done.sent[0].headers) == (["/hook/zq9wk7"], {"Authorization": "Basic dTp6cTlwdw=="})
     assert_hidden(done, "zq9")
 
 

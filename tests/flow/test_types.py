@@ -67,6 +67,9 @@ def test_numbers(text, expected):
         "1.2k",
         "3 million",
         "1.5万",
+        "£1.2m",
+        "2 Millionen",
+        "3 milhões",
         "1½",
         "($5.00)",
         "5.00-",
@@ -95,6 +98,7 @@ def test_text_that_is_not_one_number(text):
         ("03/04/2024", 'type="date"', "zh", None),
         ("03/04/2024", 'type="date"', "en", date(2024, 3, 4)),
         ("03/04/2024", 'type="date"', "en-GB", date(2024, 4, 3)),
+        ("25/12/24", 'type="date"', "en", date(2024, 12, 25)),
         ("03.04.24", 'type="date"', "de", date(2024, 4, 3)),
         ("03/04/2024", 'type="date" locale="pt-BR"', "en", date(2024, 4, 3)),
         ("03/04/2024", 'type="date" format="%d/%m/%Y"', "en", date(2024, 4, 3)),
@@ -117,6 +121,8 @@ def test_two_readings_need_something_to_decide(text, attributes, language, expec
         "2024. 3. 3.",
         "March 3rd, 2024",
         "Published: 3 Mar 2024",
+        "Posted on March 3, 2024 by Ann",
+        "Updated 3 March 2024",
         "Sun, 03 Mar 2024 10:00:00 GMT",
         "3 марта 2024 г.",
         "03/03/2024",
@@ -129,7 +135,8 @@ def test_dates(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["March 2024", "3 March", "2024", "31/02/2024", "2024-13-45", "soon", "2 years ago"]
+    "text",
+    ["March 2024", "3 March", "2024", "31/02/2024", "2024-13-45", "soon", "平成30年3月3日", "2 years ago"],
 )
 def test_text_that_is_not_a_whole_date(text):
     assert typed(text, 'type="date"', "en") == (None, ["unconverted"])

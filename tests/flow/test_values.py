@@ -12,7 +12,7 @@ from tests.flow.driver import SITE, STARTED, Answer, Crawl, cell, crawl, on_page
 PAGE = """<html lang="en"><head><title>Shop</title>
 <script type="application/ld+json">{"@type": "Breadcrumbs"}</script>
 <script type="application/ld+json">{"name": "Two  spaces", "offers": {"price": 12.5}}</script>
-<script>window.state = window.state || {}; window.state = {"stock": [3, 4]}; start();</script></head>
+<script>window.state = window.state || {}; a = [1]; window.state = {"stock": [3, 4]}; start();</script></head>
 <body><h1 class="big title">Lamp&nbsp; <b>SKU 42</b></h1><p id="empty"> </p><p>one<br>two</p>
 <ul>
   <li data-price="30"> <a href="/c">Cable</a></li><li data-price="5"><a href="b">Bulb</a></li>
@@ -188,6 +188,7 @@ def test_a_slow_regexp_is_stopped_once_for_the_page(monkeypatch):
         ),
         ("sum(//@data-price) div 2, //p[2], //o_p", "23.5|one two|odd"),
         ("declare namespace x = 'urn:x'; <x:a>{var('page.number') + 1} é</x:a>", "2 é"),
+        ("declare variable $least external; $least + 1", "11"),
         ("let $least := 1 return $least", "1"),
     ],
 )

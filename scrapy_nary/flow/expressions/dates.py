@@ -90,8 +90,10 @@ def _by_pattern(text: str, pattern: str, locale: str | None) -> datetime | None:
     if not re.search("%[bBaA]", pattern):
         return None
     # strptime knows only English names.
-    data = _ask(text, locale, [pattern], PARSERS=["custom-formats"], PREFER_DAY_OF_MONTH="first")
-    return data.date_obj
+    settings: dict[str, Any] = {"PARSERS": ["custom-formats"], "PREFER_DAY_OF_MONTH": "first"}
+    return _ask(text, _likely_languages(locale), [pattern], **settings) or _ask(
+        text, None, [pattern], **settings
+    )
 
 
 def _machine_made(text: str) -> datetime | None:
@@ -107,7 +109,11 @@ def _in_figures(text: str, locale: str | None, now: datetime) -> datetime | None
     if not (match := _NUMERIC.fullmatch(text)):
         return None
     first, separator, second, third, rest = match.groups()
-    orders = ("YMD",) if separator in "年년" else ("DMY", "MDY", "YMD")
+    if separator in "年년" and len(first) != 4:  # A short year there counts from the start of an era.
+        raise ValueError(text)
+    usual = date_order(locale)
+    year_is_last = usual in ("DMY", "MDY") and len(first) != 4
+    orders = ("DMY", "MDY") if year_is_last else ("DMY", "MDY", "YMD")
     readings = {
         order: day for order in orders if (day := _day(dict(zip(order, (first, second, third), strict=True))))
     }
@@ -115,11 +121,10 @@ def _in_figures(text: str, locale: str | None, now: datetime) -> datetime | None
         raise ValueError(text)
     chosen = set(readings.values())
     if len(chosen) > 1:
-        order = date_order(locale)
         # Those who write the month first do not use dots.
-        if order not in readings or (order == "MDY" and separator == "."):
+        if usual not in readings or (usual == "MDY" and separator == "."):
             raise _ambiguous(text)
-        chosen = {readings[order]}
+        chosen = {readings[usual]}
     day = chosen.pop()
     clock = _CLOCK.search(rest)
     return _in_words(f"{day:%d %B %Y} {clock[0].replace('h', ':', 1)}", "en", now) if clock else day
@@ -142,31 +147,54 @@ def _in_words(text: str, locale: str | None, now: datetime) -> datetime | None:
     text = _LABEL.sub("", text)
     if not any(map(str.isalpha, text)):
         return None
+    # Each language that is tried costs time, so the likely ones go first.
+    for languages in (_likely_languages(locale), None):
+        for part in _without_other_words(text):
+            if moment := _absolute(part, languages, locale):
+                return moment
+        base = now.replace(tzinfo=None)
+        if moment := _ask(text, languages, PARSERS=["relative-time"], RELATIVE_BASE=base):
+            # "3 days ago" names a day. "3 months ago" does not.
+            return moment if abs(moment.replace(tzinfo=None) - base) < timedelta(days=28) else None
+    return None
+
+
+def _without_other_words(text: str) -> list[str]:
+    """The text, and then the date in one such as "Posted on March 3, 2024 by Ann"."""
+    words = text.split()
+    places = [index for index, word in enumerate(words) if any(map(str.isdecimal, word))]
+    if not places:
+        return []
+    end = places[-1] + 1 if re.search(r"\d{4}\W*$", words[places[-1]]) else len(words)
+    parts = (" ".join(words[start:end]) for start in (places[0], max(places[0] - 1, 0)))
+    return list(dict.fromkeys([text, *parts]))
+
+
+def _absolute(text: str, languages: list[str] | None, locale: str | None) -> datetime | None:
     whole: dict[str, Any] = {"PARSERS": ["absolute-time"], "STRICT_PARSING": True}
-    if moment := _ask(text, locale, DATE_ORDER="DMY", **whole).date_obj:
-        if re.search(r"\d{4}", text):
-            return moment
-        # In "03 Mar 04", either end may be the year.
-        other = _ask(text, locale, DATE_ORDER="YMD", **whole).date_obj or moment
-        if other != moment and date_order(locale) is None:
-            raise _ambiguous(text)
-        return other if date_order(locale) == "YMD" else moment
-    base = now.replace(tzinfo=None)
-    moment = _ask(text, locale, PARSERS=["relative-time"], RELATIVE_BASE=base).date_obj
-    # "3 days ago" names a day. "3 months ago" does not.
-    return moment if moment and abs(moment.replace(tzinfo=None) - base) < timedelta(days=28) else None
+    moment = _ask(text, languages, DATE_ORDER="DMY", **whole)
+    if moment is None or re.search(r"\d{4}", text):
+        return moment
+    # In "03 Mar 04", either end may be the year.
+    other = _ask(text, languages, DATE_ORDER="YMD", **whole) or moment
+    if other != moment and date_order(locale) is None:
+        raise _ambiguous(text)
+    return other if date_order(locale) == "YMD" else moment
 
 
-def _ask(text: str, locale: str | None, patterns: list[str] | None = None, **settings: Any) -> Any:
-    """Ask dateparser in the given language, then in English, then in any."""
+def _likely_languages(locale: str | None) -> list[str]:
     from dateparser.data.languages_info import language_order
-    from dateparser.date import DateDataParser
 
-    likely = [name for name in dict.fromkeys([language_of(locale), "en"]) if name in language_order]
-    data = DateDataParser(likely, use_given_order=True, settings=settings).get_date_data(text, patterns)
-    if data.date_obj or language_of(locale) not in (None, "en"):
-        return data
-    return DateDataParser(settings=settings).get_date_data(text, patterns)
+    return [name for name in dict.fromkeys([language_of(locale), "en"]) if name and name in language_order]
+
+
+def _ask(
+    text: str, languages: list[str] | None, patterns: list[str] | None = None, **settings: Any
+) -> datetime | None:
+    from dateparser.date import DateDataParser  # It takes 0.3 s to import.
+
+    parser = DateDataParser(languages, use_given_order=bool(languages), settings=settings)
+    return parser.get_date_data(text, patterns).date_obj
 
 
 def _ambiguous(text: str) -> StepError:

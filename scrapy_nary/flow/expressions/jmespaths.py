@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from itertools import islice
 from typing import Any
 
 import jmespath
@@ -14,6 +13,7 @@ from scrapy_nary.errors import suggestion
 from scrapy_nary.flow.faults import StepError, shown
 
 MAX_JSON_DEPTH = 200
+MAX_FALSE_STARTS = 200
 
 _FUNCTIONS: dict[str, Any] = getattr(Functions, "FUNCTION_TABLE")  # noqa: B009 - a metaclass sets it.
 _VALUE_START = re.compile(r"(?:^|[=(>]|<!--|CDATA\[(?:\s*\*/)?)\s*(?=[{\[])")
@@ -66,20 +66,23 @@ def read_json(text: str) -> Any:
         raise _too_deep() from None
 
 
-def find_json(text: str) -> Any:
-    """Read JSON that may be wrapped, as in ``window.state = {...};`` or ``callback({...})``."""
+def find_json(text: str) -> list[Any]:
+    """The JSON values in text that may be code, as in ``window.state = {...};`` or ``callback({...})``."""
     try:
-        return read_json(text)
+        return [read_json(text)]
     except StepError:
-        text = _without_nul(text)
-        for start in islice(_VALUE_START.finditer(text), 20):
+        text, found, position, misses = _without_nul(text), [], 0, 0
+        while misses < MAX_FALSE_STARTS and (start := _VALUE_START.search(text, position)):
             try:
-                data = _DECODER.raw_decode(text, start.end())[0]
+                data, position = _DECODER.raw_decode(text, start.end())
             except (ValueError, RecursionError):
+                position, misses = start.end() + 1, misses + 1
                 continue
             if data:  # Not the {} of `window.state = window.state || {}`.
-                return _shallow(data, text)
-        raise
+                found.append(_shallow(data, text[start.end() : position]))
+        if not found:
+            raise
+        return found
 
 
 def _without_nul(text: str) -> str:

@@ -15,8 +15,8 @@ _GROUPED = re.compile(r"\d*|[1-9]\d{0,2}(?:([., '’])\d{3})(?:\1\d{3})*|[1-9]\d
 # As in -5, -$5, $-5, EUR -5 and "- 5", but not in SKU-5 or "Price - 5".
 _MINUS = re.compile(r"(?:^\W*- |(?<!\w)-)(?:[A-Z]{0,3}[^\w\s-] ?|[A-Z]{3} ?)?$")
 _SCALE = re.compile(
-    r"(?:[kKMB]|bn|mn)\b| ?(?i:thousand|million|billion|trillion|milliard|mil|mio|mrd|lakh|crore|тыс|млн)s?\b"
-    r"| ?[千万萬亿億만억]|-(?!\S)"
+    r" ?(?:[kKMB]|bn|mn|(?i:mil|mio|mrd|tsd))\b| ?[万萬亿億만억]| ?千(?![克米瓦卡])"
+    r"| ?(?i:thousand|(?:m|b|tr)il(?:l?ion|l[oó]n|h[ãõ]|l?iard|joen)|lakh|crore|тыс|млн|млрд)"
 )
 _DASHES = str.maketrans("−–‒—٫٬", "----.,")
 
@@ -35,15 +35,23 @@ def read_number(text: str, *, pattern: str | None, locale: str | None) -> int | 
         advice = "holds more than one number; pick one with <regexp>" if found else "holds no number"
         raise _refusal(text, advice)
     before, digits, after = clean[: found[0].start()], found[0][0], clean[found[0].end() :]
-    if _SCALE.match(after) or (
-        "(" in before
-        and ")" in after
-        and not clean.strip("() ").isdecimal()
-        and not any(map(str.isalpha, clean))
-    ):
+    if _is_scaled(before, after) or _has_ledger_sign(before, digits, after):
         raise _refusal(text, "has a scale or a sign that is not read; rewrite it with <regexp replace>")
     amount = _amount(text, digits, pattern, locale)
-    return _exact(-amount if _MINUS.search(before) else amount)
+    return _exact(amount.copy_negate() if amount and _MINUS.search(before) else amount)
+
+
+def _is_scaled(before: str, after: str) -> bool:
+    """An m is a million after a currency sign, and elsewhere a metre."""
+    is_money = any(unicodedata.category(character) == "Sc" for character in before)
+    return bool(_SCALE.match(after) or (is_money and re.match(r" ?[mb]\b", after)))
+
+
+def _has_ledger_sign(before: str, digits: str, after: str) -> bool:
+    """Accounts write ``($5.00)`` or ``5.00-`` for a loss. But ``(123)`` is a count."""
+    around = (before + after).replace(" ", "")
+    in_brackets = "(" in before and ")" in after and not any(map(str.isalpha, around))
+    return after == "-" or (in_brackets and not (around == "()" and digits.isdecimal()))
 
 
 def _normalised(text: str) -> str:

@@ -33,7 +33,9 @@ class XQuery:
         self._bound: dict[str, Reference] = {}
         body = _VARIABLE.sub(lambda match: self._bind(match, names), source)
         end = match.end() if (match := _PROLOG.match(body)) else 0
-        declared = "".join(f"declare variable ${name} external; " for name in self._bound)
+        declared = "".join(
+            f"declare variable ${name} external; " for name in self._bound if not _is_declared(name, source)
+        )
         self._text = f"{body[:end]} {declared}{body[end:]}"
         self.references = tuple(self._bound.values())
         blank = _saxon().parse_xml(xml_text="<none/>")
@@ -72,6 +74,10 @@ class XQuery:
             reason = collapse(str(error).strip().partition("\n")[2] or str(error))
             raise StepError(f"bad XQuery: {reason[:300]}") from error
         return list(_from_xdm(result))
+
+
+def _is_declared(name: str, source: str) -> bool:
+    return bool(re.search(rf"declare\s+variable\s+\${re.escape(name)}(?![\w.-])", source))
 
 
 @cache

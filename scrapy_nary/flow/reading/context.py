@@ -19,6 +19,8 @@ from scrapy_nary.page.document import Element
 
 _T = TypeVar("_T")
 
+MAX_FAULTS = 20  # The reader gives up after these.
+
 BUILT_IN: Names = {
     "page": Variable("row", ("url", "number", "status")),
     "run": Variable("row", ("started",), own=True),
@@ -69,7 +71,10 @@ class Context:
     @property
     def content(self) -> str:
         """Text that is set on lines of its own loses the white space around it."""
-        return re.sub(r"\A\s*\n\s*|(?<!\s)\s*\n\s*\Z", "", self.element.text or "")
+        text = self.element.text or ""
+        if "\n" in text[: len(text) - len(text.lstrip())]:
+            text = text.lstrip()
+        return text.rstrip() if "\n" in text[len(text.rstrip()) :] else text
 
     def at(self, child: Element) -> "Context":
         return replace(self, element=child, depth=self.depth + 1)

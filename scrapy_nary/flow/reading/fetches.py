@@ -136,13 +136,18 @@ def url(here: Context) -> Template:
     """Check the URL as far as it is known, and note its host."""
     template = here.required_template("url")
     arguments, secrets = here.reading.arguments, Secrets((), "")
+    first, second = [*template.parts, "", ""][:2]
+    if isinstance(first, Slot) and isinstance(second, Slot) and not second.raw:
+        name = second.reference
+        here.warn(f"${{{name}}} is percent-encoded here, / and ? too; if it is a path, write ${{{name}|raw}}")
     if here.known(template):
         whole = fill_url(template, arguments, Page(), secrets)
         has_scheme = re.match("[A-Za-z][A-Za-z0-9+.-]*:", whole or "")
         if not host_of(whole or "") and (not here.has_page or (has_scheme and not template.references)):
             is_secret = any(ref.name in here.reading.secret_params for ref in template.references)
             text = template.source if is_secret else whole or ""
-            raise StepError(f"{shown(text)} is not a whole http(s) URL; start it with https:// and a host")
+            advice = "|raw keeps the / in a value" if "%2F" in text else "start it with https:// and a host"
+            raise StepError(f"{shown(text)} is not a whole http(s) URL; {advice}")
     if start := named_by(template, arguments, secrets, lambda slot: here.known(Template("", (slot,)))):
         here.reading.hosts.add(host_of(start) or "")
     return template

@@ -1,6 +1,7 @@
 """Reading the XML of a flow or a stylesheet, within limits and with no entities."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 from lxml import etree
@@ -11,7 +12,9 @@ from scrapy_nary.page.document import Element
 
 MAX_FLOW_BYTES = 1024 * 1024
 MAX_FLOW_DEPTH = 50
+MAX_FLOW_ELEMENTS = 5000
 
+_TOO_DEEP = f"elements are nested deeper than the limit of {MAX_FLOW_DEPTH}"
 _DECLARATION = re.compile(r"\A(\s*)<\?xml\s[^>]*\?>", re.IGNORECASE)
 _DEFINITIONS = re.compile(r"(?>\s+|<!--.*?-->|<\?.*?\?>)*+<!DOCTYPE[^>\[]*\[", re.DOTALL)
 _ADVICE = {
@@ -42,10 +45,11 @@ def read_xml(path: Path) -> Element:
         raise FlowError(f"{path}:{reference.getparent().sourceline}: entities are switched off: {reference}")
     for element in root.xpath(f"({'/*' * (MAX_FLOW_DEPTH + 1)})[1]"):
         raise FlowError(f"{path}:{element.sourceline}: {_TOO_DEEP}")
+    for element in islice(root.iter(), MAX_FLOW_ELEMENTS, None):
+        raise FlowError(
+            f"{path}:{element.sourceline}: the file has more than the limit of {MAX_FLOW_ELEMENTS} elements"
+        )
     return root
-
-
-_TOO_DEEP = f"elements are nested deeper than the limit of {MAX_FLOW_DEPTH}"
 
 
 def _read_text(path: Path) -> str:

@@ -12,7 +12,7 @@ from scrapy_nary.flow.expressions.templates import Template
 from scrapy_nary.flow.expressions.variables import Reference, Variable
 from scrapy_nary.flow.faults import StepError
 from scrapy_nary.flow.reading import attributes, fetches, loops
-from scrapy_nary.flow.reading.context import Context, is_variable_name
+from scrapy_nary.flow.reading.context import MAX_FAULTS, Context, is_variable_name
 from scrapy_nary.flow.reading.values import VALUE_TAGS, read_value, variable_of
 
 _NOT_IN_LOGIN = ("item", "extract", "file", "save", "once", "paginate", "follow", "sitemap")
@@ -29,6 +29,8 @@ def read_steps(parent: Context, *, are_columns: bool = False) -> tuple[nodes.Ste
     """The steps inside an element. A value step gives a variable to those that follow it."""
     steps = []
     for element in parent.element.iterchildren(*_READERS):
+        if len(parent.reading.faults) > MAX_FAULTS:
+            break
         here, step = parent.at(element), None
         with here.noting_faults():
             step = _read_step(here, are_columns)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
+from logging import INFO
 from typing import Any
 
 from lxml.etree import iselement
@@ -15,7 +16,7 @@ from scrapy_nary.flow.running.run import BATCH, Run
 from scrapy_nary.flow.running.scope import Scope
 from scrapy_nary.flow.tasks import Count, Request, digest
 from scrapy_nary.flow.web.sitemaps import read_sitemap
-from scrapy_nary.flow.web.urls import ORIGIN, page_key
+from scrapy_nary.flow.web.urls import ORIGIN, host_of, page_key
 
 State = Mapping[str, Any]
 
@@ -50,10 +51,17 @@ def _follow_links(run: Run, step: nodes.Follow, scope: Scope, hops: int) -> None
         if page_key(url) == here:
             continue
         if not step.links and not step.match and run.crawl.hosts.refusal(url):
-            run.events.append(Count("follow/other_hosts"))  # Nothing asked for this link in particular.
+            _pass_over(run, step, url)
         elif (is_first := _arrives(run, step, url, hops)) is not None:
             state = {"hops": hops} if is_first else {"hops": hops, "only_links": True}
             send(run, step, scope, run.dressed(step, scope, Request(url)), state, behind=hops)
+
+
+def _pass_over(run: Run, step: nodes.Follow, url: str) -> None:
+    """Nothing asked for this link in particular, so it is no loss."""
+    run.events.append(Count("follow/other_hosts"))
+    if run.is_first("passed over", host := host_of(url)):
+        run.log(INFO, f"{step.place}: links to {host} are not followed; to allow them, use allowed-domains")
 
 
 def _arrives(run: Run, step: nodes.Follow, url: str, hops: int) -> bool | None:
@@ -77,7 +85,10 @@ def followed(run: Run, step: nodes.Follow, scope: Scope, state: State) -> None:
         if _is_known_by_another_url(run, step, scope):
             return
         run.steps(step.children, scope)
-    if step.repeat and state["hops"] != step.max_depth and scope.page.kind != "binary":
+    has_links = scope.page.kind in ("HTML", "XML") or (
+        step.links and scope.language(step.links) and scope.is_json
+    )
+    if step.repeat and state["hops"] != step.max_depth and has_links:
         _follow_links(run, step, scope, state["hops"] + 1)
 
 

@@ -28,7 +28,7 @@ def for_each(run: Run, step: nodes.ForEach, scope: Scope) -> None:
         go_on(run, step, scope, 0)
         return
     for match, inner in matches(run, step, scope):
-        run.steps(step.children, inner.bind(step.alias, _held(match)) if step.alias else inner)
+        run.steps(step.children, inner.bind(step.alias, held(match)) if step.alias else inner)
 
 
 def matches(run: Run, step: nodes.ForEach, scope: Scope) -> list[tuple[Any, Scope]]:
@@ -59,7 +59,7 @@ def _nodes(xpath: XPath, scope: Scope) -> list[Any]:
     ]
 
 
-def _held(match: Any) -> Any:
+def held(match: Any) -> Any:
     """What `as` holds."""
     if iselement(match):
         is_link = match.tag in ("a", "area", "link") and "href" in match.attrib

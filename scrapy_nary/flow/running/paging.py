@@ -4,9 +4,9 @@ A task's state holds the `chain` of pages that it belongs to, the page's `number
 and perhaps a request that is `held`: one whose page looked like a repeat, but may not be one.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from logging import DEBUG
+from logging import DEBUG, INFO
 from typing import Any
 
 from lxml.etree import iselement
@@ -15,7 +15,7 @@ from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.faults import StepError, shown
 from scrapy_nary.flow.running.fetching import send
-from scrapy_nary.flow.running.records import signature
+from scrapy_nary.flow.running.records import signatures
 from scrapy_nary.flow.running.run import Run
 from scrapy_nary.flow.running.scope import Scope
 from scrapy_nary.flow.running.values import plain, xpath_matches
@@ -32,9 +32,10 @@ def paginate(run: Run, step: nodes.Paginate, scope: Scope) -> None:
     state: dict[str, Any] = {"chain": run.new_id()}
     scope = scope._replace(number=1)
     if step.counts:
-        current = _current_value(step, scope)
+        current = _current_value(run, step, scope)
         start = step.start.value(scope) if step.start else 1 if current is None else current
         state["value"] = start
+        state["is_assumed"] = current is None and start == 0
         if start != current and not (current is None and start in (0, 1)):
             send(run, step, scope, _counted(run, step, scope, start), state)
             return
@@ -58,31 +59,41 @@ def end(run: Run, step: nodes.Paginate, scope: Scope, reason: str) -> None:
 
 
 def _counted_page(run: Run, step: nodes.Paginate, scope: Scope, state: State) -> None:
-    records = signature(run, step, scope)
-    if records is None:
+    stride = step.step.value(scope) if step.step else 1
+    if not (records := signatures(run, step, scope)):
         if scope.number == 1:  # The steps may have something to say about an empty result.
             run.steps(step.children, scope)
         end(run, step, scope, "no_records")
-    elif not _is_new(run, state, records, scope.number):
-        end(run, step, scope, "repeated_records")
-    else:
+        return
+    if _is_new(run, state, records, scope.number):
         run.steps(step.children, scope)
-        value = state["value"] + (step.step.value(scope) if step.step else 1)
-        _turn(run, step, scope, _counted(run, step, scope, value), {"chain": state["chain"], "value": value})
+    elif state.get("may_be_first"):  # The first page was taken for page 0, but the site counts from 1.
+        scope = scope._replace(number=1)
+    else:
+        if scope.number == 2 and run.is_first("same pages", step.address):
+            run.log(
+                INFO, f"{step.place}: {scope.page.url} repeats the first page; if more follow, check param="
+            )
+        end(run, step, scope, "repeated_records")
+        return
+    following = {"chain": state["chain"], "value": state["value"] + stride}
+    if state.get("is_assumed") and stride == 1:
+        following["may_be_first"] = True
+    _turn(run, step, scope, _counted(run, step, scope, following["value"]), following)
 
 
 def _linked_page(run: Run, step: nodes.Paginate, scope: Scope, state: State) -> None:
     number, following = scope.number, {"chain": state["chain"]}
-    for made in (scope.reply.request, Request(scope.page.url or "")):
-        _is_new(run, state, request_key(made, run.secrets), number)
+    made = {scope.reply.request, Request(scope.page.url or "")}
+    _is_new(run, state, {request_key(request, run.secrets) for request in made}, number)
     try:
         request = _linked(run, step, scope)
     except StepError as error:
         run.abandon(step, scope, error)
         request = None
-    records = signature(run, step, scope)
+    records = signatures(run, step, scope)
     # A page that differs from an earlier one by having no next page is no repeat of it.
-    if records is None or request is None or _is_new(run, state, records, number):
+    if request is None or _is_new(run, state, records, number):
         run.steps(step.children, scope)
         if held := state.get("held"):
             released = {**following, "number": number - 1, "is_released": True}
@@ -94,7 +105,7 @@ def _linked_page(run: Run, step: nodes.Paginate, scope: Scope, state: State) -> 
         following["held"] = request_to_data(scope.reply.request)
     if request is None:
         end(run, step, scope, "no_next_page")
-    elif not _is_new(run, state, request_key(request, run.secrets), number + 1):
+    elif not _is_new(run, state, [request_key(request, run.secrets)], number + 1):
         end(run, step, scope, "repeated_request")
     else:
         _turn(run, step, scope, request, following)
@@ -109,14 +120,16 @@ def _turn(run: Run, step: nodes.Paginate, scope: Scope, request: Request, state:
         send(run, step, scope._replace(number=scope.number + 1), request, state)
 
 
-def _is_new(run: Run, state: State, key: str, number: int) -> bool:
-    return run.crawl.memory.claim(digest(state["chain"], key), str(number))
+def _is_new(run: Run, state: State, keys: Iterable[str], number: int) -> bool:
+    """Claim all of the keys for this page of the chain. False if another page has any of them."""
+    claims = [run.crawl.memory.claim(digest(state["chain"], key), str(number)) for key in keys]
+    return all(claims)
 
 
-def _current_value(step: nodes.Paginate, scope: Scope) -> int | None:
+def _current_value(run: Run, step: nodes.Paginate, scope: Scope) -> int | None:
     assert step.param
     name = step.param.text(scope)
-    text = as_text(parameter(_repeatable(scope, name), name)).strip()
+    text = as_text(parameter(_repeatable(run, scope, name), name)).strip()
     if text and not (text.removeprefix("-").isdecimal() and len(text) < 19):
         raise StepError(f"{name}={shown(text)} cannot be counted up; for a cursor, add next=")
     return int(text) if text else None
@@ -125,21 +138,17 @@ def _current_value(step: nodes.Paginate, scope: Scope) -> int | None:
 def _counted(run: Run, step: nodes.Paginate, scope: Scope, value: Any) -> Request:
     assert step.param
     name = step.param.text(scope)
-    return with_parameter(_repeatable(scope, name), name, value, run.secrets)
+    return with_parameter(_repeatable(run, scope, name), name, value, run.secrets)
 
 
-def _repeatable(scope: Scope, name: str) -> Request:
+def _repeatable(run: Run, scope: Scope, name: str) -> Request:
     """The current request, or the one that it was redirected to if the parameter can only go there."""
     page, request = scope.reply, scope.reply.request
-    if parameter(request, name) is not None or page_key(page.url or "") == page_key(request.url):
+    asked = run.secrets.reveal(request.url, request.encoding)
+    if parameter(request, name) is not None or page_key(page.response.url) == page_key(asked):
         return request
     sent = page.response.request
-    if (
-        request.method != "GET"
-        and sent is not None
-        and sent.method == request.method
-        and sent.url == page.response.url
-    ):
+    if request.method != "GET" and sent is not None and sent.method == request.method:
         return replace(request, url=page.url or "")
     return _like(request, Request(page.url or ""))
 
@@ -163,8 +172,8 @@ def _linked(run: Run, step: nodes.Paginate, scope: Scope) -> Request | None:
         assert step.next
         targets = scope.select(step.next)
     if step.param:
-        cursor = plain(targets[0]) if targets and page.kind == "JSON" else _cursor(targets)
-        return None if cursor is None or cursor is False else _counted(run, step, scope, cursor)
+        cursor = _cursor(targets[0]) if targets else None
+        return None if cursor is None else _counted(run, step, scope, cursor)
     for target in targets:
         if not (isinstance(target, str) or iselement(target) or target is False):
             raise StepError(f"next= gives {shown(target)}, not a link; to send it as a parameter, add param=")
@@ -174,9 +183,11 @@ def _linked(run: Run, step: nodes.Paginate, scope: Scope) -> Request | None:
     return None
 
 
-def _cursor(targets: list[Any]) -> Any:
-    for target in targets[:1]:
-        if iselement(target):
-            return target.get("value") or plain(target)
-        return next(map(plain, xpath_matches(target)), None)
-    return None
+def _cursor(target: Any) -> Any:
+    if target is True:
+        raise StepError("next= gives true, not a cursor; to count the parameter up, leave next= out")
+    if iselement(target):
+        return target.get("value") or plain(target)
+    if isinstance(target, float):
+        return next(iter(xpath_matches(target)), None)
+    return None if target is False or target == "" else target

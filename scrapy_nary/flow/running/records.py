@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lxml import etree
-from lxml.etree import iselement
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.analysis import is_over_page, on_same_page
@@ -19,38 +18,43 @@ from scrapy_nary.flow.running.scope import Scope
 from scrapy_nary.flow.running.values import value_of
 from scrapy_nary.flow.tasks import digest
 
-_IDENTIFYING = etree.XPath(
-    ".//text()[not(parent::script or parent::style)] | .//@href | .//@src | .//@alt | .//option/@value"
-    " | .//@*[starts-with(name(), 'data-') and substring(name(), string-length(name()) - 1) = 'id']",
-    smart_strings=False,
-)
-_ATTRIBUTES = etree.XPath(".//@*", smart_strings=False)
-_WORDS = etree.XPath("//body//text()[not(parent::script or parent::style)]", smart_strings=False)
-_CLOCKS = re.compile(r"\d+:\d\d[:.\d]*|\d{9}[.\d]*|\d+\.\d{3,}")
+_TEXTS = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
+_IDENTIFYING = re.compile(r"href|src|alt|data-.*id")
+_CLOCKS = re.compile(r"\d:\d\d[:.\d]*|\d{9}[.\d]*|\d\.\d{3,}")
+_PAGE_PART = re.compile(r"(?:/page)?/\d{1,9}/?$|/$")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-def signature(run: Run, step: nodes.Paginate, scope: Scope) -> str | None:
-    """A digest of the page's records, or None if steps look for records and find none."""
+def signatures(run: Run, step: nodes.Paginate, scope: Scope) -> list[str]:
+    """A page is a repeat if it shares one of these with another. There are none if it has no records."""
     probe = _Probe(Run(run.crawl, run.task))
     probe.steps(step.children, scope)
     has_records = any(map(_finds_records, on_same_page(step.children)))
     if has_records and not probe.records:
-        return None
+        return []
     found = probe.records or probe.values or [_CLOCKS.sub("", _whole_page(scope))]
     # Links in a record often say which page they are on.
     own_parameter = re.escape(step.param.text(scope)) if step.param else "page"
-    texts = sorted(re.sub(rf"[?&]{own_parameter}=\d+", "", text) for text in found)
+    texts = sorted(re.sub(rf"[?&]{own_parameter}=\d+", "", "\0".join(found)).split("\0"))
     if (step.counts and has_records) or scope.page.kind != "HTML":
-        return digest(texts)
-    # Pages that a site links one to the next may well share a value or a heading.
-    return digest(texts, "".join(_WORDS(scope.reply.document.root)).translate(_NO_DIGITS))
+        return [digest(texts)]
+    # Chapters that link one to the next may share a heading. A repeat also shares its words, or its path.
+    words = "".join(_TEXTS(scope.reply.document.root)).translate(_NO_DIGITS)
+    path = _PAGE_PART.sub("", (scope.page.url or "").partition("?")[0])
+    return [digest(texts, words), digest(texts, path)] if has_records else [digest(texts, words)]
 
 
 def _finds_records(step: nodes.Step) -> bool:
-    return isinstance(step, nodes.Extract | nodes.Follow) or (
-        isinstance(step, nodes.ForEach) and is_over_page(step)
+    return (
+        is_over_page(step)
+        if isinstance(step, nodes.ForEach)
+        else isinstance(step, nodes.Extract | nodes.Follow)
     )
+
+
+def _only_leads_to_records(step: nodes.ForEach) -> bool:
+    inner = [child for child in step.children if not isinstance(child, nodes.Value | nodes.Log)]
+    return bool(inner) and all(map(_finds_records, inner))
 
 
 def _whole_page(scope: Scope) -> str:
@@ -58,9 +62,13 @@ def _whole_page(scope: Scope) -> str:
 
 
 def _text(match: Any) -> str:
-    if iselement(match):
-        return "".join(_IDENTIFYING(match)).strip() or " ".join(_ATTRIBUTES(match))
-    return str(match)
+    """An element is told by its text and by what it links to, or else by all of its attributes."""
+    if not etree.iselement(match):
+        return str(match)
+    attributes = [pair for element in match.iter(etree.Element) for pair in element.items()]
+    links = [value for name, value in attributes if _IDENTIFYING.fullmatch(name)]
+    text = "".join(_TEXTS(match)).strip() or (match.text or "").strip()
+    return " ".join([text, *links]) if text or links else str(attributes)
 
 
 class _Probe:
@@ -74,13 +82,13 @@ class _Probe:
     def steps(self, steps: Iterable[nodes.Step], scope: Scope) -> None:
         for step in steps:
             if isinstance(step, nodes.Value):
-                scope = scope.bind(
-                    step.name if step.binds else None, value := value_of(self._run, step, scope)
-                )
-                self.values += [repr(value)] * step.reads_page
+                value = value_of(self._run, step, scope)
+                scope = scope.bind(step.name if step.binds else None, value)
+                self.values += [repr(value)] if step.reads_page else []
                 continue
             try:
-                self.records += map(_text, self._matches(step, scope))
+                for match in self._matches(step, scope):
+                    self.records.append(_text(match))
             except StepError:  # The page must run, so that this is reported.
                 self.records.append("failed")
 
@@ -90,11 +98,13 @@ class _Probe:
         elif isinstance(step, nodes.Follow):
             yield from discovery.links(step, scope)
         elif isinstance(step, nodes.ForEach):
-            for match, inner in loops.matches(self._run, step, scope):
-                if is_over_page(step):
-                    yield match
-                else:
-                    self.steps(step.children, inner.bind(step.alias, match))
+            found = loops.matches(self._run, step, scope)
+            # A lone match around the records, such as their table, is there on an empty page too.
+            if is_over_page(step) and not (len(found) == 1 and _only_leads_to_records(step)):
+                yield from (match for match, _ in found)
+                return
+            for match, inner in found:
+                self.steps(step.children, inner.bind(step.alias, loops.held(match)))
         elif isinstance(step, nodes.Choose | nodes.Branch):
             if branch := control.taken(step, scope):
                 self.steps(branch.children, scope)

@@ -25,7 +25,11 @@ def item(run: Run, step: nodes.Item, scope: Scope) -> None:
 def extract(run: Run, step: nodes.Extract, scope: Scope) -> None:
     assert step.learnt
     outer = _outer(run, step, scope)
-    learnt_rows = run.wrapper_rows(step.learnt, scope)
+    try:
+        learnt_rows = run.wrapper_rows(step.learnt, scope)
+    except StepError as error:
+        run.abandon(step, scope, error)
+        learnt_rows = []
     if not learnt_rows and step.outer:
         learnt_rows = [{}]
     for learnt in learnt_rows:

@@ -97,16 +97,16 @@ class Scope(NamedTuple):
         return collapse(self.node) if isinstance(self.node, str) else text_of(self.element)
 
     @property
-    def json(self) -> Any:
+    def json(self) -> list[Any]:
+        """The JSON of the context. A script may hold several values."""
         if self.data is not NO_DATA:
-            return self.data
+            return [self.data]
         if self.node is not None:
             return find_json(raw_text(self.node))
         if self.page.kind in ("HTML", "XML"):
-            raise StepError(
-                f'the reply is {self.page.kind}, not JSON; for JSON in a script, add source="//script"'
-            )
-        return self.reply.data if self.page.kind == "JSON" else find_json(self.reply.text)
+            advice = 'for JSON in a script, add source="//script"'
+            raise StepError(f"the reply is {self.page.kind}, not JSON; {advice}")
+        return [self.reply.data] if self.page.kind == "JSON" else find_json(self.reply.text)
 
     def xpath(self, xpath: XPath, *, placed: bool = False) -> Any:
         if not xpath.reads_page:
@@ -137,7 +137,7 @@ class Scope(NamedTuple):
         if meant is None:
             wanted = "JSON, so it must be JMESPath" if self.is_json else "not JSON, so it must be XPath"
             raise StepError(f"{shown(query.source)} is asked of a reply that is {wanted}: {query.fault}")
-        return meant.evaluate(self.json) if isinstance(meant, JmesPath) else self.xpath(meant)
+        return meant.evaluate(self.json[0]) if isinstance(meant, JmesPath) else self.xpath(meant)
 
 
 def raw_text(match: Any) -> str:

@@ -119,8 +119,8 @@ def markup(source: Query, scope: Scope) -> Iterator[Scope]:
 def json_matches(query: JmesPath, source: Query | None, scope: Scope) -> list[Any]:
     """Where `source` selects several scripts, those that hold only code are passed over."""
     if source is None:
-        return query.matches(scope.json)
-    documents = []
+        return [match for document in scope.json for match in query.matches(document)]
+    documents: list[Any] = []
     faults: list[StepError] = []
     broken: list[StepError] = []
     for match in scope.select(source):
@@ -128,7 +128,7 @@ def json_matches(query: JmesPath, source: Query | None, scope: Scope) -> list[An
             documents.append(match)
         elif (text := raw_text(match)).strip():
             try:
-                documents.append(find_json(text))
+                documents += find_json(text)
             except StepError as error:
                 is_code = iselement(match) and "json" not in match.get("type", "")
                 (faults if is_code else broken).append(error)

@@ -1,6 +1,7 @@
 """The request that a click on a link or a button makes."""
 
 import re
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -16,11 +17,12 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import text_of
 
 _POSTBACK = re.compile(
-    r"""(?:__doPostBack|WebForm_PostBackOptions)\(\s*\\?(['"])(.*?)\\?\1\s*,\s*\\?(['"])(.*?)\\?\3"""
+    r"""(?:__doPostBack|WebForm_PostBackOptions)\(\s*\\?(['"])([^'"]*?)\\?\1\s*,\s*\\?(['"])(.{0,2000}?)\\?\3"""
 )
 _LOCATION = re.compile(r"""location(?:\.href)?\s*=\s*(['"])([^'"]+)\1\s*;?\s*(?:return false;?\s*)?$""")
 _NOWHERE = re.compile(r"#.*|javascript:\s*(?:void\s*\(?0?\)?)?\s*;?|", re.IGNORECASE)
 _IDLE_SCRIPT = re.compile(r"\s*(?:return\s+false\s*;?\s*)?")
+_DESCRIPTIONS = ("aria-label", "alt", "title")
 _CLICKABLE = ("a", "area", "link", "button", "input")
 
 
@@ -84,19 +86,18 @@ def _post_back(target: str, argument: str, link: Element | None, page: Reply, se
 def labelled(root: Element, label: str) -> list[Element]:
     """The links and buttons that say `label`, best first. Case, and arrows around a word, do not matter."""
     wanted = label.casefold().strip()
-    ranked = []
+    words, ranked = _words(wanted), []
     for element in root.iter("a", "area", "button", "input"):
         if element.tag == "input" and element.get("type", "").lower() not in ("submit", "image", "button"):
             continue
         visible = element.get("value", "") if element.tag == "input" else text_of(element)
-        described = [e.get(name, "") for e in element.iter() for name in ("aria-label", "alt", "title")]
-        texts = [(text or "").casefold().strip() for text in (visible, *described)]
-        if wanted in texts:
-            ranked.append((0 if wanted == texts[0] else 2, element))
-        elif _words(wanted) and _words(wanted) in map(_words, texts):
-            ranked.append((1 if _words(wanted) == _words(texts[0]) else 3, element))
+        described = (value for e in element.iter("*") for name, value in e.items() if name in _DESCRIPTIONS)
+        for is_described, text in [(False, visible), *((True, value) for value in described)]:
+            if (text := text.casefold().strip()) == wanted or (words and _words(text) == words):
+                ranked.append(((is_described, text != wanted), element))
     return [element for _, element in sorted(ranked, key=lambda pair: pair[0])]
 
 
+@lru_cache(maxsize=4096)
 def _words(text: str) -> str:
     return " ".join(re.findall(r"\w+", text))

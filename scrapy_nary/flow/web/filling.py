@@ -10,11 +10,13 @@ from scrapy_nary.flow.expressions.variables import Reference, Values, as_json, a
 from scrapy_nary.flow.web.page import Page
 from scrapy_nary.flow.web.requests import URL_ENCODED
 from scrapy_nary.flow.web.secrets import Secrets
-from scrapy_nary.flow.web.storage import safe_name
+from scrapy_nary.flow.web.storage import MAX_NAME_BYTES, safe_name, shortened
 from scrapy_nary.flow.web.urls import ORIGIN, joined
 
 _JSON_LITERAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|true|false")
 _JSON_QUOTES = re.compile(r'\\.|"', re.DOTALL)
+_WHOLE_HOST = re.compile(r"(?:\.\w+|localhost|\]|:\d+):?$")
+_USER_FOLLOWS = re.compile("[^/?#]*@")
 _HOST_AND_PORT = re.compile(r"(?:https?:)?//(?:[^/?#]*@)?[^/?#:]*", re.IGNORECASE)
 
 
@@ -37,7 +39,7 @@ def fill_url(
             url = secrets.reveal(text) if secrets.starts(text) else text
         elif part.raw:
             url += text
-        elif _HOST_AND_PORT.fullmatch(url) and "@" not in template.source:
+        elif _HOST_AND_PORT.fullmatch(url) and not _USER_FOLLOWS.match(_literals(template.parts[index:])):
             url += re.sub(
                 r"[^\w.:-]", lambda match: quote(match[0], "", errors="replace"), secrets.reveal(text)
             )
@@ -48,6 +50,10 @@ def fill_url(
     if encoding != "utf-8" and not url.isascii():
         return joined(page.base, url, encoding)
     return page.resolve(url) if url else None
+
+
+def _literals(parts: tuple[str | Slot, ...]) -> str:
+    return "".join(part for part in parts if isinstance(part, str))
 
 
 def named_by(
@@ -61,11 +67,11 @@ def named_by(
         trusted.append(part)
     start = fill_url(Template("", tuple(trusted)), values, Page(), secrets) if trusted else None
     origin = ORIGIN.match(start or "")
-    if origin and (
-        len(trusted) == len(template.parts) or origin[0] != start or isinstance(trusted[-1], Slot)
-    ):
-        return origin[0]
-    return None
+    if origin is None:
+        return None
+    # In https://www.${name}.com, the trusted part stops in the middle of the host.
+    is_cut = len(trusted) < len(template.parts) and origin[0] == start and not _WHOLE_HOST.search(origin[0])
+    return None if is_cut else origin[0]
 
 
 def fill_proxy(template: Template, values: Values) -> str:
@@ -130,4 +136,4 @@ def fill_path(template: Template, values: Values, secrets: Secrets) -> str:
                 path += text or "."
             else:
                 path += "/".join(map(safe_name, text.strip("/").split("/")))
-    return path
+    return "/".join(shortened(name, MAX_NAME_BYTES) for name in path.split("/"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
 from lxml import etree
 from w3lib.encoding import resolve_encoding
@@ -33,6 +34,7 @@ def is_disabled(control: Element) -> bool:
     return bool(_SWITCHED_OFF(control))
 
 
+@lru_cache(maxsize=1)
 def owners(page: Reply) -> dict[Element, Element]:
     """The form of each control that has one, in page order."""
     root = page.document.root
@@ -156,7 +158,7 @@ def _selected(select: Element) -> list[Element]:
     if select.get("multiple") is None:
         is_menu = select.get("size", "1").strip() in ("", "0", "1")
         chosen = chosen[-1:] or (enabled[:1] if is_menu else [])
-    return [option for option in chosen if option in enabled]
+    return list(filter(set(enabled).__contains__, chosen))
 
 
 def _label(option: Element) -> str:

@@ -18,7 +18,7 @@ PLAIN = "text/plain"
 NO_FILE = "\0"  # The value of a file input, which is always left empty.
 
 _LINE_END = re.compile(r"\r\n?|\n")
-_CONTROLS = re.compile(r"\s*[\x00-\x1f\x7f]+\s*")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f]+")
 _USER = re.compile(r"(https?://)([^/?#]*)@", re.IGNORECASE)
 
 

@@ -16,12 +16,12 @@ from xml.sax.saxutils import escape
 from w3lib.url import safe_url_string
 
 from scrapy_nary.flow.tasks import digest
-from scrapy_nary.flow.web.urls import ORIGIN
 
 MASK = "***"
 
 _MARK = r"~[\w.-]*~(?P<codes>[a-z]*)~(?P<seal>[0-9a-f]{16})~"
 _MARKS = re.compile(_MARK, re.ASCII)
+_URL = re.compile(r"(https?://)(?:([^/?#]*)@)?([^/?#]*)(.*)", re.IGNORECASE | re.DOTALL)
 _SHORT = 6  # Shorter text turns up by chance, so it counts only as a whole word.
 _LONG = 12  # Longer text does not, so it is hidden even in `page.url`.
 
@@ -41,10 +41,11 @@ SPELLINGS: dict[str, Callable[[str, str], str]] = {
     "s": lambda text, encoding: quote(text, "/", encoding, "xmlcharrefreplace"),
     "l": lambda text, _: re.sub("%[0-9A-F]{2}", lambda match: match[0].lower(), text),
     "r": lambda text, _: repr(text)[1:-1],
-    "t": lambda text, _: ORIGIN.sub("", text, count=1) if ORIGIN.match(text) else text,
+    "t": lambda text, _: parts[4] if (parts := _URL.match(text)) else text,
+    "a": lambda text, _: (parts[2] or "") if (parts := _URL.match(text)) else "",
     "e": lambda text, _: text,
 }
-_ECHOES = ("", "q", "f", "j", "x", "u", "s", "ql", "fl", "qq", "r", "t", "tu")
+_ECHOES = ("", "q", "f", "j", "x", "u", "s", "ql", "fl", "qq", "r", "t", "tu", "a")
 
 
 class Secrets:
@@ -119,9 +120,7 @@ class Secrets:
 
     def conceal(self, text: str) -> str:
         """Put marks for the echoes in text that is about to be stored."""
-        origin = ORIGIN.match(text)
-        start = origin.end() if origin else 0
-        return text[:start] + self._find_echoes.sub(self._echo_mark, text[start:])
+        return self._mark_echoes(text, self._echo_mark)
 
     def restore(self, text: str) -> str:
         """The reverse of `conceal`."""
@@ -140,9 +139,14 @@ class Secrets:
             meant = self._seals[name] in requested or edges in ("=", "=&", "=#") or len(match[0]) >= _LONG
             return self.mark(name, codes) if meant else match[0]
 
-        origin = ORIGIN.match(url)
-        start = origin.end() if origin else 0
-        return url[:start] + self._find_echoes.sub(hide, url[start:])
+        return self._mark_echoes(url, hide)
+
+    def _mark_echoes(self, text: str, mark: Callable[[re.Match[str]], str]) -> str:
+        """A URL keeps its scheme and host, by which it is checked and queued."""
+        if (url := _URL.match(text)) is None:
+            return self._find_echoes.sub(mark, text)
+        user = "" if url[2] is None else f"{self._find_echoes.sub(mark, url[2])}@"
+        return url[1] + user + url[3] + self._find_echoes.sub(mark, url[4])
 
     def _echo_mark(self, match: re.Match[str]) -> str:
         if match["seal"]:

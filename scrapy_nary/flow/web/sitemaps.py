@@ -15,7 +15,7 @@ from scrapy_nary.page.document import MAX_PAGE_BYTES
 
 _LASTMOD = re.compile(r"\d{4}(?:-\d\d){0,2}(?![\d/.])")
 _END = re.compile(rb"</(?:\w+:)?(?:urlset|sitemapindex)\s*>|<(?:\w+:)?(?:urlset|sitemapindex)[^<>]*/>")
-_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?\]\]>)|&(?!#?\w+;)", re.DOTALL)
+_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
 
 
 @dataclass(frozen=True)

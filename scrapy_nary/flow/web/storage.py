@@ -11,7 +11,8 @@ from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.tasks import digest
 from scrapy_nary.flow.web.urls import ORIGIN
 
-MAX_NAME_BYTES = 100
+MAX_VALUE_BYTES = 100
+MAX_NAME_BYTES = 240  # Most file systems take 255, and a second choice adds 13.
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|%~\u202a-\u202e\u2066-\u2069\ud800-\udfff]|^[. -]|[. ]$')
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
@@ -25,10 +26,16 @@ def safe_name(value: str | None) -> str:
     name = _UNSAFE.sub(_escaped, value)
     if _DEVICE.match(name):
         name = f"%{ord(name[0]):02X}{name[1:]}"
-    if len(name.encode()) <= MAX_NAME_BYTES:
+    return shortened(name, MAX_VALUE_BYTES)
+
+
+def shortened(name: str, most_bytes: int) -> str:
+    """A long name is cut, and ends with its digest and its extension."""
+    if len(name.encode(errors="replace")) <= most_bytes:
         return name
     stem, extension = _split(name)
-    return f"{stem.encode()[: MAX_NAME_BYTES - 36].decode(errors='ignore')}~{digest(value)}{extension}"
+    start = stem.encode(errors="replace")[: most_bytes - 36].decode(errors="ignore")
+    return f"{start}~{digest(name)}{extension}"
 
 
 def _escaped(match: re.Match[str]) -> str:

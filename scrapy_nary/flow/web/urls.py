@@ -44,6 +44,7 @@ def _host_of_origin(origin: str) -> str | None:
         return None
 
 
+@lru_cache(maxsize=4096)
 def page_key(url: str) -> str:
     """The same text for all spellings of a page's URL: any fragment, escapes or order of parameters."""
     try:
