@@ -18,7 +18,6 @@ class Expected(Likeness):
         self.is_link = self.name in wrapper.link_columns
         self.is_required = profile.always_fills(column)
         self.is_shared = column.places < 0.9 * column.filled
-        self.labels = frozenset(column.usual("label", 0.8))
         self.example = column.items[0]
         self._sorts = frozenset(map(_sort, column.kinds))
 

@@ -81,8 +81,9 @@ class Inspection:
     def _is_in_its_setting(self, column: Expected) -> bool:
         """Whether something like a value stands under the column's label, or between its landmarks."""
         above, below = column.column.usual("above"), column.column.usual("below")
+        labels = set(column.column.usual("label"))
         return any(
-            self._has_label(place, column) or self.around.landmarks(place) == (*above, *below)
+            labels.intersection(self.around.labels(place)) or self.around.landmarks(place) == (*above, *below)
             for place in self.sightings(column)
         )
 
@@ -128,7 +129,11 @@ class Inspection:
         if 2 * len(under_label - set(places)) < len(places):
             return None
         label = quoted(
-            next(it for it in self.around.labels(min(under_label, key=_order)) if it in column.labels)
+            next(
+                it
+                for it in self.around.labels(min(under_label, key=lambda place: place.order))
+                if it in column.labels
+            )
         )
         detail = f"column {column.name!r} is no longer read from under its label {label}"
         return Drift(COLUMN_MOVED, column.name, self.document.name, detail)
@@ -164,7 +169,3 @@ class Inspection:
         key = value[:MAX_VALUE_LENGTH]
         is_telling = key not in column.values and any(map(str.isalpha, key))
         return is_telling and any(key in other.values for other in self.expected.columns)
-
-
-def _order(place: Place) -> int:
-    return place.start

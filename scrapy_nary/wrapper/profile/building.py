@@ -35,8 +35,8 @@ def take_profile(cascades: Sequence[Cascade], views: Sequence[View]) -> Profile 
     others = (path_digest(node.holder) for it in pages for node in it.texts.nodes)
     markup = set.intersection(*(markup_of(it.texts.view.document.root) for it in listing))
     columns = []
-    for number in range(len(cascades[0].stages)):
-        column = _with_clues(_values(records, number), listing, around, number)
+    for number, rank in enumerate(_ranks(listing[0])):
+        column = replace(_with_clues(_values(records, number), listing, around, number), rank=rank)
         likeness = Likeness(column, cuts_of(cascades, number), set(texts.split()))
         columns.append(_with_lookalikes(column, map(likeness.sightings, pages), set(in_records)))
     return Profile(
@@ -60,6 +60,13 @@ def _standing_texts(pages: Sequence[ReadPage]) -> list[str]:
     return [digests[0][n] for n in nearest_first if digests[0][n] in common]
 
 
+def _ranks(page: ReadPage) -> list[int]:
+    """For each column, how many others come before it in the page's fullest record."""
+    hits = max(page.records, key=lambda record: sum(map(bool, record.hits))).hits
+    orders = [next(page.places_of(hit))[0].order if hit else (0, 0) for hit in hits]
+    return [sum(other < order for other in orders) for order in orders]
+
+
 def _values(records: Sequence[Record], number: int) -> ColumnProfile:
     hits = [record.hits[number] for record in records]
     cells = [[] if hit is None else [hit[0]] if isinstance(hit[0], str) else hit[0] for hit in hits]
@@ -78,11 +85,13 @@ def _with_clues(
     column: ColumnProfile, pages: Sequence[ReadPage], around: Sequence[Surroundings], number: int
 ) -> ColumnProfile:
     """The commonest clues of each family, counted in a sample and scaled up to all places."""
-    places = [(page, place) for it, page in zip(pages, around, strict=True) for place in it.places[number]]
+    places = [
+        (page, *pair) for it, page in zip(pages, around, strict=True) for pair in it.places[number].items()
+    ]
     sample = _spread(places, KEPT_ROWS)
     counts: dict[str, Counter[str]] = {}
-    for page, place in sample:
-        for family, values in page.clues(place).items():
+    for page, place, value in sample:
+        for family, values in page.clues(place, value).items():
             counts.setdefault(family, Counter()).update(values)
     least = min(len(sample), max(2, len(sample) // 8))
     clues = tuple(

@@ -25,7 +25,7 @@ class ColumnProfile:
 
     `values` has an entry for each row that is kept: "" for null, and a line for each item of a list.
     `lookalikes` is the most texts on a training page that resembled the column and were not in it,
-    and `twins` the most of those that even had the markup of a value.
+    and `twins` the most of those that even had the markup of a value. `rank` is its order in a record.
     """
 
     filled: int = 0
@@ -35,6 +35,7 @@ class ColumnProfile:
     clues: tuple[Clue, ...] = ()
     lookalikes: int = 0
     twins: int = 0
+    rank: int = 0
 
     @property
     def items(self) -> list[str]:

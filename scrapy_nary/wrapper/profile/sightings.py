@@ -30,7 +30,7 @@ class ReadPage:
         self.places: list[dict[Place, str]] = [{} for _ in cascades[0].stages]
         for number, places in enumerate(self.places):
             hits = {hit[1]: hit for record in self.records if (hit := record.hits[number])}
-            places.update(pair for hit in hits.values() for pair in self._places_of(hit))
+            places.update(pair for hit in hits.values() for pair in self.places_of(hit))
         every = [place for places in self.places for place in places]
         self.taken = {n for place in every if not place.attribute for n in range(place.start, place.end)}
         self.taken_attributes = {(place.element, place.attribute) for place in every if place.attribute}
@@ -41,7 +41,7 @@ class ReadPage:
         nodes = enumerate(self.texts.nodes)
         return [(number, node.text, digest(node.text)) for number, node in nodes if number not in self.taken]
 
-    def _places_of(self, hit: Hit) -> Iterator[tuple[Place, str]]:
+    def places_of(self, hit: Hit) -> Iterator[tuple[Place, str]]:
         value, first, elements, route = hit
         items = [value] if isinstance(value, str) else value
         for element, item in zip(elements or [first] * len(items), items, strict=True):
@@ -59,6 +59,7 @@ class Likeness:
         self.values = frozenset(column.items)
         self.template = frozenset(template) - set(map(digest, self.values))
         self.attribute = next(iter(column.usual("attribute")), "")
+        self.labels = frozenset(column.usual("marked", 0.8))
         self._cuts = [re.compile(cut, re.DOTALL) for cut in cuts]
         lengths = list(map(len, self.values)) or [0]
         slack = 2 if len(self.values) > 8 else 4

@@ -34,6 +34,11 @@ class Place(NamedTuple):
     suffix: str = ""
     attribute: str = ""
 
+    @property
+    def order(self) -> tuple[int, int]:
+        """Sorts places as the page does."""
+        return self.start, -1 if self.attribute else len(self.prefix)
+
 
 class PageTexts:
     def __init__(self, view: View) -> None:

@@ -1,0 +1,181 @@
+"""Drift and repair on a corpus of labelled sites, put through redesigns. Run it from the project's root:
+
+    python -m benchmarks.redesign CORPUS [drift] [cost] [repair] [removed] [--tasks RE] [--redesigns RE]
+
+CORPUS has a folder for each task, with `train/` and `test/` pages, each beside a `.json` of its rows.
+docs/drift.md gives the method.
+"""
+
+import argparse
+import json
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import scrapy_nary
+from benchmarks.redesigns import REDESIGNS, redesigned, without
+from scrapy_nary.learning.repair import RepairError, repair
+from scrapy_nary.page.document import Document, parse
+from scrapy_nary.page.text import squeeze
+from scrapy_nary.wrapper.drift import Drift, DriftWatch
+from scrapy_nary.wrapper.model import Wrapper
+
+PAGES = 3
+
+Rows = list[dict[str, str | None]]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A task's wrapper, and its test pages after one redesign."""
+
+    task: str
+    redesign: str
+    wrapper: Wrapper
+    pages: list[Document]
+    rows: list[Rows]
+
+    def __str__(self) -> str:
+        return f"{self.task:30} {self.redesign or 'unchanged':10}"
+
+    def f1(self, wrapper: Wrapper, start: int = 0) -> float:
+        """On whole rows, over the pages from number `start`."""
+        hits = size = 0
+        for page, rows in zip(self.pages[start:], self.rows[start:], strict=True):
+            found, wanted = (Counter(map(self.key, it)) for it in (wrapper.extract(page), rows))
+            hits += (found & wanted).total()
+            size += found.total() + wanted.total()
+        return 2 * hits / size
+
+    def key(self, row: dict) -> tuple:
+        return tuple(row[column] and squeeze(row[column]) for column in self.wrapper.columns)
+
+    def drifts(self) -> list[Drift]:
+        watch = DriftWatch(self.wrapper)
+        seen = [drift for page in self.pages for drift in watch.see(page, self.wrapper.extract(page))]
+        return seen + watch.finish()
+
+
+def sites(options: argparse.Namespace, redesigns: Sequence[str]) -> Iterator[Site]:
+    """A redesign that changes no page of a task, as when it has no table, is left out."""
+    for task in sorted(path.parent for path in options.corpus.glob("*/task.json")):
+        paths = sorted(task.glob("test/*.html"))
+        if not paths or not re.search(options.tasks, task.name):
+            continue
+        wrapper = _trained(task, options.cache)
+        rows = [json.loads(path.with_suffix(".json").read_bytes()) for path in paths]
+        originals = [path.read_bytes() for path in paths]
+        plain = [redesigned(page, "") for page in originals]
+        for name in (name for name in redesigns if re.search(options.redesigns, name)):
+            pages = [redesigned(page, name) for page in originals] if name else originals
+            if pages != plain or not name:
+                documents = [parse(page, path.name) for page, path in zip(pages, paths, strict=True)]
+                yield Site(task.name, name, wrapper, documents, rows)
+
+
+def _trained(task: Path, cache: Path | None) -> Wrapper:
+    if cache is None:
+        return scrapy_nary.train(task / "train")
+    if not (path := cache / f"{task.name}.json").exists():
+        scrapy_nary.train(task / "train").save(path)
+    return Wrapper.load(path)
+
+
+def drift(options: argparse.Namespace) -> bool:
+    alarms = defaultdict(list)
+    for site in sites(options, ["", *REDESIGNS]):
+        score, drifts = site.f1(site.wrapper), site.drifts()
+        group = "unchanged" if not site.redesign else "broken" if score < 0.9 else "still working"
+        alarms[group].append(bool(drifts))
+        if bool(drifts) != (group == "broken"):
+            print(f"{site} F1 {score:.3f} {drifts[0].detail if drifts else 'NO DRIFT'}", flush=True)
+    for group, raised in alarms.items():
+        print(f"{group}: drift on {sum(raised)} of {len(raised)}")
+    return all(alarms["broken"]) and 20 * sum(alarms["unchanged"]) <= len(alarms["unchanged"])
+
+
+def stale(site: Site) -> Rows:
+    """An earlier crawl of the site: a fifth of the rows are not in it, and a fifth of the values differ."""
+    chance = random.Random(site.task)
+    rows = [row for page in site.rows for row in page if chance.random() > 0.2]
+    return [
+        {name: _outdated(it, chance) if it and chance.random() < 0.2 else it for name, it in row.items()}
+        for row in rows
+    ]
+
+
+def _outdated(value: str, chance: random.Random) -> str:
+    changed = re.sub(r"\d", lambda _: str(chance.randrange(10)), value)
+    return changed if changed != value else f"{value} (old)"
+
+
+def repaired(site: Site, known: Rows) -> tuple[float | None, str]:
+    """F1 on the pages that repair did not see, or None and the reason if it refuses."""
+    start = min(PAGES, len(site.pages) - 1)
+    try:
+        return site.f1(repair(site.wrapper, site.pages[:start], known=known).wrapper, start), ""
+    except RepairError as error:
+        return None, str(error).splitlines()[0]
+
+
+def repairs(options: argparse.Namespace) -> bool:
+    scores = defaultdict(list)
+    for site in sites(options, list(REDESIGNS)):
+        for mode, known in ("with known rows", stale(site)), ("without", []):
+            start = time.process_time()
+            score, reason = repaired(site, known)
+            scores[mode].append((score, site.redesign, site.f1(site.wrapper) < 0.9))
+            print(
+                f"{site} {mode:16} {score or 0:.3f} {time.process_time() - start:5.1f} s {reason}", flush=True
+            )
+    for mode, results in scores.items():
+        groups = {"all redesigns": results, "those that break the wrapper": [it for it in results if it[2]]}
+        groups |= {name: [it for it in results if it[1] == name] for name in REDESIGNS}
+        for name, group in ((name, [it[0] for it in group]) for name, group in groups.items() if group):
+            refused, poor = group.count(None), sum(it is not None and it < 0.9 for it in group)
+            average = mean(it or 0 for it in group)
+            print(
+                f"{mode}, {name}: mean F1 {average:.3f} in {len(group)}; {refused} refused; {poor} below 0.9"
+            )
+    means = [mean(it[0] or 0 for it in results) for results in scores.values()]
+    return means[0] >= 0.95 and means[1] >= 0.88
+
+
+def removed(options: argparse.Namespace) -> bool:
+    """A site that no longer shows a column must be refused, unless the values are still elsewhere on it."""
+    outcomes: Counter[str] = Counter()
+    for site in sites(options, [""]):
+        for column in site.wrapper.columns:
+            pages = [without(page, site.wrapper, column) for page in site.pages]
+            if None in pages:
+                continue
+            changed = replace(site, pages=[parse(redesigned(page, "renamed")) for page in pages])
+            score, _ = repaired(changed, [])
+            outcome = "refused" if score is None else "found elsewhere" if score >= 0.9 else "wrong"
+            outcomes[outcome] += 1
+            if outcome != "refused":
+                print(f"{site.task:30} without {column}: {outcome}", flush=True)
+    print(", ".join(f"{outcome} {count}" for outcome, count in outcomes.items()))
+    return not outcomes["wrong"]
+
+
+PARTS = {"drift": drift, "repair": repairs, "removed": removed}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--tasks", default="", metavar="RE", help="only the tasks whose names match")
+    parser.add_argument("--redesigns", default="", metavar="RE", help="only the redesigns whose names match")
+    parser.add_argument("--cache", type=Path, metavar="DIR", help="keep the trained wrappers here")
+    options = parser.parse_args()
+    met = [PARTS[part](options) for part in options.parts or PARTS]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,108 @@
+"""``scrapy nary repair W.json DIR [--known ROWS] -o NEW.json``"""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from scrapy.settings import Settings
+
+from scrapy_nary.commands._folder import find_pages
+from scrapy_nary.commands._terminal import counted, print_rows, printable, progress, warn
+from scrapy_nary.errors import OutputError, TableError
+from scrapy_nary.learning.repair import Repair, RepairError, repair
+from scrapy_nary.page.document import Document, parse
+from scrapy_nary.tables.cells import Cell
+from scrapy_nary.tables.reading import read_table
+from scrapy_nary.wrapper.model import Wrapper
+
+MAX_PAGES = 8
+_SAMPLE_ROWS = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("wrapper", metavar="W.json", help="the wrapper from before the change")
+    parser.add_argument("pages", metavar="DIR", nargs="+", help="a few saved pages of the changed site")
+    parser.add_argument("--known", metavar="ROWS", help="an earlier crawl's output; it may be out of date")
+    parser.add_argument("-o", "--output", metavar="NEW.json", required=True, help="the wrapper to write")
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    old = Wrapper.load(options.wrapper)
+    paths = find_pages(options.pages)
+    _protect_inputs(options, paths)
+    known = _known_rows(options.known, old.columns) if options.known else iter(())
+    documents = _some_of([path for path in paths if not _is_same(path, options.known)])
+    try:
+        with progress("Trying cascades") as advance:
+            result = repair(old, documents, known=known, progress=advance)
+    except RepairError as error:
+        _refuse(error, options)
+        return 1
+    result.wrapper.save(options.output)
+    _show(old, result, documents)
+    if options.known and not result.known:
+        warn(f"{options.known}: none of its rows is on these pages, so it gave no help")
+    print(
+        printable(
+            f"\nWrote {options.output}. Check the rows above, then use it in place of {options.wrapper}."
+        )
+    )
+    return 0
+
+
+def _is_same(one: str, other: str | None) -> bool:
+    return other is not None and all(map(os.path.exists, (one, other))) and os.path.samefile(one, other)
+
+
+def _protect_inputs(options: argparse.Namespace, pages: Sequence[str]) -> None:
+    if _is_same(options.wrapper, options.output):
+        raise OutputError(f"{options.output}: is the old wrapper, which is never replaced; name a new file")
+    if any(_is_same(options.output, it) for it in (options.known, *pages)):
+        raise OutputError(f"{options.output}: is also an input; name another file after -o")
+
+
+def _known_rows(path: str, columns: Sequence[str]) -> Iterator[Mapping[str, Cell]]:
+    table = read_table(path, columns=columns)
+    if table.columns and set(columns).isdisjoint(table.columns):
+        raise TableError(
+            f"{path}: has none of the wrapper's columns ({', '.join(columns)}); "
+            f"its own are {', '.join(table.columns)}; give them the wrapper's names"
+        )
+    return (row.values for row in table.rows)
+
+
+def _some_of(paths: list[str]) -> list[Document]:
+    if len(paths) > MAX_PAGES:
+        print(f"Using {MAX_PAGES} of the {len(paths):,} pages, at even steps.")
+        paths = [paths[number * len(paths) // MAX_PAGES] for number in range(MAX_PAGES)]
+    return [parse(Path(path)) for path in paths]
+
+
+def _refuse(error: RepairError, options: argparse.Namespace) -> None:
+    hint = "" if options.known else " an earlier crawl's output as --known, or"
+    lines = [
+        f"error: cannot be sure of {counted(len(error.doubts), 'column')}, so {options.output} is not written",
+        *(f"  {line}" for line in str(error).splitlines()),
+        f"Give{hint} pages that show these values; or label the pages and run `scrapy nary train`.",
+    ]
+    print(printable("\n".join(lines)), file=sys.stderr)
+
+
+def _show(old: Wrapper, result: Repair, documents: Sequence[Document]) -> None:
+    new = result.wrapper
+    rules = (
+        "the same, as they still give every row." if new.cascades == old.cascades else f"\n{new.describe()}"
+    )
+    print(printable(f"Old rules:\n{old.describe()}\n\nNew rules: {rules}".replace(": \n", ":\n")))
+    print("\nEach column was found again:")
+    width = max(map(len, result.reasons))
+    for column, reason in result.reasons.items():
+        print(printable(f"  {column:<{width}}  {reason}"))
+    for document in documents:
+        rows = new.extract(document)
+        before = counted(len(old.extract(document)), "row")
+        print(printable(f"\n{document.name}: {counted(len(rows), 'row')}; the old rules give {before}"))
+        if rows:
+            print_rows(new.columns, rows[:_SAMPLE_ROWS])

@@ -1,0 +1,87 @@
+"""Repair from end to end: find the columns, judge them, learn from them, and check what was learnt."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from scrapy_nary.errors import NaryError, WrapperError
+from scrapy_nary.learning.repair.finding import Finding
+from scrapy_nary.learning.repair.records import Records
+from scrapy_nary.learning.repair.relearning import Attempt, Relearner
+from scrapy_nary.learning.repair.verdict import Judgement, Verdict
+from scrapy_nary.learning.training import Progress
+from scrapy_nary.page.document import PageSource, parse
+from scrapy_nary.tables.cells import Cell
+from scrapy_nary.wrapper.model import Wrapper
+
+_GOOD = 0.98  # An attempt that agrees with the draft this well ends the search.
+_ENOUGH = 0.9
+
+
+class RepairError(NaryError):
+    """Some columns cannot be found for sure. `doubts` has the reason for each."""
+
+    def __init__(self, doubts: Mapping[str, str]) -> None:
+        super().__init__("\n".join(f"column {name!r}: {reason}" for name, reason in doubts.items()))
+        self.doubts = dict(doubts)
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """`reasons` says how each column was found. `known` rows of those given were on the pages."""
+
+    wrapper: Wrapper
+    reasons: Mapping[str, str]
+    known: int
+
+
+def repair(
+    wrapper: Wrapper,
+    pages: Iterable[PageSource],
+    *,
+    known: Iterable[Mapping[str, Cell]] = (),
+    progress: Progress | None = None,
+) -> Repair:
+    """Learn a wrapper with the same columns from unlabelled pages of the changed site, or raise RepairError."""
+    if wrapper.profile is None:
+        raise WrapperError("the wrapper has no profile of its training pages; label new pages, and train")
+    documents = [parse(page, f"page {number}") for number, page in enumerate(pages, 1)]
+    finding = Finding(wrapper, wrapper.profile, documents, known)
+    if finding.draft is None:
+        raise RepairError({target.name: "the pages have nothing like a record" for target in finding.targets})
+    records = Records(finding.draft)
+    judgements = _all_sure(list(Verdict(finding, records).judgements()))
+    best = _best(Relearner(finding, records).attempts(wrapper, progress), wrapper)
+    if best is None or best.agreement < _ENOUGH:
+        raise RepairError(_unlearnt(best, judgements))
+    matches = sum(records.known[number] is not None for number in records.wanted)
+    return Repair(best.wrapper, {it.column: it.reason for it in judgements}, matches)
+
+
+def _all_sure(judgements: Sequence[Judgement]) -> Sequence[Judgement]:
+    if doubts := {it.column: it.reason for it in judgements if not it.is_sure}:
+        raise RepairError(doubts)
+    return judgements
+
+
+def _best(attempts: Iterable[Attempt], old: Wrapper) -> Attempt | None:
+    """The old rules stay only if they give just the rows that were found."""
+    best = None
+    for attempt in attempts:
+        if (
+            attempt.wrapper.cascades == old.cascades
+            and attempt.agreement < 1
+            and attempt.wrapper.report is None
+        ):
+            continue
+        if best is None or attempt.agreement > best.agreement:
+            best = attempt
+        if best.agreement >= _GOOD:
+            break
+    return best
+
+
+def _unlearnt(best: Attempt | None, judgements: Sequence[Judgement]) -> dict[str, str]:
+    if best is None:
+        return {it.column: "its values were found, but no rule reads them" for it in judgements}
+    given = f"{best.matched} of the {best.labels} records found, and {best.strays} wrong rows"
+    return {best.worst_column: f"its values were found, but the best rules give {given}"}
