@@ -1,7 +1,9 @@
 """From a task to a Scrapy request, and from a failed download to its cause."""
 
 from collections import deque
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 from scrapy import Request
@@ -14,12 +16,12 @@ from scrapy.settings import BaseSettings
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.interpreter import Interpreter
 from scrapy_nary.flow.nodes import Flow
-from scrapy_nary.flow.tasks import Problem, Task
+from scrapy_nary.flow.tasks import Outgoing, Task
 from scrapy_nary.page.document import MAX_PAGE_BYTES
 
 # Keys of a request's meta.
 TASK = "nary_task"
-RENDER = "nary_render"  # (XPath to wait for, most scrolls)
+RENDER = "nary_render"
 PART = "nary_part"  # True for what a rendered page asks for by itself.
 CAUSE = "nary_cause"  # Why a reply that came cannot be used.
 DOUBTS = "nary_doubts"  # Problems with a reply that can.
@@ -34,6 +36,15 @@ _CAUSES = {
     "Timeout": "no whole reply came in time (DOWNLOAD_TIMEOUT)",
     "DataLoss": "the reply was cut short",
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Render:
+    """How to render a reply. `is_expired` is None where there is no login."""
+
+    wait_for: str | None = None
+    scrolls: int = 0
+    is_expired: Callable[[Response], bool] | None = None
 
 
 class Refused(IgnoreRequest):
@@ -51,36 +62,39 @@ class Requests:
         self._is_cached = settings.getbool("HTTPCACHE_ENABLED")
 
     def make(self, task: Task, **options: Any) -> Request:
-        assert task.request
         sent = self._interpreter.outgoing(task)
+        request = Request(
+            sent.url,
+            method=sent.method,
+            headers=sent.headers,
+            body=sent.body,
+            meta=self._meta(task, sent),
+            dont_filter=True,
+            **options,
+        )
+        if header := request.headers.get("Cookie"):  # Scrapy drops this header for the cookies in its jar.
+            pairs = (cookie.partition(b"=") for cookie in header.split(b";") if cookie.strip())
+            request.cookies = [
+                {"name": name.strip(), "value": value, "path": "/"} for name, _, value in pairs
+            ]
+        return request
+
+    def _meta(self, task: Task, sent: Outgoing) -> dict[str, Any]:
+        assert task.request
         meta: dict[str, Any] = {TASK: task}
         if not task.request.is_file:
             meta["download_maxsize"] = self._page_bytes
         if self._flow.proxy:
             meta["proxy"] = self._flow.proxy
         if task.request.render:
-            meta[RENDER] = task.request.wait_for, task.request.scroll
-        if self._is_cached:
+            is_expired = partial(self._interpreter.expired, task) if self._flow.login else None
+            meta[RENDER] = Render(task.request.wait_for, task.request.scroll, is_expired)
+        if self._is_cached:  # The cache keeps requests on disk, and would answer a new login with old pages.
             text = f"{sent.url} {sent.headers} {sent.body.decode(errors='replace')}"
-            meta["dont_cache"] = (
-                bool(self._flow.login or self._flow.proxy) or self._interpreter.redact(text) != text
+            meta["dont_cache"] = bool(
+                self._flow.login or self._flow.proxy or self._interpreter.redact(text) != text
             )
-        return Request(
-            sent.url,
-            method=sent.method,
-            headers=sent.headers,
-            body=sent.body,
-            meta=meta,
-            dont_filter=True,
-            **options,
-        )
-
-    def doubts(self, response: Response) -> list[Problem]:
-        redact = self._interpreter.redact
-        return [
-            replace(it, place=redact(it.place), message=redact(it.message))
-            for it in response.meta.get(DOUBTS, ())
-        ]
+        return meta
 
     def check_hop(self, request: Request) -> None:
         """Raises Refused if a redirect or a page's script leads to a host that the flow does not name."""
@@ -156,7 +170,8 @@ def cause_of(error: BaseException, request: Request, settings: BaseSettings) -> 
         return text
     if "max size" in text or "DOWNLOAD_MAXSIZE" in text or "Cancelled" in kind:
         size = request.meta.get("download_maxsize") or settings.getint("DOWNLOAD_MAXSIZE")
-        return f"the reply is larger than the limit of {f'{size:,} bytes' if size % 2**20 else f'{size >> 20} MiB'}"
+        limit = f"{size:,} bytes" if size % 2**20 else f"{size >> 20} MiB"
+        return f"the reply is larger than the limit of {limit}"
     if isinstance(error, IgnoreRequest):
         return (
             "robots.txt forbids it (ROBOTSTXT_OBEY)" if "by robots.txt" in text else text or "it was ignored"

@@ -1,29 +1,38 @@
-"""The two uses of Scrapy's scraper, which it has no documented way to reach."""
+"""The uses of Scrapy's scraper, which it has no documented way to reach."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
-from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
-from twisted.internet.defer import DeferredList
+from scrapy.utils.asyncio import is_asyncio_available
+from twisted.internet.defer import Deferred, DeferredList
 from twisted.python.failure import Failure
 
 
 async def emit(crawler: Crawler, rows: Sequence[Any], source: Response | Failure) -> None:
     """Send rows through the item pipelines, and wait for them. Only for use while `source` is scraped."""
-    scraper = crawler.engine.scraper
+    process = crawler.engine.scraper.start_itemproc_async
     if len(rows) == 1:
-        await scraper.start_itemproc_async(rows[0], response=source)
+        await process(rows[0], response=source)
         return
     # Rows that start together stay together and in order, unless a pipeline makes them wait.
-    for first in range(0, len(rows), scraper.concurrent_items):
-        batch = rows[first : first + scraper.concurrent_items]
-        started = [deferred_from_coro(scraper.start_itemproc_async(row, response=source)) for row in batch]
-        await maybe_deferred_to_future(DeferredList(started))
+    size = crawler.settings.getint("CONCURRENT_ITEMS")
+    for first in range(0, len(rows), size):
+        batch = [process(row, response=source) for row in rows[first : first + size]]
+        if is_asyncio_available():
+            await asyncio.gather(*batch)
+        else:
+            await DeferredList(map(Deferred.fromCoroutine, batch))
 
 
 def call_errback(crawler: Crawler, request: Request, error: Exception) -> None:
     """Run a request's errback with no download. The engine waits for it before it closes."""
     crawler.engine.scraper.enqueue_scrape(Failure(error), request)
+
+
+def expect_no_output(crawler: Crawler) -> None:
+    """Scrapy starts ``CONCURRENT_ITEMS`` workers for each callback's output: a fifth of a page's cost."""
+    crawler.engine.scraper.concurrent_items = 1

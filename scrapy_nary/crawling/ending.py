@@ -7,11 +7,11 @@ from heapq import nsmallest
 
 from scrapy.crawler import Crawler
 
-from scrapy_nary.crawling.feeds import FlowFeeds
+from scrapy_nary.crawling.feeds.exporting import FlowFeeds
 from scrapy_nary.crawling.job import Job
-from scrapy_nary.crawling.lost import is_same_file, write_lost
 from scrapy_nary.crawling.run import Run
 from scrapy_nary.crawling.status import announce, fail_command
+from scrapy_nary.crawling.stores.lost import is_same_file, write_lost
 from scrapy_nary.crawling.summary import LOSSES_SHOWN, Summary
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.tasks import Lost, Problem
@@ -30,7 +30,7 @@ class Ending:
     def end(self, reason: str) -> None:
         job = self._job
         if self._errors and isinstance(self._errors[0].__cause__, BrokenPipeError):
-            reason, self._errors = "limit", []  # The reader, such as `head`, has what it wanted.
+            reason, self._errors = "pipe_closed", []  # The reader, such as `head`, has what it wanted.
         with self._trying():
             if job.state and self._feeds.is_closed and not self._feeds.errors:
                 job.state.add(job.store.finished_keys())
@@ -61,14 +61,14 @@ class Ending:
             counts = job.store.counts() | counts
             problems |= {(problem.cause, problem.place): problem for problem in job.store.problems()}
             first_losses = nsmallest(LOSSES_SHOWN, job.store.losses(), key=lambda loss: loss.expected)
-        tried = counts["pages"] + counts["lost"] + counts["lost/expected"]
         return Summary(
             reason=reason,
             counts=counts,
             own_counts=recorder.counts,
             feeds=self._feeds.written(),
+            unchanged_feeds=self._feeds.unchanged(),
             first_losses=first_losses,
-            is_tolerated=not counts["lost"] or job.flow.tolerance.allows(counts["lost"], tried),
+            is_tolerated=job.tolerates(counts),
             lost_file=job.lost_file,
             problems=[*problems.values(), *self._left_out()],
             errors=list(dict.fromkeys(job.interpreter.redact(str(error)) for error in self._errors))[:3],

@@ -8,12 +8,12 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
 from scrapy.settings import Settings
 
-from scrapy_nary.crawling.downloading import CAUSE, RENDER, cause_of
-from scrapy_nary.crawling.settings import PACING, add_components, be_polite, configure_rendering
+from scrapy_nary.crawling.downloading import CAUSE, RENDER, Render, cause_of
+from scrapy_nary.crawling.settings import PACING, add_entries, be_polite, configure_rendering
 from scrapy_nary.page.document import MAX_PAGE_BYTES
 
 # A project's pipelines and feeds are for its crawls, and would empty or add to its output.
-_ONLY_FETCH = {
+_ONLY_FETCH: dict[str, Any] = {
     "ITEM_PIPELINES": {},
     "FEEDS": {},
     "JOBDIR": None,
@@ -40,7 +40,7 @@ class _FetchSpider(Spider):
     async def _fetch(self, url: str) -> Response | str:
         if not url.lower().startswith(("http://", "https://")):
             return "the address must start with http:// or https://"
-        meta = {"download_maxsize": MAX_PAGE_BYTES, **({RENDER: (None, 0)} if self.render else {})}
+        meta = {"download_maxsize": MAX_PAGE_BYTES, **({RENDER: Render()} if self.render else {})}
         try:
             request = Request(url, meta=meta, dont_filter=True)
         except ValueError as error:
@@ -58,7 +58,7 @@ def fetch(urls: Sequence[str], settings: Settings, *, render: bool = False) -> l
     be_polite(settings)
     for name, value in _ONLY_FETCH.items():
         settings.set(name, value, "cmdline")
-    add_components(settings, "DOWNLOADER_MIDDLEWARES", PACING)
+    add_entries(settings, "DOWNLOADER_MIDDLEWARES", PACING)
     if render:
         configure_rendering(settings)
     results: list[Response | str] = []

@@ -1,6 +1,7 @@
 """A flow made ready to run. Bad input is found here, before any request."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,13 +11,13 @@ from scrapy.settings import BaseSettings
 
 from scrapy_nary.crawling.downloading import Requests
 from scrapy_nary.crawling.extraction import Extractor
-from scrapy_nary.crawling.journal import Journal
-from scrapy_nary.crawling.lost import read_lost
+from scrapy_nary.crawling.feeds.storages import draft_of
 from scrapy_nary.crawling.project import lasting_path
 from scrapy_nary.crawling.settings import configure, configure_rendering, positive_number
-from scrapy_nary.crawling.state import State
-from scrapy_nary.crawling.storages import draft_of
-from scrapy_nary.crawling.store import Beginning, Outcome, Store
+from scrapy_nary.crawling.stores.base import Beginning, Outcome, Store
+from scrapy_nary.crawling.stores.journal import Journal
+from scrapy_nary.crawling.stores.lost import read_lost
+from scrapy_nary.crawling.stores.state import State
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.interpreter import Interpreter
 from scrapy_nary.flow.loading import load_flow
@@ -52,6 +53,11 @@ class Job:
         )
         self.requests = Requests(flow, self.interpreter, settings)
 
+    def tolerates(self, counts: Counter[str]) -> bool:
+        """Whether the flow allows the pages that were lost."""
+        tried = counts["pages"] + counts["lost"] + counts["lost/expected"]
+        return not counts["lost"] or self.flow.tolerance.allows(counts["lost"], tried)
+
     def _check_options(self, settings: BaseSettings) -> None:
         if self.limit and (settings["JOBDIR"] or settings["NARY_REDIS_URL"]):
             raise FlowError("--limit makes a trial run, which cannot have JOBDIR or NARY_REDIS_URL")
@@ -70,7 +76,7 @@ class Job:
         if not settings["NARY_REDIS_URL"]:
             return Journal(settings["JOBDIR"], beginning)
         try:
-            from scrapy_nary.crawling.shared import SharedStore
+            from scrapy_nary.crawling.stores.shared import SharedStore
         except ImportError as error:
             raise FlowError("NARY_REDIS_URL needs scrapy-redis: pip install 'scrapy-nary[redis]'") from error
         # Workers with the same command meet under the same name.

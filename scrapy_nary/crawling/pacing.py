@@ -1,6 +1,7 @@
-"""When a request may be sent: after a growing pause if it is a retry, and never before ``Retry-After``."""
+"""When a request may be sent: in its turn, after a pause if it is a retry, never before ``Retry-After``."""
 
 import time
+from collections.abc import Callable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Self
@@ -9,6 +10,8 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.defer import DeferredSemaphore
 
 from scrapy_nary.crawling.downloading import CAUSE
 from scrapy_nary.crawling.waiting import Bell
@@ -33,6 +36,8 @@ class Pacing:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._closed_until: dict[str, float] = {}
+        self._places: dict[str, DeferredSemaphore] = {}
+        self._sent: dict[Request, str] = {}
         self._is_halted = False
         self._halt = Bell()
         crawler.signals.connect(self._downloaded, signals.response_downloaded)
@@ -49,17 +54,44 @@ class Pacing:
             self._recall(host)
 
     async def process_request(self, request: Request) -> None:
-        while not self._is_halted:
-            if (seconds := self._turn(request) - time.monotonic()) <= 0:
-                return
-            await self._halt.wait(seconds)
-        raise Halted
-
-    def _turn(self, request: Request) -> float:
         host = self._crawler.engine.downloader.get_slot_key(request)
-        return max(request.meta.get(_NOT_BEFORE, 0), self._closed_until.get(host, 0))
+        if _NOT_BEFORE in request.meta:
+            await self._wait_until(lambda: request.meta[_NOT_BEFORE])
+        await self._take_place(request, host)
+        if host in self._closed_until:
+            await self._wait_until(lambda: self._closed_until[host])
+        if self._is_halted:
+            raise Halted
+
+    async def _wait_until(self, moment: Callable[[], float]) -> None:
+        while not self._is_halted and (seconds := moment() - time.monotonic()) > 0:
+            await self._halt.wait(seconds)
+
+    async def _take_place(self, request: Request, host: str) -> None:
+        """With no delay set, Scrapy 2.19 sends all that is queued for a host as soon as one place is free."""
+        if host not in self._places:
+            settings = self._crawler.settings
+            own = settings.getdict("DOWNLOAD_SLOTS").get(host, {}).get("concurrency")
+            self._places[host] = DeferredSemaphore(
+                max(own or settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), 1)
+            )
+        if not (place := self._places[host].acquire()).called:
+            await maybe_deferred_to_future(place)
+        self._sent[request] = host
+
+    def _leave_place(self, request: Request) -> None:
+        if (host := self._sent.pop(request, None)) is not None:
+            places = self._places[host]
+            places.release()
+            if places.tokens == places.limit:
+                self._places.pop(host, None)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        self._leave_place(request)
+        return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        self._leave_place(request)
         if isinstance(exception, _Recalled):
             return request.replace(dont_filter=True)
         request.meta[_NOT_BEFORE] = time.monotonic() + _pause(request)

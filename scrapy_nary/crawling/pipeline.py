@@ -3,10 +3,11 @@
 import logging
 import os
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
+from weakref import WeakSet
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -19,6 +20,7 @@ from scrapy_nary.crawling.extraction import Extractor
 from scrapy_nary.crawling.project import project_path
 from scrapy_nary.crawling.status import refusing_bad_input
 from scrapy_nary.errors import NaryError, WrapperError
+from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.page.document import parse
 from scrapy_nary.wrapper.model import Wrapper
 
@@ -85,6 +87,7 @@ class WrapperPipeline:
             logger.error("No rows from a page: %s", error, extra={"spider": self._crawler.spider})
             stats.inc_value("nary/lost")
         else:
+            self._report(self._extractor.take_drift())
             stats.inc_value("nary/pages")
             stats.inc_value("nary/rows", len(rows))
             if not rows:
@@ -94,13 +97,21 @@ class WrapperPipeline:
             await emit(self._crawler, rows, item.response)
         raise PageSplit("split into rows", log_level="DEBUG")
 
+    def close_spider(self) -> None:
+        self._report(self._extractor.finish())
+
+    def _report(self, drifts: list[Problem]) -> None:
+        for drift in drifts:
+            logger.warning("%s: %s", drift.place, drift.message, extra={"spider": self._crawler.spider})
+            self._crawler.stats.inc_value(f"nary/{drift.cause}")
+
     def _wrapper_for(self, page: Page) -> Wrapper:
         chosen = page.wrapper or self._choice.path_for(page.response.url)
         if chosen is None:
             raise WrapperError(
                 f"{page.response.url}: no pattern in NARY_WRAPPERS matches; add one, or give Page a wrapper"
             )
-        return chosen if isinstance(chosen, Wrapper) else self._load(chosen)
+        return chosen if isinstance(chosen, Wrapper) else self._load(os.fspath(chosen))
 
     def _uncount_drop(self, exception: BaseException) -> None:
         """A page that became rows was not lost, so it is taken back out of Scrapy's counts."""
@@ -117,6 +128,7 @@ class HandOverMiddleware:
 
     def __init__(self, choice: WrapperChoice) -> None:
         self._choice = choice
+        self._handed_over: WeakSet[Response] = WeakSet()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -129,9 +141,24 @@ class HandOverMiddleware:
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
-        handed_over = False
         async for output in result:
-            handed_over = handed_over or isinstance(output, Page)
+            if isinstance(output, Page):
+                self._handed_over.add(response)
             yield output
-        if not handed_over and 200 <= response.status < 300 and self._choice.path_for(response.url):
+        for page in self._hand_over(response):
+            yield page
+
+    def process_spider_exception(self, response: Response, exception: Exception) -> Iterator[Page] | None:
+        """A callback that fails, or closes the spider, does not take its page's rows with it."""
+        return self._hand_over(response, exception) if self._is_due(response) else None
+
+    def _hand_over(self, response: Response, exception: Exception | None = None) -> Iterator[Page]:
+        if self._is_due(response):
+            self._handed_over.add(response)
             yield Page(response)
+        if exception:
+            raise exception
+
+    def _is_due(self, response: Response) -> bool:
+        is_new = 200 <= response.status < 300 and response not in self._handed_over
+        return is_new and self._choice.path_for(response.url) is not None

@@ -3,6 +3,8 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from itemadapter import ItemAdapter
@@ -13,10 +15,11 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 from twisted.python.failure import Failure
 
+from scrapy_nary.commands._terminal import printable
 from scrapy_nary.crawling.emitting import emit
-from scrapy_nary.crawling.feeds import FlowFeeds
+from scrapy_nary.crawling.feeds.exporting import FlowFeeds
 from scrapy_nary.crawling.job import Job
-from scrapy_nary.crawling.store import Outcome
+from scrapy_nary.crawling.stores.base import Outcome
 from scrapy_nary.flow.tasks import Began, Count, Event, Log, Lost, Problem, Row, Task
 
 logger = logging.getLogger(__name__)
@@ -54,7 +57,7 @@ class Recorder:
                 case Began():
                     outcome.began.append(event.key)
                 case Log():
-                    logger.log(event.level, "%s", event.message, extra=self._log_extra)
+                    logger.log(event.level, "%s", printable(event.message), extra=self._log_extra)
                 case Lost():
                     level = logging.INFO if event.expected else logging.WARNING
                     logger.log(level, "Lost %s: %s", event.url, event.cause, extra=self._log_extra)
@@ -67,9 +70,10 @@ class Recorder:
         is_drift = problem.cause.startswith("drift/")
         outcome.counts[problem.cause if is_drift else f"problems/{problem.cause}"] += 1
         if (problem.cause, problem.place) not in self.problems:
+            problem = replace(problem, message=self._job.interpreter.redact(problem.message))
             self.problems[problem.cause, problem.place] = problem
             outcome.problems.append(problem)
-            logger.warning("%s: %s", problem.place, problem.message, extra=self._log_extra)
+            logger.warning("%s: %s", problem.place, printable(problem.message), extra=self._log_extra)
 
     def note(self, *events: Event) -> None:
         """Report what belongs to no task, and so to this process alone."""
@@ -93,7 +97,7 @@ class Recorder:
         if self._feeds.errors:
             return
         # Nothing is awaited from here on, so no other task's rows come between these and their record.
-        outcome.kept_rows = self._feeds.write(items)
+        outcome.kept_rows = self._feeds.write(items, partial(self._lose_row, task, outcome, "feed"))
         if items:
             outcome.counts["rows"] = len(items)
             outcome.counts.update(f"nulls/{column}" for column in _null_columns(items))
@@ -123,10 +127,11 @@ class Recorder:
 
     def _pipeline_failed(self, response: Source | None, failure: Failure) -> None:
         if found := self._open.get(id(response)):
-            task, outcome = found
-            message = self._job.interpreter.redact(f"a row was lost to an error: {failure.value!r}")
-            self._add_problem(Problem("pipeline", "ITEM_PIPELINES", message), outcome)
-            outcome.spoilt += (*task.once, *outcome.began)
+            self._lose_row(*found, "pipeline", "ITEM_PIPELINES", repr(failure.value))
+
+    def _lose_row(self, task: Task, outcome: Outcome, cause: str, place: str, error: str) -> None:
+        self._add_problem(Problem(cause, place, f"a row was lost to an error: {error}"), outcome)
+        outcome.spoilt += (*task.once, *outcome.began)
 
     def _count(self, counts: Counter[str]) -> None:
         self.counts.update(counts)

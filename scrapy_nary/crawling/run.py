@@ -10,17 +10,18 @@ from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import Response
 from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.asyncio import create_looping_call
+from twisted.internet.defer import CancelledError
 from twisted.python.failure import Failure
 
-from scrapy_nary.crawling.downloading import CAUSE, TASK, cause_of
-from scrapy_nary.crawling.emitting import call_errback
-from scrapy_nary.crawling.feeds import FlowFeeds
+from scrapy_nary.crawling.downloading import CAUSE, DOUBTS, TASK, cause_of
+from scrapy_nary.crawling.emitting import call_errback, expect_no_output
+from scrapy_nary.crawling.feeds.exporting import FlowFeeds
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.pacing import Halted, Pacing
 from scrapy_nary.crawling.recording import Recorder, Source
 from scrapy_nary.crawling.session import Session
 from scrapy_nary.crawling.status import fail_command
-from scrapy_nary.crawling.store import Outcome
+from scrapy_nary.crawling.stores.base import Outcome
 from scrapy_nary.crawling.waiting import Bell
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.interpreter import LoginError
@@ -48,6 +49,7 @@ class Run:
         self._news = Bell()
         self._heartbeat = create_looping_call(self._keep_alive)
         self._most_requests = crawler.settings.getint("CONCURRENT_REQUESTS") or 100
+        expect_no_output(crawler)
         crawler.signals.connect(self._idle, signals.spider_idle)
         crawler.signals.connect(self._dropped, signals.request_dropped)
         crawler.signals.connect(self._closed, signals.spider_closed)
@@ -102,7 +104,6 @@ class Run:
         if self._session.needs_login:
             async for event in self._job.interpreter.log_in(self._download_for_login):
                 self.recorder.note(event)
-            self.recorder.note(Count("logins"))
             for task in self._session.logged_in():
                 self._unsettled -= 1
                 self._send(task)
@@ -111,6 +112,8 @@ class Run:
         request = self._job.requests.make(task)
         try:
             return await self._crawler.engine.download_async(request)
+        except CancelledError:
+            raise
         except Exception as error:
             cause = cause_of(error, request, self._crawler.settings)
             raise LoginError(
@@ -158,10 +161,17 @@ class Run:
             return list(interpreter.fail(task, interpreter.redact(cause)))
         if CAUSE in source.meta:
             return list(interpreter.fail(task, interpreter.redact(source.meta[CAUSE])))
-        events = list(interpreter.run(task, source))
+        try:
+            with self._job.store.guard():
+                events = list(interpreter.run(task, source))
+        except NaryError:
+            raise
+        except Exception as error:  # One page must not stop the crawl, and every resume after it.
+            logger.exception("A fault in scrapy-nary", extra={"spider": self._crawler.spider})
+            return list(interpreter.fail(task, interpreter.redact(f"a fault in scrapy-nary: {error!r}")))
         if source.status < 400 and not any(_is_loss_of(task, event) for event in events):
             events.append(Count("pages"))
-        return [*events, *self._job.requests.doubts(source), *self._job.extractor.take_drift()]
+        return [*events, *source.meta.get(DOUBTS, ()), *self._job.extractor.take_drift()]
 
     # Stopping
 
@@ -170,6 +180,8 @@ class Run:
         try:
             with self._job.store.guard():
                 yield
+        except CancelledError:
+            raise
         except NaryError as error:
             self.error = self.error or error
             self._stop("login_failed" if isinstance(error, LoginError) else "error")

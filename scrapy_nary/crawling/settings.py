@@ -1,23 +1,28 @@
 """The settings that a flow's crawl runs with."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from importlib.util import find_spec
 from shutil import which
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import scrapy
-from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 from scrapy.utils.project import inside_project
 
-from scrapy_nary.errors import FlowError
+from scrapy_nary.errors import FlowError, suggestion
 from scrapy_nary.tables.writing import EXPORTERS
 
 Number = TypeVar("Number", int, float)
 
-PACING: dict[str, int | None] = {"scrapy_nary.crawling.pacing.Pacing": 950}
+PACING: dict[str, int | None] = {"scrapy_nary.crawling.pacing.Pacing": 9999}
+STATIC_FILES_SLOT = "scripts and styles"
 
+_OWN = (
+    "NARY_WRAPPERS NARY_FLOWS NARY_STATE NARY_LIMIT NARY_LOST NARY_RETRY "
+    "NARY_REDIS_URL NARY_REDIS_JOB NARY_REDIS_LEASE_SECONDS NARY_RENDER_SECONDS"
+).split()
 _POLITE = {
     "ROBOTSTXT_OBEY": True,
     "AUTOTHROTTLE_ENABLED": True,
@@ -29,12 +34,13 @@ _POLITE = {
 }
 _DEFAULTS = {
     "RETRY_TIMES": 5,
+    "METAREFRESH_MAXDELAY": 15,  # A page that stays longer is there to be read.
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # The loss is reported with its cause.
 }
 _COMPONENTS: dict[str, dict[str, int | None]] = {
     "DOWNLOADER_MIDDLEWARES": {"scrapy_nary.crawling.downloading.HostGuard": 40, **PACING},
     "EXTENSIONS": {
-        "scrapy_nary.crawling.feeds.FlowFeeds": 0,
+        "scrapy_nary.crawling.feeds.exporting.FlowFeeds": 0,
         "scrapy.extensions.feedexport.FeedExporter": None,
         "scrapy.extensions.spiderstate.SpiderState": None,  # A kill can tear its pickle in JOBDIR.
     },
@@ -51,18 +57,38 @@ def be_polite(settings: BaseSettings) -> None:
     if not inside_project():
         agent = f"scrapy-nary/{version('scrapy-nary')} Scrapy/{scrapy.__version__} (+https://scrapy.org)"
         settings.setdict({**_POLITE, "USER_AGENT": agent}, "default")
-    # Or the first cookie would fetch the public suffix list, from a host that no one named, and past any proxy.
+    # Or the first cookie would fetch the public suffix list, from an unnamed host and past any proxy.
     os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
 
 
 def configure(settings: BaseSettings) -> None:
+    _check_given(settings)
     be_polite(settings)
     settings.setdict(_DEFAULTS, "default")
     highest = max(SETTINGS_PRIORITIES.values())
     settings.set("SCHEDULER", "scrapy_nary.crawling.downloading.Passage", highest)
     for name, components in _COMPONENTS.items():
-        add_components(settings, name, components)
+        add_entries(settings, name, components)
     add_exporters(settings)
+
+
+def _check_given(settings: BaseSettings) -> None:
+    """A mistyped ``-s`` would end in a traceback, or be ignored."""
+    for name, given in settings.items():
+        if settings.getpriority(name) != SETTINGS_PRIORITIES["cmdline"]:
+            continue
+        if name.startswith("NARY_") and name not in _OWN:
+            raise FlowError(f"unknown setting {name}; {suggestion(name, _OWN)}")
+        kind = type(vars(default_settings).get(name)) if isinstance(given, str) else None
+        try:
+            if kind is bool:
+                settings.getbool(name)
+            elif kind in (int, float) and given not in ("True", "False", "true", "false"):
+                float(given)
+        except ValueError:
+            raise FlowError(
+                f"{name} must be {'1 or 0' if kind is bool else 'a number'}, not {given!r}"
+            ) from None
 
 
 def configure_rendering(settings: BaseSettings) -> None:
@@ -74,7 +100,9 @@ def configure_rendering(settings: BaseSettings) -> None:
         raise FlowError("rendering needs Scrapy's default reactor; leave the TWISTED_REACTOR settings alone")
     positive_number(settings, "NARY_RENDER_SECONDS", float)
     # Between the engine and the retries, so that it sees only final replies.
-    add_components(settings, "DOWNLOADER_MIDDLEWARES", {"scrapy_nary.crawling.rendering.Rendering": 540})
+    add_entries(settings, "DOWNLOADER_MIDDLEWARES", {"scrapy_nary.crawling.browser.rendering.Rendering": 540})
+    # Each script and style sheet is fetched once, so they need no delay.
+    add_entries(settings, "DOWNLOAD_SLOTS", {STATIC_FILES_SLOT: {"delay": 0, "concurrency": 6}})
     name = "PLAYWRIGHT_LAUNCH_OPTIONS"
     options = {"handle_sigint": False, **settings.getdict(name)}
     options["args"] = [*options.get("args", ()), *_BROWSER_FLAGS]
@@ -88,8 +116,8 @@ def configure_rendering(settings: BaseSettings) -> None:
     settings.set(name, options, settings.getpriority(name) or 0)
 
 
-def add_components(settings: BaseSettings, name: str, components: dict[str, int | None]) -> None:
-    settings.set(name, {**settings.getdict(name), **components}, settings.getpriority(name) or 0)
+def add_entries(settings: BaseSettings, name: str, entries: Mapping[str, Any]) -> None:
+    settings.set(name, {**settings.getdict(name), **entries}, settings.getpriority(name) or 0)
 
 
 def add_exporters(settings: BaseSettings) -> None:

@@ -11,7 +11,7 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 
 from scrapy_nary.crawling.ending import Ending
-from scrapy_nary.crawling.feeds import FlowFeeds
+from scrapy_nary.crawling.feeds.exporting import FlowFeeds
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.project import project_path
 from scrapy_nary.crawling.redaction import redacting_logs
@@ -86,10 +86,10 @@ class FlowSpider(Spider):
         self._reason = reason
         recorder = self._run.recorder
         recorder.note(*self.job.extractor.finish())
-        has_failed = (
-            self._run.error or recorder.counts["lost"] or any(it.fails for it in recorder.problems.values())
+        is_sound = self.job.tolerates(recorder.counts) and not any(
+            it.fails for it in recorder.problems.values()
         )
-        self._feeds.keeps_old_files = reason != "finished" or bool(has_failed)
+        self._feeds.keeps_old_files = reason != "finished" or not is_sound
 
     def _stopped(self) -> None:
         with self._cleanup:

@@ -3,14 +3,18 @@
 A program that runs a crawler itself has no command: it gets exceptions, and the stat ``nary/exit_status``.
 """
 
+import asyncio
 import inspect
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from scrapy.commands import ScrapyCommand
 from scrapy.settings import BaseSettings
+from scrapy.utils.log import get_scrapy_root_handler
 
 from scrapy_nary.errors import NaryError
 
@@ -21,10 +25,8 @@ def _running_command() -> ScrapyCommand | None:
     """The ``scrapy`` command that this code runs under, if any."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
-        if frame.f_code.co_name == "execute" and isinstance(
-            command := frame.f_locals.get("cmd"), ScrapyCommand
-        ):
-            return command
+        if frame.f_code.co_name == "execute" and isinstance(frame.f_locals.get("cmd"), ScrapyCommand):
+            return frame.f_locals["cmd"]
     return None
 
 
@@ -35,11 +37,13 @@ def fail_command() -> None:
 
 
 def announce(settings: BaseSettings, level: int, message: str) -> None:
-    """Tell the user, once and whatever the log level: on a command's terminal, and in a log kept elsewhere."""
-    if command := _running_command():
-        print(message, file=sys.stderr)
-    if not command or settings["LOG_FILE"]:
+    """Under a command, say it whatever the log level: on the terminal, and in any log file."""
+    if not _running_command():
         logger.log(level, "%s", message)
+        return
+    print(message, file=sys.stderr)
+    if settings["LOG_FILE"] and (handler := get_scrapy_root_handler()):
+        handler.handle(logger.makeRecord(logger.name, level, __file__, 0, message, (), None))
 
 
 @contextmanager
@@ -51,4 +55,13 @@ def refusing_bad_input(settings: BaseSettings) -> Iterator[None]:
         if not _running_command():
             raise
         announce(settings, logging.ERROR, f"error: {error}")
-        raise SystemExit(2) from None
+        _exit(2)
+
+
+def _exit(status: int) -> NoReturn:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:  # Twisted would catch SystemExit, log its traceback and go on.
+        logging.shutdown()
+        os._exit(status)
+    raise SystemExit(status) from None

@@ -9,6 +9,7 @@ from scrapy_nary.flow.tasks import Lost, Problem
 
 LOSSES_SHOWN = 5
 _PROBLEMS_SHOWN = 10
+_WANTED_ENDINGS = ("finished", "limit", "pipe_closed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,7 @@ class Summary:
     counts: Counter[str]
     own_counts: Counter[str]
     feeds: Sequence[str]
+    unchanged_feeds: Sequence[str]
     first_losses: Sequence[Lost]
     is_tolerated: bool
     lost_file: str | None
@@ -28,7 +30,7 @@ class Summary:
 
     @property
     def status(self) -> int:
-        is_whole = self.reason in ("finished", "limit") and self.is_tolerated
+        is_whole = self.reason in _WANTED_ENDINGS and self.is_tolerated
         return int(not is_whole or bool(self.errors) or any(problem.fails for problem in self.problems))
 
     def __str__(self) -> str:
@@ -63,9 +65,10 @@ class Summary:
 
     def _ending(self) -> Iterator[str]:
         yield from (f"error: {error}" for error in self.errors)
+        yield from (f"{name} is as it was." for name in self.unchanged_feeds)
         if self.reason == "limit":
             yield "Stopped at the limit."
-        elif self.reason != "finished":
+        elif self.reason not in _WANTED_ENDINGS:
             advice = "Run the same command to go on." if self.is_lasting else ""
             yield f"Stopped before the end ({self.reason}). {advice}".rstrip()
 

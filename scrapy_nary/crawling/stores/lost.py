@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from scrapy_nary.crawling.store import Beginning, Outcome, Store, loss_from_data, loss_to_data
+from scrapy_nary.crawling.stores.base import Beginning, Outcome, Store, loss_from_data, loss_to_data
 from scrapy_nary.errors import FlowError
 from scrapy_nary.files import replacing
 from scrapy_nary.flow.tasks import digest

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage, StdoutFeedStorage
 
-from scrapy_nary.crawling.storages import LineFile, WholeFile
-from scrapy_nary.crawling.store import Span, Store
+from scrapy_nary.crawling.feeds.storages import LineFile, WholeFile
+from scrapy_nary.crawling.stores.base import Span, Store
 from scrapy_nary.errors import OutputError
 from scrapy_nary.tables.cells import guard_formula
 from scrapy_nary.tables.writing import EXPORTERS

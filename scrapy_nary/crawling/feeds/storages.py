@@ -13,7 +13,7 @@ from typing import IO
 
 from scrapy import Spider
 
-from scrapy_nary.crawling.store import Span
+from scrapy_nary.crawling.stores.base import Span
 from scrapy_nary.errors import OutputError
 from scrapy_nary.files import replacing
 

@@ -7,9 +7,11 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from scrapy_nary.flow.tasks import Lost, Problem, Task
+
+Place = TypeVar("Place")
 
 
 @dataclass(slots=True)
@@ -57,6 +59,24 @@ class Span(NamedTuple):
 
     size: int
     reach: int
+
+
+class Taken(Generic[Place]):
+    """The tasks that are out of a store, and the place of each in it."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[int, tuple[Task, Place]] = {}
+
+    def add(self, text: str, place: Place) -> Task:
+        task = Task.from_json(text)
+        self._tasks[id(task)] = task, place
+        return task
+
+    def pop(self, task: Task) -> Place:
+        return self._tasks.pop(id(task))[1]
+
+    def places(self) -> list[Place]:
+        return [place for _, place in self._tasks.values()]
 
 
 class Store(ABC):

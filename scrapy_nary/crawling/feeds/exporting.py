@@ -1,6 +1,7 @@
 """Scrapy's feed exports, kept in step with a flow's tasks."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -10,10 +11,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
-from scrapy_nary.crawling.feed_files import FeedFiles, is_local, is_stream, is_written_at_the_end, name_of
+from scrapy_nary.crawling.feeds.files import FeedFiles, is_local, is_stream, is_written_at_the_end, name_of
+from scrapy_nary.crawling.feeds.storages import LineFile, WholeFile, writing_to
 from scrapy_nary.crawling.status import refusing_bad_input
-from scrapy_nary.crawling.storages import LineFile, WholeFile, writing_to
-from scrapy_nary.crawling.store import Store
+from scrapy_nary.crawling.stores.base import Store
 from scrapy_nary.errors import OutputError
 from scrapy_nary.flow.tasks import decode, encode
 
@@ -61,11 +62,8 @@ class FlowFeeds(FeedExporter):
         slots = [slot for slot in self.slots if is_written_at_the_end(slot)]
         for text in self._store.kept_rows() if slots else ():
             for slot in slots:
-                with self._writing(name_of(slot)):
-                    slot.start_exporting()
-                    assert slot.exporter
-                    slot.exporter.export_item(decode(text))
-                slot.itemcount += 1
+                with self._writing(slot):
+                    self._export(slot, [decode(text)], lambda feed, why: None)  # It was reported then.
 
     @contextmanager
     def holding(self, source: object) -> Iterator[list[Any]]:
@@ -81,28 +79,43 @@ class FlowFeeds(FeedExporter):
         else:
             super().item_scraped(item, spider)
 
-    def write(self, items: Sequence[Any]) -> list[str]:
-        """Write items to every feed. Gives what the store must keep to write them again."""
+    def write(self, items: Sequence[Any], refused: Callable[[str, str], None]) -> list[str]:
+        """Write items to every feed, and give what the store must keep to write them again.
+
+        `refused(feed, why)` is told of an item that a format cannot hold.
+        """
         if not (items and self.slots):
             return []
-        first = self.slots[0]
-        with self._writing(name_of(first) if len(self.slots) == 1 else "a feed"):
-            for item in items:
-                super().item_scraped(item, first.spider)
-            for file in self._files.line_files:
-                if file.has_rows_waiting:
-                    self._files.flush(file)
-            for slot in self._streams:
-                if slot.file:
+        for index, slot in enumerate(self.slots):
+            with self._writing(slot):
+                self.slots[index] = self._export(slot, items, refused)
+                if isinstance(slot.storage, LineFile) and slot.storage.has_rows_waiting:
+                    self._files.flush(slot.storage)
+                elif slot.file and slot in self._streams:
                     slot.file.flush()
         if self._store.is_lasting and not self.is_prompt:
             return [encode(ItemAdapter(item).asdict()) for item in items]
         return []
 
-    @contextmanager
-    def _writing(self, name: str) -> Iterator[None]:
+    def _export(self, slot: FeedSlot, items: Sequence[Any], refused: Callable[[str, str], None]) -> FeedSlot:
+        """Scrapy's own export, for one feed. Gives the feed's slot, which is a new one after a full batch."""
+        every, self.slots = self.slots, [slot]
         try:
-            with writing_to(name):
+            for item in items:
+                try:
+                    super().item_scraped(item, slot.spider)
+                except OutputError as error:
+                    if slot.feed_options["batch_item_count"]:
+                        raise
+                    refused(name_of(slot), str(error))
+            return self.slots[0]
+        finally:
+            self.slots = every
+
+    @contextmanager
+    def _writing(self, slot: FeedSlot) -> Iterator[None]:
+        try:
+            with writing_to(name_of(slot)):
                 yield
         except OutputError as error:
             self.errors.append(error)
@@ -142,6 +155,15 @@ class FlowFeeds(FeedExporter):
         """The feeds that are worth naming in the summary."""
         slots = [slot for slot in self.slots if slot.itemcount and slot not in self._streams]
         return [name_of(slot) for slot in slots if not self.errors or isinstance(slot.storage, LineFile)]
+
+    def unchanged(self) -> list[str]:
+        """The files that were to be replaced, and still hold older rows."""
+        if not (self.keeps_old_files or self.errors):
+            return []
+        slots = [
+            it for it in self.slots if it.feed_options.get("overwrite") and name_of(it) not in self.written()
+        ]
+        return [name for name in map(name_of, slots) if os.path.isfile(name)]
 
     def left_out(self) -> dict[str, list[str]]:
         """For each feed, the columns that came too late for its header."""

@@ -21,7 +21,15 @@ from scrapy.settings import BaseSettings, Settings
 from scrapy_redis.connection import get_redis_from_settings
 
 from scrapy_nary.crawling.settings import positive_number
-from scrapy_nary.crawling.store import Beginning, Outcome, Span, Store, loss_from_data, loss_to_data
+from scrapy_nary.crawling.stores.base import (
+    Beginning,
+    Outcome,
+    Span,
+    Store,
+    Taken,
+    loss_from_data,
+    loss_to_data,
+)
 from scrapy_nary.errors import FlowError, OutputError
 from scrapy_nary.flow.tasks import Lost, Problem, Task
 
@@ -36,6 +44,12 @@ _COMMON = f"""
 local function key(name) return ARGV[1] .. name end
 local clock = redis.call('TIME')
 local now = clock[1] + clock[2] / 1e6
+
+local function expire(prefix)
+  for name in string.gmatch('last tasks queue counts problems losses spoilt once claims', '%a+') do
+    redis.call('EXPIRE', prefix .. name, {_RESULT_SECONDS})
+  end
+end
 
 local function add(outcome)
   for _, task in ipairs(outcome.tasks) do
@@ -56,16 +70,19 @@ local function add(outcome)
   end
   if redis.call('EXISTS', key('tasks')) == 0 then
     redis.call('EXPIRE', KEYS[1], {LATE_SECONDS})
-    for _, name in ipairs({{'last', 'counts', 'problems', 'losses', 'spoilt', 'once', 'claims'}}) do
-      redis.call('EXPIRE', key(name), {_RESULT_SECONDS})
-    end
+    expire(ARGV[1])
   end
   return finished
 end
 """
 _JOIN = """
-local found = redis.call('HGET', KEYS[1], 'identity')
-if not found or (found ~= ARGV[2] and redis.call('TTL', KEYS[1]) >= 0) then
+local identity, prefix = unpack(redis.call('HMGET', KEYS[1], 'identity', 'prefix'))
+local function is_under_way()
+  return redis.call('EXISTS', prefix .. 'tasks') == 1
+    and redis.call('EXISTS', prefix .. 'counts', prefix .. 'leases') > 0
+end
+if not identity or (identity ~= ARGV[2] and not is_under_way()) then
+  if identity then expire(prefix) end
   redis.call('DEL', KEYS[1])
   redis.call('HSET', KEYS[1], 'prefix', ARGV[1], 'identity', ARGV[2], 'started', ARGV[3], 'clock', now)
   for _, claim in ipairs(cjson.decode(ARGV[5])) do redis.call('HSET', key('claims'), claim[1], claim[2]) end
@@ -109,7 +126,7 @@ class SharedStore(Store):
     def __init__(self, settings: BaseSettings, name: str, beginning: Beginning) -> None:
         self._lease_seconds = positive_number(settings, "NARY_REDIS_LEASE_SECONDS", float) or LEASE_SECONDS
         self._renewed = time.monotonic()
-        self._taken: dict[int, str] = {}
+        self._taken = Taken[str]()
         self._name = f"nary:{name}"
         self._prefix = f"{self._name}:{beginning.started.isoformat()}:"
         self._connect(settings)
@@ -164,22 +181,21 @@ class SharedStore(Store):
     def take(self, count: int) -> list[Task]:
         tasks = []
         for number, text in self._call(_TAKE, count, self._lease_seconds):
-            if number in self._taken.values():  # Our own lease ran out while we were busy.
+            if number in self._taken.places():  # Our own lease ran out while we were busy.
                 continue
             try:
-                tasks.append(task := Task.from_json(text))
+                tasks.append(self._taken.add(text, number))
             except ValueError as error:
                 raise RedisError(f"{self._prefix}tasks holds something that is not a task") from error
-            self._taken[id(task)] = number
         return tasks
 
     def finish(self, task: Task, outcome: Outcome) -> list[str]:
-        return self._call(_FINISH, self._taken.pop(id(task)), _as_json(outcome, task))
+        return self._call(_FINISH, self._taken.pop(task), _as_json(outcome, task))
 
     def keep_alive(self) -> None:
         if time.monotonic() - self._renewed > self._lease_seconds / 5:
             self._renewed = time.monotonic()
-            self._call(_LEASE, self._lease_seconds, *self._taken.values())
+            self._call(_LEASE, self._lease_seconds, *self._taken.places())
 
     def has_tasks(self) -> bool:
         return bool(self._redis.exists(f"{self._prefix}tasks"))
@@ -220,8 +236,8 @@ class SharedStore(Store):
         }
 
     def close(self) -> None:
-        if self._taken:
-            self._call(_LEASE, 0, *self._taken.values())
+        if self._taken.places():
+            self._call(_LEASE, 0, *self._taken.places())
         self._redis.close()
 
 

@@ -13,7 +13,15 @@ from dataclasses import astuple
 from datetime import datetime
 from pathlib import Path
 
-from scrapy_nary.crawling.store import Beginning, Outcome, Span, Store, loss_from_data, loss_to_data
+from scrapy_nary.crawling.stores.base import (
+    Beginning,
+    Outcome,
+    Span,
+    Store,
+    Taken,
+    loss_from_data,
+    loss_to_data,
+)
 from scrapy_nary.errors import FlowError, OutputError
 from scrapy_nary.flow.tasks import Lost, Problem, Task
 
@@ -37,7 +45,7 @@ class Journal(Store):
         self.is_lasting = bool(folder)
         self._folder = Path(os.path.realpath(folder or "."))
         self._name = os.path.join(folder, "nary.db") if folder else "the temporary task queue"
-        self._taken: dict[int, int] = {}
+        self._taken = Taken[int]()
         self._has_reserved = False
         with self.guard():
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -103,13 +111,12 @@ class Journal(Store):
         tasks = []
         for number, text in found:
             self._run("UPDATE queue SET is_taken = 1 WHERE rowid = ?", (number,))
-            tasks.append(task := Task.from_json(text))
-            self._taken[id(task)] = number
+            tasks.append(self._taken.add(text, number))
         return tasks
 
     def finish(self, task: Task, outcome: Outcome) -> list[str]:
         with self._database:
-            self._run("DELETE FROM queue WHERE rowid = ?", (self._taken.pop(id(task)),))
+            self._run("DELETE FROM queue WHERE rowid = ?", (self._taken.pop(task),))
             if self._has_reserved:
                 self._run("UPDATE feeds SET size = reach")
                 self._has_reserved = False
@@ -120,7 +127,7 @@ class Journal(Store):
             self._run("INSERT INTO queue (priority, task) VALUES (?, ?)", (task.priority, task.to_json()))
         for name, count in outcome.counts.items():
             self._run(
-                "INSERT INTO counts VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET count = count + excluded.count",
+                "INSERT INTO counts VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET count = count + ?2",
                 (name, count),
             )
         for loss in outcome.losses:

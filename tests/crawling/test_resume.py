@@ -1,0 +1,128 @@
+"""``JOBDIR`` and ``NARY_STATE``: what one run leaves for the next."""
+
+import json
+import signal
+
+import pytest
+
+from scrapy_nary.crawling.feeds.storages import LineFile
+from scrapy_nary.crawling.stores.base import Span
+from scrapy_nary.errors import OutputError
+from tests.crawling.running import command, crawl, in_order, read_rows, started, wait_until
+from tests.crawling.site import DETAILS, LOGIN, Reply, Shop, shop_flow
+
+
+def interrupt(folder, shop, options, *, after_pages, how=signal.SIGKILL):
+    with started(folder, command(shop, *options)) as process:
+        wait_until(lambda: len(shop.served) >= after_pages)
+        process.send_signal(how)
+        errors = process.communicate(timeout=60)[1]
+    assert "Traceback" not in errors, errors
+    return process.returncode, errors
+
+
+def test_kills_and_faults_leave_every_row_exactly_once(tmp_path):
+    (tmp_path / "flow.xml").write_text(shop_flow(LOGIN))
+    options = [
+        "-a",
+        "password=hunter2",
+        "-sJOBDIR=job",
+        "-O",
+        "rows.csv",
+        "-O",
+        "rows.jsonl",
+        "-O",
+        "rows.json",
+    ]
+    with Shop(30, 10, password="hunter2", session_pages=70, faults=0.015) as shop:
+        shop.delay = 0.01
+        interrupt(tmp_path, shop, options, after_pages=40)
+        status, errors = interrupt(tmp_path, shop, options, after_pages=110, how=signal.SIGINT)
+        assert status == 1
+        assert "Stopped before the end (shutdown). Run the same command to go on." in errors
+        assert json.loads((tmp_path / "rows.json").read_text()) == read_rows(tmp_path / "rows.csv")
+        interrupt(tmp_path, shop, options, after_pages=200)
+        shop.hits.clear()
+        done = crawl(tmp_path, shop, *options)
+        assert done.returncode == 0
+        assert "Crawled 330 pages, 300 rows. This run: " in done.stderr
+        assert shop.hits[0].path == "/login"
+        assert sum(count - 1 for path, count in shop.served.items() if path != "/home") <= 2 * 32
+
+        shop.hits.clear()
+        done = crawl(tmp_path, shop, *options)
+        assert (done.returncode, shop.hits) == (0, [])
+        assert "was complete already" in done.stderr
+
+        done = crawl(tmp_path, shop, *options, flow=shop_flow(LOGIN).replace("weight", "mass"))
+        assert (done.returncode, shop.hits) == (2, [])
+        assert "have changed since this job began" in done.stderr
+    whole = json.loads((tmp_path / "rows.json").read_text())
+    for rows in (read_rows(tmp_path / "rows.csv"), read_rows(tmp_path / "rows.jsonl"), whole):
+        assert in_order(rows) == in_order(shop.rows())
+
+
+def test_a_resume_still_reports_what_an_earlier_run_lost(tmp_path):
+    (tmp_path / "flow.xml").write_text(shop_flow())
+    options = ["-sJOBDIR=job", "-o", "rows.csv", "--lost", "lost.jsonl"]
+    with Shop(10, 10, pages={"/item/0": Reply("", 404)}) as shop:
+        shop.delay = 0.05
+        interrupt(tmp_path, shop, options, after_pages=50)
+        done = crawl(tmp_path, shop, *options)
+    assert done.returncode == 1
+    assert [line["url"] for line in read_rows(tmp_path / "lost.jsonl")] == [f"{shop.url}/item/0"]
+    assert len(shop.asked("/item/0")) == 1
+
+
+@pytest.mark.parametrize(
+    ("found", "span", "left"),
+    [
+        (b"a\nb", Span(2, 6), b"a\n"),  # Killed while writing.
+        (b"a\nb\nc\n", Span(2, 6), b"a\n"),  # Killed before the task was recorded.
+        (b"a\nmine\n", Span(2, 2), b"a\nmine\n"),  # The user added to it.
+        (b"a\nb\nmine\n", Span(2, 4), None),
+        (b"", Span(2, 2), None),
+    ],
+)
+def test_only_the_rows_of_an_unfinished_task_are_dropped(tmp_path, found, span, left):
+    (path := tmp_path / "rows.jsonl").write_bytes(found)
+    file = LineFile(str(path))
+    if left:
+        file.resume(span)
+    else:
+        with pytest.raises(OutputError, match="not the file that the job left"):
+            file.resume(span)
+    file.close()
+    assert path.read_bytes() == (left or found)
+
+
+ONCE = shop_flow(
+    each=f'<once key="${{link}}">{DETAILS}<file url="${{link}}" path="files/${{title}}.html"/></once>'
+)
+
+
+def test_a_daily_run_fetches_only_what_is_new_or_was_lost(tmp_path):
+    with Shop(2, 3, pages={"/item/1": Reply("", 404)}) as shop:
+        assert crawl(tmp_path, shop, "-sNARY_STATE=seen.db", "-O", "rows.json", flow=ONCE).returncode == 1
+        shop.lists, shop.pages, shop.hits = 3, {}, []
+        done = crawl(tmp_path, shop, "-sNARY_STATE=seen.db", "-O", "rows.csv")
+        assert done.returncode == 0
+        assert in_order(read_rows(tmp_path / "rows.csv")) == [shop.row(number) for number in (1, 6, 7, 8)]
+        assert len(shop.hits) == 3 + 4 * 2
+
+        shop.hits.clear()
+        done = crawl(tmp_path, shop)
+    assert "NARY_STATE" in done.stderr
+    assert len(shop.hits) == 3 + 9, "the files are there already"
+
+
+@pytest.mark.parametrize("feed", ["rows.jsonl", "rows.json"])
+def test_a_key_is_remembered_only_once_its_rows_would_outlive_a_kill(tmp_path, feed):
+    (tmp_path / "flow.xml").write_text(ONCE)
+    with Shop(10, 10) as shop:
+        shop.delay = 0.03
+        interrupt(tmp_path, shop, ["-sNARY_STATE=seen.db", "-o", feed], after_pages=60)
+        assert crawl(tmp_path, shop, "-sNARY_STATE=seen.db", "-o", "rows.jsonl").returncode == 0
+    rows = read_rows(tmp_path / "rows.jsonl")
+    assert {row["name"] for row in rows} == {row["name"] for row in shop.rows()}
+    assert len(rows) <= 100 + 20
