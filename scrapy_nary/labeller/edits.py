@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from scrapy_nary.labeller import picking, placing
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.preview import ShownRow
+from scrapy_nary.labeller.preview import ShownCell, ShownRow
 from scrapy_nary.labeller.work import KINDS, Column, Mark, Marks, Refusal, Sheet, Work, has_value
 from scrapy_nary.learning.examples import MAX_COLUMNS
 from scrapy_nary.page.document import Element
@@ -107,12 +107,17 @@ class Editor:
 
     def _set(self, row: ShownRow | None, marks: Marks) -> Work:
         sheet = self.work.sheet(self.page.name)
+        corrected = next(
+            (name for name in marks if row and row.cells.get(name, ShownCell()).value != marks[name].value),
+            None,
+        )
         if row is not None:
             given = {} if row.label is None else sheet.rows[row.label]
             marks = {**self._identity(row, marks), **given, **marks}
         if not has_value(marks):
             raise Refusal("That would leave the row with no value. To drop it, reject the row.")
-        return self.work.with_sheet(self.page.name, sheet.with_row(row.label if row else None, marks))
+        sheet = sheet.with_row(row.label if row else None, marks)
+        return self.work.with_sheet(self.page.name, sheet.without_assumed(corrected) if corrected else sheet)
 
     def _identity(self, row: ShownRow, changed: Marks) -> Marks:
         """As few of the row's other values as say which row it is. The rest stay open to correction."""

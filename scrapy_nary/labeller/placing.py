@@ -8,7 +8,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 
 _HEADINGS = frozenset("caption dt h1 h2 h3 h4 h5 h6 th".split())
-_RECORD_TAGS = frozenset({"article", "li", "tr"})
+_RECORD_TAGS = frozenset("article dt h1 h2 h3 h4 h5 h6 li tr".split())
 
 
 def place(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: str) -> ShownRow | None:
@@ -23,10 +23,8 @@ def place(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: s
     row = candidates[0] if len(candidates) == 1 else _neighbour(page, candidates, element, column)
     is_inside = len(candidates) == 1
     if current := row.elements_of(column):
-        is_correction = is_inside or (
-            current[0].getparent() is element.getparent() and not _alike(current[0], element)
-        )
-        return row if is_correction and not _repeats(current[0], element) else None
+        is_beside = current[0].getparent() is element.getparent() and not _alike(current[0], element)
+        return row if (is_inside or is_beside) and not _is_another(page, row, column, element) else None
     is_new_column = not any(it.elements_of(column) for it in rows)
     return row if is_inside or is_new_column or not _has_own_element(row, rows) else None
 
@@ -52,6 +50,39 @@ def _repeats(first: Element, second: Element) -> bool:
     return branch.tag in _RECORD_TAGS or bool(branch.get("class") and branch.tag not in CELL_TAGS)
 
 
+def _is_another(page: SavedPage, row: ShownRow, column: str, element: Element) -> bool:
+    """Whether the element is like the row's value because it is the next record's, and not a better one."""
+    current = row.elements_of(column)[0]
+    if _repeats(current, element) or _leaves_column(page, row, column, element):
+        return True
+    away = shared_depth(current, element)
+    is_outside = any(shared_depth(current, it) > away for it in row.elements(but=column) if it is not current)
+    return _alike(current, element) and (is_outside or row.cells[column].is_given)
+
+
+def shared_depth(first: Element, second: Element) -> int:
+    return len(set(_path(first)).intersection(_path(second)))
+
+
+def _leaves_column(page: SavedPage, row: ShownRow, column: str, element: Element) -> bool:
+    """In a cross table, a cell under another heading is another record."""
+    now, then = (set(_grid_columns(page, it)) for it in (row.elements_of(column)[0], element))
+    return bool(then) and any(
+        (now - then).intersection(_grid_columns(page, it))
+        for it in row.elements(but=column)
+        if not _shares_cell(it, row.elements_of(column)[0])
+    )
+
+
+def _shares_cell(first: Element, second: Element) -> bool:
+    cells = [[it for it in _path(each) if it.tag in CELL_TAGS][-1:] for each in (first, second)]
+    return cells[0] == cells[1]
+
+
+def _grid_columns(page: SavedPage, element: Element) -> list[tuple[Element, int]]:
+    return [it for cell in _path(element)[::-1] if cell.tag in CELL_TAGS for it in page.grid_columns(cell)]
+
+
 def _recency(row: ShownRow) -> int:
     return -1 if row.label is None else row.label
 
@@ -72,10 +103,8 @@ def _alike(first: Element, second: Element) -> bool:
 
 def _containers(page: SavedPage, element: Element) -> Iterator[object]:
     """What the element lies in, innermost first: its ancestors, then the columns of its tables."""
-    path = _path(element)[::-1]
-    yield from path
-    for cell in (it for it in path if it.tag in CELL_TAGS):
-        yield from page.grid_columns(cell)
+    yield from _path(element)[::-1]
+    yield from _grid_columns(page, element)
 
 
 def _sharing_most(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: str) -> list[ShownRow]:

@@ -17,7 +17,9 @@ from scrapy_nary.wrapper.model import Wrapper
 if TYPE_CHECKING:
     from scrapy_nary.wrapper.model import Found
 
-_UNLABELLED_PAGES = 2  # Each one is evidence for the learner, and makes a click slower.
+# An unlabelled page is evidence for the learner, but makes each click slower.
+_UNLABELLED_PAGES = 2
+_PREVIEW_ELEMENTS = 2500
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,8 @@ class Doubt:
 class Preview:
     def __init__(self, pages: Sequence[SavedPage], work: Work, wrapper: Wrapper | None = None) -> None:
         self._work, self._pages = work, evidence(pages, work)
+        if wrapper is None and sum(len(page.elements) for page in self._pages) > _PREVIEW_ELEMENTS:
+            self._pages = [page for page in self._pages if page.name in work.sheets]
         self._rows: dict[str, list[ShownRow]] = {}
         self.wrapper, self.problem = wrapper, None
         if wrapper is None and any(sheet.rows for sheet in work.sheets.values()):
@@ -156,8 +160,10 @@ def _with_sheet(page: SavedPage, found: list[ShownRow], sheet: Sheet, columns: l
 
 def _given_cell(page: SavedPage, mark: Mark, found: ShownCell) -> ShownCell:
     if is_same(mark.value, found.value):
-        return replace(found, is_given=True)
-    return ShownCell(mark.value, () if mark.node is None else (page.element(mark.node),), True, True)
+        return replace(found, is_given=not mark.is_assumed)
+    return ShownCell(
+        mark.value, () if mark.node is None else (page.element(mark.node),), not mark.is_assumed, True
+    )
 
 
 def _match(page: SavedPage, found: Sequence[ShownRow], labels: Sequence[Marks]) -> dict[int, int]:

@@ -10,6 +10,7 @@ from scrapy_nary.labeller import edits, paging
 from scrapy_nary.labeller.edits import Click, Editor
 from scrapy_nary.labeller.fetching import Fetcher, checked_url
 from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.keeping import with_lost_rows
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview
 from scrapy_nary.labeller.saving import Saved, save
@@ -98,11 +99,15 @@ class Session:
             self._past.append(old)
             self._future.clear()
 
-    def _change_row(self, page: SavedPage, work: Work) -> Answer:
+    def _change_cell(self, editor: Editor, column: str, work: Work) -> Answer:
         """Also say which row the change went to: the last in the page's sheet."""
         self._change(work)
-        last = len(work.sheet(page.name).rows) - 1
-        return {"row": next((n for n, row in enumerate(self._preview.rows(page)) if row.label == last), None)}
+        page, sheet = editor.page, work.sheet(editor.page.name)
+        if not work.one_record:
+            sheet = with_lost_rows(page, sheet, column, editor.rows, self._preview.rows(page))
+            self._go_to(work.with_sheet(page.name, sheet))
+        labels = [row.label for row in self._preview.rows(page)]
+        return {"row": labels.index(len(sheet.rows) - 1)}
 
     def _view(self, editor: Editor, message: Message) -> None:
         """Change nothing."""
@@ -117,12 +122,11 @@ class Session:
             return self._paging(editor, message)
         kind = message.get("kind", str) or "text"
         if column := column or (editor.column_like(click) if not name and kind == "text" else None):
-            return self._change_row(
-                page, editor.pick(click, column, None if index is None else editor.row(index))
-            )
+            row = None if index is None else editor.row(index)
+            return self._change_cell(editor, column, editor.pick(click, column, row))
         work = editor.add_column(click, name or "", kind)
         notice = None if name else f"Added the column “{work.names[-1]}”. Click its name to change that."
-        return self._change_row(page, work) | {"notice": notice}
+        return self._change_cell(editor, work.names[-1], work) | {"notice": notice}
 
     def _paging(self, editor: Editor, message: Message) -> Answer:
         node = message.get("node", int)
@@ -137,13 +141,11 @@ class Session:
         return {"follow": bool(url and not self.folder.page_from(url)), "notice": notice}
 
     def _type(self, editor: Editor, message: Message) -> Answer:
-        row = editor.row(message.need("row", int))
-        return self._change_row(
-            editor.page, editor.type(row, message.need("column", str), message.need("value", str))
-        )
+        row, column = editor.row(message.need("row", int)), message.need("column", str)
+        return self._change_cell(editor, column, editor.type(row, column, message.need("value", str)))
 
-    def _confirm(self, editor: Editor, message: Message) -> Answer:
-        return self._change_row(editor.page, editor.confirm(editor.row(message.need("row", int))))
+    def _confirm(self, editor: Editor, message: Message) -> None:
+        self._change(editor.confirm(editor.row(message.need("row", int))))
 
     def _reject(self, editor: Editor, message: Message) -> None:
         self._change(editor.reject(editor.row(message.need("row", int))))

@@ -22,10 +22,14 @@ class Column:
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """A value that the user gave, None for "missing", and the number of the element that holds it."""
+    """A value that the user gave, None for "missing", and the number of the element that holds it.
+
+    One that `is_assumed` was only shown to the user, who let it stand.
+    """
 
     value: Cell
     node: int | None = None
+    is_assumed: bool = False
 
 
 Marks = Mapping[str, Mark]
@@ -37,6 +41,13 @@ class Sheet:
 
     rows: tuple[Marks, ...] = ()
     rejected: tuple[Marks, ...] = ()
+
+    def without_assumed(self, column: str) -> Self:
+        """What was assumed about a column gives way to what the user says of it."""
+        rows = (
+            marks for marks in self.rows if not (len(marks) == 1 and marks.get(column, Mark(None)).is_assumed)
+        )
+        return replace(self, rows=tuple(rows))
 
     def with_row(self, index: int | None, marks: Marks) -> Self:
         """Replace a row, or add one. A row with no value left is dropped."""
@@ -100,9 +111,9 @@ class Work:
     def from_json(cls, data: Any) -> Self:
         """The inverse of `dataclasses.asdict`."""
 
-        def mark(value: Any, node: Any) -> Mark:
+        def mark(value: Any, node: Any, is_assumed: Any) -> Mark:
             cell = tuple(map(str, value)) if isinstance(value, list) else value and str(value)
-            return Mark(cell or None, None if node is None else int(node))
+            return Mark(cell or None, None if node is None else int(node), bool(is_assumed))
 
         def rows(group: Any) -> tuple[Marks, ...]:
             return tuple({name: mark(**it) for name, it in marks.items()} for marks in group)

@@ -52,7 +52,6 @@ export class Frame {
     const selected = selectionIn(this.#page);
     const meant = selected ?? meantBy(event);
     this.#page.getSelection().removeAllRanges();
-    this.#hover(null);
     const isOnScrollbar = event.target.clientWidth && event.offsetX > event.target.clientWidth;
     if (!meant || event.detail > 1 || (isOnScrollbar && !selected)) return; // A double click counts once.
     const number = (holder) => (holder ? Number(holder.dataset.nary) : null);
@@ -70,7 +69,9 @@ export class Frame {
     return null;
   }
 
+  /** While the learner works, the box stays on what was clicked. */
   #hover(meant) {
+    if (meant && document.body.ariaBusy === "true") return;
     const hover = $("hover");
     hover.hidden = !meant;
     if (!meant) return;
@@ -83,6 +84,7 @@ export class Frame {
 
   highlight({ rows, columns, nextNode }) {
     this.#clear();
+    this.#hover(null);
     const drawn = new Map(); // Rows that share a value share its marks.
     this.#rowMarks = rows.map((row) =>
       row.cells.map((cell, index) => {
