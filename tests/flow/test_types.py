@@ -136,7 +136,17 @@ def test_dates(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["March 2024", "3 March", "2024", "31/02/2024", "2024-13-45", "soon", "平成30年3月3日", "2 years ago"],
+    [
+        "March 2024",
+        "3 March",
+        "2024",
+        "31/02/2024",
+        "2024-13-45",
+        "soon",
+        "March 3-5, 2024",
+        "平成30年3月3日",
+        "2 years ago",
+    ],
 )
 def test_text_that_is_not_a_whole_date(text):
     assert typed(text, 'type="date"', "en") == (None, ["unconverted"])

@@ -24,6 +24,7 @@ _NUMERIC = re.compile(
 )
 _CLOCK = re.compile(r"\d{1,2}[:h]\d\d.*")
 _LABEL = re.compile(r"^[^\d:]{1,40}: ?")
+_SPAN_OF_DAYS = re.compile(r"(?<![\d:-])\d\d? ?[-–/] ?\d\d?(?![\d:/-])")
 _MAIL = re.compile(r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d")
 
 
@@ -145,7 +146,7 @@ def _day(parts: dict[str, str]) -> datetime | None:
 
 def _in_words(text: str, locale: str | None, now: datetime) -> datetime | None:
     text = _LABEL.sub("", text)
-    if not any(map(str.isalpha, text)):
+    if not any(map(str.isalpha, text)) or _SPAN_OF_DAYS.search(text):
         return None
     # Each language that is tried costs time, so the likely ones go first.
     for languages in (_likely_languages(locale), None):
@@ -167,7 +168,7 @@ def _without_other_words(text: str) -> list[str]:
         return []
     end = places[-1] + 1 if re.search(r"\d{4}\W*$", words[places[-1]]) else len(words)
     parts = (" ".join(words[start:end]) for start in (places[0], max(places[0] - 1, 0)))
-    return list(dict.fromkeys([text, *parts]))
+    return [part for part in dict.fromkeys([text, *parts]) if any(map(str.isalpha, part))]
 
 
 def _absolute(text: str, languages: list[str] | None, locale: str | None) -> datetime | None:
