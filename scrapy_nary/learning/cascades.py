@@ -94,7 +94,11 @@ def learn_records(study: Study, seeds: Seeds, *, quick: bool) -> Attempt:
         for page in study.pages:
             known = {*bounds[page], *(seed for row, seed in better.items() if row.page is page)}
             bounds[page] = sorted(known, key=page.index.number.__getitem__)
-        if attempt.outcome.faults or not quick:
+        if (
+            attempt.outcome.faults
+            or _has_bounded_scope(attempt.cascade)
+            or (attempt.verdict.wanted and not quick)
+        ):
             stages = _learn_stages(Seeding(study, better, bounds), quick)
             cascade = replace(attempt.cascade, stages=tuple(learnt.stage for learnt in stages))
             cost = attempt.cost + sum(s.cost for s in stages) - sum(s.cost for s in attempt.stages)
@@ -110,7 +114,8 @@ def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]],
     draft = Cascade(Seed(), stages, least=0)
     records = {page: run_cascade(draft, bounds[page], page.view) for page in study.pages}
     labelled, rejected = _labelled(study, seeds, records)
-    verdict = Judge(study, stages, records, labelled).verdict()
+    judge = Judge(study, stages, records, labelled)
+    verdict = judge.verdict()
     verdict.wanted = [seed for seed in verdict.wanted if seed not in rejected]
     verdict.unwanted += rejected
     own = [number for number, stage in enumerate(stages) if not stage.shared]
@@ -120,9 +125,13 @@ def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]],
     cost, seed = _learn_seed(study, labelled, verdict, harmless, _has_bounded_scope(draft))
     if len(own) == 1:
         seed = replace(seed, filter=tuple((*clause, *not_banner(labelled)) for clause in seed.filter))
-    enough = max(2, min(filled[seed] for seed in labelled)) if len(own) > 1 else 0
+    counts = (
+        len(r.hits) - r.hits.count(None) for found in records.values() for r in found if r.seed in labelled
+    )
+    enough = max(2, min(counts)) if len(stages) > 1 else 0
     pages = {record.seed: page for page, found in records.items() for record in found}
-    usual = typical(labelled | {seed: pages[seed] for seed in verdict.wanted}) if enough else PASS_ALL
+    usual = typical(study, labelled | {seed: pages[seed] for seed in verdict.wanted}) if enough else PASS_ALL
+    cost += 4 * min(judge.parts_skipped(), 3) if verdict.wanted else 0
     cascade = Cascade(seed, stages, least, enough, usual)
     return Attempt(
         cascade, cost + sum(s.cost for s in learnt), check(study, [cascade], verdict), learnt, verdict
@@ -176,4 +185,7 @@ def _learn_seed(
         return fault_cost(likely & ~mask, 4) + min(fault_cost(stray & mask, 0.3), 1.2) + vague
 
     cost, rule, _ = learn_filter(pool, labelled, unwanted, doubts)
-    return cost - math.log2(1 + len(verdict.wanted) / len(labelled)), Seed(tag, rule, tree)
+    # Seeds that the labels account for in full are likeliest. Failing that, the more the better.
+    if left_out := sum(pool.elements[seed].is_labelled for seed in verdict.wanted if seed in pool.elements):
+        cost += 3 * (len(labelled) >= 8) + 1 - math.log2(1 + left_out / len(labelled))
+    return cost, Seed(tag, rule, tree)

@@ -116,7 +116,7 @@ def _ends(sample: _Sample, doubt: float) -> Iterator[Cut]:
     if 0 < len(sample.after) <= 6:
         for cost, mark in _marks(sample.after, doubt, leading=True):
             if mark == _literal(sample.after):
-                yield Cut(cost - 0.05, f"(.+?)(?:{mark})?$")
+                yield Cut(cost - (0.05 if doubt else 0.3), f"(.+?)(?:{mark})?$")
 
 
 def _delimited(sample: _Sample, doubt: float) -> Iterator[Cut]:

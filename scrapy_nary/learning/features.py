@@ -41,7 +41,6 @@ _AXIS_COSTS = {
     "self": 0.0, "parent": 0.4, "grandparent": 0.9, "great-grandparent": 1.3, "ancestor": 0.8,
     "previous": 1.8, "next": 2.0, "child": 1.5, "descendant": 1.8,
 }  # fmt: skip
-_NEGATION_COST = 1.0
 
 _NAMING_ATTRIBUTES = re.compile(
     r"id|itemprop|itemtype|property|name|role|rel|type|key|headers|scope|"
@@ -119,7 +118,7 @@ class Features:
 
 def cost_of(test: Test, data: Collection[str], repeated: bool) -> float:
     """`data` are the labelled values. `repeated` says that the test was seen to hold on different pages."""
-    cost = _PROPERTY_COSTS[test.property] + _AXIS_COSTS[test.axis] + _NEGATION_COST * test.negated
+    cost = _PROPERTY_COSTS[test.property] + _AXIS_COSTS[test.axis]
     name, value = test.property, test.value
     if name == "attribute":
         attribute, _, value = value.partition("=")
@@ -129,7 +128,7 @@ def cost_of(test: Test, data: Collection[str], repeated: bool) -> float:
             cost += 1.0
         cost += 2.0 * (attribute == "id" and stem(value) != value) + 6.0 * (typed(value) in data)
     elif name in ("class", "class-word", "class-stem", "classes"):
-        cost += 3.0 * bool(_STATE_CLASS.search(value)) + 1.2 * bool(_LAYOUT_CLASS.fullmatch(value))
+        cost += 1.2 * bool(_STATE_CLASS.search(value) or _LAYOUT_CLASS.fullmatch(value))
         cost += 0.15 * (len(value) < 3)
         if name == "class-stem":
             cost += 2.0 * (not re.search(r"[^\W\d_]{4}", value))

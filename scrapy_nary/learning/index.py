@@ -156,6 +156,9 @@ class PageIndex:
         numbers = self._twins.get(self._markup(element), [])
         return bisect_right(numbers, low) < bisect_left(numbers, high)
 
+    def twin_count(self, element: Element) -> int:
+        return len(self._twins.get(self._markup(element), ()))
+
     def _markup(self, element: Element) -> tuple[object, ...]:
         column = (
             element.getparent().index(element) if element.tag == "td" and len(element.getparent()) < 50 else 0

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from scrapy_nary.learning.alignment import Seeds
 from scrapy_nary.learning.features import is_about_text, is_positional
@@ -37,13 +37,14 @@ def kin(study: Study, seeds: Seeds) -> dict[StudyPage, list[Element]]:
         if element.tag in tags and page.index.path(element) in paths and not marks.isdisjoint(_marks(element))
     }
     wanted = set(seeds.values())
-    if others := [
-        element for element in dict.fromkeys(_not_seeds(seeds)) if element in found and element not in wanted
-    ]:
+    lines = _lines(seeds)
+    not_seeds = dict.fromkeys([*_other_values(seeds), *_other_lines(seeds, lines)])
+    if others := [element for element in not_seeds if element in found and element not in wanted]:
         pool = Field(study, found)
 
         def narrowness(mask: int, clause: Clause) -> float:
-            return (8 if tags <= {"td", "th"} else 1.5) * math.log2(len(found) / max(mask.bit_count(), 1))
+            """In a cross table every cell is a record, however it is styled."""
+            return (8 if len(lines) == 2 else 1.5) * math.log2(len(found) / max(mask.bit_count(), 1))
 
         mask = learn_filter(pool, wanted, others, narrowness)[2]
         found = {element: found[element] for element in pool.members(mask & ~pool.mask(others))}
@@ -56,42 +57,44 @@ def _marks(element: Element) -> list[object]:
     return [(element.tag, way), (element.tag, stem(element.get("class", "")))]
 
 
-def _not_seeds(seeds: Seeds) -> Iterator[Element]:
+def _beside(seeds: Seeds) -> Iterator[tuple[StudyPage, Element, Element]]:
+    """Each seed with the elements outside it that hold its row's values."""
+    for row, seed in seeds.items():
+        for wanted in row.filled.values():
+            for _, spot in wanted.nearest(seed)[:1]:
+                if not row.page.index.holds(seed, spot.element):
+                    yield row.page, seed, spot.element
+
+
+def _other_values(seeds: Seeds) -> Iterator[Element]:
     """What holds a labelled seed, lies in one, or has another of its row's values."""
     wanted = set(seeds.values())
-    nested = any(node in wanted for seed in wanted for node in seed.iterancestors(seed.tag))
-    lines: Counter[str] = Counter()
-    for row, seed in seeds.items():
-        if not nested:
+    if not any(node in wanted for seed in wanted for node in seed.iterancestors(seed.tag)):
+        for seed in seeds.values():
             yield from (*seed.iterancestors(seed.tag), *seed.iterdescendants(seed.tag))
-        slot = row.page.view.slot(seed)
-        for wanted_value in row.filled.values():
-            for _, spot in wanted_value.nearest(seed)[:1]:
-                if row.page.index.holds(seed, spot.element):
-                    continue
-                for node in spot.element, *spot.element.iterancestors(seed.tag):
-                    if not row.page.index.holds(node, seed):
-                        yield node
-                if (
-                    slot
-                    and (other := row.page.view.slot(spot.element))
-                    and other[0] is slot[0]
-                    and other != slot
-                ):
-                    in_column = slot[0].rows[other[1]][slot[2] : slot[2] + 1] == [
-                        slot[0].rows[other[1]][other[2]]
-                    ]
-                    lines["column" if in_column and other[1] != slot[1] else "row"] += 1
-    yield from _other_lines(seeds, lines)
+    for page, seed, element in _beside(seeds):
+        yield from (
+            node for node in (element, *element.iterancestors(seed.tag)) if not page.index.holds(node, seed)
+        )
 
 
-def _other_lines(seeds: Seeds, lines: Counter[str]) -> Iterator[Element]:
-    """Where records run down a table, its other columns hold fields; where they run across, its other rows."""
+def _lines(seeds: Seeds) -> set[str]:
+    """Whether the other values of a seed in a table stand in its "row", its "column", or both."""
+    counts: Counter[str] = Counter()
+    for page, seed, element in _beside(seeds):
+        mine, theirs = page.view.slot(seed), page.view.slot(element)
+        if mine and theirs and mine[0] is theirs[0] and mine != theirs:
+            cells = mine[0].rows[theirs[1]]
+            counts["column" if cells[theirs[2]] in cells[mine[2] : mine[2] + 1] else "row"] += 1
+    return {line for line, count in counts.items() if 2 * count > len(seeds)}
+
+
+def _other_lines(seeds: Seeds, lines: set[str]) -> Iterator[Element]:
+    """Where records run down a table its other columns hold fields; where they run across, its other rows."""
     slots = [slot for row, seed in seeds.items() if (slot := row.page.view.slot(seed))]
-    is_across, is_down = 2 * lines["column"] > len(seeds), 2 * lines["row"] > len(seeds)
-    if len(slots) < len(seeds) or (is_across and is_down):
+    if len(slots) < len(seeds) or len(lines) == 2:
         return
-    axis = 1 if is_across else 2
+    axis = 1 if "column" in lines else 2
     used = defaultdict(set)
     for slot in slots:
         used[slot[0]].add(slot[axis])
@@ -124,8 +127,9 @@ class Judge:
         self.study, self.stages, self.labelled = study, stages, labelled
         self.records = {record.seed: record for found in records.values() for record in found}
         self.pages = {record.seed: page for page, found in records.items() for record in found}
-        own = [number for number, stage in enumerate(stages) if not stage.shared] or list(range(len(stages)))
-        self.required = [n for n in own if all(self.records[seed].hits[n] for seed in labelled)] or own
+        self.own = [n for n, stage in enumerate(stages) if not stage.shared] or list(range(len(stages)))
+        counts = (sum(self.records[seed].hits[n] is not None for n in self.own) for seed in labelled)
+        self.fewest = min(counts)
 
     def verdict(self) -> Verdict:
         verdict = Verdict()
@@ -143,6 +147,25 @@ class Judge:
             self._separate(verdict)
         return verdict
 
+    def parts_skipped(self) -> int:
+        """How often the labels take the first of the records that share a value, and pass over the rest.
+
+        That says that these seeds are too fine: they are parts of one record, like its paragraphs.
+        """
+        skips = 0
+        for number in (number for number, stage in enumerate(self.stages) if stage.shared):
+            runs = groupby(
+                self.records.values(), lambda r, n=number: (self.pages[r.seed], r.hits[n] and r.hits[n][1])
+            )
+            groups = [(page, [record.seed in self.labelled for record in run]) for (page, _), run in runs]
+            if not any(any(marks[1:]) for _, marks in groups):
+                following = [marks[0] or page is not last for (last, _), (page, marks) in pairwise(groups)]
+                pairs = zip(groups, [*following, True], strict=False)
+                skips = max(
+                    skips, sum(marks[0] and len(marks) > 1 and goes_on for (_, marks), goes_on in pairs)
+                )
+        return skips
+
     def _plausible(self) -> set[Element]:
         """Records with the right kinds of value, and their neighbours with fewer."""
         grades = {seed: self._grade(record) for seed, record in self.records.items()}
@@ -154,14 +177,14 @@ class Judge:
         for seeds in groups.values():
             sure = [seed for seed in seeds if grades[seed] == 1 or seed in self.labelled]
             if 2 * len(sure) < len(seeds) and not any(seed in self.labelled for seed in sure):
-                plausible.update(sure if len(self.required) > 2 else ())
+                plausible.update(sure if self.fewest > 2 else ())
                 continue
             shapes = {_shape(seed) for seed in sure}
             plausible.update(
                 s
                 for s in seeds
                 if grades[s] > 0.5
-                or (grades[s] > (0 if len(s) or len(self.required) < 3 else 0.35) and _shape(s) in shapes)
+                or (grades[s] > (0 if len(s) or self.fewest < 3 else 0.35) and _shape(s) in shapes)
             )
             if len(seeds) > 1 and self._is_header(seeds[0], seeds[1:], texts):
                 plausible.discard(seeds[0])
@@ -204,15 +227,13 @@ class Judge:
         return self._near
 
     def _grade(self, record: Record) -> float:
-        """1 if every required value is there and of the right kind; a value of another kind counts for little."""
-        hits = [(record.hits[number], self.stages[number]) for number in self.required]
-        marks = [
-            1.0 if _fits(hit[0], stage) or _is_figure(hit[0], stage) else 0.2 for hit, stage in hits if hit
-        ]
-        return sum(marks) / len(hits)
+        """1 for as many values as a labelled row has. A value of another kind counts for little."""
+        hits = [(hit, self.stages[number]) for number in self.own if (hit := record.hits[number])]
+        marks = [1.0 if _fits(hit[0], stage) or _is_figure(hit[0], stage) else 0.2 for hit, stage in hits]
+        return min(sum(marks) / (self.fewest or len(marks)), 1.0) if marks else float(not self.fewest)
 
     def _text(self, seed: Element) -> str:
-        return str([hit and hit[0] for hit in map(self.records[seed].hits.__getitem__, self.required)])
+        return str([hit and hit[0] for hit in map(self.records[seed].hits.__getitem__, self.own)])
 
     def _is_header(self, first: Element, rest: list[Element], texts: Counter[str]) -> bool:
         """Whether the first of a run of records is the row of their headings."""
@@ -222,7 +243,7 @@ class Judge:
             and not len(first)
         ):
             return False
-        hits = [(self.records[first].hits[number], number) for number in self.required]
+        hits = [(self.records[first].hits[number], number) for number in self.own]
         values = [(hit[0], number) for hit, number in hits if hit and isinstance(hit[0], str)]
         if any(
             value.casefold().rstrip(":") == self.study.columns[number].casefold() for value, number in values

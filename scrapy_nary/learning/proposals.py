@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from scrapy_nary.learning.alignment import Seeds
-from scrapy_nary.learning.features import cost_of
 from scrapy_nary.learning.index import Spot
 from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
 from scrapy_nary.page.document import Element
@@ -83,6 +82,11 @@ def _ways(seeding: Seeding, row: LabelledRow, column: str) -> Iterator[tuple[Sco
         for near in index.readings_near(spot, key):
             cost = _reading_cost(near, index.view.document.is_xml) + 1.0 * (key != wanted.keys[0])
             cost += _widening_cost(spot, near, kind_of(wanted.items[0]) == WORDS)
+            cost += 0.6 * (near != spot and near.reading == "text" and index.view.document.is_xml)
+            # One item fills its whole list, but the list is not the item.
+            cost += 1.5 * (
+                wanted.is_list and near.whole and near != spot and near.element.tag not in ("li", "p")
+            )
             if index.tree_of(near.element) != index.tree_of(seed):
                 yield Scope(index.tree_of(near.element)), near, cost + 1.6
             elif is_page:
@@ -101,7 +105,7 @@ def _widening_cost(spot: Spot, near: Spot, is_words: bool) -> float:
     if near.whole:  # Of elements with one text the outer is the safer, as a link may come and go.
         return 0.05 * (near == spot and near.reading == "text")
     if near.reading == "text" and len(near.element):
-        return min(0.25 * len(near.element), 1.5) + 1.0 * (spot.reading == "text")
+        return min(0.25 * len(near.element), 1.5) + 2.0 * (spot.reading == "text" and near != spot)
     return 0.0
 
 
@@ -145,7 +149,8 @@ def _scopes(
                 yield Scope("after", anchor, "hr"), 0.6 + cost
         else:
             heads = is_beyond or element.tag in HEADING_TAGS
-            yield Scope("above", anchor), (1.3 if heads else 3.2) + cost
+            is_rare = index.twin_count(element) < 0.6 * len(seeding.bounds[page])
+            yield Scope("above", anchor), (1.3 if heads else 2.2 if is_rare else 5.0) + cost
             if not is_beyond:
                 yield Scope("before", anchor), 0.8 + cost
 
@@ -160,7 +165,7 @@ def _anchors(study: Study, seed: Element, ancestor: Element) -> list[tuple[Ancho
     nth = chain.index(ancestor) + 1
     found: list[tuple[Anchor | None, float]] = [(Anchor(ancestor.tag, nth), min(0.15 * (nth - 1), 0.6))]
     for name in ancestor.get("class", "").split()[:3] if nth > 1 else ():
-        is_plain = cost_of(Test("self", "class", name), study.data, study.is_repeated) <= 1
+        is_plain = study.cost(Test("self", "class", name)) <= 1
         if is_plain and not any(name in node.get("class", "").split() for node in chain[: nth - 1]):
             return [*found, (Anchor(ancestor.tag, 1, name), 0.1)]
     return found

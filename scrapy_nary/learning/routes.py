@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ _SEPARATORS = (",", ";", "|", "/", "·", "•", ">", "、", "，", " ")
 _MAX_CANDIDATES = 3000
 _MAX_NEAREST = 300
 _MAX_ROWS = 90
+_NTH_COST = 3.2
 
 
 class Scored(NamedTuple):
@@ -49,8 +51,10 @@ class RouteLearner:
         self.seeding = seeding
         self._scopes: dict[tuple[StudyPage, Scope, str], dict[Element, list[Element]]] = {}
 
-    def routes(self, proposal: Proposal, column: str, rows: Sequence[LabelledRow]) -> Iterator[Scored]:
-        """The best routes of this proposal, judged on `rows`."""
+    def routes(
+        self, proposal: Proposal, column: str, rows: Sequence[LabelledRow], limit: float
+    ) -> Iterator[Scored]:
+        """The best routes of this proposal that cost less than `limit`, judged on `rows`."""
         lines = self._lines(proposal, column, rows)
         base = Route(proposal.scope, proposal.tag, reading=proposal.reading)
         variants = [(base, [Cut(0.0, "")])] if not proposal.needs_cut else self._cut_variants(base, lines, "")
@@ -59,7 +63,9 @@ class RouteLearner:
             for separator in _SEPARATORS if proposal.needs_cut else ():
                 variants += self._cut_variants(replace(base, separator=separator), lines, separator)
         for route, cuts in variants:
-            found = list(_Layout(self.seeding, column, replace(route, cut=cuts[0].pattern), lines).best())
+            if (left := limit - proposal.cost - cuts[0].cost) < 0:
+                continue
+            found = _Layout(self.seeding, column, replace(route, cut=cuts[0].pattern), lines).best(left)
             for rank, scored in enumerate(found):
                 for cut in cuts[: 1 if rank else None]:
                     cost = proposal.cost + scored.cost + cut.cost
@@ -171,6 +177,7 @@ class _Layout:
             at += len(entries)
             good += [at] * (line.wanted is None)
             at += 1
+        self.filled = sum(segment.wanted is not None for segment in self.segments)
         self.starts = mask_of(segment.start for segment in self.segments)
         self.ends = mask_of(segment.start + len(segment.values) for segment in self.segments)
         self.all = (1 << at) - 1 & ~self.ends
@@ -241,7 +248,7 @@ class _Layout:
             missed += not bits and not right
         return wrong, missed, 0.0
 
-    def _penalty(self, mask: int, clause: Clause, nth: int) -> float:
+    def _penalty(self, nth: int, mask: int, clause: Clause) -> float:
         wrong, missed, rivals = self.judge(mask, nth)
         rows = len(self.segments)
         cost = (8 + 14 * wrong / rows if wrong else 0) + (6 + 13 * missed / rows if missed else 0)
@@ -260,11 +267,13 @@ class _Layout:
         is_wide = {"page": 1.0, "above": 0.3, "below": 0.3}.get(route.scope.kind, 0.0)
         if route.tag in TELLING_TAGS:
             return 1.2 if route.tag != "h1" and route.scope.kind == "page" else 0.6
-        if any(test.property == "column" or (test.axis == "parent" and test in named) for test in clause):
+        if not self.is_nearest and any(
+            test.property == "column" or (test.axis == "parent" and test in named) for test in clause
+        ):
             return 0.3 + 0.7 * is_wide
         return 1.4 + 1.2 * is_wide * (2 - bool(named))
 
-    def _options(self) -> list[Option]:
+    def _options(self, limit: float) -> list[Option]:
         counts = Counter(test for features in self.right_features for test in features)
         enough = 0.6 * len(self.right_features)
         holding = [
@@ -272,9 +281,9 @@ class _Layout:
             for test, count in counts.items()
             if count >= enough or (test.axis == "self" and test.property in ("class", "label", "header"))
         ]
-        lacking = {test for features in islice(self.rivals, 40) for test in features if test not in counts}
+        lacking = set().union(*islice(self.rivals, 40 if limit > 2 else 0)).difference(counts)
         found = options(
-            self.study, self.places, holding, (test for test in lacking if test.axis != "descendant")
+            self.study, self.places, holding, (t for t in lacking if t.axis != "descendant"), limit + 0.3
         )
         if self.route.scope.kind not in ("column", "up"):
             found = [option for option in found if option.test.property != "header-level"]
@@ -286,33 +295,34 @@ class _Layout:
         found = [o._replace(cost=o.cost - 0.3 * _echoes(o.test, self.column)) for o in found]
         return sorted(found, key=lambda option: option.cost)
 
-    def best(self) -> Iterator[Scored]:
-        if not self.right_features:
-            return
-        choices = self._options()
-        found = [
-            self._scored(clause, cost, mask, self.route.nth) for cost, clause, mask in self._search(choices)
-        ]
-        if self.route.nth and (found[0].faults or found[0].cost > 4) and self.route.scope.kind != "page":
-            for nth in range(2, 7):
-                if self._firsts(self.all) != self.ends:
-                    cost, clause, mask = self._search(choices, nth)[0]
-                    found.append(self._scored(clause, cost + 2.4 + 0.1 * nth, mask, nth))
-        if all(scored.faults for scored in found) and len(self.right_features) > 3:
-            found += self._by_tree(choices)
-        yield from sorted(found, key=lambda scored: scored.cost)[:8]
-
-    def _search(self, choices: list[Option], nth: int | None = None) -> list[tuple[float, Clause, int]]:
-        """The best clauses, none of which merely adds tests to a better one."""
-        number = self.route.nth if nth is None else nth
-        usable = choices if nth is None else [option for option in choices if option.cost < 2.5]
-        kept: list[tuple[float, Clause, int]] = []
-        for found in conjunctions(
-            usable, self.all, lambda mask, clause: self._penalty(mask, clause, number), twins=4
+    def best(self, limit: float) -> list[Scored]:
+        if not self.right_features or (limit < 6 and len(self.right_features) < self.filled):
+            return []
+        choices = self._options(limit)
+        found = self._search(choices, self.route.nth, limit)
+        if self.route.nth and self.route.scope.kind != "page" and min(limit, found[0].cost) > _NTH_COST:
+            most = max(len(segment.values) for segment in self.segments)
+            cheap = [option for option in choices if option.cost < 2.5]
+            for nth in range(2, min(most, 6) + 1):
+                scored = self._search(cheap, nth, limit - _NTH_COST)[0]
+                found.append(scored._replace(cost=scored.cost + _NTH_COST + 0.1 * nth))
+        if (
+            limit > 7
+            and all(scored.faults for scored in found)
+            and 3 < len(self.right_features) == self.filled
         ):
-            if not any(clause and set(clause) <= set(found.clause) for _, clause, _ in kept):
-                kept.append(found)
-            if len(kept) == 8:
+            found += self._by_tree(choices)
+        return sorted((scored for scored in found if scored.cost < limit), key=lambda scored: scored.cost)[:6]
+
+    def _search(self, choices: list[Option], nth: int, limit: float) -> list[Scored]:
+        """The best clauses, none of which merely adds tests to a better one."""
+        kept: list[Scored] = []
+        for cost, clause, mask in conjunctions(
+            choices, self.all, partial(self._penalty, nth), twins=4, limit=limit
+        ):
+            if not any(other.route.filter[0] and set(other.route.filter[0]) <= set(clause) for other in kept):
+                kept.append(self._scored(clause, cost, mask, nth))
+            if len(kept) == 6:
                 break
         return kept
 
@@ -322,8 +332,6 @@ class _Layout:
 
     def _by_tree(self, choices: list[Option]) -> Iterator[Scored]:
         wanted = (self._firsts(self.good) if self.route.nth else self.good) & ~self.ends
-        if len(self.right_features) < sum(segment.wanted is not None for segment in self.segments):
-            return
         before = (self._firsts(self.good) - self.starts) & ~self.good & self.all
         if tree := disjunction(choices, wanted, before if self.is_nearest else self.all & ~self.good):
             cost, rule, mask = tree

@@ -1,16 +1,17 @@
 """Finding the cheapest filters. Candidates are the bits of an integer, so a filter is tried in one step."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from scrapy_nary.learning.features import cost_of
 from scrapy_nary.learning.study import Study
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
 
 _BEAM_WIDTH = 8
 _MAX_TESTS = 4
 _MAX_TEST_COST = 6.5
+NEGATION_COST = 1.0
 
 
 class Option(NamedTuple):
@@ -36,19 +37,20 @@ def mask_of(bits: Iterable[int]) -> int:
 
 
 def options(
-    study: Study, candidates: Mapping[frozenset[Test], int], holding: Iterable[Test], lacking: Iterable[Test]
+    study: Study,
+    candidates: Mapping[frozenset[Test], int],
+    holding: Iterable[Test],
+    lacking: Iterable[Test],
+    limit: float = _MAX_TEST_COST,
 ) -> list[Option]:
-    """The tests in `holding`, and those in `lacking` negated, cheapest first.
+    """The tests in `holding`, and those in `lacking` negated, that cost less than `limit`; cheapest first.
 
     `candidates` maps the features of an element to its bits.
     """
-    tests = [*holding, *(test._replace(negated=True) for test in lacking)]
-    costs = {
-        test: cost
-        for test in tests
-        if (cost := cost_of(test, study.data, study.is_repeated)) < _MAX_TEST_COST
-    }
-    asked = frozenset(test._replace(negated=False) for test in costs)
+    limit = min(limit, _MAX_TEST_COST)
+    costs = {test: cost for test in holding if (cost := study.cost(test)) < limit}
+    negated = {test: cost for test in lacking if (cost := study.cost(test) + NEGATION_COST) < limit}
+    asked = frozenset([*costs, *negated])
     # Elements that answer alike are dealt with once.
     alike: dict[frozenset[Test], int] = defaultdict(int)
     for features, bits in candidates.items():
@@ -59,15 +61,20 @@ def options(
         everything |= bits
         for test in features:
             masks[test] |= bits
-    found = [
-        Option(test, everything & ~masks[test._replace(negated=False)] if test.negated else masks[test], cost)
-        for test, cost in costs.items()
+    found = [Option(test, masks[test], cost) for test, cost in costs.items()]
+    found += [
+        Option(Test(*test[:3], True), everything & ~masks[test], cost) for test, cost in negated.items()
     ]
     return sorted(found, key=lambda option: (option.cost, option.test))
 
 
 def conjunctions(
-    choices: Sequence[Option], start: int, penalty: Callable[[int, Clause], float], *, twins: int = 1
+    choices: Sequence[Option],
+    start: int,
+    penalty: Callable[[int, Clause], float],
+    *,
+    twins: int = 1,
+    limit: float = math.inf,
 ) -> list[Found]:
     """Clauses by their cost plus `penalty`, from a beam search.
 
@@ -84,7 +91,7 @@ def conjunctions(
     results = [Found(penalty(start, ()), (), start)]
     beam: list[tuple[float, float, Clause, int]] = [(0.0, 0.0, (), start)]
     for depth in range(_MAX_TESTS):
-        bound = min(results).cost + 3
+        bound = min(min(results).cost + 3, limit)
         steps = {}
         for _, spent, clause, mask in beam:
             for test, passing, cost in distinct if depth else firsts:

@@ -63,7 +63,9 @@ def _for_seeds(option: Option) -> Option:
     """A record's place and its text vary from one to the next, whatever the training pages share."""
     test = option.test
     extra = 1.0 * (is_about_text(test) or (is_positional(test) and test.property != "column"))
-    return option._replace(cost=option.cost + extra + 3.0 * (test.property == "word"))
+    is_state = test.property.startswith("class") and is_positional(test)
+    extra += 1.5 * (test.property == "header-level")
+    return option._replace(cost=option.cost + extra + 3.0 * (test.property == "word" or is_state))
 
 
 def fault_cost(mask: int, weight: float) -> float:
@@ -96,11 +98,12 @@ def namelessness(clause: Clause) -> float:
     return 0.0 if any(is_naming(test) and test.property in named for test in clause) else 1.9
 
 
-def typical(seeds: Elements) -> Filter:
-    """The tags around these seeds, where all have the same."""
-    common = frozenset.intersection(*(page.features.of(seed) for seed, page in seeds.items()))
-    tests = (test for test in common if test.axis in ("parent", "grandparent") and test.property == "tag")
-    return ((*sorted(tests), *not_banner(seeds)),)
+def typical(study: Study, seeds: Elements) -> Filter:
+    """The tags around these seeds, where all have the same, and any of the headers that their tables share."""
+    common = sorted(frozenset.intersection(*(page.features.of(seed) for seed, page in seeds.items())))
+    tags = [test for test in common if test.axis in ("parent", "grandparent") and test.property == "tag"]
+    headers = [(test,) for test in common if test.property == "table-header" and study.is_repeated]
+    return tuple((*tags, *not_banner(seeds), *header) for header in headers[:8] or [()])
 
 
 def not_banner(seeds: Elements) -> Clause:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from scrapy_nary.learning.alignment import Hypothesis, hypotheses
 from scrapy_nary.learning.cascades import Attempt, Outcome, check, learn_records, learn_whole_page
@@ -27,6 +28,7 @@ class Selection:
 class Selector:
     def __init__(self, study: Study, *, quick: bool, step: Callable[[], None]) -> None:
         self.study, self.quick, self.step = study, quick, step
+        self._hypotheses: dict[tuple[LabelledRow, ...], list[Hypothesis]] = {}
 
     def select(self) -> Selection:
         require_on_page(self.study.sample)
@@ -44,9 +46,13 @@ class Selector:
         self._add_rescue(selection, hypothesis, tried)
         return selection
 
-    def _try(self, rows: Sequence[LabelledRow], allowed: Callable[[Hypothesis], bool] = bool) -> Tried:
+    def _try(
+        self, rows: Sequence[LabelledRow], allowed: Callable[[Hypothesis], bool] = bool, most: int = 7
+    ) -> Tried:
         tried: Tried = []
-        for hypothesis in filter(allowed, hypotheses(rows, self.study.columns)):
+        if (found := self._hypotheses.get(tuple(rows))) is None:
+            found = self._hypotheses[tuple(rows)] = hypotheses(rows, self.study.columns)
+        for hypothesis in islice(filter(allowed, found), most):
             if self._is_enough(tried, hypothesis):
                 break
             tried.append((hypothesis, learn_records(self.study, hypothesis.seeds, quick=self.quick)))
@@ -58,7 +64,8 @@ class Selector:
             return False
         hypothesis, best = _best(tried)
         if best.outcome.faults:
-            return len(tried) >= (3 if self.quick else 7)
+            alike = sum(attempt.outcome.missed == best.outcome.missed for _, attempt in tried)
+            return alike >= 3 or (self.quick and len(tried) >= 3)
         is_plain = all(learnt.cost < 3.6 and not learnt.vague for learnt in best.stages)
         if is_plain and (self.quick or _holds_record(best.cascade)):
             return True
@@ -75,14 +82,12 @@ class Selector:
     def _cover(self, selection: Selection) -> bool:
         """Add a cascade for the rows that are laid out unlike the rest."""
         rows = selection.outcome.missed[:60]
-        for _, attempt in sorted(self._try(rows), key=lambda pair: pair[1].cost):
+        for _, attempt in sorted(self._try(rows, most=3), key=lambda pair: pair[1].cost):
             if max(learnt.cost for learnt in attempt.stages if learnt.stage.routes) > _MAX_COST_A_COLUMN:
                 continue
             cascades = [*selection.cascades, attempt.cascade]
             outcome = check(self.study, cascades, selection.main.verdict)
-            grown = sum(
-                len(outcome.records[page]) - len(selection.outcome.records[page]) for page in outcome.records
-            )
+            grown = _added(outcome, selection.outcome)
             mended = selection.outcome.faults - outcome.faults
             if 0 < mended <= grown and (grown == mended or selection.main.verdict.wanted):
                 selection.cascades, selection.outcome = cascades, outcome
@@ -93,24 +98,40 @@ class Selector:
         """Where the seed is one of the values, let another column find a record that lacks it."""
         if self.quick or _holds_record(selection.main.cascade):
             return
-        own = [
-            name
-            for name, stage in zip(self.study.columns, selection.main.cascade.stages, strict=True)
-            if not stage.shared
-        ]
-        for hypothesis, attempt in sorted(tried, key=lambda pair: pair[1].cost):
-            if hypothesis.column == chosen.column or hypothesis.column not in own or attempt.outcome.faults:
-                continue
-            filled = min(sum(name in row.filled for name in own) for row in self.study.sample)
+        stages = zip(self.study.columns, selection.main.cascade.stages, strict=True)
+        own = [name for name, stage in stages if not stage.shared]
+
+        def is_other(hypothesis: Hypothesis) -> bool:
+            is_apart = all(
+                row.page.index.common_ancestor(seed, mine) not in (seed, mine)
+                for row, seed in hypothesis.seeds.items()
+                if (mine := chosen.seeds.get(row)) is not None
+            )
+            is_around = all(
+                seed is not (mine := chosen.seeds.get(row, seed))
+                and row.page.index.holds(seed, mine)
+                and seed.tag not in ("td", "th")
+                for row, seed in hypothesis.seeds.items()
+            )
+            return hypothesis.column in own and (is_apart or is_around)
+
+        others = [pair for pair in tried if is_other(pair[0]) and not pair[1].outcome.faults]
+        filled = min(sum(name in row.filled for name in own) for row in self.study.sample)
+        for _, attempt in sorted(
+            others or self._try(self.study.sample, is_other, 1), key=lambda pair: pair[1].cost
+        ):
             cascades = [*selection.cascades, replace(attempt.cascade, least=max(1, min(filled - 1, 2)))]
             outcome = check(self.study, cascades, selection.main.verdict)
-            is_partial = bool(selection.main.verdict.wanted)
-            is_same = all(
-                len(outcome.records[p]) == len(selection.outcome.records[p])
-                for p in outcome.records
-                if p.is_labelled
+            spare = len(selection.main.verdict.wanted) // 3
+            is_alike = attempt.cost < selection.main.cost + 8 and _sharing(attempt) == _sharing(
+                selection.main
             )
-            if outcome.faults <= selection.outcome.faults and (is_same or is_partial):
+            if (
+                is_alike
+                and not attempt.outcome.faults
+                and _added(outcome, selection.outcome) <= spare
+                and outcome.faults <= selection.outcome.faults
+            ):
                 selection.cascades, selection.outcome = cascades, outcome
                 return
 
@@ -127,13 +148,10 @@ class Selector:
             selection = Selection([main.cascade], main, main.outcome)
             self._add_rescue(selection, hypothesis, lists)
             return selection
-        # An element around one record may as well be the list, so only a row or an item counts as a record.
-        singles = [
-            (hypothesis, attempt)
-            for hypothesis, attempt in tried
-            if not attempt.verdict.wanted
-            and (not hypothesis.lifted or attempt.cascade.seed.tag in ("tr", "li"))
-        ]
+        singles = [pair for pair in tried if _may_repeat(pair[0])]
+        if tried and not singles and (page.outcome.faults or self._is_compact(_best(tried)[1])):
+            singles = self._try(self.study.sample, _may_repeat, 2)
+        singles = [pair for pair in singles if not pair[1].outcome.faults and not pair[1].verdict.wanted]
         if not singles or not (page.outcome.faults or self._is_compact(_best(singles)[1])):
             return whole
         main = _best(singles)[1]
@@ -172,6 +190,22 @@ class Selector:
             if top is None or top.tag == "html" or index.size(top) > _MAX_RECORD_SIZE:
                 return False
         return True
+
+
+def _added(outcome: Outcome, before: Outcome) -> int:
+    """How many more rows the labelled pages give."""
+    return sum(
+        len(rows) - len(before.records[page]) for page, rows in outcome.records.items() if page.is_labelled
+    )
+
+
+def _may_repeat(hypothesis: Hypothesis) -> bool:
+    """An element around the only record may as well be the list, unless it is a row or an item."""
+    return not hypothesis.lifted or all(seed.tag in ("tr", "li") for seed in hypothesis.seeds.values())
+
+
+def _sharing(attempt: Attempt) -> list[bool]:
+    return [stage.shared for stage in attempt.cascade.stages]
 
 
 def _best(tried: Tried) -> tuple[Hypothesis, Attempt]:

@@ -18,7 +18,8 @@ _MARGIN = 3.0  # A route that costs this much more than the best is still a good
 _MAX_ROUTES = 3
 _MAX_SPARES = 3
 _MAX_EXTRA_ROUTE_COST = 7.0
-_MAX_UNLABELLED = 200
+_MAX_UNLABELLED = 120
+_FAULTY = 9.0  # About what the cheapest route costs that gets a labelled row wrong.
 _HOPELESS = 30.0
 
 Results = dict[Element, Hit | None]
@@ -58,7 +59,7 @@ class StageLearner:
         routes, cost = [ranked[0].route], ranked[0].cost
         while len(routes) < _MAX_ROUTES:
             rows = [row for row in rows if self.results(routes[-1])[self.seeding.seeds[row]] is None]
-            more = self._rank(column, rows)
+            more = self._rank(column, rows, _MAX_EXTRA_ROUTE_COST + 9)
             if not more or (more[0].cost > _MAX_EXTRA_ROUTE_COST + 9 * bool(more[0].faults)):
                 break
             routes.append(more[0].route)
@@ -72,8 +73,9 @@ class StageLearner:
         ]
         spares = self._spares(routes[0], good, WORDS in kinds)
         shared = len({hit[1] for hit in hits}) < len(hits) or routes[0].scope.kind in ("above", "below")
-        stage = Stage(tuple(routes), spares, tuple(sorted(kinds)), shared)
-        rivals = tuple(scored.route for scored in good if scored.cost < ranked[0].cost + 1)
+        foreign = set().union(*self.kinds.values()) - kinds if _may_slip(routes[0]) else set()
+        stage = Stage(tuple(routes), spares, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
+        rivals = tuple(scored.route for scored in good if scored.cost < ranked[0].cost + 1.8)
         return LearntStage(stage, cost, rivals, ranked[0].vague)
 
     def results(self, route: Route) -> Results:
@@ -86,22 +88,18 @@ class StageLearner:
                 )
         return results
 
-    def _rank(self, column: str, rows: Sequence[LabelledRow]) -> list[Scored]:
+    def _rank(self, column: str, rows: Sequence[LabelledRow], limit: float = _HOPELESS) -> list[Scored]:
         if not (filled := [row for row in rows if column in row.filled]):
             return []
         found: list[Scored] = []
-        best, margin = _HOPELESS, 1.0 if self.quick else _MARGIN
-        tried = 0
+        best, tried = limit, 0
         for proposal in propose(self.seeding, column, filled):
+            margin = 0.0 if best > _FAULTY else 1.0 if self.quick or tried >= 8 else _MARGIN
             floor = proposal.cost + (0 if proposal.support == 1 else 18 - 14 * proposal.support)
-            if (
-                floor + 0.5 > best + margin
-                or tried >= (12 if self.quick else 30)
-                or (tried >= 10 and floor > best - 1.5)
-            ):
+            if floor + 0.5 > best + margin or tried >= (8 if self.quick else 20):
                 continue
             tried += 1
-            scored = list(self.learner.routes(proposal, column, rows))
+            scored = list(self.learner.routes(proposal, column, rows, best + margin))
             scored = [self._weigh(each, column, rows) for each in scored if each.cost < best + margin]
             found += scored
             best = min([best, *(each.cost for each in scored)])
@@ -132,12 +130,18 @@ class StageLearner:
             for row in rows
         )
         cost = scored.cost + (9 if faults and not scored.faults else 0)
+        if scored.route.cut:  # The more text around the value, the more ways for a cut to go wrong.
+            hits = ((row.page.index, hit) for row in rows[:10] if (hit := results[seeds[row]]))
+            extra = [len(index.read(hit[1], scored.route.reading)) - len(str(hit[0])) for index, hit in hits]
+            cost += min(max(sum(extra) / max(len(extra), 1) - 20, 0) / 60, 2.5)
         for seed in seeds.values():
             values.pop(seed, None)
         if values:
             others = {kind for name, kinds in self.kinds.items() if name != column for kind in kinds}
             strange = [v for v in values.values() if isinstance(v, str) and not fits(v, self.kinds[column])]
-            foreign = sum(fits(value, others) for value in strange) if _may_slip(scored.route) else 0
+            foreign = (
+                sum(fits(value, others) for value in strange) if _may_slip(scored.route, cells=False) else 0
+            )
             nulls = sum(value is None for value in values.values())
             is_optional = any(row.cells[column] is None for row in rows)
             cost += (0.4 + 2.5 * nulls / len(values)) * (0.3 if is_optional else 1) if nulls else 0
@@ -151,7 +155,7 @@ class StageLearner:
     def _spares(self, first: Route, good: Sequence[Scored], is_words: bool) -> tuple[Route, ...]:
         """Other routes to the same values, which do not fail for the same reasons and cannot take a neighbour."""
         mine, spares = self.results(first), []
-        for scored in good:
+        for scored in sorted(good, key=lambda scored: any(map(is_positional, scored.route.filter[0]))):
             route = scored.route
             if (
                 scored.vague
@@ -163,7 +167,9 @@ class StageLearner:
                 test.property.endswith("word") for test in route.filter[0]
             ):
                 continue  # "Weight" is a word of "Shipping weight" too.
-            if not _is_safe(route, is_words, self._is_xml) and _is_safe(first, True, self._is_xml):
+            if not _is_safe(route, is_words, self._is_xml) and (
+                spares or _is_safe(first, True, self._is_xml)
+            ):
                 continue
             if route.scope.kind in ("above", "below", "page") and first.scope.kind not in (
                 "above",
@@ -208,11 +214,10 @@ class StageLearner:
         return all(page.view.document.is_xml for page in self.seeding.bounds)
 
 
-def _may_slip(route: Route) -> bool:
-    """Whether a gap in a record could make the route take a neighbour's value."""
-    return bool(route.cut) or not any(
-        is_naming(test) or test.property == "column" for test in route.filter[0]
-    )
+def _may_slip(route: Route, *, cells: bool = True) -> bool:
+    """Whether a gap in a record could make the route take a neighbour's value. A table seldom drops `cells`."""
+    steady = (is_naming(test) or (test.property == "column" and not cells) for test in route.filter[0])
+    return bool(route.cut) or not any(steady)
 
 
 def _is_safe(route: Route, is_words: bool, is_xml: bool) -> bool:

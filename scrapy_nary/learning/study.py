@@ -5,10 +5,10 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from scrapy_nary.learning.examples import Example, Label, columns_of
-from scrapy_nary.learning.features import Features
+from scrapy_nary.learning.features import Features, cost_of
 from scrapy_nary.learning.index import PageIndex, Spot
 from scrapy_nary.learning.spellings import typed
 from scrapy_nary.page.document import Element
@@ -30,6 +30,7 @@ class Wanted:
         self.is_list = isinstance(cell, tuple)
         self.items = cell if isinstance(cell, tuple) else (cell,)
         self.keys = tuple(map(squeeze, self.items))
+        self._nearest: dict[Element, list[tuple[float, Spot]]] = {}
 
     @cached_property
     def spellings(self) -> list[list[str]]:
@@ -43,9 +44,10 @@ class Wanted:
     def is_value(self, value: Value | None) -> bool:
         if value is None or isinstance(value, list) != self.is_list:
             return False
-        keys = tuple(map(squeeze, value)) if isinstance(value, list) else (squeeze(value),)
-        if keys == self.keys or len(keys) != len(self.keys):
-            return keys == self.keys
+        if isinstance(value, str):
+            return squeeze(value) in self.spellings[0]
+        if len(keys := list(map(squeeze, value))) != len(self.keys):
+            return False
         return all(key in spellings for key, spellings in zip(keys, self.spellings, strict=True))
 
     @cached_property
@@ -93,13 +95,13 @@ class Wanted:
         respelt = self.spots[spot] != self.keys[0]
         return 2.0 * (not spot.whole) + 1.5 * (hidden and not self.index.view.document.is_xml) + 1.5 * respelt
 
-    def nearest(self, element: Element, reach: int = 3) -> list[tuple[float, Spot]]:
+    def nearest(self, element: Element) -> list[tuple[float, Spot]]:
         """The spots that may belong to the record at `element`, likeliest first."""
-        ranked = [
-            (distance(self.index, element, spot.element) + self.cost(spot), spot)
-            for spot in self.around(element, reach)
-        ]
-        return sorted(ranked, key=lambda pair: pair[0])
+        if (ranked := self._nearest.get(element)) is None:
+            spots = self.around(element, 3)
+            ranked = [(distance(self.index, element, spot.element) + self.cost(spot), spot) for spot in spots]
+            ranked = self._nearest[element] = sorted(ranked, key=lambda pair: pair[0])
+        return ranked
 
 
 def distance(index: PageIndex, one: Element, other: Element) -> float:
@@ -219,6 +221,7 @@ class Study:
         self.labels = labels
         self.columns = columns_of(examples)
         self.pages = [StudyPage(example, self.columns) for example in examples]
+        self.cost = cache(lambda test: cost_of(test, self.data, self.is_repeated))
 
     @property
     def sample(self) -> list[LabelledRow]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.filters import ANY_TAG, bind
-from scrapy_nary.wrapper.kinds import fits
+from scrapy_nary.wrapper.kinds import fits, kind_of
 from scrapy_nary.wrapper.readings import Reader, reader
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage, Value
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Finder, candidates
@@ -113,7 +113,9 @@ def _run_routes(routes: Sequence[Route], seeds: Sequence[Element], view: View) -
 
 
 def _is_sure(hit: Hit | None, stage: Stage) -> bool:
-    return hit is not None and (not isinstance(hit[0], str) or fits(hit[0], stage.kinds))
+    if hit is None or not isinstance(value := hit[0], str):
+        return hit is not None
+    return fits(value, stage.kinds) and not (stage.foreign and kind_of(value) in stage.foreign)
 
 
 def _settle_doubts(
@@ -167,16 +169,17 @@ def _owners(stages: Sequence[Stage], columns: list[Column]) -> dict[tuple[Elemen
 
 def run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list[Record]:
     columns = run_stages(cascade.stages, seeds, view)
-    own = [column for stage, column in zip(cascade.stages, columns, strict=True) if not stage.shared]
-    records = map(Record, seeds, zip(*columns, strict=True))
-    if sum(None not in column for column in own) >= max(cascade.enough, cascade.least):
-        return list(records)
-    counts = [len(own) - hits.count(None) for hits in zip(*own, strict=True)] if own else [0] * len(seeds)
+    records = list(map(Record, seeds, zip(*columns, strict=True)))
+    own = [number for number, stage in enumerate(cascade.stages) if not stage.shared]
+    full = [None not in column for column in columns]
+    if sum(full) >= cascade.enough and sum(full[number] for number in own) >= cascade.least:
+        return records
     is_typical = bind(cascade.typical, view) or (lambda seed: True)
     return [
         record
-        for record, count in zip(records, counts, strict=True)
-        if count >= cascade.least and (count >= cascade.enough or is_typical(record.seed))
+        for record in records
+        if sum(record.hits[number] is not None for number in own) >= cascade.least
+        and (len(columns) - record.hits.count(None) >= cascade.enough or is_typical(record.seed))
     ]
 
 

@@ -9,7 +9,7 @@ from lxml import etree
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.properties import PROPERTIES
+from scrapy_nary.wrapper.properties import PROPERTIES, stem_pattern
 
 ANY_TAG = "*"
 MAX_INSIDE = 200  # How many children or descendants a test looks at.
@@ -77,21 +77,24 @@ def _all(tests: list[Keep]) -> Keep:
 
 
 def _bind_test(test: Test, view: View) -> Keep:
-    values, wanted, negated = PROPERTIES[test.property], test.value, test.negated
-    if test.axis == "self":
-        return lambda element: (wanted in values(element, view)) != negated
-    if test.axis == "ancestor":
-        below = _below(lambda element: wanted in values(element, view))
-        return lambda element: below(element) != negated
-    axis = AXES[test.axis]
+    has = _has(test.property, test.value, view)
+    holds = has if test.axis == "self" else _below(has) if test.axis == "ancestor" else _along(test.axis, has)
+    return (lambda element: not holds(element)) if test.negated else holds
 
-    def holds(element: Element) -> bool:
-        for node in axis(element):
-            if wanted in values(node, view):
-                return not negated
-        return negated
 
-    return holds
+def _has(name: str, value: str, view: View) -> Keep:
+    if name == "class":
+        return lambda element: value in (names := element.get("class", "")) and value in names.split()
+    if name in ("class-stem", "id-stem"):
+        find, attribute = stem_pattern(value).search, name.removesuffix("-stem")
+        return lambda element: find(element.get(attribute, "")) is not None
+    values = PROPERTIES[name]
+    return lambda element: value in values(element, view)
+
+
+def _along(name: str, has: Keep) -> Keep:
+    axis = AXES[name]
+    return lambda element: any(map(has, axis(element)))
 
 
 def _below(holds: Keep) -> Keep:

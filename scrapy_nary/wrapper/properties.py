@@ -26,15 +26,26 @@ _NAME_PART = re.compile(r"[^\W_]+")
 _HASH = re.compile(
     r"(?=.*\d.*[a-zA-Z]).{4,}|(?=.*[a-zA-Z]\d{3}).*|(?=.*[a-z].*[A-Z]{2}|.*[A-Z].[A-Z].[A-Z]).{5,8}"
 )
+_MODULE_CLASS = re.compile(r"([A-Za-z][A-Za-z-]*_[A-Za-z][\w-]*?__)(?![a-z]+$)[\w-]{5,8}")
 _LABEL_CLASS = re.compile(r"label|key|term|caption", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
 def stem(name: str) -> str:
-    """A class or id with ``*`` for each number and for each part that looks like a build hash."""
+    """A class or id with ``#`` for each number, and ``*`` for each part that looks like a build hash."""
+    if module := _MODULE_CLASS.fullmatch(name):
+        return module[1] + "*"
     return re.sub(
-        r"\d+", "*", _NAME_PART.sub(lambda part: "*" if _HASH.fullmatch(part[0]) else part[0], name)
+        r"\d+", "#", _NAME_PART.sub(lambda part: "*" if _HASH.fullmatch(part[0]) else part[0], name)
     )
+
+
+@lru_cache(maxsize=256)
+def stem_pattern(stemmed: str) -> re.Pattern[str]:
+    """Finds a name with this stem in an attribute, even where a later hash looks like a word."""
+    parts = {"*": r"[^\W_]++", "#": r"\d++", "__*": r"__[\w-]++"}
+    pattern = "".join(parts.get(part) or re.escape(part) for part in re.split(r"(__\*$|[*#])", stemmed))
+    return re.compile(rf"(?<!\S){pattern}(?!\S)")
 
 
 def as_label(text: str) -> str:
@@ -120,6 +131,9 @@ def _text_before(element: Element, view: View) -> tuple[str, bool]:
 
 
 def _marks_label(holder: Element, element: Element) -> bool:
+    row = next(holder.iterancestors("tr"), None)
+    if row is not None and len(row) > 1 and row not in element.iterancestors("tr"):
+        return False  # The end of another row, such as the last of a table's headers.
     for node in (holder, *islice(holder.iterancestors(), 3)):
         if node.tag in LABEL_TAGS or _LABEL_CLASS.search(node.get("class", "")):
             return node not in element.iterancestors(node.tag)
@@ -266,7 +280,7 @@ def _gist(source: Property) -> Property:
 @lru_cache(maxsize=4096)
 def _gist_of(label: str) -> str:
     """A label without its letter case, unit or plural: "Weights (kg)" is "weight"."""
-    return re.split(r"[(\[（°*†]", label)[0].casefold().strip(" .,:#").removesuffix("s")
+    return re.split(r"[(\[（°*†&]| and ", label)[0].casefold().strip(" .,:#").removesuffix("s")
 
 
 PROPERTIES: dict[str, Property] = {

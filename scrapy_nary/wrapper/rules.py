@@ -31,12 +31,14 @@ class Stage:
     """One column. The first of `routes` to give a value wins.
 
     `spares` are asked only where that value is missing or not of the column's `kinds`.
+    `foreign` are the kinds of the other columns, where a gap could make a route slip to one of them.
     A `shared` value may serve several rows, like a group's heading.
     """
 
     routes: tuple[Route, ...]
     spares: tuple[Route, ...] = ()
     kinds: tuple[str, ...] = ()
+    foreign: tuple[str, ...] = ()
     shared: bool = False
 
 
@@ -53,7 +55,7 @@ class Seed:
 class Cascade:
     """Seeds, and a stage for each column.
 
-    A seed gives a row if `least` unshared values are found. With fewer than `enough`, it must also
+    A seed gives a row if `least` unshared values are found. With fewer than `enough` in all, it must also
     be as `typical` as those in training, or it is taken for something else with a like name.
     """
 
