@@ -42,7 +42,12 @@ def hypotheses(rows: Sequence[LabelledRow], columns: Sequence[str]) -> list[Hypo
         ]
         levels += [(cost + bias, True, _add_seedless(rows, lifted)) for bias, lifted in _lifts(seeds)]
         for level_cost, is_lifted, level in levels:
-            hypothesis = Hypothesis(level, column, is_lifted, level_cost + 20 * (1 - len(level) / len(rows)))
+            hypothesis = Hypothesis(
+                level,
+                column,
+                is_lifted,
+                level_cost + 20 * mean(row not in level and column in row.cells for row in rows),
+            )
             key = tuple(level.get(row) for row in rows)
             if key not in found or hypothesis.cost < found[key].cost:
                 found[key] = hypothesis

@@ -122,7 +122,7 @@ def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]],
     filled = {r.seed: sum(r.hits[n] is not None for n in own) for found in records.values() for r in found}
     least = min(1, *(filled[seed] for seed in labelled))
     harmless = {seed for seed, count in filled.items() if count < least}
-    cost, seed = _learn_seed(study, labelled, verdict, harmless, _has_bounded_scope(draft))
+    cost, seed = _learn_seed(study, labelled, verdict, harmless, draft)
     if len(own) == 1:
         seed = replace(seed, filter=tuple((*clause, *not_banner(labelled)) for clause in seed.filter))
     counts = (
@@ -131,6 +131,7 @@ def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]],
     enough = max(2, min(counts)) if len(stages) > 1 else 0
     pages = {record.seed: page for page, found in records.items() for record in found}
     usual = typical(study, labelled | {seed: pages[seed] for seed in verdict.wanted}) if enough else PASS_ALL
+    cost += 10 * (not own) + 0.7 * (seed.tag == "a")
     cost += 4 * min(judge.parts_skipped(), 3) if verdict.wanted else 0
     cascade = Cascade(seed, stages, least, enough, usual)
     return Attempt(
@@ -162,7 +163,7 @@ def _has_bounded_scope(cascade: Cascade) -> bool:
 
 
 def _learn_seed(
-    study: Study, labelled: dict[Element, StudyPage], verdict: Verdict, harmless: set[Element], bounded: bool
+    study: Study, labelled: dict[Element, StudyPage], verdict: Verdict, harmless: set[Element], draft: Cascade
 ) -> tuple[float, Seed]:
     """`harmless` elements give no row, so the filter may let them by unless seeds bound the scopes."""
     tags = {seed.tag for seed in labelled}
@@ -170,6 +171,9 @@ def _learn_seed(
     first, page = next(iter(labelled.items()))
     tree = page.index.tree_of(first)
     pool = Field(study, {element: page for page in study.pages for element in page.view.tree(tree).iter(tag)})
+    bounded = _has_bounded_scope(draft)
+    shared = {route.scope.kind for stage in draft.stages if stage.shared for route in stage.routes}
+    is_cross = tag == "td" and "column" in shared and bool(shared & {"within", "row"})
     judged = {*labelled, *verdict.wanted}
     others = [element for element in pool.elements if element not in judged]
     known = {*verdict.junk, *verdict.unwanted}
@@ -182,6 +186,10 @@ def _learn_seed(
 
     def doubts(mask: int, clause: Clause) -> float:
         vague = 0.0 if is_named else namelessness(clause)
+        # The class of a cell in a cross table tells its value's sign or state, and the other cells are wanted too.
+        vague += 3.5 * (
+            is_cross and any(test[:2] == ("self", "class") and not test.negated for test in clause)
+        )
         return fault_cost(likely & ~mask, 4) + min(fault_cost(stray & mask, 0.3), 1.2) + vague
 
     cost, rule, _ = learn_filter(pool, labelled, unwanted, doubts)

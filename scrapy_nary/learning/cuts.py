@@ -164,7 +164,7 @@ def _shaped(sample: _Sample, shapes: Sequence[Cut], doubt: float) -> Iterator[Cu
     edge = r"(?<![\w.,])" if not sample.before or not sample.before[-1][-1].isalnum() else r"(?<![\d.,])"
     lefts = [Cut(0.3, edge), *islice(_marks(sample.before, doubt, leading=True), 3)]
     lefts += [] if sample.before else [Cut(0.3, "^")]
-    rights = [Cut(0.1, ""), Cut(0.15, r"(?!\w)"), *islice(_marks(sample.after, doubt, leading=False), 2)]
+    rights = [Cut(0.15, ""), Cut(0.1, r"(?!\w)"), *islice(_marks(sample.after, doubt, leading=False), 2)]
     rights += [] if sample.after else [Cut(0.3, "$")]
     for shape in shapes:
         for left in lefts:

@@ -13,7 +13,7 @@ from scrapy_nary.wrapper.properties import PROPERTIES, stem
 _NAMES = ("tag", "class", "class-stem", "class-word", "id-stem", "attribute")
 _PLACES = ("position", "position-from-end")
 _ASKED = {
-    "self": tuple(name for name in PROPERTIES if name not in ("tag", "exists")),
+    "self": tuple(name for name in PROPERTIES if name not in ("tag", "exists", "header-part", "table-width")),
     "parent": (*_NAMES, *_PLACES, "children", "label", "starts"),
     "grandparent": (*_NAMES, *_PLACES, "label"),
     "great-grandparent": (*_NAMES, "position"),
@@ -32,7 +32,7 @@ _PROPERTY_COSTS = {
     "label": 0.7, "label-gist": 1.5, "label-word": 2.4, "after": 2.6, "heading": 2.6, "heading-word": 3.6,
     "header": 1.1, "header-gist": 1.6, "header-word": 2.4, "header-level": 0.8,
     "row-header": 0.9, "row-header-gist": 1.6, "row-header-word": 2.4,
-    "table-width": 5.0, "table-header": 1.8, "table-row-header": 2.4, "column": 1.7, "row": 2.8, "banner": 1.0,
+    "table-header": 1.8, "table-row-header": 2.4, "column": 1.7, "row": 2.8, "banner": 1.0,
     "text": 1.3, "gist": 2.0, "word": 3.0, "starts": 0.8,
     "kind": 2.9, "first-character": 2.8, "form": 3.6,
     "has-digit": 3.0, "filled": 1.5,

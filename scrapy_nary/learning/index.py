@@ -17,7 +17,7 @@ from scrapy_nary.wrapper.extraction import text_reader
 from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
 
 # Left out of an element's path: they come and go without changing what it is.
-_UNSTEADY_TAGS = frozenset("b big center em font form i nobr small span strong tbody u".split())
+_UNSTEADY_TAGS = frozenset("b big center em font form i nobr p small span strong tbody u".split())
 _ONE_NUMBER = re.compile(r"\d{1,3}(?:[.,]\d{3})*(?:[.,]\d+)?|\d+[.,]\d+")
 
 

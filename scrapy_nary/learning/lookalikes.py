@@ -44,7 +44,7 @@ def kin(study: Study, seeds: Seeds) -> dict[StudyPage, list[Element]]:
 
         def narrowness(mask: int, clause: Clause) -> float:
             """In a cross table every cell is a record, however it is styled."""
-            return (8 if len(lines) == 2 else 1.5) * math.log2(len(found) / max(mask.bit_count(), 1))
+            return (1.5, 0.5, 8)[len(lines)] * math.log2(len(found) / max(mask.bit_count(), 1))
 
         mask = learn_filter(pool, wanted, others, narrowness)[2]
         found = {element: found[element] for element in pool.members(mask & ~pool.mask(others))}
@@ -94,7 +94,8 @@ def _other_lines(seeds: Seeds, lines: set[str]) -> Iterator[Element]:
     slots = [slot for row, seed in seeds.items() if (slot := row.page.view.slot(seed))]
     if len(slots) < len(seeds) or len(lines) == 2:
         return
-    axis = 1 if "column" in lines else 2
+    is_header = all(slot[1] < slot[0].marked_header_rows for slot in slots)
+    axis = 1 if "column" in lines or is_header else 2
     used = defaultdict(set)
     for slot in slots:
         used[slot[0]].add(slot[axis])

@@ -60,6 +60,8 @@ def propose(seeding: Seeding, column: str, rows: Sequence[LabelledRow]) -> list[
                 best[row] = min(best.get(row, (True, 99.0)), (not spot.whole, cost + extra))
     found = []
     for (scope, tag, reading), best in reached.items():
+        if scope.kind == "above" and len(reached.get((Scope("inside"), tag, reading), ())) == len(probes):
+            continue  # Every record has the value itself.
         costs = [cost for _, cost in best.values()]
         cost = min(costs) if scope.kind in ("above", "below") else sum(costs) / len(costs)
         needs_cut = any(partial for partial, _ in best.values())
@@ -90,10 +92,18 @@ def _ways(seeding: Seeding, row: LabelledRow, column: str) -> Iterator[tuple[Sco
             if index.tree_of(near.element) != index.tree_of(seed):
                 yield Scope(index.tree_of(near.element)), near, cost + 1.6
             elif is_page:
-                yield Scope("page"), near, cost + 0.5
+                yield Scope("page"), near, cost + 0.2 + _remoteness(row, column, spot.element)
             else:
                 for scope, scope_cost in _scopes(seeding, row.page, seed, near.element):
                     yield scope, near, cost + scope_cost
+
+
+def _remoteness(row: LabelledRow, column: str, element: Element) -> float:
+    """A page's own values come early and stand together; those of related items come later."""
+    index = row.page.index
+    others = (wanted.nearest(element) for name, wanted in row.filled.items() if name != column)
+    nearest = min((ranked[0][0] for ranked in others if ranked), default=0)
+    return 0.6 * index.number[element] / len(index.elements) + min(nearest / 25, 0.5)
 
 
 def _widening_cost(spot: Spot, near: Spot, is_words: bool) -> float:
@@ -152,7 +162,7 @@ def _scopes(
             is_rare = index.twin_count(element) < 0.6 * len(seeding.bounds[page])
             yield Scope("above", anchor), (1.3 if heads else 2.2 if is_rare else 5.0) + cost
             if not is_beyond:
-                yield Scope("before", anchor), 0.8 + cost
+                yield Scope("before", anchor), 1.0 + cost
 
 
 def _anchors(study: Study, seed: Element, ancestor: Element) -> list[tuple[Anchor | None, float]]:

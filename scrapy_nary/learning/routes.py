@@ -285,6 +285,8 @@ class _Layout:
         found = options(
             self.study, self.places, holding, (t for t in lacking if t.axis != "descendant"), limit + 0.3
         )
+        if self.route.reading == "text" and not self.route.cut:  # How a value starts is data.
+            found = [o._replace(cost=o.cost + 1.8 * (o.test[:2] == ("self", "starts"))) for o in found]
         if self.route.scope.kind not in ("column", "up"):
             found = [option for option in found if option.test.property != "header-level"]
         if self.route.reading in ("tail", "rest") and self.route.tag != "br":

@@ -67,9 +67,11 @@ class Selector:
             alike = sum(attempt.outcome.missed == best.outcome.missed for _, attempt in tried)
             return alike >= 3 or (self.quick and len(tried) >= 3)
         is_plain = all(learnt.cost < 3.6 and not learnt.vague for learnt in best.stages)
+        # A value that every row shares may be the header of a cross table, whose cells are finer seeds.
+        is_plain = is_plain and not (any(_sharing(best)) and best.verdict.wanted and len(tried) < 3)
         if is_plain and (self.quick or _holds_record(best.cascade)):
             return True
-        return len(tried) >= (2 if self.quick else 4) or following.cost > hypothesis.cost + 10
+        return len(tried) >= (3 if self.quick else 4) or following.cost > hypothesis.cost + 10
 
     def _widen_sample(self, missed: Sequence[LabelledRow]) -> bool:
         """Bring failing rows into the sample, so that the next round learns from them."""
@@ -171,7 +173,7 @@ class Selector:
             sum(len({hit[1] for record in records if (hit := record.hits[n])}) > 1 for n in columns)
             for records in pages.values()
         )
-        if varying < min(2, len(columns)):
+        if varying < min(2, len(columns)) or min(map(len, pages.values())) < 2:
             return False
         places = {
             (len(records), records.index(attempt.outcome.matched[page.rows[0]]))
@@ -179,7 +181,8 @@ class Selector:
         }
         count, place = next(iter(places))
         is_fixed_field = len(pages) > 1 and len(places) == 1 and (place > 0 or count <= 3)
-        return self.study.labels == "partial" or not is_fixed_field or varying > 2
+        is_clicked = any(row.label.pins for row in self.study.sample)
+        return self.study.labels == "partial" or is_clicked or not is_fixed_field or varying > 2
 
     def _is_compact(self, attempt: Attempt) -> bool:
         """Whether the one record of each page is small enough for a page to list many."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from scrapy_nary.learning.features import is_about_text, is_naming, is_positional
 from scrapy_nary.learning.proposals import Seeding, propose
@@ -11,7 +12,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.extraction import Hit, follow
 from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.kinds import WORDS, fits, kind_of
-from scrapy_nary.wrapper.rules import Route, Stage
+from scrapy_nary.wrapper.rules import Route, Stage, is_open_cut
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
 _MARGIN = 3.0  # A route that costs this much more than the best is still a good one.
@@ -65,14 +66,13 @@ class StageLearner:
             routes.append(more[0].route)
             cost += more[0].cost - 8
         results = self.results(routes[0])
-        hits = [hit for hit in results.values() if hit]
         labelled = (results[seed] for seed in self.seeding.seeds.values())
         kinds = self.kinds[column] | {kind_of(hit[0]) for hit in labelled if hit and isinstance(hit[0], str)}
         good = [
             scored for scored in ranked[1:] if not scored.faults and scored.cost < ranked[0].cost + _MARGIN
         ]
         spares = self._spares(routes[0], good, WORDS in kinds)
-        shared = len({hit[1] for hit in hits}) < len(hits) or routes[0].scope.kind in ("above", "below")
+        shared = self._is_shared(routes[0]) or routes[0].scope.kind in ("above", "below")
         foreign = set().union(*self.kinds.values()) - kinds if _may_slip(routes[0]) else set()
         stage = Stage(tuple(routes), spares, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
         rivals = tuple(scored.route for scored in good if scored.cost < ranked[0].cost + 1.8)
@@ -104,7 +104,26 @@ class StageLearner:
             found += scored
             best = min([best, *(each.cost for each in scored)])
         found.sort(key=lambda scored: scored.cost)
-        return sorted([*map(self._mind_rivals, found[:10]), *found[10:]], key=lambda scored: scored.cost)
+        found = sorted([*map(self._mind_rivals, found[:10]), *found[10:]], key=lambda scored: scored.cost)
+        if found and self._is_shared(found[0].route):
+            # Labels may agree by chance, so a route that gives most rows a value of their own comes first.
+            near = (scored for scored in found if not scored.faults and scored.cost < found[0].cost + _MARGIN)
+            own = (scored for scored in near if self._is_likelier(scored.route, found[0].route, filled))
+            return list(dict.fromkeys([*islice(own, 1), *found]))
+        return found
+
+    def _is_shared(self, route: Route) -> bool:
+        elements = [hit[1] for hit in self.results(route).values() if hit]
+        return len(set(elements)) < len(elements)
+
+    def _is_likelier(self, own: Route, shared: Route, rows: Sequence[LabelledRow]) -> bool:
+        if self._is_shared(own):
+            return False
+        hits = list(self.results(own).values())
+        elements = [hit[1] for row in rows if (hit := self.results(shared)[self.seeding.seeds[row]])]
+        has_copies = len(set(elements)) < len(elements)
+        is_close = own.scope.kind in ("self", "inside", "after") and shared.scope.kind in ("page", "within")
+        return has_copies or is_close or hits.count(None) < 0.35 * len(hits)
 
     def _mind_rivals(self, scored: Scored) -> Scored:
         """A filter that lets two values by in an unlabelled row may be taking the wrong one."""
@@ -163,6 +182,8 @@ class StageLearner:
                 or any(_is_narrower(route, other) for other in (first, *spares))
             ):
                 continue
+            if first.scope.kind == "self" and not first.cut and first.reading == "text":
+                break
             if (route.cut and not first.cut and route.scope.kind not in ("page", "json")) or any(
                 test.property.endswith("word") for test in route.filter[0]
             ):
@@ -189,19 +210,22 @@ class StageLearner:
         return tuple(dict.fromkeys([*spares, *self._by_place(first)]))
 
     def _by_place(self, first: Route) -> list[Route]:
-        """For a table that is as wide as ever but words a header anew, the column's old place."""
+        """For a table that words a header anew: the column's old place, if the table is as wide as before
+        or the new header has the old one in it."""
         header = next((t for t in first.filter[0] if t[:2] == ("self", "header") and not t.negated), None)
-        places = {
-            (slot[2], len(slot[0].headers))
-            for row, seed in self.seeding.seeds.items()
-            if (hit := self.results(first)[seed]) and (slot := row.page.view.slot(hit[1]))
-        }
-        if header is None or len(places) != 1:
+        hits = ((row.page.view, self.results(first)[seed]) for row, seed in self.seeding.seeds.items())
+        slots = [slot for view, hit in hits if hit and (slot := view.slot(hit[1]))]
+        if header is None or len({slot[2] for slot in slots}) != 1:
             return []
-        ((column, width),) = places
         tests = [test for test in first.filter[0] if test != header]
-        tests += [Test("self", "column", str(column + 1)), Test("self", "table-width", str(width))]
-        return [replace(first, filter=((*tests, Test("self", "table-header", header.value, negated=True)),))]
+        tests += [
+            Test("self", "table-header", header.value, True),
+            Test("self", "column", str(slots[0][2] + 1)),
+        ]
+        widths = sorted({len(slot[0].headers) for slot in slots})
+        guards = [Test("self", "header-part", header.value)]
+        guards += [Test("self", "table-width", str(widths[0]))] * (len(widths) == 1)
+        return [replace(first, filter=tuple((*tests, guard) for guard in guards))]
 
     def _agrees_on_labels(self, route: Route, others: Results) -> bool:
         results = self.results(route)
@@ -238,7 +262,7 @@ def _is_narrower(route: Route, other: Route) -> bool:
     """Whether `route` finds nothing where `other` does not."""
     is_alike = (route.tag, route.reading, bool(route.cut)) == (other.tag, other.reading, bool(other.cut))
     if route.cut != other.cut and is_alike:
-        return route.cut.startswith("^") == other.cut.startswith("^")
+        return is_open_cut(route.cut) == is_open_cut(other.cut)
     if other.scope.kind == "self":
         return route.tag == other.tag and route.reading == other.reading
     return is_alike and set(other.filter[0]) <= set(route.filter[0])

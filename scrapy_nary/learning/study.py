@@ -5,13 +5,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from scrapy_nary.learning.examples import Example, Label, columns_of
 from scrapy_nary.learning.features import Features, cost_of
 from scrapy_nary.learning.index import PageIndex, Spot
 from scrapy_nary.learning.spellings import typed
-from scrapy_nary.page.document import Element
+from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.extraction import Record
 from scrapy_nary.wrapper.kinds import kind_of
@@ -152,12 +152,20 @@ class LabelledRow:
         ]
 
 
+def _indexed(document: Document) -> tuple[PageIndex, Features]:
+    index = PageIndex(document)
+    return index, Features(index)
+
+
+# A preview is learnt again from the same pages after every click.
+_indexed_lately = lru_cache(maxsize=12)(_indexed)
+
+
 class StudyPage:
-    def __init__(self, example: Example, columns: Sequence[str]) -> None:
+    def __init__(self, example: Example, columns: Sequence[str], quick: bool) -> None:
         self.example, self.columns = example, columns
-        self.index = PageIndex(example.document)
+        self.index, self.features = (_indexed_lately if quick else _indexed)(example.document)
         self.view = self.index.view
-        self.features = Features(self.index)
         self.is_labelled = example.rows is not None
         self.rows = [self._row(label) for label in example.rows or () if any(label.values.values())]
         self.rejected = [self._row(Label(values, "")) for values in example.rejected]
@@ -217,10 +225,10 @@ def _spread(rows: list[LabelledRow]) -> list[LabelledRow]:
 
 
 class Study:
-    def __init__(self, examples: Sequence[Example], labels: str) -> None:
-        self.labels = labels
+    def __init__(self, examples: Sequence[Example], labels: str, *, quick: bool = False) -> None:
+        self.labels, self.quick = labels, quick
         self.columns = columns_of(examples)
-        self.pages = [StudyPage(example, self.columns) for example in examples]
+        self.pages = [StudyPage(example, self.columns, quick) for example in examples]
         self.cost = cache(lambda test: cost_of(test, self.data, self.is_repeated))
 
     @property

@@ -46,7 +46,7 @@ def learn(
     """`quick` takes the first cascade that fits the labels and keeps no profile, for a preview."""
     if labels not in get_args(Labels):
         raise TrainingError(f'labels={labels!r} is not known; use "auto", "partial" or "complete"')
-    study = Study(examples, labels)
+    study = Study(examples, labels, quick=quick)
     if not study.sample:
         source = next((f"{example.source}: " for example in examples if example.rows is not None), "")
         raise TrainingError(f"{source}no row is labelled; give the values of a few rows under a header")

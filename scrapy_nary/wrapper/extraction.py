@@ -10,7 +10,7 @@ from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.filters import ANY_TAG, bind
 from scrapy_nary.wrapper.kinds import fits, kind_of
 from scrapy_nary.wrapper.readings import Reader, reader
-from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage, Value
+from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage, Value, is_open_cut
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Finder, candidates
 
 # A value, the first element that holds it, all of them for a list, and the route that found it.
@@ -118,6 +118,19 @@ def _is_sure(hit: Hit | None, stage: Stage) -> bool:
     return fits(value, stage.kinds) and not (stage.foreign and kind_of(value) in stage.foreign)
 
 
+def _may_fill(hit: Hit, stage: Stage) -> bool:
+    """Whether a value of a new kind is better than none: it has the column's class, or is a figure in its place."""
+    value, _, _, route = hit
+    if route.cut and isinstance(value, str):
+        return (
+            is_open_cut(route.cut)
+            and not value[0].isalpha()
+            and " " not in value
+            and kind_of(value) not in stage.foreign
+        )
+    return route.tag == ANY_TAG
+
+
 def _settle_doubts(
     stages: Sequence[Stage], columns: list[Column], seeds: Sequence[Element], view: View
 ) -> None:
@@ -136,8 +149,9 @@ def _settle_doubts(
             for number, hit in zip(
                 list(doubts[index]), follow(route, seeds, view, doubts[index]), strict=True
             ):
-                is_namesake = route.tag == ANY_TAG and columns[index][number] is None
-                if hit is None or not (is_namesake or _is_sure(hit, stage)):
+                if hit is None or not (
+                    _is_sure(hit, stage) or (columns[index][number] is None and _may_fill(hit, stage))
+                ):
                     continue
                 owners = _owners(stages, columns) if owners is None else owners
                 owner = owners.get((hit[1], str(hit[0])))

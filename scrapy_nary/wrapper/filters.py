@@ -89,6 +89,8 @@ def _has(name: str, value: str, view: View) -> Keep:
         find, attribute = stem_pattern(value).search, name.removesuffix("-stem")
         return lambda element: find(element.get(attribute, "")) is not None
     values = PROPERTIES[name]
+    if name == "header-part":
+        return lambda element: any(value in header for header in values(element, view))
     return lambda element: value in values(element, view)
 
 

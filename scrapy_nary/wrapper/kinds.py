@@ -29,7 +29,8 @@ def _kind(value: str) -> str:
     if _LINK.fullmatch(value):
         return LINK
     letters = sum(map(str.isalpha, value))
-    if letters > 14 or (letters and "9" not in value):
+    digits = value.count("9")
+    if letters > 14 or (letters and not digits) or (value[0].isalpha() and letters >= max(4, 2 * digits + 1)):
         return WORDS
     shape = re.sub(r"\d+", "9", _LETTERS.sub(WORDS, _NUMBER.sub("", value)))
     return shape.replace(" ", "")[:8]

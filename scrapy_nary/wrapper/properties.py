@@ -304,6 +304,7 @@ PROPERTIES: dict[str, Property] = {
     "heading": _heading,
     "heading-word": _words(_heading),
     "header": _header,
+    "header-part": _header,
     "header-gist": _gist(_header),
     "header-word": _words(_header),
     "header-level": _header_level,

@@ -26,6 +26,11 @@ class Route:
     separator: str = ""
 
 
+def is_open_cut(cut: str) -> bool:
+    """Whether a cut takes whatever stands between its marks, and not a text of one shape."""
+    return "(.+" in cut or "([^\\n]+)" in cut
+
+
 @dataclass(frozen=True, slots=True)
 class Stage:
     """One column. The first of `routes` to give a value wins.
