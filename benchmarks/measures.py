@@ -1,7 +1,6 @@
 """A figure beside its target, and the clocks that give figures."""
 
 import gc
-import os
 import subprocess
 import sys
 import time
@@ -11,6 +10,16 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 Input = TypeVar("Input")
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+
+start = time.perf_counter()
+subprocess.check_call(sys.argv[1:], stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -48,11 +57,7 @@ def cpu_seconds(work: Callable[[Input], object], inputs: Sequence[Input]) -> flo
 
 def usage_of(*arguments: object, cwd: Path | None = None) -> Usage:
     """Run Python with these arguments, which must succeed."""
-    start = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL) as process:
-        _, status, used = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    megabytes = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return Usage(time.perf_counter() - start, used.ru_utime + used.ru_stime, megabytes)
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    printed = subprocess.check_output(command, cwd=cwd)
+    seconds, cpu, peak = map(float, printed.split())
+    return Usage(seconds, cpu, peak / (1e6 if sys.platform == "darwin" else 1e3))

@@ -50,7 +50,7 @@ def _run(library: str, task: Task) -> tuple[float, float]:
         ]
         for part in ("train", "test")
     }
-    command = [PYTHON, "-W", "ignore", Path(__file__).with_name("rival_worker.py"), library]
+    command = [str(PYTHON), "-W", "ignore", str(Path(__file__).with_name("rival_worker.py")), library]
     done = subprocess.run(command, input=json.dumps(order), stdout=subprocess.PIPE, text=True, check=True)
     seconds, found = json.loads(done.stdout)
     return seconds, task.f1(found)

@@ -1,11 +1,13 @@
 """Training as a user does it. A *site* is a function from a random generator to a page and its rows."""
 
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
 import scrapy_nary
+from tests.learning.layouts import records
 
 
 def reloaded(wrapper):
@@ -51,6 +53,15 @@ def assert_learns(site, *, later=None, label=list, **options):
     assert_extracts(wrapper, unseen(later or site))
 
 
+def assert_survives(site):
+    """Label three rows a page while the site's `later` is off, and extract with it on."""
+    assert_learns(partial(site, later=False), later=partial(site, later=True), label=three)
+
+
+def sometimes(rng, later, odd, usual):
+    return odd if later and rng.random() < 0.4 else usual
+
+
 def fill(template, rows):
     """The template for each row in turn. A missing value is empty."""
     return "\n".join(template.format_map({key: value or "" for key, value in row.items()}) for row in rows)
@@ -62,6 +73,10 @@ def maybe(template, value):
 
 def only(rows, *columns):
     return [{column: row[column] for column in columns} for row in rows]
+
+
+def products(rng, *columns):
+    return only(records(rng, rng.randint(6, 9)), *columns or ("name", "price"))
 
 
 def with_gaps(rng, rows, column):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import scrapy_nary
 from scrapy_nary.page.document import parse
 from scrapy_nary.wrapper.drift import DriftWatch
+from tests.learning import test_ordinary_lists as lists
 from tests.learning import test_ordinary_pages as ordinary
 from tests.learning import test_values as values
 from tests.learning.harness import pages
@@ -20,8 +21,8 @@ def _with_gaps(name):
 
 SITES = {
     **{name: _with_gaps(name) for name in ("table", "list-one-tag", "cards", "rotated", "xml-factorised")},
-    "cross": ordinary.headers_on_two_levels,
-    "cuts": ordinary.two_fields_in_one_text,
+    "cross": lists.headers_on_two_levels,
+    "cuts": lists.two_fields_in_one_text,
     "json-ld": ordinary.values_only_in_json_ld,
     "lists": values.tags_as_links,
     "links": values.linked,
