@@ -139,6 +139,15 @@ class HostGuard:
             raise IgnoreRequest from exception
 
 
+class FilesAsTheyAre:
+    """A downloader middleware that keeps Scrapy from following a ``<meta>`` refresh in a downloaded file."""
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if response.status == 200 and TASK in request.meta and request.meta[TASK].request.is_file:
+            request.meta["dont_redirect"] = True
+        return response
+
+
 def _is_for_robots(request: Request) -> bool:
     return (
         request.meta.get("redirect_urls", [request.url])[0].endswith("/robots.txt")

@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 from scrapy_nary.crawling.feeds.exporting import FlowFeeds
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.run import Run
-from scrapy_nary.crawling.status import announce, fail_command
+from scrapy_nary.crawling.status import announce, fail_command, is_our_command
 from scrapy_nary.crawling.stores.lost import is_same_file, write_lost
 from scrapy_nary.crawling.summary import LOSSES_SHOWN, Summary
 from scrapy_nary.errors import NaryError
@@ -72,6 +72,7 @@ class Ending:
             lost_file=job.lost_file,
             problems=[*problems.values(), *self._left_out()],
             errors=list(dict.fromkeys(job.interpreter.redact(str(error)) for error in self._errors))[:3],
+            has_options=is_our_command(),
             is_lasting=job.store.is_lasting,
         )
 

@@ -38,7 +38,7 @@ class Pacing:
         self._closed_until: dict[str, float] = {}
         self._places: dict[str, DeferredSemaphore] = {}
         self._sent: dict[Request, str] = {}
-        self._is_halted = False
+        self.is_halted = False
         self._halt = Bell()
         crawler.signals.connect(self._downloaded, signals.response_downloaded)
 
@@ -48,7 +48,7 @@ class Pacing:
 
     def halt(self) -> None:
         """Send nothing more. Replies that are on their way still arrive."""
-        self._is_halted = True
+        self.is_halted = True
         self._halt.ring()
         for host in list(self._crawler.engine.downloader.slots):
             self._recall(host)
@@ -60,11 +60,11 @@ class Pacing:
         await self._take_place(request, host)
         if host in self._closed_until:
             await self._wait_until(lambda: self._closed_until[host])
-        if self._is_halted:
+        if self.is_halted:
             raise Halted
 
     async def _wait_until(self, moment: Callable[[], float]) -> None:
-        while not self._is_halted and (seconds := moment() - time.monotonic()) > 0:
+        while not self.is_halted and (seconds := moment() - time.monotonic()) > 0:
             await self._halt.wait(seconds)
 
     async def _take_place(self, request: Request, host: str) -> None:

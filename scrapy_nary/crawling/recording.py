@@ -35,6 +35,7 @@ class Recorder:
         self._job = job
         self._feeds = feeds
         self._open: dict[int, tuple[Task, Outcome]] = {}
+        self._is_writing = False
         self._turn = DeferredLock()
         self._log_extra = {"spider": crawler.spider}
         crawler.signals.connect(self._pipeline_failed, signals.item_error)
@@ -70,10 +71,10 @@ class Recorder:
         is_drift = problem.cause.startswith("drift/")
         outcome.counts[problem.cause if is_drift else f"problems/{problem.cause}"] += 1
         if (problem.cause, problem.place) not in self.problems:
-            problem = replace(problem, message=self._job.interpreter.redact(problem.message))
+            problem = replace(problem, message=printable(self._job.interpreter.redact(problem.message)))
             self.problems[problem.cause, problem.place] = problem
             outcome.problems.append(problem)
-            logger.warning("%s: %s", problem.place, printable(problem.message), extra=self._log_extra)
+            logger.warning("%s: %s", problem.place, problem.message, extra=self._log_extra)
 
     def note(self, *events: Event) -> None:
         """Report what belongs to no task, and so to this process alone."""
@@ -94,15 +95,17 @@ class Recorder:
 
     async def _record(self, task: Task, source: Source, rows: list[dict[str, Any]], outcome: Outcome) -> None:
         items = await self._through_pipelines(task, source, rows, outcome) if rows else []
-        if self._feeds.errors:
+        if self._is_writing:  # The last write failed, and a resume can undo only the last.
             return
         # Nothing is awaited from here on, so no other task's rows come between these and their record.
+        self._is_writing = True
         outcome.kept_rows = self._feeds.write(items, partial(self._lose_row, task, outcome, "feed"))
         if items:
             outcome.counts["rows"] = len(items)
             outcome.counts.update(f"nulls/{column}" for column in _null_columns(items))
         self._count(outcome.counts)
         keys = self._job.store.finish(task, outcome)
+        self._is_writing = False
         if keys and self._job.state and self._feeds.is_prompt:
             self._job.state.add(keys)
 

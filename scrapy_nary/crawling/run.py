@@ -74,7 +74,7 @@ class Run:
             await self._renew_session()
         room = min(
             self._most_requests - self._unanswered,
-            self._most_requests + _MOST_IN_PIPELINES - self._unsettled,
+            self._most_requests + (0 if self._job.limit else _MOST_IN_PIPELINES) - self._unsettled,
         )
         if room > 0 and self._session.is_open and not self._stop_reason:
             for task in self._job.store.take(room):

@@ -38,7 +38,11 @@ _DEFAULTS = {
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # The loss is reported with its cause.
 }
 _COMPONENTS: dict[str, dict[str, int | None]] = {
-    "DOWNLOADER_MIDDLEWARES": {"scrapy_nary.crawling.downloading.HostGuard": 40, **PACING},
+    "DOWNLOADER_MIDDLEWARES": {
+        "scrapy_nary.crawling.downloading.HostGuard": 40,
+        "scrapy_nary.crawling.downloading.FilesAsTheyAre": 585,
+        **PACING,
+    },
     "EXTENSIONS": {
         "scrapy_nary.crawling.feeds.exporting.FlowFeeds": 0,
         "scrapy.extensions.feedexport.FeedExporter": None,

@@ -30,6 +30,10 @@ def _running_command() -> ScrapyCommand | None:
     return None
 
 
+def is_our_command() -> bool:
+    return type(_running_command()).__module__.startswith("scrapy_nary")
+
+
 def fail_command() -> None:
     """Make the command end with status 1."""
     if command := _running_command():

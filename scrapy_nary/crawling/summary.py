@@ -26,6 +26,7 @@ class Summary:
     lost_file: str | None
     problems: Sequence[Problem]
     errors: Sequence[str]
+    has_options: bool  # ``scrapy crawl`` has settings in their place.
     is_lasting: bool
 
     @property
@@ -51,10 +52,13 @@ class Summary:
         yield f"Lost {counted(lost, 'page')}{', which the flow allows' if self.is_tolerated else ''}:"
         yield from (f"  {loss.url}: {loss.cause}" for loss in self.first_losses)
         more = f"and {lost - len(self.first_losses):,} more. " if lost > len(self.first_losses) else ""
+        to_list, to_retry = (
+            ("--lost ", "--retry ") if self.has_options else ("-s NARY_LOST=", "-s NARY_RETRY=")
+        )
         if self.lost_file:
-            yield f"  {more}All are in {self.lost_file}; --retry {self.lost_file} runs just those."
+            yield f"  {more}All are in {self.lost_file}; {to_retry}{self.lost_file} runs just those."
         else:
-            yield f"  {more}--lost FILE lists them all, and --retry FILE runs just those."
+            yield f"  {more}{to_list}FILE lists them all, and {to_retry}FILE runs just those."
 
     def _problems(self) -> Iterator[str]:
         worst_first = sorted(self.problems, key=lambda problem: not problem.fails)

@@ -62,6 +62,40 @@ def test_kills_and_faults_leave_every_row_exactly_once(tmp_path):
         assert in_order(rows) == in_order(shop.rows())
 
 
+AT_THE_WORST_MOMENT = """
+import os, sqlite3
+from scrapy_nary.crawling.stores.journal import Journal
+
+finish = Journal.finish
+
+def fail_after_writing(self, task, outcome):
+    if outcome.counts["rows"] and self.counts()["rows"] == int(os.environ["AFTER_ROWS"]):
+        if os.environ["HOW"] == "kill":
+            os.kill(os.getpid(), 9)
+        raise sqlite3.OperationalError("database or disk is full")
+    return finish(self, task, outcome)
+
+Journal.finish = fail_after_writing
+
+class Extension:
+    pass
+"""
+
+
+def test_rows_that_were_written_but_not_recorded_are_not_repeated(tmp_path):
+    (tmp_path / "worst.py").write_text(AT_THE_WORST_MOMENT)
+    options = "-sJOBDIR=job", "-o", "rows.csv"
+    with Shop() as shop:
+        for rows, how, status in ((0, "kill", -9), (3, "full", 1), (7, "kill", -9)):
+            env = {"AFTER_ROWS": str(rows), "HOW": how}
+            done = crawl(
+                tmp_path, shop, *options, '-sEXTENSIONS={"worst.Extension": 0}', flow=shop_flow(), env=env
+            )
+            assert (done.returncode, len(read_rows(tmp_path / "rows.csv"))) == (status, rows + 1)
+        assert crawl(tmp_path, shop, *options).returncode == 0
+    assert in_order(read_rows(tmp_path / "rows.csv")) == in_order(shop.rows())
+
+
 def test_a_resume_still_reports_what_an_earlier_run_lost(tmp_path):
     (tmp_path / "flow.xml").write_text(shop_flow())
     options = ["-sJOBDIR=job", "-o", "rows.csv", "--lost", "lost.jsonl"]

@@ -71,6 +71,13 @@ def test_a_cookie_header_is_sent(tmp_path):
     assert [(hit.cookie("session"), hit.cookie("theme")) for hit in shop.hits] == [("copied", "dark")] * 2
 
 
+def test_a_file_follows_redirects_but_not_its_own_refresh(tmp_path):
+    page = "<meta http-equiv='refresh' content='0; url=/other'>"
+    with Site({"/a": redirect("/b"), "/b": page, "/other": "Other"}) as site:
+        crawl(tmp_path, site, flow='<flow><param name="site"/><file url="${site}/a" path="a.html"/></flow>')
+    assert (tmp_path / "a.html").read_text() == page
+
+
 def test_secrets_are_in_no_log_and_no_file(tmp_path):
     flow = """<flow name="api"><param name="site"/><param name="key" secret="true"/>
       <login success="token">

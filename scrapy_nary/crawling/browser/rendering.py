@@ -14,6 +14,7 @@ from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_nary.crawling.browser.network import Network
 from scrapy_nary.crawling.browser.tab import Tab
 from scrapy_nary.crawling.downloading import CAUSE, RENDER
+from scrapy_nary.crawling.pacing import Halted, Pacing
 from scrapy_nary.errors import NaryError
 
 RENDER_SECONDS = 30
@@ -48,6 +49,8 @@ class Rendering:
             return response  # What the step waits for would never come to the login page.
         try:
             async with self._tabs:
+                if (pacing := self._crawler.get_downloader_middleware(Pacing)) and pacing.is_halted:
+                    raise Halted
                 rendered = await Tab(self._network, request, response, self._seconds).render(self._handler)
         except TimeoutError:
             request.meta[CAUSE] = f"the page was not drawn in {self._seconds:g} s (NARY_RENDER_SECONDS)"

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
@@ -89,7 +89,7 @@ class FlowFeeds(FeedExporter):
         for index, slot in enumerate(self.slots):
             with self._writing(slot):
                 self.slots[index] = self._export(slot, items, refused)
-                if isinstance(slot.storage, LineFile) and slot.storage.has_rows_waiting:
+                if isinstance(slot.storage, LineFile) and slot.itemcount:
                     self._files.flush(slot.storage)
                 elif slot.file and slot in self._streams:
                     slot.file.flush()
@@ -114,12 +114,16 @@ class FlowFeeds(FeedExporter):
 
     @contextmanager
     def _writing(self, slot: FeedSlot) -> Iterator[None]:
+        """After an error nothing more is written, since an exporter may have stopped within a row."""
         try:
-            with writing_to(name_of(slot)):
+            with writing_to(name_of(slot)), self._store.guard():
                 yield
         except OutputError as error:
             self.errors.append(error)
             raise
+        except Exception as error:  # An exporter that a project brings may raise anything.
+            self.errors.append(OutputError(f"{name_of(slot)}: cannot be written: {error!r}"))
+            raise self.errors[-1] from error
 
     def _start_new_batch(self, batch_id: int, *args: Any, **kwargs: Any) -> FeedSlot:
         slot = super()._start_new_batch(batch_id, *args, **kwargs)
@@ -134,13 +138,10 @@ class FlowFeeds(FeedExporter):
             return
         if not slot.itemcount:
             self._files.give_header(slot)
-        try:
-            with writing_to(name_of(slot)), self._store.guard():
-                await super()._close_slot(slot, spider)
-                if isinstance(storage, LineFile) and slot.file is not None:
-                    self._files.flush(storage)
-        except OutputError as error:
-            self.errors.append(error)
+        with suppress(OutputError), self._writing(slot):
+            await super()._close_slot(slot, spider)
+            if isinstance(storage, LineFile) and slot.file is not None:
+                self._files.flush(storage)
         if isinstance(storage, WholeFile) and storage.error:
             self.errors.append(storage.error)
 

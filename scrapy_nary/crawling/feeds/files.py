@@ -128,8 +128,9 @@ class FeedFiles:
             _tell_exporter(slot, columns=self._columns)
 
     def flush(self, file: LineFile) -> None:
-        self._store.reserve(file.path, file.next_write())
-        file.flush()
+        if file.needs_flush:
+            self._store.reserve(file.path, file.next_write())
+            file.flush()
 
     def close(self) -> None:
         for file in self.line_files:

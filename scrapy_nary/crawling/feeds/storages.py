@@ -111,8 +111,8 @@ class LineFile:
         return self._buffer
 
     @property
-    def has_rows_waiting(self) -> bool:
-        return self._buffer.tell() > self.size
+    def needs_flush(self) -> bool:
+        return self._buffer.tell() > self.size or self._must_empty or self._is_new
 
     def next_write(self) -> Span:
         return Span(self.size, self._buffer.tell())
