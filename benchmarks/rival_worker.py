@@ -5,18 +5,21 @@ a page is parsed once for all columns, and the columns are zipped into rows.
 """
 
 import json
+import re
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import zip_longest
+from functools import partial, reduce
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 ROUNDS = 2
 SAMPLES = 3
+PLACES = 4
+RUNS = (slice(1), slice(2), slice(3), slice(6), slice(1, 3), slice(1, 5), slice(2, 10))
 
 Values = list[str]
 Reader = Callable[[Any], Values]
@@ -59,20 +62,52 @@ class Scrapely:
         return self.library.HtmlPage(body=text)
 
     def readers(self, examples: Examples) -> Iterator[Reader]:
-        """A template of each page, from its first values or from its first and last."""
-        errors = self.library.template.AnnotationError
-        for page, values in examples:
-            for sample in dict.fromkeys(map(tuple, (values[:1], values[:2], values[:1] + values[1:][-1:]))):
-                scraper = self.library.Scraper()
-                with suppress(errors):
-                    scraper.train_from_htmlpage(page, {"value": sample})
-                    yield partial(self._read, scraper)
+        """Templates that mark a run of values in each place they stand: alone, then the best two."""
+        scrapers = [
+            [self.library.Scraper([self.parse(text)]) for text in self._templates(page.body, values)]
+            for page, values in examples
+        ]
+        best = [max(each, key=lambda it: fit(partial(self._read, it), examples)) for each in scrapers if each]
+        both = self.library.Scraper([scraper._templates[0] for scraper in best])
+        return (partial(self._read, scraper) for scraper in ([*best, both] if best else []))
+
+    def _templates(self, text: str, values: Values) -> Iterator[str]:
+        for sample in dict.fromkeys(tuple(values[part]) for part in RUNS if values[part]):
+            for first in islice(self._pattern(sample[0]).finditer(text), PLACES):
+                places = [first]
+                for value in sample[1:]:
+                    places += filter(None, [self._pattern(value).search(text, places[-1].end())])
+                yield reduce(self._marked, reversed(places), text)
+
+    @staticmethod
+    def _pattern(value: str) -> re.Pattern[str]:
+        words = (re.escape(word).replace(r"\&", "&(?:amp;)?") for word in value.split())
+        return re.compile(r"(?:\s|&nbsp;|<[^<>]*>)+".join(words))
+
+    @staticmethod
+    def _marked(text: str, place: re.Match[str]) -> str:
+        """Annotate an attribute, an element or a part of a text, as the library's own editor does."""
+        before, value, after = text[: place.start()], place[0], text[place.end() :]
+
+        def mark(source: str, **more: bool) -> str:
+            note = json.dumps({"annotations": {source: "value"}, **more}).replace('"', "&quot;")
+            return f' data-scrapy-annotate="{note}"'
+
+        if attribute := re.search(r"""\s([\w-]+)\s*=\s*["']?$""", before[-50:]):
+            at = len(before) - len(attribute[0])
+            return text[:at] + mark(attribute[1].lower()) + text[at:]
+        if (tag := re.search(r"<\w[^<>]*(>\s*)$", before[-500:])) and after.lstrip().startswith("</"):
+            at = len(before) - len(tag[1])
+            return text[:at] + mark("content") + text[at:]
+        return f"{before}<ins{mark('content', generated=True)}>{value}</ins>{after}"
 
     @staticmethod
     def _read(scraper: Any, page: Any) -> Values:
         from w3lib.html import remove_tags, replace_entities
 
-        records = scraper.scrape_page(page) or []
+        records = []
+        with suppress(Exception):  # The library fails on some templates and pages, which then give nothing.
+            records = scraper.scrape_page(page) or []
         return [
             replace_entities(remove_tags(value)) for record in records for value in record.get("value", [])
         ]
@@ -106,7 +141,10 @@ def main() -> None:
         )
 
     def extract(page: dict[str, Any]) -> list[dict[str, str | None]]:
-        parsed = parse(page)
+        try:
+            parsed = parse(page)
+        except ValueError:  # Beautiful Soup fails on some attribute names.
+            return []
         columns = [read(parsed) for read in readers.values()]
         return [dict(zip(readers, values, strict=True)) for values in zip_longest(*columns)]
 
