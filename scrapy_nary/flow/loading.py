@@ -1,6 +1,7 @@
 """Finding flow files, and turning one into a checked `Flow`."""
 
 import os
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +13,8 @@ from scrapy_nary.flow.reading.context import BUILT_IN, MAX_FAULTS, Context, Read
 from scrapy_nary.flow.reading.root import read_flow
 from scrapy_nary.flow.reading.schema import name_faults, schema_faults
 from scrapy_nary.flow.reading.source import read_xml
+
+_ROOT_TAG = re.compile(r"""<flow\b(?:[^<>]*?\sname\s*=\s*["']([^"'<>]*))?""", re.IGNORECASE)
 
 _PathLike = str | os.PathLike[str]
 
@@ -59,18 +62,29 @@ def _may_be_flow(path: Path) -> bool:
     try:
         tags = [element.tag.rpartition("}")[2].lower() for element in read_xml(path).iter()]
     except FlowError:
-        with path.open("rb") as file:
-            return b"<flow" in file.read(65536).replace(b"\0", b"").lower()
+        return _ROOT_TAG.search(_rough_start(path)) is not None
     return tags[0] == "flow" or "http" in tags
 
 
 def flow_name(path: _PathLike) -> str:
-    """The name that a flow gives itself, else that of its file. A broken flow has a name too."""
+    """The name that a flow gives itself, else that of its file.
+
+    A broken flow has its name too, so that running it shows its fault.
+    """
     try:
-        attributes = {key.lower(): value for key, value in read_xml(Path(path)).items()}
+        name = {key.lower(): value for key, value in read_xml(Path(path)).items()}.get("name", "")
     except FlowError:
-        attributes = {}
-    return attributes.get("name", "").strip() or Path(path).stem
+        found = _ROOT_TAG.search(_rough_start(Path(path)))
+        name = (found and found[1]) or ""
+    return name.strip() or Path(path).stem
+
+
+def _rough_start(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return file.read(65536).replace(b"\0", b"").decode(errors="replace")
+    except (OSError, ValueError):
+        return "<flow"  # Loading it will say why it cannot be read.
 
 
 def find_flows(folder: _PathLike) -> dict[str, Path]:

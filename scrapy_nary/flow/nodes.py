@@ -167,6 +167,11 @@ class ForEach(Step):
     source: Query | None
     alias: str | None
 
+    @cached_property
+    def items_from_alias(self) -> tuple["Item", ...]:
+        items = (step for step in self.walk() if isinstance(step, Item))
+        return tuple(item for item in items if item.outer and item.outer.name == self.alias)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Item(Step):

@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+from lxml import etree
 
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.loading import check_flow, find_flows, load_flow
@@ -123,6 +124,12 @@ def test_faults_at_the_top(steps, options, message):
     assert message in fault(f"{steps}<log>x</log>", **options)
 
 
+def test_an_editor_can_validate_against_the_xsd():
+    schema = etree.XMLSchema(etree.parse(ROOT / "scrapy_nary/flow/flow.xsd"))
+    assert schema.validate(etree.parse(ROOT / "sample_project/shop/flows/orders.xml"))
+    assert not schema.validate(etree.parse(write('<http url="/"><paginate max-pages="many"/></http>')))
+
+
 def test_all_faults_are_listed_without_echoes():
     found = fault(on_page('\n<css name="a">a..b</css>\n<log>${a}</log>\n<log>${b}</log>'))
     assert [line.split(":")[1] for line in found.splitlines()] == ["3", "5"]
@@ -225,7 +232,8 @@ def test_the_command_on_a_folder():
     assert (done.returncode, done.stdout) == (0, "flows/good.xml: ok, 0 columns; needs site\n")
     assert done.stderr.startswith("warning: flows/good.xml:2: '//b' starts at the top")
     Path("flows/more/bad.xml").write_text("<flow>\n<htp/></flow>")
-    assert list(find_flows("flows")) == ["good", "bad"]
+    Path("flows/torn.xml").write_text('<flow name="shop"><http url="?a&b">')
+    assert list(find_flows("flows")) == ["good", "bad", "shop"]
     Path("flows/twin.xml").write_text('<flow name="good"><log>x</log></flow>')
     done = scrapy("nary", "check", "flows")
     assert done.returncode == 2 and "error: flows/more/bad.xml:2: unknown element <htp>" in done.stderr

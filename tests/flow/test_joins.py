@@ -102,6 +102,7 @@ MARKED = '<item><text name="n">${n}</text><text name="mark">sold</text></item>'
             f'<choose><if condition="//s">{MARKED}</if><else>{ITEM}</else></choose>',
             [{"n": "1", "mark": None, "b": None}],
         ),
+        ('<http url="/more"><item><css name="b">b</css></item></http>', []),
         ('<log>never</log><file url="/f"/>', []),
     ],
 )

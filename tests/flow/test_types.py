@@ -172,6 +172,11 @@ def test_the_language_may_come_from_the_header():
     assert cell('<css name="v" type="number">p</css>', page) == 1299
 
 
+def test_a_long_json_number_keeps_its_digits():
+    page = Answer('{"a": 12345678901234567.89}', "application/json")
+    assert cell('<jmespath name="v">a</jmespath>', page) == Decimal("12345678901234567.89")
+
+
 def test_a_json_number_has_one_reading():
     assert cell('<jmespath name="v" type="number">a</jmespath>', {"a": 1.299}) == Decimal("1.299")
 

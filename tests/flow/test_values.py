@@ -122,6 +122,11 @@ def test_the_match_is_the_context(loop, column, expected):
     )
 
 
+def test_the_context_may_be_text_after_a_comment():
+    steps = '<for-each xpath="//p/text()"><item><xpath name="v">concat(., name(..))</xpath></item></for-each>'
+    assert crawl(on_page(steps), {"/": "<p>a<!-- c -->b</p>"}).values == ["ap", "bp"]
+
+
 def test_xml_is_queried_without_prefixes():
     feed = '<f:Feed xmlns:f="urn:f" xmlns="urn:d"><Entry f:id="1"><f:Title>A</f:Title></Entry></f:Feed>'
     steps = '<item><xpath name="a">//Entry/@id</xpath><css name="b">Entry > Title</css></item>'
@@ -141,11 +146,12 @@ def test_json_replies(kind):
 
 
 def test_an_item_from_a_json_object_takes_its_keys():
-    steps = '<for-each jmespath="@" as="p"><item from="p"><text name="shop">A</text></item></for-each>'
-    done = Crawl(on_page(steps), {"/": [{"a": 1, "b": 2.5}, {"a": 3}, {"c": 4}]})
+    steps = """<paginate param="p"><for-each jmespath="@" as="it">
+      <item from="it"><text name="shop">A</text></item></for-each></paginate>"""
+    done = Crawl(on_page(steps), {"/": [{"a": 1}, {"a": 3, "b": 2.5}], "/?p=2": [{"c": 4}], "/?p=3": []})
     assert [list(row.items()) for row in done.rows[:2]] == [
-        [("a", 1), ("b", Decimal("2.5")), ("shop", "A")],
-        [("a", 3), ("b", None), ("shop", "A")],
+        [("a", 1), ("b", None), ("shop", "A")],
+        [("a", 3), ("b", Decimal("2.5")), ("shop", "A")],
     ]
     assert done.rows[2]["c"] == 4
     assert [problem.cause for problem in done.problems] == ["late_column"]
@@ -203,6 +209,10 @@ def test_xquery_starts_at_the_match():
     query = '<xquery name="v">a || count(preceding-sibling::li)</xquery>'
     steps = f'<for-each css="li"><item>{query}</item></for-each>'
     assert crawl(on_page(steps), {"/": PAGE}).values == ["Cable0", "Bulb1", "Adapter2"]
+
+
+def test_xquery_reads_a_deep_page():
+    assert cell('<xquery name="v">count(//div)</xquery>', "<div>" * 300 + "&amp;" * 110_000) == 300
 
 
 def test_xquery_names_its_extra(monkeypatch):

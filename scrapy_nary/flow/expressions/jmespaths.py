@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from decimal import Decimal
 from typing import Any
 
 import jmespath
@@ -17,11 +18,19 @@ MAX_FALSE_STARTS = 200
 
 _FUNCTIONS: dict[str, Any] = getattr(Functions, "FUNCTION_TABLE")  # noqa: B009 - a metaclass sets it.
 _VALUE_START = re.compile(r"(?:^|[=(>]|<!--|CDATA\[(?:\s*\*/)?)\s*(?=[{\[])")
-_DECODER = json.JSONDecoder(
-    strict=False,
-    parse_constant=lambda _name: None,
-    parse_float=lambda text: number if math.isfinite(number := float(text)) else text,
-)
+
+
+def _fraction(text: str) -> float | Decimal | str:
+    """JMESPath computes with floats, but a number that a float would change is kept exact."""
+    number = float(text)
+    if len(text) < 16 and "e" not in text.lower():
+        return number
+    if not math.isfinite(number) or (not number and "e" in text.lower()):
+        return text
+    return number if Decimal(repr(number)) == Decimal(text) else Decimal(text)
+
+
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _name: None, parse_float=_fraction)
 
 
 class JmesPath:

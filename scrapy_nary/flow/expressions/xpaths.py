@@ -40,6 +40,7 @@ class XPath:
             for t in self.tokens
         )
         self._bound = {f"v{number}": reference for number, reference in enumerate(self.references)}
+        self._with_lead: dict[str, etree.XPath] = {}
         self._plain = self._compile(smart_strings=False)
         self._call(self._plain, _NO_PAGE, {name: [] for name in self._bound})
 
@@ -63,8 +64,7 @@ class XPath:
             else {}
         )
         if isinstance(node, str):
-            parent, attribute, position = _place_of(node)
-            return self._call(self._from_leaf, parent, {**bound, "attribute": attribute, "text": position})
+            return self._from_leaf(node, bound)
         return self._call(self._placed if placed else self._plain, _NO_PAGE if node is None else node, bound)
 
     def _call(self, compiled: etree.XPath, node: Element, bound: dict[str, Any]) -> Any:
@@ -77,10 +77,25 @@ class XPath:
     def _placed(self) -> etree.XPath:
         return self._compile(smart_strings=True)
 
-    @cached_property
-    def _from_leaf(self) -> etree.XPath:
-        """lxml starts only at elements, so each path first steps from the parent down to the leaf."""
-        return self._compile(smart_strings=True, lead="(@*[name() = $attribute] | text()[$text])/")
+    def _from_leaf(self, leaf: Any, bound: dict[str, Any]) -> Any:
+        """lxml starts only at elements, so each path first steps to the leaf from the node that owns it."""
+        owner = leaf.getparent() if hasattr(leaf, "getparent") else None
+        if owner is None:
+            owner, lead = etree.Element("text"), "text()"
+            owner.text = to_xpath(leaf)
+        elif leaf.is_attribute:
+            lead, bound = "@*[name() = $name]", {**bound, "name": leaf.attrname}
+        elif leaf.is_tail:  # Its owner may be a comment.
+            lead, bound, owner = (
+                "$owner/following-sibling::text()[1]",
+                {**bound, "owner": owner},
+                owner.getparent(),
+            )
+        else:
+            lead = "text()[1]"
+        if lead not in self._with_lead:
+            self._with_lead[lead] = self._compile(smart_strings=True, lead=f"{lead}/")
+        return self._call(self._with_lead[lead], owner, bound)
 
     def _compile(self, *, smart_strings: bool, lead: str = "") -> etree.XPath:
         names = dict(zip(self.variables, self._bound, strict=True))
@@ -170,20 +185,3 @@ def _with_date_orderings(tokens: list[Token]) -> list[Token]:
         result[index] = replace(token, text=",")
         result[last] = replace(result[last], text=f"{result[last].text}, '{token.text}') ")
     return result
-
-
-def _place_of(leaf: Any) -> tuple[Element, str, int]:
-    """The parent of a string that XPath found, and its attribute name or place among the text nodes."""
-    owner = leaf.getparent() if hasattr(leaf, "getparent") else None
-    if owner is None:
-        owner = etree.Element("text")
-        owner.text = to_xpath(leaf)
-        return owner, "", 1
-    if leaf.is_attribute:
-        return owner, leaf.attrname, 0
-    if leaf.is_tail:
-        return owner.getparent(), "", int(_TEXTS_BEFORE(owner.getparent(), node=owner)) + 1
-    return owner, "", 1
-
-
-_TEXTS_BEFORE = etree.XPath("count($node/preceding-sibling::text())")

@@ -89,6 +89,16 @@ def _saxon() -> Any:
     saxon = PySaxonProcessor(license=False)
     saxon.set_configuration_property("http://saxon.sf.net/feature/allowedProtocols", "")
     saxon.set_configuration_property("http://saxon.sf.net/feature/allow-external-functions", "false")
+    # Saxon parses only our own copy of a page, which is within our limits and declares no entities.
+    for limit in (
+        "maxElementDepth",
+        "elementAttributeLimit",
+        "maxGeneralEntitySizeLimit",
+        "totalEntitySizeLimit",
+    ):
+        saxon.set_configuration_property(
+            f"http://saxon.sf.net/feature/parserProperty?uri=jdk.xml.{limit}", "0"
+        )
     return saxon
 
 

@@ -14,6 +14,7 @@ from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.expressions.watch_lists import WatchList
 from scrapy_nary.flow.expressions.xpaths import XPath
 from scrapy_nary.flow.faults import StepError
+from scrapy_nary.flow.running.rows import widen
 from scrapy_nary.flow.running.run import BATCH, Run
 from scrapy_nary.flow.running.scope import Scope
 from scrapy_nary.flow.running.values import json_matches, markup, plain, xpath_matches
@@ -27,7 +28,11 @@ def for_each(run: Run, step: nodes.ForEach, scope: Scope) -> None:
     if isinstance(step.over, Range | WatchList):
         go_on(run, step, scope, 0)
         return
-    for match, inner in matches(run, step, scope):
+    found = matches(run, step, scope)
+    if isinstance(step.over, JmesPath):
+        for item in step.items_from_alias:  # A key that only some of the objects have is a column of all.
+            widen(run, item, scope, (key for match, _ in found if isinstance(match, dict) for key in match))
+    for match, inner in found:
         run.steps(step.children, inner.bind(step.alias, held(match)) if step.alias else inner)
 
 

@@ -46,17 +46,21 @@ def _outer(run: Run, step: nodes.Item, scope: Scope) -> Cells:
         return {}
     if not isinstance(row, dict):
         raise StepError(f"from= needs a row or a JSON object, not {shown(row)}")
-    columns = run.crawl.blank_row
-    if not row.keys() <= columns.keys():
-        new = [key for key in row if key not in columns]
-        if run.crawl.has_rows:
-            message = f"the key {new[0]!r} first came after other rows were written; name it as a column"
-            run.report(step, scope, "late_column", message)
-        named = [column for column in columns if column in step.columns]
-        columns.update(dict.fromkeys(new))
-        if not run.crawl.has_rows:
-            columns.update({column: columns.pop(column) for column in named if column not in row})
+    if not row.keys() <= run.crawl.blank_row.keys():
+        widen(run, step, scope, row)
     return {key: value if isinstance(value, str) else as_cell(value) for key, value in row.items()}
+
+
+def widen(run: Run, step: nodes.Item, scope: Scope, keys: Iterable[str]) -> None:
+    """Make columns of the keys of a JSON object that `from` names. They go before the item's own."""
+    columns = run.crawl.blank_row
+    new = {key: None for key in keys if key not in columns}
+    if new and run.crawl.has_rows:
+        message = f"the key {next(iter(new))!r} first came after other rows were written; name it as a column"
+        run.report(step, scope, "late_column", message)
+        columns.update(new)
+    elif new:
+        columns.update(new | {column: columns.pop(column) for column in step.columns})
 
 
 def _finish(run: Run, step: nodes.Item, scope: Scope, cells: Cells) -> None:
@@ -109,7 +113,7 @@ def stand_in(run: Run, step: nodes.Fetch, scope: Scope, page: Missing) -> None:
         cells |= {
             column: value for column, value in known.items() if value is not None or column not in cells
         }
-    if found:
+    if sure or any(value is not None for value in cells.values()):
         emit(run, cells)
 
 
