@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from scrapy_nary.labeller import picking, placing
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.preview import ShownCell, ShownRow
-from scrapy_nary.labeller.work import KINDS, Column, Mark, Marks, Refusal, Sheet, Work, has_value
+from scrapy_nary.labeller.preview import ShownRow
+from scrapy_nary.labeller.work import KINDS, Column, Mark, Marks, Refusal, Sheet, Work, has_value, said
 from scrapy_nary.learning.examples import MAX_COLUMNS
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import collapse
@@ -62,11 +62,8 @@ class Editor:
 
     def column_like(self, click: Click) -> str | None:
         """A column of which this is plainly a value that was missed."""
-        for column in (it.name for it in self.work.columns if it.kind != "link" and not self.work.one_record):
-            samples = [it for row in self.rows for it in row.elements_of(column)]
-            if samples and placing.is_missed(self.page, self.rows, click.spot, column, samples[0]):
-                return column
-        return None
+        names = (it.name for it in self.work.columns if it.kind != "link" and not self.work.one_record)
+        return next((it for it in names if placing.is_missed(self.page, self.rows, click.spot, it)), None)
 
     def type(self, row: ShownRow, column: str, text: str) -> Work:
         """Give a cell a typed value. No text means that the value is missing."""
@@ -85,7 +82,9 @@ class Editor:
 
     def reject(self, row: ShownRow) -> Work:
         sheet = self.work.sheet(self.page.name).with_row(row.label, {})
-        sheet = replace(sheet, rejected=(*sheet.rejected, row.as_marks(self.page)))
+        # It stays rejected even if its other values come out differently after later clicks.
+        shown = {name: replace(mark, is_assumed=True) for name, mark in row.as_marks(self.page).items()}
+        sheet = replace(sheet, rejected=(*sheet.rejected, {**shown, **self._telling(row)}))
         work = self.work.with_sheet(self.page.name, sheet)
         # If that row held a column's only example, another row stands in for it.
         for column in (it for it in work.names if it not in work.filled):
@@ -102,22 +101,33 @@ class Editor:
         return self.work.with_sheet(self.page.name, replace(sheet, rejected=rejected))
 
     def remove_column(self, name: str) -> Work:
-        work = self.work.with_marks(lambda _, marks: {key: it for key, it in marks.items() if key != name})
+        work = _without_corrections(self.work, name).with_marks(
+            lambda _, marks: {key: it for key, it in marks.items() if key != name}
+        )
         return replace(work, columns=tuple(it for it in work.columns if it.name != name))
 
     def _set(self, row: ShownRow | None, marks: Marks) -> Work:
         sheet = self.work.sheet(self.page.name)
-        corrected = next(
-            (name for name in marks if row and row.cells.get(name, ShownCell()).value != marks[name].value),
-            None,
-        )
         if row is not None:
-            given = {} if row.label is None else sheet.rows[row.label]
+            given = {} if row.label is None else said(sheet.rows[row.label])
+            old = {name: it for name, it in row.as_marks(self.page).items() if name in marks and it.value}
+            is_correction = any(it.value != marks[name].value for name, it in old.items())
             marks = {**self._identity(row, marks), **given, **marks}
+            if is_correction:
+                sheet = replace(sheet, corrected=(*sheet.corrected, {**marks, **old}))
         if not has_value(marks):
             raise Refusal("That would leave the row with no value. To drop it, reject the row.")
-        sheet = sheet.with_row(row.label if row else None, marks)
-        return self.work.with_sheet(self.page.name, sheet.without_assumed(corrected) if corrected else sheet)
+        return self.work.with_sheet(self.page.name, sheet.with_row(row.label if row else None, marks))
+
+    def _telling(self, row: ShownRow) -> Marks:
+        """The first value that no other row has, or else all of them."""
+        marks = row.as_marks(self.page)
+        for name, mark in marks.items():
+            if mark.value and not any(
+                it.cells[name].value == mark.value for it in self.rows if it is not row
+            ):
+                return {name: mark}
+        return marks
 
     def _identity(self, row: ShownRow, changed: Marks) -> Marks:
         """As few of the row's other values as say which row it is. The rest stay open to correction."""
@@ -133,6 +143,7 @@ class Editor:
 def change_column(work: Work, pages: Sequence[SavedPage], old: Column, name: str, kind: str) -> Work:
     """Rename a column. For another kind, its values are read again from the elements that were clicked."""
     new = _new_column([it for it in work.names if it != old.name], name, kind)
+    work = work if kind == old.kind else _without_corrections(work, old.name)
     by_name = {page.name: page for page in pages}
 
     def changed(page: SavedPage, mark: Mark) -> Mark:
@@ -155,9 +166,20 @@ def set_one_record(work: Work, is_on: bool) -> Work:
         return replace(work, one_record=False)
     for page, sheet in work.sheets.items():
         if sheet.rows:
-            merged = {name: mark for marks in reversed(sheet.rows) for name, mark in marks.items()}
+            merged = {
+                name: mark for marks in reversed(sheet.without_assumed().rows) for name, mark in marks.items()
+            }
             work = work.with_sheet(page, Sheet((merged,)))
     return replace(work, one_record=True)
+
+
+def _without_corrections(work: Work, column: str) -> Work:
+    """They would speak against right rows once the column's values are gone or read anew."""
+    sheets = {
+        page: replace(sheet, corrected=tuple(marks for marks in sheet.corrected if column not in marks))
+        for page, sheet in work.sheets.items()
+    }
+    return replace(work, sheets=sheets)
 
 
 def _new_column(taken: Sequence[str], name: str, kind: str) -> Column:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from scrapy_nary.errors import NaryError
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.work import Mark, Marks, Sheet, Work
+from scrapy_nary.labeller.work import Mark, Marks, Sheet, Work, said
 from scrapy_nary.learning.evaluation import Speller, is_same
 from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.training import learn
@@ -53,6 +53,10 @@ class ShownRow:
         return {name: cell.as_mark(page) for name, cell in self.cells.items()}
 
     @property
+    def is_given(self) -> bool:
+        return any(cell.is_given for cell in self.cells.values())
+
+    @property
     def is_confirmed(self) -> bool:
         return all(cell.is_given for cell in self.cells.values())
 
@@ -89,7 +93,11 @@ class Preview:
                 ShownRow({name: _found_cell(page, row.get(name)) for name in self._work.names}, found=index)
                 for index, row in enumerate(located)
             ]
-            self._rows[page.name] = _with_sheet(page, found, self._work.sheet(page.name), self._work.names)
+            sheet = self._work.sheet(page.name)
+            rows = _with_sheet(page, found, sheet, self._work.names)
+            self._rows[page.name] = [row for row in rows if not _is_rejected(page, row, sheet)]
+            if len(self._rows[page.name]) < len(rows):
+                self.problem = f"A crawl would still give a row that you rejected on {page.name}."
         return self._rows[page.name]
 
     def doubts(self, current: SavedPage) -> list[Doubt]:
@@ -122,10 +130,17 @@ def example(page: SavedPage, sheet: Sheet | None) -> Example:
         for number, marks in enumerate(sheet.rows, 1)
     )
     rejected = tuple(
-        {name: mark.value for name, mark in marks.items() if not isinstance(mark.value, tuple)}
-        for marks in sheet.rejected
+        {name: mark.value for name, mark in said(marks).items() if not isinstance(mark.value, tuple)}
+        for marks in (*sheet.rejected, *sheet.corrected)
     )
     return Example(page.document, labels, page.name, rejected)
+
+
+def _is_rejected(page: SavedPage, row: ShownRow, sheet: Sheet) -> bool:
+    return row.label is None and any(
+        marks and all(row.cells[name].as_mark(page) == mark for name, mark in marks.items())
+        for marks in map(said, sheet.rejected)
+    )
 
 
 def _found_cell(page: SavedPage, found: "Found | None") -> ShownCell:

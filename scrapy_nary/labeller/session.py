@@ -10,7 +10,7 @@ from scrapy_nary.labeller import edits, paging
 from scrapy_nary.labeller.edits import Click, Editor
 from scrapy_nary.labeller.fetching import Fetcher, checked_url
 from scrapy_nary.labeller.folder import Folder
-from scrapy_nary.labeller.keeping import with_lost_rows
+from scrapy_nary.labeller.guessing import Guesser, worth
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview
 from scrapy_nary.labeller.saving import Saved, save
@@ -82,32 +82,38 @@ class Session:
             raise Refusal(fetched)
         with self.lock:
             page = self.folder.page_from(url) or self.folder.add(fetched, is_start=is_start)
-            self._go_to(self.folder.work, relearn=True)
+            self._go_to(self.folder.work, Preview(self.folder.pages, self.folder.work))
             return page
 
-    def _go_to(self, work: Work, *, relearn: bool = False) -> None:
+    def _go_to(self, work: Work, preview: Preview | None = None) -> None:
         """If learning or storing fails, nothing has changed."""
-        is_same = replace(work, paging=None) == replace(self.folder.work, paging=None)
-        preview = self._preview if is_same and not relearn else Preview(self.folder.pages, work)
+        if preview is None:
+            is_same = replace(work, paging=None) == replace(self.folder.work, paging=None)
+            preview = self._preview if is_same else Preview(self.folder.pages, work)
         self.folder.store(work)
         self._version += preview is not self._preview
         self._preview = preview
 
-    def _change(self, work: Work) -> None:
+    def _change(self, work: Work, preview: Preview | None = None) -> None:
         if work != (old := self.folder.work):
-            self._go_to(work)
+            self._go_to(work, preview)
             self._past.append(old)
             self._future.clear()
 
     def _change_cell(self, editor: Editor, column: str, work: Work) -> Answer:
-        """Also say which row the change went to: the last in the page's sheet."""
-        self._change(work)
-        page, sheet = editor.page, work.sheet(editor.page.name)
-        if not work.one_record:
-            sheet = with_lost_rows(page, sheet, column, editor.rows, self._preview.rows(page))
-            self._go_to(work.with_sheet(page.name, sheet))
-        labels = [row.label for row in self._preview.rows(page)]
-        return {"row": labels.index(len(sheet.rows) - 1)}
+        """Learn from a value in the sheet's last row, with guesses if they help. Say which row it is."""
+        page, sheet = editor.page, work.sheet(editor.page.name).without_assumed()
+        work = work.with_sheet(page.name, sheet)
+        preview = Preview(self.folder.pages, work)
+        rows = preview.rows(page)
+        edited = next(row for row in rows if row.label == len(sheet.rows) - 1)
+        guesser = Guesser(page, work.column(column), edited, editor.rows, rows)
+        if not work.one_record and (guesses := guesser.guesses()):
+            wider = work.with_sheet(page.name, replace(sheet, rows=(*guesses, *sheet.rows)))
+            if worth((other := Preview(self.folder.pages, wider)).rows(page)) > worth(rows):
+                work, preview = wider, other
+        self._change(work, preview)
+        return {"row": [row.label for row in preview.rows(page)].index(len(work.sheet(page.name).rows) - 1)}
 
     def _view(self, editor: Editor, message: Message) -> None:
         """Change nothing."""

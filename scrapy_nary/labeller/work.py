@@ -24,7 +24,7 @@ class Column:
 class Mark:
     """A value that the user gave, None for "missing", and the number of the element that holds it.
 
-    One that `is_assumed` was only shown to the user, who let it stand.
+    One that `is_assumed` is our guess, or was only shown to the user.
     """
 
     value: Cell
@@ -37,17 +37,17 @@ Marks = Mapping[str, Mark]
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
-    """One page's labelled rows, the last touched at the end, and the rows that are not wanted."""
+    """One page's labelled rows, the last touched at the end, and the rows that are not wanted.
+
+    `corrected` are rows as they were before a correction, which the learner should not give again.
+    """
 
     rows: tuple[Marks, ...] = ()
     rejected: tuple[Marks, ...] = ()
+    corrected: tuple[Marks, ...] = ()
 
-    def without_assumed(self, column: str) -> Self:
-        """What was assumed about a column gives way to what the user says of it."""
-        rows = (
-            marks for marks in self.rows if not (len(marks) == 1 and marks.get(column, Mark(None)).is_assumed)
-        )
-        return replace(self, rows=tuple(rows))
+    def without_assumed(self) -> Self:
+        return replace(self, rows=tuple(filter(None, map(said, self.rows))))
 
     def with_row(self, index: int | None, marks: Marks) -> Self:
         """Replace a row, or add one. A row with no value left is dropped."""
@@ -99,12 +99,12 @@ class Work:
         """Put every row, wanted or not, through `change(page, marks)`."""
         work = self
         for page, sheet in self.sheets.items():
-            rows, rejected = (
+            groups = (
                 tuple(filter(has_value, (change(page, marks) for marks in group)))
-                for group in (sheet.rows, sheet.rejected)
+                for group in (sheet.rows, sheet.rejected, sheet.corrected)
             )
-            if (rows, rejected) != (sheet.rows, sheet.rejected):
-                work = work.with_sheet(page, Sheet(rows, rejected))
+            if (changed := Sheet(*groups)) != sheet:
+                work = work.with_sheet(page, changed)
         return work
 
     @classmethod
@@ -120,10 +120,17 @@ class Work:
 
         return cls(
             tuple(Column(**it) for it in data["columns"]),
-            {page: Sheet(rows(it["rows"]), rows(it["rejected"])) for page, it in data["sheets"].items()},
+            {
+                page: Sheet(**{key: rows(group) for key, group in it.items()})
+                for page, it in data["sheets"].items()
+            },
             Paging(**data["paging"]) if data["paging"] else None,
             bool(data["one_record"]),
         )
+
+
+def said(marks: Marks) -> Marks:
+    return {name: mark for name, mark in marks.items() if not mark.is_assumed}
 
 
 def has_value(marks: Marks) -> bool:
