@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.learning.harness import assert_survives, fill, maybe, sometimes
-from tests.learning.layouts import html, phrase, record, word
+from tests.learning.harness import assert_survives, fill, maybe, products, sometimes
+from tests.learning.layouts import html, phrase, price, record, word
 
 
 def a_fact_with_a_longer_label_before_it(rng, later):
@@ -74,7 +74,22 @@ def a_feed_entry_with_another_link_first(rng, later):
     )
 
 
+def a_list_price_that_was_equal_to_the_price(rng, later):
+    row = {"name": phrase(rng), "price": price(rng)}
+    listed = f"<p class='list-price'>{price(rng) if later else row['price']}</p>"
+    return html(f"<h1>{row['name']}</h1>{listed}<p class='price'>{row['price']}</p>"), [row]
+
+
+def an_error_page(rng, later):
+    if later:
+        return html("<h1>Page not found</h1><p>Sorry, try the search.</p>"), []
+    rows = products(rng, "name", "price", "code")[:1]
+    return html(fill("<h1>{name}</h1><p class='price'>{price}</p><dl><dt>Code<dd>{code}</dl>", rows)), rows
+
+
 SITES = [
+    a_list_price_that_was_equal_to_the_price,
+    an_error_page,
     a_fact_with_a_longer_label_before_it,
     a_fact_with_an_empty_value,
     a_longer_trail_of_breadcrumbs,

@@ -89,7 +89,25 @@ def products_laid_out_in_a_table(rng, later):
     return html(f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"), rows
 
 
+def a_table_inside_a_cell(rng, later):
+    rows, inner = products(rng), "<table><tr><td>Size</td><td>XL</td><td>$1.00</td></tr></table>"
+    line = "<tr><td>{name}</td><td>%s</td><td>{price}</td></tr>"
+    body = "".join(fill(line % sometimes(rng, later, inner, "none"), [row]) for row in rows)
+    return html(table(["Name", "Note", "Price"], body)), rows
+
+
+def two_records_of_a_rotated_table_share_a_cell(rng, later):
+    rows = products(rng)
+    cells = fill("<td>{price}</td>", rows)
+    if later:
+        rows[1]["price"] = rows[0]["price"]
+        cells = fill("<td colspan=2>{price}</td>", rows[:1]) + fill("<td>{price}</td>", rows[2:])
+    return html(table(["", *(row["name"] for row in rows)], f"<tr><th>Price</th>{cells}</tr>")), rows
+
+
 SITES = [
+    a_table_inside_a_cell,
+    two_records_of_a_rotated_table_share_a_cell,
     columns_added_and_moved,
     a_column_taken_away,
     a_sort_arrow_in_the_header,
