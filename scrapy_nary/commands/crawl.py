@@ -2,7 +2,7 @@
 
 import argparse
 import logging
-from contextlib import ExitStack
+from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
 
@@ -49,11 +49,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     _apply(options, settings)
-    with ExitStack() as stack:
-        is_quiet = not settings.getpriority("LOG_LEVEL") and not settings["LOG_FILE"]
-        advance = (
-            stack.enter_context(progress("Crawling")) if is_quiet and _feeds_are_files(settings) else None
-        )
+    is_quiet = not settings.getpriority("LOG_LEVEL") and not settings["LOG_FILE"]
+    has_room_for_bar = is_quiet and "stdout:" not in settings.getdict("FEEDS")
+    # The bar comes first, so that the log is printed above it.
+    with progress("Crawling") if has_room_for_bar else nullcontext() as advance:
         crawler, process = _crawler(settings, is_quiet=is_quiet)
         if advance:
             replies = count(1)
@@ -84,18 +83,13 @@ def _apply(options: argparse.Namespace, settings: Settings) -> None:
         settings.set("LOG_LEVEL", level.upper(), settings.getpriority("LOG_LEVEL") or 0)
 
 
-def _feeds_are_files(settings: Settings) -> bool:
-    return "stdout:" not in settings.getdict("FEEDS")
-
-
 def _crawler(settings: Settings, *, is_quiet: bool) -> tuple[Crawler, AsyncCrawlerProcess | CrawlerProcess]:
     """With no log level chosen, the log holds the flow's lines and only the warnings of Scrapy."""
     if is_quiet:
         settings.set("LOG_LEVEL", "WARNING", "command")
         settings.set("LOG_FORMAT", "%(levelname)s: %(message)s", "command")
-    is_asyncio = "asyncio" in str(settings["TWISTED_REACTOR"]) or not settings.getbool(
-        "TWISTED_REACTOR_ENABLED", True
-    )
+    has_reactor = settings.getbool("TWISTED_REACTOR_ENABLED", True)
+    is_asyncio = not has_reactor or "asyncio" in str(settings["TWISTED_REACTOR"])
     try:
         process = AsyncCrawlerProcess(settings) if is_asyncio else CrawlerProcess(settings)
     except OSError as error:

@@ -36,3 +36,11 @@ def call_errback(crawler: Crawler, request: Request, error: Exception) -> None:
 def expect_no_output(crawler: Crawler) -> None:
     """Scrapy starts ``CONCURRENT_ITEMS`` workers for each callback's output: a fifth of a page's cost."""
     crawler.engine.scraper.concurrent_items = 1
+
+
+def is_idle(crawler: Crawler) -> bool:
+    """Whether the engine could work, and has nothing in the downloader or the scraper."""
+    engine, slot = crawler.engine, crawler.engine.scraper.slot
+    return not (engine.paused or engine.needs_backout() or engine.downloader.active) and bool(
+        slot and slot.is_idle()
+    )

@@ -1,6 +1,7 @@
 """When a request may be sent: in its turn, after a pause if it is a retry, never before ``Retry-After``."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -17,6 +18,7 @@ from scrapy_nary.crawling.downloading import CAUSE
 from scrapy_nary.crawling.waiting import Bell
 
 MAX_WAIT_SECONDS = 600
+_MOST_LONG_WAITS = 3
 _FIRST_PAUSE_SECONDS = 0.2
 _LONGEST_PAUSE_SECONDS = 60
 _NOT_BEFORE = "nary_not_before"
@@ -36,6 +38,8 @@ class Pacing:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._closed_until: dict[str, float] = {}
+        self._shunned_until: dict[str, float] = {}
+        self._long_waits: Counter[str] = Counter()
         self._places: dict[str, DeferredSemaphore] = {}
         self._sent: dict[Request, str] = {}
         self.is_halted = False
@@ -62,6 +66,10 @@ class Pacing:
             await self._wait_until(lambda: self._closed_until[host])
         if self.is_halted:
             raise Halted
+        if self._shunned_until.get(host, 0) > time.monotonic():
+            raise IgnoreRequest(
+                f"not tried: its host asks for a wait above the limit of {MAX_WAIT_SECONDS} s"
+            )
 
     async def _wait_until(self, moment: Callable[[], float]) -> None:
         while not self.is_halted and (seconds := moment() - time.monotonic()) > 0:
@@ -99,22 +107,29 @@ class Pacing:
 
     def _downloaded(self, response: Response, request: Request) -> None:
         """The signal comes before the downloader sends its next request. A middleware's turn comes after."""
+        host = self._crawler.engine.downloader.get_slot_key(request)
         if response.status < 400:
+            self._long_waits.pop(host, None)
             return
-        seconds = _retry_after(response) if response.status in (429, 503) else None
-        if seconds and seconds > MAX_WAIT_SECONDS:
-            request.meta["dont_retry"] = True
-            request.meta[CAUSE] = (
-                f"HTTP {response.status}, and the site asks for a wait of {seconds:,.0f} s, "
-                f"above the limit of {MAX_WAIT_SECONDS} s"
-            )
+        asked = _retry_after(response) if response.status in (429, 503) else None
+        if asked and asked > MAX_WAIT_SECONDS:
+            self._give_up(request, host, f"HTTP {response.status} asks for a wait of {asked:,.0f} s", asked)
             return
-        until = request.meta[_NOT_BEFORE] = time.monotonic() + max(seconds or 0, _pause(request))
-        if seconds or (seconds is None and response.status == 429):
-            host = self._crawler.engine.downloader.get_slot_key(request)
-            until = time.monotonic() + seconds if seconds else until
-            self._closed_until[host] = max(until, self._closed_until.get(host, 0))
+        request.meta[_NOT_BEFORE] = time.monotonic() + max(asked or 0, _pause(request))
+        if asked or (asked is None and response.status == 429):
+            self._close(host, asked or _pause(request))
+
+    def _give_up(self, request: Request, host: str, cause: str, seconds: float) -> None:
+        """One such reply may be about one page. Several in a row are about the host."""
+        request.meta.update({"dont_retry": True, CAUSE: f"{cause}, above the limit of {MAX_WAIT_SECONDS} s"})
+        self._long_waits[host] += 1
+        if self._long_waits[host] >= _MOST_LONG_WAITS:
+            self._shunned_until[host] = time.monotonic() + seconds
             self._recall(host)
+
+    def _close(self, host: str, seconds: float) -> None:
+        self._closed_until[host] = max(time.monotonic() + seconds, self._closed_until.get(host, 0))
+        self._recall(host)
 
     def _recall(self, host: str) -> None:
         """Scrapy cannot pause one host, so the requests that are queued for it start their way again."""

@@ -14,7 +14,7 @@ from twisted.internet.defer import CancelledError
 from twisted.python.failure import Failure
 
 from scrapy_nary.crawling.downloading import CAUSE, DOUBTS, TASK, cause_of
-from scrapy_nary.crawling.emitting import call_errback, expect_no_output
+from scrapy_nary.crawling.emitting import call_errback, expect_no_output, is_idle
 from scrapy_nary.crawling.feeds.exporting import FlowFeeds
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.pacing import Halted, Pacing
@@ -30,6 +30,7 @@ from scrapy_nary.flow.tasks import Count, Event, Lost, Task
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
+_MOST_IDLE_TICKS = 20
 _MOST_IN_PIPELINES = 100
 
 
@@ -44,14 +45,14 @@ class Run:
         self._feeds = feeds
         self._session = Session(has_login=job.flow.login is not None)
         self._stop_reason: str | None = None
-        self._unanswered = 0
+        self._unanswered: dict[int, Task] = {}
+        self._idle_ticks = 0
         self._unsettled = 0
         self._news = Bell()
-        self._heartbeat = create_looping_call(self._keep_alive)
+        self._heartbeat = create_looping_call(self._tick)
         self._most_requests = crawler.settings.getint("CONCURRENT_REQUESTS") or 100
         expect_no_output(crawler)
         crawler.signals.connect(self._idle, signals.spider_idle)
-        crawler.signals.connect(self._dropped, signals.request_dropped)
         crawler.signals.connect(self._closed, signals.spider_closed)
 
     async def crawl(self) -> None:
@@ -73,7 +74,7 @@ class Run:
         if not self._session.is_open and not self._unanswered:
             await self._renew_session()
         room = min(
-            self._most_requests - self._unanswered,
+            self._most_requests - len(self._unanswered),
             self._most_requests + (0 if self._job.limit else _MOST_IN_PIPELINES) - self._unsettled,
         )
         if room > 0 and self._session.is_open and not self._stop_reason:
@@ -81,7 +82,7 @@ class Run:
                 self._send(task)
 
     def _send(self, task: Task, failure: str | None = None) -> None:
-        self._unanswered += 1
+        self._unanswered[id(task)] = task
         self._unsettled += 1
         if task.request and not failure:
             try:
@@ -91,6 +92,9 @@ class Run:
             else:
                 self._crawler.engine.crawl(request)
                 return
+        self._answer_for(task, failure)
+
+    def _answer_for(self, task: Task, failure: str | None) -> None:
         unsent = Request("data:,", errback=self._failed, meta={TASK: task})
         call_errback(self._crawler, unsent, IgnoreRequest(failure))
 
@@ -129,12 +133,9 @@ class Run:
         task = failure.request.meta[TASK]  # type: ignore[attr-defined]
         await self._settle(task, failure.value.response if isinstance(failure.value, HttpError) else failure)
 
-    def _dropped(self, request: Request) -> None:
-        if request.errback == self._failed:
-            call_errback(self._crawler, request, IgnoreRequest("the scheduler dropped it"))
-
     async def _settle(self, task: Task, source: Source) -> None:
-        self._unanswered -= 1
+        if self._unanswered.pop(id(task), None) is None:
+            return
         self._news.ring()
         with self._stopping_on_error():
             if isinstance(source, Failure) and isinstance(source.value, NaryError):
@@ -197,10 +198,15 @@ class Run:
                 pacing.halt()
             self._news.ring()
 
-    def _keep_alive(self) -> None:
+    def _tick(self) -> None:
         if not self.error:
             with self._stopping_on_error():
                 self._job.store.keep_alive()
+        # A project's own component can drop a request and tell no one. The crawl must not wait for it.
+        self._idle_ticks = self._idle_ticks + 1 if self._unanswered and is_idle(self._crawler) else 0
+        if self._idle_ticks == _MOST_IDLE_TICKS:
+            for task in list(self._unanswered.values()):
+                self._answer_for(task, "a middleware or an extension dropped the request")
 
     def _idle(self) -> None:
         if self._stop_reason:

@@ -86,9 +86,8 @@ class FlowSpider(Spider):
         self._reason = reason
         recorder = self._run.recorder
         recorder.note(*self.job.extractor.finish())
-        is_sound = self.job.tolerates(recorder.counts) and not any(
-            it.fails for it in recorder.problems.values()
-        )
+        has_problems = any(problem.fails for problem in recorder.problems.values())
+        is_sound = self.job.tolerates(recorder.counts) and not has_problems
         self._feeds.keeps_old_files = reason != "finished" or not is_sound
 
     def _stopped(self) -> None:

@@ -146,6 +146,15 @@ def test_no_request_goes_to_a_host_before_its_retry_after(tmp_path):
         assert shop.hits[shop.hits.index(refused) + 1].time - refused.time >= 1
 
 
+def test_a_host_that_keeps_asking_for_a_long_wait_is_left_alone(tmp_path):
+    with Shop(
+        1, 40, pages={f"/item/{n}": Reply("", 429, {"Retry-After": "3600"}) for n in range(40)}
+    ) as shop:
+        done = crawl(tmp_path, shop, "-sCONCURRENT_REQUESTS_PER_DOMAIN=1", flow=shop_flow())
+    assert (done.returncode, len(shop.hits)) == (1, 1 + 3)
+    assert "Lost 40 pages" in done.stderr and "/item/3: not tried" in done.stderr
+
+
 def test_a_host_gets_no_more_requests_at_once_than_it_is_allowed(tmp_path):
     with Shop(1, 12) as shop:
         shop.delay = 0.1

@@ -17,7 +17,7 @@ ADDON = 'ADDONS = {"scrapy_nary.Addon": 100}\n'
 SPIDERS = """
 import scrapy
 import scrapy_nary
-from scrapy.exceptions import CloseSpider, DropItem
+from scrapy.exceptions import CloseSpider, DropItem, IgnoreRequest
 from scrapy.utils.asyncio import call_later
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import Deferred
@@ -71,6 +71,16 @@ class Picky:
 
 
 class Broken:
+    @classmethod
+    def from_crawler(cls, crawler):
+        crawler.signals.connect(cls.drop, scrapy.signals.request_scheduled)
+        return cls()
+
+    @staticmethod
+    def drop(request):
+        if request.url.endswith("/item/7"):
+            raise IgnoreRequest
+
     def process_item(self, item):
         return {"share": 1 / int(item["name"].split()[1])}
 """
@@ -214,12 +224,13 @@ def test_a_flow_feeds_the_pipelines_of_its_project(project):
     assert in_order(read_rows(folder / "rows.csv")) == in_order(wanted * 2)
 
 
-def test_a_row_that_a_pipeline_fails_on_is_reported(project):
+def test_what_a_projects_own_code_loses_is_reported(project):
     folder = project(ADDON + 'ITEM_PIPELINES = {"mine.spiders.Broken": 300}')
     with Shop() as shop:
         done = scrapy("crawl", "outlet", f"-asite={shop.url}", "--nolog", cwd=folder)
     assert done.returncode == 1
     assert "Problem: ITEM_PIPELINES: a row was lost to an error: ZeroDivisionError" in done.stderr
+    assert "/item/7: a middleware or an extension dropped the request\n  -s NARY_LOST=FILE" in done.stderr
 
 
 def test_a_program_that_runs_the_crawler_gets_exceptions_and_stats(tmp_path):

@@ -142,6 +142,7 @@ class FlowFeeds(FeedExporter):
             await super()._close_slot(slot, spider)
             if isinstance(storage, LineFile) and slot.file is not None:
                 self._files.flush(storage)
+                storage.sync()
         if isinstance(storage, WholeFile) and storage.error:
             self.errors.append(storage.error)
 

@@ -138,6 +138,10 @@ class LineFile:
     def store(self, file: IO[bytes]) -> None:
         """Scrapy's last call. The last flush is left to the caller, which can report an error."""
 
+    def sync(self) -> None:
+        with writing_to(self.name):
+            os.fsync(self._file.fileno())
+
     def close(self) -> None:
         self._file.close()
         if self._is_new:
