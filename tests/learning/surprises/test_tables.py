@@ -93,7 +93,7 @@ def a_table_inside_a_cell(rng, later):
     rows, inner = products(rng), "<table><tr><td>Size</td><td>XL</td><td>$1.00</td></tr></table>"
     line = "<tr><td>{name}</td><td>%s</td><td>{price}</td></tr>"
     body = "".join(fill(line % sometimes(rng, later, inner, "none"), [row]) for row in rows)
-    return html(table(["Name", "Note", "Price"], body)), rows
+    return html(f"<table><tr><th>Name<th>Note<th>Price</tr>{body}</table>"), rows
 
 
 def two_records_of_a_rotated_table_share_a_cell(rng, later):
