@@ -212,6 +212,12 @@ def test_files_that_are_refused(content, message):
         check_flow("flow.xml")
 
 
+def test_an_empty_watch_list_is_pointed_out():
+    Path("list.csv").write_text("url\n")
+    flow = check_flow(write('<for-each rows="list.csv"><log>x</log></for-each>'))
+    assert flow.warnings == ("flow.xml:2: list.csv has no rows",)
+
+
 def test_the_fingerprint_covers_all_but_secrets():
     def fingerprint(rows="a\n1\n", log="x", **arguments):
         Path("list.csv").write_text(rows)

@@ -67,6 +67,8 @@ def test_numbers(text, expected):
         "1.2k",
         "3 million",
         "1.5万",
+        "#DIV/0!",
+        "H2O",
         "£1.2m",
         "2 Millionen",
         "3 milhões",

@@ -127,6 +127,11 @@ def test_the_context_may_be_text_after_a_comment():
     assert crawl(on_page(steps), {"/": "<p>a<!-- c -->b</p>"}).values == ["ap", "bp"]
 
 
+def test_a_cut_emoji_in_json_is_replaced():
+    page = {"a": "\ud83d \U0001f600 \\ud83d"}
+    assert cell('<jmespath name="v">a</jmespath>', page) == "\ufffd \U0001f600 \\ud83d"
+
+
 def test_xml_is_queried_without_prefixes():
     feed = '<f:Feed xmlns:f="urn:f" xmlns="urn:d"><Entry f:id="1"><f:Title>A</f:Title></Entry></f:Feed>'
     steps = '<item><xpath name="a">//Entry/@id</xpath><css name="b">Entry > Title</css></item>'

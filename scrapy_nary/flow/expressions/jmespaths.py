@@ -17,6 +17,7 @@ MAX_JSON_DEPTH = 200
 MAX_FALSE_STARTS = 200
 
 _FUNCTIONS: dict[str, Any] = getattr(Functions, "FUNCTION_TABLE")  # noqa: B009 - a metaclass sets it.
+_ESCAPES = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>ud[89a-f]\w\w))", re.IGNORECASE)
 _VALUE_START = re.compile(r"(?:^|[=(>]|<!--|CDATA\[(?:\s*\*/)?)\s*(?=[{\[])")
 
 
@@ -68,7 +69,7 @@ class JmesPath:
 def read_json(text: str) -> Any:
     """Read text that is all JSON."""
     try:
-        return _shallow(_DECODER.decode(_without_nul(text)), text)
+        return _shallow(_DECODER.decode(_storable(text)), text)
     except ValueError as error:
         raise StepError(f"bad JSON: {error}", "json") from error
     except RecursionError:
@@ -80,7 +81,7 @@ def find_json(text: str) -> list[Any]:
     try:
         return [read_json(text)]
     except StepError:
-        text, found, position, misses = _without_nul(text), [], 0, 0
+        text, found, position, misses = _storable(text), [], 0, 0
         while misses < MAX_FALSE_STARTS and (start := _VALUE_START.search(text, position)):
             try:
                 data, position = _DECODER.raw_decode(text, start.end())
@@ -94,8 +95,10 @@ def find_json(text: str) -> list[Any]:
         return found
 
 
-def _without_nul(text: str) -> str:
-    """In a stored task, a key that starts with NUL stands for a typed value."""
+def _storable(text: str) -> str:
+    """Half of a surrogate pair is no text, and in a stored task a key that starts with NUL is a type."""
+    if "\\ud" in text or "\\uD" in text:
+        text = _ESCAPES.sub(lambda match: "\ufffd" if match["lone"] else match[0], text)
     return text.replace('"\\u0000', '"\\ufffd').replace("\0", "\ufffd")
 
 

@@ -18,6 +18,8 @@ _SCALE = re.compile(
     r" ?(?:[kKMB]|bn|mn|(?i:mil|mio|mrd|tsd))\b| ?[万萬亿億만억]| ?千(?![克米瓦卡])"
     r"| ?(?i:thousand|(?:m|b|tr)il(?:l?ion|l[oó]n|h[ãõ]|l?iard|joen)|lakh|crore|тыс|млн|млрд)"
 )
+# What stands around the digits (here a line break) in #DIV/0!, €/m2 and H2O.
+_CODE = re.compile(r"/[A-Za-z]*\n|[A-Za-z]\n[A-Za-z]")
 _DASHES = str.maketrans("−–‒—٫٬", "----.,")
 
 
@@ -35,6 +37,8 @@ def read_number(text: str, *, pattern: str | None, locale: str | None) -> int | 
         advice = "holds more than one number; pick one with <regexp>" if found else "holds no number"
         raise _refusal(text, advice)
     before, digits, after = clean[: found[0].start()], found[0][0], clean[found[0].end() :]
+    if _CODE.search(f"{before}\n{after}"):
+        raise _refusal(text, "holds no number, only a code with a digit in it")
     if _is_scaled(before, after) or _has_ledger_sign(before, digits, after):
         raise _refusal(text, "has a scale or a sign that is not read; rewrite it with <regexp replace>")
     amount = _amount(text, digits, pattern, locale)

@@ -78,6 +78,8 @@ def _watch_list(here: Context) -> tuple[WatchList | None, Variable]:
     folders = (here.reading.path.parent, Path())
     path = here.file("rows", folders=folders[::-1] if "${" in here.element.get("rows") else folders)
     over = WatchList(path, _columns_used(here)) if path else None
+    if over and next(over.rows(), None) is None:
+        here.warn(f"{path} has no rows")
     return over, Variable("row", (over and over.columns) or None, own=True)
 
 
