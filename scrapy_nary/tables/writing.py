@@ -38,23 +38,31 @@ _XLSX_CELL_CHARACTERS = 32_767
 class _Exporter(BaseItemExporter):
     """Nothing is held back: when `export_item` returns, the row has been given to the file."""
 
+    _unencodable = "backslashreplace"
+
     def __init__(self, file: IO[bytes], **options: Any) -> None:
         super().__init__(dont_fail=True, **options)
         self.file = file
+        chosen = self.fields_to_export or ()
+        self._headings = dict(chosen) if isinstance(chosen, Mapping) else {name: name for name in chosen}
         self.encoding = self.encoding or "utf-8"
         self._encode = codecs.getincrementalencoder(self.encoding)(self._unencodable).encode
         if file.seekable() and file.tell():
             self._encode("")  # A byte order mark belongs only at the start of a file.
 
-    _unencodable = "backslashreplace"
-
     def write(self, text: str) -> None:
         self.file.write(self._encode(text))
 
     def _row(self, item: Any) -> dict[str, Any]:
-        if type(item) is dict and self.fields_to_export is None:
+        if type(item) is dict and not self._headings:
             return item
-        return dict(self.get_serialized_fields(item, include_empty=True))
+        fields = ItemAdapter(item)
+        return {
+            heading: self.serialize_field(fields.get_field_meta(name), heading, fields[name])
+            if name in fields
+            else None
+            for name, heading in (self._headings or {it: it for it in fields.field_names()}).items()
+        }
 
 
 class JsonLinesExporter(_Exporter):
@@ -99,8 +107,7 @@ class _SheetExporter(_Exporter):
 
     def __init__(self, file: IO[bytes], *, columns: Sequence[str] = (), **options: Any) -> None:
         super().__init__(file, **options)
-        chosen = self.fields_to_export
-        self._columns = dict.fromkeys(chosen.values() if isinstance(chosen, Mapping) else chosen or columns)
+        self._columns = dict.fromkeys(self._headings.values() or columns)
         self._has_header = not options.get("include_headers_line", True)
         self.left_out: set[str] = set()
 

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import load_workbook
+from scrapy import Field, Item
 
 from scrapy_nary.errors import OutputError
 from scrapy_nary.tables import writing
@@ -123,6 +124,20 @@ def test_appending_follows_the_header_and_repeats_no_byte_order_mark():
     later = CsvExporter(file, encoding="utf-8-sig", columns=["a", "b"], include_headers_line=False)
     export(later, [{"b": 4, "a": 3}])
     assert file.getvalue() == b"\xef\xbb\xbfa,b\r\n1,2\r\n3,4\r\n"
+
+
+def test_scrapy_items_and_chosen_fields():
+    class Lamp(Item):
+        name = Field(serializer=str.upper)
+        price = Field()
+
+    for options, expected in (
+        ({}, b"name,price\r\nA,\r\n"),
+        ({"fields_to_export": {"name": "N"}}, b"N\r\nA\r\n"),
+    ):
+        file = io.BytesIO()
+        export(CsvExporter(file, **options), [Lamp(name="a")])
+        assert file.getvalue() == expected
 
 
 def test_a_full_sheet_goes_on_in_the_next(write, monkeypatch):
