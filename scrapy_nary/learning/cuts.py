@@ -164,7 +164,11 @@ def _shaped(sample: _Sample, shapes: Sequence[Cut], doubt: float) -> Iterator[Cu
     edge = r"(?<![\w.,])" if not sample.before or not sample.before[-1][-1].isalnum() else r"(?<![\d.,])"
     lefts = [Cut(0.3, edge), *islice(_marks(sample.before, doubt, leading=True), 3)]
     lefts += [] if sample.before else [Cut(0.3, "^")]
-    rights = [Cut(0.15, ""), Cut(0.1, r"(?!\w)"), *islice(_marks(sample.after, doubt, leading=False), 2)]
+    is_joined = bool(sample.after) and sample.after[0][0].isalnum()
+    rights = [
+        Cut(0.1, "" if is_joined else r"(?!\w)"),
+        *islice(_marks(sample.after, doubt, leading=False), 2),
+    ]
     rights += [] if sample.after else [Cut(0.3, "$")]
     for shape in shapes:
         for left in lefts:

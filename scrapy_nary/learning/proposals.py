@@ -15,7 +15,7 @@ from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.kinds import WORDS, kind_of
 from scrapy_nary.wrapper.properties import HEADING_TAGS
 from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
-from scrapy_nary.wrapper.scopes import Anchor, Scope
+from scrapy_nary.wrapper.scopes import Anchor, Frame, Scope
 
 _READING_COSTS = {"text": 0.0, "rest": 0.3, "tail": 0.35, "own": 0.5, "lead": 0.9, "source-lines": 1.5}
 _PROBES = 8
@@ -32,6 +32,14 @@ class Seeding:
     @cached_property
     def rank(self) -> dict[Element, int]:
         return {seed: rank for seeds in self.bounds.values() for rank, seed in enumerate(seeds)}
+
+    @cached_property
+    def frames(self) -> dict[StudyPage, Frame]:
+        return {page: Frame(page.view, seeds) for page, seeds in self.bounds.items()}
+
+    def is_alone_in(self, page: StudyPage, seed: Element, outer: Element) -> bool:
+        near = self.bounds[page][max(self.rank[seed] - 1, 0) : self.rank[seed] + 2]
+        return sum(page.index.holds(outer, other) for other in near) == 1
 
     def has_seed_between(self, page: StudyPage, seed: Element, other: Element) -> bool:
         number = page.index.number
@@ -144,8 +152,10 @@ def _scopes(
         return
     is_beyond = seeding.has_seed_between(page, seed, element)
     anchors = _anchors(seeding.study, seed, common)
+    # Around the only record of a page, an element may as well be the list, where "after" is right.
+    is_record = len(seeding.bounds[page]) > 1 and seeding.is_alone_in(page, seed, common)
     for anchor, cost in anchors:
-        yield Scope("within", anchor), 0.9 + cost
+        yield Scope("within", anchor), (0.45 if is_record else 0.9) + cost
     if common is element:
         return
     yield Scope("page"), 2.2
@@ -202,11 +212,7 @@ def _grid_scopes(
     if min(map(len, paths)) < 3 or paths[0][-3].tag in ("td", "th"):
         return
     cell, other = paths[0][-3], paths[1][-3]
-    rank = seeding.rank[seed]
-    if (
-        len(paths[0]) > 6
-        or sum(page.index.holds(cell, s) for s in seeding.bounds[page][max(rank - 1, 0) : rank + 2]) > 1
-    ):
+    if len(paths[0]) > 6 or not seeding.is_alone_in(page, seed, cell):
         return
     anchor = Anchor(cell.tag, sum(node.tag == cell.tag for node in paths[0][:-2]))
     for option in "", "from-end":

@@ -10,6 +10,7 @@ from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.describing import describe_clause
 from scrapy_nary.wrapper.extraction import Record, find_seeds, follow
 from scrapy_nary.wrapper.kinds import fits
+from scrapy_nary.wrapper.scopes import Frame
 
 
 def review(study: Study, selection: Selection) -> Report:
@@ -81,6 +82,8 @@ def _doubts(number: int, page: StudyPage, selection: Selection) -> Iterator[tupl
         return
     seeds, labelled = find_seeds(cascade.seed, page.view), selection.outcome.matched
 
+    frame = Frame(page.view, seeds)
+
     def doubt(record: Record, column: str, trouble: str) -> Doubt:
         advice = f"Label this row next: {brief(page.values(record))}"
         return Doubt(
@@ -89,7 +92,7 @@ def _doubts(number: int, page: StudyPage, selection: Selection) -> Iterator[tupl
 
     for index, (column, learnt) in enumerate(zip(page.columns, selection.main.stages, strict=True)):
         for rival in learnt.rivals[:12]:
-            for seed, hit in zip(seeds, follow(rival, seeds, page.view), strict=True):
+            for seed, hit in zip(seeds, follow(rival, frame), strict=True):
                 if (record := unlabelled.get(seed)) and (ours := page.values(record)[column]) != (
                     hit and hit[0]
                 ):

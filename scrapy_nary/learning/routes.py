@@ -19,7 +19,7 @@ from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.extraction import compiled, split, value_reader
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause, Test
 from scrapy_nary.wrapper.rules import Route
-from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Finder, Scope, candidates
+from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Scope, candidates
 
 # These say what they hold, as every tag does in XML.
 TELLING_TAGS = frozenset("h1 h2 h3 h4 h5 h6 title caption time address figcaption cite".split())
@@ -82,7 +82,7 @@ class RouteLearner:
         page = row.page
         if (found := self._scopes.get((page, scope, tag))) is None:
             found = self._scopes[page, scope, tag] = {}
-            scopes = candidates(scope, self.seeding.bounds[page], Finder(page.view, tag, PASS_ALL))
+            scopes, _ = candidates(scope, self.seeding.frames[page], tag, PASS_ALL)
             limit = _MAX_NEAREST if scope.kind in NEAREST_KINDS else _MAX_CANDIDATES
             listed: dict[int, list[Element]] = {}
             for seed in (seed for other, seed in self.seeding.seeds.items() if other.page is page):

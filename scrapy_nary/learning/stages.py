@@ -84,7 +84,11 @@ class StageLearner:
             for page, seeds in self.seeding.bounds.items():
                 asked = self.asked[page]
                 results.update(
-                    zip((seeds[n] for n in asked), follow(route, seeds, page.view, asked), strict=True)
+                    zip(
+                        (seeds[n] for n in asked),
+                        follow(route, self.seeding.frames[page], asked),
+                        strict=True,
+                    )
                 )
         return results
 

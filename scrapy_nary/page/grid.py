@@ -1,22 +1,21 @@
 """A table as rows and columns, with its spans resolved."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from lxml import etree
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.text import text_of
+from scrapy_nary.page.text import is_small, text_of
 
 MAX_COLSPAN = 1000  # As in browsers, a larger span counts as this one.
 MAX_SPANNED_SLOTS = 2_000_000
+MAX_HEADER_ROWS = 8
 CELL_TAGS = ("td", "th")
 
 _DIGITS = re.compile(r"\s*\+?(\d{1,9})", re.ASCII)
-_HAS_SPANS = etree.XPath(
-    "boolean(descendant::*/@colspan[. != '1']) or boolean(descendant::*/@rowspan[. != '1'])"
-)
 
 
 def span(cell: Element, name: str) -> int:
@@ -31,11 +30,15 @@ class Grid:
 
     def __init__(self, rows: list[list[Element | None]]) -> None:
         self.rows = rows
-        self.places: dict[Element, tuple[int, int]] = {}
-        for r in range(len(rows) - 1, -1, -1):
-            row = rows[r]
-            self.places.update({row[c]: (r, c) for c in range(len(row) - 1, -1, -1)})
-        self.places.pop(None, None)
+
+    @cached_property
+    def places(self) -> dict[Element, tuple[int, int]]:
+        rows = self.rows
+        places = {
+            rows[r][c]: (r, c) for r in reversed(range(len(rows))) for c in reversed(range(len(rows[r])))
+        }
+        places.pop(None, None)
+        return places
 
     def column(self, c: int) -> list[Element]:
         """The cells of a column from the top, each once."""
@@ -49,11 +52,11 @@ class Grid:
     def marked_header_rows(self) -> int:
         """How many rows at the top the markup calls a header."""
         count = 0
-        for r in range(min(len(self.rows), 8)):
+        for r in range(min(len(self.rows), MAX_HEADER_ROWS)):
             cells = self.row(r)
             if len(cells) < 2 and not count:
                 continue  # A title across the table.
-            in_head = bool(cells) and cells[-1].getparent().getparent().tag == "thead"
+            in_head = bool(cells) and _is_in_head(cells[-1].getparent())
             marked = [cell for cell in cells if cell.tag == "th"]
             if not in_head and (
                 len(marked) < min(2, len(cells) - 1) or len(cells) < 2 or cells[-1].tag != "th"
@@ -71,33 +74,68 @@ class Grid:
         return self.marked_header_rows or next(first, 0)
 
     @cached_property
+    def header_cells(self) -> frozenset[Element | None]:
+        return frozenset(cell for row in self.rows[: self.header_rows] for cell in row)
+
+    @cached_property
     def headers(self) -> list[tuple[str, ...]]:
         """For each column, the texts of its header cells."""
         rows = self.rows[: self.header_rows]
-        texts = {cell: text_of(cell) for row in rows if len(set(row)) > 1 for cell in row if cell is not None}
+        cells = {cell for row in rows if len(set(row)) > 1 for cell in row if cell is not None}
+        texts = {cell: text_of(cell) for cell in cells if is_small(cell)}
         width = max(map(len, rows), default=0)
         return [
             tuple(filter(None, (texts.get(row[c]) for row in rows if c < len(row)))) for c in range(width)
         ]
 
 
-def table_grid(table: Element, page_name: str) -> Grid:
-    rows = list(table.iter("tr"))
-    if next(table.iterdescendants("table"), None) is not None:
-        rows = [row for row in rows if next(row.iterancestors("table")) is table]
-    cells = [list(row.iterchildren(*CELL_TAGS)) or _wrapped_cells(row) for row in rows]
-    return Grid(_spread(rows, cells, page_name) if _HAS_SPANS(table) else cells)
+def table_grid(table: Element, page_name: str, *, head_only: bool = False) -> Grid:
+    """With `head_only`, just the rows that tell what the headers are."""
+    rows, cells = [], []
+    for row in _rows(table):
+        rows.append(row)
+        cells.append(cells_of(row))
+        if head_only and len(cells[-1]) > 1 and cells[-1][-1].tag == "td" and not _is_in_head(row):
+            break
+        if head_only and len(rows) > MAX_HEADER_ROWS:
+            break
+    has_spans = any(
+        cell.get("colspan", "1") != "1" or cell.get("rowspan", "1") != "1" for row in cells for cell in row
+    )
+    return Grid(_spread(rows, cells, page_name) if has_spans else cells)
+
+
+def _is_in_head(row: Element) -> bool:
+    return row.getparent().tag == "thead"
+
+
+def _rows(table: Element) -> Iterator[Element]:
+    """The table's own rows, which a section, a form or a font may hold."""
+    pending = [table.iterchildren(etree.Element)]
+    while pending:
+        for node in pending[-1]:
+            if node.tag == "tr":
+                yield node
+            elif node.tag != "table":
+                pending.append(node.iterchildren(etree.Element))
+                break
+        else:
+            pending.pop()
+
+
+def cells_of(row: Element) -> list[Element]:
+    """A row's cells, even if it holds them in a form or a font."""
+    cells = row[:]
+    for cell in cells:
+        if cell.tag not in CELL_TAGS:
+            return [cell for cell in row.iter(*CELL_TAGS) if next(cell.iterancestors("tr")) is row]
+    return cells
 
 
 def sibling_grid(parent: Element, from_end: bool) -> Grid:
     """Any element as a table: its children are the rows, and theirs the cells."""
     step = -1 if from_end else 1
     return Grid([list(row.iterchildren(etree.Element))[::step] for row in parent.iterchildren(etree.Element)])
-
-
-def _wrapped_cells(row: Element) -> list[Element]:
-    """The cells of a row that holds them in a form or a font."""
-    return [cell for cell in row.iter(*CELL_TAGS) if next(cell.iterancestors("tr")) is row]
 
 
 def _spread(rows: list[Element], cells: list[list[Element]], page_name: str) -> list[list[Element | None]]:

@@ -1,7 +1,9 @@
 """An element's text as a reader sees it."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from lxml import etree
 
 from scrapy_nary.page.document import Element
 
@@ -15,6 +17,8 @@ BLOCK_TAGS = frozenset(
 CODE_TAGS = frozenset({"script", "style", "template"})
 # Marks the end of a line in raw text. No tree can hold this character.
 BREAK = "\0"
+
+_HAS_MANY_INSIDE = etree.XPath("boolean(descendant::*[41])", regexp=False)
 
 
 def collapse(text: str) -> str:
@@ -30,8 +34,13 @@ def squeeze(text: str) -> str:
 def text_of(element: Element) -> str:
     """The whole text, collapsed, with a space at each ``<br>`` and block boundary."""
     if not len(element):
-        return " ".join((element.text or "").split())
+        return " ".join(text.split()) if (text := element.text) else ""
     return " ".join(raw_text(element.text, element, " ").split())
+
+
+def is_small(element: Element) -> bool:
+    """Whether an element could be a value or a label, and not a large part of the page."""
+    return not len(element) or not _HAS_MANY_INSIDE(element)
 
 
 def lines(raw: str) -> str:
@@ -43,24 +52,28 @@ def lines(raw: str) -> str:
 
 def raw_text(lead: str | None, nodes: Iterable[Element], edge: str = BREAK) -> str:
     """`lead`, then the text of each node and of what trails it, with `edge` at each block boundary."""
-    parts = [lead or ""]
-    pending: list[Element | str] = list(nodes)
-    pending.reverse()
-    while pending:
-        node = pending.pop()
-        if isinstance(node, str):
-            parts.append(node)
-            continue
-        tag = node.tag
-        if tail := node.tail:
-            pending.append(tail)
-        if tag in BLOCK_TAGS:
-            parts.append(edge)
-            pending.append(edge)
-        elif tag in CODE_TAGS or not isinstance(tag, str):
-            continue
-        if text := node.text:
-            parts.append(text)
-        if len(node):
-            pending.extend(reversed(node))
-    return "".join(parts)
+    text = lead or ""
+    siblings = iter(nodes)
+    waiting: list[
+        tuple[Iterator[Element], str]
+    ] = []  # For each open element: its siblings, and what follows it.
+    while True:
+        for node in siblings:
+            tag, tail = node.tag, node.tail or ""
+            if tag in BLOCK_TAGS:
+                text += edge
+                tail = edge + tail
+            elif tag in CODE_TAGS or tag.__class__ is not str:
+                text += tail
+                continue
+            text += node.text or ""
+            if len(node):
+                waiting.append((siblings, tail))
+                siblings = iter(node)
+                break
+            text += tail
+        else:
+            if not waiting:
+                return text
+            siblings, tail = waiting.pop()
+            text += tail

@@ -19,6 +19,8 @@ class View:
         self.memo: dict[Any, Any] = {}
         self._texts: dict[Element, str] = {}
         self._grids: dict[Element, Grid] = {}
+        self._heads: dict[Element, Grid] = {}
+        self._tables: dict[Element, Element | None] = {}
         self._slots: dict[Element, Slot | None] = {}
 
     @cached_property
@@ -39,20 +41,30 @@ class View:
             grid = self._grids[table] = table_grid(table, self.document.name)
         return grid
 
+    def head(self, table: Element) -> Grid:
+        """A grid that has at least the table's header rows."""
+        if (grid := self._grids.get(table) or self._heads.get(table)) is None:
+            grid = self._heads[table] = table_grid(table, self.document.name, head_only=True)
+        return grid
+
+    def table_of(self, element: Element) -> Element | None:
+        """The nearest table around `element`."""
+        parent = element.getparent()
+        if parent not in self._tables:
+            self._tables[parent] = next(element.iterancestors("table"), None)
+        return self._tables[parent]
+
     def slot(self, element: Element) -> Slot | None:
         """The grid, row and column of the table cell that is or holds `element`."""
         if element in self._slots:
             return self._slots[element]
+        cell = element
+        while cell is not None and cell.tag not in CELL_TAGS:
+            cell = cell.getparent()
         slot = None
-        if element.tag not in CELL_TAGS:
-            cell = next(element.iterancestors(*CELL_TAGS), None)
-            slot = None if cell is None else self.slot(cell)
-        elif (table := next(element.iterancestors("table"), None)) is not None and table not in self._grids:
+        if cell is not None and (table := self.table_of(cell)) is not None:
             grid = self.grid(table)
-            self._slots.update({cell: (grid, r, c) for cell, (r, c) in grid.places.items()})
-            slot = self._slots.get(element)
-        elif table is not None and (place := self._grids[table].places.get(element)):
-            slot = (self._grids[table], *place)
+            slot = (grid, *place) if (place := grid.places.get(cell)) else None
         self._slots[element] = slot
         return slot
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.filters import ANY_TAG, bind
+from scrapy_nary.wrapper.filters import ANY_TAG, Keep, bind
 from scrapy_nary.wrapper.kinds import fits, kind_of
-from scrapy_nary.wrapper.readings import Reader, reader
+from scrapy_nary.wrapper.lookup import search
+from scrapy_nary.wrapper.readings import Reader, flat_reader, reader
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage, Value, is_open_cut
-from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Finder, candidates
+from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Frame, candidates
 
 # A value, the first element that holds it, all of them for a list, and the route that found it.
 Hit = tuple[Value, Element, Sequence[Element], Route]
@@ -25,9 +26,11 @@ class Record(NamedTuple):
 
 def value_reader(reading: str, cut: str, view: View) -> Reader:
     """A function from an element to its value, which is empty if there is none."""
+    if not cut and not view.remembers:
+        return flat_reader(reading)
     read = text_reader(reading, view)
     if not cut:
-        return read if reading[0] == "@" else lambda element: read(element).replace("\n", " ")
+        return lambda element: read(element).replace("\n", " ")
     find = compiled(cut).search
     return lambda element: " ".join((match[1] or "").split()) if (match := find(read(element))) else ""
 
@@ -47,31 +50,46 @@ def compiled(cut: str) -> re.Pattern[str]:
 
 def find_seeds(seed: Seed, view: View) -> list[Element]:
     root = view.tree(seed.tree)
-    return list(Finder(view, seed.tag, seed.filter).anywhere(root)) if seed.tag else [root]
+    return list(search(root, seed.tag, seed.filter, view)) if seed.tag else [root]
 
 
-def follow(route: Route, seeds: Sequence[Element], view: View, asked: Iterable[int] | None = None) -> Column:
+def follow(route: Route, frame: Frame, asked: Iterable[int] | None = None) -> Column:
     """What the route finds from each seed, or from those whose numbers are `asked`."""
-    scopes = candidates(route.scope, seeds, Finder(view, route.tag, route.filter))
+    scopes, keep = candidates(route.scope, frame, route.tag, route.filter)
     if asked is not None:
         scopes = [scopes[number] for number in asked]
-    pick = _picker(route, view)
-    if route.scope.kind in ("self", "inside", "after", "before"):
-        return list(map(pick, scopes))
-    hits = {key: pick(scope) for key, scope in {id(scope): scope for scope in scopes}.items()}
+    if route.nth == 1 and not route.separator and route.scope.kind not in NEAREST_KINDS:
+        return _firsts(route, scopes, keep, value_reader(route.reading, route.cut, frame.view))
+    pick = _picker(route, frame.view)
+    distinct = {id(scope): scope for scope in scopes}
+    hits = {key: pick(scope if keep is None else filter(keep, scope)) for key, scope in distinct.items()}
     return [hits[id(scope)] for scope in scopes]
+
+
+def _firsts(route: Route, scopes: list[Iterable[Element]], keep: Keep | None, read: Reader) -> Column:
+    """The usual case, and the inner loop of extraction."""
+    column: Column = []
+    known: dict[int, Hit | None] = {}
+    is_shared = route.scope.kind not in ("self", "inside", "after", "before")
+    for scope in scopes:
+        if is_shared and id(scope) in known:
+            column.append(known[id(scope)])
+            continue
+        hit = None
+        for element in scope:
+            if (keep is None or keep(element)) and (value := read(element)):
+                hit = value, element, (), route
+                break
+        column.append(hit)
+        if is_shared:
+            known[id(scope)] = hit
+    return column
 
 
 def _picker(route: Route, view: View) -> Callable[[Iterable[Element]], Hit | None]:
     read = value_reader(route.reading, route.cut, view)
     stops_at_blank = route.scope.kind in NEAREST_KINDS
     values: dict[Element, str] = {}
-
-    def first(elements: Iterable[Element]) -> Hit | None:
-        for element in elements:
-            if value := read(element):
-                return value, element, (), route
-        return None
 
     def nth(elements: Iterable[Element]) -> Hit | None:
         left = route.nth
@@ -87,29 +105,29 @@ def _picker(route: Route, view: View) -> Callable[[Iterable[Element]], Hit | Non
         order = list(found)[:: -1 if route.scope.kind == "before" else 1]
         return ([found[element] for element in order], order[0], order, route) if found else None
 
-    if not route.nth:
-        return every
-    return nth if route.nth > 1 or route.separator or stops_at_blank else first
+    return nth if route.nth else every
 
 
 def split(text: str, separator: str) -> Value:
     return [part.strip() for part in text.split(separator) if part.strip()] if separator else text
 
 
-def run_stages(stages: Sequence[Stage], seeds: Sequence[Element], view: View) -> list[Column]:
-    columns = [_run_routes(stage.routes, seeds, view) for stage in stages]
-    if seeds and any(stage.spares for stage in stages):
-        _settle_doubts(stages, columns, seeds, view)
-    return columns
-
-
-def _run_routes(routes: Sequence[Route], seeds: Sequence[Element], view: View) -> Column:
-    column: Column = follow(routes[0], seeds, view) if routes else [None] * len(seeds)
+def _run_routes(routes: Sequence[Route], frame: Frame) -> Column:
+    column: Column = follow(routes[0], frame) if routes else [None] * len(frame.seeds)
     for route in routes[1:]:
         if empty := [number for number, hit in enumerate(column) if hit is None]:
-            for number, hit in zip(empty, follow(route, seeds, view, empty), strict=True):
+            for number, hit in zip(empty, follow(route, frame, empty), strict=True):
                 column[number] = hit
     return column
+
+
+def _in_doubt(column: Column, stage: Stage) -> list[int]:
+    """A value that its class or header names is trusted, whatever its kind. A whole page has more look-alikes."""
+    if not stage.spares:
+        return []
+    if stage.foreign or stage.routes[0].cut or stage.routes[0].scope.kind == "page":
+        return [number for number, hit in enumerate(column) if not _is_sure(hit, stage)]
+    return [number for number, hit in enumerate(column) if hit is None] if None in column else []
 
 
 def _is_sure(hit: Hit | None, stage: Stage) -> bool:
@@ -131,14 +149,9 @@ def _may_fill(hit: Hit, stage: Stage) -> bool:
     return route.tag == ANY_TAG
 
 
-def _settle_doubts(
-    stages: Sequence[Stage], columns: list[Column], seeds: Sequence[Element], view: View
-) -> None:
+def _settle_doubts(stages: Sequence[Stage], columns: list[Column], frame: Frame) -> None:
     """Ask the spare routes where a value is missing or of a new kind. None may take another's value."""
-    doubts = [
-        [number for number, hit in enumerate(column) if not _is_sure(hit, stage)] if stage.spares else []
-        for stage, column in zip(stages, columns, strict=True)
-    ]
+    doubts = list(map(_in_doubt, columns, stages))
     if not any(doubts):
         return
     owners: dict[tuple[Element, str], int] | None = None
@@ -146,9 +159,7 @@ def _settle_doubts(
         for route in stage.spares:
             if not doubts[index]:
                 break
-            for number, hit in zip(
-                list(doubts[index]), follow(route, seeds, view, doubts[index]), strict=True
-            ):
+            for number, hit in zip(list(doubts[index]), follow(route, frame, doubts[index]), strict=True):
                 if hit is None or not (
                     _is_sure(hit, stage) or (columns[index][number] is None and _may_fill(hit, stage))
                 ):
@@ -182,7 +193,11 @@ def _owners(stages: Sequence[Stage], columns: list[Column]) -> dict[tuple[Elemen
 
 
 def run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list[Record]:
-    columns = run_stages(cascade.stages, seeds, view)
+    if not seeds:
+        return []
+    frame = Frame(view, seeds)
+    columns = [_run_routes(stage.routes, frame) for stage in cascade.stages]
+    _settle_doubts(cascade.stages, columns, frame)
     records = list(map(Record, seeds, zip(*columns, strict=True)))
     own = [number for number, stage in enumerate(cascade.stages) if not stage.shared]
     full = [None not in column for column in columns]

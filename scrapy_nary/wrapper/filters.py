@@ -1,7 +1,6 @@
 """Tests on an element and its neighbours, and the filters that are made of them."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -88,6 +87,8 @@ def _has(name: str, value: str, view: View) -> Keep:
     if name in ("class-stem", "id-stem"):
         find, attribute = stem_pattern(value).search, name.removesuffix("-stem")
         return lambda element: find(element.get(attribute, "")) is not None
+    if name == "tag":
+        return lambda element: element.tag == value
     values = PROPERTIES[name]
     if name == "header-part":
         return lambda element: any(value in header for header in values(element, view))
@@ -95,6 +96,8 @@ def _has(name: str, value: str, view: View) -> Keep:
 
 
 def _along(name: str, has: Keep) -> Keep:
+    if name == "parent":
+        return lambda element: (parent := parent_of(element)) is not None and has(parent)
     axis = AXES[name]
     return lambda element: any(map(has, axis(element)))
 
@@ -117,37 +120,3 @@ def _below(holds: Keep) -> Keep:
         return answer
 
     return below
-
-
-def search(top: Element, tag: str, rule: Filter, keep: Keep | None) -> Iterator[Element]:
-    """The elements of a large tree that pass, in order. libxml2 does what it can of the work."""
-    query = _narrowing(tag, rule)
-    candidates = top.iter(tag) if query is None else iter(query(top))
-    return candidates if keep is None else filter(keep, candidates)
-
-
-@lru_cache(maxsize=1024)
-def _narrowing(tag: str, rule: Filter) -> etree.XPath | None:
-    """An XPath that finds at least the elements that pass."""
-    conditions = [condition for test in rule[0] if (condition := _necessary(test))]
-    if len(rule) > 1 or not conditions or not (tag == ANY_TAG or _is_name(tag)):
-        return None
-    return etree.XPath(f"descendant-or-self::{tag}[{conditions[0]}]", regexp=False)
-
-
-def _necessary(test: Test) -> str | None:
-    if test.negated or "'" in test.value or not test.value.isprintable():
-        return None
-    step = {"self": "", "parent": "../"}.get(test.axis)
-    if step is None:
-        return None
-    name, _, value = test.value.partition("=")
-    if test.property in ("class", "class-word") and not step:
-        return f"contains({step}@class, '{test.value}')"
-    if test.property == "attribute" and _is_name(name) and not step:
-        return f"{step}@{name} = '{value}'"
-    return None
-
-
-def _is_name(name: str) -> bool:
-    return name.isascii() and name.replace("-", "_").isidentifier() and name[0] != "-"

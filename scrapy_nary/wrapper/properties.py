@@ -9,7 +9,7 @@ from lxml import etree
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS, span
-from scrapy_nary.page.text import CODE_TAGS, collapse
+from scrapy_nary.page.text import CODE_TAGS, collapse, is_small
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.kinds import kind_of
 
@@ -115,7 +115,7 @@ def _texts_before(element: Element) -> Iterator[tuple[str | None, Element]]:
 
 def _text_before(element: Element, view: View) -> tuple[str, bool]:
     """The nearest words before `element`, and whether the page marks them as a label."""
-    if (known := view.memo.get(("before", element))) is not None:
+    if (known := view.memo.get(element)) is not None:
         return known
     found, colon = ("", False), False
     for raw, holder in islice(_texts_before(element), 24):
@@ -124,9 +124,10 @@ def _text_before(element: Element, view: View) -> tuple[str, bool]:
         text = collapse(raw)
         colon = colon or text[-1] in ":："
         if text not in (":", "："):
-            found = as_label(text), colon or _marks_label(holder, element)
+            text = as_label(text)
+            found = text, any(map(str.isalpha, text)) and (colon or _marks_label(holder, element))
             break
-    view.memo["before", element] = found
+    view.memo[element] = found
     return found
 
 
@@ -142,7 +143,7 @@ def _marks_label(holder: Element, element: Element) -> bool:
 
 def _label(element: Element, view: View) -> Collection[str]:
     text, marked = _text_before(element, view)
-    return (text,) if marked and any(map(str.isalpha, text)) else ()
+    return (text,) if marked else ()
 
 
 def _after(element: Element, view: View) -> Collection[str]:
@@ -170,7 +171,7 @@ def _row_header(element: Element, view: View) -> Collection[str]:
     if (slot := view.slot(element)) is None or not slot[2]:
         return ()
     first = slot[0].rows[slot[1]][0]
-    return (text,) if first is not None and (text := as_label(view.text(first))) else ()
+    return (text,) if first is not None and is_small(first) and (text := as_label(view.text(first))) else ()
 
 
 def _column(element: Element, view: View) -> Collection[str]:
@@ -186,10 +187,10 @@ def _table_width(element: Element, view: View) -> Collection[str]:
 
 
 def _table_headers(element: Element, view: View) -> Collection[str]:
-    if (table := next(element.iterancestors("table"), None)) is None:
+    if (table := view.table_of(element)) is None:
         return ()
     if (texts := view.memo.get(("headers", table))) is None:
-        headers = view.grid(table).headers[:_MAX_POSITION]
+        headers = view.head(table).headers[:_MAX_POSITION]
         texts = view.memo["headers", table] = {
             text for column in headers for text in column if as_label(text)
         }
@@ -197,12 +198,12 @@ def _table_headers(element: Element, view: View) -> Collection[str]:
 
 
 def _row_headers(element: Element, view: View) -> Collection[str]:
-    if (table := next(element.iterancestors("table"), None)) is None:
+    if (table := view.table_of(element)) is None:
         return ()
     if (texts := view.memo.get(("row headers", table))) is None:
         firsts = (row[0] for row in view.grid(table).rows[:_MAX_POSITION] if len(row) > 1)
         texts = view.memo["row headers", table] = {
-            as_label(view.text(cell)) for cell in firsts if cell is not None
+            as_label(view.text(cell)) for cell in firsts if cell is not None and is_small(cell)
         }
         texts.discard("")
     return texts
@@ -231,9 +232,7 @@ def _banner(element: Element, view: View) -> Collection[str]:
 
 def _start_of_text(element: Element, view: View) -> str:
     """Enough of the text to judge it by. Nothing for a large part of the page, which is no value."""
-    if len(element) and next(islice(element.iterdescendants(), 40, None), None) is not None:
-        return ""
-    return view.text(element)[:200]
+    return view.text(element)[:200] if is_small(element) else ""
 
 
 def _text(element: Element, view: View) -> Collection[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.text import BLOCK_TAGS, BREAK, collapse, lines, raw_text
+from scrapy_nary.page.text import BLOCK_TAGS, BREAK, collapse, lines, raw_text, text_of
 
 LINK_ATTRIBUTES = frozenset({"href", "src", "data-src", "data-original", "data-href", "poster", "action"})
 
@@ -63,6 +63,14 @@ READINGS: dict[str, Reader] = {
     "lead": _lead,
     "rest": _rest,
 }
+
+
+def flat_reader(reading: str) -> Reader:
+    """As `reader`, but on one line."""
+    if reading == "text":
+        return text_of
+    read = reader(reading)
+    return read if reading[0] == "@" else lambda element: read(element).replace("\n", " ")
 
 
 def reader(reading: str) -> Reader:

@@ -1,17 +1,20 @@
 """Where a route looks for a value, from a row's seed, and in which order."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any, TypeVar
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import Grid
 from scrapy_nary.page.view import Slot, View
-from scrapy_nary.wrapper.filters import ANY_TAG, Filter, Keep, bind, search
+from scrapy_nary.wrapper.filters import ANY_TAG, Filter, Keep, bind
+from scrapy_nary.wrapper.lookup import cells_under, header_test, plain_row, search
+
+T = TypeVar("T")
 
 # These run past other records, and take the nearest candidate even if it is blank.
 NEAREST_KINDS = frozenset({"above", "below", "up", "down"})
-GRID_KINDS = frozenset({"row", "column", "up", "down"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,16 +25,28 @@ class Anchor:
     nth: int = 1
     class_name: str = ""
 
-    def of(self, seed: Element) -> Element | None:
-        own = (seed,) if seed.tag == self.tag else ()
-        left = self.nth
-        for nodes in own, seed.iterancestors(self.tag):
-            for node in nodes:
-                if not self.class_name or self.class_name in node.get("class", "").split():
-                    left -= 1
-                    if not left:
-                        return node
-        return None
+    def of_each(self, seeds: Sequence[Element]) -> list[Element | None]:
+        """Seeds with one parent have one anchor, unless they count themselves."""
+        above: dict[Element, Element | None] = {}
+        found = []
+        for seed in seeds:
+            start = seed if seed.tag == self.tag else seed.getparent()
+            if start not in above:
+                above[start] = self._from(start)
+            found.append(above[start])
+        return found
+
+    def _from(self, node: Element | None) -> Element | None:
+        tag, name, left = self.tag, self.class_name, self.nth
+        while node is not None:
+            if (
+                node.tag == tag
+                and (not name or name in node.get("class", "").split())
+                and not (left := left - 1)
+            ):
+                break
+            node = node.getparent()
+        return node
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,152 +62,163 @@ class Scope:
     option: str = ""
 
 
-class Finder:
-    """The elements of one page that a route's tag and filter accept."""
+class Frame:
+    """The seeds of one page, and what the routes that start from them have in common."""
 
-    def __init__(self, view: View, tag: str, rule: Filter) -> None:
-        self.view, self.tag, self.rule = view, tag, rule
-        self.keep: Keep | None = bind(rule, view)
+    def __init__(self, view: View, seeds: Sequence[Element]) -> None:
+        self.view, self.seeds = view, seeds
+        self._memo: dict[object, Any] = {}
 
-    def inside(self, element: Element) -> Iterator[Element]:
-        return element.iter(self.tag) if self.keep is None else filter(self.keep, element.iter(self.tag))
+    def once(self, key: object, make: Callable[[], T]) -> T:
+        if key not in self._memo:
+            self._memo[key] = make()
+        return self._memo[key]
 
-    def anywhere(self, top: Element) -> Iterator[Element]:
-        return search(top, self.tag, self.rule, self.keep)
+    def anchors(self, anchor: Anchor | None) -> list[Element | None]:
+        if anchor is None:
+            return [self.seeds[0].getroottree().getroot()] * len(self.seeds) if self.seeds else []
+        return self.once(anchor, lambda: anchor.of_each(self.seeds))
 
-    def accepts(self, element: Element) -> bool:
-        return self.tag in (element.tag, ANY_TAG) and (self.keep is None or self.keep(element))
-
-
-Candidates = list[Iterable[Element]]
-
-
-def candidates(scope: Scope, seeds: Sequence[Element], finder: Finder) -> Candidates:
-    """For each seed, what the finder accepts in its scope. Seeds with one scope share one iterator."""
-    return KINDS[scope.kind](scope, seeds, finder)
-
-
-def _self(scope: Scope, seeds: Sequence[Element], finder: Finder) -> Candidates:
-    return [(seed,) if finder.accepts(seed) else () for seed in seeds]
+    def slots(self, scope: Scope) -> list[Slot | None]:
+        if scope.anchor is None:
+            return self.once("slots", lambda: list(map(self.view.slot, self.seeds)))
+        cells = self.anchors(scope.anchor)
+        return [None if c is None else self.view.sibling_slot(c, scope.option == "from-end") for c in cells]
 
 
-def _inside(scope: Scope, seeds: Sequence[Element], finder: Finder) -> Candidates:
-    return list(map(finder.inside, seeds))
+# For each seed its candidates, and the test that they have yet to pass. Seeds with one scope share one object.
+Candidates = tuple[list[Iterable[Element]], Keep | None]
 
 
-def _page(scope: Scope, seeds: Sequence[Element], finder: Finder) -> Candidates:
-    return [finder.anywhere(finder.view.tree(scope.kind))] * len(seeds)
+def candidates(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+    return KINDS[scope.kind](scope, frame, tag, rule)
 
 
-def _anchors(scope: Scope, seeds: Sequence[Element]) -> list[Element | None]:
-    if scope.anchor is None:
-        return [seeds[0].getroottree().getroot()] * len(seeds) if seeds else []
-    return list(map(scope.anchor.of, seeds))
+def _self(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+    return [(seed,) if tag in (seed.tag, ANY_TAG) else () for seed in frame.seeds], bind(rule, frame.view)
 
 
-def _within(scope: Scope, seeds: Sequence[Element], finder: Finder) -> Candidates:
-    anchors = _anchors(scope, seeds)
-    found = {anchor: () if anchor is None else finder.inside(anchor) for anchor in dict.fromkeys(anchors)}
-    return [found[anchor] for anchor in anchors]
+def _page(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+    return [search(frame.view.tree(scope.kind), tag, rule, frame.view, in_order=False)] * len(
+        frame.seeds
+    ), None
 
 
-def _in_order(scope: Scope, seeds: Sequence[Element], finder: Finder) -> Candidates:
-    """The scopes that follow the order of the page, in one pass over each anchor."""
-    bounds = set(seeds)
-    tags = {finder.tag, *{seed.tag for seed in seeds}, *filter(None, [scope.option])}
-    anchors = _anchors(scope, seeds)
-    passes = {
-        anchor: _Pass(anchor.iter(*tags), bounds, scope.option, finder)
-        for anchor in dict.fromkeys(anchors)
-        if anchor is not None
-    }
-    look = getattr(_Pass, scope.kind)
+def _inside(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+    return _each_inside(frame.seeds, "seeds", frame, tag, rule)
+
+
+def _within(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+    anchors = frame.anchors(scope.anchor)
+    distinct = [anchor for anchor in dict.fromkeys(anchors) if anchor is not None]
+    if 4 * len(distinct) < len(anchors):  # Few and large, so it pays to stop at the first that fits.
+        lists, keep = [anchor.iter(tag) for anchor in distinct], bind(rule, frame.view)
+    else:
+        lists, keep = _each_inside(distinct, scope.anchor, frame, tag, rule)
+    found = dict(zip(distinct, lists, strict=True))
+    return [found.get(anchor, ()) for anchor in anchors], keep
+
+
+def _each_inside(tops: Sequence[Element], key: object, frame: Frame, tag: str, rule: Filter) -> Candidates:
+    if tops and tops[0].tag == "tr" and (header := header_test(rule)):
+        rows = frame.once(("cells", key), lambda: [plain_row(top, frame.view) for top in tops])
+        return cells_under(header, tops, rows, tag, rule, frame.view)
+    return frame.once(("inside", key, tag), lambda: [list(top.iter(tag)) for top in tops]), bind(
+        rule, frame.view
+    )
+
+
+def _stretches(scope: Scope, frame: Frame, tag: str) -> list[tuple[list[Element], int, int, int]]:
+    """For each seed: the elements of its anchor in page order, and where among them the previous bound,
+    the seed and the next bound fall."""
+    anchors, stop = frame.anchors(scope.anchor), scope.option
+    numbers = frame.once("numbers", lambda: {seed: number for number, seed in enumerate(frame.seeds)})
+    tags = {tag, stop or tag, *frame.once("tags", lambda: {seed.tag for seed in frame.seeds})}
+    result: list[tuple[list[Element], int, int, int]] = [([], 0, 0, 0)] * len(anchors)
+    for anchor in dict.fromkeys(anchors):
+        nodes: list[Element] = []
+        marks, met = [0], []
+        for node in () if anchor is None else anchor.iter(*tags):
+            if node in numbers:
+                met.append((numbers[node], len(marks)))
+                marks.append(len(nodes))
+            elif (name := node.tag) == stop:
+                marks.append(len(nodes))
+            elif name == tag or tag == ANY_TAG:
+                nodes.append(node)
+        marks.append(len(nodes))
+        for number, at in met:
+            if anchors[number] is anchor:
+                result[number] = nodes, marks[at - 1], marks[at], marks[at + 1]
+    return result
+
+
+def _in_order(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+    """The scopes that follow the order of the page, from one pass over each anchor."""
+    stretches = frame.once(("order", scope.anchor, scope.option, tag), lambda: _stretches(scope, frame, tag))
+    keep = bind(rule, frame.view)
+    if scope.kind == "after":
+        return [nodes[at:end] for nodes, _, at, end in stretches], keep
+    if scope.kind == "before":
+        return [nodes[start:at][::-1] for nodes, start, at, _ in stretches], keep
+    runs = {id(nodes): nodes for nodes, *_ in stretches}
+    passing = {key: _Passing(list(enumerate(nodes)), keep) for key, nodes in runs.items()}
+    if scope.kind == "below":
+        return [passing[id(nodes)].from_(at) for nodes, _, at, _ in stretches], None
+    # A value that is written once for a group may stand in the group's first record.
+    owns = (list(seed.iterdescendants(tag))[::-1] if len(seed) else () for seed in frame.seeds)
+    earlier = (passing[id(nodes)].before(at) for nodes, _, at, _ in stretches)
     return [
-        () if anchor is None else look(passes[anchor], seed)
-        for seed, anchor in zip(seeds, anchors, strict=True)
-    ]
+        chain(filter(keep or _always, own), rest) if own else rest
+        for own, rest in zip(owns, earlier, strict=True)
+    ], None
 
 
-class _Pass:
-    """Accepted elements in page order, and how many of them come before each bound."""
-
-    def __init__(self, nodes: Iterable[Element], bounds: set[Element], stop_tag: str, finder: Finder) -> None:
-        self.finder = finder
-        self.found: list[Element] = []
-        self.numbers: dict[Element, int] = {}
-        self.marks = [0]
-        for node in nodes:
-            if node in bounds:
-                self.numbers[node] = len(self.marks)
-                self.marks.append(len(self.found))
-            elif stop_tag and node.tag == stop_tag:
-                self.marks.append(len(self.found))
-            elif finder.accepts(node):
-                self.found.append(node)
-        self.marks.append(len(self.found))
-
-    def after(self, seed: Element) -> Iterable[Element]:
-        number = self.numbers[seed]
-        return self.found[self.marks[number] : self.marks[number + 1]]
-
-    def before(self, seed: Element) -> Iterable[Element]:
-        number = self.numbers[seed]
-        return self.found[self.marks[number - 1] : self.marks[number]][::-1]
-
-    def below(self, seed: Element) -> Iterable[Element]:
-        return map(self.found.__getitem__, range(self.marks[self.numbers[seed]], len(self.found)))
-
-    def above(self, seed: Element) -> Iterator[Element]:
-        """A value that is written once for a group may stand in the group's first record."""
-        if len(seed):
-            yield from reversed([node for node in self.finder.inside(seed) if node is not seed])
-        yield from map(self.found.__getitem__, range(self.marks[self.numbers[seed]] - 1, -1, -1))
+def _always(element: Element) -> bool:
+    return True
 
 
-def slot_of(scope: Scope, seed: Element, view: View) -> Slot | None:
-    if scope.anchor is None:
-        return view.slot(seed)
-    cell = scope.anchor.of(seed)
-    return None if cell is None else view.sibling_slot(cell, scope.option == "from-end")
+class _Passing:
+    """Numbered elements that pass a filter. Sifting them once keeps a search past other seeds linear."""
+
+    def __init__(self, numbered: list[tuple[int, Element]], keep: Keep | None) -> None:
+        kept = numbered if keep is None else [pair for pair in numbered if keep(pair[1])]
+        self.numbers, self.nodes = [number for number, _ in kept], [node for _, node in kept]
+
+    def before(self, number: int) -> Iterable[Element]:
+        return map(self.nodes.__getitem__, range(bisect_left(self.numbers, number) - 1, -1, -1))
+
+    def from_(self, number: int) -> Iterable[Element]:
+        return map(self.nodes.__getitem__, range(bisect_left(self.numbers, number), len(self.nodes)))
 
 
-def _along(scope: Scope, seeds: Sequence[Element], finder: Finder) -> Candidates:
+def _along(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     """The seed's whole row or column of the grid."""
-    lines: dict[tuple[Grid, int], Iterable[Element]] = {}
-    result: Candidates = []
-    for seed in seeds:
-        if (slot := slot_of(scope, seed, finder.view)) is None:
-            result.append(())
-            continue
-        grid, number = slot[0], slot[1 if scope.kind == "row" else 2]
-        if (line := lines.get((grid, number))) is None:
-            cells = grid.row(number) if scope.kind == "row" else grid.column(number)
-            line = lines[grid, number] = (node for cell in cells for node in finder.inside(cell))
-        result.append(line)
-    return result
+    axis, slots = 1 if scope.kind == "row" else 2, frame.slots(scope)
+    lines = {
+        (grid, number): (
+            node for cell in (grid.row if axis == 1 else grid.column)(number) for node in cell.iter(tag)
+        )
+        for grid, number in dict.fromkeys((slot[0], slot[axis]) for slot in slots if slot)
+    }
+    return [lines[slot[0], slot[axis]] if slot else () for slot in slots], bind(rule, frame.view)
 
 
-def _vertical(scope: Scope, seeds: Sequence[Element], finder: Finder) -> Candidates:
+def _vertical(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     """The seed's column, upward or downward from its cell."""
-    columns: dict[tuple[Grid, int], tuple[list[int], list[Element]]] = {}
-    result: Candidates = []
-    for seed in seeds:
-        if (slot := slot_of(scope, seed, finder.view)) is None:
-            result.append(())
-            continue
-        grid, r, c = slot
-        if (grid, c) not in columns:
-            pairs = [(grid.places[cell][0], node) for cell in grid.column(c) for node in finder.inside(cell)]
-            columns[grid, c] = [row for row, _ in pairs], [node for _, node in pairs]
-        rows, nodes = columns[grid, c]
-        if scope.kind == "up":
-            result.append(map(nodes.__getitem__, range(bisect_left(rows, r) - 1, -1, -1)))
-        else:
-            result.append(map(nodes.__getitem__, range(bisect_left(rows, r + 1), len(nodes))))
-    return result
+    slots, keep = frame.slots(scope), bind(rule, frame.view)
+    columns = {
+        (grid, c): _Passing(
+            [(grid.places[cell][0], n) for cell in grid.column(c) for n in cell.iter(tag)], keep
+        )
+        for grid, c in dict.fromkeys((slot[0], slot[2]) for slot in slots if slot)
+    }
+    if scope.kind == "up":
+        return [columns[slot[0], slot[2]].before(slot[1]) if slot else () for slot in slots], None
+    return [columns[slot[0], slot[2]].from_(slot[1] + 1) if slot else () for slot in slots], None
 
 
-KINDS: dict[str, Callable[[Scope, Sequence[Element], Finder], Candidates]] = {
+KINDS: dict[str, Callable[[Scope, Frame, str, Filter], Candidates]] = {
     "self": _self,
     "inside": _inside,
     "within": _within,

@@ -1,0 +1,175 @@
+"""Short cuts to the elements that pass a filter, so that Python need not look at all the others."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+
+from lxml import etree
+
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import Grid, cells_of
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bind
+
+_LABELS = ("th", "dt", "b", "strong", "label")
+_TABLE_TEXTS = ("header", "row-header", "table-header", "table-row-header")
+
+# A table row with a cell under each header, so that no span can have moved one: its table's head, and its cells.
+PlainRow = tuple[Grid, list[Element]] | None
+
+
+def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool = True) -> Iterator[Element]:
+    """The elements of a whole tree that pass. Unless `in_order`, those after a plainly marked label come first."""
+    keep = bind(rule, view)
+    if keep is None:
+        return top.iter(tag)
+    clause = rule[0] if len(rule) == 1 else ()
+    if label := _positive(clause, "self", "label"):
+        return _by_label(top, tag, label, keep, view, in_order)
+    if (query := _narrowing(tag, clause)) is not None:
+        return filter(keep, query(top))
+    if test := _positive(clause, "self", *_TABLE_TEXTS):
+        return filter(keep, _in_tables(top, tag, test, view))
+    return filter(keep, top.iter(tag))
+
+
+def _positive(clause: Clause, axis: str, *names: str) -> Test | None:
+    for test in clause:
+        if test.axis == axis and test.property in names and not test.negated:
+            return test
+    return None
+
+
+def _longest_word(text: str) -> str:
+    return max(text.split(), key=len, default="")
+
+
+def _by_label(
+    top: Element, tag: str, label: Test, keep: Keep, view: View, in_order: bool
+) -> Iterator[Element]:
+    seen = set()
+    for element in chain.from_iterable(_after_labels(top, _longest_word(label.value), view, in_order)):
+        if tag in (element.tag, ANY_TAG) and element not in seen and keep(element):
+            seen.add(element)
+            yield element
+
+
+def _after_labels(top: Element, word: str, view: View, in_order: bool) -> Iterator[Iterator[Element]]:
+    """What follows the word: first in the usual tags of a label, which are few, then anywhere."""
+    if not in_order:
+        if (labels := view.memo.get(("labels", top))) is None:
+            labels = view.memo["labels", top] = [
+                (text, node) for node in top.iter(*_LABELS) if (text := node.text)
+            ]
+        yield from (_just_after(node) for text, node in labels if word in text)
+    if word in etree.tostring(top, method="text", encoding="unicode"):
+        for text in _xpath("descendant::text()[contains(., $word)]")(top, word=word):
+            yield _just_after(text.getparent(), inside=text.is_text)
+
+
+def _just_after(node: Element, *, inside: bool = False) -> Iterator[Element]:
+    """The elements that follow, as far as one with a text: no later one can have the same label."""
+    pending = node.iterdescendants(etree.Element) if inside else iter(())
+    for _ in range(24):
+        if (element := next(pending, None)) is None:
+            while (following := next(node.itersiblings(etree.Element), None)) is None:
+                if (node := node.getparent()) is None:
+                    return
+            node, pending = following, following.iterdescendants(etree.Element)
+            element = node
+        yield element
+        if element.text and element.text.strip(" \t\r\n\xa0:："):
+            return
+
+
+def _in_tables(top: Element, tag: str, test: Test, view: View) -> Iterable[Element]:
+    tables = _xpath("descendant::table[contains(., $word)]")(top, word=_longest_word(test.value))
+    if "row" in test.property:
+        query = _xpath("boolean((tr | */tr | */*/tr)/*[1][contains(., $word)][not(.//table)])")
+        tables = [table for table in tables if query(table, word=_longest_word(test.value))]
+    else:
+        tables = [table for table in tables if any(test.value in texts for texts in view.head(table).headers)]
+    return dict.fromkeys(chain.from_iterable(table.iter(tag) for table in tables))
+
+
+@lru_cache(maxsize=1024)
+def _xpath(query: str) -> etree.XPath:
+    return etree.XPath(query, regexp=False)
+
+
+@lru_cache(maxsize=1024)
+def _narrowing(tag: str, clause: Clause) -> etree.XPath | None:
+    """An XPath that finds at least the elements that pass."""
+    conditions = sorted(filter(None, map(_necessary, clause)))
+    if not conditions or not (tag == ANY_TAG or _is_name(tag)):
+        return None
+    return _xpath(f"descendant-or-self::{tag}" + "".join(f"[{condition}]" for _, condition in conditions[:2]))
+
+
+def _necessary(test: Test) -> tuple[int, str] | None:
+    """A condition that the test implies, after a rank for how quick it is."""
+    if test.negated or "'" in test.value or not test.value.isprintable():
+        return None
+    name, _, value = test.value.partition("=")
+    part = max(test.value.replace("#", "*").split("*"), key=len)
+    condition = {
+        "class": f"contains(@class, '{test.value}')",
+        "class-word": f"contains(@class, '{test.value}')",
+        "class-stem": f"contains(@class, '{part}')",
+        "id-stem": f"contains(@id, '{part}')",
+        "attribute": f"@{name} = '{value}'" if _is_name(name) else "",
+    }.get(test.property)
+    if test.axis == "self" and test.property in ("text", "starts", "word"):
+        return 1, f"contains(., '{_longest_word(test.value)}')"
+    if not condition or test.axis not in ("self", "parent", "child"):
+        return None
+    steps = {
+        "self": condition,
+        "parent": f"parent::*[{condition}] or parent::tbody",
+        "child": f"*[{condition}]",
+    }
+    return 0 if test.axis == "self" else 2, steps[test.axis]
+
+
+def _is_name(name: str) -> bool:
+    return name.isascii() and name.replace("-", "_").isidentifier() and name[0] != "-"
+
+
+def header_test(rule: Filter) -> Test | None:
+    return _positive(rule[0], "self", "header", "column") if len(rule) == 1 else None
+
+
+def plain_row(row: Element, view: View) -> PlainRow:
+    if row.tag != "tr" or (table := view.table_of(row)) is None:
+        return None
+    head, cells = view.head(table), cells_of(row)
+    if not cells or len(cells) != len(head.headers) or cells[0] in head.header_cells:
+        return None
+    return head, cells
+
+
+def cells_under(
+    test: Test, rows: Sequence[Element], plain: Sequence[PlainRow], tag: str, rule: Filter, view: View
+) -> tuple[list[Iterable[Element]], Keep | None]:
+    """For each row, its elements under a header. A plain row needs no grid of the whole table."""
+    has_header = bind(((test,),), view)
+    columns: dict[Grid, list[int]] = {}
+    found: list[Iterable[Element]] = []
+    for row, known in zip(rows, plain, strict=True):
+        if known is not None:
+            head, cells = known
+            if (numbers := columns.get(head)) is None:
+                texts = (
+                    head.headers if test.property == "header" else [(str(n + 1),) for n in range(len(cells))]
+                )
+                numbers = columns[head] = [number for number, its in enumerate(texts) if test.value in its]
+            if len(numbers) == 1:
+                cell = cells[numbers[0]]
+                if tag == cell.tag:
+                    found.append((cell,))
+                    continue
+                if next(cell.iter("table"), None) is None:
+                    found.append(cell.iter(tag))
+                    continue
+        found.append(filter(has_header, row.iter(tag)))
+    return found, bind((tuple(other for other in rule[0] if other != test),), view)
