@@ -77,6 +77,12 @@ def test_names_are_distinct_and_plain(values):
     )
 
 
+def test_rows_that_share_a_file_share_its_download():
+    done = crawl(DOWNLOADS.replace("${title}.pdf", ""), site(("A", "/1.pdf"), ("B", "/1.pdf")))
+    assert done.rows == [{"file": "out/1.pdf", "t": title} for title in "AB"]
+    assert done.targets == ["/", "/1.pdf"]
+
+
 def test_a_row_waits_for_all_of_its_files():
     steps = """<item><xpath name="n">1.5</xpath><file name="a" url="/x/a.bin"/><file url="/b" path="b"/>
       <file name="c" url="/gone"/><file name="d" url="/d" path="${page.status}/"/></item>"""

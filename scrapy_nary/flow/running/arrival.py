@@ -108,9 +108,9 @@ class Arrival:
             rows.stand_in(run, step, self.scope, Missing(self.scope.page, url, status))
 
     def _after_file(self, step: nodes.File, path: str | None) -> None:
-        if step.name and "row" in self.state:
-            rest = [files.Download(*download) for download in self.state["rest"]]
-            rows.with_files(self.run, self.scope, {**self.state["row"], step.name: path}, rest)
+        for waiting in self.state["waiting"]:
+            rest = [files.Download(*download) for download in waiting["rest"]]
+            rows.with_files(self.run, self.scope, {**waiting["row"], step.name: path}, rest)
 
 
 def status_text(status: int) -> str:

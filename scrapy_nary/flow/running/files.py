@@ -12,6 +12,7 @@ from scrapy_nary.flow.tasks import Count, Request
 from scrapy_nary.flow.web.filling import fill_path, fill_url
 from scrapy_nary.flow.web.page import Reply
 from scrapy_nary.flow.web.requests import request_key
+from scrapy_nary.flow.web.secrets import each_text
 from scrapy_nary.flow.web.storage import safe_name
 from scrapy_nary.flow.web.xhtml import to_xhtml
 
@@ -56,8 +57,13 @@ def begin(
     if cause := run.crawl.hosts.refusal(url):
         run.lose(url, cause, scope)
         return False, None
-    request = run.dressed(step, scope, Request(url, is_file=True))
-    run.events.append(run.make_task(step, scope, request, {"path": download.path, **(waiting or {})}))
+    # The rows of a page that share a file wait for one download.
+    if (key := (download, scope.once)) not in run.downloads:
+        request = run.dressed(step, scope, Request(url, is_file=True))
+        run.downloads[key] = run.make_task(step, scope, request, {"path": download.path, "waiting": []})
+        run.events.append(run.downloads[key])
+    if waiting:
+        run.downloads[key].state["waiting"].append(each_text(waiting, run.secrets.conceal))
     return True, None
 
 

@@ -64,6 +64,7 @@ class Run:
         self.entries_left = BATCH
         self.given_up: set[nodes.Step] = set()
         self.claimed: set[str] = set()
+        self.downloads: dict[object, Task] = {}
         self._ids = 0
 
     def steps(self, steps: Iterable[nodes.Step], scope: Scope) -> None:
