@@ -110,7 +110,7 @@ class Arrival:
     def _after_file(self, step: nodes.File, path: str | None) -> None:
         for waiting in self.state["waiting"]:
             rest = [files.Download(*download) for download in waiting["rest"]]
-            rows.with_files(self.run, self.scope, {**waiting["row"], step.name: path}, rest)
+            rows.with_files(self.run, self.scope, waiting["row"] | {step.name: path}, rest)
 
 
 def status_text(status: int) -> str:
