@@ -99,14 +99,10 @@ class Guesser:
         others = [row for row in self.before if row.elements_of(key)[:1] not in ((), (own,))]
         nearness = {row: shared_depth(own, row.elements_of(key)[0]) for row in others}
         kept = {tuple(row.cells[name].value for name in names) for row in self.after}
-        nearest = max(nearness.values(), default=0)
-        lost = [
-            row
-            for row in others
-            if nearness[row] == nearest
-            and not row.is_given
-            and tuple(row.cells[it].value for it in names) not in kept
-        ]
+        nearest, still_there = max(nearness.values(), default=0), {row.elements_of(key) for row in self.after}
+        # A row that went from another part of the page was likely never a record.
+        near = (row for row in others if nearness[row] == nearest or row.elements_of(key) in still_there)
+        lost = [it for it in near if not it.is_given and tuple(it.cells[n].value for n in names) not in kept]
         # One lost row is likely a heading or a total, which the learner did well to drop.
         return list(map(self._other_values, _two_of(lost))) if len(lost) > 1 else []
 

@@ -7,6 +7,7 @@ from itertools import count, islice
 from lxml import etree
 
 from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.tree import cell_of
 from scrapy_nary.labeller.work import Mark, Refusal
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import collapse, text_of
@@ -118,10 +119,12 @@ def _descriptions(element: Element) -> Iterator[str]:
         yield it.get("itemprop", "")
         if it.tag == "dd":
             yield from map(text_of, islice(it.itersiblings("dt", preceding=True), 1))
-        if it.tag == "td":
-            yield from map(text_of, it.xpath("preceding-sibling::th[1]"))
-            position = len(list(it.itersiblings(etree.Element, preceding=True))) + 1
-            yield from map(text_of, it.xpath("(ancestor::table[1]//tr)[1]/*[$n][self::th]", n=position))
+    if (cell := cell_of(element)) is not None and len(text_of(cell)) < 2 * len(whole) + 20:
+        yield from map(text_of, cell.xpath("self::td/preceding-sibling::th[1]"))
+        position = len(list(cell.itersiblings(etree.Element, preceding=True))) + 1
+        for header in cell.xpath("(ancestor::table[1]//tr)[1]/*[$n]", n=position):
+            if header is not cell and not any(map(str.isdigit, text_of(header))):
+                yield next(filter(str.strip, header.itertext()), "")
     for it in wrappers:
         last_words = (re.split(r"[-_]+", name)[-1] for name in it.get("class", "").split())
         yield from (

@@ -144,7 +144,8 @@ function drawControls() {
 
 function drawTab(page) {
   const properties = { title: page.url ?? page.name, "aria-current": page.name === view.page };
-  const count = page.count !== null && element("b", { classes: { labelled: page.isLabelled } }, String(page.count));
+  const classes = { labelled: page.isLabelled, empty: !page.count };
+  const count = page.count !== null && element("b", { classes, title: "Rows found" }, String(page.count));
   const onclick = () => send("view", { page: page.name });
   return element("button", { ...properties, onclick }, element("span", {}, page.caption), count);
 }

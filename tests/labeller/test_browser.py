@@ -1,0 +1,289 @@
+import csv
+import re
+import shlex
+import signal
+import subprocess
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+from urllib.request import urlopen
+
+import pytest
+from demo_site import catalogue, layouts
+
+import scrapy_nary
+from tests.support import SCRAPY, scrapy, serving
+
+expect = pytest.importorskip("playwright.sync_api", reason='install it: pip install ".[browser]"').expect
+
+FAST = ["-s", "AUTOTHROTTLE_ENABLED=False"]
+
+
+@contextmanager
+def label_command(*arguments, cwd):
+    command = [*SCRAPY, "nary", "label", *arguments, "--no-browser", *FAST]
+    with subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield re.search(r"http://127\.0\.0\.1:\S+", process.stdout.readline())[0]
+        finally:
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 0
+
+
+def write_page(folder, html, name="a.html"):
+    (folder / "work").mkdir(exist_ok=True)
+    (folder / "work" / name).write_text(html, encoding="utf-8")
+
+
+def assert_learnt(folder, site, section):
+    """The saved wrapper, and one trained anew from the saved labels, are right on pages never shown."""
+    for wrapper in (
+        scrapy_nary.Wrapper.load(folder / "work/out/wrapper.json"),
+        scrapy_nary.train(folder / "work"),
+    ):
+        for number in range(1, layouts.PAGES + 1):
+            with urlopen(f"{site}/{section}?page={number}") as reply:
+                assert wrapper.extract(reply.read()) == layouts.SECTIONS[section].rows(number)
+
+
+def test_from_a_url_to_a_finished_crawl_in_ten_clicks(user, site, tmp_path):
+    with label_command("lamps", f"{site}/search?q=lamp", cwd=tmp_path) as address:
+        user.open(address)
+        user.column("name", ".card h2 a")
+        assert user.page.locator("nary-mark").count() == 12
+        user.column("price", ".price")
+        user.column("was", ".card s", nth=1)
+        user.tab.keyboard.type("rating")
+        user.drag_over(".rating", "4.3")
+        user.column("link", ".card h2 a")
+        user.click(user.page.locator(".card img").first)
+        user.click(user.page.get_by_role("link", name="Next"))
+        expect(user.tab.locator("#pages button")).to_have_count(2, timeout=60_000)
+        command = user.save()
+        assert user.clicks <= 10
+    done = scrapy(*shlex.split(command)[1:], *FAST, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    with (tmp_path / "rows.csv").open(encoding="utf-8") as file:
+        assert list(csv.reader(file)) == [["name", "price", "was", "rating", "link", "image"]] + [
+            [it.name, it.price, it.old_price or "", it.rating or "", site + it.link, site + it.image]
+            for it in catalogue.search("lamp")
+        ]
+
+
+def test_a_rotated_table(user, site, start, tmp_path):
+    user.open(start(f"{site}/compare"))
+    user.column("product", "thead th", nth=1)
+    for line, name in enumerate(["price", "material", "weight"], 1):
+        user.column(name, f"tbody tr:nth-child({line}) td", nth=line - 1)  # Not always in the same record.
+    assert user.rows() == layouts.compare_rows(1)
+    user.save()
+    assert_learnt(tmp_path, site, "compare")
+
+
+def test_a_cross_table(user, site, start, tmp_path):
+    user.open(start(f"{site}/delivery"))
+    user.column("zone", "tbody th")
+    user.column("size", "thead th", nth=1)
+    user.column("price", "tbody td")
+    assert user.rows() == layouts.delivery_rows(1)
+    user.save()
+    assert_learnt(tmp_path, site, "delivery")
+
+
+def test_factorised_values(user, site, start, tmp_path):
+    user.open(start(f"{site}/workshops"))
+    user.tab.keyboard.type("date")
+    user.click_text("h2", "29 March 2025")
+    user.column("town", "h2 small")
+    user.column("time", "time")
+    user.column("workshop", ".agenda span")
+    assert user.rows() == layouts.workshop_rows(1)
+    user.save()
+    assert_learnt(tmp_path, site, "workshops")
+
+
+def test_a_flat_list(user, site, start, tmp_path):
+    user.open(start(f"{site}/reviews"))
+    user.column("product", "h3")
+    user.tab.keyboard.type("stars")
+    user.drag_over(".reviews b", "5")
+    user.column("town", ".reviews i")  # The first review has none, so this is the second one's.
+    user.column("verdict", ".reviews p")
+    assert user.rows() == layouts.review_rows(1)
+    user.save()
+    assert_learnt(tmp_path, site, "reviews")
+
+
+def test_a_page_with_one_record_and_a_list(user, site, start, tmp_path):
+    first, other = catalogue.PRODUCTS[:2]
+    user.open(start(site + first.link, site + other.link))
+    user.click(user.tab.get_by_label("One record a page"))
+    user.click(user.page.locator("dd").nth(3))
+    user.click(user.page.locator(".price"))
+    user.tab.get_by_label("List").check()
+    user.click(user.page.locator(".tags li").first)
+    user.click(user.tab.locator("#pages button").last)
+    assert user.rows() == [{"material": other.material, "price": other.price, "tags": " | ".join(other.tags)}]
+    user.save()
+    assert scrapy_nary.train(tmp_path / "work").extract(tmp_path / "work/product-ll-1002.html")[0][
+        "tags"
+    ] == list(other.tags)
+
+
+OFFERS = """<ul>
+<li class="offer"><b>Lamp</b> <i class="old">9</i> <i>5</i>
+<li class="offer"><b>Desk</b> <i class="old">80</i> <i>70</i>
+<li class="offer extra"><b>Win a car</b> <i class="old">1</i> <i>0</i>
+<li class="offer"><b>Sofa</b> <i class="old">400</i> <i>300</i> <i class="note">ask</i>
+<li class="offer"><b>Rug</b> <i class="old">30</i> <i class="sold">sold out</i>
+<li class="offer"><b>Vase</b> <i class="old">12</i> <i>11</i>
+</ul>"""
+
+
+def test_rejecting_correcting_undoing_and_coming_back(user, start, tmp_path):
+    write_page(tmp_path, OFFERS)
+    user.open(start())
+    user.column("name", "b")
+    user.column("price", "i.old")
+    assert [row["price"] for row in user.rows()] == ["9", "80", "1", "400", "30", "12"]
+
+    user.press("Reject this row", row=2)
+    assert [row["name"] for row in user.rows()] == ["Lamp", "Desk", "Sofa", "Rug", "Vase"]
+    user.tab.keyboard.press("Control+z")
+    user.wait()
+    assert len(user.rows()) == 6
+    user.press("Redo")
+
+    user.click(user.cell(0, 1))
+    user.click(user.page.get_by_text("5", exact=True))
+    user.click(user.cell(3, 1))
+    user.press("Missing")
+    user.click(user.cell(2, 1))
+    user.tab.get_by_label("Value").fill("3000")
+    user.press("Set")
+    expect(user.tab.locator("#toast")).to_contain_text("“3000” is not on this page")
+    user.tab.get_by_label("Value").fill("300")
+    user.press("Set")
+    user.press("price")
+    user.tab.get_by_label("Column name").fill("now")
+    user.tab.keyboard.press("Enter")
+    user.wait()
+    wanted = [
+        {"name": name, "now": now}
+        for name, now in {"Lamp": "5", "Desk": "70", "Sofa": "300", "Rug": None, "Vase": "11"}.items()
+    ]
+    assert user.rows() == wanted
+
+    user.press("Least sure row")
+    expect(user.tab.locator("td.chosen")).to_have_count(1)
+
+    user.open(start())  # Nothing was saved, and yet the work is there.
+    assert user.rows() == wanted
+    expect(user.tab.locator("tr.rejected")).to_contain_text("Win a car")
+    assert "-a url=ADDRESS" in user.save()
+    assert (tmp_path / "work/a.csv").read_text().split() == [
+        "name,now",
+        "Lamp,5",
+        "Desk,70",
+        "Sofa,300",
+        "Rug,",
+        "Vase,11",
+    ]
+
+
+def test_text_that_has_no_element_of_its_own(user, start, tmp_path):
+    write_page(
+        tmp_path, "<div>" + "".join(f"<b>Name {n}</b> Town {n % 2}<br>Street {n}<hr>" for n in range(4))
+    )
+    user.open(start())
+    user.column("name", "b", nth=2)
+    user.tab.keyboard.type("street")
+    user.click_text("body", "Street 2")
+    assert user.rows() == [{"name": f"Name {n}", "street": f"Street {n}"} for n in range(4)]
+    assert user.page.locator("nary-mark").all_text_contents()[:2] == ["Name 0", "Street 0"]
+
+
+def test_an_xml_page(user, start, tmp_path):
+    write_page(
+        tmp_path,
+        "<menu>" + "".join(f'<meal id="m{n}"><name>Soup {n}</name></meal>' for n in range(3)) + "</menu>",
+        "a.xml",
+    )
+    user.open(start())
+    user.column("id", "[data-nary-attribute=id]")
+    user.column("name", "[data-tag=name]")
+    assert user.rows() == [{"id": f"m{n}", "name": f"Soup {n}"} for n in range(3)]
+
+
+class Hostile(BaseHTTPRequestHandler):
+    """Every way in which this page might run code or leave would ask for a path that starts /ran."""
+
+    MARKUP = "<img src=x onerror=alert(1)>"
+    PAGE = """<meta http-equiv=refresh content="0;/ran-refresh"><meta name=referrer content=unsafe-url>
+    <script src=/ran-src></script><script>fetch('/ran-inline')</script><link rel=prefetch href=/ran-link>
+    <body onload="fetch('/ran-onload')"><iframe src=/ran-frame></iframe><object data=/ran-object></object>
+    <img src=/picture referrerpolicy=unsafe-url onerror="fetch('/ran-onerror')" name=querySelectorAll>
+    <svg><script>fetch('/ran-svg')</script><style><img src=/ran-style></style></svg>
+    <ul><li><a href="javascript:fetch('/ran-link')">&lt;img src=x onerror=alert(1)&gt;</a>
+    <li><a href=/ran>b</a></ul>"""
+
+    def do_GET(self):
+        self.seen.append((self.path, self.headers["Referer"]))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(self.PAGE.encode())
+
+    def log_message(self, *args):
+        pass
+
+
+def test_a_page_runs_nothing_and_its_text_stays_text(user, start):
+    Hostile.seen = []
+    with serving(Hostile) as site:
+        user.open(start(site))
+        user.column(Hostile.MARKUP, "li a")
+        user.click(user.page.locator("li a").last)
+        assert user.rows() == [{Hostile.MARKUP: Hostile.MARKUP}, {Hostile.MARKUP: "b"}]
+        assert user.tab.locator("img").count() == 0
+        # The policy holds even for a script that the rewriting should ever miss.
+        assert not user.page.locator("ul").evaluate(
+            """list => {
+                list.appendChild(document.createElement("script")).textContent = "window.ran = true";
+                list.setAttribute("onclick", "window.ran = true");
+                list.click();
+                return window.ran;
+            }"""
+        )
+    assert Hostile.seen == [("/", None), ("/picture", None)]
+
+
+class Scripted(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html; charset=gbk")
+        self.end_headers()
+        script = "for (const it of ['台灯', '书桌', '沙发']) list.innerHTML += `<li>${it}</li>`"
+        self.wfile.write(f"<h1>家具</h1><ul id=list></ul><script>{script}</script>".encode("gbk"))
+
+    log_message = Hostile.log_message
+
+
+def test_render_labels_what_a_script_builds(user, tmp_path):
+    with serving(Scripted) as site, label_command("work", site, "--render", cwd=tmp_path) as address:
+        user.open(address)
+        user.column("name", "li")
+        assert user.rows() == [{"name": it} for it in ("台灯", "书桌", "沙发")]
+        user.save()
+    assert 'render="true"' in (tmp_path / "work/out/flow.xml").read_text()
+
+
+def test_an_empty_folder_asks_for_an_address(user, start):
+    user.open(start())
+    user.tab.get_by_label("Address").fill("ftp://example.invalid/")
+    user.press("Fetch")
+    expect(user.tab.locator("#fetch-error")).to_contain_text("is not a web address")
+    with serving(Scripted) as site:
+        user.tab.get_by_label("Address").fill(site)
+        user.press("Fetch")
+        expect(user.page.locator("h1")).to_have_text(
+            "家具", timeout=60_000
+        )  # Only the header named its encoding.
