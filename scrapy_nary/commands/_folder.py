@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import signal
+import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -77,7 +79,9 @@ def extract_pages(wrapper: Wrapper, pages: Sequence[str], jobs: int | None) -> G
 
     workers = wanted if jobs else min(wanted, cpu_count())
     pickled, window = pickle.dumps(wrapper), workers * _BATCHES_AHEAD
-    with Parallel(workers, return_as="generator", batch_size=1) as parallel:
+    warnings.filterwarnings("ignore", r".*adjusting the input task iterator")  # The reader may stop early.
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}  # Ctrl-C is ours.
+    with Parallel(workers, return_as="generator", batch_size=1, **deaf) as parallel:
         # joblib does not wait for a slow reader, so it is given one window of batches at a time.
         for start in range(0, len(batches), window):
             calls = (delayed(_extract_batch)(pickled, batch) for batch in batches[start : start + window])

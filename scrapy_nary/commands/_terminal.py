@@ -20,8 +20,9 @@ _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Text from a page, without the characters that a terminal would take for commands."""
-    return _CONTROL.sub("\ufffd", text)
+    """Text from a page, without characters that a terminal would take for commands or cannot show."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return _CONTROL.sub("\ufffd", text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def warn(message: str) -> None:
