@@ -12,9 +12,9 @@ from scrapy_nary.errors import OutputError, TableError
 from scrapy_nary.files import replacing
 from scrapy_nary.labeller.fetching import Fetched
 from scrapy_nary.labeller.pages import SavedPage, Source
-from scrapy_nary.labeller.picking import holds
+from scrapy_nary.labeller.picking import holds, kind_of
 from scrapy_nary.labeller.work import Column, Mark, Marks, Refusal, Sheet, Work
-from scrapy_nary.learning.examples import from_pairs, pair_files
+from scrapy_nary.learning.examples import columns_of, from_pairs, pair_files
 from scrapy_nary.page.document import parse
 
 STATE_FILE = ".labeller.json"
@@ -30,7 +30,7 @@ class Folder:
         self.work = Work()
         self.notes: list[str] = []
         self._ours: dict[str, str] = {}  # File -> a digest of what we wrote there.
-        self._theirs: dict[str, str] = {}  # Page -> a digest of the user's label file that we took in.
+        self._theirs: dict[str, str] = {}  # Label file -> a digest of the user's that we took in.
         self._read: dict[str, Sheet] = {}
         sources = self._load_state()
         pairs = pair_files(path)[0] if path.exists() else []
@@ -99,6 +99,7 @@ class Folder:
         backup = self.withdraw(path, only_if_foreign=True)
         self._write(path, content)
         self._ours[key] = _digest(content)
+        self._theirs.pop(key, None)
         return backup
 
     def withdraw(self, path: Path, *, only_if_foreign: bool = False) -> Path | None:
@@ -147,22 +148,22 @@ class Folder:
 
     def _read_changed_labels(self) -> None:
         """A label file that was written or edited elsewhere takes the place of the page's clicks."""
-        digests = {page: _digest(file.read_bytes()) for page, file in self.label_files.items()}
-        changed = [
-            page for page, file in self.label_files.items() if digests[page] != self._ours.get(file.name)
-        ]
-        pairs = [(self.page(name).document, self.label_files[name]) for name in changed]
+        digests = {file.name: _digest(file.read_bytes()) for file in self.label_files.values()}
+        changed = {
+            name: it for name, it in self.label_files.items() if digests[it.name] != self._ours.get(it.name)
+        }
         columns, sheets = {it.name: it for it in self.work.columns}, dict(self.work.sheets)
-        for name, example in zip(changed, from_pairs(pairs, columns=list(columns)), strict=True):
+        pairs = [(self.page(name).document, file) for name, file in changed.items()]
+        for (name, file), example in zip(
+            changed.items(), from_pairs(pairs, columns=list(columns)), strict=True
+        ):
             rows = [label.values for label in example.rows or ()]
             self._read[name] = Sheet(tuple({key: Mark(cell) for key, cell in row.items()} for row in rows))
-            if self._theirs.get(name) == digests[name]:
+            if self._theirs.get(file.name) == digests[file.name]:
                 continue  # It was taken in before, and the work may have gone on since.
-            sheets[name], self._theirs[name] = self._read[name], digests[name]
-            for key in (key for key in (rows[0] if rows else ()) if key not in columns):
-                columns[key] = Column(
-                    key, "list" if any(isinstance(row[key], tuple) for row in rows) else "text"
-                )
+            sheets[name], self._theirs[file.name] = self._read[name], digests[file.name]
+            for key in columns_of([example]):
+                columns.setdefault(key, Column(key, kind_of(self.page(name), [row[key] for row in rows])))
         self.work = replace(self.work, columns=tuple(columns.values()), sheets=sheets)
 
 

@@ -32,8 +32,12 @@ def control_at(element: Element) -> Element | None:
 
 def looks_like_next(control: Element) -> bool:
     says = _caption(control)
-    described = " ".join(control.get(name, "") for name in ("rel", "class", "id", "aria-label"))
-    return bool(_NEXT_WORDS.fullmatch(says) or (len(says) < 20 and _NEXT_TOKEN.search(described)))
+    if "next" in control.get("rel", "").split() or any(
+        map(_NEXT_WORDS.fullmatch, (says, control.get("aria-label", "")))
+    ):
+        return True
+    is_icon = not any(map(str.isalnum, says))
+    return is_icon and bool(_NEXT_TOKEN.search(control.xpath("concat(@class, ' ', @id, ' ', ../@class)")))
 
 
 def paging_for(page: SavedPage, control: Element | None) -> Paging:

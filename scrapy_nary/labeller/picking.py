@@ -1,7 +1,7 @@
 """From a click or a selection in the browser to a value of the saved page."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import count, islice
 
 from lxml import etree
@@ -11,6 +11,7 @@ from scrapy_nary.labeller.tree import cell_of
 from scrapy_nary.labeller.work import Mark, Refusal
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import collapse, text_of
+from scrapy_nary.tables.cells import Cell
 
 _LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-lazy")
 _NEARBY_ANCESTORS = 3
@@ -62,6 +63,17 @@ def holds(page: SavedPage, mark: Mark) -> bool:
     element = page.elements[mark.node]
     value = mark.value if isinstance(mark.value, str) else mark.value[0]
     return any(spelling_in(it, value) for it in (element, *islice(element.iterancestors(), 1)))
+
+
+def kind_of(page: SavedPage, cells: Sequence[Cell]) -> str:
+    """The kind of a column that came from a label file."""
+    first = next(filter(None, cells), "")
+    if isinstance(first, tuple):
+        return "list"
+    for kind, addresses in {"link": "//a/@href", "image": "//img/@src"}.items():
+        if first and first in page.document.root.xpath(addresses):
+            return kind
+    return "text"
 
 
 def find_typed(page: SavedPage, text: str) -> str:

@@ -10,8 +10,12 @@ from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.paging import next_control
 from scrapy_nary.labeller.preview import Doubt, Preview, ShownCell, evidence
 from scrapy_nary.labeller.work import Mark
+from scrapy_nary.page.text import text_of
 
 ROWS_SHOWN = 1000
+
+_BARE_CHARACTERS = 200
+_SCRIPT_ADVICE = "If this page lacks what you came for, a script fills it in: start again with --render."
 
 
 def describe(folder: Folder, preview: Preview, page: SavedPage | None) -> dict[str, Any]:
@@ -39,11 +43,17 @@ def describe(folder: Folder, preview: Preview, page: SavedPage | None) -> dict[s
             for marks in (work.sheet(page.name).rejected if page else ())
         ],
         "doubts": [_doubt(it, work.names) for it in doubts],
-        "problem": preview.problem,
+        "problem": preview.problem or (_SCRIPT_ADVICE if page and not rows and _is_bare(page) else None),
         "paging": work.paging and work.paging.caption,
         "nextNode": page.numbers[control] if page and control is not None else None,
         "oneRecord": work.one_record,
     }
+
+
+def _is_bare(page: SavedPage) -> bool:
+    root = page.document.root
+    is_raw = page.source is not None and not page.source.is_rendered
+    return is_raw and root.find(".//script") is not None and len(text_of(root)) < _BARE_CHARACTERS
 
 
 def _tab(page: SavedPage, is_labelled: bool, count: int | None) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import csv
+import os
 import re
 import shlex
 import signal
@@ -20,10 +21,13 @@ FAST = ["-s", "AUTOTHROTTLE_ENABLED=False"]
 
 @contextmanager
 def label_command(*arguments, cwd):
-    command = [*SCRAPY, "nary", "label", *arguments, "--no-browser", *FAST]
-    with subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True) as process:
+    command = [*SCRAPY, "nary", "label", *arguments, *FAST]
+    env = {**os.environ, "BROWSER": "echo opened %s"}
+    with subprocess.Popen(command, cwd=cwd, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield re.search(r"http://127\.0\.0\.1:\S+", process.stdout.readline())[0]
+            address = re.search(r"http://127\.0\.0\.1:\S+", process.stdout.readline())[0]
+            assert f"opened {address}\n" in (process.stdout.readline(), process.stdout.readline())
+            yield address
         finally:
             process.send_signal(signal.SIGINT)
             assert process.wait(30) == 0
@@ -67,6 +71,14 @@ def test_from_a_url_to_a_finished_crawl_in_ten_clicks(user, site, tmp_path):
             [it.name, it.price, it.old_price or "", it.rating or "", site + it.link, site + it.image]
             for it in catalogue.search("lamp")
         ]
+
+
+def test_one_more_column_loses_no_row(user, site, start):
+    user.open(start(f"{site}/search?q=lamp", f"{site}/search?q=chair"))
+    for selector in ".card h2 a", ".maker", ".price", ".card s":
+        user.click(user.page.locator(selector).first)
+        assert len(user.rows()) == 12
+    assert list(user.rows()[0]) == ["title", "maker", "price", "column"]
 
 
 def test_a_rotated_table(user, site, start, tmp_path):
@@ -287,3 +299,4 @@ def test_an_empty_folder_asks_for_an_address(user, start):
         expect(user.page.locator("h1")).to_have_text(
             "家具", timeout=60_000
         )  # Only the header named its encoding.
+        expect(user.tab.locator("#problem")).to_contain_text("--render")

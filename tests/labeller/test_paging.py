@@ -32,6 +32,12 @@ def last_control(page):
         ),
         ("<a href=2>L'autre page</a>", False, "//a[normalize-space()=concat('L', \"'\", 'autre page')]"),
         ("<a href=/p/1>Next generation lamp</a>", False, "//a[normalize-space()='Next generation lamp']"),
+        ("<a href=/p/1 class=next-link>Lamp</a>", False, "//a[normalize-space()='Lamp']"),
+        (
+            "<a href=2 class=next></a>",
+            True,
+            "//a[contains(concat(' ', normalize-space(@class), ' '), ' next ')]",
+        ),
         ("<a href='?q=a&p=2'>2</a>", False, "p"),
     ],
 )
