@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import mean
 
+from scrapy_nary.learning.features import is_positional
 from scrapy_nary.learning.index import Spot
 from scrapy_nary.learning.study import LabelledRow
 from scrapy_nary.page.document import Element
@@ -104,11 +105,16 @@ def _spread(row: LabelledRow, element: Element, skipped: str = "") -> float:
 def _markup(row: LabelledRow, spot: Spot) -> tuple[object, ...]:
     element, index = spot.element, row.page.index
     slot = index.view.slot(element)
-    return element.tag, index.path(element), element.get("class"), slot and slot[2]
+    around = (
+        test
+        for test in row.page.features.around(element)
+        if test.property == "class" and not is_positional(test)
+    )
+    return element.tag, index.path(element), element.get("class"), slot and slot[2], frozenset(around)
 
 
 def _unlikeness(markup: tuple[object, ...], usual: object) -> float:
-    pairs = zip(markup, usual if isinstance(usual, tuple) else markup, (3, 3, 1.5, 0.5), strict=True)
+    pairs = zip(markup, usual if isinstance(usual, tuple) else markup, (3, 3, 1.5, 0.5, 0.5), strict=True)
     return sum(weight for mine, theirs, weight in pairs if mine != theirs)
 
 

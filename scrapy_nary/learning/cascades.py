@@ -11,7 +11,7 @@ from scrapy_nary.learning.seeds import Field, fault_cost, learn_filter, nameless
 from scrapy_nary.learning.stages import LearntStage, StageLearner
 from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
 from scrapy_nary.page.document import Element
-from scrapy_nary.wrapper.extraction import Record, find_seeds, run, run_cascade
+from scrapy_nary.wrapper.extraction import Record, fill, find_seeds, run
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause
 from scrapy_nary.wrapper.rules import Cascade, Seed
 
@@ -111,8 +111,8 @@ def learn_records(study: Study, seeds: Seeds, *, quick: bool) -> Attempt:
 def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]], quick: bool) -> Attempt:
     learnt = _learn_stages(Seeding(study, seeds, bounds), quick)
     stages = tuple(each.stage for each in learnt)
-    draft = Cascade(Seed(), stages, least=0)
-    records = {page: run_cascade(draft, bounds[page], page.view) for page in study.pages}
+    draft = Cascade(Seed(), stages)
+    records = {page: fill(stages, bounds[page], page.view) for page in study.pages}
     labelled, rejected = _labelled(study, seeds, records)
     judge = Judge(study, stages, records, labelled)
     verdict = judge.verdict()
@@ -131,7 +131,7 @@ def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]],
     enough = max(2, min(counts)) if len(stages) > 1 else 0
     pages = {record.seed: page for page, found in records.items() for record in found}
     usual = typical(study, labelled | {seed: pages[seed] for seed in verdict.wanted}) if enough else PASS_ALL
-    cost += 10 * (not own) + 0.7 * (seed.tag == "a")
+    cost += 10 * (not own) + {"a": 0.7, "br": 2.5}.get(seed.tag, 0)
     cost += 4 * min(judge.parts_skipped(), 3) if verdict.wanted else 0
     cascade = Cascade(seed, stages, least, enough, usual)
     return Attempt(

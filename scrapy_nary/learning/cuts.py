@@ -7,7 +7,7 @@ place only, so a cut takes time in proportion to the text.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from scrapy_nary.learning.index import occurrences
@@ -19,6 +19,8 @@ _NUMBER = r"\d++(?:[.,]\d++)*+"
 _SPACED_NUMBER = r"\d++(?:[.,]\d++|[ '’]\d{3}(?!\d))*+"
 _TOKEN = re.compile(rf"{_SPACED_NUMBER}|{_LETTERS}+|.", re.DOTALL)
 _MAX_REPEAT = 8
+
+WORD_IN_CUT = re.compile(r"(?<!\\)[^\W\d_]{2}")
 
 
 class Cut(NamedTuple):
@@ -82,6 +84,8 @@ def _marks(tokens: Sequence[str], doubt: float, *, leading: bool) -> Iterator[Cu
             cost = (0.1 if leading and ":" in mark else 0.5 + doubt) + 0.2 * (words - 1)
         else:
             cost = 1.3 if mark == [" "] else 0.5 - 0.1 * min(count, 3)
+        if not leading and len(mark[-1]) > 3 and mark[-1].isascii():  # One reply, or two replies.
+            mark = [*mark[:-1], re.sub("(?:ie|e)?s$|y$", "", mark[-1])]
         edge = r"(?<!\d)" if leading and mark[0][0].isdigit() else ""
         yield Cut(cost + 0.02 * count, edge + _literal(mark))
 
@@ -113,6 +117,9 @@ def _ends(sample: _Sample, doubt: float) -> Iterator[Cut]:
         yield Cut(cost, f"(.+?)(?:{mark}|$)")
         yield Cut(cost + 0.4, f"(.+?){mark}")
         yield Cut(cost + 0.6, f"(.+){mark}")
+    gap = list(takewhile(lambda token: not token[0].isalnum(), sample.after))
+    if 0 < len(gap) < min(len(sample.after), 5) and sample.after[len(gap)][0].isdigit() and gap != [" "]:
+        yield Cut(0.1, rf"(.+?)(?:{_literal(gap)}(?=\d)|$)")  # The mark may be in the value too.
     if 0 < len(sample.after) <= 6:
         for cost, mark in _marks(sample.after, doubt, leading=True):
             if mark == _literal(sample.after):
@@ -168,6 +175,10 @@ def _shaped(sample: _Sample, shapes: Sequence[Cut], doubt: float) -> Iterator[Cu
     rights = [
         Cut(0.1, "" if is_joined else r"(?!\w)"),
         *islice(_marks(sample.after, doubt, leading=False), 2),
+    ]
+    # A word after a figure is its unit, which tells it from the next figure.
+    rights = [
+        cut._replace(cost=0.0) if WORD_IN_CUT.search(cut.pattern) and not doubt else cut for cut in rights
     ]
     rights += [] if sample.after else [Cut(0.3, "$")]
     for shape in shapes:

@@ -74,7 +74,7 @@ class Features:
 
     def of(self, element: Element) -> frozenset[Test]:
         if (tests := self._all.get(element)) is None:
-            tests = self._all[element] = self._ancestors(element).union(
+            tests = self._all[element] = self.around(element).union(
                 *(
                     self._seen(axis, node)
                     for axis in _ASKED
@@ -89,7 +89,8 @@ class Features:
         slot = self._index.view.slot(element)
         return slot is not None and self._index.size(slot[0].rows[slot[1]][slot[2]]) <= 60
 
-    def _ancestors(self, element: Element) -> frozenset[Test]:
+    def around(self, element: Element) -> frozenset[Test]:
+        """The tests on its ancestors that an element passes."""
         trail = []
         for node in element.iterancestors():
             if node in self._above:
@@ -117,7 +118,7 @@ class Features:
 
 
 def cost_of(test: Test, data: Collection[str], repeated: bool) -> float:
-    """`data` are the labelled values. `repeated` says that the test was seen to hold on different pages."""
+    """`data` is `Study.data`. `repeated` says that the test was seen to hold on different pages."""
     cost = _PROPERTY_COSTS[test.property] + _AXIS_COSTS[test.axis]
     name, value = test.property, test.value
     if name == "attribute":
@@ -139,6 +140,7 @@ def cost_of(test: Test, data: Collection[str], repeated: bool) -> float:
     elif name in _PAGE_TEXT:
         cost += 6.0 * (typed(value) in data) + 2.0 * bool(_NUMBER.search(value))
         cost += 2.0 * (not any(map(str.isalpha, value))) + 0.4 * max(value.count(" ") - 3, 0)
+        cost += 6.0 * (name.endswith("word") and f" {typed(value)}" in data)
         cost += 2.0 * (name.endswith("word") and value.isascii() and len(value) < 4)
         cost += 0.0 if repeated or name in ("label", "starts") else 1.0
     return cost

@@ -92,7 +92,10 @@ def _lines(seeds: Seeds) -> set[str]:
 def _other_lines(seeds: Seeds, lines: set[str]) -> Iterator[Element]:
     """Where records run down a table its other columns hold fields; where they run across, its other rows."""
     slots = [slot for row, seed in seeds.items() if (slot := row.page.view.slot(seed))]
-    if len(slots) < len(seeds) or len(lines) == 2:
+    are_cards = (
+        not lines and all(len(row.filled) > 1 for row in seeds) and all(s.tag == "td" for s in seeds.values())
+    )
+    if len(slots) < len(seeds) or len(lines) == 2 or are_cards:
         return
     is_header = all(slot[1] < slot[0].marked_header_rows for slot in slots)
     axis = 1 if "column" in lines or is_header else 2
@@ -131,6 +134,13 @@ class Judge:
         self.own = [n for n, stage in enumerate(stages) if not stage.shared] or list(range(len(stages)))
         counts = (sum(self.records[seed].hits[n] is not None for n in self.own) for seed in labelled)
         self.fewest = min(counts)
+        self.grades = {seed: self._grade(record) for seed, record in self.records.items()}
+        self._neighbours: dict[Element, list[Element]] = {}
+        for found in records.values():
+            seeds = [record.seed for record in found if self.grades[record.seed] or record.seed in labelled]
+            self._neighbours.update(
+                (s, seeds[max(n - 1, 0) : n] + seeds[n + 1 : n + 2]) for n, s in enumerate(seeds)
+            )
 
     def verdict(self) -> Verdict:
         verdict = Verdict()
@@ -169,9 +179,8 @@ class Judge:
 
     def _plausible(self) -> set[Element]:
         """Records with the right kinds of value, and their neighbours with fewer."""
-        grades = {seed: self._grade(record) for seed, record in self.records.items()}
-        groups = defaultdict(list)
-        for seed in self.records:
+        grades, groups = self.grades, defaultdict(list)
+        for seed in self._neighbours:
             groups[self._container(seed)].append(seed)
         texts = Counter(self._text(seeds[0]) for seeds in groups.values())
         plausible = set()
@@ -212,20 +221,6 @@ class Judge:
             (node for node in ancestors if node is not None), key=index.number.__getitem__, default=None
         )
         return parent_of(nearest) if nearest is not None and nearest.tag in ("tbody", "thead") else nearest
-
-    @property
-    def _neighbours(self) -> dict[Element, list[Element]]:
-        if not hasattr(self, "_near"):
-            seeds = list(self.records)
-            self._near = {
-                seed: [
-                    o
-                    for o in seeds[max(n - 1, 0) : n + 2]
-                    if o is not seed and self.pages[o] is self.pages[seed]
-                ]
-                for n, seed in enumerate(seeds)
-            }
-        return self._near
 
     def _grade(self, record: Record) -> float:
         """1 for as many values as a labelled row has. A value of another kind counts for little."""
@@ -337,12 +332,13 @@ class Judge:
         return spans
 
     def _skips(self, lost: set[Element]) -> int:
-        """How often the labels step over these, from one labelled record to the next."""
-        marks = (
-            "labelled" if seed in self.labelled else "lost" if seed in lost else "" for seed in self.records
-        )
-        runs = [mark for mark, _ in groupby(marks)]
-        return sum(runs[n : n + 3] == ["labelled", "lost", "labelled"] for n in range(len(runs)))
+        """How often the labels step over these, from the top of a page or from one labelled record to the next."""
+        skips = 0
+        for _, seeds in groupby(self._neighbours, self.pages.__getitem__):
+            marks = ("kept" if seed in self.labelled else "lost" if seed in lost else "" for seed in seeds)
+            runs = [mark for mark, _ in groupby(["kept", *marks])]
+            skips += sum(runs[n : n + 3] == ["kept", "lost", "kept"] for n in range(len(runs)))
+        return skips
 
 
 def _fits(value: str | list[str], stage: Stage) -> bool:

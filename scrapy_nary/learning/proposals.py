@@ -11,6 +11,7 @@ from scrapy_nary.learning.alignment import Seeds
 from scrapy_nary.learning.index import Spot
 from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.kinds import WORDS, kind_of
 from scrapy_nary.wrapper.properties import HEADING_TAGS
@@ -54,7 +55,11 @@ class Proposal(NamedTuple):
     tag: str
     reading: str
     support: float  # The share of the probed rows whose value it reaches.
-    needs_cut: bool
+    whole_share: float  # The share of those in which the value is the whole text.
+
+    @property
+    def needs_cut(self) -> bool:
+        return self.whole_share < 1
 
 
 def propose(seeding: Seeding, column: str, rows: Sequence[LabelledRow]) -> list[Proposal]:
@@ -72,10 +77,8 @@ def propose(seeding: Seeding, column: str, rows: Sequence[LabelledRow]) -> list[
             continue  # Every record has the value itself.
         costs = [cost for _, cost in best.values()]
         cost = min(costs) if scope.kind in ("above", "below") else sum(costs) / len(costs)
-        needs_cut = any(partial for partial, _ in best.values())
-        found.append(
-            Proposal(cost + 1.2 * needs_cut, scope, tag, reading, len(best) / len(probes), needs_cut)
-        )
+        whole = sum(not partial for partial, _ in best.values()) / len(best)
+        found.append(Proposal(cost + 1.2 * (whole < 1), scope, tag, reading, len(best) / len(probes), whole))
     return sorted(found, key=lambda proposal: (-proposal.support, proposal.cost))
 
 
@@ -92,7 +95,7 @@ def _ways(seeding: Seeding, row: LabelledRow, column: str) -> Iterator[tuple[Sco
         for near in index.readings_near(spot, key):
             cost = _reading_cost(near, index.view.document.is_xml) + 1.0 * (key != wanted.keys[0])
             cost += _widening_cost(spot, near, kind_of(wanted.items[0]) == WORDS)
-            cost += 0.6 * (near != spot and near.reading == "text" and index.view.document.is_xml)
+            cost += 1.4 * (near != spot and near.reading == "text" and index.view.document.is_xml)
             # One item fills its whole list, but the list is not the item.
             cost += 1.5 * (
                 wanted.is_list and near.whole and near != spot and near.element.tag not in ("li", "p")
@@ -120,6 +123,10 @@ def _widening_cost(spot: Spot, near: Spot, is_words: bool) -> float:
         return 1.6  # The value has an element of its own, which says more than what it follows.
     if near.reading == "rest":
         return 0.0 if is_words else 0.1  # Words may go on in a link or in bold type; a number does not.
+    if near.reading == "own" and spot.reading == "tail" and is_words:
+        return 1.5
+    if near.whole and near.reading == "text" and near != spot and len(near.element) > 1:
+        return 1.8 * (near.element.tag not in CELL_TAGS)  # Its other children may have text on other pages.
     if near.whole:  # Of elements with one text the outer is the safer, as a link may come and go.
         return 0.05 * (near == spot and near.reading == "text")
     if near.reading == "text" and len(near.element):
@@ -168,9 +175,18 @@ def _scopes(
             if next(common.iter("hr"), None) is not None:
                 yield Scope("after", anchor, "hr"), 0.6 + cost
         else:
-            heads = is_beyond or element.tag in HEADING_TAGS
+            # A page with one group shows no difference between its heading and the page's, but the next may.
+            is_heading = element.tag in HEADING_TAGS[1:] or (is_beyond and element.getparent() is common)
+            is_heading = is_heading and (
+                is_beyond
+                or len(seeding.bounds[page]) == 1
+                or index.twin_count(element) < len(seeding.bounds[page]) * 0.6
+            )
             is_rare = index.twin_count(element) < 0.6 * len(seeding.bounds[page])
-            yield Scope("above", anchor), (1.3 if heads else 2.2 if is_rare else 5.0) + cost
+            yield (
+                Scope("above", anchor),
+                (0.7 if is_heading else 1.3 if is_beyond else 2.2 if is_rare else 5.0) + cost,
+            )
             if not is_beyond:
                 yield Scope("before", anchor), 1.0 + cost
 

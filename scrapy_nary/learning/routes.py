@@ -58,6 +58,8 @@ class RouteLearner:
         lines = self._lines(proposal, column, rows)
         base = Route(proposal.scope, proposal.tag, reading=proposal.reading)
         variants = [(base, [Cut(0.0, "")])] if not proposal.needs_cut else self._cut_variants(base, lines, "")
+        if proposal.needs_cut and proposal.whole_share >= 0.5:
+            variants.append((base, [Cut(-1.0, "")]))
         if any(line.wanted and line.wanted.is_list for line in lines):
             variants = [(replace(route, nth=0), cuts) for route, cuts in variants]
             for separator in _SEPARATORS if proposal.needs_cut else ():
@@ -111,8 +113,11 @@ class RouteLearner:
         cuts: dict[str, float] = {}
         for group in [group for group in groups.values() if len(group) == len(groups[None])][:4]:
             pairs = tuple(dict.fromkeys((text, key) for _, text, key in group.values()))
-            whole = [Cut(0.0, "")] if all(squeeze(text) == key for text, key in pairs) else []
-            cuts.update((pattern, cost) for cost, pattern in whole or learn_cuts(pairs))
+            found = learn_cuts(pairs)
+            # Two forms of text, or one slip in a label, leave no cut that fits all.
+            for part in () if found or len(pairs) < 3 else (pairs[::2], pairs[1::2], pairs[:2]):
+                found += learn_cuts(part)[:3]
+            cuts.update((pattern, cost) for cost, pattern in found)
         candidates = ((line.row.page, element) for line in lines for element in line.elements[:200])
         texts = {page.index.read(element, route.reading)[:1000] for page, element in islice(candidates, 400)}
         alike: dict[object, list[Cut]] = defaultdict(list)
@@ -131,10 +136,12 @@ def _holders(wanted: Wanted, reading: str, elements: list[Element]) -> list[Elem
     return [element for element in elements if element in known] if spots else elements[:40]
 
 
-def _echoes(test: Test, column: str) -> bool:
-    """Whether the test has the column's name in it, as ``class="price"`` has for "price"."""
-    words = re.findall(r"[^\W_]{3,}", column.casefold())
-    return not test.negated and any(word in test.value.casefold() for word in words)
+def _echo(test: Test, column: str) -> float:
+    """A discount for a test with the column's name in it, as ``class="price"`` has for "price"."""
+    words, value = re.findall(r"[^\W_]{3,}", column.casefold()), test.value.casefold()
+    if test.negated or not any(word in value for word in words):
+        return 0.0
+    return 0.5 if re.findall(r"[^\W_]{3,}", value.rpartition("=")[2]) == words else 0.25
 
 
 @dataclass
@@ -259,8 +266,10 @@ class _Layout:
     def _namelessness(self, clause: Clause) -> float:
         """A filter that names its element will not take another for it, on a page that has more."""
         route = self.route
-        if route.scope.kind == "self" or (self.is_xml and route.tag != ANY_TAG):
+        if route.scope.kind == "self":
             return 0.0
+        if self.is_xml and route.tag != ANY_TAG:
+            return 0.0 if any(test[:2] == ("self", "attribute") for test in clause) else 1.0
         named = [test for test in clause if is_naming(test)]
         if any(test.axis == "self" and test.property not in ("heading", "table-header") for test in named):
             return 0.0
@@ -283,7 +292,7 @@ class _Layout:
         ]
         lacking = set().union(*islice(self.rivals, 40 if limit > 2 else 0)).difference(counts)
         found = options(
-            self.study, self.places, holding, (t for t in lacking if t.axis != "descendant"), limit + 0.3
+            self.study, self.places, holding, (t for t in lacking if t.axis != "descendant"), limit + 0.5
         )
         if self.route.reading == "text" and not self.route.cut:  # How a value starts is data.
             found = [o._replace(cost=o.cost + 1.8 * (o.test[:2] == ("self", "starts"))) for o in found]
@@ -294,7 +303,7 @@ class _Layout:
             found = [
                 o._replace(cost=o.cost + 2.5 * (o.test.property in ("label", "label-word"))) for o in found
             ]
-        found = [o._replace(cost=o.cost - 0.3 * _echoes(o.test, self.column)) for o in found]
+        found = [o._replace(cost=o.cost - _echo(o.test, self.column)) for o in found]
         return sorted(found, key=lambda option: option.cost)
 
     def best(self, limit: float) -> list[Scored]:

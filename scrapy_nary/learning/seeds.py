@@ -49,7 +49,9 @@ class Field:
         found = options(
             self.study, {features: mask_of(bits) for features, bits in alike.items()}, holding, lacking
         )
-        return sorted((_for_seeds(option) for option in found), key=lambda option: option.cost)
+        return sorted(
+            (_for_seeds(option, self.study.is_repeated) for option in found), key=lambda option: option.cost
+        )
 
     def _features(self, element: Element) -> frozenset[Test]:
         return self.elements[element].features.of(element)
@@ -59,12 +61,14 @@ def _is_class(test: Test) -> bool:
     return test.property in ("class", "tag", "banner")
 
 
-def _for_seeds(option: Option) -> Option:
+def _for_seeds(option: Option, repeated: bool) -> Option:
     """A record's place and its text vary from one to the next, whatever the training pages share."""
     test = option.test
     extra = 1.0 * (is_about_text(test) or (is_positional(test) and test.property != "column"))
     is_state = test.property.startswith("class") and is_positional(test)
     extra += 1.5 * (test.property == "header-level")
+    extra += 3.0 * (not repeated and test.property.startswith(("label", "heading", "after", "text", "gist")))
+    extra += 1.0 * (test.axis in ("child", "descendant") and test.property != "tag")
     return option._replace(cost=option.cost + extra + 3.0 * (test.property == "word" or is_state))
 
 

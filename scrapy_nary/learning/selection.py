@@ -26,12 +26,12 @@ class Selection:
 
 
 class Selector:
-    def __init__(self, study: Study, *, quick: bool, step: Callable[[], None]) -> None:
-        self.study, self.quick, self.step = study, quick, step
+    def __init__(self, study: Study, *, step: Callable[[], None]) -> None:
+        self.study, self.quick, self.step = study, study.quick, step
         self._hypotheses: dict[tuple[LabelledRow, ...], list[Hypothesis]] = {}
 
     def select(self) -> Selection:
-        require_on_page(self.study.sample)
+        require_on_page([*self.study.sample, *self.study.swapped])
         if all(len(page.rows) <= 1 for page in self.study.pages):
             return self._for_single_rows()
         tried = self._try(self.study.sample)
@@ -75,7 +75,7 @@ class Selector:
 
     def _widen_sample(self, missed: Sequence[LabelledRow]) -> bool:
         """Bring failing rows into the sample, so that the next round learns from them."""
-        new = [row for row in missed if row not in row.page.sample]
+        new = [row for row in missed if row not in row.page.sample and row not in self.study.swapped]
         require_on_page(new)
         for row in new[:: len(new) // 20 + 1]:
             row.page.sample.append(row)
@@ -83,7 +83,7 @@ class Selector:
 
     def _cover(self, selection: Selection) -> bool:
         """Add a cascade for the rows that are laid out unlike the rest."""
-        rows = selection.outcome.missed[:60]
+        rows = [row for row in selection.outcome.missed if row not in self.study.swapped][:60]
         for _, attempt in sorted(self._try(rows, most=3), key=lambda pair: pair[1].cost):
             if max(learnt.cost for learnt in attempt.stages if learnt.stage.routes) > _MAX_COST_A_COLUMN:
                 continue

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from scrapy_nary.learning.cuts import WORD_IN_CUT
 from scrapy_nary.learning.features import is_about_text, is_naming, is_positional
 from scrapy_nary.learning.proposals import Seeding, propose
 from scrapy_nary.learning.routes import TELLING_TAGS, RouteLearner, Scored
@@ -12,7 +13,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.extraction import Hit, follow
 from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.kinds import WORDS, fits, kind_of
-from scrapy_nary.wrapper.rules import Route, Stage, is_open_cut
+from scrapy_nary.wrapper.rules import Route, Stage, Value, is_open_cut
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
 _MARGIN = 3.0  # A route that costs this much more than the best is still a good one.
@@ -57,14 +58,7 @@ class StageLearner:
         rows = [row for row in self.seeding.seeds if column in row.cells]
         if not (ranked := self._rank(column, rows)):
             return LearntStage(Stage(()), _HOPELESS)
-        routes, cost = [ranked[0].route], ranked[0].cost
-        while len(routes) < _MAX_ROUTES:
-            rows = [row for row in rows if self.results(routes[-1])[self.seeding.seeds[row]] is None]
-            more = self._rank(column, rows, _MAX_EXTRA_ROUTE_COST + 9)
-            if not more or (more[0].cost > _MAX_EXTRA_ROUTE_COST + 9 * bool(more[0].faults)):
-                break
-            routes.append(more[0].route)
-            cost += more[0].cost - 8
+        routes, cost = self._cover(column, rows, ranked[0])
         results = self.results(routes[0])
         labelled = (results[seed] for seed in self.seeding.seeds.values())
         kinds = self.kinds[column] | {kind_of(hit[0]) for hit in labelled if hit and isinstance(hit[0], str)}
@@ -77,6 +71,41 @@ class StageLearner:
         stage = Stage(tuple(routes), spares, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
         rivals = tuple(scored.route for scored in good if scored.cost < ranked[0].cost + 1.8)
         return LearntStage(stage, cost, rivals, ranked[0].vague)
+
+    def _cover(self, column: str, rows: Sequence[LabelledRow], best: Scored) -> tuple[list[Route], float]:
+        """Where one route cannot serve every row: one before it for the rows that it gets wrong, as with
+        a sale price or a lazy image, and others after it for those that it misses."""
+        routes, cost = [best.route], best.cost
+        if wrong := [
+            row
+            for row in rows
+            if self._value(best.route, row) and not self._is_right(best.route, row, column)
+        ]:
+            for scored in self._rank(column, wrong, _MAX_EXTRA_ROUTE_COST):
+                answered = (row for row in rows if self._value(scored.route, row))
+                if (
+                    not scored.faults
+                    and _is_plain(scored.route)
+                    and all(self._is_right(scored.route, row, column) for row in answered)
+                ):
+                    routes, cost = [scored.route, best.route], cost + scored.cost - 9
+                    break
+        while len(routes) < _MAX_ROUTES:
+            rows = [row for row in rows if not any(self._value(route, row) for route in routes)]
+            more = self._rank(column, rows, _MAX_EXTRA_ROUTE_COST + 9)
+            if not more or more[0].cost > _MAX_EXTRA_ROUTE_COST + 9 * bool(more[0].faults):
+                break
+            routes.append(more[0].route)
+            cost += more[0].cost - 8
+        return routes, cost
+
+    def _value(self, route: Route, row: LabelledRow) -> Value | None:
+        hit = self.results(route)[self.seeding.seeds[row]]
+        return hit and hit[0]
+
+    def _is_right(self, route: Route, row: LabelledRow, column: str) -> bool:
+        value, wanted = self._value(route, row), row.cells[column]
+        return value is None if wanted is None else wanted.is_value(value)
 
     def results(self, route: Route) -> Results:
         if (results := self._results.get(route)) is None:
@@ -144,14 +173,7 @@ class StageLearner:
         """Run the route for real. A null where no label says so is a little suspect, another column's value very."""
         results, seeds = self.results(scored.route), self.seeding.seeds
         values = {seed: hit and hit[0] for seed, hit in results.items()}
-        faults = sum(
-            not (
-                wanted.is_value(values[seeds[row]])
-                if (wanted := row.cells[column])
-                else values[seeds[row]] is None
-            )
-            for row in rows
-        )
+        faults = sum(not self._is_right(scored.route, row, column) for row in rows)
         cost = scored.cost + (9 if faults and not scored.faults else 0)
         if scored.route.cut:  # The more text around the value, the more ways for a cut to go wrong.
             hits = ((row.page.index, hit) for row in rows[:10] if (hit := results[seeds[row]]))
@@ -188,6 +210,8 @@ class StageLearner:
                 continue
             if first.scope.kind == "self" and not first.cut and first.reading == "text":
                 break
+            if WORD_IN_CUT.search(first.cut) and route.cut and not WORD_IN_CUT.search(route.cut):
+                continue  # A word says which figure is meant, as in "2 beds, 1 bath".
             if (route.cut and not first.cut and route.scope.kind not in ("page", "json")) or any(
                 test.property.endswith("word") for test in route.filter[0]
             ):
@@ -227,9 +251,13 @@ class StageLearner:
             Test("self", "column", str(slots[0][2] + 1)),
         ]
         widths = sorted({len(slot[0].headers) for slot in slots})
-        guards = [Test("self", "header-part", header.value)]
-        guards += [Test("self", "table-width", str(widths[0]))] * (len(widths) == 1)
-        return [replace(first, filter=tuple((*tests, guard) for guard in guards))]
+        others = set.intersection(*({text for texts in slot[0].headers for text in texts} for slot in slots))
+        clauses = [(*tests, Test("self", "header-part", header.value))]
+        for other in sorted(others - {header.value})[: 2 * (len(widths) == 1)]:
+            clauses.append(
+                (*tests, Test("self", "table-width", str(widths[0])), Test("self", "table-header", other))
+            )
+        return [replace(first, filter=tuple(clauses))]
 
     def _agrees_on_labels(self, route: Route, others: Results) -> bool:
         results = self.results(route)
@@ -240,6 +268,12 @@ class StageLearner:
     @property
     def _is_xml(self) -> bool:
         return all(page.view.document.is_xml for page in self.seeding.bounds)
+
+
+def _is_plain(route: Route) -> bool:
+    return route.nth == 1 and not any(
+        is_positional(t) or is_about_text(t) for clause in route.filter for t in clause
+    )
 
 
 def _may_slip(route: Route, *, cells: bool = True) -> bool:

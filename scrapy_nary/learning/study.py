@@ -1,11 +1,13 @@
 """The examples as the learner sees them: each label tied to the places where its page writes it."""
 
 import math
+import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from itertools import combinations
 
 from scrapy_nary.learning.examples import Example, Label, columns_of
 from scrapy_nary.learning.features import Features, cost_of
@@ -224,11 +226,30 @@ def _spread(rows: list[LabelledRow]) -> list[LabelledRow]:
     return [rows[number] for number in sorted(picked)]
 
 
+def _swapped(rows: Sequence[LabelledRow]) -> set[LabelledRow]:
+    """Rows in which two columns, each of one kind in all the other rows, have one another's kind."""
+    kinds = [{column: kind_of(wanted.items[0]) for column, wanted in row.filled.items()} for row in rows]
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for column, kind in (pair for row in kinds for pair in row.items()):
+        counts[column][kind] += 1
+    usual = {c: kind for c, seen in counts.items() for kind, n in seen.items() if n == seen.total() - 1 >= 3}
+    return {
+        row
+        for row, its in zip(rows, kinds, strict=True)
+        for one, other in combinations(usual, 2)
+        if its.get(one) == usual[other] != usual[one] == its.get(other)
+    }
+
+
 class Study:
     def __init__(self, examples: Sequence[Example], labels: str, *, quick: bool = False) -> None:
         self.labels, self.quick = labels, quick
         self.columns = columns_of(examples)
         self.pages = [StudyPage(example, self.columns, quick) for example in examples]
+        # A row with two cells swapped would be learnt as an exception. Left out, it is reported instead.
+        self.swapped = _swapped(self.sample)
+        for page in self.pages:
+            page.sample = [row for row in page.sample if row not in self.swapped]
         self.cost = cache(lambda test: cost_of(test, self.data, self.is_repeated))
 
     @property
@@ -245,7 +266,7 @@ class Study:
 
     @cached_property
     def data(self) -> frozenset[str]:
-        """The labelled values. A rule must not lean on them, since other pages have others."""
-        return frozenset(
-            typed(key) for row in self.sample for cell in row.filled.values() for key in cell.keys
-        )
+        """The labelled values, and after a space their words. A rule must not lean on them."""
+        items = {item for row in self.sample for wanted in row.filled.values() for item in wanted.items}
+        words = {word for item in items if len(item) < 80 for word in re.findall(r"\w+", item)}
+        return frozenset([*map(typed, items), *(f" {typed(word)}" for word in words)])

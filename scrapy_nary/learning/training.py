@@ -5,15 +5,19 @@ The model is the cascade of Gilleron, Marty, Tommasi and Torre; docs/method.md s
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from typing import Literal, get_args
 
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.examples import Example, Rows, from_pairs, read_examples
 from scrapy_nary.learning.review import review
-from scrapy_nary.learning.selection import Selector
+from scrapy_nary.learning.selection import Selection, Selector
 from scrapy_nary.learning.study import Study
 from scrapy_nary.page.document import PageSource
+from scrapy_nary.page.lines import has_lines, in_lines
+from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile.building import take_profile
 
@@ -51,8 +55,26 @@ def learn(
         source = next((f"{example.source}: " for example in examples if example.rows is not None), "")
         raise TrainingError(f"{source}no row is labelled; give the values of a few rows under a header")
     steps = count(1)
-    selection = Selector(
-        study, quick=quick, step=lambda: progress(next(steps), None) if progress else None
-    ).select()
-    profile = None if quick else take_profile(selection.cascades, [page.view for page in study.pages])
-    return Wrapper(study.columns, selection.cascades, profile, report=review(study, selection))
+
+    def select(study: Study) -> Selection:
+        return Selector(study, step=lambda: progress(next(steps), None) if progress else None).select()
+
+    selection = select(study)
+    cascades = selection.cascades
+    if selection.outcome.faults and any(has_lines(example.document) for example in examples):
+        by_lines = Study(list(map(_in_lines, examples)), labels, quick=quick)
+        with suppress(TrainingError):  # A value that runs over several lines is not found there.
+            if (other := select(by_lines)).outcome.faults < selection.outcome.faults and _seeds_lines(other):
+                study, selection = by_lines, other
+                cascades = [replace(each, seed=replace(each.seed, tree="lines")) for each in other.cascades]
+    profile = None if quick else take_profile(cascades, [View(example.document) for example in examples])
+    return Wrapper(study.columns, cascades, profile, report=review(study, selection))
+
+
+def _in_lines(example: Example) -> Example:
+    rows = example.rows and tuple(replace(label, pins={}) for label in example.rows)
+    return replace(example, document=in_lines(example.document)[0], rows=rows)
+
+
+def _seeds_lines(selection: Selection) -> bool:
+    return all(cascade.seed.tree == "page" for cascade in selection.cascades)

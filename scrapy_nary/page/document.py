@@ -1,5 +1,6 @@
 """The one way from bytes to a tree, so that training and crawling see the same page."""
 
+import html
 import os
 import re
 from dataclasses import dataclass
@@ -19,7 +20,9 @@ PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml")
 Element: TypeAlias = etree._Element
 
 _END_TAGS = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
-_HTML_ROOT = re.compile(r"<(?:!doctype\s+)?(?:html|head|body)[\s>]", re.IGNORECASE)
+_HTML_ROOT = re.compile(
+    r"(?>\s|<\?.*?>|<!--.*?-->)*+<(?:!doctype\s+)?(?:html|head|body)[\s>]", re.I | re.DOTALL
+)
 _XML_DECLARATION = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml\s")
 _CONTENT_AFTER_BODY = etree.XPath(
     "boolean((/html/body/following-sibling::node() | /*[position() > 1]/descendant::node())"
@@ -79,7 +82,7 @@ def _parse_response(response: Response, url: str | None, name: str) -> Document:
     is_xml = not isinstance(response, HtmlResponse) and (
         isinstance(response, XmlResponse) or bool(_XML_DECLARATION.match(response.body))
     )
-    if is_xml and not _HTML_ROOT.search(response.text, 0, 1024):
+    if is_xml and not _HTML_ROOT.match(response.text):
         return Document(_xml_root(response.text, name), True, url, name)
     root = response.selector.root if isinstance(response, HtmlResponse) else None
     if not isinstance(root, Element) or _CONTENT_AFTER_BODY(root):
@@ -105,10 +108,14 @@ def _xml_root(text: str, name: str) -> Element:
         if "depth" in error.msg:
             raise PageError(f"{name}: elements are nested deeper than the limit of {MAX_DEPTH}") from error
         raise PageError(f"{name}:{error.lineno}: the page is not well-formed XML: {error.msg}") from error
+    for entity in root.iter(etree.Entity):  # Never expanded, but not lost either.
+        entity.tail = html.unescape(entity.text) + (entity.tail or "")
+    etree.strip_elements(root, etree.Entity, with_tail=False)
     if "xmlns" in text:
         for element in root.iter(etree.Element):
             element.tag = element.tag.rpartition("}")[2]
-            for key in [key for key in element.attrib if key[0] == "{"]:
-                element.attrib.update({key.rpartition("}")[2]: element.attrib.pop(key)})
+        for attribute in root.xpath("//@*[namespace-uri()]"):
+            attributes = attribute.getparent().attrib
+            attributes[attribute.attrname.rpartition("}")[2]] = attributes.pop(attribute.attrname)
         etree.cleanup_namespaces(root)
     return root

@@ -7,13 +7,13 @@ import re
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.text import NOT_XML
 
 _NOT_NAME = re.compile(r"[^A-Za-z0-9_-]")
-_NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def json_tree(root: Element) -> Element:
-    """``{"@type": "Book", "tag": ["a", "b"]}`` becomes ``<item type="Book"><tag>a</tag><tag>b</tag></item>``."""
+    """``{"@type": "Book", "n": [1, 2]}`` becomes ``<item type="Book"><n>1</n><n>2</n></item>``."""
     tree = etree.Element("json")
     for script in root.iter("script"):
         if "json" in script.get("type", "").lower():
@@ -47,4 +47,4 @@ def _tag(key: str) -> str:
 
 
 def _text(value: str) -> str:
-    return _NOT_XML.sub(" ", re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value))
+    return NOT_XML.sub(" ", re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value))

@@ -1,5 +1,6 @@
 """An element's text as a reader sees it."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
@@ -10,13 +11,16 @@ from scrapy_nary.page.document import Element
 # The edges of these count as a space.
 BLOCK_TAGS = frozenset(
     "address article aside blockquote body br caption center dd details dialog div dl dt fieldset figcaption "
-    "figure footer form h1 h2 h3 h4 h5 h6 head header hr html legend li main menu nav ol optgroup option p "
+    "figure footer form h1 h2 h3 h4 h5 h6 head header hr html legend li line main menu nav ol optgroup option p "
     "pre section summary table tbody td tfoot th thead title tr ul".split()
 )
 # These hold code, which is no part of the text around them.
 CODE_TAGS = frozenset({"script", "style", "template"})
 # Marks the end of a line in raw text. No tree can hold this character.
 BREAK = "\0"
+
+# An HTML page may have these, but lxml refuses to be given them.
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 _HAS_MANY_INSIDE = etree.XPath("boolean(descendant::*[41])", regexp=False)
 

@@ -28,7 +28,7 @@ class View:
         return json_tree(self.document.root)
 
     def tree(self, name: str) -> Element:
-        """The root of the "page" tree or of the "json" tree."""
+        """The root of the "json" tree, or else of the page."""
         return self.json if name == "json" else self.document.root
 
     def text(self, element: Element) -> str:

@@ -52,6 +52,7 @@ _SCOPES = {
     "up": ("grid-column::", "the nearest above"),
     "down": ("grid-column::", "the nearest below"),
     "page": ("//", ""),
+    "lines": ("lines()//", ""),
     "json": ("json()//", ""),
 }
 _READINGS = {

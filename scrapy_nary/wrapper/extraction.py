@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.lines import in_lines
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.filters import ANY_TAG, Keep, bind
 from scrapy_nary.wrapper.kinds import fits, kind_of
@@ -192,28 +193,55 @@ def _owners(stages: Sequence[Stage], columns: list[Column]) -> dict[tuple[Elemen
     }
 
 
-def run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list[Record]:
+def fill(stages: Sequence[Stage], seeds: Sequence[Element], view: View) -> list[Record]:
+    """A record for every seed, whatever is found for it."""
     if not seeds:
         return []
     frame = Frame(view, seeds)
-    columns = [_run_routes(stage.routes, frame) for stage in cascade.stages]
-    _settle_doubts(cascade.stages, columns, frame)
-    records = list(map(Record, seeds, zip(*columns, strict=True)))
-    own = [number for number, stage in enumerate(cascade.stages) if not stage.shared]
-    full = [None not in column for column in columns]
-    if sum(full) >= cascade.enough and sum(full[number] for number in own) >= cascade.least:
+    columns = [_run_routes(stage.routes, frame) for stage in stages]
+    _settle_doubts(stages, columns, frame)
+    return list(map(Record._make, zip(seeds, zip(*columns, strict=True), strict=True)))
+
+
+def run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list[Record]:
+    records = fill(cascade.stages, seeds, view)
+    if all(None not in hits for _, hits in records):
         return records
+    own = [number for number, stage in enumerate(cascade.stages) if not stage.shared]
     is_typical = bind(cascade.typical, view) or (lambda seed: True)
-    return [
-        record
-        for record in records
-        if sum(record.hits[number] is not None for number in own) >= cascade.least
-        and (len(columns) - record.hits.count(None) >= cascade.enough or is_typical(record.seed))
-    ]
+
+    def is_row(record: Record) -> bool:
+        found_own = sum(record.hits[number] is not None for number in own)
+        if len(record.hits) - record.hits.count(None) >= max(cascade.enough, 1):
+            return found_own >= cascade.least
+        return found_own >= max(cascade.least, 1) and is_typical(record.seed)
+
+    return [record for record in records if None not in record.hits or is_row(record)]
 
 
 def run(cascades: Sequence[Cascade], view: View) -> list[Record]:
     """The records of a page, in its order. A later cascade adds those that the earlier ones did not see."""
+    if cascades[0].seed.tree == "lines":
+        return _run_on_lines(cascades, view)
+    return _run(cascades, view)
+
+
+def _run_on_lines(cascades: Sequence[Cascade], view: View) -> list[Record]:
+    copy, originals = in_lines(view.document)
+
+    def original(element: Element) -> Element:
+        return originals.get(element, element)
+
+    return [
+        Record(
+            original(seed),
+            [hit and (hit[0], original(hit[1]), list(map(original, hit[2])), hit[3]) for hit in hits],
+        )
+        for seed, hits in _run(cascades, View(copy))
+    ]
+
+
+def _run(cascades: Sequence[Cascade], view: View) -> list[Record]:
     records = run_cascade(cascades[0], find_seeds(cascades[0].seed, view), view)
     for cascade in cascades[1:]:
         if cascade.seed.tag or not records:
@@ -241,4 +269,10 @@ def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Re
         for record in records
     ]
     order = {element: number for number, element in enumerate(view.document.root.iter())}
-    return sorted(records + added, key=lambda record: order.get(record.seed, len(order)))
+    # Seeds of two sorts need not be in the records' order, as in a rotated table, but one column's values are.
+    records += added
+    full = next((index for index in own if all(record.hits[index] for record in records)), None)
+    return sorted(
+        records,
+        key=lambda r: order.get(hit[1] if full is not None and (hit := r.hits[full]) else r.seed, len(order)),
+    )

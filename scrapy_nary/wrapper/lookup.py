@@ -7,7 +7,7 @@ from itertools import chain
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import Grid, cells_of
+from scrapy_nary.page.grid import CELL_TAGS, Grid, cells_of
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bind
 
@@ -171,5 +171,13 @@ def cells_under(
                 if next(cell.iter("table"), None) is None:
                     found.append(cell.iter(tag))
                     continue
-        found.append(filter(has_header, row.iter(tag)))
+        found.append(filter(has_header, _in_grid_row(row, tag, view)))
     return found, bind((tuple(other for other in rule[0] if other != test),), view)
+
+
+def _in_grid_row(row: Element, tag: str, view: View) -> Iterator[Element]:
+    """The elements of a row, with those of any cell that reaches down into it."""
+    first = next(row.iterchildren(*CELL_TAGS), None)
+    slot = None if first is None else view.slot(first)
+    for cell in slot[0].row(slot[1]) if slot else [row]:
+        yield from cell.iter(tag)

@@ -49,7 +49,10 @@ class Stage:
 
 @dataclass(frozen=True, slots=True)
 class Seed:
-    """The elements that stand for records, one each. Without a `tag`, the page is the one record."""
+    """The elements that stand for records, one each. Without a `tag`, the page is the one record.
+
+    `tree` is "page", "json" for the data in its scripts, or "lines" for a copy with an element for each line.
+    """
 
     tag: str = ""
     filter: Filter = PASS_ALL

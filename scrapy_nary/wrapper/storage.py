@@ -103,7 +103,9 @@ def _validate(stored: Stored) -> None:
     _require(stored.profile is None or stored.profile.is_valid(len(stored.columns)), "the profile")
     for cascade in stored.cascades:
         _require(len(cascade.stages) == len(stored.columns), "the number of stages")
-        _require(cascade.seed.tree in ("page", "json") and _is_name(cascade.seed.tag or "*"), "a seed")
+        _require(
+            cascade.seed.tree in ("page", "json", "lines") and _is_name(cascade.seed.tag or "*"), "a seed"
+        )
         _validate_filter(cascade.seed.filter)
         _validate_filter(cascade.typical)
         for stage in cascade.stages:
