@@ -29,10 +29,13 @@ def read(page: SavedPage, element: Element, kind: str, text: str | None = None) 
         return Mark(collapse(link.get("href")), page.numbers[link])
     if kind == "image":
         image = _nearest(element, "img")
-        return Mark(collapse(image_address(image) or "") or None, page.numbers[image])
+        if address := image_address(image):
+            return Mark(collapse(address), page.numbers[image])
+        raise Refusal("That image has no address in the page.")
+    if kind == "list" and (items := [it for it in _series(element) if text_of(it)]):
+        return Mark(tuple(map(text_of, items)), page.numbers[items[0]])
     if kind == "list":
-        items = _series(element)
-        return Mark(tuple(filter(None, map(text_of, items))) or None, page.numbers[items[0]])
+        raise Refusal("There is no text there to make a list of.")
     if text:
         # The browser mends broken HTML in its own way, so the text may belong to an element further out.
         for holder in (element, *element.iterancestors()):
