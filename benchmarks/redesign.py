@@ -10,10 +10,16 @@ import argparse
 import json
 import random
 import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from pathlib import Path
+from statistics import geometric_mean, mean
+
+from lxml import etree
+from scrapy.http import HtmlResponse
 
 import scrapy_nary
 from benchmarks.redesigns import REDESIGNS, redesigned, without
@@ -24,6 +30,7 @@ from scrapy_nary.wrapper.drift import Drift, DriftWatch
 from scrapy_nary.wrapper.model import Wrapper
 
 PAGES = 3
+RUN = 10_000
 
 Rows = list[dict[str, str | None]]
 
@@ -69,7 +76,7 @@ def sites(options: argparse.Namespace, redesigns: Sequence[str]) -> Iterator[Sit
         rows = [json.loads(path.with_suffix(".json").read_bytes()) for path in paths]
         originals = [path.read_bytes() for path in paths]
         plain = [redesigned(page, "") for page in originals]
-        for name in (name for name in redesigns if re.search(options.redesigns, name)):
+        for name in (name for name in redesigns if not name or re.search(options.redesigns, name)):
             pages = [redesigned(page, name) for page in originals] if name else originals
             if pages != plain or not name:
                 documents = [parse(page, path.name) for page, path in zip(pages, paths, strict=True)]
@@ -85,16 +92,37 @@ def _trained(task: Path, cache: Path | None) -> Wrapper:
 
 
 def drift(options: argparse.Namespace) -> bool:
-    alarms = defaultdict(list)
+    alarms, before = defaultdict(list), {}
     for site in sites(options, ["", *REDESIGNS]):
         score, drifts = site.f1(site.wrapper), site.drifts()
-        group = "unchanged" if not site.redesign else "broken" if score < 0.9 else "still working"
+        if not site.redesign:
+            before[site.task] = score
+        is_broken = score < 0.9 and score < before[site.task] - 0.01
+        group = "unchanged" if not site.redesign else "broken" if is_broken else "still working"
         alarms[group].append(bool(drifts))
         if bool(drifts) != (group == "broken"):
             print(f"{site} F1 {score:.3f} {drifts[0].detail if drifts else 'NO DRIFT'}", flush=True)
     for group, raised in alarms.items():
         print(f"{group}: drift on {sum(raised)} of {len(raised)}")
     return all(alarms["broken"]) and 20 * sum(alarms["unchanged"]) <= len(alarms["unchanged"])
+
+
+def cost(options: argparse.Namespace) -> bool:
+    """Watching a run of `RUN` pages, closer looks included, against the bare parse of as many."""
+    shares = []
+    for site in sites(options, [""]):
+        bodies = [etree.tostring(page.root, method="html") for page in site.pages]
+        start = time.process_time()
+        for body in bodies * 5:
+            _ = HtmlResponse("file:", body=body).selector
+        parsing = (time.process_time() - start) / (5 * len(bodies))
+        pages = [(page, rows) for page in site.pages if (rows := site.wrapper.extract(page))]
+        watch, start = DriftWatch(site.wrapper), time.process_time()
+        for page, rows in islice(cycle(pages), RUN):
+            watch.see(page, rows)
+        shares.append((time.process_time() - start) / RUN / parsing)
+    print(f"cost: {geometric_mean(shares):.1%} of the parse (geometric mean), at most {max(shares):.1%}")
+    return geometric_mean(shares) < 0.1
 
 
 def stale(site: Site) -> Rows:
@@ -162,7 +190,7 @@ def removed(options: argparse.Namespace) -> bool:
     return not outcomes["wrong"]
 
 
-PARTS = {"drift": drift, "repair": repairs, "removed": removed}
+PARTS = {"drift": drift, "cost": cost, "repair": repairs, "removed": removed}
 
 
 def main() -> int:

@@ -83,7 +83,7 @@ def _some_of(paths: list[str]) -> list[Document]:
 def _refuse(error: RepairError, options: argparse.Namespace) -> None:
     hint = "" if options.known else " an earlier crawl's output as --known, or"
     lines = [
-        f"error: cannot be sure of {counted(len(error.doubts), 'column')}, so {options.output} is not written",
+        f"error: cannot be sure of {counted(len(error.doubts), 'column')}; {options.output} is not written",
         *(f"  {line}" for line in str(error).splitlines()),
         f"Give{hint} pages that show these values; or label the pages and run `scrapy nary train`.",
     ]
@@ -92,10 +92,8 @@ def _refuse(error: RepairError, options: argparse.Namespace) -> None:
 
 def _show(old: Wrapper, result: Repair, documents: Sequence[Document]) -> None:
     new = result.wrapper
-    rules = (
-        "the same, as they still give every row." if new.cascades == old.cascades else f"\n{new.describe()}"
-    )
-    print(printable(f"Old rules:\n{old.describe()}\n\nNew rules: {rules}".replace(": \n", ":\n")))
+    rules = "The same, as they still give every row." if new.cascades == old.cascades else new.describe()
+    print(printable(f"Old rules:\n{old.describe()}\n\nNew rules:\n{rules}"))
     print("\nEach column was found again:")
     width = max(map(len, result.reasons))
     for column, reason in result.reasons.items():

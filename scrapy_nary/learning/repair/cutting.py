@@ -17,13 +17,15 @@ _SOUGHT = 200
 
 
 def cuts_for(target: Target, pages: Sequence[NewPage]) -> list[str]:
-    """ "" is no cut. The others come from the old rules, the value's old edges, its shape, and known values."""
+    """No cut, then those from the old rules, the value's old edges, its shape, and known values."""
     if target.is_link:
         return ["", *target.old_cuts]
+    if target.is_list:
+        return ["", *target.old_cuts, _AFTER_LABEL]
     lefts, rights = (target.column.usual(side, 0.3) or [""] for side in ("left", "right"))
     edges = [(left, right) for left in lefts for right in rights] + _edges_of_known(target, pages)
     between = [_between(*pair) for pair in edges if any(pair)]
-    general = _PARTS if WORDS in target.column.kinds else _shapes(target)
+    general = _PARTS if WORDS in target.kinds else _shapes(target)
     return list(dict.fromkeys(["", *target.old_cuts, *between, _AFTER_LABEL, *general]))
 
 

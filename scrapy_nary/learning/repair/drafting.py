@@ -1,14 +1,14 @@
 """Putting fields together into rows: the choice of a seed, and of a field and a relation for each column."""
 
+import heapq
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import combinations, zip_longest
 
 from scrapy_nary.learning.repair import pairing
-from scrapy_nary.learning.repair.evidence import Evidence
+from scrapy_nary.learning.repair.drafts import Cell, Choice, Draft
+from scrapy_nary.learning.repair.evidence import LEAST_GAIN, Evidence
 from scrapy_nary.learning.repair.fields import Field
 from scrapy_nary.learning.repair.pairing import Relation, Run
 from scrapy_nary.learning.repair.pieces import Claims, NewPage, Piece
@@ -18,62 +18,9 @@ _SEED_COLUMNS = 3
 _SEED_FIELDS = 5
 _OPTIONS = 10
 _BEAM = 12
-_MIN_GAIN = -2.5  # One odd value does not outweigh the rest of its row.
 _TOGETHER = 2.5  # The gain of two values that a known row has side by side.
-_LACKING = 0.25
+_ASTRAY = 3.0  # The cost of a value that stands in another record's element, or outside the list.
 _SPARE = 1.0  # The cost of a piece of a field that no record takes.
-
-Cell = tuple[Piece, ...]
-
-
-@dataclass(eq=False)
-class Choice:
-    """One reading of a column: a cell for each record, and what each is worth."""
-
-    target: Target
-    cells: list[Cell]
-    gains: list[float]
-    cost: float = 0.0
-
-    @cached_property
-    def worth(self) -> float:
-        return math.fsum(self.gains) - self.cost
-
-    @cached_property
-    def pieces(self) -> list[Piece]:
-        return list(dict.fromkeys(piece for cell in self.cells for piece in cell))
-
-    @cached_property
-    def claims(self) -> Claims:
-        return Claims(self.pieces)
-
-    @cached_property
-    def values(self) -> tuple[tuple[str, ...], ...]:
-        return tuple(tuple(piece.value for piece in cell) for cell in self.cells)
-
-
-@dataclass(eq=False)
-class Draft:
-    """Rows as the evidence has them. `pages[n]` is that of record n, and `options` all the choices there were."""
-
-    pages: list[NewPage]
-    choices: dict[Target, Choice]
-    options: dict[Target, list[Choice]]
-
-    @cached_property
-    def totals(self) -> list[float]:
-        return [math.fsum(gains) for gains in zip(*(it.gains for it in self.choices.values()), strict=True)]
-
-    def worth(self, most_rows: float) -> float:
-        """A record counts for little if it lacks what all used to have, or is past the length of a page."""
-        required = [choice for target, choice in self.choices.items() if target.fill == 1]
-        rows = Counter(self.pages)
-        worths = (
-            min(total, total * _LACKING ** sum(not choice.cells[n] for choice in required))
-            * min(1, most_rows / rows[page])
-            for n, (page, total) in enumerate(zip(self.pages, self.totals, strict=True))
-        )
-        return math.fsum(worths) - math.fsum(choice.cost for choice in self.choices.values())
 
 
 class Drafter:
@@ -83,17 +30,25 @@ class Drafter:
         evidence: Mapping[Target, Evidence],
         fields: Mapping[Target, list[Field]],
     ) -> None:
-        self.pages, self.evidence, self.fields = pages, evidence, fields
+        self.pages, self.evidence = pages, evidence
         self.targets = list(evidence)
         self.twins = {
             pair for a, b in combinations(self.targets, 2) if are_twins(a, b) for pair in ((a, b), (b, a))
         }
-        self._runs = {
-            field: {page: Run(field.by_page.get(page, [])) for page in pages}
-            for found in fields.values()
-            for field in found
-        }
-        self._clashes: dict[tuple[Choice, Choice], bool] = {}
+        self.fields: dict[Target, list[Field]] = {target: [] for target in self.targets}
+        self._runs: dict[Field, dict[NewPage, Run]] = {}
+        self._tolls: dict[tuple[Choice, Choice], float] = {}
+        self.add(fields)
+
+    def add(self, fields: Mapping[Target, list[Field]]) -> None:
+        """More fields, which take turns with the earlier ones."""
+        for target, new in fields.items():
+            turns = (field for pair in zip_longest(self.fields[target], new) for field in pair if field)
+            distinct: dict[tuple[Piece, ...], Field] = {}
+            for field in turns:
+                distinct.setdefault(tuple(field.pieces), field)
+            self.fields[target] = list(distinct.values())
+            self._runs |= {it: {page: Run(it.by_page.get(page, [])) for page in self.pages} for it in new}
 
     def for_details(self) -> Draft:
         """Each page is one record."""
@@ -108,7 +63,7 @@ class Drafter:
             )
             for target in self.targets
         }
-        return Draft(list(self.pages), self.assign(options), options)
+        return Draft(list(self.pages), self.assign(options), options, self.twins)
 
     def for_lists(self, most_rows: float) -> Draft | None:
         drafts = {self._seeded(target, field): (target, field) for target, field in self._seeds()}
@@ -122,7 +77,7 @@ class Drafter:
         """The likeliest fields of the columns that have one value in each record."""
 
         def fitness(target: Target) -> tuple[bool, bool, float]:
-            return target.is_shared, target.gathers, -round(target.fill, 1)
+            return target.is_shared, target.is_list, -round(target.fill, 1)
 
         def worth(target: Target) -> float:
             return math.fsum(map(self.evidence[target].gain, self.fields[target][0].pieces))
@@ -140,7 +95,7 @@ class Drafter:
                     target, list(self._related(seed, field, target)), len(field.pieces)
                 )
         options = {target: options[target] for target in self.targets}
-        return Draft([piece.page for piece in field.pieces], self.assign(options), options)
+        return Draft([piece.page for piece in field.pieces], self.assign(options), options, self.twins)
 
     def _related(self, seed: Target, seeds: Field, target: Target) -> Iterator[Choice]:
         pairs = (
@@ -149,11 +104,13 @@ class Drafter:
             else set()
         )
         keys = [seed.key(piece.value) for piece in seeds.pieces]
+        is_value = self.evidence[target].may_be_value
         for field in self.fields[target]:
             seen = []
             for rank, relation in enumerate(_relations(seed, target)):
                 runs = ((self._runs[seeds][page], self._runs[field][page]) for page in self.pages)
                 offers = [offer for pair in runs for offer in relation(*pair)]
+                offers = [offer if any(map(is_value, offer)) else () for offer in offers]
                 offers = offers if target.is_shared else _once_each(offers, seeds.pieces)
                 if offers in seen or not any(offers):
                     continue
@@ -163,20 +120,27 @@ class Drafter:
                 for number, cell in enumerate(choice.cells):
                     if cell and (keys[number], target.key(cell[0].value)) in pairs:
                         choice.gains[number] += _TOGETHER
+                if relation in (pairing.after, pairing.before):
+                    choice.cost += _ASTRAY * self._astray(seeds, choice)
                 yield choice
+
+    def _astray(self, seeds: Field, choice: Choice) -> int:
+        pairs = zip(seeds.pieces, choice.cells, strict=True)
+        return sum(self._runs[seeds][seed.page].is_astray(cell[0], seed) for seed, cell in pairs if cell)
 
     def _choice(self, target: Target, field: Field, offers: Sequence[Sequence[Piece]]) -> Choice:
         gain, empty = self.evidence[target].gain, _gain_of_null(target)
-        if target.gathers:
-            cells = [tuple(sorted(offer, key=lambda piece: piece.order)) for offer in offers]
+        if target.is_list:
+            cells = list(map(_items, offers))
         else:
             cells = [(max(offer, key=gain),) if offer else () for offer in offers]
         uses = Counter(cells)
-        gains = [max(math.fsum(map(gain, cell)), _MIN_GAIN) / uses[cell] if cell else empty for cell in cells]
+        gains = [
+            max(math.fsum(map(gain, cell)), LEAST_GAIN) / uses[cell] if cell else empty for cell in cells
+        ]
 
-        spare = len(field.pieces) - sum(map(len, uses))
-        used = max(len(uses), 1)
-        return Choice(target, cells, gains, field.cost + _SPARE * used * math.log(1 + max(spare, 0) / used))
+        spare, used = max(len(field.pieces) - sum(map(len, uses)), 0), max(len(uses), 1)
+        return Choice(target, cells, gains, field.cost + _SPARE * used * math.log(1 + spare / used), spare)
 
     def _distinct(self, target: Target, choices: list[Choice], size: int) -> list[Choice]:
         """The best choices, one for each set of places, and the choice of leaving the column empty."""
@@ -189,30 +153,39 @@ class Drafter:
         ]
 
     def assign(self, options: Mapping[Target, Sequence[Choice]]) -> dict[Target, Choice]:
-        """The choices worth most together, such that no two columns read the same text."""
+        """The choices that are worth most together, where it costs two columns to read the same text."""
         beam: list[tuple[float, tuple[Choice, ...]]] = [(0.0, ())]
-        for target in sorted(
-            options, key=lambda target: (len(options[target]) > 1, -options[target][0].worth)
-        ):
+        for target in sorted(options, key=lambda it: (len(options[it]) > 1, -options[it][0].worth)):
             grown = [
-                (worth + choice.worth, (*chosen, choice))
+                (worth + choice.worth - sum(self._toll(choice, it) for it in chosen), (*chosen, choice))
                 for worth, chosen in beam
                 for choice in options[target]
-                if not any(self.clash(choice, other) for other in chosen)
             ]
-            beam = sorted(grown, key=lambda pair: -pair[0])[:_BEAM] or beam
-        chosen = {choice.target: choice for choice in beam[0][1]}
-        return {target: chosen[target] for target in options if target in chosen}
+            beam = heapq.nlargest(_BEAM, grown, key=lambda pair: pair[0])
+        return {choice.target: choice for choice in sorted(beam[0][1], key=lambda it: it.target.number)}
 
-    def clash(self, one: Choice, other: Choice) -> bool:
-        if (one.target, other.target) in self.twins:
-            return False
-        if (one, other) not in self._clashes:
-            few, many = sorted([one, other], key=lambda choice: len(choice.pieces))
-            sample = few.pieces[:: len(few.pieces) // 12 + 1]
-            is_clash = 4 * sum(map(many.claims.overlap, sample)) > len(sample)
-            self._clashes[one, other] = self._clashes[other, one] = is_clash
-        return self._clashes[one, other]
+    def worth(self, choices: Collection[Choice]) -> float:
+        tolls = (self._toll(one, other) for one, other in combinations(choices, 2))
+        return math.fsum(choice.worth for choice in choices) - math.fsum(tolls)
+
+    def _toll(self, one: Choice, other: Choice) -> float:
+        """A text that both read is worth less than nothing to the second."""
+        if (toll := self._tolls.get((one, other))) is None:
+            is_free = (one.target, other.target) in self.twins or not (one.pieces and other.pieces)
+            shared = 0 if is_free else one.claims.shared_with(other.claims)
+            toll = shared and shared * max(it.worth_of_a_text for it in (one, other))
+            self._tolls[one, other] = self._tolls[other, one] = toll
+        return toll
+
+
+def _items(offer: Sequence[Piece]) -> Cell:
+    """The pieces in page order, without those that hold others."""
+    ordered = sorted(offer, key=lambda piece: (piece.place.start, -piece.place.end, piece.order))
+    return tuple(
+        piece
+        for piece, following in zip_longest(ordered, ordered[1:])
+        if following is None or not Claims([piece]).overlap(following)
+    )
 
 
 def _once_each(offers: pairing.Offers, seeds: Sequence[Piece]) -> pairing.Offers:

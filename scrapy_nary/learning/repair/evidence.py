@@ -57,8 +57,11 @@ _COLUMN_NAME = 0.5, 1.0
 _MAX_RATIO = 60
 _STILL_READ = 1.5  # The gain of being what the old rules read.
 _WITH_LABEL = 6.0  # The cost of having the column's label as a part.
+_OTHER_LABEL = 4.0  # The cost of having a label that the old template had for something else.
 _STANDING = 5.0  # The cost of being a text of the old template.
 _EVERYWHERE = 4.0  # The cost of being on every page, where values used to differ.
+_TEMPERED = -1.0, 4.0
+LEAST_GAIN = -2.5  # One odd value does not outweigh the rest of its row, or of its field.
 _GRAMS = 1.2
 _MAX_MISFIT = 5.0
 
@@ -79,8 +82,8 @@ def content_clues(value: str) -> Clues:
         "shape": (_RUN.sub(r"\1", classes)[:8],),
         "length": (str(int(length / 2)), f"{int(length / 2 + 0.5)}+"),
         "size": (str(int(2 * math.log(int(number[0]) + 1))),) if number else ("",),
-        "opening": (value[:4],),
-        "ending": (value[-3:],),
+        "opening": (value[:4] if len(value) > 4 else "",),
+        "ending": (value[-3:] if len(value) > 4 else "",),
         "first": (classes[0],),
         "last": (classes[-1].lower(),),
     }
@@ -148,9 +151,7 @@ class Evidence:
         self.target, self.background, self.still_read = target, background, still_read
         column, size = target.column, background.size
         spelt_alike = [] if target.is_link else list(filter(target.resembles, target.known_items))
-        values = _as_placed(column.items, target) + _as_placed(
-            spelt_alike[:: len(spelt_alike) // 200 + 1], target
-        )
+        values = _thinned(column.items + spelt_alike[:: len(spelt_alike) // 200 + 1])
         self._content = {
             name: _Family(tuning, _shares(values, name), background.counts[name], size)
             for name, tuning in _CONTENT.items()
@@ -175,22 +176,25 @@ class Evidence:
         seen = Counter(target.key(piece.value) for piece in background.pieces)
         known = {key: count / target.known_keys.total() for key, count in target.known_keys.items()}
         self._known = _Family(_KNOWN, known, seen, size)
-        self._grams = Counter(gram for value in values for gram in _grams(value))
+        self._grams = Counter(gram for value in set(values) for gram in _grams(value))
         self._gram_total = self._grams.total() + len(self._grams)
         self._varies = len(set(column.items)) > max(1, 0.7 * len(column.items))
         self._lengths = min(map(_log_length, values)), max(map(_log_length, values))
         kept = [squeeze(value).casefold() for value in column.items]
         labels = map(squeeze, target.labels)
         self._labels = tuple(it for it in labels if not any(value.startswith(it) for value in kept))
+        self._label_words = {word for label in target.labels for word in name_words(label)}
+        self.is_label_on_pages = not target.labels.isdisjoint(background.counts["label"])
         self._by_value: dict[str, float] = {}
         self._gains: dict[Piece, float] = {}
 
     def gain(self, piece: Piece) -> float:
         """Above 0 if the piece is likelier to be a value than not."""
         if (gain := self._gains.get(piece)) is None:
-            value = self.target.items(piece.value)[0]
+            value, *others = self.target.items(piece.value)
             gain = self.content(value) + self.setting(piece) + self._known.score([self.target.key(value)])
             gain += _STILL_READ * (piece in self.still_read) - _WITH_LABEL * self._has_label_inside(value)
+            gain += sum(map(self.content, others[:10])) - _STANDING * self.opens_with_template(piece)
             self._gains[piece] = gain
         return gain
 
@@ -199,8 +203,8 @@ class Evidence:
             clues = content_clues(value)
             score = sum(family.score(clues[name]) for name, family in self._content.items())
             score += _GRAMS * fmean(map(self._gram_score, _grams(value)))
-            score -= self._misfit(value)
-            score -= _STANDING * (digest(value) in self.target.template and any(map(str.isalpha, value)))
+            score = _tempered(score) - self._misfit(value)
+            score -= _STANDING * self._is_standing(value)
             score -= _EVERYWHERE * (self._varies and value in self.background.everywhere)
             self._by_value[value] = score
         return score
@@ -208,11 +212,34 @@ class Evidence:
     def setting(self, piece: Piece) -> float:
         clues = piece.clues
         score = sum(family.score(clues[name]) for name, family in self._setting.items())
+        if self.target.labels and self.target.labels.isdisjoint(clues["label"]):
+            labels = clues["label" if self.is_label_on_pages else "marked"]
+            score -= _OTHER_LABEL * (not piece.page.around.standing_words.isdisjoint(labels))
         return score + self._named.score([*clues["label-word"], *clues["name"]])
+
+    def opens_with_template(self, piece: Piece) -> bool:
+        """Whether it begins with a label or other words of the template, as no old value did."""
+        place = piece.place
+        if place.attribute or place.prefix or place.end - place.start < 2:
+            return False
+        first = piece.page.texts.nodes[place.start].text
+        return self._is_standing(first) and not any(it.startswith(first) for it in self.target.values)
+
+    def may_be_value(self, piece: Piece) -> bool:
+        return self.gain(piece) > 0 or not self._is_standing(piece.value)
+
+    def _is_standing(self, value: str) -> bool:
+        """Whether a text belongs to the site's template, as a header does."""
+        is_label = bool(self._labels) and squeeze(value).casefold() in self._labels
+        return is_label or (digest(value) in self.target.template and any(map(str.isalpha, value)))
 
     def by_order(self, piece: Piece) -> float:
         """The part of the gain that rests on what comes before and after, which a new order upsets."""
-        gain = sum(self._setting[name].score(piece.clues[name]) for name in _BY_ORDER)
+        labels = self._setting["label"].hits.keys() & piece.clues["label"]
+        is_reworded = not self._label_words.isdisjoint(piece.clues["label-word"])
+        is_labelled = is_reworded or not piece.page.around.standing_words.isdisjoint(labels)
+        families = _BY_ORDER if is_labelled else (*_BY_ORDER, "label", "label-word")
+        gain = sum(self._setting[name].score(piece.clues[name]) for name in families)
         return gain + _STILL_READ * (piece in self.still_read)
 
     def _has_label_inside(self, value: str) -> bool:
@@ -228,9 +255,15 @@ class Evidence:
         return math.log(min((len(self._grams) + self._grams[gram] / usual) / self._gram_total, _MAX_RATIO))
 
 
-def _as_placed(values: list[str], target: Target) -> list[str]:
-    """A shared value counts once, however many rows have it."""
-    return list(dict.fromkeys(values)) if target.is_shared else values
+def _tempered(score: float) -> float:
+    """The clues of a text say much the same thing, so a large sum of them overstates the case."""
+    low, high = _TEMPERED
+    return (score + min(max(score, low), high)) / 2
+
+
+def _thinned(values: list[str]) -> list[str]:
+    """A value that a few pages repeat is not as common on the site as it is on them."""
+    return [value for value, count in Counter(values).items() for _ in range(1 + int(math.log2(count)))]
 
 
 def _shares(values: Sequence[str], family: str) -> dict[str, float]:

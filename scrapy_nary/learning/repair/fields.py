@@ -4,14 +4,15 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from statistics import fmean
 
 from lxml import etree
 
-from scrapy_nary.learning.repair.evidence import Evidence
+from scrapy_nary.learning.repair.evidence import LEAST_GAIN, Evidence
 from scrapy_nary.learning.repair.pieces import Claims, NewPage, Piece, Way
+from scrapy_nary.learning.repair.targets import Target
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.profile.texts import step
 from scrapy_nary.wrapper.properties import stem
@@ -22,11 +23,12 @@ _WAYS = 14
 _TRAITS = 60
 _NARROWINGS = 3
 _FIELDS = 12
-_TRAIT_COST = 0.3
+_TRAIT_COST = 1.0
 _CROWDING = 1.0
 _AS_GOOD = 0.6
 
 Members = frozenset[Element]
+Gain = Callable[[Piece], float]
 
 
 @dataclass(eq=False)
@@ -53,22 +55,25 @@ class Survey:
         self._traits: dict[str, dict[Hashable, Members]] = {}
         self._ways: dict[tuple[str, bool], dict[Way, dict[Element, Piece]]] = {}
 
-    def fields(self, evidence: Evidence, cuts: Sequence[str]) -> list[Field]:
-        """Those likeliest to be the column: the ones with the most evidence, and the purest."""
+    def fields(self, evidence: Evidence, cuts: Sequence[str], taken: Claims) -> list[Field]:
+        """The likeliest to be the column: the purest, and those with most evidence that is not `taken`."""
         target = evidence.target
+
+        @cache
+        def gain(piece: Piece) -> float:
+            return LEAST_GAIN if taken.overlap(piece) else max(evidence.gain(piece), LEAST_GAIN)
+
         ways = [
             (way, pieces)
             for cut in cuts
-            for in_attributes in (
-                [True] if target.is_link else [False, True] if target.attribute else [False]
-            )
+            for in_attributes in self._sources(target)
             for way, pieces in self._read(cut, in_attributes).items()
         ]
-        ways.sort(key=lambda pair: -self._promise(evidence, list(pair[1].values())))
+        ways.sort(key=lambda pair: -self._promise(evidence, gain, pair[1].values()))
         found: dict[frozenset[Piece], tuple[float, Field]] = {}
         for way, pieces in ways[: _WAYS * (1 + 2 * self.is_detail)]:
-            gains = {element: evidence.gain(piece) for element, piece in pieces.items()}
-            worth = self._worth(gains, target.gathers)
+            gains = {element: gain(piece) for element, piece in pieces.items()}
+            worth = self._worth(gains, target.is_list)
             for members, cost in self._narrowed(way.tag, gains, worth):
                 key = frozenset(map(pieces.__getitem__, members))
                 cost += _TRAIT_COST * bool(way.cut)
@@ -78,23 +83,29 @@ class Survey:
         purest = sorted(most, key=lambda pair: -pair[0] / (len(pair[1].pieces) + 2) ** 0.8)
         count = _FIELDS * (1 + 2 * self.is_detail)
         fields = list(dict.fromkeys(it for pair in zip(most, purest, strict=True) for _, it in pair))[:count]
-        joined = None if self.is_detail or not most else self._joined([it for _, it in most], evidence)
+        joined = None if self.is_detail or not most else self._joined([it for _, it in most], gain)
         return [fields[0], joined, *fields[1:]] if joined else fields
 
-    def _joined(self, fields: Sequence[Field], evidence: Evidence) -> Field | None:
+    def _joined(self, fields: Sequence[Field], gain: Gain) -> Field | None:
         """The best field with those that add as good values to it, for a column that has several markups."""
         pieces, cost = list(fields[0].pieces), fields[0].cost
-        least = _AS_GOOD * max(fmean(map(evidence.gain, pieces)), 1)
+        least = _AS_GOOD * max(fmean(map(gain, pieces)), 1)
         claims = Claims(pieces)
         for field in fields[1 : 3 * _FIELDS]:
             new = [piece for piece in field.pieces if not claims.overlap(piece)]
-            if new and fmean(map(evidence.gain, new)) > least:
-                pieces, cost = pieces + new, cost + 2 * _TRAIT_COST
+            if len(new) > 1 and fmean(map(gain, new)) > least:
+                pieces, cost = pieces + new, cost + 5 * _TRAIT_COST
                 claims = Claims(pieces)
         return self._field(pieces, cost) if len(pieces) > len(fields[0].pieces) else None
 
     def _field(self, pieces: Iterable[Piece], cost: float) -> Field:
         return Field(sorted(pieces, key=lambda it: (self.pages.index(it.page), it.order, it.value)), cost)
+
+    def _sources(self, target: Target) -> list[bool]:
+        """Whether to look in attributes, in texts, or in both. In XML a value may move between them."""
+        if self.pages[0].document.is_xml or (target.attribute and not target.is_link):
+            return [False, True]
+        return [target.is_link]
 
     def _read(self, cut: str, in_attributes: bool) -> dict[Way, dict[Element, Piece]]:
         if (ways := self._ways.get((cut, in_attributes))) is None:
@@ -105,14 +116,14 @@ class Survey:
                         ways[Way(element.tag, reading, cut)][element] = piece
         return ways
 
-    def _promise(self, evidence: Evidence, pieces: list[Piece]) -> float:
+    def _promise(self, evidence: Evidence, gain: Gain, pieces: Iterable[Piece]) -> float:
         """The most that a field among these pieces could be worth."""
         target = evidence.target
         likely = [it for it in dict.fromkeys(pieces) if evidence.content(target.items(it.value)[0]) > -5]
-        gains = sorted(map(evidence.gain, likely), reverse=True)
-        return sum(gains[: len(self.pages)]) if self.is_detail else sum(gain for gain in gains if gain > 0)
+        gains = sorted(map(gain, likely), reverse=True)
+        return sum(gains[: len(self.pages)]) if self.is_detail else sum(it for it in gains if it > 0)
 
-    def _worth(self, gains: dict[Element, float], gathers: bool) -> Callable[[Members], float]:
+    def _worth(self, gains: dict[Element, float], is_list: bool) -> Callable[[Members], float]:
         def all_of(members: Members) -> float:
             return math.fsum(map(gains.__getitem__, members))
 
@@ -122,7 +133,7 @@ class Survey:
                 pages[self._page_of[element]].append(gains[element])
             return math.fsum(max(each) - _CROWDING * math.log(len(each)) for each in pages.values())
 
-        return best_of_each_page if self.is_detail and not gathers else all_of
+        return best_of_each_page if self.is_detail and not is_list else all_of
 
     def _narrowed(
         self, tag: str, gains: dict[Element, float], worth: Callable[[Members], float]

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from scrapy_nary.learning.repair.cutting import cuts_for
-from scrapy_nary.learning.repair.drafting import Draft, Drafter
+from scrapy_nary.learning.repair.drafting import Drafter
+from scrapy_nary.learning.repair.drafts import Draft
 from scrapy_nary.learning.repair.evidence import Background, Evidence
-from scrapy_nary.learning.repair.fields import Survey
+from scrapy_nary.learning.repair.fields import Field, Survey
 from scrapy_nary.learning.repair.known import rows_on_pages
-from scrapy_nary.learning.repair.pieces import NewPage, Piece
-from scrapy_nary.learning.repair.targets import Target, list_form
+from scrapy_nary.learning.repair.pieces import Claims, NewPage, Piece
+from scrapy_nary.learning.repair.targets import Target, is_list
 from scrapy_nary.page.document import Document
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wrapper.model import Wrapper
@@ -29,7 +30,7 @@ class Finding:
     ) -> None:
         self.profile, self.columns = profile, wrapper.columns
         self.pages = [NewPage(document, profile) for document in documents]
-        lists = [any(list_form(wrapper, number)) for number in range(len(wrapper.columns))]
+        lists = [is_list(wrapper, number) for number in range(len(wrapper.columns))]
         self.known = rows_on_pages(known, wrapper.columns, lists, self.pages)
         self.targets = [
             Target(wrapper, profile, n, self.known) for n, it in enumerate(profile.columns) if it.filled
@@ -37,10 +38,22 @@ class Finding:
         background = Background(self.pages, {target.attribute for target in self.targets})
         still_read = self._still_read(wrapper)
         self.evidence = {it: Evidence(it, background, still_read[it.number]) for it in self.targets}
-        survey = Survey(self.pages, profile.is_detail)
-        fields = {it: survey.fields(self.evidence[it], cuts_for(it, self.pages)) for it in self.targets}
-        self.drafter = Drafter(self.pages, self.evidence, fields)
+        self._survey = Survey(self.pages, profile.is_detail)
+        self._cuts = {target: cuts_for(target, self.pages) for target in self.targets}
+        self.drafter = Drafter(self.pages, self.evidence, self._fields(None))
         self.draft = self._draft()
+        if self.draft is not None and len(self.targets) > 1:
+            # A column's fields may all be those of a like column. Now it is known which to look past.
+            self.drafter.add(self._fields(self.draft))
+            self.draft = self._draft()
+
+    def _fields(self, draft: Draft | None) -> dict[Target, list[Field]]:
+        return {
+            target: self._survey.fields(
+                evidence, self._cuts[target], draft.taken_from(target) if draft else Claims()
+            )
+            for target, evidence in self.evidence.items()
+        }
 
     def _still_read(self, wrapper: Wrapper) -> list[set[Piece]]:
         """For each column, what the old rules read from the new pages."""

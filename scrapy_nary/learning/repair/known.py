@@ -34,7 +34,7 @@ def rows_on_pages(
     lists: Sequence[bool],
     pages: Sequence[NewPage],
 ) -> list[KnownRow]:
-    """The rows that have at least half of their words on the pages: those with the most, if there are many."""
+    """The rows with a third of their values on the pages, by their words. Of many, those with most."""
     texts = (text for page in pages for _, _, text in (*page.readings, *page.attributes()))
     words = {word for text in texts for word in _WORD.findall(text)}
 

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from statistics import mode
 
 from scrapy_nary.learning.repair.pieces import Piece
@@ -47,6 +48,19 @@ class Run:
         depth = mode(depths or [0])
         return [line[depth] if 0 < depth < len(line) else None for line in self.lines]
 
+    def is_astray(self, value: Piece, seed: Piece) -> bool:
+        """Whether `value` is in an element that holds only another of these pieces, or outside all."""
+        element = value.place.element
+        holder = next((it for it in (element, *element.iterancestors()) if it in self.under), None)
+        if holder is None or len(self.under[holder]) == 1:
+            return holder is None or self.under[holder][0] is not seed
+        return len(self.under[holder]) == len(self.pieces) > 2 and holder is not self._top
+
+    @cached_property
+    def _top(self) -> Element | None:
+        """The smallest element that holds all the pieces."""
+        return next((it for it in reversed(self.lines[0]) if len(self.under[it]) == len(self.pieces)), None)
+
 
 def inside(seeds: Run, values: Run) -> Offers:
     """The values in the seed's own element."""
@@ -56,13 +70,13 @@ def inside(seeds: Run, values: Run) -> Offers:
 def after(seeds: Run, values: Run) -> Offers:
     """The values from the seed to the next."""
     edges = [*(bisect_left(values.orders, order) for order in seeds.orders), len(values.orders)]
-    return [values.pieces[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    return [values.pieces[start:end] for start, end in pairwise(edges)]
 
 
 def before(seeds: Run, values: Run) -> Offers:
     """The values back to the previous seed."""
     edges = [0, *(bisect_right(values.orders, order) for order in seeds.orders)]
-    return [values.pieces[start:end][::-1] for start, end in zip(edges, edges[1:], strict=False)]
+    return [values.pieces[start:end][::-1] for start, end in pairwise(edges)]
 
 
 def above(seeds: Run, values: Run) -> Offers:

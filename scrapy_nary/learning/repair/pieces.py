@@ -47,7 +47,7 @@ class Piece:
                 _size(place.prefix) * (n == place.start),
                 _size(nodes[n].text) - _size(place.suffix) * (n == place.end - 1),
             )
-            for n in range(place.start, place.end)
+            for n in range(place.start, max(place.end, min(place.start + 1, len(nodes))))
         ]
 
 
@@ -119,8 +119,18 @@ class Claims:
             for key, start, end in piece.extent:
                 self._spans.setdefault(key, []).append((start, end))
 
+    def shared_with(self, other: "Claims") -> int:
+        """In how many texts the two overlap."""
+        return sum(
+            any(a < d and c < b for a, b in self._spans[key] for c, d in other._spans[key])
+            for key in self._spans.keys() & other._spans.keys()
+        )
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
     def overlap(self, piece: Piece) -> bool:
-        return any(
+        return bool(self._spans) and any(
             start < other_end and other_start < end
             for key, start, end in piece.extent
             for other_start, other_end in self._spans.get(key, ())

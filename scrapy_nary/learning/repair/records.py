@@ -2,103 +2,89 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean, median
 
-from scrapy_nary.learning.repair.drafting import Draft
-from scrapy_nary.learning.repair.pieces import Piece
+from scrapy_nary.learning.repair.drafts import Draft, Record
 from scrapy_nary.learning.repair.targets import Target
 from scrapy_nary.wrapper.profile.texts import step
 from scrapy_nary.wrapper.properties import stem
 
-_WORST_TOTAL = -2.0
+_SLACK = 3.0  # How far a record's worth may be below nothing, and below the usual.
 _POOR = 0.4  # A list of records that are worth less than this share of the main list's is another thing.
 _CHANCE = 0.02
+_MAX_COMPARED = 200
 
 
-class Records:
-    """`known[n]` is the known row, if any, that has most of the values of record n."""
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A record with the keys of its values, and the number of the known row that has most of them."""
 
-    def __init__(self, draft: Draft) -> None:
-        self.draft = draft
-        self.keys = [
-            {
-                target: target.key(cell[0].value)
-                for target, it in draft.choices.items()
-                if (cell := it.cells[n])
-            }
-            for n in range(len(draft.pages))
-        ]
-        self.known = _known_rows(self.keys, list(draft.choices))
-        floor = min(_WORST_TOTAL, median(draft.totals or [0]) + 2 * _WORST_TOTAL)
-        required = [target for target in draft.choices if target.fill == 1 and not target.is_shared]
-        likely = (
-            [
-                number
-                for number, (total, keys) in enumerate(zip(draft.totals, self.keys, strict=True))
-                if keys
-                and total > floor
-                and 2 * sum(it in keys for it in required) >= len(required) + bool(required)
-            ]
-            if len(draft.pages) > len(set(draft.pages))
-            else [n for n, total in enumerate(draft.totals) if self.keys[n] and total > floor]
-        )
-        self.wanted = self._without_other_lists(likely)
+    record: Record
+    keys: dict[Target, str]
+    known: int | None
 
-    def _without_other_lists(self, numbers: list[int]) -> list[int]:
-        if len(numbers) <= len(set(self.draft.pages)):
-            return numbers
-        lists = defaultdict(list)
-        for number in numbers:
-            lists[_container(self._first_piece(number))].append(number)
-        main = max(lists.values(), key=lambda it: sum(self.draft.totals[n] for n in it))
-        return sorted(n for it in lists.values() if it is main or self._is_like(it, main) for n in it)
-
-    def _first_piece(self, number: int) -> Piece:
-        choices = sorted(self.draft.choices.values(), key=lambda it: (it.target.is_shared, -it.target.fill))
-        return next(choice.cells[number][0] for choice in choices if choice.cells[number])
-
-    def _is_like(self, numbers: list[int], main: list[int]) -> bool:
-        exact, main_exact = (fmean(self._is_exact(n) for n in it) for it in (numbers, main))
-        if exact > main_exact / 2 > 0:
-            return True
-        if not exact and (1 - main_exact) ** len(numbers) < _CHANCE and len(numbers) > 2:
-            return False
-        if self._has_old_table(main[0]) and not self._has_old_table(numbers[0]):
-            return False
-        worth, main_worth = (fmean(self.draft.totals[n] for n in it) for it in (numbers, main))
-        return worth > _POOR * main_worth - 1
-
-    def _has_old_table(self, number: int) -> bool:
-        """Whether the record is in a table with the header row that all had in training."""
-        return any(
-            clue in target.column.usual("table", 0.95)
-            for target, choice in self.draft.choices.items()
-            for piece in choice.cells[number]
-            for clue in piece.clues["table"]
-        )
-
-    def _is_exact(self, number: int) -> bool:
-        row = self.known[number]
-        return row is not None and all(target.known[row] == key for target, key in self.keys[number].items())
+    @property
+    def is_exact(self) -> bool:
+        return self.known is not None and all(it.known[self.known] == key for it, key in self.keys.items())
 
 
-def _container(piece: Piece) -> Hashable:
-    """The same for the records of one list, and of the lists that are made like it."""
-    line = list(islice(piece.place.element.iterancestors(), 30))
-    ids = tuple(stem(node.get("id", "")) for node in line[2:] if node.get("id"))
-    return tuple(map(step, line[2:])), ids, *piece.clues["table"]
+def wanted_records(draft: Draft, *, is_detail: bool) -> list[Match]:
+    floor = min(0.0, median(record.worth for record in draft.records)) - _SLACK
+    own = sum(target.fill == 1 and not target.is_shared for target in draft.choices)
+    records = [it for it in draft.records if it.cells and it.worth > floor and 2 * it.lacking <= max(own, 1)]
+    matches = _matched(records, list(draft.choices))
+    if is_detail or not matches:
+        return matches
+    lists = defaultdict(list)
+    containers = [_container(match.record) for match in matches]
+    for container, match in zip(containers, matches, strict=True):
+        lists[container].append(match)
+    main = max(lists.values(), key=lambda some: sum(match.record.worth for match in some))
+    kept = {container for container, some in lists.items() if some is main or _is_like(some, main)}
+    return [match for container, match in zip(containers, matches, strict=True) if container in kept]
 
 
-def _known_rows(records: Sequence[dict[Target, str]], targets: Sequence[Target]) -> list[int | None]:
+def _matched(records: Sequence[Record], targets: Sequence[Target]) -> list[Match]:
     rows: dict[tuple[Target, str], list[int]] = defaultdict(list)
     for target in targets:
         for number, key in enumerate(target.known):
             rows[target, key].append(number)
-    found: list[int | None] = []
-    for keys in records:
-        rarest = sorted(filter(None, (rows.get(pair) for pair in keys.items())), key=len)[:2]
-        likely = dict.fromkeys(number for numbers in rarest for number in numbers[:200])
+    matches = []
+    for record in records:
+        keys = {target: target.key(cell[0].value) for target, cell in record.cells.items()}
+        rarest = sorted(filter(None, map(rows.get, keys.items())), key=len)[:2]
+        likely = dict.fromkeys(number for numbers in rarest for number in numbers[:_MAX_COMPARED])
         agreed = Counter({n: sum(target.known[n] == key for target, key in keys.items()) for n in likely})
-        found.append(next((n for n, count in agreed.most_common(1) if 2 * count >= len(keys)), None))
-    return found
+        known = next((number for number, count in agreed.most_common(1) if 2 * count >= len(keys)), None)
+        matches.append(Match(record, keys, known))
+    return matches
+
+
+def _container(record: Record) -> Hashable:
+    """The same for the records of one list, and of the lists that are made like it."""
+    piece = record.cells[min(record.cells, key=lambda it: (it.is_shared, -it.fill, it.number))][0]
+    line = list(islice(piece.place.element.iterancestors(), 2, 30))
+    return *map(step, line), *(stem(node.get("id", "")) for node in line), *piece.clues["table"]
+
+
+def _is_like(some: Sequence[Match], main: Sequence[Match]) -> bool:
+    exact, main_exact = (fmean(match.is_exact for match in it) for it in (some, main))
+    used = {match.known for match in main}
+    if fmean(match.is_exact and match.known not in used for match in some) > main_exact / 2 > 0:
+        return True
+    is_unknown = len(some) > 2 and not exact and (1 - main_exact) ** len(some) < _CHANCE
+    if is_unknown or (_has_old_table(main[0].record) and not _has_old_table(some[0].record)):
+        return False
+    worth, main_worth = (fmean(match.record.worth for match in it) for it in (some, main))
+    return worth > _POOR * main_worth - 1
+
+
+def _has_old_table(record: Record) -> bool:
+    """Whether the record is in a table with the header row that all had in training."""
+    return any(
+        clue in target.column.usual("table", 0.95)
+        for target, cell in record.cells.items()
+        for clue in cell[0].clues["table"]
+    )

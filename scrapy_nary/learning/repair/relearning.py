@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.examples import Example, Label
-from scrapy_nary.learning.repair.drafting import Choice
+from scrapy_nary.learning.repair.drafts import Record
 from scrapy_nary.learning.repair.finding import Finding
-from scrapy_nary.learning.repair.pieces import Claims, NewPage, Piece
-from scrapy_nary.learning.repair.records import Records
+from scrapy_nary.learning.repair.pieces import NewPage, Piece
+from scrapy_nary.learning.repair.targets import Target
 from scrapy_nary.learning.training import Labels, Progress, learn
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import squeeze
@@ -19,7 +19,7 @@ from scrapy_nary.wrapper.kinds import fits
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile.building import take_profile
 
-_ODD = -2.0
+_ODD = -1.5
 
 Key = tuple[str, ...] | None
 Row = dict[str, Key]
@@ -42,44 +42,31 @@ class Attempt:
 
 
 class Relearner:
-    def __init__(self, finding: Finding, records: Records) -> None:
-        self.finding, self.draft = finding, records.draft
+    def __init__(self, finding: Finding, records: Sequence[Record]) -> None:
+        self.finding = finding
         self.labels: dict[NewPage, list[Label]] = {page: [] for page in finding.pages}
-        for number in records.wanted:
-            page = self.draft.pages[number]
-            self.labels[page].append(
-                self._label(number, f"{page.document.name}, row {len(self.labels[page]) + 1}")
-            )
+        for record in records:
+            labels = self.labels[record.page]
+            labels.append(self._label(record, f"{record.page.document.name}, row {len(labels) + 1}"))
 
-    def _label(self, number: int, place: str) -> Label:
+    def _label(self, record: Record, place: str) -> Label:
         """A column is left out, for the learner to find, where it is in doubt, or missing as it never was."""
         values: dict[str, Cell] = dict.fromkeys(self.finding.columns)
         pins = {}
-        for target, choice in self.draft.choices.items():
-            if (cell := choice.cells[number]) and self._is_doubtful(choice, number):
-                del values[target.name]
-            elif cell:
-                values[target.name] = _cell(choice, cell)
+        for target in self.finding.targets:
+            if (cell := record.cells.get(target)) and not self._is_odd(target, cell[0]):
+                values[target.name] = _cell(target, cell)
                 pins[target.name] = _pin(cell[0])
-            elif target.fill == 1:
+            elif cell or target.fill == 1:
                 del values[target.name]
         return Label(values, place, {} if self.finding.profile.is_detail else pins)
 
-    def _is_doubtful(self, choice: Choice, number: int) -> bool:
-        """Whether a value is of a new kind and unlike the others, or is a better value of another column."""
-        target, piece = choice.target, choice.cells[number][0]
-        value, evidence = target.items(piece.value)[0], self.finding.evidence
-        if target.key(value) in target.known_keys:
+    def _is_odd(self, target: Target, piece: Piece) -> bool:
+        """Whether a value in a list is of a new kind, and unlike the old ones in other ways too."""
+        value = target.items(piece.value)[0]
+        if self.finding.profile.is_detail or target.key(value) in target.known_keys:
             return False
-        rivals = (
-            evidence[other].gain(theirs)
-            for other, it in self.draft.choices.items()
-            if other is not target and (target, other) not in self.finding.drafter.twins
-            for theirs in it.cells[number]
-            if Claims([theirs]).overlap(piece)
-        )
-        is_odd = not fits(value, target.column.kinds) and evidence[target].content(value) < _ODD
-        return (is_odd and len(choice.pieces) > 3) or any(it > evidence[target].gain(piece) for it in rivals)
+        return not fits(value, target.kinds) and self.finding.evidence[target].content(value) < _ODD
 
     def attempts(self, old: Wrapper, progress: Progress | None) -> Iterator[Attempt]:
         """The old rules; then new ones, from all the labels, and from the whole rows among them."""
@@ -128,9 +115,9 @@ class Relearner:
         )
 
 
-def _cell(choice: Choice, pieces: Sequence[Piece]) -> Cell:
-    if choice.target.gathers or choice.target.separator:
-        return tuple(item for piece in pieces for item in choice.target.items(piece.value))
+def _cell(target: Target, pieces: Sequence[Piece]) -> Cell:
+    if target.is_list:
+        return tuple(item for piece in pieces for item in target.items(piece.value))
     return pieces[0].value
 
 

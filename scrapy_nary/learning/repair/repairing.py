@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scrapy_nary.errors import NaryError, WrapperError
 from scrapy_nary.learning.repair.finding import Finding
-from scrapy_nary.learning.repair.records import Records
+from scrapy_nary.learning.repair.records import wanted_records
 from scrapy_nary.learning.repair.relearning import Attempt, Relearner
 from scrapy_nary.learning.repair.verdict import Judgement, Verdict
 from scrapy_nary.learning.training import Progress
@@ -41,20 +41,20 @@ def repair(
     known: Iterable[Mapping[str, Cell]] = (),
     progress: Progress | None = None,
 ) -> Repair:
-    """Learn a wrapper with the same columns from unlabelled pages of the changed site, or raise RepairError."""
+    """Learn the same columns from unlabelled pages of the changed site, or raise RepairError."""
     if wrapper.profile is None:
         raise WrapperError("the wrapper has no profile of its training pages; label new pages, and train")
     documents = [parse(page, f"page {number}") for number, page in enumerate(pages, 1)]
     finding = Finding(wrapper, wrapper.profile, documents, known)
     if finding.draft is None:
         raise RepairError({target.name: "the pages have nothing like a record" for target in finding.targets})
-    records = Records(finding.draft)
-    judgements = _all_sure(list(Verdict(finding, records).judgements()))
-    best = _best(Relearner(finding, records).attempts(wrapper, progress), wrapper)
+    matches = wanted_records(finding.draft, is_detail=wrapper.profile.is_detail)
+    judgements = _all_sure(list(Verdict(finding, finding.draft, matches).judgements()))
+    best = _best(Relearner(finding, [match.record for match in matches]).attempts(wrapper, progress), wrapper)
     if best is None or best.agreement < _ENOUGH:
         raise RepairError(_unlearnt(best, judgements))
-    matches = sum(records.known[number] is not None for number in records.wanted)
-    return Repair(best.wrapper, {it.column: it.reason for it in judgements}, matches)
+    reasons = {it.column: it.reason for it in judgements}
+    return Repair(best.wrapper, reasons, sum(match.known is not None for match in matches))
 
 
 def _all_sure(judgements: Sequence[Judgement]) -> Sequence[Judgement]:

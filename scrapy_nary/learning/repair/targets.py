@@ -10,6 +10,7 @@ from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile.model import Profile
 from scrapy_nary.wrapper.profile.sightings import Likeness, cuts_of
 
+_SEPARATORS = (" | ", " · ", "; ", ", ")
 _AROUND_NUMBER = re.compile(r"^\D+|\D+$")
 
 
@@ -24,7 +25,8 @@ class Target(Likeness):
         self.is_link = self.name in wrapper.link_columns
         self.fill = column.filled / sum(profile.rows)
         self.is_shared = column.places < 0.9 * column.filled
-        self.separator, self.gathers = list_form(wrapper, number)
+        self.is_list = is_list(wrapper, number)
+        self.separators = self._separators(wrapper) if self.is_list else []
         self.known_items = [item for row in known for item in row[number]]
         self._typed: dict[Hashable, str] = {}
         self.kept = [self.key(value.partition("\n")[0]) for value in column.values]
@@ -33,12 +35,18 @@ class Target(Likeness):
         if not self.is_link and 2 * sum(map(self.resembles, self.known_items)) < len(self.known_items):
             self._typed = {meaning: key for key in self.known_keys for meaning in meanings(key)}
 
+    def _separators(self, wrapper: Wrapper) -> list[str]:
+        """The old one, and the usual ones that no item has in it."""
+        old = [route.separator for it in wrapper.cascades for route in it.stages[self.number].routes]
+        usual = [it for it in _SEPARATORS if not any(it in value for value in self.values)]
+        return list(filter(None, old + usual))
+
     def __repr__(self) -> str:
         return self.name
 
     def key(self, value: str) -> str:
         """How the known rows would have this value. A flow may have turned it into a number or a date."""
-        value = (value.partition(self.separator)[0].strip() or value) if self.separator else value
+        value = self.items(value)[0] if self.separators else value
         if self._typed and len(value) < 40:
             senses = meanings(value) or meanings(_AROUND_NUMBER.sub("", value))
             if keys := [self._typed[sense] for sense in senses if sense in self._typed]:
@@ -47,14 +55,14 @@ class Target(Likeness):
 
     def items(self, value: str) -> list[str]:
         """The values in a text: several, if the column is a list that is written as one text."""
-        parts = value.split(self.separator) if self.separator else []
+        parts = next((value.split(it) for it in self.separators if it in value), [])
         return [part.strip() for part in parts if part.strip()] or [value]
 
 
-def list_form(wrapper: Wrapper, number: int) -> tuple[str, bool]:
-    """For a list column, the separator of its items in one text, or whether each has an element."""
-    routes = (route for cascade in wrapper.cascades for route in cascade.stages[number].routes)
-    return next(((route.separator, not route.nth) for route in routes), ("", False))
+def is_list(wrapper: Wrapper, number: int) -> bool:
+    return any(
+        it.separator or not it.nth for cascade in wrapper.cascades for it in cascade.stages[number].routes
+    )
 
 
 def are_twins(one: Target, other: Target) -> bool:

@@ -19,11 +19,11 @@ class Expected(Likeness):
         self.is_required = profile.always_fills(column)
         self.is_shared = column.places < 0.9 * column.filled
         self.example = column.items[0]
-        self._sorts = frozenset(map(_sort, column.kinds))
+        self._sorts = frozenset(map(_sort, self.kinds))
 
     def fits(self, value: str) -> bool:
         """A stand-in for no value, such as a dash, fits any column."""
-        return fits(value, self.column.kinds) or not any(map(str.isalnum, value))
+        return fits(value, self.kinds) or not any(map(str.isalnum, value))
 
     def is_other_sort(self, value: str) -> bool:
         """Words where there were numbers, or the like."""

@@ -90,7 +90,7 @@ class Inspection:
     def _records_left(self, columns: list[Expected]) -> int:
         """How many records the page has beyond the rows, or 0 if that is within chance."""
         if not self.rows:
-            is_vague = all(WORDS in column.column.kinds for column in columns)
+            is_vague = all(WORDS in column.kinds for column in columns)
             count, least = self._unexplained, 3 if is_vague else 2
         elif self.is_redesigned:
             count, least = self._surplus, max(2, round(2 * _TOLERATED * self.rows))
@@ -141,15 +141,27 @@ class Inspection:
     def _emptied(self, column: Expected) -> Drift | None:
         filled = sum(record.hits[column.number] is not None for record in self.page.records)
         usual = self.rows * column.column.filled / sum(self.expected.profile.rows)
-        if column.is_required:
-            is_short = filled < (1 - _TOLERATED) * usual and self.is_redesigned
-        else:
-            is_short = usual >= 4 and filled < usual / 8 and self.is_redesigned
-        if not is_short or not (self.sightings(column) or 2 * filled < usual):
+        is_short = (
+            filled < (1 - _TOLERATED) * usual if column.is_required else usual >= 4 and filled < usual / 8
+        )
+        if not is_short or not self._explains_gap(column, usual - filled, usual):
             return None
         share = f"{self.rows - filled:,} of {self.rows:,} rows"
         detail = f"the markup is new, and column {column.name!r} is empty in {share}"
         return Drift(COLUMN_EMPTY, column.name, self.document.name, detail)
+
+    def _explains_gap(self, column: Expected, gap: float, usual: float) -> bool:
+        """Whether the page has new markup, or about as many likely values as are missing have."""
+        if self.is_redesigned:
+            return 2 * gap > usual or bool(self.sightings(column))
+        if WORDS in column.kinds:
+            return sum(self._is_old_value(place, column) for place in self.sightings(column)) > max(
+                2, gap / 2, column.column.lookalikes
+            )
+        return 2 * gap > usual and self._unexplained(column) > max(2, gap / 2)
+
+    def _is_old_value(self, place: Place, column: Expected) -> bool:
+        return not place.attribute and self.page.texts.nodes[place.start].text in column.values
 
     def _changed(self, column: Expected) -> Drift | None:
         values = list(self.page.places[column.number].values())

@@ -10,8 +10,11 @@ from scrapy_nary.wrapper.drift.inspection import Inspection
 from scrapy_nary.wrapper.model import Wrapper
 
 _SAMPLE_ROWS = 3
-_ROUTINE_STEP = 256
-_DOUBT_STEP = 32
+# The numbers of the pages that get a closer look: any page, a page with something odd, and a page on
+# which a whole column is wrong.
+_FIRST_ROUTINE, _ROUTINE_STEP = (0, 3), 256
+_FIRST_DOUBTS, _DOUBT_STEP = (1, 2, 5, 16), 64
+_EARLY, _GRAVE_STEP = 16, 16
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -62,12 +65,19 @@ def _sample(column: Expected, picked: Rows, rows: Rows) -> Sample:
 
 
 def _is_due(expected: Expectations, rows: int, samples: Sequence[Sample], number: int) -> bool:
-    """A closer look costs several parses, so those at pages with rows grow rare as a run goes on."""
-    if not rows or number % _ROUTINE_STEP == 0 or number & (number - 1) == 0:
+    """A closer look costs several parses. The less a page gives cause for one, the rarer it is."""
+    if not rows or number in _FIRST_ROUTINE or number % _ROUTINE_STEP == 0:
         return True
-    if number > _DOUBT_STEP and number % _DOUBT_STEP:
+    if number > _EARLY and number % _GRAVE_STEP:
+        return False
+    size = min(rows, _SAMPLE_ROWS)
+    pairs = list(zip(expected.columns, samples, strict=True))
+    if size == _SAMPLE_ROWS and any(
+        it.alien == size or (column.is_required and not it.size) for column, it in pairs
+    ):
+        return True
+    if number not in _FIRST_DOUBTS and number % _DOUBT_STEP:
         return False
     return rows < expected.few_rows or any(
-        sample.new or (column.is_required and sample.size < min(rows, _SAMPLE_ROWS))
-        for column, sample in zip(expected.columns, samples, strict=True)
+        it.new or (column.is_required and it.size < size) for column, it in pairs
     )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import Hit, run
-from scrapy_nary.wrapper.kinds import fits
+from scrapy_nary.wrapper.kinds import LINK, WORDS, fits
 from scrapy_nary.wrapper.profile.model import MAX_VALUE_LENGTH, ColumnProfile, digest
 from scrapy_nary.wrapper.profile.texts import PageTexts, Place
 from scrapy_nary.wrapper.readings import reader
@@ -52,12 +52,16 @@ class ReadPage:
 
 
 class Likeness:
-    """Tells whether a text could be a value of one column."""
+    """Tells whether a text could be a value of one column. `template` has the texts that could not."""
 
     def __init__(self, column: ColumnProfile, cuts: Sequence[str], template: Collection[str]) -> None:
         self.column = column
         self.values = frozenset(column.items)
-        self.template = frozenset(template) - set(map(digest, self.values))
+        digests = set(map(digest, self.values))
+        is_in_menus = len(digests.intersection(template)) > max(1, len(digests) // 3)
+        self.template = frozenset(() if is_in_menus else template) - digests
+        is_wordy = any(value[0].isalpha() and sum(map(str.isalpha, value)) > 6 for value in self.values)
+        self.kinds = frozenset([*column.kinds, *[WORDS] * (is_wordy and LINK not in column.kinds)])
         self.attribute = next(iter(column.usual("attribute")), "")
         self.labels = frozenset(column.usual("marked", 0.8))
         self._cuts = [re.compile(cut, re.DOTALL) for cut in cuts]
@@ -70,7 +74,7 @@ class Likeness:
 
     def resembles(self, value: str) -> bool:
         is_sized = self._shortest <= len(value) <= self._longest
-        return bool(value) and is_sized and value.startswith(self._start) and fits(value, self.column.kinds)
+        return bool(value) and is_sized and value.startswith(self._start) and fits(value, self.kinds)
 
     def sightings(self, page: ReadPage) -> list[Place]:
         """The places that hold something like a value, and that the wrapper does not read."""

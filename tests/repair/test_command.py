@@ -1,0 +1,64 @@
+import json
+import re
+import shlex
+import shutil
+
+import pytest
+
+from benchmarks.redesigns import redesigned
+from scrapy_nary import Wrapper
+from tests.repair.shop import HEADERS, products, table, trained
+from tests.support import ROOT, scrapy
+
+
+def test_the_session_in_the_docs(tmp_path):
+    examples = shutil.copytree(ROOT / "sample_project/examples/stock", tmp_path / "examples/stock")
+    (tmp_path / "changed").mkdir()
+    for page in examples.glob("*.html"):
+        (tmp_path / "changed" / page.name).write_text(redesigned(page.read_bytes(), "cards"), "utf-8")
+    session = re.search(r"```console\n(.*?)```", (ROOT / "docs/drift.md").read_text("utf-8"), re.DOTALL)[1]
+    runs = []
+    for command, *shown in map(str.splitlines, session.split("$ scrapy ")[1:]):
+        runs.append(done := scrapy(*shlex.split(command), cwd=tmp_path))
+        assert all(line in done.stdout + done.stderr for line in shown), done
+    assert [done.returncode for done in runs] == [0, 0, 1, 0, 0]
+    assert (tmp_path / "rows.csv").read_bytes() == (tmp_path / "earlier.csv").read_bytes()
+    old, new = (Wrapper.load(tmp_path / name).describe() for name in ("stock.json", "stock-new.json"))
+    assert f"Old rules:\n{old}\n\nNew rules:\n{new}\n" in runs[3].stdout
+    assert "Alder desk lamp" in runs[3].stdout and "in known rows" in runs[3].stdout
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A wrapper, and pages that have lost a column."""
+    trained(table).save(tmp_path / "old.json")
+    (tmp_path / "pages").mkdir()
+    for number in 3, 4:
+        page = table(products(number), order=[name for name in HEADERS if name != "maker"])
+        (tmp_path / f"pages/{number}.html").write_text(page, "utf-8")
+    return tmp_path
+
+
+def test_a_refusal_names_the_column_and_writes_nothing(folder):
+    (folder / "new.json").write_text("mine")
+    done = scrapy("nary", "repair", "old.json", "pages", "-o", "new.json", cwd=folder)
+    assert done.returncode == 1
+    assert re.findall(r"column '(\w+)'", done.stderr) == ["maker"]
+    assert (folder / "new.json").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o link.json", "link.json: is the old wrapper, which is never replaced"),
+        ("--known other.json -o other.json", "other.json: is also an input"),
+        ("--known other.json -o new.json", "other.json: has none of the wrapper's columns"),
+    ],
+)
+def test_bad_input(folder, arguments, message):
+    (folder / "link.json").symlink_to("old.json")
+    (folder / "other.json").write_text(json.dumps([{"city": "Oslo"}]))
+    before = {path: path.read_bytes() for path in folder.glob("*.json")}
+    done = scrapy("nary", "repair", "old.json", "pages", *arguments.split(), cwd=folder)
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    assert {path: path.read_bytes() for path in folder.glob("*.json")} == before

@@ -1,0 +1,112 @@
+import pytest
+
+import scrapy_nary
+from benchmarks.redesigns import redesigned
+from scrapy_nary.learning.repair import RepairError, repair
+from tests.repair.shop import COLUMNS, HEADERS, cards, detail, drifts, frame, products, table, trained
+
+NEW = [products(page) for page in (3, 4, 5)]
+UNSEEN = products(6, 11)
+
+
+def check(old, design, known=(), rows=NEW, unseen=UNSEEN):
+    new = repair(old, map(design, rows), known=known).wrapper
+    assert new.columns == old.columns
+    assert new.extract(design(unseen)) == unseen
+    assert drifts(new, [design(unseen)]) == []
+
+
+def doubts(old, pages, known=()):
+    with pytest.raises(RepairError) as refusal:
+        repair(old, pages, known=known)
+    return refusal.value.doubts
+
+
+def flat(rows):
+    """No element around a record, and the prices inside one text."""
+    return frame(
+        "".join(
+            f'<h4><a href="{row["link"]}">{row["name"]}</a></h4><i>{row["maker"]}</i><br>'
+            f"<span>Only {row['price']} today{f', down from {was}' if (was := row['was']) else ''}</span><hr>"
+            for row in rows
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (cards, lambda rows: redesigned(cards(rows), "all")),
+        (table, lambda rows: redesigned(table(rows), "cards")),
+        (table, lambda rows: redesigned(table(rows, order=list(HEADERS)[::-1]), "divs")),
+        (table, cards),
+    ],
+    ids=["renamed and wrapped", "table to labelled cards", "reordered in divs", "table to bare cards"],
+)
+def test_columns_are_found_again_on_pages_with_other_records(before, after):
+    check(trained(before), after)
+
+
+def stale(pages):
+    """An earlier crawl: absolute links, more columns, some rows absent and some prices since changed."""
+    rows = [{**row, "link": f"https://shop.test{row['link']}", "shop": "A"} for page in pages for row in page]
+    return [{**row, "price": "$1.00"} if n % 3 == 0 else row for n, row in enumerate(rows) if n % 4]
+
+
+def test_known_rows_find_values_that_became_parts_of_a_text():
+    check(trained(cards), flat, stale([*NEW, products(20, 50)]))
+
+
+def full(rows):
+    return [{**row, "was": row["was"] or row["price"].replace(".", "0.")} for row in rows]
+
+
+def test_like_columns_that_lost_their_headers_are_refused_unless_known_rows_part_them():
+    old = scrapy_nary.train([(table(rows), rows) for rows in (full(products(1)), full(products(2)))])
+    rows = list(map(full, NEW))
+
+    def design(rows):
+        return table(rows, order=("name", "maker", "was", "price"), headers=None)
+
+    assert set(doubts(old, map(design, rows))) == {"price", "was"}
+    check(old, design, stale(rows), rows, full(UNSEEN))
+    typed = [{**row, "price": row["price"][1:].rstrip("0"), "was": row["was"][1:]} for row in stale(rows)]
+    check(old, design, typed, rows, full(UNSEEN))
+
+
+@pytest.mark.parametrize("known", [(), stale(NEW)], ids=["alone", "known"])
+@pytest.mark.parametrize("column", ["maker", "price", "was"])
+def test_a_column_that_is_gone_is_refused_by_name(column, known):
+    pages = [redesigned(table(rows, order=[it for it in HEADERS if it != column]), "cards") for rows in NEW]
+    assert list(doubts(trained(table), pages, known)) == [column]
+
+
+@pytest.mark.parametrize("pages", [[frame("<p>Back soon</p>")], [""], [detail(n)[0] for n in (3, 4, 5)]])
+def test_pages_of_another_sort_are_refused(pages):
+    assert set(doubts(trained(table), pages)) <= set(COLUMNS)
+
+
+def test_a_page_with_no_results_among_the_others_does_no_harm():
+    check(trained(table), cards, rows=[NEW[0], [], NEW[1]])
+
+
+def test_rules_that_still_work_are_kept():
+    assert repair(trained(table), map(table, NEW)).wrapper.cascades == trained(table).cascades
+
+
+def test_detail_pages_with_new_markup_and_reworded_labels():
+    def design(page):
+        return redesigned(detail(page, terms=("Brand", "Our price", "Weight"))[0], "all")
+
+    new = repair(trained(detail), map(design, (3, 4, 5))).wrapper
+    assert [new.extract(design(page)) for page in (6, 7)] == [detail(page)[1] for page in (6, 7)]
+
+
+def test_a_like_value_under_another_old_label_does_not_stand_in_for_a_lost_one():
+    def page(number, *, has_price):
+        html, rows = detail(number)
+        html = html.replace("</dl>", f"<dt>Delivery</dt><dd>${number}9.50</dd></dl>")
+        return html if has_price else html.replace(f"<dt>Price</dt><dd>{rows[0]['price']}</dd>", ""), rows
+
+    old = scrapy_nary.train([page(number, has_price=True) for number in (1, 2)])
+    assert list(doubts(old, [redesigned(page(n, has_price=False)[0], "all") for n in (3, 4, 5)])) == ["price"]
