@@ -13,7 +13,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from scrapy_nary.commands._terminal import progress
-from scrapy_nary.crawling.settings import add_exporters
+from scrapy_nary.crawling.settings import add_exporters, positive_number
 from scrapy_nary.crawling.spider import FlowSpider
 from scrapy_nary.errors import FlowError, OutputError
 from scrapy_nary.tables.writing import format_of
@@ -72,6 +72,7 @@ def _apply(options: argparse.Namespace, settings: Settings) -> None:
             if output.rpartition(":")[2] not in formats and Path(output).suffix[1:] not in formats:
                 outputs[index] = f"{output}:{'jsonl' if output == '-' else format_of(output)}"
     _ScrapyOptions(settings).run([], options)
+    positive_number({"--limit": options.limit}, "--limit", int)
     for name in ("limit", "lost", "retry"):
         if (value := getattr(options, name)) is not None:
             settings.set(f"NARY_{name.upper()}", value, "cmdline")

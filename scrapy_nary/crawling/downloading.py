@@ -111,6 +111,7 @@ class Requests:
 
     def adopt_robots(self, request: Request) -> None:
         """Scrapy asks for robots.txt by itself. That too goes through the proxy, and only to named hosts."""
+        request.meta.setdefault("download_maxsize", self._page_bytes)
         request.meta.setdefault("max_retry_times", min(self._settings.getint("RETRY_TIMES"), 2))
         if self._flow.proxy:
             request.meta.setdefault("proxy", self._flow.proxy)

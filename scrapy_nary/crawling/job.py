@@ -59,8 +59,8 @@ class Job:
         return not counts["lost"] or self.flow.tolerance.allows(counts["lost"], tried)
 
     def _check_options(self, settings: BaseSettings) -> None:
-        if self.limit and (settings["JOBDIR"] or settings["NARY_REDIS_URL"]):
-            raise FlowError("--limit makes a trial run, which cannot have JOBDIR or NARY_REDIS_URL")
+        if self.limit and settings["NARY_REDIS_URL"]:
+            raise FlowError("--limit makes a trial run, which cannot be shared through NARY_REDIS_URL")
         if self.flow.proxy and not settings.getbool("HTTPPROXY_ENABLED"):
             raise FlowError(f"{self.flow.path}: the flow names a proxy, but HTTPPROXY_ENABLED is off")
         if self.lost_file:

@@ -117,7 +117,7 @@ class Pacing:
             return
         request.meta[_NOT_BEFORE] = time.monotonic() + max(asked or 0, _pause(request))
         if asked or (asked is None and response.status == 429):
-            self._close(host, asked or _pause(request))
+            self._close(host, asked or _pause(request, response.status))
 
     def _give_up(self, request: Request, host: str, cause: str, seconds: float) -> None:
         """One such reply may be about one page. Several in a row are about the host."""
@@ -138,10 +138,10 @@ class Pacing:
             slot.queue.popleft()[1].errback(_Recalled())
 
 
-def _pause(request: Request) -> float:
-    return min(
-        _FIRST_PAUSE_SECONDS * 2 ** min(request.meta.get("retry_times", 0), 20), _LONGEST_PAUSE_SECONDS
-    )
+def _pause(request: Request, status: int | None = None) -> float:
+    """A rate limit usually takes longer to lift than a fault."""
+    growth = (3 if status == 429 else 2) ** min(request.meta.get("retry_times", 0), 20)
+    return min(_FIRST_PAUSE_SECONDS * growth, _LONGEST_PAUSE_SECONDS)
 
 
 def _retry_after(response: Response) -> float | None:

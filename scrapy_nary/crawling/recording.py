@@ -94,7 +94,7 @@ class Recorder:
             self._turn.release()
 
     async def _record(self, task: Task, source: Source, rows: list[dict[str, Any]], outcome: Outcome) -> None:
-        items = await self._through_pipelines(task, source, rows, outcome) if rows else []
+        items, is_cut = await self._through_pipelines(task, source, rows, outcome) if rows else ([], False)
         if self._is_writing:  # The last write failed, and a resume can undo only the last.
             return
         # Nothing is awaited from here on, so no other task's rows come between these and their record.
@@ -104,6 +104,10 @@ class Recorder:
             outcome.counts["rows"] = len(items)
             outcome.counts.update(f"nulls/{column}" for column in _null_columns(items))
         self._count(outcome.counts)
+        if is_cut and self._job.store.is_lasting:  # A resume takes these rows out, and runs the task again.
+            return
+        if is_cut:
+            outcome.spoilt += (*task.once, *outcome.began)
         keys = self._job.store.finish(task, outcome)
         self._is_writing = False
         if keys and self._job.state and self._feeds.is_prompt:
@@ -111,7 +115,8 @@ class Recorder:
 
     async def _through_pipelines(
         self, task: Task, source: Source, rows: list[dict[str, Any]], outcome: Outcome
-    ) -> list[Any]:
+    ) -> tuple[list[Any], bool]:
+        """The items that came out, and whether the limit left rows over."""
         self._open[id(source)] = task, outcome
         try:
             with self._feeds.holding(source) as items:
@@ -120,9 +125,7 @@ class Recorder:
                     await emit(self._crawler, batch, source)
         finally:
             del self._open[id(source)]
-        if rows:
-            outcome.spoilt += (*task.once, *outcome.began)
-        return items
+        return items, bool(rows)
 
     def _room(self, passed: int, left: int) -> int:
         """Pipelines may drop rows, so the limit is filled in rounds."""

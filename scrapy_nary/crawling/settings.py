@@ -130,8 +130,8 @@ def add_exporters(settings: BaseSettings) -> None:
     settings.set(name, {**settings.getdict(name), **EXPORTERS}, settings.getpriority(name) or 0)
 
 
-def positive_number(settings: BaseSettings, name: str, kind: Callable[[str], Number]) -> Number | None:
-    if (given := settings[name]) is None:
+def positive_number(options: Mapping[Any, Any], name: str, kind: Callable[[str], Number]) -> Number | None:
+    if (given := options[name]) is None:
         return None
     try:
         if (number := kind(given)) > 0:

@@ -73,8 +73,8 @@ class FlowSpider(Spider):
         assert feeds
         self._feeds = feeds
         self._run = Run(self.crawler, self.job, feeds)
-        if self.job.store.note:
-            self.logger.info("%s", self.job.store.note)
+        if note := self.job.store.note:
+            self.logger.log(note.level, "%s", note.message)
 
     async def start(self) -> AsyncIterator[Any]:
         await self._run.crawl()

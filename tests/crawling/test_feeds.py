@@ -62,7 +62,7 @@ def test_a_crawl_that_finds_nothing_writes_a_header(tmp_path):
         (["-O", "old.csv", "-O", "old.csv/rows.csv"], "old.csv/rows.csv: cannot be written"),
         (["-O", "rows.txt"], "rows.txt: unknown format"),
         (["-O", "old.csv", "-a", "sight=1"], "did you mean 'site'?"),
-        (["-O", "old.csv", "--limit", "none"], "must be a number above 0"),
+        (["-O", "old.csv", "--limit", "none"], "--limit must be a number above 0"),
         (["-O", "old.csv", "--retry", "old.json"], "old.json:1: this is not a line that --lost wrote"),
         (["-O", "old.csv", "-sNARY_REDIS=redis://"], "did you mean 'NARY_REDIS_URL'?"),
         (["-O", "old.csv", "-sDOWNLOAD_DELAY=1s"], "DOWNLOAD_DELAY must be a number"),

@@ -96,6 +96,15 @@ def test_rows_that_were_written_but_not_recorded_are_not_repeated(tmp_path):
     assert in_order(read_rows(tmp_path / "rows.csv")) == in_order(shop.rows())
 
 
+def test_a_job_goes_on_from_a_trial_that_stopped_within_a_page(tmp_path):
+    flow = shop_flow(each='<once key="${link}"><item><text name="name">${title}</text></item></once>')
+    options = "-sJOBDIR=job", "-sNARY_STATE=seen.db", "-O", "rows.csv"
+    with Shop() as shop:
+        for limit, rows in ((["--limit", 6], 6), ([], 12)):
+            assert crawl(tmp_path, shop, *options, *limit, flow=flow).returncode == 0
+            assert read_rows(tmp_path / "rows.csv") == [{"name": f"Lamp {number}"} for number in range(rows)]
+
+
 def test_a_resume_still_reports_what_an_earlier_run_lost(tmp_path):
     (tmp_path / "flow.xml").write_text(shop_flow())
     options = ["-sJOBDIR=job", "-o", "rows.csv", "--lost", "lost.jsonl"]

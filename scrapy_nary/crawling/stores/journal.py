@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import astuple
 from datetime import datetime
+from logging import INFO, WARNING
 from pathlib import Path
 
 from scrapy_nary.crawling.stores.base import (
@@ -23,7 +24,7 @@ from scrapy_nary.crawling.stores.base import (
     loss_to_data,
 )
 from scrapy_nary.errors import FlowError, OutputError
-from scrapy_nary.flow.tasks import Lost, Problem, Task
+from scrapy_nary.flow.tasks import Log, Lost, Problem, Task
 
 FORMAT = 1
 
@@ -78,11 +79,11 @@ class Journal(Store):
             )
         self.started = datetime.fromisoformat(started)
         self._run("UPDATE queue SET is_taken = 0 WHERE is_taken")
-        self.note = (
-            f"Resuming the job in {self._name} after {counts['pages']:,} pages"
-            if self.has_tasks()
-            else f"The job in {self._name} was complete already; give JOBDIR a new folder to crawl again"
-        )
+        if self.has_tasks():
+            self.note = Log(INFO, f"Resuming the job in {self._name} after {counts['pages']:,} pages")
+        else:
+            advice = "give JOBDIR a new folder to crawl again"
+            self.note = Log(WARNING, f"The job in {self._name} was complete already; {advice}")
         return True
 
     def _begin(self, beginning: Beginning) -> None:

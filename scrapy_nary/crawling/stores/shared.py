@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import astuple
 from datetime import datetime
 from itertools import count
+from logging import INFO, WARNING
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -31,7 +32,7 @@ from scrapy_nary.crawling.stores.base import (
     loss_to_data,
 )
 from scrapy_nary.errors import FlowError, OutputError
-from scrapy_nary.flow.tasks import Lost, Problem, Task
+from scrapy_nary.flow.tasks import Log, Lost, Problem, Task
 
 LEASE_SECONDS = 15
 # For this long after a crawl ends, a worker that starts is taken to be late for it, not the start of another.
@@ -161,12 +162,10 @@ class SharedStore(Store):
         self.started = datetime.fromisoformat(started)
         self._began_here = time.time() - float(age)
         if not self.has_tasks():
-            self.note = (
-                f"This crawl was complete already; to run it again, wait {LATE_SECONDS} s "
-                "or add -s NARY_REDIS_JOB=NAME"
-            )
+            advice = f"to run it again, wait {LATE_SECONDS} s or add -s NARY_REDIS_JOB=NAME"
+            self.note = Log(WARNING, f"This crawl was complete already; {advice}")
         elif not is_new:
-            self.note = f"Joining the crawl that began at {self.started:%Y-%m-%d %H:%M:%S %Z}"
+            self.note = Log(INFO, f"Joining the crawl that began at {self.started:%Y-%m-%d %H:%M:%S %Z}")
 
     def _call(self, script: str, *arguments: str | float) -> Any:
         return self._scripts[script]([self._name], [self._prefix, *arguments])
