@@ -79,6 +79,7 @@ class Run:
         )
         if room > 0 and self._session.is_open and not self._stop_reason:
             for task in self._job.store.take(room):
+                await self._renew_form(task)
                 self._send(task)
 
     def _send(self, task: Task, failure: str | None = None) -> None:
@@ -109,8 +110,13 @@ class Run:
             async for event in self._job.interpreter.log_in(self._download_for_login):
                 self.recorder.note(event)
             for task in self._session.logged_in():
+                await self._renew_form(task)
                 self._unsettled -= 1
                 self._send(task)
+
+    async def _renew_form(self, task: Task) -> None:
+        """A form that was filled in under another login needs this one's hidden tokens."""
+        await self._job.interpreter.renew(task, self._download_for_login)
 
     async def _download_for_login(self, task: Task) -> Response:
         request = self._job.requests.make(task)

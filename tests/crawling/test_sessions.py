@@ -30,6 +30,25 @@ def test_a_session_shorter_than_the_pages_under_way_loses_none(tmp_path):
     assert in_order(read_rows(tmp_path / "rows.csv")) == in_order(shop.rows())
 
 
+def test_a_waiting_form_gets_the_token_of_the_new_login(tmp_path):
+    flow = f"""<flow><param name="site"/>{LOGIN}<http url="${{site}}/search"><for-each range="1..8" as="q">
+      <form><http-param name="q">${{q}}</http-param><item><xpath name="q">//h1</xpath></item></form>
+    </for-each></http></flow>"""
+
+    def search(hit):
+        session = hit.cookie("session")
+        if hit.method == "GET":
+            return f"<form method='post'><input type='hidden' name='csrf' value='for-{session}'></form>"
+        if session == "session-1":
+            return Reply("", 401)
+        return f"<h1>{hit.values['q']}</h1>" if hit.values["csrf"] == f"for-{session}" else Reply("", 403)
+
+    with Shop(password=PASSWORD, pages={"/search": search}) as shop:
+        done = crawl(tmp_path, shop, "-o", "rows.csv", "-sCONCURRENT_REQUESTS=3", flow=flow, env=ENV)
+    assert (done.returncode, shop.logins) == (0, 2)
+    assert in_order(read_rows(tmp_path / "rows.csv")) == [{"q": str(number)} for number in range(1, 9)]
+
+
 def test_a_page_that_no_login_opens_is_lost_after_one_more(tmp_path):
     with Shop(password=PASSWORD, pages={"/item/5": Reply("", 401)}) as shop:
         done = crawl(tmp_path, shop, "-o", "rows.csv", flow=shop_flow(LOGIN), env=ENV)
