@@ -72,7 +72,7 @@ class Interpreter:
 
         Raises OutputError if a file cannot be written. Any fault of a page becomes an event.
         """
-        arrival = Arrival(Run(self._crawl, task))
+        arrival = self._arrival(task)
         parsed, self._parsed = self._parsed, None
         if response is None:
             arrival.without_reply()
@@ -84,14 +84,20 @@ class Interpreter:
 
     def fail(self, task: Task, cause: str) -> Iterator[Event]:
         """The task's request got no reply that can be used."""
-        arrival = Arrival(Run(self._crawl, task))
+        arrival = self._arrival(task)
         arrival.failed(cause)
         return iter(arrival.run.events)
 
+    async def renew(self, task: Task, download: Download) -> None:
+        """Await this before `outgoing`. A form from another login has its page fetched for new tokens."""
+        if self._session:
+            await self._session.renew(task, download)
+
     def outgoing(self, task: Task) -> Outgoing:
         """What to send now. It changes when a new login has set its variables."""
-        assert task.request
-        return to_wire(task.request, self._shared_headers(task, task.request.url), self._secrets)
+        request = self._renewed(task).request
+        assert request
+        return to_wire(request, self._shared_headers(task, request.url), self._secrets)
 
     def refusal(self, task: Task, url: str) -> str | None:
         """Why the task's request may not be redirected to `url`, or None."""
@@ -112,7 +118,7 @@ class Interpreter:
         """Whether the reply asks for a new login."""
         if self._session is None:
             return False
-        self._parsed = Arrival(Run(self._crawl, task)).page_of(response)
+        self._parsed = self._arrival(task).page_of(response)
         return self._session.is_expired(self._parsed)
 
     async def log_in(self, download: Download) -> AsyncIterator[Event]:
@@ -123,6 +129,12 @@ class Interpreter:
 
     def redact(self, text: str) -> str:
         return self._secrets.redact(text)
+
+    def _renewed(self, task: Task) -> Task:
+        return self._session.renewed(task) if self._session else task
+
+    def _arrival(self, task: Task) -> Arrival:
+        return Arrival(Run(self._crawl, self._renewed(task)))
 
     def _shared_headers(self, task: Task, url: str) -> Pairs:
         headers = self._crawl.flow.headers

@@ -90,11 +90,8 @@ class Crawl:
             self.longest_queue = max(self.longest_queue, len(queue))
 
     def _log_in(self):
-        async def download(task):
-            return self._download(task)
-
         async def log_in():
-            self.events += [event async for event in self.interpreter.log_in(download)]
+            self.events += [event async for event in self.interpreter.log_in(self._download_soon)]
 
         if self.flow.login:
             asyncio.run(log_in())
@@ -103,13 +100,21 @@ class Crawl:
         if task.request is None:
             return self.interpreter.run(task)
         try:
-            response = self._download(task)
+            response = self._send(task)
             if self.interpreter.expired(task, response):
                 self._log_in()
-                response = self._download(task)
+                response = self._send(task)
         except Refused as refusal:
             return self.interpreter.fail(task, str(refusal))
         return self.interpreter.run(task, response)
+
+    def _send(self, task):
+        if self.flow.login:
+            asyncio.run(self.interpreter.renew(task, self._download_soon))
+        return self._download(task)
+
+    async def _download_soon(self, task):
+        return self._download(task)
 
     def _download(self, task):
         out = self.interpreter.outgoing(task)

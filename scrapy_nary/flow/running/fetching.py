@@ -10,6 +10,7 @@ from scrapy_nary.errors import suggestion
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.faults import StepError, shown
+from scrapy_nary.flow.running import tokens
 from scrapy_nary.flow.running.rows import stand_in
 from scrapy_nary.flow.running.run import Run
 from scrapy_nary.flow.running.scope import Scope
@@ -89,7 +90,7 @@ def form(run: Run, step: nodes.Form, scope: Scope) -> None:
         ):
             run.log(WARNING, f"{step.place}: the form has no field {name!r}, which is sent anyway; {advice}")
     request = found.submit(button, run.secrets, given=given, omitted=omitted, method=method)
-    send(run, step, scope, run.dressed(step, scope, request))
+    send(run, step, scope, run.dressed(step, scope, request), tokens.noted(run, scope.reply, request))
 
 
 def _form_element(step: nodes.Form, scope: Scope, names: set[str]) -> Element:

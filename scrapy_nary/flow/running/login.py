@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
 from typing import Any
+from uuid import uuid4
 
 from scrapy.http import Response
 
@@ -14,11 +16,15 @@ from scrapy_nary.flow.faults import StepError, shown
 from scrapy_nary.flow.running.arrival import Arrival, status_text
 from scrapy_nary.flow.running.run import Crawl, Run
 from scrapy_nary.flow.running.scope import Scope
-from scrapy_nary.flow.tasks import Count, Event, Lost, Task
+from scrapy_nary.flow.running.tokens import hidden_fields
+from scrapy_nary.flow.tasks import Count, Event, Lost, Task, encode, request_from_data
 from scrapy_nary.flow.web.page import Page, Reply
+from scrapy_nary.flow.web.requests import with_parameter
 from scrapy_nary.flow.web.secrets import each_text
 
 Download = Callable[[Task], Awaitable[Response]]
+
+_MOST_FORM_PAGES = 1000  # Whose tokens are remembered. Far fewer are in use at a time.
 
 
 class LoginError(NaryError):
@@ -32,6 +38,7 @@ class Session:
         self._crawl, self._step, self._wanted = crawl, step, wanted
         self._addresses = {below.address for below in step.walk()}
         self._fresh: set[str] = set()
+        self._tokens: dict[str, dict[str, str]] = {}
 
     def withholds(self, task: Task, header: nodes.NameValue) -> bool:
         """A request of the login itself does not carry a token from an earlier login, or an empty one."""
@@ -51,6 +58,8 @@ class Session:
 
     async def log_in(self, download: Download) -> AsyncIterator[Event]:
         self._fresh.clear()
+        self._tokens.clear()
+        self._crawl.login = uuid4().hex
         pending, last, faults = [Task("login", self._step.address)], None, []
         while pending:
             run = _LoginRun(self, self._crawl, pending.pop())
@@ -70,6 +79,36 @@ class Session:
                 self._crawl.constants.secrets.redact(f"{self._step.place}: the login failed: {cause}")
             )
         yield Count("login/done")
+
+    async def renew(self, task: Task, download: Download) -> None:
+        """Where the page cannot be had, the form goes as it is, and its own reply says what is wrong."""
+        if (key := self._page_with_tokens(task)) is None or key in self._tokens:
+            return
+        again = replace(task, request=request_from_data(task.state["tokens"]["page"]))
+        try:
+            page = Arrival(Run(self._crawl, again)).page_of(await download(again))
+            if self.is_expired(page):
+                return
+            found = hidden_fields(page)
+        except (LoginError, StepError):
+            found = {}
+        if len(self._tokens) == _MOST_FORM_PAGES:
+            del self._tokens[next(iter(self._tokens))]
+        self._tokens[key] = each_text(found, self._crawl.constants.secrets.conceal)
+
+    def renewed(self, task: Task) -> Task:
+        """The task with the tokens that `renew` has read."""
+        fresh, request = self._tokens.get(self._page_with_tokens(task) or ""), task.request
+        if not fresh or request is None:
+            return task
+        for name in fresh.keys() & task.state["tokens"]["names"]:
+            request = with_parameter(request, name, fresh[name], self._crawl.constants.secrets)
+        return replace(task, request=request)
+
+    def _page_with_tokens(self, task: Task) -> str | None:
+        """None unless the task has tokens of another login."""
+        tokens = task.state.get("tokens")
+        return encode(tokens["page"]) if tokens and tokens["login"] != self._crawl.login else None
 
     def _failure(self, last: Reply | None, faults: list[Lost]) -> str | None:
         """A form that is missing is no failure where `success` holds: the session was still good."""

@@ -14,6 +14,7 @@ from lxml.etree import iselement
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.faults import StepError, shown
+from scrapy_nary.flow.running import tokens
 from scrapy_nary.flow.running.fetching import send
 from scrapy_nary.flow.running.records import signatures
 from scrapy_nary.flow.running.run import Run
@@ -37,7 +38,7 @@ def paginate(run: Run, step: nodes.Paginate, scope: Scope) -> None:
         state["value"] = start
         state["is_assumed"] = current is None and start == 0
         if start != current and not (current is None and start in (0, 1)):
-            send(run, step, scope, _counted(run, step, scope, start), state)
+            _ask(run, step, scope, _counted(run, step, scope, start), state)
             return
     page(run, step, scope, state)
 
@@ -97,7 +98,7 @@ def _linked_page(run: Run, step: nodes.Paginate, scope: Scope, state: State) -> 
         run.steps(step.children, scope)
         if held := state.get("held"):
             released = {**following, "number": number - 1, "is_released": True}
-            send(run, step, scope, request_from_data(held), released)
+            _ask(run, step, scope, request_from_data(held), released)
     elif state.get("held"):
         end(run, step, scope, "repeated_records")
         return
@@ -117,7 +118,11 @@ def _turn(run: Run, step: nodes.Paginate, scope: Scope, request: Request, state:
         message = f"paging stopped at max-pages={limit}, and there may be more"
         run.report(step, scope, "max_pages", message, fails=False)
     else:
-        send(run, step, scope._replace(number=scope.number + 1), request, state)
+        _ask(run, step, scope._replace(number=scope.number + 1), request, state)
+
+
+def _ask(run: Run, step: nodes.Paginate, scope: Scope, request: Request, state: State) -> None:
+    send(run, step, scope, request, {**state, **tokens.noted(run, scope.reply, request)})
 
 
 def _is_new(run: Run, state: State, keys: Iterable[str], number: int) -> bool:

@@ -40,7 +40,10 @@ class Needs:
 
 @dataclass(slots=True)
 class Crawl:
-    """`blank_row` has every column, as None. It grows when `<item from>` meets a JSON object's keys."""
+    """`blank_row` has every column, as None. It grows when `<item from>` meets a JSON object's keys.
+
+    `login` tells the current login from every other, of this process or another.
+    """
 
     flow: nodes.Flow
     steps: Mapping[int, nodes.Step]
@@ -54,6 +57,7 @@ class Crawl:
     handlers: Mapping[type[nodes.Step], Handler]
     blank_row: dict[str, None]
     has_rows: bool = False
+    login: str | None = None
 
 
 class Run:

@@ -1,0 +1,55 @@
+"""The hidden fields of a form that was filled in under another login than the one that sends it.
+
+Its task holds, under ``tokens``: the `login`, the `names` of the fields, and the `page` that shows them.
+"""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from lxml import etree
+
+from scrapy_nary.flow.running.run import Run
+from scrapy_nary.flow.tasks import Request, request_to_data
+from scrapy_nary.flow.web.page import Reply
+from scrapy_nary.flow.web.requests import parameter
+
+_HIDDEN = etree.XPath("//input[@name][translate(@type, 'HIDEN', 'hiden') = 'hidden']")
+# Not every name with "token" in it: a page_token is a cursor.
+_TOKEN = re.compile(r"[cx]srf|authenticity|verification|nonce|sesskey|^_*(?:form_?)?token$", re.IGNORECASE)
+
+
+def hidden_fields(page: Reply) -> dict[str, str]:
+    """Those that belong to the whole page. One that differs from form to form may say which row is meant."""
+    values: dict[str, list[str]] = {}
+    for field in _HIDDEN(page.document.root) if page.kind == "HTML" else ():
+        values.setdefault(field.get("name"), []).append(field.get("value", ""))
+    return {name: found[0] for name, found in values.items() if len(set(found)) == 1 or _TOKEN.search(name)}
+
+
+def noted(run: Run, page: Reply, request: Request) -> dict[str, Any]:
+    """What the task of a form or a next page must hold, so that its tokens can be read again."""
+    if run.crawl.login is None:
+        return {}
+    shown = [name for name, value in hidden_fields(page).items() if parameter(request, name) == value]
+    earlier = run.task.state.get("tokens")
+    if _can_be_fetched_again(page, earlier["names"] if earlier else []):
+        plain = replace(
+            page.request, url=page.url or "", method="GET", fields=(), body=None, content_type=None
+        )
+        source, names = request_to_data(plain), shown
+    elif earlier:  # Only tokens, and what was handed on unchanged, are also on the page of the earlier form.
+        kept = (
+            name for name in earlier["names"] if parameter(request, name) == parameter(page.request, name)
+        )
+        source, names = earlier["page"], sorted({*kept, *filter(_TOKEN.search, shown)})
+    else:
+        return {}
+    names = [name for name in names if request.method != "GET" or _TOKEN.search(name)]
+    return {"tokens": {"login": run.crawl.login, "names": names, "page": source}} if names else {}
+
+
+def _can_be_fetched_again(page: Reply, tokens: list[str]) -> bool:
+    """It came from a GET, perhaps after a redirect, that held none of the `tokens`."""
+    method, address = (page.response.request or page.request).method, Request(page.response.url)
+    return method == "GET" and all(parameter(address, name) is None for name in tokens)
