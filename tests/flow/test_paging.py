@@ -258,3 +258,16 @@ def test_paging_never_stops_early_in_silence(attributes, second, cause):
     done = Crawl(paged(attributes), {"/": listing(1, '<a href="?p=2">Next</a>'), "/?p=2": second})
     [lost] = done.lost
     assert done.values == ["a", "b"] and cause in lost.cause
+
+
+@pytest.mark.parametrize("beyond", [3, 4], ids=["repeated", "empty"])
+def test_a_next_button_whose_place_is_kept_in_the_session(beyond):
+    pages = itertools.chain([1, 2, 3], itertools.repeat(beyond))
+    button = '<form method="post"><button name="go">Next</button></form>'
+    done = crawl(paged('next-text="Next"'), {"/": lambda _: listing(next(pages), button)})
+    assert (done.values, len(done.sent)) == (ALL, 4)
+
+
+def test_a_lost_page_says_that_later_ones_were_not_reached():
+    [lost] = Crawl(paged('param="p"'), {"/": listing(1), "/?p=2": Answer(status=500)}).lost
+    assert lost.cause.endswith("paging stopped here, at page 2")

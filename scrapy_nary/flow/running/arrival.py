@@ -101,6 +101,8 @@ class Arrival:
     def failed(self, cause: str, status: int | None = None) -> None:
         run, step, url = self.run, self.step, self.request.url
         expected = isinstance(step, nodes.Fetch) and status in step.ignore_status
+        if isinstance(step, nodes.Paginate) and not self.state.get("is_released"):
+            cause += f"; paging stopped here, at page {self.scope.number}"
         run.lose(url, cause, self.scope, run.task, expected)
         if isinstance(step, nodes.File):
             self._after_file(step, None)

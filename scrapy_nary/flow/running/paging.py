@@ -16,7 +16,7 @@ from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.faults import StepError, shown
 from scrapy_nary.flow.running import tokens
 from scrapy_nary.flow.running.fetching import send
-from scrapy_nary.flow.running.records import signatures
+from scrapy_nary.flow.running.records import looks_for_records, signatures
 from scrapy_nary.flow.running.run import Run
 from scrapy_nary.flow.running.scope import Scope
 from scrapy_nary.flow.running.values import plain, xpath_matches
@@ -106,10 +106,18 @@ def _linked_page(run: Run, step: nodes.Paginate, scope: Scope, state: State) -> 
         following["held"] = request_to_data(scope.reply.request)
     if request is None:
         end(run, step, scope, "no_next_page")
-    elif not _is_new(run, state, [request_key(request, run.secrets)], number + 1):
-        end(run, step, scope, "repeated_request")
-    else:
+    elif _is_new(run, state, [request_key(request, run.secrets)], number + 1) or (
+        records and "held" not in following and _may_move_on(run, step, scope, request)
+    ):
         _turn(run, step, scope, request, following)
+    else:
+        end(run, step, scope, "repeated_request")
+
+
+def _may_move_on(run: Run, step: nodes.Paginate, scope: Scope, request: Request) -> bool:
+    """A site that keeps the reader's place in the session is sent the same POST for each next page."""
+    is_same = request_key(request, run.secrets) == request_key(scope.reply.request, run.secrets)
+    return is_same and request.method == "POST" and looks_for_records(step)
 
 
 def _turn(run: Run, step: nodes.Paginate, scope: Scope, request: Request, state: State) -> None:

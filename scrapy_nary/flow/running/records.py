@@ -29,7 +29,7 @@ def signatures(run: Run, step: nodes.Paginate, scope: Scope) -> list[str]:
     """A page is a repeat if it shares one of these with another. There are none if it has no records."""
     probe = _Probe(Run(run.crawl, run.task))
     probe.steps(step.children, scope)
-    has_records = any(map(_finds_records, on_same_page(step.children)))
+    has_records = looks_for_records(step)
     if has_records and not probe.records:
         return []
     found = probe.records or probe.values or [_CLOCKS.sub("", _whole_page(scope))]
@@ -42,6 +42,10 @@ def signatures(run: Run, step: nodes.Paginate, scope: Scope) -> list[str]:
     words = "".join(_TEXTS(scope.reply.document.root)).translate(_NO_DIGITS)
     path = _PAGE_PART.sub("", (scope.page.url or "").partition("?")[0])
     return [digest(texts, words), digest(texts, path)] if has_records else [digest(texts, words)]
+
+
+def looks_for_records(step: nodes.Paginate) -> bool:
+    return any(map(_finds_records, on_same_page(step.children)))
 
 
 def _finds_records(step: nodes.Step) -> bool:
