@@ -132,3 +132,11 @@ def test_a_login_that_finds_the_session_still_good():
 def test_a_failed_login_says_why(flow, pages, message):
     with pytest.raises(LoginError, match=rf"flow.xml:\d: the login failed: .*{message}"):
         Crawl(SECRET + flow, pages, arguments={"key": KEY})
+
+
+@pytest.mark.parametrize(("key", "greeting"), [(KEY, "Hello ***"), ("zq9wk7", "Hello zq9wk7")])
+def test_a_secret_that_a_page_repeats_stays_out_of_rows(key, greeting):
+    steps = '<item><css name="link" type="url">a::attr(href)</css><css name="text">a</css></item>'
+    page = f"<a href='/d?k={quote_plus(key)}&n=1'>Hello {key}</a>"
+    done = crawl(SECRET + on_page(steps), {"/": page}, arguments={"key": key})
+    assert done.rows == [{"link": f"{SITE}/d?k=***&n=1", "text": greeting}]

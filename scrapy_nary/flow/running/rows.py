@@ -96,7 +96,7 @@ def with_files(run: Run, scope: Scope, cells: Cells, downloads: list[files.Downl
 def emit(run: Run, cells: Cells) -> None:
     values = run.crawl.blank_row | cells
     run.crawl.has_rows = True
-    run.events.append(Row(each_text(values, run.secrets.mask) if run.secrets else values))
+    run.events.append(Row(each_text(values, run.secrets.mask_cell) if run.secrets else values))
 
 
 def stand_in(run: Run, step: nodes.Fetch, scope: Scope, page: Missing) -> None:

@@ -23,7 +23,7 @@ _MARK = r"~[\w.-]*~(?P<codes>[a-z]*)~(?P<seal>[0-9a-f]{16})~"
 _MARKS = re.compile(_MARK, re.ASCII)
 _URL = re.compile(r"(https?://)(?:([^/?#]*)@)?([^/?#]*)(.*)", re.IGNORECASE | re.DOTALL)
 _SHORT = 6  # Shorter text turns up by chance, so it counts only as a whole word.
-_LONG = 12  # Longer text does not, so it is hidden even in `page.url`.
+_LONG = 12  # Longer text does not, so it is hidden even in `page.url` and in rows.
 
 
 def _as_in_url(text: str, _encoding: str) -> str:
@@ -106,8 +106,12 @@ class Secrets:
         return self._each_mark(text, fill)
 
     def mask(self, text: str, mask: str = MASK) -> str:
-        """Blank the marks. Text that merely equals a secret is a page's data, and stays."""
+        """Blank the marks, and nothing else."""
         return self._each_mark(text, lambda *_: mask)
+
+    def mask_cell(self, text: str) -> str:
+        """Blank the marks, and the echoes that are beyond doubt."""
+        return self.mask(self.conceal_url(text, ""))
 
     def redact(self, text: str, mask: str = MASK) -> str:
         """Blank the marks, and every secret in every spelling."""
@@ -129,14 +133,20 @@ class Secrets:
         )
 
     def conceal_url(self, url: str, requested: str) -> str:
-        """A reply's URL with marks for its secrets, so that it can be shown and also requested again."""
+        """A reply's URL with marks for its secrets, so that it can be shown and also requested again.
+
+        A short secret may be in it by chance, unless it is a parameter's whole value or was `requested`.
+        """
 
         def hide(match: re.Match[str]) -> str:
             if match["seal"]:
                 return match[0]
             name, codes = self._echoes[match[0]]
-            edges = match.string[match.start() - 1] + match.string[match.end() : match.end() + 1]
-            meant = self._seals[name] in requested or edges in ("=", "=&", "=#") or len(match[0]) >= _LONG
+            edges = (
+                match.string[match.start() - 1 : match.start()] + match.string[match.end() : match.end() + 1]
+            )
+            is_value = edges in ("=", "=&", "=#") and match.start() > 0
+            meant = is_value or self._seals[name] in requested or len(match[0]) >= _LONG
             return self.mark(name, codes) if meant else match[0]
 
         return self._mark_echoes(url, hide)
