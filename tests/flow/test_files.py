@@ -1,3 +1,4 @@
+import itertools
 import os
 from pathlib import Path
 
@@ -132,3 +133,36 @@ def test_pages_saved_under_one_name_are_all_kept():
     for _ in range(2):
         done = crawl(steps, {"*": lambda sent: sent.target})
         assert len(os.listdir("out")) == 2 and "holds something else" in done.logs[0]
+
+
+@pytest.mark.parametrize("has_attributes", [True, False])
+@pytest.mark.parametrize("second", ["/2", "http://sub.site.test/1"])
+def test_a_later_run_tells_files_of_one_name_apart(monkeypatch, has_attributes, second):
+    if not has_attributes:
+        monkeypatch.delattr(os, "setxattr", raising=False)
+        monkeypatch.delattr(os, "getxattr", raising=False)
+    crawl(DOWNLOADS, site(("A", "/1")))
+    [row] = crawl(DOWNLOADS, site(("A", second))).rows
+    assert (Path(row["file"]).read_bytes(), Path("out/A.pdf").read_bytes()) == (
+        content(second),
+        content("/1"),
+    )
+    assert crawl(DOWNLOADS, site(("A", second), ("A", "/1"))).targets == ["/"]
+
+
+def stamped():
+    clock = itertools.count()
+    return lambda _: Answer(f"made at {next(clock)}", "application/pdf")
+
+
+def test_a_file_that_two_pages_ask_for_at_once_is_stored_once():
+    item = '<item><file name="f" url="SITE/a.pdf"/></item>'
+    done = crawl(item * 2, {"/a.pdf": stamped()})
+    assert (done.values, os.listdir("files"), done.logs) == (["files/a.pdf"] * 2, ["a.pdf"], [])
+
+
+def test_an_export_that_differs_from_run_to_run_replaces_no_earlier_one():
+    steps = '<http url="SITE/export" method="post"><item><file name="f" path="a.pdf"/></item></http>'
+    pages = {"/export": stamped()}
+    paths = [crawl(steps, pages).values[0] for _ in range(4)]
+    assert [Path(path).read_text() for path in paths] == [f"made at {n}" for n in range(4)]

@@ -90,9 +90,7 @@ class Arrival:
             elif isinstance(step, nodes.ForEach):
                 loops.go_on(run, step, scope, state["position"])
             elif isinstance(step, nodes.File):
-                self._after_file(
-                    step, files.store(run, step, scope, state["path"], run.secrets.mask(self.request.url))
-                )
+                self._after_file(step, files.arrived(run, step, scope, state["path"]))
             else:
                 run.steps(step.children, scope)
         except StepError as error:

@@ -48,7 +48,7 @@ def begin(
         run.events.append(Count("null_urls"))
         return False, None
     if isinstance(scope.page, Reply) and url == scope.page.url and not scope.page.request.render:
-        return False, store(run, step, scope, download.path, _source(run, scope.page))
+        return False, _store(run, step, scope, download.path, _source(run, scope.page))
     if found := run.crawl.storage.downloaded(download.path, run.secrets.mask(url)):
         run.events.append(Count("files/already_there"))
         return False, found
@@ -67,7 +67,13 @@ def begin(
     return True, None
 
 
-def store(run: Run, step: nodes.File, scope: Scope, path: str, source: str) -> str:
+def arrived(run: Run, step: nodes.File, scope: Scope, path: str) -> str:
+    """A row of another page may have brought the file meanwhile. Its copy may have another time stamp."""
+    url = run.secrets.mask(scope.reply.request.url)
+    return run.crawl.storage.downloaded(path, url) or _store(run, step, scope, path, url)
+
+
+def _store(run: Run, step: nodes.File, scope: Scope, path: str, source: str) -> str:
     stored = run.crawl.storage.store_download(path, source, scope.reply.response.body)
     _note(run, step, "files/downloaded", path, stored)
     return stored

@@ -3,13 +3,15 @@
 import os
 import re
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
+from typing import BinaryIO
 from urllib.parse import quote
 
 from scrapy_nary.files import replacing
 from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.tasks import digest
-from scrapy_nary.flow.web.urls import ORIGIN
+from scrapy_nary.flow.web.urls import ORIGIN, host_of
 
 MAX_VALUE_BYTES = 100
 MAX_NAME_BYTES = 240  # Most file systems take 255, and a second choice adds 13.
@@ -17,6 +19,7 @@ MAX_NAME_BYTES = 240  # Most file systems take 255, and a second choice adds 13.
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|%~\u202a-\u202e\u2066-\u2069\ud800-\udfff]|^[. -]|[. ]$')
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
 _SOURCE = "user.scrapy-nary.source"
+_NOTES = ".nary-sources"  # A folder beside the files, where those can have no extended attributes.
 
 
 def safe_name(value: str | None) -> str:
@@ -63,19 +66,16 @@ class Storage:
 
     def store_download(self, path: str, url: str, content: bytes) -> str:
         """A file that is there is never replaced: it is an earlier download."""
-        if (
-            os.path.isfile(path)
-            and os.path.getsize(path) == len(content)
-            and Path(path).read_bytes() == content
-        ):
-            return path
+        second = _second_choice(path, url)
+        for choice in (path, second):
+            if _holds(choice, content):
+                return choice
         if os.path.lexists(path) or not self._claim(path, url):
-            path = _second_choice(path, url)
+            # An export may come from one URL every day, and differ each time.
+            path = _second_choice(path, content) if os.path.lexists(second) else second
         with replacing(path) as file:
             file.write(content)
-            # Later runs can then tell this file from another that asks for its name.
-            with suppress(OSError, AttributeError):
-                os.setxattr(file.fileno(), _SOURCE, _source(url))
+            _note_source(file, path, _source(url))
         return path
 
     def store_page(self, path: str, source: str, content: bytes) -> str:
@@ -91,17 +91,39 @@ class Storage:
         return self._memory.claim(f"file:{digest(os.path.normpath(path).casefold())}", digest(source))
 
 
-def _second_choice(path: str, source: str) -> str:
+def _second_choice(path: str, source: str | bytes) -> str:
     stem, extension = _split(path)
-    return f"{stem}~{digest(source)[:12]}{extension}"
+    code = digest(source) if isinstance(source, str) else sha256(source).hexdigest()
+    return f"{stem}~{code[:12]}{extension}"
+
+
+def _holds(path: str, content: bytes) -> bool:
+    return (
+        os.path.isfile(path) and os.path.getsize(path) == len(content) and Path(path).read_bytes() == content
+    )
 
 
 def _source(url: str) -> bytes:
-    """The host is left out, so that a mirror or a move to https does not fetch everything again."""
-    return digest(ORIGIN.sub("", url, count=1)).encode()
+    """A move to https, to www or to another port does not make a file new."""
+    return digest((host_of(url) or "").removeprefix("www."), ORIGIN.sub("", url, count=1)).encode()
+
+
+def _note_source(file: BinaryIO, path: str, source: bytes) -> None:
+    """Later runs can then tell this file from another that asks for its name."""
+    try:
+        os.setxattr(file.fileno(), _SOURCE, source)
+    except (OSError, AttributeError):
+        with replacing(_note_of(path)) as note:
+            note.write(source)
 
 
 def _source_of(path: str) -> bytes | None:
     with suppress(OSError, AttributeError):
         return os.getxattr(path, _SOURCE)
+    with suppress(OSError):
+        return _note_of(path).read_bytes()
     return None
+
+
+def _note_of(path: str) -> Path:
+    return Path(path).parent / _NOTES / Path(path).name
