@@ -149,3 +149,10 @@ def test_the_first_true_branch_runs_in_any_letter_case():
 def test_a_condition_in_the_wrong_language_is_reported():
     done = Crawl(on_page('<if condition="total > 0"><log>x</log></if>'), {"/": {"total": 1}})
     assert "must be JMESPath" in done.lost[0].cause
+
+
+def test_a_link_that_leads_nowhere_is_null():
+    steps = """<for-each css="a" as="link"><css name="name">a</css><http url="${link}">
+      <item><text name="name">${name}</text><css name="title">h1</css></item></http></for-each>"""
+    done = crawl(on_page(steps), {"/": '<h1>The list</h1><a href="#">A</a>'})
+    assert (done.rows, done.counts["null_urls"]) == ([{"name": "A", "title": None}], 1)

@@ -30,7 +30,8 @@ class Site:
 
     def form(self, inside, method="post"):
         token = f"s{self.logins}-{self.left * self.masked}"
-        return f"<form action=/r method={method}><input type=hidden name={self.name} value={token}>{inside}</form>"
+        hidden = f"<input type=hidden name={self.name} value={token}>"
+        return f"<form action=/r method={method}>{hidden}{inside}</form>"
 
     def start(self):
         return self.form("<input type=hidden name=page value=1><input type=hidden name=q value=all>")

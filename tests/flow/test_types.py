@@ -216,3 +216,10 @@ def test_conditions_compare_typed_values(condition, expected):
 )
 def test_date_params(text, expected):
     assert crawl('<param name="d" type="date"/><log>${d}</log>', arguments={"d": text}).logs == [expected]
+
+
+@pytest.mark.parametrize(("language", "expected"), [("de", None), ("en", Decimal("52.714"))])
+def test_a_page_does_not_make_thousands_of_the_decimals_in_its_json(language, expected):
+    steps = '<item><jmespath name="v" source="//script" type="number">latitude</jmespath></item>'
+    done = Crawl(on_page(steps), {"/": f'<html lang="{language}"><script>{{"latitude": "52.714"}}</script>'})
+    assert (done.values, len(done.problems)) == ([expected], expected is None)

@@ -1,6 +1,7 @@
 """Value steps."""
 
 import math
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -11,6 +12,7 @@ from scrapy_nary.errors import PageError
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.conversions import Conversion
 from scrapy_nary.flow.expressions.jmespaths import JmesPath, find_json
+from scrapy_nary.flow.expressions.locales import decimal_symbol
 from scrapy_nary.flow.expressions.patterns import Pattern
 from scrapy_nary.flow.expressions.queries import Query
 from scrapy_nary.flow.expressions.stylesheets import Stylesheet
@@ -24,6 +26,8 @@ from scrapy_nary.flow.running.scope import Scope, raw_text
 from scrapy_nary.flow.web.page import Missing
 from scrapy_nary.page.document import parse
 from scrapy_nary.page.text import text_of
+
+_THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
 def assign(run: Run, step: nodes.Value, scope: Scope) -> Scope:
@@ -180,6 +184,9 @@ def _converted(step: nodes.Value, scope: Scope, value: Any) -> Any:
     if isinstance(value, list):
         return [None if member is None else _converted(step, scope, member) for member in value]
     own = isinstance(step.reader, Template) and step.reader.own
+    # JSON is mostly written for programs, so a German page does not show that its "52.714" is in thousands.
+    if isinstance(step.reader, JmesPath) and _THREE_DECIMALS.fullmatch(as_text(value)):
+        own = decimal_symbol(scope.page.language) != "."
     return step.conversion.convert(value, scope, scope.page, scope.constants.started, own=own)
 
 

@@ -33,7 +33,7 @@ def fill_url(
             return None
         text = as_text(value)
         if index == 0:
-            if not (text := text.strip()):
+            if (text := text.strip()) in ("", "#"):  # Pages write href="#" where there is no link.
                 return None
             # Requests are checked and queued by their hosts, so a host cannot wait to be filled in.
             url = secrets.reveal(text) if secrets.starts(text) else text
