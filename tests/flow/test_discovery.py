@@ -209,3 +209,12 @@ def test_a_task_that_runs_again_gives_the_same_tasks():
     response = HtmlResponse(f"{SITE}/", body=linking("/a", "/b").encode())
     once, again = (list(interpreter.run(task, response)) for _ in range(2))
     assert once == again and len({event.id for event in once}) == 4
+
+
+@pytest.mark.parametrize(("path", "targets"), [("/moves", ["/moves", "/", "/"]), ("/", ["/"])])
+def test_a_long_loop_never_posts_again(path, targets):
+    steps = '<for-each range="1..2500" as="n"><item><xpath name="v">$n + count(//p)</xpath></item></for-each>'
+    done = crawl(
+        f'<http url="SITE{path}" method="post">{steps}</http>', {"/": "<p>", "/moves": redirect("/")}
+    )
+    assert (done.values, done.targets) == (list(range(2, 2502)), targets)

@@ -48,7 +48,7 @@ def begin(
         run.events.append(Count("null_urls"))
         return False, None
     if isinstance(scope.page, Reply) and url == scope.page.url and not scope.page.request.render:
-        return False, _store(run, step, scope, download.path, _source(run, scope.page))
+        return False, _store(run, step, scope, download.path, _source(run, scope))
     if found := run.crawl.storage.downloaded(download.path, run.secrets.mask(url)):
         run.events.append(Count("files/already_there"))
         return False, found
@@ -84,13 +84,14 @@ def save(run: Run, step: nodes.Save, scope: Scope) -> None:
     as_it_is = step.raw or page.kind in ("JSON", "text")
     content = page.response.body if as_it_is else to_xhtml(page.document.root, is_xml=page.document.is_xml)
     path = _path(run, step.path, scope, page.url or "")
-    stored = run.crawl.storage.store_page(path, f"{_source(run, page)} {step.raw}", content)
+    stored = run.crawl.storage.store_page(path, f"{_source(run, scope)} {step.raw}", content)
     _note(run, step, "files/saved", path, stored)
 
 
-def _source(run: Run, page: Reply) -> str:
-    url = run.secrets.mask(page.url or "")
-    return url if page.request.method == "GET" else f"{url} {request_key(page.request, run.secrets)}"
+def _source(run: Run, scope: Scope) -> str:
+    """One and the same POST may give each page of a list."""
+    url, request = run.secrets.mask(scope.page.url or ""), scope.reply.request
+    return url if request.method == "GET" else f"{url} {request_key(request, run.secrets)} {scope.number}"
 
 
 def _path(run: Run, template: Template, scope: Scope, url: str) -> str:

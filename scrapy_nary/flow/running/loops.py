@@ -75,8 +75,8 @@ def held(match: Any) -> Any:
 def go_on(run: Run, step: nodes.ForEach, scope: Scope, start: int) -> None:
     """Run a long loop from `start` for a while, and leave a task for the rest."""
     needs_reply = run.crawl.needs[step.address].reply
-    request = scope.reply.request if needs_reply and scope.page.kind != "absent" else None
-    can_pause = not needs_reply or (request is not None and request.method == "GET" and scope.is_whole_page)
+    request = scope.reply.reload if needs_reply and scope.page.kind != "absent" else None
+    can_pause = not needs_reply or (request is not None and scope.is_whole_page)
     for position, value in _entries(run, step, scope, start):
         spent = run.entries_left <= (BATCH - _BATCH_WITH_PAGE if needs_reply else 0)
         if spent and can_pause and position > start:

@@ -4,7 +4,6 @@ Its task holds, under ``tokens``: the `login`, the `names` of the fields, and th
 """
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from lxml import etree
@@ -33,11 +32,9 @@ def noted(run: Run, page: Reply, request: Request) -> dict[str, Any]:
         return {}
     shown = [name for name, value in hidden_fields(page).items() if parameter(request, name) == value]
     earlier = run.task.state.get("tokens")
-    if _can_be_fetched_again(page, earlier["names"] if earlier else []):
-        plain = replace(
-            page.request, url=page.url or "", method="GET", fields=(), body=None, content_type=None
-        )
-        source, names = request_to_data(plain), shown
+    reload = page.reload
+    if reload and not (earlier and any(parameter(reload, name) for name in earlier["names"])):
+        source, names = request_to_data(reload), shown
     elif earlier:  # Only tokens, and what was handed on unchanged, are also on the page of the earlier form.
         kept = (
             name for name in earlier["names"] if parameter(request, name) == parameter(page.request, name)
@@ -47,9 +44,3 @@ def noted(run: Run, page: Reply, request: Request) -> dict[str, Any]:
         return {}
     names = [name for name in names if request.method != "GET" or _TOKEN.search(name)]
     return {"tokens": {"login": run.crawl.login, "names": names, "page": source}} if names else {}
-
-
-def _can_be_fetched_again(page: Reply, tokens: list[str]) -> bool:
-    """It came from a GET, perhaps after a redirect, that held none of the `tokens`."""
-    method, address = (page.response.request or page.request).method, Request(page.response.url)
-    return method == "GET" and all(parameter(address, name) is None for name in tokens)

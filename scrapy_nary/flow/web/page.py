@@ -1,6 +1,7 @@
 """A reply, parsed only as far as the steps need."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -100,6 +101,17 @@ class Reply(Page):
                 return kind
             return "JSON"
         return kind
+
+    @property
+    def reload(self) -> Request | None:
+        """The request that gives this page again, unless only a POST or the like would."""
+        if self.request.method == "GET":
+            return self.request
+        if (self.response.request or self.request).method != "GET":
+            return None
+        return replace(
+            self.request, url=self.url or "", method="GET", fields=(), body=None, content_type=None
+        )
 
     def parse(self) -> None:
         """Raise StepError now if steps will not be able to read the page."""
