@@ -150,8 +150,11 @@ def repaired(site: Site, known: Rows) -> tuple[float | None, str]:
 
 
 def repairs(options: argparse.Namespace) -> bool:
-    scores = defaultdict(list)
-    for site in sites(options, list(REDESIGNS)):
+    scores, before = defaultdict(list), []
+    for site in sites(options, ["", *REDESIGNS]):
+        if not site.redesign:
+            before.append(site.f1(site.wrapper, min(PAGES, len(site.pages) - 1)))
+            continue
         for mode, known in ("with known rows", stale(site)), ("without", []):
             start = time.process_time()
             score, reason = repaired(site, known)
@@ -159,6 +162,7 @@ def repairs(options: argparse.Namespace) -> bool:
             print(
                 f"{site} {mode:16} {score or 0:.3f} {time.process_time() - start:5.1f} s {reason}", flush=True
             )
+    print(f"before any redesign, on the same pages: mean F1 {mean(before):.3f} in {len(before)}")
     for mode, results in scores.items():
         groups = {"all redesigns": results, "those that break the wrapper": [it for it in results if it[2]]}
         groups |= {name: [it for it in results if it[1] == name] for name in REDESIGNS}

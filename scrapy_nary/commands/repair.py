@@ -42,6 +42,8 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
         return 1
     result.wrapper.save(options.output)
     _show(old, result, documents)
+    if missed := result.records - result.reproduced:
+        warn(f"the new rules read {missed} of the {result.records} records otherwise than they were found")
     if options.known and not result.known:
         warn(f"{options.known}: none of its rows is on these pages, so it gave no help")
     print(

@@ -110,3 +110,14 @@ def test_a_like_value_under_another_old_label_does_not_stand_in_for_a_lost_one()
 
     old = scrapy_nary.train([page(number, has_price=True) for number in (1, 2)])
     assert list(doubts(old, [redesigned(page(n, has_price=False)[0], "all") for n in (3, 4, 5)])) == ["price"]
+
+
+def test_a_value_that_one_detail_page_lacks_is_null_and_not_its_neighbour():
+    def design(page):
+        html, (row,) = detail(page)
+        if page % 2 == 0:
+            html, row = html.replace(f"<dt>Made by</dt><dd>{row['maker']}</dd>", ""), {**row, "maker": None}
+        return redesigned(html, "all"), [row]
+
+    new = repair(trained(detail), [design(page)[0] for page in (3, 4, 5)]).wrapper
+    assert [new.extract(design(page)[0]) for page in (6, 7)] == [design(page)[1] for page in (6, 7)]

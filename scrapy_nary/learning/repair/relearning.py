@@ -20,6 +20,7 @@ from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile.building import take_profile
 
 _ODD = -1.5
+_GAP = 6.0
 
 Key = tuple[str, ...] | None
 Row = dict[str, Key]
@@ -27,23 +28,32 @@ Row = dict[str, Key]
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """Of `labels` rows, the wrapper gives `matched`; and `strays` others that are unlike the columns."""
+    """Of `labels` rows, the wrapper gives `matched`. It also gives `others`, and `strays` that look wrong.
+
+    `recall` is the share of each column's values that it reads.
+    """
 
     wrapper: Wrapper
     labels: int
     matched: int
     others: int
     strays: int
-    worst_column: str
+    recall: dict[str, float]
 
     @property
     def agreement(self) -> float:
-        return 2 * self.matched / (self.labels + self.matched + self.strays + self.others / 4)
+        """Like F1 on whole rows, but lower if a column that few rows have is lost."""
+        on_rows = 2 * self.matched / (self.labels + self.matched + self.strays + self.others / 4)
+        return min(on_rows, (1 + min(self.recall.values())) / 2)
 
 
 class Relearner:
     def __init__(self, finding: Finding, records: Sequence[Record]) -> None:
         self.finding = finding
+        self._best_gains = {
+            target: max(evidence.gain(piece) for record in records for piece in record.cells.get(target, ()))
+            for target, evidence in finding.evidence.items()
+        }
         self.labels: dict[NewPage, list[Label]] = {page: [] for page in finding.pages}
         for record in records:
             labels = self.labels[record.page]
@@ -62,16 +72,19 @@ class Relearner:
         return Label(values, place, {} if self.finding.profile.is_detail else pins)
 
     def _is_odd(self, target: Target, piece: Piece) -> bool:
-        """Whether a value in a list is of a new kind, and unlike the old ones in other ways too."""
-        value = target.items(piece.value)[0]
-        if self.finding.profile.is_detail or target.key(value) in target.known_keys:
+        """Whether a value may be a stand-in for one that its record lacks."""
+        value, evidence = target.items(piece.value)[0], self.finding.evidence[target]
+        if target.key(value) in target.known_keys:
             return False
-        return not fits(value, target.kinds) and self.finding.evidence[target].content(value) < _ODD
+        if self.finding.profile.is_detail:
+            return evidence.gain(piece) < self._best_gains[target] - max(_GAP, self._best_gains[target] * 0.7)
+        return not fits(value, target.kinds) and evidence.content(value) < _ODD
 
     def attempts(self, old: Wrapper, progress: Progress | None) -> Iterator[Attempt]:
-        """The old rules; then new ones, from all the labels, and from the whole rows among them."""
-        if profile := take_profile(old.cascades, [page.view for page in self.finding.pages]):
-            yield self.check(Wrapper(old.columns, old.cascades, profile))
+        """The old rules, if they give just these rows; then new ones, from all labels or the whole ones."""
+        profile = take_profile(old.cascades, [page.view for page in self.finding.pages])
+        if (unchanged := self.check(Wrapper(old.columns, old.cascades, profile))).agreement == 1:
+            yield unchanged
         width = len(self.finding.columns)
         whole = {page: [it for it in rows if len(it.values) == width] for page, rows in self.labels.items()}
         plans: list[tuple[dict[NewPage, list[Label]], Labels]] = [(self.labels, "auto")]
@@ -93,7 +106,8 @@ class Relearner:
 
     def check(self, wrapper: Wrapper) -> Attempt:
         matched = others = strays = 0
-        faults: Counter[str] = Counter()
+        found: Counter[tuple[str, Key]] = Counter()
+        labelled: Counter[tuple[str, Key]] = Counter()
         for page, labels in self.labels.items():
             rows = [
                 {name: _key(hit and hit[0]) for name, hit in zip(wrapper.columns, record.hits, strict=True)}
@@ -101,13 +115,14 @@ class Relearner:
             ]
             wanted = [{name: _key(cell) for name, cell in label.values.items()} for label in labels]
             missed, left = _unmatched(wanted, rows)
-            matched += len(wanted) - len(missed)
-            others += max(len(left) - len(missed), 0)
+            matched += len(wanted) - missed
+            others += max(len(left) - missed, 0)
             strays += len(left) if missed else sum(map(self._is_stray, left))
-            for row in missed[:20]:
-                faults.update(min((_differences(row, it) for it in left[:200]), key=len, default=row.keys()))
-        worst = next((name for name, _ in faults.most_common(1)), self.finding.targets[0].name)
-        return Attempt(wrapper, sum(map(len, self.labels.values())), matched, others, strays, worst)
+            for counts, some in (found, rows), (labelled, wanted):
+                counts.update(pair for row in some for pair in row.items() if pair[1])
+        read, total = (Counter(name for name, _ in it.elements()) for it in (found & labelled, labelled))
+        recall = {it.name: read[it.name] / max(total[it.name], 1) for it in self.finding.targets}
+        return Attempt(wrapper, sum(map(len, self.labels.values())), matched, others, strays, recall)
 
     def _is_stray(self, row: Row) -> bool:
         return self.finding.profile.is_detail or any(
@@ -137,9 +152,9 @@ def _key(cell: Cell | list[str]) -> Key:
     return tuple(map(squeeze, [cell] if isinstance(cell, str) else cell)) if cell else None
 
 
-def _unmatched(wanted: list[Row], rows: list[Row]) -> tuple[list[Row], list[Row]]:
-    """The labels that no row has, and the rows that no label has. Fuller labels choose first."""
-    missed = []
+def _unmatched(wanted: list[Row], rows: list[Row]) -> tuple[int, list[Row]]:
+    """How many labels no row has, and the rows that no label has. Fuller labels choose first."""
+    missed = 0
     for names in sorted({tuple(label) for label in wanted}, key=lambda names: (-len(names), names)):
         needed = Counter(tuple(label.values()) for label in wanted if tuple(label) == names)
         left = []
@@ -148,10 +163,6 @@ def _unmatched(wanted: list[Row], rows: list[Row]) -> tuple[list[Row], list[Row]
                 needed[key] -= 1
             else:
                 left.append(row)
-        missed += [dict(zip(names, key, strict=True)) for key in needed.elements()]
+        missed += needed.total()
         rows = left
     return missed, rows
-
-
-def _differences(label: Row, row: Row) -> list[str]:
-    return [name for name, key in label.items() if row[name] != key]

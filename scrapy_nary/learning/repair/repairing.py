@@ -27,11 +27,16 @@ class RepairError(NaryError):
 
 @dataclass(frozen=True, slots=True)
 class Repair:
-    """`reasons` says how each column was found. `known` rows of those given were on the pages."""
+    """`reasons` says how each column was found.
+
+    Of the `records` on the pages, `known` were among the known rows, and the wrapper gives `reproduced`.
+    """
 
     wrapper: Wrapper
     reasons: Mapping[str, str]
     known: int
+    records: int
+    reproduced: int
 
 
 def repair(
@@ -50,11 +55,13 @@ def repair(
         raise RepairError({target.name: "the pages have nothing like a record" for target in finding.targets})
     matches = wanted_records(finding.draft, is_detail=wrapper.profile.is_detail)
     judgements = _all_sure(list(Verdict(finding, finding.draft, matches).judgements()))
-    best = _best(Relearner(finding, [match.record for match in matches]).attempts(wrapper, progress), wrapper)
+    best = _best(Relearner(finding, [match.record for match in matches]).attempts(wrapper, progress))
     if best is None or best.agreement < _ENOUGH:
         raise RepairError(_unlearnt(best, judgements))
     reasons = {it.column: it.reason for it in judgements}
-    return Repair(best.wrapper, reasons, sum(match.known is not None for match in matches))
+    return Repair(
+        best.wrapper, reasons, sum(match.known is not None for match in matches), best.labels, best.matched
+    )
 
 
 def _all_sure(judgements: Sequence[Judgement]) -> Sequence[Judgement]:
@@ -63,16 +70,9 @@ def _all_sure(judgements: Sequence[Judgement]) -> Sequence[Judgement]:
     return judgements
 
 
-def _best(attempts: Iterable[Attempt], old: Wrapper) -> Attempt | None:
-    """The old rules stay only if they give just the rows that were found."""
+def _best(attempts: Iterable[Attempt]) -> Attempt | None:
     best = None
     for attempt in attempts:
-        if (
-            attempt.wrapper.cascades == old.cascades
-            and attempt.agreement < 1
-            and attempt.wrapper.report is None
-        ):
-            continue
         if best is None or attempt.agreement > best.agreement:
             best = attempt
         if best.agreement >= _GOOD:
@@ -84,4 +84,8 @@ def _unlearnt(best: Attempt | None, judgements: Sequence[Judgement]) -> dict[str
     if best is None:
         return {it.column: "its values were found, but no rule reads them" for it in judgements}
     given = f"{best.matched} of the {best.labels} records found, and {best.strays} wrong rows"
-    return {best.worst_column: f"its values were found, but the best rules give {given}"}
+    return {
+        min(
+            best.recall, key=best.recall.__getitem__
+        ): f"its values were found, but the best rules give {given}"
+    }

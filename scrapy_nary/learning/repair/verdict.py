@@ -63,15 +63,17 @@ class Verdict:
                 (a[0], b[0]) for a, b in zip(choice.values, rival.values, strict=True) if a and b and a != b
             )
             return False, f"it could be {brief(ours)} or {brief(theirs)}, and nothing on the pages says which"
-        return (
-            True,
-            f"it stands under its label {brief(label)}" if label else "its values are like the old ones",
-        )
+        if label:
+            return True, f"it stands under its label {brief(label)}"
+        return True, "its values are like the old ones"
 
     def _leaves_records_out(self, target: Target) -> bool:
         """Whether the other columns have many more values than this one gave them records for."""
         own = [it for it in self.draft.choices.values() if it.target.fill == 1 and not it.target.is_shared]
         short = [it.target for it in own if it.spare <= (1 - _MOST) * (it.spare + len(it.pieces))]
+        if len(self.matches) < min(self.finding.profile.rows) / 3:  # The few records may be a fluke.
+            best = {it: len(fields[0].pieces) for it, fields in self.finding.drafter.fields.items() if fields}
+            short = [it for it in short if best.get(it, 0) < 5 * len(self.matches) + 5] or short
         return short == [target] and len(own) > 1 and not self.finding.profile.is_detail
 
     def _agreement(self, target: Target) -> tuple[int, int]:
@@ -122,21 +124,15 @@ class Verdict:
         evidence, is_detail = self.finding.evidence[target], self.finding.profile.is_detail
         if target.labels and _most(pieces, _has_old_label):
             return "which has the label of something else"
-        if target.labels and median(map(evidence.setting, pieces)) < (2 if is_detail else -1):
+        if target.labels and median(map(evidence.setting, pieces)) < (0 if is_detail else -1):
             return "which is neither under the old label nor in the old place"
         if _most(pieces, lambda piece: _is_newly_cut(piece, target)):
             return "which is only a part of another text"
-        if (
-            is_detail
-            and target.column.usual("in-title", 0.9)
-            and not any(it.clues["in-title"] for it in pieces)
-        ):
+        was_title = is_detail and target.column.usual("in-title", 0.9)
+        if was_title and not any(piece.clues["in-title"] for piece in pieces):
             return "which is not in the page's title, as they were"
-        if (
-            len({it.value for it in pieces}) == 1 < len(target.values)
-            and len(pieces) > 2
-            and evidence.content(pieces[0].value) < 1
-        ):
+        is_constant = len(pieces) > 2 and len({piece.value for piece in pieces}) == 1 < len(target.values)
+        if is_constant and evidence.content(pieces[0].value) < 1:
             return "which is the same everywhere"
         return "which no known row agrees with" if is_contradicted and target.column.lookalikes else ""
 

@@ -24,6 +24,7 @@ from scrapy_nary.wrapper.profile.texts import Place, markup_of, path_digest
 
 _KEPT_MARKUP = 0.7  # A page with less of the template's markup has been redesigned.
 _TOLERATED = 0.08  # The share of its rows that may look wrong on a redesigned page.
+_LOST = 0.2  # How many records it may seem to have beyond each row.
 _MAX_PLACES = 200
 
 
@@ -69,22 +70,23 @@ class Inspection:
         columns = self.expected.columns
         own = [it for it in columns if it.is_required and not it.is_shared] or columns
         if self.expected.profile.is_detail:
-            left = int(not self.rows and 2 * sum(map(self._is_in_its_setting, own)) > len(own))
+            seen = (self._is_in_its_setting(column, self.sightings(column)) for column in own)
+            left = int(not self.rows and 2 * sum(seen) > len(own))
         else:
             left = self._records_left(own)
         if left and (self.rows or not self._says_nothing_found()):
-            seen = max(own, key=lambda column: bool(self.sightings(column)))
+            name = max(own, key=lambda column: bool(self.sightings(column))).name
             found = f"only {self.rows:,} row{'s' * (self.rows > 1)}" if self.rows else "no rows"
-            detail = f"the wrapper finds {found}, but the page still has values like those of {seen.name!r}"
+            detail = f"the wrapper finds {found}, but the page still has values like those of {name!r}"
             yield Drift(ROWS_MISSING, own[0].name, self.document.name, detail)
 
-    def _is_in_its_setting(self, column: Expected) -> bool:
+    def _is_in_its_setting(self, column: Expected, places: list[Place]) -> bool:
         """Whether something like a value stands under the column's label, or between its landmarks."""
         above, below = column.column.usual("above"), column.column.usual("below")
         labels = set(column.column.usual("label"))
         return any(
             labels.intersection(self.around.labels(place)) or self.around.landmarks(place) == (*above, *below)
-            for place in self.sightings(column)
+            for place in places
         )
 
     def _records_left(self, columns: list[Expected]) -> int:
@@ -93,12 +95,12 @@ class Inspection:
             is_vague = all(WORDS in column.kinds for column in columns)
             count, least = self._unexplained, 3 if is_vague else 2
         elif self.is_redesigned:
-            count, least = self._surplus, max(2, round(2 * _TOLERATED * self.rows))
+            count, least = self._surplus, max(2, round(_LOST * self.rows))
         elif self.rows < self.expected.few_rows:
             count, least = self._unexplained, max(4, 2 * self.rows)
         else:
             return 0
-        left = sorted(map(count, columns))[len(columns) // 3]
+        left = sorted(map(count, columns))[len(columns) // (4 if self.rows else 3)]
         return left if left >= least else 0
 
     def _unexplained(self, column: Expected) -> int:
@@ -147,13 +149,18 @@ class Inspection:
         if not is_short or not self._explains_gap(column, usual - filled, usual):
             return None
         share = f"{self.rows - filled:,} of {self.rows:,} rows"
-        detail = f"the markup is new, and column {column.name!r} is empty in {share}"
+        detail = f"the markup has changed, and column {column.name!r} is empty in {share}"
         return Drift(COLUMN_EMPTY, column.name, self.document.name, detail)
 
     def _explains_gap(self, column: Expected, gap: float, usual: float) -> bool:
         """Whether the page has new markup, or about as many likely values as are missing have."""
         if self.is_redesigned:
             return 2 * gap > usual or bool(self.sightings(column))
+        if self.expected.profile.is_detail and not column.column.twins:
+            paths = self.expected.record_paths
+            return self._is_in_its_setting(
+                column, [it for it in self.sightings(column) if path_digest(it.element) in paths]
+            )
         if WORDS in column.kinds:
             return sum(self._is_old_value(place, column) for place in self.sightings(column)) > max(
                 2, gap / 2, column.column.lookalikes

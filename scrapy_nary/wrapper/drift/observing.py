@@ -9,7 +9,7 @@ from scrapy_nary.wrapper.drift.expectations import Expectations, Expected, expec
 from scrapy_nary.wrapper.drift.inspection import Inspection
 from scrapy_nary.wrapper.model import Wrapper
 
-_SAMPLE_ROWS = 3
+SAMPLE_ROWS = 3
 # The numbers of the pages that get a closer look: any page, a page with something odd, and a page on
 # which a whole column is wrong.
 _FIRST_ROUTINE, _ROUTINE_STEP = (0, 3), 256
@@ -37,14 +37,14 @@ class Observation(NamedTuple):
     drifts: tuple[Drift, ...] = ()
 
 
-_CLEAN = [Sample(size) for size in range(_SAMPLE_ROWS + 1)]
+_CLEAN = [Sample(size) for size in range(SAMPLE_ROWS + 1)]
 
 
 def observe(wrapper: Wrapper, document: Document, rows: Rows, number: int = 0) -> Observation:
     """Check the rows that `wrapper` gave for a page. `number` counts the run's pages, from 0."""
     if (expected := expectations_of(wrapper)) is None:
         return Observation(document.name)
-    picked = rows if len(rows) <= _SAMPLE_ROWS else (rows[0], rows[len(rows) // 2], rows[-1])
+    picked = rows if len(rows) <= SAMPLE_ROWS else (rows[0], rows[len(rows) // 2], rows[-1])
     samples = tuple([_sample(column, picked, rows) for column in expected.columns]) if rows else ()
     if not _is_due(expected, len(rows), samples, number):
         return Observation(document.name, len(rows), samples)
@@ -70,9 +70,9 @@ def _is_due(expected: Expectations, rows: int, samples: Sequence[Sample], number
         return True
     if number > _EARLY and number % _GRAVE_STEP:
         return False
-    size = min(rows, _SAMPLE_ROWS)
+    size = min(rows, SAMPLE_ROWS)
     pairs = list(zip(expected.columns, samples, strict=True))
-    if size == _SAMPLE_ROWS and any(
+    if size == SAMPLE_ROWS and any(
         it.alien == size or (column.is_required and not it.size) for column, it in pairs
     ):
         return True

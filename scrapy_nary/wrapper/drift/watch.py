@@ -6,26 +6,32 @@ from dataclasses import dataclass
 from scrapy_nary.page.document import Document
 from scrapy_nary.wrapper.drift.causes import COLUMN_EMPTY, Drift, kind_changed
 from scrapy_nary.wrapper.drift.expectations import Expected, expectations_of
-from scrapy_nary.wrapper.drift.observing import Observation, Rows, Sample, observe
+from scrapy_nary.wrapper.drift.observing import SAMPLE_ROWS, Observation, Rows, Sample, observe
 from scrapy_nary.wrapper.model import Wrapper
 
 _FEWEST = 3  # Fewer rows or values than this say nothing, unless their page does.
 _ENOUGH = 8
+_RARELY = 0.2
 _STREAK = 60
 
 
 @dataclass
 class _Tally:
-    """One column's samples, added up. `streak` counts the latest ones, while all are of another sort."""
+    """One column's samples from `offered` rows. `streak` counts the latest, while all are of another sort."""
 
     column: Expected
+    offered: int = 0
     size: int = 0
     new: int = 0
     alien: int = 0
     streak: int = 0
     example: tuple[str, str] = ("", "")
+    empty_page: str = ""
 
-    def add(self, sample: Sample, page: str) -> None:
+    def add(self, sample: Sample, observation: Observation) -> None:
+        page = observation.page
+        self.offered += min(observation.rows, SAMPLE_ROWS)
+        self.empty_page = self.empty_page if sample.size else page
         self.size += sample.size
         self.streak = self.streak + sample.size if sample.alien == sample.size else 0
         if sample.new:
@@ -52,7 +58,6 @@ class DriftWatch:
         self._tallies = [_Tally(column) for column in expected.columns] if expected else []
         self._told: set[tuple[str, str]] = set()
         self._pages = self._rows = 0
-        self._page_with_rows = ""
 
     def see(self, document: Document, rows: Rows) -> list[Drift]:
         return self.add(observe(self._wrapper, document, rows, self._pages))
@@ -63,9 +68,8 @@ class DriftWatch:
         drifts = list(observation.drifts)
         if observation.samples:
             self._rows += observation.rows
-            self._page_with_rows = self._page_with_rows or observation.page
             for tally, sample in zip(self._tallies, observation.samples, strict=True):
-                tally.add(sample, observation.page)
+                tally.add(sample, observation)
                 if tally.streak >= _STREAK:
                     drifts.append(tally.as_drift())
         return self._untold(drifts) if drifts else drifts
@@ -77,11 +81,11 @@ class DriftWatch:
     def _across_run(self) -> Iterator[Drift]:
         for tally in self._tallies:
             name = tally.column.name
-            if tally.column.is_required and not tally.size and self._rows >= _FEWEST:
-                detail = (
-                    f"column {name!r} was always filled in training, and is empty in all {self._rows:,} rows"
-                )
-                yield Drift(COLUMN_EMPTY, name, self._page_with_rows, detail)
+            is_rare = tally.offered >= _ENOUGH and tally.size <= _RARELY * tally.offered
+            if tally.column.is_required and (is_rare or (not tally.size and self._rows >= _FEWEST)):
+                share = f"{'most of the' if tally.size else 'all'} {self._rows:,} rows"
+                detail = f"column {name!r} was always filled in training, and is empty in {share}"
+                yield Drift(COLUMN_EMPTY, name, tally.empty_page, detail)
             elif tally.has_changed_kind:
                 yield tally.as_drift()
 
