@@ -244,3 +244,15 @@ def test_the_command_on_a_folder():
     done = scrapy("nary", "check", "flows")
     assert done.returncode == 2 and "error: flows/more/bad.xml:2: unknown element <htp>" in done.stderr
     assert "the name 'good' is taken by flows/good.xml" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("step", "advice"),
+    [
+        ('<xpath name="a">position()</xpath>', "only inside"),
+        ('<jmespath name="a">b > 5</jmespath>', "backticks"),
+    ],
+)
+def test_common_slips_in_queries_get_advice(step, advice):
+    with pytest.raises(FlowError, match=advice):
+        check_flow(write(f'<http url="SITE/">{step}</http>'))

@@ -271,3 +271,23 @@ def test_a_next_button_whose_place_is_kept_in_the_session(beyond):
 def test_a_lost_page_says_that_later_ones_were_not_reached():
     [lost] = Crawl(paged('param="p"'), {"/": listing(1), "/?p=2": Answer(status=500)}).lost
     assert lost.cause.endswith("paging stopped here, at page 2")
+
+
+@pytest.mark.parametrize(
+    ("attributes", "rows", "advice"),
+    [
+        ('next="a[@rel]"', ROWS, "start it with //"),
+        ('next="a.next"', ROWS, "not as CSS"),
+        ('param="p"', '<for-each xpath="ul/li"><log>x</log></for-each>', "start it with //"),
+    ],
+)
+def test_a_path_that_no_page_can_match_is_no_empty_result(attributes, rows, advice):
+    page = listing(1, '<a rel="next" class="next" href="?p=2">Next</a>')
+    [lost] = Crawl(paged(attributes, rows=rows), {"/": page}).lost
+    assert advice in lost.cause
+
+
+def test_a_tbody_that_only_a_browser_shows_is_pointed_out():
+    rows = '<for-each css="tbody tr"><log>row</log></for-each>'
+    [warning] = crawl(paged('param="p"', rows=rows), {"/": "<table><tr><td>a</table>"}).logs
+    assert "try leaving it out" in warning

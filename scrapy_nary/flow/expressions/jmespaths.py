@@ -43,7 +43,8 @@ class JmesPath:
             self._compiled = jmespath.compile(source)
         except (JMESPathError, RecursionError, ValueError) as error:
             reason = " ".join(str(error).splitlines()[:1]).removesuffix(":").removesuffix(", for expression")
-            raise StepError(f"bad JMESPath {shown(source)}: {reason}") from error
+            hint = "; a number is written in backticks, as in `5`" if "(NUMBER)" in reason else ""
+            raise StepError(f"bad JMESPath {shown(source)}: {reason}{hint}") from error
         pending: list[Any] = [self._compiled.parsed]
         while pending:
             node = pending.pop()

@@ -24,6 +24,9 @@ Node = Element | str
 _NO_PAGE = etree.Element("none")
 _DATE_LITERAL = re.compile(r"""['"]\d{4}-\d\d-\d\d""")
 _FUNCTIONS = STANDARD | ADDED
+_NO_POSITION = (
+    "; position() and last() work only inside [...]; for a rank, use count(preceding-sibling::*) + 1"
+)
 
 
 class XPath:
@@ -71,7 +74,8 @@ class XPath:
         try:
             return compiled(node, **bound)
         except etree.XPathError as error:
-            raise StepError(f"bad XPath {shown(self.source)}: {error}") from error
+            hint = _NO_POSITION if "Invalid context" in str(error) else ""
+            raise StepError(f"bad XPath {shown(self.source)}: {error}{hint}") from error
 
     @cached_property
     def _placed(self) -> etree.XPath:

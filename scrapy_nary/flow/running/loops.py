@@ -14,6 +14,7 @@ from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.expressions.watch_lists import WatchList
 from scrapy_nary.flow.expressions.xpaths import XPath
 from scrapy_nary.flow.faults import StepError
+from scrapy_nary.flow.running import misses
 from scrapy_nary.flow.running.rows import widen
 from scrapy_nary.flow.running.run import BATCH, Run
 from scrapy_nary.flow.running.scope import Scope
@@ -29,6 +30,8 @@ def for_each(run: Run, step: nodes.ForEach, scope: Scope) -> None:
         go_on(run, step, scope, 0)
         return
     found = matches(run, step, scope)
+    if not found and isinstance(step.over, XPath) and not step.source:
+        misses.explain(run, step, step.over, scope)
     if isinstance(step.over, JmesPath):
         for item in step.items_from_alias:  # A key that only some of the objects have is a column of all.
             widen(run, item, scope, (key for match, _ in found if isinstance(match, dict) for key in match))

@@ -14,7 +14,7 @@ from lxml.etree import iselement
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.faults import StepError, shown
-from scrapy_nary.flow.running import tokens
+from scrapy_nary.flow.running import misses, tokens
 from scrapy_nary.flow.running.fetching import send
 from scrapy_nary.flow.running.records import looks_for_records, signatures
 from scrapy_nary.flow.running.run import Run
@@ -184,6 +184,8 @@ def _linked(run: Run, step: nodes.Paginate, scope: Scope) -> Request | None:
     else:
         assert step.next
         targets = scope.select(step.next)
+        if not targets and step.next.xpath:
+            misses.explain(run, step, step.next.xpath, scope)
     if step.param:
         cursor = _cursor(targets[0]) if targets else None
         return None if cursor is None else _counted(run, step, scope, cursor)
