@@ -122,7 +122,7 @@ def _widening_cost(spot: Spot, near: Spot, is_words: bool) -> float:
     if near.reading == "rest" and spot.reading == "text":
         return 1.6  # The value has an element of its own, which says more than what it follows.
     if near.reading == "rest":
-        return 0.0 if is_words else 0.1  # Words may go on in a link or in bold type; a number does not.
+        return -0.1 if is_words else 0.1  # Words may go on in a link or in bold type; a number does not.
     if near.reading == "own" and spot.reading == "tail" and is_words:
         return 1.5
     if near.whole and near.reading == "text" and near != spot and len(near.element) > 1:
@@ -176,7 +176,9 @@ def _scopes(
                 yield Scope("after", anchor, "hr"), 0.6 + cost
         else:
             # A page with one group shows no difference between its heading and the page's, but the next may.
-            is_heading = element.tag in HEADING_TAGS[1:] or (is_beyond and element.getparent() is common)
+            is_heading = element.tag in HEADING_TAGS[1:] or (
+                is_beyond and element.getparent() is common and element.tag not in CELL_TAGS
+            )
             is_heading = is_heading and (
                 is_beyond
                 or len(seeding.bounds[page]) == 1

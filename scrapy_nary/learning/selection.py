@@ -122,7 +122,10 @@ class Selector:
         for _, attempt in sorted(
             others or self._try(self.study.sample, is_other, 1), key=lambda pair: pair[1].cost
         ):
-            cascades = [*selection.cascades, replace(attempt.cascade, least=max(1, min(filled - 1, 2)))]
+            cascades = [
+                *selection.cascades,
+                replace(attempt.cascade, least=max(1, min(filled - 1, 2)), rescues=True),
+            ]
             outcome = check(self.study, cascades, selection.main.verdict)
             spare = len(selection.main.verdict.wanted) // 3
             is_alike = attempt.cost < selection.main.cost + 8 and _sharing(attempt) == _sharing(
@@ -154,6 +157,7 @@ class Selector:
         if tried and not singles and (page.outcome.faults or self._is_compact(_best(tried)[1])):
             singles = self._try(self.study.sample, _may_repeat, 2)
         singles = [pair for pair in singles if not pair[1].outcome.faults and not pair[1].verdict.wanted]
+        singles = [pair for pair in singles if page.outcome.faults or not any(_sharing(pair[1]))]
         if not singles or not (page.outcome.faults or self._is_compact(_best(singles)[1])):
             return whole
         main = _best(singles)[1]
@@ -213,8 +217,12 @@ def _sharing(attempt: Attempt) -> list[bool]:
 
 def _best(tried: Tried) -> tuple[Hypothesis, Attempt]:
     return min(
-        tried, key=lambda pair: (pair[1].outcome.faults, pair[1].cost - 1.0 * _holds_record(pair[1].cascade))
+        tried, key=lambda pair: (pair[1].outcome.faults, pair[1].cost - 3.0 * _is_sure_record(pair[1]))
     )
+
+
+def _is_sure_record(attempt: Attempt) -> bool:
+    return _holds_record(attempt.cascade) and not any(learnt.vague for learnt in attempt.stages)
 
 
 def _holds_record(cascade: Cascade) -> bool:

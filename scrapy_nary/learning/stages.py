@@ -65,9 +65,14 @@ class StageLearner:
         good = [
             scored for scored in ranked[1:] if not scored.faults and scored.cost < ranked[0].cost + _MARGIN
         ]
-        spares = self._spares(routes[0], good, WORDS in kinds)
         shared = self._is_shared(routes[0]) or routes[0].scope.kind in ("above", "below")
         foreign = set().union(*self.kinds.values()) - kinds if _may_slip(routes[0]) else set()
+        # Where labels show gaps, a gap is no cause for doubt, unless the route could slip into it.
+        is_optional = any(row.cells[column] is None for row in rows)
+        is_settled = (
+            is_optional and routes[0].scope.kind != "page" and not _may_slip(replace(routes[0], cut=""))
+        )
+        spares = () if is_settled else self._spares(routes[0], good, WORDS in kinds)
         stage = Stage(tuple(routes), spares, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
         rivals = tuple(scored.route for scored in good if scored.cost < ranked[0].cost + 1.8)
         return LearntStage(stage, cost, rivals, ranked[0].vague)
@@ -210,6 +215,8 @@ class StageLearner:
                 continue
             if first.scope.kind == "self" and not first.cut and first.reading == "text":
                 break
+            if route.reading == "source-lines":
+                continue
             if WORD_IN_CUT.search(first.cut) and route.cut and not WORD_IN_CUT.search(route.cut):
                 continue  # A word says which figure is meant, as in "2 beds, 1 bath".
             if (route.cut and not first.cut and route.scope.kind not in ("page", "json")) or any(

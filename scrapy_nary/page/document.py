@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+import lxml.html
 from lxml import etree
 from parsel import Selector
 from scrapy.http import HtmlResponse, Response, TextResponse, XmlResponse
@@ -23,12 +24,27 @@ _END_TAGS = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _HTML_ROOT = re.compile(
     r"(?>\s|<\?.*?>|<!--.*?-->)*+<(?:!doctype\s+)?(?:html|head|body)[\s>]", re.I | re.DOTALL
 )
+_DEFAULT_NAMESPACE = re.compile(r"""\A((?:<\?[^>]*>)?\s*<\w[^<>]{0,2000}?\s)xmlns=(?:"[^"]*"|'[^']*')""")
 _XML_DECLARATION = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml\s")
 _CONTENT_AFTER_BODY = etree.XPath(
     "boolean((/html/body/following-sibling::node() | /*[position() > 1]/descendant::node())"
     "[self::text()[normalize-space()][not(parent::script or parent::style)]"
     " or self::script[contains(@type, 'json')]"
     " or self::*[not(self::script or self::style or self::head or self::body)]])"
+)
+
+
+# lxml.html picks each element's class in Python. This picks the same classes in C.
+_SAME_CLASSES = etree.ElementNamespaceClassLookup(
+    etree.ElementDefaultClassLookup(
+        lxml.html.HtmlElement,
+        lxml.html.HtmlComment,
+        lxml.html.HtmlProcessingInstruction,
+        lxml.html.HtmlEntity,
+    )
+)
+_SAME_CLASSES.get_namespace(None).update(
+    {tag: type(lxml.html.Element(tag)) for tag in ("form", "input", "label", "select", "textarea")}
 )
 
 
@@ -87,6 +103,7 @@ def _parse_response(response: Response, url: str | None, name: str) -> Document:
     root = response.selector.root if isinstance(response, HtmlResponse) else None
     if not isinstance(root, Element) or _CONTENT_AFTER_BODY(root):
         root = Selector(text=_END_TAGS.sub("", response.text), type="html").root
+    root.getroottree().parser.set_element_class_lookup(_SAME_CLASSES)
     _check_depth(root, name)
     return Document(root, False, url, name)
 
@@ -103,7 +120,9 @@ def _check_depth(root: Element, name: str) -> None:
 def _xml_root(text: str, name: str) -> Element:
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, huge_tree=True)
     try:
-        root = etree.fromstring(text.lstrip().encode(errors="replace"), parser)
+        root = etree.fromstring(
+            _DEFAULT_NAMESPACE.sub(r"\1", text.lstrip(), 1).encode(errors="replace"), parser
+        )
     except etree.XMLSyntaxError as error:
         if "depth" in error.msg:
             raise PageError(f"{name}: elements are nested deeper than the limit of {MAX_DEPTH}") from error
@@ -112,9 +131,9 @@ def _xml_root(text: str, name: str) -> Element:
         entity.tail = html.unescape(entity.text) + (entity.tail or "")
     etree.strip_elements(root, etree.Entity, with_tail=False)
     if "xmlns" in text:
-        for element in root.iter(etree.Element):
+        for element in root.xpath("//*[namespace-uri()]"):
             element.tag = element.tag.rpartition("}")[2]
-        for attribute in root.xpath("//@*[namespace-uri()]"):
+        for attribute in root.xpath("descendant-or-self::*/@*[namespace-uri()]"):
             attributes = attribute.getparent().attrib
             attributes[attribute.attrname.rpartition("}")[2]] = attributes.pop(attribute.attrname)
         etree.cleanup_namespaces(root)

@@ -49,8 +49,8 @@ def compiled(cut: str) -> re.Pattern[str]:
     return re.compile(cut, re.DOTALL)
 
 
-def find_seeds(seed: Seed, view: View) -> list[Element]:
-    root = view.tree(seed.tree)
+def find_seeds(seed: Seed, view: View, inside: Element | None = None) -> list[Element]:
+    root = view.tree(seed.tree) if inside is None else inside
     return list(search(root, seed.tag, seed.filter, view)) if seed.tag else [root]
 
 
@@ -155,6 +155,12 @@ def _settle_doubts(stages: Sequence[Stage], columns: list[Column], frame: Frame)
     doubts = list(map(_in_doubt, columns, stages))
     if not any(doubts):
         return
+    # Among seeds that give values, one that gives none is no record, such as a row of headers.
+    own = [column for stage, column in zip(stages, columns, strict=True) if not stage.shared]
+    if len(own) > 1 and any(map(any, own)):
+        doubts = [
+            [number for number in numbers if any(column[number] for column in own)] for numbers in doubts
+        ]
     owners: dict[tuple[Element, str], int] | None = None
     for index, stage in enumerate(stages):
         for route in stage.spares:
@@ -249,8 +255,15 @@ def _run(cascades: Sequence[Cascade], view: View) -> list[Record]:
     return records
 
 
+def _around(records: Sequence[Record]) -> Element | None:
+    """An element a little wider than the list of these records."""
+    last = set(records[-1].seed.iterancestors())
+    common = [node for node in records[0].seed.iterancestors() if node in last]
+    return common[2] if len(records) > 1 and len(common) > 2 else None
+
+
 def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Record]:
-    seeds = find_seeds(cascade.seed, view)
+    seeds = find_seeds(cascade.seed, view, _around(records) if cascade.rescues and records else None)
     used = {hit[1] for record in records for hit in record.hits if hit} | {record.seed for record in records}
     if used.issuperset(seeds):
         return records
@@ -265,13 +278,19 @@ def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Re
     # In a flat list, the record before may have run on into one that lacks the first seed.
     taken = {hit[1] for record in added for index in own if (hit := record.hits[index])}
     records = [
-        Record(record.seed, [None if hit and hit[1] in taken else hit for hit in record.hits])
+        Record(
+            record.seed,
+            [None if hit and hit[1] in taken and hit[1] is not record.seed else hit for hit in record.hits],
+        )
         for record in records
     ]
     order = {element: number for number, element in enumerate(view.document.root.iter())}
     # Seeds of two sorts need not be in the records' order, as in a rotated table, but one column's values are.
     records += added
-    full = next((index for index in own if all(record.hits[index] for record in records)), None)
+    full = next(
+        (index for index in own if len({hit[1] for r in records if (hit := r.hits[index])}) == len(records)),
+        None,
+    )
     return sorted(
         records,
         key=lambda r: order.get(hit[1] if full is not None and (hit := r.hits[full]) else r.seed, len(order)),

@@ -1,8 +1,9 @@
 """Short cuts to the elements that pass a filter, so that Python need not look at all the others."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, tee
 
 from lxml import etree
 
@@ -27,10 +28,16 @@ def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool =
     if label := _positive(clause, "self", "label"):
         return _by_label(top, tag, label, keep, view, in_order)
     if (query := _narrowing(tag, clause)) is not None:
-        return filter(keep, query(top))
+        return filter(keep, query[1](top) if in_order else _first_then_rest(top, *query))
     if test := _positive(clause, "self", *_TABLE_TEXTS):
         return filter(keep, _in_tables(top, tag, test, view))
     return filter(keep, top.iter(tag))
+
+
+def _first_then_rest(top: Element, first: etree.XPath, every: etree.XPath) -> Iterator[Element]:
+    if found := first(top):
+        yield found[0]
+        yield from every(top)[1:]
 
 
 def _positive(clause: Clause, axis: str, *names: str) -> Test | None:
@@ -58,10 +65,9 @@ def _after_labels(top: Element, word: str, view: View, in_order: bool) -> Iterat
     """What follows the word: first in the usual tags of a label, which are few, then anywhere."""
     if not in_order:
         if (labels := view.memo.get(("labels", top))) is None:
-            labels = view.memo["labels", top] = [
-                (text, node) for node in top.iter(*_LABELS) if (text := node.text)
-            ]
-        yield from (_just_after(node) for text, node in labels if word in text)
+            texts = ((text, node) for node in top.iter(*_LABELS) if (text := node.text))
+            labels = view.memo["labels", top] = tee(texts, 1)[0]  # Read once, and no further than needed.
+        yield from (_just_after(node) for text, node in copy(labels) if word in text)
     if word in etree.tostring(top, method="text", encoding="unicode"):
         for text in _xpath("descendant::text()[contains(., $word)]")(top, word=word):
             yield _just_after(text.getparent(), inside=text.is_text)
@@ -83,11 +89,12 @@ def _just_after(node: Element, *, inside: bool = False) -> Iterator[Element]:
 
 
 def _in_tables(top: Element, tag: str, test: Test, view: View) -> Iterable[Element]:
-    tables = _xpath("descendant::table[contains(., $word)]")(top, word=_longest_word(test.value))
+    word = _longest_word(test.value)
     if "row" in test.property:
-        query = _xpath("boolean((tr | */tr | */*/tr)/*[1][contains(., $word)][not(.//table)])")
-        tables = [table for table in tables if query(table, word=_longest_word(test.value))]
+        query = "descendant::tr/*[1][not(.//table)][contains(., $word)]/ancestor::table[1]"
+        tables = _xpath(query)(top, word=word)
     else:
+        tables = _xpath("descendant-or-self::table[contains(., $word)]")(top, word=word)
         tables = [table for table in tables if any(test.value in texts for texts in view.head(table).headers)]
     return dict.fromkeys(chain.from_iterable(table.iter(tag) for table in tables))
 
@@ -98,37 +105,37 @@ def _xpath(query: str) -> etree.XPath:
 
 
 @lru_cache(maxsize=1024)
-def _narrowing(tag: str, clause: Clause) -> etree.XPath | None:
-    """An XPath that finds at least the elements that pass."""
-    conditions = sorted(filter(None, map(_necessary, clause)))
+def _narrowing(tag: str, clause: Clause) -> tuple[etree.XPath, etree.XPath] | None:
+    """XPaths for the first, and for all, of some elements among which are those that pass."""
+    conditions = sorted(filter(None, (_necessary(test, tag) for test in clause)))
     if not conditions or not (tag == ANY_TAG or _is_name(tag)):
         return None
-    return _xpath(f"descendant-or-self::{tag}" + "".join(f"[{condition}]" for _, condition in conditions[:2]))
+    query = f"descendant-or-self::{tag}" + "".join(f"[{condition}]" for _, condition in conditions[:2])
+    return _xpath(query + "[1]"), _xpath(query)
 
 
-def _necessary(test: Test) -> tuple[int, str] | None:
+def _necessary(test: Test, tag: str) -> tuple[int, str] | None:
     """A condition that the test implies, after a rank for how quick it is."""
     if test.negated or "'" in test.value or not test.value.isprintable():
         return None
     name, _, value = test.value.partition("=")
     part = max(test.value.replace("#", "*").split("*"), key=len)
+    step = "../" if test.axis == "parent" else ""
     condition = {
-        "class": f"contains(@class, '{test.value}')",
-        "class-word": f"contains(@class, '{test.value}')",
-        "class-stem": f"contains(@class, '{part}')",
-        "id-stem": f"contains(@id, '{part}')",
-        "attribute": f"@{name} = '{value}'" if _is_name(name) else "",
+        "class": f"contains({step}@class, '{test.value}')",
+        "class-word": f"contains({step}@class, '{test.value}')",
+        "class-stem": f"contains({step}@class, '{part}')",
+        "id-stem": f"contains({step}@id, '{part}')",
+        "attribute": f"{step}@{name} = '{value}'" if _is_name(name) else "",
+        "link-start": f"starts-with(@href, '{test.value}') or @src",
     }.get(test.property)
     if test.axis == "self" and test.property in ("text", "starts", "word"):
         return 1, f"contains(., '{_longest_word(test.value)}')"
-    if not condition or test.axis not in ("self", "parent", "child"):
-        return None
-    steps = {
-        "self": condition,
-        "parent": f"parent::*[{condition}] or parent::tbody",
-        "child": f"*[{condition}]",
-    }
-    return 0 if test.axis == "self" else 2, steps[test.axis]
+    if condition and test.axis == "parent":
+        return 2, condition + " or parent::tbody" * (tag in ("tr", "form", ANY_TAG))
+    if condition and test.axis in ("self", "child"):
+        return (0, condition) if test.axis == "self" else (3, f"*[{condition}]")
+    return None
 
 
 def _is_name(name: str) -> bool:

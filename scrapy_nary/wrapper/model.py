@@ -1,11 +1,14 @@
 """A learnt wrapper."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from urllib.parse import urljoin
+
+from lxml import etree
 
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.files import replacing
@@ -21,6 +24,11 @@ from scrapy_nary.wrapper.rules import Cascade, Route, Row, Stage, Value
 
 if TYPE_CHECKING:
     from scrapy_nary.learning.report import Report
+
+
+_BASE = etree.XPath("(head | body)/base/@href", regexp=False, smart_strings=False)
+_ADDRESS = re.compile(r"(https?://[^/?#]+)(?:/[^/?#.][^/?#]*)*/(?=[^/?#]*(?:[?#]|$))")
+_PLAIN_PATH = re.compile(r"/?(?:[\w%~-][\w%~.,+=-]*+(?:/|(?=[?#]|$)))++(?:[?#][^#]|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,14 +132,17 @@ def _found(value: Value, hit: Hit) -> Found:
 
 
 def _resolver(root: Element, url: str) -> Callable[[str], str]:
-    base = _join(url, next((tag.get("href") for tag in root.iter("base") if tag.get("href")), "").strip())
-    origin = _join(base, "/")[:-1]
+    written = _BASE(root)
+    base = _join(url, written[0].strip()) if written else url
+    parts = _ADDRESS.match(base)
 
     def resolve(link: str) -> str:
+        """Only the odd link pays for `urljoin`, which takes longer than finding the value did."""
         if link.startswith(("http://", "https://")):
             return link
-        is_plain_path = link[0] == "/" and link[1:2] != "/" and "/." not in link
-        return origin + link if is_plain_path else _join(base, link)
+        if parts is None or not _PLAIN_PATH.match(link):
+            return _join(base, link)
+        return parts[1] + link if link[0] == "/" else parts[0] + link
 
     return resolve
 

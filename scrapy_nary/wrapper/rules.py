@@ -65,6 +65,7 @@ class Cascade:
 
     A seed gives a row if `least` unshared values are found. With fewer than `enough` in all, it must also
     be as `typical` as those in training, or it is taken for something else with a like name.
+    A cascade that `rescues` looks among the records found so far, for those that lack their seed.
     """
 
     seed: Seed
@@ -72,3 +73,4 @@ class Cascade:
     least: int = 1
     enough: int = 0
     typical: Filter = PASS_ALL
+    rescues: bool = False

@@ -32,13 +32,15 @@ class Anchor:
         for seed in seeds:
             start = seed if seed.tag == self.tag else seed.getparent()
             if start not in above:
-                above[start] = self._from(start)
+                above[start] = self._from(start, above)
             found.append(above[start])
         return found
 
-    def _from(self, node: Element | None) -> Element | None:
+    def _from(self, node: Element | None, known: dict[Element, Element | None]) -> Element | None:
         tag, name, left = self.tag, self.class_name, self.nth
         while node is not None:
+            if left == self.nth and node in known:
+                return known[node]
             if (
                 node.tag == tag
                 and (not name or name in node.get("class", "").split())
