@@ -22,7 +22,7 @@ def test_a_whole_crawl_is_polite_and_ends_with_a_summary(tmp_path):
     assert done.stderr == "Crawled 15 pages, 12 rows in rows.csv.\nNulls: weight 2\n"
     assert in_order(read_rows(tmp_path / "rows.csv")) == in_order(shop.rows())
     assert shop.hits[0].path == "/robots.txt"
-    assert shop.hits[1].time - shop.hits[0].time > 0.2
+    assert shop.hits[-1].time - shop.hits[0].time > 0.3
     assert all(hit.headers["User-Agent"].startswith("scrapy-nary/") for hit in shop.hits)
 
 

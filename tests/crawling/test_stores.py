@@ -23,7 +23,7 @@ def beginning(identity="one"):
 @pytest.fixture
 def shared():
     with redis_server() as url:
-        settings = Settings({"NARY_REDIS_URL": url, "NARY_REDIS_LEASE_SECONDS": 0.3})
+        settings = Settings({"NARY_REDIS_URL": url, "NARY_REDIS_LEASE_SECONDS": 1})
         yield lambda identity="one": SharedStore(settings, "test", beginning(identity))
 
 
@@ -77,11 +77,11 @@ def test_a_key_is_finished_with_its_last_task_unless_one_was_lost(open_store):
 def test_a_lease_lasts_while_it_is_renewed_and_a_task_counts_once(shared):
     slow, other = shared(), shared()
     [task] = slow.take(1)
-    for _ in range(6):
+    for _ in range(13):
         time.sleep(0.1)
         slow.keep_alive()
     assert other.take(1) == []
-    time.sleep(0.4)
+    time.sleep(1.1)
     [copy] = other.take(1)
     outcome = Outcome([Task("child", 1)], counts=Counter(pages=1))
     other.finish(copy, outcome)

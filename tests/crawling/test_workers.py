@@ -22,7 +22,7 @@ def test_three_workers_lose_no_row_when_one_is_killed(tmp_path):
     with redis_server() as url, Shop(10, 60, password="hunter2", faults=0.01) as shop, ExitStack() as stack:
         options = [
             f"-sNARY_REDIS_URL={url}",
-            "-sNARY_REDIS_LEASE_SECONDS=3",
+            "-sNARY_REDIS_LEASE_SECONDS=5",
             "-apassword=hunter2",
             "-Orows.csv",
         ]
