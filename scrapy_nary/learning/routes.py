@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from scrapy_nary.learning.cuts import Cut, learn_cuts
 from scrapy_nary.learning.features import is_naming
 from scrapy_nary.learning.index import occurrences
 from scrapy_nary.learning.proposals import Proposal, Seeding
-from scrapy_nary.learning.search import Option, conjunctions, disjunction, mask_of, options
+from scrapy_nary.learning.search import Option, conjunctions, disjunction, excluding, mask_of, options
 from scrapy_nary.learning.study import LabelledRow, StudyPage, Wanted, distance
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import squeeze
@@ -290,7 +290,8 @@ class _Layout:
             for test, count in counts.items()
             if count >= enough or (test.axis == "self" and test.property in ("class", "label", "header"))
         ]
-        lacking = set().union(*islice(self.rivals, 40 if limit > 2 else 0)).difference(counts)
+        rivals = Counter(chain.from_iterable(islice(self.rivals, 40 if limit > 2 else 0)))
+        lacking = excluding(rivals, counts)
         found = options(
             self.study, self.places, holding, (t for t in lacking if t.axis != "descendant"), limit + 0.5
         )

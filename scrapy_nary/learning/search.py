@@ -1,8 +1,8 @@
 """Finding the cheapest filters. Candidates are the bits of an integer, so a filter is tried in one step."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from scrapy_nary.learning.study import Study
@@ -34,6 +34,16 @@ def mask_of(bits: Iterable[int]) -> int:
     for bit in numbers:
         flags[bit >> 3] |= 1 << (bit & 7)
     return int.from_bytes(flags, "little")
+
+
+def excluding(rivals: Counter[Test], wanted: Collection[Test]) -> list[Test]:
+    """The tests that only rivals pass. One rival's own text would just single it out, as a slip in a label."""
+    markup = ("class", "tag", "banner")
+    return [
+        test
+        for test, count in rivals.items()
+        if test not in wanted and (count > 1 or test.property in markup)
+    ]
 
 
 def options(

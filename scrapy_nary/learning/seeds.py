@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from scrapy_nary.learning.features import is_about_text, is_naming, is_positional
-from scrapy_nary.learning.search import Option, conjunctions, disjunction, mask_of, options
+from scrapy_nary.learning.search import Option, conjunctions, disjunction, excluding, mask_of, options
 from scrapy_nary.learning.study import Study, StudyPage
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
@@ -39,9 +39,7 @@ class Field:
         counts = Counter(test for element in wanted for test in self._features(element))
         holding = [test for test, count in counts.items() if count >= share * len(wanted)]
         rivals = Counter(test for element in list(unwanted)[:400] for test in self._features(element))
-        lacking = [
-            test for test, count in rivals.items() if test not in counts and (count > 1 or _is_class(test))
-        ]
+        lacking = excluding(rivals, counts)
         asked = frozenset([*holding, *lacking])
         alike = defaultdict(list)
         for features, bits in self._places.items():
@@ -55,10 +53,6 @@ class Field:
 
     def _features(self, element: Element) -> frozenset[Test]:
         return self.elements[element].features.of(element)
-
-
-def _is_class(test: Test) -> bool:
-    return test.property in ("class", "tag", "banner")
 
 
 def _for_seeds(option: Option, repeated: bool) -> Option:

@@ -59,6 +59,11 @@ class StageLearner:
         if not (ranked := self._rank(column, rows)):
             return LearntStage(Stage(()), _HOPELESS)
         routes, cost = self._cover(column, rows, ranked[0])
+        if routes[0].reading == "tail" and not routes[0].cut and self.kinds[column] == {WORDS}:
+            whole_line = replace(routes[0], reading="rest")  # Words may go on in bold type or in a link.
+            routes[0] = (
+                whole_line if self._agrees_on_labels(whole_line, self.results(routes[0])) else routes[0]
+            )
         results = self.results(routes[0])
         labelled = (results[seed] for seed in self.seeding.seeds.values())
         kinds = self.kinds[column] | {kind_of(hit[0]) for hit in labelled if hit and isinstance(hit[0], str)}

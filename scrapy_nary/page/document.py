@@ -130,11 +130,21 @@ def _xml_root(text: str, name: str) -> Element:
     for entity in root.iter(etree.Entity):  # Never expanded, but not lost either.
         entity.tail = html.unescape(entity.text) + (entity.tail or "")
     etree.strip_elements(root, etree.Entity, with_tail=False)
-    if "xmlns" in text:
-        for element in root.xpath("//*[namespace-uri()]"):
-            element.tag = element.tag.rpartition("}")[2]
-        for attribute in root.xpath("descendant-or-self::*/@*[namespace-uri()]"):
-            attributes = attribute.getparent().attrib
-            attributes[attribute.attrname.rpartition("}")[2]] = attributes.pop(attribute.attrname)
-        etree.cleanup_namespaces(root)
+    _drop_namespaces(root, text)
     return root
+
+
+def _drop_namespaces(root: Element, text: str) -> None:
+    """Most pages use a namespace on their root alone, so the text is asked before the tree is walked."""
+    name = root.tag.rpartition("}")[2]
+    start = re.search(rf"<(?:[^\s<>:]+:)?{re.escape(name)}[\s/>]", text)
+    rest = text.find("<", start.end()) if start else 0
+    marks = ["xmlns", "xml:", *(f"{prefix}:" for prefix in root.nsmap)]
+    is_used = None in root.nsmap or any(text.find(mark, rest) >= 0 for mark in marks)
+    for element in root.iter(etree.Element) if is_used else [root]:
+        if element.tag[0] == "{":
+            element.tag = element.tag.rpartition("}")[2]
+        for key in [key for key in element.attrib if key[0] == "{"]:
+            element.set(key.rpartition("}")[2], element.attrib.pop(key))
+    if is_used or root.nsmap:
+        etree.cleanup_namespaces(root)

@@ -19,6 +19,8 @@ from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Frame, candidates
 Hit = tuple[Value, Element, Sequence[Element], Route]
 Column = list[Hit | None]
 
+_UNSHARED_KINDS = frozenset({"self", "inside", "after", "before"})
+
 
 class Record(NamedTuple):
     seed: Element
@@ -69,22 +71,17 @@ def follow(route: Route, frame: Frame, asked: Iterable[int] | None = None) -> Co
 
 def _firsts(route: Route, scopes: list[Iterable[Element]], keep: Keep | None, read: Reader) -> Column:
     """The usual case, and the inner loop of extraction."""
+    distinct = {} if route.scope.kind in _UNSHARED_KINDS else dict(zip(map(id, scopes), scopes, strict=True))
+    is_shared = 0 < len(distinct) < len(scopes)
     column: Column = []
-    known: dict[int, Hit | None] = {}
-    is_shared = route.scope.kind not in ("self", "inside", "after", "before")
-    for scope in scopes:
-        if is_shared and id(scope) in known:
-            column.append(known[id(scope)])
-            continue
-        hit = None
+    for scope in distinct.values() if is_shared else scopes:
         for element in scope:
             if (keep is None or keep(element)) and (value := read(element)):
-                hit = value, element, (), route
+                column.append((value, element, (), route))
                 break
-        column.append(hit)
-        if is_shared:
-            known[id(scope)] = hit
-    return column
+        else:
+            column.append(None)
+    return list(map(dict(zip(distinct, column, strict=True)).get, map(id, scopes))) if is_shared else column
 
 
 def _picker(route: Route, view: View) -> Callable[[Iterable[Element]], Hit | None]:
@@ -126,7 +123,8 @@ def _in_doubt(column: Column, stage: Stage) -> list[int]:
     """A value that its class or header names is trusted, whatever its kind. A whole page has more look-alikes."""
     if not stage.spares:
         return []
-    if stage.foreign or stage.routes[0].cut or stage.routes[0].scope.kind == "page":
+    first = stage.routes[0]
+    if is_open_cut(first.cut) or (not first.cut and (stage.foreign or first.scope.kind == "page")):
         return [number for number, hit in enumerate(column) if not _is_sure(hit, stage)]
     return [number for number, hit in enumerate(column) if hit is None] if None in column else []
 
@@ -158,9 +156,8 @@ def _settle_doubts(stages: Sequence[Stage], columns: list[Column], frame: Frame)
     # Among seeds that give values, one that gives none is no record, such as a row of headers.
     own = [column for stage, column in zip(stages, columns, strict=True) if not stage.shared]
     if len(own) > 1 and any(map(any, own)):
-        doubts = [
-            [number for number in numbers if any(column[number] for column in own)] for numbers in doubts
-        ]
+        has_value = list(map(any, zip(*own, strict=True)))
+        doubts = [[number for number in numbers if has_value[number]] for numbers in doubts]
     owners: dict[tuple[Element, str], int] | None = None
     for index, stage in enumerate(stages):
         for route in stage.spares:
@@ -264,14 +261,15 @@ def _around(records: Sequence[Record]) -> Element | None:
 
 def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Record]:
     seeds = find_seeds(cascade.seed, view, _around(records) if cascade.rescues and records else None)
-    used = {hit[1] for record in records for hit in record.hits if hit} | {record.seed for record in records}
+    used = {hit[1] for _, hits in records for hit in hits if hit}
+    used.update(seed for seed, _ in records)
     if used.issuperset(seeds):
         return records
     own = [index for index, stage in enumerate(cascade.stages) if not stage.shared]
     added = []
     for record in run_cascade(cascade, seeds, view):
         found = [hit[1] for index in own if (hit := record.hits[index])]
-        if record.seed not in used and 2 * sum(element in used for element in found) < max(len(found), 1):
+        if record.seed not in used and 2 * sum(element in used for element in found) <= len(found):
             added.append(record)
     if not added:
         return records

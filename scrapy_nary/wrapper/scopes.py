@@ -112,8 +112,13 @@ def _inside(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
 
 def _within(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     anchors = frame.anchors(scope.anchor)
-    distinct = [anchor for anchor in dict.fromkeys(anchors) if anchor is not None]
-    if 4 * len(distinct) < len(anchors):  # Few and large, so it pays to stop at the first that fits.
+    distinct = frame.once(
+        ("distinct", scope.anchor), lambda: [a for a in dict.fromkeys(anchors) if a is not None]
+    )
+    if len(distinct) == len(anchors):
+        return _each_inside(distinct, scope.anchor, frame, tag, rule)
+    if tag == (scope.anchor and scope.anchor.tag) or 8 * len(distinct) < len(anchors):
+        # The value is likely the anchor's own, or near the top of a large one: stop at the first that fits.
         lists, keep = [anchor.iter(tag) for anchor in distinct], bind(rule, frame.view)
     else:
         lists, keep = _each_inside(distinct, scope.anchor, frame, tag, rule)
