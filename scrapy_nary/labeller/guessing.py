@@ -12,20 +12,24 @@ from typing import TypeVar
 
 from scrapy_nary.labeller import picking
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.placing import place
+from scrapy_nary.labeller.placing import place, strays
 from scrapy_nary.labeller.preview import ShownRow
-from scrapy_nary.labeller.tree import cell_of, is_alike, path, shared_depth
+from scrapy_nary.labeller.tree import cell_of, is_alike, is_stranger, path, shared_depth
 from scrapy_nary.labeller.work import Column, Mark, Marks, Refusal
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import text_of
 
+_MOST_ROWS = 300
 _T = TypeVar("_T")
 
 
 def worth(rows: Sequence[ShownRow]) -> tuple[int, int]:
-    """Higher for a table that meets more labels, and then for one with more of the page's values."""
+    """Higher for a table that meets more labels, and then for one with more values like the user's."""
     cells = [(name, cell) for row in rows for name, cell in row.cells.items()]
-    return -sum(cell.is_unmet for _, cell in cells), len({(name, cell.elements) for name, cell in cells})
+    examples = {name: cell.elements[0] for name, cell in cells if cell.is_given and cell.elements}
+    values = {(name, cell.elements[0]) for name, cell in cells if cell.elements}
+    likes = sum(-1 if is_stranger(it, examples.get(name, it)) else 1 for name, it in values)
+    return -sum(cell.is_unmet for _, cell in cells), likes
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +46,21 @@ class Guesser:
         clicked = list(self.edited.elements_of(self.column.name))
         if clicked and any(row.elements() == clicked for row in self.before if not row.is_given):
             return []  # What looked like rows were the fields of one record.
-        found = self._next_column() or self._missed_likes() or self._lost_rows()
+        found = self._all_likes() or self._next_column() or self._missed_likes() or self._lost_rows()
         return [
             {name: replace(it, is_assumed=True) for name, it in marks.items() if it.value} for marks in found
+        ]
+
+    def _all_likes(self) -> list[Marks]:
+        """Where the learner took in mostly other classes, only all of the right ones narrow it."""
+        clicked = self.edited.elements_of(self.column.name)
+        if not clicked or len(strays(self.after)) * 2 < len(self.after):
+            return []
+        if not self.before:
+            return [{self.column.name: self._whole(it)} for it in self._longest_run(clicked[0])[:_MOST_ROWS]]
+        wrong = strays(self.before)
+        return [
+            self._other_values(it) for it in self.before[:_MOST_ROWS] if not it.is_given and it not in wrong
         ]
 
     def _other_values(self, row: ShownRow) -> dict[str, Mark]:

@@ -20,5 +20,11 @@ def is_alike(first: Element, second: Element) -> bool:
     return [it.tag for it in path(first)] == [it.tag for it in path(second)]
 
 
+def is_stranger(element: Element, example: Element) -> bool:
+    """Whether the example has classes, and the element none of them."""
+    classes = set(example.get("class", "").split())
+    return bool(classes) and classes.isdisjoint(element.get("class", "").split())
+
+
 def cell_of(element: Element) -> Element | None:
     return element if element.tag in CELL_TAGS else next(element.iterancestors(*CELL_TAGS), None)

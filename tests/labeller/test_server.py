@@ -107,6 +107,19 @@ def test_the_users_own_files_are_opened_and_never_lost(start, work):
     assert Client(start()).values()[1] == ["Desk", "70.00"]
 
 
+def test_a_first_click_keeps_to_its_own_class(start, work):
+    cards = (
+        f"<a><span class=n>Car {n}</span> <span class=y>Red {n}</span> <span class=s>New {n}</span></a>"
+        for n in "abcd"
+    )
+    (work / "a.html").write_text(f"<div>{''.join(cards)}</div>")
+    client = Client(start())
+    client.act("pick", node=8, name="name")
+    assert client.values() == [[f"Car {n}"] for n in "abcd"]
+    client.act("pick", node=9, name="colour")
+    assert client.values() == [[f"Car {n}", f"Red {n}"] for n in "abcd"]
+
+
 def test_clicks_outlive_a_page_that_was_replaced(start, work):
     Client(start()).act("pick", node=LAMP, name="name")
     (work / "a.html").write_text(f"<h1>New <em>this</em> <em>week</em></h1>{PAGE}")
