@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from scrapy_nary.learning.alignment import Seeds
-from scrapy_nary.learning.lookalikes import Judge, Verdict, kin
+from scrapy_nary.learning.grading import Grading
+from scrapy_nary.learning.kin import kin
+from scrapy_nary.learning.lookalikes import Judge, Verdict
 from scrapy_nary.learning.proposals import Seeding
 from scrapy_nary.learning.seeds import Field, fault_cost, learn_filter, namelessness, not_banner, typical
-from scrapy_nary.learning.stages import LearntStage, StageLearner
+from scrapy_nary.learning.stages import LearntStage
 from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
+from scrapy_nary.learning.workers import learn_stages
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.extraction import Record, fill, find_seeds, run
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause
@@ -57,16 +60,11 @@ def check(study: Study, cascades: Sequence[Cascade], verdict: Verdict) -> Outcom
     return outcome
 
 
-def _learn_stages(seeding: Seeding, quick: bool) -> list[LearntStage]:
-    learner = StageLearner(seeding, quick=quick)
-    return [learner.learn(column) for column in seeding.study.columns]
-
-
-def learn_whole_page(study: Study, *, quick: bool) -> Attempt:
+def learn_whole_page(study: Study) -> Attempt:
     """The cascade for pages that are one record each."""
     seeds = {row: row.page.view.document.root for row in study.sample}
     bounds = {page: [page.view.document.root] for page in study.pages if page.rows or not page.is_labelled}
-    stages = _learn_stages(Seeding(study, seeds, bounds), quick)
+    stages = learn_stages(Seeding(study, seeds, bounds))
     fewest = min(len(row.filled) for row in seeds)
     attempts = []
     for least in range((fewest + 1) // 2, fewest + 1):
@@ -79,9 +77,9 @@ def learn_whole_page(study: Study, *, quick: bool) -> Attempt:
     return min(attempts, key=lambda attempt: attempt.outcome.faults)
 
 
-def learn_records(study: Study, seeds: Seeds, *, quick: bool) -> Attempt:
+def learn_records(study: Study, seeds: Seeds) -> Attempt:
     """The cascade whose seeds are like `seeds`."""
-    attempt = _attempt(study, seeds, kin(study, seeds), quick)
+    attempt = _attempt(study, seeds, kin(study, seeds))
     if attempt.outcome.faults or attempt.verdict.junk or attempt.verdict.unwanted:
         # The routes were learnt among guessed seeds. Now the seeds are known better.
         better = {row: record.seed for row, record in attempt.outcome.matched.items() if row in seeds}
@@ -97,9 +95,9 @@ def learn_records(study: Study, seeds: Seeds, *, quick: bool) -> Attempt:
         if (
             attempt.outcome.faults
             or _has_bounded_scope(attempt.cascade)
-            or (attempt.verdict.wanted and not quick)
+            or (attempt.verdict.wanted and not study.quick)
         ):
-            stages = _learn_stages(Seeding(study, better, bounds), quick)
+            stages = learn_stages(Seeding(study, better, bounds))
             cascade = replace(attempt.cascade, stages=tuple(learnt.stage for learnt in stages))
             cost = attempt.cost + sum(s.cost for s in stages) - sum(s.cost for s in attempt.stages)
             again = Attempt(cascade, cost, check(study, [cascade], attempt.verdict), stages, attempt.verdict)
@@ -108,14 +106,14 @@ def learn_records(study: Study, seeds: Seeds, *, quick: bool) -> Attempt:
     return attempt
 
 
-def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]], quick: bool) -> Attempt:
-    learnt = _learn_stages(Seeding(study, seeds, bounds), quick)
+def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]]) -> Attempt:
+    learnt = learn_stages(Seeding(study, seeds, bounds))
     stages = tuple(each.stage for each in learnt)
     draft = Cascade(Seed(), stages)
     records = {page: fill(stages, bounds[page], page.view) for page in study.pages}
     labelled, rejected = _labelled(study, seeds, records)
-    judge = Judge(study, stages, records, labelled)
-    verdict = judge.verdict()
+    grading = Grading(study, stages, records, labelled)
+    verdict = Judge(grading).verdict()
     verdict.wanted = [seed for seed in verdict.wanted if seed not in rejected]
     verdict.unwanted += rejected
     own = [number for number, stage in enumerate(stages) if not stage.shared]
@@ -125,14 +123,13 @@ def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]],
     cost, seed = _learn_seed(study, labelled, verdict, harmless, draft)
     if len(own) == 1:
         seed = replace(seed, filter=tuple((*clause, *not_banner(labelled)) for clause in seed.filter))
-    counts = (
-        len(r.hits) - r.hits.count(None) for found in records.values() for r in found if r.seed in labelled
-    )
-    enough = max(2, min(counts)) if len(stages) > 1 else 0
-    pages = {record.seed: page for page, found in records.items() for record in found}
-    usual = typical(study, labelled | {seed: pages[seed] for seed in verdict.wanted}) if enough else PASS_ALL
+    fewest = min(len(stages) - grading.records[seed].hits.count(None) for seed in labelled)
+    enough = max(2, fewest) if len(stages) > 1 else 0
+    wanted = labelled | {seed: grading.pages[seed] for seed in verdict.wanted}
+    usual = typical(study, wanted) if enough else PASS_ALL
+    # Links and line breaks turn up anywhere, so they make poor seeds.
     cost += 10 * (not own) + {"a": 0.7, "br": 2.5}.get(seed.tag, 0)
-    cost += 4 * min(judge.parts_skipped(), 3) if verdict.wanted else 0
+    cost += 4 * min(grading.parts_skipped(), 3) if verdict.wanted else 0
     cascade = Cascade(seed, stages, least, enough, usual)
     return Attempt(
         cascade, cost + sum(s.cost for s in learnt), check(study, [cascade], verdict), learnt, verdict
@@ -186,7 +183,7 @@ def _learn_seed(
 
     def doubts(mask: int, clause: Clause) -> float:
         vague = 0.0 if is_named else namelessness(clause)
-        # The class of a cell in a cross table tells its value's sign or state, and the other cells are wanted too.
+        # In a cross table a cell's class tells its value's sign or state, and the others are wanted too.
         vague += 3.5 * (
             is_cross and any(test[:2] == ("self", "class") and not test.negated for test in clause)
         )

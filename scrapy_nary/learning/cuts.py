@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from scrapy_nary.learning.index import occurrences
 from scrapy_nary.page.text import squeeze
-from scrapy_nary.wrapper.extraction import compiled
+from scrapy_nary.wrapper.following import compiled
 
 _LETTERS = r"[^\W\d_]"
 _NUMBER = r"\d++(?:[.,]\d++)*+"

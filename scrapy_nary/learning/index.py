@@ -13,7 +13,7 @@ from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.text import CODE_TAGS, collapse, squeeze
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.extraction import text_reader
+from scrapy_nary.wrapper.following import text_reader
 from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
 
 # Left out of an element's path: they come and go without changing what it is.

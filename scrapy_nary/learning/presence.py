@@ -44,7 +44,8 @@ def is_filled_by_script(page: StudyPage) -> bool:
     root = page.view.document.root
     if not root.xpath("//script[not(contains(@type, 'ld+json'))]"):
         return False
-    mounts = "//*[self::div or self::main or self::tbody or self::ul or self::section][@id][not(*)][not(normalize-space())]"
+    holders = "self::div or self::main or self::tbody or self::ul or self::section"
+    mounts = f"//*[{holders}][@id][not(*)][not(normalize-space())]"
     return page.index.text_length(root) < 300 or (
         page.index.text_length(root) < 3000 and bool(root.xpath(mounts))
     )

@@ -19,6 +19,7 @@ from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
 from scrapy_nary.wrapper.scopes import Anchor, Frame, Scope
 
 _READING_COSTS = {"text": 0.0, "rest": 0.3, "tail": 0.35, "own": 0.5, "lead": 0.9, "source-lines": 1.5}
+_UNSEEN_COSTS = {"script": 3.0, "title": 0.6, "option": 1.0}
 _PROBES = 8
 
 
@@ -44,9 +45,8 @@ class Seeding:
 
     def has_seed_between(self, page: StudyPage, seed: Element, other: Element) -> bool:
         number = page.index.number
-        return bisect_left(self.bounds[page], number[other], key=number.__getitem__) - self.rank[
-            seed
-        ] not in (0, 1)
+        place = bisect_left(self.bounds[page], number[other], key=number.__getitem__)
+        return place - self.rank[seed] not in (0, 1)
 
 
 class Proposal(NamedTuple):
@@ -136,9 +136,7 @@ def _widening_cost(spot: Spot, near: Spot, is_words: bool) -> float:
 
 def _reading_cost(spot: Spot, is_xml: bool) -> float:
     if spot.reading[0] != "@":
-        return _READING_COSTS[spot.reading] + {"script": 3.0, "title": 0.6, "option": 1.0}.get(
-            spot.element.tag, 0
-        )
+        return _READING_COSTS[spot.reading] + _UNSEEN_COSTS.get(spot.element.tag, 0)
     if is_xml or spot.reading[1:] in LINK_ATTRIBUTES:
         return 0.1 if spot.whole else 1.0
     return 1.2 if spot.whole else 2.0
@@ -150,7 +148,9 @@ def _scopes(
     index = page.index
     if element is seed:
         yield Scope("self"), 0.0
-    if (common := index.common_ancestor(seed, element)) is seed:
+    if (common := index.common_ancestor(seed, element)) is None:
+        return
+    if common is seed:
         yield Scope("inside"), 0.2
     yield from _grid_scopes(seeding, page, seed, element, common)
     if common is seed:
@@ -175,22 +175,23 @@ def _scopes(
             if next(common.iter("hr"), None) is not None:
                 yield Scope("after", anchor, "hr"), 0.6 + cost
         else:
-            # A page with one group shows no difference between its heading and the page's, but the next may.
-            is_heading = element.tag in HEADING_TAGS[1:] or (
-                is_beyond and element.getparent() is common and element.tag not in CELL_TAGS
-            )
-            is_heading = is_heading and (
-                is_beyond
-                or len(seeding.bounds[page]) == 1
-                or index.twin_count(element) < len(seeding.bounds[page]) * 0.6
-            )
-            is_rare = index.twin_count(element) < 0.6 * len(seeding.bounds[page])
-            yield (
-                Scope("above", anchor),
-                (0.7 if is_heading else 1.3 if is_beyond else 2.2 if is_rare else 5.0) + cost,
-            )
+            yield Scope("above", anchor), _above_cost(seeding, page, element, common, is_beyond) + cost
             if not is_beyond:
                 yield Scope("before", anchor), 1.0 + cost
+
+
+def _above_cost(
+    seeding: Seeding, page: StudyPage, element: Element, common: Element, is_beyond: bool
+) -> float:
+    """Looking past other seeds suits a group's heading, but would fill a record's gap from the one before."""
+    count = len(seeding.bounds[page])
+    is_rare = page.index.twin_count(element) < 0.6 * count
+    # A page with one group shows no difference between its heading and the page's, but the next may.
+    if element.tag in HEADING_TAGS[1:] and (is_beyond or is_rare or count == 1):
+        return 0.7
+    if is_beyond:
+        return 0.7 if element.getparent() is common and element.tag not in CELL_TAGS else 1.3
+    return 2.2 if is_rare else 5.0
 
 
 def _anchors(study: Study, seed: Element, ancestor: Element) -> list[tuple[Anchor | None, float]]:

@@ -22,7 +22,7 @@ class PageReport:
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
-    """An unlabelled row that is worth labelling: number `row` of those extracted from page number `example`."""
+    """A row that is worth labelling: number `row` of those extracted from page number `example`."""
 
     example: int
     row: int

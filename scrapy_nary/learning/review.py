@@ -8,7 +8,8 @@ from scrapy_nary.learning.selection import Selection
 from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.describing import describe_clause
-from scrapy_nary.wrapper.extraction import Record, find_seeds, follow
+from scrapy_nary.wrapper.extraction import Record, find_seeds
+from scrapy_nary.wrapper.following import follow
 from scrapy_nary.wrapper.kinds import fits
 from scrapy_nary.wrapper.scopes import Frame
 

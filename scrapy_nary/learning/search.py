@@ -37,7 +37,7 @@ def mask_of(bits: Iterable[int]) -> int:
 
 
 def excluding(rivals: Counter[Test], wanted: Collection[Test]) -> list[Test]:
-    """The tests that only rivals pass. One rival's own text would just single it out, as a slip in a label."""
+    """The tests that only rivals pass. One rival's own text is left out: it would memorise a slip."""
     markup = ("class", "tag", "banner")
     return [
         test

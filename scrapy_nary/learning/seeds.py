@@ -41,7 +41,7 @@ class Field:
         rivals = Counter(test for element in list(unwanted)[:400] for test in self._features(element))
         lacking = excluding(rivals, counts)
         asked = frozenset([*holding, *lacking])
-        alike = defaultdict(list)
+        alike: dict[frozenset[Test], list[int]] = defaultdict(list)
         for features, bits in self._places.items():
             alike[features & asked] += bits
         found = options(
@@ -97,10 +97,12 @@ def namelessness(clause: Clause) -> float:
 
 
 def typical(study: Study, seeds: Elements) -> Filter:
-    """The tags around these seeds, where all have the same, and any of the headers that their tables share."""
+    """The tags around these seeds, where all have the same, and any header that their tables share."""
     common = sorted(frozenset.intersection(*(page.features.of(seed) for seed, page in seeds.items())))
     tags = [test for test in common if test.axis in ("parent", "grandparent") and test.property == "tag"]
-    headers = [(test,) for test in common if test.property == "table-header" and study.is_repeated]
+    headers: list[Clause] = [
+        (test,) for test in common if test.property == "table-header" and study.is_repeated
+    ]
     return tuple((*tags, *not_banner(seeds), *header) for header in headers[:8] or [()])
 
 

@@ -55,7 +55,7 @@ class Selector:
         for hypothesis in islice(filter(allowed, found), most):
             if self._is_enough(tried, hypothesis):
                 break
-            tried.append((hypothesis, learn_records(self.study, hypothesis.seeds, quick=self.quick)))
+            tried.append((hypothesis, learn_records(self.study, hypothesis.seeds)))
             self.step()
         return tried
 
@@ -85,7 +85,7 @@ class Selector:
         """Add a cascade for the rows that are laid out unlike the rest."""
         rows = [row for row in selection.outcome.missed if row not in self.study.swapped][:60]
         for _, attempt in sorted(self._try(rows, most=3), key=lambda pair: pair[1].cost):
-            if max(learnt.cost for learnt in attempt.stages if learnt.stage.routes) > _MAX_COST_A_COLUMN:
+            if any(learnt.stage.routes and learnt.cost > _MAX_COST_A_COLUMN for learnt in attempt.stages):
                 continue
             cascades = [*selection.cascades, attempt.cascade]
             outcome = check(self.study, cascades, selection.main.verdict)
@@ -142,7 +142,7 @@ class Selector:
 
     def _for_single_rows(self) -> Selection:
         """One row a page is a detail page, the first row of a list, or a list that happens to have one."""
-        page = learn_whole_page(self.study, quick=self.quick)
+        page = learn_whole_page(self.study)
         self.step()
         whole = Selection([page.cascade], page, page.outcome)
         tried = [

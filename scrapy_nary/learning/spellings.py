@@ -15,7 +15,8 @@ _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m\b)?"
 _DATE = (
-    rf"\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{4}}年\d\d?月\d\d?日|\d\d?月\d\d?日|{_DAY}[-. ]+{_MONTH}(?:[-, ]+\d{{2,4}})?"
+    rf"\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{4}}年\d\d?月\d\d?日|\d\d?月\d\d?日"
+    rf"|{_DAY}[-. ]+{_MONTH}(?:[-, ]+\d{{2,4}})?"
     rf"|{_MONTH}[- ]{_DAY},? \d{{4}}|{_MONTH}[- ]\d{{1,4}}|\d\d?[-/]\d\d?"
 )
 _MOMENT = re.compile(rf"(?<![^\W年月日])(?:({_DATE})(?:[ T,]+({_TIME}))?|({_TIME}))(?!\d)", re.IGNORECASE)
@@ -58,7 +59,7 @@ def _clock(text: str) -> tuple[int, ...]:
 
 
 def _days(text: str) -> Iterator[tuple[int | None, int, int]]:
-    """Each (year, month, day) that fits. A sheet adds a year or a day where there was none, and may hide it."""
+    """Each (year, month, day) that fits. A sheet adds a missing year or day, and may hide it."""
     parts = [int(part) for part in re.findall(r"\d+", text)]
     named = [number for number, name in enumerate(_MONTHS, 1) if name in text.lower()]
     if len(parts) + len(named) == 2:

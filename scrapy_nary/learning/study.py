@@ -2,12 +2,14 @@
 
 import math
 import re
+import time
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import combinations
+from uuid import uuid4
 
 from scrapy_nary.learning.examples import Example, Label, columns_of
 from scrapy_nary.learning.features import Features, cost_of
@@ -67,7 +69,7 @@ class Wanted:
 
     @cached_property
     def _by_column(self) -> dict[object, list[Spot]]:
-        columns = defaultdict(list)
+        columns: dict[object, list[Spot]] = defaultdict(list)
         for spot in self.spots:
             if slot := self.index.view.slot(spot.element):
                 columns[slot[0], slot[2]].append(spot)
@@ -196,11 +198,11 @@ class StudyPage:
             exact = [by_key.get((column, wanted.keys[0]), {}) for column, wanted in row.filled.items()]
             options = min(filter(None, exact), key=len, default={})
             for pool in options, self._respelt(row, by_key):
-                number = next((n for n in pool if n not in taken and not row.differences(values[n])), None)
-                if number is not None:
-                    pairs[row] = records[number]
-                    taken.add(number)
-                    options.pop(number, None)
+                same = next((n for n in pool if n not in taken and not row.differences(values[n])), None)
+                if same is not None:
+                    pairs[row] = records[same]
+                    taken.add(same)
+                    options.pop(same, None)
                     break
         return pairs
 
@@ -250,6 +252,12 @@ class Study:
         self.swapped = _swapped(self.sample)
         for page in self.pages:
             page.sample = [row for row in page.sample if row not in self.swapped]
+        self.identity, self.started_seconds = uuid4(), time.process_time()
+        self.is_portable = not quick and all(
+            example.document.text and not any(label.pins for label in example.rows or ())
+            for example in examples
+        )
+        self.data = _data(self.sample)
         self.cost = cache(lambda test: cost_of(test, self.data, self.is_repeated))
 
     @property
@@ -264,9 +272,9 @@ class Study:
             > 1
         )
 
-    @cached_property
-    def data(self) -> frozenset[str]:
-        """The labelled values, and after a space their words. A rule must not lean on them."""
-        items = {item for row in self.sample for wanted in row.filled.values() for item in wanted.items}
-        words = {word for item in items if len(item) < 80 for word in re.findall(r"\w+", item)}
-        return frozenset([*map(typed, items), *(f" {typed(word)}" for word in words)])
+
+def _data(rows: Sequence[LabelledRow]) -> frozenset[str]:
+    """The labelled values, and after a space their words. A rule must not lean on them."""
+    items = {item for row in rows for wanted in row.filled.values() for item in wanted.items}
+    words = {word for item in items if len(item) < 80 for word in re.findall(r"\w+", item)}
+    return frozenset([*map(typed, items), *(f" {typed(word)}" for word in words)])

@@ -3,7 +3,7 @@
 import html
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -56,6 +56,10 @@ class Document:
     is_xml: bool
     url: str | None
     name: str
+    text: str = field(default="", repr=False, compare=False)  # What was parsed.
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _parse_again, (self.text, self.is_xml, self.url, self.name)
 
 
 PageSource = Document | Response | bytes | str | os.PathLike[str]
@@ -82,6 +86,11 @@ def parse(page: PageSource, name: str = "the page") -> Document:
     return _parse_response(kind("file:", body=body), None, str(path))
 
 
+def _parse_again(text: str, is_xml: bool, url: str | None, name: str) -> Document:
+    kind = XmlResponse if is_xml else HtmlResponse
+    return _parse_response(kind("file:", body=text.encode(errors="replace"), encoding="utf-8"), url, name)
+
+
 def _response_class(body: bytes) -> type[TextResponse]:
     return XmlResponse if _XML_DECLARATION.match(body) else HtmlResponse
 
@@ -99,13 +108,13 @@ def _parse_response(response: Response, url: str | None, name: str) -> Document:
         isinstance(response, XmlResponse) or bool(_XML_DECLARATION.match(response.body))
     )
     if is_xml and not _HTML_ROOT.match(response.text):
-        return Document(_xml_root(response.text, name), True, url, name)
+        return Document(_xml_root(response.text, name), True, url, name, response.text)
     root = response.selector.root if isinstance(response, HtmlResponse) else None
-    if not isinstance(root, Element) or _CONTENT_AFTER_BODY(root):
+    if root is None or not etree.iselement(root) or _CONTENT_AFTER_BODY(root):
         root = Selector(text=_END_TAGS.sub("", response.text), type="html").root
     root.getroottree().parser.set_element_class_lookup(_SAME_CLASSES)
     _check_depth(root, name)
-    return Document(root, False, url, name)
+    return Document(root, False, url, name, response.text)
 
 
 def _check_depth(root: Element, name: str) -> None:

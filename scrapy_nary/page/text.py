@@ -11,8 +11,8 @@ from scrapy_nary.page.document import Element
 # The edges of these count as a space.
 BLOCK_TAGS = frozenset(
     "address article aside blockquote body br caption center dd details dialog div dl dt fieldset figcaption "
-    "figure footer form h1 h2 h3 h4 h5 h6 head header hr html legend li line main menu nav ol optgroup option p "
-    "pre section summary table tbody td tfoot th thead title tr ul".split()
+    "figure footer form h1 h2 h3 h4 h5 h6 head header hr html legend li line main menu nav ol optgroup "
+    "option p pre section summary table tbody td tfoot th thead title tr ul".split()
 )
 # These hold code, which is no part of the text around them.
 CODE_TAGS = frozenset({"script", "style", "template"})

@@ -12,7 +12,7 @@ Slot = tuple[Grid, int, int]
 
 
 class View:
-    """A view that `remembers` keeps what it reads too, for training, which reads the same texts many times."""
+    """One that `remembers` keeps its readings too, for training, which reads the same texts many times."""
 
     def __init__(self, document: Document, *, remembers: bool = False) -> None:
         self.document, self.remembers = document, remembers
@@ -75,4 +75,5 @@ class View:
             return None
         if (grid := self.memo.get((table, from_end))) is None:
             grid = self.memo[table, from_end] = sibling_grid(table, from_end)
-        return (grid, *grid.places[cell])
+        r, c = grid.places[cell]
+        return grid, r, c

@@ -15,12 +15,12 @@ from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bin
 _LABELS = ("th", "dt", "b", "strong", "label")
 _TABLE_TEXTS = ("header", "row-header", "table-header", "table-row-header")
 
-# A table row with a cell under each header, so that no span can have moved one: its table's head, and its cells.
+# The table's head and the row's cells, if it has one under each header, so that no span can have moved any.
 PlainRow = tuple[Grid, list[Element]] | None
 
 
 def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool = True) -> Iterator[Element]:
-    """The elements of a whole tree that pass. Unless `in_order`, those after a plainly marked label come first."""
+    """The elements of a tree that pass. Unless `in_order`, those after a plainly marked label come first."""
     keep = bind(rule, view)
     if keep is None:
         return top.iter(tag)

@@ -16,7 +16,8 @@ from scrapy_nary.page.document import Document, Element, PageSource, parse
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper import storage
 from scrapy_nary.wrapper.describing import describe
-from scrapy_nary.wrapper.extraction import Hit, Record, run
+from scrapy_nary.wrapper.extraction import Record, run
+from scrapy_nary.wrapper.following import Hit
 from scrapy_nary.wrapper.kinds import LINK
 from scrapy_nary.wrapper.profile.model import Profile
 from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES

@@ -88,7 +88,7 @@ class Frame:
         return [None if c is None else self.view.sibling_slot(c, scope.option == "from-end") for c in cells]
 
 
-# For each seed its candidates, and the test that they have yet to pass. Seeds with one scope share one object.
+# For each seed its candidates, and the test that they have yet to pass. Seeds may share one object.
 Candidates = tuple[list[Iterable[Element]], Keep | None]
 
 
@@ -201,14 +201,13 @@ class _Passing:
 
 def _along(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     """The seed's whole row or column of the grid."""
-    axis, slots = 1 if scope.kind == "row" else 2, frame.slots(scope)
+    is_row = scope.kind == "row"
+    keys = [slot and (slot[0], slot[1] if is_row else slot[2]) for slot in frame.slots(scope)]
     lines = {
-        (grid, number): (
-            node for cell in (grid.row if axis == 1 else grid.column)(number) for node in cell.iter(tag)
-        )
-        for grid, number in dict.fromkeys((slot[0], slot[axis]) for slot in slots if slot)
+        (grid, n): (node for cell in (grid.row(n) if is_row else grid.column(n)) for node in cell.iter(tag))
+        for grid, n in dict.fromkeys(filter(None, keys))
     }
-    return [lines[slot[0], slot[axis]] if slot else () for slot in slots], bind(rule, frame.view)
+    return [lines[key] if key else () for key in keys], bind(rule, frame.view)
 
 
 def _vertical(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from functools import cache
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
@@ -55,7 +56,8 @@ def decode(data: bytes, name: str) -> Stored:
             and version > VERSION
         ):
             raise WrapperError(
-                f"{name}: has the newer wrapper format {version}, and this release reads {VERSION}; upgrade scrapy-nary"
+                f"{name}: has the newer wrapper format {version}, and this release reads {VERSION}; "
+                "upgrade scrapy-nary"
             )
         if body.pop("checksum", None) != checksum(body) or version != VERSION:
             raise WrapperError(
@@ -80,7 +82,7 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 
-_hints = cache(get_type_hints)
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def _typed(kind: Any, data: Any) -> Any:

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.extraction import Hit, run
+from scrapy_nary.wrapper.extraction import run
+from scrapy_nary.wrapper.following import Hit
 from scrapy_nary.wrapper.kinds import LINK, WORDS, fits
 from scrapy_nary.wrapper.profile.model import MAX_VALUE_LENGTH, ColumnProfile, digest
 from scrapy_nary.wrapper.profile.texts import PageTexts, Place

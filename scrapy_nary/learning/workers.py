@@ -1,0 +1,77 @@
+"""Learning a cascade's stages, on all cores where that pays."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from joblib import Parallel, cpu_count, delayed
+
+from scrapy_nary.learning.examples import Example
+from scrapy_nary.learning.proposals import Seeding
+from scrapy_nary.learning.stages import LearntStage, StageLearner
+from scrapy_nary.learning.study import Study
+
+# A worker takes about two seconds to start and to read the pages, so only a long training gains by one.
+_ALONE_SECONDS = 4.0
+
+
+@dataclass(frozen=True)
+class _Portable:
+    """A seeding with numbers for its elements, since a tree cannot be sent to another process."""
+
+    study: UUID
+    examples: Sequence[Example]
+    labels: str
+    samples: list[list[int]]
+    seeds: list[tuple[int, int, int]]
+    bounds: dict[int, list[int]]
+
+
+def learn_stages(seeding: Seeding) -> list[LearntStage]:
+    """The stages do not depend on one another, nor on the process that learns them."""
+    study, learner = seeding.study, StageLearner(seeding)
+    learnt: list[LearntStage] = []
+    for done, column in enumerate(study.columns):
+        is_long = time.process_time() - study.started_seconds > _ALONE_SECONDS
+        if is_long and study.is_portable and min(cpu_count(), len(study.columns) - done) > 1:
+            portable, left = _portable(seeding), study.columns[done:]
+            return learnt + Parallel(n_jobs=min(cpu_count(), 4))(
+                delayed(_learn)(portable, name) for name in left
+            )
+        learnt.append(learner.learn(column))
+    return learnt
+
+
+def _portable(seeding: Seeding) -> _Portable:
+    study = seeding.study
+    rows = {row: (p, r) for p, page in enumerate(study.pages) for r, row in enumerate(page.rows)}
+    return _Portable(
+        study.identity,
+        [page.example for page in study.pages],
+        study.labels,
+        [[rows[row][1] for row in page.sample] for page in study.pages],
+        [(*rows[row], row.page.index.number[seed]) for row, seed in seeding.seeds.items()],
+        {
+            study.pages.index(page): [page.index.number[s] for s in seeds]
+            for page, seeds in seeding.bounds.items()
+        },
+    )
+
+
+_studies: dict[UUID, Study] = {}  # In a worker: the last study, with all that is known of its pages.
+
+
+def _learn(portable: _Portable, column: str) -> LearntStage:
+    if portable.study not in _studies:
+        _studies.clear()
+        _studies[portable.study] = Study(portable.examples, portable.labels)
+    study = _studies[portable.study]
+    pages = study.pages
+    for page, numbers in zip(pages, portable.samples, strict=True):
+        page.sample = [page.rows[number] for number in numbers]
+    seeds = {pages[p].rows[r]: pages[p].index.elements[number] for p, r, number in portable.seeds}
+    bounds = {
+        pages[p]: [pages[p].index.elements[n] for n in numbers] for p, numbers in portable.bounds.items()
+    }
+    return StageLearner(Seeding(study, seeds, bounds)).learn(column)
