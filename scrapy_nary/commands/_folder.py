@@ -1,14 +1,14 @@
 """Running a wrapper over many saved pages: in order, on several cores, in flat memory."""
 
+import gc
 import os
 import pickle
 import signal
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.document import PAGE_SUFFIXES, parse
@@ -17,14 +17,13 @@ from scrapy_nary.wrapper.model import Wrapper
 
 _BATCH_BYTES = 1 << 20
 _BYTES_PER_PAGE = 8 << 10  # What a page costs beyond its size, as bytes that take as long.
-_BATCHES_AHEAD = 12
+_BATCHES_AHEAD = 24
 _BATCHES_WORTH_A_WORKER = 24  # A worker takes about a second to start.
 
 _Batch = list[tuple[int, str]]  # Pages, each with its place in the run.
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     """A page has rows and an observation for the drift watch, or else an error."""
 
     page: str
@@ -102,8 +101,11 @@ def _batches(pages: Iterable[str]) -> Iterator[_Batch]:
         yield batch
 
 
-# A worker compiles the wrapper's rules once, not for each batch.
-_unpickled = lru_cache(maxsize=1)(pickle.loads)
+@lru_cache(maxsize=1)
+def _unpickled(wrapper: bytes) -> Wrapper:
+    """Once in each worker, not for each batch."""
+    gc.freeze()  # joblib collects garbage every second, which would go through all that was imported.
+    return pickle.loads(wrapper)
 
 
 def _extract_batch(wrapper: bytes, batch: _Batch) -> list[Outcome]:
