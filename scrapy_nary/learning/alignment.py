@@ -138,11 +138,8 @@ def _lifts(seeds: Seeds) -> Iterator[tuple[float, Seeds]]:
         passed[tag] += 1
         if tag in ("body", "html", "table", "tbody") or ancestor.getparent() is None:
             return
-        level = {}
-        for row, chain in chains.items():
-            same = [node for node in chain if node.tag == tag]
-            if len(same) >= passed[tag]:
-                level[row] = same[passed[tag] - 1]
+        found = {row: _counterpart(ancestor, passed[tag], chain) for row, chain in chains.items()}
+        level = {row: node for row, node in found.items() if node is not None}
         if level == seeds or 2 * len(level) <= len(seeds):
             continue
         if len(set(level.values())) < len(level):
@@ -153,6 +150,15 @@ def _lifts(seeds: Seeds) -> Iterator[tuple[float, Seeds]]:
         elif tag in ("td", "th", "li", "dt") or len({seed.tag for seed in seeds.values()}) > 1:
             yield 0.1, level
         held = max(held, now_held)
+
+
+def _counterpart(ancestor: Element, nth: int, chain: Sequence[Element]) -> Element | None:
+    """The element of another seed's chain that has the same classes, or else is the `nth` of the tag too."""
+    same = [node for node in chain if node.tag == ancestor.tag]
+    namesakes = [node for node in same if node.get("class") and node.get("class") == ancestor.get("class")]
+    if len(namesakes) == 1:
+        return namesakes[0]
+    return same[nth - 1] if len(same) >= nth else None
 
 
 def _values_held(seeds: Seeds) -> float:

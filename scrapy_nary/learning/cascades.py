@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from scrapy_nary.learning.alignment import Seeds
+from scrapy_nary.learning.evidence import FAULT_COST
 from scrapy_nary.learning.grading import Grading
 from scrapy_nary.learning.kin import kin
 from scrapy_nary.learning.lookalikes import Judge, Verdict
@@ -80,30 +81,33 @@ def learn_whole_page(study: Study) -> Attempt:
 def learn_records(study: Study, seeds: Seeds) -> Attempt:
     """The cascade whose seeds are like `seeds`."""
     attempt = _attempt(study, seeds, kin(study, seeds))
-    if attempt.outcome.faults or attempt.verdict.junk or attempt.verdict.unwanted:
-        # The routes were learnt among guessed seeds. Now the seeds are known better.
-        better = {row: record.seed for row, record in attempt.outcome.matched.items() if row in seeds}
-        better = {
-            row: better.get(row, seed)
-            for row, seed in seeds.items()
-            if row in better or seed not in better.values()
+    matched = {row: record.seed for row, record in attempt.outcome.matched.items() if row in seeds}
+    taken = set(matched.values())
+    better = {
+        row: matched.get(row, seed) for row, seed in seeds.items() if row in matched or seed not in taken
+    }
+    verdict = attempt.verdict
+    had_strays = verdict.junk or verdict.unwanted
+    strays_matter = _has_bounded_scope(attempt.cascade) or (verdict.wanted and not study.quick)
+    if not (attempt.outcome.faults or _has_faulty_stage(attempt) or (had_strays and strays_matter)):
+        return attempt
+    # The routes were learnt among guessed seeds. Now the seeds are known better.
+    bounds = {}
+    for page in study.pages:
+        known = {
+            *find_seeds(attempt.cascade.seed, page.view),
+            *(s for r, s in better.items() if r.page is page),
         }
-        bounds = {page: find_seeds(attempt.cascade.seed, page.view) for page in study.pages}
-        for page in study.pages:
-            known = {*bounds[page], *(seed for row, seed in better.items() if row.page is page)}
-            bounds[page] = sorted(known, key=page.index.number.__getitem__)
-        if (
-            attempt.outcome.faults
-            or _has_bounded_scope(attempt.cascade)
-            or (attempt.verdict.wanted and not study.quick)
-        ):
-            stages = learn_stages(Seeding(study, better, bounds))
-            cascade = replace(attempt.cascade, stages=tuple(learnt.stage for learnt in stages))
-            cost = attempt.cost + sum(s.cost for s in stages) - sum(s.cost for s in attempt.stages)
-            again = Attempt(cascade, cost, check(study, [cascade], attempt.verdict), stages, attempt.verdict)
-            if again.outcome.faults <= attempt.outcome.faults:
-                return again
-    return attempt
+        bounds[page] = sorted(known, key=page.index.number.__getitem__)
+    stages = learn_stages(Seeding(study, better, bounds))
+    cascade = replace(attempt.cascade, stages=tuple(learnt.stage for learnt in stages))
+    cost = attempt.cost + sum(s.cost for s in stages) - sum(s.cost for s in attempt.stages)
+    again = Attempt(cascade, cost, check(study, [cascade], verdict), stages, verdict)
+    return again if again.outcome.faults <= attempt.outcome.faults else attempt
+
+
+def _has_faulty_stage(attempt: Attempt) -> bool:
+    return any(learnt.stage.routes and learnt.cost > FAULT_COST for learnt in attempt.stages)
 
 
 def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]]) -> Attempt:
@@ -116,6 +120,8 @@ def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]])
     verdict = Judge(grading).verdict()
     verdict.wanted = [seed for seed in verdict.wanted if seed not in rejected]
     verdict.unwanted += rejected
+    if not verdict.wanted:  # The other seeds were no records, so their gaps said nothing about the routes.
+        learnt = [replace(each, cost=each.cost - each.oddness, oddness=0.0) for each in learnt]
     own = [number for number, stage in enumerate(stages) if not stage.shared]
     filled = {r.seed: sum(r.hits[n] is not None for n in own) for found in records.values() for r in found}
     least = min(1, *(filled[seed] for seed in labelled))

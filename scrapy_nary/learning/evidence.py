@@ -85,9 +85,9 @@ class Evidence:
             extra = [len(index.read(hit[1], route.reading)) - len(str(hit[0])) for index, hit in hits]
             cost += min(max(sum(extra) / max(len(extra), 1) - 20, 0) / 60, 2.5)
         is_optional = any(row.cells[column] is None for row in rows)
-        return scored._replace(cost=cost + self._oddness(route, column, is_optional), faults=faults)
+        return scored._replace(cost=cost + self.oddness(route, column, is_optional), faults=faults)
 
-    def _oddness(self, route: Route, column: str, is_optional: bool) -> float:
+    def oddness(self, route: Route, column: str, is_optional: bool) -> float:
         """On unlabelled rows a gap or a new kind is a little suspect, and another column's kind very."""
         values = [hit and hit[0] for seed, hit in self.results(route).items() if seed not in self._labelled]
         cost = 0.0

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ MAX_NEAREST = 300
 
 _NTH_COST = 3.2
 _MAX_TEXT_LENGTH = 20_000  # A container with more text is a rival, but not worth reading.
+
+_squeezed = lru_cache(maxsize=20_000)(squeeze)
 
 
 class Scored(NamedTuple):
@@ -123,6 +125,8 @@ class Layout:
             pin.getparent(),
         ):
             return False
+        if not self.route.separator and not wanted.is_list:
+            return _squeezed(value) in wanted.spellings[0]
         return wanted.is_value(split(value, self.route.separator))
 
     def _firsts(self, mask: int) -> int:
@@ -202,6 +206,8 @@ class Layout:
         route = self.route
         if test.property == "header-level" and route.scope.kind not in ("column", "up"):
             return 99.0
+        if test.axis == "self" and test.property in ("text", "gist") and route.reading == "text":
+            return 99.0  # That is the value itself.
         if test[:2] == ("self", "starts") and route.reading == "text" and not route.cut:
             return 1.8  # How a value starts is data.
         if (

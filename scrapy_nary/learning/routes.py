@@ -19,7 +19,7 @@ from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Scope, candidates
 
 _SEPARATORS = (",", ";", "|", "/", "·", "•", ">", "、", "，", " ")
 _MAX_CANDIDATES = 3000
-_MAX_ROWS = 90
+_MAX_ROWS = 60
 
 
 class RouteLearner:

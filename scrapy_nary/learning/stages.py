@@ -23,12 +23,13 @@ _HOPELESS = 30.0
 
 @dataclass(frozen=True)
 class LearntStage:
-    """`rivals` reproduce the labels nearly as cheaply as the chosen route."""
+    """`rivals` reproduce the labels nearly as cheaply. `oddness` is the unlabelled seeds' part of `cost`."""
 
     stage: Stage
     cost: float
     rivals: tuple[Route, ...] = ()
     vague: bool = False
+    oddness: float = 0.0
 
 
 class StageLearner:
@@ -58,7 +59,7 @@ class StageLearner:
         shared = evidence.is_shared(first) or first.scope.kind in ("above", "below")
         stage = Stage((first, *others), spares, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
         rivals = tuple(scored.route for scored in good if scored.cost < best.cost + _RIVAL_MARGIN)
-        return LearntStage(stage, cost, rivals, best.vague)
+        return LearntStage(stage, cost, rivals, best.vague, evidence.oddness(best.route, column, has_gaps))
 
     def _cover(self, column: str, rows: Sequence[LabelledRow], best: Scored) -> tuple[list[Route], float]:
         """Where one route cannot serve every row, add others. Each mends faults, and so lowers the cost."""

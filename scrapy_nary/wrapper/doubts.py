@@ -46,7 +46,7 @@ def _in_doubt(column: Column, stage: Stage) -> list[int]:
     first = stage.routes[0]
     if is_open_cut(first.cut) or (not first.cut and (stage.foreign or first.scope.kind == "page")):
         return [number for number, hit in enumerate(column) if not _is_sure(hit, stage)]
-    return [number for number, hit in enumerate(column) if hit is None] if None in column else []
+    return [number for number, hit in enumerate(column) if hit is None] if not all(column) else []
 
 
 def _is_sure(hit: Hit | None, stage: Stage) -> bool:

@@ -1,6 +1,7 @@
 """Running cascades on a page, a column at a time."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from scrapy_nary.page.document import Element
@@ -75,18 +76,18 @@ def _run_routes(routes: Sequence[Route], frame: Frame) -> Column:
 
 def _run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list[Record]:
     records = fill(cascade.stages, seeds, view)
-    if all(None not in hits for _, hits in records):
+    if all(map(all, map(itemgetter(1), records))):
         return records
     own = [number for number, stage in enumerate(cascade.stages) if not stage.shared]
     is_typical = bind(cascade.typical, view) or (lambda seed: True)
 
     def is_row(record: Record) -> bool:
-        found_own = sum(record.hits[number] is not None for number in own)
+        found_own = len([number for number in own if record.hits[number]])
         if len(record.hits) - record.hits.count(None) >= max(cascade.enough, 1):
             return found_own >= cascade.least
         return found_own >= max(cascade.least, 1) and is_typical(record.seed)
 
-    return [record for record in records if None not in record.hits or is_row(record)]
+    return [record for record in records if all(record.hits) or is_row(record)]
 
 
 def _around(records: Sequence[Record]) -> Element | None:

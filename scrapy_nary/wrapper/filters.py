@@ -1,8 +1,9 @@
 """Tests on an element and its neighbours, and the filters that are made of them."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from lxml import etree
 
@@ -12,6 +13,7 @@ from scrapy_nary.wrapper.properties import PROPERTIES, stem_pattern
 
 ANY_TAG = "*"
 MAX_INSIDE = 200  # How many children or descendants a test looks at.
+_MARKUP = frozenset({"tag", "class", "class-stem", "id-stem", "attribute", "link-start", "banner"})
 
 Keep = Callable[[Element], bool]
 
@@ -64,6 +66,19 @@ def bind(rule: Filter, view: View) -> Keep | None:
     """The filter as a function of an element of this page, or None if every element passes."""
     if () in rule:
         return None
+    return _bind_anywhere(rule) or _bind(rule, view)
+
+
+@lru_cache(maxsize=4096)
+def _bind_anywhere(rule: Filter) -> Keep | None:
+    """A filter on markup alone is the same function on every page."""
+    is_markup = all(
+        test.property in _MARKUP and test.axis != "ancestor" for clause in rule for test in clause
+    )
+    return _bind(rule, cast(View, None)) if is_markup else None
+
+
+def _bind(rule: Filter, view: View) -> Keep:
     clauses = [_all([_bind_test(test, view) for test in clause]) for clause in rule]
     return clauses[0] if len(clauses) == 1 else lambda element: any(keep(element) for keep in clauses)
 
@@ -87,6 +102,10 @@ def _has(name: str, value: str, view: View) -> Keep:
     if name in ("class-stem", "id-stem"):
         find, attribute = stem_pattern(value).search, name.removesuffix("-stem")
         return lambda element: find(element.get(attribute, "")) is not None
+    if name == "attribute" and (parts := value.partition("="))[0].isidentifier():
+        return lambda element: element.get(parts[0]) == parts[2]
+    if name == "link-start":
+        return lambda element: (element.get("href") or element.get("src") or "").startswith(value)
     if name == "tag":
         return lambda element: element.tag == value
     values = PROPERTIES[name]

@@ -47,7 +47,9 @@ def follow(route: Route, frame: Frame, asked: Iterable[int] | None = None) -> Co
     scopes, keep = candidates(route.scope, frame, route.tag, route.filter)
     if asked is not None:
         scopes = [scopes[number] for number in asked]
-    if route.nth == 1 and not route.separator and route.scope.kind not in NEAREST_KINDS:
+    if route.nth == 1 and not route.separator:
+        if route.scope.kind in NEAREST_KINDS:
+            return _nearests(route, scopes, value_reader(route.reading, route.cut, frame.view))
         return _firsts(route, scopes, keep, value_reader(route.reading, route.cut, frame.view))
     pick = _picker(route, frame.view)
     distinct = {id(scope): scope for scope in scopes}
@@ -68,6 +70,14 @@ def _firsts(route: Route, scopes: list[Iterable[Element]], keep: Keep | None, re
         else:
             column.append(None)
     return list(map(dict(zip(distinct, column, strict=True)).get, map(id, scopes))) if is_shared else column
+
+
+def _nearests(route: Route, scopes: list[Iterable[Element]], read: Reader) -> Column:
+    """These scopes come sifted. A value that a group shares is read once."""
+    firsts = [next(iter(scope), None) for scope in scopes]
+    found = (element for element in set(firsts) if element is not None)
+    hits: dict[Element, Hit] = {e: (value, e, (), route) for e in found if (value := read(e))}
+    return list(map(hits.get, firsts))
 
 
 def _picker(route: Route, view: View) -> Callable[[Iterable[Element]], Hit | None]:

@@ -1,5 +1,6 @@
 """Short cuts to the elements that pass a filter, so that Python need not look at all the others."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import lru_cache
@@ -13,6 +14,8 @@ from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bind
 
 _LABELS = ("th", "dt", "b", "strong", "label")
+_MAX_SIGHTINGS = 40
+_OPENING_TAG = re.compile(r"<([a-zA-Z][a-zA-Z\d]*)[^>]*>\s*[^<>]{0,30}")
 _TABLE_TEXTS = ("header", "row-header", "table-header", "table-row-header")
 
 # The table's head and the row's cells, if it has one under each header, so that no span can have moved any.
@@ -62,15 +65,29 @@ def _by_label(
 
 
 def _after_labels(top: Element, word: str, view: View, in_order: bool) -> Iterator[Iterator[Element]]:
-    """What follows the word: first in the usual tags of a label, which are few, then anywhere."""
+    """What follows the word. Unless `in_order`, first in the usual tags of a label, which are few, and then
+    in those that the source shows it in."""
     if not in_order:
         if (labels := view.memo.get(("labels", top))) is None:
             texts = ((text, node) for node in top.iter(*_LABELS) if (text := node.text))
             labels = view.memo["labels", top] = tee(texts, 1)[0]  # Read once, and no further than needed.
         yield from (_just_after(node) for text, node in copy(labels) if word in text)
+        for tag in _tags_before(word, view.document.text):
+            yield from (_just_after(node) for node in top.iter(tag) if word in (node.text or ""))
     if word in etree.tostring(top, method="text", encoding="unicode"):
         for text in _xpath("descendant::text()[contains(., $word)]")(top, word=word):
             yield _just_after(text.getparent(), inside=text.is_text)
+
+
+def _tags_before(word: str, source: str) -> Iterator[str]:
+    seen, at = {"script", "title", *_LABELS}, -1
+    for _ in range(_MAX_SIGHTINGS):
+        if (at := source.find(word, at + 1)) < 0:
+            return
+        start = source.rfind("<", max(at - 400, 0), at)
+        if (opening := _OPENING_TAG.fullmatch(source, start, at)) and (tag := opening[1].lower()) not in seen:
+            seen.add(tag)
+            yield tag
 
 
 def _just_after(node: Element, *, inside: bool = False) -> Iterator[Element]:

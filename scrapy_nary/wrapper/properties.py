@@ -119,16 +119,22 @@ def _text_before(element: Element, view: View) -> tuple[str, bool]:
         return known
     found, colon = ("", False), False
     for raw, holder in islice(_texts_before(element), 24):
-        if not raw or raw.isspace():
-            continue
-        text = collapse(raw)
-        colon = colon or text[-1] in ":："
-        if text not in (":", "："):
-            text = as_label(text)
-            found = text, any(map(str.isalpha, text)) and (colon or _marks_label(holder, element))
-            break
+        if raw and not raw.isspace():
+            text, has_letters, has_colon = _read_label(raw if len(raw) < 400 else collapse(raw)[-400:])
+            colon = colon or has_colon
+            if text is not None:
+                found = text, has_letters and (colon or _marks_label(holder, element))
+                break
     view.memo[element] = found
     return found
+
+
+@lru_cache(maxsize=4096)
+def _read_label(raw: str) -> tuple[str | None, bool, bool]:
+    """The label, or None for a lone colon; whether it has letters; and whether it ends in a colon."""
+    text = collapse(raw)
+    label = None if text in (":", "：") else as_label(text)
+    return label, any(map(str.isalpha, label or "")), text[-1] in ":："
 
 
 def _marks_label(holder: Element, element: Element) -> bool:

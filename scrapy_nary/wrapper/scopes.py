@@ -173,12 +173,16 @@ def _in_order(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     if scope.kind == "below":
         return [passing[id(nodes)].from_(at) for nodes, _, at, _ in stretches], None
     # A value that is written once for a group may stand in the group's first record.
-    owns = (list(seed.iterdescendants(tag))[::-1] if len(seed) else () for seed in frame.seeds)
-    earlier = (passing[id(nodes)].before(at) for nodes, _, at, _ in stretches)
-    return [
-        chain(filter(keep or _always, own), rest) if own else rest
-        for own, rest in zip(owns, earlier, strict=True)
-    ], None
+    inner = {
+        seed: own
+        for seed in frame.seeds
+        if len(seed) and (own := list(filter(keep or _always, seed.iterdescendants(tag))))
+    }
+    earlier = [passing[id(nodes)].before(at) for nodes, _, at, _ in stretches]
+    for number, seed in enumerate(frame.seeds if inner else ()):
+        if seed in inner:
+            earlier[number] = chain(reversed(inner[seed]), earlier[number])
+    return earlier, None
 
 
 def _always(element: Element) -> bool:
