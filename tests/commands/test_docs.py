@@ -20,7 +20,14 @@ DEMO_SITE = "http://127.0.0.1:8765"
 
 
 @pytest.mark.parametrize(
-    ("name", "start"), [("tutorial", None), ("labels", None), ("commands", "sample_project")]
+    ("name", "start"),
+    [
+        ("docs/tutorial", None),
+        ("docs/labels", None),
+        ("docs/method", None),
+        ("docs/commands", "sample_project"),
+        ("README", "sample_project"),
+    ],
 )
 def test_the_examples_do_what_they_say(name, start, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
@@ -31,7 +38,7 @@ def test_the_examples_do_what_they_say(name, start, tmp_path, monkeypatch):
     with serving() as site:
         for flow in tmp_path.glob("shop/flows/*.xml"):
             flow.write_bytes(flow.read_bytes().replace(DEMO_SITE.encode(), site.encode()))
-        text = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8").replace(DEMO_SITE, site)
+        text = (ROOT / f"{name}.md").read_text(encoding="utf-8").replace(DEMO_SITE, site)
         for file, kind, block in BLOCK.findall(text):
             if file:
                 (tmp_path / file).parent.mkdir(exist_ok=True)
@@ -42,7 +49,7 @@ def test_the_examples_do_what_they_say(name, start, tmp_path, monkeypatch):
                 for command, *shown in map(str.splitlines, re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]):
                     check(command.replace("nary crawl", "nary crawl -s AUTOTHROTTLE_ENABLED=0"), shown)
                     commands += 1
-    assert commands >= 5
+    assert commands >= 2
 
 
 def check(command, shown):
