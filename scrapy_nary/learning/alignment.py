@@ -41,7 +41,7 @@ def hypotheses(rows: Sequence[LabelledRow], columns: Sequence[str]) -> list[Hypo
                 seeds,
             )
         ]
-        levels += [(cost + bias, True, _add_seedless(rows, lifted)) for bias, lifted in _lifts(seeds)]
+        levels += [(cost + bias, True, _completed(rows, lifted)) for bias, lifted in _lifts(seeds)]
         for level_cost, is_lifted, level in levels:
             hypothesis = Hypothesis(
                 level,
@@ -175,6 +175,16 @@ def _holder(spot: Spot) -> Element:
     return spot.element.getparent() if spot.reading in ("tail", "rest") else spot.element
 
 
+def _completed(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
+    """A few seeds unlike the rest may come from a wrong occurrence, so their other values get a say."""
+    usual, count = Counter(seed.get("class") for seed in seeds.values()).most_common(1)[0]
+    trusted = {
+        row: seed for row, seed in seeds.items() if seed.get("class") == usual or count < 0.8 * len(seeds)
+    }
+    found = seeds | _add_seedless(rows, trusted)
+    return {row: found[row] for row in rows if row in found}
+
+
 def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
     """Find the record of each row that lacks the column, by its other values."""
     paths = {(row.page.index.path(seed), len(list(seed.iterancestors()))) for row, seed in seeds.items()}
@@ -192,4 +202,4 @@ def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
         if options:
             found[row] = min(options, key=lambda node: _spread(row, node))
             taken.add(found[row])
-    return {row: found[row] for row in rows if row in found}
+    return found

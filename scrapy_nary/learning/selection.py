@@ -68,7 +68,8 @@ class Selector:
             return alike >= 3 or (self.quick and len(tried) >= 3)
         if len(following.seeds) < 0.8 * len(hypothesis.seeds) and len(hypothesis.seeds) >= 10:
             return True  # From here on, seeds that many rows have none of.
-        is_plain = all(learnt.cost < 3.6 and not learnt.vague for learnt in best.stages)
+        seed_cost = best.cost - sum(learnt.cost for learnt in best.stages)
+        is_plain = seed_cost < 5.5 and all(learnt.cost < 3.6 and not learnt.vague for learnt in best.stages)
         # A value that every row shares may be the header of a cross table, whose cells are finer seeds.
         is_plain = is_plain and not (any(_sharing(best)) and best.verdict.wanted and len(tried) < 3)
         if is_plain and (self.quick or _holds_record(best.cascade)):

@@ -81,13 +81,20 @@ def _run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list
     own = [number for number, stage in enumerate(cascade.stages) if not stage.shared]
     is_typical = bind(cascade.typical, view) or (lambda seed: True)
 
-    def is_row(record: Record) -> bool:
-        found_own = len([number for number in own if record.hits[number]])
+    def is_row(record: Record, last: Record) -> bool:
+        mine = {number: hit[1] for number in own if (hit := record.hits[number])}
         if len(record.hits) - record.hits.count(None) >= max(cascade.enough, 1):
-            return found_own >= cascade.least
-        return found_own >= max(cascade.least, 1) and is_typical(record.seed)
+            return len(mine) >= cascade.least
+        # A cell that reaches down from the row above does not make this one a record.
+        new = [
+            n
+            for n, element in mine.items()
+            if last is record or not (hit := last.hits[n]) or hit[1] is not element
+        ]
+        return len(new) >= max(cascade.least, 1) and is_typical(record.seed)
 
-    return [record for record in records if all(record.hits) or is_row(record)]
+    pairs = zip(records, [records[0], *records], strict=False)
+    return [record for record, last in pairs if all(record.hits) or is_row(record, last)]
 
 
 def _around(records: Sequence[Record]) -> Element | None:
