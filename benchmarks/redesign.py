@@ -1,6 +1,6 @@
 """Drift and repair on a corpus of labelled sites, put through redesigns. Run it from the project's root:
 
-    python -m benchmarks.redesign CORPUS [drift] [cost] [repair] [removed] [--tasks RE] [--redesigns RE]
+    python -m benchmarks.redesign CORPUS [drift] [empty] [cost] [repair] [removed]
 
 CORPUS has a folder for each task, with `train/` and `test/` pages, each beside a `.json` of its rows.
 docs/drift.md gives the method.
@@ -22,7 +22,7 @@ from lxml import etree
 from scrapy.http import HtmlResponse
 
 import scrapy_nary
-from benchmarks.redesigns import REDESIGNS, redesigned, without
+from benchmarks.redesigns import REDESIGNS, emptied, redesigned, without
 from scrapy_nary.learning.repair import RepairError, repair
 from scrapy_nary.page.document import Document, parse
 from scrapy_nary.page.text import squeeze
@@ -105,6 +105,18 @@ def drift(options: argparse.Namespace) -> bool:
     for group, raised in alarms.items():
         print(f"{group}: drift on {sum(raised)} of {len(raised)}")
     return all(alarms["broken"]) and 20 * sum(alarms["unchanged"]) <= len(alarms["unchanged"])
+
+
+def empty(options: argparse.Namespace) -> bool:
+    """List pages with no records must raise nothing."""
+    raised = []
+    for site in (it for it in sites(options, [""]) if max(map(len, it.rows)) > 1):
+        drifts = replace(site, pages=[emptied(page, site.wrapper) for page in site.pages]).drifts()
+        raised.append(bool(drifts))
+        if drifts:
+            print(f"{site.task:30} {drifts[0].detail}", flush=True)
+    print(f"without records: drift on {sum(raised)} of {len(raised)}")
+    return 20 * sum(raised) <= len(raised)
 
 
 def cost(options: argparse.Namespace) -> bool:
@@ -194,7 +206,7 @@ def removed(options: argparse.Namespace) -> bool:
     return not outcomes["wrong"]
 
 
-PARTS = {"drift": drift, "cost": cost, "repair": repairs, "removed": removed}
+PARTS = {"drift": drift, "empty": empty, "cost": cost, "repair": repairs, "removed": removed}
 
 
 def main() -> int:

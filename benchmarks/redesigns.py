@@ -137,3 +137,16 @@ def without(page: Document, wrapper: Wrapper, column: str) -> Document | None:
         else:
             element.text, element[:] = None, []
     return page
+
+
+def emptied(page: Document, wrapper: Wrapper) -> Document:
+    """The page without the element that holds its records, and without a word to say that it has none."""
+    page = replace(page, root=copy.deepcopy(page.root))
+    values = [
+        it.elements[0] for row in wrapper.locate(page) for it in row.values() if it and not it.attribute
+    ]
+    lines = [[*reversed(list(element.iterancestors())), element] for element in values]
+    shared = [level[0] for level in zip(*lines, strict=False) if len(set(level)) == 1]
+    for holder in shared[-1:]:
+        holder.text, holder[:] = None, []
+    return page

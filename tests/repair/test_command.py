@@ -2,11 +2,13 @@ import json
 import re
 import shlex
 import shutil
+from argparse import Namespace
 
 import pytest
 
 from benchmarks.redesigns import redesigned
-from scrapy_nary import Wrapper
+from scrapy_nary import NaryError, Wrapper
+from scrapy_nary.commands.repair import run
 from tests.repair.shop import HEADERS, products, table, trained
 from tests.support import ROOT, scrapy
 
@@ -48,17 +50,18 @@ def test_a_refusal_names_the_column_and_writes_nothing(folder):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("known", "output", "message"),
     [
-        ("-o link.json", "link.json: is the old wrapper, which is never replaced"),
-        ("--known other.json -o other.json", "other.json: is also an input"),
-        ("--known other.json -o new.json", "other.json: has none of the wrapper's columns"),
+        (None, "link.json", "link.json: is the old wrapper, which is never replaced"),
+        ("other.json", "other.json", "other.json: is also an input"),
+        ("other.json", "new.json", "other.json: has none of the wrapper's columns"),
     ],
 )
-def test_bad_input(folder, arguments, message):
+def test_bad_input(folder, monkeypatch, known, output, message):
+    monkeypatch.chdir(folder)
     (folder / "link.json").symlink_to("old.json")
     (folder / "other.json").write_text(json.dumps([{"city": "Oslo"}]))
     before = {path: path.read_bytes() for path in folder.glob("*.json")}
-    done = scrapy("nary", "repair", "old.json", "pages", *arguments.split(), cwd=folder)
-    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    with pytest.raises(NaryError, match=message):
+        run(Namespace(wrapper="old.json", pages=["pages"], known=known, output=output), None)
     assert {path: path.read_bytes() for path in folder.glob("*.json")} == before

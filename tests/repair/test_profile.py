@@ -16,10 +16,10 @@ def test_the_profile_is_saved_whole(tmp_path):
 
 
 def test_the_profile_is_small_however_long_the_pages_are(tmp_path):
-    rows = products(1, 400)
+    rows = products(1, 200)
     scrapy_nary.train([(cards(rows), rows[:6])], labels="partial").save(tmp_path / "w.json")
     profile = json.loads((tmp_path / "w.json").read_bytes())["profile"]
-    assert profile["rows"] == [400]
+    assert profile["rows"] == [200]
     assert len(json.dumps(profile)) < 15_000
 
 

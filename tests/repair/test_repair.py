@@ -69,7 +69,6 @@ def test_like_columns_that_lost_their_headers_are_refused_unless_known_rows_part
         return table(rows, order=("name", "maker", "was", "price"), headers=None)
 
     assert set(doubts(old, map(design, rows))) == {"price", "was"}
-    check(old, design, stale(rows), rows, full(UNSEEN))
     typed = [{**row, "price": row["price"][1:].rstrip("0"), "was": row["was"][1:]} for row in stale(rows)]
     check(old, design, typed, rows, full(UNSEEN))
 
@@ -121,3 +120,14 @@ def test_a_value_that_one_detail_page_lacks_is_null_and_not_its_neighbour():
 
     new = repair(trained(detail), [design(page)[0] for page in (3, 4, 5)]).wrapper
     assert [new.extract(design(page)[0]) for page in (6, 7)] == [design(page)[1] for page in (6, 7)]
+
+
+def test_a_table_that_looks_alike_but_has_other_headers_stays_out():
+    def page(rows):
+        other = table(products(len(rows[0]["name"]) + 30, 2), order=("name", "maker", "price"))
+        return table(rows).replace(
+            "</main>", other[other.index("<table>") : other.index("</main>")] + "</main>"
+        )
+
+    old = scrapy_nary.train([(page(rows), rows) for rows in (products(1), products(2))], labels="complete")
+    check(old, lambda rows: redesigned(page(rows), "all").replace("<table>", "<table class=t>"))

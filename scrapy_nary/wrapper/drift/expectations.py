@@ -16,7 +16,8 @@ class Expected(Likeness):
         super().__init__(column, cuts_of(wrapper.cascades, number), profile.texts.split())
         self.number, self.name = number, wrapper.columns[number]
         self.is_link = self.name in wrapper.link_columns
-        self.is_required = profile.always_fills(column)
+        self.fill = column.filled / sum(profile.rows)
+        self.is_required = self.fill == 1
         self.is_shared = column.places < 0.9 * column.filled
         self.example = column.items[0]
         self._sorts = frozenset(map(_sort, self.kinds))

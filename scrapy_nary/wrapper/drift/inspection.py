@@ -68,7 +68,7 @@ class Inspection:
 
     def _missing_rows(self) -> Iterator[Drift]:
         columns = self.expected.columns
-        own = [it for it in columns if it.is_required and not it.is_shared] or columns
+        own = [it for it in columns if it.fill > 0.9 and not it.is_shared] or columns
         if self.expected.profile.is_detail:
             seen = (self._is_in_its_setting(column, self.sightings(column)) for column in own)
             left = int(not self.rows and 2 * sum(seen) > len(own))
@@ -142,7 +142,7 @@ class Inspection:
 
     def _emptied(self, column: Expected) -> Drift | None:
         filled = sum(record.hits[column.number] is not None for record in self.page.records)
-        usual = self.rows * column.column.filled / sum(self.expected.profile.rows)
+        usual = self.rows * column.fill
         is_short = (
             filled < (1 - _TOLERATED) * usual if column.is_required else usual >= 4 and filled < usual / 8
         )

@@ -74,9 +74,6 @@ class Profile:
             for column in self.columns
         )
 
-    def always_fills(self, column: ColumnProfile) -> bool:
-        return column.filled == sum(self.rows)
-
 
 def digest(text: str) -> str:
     """A short stand-in for a text, which is the same whatever numbers it has."""
