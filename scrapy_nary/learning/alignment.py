@@ -25,11 +25,13 @@ class Hypothesis:
     cost: float
 
 
-def hypotheses(rows: Sequence[LabelledRow], columns: Sequence[str]) -> list[Hypothesis]:
-    """The ways to seed these rows, likeliest first."""
+def hypotheses(
+    rows: Sequence[LabelledRow], columns: Sequence[str], *, elsewhere: bool = False
+) -> list[Hypothesis]:
+    """The ways to seed these rows, likeliest first. `elsewhere` tries the second place that has the values."""
     found: dict[tuple[Element, ...], Hypothesis] = {}
     for column in columns:
-        costs, seeds = _align(rows, column)
+        costs, seeds = _align(rows, column, elsewhere)
         if not seeds:
             continue
         cost = mean(costs.values()) / max(len(columns) - 1, 1)
@@ -55,7 +57,9 @@ def hypotheses(rows: Sequence[LabelledRow], columns: Sequence[str]) -> list[Hypo
     return sorted(found.values(), key=lambda hypothesis: hypothesis.cost)
 
 
-def _align(rows: Sequence[LabelledRow], column: str) -> tuple[dict[LabelledRow, float], Seeds]:
+def _align(
+    rows: Sequence[LabelledRow], column: str, elsewhere: bool
+) -> tuple[dict[LabelledRow, float], Seeds]:
     """Give each row its own occurrence of its value: the one amid its other values, in the usual markup."""
     scored = {
         row: [
@@ -65,14 +69,22 @@ def _align(rows: Sequence[LabelledRow], column: str) -> tuple[dict[LabelledRow, 
         for row in rows
         if (wanted := row.filled.get(column))
     }
-    totals: dict[object, float] = defaultdict(float)
+    totals: dict[tuple[object, ...], float] = defaultdict(float)
     for row, options in scored.items():
         best = min((cost for cost, _ in options), default=0)
         for markup, cost in {
             _markup(row, spot): cost for cost, spot in sorted(options, key=lambda o: -o[0])
         }.items():
             totals[markup] += 8 - min(cost - best, 7)
-    usual = max(totals, key=totals.__getitem__, default=None)
+    usual = max(totals, key=totals.__getitem__, default=())
+    if elsewhere:
+        scored = {
+            row: [o for o in options if _markup(row, o[1])[:3] != usual[:3]]
+            for row, options in scored.items()
+        }
+        usual = max(
+            (markup for markup in totals if markup[:3] != usual[:3]), key=totals.__getitem__, default=()
+        )
     choices = [
         (cost + _unlikeness(_markup(row, spot), usual), order, row, spot.element)
         for order, (row, options) in enumerate(scored.items())
@@ -113,8 +125,8 @@ def _markup(row: LabelledRow, spot: Spot) -> tuple[object, ...]:
     return element.tag, index.path(element), element.get("class"), slot and slot[2], frozenset(around)
 
 
-def _unlikeness(markup: tuple[object, ...], usual: object) -> float:
-    pairs = zip(markup, usual if isinstance(usual, tuple) else markup, (3, 3, 1.5, 0.5, 0.5), strict=True)
+def _unlikeness(markup: tuple[object, ...], usual: tuple[object, ...]) -> float:
+    pairs = zip(markup, usual, (3, 3, 1.5, 0.5, 0.5), strict=True)
     return sum(weight for mine, theirs, weight in pairs if mine != theirs)
 
 

@@ -176,6 +176,7 @@ class Layout:
         if self.is_xml and route.tag != ANY_TAG:
             return 0.0 if any(test[:2] == ("self", "attribute") for test in clause) else 1.0
         named = [test for test in clause if is_naming(test)]
+        named += [test for test in clause if test.property == "after" and _echo(test, self.column) > 1]
         if any(test.axis == "self" and test.property not in ("heading", "table-header") for test in named):
             return 0.0
         is_wide = {"page": 1.0, "above": 0.3, "below": 0.3}.get(route.scope.kind, 0.0)
@@ -197,7 +198,7 @@ class Layout:
         ]
         rivals = Counter(chain.from_iterable(islice(self.rivals, 40 if limit > 2 else 0)))
         lacking = [test for test in excluding(rivals, counts) if test.axis != "descendant"]
-        found = options(self.study, self.places, holding, lacking, limit + 0.5)
+        found = options(self.study, self.places, holding, lacking, limit + 1.5)
         found = [option._replace(cost=option.cost + self._surcharge(option.test)) for option in found]
         return sorted(found, key=lambda option: option.cost)
 
@@ -216,6 +217,8 @@ class Layout:
             and route.tag != "br"
         ):
             return 2.5  # The element is itself the label, and the one before it is another value's.
+        if test.property in ("text", "gist") and route.reading in ("tail", "rest") and route.tag == "a":
+            return 1.5  # A link before the value is seldom its label.
         return -_echo(test, self.column)
 
     def best(self, limit: float) -> list[Scored]:
@@ -267,4 +270,8 @@ def _echo(test: Test, column: str) -> float:
     words, value = re.findall(r"[^\W_]{3,}", column.casefold()), test.value.casefold()
     if test.negated or not any(word in value for word in words):
         return 0.0
-    return 0.5 if re.findall(r"[^\W_]{3,}", value.rpartition("=")[2]) == words else 0.25
+    if re.findall(r"[^\W_]{3,}", value.rpartition("=")[2]) != words:
+        return 0.25
+    return (
+        2.2 if test.property == "after" else 0.5
+    )  # The name just before a value is its label, marked or not.

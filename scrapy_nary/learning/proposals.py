@@ -18,7 +18,7 @@ from scrapy_nary.wrapper.properties import HEADING_TAGS
 from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
 from scrapy_nary.wrapper.scopes import Anchor, Frame, Scope
 
-_READING_COSTS = {"text": 0.0, "rest": 0.3, "tail": 0.35, "own": 0.5, "lead": 0.9, "source-lines": 1.5}
+_READING_COSTS = {"text": 0.0, "tail": 0.3, "rest": 0.45, "own": 0.5, "lead": 0.9, "source-lines": 1.5}
 _UNSEEN_COSTS = {"script": 3.0, "title": 0.6, "option": 1.0}
 _PROBES = 8
 
@@ -121,8 +121,6 @@ def _widening_cost(spot: Spot, near: Spot, is_words: bool) -> float:
     """The cost of reading more of the page than the place where the value is."""
     if near.reading == "rest" and spot.reading == "text":
         return 1.6  # The value has an element of its own, which says more than what it follows.
-    if near.reading == "rest":
-        return -0.1 if is_words else 0.1  # Words may go on in a link or in bold type; a number does not.
     if near.reading == "own" and spot.reading == "tail" and is_words:
         return 1.5
     if near.whole and near.reading == "text" and near != spot and len(near.element) > 1:
@@ -177,7 +175,7 @@ def _scopes(
         else:
             yield Scope("above", anchor), _above_cost(seeding, page, element, common, is_beyond) + cost
             if not is_beyond:
-                yield Scope("before", anchor), 1.0 + cost
+                yield Scope("before", anchor), 1.3 + cost
 
 
 def _above_cost(

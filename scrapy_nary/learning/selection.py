@@ -28,7 +28,7 @@ class Selection:
 class Selector:
     def __init__(self, study: Study, *, step: Callable[[], None]) -> None:
         self.study, self.quick, self.step = study, study.quick, step
-        self._hypotheses: dict[tuple[LabelledRow, ...], list[Hypothesis]] = {}
+        self._hypotheses: dict[tuple[tuple[LabelledRow, ...], bool], list[Hypothesis]] = {}
 
     def select(self) -> Selection:
         require_on_page([*self.study.sample, *self.study.swapped])
@@ -39,6 +39,8 @@ class Selector:
             if not self._widen_sample(_best(tried)[1].outcome.missed):
                 break
             tried = self._try(self.study.sample)
+        if _best(tried)[1].outcome.faults > 1 and not self.quick:
+            tried += self._try(self.study.sample, most=3, elsewhere=True)
         hypothesis, main = _best(tried)
         selection = Selection([main.cascade], main, main.outcome)
         while selection.outcome.missed and len(selection.cascades) < _MAX_CASCADES and self._cover(selection):
@@ -47,11 +49,16 @@ class Selector:
         return selection
 
     def _try(
-        self, rows: Sequence[LabelledRow], allowed: Callable[[Hypothesis], bool] = bool, most: int = 7
+        self,
+        rows: Sequence[LabelledRow],
+        allowed: Callable[[Hypothesis], bool] = bool,
+        most: int = 7,
+        elsewhere: bool = False,
     ) -> Tried:
         tried: Tried = []
-        if (found := self._hypotheses.get(tuple(rows))) is None:
-            found = self._hypotheses[tuple(rows)] = hypotheses(rows, self.study.columns)
+        key = tuple(rows), elsewhere
+        if (found := self._hypotheses.get(key)) is None:
+            found = self._hypotheses[key] = hypotheses(rows, self.study.columns, elsewhere=elsewhere)
         for hypothesis in islice(filter(allowed, found), most):
             if self._is_enough(tried, hypothesis):
                 break
@@ -130,6 +137,11 @@ class Selector:
                 replace(attempt.cascade, least=max(1, min(filled - 1, 2)), rescues=True),
             ]
             outcome = check(self.study, cascades, selection.main.verdict)
+            seed = attempt.cascade.seed
+            if seed.tag in ("a", "br") and not any(
+                test.property.startswith(("class", "link")) for test in seed.filter[0]
+            ):
+                continue  # Any stray link would become a record.
             spare = len(selection.main.verdict.wanted) // 3
             is_alike = attempt.cost < selection.main.cost + 8 and _sharing(attempt) == _sharing(
                 selection.main

@@ -46,8 +46,8 @@ class StageLearner:
         best = ranked[0]
         (first, *others), cost = self._cover(column, rows, best)
         if first.reading == "tail" and not first.cut and evidence.kinds[column] == {WORDS}:
-            whole_line = replace(first, reading="rest")  # Words may go on in bold type or in a link.
-            first = whole_line if evidence.agree_on_labels(whole_line, first) else first
+            phrase = replace(first, reading="phrase")  # Later pages may have some of the words in bold type.
+            first = phrase if evidence.agree_on_labels(phrase, first) else first
         values = (evidence.value(first, row) for row in self.seeding.seeds)
         kinds = evidence.kinds[column] | {kind_of(value) for value in values if isinstance(value, str)}
         foreign = set().union(*evidence.kinds.values()) - kinds if may_slip(first) else set()

@@ -61,6 +61,7 @@ _READINGS = {
     "own": "/text()",
     "tail": "/following-sibling::text()[1]",
     "lead": "/preceding-sibling::text()[1]",
+    "phrase": "/rest-of-phrase()",
     "rest": "/rest-of-line()",
 }
 

@@ -33,15 +33,23 @@ def settle_doubts(stages: Sequence[Stage], columns: list[Column], frame: Frame) 
                         column[number], owners[_claim(hit)] = hit, index
             asked = [number for number in asked if not _is_sure(column[number], stage)]
     for index, (stage, column) in enumerate(zip(stages, columns, strict=True)):
-        for number in doubts[index] if owners else ():
-            hit = column[number]
-            if hit and owners.get(_claim(hit), index) != index and not _is_sure(hit, stage):
-                column[number] = None
+        for number in doubts[index]:
+            if (hit := column[number]) and not _is_sure(hit, stage):
+                others = zip(stages, (other[number] for other in columns), strict=True)
+                if any(other and _is_sure(other, its) and _overlap(hit, other) for its, other in others):
+                    column[number] = None
+
+
+def _overlap(hit: Hit, other: Hit) -> bool:
+    """Whether a route has slipped onto the other value, or cut a text around it."""
+    if hit[1] is not other[1] or hit[3].reading != other[3].reading:
+        return False
+    return hit[0] == other[0] or (bool(hit[3].cut and other[3].cut) and f" {other[0]} " in f" {hit[0]} ")
 
 
 def _in_doubt(column: Column, stage: Stage) -> list[int]:
     """A value is trusted whatever its kind if a class, a header or a shape picked it out of its record."""
-    if not stage.spares:
+    if not stage.spares and not stage.foreign:
         return []
     first = stage.routes[0]
     if is_open_cut(first.cut) or (not first.cut and (stage.foreign or first.scope.kind == "page")):

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from itertools import takewhile
 
+from lxml import etree
+
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import BLOCK_TAGS, BREAK, collapse, lines, raw_text, text_of
 
 LINK_ATTRIBUTES = frozenset({"href", "src", "data-src", "data-original", "data-href", "poster", "action"})
+_EMPHASIS = frozenset({"b", "strong", "em", "i", "mark", "u", "sub", "sup", "wbr", etree.Comment})
 
 Reader = Callable[[Element], str]
 
@@ -55,6 +58,12 @@ def _rest(element: Element) -> str:
     return lines(raw_text(element.tail, run))
 
 
+def _phrase(element: Element) -> str:
+    """The text after the element, through any bold or italic words."""
+    run = takewhile(lambda node: node.tag in _EMPHASIS and node.tag != element.tag, element.itersiblings())
+    return lines(raw_text(element.tail, run))
+
+
 READINGS: dict[str, Reader] = {
     "text": _text,
     "source-lines": _source_lines,
@@ -62,6 +71,7 @@ READINGS: dict[str, Reader] = {
     "tail": _tail,
     "lead": _lead,
     "rest": _rest,
+    "phrase": _phrase,
 }
 
 

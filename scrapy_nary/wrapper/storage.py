@@ -111,7 +111,7 @@ def _validate(stored: Stored) -> None:
         _validate_filter(cascade.seed.filter)
         _validate_filter(cascade.typical)
         for stage in cascade.stages:
-            _require(bool(stage.routes) or not stage.spares, "a stage")
+            _require(bool(stage.routes) or not (stage.spares or stage.foreign), "a stage")
             for route in (*stage.routes, *stage.spares):
                 _validate_route(route)
 
