@@ -117,9 +117,7 @@ def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]])
     records = {page: fill(stages, bounds[page], page.view) for page in study.pages}
     labelled, rejected = _labelled(study, seeds, records)
     grading = Grading(study, stages, records, labelled)
-    verdict = Judge(grading).verdict()
-    verdict.wanted = [seed for seed in verdict.wanted if seed not in rejected]
-    verdict.unwanted += rejected
+    verdict = Judge(grading).verdict(rejected)
     if not verdict.wanted:  # The other seeds were no records, so their gaps said nothing about the routes.
         learnt = [replace(each, cost=each.cost - each.oddness, oddness=0.0) for each in learnt]
     own = [number for number, stage in enumerate(stages) if not stage.shared]

@@ -52,9 +52,10 @@ class Grading:
             groups[self.container(seed)].append(seed)
         firsts = Counter(str(self._values(seeds[0])) for seeds in groups.values())
         found: set[Element] = set()
-        for seeds in groups.values():
+        lists = {self._markup(self.container(seed), seed) for seed in self.labelled}
+        for container, seeds in groups.items():
             sure = [seed for seed in seeds if grades[seed] == 1 or seed in self.labelled]
-            if 2 * len(sure) < len(seeds) and not any(seed in self.labelled for seed in sure):
+            if 2 * len(sure) < len(seeds) and self._markup(container, seeds[0]) not in lists:
                 found.update(sure if self._fewest > 2 else ())
                 continue
             shapes = set(map(_shape, sure))
@@ -66,6 +67,14 @@ class Grading:
             if len(seeds) > 1 and self._is_header(seeds[0], seeds[1:], firsts):
                 found.discard(seeds[0])
         return found - self._furniture([seed for seed in found if grades[seed] < 1])
+
+    def _markup(self, container: Element | None, seed: Element) -> object:
+        """What a list has in common with the same list on another page."""
+        page = self.pages[seed]
+        if container is None:
+            return None
+        headers = page.view.head(container).headers if container.tag == "table" else None
+        return page.index.path(container), container.get("class"), str(headers)
 
     def _furniture(self, seeds: list[Element]) -> set[Element]:
         """Those that every page has once with the same text, such as a link to the parent folder."""

@@ -207,7 +207,11 @@ class Layout:
         route = self.route
         if test.property == "header-level" and route.scope.kind not in ("column", "up"):
             return 99.0
-        if test.axis == "self" and test.property in ("text", "gist") and route.reading == "text":
+        if (
+            test.axis == "self"
+            and test.property in ("text", "gist")
+            and route.reading in ("text", "source-lines")
+        ):
             return 99.0  # That is the value itself.
         if test[:2] == ("self", "starts") and route.reading == "text" and not route.cut:
             return 1.8  # How a value starts is data.

@@ -36,7 +36,7 @@ class Judge:
         self.grading = grading
         self.study, self.labelled, self.pages = grading.study, grading.labelled, grading.pages
 
-    def verdict(self) -> Verdict:
+    def verdict(self, rejected: Sequence[Element]) -> Verdict:
         verdict = Verdict()
         plausible = self.grading.plausible()
         for seed, page in self.pages.items():
@@ -50,7 +50,21 @@ class Judge:
                 verdict.wanted.append(seed)
         if verdict.wanted and self.study.labels == "auto":
             self._separate(verdict)
+        if rejected:
+            self._reject(verdict, rejected)
         return verdict
+
+    def _reject(self, verdict: Verdict, rejected: Sequence[Element]) -> None:
+        """Drop the rejected records, and the others of their class."""
+        pool = Field(
+            self.study, {seed: self.pages[seed] for seed in (*self.labelled, *verdict.wanted, *rejected)}
+        )
+        drop = pool.mask(rejected)
+        options = pool.options(self.labelled, rejected)
+        choices = [option for option in options if option.cost < 3 and self._is_simple(option, pool)]
+        mask = conjunctions(choices, pool.all, lambda mask, _: 9 * (mask & drop).bit_count())[0].mask & ~drop
+        verdict.unwanted += pool.members(~mask)
+        verdict.wanted = [seed for seed in pool.members(mask) if seed not in self.labelled]
 
     def _separate(self, verdict: Verdict) -> None:
         """Part the look-alikes from the labelled records, if a simple rule does that is not about place."""

@@ -1,6 +1,7 @@
 """Finding the cheapest filters. Candidates are the bits of an integer, so a filter is tried in one step."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -12,6 +13,7 @@ _BEAM_WIDTH = 8
 _MAX_TESTS = 4
 _MAX_TEST_COST = 6.5
 NEGATION_COST = 1.0
+_NUMBERED_ID = re.compile(r"id=.*\d")
 
 
 class Option(NamedTuple):
@@ -37,13 +39,9 @@ def mask_of(bits: Iterable[int]) -> int:
 
 
 def excluding(rivals: Counter[Test], wanted: Collection[Test]) -> list[Test]:
-    """The tests that only rivals pass. One rival's own text is left out: it would memorise a slip."""
-    markup = ("class", "tag", "banner")
-    return [
-        test
-        for test, count in rivals.items()
-        if test not in wanted and (count > 1 or test.property in markup)
-    ]
+    """The tests that only rivals pass. One rival's own text or id would only memorise it."""
+    found = (test for test in rivals if test not in wanted and not _NUMBERED_ID.match(test.value))
+    return [test for test in found if rivals[test] > 1 or test.property in ("class", "tag", "banner")]
 
 
 def options(

@@ -56,14 +56,18 @@ class Field:
 
 
 def _for_seeds(option: Option, repeated: bool) -> Option:
-    """A record's place and its text vary from one to the next, whatever the training pages share."""
-    test = option.test
-    extra = 1.0 * (is_about_text(test) or (is_positional(test) and test.property != "column"))
-    is_state = test.property.startswith("class") and is_positional(test)
-    extra += 1.5 * (test.property == "header-level")
-    extra += 3.0 * (not repeated and test.property.startswith(("label", "heading", "after", "text", "gist")))
-    extra += 1.0 * (test.axis in ("child", "descendant") and test.property != "tag")
-    return option._replace(cost=option.cost + extra + 3.0 * (test.property == "word" or is_state))
+    """A record's place, state, text and parts vary from one to the next, whatever the training pages share."""
+    test, name = option.test, option.test.property
+    surcharges = (
+        (99.0, name == "word"),
+        (3.0, name.endswith("word") and name != "class-word"),
+        (3.0, name.startswith("class") and is_positional(test)),
+        (3.0, not repeated and name.startswith(("label", "heading", "after", "text", "gist"))),
+        (1.5, name == "header-level"),
+        (1.0, is_about_text(test) or (is_positional(test) and name != "column")),
+        (1.0, test.axis in ("child", "descendant") and name != "tag"),
+    )
+    return option._replace(cost=option.cost + sum(cost for cost, applies in surcharges if applies))
 
 
 def fault_cost(mask: int, weight: float) -> float:
