@@ -82,8 +82,8 @@ class PageTexts:
         start, end = self.spans[element]
         if reading == "lead":
             return max(start - 1, 0), start
-        if reading in ("tail", "rest") and (parent := element.getparent()) is not None:
-            return end, min(self.spans[parent][1], end + (MAX_NODES if reading == "rest" else 3))
+        if reading in ("tail", "rest", "phrase") and (parent := element.getparent()) is not None:
+            return end, min(self.spans[parent][1], end + (3 if reading == "tail" else MAX_NODES))
         return start, min(end, start + MAX_NODES)
 
 
