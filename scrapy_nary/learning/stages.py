@@ -11,6 +11,7 @@ from scrapy_nary.learning.proposals import Seeding, propose
 from scrapy_nary.learning.routes import RouteLearner
 from scrapy_nary.learning.spares import spares_for
 from scrapy_nary.learning.study import LabelledRow
+from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL
 from scrapy_nary.wrapper.kinds import WORDS, kind_of
 from scrapy_nary.wrapper.rules import Route, Stage
 
@@ -109,6 +110,22 @@ class StageLearner:
         near = (scored for scored in found if not scored.faults and scored.cost < found[0].cost + _MARGIN)
         own = (scored for scored in near if evidence.is_likelier(scored.route, found[0].route, filled))
         return list(dict.fromkeys([*islice(own, 1), *found]))
+
+
+def without_idle_checks(stages: Sequence[LearntStage]) -> list[LearntStage]:
+    """A route can slip only to a value that another column reads in the same way. Others need no watching."""
+    ways = [(route.tag, route.reading) for learnt in stages for route in learnt.stage.routes[:1]]
+
+    def is_idle(route: Route) -> bool:
+        is_alone = ways.count((route.tag, route.reading)) == 1 and route.tag != ANY_TAG
+        return not route.cut and (route.scope.kind == "self" or (is_alone and route.filter == PASS_ALL))
+
+    return [
+        replace(each, stage=replace(each.stage, foreign=()))
+        if each.stage.foreign and is_idle(each.stage.routes[0])
+        else each
+        for each in stages
+    ]
 
 
 def _is_plain(route: Route) -> bool:

@@ -9,7 +9,7 @@ from joblib import Parallel, cpu_count, delayed
 
 from scrapy_nary.learning.examples import Example
 from scrapy_nary.learning.proposals import Seeding
-from scrapy_nary.learning.stages import LearntStage, StageLearner
+from scrapy_nary.learning.stages import LearntStage, StageLearner, without_idle_checks
 from scrapy_nary.learning.study import Study
 
 # A worker takes about two seconds to start and to read the pages, so only a long training gains by one.
@@ -29,6 +29,10 @@ class _Portable:
 
 
 def learn_stages(seeding: Seeding) -> list[LearntStage]:
+    return without_idle_checks(_each_stage(seeding))
+
+
+def _each_stage(seeding: Seeding) -> list[LearntStage]:
     """The stages do not depend on one another, nor on the process that learns them."""
     study, learner = seeding.study, StageLearner(seeding)
     learnt: list[LearntStage] = []

@@ -21,10 +21,11 @@ PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml")
 Element: TypeAlias = etree._Element
 
 _END_TAGS = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
-_HTML_ROOT = re.compile(
-    r"(?>\s|<\?.*?>|<!--.*?-->)*+<(?:!doctype\s+)?(?:html|head|body)[\s>]", re.I | re.DOTALL
+_PROLOG = r"(?>\s|<\?.*?>|<!--.*?-->)*+"
+_HTML_ROOT = re.compile(rf"{_PROLOG}<(?:!doctype\s+)?(?:html|head|body)[\s>]", re.IGNORECASE | re.DOTALL)
+_DEFAULT_NAMESPACE = re.compile(
+    rf"""\A({_PROLOG}<\w[^<>]{{0,2000}}?\s)xmlns=(?:"[^"]*"|'[^']*')""", re.DOTALL
 )
-_DEFAULT_NAMESPACE = re.compile(r"""\A((?:<\?[^>]*>)?\s*<\w[^<>]{0,2000}?\s)xmlns=(?:"[^"]*"|'[^']*')""")
 _XML_DECLARATION = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml\s")
 _CONTENT_AFTER_BODY = etree.XPath(
     "boolean((/html/body/following-sibling::node() | /*[position() > 1]/descendant::node())"

@@ -126,6 +126,8 @@ def _below(holds: Keep) -> Keep:
     known: dict[Element, bool] = {}
 
     def below(element: Element) -> bool:
+        if (answer := known.get(element.getparent())) is not None:
+            return answer
         trail, answer = [], False
         while (element := element.getparent()) is not None:
             if element in known:
