@@ -181,8 +181,9 @@ class Layout:
             return 0.0
         is_wide = {"page": 1.0, "above": 0.3, "below": 0.3}.get(route.scope.kind, 0.0)
         if route.tag in TELLING_TAGS:
-            is_lost = route.tag != "h1" and route.scope.kind == "page" and not named
-            return 1.2 if is_lost else 0.3 if named else 0.6
+            if any(test.axis == "parent" for test in named):
+                return 0.3
+            return 1.2 if route.tag != "h1" and route.scope.kind == "page" else 0.6
         if not self.is_nearest and any(
             test.property == "column" or (test.axis == "parent" and test in named) for test in clause
         ):

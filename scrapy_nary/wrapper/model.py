@@ -1,5 +1,6 @@
 """A learnt wrapper."""
 
+import gc
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -89,7 +90,14 @@ class Wrapper:
     def extract(self, page: PageSource) -> list[Row]:
         """The rows of a Response, a file, or a page's bytes or text, in page order."""
         document = parse(page)
-        return self._rows(document, run(self.cascades, View(document)))
+        # Python's collector would walk the growing rows again and again, and make long pages slower than linear.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return self._rows(document, run(self.cascades, View(document)))
+        finally:
+            if was_collecting:
+                gc.enable()
 
     def locate(self, page: PageSource) -> list[dict[str, Found | None]]:
         """The rows of `extract`, with the place of each value."""
