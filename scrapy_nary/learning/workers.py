@@ -13,7 +13,7 @@ from scrapy_nary.learning.stages import LearntStage, StageLearner, without_idle_
 from scrapy_nary.learning.study import Study
 
 # A worker takes about two seconds to start and to read the pages, so only a long training gains by one.
-_ALONE_SECONDS = 4.0
+_ALONE_SECONDS = 8.0
 
 
 @dataclass(frozen=True)
