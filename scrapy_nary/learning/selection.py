@@ -39,7 +39,7 @@ class Selector:
             if not self._widen_sample(_best(tried)[1].outcome.missed):
                 break
             tried = self._try(self.study.sample)
-        if _best(tried)[1].outcome.faults > 1 and not self.quick:
+        if _best(tried)[1].outcome.faults > max(1, len(self.study.sample) / 8) and not self.quick:
             tried += self._try(self.study.sample, most=3, elsewhere=True)
         hypothesis, main = _best(tried)
         selection = Selection([main.cascade], main, main.outcome)
@@ -108,7 +108,7 @@ class Selector:
 
     def _add_rescue(self, selection: Selection, chosen: Hypothesis, tried: Tried) -> None:
         """Where the seed is one of the values, let another column find a record that lacks it."""
-        if self.quick or _holds_record(selection.main.cascade):
+        if self.quick or selection.outcome.faults > 3 or _holds_record(selection.main.cascade):
             return
         stages = zip(self.study.columns, selection.main.cascade.stages, strict=True)
         own = [name for name, stage in stages if not stage.shared]

@@ -61,7 +61,11 @@ def learn(
 
     selection = select(study)
     cascades = selection.cascades
-    if selection.outcome.faults and any(has_lines(example.document) for example in examples):
+    if (
+        selection.outcome.faults
+        and _reads_parts(selection)
+        and any(has_lines(it.document) for it in examples)
+    ):
         by_lines = Study(list(map(_in_lines, examples)), labels, quick=quick)
         with suppress(TrainingError):  # A value that runs over several lines is not found there.
             if (other := select(by_lines)).outcome.faults < selection.outcome.faults and _seeds_lines(other):
@@ -69,6 +73,14 @@ def learn(
                 cascades = [replace(each, seed=replace(each.seed, tree="lines")) for each in other.cascades]
     profile = None if quick else take_profile(cascades, [View(example.document) for example in examples])
     return Wrapper(study.columns, cascades, profile, report=review(study, selection))
+
+
+def _reads_parts(selection: Selection) -> bool:
+    """Whether some value is no element's whole text or attribute, as it would be in a line of plain text."""
+    routes = [stage.routes for stage in selection.main.cascade.stages if not stage.shared]
+    return not routes or any(
+        not its or its[0].cut or its[0].reading in ("own", "tail", "lead", "rest", "phrase") for its in routes
+    )
 
 
 def _in_lines(example: Example) -> Example:
