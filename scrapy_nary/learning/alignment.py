@@ -28,7 +28,7 @@ class Hypothesis:
 def hypotheses(
     rows: Sequence[LabelledRow], columns: Sequence[str], *, elsewhere: bool = False
 ) -> list[Hypothesis]:
-    """The ways to seed these rows, likeliest first. `elsewhere` tries the second place that has the values."""
+    """The ways to seed these rows, likeliest first. `elsewhere` tries a second place with the values."""
     found: dict[tuple[Element, ...], Hypothesis] = {}
     for column in columns:
         costs, seeds = _align(rows, column, elsewhere)

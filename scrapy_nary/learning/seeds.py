@@ -56,7 +56,7 @@ class Field:
 
 
 def _for_seeds(option: Option, repeated: bool) -> Option:
-    """A record's place, state, text and parts vary from one to the next, whatever the training pages share."""
+    """Place, state, text and parts vary from record to record, whatever the training pages share."""
     test, name = option.test, option.test.property
     surcharges = (
         (99.0, name == "word"),

@@ -8,12 +8,13 @@ from scrapy_nary.learning.alignment import Hypothesis, hypotheses
 from scrapy_nary.learning.cascades import Attempt, Outcome, check, learn_records, learn_whole_page
 from scrapy_nary.learning.features import is_naming
 from scrapy_nary.learning.presence import require_on_page
+from scrapy_nary.learning.single_rows import is_compact, is_list, may_be_record, may_repeat
 from scrapy_nary.learning.study import LabelledRow, Study
+from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.wrapper.rules import Cascade
 
 _MAX_CASCADES = 4
 _MAX_COST_A_COLUMN = 6.0  # Past this, a cascade for a few odd rows only spells out their accidents.
-_MAX_RECORD_SIZE = 80
 
 Tried = list[tuple[Hypothesis, Attempt]]
 
@@ -114,45 +115,19 @@ class Selector:
         own = [name for name, stage in stages if not stage.shared]
 
         def is_other(hypothesis: Hypothesis) -> bool:
-            is_apart = all(
-                row.page.index.common_ancestor(seed, mine) not in (seed, mine)
-                for row, seed in hypothesis.seeds.items()
-                if (mine := chosen.seeds.get(row)) is not None
-            )
-            is_around = all(
-                seed is not (mine := chosen.seeds.get(row, seed))
-                and row.page.index.holds(seed, mine)
-                and seed.tag not in ("td", "th")
-                for row, seed in hypothesis.seeds.items()
-            )
-            return hypothesis.column in own and (is_apart or is_around)
+            return hypothesis.column in own and _outlives(hypothesis, chosen)
 
         others = [pair for pair in tried if is_other(pair[0]) and not pair[1].outcome.faults]
+        others = others or self._try(self.study.sample, is_other, most=1)
         filled = min(sum(name in row.filled for name in own) for row in self.study.sample)
-        for _, attempt in sorted(
-            others or self._try(self.study.sample, is_other, 1), key=lambda pair: pair[1].cost
-        ):
-            cascades = [
-                *selection.cascades,
-                replace(attempt.cascade, least=max(1, min(filled - 1, 2)), rescues=True),
-            ]
-            outcome = check(self.study, cascades, selection.main.verdict)
-            seed = attempt.cascade.seed
-            if seed.tag in ("a", "br") and not any(
-                test.property.startswith(("class", "link")) for test in seed.filter[0]
-            ):
-                continue  # Any stray link would become a record.
-            spare = len(selection.main.verdict.wanted) // 3
-            is_alike = attempt.cost < selection.main.cost + 8 and _sharing(attempt) == _sharing(
-                selection.main
-            )
-            if (
-                is_alike
-                and not attempt.outcome.faults
-                and _added(outcome, selection.outcome) <= spare
-                and outcome.faults <= selection.outcome.faults
-            ):
-                selection.cascades, selection.outcome = cascades, outcome
+        for _, attempt in sorted(others, key=lambda pair: pair[1].cost):
+            if not _may_rescue(attempt, selection.main):
+                continue
+            rescue = replace(attempt.cascade, least=max(1, min(filled - 1, 2)), rescues=True)
+            outcome = check(self.study, [*selection.cascades, rescue], selection.main.verdict)
+            adds_few = _added(outcome, selection.outcome) <= len(selection.main.verdict.wanted) // 3
+            if adds_few and outcome.faults <= selection.outcome.faults:
+                selection.cascades, selection.outcome = [*selection.cascades, rescue], outcome
                 return
 
     def _for_single_rows(self) -> Selection:
@@ -160,20 +135,18 @@ class Selector:
         page = learn_whole_page(self.study)
         self.step()
         whole = Selection([page.cascade], page, page.outcome)
-        tried = [
-            pair for pair in self._try(self.study.sample, self._may_be_record) if not pair[1].outcome.faults
-        ]
-        if lists := [pair for pair in tried if self._is_list(pair[1])]:
+        tried = [pair for pair in self._try(self.study.sample, may_be_record) if not pair[1].outcome.faults]
+        if lists := [pair for pair in tried if is_list(self.study, pair[1])]:
             hypothesis, main = _best(lists)
             selection = Selection([main.cascade], main, main.outcome)
             self._add_rescue(selection, hypothesis, lists)
             return selection
-        singles = [pair for pair in tried if _may_repeat(pair[0])]
-        if tried and not singles and (page.outcome.faults or self._is_compact(_best(tried)[1])):
-            singles = self._try(self.study.sample, _may_repeat, 2)
+        singles = [pair for pair in tried if may_repeat(pair[0])]
+        if tried and not singles and (page.outcome.faults or is_compact(_best(tried)[1])):
+            singles = self._try(self.study.sample, may_repeat, 2)
         singles = [pair for pair in singles if not pair[1].outcome.faults and not pair[1].verdict.wanted]
         singles = [pair for pair in singles if page.outcome.faults or not any(_sharing(pair[1]))]
-        if not singles or not (page.outcome.faults or self._is_compact(_best(singles)[1])):
+        if not singles or not (page.outcome.faults or is_compact(_best(singles)[1])):
             return whole
         main = _best(singles)[1]
         routes = [route for stage in page.cascade.stages for route in stage.routes]
@@ -181,37 +154,26 @@ class Selector:
         cascades = [main.cascade, page.cascade] if is_named and not page.outcome.faults else [main.cascade]
         return Selection(cascades, main, check(self.study, cascades, main.verdict))
 
-    def _may_be_record(self, hypothesis: Hypothesis) -> bool:
-        return not any(seed.tag in ("title", "meta", "script") for seed in hypothesis.seeds.values())
 
-    def _is_list(self, attempt: Attempt) -> bool:
-        """Whether the look-alikes are records in their own right."""
-        columns = range(len(self.study.columns))
-        pages = {page: records for page, records in attempt.outcome.records.items() if page.rows}
-        varying = max(
-            sum(len({hit[1] for record in records if (hit := record.hits[n])}) > 1 for n in columns)
-            for records in pages.values()
-        )
-        if varying < min(2, len(columns)) or min(map(len, pages.values())) < 2:
-            return False
-        places = {
-            (len(records), records.index(attempt.outcome.matched[page.rows[0]]))
-            for page, records in pages.items()
-        }
-        count, place = next(iter(places))
-        is_fixed_field = len(pages) > 1 and len(places) == 1 and (place > 0 or count <= 3)
-        is_clicked = any(row.label.pins for row in self.study.sample)
-        return self.study.labels == "partial" or is_clicked or not is_fixed_field or varying > 2
-
-    def _is_compact(self, attempt: Attempt) -> bool:
-        """Whether the one record of each page is small enough for a page to list many."""
-        for row, record in attempt.outcome.matched.items():
-            top, index = record.seed, row.page.index
-            for hit in filter(None, record.hits):
-                top = None if top is None or hit[1].tag == "h1" else index.common_ancestor(top, hit[1])
-            if top is None or top.tag == "html" or index.size(top) > _MAX_RECORD_SIZE:
-                return False
+def _outlives(other: Hypothesis, chosen: Hypothesis) -> bool:
+    """Whether these seeds can be there when the chosen are not, as they stand apart or around them."""
+    pairs = [(row.page.index, seed, chosen.seeds.get(row)) for row, seed in other.seeds.items()]
+    if all(
+        mine is None or index.common_ancestor(seed, mine) not in (seed, mine) for index, seed, mine in pairs
+    ):
         return True
+    return all(
+        mine is not None and seed is not mine and index.holds(seed, mine) and seed.tag not in CELL_TAGS
+        for index, seed, mine in pairs
+    )
+
+
+def _may_rescue(attempt: Attempt, main: Attempt) -> bool:
+    seed = attempt.cascade.seed
+    is_named = any(test.property.startswith(("class", "link")) for test in seed.filter[0])
+    if seed.tag in ("a", "br") and not is_named:
+        return False  # Any stray link would become a record.
+    return not attempt.outcome.faults and attempt.cost < main.cost + 8 and _sharing(attempt) == _sharing(main)
 
 
 def _added(outcome: Outcome, before: Outcome) -> int:
@@ -219,11 +181,6 @@ def _added(outcome: Outcome, before: Outcome) -> int:
     return sum(
         len(rows) - len(before.records[page]) for page, rows in outcome.records.items() if page.is_labelled
     )
-
-
-def _may_repeat(hypothesis: Hypothesis) -> bool:
-    """An element around the only record may as well be the list, unless it is a row or an item."""
-    return not hypothesis.lifted or all(seed.tag in ("tr", "li") for seed in hypothesis.seeds.values())
 
 
 def _sharing(attempt: Attempt) -> list[bool]:

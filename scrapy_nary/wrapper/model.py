@@ -90,7 +90,7 @@ class Wrapper:
     def extract(self, page: PageSource) -> list[Row]:
         """The rows of a Response, a file, or a page's bytes or text, in page order."""
         document = parse(page)
-        # Python's collector would walk the growing rows again and again, and make long pages slower than linear.
+        # The collector would walk the growing rows again and again, so long pages would not be linear.
         was_collecting = gc.isenabled()
         gc.disable()
         try:
