@@ -185,7 +185,9 @@ class Layout:
                 return 0.3
             return 1.2 if route.tag != "h1" and route.scope.kind == "page" else 0.6
         if not self.is_nearest and any(
-            test.property == "column" or (test.axis == "parent" and test in named) for test in clause
+            (test.property == "column" and route.scope.kind != "page")
+            or (test.axis == "parent" and test in named)
+            for test in clause
         ):
             return 0.3 + 0.7 * is_wide
         return 1.4 + 1.2 * is_wide * (2 - bool(named))
