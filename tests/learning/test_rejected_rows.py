@@ -1,0 +1,28 @@
+"""Rows that the user rejects in the labeller."""
+
+from dataclasses import replace
+
+from scrapy_nary.learning.examples import from_pairs
+from scrapy_nary.learning.training import learn
+from tests.learning.layouts import html
+
+ITEMS = [
+    ("tool", "Saw"),
+    ("part", "Bolt"),
+    ("tool", "File"),
+    ("part", "Nut"),
+    ("tool", "Awl"),
+    ("part", "Pin"),
+]
+PAGE = html("<ul>" + "".join(f"<li class='item {kind}'>{name}</li>" for kind, name in ITEMS) + "</ul>")
+
+
+def names(rejected):
+    (example,) = from_pairs([(PAGE, [{"name": "Saw"}])])
+    wrapper = learn([replace(example, rejected=rejected)], quick=True)
+    return [row["name"] for row in wrapper.extract(PAGE)]
+
+
+def test_a_rejected_row_takes_the_others_of_its_class_with_it():
+    assert names(()) == [name for _, name in ITEMS]
+    assert names(({"name": "Bolt"},)) == ["Saw", "File", "Awl"]
