@@ -29,10 +29,6 @@ def warn(message: str) -> None:
     print(f"warning: {printable(message)}", file=sys.stderr)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @contextmanager
 def progress(description: str) -> Iterator[Advance]:
     """Give a function of (done, total) that moves a bar. Off a terminal it shows nothing."""

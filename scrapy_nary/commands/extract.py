@@ -12,9 +12,10 @@ from typing import Any
 from scrapy.settings import Settings
 
 from scrapy_nary.commands._folder import Outcome, extract_pages, find_pages
-from scrapy_nary.commands._terminal import Advance, counted, print_rows, progress, warn
+from scrapy_nary.commands._terminal import Advance, print_rows, progress, warn
 from scrapy_nary.errors import OutputError, PageError
 from scrapy_nary.tables.writing import JsonLinesExporter, export, format_of, write_rows
+from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.drift import Drift, DriftWatch
 from scrapy_nary.wrapper.model import Wrapper
 

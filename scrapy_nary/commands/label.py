@@ -11,13 +11,14 @@ from pathlib import Path
 
 from scrapy.settings import Settings
 
-from scrapy_nary.commands._terminal import counted, printable, progress, warn
+from scrapy_nary.commands._terminal import printable, progress, warn
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.labeller.fetching import Fetcher, checked_url
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.saving import Saved
 from scrapy_nary.labeller.server import Server
 from scrapy_nary.labeller.session import Session
+from scrapy_nary.wording import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

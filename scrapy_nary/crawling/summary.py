@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from scrapy_nary.commands._terminal import counted, printable
+from scrapy_nary.commands._terminal import printable
 from scrapy_nary.flow.tasks import Lost, Problem
+from scrapy_nary.wording import counted
 
 LOSSES_SHOWN = 5
 _PROBLEMS_SHOWN = 10

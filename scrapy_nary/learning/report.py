@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.rules import Row
 
 _SHOWN = 3
@@ -50,7 +51,7 @@ class Report:
 
     def _lines(self) -> Iterator[str]:
         for page in self.pages:
-            labelled = "no labels" if page.labelled is None else f"{rows(page.labelled)} labelled"
+            labelled = "no labels" if page.labelled is None else f"{counted(page.labelled, 'row')} labelled"
             verdict = f", {len(page.differences)} differ" if page.differences else ""
             yield f"{page.name}: {labelled}, {page.found} found{verdict}"
             yield from (f"  {difference}" for difference in page.differences[: 3 * _SHOWN])
@@ -62,10 +63,6 @@ class Report:
         yield from (f"warning: {doubt.message}" for doubt in self.doubts[:_SHOWN])
         if not self.exact:
             yield "The wrapper does not reproduce its labels. Check the rows above against their pages."
-
-
-def rows(count: int) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"
 
 
 def brief(value: object) -> str:

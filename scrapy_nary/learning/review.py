@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from scrapy_nary.learning.presence import is_filled_by_script, script_advice
-from scrapy_nary.learning.report import Doubt, PageReport, Report, brief, rows
+from scrapy_nary.learning.report import Doubt, PageReport, Report, brief
 from scrapy_nary.learning.selection import Selection
 from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
 from scrapy_nary.page.text import squeeze
+from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.describing import describe_clause
 from scrapy_nary.wrapper.extraction import Record, find_seeds
 from scrapy_nary.wrapper.following import follow
@@ -69,7 +70,7 @@ def _decision(study: Study, selection: Selection, is_partial: bool) -> str:
         text += ": the other rows like them are wanted too (--complete if not)." if is_partial else "."
     if verdict.reasons and verdict.unwanted:
         text += (
-            f" Left out: {rows(len(verdict.unwanted))} like them, but not "
+            f" Left out: {counted(len(verdict.unwanted), 'row')} like them, but not "
             f"{describe_clause(tuple(verdict.reasons))} (--partial keeps them)."
         )
     return text

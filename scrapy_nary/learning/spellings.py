@@ -96,13 +96,6 @@ def _resolves_to(link: str, label: str) -> bool:
     return label.endswith("/" + re.sub(r"^(?:\.\.?/)+", "", link))
 
 
-def same_value(label: str, found: str) -> bool:
-    """Whether `label` is `found`, as a spreadsheet or a person might have written it."""
-    if typed(label) == typed(found) or _resolves_to(found, label) or _rounds_to(found, label):
-        return True
-    return bool(meanings(label) & meanings(found))
-
-
 def likely_cause(label: str) -> str:
     """Why a label may be on no page, if it looks like a spreadsheet's work."""
     advice = "; type it as the page writes it, in a cell formatted as text"

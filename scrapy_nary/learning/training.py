@@ -68,7 +68,7 @@ def learn(
     ):
         by_lines = Study(list(map(_in_lines, examples)), labels, quick=quick)
         with suppress(TrainingError):  # A value that runs over several lines is not found there.
-            if (other := select(by_lines)).outcome.faults < selection.outcome.faults and _seeds_lines(other):
+            if (other := select(by_lines)).outcome.faults < selection.outcome.faults and _has_no_json(other):
                 study, selection = by_lines, other
                 cascades = [replace(each, seed=replace(each.seed, tree="lines")) for each in other.cascades]
     profile = None if quick else take_profile(cascades, [View(example.document) for example in examples])
@@ -88,5 +88,5 @@ def _in_lines(example: Example) -> Example:
     return replace(example, document=in_lines(example.document)[0], rows=rows)
 
 
-def _seeds_lines(selection: Selection) -> bool:
+def _has_no_json(selection: Selection) -> bool:
     return all(cascade.seed.tree == "page" for cascade in selection.cascades)
