@@ -138,6 +138,13 @@ class Pacing:
             slot.queue.popleft()[1].errback(_Recalled())
 
 
+def delay_retry(request: Request, retries: int) -> None:
+    """Give a request that the flow itself tries again the pause that Scrapy's retries get."""
+    request.meta["retry_times"] = retries - 1
+    request.meta[_NOT_BEFORE] = time.monotonic() + _pause(request)
+    request.meta["retry_times"] = retries
+
+
 def _pause(request: Request, status: int | None = None) -> float:
     """A rate limit usually takes longer to lift than a fault."""
     growth = (3 if status == 429 else 2) ** min(request.meta.get("retry_times", 0), 20)

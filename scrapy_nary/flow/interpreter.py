@@ -15,13 +15,13 @@ from scrapy_nary.flow.running.arrival import HANDLERS, Arrival
 from scrapy_nary.flow.running.login import Download, LoginError, Session
 from scrapy_nary.flow.running.run import Crawl, Needs, Rows, Run
 from scrapy_nary.flow.running.scope import Constants, Scope
-from scrapy_nary.flow.tasks import Event, Outgoing, Pairs, Task
+from scrapy_nary.flow.tasks import Event, Outgoing, Task
+from scrapy_nary.flow.web.headers import FlowHeaders
 from scrapy_nary.flow.web.hosts import Hosts
 from scrapy_nary.flow.web.page import Page, Reply
-from scrapy_nary.flow.web.requests import header_value, to_wire
+from scrapy_nary.flow.web.requests import to_wire
 from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.flow.web.storage import Storage
-from scrapy_nary.flow.web.urls import host_of
 
 __all__ = ["Interpreter", "LoginError"]
 
@@ -61,6 +61,7 @@ class Interpreter:
             blank_row=dict.fromkeys(flow.columns),
         )
         self._secrets = constants.secrets
+        self._headers = FlowHeaders(flow.headers, self._crawl.hosts, Scope(constants, {}, Page()))
         self._session = Session(self._crawl, flow.login, login_uses) if flow.login else None
         self._parsed: Reply | None = None
 
@@ -97,7 +98,7 @@ class Interpreter:
         """What to send now. It changes when a new login has set its variables."""
         request = self._renewed(task).request
         assert request
-        return to_wire(request, self._shared_headers(task, request.url), self._secrets)
+        return to_wire(request, self._headers.for_url(request.url, self._withheld(task)), self._secrets)
 
     def refusal(self, task: Task, url: str) -> str | None:
         """Why the task's request may not be redirected to `url`, or None."""
@@ -108,11 +109,7 @@ class Interpreter:
 
     def headers_for(self, task: Task, url: str) -> dict[str, str | None]:
         """The headers to set, or to drop (None), when the task's request is redirected to `url`."""
-        own = task.request.headers if task.request else ()
-        same_host = task.request is not None and host_of(url) == host_of(task.request.url)
-        every = [*(header.name.source for header in self._crawl.flow.headers), *dict(own)]
-        kept = (*self._shared_headers(task, url), *(own if same_host else ()))
-        return dict.fromkeys(every) | {name: header_value(value, self._secrets) for name, value in kept}
+        return self._headers.for_redirect(task.request, url, self._withheld(task))
 
     def expired(self, task: Task, response: Response) -> bool:
         """Whether the reply asks for a new login."""
@@ -136,16 +133,9 @@ class Interpreter:
     def _arrival(self, task: Task) -> Arrival:
         return Arrival(Run(self._crawl, self._renewed(task)))
 
-    def _shared_headers(self, task: Task, url: str) -> Pairs:
-        headers = self._crawl.flow.headers
-        if not headers or not self._crawl.hosts.is_named(url):
-            return ()
-        scope = Scope(self._crawl.constants, {}, Page())
-        return tuple(
-            (header.name.source, header.value.text(scope))
-            for header in headers
-            if header.value and not (self._session and self._session.withholds(task, header))
-        )
+    def _withheld(self, task: Task) -> list[nodes.NameValue]:
+        session = self._session
+        return [it for it in self._crawl.flow.headers if session.withholds(task, it)] if session else []
 
 
 def _constants(flow: nodes.Flow, started: datetime, login_uses: frozenset[str]) -> Constants:

@@ -15,6 +15,9 @@ class Memory(Protocol):
     def claimed(self, key: str) -> bool:
         """Whether anyone holds `key`."""
 
+    def owner(self, key: str) -> str | None:
+        """Who holds `key`. So a claim also keeps a text under a name."""
+
 
 class LocalMemory:
     """The memory of a crawl that lives in one process and is not resumed."""
@@ -27,3 +30,6 @@ class LocalMemory:
 
     def claimed(self, key: str) -> bool:
         return key in self._owners
+
+    def owner(self, key: str) -> str | None:
+        return self._owners.get(key)

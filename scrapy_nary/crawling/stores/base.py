@@ -96,6 +96,10 @@ class Store(ABC):
         """Up to `count` tasks that nobody is working on: the highest priority first, then the oldest."""
 
     @abstractmethod
+    def give_back(self, task: Task) -> None:
+        """Put a task that was taken, and cannot start yet, back in its place."""
+
+    @abstractmethod
     def finish(self, task: Task, outcome: Outcome) -> list[str]:
         """Replace a task with its outcome, and give the `once` keys that this finished."""
 
@@ -106,8 +110,11 @@ class Store(ABC):
     @abstractmethod
     def claim(self, key: str, owner: str) -> bool: ...
 
+    def claimed(self, key: str) -> bool:
+        return self.owner(key) is not None
+
     @abstractmethod
-    def claimed(self, key: str) -> bool: ...
+    def owner(self, key: str) -> str | None: ...
 
     @abstractmethod
     def claims(self) -> Iterable[tuple[str, str]]: ...

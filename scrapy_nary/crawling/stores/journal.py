@@ -115,6 +115,9 @@ class Journal(Store):
             tasks.append(self._taken.add(text, number))
         return tasks
 
+    def give_back(self, task: Task) -> None:
+        self._run("UPDATE queue SET is_taken = 0 WHERE rowid = ?", (self._taken.pop(task),))
+
     def finish(self, task: Task, outcome: Outcome) -> list[str]:
         with self._database:
             self._run("DELETE FROM queue WHERE rowid = ?", (self._taken.pop(task),))
@@ -152,10 +155,11 @@ class Journal(Store):
     def claim(self, key: str, owner: str) -> bool:
         if self._run("INSERT OR IGNORE INTO claims VALUES (?, ?)", (key, owner)).rowcount:
             return True
-        return self._run("SELECT owner FROM claims WHERE key = ?", (key,)).fetchone()[0] == owner
+        return self.owner(key) == owner
 
-    def claimed(self, key: str) -> bool:
-        return self._run("SELECT 1 FROM claims WHERE key = ?", (key,)).fetchone() is not None
+    def owner(self, key: str) -> str | None:
+        found = self._run("SELECT owner FROM claims WHERE key = ?", (key,)).fetchone()
+        return found and found[0]
 
     def claims(self) -> Iterable[tuple[str, str]]:
         return self._run("SELECT * FROM claims")

@@ -106,6 +106,11 @@ for _, number in ipairs(redis.call('ZRANGE', key('queue'), 0, ARGV[2] - 1)) do
 end
 return taken
 """
+_GIVE_BACK = """
+if redis.call('ZREM', key('leases'), ARGV[2]) == 1 then
+  redis.call('ZADD', key('queue'), ARGV[2] - ARGV[3] * 2^36, ARGV[2])
+end
+"""
 _FINISH = """
 if redis.call('HDEL', key('tasks'), ARGV[2]) == 0 then return {} end  -- Another worker got there first.
 redis.call('ZREM', key('leases'), ARGV[2])
@@ -144,7 +149,7 @@ class SharedStore(Store):
         self._address = urlsplit(url).netloc.rpartition("@")[2] or urlsplit(url).path
         self._scripts = {
             script: self._redis.register_script(_COMMON + script)
-            for script in (_JOIN, _TAKE, _FINISH, _LEASE, _CLAIM)
+            for script in (_JOIN, _TAKE, _GIVE_BACK, _FINISH, _LEASE, _CLAIM)
         }
 
     def _join(self, beginning: Beginning) -> None:
@@ -188,6 +193,9 @@ class SharedStore(Store):
                 raise RedisError(f"{self._prefix}tasks holds something that is not a task") from error
         return tasks
 
+    def give_back(self, task: Task) -> None:
+        self._call(_GIVE_BACK, self._taken.pop(task), task.priority)
+
     def finish(self, task: Task, outcome: Outcome) -> list[str]:
         return self._call(_FINISH, self._taken.pop(task), _as_json(outcome, task))
 
@@ -202,8 +210,8 @@ class SharedStore(Store):
     def claim(self, key: str, owner: str) -> bool:
         return self._call(_CLAIM, key, owner) == owner
 
-    def claimed(self, key: str) -> bool:
-        return self._redis.hexists(f"{self._prefix}claims", key)
+    def owner(self, key: str) -> str | None:
+        return self._redis.hget(f"{self._prefix}claims", key)
 
     def claims(self) -> Iterable[tuple[str, str]]:
         return self._redis.hscan_iter(f"{self._prefix}claims", count=1000)

@@ -21,9 +21,10 @@ from scrapy_nary.flow.running.run import Run
 from scrapy_nary.flow.running.scope import Scope
 from scrapy_nary.flow.running.values import plain, xpath_matches
 from scrapy_nary.flow.tasks import Count, Request, digest, request_from_data, request_to_data
+from scrapy_nary.flow.web import headers
 from scrapy_nary.flow.web.clicks import click, labelled
 from scrapy_nary.flow.web.requests import parameter, request_key, with_parameter
-from scrapy_nary.flow.web.urls import host_of, page_key
+from scrapy_nary.flow.web.urls import page_key
 
 State = Mapping[str, Any]
 
@@ -170,7 +171,7 @@ def _like(current: Request, request: Request) -> Request:
     """A later page is asked for with the same headers and rendering as the current one."""
     return replace(
         request,
-        headers=current.headers if host_of(request.url) == host_of(current.url) else (),
+        headers=headers.kept(current, request.url),
         render=current.render,
         wait_for=current.wait_for,
         scroll=current.scroll,
@@ -193,8 +194,7 @@ def _linked(run: Run, step: nodes.Paginate, scope: Scope) -> Request | None:
         if not (isinstance(target, str) or iselement(target) or target is False):
             raise StepError(f"next= gives {shown(target)}, not a link; to send it as a parameter, add param=")
         if target is not False and (request := click(target, page, run.secrets)):
-            same_host = host_of(request.url) == host_of(page.url or "")
-            return replace(_like(page.request, request), referer=page.url if same_host else None)
+            return replace(_like(page.request, request), referer=headers.referer(page.url, request.url))
     return None
 
 

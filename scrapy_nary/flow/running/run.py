@@ -11,11 +11,11 @@ from scrapy_nary.flow.faults import StepError
 from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.running.scope import Constants, Scope
 from scrapy_nary.flow.tasks import Event, Log, Lost, Problem, Request, Task, digest
+from scrapy_nary.flow.web import headers
 from scrapy_nary.flow.web.filling import named_by
 from scrapy_nary.flow.web.hosts import Hosts
 from scrapy_nary.flow.web.secrets import each_text
 from scrapy_nary.flow.web.storage import Storage
-from scrapy_nary.flow.web.urls import host_of
 from scrapy_nary.page.document import Document
 
 if TYPE_CHECKING:
@@ -128,16 +128,10 @@ class Run:
 
     def dressed(self, step: nodes.Fetch, scope: Scope, request: Request) -> Request:
         """The request with the step's headers and rendering, and the page that it comes from."""
-        referer = scope.page.url
-        if referer and host_of(referer) != host_of(request.url):
-            referer = None
-        headers = request.headers + tuple(
-            (header.name.source, header.value.text(scope)) for header in step.headers if header.value
-        )
         return replace(
             request,
-            headers=headers,
-            referer=referer and referer.partition("#")[0],
+            headers=request.headers + headers.filled(step.headers, scope),
+            referer=headers.referer(scope.page.url, request.url),
             render=step.render,
             wait_for=step.wait_for,
             scroll=step.scroll,
