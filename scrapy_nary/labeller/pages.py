@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import urljoin
 
+from ada_url import check_url
 from lxml import etree
 
 from scrapy_nary.labeller.work import Refusal
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.grid import MAX_COLSPAN, Grid, span, table_grid
+from scrapy_nary.page.urls import base_of, resolve
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,5 @@ class SavedPage:
         """Where a link leads, if the page's own address is known."""
         if self.source is None:
             return None
-        try:
-            base = urljoin(self.source.final_url, self.document.root.xpath("string(//base/@href)").strip())
-            return urljoin(base, address.strip())
-        except ValueError:
-            return None
+        url = resolve(base_of(self.document, self.source.final_url), address, self.document.encoding)
+        return url if check_url(url) else None

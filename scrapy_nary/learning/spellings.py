@@ -6,9 +6,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from decimal import Decimal
 from functools import cached_property
 from itertools import permutations
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote
 
 from scrapy_nary.page.text import squeeze
+from scrapy_nary.page.urls import resolve
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -85,14 +86,11 @@ def _rounds_to(number: str, label: str) -> bool:
 
 def _resolves_to(link: str, label: str) -> bool:
     """Whether `label` is the address that a browser makes of the page's `link`."""
-    if not label.startswith(("http://", "https://")) or link in ("", "/", "#") or link.startswith("http"):
+    if not label.startswith(("http://", "https://")) or link in ("", "/", "#"):
         return False
+    if link.startswith(("/", "?", "#", "http")):
+        return unquote(resolve(label, link)) == unquote(resolve(None, label))
     link, label = unquote(link), unquote(label)
-    if link[0] in "/?#":
-        try:
-            return urljoin(label, link) == label
-        except ValueError:
-            return False
     return label.endswith("/" + re.sub(r"^(?:\.\.?/)+", "", link))
 
 

@@ -3,7 +3,7 @@
 import html
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,6 +11,7 @@ import lxml.html
 from lxml import etree
 from parsel import Selector
 from scrapy.http import HtmlResponse, Response, TextResponse, XmlResponse
+from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
 from scrapy_nary.errors import PageError
 
@@ -58,9 +59,10 @@ class Document:
     url: str | None
     name: str
     text: str = field(default="", repr=False, compare=False)  # What was parsed.
+    encoding: str = "utf-8"  # Of its forms, and of the queries in its links.
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _parse_again, (self.text, self.is_xml, self.url, self.name)
+        return _parse_again, (self.text, self.is_xml, self.url, self.name, self.encoding)
 
 
 PageSource = Document | Response | bytes | str | os.PathLike[str]
@@ -87,9 +89,19 @@ def parse(page: PageSource, name: str = "the page") -> Document:
     return _parse_response(kind("file:", body=body), None, str(path))
 
 
-def _parse_again(text: str, is_xml: bool, url: str | None, name: str) -> Document:
+def _parse_again(text: str, is_xml: bool, url: str | None, name: str, encoding: str) -> Document:
     kind = XmlResponse if is_xml else HtmlResponse
-    return _parse_response(kind("file:", body=text.encode(errors="replace"), encoding="utf-8"), url, name)
+    response = kind("file:", body=text.encode(errors="replace"), encoding="utf-8")
+    return replace(_parse_response(response, url, name), encoding=encoding)
+
+
+def sending_encoding(response: TextResponse) -> str:
+    """The encoding of an HTML page's forms, and of the queries in its links."""
+    if response.encoding.startswith("utf"):
+        return "utf-8"
+    body, content_type = response.body, (response.headers.get(b"Content-Type") or b"").decode("latin-1")
+    declared = http_content_type_encoding(content_type) or html_body_declared_encoding(body)
+    return response.encoding if declared or not body.isascii() else "utf-8"
 
 
 def _response_class(body: bytes) -> type[TextResponse]:
@@ -115,7 +127,7 @@ def _parse_response(response: Response, url: str | None, name: str) -> Document:
         root = Selector(text=_END_TAGS.sub("", response.text), type="html").root
     root.getroottree().parser.set_element_class_lookup(_SAME_CLASSES)
     _check_depth(root, name)
-    return Document(root, False, url, name, response.text)
+    return Document(root, False, url, name, response.text, sending_encoding(response))
 
 
 def _check_depth(root: Element, name: str) -> None:

@@ -2,18 +2,15 @@
 
 import gc
 import os
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
-from urllib.parse import urljoin
-
-from lxml import etree
 
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.files import replacing
 from scrapy_nary.page.document import Document, Element, PageSource, parse
+from scrapy_nary.page.urls import base_of, resolve
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper import storage
 from scrapy_nary.wrapper.describing import describe
@@ -26,11 +23,6 @@ from scrapy_nary.wrapper.rules import Cascade, Route, Row, Stage, Value
 
 if TYPE_CHECKING:
     from scrapy_nary.learning.report import Report
-
-
-_BASE = etree.XPath("(head | body)/base/@href", regexp=False, smart_strings=False)
-_ADDRESS = re.compile(r"(https?://[^/?#]+)(?:/[^/?#.][^/?#]*)*/(?=[^/?#]*(?:[?#]|$))")
-_PLAIN_PATH = re.compile(r"/?(?:[\w%~-][\w%~.,+=-]*+(?:/|(?=[?#]|$)))++(?:[?#][^#]|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,11 +113,15 @@ class Wrapper:
             {column: hit and hit[0] for column, hit in zip(columns, hits, strict=True)} for _, hits in records
         ]
         if rows and document.url and self.link_columns:
-            resolve = _resolver(document.root, document.url)
+            base, encoding = base_of(document, document.url), document.encoding
             for column in self.link_columns:
                 for row in rows:
                     if link := row[column]:
-                        row[column] = resolve(link) if isinstance(link, str) else list(map(resolve, link))
+                        row[column] = (
+                            resolve(base, link, encoding)
+                            if isinstance(link, str)
+                            else [resolve(base, one, encoding) for one in link]
+                        )
         return rows
 
 
@@ -138,26 +134,3 @@ def _reads_link(route: Route, stage: Stage) -> bool:
 def _found(value: Value, hit: Hit) -> Found:
     _, first, elements, route = hit
     return Found(value, tuple(elements or [first]), route.reading[1:] if route.reading[0] == "@" else None)
-
-
-def _resolver(root: Element, url: str) -> Callable[[str], str]:
-    written = _BASE(root)
-    base = _join(url, written[0].strip()) if written else url
-    parts = _ADDRESS.match(base)
-
-    def resolve(link: str) -> str:
-        """Only the odd link pays for `urljoin`, which takes longer than finding the value did."""
-        if link.startswith(("http://", "https://")):
-            return link
-        if parts is None or not _PLAIN_PATH.match(link):
-            return _join(base, link)
-        return parts[1] + link if link[0] == "/" else parts[0] + link
-
-    return resolve
-
-
-def _join(base: str, link: str) -> str:
-    try:
-        return urljoin(base, link)
-    except ValueError:  # No address at all, such as "//[". It is still the page's value.
-        return link

@@ -11,7 +11,8 @@ from scrapy_nary.flow.web.page import Page
 from scrapy_nary.flow.web.requests import URL_ENCODED
 from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.flow.web.storage import MAX_NAME_BYTES, safe_name, shortened
-from scrapy_nary.flow.web.urls import ORIGIN, joined
+from scrapy_nary.flow.web.urls import ORIGIN
+from scrapy_nary.page.urls import resolve
 
 _JSON_LITERAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|true|false")
 _JSON_QUOTES = re.compile(r'\\.|"', re.DOTALL)
@@ -24,6 +25,12 @@ def fill_url(
     template: Template, values: Values, page: Page, secrets: Secrets, encoding: str = "utf-8"
 ) -> str | None:
     """The URL, resolved against `page`. None if a value in it is null, or if it is empty."""
+    if not (url := _filled_link(template, values, secrets, encoding)):
+        return None
+    return page.resolve(url) if encoding == "utf-8" else resolve(page.base, url, encoding)
+
+
+def _filled_link(template: Template, values: Values, secrets: Secrets, encoding: str) -> str | None:
     url = ""
     for index, part in enumerate(template.parts):
         if isinstance(part, str):
@@ -47,9 +54,7 @@ def fill_url(
             url += text.replace(".", "%252E")  # Even as %2E, these would be read as a move up the path.
         else:
             url += secrets.escape(text, "q", encoding)
-    if encoding != "utf-8" and not url.isascii():
-        return joined(page.base, url, encoding)
-    return page.resolve(url) if url else None
+    return url
 
 
 def _literals(parts: tuple[str | Slot, ...]) -> str:
@@ -65,13 +70,13 @@ def named_by(
         if isinstance(part, Slot) and not trusts(part):
             break
         trusted.append(part)
-    start = fill_url(Template("", tuple(trusted)), values, Page(), secrets) if trusted else None
-    origin = ORIGIN.match(start or "")
+    start = (_filled_link(Template("", tuple(trusted)), values, secrets, "utf-8") or "").strip()
+    origin = ORIGIN.match(start)
     if origin is None:
         return None
     # In https://www.${name}.com, the trusted part stops in the middle of the host.
     is_cut = len(trusted) < len(template.parts) and origin[0] == start and not _WHOLE_HOST.search(origin[0])
-    return None if is_cut else origin[0]
+    return None if is_cut else resolve(None, origin[0])
 
 
 def fill_proxy(template: Template, values: Values) -> str:

@@ -8,14 +8,13 @@ from typing import Any
 
 from lxml import etree
 from scrapy.http import HtmlResponse, JsonResponse, Response, TextResponse, XmlResponse
-from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.flow.expressions.jmespaths import read_json
 from scrapy_nary.flow.faults import StepError
 from scrapy_nary.flow.tasks import Request
-from scrapy_nary.flow.web.urls import joined
-from scrapy_nary.page.document import MAX_PAGE_BYTES, Document, parse
+from scrapy_nary.page.document import MAX_PAGE_BYTES, Document, parse, sending_encoding
+from scrapy_nary.page.urls import base_of, resolve
 
 _CLASSES: dict[str, type[TextResponse]] = {"HTML": HtmlResponse, "XML": XmlResponse}
 _GUESSED: dict[type[Response], str] = {
@@ -25,7 +24,6 @@ _GUESSED: dict[type[Response], str] = {
     TextResponse: "text/",
 }
 _LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
-_BASE = etree.XPath("string(/html/head/base/@href | /html/body/base/@href)")
 _LANGUAGE = etree.XPath(
     "string(/*/@lang[. != ''] | /*/@*[name() = 'xml:lang'] | /rss/channel/language"
     " | /*/head/meta[translate(@http-equiv, 'CONTELAGU', 'contelagu') = 'content-language']/@content)"
@@ -60,7 +58,7 @@ class Page:
         return self._language
 
     def resolve(self, link: str) -> str:
-        return joined(self.base, link, "utf-8" if link.isascii() else self.encoding)
+        return resolve(self.base, link, "utf-8" if link.isascii() else self.encoding)
 
 
 class Missing(Page):
@@ -149,16 +147,14 @@ class Reply(Page):
     @cached_property
     def encoding(self) -> str:  # type: ignore[override]
         """The encoding of the page's forms and of the queries in its links."""
-        if self.kind != "HTML" or self._typed.encoding.startswith(("utf-16", "utf-32")):
-            return "utf-8"
-        body = self.response.body
-        declared = http_content_type_encoding(self.content_type) or html_body_declared_encoding(body)
-        return self._typed.encoding if declared or not body.isascii() else "utf-8"
+        return sending_encoding(self._typed) if self.kind == "HTML" else "utf-8"
 
     @cached_property
     def base(self) -> str:
-        written = self._from_tree(_BASE) if self.kind == "HTML" else ""
-        return joined(self.response.url, written) if written else self.response.url
+        try:
+            return base_of(self.document, self.response.url) if self.kind == "HTML" else self.response.url
+        except StepError:  # Steps that read the tree report this.
+            return self.response.url
 
     @cached_property
     def language(self) -> str | None:

@@ -16,6 +16,7 @@ from xml.sax.saxutils import escape
 from w3lib.url import safe_url_string
 
 from scrapy_nary.flow.tasks import digest
+from scrapy_nary.page.urls import resolve
 
 MASK = "***"
 
@@ -38,6 +39,8 @@ SPELLINGS: dict[str, Callable[[str, str], str]] = {
     "j": lambda text, _: json.dumps(text)[1:-1],
     "x": lambda text, _: escape(text, {'"': "&quot;", "'": "&apos;"}),
     "u": _as_in_url,
+    "b": lambda text, encoding: resolve(None, f"http://x/?{text}", encoding).removeprefix("http://x/?"),
+    "p": lambda text, _: resolve(None, f"http://x/{text}").removeprefix("http://x/"),
     "s": lambda text, encoding: quote(text, "/", encoding, "xmlcharrefreplace"),
     "l": lambda text, _: re.sub("%[0-9A-F]{2}", lambda match: match[0].lower(), text),
     "r": lambda text, _: repr(text)[1:-1],
@@ -45,7 +48,7 @@ SPELLINGS: dict[str, Callable[[str, str], str]] = {
     "a": lambda text, _: (parts[2] or "") if (parts := _URL.match(text)) else "",
     "e": lambda text, _: text,
 }
-_ECHOES = ("", "q", "f", "j", "x", "u", "s", "ql", "fl", "qq", "r", "t", "tu", "a")
+_ECHOES = ("", "q", "f", "j", "x", "u", "s", "b", "p", "ql", "fl", "qq", "r", "t", "tu", "tp", "a")
 
 
 class Secrets:

@@ -1,29 +1,16 @@
-"""URLs, read as a browser reads them."""
+"""The parts of a URL by which requests are checked and compared."""
 
 import re
 from functools import lru_cache
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
-from w3lib.url import canonicalize_url, safe_url_string
+from w3lib.url import canonicalize_url
+
+from scrapy_nary.page.urls import resolve as joined  # noqa: F401
 
 ORIGIN = re.compile(r"https?://[^/?#\\]*", re.IGNORECASE)
 
-_UNSEEN = re.compile(r"[\t\r\n]")
-_PLAIN_PATH = re.compile(r"(?!.*/\.)/(?!/)[!-\[\]-~]*")
 _HOST = re.compile(r"[a-z0-9_.:-]+")
-
-
-def joined(base: str | None, link: str, encoding: str = "utf-8") -> str:
-    """`link` made absolute, as far as that is possible. `encoding` is that of its page."""
-    if base and _PLAIN_PATH.fullmatch(link) and (origin := ORIGIN.match(base)):
-        return origin[0] + link
-    path, mark, query = _UNSEEN.sub("", link.strip()).partition("?")
-    link = path.replace("\\", "/") + mark + query
-    try:
-        url = urljoin(base, link) if base and not ORIGIN.match(link) else link
-        return url if url.isascii() else safe_url_string(url, encoding)
-    except ValueError:
-        return link
 
 
 def host_of(url: str) -> str | None:
