@@ -1,6 +1,7 @@
 """The error of one expression or step, before anyone has added its file and line."""
 
 from scrapy_nary.errors import NaryError
+from scrapy_nary.excerpts import excerpt
 
 
 class StepError(NaryError):
@@ -13,5 +14,4 @@ class StepError(NaryError):
 
 def shown(value: object) -> str:
     """A value in quotes, cut to a length that suits a message."""
-    text = str(value)
-    return repr(text if len(text) <= 200 else f"{text[:200]}…")
+    return repr(excerpt(str(value), 200))

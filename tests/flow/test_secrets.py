@@ -5,6 +5,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from scrapy_nary.flow.interpreter import LoginError
+from scrapy_nary.wrapper.drift.causes import quoted
 from tests.flow.driver import SITE, Answer, Crawl, crawl, on_page, redirect
 
 KEY = 'zq9 "x"&é/7wk'
@@ -140,3 +141,29 @@ def test_a_secret_that_a_page_repeats_stays_out_of_rows(key, greeting):
     page = f"<a href='/d?k={quote_plus(key)}&n=1'>Hello {key}</a>"
     done = crawl(SECRET + on_page(steps), {"/": page}, arguments={"key": key})
     assert done.rows == [{"link": f"{SITE}/d?k=***&n=1", "text": greeting}]
+
+
+@pytest.mark.parametrize("before", [0, 190, 197])
+def test_a_secret_is_blanked_before_a_message_is_cut(before):
+    key = "zq9'wk7é-0123456789"
+    page = f'<p>"{"x" * before} {key} is no key'
+    steps = on_page('<item><css name="n" type="date">p</css></item>')
+    done = Crawl(SECRET + steps, {"/": page}, arguments={"key": key})
+    assert done.problems
+    assert_hidden(done, " z", "wk7")
+    assert "zq" not in quoted(f"{'x' * 36} {key}")
+
+
+def test_a_secret_stays_hidden_where_a_link_is_escaped():
+    key = "zq9'{wk7}|^é"
+    pages = {"/": f'<a href="/{key}?k={key}">x</a>', "*": Answer(status=500)}
+    assert_hidden(Crawl(SECRET + on_page("<follow/>"), pages, arguments={"key": key}), "zq9")
+    assert_hidden(
+        Crawl(SECRET + '<http url="${key}"/>', arguments={"key": "http://u:zq9=;@site.test"}), "zq9"
+    )
+
+
+def test_the_password_of_a_url_is_not_shown():
+    done = Crawl('<http url="http://ann:zq9pw@site.test/"/>')
+    assert done.lost[0].url == "http://ann:***@site.test/"
+    assert done.interpreter.redact(done.sent[0].headers["Authorization"]) == "Basic ***"

@@ -9,6 +9,7 @@ from typing import Any
 
 from lxml import etree
 
+from scrapy_nary.excerpts import excerpt
 from scrapy_nary.flow.expressions.variables import Names, Reference, Values, as_text, resolve
 from scrapy_nary.flow.faults import StepError
 from scrapy_nary.flow.web.xhtml import clean_copy, xml_text
@@ -72,7 +73,7 @@ class XQuery:
             result = query.run_query_to_value(query_text=self._text, encoding="UTF-8")
         except PySaxonApiError as error:
             reason = collapse(str(error).strip().partition("\n")[2] or str(error))
-            raise StepError(f"bad XQuery: {reason[:300]}") from error
+            raise StepError(f"bad XQuery: {excerpt(reason, 300)}") from error
         return list(_from_xdm(result))
 
 
@@ -111,7 +112,7 @@ def _twins(root: Element) -> dict[Element, Any]:
     try:
         return {root: _saxon().parse_xml(xml_text=text, encoding="UTF-8")}
     except PySaxonApiError as error:
-        raise StepError(f"XQuery cannot read the page: {collapse(str(error))[:300]}") from error
+        raise StepError(f"XQuery cannot read the page: {excerpt(collapse(str(error)), 300)}") from error
 
 
 def _twin(node: Element) -> Any:

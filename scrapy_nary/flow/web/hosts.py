@@ -1,4 +1,4 @@
-"""Which hosts a flow may send requests to."""
+"""Which hosts a flow may send requests to, and which origins its author wrote."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 from scrapy_nary.errors import TableError
 from scrapy_nary.flow.expressions.watch_lists import WatchList
 from scrapy_nary.flow.memory import Memory
-from scrapy_nary.flow.web.urls import host_of
+from scrapy_nary.flow.web.urls import WrittenOrigin, host_of, origin_of
 
 ANY = "*"
 
@@ -19,11 +19,31 @@ class Hosts:
         self._watch_lists = watch_lists
         self._memory = memory
         self._recent: set[str] = set()
+        self._written: set[str] = set()
 
     def name(self, url: str) -> None:
+        for key in _keys_of_written(url) if isinstance(url, WrittenOrigin) else ():
+            if key not in self._recent and key not in self._written:
+                self._memory.claim(key, "flow")
+                self._remember(key)
         if (host := host_of(url)) and host not in self._recent and host not in self._named:
             self._memory.claim(f"host:{host}", "flow")
             self._remember(host)
+
+    def add_written(self, url: str) -> None:
+        """For an address that is known before the crawl, and so to every process."""
+        self._written.update(_keys_of_written(url))
+
+    def is_written(self, url: str) -> bool:
+        """Whether the author gave the origin of `url`, or one that it is the upgrade of."""
+        if (origin := origin_of(url)) is None:
+            return False
+        keys = [f"origin:{origin}", *([f"upgrade:{host_of(url)}"] if origin.startswith("https:") else [])]
+        if any(key in self._written or key in self._recent for key in keys):
+            return True
+        if found := next(filter(self._memory.claimed, keys), None):
+            self._remember(found)
+        return found is not None
 
     def refusal(self, url: str) -> str | None:
         """Why `url` may not be requested, or None."""
@@ -48,10 +68,10 @@ class Hosts:
         self._remember(host)
         return True
 
-    def _remember(self, host: str) -> None:
+    def _remember(self, key: str) -> None:
         if len(self._recent) > 10_000:
             self._recent.clear()
-        self._recent.add(host)
+        self._recent.add(key)
 
     @cached_property
     def _listed(self) -> set[str]:
@@ -64,6 +84,13 @@ class Hosts:
             except TableError:  # The loop over the list reports it.
                 continue
         return hosts
+
+
+def _keys_of_written(url: str) -> Iterator[str]:
+    if origin := origin_of(url):
+        yield f"origin:{origin}"
+        if origin.startswith("http:"):
+            yield f"upgrade:{host_of(url)}"
 
 
 def _with_parents(host: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import json
 import re
 from base64 import b64encode
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote_plus, unquote_to_bytes
@@ -10,7 +11,7 @@ from urllib.parse import unquote_plus, unquote_to_bytes
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.tasks import Outgoing, Pairs, Request, digest
 from scrapy_nary.flow.web.secrets import Secrets
-from scrapy_nary.flow.web.urls import ORIGIN, page_key
+from scrapy_nary.flow.web.urls import origin_of, page_key, referrer
 
 URL_ENCODED = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
@@ -19,7 +20,7 @@ NO_FILE = "\0"  # The value of a file input, which is always left empty.
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]+")
-_USER = re.compile(r"(https?://)([^/?#]*)@", re.IGNORECASE)
+_USER = re.compile(r"\A(https?://)([^/?#]*)@", re.IGNORECASE)
 
 
 def query_of(fields: Pairs, secrets: Secrets, encoding: str) -> str:
@@ -123,20 +124,29 @@ def request_key(request: Request, secrets: Secrets) -> str:
     return digest(request.method, url, sorted(fields), secrets.reveal(request.body or ""))
 
 
-def to_wire(request: Request, shared_headers: Pairs, secrets: Secrets) -> Outgoing:
-    """Fill in the secrets and write the body. The request's own headers win over the shared ones."""
+def to_wire(request: Request, headers_of: Callable[[Request], Pairs], secrets: Secrets) -> Outgoing:
+    """Fill in the secrets and write the body. Of two headers with one name, the later wins."""
     url = secrets.reveal(request.url, request.encoding)
     body, content_type = _body(request, secrets)
     headers = [("Content-Type", content_type)] if content_type else []
-    if request.referer:
-        headers.append(("Referer", secrets.reveal(request.referer)))
-        if request.method == "POST" and (origin := ORIGIN.match(request.referer)):
-            headers.append(("Origin", origin[0]))
-    if "@" in url and (user := _USER.match(url)):
-        url = user[1] + url[user.end() :]
-        headers.append(("Authorization", f"Basic {b64encode(unquote_to_bytes(user[2])).decode()}"))
-    headers += [(name, header_value(value, secrets)) for name, value in (*shared_headers, *request.headers)]
+    if request.referer and (page := referrer(request.referer, url, secrets.is_in)):
+        headers.append(("Referer", page))
+        if request.method == "POST":
+            headers.append(("Origin", origin_of(page) or "null"))
+    if credentials := url_credentials(request, secrets):
+        url = _USER.sub(r"\1", url)
+        headers.append(("Authorization", credentials))
+    headers += [(name, header_value(value, secrets)) for name, value in headers_of(request)]
     return Outgoing(url, request.method, tuple({pair[0].lower(): pair for pair in headers}.values()), body)
+
+
+def url_credentials(request: Request, secrets: Secrets) -> str | None:
+    """The Authorization header for the ``user:password@`` in the request's URL."""
+    if (user := _USER.match(secrets.reveal(request.url, request.encoding))) is None or not user[2]:
+        return None
+    token = b64encode(unquote_to_bytes(user[2] if ":" in user[2] else f"{user[2]}:")).decode()
+    secrets.hide(token)
+    return f"Basic {token}"
 
 
 def header_value(text: str, secrets: Secrets) -> str:

@@ -15,6 +15,7 @@ from xml.sax.saxutils import escape
 
 from w3lib.url import safe_url_string
 
+from scrapy_nary.excerpts import REDACTORS
 from scrapy_nary.flow.tasks import digest
 from scrapy_nary.page.urls import resolve
 
@@ -23,6 +24,7 @@ MASK = "***"
 _MARK = r"~[\w.-]*~(?P<codes>[a-z]*)~(?P<seal>[0-9a-f]{16})~"
 _MARKS = re.compile(_MARK, re.ASCII)
 _URL = re.compile(r"(https?://)(?:([^/?#]*)@)?([^/?#]*)(.*)", re.IGNORECASE | re.DOTALL)
+_PASSWORD = re.compile(r"(https?://[^/?#@:\s]*:)[^/?#\s'\"]+@", re.IGNORECASE)
 _SHORT = 6  # Shorter text turns up by chance, so it counts only as a whole word.
 _LONG = 12  # Longer text does not, so it is hidden even in `page.url` and in rows.
 
@@ -44,11 +46,15 @@ SPELLINGS: dict[str, Callable[[str, str], str]] = {
     "s": lambda text, encoding: quote(text, "/", encoding, "xmlcharrefreplace"),
     "l": lambda text, _: re.sub("%[0-9A-F]{2}", lambda match: match[0].lower(), text),
     "r": lambda text, _: repr(text)[1:-1],
+    "v": lambda text, _: repr(f'"{text}')[2:-1],  # As `repr` has it in a text with both kinds of quote.
+    "k": lambda text, _: json.dumps(text, ensure_ascii=False)[1:-1],
+    "c": lambda text, _: text.replace(";", "%3B"),
+    "n": lambda text, _: resolve(None, text),
     "t": lambda text, _: parts[4] if (parts := _URL.match(text)) else text,
     "a": lambda text, _: (parts[2] or "") if (parts := _URL.match(text)) else "",
     "e": lambda text, _: text,
 }
-_ECHOES = ("", "q", "f", "j", "x", "u", "s", "b", "p", "ql", "fl", "qq", "r", "t", "tu", "tp", "a")
+_ECHOES = ("", *"q f j x u s b p ql fl qq r v k c t tu a nt na".split())
 
 
 class Secrets:
@@ -82,6 +88,7 @@ class Secrets:
         if not self._hidden.issuperset(spellings):
             self._hidden.update(spellings)
             self._find_hidden = _finder(self._hidden)
+            REDACTORS.add(self)
 
     def mark(self, name: str, codes: str = "") -> str:
         return f"~{re.sub(r'[^A-Za-z0-9_.-]', '_', name)}~{codes}~{self._seals[name]}~"
@@ -117,8 +124,13 @@ class Secrets:
         return self.mask(self.conceal_url(text, ""))
 
     def redact(self, text: str, mask: str = MASK) -> str:
-        """Blank the marks, and every secret in every spelling."""
-        return self._find_hidden.sub(mask, text) if self._seals or self._hidden else text
+        """Blank the marks, every secret in every spelling, and the password of any URL."""
+        if self._seals or self._hidden:
+            text = self._find_hidden.sub(mask, text)
+        return _PASSWORD.sub(rf"\g<1>{mask}@", text) if "@" in text else text
+
+    def is_in(self, text: str) -> bool:
+        return self.redact(text) != text
 
     def nameless(self, text: str) -> str:
         """Text that can be kept from run to run: it has no secret, and no seal, but stays distinct."""
@@ -173,6 +185,11 @@ class Secrets:
             return match[0] if name is None else change(name, match["codes"], match[0])
 
         return _MARKS.sub(replace, text) if "~" in text else text
+
+
+def has_mark(text: str) -> bool:
+    """Whether a queued text holds a secret."""
+    return "~" in text and _MARKS.search(text) is not None
 
 
 def each_text(value: Any, change: Callable[[str], str]) -> Any:

@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass
 
+from scrapy_nary.excerpts import excerpt
+
 ROWS_MISSING = "rows_missing"
 COLUMN_EMPTY = "column_empty"
 KIND_CHANGED = "kind_changed"
@@ -27,7 +29,7 @@ class Drift:
 
 
 def quoted(value: str) -> str:
-    return json.dumps(value if len(value) <= 40 else f"{value[:39]}…", ensure_ascii=False)
+    return json.dumps(excerpt(value, 40), ensure_ascii=False)
 
 
 def kind_changed(column: str, page: str, found: str, usual: str) -> Drift:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Document
 from scrapy_nary.wrapper.drift.causes import Drift
 from scrapy_nary.wrapper.drift.expectations import Expectations, Expected, expectations_of
@@ -61,7 +62,7 @@ def _sample(column: Expected, picked: Rows, rows: Rows) -> Sample:
     new = [value for cell in cells if not column.fits(value := cell if isinstance(cell, str) else cell[0])]
     if not new:
         return _CLEAN[len(cells)]
-    return Sample(len(cells), len(new), sum(map(column.is_other_sort, new)), new[0][:80])
+    return Sample(len(cells), len(new), sum(map(column.is_other_sort, new)), excerpt(new[0], 80))
 
 
 def _is_due(expected: Expectations, rows: int, samples: Sequence[Sample], number: int) -> bool:
