@@ -8,7 +8,9 @@ import argparse
 import os
 import sys
 from importlib import import_module
+from typing import Any
 
+from scrapy.cmdline import ScrapyArgumentParser
 from scrapy.commands import ScrapyCommand
 from scrapy.commands.crawl import Command as _Crawl
 from scrapy.settings.default_settings import FEED_EXPORTERS_BASE
@@ -36,6 +38,14 @@ SUBCOMMANDS = {
 }
 
 
+class _SubcommandParser(ScrapyArgumentParser):
+    """Imports its sub-command only once that has been chosen."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        import_module(self.get_default("module")).add_arguments(self)
+        return super().parse_known_args(args, namespace)
+
+
 class Command(ScrapyCommand):
     requires_project = False
     requires_crawler_process = False
@@ -49,14 +59,15 @@ class Command(ScrapyCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         parser.set_defaults(profile=None)
         choices = parser.add_subparsers(
-            dest="subcommand", required=True, prog="scrapy nary", title="commands"
+            dest="subcommand",
+            required=True,
+            prog="scrapy nary",
+            title="commands",
+            parser_class=_SubcommandParser,
         )
-        asked = next((word for word in sys.argv if word in SUBCOMMANDS), None)
         for name, summary in SUBCOMMANDS.items():
             subparser = choices.add_parser(name, help=summary, description=summary)
-            subparser.set_defaults(usage_error=subparser.error)
-            if name == asked:
-                import_module(f"{__name__}.{name}").add_arguments(subparser)
+            subparser.set_defaults(usage_error=subparser.error, module=f"{__name__}.{name}")
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         # Scrapy hands over whatever it could not parse instead of refusing it.
@@ -67,7 +78,7 @@ class Command(ScrapyCommand):
         from scrapy_nary.errors import NaryError
 
         try:
-            self.exitcode = import_module(f"{__name__}.{opts.subcommand}").run(opts, self.settings)
+            self.exitcode = import_module(opts.module).run(opts, self.settings)
             sys.stdout.flush()
         except NaryError as error:
             print(f"error: {error}", file=sys.stderr)

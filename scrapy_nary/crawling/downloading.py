@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from scrapy import Request
+from scrapy import Request, Spider
+from scrapy.core.downloader import Downloader
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
+from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
 
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.interpreter import Interpreter
@@ -49,6 +52,13 @@ class Render:
 
 class Refused(IgnoreRequest):
     """The flow does not name the host."""
+
+
+class Halted(IgnoreRequest):
+    """The crawl is stopping, so the request was not sent, or its reply not waited for."""
+
+    def __str__(self) -> str:
+        return "the crawl was stopped"
 
 
 class Requests:
@@ -171,6 +181,31 @@ class Passage(BaseScheduler):
 
     def has_pending_requests(self) -> bool:
         return bool(self._requests)
+
+
+class CancellingDownloader(Downloader):
+    """Scrapy's downloader, which can also give up the requests under way, wherever they are waiting."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._downloads: set[Deferred[Any]] = set()
+        self._has_cancelled = False
+
+    def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
+        self._downloads.add(download := super().fetch(request))
+        return download.addBoth(self._ended, download)
+
+    def cancel_all(self) -> None:
+        """They fail with Halted."""
+        self._has_cancelled = True
+        while self._downloads:
+            self._downloads.pop().cancel()
+
+    def _ended(self, result: Any, download: Deferred[Any]) -> Any:
+        self._downloads.discard(download)
+        if self._has_cancelled and isinstance(result, Failure):
+            raise Halted
+        return result
 
 
 def cause_of(error: BaseException, request: Request, settings: BaseSettings) -> str:

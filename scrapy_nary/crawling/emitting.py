@@ -1,4 +1,4 @@
-"""The uses of Scrapy's scraper, which it has no documented way to reach."""
+"""The uses of Scrapy's scraper and engine that it has no documented way to reach."""
 
 import asyncio
 from collections.abc import Sequence
@@ -44,3 +44,9 @@ def is_idle(crawler: Crawler) -> bool:
     return not (engine.paused or engine.needs_backout() or engine.downloader.active) and bool(
         slot and slot.is_idle()
     )
+
+
+def is_closing(crawler: Crawler) -> bool:
+    """Whether the spider has been told to close. No signal says so until every download has ended."""
+    slot = crawler.engine._slot
+    return slot is None or slot.closing is not None

@@ -14,18 +14,16 @@ from scrapy.http import Response
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredSemaphore
 
-from scrapy_nary.crawling.downloading import CAUSE
+from scrapy_nary.crawling.downloading import CAUSE, Halted
 from scrapy_nary.crawling.waiting import Bell
+
+__all__ = ["Halted", "Pacing", "delay_retry"]
 
 MAX_WAIT_SECONDS = 600
 _MOST_LONG_WAITS = 3
 _FIRST_PAUSE_SECONDS = 0.2
 _LONGEST_PAUSE_SECONDS = 60
 _NOT_BEFORE = "nary_not_before"
-
-
-class Halted(IgnoreRequest):
-    """The crawl is stopping, so the request was not sent."""
 
 
 class _Recalled(Exception):

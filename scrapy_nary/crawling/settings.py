@@ -33,6 +33,7 @@ _POLITE = {
     "REMOTE_CONTROL_ENABLED": False,
 }
 _DEFAULTS = {
+    "DOWNLOADER": "scrapy_nary.crawling.downloading.CancellingDownloader",
     "RETRY_TIMES": 5,
     "METAREFRESH_MAXDELAY": 15,  # A page that stays longer is there to be read.
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # The loss is reported with its cause.

@@ -17,6 +17,7 @@ from scrapy_nary.crawling.project import project_path
 from scrapy_nary.crawling.redaction import redacting_logs
 from scrapy_nary.crawling.run import Run
 from scrapy_nary.crawling.status import refusing_bad_input
+from scrapy_nary.crawling.stopping import Stopping
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.loading import flow_name
 
@@ -73,6 +74,7 @@ class FlowSpider(Spider):
         assert feeds
         self._feeds = feeds
         self._run = Run(self.crawler, self.job, feeds)
+        self._cleanup.callback(Stopping(self.crawler, self.job, feeds).close)
         if note := self.job.store.note:
             self.logger.log(note.level, "%s", note.message)
 

@@ -8,6 +8,7 @@ import inspect
 import logging
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -34,6 +35,13 @@ def is_our_command() -> bool:
     return type(_running_command()).__module__.startswith("scrapy_nary")
 
 
+def owns_process() -> bool:
+    """Whether the process is there for this crawl alone, which may then take its signals and end it."""
+    if not (command := _running_command()) or threading.current_thread() is not threading.main_thread():
+        return False
+    return command.crawler_process is None or len(command.crawler_process.crawlers) == 1
+
+
 def fail_command() -> None:
     """Make the command end with status 1."""
     if command := _running_command():
@@ -42,9 +50,13 @@ def fail_command() -> None:
 
 def announce(settings: BaseSettings, level: int, message: str) -> None:
     """Under a command, say it whatever the log level: on the terminal, and in any log file."""
-    if not _running_command():
+    if _running_command():
+        print_and_log(settings, level, message)
+    else:
         logger.log(level, "%s", message)
-        return
+
+
+def print_and_log(settings: BaseSettings, level: int, message: str) -> None:
     print(message, file=sys.stderr)
     if settings["LOG_FILE"] and (handler := get_scrapy_root_handler()):
         handler.handle(logger.makeRecord(logger.name, level, __file__, 0, message, (), None))
