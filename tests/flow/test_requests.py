@@ -86,6 +86,18 @@ def submitted(form, steps="<form/>", url="/page?old=1", **answer):
         ('<input type="image" name="go">', "go.x=0&go.y=0"),
         ('<input name="a" form="elsewhere"></form><input name="b" form="f"><input name="c"><form>', "b="),
         ('<input name="a"></div><input name="b"></form><input name="c"><form>', "a=&b="),
+        ("<input name=a><p><form action=/in><input name=b></form></p><input name=c>", "a=&b="),
+        ("<input name=a><form><input name=b></form><form><input name=c>", "a=&b="),
+        ("<div><input name=a></form><input name=b></div><input name=c>", "a=&b="),
+        ("<table><tr><td><input name=a></form></table><input name=b>", "a=&b="),
+        ("<template><form><button name=t></button></form></template><input name=a>", "a="),
+        ('<noscript><input name=a></noscript><input name=b form=""><svg><input name=c></svg>', ""),
+        ("<input type=range name=a max=5><input type=range name=b min=0 max=10 step=4 value=10>", "a=3&b=8"),
+        ("<input type=color name=a><input type=number name=b value=1,5>", "a=%23000000&b="),
+        ("<input type=date name=a value=2020-02-30><input type=month name=b value=2020-02>", "a=&b=2020-02"),
+        ('<input type=email name=a value=" ~ " dirname=d>', "a=%7E&d=ltr"),
+        ("<select name=s size=01><option>&nbsp;a<script>1</script></select>", "s=%C2%A0a"),
+        ("<input type=radio name=r value=1 checked><input type=checkbox name=r checked>", "r=1&r=on"),
     ],
 )
 def test_a_form_sends_what_a_browser_sends(controls, expected):
@@ -121,6 +133,11 @@ def test_where_a_form_goes(form, step, method, target):
     assert (sent.method, sent.target, sent.headers["Referer"]) == (method, target, f"{SITE}/page?old=1")
 
 
+def test_a_form_inside_another_is_the_outer_one():
+    page = '<form action="/out"><input name="a"><div><form id="in" action="/in"><input name="q"></form></div>'
+    assert submitted(page, """<form xpath="//form[@id='in']"/>""").target == "/out?a=&q="
+
+
 def test_params_replace_add_and_leave_out_fields():
     form = """<form method="post"><input name="a" value="1"><input type="checkbox" name="c" checked>
       <select name="s"><option value="1">One<option value="2">Two</select><input name="z"></form>"""
@@ -135,6 +152,7 @@ def test_params_replace_add_and_leave_out_fields():
     [
         ('<meta charset="gbk">', "", "h=%CE%C4&q=%D6%D0"),
         ('<meta charset="gbk">', 'accept-charset="utf-8"', "h=%E6%96%87&q=%E4%B8%AD"),
+        ('<meta charset="gbk">', 'accept-charset="hex, UTF-16"', "h=%E6%96%87&q=%E4%B8%AD"),
     ],
 )
 def test_a_form_is_sent_in_the_encoding_of_its_page(head, attributes, expected):

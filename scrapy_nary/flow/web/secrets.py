@@ -37,7 +37,8 @@ def _as_in_url(text: str, _encoding: str) -> str:
 
 SPELLINGS: dict[str, Callable[[str, str], str]] = {
     "q": lambda text, encoding: quote(text, "", encoding, "xmlcharrefreplace"),
-    "f": lambda text, encoding: quote_plus(text, "*", encoding, "xmlcharrefreplace"),
+    "f": lambda text, encoding: quote_plus(text, "*", encoding, "xmlcharrefreplace").replace("~", "%7E"),
+    "y": lambda text, encoding: quote_plus(text, "", encoding, "xmlcharrefreplace"),
     "j": lambda text, _: json.dumps(text)[1:-1],
     "x": lambda text, _: escape(text, {'"': "&quot;", "'": "&apos;"}),
     "u": _as_in_url,
@@ -54,7 +55,7 @@ SPELLINGS: dict[str, Callable[[str, str], str]] = {
     "a": lambda text, _: (parts[2] or "") if (parts := _URL.match(text)) else "",
     "e": lambda text, _: text,
 }
-_ECHOES = ("", *"q f j x u s b p ql fl qq r v k c t tu a nt na".split())
+_ECHOES = ("", *"q f y j x u s b p ql fl qq r v k c t tu a nt na".split())
 
 
 class Secrets:
