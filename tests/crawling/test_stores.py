@@ -5,12 +5,13 @@ from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
+import redis
 from scrapy.settings import Settings
 
 from scrapy_nary.crawling.stores.base import Beginning, Outcome
 from scrapy_nary.crawling.stores.journal import Journal
 from scrapy_nary.crawling.stores.shared import SharedStore
-from scrapy_nary.errors import FlowError
+from scrapy_nary.errors import FlowError, OutputError
 from scrapy_nary.flow.tasks import Lost, Problem, Task
 from tests.crawling.running import redis_server
 from tests.support import needs
@@ -21,10 +22,15 @@ def beginning(identity="one"):
 
 
 @pytest.fixture
-def shared():
+def redis_url():
     with redis_server() as url:
-        settings = Settings({"NARY_REDIS_URL": url, "NARY_REDIS_LEASE_SECONDS": 1})
-        yield lambda identity="one": SharedStore(settings, "test", beginning(identity))
+        yield url
+
+
+@pytest.fixture
+def shared(redis_url):
+    settings = Settings({"NARY_REDIS_URL": redis_url, "NARY_REDIS_LEASE_SECONDS": 1})
+    return lambda identity="one": SharedStore(settings, "test", beginning(identity))
 
 
 @pytest.fixture
@@ -87,3 +93,49 @@ def test_a_lease_lasts_while_it_is_renewed_and_a_task_counts_once(shared):
     other.finish(copy, outcome)
     slow.finish(task, outcome)
     assert (len(slow.take(5)), slow.counts()) == (1, {"pages": 1})
+
+
+def under_way(store):
+    """Use every kind of key, and give a task that is taken."""
+    tasks = [Task("a", 1, once=("k",)), Task("b", 1)]
+    outcome = Outcome(tasks, problems=[Problem("type", "a.xml:1", "no")], began=["k"])
+    outcome.add_loss(Lost("http://a/", "HTTP 500", None, ("bad",)))
+    store.finish(*store.take(1), outcome)
+    return store.take(1)[0]
+
+
+def assert_lost(store, action):
+    with pytest.raises(OutputError, match="has lost data"), store.guard():
+        action()
+
+
+@needs("redis-server")
+def test_a_key_that_redis_has_lost_is_never_taken_for_an_empty_one(shared, redis_url):
+    client = redis.from_url(redis_url)
+    under_way(shared())
+    names = [key.decode().rpartition(":")[2] for key in client.keys("nary:test:*")]
+    assert len(names) == 11
+    for name in names:
+        for read in ("has_tasks", "counts", "finished_keys", "losses", "claims", "problems", None):
+            client.flushall()
+            under_way(store := shared())
+            client.delete(*client.keys(f"nary:test:*:{name}"))
+            if read:
+                assert_lost(store, lambda: list(getattr(store, read)()))  # noqa: B023
+            later = shared()
+            assert [task.id for task in later.take(5)] == ["start"] and "starts again" in later.note.message
+
+
+@needs("redis-server")
+def test_an_older_snapshot_stops_every_worker(shared, redis_url):
+    client = redis.from_url(redis_url)
+    busy, idle = shared(), shared()
+    task = under_way(busy)
+    snapshot = {key: client.dump(key) for key in client.scan_iter()}
+    busy.finish(task, Outcome())
+    client.flushall()
+    for key, value in snapshot.items():
+        client.restore(key, 0, value)
+    idle.finish(*idle.take(1), Outcome())
+    assert_lost(busy, busy.has_tasks)
+    assert_lost(idle, idle.has_tasks)
