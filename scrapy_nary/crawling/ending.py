@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from heapq import nsmallest
 
 from scrapy.crawler import Crawler
@@ -14,7 +14,7 @@ from scrapy_nary.crawling.status import announce, fail_command, is_our_command
 from scrapy_nary.crawling.stores.lost import is_same_file, write_lost
 from scrapy_nary.crawling.summary import LOSSES_SHOWN, Summary
 from scrapy_nary.errors import NaryError
-from scrapy_nary.flow.tasks import Lost, Problem
+from scrapy_nary.flow.tasks import Lost
 
 
 class Ending:
@@ -29,14 +29,20 @@ class Ending:
 
     def end(self, reason: str) -> None:
         job = self._job
-        if self._errors and isinstance(self._errors[0].__cause__, BrokenPipeError):
-            reason, self._errors = "pipe_closed", []  # The reader, such as `head`, has what it wanted.
+        if self._feeds.is_pipe_closed:
+            reason, self._errors = (
+                "pipe_closed",
+                [error for error in self._errors if error not in self._feeds.errors],
+            )
         with self._trying():
             if job.state and self._feeds.is_closed and not self._feeds.errors:
                 job.state.add(job.store.finished_keys())
         with self._trying():
             self._write_lost(is_complete=reason == "finished")
         summary = self._summary(reason)
+        if job.state and reason == "finished" and not summary.status:
+            with suppress(NaryError):  # At worst, the next run repeats these rows.
+                job.state.complete(is_retry=bool(job.retry_file))
         with self._trying():
             job.store.close()
         if job.state:
@@ -70,16 +76,11 @@ class Ending:
             first_losses=first_losses,
             is_tolerated=job.tolerates(counts),
             lost_file=job.lost_file,
-            problems=[*problems.values(), *self._left_out()],
+            problems=list(dict.fromkeys([*problems.values(), *self._feeds.problems()])),
             errors=list(dict.fromkeys(job.interpreter.redact(str(error)) for error in self._errors))[:3],
             has_options=is_our_command(),
             is_lasting=job.store.is_lasting,
         )
-
-    def _left_out(self) -> Iterator[Problem]:
-        for feed, columns in self._feeds.left_out().items():
-            message = f"its header lacks {', '.join(map(repr, columns))}, so those values are not in it"
-            yield Problem("columns", feed, f"{message}; write .jsonl to keep them")
 
     @contextmanager
     def _trying(self) -> Iterator[None]:

@@ -1,6 +1,8 @@
 """``-o`` and ``-O`` never leave a file ill-formed, and bad input changes no file."""
 
+import bz2
 import gzip
+import io
 import json
 import resource
 import subprocess
@@ -10,7 +12,7 @@ from lxml import etree
 from openpyxl import load_workbook
 
 from tests.crawling.running import command, crawl, in_order, read_rows, started, wait_until
-from tests.crawling.site import Shop, shop_flow
+from tests.crawling.site import Reply, Shop, shop_flow
 
 
 def test_every_format_is_written_and_replaced(tmp_path):
@@ -60,6 +62,7 @@ def test_a_crawl_that_finds_nothing_writes_a_header(tmp_path):
         (["-o", "new.csv", "-o", "old.json"], "old.json: it exists, and rows cannot be added"),
         (["-o", "old.csv"], "old.csv: its header has no column 'name'"),
         (["-O", "old.csv", "-O", "old.csv/rows.csv"], "old.csv/rows.csv: cannot be written"),
+        (['-sFEEDS={"old.csv": {"item_export_kwargs": {"quotes": 1}}}'], "options cannot be used: 'quotes'"),
         (["-O", "rows.txt"], "rows.txt: unknown format"),
         (["-O", "old.csv", "-a", "sight=1"], "did you mean 'site'?"),
         (["-O", "old.csv", "--limit", "none"], "--limit must be a number above 0"),
@@ -100,7 +103,17 @@ def test_the_feed_options_of_scrapy_still_work(tmp_path):
             "format": "jsonl",
             "postprocessing": ["scrapy.extensions.postprocessing.GzipPlugin"],
         },
+        "twice": {
+            "format": "xlsx",
+            "postprocessing": [f"scrapy.extensions.postprocessing.{it}Plugin" for it in ("Gzip", "Bz2")],
+        },
+        "old.csv": {
+            "fields": ["name", "price"],
+            "encoding": "utf-16",
+            "item_export_kwargs": {"quotechar": "'"},
+        },
     }
+    (tmp_path / "old.csv").write_text("'price',,,'name'\n2,,,Old", encoding="utf-16")
     with Shop() as shop:
         assert crawl(tmp_path, shop, f"-sFEEDS={json.dumps(feeds)}", flow=shop_flow()).returncode == 0
     parts = [read_rows(path) for path in sorted(tmp_path.glob("part-*.csv"))]
@@ -108,13 +121,55 @@ def test_the_feed_options_of_scrapy_still_work(tmp_path):
     assert list(parts[2][0]) == ["Name"]
     lines = gzip.decompress((tmp_path / "all.jsonl.gz").read_bytes()).splitlines()
     assert in_order(map(json.loads, lines)) == in_order(shop.rows())
+    book = gzip.decompress(bz2.decompress((tmp_path / "twice").read_bytes()))
+    assert load_workbook(io.BytesIO(book)).active.max_row == 1 + 12
+    added = (tmp_path / "old.csv").read_text(encoding="utf-16").splitlines()[1:]
+    assert sorted(added) == sorted(["2,,,Old", *(f"{row['price']},,,{row['name']}" for row in shop.rows())])
+
+
+STORAGE = """
+from pathlib import Path
+from scrapy.extensions.feedexport import BlockingFeedStorage
+
+class Storage(BlockingFeedStorage):
+    def __init__(self, uri, *, feed_options):
+        self.name, self.mode = uri.rpartition("/")[2], "wb" if feed_options.get("overwrite", True) else "ab"
+
+    def _store_in_thread(self, file):
+        file.seek(0)
+        with Path(self.name).open(self.mode) as target:
+            target.write(file.read())
+"""
+
+
+def test_a_remote_feed_outlives_a_failed_crawl_and_gets_each_row_once(tmp_path):
+    (tmp_path / "far.py").write_text(STORAGE)
+    (tmp_path / "a.csv").write_text("old")
+    (tmp_path / "folder.csv").mkdir()
+
+    def run(feeds, *options):
+        feeds = json.dumps({f"far://me:hunter2@host/{name}": it for name, it in feeds.items()})
+        storages = '-sFEED_STORAGES={"far": "far.Storage"}'
+        return crawl(tmp_path, shop, storages, f"-sFEEDS={feeds}", *options, flow=shop_flow())
+
+    with Shop(pages={"/list": Reply("", 403)}) as shop:
+        done = run({"a.csv": {}})
+        assert (done.returncode, (tmp_path / "a.csv").read_text()) == (1, "old")
+        assert "far://host/a.csv is as it was." in done.stderr
+        shop.pages = {}
+        run({"a.csv": {}, "b.jsonl": {"overwrite": False}}, "-sJOBDIR=job", "--limit", 5)
+        done = run({"folder.csv": {}, "a.csv": {}, "b.jsonl": {"overwrite": False}}, "-sJOBDIR=job")
+    assert done.returncode == 1 and "error: far://host/folder.csv: cannot be written" in done.stderr
+    assert "hunter2" not in done.stderr and "Traceback" not in done.stderr
+    for name in ("a.csv", "b.jsonl"):
+        assert in_order(read_rows(tmp_path / name)) == in_order(shop.rows())
 
 
 def _small_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
 
 
-@pytest.mark.parametrize("name", ["rows.jsonl", "rows.json"])
+@pytest.mark.parametrize("name", ["rows.jsonl", "rows.json", "rows.xlsx"])
 def test_a_full_disk_stops_the_crawl_and_tears_nothing(tmp_path, name):
     (tmp_path / "flow.xml").write_text(shop_flow())
     (tmp_path / name).write_text("[]")
@@ -127,10 +182,33 @@ def test_a_full_disk_stops_the_crawl_and_tears_nothing(tmp_path, name):
     assert f"error: {name}: cannot be written: File too large" in errors
     assert "Traceback" not in errors
     assert len(shop.hits) < 500
-    if name == "rows.json":
+    if name != "rows.jsonl":
         assert (tmp_path / name).read_text() == "[]"
     else:
         assert len(rows := read_rows(tmp_path / name)) > 40 and all(row in shop.rows() for row in rows)
+
+
+def test_old_rows_stay_if_the_first_new_ones_do_not_fit(tmp_path):
+    (tmp_path / "flow.xml").write_text(shop_flow(each='<item><text name="name">${title}</text></item>'))
+    (tmp_path / "rows.csv").write_text("old")
+    with (
+        Shop(1, 500) as shop,
+        started(tmp_path, command(shop, "-Orows.csv"), preexec_fn=_small_disk) as process,
+    ):
+        assert "rows.csv is as it was." in process.communicate(timeout=60)[1]
+    assert (tmp_path / "rows.csv").read_text() == "old"
+
+
+def test_a_full_disk_behind_standard_output_is_one_error(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    (tmp_path / "flow.xml").write_text(shop_flow())
+    with (
+        Shop(10, 10) as shop,
+        (tmp_path / "out").open("wb") as out,
+        started(tmp_path, command(shop), stdout=out, preexec_fn=_small_disk) as process,
+    ):
+        errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 1 and "File too large" in errors and "Traceback" not in errors
 
 
 def test_a_reader_that_has_had_enough_ends_the_crawl(tmp_path):

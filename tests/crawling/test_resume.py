@@ -2,6 +2,8 @@
 
 import json
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -10,6 +12,7 @@ from scrapy_nary.crawling.stores.base import Span
 from scrapy_nary.errors import OutputError
 from tests.crawling.running import command, crawl, in_order, read_rows, started, wait_until
 from tests.crawling.site import DETAILS, LOGIN, Reply, Shop, shop_flow
+from tests.support import scrapy
 
 
 def interrupt(folder, shop, options, *, after_pages, how=signal.SIGKILL):
@@ -169,3 +172,86 @@ def test_a_key_is_remembered_only_once_its_rows_would_outlive_a_kill(tmp_path, f
     rows = read_rows(tmp_path / "rows.jsonl")
     assert {row["name"] for row in rows} == {row["name"] for row in shop.rows()}
     assert len(rows) <= 100 + 20
+
+
+def test_replacing_the_rows_of_an_incomplete_run_fetches_them_again(tmp_path):
+    (tmp_path / "flow.xml").write_text(shop_flow(each=f'<once key="${{link}}">{DETAILS}</once>'))
+    options = ["-sNARY_STATE=seen.db", "-O", "rows.csv"]
+    with Shop(4, 10, pages={"/item/39": Reply("", 404)}) as shop:
+        shop.delay = 0.03
+        interrupt(tmp_path, shop, options, after_pages=20)
+        shop.delay = 0
+        assert crawl(tmp_path, shop, *options).returncode == 1
+        assert len(read_rows(tmp_path / "rows.csv")) == 40
+        shop.pages = {}
+        assert crawl(tmp_path, shop, *options, "--limit", 5).returncode == 0
+        assert crawl(tmp_path, shop, *options).returncode == 0
+        assert in_order(read_rows(tmp_path / "rows.csv")) == in_order(shop.rows())
+        shop.lists = 5
+        assert crawl(tmp_path, shop, *options).returncode == 0
+        assert in_order(read_rows(tmp_path / "rows.csv")) == in_order(shop.rows()[40:])
+
+
+LAMPS = """
+import scrapy
+
+class Lamp(scrapy.Item):
+    name, price, weight = scrapy.Field(), scrapy.Field(), scrapy.Field()
+
+class Pipeline:
+    def process_item(self, item):
+        return Lamp(item)
+"""
+
+
+def test_every_feed_of_a_resume_gets_the_rows_that_it_lacks(tmp_path):
+    (tmp_path / "lamps.py").write_text(LAMPS)
+    job = "-sJOBDIR=job", '-sITEM_PIPELINES={"lamps.Pipeline": 1}'
+    with Shop() as shop:
+        crawl(tmp_path, shop, *job, "-Oa.csv", "-O-", "--limit", 4, flow=shop_flow())
+        crawl(tmp_path, shop, *job, "-ob.jsonl", "--limit", 4)
+        feeds = {"a.csv": {}, "b.jsonl": {}, "stdout:": {"format": "jsonl"}}
+        feeds["c-%(time)s.csv"] = {"item_classes": ["lamps.Lamp"]}
+        done = crawl(tmp_path, shop, *job, f"-sFEEDS={json.dumps(feeds)}")
+        changed = crawl(tmp_path, shop, *job, "-Oa.csv", "-sFEED_EXPORT_FIELDS=price,name")
+        finished = crawl(tmp_path, shop, *job, "-Od.json")
+    assert (done.returncode, changed.returncode, finished.returncode) == (0, 2, 0)
+    found = [read_rows(path) for path in tmp_path.glob("[abc]*")]
+    found += [map(json.loads, done.stdout.splitlines()), json.loads((tmp_path / "d.json").read_text())]
+    assert [in_order(rows) for rows in found] == [in_order(shop.rows())] * 5
+
+
+COUNTING = (
+    '<flow name="old"><for-each range="1..1200" as="i"><once key="${i}">'
+    '<item><text name="i">${i}</text></item></once></for-each></flow>\n'
+)
+# What format 1 left after `-O rows.csv --limit 1100`, without its empty tables and its `once` keys.
+FORMAT_1 = """
+PRAGMA user_version = 1;
+CREATE TABLE counts (name PRIMARY KEY, count) WITHOUT ROWID;
+INSERT INTO counts VALUES ('rows', 1000);
+CREATE TABLE crawl (identity, started);
+INSERT INTO crawl VALUES ('b304035c7ebf73ffd67f507f', '2026-12-31T04:28:17.099901+00:00');
+CREATE TABLE feeds (path PRIMARY KEY, size, reach) WITHOUT ROWID;
+INSERT INTO feeds VALUES ('../rows.csv', 4896, 5496);
+CREATE TABLE queue (priority, task, is_taken DEFAULT 0);
+INSERT INTO queue VALUES (1000, '["43ad6548122591d3e6b47cd5",1,null,1000,[],{},{"position":1000}]', 1);
+"""
+STATE_1 = """
+CREATE TABLE nary_once (key PRIMARY KEY, run) WITHOUT ROWID;
+INSERT INTO nary_once VALUES ('old/1/1200', '2026-12-30T04:28:17.099901+00:00');
+"""
+
+
+def test_a_job_and_a_state_of_the_first_release_go_on(tmp_path):
+    (tmp_path / "job").mkdir()
+    (tmp_path / "flow.xml").write_text(COUNTING)
+    (tmp_path / "rows.csv").write_text("".join(f"{it}\r\n" for it in ["i", *range(1, 1101)]))
+    for name, script in (("job/nary.db", FORMAT_1), ("seen.db", STATE_1)):
+        with closing(sqlite3.connect(tmp_path / name)) as database:
+            database.executescript(script)
+    options = "nary", "crawl", "flow.xml", "-sJOBDIR=job", "-sNARY_STATE=seen.db"
+    done = scrapy(*options, "-Oother.csv", cwd=tmp_path)
+    assert done.returncode == 2 and "would lack the job's first rows" in done.stderr
+    assert scrapy(*options, "-Orows.csv", cwd=tmp_path).returncode == 0
+    assert read_rows(tmp_path / "rows.csv") == [{"i": str(it)} for it in range(1, 1200)]

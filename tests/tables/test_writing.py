@@ -1,7 +1,8 @@
 import csv
 import io
 import json
-from datetime import UTC, date, datetime
+import resource
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from xml.etree import ElementTree
 
@@ -15,7 +16,7 @@ from scrapy_nary.errors import OutputError
 from scrapy_nary.tables import writing
 from scrapy_nary.tables.cells import guard_formula, unguard_formula
 from scrapy_nary.tables.reading import read_table
-from scrapy_nary.tables.writing import CsvExporter, XmlExporter, export, write_rows
+from scrapy_nary.tables.writing import CsvExporter, XlsxExporter, XmlExporter, export, write_rows
 
 FORMULAS = [
     "=1+1",
@@ -154,3 +155,71 @@ def test_a_failed_write_leaves_the_old_file(write):
     with pytest.raises(OutputError, match="unknown format"):
         write("a.txt", [{"a": 1}])
     assert path.read_bytes() == old
+
+
+def test_a_workbook_takes_every_kind_of_value(write):
+    old = datetime(1, 1, 1, tzinfo=timezone(timedelta(hours=2)))
+    pairs = [
+        (True, True),
+        (False, False),
+        ([True, 1, None, date(2024, 3, 4)], "true | 1 |  | 2024-03-04"),
+        (10**400, str(10**400)),
+        (Decimal("1E-400"), f"0.{'0' * 399}1"),
+        (0.5, 0.5),
+        (old, old.isoformat()),
+        ({"a": 1}, '{"a": 1}'),
+        (b"raw", "raw"),
+    ]
+    sheet = load_workbook(write("a.xlsx", [{"v": value} for value, _ in pairs])).active
+    assert [repr(cell.value) for cell in sheet["A"][1:]] == [repr(cell) for _, cell in pairs]
+
+
+def test_a_workbook_is_whole_or_an_error_wherever_the_disk_fills():
+    rows, outcomes = [{"v": "x" * 60}] * 100, set()
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for limit in range(500, 16_000, 500):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, usual[1]))
+        try:
+            export(XlsxExporter(file := io.BytesIO()), rows)
+            outcomes.add(len(list(load_workbook(file).active.values)))
+        except OSError:
+            outcomes.add("error")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert outcomes == {101, "error"}
+
+
+XML_START = '<?xml version="1.0" encoding="utf-8"?>\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("csv", {"quoting": csv.QUOTE_NONNUMERIC, "join_multivalued": ";"}, '"n","t"\r\n1.50,"é;\r"\r\n'),
+        ("tsv", {"lineterminator": "\n", "quotechar": "'"}, "n\tt\n1.50\t'é | \r'\n"),
+        ("csv", {"dialect": "unix", "delimiter": ";", "fields_to_export": ["n"]}, '"n"\n"1.50"\n'),
+        ("csv", {"encoding": "ascii", "errors": "replace"}, 'n,t\r\n1.50,"? | \r"\r\n'),
+        ("jsonl", {"indent": 2, "ensure_ascii": True}, '{"n": 1.5, "t": ["\\u00e9", "\\r"]}\n'),
+        ("json", {"indent": 1, "fields_to_export": ["n"]}, '[\n{\n "n": 1.5\n}\n]\n'),
+        ("json", {"indent": None, "separators": (",", ":")}, '[{"n":1.5,"t":["é","\\r"]}]\n'),
+        (
+            "xml",
+            {"indent": 1, "root_element": "r", "item_element": "i"},
+            f"{XML_START}<r>\n <i>\n  <n>1.50</n>\n  <t>\n"
+            "   <value>é</value>\n   <value>&#13;</value>\n  </t>\n </i>\n</r>\n",
+        ),
+    ],
+)
+def test_the_options_of_scrapy_exporters(name, options, expected):
+    export(
+        writing.EXPORTERS[name](file := io.BytesIO(), **options), [{"n": Decimal("1.50"), "t": ["é", "\r"]}]
+    )
+    assert file.getvalue().decode() == expected
+
+
+def test_an_encoding_that_lacks_a_character_changes_nothing_in_silence():
+    export(exporter := CsvExporter(io.BytesIO(), encoding="latin-1"), [{"a": "台"}])
+    assert exporter.faults == {"characters that latin-1 lacks were written as escapes; use utf-8"}
+    export(XmlExporter(file := io.BytesIO(), encoding="latin1"), [{"台": "灯"}])
+    [[cell]] = ElementTree.fromstring(file.getvalue())
+    assert (cell.get("name"), cell.text) == ("台", "灯")

@@ -1,23 +1,29 @@
 """Opening a crawl's local feeds. ``-o`` adds, ``-O`` replaces, a resume goes on, or else it is an error."""
 
+import codecs
+import csv
+import io
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage, StdoutFeedStorage
+from scrapy.extensions.feedexport import FeedSlot
+from scrapy.utils.misc import load_object
 
+from scrapy_nary.crawling.feeds.slots import has_lines, is_local, is_written_at_the_end, name_of, path_of
 from scrapy_nary.crawling.feeds.storages import LineFile, WholeFile
 from scrapy_nary.crawling.stores.base import Span, Store
 from scrapy_nary.errors import OutputError
 from scrapy_nary.tables.cells import guard_formula
 from scrapy_nary.tables.writing import EXPORTERS
 
-_DELIMITERS = {"csv": ",", "tsv": "\t"}
-_LINE_FORMATS = {"jsonl", "jsonlines", "jl", *_DELIMITERS}
+_DIALECTS = {"csv": "excel", "tsv": "excel-tab"}
+_DIALECT_OPTIONS = (
+    "dialect delimiter quotechar escapechar doublequote skipinitialspace lineterminator".split()
+)
 
 
 class FeedFiles:
@@ -30,15 +36,17 @@ class FeedFiles:
 
     def open(self, slots: Sequence[FeedSlot]) -> None:
         for slot in slots:
-            if is_local(slot) and _has_lines(slot):
-                slot.storage = self._open_lines(_path(slot))
+            _check_options(slot)
+            if is_local(slot) and has_lines(slot):
+                slot.storage = self._open_lines(path_of(slot))
         spans = self._store.spans(file.path for file in self.line_files)
         for slot in slots:
             self._check_lasting(slot)
             if isinstance(slot.storage, LineFile):
                 self._continue_lines(slot, slot.storage, spans)
             elif is_local(slot):
-                self.open_whole(slot, is_ours=Path(os.path.realpath(_path(slot))) in spans)
+                span = spans.get(Path(os.path.realpath(path_of(slot))))
+                self.open_whole(slot, is_ours=span == Span(0, 0))
         for path in spans.keys() - {file.path for file in self.line_files}:
             self._mend(path, spans[path])
 
@@ -68,27 +76,27 @@ class FeedFiles:
             file.resume(span)
             self._store.reserve(file.path, Span(file.size, file.size))
         elif slot.feed_options.get("overwrite"):
-            if file.size and not self._store.is_shared and any(it.size for it in spans.values()):
-                raise OutputError(
-                    f"{file.name}: the job did not write this file, and a resume replaces none; "
-                    "add to it with -o, or name a new file"
-                )
             file.replace()
-        file.end_last_line()
-        if file.size and slot.format in _DELIMITERS:
-            self._go_under_header(slot, file, is_ours=bool(span))
+        elif not self._store.is_shared and any(0 < it.size <= file.size <= it.reach for it in spans.values()):
+            raise OutputError(
+                f"{file.name}: it looks like a copy of this job's feed, and would get its rows twice; "
+                "replace it with -O, or name a new file"
+            )
+        encoding = slot.feed_options["encoding"] or "utf-8"
+        dialect = _dialect(slot)
+        file.end_last_line(encoding, dialect.lineterminator)
+        has_header = slot.feed_options["item_export_kwargs"].get("include_headers_line", True)
+        if file.size and slot.format in _DIALECTS and has_header:
+            self._go_under_header(slot, file, file.header(encoding, dialect), is_ours=bool(span))
 
-    def _go_under_header(self, slot: FeedSlot, file: LineFile, *, is_ours: bool) -> None:
-        options, fields = slot.feed_options["item_export_kwargs"], slot.feed_options["fields"]
-        if not options.get("include_headers_line", True):
-            return
-        wanted = list(fields.values() if isinstance(fields, dict) else fields or self._columns)
-        written_as = {guard_formula(column): column for column in wanted}
-        delimiter = options.get("delimiter", _DELIMITERS[slot.format])
-        header = [written_as.get(it, it) for it in file.header(slot.feed_options["encoding"], delimiter)]
-        missing = [column for column in wanted if column not in header]
+    def _go_under_header(self, slot: FeedSlot, file: LineFile, header: list[str], *, is_ours: bool) -> None:
+        fields = slot.feed_options["fields"]
+        headings = fields if isinstance(fields, Mapping) else {it: it for it in fields or self._columns}
+        written_as = {guard_formula(column): column for column in headings.values()}
+        header = [written_as.get(it, it) for it in header]
+        missing = [column for column in headings.values() if column not in header]
         # Pipelines may rename or remove columns. One that the header then lacks is reported at the end.
-        may_differ = is_ours or (not fields and len(missing) < len(wanted) and _has_pipelines(slot))
+        may_differ = not fields and (is_ours or (len(missing) < len(headings) and _has_pipelines(slot)))
         if missing and not may_differ:
             raise OutputError(
                 f"{file.name}: its header has no column {missing[0]!r}, so rows cannot be added to it; "
@@ -97,11 +105,12 @@ class FeedFiles:
         _tell_exporter(slot, include_headers_line=False)
         if _has_our_exporter(slot):
             _tell_exporter(slot, columns=header)
-        elif not fields:
-            slot.feed_options["fields"] = header
+        else:
+            names = {heading: name for name, heading in headings.items()}
+            slot.feed_options["fields"] = [names.get(it, it) for it in header]
 
     def open_whole(self, slot: FeedSlot, *, is_ours: bool = False) -> None:
-        name = _path(slot)
+        name = path_of(slot)
         if (
             not (slot.feed_options.get("overwrite") or is_ours)
             and os.path.isfile(name)
@@ -124,12 +133,15 @@ class FeedFiles:
 
     def give_header(self, slot: FeedSlot) -> None:
         """With no row to take its columns from, a feed gets the flow's."""
-        if _has_our_exporter(slot) and "columns" not in slot.feed_options["item_export_kwargs"]:
+        options = slot.feed_options
+        if _has_our_exporter(slot) and not (options["fields"] or "columns" in options["item_export_kwargs"]):
             _tell_exporter(slot, columns=self._columns)
 
-    def flush(self, file: LineFile) -> None:
+    def flush(self, file: LineFile, *, start: int | None = None) -> None:
+        """Until the store confirms it, a resume undoes this write, or all those since `start`."""
         if file.needs_flush:
-            self._store.reserve(file.path, file.next_write())
+            span = file.next_write()
+            self._store.reserve(file.path, span if start is None else span._replace(size=start))
             file.flush()
 
     def close(self) -> None:
@@ -137,39 +149,30 @@ class FeedFiles:
             file.close()
 
 
-def name_of(slot: FeedSlot) -> str:
-    if isinstance(slot.storage, LineFile | WholeFile):
-        return slot.storage.name
-    credentials = urlsplit(slot.uri).netloc.rpartition("@")[0]
-    return slot.uri.replace(f"{credentials}@", "", 1) if credentials else slot.uri
-
-
-def is_stream(slot: FeedSlot) -> bool:
-    """Standard output, a named pipe or a device."""
-    if type(slot.storage) is FileFeedStorage:
-        path = _path(slot)
-        return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-    return isinstance(slot.storage, StdoutFeedStorage)
-
-
-def is_local(slot: FeedSlot) -> bool:
-    return type(slot.storage) is FileFeedStorage and not is_stream(slot)
-
-
-def is_written_at_the_end(slot: FeedSlot) -> bool:
-    return not (isinstance(slot.storage, LineFile) or (is_stream(slot) and _has_lines(slot)))
-
-
-def _path(slot: FeedSlot) -> str:
-    assert isinstance(slot.storage, FileFeedStorage)
-    return slot.storage.path
-
-
-def _has_lines(slot: FeedSlot) -> bool:
+def _check_options(slot: FeedSlot) -> None:
+    """Scrapy would meet a bad option only at the first row."""
     options = slot.feed_options
-    return (
-        slot.format in _LINE_FORMATS and not options["batch_item_count"] and "postprocessing" not in options
-    )
+    try:
+        codecs.lookup(options["encoding"] or "utf-8")
+        for plugin in options.get("postprocessing") or ():
+            load_object(plugin)
+        if _has_our_exporter(slot):
+            usual = {
+                "fields_to_export": options["fields"],
+                **{it: options[it] for it in ("encoding", "indent")},
+            }
+            exporter: Any = slot.exporters[slot.format]
+            exporter(io.BytesIO(), **usual, **options["item_export_kwargs"])
+        _dialect(slot)
+    except (TypeError, ValueError, LookupError, ImportError, NameError, csv.Error) as error:
+        cause = str(error).rpartition("() got ")[2]
+        raise OutputError(f"{name_of(slot)}: the feed's options cannot be used: {cause}") from error
+
+
+def _dialect(slot: FeedSlot) -> Any:
+    given = slot.feed_options["item_export_kwargs"]
+    options = {name: given[name] for name in _DIALECT_OPTIONS if name in given}
+    return csv.reader((), **{"dialect": _DIALECTS.get(slot.format, "excel"), **options}).dialect
 
 
 def _has_pipelines(slot: FeedSlot) -> bool:

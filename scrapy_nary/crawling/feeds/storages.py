@@ -1,5 +1,6 @@
 """Local feed files that are never left ill-formed, however a crawl ends."""
 
+import codecs
 import csv
 import io
 import os
@@ -9,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from scrapy import Spider
 
@@ -91,21 +92,21 @@ class LineFile:
             with writing_to(self.name):
                 self._buffer.offset = self._file.truncate(span.size)
 
-    def header(self, encoding: str | None, delimiter: str) -> list[str]:
+    def header(self, encoding: str, dialect: Any) -> list[str]:
         self._file.seek(0)
-        text = (
-            self._file.read(_HEADER_BYTES)
-            .decode(encoding or "utf-8", errors="replace")
-            .removeprefix("\ufeff")
-        )
+        text = self._file.read(_HEADER_BYTES).decode(encoding, errors="replace").removeprefix("\ufeff")
         with suppress(csv.Error):
-            return next(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), [])
+            line = text.partition(dialect.lineterminator)[0] if dialect.lineterminator.strip() else text
+            return next(csv.reader(io.StringIO(line, newline=""), dialect), [])
         return []
 
-    def end_last_line(self) -> None:
-        self._file.seek(max(self.size - 4, 0))
-        if self.size and not self._file.read().rstrip(b"\0").endswith(b"\n"):
-            self._buffer.write(b"\n")
+    def end_last_line(self, encoding: str, terminator: str) -> None:
+        encode = codecs.getincrementalencoder(encoding)().encode
+        mark = encode("")  # The byte order mark, if there is one.
+        ending, newline = encode(terminator), encode("\n")
+        self._file.seek(max(self.size - len(ending + newline), 0))
+        if self.size > len(mark) and not self._file.read().endswith((ending, newline)):
+            self._buffer.write(newline if ending.endswith(newline) else ending)
 
     def open(self, spider: Spider) -> IO[bytes]:
         return self._buffer
@@ -123,6 +124,9 @@ class LineFile:
         self._buffer.truncate()
         with writing_to(self.name):
             if self._must_empty:
+                # The old rows stay if the disk has no room for the first new ones.
+                with suppress(PermissionError), tempfile.TemporaryFile(dir=self.path.parent) as trial:
+                    trial.write(data)
                 self._file.truncate(0)
                 self._must_empty = False
             try:
@@ -154,21 +158,13 @@ class WholeFile:
     def __init__(self, name: str) -> None:
         self.name = name
         self.path = Path(os.path.realpath(name))
-        self.error: OutputError | None = None
         self._draft = draft_of(name)
 
     def open(self, spider: Spider) -> IO[bytes]:
-        return self._draft
+        return open(os.dup(self._draft.fileno()), "r+b")  # A post-processing plugin may close it.
 
     def store(self, file: IO[bytes]) -> None:
-        try:
-            with replacing(self.name) as target:
-                self._draft.seek(0)
-                shutil.copyfileobj(self._draft, target)
-        except OutputError as error:  # Scrapy would log a traceback and go on.
-            self.error = error
-        self.close()
-
-    def close(self) -> None:
-        with suppress(OSError):
-            self._draft.close()
+        file.close()
+        with self._draft, replacing(self.name) as target:
+            self._draft.seek(0)
+            shutil.copyfileobj(self._draft, target)

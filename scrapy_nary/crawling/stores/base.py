@@ -13,13 +13,15 @@ from scrapy_nary.flow.tasks import Log, Lost, Problem, Task
 
 Place = TypeVar("Place")
 
+STREAM = "stdout:"  # The name under which a job knows the rows that it has printed.
+
 
 @dataclass(slots=True)
 class Outcome:
     """All that one task gave. It is stored whole or not at all.
 
     `counts` are added to the stats under ``nary/``. `began` and `spoilt` are `once` keys.
-    `kept_rows` are for the feeds that a resume must write again from their start.
+    `kept_rows` are for the feeds that lack them when the job is resumed.
     """
 
     tasks: list[Task] = field(default_factory=list)
@@ -59,6 +61,13 @@ class Span(NamedTuple):
 
     size: int
     reach: int
+
+
+class Progress(NamedTuple):
+    """How many of the job's rows a feed holds, and a digest of the options that it was written with."""
+
+    rows: int
+    options: str | None
 
 
 class Taken(Generic[Place]):
@@ -143,8 +152,16 @@ class Store(ABC):
     def reserve(self, feed: Path, span: Span) -> None:  # noqa: B027
         """Note a write that is about to be made. The next `finish` confirms it."""
 
-    def kept_rows(self) -> Iterable[str]:
-        return ()
+    def progress(self, feed: Path | str) -> Progress | None:
+        """None if the job has not written this file, stream or URI."""
+        return None
+
+    def keep_in_step(self, feed: Path | str, options: str) -> None:  # noqa: B027
+        """Note that a feed holds all the job's rows, and that this run adds the next ones to it."""
+
+    def last_rows(self, count: int) -> Iterable[str] | None:
+        """The job's latest rows, oldest first. None if it has not kept so many."""
+        return None if count else ()
 
     def keep_alive(self) -> None:  # noqa: B027
         """Called several times a second, to show that the tasks taken are still being worked on."""

@@ -15,8 +15,10 @@ from logging import INFO, WARNING
 from pathlib import Path
 
 from scrapy_nary.crawling.stores.base import (
+    STREAM,
     Beginning,
     Outcome,
+    Progress,
     Span,
     Store,
     Taken,
@@ -26,7 +28,7 @@ from scrapy_nary.crawling.stores.base import (
 from scrapy_nary.errors import FlowError, OutputError
 from scrapy_nary.flow.tasks import Log, Lost, Problem, Task
 
-FORMAT = 1
+FORMAT = 2
 
 _TABLES = {
     "crawl": "(identity, started)",
@@ -38,6 +40,8 @@ _TABLES = {
     "losses": "(loss)",
     "feeds": "(path PRIMARY KEY, size, reach) WITHOUT ROWID",
     "kept_rows": "(row)",
+    # `rows` is null for the feeds that the latest run adds its rows to.
+    "progress": "(feed PRIMARY KEY, rows, options) WITHOUT ROWID",
 }
 
 
@@ -58,14 +62,24 @@ class Journal(Store):
 
     def _create_tables(self) -> None:
         self._run("PRAGMA locking_mode = EXCLUSIVE")
-        if self._run("PRAGMA user_version").fetchone()[0] > FORMAT:
+        if (found := self._run("PRAGMA user_version").fetchone()[0]) > FORMAT:
             raise FlowError(f"{self._name}: a newer scrapy-nary began this job; upgrade to go on with it")
         self._run("PRAGMA journal_mode = WAL")
         self._run("PRAGMA synchronous = NORMAL")
+        self._run("BEGIN")
         self._run(f"PRAGMA user_version = {FORMAT}")
         for table, columns in _TABLES.items():
             self._run(f"CREATE TABLE IF NOT EXISTS {table} {columns}")
         self._run("CREATE INDEX IF NOT EXISTS turn ON queue (priority DESC) WHERE NOT is_taken")
+        if found == 1:
+            self._migrate()
+        self._run("UPDATE progress SET rows = ? WHERE rows IS NULL", (self.counts()["rows"],))
+        self._database.commit()
+
+    def _migrate(self) -> None:
+        """Format 1 kept rows only for feeds that are written at the end, and no count for each feed."""
+        self._run("INSERT INTO progress (feed) SELECT path FROM feeds WHERE size")
+        self._run("INSERT INTO progress (feed) SELECT ? WHERE NOT EXISTS (SELECT 1 FROM feeds)", (STREAM,))
 
     def _resume(self, beginning: Beginning) -> bool:
         counts = self.counts()
@@ -88,7 +102,7 @@ class Journal(Store):
 
     def _begin(self, beginning: Beginning) -> None:
         self.started = beginning.started
-        for table in _TABLES.keys() - {"feeds"}:
+        for table in _TABLES.keys() - {"feeds", "progress"}:
             self._run(f"DELETE FROM {table}")
         self._run("INSERT INTO crawl VALUES (?, ?)", (beginning.identity, self.started.isoformat()))
         self._database.executemany("INSERT OR IGNORE INTO claims VALUES (?, ?)", beginning.claims)
@@ -185,13 +199,31 @@ class Journal(Store):
 
     def reserve(self, feed: Path, span: Span) -> None:
         if self.is_lasting:
-            # The path is relative, so that a job can be moved or copied together with its feeds.
             with self._database:
-                self._run("REPLACE INTO feeds VALUES (?, ?, ?)", (os.path.relpath(feed, self._folder), *span))
+                self._run("REPLACE INTO feeds VALUES (?, ?, ?)", (self._key(feed), *span))
             self._has_reserved = True
 
-    def kept_rows(self) -> Iterable[str]:
-        return (row for (row,) in self._run("SELECT row FROM kept_rows ORDER BY rowid"))
+    def _key(self, feed: Path | str) -> str:
+        """A path is relative, so that a job can be moved or copied together with its feeds."""
+        return os.path.relpath(feed, self._folder) if isinstance(feed, Path) else feed
+
+    def progress(self, feed: Path | str) -> Progress | None:
+        query = "SELECT coalesce(rows, ?), options FROM progress WHERE feed = ?"
+        found = self._run(query, (self.counts()["rows"], self._key(feed))).fetchone()
+        return found and Progress(*found)
+
+    def keep_in_step(self, feed: Path | str, options: str) -> None:
+        with self._database:
+            self._run("UPDATE feeds SET size = reach WHERE path = ?", (self._key(feed),))
+            self._run("REPLACE INTO progress VALUES (?, NULL, ?)", (self._key(feed), options))
+
+    def last_rows(self, count: int) -> Iterable[str] | None:
+        kept = self._run("SELECT coalesce(max(rowid), 0) FROM kept_rows").fetchone()[0]
+        return self._rows_after(kept - count) if count <= kept else None
+
+    def _rows_after(self, number: int) -> Iterator[str]:
+        for (row,) in self._run("SELECT row FROM kept_rows WHERE rowid > ? ORDER BY rowid", (number,)):
+            yield row
 
     def close(self) -> None:
         self._database.close()
