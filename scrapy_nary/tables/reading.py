@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -26,6 +26,7 @@ class Row:
 
     values: dict[str, Cell]
     place: str
+    follows_gap: bool = field(default=False, compare=False)  # The line above it in its sheet is empty.
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +113,10 @@ def _distinct(names: list[str], place: str) -> list[str]:
 
 def _rows(lines: Iterable[Line], columns: Mapping[int, str], path: Path) -> Iterator[Row]:
     header = [fold(name) for name in columns.values()]
+    next_number = None
     for number, cells in lines:
+        follows_gap = next_number is not None and number > next_number
+        next_number = number + 1 + "".join(cells).count("\n")
         place = f"{path}:{number}"
         values: dict[str, Cell] = dict.fromkeys(columns.values())
         for position, cell in enumerate(cells):
@@ -126,4 +130,4 @@ def _rows(lines: Iterable[Line], columns: Mapping[int, str], path: Path) -> Iter
                 )
         # Files that were joined end to end repeat their header.
         if len(header) == 1 or any(fold(str(a)) != b for a, b in zip(values.values(), header, strict=True)):
-            yield Row(values, place)
+            yield Row(values, place, follows_gap)
