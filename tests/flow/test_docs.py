@@ -17,12 +17,16 @@ import pytest
 from demo_site import catalogue, gazette, server, stores
 from lxml import etree
 
+from scrapy_nary.flow.expressions.variables import as_text
+from tests.flow.driver import Crawl, on_page
 from tests.support import ROOT, scrapy
 
 USUAL_SITE = "http://127.0.0.1:8765"
 FLOWS = ROOT / "sample_project/shop/flows"
 EXAMPLE = re.compile(r"```xml\n(.*?)```\n\n(?:```console\n(.*?)```\n\n)?```csv\n(.*?)```", re.DOTALL)
-REFERENCE, COOKBOOK = ((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("flows", "cookbook"))
+REFERENCE, TYPES, COOKBOOK = (
+    (ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("flows", "types", "cookbook")
+)
 ELEMENTS = {
     name.lower()
     for name in etree.parse(ROOT / "scrapy_nary/flow/flow.xsd").xpath("//*[local-name() = 'element']/@name")
@@ -66,8 +70,8 @@ def project(tmp_path):
 
 
 def test_the_examples_of_the_reference(project):
-    examples = EXAMPLE.findall(REFERENCE)
-    assert len(examples) == REFERENCE.count("```xml")
+    examples = EXAMPLE.findall(REFERENCE + TYPES)
+    assert len(examples) == (REFERENCE + TYPES).count("```xml")
     paths = [project / f"shop/flows/example{number}.xml" for number in range(len(examples))]
     with server.serving() as site:
         for path, (flow, _, _) in zip(paths, examples, strict=True):
@@ -80,6 +84,17 @@ def test_the_examples_of_the_reference(project):
         assert_shows(shown, f"{path}.csv", site)
     assert f"Reading {site}/stores" in done.stderr
     assert sorted(os.listdir("pages")) == ["stores.html", "stores.xhtml"]
+
+
+@pytest.mark.parametrize(("kind", "section"), [("number", "Numbers"), ("datetime", "Dates and times")])
+def test_the_tables_of_typed_values(kind, section):
+    text = TYPES.partition(f"\n## {section}\n")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(.+?)` \| ([\w-]+) \| (\S+) \|", text, re.MULTILINE)
+    assert len(rows) > 10
+    for markup, language, expected in rows:
+        step = f'<item><css name="v" type="{kind}">p</css></item>'
+        [value] = Crawl(on_page(step), {"/": f'<html lang="{language}"><p>{markup}</p>'}).values
+        assert (as_text(value) or "null") == expected, markup
 
 
 def test_every_element_has_an_entry_and_is_used_in_the_sample_project():

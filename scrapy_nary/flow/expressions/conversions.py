@@ -47,7 +47,7 @@ class Conversion:
         if own and isinstance(value, str):
             value = from_today(value, now.date()) or value
         if not isinstance(value, date):
-            value = read_moment(as_text(value), pattern, locale, now)
+            value = read_moment(as_text(value), pattern, locale, now, timed=self.type == "datetime")
         elif not isinstance(value, datetime):
             value = datetime.combine(value, time())
         return value.date() if self.type == "date" else value

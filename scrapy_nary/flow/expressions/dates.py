@@ -1,31 +1,34 @@
 """Dates as pages write them. Text with two readings, or with a part missing, is refused, never guessed."""
 
 import re
-import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any
 
+import regex
 from dateutil.relativedelta import relativedelta
 
-from scrapy_nary.flow.expressions.locales import date_order, language_of
+from scrapy_nary.flow.expressions.calendars import calendar_names, full_year, is_disputed, without_eras
+from scrapy_nary.flow.expressions.locales import WORD, Unclear, date_order, folded, language_of, normalised
+from scrapy_nary.flow.expressions.times import Clock, clocks, has_day_period, with_am_pm
+from scrapy_nary.flow.expressions.zones import take_zone
 from scrapy_nary.flow.faults import StepError, shown
 
 MAX_LENGTH = 200
 
 _TODAY = re.compile(r"today(?:\s*([-+]\s*\d{1,5})\s*([dwmy])[a-z]*)?", re.IGNORECASE)
 _UNITS = {"d": "days", "w": "weeks", "m": "months", "y": "years"}
-_ISO = re.compile(r"\d{4}-\d\d-\d\d|(?:19|20)\d{6}$")
+# Other years may be of another calendar, and "10:00-12:00" after a space is a span of time.
+_ISO = re.compile(r"(?:19|20)(?:\d\d-\d\d-\d\d(?:$|T| \d\d:\d\d(?:$|:))|\d{6}(?:$|T))|(?:0001|9999)-")
 _TIMESTAMP = re.compile(r"\d{9,10}(?:\.\d+)?|(\d{12,13})")
-_NUMERIC = re.compile(
-    r"\D*(\d{1,4}) ?([-/. 年년]) ?(\d{1,2}) ?[-/. 月월] ?(\d{1,4})(?!\d|:)[.日일]?(\D*\d{1,2}[:h]\d\d.*|\D*)"
-)
-_CLOCK = re.compile(r"\d{1,2}[:h]\d\d.*")
+_RUN_TOGETHER = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d(?:[0-5]\d)?")
+_NUMERIC = re.compile(r"\D*(\d{1,4}) ?([-/. 年년]) ?(\d{1,2}) ?[-/. 月월] ?(\d{1,4})\D*")
+_DIGITS = re.compile(r"\d+")
+_ZONE_AT_END = re.compile(r"\(?(?:GMT|UTC) ?[-+−][\d:]+\)?$")
 _LABEL = re.compile(r"^[^\d:]{1,40}: ?")
-_SPAN_OF_DAYS = re.compile(r"(?<![\d:-])\d\d? ?[-–/] ?\d\d?(?![\d:/-])")
-_MAIL = re.compile(r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d")
+_LOOSE_ENDS = regex.compile(r"^[\s,،@|-]+|[\s,،@|-]+$")
 
 
 def from_today(text: str, today: date) -> date | None:
@@ -51,20 +54,27 @@ def read_day(text: str, today: date) -> date:
     if re.fullmatch(r"\d{4}-\d\d", text):
         text += "-01"
     now = datetime(today.year, today.month, today.day)
-    return from_today(text, today) or read_moment(text, None, None, now).date()
+    return from_today(text, today) or read_moment(text, None, None, now, timed=False).date()
 
 
 @lru_cache(maxsize=4096)
-def read_moment(text: str, pattern: str | None, locale: str | None, now: datetime) -> datetime:
-    """`pattern` is a strptime format. `now` is what "yesterday" counts from."""
-    clean = " ".join(unicodedata.normalize("NFKC", text).split())
+def read_moment(
+    text: str, pattern: str | None, locale: str | None, now: datetime, *, timed: bool
+) -> datetime:
+    """`pattern` is a strptime format. `now` is what "yesterday" counts from.
+
+    Unless the result is to be `timed`, only its day counts, and a doubt about the time is no fault.
+    """
+    clean = normalised(text)
     try:
         if len(clean) > MAX_LENGTH:
             moment = None
         elif pattern:
-            moment = _by_pattern(clean, pattern, locale)
+            moment = _by_pattern(clean, normalised(pattern), locale, now)
         else:
-            moment = _machine_made(clean) or _in_figures(clean, locale, now) or _in_words(clean, locale, now)
+            moment = _machine_made(clean) or _written(without_eras(clean), locale, now, timed)
+    except Unclear as error:
+        raise StepError(f"{shown(text)} {error}", error.cause) from None
     except (ValueError, OverflowError):
         moment = None
     if moment is None:
@@ -83,9 +93,27 @@ def checked_pattern(pattern: str) -> str:
     return pattern
 
 
-def _by_pattern(text: str, pattern: str, locale: str | None) -> datetime | None:
+def _by_pattern(text: str, pattern: str, locale: str | None, now: datetime) -> datetime | None:
     if not re.search("%[Yycx]", pattern):
         return None
+    zone = None
+    if "%Z" in pattern and "%z" not in pattern:  # strptime would drop the zone.
+        zone, text = take_zone(text, locale)
+        text, pattern = (" ".join(it.replace("()", "").split()) for it in (text, pattern.replace("%Z", "")))
+    if "%p" in pattern:  # strptime knows only AM and PM, and heeds them only beside %I.
+        text = with_am_pm(text, locale)
+        if not re.search(r"(?<![\d:.])(?:1[3-9]|2\d|00?)[:.]\d\d(?!\.\d{4})", text):
+            pattern = pattern.replace("%H", "%I")
+    if (moment := _strptime(text, pattern, locale)) is None:
+        return None
+    written = f"{moment:%y}" if "%y" in pattern else f"{moment.year:04}"
+    moment = moment.replace(year=full_year(written, text, locale, now))
+    if zone:
+        return zone.place(moment)
+    return moment.replace(tzinfo=UTC) if re.search("(?<!%)(?:Z|UTC|GMT)$", pattern) else moment
+
+
+def _strptime(text: str, pattern: str, locale: str | None) -> datetime | None:
     with suppress(ValueError):
         return datetime.strptime(text, pattern)
     if not re.search("%[bBaA]", pattern):
@@ -102,61 +130,119 @@ def _machine_made(text: str) -> datetime | None:
         with suppress(ValueError):
             return datetime.fromisoformat(text)
     if match := _TIMESTAMP.fullmatch(text):
+        if _RUN_TOGETHER.fullmatch(text):
+            raise Unclear('may be a Unix time or a date; for a date, add format="%Y%m%d%H%M"', "ambiguous")
         return datetime.fromtimestamp(float(text) / (1000 if match[1] else 1), UTC)
-    return parsedate_to_datetime(text) if _MAIL.match(text) else None
-
-
-def _in_figures(text: str, locale: str | None, now: datetime) -> datetime | None:
-    if not (match := _NUMERIC.fullmatch(text)):
-        return None
-    first, separator, second, third, rest = match.groups()
-    if separator in "年년" and len(first) != 4:  # A short year there counts from the start of an era.
-        raise ValueError(text)
-    usual = date_order(locale)
-    year_is_last = usual in ("DMY", "MDY") and len(first) != 4
-    orders = ("DMY", "MDY") if year_is_last else ("DMY", "MDY", "YMD")
-    readings = {
-        order: day for order in orders if (day := _day(dict(zip(order, (first, second, third), strict=True))))
-    }
-    if not readings:
-        raise ValueError(text)
-    chosen = set(readings.values())
-    if len(chosen) > 1:
-        # Those who write the month first do not use dots.
-        if usual not in readings or (usual == "MDY" and separator == "."):
-            raise _ambiguous(text)
-        chosen = {readings[usual]}
-    day = chosen.pop()
-    clock = _CLOCK.search(rest)
-    return _in_words(f"{day:%d %B %Y} {clock[0].replace('h', ':', 1)}", "en", now) if clock else day
-
-
-def _day(parts: dict[str, str]) -> datetime | None:
-    if len(parts["Y"]) not in (2, 4) or len(parts["D"]) > 2 or len(parts["M"]) > 2:
-        return None
-    with suppress(ValueError):
-        year = int(parts["Y"])
-        return datetime(
-            year if len(parts["Y"]) == 4 else year + (2000 if year < 69 else 1900),
-            int(parts["M"]),
-            int(parts["D"]),
-        )
     return None
 
 
-def _in_words(text: str, locale: str | None, now: datetime) -> datetime | None:
-    text = _LABEL.sub("", text)
-    if not any(map(str.isalpha, text)) or _SPAN_OF_DAYS.search(text):
-        return None
-    # Each language that is tried costs time, so the likely ones go first.
+def _written(text: str, locale: str | None, now: datetime, timed: bool) -> datetime | None:
+    """The time of day is taken out first. What is left must be a date, with no number to spare."""
+    found = list(clocks(text, locale))
+    splits: list[tuple[Clock | None, str]] = [(clock, clock.rest) for clock in found]
+    if not any(clock.is_certain for clock in found):
+        # A zone means nothing to a date that has no time.
+        splits.append((None, _ZONE_AT_END.sub("", text)))
+    for clock, moment in _days(splits, locale, now):
+        if clock and timed:
+            return clock.on(moment.date())
+        if timed and moment.tzinfo is None and has_day_period(text, locale):
+            raise Unclear('names a part of the day, but no time; use type="date"')
+        return moment
+    return None
+
+
+def _days(
+    splits: list[tuple[Clock | None, str]], locale: str | None, now: datetime
+) -> Iterator[tuple[Clock | None, datetime]]:
+    """Each way to read the date, the quickest first. Each language that dateparser tries costs time."""
+    for clock, rest in splits:
+        if day := _in_figures(rest, locale, now) or _with_month_name(rest, locale, now):
+            yield clock, datetime.combine(day, time())
     for languages in (_likely_languages(locale), None):
-        for part in _without_other_words(text):
-            if moment := _absolute(part, languages, locale):
-                return moment
-        base = now.replace(tzinfo=None)
-        if moment := _ask(text, languages, PARSERS=["relative-time"], RELATIVE_BASE=base):
-            # "3 days ago" names a day. "3 months ago" does not.
-            return moment if abs(moment.replace(tzinfo=None) - base) < timedelta(days=28) else None
+        for clock, rest in splits:
+            if moment := _in_words(rest, languages, locale, now):
+                yield clock, moment
+
+
+def _in_figures(text: str, locale: str | None, now: datetime) -> date | None:
+    if not (match := _NUMERIC.fullmatch(text)):
+        return None
+    first, separator, second, third = match.groups()
+    if separator in "年년" and len(first) != 4:  # A short year there counts from the start of an era.
+        return None
+    usual = "YMD" if separator in "年년" else date_order(locale, separator)
+    year_is_last = usual in ("DMY", "MDY") and len(first) != 4
+    orders = {"DMY", "MDY"} if year_is_last else {"DMY", "MDY", "YMD", usual or "YMD"}
+    readings = {}
+    for order in orders:
+        parts = dict(zip(order, (first, second, third), strict=True))
+        if day := _day(parts["Y"], parts["M"], parts["D"], text, locale, now):
+            readings[order] = day
+    if len(set(readings.values())) > 1:
+        # Those who write the month first do not use dots.
+        if usual not in readings or (usual == "MDY" and separator == "."):
+            raise _ambiguous()
+        return readings[usual]
+    return next(iter(readings.values()), None)
+
+
+def _with_month_name(text: str, locale: str | None, now: datetime) -> date | None:
+    """A month of the locale's language or of English, with a day and a year."""
+    for tag in (locale, "en") if locale and language_of(locale) != "en" else (locale,):
+        if found := calendar_names(tag).take_month(folded(text)):
+            month, rest = found
+            numbers = _DIGITS.findall(rest)
+            if len(numbers) != 2:
+                continue
+            first, last = numbers
+            if len(first) < 4 and len(last) < 4 and not _has_short_year(rest):
+                return None
+            readings = {
+                is_year_first: day
+                for is_year_first, (year, number) in ((True, (first, last)), (False, (last, first)))
+                if (day := _day(year, str(month), number, text, locale, now))
+            }
+            if len(set(readings.values())) < 2:
+                return next(iter(readings.values()), None)
+            # In "03 Mar 04", either end may be the year.
+            if (order := date_order(locale)) is None:
+                raise _ambiguous()
+            return readings[order[0] == "Y"]
+    return None
+
+
+def _has_short_year(text: str) -> bool:
+    """Whether two small numbers can be a day and a year, unlike "3-15 March". The month is a NUL."""
+    return bool(re.search(r"\d\D*\0[-/.,' ]*(?:de )?\d\d\W*$|\0\W*\d+[a-z]{0,2},? '?\d\d\W*$", text))
+
+
+def _day(year: str, month: str, day: str, text: str, locale: str | None, now: datetime) -> date | None:
+    if len(year) not in (2, 4) or len(day) > 2 or len(month) > 2 or int(month) > 12 or int(day) > 31:
+        return None
+    with suppress(ValueError):
+        return date(full_year(year, text, locale, now), int(month), int(day))
+    return None
+
+
+def _in_words(text: str, languages: list[str] | None, locale: str | None, now: datetime) -> datetime | None:
+    """Dates in a language that the page does not declare, and those such as "3 days ago"."""
+    text = _LOOSE_ENDS.sub("", _LABEL.sub("", text))
+    numbers = _DIGITS.findall(text)
+    if not WORD.search(text) or len(numbers) > 3:
+        return None
+    if years := [number for number in numbers if len(number) == 4]:
+        year = full_year(years[0], text, locale, now)
+        parts = _without_other_words(text.replace(years[0], str(year))) if len(numbers) == 2 else []
+        moment = next(filter(None, (_absolute(part, languages) for part in parts)), None)
+        if moment and is_disputed(text):
+            raise Unclear('has a month that differs by language; say which with locale="pl"', "ambiguous")
+        return moment if moment and moment.year == year else None
+    base = now.replace(tzinfo=None)
+    if moment := _ask(text, languages, PARSERS=["relative-time"], RELATIVE_BASE=base):
+        # "3 days ago" names a day. "3 months ago" does not.
+        is_near = abs(moment.replace(tzinfo=None) - base) < timedelta(days=28)
+        return moment.replace(tzinfo=now.tzinfo) if is_near and moment.tzinfo is None else None
     return None
 
 
@@ -171,16 +257,10 @@ def _without_other_words(text: str) -> list[str]:
     return [part for part in dict.fromkeys([text, *parts]) if any(map(str.isalpha, part))]
 
 
-def _absolute(text: str, languages: list[str] | None, locale: str | None) -> datetime | None:
-    whole: dict[str, Any] = {"PARSERS": ["absolute-time"], "STRICT_PARSING": True}
-    moment = _ask(text, languages, DATE_ORDER="DMY", **whole)
-    if moment is None or re.search(r"\d{4}", text):
-        return moment
-    # In "03 Mar 04", either end may be the year.
-    other = _ask(text, languages, DATE_ORDER="YMD", **whole) or moment
-    if other != moment and date_order(locale) is None:
-        raise _ambiguous(text)
-    return other if date_order(locale) == "YMD" else moment
+def _absolute(text: str, languages: list[str] | None) -> datetime | None:
+    moment = _ask(text, languages, PARSERS=["absolute-time"], STRICT_PARSING=True, DATE_ORDER="DMY")
+    is_as_written = moment and moment.time() == time() and moment.day in map(int, _DIGITS.findall(text))
+    return moment.replace(tzinfo=None) if moment and is_as_written else None
 
 
 def _likely_languages(locale: str | None) -> list[str]:
@@ -198,7 +278,5 @@ def _ask(
     return parser.get_date_data(text, patterns).date_obj
 
 
-def _ambiguous(text: str) -> StepError:
-    return StepError(
-        f'{shown(text)} has two readings; say which with format="%d/%m/%Y" or locale="en-GB"', "ambiguous"
-    )
+def _ambiguous() -> Unclear:
+    return Unclear('has two readings; say which with format="%d/%m/%Y" or locale="en-GB"', "ambiguous")

@@ -1,26 +1,30 @@
 """Numbers as pages write them. Text with two readings is refused, never guessed."""
 
 import re
-import unicodedata
-from decimal import Decimal
+from decimal import MAX_PREC, Context, Decimal
+from functools import lru_cache
 
-from scrapy_nary.flow.expressions.locales import decimal_symbol
+import regex
+
+from scrapy_nary.flow.expressions.affixes import Digits, read_affixes, vocabulary
+from scrapy_nary.flow.expressions.locales import Unclear, decimal_symbol, normalised
 from scrapy_nary.flow.faults import StepError, shown
 
 MAX_LENGTH = 1000
+RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
 _PLAIN = re.compile(r"-?(?:\d{1,18}|\d{1,18}\.(?:\d{1,2}|\d{4,18})|\d\.?\d*[eE][-+]?\d{1,2})", re.ASCII)
-_NUMBER = re.compile(r"(?:(?<![\w.,])[.,])?\d+(?:[.,]\d+|[ '’]\d{3}(?!\d))*(?:€\d\d(?!\d))?")
-_GROUPED = re.compile(r"\d*|[1-9]\d{0,2}(?:([., '’])\d{3})(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}")
-# As in -5, -$5, $-5, EUR -5 and "- 5", but not in SKU-5 or "Price - 5".
-_MINUS = re.compile(r"(?:^\W*- |(?<!\w)-)(?:[A-Z]{0,3}[^\w\s-] ?|[A-Z]{3} ?)?$")
-_SCALE = re.compile(
-    r" ?(?:[kKMB]|bn|mn|(?i:mil|mio|mrd|tsd))\b| ?[万萬亿億만억]| ?千(?![克米瓦卡])"
-    r"| ?(?i:thousand|(?:m|b|tr)il(?:l?ion|l[oó]n|h[ãõ]|l?iard|joen)|lakh|crore|тыс|млн|млрд)"
+# The point of "Rs.75" and "S/.75" belongs to the currency.
+_NUMBER = regex.compile(
+    r"(?:(?<![\w.,/])[.,٫])?[0-9]+(?:[.,٫][0-9]+|[ '’٬،⹁][0-9]{3}(?![0-9]))*(?:€[0-9]{2}(?![0-9]))?"
 )
-# What stands around the digits (here a line break) in #DIV/0!, €/m2 and H2O.
-_CODE = re.compile(r"/[A-Za-z]*\n|[A-Za-z]\n[A-Za-z]")
-_DASHES = str.maketrans("−–‒—٫٬", "----.,")
+_GROUPED = re.compile(r"\d*|[1-9]\d{0,2}(?:([., '’٬،⹁])\d{3})(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}")
+_NOT_DIGIT = re.compile(r"\D")
+_FRACTION = regex.compile(r"[\p{Decomposition_Type=Fraction}⁄]")
+_FOOTNOTE = re.compile(r"(?<=\S) ?\[(?:\w+ )?\w{1,3}\]")
+_RAISED = re.compile(f"( ?[.,] ?| ?€ ?| ?−?)([{RAISED_DIGITS}]+)")
+_LOWERED = str.maketrans(RAISED_DIGITS, "0123456789")
+_EXACT = Context(prec=MAX_PREC)
 
 
 def read_number(text: str, *, pattern: str | None, locale: str | None) -> int | Decimal:
@@ -29,59 +33,60 @@ def read_number(text: str, *, pattern: str | None, locale: str | None) -> int | 
         return _exact(Decimal(text))
     if len(text) > MAX_LENGTH:
         raise _refusal(text, "is too long to be a number; pick the number out with <regexp>")
-    if any(unicodedata.decomposition(character).startswith("<fraction>") for character in text):
-        raise _refusal(text, "holds a fraction, which is not read")
-    clean = _normalised(text)
+    try:
+        return _read(text, pattern, locale)
+    except Unclear as error:
+        raise _refusal(text, str(error)) from None
+
+
+@lru_cache(maxsize=4096)
+def _read(text: str, pattern: str | None, locale: str | None) -> int | Decimal:
+    if not text.isascii() and _FRACTION.search(text):
+        raise Unclear("holds a fraction, which is not read")
+    clean = _FOOTNOTE.sub("", normalised(text)) if "[" in text else normalised(text)
     found = list(_NUMBER.finditer(clean))
     if len(found) != 1:
-        advice = "holds more than one number; pick one with <regexp>" if found else "holds no number"
-        raise _refusal(text, advice)
+        raise Unclear("holds more than one number; pick one with <regexp>" if found else "holds no number")
     before, digits, after = clean[: found[0].start()], found[0][0], clean[found[0].end() :]
-    if _CODE.search(f"{before}\n{after}"):
-        raise _refusal(text, "holds no number, only a code with a digit in it")
-    if _is_scaled(before, after) or _has_ledger_sign(before, digits, after):
-        raise _refusal(text, "has a scale or a sign that is not read; rewrite it with <regexp replace>")
-    amount = _amount(text, digits, pattern, locale)
-    return _exact(amount.copy_negate() if amount and _MINUS.search(before) else amount)
+    amount = None
+    if raised := _RAISED.match(after):
+        after = after[raised.end() :]
+        is_money = "€" in raised[1] or vocabulary(locale).is_money(before, after)
+        amount = _with_raised(digits, raised, is_money or bool(pattern and re.search("[.,]00$", pattern)))
+    if amount is None:
+        amount = _amount(text, digits, pattern, locale)
+    shape = Digits(
+        decimals=-int(amount.as_tuple().exponent), is_bare=digits.isdecimal(), is_long=amount >= 1000
+    )
+    is_negative, power = read_affixes(before, after, shape, locale)
+    if power:
+        amount = amount.scaleb(power, _EXACT).normalize(_EXACT)
+    return _exact(amount.copy_negate() if amount and is_negative else amount)
 
 
-def _is_scaled(before: str, after: str) -> bool:
-    """An m is a million after a currency sign, and elsewhere a metre."""
-    is_money = any(unicodedata.category(character) == "Sc" for character in before)
-    return bool(_SCALE.match(after) or (is_money and re.match(r" ?[mb]\b", after)))
-
-
-def _has_ledger_sign(before: str, digits: str, after: str) -> bool:
-    """Accounts write ``($5.00)`` or ``5.00-`` for a loss. But ``(123)`` is a count."""
-    around = (before + after).replace(" ", "")
-    in_brackets = "(" in before and ")" in after and not any(map(str.isalpha, around))
-    return after == "-" or (in_brackets and not (around == "()" and digits.isdecimal()))
-
-
-def _normalised(text: str) -> str:
-    """ASCII digits and signs. Raised digits, as in m², are no number."""
-    kept = (c for c in text if unicodedata.category(c) not in ("No", "Cf"))
-    plain = unicodedata.normalize("NFKC", "".join(kept)).translate(_DASHES)
-    return " ".join("".join(str(int(c)) if c.isdecimal() else c for c in plain).split())
+def _with_raised(digits: str, raised: re.Match[str], is_money: bool) -> Decimal | None:
+    """The amount if the raised digits are its decimals, and None if they mark a footnote."""
+    gap, small = raised[1].strip(), raised[2].translate(_LOWERED)
+    is_whole = _fits(digits, None)
+    if is_whole and (gap in (".", ",") or (is_money and len(small) == 2)):
+        return Decimal(f"{_NOT_DIGIT.sub('', digits)}.{small}")
+    # Fuel is priced as 1.79⁹, and 10³ is a power.
+    if len(small) == 1 and small not in "09" and gap != "−" and (is_money or not digits.isdecimal()):
+        return None
+    raise Unclear('has raised digits that may be cents, a power or a footnote; for cents, add format="0.00"')
 
 
 def _amount(text: str, digits: str, pattern: str | None, locale: str | None) -> Decimal:
-    from price_parser import Price
-
-    marks = [mark for mark in ("€", ".", ",", None) if _fits(digits, mark)]
+    marks = [mark for mark in ("€", "٫", ".", ",", None) if _fits(digits, mark)]
     if not marks:
-        raise _refusal(text, "is not a number: its digits are grouped in no known way")
+        raise Unclear("is not a number: its digits are grouped in no known way")
     if len(marks) > 1:
         symbol = decimal_mark(pattern) if pattern else decimal_symbol(locale)
         if symbol is None:
             raise _refusal(text, 'has two readings; say which with locale="en" or locale="de"', "ambiguous")
         marks = [symbol if symbol in marks else None]
-    mark = marks[0] or ("," if "." in digits else ".")
-    whole = digits.replace("’", "").replace(" ", "")
-    amount = Price.fromstring("0" * (whole[0] in ".,") + whole, decimal_separator=mark).amount
-    if amount is None:
-        raise _refusal(text, "is not a number")
-    return amount
+    parts = digits.split(marks[0]) if marks[0] else [digits]
+    return Decimal(".".join(_NOT_DIGIT.sub("", part) for part in parts))
 
 
 def _fits(digits: str, mark: str | None) -> bool:

@@ -142,4 +142,6 @@ class Scope(NamedTuple):
 
 def raw_text(match: Any) -> str:
     """Text with its white space and scripts, as JSON or markup inside a page needs it."""
-    return "".join(match.itertext()) if iselement(match) else as_text(match)
+    if not iselement(match):
+        return as_text(match)
+    return "".join(match.itertext()) if isinstance(match.tag, str) else match.text or ""

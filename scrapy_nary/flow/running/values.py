@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -11,6 +11,7 @@ from lxml.etree import iselement
 from scrapy_nary.errors import PageError
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.conversions import Conversion
+from scrapy_nary.flow.expressions.element_text import number_texts, typed_texts
 from scrapy_nary.flow.expressions.jmespaths import JmesPath, find_json
 from scrapy_nary.flow.expressions.locales import decimal_symbol
 from scrapy_nary.flow.expressions.patterns import Pattern
@@ -28,6 +29,7 @@ from scrapy_nary.page.document import parse
 from scrapy_nary.page.text import text_of
 
 _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
+_TEXT_FUNCTION = re.compile(r"\s*[\w:-]+\s*\((?!\)\s*$)|\s*(?:string|normalize-space)\b")
 
 
 def assign(run: Run, step: nodes.Value, scope: Scope) -> Scope:
@@ -43,9 +45,9 @@ def value_of(run: Run, step: nodes.Value, scope: Scope) -> Any:
     try:
         found = _matches(step, scope)
         if step.all or step.join:
-            value = _gathered(run, step, scope, [match for match in map(plain, found) if match is not None])
+            value = _gathered(run, step, scope, [match for match in found if plain(match) is not None])
         elif (value := plain(found[0]) if found else None) is not None and step.conversion:
-            return _converted(step, scope, value)
+            return _converted(step, scope, found[0] if iselement(found[0]) and len(found[0]) else value)
         if value is None and step.default:
             return _default(step, scope)
     except StepError as error:
@@ -160,14 +162,14 @@ def _regexp_matches(step: nodes.Value, pattern: Pattern, scope: Scope) -> list[s
     return found
 
 
-def _gathered(run: Run, step: nodes.Value, scope: Scope, values: list[Any]) -> Any:
+def _gathered(run: Run, step: nodes.Value, scope: Scope, matches: list[Any]) -> Any:
     """Joined text is one number or date, as when a price is split over elements. URLs are each their own."""
-    if not values:
+    if not (values := list(map(plain, matches))):
         return None
     if step.join and step.conversion and step.conversion.type != "url":
         return _converted(step, scope, step.join.text(scope).join(map(as_text, values)))
     if step.conversion:
-        values = [_converted_or_null(run, step, scope, value) for value in values]
+        values = [_converted_or_null(run, step, scope, match) for match in matches]
     return step.join.text(scope).join(map(as_text, values)) if step.join else values
 
 
@@ -187,7 +189,31 @@ def _converted(step: nodes.Value, scope: Scope, value: Any) -> Any:
     # JSON is mostly written for programs, so a German page does not show that its "52.714" is in thousands.
     if isinstance(step.reader, JmesPath) and _THREE_DECIMALS.fullmatch(as_text(value)):
         own = decimal_symbol(scope.page.language) != "."
-    return step.conversion.convert(value, scope, scope.page, scope.constants.started, own=own)
+    faults = []
+    for text in (value,) if own else _texts_to_convert(step, scope, value):
+        try:
+            return step.conversion.convert(text, scope, scope.page, scope.constants.started, own=own)
+        except StepError as error:
+            faults.append(error)
+    raise faults[0]
+
+
+def _texts_to_convert(step: nodes.Value, scope: Scope, value: Any) -> Iterable[Any]:
+    """The first that converts is the value. Markup may hide digits, or set them apart."""
+    assert step.conversion
+    kind = step.conversion.type
+    if iselement(value):
+        return typed_texts(value, kind) if kind != "url" and isinstance(value.tag, str) else (plain(value),)
+    if kind == "number" and isinstance(value, str) and _may_be_joined(step) and scope.page.kind == "HTML":
+        return number_texts(value, scope.reply.document.root)
+    return (plain(value),)
+
+
+def _may_be_joined(step: nodes.Value) -> bool:
+    """Whether the step's text may be that of several nodes."""
+    if isinstance(step.reader, XPath):
+        return step.join is not None or bool(_TEXT_FUNCTION.match(step.reader.source))
+    return not isinstance(step.reader, JmesPath)
 
 
 def _default(step: nodes.Value, scope: Scope) -> Any:
