@@ -67,7 +67,6 @@ class Requests:
     def __init__(self, flow: Flow, interpreter: Interpreter, settings: BaseSettings) -> None:
         self._flow = flow
         self._interpreter = interpreter
-        self._settings = settings
         self._page_bytes = min(settings.getint("DOWNLOAD_MAXSIZE") or MAX_PAGE_BYTES, MAX_PAGE_BYTES)
         self._is_cached = settings.getbool("HTTPCACHE_ENABLED")
 
@@ -120,13 +119,10 @@ class Requests:
                 request.headers[name] = value
 
     def adopt_robots(self, request: Request) -> None:
-        """Scrapy asks for robots.txt by itself. That too goes through the proxy, and only to named hosts."""
+        """robots.txt too goes through the proxy. It may move to any host, and takes no header of the flow."""
         request.meta.setdefault("download_maxsize", self._page_bytes)
-        request.meta.setdefault("max_retry_times", min(self._settings.getint("RETRY_TIMES"), 2))
         if self._flow.proxy:
             request.meta.setdefault("proxy", self._flow.proxy)
-        if "redirect_urls" in request.meta and (refusal := self._interpreter.refusal(_NO_TASK, request.url)):
-            raise IgnoreRequest(refusal)
 
 
 class HostGuard:
@@ -142,24 +138,11 @@ class HostGuard:
     def process_request(self, request: Request) -> None:
         if PART in request.meta or (TASK in request.meta and "redirect_urls" in request.meta):
             self._requests.check_hop(request)
-        elif _is_for_robots(request):
+        elif is_for_robots(request):
             self._requests.adopt_robots(request)
 
-    def process_exception(self, request: Request, exception: Exception) -> None:
-        if _is_for_robots(request):  # Scrapy would log a traceback. The page's own failure says it all.
-            raise IgnoreRequest from exception
 
-
-class FilesAsTheyAre:
-    """A downloader middleware that keeps Scrapy from following a ``<meta>`` refresh in a downloaded file."""
-
-    def process_response(self, request: Request, response: Response) -> Response:
-        if response.status == 200 and TASK in request.meta and request.meta[TASK].request.is_file:
-            request.meta["dont_redirect"] = True
-        return response
-
-
-def _is_for_robots(request: Request) -> bool:
+def is_for_robots(request: Request) -> bool:
     return (
         request.meta.get("redirect_urls", [request.url])[0].endswith("/robots.txt")
         and TASK not in request.meta

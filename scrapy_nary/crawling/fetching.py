@@ -9,7 +9,7 @@ from scrapy.http import Response
 from scrapy.settings import Settings
 
 from scrapy_nary.crawling.downloading import CAUSE, RENDER, Render, cause_of
-from scrapy_nary.crawling.settings import PACING, add_entries, be_polite, configure_rendering
+from scrapy_nary.crawling.settings import be_polite, configure_downloading, configure_rendering
 from scrapy_nary.page.document import MAX_PAGE_BYTES
 
 # A project's pipelines and feeds are for its crawls, and would empty or add to its output.
@@ -58,7 +58,7 @@ def fetch(urls: Sequence[str], settings: Settings, *, render: bool = False) -> l
     be_polite(settings)
     for name, value in _ONLY_FETCH.items():
         settings.set(name, value, "cmdline")
-    add_entries(settings, "DOWNLOADER_MIDDLEWARES", PACING)
+    configure_downloading(settings)
     if render:
         configure_rendering(settings)
     results: list[Response | str] = []

@@ -1,11 +1,11 @@
-"""When a request may be sent: in its turn, after a pause if it is a retry, never before ``Retry-After``."""
+"""When a request may be sent: in its turn, after a pause if it is a retry, and as its host asks."""
 
 import time
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from typing import Self
+from typing import NamedTuple, Self
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -17,13 +17,21 @@ from twisted.internet.defer import DeferredSemaphore
 from scrapy_nary.crawling.downloading import CAUSE, Halted
 from scrapy_nary.crawling.waiting import Bell
 
-__all__ = ["Halted", "Pacing", "delay_retry"]
+__all__ = ["CRAWL_DELAY", "Halted", "Pacing", "delay_retry"]
 
+CRAWL_DELAY = "nary_crawl_delay"  # A key of meta: the seconds that robots.txt asks for after a request.
 MAX_WAIT_SECONDS = 600
 _MOST_LONG_WAITS = 3
 _FIRST_PAUSE_SECONDS = 0.2
 _LONGEST_PAUSE_SECONDS = 60
 _NOT_BEFORE = "nary_not_before"
+
+
+class _Queue(NamedTuple):
+    """The requests that share a host's places. Those with a ``Crawl-delay`` have only one."""
+
+    host: str
+    crawl_delay: float
 
 
 class _Recalled(Exception):
@@ -38,8 +46,8 @@ class Pacing:
         self._closed_until: dict[str, float] = {}
         self._shunned_until: dict[str, float] = {}
         self._long_waits: Counter[str] = Counter()
-        self._places: dict[str, DeferredSemaphore] = {}
-        self._sent: dict[Request, str] = {}
+        self._places: dict[_Queue, DeferredSemaphore] = {}
+        self._sent: dict[Request, _Queue] = {}
         self.is_halted = False
         self._halt = Bell()
         crawler.signals.connect(self._downloaded, signals.response_downloaded)
@@ -65,8 +73,9 @@ class Pacing:
         if self.is_halted:
             raise Halted
         if self._shunned_until.get(host, 0) > time.monotonic():
+            how = " (Crawl-delay)" if request.meta.get(CRAWL_DELAY, 0) > MAX_WAIT_SECONDS else ""
             raise IgnoreRequest(
-                f"not tried: its host asks for a wait above the limit of {MAX_WAIT_SECONDS} s"
+                f"not tried: its host asks for a wait{how} above the limit of {MAX_WAIT_SECONDS} s"
             )
 
     async def _wait_until(self, moment: Callable[[], float]) -> None:
@@ -75,29 +84,34 @@ class Pacing:
 
     async def _take_place(self, request: Request, host: str) -> None:
         """With no delay set, Scrapy 2.19 sends all that is queued for a host as soon as one place is free."""
-        if host not in self._places:
+        queue = _Queue(host, request.meta.get(CRAWL_DELAY, 0))
+        if queue not in self._places:
             settings = self._crawler.settings
             own = settings.getdict("DOWNLOAD_SLOTS").get(host, {}).get("concurrency")
-            self._places[host] = DeferredSemaphore(
-                max(own or settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), 1)
-            )
-        if not (place := self._places[host].acquire()).called:
+            count = 1 if queue.crawl_delay else own or settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
+            self._places[queue] = DeferredSemaphore(max(count, 1))
+        if not (place := self._places[queue].acquire()).called:
             await maybe_deferred_to_future(place)
-        self._sent[request] = host
+        self._sent[request] = queue
 
-    def _leave_place(self, request: Request) -> None:
-        if (host := self._sent.pop(request, None)) is not None:
-            places = self._places[host]
-            places.release()
-            if places.tokens == places.limit:
-                self._places.pop(host, None)
+    def _leave_place(self, request: Request, *, was_sent: bool) -> None:
+        if (queue := self._sent.pop(request, None)) is None:
+            return
+        if was_sent and queue.crawl_delay:
+            # Counted from the reply, since Scrapy's own delay may have held the request back.
+            moments = self._shunned_until if queue.crawl_delay > MAX_WAIT_SECONDS else self._closed_until
+            moments[queue.host] = max(time.monotonic() + queue.crawl_delay, moments.get(queue.host, 0))
+        places = self._places[queue]
+        places.release()
+        if places.tokens == places.limit:
+            self._places.pop(queue, None)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        self._leave_place(request)
+        self._leave_place(request, was_sent=True)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        self._leave_place(request)
+        self._leave_place(request, was_sent=not isinstance(exception, _Recalled | IgnoreRequest))
         if isinstance(exception, _Recalled):
             return request.replace(dont_filter=True)
         request.meta[_NOT_BEFORE] = time.monotonic() + _pause(request)

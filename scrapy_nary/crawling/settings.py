@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import scrapy
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
+from scrapy.utils.misc import load_object
 from scrapy.utils.project import inside_project
 
 from scrapy_nary.errors import FlowError, suggestion
@@ -16,7 +17,6 @@ from scrapy_nary.tables.writing import EXPORTERS
 
 Number = TypeVar("Number", int, float)
 
-PACING: dict[str, int | None] = {"scrapy_nary.crawling.pacing.Pacing": 9999}
 STATIC_FILES_SLOT = "scripts and styles"
 
 _OWN = (
@@ -35,14 +35,12 @@ _POLITE = {
 _DEFAULTS = {
     "DOWNLOADER": "scrapy_nary.crawling.downloading.CancellingDownloader",
     "RETRY_TIMES": 5,
-    "METAREFRESH_MAXDELAY": 15,  # A page that stays longer is there to be read.
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # The loss is reported with its cause.
 }
 _COMPONENTS: dict[str, dict[str, int | None]] = {
     "DOWNLOADER_MIDDLEWARES": {
         "scrapy_nary.crawling.downloading.HostGuard": 40,
-        "scrapy_nary.crawling.downloading.FilesAsTheyAre": 585,
-        **PACING,
+        "scrapy_nary.crawling.credentials.CredentialsMiddleware": 710,
     },
     "EXTENSIONS": {
         "scrapy_nary.crawling.feeds.exporting.FlowFeeds": 0,
@@ -51,6 +49,16 @@ _COMPONENTS: dict[str, dict[str, int | None]] = {
     },
     # A flow says itself which pages give rows.
     "SPIDER_MIDDLEWARES": {"scrapy_nary.crawling.pipeline.HandOverMiddleware": None},
+}
+_DOWNLOADING = {
+    "scrapy_nary.crawling.truncation.TruncationMiddleware": 585,
+    "scrapy_nary.crawling.pacing.Pacing": 9999,
+}
+# Each of Scrapy's downloader middlewares that one of ours stands in for.
+_REPLACEMENTS = {
+    "robotstxt.RobotsTxtMiddleware": "robots.RobotsMiddleware",
+    "redirect.MetaRefreshMiddleware": "refresh.RefreshMiddleware",
+    "httpcompression.HttpCompressionMiddleware": "truncation.CompressionMiddleware",
 }
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 # Scrapy makes every request for the browser, which gets no network of its own.
@@ -74,7 +82,20 @@ def configure(settings: BaseSettings) -> None:
     settings.set("SCHEDULER", "scrapy_nary.crawling.downloading.Passage", highest)
     for name, components in _COMPONENTS.items():
         add_entries(settings, name, components)
+    configure_downloading(settings)
     add_exporters(settings)
+
+
+def configure_downloading(settings: BaseSettings) -> None:
+    """A middleware that the project has moved or turned off stays so."""
+    settings.set("METAREFRESH_MAXDELAY", 15, "default")  # A page that stays longer is there to be read.
+    name = "DOWNLOADER_MIDDLEWARES"
+    entries, base = settings.getdict(name), settings.getdict(f"{name}_BASE")
+    for theirs, ours in _REPLACEMENTS.items():
+        path = f"scrapy.downloadermiddlewares.{theirs}"
+        order = entries.pop(load_object(path), entries.get(path, base.get(path)))
+        entries = {f"scrapy_nary.crawling.{ours}": order, **entries, path: None}
+    settings.set(name, entries | _DOWNLOADING, settings.getpriority(name) or 0)
 
 
 def _check_given(settings: BaseSettings) -> None:

@@ -3,12 +3,13 @@
 import inspect
 import os
 from collections.abc import AsyncIterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
+from twisted.internet.defer import CancelledError
 
 from scrapy_nary.crawling.ending import Ending
 from scrapy_nary.crawling.feeds.exporting import FlowFeeds
@@ -79,7 +80,8 @@ class FlowSpider(Spider):
             self.logger.log(note.level, "%s", note.message)
 
     async def start(self) -> AsyncIterator[Any]:
-        await self._run.crawl()
+        with suppress(CancelledError):  # Ctrl-C, under a reactor without asyncio. Scrapy would log it.
+            await self._run.crawl()
         return
         yield  # Scrapy wants a generator. The run gives its requests to the engine itself.
 

@@ -249,3 +249,12 @@ print(json.dumps([type(bad.exception()).__name__, stats["nary/rows"], stats["nar
     with Shop() as shop:
         done = subprocess.run([sys.executable, "-c", script, shop.url], cwd=tmp_path, capture_output=True)
     assert json.loads(done.stdout) == ["FlowError", 12, 0]
+
+
+def test_a_script_can_give_the_command_its_arguments(tmp_path):
+    (tmp_path / "flow.xml").write_text(shop_flow())
+    script = "from scrapy.cmdline import execute; execute(['scrapy', 'nary', 'check', 'flow.xml'])"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "train"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr

@@ -120,3 +120,15 @@ for it in fetch(sys.argv[1:], Settings({"AUTOTHROTTLE_ENABLED": False}), render=
         "robots.txt forbids it (ROBOTSTXT_OBEY)",
         "the address must start with http:// or https://",
     ], done.stderr
+
+
+def test_wait_for_is_the_flows_xpath(tmp_path):
+    drawn = "<h1 class='a b'>Drawn</h1>"
+    page = f"""<p id="wait"></p><script>setTimeout(() => document.body.innerHTML = "{drawn}", 300)</script>"""
+    tests = "//h1[has-class('a')]", "//h1/text()", "count(//h1) = 1", "not(//p[@id='wait'])"
+    item = '<item><css name="title">h1</css></item>'
+    steps = "".join(f'<http url="${{site}}/" render="true" wait-for="{it}">{item}</http>' for it in tests)
+    with Site({"/": page}) as site:
+        done = crawl(tmp_path, site, "-o", "rows.csv", flow=f'<flow><param name="site"/>{steps}</flow>')
+    assert done.returncode == 0, done.stderr
+    assert read_rows(tmp_path / "rows.csv") == [{"title": "Drawn"}] * len(tests)

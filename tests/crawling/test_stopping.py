@@ -94,13 +94,16 @@ def test_a_slow_xpath_leaves_the_rows_so_far(tmp_path, query):
     assert titles(tmp_path / "rows.json") == ["First"]
 
 
-def test_a_slow_xquery_names_the_feeds_that_it_cost(tmp_path):
+def test_a_slow_xquery_names_the_feed_that_is_left_to_the_resume(tmp_path):
     (tmp_path / "flow.xml").write_text(two_pages(XQUERY))
     with Site({"/first": "<h1>First</h1>", "/second": MANY}) as site:
-        arguments = command(site, "-O", "rows.json", "-O", "rows.csv")
-        said = stop(tmp_path, site, arguments, signal.SIGINT, signal.SIGINT)
-    assert "rows.json was not written." in said and not (tmp_path / "rows.json").exists()
-    assert [row["title"] for row in read_rows(tmp_path / "rows.csv")] == ["First"]
+        options = "-sJOBDIR=job", "-O", "rows.json", "-O", "rows.csv"
+        said = stop(tmp_path, site, command(site, *options), signal.SIGINT, signal.SIGINT)
+        assert "rows.json was not written." in said and not (tmp_path / "rows.json").exists()
+        assert [row["title"] for row in read_rows(tmp_path / "rows.csv")] == ["First"]
+        site.pages["/second"] = "<h1>Second</h1>"
+        assert crawl(tmp_path, site, *options).returncode == 0
+    assert titles(tmp_path / "rows.json") == ["First", "Second"]
 
 
 def test_a_second_ctrl_c_closes_the_browser_and_keeps_the_feed(tmp_path):

@@ -4,11 +4,11 @@ import asyncio
 import json
 import time
 from contextlib import suppress
+from typing import cast
 from urllib.parse import urldefrag, urlsplit
 
 from playwright.async_api import Error as BrowserFailure
 from playwright.async_api import Page, Route
-from playwright.async_api import TimeoutError as BrowserTimeout
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response, TextResponse
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
@@ -17,10 +17,17 @@ from scrapy_playwright.page import PageMethod
 from scrapy_nary.crawling.browser.network import NEEDED, Network, passed_on
 from scrapy_nary.crawling.downloading import CAUSE, DOUBTS, RENDER, Refused, Render, cause_of
 from scrapy_nary.crawling.pacing import Halted
+from scrapy_nary.errors import PageError
+from scrapy_nary.flow.expressions.variables import Values
+from scrapy_nary.flow.expressions.xpaths import XPath
+from scrapy_nary.flow.faults import StepError
 from scrapy_nary.flow.tasks import Problem
+from scrapy_nary.page.document import parse
 
 _QUIET_SECONDS = 0.5
+_POLL_SECONDS = 0.02
 _GRACE_SECONDS = 2
+_NO_VALUES = cast(Values, None)  # A wait-for has no variables.
 _SIZE = "[document.documentElement.scrollHeight, document.getElementsByTagName('*').length]"
 _SCROLL = "window.scrollTo(0, document.documentElement.scrollHeight)"
 
@@ -91,20 +98,35 @@ class Tab:
     async def _wait(self, page: Page) -> None:
         self._allow_one_wait()
         if wait_for := self._options.wait_for:
-            try:
-                await page.wait_for_selector(f"xpath={wait_for}", state="attached")
-            except BrowserTimeout:  # The page is still read: it may be asking for a login.
-                missed = f"wait-for found no {wait_for} in {self._seconds:g} s (NARY_RENDER_SECONDS)"
-                self._cause = self._cause or missed
+            await page.wait_for_load_state(timeout=0)  # Or a test for what is absent would hold at once.
+            self._allow_one_wait()
+            failure = await self._wait_for_match(page, wait_for)
+            self._allow_one_wait()
+            if failure:  # The page is still read: it may be asking for a login.
+                self._cause = self._cause or failure
                 return
-            finally:
-                self._allow_one_wait()
         await page.wait_for_load_state(timeout=0)
         if not wait_for or self._options.scrolls:
             await self._wait_for_quiet()
         if self._options.scrolls:
             await self._scroll(page)
         await self._network.cookies.synchronize(page.context)
+
+    async def _wait_for_match(self, page: Page, wait_for: str) -> str | None:
+        """Gives why there was none. The browser's XPath is not the flow's, so its HTML is read as a page."""
+        test, seen = XPath(f"boolean({wait_for})", {}), ""
+        deadline = time.monotonic() + self._seconds
+        while (began := time.monotonic()) < deadline:
+            try:
+                if seen != (seen := await page.content()) and test.evaluate(parse(seen).root, _NO_VALUES):
+                    return None
+            except (PageError, StepError) as error:
+                return f"wait-for failed: {error}"
+            except BrowserFailure as error:
+                if "navigating" not in error.message:
+                    raise
+            await asyncio.sleep(max(_POLL_SECONDS, min(3 * (time.monotonic() - began), _QUIET_SECONDS)))
+        return f"wait-for found no {wait_for} in {self._seconds:g} s (NARY_RENDER_SECONDS)"
 
     async def _wait_for_quiet(self) -> None:
         self._allow_one_wait()
@@ -113,7 +135,7 @@ class Tab:
             if time.monotonic() - began > self._seconds:
                 self._doubt("busy", "was still loading when its time was up; give the step a wait-for")
                 break
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(_POLL_SECONDS)
         self._allow_one_wait()
 
     async def _scroll(self, page: Page) -> None:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from lxml import etree
+from protego import Protego
 from scrapy.http import Response
 from scrapy.utils.gz import gunzip, gzip_magic_number
-from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
+from scrapy.utils.sitemap import Sitemap
 
-from scrapy_nary.flow.web.urls import ORIGIN, joined
+from scrapy_nary.flow.web.urls import ORIGIN
 from scrapy_nary.page.document import MAX_PAGE_BYTES
+from scrapy_nary.page.urls import resolve
 
 _LASTMOD = re.compile(r"\d{4}(?:-\d\d){0,2}(?![\d/.])")
 _END = re.compile(rb"</(?:\w+:)?(?:urlset|sitemapindex)\s*>|<(?:\w+:)?(?:urlset|sitemapindex)[^<>]*/>")
@@ -40,11 +42,11 @@ def read_sitemap(response: Response, since: date | None) -> Listing:
     body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
     if body.startswith(b"<"):
         return _from_xml(body, response.url, since)
-    if sitemaps := list(sitemap_urls_from_robots(body, base_url=response.url)):
-        return Listing(sitemaps=sitemaps)
-    lines = body.decode(errors="replace").split()
-    if lines and all(map(ORIGIN.match, lines)):
+    text = body.decode(errors="replace")
+    if (lines := text.split()) and all(map(ORIGIN.match, lines)):
         return Listing(pages=lines)
+    if sitemaps := [resolve(response.url, link) for link in Protego.parse(text).sitemaps]:
+        return Listing(sitemaps=sitemaps)
     return Listing(fault="it lists no sitemap and no page; give the URL of a sitemap, such as /sitemap.xml")
 
 
@@ -60,7 +62,7 @@ def _from_xml(body: bytes, base: str, since: date | None) -> Listing:
         return Listing(
             fault=f"it starts with <{sitemap.type}>, so it is no sitemap; try /sitemap.xml or /robots.txt"
         )
-    urls = [joined(base, entry["loc"]) for entry in entries]
+    urls = [resolve(base, entry["loc"]) for entry in entries]
     fault = None if _END.search(body, max(len(body) - 65536, 0)) else "the sitemap is cut short"
     return Listing(sitemaps=urls, fault=fault) if sitemap.type == "sitemapindex" else Listing([], urls, fault)
 
