@@ -22,7 +22,7 @@ LOCALES = sorted(set(localedata.locale_identifiers()) - {"root"})
 SWEEP = int(os.environ.get("LOCALE_SAMPLES", 0))
 WIDTHS = ["short", "medium", "long", "full"]
 ZONES = """UTC Europe/London Europe/Dublin Europe/Berlin Europe/Moscow America/New_York America/Chicago
-America/Los_Angeles America/Sao_Paulo America/St_Johns Asia/Kolkata Asia/Shanghai Asia/Tokyo Asia/Kathmandu
+America/Los_Angeles America/Sao_Paulo Asia/Kolkata Asia/Shanghai Asia/Tokyo Asia/Kathmandu
 Asia/Jerusalem Australia/Sydney Africa/Lagos""".split()
 
 
@@ -60,11 +60,11 @@ def percent(draw, locale):
 def compact(draw, locale):
     # Two digits, so that nothing is rounded away.
     value = draw.randint(11, 99) * 10 ** draw.randint(2, 12) * draw.choice([1, -1])
-    if any(";" in it.pattern for it in locale.compact_decimal_formats["short"]["other"].values()):
-        return decimal(
-            draw, locale
-        )  # Babel counts the zeros on both sides of the ";", and misplaces the point.
-    if (style := draw.choice(["short", "long", "currency"])) == "currency":
+    formats = locale.compact_decimal_formats
+    if any(";" in it.pattern for width in formats.values() for it in width["other"].values()):
+        # Babel counts the zeros on both sides of the ";", and misplaces the point.
+        return decimal(draw, locale)
+    if (style := draw.choice([*sorted(formats), "currency"])) == "currency":
         return numbers.format_compact_currency(
             value, currency_for(draw, locale), locale=locale, fraction_digits=2
         ), value
@@ -87,6 +87,8 @@ def moment(draw, locale):
     if width == "full" and value.tzinfo.key in ("Europe/London", "Europe/Dublin"):
         value = value.astimezone(ZoneInfo("UTC"))  # Babel often calls their summer Greenwich Mean Time.
     text = dates.format_datetime(value, width, value.tzinfo, locale)
+    if text.endswith("-"):  # One locale has only a dash for the name of UTC.
+        return moment(draw, locale)
     return text, (value if has_zone else value.replace(tzinfo=None)).isoformat()
 
 

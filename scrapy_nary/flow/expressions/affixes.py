@@ -142,6 +142,8 @@ class Vocabulary:
             name = match[0].rstrip("./")
             if name in self.currencies and folded(name) not in self.scales:
                 return _MONEY
+            if name[:3] in self.currencies and name[:3].isupper() and name_key(name[3:]) in self.scales:
+                return _MONEY + name[3:]
             has_scale = name[-3:] in self.currencies and name_key(name[:-3]) in self.scales
             return name[:-3] + _MONEY if has_scale and regex.search("[A-Z]{3}$", name) else match[0]
 

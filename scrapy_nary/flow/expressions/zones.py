@@ -124,6 +124,10 @@ def _long_names(tag: str | None) -> dict[str, set[Meaning]]:
         locale, names, places = locale_or_english(language), defaultdict(set), defaultdict(set)
         for name, meaning in _cldr_names(language, "long"):
             names[name_key(name)].add(meaning)
+        # Abbreviations in other scripts have no capitals to be told by.
+        for name, meaning in _cldr_names(language, "short"):
+            if name.lower() == name.upper():
+                names[name_key(name)].add(meaning)
         for country, zones in _zones_by("country").items():
             for zone in zones:
                 city = locale.time_zones.get(zone, {}).get("city") or zone.rpartition("/")[2].replace(
