@@ -88,7 +88,8 @@ def _saxon() -> Any:
     except ImportError as error:
         raise StepError('<xquery> needs Saxon; install it with: pip install "scrapy-nary[xquery]"') from error
     saxon = PySaxonProcessor(license=False)
-    saxon.set_configuration_property("http://saxon.sf.net/feature/allowedProtocols", "")
+    # No URL has this scheme. Some versions read an empty list as no limit.
+    saxon.set_configuration_property("http://saxon.sf.net/feature/allowedProtocols", "none")
     saxon.set_configuration_property("http://saxon.sf.net/feature/allow-external-functions", "false")
     # Saxon parses only our own copy of a page, which is within our limits and declares no entities.
     for limit in (
