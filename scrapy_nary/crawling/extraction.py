@@ -17,10 +17,13 @@ class Extractor:
 
     def rows(self, wrapper: Wrapper, document: Document) -> list[dict[str, Any]]:
         rows = wrapper.extract(document)
+        self.watch(wrapper, document, rows)
+        return rows
+
+    def watch(self, wrapper: Wrapper, document: Document, rows: list[dict[str, Any]]) -> None:
         if id(wrapper) not in self._watches:
             self._watches[id(wrapper)] = DriftWatch(wrapper)
         self._drifts += self._watches[id(wrapper)].see(document, rows)
-        return rows
 
     def take_drift(self) -> list[Problem]:
         """What has been seen since the last call. A problem's cause is its stat."""

@@ -48,15 +48,16 @@ class Job:
             flow,
             memory=self.store,
             started=self.store.started,
-            rows=self.extractor.rows,
+            retries=settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0,
             finished=self.state.finished if self.state else lambda key: False,
         )
         self.requests = Requests(flow, self.interpreter, settings)
 
     def tolerates(self, counts: Counter[str]) -> bool:
-        """Whether the flow allows the pages that were lost."""
+        """Whether the flow allows the pages that were lost. It cannot know what lay behind a list page."""
         tried = counts["pages"] + counts["lost"] + counts["lost/expected"]
-        return not counts["lost"] or self.flow.tolerance.allows(counts["lost"], tried)
+        is_allowed = not counts["lost/lists"] and self.flow.tolerance.allows(counts["lost"], tried)
+        return not counts["lost"] or is_allowed
 
     def _check_options(self, settings: BaseSettings) -> None:
         if self.limit and settings["NARY_REDIS_URL"]:

@@ -20,7 +20,7 @@ from scrapy_nary.crawling.emitting import emit
 from scrapy_nary.crawling.feeds.exporting import FlowFeeds
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.stores.base import Outcome
-from scrapy_nary.flow.tasks import Began, Count, Event, Log, Lost, Problem, Row, Task
+from scrapy_nary.flow.tasks import Began, Count, Event, Extracted, Log, Lost, Problem, Row, Task, Unfinished
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +57,11 @@ class Recorder:
                     outcome.counts[event.name] += 1
                 case Began():
                     outcome.began.append(event.key)
+                case Unfinished():
+                    outcome.spoilt += event.keys
+                case Extracted():
+                    self._job.extractor.watch(event.wrapper, event.document, event.rows)
+                    self.collect(self._job.extractor.take_drift(), outcome)
                 case Log():
                     logger.log(event.level, "%s", printable(event.message), extra=self._log_extra)
                 case Lost():
@@ -112,6 +117,8 @@ class Recorder:
         self._is_writing = False
         if keys and self._job.state and self._feeds.is_prompt:
             self._job.state.add(keys)
+        if outcome.spoilt and self._job.state:
+            self._job.state.remove(outcome.spoilt)
 
     async def _through_pipelines(
         self, task: Task, source: Source, rows: list[dict[str, Any]], outcome: Outcome

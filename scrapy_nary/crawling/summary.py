@@ -11,6 +11,18 @@ from scrapy_nary.wording import counted
 LOSSES_SHOWN = 5
 _PROBLEMS_SHOWN = 10
 _WANTED_ENDINGS = ("finished", "limit", "pipe_closed")
+_ENDINGS = {
+    "no_next_page": "a page with no next link",
+    "no_records": "a page with no records",
+    "not_found": "a 404",
+    "repeated_records": "a page that repeats another",
+    "repeated_request": "a link to a page already read",
+    "redirected": "a redirect away from the list",
+    "left_search": "a link that leaves the search",
+    "while": "while=",
+    "max_pages": "max-pages=",
+    "lost": "a loss",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +48,7 @@ class Summary:
         return int(not is_whole or bool(self.errors) or any(problem.fails for problem in self.problems))
 
     def __str__(self) -> str:
-        lines = [*self._totals(), *self._losses(), *self._problems(), *self._ending()]
+        lines = [*self._totals(), *self._paging(), *self._losses(), *self._problems(), *self._ending()]
         return printable("\n".join(lines))
 
     def _totals(self) -> Iterator[str]:
@@ -47,11 +59,21 @@ class Summary:
         if nulls:
             yield "Nulls: " + ", ".join(f"{name.removeprefix('nulls/')} {count:,}" for name, count in nulls)
 
+    def _paging(self) -> Iterator[str]:
+        ends = [(_ENDINGS[name], self.counts[f"paging/ended/{name}"]) for name in _ENDINGS]
+        if (lists := sum(count for _, count in ends)) or self.counts["paging/pages"]:
+            why = "; ".join(f"{text} ({count:,})" if lists > 1 else text for text, count in ends if count)
+            where = f" in {lists:,} lists" if lists > 1 else ""
+            ending = f"ended by {why}" if why else "not yet ended"
+            yield f"Paging: {counted(self.counts['paging/pages'], 'page')}{where}, {ending}."
+
     def _losses(self) -> Iterator[str]:
         if not (lost := self.counts["lost"] + self.counts["lost/expected"]):
             return
         yield f"Lost {counted(lost, 'page')}{', which the flow allows' if self.is_tolerated else ''}:"
         yield from (f"  {loss.url}: {loss.cause}" for loss in self.first_losses)
+        if self.counts["lost/lists"]:
+            yield f"  Not known: the pages behind {self.counts['lost/lists']:,} of these, which lead to more."
         more = f"and {lost - len(self.first_losses):,} more. " if lost > len(self.first_losses) else ""
         to_list, to_retry = (
             ("--lost ", "--retry ") if self.has_options else ("-s NARY_LOST=", "-s NARY_RETRY=")

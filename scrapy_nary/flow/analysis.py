@@ -1,11 +1,77 @@
 """What steps need in order to run, worked out from the flow alone."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.jmespaths import JmesPath
 from scrapy_nary.flow.expressions.variables import Reference
 from scrapy_nary.flow.expressions.xpaths import XPath
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What must be at hand to run a step's children: variables, the reply, and the reply's tree or JSON.
+
+    Steps whose pages are of one template share a `template`. `page_before` is the fetch around this one.
+    """
+
+    variables: frozenset[str]
+    reply: bool
+    content: bool
+    fetches: bool
+    gives_rows: bool
+    wrappers: tuple[nodes.Learnt, ...]
+    template: int = 0
+    page_before: int | None = None
+
+
+def needs_of(flow: nodes.Flow) -> dict[int, Needs]:
+    """By the steps' addresses. Under a negative one are the needs of the steps that wait for that step."""
+    found = {-address: _needs(rest, rest) for address, rest in waiting_steps(flow).items()}
+
+    def add(step: nodes.Step, page: int | None, page_before: int | None) -> None:
+        if isinstance(step, nodes.Fetch) and not isinstance(step, nodes.Paginate):
+            page, page_before = step.address, page
+        found[step.address] = _needs(step.children, (step,), page or 0, page_before)
+        for child in step.children:
+            add(child, page, page_before)
+
+    for root in filter(None, (flow, flow.login)):
+        add(root, None, None)
+    return found
+
+
+def _needs(
+    steps: tuple[nodes.Step, ...], users: tuple[nodes.Step, ...], template: int = 0, before: int | None = None
+) -> Needs:
+    here = list(on_same_page(steps))
+    parts = (part for step in here for part in step.parts())
+    return Needs(
+        variables=frozenset(use.name for user in users for use in references(user.walk())),
+        reply=any(map(needs_reply, here)),
+        content=any(map(reads_page, here)),
+        fetches=any(isinstance(step, nodes.Fetch) for step in here),
+        gives_rows=any(isinstance(step, nodes.Item) for step in here),
+        wrappers=tuple({part.path: part for part in parts if isinstance(part, nodes.Learnt)}.values()),
+        template=template,
+        page_before=before,
+    )
+
+
+def waiting_steps(flow: nodes.Flow) -> dict[int, tuple[nodes.Step, ...]]:
+    """The steps after each fetch that gives no output, and so is made for what it does to the session.
+
+    They wait for it if they fetch pages themselves, and read no more of the current page than its forms.
+    """
+    found = {}
+    for parent in flow.walk():
+        for index, step in enumerate(parent.children):
+            if _only_prepares(step) and _have_output(rest := parent.children[index + 1 :]):
+                here = list(on_same_page(rest))
+                if fetches_pages(here) and all(isinstance(it, nodes.Form) for it in here if needs_reply(it)):
+                    found[step.address] = rest
+    return found
 
 
 def references(steps: Iterable[nodes.Step]) -> Iterator[Reference]:
@@ -32,7 +98,7 @@ def reads_page(step: nodes.Step) -> bool:
             return step.reads_page
         case nodes.ForEach(source=None):
             return step.over.reads_page if isinstance(step.over, XPath) else is_over_page(step)
-        case nodes.ForEach(source=query) | nodes.Branch(condition=query):
+        case nodes.ForEach(source=query) | nodes.Branch(condition=query) | nodes.ExpectPage(condition=query):
             return query is not None and query.reads_page
         case nodes.Save():
             return not step.raw
@@ -47,3 +113,31 @@ def needs_reply(step: nodes.Step) -> bool:
 def is_over_page(step: nodes.ForEach) -> bool:
     """Whether a loop goes over things found on a page, rather than over a list of the author's."""
     return isinstance(step.over, XPath | JmesPath | nodes.Learnt)
+
+
+def below(step: nodes.Step) -> Iterator[nodes.Step]:
+    for child in step.children:
+        yield from child.walk()
+
+
+def fetches_pages(steps: Iterable[nodes.Step]) -> bool:
+    """Whether any of these very steps asks for a page, as opposed to a file."""
+    return any(isinstance(step, nodes.Fetch) and not isinstance(step, nodes.File) for step in steps)
+
+
+def leads_to_many_pages(step: nodes.Step) -> bool:
+    """Whether an unknown number of pages is reached only through the step's own page."""
+    return any(
+        isinstance(it, nodes.Paginate | nodes.Follow | nodes.Sitemap)
+        or (isinstance(it, nodes.ForEach) and fetches_pages(below(it)))
+        for it in below(step)
+    )
+
+
+def _have_output(steps: Iterable[nodes.Step]) -> bool:
+    return any(isinstance(it, nodes.Item | nodes.File | nodes.Save) for step in steps for it in step.walk())
+
+
+def _only_prepares(step: nodes.Step) -> bool:
+    is_simple = not any(isinstance(it, nodes.ForEach) for it in below(step)) and not leads_to_many_pages(step)
+    return isinstance(step, nodes.Http | nodes.Form) and is_simple and not _have_output([step])

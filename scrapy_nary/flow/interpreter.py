@@ -7,13 +7,16 @@ from urllib.parse import unquote, urlsplit
 from scrapy.http import Response
 
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.analysis import needs_reply, on_same_page, reads_page, references
+from scrapy_nary.flow.analysis import needs_of, references, waiting_steps
 from scrapy_nary.flow.arguments import Arguments
 from scrapy_nary.flow.expressions.watch_lists import WatchList
 from scrapy_nary.flow.memory import LocalMemory, Memory
+from scrapy_nary.flow.running import prerequisites
 from scrapy_nary.flow.running.arrival import HANDLERS, Arrival
-from scrapy_nary.flow.running.login import Download, LoginError, Session
-from scrapy_nary.flow.running.run import Crawl, Needs, Rows, Run
+from scrapy_nary.flow.running.login import Download, FormTokens, LoginError, Session
+from scrapy_nary.flow.running.prerequisites import Prerequisite, SessionUse
+from scrapy_nary.flow.running.run import Crawl, Run
+from scrapy_nary.flow.running.samples import Samples
 from scrapy_nary.flow.running.scope import Constants, Scope
 from scrapy_nary.flow.tasks import Event, Outgoing, Task
 from scrapy_nary.flow.web.headers import FlowHeaders
@@ -29,8 +32,8 @@ __all__ = ["Interpreter", "LoginError"]
 class Interpreter:
     """Whoever runs a crawl's tasks, later or elsewhere, needs the same `started` and `memory`.
 
-    `rows(wrapper, document)` is asked once for each page and wrapper. `finished(key)` says whether
-    an earlier crawl finished a key of `<once>`.
+    `finished(key)` says whether an earlier crawl finished a key of `<once>`. A reply that is not the page
+    is asked for again `retries` times.
     """
 
     def __init__(
@@ -39,7 +42,7 @@ class Interpreter:
         *,
         memory: Memory | None = None,
         started: datetime | None = None,
-        rows: Rows = lambda wrapper, document: wrapper.extract(document),
+        retries: int = 0,
         finished: Callable[[str], bool] = lambda _key: False,
     ) -> None:
         memory = LocalMemory() if memory is None else memory
@@ -54,15 +57,19 @@ class Interpreter:
             memory=memory,
             hosts=Hosts(flow.hosts, watch_lists, memory),
             storage=Storage(memory),
-            rows=rows,
+            samples=Samples(memory),
+            retries=retries,
             finished=finished,
-            needs={address: _needs(step) for address, step in steps.items()},
+            needs=needs_of(flow),
+            waiting=waiting_steps(flow),
             handlers=HANDLERS,
             blank_row=dict.fromkeys(flow.columns),
         )
+        self.retries = retries
         self._secrets = constants.secrets
         self._headers = FlowHeaders(flow.headers, self._crawl.hosts, Scope(constants, {}, Page()))
         self._session = Session(self._crawl, flow.login, login_uses) if flow.login else None
+        self._tokens = FormTokens(self._crawl, self._session)
         self._parsed: Reply | None = None
 
     def start(self) -> Task:
@@ -74,29 +81,46 @@ class Interpreter:
         Raises OutputError if a file cannot be written. Any fault of a page becomes an event.
         """
         arrival = self._arrival(task)
-        parsed, self._parsed = self._parsed, None
-        if response is None:
+        page = None if response is None else self._page(arrival, response)
+        self._parsed = None
+        if page is None:
             arrival.without_reply()
         else:
-            arrival.with_reply(
-                parsed if parsed and parsed.response is response else arrival.page_of(response)
-            )
+            arrival.with_reply(page)
+        prerequisites.pass_on(arrival.run, page)
         return iter(arrival.run.events)
 
     def fail(self, task: Task, cause: str) -> Iterator[Event]:
         """The task's request got no reply that can be used."""
         arrival = self._arrival(task)
         arrival.failed(cause)
+        prerequisites.pass_on(arrival.run, None)
         return iter(arrival.run.events)
 
     async def renew(self, task: Task, download: Download) -> None:
-        """Await this before `outgoing`. A form from another login has its page fetched for new tokens."""
-        if self._session:
-            await self._session.renew(task, download)
+        """Await this before `outgoing`. A form from another session has its page fetched for new tokens."""
+        await self._tokens.renew(task, download)
+
+    def session_use(self, task: Task) -> SessionUse:
+        return prerequisites.use_of(self._crawl, task)
+
+    def prerequisite(self, prerequisite: Prerequisite) -> Task | None:
+        """The request to make again. Its reply is not run."""
+        return prerequisites.task_of(self._crawl, prerequisite)
+
+    def fault_of_repeat(self, task: Task, response: Response) -> str | None:
+        """Why the reply to a prerequisite shows that the site has not taken it, or None."""
+        arrival = self._arrival(task)
+        return arrival.fault_of_repeat(self._page(arrival, response))
+
+    def session_page(self, task: Task, response: Response) -> str | None:
+        """The address that the reply came from, if only the session can say what to show there."""
+        arrival = self._arrival(task)
+        return prerequisites.session_page(arrival.run, self._page(arrival, response))
 
     def outgoing(self, task: Task) -> Outgoing:
         """What to send now. It changes when a new login has set its variables."""
-        request = self._renewed(task).request
+        request = self._tokens.renewed(task).request
         assert request
         return to_wire(request, self._headers.for_url(request.url, self._withheld(task)), self._secrets)
 
@@ -115,11 +139,11 @@ class Interpreter:
         """Whether the reply asks for a new login."""
         if self._session is None:
             return False
-        self._parsed = self._arrival(task).page_of(response)
-        return self._session.is_expired(self._parsed)
+        return self._session.is_expired(self._page(self._arrival(task), response))
 
     async def log_in(self, download: Download) -> AsyncIterator[Event]:
-        """Run the flow's login, if it has one. Raises LoginError."""
+        """Begin a new session, with the flow's login if it has one. Raises LoginError."""
+        self._tokens.begin_session()
         if self._session:
             async for event in self._session.log_in(download):
                 yield event
@@ -127,11 +151,13 @@ class Interpreter:
     def redact(self, text: str) -> str:
         return self._secrets.redact(text)
 
-    def _renewed(self, task: Task) -> Task:
-        return self._session.renewed(task) if self._session else task
+    def _page(self, arrival: Arrival, response: Response) -> Reply:
+        if self._parsed is None or self._parsed.response is not response:
+            self._parsed = arrival.page_of(response)
+        return self._parsed
 
     def _arrival(self, task: Task) -> Arrival:
-        return Arrival(Run(self._crawl, self._renewed(task)))
+        return Arrival(Run(self._crawl, self._tokens.renewed(task)))
 
     def _withheld(self, task: Task) -> list[nodes.NameValue]:
         session = self._session
@@ -150,12 +176,3 @@ def _constants(flow: nodes.Flow, started: datetime, login_uses: frozenset[str]) 
         secrets.hide(unquote(password))
     params = arguments.values | {name: secrets.mark(name) for name in hidden}
     return Constants(params, started.replace(microsecond=0), secrets)
-
-
-def _needs(step: nodes.Step) -> Needs:
-    here = list(on_same_page(step.children))
-    return Needs(
-        variables=frozenset(reference.name for reference in references(step.walk())),
-        reply=any(map(needs_reply, here)),
-        content=any(map(reads_page, here)),
-    )

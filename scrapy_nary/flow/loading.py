@@ -10,6 +10,7 @@ from typing import Any
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.nodes import Flow
 from scrapy_nary.flow.reading.context import BUILT_IN, MAX_FAULTS, Context, Reading
+from scrapy_nary.flow.reading.expect import column_faults
 from scrapy_nary.flow.reading.root import read_flow
 from scrapy_nary.flow.reading.schema import name_faults, schema_faults
 from scrapy_nary.flow.reading.source import read_xml
@@ -38,7 +39,7 @@ def _load(path: Path, arguments: Mapping[str, Any] | None) -> Flow:
         flow = read_flow(Context(reading, root, BUILT_IN), arguments)
     except OSError as error:
         raise FlowError(f"{path}: {error.filename} cannot be read: {error.strerror}") from error
-    _refuse(reading.faults or schema_faults(root, path))
+    _refuse(reading.faults or schema_faults(root, path) or column_faults(flow))
     return flow
 
 

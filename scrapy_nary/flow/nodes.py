@@ -39,6 +39,10 @@ class Step:
         for child in self.children:
             yield from child.walk()
 
+    @cached_property
+    def gives_rows(self) -> bool:
+        return any(isinstance(step, Item) for step in self.walk())
+
     def parts(self) -> Iterator[Any]:
         """Its own templates, queries and so on."""
         for field in fields(self):
@@ -101,6 +105,7 @@ class Paginate(Fetch):
     step: Attribute[int] | None
     condition: Query | None
     max_pages: Attribute[int | None] | None
+    total: Query | None
 
     @property
     def counts(self) -> bool:
@@ -179,6 +184,7 @@ class Item(Step):
 
     outer: Reference | None
     columns: tuple[str, ...]
+    has_known_columns: bool
 
     @cached_property
     def reused(self) -> frozenset[str]:
@@ -221,6 +227,24 @@ class Once(Step):
 
     key: Template
     ordinal: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExpectPage(Step):
+    """An `<expect condition>`."""
+
+    condition: Query
+    message: Template
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExpectRows(Step):
+    """An `<expect>` directly in the flow. Each column of `filled` has a value in `percentage` of the rows."""
+
+    min_rows: int | None
+    filled: tuple[str, ...]
+    percentage: Decimal
+    unique: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -280,6 +304,10 @@ class Flow(Step):
     def columns(self) -> tuple[str, ...]:
         items = (step for step in self.walk() if isinstance(step, Item))
         return tuple(dict.fromkeys(column for item in items for column in item.columns))
+
+    @property
+    def expectations(self) -> list[ExpectRows]:
+        return [step for step in self.children if isinstance(step, ExpectRows)]
 
     @property
     def renders(self) -> bool:

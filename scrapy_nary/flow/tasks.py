@@ -6,7 +6,11 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from hashlib import blake2b
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scrapy_nary.page.document import Document
+    from scrapy_nary.wrapper.model import Wrapper
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -135,7 +139,23 @@ class Began:
     key: str
 
 
-Event = Task | Row | Log | Count | Problem | Lost | Began
+@dataclass(frozen=True, slots=True)
+class Unfinished:
+    """These `once` keys must be tried again by a later run, though no page is known to be lost."""
+
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Extracted:
+    """The rows that a wrapper found on a page that was accepted, for whoever watches for drift."""
+
+    wrapper: "Wrapper"
+    document: "Document"
+    rows: list[dict[str, Any]]
+
+
+Event = Task | Row | Log | Count | Problem | Lost | Began | Unfinished | Extracted
 
 
 def digest(*parts: object) -> str:

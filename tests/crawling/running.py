@@ -51,7 +51,7 @@ def read_rows(path):
 
 
 def in_order(rows):
-    return sorted(rows, key=json.dumps)
+    return sorted(rows, key=lambda row: json.dumps(row, sort_keys=True))
 
 
 def everything_in(folder):

@@ -165,8 +165,8 @@ def test_a_cut_reply_is_retried_and_then_lost(tmp_path):
         "/doc.pdf": unmeasured(b"%PDF-1.7 and half of it", "application/pdf"),
         "/map.gz": Reply(gzip.compress(b"http://127.0.0.1/\n" * 99)[:-12], 200, {"Content-Type": "a/gzip"}),
     }
-    steps = """<http url="${site}/whole/gzip"><http url="/end"><log>Read</log></http>
-      <file url="/doc.pdf" path="doc.pdf"/><sitemap url="/map.gz"><log>Read</log></sitemap></http>"""
+    steps = """<http url="${site}/whole/gzip"><file url="/doc.pdf" path="doc.pdf"/>
+      <sitemap url="/map.gz"><log>Read</log></sitemap><http url="/end"><log>Read</log></http></http>"""
     with (
         Unmeasured(whole | always | later) as site,
         Unmeasured({"/": unmeasured(after_a_tag)}) as open_ended,

@@ -19,7 +19,10 @@ def test_a_whole_crawl_is_polite_and_ends_with_a_summary(tmp_path):
     with Shop() as shop:
         done = scrapy("nary", "crawl", "shop.xml", "-a", f"site={shop.url}", "-o", "rows.csv", cwd=tmp_path)
     assert done.returncode == 0
-    assert done.stderr == "Crawled 15 pages, 12 rows in rows.csv.\nNulls: weight 2\n"
+    assert done.stderr == (
+        "Crawled 15 pages, 12 rows in rows.csv.\nNulls: weight 2\n"
+        "Paging: 3 pages, ended by a page with no next link.\n"
+    )
     assert in_order(read_rows(tmp_path / "rows.csv")) == in_order(shop.rows())
     assert shop.hits[0].path == "/robots.txt"
     assert shop.hits[-1].time - shop.hits[0].time > 0.3
@@ -64,7 +67,8 @@ def test_lost_pages_are_listed_with_their_causes_and_can_be_retried(tmp_path):
             line["url"].removeprefix(shop.url): line["cause"] for line in read_rows(tmp_path / "lost.jsonl")
         }
         assert done.returncode == 1
-        assert "Crawled 6 pages, 12 rows in rows.csv.\nNulls: weight 11\nLost 9 pages:" in done.stderr
+        assert "Crawled 6 pages, 12 rows in rows.csv.\nNulls: weight 11\n" in done.stderr
+        assert "\nLost 9 pages:" in done.stderr
         assert "and 4 more. All are in lost.jsonl" in done.stderr
         assert lost.keys() == shop.pages.keys()
         causes = (

@@ -51,7 +51,8 @@ def test_rows_are_added_under_one_header_in_its_order(tmp_path):
 def test_a_crawl_that_finds_nothing_writes_a_header(tmp_path):
     (tmp_path / "a.csv").write_text("old")
     with Shop(1, 0) as shop:
-        assert crawl(tmp_path, shop, "-O", "a.csv", "-O", "a.json", flow=shop_flow()).returncode == 0
+        flow = shop_flow('<expect min-rows="0"/>')
+        assert crawl(tmp_path, shop, "-O", "a.csv", "-O", "a.json", flow=flow).returncode == 0
     assert (tmp_path / "a.csv").read_text() == "name,price,weight\n"
     assert json.loads((tmp_path / "a.json").read_text()) == []
 

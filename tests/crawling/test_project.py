@@ -202,7 +202,10 @@ def test_flows_are_spiders(project):
         assert done.returncode == 0
         assert "WARNING" not in done.stderr
         assert stats_in(done.stderr).items() >= {"nary/pages": "15", "nary/nulls/weight": "2"}.items()
-        assert done.stderr.endswith("Crawled 15 pages, 12 rows in shop.xlsx.\nNulls: weight 2\n")
+        assert done.stderr.endswith(
+            "Crawled 15 pages, 12 rows in shop.xlsx.\nNulls: weight 2\n"
+            "Paging: 3 pages, ended by a page with no next link.\n"
+        )
         assert load_workbook(folder / "shop.xlsx").active.max_row == 13
 
         shop.pages["/item/0"] = Reply("", 404)

@@ -180,4 +180,4 @@ def test_a_start_url_may_move_but_a_later_hop_may_not_leave_the_named_hosts(tmp_
         {"title": None},
         {"title": None},
     ]
-    assert not other.hits
+    assert [hit.path for hit in other.hits] == ["/robots.txt"]

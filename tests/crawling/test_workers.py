@@ -46,7 +46,7 @@ def test_three_workers_lose_no_row_when_one_is_killed(tmp_path):
     assert sorted(feeds) == ["rows-2.csv", "rows-3.csv", "rows.csv"]
     assert [worker.returncode for worker in workers[1:]] == [0, 0]
     assert all("Crawled 610 pages, 600 rows. This run: " in log for log in logs)
-    assert shop.served["/list?page=1&key=hunter2"] == 1
+    assert shop.served["/list?page=1&key=hunter2"] <= 3  # Once for each worker's session.
     assert shop.logins >= 3
     assert "/item/" in stored and "hunter2" not in stored + "".join(logs)
 

@@ -77,6 +77,8 @@ def fault(steps, head="", arguments=None):
         ),
         ('<for-each css="a" as="r"><item from="r"/></for-each>', "is one value, not a row"),
         ('<for-each css="a" xpath="//a"/>', "exactly one of"),
+        ('<http url="SITE/"><expect min-rows="1"/></http>', "directly inside <flow>"),
+        ("<expect/>", "either condition="),
         ('<for-each rows="none.csv"/>', "there is no file"),
         ('<for-each range="5..1"/>', "give a negative step"),
         ('<for-each range="1-5"/>', "lacks an end"),
@@ -256,3 +258,17 @@ def test_the_command_on_a_folder():
 def test_common_slips_in_queries_get_advice(step, advice):
     with pytest.raises(FlowError, match=advice):
         check_flow(write(f'<http url="SITE/">{step}</http>'))
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ('filled="nam"', "did you mean 'name'"),
+        ('at-least="95%"', "softens filled="),
+        ('filled="name" at-least="95"', "not a percentage"),
+        ('condition="//p"', "put it inside <http>"),
+    ],
+)
+def test_an_expectation_of_the_whole_output_is_checked(attributes, message):
+    with pytest.raises(FlowError, match=f"flow.xml:2: .*{message}"):
+        check_flow(write(f'<expect {attributes}/><item><text name="name">a</text></item>'))

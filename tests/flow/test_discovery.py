@@ -203,12 +203,12 @@ def test_once_marks_all_that_lies_below_a_key():
 
 def test_a_task_that_runs_again_gives_the_same_tasks():
     interpreter = Interpreter(
-        load_flow(write(on_page('<follow/><paginate next="//a"/><file url="/f"/>')), {})
+        load_flow(write(on_page('<follow/><paginate next="//a[1]"/><file url="/f"/>')), {})
     )
     [task] = interpreter.run(interpreter.start())
     response = HtmlResponse(f"{SITE}/", body=linking("/a", "/b").encode())
     once, again = (list(interpreter.run(task, response)) for _ in range(2))
-    assert once == again and len({event.id for event in once}) == 4
+    assert once == again and len({event.id for event in once if isinstance(event, Task)}) == 4
 
 
 @pytest.mark.parametrize(("path", "targets"), [("/moves", ["/moves", "/", "/"]), ("/", ["/"])])
@@ -218,3 +218,10 @@ def test_a_long_loop_never_posts_again(path, targets):
         f'<http url="SITE{path}" method="post">{steps}</http>', {"/": "<p>", "/moves": redirect("/")}
     )
     assert (done.values, done.targets) == (list(range(2, 2502)), targets)
+
+
+def test_once_skips_a_key_that_this_run_has_seen():
+    steps = """<for-each values="a, b, a" as="x"><http url="SITE/${x}"><for-each css="p" as="p">
+      <once key="${p}"><item><text name="p">${p}</text></item></once></for-each></http></for-each>"""
+    done = crawl(steps, {"/a": "<p>1<p>2<p>1", "/b": "<p>2<p>3"})
+    assert (done.values, done.counts["once/skipped"]) == (["1", "2", "3"], 5)

@@ -1,6 +1,7 @@
 import pytest
 
 import scrapy_nary
+from scrapy_nary import Wrapper
 from tests.flow.driver import SITE, Answer, Crawl, crawl, on_page
 
 
@@ -69,20 +70,21 @@ def test_extract_from_joins_and_keeps_a_row_with_nothing_to_join(wrapper):
     ]
 
 
-def test_a_wrapper_is_asked_once_for_a_page(wrapper):
-    asked = []
+def test_a_wrapper_is_asked_once_for_a_page(wrapper, monkeypatch):
+    asked, extract = [], Wrapper.extract
 
     def rows(learnt, document):
         asked.append(document.url)
-        return learnt.extract(document)
+        return extract(learnt, document)
 
+    monkeypatch.setattr(Wrapper, "extract", rows)
     steps = f"""<paginate param="p"><extract wrapper="{wrapper}"/>
       <for-each wrapper="{wrapper}" as="r"><log>${{r.Tree Name}}</log></for-each></paginate>"""
-    done = crawl(on_page(steps), {"/": table(("Ash", "/p/1"), ("Elm", None))}, rows=rows)
+    done = crawl(on_page(steps), {"/": table(("Ash", "/p/1"), ("Elm", None))})
     assert (done.values, done.logs[:2], asked) == (
         ["Ash", "Elm"],
         ["Ash", "Elm"],
-        [f"{SITE}/", f"{SITE}/?p=2"],
+        [sent.url for sent in done.sent],
     )
 
 

@@ -291,3 +291,73 @@ def test_a_tbody_that_only_a_browser_shows_is_pointed_out():
     rows = '<for-each css="tbody tr"><log>row</log></for-each>'
     [warning] = crawl(paged('param="p"', rows=rows), {"/": "<table><tr><td>a</table>"}).logs
     assert "try leaving it out" in warning
+
+
+def pager(sent, last=9):
+    """Only the nearby numbers, the first and the last."""
+    n = number(sent)
+    near = sorted({1, last, *range(max(n - 2, 1), min(n + 2, last) + 1)} - {n})
+    return f"<li>{n}</li><nav>" + "".join(f'<a href="/?p={it}">{it}</a>' for it in near) + "</nav>"
+
+
+@pytest.mark.parametrize("links", ["//nav/a", "//nav/a/@href"])
+@pytest.mark.parametrize("first", [1, 5])
+def test_of_several_links_the_next_number_is_taken(links, first):
+    done = crawl(paged(f'next="{links}"', "/" if first == 1 else "/?p=5"), {"/": pager})
+    assert done.values == [str(n) for n in range(first, 10)]
+
+
+def test_several_links_that_nothing_tells_apart_are_a_loss():
+    page = listing(1, '<a href="/photos/red">Next</a><a href="/list/more">Next</a>')
+    done = Crawl(paged('next-text="Next"'), {"/": page})
+    assert done.values == ["a", "b"] and "2 different links" in done.lost[0].cause
+
+
+def test_a_next_text_that_misses_a_plain_second_page_is_a_loss():
+    pages = {"/": listing(1, '<a href="?p=2">Next</a>')}
+    assert "'Next' leads to a second page" in Crawl(paged('next-text="Next page"'), pages).lost[0].cause
+    assert crawl(paged('next-text="Next"'), {"/": listing(1, '<a href="/r/2">Lamp</a>')}).values == ["a", "b"]
+
+
+@pytest.mark.parametrize(("last", "is_lost"), [(2, True), (3, False)], ids=["full page", "short page"])
+def test_a_next_link_that_drops_the_search_is_not_followed(last, is_lost):
+    def page(sent):
+        n = number(sent)
+        link = f'<a href="/?{"q=x&amp;" * (n < last)}p={n + 1}">Next</a>'
+        return listing(n, link) if "q" in sent.query else "<li>other</li>"
+
+    done = Crawl(paged('next-text="Next"', "/?q=x"), {"/": page})
+    assert (done.values, bool(done.lost)) == (ALL[: 2 * last], is_lost)
+
+
+def test_a_first_link_that_drops_the_search_is_not_followed_where_no_session_can_hold_it():
+    steps = '<for-each values="x" as="q">' + paged('next-text="Next"', "/?q=${q}") + "</for-each>"
+    done = Crawl(steps, {"/": lambda sent: listing(number(sent), '<a href="/?p=2">Next</a>')})
+    assert done.values == ["a", "b"] and "drops q=x" in done.lost[0].cause
+
+
+@pytest.mark.parametrize(
+    ("stated", "is_lost"),
+    [("5 results", False), ("Showing 1–2 of 5", False), ("1,204 results", True), ("1 204 Treffer", True)],
+)
+def test_fewer_records_than_the_stated_total_is_a_loss(stated, is_lost):
+    def page(sent):
+        return listing(n := number(sent), f"<b>{stated}</b>" + f'<a href="?p={n + 1}">Next</a>' * (n < 3))
+
+    done = Crawl(paged('next-text="Next" total="//b"'), {"/": page})
+    assert done.values == ALL and not done.problems
+    assert [lost.cause.partition(": ")[2] for lost in done.lost] == [
+        "paging found 5 of the 1,204 records that the site states"
+    ] * is_lost
+
+
+@pytest.mark.parametrize("stated", ["", "<b>5 results in 3 shops</b>"])
+def test_a_total_that_is_not_one_number_is_reported(stated):
+    [problem] = Crawl(paged('next-text="Next" total="//b"'), {"/": listing(1, stated)}).problems
+    assert problem.cause == "total" and problem.fails
+
+
+def test_a_next_address_that_never_changes_is_followed_while_it_gives_new_records():
+    pages = itertools.chain([1, 2], itertools.repeat(3))
+    done = crawl(paged('next-text="Next"'), {"*": lambda _: listing(next(pages), '<a href="/next">Next</a>')})
+    assert done.values == ALL

@@ -249,12 +249,12 @@ def test_headers_stay_with_their_hosts():
 
 
 def test_rendering_is_inherited():
-    steps = """<http url="SITE/" render="true" wait-for="//a" scroll="3"><http url="/a"/>
-      <http url="/b" render="false"/><file url="/c"/></http>"""
+    steps = """<http url="SITE/" render="true" wait-for="//a" scroll="3"><file url="/c"/>
+      <http url="/a"/><http url="/b" render="false"/></http>"""
     requests = [event.request for event in crawl(steps, ANYTHING).events if hasattr(event, "request")]
     assert [(r.render, r.wait_for, r.scroll) for r in requests] == [
         (True, "//a", 3),
-        (True, None, 0),
         (False, None, 0),
+        (True, None, 0),
         (False, None, 0),
     ]

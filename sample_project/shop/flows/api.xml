@@ -2,6 +2,7 @@
 <flow name="api">
   <param name="site" default="http://127.0.0.1:8765"/>
   <param name="key" env="SHOP_API_KEY" secret="true"/>
+  <expect min-rows="1" filled="sku, name" unique="sku"/>
   <http-header name="Authorization">Bearer ${login.token}</http-header>
 
   <login success="access_token">

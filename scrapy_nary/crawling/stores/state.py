@@ -62,6 +62,13 @@ class State:
                 "INSERT OR IGNORE INTO nary_once VALUES (?, ?)", ((key, self._run) for key in keys)
             )
 
+    def remove(self, keys: Iterable[str]) -> None:
+        """Keys of this run, whose pages proved later to be wrong."""
+        with self._guard(), self._database:
+            self._database.executemany(
+                "DELETE FROM nary_once WHERE key = ? AND run = ?", ((key, self._run) for key in keys)
+            )
+
     def close(self) -> None:
         self._database.close()
 

@@ -113,6 +113,19 @@ def tolerance(text: str) -> Tolerance:
     return Tolerance(Decimal(match[1] or match[2]), is_percentage=match[1] is None)
 
 
+def percentage(text: str) -> Decimal:
+    match = re.fullmatch(r"([0-9]{0,3}\.?[0-9]{1,9}) ?%", text)
+    if not match or Decimal(match[1]) > 100:
+        raise StepError(f'{shown(text)} is not a percentage such as "95%"')
+    return Decimal(match[1])
+
+
+def column_names(text: str) -> tuple[str, ...]:
+    if not (names := tuple(name for part in text.split(",") if (name := part.strip()))):
+        raise StepError('it names no column; write names with commas between them, such as "name, price"')
+    return names
+
+
 def domains(text: str) -> frozenset[str]:
     hosts = set()
     for word in re.findall(r"[^\s,;]+", text):

@@ -65,6 +65,7 @@ def paginate(here: Context) -> Fields:
         "step": here.attribute("step", attributes.stride),
         "condition": here.query("while"),
         "max_pages": here.attribute("max-pages", attributes.limit),
+        "total": here.query("total"),
     }
 
 

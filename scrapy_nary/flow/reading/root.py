@@ -38,7 +38,7 @@ def read_flow(here: Context, given: Mapping[str, Any] | None) -> nodes.Flow:
     proxy_text = here.element.get("proxy", "")
     reading.hosts.update(host_of(p.text or "") or "" for p in params if f"{{{p.name}" not in proxy_text)
     headers, settings, steps = name_values(here, "http-header"), _settings(here), read_steps(here)
-    if not steps and not reading.faults:
+    if all(isinstance(step, nodes.ExpectRows) for step in steps) and not reading.faults:
         reading.faults.append(f'{here.place}: the flow has no steps; start with <http url="...">')
     return nodes.Flow(
         **here.common,

@@ -13,6 +13,7 @@ from scrapy_nary.flow.expressions.variables import Reference, Variable
 from scrapy_nary.flow.faults import StepError
 from scrapy_nary.flow.reading import attributes, fetches, loops
 from scrapy_nary.flow.reading.context import MAX_FAULTS, Context, is_variable_name
+from scrapy_nary.flow.reading.expect import read_expect
 from scrapy_nary.flow.reading.values import VALUE_TAGS, read_value, variable_of
 
 _NOT_IN_LOGIN = ("item", "extract", "file", "save", "once", "paginate", "follow", "sitemap")
@@ -105,7 +106,13 @@ def _item(here: Context) -> nodes.Item:
     if outer is None and not len(here.element):
         raise StepError('<item> has no columns; give it value steps such as <xpath>, or from="row"')
     children = read_steps(here, are_columns=True)
-    return nodes.Item(**here.common, outer=outer, columns=_named(columns or (), children), children=children)
+    return nodes.Item(
+        **here.common,
+        outer=outer,
+        columns=_named(columns or (), children),
+        has_known_columns=columns is not None,
+        children=children,
+    )
 
 
 def _extract(here: Context) -> nodes.Extract:
@@ -114,7 +121,12 @@ def _extract(here: Context) -> nodes.Extract:
     row = Variable("row", known if learnt and columns is not None else None)
     children = read_steps(replace(here, in_record=False).with_variable("row", row), are_columns=True)
     return nodes.Extract(
-        **here.common, outer=outer, learnt=learnt, columns=_named(known, children), children=children
+        **here.common,
+        outer=outer,
+        learnt=learnt,
+        columns=_named(known, children),
+        has_known_columns=row.columns is not None,
+        children=children,
     )
 
 
@@ -166,4 +178,5 @@ _READERS: dict[str, Callable[[Context], nodes.Step]] = {
     "save": _save,
     "log": _log,
     "once": _once,
+    "expect": read_expect,
 }

@@ -1,15 +1,28 @@
 """Going on with a task once its reply has come, or has failed to."""
 
+from dataclasses import replace
 from http import HTTPStatus
+from typing import cast
 
 from scrapy.http import Response
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.faults import StepError
-from scrapy_nary.flow.running import control, discovery, fetching, files, loops, paging, rows, values
-from scrapy_nary.flow.running.run import Handler, Run, each_request_text
+from scrapy_nary.flow.running import (
+    control,
+    discovery,
+    fetching,
+    files,
+    last_page,
+    loops,
+    paging,
+    rows,
+    validation,
+    values,
+)
+from scrapy_nary.flow.running.run import Handler, Run, WrongPage, each_request_text
 from scrapy_nary.flow.running.scope import Scope
-from scrapy_nary.flow.tasks import Count, Request
+from scrapy_nary.flow.tasks import Count, Extracted, Lost, Request, Task
 from scrapy_nary.flow.web.page import Missing, Page, Reply
 from scrapy_nary.flow.web.secrets import each_text
 
@@ -24,12 +37,17 @@ HANDLERS: dict[type[nodes.Step], Handler] = {
     nodes.Branch: control.choose,
     nodes.Once: control.once,
     nodes.Log: control.log,
+    nodes.ExpectPage: control.expect,
+    nodes.ExpectRows: lambda *_: None,  # The crawler sees the whole output.
     nodes.Item: rows.item,
     nodes.Extract: rows.extract,
     nodes.Value: values.assign,
     nodes.File: files.file,
     nodes.Save: files.save,
 }
+
+_FEWEST_REWINDS = 3  # A resume or a new login needs one, even where nothing is retried.
+_LARGEST_BROKEN_BYTES = 1 << 20  # A larger reply that cannot be read is past a limit, not an error page.
 
 
 class Arrival:
@@ -52,22 +70,107 @@ class Arrival:
         return Reply(response, self.request, url)
 
     def without_reply(self) -> None:
-        self._go_on(self.scope)
+        try:
+            self._go_on(self.scope)
+        except WrongPage as error:
+            self.run.events.clear()
+            self.run.abandon(self.step, self.scope, StepError(str(error)))
+        else:
+            self._hand_on(None)
 
     def with_reply(self, page: Reply) -> None:
-        step, status = self.step, page.response.status
+        if "control" in self.state:
+            self._after_control(page)
+            return
+        try:
+            self._read(page)
+        except WrongPage as error:
+            self.run.events.clear()
+            if not self._try_again(error.control):
+                self.failed(str(error), page.response.status)
+        else:
+            self._hand_on(page)
+
+    def _read(self, page: Reply) -> None:
+        run, step, status = self.run, self.step, page.response.status
         scope = self.scope._replace(page=page)
-        if isinstance(step, nodes.Paginate) and step.counts and status == 404 and scope.number > 1:
-            paging.end(self.run, step, scope, "not_found")
+        is_counted = isinstance(step, nodes.Paginate) and step.counts and "checks" not in self.state
+        if isinstance(step, nodes.Paginate) and is_counted and status == 404 and scope.number > 1:
+            last_page.not_found(run, step, scope, self.state)
         elif not 200 <= status < 300:
             self.failed(status_text(status), status)
-        elif fault := self._unreadable(page):
-            if isinstance(step, nodes.Follow) and page.kind == "binary" and not step.links and not step.match:
-                self.run.events.append(Count("follow/binary"))  # Nothing asked for this link in particular.
-            else:
-                self.failed(fault, status)
-        else:
+        elif not (fault := self._unreadable(page)):
+            if self._needs_validation(page):
+                validation.check(run, cast(nodes.Fetch, step), scope)
             self._go_on(scope)
+        elif isinstance(step, nodes.Follow) and page.kind == "binary" and not step.links and not step.match:
+            run.events.append(Count("follow/binary"))  # Nothing asked for this link in particular.
+        elif page.kind in ("JSON", "XML") and len(page.response.body) < _LARGEST_BROKEN_BYTES:
+            raise WrongPage(fault)
+        else:
+            self.failed(fault, status)
+
+    def fault_of_repeat(self, page: Reply) -> str | None:
+        """Of a request that is made again for the session's sake, and whose steps do not run."""
+        status, scope = page.response.status, self.scope._replace(page=page)
+        cause = status_text(status) if status >= 300 else self._unreadable(page)
+        if not cause and self._needs_validation(page):
+            try:
+                verdict = validation.Validation(self.run, cast(nodes.Fetch, self.step), scope).verdict
+                cause = verdict.cause if verdict and verdict.is_certain else None
+            except WrongPage as error:
+                cause = str(error)
+        return cause and self.run.secrets.redact(f"{self.request.url}: {cause}")
+
+    def _needs_validation(self, page: Reply) -> bool:
+        """Paging, files and sitemaps judge their replies themselves."""
+        if not isinstance(self.step, nodes.Fetch) or isinstance(self.step, nodes.Paginate | nodes.File):
+            return False
+        needs = self.run.crawl.needs[self.step.address]
+        is_read = needs.content or (needs.reply and page.kind == "HTML" and not self._is_unparsable(page))
+        return is_read and not (self.run.is_login or self.state.get("is_sitemap") or "is_rest" in self.state)
+
+    def _is_unparsable(self, page: Reply) -> bool:
+        try:
+            page.parse()
+        except StepError:
+            return True
+        return False
+
+    def _hand_on(self, page: Reply | None) -> None:
+        """Give what the wrappers found, and the steps that waited for this fetch."""
+        events = self.run.events
+        if page and "checks" not in self.state:
+            for learnt in self.run.crawl.needs[self.step.address].wrappers:
+                if learnt.path in page.wrapper_rows:
+                    events.append(Extracted(learnt.wrapper, page.document, page.wrapper_rows[learnt.path]))
+        then = self.run.task.state.get("then")
+        if then and all(event.expected for event in events if isinstance(event, Lost)):
+            if tasks := [event for event in events if isinstance(event, Task)]:
+                _append_rest(tasks[-1], then)
+            else:
+                events.append(Task.from_json(then))
+
+    def _try_again(self, control: tuple[str, str] | None = None) -> bool:
+        run, task = self.run, self.run.task
+        rewinds = self.state.get("is_positional") or "rewind_to" in self.state
+        if run.is_login or run.tries >= max(run.crawl.retries, _FEWEST_REWINDS if rewinds else 0):
+            return False
+        if not (again := paging.rewound(run, task) if rewinds else task):
+            return False
+        state = {**again.state, "tries": run.tries + 1}
+        again = replace(again, priority=task.priority + 1, state=state)
+        if control and again.request and not rewinds:
+            request = Request(control[0], headers=again.request.headers, render=again.request.render)
+            state = {
+                "tries": 1,
+                "control": control[1],
+                "retry": again.to_json(),
+                "from": state.get("from", ()),
+            }
+            again = replace(again, id=run.new_id(), request=request, state=state)
+        run.events += [again, Count("retried")]
+        return True
 
     def _unreadable(self, page: Reply) -> str | None:
         reads = self.run.crawl.needs[self.step.address].content or isinstance(self.step, nodes.Paginate)
@@ -81,8 +184,10 @@ class Arrival:
     def _go_on(self, scope: Scope) -> None:
         run, step, state = self.run, self.step, self.state
         try:
-            if isinstance(step, nodes.Paginate):
-                paging.page(run, step, scope, state)
+            if "is_rest" in state:
+                run.steps(run.crawl.waiting[step.address], scope)
+            elif isinstance(step, nodes.Paginate):
+                paging.arrived(run, step, scope, state)
             elif isinstance(step, nodes.Follow):
                 discovery.followed(run, step, scope, state)
             elif isinstance(step, nodes.Sitemap):
@@ -98,19 +203,43 @@ class Arrival:
 
     def failed(self, cause: str, status: int | None = None) -> None:
         run, step, url = self.run, self.step, self.request.url
-        expected = isinstance(step, nodes.Fetch) and status in step.ignore_status
-        if isinstance(step, nodes.Paginate) and not self.state.get("is_released"):
-            cause += f"; paging stopped here, at page {self.scope.number}"
-        run.lose(url, cause, self.scope, run.task, expected)
+        if "control" in self.state:
+            self._after_control(None)
+            return
+        if isinstance(step, nodes.Paginate):
+            if "checks" in self.state:
+                last_page.checked(run, step, self.scope, self.state, has_page=False)
+                return
+            may_pass = status is None or status in (408, 429) or status >= 500
+            if self.state.get("is_positional") and may_pass and self._try_again():
+                return
+            if not self.state.get("is_released"):
+                cause += f"; paging stopped here, at page {self.state.get('rewind_to', self.scope.number)}"
+                run.events.append(Count("paging/ended/lost"))
+        elif "then" in self.state and not (isinstance(step, nodes.Fetch) and status in step.ignore_status):
+            cause += "; the steps after it rely on it, and were not run"
+        run.lose(url, cause, self.scope, run.without_tries(), step=step, status=status)
         if isinstance(step, nodes.File):
             self._after_file(step, None)
         elif isinstance(step, nodes.Fetch) and not self.state.get("only_links"):
             rows.stand_in(run, step, self.scope, Missing(self.scope.page, url, status))
 
+    def _after_control(self, page: Reply | None) -> None:
+        validation.controlled(self.run, page, self.state["control"])
+        self.run.events += [Task.from_json(self.run.task.state["retry"]), Count("retried")]
+
     def _after_file(self, step: nodes.File, path: str | None) -> None:
         for waiting in self.state["waiting"]:
             rest = [files.Download(*download) for download in waiting["rest"]]
             rows.with_files(self.run, self.scope, waiting["row"] | {step.name: path}, rest)
+
+
+def _append_rest(task: Task, rest: str) -> None:
+    """A task that has steps waiting for it already passes these on to them."""
+    if earlier := task.state.get("then"):
+        _append_rest(waiting := Task.from_json(earlier), rest)
+        rest = waiting.to_json()
+    task.state["then"] = rest  # type: ignore[index]
 
 
 def status_text(status: int) -> str:

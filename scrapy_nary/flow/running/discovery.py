@@ -12,7 +12,7 @@ from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.dates import read_day
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.running.fetching import send, url_of
-from scrapy_nary.flow.running.run import BATCH, Run
+from scrapy_nary.flow.running.run import BATCH, Run, WrongPage
 from scrapy_nary.flow.running.scope import Scope
 from scrapy_nary.flow.tasks import Count, Request, digest
 from scrapy_nary.flow.web.sitemaps import read_sitemap
@@ -93,12 +93,7 @@ def followed(run: Run, step: nodes.Follow, scope: Scope, state: State) -> None:
 
 
 def _is_known_by_another_url(run: Run, step: nodes.Fetch, scope: Scope) -> bool:
-    final, asked = scope.reply.response.url, run.secrets.reveal(scope.reply.request.url)
-    return (
-        final != asked
-        and page_key(final) != page_key(asked)
-        and not run.is_first(step.address, page_key(final))
-    )
+    return run.is_redirected(scope) and not run.is_first(step.address, page_key(scope.reply.response.url))
 
 
 def sitemap(run: Run, step: nodes.Sitemap, scope: Scope) -> None:
@@ -127,13 +122,17 @@ def _read(run: Run, step: nodes.Sitemap, scope: Scope) -> None:
     found = read_sitemap(
         scope.reply.response, read_day(since, scope.constants.started.date()) if since else None
     )
+    if found.fault and not (found.sitemaps or found.pages) and scope.page.kind != "binary":
+        raise WrongPage(found.fault)
+    if since:
+        run.events.append(Count("skipped"))
     for url in found.sitemaps:
         _fetch_sitemap(run, step, scope, url)
     pages = (url for url in found.pages if step.match is None or step.match.found_in(url))
     while urls := list(islice(pages, BATCH)):
         run.events.append(run.make_task(step, scope, None, {"urls": urls}, behind=1))
     if found.fault:
-        run.lose(scope.page.url or "", found.fault, scope, run.task)
+        run.lose(scope.page.url or "", found.fault, scope, run.task, step=step)
 
 
 def _fetch_pages(run: Run, step: nodes.Sitemap, scope: Scope, urls: list[str]) -> None:

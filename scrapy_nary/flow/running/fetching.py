@@ -32,7 +32,7 @@ def send(
     behind: int = 0,
 ) -> None:
     if cause := run.crawl.hosts.refusal(request.url):
-        run.lose(request.url, cause, scope)
+        run.lose(request.url, cause, scope, step=step)
         stand_in(run, step, scope, Missing(scope.page, request.url))
     else:
         run.events.append(run.make_task(step, scope, request, state, behind=behind))
@@ -76,7 +76,7 @@ def form(run: Run, step: nodes.Form, scope: Scope) -> None:
     given = _fields(step.params, scope)
     omitted = {param.name.text(scope) for param in step.params if param.value is None}
     try:
-        element = _form_element(step, scope, {name for name, _ in given})
+        element = form_element(step, scope, {name for name, _ in given})
         found = Form(element, scope.reply)
         button = _button(step, scope, element) if step.submit else found.default_button(given)
         method = step.method.value(scope) if step.method else None
@@ -93,7 +93,7 @@ def form(run: Run, step: nodes.Form, scope: Scope) -> None:
     send(run, step, scope, run.dressed(step, scope, request), tokens.noted(run, scope.reply, request))
 
 
-def _form_element(step: nodes.Form, scope: Scope, names: set[str]) -> Element:
+def form_element(step: nodes.Form, scope: Scope, names: set[str]) -> Element:
     """With no XPath, it is the form in or around the context that has the most of the given fields."""
     found = scope.xpath(step.xpath) if step.xpath else [scope.element]
     for element in found if isinstance(found, list) else ():

@@ -1,20 +1,28 @@
 """`<file>` and `<save>`."""
 
+import re
 from logging import WARNING
+from mimetypes import MimeTypes
 from typing import Any, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.templates import Template
-from scrapy_nary.flow.running.run import Run
+from scrapy_nary.flow.running.run import Run, WrongPage
 from scrapy_nary.flow.running.scope import Scope
-from scrapy_nary.flow.tasks import Count, Request
+from scrapy_nary.flow.tasks import Count, Request, digest
 from scrapy_nary.flow.web.filling import fill_path, fill_url
 from scrapy_nary.flow.web.page import Reply
 from scrapy_nary.flow.web.requests import request_key
 from scrapy_nary.flow.web.secrets import each_text
 from scrapy_nary.flow.web.storage import safe_name
+from scrapy_nary.flow.web.urls import host_of
 from scrapy_nary.flow.web.xhtml import to_xhtml
+
+_TYPES = MimeTypes()  # Python's own list, which is the same on every machine.
+_NEWER_TYPES = re.compile(r"\.(?:docx|xlsx|pptx|od[tsp]|epub|gz|7z|webp)$", re.IGNORECASE)
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
+_OTHER_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml(?!.{0,500}?<html)|svg)", re.DOTALL)
 
 
 class Download(NamedTuple):
@@ -55,7 +63,7 @@ def begin(
     if not waiting and not run.is_first("download", download.path, url):
         return False, None
     if cause := run.crawl.hosts.refusal(url):
-        run.lose(url, cause, scope)
+        run.lose(url, cause, scope, step=step)
         return False, None
     # The rows of a page that share a file wait for one download.
     if (key := (download, scope.once)) not in run.downloads:
@@ -74,9 +82,35 @@ def arrived(run: Run, step: nodes.File, scope: Scope, path: str) -> str:
 
 
 def _store(run: Run, step: nodes.File, scope: Scope, path: str, source: str) -> str:
+    _check_content(run, step, scope, path)
     stored = run.crawl.storage.store_download(path, source, scope.reply.response.body)
     _note(run, step, "files/downloaded", path, stored)
     return stored
+
+
+def _check_content(run: Run, step: nodes.File, scope: Scope, path: str) -> None:
+    """Raises WrongPage for a web page or an error in the place of a document."""
+    page, memory = scope.reply, run.crawl.memory
+    body = page.response.body
+    is_markup = page.kind == "HTML" and _MARKUP.match(body) and not _OTHER_MARKUP.match(body)
+    got = "empty" if not body else "HTML" if is_markup else "JSON" if page.kind == "JSON" else None
+    names = (path, unquote(urlsplit(page.request.url).path))
+    wanted = next(filter(None, map(_promised_type, names)), None)
+    key = digest("documents", step.address, host_of(page.response.url))
+    if got is None:
+        memory.claim(key, "")
+    elif b"attachment" in (page.response.headers.get("Content-Disposition") or b"").lower():
+        return
+    elif wanted is None and memory.claimed(key):
+        raise WrongPage(f"the reply is {got}, and the step's other files are not")
+    elif wanted and got.lower() not in wanted and not (wanted.startswith("text/") and got != "HTML"):
+        raise WrongPage(f"the reply is {got}, not the {wanted} file that its name promises")
+
+
+def _promised_type(name: str) -> str | None:
+    if newer := _NEWER_TYPES.search(name):
+        return newer[0]
+    return _TYPES.guess_type(name)[0]
 
 
 def save(run: Run, step: nodes.Save, scope: Scope) -> None:

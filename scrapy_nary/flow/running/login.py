@@ -3,6 +3,7 @@
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
+from itertools import count
 from typing import Any
 from uuid import uuid4
 
@@ -21,6 +22,7 @@ from scrapy_nary.flow.tasks import Count, Event, Lost, Task, encode, request_fro
 from scrapy_nary.flow.web.page import Page, Reply
 from scrapy_nary.flow.web.requests import with_parameter
 from scrapy_nary.flow.web.secrets import each_text
+from scrapy_nary.flow.web.structure import structure_of
 
 Download = Callable[[Task], Awaitable[Response]]
 
@@ -38,7 +40,6 @@ class Session:
         self._crawl, self._step, self._wanted = crawl, step, wanted
         self._addresses = {below.address for below in step.walk()}
         self._fresh: set[str] = set()
-        self._tokens: dict[str, dict[str, str]] = {}
 
     def withholds(self, task: Task, header: nodes.NameValue) -> bool:
         """A request of the login itself does not carry a token from an earlier login, or an empty one."""
@@ -57,58 +58,43 @@ class Session:
                 self._fresh.add(use)
 
     async def log_in(self, download: Download) -> AsyncIterator[Event]:
+        """A login that ends on an odd page, such as a captcha, is tried again until that page comes twice."""
+        seen: set[frozenset[int]] = set()
+        for tries in count():
+            events: list[Event] = []
+            pages, cause = await self._try(download, events)
+            for event in events:
+                yield event
+            if cause is None:
+                yield Count("login/done")
+                return
+            odd = _odd_reply(pages)
+            if odd is None or odd in seen or tries >= self._crawl.retries:
+                message = f"{self._step.place}: the login failed: {cause}"
+                raise LoginError(self._crawl.constants.secrets.redact(message))
+            # Until a password has been sent, there is no harm in trying again.
+            seen.update([odd] if any(page.request.method != "GET" for page in pages) or tries else [])
+
+    async def _try(self, download: Download, events: list[Event]) -> tuple[list[Reply], str | None]:
+        """The replies, and why the login failed, if it did."""
         self._fresh.clear()
-        self._tokens.clear()
-        self._crawl.login = uuid4().hex
-        pending, last, faults = [Task("login", self._step.address)], None, []
+        pending, faults = [Task("login", self._step.address)], []
+        pages: list[Reply] = []
         while pending:
             run = _LoginRun(self, self._crawl, pending.pop())
             arrival = Arrival(run)
             if run.task.request is None:
                 arrival.without_reply()
             else:
-                arrival.with_reply(last := arrival.page_of(await download(run.task)))
+                pages.append(arrival.page_of(await download(run.task)))
+                arrival.with_reply(pages[-1])
             pending += reversed([event for event in run.events if isinstance(event, Task)])
             for event in run.events:
                 if isinstance(event, Lost):
                     faults.append(event)
                 elif not isinstance(event, Task):
-                    yield event
-        if cause := self._failure(last, faults):
-            raise LoginError(
-                self._crawl.constants.secrets.redact(f"{self._step.place}: the login failed: {cause}")
-            )
-        yield Count("login/done")
-
-    async def renew(self, task: Task, download: Download) -> None:
-        """Where the page cannot be had, the form goes as it is, and its own reply says what is wrong."""
-        if (key := self._page_with_tokens(task)) is None or key in self._tokens:
-            return
-        again = replace(task, request=request_from_data(task.state["tokens"]["page"]))
-        try:
-            page = Arrival(Run(self._crawl, again)).page_of(await download(again))
-            if self.is_expired(page):
-                return
-            found = hidden_fields(page)
-        except (LoginError, StepError):
-            found = {}
-        if len(self._tokens) == _MOST_FORM_PAGES:
-            del self._tokens[next(iter(self._tokens))]
-        self._tokens[key] = each_text(found, self._crawl.constants.secrets.conceal)
-
-    def renewed(self, task: Task) -> Task:
-        """The task with the tokens that `renew` has read."""
-        fresh, request = self._tokens.get(self._page_with_tokens(task) or ""), task.request
-        if not fresh or request is None:
-            return task
-        for name in fresh.keys() & task.state["tokens"]["names"]:
-            request = with_parameter(request, name, fresh[name], self._crawl.constants.secrets)
-        return replace(task, request=request)
-
-    def _page_with_tokens(self, task: Task) -> str | None:
-        """None unless the task has tokens of another login."""
-        tokens = task.state.get("tokens")
-        return encode(tokens["page"]) if tokens and tokens["login"] != self._crawl.login else None
+                    events.append(event)
+        return pages, self._failure(pages[-1] if pages else None, faults)
 
     def _failure(self, last: Reply | None, faults: list[Lost]) -> str | None:
         """A form that is missing is no failure where `success` holds: the session was still good."""
@@ -142,7 +128,64 @@ class Session:
             return False
 
 
+def _odd_reply(pages: list[Reply]) -> frozenset[int] | None:
+    """The structure of the last reply, unless that is how a site refuses a login."""
+    if not pages or pages[-1].response.status != 200:
+        return None
+    try:
+        first, structure = structure_of(pages[0]), structure_of(pages[-1])
+    except StepError:
+        return frozenset()
+    is_api = structure.kind == "JSON" and len(pages) == 1 and pages[0].request.method != "GET"
+    is_form_again = len(pages) > 1 and first.parts <= structure.parts
+    return None if structure.has_password or is_form_again or is_api else structure.parts
+
+
+class FormTokens:
+    """Reads again the hidden tokens of forms that were filled in in another session."""
+
+    def __init__(self, crawl: Crawl, login: Session | None) -> None:
+        self._crawl, self._login = crawl, login
+        self._tokens: dict[str, dict[str, str]] = {}
+
+    def begin_session(self) -> None:
+        self._tokens.clear()
+        self._crawl.login = uuid4().hex
+
+    async def renew(self, task: Task, download: Download) -> None:
+        """Where the page cannot be had, the form goes as it is, and its own reply says what is wrong."""
+        if (key := self._page_with_tokens(task)) is None or key in self._tokens:
+            return
+        again = replace(task, request=request_from_data(task.state["tokens"]["page"]))
+        try:
+            page = Arrival(Run(self._crawl, again)).page_of(await download(again))
+            if self._login and self._login.is_expired(page):
+                return
+            found = hidden_fields(page)
+        except (LoginError, StepError):
+            found = {}
+        if len(self._tokens) == _MOST_FORM_PAGES:
+            del self._tokens[next(iter(self._tokens))]
+        self._tokens[key] = each_text(found, self._crawl.constants.secrets.conceal)
+
+    def renewed(self, task: Task) -> Task:
+        """The task with the tokens that `renew` has read."""
+        fresh, request = self._tokens.get(self._page_with_tokens(task) or ""), task.request
+        if not fresh or request is None:
+            return task
+        for name in fresh.keys() & task.state["tokens"]["names"]:
+            request = with_parameter(request, name, fresh[name], self._crawl.constants.secrets)
+        return replace(task, request=request)
+
+    def _page_with_tokens(self, task: Task) -> str | None:
+        """None unless the task has tokens of another session."""
+        tokens = task.state.get("tokens")
+        return encode(tokens["page"]) if tokens and tokens["login"] != self._crawl.login else None
+
+
 class _LoginRun(Run):
+    is_login = True
+
     def __init__(self, session: Session, crawl: Crawl, task: Task) -> None:
         super().__init__(crawl, task)
         self._session = session

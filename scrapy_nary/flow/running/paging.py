@@ -1,30 +1,41 @@
 """`<paginate>`.
 
 A task's state holds the `chain` of pages that it belongs to, the page's `number`, the counted `value`,
-and perhaps a request that is `held`: one whose page looked like a repeat, but may not be one.
+the `progress` so far, and perhaps a request that is `held`: one whose page looked like a repeat, but may
+not be one. A request `is_positional` if the site may keep the reader's place in the session. It is never
+sent twice: the chain is walked again from its first page, and `rewind_to` says how far.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from logging import DEBUG, INFO
+from logging import INFO
 from typing import Any
 
-from lxml.etree import iselement
-
 from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import references
 from scrapy_nary.flow.expressions.variables import as_text
-from scrapy_nary.flow.faults import StepError, shown
-from scrapy_nary.flow.running import misses, tokens
+from scrapy_nary.flow.faults import StepError
+from scrapy_nary.flow.running import last_page, next_page, tokens
 from scrapy_nary.flow.running.fetching import send
-from scrapy_nary.flow.running.records import looks_for_records, signatures
-from scrapy_nary.flow.running.run import Run
+from scrapy_nary.flow.running.last_page import Progress, end
+from scrapy_nary.flow.running.probe import Probe, looks_for_records
+from scrapy_nary.flow.running.records import signatures
+from scrapy_nary.flow.running.run import Run, WrongPage
 from scrapy_nary.flow.running.scope import Scope
-from scrapy_nary.flow.running.values import plain, xpath_matches
-from scrapy_nary.flow.tasks import Count, Request, digest, request_from_data, request_to_data
-from scrapy_nary.flow.web import headers
-from scrapy_nary.flow.web.clicks import click, labelled
-from scrapy_nary.flow.web.requests import parameter, request_key, with_parameter
-from scrapy_nary.flow.web.urls import page_key
+from scrapy_nary.flow.running.validation import Validation, check
+from scrapy_nary.flow.tasks import (
+    Count,
+    Request,
+    Task,
+    decode,
+    digest,
+    encode,
+    request_from_data,
+    request_to_data,
+)
+from scrapy_nary.flow.web.requests import request_key
+from scrapy_nary.flow.web.urls import ORIGIN
 
 State = Mapping[str, Any]
 
@@ -34,175 +45,251 @@ def paginate(run: Run, step: nodes.Paginate, scope: Scope) -> None:
     state: dict[str, Any] = {"chain": run.new_id()}
     scope = scope._replace(number=1)
     if step.counts:
-        current = _current_value(run, step, scope)
+        current = next_page.current_value(run, step, scope)
         start = step.start.value(scope) if step.start else 1 if current is None else current
         state["value"] = start
         state["is_assumed"] = current is None and start == 0
         if start != current and not (current is None and start in (0, 1)):
-            _ask(run, step, scope, _counted(run, step, scope, start), state)
+            _ask(run, step, scope, next_page.counted(run, step, scope, start), state)
             return
-    page(run, step, scope, state)
+    _Page(run, step, scope, state, None).read()
 
 
-def page(run: Run, step: nodes.Paginate, scope: Scope, state: State) -> None:
-    if state.get("is_released"):
-        run.steps(step.children, scope)
-    elif step.condition and not scope.holds(step.condition):
-        end(run, step, scope, "while")
-    elif step.counts:
-        _counted_page(run, step, scope, state)
+def arrived(run: Run, step: nodes.Paginate, scope: Scope, state: State) -> None:
+    if "checks" in state:
+        last_page.checked(run, step, scope, state)
+    elif scope.number < state.get("rewind_to", 0):
+        _pass_again(run, step, scope, state)
+    elif scope.number > 1 and not state.get("is_released"):
+        _Page(run, step, scope, state, Validation(run, step, scope)).read()
     else:
-        _linked_page(run, step, scope, state)
-
-
-def end(run: Run, step: nodes.Paginate, scope: Scope, reason: str) -> None:
-    run.events.append(Count(f"paging/ended/{reason}"))
-    run.log(DEBUG, f"{step.place}: paging ends at page {scope.number} ({reason}): {scope.page.url}")
-
-
-def _counted_page(run: Run, step: nodes.Paginate, scope: Scope, state: State) -> None:
-    stride = step.step.value(scope) if step.step else 1
-    if not (records := signatures(run, step, scope)):
-        if scope.number == 1:  # The steps may have something to say about an empty result.
+        check(run, step, scope)
+        if state.get("is_released"):
             run.steps(step.children, scope)
-        end(run, step, scope, "no_records")
-        return
-    if _is_new(run, state, records, scope.number):
+        else:
+            _Page(run, step, scope, state, None).read()
+
+
+class _Page:
+    """One page of a chain. The first has no `validation`: the step that fetched it has seen to that."""
+
+    def __init__(
+        self, run: Run, step: nodes.Paginate, scope: Scope, state: State, validation: Validation | None
+    ) -> None:
+        self._run, self._step, self._scope, self._state = run, step, scope, state
+        self._validation = validation
+        self._probe = validation.probe if validation else Probe(run, step.children, scope)
+        self._progress = Progress(**state.get("progress", {}))
+
+    def read(self) -> None:
+        step, scope = self._step, self._scope
+        if self._validation and self._has_strayed():
+            self._end_here("redirected", "it was redirected away from the list")
+        elif step.condition and not scope.holds(step.condition):
+            self._run.events.append(Count("skipped"))
+            self._end_here("while")
+        elif step.counts:
+            self._read_counted()
+        else:
+            self._read_linked()
+
+    def _read_counted(self) -> None:
+        run, step, scope, state = self._run, self._step, self._scope, self._state
+        stride = step.step.value(scope) if step.step else 1
+        records = signatures(step, scope, self._probe)
+        if not records or (self._validation and self._probe.is_empty):
+            if scope.number == 1:  # The steps may have something to say about an empty result.
+                self._run_children()
+            self._end_here("no_records")
+            return
+        if not (earlier := self._earlier_page(records)):
+            self._run_children()
+        elif state.get("may_be_first"):  # The first page was taken for page 0, but the site counts from 1.
+            self._scope = scope = scope._replace(number=1)
+        else:
+            if scope.number == 2 and run.is_first("same pages", step.address):
+                run.log(
+                    INFO,
+                    f"{step.place}: {scope.page.url} repeats the first page; if more follow, check param=",
+                )
+            is_last_again = earlier == scope.number - 1 > 1
+            self._end_here("repeated_records", None if is_last_again else f"it repeats page {earlier}")
+            return
+        following = {"value": state["value"] + stride}
+        if state.get("is_assumed") and stride == 1:
+            following["may_be_first"] = True
+        self._progress = self._progress.with_offer(last_page.is_offered(step, scope, following["value"]))
+        self._turn(next_page.counted(run, step, scope, following["value"]), following)
+
+    def _read_linked(self) -> None:
+        run, step, scope, state = self._run, self._step, self._scope, self._state
+        fault, following = None, {}
+        try:
+            request = next_page.linked(run, step, scope)
+        except StepError as error:
+            fault, request = error, None
+        verdict = self._validation and self._validation.verdict
+        if request is None and self._probe.is_empty and verdict and (not fault or scope.page.kind != "HTML"):
+            self._end_here("no_records")
+            return
+        records = signatures(step, scope, self._probe)
+        # A page that differs from an earlier one by having no next page is no repeat of it.
+        earlier = self._earlier_page(records) if request or run.is_redirected(scope) else None
+        if earlier and self._is_sent_back(earlier):
+            self._end_here("repeated_records", f"it repeats page {earlier}")
+            return
+        if not earlier:
+            self._run_children()
+            if held := state.get("held"):
+                released = {"chain": state["chain"], "number": scope.number - 1, "is_released": True}
+                _ask(run, step, scope, request_from_data(held), released)
+        elif state.get("held"):
+            end(run, step, scope, "repeated_records", self._progress)
+            return
+        else:
+            following["held"] = request_to_data(scope.reply.request)
+        made = {scope.reply.request, Request(scope.page.url or "")}
+        self._earlier_page({request_key(it, run.secrets) for it in made})
+        if fault:
+            last_page.stop(run, step, scope, fault)
+        elif request is None:
+            end(run, step, scope, "no_next_page", self._progress)
+        else:
+            self._follow(request, following, has_new_records=bool(records) and not earlier)
+
+    def _follow(self, request: Request, following: dict[str, Any], *, has_new_records: bool) -> None:
+        run, step, scope = self._run, self._step, self._scope
+        is_same = _is_same_but_for_tokens(run, request, scope.reply.request)
+        is_new = not self._earlier_page([request_key(request, run.secrets)], scope.number + 1)
+        # An address with no digit cannot name a page.
+        may_move_on = request.method == "POST" or not re.search("[0-9]", ORIGIN.sub("", request.url))
+        if not (is_new or (is_same and may_move_on and has_new_records and looks_for_records(step))):
+            end(run, step, scope, "repeated_request", self._progress)
+            return
+        if (dropped := self._dropped_search(request)) is not None:
+            if not self._progress.is_over:
+                last_page.stop(run, step, scope, StepError(dropped))
+            else:
+                end(run, step, scope, "left_search", self._progress)
+            return
+        if may_move_on and not step.param and (is_same or scope.number == 1):
+            following["is_positional"] = True
+        if scope.number == 1 and not step.param and run.task.request:
+            first = {"request": request_to_data(run.task.request), "tokens": run.task.state.get("tokens")}
+            run.crawl.memory.claim(digest(self._state["chain"], "first"), encode(first))
+        self._progress = self._progress.with_offer(True)
+        self._turn(request, following)
+
+    def _run_children(self) -> None:
+        run, step, scope, validation = self._run, self._step, self._scope, self._validation
+        if validation:
+            if not self._probe.is_empty:
+                validation.settle()
+            validation.accept()
+        self._progress = self._progress.with_page(run, step, scope, self._probe, validation)
+        run.events.append(Count("paging/pages"))
         run.steps(step.children, scope)
-    elif state.get("may_be_first"):  # The first page was taken for page 0, but the site counts from 1.
-        scope = scope._replace(number=1)
-    else:
-        if scope.number == 2 and run.is_first("same pages", step.address):
-            run.log(
-                INFO, f"{step.place}: {scope.page.url} repeats the first page; if more follow, check param="
-            )
-        end(run, step, scope, "repeated_records")
-        return
-    following = {"chain": state["chain"], "value": state["value"] + stride}
-    if state.get("is_assumed") and stride == 1:
-        following["may_be_first"] = True
-    _turn(run, step, scope, _counted(run, step, scope, following["value"]), following)
 
-
-def _linked_page(run: Run, step: nodes.Paginate, scope: Scope, state: State) -> None:
-    number, following = scope.number, {"chain": state["chain"]}
-    made = {scope.reply.request, Request(scope.page.url or "")}
-    _is_new(run, state, {request_key(request, run.secrets) for request in made}, number)
-    try:
-        request = _linked(run, step, scope)
-    except StepError as error:
-        run.abandon(step, scope, error)
-        request = None
-    records = signatures(run, step, scope)
-    # A page that differs from an earlier one by having no next page is no repeat of it.
-    if request is None or _is_new(run, state, records, number):
-        run.steps(step.children, scope)
-        if held := state.get("held"):
-            released = {**following, "number": number - 1, "is_released": True}
-            _ask(run, step, scope, request_from_data(held), released)
-    elif state.get("held"):
-        end(run, step, scope, "repeated_records")
-        return
-    else:
-        following["held"] = request_to_data(scope.reply.request)
-    if request is None:
-        end(run, step, scope, "no_next_page")
-    elif _is_new(run, state, [request_key(request, run.secrets)], number + 1) or (
-        records and "held" not in following and _may_move_on(run, step, scope, request)
-    ):
-        _turn(run, step, scope, request, following)
-    else:
-        end(run, step, scope, "repeated_request")
-
-
-def _may_move_on(run: Run, step: nodes.Paginate, scope: Scope, request: Request) -> bool:
-    """A site that keeps the reader's place in the session is sent the same POST for each next page."""
-    is_same = request_key(request, run.secrets) == request_key(scope.reply.request, run.secrets)
-    return is_same and request.method == "POST" and looks_for_records(step)
-
-
-def _turn(run: Run, step: nodes.Paginate, scope: Scope, request: Request, state: State) -> None:
-    limit = step.max_pages.value(scope) if step.max_pages else None
-    if limit is not None and scope.number >= limit:
-        message = f"paging stopped at max-pages={limit}, and there may be more"
-        run.report(step, scope, "max_pages", message, fails=False)
-    else:
+    def _turn(self, request: Request, following: dict[str, Any]) -> None:
+        run, step, scope = self._run, self._step, self._scope
+        limit = step.max_pages.value(scope) if step.max_pages else None
+        if limit is not None and scope.number >= limit:
+            message = f"paging stopped at max-pages={limit}, and there may be more"
+            run.report(step, scope, "max_pages", message, fails=False)
+            run.events.append(Count("paging/ended/max_pages"))
+            return
+        state = {"chain": self._state["chain"], "progress": self._progress._asdict(), **following}
+        # The search is what the first address and all later ones have in common.
+        first = next_page.parameters(scope.page.url or "") if scope.number == 1 else self._state.get("search")
+        if first and (search := dict(first.items() & next_page.parameters(request.url).items())):
+            state["search"] = search
         _ask(run, step, scope._replace(number=scope.number + 1), request, state)
+
+    def _end_here(self, reason: str, repeat: str | None = None) -> None:
+        """This page gives nothing new. `repeat` says how it leads back, if it does."""
+        run, step, scope = self._run, self._step, self._scope
+        if self._validation:
+            last_page.end_or_doubt(run, step, scope, self._state, reason, self._validation, repeat)
+        else:
+            end(run, step, scope, reason, self._progress)
+
+    def _earlier_page(self, keys: Iterable[str], number: int | None = None) -> int | None:
+        """Claim the keys for this page of the chain. Gives another page that has any of them."""
+        memory, own = self._run.crawl.memory, str(number or self._scope.number)
+        names = [digest(self._state["chain"], key) for key in keys]
+        owners = [memory.owner(name) for name in names if not memory.claim(name, own)]
+        return int(owners[0] or 0) if owners else None
+
+    def _is_sent_back(self, earlier: int) -> bool:
+        """Whether a link that led onwards gave a page from further back than the last."""
+        run, scope = self._run, self._scope
+        if earlier == scope.number - 1 > 1 or not looks_for_records(self._step):
+            return False
+        before = self._state.get("from", [""])[0]
+        leads_on = earlier == 1 < scope.number - 1 and next_page.url_after(before, scope.reply.request.url)
+        return run.is_redirected(scope) or bool(leads_on)
+
+    def _has_strayed(self) -> bool:
+        """Whether a redirect dropped the search, as a site may do past the last page."""
+        search = self._state.get("search")
+        url = self._scope.page.url or ""
+        return bool(search and self._run.is_redirected(self._scope) and next_page.missing(search, url))
+
+    def _dropped_search(self, request: Request) -> str | None:
+        """Why the next link is taken to lead out of the search, or None."""
+        run, scope = self._run, self._scope
+        if request.method != "GET" or self._step.param:
+            return None
+        search = self._state.get("search", {}) if scope.number > 1 else self._search_with_no_session(request)
+        if not (names := next_page.missing(search, request.url)):
+            return None
+        link = run.secrets.mask(request.url)
+        return f"the next link, {link}, drops {names[0]}={search[names[0]]}; page with param= instead"
+
+    def _search_with_no_session(self, request: Request) -> dict[str, str]:
+        """The flow's own values in the first address, where the site has no other way to keep them."""
+        run, scope = self._run, self._scope
+        url, fetch = scope.page.url or "", run.crawl.steps[run.task.step]
+        is_numbered = all(map(str.isdecimal, next_page.parameters(request.url).values()))
+        if (
+            run.has_session(scope.reply)
+            or not is_numbered
+            or url.partition("?")[0] != request.url.partition("?")[0]
+        ):
+            return {}
+        given = {as_text(scope.lookup(use)) for use in references([fetch])}
+        given.update(it.value.text(scope) for it in getattr(fetch, "params", ()) if it.value)
+        return {name: value for name, value in next_page.parameters(url).items() if value in given}
 
 
 def _ask(run: Run, step: nodes.Paginate, scope: Scope, request: Request, state: State) -> None:
     send(run, step, scope, request, {**state, **tokens.noted(run, scope.reply, request)})
 
 
-def _is_new(run: Run, state: State, keys: Iterable[str], number: int) -> bool:
-    """Claim all of the keys for this page of the chain. False if another page has any of them."""
-    claims = [run.crawl.memory.claim(digest(state["chain"], key), str(number)) for key in keys]
-    return all(claims)
+def _is_same_but_for_tokens(run: Run, request: Request, other: Request) -> bool:
+    return len({request_key(tokens.without_tokens(it), run.secrets) for it in (request, other)}) == 1
 
 
-def _current_value(run: Run, step: nodes.Paginate, scope: Scope) -> int | None:
-    assert step.param
-    name = step.param.text(scope)
-    text = as_text(parameter(_repeatable(run, scope, name), name)).strip()
-    if text and not (text.removeprefix("-").isdecimal() and len(text) < 19):
-        raise StepError(f"{name}={shown(text)} cannot be counted up; for a cursor, add next=")
-    return int(text) if text else None
+def rewound(run: Run, task: Task) -> Task | None:
+    """The task that walks a chain again up to the page of `task`. None if its first page is not known."""
+    if not (text := run.crawl.memory.owner(digest(task.state["chain"], "first"))):
+        return None
+    first, target = decode(text), task.state.get("rewind_to", task.state.get("number"))
+    state = {
+        **task.state,
+        "number": 1,
+        "rewind_to": target,
+        "is_positional": False,
+        "tokens": first["tokens"],
+    }
+    return replace(task, request=request_from_data(first["request"]), state=state)
 
 
-def _counted(run: Run, step: nodes.Paginate, scope: Scope, value: Any) -> Request:
-    assert step.param
-    name = step.param.text(scope)
-    return with_parameter(_repeatable(run, scope, name), name, value, run.secrets)
-
-
-def _repeatable(run: Run, scope: Scope, name: str) -> Request:
-    """The current request, or the one that it was redirected to if the parameter can only go there."""
-    page, request = scope.reply, scope.reply.request
-    asked = run.secrets.reveal(request.url, request.encoding)
-    if parameter(request, name) is not None or page_key(page.response.url) == page_key(asked):
-        return request
-    sent = page.response.request
-    if request.method != "GET" and sent is not None and sent.method == request.method:
-        return replace(request, url=page.url or "")
-    return _like(request, Request(page.url or ""))
-
-
-def _like(current: Request, request: Request) -> Request:
-    """A later page is asked for with the same headers and rendering as the current one."""
-    return replace(
-        request,
-        headers=headers.kept(current, request.url),
-        render=current.render,
-        wait_for=current.wait_for,
-        scroll=current.scroll,
-    )
-
-
-def _linked(run: Run, step: nodes.Paginate, scope: Scope) -> Request | None:
-    page = scope.reply
-    if step.next_text:
-        targets = labelled(page.document.root, step.next_text.text(scope))
-    else:
-        assert step.next
-        targets = scope.select(step.next)
-        if not targets and step.next.xpath:
-            misses.explain(run, step, step.next.xpath, scope)
-    if step.param:
-        cursor = _cursor(targets[0]) if targets else None
-        return None if cursor is None else _counted(run, step, scope, cursor)
-    for target in targets:
-        if not (isinstance(target, str) or iselement(target) or target is False):
-            raise StepError(f"next= gives {shown(target)}, not a link; to send it as a parameter, add param=")
-        if target is not False and (request := click(target, page, run.secrets)):
-            return replace(_like(page.request, request), referer=headers.referer(page.url, request.url))
-    return None
-
-
-def _cursor(target: Any) -> Any:
-    if target is True:
-        raise StepError("next= gives true, not a cursor; to count the parameter up, leave next= out")
-    if iselement(target):
-        return target.get("value") or plain(target)
-    if isinstance(target, float):
-        return next(iter(xpath_matches(target)), None)
-    return None if target is False or target == "" else target
+def _pass_again(run: Run, step: nodes.Paginate, scope: Scope, state: State) -> None:
+    records = signatures(step, scope, Probe(run, step.children, scope))
+    owners = {run.crawl.memory.owner(digest(state["chain"], key)) for key in records}
+    request = next_page.linked(run, step, scope)
+    if request is None or (records and str(scope.number) not in owners):
+        raise WrongPage(f"page {scope.number} is not as it was, so the way back to this page is lost")
+    kept = {name: value for name, value in state.items() if name not in ("number", "tokens")}
+    _ask(run, step, scope._replace(number=scope.number + 1), request, {**kept, "is_positional": True})

@@ -1,48 +1,51 @@
 """One task as it runs, and what the whole crawl gives it to work with."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Any
+from uuid import uuid4
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import Needs, leads_to_many_pages
 from scrapy_nary.flow.expressions.templates import Template
 from scrapy_nary.flow.faults import StepError
 from scrapy_nary.flow.memory import Memory
+from scrapy_nary.flow.running.samples import Samples
 from scrapy_nary.flow.running.scope import Constants, Scope
-from scrapy_nary.flow.tasks import Event, Log, Lost, Problem, Request, Task, digest
+from scrapy_nary.flow.tasks import Count, Event, Log, Lost, Problem, Request, Task, digest
 from scrapy_nary.flow.web import headers
 from scrapy_nary.flow.web.filling import named_by
 from scrapy_nary.flow.web.hosts import Hosts
+from scrapy_nary.flow.web.page import Reply
 from scrapy_nary.flow.web.secrets import each_text
 from scrapy_nary.flow.web.storage import Storage
-from scrapy_nary.page.document import Document
-
-if TYPE_CHECKING:
-    from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.flow.web.urls import page_key
 
 BATCH = 200  # How many entries of a range, a watch list or a sitemap one task turns into work.
 PRIORITY_PER_LEVEL = 1000
 
-Rows = Callable[["Wrapper", Document], list[dict[str, Any]]]
 # A step that sets a variable gives the scope of the steps after it.
 Handler = Callable[["Run", Any, Scope], Scope | None]
 
 
-@dataclass(frozen=True, slots=True)
-class Needs:
-    """What must be at hand to run a step's children: variables, the reply, and the reply's tree or JSON."""
+class WrongPage(Exception):
+    """The reply is not the page that was asked for. It is asked for again, and then lost.
 
-    variables: frozenset[str]
-    reply: bool
-    content: bool
+    `control` is a page to fetch first, and the name of a structure that would be a notice if it had that too.
+    """
+
+    def __init__(self, cause: str, control: tuple[str, str] | None = None) -> None:
+        super().__init__(cause)
+        self.control = control
 
 
 @dataclass(slots=True)
 class Crawl:
     """`blank_row` has every column, as None. It grows when `<item from>` meets a JSON object's keys.
 
-    `login` tells the current login from every other, of this process or another.
+    `login` tells the current session from every other, of this process or another.
+    `waiting` gives the steps that wait for a fetch that only prepares the session, by its address.
     """
 
     flow: nodes.Flow
@@ -51,16 +54,20 @@ class Crawl:
     memory: Memory
     hosts: Hosts
     storage: Storage
-    rows: Rows
+    samples: Samples
+    retries: int
     finished: Callable[[str], bool]
     needs: Mapping[int, Needs]
+    waiting: Mapping[int, tuple[nodes.Step, ...]]
     handlers: Mapping[type[nodes.Step], Handler]
     blank_row: dict[str, None]
     has_rows: bool = False
-    login: str | None = None
+    login: str = field(default_factory=lambda: uuid4().hex)
 
 
 class Run:
+    is_login = False
+
     def __init__(self, crawl: Crawl, task: Task) -> None:
         self.crawl, self.task = crawl, task
         self.secrets = crawl.constants.secrets
@@ -69,15 +76,34 @@ class Run:
         self.given_up: set[nodes.Step] = set()
         self.claimed: set[str] = set()
         self.downloads: dict[object, Task] = {}
+        self.tries: int = task.state.get("tries", 0)
         self._ids = 0
 
     def steps(self, steps: Iterable[nodes.Step], scope: Scope) -> None:
         handlers = self.crawl.handlers
         for step in steps:
+            first_event = len(self.events)
             try:
                 scope = handlers[type(step)](self, step, scope) or scope
             except StepError as error:
                 self.abandon(step, scope, error)
+            if step.address in self.crawl.waiting and self._leave_rest(step, scope, first_event):
+                return
+
+    def _leave_rest(self, step: nodes.Step, scope: Scope, first_event: int) -> bool:
+        """Hand the steps after `step` to its request, which runs them once the site has answered."""
+        task = next((event for event in self.events[first_event:] if isinstance(event, Task)), None)
+        needs_reply = self.crawl.needs[-step.address].reply
+        reload = (
+            scope.reply.reload
+            if needs_reply and scope.is_whole_page and scope.page.kind != "absent"
+            else None
+        )
+        if task is None or (needs_reply and reload is None):
+            return False
+        rest = self.make_task(step, scope, reload, {"is_rest": True}, needs=self.crawl.needs[-step.address])
+        task.state["then"] = rest.to_json()  # type: ignore[index]
+        return True
 
     def assigned(self, name: str, value: Any) -> None:
         """A value step has set a variable. Only a login cares."""
@@ -102,9 +128,10 @@ class Run:
         state: Mapping[str, Any] | None = None,
         *,
         behind: int = 0,
+        needs: Needs | None = None,
     ) -> Task:
         """A task that goes on at `step`. `behind` lowers its priority among the tasks of that step."""
-        wanted = self.crawl.needs[step.address].variables
+        wanted = (needs or self.crawl.needs[step.address]).variables
         variables = {name: value for name, value in scope.variables.items() if name in wanted}
         page, state = scope.page, dict(state or {})
         if scope.number != 1:
@@ -141,10 +168,26 @@ class Run:
         found, key = scope.reply.wrapper_rows, learnt.path
         if key not in found:
             try:
-                found[key] = self.crawl.rows(learnt.wrapper, scope.reply.document)
+                found[key] = learnt.wrapper.extract(scope.reply.document)
             except PageError as error:
                 raise StepError(str(error)) from error
         return found[key]
+
+    def is_redirected(self, scope: Scope) -> bool:
+        page = scope.reply
+        asked = self.secrets.reveal(page.request.url, page.request.encoding)
+        return page.response.url != asked and page_key(page.response.url) != page_key(asked)
+
+    def has_session(self, page: Reply) -> bool:
+        """Whether the site can know that two requests come from one visitor."""
+        response = page.response
+        has_cookie = response.request is not None and b"Cookie" in response.request.headers
+        return has_cookie or b"Set-Cookie" in response.headers or self.crawl.flow.login is not None
+
+    def without_tries(self) -> Task:
+        """The task as a later `--retry` should find it."""
+        state = {name: value for name, value in self.task.state.items() if name != "tries"}
+        return replace(self.task, state=state)
 
     def log(self, level: int, message: str) -> None:
         self.events.append(Log(level, self.secrets.redact(message)))
@@ -155,13 +198,30 @@ class Run:
 
     def abandon(self, step: nodes.Step, scope: Scope, error: StepError) -> None:
         """A step could not do its work, so what lies below it is lost."""
-        self.lose(scope.page.url or step.place, f"{step.place}: {error}", scope)
+        self.lose(scope.page.url or step.place, f"{step.place}: {error}", scope, step=step)
 
     def lose(
-        self, url: str, cause: str, scope: Scope, task: Task | None = None, expected: bool = False
+        self,
+        url: str,
+        cause: str,
+        scope: Scope,
+        task: Task | None = None,
+        *,
+        step: nodes.Step,
+        status: int | None = None,
     ) -> None:
+        """`task` would try again, and `status` is that of the reply, if one came."""
+        expected = isinstance(step, nodes.Fetch) and status in step.ignore_status
         redact = self.secrets.redact
         self.events.append(Lost(redact(url), redact(cause), task, scope.once, expected))
+        if not expected and self._hides_pages(step, status):
+            self.events.append(Count("lost/lists"))
+
+    def _hides_pages(self, step: nodes.Step, status: int | None) -> bool:
+        if isinstance(step, nodes.Follow) and step.repeat:  # Nothing lies behind a dead link.
+            return step.address == self.task.step and status not in (404, 410)
+        is_list = isinstance(step, nodes.Paginate) or bool(self.task.state.keys() & {"is_sitemap", "then"})
+        return is_list or leads_to_many_pages(step)
 
 
 def each_request_text(request: Request, change: Callable[[str], str]) -> Request:

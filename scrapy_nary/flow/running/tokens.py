@@ -1,9 +1,10 @@
-"""The hidden fields of a form that was filled in under another login than the one that sends it.
+"""The hidden fields of a form that was filled in in another session than the one that sends it.
 
 Its task holds, under ``tokens``: the `login`, the `names` of the fields, and the `page` that shows them.
 """
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from lxml import etree
@@ -28,7 +29,7 @@ def hidden_fields(page: Reply) -> dict[str, str]:
 
 def noted(run: Run, page: Reply, request: Request) -> dict[str, Any]:
     """What the task of a form or a next page must hold, so that its tokens can be read again."""
-    if run.crawl.login is None:
+    if request.method == "GET" and not any(map(_TOKEN.search, re.findall(r"[?&]([^=&]+)=", request.url))):
         return {}
     shown = [name for name, value in hidden_fields(page).items() if parameter(request, name) == value]
     earlier = run.task.state.get("tokens")
@@ -44,3 +45,7 @@ def noted(run: Run, page: Reply, request: Request) -> dict[str, Any]:
         return {}
     names = [name for name in names if request.method != "GET" or _TOKEN.search(name)]
     return {"tokens": {"login": run.crawl.login, "names": names, "page": source}} if names else {}
+
+
+def without_tokens(request: Request) -> Request:
+    return replace(request, fields=tuple(pair for pair in request.fields if not _TOKEN.search(pair[0])))

@@ -83,8 +83,8 @@ def _post_back(target: str, argument: str, link: Element | None, page: Reply, se
     return Form(forms[0], page).submit(None, secrets, given=given)
 
 
-def labelled(root: Element, label: str) -> list[Element]:
-    """The links and buttons that say `label`, best first. Case, and arrows around a word, do not matter."""
+def labelled(root: Element, label: str) -> list[list[Element]]:
+    """The links and buttons that say `label`, the best group first. Case and arrows do not matter."""
     wanted = label.casefold().strip()
     words, ranked = _words(wanted), []
     for element in root.iter("a", "area", "button", "input"):
@@ -95,7 +95,7 @@ def labelled(root: Element, label: str) -> list[Element]:
         for is_described, text in [(False, visible), *((True, value) for value in described)]:
             if (text := text.casefold().strip()) == wanted or (words and _words(text) == words):
                 ranked.append(((is_described, text != wanted), element))
-    return [element for _, element in sorted(ranked, key=lambda pair: pair[0])]
+    return [[element for rank, element in ranked if rank == best] for best in sorted(dict(ranked))]
 
 
 @lru_cache(maxsize=4096)

@@ -1,0 +1,84 @@
+"""What a flow expects of its whole output: `<expect>` directly in `<flow>`, and that it finds something."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import below, leads_to_many_pages
+from scrapy_nary.flow.faults import shown
+from scrapy_nary.flow.memory import Memory
+from scrapy_nary.flow.tasks import Count, Event, Problem, Task, digest, encode
+from scrapy_nary.wording import counted
+
+_EXAMPLE_COLUMNS = 3
+
+
+class Expectations:
+    """Rows are tested as the flow gives them, before any pipeline."""
+
+    def __init__(self, flow: nodes.Flow, memory: Memory) -> None:
+        self._flow, self._memory = flow, memory
+        self._steps = flow.expectations
+        self._may_be_empty = any(step.min_rows == 0 for step in self._steps)
+        fetches = [it for it in below(flow) if isinstance(it, nodes.Fetch) and it.gives_rows]
+        is_line = all(inner in below(outer) for outer, inner in pairwise(fetches))
+        self._has_one_page = is_line and not leads_to_many_pages(flow)
+
+    def is_nothing(self, rows: Sequence[dict[str, Any]], counts: Counter[str]) -> bool:
+        """Whether these are the nulls of the flow's only page. They must not replace an older feed."""
+        is_null = bool(counts["pages/empty"]) and all(value is None for row in rows for value in row.values())
+        return is_null and self._has_one_page and not self._may_be_empty
+
+    def see(self, task: Task, rows: Sequence[dict[str, Any]]) -> Iterator[Event]:
+        for step in self._steps:
+            for number, row in enumerate(rows):
+                for column in step.filled:
+                    if row.get(column) is None:
+                        self._memory.claim(_null_stat(step, column), _example(row))
+                        yield Count(_null_stat(step, column))
+                values = [row.get(column) for column in step.unique]
+                is_told_apart = all(value is None for value in values)  # Nulls are not equal.
+                if not (
+                    is_told_apart
+                    or self._memory.claim(digest(step.address, encode(values)), f"{task.id}/{number}")
+                ):
+                    example = _example({column: row.get(column) for column in step.unique})
+                    yield Problem("expect/unique", step.place, f"more than one row has {example}")
+
+    def finish(self, counts: Counter[str]) -> Iterator[Problem]:
+        """`counts` are those of the whole crawl."""
+        rows = max(counts["rows/found"], counts["rows"])
+        for step in self._steps:
+            if step.min_rows is not None and counts["rows"] < step.min_rows:
+                message = f"there are fewer than min-rows={step.min_rows}: {counted(counts['rows'], 'row')}"
+                yield Problem("expect/min_rows", step.place, message)
+            for column in step.filled:
+                nulls = counts[stat := _null_stat(step, column)]
+                if 100 * (rows - nulls) < step.percentage * rows:
+                    example = self._memory.owner(stat)
+                    share = f"{nulls:,} of {counted(rows, 'row')}"
+                    message = f"{column!r} is null in {share}, as in the row with {example}"
+                    yield Problem(f"expect/filled/{column}", step.place, message)
+        if self._found_nothing(counts, rows):
+            advice = 'if the pages are right and may have none, add <expect min-rows="0"/>'
+            yield Problem(
+                "no_rows", self._flow.place, f"no page had any of the flow's rows or values; {advice}"
+            )
+
+    def _found_nothing(self, counts: Counter[str], rows: int) -> bool:
+        if self._may_be_empty or not (self._flow.gives_rows and counts["pages"]):
+            return False
+        if counts["skipped"]:
+            return False
+        return counts["pages/empty"] > 0 == counts["pages/filled"] if rows else not counts["once/skipped"]
+
+
+def _null_stat(step: nodes.ExpectRows, column: str) -> str:
+    return f"expect/{step.address}/nulls/{column}"
+
+
+def _example(row: dict[str, Any]) -> str:
+    cells = [f"{column} {shown(value)}" for column, value in row.items() if value is not None]
+    return ", ".join(cells[:_EXAMPLE_COLUMNS]) or "no value at all"
