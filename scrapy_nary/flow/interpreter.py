@@ -19,6 +19,7 @@ from scrapy_nary.flow.running.run import Crawl, Run
 from scrapy_nary.flow.running.samples import Samples
 from scrapy_nary.flow.running.scope import Constants, Scope
 from scrapy_nary.flow.tasks import Event, Outgoing, Task
+from scrapy_nary.flow.web.filling import named_by
 from scrapy_nary.flow.web.headers import FlowHeaders
 from scrapy_nary.flow.web.hosts import Hosts
 from scrapy_nary.flow.web.page import Page, Reply
@@ -67,7 +68,12 @@ class Interpreter:
         )
         self.retries = retries
         self._secrets = constants.secrets
-        self._headers = FlowHeaders(flow.headers, self._crawl.hosts, Scope(constants, {}, Page()))
+        scope = Scope(constants, {}, Page())
+        self._headers = FlowHeaders(flow.headers, self._crawl.hosts, scope)
+        for step in steps.values():
+            if isinstance(step, nodes.Http | nodes.Sitemap | nodes.File) and step.url:
+                start = named_by(step.url, scope, self._secrets, lambda slot: slot.reference.is_param)
+                self._crawl.hosts.add_written(start or "")
         self._session = Session(self._crawl, flow.login, login_uses) if flow.login else None
         self._tokens = FormTokens(self._crawl, self._session)
         self._parsed: Reply | None = None

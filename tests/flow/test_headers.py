@@ -2,6 +2,8 @@
 
 import pytest
 
+from scrapy_nary.flow.interpreter import Interpreter
+from scrapy_nary.flow.tasks import Task
 from tests.flow.driver import Crawl, crawl, redirect
 
 KEY = "zq9-wk7-abcdef"
@@ -96,3 +98,8 @@ def test_a_value_stays_in_its_cookie(written, sent):
     steps = f"""<param name="v" default="x; admin=1"/><param name="own" secret="true" default="y; admin=2"/>
       <http url="SITE/"><http-header name="Cookie">{written}</http-header></http>"""
     assert crawl(steps, {"/": "<p>Home"}).sent[0].headers["Cookie"] == sent
+
+
+def test_a_queued_task_keeps_its_headers_where_the_job_has_noted_no_origins():
+    done = crawl(SECRET + HEADERS + '<http url="SITE/"/>', {"/": "<p>Home"})
+    assert set(dict(Interpreter(done.flow).outgoing(Task.from_json(done.stored[0])).headers)) == ALL

@@ -10,7 +10,7 @@ from scrapy_nary.flow.expressions.numbers import read_number
 from scrapy_nary.flow.expressions.templates import Attribute
 from scrapy_nary.flow.expressions.variables import Reference, Values, as_cell, as_text
 from scrapy_nary.flow.faults import StepError, shown
-from scrapy_nary.flow.web.urls import host_of, joined
+from scrapy_nary.flow.web.urls import host_of
 
 
 class Origin(Protocol):
@@ -19,8 +19,7 @@ class Origin(Protocol):
     @property
     def language(self) -> str | None: ...
 
-    @property
-    def base(self) -> str | None: ...
+    def resolve(self, link: str) -> str: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +36,7 @@ class Conversion:
 
     def convert(self, value: Any, values: Values, origin: Origin, now: datetime, *, own: bool) -> Any:
         if self.type == "url":
-            return _url(as_text(value), origin.base)
+            return _url(as_text(value), origin)
         if self.type == "number" and isinstance(value, int | float | Decimal) and not isinstance(value, bool):
             return as_cell(value)
         pattern = self.format.value(values) if self.format else None
@@ -53,8 +52,8 @@ class Conversion:
         return value.date() if self.type == "date" else value
 
 
-def _url(text: str, base: str | None) -> str:
-    url = joined(base, text)
+def _url(text: str, origin: Origin) -> str:
+    url = origin.resolve(text)
     if not host_of(url) and not url.lower().startswith(("mailto:", "tel:", "data:", "ftp:")):
         raise StepError(f"{shown(text)} is not a URL; write one such as https://example.com/", "unconverted")
     return url

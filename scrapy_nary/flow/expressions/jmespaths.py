@@ -11,6 +11,7 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 
 from scrapy_nary.errors import suggestion
+from scrapy_nary.excerpts import excerpt
 from scrapy_nary.flow.faults import StepError, shown
 
 MAX_JSON_DEPTH = 200
@@ -60,7 +61,9 @@ class JmesPath:
         except (JMESPathError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
             if getattr(error, "actual_type", None) == "null":  # A function of a missing value is missing.
                 return None
-            raise StepError(f"the JMESPath {shown(self.source)} failed: {str(error)[:200]}") from error
+            raise StepError(
+                f"the JMESPath {shown(self.source)} failed: {excerpt(str(error), 200)}"
+            ) from error
 
     def matches(self, data: Any) -> list[Any]:
         found = self.evaluate(data)

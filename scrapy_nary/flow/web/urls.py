@@ -8,8 +8,6 @@ from urllib.parse import urlsplit
 from ada_url import URL
 from w3lib.url import canonicalize_url
 
-from scrapy_nary.page.urls import resolve as joined  # noqa: F401
-
 ORIGIN = re.compile(r"https?://[^/?#\\]*", re.IGNORECASE)
 
 _HOST = re.compile(r"[a-z0-9_.:-]+")
