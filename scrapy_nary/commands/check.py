@@ -8,7 +8,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_nary.commands._terminal import printable, warn
 from scrapy_nary.errors import FlowError
-from scrapy_nary.flow.loading import check_flow, find_flows, flow_files
+from scrapy_nary.flow.parser.loader import check_flow, find_flows, flow_files
 from scrapy_nary.wording import counted
 
 

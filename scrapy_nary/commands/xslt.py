@@ -5,8 +5,8 @@ import sys
 
 from scrapy.settings import BaseSettings
 
-from scrapy_nary.flow.export.stylesheet import to_stylesheet
-from scrapy_nary.flow.loading import check_flow
+from scrapy_nary.flow.parser.loader import check_flow
+from scrapy_nary.flow.xslt_export.stylesheet import to_stylesheet
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.analysis import below, leads_to_many_pages
-from scrapy_nary.flow.faults import shown
+from scrapy_nary.flow.errors import shown
 from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.tasks import Count, Event, Problem, Task, digest, encode
 from scrapy_nary.wording import counted

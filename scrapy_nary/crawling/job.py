@@ -20,7 +20,7 @@ from scrapy_nary.crawling.stores.lost import read_lost
 from scrapy_nary.crawling.stores.state import State
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.interpreter import Interpreter
-from scrapy_nary.flow.loading import load_flow
+from scrapy_nary.flow.parser.loader import load_flow
 from scrapy_nary.flow.tasks import digest
 
 logger = logging.getLogger(__name__)

@@ -25,7 +25,7 @@ class FlowLoading:
         loader = super().from_settings(settings)  # type: ignore[misc]
         loader._flows = {ANY_FLOW: None}
         if settings["NARY_FLOWS"]:
-            from scrapy_nary.flow.loading import find_flows
+            from scrapy_nary.flow.parser.loader import find_flows
 
             with refusing_bad_input(settings):
                 loader._flows |= find_flows(project_path(settings["NARY_FLOWS"]))

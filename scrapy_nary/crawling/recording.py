@@ -20,7 +20,18 @@ from scrapy_nary.crawling.emitting import emit
 from scrapy_nary.crawling.feeds.exporting import FlowFeeds
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.stores.base import Outcome
-from scrapy_nary.flow.tasks import Began, Count, Event, Extracted, Log, Lost, Problem, Row, Task, Unfinished
+from scrapy_nary.flow.tasks import (
+    Began,
+    Count,
+    Event,
+    Extracted,
+    LogLine,
+    Lost,
+    OutputRow,
+    Problem,
+    Task,
+    Unfinished,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +60,7 @@ class Recorder:
         rows = []
         for event in events:
             match event:
-                case Row():
+                case OutputRow():
                     rows.append(event.values)
                 case Task():
                     outcome.tasks.append(event)
@@ -62,7 +73,7 @@ class Recorder:
                 case Extracted():
                     self._job.extractor.watch(event.wrapper, event.document, event.rows)
                     self.collect(self._job.extractor.take_drift(), outcome)
-                case Log():
+                case LogLine():
                     logger.log(event.level, "%s", printable(event.message), extra=self._log_extra)
                 case Lost():
                     level = logging.INFO if event.expected else logging.WARNING

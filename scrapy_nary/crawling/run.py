@@ -29,8 +29,8 @@ from scrapy_nary.crawling.status import fail_command
 from scrapy_nary.crawling.stores.base import Outcome
 from scrapy_nary.crawling.waiting import Bell
 from scrapy_nary.errors import NaryError
-from scrapy_nary.flow.interpreter import LoginError
-from scrapy_nary.flow.running.prerequisites import Prerequisite, SessionUse
+from scrapy_nary.flow.errors import LoginError
+from scrapy_nary.flow.session.prerequisites import Prerequisite, SessionUse
 from scrapy_nary.flow.tasks import Count, Event, Lost, Task
 
 logger = logging.getLogger(__name__)

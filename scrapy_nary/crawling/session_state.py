@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from scrapy_nary.flow.running.prerequisites import Prerequisite, SessionUse
+from scrapy_nary.flow.session.prerequisites import Prerequisite, SessionUse
 
 # A step is trusted once this many of its pages have led to links, and no two of them to the same link.
 _PAGES_TO_TRUST = 8

@@ -20,7 +20,7 @@ from scrapy_nary.crawling.run import Run
 from scrapy_nary.crawling.status import refusing_bad_input
 from scrapy_nary.crawling.stopping import Stopping
 from scrapy_nary.errors import FlowError
-from scrapy_nary.flow.loading import flow_name
+from scrapy_nary.flow.parser.loader import flow_name
 
 
 class FlowSpider(Spider):

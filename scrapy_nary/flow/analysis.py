@@ -4,24 +4,24 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.expressions.jmespaths import JmesPath
+from scrapy_nary.flow.expressions.jmespath import JmesPath
 from scrapy_nary.flow.expressions.variables import Reference
-from scrapy_nary.flow.expressions.xpaths import XPath
+from scrapy_nary.flow.expressions.xpath import XPath
 
 
 @dataclass(frozen=True, slots=True)
 class Needs:
-    """What must be at hand to run a step's children: variables, the reply, and the reply's tree or JSON.
+    """What must be at hand to run a step's children: variables, the response, and its tree or JSON.
 
     Steps whose pages are of one template share a `template`. `page_before` is the fetch around this one.
     """
 
     variables: frozenset[str]
-    reply: bool
+    response: bool
     content: bool
     fetches: bool
     gives_rows: bool
-    wrappers: tuple[nodes.Learnt, ...]
+    wrappers: tuple[nodes.WrapperFile, ...]
     template: int = 0
     page_before: int | None = None
 
@@ -49,11 +49,11 @@ def _needs(
     parts = (part for step in here for part in step.parts())
     return Needs(
         variables=frozenset(use.name for user in users for use in references(user.walk())),
-        reply=any(map(needs_reply, here)),
+        response=any(map(needs_response, here)),
         content=any(map(reads_page, here)),
         fetches=any(isinstance(step, nodes.Fetch) for step in here),
         gives_rows=any(isinstance(step, nodes.Item) for step in here),
-        wrappers=tuple({part.path: part for part in parts if isinstance(part, nodes.Learnt)}.values()),
+        wrappers=tuple({part.path: part for part in parts if isinstance(part, nodes.WrapperFile)}.values()),
         template=template,
         page_before=before,
     )
@@ -69,7 +69,9 @@ def waiting_steps(flow: nodes.Flow) -> dict[int, tuple[nodes.Step, ...]]:
         for index, step in enumerate(parent.children):
             if _only_prepares(step) and _have_output(rest := parent.children[index + 1 :]):
                 here = list(on_same_page(rest))
-                if fetches_pages(here) and all(isinstance(it, nodes.Form) for it in here if needs_reply(it)):
+                if fetches_pages(here) and all(
+                    isinstance(it, nodes.Form) for it in here if needs_response(it)
+                ):
                     found[step.address] = rest
     return found
 
@@ -105,14 +107,14 @@ def reads_page(step: nodes.Step) -> bool:
     return isinstance(step, nodes.Form | nodes.Paginate | nodes.Follow | nodes.Extract)
 
 
-def needs_reply(step: nodes.Step) -> bool:
+def needs_response(step: nodes.Step) -> bool:
     """Whether the step looks into the current page or stores it."""
     return reads_page(step) or isinstance(step, nodes.Save) or (isinstance(step, nodes.File) and not step.url)
 
 
 def is_over_page(step: nodes.ForEach) -> bool:
     """Whether a loop goes over things found on a page, rather than over a list of the author's."""
-    return isinstance(step.over, XPath | JmesPath | nodes.Learnt)
+    return isinstance(step.over, XPath | JmesPath | nodes.WrapperFile)
 
 
 def below(step: nodes.Step) -> Iterator[nodes.Step]:

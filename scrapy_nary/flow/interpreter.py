@@ -1,4 +1,4 @@
-"""Running a flow: a task and its reply go in, and rows and further tasks come out."""
+"""Running a flow: a task and its response go in, and rows and further tasks come out."""
 
 from collections.abc import AsyncIterator, Callable, Iterator
 from datetime import datetime
@@ -8,32 +8,30 @@ from scrapy.http import Response
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.analysis import needs_of, references, waiting_steps
-from scrapy_nary.flow.arguments import Arguments
-from scrapy_nary.flow.expressions.watch_lists import WatchList
+from scrapy_nary.flow.dispatcher import HANDLERS, Dispatcher
+from scrapy_nary.flow.expressions.watch_list import WatchList
 from scrapy_nary.flow.memory import LocalMemory, Memory
-from scrapy_nary.flow.running import prerequisites
-from scrapy_nary.flow.running.arrival import HANDLERS, Arrival
-from scrapy_nary.flow.running.login import Download, FormTokens, LoginError, Session
-from scrapy_nary.flow.running.prerequisites import Prerequisite, SessionUse
-from scrapy_nary.flow.running.run import Crawl, Run
-from scrapy_nary.flow.running.samples import Samples
-from scrapy_nary.flow.running.scope import Constants, Scope
+from scrapy_nary.flow.params import Arguments
+from scrapy_nary.flow.scope import Constants, Scope
+from scrapy_nary.flow.session import prerequisites
+from scrapy_nary.flow.session.prerequisites import Prerequisite, SessionUse
+from scrapy_nary.flow.steps.login import Download, FormTokens, LoginRunner
+from scrapy_nary.flow.task_run import CrawlContext, TaskRun
 from scrapy_nary.flow.tasks import Event, Outgoing, Task
-from scrapy_nary.flow.web.filling import named_by
+from scrapy_nary.flow.web.file_storage import Storage
 from scrapy_nary.flow.web.headers import FlowHeaders
 from scrapy_nary.flow.web.hosts import Hosts
-from scrapy_nary.flow.web.page import Page, Reply
 from scrapy_nary.flow.web.requests import to_wire
+from scrapy_nary.flow.web.response import FetchedPage, PageInfo
 from scrapy_nary.flow.web.secrets import Secrets
-from scrapy_nary.flow.web.storage import Storage
-
-__all__ = ["Interpreter", "LoginError"]
+from scrapy_nary.flow.web.substitution import named_by
+from scrapy_nary.flow.wrong_pages.samples import Samples
 
 
 class Interpreter:
     """Whoever runs a crawl's tasks, later or elsewhere, needs the same `started` and `memory`.
 
-    `finished(key)` says whether an earlier crawl finished a key of `<once>`. A reply that is not the page
+    `finished(key)` says whether an earlier crawl finished a key of `<once>`. A response that is not the page
     is asked for again `retries` times.
     """
 
@@ -51,7 +49,7 @@ class Interpreter:
         login_uses = frozenset(str(use) for use in references(steps.values()) if use.name == "login")
         constants = _constants(flow, started or datetime.now().astimezone(), login_uses)
         watch_lists = [part for step in flow.walk() for part in step.parts() if isinstance(part, WatchList)]
-        self._crawl = Crawl(
+        self._crawl = CrawlContext(
             flow=flow,
             steps=steps,
             constants=constants,
@@ -68,40 +66,40 @@ class Interpreter:
         )
         self.retries = retries
         self._secrets = constants.secrets
-        scope = Scope(constants, {}, Page())
+        scope = Scope(constants, {}, PageInfo())
         self._headers = FlowHeaders(flow.headers, self._crawl.hosts, scope)
         for step in steps.values():
             if isinstance(step, nodes.Http | nodes.Sitemap | nodes.File) and step.url:
                 start = named_by(step.url, scope, self._secrets, lambda slot: slot.reference.is_param)
                 self._crawl.hosts.add_written(start or "")
-        self._session = Session(self._crawl, flow.login, login_uses) if flow.login else None
-        self._tokens = FormTokens(self._crawl, self._session)
-        self._parsed: Reply | None = None
+        self._login = LoginRunner(self._crawl, flow.login, login_uses) if flow.login else None
+        self._tokens = FormTokens(self._crawl, self._login)
+        self._parsed: FetchedPage | None = None
 
     def start(self) -> Task:
         return Task("start", self._crawl.flow.address)
 
     def run(self, task: Task, response: Response | None = None) -> Iterator[Event]:
-        """`response` is the final reply to the task's request, whatever its status.
+        """`response` is the final response to the task's request, whatever its status.
 
         Raises OutputError if a file cannot be written. Any fault of a page becomes an event.
         """
-        arrival = self._arrival(task)
-        page = None if response is None else self._page(arrival, response)
+        dispatcher = self._dispatcher(task)
+        page = None if response is None else self._page(dispatcher, response)
         self._parsed = None
         if page is None:
-            arrival.without_reply()
+            dispatcher.without_response()
         else:
-            arrival.with_reply(page)
-        prerequisites.pass_on(arrival.run, page)
-        return iter(arrival.run.events)
+            dispatcher.with_response(page)
+        prerequisites.pass_on(dispatcher.run, page)
+        return iter(dispatcher.run.events)
 
     def fail(self, task: Task, cause: str) -> Iterator[Event]:
-        """The task's request got no reply that can be used."""
-        arrival = self._arrival(task)
-        arrival.failed(cause)
-        prerequisites.pass_on(arrival.run, None)
-        return iter(arrival.run.events)
+        """The task's request got no response that can be used."""
+        dispatcher = self._dispatcher(task)
+        dispatcher.failed(cause)
+        prerequisites.pass_on(dispatcher.run, None)
+        return iter(dispatcher.run.events)
 
     async def renew(self, task: Task, download: Download) -> None:
         """Await this before `outgoing`. A form from another session has its page fetched for new tokens."""
@@ -111,18 +109,18 @@ class Interpreter:
         return prerequisites.use_of(self._crawl, task)
 
     def prerequisite(self, prerequisite: Prerequisite) -> Task | None:
-        """The request to make again. Its reply is not run."""
+        """The request to make again. Its response is not run."""
         return prerequisites.task_of(self._crawl, prerequisite)
 
     def fault_of_repeat(self, task: Task, response: Response) -> str | None:
-        """Why the reply to a prerequisite shows that the site has not taken it, or None."""
-        arrival = self._arrival(task)
-        return arrival.fault_of_repeat(self._page(arrival, response))
+        """Why the response to a prerequisite shows that the site has not taken it, or None."""
+        dispatcher = self._dispatcher(task)
+        return dispatcher.fault_of_repeat(self._page(dispatcher, response))
 
     def session_page(self, task: Task, response: Response) -> str | None:
-        """The address that the reply came from, if only the session can say what to show there."""
-        arrival = self._arrival(task)
-        return prerequisites.session_page(arrival.run, self._page(arrival, response))
+        """The address that the response came from, if only the session can say what to show there."""
+        dispatcher = self._dispatcher(task)
+        return prerequisites.session_page(dispatcher.run, self._page(dispatcher, response))
 
     def outgoing(self, task: Task) -> Outgoing:
         """What to send now. It changes when a new login has set its variables."""
@@ -142,31 +140,31 @@ class Interpreter:
         return self._headers.for_redirect(task.request, url, self._withheld(task))
 
     def expired(self, task: Task, response: Response) -> bool:
-        """Whether the reply asks for a new login."""
-        if self._session is None:
+        """Whether the response asks for a new login."""
+        if self._login is None:
             return False
-        return self._session.is_expired(self._page(self._arrival(task), response))
+        return self._login.is_expired(self._page(self._dispatcher(task), response))
 
     async def log_in(self, download: Download) -> AsyncIterator[Event]:
         """Begin a new session, with the flow's login if it has one. Raises LoginError."""
         self._tokens.begin_session()
-        if self._session:
-            async for event in self._session.log_in(download):
+        if self._login:
+            async for event in self._login.log_in(download):
                 yield event
 
     def redact(self, text: str) -> str:
         return self._secrets.redact(text)
 
-    def _page(self, arrival: Arrival, response: Response) -> Reply:
+    def _page(self, dispatcher: Dispatcher, response: Response) -> FetchedPage:
         if self._parsed is None or self._parsed.response is not response:
-            self._parsed = arrival.page_of(response)
+            self._parsed = dispatcher.page_of(response)
         return self._parsed
 
-    def _arrival(self, task: Task) -> Arrival:
-        return Arrival(Run(self._crawl, self._tokens.renewed(task)))
+    def _dispatcher(self, task: Task) -> Dispatcher:
+        return Dispatcher(TaskRun(self._crawl, self._tokens.renewed(task)))
 
     def _withheld(self, task: Task) -> list[nodes.NameValue]:
-        session = self._session
+        session = self._login
         return [it for it in self._crawl.flow.headers if session.withholds(task, it)] if session else []
 
 

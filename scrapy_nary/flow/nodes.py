@@ -7,17 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scrapy_nary.flow.expressions.conversions import Conversion
-from scrapy_nary.flow.expressions.jmespaths import JmesPath
-from scrapy_nary.flow.expressions.patterns import Pattern
-from scrapy_nary.flow.expressions.queries import Query
-from scrapy_nary.flow.expressions.ranges import Range
-from scrapy_nary.flow.expressions.stylesheets import Stylesheet
-from scrapy_nary.flow.expressions.templates import Attribute, Template
+from scrapy_nary.flow.expressions.jmespath import JmesPath
+from scrapy_nary.flow.expressions.query import Query
+from scrapy_nary.flow.expressions.range import Range
+from scrapy_nary.flow.expressions.regexp import Pattern
+from scrapy_nary.flow.expressions.template import Attribute, Template
 from scrapy_nary.flow.expressions.variables import Reference
-from scrapy_nary.flow.expressions.watch_lists import WatchList
-from scrapy_nary.flow.expressions.xpaths import XPath
-from scrapy_nary.flow.expressions.xqueries import XQuery
+from scrapy_nary.flow.expressions.watch_list import WatchList
+from scrapy_nary.flow.expressions.xpath import XPath
+from scrapy_nary.flow.expressions.xquery import XQuery
+from scrapy_nary.flow.expressions.xslt import Stylesheet
+from scrapy_nary.flow.types.conversion import Conversion
 
 if TYPE_CHECKING:
     from scrapy_nary.wrapper.model import Wrapper
@@ -68,7 +68,7 @@ class NameValue:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fetch(Step):
-    """A step that runs its children on a reply. `in_loop`: a failure still gives a row."""
+    """A step that runs its children on a response. `in_loop`: a failure still gives a row."""
 
     in_loop: bool = False
     ignore_status: frozenset[int] = frozenset()
@@ -129,7 +129,7 @@ class Follow(Fetch):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class File(Fetch):
-    """With no `url`, it stores the current reply."""
+    """With no `url`, it stores the current response."""
 
     url: Template | None
     path: Template
@@ -156,7 +156,7 @@ class Branch(Step):
 
 
 @dataclass(frozen=True)
-class Learnt:
+class WrapperFile:
     """A wrapper, as a part of a step."""
 
     path: Path
@@ -168,7 +168,7 @@ class Learnt:
 class ForEach(Step):
     """A Template stands for `values`. `over` is None only in a check, where a param names its file."""
 
-    over: XPath | JmesPath | Learnt | Template | Range | WatchList | None
+    over: XPath | JmesPath | WrapperFile | Template | Range | WatchList | None
     source: Query | None
     alias: str | None
 
@@ -196,7 +196,7 @@ class Item(Step):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Extract(Item):
-    learnt: Learnt | None
+    wrapper_file: WrapperFile | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

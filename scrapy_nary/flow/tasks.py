@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from scrapy_nary.page.document import Document
     from scrapy_nary.wrapper.model import Wrapper
 
+State = Mapping[str, Any]  # What a step keeps in its task, as plain data.
 Pairs = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class TaskRequest:
     """A request as it waits in a queue: marks stand where secrets go, and the body is not encoded yet."""
 
     url: str
@@ -47,14 +48,14 @@ class Outgoing:
 class Task:
     """A piece of a crawl, as plain data. It is done when its rows are written and its tasks are stored.
 
-    Running a task again on the same reply gives tasks with the same ids. A task with no `request`
+    Running a task again on the same response gives tasks with the same ids. A task with no `request`
     needs no download: it starts the flow, or goes on with a long loop. Memory stays flat if the
     task of the highest `priority` always runs first. `once` holds the keys that wait for this task.
     """
 
     id: str
     step: int
-    request: Request | None = None
+    request: TaskRequest | None = None
     priority: int = 0
     once: tuple[str, ...] = ()
     variables: Mapping[str, Any] = field(default_factory=dict)
@@ -77,7 +78,7 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class OutputRow:
     """One item, with every column of the flow, in order.
 
     A value is None, str, bool, int, Decimal, date, datetime or a list of these.
@@ -87,7 +88,7 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Log:
+class LogLine:
     """A line for the log, at one of `logging`'s levels."""
 
     level: int
@@ -155,7 +156,7 @@ class Extracted:
     rows: list[dict[str, Any]]
 
 
-Event = Task | Row | Log | Count | Problem | Lost | Began | Unfinished | Extracted
+Event = Task | OutputRow | LogLine | Count | Problem | Lost | Began | Unfinished | Extracted
 
 
 def digest(*parts: object) -> str:
@@ -163,18 +164,18 @@ def digest(*parts: object) -> str:
     return blake2b(ascii(parts).encode(), digest_size=12).hexdigest()
 
 
-_REQUEST_DEFAULTS = {name: getattr(Request(""), name) for name in Request.__dataclass_fields__}
+_REQUEST_DEFAULTS = {name: getattr(TaskRequest(""), name) for name in TaskRequest.__dataclass_fields__}
 
 
-def request_to_data(request: Request) -> dict[str, Any]:
+def request_to_data(request: TaskRequest) -> dict[str, Any]:
     return {
         name: value for name, usual in _REQUEST_DEFAULTS.items() if (value := getattr(request, name)) != usual
     }
 
 
-def request_from_data(data: Mapping[str, Any]) -> Request:
+def request_from_data(data: Mapping[str, Any]) -> TaskRequest:
     pairs = {name: tuple(map(tuple, data[name])) for name in ("headers", "fields") if name in data}
-    return Request(**{**data, **pairs})
+    return TaskRequest(**{**data, **pairs})
 
 
 # JSON has no dates or exact decimals. No key of a page's JSON starts with NUL: `read_json` sees to that.

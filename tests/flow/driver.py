@@ -17,8 +17,8 @@ from scrapy import Request
 from scrapy.responsetypes import responsetypes
 
 from scrapy_nary.flow.interpreter import Interpreter
-from scrapy_nary.flow.loading import load_flow
-from scrapy_nary.flow.tasks import Began, Count, Log, Lost, Problem, Row, Task
+from scrapy_nary.flow.parser.loader import load_flow
+from scrapy_nary.flow.tasks import Began, Count, LogLine, Lost, OutputRow, Problem, Task
 
 SITE = "http://site.test"
 STARTED = datetime(2024, 3, 10, 12, 30, tzinfo=UTC)
@@ -145,7 +145,7 @@ class Crawl:
 
     @property
     def rows(self):
-        return [row.values for row in self._all(Row)]
+        return [row.values for row in self._all(OutputRow)]
 
     @property
     def values(self):
@@ -166,7 +166,7 @@ class Crawl:
 
     @property
     def logs(self):
-        return [log.message for log in self._all(Log) if log.level > 10]
+        return [log.message for log in self._all(LogLine) if log.level > 10]
 
     @property
     def keys(self):

@@ -18,9 +18,9 @@ from scrapy_nary.crawling.browser.network import NEEDED, Network, passed_on
 from scrapy_nary.crawling.downloading import CAUSE, DOUBTS, RENDER, Refused, Render, cause_of
 from scrapy_nary.crawling.pacing import Halted
 from scrapy_nary.errors import PageError
+from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.variables import Values
-from scrapy_nary.flow.expressions.xpaths import XPath
-from scrapy_nary.flow.faults import StepError
+from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.page.document import parse
 

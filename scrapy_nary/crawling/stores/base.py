@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from scrapy_nary.flow.tasks import Log, Lost, Problem, Task
+from scrapy_nary.flow.tasks import LogLine, Lost, Problem, Task
 
 Place = TypeVar("Place")
 
@@ -92,7 +92,7 @@ class Store(ABC):
     """A queue that forgets a task only when it is finished, and the interpreter's `Memory`."""
 
     started: datetime
-    note: Log | None = None  # What the user should know about the crawl that was found here.
+    note: LogLine | None = None  # What the user should know about the crawl that was found here.
     is_lasting = False  # A later run can go on from it.
     is_shared = False  # Other workers use it at the same time.
 

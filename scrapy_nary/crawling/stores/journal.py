@@ -26,7 +26,7 @@ from scrapy_nary.crawling.stores.base import (
     loss_to_data,
 )
 from scrapy_nary.errors import FlowError, OutputError
-from scrapy_nary.flow.tasks import Log, Lost, Problem, Task
+from scrapy_nary.flow.tasks import LogLine, Lost, Problem, Task
 
 FORMAT = 2
 
@@ -94,10 +94,10 @@ class Journal(Store):
         self.started = datetime.fromisoformat(started)
         self._run("UPDATE queue SET is_taken = 0 WHERE is_taken")
         if self.has_tasks():
-            self.note = Log(INFO, f"Resuming the job in {self._name} after {counts['pages']:,} pages")
+            self.note = LogLine(INFO, f"Resuming the job in {self._name} after {counts['pages']:,} pages")
         else:
             advice = "give JOBDIR a new folder to crawl again"
-            self.note = Log(WARNING, f"The job in {self._name} was complete already; {advice}")
+            self.note = LogLine(WARNING, f"The job in {self._name} was complete already; {advice}")
         return True
 
     def _begin(self, beginning: Beginning) -> None:

@@ -35,7 +35,7 @@ from scrapy_nary.crawling.stores.base import (
     loss_to_data,
 )
 from scrapy_nary.errors import FlowError, OutputError
-from scrapy_nary.flow.tasks import Log, Lost, Problem, Task
+from scrapy_nary.flow.tasks import LogLine, Lost, Problem, Task
 
 Found = TypeVar("Found")
 
@@ -85,12 +85,12 @@ class SharedStore(Store):
         self.started = datetime.fromisoformat(started)
         self._began_here = time.time() - float(age)
         if was_lost:
-            self.note = Log(WARNING, "Redis has lost data of the last crawl, so this one starts again")
+            self.note = LogLine(WARNING, "Redis has lost data of the last crawl, so this one starts again")
         elif not self.has_tasks():
             advice = f"to run it again, wait {scripts.LATE_SECONDS} s or add -s NARY_REDIS_JOB=NAME"
-            self.note = Log(WARNING, f"This crawl was complete already; {advice}")
+            self.note = LogLine(WARNING, f"This crawl was complete already; {advice}")
         elif not is_new:
-            self.note = Log(INFO, f"Joining the crawl that began at {self.started:%Y-%m-%d %H:%M:%S %Z}")
+            self.note = LogLine(INFO, f"Joining the crawl that began at {self.started:%Y-%m-%d %H:%M:%S %Z}")
 
     def _call(self, script: str, *arguments: str | float) -> Any:
         self._changes, result = self._script(script)(

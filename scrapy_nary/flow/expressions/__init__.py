@@ -1,1 +1,1 @@
-"""What attributes and value steps are written in: templates, queries, numbers and dates."""
+"""What attributes and value steps are written in: templates, XPath, CSS, JMESPath and the rest."""

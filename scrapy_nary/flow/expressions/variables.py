@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any, Literal, Protocol
 
 from scrapy_nary.errors import suggestion
-from scrapy_nary.flow.faults import StepError
+from scrapy_nary.flow.errors import StepError
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 from lxml import etree
 
-from scrapy_nary.flow.expressions.patterns import Pattern
+from scrapy_nary.flow.expressions.regexp import Pattern
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.web.xhtml import xml_text
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from scrapy_nary.flow.faults import StepError
+from scrapy_nary.flow.errors import StepError
 
 _NAME = r"[^\W\d][\w.\-·]*"
 _TOKEN = re.compile(

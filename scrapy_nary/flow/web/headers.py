@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import pairwise
 
-from scrapy_nary.flow.expressions.templates import Template
+from scrapy_nary.flow.expressions.template import Template
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.nodes import NameValue
-from scrapy_nary.flow.running.scope import Scope
-from scrapy_nary.flow.tasks import Pairs, Request
+from scrapy_nary.flow.scope import Scope
+from scrapy_nary.flow.tasks import Pairs, TaskRequest
 from scrapy_nary.flow.web.hosts import Hosts
 from scrapy_nary.flow.web.requests import header_value, url_credentials
 from scrapy_nary.flow.web.secrets import has_mark
@@ -68,7 +68,7 @@ def _reaches(name: str, url: str, is_meant: Callable[[str], bool], *, is_secret:
     return bool(_HARMLESS.fullmatch(name)) or is_meant(url) or is_meant(www_twin(url))
 
 
-def kept(request: Request, url: str) -> Pairs:
+def kept(request: TaskRequest, url: str) -> Pairs:
     """The request's own headers that may also go to `url`, as a redirect or a next page."""
     return tuple(
         (name, value)
@@ -87,12 +87,12 @@ class FlowHeaders:
         for value in scope.constants.params.values():
             hosts.add_written(self._secrets.reveal(as_text(value)))
 
-    def for_url(self, url: str, withheld: list[NameValue]) -> Callable[[Request], Pairs]:
+    def for_url(self, url: str, withheld: list[NameValue]) -> Callable[[TaskRequest], Pairs]:
         """What gives the flow's headers for a request to `url`, followed by the request's own."""
         return lambda request: self._chosen(request, url, withheld)
 
     def for_redirect(
-        self, request: Request | None, url: str, withheld: list[NameValue]
+        self, request: TaskRequest | None, url: str, withheld: list[NameValue]
     ) -> dict[str, str | None]:
         """The headers to set, or to drop (None). There is no `request` for what a page's script asks for."""
         headers: dict[str, str | None] = {header.name.source.title(): None for header in self._headers}
@@ -104,7 +104,7 @@ class FlowHeaders:
         sent = self._chosen(request, url, withheld) if request else self._shared(url, withheld)
         return headers | {name.title(): header_value(value, self._secrets) for name, value in sent}
 
-    def _chosen(self, request: Request, url: str, withheld: list[NameValue]) -> Pairs:
+    def _chosen(self, request: TaskRequest, url: str, withheld: list[NameValue]) -> Pairs:
         if not self._headers and not request.headers:
             return ()
         sent = (*self._shared(url, withheld), *self._own(request, url))
@@ -125,7 +125,7 @@ class FlowHeaders:
             if _reaches(name, url, self._hosts.is_written, is_secret=has_mark(value))
         )
 
-    def _own(self, request: Request, url: str) -> Pairs:
+    def _own(self, request: TaskRequest, url: str) -> Pairs:
         """A step's headers are for its URL. But where a page gave that, it has no say over a credential."""
         return tuple(
             (name, value)

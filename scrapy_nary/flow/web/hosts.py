@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from scrapy_nary.errors import TableError
-from scrapy_nary.flow.expressions.watch_lists import WatchList
+from scrapy_nary.flow.expressions.watch_list import WatchList
 from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.web.urls import WrittenOrigin, host_of, origin_of
 

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote_plus, unquote_to_bytes
 
 from scrapy_nary.flow.expressions.variables import as_text
-from scrapy_nary.flow.tasks import Outgoing, Pairs, Request, digest
+from scrapy_nary.flow.tasks import Outgoing, Pairs, TaskRequest, digest
 from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.flow.web.urls import origin_of, page_key, referrer
 
@@ -53,7 +53,7 @@ def merged(fields: Pairs, changes: Pairs) -> Pairs:
     return (*result, *(pair for pair in changes if pair[0] in waiting))
 
 
-def parameter(request: Request, name: str) -> Any:
+def parameter(request: TaskRequest, name: str) -> Any:
     """The value of a JSON, form or query parameter, or None."""
     holder, key = _json_place(_json_body(request), name)
     if key in holder:
@@ -62,7 +62,7 @@ def parameter(request: Request, name: str) -> Any:
     return next((value for key, value in pairs if key == name), None)
 
 
-def with_parameter(request: Request, name: str, value: Any, secrets: Secrets) -> Request:
+def with_parameter(request: TaskRequest, name: str, value: Any, secrets: Secrets) -> TaskRequest:
     """Set the parameter where it is. One that is nowhere goes in the body, if there is one."""
     pair = ((name, as_text(value)),)
     data = _json_body(request)
@@ -79,20 +79,20 @@ def with_parameter(request: Request, name: str, value: Any, secrets: Secrets) ->
     return replace(request, url=with_query(request.url, pair, secrets, request.encoding))
 
 
-def _query(request: Request) -> str:
+def _query(request: TaskRequest) -> str:
     return request.url.partition("#")[0].partition("?")[2]
 
 
-def _form_body(request: Request) -> str:
+def _form_body(request: TaskRequest) -> str:
     return (request.body or "") if request.content_type == URL_ENCODED else ""
 
 
-def _pairs(query: str, request: Request) -> list[tuple[str, str]]:
+def _pairs(query: str, request: TaskRequest) -> list[tuple[str, str]]:
     pieces = (piece.partition("=") for piece in query.split("&") if piece)
     return [(unquote_plus(k, request.encoding), unquote_plus(v, request.encoding)) for k, _, v in pieces]
 
 
-def _json_body(request: Request) -> Any:
+def _json_body(request: TaskRequest) -> Any:
     try:
         return json.loads(request.body) if request.body and "json" in (request.content_type or "") else None
     except ValueError:
@@ -117,14 +117,14 @@ def _json_place(data: Any, name: str) -> tuple[dict[str, Any], str]:
     return (data if isinstance(data, dict) else {}), name
 
 
-def request_key(request: Request, secrets: Secrets) -> str:
+def request_key(request: TaskRequest, secrets: Secrets) -> str:
     """The same for requests that ask for the same thing, whether their secrets are marks or echoes."""
     fields = [(name, secrets.reveal(value)) for name, value in request.fields]
     url = page_key(secrets.reveal(request.url, request.encoding))
     return digest(request.method, url, sorted(fields), secrets.reveal(request.body or ""))
 
 
-def to_wire(request: Request, headers_of: Callable[[Request], Pairs], secrets: Secrets) -> Outgoing:
+def to_wire(request: TaskRequest, headers_of: Callable[[TaskRequest], Pairs], secrets: Secrets) -> Outgoing:
     """Fill in the secrets and write the body. Of two headers with one name, the later wins."""
     url = secrets.reveal(request.url, request.encoding)
     body, content_type = _body(request, secrets)
@@ -140,7 +140,7 @@ def to_wire(request: Request, headers_of: Callable[[Request], Pairs], secrets: S
     return Outgoing(url, request.method, tuple({pair[0].lower(): pair for pair in headers}.values()), body)
 
 
-def url_credentials(request: Request, secrets: Secrets) -> str | None:
+def url_credentials(request: TaskRequest, secrets: Secrets) -> str | None:
     """The Authorization header for the ``user:password@`` in the request's URL."""
     if (user := _USER.match(secrets.reveal(request.url, request.encoding))) is None or not user[2]:
         return None
@@ -154,7 +154,7 @@ def header_value(text: str, secrets: Secrets) -> str:
     return _CONTROLS.sub(" ", secrets.reveal(text)).strip().encode(errors="replace").decode()
 
 
-def _body(request: Request, secrets: Secrets) -> tuple[bytes, str | None]:
+def _body(request: TaskRequest, secrets: Secrets) -> tuple[bytes, str | None]:
     encoding, content_type = request.encoding, request.content_type
     if request.body is not None:
         return secrets.reveal(request.body, encoding).encode(encoding, "xmlcharrefreplace"), content_type

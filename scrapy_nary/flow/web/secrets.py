@@ -23,7 +23,9 @@ MASK = "***"
 
 _MARK = r"~[\w.-]*~(?P<codes>[a-z]*)~(?P<seal>[0-9a-f]{16})~"
 _MARKS = re.compile(_MARK, re.ASCII)
-_URL = re.compile(r"(https?://)(?:([^/?#]*)@)?([^/?#]*)(.*)", re.IGNORECASE | re.DOTALL)
+_URL = re.compile(
+    r"(?P<scheme>https?://)(?:(?P<user>[^/?#]*)@)?(?P<host>[^/?#]*)(?P<rest>.*)", re.IGNORECASE | re.DOTALL
+)
 _PASSWORD = re.compile(r"(https?://[^/?#@:\s]*:)[^/?#\s'\"]+@", re.IGNORECASE)
 _SHORT = 6  # Shorter text turns up by chance, so it counts only as a whole word.
 _LONG = 12  # Longer text does not, so it is hidden even in `page.url` and in rows.
@@ -51,8 +53,8 @@ SPELLINGS: dict[str, Callable[[str, str], str]] = {
     "k": lambda text, _: json.dumps(text, ensure_ascii=False)[1:-1],
     "c": lambda text, _: text.replace(";", "%3B"),
     "n": lambda text, _: resolve(None, text),
-    "t": lambda text, _: parts[4] if (parts := _URL.match(text)) else text,
-    "a": lambda text, _: (parts[2] or "") if (parts := _URL.match(text)) else "",
+    "t": lambda text, _: parts["rest"] if (parts := _URL.match(text)) else text,
+    "a": lambda text, _: (parts["user"] or "") if (parts := _URL.match(text)) else "",
     "e": lambda text, _: text,
 }
 _ECHOES = ("", *"q f y j x u s b p ql fl qq r v k c t tu a nt na".split())
@@ -149,7 +151,7 @@ class Secrets:
         )
 
     def conceal_url(self, url: str, requested: str) -> str:
-        """A reply's URL with marks for its secrets, so that it can be shown and also requested again.
+        """A response's URL with marks for its secrets, so that it can be shown and also requested again.
 
         A short secret may be in it by chance, unless it is a parameter's whole value or was `requested`.
         """
@@ -171,8 +173,8 @@ class Secrets:
         """A URL keeps its scheme and host, by which it is checked and queued."""
         if (url := _URL.match(text)) is None:
             return self._find_echoes.sub(mark, text)
-        user = "" if url[2] is None else f"{self._find_echoes.sub(mark, url[2])}@"
-        return url[1] + user + url[3] + self._find_echoes.sub(mark, url[4])
+        user = "" if url["user"] is None else f"{self._find_echoes.sub(mark, url['user'])}@"
+        return url["scheme"] + user + url["host"] + self._find_echoes.sub(mark, url["rest"])
 
     def _echo_mark(self, match: re.Match[str]) -> str:
         if match["seal"]:

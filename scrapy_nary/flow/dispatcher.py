@@ -1,0 +1,255 @@
+"""Going on with a task once its response has come, or has failed to."""
+
+from dataclasses import replace
+from http import HTTPStatus
+from typing import cast
+
+from scrapy.http import Response
+
+from scrapy_nary.flow import nodes
+from scrapy_nary.flow.errors import Control, StepError, WrongPage
+from scrapy_nary.flow.scope import Scope
+from scrapy_nary.flow.steps import (
+    choose,
+    expect,
+    file,
+    follow,
+    for_each,
+    form,
+    http,
+    item,
+    last_page,
+    log,
+    once,
+    paginate,
+    save,
+    sitemap,
+    values,
+)
+from scrapy_nary.flow.task_run import Handler, TaskRun, each_request_text
+from scrapy_nary.flow.tasks import Count, Extracted, Lost, Task, TaskRequest
+from scrapy_nary.flow.web.response import FetchedPage, MissingPage, PageInfo
+from scrapy_nary.flow.web.secrets import each_text
+from scrapy_nary.flow.wrong_pages import validation
+
+HANDLERS: dict[type[nodes.Step], Handler] = {
+    nodes.Http: http.http,
+    nodes.Form: form.form,
+    nodes.Paginate: paginate.paginate,
+    nodes.Sitemap: sitemap.sitemap,
+    nodes.Follow: follow.follow,
+    nodes.ForEach: for_each.for_each,
+    nodes.Choose: choose.choose,
+    nodes.Branch: choose.choose,
+    nodes.Once: once.once,
+    nodes.Log: log.log,
+    nodes.ExpectPage: expect.expect,
+    nodes.ExpectRows: lambda *_: None,  # The crawler sees the whole output.
+    nodes.Item: item.item,
+    nodes.Extract: item.extract,
+    nodes.Value: values.assign,
+    nodes.File: file.file,
+    nodes.Save: save.save,
+}
+
+_FEWEST_REWINDS = 3  # A resume or a new login needs one, even where nothing is retried.
+_LARGEST_BROKEN_BYTES = 1 << 20  # A larger response that cannot be read is past a limit, not an error page.
+
+
+class Dispatcher:
+    def __init__(self, run: TaskRun) -> None:
+        task, secrets = run.task, run.secrets
+        self.run, self.step = run, run.crawl.steps[task.step]
+        variables, self.state, self.request = task.variables, task.state, task.request or TaskRequest("")
+        if secrets:
+            variables, self.state = (
+                each_text(variables, secrets.restore),
+                each_text(self.state, secrets.restore),
+            )
+            self.request = each_request_text(self.request, secrets.restore)
+        before = PageInfo(*self.state.get("from", ()))
+        self.scope = Scope(run.crawl.constants, variables, before, self.state.get("number", 1), task.once)
+
+    def page_of(self, response: Response) -> FetchedPage:
+        secrets = self.run.secrets
+        url = secrets.conceal_url(response.url, self.request.url) if secrets else response.url
+        return FetchedPage(response, self.request, url)
+
+    def without_response(self) -> None:
+        try:
+            self._go_on(self.scope)
+        except WrongPage as error:
+            self.run.events.clear()
+            self.run.abandon(self.step, self.scope, StepError(str(error)))
+        else:
+            self._hand_on(None)
+
+    def with_response(self, page: FetchedPage) -> None:
+        if "control" in self.state:
+            self._after_control(page)
+            return
+        try:
+            self._read(page)
+        except WrongPage as error:
+            self.run.events.clear()
+            if not self._try_again(error.control):
+                self.failed(str(error), page.response.status)
+        else:
+            self._hand_on(page)
+
+    def _read(self, page: FetchedPage) -> None:
+        run, step, status = self.run, self.step, page.response.status
+        scope = self.scope._replace(page=page)
+        is_counted = isinstance(step, nodes.Paginate) and step.counts and "checks" not in self.state
+        if isinstance(step, nodes.Paginate) and is_counted and status == 404 and scope.number > 1:
+            last_page.not_found(run, step, scope, self.state)
+        elif not 200 <= status < 300:
+            self.failed(status_text(status), status)
+        elif not (fault := self._unreadable(page)):
+            if self._needs_validation(page):
+                validation.check(run, cast(nodes.Fetch, step), scope)
+            self._go_on(scope)
+        elif isinstance(step, nodes.Follow) and page.kind == "binary" and not step.links and not step.match:
+            run.events.append(Count("follow/binary"))  # Nothing asked for this link in particular.
+        elif page.kind in ("JSON", "XML") and len(page.response.body) < _LARGEST_BROKEN_BYTES:
+            raise WrongPage(fault)
+        else:
+            self.failed(fault, status)
+
+    def fault_of_repeat(self, page: FetchedPage) -> str | None:
+        """Of a request that is made again for the session's sake, and whose steps do not run."""
+        status, scope = page.response.status, self.scope._replace(page=page)
+        cause = status_text(status) if status >= 300 else self._unreadable(page)
+        if not cause and self._needs_validation(page):
+            try:
+                suspicion = validation.Validation(self.run, cast(nodes.Fetch, self.step), scope).suspicion
+                cause = suspicion.cause if suspicion and suspicion.is_certain else None
+            except WrongPage as error:
+                cause = str(error)
+        return cause and self.run.secrets.redact(f"{self.request.url}: {cause}")
+
+    def _needs_validation(self, page: FetchedPage) -> bool:
+        """Paging, files and sitemaps judge their responses themselves."""
+        if not isinstance(self.step, nodes.Fetch) or isinstance(self.step, nodes.Paginate | nodes.File):
+            return False
+        needs = self.run.crawl.needs[self.step.address]
+        is_read = needs.content or (needs.response and page.kind == "HTML" and not self._is_unparsable(page))
+        return is_read and not (self.run.is_login or self.state.get("is_sitemap") or "is_rest" in self.state)
+
+    def _is_unparsable(self, page: FetchedPage) -> bool:
+        try:
+            page.parse()
+        except StepError:
+            return True
+        return False
+
+    def _hand_on(self, page: FetchedPage | None) -> None:
+        """Give what the wrappers found, and the steps that waited for this fetch."""
+        events = self.run.events
+        if page and "checks" not in self.state:
+            for wrapper_file in self.run.crawl.needs[self.step.address].wrappers:
+                if wrapper_file.path in page.wrapper_rows:
+                    events.append(
+                        Extracted(wrapper_file.wrapper, page.document, page.wrapper_rows[wrapper_file.path])
+                    )
+        then = self.run.task.state.get("then")
+        if then and all(event.expected for event in events if isinstance(event, Lost)):
+            if tasks := [event for event in events if isinstance(event, Task)]:
+                _append_rest(tasks[-1], then)
+            else:
+                events.append(Task.from_json(then))
+
+    def _try_again(self, control: Control | None = None) -> bool:
+        run, task = self.run, self.run.task
+        rewinds = self.state.get("is_positional") or "rewind_to" in self.state
+        if run.is_login or run.tries >= max(run.crawl.retries, _FEWEST_REWINDS if rewinds else 0):
+            return False
+        if not (again := paginate.rewound(run, task) if rewinds else task):
+            return False
+        state = {**again.state, "tries": run.tries + 1}
+        again = replace(again, priority=task.priority + 1, state=state)
+        if control and again.request and not rewinds:
+            request = TaskRequest(control.url, headers=again.request.headers, render=again.request.render)
+            state = {
+                "tries": 1,
+                "control": control.key,
+                "retry": again.to_json(),
+                "from": state.get("from", ()),
+            }
+            again = replace(again, id=run.new_id(), request=request, state=state)
+        run.events += [again, Count("retried")]
+        return True
+
+    def _unreadable(self, page: FetchedPage) -> str | None:
+        reads = self.run.crawl.needs[self.step.address].content or isinstance(self.step, nodes.Paginate)
+        try:
+            if reads and not self.state.get("is_sitemap"):
+                page.parse()
+        except StepError as error:
+            return str(error)
+        return None
+
+    def _go_on(self, scope: Scope) -> None:
+        run, step, state = self.run, self.step, self.state
+        try:
+            if "is_rest" in state:
+                run.steps(run.crawl.waiting[step.address], scope)
+            elif isinstance(step, nodes.Paginate):
+                paginate.arrived(run, step, scope, state)
+            elif isinstance(step, nodes.Follow):
+                follow.followed(run, step, scope, state)
+            elif isinstance(step, nodes.Sitemap):
+                sitemap.listed(run, step, scope, state)
+            elif isinstance(step, nodes.ForEach):
+                for_each.go_on(run, step, scope, state["position"])
+            elif isinstance(step, nodes.File):
+                self._after_file(step, file.arrived(run, step, scope, state["path"]))
+            else:
+                run.steps(step.children, scope)
+        except StepError as error:
+            run.abandon(step, scope, error)
+
+    def failed(self, cause: str, status: int | None = None) -> None:
+        run, step, url = self.run, self.step, self.request.url
+        if "control" in self.state:
+            self._after_control(None)
+            return
+        if isinstance(step, nodes.Paginate):
+            if "checks" in self.state:
+                last_page.checked(run, step, self.scope, self.state, has_page=False)
+                return
+            may_pass = status is None or status in (408, 429) or status >= 500
+            if self.state.get("is_positional") and may_pass and self._try_again():
+                return
+            if not self.state.get("is_released"):
+                cause += f"; paging stopped here, at page {self.state.get('rewind_to', self.scope.number)}"
+                run.events.append(Count("paging/ended/lost"))
+        elif "then" in self.state and not (isinstance(step, nodes.Fetch) and status in step.ignore_status):
+            cause += "; the steps after it rely on it, and were not run"
+        run.lose(url, cause, self.scope, run.without_tries(), step=step, status=status)
+        if isinstance(step, nodes.File):
+            self._after_file(step, None)
+        elif isinstance(step, nodes.Fetch) and not self.state.get("only_links"):
+            item.row_for_missing_page(run, step, self.scope, MissingPage(self.scope.page, url, status))
+
+    def _after_control(self, page: FetchedPage | None) -> None:
+        validation.controlled(self.run, page, self.state["control"])
+        self.run.events += [Task.from_json(self.run.task.state["retry"]), Count("retried")]
+
+    def _after_file(self, step: nodes.File, path: str | None) -> None:
+        for waiting in self.state["waiting"]:
+            rest = [file.PlannedFile(*download) for download in waiting["rest"]]
+            item.with_files(self.run, self.scope, waiting["row"] | {step.name: path}, rest)
+
+
+def _append_rest(task: Task, rest: str) -> None:
+    """A task that has steps waiting for it already passes these on to them."""
+    if earlier := task.state.get("then"):
+        _append_rest(waiting := Task.from_json(earlier), rest)
+        rest = waiting.to_json()
+    task.state["then"] = rest  # type: ignore[index]
+
+
+def status_text(status: int) -> str:
+    known = {member.value: member.phrase for member in HTTPStatus}
+    return f"HTTP {status} {known.get(status, '')}".strip()

@@ -1,0 +1,121 @@
+"""JMESPath, and reading the JSON that it works on."""
+
+import json
+import math
+import re
+from decimal import Decimal
+from typing import Any
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
+
+from scrapy_nary.errors import suggestion
+from scrapy_nary.excerpts import excerpt
+from scrapy_nary.flow.errors import StepError, shown
+
+MAX_JSON_DEPTH = 200
+MAX_FALSE_STARTS = 200
+
+_FUNCTIONS: dict[str, Any] = getattr(Functions, "FUNCTION_TABLE")  # noqa: B009 - a metaclass sets it.
+_ESCAPES = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>ud[89a-f]\w\w))", re.IGNORECASE)
+_VALUE_START = re.compile(r"(?:^|[=(>]|<!--|CDATA\[(?:\s*\*/)?)\s*(?=[{\[])")
+
+
+def _fraction(text: str) -> float | Decimal | str:
+    """JMESPath computes with floats, but a number that a float would change is kept exact."""
+    number = float(text)
+    if len(text) < 16 and "e" not in text.lower():
+        return number
+    if not math.isfinite(number) or (not number and "e" in text.lower()):
+        return text
+    return number if Decimal(repr(number)) == Decimal(text) else Decimal(text)
+
+
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _name: None, parse_float=_fraction)
+
+
+class JmesPath:
+    references = ()
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        try:
+            self._compiled = jmespath.compile(source)
+        except (JMESPathError, RecursionError, ValueError) as error:
+            reason = " ".join(str(error).splitlines()[:1]).removesuffix(":").removesuffix(", for expression")
+            hint = "; a number is written in backticks, as in `5`" if "(NUMBER)" in reason else ""
+            raise StepError(f"bad JMESPath {shown(source)}: {reason}{hint}") from error
+        pending: list[Any] = [self._compiled.parsed]
+        while pending:
+            node = pending.pop()
+            if node["type"] == "function_expression" and (name := node["value"]) not in _FUNCTIONS:
+                raise StepError(
+                    f"bad JMESPath {shown(source)}: unknown function {name}(); {suggestion(name, _FUNCTIONS)}"
+                )
+            pending += [child for child in node["children"] if isinstance(child, dict)]
+
+    def evaluate(self, data: Any) -> Any:
+        try:
+            return self._compiled.search(data)
+        except (JMESPathError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+            if getattr(error, "actual_type", None) == "null":  # A function of a missing value is missing.
+                return None
+            raise StepError(
+                f"the JMESPath {shown(self.source)} failed: {excerpt(str(error), 200)}"
+            ) from error
+
+    def matches(self, data: Any) -> list[Any]:
+        found = self.evaluate(data)
+        return [match for match in (found if isinstance(found, list) else [found]) if match is not None]
+
+
+def read_json(text: str) -> Any:
+    """Read text that is all JSON."""
+    try:
+        return _shallow(_DECODER.decode(_storable(text)), text)
+    except ValueError as error:
+        raise StepError(f"bad JSON: {error}", "json") from error
+    except RecursionError:
+        raise _too_deep() from None
+
+
+def find_json(text: str) -> list[Any]:
+    """The JSON values in text that may be code, as in ``window.state = {...};`` or ``callback({...})``."""
+    try:
+        return [read_json(text)]
+    except StepError:
+        text, found, position, misses = _storable(text), [], 0, 0
+        while misses < MAX_FALSE_STARTS and (start := _VALUE_START.search(text, position)):
+            try:
+                data, position = _DECODER.raw_decode(text, start.end())
+            except (ValueError, RecursionError):
+                position, misses = start.end() + 1, misses + 1
+                continue
+            if data:  # Not the {} of `window.state = window.state || {}`.
+                found.append(_shallow(data, text[start.end() : position]))
+        if not found:
+            raise
+        return found
+
+
+def _storable(text: str) -> str:
+    """Half of a surrogate pair is no text, and in a stored task a key that starts with NUL is a type."""
+    if "\\ud" in text or "\\uD" in text:
+        text = _ESCAPES.sub(lambda match: "\ufffd" if match["lone"] else match[0], text)
+    return text.replace('"\\u0000', '"\\ufffd').replace("\0", "\ufffd")
+
+
+def _shallow(data: Any, text: str) -> Any:
+    if text.count("[") + text.count("{") <= MAX_JSON_DEPTH:
+        return data
+    level = [data] if isinstance(data, dict | list) else []
+    for _ in range(MAX_JSON_DEPTH):
+        members = (parent.values() if isinstance(parent, dict) else parent for parent in level)
+        if not (level := [child for group in members for child in group if isinstance(child, dict | list)]):
+            return data
+    raise _too_deep()
+
+
+def _too_deep() -> StepError:
+    return StepError(f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH}", "json")

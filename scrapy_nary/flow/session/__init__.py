@@ -1,0 +1,1 @@
+"""What a task relies on in the site's session."""

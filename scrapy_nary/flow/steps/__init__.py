@@ -1,0 +1,1 @@
+"""What each element does as it runs, a file for each."""

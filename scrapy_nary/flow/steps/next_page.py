@@ -1,0 +1,225 @@
+"""The request for the next page of a `<paginate>`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, unquote_plus, urlsplit
+
+from lxml.etree import iselement
+
+from scrapy_nary.flow import nodes
+from scrapy_nary.flow.errors import StepError, shown
+from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.flow.scope import Scope
+from scrapy_nary.flow.steps import no_match
+from scrapy_nary.flow.steps.values import plain, xpath_matches
+from scrapy_nary.flow.task_run import TaskRun
+from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.web import headers
+from scrapy_nary.flow.web.links import click, labelled
+from scrapy_nary.flow.web.requests import parameter, request_key, with_parameter
+from scrapy_nary.flow.web.urls import page_key
+
+_NUMBER = re.compile(r"(?<!%)(?<!%[0-9A-Fa-f])([0-9]{1,18})")
+
+
+class Link(NamedTuple):
+    """What `next` selected, and the request that a click on it makes."""
+
+    target: Any
+    request: TaskRequest
+
+
+def current_value(run: TaskRun, step: nodes.Paginate, scope: Scope) -> int | None:
+    assert step.param
+    name = step.param.text(scope)
+    text = as_text(parameter(_repeatable(run, scope, name), name)).strip()
+    if text and not (text.removeprefix("-").isdecimal() and len(text) < 19):
+        raise StepError(f"{name}={shown(text)} cannot be counted up; for a cursor, add next=")
+    return int(text) if text else None
+
+
+def counted(run: TaskRun, step: nodes.Paginate, scope: Scope, value: Any) -> TaskRequest:
+    assert step.param
+    name = step.param.text(scope)
+    return with_parameter(_repeatable(run, scope, name), name, value, run.secrets)
+
+
+def _repeatable(run: TaskRun, scope: Scope, name: str) -> TaskRequest:
+    """The current request, or the one that it was redirected to if the parameter can only go there."""
+    page, request = scope.fetched, scope.fetched.request
+    if parameter(request, name) is not None or not run.is_redirected(scope):
+        return request
+    sent = page.response.request
+    if request.method != "GET" and sent is not None and sent.method == request.method:
+        return replace(request, url=page.url or "")
+    return like(request, TaskRequest(page.url or ""))
+
+
+def like(current: TaskRequest, request: TaskRequest) -> TaskRequest:
+    """A later page is asked for with the same headers and rendering as the current one."""
+    return replace(
+        request,
+        headers=headers.kept(current, request.url),
+        render=current.render,
+        wait_for=current.wait_for,
+        scroll=current.scroll,
+    )
+
+
+def linked(run: TaskRun, step: nodes.Paginate, scope: Scope) -> TaskRequest | None:
+    page = scope.fetched
+    groups: Sequence[Sequence[Any]]
+    if step.next_text:
+        groups = labelled(page.document.root, step.next_text.text(scope))
+    else:
+        assert step.next
+        groups = [targets := scope.select(step.next)]
+        if not targets and step.next.xpath:
+            no_match.explain(run, step, step.next.xpath, scope)
+        if step.param:
+            cursor = _cursor(targets[0]) if targets else None
+            return None if cursor is None else counted(run, step, scope, cursor)
+    for group in groups:
+        if links := _links(run, scope, group):
+            request = links[0].request if len(links) == 1 else _one_of_several(scope, links)
+            return request and replace(
+                like(page.request, request), referer=headers.referer(page.url, request.url)
+            )
+    if scope.number == 1 and not any(groups):
+        _refuse_missed_link(step, scope)
+    return None
+
+
+def _links(run: TaskRun, scope: Scope, targets: Sequence[Any]) -> list[Link]:
+    """One for each different request. A link that runs a script matters only if there is no other."""
+    links: dict[str, Link] = {}
+    faults = []
+    for target in targets:
+        if not (isinstance(target, str) or iselement(target) or target is False):
+            raise StepError(f"next= gives {shown(target)}, not a link; to send it as a parameter, add param=")
+        try:
+            if target is not False and (request := click(target, scope.fetched, run.secrets)):
+                links.setdefault(request_key(request, run.secrets), Link(target, request))
+        except StepError as error:
+            faults.append(error)
+    if faults and not links:
+        raise faults[0]
+    return list(links.values())
+
+
+def _one_of_several(scope: Scope, links: list[Link]) -> TaskRequest | None:
+    """The one that is marked as next, or that has the next number. None on the last page of a pager."""
+    here = scope.page.url or ""
+    marked = [request for target, request in links if iselement(target) and _is_marked_next(target)]
+    if marked:
+        return marked[0]
+    gets = (link.request for link in links if link.request.method == "GET")
+    if rises := {it: rise for it in gets if (rise := _rise(here, it.url)) is not None}:
+        if later := [request for request, rise in rises.items() if rise > 0]:
+            return min(later, key=rises.__getitem__)
+        if scope.number > 1:
+            return None
+    labels = {_label(target): request for target, request in reversed(links)}
+    if str(scope.number + 1) in labels:
+        return labels[str(scope.number + 1)]
+    if str(scope.number - 1) in labels and all(int(it) <= scope.number for it in labels if it.isdecimal()):
+        return None
+    if _are_one_button(links):
+        return links[0].request
+    if scope.number == 1 and (second := _second_page(links)):
+        return second
+    examples = ", ".join(shown(_label(target) or request.url) for target, request in links[:3])
+    raise StepError(
+        f"{len(links)} different links match as the next page ({examples}); write next= to select just one"
+    )
+
+
+def _is_marked_next(element: Any) -> bool:
+    return "next" in element.get("rel", "").lower().split()
+
+
+def _label(target: Any) -> str:
+    element = target if iselement(target) else getattr(target, "getparent", lambda: None)()
+    return "" if element is None else element.get("value") or plain(element) or ""
+
+
+def _are_one_button(links: list[Link]) -> bool:
+    """A pager above the list and one below it may differ in a name or in a parameter that tracks them."""
+    places = {
+        (_label(target), request.method, urlsplit(request.url).path, *_NUMBER.findall(request.url))
+        for target, request in links
+    }
+    return len(places) == 1 and bool(_label(links[0].target))
+
+
+def _second_page(links: list[Link]) -> TaskRequest | None:
+    """Of addresses that differ only in one number, the lowest above those of a first page."""
+    rises = [_rise(links[0].request.url, request.url) for _, request in links[1:]]
+    if None in rises or not all(rises) or any(request.method != "GET" for _, request in links):
+        return None
+    urls = [_NUMBER.findall(request.url) for _, request in links]
+    place = next(index for index, (one, other) in enumerate(zip(*urls[:2], strict=True)) if one != other)
+    numbers = {link.request: int(url[place]) for url, link in zip(urls, links, strict=True)}
+    return min((it for it, number in numbers.items() if number > 1), key=numbers.__getitem__, default=None)
+
+
+def _rise(url: str, other: str) -> int | None:
+    """By how much a number goes up between two addresses, if they differ in no more than that."""
+    before, after = _NUMBER.split(page_key(url)), _NUMBER.split(page_key(other))
+    if len(before) != len(after) or before[::2] != after[::2]:
+        return None
+    rises = [int(new) - int(old) for old, new in zip(before[1::2], after[1::2], strict=True) if old != new]
+    return sum(rises) if len(rises) <= 1 else None
+
+
+def url_after(before: str, url: str) -> str | None:
+    """The address that would follow these two, if they count upwards."""
+    parts = _NUMBER.split(page_key(url))
+    if (rise := _rise(before, url)) is None:  # The first page has no number.
+        places = [index for index in range(1, len(parts), 2) if parts[index] == "2"][-1:]
+        rise = 1
+    else:
+        earlier = _NUMBER.split(page_key(before))
+        places = [index for index in range(1, len(parts), 2) if parts[index] != earlier[index]]
+    if not places or rise <= 0:
+        return None
+    parts[places[0]] = str(int(parts[places[0]]) + rise)
+    return "".join(parts)
+
+
+def _refuse_missed_link(step: nodes.Paginate, scope: Scope) -> None:
+    """Nothing matched on the first page. That is a mistake if the page plainly links to a second."""
+    if scope.page.kind != "HTML" or (step.next and step.next.references):
+        return
+    here = scope.page.url or ""
+    wanted = step.next_text.text(scope) if step.next_text else step.next.source if step.next else ""
+    words = {"2", *re.findall(r"\w+", wanted.casefold() if step.next_text else "")}
+    for link in scope.fetched.document.root.iter("a"):
+        label = _label(link)
+        if _is_marked_next(link) or words.intersection(re.findall(r"\w+", label.casefold())[:1]):
+            url = scope.page.resolve(link.get("href", ""))
+            if url_after(here, url) and urlsplit(url).path.startswith(urlsplit(here).path):
+                raise StepError(f"{shown(wanted)} matches no link, but {shown(label)} leads to a second page")
+
+
+def parameters(url: str) -> dict[str, str]:
+    """Those of the query that have a value."""
+    return dict(parse_qsl(urlsplit(url).query))
+
+
+def missing(wanted: dict[str, str], url: str) -> list[str]:
+    """The names of the parameters that `url` has neither in its query nor, by their value, in its path."""
+    present, path = parameters(url), unquote_plus(urlsplit(url).path).casefold()
+    return [name for name, value in wanted.items() if name not in present and value.casefold() not in path]
+
+
+def _cursor(target: Any) -> Any:
+    if target is True:
+        raise StepError("next= gives true, not a cursor; to count the parameter up, leave next= out")
+    if iselement(target):
+        return target.get("value") or plain(target)
+    if isinstance(target, float):
+        return next(iter(xpath_matches(target)), None)
+    return None if target is False or target == "" else target

@@ -1,0 +1,232 @@
+"""Value steps."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from lxml.etree import iselement
+
+from scrapy_nary.errors import PageError
+from scrapy_nary.flow import nodes
+from scrapy_nary.flow.errors import StepError
+from scrapy_nary.flow.expressions.jmespath import JmesPath, find_json
+from scrapy_nary.flow.expressions.query import Query
+from scrapy_nary.flow.expressions.regexp import Pattern
+from scrapy_nary.flow.expressions.template import Template
+from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.flow.expressions.xpath import XPath
+from scrapy_nary.flow.expressions.xquery import XQuery
+from scrapy_nary.flow.expressions.xslt import Stylesheet
+from scrapy_nary.flow.scope import Scope, raw_text
+from scrapy_nary.flow.task_run import TaskRun
+from scrapy_nary.flow.types.conversion import Conversion
+from scrapy_nary.flow.types.element_text import number_texts, typed_texts
+from scrapy_nary.flow.types.locales import decimal_symbol
+from scrapy_nary.flow.web.response import MissingPage
+from scrapy_nary.page.document import parse
+from scrapy_nary.page.text import text_of
+
+_THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
+_TEXT_FUNCTION = re.compile(r"\s*[\w:-]+\s*\((?!\)\s*$)|\s*(?:string|normalize-space)\b")
+
+
+def assign(run: TaskRun, step: nodes.Value, scope: Scope) -> Scope:
+    value = value_of(run, step, scope)
+    run.assigned(step.name, value)
+    return scope.bind(step.name, value)
+
+
+def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
+    """None where nothing matches. A step that fails is reported, and is None too."""
+    if (isinstance(scope.page, MissingPage) and _needs_missing_page(step, scope)) or step in run.given_up:
+        return None
+    try:
+        found = _matches(step, scope)
+        if step.all or step.join:
+            value = _gathered(run, step, scope, [match for match in found if plain(match) is not None])
+        elif (value := plain(found[0]) if found else None) is not None and step.conversion:
+            return _converted(step, scope, found[0] if iselement(found[0]) and len(found[0]) else value)
+        if value is None and step.default:
+            return _default(step, scope)
+    except StepError as error:
+        _report(run, step, scope, error)
+        if error.cause == "regexp_time":  # It would be as slow for each other row of the page.
+            run.given_up.add(step)
+        return None
+    return value
+
+
+def _needs_missing_page(step: nodes.Value, scope: Scope) -> bool:
+    """What is worked out from a value that may have been on the page is as unknown as that value."""
+    uses = step.reader.references if step.reader and not isinstance(step.reader, Template) else ()
+    return step.reads_page or any(scope.lookup(use) is None for use in uses)
+
+
+def plain(match: Any) -> Any:
+    """What a match gives: an element's text, a number, a JSON value, or None if it is blank."""
+    if isinstance(match, str):
+        return str(match) or None
+    if iselement(match):
+        return (
+            text_of(match) if isinstance(match.tag, str) else " ".join((match.text or "").split())
+        ) or None
+    return match
+
+
+def xpath_matches(found: Any) -> list[Any]:
+    """Elements, and text with its white space collapsed. White space between elements is no match."""
+    if isinstance(found, list):
+        return [
+            " ".join(match.split()) if isinstance(match, str) else match
+            for match in found
+            if not (isinstance(match, tuple) or (isinstance(match, str) and match.isspace()))
+        ]
+    if isinstance(found, float):
+        if not math.isfinite(found):
+            return []
+        return [int(found) if found.is_integer() else Decimal(f"{found:.15g}")]
+    return [" ".join(found.split()) if isinstance(found, str) else found]
+
+
+def _matches(step: nodes.Value, scope: Scope) -> list[Any]:
+    reader = step.reader
+    if isinstance(reader, XPath):
+        if step.source is None:
+            return xpath_matches(scope.xpath(reader))
+        return [match for inner in markup(step.source, scope) for match in xpath_matches(inner.xpath(reader))]
+    if isinstance(reader, Template):
+        value = reader.value(scope)
+        if isinstance(value, list) and (step.all or step.join):
+            return value
+        return [value]
+    if isinstance(reader, Pattern):
+        return _regexp_matches(step, reader, scope)
+    if isinstance(reader, JmesPath):
+        return json_matches(reader, step.source, scope)
+    if isinstance(reader, XQuery):
+        return reader.evaluate(scope.element if step.reads_page and not scope.is_json else None, scope)
+    return reader.evaluate(scope.element, scope) if isinstance(reader, Stylesheet) else []
+
+
+def markup(source: Query, scope: Scope) -> Iterator[Scope]:
+    """A context for each piece of HTML that `source` selects, as JSON responses and feeds often hold."""
+    for match in scope.select(source):
+        if iselement(match) and len(match):
+            yield scope.at(match)
+        elif (text := raw_text(match)).strip():
+            try:
+                yield scope.at(parse(text, "the source").root)
+            except PageError as error:
+                raise StepError(str(error)) from error
+
+
+def json_matches(query: JmesPath, source: Query | None, scope: Scope) -> list[Any]:
+    """Where `source` selects several scripts, those that hold only code are passed over."""
+    if source is None:
+        return [match for document in scope.json for match in query.matches(document)]
+    documents: list[Any] = []
+    faults: list[StepError] = []
+    broken: list[StepError] = []
+    for match in scope.select(source):
+        if isinstance(match, dict | list):
+            documents.append(match)
+        elif (text := raw_text(match)).strip():
+            try:
+                documents += find_json(text)
+            except StepError as error:
+                is_code = iselement(match) and "json" not in match.get("type", "")
+                (faults if is_code else broken).append(error)
+    found = [match for document in documents for match in query.matches(document)]
+    if not found and (broken or (faults and not documents)):
+        raise (broken or faults)[0]
+    return found
+
+
+def _regexp_matches(step: nodes.Value, pattern: Pattern, scope: Scope) -> list[str]:
+    sources = xpath_matches(scope.select(step.source)) if step.source else [scope.text]
+    texts = (as_text(plain(source)) for source in sources)
+    if step.replace:
+        replacement = "".join(
+            part if isinstance(part, str) else as_text(scope.lookup(part.reference)).replace("\\", r"\\")
+            for part in step.replace.parts
+        )
+        return [pattern.replace(text, replacement).strip() if text else "" for text in texts]
+    found: list[str] = []
+    every = step.all or step.join is not None
+    for text in texts:
+        found += map(str.strip, pattern.matches(text, every=every))
+        if found and not every:
+            break
+    return found
+
+
+def _gathered(run: TaskRun, step: nodes.Value, scope: Scope, matches: list[Any]) -> Any:
+    """Joined text is one number or date, as when a price is split over elements. URLs are each their own."""
+    if not (values := list(map(plain, matches))):
+        return None
+    if step.join and step.conversion and step.conversion.type != "url":
+        return _converted(step, scope, step.join.text(scope).join(map(as_text, values)))
+    if step.conversion:
+        values = [_converted_or_null(run, step, scope, match) for match in matches]
+    return step.join.text(scope).join(map(as_text, values)) if step.join else values
+
+
+def _converted_or_null(run: TaskRun, step: nodes.Value, scope: Scope, value: Any) -> Any:
+    try:
+        return _converted(step, scope, value)
+    except StepError as error:
+        _report(run, step, scope, error)
+        return None
+
+
+def _converted(step: nodes.Value, scope: Scope, value: Any) -> Any:
+    assert step.conversion
+    if isinstance(value, list):
+        return [None if member is None else _converted(step, scope, member) for member in value]
+    own = isinstance(step.reader, Template) and step.reader.own
+    # JSON is mostly written for programs, so a German page does not show that its "52.714" is in thousands.
+    if isinstance(step.reader, JmesPath) and _THREE_DECIMALS.fullmatch(as_text(value)):
+        own = decimal_symbol(scope.page.language) != "."
+    faults = []
+    for text in (value,) if own else _texts_to_convert(step, scope, value):
+        try:
+            return step.conversion.convert(text, scope, scope.page, scope.constants.started, own=own)
+        except StepError as error:
+            faults.append(error)
+    raise faults[0]
+
+
+def _texts_to_convert(step: nodes.Value, scope: Scope, value: Any) -> Iterable[Any]:
+    """The first that converts is the value. Markup may hide digits, or set them apart."""
+    assert step.conversion
+    kind = step.conversion.type
+    if iselement(value):
+        return typed_texts(value, kind) if kind != "url" and isinstance(value.tag, str) else (plain(value),)
+    if kind == "number" and isinstance(value, str) and _may_be_joined(step) and scope.page.kind == "HTML":
+        return number_texts(value, scope.fetched.document.root)
+    return (plain(value),)
+
+
+def _may_be_joined(step: nodes.Value) -> bool:
+    """Whether the step's text may be that of several nodes."""
+    if isinstance(step.reader, XPath):
+        return step.join is not None or bool(_TEXT_FUNCTION.match(step.reader.source))
+    return not isinstance(step.reader, JmesPath)
+
+
+def _default(step: nodes.Value, scope: Scope) -> Any:
+    """A default is written as numbers and dates are in the output, whatever the page's format."""
+    assert step.default
+    value = step.default.value(scope)
+    if value and step.conversion:
+        conversion = Conversion(step.conversion.type)
+        value = conversion.convert(value, scope, scope.page, scope.constants.started, own=step.default.own)
+    elif step.conversion and value == "":
+        value = None
+    return [value] if step.all and value not in (None, "") and not isinstance(value, list) else value
+
+
+def _report(run: TaskRun, step: nodes.Value, scope: Scope, error: StepError) -> None:
+    run.report(step, scope, error.cause, f"{step.name!r} is null: {error}")

@@ -1,0 +1,1 @@
+"""Typed values: numbers, dates and URLs as pages write them."""

@@ -1,0 +1,129 @@
+"""Going through steps as they would run on a page, only to see what they find."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import is_over_page, on_same_page
+from scrapy_nary.flow.errors import StepError, WrongPage
+from scrapy_nary.flow.expressions.xpath import XPath
+from scrapy_nary.flow.scope import Scope
+from scrapy_nary.flow.steps import choose, expect, follow, for_each, form
+from scrapy_nary.flow.steps.values import value_of
+from scrapy_nary.flow.task_run import TaskRun
+
+_ONLY_TAGS = re.compile(r"[\w\s/>,|:()*]*|\.")
+
+
+class Probe:
+    """What the steps report is dropped. A false `<expect>` raises WrongPage.
+
+    `values` are those read outside the records. `filled` and `missed` name value steps and wrappers' columns.
+    `is_recognised`: a condition holds on the page, or it has the form that the flow fills in.
+    `is_expected`: the flow's own `<expect>` has passed it. `is_specific`: something was found that a notice
+    is unlikely to have by chance, as it may have an ``h1`` or an ``li``.
+    """
+
+    def __init__(self, run: TaskRun, steps: Iterable[nodes.Step], scope: Scope) -> None:
+        self._run = TaskRun(run.crawl, run.task)
+        self.records: list[Any] = []
+        self.values: list[Any] = []
+        self.filled: set[str] = set()
+        self.missed: set[str] = set()
+        self.seeks_records = self.is_recognised = self.is_expected = self.has_failed = self.is_specific = (
+            False
+        )
+        self._steps(steps, scope)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the steps looked for something, and found none of it."""
+        if self.records or self.is_recognised:
+            return False
+        return self.seeks_records or (bool(self.missed or self.has_failed) and not self.filled)
+
+    def _steps(self, steps: Iterable[nodes.Step], scope: Scope) -> None:
+        for step in steps:
+            if isinstance(step, nodes.Value):
+                value = value_of(self._run, step, scope)
+                scope = scope.bind(step.name if step.binds else None, value)
+                if step.reads_page:
+                    self._note_value(step, value)
+                continue
+            try:
+                self.records.extend(self._matches(step, scope))
+            except StepError:
+                self.has_failed = True
+
+    def _note_value(self, step: nodes.Value, value: Any) -> None:
+        self.values.append(value)
+        is_default = step.default is not None and str(value) == step.default.source
+        is_found = value is not None and value is not False and not is_default
+        (self.filled if is_found else self.missed).add(str(step.address))
+        self.is_specific |= is_found and _is_specific(step.reader)
+
+    def _matches(self, step: nodes.Step, scope: Scope) -> Iterator[Any]:
+        if isinstance(step, nodes.Extract) and step.wrapper_file:
+            self.seeks_records = True
+            rows = self._run.wrapper_rows(step.wrapper_file, scope)
+            for column in step.wrapper_file.wrapper.columns:
+                is_found = any(row[column] is not None for row in rows)
+                (self.filled if is_found else self.missed).add(f"{step.address}/{column}")
+            self.is_specific |= (
+                len(rows) > 1 or sum(value is not None for row in rows for value in row.values()) > 1
+            )
+            yield from rows
+        elif isinstance(step, nodes.Follow):
+            self.seeks_records = True
+            yield from follow.links(step, scope)
+        elif isinstance(step, nodes.ForEach):
+            yield from self._loop(step, scope)
+        elif isinstance(step, nodes.Choose | nodes.Branch):
+            if branch := choose.taken(step, scope):
+                self.is_recognised |= branch.condition is not None and branch.condition.reads_page
+                self._steps(branch.children, scope)
+        elif isinstance(step, nodes.ExpectPage):
+            if scope.language(step.condition) is None:
+                raise WrongPage(
+                    f"{step.place}: the reply is {scope.page.kind}, which the condition cannot test"
+                )
+            expect.expect(self._run, step, scope)
+            self.is_expected = True
+        elif isinstance(step, nodes.Form):
+            form.form_element(step, scope, set())
+            self.is_recognised = True
+        elif isinstance(step, nodes.Item | nodes.Once | nodes.Paginate):
+            self._steps(step.children, scope)
+
+    def _loop(self, step: nodes.ForEach, scope: Scope) -> Iterator[Any]:
+        self.seeks_records |= is_over_page(step)
+        found = for_each.matches(self._run, step, scope)
+        # A lone match around the records, such as their table, is there on an empty page too.
+        if is_over_page(step) and not (len(found) == 1 and _only_leads_to_records(step)):
+            self.is_specific |= bool(found) and _is_specific(step.over)
+            yield from (match for match, _ in found)
+            return
+        for match, inner in found:
+            self._steps(step.children, inner.bind(step.alias, for_each.held(match)))
+        if not found and not is_over_page(step):  # A range or a watch list, which may fill in a form.
+            self._steps((it for it in step.children if isinstance(it, nodes.Form)), scope)
+
+
+def _is_specific(query: object) -> bool:
+    return not isinstance(query, XPath) or not _ONLY_TAGS.fullmatch(query.source)
+
+
+def looks_for_records(step: nodes.Step) -> bool:
+    return any(map(_finds_records, on_same_page(step.children)))
+
+
+def _finds_records(step: nodes.Step) -> bool:
+    if isinstance(step, nodes.ForEach):
+        return is_over_page(step)
+    return isinstance(step, nodes.Extract | nodes.Follow)
+
+
+def _only_leads_to_records(step: nodes.ForEach) -> bool:
+    inner = [child for child in step.children if not isinstance(child, nodes.Value | nodes.Log)]
+    return bool(inner) and all(map(_finds_records, inner))

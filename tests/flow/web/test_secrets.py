@@ -1,0 +1,169 @@
+import itertools
+import os
+from urllib.parse import quote, quote_plus
+
+import pytest
+
+from scrapy_nary.flow.errors import LoginError
+from scrapy_nary.wrapper.drift.causes import quoted
+from tests.flow.driver import SITE, Answer, Crawl, crawl, on_page, redirect
+
+KEY = 'zq9 "x"&é/7wk'
+SECRET = '<param name="key" secret="true"/>'
+
+
+def assert_hidden(done, *pieces):
+    everything = " ".join([*done.stored, *map(repr, done.events), *os.listdir()])
+    assert not [piece for piece in pieces if piece in everything]
+
+
+def test_a_secret_reaches_the_wire_and_nothing_else():
+    steps = """<text name="auth">Key ${key}</text><log>with ${auth}</log>
+      <http url="SITE/${key}?k=${auth}"><http-header name="X-Key">${auth}</http-header>
+        <http-body>{"k": "${key}", "bare": ${key}}</http-body>
+        <save path="${key} ${page.url}.html"/><log>${page.url}</log>
+        <form><http-param name="k">${key}</http-param></form>
+        <if condition="starts-with($key, 'zq9')"><item><text name="url">${page.url}</text></item></if>
+      </http>"""
+    pages = {"/gone": Answer(status=500), "*": '<form action="/gone">'}
+    done = Crawl(SECRET + steps, pages, arguments={"key": KEY})
+    first, second = done.sent
+    assert first.target == f"/{quote(KEY, '')}?k={quote(f'Key {KEY}', '')}"
+    assert (first.json, first.headers["X-Key"]) == ({"k": KEY, "bare": KEY}, f"Key {KEY}")
+    assert second.query == {"k": KEY}
+    assert done.logs[0] == "with Key ***" and done.values == [f"{SITE}/***?k=Key%20***"]
+    assert_hidden(done, "zq9", "7wk")
+
+
+def test_a_secret_that_a_page_repeats_is_not_stored_but_is_sent_back():
+    def page(sent):
+        link = f"<a href='/?k={quote_plus(KEY)}&p=2'>Next</a>" * ("p" not in sent.query)
+        return f"<form method=post action=/f><input name=k value='{KEY}'></form>{link}"
+
+    steps = """<paginate next-text="Next"><xpath name="seen">//@value</xpath>
+      <form><item><xpath name="same">$seen = $key</xpath></item></form></paginate>"""
+    done = crawl(SECRET + on_page(steps), {"/": page, "/f": ""}, arguments={"key": KEY})
+    assert done.values == [True, True]
+    assert (done.sent[1].form, done.sent[2].query) == ({"k": KEY}, {"k": KEY, "p": "2"})
+    assert_hidden(done, "zq9", "7wk")
+
+
+def test_data_that_happens_to_equal_a_secret_is_not_changed():
+    steps = """<css name="title">h1</css><http url="/garden/tools">
+      <item><text name="t">${title}</text><text name="u">${page.url}</text></item></http>"""
+    done = crawl(SECRET + on_page(steps), {"*": "<h1>A garden</h1>"}, arguments={"key": "garden"})
+    assert done.rows == [{"t": "A garden", "u": f"{SITE}/garden/tools"}]
+
+
+def test_a_url_may_be_secret_as_a_whole():
+    done = crawl(
+        SECRET + '<http url="${key}"/>', {"*": ""}, arguments={"key": "http://u:zq9pw@site.test/hook/zq9wk7"}
+    )
+    assert (done.targets, done.sent[0].headers) == (["/hook/zq9wk7"], {"Authorization": "Basic dTp6cTlwdw=="})
+    assert_hidden(done, "zq9")
+
+
+def test_a_page_cannot_ask_for_a_secret():
+    link = "/steal/~key~~0123456789abcdef~/${key}"
+    done = crawl(SECRET + on_page("<follow/>"), {"*": f'<a href="{link}">x</a>'}, arguments={"key": KEY})
+    assert "zq9" not in done.targets[1]
+
+
+def test_params_come_from_arguments_then_the_environment_then_the_default(monkeypatch):
+    steps = '<param name="a" env="NARY_TEST_A" default="d"/><param name="b" default="${a}!"/><log>${b}</log>'
+    assert crawl(steps).logs == ["d!"]
+    monkeypatch.setenv("NARY_TEST_A", "e")
+    assert crawl(steps).logs == ["e!"]
+    assert crawl(steps, arguments={"a": "given"}).logs == ["given!"]
+
+
+def test_a_proxy_keeps_its_password():
+    head = 'proxy="http://ann:${key}@proxy.test:3128"'
+    done = crawl(SECRET + "<log>x</log>", head=head, arguments={"key": KEY})
+    assert done.flow.proxy == f"http://ann:{quote(KEY, '')}@proxy.test:3128"
+    assert done.interpreter.redact(done.flow.proxy) == "http://ann:***@proxy.test:3128"
+
+
+TOKEN_FLOW = """<http-header name="Authorization">Bearer ${login.token}</http-header>
+  <login success="access"><http url="SITE/token"><http-body>{"key": "${key}"}</http-body>
+    <jmespath name="token">access</jmespath><log>got ${token}</log></http></login>
+  <for-each range="1..5" as="n"><http url="SITE/data?n=${n}&amp;t=${login.token}">
+    <item><jmespath name="n">n</jmespath></item></http></for-each>"""
+
+
+def test_a_token_is_read_at_send_time():
+    tokens, uses = [], itertools.count(1)
+
+    def token(sent):
+        assert "Authorization" not in sent.headers
+        tokens.append(f"tkn{len(tokens)}abc")
+        return {"access": tokens[-1]}
+
+    def data(sent):
+        assert (sent.headers["Authorization"], sent.query["t"]) == (f"Bearer {tokens[-1]}", tokens[-1])
+        return Answer(status=401) if next(uses) == 3 else {"n": sent.query["n"]}
+
+    done = crawl(SECRET + TOKEN_FLOW, {"/token": token, "/data": data}, arguments={"key": KEY})
+    assert (done.values, len(tokens), done.logs) == (list("12345"), 2, ["got ***"] * 2)
+    assert_hidden(done, "tkn", "zq9")
+
+
+FORM_FLOW = """<login success="//a[@id='out']" expired="//form[@id='in']">
+  <http url="SITE/login"><form><http-param name="password">${key}</http-param></form></http>
+</login><http url="SITE/home"><item><css name="v">a</css></item></http>"""
+FORM = '<form id="in" method="post" action="/check"><input type="hidden" name="t" value="1"></form>'
+HOME = '<a id="out">Log out</a>'
+
+
+def test_a_login_that_finds_the_session_still_good():
+    done = crawl(SECRET + FORM_FLOW, {"/login": redirect("/home"), "/home": HOME}, arguments={"key": KEY})
+    assert done.values == ["Log out"]
+
+
+@pytest.mark.parametrize(
+    ("flow", "pages", "message"),
+    [
+        (FORM_FLOW, {"/login": FORM, "/check": FORM}, "is not true on http://site.test/check"),
+        (FORM_FLOW, {"/login": FORM, "/check": Answer(status=403)}, "HTTP 403"),
+        (FORM_FLOW, {"/login": "<p>Closed"}, "the page has no form"),
+        (FORM_FLOW, {"/login": FORM.replace("/check", "//other.test/")}, "allowed-domains"),
+        (TOKEN_FLOW.replace('success="access"', ""), {"/token": {}}, r"value for \$\{login.token\}"),
+    ],
+)
+def test_a_failed_login_says_why(flow, pages, message):
+    with pytest.raises(LoginError, match=rf"flow.xml:\d: the login failed: .*{message}"):
+        Crawl(SECRET + flow, pages, arguments={"key": KEY})
+
+
+@pytest.mark.parametrize(("key", "greeting"), [(KEY, "Hello ***"), ("zq9wk7", "Hello zq9wk7")])
+def test_a_secret_that_a_page_repeats_stays_out_of_rows(key, greeting):
+    steps = '<item><css name="link" type="url">a::attr(href)</css><css name="text">a</css></item>'
+    page = f"<a href='/d?k={quote_plus(key)}&n=1'>Hello {key}</a>"
+    done = crawl(SECRET + on_page(steps), {"/": page}, arguments={"key": key})
+    assert done.rows == [{"link": f"{SITE}/d?k=***&n=1", "text": greeting}]
+
+
+@pytest.mark.parametrize("before", [0, 190, 197])
+def test_a_secret_is_blanked_before_a_message_is_cut(before):
+    key = "zq9'wk7é-0123456789"
+    page = f'<p>"{"x" * before} {key} is no key'
+    steps = on_page('<item><css name="n" type="date">p</css></item>')
+    done = Crawl(SECRET + steps, {"/": page}, arguments={"key": key})
+    assert done.problems
+    assert_hidden(done, " z", "wk7")
+    assert "zq" not in quoted(f"{'x' * 36} {key}")
+
+
+def test_a_secret_stays_hidden_where_a_link_is_escaped():
+    key = "zq9'{wk7}|^é"
+    pages = {"/": f'<a href="/{key}?k={key}">x</a>', "*": Answer(status=500)}
+    assert_hidden(Crawl(SECRET + on_page("<follow/>"), pages, arguments={"key": key}), "zq9")
+    assert_hidden(
+        Crawl(SECRET + '<http url="${key}"/>', arguments={"key": "http://u:zq9=;@site.test"}), "zq9"
+    )
+
+
+def test_the_password_of_a_url_is_not_shown():
+    done = Crawl('<http url="http://ann:zq9pw@site.test/"/>')
+    assert done.lost[0].url == "http://ann:***@site.test/"
+    assert done.interpreter.redact(done.sent[0].headers["Authorization"]) == "Basic ***"
