@@ -1,23 +1,30 @@
-"""Measure speed and memory against their targets. Run it from the project's root:
+"""Measure accuracy, speed and memory. Run it from the project's root:
 
     python -m benchmarks [PART...] [--corpus DIR]
 
-It ends with status 1 if a target is missed.
+With no corpus, it builds tasks from Debian packages. It ends with status 1 if a target is missed, and with 2
+if it cannot build the tasks, unless apt is absent and no part was named.
 """
 
 import argparse
 import gc
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import long_texts, rivals, scale, speed, startup
+from benchmarks import accuracy, debian, long_texts, rivals, scale, speed, startup
 from benchmarks.corpus import Task, tasks_in
+from benchmarks.debian_scripts import SOURCES
 from benchmarks.measures import Measure
 
-ON_THE_CORPUS: dict[str, Callable[[Sequence[Task]], Iterable[Measure]]] = {
+CACHE = Path(__file__).parent.parent / ".cache/benchmarks"
+
+ON_TASKS: dict[str, Callable[[Sequence[Task]], Iterable[Measure]]] = {
+    "accuracy": accuracy.measure,
     "speed": speed.measure,
     "rivals": rivals.measure,
 }
@@ -28,7 +35,7 @@ ON_OUR_OWN_PAGES: dict[str, Callable[[], Iterable[Measure]]] = {
     "jobs": scale.jobs,
     "startup": startup.measure,
 }
-PARTS = [*ON_THE_CORPUS, *ON_OUR_OWN_PAGES, "crawl"]
+PARTS = [*ON_TASKS, *ON_OUR_OWN_PAGES, "crawl"]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -37,13 +44,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("parts", metavar="PART", nargs="*", help=f"{', '.join(PARTS)} (default: all)")
     parser.add_argument(
-        "--corpus", metavar="DIR", type=Path, default="../shared/corpus", help="a folder of tasks"
+        "--corpus", metavar="DIR", type=Path, help="a folder of tasks to use in place of the Debian tasks"
     )
     parser.add_argument("--tasks", metavar="RE", default="", help="only the tasks whose names match")
     parser.add_argument(
         "--wrappers", metavar="DIR", type=Path, help="keep trained wrappers here for later runs"
     )
+    parser.add_argument("--cache", metavar="DIR", type=Path, default=CACHE, help="where Debian's pages go")
     return parser
+
+
+def _tasks(options: argparse.Namespace, store: Path) -> list[Task]:
+    if options.corpus:
+        return tasks_in(options.corpus, options.tasks, store)
+    sources = [source for source in SOURCES if re.search(options.tasks, source.name)]
+    return [Task(folder, store) for folder in debian.build(sources, options.cache)]
 
 
 def main(scratch: Path) -> int:
@@ -54,9 +69,23 @@ def main(scratch: Path) -> int:
         parser.error(f"there is no part {unknown[0]!r}; the parts are {', '.join(PARTS)}")
     store = options.wrappers or scratch
     store.mkdir(parents=True, exist_ok=True)
-    tasks = tasks_in(options.corpus, options.tasks, store)
-    if not tasks and ON_THE_CORPUS.keys() & parts:
-        parser.error(f"{options.corpus} has no such task; name a folder of tasks with --corpus")
+    tasks: list[Task] = []
+    left_out: list[str] = []
+    build_failed = False
+    if on_tasks := [part for part in parts if part in ON_TASKS]:
+        try:
+            tasks = _tasks(options, store)
+        except debian.BuildError as error:
+            left_out.append(f"{', '.join(on_tasks)}: {error}")
+            parts = [part for part in parts if part not in on_tasks]
+            build_failed = bool(options.parts) or not isinstance(error, debian.NoAptError)
+        else:
+            if not tasks:
+                parser.error(f"there is no such task in {options.corpus or 'the Debian tasks'}")
+    if "speed" in parts and not options.corpus:
+        left_out.append(
+            "speed against hand-written parsel: its callbacks are for a corpus's pages (--corpus)"
+        )
     gc.freeze()  # Or each collection would walk all that was imported.
     measures: list[Measure] = []
     crawl_status = 0
@@ -64,11 +93,20 @@ def main(scratch: Path) -> int:
         print(f"\n== {part}", flush=True)
         if part == "crawl":
             crawl_status = subprocess.call([sys.executable, "-m", "benchmarks.crawl", "speed", "memory"])
-        else:
-            measures += ON_THE_CORPUS[part](tasks) if part in ON_THE_CORPUS else ON_OUR_OWN_PAGES[part]()
-    print("\n== targets", *measures, sep="\n")
+        elif part in ON_OUR_OWN_PAGES:
+            measures += ON_OUR_OWN_PAGES[part]()
+        elif options.corpus:
+            measures += ON_TASKS[part](tasks)
+        else:  # These targets were set on the corpus, and say nothing of other pages.
+            measures += [replace(measure, target=None) for measure in ON_TASKS[part](tasks)]
+    if parts:
+        print("\n== figures", *measures, sep="\n")
     if "crawl" in parts:
         print(f"{'the crawl, with its figures above':93}{'MISSED' if crawl_status else 'met'}")
+    if left_out:
+        print("\n== left out", *left_out, sep="\n")
+    if build_failed:
+        return 2
     return int(bool(crawl_status) or not all(measure.is_met for measure in measures))
 
 

@@ -2,11 +2,14 @@
 
 import json
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unicodedata import normalize
 
 from scrapy.http import HtmlResponse, TextResponse, XmlResponse
 
@@ -32,6 +35,9 @@ class Page:
     def encoding(self) -> str:
         return HtmlResponse("file:", body=self.body).encoding
 
+    def label(self, rows: Rows) -> None:
+        self.path.with_suffix(".json").write_text(json.dumps(rows, ensure_ascii=False, indent=1), "utf-8")
+
     def response(self) -> TextResponse:
         """A Response that nobody has decoded or parsed yet. Its encoding is known, as from a header."""
         kind = XmlResponse if self.path.suffix == ".xml" else HtmlResponse
@@ -40,10 +46,14 @@ class Page:
 
 @dataclass(frozen=True)
 class Task:
-    """`store` is a folder that keeps the task's wrapper once it is trained."""
+    """`store` is a folder that keeps the task's wrapper once it is trained.
+
+    With `few_labels`, it is trained on about three rows a page.
+    """
 
     folder: Path
     store: Path
+    few_labels: bool = False
 
     @property
     def name(self) -> str:
@@ -58,10 +68,18 @@ class Task:
 
     @cached_property
     def wrapper(self) -> scrapy_nary.Wrapper:
-        path = self.store / f"{self.name}.json"
+        path = self.store / f"{self.name}{'.few' if self.few_labels else ''}.json"
         if not path.exists():
-            scrapy_nary.train(self.folder / "train").save(path)
+            self._train().save(path)
         return scrapy_nary.Wrapper.load(path)
+
+    def _train(self) -> scrapy_nary.Wrapper:
+        if not self.few_labels:
+            return scrapy_nary.train(self.folder / "train")
+        with TemporaryDirectory() as name:
+            for page in self.pages("train"):
+                Page(Path(shutil.copy(page.path, name))).label(few_of(page.rows, self.about["columns"]))
+            return scrapy_nary.train(name)
 
     def f1(self, found: Iterable[Rows]) -> float:
         """On whole rows of the test pages, white space aside. A link may be as written or absolute."""
@@ -76,9 +94,18 @@ class Task:
         absolute, links = page.response().urljoin, self.wrapper.link_columns
 
         def spelt(column: str, value: str | None) -> str:
-            return squeeze(absolute(value) if value and column in links else value or "")
+            return normalize("NFC", squeeze(absolute(value) if value and column in links else value or ""))
 
         return Counter(tuple(spelt(column, row[column]) for column in self.about["columns"]) for row in rows)
+
+
+def few_of(rows: Rows, columns: Sequence[str]) -> Rows:
+    """The first two rows and the last, and one more for each column that those leave empty."""
+    picked = {index for index in (0, 1, len(rows) - 1) if 0 <= index < len(rows)}
+    for column in columns:
+        if not any(rows[index][column] for index in picked):
+            picked.update([index for index, row in enumerate(rows) if row[column]][:1])
+    return [rows[index] for index in sorted(picked)]
 
 
 def tasks_in(corpus: Path, pattern: str, store: Path) -> list[Task]:

@@ -1,4 +1,4 @@
-"""A figure beside its target, and the clocks that give figures."""
+"""A figure beside its target, if it has one, and the clocks that give figures."""
 
 import gc
 import subprocess
@@ -27,16 +27,21 @@ class Measure:
     name: str
     figure: float
     bound: Literal["at least", "at most"]
-    target: float
+    target: float | None
     unit: str = "times"
 
     @property
     def is_met(self) -> bool:
+        if self.target is None:
+            return True
         return self.figure >= self.target if self.bound == "at least" else self.figure <= self.target
 
     def __str__(self) -> str:
-        target, verdict = f"{self.bound} {self.target:g}", "met" if self.is_met else "MISSED"
-        return f"{self.name:62} {self.figure:8.2f} {self.unit:5}  {target:13} {verdict}"
+        figure = f"{self.name:62} {self.figure:8.{3 if self.unit == 'F1' else 2}f} {self.unit:5}"
+        if self.target is None:
+            return figure.rstrip()
+        target = f"{self.bound} {self.target:g}"
+        return f"{figure}  {target:13} {'met' if self.is_met else 'MISSED'}"
 
 
 @dataclass(frozen=True)
