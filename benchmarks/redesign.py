@@ -23,10 +23,11 @@ from scrapy.http import HtmlResponse
 
 import scrapy_nary
 from benchmarks.redesigns import REDESIGNS, emptied, redesigned, without
-from scrapy_nary.learning.repair import RepairError, repair
+from scrapy_nary.drift.check import Drift
+from scrapy_nary.drift.monitor import DriftWatch
 from scrapy_nary.page.document import Document, parse
 from scrapy_nary.page.text import squeeze
-from scrapy_nary.wrapper.drift import Drift, DriftWatch
+from scrapy_nary.repair import RepairError, repair
 from scrapy_nary.wrapper.model import Wrapper
 
 PAGES = 3

@@ -9,8 +9,8 @@ from scrapy.http import TextResponse
 from benchmarks.by_hand import CALLBACKS
 from benchmarks.corpus import Task
 from benchmarks.measures import Measure, cpu_seconds
+from scrapy_nary.drift.monitor import DriftWatch
 from scrapy_nary.page.document import parse
-from scrapy_nary.wrapper.drift import DriftWatch
 
 PAGES_TIMED = 100
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from scrapy_nary.crawling.pipeline import Page, WrapperPipeline
     from scrapy_nary.crawling.spider import FlowSpider
     from scrapy_nary.errors import NaryError
-    from scrapy_nary.learning.training import train
+    from scrapy_nary.learning.learner import train
     from scrapy_nary.wrapper.model import Wrapper
 
 __all__ = ["Addon", "FlowSpider", "NaryError", "Page", "SpiderLoader", "Wrapper", "WrapperPipeline", "train"]
@@ -25,7 +25,7 @@ _MODULES = {
     "SpiderLoader": "crawling.loader",
     "Wrapper": "wrapper.model",
     "WrapperPipeline": "crawling.pipeline",
-    "train": "learning.training",
+    "train": "learning.learner",
 }
 
 

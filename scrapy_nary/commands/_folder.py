@@ -10,9 +10,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from scrapy_nary.drift.monitor import Observation, observe
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.document import PAGE_SUFFIXES, parse
-from scrapy_nary.wrapper.drift import Observation, observe
 from scrapy_nary.wrapper.model import Wrapper
 
 _BATCH_BYTES = 1 << 20

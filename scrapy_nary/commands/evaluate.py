@@ -7,7 +7,7 @@ from scrapy.settings import Settings
 
 from scrapy_nary.commands._terminal import print_rows, printable, progress, warn
 from scrapy_nary.errors import TableError, suggestion
-from scrapy_nary.learning.evaluation import Pair, Row, Score, Value, evaluate
+from scrapy_nary.learning.evaluation import FoundRow, FoundValue, Pair, Score, evaluate
 from scrapy_nary.learning.examples import Example, columns_of, read_examples
 from scrapy_nary.tables.writing import as_text
 from scrapy_nary.wording import counted
@@ -83,10 +83,10 @@ def _describe(pair: Pair) -> str:
     return f"{pair.label.place}: wrong: {'; '.join(faults)}"
 
 
-def _row(row: Row) -> str:
+def _row(row: FoundRow) -> str:
     return ", ".join(f"{column}={_value(value)}" for column, value in row.items())
 
 
-def _value(value: Value) -> str:
+def _value(value: FoundValue) -> str:
     text = as_text(value)
     return "null" if value is None else repr(text if len(text) <= 120 else f"{text[:119]}…")

@@ -13,10 +13,11 @@ from scrapy.settings import Settings
 
 from scrapy_nary.commands._folder import Outcome, extract_pages, find_pages
 from scrapy_nary.commands._terminal import Advance, print_rows, progress, warn
+from scrapy_nary.drift.check import Drift
+from scrapy_nary.drift.monitor import DriftWatch
 from scrapy_nary.errors import OutputError, PageError
 from scrapy_nary.tables.writing import JsonLinesExporter, export, format_of, write_rows
 from scrapy_nary.wording import counted
-from scrapy_nary.wrapper.drift import Drift, DriftWatch
 from scrapy_nary.wrapper.model import Wrapper
 
 _ROWS_PER_TABLE = 500

@@ -13,11 +13,11 @@ from scrapy.settings import Settings
 
 from scrapy_nary.commands._terminal import printable, progress, warn
 from scrapy_nary.errors import NaryError, PageError
-from scrapy_nary.labeller.fetching import Fetcher, checked_url
+from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import Folder
-from scrapy_nary.labeller.saving import Saved
+from scrapy_nary.labeller.output import Saved
 from scrapy_nary.labeller.server import Server
-from scrapy_nary.labeller.session import Session
+from scrapy_nary.labeller.session import LabelSession
 from scrapy_nary.wording import counted
 
 
@@ -47,7 +47,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     for message in (*folder.notes, *failures):
         warn(message)
     try:
-        server = Server(Session(folder, fetcher, _report), options.port)
+        server = Server(LabelSession(folder, fetcher, _report), options.port)
     except (OSError, OverflowError) as error:
         raise NaryError(f"cannot listen on port {options.port} ({error}); leave --port out") from error
     signal.signal(signal.SIGTERM, signal.default_int_handler)

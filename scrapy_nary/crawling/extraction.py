@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from scrapy_nary.drift.check import Drift
+from scrapy_nary.drift.monitor import DriftWatch
 from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.page.document import Document
-from scrapy_nary.wrapper.drift import Drift, DriftWatch
 from scrapy_nary.wrapper.model import Wrapper
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from scrapy_nary.labeller import picking, placing
+from scrapy_nary.labeller import clicks, row_choice
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import ShownRow
 from scrapy_nary.labeller.work import KINDS, Column, Mark, Marks, Refusal, Sheet, Work, has_value, said
@@ -43,7 +43,7 @@ class Editor:
         if len(self.work.columns) == MAX_COLUMNS:
             raise Refusal(f"There cannot be more than {MAX_COLUMNS} columns.")
         kind = "image" if kind == "text" and click.element.tag == "img" and not click.text else kind
-        name = name or picking.suggest_name(click.element, kind, list(map(fold, self.work.names)))
+        name = name or clicks.suggest_name(click.element, kind, list(map(fold, self.work.names)))
         column = _new_column(self.work.names, name, kind)
         wider = replace(self, work=replace(self.work, columns=(*self.work.columns, column)))
         return wider.pick(click, column.name)
@@ -51,29 +51,29 @@ class Editor:
     def pick(self, click: Click, column: str, row: ShownRow | None = None) -> Work:
         """Give a column the value that was clicked, in this row or in the one where it belongs."""
         kind = self.work.column(column).kind
-        mark = picking.read(self.page, click.element, kind, click.text)
+        mark = clicks.read(self.page, click.element, kind, click.text)
         if click.after is not None and kind == "text":
             mark = Mark(mark.value, self.page.numbers[click.after])
         if row is None and self.work.one_record:
             row = next((it for it in self.rows if it.label is not None), next(iter(self.rows), None))
         elif row is None and mark.node is not None:
-            row = placing.place(self.page, self.rows, self.page.element(mark.node), column)
+            row = row_choice.place(self.page, self.rows, self.page.element(mark.node), column)
         return self._set(row, {column: mark})
 
     def column_like(self, click: Click) -> str | None:
         """A column of which this is plainly a value that was missed."""
         names = (it.name for it in self.work.columns if it.kind != "link" and not self.work.one_record)
-        return next((it for it in names if placing.is_missed(self.page, self.rows, click.spot, it)), None)
+        return next((it for it in names if row_choice.is_missed(self.page, self.rows, click.spot, it)), None)
 
     def type(self, row: ShownRow, column: str, text: str) -> Work:
         """Give a cell a typed value. No text means that the value is missing."""
         is_list, text = self.work.column(column).kind == "list", collapse(text)
         parts = text.split(LIST_SEPARATOR) if is_list else [text]
-        values = tuple(picking.find_typed(self.page, part) for part in parts if part)
+        values = tuple(clicks.find_typed(self.page, part) for part in parts if part)
         if not values:
             return self._set(row, {column: Mark(None)})
         # The text is most likely a trimmed or longer form of what the cell holds now.
-        near = (it for it in row.elements_of(column) if picking.spelling_in(it, values[0]))
+        near = (it for it in row.elements_of(column) if clicks.spelling_in(it, values[0]))
         node = next(map(self.page.numbers.get, near), None)
         return self._set(row, {column: Mark(values if is_list else values[0], node)})
 
@@ -151,7 +151,7 @@ def change_column(work: Work, pages: Sequence[SavedPage], old: Column, name: str
             return mark
         if mark.node is None:
             raise Refusal(f"Some values of “{old.name}” were typed, not clicked. Make a new column instead.")
-        return picking.read(page, page.element(mark.node), kind)
+        return clicks.read(page, page.element(mark.node), kind)
 
     def change(page: str, marks: Marks) -> Marks:
         others = {key: mark for key, mark in marks.items() if key != old.name}

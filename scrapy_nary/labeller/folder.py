@@ -10,9 +10,9 @@ from urllib.parse import unquote, urlsplit
 
 from scrapy_nary.errors import OutputError, TableError
 from scrapy_nary.files import replacing
-from scrapy_nary.labeller.fetching import Fetched
-from scrapy_nary.labeller.pages import SavedPage, Source
-from scrapy_nary.labeller.picking import holds, kind_of
+from scrapy_nary.labeller.clicks import holds, kind_of
+from scrapy_nary.labeller.fetcher import Fetched
+from scrapy_nary.labeller.pages import PageOrigin, SavedPage
 from scrapy_nary.labeller.work import Column, Mark, Marks, Refusal, Sheet, Work
 from scrapy_nary.learning.examples import columns_of, from_pairs, pair_files
 from scrapy_nary.page.document import parse
@@ -39,12 +39,12 @@ class Folder:
         wanted = [
             pair for pair in pairs if pair[1] or pair[0].name in self.work.sheets or pair[0].name in sources
         ]
-        spare = [pair for pair in pairs if pair not in wanted][: max(MAX_PAGES - len(wanted), 0)]
-        if left_out := len(pairs) - len(wanted) - len(spare):
+        unlabelled = [pair for pair in pairs if pair not in wanted][: max(MAX_PAGES - len(wanted), 0)]
+        if left_out := len(pairs) - len(wanted) - len(unlabelled):
             self.notes.append(
                 f"{left_out:,} unlabelled pages are past the limit of {MAX_PAGES} and not shown"
             )
-        self.pages = [SavedPage(page, parse(page), sources.get(page.name)) for page, _ in wanted + spare]
+        self.pages = [SavedPage(page, parse(page), sources.get(page.name)) for page, _ in wanted + unlabelled]
         self.label_files = {page.name: labels for page, labels in pairs if labels}
         self._forget_what_is_gone()
         self._read_changed_labels()
@@ -73,7 +73,7 @@ class Folder:
         path = self.path / (next(name for name in names if name not in stems) + fetched.suffix)
         self._write(path, fetched.body)
         page = SavedPage(
-            path, parse(path), Source(fetched.url, fetched.final_url, is_start, fetched.is_rendered)
+            path, parse(path), PageOrigin(fetched.url, fetched.final_url, is_start, fetched.is_rendered)
         )
         self.pages.append(page)
         self.store(self.work)
@@ -120,7 +120,7 @@ class Folder:
         if not path.resolve().is_relative_to(self.path.resolve()):
             raise OutputError(f"{path}: is a link that leads out of {self.path}; remove the link")
 
-    def _load_state(self) -> dict[str, Source]:
+    def _load_state(self) -> dict[str, PageOrigin]:
         file = self.path / STATE_FILE
         if not file.exists():
             return {}
@@ -130,7 +130,7 @@ class Folder:
                 raise TableError(f"{file}: was written by a newer scrapy-nary; upgrade to open it")
             self.work = Work.from_json(state["work"])
             self._ours, self._theirs = dict(state["ours"]), dict(state["theirs"])
-            return {name: Source(**source) for name, source in state["sources"].items()}
+            return {name: PageOrigin(**source) for name, source in state["sources"].items()}
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise TableError(f"{file}: is damaged; delete it to go on from the label files alone") from error
 

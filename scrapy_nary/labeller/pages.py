@@ -14,7 +14,7 @@ from scrapy_nary.page.urls import base_of, resolve
 
 
 @dataclass(frozen=True)
-class Source:
+class PageOrigin:
     """Where a page was fetched from. `is_start` is false for one that was reached by its Next link."""
 
     url: str
@@ -27,7 +27,7 @@ class Source:
 class SavedPage:
     path: Path
     document: Document
-    source: Source | None
+    source: PageOrigin | None
     _grids: dict[Element, Grid] = field(default_factory=dict)
 
     @property

@@ -9,13 +9,13 @@ from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import Mark, Marks, Sheet, Work, said
 from scrapy_nary.learning.evaluation import Speller, is_same
 from scrapy_nary.learning.examples import Example, Label
-from scrapy_nary.learning.training import learn
+from scrapy_nary.learning.learner import learn
 from scrapy_nary.page.document import Element
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wrapper.model import Wrapper
 
 if TYPE_CHECKING:
-    from scrapy_nary.wrapper.model import Found
+    from scrapy_nary.wrapper.model import LocatedValue
 
 # An unlabelled page is evidence for the learner, but makes each click slower.
 _UNLABELLED_PAGES = 2
@@ -62,7 +62,7 @@ class ShownRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
+class ShownDoubt:
     """`is_real` if the learner has it. The others are only the likeliest places for a mistake."""
 
     page: str
@@ -100,7 +100,7 @@ class Preview:
                 self.problem = f"A crawl would still give a row that you rejected on {page.name}."
         return self._rows[page.name]
 
-    def doubts(self, current: SavedPage) -> list[Doubt]:
+    def doubts(self, current: SavedPage) -> list[ShownDoubt]:
         """The rows most worth a look, worst first."""
         doubts = []
         for doubt in self.wrapper.report.doubts if self.wrapper and self.wrapper.report else ():
@@ -108,7 +108,7 @@ class Preview:
             for index, row in enumerate(self.rows(page)):
                 column = doubt.column or self._work.names[0]
                 if row.found == doubt.row and not row.cells[column].is_given:
-                    doubts.append(Doubt(page.name, index, column, doubt.message, True))
+                    doubts.append(ShownDoubt(page.name, index, column, doubt.message, True))
         return doubts or _odd_rows(current, self.rows(current))
 
 
@@ -143,7 +143,7 @@ def _is_rejected(page: SavedPage, row: ShownRow, sheet: Sheet) -> bool:
     )
 
 
-def _found_cell(page: SavedPage, found: "Found | None") -> ShownCell:
+def _found_cell(page: SavedPage, found: "LocatedValue | None") -> ShownCell:
     if found is None:
         return ShownCell()
     value = found.value if isinstance(found.value, str) else tuple(found.value)
@@ -215,14 +215,16 @@ def _agreement(page: SavedPage, mark: Mark, cell: ShownCell) -> int:
     return 2 if is_near else int(found.getparent() is clicked.getparent() and clicked.tag != found.tag)
 
 
-def _odd_rows(page: SavedPage, rows: Sequence[ShownRow]) -> list[Doubt]:
+def _odd_rows(page: SavedPage, rows: Sequence[ShownRow]) -> list[ShownDoubt]:
     """Where the learner has no doubt: a gap in each column that no label has one in, then the last row."""
     doubts = []
     for column in rows[0].cells if rows else ():
         gaps = [index for index, row in enumerate(rows) if row.cells[column].value is None]
         if gaps and not any(rows[index].cells[column].is_given for index in gaps):
-            doubts.append(Doubt(page.name, gaps[0], column, "nothing was found here. Is it missing?", False))
+            doubts.append(
+                ShownDoubt(page.name, gaps[0], column, "nothing was found here. Is it missing?", False)
+            )
     if rows and not rows[-1].is_confirmed:
         message = "the learner has no doubts. Is this the page's last record?"
-        doubts.append(Doubt(page.name, len(rows) - 1, next(iter(rows[-1].cells)), message, False))
+        doubts.append(ShownDoubt(page.name, len(rows) - 1, next(iter(rows[-1].cells)), message, False))
     return doubts

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from scrapy_nary.errors import NaryError
-from scrapy_nary.labeller.session import Message, Session
+from scrapy_nary.labeller.session import LabelSession, Message
 from scrapy_nary.labeller.snapshot import snapshot
 
 logger = logging.getLogger(__name__)
@@ -28,21 +28,21 @@ _PAGE_POLICY = (
 )
 
 
-class Reply(NamedTuple):
+class _Response(NamedTuple):
     body: bytes
     content_type: str
     status: HTTPStatus = HTTPStatus.OK
     policy: str = _OWN_POLICY
 
 
-def _refusal(status: HTTPStatus, message: str = "") -> Reply:
-    return Reply((message or status.phrase).encode(errors="replace"), "text/plain; charset=utf-8", status)
+def _refusal(status: HTTPStatus, message: str = "") -> _Response:
+    return _Response((message or status.phrase).encode(errors="replace"), "text/plain; charset=utf-8", status)
 
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 32
 
-    def __init__(self, session: Session, port: int) -> None:
+    def __init__(self, session: LabelSession, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.session, self.token = session, secrets.token_urlsafe(24)
         self.hosts = {f"{name}:{self.server_port}" for name in ("127.0.0.1", "localhost")}
@@ -56,17 +56,19 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         try:
-            reply = self._reply()
+            response = self._response()
         except NaryError as error:
-            reply = _refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
+            response = _refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
         except Exception as error:
             logger.exception("The labeller failed on %s", self.path.split("/", 2)[-1])
-            reply = _refusal(HTTPStatus.INTERNAL_SERVER_ERROR, f"That failed, and changed nothing: {error!r}")
-        self._send(reply)
+            response = _refusal(
+                HTTPStatus.INTERNAL_SERVER_ERROR, f"That failed, and changed nothing: {error!r}"
+            )
+        self._send(response)
 
     do_POST = do_GET
 
-    def _reply(self) -> Reply:
+    def _response(self) -> _Response:
         url = urlsplit(self.path)
         token, slash, path = url.path.removeprefix("/").partition("/")
         host, origin = self.headers.get("Host"), self.headers.get("Origin")
@@ -88,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._companion(name) if "/" in name else self._page(name, plain=url.query == "plain")
         return _refusal(HTTPStatus.NOT_FOUND)
 
-    def _action(self, name: str) -> Reply:
+    def _action(self, name: str) -> _Response:
         length = self.headers.get("Content-Length", "")
         if not length.isdecimal() or len(length) > 9 or int(length) > MAX_REQUEST_BYTES:
             return _refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "That is too much at once. Select less.")
@@ -96,37 +98,39 @@ class _Handler(BaseHTTPRequestHandler):
             fields = dict(json.loads(self.rfile.read(int(length))))
         except (ValueError, TypeError, RecursionError):
             return _refusal(HTTPStatus.BAD_REQUEST)
-        return Reply(json.dumps(self.server.session.act(name, Message(fields))).encode(), "application/json")
+        return _Response(
+            json.dumps(self.server.session.act(name, Message(fields))).encode(), "application/json"
+        )
 
-    def _page(self, name: str, *, plain: bool) -> Reply:
+    def _page(self, name: str, *, plain: bool) -> _Response:
         with self.server.session.lock:
             page = self.server.session.folder.page(name)
             html = snapshot(page, _STATIC["page.css"].read_text(encoding="utf-8"), plain=plain)
         # A page that the user had us fetch may load its looks from the web. A file from disk loads nothing.
         policy = _PAGE_POLICY.format("data: http: https:" if page.source else "data: 'self'")
-        return Reply(html.encode(errors="replace"), "text/html; charset=utf-8", policy=policy)
+        return _Response(html.encode(errors="replace"), "text/html; charset=utf-8", policy=policy)
 
-    def _companion(self, name: str) -> Reply:
+    def _companion(self, name: str) -> _Response:
         """A style sheet, picture or font that a browser saved beside a page."""
         root = self.server.session.folder.path.resolve()
         kind = mimetypes.guess_type(name)[0] or ""
         if "\0" not in name and kind.startswith(("text/css", "image/", "font/")):
             file = (root / name).resolve()
             if file.is_relative_to(root) and file.is_file():
-                return Reply(file.read_bytes(), kind, policy="sandbox; default-src 'none'")
+                return _Response(file.read_bytes(), kind, policy="sandbox; default-src 'none'")
         return _refusal(HTTPStatus.NOT_FOUND)
 
-    def _send(self, reply: Reply) -> None:
-        self.send_response(reply.status)
-        self.send_header("Content-Type", reply.content_type)
-        self.send_header("Content-Length", str(len(reply.body)))
-        self.send_header("Content-Security-Policy", reply.policy)
+    def _send(self, response: _Response) -> None:
+        self.send_response(response.status)
+        self.send_header("Content-Type", response.content_type)
+        self.send_header("Content-Length", str(len(response.body)))
+        self.send_header("Content-Security-Policy", response.policy)
         self.send_header("Referrer-Policy", "same-origin")  # Our address holds the token.
         self.send_header("X-Content-Type-Options", "nosniff")
         self.send_header("X-DNS-Prefetch-Control", "off")
         self.send_header("Cache-Control", "no-store")
         self.end_headers()
-        self.wfile.write(reply.body)
+        self.wfile.write(response.body)
 
     def handle(self) -> None:
         with suppress(ConnectionError):  # The browser went on to another page.
@@ -136,7 +140,7 @@ class _Handler(BaseHTTPRequestHandler):
         """Requests are not logged: each holds the token."""
 
 
-def _static(name: str) -> Reply:
+def _static(name: str) -> _Response:
     if name not in _STATIC:
         return _refusal(HTTPStatus.NOT_FOUND)
-    return Reply(_STATIC[name].read_bytes(), f"{_STATIC_TYPES[name.rpartition('.')[2]]}; charset=utf-8")
+    return _Response(_STATIC[name].read_bytes(), f"{_STATIC_TYPES[name.rpartition('.')[2]]}; charset=utf-8")

@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
-from scrapy_nary.labeller import edits, paging
+from scrapy_nary.labeller import edits, next_link
 from scrapy_nary.labeller.edits import Click, Editor
-from scrapy_nary.labeller.fetching import Fetcher, checked_url
+from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import Folder
-from scrapy_nary.labeller.guessing import Guesser, worth
+from scrapy_nary.labeller.guesses import Guesser, worth
+from scrapy_nary.labeller.output import Saved, save
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview
-from scrapy_nary.labeller.saving import Saved, save
 from scrapy_nary.labeller.view import describe
 from scrapy_nary.labeller.work import Refusal, Work
 
@@ -38,7 +38,7 @@ class Message:
         return value
 
 
-class Session:
+class LabelSession:
     def __init__(self, folder: Folder, fetcher: Fetcher, on_save: Callable[[Saved], None]) -> None:
         self.folder, self._fetcher, self._on_save = folder, fetcher, on_save
         self.lock = threading.Lock()
@@ -72,7 +72,7 @@ class Session:
                 url = checked_url(message.need("url", str))
             else:
                 url = (
-                    paging.next_url(self.folder.page(message.need("page", str)), self.folder.work.paging)
+                    next_link.next_url(self.folder.page(message.need("page", str)), self.folder.work.paging)
                     or ""
                 )
             if known := self.folder.page_from(url):
@@ -123,8 +123,8 @@ class Session:
         element = page.element(message.need("node", int))
         click = Click(element, message.get("text", str), None if after is None else page.element(after))
         column, name = message.get("column", str), message.get("name", str)
-        control = paging.control_at(element)
-        if index is None and not name and control is not None and paging.looks_like_next(control):
+        control = next_link.control_at(element)
+        if index is None and not name and control is not None and next_link.looks_like_next(control):
             return self._paging(editor, message)
         kind = message.get("kind", str) or "text"
         if column := column or (editor.column_like(click) if not name and kind == "text" else None):
@@ -139,10 +139,10 @@ class Session:
         chosen = (
             None
             if node is None
-            else paging.paging_for(editor.page, paging.control_at(editor.page.element(node)))
+            else next_link.paging_for(editor.page, next_link.control_at(editor.page.element(node)))
         )
         self._change(replace(editor.work, paging=chosen))
-        url = paging.next_url(editor.page, chosen)
+        url = next_link.next_url(editor.page, chosen)
         notice = chosen and "The crawl will go on from page to page."
         return {"follow": bool(url and not self.folder.page_from(url)), "notice": notice}
 
@@ -190,18 +190,18 @@ class Session:
         return {"saved": asdict(saved)}
 
 
-_ACTIONS: dict[str, Callable[[Session, Editor, Message], Answer | None]] = {
-    "view": Session._view,
-    "pick": Session._pick,
-    "paging": Session._paging,
-    "type": Session._type,
-    "confirm": Session._confirm,
-    "reject": Session._reject,
-    "restore": Session._restore,
-    "change": Session._change_column,
-    "remove": Session._remove_column,
-    "one_record": Session._one_record,
-    "undo": Session._undo,
-    "redo": Session._redo,
-    "save": Session._save,
+_ACTIONS: dict[str, Callable[[LabelSession, Editor, Message], Answer | None]] = {
+    "view": LabelSession._view,
+    "pick": LabelSession._pick,
+    "paging": LabelSession._paging,
+    "type": LabelSession._type,
+    "confirm": LabelSession._confirm,
+    "reject": LabelSession._reject,
+    "restore": LabelSession._restore,
+    "change": LabelSession._change_column,
+    "remove": LabelSession._remove_column,
+    "one_record": LabelSession._one_record,
+    "undo": LabelSession._undo,
+    "redo": LabelSession._redo,
+    "save": LabelSession._save,
 }

@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Iterator
 from html import escape
 
+from scrapy_nary.labeller.clicks import image_address
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.picking import image_address
 from scrapy_nary.page.document import Element
 
 _LEFT_OUT = frozenset("applet audio base frame iframe meta noembed script template title".split())

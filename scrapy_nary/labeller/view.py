@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.next_link import next_control
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.paging import next_control
-from scrapy_nary.labeller.preview import Doubt, Preview, ShownCell, evidence
+from scrapy_nary.labeller.preview import Preview, ShownCell, ShownDoubt, evidence
 from scrapy_nary.labeller.work import Mark
 from scrapy_nary.page.text import text_of
 
@@ -67,6 +67,6 @@ def _cell(numbers: Mapping[Any, int], cell: ShownCell) -> dict[str, Any]:
     return {"value": cell.value, "nodes": nodes, "isGiven": cell.is_given, "isUnmet": cell.is_unmet}
 
 
-def _doubt(doubt: Doubt, columns: list[str]) -> dict[str, Any]:
+def _doubt(doubt: ShownDoubt, columns: list[str]) -> dict[str, Any]:
     place = {"page": doubt.page, "row": doubt.row, "column": columns.index(doubt.column)}
     return place | {"message": doubt.message, "isReal": doubt.is_real}

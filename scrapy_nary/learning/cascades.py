@@ -4,15 +4,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from scrapy_nary.learning.alignment import Seeds
-from scrapy_nary.learning.evidence import FAULT_COST
-from scrapy_nary.learning.grading import Grading
-from scrapy_nary.learning.kin import kin
-from scrapy_nary.learning.lookalikes import Judge, Verdict
-from scrapy_nary.learning.proposals import Seeding
-from scrapy_nary.learning.seeds import Field, fault_cost, learn_filter, namelessness, not_banner, typical
-from scrapy_nary.learning.stages import LearntStage
-from scrapy_nary.learning.study import LabelledRow, Study, StudyPage
+from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter, RecordGrades
+from scrapy_nary.learning.route_candidates import Seeding
+from scrapy_nary.learning.route_ranking import LearntStage
+from scrapy_nary.learning.route_results import FAULT_COST
+from scrapy_nary.learning.seed_candidates import Seeds, similar_elements
+from scrapy_nary.learning.seed_filter import (
+    ElementPool,
+    fault_cost,
+    learn_filter,
+    namelessness,
+    not_banner,
+    typical,
+)
+from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
 from scrapy_nary.learning.workers import learn_stages
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.extraction import Record, fill, find_seeds, run
@@ -21,13 +26,13 @@ from scrapy_nary.wrapper.rules import Cascade, Seed
 
 
 @dataclass
-class Outcome:
+class TrainingResult:
     """What some cascades make of the training pages."""
 
-    records: dict[StudyPage, list[Record]]
+    records: dict[TrainingPage, list[Record]]
     matched: dict[LabelledRow, Record]
     missed: list[LabelledRow]
-    intruders: list[Record]  # Found, though the labels or the verdict rule them out.
+    intruders: list[Record]  # ScoredClause, though the labels or the sorting of look-alikes rule them out.
 
     @property
     def faults(self) -> int:
@@ -35,25 +40,25 @@ class Outcome:
 
 
 @dataclass
-class Attempt:
+class CascadeCandidate:
     cascade: Cascade
     cost: float
-    outcome: Outcome
+    outcome: TrainingResult
     stages: Sequence[LearntStage]
-    verdict: Verdict = field(default_factory=Verdict)
+    lookalikes: Lookalikes = field(default_factory=Lookalikes)
 
 
-def check(study: Study, cascades: Sequence[Cascade], verdict: Verdict) -> Outcome:
-    outcome = Outcome({}, {}, [], [])
-    ruled_out = {*verdict.unwanted, *verdict.junk}
-    for page in study.pages:
+def check(training_set: TrainingSet, cascades: Sequence[Cascade], lookalikes: Lookalikes) -> TrainingResult:
+    outcome = TrainingResult({}, {}, [], [])
+    ruled_out = {*lookalikes.unwanted, *lookalikes.junk}
+    for page in training_set.pages:
         records = outcome.records[page] = run(cascades, page.view)
         matched = page.match(page.rows, records)
         outcome.matched.update(matched)
         outcome.missed += [row for row in page.rows if row not in matched]
         taken = {record.seed for record in matched.values()}
         left = [record for record in records if record.seed not in taken]
-        if page.is_labelled and (study.labels == "complete" or not page.rows):
+        if page.is_labelled and (training_set.labels == "complete" or not page.rows):
             outcome.intruders += left
         else:
             rejected = {record.seed for record in page.match(page.rejected, left).values()}
@@ -61,91 +66,101 @@ def check(study: Study, cascades: Sequence[Cascade], verdict: Verdict) -> Outcom
     return outcome
 
 
-def learn_whole_page(study: Study) -> Attempt:
+def learn_whole_page(training_set: TrainingSet) -> CascadeCandidate:
     """The cascade for pages that are one record each."""
-    seeds = {row: row.page.view.document.root for row in study.sample}
-    bounds = {page: [page.view.document.root] for page in study.pages if page.rows or not page.is_labelled}
-    stages = learn_stages(Seeding(study, seeds, bounds))
+    seeds = {row: row.page.view.document.root for row in training_set.sample}
+    bounds = {
+        page: [page.view.document.root] for page in training_set.pages if page.rows or not page.is_labelled
+    }
+    stages = learn_stages(Seeding(training_set, seeds, bounds))
     fewest = min(len(row.filled) for row in seeds)
     attempts = []
     for least in range((fewest + 1) // 2, fewest + 1):
         cascade = Cascade(Seed(), tuple(replace(learnt.stage, shared=False) for learnt in stages), least)
         attempts.append(
-            Attempt(cascade, sum(s.cost for s in stages), check(study, [cascade], Verdict()), stages)
+            CascadeCandidate(
+                cascade, sum(s.cost for s in stages), check(training_set, [cascade], Lookalikes()), stages
+            )
         )
         if not attempts[-1].outcome.intruders:
             break
     return min(attempts, key=lambda attempt: attempt.outcome.faults)
 
 
-def learn_records(study: Study, seeds: Seeds) -> Attempt:
+def learn_records(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
     """The cascade whose seeds are like `seeds`."""
-    attempt = _attempt(study, seeds, kin(study, seeds))
+    attempt = _attempt(training_set, seeds, similar_elements(training_set, seeds))
     matched = {row: record.seed for row, record in attempt.outcome.matched.items() if row in seeds}
     taken = set(matched.values())
     better = {
         row: matched.get(row, seed) for row, seed in seeds.items() if row in matched or seed not in taken
     }
-    verdict = attempt.verdict
-    had_strays = verdict.junk or verdict.unwanted
-    strays_matter = _has_bounded_scope(attempt.cascade) or (verdict.wanted and not study.quick)
+    lookalikes = attempt.lookalikes
+    had_strays = lookalikes.junk or lookalikes.unwanted
+    strays_matter = _has_bounded_scope(attempt.cascade) or (lookalikes.wanted and not training_set.quick)
     if not (attempt.outcome.faults or _has_faulty_stage(attempt) or (had_strays and strays_matter)):
         return attempt
     # The routes were learnt among guessed seeds. Now the seeds are known better.
     bounds = {}
-    for page in study.pages:
+    for page in training_set.pages:
         known = {
             *find_seeds(attempt.cascade.seed, page.view),
             *(s for r, s in better.items() if r.page is page),
         }
         bounds[page] = sorted(known, key=page.index.number.__getitem__)
-    stages = learn_stages(Seeding(study, better, bounds))
+    stages = learn_stages(Seeding(training_set, better, bounds))
     cascade = replace(attempt.cascade, stages=tuple(learnt.stage for learnt in stages))
     cost = attempt.cost + sum(s.cost for s in stages) - sum(s.cost for s in attempt.stages)
-    again = Attempt(cascade, cost, check(study, [cascade], verdict), stages, verdict)
+    again = CascadeCandidate(cascade, cost, check(training_set, [cascade], lookalikes), stages, lookalikes)
     return again if again.outcome.faults <= attempt.outcome.faults else attempt
 
 
-def _has_faulty_stage(attempt: Attempt) -> bool:
+def _has_faulty_stage(attempt: CascadeCandidate) -> bool:
     return any(learnt.stage.routes and learnt.cost > FAULT_COST for learnt in attempt.stages)
 
 
-def _attempt(study: Study, seeds: Seeds, bounds: dict[StudyPage, list[Element]]) -> Attempt:
-    learnt = learn_stages(Seeding(study, seeds, bounds))
+def _attempt(
+    training_set: TrainingSet, seeds: Seeds, bounds: dict[TrainingPage, list[Element]]
+) -> CascadeCandidate:
+    learnt = learn_stages(Seeding(training_set, seeds, bounds))
     stages = tuple(each.stage for each in learnt)
     draft = Cascade(Seed(), stages)
-    records = {page: fill(stages, bounds[page], page.view) for page in study.pages}
-    labelled, rejected = _labelled(study, seeds, records)
-    grading = Grading(study, stages, records, labelled)
-    verdict = Judge(grading).verdict(rejected)
-    if not verdict.wanted:  # The other seeds were no records, so their gaps said nothing about the routes.
+    records = {page: fill(stages, bounds[page], page.view) for page in training_set.pages}
+    labelled, rejected = _labelled(training_set, seeds, records)
+    grades = RecordGrades(training_set, stages, records, labelled)
+    lookalikes = LookalikeSorter(grades).sort(rejected)
+    if not lookalikes.wanted:  # The other seeds were no records, so their gaps said nothing about the routes.
         learnt = [replace(each, cost=each.cost - each.oddness, oddness=0.0) for each in learnt]
     own = [number for number, stage in enumerate(stages) if not stage.shared]
     filled = {r.seed: sum(r.hits[n] is not None for n in own) for found in records.values() for r in found}
     least = min(1, *(filled[seed] for seed in labelled))
     harmless = {seed for seed, count in filled.items() if count < least}
-    cost, seed = _learn_seed(study, labelled, verdict, harmless, draft)
+    cost, seed = _learn_seed(training_set, labelled, lookalikes, harmless, draft)
     if len(own) == 1:
         seed = replace(seed, filter=tuple((*clause, *not_banner(labelled)) for clause in seed.filter))
-    fewest = min(len(stages) - grading.records[seed].hits.count(None) for seed in labelled)
+    fewest = min(len(stages) - grades.records[seed].hits.count(None) for seed in labelled)
     enough = max(2, fewest) if len(stages) > 1 else 0
-    wanted = labelled | {seed: grading.pages[seed] for seed in verdict.wanted}
-    usual = typical(study, wanted) if enough else PASS_ALL
+    wanted = labelled | {seed: grades.pages[seed] for seed in lookalikes.wanted}
+    usual = typical(training_set, wanted) if enough else PASS_ALL
     # Links and line breaks turn up anywhere, so they make poor seeds.
     cost += 10 * (not own) + {"a": 0.7, "br": 2.5}.get(seed.tag, 0)
-    cost += 4 * min(grading.parts_skipped(), 3) if verdict.wanted else 0
+    cost += 4 * min(grades.parts_skipped(), 3) if lookalikes.wanted else 0
     cascade = Cascade(seed, stages, least, enough, usual)
-    return Attempt(
-        cascade, cost + sum(s.cost for s in learnt), check(study, [cascade], verdict), learnt, verdict
+    return CascadeCandidate(
+        cascade,
+        cost + sum(s.cost for s in learnt),
+        check(training_set, [cascade], lookalikes),
+        learnt,
+        lookalikes,
     )
 
 
 def _labelled(
-    study: Study, seeds: Seeds, records: dict[StudyPage, list[Record]]
-) -> tuple[dict[Element, StudyPage], list[Element]]:
+    training_set: TrainingSet, seeds: Seeds, records: dict[TrainingPage, list[Record]]
+) -> tuple[dict[Element, TrainingPage], list[Element]]:
     """The seeds of all labelled rows, and of the rejected ones. A row's values may correct its seed."""
     labelled, rejected = {}, []
-    for page in study.pages:
+    for page in training_set.pages:
         by_seed = {record.seed: record for record in records[page]}
         mine = {row: seed for row, seed in seeds.items() if row.page is page}
         right = {row: seed for row, seed in mine.items() if not row.differences(page.values(by_seed[seed]))}
@@ -164,25 +179,32 @@ def _has_bounded_scope(cascade: Cascade) -> bool:
 
 
 def _learn_seed(
-    study: Study, labelled: dict[Element, StudyPage], verdict: Verdict, harmless: set[Element], draft: Cascade
+    training_set: TrainingSet,
+    labelled: dict[Element, TrainingPage],
+    lookalikes: Lookalikes,
+    harmless: set[Element],
+    draft: Cascade,
 ) -> tuple[float, Seed]:
     """`harmless` elements give no row, so the filter may let them by unless seeds bound the scopes."""
     tags = {seed.tag for seed in labelled}
     tag = tags.pop() if len(tags) == 1 else ANY_TAG
     first, page = next(iter(labelled.items()))
     tree = page.index.tree_of(first)
-    pool = Field(study, {element: page for page in study.pages for element in page.view.tree(tree).iter(tag)})
+    pool = ElementPool(
+        training_set,
+        {element: page for page in training_set.pages for element in page.view.tree(tree).iter(tag)},
+    )
     bounded = _has_bounded_scope(draft)
     shared = {route.scope.kind for stage in draft.stages if stage.shared for route in stage.routes}
     is_cross = tag == "td" and "column" in shared and bool(shared & {"within", "row"})
-    judged = {*labelled, *verdict.wanted}
+    judged = {*labelled, *lookalikes.wanted}
     others = [element for element in pool.elements if element not in judged]
-    known = {*verdict.junk, *verdict.unwanted}
+    known = {*lookalikes.junk, *lookalikes.unwanted}
     unwanted = [
         e for e in others if (bounded or e not in harmless) and (pool.elements[e].is_labelled or e in known)
     ]
     unwanted.sort(key=lambda element: element not in known)
-    likely, stray = pool.mask(verdict.wanted), pool.mask(others)
+    likely, stray = pool.mask(lookalikes.wanted), pool.mask(others)
     is_named = tree == "json" or page.view.document.is_xml
 
     def doubts(mask: int, clause: Clause) -> float:
@@ -195,6 +217,8 @@ def _learn_seed(
 
     cost, rule, _ = learn_filter(pool, labelled, unwanted, doubts)
     # Seeds that the labels account for in full are likeliest. Failing that, the more the better.
-    if left_out := sum(pool.elements[seed].is_labelled for seed in verdict.wanted if seed in pool.elements):
+    if left_out := sum(
+        pool.elements[seed].is_labelled for seed in lookalikes.wanted if seed in pool.elements
+    ):
         cost += 3 * (len(labelled) >= 8) + 1 - math.log2(1 + left_out / len(labelled))
     return cost, Seed(tag, rule, tree)

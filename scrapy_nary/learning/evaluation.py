@@ -10,8 +10,8 @@ from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.model import Wrapper
 
-Value = str | Sequence[str] | None
-Row = Mapping[str, Value]
+FoundValue = str | Sequence[str] | None
+FoundRow = Mapping[str, FoundValue]
 _Key = tuple[Cell, ...]
 
 _ROWS_PER_VALUE = 50  # A value that more rows share says little about which row is meant.
@@ -47,7 +47,7 @@ class Pair:
 
     page: str
     label: Label | None
-    found: Row | None
+    found: FoundRow | None
     wrong: tuple[str, ...]
 
     @property
@@ -65,11 +65,11 @@ class Evaluation:
 class Speller:
     """Reads a label as training does: 12.5 is a column's 12.50, if no other value of the column fits."""
 
-    def __init__(self, found: Iterable[Value]) -> None:
+    def __init__(self, found: Iterable[FoundValue]) -> None:
         self._values = {squeeze(text): text for value in found for text in _texts(value)}
         self._spellings = Spellings(self._values.values(), self._values.values())
 
-    def spell(self, label: Value) -> Cell:
+    def spell(self, label: FoundValue) -> Cell:
         texts = tuple(map(self._spell, _texts(label)))
         return texts[0] if isinstance(label, str) else texts or None
 
@@ -103,7 +103,9 @@ def evaluate(
     return Evaluation(rows, scores, tuple(mistakes))
 
 
-def pair_rows(labels: Sequence[Label], rows: Sequence[Row], columns: Sequence[str], page: str) -> list[Pair]:
+def pair_rows(
+    labels: Sequence[Label], rows: Sequence[FoundRow], columns: Sequence[str], page: str
+) -> list[Pair]:
     """Pair equal rows first, then each label with the free row that shares most of its values."""
     spellers = {column: Speller(row[column] for row in rows) for column in columns}
     wanted = [tuple(_plain(spellers[it].spell(label.values[it])) for it in columns) for label in labels]
@@ -145,15 +147,15 @@ def _nearest(wanted: Mapping[int, _Key], free: Mapping[int, _Key]) -> dict[int, 
     return partners
 
 
-def _texts(value: Value) -> Sequence[str]:
+def _texts(value: FoundValue) -> Sequence[str]:
     return [value] if isinstance(value, str) else value or ()
 
 
-def _plain(value: Value) -> Cell:
+def _plain(value: FoundValue) -> Cell:
     """White space does not count, and a list of one is that one: a sheet writes them alike."""
     texts = tuple(map(squeeze, _texts(value)))
     return texts[0] if len(texts) == 1 else texts or None
 
 
-def is_same(label: Value, found: Value) -> bool:
+def is_same(label: FoundValue, found: FoundValue) -> bool:
     return _plain(label) == _plain(found)

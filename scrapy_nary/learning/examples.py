@@ -25,7 +25,7 @@ LABEL_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")
 _OTHER_SHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
 _PAGE_TYPES = (Document, Response, bytes, str, os.PathLike)
 
-Rows = Iterable[Mapping[str, Any]] | str | os.PathLike[str] | None
+LabelSource = Iterable[Mapping[str, Any]] | str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +104,9 @@ def _refuse_if_labels(file: Path, columns: Sequence[str]) -> None:
             )
 
 
-def from_pairs(pairs: Iterable[tuple[PageSource, Rows]], *, columns: Sequence[str] = ()) -> list[Example]:
+def from_pairs(
+    pairs: Iterable[tuple[PageSource, LabelSource]], *, columns: Sequence[str] = ()
+) -> list[Example]:
     """Make examples of pages and their rows: dicts, the path of a label file, or None for no labels."""
     known = dict.fromkeys(columns)
     examples, headers = [], {}
@@ -129,7 +131,7 @@ def from_pairs(pairs: Iterable[tuple[PageSource, Rows]], *, columns: Sequence[st
     return _with_same_columns(examples, list(known))
 
 
-def _unpack(pair: Any, number: int) -> tuple[Document, Rows]:
+def _unpack(pair: Any, number: int) -> tuple[Document, LabelSource]:
     if not isinstance(pair, tuple | list) or len(pair) != 2 or not isinstance(pair[0], _PAGE_TYPES):
         raise TrainingError(f'example {number}: give (page, rows), such as (html, [{{"name": "Lamp"}}])')
     page, rows = pair

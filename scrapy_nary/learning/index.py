@@ -11,10 +11,10 @@ from lxml import etree
 
 from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
+from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.text import CODE_TAGS, collapse, squeeze
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.following import text_reader
-from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
+from scrapy_nary.wrapper.routes import text_reader
 
 # Left out of an element's path: they come and go without changing what it is.
 _UNSTEADY_TAGS = frozenset("b big center em font form i nobr p small span strong tbody u".split())

@@ -1,11 +1,20 @@
-"""An honest account of a training run."""
+"""The report of a training run: what differs from the labels, and which rows are worth labelling next."""
 
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from scrapy_nary.learning.absent_labels import is_filled_by_script, script_advice
+from scrapy_nary.learning.selection import Selection
+from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
+from scrapy_nary.page.kinds import fits
+from scrapy_nary.page.text import squeeze
 from scrapy_nary.wording import counted
+from scrapy_nary.wrapper.description import describe_clause
+from scrapy_nary.wrapper.extraction import Record, find_seeds
+from scrapy_nary.wrapper.routes import follow
 from scrapy_nary.wrapper.rules import Row
+from scrapy_nary.wrapper.scopes import Frame
 
 _SHOWN = 3
 
@@ -52,8 +61,8 @@ class Report:
     def _lines(self) -> Iterator[str]:
         for page in self.pages:
             labelled = "no labels" if page.labelled is None else f"{counted(page.labelled, 'row')} labelled"
-            verdict = f", {len(page.differences)} differ" if page.differences else ""
-            yield f"{page.name}: {labelled}, {page.found} found{verdict}"
+            differing = f", {len(page.differences)} differ" if page.differences else ""
+            yield f"{page.name}: {labelled}, {page.found} found{differing}"
             yield from (f"  {difference}" for difference in page.differences[: 3 * _SHOWN])
             yield from (f"  also found: {brief(row)}" for row in page.others[:_SHOWN])
             if (more := max(len(page.others) - _SHOWN, 0) + max(len(page.differences) - 3 * _SHOWN, 0)) > 0:
@@ -71,3 +80,136 @@ def brief(value: object) -> str:
         return ", ".join(f"{column}={brief(cell)}" for column, cell in value.items())
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= 60 else f'{text[:58]}…"'
+
+
+def review(training_set: TrainingSet, selection: Selection) -> Report:
+    pages = tuple(_page_report(page, selection) for page in training_set.pages)
+    is_partial = training_set.labels == "partial" or any(page.others and page.labelled for page in pages)
+    doubts = [
+        doubt for number, page in enumerate(training_set.pages) for doubt in _doubts(number, page, selection)
+    ]
+    by_column = {
+        doubt.column: (rank, doubt) for rank, doubt in sorted(doubts, key=lambda pair: pair[0])[::-1]
+    }
+    worst_first = tuple(doubt for _, doubt in sorted(by_column.values(), key=lambda pair: pair[0]))
+    decision = _decision(training_set, selection, is_partial)
+    return Report(
+        pages,
+        "partial" if is_partial else "complete",
+        decision,
+        worst_first,
+        tuple(_notes(training_set, selection)),
+    )
+
+
+def _unlabelled(page: TrainingPage, selection: Selection) -> list[Record]:
+    outcome = selection.outcome
+    taken = {outcome.matched[row].seed for row in page.rows if row in outcome.matched}
+    return [record for record in outcome.records[page] if record.seed not in taken]
+
+
+def _page_report(page: TrainingPage, selection: Selection) -> PageReport:
+    left = {record.seed: page.values(record) for record in _unlabelled(page, selection)}
+    differences = []
+    for number, row in enumerate(row for row in selection.outcome.missed if row.page is page):
+        nearest = (
+            min(left, key=lambda seed: len(row.differences(left[seed])), default=None)
+            if number < 50
+            else None
+        )
+        if nearest is None or set(row.filled) <= set(wrong := row.differences(left[nearest])):
+            differences.append(f"{row.label.place}: not found: {brief(row.label.values)}")
+            continue
+        found = left.pop(nearest)
+        parts = (
+            f"{name} is {brief(found[name])}, labelled {brief(row.label.values[name])}" for name in wrong
+        )
+        differences.append(f"{row.label.place}: {'; '.join(parts)}")
+    for record in selection.outcome.intruders:
+        if record.seed in left:
+            differences.append(f"found, but not wanted: {brief(left.pop(record.seed))}")
+    labelled = len(page.rows) if page.is_labelled else None
+    found_count = len(selection.outcome.records[page])
+    return PageReport(
+        page.view.document.name, labelled, found_count, tuple(differences), tuple(left.values())
+    )
+
+
+def _decision(training_set: TrainingSet, selection: Selection, is_partial: bool) -> str:
+    lookalikes = selection.main.lookalikes
+    kind = "partial" if is_partial else "complete"
+    text = f"Labels are {kind}, as asked." if training_set.labels != "auto" else f"Labels taken as {kind}"
+    if training_set.labels == "auto":
+        text += ": the other rows like them are wanted too (--complete if not)." if is_partial else "."
+    if lookalikes.reasons and lookalikes.unwanted:
+        text += (
+            f" Left out: {counted(len(lookalikes.unwanted), 'row')} like them, but not "
+            f"{describe_clause(tuple(lookalikes.reasons))} (--partial keeps them)."
+        )
+    return text
+
+
+def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[tuple[int, Doubt]]:
+    """Rows on which good rules disagree, then rows with a value of a new kind or with an unexpected gap."""
+    cascade, name = selection.main.cascade, page.view.document.name
+    places = {record.seed: place for place, record in enumerate(selection.outcome.records[page])}
+    if not (unlabelled := {record.seed: record for record in _unlabelled(page, selection)}):
+        return
+    seeds, labelled = find_seeds(cascade.seed, page.view), selection.outcome.matched
+
+    frame = Frame(page.view, seeds)
+
+    def doubt(record: Record, column: str, trouble: str) -> Doubt:
+        advice = f"Label this row next: {brief(page.values(record))}"
+        return Doubt(
+            number, places[record.seed], column, f"{name}, row {places[record.seed] + 1}: {trouble}. {advice}"
+        )
+
+    for index, (column, learnt) in enumerate(zip(page.columns, selection.main.stages, strict=True)):
+        for rival in learnt.rivals[:12]:
+            for seed, hit in zip(seeds, follow(rival, frame), strict=True):
+                if (record := unlabelled.get(seed)) and (ours := page.values(record)[column]) != (
+                    hit and hit[0]
+                ):
+                    trouble = f"two good rules disagree on {column}: {brief(ours)} or {brief(hit and hit[0])}"
+                    yield 0 if ours and hit else 1, doubt(record, column, trouble)
+                    break
+        is_optional = any(row.cells.get(column, 0) is None for row in labelled)
+        for record in unlabelled.values():
+            if (hit := record.hits[index]) is None and not is_optional:
+                yield 2, doubt(record, column, f"{column} is missing, which no label shows")
+                break
+            if hit and isinstance(hit[0], str) and not fits(hit[0], learnt.stage.kinds):
+                yield 3, doubt(record, column, f"{column} is {brief(hit[0])}, unlike any label")
+                break
+
+
+def _notes(training_set: TrainingSet, selection: Selection) -> Iterator[str]:
+    respelt: dict[str, str] = {}
+    for row, record in selection.outcome.matched.items():
+        for column, value in row.page.values(record).items():
+            if (
+                isinstance(value, str)
+                and column in row.filled
+                and squeeze(value) != row.filled[column].keys[0]
+            ):
+                respelt.setdefault(column, _respelling(row, column, value))
+    yield from respelt.values()
+    for column in training_set.columns:
+        if not any(column in row.filled for row in training_set.sample):
+            yield f"no row has a value for {column!r}, so it will always be null; label a row that has one"
+    for page in training_set.pages:
+        is_lost = (
+            any(row.page is page for row in selection.outcome.missed) or not selection.outcome.records[page]
+        )
+        if is_lost and is_filled_by_script(page):
+            yield script_advice(page)
+        elif not page.is_labelled and not selection.outcome.records[page]:
+            yield f"{page.view.document.name} gives no rows; if it has records, label one of them"
+
+
+def _respelling(row: LabelledRow, column: str, value: str) -> str:
+    return (
+        f"{row.label.place}: {column} is labelled {brief(row.label.values[column])}, and the page writes "
+        f"{brief(value)}; rows will have the page's spelling"
+    )

@@ -1,47 +1,54 @@
-"""Trying the hypotheses, and putting together the cascades that make the wrapper."""
+"""Trying the seed candidates, telling a list from a detail page, and choosing the wrapper's cascades."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from scrapy_nary.learning.alignment import Hypothesis, hypotheses
-from scrapy_nary.learning.cascades import Attempt, Outcome, check, learn_records, learn_whole_page
-from scrapy_nary.learning.features import is_naming
-from scrapy_nary.learning.presence import require_on_page
-from scrapy_nary.learning.single_rows import is_compact, is_list, may_be_record, may_repeat
-from scrapy_nary.learning.study import LabelledRow, Study
+from scrapy_nary.learning.absent_labels import require_on_page
+from scrapy_nary.learning.cascades import (
+    CascadeCandidate,
+    TrainingResult,
+    check,
+    learn_records,
+    learn_whole_page,
+)
+from scrapy_nary.learning.filter_tests import is_naming
+from scrapy_nary.learning.seed_candidates import Hypothesis, hypotheses
+from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.wrapper.rules import Cascade
 
 _MAX_CASCADES = 4
 _MAX_COST_A_COLUMN = 6.0  # Past this, a cascade for a few odd rows only spells out their accidents.
 
-Tried = list[tuple[Hypothesis, Attempt]]
+Tried = list[tuple[Hypothesis, CascadeCandidate]]
+
+_MAX_RECORD_SIZE = 80
 
 
 @dataclass
 class Selection:
     cascades: list[Cascade]
-    main: Attempt
-    outcome: Outcome
+    main: CascadeCandidate
+    outcome: TrainingResult
 
 
-class Selector:
-    def __init__(self, study: Study, *, step: Callable[[], None]) -> None:
-        self.study, self.quick, self.step = study, study.quick, step
+class CascadeSearch:
+    def __init__(self, training_set: TrainingSet, *, step: Callable[[], None]) -> None:
+        self.training_set, self.quick, self.step = training_set, training_set.quick, step
         self._hypotheses: dict[tuple[tuple[LabelledRow, ...], bool], list[Hypothesis]] = {}
 
     def select(self) -> Selection:
-        require_on_page([*self.study.sample, *self.study.swapped])
-        if all(len(page.rows) <= 1 for page in self.study.pages):
+        require_on_page([*self.training_set.sample, *self.training_set.swapped])
+        if all(len(page.rows) <= 1 for page in self.training_set.pages):
             return self._for_single_rows()
-        tried = self._try(self.study.sample)
+        tried = self._try(self.training_set.sample)
         for _ in range(2):
             if not self._widen_sample(_best(tried)[1].outcome.missed):
                 break
-            tried = self._try(self.study.sample)
-        if _best(tried)[1].outcome.faults > max(1, len(self.study.sample) / 8) and not self.quick:
-            tried += self._try(self.study.sample, most=3, elsewhere=True)
+            tried = self._try(self.training_set.sample)
+        if _best(tried)[1].outcome.faults > max(1, len(self.training_set.sample) / 8) and not self.quick:
+            tried += self._try(self.training_set.sample, most=3, elsewhere=True)
         hypothesis, main = _best(tried)
         selection = Selection([main.cascade], main, main.outcome)
         while selection.outcome.missed and len(selection.cascades) < _MAX_CASCADES and self._cover(selection):
@@ -59,11 +66,11 @@ class Selector:
         tried: Tried = []
         key = tuple(rows), elsewhere
         if (found := self._hypotheses.get(key)) is None:
-            found = self._hypotheses[key] = hypotheses(rows, self.study.columns, elsewhere=elsewhere)
+            found = self._hypotheses[key] = hypotheses(rows, self.training_set.columns, elsewhere=elsewhere)
         for hypothesis in islice(filter(allowed, found), most):
             if self._is_enough(tried, hypothesis):
                 break
-            tried.append((hypothesis, learn_records(self.study, hypothesis.seeds)))
+            tried.append((hypothesis, learn_records(self.training_set, hypothesis.seeds)))
             self.step()
         return tried
 
@@ -79,14 +86,14 @@ class Selector:
         seed_cost = best.cost - sum(learnt.cost for learnt in best.stages)
         is_plain = seed_cost < 5.5 and all(learnt.cost < 3.6 and not learnt.vague for learnt in best.stages)
         # A value that every row shares may be the header of a cross table, whose cells are finer seeds.
-        is_plain = is_plain and not (any(_sharing(best)) and best.verdict.wanted and len(tried) < 3)
+        is_plain = is_plain and not (any(_sharing(best)) and best.lookalikes.wanted and len(tried) < 3)
         if is_plain and (self.quick or _holds_record(best.cascade)):
             return True
         return len(tried) >= (3 if self.quick else 4) or following.cost > hypothesis.cost + 10
 
     def _widen_sample(self, missed: Sequence[LabelledRow]) -> bool:
         """Bring failing rows into the sample, so that the next round learns from them."""
-        new = [row for row in missed if row not in row.page.sample and row not in self.study.swapped]
+        new = [row for row in missed if row not in row.page.sample and row not in self.training_set.swapped]
         require_on_page(new)
         for row in new[:: len(new) // 20 + 1]:
             row.page.sample.append(row)
@@ -94,15 +101,15 @@ class Selector:
 
     def _cover(self, selection: Selection) -> bool:
         """Add a cascade for the rows that are laid out unlike the rest."""
-        rows = [row for row in selection.outcome.missed if row not in self.study.swapped][:60]
+        rows = [row for row in selection.outcome.missed if row not in self.training_set.swapped][:60]
         for _, attempt in sorted(self._try(rows, most=3), key=lambda pair: pair[1].cost):
             if any(learnt.stage.routes and learnt.cost > _MAX_COST_A_COLUMN for learnt in attempt.stages):
                 continue
             cascades = [*selection.cascades, attempt.cascade]
-            outcome = check(self.study, cascades, selection.main.verdict)
+            outcome = check(self.training_set, cascades, selection.main.lookalikes)
             grown = _added(outcome, selection.outcome)
             mended = selection.outcome.faults - outcome.faults
-            if 0 < mended <= grown and (grown == mended or selection.main.verdict.wanted):
+            if 0 < mended <= grown and (grown == mended or selection.main.lookalikes.wanted):
                 selection.cascades, selection.outcome = cascades, outcome
                 return True
         return False
@@ -111,40 +118,42 @@ class Selector:
         """Where the seed is one of the values, let another column find a record that lacks it."""
         if self.quick or selection.outcome.faults > 3 or _holds_record(selection.main.cascade):
             return
-        stages = zip(self.study.columns, selection.main.cascade.stages, strict=True)
+        stages = zip(self.training_set.columns, selection.main.cascade.stages, strict=True)
         own = [name for name, stage in stages if not stage.shared]
 
         def is_other(hypothesis: Hypothesis) -> bool:
             return hypothesis.column in own and _outlives(hypothesis, chosen)
 
         others = [pair for pair in tried if is_other(pair[0]) and not pair[1].outcome.faults]
-        others = others or self._try(self.study.sample, is_other, most=1)
-        filled = min(sum(name in row.filled for name in own) for row in self.study.sample)
+        others = others or self._try(self.training_set.sample, is_other, most=1)
+        filled = min(sum(name in row.filled for name in own) for row in self.training_set.sample)
         for _, attempt in sorted(others, key=lambda pair: pair[1].cost):
             if not _may_rescue(attempt, selection.main):
                 continue
             rescue = replace(attempt.cascade, least=max(1, min(filled - 1, 2)), rescues=True)
-            outcome = check(self.study, [*selection.cascades, rescue], selection.main.verdict)
-            adds_few = _added(outcome, selection.outcome) <= len(selection.main.verdict.wanted) // 3
+            outcome = check(self.training_set, [*selection.cascades, rescue], selection.main.lookalikes)
+            adds_few = _added(outcome, selection.outcome) <= len(selection.main.lookalikes.wanted) // 3
             if adds_few and outcome.faults <= selection.outcome.faults:
                 selection.cascades, selection.outcome = [*selection.cascades, rescue], outcome
                 return
 
     def _for_single_rows(self) -> Selection:
         """One row a page is a detail page, the first row of a list, or a list that happens to have one."""
-        page = learn_whole_page(self.study)
+        page = learn_whole_page(self.training_set)
         self.step()
         whole = Selection([page.cascade], page, page.outcome)
-        tried = [pair for pair in self._try(self.study.sample, may_be_record) if not pair[1].outcome.faults]
-        if lists := [pair for pair in tried if is_list(self.study, pair[1])]:
+        tried = [
+            pair for pair in self._try(self.training_set.sample, may_be_record) if not pair[1].outcome.faults
+        ]
+        if lists := [pair for pair in tried if is_list(self.training_set, pair[1])]:
             hypothesis, main = _best(lists)
             selection = Selection([main.cascade], main, main.outcome)
             self._add_rescue(selection, hypothesis, lists)
             return selection
         singles = [pair for pair in tried if may_repeat(pair[0])]
         if tried and not singles and (page.outcome.faults or is_compact(_best(tried)[1])):
-            singles = self._try(self.study.sample, may_repeat, 2)
-        singles = [pair for pair in singles if not pair[1].outcome.faults and not pair[1].verdict.wanted]
+            singles = self._try(self.training_set.sample, may_repeat, 2)
+        singles = [pair for pair in singles if not pair[1].outcome.faults and not pair[1].lookalikes.wanted]
         singles = [pair for pair in singles if page.outcome.faults or not any(_sharing(pair[1]))]
         if not singles or not (page.outcome.faults or is_compact(_best(singles)[1])):
             return whole
@@ -152,7 +161,7 @@ class Selector:
         routes = [route for stage in page.cascade.stages for route in stage.routes]
         is_named = all(any(is_naming(test) and test.axis == "self" for test in r.filter[0]) for r in routes)
         cascades = [main.cascade, page.cascade] if is_named and not page.outcome.faults else [main.cascade]
-        return Selection(cascades, main, check(self.study, cascades, main.verdict))
+        return Selection(cascades, main, check(self.training_set, cascades, main.lookalikes))
 
 
 def _outlives(other: Hypothesis, chosen: Hypothesis) -> bool:
@@ -168,7 +177,7 @@ def _outlives(other: Hypothesis, chosen: Hypothesis) -> bool:
     )
 
 
-def _may_rescue(attempt: Attempt, main: Attempt) -> bool:
+def _may_rescue(attempt: CascadeCandidate, main: CascadeCandidate) -> bool:
     seed = attempt.cascade.seed
     is_named = any(test.property.startswith(("class", "link")) for test in seed.filter[0])
     if seed.tag in ("a", "br") and not is_named:
@@ -176,24 +185,24 @@ def _may_rescue(attempt: Attempt, main: Attempt) -> bool:
     return not attempt.outcome.faults and attempt.cost < main.cost + 8 and _sharing(attempt) == _sharing(main)
 
 
-def _added(outcome: Outcome, before: Outcome) -> int:
+def _added(outcome: TrainingResult, before: TrainingResult) -> int:
     """How many more rows the labelled pages give."""
     return sum(
         len(rows) - len(before.records[page]) for page, rows in outcome.records.items() if page.is_labelled
     )
 
 
-def _sharing(attempt: Attempt) -> list[bool]:
+def _sharing(attempt: CascadeCandidate) -> list[bool]:
     return [stage.shared for stage in attempt.cascade.stages]
 
 
-def _best(tried: Tried) -> tuple[Hypothesis, Attempt]:
+def _best(tried: Tried) -> tuple[Hypothesis, CascadeCandidate]:
     return min(
         tried, key=lambda pair: (pair[1].outcome.faults, pair[1].cost - 3.0 * _is_sure_record(pair[1]))
     )
 
 
-def _is_sure_record(attempt: Attempt) -> bool:
+def _is_sure_record(attempt: CascadeCandidate) -> bool:
     return _holds_record(attempt.cascade) and not any(learnt.vague for learnt in attempt.stages)
 
 
@@ -201,3 +210,43 @@ def _holds_record(cascade: Cascade) -> bool:
     """Whether the seed is an element around the record's own values, and so is there whichever is missing."""
     kinds = {route.scope.kind for stage in cascade.stages if not stage.shared for route in stage.routes}
     return kinds <= {"inside", "self"}
+
+
+def may_be_record(hypothesis: Hypothesis) -> bool:
+    return not any(seed.tag in ("title", "meta", "script") for seed in hypothesis.seeds.values())
+
+
+def is_list(training_set: TrainingSet, attempt: CascadeCandidate) -> bool:
+    """Whether the look-alikes are records in their own right."""
+    columns = range(len(training_set.columns))
+    pages = {page: records for page, records in attempt.outcome.records.items() if page.rows}
+    varying = max(
+        sum(len({hit[1] for record in records if (hit := record.hits[n])}) > 1 for n in columns)
+        for records in pages.values()
+    )
+    if varying < min(2, len(columns)) or min(map(len, pages.values())) < 2:
+        return False
+    places = {
+        (len(records), records.index(attempt.outcome.matched[page.rows[0]]))
+        for page, records in pages.items()
+    }
+    count, place = next(iter(places))
+    is_fixed_field = len(pages) > 1 and len(places) == 1 and (place > 0 or count <= 3)
+    is_clicked = any(row.label.pins for row in training_set.sample)
+    return training_set.labels == "partial" or is_clicked or not is_fixed_field or varying > 2
+
+
+def is_compact(attempt: CascadeCandidate) -> bool:
+    """Whether the one record of each page is small enough for a page to list many."""
+    for row, record in attempt.outcome.matched.items():
+        top, index = record.seed, row.page.index
+        for hit in filter(None, record.hits):
+            top = None if top is None or hit[1].tag == "h1" else index.common_ancestor(top, hit[1])
+        if top is None or top.tag == "html" or index.size(top) > _MAX_RECORD_SIZE:
+            return False
+    return True
+
+
+def may_repeat(hypothesis: Hypothesis) -> bool:
+    """An element around the only record may as well be the list, unless it is a row or an item."""
+    return not hypothesis.lifted or all(seed.tag in ("tr", "li") for seed in hypothesis.seeds.values())

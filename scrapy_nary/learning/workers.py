@@ -8,9 +8,9 @@ from uuid import UUID
 from joblib import Parallel, cpu_count, delayed
 
 from scrapy_nary.learning.examples import Example
-from scrapy_nary.learning.proposals import Seeding
-from scrapy_nary.learning.stages import LearntStage, StageLearner, without_idle_checks
-from scrapy_nary.learning.study import Study
+from scrapy_nary.learning.route_candidates import Seeding
+from scrapy_nary.learning.route_ranking import LearntStage, StageLearner, without_idle_checks
+from scrapy_nary.learning.training_set import TrainingSet
 
 # A worker takes about two seconds to start and to read the pages, so only a long training gains by one.
 _ALONE_SECONDS = 8.0
@@ -20,7 +20,7 @@ _ALONE_SECONDS = 8.0
 class _Portable:
     """A seeding with numbers for its elements, since a tree cannot be sent to another process."""
 
-    study: UUID
+    training_set: UUID
     examples: Sequence[Example]
     labels: str
     samples: list[list[int]]
@@ -34,12 +34,12 @@ def learn_stages(seeding: Seeding) -> list[LearntStage]:
 
 def _each_stage(seeding: Seeding) -> list[LearntStage]:
     """The stages do not depend on one another, nor on the process that learns them."""
-    study, learner = seeding.study, StageLearner(seeding)
+    training_set, learner = seeding.training_set, StageLearner(seeding)
     learnt: list[LearntStage] = []
-    for done, column in enumerate(study.columns):
-        is_long = time.process_time() - study.started_seconds > _ALONE_SECONDS
-        if is_long and study.is_portable and min(cpu_count(), len(study.columns) - done) > 1:
-            portable, left = _portable(seeding), study.columns[done:]
+    for done, column in enumerate(training_set.columns):
+        is_long = time.process_time() - training_set.started_seconds > _ALONE_SECONDS
+        if is_long and training_set.is_portable and min(cpu_count(), len(training_set.columns) - done) > 1:
+            portable, left = _portable(seeding), training_set.columns[done:]
             return learnt + Parallel(n_jobs=min(cpu_count(), 4))(
                 delayed(_learn)(portable, name) for name in left
             )
@@ -48,34 +48,36 @@ def _each_stage(seeding: Seeding) -> list[LearntStage]:
 
 
 def _portable(seeding: Seeding) -> _Portable:
-    study = seeding.study
-    rows = {row: (p, r) for p, page in enumerate(study.pages) for r, row in enumerate(page.rows)}
+    training_set = seeding.training_set
+    rows = {row: (p, r) for p, page in enumerate(training_set.pages) for r, row in enumerate(page.rows)}
     return _Portable(
-        study.identity,
-        [page.example for page in study.pages],
-        study.labels,
-        [[rows[row][1] for row in page.sample] for page in study.pages],
+        training_set.identity,
+        [page.example for page in training_set.pages],
+        training_set.labels,
+        [[rows[row][1] for row in page.sample] for page in training_set.pages],
         [(*rows[row], row.page.index.number[seed]) for row, seed in seeding.seeds.items()],
         {
-            study.pages.index(page): [page.index.number[s] for s in seeds]
+            training_set.pages.index(page): [page.index.number[s] for s in seeds]
             for page, seeds in seeding.bounds.items()
         },
     )
 
 
-_studies: dict[UUID, Study] = {}  # In a worker: the last study, with all that is known of its pages.
+_training_sets: dict[
+    UUID, TrainingSet
+] = {}  # In a worker: the last training set, with all that is known of its pages.
 
 
 def _learn(portable: _Portable, column: str) -> LearntStage:
-    if portable.study not in _studies:
-        _studies.clear()
-        _studies[portable.study] = Study(portable.examples, portable.labels)
-    study = _studies[portable.study]
-    pages = study.pages
+    if portable.training_set not in _training_sets:
+        _training_sets.clear()
+        _training_sets[portable.training_set] = TrainingSet(portable.examples, portable.labels)
+    training_set = _training_sets[portable.training_set]
+    pages = training_set.pages
     for page, numbers in zip(pages, portable.samples, strict=True):
         page.sample = [page.rows[number] for number in numbers]
     seeds = {pages[p].rows[r]: pages[p].index.elements[number] for p, r, number in portable.seeds}
     bounds = {
         pages[p]: [pages[p].index.elements[n] for n in numbers] for p, numbers in portable.bounds.items()
     }
-    return StageLearner(Seeding(study, seeds, bounds)).learn(column)
+    return StageLearner(Seeding(training_set, seeds, bounds)).learn(column)

@@ -4,11 +4,11 @@ from functools import cached_property
 from typing import Any
 
 from scrapy_nary.page.document import Document, Element
-from scrapy_nary.page.embedded import json_tree
 from scrapy_nary.page.grid import CELL_TAGS, Grid, sibling_grid, table_grid
+from scrapy_nary.page.json_tree import json_tree
 from scrapy_nary.page.text import text_of
 
-Slot = tuple[Grid, int, int]
+GridSlot = tuple[Grid, int, int]
 
 
 class View:
@@ -21,7 +21,7 @@ class View:
         self._grids: dict[Element, Grid] = {}
         self._heads: dict[Element, Grid] = {}
         self._tables: dict[Element, Element | None] = {}
-        self._slots: dict[Element, Slot | None] = {}
+        self._slots: dict[Element, GridSlot | None] = {}
 
     @cached_property
     def json(self) -> Element:
@@ -54,7 +54,7 @@ class View:
             self._tables[parent] = next(element.iterancestors("table"), None)
         return self._tables[parent]
 
-    def slot(self, element: Element) -> Slot | None:
+    def slot(self, element: Element) -> GridSlot | None:
         """The grid, row and column of the table cell that is or holds `element`."""
         if element in self._slots:
             return self._slots[element]
@@ -68,7 +68,7 @@ class View:
         self._slots[element] = slot
         return slot
 
-    def sibling_slot(self, cell: Element, from_end: bool) -> Slot | None:
+    def sibling_slot(self, cell: Element, from_end: bool) -> GridSlot | None:
         """The same, where `cell` is a cell of a table that is made of other elements."""
         row = cell.getparent()
         if row is None or (table := row.getparent()) is None:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.lines import in_lines
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.doubts import settle_doubts
+from scrapy_nary.wrapper.fallbacks import apply_fallbacks
 from scrapy_nary.wrapper.filters import bind
-from scrapy_nary.wrapper.following import Column, Hit, follow
 from scrapy_nary.wrapper.lookup import search
+from scrapy_nary.wrapper.routes import Hit, Hits, follow
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
 from scrapy_nary.wrapper.scopes import Frame
 
@@ -61,12 +61,12 @@ def fill(stages: Sequence[Stage], seeds: Sequence[Element], view: View) -> list[
         return []
     frame = Frame(view, seeds)
     columns = [_run_routes(stage.routes, frame) for stage in stages]
-    settle_doubts(stages, columns, frame)
+    apply_fallbacks(stages, columns, frame)
     return list(map(Record._make, zip(seeds, zip(*columns, strict=True), strict=True)))
 
 
-def _run_routes(routes: Sequence[Route], frame: Frame) -> Column:
-    column: Column = follow(routes[0], frame) if routes else [None] * len(frame.seeds)
+def _run_routes(routes: Sequence[Route], frame: Frame) -> Hits:
+    column: Hits = follow(routes[0], frame) if routes else [None] * len(frame.seeds)
     for route in routes[1:]:
         if empty := [number for number, hit in enumerate(column) if hit is None]:
             for number, hit in zip(empty, follow(route, frame, empty), strict=True):

@@ -8,8 +8,8 @@ from typing import NamedTuple, cast
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import PROPERTIES, stem_pattern
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.properties import PROPERTIES, stem_pattern
 
 ANY_TAG = "*"
 MAX_INSIDE = 200  # How many children or descendants a test looks at.

@@ -14,7 +14,7 @@ from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bind
 
 _LABELS = ("th", "dt", "b", "strong", "label")
-_MAX_SIGHTINGS = 40
+_MAX_OCCURRENCES = 40
 _OPENING_TAG = re.compile(r"<([a-zA-Z][a-zA-Z\d]*)[^>]*>\s*[^<>]{0,30}")
 _TABLE_TEXTS = ("header", "row-header", "table-header", "table-row-header")
 
@@ -81,7 +81,7 @@ def _after_labels(top: Element, word: str, view: View, in_order: bool) -> Iterat
 
 def _tags_before(word: str, source: str) -> Iterator[str]:
     seen, at = {"script", "title", *_LABELS}, -1
-    for _ in range(_MAX_SIGHTINGS):
+    for _ in range(_MAX_OCCURRENCES):
         if (at := source.find(word, at + 1)) < 0:
             return
         start = source.rfind("<", max(at - 400, 0), at)

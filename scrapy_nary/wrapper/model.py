@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Self
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.files import replacing
 from scrapy_nary.page.document import Document, Element, PageSource, parse
+from scrapy_nary.page.kinds import LINK
+from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.urls import base_of, resolve
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper import storage
-from scrapy_nary.wrapper.describing import describe
+from scrapy_nary.wrapper import file_format
+from scrapy_nary.wrapper.description import describe
 from scrapy_nary.wrapper.extraction import Record, run
-from scrapy_nary.wrapper.following import Hit
-from scrapy_nary.wrapper.kinds import LINK
-from scrapy_nary.wrapper.profile.model import Profile
-from scrapy_nary.wrapper.readings import LINK_ATTRIBUTES
+from scrapy_nary.wrapper.profile import Profile
+from scrapy_nary.wrapper.routes import Hit
 from scrapy_nary.wrapper.rules import Cascade, Route, Row, Stage, Value
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class LocatedValue:
     """A value, and the elements that it was read from. Text between elements is read from one beside it."""
 
     value: Value
@@ -59,7 +59,7 @@ class Wrapper:
     def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
             with Path(path).open("rb") as file:
-                return cls.loads(file.read(storage.MAX_WRAPPER_BYTES + 1), str(path))
+                return cls.loads(file.read(file_format.MAX_WRAPPER_BYTES + 1), str(path))
         except OSError as error:
             raise WrapperError(
                 f"{path}: cannot be read: {error.strerror}; name a file made by `train`"
@@ -68,7 +68,7 @@ class Wrapper:
     @classmethod
     def loads(cls, data: bytes, name: str) -> Self:
         """Load from a file's bytes. `name` is for messages."""
-        stored = storage.decode(data, name)
+        stored = file_format.decode(data, name)
         return cls(stored.columns, stored.cascades, stored.profile)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -77,7 +77,7 @@ class Wrapper:
 
     def dumps(self) -> bytes:
         """The bytes that `save` writes."""
-        return storage.encode(storage.Stored(tuple(self.columns), self.cascades, self.profile))
+        return file_format.encode(file_format.Stored(tuple(self.columns), self.cascades, self.profile))
 
     def extract(self, page: PageSource) -> list[Row]:
         """The rows of a Response, a file, or a page's bytes or text, in page order."""
@@ -91,7 +91,7 @@ class Wrapper:
             if was_collecting:
                 gc.enable()
 
-    def locate(self, page: PageSource) -> list[dict[str, Found | None]]:
+    def locate(self, page: PageSource) -> list[dict[str, LocatedValue | None]]:
         """The rows of `extract`, with the place of each value."""
         document = parse(page)
         records = run(self.cascades, View(document))
@@ -131,6 +131,8 @@ def _reads_link(route: Route, stage: Stage) -> bool:
     return (route.reading[1:] in LINK_ATTRIBUTES and not route.cut) or stage.kinds == (LINK,)
 
 
-def _found(value: Value, hit: Hit) -> Found:
+def _found(value: Value, hit: Hit) -> LocatedValue:
     _, first, elements, route = hit
-    return Found(value, tuple(elements or [first]), route.reading[1:] if route.reading[0] == "@" else None)
+    return LocatedValue(
+        value, tuple(elements or [first]), route.reading[1:] if route.reading[0] == "@" else None
+    )

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.view import Slot, View
+from scrapy_nary.page.view import GridSlot, View
 from scrapy_nary.wrapper.filters import ANY_TAG, Filter, Keep, bind
 from scrapy_nary.wrapper.lookup import cells_under, header_test, plain_row, search
 
@@ -81,7 +81,7 @@ class Frame:
             return [self.seeds[0].getroottree().getroot()] * len(self.seeds) if self.seeds else []
         return self.once(anchor, lambda: anchor.of_each(self.seeds))
 
-    def slots(self, scope: Scope) -> list[Slot | None]:
+    def slots(self, scope: Scope) -> list[GridSlot | None]:
         if scope.anchor is None:
             return self.once("slots", lambda: list(map(self.view.slot, self.seeds)))
         cells = self.anchors(scope.anchor)

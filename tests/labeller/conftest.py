@@ -6,10 +6,10 @@ from urllib.request import urlopen
 import pytest
 from demo_site.server import serving
 
-from scrapy_nary.labeller.fetching import Fetched, Fetcher
+from scrapy_nary.labeller.fetcher import Fetched, Fetcher
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.server import Server
-from scrapy_nary.labeller.session import Session
+from scrapy_nary.labeller.session import LabelSession
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,9 @@ def start(tmp_path):
             for url in urls:
                 with urlopen(url) as reply:
                     folder.add(Fetched(url, url, reply.read(), ".html", False), is_start=True)
-            server = stack.enter_context(Server(Session(folder, Fetcher(False, {}), lambda saved: None), 0))
+            server = stack.enter_context(
+                Server(LabelSession(folder, Fetcher(False, {}), lambda saved: None), 0)
+            )
             threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
             stack.callback(server.shutdown)
             return server.address

@@ -5,9 +5,9 @@ from random import Random
 import pytest
 
 from scrapy_nary.errors import NaryError
-from scrapy_nary.labeller.fetching import Fetcher
+from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.labeller.folder import Folder
-from scrapy_nary.labeller.session import Message, Session
+from scrapy_nary.labeller.session import LabelSession, Message
 from scrapy_nary.labeller.work import KINDS, Work
 from scrapy_nary.page.text import text_of
 from tests.support import ROOT
@@ -37,7 +37,7 @@ def test_any_clicks_are_taken_or_refused_and_can_be_undone(seed, tmp_path):
     chance = Random(seed)
     shutil.copy(chance.choice(sorted(ROOT.glob("sample_project/examples/*/a.html"))), tmp_path)
     folder = Folder(tmp_path)
-    session = Session(folder, Fetcher(False, {}), lambda saved: None)
+    session = LabelSession(folder, Fetcher(False, {}), lambda saved: None)
     view = session.act("view", Message({}))
     for action in [*chance.choices(ACTIONS, k=14), "save"]:
         with suppress(NaryError):

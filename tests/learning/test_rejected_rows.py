@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from scrapy_nary.learning.examples import from_pairs
-from scrapy_nary.learning.training import learn
+from scrapy_nary.learning.learner import learn
 from tests.learning.layouts import html
 
 ITEMS = [

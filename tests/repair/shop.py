@@ -4,8 +4,8 @@ import random
 from functools import cache
 
 import scrapy_nary
+from scrapy_nary.drift.monitor import DriftWatch
 from scrapy_nary.page.document import parse
-from scrapy_nary.wrapper.drift import DriftWatch
 
 WOODS = "Alder Birch Cedar Elm Fir Hazel Larch Maple Oak Pine Rowan Teak Walnut Willow Yew".split()
 THINGS = "bench cabinet chair chest desk dresser mirror shelf sofa stool table wardrobe".split()

@@ -5,8 +5,8 @@ import pytest
 import scrapy_nary
 from benchmarks.redesigns import redesigned
 from scrapy_nary.learning.examples import read_examples
-from scrapy_nary.learning.repair import repair
-from scrapy_nary.learning.training import learn
+from scrapy_nary.learning.learner import learn
+from scrapy_nary.repair import repair
 from tests.repair.shop import frame, products
 from tests.support import ROOT
 

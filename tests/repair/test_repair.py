@@ -2,7 +2,7 @@ import pytest
 
 import scrapy_nary
 from benchmarks.redesigns import redesigned
-from scrapy_nary.learning.repair import RepairError, repair
+from scrapy_nary.repair import RepairError, repair
 from tests.repair.shop import COLUMNS, HEADERS, cards, detail, drifts, frame, products, table, trained
 
 NEW = [products(page) for page in (3, 4, 5)]

@@ -6,8 +6,8 @@ from random import Random
 from hypothesis import strategies as st
 
 import scrapy_nary
+from scrapy_nary.drift.monitor import DriftWatch
 from scrapy_nary.page.document import parse
-from scrapy_nary.wrapper.drift import DriftWatch
 from tests.learning import test_ordinary_lists as lists
 from tests.learning import test_ordinary_pages as ordinary
 from tests.learning import test_values as values

@@ -4,8 +4,8 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
+from scrapy_nary.drift.check import quoted
 from scrapy_nary.flow.errors import LoginError
-from scrapy_nary.wrapper.drift.causes import quoted
 from tests.flow.driver import SITE, Answer, Crawl, crawl, on_page, redirect
 
 KEY = 'zq9 "x"&é/7wk'

@@ -1,0 +1,269 @@
+"""A close look at one page: is its markup new, are values where they belong, and are records left over?"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+from scrapy_nary.drift.clues import Surroundings
+from scrapy_nary.drift.no_results import says_nothing_found
+from scrapy_nary.drift.profile import ColumnMatcher, ExtractedPage, cuts_of
+from scrapy_nary.drift.texts import TextPlace, markup_of, path_digest
+from scrapy_nary.excerpts import excerpt
+from scrapy_nary.page.document import Document
+from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, Profile, digest
+
+ROWS_MISSING = "rows_missing"
+COLUMN_EMPTY = "column_empty"
+KIND_CHANGED = "kind_changed"
+COLUMN_MOVED = "column_moved"
+
+
+_KEPT_MARKUP = 0.7  # A page with less of the template's markup has been redesigned.
+_TOLERATED = 0.08  # The share of its rows that may look wrong on a redesigned page.
+_LOST = 0.2  # How many records it may seem to have beyond each row.
+_MAX_PLACES = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Drift:
+    """`cause` is the last part of a stats key, and `page` is one that shows it."""
+
+    cause: str
+    column: str
+    page: str
+    detail: str
+
+    @property
+    def message(self) -> str:
+        return (
+            f"{self.page}: {self.detail}. The site may have changed: "
+            "save a few of its pages, and run `scrapy nary repair`"
+        )
+
+
+def quoted(value: str) -> str:
+    return json.dumps(excerpt(value, 40), ensure_ascii=False)
+
+
+def kind_changed(column: str, page: str, found: str, usual: str) -> Drift:
+    detail = f"column {column!r} has values like {quoted(found)}, where training had {quoted(usual)}"
+    return Drift(KIND_CHANGED, column, page, detail)
+
+
+class ExpectedColumn(ColumnMatcher):
+    """One column. A `shared` value serves several rows, like a group's heading."""
+
+    def __init__(self, wrapper: Wrapper, profile: Profile, number: int) -> None:
+        column = profile.columns[number]
+        super().__init__(column, cuts_of(wrapper.cascades, number), profile.texts.split())
+        self.number, self.name = number, wrapper.columns[number]
+        self.is_link = self.name in wrapper.link_columns
+        self.fill = column.filled / sum(profile.rows)
+        self.is_required = self.fill == 1
+        self.is_shared = column.places < 0.9 * column.filled
+        self.example = column.items[0]
+        self._sorts = frozenset(map(_sort, self.kinds))
+
+    def fits(self, value: str) -> bool:
+        """A stand-in for no value, such as a dash, fits any column."""
+        return fits(value, self.kinds) or not any(map(str.isalnum, value))
+
+    def is_other_sort(self, value: str) -> bool:
+        """Words where there were numbers, or the like."""
+        return _sort(kind_of(value)) not in self._sorts
+
+
+def _sort(kind: str) -> str:
+    return kind if kind in (WORDS, LINK) else "9"
+
+
+class LoadedProfile:
+    def __init__(self, wrapper: Wrapper, profile: Profile) -> None:
+        self.profile, self.cascades = profile, wrapper.cascades
+        self.columns = [
+            ExpectedColumn(wrapper, profile, n) for n, it in enumerate(profile.columns) if it.filled
+        ]
+        self.texts = frozenset(profile.texts.split())
+        self.markup = frozenset(profile.markup.split())
+        self.record_paths = frozenset(profile.record_paths.split())
+        self.other_paths = frozenset(profile.other_paths.split())
+        self.few_rows = min(profile.rows) / 2
+
+
+_READY: WeakKeyDictionary[Wrapper, LoadedProfile] = WeakKeyDictionary()
+
+
+def loaded_profile(wrapper: Wrapper) -> LoadedProfile | None:
+    if (ready := _READY.get(wrapper)) is None and wrapper.profile is not None:
+        ready = _READY[wrapper] = LoadedProfile(wrapper, wrapper.profile)
+    return ready
+
+
+class PageCheck:
+    """Odd rows alone are ordinary variety, and new markup alone may do no harm. Drift is both at once."""
+
+    def __init__(self, expected: LoadedProfile, document: Document) -> None:
+        self.expected, self.document = expected, document
+        self.page = ExtractedPage(expected.cascades, View(document))
+        self.rows = len(self.page.records)
+        self.around = Surroundings(self.page.texts, expected.texts)
+        self._unread_values: dict[ExpectedColumn, list[TextPlace]] = {}
+
+    def drifts(self) -> Iterator[Drift]:
+        yield from self._missing_rows()
+        for column in self.expected.columns if self.rows else ():
+            if drift := self._moved(column) or self._emptied(column) or self._changed(column):
+                yield drift
+
+    @cached_property
+    def is_redesigned(self) -> bool:
+        found = [places for places in self.page.places if places]
+        if 2 * sum(self._share_on_new_paths(list(places)) > 0.5 for places in found) > len(found):
+            return True
+        markup = self.expected.markup
+        return len(markup & markup_of(self.document.root)) < _KEPT_MARKUP * len(markup)
+
+    def _share_on_new_paths(self, places: list[TextPlace]) -> float:
+        paths = [path_digest(place.element) for place in places[:_MAX_PLACES]]
+        return sum(path not in self.expected.record_paths for path in paths) / len(paths)
+
+    def unread_values(self, column: ExpectedColumn) -> list[TextPlace]:
+        if column not in self._unread_values:
+            self._unread_values[column] = column.unread_values(self.page)
+        return self._unread_values[column]
+
+    def _has_label(self, place: TextPlace, column: ExpectedColumn) -> bool:
+        return not column.labels.isdisjoint(self.around.labels(place))
+
+    # _Rows.
+
+    def _missing_rows(self) -> Iterator[Drift]:
+        columns = self.expected.columns
+        own = [it for it in columns if it.fill > 0.9 and not it.is_shared] or columns
+        if self.expected.profile.is_detail:
+            seen = (self._is_in_its_setting(column, self.unread_values(column)) for column in own)
+            left = int(not self.rows and 2 * sum(seen) > len(own))
+        else:
+            left = self._records_left(own)
+        if left and (self.rows or not self._says_nothing_found()):
+            name = max(own, key=lambda column: bool(self.unread_values(column))).name
+            found = f"only {self.rows:,} row{'s' * (self.rows > 1)}" if self.rows else "no rows"
+            detail = f"the wrapper finds {found}, but the page still has values like those of {name!r}"
+            yield Drift(ROWS_MISSING, own[0].name, self.document.name, detail)
+
+    def _is_in_its_setting(self, column: ExpectedColumn, places: list[TextPlace]) -> bool:
+        """Whether something like a value stands under the column's label, or between its landmarks."""
+        above, below = column.column.usual("above"), column.column.usual("below")
+        labels = set(column.column.usual("label"))
+        return any(
+            labels.intersection(self.around.labels(place)) or self.around.landmarks(place) == (*above, *below)
+            for place in places
+        )
+
+    def _records_left(self, columns: list[ExpectedColumn]) -> int:
+        """How many records the page has beyond the rows, or 0 if that is within chance."""
+        if not self.rows:
+            is_vague = all(WORDS in column.kinds for column in columns)
+            count, least = self._unexplained, 3 if is_vague else 2
+        elif self.is_redesigned:
+            count, least = self._surplus, max(2, round(_LOST * self.rows))
+        elif self.rows < self.expected.few_rows:
+            count, least = self._unexplained, max(4, 2 * self.rows)
+        else:
+            return 0
+        left = sorted(map(count, columns))[len(columns) // (4 if self.rows else 3)]
+        return left if left >= least else 0
+
+    def _unexplained(self, column: ExpectedColumn) -> int:
+        """The longest run of likely values with one markup, leaving out the markup of other things."""
+        paths = Counter(path_digest(place.element) for place in self.unread_values(column))
+        known = sum(paths.pop(path) for path in self.expected.record_paths & paths.keys())
+        new = (count for path, count in paths.items() if path not in self.expected.other_paths)
+        return max(known - column.column.twins, *new, 0)
+
+    def _surplus(self, column: ExpectedColumn) -> int:
+        """Likely values, less the look-alikes that a page of this length had in training."""
+        scale = max(1.0, self.rows / max(self.expected.profile.rows))
+        return len(self.unread_values(column)) - round(1.2 * scale * column.column.lookalikes)
+
+    def _says_nothing_found(self) -> bool:
+        standing = self.expected.texts
+        return any(says_nothing_found(text, is_standing=key in standing) for _, text, key in self.page.left)
+
+    # Columns.
+
+    def _moved(self, column: ExpectedColumn) -> Drift | None:
+        """Its values have lost their label, which now stands by others. A label that is reworded is gone."""
+        places = list(self.page.places[column.number])[:_MAX_PLACES]
+        if not column.labels or 2 * sum(self._has_label(place, column) for place in places) >= len(places):
+            return None
+        others = [place for found in self.page.places for place in list(found)[:_MAX_PLACES]]
+        under_label = {
+            place for place in others + self.unread_values(column) if self._has_label(place, column)
+        }
+        if 2 * len(under_label - set(places)) < len(places):
+            return None
+        label = quoted(
+            next(
+                it
+                for it in self.around.labels(min(under_label, key=lambda place: place.order))
+                if it in column.labels
+            )
+        )
+        detail = f"column {column.name!r} is no longer read from under its label {label}"
+        return Drift(COLUMN_MOVED, column.name, self.document.name, detail)
+
+    def _emptied(self, column: ExpectedColumn) -> Drift | None:
+        filled = sum(record.hits[column.number] is not None for record in self.page.records)
+        usual = self.rows * column.fill
+        is_short = (
+            filled < (1 - _TOLERATED) * usual if column.is_required else usual >= 4 and filled < usual / 8
+        )
+        if not is_short or not self._explains_gap(column, usual - filled, usual):
+            return None
+        share = f"{self.rows - filled:,} of {self.rows:,} rows"
+        detail = f"the markup has changed, and column {column.name!r} is empty in {share}"
+        return Drift(COLUMN_EMPTY, column.name, self.document.name, detail)
+
+    def _explains_gap(self, column: ExpectedColumn, gap: float, usual: float) -> bool:
+        """Whether the page has new markup, or about as many likely values as are missing have."""
+        if self.is_redesigned:
+            return 2 * gap > usual or bool(self.unread_values(column))
+        if self.expected.profile.is_detail and not column.column.twins:
+            paths = self.expected.record_paths
+            return self._is_in_its_setting(
+                column, [it for it in self.unread_values(column) if path_digest(it.element) in paths]
+            )
+        if WORDS in column.kinds:
+            return sum(self._is_old_value(place, column) for place in self.unread_values(column)) > max(
+                2, gap / 2, column.column.lookalikes
+            )
+        return 2 * gap > usual and self._unexplained(column) > max(2, gap / 2)
+
+    def _is_old_value(self, place: TextPlace, column: ExpectedColumn) -> bool:
+        return not place.attribute and self.page.texts.nodes[place.start].text in column.values
+
+    def _changed(self, column: ExpectedColumn) -> Drift | None:
+        values = list(self.page.places[column.number].values())
+        odd = [value for value in values if not self._suits(value, column)]
+        swapped = [value for value in values if self._is_of_another(value, column)]
+        if len(swapped) >= max(3, 0.6 * len(values)):
+            return kind_changed(column.name, self.document.name, swapped[0], column.example)
+        if len(odd) > 2 * _TOLERATED * len(values) and self.is_redesigned:
+            return kind_changed(column.name, self.document.name, odd[0], column.example)
+        return None
+
+    def _suits(self, value: str, column: ExpectedColumn) -> bool:
+        is_template = any(map(str.isalpha, value)) and digest(value) in column.template
+        return not is_template and (column.resembles(value) or not any(map(str.isalnum, value)))
+
+    def _is_of_another(self, value: str, column: ExpectedColumn) -> bool:
+        key = value[:MAX_VALUE_LENGTH]
+        is_telling = key not in column.values and any(map(str.isalpha, key))
+        return is_telling and any(key in other.values for other in self.expected.columns)

@@ -1,0 +1,78 @@
+"""Fetching pages with Scrapy. Its reactor runs only once, so each call has a process of its own."""
+
+import codecs
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from urllib.parse import urlsplit
+
+from scrapy.http import HtmlResponse, Response, XmlResponse
+from scrapy.utils.project import get_project_settings
+
+from scrapy_nary.errors import PageError
+from scrapy_nary.page.document import parse
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    url: str
+    final_url: str
+    body: bytes
+    suffix: str
+    is_rendered: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Fetcher:
+    """`settings` are the user's own, on top of the project's."""
+
+    render: bool
+    settings: Mapping[str, str]
+
+    def fetch(self, urls: Sequence[str]) -> list[Fetched | str]:
+        """For each address, its page or why there is none."""
+        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
+            return process.submit(self._fetch_here, urls).result()
+
+    def _fetch_here(self, urls: Sequence[str]) -> list[Fetched | str]:
+        from scrapy_nary.crawling.fetching import fetch
+
+        settings = get_project_settings()
+        settings.setdict(dict(self.settings), "cmdline")
+        responses = fetch(list(urls), settings, render=self.render)
+        return [self._as_page(url, response) for url, response in zip(urls, responses, strict=True)]
+
+    def _as_page(self, url: str, response: Response | str) -> Fetched | str:
+        if isinstance(response, str):
+            return f"{url}: {response}"
+        if not isinstance(response, HtmlResponse | XmlResponse):
+            return f"{url}: the response is not an HTML or XML page, so there is nothing to click"
+        try:
+            is_xml = parse(response).is_xml
+        except PageError as error:
+            return str(error)
+        # A saved file has no Content-Type. Where that named the encoding, a byte order mark does instead.
+        is_plain = type(response)(url, body=response.body).text == response.text
+        body = response.body if is_plain else codecs.BOM_UTF8 + response.text.encode(errors="replace")
+        return Fetched(url, response.url, body, ".xml" if is_xml else ".html", self.render)
+
+
+def checked_url(text: str) -> str:
+    """An address as typed. With no scheme it is https."""
+    url = text.strip() if "://" in text else f"https://{text.strip()}"
+    try:
+        parts = urlsplit(url)
+        is_web = (
+            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+        )
+    except ValueError:
+        is_web = False
+    if not is_web:
+        raise PageError(f"{text}: is not a web address; give one that starts with http:// or https://")
+    if parts.password is not None:
+        raise PageError(
+            f"{parts.hostname}: an address with a password would be stored in the flow; "
+            "save the page from your browser into the folder instead"
+        )
+    return url

@@ -1,0 +1,99 @@
+"""Choosing fallback routes: other ways to the same values, which fail for other reasons than the first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_positional
+from scrapy_nary.learning.regexps import WORD_IN_CUT
+from scrapy_nary.learning.route_filter import TELLING_TAGS, ScoredRoute
+from scrapy_nary.learning.route_results import RouteResults
+from scrapy_nary.wrapper.filters import ANY_TAG, Test
+from scrapy_nary.wrapper.rules import Route, is_open_cut
+
+_MAX_FALLBACKS = 3
+_WIDE_KINDS = ("above", "below", "page")
+
+
+def fallbacks_for(
+    first: Route, good: Sequence[ScoredRoute], evidence: RouteResults, is_words: bool
+) -> tuple[Route, ...]:
+    """`good` are the other routes that reproduce the labels, cheapest first."""
+    is_xml = all(page.view.document.is_xml for page in evidence.seeding.bounds)
+    routes = [scored.route for scored in good if not scored.vague and _may_stand_in(scored.route, first)]
+    fallbacks: list[Route] = []
+    for route in sorted(routes, key=lambda route: any(map(is_positional, route.filter[0]))):
+        if len(fallbacks) == _MAX_FALLBACKS or any(
+            _is_narrower(route, other) for other in (first, *fallbacks)
+        ):
+            continue
+        # A route that may take a neighbour is only for one that is no better, and only as a last resort.
+        is_fit = _is_safe(route, is_words, is_xml) or not (fallbacks or _is_safe(first, True, is_xml))
+        if is_fit and evidence.never_disagree(first, route):
+            fallbacks.append(route)
+    return tuple(dict.fromkeys([*fallbacks, *_by_class_alone(first, evidence), *_by_place(first, evidence)]))
+
+
+def _may_stand_in(route: Route, first: Route) -> bool:
+    if first.scope.kind == "self" and not first.cut and first.reading == "text":
+        return False  # The seed is there, and it is empty.
+    if route.tag == ANY_TAG or route.reading == "source-lines":
+        return False
+    if route.cut and WORD_IN_CUT.search(first.cut) and not WORD_IN_CUT.search(route.cut):
+        return False  # A word says which figure is meant, as in "2 beds, 1 bath".
+    if route.cut and not first.cut and route.scope.kind not in ("page", "json"):
+        return False
+    if any(test.property.endswith("word") for test in route.filter[0]):
+        return False  # "Weight" is a word of "Shipping weight" too.
+    return route.scope.kind not in _WIDE_KINDS or first.scope.kind in _WIDE_KINDS
+
+
+def _by_class_alone(first: Route, evidence: RouteResults) -> Iterator[Route]:
+    """For a record that has the value in another tag, such as a lead story."""
+    has_class = any(test[:2] == ("self", "class") and not test.negated for test in first.filter[0])
+    if has_class and first.scope.kind != "page" and first.tag != ANY_TAG:
+        untagged = replace(first, tag=ANY_TAG)
+        if evidence.agree_on_labels(untagged, first):
+            yield untagged
+
+
+def _by_place(first: Route, evidence: RouteResults) -> Iterator[Route]:
+    """For a header worded anew: its old column, if the new words hold the old or the table is as before."""
+    header = next((t for t in first.filter[0] if t[:2] == ("self", "header") and not t.negated), None)
+    hits = ((row.page.view, evidence.hit(first, row)) for row in evidence.seeding.seeds)
+    slots = [slot for view, hit in hits if hit and (slot := view.slot(hit[1]))]
+    if header is None or len({slot[2] for slot in slots}) != 1:
+        return
+    tests = [test for test in first.filter[0] if test != header]
+    tests += [Test("self", "table-header", header.value, True), Test("self", "column", str(slots[0][2] + 1))]
+    clauses = [(*tests, Test("self", "header-part", header.value))]
+    if len(widths := {len(slot[0].headers) for slot in slots}) == 1:
+        tests.append(Test("self", "table-width", str(widths.pop())))
+        others = set.intersection(*({text for texts in slot[0].headers for text in texts} for slot in slots))
+        clauses += [
+            (*tests, Test("self", "table-header", text)) for text in sorted(others - {header.value})[:2]
+        ]
+    yield replace(first, filter=tuple(clauses))
+
+
+def _is_safe(route: Route, is_words: bool, is_xml: bool) -> bool:
+    """Whether the route finds its value by what it is. Its kind can tell that, unless it is words."""
+    tests = [test for clause in route.filter for test in clause]
+    if route.nth > 1 or any(map(is_positional, tests)):
+        return False
+    if route.scope.kind == "self" or is_xml or route.scope.kind == "json" or route.tag in TELLING_TAGS:
+        return True
+    if any(is_naming(test) and test.axis == "self" and "heading" not in test.property for test in tests):
+        return True
+    if any(is_naming(test) and test.axis == "parent" for test in tests) and not is_words:
+        return True
+    return not is_words and route.scope.kind != "page" and (bool(route.cut) or any(map(is_about_text, tests)))
+
+
+def _is_narrower(route: Route, other: Route) -> bool:
+    """Whether `route` finds nothing where `other` does not."""
+    is_alike = (route.tag, route.reading, bool(route.cut)) == (other.tag, other.reading, bool(other.cut))
+    if route.cut != other.cut and is_alike:
+        return is_open_cut(route.cut) == is_open_cut(other.cut)
+    if other.scope.kind == "self":
+        return route.tag == other.tag and route.reading == other.reading
+    return is_alike and set(other.filter[0]) <= set(route.filter[0])

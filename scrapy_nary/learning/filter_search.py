@@ -1,0 +1,179 @@
+"""Finding the cheapest filters. Candidates are the bits of an integer, so a filter is tried in one step."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from scrapy_nary.learning.training_set import TrainingSet
+from scrapy_nary.wrapper.filters import Clause, Filter, Test
+
+_BEAM_WIDTH = 8
+_MAX_TESTS = 4
+_MAX_TEST_COST = 6.5
+NEGATION_COST = 1.0
+_NUMBERED_ID = re.compile(r"id=.*\d")
+
+
+class Option(NamedTuple):
+    """A test, the candidates that pass it, and its cost."""
+
+    test: Test
+    mask: int
+    cost: float
+
+
+class ScoredClause(NamedTuple):
+    cost: float
+    clause: Clause
+    mask: int
+
+
+def mask_of(bits: Iterable[int]) -> int:
+    numbers = list(bits)
+    flags = bytearray(max(numbers, default=0) // 8 + 1)
+    for bit in numbers:
+        flags[bit >> 3] |= 1 << (bit & 7)
+    return int.from_bytes(flags, "little")
+
+
+def excluding(rivals: Counter[Test], wanted: Collection[Test]) -> list[Test]:
+    """The tests that only rivals pass. One rival's own text or id would only memorise it."""
+    found = (test for test in rivals if test not in wanted and not _NUMBERED_ID.match(test.value))
+    return [test for test in found if rivals[test] > 1 or test.property in ("class", "tag", "banner")]
+
+
+def options(
+    training_set: TrainingSet,
+    candidates: Mapping[frozenset[Test], int],
+    holding: Iterable[Test],
+    lacking: Iterable[Test],
+    limit: float = _MAX_TEST_COST,
+) -> list[Option]:
+    """The tests in `holding`, and those in `lacking` negated, that cost less than `limit`; cheapest first.
+
+    `candidates` maps the features of an element to its bits.
+    """
+    limit = min(limit, _MAX_TEST_COST)
+    costs = {test: cost for test in holding if (cost := training_set.cost(test)) < limit}
+    negated = {test: cost for test in lacking if (cost := training_set.cost(test) + NEGATION_COST) < limit}
+    asked = frozenset([*costs, *negated])
+    # Elements that answer alike are dealt with once.
+    alike: dict[frozenset[Test], int] = defaultdict(int)
+    for features, bits in candidates.items():
+        alike[features & asked] |= bits
+    masks: dict[Test, int] = defaultdict(int)
+    everything = 0
+    for features, bits in alike.items():
+        everything |= bits
+        for test in features:
+            masks[test] |= bits
+    found = [Option(test, masks[test], cost) for test, cost in costs.items()]
+    found += [
+        Option(Test(*test[:3], True), everything & ~masks[test], cost) for test, cost in negated.items()
+    ]
+    return sorted(found, key=lambda option: (option.cost, option.test))
+
+
+def conjunctions(
+    choices: Sequence[Option],
+    start: int,
+    penalty: Callable[[int, Clause], float],
+    *,
+    twins: int = 1,
+    limit: float = math.inf,
+) -> list[ScoredClause]:
+    """Clauses by their cost plus `penalty`, from a beam search.
+
+    Of the tests that pass the same candidates, the first step tries `twins`, and later steps one.
+    """
+    seen: dict[int, int] = defaultdict(int)
+    firsts, distinct = [], []
+    for option in choices:
+        seen[option.mask & start] += 1
+        if seen[option.mask & start] <= twins:
+            firsts.append(option)
+        if seen[option.mask & start] == 1:
+            distinct.append(option)
+    results = [ScoredClause(penalty(start, ()), (), start)]
+    beam: list[tuple[float, float, Clause, int]] = [(0.0, 0.0, (), start)]
+    for depth in range(_MAX_TESTS):
+        bound = min(min(results).cost + 3, limit)
+        steps = {}
+        for _, spent, clause, mask in beam:
+            for test, passing, cost in distinct if depth else firsts:
+                if spent + cost > bound:
+                    break
+                if depth and mask & passing == mask:
+                    continue
+                longer = tuple(sorted((*clause, test)))
+                if longer not in steps:
+                    total = spent + cost + penalty(mask & passing, longer)
+                    steps[longer] = (total, spent + cost, longer, mask & passing)
+        ranked = sorted(steps.values())
+        results += [ScoredClause(total, clause, mask) for total, _, clause, mask in ranked[: 5 * _BEAM_WIDTH]]
+        beam = list({step[3]: step for step in reversed(ranked)}.values())
+        beam = sorted(beam)[:_BEAM_WIDTH]
+    return sorted(results)
+
+
+def disjunction(choices: Sequence[Option], wanted: int, unwanted: int) -> tuple[float, Filter, int] | None:
+    """A filter of several clauses, read from a decision tree, with its cost and its mask.
+
+    The tree first sees only the cheap tests, since it would split on an accident as gladly as on a class.
+    """
+    import numpy
+    from sklearn.tree import DecisionTreeClassifier
+
+    def column(mask: int) -> numpy.ndarray:
+        octets = numpy.frombuffer((mask & both).to_bytes(both.bit_length() // 8 + 1, "little"), numpy.uint8)
+        return numpy.unpackbits(octets, bitorder="little")
+
+    both = wanted | unwanted
+    used = column(both).astype(bool)
+    distinct = list({option.mask & both: option for option in reversed(choices)}.values())[::-1]
+    for limit in 2.0, 3.0, 4.0, _MAX_TEST_COST:
+        if not (tests := [option for option in distinct if option.cost <= limit]):
+            continue
+        table = numpy.stack([column(option.mask)[used] for option in tests], axis=1)
+        model = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=7, random_state=0)
+        if model.fit(table, column(wanted)[used]).score(table, column(wanted)[used]) == 1:
+            return _read_tree(model, tests, wanted, unwanted)
+    return None
+
+
+def _read_tree(
+    model: object, tests: Sequence[Option], wanted: int, unwanted: int
+) -> tuple[float, Filter, int]:
+    tree = model.tree_  # type: ignore[attr-defined]
+    clauses: list[list[Option]] = []
+    pending: list[tuple[int, list[Option]]] = [(0, [])]
+    while pending:
+        node, path = pending.pop()
+        if tree.children_left[node] >= 0:
+            test, mask, cost = option = tests[tree.feature[node]]
+            opposite = Option(test._replace(negated=not test.negated), ~mask, cost + 0.5)
+            pending += [
+                (tree.children_left[node], [*path, opposite]),
+                (tree.children_right[node], [*path, option]),
+            ]
+        elif _passing(path) & wanted:
+            for option in sorted(path, key=lambda option: -option.cost):
+                if not _passing([other for other in path if other is not option]) & unwanted:
+                    path = [other for other in path if other is not option]
+            clauses.append(path)
+    kept, covered = [], 0
+    for clause in sorted(clauses, key=lambda clause: -(_passing(clause) & wanted).bit_count()):
+        if _passing(clause) & wanted & ~covered:
+            kept.append(clause)
+            covered |= _passing(clause)
+    rule = tuple(tuple(sorted(option.test for option in clause)) for clause in kept)
+    return sum(option.cost for clause in kept for option in clause) + len(kept) - 1, rule, covered
+
+
+def _passing(clause: Iterable[Option]) -> int:
+    mask = -1
+    for option in clause:
+        mask &= option.mask
+    return mask

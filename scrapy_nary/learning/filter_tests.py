@@ -1,0 +1,163 @@
+"""Every test that an element passes, and what each costs: the less a person would write it, the more."""
+
+import re
+from collections.abc import Collection
+from itertools import islice
+
+from scrapy_nary.learning.index import PageIndex
+from scrapy_nary.learning.spellings import typed
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import PROPERTIES, stem
+from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test
+
+_NAMES = ("tag", "class", "class-stem", "class-word", "id-stem", "attribute")
+_PLACES = ("position", "position-from-end")
+_ASKED = {
+    "self": tuple(name for name in PROPERTIES if name not in ("tag", "exists", "header-part", "table-width")),
+    "parent": (*_NAMES, *_PLACES, "children", "label", "starts"),
+    "grandparent": (*_NAMES, *_PLACES, "label"),
+    "great-grandparent": (*_NAMES, "position"),
+    "ancestor": _NAMES,
+    "previous": ("exists", "tag", "class", "kind"),
+    "next": ("exists", "tag", "class", "kind", "text"),
+    "child": ("exists", "tag", "class", "class-stem", "text"),
+    "descendant": ("tag", "class", "class-stem"),
+}
+_OUTSIDE_TABLES = tuple(name for name in _ASKED["self"] if not name.startswith(("header", "row", "column")))
+
+_PROPERTY_COSTS = {
+    "tag": 1.0, "exists": 2.0, "class": 1.0, "classes": 3.0, "class-stem": 1.2, "class-word": 2.2,
+    "id-stem": 1.6, "attribute": 2.6, "has-attribute": 3.0, "link-start": 2.4,
+    "position": 2.4, "position-from-end": 2.7, "children": 4.0,
+    "label": 0.7, "label-gist": 1.5, "label-word": 2.4, "after": 2.6, "heading": 2.6, "heading-word": 3.6,
+    "header": 1.1, "header-gist": 1.6, "header-word": 2.4, "header-level": 0.8,
+    "row-header": 0.9, "row-header-gist": 1.6, "row-header-word": 2.4,
+    "table-header": 1.8, "table-row-header": 2.4, "column": 1.7, "row": 2.8, "banner": 1.0,
+    "text": 1.3, "gist": 2.0, "word": 3.0, "starts": 0.8,
+    "kind": 2.9, "first-character": 2.8, "form": 3.6,
+    "has-digit": 3.0, "filled": 1.5,
+}  # fmt: skip
+_AXIS_COSTS = {
+    "self": 0.0, "parent": 0.4, "grandparent": 0.9, "great-grandparent": 1.3, "ancestor": 0.8,
+    "previous": 1.8, "next": 2.0, "child": 1.5, "descendant": 1.8,
+}  # fmt: skip
+
+_NAMING_ATTRIBUTES = re.compile(
+    r"id|itemprop|itemtype|property|name|role|rel|type|key|headers|scope|"
+    r"data-(?:test\w*|test-id|qa|cy|label|th|title|field|name|key|col\w*|role|stat)"
+)
+# These tell a record's place or state in its list, not what it is.
+_STATE_CLASS = re.compile(
+    r"(?:^|[-_])(?:odd|even|first|last|alt|alternate|active|selected|current|highlight\w*|stripe\w*)(?:$|[-_\d])"
+    r"|(?:Odd|Even|First|Last|Alt|Active|Selected)(?![a-z])"
+)
+_LAYOUT_CLASS = re.compile(
+    r"clearfix|clear|left|right|center|bold|small|large|hidden|flex|grid|block|nowrap|none|container|wrap(?:per)?"
+    r"|(?:col|[mp][trblxy]?|[wh]|d|text|font|bg|float|pull|align|justify|items|flex|gap|border)-.*"
+)
+_NUMBER = re.compile(r"(?<![\w-])\d")
+_PAGE_TEXT = frozenset(
+    "label label-word after heading heading-word header header-word row-header row-header-word "
+    "table-header table-row-header text word starts label-gist header-gist row-header-gist gist".split()
+)
+_NAMING = frozenset({*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start"} - {"after", "word"})
+_SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "filled", "word"})
+
+
+class Features:
+    def __init__(self, index: PageIndex) -> None:
+        self._index = index
+        self._values: dict[tuple[str, Element], Collection[str]] = {}
+        self._on_axis: dict[tuple[str, Element], frozenset[Test]] = {}
+        self._above: dict[Element, frozenset[Test]] = {}
+        self._all: dict[Element, frozenset[Test]] = {}
+
+    def of(self, element: Element) -> frozenset[Test]:
+        if (tests := self._all.get(element)) is None:
+            tests = self._all[element] = self.around(element).union(
+                *(
+                    self._seen(axis, node)
+                    for axis in _ASKED
+                    if axis != "ancestor"
+                    for node in islice(AXES[axis](element), MAX_INSIDE)
+                )
+            )
+        return tests
+
+    def _is_table_data(self, element: Element) -> bool:
+        """A cell that holds much of the page is only layout, and its headers mean nothing."""
+        slot = self._index.view.slot(element)
+        return slot is not None and self._index.size(slot[0].rows[slot[1]][slot[2]]) <= 60
+
+    def around(self, element: Element) -> frozenset[Test]:
+        """The tests on its ancestors that an element passes."""
+        trail = []
+        for node in element.iterancestors():
+            if node in self._above:
+                break
+            trail.append(node)
+        else:
+            node = None
+        tests = self._above.get(node, frozenset())
+        for node in reversed(trail):
+            tests = self._above[node] = tests | self._seen("ancestor", node)
+        return tests
+
+    def _seen(self, axis: str, node: Element) -> frozenset[Test]:
+        """The tests that `node` makes true for an element that has it on `axis`."""
+        if node.tag == "html" or (node.tag == "body" and axis != "parent"):
+            return frozenset()  # What is true of the whole page tells nothing apart.
+        if (tests := self._on_axis.get((axis, node))) is None:
+            found = []
+            for name in _ASKED[axis] if axis != "self" or self._is_table_data(node) else _OUTSIDE_TABLES:
+                if (values := self._values.get((name, node))) is None:
+                    values = self._values[name, node] = PROPERTIES[name](node, self._index.view)
+                found += [Test(axis, name, value) for value in values if value != "tbody"]
+            tests = self._on_axis[axis, node] = frozenset(found)
+        return tests
+
+
+def cost_of(test: Test, data: Collection[str], repeated: bool) -> float:
+    """`data` is `TrainingSet.data`. `repeated` says that the test was seen to hold on different pages."""
+    cost = _PROPERTY_COSTS[test.property] + _AXIS_COSTS[test.axis]
+    name, value = test.property, test.value
+    if name == "attribute":
+        attribute, _, value = value.partition("=")
+        if _NAMING_ATTRIBUTES.fullmatch(attribute):
+            cost -= 1.7
+        elif attribute in ("href", "src", "alt", "title", "content", "value", "style", "onclick"):
+            cost += 1.0
+        cost += 2.0 * (attribute == "id" and stem(value) != value) + 6.0 * (typed(value) in data)
+    elif name in ("class", "class-word", "class-stem", "classes"):
+        cost += 1.2 * bool(_STATE_CLASS.search(value) or _LAYOUT_CLASS.fullmatch(value))
+        cost += 0.15 * (len(value) < 3)
+        if name == "class-stem":
+            cost += 2.0 * (not re.search(r"[^\W\d_]{4}", value))
+        elif stem(value) != value:
+            cost += 1.0 if re.fullmatch(r"\D+\d\d?", value) else 3.0
+    elif name in _PLACES:
+        cost += 0.2 * min(int(value) - 1, 6)
+    elif name in _PAGE_TEXT:
+        cost += 6.0 * (typed(value) in data) + 2.0 * bool(_NUMBER.search(value))
+        cost += 2.0 * (not any(map(str.isalpha, value))) + 0.4 * max(value.count(" ") - 3, 0)
+        cost += 6.0 * (name.endswith("word") and f" {typed(value)}" in data)
+        cost += 2.0 * (name.endswith("word") and value.isascii() and len(value) < 4)
+        cost += 0.0 if repeated or name in ("label", "starts") else 1.0
+    return cost
+
+
+def is_naming(test: Test) -> bool:
+    """Whether the test says what the element is, as a class or a label does."""
+    return test.property in _NAMING and not test.negated and not is_positional(test)
+
+
+def is_positional(test: Test) -> bool:
+    """Whether a record or a value that comes or goes nearby changes the answer."""
+    if test.property in (*_PLACES, "row", "column", "children", "after") or test.axis in ("previous", "next"):
+        return True
+    return test.property.startswith("class") and bool(_STATE_CLASS.search(test.value))
+
+
+def is_about_text(test: Test) -> bool:
+    """Whether the test looks at the value itself."""
+    return test.property in _SHAPES

@@ -1,0 +1,94 @@
+"""Learning a wrapper from examples.
+
+The model is the cascade of Gilleron, Marty, Tommasi and Torre; docs/method.md says where we depart from it.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from typing import Literal, get_args
+
+from scrapy_nary.drift.profile import take_profile
+from scrapy_nary.errors import TrainingError
+from scrapy_nary.learning.examples import Example, LabelSource, from_pairs, read_examples
+from scrapy_nary.learning.report import review
+from scrapy_nary.learning.selection import CascadeSearch, Selection
+from scrapy_nary.learning.training_set import TrainingSet
+from scrapy_nary.page.document import PageSource
+from scrapy_nary.page.lines import has_lines, in_lines
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.model import Wrapper
+
+Labels = Literal["auto", "partial", "complete"]
+ProgressCallback = Callable[[int, int | None], None]
+
+
+def train(
+    examples: str | os.PathLike[str] | Iterable[tuple[PageSource, LabelSource]],
+    *,
+    labels: Labels = "auto",
+    progress: ProgressCallback | None = None,
+) -> Wrapper:
+    """Learn a wrapper from a folder of pages and label files, or from (page, rows) pairs.
+
+    `labels` says whether the rows given are all that a page has, or only some. The wrapper's `report`
+    tells how well it reproduces them. `progress` is called with the number of cascades tried so far.
+    """
+    found = read_examples(examples) if isinstance(examples, str | os.PathLike) else from_pairs(examples)
+    return learn(found, labels=labels, progress=progress)
+
+
+def learn(
+    examples: Sequence[Example],
+    *,
+    labels: Labels = "auto",
+    quick: bool = False,
+    progress: ProgressCallback | None = None,
+) -> Wrapper:
+    """`quick` takes the first cascade that fits the labels and keeps no profile, for a preview."""
+    if labels not in get_args(Labels):
+        raise TrainingError(f'labels={labels!r} is not known; use "auto", "partial" or "complete"')
+    training_set = TrainingSet(examples, labels, quick=quick)
+    if not training_set.sample:
+        source = next((f"{example.source}: " for example in examples if example.rows is not None), "")
+        raise TrainingError(f"{source}no row is labelled; give the values of a few rows under a header")
+    steps = count(1)
+
+    def select(training_set: TrainingSet) -> Selection:
+        return CascadeSearch(
+            training_set, step=lambda: progress(next(steps), None) if progress else None
+        ).select()
+
+    selection = select(training_set)
+    cascades = selection.cascades
+    if (
+        selection.outcome.faults
+        and _reads_parts(selection)
+        and any(has_lines(it.document) for it in examples)
+    ):
+        by_lines = TrainingSet(list(map(_in_lines, examples)), labels, quick=quick)
+        with suppress(TrainingError):  # A value that runs over several lines is not found there.
+            if (other := select(by_lines)).outcome.faults < selection.outcome.faults and _has_no_json(other):
+                training_set, selection = by_lines, other
+                cascades = [replace(each, seed=replace(each.seed, tree="lines")) for each in other.cascades]
+    profile = None if quick else take_profile(cascades, [View(example.document) for example in examples])
+    return Wrapper(training_set.columns, cascades, profile, report=review(training_set, selection))
+
+
+def _reads_parts(selection: Selection) -> bool:
+    """Whether some value is no element's whole text or attribute, as it would be in a line of plain text."""
+    routes = [stage.routes for stage in selection.main.cascade.stages if not stage.shared]
+    return not routes or any(
+        not its or its[0].cut or its[0].reading in ("own", "tail", "lead", "rest", "phrase") for its in routes
+    )
+
+
+def _in_lines(example: Example) -> Example:
+    rows = example.rows and tuple(replace(label, pins={}) for label in example.rows)
+    return replace(example, document=in_lines(example.document)[0], rows=rows)
+
+
+def _has_no_json(selection: Selection) -> bool:
+    return all(cascade.seed.tree == "page" for cascade in selection.cascades)

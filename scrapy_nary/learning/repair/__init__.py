@@ -1,5 +1,0 @@
-"""Relearning a wrapper from unlabelled pages of a redesigned site. docs/drift.md gives the method."""
-
-from scrapy_nary.learning.repair.repairing import Repair, RepairError, repair
-
-__all__ = ["Repair", "RepairError", "repair"]

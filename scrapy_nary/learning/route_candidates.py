@@ -1,0 +1,342 @@
+"""From where a column's values stand, the routes that may reach them: scopes, tags, readings and cuts."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from scrapy_nary.learning.index import Spot, occurrences
+from scrapy_nary.learning.regexps import Cut, learn_cuts
+from scrapy_nary.learning.route_filter import MAX_NEAREST, RouteFilterSearch, RowCandidates, ScoredRoute
+from scrapy_nary.learning.seed_candidates import Seeds
+from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingPage, TrainingSet, distance
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import HEADING_TAGS
+from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.kinds import WORDS, kind_of
+from scrapy_nary.page.readings import LINK_ATTRIBUTES
+from scrapy_nary.page.text import squeeze
+from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Test
+from scrapy_nary.wrapper.routes import compiled
+from scrapy_nary.wrapper.rules import Route
+from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Anchor, Frame, Scope, candidates
+
+_READING_COSTS = {"text": 0.0, "tail": 0.3, "rest": 0.45, "own": 0.5, "lead": 0.9, "source-lines": 1.5}
+_UNSEEN_COSTS = {"script": 3.0, "title": 0.6, "option": 1.0}
+_PROBES = 8
+
+_SEPARATORS = (",", ";", "|", "/", "·", "•", ">", "、", "，", " ")
+_MAX_IN_SCOPE = 3000
+_MAX_ROWS = 60
+
+
+@dataclass
+class Seeding:
+    """The seeds of the labelled rows, among all that each page is thought to have."""
+
+    training_set: TrainingSet
+    seeds: Seeds
+    bounds: dict[TrainingPage, list[Element]]
+
+    @cached_property
+    def rank(self) -> dict[Element, int]:
+        return {seed: rank for seeds in self.bounds.values() for rank, seed in enumerate(seeds)}
+
+    @cached_property
+    def frames(self) -> dict[TrainingPage, Frame]:
+        return {page: Frame(page.view, seeds) for page, seeds in self.bounds.items()}
+
+    def is_alone_in(self, page: TrainingPage, seed: Element, outer: Element) -> bool:
+        near = self.bounds[page][max(self.rank[seed] - 1, 0) : self.rank[seed] + 2]
+        return sum(page.index.holds(outer, other) for other in near) == 1
+
+    def has_seed_between(self, page: TrainingPage, seed: Element, other: Element) -> bool:
+        number = page.index.number
+        place = bisect_left(self.bounds[page], number[other], key=number.__getitem__)
+        return place - self.rank[seed] not in (0, 1)
+
+
+class Proposal(NamedTuple):
+    cost: float
+    scope: Scope
+    tag: str
+    reading: str
+    support: float  # The share of the probed rows whose value it reaches.
+    whole_share: float  # The share of those in which the value is the whole text.
+
+    @property
+    def needs_cut(self) -> bool:
+        return self.whole_share < 1
+
+
+def propose(seeding: Seeding, column: str, rows: Sequence[LabelledRow]) -> list[Proposal]:
+    """Proposals that reach the column's value in `rows`: those that reach most first, then the cheapest."""
+    probes = list(dict.fromkeys([*rows[:2], *rows[:: len(rows) // _PROBES + 1], rows[-1]]))
+    reached: dict[tuple[Scope, str, str], dict[LabelledRow, tuple[bool, float]]] = defaultdict(dict)
+    for row in probes:
+        for scope, spot, cost in _ways(seeding, row, column):
+            for tag, extra in (spot.element.tag, 0.0), (ANY_TAG, 2.2):
+                best = reached[scope, tag, spot.reading]
+                best[row] = min(best.get(row, (True, 99.0)), (not spot.whole, cost + extra))
+    found = []
+    for (scope, tag, reading), best in reached.items():
+        if scope.kind == "above" and len(reached.get((Scope("inside"), tag, reading), ())) == len(probes):
+            continue  # Every record has the value itself.
+        costs = [cost for _, cost in best.values()]
+        cost = min(costs) if scope.kind in ("above", "below") else sum(costs) / len(costs)
+        whole = sum(not partial for partial, _ in best.values()) / len(best)
+        found.append(Proposal(cost + 1.2 * (whole < 1), scope, tag, reading, len(best) / len(probes), whole))
+    return sorted(found, key=lambda proposal: (-proposal.support, proposal.cost))
+
+
+def _ways(seeding: Seeding, row: LabelledRow, column: str) -> Iterator[tuple[Scope, Spot, float]]:
+    seed, wanted, index = seeding.seeds[row], row.filled[column], row.page.index
+    is_page = seed is index.view.document.root
+    if is_page:
+        spots = sorted(wanted.spots, key=wanted.cost)[:30]
+    else:
+        ranked = wanted.nearest(seed)
+        spots = [spot for cost, spot in ranked[:6] if cost < ranked[0][0] + 6]
+    for spot in spots:
+        key = wanted.spots[spot]
+        for near in index.readings_near(spot, key):
+            cost = _reading_cost(near, index.view.document.is_xml) + 1.0 * (key != wanted.keys[0])
+            cost += _widening_cost(spot, near, kind_of(wanted.items[0]) == WORDS)
+            cost += 1.4 * (near != spot and near.reading == "text" and index.view.document.is_xml)
+            # One item fills its whole list, but the list is not the item.
+            cost += 1.5 * (
+                wanted.is_list and near.whole and near != spot and near.element.tag not in ("li", "p")
+            )
+            if index.tree_of(near.element) != index.tree_of(seed):
+                yield Scope(index.tree_of(near.element)), near, cost + 1.6
+            elif is_page:
+                yield Scope("page"), near, cost + 0.2 + _remoteness(row, column, spot.element)
+            else:
+                for scope, scope_cost in _scopes(seeding, row.page, seed, near.element):
+                    yield scope, near, cost + scope_cost
+
+
+def _remoteness(row: LabelledRow, column: str, element: Element) -> float:
+    """A page's own values come early and stand together; those of related items come later."""
+    index = row.page.index
+    others = (wanted.nearest(element) for name, wanted in row.filled.items() if name != column)
+    nearest = min((ranked[0][0] for ranked in others if ranked), default=0)
+    return 0.6 * index.number[element] / len(index.elements) + min(nearest / 25, 0.5)
+
+
+def _widening_cost(spot: Spot, near: Spot, is_words: bool) -> float:
+    """The cost of reading more of the page than the place where the value is."""
+    if near.reading == "rest" and spot.reading == "text":
+        return 1.6  # The value has an element of its own, which says more than what it follows.
+    if near.reading == "own" and spot.reading == "tail" and is_words:
+        return 1.5
+    if near.whole and near.reading == "text" and near != spot and len(near.element) > 1:
+        return 1.8 * (near.element.tag not in CELL_TAGS)  # Its other children may have text on other pages.
+    if near.whole:  # Of elements with one text the outer is the safer, as a link may come and go.
+        return 0.05 * (near == spot and near.reading == "text")
+    if near.reading == "text" and len(near.element):
+        return min(0.25 * len(near.element), 1.5) + 2.0 * (spot.reading == "text" and near != spot)
+    return 0.0
+
+
+def _reading_cost(spot: Spot, is_xml: bool) -> float:
+    if spot.reading[0] != "@":
+        return _READING_COSTS[spot.reading] + _UNSEEN_COSTS.get(spot.element.tag, 0)
+    if is_xml or spot.reading[1:] in LINK_ATTRIBUTES:
+        return 0.1 if spot.whole else 1.0
+    return 1.2 if spot.whole else 2.0
+
+
+def _scopes(
+    seeding: Seeding, page: TrainingPage, seed: Element, element: Element
+) -> Iterator[tuple[Scope, float]]:
+    index = page.index
+    if element is seed:
+        yield Scope("self"), 0.0
+    if (common := index.common_ancestor(seed, element)) is None:
+        return
+    if common is seed:
+        yield Scope("inside"), 0.2
+    yield from _grid_scopes(seeding, page, seed, element, common)
+    if common is seed:
+        if len(seed) and seed.getparent() is not None and element is not seed:
+            yield Scope("above", _anchors(seeding.training_set, seed, seed.getparent())[0][0]), 9.0
+        return
+    is_beyond = seeding.has_seed_between(page, seed, element)
+    anchors = _anchors(seeding.training_set, seed, common)
+    # Around the only record of a page, an element may as well be the list, where "after" is right.
+    is_record = len(seeding.bounds[page]) > 1 and seeding.is_alone_in(page, seed, common)
+    for anchor, cost in anchors:
+        yield Scope("within", anchor), (0.45 if is_record else 0.9) + cost
+    if common is element:
+        return
+    yield Scope("page"), 2.2
+    for anchor, cost in [*anchors, (None, 0.7)]:
+        if index.number[element] > index.number[seed]:
+            if is_beyond:
+                yield Scope("below", anchor), 2.5 + cost
+                continue
+            yield Scope("after", anchor), 0.7 + cost
+            if next(common.iter("hr"), None) is not None:
+                yield Scope("after", anchor, "hr"), 0.6 + cost
+        else:
+            yield Scope("above", anchor), _above_cost(seeding, page, element, common, is_beyond) + cost
+            if not is_beyond:
+                yield Scope("before", anchor), 1.3 + cost
+
+
+def _above_cost(
+    seeding: Seeding, page: TrainingPage, element: Element, common: Element, is_beyond: bool
+) -> float:
+    """Looking past other seeds suits a group's heading, but would fill a record's gap from the one before."""
+    count = len(seeding.bounds[page])
+    is_rare = page.index.twin_count(element) < 0.6 * count
+    # A page with one group shows no difference between its heading and the page's, but the next may.
+    if element.tag in HEADING_TAGS[1:] and (is_beyond or is_rare or count == 1):
+        return 0.7
+    if is_beyond:
+        return 0.7 if element.getparent() is common and element.tag not in CELL_TAGS else 1.3
+    return 2.2 if is_rare else 5.0
+
+
+def _anchors(
+    training_set: TrainingSet, seed: Element, ancestor: Element
+) -> list[tuple[Anchor | None, float]]:
+    """The ways to name an ancestor from the seed: by its class, or by counting its tag."""
+    if ancestor.tag in ("tbody", "thead", "tfoot") and ancestor.getparent() is not None:
+        ancestor = ancestor.getparent()
+    if ancestor.tag == "body" or ancestor.getparent() is None:
+        return [(None, 0.7)]
+    chain = [node for node in (seed, *seed.iterancestors()) if node.tag == ancestor.tag]
+    nth = chain.index(ancestor) + 1
+    found: list[tuple[Anchor | None, float]] = [(Anchor(ancestor.tag, nth), min(0.15 * (nth - 1), 0.6))]
+    for name in ancestor.get("class", "").split()[:3] if nth > 1 else ():
+        is_plain = training_set.cost(Test("self", "class", name)) <= 1
+        if is_plain and not any(name in node.get("class", "").split() for node in chain[: nth - 1]):
+            return [*found, (Anchor(ancestor.tag, 1, name), 0.1)]
+    return found
+
+
+def _grid_scopes(
+    seeding: Seeding, page: TrainingPage, seed: Element, element: Element, common: Element
+) -> Iterator[tuple[Scope, float]]:
+    mine, theirs = page.view.slot(seed), page.view.slot(element)
+    if mine and theirs and mine[0] is theirs[0]:
+        (grid, r, c), cell = mine, mine[0].rows[theirs[1]][theirs[2]]
+        if r != theirs[1] and cell in grid.rows[r]:
+            yield Scope("row"), 0.5
+        elif r == theirs[1] and c != theirs[2]:
+            yield Scope("row"), 1.0
+        if cell in grid.rows[theirs[1]][c : c + 1] and cell not in grid.rows[r]:
+            yield Scope("column"), 0.5
+            yield Scope("up" if theirs[1] < r else "down"), 1.4
+        return
+    paths = [
+        [node for node in (end, *end.iterancestors()) if page.index.holds(common, node)]
+        for end in (seed, element)
+    ]
+    if min(map(len, paths)) < 3 or paths[0][-3].tag in ("td", "th"):
+        return
+    cell, other = paths[0][-3], paths[1][-3]
+    if len(paths[0]) > 6 or not seeding.is_alone_in(page, seed, cell):
+        return
+    anchor = Anchor(cell.tag, sum(node.tag == cell.tag for node in paths[0][:-2]))
+    for option in "", "from-end":
+        slots = [page.view.sibling_slot(node, bool(option)) for node in (cell, other)]
+        if slots[0] and slots[1] and slots[0][2] == slots[1][2]:
+            yield Scope("column", anchor, option), 1.2 + 0.1 * bool(option)
+
+
+class RouteLearner:
+    def __init__(self, seeding: Seeding) -> None:
+        self.seeding = seeding
+        self._scopes: dict[tuple[TrainingPage, Scope, str], dict[Element, list[Element]]] = {}
+
+    def routes(
+        self, proposal: Proposal, column: str, rows: Sequence[LabelledRow], limit: float
+    ) -> Iterator[ScoredRoute]:
+        """The best routes of this proposal that cost less than `limit`, judged on `rows`."""
+        lines = self._lines(proposal, column, rows)
+        base = Route(proposal.scope, proposal.tag, reading=proposal.reading)
+        variants = [(base, [Cut(0.0, "")])] if not proposal.needs_cut else self._cut_variants(base, lines, "")
+        if proposal.needs_cut and proposal.whole_share >= 0.5:
+            variants.append((base, [Cut(-1.0, "")]))
+        if any(line.wanted and line.wanted.is_list for line in lines):
+            variants = [(replace(route, nth=0), cuts) for route, cuts in variants]
+            for separator in _SEPARATORS if proposal.needs_cut else ():
+                variants += self._cut_variants(replace(base, separator=separator), lines, separator)
+        for route, cuts in variants:
+            if (left := limit - proposal.cost - cuts[0].cost) < 0:
+                continue
+            found = RouteFilterSearch(
+                self.seeding.training_set, column, replace(route, cut=cuts[0].pattern), lines
+            ).best(left)
+            for rank, scored in enumerate(found):
+                for cut in cuts[: 1 if rank else None]:
+                    cost = proposal.cost + scored.cost + cut.cost
+                    yield scored._replace(cost=cost, route=replace(scored.route, cut=cut.pattern))
+
+    def _lines(self, proposal: Proposal, column: str, rows: Sequence[LabelledRow]) -> list[RowCandidates]:
+        lines = {}
+        for row in rows[:: len(rows) // _MAX_ROWS + 1]:
+            elements, wanted = self._candidates(row, proposal.scope, proposal.tag), row.cells[column]
+            lines[id(elements), wanted and wanted.keys] = RowCandidates(row, wanted, elements)
+        return list(lines.values())
+
+    def _candidates(self, row: LabelledRow, scope: Scope, tag: str) -> list[Element]:
+        page = row.page
+        if (found := self._scopes.get((page, scope, tag))) is None:
+            found = self._scopes[page, scope, tag] = {}
+            scopes, _ = candidates(scope, self.seeding.frames[page], tag, PASS_ALL)
+            limit = MAX_NEAREST if scope.kind in NEAREST_KINDS else _MAX_IN_SCOPE
+            listed: dict[int, list[Element]] = {}
+            for seed in (seed for other, seed in self.seeding.seeds.items() if other.page is page):
+                elements = scopes[self.seeding.rank[seed]]
+                if id(elements) not in listed:
+                    listed[id(elements)] = list(islice(elements, limit))
+                found[seed] = listed[id(elements)]
+        return found[self.seeding.seeds[row]]
+
+    def _cut_variants(
+        self, route: Route, lines: list[RowCandidates], separator: str
+    ) -> list[tuple[Route, list[Cut]]]:
+        """Cuts for the texts that hold the values, grouped by what they make of every candidate."""
+        groups: dict[object, dict[LabelledRow, tuple[float, str, str]]] = defaultdict(dict)
+        for row, wanted, elements in lines:
+            if wanted is None:
+                continue
+            seed, index = self.seeding.seeds[row], row.page.index
+            keys = [squeeze(separator.join(wanted.keys))] if separator else wanted.spellings[0]
+            for element in _holders(wanted, route.reading, elements):
+                text = index.read(element, route.reading)
+                if key := next((key for key in keys if next(occurrences(text, key), None)), None):
+                    rank = (distance(index, seed, element) + len(text) / 100, text, key)
+                    for markup in None, (index.path(element), element.get("class")):
+                        groups[markup][row] = min(groups[markup].get(row, rank), rank)
+        cuts: dict[str, float] = {}
+        for group in [group for group in groups.values() if len(group) == len(groups[None])][:4]:
+            pairs = tuple(dict.fromkeys((text, key) for _, text, key in group.values()))
+            found = learn_cuts(pairs)
+            # Two forms of text, or one slip in a label, leave no cut that fits all.
+            for part in () if found or len(pairs) < 3 else (pairs[::2], pairs[1::2], pairs[:2]):
+                found += learn_cuts(part)[:3]
+            cuts.update((pattern, cost) for cost, pattern in found)
+        met = ((line.row.page, element) for line in lines for element in line.elements[:200])
+        texts = {page.index.read(element, route.reading)[:1000] for page, element in islice(met, 400)}
+        alike: dict[object, list[Cut]] = defaultdict(list)
+        for pattern, cost in sorted(cuts.items(), key=lambda pair: pair[1]):
+            alike[tuple(map(bool, map(compiled(pattern).search, texts)))].append(Cut(cost, pattern))
+        return [(route, same[:25]) for same in list(alike.values())[:4]]
+
+
+def _holders(wanted: LabelledValue, reading: str, elements: list[Element]) -> list[Element]:
+    """Those of `elements` whose reading may hold the value."""
+    if len(elements) <= 12:
+        return elements
+    spots = sorted(wanted.spots, key=wanted.cost)[:40] if len(wanted.spots) <= 200 else []
+    near = (near for spot in spots for near in wanted.index.readings_near(spot, wanted.spots[spot]))
+    known = {spot.element for spot in near if spot.reading == reading}
+    return [element for element in elements if element in known] if spots else elements[:40]

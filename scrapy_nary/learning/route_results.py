@@ -1,0 +1,120 @@
+"""What a route makes of all the seeds, labelled or not, and what that says about it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from scrapy_nary.learning.filter_tests import is_naming
+from scrapy_nary.learning.route_candidates import Seeding
+from scrapy_nary.learning.route_filter import ScoredRoute
+from scrapy_nary.learning.training_set import LabelledRow
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.kinds import fits, kind_of
+from scrapy_nary.wrapper.routes import Hit, follow
+from scrapy_nary.wrapper.rules import Route, Value
+from scrapy_nary.wrapper.scopes import NEAREST_KINDS
+
+FAULT_COST = 9.0  # About what the cheapest route costs that gets a labelled row wrong.
+
+_MAX_UNLABELLED = 120
+
+
+class RouteResults:
+    def __init__(self, seeding: Seeding) -> None:
+        self.seeding = seeding
+        sample = seeding.training_set.sample
+        self.kinds = {
+            column: {kind_of(row.filled[column].items[0]) for row in sample if column in row.filled}
+            for column in seeding.training_set.columns
+        }
+        self._labelled = set(seeding.seeds.values())
+        self._asked = {}
+        for page, seeds in seeding.bounds.items():
+            step = len(seeds) // _MAX_UNLABELLED + 1
+            self._asked[page] = [n for n, seed in enumerate(seeds) if seed in self._labelled or not n % step]
+        self._results: dict[Route, dict[Element, Hit | None]] = {}
+
+    def results(self, route: Route) -> dict[Element, Hit | None]:
+        if (results := self._results.get(route)) is None:
+            results = self._results[route] = {}
+            for page, frame in self.seeding.frames.items():
+                asked = self._asked[page]
+                results.update(zip((frame.seeds[n] for n in asked), follow(route, frame, asked), strict=True))
+        return results
+
+    def hit(self, route: Route, row: LabelledRow) -> Hit | None:
+        return self.results(route)[self.seeding.seeds[row]]
+
+    def value(self, route: Route, row: LabelledRow) -> Value | None:
+        return hit[0] if (hit := self.hit(route, row)) else None
+
+    def is_right(self, route: Route, row: LabelledRow, column: str) -> bool:
+        value, wanted = self.value(route, row), row.cells[column]
+        return value is None if wanted is None else wanted.is_value(value)
+
+    def agree_on_labels(self, route: Route, other: Route) -> bool:
+        return all(self.value(route, row) == self.value(other, row) for row in self.seeding.seeds)
+
+    def never_disagree(self, route: Route, other: Route) -> bool:
+        """Whether the two give the same wherever both give a value."""
+        theirs = self.results(other)
+        return all(
+            hit[0] == its[0] for seed, hit in self.results(route).items() if hit and (its := theirs[seed])
+        )
+
+    def is_shared(self, route: Route) -> bool:
+        elements = [hit[1] for hit in self.results(route).values() if hit]
+        return len(set(elements)) < len(elements)
+
+    def is_likelier(self, own: Route, shared: Route, rows: Sequence[LabelledRow]) -> bool:
+        """Labels may agree by chance, so a route that gives each row a value of its own can be the better."""
+        if self.is_shared(own):
+            return False
+        hits = list(self.results(own).values())
+        elements = [hit[1] for row in rows if (hit := self.hit(shared, row))]
+        has_copies = len(set(elements)) < len(elements)
+        is_close = own.scope.kind in ("self", "inside", "after") and shared.scope.kind in ("page", "within")
+        return has_copies or is_close or hits.count(None) < 0.35 * len(hits)
+
+    def weigh(self, scored: ScoredRoute, column: str, rows: Sequence[LabelledRow]) -> ScoredRoute:
+        """Run the route for real, and add what that shows to its cost."""
+        route = scored.route
+        faults = sum(not self.is_right(route, row, column) for row in rows)
+        cost = scored.cost + FAULT_COST * bool(faults and not scored.faults)
+        if route.cut:  # The more text around the value, the more ways for a cut to go wrong.
+            hits = ((row.page.index, hit) for row in rows[:10] if (hit := self.hit(route, row)))
+            extra = [len(index.read(hit[1], route.reading)) - len(str(hit[0])) for index, hit in hits]
+            cost += min(max(sum(extra) / max(len(extra), 1) - 20, 0) / 60, 2.5)
+        is_optional = any(row.cells[column] is None for row in rows)
+        return scored._replace(cost=cost + self.oddness(route, column, is_optional), faults=faults)
+
+    def oddness(self, route: Route, column: str, is_optional: bool) -> float:
+        """On unlabelled rows a gap or a new kind is a little suspect, and another column's kind very."""
+        values = [hit and hit[0] for seed, hit in self.results(route).items() if seed not in self._labelled]
+        cost = 0.0
+        if nulls := values.count(None):
+            cost += (0.4 + 2.5 * nulls / len(values)) * (0.3 if is_optional else 1)
+        if strange := [v for v in values if isinstance(v, str) and not fits(v, self.kinds[column])]:
+            is_loose_cut = route.cut and not any(test.property == "label" for test in route.filter[0])
+            cost += (0.9 if is_loose_cut else 0.2) + 1.5 * len(strange) / len(values)
+        if strange and may_slip(route, cells=False):
+            others = {kind for name, kinds in self.kinds.items() if name != column for kind in kinds}
+            foreign = sum(fits(value, others) for value in strange)
+            cost += 1.5 + 4 * foreign / len(values) if foreign else 0
+        return cost
+
+    def mind_rivals(self, scored: ScoredRoute) -> ScoredRoute:
+        """A filter that lets two values by in an unlabelled row may be taking the wrong one."""
+        route = scored.route
+        if scored.vague or route.nth != 1 or route.scope.kind in ("self", *NEAREST_KINDS):
+            return scored
+        firsts, seconds = self.results(route), self.results(replace(route, nth=2))
+        count = sum(
+            bool(hit and (first := firsts[seed]) and hit[0] != first[0]) for seed, hit in seconds.items()
+        )
+        return scored._replace(cost=scored.cost + 1.2 + count / len(firsts), vague=True) if count else scored
+
+
+def may_slip(route: Route, *, cells: bool = True) -> bool:
+    """Whether a gap could make the route take a neighbour's value. `cells` counts a cell left out as one."""
+    steady = (is_naming(test) or (test.property == "column" and not cells) for test in route.filter[0])
+    return bool(route.cut) or not any(steady)

@@ -1,0 +1,307 @@
+"""Guessing the element that stands for each labelled record, and the others like it on each page."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import mean
+
+from scrapy_nary.learning.filter_tests import is_positional
+from scrapy_nary.learning.index import Spot
+from scrapy_nary.learning.seed_filter import ElementPool, learn_filter
+from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import stem
+from scrapy_nary.wrapper.filters import Clause
+
+_MAX_CANDIDATES = 30
+
+Seeds = dict[LabelledRow, Element]
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """Seeds that are the values of `column`, or, if `lifted`, elements around them."""
+
+    seeds: Seeds
+    column: str
+    lifted: bool
+    cost: float
+
+
+def hypotheses(
+    rows: Sequence[LabelledRow], columns: Sequence[str], *, elsewhere: bool = False
+) -> list[Hypothesis]:
+    """The ways to seed these rows, likeliest first. `elsewhere` tries a second place with the values."""
+    found: dict[tuple[Element, ...], Hypothesis] = {}
+    for column in columns:
+        costs, seeds = _align(rows, column, elsewhere)
+        if not seeds:
+            continue
+        cost = mean(costs.values()) / max(len(columns) - 1, 1)
+        is_list = any(row.filled[column].is_list for row in seeds)
+        levels = [
+            (
+                cost + _lateness(seeds, column) + 2 * (is_list or next(iter(seeds.values())).tag == "br"),
+                False,
+                seeds,
+            )
+        ]
+        levels += [(cost + bias, True, _completed(rows, lifted)) for bias, lifted in _lifts(seeds)]
+        for level_cost, is_lifted, level in levels:
+            hypothesis = Hypothesis(
+                level,
+                column,
+                is_lifted,
+                level_cost + 20 * mean(row not in level and column in row.cells for row in rows),
+            )
+            key = tuple(level.get(row) for row in rows)
+            if key not in found or hypothesis.cost < found[key].cost:
+                found[key] = hypothesis
+    return sorted(found.values(), key=lambda hypothesis: hypothesis.cost)
+
+
+def _align(
+    rows: Sequence[LabelledRow], column: str, elsewhere: bool
+) -> tuple[dict[LabelledRow, float], Seeds]:
+    """Give each row its own occurrence of its value: the one amid its other values, in the usual markup."""
+    scored = {
+        row: [
+            (_spread(row, spot.element, column) + 2 * wanted.cost(spot), spot)
+            for spot in _candidates(row, column)
+        ]
+        for row in rows
+        if (wanted := row.filled.get(column))
+    }
+    totals: dict[tuple[object, ...], float] = defaultdict(float)
+    for row, options in scored.items():
+        best = min((cost for cost, _ in options), default=0)
+        for markup, cost in {
+            _markup(row, spot): cost for cost, spot in sorted(options, key=lambda o: -o[0])
+        }.items():
+            totals[markup] += 8 - min(cost - best, 7)
+    usual = max(totals, key=totals.__getitem__, default=())
+    if elsewhere:
+        scored = {
+            row: [o for o in options if _markup(row, o[1])[:3] != usual[:3]]
+            for row, options in scored.items()
+        }
+        usual = max(
+            (markup for markup in totals if markup[:3] != usual[:3]), key=totals.__getitem__, default=()
+        )
+    choices = [
+        (cost + _unlikeness(_markup(row, spot), usual), order, row, spot.element)
+        for order, (row, options) in enumerate(scored.items())
+        for cost, spot in options
+    ]
+    costs, seeds, taken = {}, {}, set()
+    for cost, _, row, element in sorted(choices, key=lambda choice: choice[:2]):
+        if row not in seeds and element not in taken:
+            costs[row], seeds[row] = cost, element
+            taken.add(element)
+    return costs, {row: seeds[row] for row in rows if row in seeds}
+
+
+def _candidates(row: LabelledRow, column: str) -> list[Spot]:
+    """The occurrences of a value. Of a common value, only those near the row's rarest one."""
+    wanted = row.filled[column]
+    rarest = min(row.filled.values(), key=lambda other: len(other.spots))
+    if len(wanted.spots) <= _MAX_CANDIDATES or len(rarest.spots) > _MAX_CANDIDATES:
+        return sorted(wanted.spots, key=wanted.cost)[: 4 * _MAX_CANDIDATES]
+    others = [other for other in row.filled.values() if len(other.spots) <= _MAX_CANDIDATES]
+    near = Counter(spot for other in others for at in other.spots for spot in wanted.around(at.element, 40))
+    return [spot for spot, _ in near.most_common(3 * _MAX_CANDIDATES)]
+
+
+def _spread(row: LabelledRow, element: Element, skipped: str = "") -> float:
+    nearest = (wanted.nearest(element) for column, wanted in row.filled.items() if column != skipped)
+    return sum(ranked[0][0] for ranked in nearest if ranked)
+
+
+def _markup(row: LabelledRow, spot: Spot) -> tuple[object, ...]:
+    element, index = spot.element, row.page.index
+    slot = index.view.slot(element)
+    around = (
+        test
+        for test in row.page.features.around(element)
+        if test.property == "class" and not is_positional(test)
+    )
+    return element.tag, index.path(element), element.get("class"), slot and slot[2], frozenset(around)
+
+
+def _unlikeness(markup: tuple[object, ...], usual: tuple[object, ...]) -> float:
+    pairs = zip(markup, usual, (3, 3, 1.5, 0.5, 0.5), strict=True)
+    return sum(weight for mine, theirs, weight in pairs if mine != theirs)
+
+
+def _lateness(seeds: Seeds, column: str) -> float:
+    """In a flat list the best seed comes first in its record, so that the rest follows it."""
+    earlier = []
+    for row, seed in list(seeds.items())[:10]:
+        number = row.page.index.number
+        near = (wanted.nearest(seed)[:1] for name, wanted in row.filled.items() if name != column)
+        earlier.append(sum(number[spot.element] < number[seed] for ranked in near for _, spot in ranked))
+    return 0.4 * mean(earlier)
+
+
+def _lifts(seeds: Seeds) -> Iterator[tuple[float, Seeds]]:
+    """Ancestors of the seeds, one for each row, that take in more of the row's values or are its cell."""
+    first_row = next(iter(seeds))
+    chains = {row: [seed, *seed.iterancestors()] for row, seed in seeds.items()}
+    held, passed = _values_held(seeds), Counter[str]()
+    for ancestor in chains[first_row][:12]:
+        tag = ancestor.tag
+        passed[tag] += 1
+        if tag in ("body", "html", "table", "tbody") or ancestor.getparent() is None:
+            return
+        found = {row: _counterpart(ancestor, passed[tag], chain) for row, chain in chains.items()}
+        level = {row: node for row, node in found.items() if node is not None}
+        if level == seeds or 2 * len(level) <= len(seeds):
+            continue
+        if len(set(level.values())) < len(level):
+            return
+        now_held = _values_held(level)
+        if now_held > held + 0.3:
+            yield -0.5 - now_held / max(len(row.filled) for row in seeds), level
+        elif tag in ("td", "th", "li", "dt") or len({seed.tag for seed in seeds.values()}) > 1:
+            yield 0.1, level
+        held = max(held, now_held)
+
+
+def _counterpart(ancestor: Element, nth: int, chain: Sequence[Element]) -> Element | None:
+    """The element of another seed's chain that has the same classes, or else is the `nth` of the tag too."""
+    same = [node for node in chain if node.tag == ancestor.tag]
+    namesakes = [node for node in same if node.get("class") and node.get("class") == ancestor.get("class")]
+    if len(namesakes) == 1:
+        return namesakes[0]
+    return same[nth - 1] if len(same) >= nth else None
+
+
+def _values_held(seeds: Seeds) -> float:
+    return mean(
+        sum(
+            any(row.page.index.holds(seed, _holder(spot)) for _, spot in wanted.nearest(seed)[:2])
+            for wanted in row.filled.values()
+        )
+        for row, seed in list(seeds.items())[:: len(seeds) // 12 + 1]
+    )
+
+
+def _holder(spot: Spot) -> Element:
+    return spot.element.getparent() if spot.reading in ("tail", "rest") else spot.element
+
+
+def _completed(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
+    """A few seeds unlike the rest may come from a wrong occurrence, so their other values get a say."""
+    usual, count = Counter(seed.get("class") for seed in seeds.values()).most_common(1)[0]
+    trusted = {
+        row: seed for row, seed in seeds.items() if seed.get("class") == usual or count < 0.8 * len(seeds)
+    }
+    found = seeds | _add_seedless(rows, trusted)
+    return {row: found[row] for row in rows if row in found}
+
+
+def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
+    """Find the record of each row that lacks the column, by its other values."""
+    paths = {(row.page.index.path(seed), len(list(seed.iterancestors()))) for row, seed in seeds.items()}
+    found, taken = dict(seeds), set(seeds.values())
+    for row in rows:
+        if row in found:
+            continue
+        rarest = min(row.filled.values(), key=lambda wanted: len(wanted.spots))
+        options = [
+            node
+            for spot in list(rarest.spots)[:_MAX_CANDIDATES]
+            for depth, node in enumerate(reversed([spot.element, *spot.element.iterancestors()]))
+            if node not in taken and (row.page.index.path(node), depth) in paths
+        ]
+        if options:
+            found[row] = min(options, key=lambda node: _spread(row, node))
+            taken.add(found[row])
+    return found
+
+
+def similar_elements(training_set: TrainingSet, seeds: Seeds) -> dict[TrainingPage, list[Element]]:
+    """On each page, the elements that stand where the seeds do and are not plainly something else."""
+    paths = {row.page.index.path(seed) for row, seed in seeds.items()}
+    marks = {mark for seed in seeds.values() for mark in _marks(seed)}
+    tags = {seed.tag for seed in seeds.values()}
+    found = {
+        element: page
+        for page in training_set.pages
+        for element in page.index.elements
+        if element.tag in tags and page.index.path(element) in paths and not marks.isdisjoint(_marks(element))
+    }
+    wanted = set(seeds.values())
+    lines = _lines(seeds)
+    not_seeds = dict.fromkeys([*_other_values(seeds), *_other_lines(seeds, lines)])
+    if others := [element for element in not_seeds if element in found and element not in wanted]:
+        pool = ElementPool(training_set, found)
+
+        weight = (1.5, 0.5, 8)[len(lines)]  # In a cross table every cell is a record, however it is styled.
+
+        def narrowness(mask: int, clause: Clause) -> float:
+            return weight * math.log2(len(found) / max(mask.bit_count(), 1))
+
+        mask = learn_filter(pool, wanted, others, narrowness)[2]
+        found = {element: found[element] for element in pool.members(mask & ~pool.mask(others))}
+    return {page: [element for element, its in found.items() if its is page] for page in training_set.pages}
+
+
+def _marks(element: Element) -> list[object]:
+    """Similar elements share one of these: the exact way down from the root, or the element's classes."""
+    way = tuple(node.tag for node in element.iterancestors() if node.tag != "tbody")
+    return [(element.tag, way), (element.tag, stem(element.get("class", "")))]
+
+
+def _beside(seeds: Seeds) -> Iterator[tuple[TrainingPage, Element, Element]]:
+    """Each seed with the elements outside it that hold its row's values."""
+    for row, seed in seeds.items():
+        for wanted in row.filled.values():
+            for _, spot in wanted.nearest(seed)[:1]:
+                if not row.page.index.holds(seed, spot.element):
+                    yield row.page, seed, spot.element
+
+
+def _other_values(seeds: Seeds) -> Iterator[Element]:
+    """What holds a labelled seed, lies in one, or has another of its row's values."""
+    wanted = set(seeds.values())
+    if not any(node in wanted for seed in wanted for node in seed.iterancestors(seed.tag)):
+        for seed in seeds.values():
+            yield from (*seed.iterancestors(seed.tag), *seed.iterdescendants(seed.tag))
+    for page, seed, element in _beside(seeds):
+        yield from (
+            node for node in (element, *element.iterancestors(seed.tag)) if not page.index.holds(node, seed)
+        )
+
+
+def _lines(seeds: Seeds) -> set[str]:
+    """Whether the other values of a seed in a table stand in its "row", its "column", or both."""
+    counts: Counter[str] = Counter()
+    for page, seed, element in _beside(seeds):
+        mine, theirs = page.view.slot(seed), page.view.slot(element)
+        if mine and theirs and mine[0] is theirs[0] and mine != theirs:
+            cells = mine[0].rows[theirs[1]]
+            counts["column" if cells[theirs[2]] in cells[mine[2] : mine[2] + 1] else "row"] += 1
+    return {line for line, count in counts.items() if 2 * count > len(seeds)}
+
+
+def _other_lines(seeds: Seeds, lines: set[str]) -> Iterator[Element]:
+    """Where records run down a table its other columns hold fields; where they run across, its other rows."""
+    slots = [slot for row, seed in seeds.items() if (slot := row.page.view.slot(seed))]
+    are_cards = (
+        not lines and all(len(row.filled) > 1 for row in seeds) and all(s.tag == "td" for s in seeds.values())
+    )
+    if len(slots) < len(seeds) or len(lines) == 2 or are_cards:
+        return
+    is_header = all(slot[1] < slot[0].marked_header_rows for slot in slots)
+    axis = 1 if "column" in lines or is_header else 2
+    used = defaultdict(set)
+    for slot in slots:
+        used[slot[0]].add(slot[axis])
+    if all(len(numbers) == 1 for numbers in used.values()):
+        tags = {seed.tag for seed in seeds.values()}
+        for grid, numbers in used.items():
+            for cell, place in grid.places.items():
+                if place[axis - 1] not in numbers:
+                    yield from cell.iter(*tags)

@@ -1,0 +1,280 @@
+"""The examples as the learner sees them: each label tied to the places where its page writes it."""
+
+import math
+import re
+import time
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from itertools import combinations
+from uuid import uuid4
+
+from scrapy_nary.learning.examples import Example, Label, columns_of
+from scrapy_nary.learning.filter_tests import Features, cost_of
+from scrapy_nary.learning.index import PageIndex, Spot
+from scrapy_nary.learning.spellings import typed
+from scrapy_nary.page.document import Document, Element
+from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.readings import LINK_ATTRIBUTES
+from scrapy_nary.page.text import squeeze
+from scrapy_nary.wrapper.extraction import Record
+from scrapy_nary.wrapper.rules import Value
+
+SAMPLE_ROWS = 40  # For each page. The other rows check the result, and join the sample if they fail.
+_FAR = 40.0
+
+
+class LabelledValue:
+    """One labelled value, or a list of them, on one page."""
+
+    def __init__(self, index: PageIndex, cell: str | tuple[str, ...], pin: Element | None) -> None:
+        self.index, self.pin = index, pin
+        self.is_list = isinstance(cell, tuple)
+        self.items = cell if isinstance(cell, tuple) else (cell,)
+        self.keys = tuple(map(squeeze, self.items))
+        self._nearest: dict[Element, list[tuple[float, Spot]]] = {}
+
+    @cached_property
+    def spellings(self) -> list[list[str]]:
+        """For each item, the squeezed texts that count as it: its own first."""
+        others = (
+            self.index.spellings.of(item, on_page=bool(self.index.spots(key))) - {key}
+            for item, key in zip(self.items, self.keys, strict=True)
+        )
+        return [[key, *sorted(more)] for key, more in zip(self.keys, others, strict=True)]
+
+    def is_value(self, value: Value | None) -> bool:
+        if value is None or isinstance(value, list) != self.is_list:
+            return False
+        if isinstance(value, str):
+            return squeeze(value) in self.spellings[0]
+        if len(keys := list(map(squeeze, value))) != len(self.keys):
+            return False
+        return all(key in spellings for key, spellings in zip(keys, self.spellings, strict=True))
+
+    @cached_property
+    def spots(self) -> dict[Spot, str]:
+        """Where the first item is written, in page order, with the spelling found there."""
+        found = {spot: key for key in reversed(self.spellings[0]) for spot in self.index.spots(key)}
+        if self.pin is not None:
+            near = {spot: key for spot, key in found.items() if self.index.holds(self.pin, spot.element)}
+            found = near or found
+        return dict(sorted(found.items(), key=lambda pair: self.index.number[pair[0].element]))
+
+    @cached_property
+    def _order(self) -> tuple[list[int], list[Spot]]:
+        return [self.index.number[spot.element] for spot in self.spots], list(self.spots)
+
+    @cached_property
+    def _by_column(self) -> dict[object, list[Spot]]:
+        columns: dict[object, list[Spot]] = defaultdict(list)
+        for spot in self.spots:
+            if slot := self.index.view.slot(spot.element):
+                columns[slot[0], slot[2]].append(spot)
+        return columns
+
+    def around(self, element: Element, reach: int) -> list[Spot]:
+        """The spots next to `element` in page order, and those in its column of a table."""
+        numbers, spots = self._order
+        if len(spots) <= 2 * reach:
+            return spots
+        at = bisect_left(numbers, self.index.number[element])
+        near = spots[max(at - reach, 0) : at + reach]
+        if slot := self.index.view.slot(element):
+            column = self._by_column.get((slot[0], slot[2]), [])
+            at = bisect_left(
+                column, self.index.number[element], key=lambda spot: self.index.number[spot.element]
+            )
+            near = near + column[:1] + column[max(at - reach, 0) : at + reach]
+        return list(dict.fromkeys(near))
+
+    def cost(self, spot: Spot) -> float:
+        """How unlikely it is that the label was copied from here. A whole, visible value is likeliest."""
+        hidden = spot.reading[0] == "@" and spot.reading[1:] not in LINK_ATTRIBUTES
+        hidden = (
+            hidden or spot.element.tag in ("script", "title") or self.index.tree_of(spot.element) == "json"
+        )
+        respelt = self.spots[spot] != self.keys[0]
+        return 2.0 * (not spot.whole) + 1.5 * (hidden and not self.index.view.document.is_xml) + 1.5 * respelt
+
+    def nearest(self, element: Element) -> list[tuple[float, Spot]]:
+        """The spots that may belong to the record at `element`, likeliest first."""
+        if (ranked := self._nearest.get(element)) is None:
+            spots = self.around(element, 3)
+            ranked = [(distance(self.index, element, spot.element) + self.cost(spot), spot) for spot in spots]
+            ranked = self._nearest[element] = sorted(ranked, key=lambda pair: pair[0])
+        return ranked
+
+
+def distance(index: PageIndex, one: Element, other: Element) -> float:
+    """Small for elements in one small subtree, or in one column of a table."""
+    if (common := index.common_ancestor(one, other)) is None:
+        return _FAR
+    gap = index.number[other] - index.number[one]
+    apart = math.log2(index.size(common)) + (0 if common in (one, other) else math.log2(1 + abs(gap)) / 2)
+    if apart > 4 and (a := index.view.slot(one)) and (b := index.view.slot(other)) and a[0] is b[0]:
+        rows, cell = a[0].rows, a[0].rows[b[1]][b[2]]
+        if cell in rows[b[1]][a[2] : a[2] + 1] or cell in rows[a[1]][b[2] : b[2] + 1]:
+            return min(apart, 4 + apart / 8)
+    elif apart > 4 and _are_parallel(one, other, common):
+        return min(apart, 4 + apart / 4)
+    if common in (one, other):
+        return apart
+    # What is written once for a group stands before it, with no other of its sort between them.
+    if gap < 0:
+        return apart + 2 if index.has_twin_between(other, one) else min(apart + 0.1, 5 + apart / 4)
+    return apart + (0 if one.getparent() is common else 1.5) + 2 * index.has_twin_between(other, one)
+
+
+def _are_parallel(one: Element, other: Element, common: Element) -> bool:
+    """Whether they are cells of one column, in a table that is made of other elements."""
+    rows = one.getparent(), other.getparent()
+    if rows[0] is rows[1] or any(row is None or row.getparent() is not common for row in rows):
+        return False
+    return len(rows[0]) - rows[0].index(one) == len(rows[1]) - rows[1].index(other)
+
+
+@dataclass(eq=False)
+class LabelledRow:
+    """`cells` has None for a missing value, and no entry for a column that is not labelled."""
+
+    page: "TrainingPage"
+    label: Label
+    cells: dict[str, LabelledValue | None]
+
+    @cached_property
+    def filled(self) -> dict[str, LabelledValue]:
+        return {column: wanted for column, wanted in self.cells.items() if wanted is not None}
+
+    def differences(self, values: dict[str, Value | None]) -> list[str]:
+        return [
+            column
+            for column, wanted in self.cells.items()
+            if not (values[column] is None if wanted is None else wanted.is_value(values[column]))
+        ]
+
+
+def _indexed(document: Document) -> tuple[PageIndex, Features]:
+    index = PageIndex(document)
+    return index, Features(index)
+
+
+# A preview is learnt again from the same pages after every click.
+_indexed_lately = lru_cache(maxsize=12)(_indexed)
+
+
+class TrainingPage:
+    def __init__(self, example: Example, columns: Sequence[str], quick: bool) -> None:
+        self.example, self.columns = example, columns
+        self.index, self.features = (_indexed_lately if quick else _indexed)(example.document)
+        self.view = self.index.view
+        self.is_labelled = example.rows is not None
+        self.rows = [self._row(label) for label in example.rows or () if any(label.values.values())]
+        self.rejected = [self._row(Label(values, "")) for values in example.rejected]
+        self.sample = _spread(self.rows)
+
+    def _row(self, label: Label) -> LabelledRow:
+        cells = {
+            column: LabelledValue(self.index, cell, label.pins.get(column)) if cell else None
+            for column, cell in label.values.items()
+        }
+        return LabelledRow(self, label, cells)
+
+    def values(self, record: Record) -> dict[str, Value | None]:
+        return {column: hit and hit[0] for column, hit in zip(self.columns, record.hits, strict=True)}
+
+    def match(self, rows: Iterable[LabelledRow], records: Sequence[Record]) -> dict[LabelledRow, Record]:
+        """Pair each row with a record of its own that has its values."""
+        values = [self.values(record) for record in records]
+        by_key: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
+        for number, found in enumerate(values):
+            for column, value in found.items():
+                if value:
+                    by_key[column, squeeze(value if isinstance(value, str) else value[0])][number] = None
+        pairs, taken = {}, set()
+        for row in sorted(rows, key=lambda row: -len(row.cells)):
+            exact = [by_key.get((column, wanted.keys[0]), {}) for column, wanted in row.filled.items()]
+            options = min(filter(None, exact), key=len, default={})
+            for pool in options, self._respelt(row, by_key):
+                same = next((n for n in pool if n not in taken and not row.differences(values[n])), None)
+                if same is not None:
+                    pairs[row] = records[same]
+                    taken.add(same)
+                    options.pop(same, None)
+                    break
+        return pairs
+
+    @staticmethod
+    def _respelt(row: LabelledRow, by_key: dict[tuple[str, str], dict[int, None]]) -> Iterable[int]:
+        pools = (
+            [number for key in wanted.spellings[0] for number in by_key.get((column, key), ())]
+            for column, wanted in row.filled.items()
+        )
+        yield from min(pools, key=len, default=[])
+
+
+def _spread(rows: list[LabelledRow]) -> list[LabelledRow]:
+    """The first and last rows, one of each pattern of gaps and kinds, and others at even steps."""
+    if len(rows) <= SAMPLE_ROWS:
+        return list(rows)
+    patterns: dict[tuple[str, str], int] = {}
+    for number, row in enumerate(rows):
+        for column, wanted in row.cells.items():
+            patterns.setdefault((column, kind_of(wanted.items[0]) if wanted else ""), number)
+    steps = range(0, len(rows), len(rows) // (SAMPLE_ROWS // 2))
+    picked = dict.fromkeys([0, 1, 2, len(rows) - 1, *list(patterns.values())[: SAMPLE_ROWS // 2], *steps])
+    return [rows[number] for number in sorted(picked)]
+
+
+def _swapped(rows: Sequence[LabelledRow]) -> set[LabelledRow]:
+    """Rows in which two columns, each of one kind in all the other rows, have one another's kind."""
+    kinds = [{column: kind_of(wanted.items[0]) for column, wanted in row.filled.items()} for row in rows]
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for column, kind in (pair for row in kinds for pair in row.items()):
+        counts[column][kind] += 1
+    usual = {c: kind for c, seen in counts.items() for kind, n in seen.items() if n == seen.total() - 1 >= 3}
+    return {
+        row
+        for row, its in zip(rows, kinds, strict=True)
+        for one, other in combinations(usual, 2)
+        if its.get(one) == usual[other] != usual[one] == its.get(other)
+    }
+
+
+class TrainingSet:
+    def __init__(self, examples: Sequence[Example], labels: str, *, quick: bool = False) -> None:
+        self.labels, self.quick = labels, quick
+        self.columns = columns_of(examples)
+        self.pages = [TrainingPage(example, self.columns, quick) for example in examples]
+        # A row with two cells swapped would be learnt as an exception. Left out, it is reported instead.
+        self.swapped = _swapped(self.sample)
+        for page in self.pages:
+            page.sample = [row for row in page.sample if row not in self.swapped]
+        self.identity, self.started_seconds = uuid4(), time.process_time()
+        self.is_portable = not quick and all(
+            example.document.text and not any(label.pins for label in example.rows or ())
+            for example in examples
+        )
+        self.data = _data(self.sample)
+        self.cost = cache(lambda test: cost_of(test, self.data, self.is_repeated))
+
+    @property
+    def sample(self) -> list[LabelledRow]:
+        return [row for page in self.pages for row in page.sample]
+
+    @cached_property
+    def is_repeated(self) -> bool:
+        """Whether different pages are labelled, so that a text on all of them is likely the template's."""
+        return (
+            len({tuple(tuple(row.label.values.values()) for row in page.rows) for page in self.pages} - {()})
+            > 1
+        )
+
+
+def _data(rows: Sequence[LabelledRow]) -> frozenset[str]:
+    """The labelled values, and after a space their words. A rule must not lean on them."""
+    items = {item for row in rows for wanted in row.filled.values() for item in wanted.items}
+    words = {word for item in items if len(item) < 80 for word in re.findall(r"\w+", item)}
+    return frozenset([*map(typed, items), *(f" {typed(word)}" for word in words)])

@@ -1,0 +1,119 @@
+"""The columns to find again, with what training and the rows of an earlier crawl say of each."""
+
+import heapq
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
+
+from scrapy_nary.drift.profile import ColumnMatcher, cuts_of
+from scrapy_nary.learning.spellings import meanings
+from scrapy_nary.page.text import squeeze
+from scrapy_nary.repair.pieces import NewPage
+from scrapy_nary.tables.cells import LIST_SEPARATOR, Cell
+from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, Profile
+
+MAX_KNOWN_ROWS = 5000
+
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_ORIGIN = re.compile(r"^(?:https?:)?//[^/]*", re.IGNORECASE)
+
+# For each column, the items of its cell: none for null, and one unless it is a list.
+KnownRow = tuple[tuple[str, ...], ...]
+
+_SEPARATORS = (" | ", " · ", "; ", ", ")
+_AROUND_NUMBER = re.compile(r"^\D+|\D+$")
+
+
+@lru_cache(maxsize=1 << 16)
+def key_of(value: str, is_link: bool) -> str:
+    """What two spellings of a value share. A crawl's links are absolute, and a page's may not be."""
+    if is_link:
+        path, mark, query = _ORIGIN.sub("", value).partition("?")
+        value = path.rstrip("/").rpartition("/")[2] + mark + query or value
+    return squeeze(value[:MAX_VALUE_LENGTH])
+
+
+def rows_on_pages(
+    rows: Iterable[Mapping[str, Cell]],
+    columns: Sequence[str],
+    lists: Sequence[bool],
+    pages: Sequence[NewPage],
+) -> list[KnownRow]:
+    """The rows with a third of their values on the pages, by their words. Of many, those with most."""
+    texts = (text for page in pages for _, _, text in (*page.readings, *page.attributes()))
+    words = {word for text in texts for word in _WORD.findall(text)}
+
+    def share(row: KnownRow) -> float:
+        cells = [
+            _WORD.findall(key_of(cell[0], True) if "://" in cell[0] else cell[0]) for cell in row if cell
+        ]
+        return sum(map(words.issuperset, cells)) / max(len(cells), 1)
+
+    known = (tuple(map(_items, map(row.get, columns), lists)) for row in rows)
+    scored = ((found, row) for row in known if (found := share(row)) >= 1 / 3)
+    return list(dict.fromkeys(row for _, row in heapq.nlargest(MAX_KNOWN_ROWS, scored, key=lambda it: it[0])))
+
+
+def _items(cell: Cell, is_list: bool) -> tuple[str, ...]:
+    if isinstance(cell, str):
+        cell = tuple(cell.split(LIST_SEPARATOR)) if is_list else (cell,)
+    return tuple(filter(None, cell or ()))
+
+
+class Target(ColumnMatcher):
+    """One column. `kept` and `known` have its key in each row from training and from `--known`, or ""."""
+
+    def __init__(self, wrapper: Wrapper, profile: Profile, number: int, known: Sequence[KnownRow]) -> None:
+        column = profile.columns[number]
+        self.old_cuts = cuts_of(wrapper.cascades, number)
+        super().__init__(column, self.old_cuts, profile.texts.split())
+        self.number, self.name = number, wrapper.columns[number]
+        self.is_link = self.name in wrapper.link_columns
+        self.fill = column.filled / sum(profile.rows)
+        self.is_shared = column.places < 0.9 * column.filled
+        self.is_list = is_list(wrapper, number)
+        self.separators = self._separators(wrapper) if self.is_list else []
+        self.known_items = [item for row in known for item in row[number]]
+        self._typed: dict[Hashable, str] = {}
+        self.kept = [self.key(value.partition("\n")[0]) for value in column.values]
+        self.known = [self.key(row[number][0]) if row[number] else "" for row in known]
+        self.known_keys = Counter(map(self.key, self.known_items))
+        if not self.is_link and 2 * sum(map(self.resembles, self.known_items)) < len(self.known_items):
+            self._typed = {meaning: key for key in self.known_keys for meaning in meanings(key)}
+
+    def _separators(self, wrapper: Wrapper) -> list[str]:
+        """The old one, and the usual ones that no item has in it."""
+        old = [route.separator for it in wrapper.cascades for route in it.stages[self.number].routes]
+        usual = [it for it in _SEPARATORS if not any(it in value for value in self.values)]
+        return list(filter(None, old + usual))
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def key(self, value: str) -> str:
+        """How the known rows would have this value. A flow may have turned it into a number or a date."""
+        value = self.items(value)[0] if self.separators else value
+        if self._typed and len(value) < 40:
+            senses = meanings(value) or meanings(_AROUND_NUMBER.sub("", value))
+            if keys := [self._typed[sense] for sense in senses if sense in self._typed]:
+                return min(keys)
+        return key_of(value, self.is_link)
+
+    def items(self, value: str) -> list[str]:
+        """The values in a text: several, if the column is a list that is written as one text."""
+        parts = next((value.split(it) for it in self.separators if it in value), [])
+        return [part.strip() for part in parts if part.strip()] or [value]
+
+
+def is_list(wrapper: Wrapper, number: int) -> bool:
+    return any(
+        it.separator or not it.nth for cascade in wrapper.cascades for it in cascade.stages[number].routes
+    )
+
+
+def are_twins(one: Target, other: Target) -> bool:
+    """Whether one's value was mostly within the other's, so that both may be read from one text."""
+    pairs = [(a, b) for a, b in zip(one.column.values, other.column.values, strict=True) if a and b]
+    return sum(a in b or b in a for a, b in pairs) > 0.8 * len(pairs)

@@ -1,0 +1,168 @@
+"""A draft's records as labels for the ordinary learner, and the check of what it makes of them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from scrapy_nary.drift.profile import take_profile
+from scrapy_nary.errors import TrainingError
+from scrapy_nary.learning.examples import Example, Label
+from scrapy_nary.learning.learner import Labels, ProgressCallback, learn
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.kinds import fits
+from scrapy_nary.page.text import squeeze
+from scrapy_nary.repair.column_search import ColumnSearch
+from scrapy_nary.repair.columns import Target
+from scrapy_nary.repair.drafts import DraftRecord
+from scrapy_nary.repair.pieces import NewPage, Piece
+from scrapy_nary.tables.cells import Cell
+from scrapy_nary.wrapper.extraction import run
+from scrapy_nary.wrapper.model import Wrapper
+
+_ODD = -1.5
+_GAP = 6.0
+
+_Key = tuple[str, ...] | None
+_KeyedRow = dict[str, _Key]
+
+
+@dataclass(frozen=True, slots=True)
+class CheckedWrapper:
+    """Of `labels` rows, the wrapper gives `matched`. It also gives `others`, and `strays` that look wrong.
+
+    `recall` is the share of each column's values that it reads.
+    """
+
+    wrapper: Wrapper
+    labels: int
+    matched: int
+    others: int
+    strays: int
+    recall: dict[str, float]
+
+    @property
+    def agreement(self) -> float:
+        """Like F1 on whole rows, but lower if a column that few rows have is lost."""
+        on_rows = 2 * self.matched / (self.labels + self.matched + self.strays + self.others / 4)
+        return min(on_rows, (1 + min(self.recall.values())) / 2)
+
+
+class Relearner:
+    def __init__(self, search: ColumnSearch, records: Sequence[DraftRecord]) -> None:
+        self.search = search
+        self._best_gains = {
+            target: max(evidence.gain(piece) for record in records for piece in record.cells.get(target, ()))
+            for target, evidence in search.evidence.items()
+        }
+        self.labels: dict[NewPage, list[Label]] = {page: [] for page in search.pages}
+        for record in records:
+            labels = self.labels[record.page]
+            labels.append(self._label(record, f"{record.page.document.name}, row {len(labels) + 1}"))
+
+    def _label(self, record: DraftRecord, place: str) -> Label:
+        """A column is left out, for the learner to find, where it is in doubt, or missing as it never was."""
+        values: dict[str, Cell] = dict.fromkeys(self.search.columns)
+        pins = {}
+        for target in self.search.targets:
+            if (cell := record.cells.get(target)) and not self._is_odd(target, cell[0]):
+                values[target.name] = _cell(target, cell)
+                pins[target.name] = _pin(cell[0])
+            elif cell or target.fill == 1:
+                del values[target.name]
+        return Label(values, place, {} if self.search.profile.is_detail else pins)
+
+    def _is_odd(self, target: Target, piece: Piece) -> bool:
+        """Whether a value may be a stand-in for one that its record lacks."""
+        value, evidence = target.items(piece.value)[0], self.search.evidence[target]
+        if target.key(value) in target.known_keys:
+            return False
+        if self.search.profile.is_detail:
+            return evidence.gain(piece) < self._best_gains[target] - max(_GAP, self._best_gains[target] * 0.7)
+        return not fits(value, target.kinds) and evidence.content(value) < _ODD
+
+    def attempts(self, old: Wrapper, progress: ProgressCallback | None) -> Iterator[CheckedWrapper]:
+        """The old rules, if they give just these rows; then new ones, from all labels or the whole ones."""
+        profile = take_profile(old.cascades, [page.view for page in self.search.pages])
+        if (unchanged := self.check(Wrapper(old.columns, old.cascades, profile))).agreement == 1:
+            yield unchanged
+        width = len(self.search.columns)
+        whole = {page: [it for it in rows if len(it.values) == width] for page, rows in self.labels.items()}
+        plans: list[tuple[dict[NewPage, list[Label]], Labels]] = [(self.labels, "auto")]
+        plans += [(whole, "partial")] if whole != self.labels else []
+        plans += [] if self.search.profile.is_detail else [(self.labels, "complete")]
+        for labels, mode in plans:
+            try:
+                yield self.check(learn(self._examples(labels), labels=mode, progress=progress))
+            except TrainingError:
+                continue  # Another plan may do, and if none does, the caller says so.
+
+    def _examples(self, labels: dict[NewPage, list[Label]]) -> list[Example]:
+        """A first label with no values names the columns, in their order."""
+        header = Label(dict.fromkeys(self.search.columns), "")
+        return [
+            Example(page.document, (header, *rows) if rows else None, page.document.name)
+            for page, rows in labels.items()
+        ]
+
+    def check(self, wrapper: Wrapper) -> CheckedWrapper:
+        matched = others = strays = 0
+        found: Counter[tuple[str, _Key]] = Counter()
+        labelled: Counter[tuple[str, _Key]] = Counter()
+        for page, labels in self.labels.items():
+            rows = [
+                {name: _key(hit and hit[0]) for name, hit in zip(wrapper.columns, record.hits, strict=True)}
+                for record in run(wrapper.cascades, page.view)
+            ]
+            wanted = [{name: _key(cell) for name, cell in label.values.items()} for label in labels]
+            missed, left = _unmatched(wanted, rows)
+            matched += len(wanted) - missed
+            others += max(len(left) - missed, 0)
+            strays += len(left) if missed else sum(map(self._is_stray, left))
+            for counts, some in (found, rows), (labelled, wanted):
+                counts.update(pair for row in some for pair in row.items() if pair[1])
+        read, total = (Counter(name for name, _ in it.elements()) for it in (found & labelled, labelled))
+        recall = {it.name: read[it.name] / max(total[it.name], 1) for it in self.search.targets}
+        return CheckedWrapper(wrapper, sum(map(len, self.labels.values())), matched, others, strays, recall)
+
+    def _is_stray(self, row: _KeyedRow) -> bool:
+        return self.search.profile.is_detail or any(
+            target.fill == 1 and not row[target.name] for target in self.search.targets
+        )
+
+
+def _cell(target: Target, pieces: Sequence[Piece]) -> Cell:
+    if target.is_list:
+        return tuple(item for piece in pieces for item in target.items(piece.value))
+    return pieces[0].value
+
+
+def _pin(piece: Piece) -> Element:
+    """The element that holds the piece; for a text between elements, the one before it."""
+    place = piece.place
+    if place.attribute or place.end == place.start:
+        return place.element
+    first, last = (piece.page.texts.nodes[number] for number in (place.start, place.end - 1))
+    if first is last:
+        return first.holder if first.after is None else first.after
+    around = {last.holder, *last.holder.iterancestors()}
+    return next(it for it in (first.holder, *first.holder.iterancestors()) if it in around)
+
+
+def _key(cell: Cell | list[str]) -> _Key:
+    return tuple(map(squeeze, [cell] if isinstance(cell, str) else cell)) if cell else None
+
+
+def _unmatched(wanted: list[_KeyedRow], rows: list[_KeyedRow]) -> tuple[int, list[_KeyedRow]]:
+    """How many labels no row has, and the rows that no label has. Fuller labels choose first."""
+    missed = 0
+    for names in sorted({tuple(label) for label in wanted}, key=lambda names: (-len(names), names)):
+        needed = Counter(tuple(label.values()) for label in wanted if tuple(label) == names)
+        left = []
+        for row in rows:
+            if needed[key := tuple(row[name] for name in names)]:
+                needed[key] -= 1
+            else:
+                left.append(row)
+        missed += needed.total()
+        rows = left
+    return missed, rows

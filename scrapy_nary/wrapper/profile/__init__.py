@@ -1,1 +1,0 @@
-"""What a wrapper remembers of its training pages, so that a change can be noticed and repaired."""

@@ -1,0 +1,147 @@
+"""A wrapper file gives the rows that it gave when saved, or is refused by name."""
+
+import json
+import pickle
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scrapy_nary import NaryError, Wrapper
+from scrapy_nary.errors import WrapperError
+from scrapy_nary.wrapper.file_format import MAX_WRAPPER_BYTES, VERSION, checksum
+from tests.learning.harness import reloaded
+from tests.wrapper.specimens import NAMES, SITES, page_of, trained, use
+
+
+@pytest.mark.parametrize("name", SITES)
+def test_saving_loading_and_pickling_change_no_row(name):
+    wrapper = trained(name)
+    for copy in reloaded(wrapper), pickle.loads(pickle.dumps(wrapper)):
+        assert copy.dumps() == wrapper.dumps()
+        for page in (page_of(other, seed) for other in SITES for seed in (5, 6)):
+            assert copy.extract(page) == wrapper.extract(page)
+
+
+def changed(**fields):
+    return lambda data: json.dumps(json.loads(data) | fields).encode()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda data: b"", "cut short"),
+        (lambda data: data[: len(data) // 2], "cut short"),
+        (lambda data: data.replace(b'"price"', b'"cost"'), "edited"),
+        (changed(checksum=None), "edited"),
+        (changed(version=VERSION + 1), "newer.*upgrade"),
+        (lambda data: b'[{"name": "Lamp"}]', "not a wrapper"),
+        (pickle.dumps, "not a .*wrapper"),
+        (lambda data: b"[" * 100_000, "not a .*wrapper"),
+        (lambda data: data + b" " * MAX_WRAPPER_BYTES, "limit"),
+    ],
+)
+def test_a_spoilt_file_is_refused_with_its_name(tmp_path, spoil, cause):
+    (tmp_path / "shop.json").write_bytes(spoil(trained("cards").dumps()))
+    with pytest.raises(WrapperError, match=f"shop.json.*{cause}"):
+        Wrapper.load(tmp_path / "shop.json")
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(WrapperError, match=r"gone\.json"):
+        Wrapper.load(tmp_path / "gone.json")
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: data.decode().encode("utf-8-sig"),
+        lambda data: json.dumps(json.loads(data), indent=4, sort_keys=True).encode(),
+    ],
+    ids=["line ends", "BOM", "formatted"],
+)
+def test_what_git_and_editors_do_to_a_file_is_harmless(resave):
+    data = trained("cards").dumps()
+    assert Wrapper.loads(resave(data), "w.json").dumps() == data
+
+
+def test_a_failed_save_is_our_error(tmp_path):
+    (tmp_path / "w.json").mkdir()
+    with pytest.raises(NaryError, match=r"w\.json"):
+        trained("cards").save(tmp_path / "w.json")
+    assert [path.name for path in tmp_path.iterdir()] == ["w.json"]
+
+
+@given(NAMES, st.floats(0, 1), st.integers(0, 20), st.binary(max_size=4))
+def test_damaged_bytes_are_refused_or_change_nothing(name, where, length, noise):
+    data = trained(name).dumps()
+    start = int(where * len(data))
+    try:
+        loaded = Wrapper.loads(data[:start] + noise + data[start + length :], "w.json")
+    except WrapperError as error:
+        assert str(error).startswith("w.json")
+    else:
+        assert loaded.dumps() == data
+
+
+ODD_VALUES = [
+    None,
+    True,
+    0,
+    -1,
+    3,
+    10**30,
+    1.5,
+    "",
+    "*",
+    "@",
+    "a b",
+    "a:b",
+    "'\"",
+    "(",
+    "(a)?",
+    "\0",
+    "\ud800",
+    [],
+    [[]],
+    {},
+]
+
+
+def slots(data):
+    """Each (container, key) of some JSON data."""
+    for key in data if isinstance(data, dict) else range(len(data)):
+        yield data, key
+        if isinstance(data[key], dict | list):
+            yield from slots(data[key])
+
+
+def forged(rng, data, donor):
+    """A file with one part changed, and the checksum made to fit."""
+    body = json.loads(data)
+    head = {key: body.pop(key) for key in ("format", "version", "checksum")}
+    holder, key = rng.choice(list(slots(rng.choice([body, body["cascades"]]))))
+    alike = [it[at] for it, at in slots(json.loads(donor)) if at == key and type(it[at]) is type(holder[key])]
+    if rng.random() < 0.15:
+        del holder[key]
+    else:
+        holder[key] = rng.choice(rng.choice([alike or ODD_VALUES, ODD_VALUES]))
+    return json.dumps({**head, **body, "checksum": checksum(body)}).encode()
+
+
+@pytest.mark.parametrize("name", SITES)
+def test_damage_behind_a_good_checksum_is_refused_or_runs(name):
+    rng, loaded = Random(name), 0
+    for _ in range(120):
+        data = forged(rng, trained(name).dumps(), trained(rng.choice(list(SITES))).dumps())
+        try:
+            wrapper = Wrapper.loads(data, "w.json")
+        except WrapperError as error:
+            assert "checksum" not in str(error)
+            continue
+        loaded += 1
+        assert wrapper.describe()
+        use(wrapper, page_of(name))
+    assert 0 < loaded < 120
