@@ -20,6 +20,7 @@ from benchmarks import accuracy, debian, long_texts, rivals, scale, speed, start
 from benchmarks.corpus import Task, tasks_in
 from benchmarks.debian_scripts import SOURCES
 from benchmarks.measures import Measure
+from scrapy_nary import NaryError
 
 CACHE = Path(__file__).parent.parent / ".cache/benchmarks"
 
@@ -61,6 +62,19 @@ def _tasks(options: argparse.Namespace, store: Path) -> list[Task]:
     return [Task(folder, store) for folder in debian.build(sources, options.cache)]
 
 
+def _trained(tasks: Sequence[Task], part: str, left_out: list[str]) -> list[Task]:
+    """The tasks that have a wrapper to time. The others are added to `left_out`."""
+    trained = []
+    for task in tasks:
+        try:
+            _ = task.wrapper
+        except NaryError as error:
+            left_out.append(f"{part} on {task.name}, which does not train: {error}")
+        else:
+            trained.append(task)
+    return trained
+
+
 def main(scratch: Path) -> int:
     parser = _parser()
     options = parser.parse_args()
@@ -95,10 +109,10 @@ def main(scratch: Path) -> int:
             crawl_status = subprocess.call([sys.executable, "-m", "benchmarks.crawl", "speed", "memory"])
         elif part in ON_OUR_OWN_PAGES:
             measures += ON_OUR_OWN_PAGES[part]()
-        elif options.corpus:
-            measures += ON_TASKS[part](tasks)
-        else:  # These targets were set on the corpus, and say nothing of other pages.
-            measures += [replace(measure, target=None) for measure in ON_TASKS[part](tasks)]
+        elif usable := tasks if part == "accuracy" else _trained(tasks, part, left_out):
+            found = ON_TASKS[part](usable)
+            # The targets were set on the corpus, and say nothing of other pages.
+            measures += found if options.corpus else [replace(each, target=None) for each in found]
     if parts:
         print("\n== figures", *measures, sep="\n")
     if "crawl" in parts:

@@ -71,3 +71,10 @@ def test_without_apt_it_says_what_it_left_out(tmp_path):
     assert done.returncode == 2
     assert "== left out\naccuracy: the Debian tasks need apt-get and dpkg-deb" in done.stdout
     assert not done.stderr
+
+
+def test_a_task_that_does_not_train_is_left_out_of_the_timing(task):
+    write_page(task / "train/a.html", ["ash", "beech"], labels=["ash", "absent"])
+    done = bench("speed", "--corpus", task.parent)
+    assert "== left out\nspeed on trees, which does not train" in done.stdout
+    assert not done.stderr
