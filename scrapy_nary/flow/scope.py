@@ -46,6 +46,24 @@ class Scope(NamedTuple):
         constants, variables, *rest = self
         return Scope(constants, {**variables, name: value}, *rest)  # type: ignore[arg-type]
 
+    def leaving(self) -> "Scope":
+        """The scope for a request. Its variables remember the page that they were found on."""
+        if self.page.url is None or not self.variables:
+            return self
+        variables = {
+            name: value if _unpacked(value)[1] else carried(value, self.page)
+            for name, value in self.variables.items()
+        }
+        return Scope(self.constants, variables, *self[2:])
+
+    def page_of(self, reference: Reference) -> PageInfo:
+        """The page that a variable was found on. The author's own values are meant for the current one."""
+        if reference.own or not (found := _unpacked(self.variables.get(reference.name))[1]):
+            return self.page
+        page = PageInfo(base=found[0], language=found[1])
+        page.encoding = found[2]
+        return page
+
     def at(self, node: Node) -> "Scope":
         return Scope(self.constants, self.variables, self.page, self.number, self.once, node)
 
@@ -54,7 +72,8 @@ class Scope(NamedTuple):
         if reference.is_param:
             return self.constants.params[name]
         if name in self.variables:
-            value = self.variables[name]
+            if isinstance(value := self.variables[name], dict):
+                value = _unpacked(value)[0]
             return value if field is None else field_of(value, field)
         if name == "page":
             return self.number if field == "number" else getattr(self.page, field or "")
@@ -138,6 +157,18 @@ class Scope(NamedTuple):
             wanted = "JSON, so it must be JMESPath" if self.is_json else "not JSON, so it must be XPath"
             raise StepError(f"{shown(query.source)} is asked of a reply that is {wanted}: {query.fault}")
         return meant.evaluate(self.json[0]) if isinstance(meant, JmesPath) else self.xpath(meant)
+
+
+def carried(value: Any, page: PageInfo) -> Any:
+    """A variable's value, with the `page` that it was found on, as plain data that a task can store."""
+    return {"\0": [value, page.base or "", page.language, page.encoding]}
+
+
+def _unpacked(variable: Any) -> tuple[Any, tuple[str, str | None, str] | None]:
+    match variable:
+        case {"\0": [value, str(base), str() | None as language, str(encoding)]}:
+            return value, (base, language, encoding)
+    return variable, None
 
 
 def raw_text(match: Any) -> str:

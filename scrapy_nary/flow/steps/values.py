@@ -19,12 +19,12 @@ from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.expressions.xquery import XQuery
 from scrapy_nary.flow.expressions.xslt import Stylesheet
-from scrapy_nary.flow.scope import Scope, raw_text
+from scrapy_nary.flow.scope import Scope, carried, raw_text
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.types.conversion import Conversion
 from scrapy_nary.flow.types.element_text import number_texts, typed_texts
 from scrapy_nary.flow.types.locales import decimal_symbol
-from scrapy_nary.flow.web.response import MissingPage
+from scrapy_nary.flow.web.response import MissingPage, PageInfo
 from scrapy_nary.page.document import parse
 from scrapy_nary.page.text import text_of
 
@@ -35,7 +35,19 @@ _TEXT_FUNCTION = re.compile(r"\s*[\w:-]+\s*\((?!\)\s*$)|\s*(?:string|normalize-s
 def assign(run: TaskRun, step: nodes.Value, scope: Scope) -> Scope:
     value = value_of(run, step, scope)
     run.assigned(step.name, value)
-    return scope.bind(step.name, value)
+    page = _found_on(step, scope)
+    return scope.bind(step.name, value if page is scope.page else carried(value, page))
+
+
+def _found_on(step: nodes.Value, scope: Scope) -> PageInfo:
+    """The current page, unless the step only passes on a variable from an earlier one."""
+    reader = step.source or step.reader
+    if step.reads_page or not reader or not reader.references:
+        return scope.page
+    is_link = not step.conversion or step.conversion.type == "url"
+    if is_link and isinstance(reader, Template) and isinstance(reader.parts[0], str):
+        return scope.page
+    return scope.page_of(reader.references[0])
 
 
 def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
@@ -186,13 +198,14 @@ def _converted(step: nodes.Value, scope: Scope, value: Any) -> Any:
     if isinstance(value, list):
         return [None if member is None else _converted(step, scope, member) for member in value]
     own = isinstance(step.reader, Template) and step.reader.own
+    page = _found_on(step, scope)
     # JSON is mostly written for programs, so a German page does not show that its "52.714" is in thousands.
     if isinstance(step.reader, JmesPath) and _THREE_DECIMALS.fullmatch(as_text(value)):
-        own = decimal_symbol(scope.page.language) != "."
+        own = decimal_symbol(page.language) != "."
     faults = []
     for text in (value,) if own else _texts_to_convert(step, scope, value):
         try:
-            return step.conversion.convert(text, scope, scope.page, scope.constants.started, own=own)
+            return step.conversion.convert(text, scope, page, scope.constants.started, own=own)
         except StepError as error:
             faults.append(error)
     raise faults[0]

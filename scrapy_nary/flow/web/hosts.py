@@ -6,7 +6,7 @@ from functools import cached_property
 from scrapy_nary.errors import TableError
 from scrapy_nary.flow.expressions.watch_list import WatchList
 from scrapy_nary.flow.memory import Memory
-from scrapy_nary.flow.web.urls import WrittenOrigin, host_of, origin_of
+from scrapy_nary.flow.web.urls import WrittenOrigin, host_of, is_downgrade, origin_of, stays_at, www_twin
 
 ANY = "*"
 
@@ -52,6 +52,21 @@ class Hosts:
         if ANY in self._named or self.is_named(url):
             return None
         return f'refused: the flow does not name {host}; to allow it, write <flow allowed-domains="{host}">'
+
+    def secret_refusal(self, page: str, url: str, *, is_form: bool) -> str | None:
+        """Why a secret may not go to `url`, whose origin `page` gave, or None."""
+        if is_downgrade(page, url):
+            return "refused: the page would have a secret sent from https to http"
+        if self.is_written(url) or self.is_written(www_twin(url)):
+            return None
+        # Single sign-on leads to another host, by a redirect or by the action of the form.
+        may_sign_on = stays_at(page, url) or (is_form and host_of(page) != host_of(url))
+        if may_sign_on and url[:6].lower() == "https:" and self.is_named(url):
+            return None
+        return (
+            f"refused: it would take a secret to {origin_of(url)}, which the flow does not write; "
+            "if that is meant, write that address in a <param>"
+        )
 
     def is_named(self, url: str) -> bool:
         """Whether the host is named, rather than let through by ``*``."""

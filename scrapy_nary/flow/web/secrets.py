@@ -7,8 +7,10 @@ A code that starts with "e" is an echo: a page repeated the secret, and it is hi
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from functools import lru_cache
+from itertools import product
 from typing import Any
 from urllib.parse import quote, quote_plus
 from xml.sax.saxutils import escape
@@ -51,13 +53,17 @@ SPELLINGS: dict[str, Callable[[str, str], str]] = {
     "r": lambda text, _: repr(text)[1:-1],
     "v": lambda text, _: repr(f'"{text}')[2:-1],  # As `repr` has it in a text with both kinds of quote.
     "k": lambda text, _: json.dumps(text, ensure_ascii=False)[1:-1],
+    "h": lambda text, _: json.dumps(text)[1:-1].replace("/", "\\/"),  # As PHP writes JSON.
+    "z": lambda text, encoding: quote(text, "!'()*", encoding, "xmlcharrefreplace"),  # encodeURIComponent
     "c": lambda text, _: text.replace(";", "%3B"),
     "n": lambda text, _: resolve(None, text),
     "t": lambda text, _: parts["rest"] if (parts := _URL.match(text)) else text,
     "a": lambda text, _: (parts["user"] or "") if (parts := _URL.match(text)) else "",
     "e": lambda text, _: text,
 }
-_ECHOES = ("", *"q f y j x u s b p ql fl qq r v k c t tu a nt na".split())
+_ECHOES = ("", *"q f y j x u s b p ql fl r v k h z c t tu a nt na".split())
+# Text is escaped again by whatever holds it, as a return address is, or JSON in a message.
+_WRAPPINGS, _MOST_WRAPPINGS = "qfyszljkhrvx", 2
 
 
 class Secrets:
@@ -76,16 +82,14 @@ class Secrets:
         """Where a secret `changes`, its echoes change with it, so they must be beyond doubt."""
         self._values[name] = value
         if len(value) >= (_SHORT if changes else 3):
-            for codes in _ECHOES:
-                if len(spelt := _spell(value, codes)) >= min(len(value), _SHORT):
-                    self._echoes.setdefault(spelt, (name, codes))
+            for spelt, codes in _spellings(value).items():
+                self._echoes.setdefault(spelt, (name, codes))
             self._find_echoes = _finder(self._echoes)
         self.hide(value)
 
     def hide(self, value: str) -> None:
         """Keep `value` out of whatever `redact` sees, from now on."""
-        spellings = {_spell(value, codes) for codes in _ECHOES}
-        self._hide({spelt for spelt in spellings if spelt and len(spelt) >= min(len(value), _SHORT)})
+        self._hide(_spellings(value))
 
     def _hide(self, spellings: Iterable[str]) -> None:
         if not self._hidden.issuperset(spellings):
@@ -195,6 +199,11 @@ def has_mark(text: str) -> bool:
     return "~" in text and _MARKS.search(text) is not None
 
 
+def seals_in(text: str) -> set[str]:
+    """One for each secret that a queued text holds."""
+    return {match["seal"] for match in _MARKS.finditer(text)}
+
+
 def each_text(value: Any, change: Callable[[str], str]) -> Any:
     """A copy of plain data, with every string changed."""
     if isinstance(value, str):
@@ -212,9 +221,22 @@ def _spell(value: str, codes: str, encoding: str = "utf-8") -> str:
     return value
 
 
-def _finder(spellings: Iterable[str]) -> re.Pattern[str]:
+@lru_cache(maxsize=64)
+def _spellings(value: str) -> dict[str, str]:
+    """Each way in which `value` may turn up, with the simplest codes that give it."""
+    found: dict[str, str] = {}
+    for codes in _ECHOES:
+        found.setdefault(_spell(value, codes), codes)
+    for _ in range(_MOST_WRAPPINGS):
+        for (spelt, codes), code in product(list(found.items()), _WRAPPINGS):
+            found.setdefault(_spell(spelt, code), codes + code)
+    return {spelt: codes for spelt, codes in found.items() if spelt and len(spelt) >= min(len(value), _SHORT)}
+
+
+def _finder(spellings: Collection[str]) -> re.Pattern[str]:
+    starts = re.escape("".join({text[0] for text in spellings}))  # So that most places cost one test.
     choices = [
         re.escape(text) if len(text) >= _SHORT else rf"(?<![^\W_]){re.escape(text)}(?![^\W_])"
         for text in sorted(spellings, key=len, reverse=True)
     ]
-    return re.compile("|".join([_MARK, *choices]), re.ASCII)
+    return re.compile(f"(?=[~{starts}])(?:{'|'.join([_MARK, *choices])})", re.ASCII)

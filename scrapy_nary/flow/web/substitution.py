@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from scrapy_nary.flow.expressions.template import Slot, Template
 from scrapy_nary.flow.expressions.variables import Reference, Values, as_json, as_text
+from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.web.file_storage import MAX_NAME_BYTES, safe_name, shortened
 from scrapy_nary.flow.web.requests import URL_ENCODED
 from scrapy_nary.flow.web.response import PageInfo
@@ -24,9 +25,14 @@ _HOST_AND_PORT = re.compile(r"(?:https?:)?//(?:[^/?#]*@)?[^/?#:]*", re.IGNORECAS
 def fill_url(
     template: Template, values: Values, page: PageInfo, secrets: Secrets, encoding: str = "utf-8"
 ) -> str | None:
-    """The URL, resolved against `page`. None if a value in it is null, or if it is empty."""
+    """The URL, resolved against `page`, or the page that its start was found on.
+
+    None if a value in it is null, or if it is empty.
+    """
     if not (url := _filled_link(template, values, secrets, encoding)):
         return None
+    if isinstance(values, Scope) and isinstance(first := template.parts[0], Slot):
+        page = values.page_of(first.reference)
     return page.resolve(url) if encoding == "utf-8" else resolve(page.base, url, encoding)
 
 

@@ -1,4 +1,5 @@
 import itertools
+import json
 import os
 from urllib.parse import quote, quote_plus
 
@@ -167,3 +168,62 @@ def test_the_password_of_a_url_is_not_shown():
     done = Crawl('<http url="http://ann:zq9pw@site.test/"/>')
     assert done.lost[0].url == "http://ann:***@site.test/"
     assert done.interpreter.redact(done.sent[0].headers["Authorization"]) == "Basic ***"
+
+
+@pytest.mark.parametrize("inner", [quote, quote_plus, json.dumps])
+@pytest.mark.parametrize("outer", [quote, quote_plus, lambda text: quote(quote_plus(text))])
+def test_a_secret_stays_hidden_in_a_return_address(inner, outer):
+    link = f"/gone?next={outer(f'/a?k={inner(KEY)}')}"
+    done = Crawl(SECRET + on_page("<follow/>"), {"/": f'<a href="{link}">x</a>'}, arguments={"key": KEY})
+    assert done.targets[1] == link
+    assert_hidden(done, "zq9", "7wk")
+
+
+def test_a_secret_stays_hidden_where_a_message_quotes_json():
+    steps = on_page('<item><jmespath name="n" type="number">o</jmespath></item>')
+    done = Crawl(SECRET + steps, {"/": {"o": {"k": KEY}}}, arguments={"key": KEY})
+    assert done.problems
+    assert_hidden(done, "zq9", "7wk")
+
+
+SENDERS = {
+    "param": '<http url="${link}"><http-param name="k">${key}</http-param></http>',
+    "body": '<http url="${link}"><http-body>{"k": "${key}"}</http-body></http>',
+    "url": '<http url="${link}?k=${key}"/>',
+    "form": '<form><http-param name="k">${key}</http-param></form>',
+}
+
+
+@pytest.mark.parametrize("sender", SENDERS)
+@pytest.mark.parametrize(
+    ("start", "end", "allowed"),
+    [
+        ("https://a.test", "https://a.test", SENDERS),
+        ("http://a.test", "https://www.a.test", SENDERS),
+        ("https://a.test", "https://written.test", SENDERS),
+        ("https://a.test", "https://sso.a.test", ["form"]),
+        ("https://a.test", "https://b.test", ["form"]),
+        ("https://a.test", "https://any.test", []),
+        ("https://a.test", "https://a.test:8443", []),
+        ("http://a.test", "http://b.test", []),
+        ("https://a.test", "http://a.test", []),
+        ("https://a.test", "http://written.test", []),
+    ],
+)
+def test_a_page_cannot_say_where_a_secret_goes(sender, start, end, allowed):
+    steps = f"""<param name="other" default="http://written.test"/>
+      <http url="{start}/"><xpath name="link">//@action</xpath>{SENDERS[sender]}</http>"""
+    pages = {"*": f'<form method="post" action="{end}/end"><input name="k"></form>'}
+    done = Crawl(SECRET + steps, pages, head='allowed-domains="b.test *"', arguments={"key": KEY})
+    assert len(done.sent) == 1 + (sender in allowed)
+    assert ["a secret" in lost.cause for lost in done.lost] == [True] * (sender not in allowed)
+
+
+def test_a_secret_goes_to_an_http_address_that_its_step_writes():
+    steps = '<http url="https://a.test/"><http url="http://b.test/?k=${key}"/></http>'
+    assert crawl(SECRET + steps, {"*": "<p>x"}, arguments={"key": KEY}).sent[1].query == {"k": KEY}
+
+
+def test_a_login_form_may_be_on_the_https_host_that_the_start_redirects_to():
+    pages = {"/login": redirect("https://sso.test/in"), "https://sso.test/in": FORM, "*": HOME}
+    assert crawl(SECRET + FORM_FLOW, pages, arguments={"key": KEY}).sent[2].form["password"] == KEY
