@@ -24,6 +24,7 @@ from scrapy_nary.flow.types.locales import (
 # The year before the first of each era. Babel has only the Gregorian calendar.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "民國": 1911, "民国": 1911}
 _ERA_YEAR = re.compile(rf"({'|'.join(_ERAS)}) ?(\d{{1,3}}|元)(?!\d)")
+_TAIWAN_YEAR = re.compile(r"(?<![\d國国])(?<![國国] )(?=1\d\d ?[年/.-] ?\d\d? ?[月/.-])")
 _ERA_LETTER = re.compile(r"(?<![A-Za-z])[RHS]\.? ?\d\d?[./]\d\d?[./]\d\d?(?!\d)")
 _BEFORE_OUR_ERA = re.compile(
     r"\d (?:BCE?|B\.C\.|v\. ?Chr|a\. ?C\.|av\. J|до н\.)(?![A-Za-z])|[公紀西]元前|기원전"
@@ -36,10 +37,12 @@ _ARABIC_SCRIPT = regex.compile(r"\p{Arabic}|\bA\.?H\b")
 _OWN_CALENDARS = frozenset({"TH", "LA", "IR", "AF", "NP", "TW"})
 
 
-def without_eras(text: str) -> str:
+def without_eras(text: str, locale: str | None) -> str:
     """With a Gregorian year for one such as 令和6."""
     if _BEFORE_OUR_ERA.search(text) or _ERA_LETTER.search(text):
         raise _other_calendar()
+    if territory_of(locale) == "TW":
+        text = _TAIWAN_YEAR.sub("民國", text)
     return _ERA_YEAR.sub(lambda match: str(_ERAS[match[1]] + int(match[2].replace("元", "1"))), text)
 
 

@@ -40,9 +40,10 @@ class Conversion:
         if self.type == "number" and isinstance(value, int | float | Decimal) and not isinstance(value, bool):
             return as_cell(value)
         pattern = self.format.value(values) if self.format else None
-        locale = (self.locale and self.locale.value(values)) or (None if own else origin.language)
+        given = self.locale.value(values) if self.locale else None
+        locale = given or (None if own else origin.language)
         if self.type == "number":
-            return read_number(as_text(value).strip(), pattern=pattern, locale=locale)
+            return read_number(as_text(value).strip(), pattern=pattern, locale=locale, is_of_page=not given)
         if own and isinstance(value, str):
             value = from_today(value, now.date()) or value
         if not isinstance(value, date):

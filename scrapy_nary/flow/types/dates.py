@@ -17,6 +17,7 @@ from scrapy_nary.flow.types.times import Clock, clocks, has_day_period, with_am_
 from scrapy_nary.flow.types.zones import take_zone
 
 MAX_LENGTH = 200
+_YEARS_AHEAD = 10  # A short year that is further off may as well be of the last century.
 
 _TODAY = re.compile(r"today(?:\s*([-+]\s*\d{1,5})\s*([dwmy])[a-z]*)?", re.IGNORECASE)
 _UNITS = {"d": "days", "w": "weeks", "m": "months", "y": "years"}
@@ -72,7 +73,7 @@ def read_moment(
         elif pattern:
             moment = _by_pattern(clean, normalised(pattern), locale, now)
         else:
-            moment = _machine_made(clean) or _written(without_eras(clean), locale, now, timed)
+            moment = _machine_made(clean) or _written(without_eras(clean, locale), locale, now, timed)
     except Unclear as error:
         raise StepError(f"{shown(text)} {error}", error.cause) from None
     except (ValueError, OverflowError):
@@ -173,7 +174,8 @@ def _in_figures(text: str, locale: str | None, now: datetime) -> date | None:
         return None
     usual = "YMD" if separator in "年년" else date_order(locale, separator)
     year_is_last = usual in ("DMY", "MDY") and len(first) != 4
-    orders = {"DMY", "MDY"} if year_is_last else {"DMY", "MDY", "YMD", usual or "YMD"}
+    # Any language may write 24-03-04 for 2024-03-04.
+    orders = {"DMY", "MDY"} if year_is_last and separator != "-" else {"DMY", "MDY", "YMD", usual or "YMD"}
     readings = {}
     for order in orders:
         parts = dict(zip(order, (first, second, third), strict=True))
@@ -189,7 +191,9 @@ def _in_figures(text: str, locale: str | None, now: datetime) -> date | None:
 
 def _with_month_name(text: str, locale: str | None, now: datetime) -> date | None:
     """A month of the locale's language or of English, with a day and a year."""
-    for tag in (locale, "en") if locale and language_of(locale) != "en" else (locale,):
+    # Arabic has a second set of names, from the Levant.
+    others = {"en": (), "ar": ("ar-SY", "ar-EG", "en")}.get(language_of(locale) or "en", ("en",))
+    for tag in (locale, *others):
         if found := calendar_names(tag).take_month(folded(text)):
             month, rest = found
             numbers = _DIGITS.findall(rest)
@@ -220,6 +224,8 @@ def _has_short_year(text: str) -> bool:
 def _day(year: str, month: str, day: str, text: str, locale: str | None, now: datetime) -> date | None:
     if len(year) not in (2, 4) or len(day) > 2 or len(month) > 2 or int(month) > 12 or int(day) > 31:
         return None
+    if len(year) == 2 and now.year + _YEARS_AHEAD < 2000 + int(year) < 2069:
+        raise Unclear(f"may be in 19{year} or 20{year}; for 20{year}, give a format with %y", "ambiguous")
     with suppress(ValueError):
         return date(full_year(year, text, locale, now), int(month), int(day))
     return None

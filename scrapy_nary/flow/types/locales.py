@@ -25,7 +25,7 @@ _NATIVE_DIGIT = regex.compile(r"[^\P{Nd}0-9]")
 # NFKC would make plain digits of raised ones.
 _COMPATIBLE = regex.compile(r"\P{No}+")
 _DASHES = str.maketrans("‐‒–—―﹘˗⁻₋➖", "------−−−−")
-_KEPT_OF_EACH_LANGUAGE = ("compact_decimal_formats", "months", "day_periods")
+_KEPT_OF_EACH_LANGUAGE = ("compact_decimal_formats", "currency_symbols", "months", "day_periods")
 
 
 class Unclear(Exception):

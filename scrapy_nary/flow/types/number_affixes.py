@@ -27,12 +27,26 @@ _MORE_SCALES = {
     "": {3: "k", 4: "万 萬 만", 8: "亿 億 억"},
     "en": {5: "lakh lakhs lac lacs", 6: "m mn mln", 7: "crore crores", 9: "bn bln", 12: "tn trn"},
     "de": {3: "tsd"},
+    "fr": {9: "mds"},
+    "sv": {3: "tkr", 6: "mkr mnkr", 9: "mdkr"},
     "ja": {3: "千"},
     "zh": {3: "千"},
 }
-_UNREAD_SCALES = "hundred dozen grand mm mill mlns mds bil tril тыщ".split()
+_UNREAD_SCALES = "hundred dozen grand mm mill mlns mds mdp mdd mmdp mmdd bil tril тыщ".split()
 
 _SHORT_SCALES = frozenset("k K к К M B T MM bn Bn mn Mn Md".split())
+
+# Before these, a letter is a scale: 12K followers, but 18K gold.
+_COUNTED = regex.compile(
+    r"(?i)\+? (?:people|sold|bought|(?:follower|subscriber|view|like|review|rating|vote|comment|share|user"
+    r"|member|download|visitor|play|post|star|fan)s)\b"
+)
+# Of 99¢, either 99 or 0.99 may be wanted.
+_SUBUNIT = regex.compile(
+    r"[pc](?![\w-])| ?(?i:(?:euro ?)?cents?|centimes?|centesimi|c[eé]nt(?:avo|imo)s?|pence|paise|[øö]re"
+    r"|rappen|groszy|коп(?:\.|е\w+)|cts?(?=\.?/))(?!\w)"
+)
+_THOUSAND_ROUBLES = regex.compile(r" ?т\.? ?(?:р\b|¤)")
 
 _MONEY = "¤"  # Stands for any currency, once it is known to be one.
 _SYMBOL = regex.compile(r"(?:(?<!\p{L})[A-Z]{1,3})?\p{Sc}(?:[A-Z]{2}(?!\p{L}))?")
@@ -167,19 +181,49 @@ def vocabulary(tag: str | None) -> Vocabulary:
     return Vocabulary(tag)
 
 
+@cache
+def _currency_digits() -> dict[str, int]:
+    """The most decimals that a currency with this symbol or code has, in any language."""
+    from babel.numbers import get_currency_precision
+
+    names: list[tuple[Any, Any]] = [(code, code) for code in locale_or_english("en").currencies]
+    names += [pair for data in every_language() for pair in data["currency_symbols"].items()]
+    pairs = ((normalised(name).rstrip("."), get_currency_precision(code)) for code, name in names)
+    return dict(sorted(pairs, key=lambda pair: pair[1]))
+
+
+def lacks_thousandths(before: str, after: str, locale: str | None) -> bool:
+    """Whether the number is money, in a currency that has fewer than three decimals."""
+    words = vocabulary(locale)
+    beside = {
+        name.strip("()-−").rstrip(".") for name in before.split()[-1:] + after.split()[:1]
+    } - words.units
+    known = [_currency_digits()[name] for name in beside if name in _currency_digits()]
+    return max(known) < 3 if known else words.is_money(before, after)
+
+
 @lru_cache(maxsize=4096)
 def read_affixes(before: str, after: str, digits: Digits, locale: str | None) -> tuple[bool, int]:
     """Whether the number is negative, and the power of ten that it is scaled by."""
     if not before and not after:
         return False, 0
     words = vocabulary(locale)
-    before, after = words.marked(before), words.marked(after)
+    is_in_cents = "¢" in before + after
+    before, after = words.marked(before), words.marked(after.replace("k.k.", ""))  # Dutch: buyer's costs.
+    if is_in_cents or (_SUBUNIT.match(after) and _MONEY not in before + after):
+        raise Unclear("may be in cents or the like; pick the number out with <regexp>")
+    # Chinese writes w for 万.
+    if _THOUSAND_ROUBLES.match(after) or (
+        words.locale.language == "zh" and regex.match(r"(?:w|W\+)(?![A-Za-z])", after)
+    ):
+        raise _unread_scale()
     for match in _SCALED_CURRENCY.finditer(f"{before} {after}"):
-        if not match[1] or match[1] in words.currencies:
+        if (not match[1] or match[1] in words.currencies) and folded(match[0]) not in words.scales:
             raise _unread_scale()
     if _CODE.search(f"{before}\n{after}"):
         raise Unclear("holds no number, only a code with a digit in it")
-    if _UNREAD_SIGN.search(f"{before}\n{after}"):
+    is_crore = digits.decimals == 1 and after.strip(" .") == "Cr" and "cr" in words.scales  # No credit is so.
+    if _UNREAD_SIGN.search(f"{before}\n{after}") and not is_crore:
         raise _unread_sign()
     power, before, after = _take_scale(before, after, digits, words)
     _check_no_scale(before, after, words, is_scaled=bool(power))
@@ -240,10 +284,14 @@ def _is_scale(
     is_as_in_cldr = any(scale.written == written for scale in scales)
     if name in words.currencies:
         raise _unread_scale()
+    is_counted = _COUNTED.match(rest) or (name in "kKM" and rest.startswith("+"))
+    if is_letter and written == name and is_counted and not digits.is_long:
+        return True
     if name in words.units or (is_letter and name.lower() in words.units and name not in "KM"):
         if is_money and (is_as_in_cldr or written == name):
             return True
-        if is_money or is_as_in_cldr or name in ("B", "T"):
+        may_count = is_letter and written == name and (digits.decimals or WORD.search(rest))
+        if is_money or is_as_in_cldr or may_count or name in ("B", "T"):
             raise Unclear(f"has {name!r}, which may be a scale or a unit; {_REWRITE}")
         return False
     if is_letter and not is_money and (digits.is_long or (WORD.search(rest) and not digits.decimals)):

@@ -235,7 +235,7 @@ def _is_offset(offset: regex.Match[str], figures: regex.Match[str], after: str, 
     if not regex.search(r"[-−]\d\d", offset[0]) or words.period_after.match(folded(after[offset.end() :])):
         return False
     is_run_together = offset["minutes"] and not regex.search("[:.]", offset[0])
-    return bool(figures["second"] or is_run_together or regex.match(r" \(?[-−]0\d:", offset[0]))
+    return bool(figures["second"] or is_run_together or regex.match(r" \(?[-−]0\d(?::|\)?$)", after))
 
 
 def _take_periods(

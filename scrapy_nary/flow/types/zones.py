@@ -164,6 +164,9 @@ def _abbreviated(name: str, tag: str | None) -> frozenset[Meaning]:
     )
     if local := {meaning for meaning in anywhere | own if meaning[0] in at_home}:
         return frozenset(local)
+    if territory_of(tag) == "AU" and anywhere:  # Australians write EST for their AEST too.
+        anywhere = anywhere | _tz_abbreviations().get(f"A{name}", set())
+        own = own and anywhere
     # The tz database has no letters for Bangladesh Standard Time, but people there write BST.
     lettered = {zone for meanings in _tz_abbreviations().values() for zone, _ in meanings}
     initials = {

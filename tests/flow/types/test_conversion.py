@@ -6,7 +6,7 @@ from xml.sax.saxutils import quoteattr
 import pytest
 
 import scrapy_nary
-from tests.flow.driver import Answer, Crawl, cell, crawl, on_page
+from tests.flow.driver import SITE, Answer, Crawl, cell, crawl, on_page
 
 
 def typed(text, attributes, language=""):
@@ -91,6 +91,9 @@ def test_text_that_is_not_one_number(text):
         ("1,299", 'type="number" format="#,##0.00"', "de", 1299),
         ("1,299", 'type="number" format="#,###"', "", 1299),
         ("1,299", 'type="number" format="0,000"', "", Decimal("1.299")),
+        ("€1.299", 'type="number"', "en", None),
+        ("1,799 €", 'type="number" locale="de"', "de", Decimal("1.799")),
+        ("Rp 25.000", 'type="number" format="#.##0,00"', "en", 25000),
         ("03/04/2024", 'type="date"', "", None),
         ("03.04.2024", 'type="date"', "en", None),
         ("03/04/2024", 'type="date"', "zh", None),
@@ -290,8 +293,57 @@ SIGNS_AND_SCALES = """
     en-IN | ₹ 1.25 Cr |
     en-IN | 5L |
     de | 5 T€ |
-    sv | 5 tkr |
-    ja | 3千万円 |
+    sv | 5 tkr | 5000
+    sv | 2,5 mkr | 2500000
+    en | 5 tkr |
+    ja | 3千万円 | 30000000
+    ja | 1万2000円 | 12000
+    ja | 1億2000万円 | 120000000
+    ja | 500百万円 | 500000000
+    ko | 3억 5,000만원 | 350000000
+    zh | 1万2元 |
+    ja | 5千500万円 |
+    ja | 100 200円 | 100200
+    ja | 1万円 2万円 |
+    en | 12K followers | 12000
+    en | 10K+ bought in past month | 10000
+    en | 3.4m people | 3400000
+    en | 3.4m voters |
+    en | 1.2b | 1200000000
+    en | 14K earrings |
+    en-IN | ₹ 2.5 Cr | 25000000
+    fr | 2,3 Mds € | 2300000000
+    fr | 12 € 99 | 12.99
+    fr | 12 € 25 avis |
+    nl | € 250.000 k.k. | 250000
+    en | 85 m2 | 85
+    ru | 150 т.р. |
+    ru | 150 т | 150
+    zh | 1.2w |
+    zh | 100W | 100
+    es | 300 MDP |
+    en-GB | 75p |
+    en | 99¢ |
+    de | 99 Cent |
+    en | 5 per cent | 5
+    de | -,99 € |
+    de | –.99 |
+    de-CH | CHF -.50 |
+    en | r = -.45 | -0.45
+    en | -$.50 | -0.50
+    en | Rp 25.000 |
+    en | 25.000₫ |
+    en | 12.990 Ft |
+    es | $1,299 MXN |
+    es | S/ 1,299 |
+    en-ZA | R1,299 |
+    de | 1,799 € |
+    en | KWD 1.250 | 1.250
+    ar-KW | 1.250 د.ك. | 1.250
+    en | $1.234 billion | 1234000000
+    en | $0.125 | 0.125
+    en | 1.250 kg | 1.250
+    en | 1.250 L | 1.250
     ko | 3조각 |
     ru | 5 миллионами |
 """
@@ -320,7 +372,9 @@ MARKUP = """
     en | <i aria-hidden="true">$5</i><i class="visually-hidden">5 dollars 0 cents</i> | 5
     en | 12<sup>99</sup> |
     en | 10<sup>3</sup> |
-    en | $3.49<sup>9</sup> |
+    en | $3.49<sup>9</sup> | 3.499
+    de | 1,79<sup>9</sup> € | 1.799
+    en | 3.49<sup>9</sup> |
     en | <span class="key">5</span>500 |
     en | 5<br>100 |
     en | <b>4</b> <i>120</i> |
@@ -414,6 +468,18 @@ TIMES = """
     en | 3 listopada 2024 |
     th | 3 เม.ย. 67 |
     en | 202403031000 |
+    en | 24-03-04 |
+    nl | 24-03-04 | 2004-03-24T00:00:00
+    en | 01/02/68 |
+    en | 3 Mar 45 |
+    en | 01/02/30 | 2030-01-02T00:00:00
+    en | 01/02/85 | 1985-01-02T00:00:00
+    en-AU | 3 March 2024 10:00 PM EST |
+    en-AU | 3 July 2024 10:00 AEST | 2024-07-03T10:00:00+10:00
+    ar | 3 آذار 2024 | 2024-03-03T00:00:00
+    zh-TW | 113年3月4日 | 2024-03-04T00:00:00
+    zh-TW | 民國 113年3月4日 | 2024-03-04T00:00:00
+    en | 2024-03-03 22:00 -03 | 2024-03-03T22:00:00-03:00
 """
 
 
@@ -436,6 +502,20 @@ def test_times_of_day_and_zones(language, text, expected):
 )
 def test_a_format_loses_no_part_of_the_time(text, pattern, language, expected):
     assert_reads(text, f'type="datetime" format="{pattern}"', language, expected)
+
+
+def test_a_variable_is_read_as_the_page_that_it_came_from_meant_it():
+    steps = """<http url="SITE/shop/"><css name="other">b</css><css name="price">i</css>
+      <for-each css="a" as="link"><http url="${link}"><text name="copy">${other}</text><http url="${copy}">
+        <item><text name="first" type="url">${link}</text>
+          <regexp name="cut" type="url" source="$link">.+/</regexp>
+          <text name="written" type="url">by/${price}</text><text name="second">${page.url}</text>
+          <text name="amount" type="number">${price}</text></item>
+      </http></http></for-each></http>"""
+    shop = '<html lang="de"><a href="item/1">x</a><b>maker/2</b><i>1.299</i>'
+    done = crawl(steps, {"/shop/": shop, "*": '<html lang="en"><p>x'})
+    paths = ["item/1", "item/", "maker/by/1.299", "maker/2"]
+    assert list(done.rows[0].values()) == [*(f"{SITE}/shop/{path}" for path in paths), 1299]
 
 
 def test_markup_in_a_comment():
