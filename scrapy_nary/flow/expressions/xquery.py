@@ -39,11 +39,14 @@ class XQuery:
         )
         self._text = f"{body[:end]} {declared}{body[end:]}"
         self.references = tuple(self._bound.values())
+        # Saxon compiles a query only to run it, so it gets a context of the wrong type, which ends the run
+        # at its start. The codes tell a fault of the text; XQST0099 is for a second declared context.
+        unrunnable = f"{body[:end]} declare context item as element() external; {declared}{body[end:]}"
         blank = _saxon().parse_xml(xml_text="<none/>")
-        try:  # Saxon compiles a query only to run it. Its codes tell a fault of the text from one of the run.
-            self._run(blank, dict.fromkeys(self._bound))
+        try:
+            self._run(unrunnable, blank, dict.fromkeys(self._bound))
         except StepError as error:
-            if re.search(r"\b(?:XPST|XQST)\d", str(error)):
+            if re.search(r"\b(?:XPST|XQST(?!0099))\d", str(error)):
                 raise
 
     def _bind(self, match: re.Match[str], names: Names) -> str:
@@ -60,9 +63,10 @@ class XQuery:
 
     def evaluate(self, node: Element | None, values: Values) -> list[Any]:
         bound = {name: values.lookup_revealed(reference) for name, reference in self._bound.items()}
-        return self._run(_saxon().parse_xml(xml_text="<none/>") if node is None else _twin(node), bound)
+        context = _saxon().parse_xml(xml_text="<none/>") if node is None else _twin(node)
+        return self._run(self._text, context, bound)
 
-    def _run(self, context: Any, bound: dict[str, Any]) -> list[Any]:
+    def _run(self, text: str, context: Any, bound: dict[str, Any]) -> list[Any]:
         from saxonche import PySaxonApiError
 
         query = _saxon().new_xquery_processor()
@@ -70,7 +74,7 @@ class XQuery:
         for name, value in bound.items():
             query.set_parameter(name, _to_xdm(value))
         try:
-            result = query.run_query_to_value(query_text=self._text, encoding="UTF-8")
+            result = query.run_query_to_value(query_text=text, encoding="UTF-8")
         except PySaxonApiError as error:
             reason = collapse(str(error).strip().partition("\n")[2] or str(error))
             raise StepError(f"bad XQuery: {excerpt(reason, 300)}") from error

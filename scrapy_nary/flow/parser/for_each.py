@@ -17,6 +17,7 @@ from scrapy_nary.flow.web.urls import host_of
 
 ON_PAGE = ("xpath", "css", "jmespath", "wrapper")
 _KINDS = (*ON_PAGE, "values", "range", "rows")
+_BLANK = b"\xef\xbb\xbf\xfe\xff\0 \t\r\n,;"  # Byte order marks, white space and separators.
 
 
 def kind_of(here: Context) -> str:
@@ -81,6 +82,10 @@ def _watch_list(here: Context) -> tuple[WatchList | None, Variable]:
     path = here.file("rows", folders=folders[::-1] if "${" in here.element.get("rows") else folders)
     over = WatchList(path, _columns_used(here)) if path else None
     if over and next(over.rows(), None) is None:
+        if not over.columns and not over.path.read_bytes().strip(_BLANK):
+            raise StepError(
+                f"{path} is empty, as after a failed export; a list of none needs its header, or []"
+            )
         here.warn(f"{path} has no rows")
     return over, Variable("row", (over and over.columns) or None, own=True)
 

@@ -220,6 +220,21 @@ def test_an_empty_watch_list_is_pointed_out():
     assert flow.warnings == ("flow.xml:2: list.csv has no rows",)
 
 
+@pytest.mark.parametrize("name", ["list.csv", "list.jsonl"])
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf\r\n"])
+def test_a_watch_list_with_nothing_in_it_is_refused(name, content):
+    Path(name).write_bytes(content)
+    with pytest.raises(FlowError, match=f"{name} is empty"):
+        check_flow(write(f'<for-each rows="{name}"><log>x</log></for-each>'))
+
+
+@pytest.mark.parametrize("prolog", ["", "declare context item external;"])
+def test_an_xquery_is_checked_without_being_run(prolog, capfd):
+    query = 'for $i in 1 to 2 return trace($i, "was run")'
+    check_flow(write(f'<xquery name="a">{prolog} {query}</xquery><log>${{a}}</log>'))
+    assert "was run" not in capfd.readouterr().err
+
+
 def test_the_fingerprint_covers_all_but_secrets():
     def fingerprint(rows="a\n1\n", log="x", **arguments):
         Path("list.csv").write_text(rows)
