@@ -101,10 +101,14 @@ class Dispatcher:
         run, step, status = self.run, self.step, page.response.status
         scope = self.scope._replace(page=page)
         is_counted = isinstance(step, nodes.Paginate) and step.counts and "checks" not in self.state
-        if isinstance(step, nodes.Paginate) and is_counted and status == 404 and scope.number > 1:
-            last_page.not_found(run, step, scope, self.state)
-        elif not 200 <= status < 300:
-            self.failed(status_text(status), status)
+        if not 200 <= status < 300:
+            cause = status_text(status)
+            if not (
+                is_counted
+                and scope.number > 1
+                and last_page.refused(run, cast(nodes.Paginate, step), scope, self.state, cause)
+            ):
+                self.failed(cause, status)
         elif not (fault := self._unreadable(page)):
             if self._needs_validation(page):
                 validation.check(run, cast(nodes.Fetch, step), scope)
@@ -133,7 +137,10 @@ class Dispatcher:
         if not isinstance(self.step, nodes.Fetch) or isinstance(self.step, nodes.Paginate | nodes.File):
             return False
         needs = self.run.crawl.needs[self.step.address]
-        is_read = needs.content or (needs.response and page.kind == "HTML" and not self._is_unparsable(page))
+        prepares = needs.fetches or "then" in self.state
+        is_read = needs.content or (
+            (needs.response or prepares) and page.kind == "HTML" and not self._is_unparsable(page)
+        )
         return is_read and not (self.run.is_login or self.state.get("is_sitemap") or "is_rest" in self.state)
 
     def _is_unparsable(self, page: FetchedPage) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import references
 from scrapy_nary.flow.task_run import CrawlContext, TaskRun
 from scrapy_nary.flow.tasks import Task, TaskRequest, digest
 from scrapy_nary.flow.web.response import FetchedPage
@@ -27,6 +28,7 @@ class SessionUse(NamedTuple):
     """What a task does with the session. If it `sets` anything there, the task itself ends the `path`.
 
     `is_cautious`: other requests of its step should wait until one has shown that they cannot clash.
+    `is_link`: a page gave its address, and so it is less likely to choose anything than the flow's own.
     `position` is a chain of pages and a page's number, where the site may keep the reader's place.
     """
 
@@ -36,6 +38,7 @@ class SessionUse(NamedTuple):
     surely: int = 0
     sets: bool = False
     is_cautious: bool = False
+    is_link: bool = False
     position: tuple[str, int] | None = None
 
 
@@ -71,8 +74,17 @@ def use_of(crawl: CrawlContext, task: Task) -> SessionUse:
     if not (is_cautious or "?" in request.url):
         return use
     return use._replace(
-        path=(*use.path, Prerequisite(task.step, task.id)), sets=True, is_cautious=is_cautious
+        path=(*use.path, Prerequisite(task.step, task.id)),
+        sets=True,
+        is_cautious=is_cautious,
+        is_link=_is_link(step),
     )
+
+
+def _is_link(step: nodes.Step) -> bool:
+    if isinstance(step, nodes.Http):
+        return not any(use.own and not use.is_param for use in references([step]))
+    return not isinstance(step, nodes.Form)
 
 
 def _may_set(step: nodes.Step, task: Task) -> bool:
@@ -154,11 +166,15 @@ def _parameters(request: TaskRequest) -> list[tuple[str, str]]:
     ]
 
 
+def is_temporarily_redirected(page: FetchedPage) -> bool:
+    sent = page.response.request
+    return sent is not None and not _TEMPORARY_REDIRECTS.isdisjoint(sent.meta.get("redirect_reasons", ()))
+
+
 def session_page(run: TaskRun, page: FetchedPage) -> str | None:
     """The address that the task was redirected to, if only the session can say what to show there."""
     response, request = page.response, page.request
-    reasons = response.request.meta.get("redirect_reasons", ()) if response.request else ()
-    if _TEMPORARY_REDIRECTS.isdisjoint(reasons) or not run.has_session(page):
+    if not (is_temporarily_redirected(page) and run.has_session(page)):
         return None
     values, target = _parameters(request), urlsplit(response.url)
     shown = {*unquote_plus(target.path).split("/"), *(value for _, value in parse_qsl(target.query))}

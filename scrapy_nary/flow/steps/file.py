@@ -22,6 +22,7 @@ from scrapy_nary.flow.web.urls import host_of
 _TYPES = MimeTypes()  # Python's own list, which is the same on every machine.
 _NEWER_TYPES = re.compile(r"\.(?:docx|xlsx|pptx|od[tsp]|epub|gz|7z|webp)$", re.IGNORECASE)
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
+_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 _OTHER_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml(?!.{0,500}?<html)|svg)", re.DOTALL)
 
 
@@ -92,11 +93,16 @@ def _check_content(run: TaskRun, step: nodes.File, scope: Scope, path: str) -> N
     """Raises WrongPage for a web page or an error in the place of a document."""
     page, memory = scope.fetched, run.crawl.memory
     body = page.response.body
-    is_markup = page.kind == "HTML" and _MARKUP.match(body) and not _OTHER_MARKUP.match(body)
+    is_markup = (
+        page.kind == "HTML" and _MARKUP.match(body) and not _OTHER_MARKUP.match(body)
+    ) or _HTML.match(body)
     got = "empty" if not body else "HTML" if is_markup else "JSON" if page.kind == "JSON" else None
     names = (path, unquote(urlsplit(page.request.url).path))
     wanted = next(filter(None, map(_promised_type, names)), None)
     key = digest("documents", step.address, host_of(page.response.url))
+    is_binary = wanted is not None and not re.search("text|xml|json|script|message|x-sh|x-tex|rtf", wanted)
+    if got is None and is_binary and page.kind in ("XML", "text") and _is_plain_text(body):
+        got = page.kind
     if got is None:
         memory.claim(key, "")
     elif b"attachment" in (page.response.headers.get("Content-Disposition") or b"").lower():
@@ -105,6 +111,11 @@ def _check_content(run: TaskRun, step: nodes.File, scope: Scope, path: str) -> N
         raise WrongPage(f"the reply is {got}, and the step's other files are not")
     elif wanted and got.lower() not in wanted and not (wanted.startswith("text/") and got != "HTML"):
         raise WrongPage(f"the reply is {got}, not the {wanted} file that its name promises")
+
+
+def _is_plain_text(body: bytes) -> bool:
+    """Servers give documents wrong types, so the bytes decide. A PDF may be all ASCII."""
+    return b"%PDF" not in body[:1024] and not re.search(rb"[\x00-\x08\x0e-\x1f]", body[:1024])
 
 
 def _promised_type(name: str) -> str | None:

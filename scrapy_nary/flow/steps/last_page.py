@@ -1,6 +1,7 @@
 """Whether a page with nothing new is the end of a list, or stands in the place of a page that has more."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from logging import DEBUG
 from typing import Any, NamedTuple, Self
@@ -10,15 +11,18 @@ from scrapy_nary.flow.errors import StepError, WrongPage, shown
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps import next_page
-from scrapy_nary.flow.steps.repeated_page import signatures
+from scrapy_nary.flow.steps.repeated_page import record_text, signatures
 from scrapy_nary.flow.steps.values import plain, xpath_matches
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Count, State, Task, digest, request_from_data, request_to_data
 from scrapy_nary.flow.web.urls import host_of
+from scrapy_nary.flow.wrong_pages.comparison import EMPTY
 from scrapy_nary.flow.wrong_pages.probe import Probe, looks_for_records
-from scrapy_nary.flow.wrong_pages.validation import EMPTY, Validation
+from scrapy_nary.flow.wrong_pages.validation import Validation
 from scrapy_nary.wording import counted
 
+_PAST_THE_END = (400, 404, 410, 416, 422)
+_ASIDE = re.compile(r"\([^()]*\)")
 _WHOLE = r"\d+(?:[,.'’\s]\d{2,3})*"
 _RANGE = re.compile(rf"{_WHOLE}\s*(?:[-–—~]|to)\s*{_WHOLE}")
 
@@ -27,6 +31,7 @@ class PagingProgress(NamedTuple):
     """What a chain's pages have shown: `records` in all, on the `last` page, and on the `fullest`.
 
     `is_offered`: the last page links to a next one. `was_offered`: some page did.
+    `seen` has digests of the last page's records, where there is a `total` to reach.
     """
 
     records: int = 0
@@ -35,6 +40,7 @@ class PagingProgress(NamedTuple):
     total: int | None = None
     is_offered: bool = False
     was_offered: bool = False
+    seen: Sequence[str] = ()
 
     def with_page(
         self, run: TaskRun, step: nodes.Paginate, scope: Scope, probe: Probe, validation: Validation | None
@@ -42,10 +48,18 @@ class PagingProgress(NamedTuple):
         found = len(probe.records) if looks_for_records(step) else int(not probe.is_empty)
         total = _stated_total(run, step, scope, found) if scope.number == 1 else self.total
         fullest = max(self.fullest, found, validation.most_records if validation else 0)
-        return self._replace(records=self.records + found, last=found, fullest=fullest, total=total)
+        # A record that is pushed on from the page before hides one that was missed.
+        seen = [] if total is None else [digest(record_text(it))[:8] for it in probe.row_records]
+        new = sum(it not in self.seen for it in seen) if seen else found
+        return self._replace(records=self.records + new, last=found, fullest=fullest, total=total, seen=seen)
 
     def with_offer(self, is_offered: bool) -> Self:
         return self._replace(is_offered=is_offered, was_offered=self.was_offered or is_offered)
+
+    @property
+    def is_done(self) -> bool:
+        """A site that stops linking to a next page, or has given all that it stated, has no more."""
+        return self.is_over if self.total is not None else self.was_offered and not self.is_offered
 
     @property
     def is_over(self) -> bool:
@@ -57,7 +71,8 @@ def _stated_total(run: TaskRun, step: nodes.Paginate, scope: Scope, records: int
     if not step.total:
         return None
     text = next((as_text(plain(match)) for match in xpath_matches(scope.select(step.total))), "")
-    numbers = re.findall(_WHOLE, _RANGE.sub("", text.removesuffix(".0")))
+    plain_text = _RANGE.sub("", text.removesuffix(".0"))
+    numbers = re.findall(_WHOLE, _ASIDE.sub("", plain_text)) or re.findall(_WHOLE, plain_text)
     if len(numbers) == 1:
         return int(re.sub(r"\D", "", numbers[0])[:18])
     if records:
@@ -97,6 +112,10 @@ def _note_plain_end(run: TaskRun, step: nodes.Paginate, scope: Scope) -> None:
         run.lose(url, cause, scope._replace(once=()), step=step)
 
 
+def _is_promised(run: TaskRun, step: nodes.Paginate, scope: Scope, progress: PagingProgress) -> bool:
+    return progress.is_offered and run.crawl.memory.claimed(_key("plain end", step, scope))
+
+
 def _key(name: str, step: nodes.Paginate, scope: Scope) -> str:
     return digest(name, step.address, host_of(scope.page.url or ""))
 
@@ -122,17 +141,13 @@ def end_or_doubt(
     suspicion = validation.suspicion
     cause = repeat or (suspicion and suspicion.cause)
     is_odd = bool(repeat or (suspicion and suspicion.is_unlike))
-    # A site that stops linking to a next page, or has given all that it stated, has no more.
-    is_done = (
-        progress.is_over if progress.total is not None else progress.was_offered and not progress.is_offered
-    )
     if progress.was_offered and not progress.is_offered:
         _note_plain_end(run, step, scope)
-    if not cause or is_done or (progress.is_over and not is_odd):
+    if not cause or progress.is_done:
         end(run, step, scope, reason, progress)
         return
     is_wrong = bool(suspicion and suspicion.is_certain and cause != EMPTY) or (is_odd and progress.is_offered)
-    is_wrong |= progress.is_offered and run.crawl.memory.claimed(_key("plain end", step, scope))
+    is_wrong |= _is_promised(run, step, scope, progress)
     if (is_wrong and not progress.is_over) or (progress.total is not None and reason != "while"):
         raise WrongPage(cause)
     validation.ask_again(cause)
@@ -141,13 +156,19 @@ def end_or_doubt(
     _check_next(run, step, scope, _doubt(run, step, scope, state, reason, cause))
 
 
-def not_found(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State) -> None:
-    """Counting has met a 404. If a link led there, it may be a gap."""
+def refused(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State, cause: str) -> bool:
+    """Counting has met a status of 400 or more. False if that is a loss, and not the end of the list."""
     progress = PagingProgress(**state.get("progress", {}))
-    if progress.is_offered and not progress.is_over:
-        _check_next(run, step, scope, _doubt(run, step, scope, state, "not_found", "HTTP 404 Not Found"))
+    status, is_over = scope.fetched.status, progress.is_done or (progress.is_over and not progress.is_offered)
+    if status in _PAST_THE_END and is_over:
+        end(run, step, scope, "not_found", progress)
+    elif status != 404 or (_is_promised(run, step, scope, progress) and not progress.is_over):
+        return False
+    elif progress.is_offered:  # It may be a gap.
+        _check_next(run, step, scope, _doubt(run, step, scope, state, "not_found", cause))
     else:
         end(run, step, scope, "not_found", progress)
+    return True
 
 
 def _doubt(

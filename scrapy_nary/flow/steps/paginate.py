@@ -13,9 +13,7 @@ from logging import INFO
 from typing import Any
 
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.analysis import references
 from scrapy_nary.flow.errors import StepError, WrongPage
-from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.session import form_tokens
 from scrapy_nary.flow.steps import last_page, next_page
@@ -34,7 +32,7 @@ from scrapy_nary.flow.tasks import (
     request_from_data,
     request_to_data,
 )
-from scrapy_nary.flow.web.requests import request_key
+from scrapy_nary.flow.web.requests import request_key, with_parameter
 from scrapy_nary.flow.web.urls import ORIGIN
 from scrapy_nary.flow.wrong_pages.probe import Probe, looks_for_records
 from scrapy_nary.flow.wrong_pages.validation import Validation, check
@@ -61,7 +59,14 @@ def arrived(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State) -> N
     elif scope.number < state.get("rewind_to", 0):
         _pass_again(run, step, scope, state)
     elif scope.number > 1 and not state.get("is_released"):
-        _ListPage(run, step, scope, state, Validation(run, step, scope)).read()
+        try:
+            validation = Validation(run, step, scope)
+        except WrongPage:  # An `<expect>` is not meant for the page past the last.
+            if not (progress := PagingProgress(**state.get("progress", {}))).is_done:
+                raise
+            end(run, step, scope, "no_records", progress)
+        else:
+            _ListPage(run, step, scope, state, validation).read()
     else:
         check(run, step, scope)
         if state.get("is_released"):
@@ -164,6 +169,12 @@ class _ListPage:
 
     def _follow(self, request: TaskRequest, following: dict[str, Any], *, has_new_records: bool) -> None:
         run, step, scope = self._run, self._step, self._scope
+        if restored := self._state.get("restored") or (
+            scope.number == 1 and self._search_with_no_session(request)
+        ):
+            for name, value in restored.items():
+                request = with_parameter(request, name, value, run.secrets)
+            following["restored"] = restored
         is_same = _is_same_but_for_tokens(run, request, scope.fetched.request)
         is_new = not self._earlier_page([request_key(request, run.secrets)], scope.number + 1)
         # An address with no digit cannot name a page.
@@ -242,29 +253,26 @@ class _ListPage:
 
     def _dropped_search(self, request: TaskRequest) -> str | None:
         """Why the next link is taken to lead out of the search, or None."""
-        run, scope = self._run, self._scope
         if request.method != "GET" or self._step.param:
             return None
-        search = self._state.get("search", {}) if scope.number > 1 else self._search_with_no_session(request)
+        search = self._state.get("search", {})
         if not (names := next_page.missing(search, request.url)):
             return None
-        link = run.secrets.mask(request.url)
+        link = self._run.secrets.mask(request.url)
         return f"the next link, {link}, drops {names[0]}={search[names[0]]}; page with param= instead"
 
     def _search_with_no_session(self, request: TaskRequest) -> dict[str, str]:
-        """The flow's own values in the first address, where the site has no other way to keep them."""
-        run, scope = self._run, self._scope
-        url, fetch = scope.page.url or "", run.crawl.steps[run.task.step]
-        is_numbered = all(map(str.isdecimal, next_page.parameters(request.url).values()))
+        """What the first next link drops of its own page's address, though the site cannot remember it."""
+        url, present = self._scope.page.url or "", next_page.parameters(request.url)
+        is_same_list = request.method == "GET" and url.partition("?")[0] == request.url.partition("?")[0]
+        is_numbered = bool(present) and all(map(str.isdecimal, present.values()))
         if (
-            run.has_session(scope.fetched)
-            or not is_numbered
-            or url.partition("?")[0] != request.url.partition("?")[0]
+            self._run.has_session(self._scope.fetched)
+            or self._step.param
+            or not (is_same_list and is_numbered)
         ):
             return {}
-        given = {as_text(scope.lookup(use)) for use in references([fetch])}
-        given.update(it.value.text(scope) for it in getattr(fetch, "params", ()) if it.value)
-        return {name: value for name, value in next_page.parameters(url).items() if value in given}
+        return {name: value for name, value in next_page.parameters(url).items() if name not in present}
 
 
 def _ask(run: TaskRun, step: nodes.Paginate, scope: Scope, request: TaskRequest, state: State) -> None:

@@ -16,6 +16,8 @@ from scrapy_nary.flow.wrong_pages.probe import Probe, looks_for_records
 _TEXTS = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
 _IDENTIFYING = re.compile(r"href|src|alt|data-.*id")
 _CLOCKS = re.compile(r"\d:\d\d[:.\d]*|\d{9}[.\d]*|\d\.\d{3,}")
+# A parameter that holds a query, as a link's way back to the list does.
+_NESTED_QUERY = r"[?&][^\s\0?&=]+=[^\s\0&%'\"]*(?:%(?!3[Dd])[^\s\0&%'\"]*)*%3[Dd][^\s\0&'\"]*"
 _PAGE_PART = re.compile(r"(?:/page)?/\d{1,9}/?$|/$")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
@@ -23,13 +25,16 @@ _NO_DIGITS = str.maketrans("", "", "0123456789")
 def signatures(step: nodes.Paginate, scope: Scope, probe: Probe) -> list[str]:
     """A page is a repeat if it shares one of these with another. There are none if it has no records."""
     has_records = looks_for_records(step)
-    records = [*map(_text, probe.records), *(["failed"] if probe.has_failed else [])]  # It must be reported.
+    records = [
+        *map(record_text, probe.records),
+        *(["failed"] if probe.has_failed else []),
+    ]  # It must be reported.
     if has_records and not records:
         return []
     found = records or list(map(repr, probe.values)) or [_CLOCKS.sub("", _whole_page(scope))]
     # Links in a record often say which page they are on.
     own_parameter = re.escape(step.param.text(scope)) if step.param else "page"
-    texts = sorted(re.sub(rf"[?&]{own_parameter}=\d+", "", "\0".join(found)).split("\0"))
+    texts = sorted(re.sub(rf"[?&]{own_parameter}=\d+|{_NESTED_QUERY}", "", "\0".join(found)).split("\0"))
     if (step.counts and has_records) or scope.page.kind != "HTML":
         return [digest(texts)]
     # Chapters that link one to the next may share a heading. A repeat also shares its words, or its path.
@@ -39,10 +44,14 @@ def signatures(step: nodes.Paginate, scope: Scope, probe: Probe) -> list[str]:
 
 
 def _whole_page(scope: Scope) -> str:
-    return scope.fetched.text if scope.page.kind in ("JSON", "text") else _text(scope.fetched.document.root)
+    return (
+        scope.fetched.text
+        if scope.page.kind in ("JSON", "text")
+        else record_text(scope.fetched.document.root)
+    )
 
 
-def _text(match: Any) -> str:
+def record_text(match: Any) -> str:
     """An element is told by its text and by what it links to, or else by all of its attributes."""
     if not etree.iselement(match):
         return str(match)

@@ -28,6 +28,7 @@ class Probe:
     def __init__(self, run: TaskRun, steps: Iterable[nodes.Step], scope: Scope) -> None:
         self._run = TaskRun(run.crawl, run.task)
         self.records: list[Any] = []
+        self.row_records: list[Any] = []
         self.values: list[Any] = []
         self.filled: set[str] = set()
         self.missed: set[str] = set()
@@ -52,7 +53,9 @@ class Probe:
                     self._note_value(step, value)
                 continue
             try:
-                self.records.extend(self._matches(step, scope))
+                found = list(self._matches(step, scope))
+                self.records += found
+                self.row_records += found if step.gives_rows else ()
             except StepError:
                 self.has_failed = True
 

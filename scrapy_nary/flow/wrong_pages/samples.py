@@ -24,10 +24,11 @@ class PageSample:
     """A page, and what the steps found on it. `url` has marks for its secrets.
 
     `is_plain_get`: that address alone gave it. `has_strayed`: a redirect dropped what was asked for.
+    `is_unfiltered`: it led to the same list, too.
     """
 
     url: str
-    size: int
+    step: int
     structure: Structure
     records: int
     filled: frozenset[str]
@@ -36,7 +37,9 @@ class PageSample:
     is_specific: bool
     once: frozenset[str]
     is_plain_get: bool
+    is_redirected: bool
     has_strayed: bool
+    is_unfiltered: bool
 
 
 class SampleGroup:
@@ -66,10 +69,8 @@ class SampleGroup:
         return self._in_most([sample.structure.kind] for sample in self.samples)
 
     @cached_property
-    def sizes(self) -> range:
-        """In bytes, with a margin of a third."""
-        sizes = [sample.size for sample in self.samples if sample.structure.template >= self.template]
-        return range(min(sizes) * 2 // 3, max(sizes) * 4 // 3 + 1) if sizes else range(0)
+    def holders(self) -> frozenset[int]:
+        return frozenset().union(*(sample.structure.holders for sample in self.samples))
 
     def _in_most(self, sets: Iterable[Iterable[_T]]) -> frozenset[_T]:
         counts = Counter(member for members in sets for member in members)

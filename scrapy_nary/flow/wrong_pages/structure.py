@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -26,12 +26,14 @@ _PASSWORD = etree.XPath("boolean(//input[translate(@type, 'PASWORD', 'pasword') 
 class Structure:
     """A part is the checksum of an element's name and its parent's, or of the path to a JSON key.
 
-    `template` leaves out the parts of a list's records. `kind` is the response's, or "empty".
+    `template` leaves out the parts of a list's records, and `holders` are the parts right around those.
+    `kind` is the response's, or "empty".
     """
 
     kind: str
     parts: frozenset[int]
     template: frozenset[int]
+    holders: frozenset[int]
     is_fragment: bool
     has_password: bool
 
@@ -44,15 +46,22 @@ def structure_of(page: FetchedPage, records: int = 0) -> Structure:
         names = _keys(page.data, "")
     elif kind in ("HTML", "XML"):
         names = _elements(page.document.root)
-    counts = Counter(crc32(name.encode(errors="replace")) for name in islice(names, _MOST_PARTS))
+    counts = Counter(islice(names, _MOST_PARTS))
     repeated = min(records, _REPEATED) if records > 1 else _MOST_PARTS
+    template = [name for name, count in counts.items() if count < repeated]
+    parents = {name.partition(">")[0] for name, count in counts.items() if count == records > 1}
     return Structure(
         kind,
-        frozenset(counts),
-        frozenset(part for part, count in counts.items() if count < repeated),
+        _checksums(counts),
+        _checksums(template),
+        _checksums(name for name in template if kind != "JSON" and name.partition(">")[2] in parents),
         is_fragment=kind in ("HTML", "text") and not _DOCUMENT.search(body),
         has_password=kind == "HTML" and _PASSWORD(page.document.root),
     )
+
+
+def _checksums(names: Iterable[str]) -> frozenset[int]:
+    return frozenset(crc32(name.encode(errors="replace")) for name in names)
 
 
 def _elements(root: Element) -> Iterator[str]:

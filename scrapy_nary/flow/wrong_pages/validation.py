@@ -4,37 +4,28 @@ No words are read. The evidence is what the steps find, and how the page differs
 ones. Where that leaves a doubt, the page is asked for again: a true "no results" comes back the same.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import re
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import Control, StepError, WrongPage
 from scrapy_nary.flow.scope import Scope
+from scrapy_nary.flow.session.prerequisites import is_temporarily_redirected
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Count, Unfinished, digest
 from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.flow.web.urls import host_of
+from scrapy_nary.flow.wrong_pages.comparison import BARE_PARTS, Comparison, Suspicion
 from scrapy_nary.flow.wrong_pages.probe import Probe
 from scrapy_nary.flow.wrong_pages.samples import MOST_SAMPLES, PageSample, SampleGroup
-from scrapy_nary.flow.wrong_pages.structure import Structure, structure_of
+from scrapy_nary.flow.wrong_pages.structure import structure_of
+from scrapy_nary.page.text import text_of
 
-EMPTY = "the reply is empty"
-_STRAYED = "it was redirected to a list that lacks what was asked for"
+_WORD = re.compile(r"[^\W\d]+")
 _NOTICE, _REAL = "notice", "real"
+_LARGEST_NOTICE_BYTES = 20_000
 RETRIES_IN_DOUBT = 2
 _MOST_CONFIRMED = 5  # A step with this many odd structures that proved real has no usual one.
-_FEWEST_PARTS = 3  # A smaller template is no evidence against a page that says "no results".
-_BARE_PARTS = 6  # No real page is smaller than this, though many a notice is.
-_LEAST_SHARED = 0.25
-
-
-class Suspicion(NamedTuple):
-    """`is_unlike`: the page is not of the step's template, though that may be too small to be certain."""
-
-    cause: str
-    is_certain: bool = False
-    is_unlike: bool = False
 
 
 def check(run: TaskRun, step: nodes.Fetch, scope: Scope) -> None:
@@ -47,14 +38,20 @@ def check(run: TaskRun, step: nodes.Fetch, scope: Scope) -> None:
 def controlled(run: TaskRun, page: FetchedPage | None, key: str) -> None:
     """A page that was right has been fetched again. If it too has the doubted structure, that is a notice."""
     try:
-        is_same = page is not None and _key_of(structure_of(page), run.task.step, False) == key
+        is_same = page is not None and _key_of(run, page, has_words=True) == key
     except StepError:
         is_same = False
     run.crawl.memory.claim(key, _NOTICE if is_same else _REAL)
 
 
-def _key_of(structure: Structure, step: int, has_strayed: bool) -> str:
-    return digest("structure", step, structure.kind, sorted(structure.parts), has_strayed)
+def _key_of(run: TaskRun, page: FetchedPage, *, has_words: bool) -> str:
+    """The same for pages of a step that are built alike, and perhaps say the same of different searches."""
+    structure, words = structure_of(page), set()
+    if has_words and structure.kind in ("HTML", "JSON"):
+        text = page.text if structure.kind == "JSON" else text_of(page.document.root)
+        asked = f"{unquote_plus(page.request.url)} {page.request.fields} {page.request.body}"
+        words = set(_WORD.findall(text.casefold())) - set(_WORD.findall(asked.casefold()))
+    return digest("structure", run.task.step, structure.kind, sorted(structure.parts), sorted(words))
 
 
 def _has_strayed(page: FetchedPage) -> bool:
@@ -64,6 +61,21 @@ def _has_strayed(page: FetchedPage) -> bool:
     final = unquote_plus(page.url or "").casefold()
     values = [value for _, value in parse_qsl(urlsplit(page.request.url).query) if value not in ("0", "1")]
     return any(value.casefold() not in final for value in values)
+
+
+def _is_unfiltered(run: TaskRun, page: FetchedPage) -> bool:
+    """Whether a page that has strayed is the same list, and cannot have kept the search in the session."""
+    final, asked = urlsplit(page.response.url), urlsplit(page.request.url)
+    is_same_list = final.path == asked.path and is_temporarily_redirected(page)
+    return (
+        is_same_list
+        and set(parse_qsl(final.query)).isdisjoint(parse_qsl(asked.query))
+        and (bool(final.query) or not run.has_session(page))
+    )
+
+
+def _is_small(page: FetchedPage) -> bool:
+    return len(page.response.body) < _LARGEST_NOTICE_BYTES
 
 
 class Validation:
@@ -83,7 +95,7 @@ class Validation:
             and not self._is_redirected
             and not probe.is_empty
             and usual.filled.isdisjoint(probe.missed)
-            and (probe.is_specific or len(scope.fetched.response.body) in usual.sizes)
+            and (probe.is_specific or not (probe.filled or probe.records or _is_small(scope.fetched)))
         )
         if is_plain or probe.is_expected or scope.fetched.status == 204:
             return
@@ -91,15 +103,16 @@ class Validation:
         self._site = (
             run.crawl.samples.of((needs[before].template, host)) if before is not None else SampleGroup(())
         )
-        self._comparison = _Comparison(step, self._site.template)
+        self._comparison = Comparison(step, self._site.template)
         self._sample = self._take_sample()
-        self.suspicion = self._comparison.suspicion(self._sample, usual, is_redirected=self._is_redirected)
+        self.suspicion = self._comparison.suspicion(self._sample, usual)
 
     def _take_sample(self) -> PageSample:
         page, probe = self._scope.fetched, self.probe
+        has_strayed = self._is_redirected and _has_strayed(page)
         return PageSample(
             self._run.secrets.conceal(page.url or ""),
-            len(page.response.body),
+            self._run.task.step,
             structure_of(page, len(probe.records)),
             len(probe.records),
             frozenset(probe.filled),
@@ -108,7 +121,9 @@ class Validation:
             probe.is_specific,
             once=frozenset(self._scope.once),
             is_plain_get=page.request.method == "GET" and not self._is_redirected,
-            has_strayed=self._is_redirected and _has_strayed(page),
+            is_redirected=self._is_redirected,
+            has_strayed=has_strayed,
+            is_unfiltered=has_strayed and _is_unfiltered(self._run, page),
         )
 
     # Pages in doubt
@@ -117,9 +132,10 @@ class Validation:
         """Raises WrongPage if the page is wrong, or is in doubt and has not been asked for often enough."""
         if not (suspicion := self.suspicion):
             return
-        memory, key = self._run.crawl.memory, self._structure_key
         if suspicion.is_certain:
             raise WrongPage(suspicion.cause)
+        memory = self._run.crawl.memory
+        key = _key_of(self._run, self._scope.fetched, has_words=self.probe.is_empty)
         if memory.owner(key) == _NOTICE:
             raise WrongPage(f"{suspicion.cause}, and a page that was right before now looks the same")
         if memory.claimed(digest(key, _REAL)) or memory.claimed(digest(self._group, _MOST_CONFIRMED)):
@@ -137,18 +153,16 @@ class Validation:
         return next((sample.url for sample in samples if sample.is_plain_get and has_retry), None)
 
     def ask_again(self, cause: str) -> None:
-        if self._run.tries < min(RETRIES_IN_DOUBT, self._run.crawl.retries):
+        """A bare first page gets every retry: no other can show what it should be."""
+        sample, retries = self._sample, self._run.crawl.retries
+        is_bare = sample is not None and sample.is_empty and len(sample.structure.parts) < BARE_PARTS
+        is_first = not self._usual and sample is not None and sample.structure.kind != "JSON"
+        if self._run.tries < (retries if is_bare and is_first else min(RETRIES_IN_DOUBT, retries)):
             raise WrongPage(cause)
 
     @property
     def most_records(self) -> int:
         return max((sample.records for sample in self._usual.samples), default=0)
-
-    @property
-    def _structure_key(self) -> str:
-        """The same for pages of this step that are built alike."""
-        sample = self._sample or self._take_sample()
-        return _key_of(sample.structure, self._run.task.step, sample.has_strayed)
 
     # Pages that are taken
 
@@ -188,117 +202,3 @@ class Validation:
                 self._run.lose(
                     sample.url, cause, self._scope._replace(once=tuple(sample.once)), step=self._step
                 )
-
-
-@dataclass(frozen=True, slots=True)
-class _Comparison:
-    """`site` is the template of the page before."""
-
-    step: nodes.Fetch
-    site: frozenset[int]
-
-    def suspicion(
-        self, page: PageSample, usual: SampleGroup, *, is_redirected: bool = False
-    ) -> Suspicion | None:
-        if not usual:
-            return self._without_samples(page, is_redirected)
-        if page.is_empty and any(
-            it.records > 1 and page.structure.parts == it.structure.template != set() for it in usual.samples
-        ):
-            return None  # It is an earlier page without its records.
-        if page.has_strayed and page.records and 2 * sum(it.has_strayed for it in usual.samples) < len(usual):
-            is_list = page.records > 1 and not isinstance(self.step, nodes.Paginate)
-            return Suspicion(_STRAYED, is_list, True)
-        gaps = usual.filled & page.missed
-        if not (page.is_empty or gaps):
-            if not page.is_specific and _is_bare_beside(page.structure, usual.template):
-                return self._unlike("it is built like none of the step's other pages", is_certain=True)
-            return None
-        if gaps and _only_lacks(page.structure.parts, usual, len(gaps)):
-            return None
-        lack = "none" if page.is_empty else "only some"
-        lack = f"the flow finds {lack} of its values there"
-        return (
-            self._other_kind(page, usual)
-            or self._other_template(page, usual, lack)
-            or (Suspicion(lack) if page.is_empty or 2 * len(gaps) >= len(usual.filled) else None)
-        )
-
-    def _without_samples(self, page: PageSample, is_redirected: bool) -> Suspicion | None:
-        structure = page.structure
-        if page.is_empty and is_redirected and structure.has_password:
-            return Suspicion("it was redirected to a login page", True, True)
-        if page.has_strayed and page.records > 1:
-            return Suspicion(_STRAYED)
-        if not page.is_specific and _is_bare_beside(
-            structure, self.site
-        ):  # A fragment, or an API's response, may well be bare.
-            is_notice = page.is_empty and not page.structure.is_fragment and structure.kind == "HTML"
-            return self._unlike(
-                "it is built like none of the site's other pages", is_notice and bool(page.missed)
-            )
-        if page.is_empty or (self.step.in_loop and len(page.missed) >= len(page.filled) > 0):
-            return Suspicion("the flow does not find its values there")
-        return None
-
-    def _other_kind(self, page: PageSample, usual: SampleGroup) -> Suspicion | None:
-        structure, known = page.structure, [sample.structure for sample in usual.samples]
-        if structure.kind == "empty":  # So ends a list that comes in fragments.
-            is_fragment = all(it.is_fragment for it in known) and any(it.records for it in usual.samples)
-            return Suspicion(EMPTY, not is_fragment, True)
-        if usual.kinds and structure.kind not in usual.kinds:
-            return self._unlike(
-                f"it is {structure.kind}, and the step's other pages are not", is_certain=True
-            )
-        if structure.has_password and not any(it.has_password for it in known):
-            return self._unlike("it asks for a password, and the step's other pages do not", is_certain=True)
-        return None
-
-    def _other_template(self, page: PageSample, usual: SampleGroup, lack: str) -> Suspicion | None:
-        parts, template = page.structure.parts, usual.template
-        is_list = any(sample.records > 1 for sample in usual.samples) or (
-            page.is_empty and not page.missed and page.structure.kind != "JSON"
-        )
-        if _is_unlike(parts, template):
-            is_telling = len(template) >= _FEWEST_PARTS or (page.is_empty and not is_list)
-            # A page that has only lost the elements of its values, and gained none, just lacks those values.
-            is_telling &= page.is_empty or len(template - parts) > _FEWEST_PARTS or not parts <= template
-            is_telling &= bool(parts) or page.structure.kind != "JSON"  # An empty list or object.
-            return self._unlike(f"{lack}, and it is not built like the step's other pages", is_telling)
-        # A link promises a record, so the site's header and footer are not enough.
-        own = template - self.site
-        has_lost_content = len(own) >= _FEWEST_PARTS and 2 * len(own & parts) < len(own)
-        if self.site and has_lost_content and not is_list:
-            is_promised = len(usual) > 1 and not isinstance(self.step, nodes.Form | nodes.Paginate)
-            cause = f"{lack}, and it lacks the main part of the step's other pages"
-            return Suspicion(cause, is_promised and not self._is_mixed)
-        return None
-
-    def _unlike(self, cause: str, is_certain: bool) -> Suspicion:
-        return Suspicion(cause, is_certain and not self._is_mixed, True)
-
-    @property
-    def _is_mixed(self) -> bool:
-        """A step that takes every page of a site meets many templates."""
-        step = self.step
-        if isinstance(step, nodes.Follow):
-            return not (step.links or step.match)
-        return isinstance(step, nodes.Sitemap) and not step.match
-
-
-def _only_lacks(parts: frozenset[int], usual: SampleGroup, values: int) -> bool:
-    """Whether a page has nothing new, and has lost no more than an element and a label for each value."""
-    lost = len(usual.template - parts)
-    return parts <= usual.parts and lost <= 2 * values and 2 * lost < len(usual.template)
-
-
-def _is_unlike(parts: frozenset[int], template: frozenset[int]) -> bool:
-    shared = len(parts & template)
-    return 2 * shared < min(2 * _FEWEST_PARTS, len(template)) or shared < _LEAST_SHARED * min(
-        len(parts), len(template)
-    )
-
-
-def _is_bare_beside(structure: Structure, template: frozenset[int]) -> bool:
-    is_smaller = len(template) >= max(_BARE_PARTS, 2 * len(structure.parts))
-    return is_smaller and _is_unlike(structure.parts, template)

@@ -1,4 +1,5 @@
 import itertools
+from urllib.parse import quote
 
 import pytest
 
@@ -330,10 +331,32 @@ def test_a_next_link_that_drops_the_search_is_not_followed(last, is_lost):
     assert (done.values, bool(done.lost)) == (ALL[: 2 * last], is_lost)
 
 
-def test_a_first_link_that_drops_the_search_is_not_followed_where_no_session_can_hold_it():
-    steps = '<for-each values="x" as="q">' + paged('next-text="Next"', "/?q=${q}") + "</for-each>"
-    done = Crawl(steps, {"/": lambda sent: listing(number(sent), '<a href="/?p=2">Next</a>')})
-    assert done.values == ["a", "b"] and "drops q=x" in done.lost[0].cause
+def test_a_search_that_no_link_carries_and_no_session_can_hold_is_put_back():
+    def page(sent):
+        n = number(sent)
+        return (
+            listing(n, f'<a href="/?p={n + 1}">Next</a>' * (n < 3)) if "q" in sent.query else "<li>other</li>"
+        )
+
+    assert crawl(paged('next-text="Next"', "/?q=x"), {"/": page}).values == ALL
+
+
+def test_links_that_hold_the_way_back_to_their_page_do_not_hide_a_repeat():
+    def page(sent):
+        back = f"?back={quote(sent.target[2:])}" * (sent.target != "/")
+        return f'<li><a href="/r/a{back}">a</a></li><li><a href="/r/b{back}">b</a></li>'
+
+    assert crawl(paged('param="p"'), {"/": page}, limit=20).values == ["a", "b"]
+
+
+def test_any_refusal_past_a_short_last_page_is_the_end():
+    pages = {"/": lambda sent: listing(n) if (n := number(sent)) <= 3 else Answer(status=400)}
+    assert crawl(paged('param="p"'), pages).values == ALL
+
+
+def test_a_record_that_moves_to_the_next_page_counts_once_towards_the_total():
+    pages = {"/": '<b>4 found (0.2 s)</b><li>a<li>b</li><a href="/2">Next</a>', "/2": "<li>b<li>d"}
+    assert "3 of the 4" in Crawl(paged('next-text="Next" total="//b"'), pages).lost[0].cause
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def searches(words):
 def test_true_empty_results_are_quiet_and_only_the_first_is_asked_for_again():
     done = crawl(
         searches("rug, piano, harp"),
-        {"/": lambda sent: list_page("rug" if sent.query["q"] == "rug" else "piano", 1)},
+        {"/": lambda sent: list_page(word := sent.query["q"], 1 if word == "rug" else 9)},
         retries=5,
     )
     assert len(done.rows) == 3 and done.targets.count("/?q=harp") == 1
@@ -121,7 +121,9 @@ def test_whatever_lies_past_a_page_with_no_next_link_is_the_end(beyond):
 
 @pytest.mark.parametrize("attributes", ['param="page"', 'next-text="Next"'])
 def test_a_next_link_to_a_page_that_says_no_more_is_the_end(attributes):
-    pages = desks(page("<p>No more</p>"), "<a href='/search?q=desk&amp;page=3'>Next</a>")
+    pages = desks(
+        page("<ul class='found'></ul><p>No more</p>"), "<a href='/search?q=desk&amp;page=3'>Next</a>"
+    )
     assert len(crawl(paged(attributes), pages, retries=5).rows) == 8
 
 
@@ -173,7 +175,7 @@ def test_a_page_that_the_flow_expects_is_never_doubted():
 PDF = Answer(b"%PDF-1.4", "application/pdf")
 
 
-@pytest.mark.parametrize("reply", [CAPTCHA, "", {"error": "busy"}])
+@pytest.mark.parametrize("reply", [CAPTCHA, "", {"error": "busy"}, Answer(CAPTCHA, "application/pdf")])
 @pytest.mark.parametrize("suffix", [".pdf", ".xlsx", ""])
 def test_a_notice_is_not_stored_as_a_document(reply, suffix):
     steps = f'<for-each values="a,b" as="n"><file url="SITE/${{n}}{suffix}"/></for-each>'
@@ -208,3 +210,52 @@ def test_a_wrong_password_is_sent_no_more_than_twice():
         with pytest.raises(LoginError):
             Crawl(steps, {"*": answer}, arguments={"site": SITE}, retries=5)
         assert len(posts) == most
+
+
+@pytest.mark.parametrize("reply", [Answer("Slow down", "text/plain"), Answer("<Error/>", "application/xml")])
+def test_an_error_text_is_not_stored_as_a_document(reply):
+    assert Crawl('<file url="SITE/a.pdf"/>', {"*": reply}).lost and not Path("files/a.pdf").exists()
+
+
+def test_a_lasting_notice_that_a_next_link_promised_is_lost():
+    pages = {"/search": lambda sent: MAINTENANCE if "page" in sent.query else list_page("desk", 1)}
+    assert "lacks the list" in Crawl(paged('next-text="Next"'), pages, retries=2).lost[0].cause
+
+
+def test_a_passing_notice_after_a_shorter_page_does_not_end_the_list():
+    replies = iter([list_page("lamp", 1), list_page("lamp", 2).replace("card", "ad", 1), MAINTENANCE])
+    pages = {"/search": lambda _: next(replies, list_page("lamp", 3))}
+    assert len(crawl(paged('next-text="Next"'), pages, retries=2).rows) == 10
+
+
+def test_a_json_error_is_no_empty_search():
+    steps = """<for-each values="a,b,c" as="q"><http url="SITE/${q}">
+      <for-each jmespath="items"><item><jmespath name="v">@</jmespath></item></for-each></http></for-each>"""
+    done = Crawl(steps, {"/a": {"items": [1, 2]}, "/b": {"error": "oops"}, "/c": {"items": []}}, retries=2)
+    assert [lost.url for lost in done.lost] == [f"{SITE}/b"]
+
+
+def test_a_passing_notice_is_told_from_no_results_of_the_same_structure():
+    notice = iter([list_page("piano", 1).replace("Nothing found", "Back soon")])
+    pages = {"/?q=piano": list_page("piano", 1), "/": lambda sent: list_page("rug", 1)}
+    pages["/?q=desk"] = lambda _: next(notice, list_page("rug", 1))
+    assert len(crawl(searches("rug, piano, desk"), pages, retries=5).rows) == 6
+
+
+def test_a_captcha_on_a_fetch_that_prepares_the_session_is_retried():
+    steps = f"""<for-each values="EUR,USD" as="c"><http url="SITE/choose?c=${{c}}"/>
+      <http url="SITE/list">{NAMES}</http></for-each>"""
+    replies = iter([page("<h1>Home</h1>"), CAPTCHA])
+    done = crawl(
+        steps, {"/choose": lambda _: next(replies, page("")), "/list": list_page("rug", 1)}, retries=2
+    )
+    assert done.targets.count("/choose?c=USD") == 2
+
+
+def test_searches_that_are_always_redirected_are_not_taken_to_stray():
+    pages = {
+        "/": redirect("/search"),
+        "/search": lambda sent: list_page("lamp", int(sent.query.get("page", 1))),
+    }
+    steps = searches("x, y").replace(NAMES, f'<paginate next-text="Next">{NAMES}</paginate>')
+    assert len(crawl(steps, pages, retries=2).rows) == 22
