@@ -1,5 +1,6 @@
 """`<follow>`. It visits a page once in the whole crawl."""
 
+import re
 from collections.abc import Iterator
 from logging import INFO
 
@@ -12,6 +13,9 @@ from scrapy_nary.flow.steps.http import send
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Count, State, TaskRequest, digest
 from scrapy_nary.flow.web.urls import ORIGIN, host_of, page_key
+from scrapy_nary.page.text import text_of
+
+_INDEX = re.compile(r"[=/][0-9]{1,3}/?$")
 
 
 def links(step: nodes.Follow, scope: Scope) -> Iterator[str]:
@@ -40,14 +44,23 @@ def follow(run: TaskRun, step: nodes.Follow, scope: Scope) -> None:
 
 def _follow_links(run: TaskRun, step: nodes.Follow, scope: Scope, hops: int) -> None:
     here = page_key(scope.fetched.response.url)
+    # A search that the session holds may link to its results by their index, so their words tell them apart.
+    is_by_index = step.in_loop and not step.repeat and run.has_session(scope.fetched)
+    words = _link_texts(scope) if is_by_index and scope.page.kind == "HTML" else {}
     for url in dict.fromkeys(links(step, scope)):
         if page_key(url) == here:
             continue
         if not step.links and not step.match and run.crawl.hosts.refusal(url):
             _pass_over(run, step, url)
-        elif (is_first := _arrives(run, step, url, hops)) is not None:
+        elif (is_first := _arrives(run, step, url, hops, words.get(url))) is not None:
             state = {"hops": hops} if is_first else {"hops": hops, "only_links": True}
             send(run, step, scope, run.with_step_options(step, scope, TaskRequest(url)), state, behind=hops)
+
+
+def _link_texts(scope: Scope) -> dict[str, str]:
+    """The first text that each address has."""
+    anchors = reversed(list(scope.element.iter("a")))
+    return {scope.page.resolve(it.get("href", "")): text for it in anchors if (text := text_of(it))}
 
 
 def _pass_over(run: TaskRun, step: nodes.Follow, url: str) -> None:
@@ -57,12 +70,12 @@ def _pass_over(run: TaskRun, step: nodes.Follow, url: str) -> None:
         run.log(INFO, f"{step.place}: links to {host} are not followed; to allow them, use allowed-domains")
 
 
-def _arrives(run: TaskRun, step: nodes.Follow, url: str, hops: int) -> bool | None:
+def _arrives(run: TaskRun, step: nodes.Follow, url: str, hops: int, text: str | None = None) -> bool | None:
     """True for a new page, and None for a known one.
 
     False for a page that is now reached by a shorter way: `max-depth` lets more of its links be followed.
     """
-    key = page_key(url)
+    key = f"{page_key(url)} {text}" if text and _INDEX.search(url) else page_key(url)
     is_first = run.is_first(step.address, key)
     if step.max_depth is None or not step.repeat:
         return is_first or None

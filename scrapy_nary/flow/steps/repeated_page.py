@@ -16,8 +16,7 @@ from scrapy_nary.flow.wrong_pages.probe import Probe, looks_for_records
 _TEXTS = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
 _IDENTIFYING = re.compile(r"href|src|alt|data-.*id")
 _CLOCKS = re.compile(r"\d:\d\d[:.\d]*|\d{9}[.\d]*|\d\.\d{3,}")
-# A parameter that holds a query, as a link's way back to the list does.
-_NESTED_QUERY = r"[?&][^\s\0?&=]+=[^\s\0&%'\"]*(?:%(?!3[Dd])[^\s\0&%'\"]*)*%3[Dd][^\s\0&'\"]*"
+_PARAMETER = re.compile(r"""[?&]([^\s?&='"]+=[^\s&'"]*)""")
 _PAGE_PART = re.compile(r"(?:/page)?/\d{1,9}/?$|/$")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
@@ -32,15 +31,25 @@ def signatures(step: nodes.Paginate, scope: Scope, probe: Probe) -> list[str]:
     if has_records and not records:
         return []
     found = records or list(map(repr, probe.values)) or [_CLOCKS.sub("", _whole_page(scope))]
-    # Links in a record often say which page they are on.
-    own_parameter = re.escape(step.param.text(scope)) if step.param else "page"
-    texts = sorted(re.sub(rf"[?&]{own_parameter}=\d+|{_NESTED_QUERY}", "", "\0".join(found)).split("\0"))
+    texts = sorted(_without_page_numbers(found, step.param.text(scope) if step.param else "page"))
     if (step.counts and has_records) or scope.page.kind != "HTML":
         return [digest(texts)]
     # Chapters that link one to the next may share a heading. A repeat also shares its words, or its path.
     words = "".join(_TEXTS(scope.fetched.document.root)).translate(_NO_DIGITS)
     path = _PAGE_PART.sub("", (scope.page.url or "").partition("?")[0])
     return [digest(texts, words), digest(texts, path)] if has_records else [digest(texts, words)]
+
+
+def _without_page_numbers(records: list[str], name: str) -> list[str]:
+    """Links in a record often say which page they are on: by its parameter, or by one that all of them have."""
+    own = re.compile(rf"{re.escape(name)}=\d+|[^=]*page[^=]*=\d+|[^=]+=.*%3d.*", re.IGNORECASE)
+    shared = set(_PARAMETER.findall(records[0])) if len(records) > 1 else set()
+    for record in records if shared else ():
+        shared.intersection_update(_PARAMETER.findall(record))
+    return [
+        _PARAMETER.sub(lambda it: "" if it[1] in shared or own.fullmatch(it[1]) else it[1], record)
+        for record in records
+    ]
 
 
 def _whole_page(scope: Scope) -> str:

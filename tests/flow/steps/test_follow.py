@@ -77,3 +77,13 @@ def test_a_task_that_runs_again_gives_the_same_tasks():
     response = HtmlResponse(f"{SITE}/", body=linking("/a", "/b").encode())
     once, again = (list(interpreter.run(task, response)) for _ in range(2))
     assert once == again and len({event.id for event in once if isinstance(event, Task)}) == 4
+
+
+def test_results_that_are_linked_by_their_index_in_the_session_are_all_visited():
+    steps = """<for-each values="a,b,a" as="q"><http url="SITE/?q=${q}">
+      <follow><item><text name="q">${q}</text></item></follow></http></for-each>"""
+
+    def results(sent):
+        return Answer(f"<a href='/d?i=1'>{sent.query['q']}</a>", headers={"Set-Cookie": "id=1"})
+
+    assert crawl(steps, {"/": results, "/d": ""}).values == ["a", "b"]

@@ -1,5 +1,4 @@
 import itertools
-from urllib.parse import quote
 
 import pytest
 
@@ -341,9 +340,10 @@ def test_a_search_that_no_link_carries_and_no_session_can_hold_is_put_back():
     assert crawl(paged('next-text="Next"', "/?q=x"), {"/": page}).values == ALL
 
 
-def test_links_that_hold_the_way_back_to_their_page_do_not_hide_a_repeat():
+@pytest.mark.parametrize("form", ["?back=p%3D{}", "?from={}"])
+def test_links_that_hold_the_way_back_to_their_page_do_not_hide_a_repeat(form):
     def page(sent):
-        back = f"?back={quote(sent.target[2:])}" * (sent.target != "/")
+        back = form.format(number(sent)) * (sent.target != "/")
         return f'<li><a href="/r/a{back}">a</a></li><li><a href="/r/b{back}">b</a></li>'
 
     assert crawl(paged('param="p"'), {"/": page}, limit=20).values == ["a", "b"]
