@@ -1,1 +1,1 @@
-"""Speed and memory against their targets. `make bench` runs them all."""
+"""Accuracy, speed and memory. `make bench` runs them all."""

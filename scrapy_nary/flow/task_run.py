@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 from uuid import uuid4
 
@@ -17,9 +18,9 @@ from scrapy_nary.flow.web import headers
 from scrapy_nary.flow.web.file_storage import Storage
 from scrapy_nary.flow.web.hosts import Hosts
 from scrapy_nary.flow.web.response import FetchedPage
-from scrapy_nary.flow.web.secrets import each_text
+from scrapy_nary.flow.web.secrets import each_text, seals_in
 from scrapy_nary.flow.web.substitution import named_by
-from scrapy_nary.flow.web.urls import page_key
+from scrapy_nary.flow.web.urls import page_key, stays_at
 from scrapy_nary.flow.wrong_pages.samples import Samples
 
 BATCH = 200  # How many entries of a range, a watch list or a sitemap one task turns into work.
@@ -141,6 +142,21 @@ class TaskRun:
         may_name = isinstance(first, str) or (first and first.reference.own)
         if may_name and (start := named_by(template, scope, self.secrets, lambda slot: slot.reference.own)):
             self.crawl.hosts.name(start)
+
+    def refusal(self, step: nodes.Fetch, scope: Scope, request: TaskRequest) -> str | None:
+        """Why the request may not be sent, or None. A page has no say in where the flow's secrets go."""
+        hosts, page = self.crawl.hosts, scope.page.url
+        if (cause := hosts.refusal(request.url)) or not self.secrets or page is None:
+            return cause
+        if isinstance(step, nodes.Paginate):  # It only repeats what was sent, or what the page holds.
+            return None
+        carried = seals_in(" ".join([request.url, request.body or "", *chain(*request.fields)]))
+        if carried <= seals_in(page if stays_at(page, request.url) else ""):
+            return None
+        template = getattr(step, "url", None)
+        if template and named_by(template, scope, self.secrets, lambda slot: slot.reference.own):
+            return None
+        return hosts.secret_refusal(page, request.url, is_form=isinstance(step, nodes.Form))
 
     def with_step_options(self, step: nodes.Fetch, scope: Scope, request: TaskRequest) -> TaskRequest:
         """The request with the step's headers and rendering, and the page that it comes from."""

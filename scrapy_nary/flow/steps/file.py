@@ -63,7 +63,7 @@ def begin(
         return False, found
     if not waiting and not run.is_first("download", download.path, url):
         return False, None
-    if cause := run.crawl.hosts.refusal(url):
+    if cause := run.refusal(step, scope, TaskRequest(url)):
         run.lose(url, cause, scope, step=step)
         return False, None
     # The rows of a page that share a file wait for one download.

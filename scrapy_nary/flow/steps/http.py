@@ -1,7 +1,6 @@
 """`<http>`, and what every fetch does when it is refused or has no URL."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain
 from typing import Any
 
 from scrapy_nary.flow import nodes
@@ -12,9 +11,7 @@ from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Count, Pairs, TaskRequest
 from scrapy_nary.flow.web.requests import URL_ENCODED, with_query
 from scrapy_nary.flow.web.response import MissingPage
-from scrapy_nary.flow.web.secrets import seals_in
-from scrapy_nary.flow.web.substitution import fill_body, fill_url, named_by
-from scrapy_nary.flow.web.urls import stays_at
+from scrapy_nary.flow.web.substitution import fill_body, fill_url
 
 
 def send(
@@ -26,27 +23,11 @@ def send(
     *,
     behind: int = 0,
 ) -> None:
-    if cause := refusal(run, step, scope, request):
+    if cause := run.refusal(step, scope, request):
         run.lose(request.url, cause, scope, step=step)
         row_for_missing_page(run, step, scope, MissingPage(scope.page, request.url))
     else:
         run.events.append(run.make_task(step, scope.leaving(), request, state, behind=behind))
-
-
-def refusal(run: TaskRun, step: nodes.Fetch, scope: Scope, request: TaskRequest) -> str | None:
-    """Why the request may not be sent, or None. A page has no say in where the flow's secrets go."""
-    hosts, page = run.crawl.hosts, scope.page.url
-    if (cause := hosts.refusal(request.url)) or not run.secrets or page is None:
-        return cause
-    if isinstance(step, nodes.Paginate):  # It only repeats what was sent, or what the page holds.
-        return None
-    carried = seals_in(" ".join([request.url, request.body or "", *chain(*request.fields)]))
-    if carried <= seals_in(page if stays_at(page, request.url) else ""):
-        return None
-    template = getattr(step, "url", None)
-    if template and named_by(template, scope, run.secrets, lambda slot: slot.reference.own):
-        return None
-    return hosts.secret_refusal(page, request.url, is_form=isinstance(step, nodes.Form))
 
 
 def url_of(

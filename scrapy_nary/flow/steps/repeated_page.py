@@ -41,7 +41,7 @@ def signatures(step: nodes.Paginate, scope: Scope, probe: Probe) -> list[str]:
 
 
 def _without_page_numbers(records: list[str], name: str) -> list[str]:
-    """Links in a record often say which page they are on: by its parameter, or by one that all of them have."""
+    """Links in a record often say which page they are on, by its own parameter or by one that all have."""
     own = re.compile(rf"{re.escape(name)}=\d+|[^=]*page[^=]*=\d+|[^=]+=.*%3d.*", re.IGNORECASE)
     shared = set(_PARAMETER.findall(records[0])) if len(records) > 1 else set()
     for record in records if shared else ():

@@ -166,3 +166,10 @@ def test_an_export_that_differs_from_run_to_run_replaces_no_earlier_one():
     pages = {"/export": stamped()}
     paths = [crawl(steps, pages).values[0] for _ in range(4)]
     assert [Path(path).read_text() for path in paths] == [f"made at {n}" for n in range(4)]
+
+
+def test_a_secret_is_not_added_to_a_file_s_address_on_an_origin_that_a_page_named():
+    steps = """<param name="key" secret="true" default="a-long-secret-key"/>
+      <http url="SITE/"><css name="link">a::attr(href)</css><file url="${link}?key=${key}"/></http>"""
+    done = Crawl(steps, {"/": '<a href="http://site.test:81/a.bin">a</a>'})
+    assert len(done.lost) == len(done.sent) == 1
