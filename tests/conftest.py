@@ -6,6 +6,9 @@ from hypothesis import settings
 # The first cookie would make Scrapy download the public suffix list.
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 
+# Without bytecode, each of the tests' hundreds of `scrapy` processes would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

@@ -5,24 +5,19 @@ A sub-command is a module of this package with ``add_arguments(parser)`` and
 """
 
 import argparse
-import os
 import sys
 from importlib import import_module
 from typing import Any
 
 from scrapy.cmdline import ScrapyArgumentParser
 from scrapy.commands import ScrapyCommand
-from scrapy.commands.crawl import Command as _Crawl
-from scrapy.settings.default_settings import FEED_EXPORTERS_BASE
 
-# `scrapy crawl` checks the format of -o before any add-on runs, so only here can it learn ours.
-_Crawl.default_settings = {
-    **_Crawl.default_settings,
-    "FEED_EXPORTERS_BASE": {
-        "tsv": "scrapy_nary.tables.writing.TsvExporter",
-        "xlsx": "scrapy_nary.tables.writing.XlsxExporter",
-        **FEED_EXPORTERS_BASE,
-    },
+from scrapy_nary.crawling.command import COMMAND
+from scrapy_nary.crawling.project import uses_nary
+
+_EXTRA_FORMATS = {
+    "tsv": "scrapy_nary.tables.writing.TsvExporter",
+    "xlsx": "scrapy_nary.tables.writing.XlsxExporter",
 }
 
 SUBCOMMANDS = {
@@ -50,6 +45,15 @@ class Command(ScrapyCommand):
     requires_project = False
     requires_crawler_process = False
 
+    def __init__(self) -> None:
+        """Scrapy calls this whichever command is to run, once it has read the project's settings."""
+        super().__init__()
+        COMMAND.is_running = True
+        if uses_nary():
+            from scrapy_nary.crawling._scrapy_internals import add_crawl_formats
+
+            add_crawl_formats(_EXTRA_FORMATS)
+
     def syntax(self) -> str:
         return "<command> [options]"
 
@@ -76,7 +80,9 @@ class Command(ScrapyCommand):
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from scrapy_nary.errors import NaryError
+        from scrapy_nary.terminal import discard_stdout
 
+        COMMAND.is_nary = True
         try:
             self.exitcode = import_module(opts.module).run(opts, self.settings)
             sys.stdout.flush()
@@ -84,6 +90,6 @@ class Command(ScrapyCommand):
             print(f"error: {error}", file=sys.stderr)
             self.exitcode = 2
         except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard_stdout()
         except KeyboardInterrupt:
             self.exitcode = 130

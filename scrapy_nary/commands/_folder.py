@@ -23,7 +23,7 @@ _BATCHES_WORTH_A_WORKER = 24  # A worker takes about a second to start.
 _Batch = list[tuple[int, str]]  # Pages, each with its place in the run.
 
 
-class Outcome(NamedTuple):
+class PageResult(NamedTuple):
     """A page has rows and an observation for the drift watch, or else an error."""
 
     page: str
@@ -67,7 +67,9 @@ def _may_hold_pages(folder: Path) -> bool:
     return not (folder.name.startswith(".") or is_companion or is_output)
 
 
-def extract_pages(wrapper: Wrapper, pages: Sequence[str], jobs: int | None) -> Generator[Outcome, None, None]:
+def extract_pages(
+    wrapper: Wrapper, pages: Sequence[str], jobs: int | None
+) -> Generator[PageResult, None, None]:
     """`jobs` is the number of processes. None means as many cores as have enough to do."""
     batches = list(_batches(pages))
     wanted = min(jobs, len(batches)) if jobs else len(batches) // _BATCHES_WORTH_A_WORKER
@@ -84,8 +86,8 @@ def extract_pages(wrapper: Wrapper, pages: Sequence[str], jobs: int | None) -> G
         # joblib does not wait for a slow reader, so it is given one window of batches at a time.
         for start in range(0, len(batches), window):
             calls = (delayed(_extract_batch)(pickled, batch) for batch in batches[start : start + window])
-            for outcomes in parallel(calls):
-                yield from outcomes
+            for results in parallel(calls):
+                yield from results
 
 
 def _batches(pages: Iterable[str]) -> Iterator[_Batch]:
@@ -108,14 +110,14 @@ def _unpickled(wrapper: bytes) -> Wrapper:
     return pickle.loads(wrapper)
 
 
-def _extract_batch(wrapper: bytes, batch: _Batch) -> list[Outcome]:
+def _extract_batch(wrapper: bytes, batch: _Batch) -> list[PageResult]:
     return [_extract(_unpickled(wrapper), page, number) for number, page in batch]
 
 
-def _extract(wrapper: Wrapper, page: str, number: int) -> Outcome:
+def _extract(wrapper: Wrapper, page: str, number: int) -> PageResult:
     try:
         document = parse(Path(page))
         rows = wrapper.extract(document)
-        return Outcome(page, rows, observation=observe(wrapper, document, rows, number))
+        return PageResult(page, rows, observation=observe(wrapper, document, rows, number))
     except PageError as error:
-        return Outcome(page, error=str(error))
+        return PageResult(page, error=str(error))

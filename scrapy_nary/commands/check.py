@@ -6,9 +6,9 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from scrapy_nary.commands._terminal import printable, warn
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.parser.loader import check_flow, find_flows, flow_files
+from scrapy_nary.terminal import printable, warn
 from scrapy_nary.wording import counted
 
 

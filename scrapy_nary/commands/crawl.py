@@ -12,11 +12,11 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcess
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
-from scrapy_nary.commands._terminal import progress
 from scrapy_nary.crawling.settings import add_exporters, positive_number
 from scrapy_nary.crawling.spider import FlowSpider
 from scrapy_nary.errors import FlowError, OutputError
 from scrapy_nary.tables.writing import format_of
+from scrapy_nary.terminal import progress
 
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 
@@ -55,9 +55,9 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     with progress("Crawling") if has_room_for_bar else nullcontext() as advance:
         crawler, process = _crawler(settings, is_quiet=is_quiet)
         if advance:
-            replies = count(1)
+            responses = count(1)
             crawler.signals.connect(
-                lambda: advance(next(replies), None), signals.response_received, weak=False
+                lambda: advance(next(responses), None), signals.response_received, weak=False
             )
         process.crawl(crawler, **{**options.spargs, "flow": options.flow})
         process.start()
@@ -93,7 +93,7 @@ def _crawler(settings: Settings, *, is_quiet: bool) -> tuple[Crawler, AsyncCrawl
     is_asyncio = not has_reactor or "asyncio" in str(settings["TWISTED_REACTOR"])
     try:
         process = AsyncCrawlerProcess(settings) if is_asyncio else CrawlerProcess(settings)
-    except OSError as error:
+    except OSError as error:  # The log file.
         raise OutputError(f"{error.filename}: cannot be written: {error.strerror}") from error
     if is_quiet:
         settings.set("LOG_LEVEL", "INFO", "command")

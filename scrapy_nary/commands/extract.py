@@ -11,12 +11,12 @@ from typing import Any
 
 from scrapy.settings import Settings
 
-from scrapy_nary.commands._folder import Outcome, extract_pages, find_pages
-from scrapy_nary.commands._terminal import Advance, print_rows, progress, warn
+from scrapy_nary.commands._folder import PageResult, extract_pages, find_pages
 from scrapy_nary.drift.check import Drift
 from scrapy_nary.drift.monitor import DriftWatch
 from scrapy_nary.errors import OutputError, PageError
 from scrapy_nary.tables.writing import JsonLinesExporter, export, format_of, write_rows
+from scrapy_nary.terminal import Advance, discard_stdout, print_rows, progress, warn
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.model import Wrapper
 
@@ -47,12 +47,12 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     pages = find_pages(options.pages)
     if options.output:
         pages = _without_output(pages, options)
-    tally = _Tally(len(pages), options.page_column, DriftWatch(wrapper))
-    with progress("Extracting") as advance, closing(extract_pages(wrapper, pages, options.jobs)) as outcomes:
-        _write(tally.rows_of(outcomes, advance), columns, options.output)
-    if options.output or tally.failed or sys.stdout.isatty():
-        print(tally.summary(options.output), file=sys.stderr)
-    return 1 if tally.failed or tally.drifts else 0
+    totals = _ExtractTotals(len(pages), options.page_column, DriftWatch(wrapper))
+    with progress("Extracting") as advance, closing(extract_pages(wrapper, pages, options.jobs)) as results:
+        _write(totals.rows_of(results, advance), columns, options.output)
+    if options.output or totals.failed or sys.stdout.isatty():
+        print(totals.summary(options.output), file=sys.stderr)
+    return 1 if totals.failed or totals.drifts else 0
 
 
 def _without_output(pages: list[str], options: argparse.Namespace) -> list[str]:
@@ -79,12 +79,12 @@ def _write(rows: Iterator[dict[str, Any]], columns: Sequence[str], output: str |
         except BrokenPipeError:
             raise
         except OSError as error:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Else Python tries again at exit.
+            discard_stdout()
             raise OutputError(f"the output cannot be written: {error.strerror}") from error
 
 
 @dataclass
-class _Tally:
+class _ExtractTotals:
     pages: int
     page_column: str | None
     watch: DriftWatch
@@ -93,17 +93,17 @@ class _Tally:
     failed: int = 0
     drifts: int = 0
 
-    def rows_of(self, outcomes: Iterable[Outcome], advance: Advance) -> Iterator[dict[str, Any]]:
-        for done, outcome in enumerate(outcomes, 1):
+    def rows_of(self, results: Iterable[PageResult], advance: Advance) -> Iterator[dict[str, Any]]:
+        for done, result in enumerate(results, 1):
             advance(done, self.pages)
-            if outcome.observation is None:
-                self._fail(outcome.error)
+            if result.observation is None:
+                self._fail(result.error)
                 continue
-            self._report(self.watch.add(outcome.observation))
-            self.rows += len(outcome.rows)
-            self.empty += not outcome.rows
-            for row in outcome.rows:
-                yield {**row, self.page_column: outcome.page} if self.page_column else row
+            self._report(self.watch.add(result.observation))
+            self.rows += len(result.rows)
+            self.empty += not result.rows
+            for row in result.rows:
+                yield {**row, self.page_column: result.page} if self.page_column else row
         self._report(self.watch.finish())
 
     def _report(self, drifts: Sequence[Drift]) -> None:

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from scrapy.settings import Settings
 
-from scrapy_nary.commands._terminal import printable, progress, warn
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.output import Saved
 from scrapy_nary.labeller.server import Server
 from scrapy_nary.labeller.session import LabelSession
+from scrapy_nary.terminal import printable, progress, warn
 from scrapy_nary.wording import counted
 
 
@@ -68,13 +68,13 @@ def _fetch_new(folder: Folder, fetcher: Fetcher, urls: Sequence[str]) -> list[st
     if not new:
         return []
     with progress(f"Fetching {counted(len(new), 'page')}"):
-        replies = fetcher.fetch(new)
-    failures = [it for it in replies if isinstance(it, str)]
+        responses = fetcher.fetch(new)
+    failures = [it for it in responses if isinstance(it, str)]
     if len(failures) == len(urls):
         raise PageError("\n".join(failures))
-    for reply in replies:
-        if not isinstance(reply, str):
-            folder.add(reply, is_start=True)
+    for response in responses:
+        if not isinstance(response, str):
+            folder.add(response, is_start=True)
     return failures
 
 

@@ -4,7 +4,7 @@ import argparse
 
 from scrapy.settings import Settings
 
-from scrapy_nary.commands._terminal import printable
+from scrapy_nary.terminal import printable
 from scrapy_nary.wrapper.model import Wrapper
 
 

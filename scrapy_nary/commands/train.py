@@ -5,11 +5,11 @@ from pathlib import Path
 
 from scrapy.settings import Settings
 
-from scrapy_nary.commands._terminal import printable, progress
 from scrapy_nary.errors import OutputError, WrapperError
 from scrapy_nary.learning.examples import LABEL_SUFFIXES
 from scrapy_nary.learning.learner import train
 from scrapy_nary.page.document import PAGE_SUFFIXES
+from scrapy_nary.terminal import printable, progress
 from scrapy_nary.wrapper.model import Wrapper
 
 

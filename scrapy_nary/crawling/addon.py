@@ -3,8 +3,9 @@
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
-from scrapy_nary.crawling.loader import FlowLoading
-from scrapy_nary.crawling.pipeline import HandOverMiddleware, WrapperPipeline
+from scrapy_nary.crawling.loader import FlowLoaderMixin
+from scrapy_nary.crawling.middlewares.hand_over import HandOverMiddleware
+from scrapy_nary.crawling.pipeline import WrapperPipeline
 
 
 class Addon:
@@ -13,8 +14,8 @@ class Addon:
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
         loader = load_object(settings["SPIDER_LOADER_CLASS"])
-        if not issubclass(loader, FlowLoading):
-            extended = type(loader.__name__, (FlowLoading, loader), {})
+        if not issubclass(loader, FlowLoaderMixin):
+            extended = type(loader.__name__, (FlowLoaderMixin, loader), {})
             settings.set("SPIDER_LOADER_CLASS", extended, settings.getpriority("SPIDER_LOADER_CLASS") or 0)
 
     def update_settings(self, settings: BaseSettings) -> None:

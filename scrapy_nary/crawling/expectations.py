@@ -15,7 +15,7 @@ from scrapy_nary.wording import counted
 _EXAMPLE_COLUMNS = 3
 
 
-class Expectations:
+class OutputExpectations:
     """Rows are tested as the flow gives them, before any pipeline."""
 
     def __init__(self, flow: nodes.Flow, memory: Memory) -> None:
@@ -39,9 +39,9 @@ class Expectations:
                         self._memory.claim(_null_stat(step, column), _example(row))
                         yield Count(_null_stat(step, column))
                 values = [row.get(column) for column in step.unique]
-                is_told_apart = all(value is None for value in values)  # Nulls are not equal.
+                is_all_null = all(value is None for value in values)  # Nulls are not equal.
                 if not (
-                    is_told_apart
+                    is_all_null
                     or self._memory.claim(digest(step.address, encode(values)), f"{task.id}/{number}")
                 ):
                     example = _example({column: row.get(column) for column in step.unique})

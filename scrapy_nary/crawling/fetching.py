@@ -8,8 +8,8 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
 from scrapy.settings import Settings
 
-from scrapy_nary.crawling.downloading import CAUSE, RENDER, Render, cause_of
-from scrapy_nary.crawling.settings import be_polite, configure_downloading, configure_rendering
+from scrapy_nary.crawling.requests import CAUSE, RENDER, RenderOptions, cause_of
+from scrapy_nary.crawling.settings import SCHEDULER, be_polite, configure_downloading, configure_rendering
 from scrapy_nary.page.document import MAX_PAGE_BYTES
 
 # A project's pipelines and feeds are for its crawls, and would empty or add to its output.
@@ -18,7 +18,7 @@ _ONLY_FETCH: dict[str, Any] = {
     "FEEDS": {},
     "JOBDIR": None,
     "NARY_WRAPPERS": {},
-    "SCHEDULER": "scrapy_nary.crawling.downloading.Passage",
+    "SCHEDULER": SCHEDULER,
     "TWISTED_REACTOR": "twisted.internet.asyncioreactor.AsyncioSelectorReactor",
     "LOG_ENABLED": False,
     "LOG_FILE": None,
@@ -40,7 +40,7 @@ class _FetchSpider(Spider):
     async def _fetch(self, url: str) -> Response | str:
         if not url.lower().startswith(("http://", "https://")):
             return "the address must start with http:// or https://"
-        meta = {"download_maxsize": MAX_PAGE_BYTES, **({RENDER: Render()} if self.render else {})}
+        meta = {"download_maxsize": MAX_PAGE_BYTES, **({RENDER: RenderOptions()} if self.render else {})}
         try:
             request = Request(url, meta=meta, dont_filter=True)
         except ValueError as error:
@@ -53,7 +53,7 @@ class _FetchSpider(Spider):
 
 
 def fetch(urls: Sequence[str], settings: Settings, *, render: bool = False) -> list[Response | str]:
-    """Each URL's reply, or why there is none. This runs the reactor, so a process can call it only once."""
+    """Each URL's response, or why there is none. It runs the reactor, so a process can call it only once."""
     settings = settings.copy()
     be_polite(settings)
     for name, value in _ONLY_FETCH.items():

@@ -9,15 +9,15 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
-from scrapy_nary.crawling.downloading import Requests
 from scrapy_nary.crawling.extraction import Extractor
 from scrapy_nary.crawling.feeds.storages import draft_of
 from scrapy_nary.crawling.project import lasting_path
+from scrapy_nary.crawling.requests import RequestFactory
 from scrapy_nary.crawling.settings import configure, configure_rendering, positive_number
-from scrapy_nary.crawling.stores.base import Beginning, Outcome, Store
-from scrapy_nary.crawling.stores.journal import Journal
+from scrapy_nary.crawling.stores.base import CrawlStart, Store, TaskResult
 from scrapy_nary.crawling.stores.lost import read_lost
-from scrapy_nary.crawling.stores.state import State
+from scrapy_nary.crawling.stores.once import OnceState
+from scrapy_nary.crawling.stores.sqlite import SqliteStore
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.interpreter import Interpreter
 from scrapy_nary.flow.parser.loader import load_flow
@@ -51,7 +51,7 @@ class Job:
             retries=settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0,
             finished=self.state.finished if self.state else lambda key: False,
         )
-        self.requests = Requests(flow, self.interpreter, settings)
+        self.requests = RequestFactory(flow, self.interpreter, settings)
 
     def tolerates(self, counts: Counter[str]) -> bool:
         """Whether the flow allows the pages that were lost. It cannot know what lay behind a list page."""
@@ -71,26 +71,26 @@ class Job:
         now = datetime.now(UTC).astimezone()
         first = Interpreter(self.flow, started=now)
         if self.retry_file:
-            beginning = read_lost(self.retry_file, self.flow.fingerprint, now)
+            start = read_lost(self.retry_file, self.flow.fingerprint, now)
         else:
-            beginning = Beginning(self.flow.fingerprint, now, Outcome(tasks=[first.start()]))
+            start = CrawlStart(self.flow.fingerprint, now, TaskResult(tasks=[first.start()]))
         if not settings["NARY_REDIS_URL"]:
-            return Journal(settings["JOBDIR"], beginning)
+            return SqliteStore(settings["JOBDIR"], start)
         try:
-            from scrapy_nary.crawling.stores.shared import SharedStore
+            from scrapy_nary.crawling.stores.redis import RedisStore
         except ImportError as error:
-            raise FlowError("NARY_REDIS_URL needs scrapy-redis: pip install 'scrapy-nary[redis]'") from error
+            raise FlowError("NARY_REDIS_URL needs redis: pip install 'scrapy-nary[redis]'") from error
         # Workers with the same command meet under the same name.
-        told = sorted(
+        public_arguments = sorted(
             (name, first.redact(str(value))) for name, value in arguments.items() if not name.startswith("_")
         )
-        name = settings["NARY_REDIS_JOB"] or digest(told, self.retry_file and beginning.identity)
-        return SharedStore(settings, f"{self.flow.name}:{name}", beginning)
+        name = settings["NARY_REDIS_JOB"] or digest(public_arguments, self.retry_file and start.identity)
+        return RedisStore(settings, f"{self.flow.name}:{name}", start)
 
-    def _open_state(self, settings: BaseSettings) -> State | None:
+    def _open_state(self, settings: BaseSettings) -> OnceState | None:
         if not self.flow.has_once:
             return None
         if not settings["NARY_STATE"]:
             logger.warning("<once> will forget this run; to remember it, add -s NARY_STATE=seen.db")
             return None
-        return State(lasting_path(settings["NARY_STATE"]), self.store.started)
+        return OnceState(lasting_path(settings["NARY_STATE"]), self.store.started)

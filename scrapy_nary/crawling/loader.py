@@ -9,13 +9,13 @@ from typing import Any
 from scrapy import Spider, spiderloader
 from scrapy.settings import BaseSettings
 
+from scrapy_nary.crawling.exit_status import refusing_bad_input
 from scrapy_nary.crawling.project import project_path
-from scrapy_nary.crawling.status import refusing_bad_input
 
 ANY_FLOW = "nary"  # scrapy crawl nary -a flow=site.xml
 
 
-class FlowLoading:
+class FlowLoaderMixin:
     """Adds flows to the spider loader that it is mixed into. That loader's own spiders keep their names."""
 
     _flows: dict[str, Path | None]
@@ -43,5 +43,5 @@ class FlowLoading:
         return sorted({*super().list(), *self._flows})  # type: ignore[misc]
 
 
-class SpiderLoader(FlowLoading, spiderloader.SpiderLoader):
+class SpiderLoader(FlowLoaderMixin, spiderloader.SpiderLoader):
     """For ``scrapy list`` and Scrapyd, which run no add-on."""

@@ -1,4 +1,4 @@
-"""Finding the files that a project's settings name, in its folder or in a Scrapyd egg."""
+"""The Scrapy project: whether it uses us, and its files, in its folder or in a Scrapyd egg."""
 
 import atexit
 import os
@@ -8,15 +8,22 @@ import tempfile
 import zipfile
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from zipimport import zipimporter
 
 from scrapy.utils.conf import closest_scrapy_cfg
 
 
+def uses_nary() -> bool:
+    """Whether the project's settings module has a setting of ours, or turns on one of our components."""
+    settings = vars(module) if (module := _settings_module()) else {}
+    components = [settings.get(name) for name in ("ADDONS", "ITEM_PIPELINES", "SPIDER_LOADER_CLASS")]
+    return "scrapy_nary." in repr(components) or any(name.startswith("NARY_") for name in settings)
+
+
 def project_path(path: str | os.PathLike[str]) -> Path:
     """A file to read: `path` from the root of the deployed egg, else from the folder of ``scrapy.cfg``."""
-    settings_module = sys.modules.get(os.environ.get("SCRAPY_SETTINGS_MODULE", ""))
-    loader = getattr(settings_module, "__loader__", None)
+    loader = getattr(_settings_module(), "__loader__", None)
     if isinstance(loader, zipimporter):
         return _unpacked(loader.archive) / Path(path).expanduser()
     return lasting_path(path)
@@ -26,6 +33,11 @@ def lasting_path(path: str | os.PathLike[str]) -> Path:
     """A file to write, which cannot be in an egg: `path` from the folder of ``scrapy.cfg``, if any."""
     folder, given = Path(closest_scrapy_cfg()).parent, Path(path).expanduser()
     return given if folder == Path.cwd() else folder / given
+
+
+def _settings_module() -> ModuleType | None:
+    """Scrapy has imported it, if there is a project."""
+    return sys.modules.get(os.environ.get("SCRAPY_SETTINGS_MODULE", ""))
 
 
 @cache

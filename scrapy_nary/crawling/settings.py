@@ -17,6 +17,7 @@ from scrapy_nary.tables.writing import EXPORTERS
 
 Number = TypeVar("Number", int, float)
 
+SCHEDULER = "scrapy_nary.crawling.scheduler.FlowScheduler"
 STATIC_FILES_SLOT = "scripts and styles"
 
 _OWN = (
@@ -33,32 +34,32 @@ _POLITE = {
     "REMOTE_CONTROL_ENABLED": False,
 }
 _DEFAULTS = {
-    "DOWNLOADER": "scrapy_nary.crawling.downloading.CancellingDownloader",
+    "DOWNLOADER": "scrapy_nary.crawling._scrapy_internals.CancellableDownloader",
     "RETRY_TIMES": 5,
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # The loss is reported with its cause.
 }
 _COMPONENTS: dict[str, dict[str, int | None]] = {
     "DOWNLOADER_MIDDLEWARES": {
-        "scrapy_nary.crawling.downloading.HostGuard": 40,
-        "scrapy_nary.crawling.credentials.CredentialsMiddleware": 710,
+        "scrapy_nary.crawling.middlewares.hosts.HostsMiddleware": 40,
+        "scrapy_nary.crawling.middlewares.credentials.CredentialsMiddleware": 710,
     },
     "EXTENSIONS": {
-        "scrapy_nary.crawling.feeds.exporting.FlowFeeds": 0,
+        "scrapy_nary.crawling.feeds.extension.FlowFeedExporter": 0,
         "scrapy.extensions.feedexport.FeedExporter": None,
         "scrapy.extensions.spiderstate.SpiderState": None,  # A kill can tear its pickle in JOBDIR.
     },
     # A flow says itself which pages give rows.
-    "SPIDER_MIDDLEWARES": {"scrapy_nary.crawling.pipeline.HandOverMiddleware": None},
+    "SPIDER_MIDDLEWARES": {"scrapy_nary.crawling.middlewares.hand_over.HandOverMiddleware": None},
 }
 _DOWNLOADING = {
-    "scrapy_nary.crawling.truncation.TruncationMiddleware": 585,
-    "scrapy_nary.crawling.pacing.Pacing": 9999,
+    "scrapy_nary.crawling.middlewares.truncation.TruncationMiddleware": 585,
+    "scrapy_nary.crawling.middlewares.throttle.ThrottleMiddleware": 9999,
 }
 # Each of Scrapy's downloader middlewares that one of ours stands in for.
 _REPLACEMENTS = {
     "robotstxt.RobotsTxtMiddleware": "robots.RobotsMiddleware",
     "redirect.MetaRefreshMiddleware": "refresh.RefreshMiddleware",
-    "httpcompression.HttpCompressionMiddleware": "truncation.CompressionMiddleware",
+    "httpcompression.HttpCompressionMiddleware": "compression.CompressionMiddleware",
 }
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 # Scrapy makes every request for the browser, which gets no network of its own.
@@ -79,7 +80,7 @@ def configure(settings: BaseSettings) -> None:
     be_polite(settings)
     settings.setdict(_DEFAULTS, "default")
     highest = max(SETTINGS_PRIORITIES.values())
-    settings.set("SCHEDULER", "scrapy_nary.crawling.downloading.Passage", highest)
+    settings.set("SCHEDULER", SCHEDULER, highest)
     for name, components in _COMPONENTS.items():
         add_entries(settings, name, components)
     configure_downloading(settings)
@@ -94,7 +95,7 @@ def configure_downloading(settings: BaseSettings) -> None:
     for theirs, ours in _REPLACEMENTS.items():
         path = f"scrapy.downloadermiddlewares.{theirs}"
         order = entries.pop(load_object(path), entries.get(path, base.get(path)))
-        entries = {f"scrapy_nary.crawling.{ours}": order, **entries, path: None}
+        entries = {f"scrapy_nary.crawling.middlewares.{ours}": order, **entries, path: None}
     settings.set(name, entries | _DOWNLOADING, settings.getpriority(name) or 0)
 
 
@@ -125,8 +126,12 @@ def configure_rendering(settings: BaseSettings) -> None:
     ):
         raise FlowError("rendering needs Scrapy's default reactor; leave the TWISTED_REACTOR settings alone")
     positive_number(settings, "NARY_RENDER_SECONDS", float)
-    # Between the engine and the retries, so that it sees only final replies.
-    add_entries(settings, "DOWNLOADER_MIDDLEWARES", {"scrapy_nary.crawling.browser.rendering.Rendering": 540})
+    # Between the engine and the retries, so that it sees only final responses.
+    add_entries(
+        settings,
+        "DOWNLOADER_MIDDLEWARES",
+        {"scrapy_nary.crawling.middlewares.browser.BrowserMiddleware": 540},
+    )
     # Each script and style sheet is fetched once, so they need no delay.
     add_entries(settings, "DOWNLOAD_SLOTS", {STATIC_FILES_SLOT: {"delay": 0, "concurrency": 6}})
     name = "PLAYWRIGHT_LAUNCH_OPTIONS"
@@ -148,8 +153,12 @@ def add_entries(settings: BaseSettings, name: str, entries: Mapping[str, Any]) -
 
 def add_exporters(settings: BaseSettings) -> None:
     """Ours take the place of Scrapy's. Those in the project's ``FEED_EXPORTERS`` still come first."""
-    name = "FEED_EXPORTERS_BASE"
-    settings.set(name, {**settings.getdict(name), **EXPORTERS}, settings.getpriority(name) or 0)
+    add_entries(settings, "FEED_EXPORTERS_BASE", EXPORTERS)
+
+
+def has_own_pipelines(settings: BaseSettings) -> bool:
+    """Whether the project has an item pipeline besides the add-on's."""
+    return any("WrapperPipeline" not in str(name) for name in settings.getdict("ITEM_PIPELINES"))
 
 
 def positive_number(options: Mapping[Any, Any], name: str, kind: Callable[[str], Number]) -> Number | None:

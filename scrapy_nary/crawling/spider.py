@@ -11,14 +11,14 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from twisted.internet.defer import CancelledError
 
-from scrapy_nary.crawling.ending import Ending
-from scrapy_nary.crawling.feeds.exporting import FlowFeeds
+from scrapy_nary.crawling.closer import CrawlCloser
+from scrapy_nary.crawling.exit_status import refusing_bad_input
+from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.project import project_path
 from scrapy_nary.crawling.redaction import redacting_logs
-from scrapy_nary.crawling.run import Run
-from scrapy_nary.crawling.status import refusing_bad_input
-from scrapy_nary.crawling.stopping import Stopping
+from scrapy_nary.crawling.runner import Runner
+from scrapy_nary.crawling.shutdown.graceful import GracefulShutdown
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.parser.loader import flow_name
 
@@ -55,10 +55,10 @@ class FlowSpider(Spider):
             path = Path(flow) if is_here else cls._own_flow(flow, crawler.settings["NARY_FLOWS"])
             job = Job(path, arguments, crawler.settings)
         spider = super().from_crawler(crawler, name=name or getattr(cls, "name", job.flow.name))
-        spider._take_on(job, arguments)
+        spider._set_up(job, arguments)
         return spider
 
-    def _take_on(self, job: Job, arguments: dict[str, Any]) -> None:
+    def _set_up(self, job: Job, arguments: dict[str, Any]) -> None:
         self.job = job
         self._cleanup = ExitStack()
         self._cleanup.enter_context(redacting_logs(job.interpreter.redact))
@@ -71,24 +71,24 @@ class FlowSpider(Spider):
         self.crawler.signals.connect(self._stopped, signals.engine_stopped)
 
     def _opened(self) -> None:
-        feeds = self.crawler.get_extension(FlowFeeds)
+        feeds = self.crawler.get_extension(FlowFeedExporter)
         assert feeds
         self._feeds = feeds
-        self._run = Run(self.crawler, self.job, feeds)
-        self._cleanup.callback(Stopping(self.crawler, self.job, feeds).close)
+        self._runner = Runner(self.crawler, self.job, feeds)
+        self._cleanup.callback(GracefulShutdown(self.crawler, self.job, feeds).close)
         if note := self.job.store.note:
             self.logger.log(note.level, "%s", note.message)
 
     async def start(self) -> AsyncIterator[Any]:
         with suppress(CancelledError):  # Ctrl-C, under a reactor without asyncio. Scrapy would log it.
-            await self._run.crawl()
+            await self._runner.crawl()
         return
-        yield  # Scrapy wants a generator. The run gives its requests to the engine itself.
+        yield  # Scrapy wants a generator. The runner gives its requests to the engine itself.
 
     def _closing(self, reason: str) -> None:
         """Connected before the feeds are, so that this runs before they close."""
         self._reason = reason
-        recorder = self._run.recorder
+        recorder = self._runner.recorder
         recorder.note(*self.job.extractor.finish())
         has_problems = any(problem.fails for problem in recorder.problems.values())
         is_sound = self.job.tolerates(recorder.counts) and not has_problems
@@ -96,4 +96,4 @@ class FlowSpider(Spider):
 
     def _stopped(self) -> None:
         with self._cleanup:
-            Ending(self.crawler, self.job, self._feeds, self._run).end(self._reason)
+            CrawlCloser(self.crawler, self.job, self._feeds, self._runner).close(self._reason)

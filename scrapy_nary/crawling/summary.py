@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from scrapy_nary.commands._terminal import printable
 from scrapy_nary.flow.tasks import Lost, Problem
+from scrapy_nary.terminal import printable
 from scrapy_nary.wording import counted
 
 LOSSES_SHOWN = 5
+ERRORS_SHOWN = 3
 _PROBLEMS_SHOWN = 10
-_WANTED_ENDINGS = ("finished", "limit", "pipe_closed")
-_ENDINGS = {
+_WANTED_REASONS = ("finished", "limit", "pipe_closed")
+_PAGING_ENDS = {
     "no_next_page": "a page with no next link",
     "no_records": "a page with no records",
     "not_found": "a 404",
@@ -44,11 +45,11 @@ class Summary:
 
     @property
     def status(self) -> int:
-        is_whole = self.reason in _WANTED_ENDINGS and self.is_tolerated
+        is_whole = self.reason in _WANTED_REASONS and self.is_tolerated
         return int(not is_whole or bool(self.errors) or any(problem.fails for problem in self.problems))
 
     def __str__(self) -> str:
-        lines = [*self._totals(), *self._paging(), *self._losses(), *self._problems(), *self._ending()]
+        lines = [*self._totals(), *self._paging(), *self._losses(), *self._problems(), *self._last_lines()]
         return printable("\n".join(lines))
 
     def _totals(self) -> Iterator[str]:
@@ -60,12 +61,12 @@ class Summary:
             yield "Nulls: " + ", ".join(f"{name.removeprefix('nulls/')} {count:,}" for name, count in nulls)
 
     def _paging(self) -> Iterator[str]:
-        ends = [(_ENDINGS[name], self.counts[f"paging/ended/{name}"]) for name in _ENDINGS]
+        ends = [(_PAGING_ENDS[name], self.counts[f"paging/ended/{name}"]) for name in _PAGING_ENDS]
         if (lists := sum(count for _, count in ends)) or self.counts["paging/pages"]:
             why = "; ".join(f"{text} ({count:,})" if lists > 1 else text for text, count in ends if count)
             where = f" in {lists:,} lists" if lists > 1 else ""
-            ending = f"ended by {why}" if why else "not yet ended"
-            yield f"Paging: {counted(self.counts['paging/pages'], 'page')}{where}, {ending}."
+            end = f"ended by {why}" if why else "not yet ended"
+            yield f"Paging: {counted(self.counts['paging/pages'], 'page')}{where}, {end}."
 
     def _losses(self) -> Iterator[str]:
         if not (lost := self.counts["lost"] + self.counts["lost/expected"]):
@@ -90,12 +91,12 @@ class Summary:
         if len(worst_first) > _PROBLEMS_SHOWN:
             yield f"The log has {len(worst_first) - _PROBLEMS_SHOWN} more."
 
-    def _ending(self) -> Iterator[str]:
+    def _last_lines(self) -> Iterator[str]:
         yield from (f"error: {error}" for error in self.errors)
         yield from (f"{name} is as it was." for name in self.unchanged_feeds)
         if self.reason == "limit":
             yield "Stopped at the limit."
-        elif self.reason not in _WANTED_ENDINGS:
+        elif self.reason not in _WANTED_REASONS:
             advice = "Run the same command to go on." if self.is_lasting else ""
             yield f"Stopped before the end ({self.reason}). {advice}".rstrip()
 

@@ -24,7 +24,7 @@ _ONLY_LABEL = regex.compile(rf"(?i)\W*(?:(?:grand|sub|sous|genel|общий)\W)?
 _FORMULA = re.compile(r"=\s*\w+\(\$?[A-Z]+\$?\d*:", re.IGNORECASE)
 _FIGURE = regex.compile(r"(?:\p{L}{1,3}\.? |\p{Lu}{0,2}\p{Sc})?[^\w=]*\d[\d\W]*(?:\p{L}{1,3}\.?)?")
 
-Verdict = Literal["entry", "total", "unsure"]
+RowKind = Literal["entry", "total", "unsure"]
 
 
 class Totals:
@@ -35,7 +35,7 @@ class Totals:
         self._all, self._group = _Sums(), _Sums()
         self._texts: Counter[str] = Counter()
 
-    def judge(self, row: Row, *, is_last: bool) -> Verdict:
+    def judge(self, row: Row, *, is_last: bool) -> RowKind:
         """A word alone proves nothing, as Total is a company too. Nor does a sum, as 10 and 20 make 30."""
         numbers, texts, formulas = {}, {}, 0
         for column, cell in row.values.items():
@@ -51,18 +51,16 @@ class Totals:
             self._group = _Sums()
         sums = formulas + max(self._all.matches(numbers), self._group.matches(numbers))
         has_label = any(map(_ONLY_LABEL.fullmatch, texts.values()))
-        verdict = (
-            self._verdict(row, texts, sums, has_label, is_last) if sums or has_label or is_last else "entry"
-        )
-        if verdict == "total" or (verdict == "unsure" and has_label):
+        kind = self._kind(row, texts, sums, has_label, is_last) if sums or has_label or is_last else "entry"
+        if kind == "total" or (kind == "unsure" and has_label):
             self._group = _Sums()
         else:
             self._all.add(numbers)
             self._group.add(numbers)
             self._texts.update(texts.keys())
-        return verdict
+        return kind
 
-    def _verdict(self, row: Row, texts: dict[str, str], sums: int, has_label: bool, is_last: bool) -> Verdict:
+    def _kind(self, row: Row, texts: dict[str, str], sums: int, has_label: bool, is_last: bool) -> RowKind:
         usual = {column for column, count in self._texts.items() if count == self._all.rows}
         is_apart = row.follows_gap or bool(usual - texts.keys())
         has_word = any(map(_LABEL.search, texts.values()))

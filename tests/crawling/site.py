@@ -15,17 +15,17 @@ from urllib.parse import parse_qsl, urlsplit
 
 
 @dataclass
-class Reply:
+class Response:
     body: str | bytes = ""
     status: int = 200
     headers: dict = field(default_factory=dict)
 
 
-RESET = Reply(status=0)
+RESET = Response(status=0)
 
 
 def redirect(location, **headers):
-    return Reply(status=302, headers={"Location": location, **headers})
+    return Response(status=302, headers={"Location": location, **headers})
 
 
 @dataclass
@@ -56,16 +56,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        reply = self.server.site.handle(Hit(self.command, self.path, self.headers, body, time.monotonic()))
-        if reply is RESET:
+        response = self.server.site.handle(Hit(self.command, self.path, self.headers, body, time.monotonic()))
+        if response is RESET:
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.close_connection = True
             return
-        reply = reply if isinstance(reply, Reply) else Reply(reply)
-        data = reply.body.encode() if isinstance(reply.body, str) else reply.body
-        self.send_response(reply.status)
+        response = response if isinstance(response, Response) else Response(response)
+        data = response.body.encode() if isinstance(response.body, str) else response.body
+        self.send_response(response.status)
         usual = {"Content-Type": "text/html; charset=utf-8", "Content-Length": len(data)}
-        for name, value in (usual | reply.headers).items():
+        for name, value in (usual | response.headers).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
@@ -85,7 +85,7 @@ class _Server(ThreadingHTTPServer):
 
 
 class Site:
-    """`pages` maps a path to text, a Reply, or a function of the Hit that gives one."""
+    """`pages` maps a path to text, a Response, or a function of the Hit that gives one."""
 
     def __init__(self, pages=None, host="127.0.0.1"):
         self.pages = pages or {}
@@ -107,7 +107,7 @@ class Site:
         return self.answer(hit)
 
     def answer(self, hit):
-        page = self.pages.get(hit.path, Reply("No such page", 404))
+        page = self.pages.get(hit.path, Response("No such page", 404))
         return page(hit) if callable(page) else page
 
     def asked(self, path):
@@ -118,7 +118,7 @@ class Shop(Site):
     """`lists` list pages, each linking to `per_list` detail pages. `pages` take the place of its own.
 
     With a `password` it needs a login, which lasts for `session_pages` pages. Each of four faults
-    (429, 500, a reset and a slow reply) hits the share `faults` of the requests.
+    (429, 500, a reset and a slow response) hits the share `faults` of the requests.
     """
 
     def __init__(self, lists=3, per_list=4, *, password=None, session_pages=None, faults=0.0, pages=None):
@@ -163,7 +163,7 @@ class Shop(Site):
             return None
         self.injected[("429", "500", "reset", "slow")[index]] += 1
         time.sleep(self.slow_seconds if index == 3 else 0)
-        return (Reply("", 429, {"Retry-After": self.retry_after}), Reply("", 500), RESET, None)[index]
+        return (Response("", 429, {"Retry-After": self.retry_after}), Response("", 500), RESET, None)[index]
 
     def _login(self, hit):
         if hit.values.get("password") != self.password or hit.values.get("token") != "t0":
@@ -217,6 +217,11 @@ DETAILS = """
             <xpath name="weight">//dd[@id='weight']</xpath>
           </item>
         </http>"""
+
+
+PASSWORD = "open sé&7/xyzzy"
+ONE_PAGE = """<flow name="one"><param name="site"/>
+  <http url="${site}/start"><item><xpath name="title">//h1</xpath></item></http></flow>"""
 
 
 def shop_flow(head="", each=DETAILS, attributes=""):

@@ -6,7 +6,7 @@ import pytest
 
 from tests import faulty_shop
 from tests.crawling.running import crawl, in_order, read_rows
-from tests.crawling.site import Reply, Shop, Site, shop_flow
+from tests.crawling.site import Response, Shop, Site, shop_flow
 
 ROWS = '<for-each css="li"><item><css name="name">b</css><css name="price">i</css></item></for-each>'
 LIST = "<ul><li><b>Ash</b><i>1</i><li><b>Elm</b><li><b>Ash</b><i>3</i><li><b>Yew</b><i>4</i></ul>"
@@ -52,7 +52,9 @@ def test_a_crawl_that_finds_no_rows_keeps_the_old_file(tmp_path, steps, head, st
 
 def test_tolerate_does_not_excuse_a_list_page(tmp_path):
     with Shop(3, 2) as shop:
-        shop.pages["/list"] = lambda hit: shop.list_page(1) if hit.values["page"] == "1" else Reply("", 403)
+        shop.pages["/list"] = lambda hit: (
+            shop.list_page(1) if hit.values["page"] == "1" else Response("", 403)
+        )
         done = crawl(tmp_path, shop, flow=shop_flow(attributes='tolerate="5"'))
     assert done.returncode == 1
     assert "Paging: 1 page, ended by a loss." in done.stderr and "which the flow allows" not in done.stderr
@@ -82,7 +84,7 @@ CUT = (
 @pytest.mark.parametrize(
     ("seed", "paging", "has_wrappers"), [(1, 'next-text="Next"', False), (2, 'param="page"', True)]
 )
-def test_a_shop_with_swapped_replies_gives_the_right_rows_or_status_1(
+def test_a_shop_with_swapped_responses_gives_the_right_rows_or_status_1(
     tmp_path, seed, paging, has_wrappers, is_lasting
 ):
     shop = faulty_shop.FaultyShop(seed, 0.3, is_lasting=is_lasting, faults={**faulty_shop.FAULTS, "cut": CUT})
@@ -92,7 +94,7 @@ def test_a_shop_with_swapped_replies_gives_the_right_rows_or_status_1(
     class Served(Site):
         def answer(self, hit):
             status, headers, body = shop.answer(hit.method, hit.target)
-            return Reply(body, status, headers)
+            return Response(body, status, headers)
 
     with Served() as site:
         steps = faulty_shop.steps(paging, tmp_path if has_wrappers else None)

@@ -12,7 +12,7 @@ from lxml import etree
 from openpyxl import load_workbook
 
 from tests.crawling.running import command, crawl, in_order, read_rows, started, wait_until
-from tests.crawling.site import Reply, Shop, shop_flow
+from tests.crawling.site import Response, Shop, shop_flow
 
 
 def test_every_format_is_written_and_replaced(tmp_path):
@@ -153,7 +153,7 @@ def test_a_remote_feed_outlives_a_failed_crawl_and_gets_each_row_once(tmp_path):
         storages = '-sFEED_STORAGES={"far": "far.Storage"}'
         return crawl(tmp_path, shop, storages, f"-sFEEDS={feeds}", *options, flow=shop_flow())
 
-    with Shop(pages={"/list": Reply("", 403)}) as shop:
+    with Shop(pages={"/list": Response("", 403)}) as shop:
         done = run({"a.csv": {}})
         assert (done.returncode, (tmp_path / "a.csv").read_text()) == (1, "old")
         assert "far://host/a.csv is as it was." in done.stderr

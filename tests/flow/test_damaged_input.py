@@ -17,8 +17,8 @@ from lxml import etree
 from scrapy_nary.errors import FlowError, NaryError
 from scrapy_nary.flow.parser.loader import check_flow
 from scrapy_nary.flow.xslt_export.stylesheet import to_stylesheet
+from tests.docs.runner import EXAMPLE, FLOWS, REFERENCE, USUAL_SITE
 from tests.flow.driver import SITE, Answer, Crawl, on_page
-from tests.flow.test_docs import EXAMPLE, FLOWS, REFERENCE, USUAL_SITE
 from tests.support import ROOT
 
 SOURCES = [path.read_text("utf-8") for path in sorted(FLOWS.glob("*.xml"))] + [

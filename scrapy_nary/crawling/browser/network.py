@@ -8,13 +8,12 @@ from playwright.async_api import BrowserContext
 from playwright.async_api import Request as BrowserRequest
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.http import Response
-from scrapy.http.cookies import CookieJar
 from scrapy.utils.datatypes import LocalCache
 
+from scrapy_nary.crawling._scrapy_internals import cookie_jar
 from scrapy_nary.crawling.browser.cookies import CookieBridge
-from scrapy_nary.crawling.downloading import PART
+from scrapy_nary.crawling.requests import PART
 from scrapy_nary.crawling.settings import STATIC_FILES_SLOT
 from scrapy_nary.page.document import MAX_PAGE_BYTES
 
@@ -26,8 +25,7 @@ _NOT_PASSED_ON = set("content-encoding content-length transfer-encoding set-cook
 
 class Network:
     def __init__(self, crawler: Crawler, seconds: float) -> None:
-        middleware = crawler.get_downloader_middleware(CookiesMiddleware)
-        self.cookies = CookieBridge(middleware.jars[None] if middleware else CookieJar())
+        self.cookies = CookieBridge(cookie_jar(crawler))
         self.settings = crawler.settings
         self._engine = crawler.engine
         self._seconds = seconds

@@ -15,8 +15,9 @@ from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
 
 from scrapy_nary.crawling.browser.network import NEEDED, Network, passed_on
-from scrapy_nary.crawling.downloading import CAUSE, DOUBTS, RENDER, Refused, Render, cause_of
-from scrapy_nary.crawling.pacing import Halted
+from scrapy_nary.crawling.errors import CrawlStopped, HostRefused
+from scrapy_nary.crawling.requests import CAUSE, DOUBTS, RENDER, RenderOptions, cause_of
+from scrapy_nary.crawling.shutdown.queries import QUERIES
 from scrapy_nary.errors import PageError
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.variables import Values
@@ -36,7 +37,7 @@ class Tab:
     def __init__(self, network: Network, request: Request, response: HtmlResponse, seconds: float) -> None:
         self._network = network
         self._request = request
-        self._options: Render = request.meta[RENDER]
+        self._options: RenderOptions = request.meta[RENDER]
         self._response = response
         self._seconds = seconds
         self._next_page: Response | None = response
@@ -58,7 +59,7 @@ class Tab:
                 with suppress(BrowserFailure):
                     await page.close()
             if self._is_halted:
-                raise Halted
+                raise CrawlStopped
         if not (drawn.url.startswith("http") and isinstance(drawn, TextResponse)):
             self._request.meta[CAUSE] = (
                 self._cause or "its script went on to something that is not a web page"
@@ -118,8 +119,10 @@ class Tab:
         deadline = time.monotonic() + self._seconds
         while (began := time.monotonic()) < deadline:
             try:
-                if seen != (seen := await page.content()) and test.evaluate(parse(seen).root, _NO_VALUES):
-                    return None
+                if seen != (seen := await page.content()):
+                    with QUERIES.running():
+                        if test.evaluate(parse(seen).root, _NO_VALUES):
+                            return None
             except (PageError, StepError) as error:
                 return f"wait-for failed: {error}"
             except BrowserFailure as error:
@@ -184,8 +187,8 @@ class Tab:
         try:
             response = await self._network.download(request, self._page.context)
         except Exception as error:
-            self._is_halted |= isinstance(error, Halted)
-            if isinstance(error, Refused) and not is_the_page:
+            self._is_halted |= isinstance(error, CrawlStopped)
+            if isinstance(error, HostRefused) and not is_the_page:
                 advice = (
                     "asked this host for a script or data; if the page needs it, add it to allowed-domains"
                 )

@@ -15,7 +15,8 @@ from scrapy.utils.misc import load_object
 
 from scrapy_nary.crawling.feeds.slots import has_lines, is_local, is_written_at_the_end, name_of, path_of
 from scrapy_nary.crawling.feeds.storages import LineFile, WholeFile
-from scrapy_nary.crawling.stores.base import Span, Store
+from scrapy_nary.crawling.settings import has_own_pipelines
+from scrapy_nary.crawling.stores.base import FeedSpan, Store
 from scrapy_nary.errors import OutputError
 from scrapy_nary.tables.cells import guard_formula
 from scrapy_nary.tables.writing import EXPORTERS
@@ -46,9 +47,9 @@ class FeedFiles:
                 self._continue_lines(slot, slot.storage, spans)
             elif is_local(slot):
                 span = spans.get(Path(os.path.realpath(path_of(slot))))
-                self.open_whole(slot, is_ours=span == Span(0, 0))
+                self.open_whole(slot, is_ours=span == FeedSpan(0, 0))
         for path in spans.keys() - {file.path for file in self.line_files}:
-            self._mend(path, spans[path])
+            self._truncate_unfinished(path, spans[path])
 
     def _open_lines(self, name: str) -> LineFile:
         """Workers that are started in one folder with one command take rows.csv, rows-2.csv and so on."""
@@ -71,10 +72,10 @@ class FeedFiles:
         if self._store.is_lasting and slot.feed_options["batch_item_count"]:
             raise OutputError(f"{name_of(slot)}: a feed in batches cannot be resumed; write one file")
 
-    def _continue_lines(self, slot: FeedSlot, file: LineFile, spans: dict[Path, Span]) -> None:
+    def _continue_lines(self, slot: FeedSlot, file: LineFile, spans: dict[Path, FeedSpan]) -> None:
         if span := spans.get(file.path):
             file.resume(span)
-            self._store.reserve(file.path, Span(file.size, file.size))
+            self._store.reserve(file.path, FeedSpan(file.size, file.size))
         elif slot.feed_options.get("overwrite"):
             file.replace()
         elif not self._store.is_shared and any(0 < it.size <= file.size <= it.reach for it in spans.values()):
@@ -96,15 +97,17 @@ class FeedFiles:
         header = [written_as.get(it, it) for it in header]
         missing = [column for column in headings.values() if column not in header]
         # Pipelines may rename or remove columns. One that the header then lacks is reported at the end.
-        may_differ = not fields and (is_ours or (len(missing) < len(headings) and _has_pipelines(slot)))
+        may_differ = not fields and (
+            is_ours or (len(missing) < len(headings) and has_own_pipelines(slot.settings))
+        )
         if missing and not may_differ:
             raise OutputError(
                 f"{file.name}: its header has no column {missing[0]!r}, so rows cannot be added to it; "
                 "name another file, or replace this one with -O"
             )
-        _tell_exporter(slot, include_headers_line=False)
+        _set_exporter_options(slot, include_headers_line=False)
         if _has_our_exporter(slot):
-            _tell_exporter(slot, columns=header)
+            _set_exporter_options(slot, columns=header)
         else:
             names = {heading: name for name, heading in headings.items()}
             slot.feed_options["fields"] = [names.get(it, it) for it in header]
@@ -121,21 +124,21 @@ class FeedFiles:
                 "replace it with -O, or write .jsonl or .csv"
             )
         slot.storage = file = WholeFile(name)
-        self._store.reserve(file.path, Span(0, 0))
+        self._store.reserve(file.path, FeedSpan(0, 0))
 
-    def _mend(self, path: Path, span: Span) -> None:
+    def _truncate_unfinished(self, path: Path, span: FeedSpan) -> None:
         """An earlier run's feed may have had another name, as with ``%(time)s``."""
         if span.size < span.reach:
             with suppress(OSError):
                 if span.size < path.stat().st_size <= span.reach:
                     os.truncate(path, span.size)
-            self._store.reserve(path, Span(span.size, span.size))
+            self._store.reserve(path, FeedSpan(span.size, span.size))
 
     def give_header(self, slot: FeedSlot) -> None:
         """With no row to take its columns from, a feed gets the flow's."""
         options = slot.feed_options
         if _has_our_exporter(slot) and not (options["fields"] or "columns" in options["item_export_kwargs"]):
-            _tell_exporter(slot, columns=self._columns)
+            _set_exporter_options(slot, columns=self._columns)
 
     def flush(self, file: LineFile, *, start: int | None = None) -> None:
         """Until the store confirms it, a resume undoes this write, or all those since `start`."""
@@ -175,13 +178,9 @@ def _dialect(slot: FeedSlot) -> Any:
     return csv.reader((), **{"dialect": _DIALECTS.get(slot.format, "excel"), **options}).dialect
 
 
-def _has_pipelines(slot: FeedSlot) -> bool:
-    return any("WrapperPipeline" not in str(name) for name in slot.settings.getdict("ITEM_PIPELINES"))
-
-
 def _has_our_exporter(slot: FeedSlot) -> bool:
     return slot.exporters[slot.format] in EXPORTERS.values()
 
 
-def _tell_exporter(slot: FeedSlot, **options: Any) -> None:
+def _set_exporter_options(slot: FeedSlot, **options: Any) -> None:
     slot.feed_options["item_export_kwargs"] = {**slot.feed_options["item_export_kwargs"], **options}

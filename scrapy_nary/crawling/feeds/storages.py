@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from scrapy import Spider
 
-from scrapy_nary.crawling.stores.base import Span
+from scrapy_nary.crawling.stores.base import FeedSpan
 from scrapy_nary.errors import OutputError
 from scrapy_nary.files import replacing
 
@@ -81,7 +81,7 @@ class LineFile:
         """Start the file again. What it holds now stays until there is something to put in its place."""
         self._must_empty, self._buffer.offset = True, 0
 
-    def resume(self, span: Span) -> None:
+    def resume(self, span: FeedSpan) -> None:
         """Drop what a task that was cut short had written."""
         if self.size < span.size or span.size < span.reach < self.size:
             raise OutputError(
@@ -103,10 +103,10 @@ class LineFile:
     def end_last_line(self, encoding: str, terminator: str) -> None:
         encode = codecs.getincrementalencoder(encoding)().encode
         mark = encode("")  # The byte order mark, if there is one.
-        ending, newline = encode(terminator), encode("\n")
-        self._file.seek(max(self.size - len(ending + newline), 0))
-        if self.size > len(mark) and not self._file.read().endswith((ending, newline)):
-            self._buffer.write(newline if ending.endswith(newline) else ending)
+        line_end, newline = encode(terminator), encode("\n")
+        self._file.seek(max(self.size - len(line_end + newline), 0))
+        if self.size > len(mark) and not self._file.read().endswith((line_end, newline)):
+            self._buffer.write(newline if line_end.endswith(newline) else line_end)
 
     def open(self, spider: Spider) -> IO[bytes]:
         return self._buffer
@@ -115,8 +115,8 @@ class LineFile:
     def needs_flush(self) -> bool:
         return self._buffer.tell() > self.size or self._must_empty or self._is_new
 
-    def next_write(self) -> Span:
-        return Span(self.size, self._buffer.tell())
+    def next_write(self) -> FeedSpan:
+        return FeedSpan(self.size, self._buffer.tell())
 
     def flush(self) -> None:
         data = memoryview(self._buffer.getvalue())

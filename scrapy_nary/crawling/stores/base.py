@@ -17,10 +17,11 @@ STREAM = "stdout:"  # The name under which a job knows the rows that it has prin
 
 
 @dataclass(slots=True)
-class Outcome:
+class TaskResult:
     """All that one task gave. It is stored whole or not at all.
 
-    `counts` are added to the stats under ``nary/``. `began` and `spoilt` are `once` keys.
+    `counts` are added to the stats under ``nary/``. `began` and `failed_keys` are `once` keys:
+    those that the task opened, and those that must not count as finished, since a page or a row was lost.
     `kept_rows` are for the feeds that lack them when the job is resumed.
     """
 
@@ -29,16 +30,16 @@ class Outcome:
     problems: list[Problem] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     began: list[str] = field(default_factory=list)
-    spoilt: list[str] = field(default_factory=list)
+    failed_keys: list[str] = field(default_factory=list)
     kept_rows: list[str] = field(default_factory=list)
 
     def add_loss(self, loss: Lost) -> None:
         self.losses.append(loss)
-        self.spoilt += loss.once
+        self.failed_keys += loss.once
         self.counts["lost/expected" if loss.expected else "lost"] += 1
 
     def once_changes(self, finished: Task | None) -> Counter[str]:
-        """How the number of open tasks changes for each `once` key that this outcome touches."""
+        """How the number of open tasks changes for each `once` key that this result touches."""
         changes = Counter(dict.fromkeys(self.began, 0))
         for task in self.tasks:
             changes.update(task.once)
@@ -47,30 +48,30 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Beginning:
+class CrawlStart:
     """How a crawl starts, if its store does not hold it yet. `identity` tells it from other crawls."""
 
     identity: str
     started: datetime
-    outcome: Outcome
+    result: TaskResult
     claims: Sequence[tuple[str, str]] = ()
 
 
-class Span(NamedTuple):
+class FeedSpan(NamedTuple):
     """A feed holds finished tasks' rows up to `size`. A task that was cut short may have got to `reach`."""
 
     size: int
     reach: int
 
 
-class Progress(NamedTuple):
+class FeedProgress(NamedTuple):
     """How many of the job's rows a feed holds, and a digest of the options that it was written with."""
 
     rows: int
     options: str | None
 
 
-class Taken(Generic[Place]):
+class ActiveTasks(Generic[Place]):
     """The tasks that are out of a store, and the place of each in it."""
 
     def __init__(self) -> None:
@@ -109,8 +110,8 @@ class Store(ABC):
         """Put a task that was taken, and cannot start yet, back in its place."""
 
     @abstractmethod
-    def finish(self, task: Task, outcome: Outcome) -> list[str]:
-        """Replace a task with its outcome, and give the `once` keys that this finished."""
+    def finish(self, task: Task, result: TaskResult) -> list[str]:
+        """Replace a task with its result, and give the `once` keys that this finished."""
 
     @abstractmethod
     def has_tasks(self) -> bool:
@@ -142,17 +143,17 @@ class Store(ABC):
     def losses(self) -> Iterator[Lost]: ...
 
     @abstractmethod
-    def spans(self, feeds: Iterable[Path]) -> dict[Path, Span]:
+    def spans(self, feeds: Iterable[Path]) -> dict[Path, FeedSpan]:
         """The files that this crawl has written to before, among `feeds` or not."""
 
     @abstractmethod
     def close(self) -> None:
         """Give back the tasks that were taken and not finished."""
 
-    def reserve(self, feed: Path, span: Span) -> None:  # noqa: B027
+    def reserve(self, feed: Path, span: FeedSpan) -> None:  # noqa: B027
         """Note a write that is about to be made. The next `finish` confirms it."""
 
-    def progress(self, feed: Path | str) -> Progress | None:
+    def progress(self, feed: Path | str) -> FeedProgress | None:
         """None if the job has not written this file, stream or URI."""
         return None
 

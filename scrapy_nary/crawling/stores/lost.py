@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from scrapy_nary.crawling.stores.base import Beginning, Outcome, Store, loss_from_data, loss_to_data
+from scrapy_nary.crawling.stores.base import CrawlStart, Store, TaskResult, loss_from_data, loss_to_data
 from scrapy_nary.errors import FlowError
 from scrapy_nary.files import replacing
 from scrapy_nary.flow.tasks import digest
@@ -33,9 +33,9 @@ def _as_line(data: dict[str, Any]) -> bytes:
     return f"{json.dumps(data)}\n".encode()
 
 
-def read_lost(path: str, fingerprint: str, now: datetime) -> Beginning:
+def read_lost(path: str, fingerprint: str, now: datetime) -> CrawlStart:
     """A crawl of just these pages. Those that cannot be tried again stay lost."""
-    outcome, started = Outcome(), now
+    result, started = TaskResult(), now
     claims: dict[str, str] = {}
     seen = set()
     for number, text in _lines(path):
@@ -51,11 +51,11 @@ def read_lost(path: str, fingerprint: str, now: datetime) -> Beginning:
                 "this page was lost; retry with the same ones"
             )
         if not loss.task:
-            outcome.add_loss(loss)
+            result.add_loss(loss)
         elif loss.task.id not in seen:
             seen.add(loss.task.id)
-            outcome.tasks.append(loss.task)
-    return Beginning(digest(fingerprint, sorted(seen)), started, outcome, list(claims.items()))
+            result.tasks.append(loss.task)
+    return CrawlStart(digest(fingerprint, sorted(seen)), started, result, list(claims.items()))
 
 
 def _lines(path: str) -> Iterator[tuple[int, bytes]]:

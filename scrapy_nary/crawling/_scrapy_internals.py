@@ -1,0 +1,215 @@
+"""Every use of Scrapy that its manual does not promise.
+
+``tests/crawling/test_scrapy_internals.py`` has a test for each. Run it before raising the upper bound of
+Scrapy in ``setup.cfg``.
+"""
+
+import asyncio
+import signal
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import IO, Any
+
+from scrapy import Request, Spider
+from scrapy.commands import ScrapyCommand
+from scrapy.commands.crawl import Command as CrawlCommand
+from scrapy.core.downloader import Downloader
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot
+from scrapy.extensions.postprocessing import PostProcessingManager
+from scrapy.http import Response
+from scrapy.http.cookies import CookieJar
+from scrapy.robotstxt import RobotParser
+from scrapy.settings.default_settings import FEED_EXPORTERS_BASE
+from scrapy.utils.asyncio import is_asyncio_available
+from twisted.internet.defer import Deferred, DeferredList
+from twisted.python.failure import Failure
+
+from scrapy_nary.crawling.errors import CrawlStopped
+
+# Commands
+
+
+def add_crawl_formats(exporters: Mapping[str, str]) -> None:
+    """``scrapy crawl`` checks the format of ``-o`` before any add-on runs, so only its defaults can help."""
+    formats = {**exporters, **FEED_EXPORTERS_BASE}
+    CrawlCommand.default_settings = {**CrawlCommand.default_settings, "FEED_EXPORTERS_BASE": formats}
+
+
+def set_exit_status(status: int) -> None:
+    """A spider cannot reach the running command, which exits with this default unless it sets its own."""
+    ScrapyCommand.exitcode = status
+
+
+def crawlers_stopped_by(number: signal.Signals) -> set[Crawler]:
+    """The crawlers of the `CrawlerProcess` that handles this signal, if one does."""
+    process = getattr(signal.getsignal(number), "__self__", None)
+    return getattr(process, "crawlers", set())
+
+
+# The engine and the scraper
+
+
+async def emit(crawler: Crawler, rows: Sequence[Any], source: Response | Failure) -> None:
+    """Send rows through the item pipelines, and wait for them. Only for use while `source` is scraped."""
+    process = crawler.engine.scraper.start_itemproc_async
+    if len(rows) == 1:
+        await process(rows[0], response=source)
+        return
+    # Rows that start together stay together and in order, unless a pipeline makes them wait.
+    size = crawler.settings.getint("CONCURRENT_ITEMS")
+    for first in range(0, len(rows), size):
+        batch = [process(row, response=source) for row in rows[first : first + size]]
+        if is_asyncio_available():
+            await asyncio.gather(*batch)
+        else:
+            await DeferredList(map(Deferred.fromCoroutine, batch))
+
+
+def call_errback(crawler: Crawler, request: Request, error: Exception) -> None:
+    """Run a request's errback with no download. The engine waits for it before it closes."""
+    crawler.engine.scraper.enqueue_scrape(Failure(error), request)
+
+
+def expect_no_output(crawler: Crawler) -> None:
+    """Scrapy starts ``CONCURRENT_ITEMS`` workers for each callback's output: a fifth of a page's cost."""
+    crawler.engine.scraper.concurrent_items = 1
+
+
+def is_idle(crawler: Crawler) -> bool:
+    """Whether the engine could work, and has nothing in the downloader or the scraper."""
+    engine, slot = crawler.engine, crawler.engine.scraper.slot
+    return not (engine.paused or engine.needs_backout() or engine.downloader.active) and bool(
+        slot and slot.is_idle()
+    )
+
+
+def is_closing(crawler: Crawler) -> bool:
+    """Whether the spider has begun to close. No signal says so until every download has ended."""
+    slot = crawler.engine._slot
+    return slot is None or slot.closing is not None
+
+
+# The downloader and its middlewares
+
+
+class CancellableDownloader(Downloader):
+    """Scrapy's downloader, which can also give up the requests under way, wherever they are waiting."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._downloads: set[Deferred[Any]] = set()
+        self._has_cancelled = False
+
+    def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
+        self._downloads.add(download := super().fetch(request))
+        return download.addBoth(self._ended, download)
+
+    def cancel_all(self) -> None:
+        self._has_cancelled = True
+        while self._downloads:
+            self._downloads.pop().cancel()
+
+    def _ended(self, result: Any, download: Deferred[Any]) -> Any:
+        self._downloads.discard(download)
+        if self._has_cancelled and isinstance(result, Failure):
+            raise CrawlStopped
+        return result
+
+
+def cancel_downloads(crawler: Crawler) -> None:
+    """They fail with CrawlStopped. A project's own ``DOWNLOADER`` is left to finish them."""
+    if isinstance(downloader := crawler.engine.downloader, CancellableDownloader):
+        downloader.cancel_all()
+
+
+def slot_key(crawler: Crawler, request: Request) -> str:
+    """The name of the request's download slot: as a rule, its host."""
+    return crawler.engine.downloader.get_slot_key(request)
+
+
+def fail_queued(crawler: Crawler, error: type[Exception], key: str | None = None) -> None:
+    """Fail the requests that are queued, and not yet sent, in one download slot or in all."""
+    slots = crawler.engine.downloader.slots
+    for slot in list(slots.values()) if key is None else [slots.get(key)]:
+        while slot and slot.queue:
+            _, download = slot.queue.popleft()
+            download.errback(error())
+
+
+def cookie_jar(crawler: Crawler) -> CookieJar:
+    """The jar of the requests that name none. With cookies turned off, an empty one."""
+    # Imported late: it brings tldextract, which a project's own spiders may never need.
+    from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
+
+    middleware = crawler.get_downloader_middleware(CookiesMiddleware)
+    return middleware.jars[None] if middleware else CookieJar()
+
+
+class BaseRobotsMiddleware(RobotsTxtMiddleware, ABC):
+    """Scrapy's middleware, with the fetching of robots.txt left to a subclass."""
+
+    @abstractmethod
+    async def parser_for(self, request: Request) -> RobotParser | None:
+        """None allows the request."""
+
+    @abstractmethod
+    def allowed(self, request: Request, parser: RobotParser | None) -> None:
+        """Called for each request that the rules let through."""
+
+    async def robot_parser(self, request: Request) -> RobotParser | None:
+        return await self.parser_for(request)
+
+    def process_request_2(self, rp: RobotParser | None, request: Request) -> None:
+        super().process_request_2(rp, request)
+        self.allowed(request, rp)
+
+
+# Feed exports
+
+
+class BaseFeedExporter(FeedExporter, ABC):
+    """Scrapy's extension, with the storing of each slot left to a subclass."""
+
+    @abstractmethod
+    def batch_started(self, slot: FeedSlot) -> None:
+        """Called with the slot of each batch but a feed's first, before its storage is opened."""
+
+    @abstractmethod
+    async def close_slot(self, slot: FeedSlot) -> None:
+        """Called for a full batch, and for every slot when the spider closes."""
+
+    @contextmanager
+    def only(self, slot: FeedSlot) -> Iterator[None]:
+        """Within the block, items go to this feed alone. `slots` holds its slot, or its latest batch's."""
+        every, self.slots = self.slots, [slot]
+        try:
+            yield
+        finally:
+            self.slots = every
+
+    def _start_new_batch(self, batch_id: int, *args: Any, **kwargs: Any) -> FeedSlot:
+        slot = super()._start_new_batch(batch_id, *args, **kwargs)
+        if batch_id > 1:
+            self.batch_started(slot)
+        return slot
+
+    async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
+        await self.close_slot(slot)
+
+
+def finish_file(slot: FeedSlot) -> IO[bytes]:
+    """End a slot's export, and give the file for its storage."""
+    slot.start_exporting()
+    slot.finish_exporting()
+    assert slot.file
+    if not isinstance(slot.file, PostProcessingManager):
+        return slot.file
+    # Scrapy closes only the first plugin, which leaves the end of the data in the others.
+    plugin = slot.file.head_plugin
+    while plugin is not None and plugin is not slot.file.file:
+        plugin.close()
+        plugin = getattr(plugin, "file", None)
+    return slot.file.file

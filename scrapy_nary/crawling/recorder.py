@@ -1,0 +1,190 @@
+"""Making a task's results last, in the order that loses none: rows, then the store, then `once` keys."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from itemadapter import ItemAdapter
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.defer import DeferredLock
+from twisted.python.failure import Failure
+
+from scrapy_nary.crawling._scrapy_internals import emit
+from scrapy_nary.crawling.expectations import OutputExpectations
+from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
+from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.stores.base import TaskResult
+from scrapy_nary.flow.tasks import (
+    Began,
+    Count,
+    Event,
+    Extracted,
+    LogLine,
+    Lost,
+    OutputRow,
+    Problem,
+    Task,
+    Unfinished,
+)
+from scrapy_nary.terminal import printable
+
+logger = logging.getLogger(__name__)
+
+Source = Response | Failure
+
+
+class Recorder:
+    def __init__(self, crawler: Crawler, job: Job, feeds: FlowFeedExporter) -> None:
+        self.counts: Counter[str] = Counter()  # Of this process. The store has those of the whole crawl.
+        self.problems: dict[tuple[str, str], Problem] = {}
+        self._crawler = crawler
+        self._job = job
+        self._feeds = feeds
+        self._expectations = OutputExpectations(job.flow, job.store)
+        self._open: dict[int, tuple[Task, TaskResult]] = {}
+        self._is_writing = False
+        self._turn = DeferredLock()
+        self._log_extra = {"spider": crawler.spider}
+        crawler.signals.connect(self._pipeline_failed, signals.item_error)
+
+    @property
+    def is_at_limit(self) -> bool:
+        return self.counts["rows"] == self._job.limit
+
+    def _collect(self, events: Iterable[Event], result: TaskResult) -> list[dict[str, Any]]:
+        """Sort the interpreter's events into `result`, and give the rows."""
+        rows = []
+        for event in events:
+            match event:
+                case OutputRow():
+                    rows.append(event.values)
+                case Task():
+                    result.tasks.append(event)
+                case Count():
+                    result.counts[event.name] += 1
+                case Began():
+                    result.began.append(event.key)
+                case Unfinished():
+                    result.failed_keys += event.keys
+                case Extracted():
+                    self._job.extractor.watch(event.wrapper, event.document, event.rows)
+                    self._collect(self._job.extractor.take_drift(), result)
+                case LogLine():
+                    logger.log(event.level, "%s", printable(event.message), extra=self._log_extra)
+                case Lost():
+                    level = logging.INFO if event.expected else logging.WARNING
+                    logger.log(level, "Lost %s: %s", event.url, event.cause, extra=self._log_extra)
+                    result.add_loss(event)
+                case Problem():
+                    self._add_problem(event, result)
+        return rows
+
+    def _add_problem(self, problem: Problem, result: TaskResult) -> None:
+        is_drift = problem.cause.startswith("drift/")
+        result.counts[problem.cause if is_drift else f"problems/{problem.cause}"] += 1
+        if (problem.cause, problem.place) not in self.problems:
+            problem = replace(problem, message=printable(self._job.interpreter.redact(problem.message)))
+            self.problems[problem.cause, problem.place] = problem
+            result.problems.append(problem)
+            logger.warning("%s: %s", problem.place, problem.message, extra=self._log_extra)
+
+    def note(self, *events: Event) -> None:
+        """Report what belongs to no task, and so to this process alone."""
+        result = TaskResult()
+        self._collect(events, result)
+        self._count(result.counts)
+
+    def check_whole_output(self) -> None:
+        """A retry has only a part of the output, so nothing is expected of it."""
+        if not self._job.retry_file:
+            self.note(*self._expectations.finish(self._job.store.counts()))
+
+    async def record(self, task: Task, source: Source, events: Iterable[Event]) -> TaskResult:
+        result = TaskResult()
+        rows = self._collect(events, result)
+        if self._expectations.is_nothing(rows, result.counts):
+            rows = []
+        if rows:
+            result.counts["rows/found"] = len(rows)
+            self._collect(() if self._job.retry_file else self._expectations.see(task, rows), result)
+        await self._write_within_limit(task, source, rows, result)
+        return result
+
+    async def _write_within_limit(
+        self, task: Task, source: Source, rows: list[dict[str, Any]], result: TaskResult
+    ) -> None:
+        if not self._job.limit:
+            await self._write(task, source, rows, result)
+            return
+        await maybe_deferred_to_future(self._turn.acquire())
+        try:
+            if not self.is_at_limit:
+                await self._write(task, source, rows, result)
+        finally:
+            self._turn.release()
+
+    async def _write(
+        self, task: Task, source: Source, rows: list[dict[str, Any]], result: TaskResult
+    ) -> None:
+        items, is_cut = await self._through_pipelines(task, source, rows, result) if rows else ([], False)
+        if self._is_writing:  # The last write failed, and a resume can undo only the last.
+            return
+        # Nothing is awaited from here on, so no other task's rows come between these and their record.
+        self._is_writing = True
+        result.kept_rows = self._feeds.write(items, partial(self._lose_row, task, result, "feed"))
+        if items:
+            result.counts["rows"] = len(items)
+            result.counts.update(f"nulls/{column}" for column in _null_columns(items))
+        self._count(result.counts)
+        if is_cut and self._job.store.is_lasting:  # A resume takes these rows out, and runs the task again.
+            return
+        if is_cut:
+            result.failed_keys += (*task.once, *result.began)
+        keys = self._job.store.finish(task, result)
+        self._is_writing = False
+        if keys and self._job.state and self._feeds.is_prompt:
+            self._job.state.add(keys)
+        if result.failed_keys and self._job.state:
+            self._job.state.remove(result.failed_keys)
+
+    async def _through_pipelines(
+        self, task: Task, source: Source, rows: list[dict[str, Any]], result: TaskResult
+    ) -> tuple[list[Any], bool]:
+        """The items that came out, and whether the limit left rows over."""
+        self._open[id(source)] = task, result
+        try:
+            with self._feeds.holding(source) as items:
+                while rows and (room := self._room(len(items), len(rows))):
+                    batch, rows = rows[:room], rows[room:]
+                    await emit(self._crawler, batch, source)
+        finally:
+            del self._open[id(source)]
+        return items, bool(rows)
+
+    def _room(self, passed: int, left: int) -> int:
+        """Pipelines may drop rows, so the limit is filled in rounds."""
+        return max(self._job.limit - self.counts["rows"] - passed, 0) if self._job.limit else left
+
+    def _pipeline_failed(self, response: Source | None, failure: Failure) -> None:
+        if found := self._open.get(id(response)):
+            self._lose_row(*found, "pipeline", "ITEM_PIPELINES", repr(failure.value))
+
+    def _lose_row(self, task: Task, result: TaskResult, cause: str, place: str, error: str) -> None:
+        self._add_problem(Problem(cause, place, f"a row was lost to an error: {error}"), result)
+        result.failed_keys += (*task.once, *result.began)
+
+    def _count(self, counts: Counter[str]) -> None:
+        self.counts.update(counts)
+        for name, count in counts.items():
+            self._crawler.stats.inc_value(f"nary/{name}", count)
+
+
+def _null_columns(items: list[Any]) -> list[str]:
+    rows = (item if type(item) is dict else ItemAdapter(item) for item in items)
+    return [column for row in rows for column, value in row.items() if value is None]

@@ -1,0 +1,136 @@
+"""From a task to a Scrapy request, and from a failed download to its cause."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+
+from scrapy_nary.crawling.errors import HostRefused
+from scrapy_nary.errors import NaryError
+from scrapy_nary.flow.interpreter import Interpreter
+from scrapy_nary.flow.nodes import Flow
+from scrapy_nary.flow.tasks import Outgoing, Task
+from scrapy_nary.page.document import MAX_PAGE_BYTES
+
+# Keys of a request's meta.
+TASK = "nary_task"
+RENDER = "nary_render"
+PART = "nary_part"  # True for what a rendered page asks for by itself.
+CAUSE = "nary_cause"  # Why a response that came cannot be used.
+DOUBTS = "nary_doubts"  # Problems with a response that can.
+
+_NO_TASK = Task("", 0)
+
+# By the name of the exception's class: the versions of Scrapy and its download handlers raise different ones.
+_CAUSES = {
+    "ConnectionRefused": "the connection was refused",
+    "Resolve": "the host's name was not found",
+    "DNSLookup": "the host's name was not found",
+    "Timeout": "no whole reply came in time (DOWNLOAD_TIMEOUT)",
+    "DataLoss": "the reply was cut short",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class RenderOptions:
+    """How to render a response. `is_expired` is None where there is no login."""
+
+    wait_for: str | None = None
+    scrolls: int = 0
+    is_expired: Callable[[Response], bool] | None = None
+
+
+class RequestFactory:
+    """Makes the requests of one flow. They hold its secrets, so they live only in memory."""
+
+    def __init__(self, flow: Flow, interpreter: Interpreter, settings: BaseSettings) -> None:
+        self._flow = flow
+        self._interpreter = interpreter
+        self._page_bytes = min(settings.getint("DOWNLOAD_MAXSIZE") or MAX_PAGE_BYTES, MAX_PAGE_BYTES)
+        self._is_cached = settings.getbool("HTTPCACHE_ENABLED")
+
+    def make(self, task: Task, **options: Any) -> Request:
+        sent = self._interpreter.outgoing(task)
+        request = Request(
+            sent.url,
+            method=sent.method,
+            headers=sent.headers,
+            body=sent.body,
+            meta=self._meta(task, sent),
+            dont_filter=True,
+            **options,
+        )
+        if header := request.headers.get("Cookie"):  # Scrapy drops this header for the cookies in its jar.
+            pairs = (cookie.partition(b"=") for cookie in header.split(b";") if cookie.strip())
+            request.cookies = [
+                {"name": name.strip(), "value": value, "path": "/"} for name, _, value in pairs
+            ]
+        return request
+
+    def _meta(self, task: Task, sent: Outgoing) -> dict[str, Any]:
+        assert task.request
+        meta: dict[str, Any] = {TASK: task}
+        if not task.request.is_file:
+            meta["download_maxsize"] = self._page_bytes
+        if self._flow.proxy:
+            meta["proxy"] = self._flow.proxy
+        if task.request.render:
+            is_expired = partial(self._interpreter.expired, task) if self._flow.login else None
+            meta[RENDER] = RenderOptions(task.request.wait_for, task.request.scroll, is_expired)
+        if self._is_cached:  # The cache keeps requests on disk, and would answer a new login with old pages.
+            text = f"{sent.url} {sent.headers} {sent.body.decode(errors='replace')}"
+            meta["dont_cache"] = bool(
+                self._flow.login or self._flow.proxy or self._interpreter.redact(text) != text
+            )
+        return meta
+
+    def check_hop(self, request: Request) -> None:
+        """Raises HostRefused if a redirect or a page's script leads to a host that the flow does not name."""
+        task = request.meta.get(TASK, _NO_TASK)
+        if refusal := self._interpreter.refusal(task, request.url):
+            raise HostRefused(refusal)
+        if self._flow.proxy:
+            request.meta.setdefault("proxy", self._flow.proxy)
+        for name, value in self._interpreter.headers_for(task, request.url).items():
+            if value is None:
+                request.headers.pop(name, None)
+            else:
+                request.headers[name] = value
+
+    def adopt_robots(self, request: Request) -> None:
+        """robots.txt too goes through the proxy. It may move to any host, and takes no header of the flow."""
+        request.meta.setdefault("download_maxsize", self._page_bytes)
+        if self._flow.proxy:
+            request.meta.setdefault("proxy", self._flow.proxy)
+
+
+def is_for_robots(request: Request) -> bool:
+    return (
+        request.meta.get("redirect_urls", [request.url])[0].endswith("/robots.txt")
+        and TASK not in request.meta
+    )
+
+
+def cause_of(error: BaseException, request: Request, settings: BaseSettings) -> str:
+    """Why no response came, in a user's words."""
+    kind, text = type(error).__name__, " ".join(str(error).split())
+    if isinstance(error, NaryError):
+        return text
+    if "max size" in text or "DOWNLOAD_MAXSIZE" in text or "Cancelled" in kind:
+        size = request.meta.get("download_maxsize") or settings.getint("DOWNLOAD_MAXSIZE")
+        limit = f"{size:,} bytes" if size % 2**20 else f"{size >> 20} MiB"
+        return f"the reply is larger than the limit of {limit}"
+    if isinstance(error, IgnoreRequest):
+        return (
+            "robots.txt forbids it (ROBOTSTXT_OBEY)" if "by robots.txt" in text else text or "it was ignored"
+        )
+    if known := next((cause for part, cause in _CAUSES.items() if part in kind), None):
+        return known + (" (through the proxy)" if request.meta.get("proxy") else "")
+    if "ConnectionLost" in text or "ConnectionDone" in text:
+        return "the connection was closed before the reply was complete"
+    return f"{kind}: {text}"

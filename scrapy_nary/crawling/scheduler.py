@@ -1,0 +1,23 @@
+"""The scheduler of a flow's crawl. Its tasks wait in `crawling.stores`, not here."""
+
+from collections import deque
+
+from scrapy import Request
+from scrapy.core.scheduler import BaseScheduler
+
+
+class FlowScheduler(BaseScheduler):
+    """Only the requests that are under way pass through here, first in, first out."""
+
+    def __init__(self) -> None:
+        self._requests: deque[Request] = deque()
+
+    def enqueue_request(self, request: Request) -> bool:
+        self._requests.append(request)
+        return True
+
+    def next_request(self) -> Request | None:
+        return self._requests.popleft() if self._requests else None
+
+    def has_pending_requests(self) -> bool:
+        return bool(self._requests)

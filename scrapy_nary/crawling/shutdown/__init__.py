@@ -1,0 +1,1 @@
+"""Stopping a crawl within seconds of Ctrl-C, SIGTERM or ``CLOSESPIDER_*``, whatever it is waiting for."""
