@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 
 from scrapy_nary.drift.clues import Surroundings
 from scrapy_nary.drift.no_results import says_nothing_found
-from scrapy_nary.drift.profile import ColumnMatcher, ExtractedPage, cuts_of
-from scrapy_nary.drift.texts import TextPlace, markup_of, path_digest
+from scrapy_nary.drift.profile import ColumnMatcher, ExtractedPage, cuts_of, markup_of, path_digest
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Document
+from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.model import Wrapper
@@ -112,7 +112,7 @@ class PageCheck:
         self.expected, self.document = expected, document
         self.page = ExtractedPage(expected.cascades, View(document))
         self.rows = len(self.page.records)
-        self.around = Surroundings(self.page.texts, expected.texts)
+        self.around = Surroundings(self.page.index, expected.texts)
         self._unread_values: dict[ExpectedColumn, list[TextPlace]] = {}
 
     def drifts(self) -> Iterator[Drift]:
@@ -247,7 +247,7 @@ class PageCheck:
         return 2 * gap > usual and self._unexplained(column) > max(2, gap / 2)
 
     def _is_old_value(self, place: TextPlace, column: ExpectedColumn) -> bool:
-        return not place.attribute and self.page.texts.nodes[place.start].text in column.values
+        return not place.attribute and self.page.index.nodes[place.start].text in column.values
 
     def _changed(self, column: ExpectedColumn) -> Drift | None:
         values = list(self.page.places[column.number].values())

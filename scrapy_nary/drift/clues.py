@@ -5,23 +5,18 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from lxml import etree
-
-from scrapy_nary.drift.texts import PageTexts, TextPlace
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import Grid
+from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.labels import PageLabels, TextBefore
 from scrapy_nary.page.text import BLOCK_TAGS
 from scrapy_nary.wrapper.profile import digest
 
 Clues = dict[str, Collection[str]]
 
 _MAX_WORDING = 40
-_MAX_CELLS = 60
-_MAX_CELL_TEXTS = 12
-_ANCESTORS = 5
-_LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong"})
-_NAMING_ATTRIBUTES = ("data-label", "data-title", "data-th", "aria-label", "itemprop", "property")
+_MAX_HEADERS = 60
 _EDGES = re.compile(r"^[\W_]+|[\W_]+$")
 _NUMBER = re.compile(r"\d+")
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}|\b[a-zA-Z]\b|[^\W\d_a-zA-Z]+")
@@ -47,11 +42,10 @@ def name_words(name: str) -> tuple[str, ...]:
 class Surroundings:
     """Gives the clues of places on one page. `template` has the digests of the site's standing texts."""
 
-    def __init__(self, texts: PageTexts, template: Collection[str]) -> None:
-        self.texts, self.template = texts, template
-        self._cells: dict[Element, list[Element]] = {}
-        self._first_rows: dict[Element, dict[int, Element]] = {}
-        self._aligned: dict[Element, list[str]] = {}
+    def __init__(self, index: PageIndex, template: Collection[str]) -> None:
+        self.index, self.template = index, template
+        self._labels = PageLabels(index)
+        self._before_of: dict[TextPlace, TextBefore] = {}
         self._tables: dict[Grid, list[str]] = {}
         self._headers: dict[Element, list[str]] = {}
 
@@ -80,28 +74,24 @@ class Surroundings:
             "texts": [str(min(place.end - place.start, 3))],
             "lines": ["several" if self._has_several_lines(place) else "one"],
             "table": self._table_headers(place.element),
-            "depth": [str(4 * place.start // (len(self.texts.nodes) + 1))],
+            "depth": [str(4 * place.start // (len(self.index.nodes) + 1))],
         }
 
     def labels(self, place: TextPlace) -> list[str]:
         """Whatever may name the value: the words before it, and the headers of its row and column."""
-        heads = map(wording, self._aligned_texts(place.element))
-        return _distinct([self._words_before(place)[0], *self._headers_of(place.element), *heads])
+        heads = map(wording, self._labels.aligned_headers(place.element))
+        return _distinct([self._words_before(place).text, *self._headers_of(place.element), *heads])
 
     def marked_labels(self, place: TextPlace) -> list[str]:
         """Those that the page presents as labels."""
         words, is_marked = self._words_before(place)
         return _distinct([words * is_marked, *self._headers_of(place.element)])
 
-    def _words_before(self, place: TextPlace) -> tuple[str, bool]:
-        has_colon = False
-        for back, text in enumerate(islice(self._before(place), 3), not place.prefix):
-            has_colon = has_colon or text[-1] in ":："
-            if any(map(str.isalnum, text)):
-                holder = self.texts.nodes[place.start - back].holder
-                is_label = holder.tag in _LABEL_TAGS or "label" in holder.get("class", "").lower()
-                return wording(_last_phrase(text)), has_colon or is_label
-        return "", False
+    def _words_before(self, place: TextPlace) -> TextBefore:
+        if (known := self._before_of.get(place)) is None:
+            text, is_label = self._labels.before(place)
+            known = self._before_of[place] = TextBefore(wording(_last_phrase(text)), is_label)
+        return known
 
     def landmarks(self, place: TextPlace) -> tuple[str, str]:
         """The template's nearest words above the place, and below it."""
@@ -109,15 +99,15 @@ class Surroundings:
 
     def _headers_of(self, element: Element) -> list[str]:
         if (headers := self._headers.get(element)) is None:
-            headers = self._headers[element] = _distinct(map(wording, self._header_texts(element)))
+            headers = self._headers[element] = _distinct(map(wording, self._labels.headers(element)))
         return headers
 
     def _table_headers(self, element: Element) -> list[str]:
         """The header row of the element's table, in any order, as one clue."""
-        if (slot := self.texts.view.slot(element)) is None:
+        if (slot := self.index.view.slot(element)) is None:
             return []
-        if (grid := slot[0]) not in self._tables:
-            words = {wording(text) for header in grid.headers[:_MAX_CELLS] for text in header}
+        if (grid := slot.grid) not in self._tables:
+            words = {wording(text) for header in grid.headers[:_MAX_HEADERS] for text in header}
             self._tables[grid] = [digest(" ".join(sorted(words)))]
         return self._tables[grid]
 
@@ -126,82 +116,29 @@ class Surroundings:
         """The short texts of the template that are on this page."""
         return frozenset(self._landmarks[0]) - {""}
 
-    def _header_texts(self, element: Element) -> Iterator[str]:
-        line = [element, *islice(element.iterancestors(), _ANCESTORS)]
-        yield from (node.get(name, "") for node in line[:2] for name in _NAMING_ATTRIBUTES)
-        if self.texts.view.document.is_xml or line[-1].tag == "json":
-            yield from (element.tag, *element.values())
-        if slot := self.texts.view.slot(element):
-            grid, r, c = slot
-            start, end = self.texts.spans[grid.rows[r][c]]
-            if end - start > _MAX_CELL_TEXTS:  # The table lays out the page.
-                return
-            yield from grid.headers[c] if r >= grid.header_rows and c < len(grid.headers) else ()
-            if c and (first := grid.rows[r][0]) is not None:
-                yield self._short_text(first)
-
-    def _aligned_texts(self, element: Element) -> Iterator[str]:
-        for cell in element, *islice(element.iterancestors(), _ANCESTORS):
-            start, end = self.texts.spans[cell]
-            if cell.tag in ("td", "th") or end - start > _MAX_CELL_TEXTS:
-                return
-            if cell not in self._aligned:
-                self._aligned[cell] = list(map(self._short_text, self._heads(cell)))
-            yield from self._aligned[cell]
-
-    def _heads(self, cell: Element) -> Iterator[Element]:
-        """The first cells of its row and column, if `cell` is in a table that is made of other elements."""
-        if (row := cell.getparent()) is None or (body := row.getparent()) is None:
-            return
-        if not 1 < len(cells := self._cells_of(row)) <= _MAX_CELLS:
-            return
-        number = cells.index(cell)
-        if number and len(cells) > 2 and self._first_row(body, len(cells)) is not None and len(body) > 1:
-            yield cells[0]
-        head = body.getprevious()
-        for group in body, head, None if head is None else head.getparent():
-            if group is not None and (first := self._first_row(group, len(cells))) not in (None, row):
-                yield self._cells_of(first)[number]
-
-    def _cells_of(self, row: Element) -> list[Element]:
-        if (cells := self._cells.get(row)) is None:
-            cells = self._cells[row] = list(islice(row.iterchildren(etree.Element), _MAX_CELLS + 1))
-        return cells
-
-    def _first_row(self, group: Element, width: int) -> Element | None:
-        if (rows := self._first_rows.get(group)) is None:
-            rows = self._first_rows[group] = {
-                len(self._cells_of(row)): row for row in self._cells_of(group)[3::-1]
-            }
-        return rows.get(width)
-
     def _has_several_lines(self, place: TextPlace) -> bool:
         if place.attribute or place.end - place.start < 2:
             return False
-        first, last = (self.texts.nodes[number].holder for number in (place.start, place.end - 1))
+        first, last = (self.index.nodes[number].holder for number in (place.start, place.end - 1))
         return _block_of(first) is not _block_of(last)
-
-    def _short_text(self, element: Element) -> str:
-        start, end = self.texts.spans[element]
-        return self.texts.view.text(element) if 0 < end - start < 5 else ""
 
     def _before(self, place: TextPlace) -> Iterator[str]:
         yield from filter(None, [place.prefix])
-        yield from (self.texts.nodes[number].text for number in range(place.start - 1, -1, -1))
+        yield from (self.index.nodes[number].text for number in range(place.start - 1, -1, -1))
 
     def _after(self, place: TextPlace) -> Iterator[str]:
         yield from filter(None, [place.suffix])
         start = place.start if place.attribute else place.end
-        yield from (self.texts.nodes[number].text for number in range(start, len(self.texts.nodes)))
+        yield from (self.index.nodes[number].text for number in range(start, len(self.index.nodes)))
 
     @cached_property
     def _title(self) -> str:
-        return next(map(self.texts.view.text, self.texts.view.document.root.iter("title")), "")
+        return next(map(self.index.view.text, self.index.view.document.root.iter("title")), "")
 
     @cached_property
     def _landmarks(self) -> tuple[list[str], list[str]]:
         words = [
-            wording(node.text) if digest(node.text) in self.template else "" for node in self.texts.nodes
+            wording(node.text) if digest(node.text) in self.template else "" for node in self.index.nodes
         ]
         above, below = [""], [""]
         for word in words:

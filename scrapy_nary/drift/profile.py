@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import TypeVar
 
 from scrapy_nary.drift.clues import Surroundings
-from scrapy_nary.drift.texts import PageTexts, TextPlace, markup_of, path_digest
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
 from scrapy_nary.page.readings import reader
+from scrapy_nary.page.signature import step, step_pairs
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import Record, run
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, Clue, ColumnProfile, Profile, digest, packed
@@ -21,6 +23,7 @@ _MAX_CUT_TEXT = 400
 
 KEPT_ROWS = 60
 _MAX_DIGESTS = 600
+_PATH_STEPS = 3
 _MAX_KINDS = 30
 _MAX_ITEMS = 10
 _CLUES_A_FAMILY = 4
@@ -38,11 +41,11 @@ class ExtractedPage:
     """A page, and what a wrapper reads from it. `places[column]` has each value once, by its place."""
 
     def __init__(self, cascades: Sequence[Cascade], view: View) -> None:
-        self.texts = PageTexts(view)
+        self.index = PageIndex(view)
         self.records = run(cascades, view)
         self.places: list[dict[TextPlace, str]] = [{} for _ in cascades[0].stages]
         for number, places in enumerate(self.places):
-            hits = {hit[1]: hit for record in self.records if (hit := record.hits[number])}
+            hits = {hit.element: hit for record in self.records if (hit := record.hits[number])}
             places.update(pair for hit in hits.values() for pair in self.places_of(hit))
         every = [place for places in self.places for place in places]
         self.taken = {n for place in every if not place.attribute for n in range(place.start, place.end)}
@@ -51,17 +54,17 @@ class ExtractedPage:
     @cached_property
     def left(self) -> list[tuple[int, str, str]]:
         """The number, text and digest of each node that no value is read from."""
-        nodes = enumerate(self.texts.nodes)
+        nodes = enumerate(self.index.nodes)
         return [(number, node.text, digest(node.text)) for number, node in nodes if number not in self.taken]
 
     def places_of(self, hit: Hit) -> Iterator[tuple[TextPlace, str]]:
-        value, first, elements, route = hit
+        value, route = hit.value, hit.route
         items = [value] if isinstance(value, str) else value
-        for element, item in zip(elements or [first] * len(items), items, strict=True):
+        for element, item in zip(hit.items or [hit.element] * len(items), items, strict=True):
             text = reader(route.reading)(element) if route.cut else ""
             match = re.search(route.cut, text, re.DOTALL) if text else None
             skip = len("".join(text[: match.start(1)].split())) if match else 0
-            yield self.texts.place(element, route.reading, item, skip), item
+            yield self.index.place(element, route.reading, item, skip), item
 
 
 class ColumnMatcher:
@@ -94,13 +97,13 @@ class ColumnMatcher:
         if self.attribute:
             return [
                 TextPlace(element, *span, attribute=self.attribute)
-                for element, span in page.texts.spans.items()
+                for element, span in page.index.spans.items()
                 if (text := element.get(self.attribute, "").strip())
                 and (element, self.attribute) not in page.taken_attributes
                 and self._part(text) is not None
             ]
         return [
-            TextPlace(page.texts.nodes[number].holder, number, number + 1, text[:at].strip())
+            TextPlace(page.index.nodes[number].holder, number, number + 1, text[:at].strip())
             for number, text, key in page.left
             if key not in self.template and (at := self._part(text)) is not None
         ]
@@ -124,11 +127,11 @@ def take_profile(cascades: Sequence[Cascade], views: Sequence[View]) -> Profile 
     if not (listing := [page for page in pages if page.records]):
         return None
     texts = packed(_standing_texts(listing), _MAX_DIGESTS)
-    around = [Surroundings(page.texts, set(texts.split())) for page in listing]
+    around = [Surroundings(page.index, set(texts.split())) for page in listing]
     records = [record for page in listing for record in page.records]
     in_records = [path_digest(place.element) for it in listing for places in it.places for place in places]
-    others = (path_digest(node.holder) for it in pages for node in it.texts.nodes)
-    markup = set.intersection(*(markup_of(it.texts.view.document.root) for it in listing))
+    others = (path_digest(node.holder) for it in pages for node in it.index.nodes)
+    markup = set.intersection(*(markup_of(it.index.view.document.root) for it in listing))
     columns = []
     for number, rank in enumerate(_ranks(listing[0])):
         column = replace(_with_clues(_values(records, number), listing, around, number), rank=rank)
@@ -147,7 +150,7 @@ def take_profile(cascades: Sequence[Cascade], views: Sequence[View]) -> Profile 
 def _standing_texts(pages: Sequence[ExtractedPage]) -> list[str]:
     """The texts that every page has outside its values, those nearest to a value first."""
     digests = [
-        {n: digest(node.text) for n, node in enumerate(it.texts.nodes) if n not in it.taken} for it in pages
+        {n: digest(node.text) for n, node in enumerate(it.index.nodes) if n not in it.taken} for it in pages
     ]
     common = set.intersection(*(set(page.values()) for page in digests))
     starts = [place.start for places in pages[0].places for place in _spread(list(places), 4)]
@@ -164,7 +167,7 @@ def _ranks(page: ExtractedPage) -> list[int]:
 
 def _values(records: Sequence[Record], number: int) -> ColumnProfile:
     hits = [record.hits[number] for record in records]
-    cells = [[] if hit is None else [hit[0]] if isinstance(hit[0], str) else hit[0] for hit in hits]
+    cells = [[] if hit is None else [hit.value] if isinstance(hit.value, str) else hit.value for hit in hits]
     kinds = Counter(kind_of(item) for cell in cells for item in cell)
     kept = _spread(cells, KEPT_ROWS)
     if not any(kept):
@@ -209,3 +212,19 @@ def _with_lookalikes(
 def _spread(items: list[_T], count: int) -> list[_T]:
     """At most `count` of the items, at even steps."""
     return items if len(items) <= count else [items[n * len(items) // count] for n in range(count)]
+
+
+def path_digest(element: Element) -> str:
+    """Stands for the last steps of the way down to an element."""
+    steps: list[str] = []
+    node: Element | None = element
+    while node is not None and len(steps) < _PATH_STEPS:
+        if node.tag != "tbody":
+            steps.append(step(node))
+        node = node.getparent()
+    return digest("<".join(steps))
+
+
+def markup_of(root: Element) -> set[str]:
+    """Stands for each pair of a step and a step right below it."""
+    return {digest(f"{outer}>{inner}") for outer, inner in step_pairs(root)}

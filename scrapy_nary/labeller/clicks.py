@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count, islice
 
-from lxml import etree
-
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.tree import cell_of
 from scrapy_nary.labeller.work import Mark, Refusal
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.index import spans_of
+from scrapy_nary.page.labels import column_headers, labels_of, row_headers
 from scrapy_nary.page.text import collapse, text_of
+from scrapy_nary.page.tree import cell_of
 from scrapy_nary.tables.cells import Cell
 
 _LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-lazy")
@@ -26,25 +26,25 @@ def read(page: SavedPage, element: Element, kind: str, text: str | None = None) 
     """The value for a column of this kind. `text` is the part of the element that was meant, if not all."""
     if kind == "link":
         link = _nearest(element, "a", "area", attribute="href")
-        return Mark(collapse(link.get("href")), page.numbers[link])
+        return Mark(collapse(link.get("href")), page.index.number[link])
     if kind == "image":
         image = _nearest(element, "img")
         if address := image_address(image):
-            return Mark(collapse(address), page.numbers[image])
+            return Mark(collapse(address), page.index.number[image])
         raise Refusal("That image has no address in the page.")
     if kind == "list" and (items := [it for it in _series(element) if text_of(it)]):
-        return Mark(tuple(map(text_of, items)), page.numbers[items[0]])
+        return Mark(tuple(map(text_of, items)), page.index.number[items[0]])
     if kind == "list":
         raise Refusal("There is no text there to make a list of.")
     if text:
         # The browser mends broken HTML in its own way, so the text may belong to an element further out.
         for holder in (element, *element.iterancestors()):
             if value := spelling_in(holder, text):
-                return Mark(value, page.numbers[holder])
+                return Mark(value, page.index.number[holder])
         raise Refusal("That selection is not one piece of text in the page. Select less.")
     for value in (text_of(element), *(collapse(element.get(it, "")) for it in ("alt", "title", "value"))):
         if value:
-            return Mark(value, page.numbers[element])
+            return Mark(value, page.index.number[element])
     raise Refusal("There is no text there. To say that a value is absent, click its cell and choose Missing.")
 
 
@@ -52,10 +52,8 @@ def spelling_in(element: Element, text: str) -> str | None:
     """The text as the element or one of its attributes writes it, white space aside."""
     wanted = "".join(text.split())
     for whole in (text_of(element), *map(collapse, element.values())):
-        start = whole.replace(" ", "").find(wanted)
-        if wanted and start >= 0:
-            letters = [index for index, letter in enumerate(whole) if letter != " "]
-            return whole[letters[start] : letters[start + len(wanted) - 1] + 1]
+        for start, end in spans_of(wanted, whole):
+            return whole[start:end]
     return None
 
 
@@ -120,26 +118,24 @@ def _series(element: Element) -> list[Element]:
     return [element]
 
 
-def suggest_name(element: Element, kind: str, taken: Collection[str]) -> str:
+def suggest_name(page: SavedPage, element: Element, kind: str, taken: Collection[str]) -> str:
     """A name for a new column, from what the page calls the value."""
-    words = (collapse(re.sub(r"[^\w\s]", " ", it)).lower() for it in _descriptions(element))
+    words = (collapse(re.sub(r"[^\w\s]", " ", it)).lower() for it in _descriptions(page, element))
     name = kind if kind in ("link", "image") else next((it for it in words if 1 < len(it) <= 24), "column")
     return next(it for number in count(1) if (it := f"{name} {number}".removesuffix(" 1")) not in taken)
 
 
-def _descriptions(element: Element) -> Iterator[str]:
+def _descriptions(page: SavedPage, element: Element) -> Iterator[str]:
     whole = text_of(element)
     wrappers = [element, *(it for it in islice(element.iterancestors(), 2) if text_of(it) == whole)]
-    for it in wrappers:
-        yield it.get("itemprop", "")
-        if it.tag == "dd":
-            yield from map(text_of, islice(it.itersiblings("dt", preceding=True), 1))
-    if (cell := cell_of(element)) is not None and len(text_of(cell)) < 2 * len(whole) + 20:
-        yield from map(text_of, cell.xpath("self::td/preceding-sibling::th[1]"))
-        position = len(list(cell.itersiblings(etree.Element, preceding=True))) + 1
-        for header in cell.xpath("(ancestor::table[1]//tr)[1]/*[$n]", n=position):
-            if header is not cell and not any(map(str.isdigit, text_of(header))):
-                yield next(filter(str.strip, header.itertext()), "")
+    yield from (it.get("itemprop", "") for it in wrappers)
+    view, cell = page.index.view, cell_of(element)
+    if any(it.tag == "dd" for it in wrappers):
+        yield from labels_of(element, view)
+    if cell is not None and len(text_of(cell)) < 2 * len(whole) + 20:
+        if cell.tag == "td" and next(cell.itersiblings("th", preceding=True), None) is not None:
+            yield from row_headers(cell, view)
+        yield from (it for it in column_headers(cell, view) if not any(map(str.isdigit, it)))
     for it in wrappers:
         last_words = (re.split(r"[-_]+", name)[-1] for name in it.get("class", "").split())
         yield from (

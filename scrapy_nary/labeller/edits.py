@@ -43,7 +43,7 @@ class Editor:
         if len(self.work.columns) == MAX_COLUMNS:
             raise Refusal(f"There cannot be more than {MAX_COLUMNS} columns.")
         kind = "image" if kind == "text" and click.element.tag == "img" and not click.text else kind
-        name = name or clicks.suggest_name(click.element, kind, list(map(fold, self.work.names)))
+        name = name or clicks.suggest_name(self.page, click.element, kind, list(map(fold, self.work.names)))
         column = _new_column(self.work.names, name, kind)
         wider = replace(self, work=replace(self.work, columns=(*self.work.columns, column)))
         return wider.pick(click, column.name)
@@ -53,7 +53,7 @@ class Editor:
         kind = self.work.column(column).kind
         mark = clicks.read(self.page, click.element, kind, click.text)
         if click.after is not None and kind == "text":
-            mark = Mark(mark.value, self.page.numbers[click.after])
+            mark = Mark(mark.value, self.page.index.number[click.after])
         if row is None and self.work.one_record:
             row = next((it for it in self.rows if it.label is not None), next(iter(self.rows), None))
         elif row is None and mark.node is not None:
@@ -74,7 +74,7 @@ class Editor:
             return self._set(row, {column: Mark(None)})
         # The text is most likely a trimmed or longer form of what the cell holds now.
         near = (it for it in row.elements_of(column) if clicks.spelling_in(it, values[0]))
-        node = next(map(self.page.numbers.get, near), None)
+        node = next(map(self.page.index.number.get, near), None)
         return self._set(row, {column: Mark(values if is_list else values[0], node)})
 
     def confirm(self, row: ShownRow) -> Work:

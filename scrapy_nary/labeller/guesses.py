@@ -14,10 +14,11 @@ from scrapy_nary.labeller import clicks
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import ShownRow
 from scrapy_nary.labeller.row_choice import place, strays
-from scrapy_nary.labeller.tree import cell_of, is_alike, is_stranger, path, shared_depth
 from scrapy_nary.labeller.work import Column, Mark, Marks, Refusal
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.signature import is_alike, lacks_classes_of
 from scrapy_nary.page.text import text_of
+from scrapy_nary.page.tree import cell_of, lineage, shared_depth
 
 _MOST_ROWS = 300
 _T = TypeVar("_T")
@@ -28,7 +29,7 @@ def worth(rows: Sequence[ShownRow]) -> tuple[int, int]:
     cells = [(name, cell) for row in rows for name, cell in row.cells.items()]
     examples = {name: cell.elements[0] for name, cell in cells if cell.is_given and cell.elements}
     values = {(name, cell.elements[0]) for name, cell in cells if cell.elements}
-    likes = sum(-1 if is_stranger(it, examples.get(name, it)) else 1 for name, it in values)
+    likes = sum(-1 if lacks_classes_of(it, examples.get(name, it)) else 1 for name, it in values)
     return -sum(cell.is_unmet for _, cell in cells), likes
 
 
@@ -84,7 +85,7 @@ class Guesser:
             return []  # The learner has a way through the table, and the other cells may be other fields.
         run = self._longest_run(cell.elements[0])
         found = {it for row in self.after for it in row.elements()}
-        missed = [it for it in run if found.isdisjoint(path(it)[-3:])]
+        missed = [it for it in run if found.isdisjoint(lineage(it)[-3:])]
         if len(missed) < 2 or len(missed) * 2 < len(run):
             return []
         rows = {it: place(self.page, self.before, it, name) for it in _two_of(missed)}
@@ -94,11 +95,11 @@ class Guesser:
 
     def _longest_run(self, element: Element) -> list[Element]:
         """The element's likes, by the level at which their records repeat."""
-        own, runs = path(element), defaultdict(list)
+        own, runs = lineage(element), defaultdict(list)
         for other in self.page.document.root.iter(element.tag):
             if other is not element and is_alike(element, other) and self._whole(other).value:
                 fork = shared_depth(element, other)
-                is_same_place = _places(own[fork + 1 :]) == _places(path(other)[fork + 1 :])
+                is_same_place = _places(own[fork + 1 :]) == _places(lineage(other)[fork + 1 :])
                 # The cells of a row are fields, unless they head the columns.
                 if (is_same_place or element.get("class")) and own[fork].tag != "td":
                     runs[fork].append(other)
@@ -139,7 +140,7 @@ class Guesser:
         neighbour = next(cell.itersiblings(cell.tag), next(cell.itersiblings(cell.tag, preceding=True), None))
         if neighbour is None or text_of(cell) != self.edited.cells[name].value:
             return Mark(None)
-        return Mark(text_of(neighbour), self.page.numbers[neighbour])
+        return Mark(text_of(neighbour), self.page.index.number[neighbour])
 
 
 def _two_of(items: Sequence[_T]) -> list[_T]:

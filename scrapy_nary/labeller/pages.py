@@ -1,16 +1,17 @@
 """A saved page whose elements have numbers, by which the browser and the server speak of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ada_url import check_url
-from lxml import etree
 
 from scrapy_nary.labeller.work import Refusal
 from scrapy_nary.page.document import Document, Element
-from scrapy_nary.page.grid import MAX_COLSPAN, Grid, span, table_grid
+from scrapy_nary.page.grid import Grid
+from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.urls import base_of, resolve
+from scrapy_nary.page.view import View
 
 
 @dataclass(frozen=True)
@@ -28,29 +29,24 @@ class SavedPage:
     path: Path
     document: Document
     source: PageOrigin | None
-    _grids: dict[Element, Grid] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.path.name
 
     @cached_property
-    def elements(self) -> list[Element]:
-        return list(self.document.root.iter(etree.Element))
+    def index(self) -> PageIndex:
+        return PageIndex(View(self.document))
 
     @cached_property
-    def numbers(self) -> dict[Element, int]:
-        return {element: number for number, element in enumerate(self.elements)}
+    def elements(self) -> list[Element]:
+        """Those that the browser shows, which the JSON in scripts is not."""
+        return self.index.elements[: self.index.number[self.index.view.json]]
 
-    def grid_columns(self, cell: Element) -> list[tuple[Element, int]]:
-        """The columns that a table cell covers, each as (table, number)."""
-        table = next(cell.iterancestors("table"), None)
-        if table is not None and table not in self._grids:
-            self._grids[table] = table_grid(table, self.name)
-        if table is None or cell not in self._grids[table].places:
-            return []
-        start = self._grids[table].places[cell][1]
-        return [(table, start + offset) for offset in range(min(span(cell, "colspan"), MAX_COLSPAN))]
+    def grid_columns(self, cell: Element) -> list[tuple[Grid, int]]:
+        """The columns that a table cell covers."""
+        slot = self.index.view.slot(cell)
+        return slot.columns if slot else []
 
     def element(self, number: int) -> Element:
         if not 0 <= number < len(self.elements):

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 from scrapy_nary.errors import NaryError
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import Mark, Marks, Sheet, Work, said
-from scrapy_nary.learning.evaluation import Speller, is_same
+from scrapy_nary.learning.evaluation import Speller
 from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.learner import learn
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.row_matching import RowMatcher, row_pattern, squeezed_items
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wrapper.model import Wrapper
 
@@ -32,7 +33,7 @@ class ShownCell:
     is_unmet: bool = False
 
     def as_mark(self, page: SavedPage) -> Mark:
-        return Mark(self.value, page.numbers[self.elements[0]] if self.elements else None)
+        return Mark(self.value, page.index.number[self.elements[0]] if self.elements else None)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -147,7 +148,7 @@ def _found_cell(page: SavedPage, found: "LocatedValue | None") -> ShownCell:
     if found is None:
         return ShownCell()
     value = found.value if isinstance(found.value, str) else tuple(found.value)
-    return ShownCell(value, tuple(it for it in found.elements if it in page.numbers))
+    return ShownCell(value, tuple(it for it in found.elements if it in page.index.number))
 
 
 def _with_sheet(page: SavedPage, found: list[ShownRow], sheet: Sheet, columns: list[str]) -> list[ShownRow]:
@@ -174,7 +175,7 @@ def _with_sheet(page: SavedPage, found: list[ShownRow], sheet: Sheet, columns: l
 
 
 def _given_cell(page: SavedPage, mark: Mark, found: ShownCell) -> ShownCell:
-    if is_same(mark.value, found.value):
+    if squeezed_items(mark.value) == squeezed_items(found.value):
         return replace(found, is_given=not mark.is_assumed)
     return ShownCell(
         mark.value, () if mark.node is None else (page.element(mark.node),), not mark.is_assumed, True
@@ -182,31 +183,17 @@ def _given_cell(page: SavedPage, mark: Mark, found: ShownCell) -> ShownCell:
 
 
 def _match(page: SavedPage, found: Sequence[ShownRow], labels: Sequence[Marks]) -> dict[int, int]:
-    holders: dict[tuple[str, Cell], list[int]] = {}
-    for index, row in enumerate(found):
-        for name, cell in row.cells.items():
-            if cell.value:
-                holders.setdefault((name, cell.value), []).append(index)
-    offers = []
-    for number, marks in enumerate(labels):
-        groups = [holders.get((name, mark.value), []) for name, mark in marks.items() if mark.value]
-        for index in set().union(*sorted(filter(None, groups), key=len)[:2]):
-            cells = found[index].cells
-            offers.append(
-                (-sum(_agreement(page, mark, cells[name]) for name, mark in marks.items()), index, number)
-            )
-    places: dict[int, int] = {}
-    taken = set()
-    for against, index, number in sorted(offers):
-        if against < 0 and number not in places and index not in taken:
-            places[number] = index
-            taken.add(index)
-    return places
+    def score(label: int, row: int) -> int:
+        return sum(_agreement(page, mark, found[row].cells[name]) for name, mark in labels[label].items())
+
+    matcher = RowMatcher({name: cell.value for name, cell in row.cells.items()} for row in found)
+    patterns = (row_pattern({name: mark.value for name, mark in marks.items()}) for marks in labels)
+    return matcher.match_nearest(dict(enumerate(patterns)), score)
 
 
 def _agreement(page: SavedPage, mark: Mark, cell: ShownCell) -> int:
     """2 for the very value that was clicked, 1 for an equal one that may be it, else 0."""
-    if not mark.value or not is_same(mark.value, cell.value):
+    if not mark.value or squeezed_items(mark.value) != squeezed_items(cell.value):
         return 0
     if mark.node is None or not cell.elements:
         return 1

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import ShownRow
-from scrapy_nary.labeller.tree import cell_of, is_alike, is_stranger, path, shared_depth
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.grid import CELL_TAGS, Grid
+from scrapy_nary.page.signature import is_alike, lacks_classes_of
+from scrapy_nary.page.tree import cell_of, lineage, shared_depth
 
 _HEADINGS = frozenset("caption dt h1 h2 h3 h4 h5 h6 th".split())
 _RECORD_TAGS = frozenset("article dt h1 h2 h3 h4 h5 h6 li tr".split())
@@ -40,7 +41,7 @@ def is_missed(page: SavedPage, rows: Sequence[ShownRow], element: Element, colum
     if sample is None or not _repeats(sample, element) or any(element in row.elements() for row in rows):
         return False
     # Among cells and list items, only a class or the same place in the record shows the same meaning.
-    has_class = any(it.get("class") for it in path(element)[-2:])
+    has_class = any(it.get("class") for it in lineage(element)[-2:])
     is_same_place = element.getparent().index(element) == sample.getparent().index(sample)
     row = place(page, rows, element, column)
     return is_same_place and (has_class or len(rows) > 1) and (row is None or not row.elements_of(column))
@@ -54,7 +55,7 @@ def strays(rows: Sequence[ShownRow]) -> set[ShownRow]:
         row
         for row in rows
         for name, example in examples.items()
-        if not row.is_given and any(is_stranger(it, example) for it in row.elements_of(name))
+        if not row.is_given and any(lacks_classes_of(it, example) for it in row.elements_of(name))
     }
 
 
@@ -66,7 +67,7 @@ def _repeats(first: Element, second: Element) -> bool:
     """Whether two elements play the same part in two records."""
     if first is second or not is_alike(first, second):
         return False
-    branch = path(first)[shared_depth(first, second)]
+    branch = lineage(first)[shared_depth(first, second)]
     return branch.tag in _RECORD_TAGS or bool(branch.get("class") and branch.tag not in CELL_TAGS)
 
 
@@ -86,13 +87,13 @@ def _is_another(page: SavedPage, row: ShownRow, column: str, element: Element) -
     )
 
 
-def _grid_columns(page: SavedPage, element: Element) -> list[tuple[Element, int]]:
-    return [it for cell in path(element)[::-1] if cell.tag in CELL_TAGS for it in page.grid_columns(cell)]
+def _grid_columns(page: SavedPage, element: Element) -> list[tuple[Grid, int]]:
+    return [it for cell in lineage(element)[::-1] if cell.tag in CELL_TAGS for it in page.grid_columns(cell)]
 
 
 def _containers(page: SavedPage, element: Element) -> list[object]:
     """What the element lies in, innermost first: its ancestors, then the columns of its tables."""
-    return [*path(element)[::-1], *_grid_columns(page, element)]
+    return [*lineage(element)[::-1], *_grid_columns(page, element)]
 
 
 def _landmarks(row: ShownRow, column: str) -> list[Element]:
@@ -116,8 +117,8 @@ def _sharing_most(page: SavedPage, rows: Sequence[ShownRow], element: Element, c
 
 def _neighbour(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: str) -> ShownRow:
     """With no container to go by, the row just before the element or the one just after it."""
-    here, latest = page.numbers[element], max(rows, key=_recency)
-    spans = {row: sorted(map(page.numbers.__getitem__, _landmarks(row, column))) or [0] for row in rows}
+    here, latest = page.index.number[element], max(rows, key=_recency)
+    spans = {row: sorted(map(page.index.number.__getitem__, _landmarks(row, column))) or [0] for row in rows}
     before = max(
         (row for row in rows if spans[row][-1] <= here), key=lambda row: spans[row][-1], default=None
     )
@@ -130,19 +131,23 @@ def _neighbour(page: SavedPage, rows: Sequence[ShownRow], element: Element, colu
     if spans[before][-1] < spans[after][0] < here:
         return after
     if known is not None:
-        return after if page.numbers[known.elements_of(column)[0]] < spans[known][-1] else before
-    likes = [page.numbers[it] for it in element.getparent() if it in page.numbers and is_alike(element, it)]
+        return after if page.index.number[known.elements_of(column)[0]] < spans[known][-1] else before
+    likes = [
+        page.index.number[it]
+        for it in element.getparent()
+        if it in page.index.number and is_alike(element, it)
+    ]
     leads = likes[0] < min(span[0] for span in spans.values())
     if leads != (likes[-1] > max(span[-1] for span in spans.values())):
         return after if leads else before
     if latest.is_given and latest in (before, after):
         return latest
-    return after if _HEADINGS.intersection(it.tag for it in path(element)) else before
+    return after if _HEADINGS.intersection(it.tag for it in lineage(element)) else before
 
 
 def _has_own_element(row: ShownRow, rows: Sequence[ShownRow]) -> bool:
     """Whether one element holds all of the row's values and none of another row's."""
     if len(set(row.elements())) < 2:
         return False
-    shared = [it[0] for it in zip(*map(path, row.elements()), strict=False) if len(set(it)) == 1]
-    return not any(shared[-1] in path(it) for other in rows if other is not row for it in other.elements())
+    shared = [it[0] for it in zip(*map(lineage, row.elements()), strict=False) if len(set(it)) == 1]
+    return not any(shared[-1] in lineage(it) for other in rows if other is not row for it in other.elements())

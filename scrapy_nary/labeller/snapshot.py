@@ -43,7 +43,7 @@ def _walk(page: SavedPage, tags: Callable[[Element, int], tuple[str, str] | None
             yield node
             continue
         pending.append(escape(node.tail or "", quote=False))
-        if node in page.numbers and (pair := tags(node, page.numbers[node])):
+        if node in page.index.number and (pair := tags(node, page.index.number[node])):
             yield pair[0]
             pending += [pair[1], *reversed(node)]
 

@@ -34,7 +34,7 @@ def describe(folder: Folder, preview: Preview, page: SavedPage | None) -> dict[s
         "columns": [asdict(column) for column in work.columns],
         "count": len(rows),
         "rows": [
-            {"cells": [_cell(page.numbers, it) for it in row.cells.values()], "doubt": here.get(index)}
+            {"cells": [_cell(page.index.number, it) for it in row.cells.values()], "doubt": here.get(index)}
             for index, row in enumerate(rows[:ROWS_SHOWN])
             if page
         ],
@@ -45,7 +45,7 @@ def describe(folder: Folder, preview: Preview, page: SavedPage | None) -> dict[s
         "doubts": [_doubt(it, work.names) for it in doubts],
         "problem": preview.problem or (_SCRIPT_ADVICE if page and not rows and _is_bare(page) else None),
         "paging": work.paging and work.paging.caption,
-        "nextNode": page.numbers[control] if page and control is not None else None,
+        "nextNode": page.index.number[control] if page and control is not None else None,
         "oneRecord": work.one_record,
     }
 

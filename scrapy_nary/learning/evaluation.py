@@ -1,20 +1,16 @@
 """Scoring found rows against labelled ones, as whole rows and column by column."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from scrapy_nary.learning.examples import Cell, Example, Label
 from scrapy_nary.learning.spellings import Spellings
+from scrapy_nary.page.row_matching import RowMatcher, row_pattern
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.model import Wrapper
 
 FoundValue = str | Sequence[str] | None
 FoundRow = Mapping[str, FoundValue]
-_Key = tuple[Cell, ...]
-
-_ROWS_PER_VALUE = 50  # A value that more rows share says little about which row is meant.
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,54 +104,21 @@ def pair_rows(
 ) -> list[Pair]:
     """Pair equal rows first, then each label with the free row that shares most of its values."""
     spellers = {column: Speller(row[column] for row in rows) for column in columns}
-    wanted = [tuple(_plain(spellers[it].spell(label.values[it])) for it in columns) for label in labels]
-    found = [tuple(_plain(row[it]) for it in columns) for row in rows]
-    free = dict(enumerate(found))
-    equal = defaultdict(list)
-    for index in reversed(free):
-        equal[free[index]].append(index)
-    partners = {number: equal[key].pop() for number, key in enumerate(wanted) if equal[key]}
-    for index in partners.values():
-        del free[index]
-    partners |= _nearest({n: key for n, key in enumerate(wanted) if n not in partners}, free)
-    pairs = []
-    for number, label in enumerate(labels):
-        if number not in partners:
-            pairs.append(Pair(page, label, None, ()))
-            continue
-        cells = zip(columns, wanted[number], found[partners[number]], strict=True)
-        pairs.append(Pair(page, label, rows[partners[number]], tuple(it for it, a, b in cells if a != b)))
-    return pairs + [Pair(page, None, rows[index], ()) for index in sorted(free.keys() - partners.values())]
-
-
-def _nearest(wanted: Mapping[int, _Key], free: Mapping[int, _Key]) -> dict[int, int]:
-    holders = defaultdict(list)
-    for index, key in free.items():
-        for cell in enumerate(key):
-            if cell[1] is not None:
-                holders[cell].append(index)
-    offers = []
-    for number, key in wanted.items():
-        shared = Counter(it for cell in enumerate(key) for it in islice(holders[cell], _ROWS_PER_VALUE))
-        offers += [(-count, number, index) for index, count in shared.most_common(5)]
-    partners: dict[int, int] = {}
-    taken = set()
-    for _, number, index in sorted(offers):
-        if number not in partners and index not in taken:
-            partners[number] = index
-            taken.add(index)
-    return partners
+    patterns = {
+        number: row_pattern({it: spellers[it].spell(label.values[it]) for it in columns})
+        for number, label in enumerate(labels)
+    }
+    matcher = RowMatcher(rows)
+    partners = matcher.match_equal(patterns)
+    partners |= matcher.match_nearest({n: it for n, it in patterns.items() if n not in partners})
+    pairs = [
+        Pair(page, label, rows[partners[n]], tuple(matcher.differences(patterns[n], partners[n])))
+        if n in partners
+        else Pair(page, label, None, ())
+        for n, label in enumerate(labels)
+    ]
+    return pairs + [Pair(page, None, rows[index], ()) for index in matcher.free]
 
 
 def _texts(value: FoundValue) -> Sequence[str]:
     return [value] if isinstance(value, str) else value or ()
-
-
-def _plain(value: FoundValue) -> Cell:
-    """White space does not count, and a list of one is that one: a sheet writes them alike."""
-    texts = tuple(map(squeeze, _texts(value)))
-    return texts[0] if len(texts) == 1 else texts or None
-
-
-def is_same(label: FoundValue, found: FoundValue) -> bool:
-    return _plain(label) == _plain(found)

@@ -60,15 +60,20 @@ def _by_place(first: Route, evidence: RouteResults) -> Iterator[Route]:
     """For a header worded anew: its old column, if the new words hold the old or the table is as before."""
     header = next((t for t in first.filter[0] if t[:2] == ("self", "header") and not t.negated), None)
     hits = ((row.page.view, evidence.hit(first, row)) for row in evidence.seeding.seeds)
-    slots = [slot for view, hit in hits if hit and (slot := view.slot(hit[1]))]
-    if header is None or len({slot[2] for slot in slots}) != 1:
+    slots = [slot for view, hit in hits if hit and (slot := view.slot(hit.element))]
+    if header is None or len({slot.column for slot in slots}) != 1:
         return
     tests = [test for test in first.filter[0] if test != header]
-    tests += [Test("self", "table-header", header.value, True), Test("self", "column", str(slots[0][2] + 1))]
+    tests += [
+        Test("self", "table-header", header.value, True),
+        Test("self", "column", str(slots[0].column + 1)),
+    ]
     clauses = [(*tests, Test("self", "header-part", header.value))]
-    if len(widths := {len(slot[0].headers) for slot in slots}) == 1:
+    if len(widths := {len(slot.grid.headers) for slot in slots}) == 1:
         tests.append(Test("self", "table-width", str(widths.pop())))
-        others = set.intersection(*({text for texts in slot[0].headers for text in texts} for slot in slots))
+        others = set.intersection(
+            *({text for texts in slot.grid.headers for text in texts} for slot in slots)
+        )
         clauses += [
             (*tests, Test("self", "table-header", text)) for text in sorted(others - {header.value})[:2]
         ]

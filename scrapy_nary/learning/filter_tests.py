@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection
 from itertools import islice
 
-from scrapy_nary.learning.index import PageIndex
 from scrapy_nary.learning.spellings import typed
+from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import PROPERTIES, stem
+from scrapy_nary.page.features import PROPERTIES
+from scrapy_nary.page.signature import stem
 from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test
 
 _NAMES = ("tag", "class", "class-stem", "class-word", "id-stem", "attribute")
@@ -65,7 +66,7 @@ _SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "filled", "
 
 
 class Features:
-    def __init__(self, index: PageIndex) -> None:
+    def __init__(self, index: ValueIndex) -> None:
         self._index = index
         self._values: dict[tuple[str, Element], Collection[str]] = {}
         self._on_axis: dict[tuple[str, Element], frozenset[Test]] = {}
@@ -83,11 +84,6 @@ class Features:
                 )
             )
         return tests
-
-    def _is_table_data(self, element: Element) -> bool:
-        """A cell that holds much of the page is only layout, and its headers mean nothing."""
-        slot = self._index.view.slot(element)
-        return slot is not None and self._index.size(slot[0].rows[slot[1]][slot[2]]) <= 60
 
     def around(self, element: Element) -> frozenset[Test]:
         """The tests on its ancestors that an element passes."""
@@ -109,7 +105,9 @@ class Features:
             return frozenset()  # What is true of the whole page tells nothing apart.
         if (tests := self._on_axis.get((axis, node))) is None:
             found = []
-            for name in _ASKED[axis] if axis != "self" or self._is_table_data(node) else _OUTSIDE_TABLES:
+            for name in (
+                _ASKED[axis] if axis != "self" or self._index.is_in_data_cell(node) else _OUTSIDE_TABLES
+            ):
                 if (values := self._values.get((name, node))) is None:
                     values = self._values[name, node] = PROPERTIES[name](node, self._index.view)
                 found += [Test(axis, name, value) for value in values if value != "tbody"]

@@ -43,13 +43,13 @@ class RecordGrades:
         # In page order, the seeds that give any value, each with those next to it.
         self.neighbours: dict[Element, list[Element]] = {}
         for found in records.values():
-            seeds = [seed for seed, _ in found if self._grades[seed] or seed in labelled]
+            seeds = [it.seed for it in found if self._grades[it.seed] or it.seed in labelled]
             for n, seed in enumerate(seeds):
                 self.neighbours[seed] = seeds[max(n - 1, 0) : n] + seeds[n + 1 : n + 2]
 
     def _values(self, seed: Element) -> dict[int, Value]:
         """The record's unshared values, by the number of their column."""
-        return {number: hit[0] for number in self._own if (hit := self.records[seed].hits[number])}
+        return {number: hit.value for number in self._own if (hit := self.records[seed].hits[number])}
 
     def _grade(self, seed: Element) -> float:
         """1 for as many values as a labelled row has. A value of another kind counts for little."""
@@ -85,7 +85,7 @@ class RecordGrades:
         if container is None:
             return None
         headers = page.view.head(container).headers if container.tag == "table" else None
-        return page.index.path(container), container.get("class"), str(headers)
+        return page.index.signature(container), str(headers)
 
     def _furniture(self, seeds: list[Element]) -> set[Element]:
         """Those that every page has once with the same text, such as a link to the parent folder."""
@@ -137,9 +137,9 @@ class RecordGrades:
 
     def _skipped(self, number: int) -> int:
         runs = groupby(
-            self.records.values(), lambda r: (self.pages[r.seed], (hit := r.hits[number]) and hit[1])
+            self.records.values(), lambda r: (self.pages[r.seed], (hit := r.hits[number]) and hit.element)
         )
-        groups = [(page, [seed in self.labelled for seed, _ in run]) for (page, _), run in runs]
+        groups = [(page, [it.seed in self.labelled for it in run]) for (page, _), run in runs]
         if any(any(marks[1:]) for _, marks in groups):
             return 0
         goes_on = [marks[0] or page is not last for (last, _), (page, marks) in pairwise(groups)] + [True]

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from scrapy_nary.learning.index import occurrences
+from scrapy_nary.learning.value_index import occurrences
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.routes import compiled
 

@@ -8,6 +8,7 @@ from scrapy_nary.learning.absent_labels import is_filled_by_script, script_advic
 from scrapy_nary.learning.selection import Selection
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
 from scrapy_nary.page.kinds import fits
+from scrapy_nary.page.row_matching import RowMatcher
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.description import describe_clause
@@ -111,18 +112,16 @@ def _unlabelled(page: TrainingPage, selection: Selection) -> list[Record]:
 def _page_report(page: TrainingPage, selection: Selection) -> PageReport:
     left = {record.seed: page.values(record) for record in _unlabelled(page, selection)}
     differences = []
-    for number, row in enumerate(row for row in selection.outcome.missed if row.page is page):
-        nearest = (
-            min(left, key=lambda seed: len(row.differences(left[seed])), default=None)
-            if number < 50
-            else None
-        )
-        if nearest is None or set(row.filled) <= set(wrong := row.differences(left[nearest])):
+    seeds, missed = list(left), [row for row in selection.outcome.missed if row.page is page]
+    nearest = RowMatcher(left.values()).match_nearest({n: row.pattern for n, row in enumerate(missed)})
+    for number, row in enumerate(missed):
+        if number not in nearest:
             differences.append(f"{row.label.place}: not found: {brief(row.label.values)}")
             continue
-        found = left.pop(nearest)
+        found = left.pop(seeds[nearest[number]])
         parts = (
-            f"{name} is {brief(found[name])}, labelled {brief(row.label.values[name])}" for name in wrong
+            f"{name} is {brief(found[name])}, labelled {brief(row.label.values[name])}"
+            for name in row.differences(found)
         )
         differences.append(f"{row.label.place}: {'; '.join(parts)}")
     for record in selection.outcome.intruders:
@@ -169,9 +168,11 @@ def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[t
         for rival in learnt.rivals[:12]:
             for seed, hit in zip(seeds, follow(rival, frame), strict=True):
                 if (record := unlabelled.get(seed)) and (ours := page.values(record)[column]) != (
-                    hit and hit[0]
+                    hit and hit.value
                 ):
-                    trouble = f"two good rules disagree on {column}: {brief(ours)} or {brief(hit and hit[0])}"
+                    trouble = (
+                        f"two good rules disagree on {column}: {brief(ours)} or {brief(hit and hit.value)}"
+                    )
                     yield 0 if ours and hit else 1, doubt(record, column, trouble)
                     break
         is_optional = any(row.cells.get(column, 0) is None for row in labelled)
@@ -179,8 +180,8 @@ def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[t
             if (hit := record.hits[index]) is None and not is_optional:
                 yield 2, doubt(record, column, f"{column} is missing, which no label shows")
                 break
-            if hit and isinstance(hit[0], str) and not fits(hit[0], learnt.stage.kinds):
-                yield 3, doubt(record, column, f"{column} is {brief(hit[0])}, unlike any label")
+            if hit and isinstance(hit.value, str) and not fits(hit.value, learnt.stage.kinds):
+                yield 3, doubt(record, column, f"{column} is {brief(hit.value)}, unlike any label")
                 break
 
 

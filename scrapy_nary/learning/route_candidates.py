@@ -8,15 +8,15 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from scrapy_nary.learning.index import Spot, occurrences
 from scrapy_nary.learning.regexps import Cut, learn_cuts
 from scrapy_nary.learning.route_filter import MAX_NEAREST, RouteFilterSearch, RowCandidates, ScoredRoute
 from scrapy_nary.learning.seed_candidates import Seeds
 from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingPage, TrainingSet, distance
+from scrapy_nary.learning.value_index import Spot, occurrences
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import HEADING_TAGS
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.kinds import WORDS, kind_of
+from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Test
@@ -224,15 +224,15 @@ def _grid_scopes(
     seeding: Seeding, page: TrainingPage, seed: Element, element: Element, common: Element
 ) -> Iterator[tuple[Scope, float]]:
     mine, theirs = page.view.slot(seed), page.view.slot(element)
-    if mine and theirs and mine[0] is theirs[0]:
-        (grid, r, c), cell = mine, mine[0].rows[theirs[1]][theirs[2]]
-        if r != theirs[1] and cell in grid.rows[r]:
+    if mine and theirs and mine.grid is theirs.grid:
+        grid, r, c, cell = mine.grid, mine.row, mine.column, theirs.cell
+        if r != theirs.row and cell in grid.rows[r]:
             yield Scope("row"), 0.5
-        elif r == theirs[1] and c != theirs[2]:
+        elif r == theirs.row and c != theirs.column:
             yield Scope("row"), 1.0
-        if cell in grid.rows[theirs[1]][c : c + 1] and cell not in grid.rows[r]:
+        if cell in grid.rows[theirs.row][c : c + 1] and cell not in grid.rows[r]:
             yield Scope("column"), 0.5
-            yield Scope("up" if theirs[1] < r else "down"), 1.4
+            yield Scope("up" if theirs.row < r else "down"), 1.4
         return
     paths = [
         [node for node in (end, *end.iterancestors()) if page.index.holds(common, node)]
@@ -246,7 +246,7 @@ def _grid_scopes(
     anchor = Anchor(cell.tag, sum(node.tag == cell.tag for node in paths[0][:-2]))
     for option in "", "from-end":
         slots = [page.view.sibling_slot(node, bool(option)) for node in (cell, other)]
-        if slots[0] and slots[1] and slots[0][2] == slots[1][2]:
+        if slots[0] and slots[1] and slots[0].column == slots[1].column:
             yield Scope("column", anchor, option), 1.2 + 0.1 * bool(option)
 
 
@@ -314,7 +314,7 @@ class RouteLearner:
                 text = index.read(element, route.reading)
                 if key := next((key for key in keys if next(occurrences(text, key), None)), None):
                     rank = (distance(index, seed, element) + len(text) / 100, text, key)
-                    for markup in None, (index.path(element), element.get("class")):
+                    for markup in None, (index.signature(element)):
                         groups[markup][row] = min(groups[markup].get(row, rank), rank)
         cuts: dict[str, float] = {}
         for group in [group for group in groups.values() if len(group) == len(groups[None])][:4]:

@@ -45,7 +45,7 @@ class RouteResults:
         return self.results(route)[self.seeding.seeds[row]]
 
     def value(self, route: Route, row: LabelledRow) -> Value | None:
-        return hit[0] if (hit := self.hit(route, row)) else None
+        return hit.value if (hit := self.hit(route, row)) else None
 
     def is_right(self, route: Route, row: LabelledRow, column: str) -> bool:
         value, wanted = self.value(route, row), row.cells[column]
@@ -58,11 +58,13 @@ class RouteResults:
         """Whether the two give the same wherever both give a value."""
         theirs = self.results(other)
         return all(
-            hit[0] == its[0] for seed, hit in self.results(route).items() if hit and (its := theirs[seed])
+            hit.value == its.value
+            for seed, hit in self.results(route).items()
+            if hit and (its := theirs[seed])
         )
 
     def is_shared(self, route: Route) -> bool:
-        elements = [hit[1] for hit in self.results(route).values() if hit]
+        elements = [hit.element for hit in self.results(route).values() if hit]
         return len(set(elements)) < len(elements)
 
     def is_likelier(self, own: Route, shared: Route, rows: Sequence[LabelledRow]) -> bool:
@@ -70,7 +72,7 @@ class RouteResults:
         if self.is_shared(own):
             return False
         hits = list(self.results(own).values())
-        elements = [hit[1] for row in rows if (hit := self.hit(shared, row))]
+        elements = [hit.element for row in rows if (hit := self.hit(shared, row))]
         has_copies = len(set(elements)) < len(elements)
         is_close = own.scope.kind in ("self", "inside", "after") and shared.scope.kind in ("page", "within")
         return has_copies or is_close or hits.count(None) < 0.35 * len(hits)
@@ -82,14 +84,16 @@ class RouteResults:
         cost = scored.cost + FAULT_COST * bool(faults and not scored.faults)
         if route.cut:  # The more text around the value, the more ways for a cut to go wrong.
             hits = ((row.page.index, hit) for row in rows[:10] if (hit := self.hit(route, row)))
-            extra = [len(index.read(hit[1], route.reading)) - len(str(hit[0])) for index, hit in hits]
+            extra = [len(index.read(hit.element, route.reading)) - len(str(hit.value)) for index, hit in hits]
             cost += min(max(sum(extra) / max(len(extra), 1) - 20, 0) / 60, 2.5)
         is_optional = any(row.cells[column] is None for row in rows)
         return scored._replace(cost=cost + self.oddness(route, column, is_optional), faults=faults)
 
     def oddness(self, route: Route, column: str, is_optional: bool) -> float:
         """On unlabelled rows a gap or a new kind is a little suspect, and another column's kind very."""
-        values = [hit and hit[0] for seed, hit in self.results(route).items() if seed not in self._labelled]
+        values = [
+            hit and hit.value for seed, hit in self.results(route).items() if seed not in self._labelled
+        ]
         cost = 0.0
         if nulls := values.count(None):
             cost += (0.4 + 2.5 * nulls / len(values)) * (0.3 if is_optional else 1)
@@ -109,7 +113,8 @@ class RouteResults:
             return scored
         firsts, seconds = self.results(route), self.results(replace(route, nth=2))
         count = sum(
-            bool(hit and (first := firsts[seed]) and hit[0] != first[0]) for seed, hit in seconds.items()
+            bool(hit and (first := firsts[seed]) and hit.value != first.value)
+            for seed, hit in seconds.items()
         )
         return scored._replace(cost=scored.cost + 1.2 + count / len(firsts), vague=True) if count else scored
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from statistics import mean
 
 from scrapy_nary.learning.filter_tests import is_positional
-from scrapy_nary.learning.index import Spot
 from scrapy_nary.learning.seed_filter import ElementPool, learn_filter
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
+from scrapy_nary.learning.value_index import Spot
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import stem
+from scrapy_nary.page.signature import stem
 from scrapy_nary.wrapper.filters import Clause
 
 _MAX_CANDIDATES = 30
@@ -126,7 +126,7 @@ def _markup(row: LabelledRow, spot: Spot) -> tuple[object, ...]:
         for test in row.page.features.around(element)
         if test.property == "class" and not is_positional(test)
     )
-    return element.tag, index.path(element), element.get("class"), slot and slot[2], frozenset(around)
+    return element.tag, *index.signature(element), slot and slot.column, frozenset(around)
 
 
 def _unlikeness(markup: tuple[object, ...], usual: tuple[object, ...]) -> float:
@@ -203,7 +203,9 @@ def _completed(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
 
 def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
     """Find the record of each row that lacks the column, by its other values."""
-    paths = {(row.page.index.path(seed), len(list(seed.iterancestors()))) for row, seed in seeds.items()}
+    paths = {
+        (row.page.index.signature(seed).path, len(list(seed.iterancestors()))) for row, seed in seeds.items()
+    }
     found, taken = dict(seeds), set(seeds.values())
     for row in rows:
         if row in found:
@@ -213,7 +215,7 @@ def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
             node
             for spot in list(rarest.spots)[:_MAX_CANDIDATES]
             for depth, node in enumerate(reversed([spot.element, *spot.element.iterancestors()]))
-            if node not in taken and (row.page.index.path(node), depth) in paths
+            if node not in taken and (row.page.index.signature(node).path, depth) in paths
         ]
         if options:
             found[row] = min(options, key=lambda node: _spread(row, node))
@@ -223,14 +225,16 @@ def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
 
 def similar_elements(training_set: TrainingSet, seeds: Seeds) -> dict[TrainingPage, list[Element]]:
     """On each page, the elements that stand where the seeds do and are not plainly something else."""
-    paths = {row.page.index.path(seed) for row, seed in seeds.items()}
+    paths = {row.page.index.signature(seed).path for row, seed in seeds.items()}
     marks = {mark for seed in seeds.values() for mark in _marks(seed)}
     tags = {seed.tag for seed in seeds.values()}
     found = {
         element: page
         for page in training_set.pages
         for element in page.index.elements
-        if element.tag in tags and page.index.path(element) in paths and not marks.isdisjoint(_marks(element))
+        if element.tag in tags
+        and page.index.signature(element).path in paths
+        and not marks.isdisjoint(_marks(element))
     }
     wanted = set(seeds.values())
     lines = _lines(seeds)
@@ -280,9 +284,9 @@ def _lines(seeds: Seeds) -> set[str]:
     counts: Counter[str] = Counter()
     for page, seed, element in _beside(seeds):
         mine, theirs = page.view.slot(seed), page.view.slot(element)
-        if mine and theirs and mine[0] is theirs[0] and mine != theirs:
-            cells = mine[0].rows[theirs[1]]
-            counts["column" if cells[theirs[2]] in cells[mine[2] : mine[2] + 1] else "row"] += 1
+        if mine and theirs and mine.grid is theirs.grid and mine != theirs:
+            cells = mine.grid.rows[theirs.row]
+            counts["column" if cells[theirs.column] in cells[mine.column : mine.column + 1] else "row"] += 1
     return {line for line, count in counts.items() if 2 * count > len(seeds)}
 
 
@@ -294,14 +298,14 @@ def _other_lines(seeds: Seeds, lines: set[str]) -> Iterator[Element]:
     )
     if len(slots) < len(seeds) or len(lines) == 2 or are_cards:
         return
-    is_header = all(slot[1] < slot[0].marked_header_rows for slot in slots)
-    axis = 1 if "column" in lines or is_header else 2
+    is_header = all(slot.row < slot.grid.marked_header_rows for slot in slots)
+    runs_across = "column" in lines or is_header
     used = defaultdict(set)
     for slot in slots:
-        used[slot[0]].add(slot[axis])
+        used[slot.grid].add(slot.row if runs_across else slot.column)
     if all(len(numbers) == 1 for numbers in used.values()):
         tags = {seed.tag for seed in seeds.values()}
         for grid, numbers in used.items():
-            for cell, place in grid.places.items():
-                if place[axis - 1] not in numbers:
+            for cell, (r, c) in grid.places.items():
+                if (r if runs_across else c) not in numbers:
                     yield from cell.iter(*tags)

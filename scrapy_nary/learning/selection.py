@@ -221,7 +221,7 @@ def is_list(training_set: TrainingSet, attempt: CascadeCandidate) -> bool:
     columns = range(len(training_set.columns))
     pages = {page: records for page, records in attempt.outcome.records.items() if page.rows}
     varying = max(
-        sum(len({hit[1] for record in records if (hit := record.hits[n])}) > 1 for n in columns)
+        sum(len({hit.element for record in records if (hit := record.hits[n])}) > 1 for n in columns)
         for records in pages.values()
     )
     if varying < min(2, len(columns)) or min(map(len, pages.values())) < 2:
@@ -241,7 +241,7 @@ def is_compact(attempt: CascadeCandidate) -> bool:
     for row, record in attempt.outcome.matched.items():
         top, index = record.seed, row.page.index
         for hit in filter(None, record.hits):
-            top = None if top is None or hit[1].tag == "h1" else index.common_ancestor(top, hit[1])
+            top = None if top is None or hit.element.tag == "h1" else index.common_ancestor(top, hit.element)
         if top is None or top.tag == "html" or index.size(top) > _MAX_RECORD_SIZE:
             return False
     return True

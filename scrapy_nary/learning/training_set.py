@@ -5,7 +5,7 @@ import re
 import time
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import combinations
@@ -13,11 +13,12 @@ from uuid import uuid4
 
 from scrapy_nary.learning.examples import Example, Label, columns_of
 from scrapy_nary.learning.filter_tests import Features, cost_of
-from scrapy_nary.learning.index import PageIndex, Spot
 from scrapy_nary.learning.spellings import typed
+from scrapy_nary.learning.value_index import Spot, ValueIndex
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
+from scrapy_nary.page.row_matching import RowMatcher, RowPattern
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.extraction import Record
 from scrapy_nary.wrapper.rules import Value
@@ -29,7 +30,7 @@ _FAR = 40.0
 class LabelledValue:
     """One labelled value, or a list of them, on one page."""
 
-    def __init__(self, index: PageIndex, cell: str | tuple[str, ...], pin: Element | None) -> None:
+    def __init__(self, index: ValueIndex, cell: str | tuple[str, ...], pin: Element | None) -> None:
         self.index, self.pin = index, pin
         self.is_list = isinstance(cell, tuple)
         self.items = cell if isinstance(cell, tuple) else (cell,)
@@ -72,7 +73,7 @@ class LabelledValue:
         columns: dict[object, list[Spot]] = defaultdict(list)
         for spot in self.spots:
             if slot := self.index.view.slot(spot.element):
-                columns[slot[0], slot[2]].append(spot)
+                columns[slot.grid, slot.column].append(spot)
         return columns
 
     def around(self, element: Element, reach: int) -> list[Spot]:
@@ -83,7 +84,7 @@ class LabelledValue:
         at = bisect_left(numbers, self.index.number[element])
         near = spots[max(at - reach, 0) : at + reach]
         if slot := self.index.view.slot(element):
-            column = self._by_column.get((slot[0], slot[2]), [])
+            column = self._by_column.get((slot.grid, slot.column), [])
             at = bisect_left(
                 column, self.index.number[element], key=lambda spot: self.index.number[spot.element]
             )
@@ -108,15 +109,15 @@ class LabelledValue:
         return ranked
 
 
-def distance(index: PageIndex, one: Element, other: Element) -> float:
+def distance(index: ValueIndex, one: Element, other: Element) -> float:
     """Small for elements in one small subtree, or in one column of a table."""
     if (common := index.common_ancestor(one, other)) is None:
         return _FAR
     gap = index.number[other] - index.number[one]
     apart = math.log2(index.size(common)) + (0 if common in (one, other) else math.log2(1 + abs(gap)) / 2)
-    if apart > 4 and (a := index.view.slot(one)) and (b := index.view.slot(other)) and a[0] is b[0]:
-        rows, cell = a[0].rows, a[0].rows[b[1]][b[2]]
-        if cell in rows[b[1]][a[2] : a[2] + 1] or cell in rows[a[1]][b[2] : b[2] + 1]:
+    if apart > 4 and (a := index.view.slot(one)) and (b := index.view.slot(other)) and a.grid is b.grid:
+        rows, cell = a.grid.rows, b.cell
+        if cell in rows[b.row][a.column : a.column + 1] or cell in rows[a.row][b.column : b.column + 1]:
             return min(apart, 4 + apart / 8)
     elif apart > 4 and _are_parallel(one, other, common):
         return min(apart, 4 + apart / 4)
@@ -148,6 +149,10 @@ class LabelledRow:
     def filled(self) -> dict[str, LabelledValue]:
         return {column: wanted for column, wanted in self.cells.items() if wanted is not None}
 
+    @cached_property
+    def pattern(self) -> RowPattern:
+        return {column: wanted.spellings if wanted else () for column, wanted in self.cells.items()}
+
     def differences(self, values: dict[str, Value | None]) -> list[str]:
         return [
             column
@@ -156,8 +161,8 @@ class LabelledRow:
         ]
 
 
-def _indexed(document: Document) -> tuple[PageIndex, Features]:
-    index = PageIndex(document)
+def _indexed(document: Document) -> tuple[ValueIndex, Features]:
+    index = ValueIndex(document)
     return index, Features(index)
 
 
@@ -183,36 +188,15 @@ class TrainingPage:
         return LabelledRow(self, label, cells)
 
     def values(self, record: Record) -> dict[str, Value | None]:
-        return {column: hit and hit[0] for column, hit in zip(self.columns, record.hits, strict=True)}
+        return {
+            column: hit.value if hit else None for column, hit in zip(self.columns, record.hits, strict=True)
+        }
 
-    def match(self, rows: Iterable[LabelledRow], records: Sequence[Record]) -> dict[LabelledRow, Record]:
+    def match(self, rows: Sequence[LabelledRow], records: Sequence[Record]) -> dict[LabelledRow, Record]:
         """Pair each row with a record of its own that has its values."""
-        values = [self.values(record) for record in records]
-        by_key: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
-        for number, found in enumerate(values):
-            for column, value in found.items():
-                if value:
-                    by_key[column, squeeze(value if isinstance(value, str) else value[0])][number] = None
-        pairs, taken = {}, set()
-        for row in sorted(rows, key=lambda row: -len(row.cells)):
-            exact = [by_key.get((column, wanted.keys[0]), {}) for column, wanted in row.filled.items()]
-            options = min(filter(None, exact), key=len, default={})
-            for pool in options, self._respelt(row, by_key):
-                same = next((n for n in pool if n not in taken and not row.differences(values[n])), None)
-                if same is not None:
-                    pairs[row] = records[same]
-                    taken.add(same)
-                    options.pop(same, None)
-                    break
-        return pairs
-
-    @staticmethod
-    def _respelt(row: LabelledRow, by_key: dict[tuple[str, str], dict[int, None]]) -> Iterable[int]:
-        pools = (
-            [number for key in wanted.spellings[0] for number in by_key.get((column, key), ())]
-            for column, wanted in row.filled.items()
-        )
-        yield from min(pools, key=len, default=[])
+        labels = {number: row.pattern for number, row in enumerate(rows) if row.filled}
+        pairs = RowMatcher(map(self.values, records)).match_equal(labels) if labels else {}
+        return {rows[label]: records[record] for label, record in pairs.items()}
 
 
 def _spread(rows: list[LabelledRow]) -> list[LabelledRow]:

@@ -1,1 +1,1 @@
-"""A page as a tree, its text, and its tables as grids."""
+"""One model of a page, for the learner, wrappers, drift, repair and the labeller."""

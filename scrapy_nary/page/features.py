@@ -1,7 +1,7 @@
 """What a test can ask about an element. A property gives all of its values that hold there."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from itertools import islice
 
@@ -10,47 +10,24 @@ from lxml import etree
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS, span
 from scrapy_nary.page.kinds import kind_of
-from scrapy_nary.page.text import CODE_TAGS, collapse, is_small
+from scrapy_nary.page.labels import (
+    as_label,
+    column_headers,
+    heading_above,
+    labels_of,
+    row_headers,
+    text_before,
+)
+from scrapy_nary.page.signature import NAME_PART, stem
+from scrapy_nary.page.text import collapse, is_small
 from scrapy_nary.page.view import View
 
 Property = Callable[[Element, View], Collection[str]]
 
-HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6", "caption", "legend")
-LABEL_TAGS = frozenset({"th", "dt", "b", "strong", "label", *HEADING_TAGS[1:]})
 YES = ("",)
 
-_MAX_LABEL_LENGTH = 60
 _MAX_POSITION = 30
 _WORD = re.compile(r"[^\W\d_]{2,}")
-_NAME_PART = re.compile(r"[^\W_]+")
-_HASH = re.compile(
-    r"(?=.*\d.*[a-zA-Z]).{4,}|(?=.*[a-zA-Z]\d{3}).*|(?=.*[a-z].*[A-Z]{2}|.*[A-Z].[A-Z].[A-Z]).{5,8}"
-)
-_MODULE_CLASS = re.compile(r"([A-Za-z][A-Za-z-]*_[A-Za-z][\w-]*?__)(?![a-z]+$)[\w-]{5,8}")
-_LABEL_CLASS = re.compile(r"label|key|term|caption", re.IGNORECASE)
-
-
-@lru_cache(maxsize=4096)
-def stem(name: str) -> str:
-    """A class or id with ``#`` for each number, and ``*`` for each part that looks like a build hash."""
-    if module := _MODULE_CLASS.fullmatch(name):
-        return module[1] + "*"
-    return re.sub(
-        r"\d+", "#", _NAME_PART.sub(lambda part: "*" if _HASH.fullmatch(part[0]) else part[0], name)
-    )
-
-
-@lru_cache(maxsize=256)
-def stem_pattern(stemmed: str) -> re.Pattern[str]:
-    """Finds a name with this stem in an attribute, even where a later hash looks like a word."""
-    parts = {"*": r"[^\W_]++", "#": r"\d++", "__*": r"__[\w-]++"}
-    pattern = "".join(parts.get(part) or re.escape(part) for part in re.split(r"(__\*$|[*#])", stemmed))
-    return re.compile(rf"(?<!\S){pattern}(?!\S)")
-
-
-def as_label(text: str) -> str:
-    """A short text without the colon that may end it. A long text is no label."""
-    return text.rstrip(":： ") if len(text) <= _MAX_LABEL_LENGTH else ""
 
 
 def _classes(element: Element, view: View) -> Collection[str]:
@@ -62,7 +39,7 @@ def _class_stems(element: Element, view: View) -> Collection[str]:
 
 
 def _class_words(element: Element, view: View) -> Collection[str]:
-    return _NAME_PART.findall(element.get("class", ""))
+    return NAME_PART.findall(element.get("class", ""))
 
 
 def _id_stem(element: Element, view: View) -> Collection[str]:
@@ -94,102 +71,30 @@ def _child_count(element: Element, view: View) -> Collection[str]:
     return (str(count),) if count < _MAX_POSITION else ()
 
 
-def _texts_before(element: Element) -> Iterator[tuple[str | None, Element]]:
-    """The text nodes before `element`, nearest first, each with the element that holds it."""
-    node = element
-    while (parent := node.getparent()) is not None:
-        if (previous := node.getprevious()) is None:
-            yield parent.text, parent
-            node = parent
-            continue
-        yield previous.tail, parent
-        node = previous
-        while (last := next(node.iterchildren(reversed=True), None)) is not None:
-            yield last.tail, node
-            node = last
-            if node.tag in ("td", "dd", element.tag) and not len(node) and not (node.text or "").strip():
-                return  # What comes before labels this empty value, in a row of its own.
-        if isinstance(node.tag, str) and node.tag not in CODE_TAGS:
-            yield node.text, node
-
-
-def _text_before(element: Element, view: View) -> tuple[str, bool]:
-    """The nearest words before `element`, and whether the page marks them as a label."""
-    if (known := view.memo.get(element)) is not None:
-        return known
-    found, colon = ("", False), False
-    for raw, holder in islice(_texts_before(element), 24):
-        if raw and not raw.isspace():
-            text, has_letters, has_colon = _read_label(raw if len(raw) < 400 else collapse(raw)[-400:])
-            colon = colon or has_colon
-            if text is not None:
-                found = text, has_letters and (colon or _marks_label(holder, element))
-                break
-    view.memo[element] = found
-    return found
-
-
-@lru_cache(maxsize=4096)
-def _read_label(raw: str) -> tuple[str | None, bool, bool]:
-    """The label, or None for a lone colon; whether it has letters; and whether it ends in a colon."""
-    text = collapse(raw)
-    label = None if text in (":", "：") else as_label(text)
-    return label, any(map(str.isalpha, label or "")), text[-1] in ":："
-
-
-def _marks_label(holder: Element, element: Element) -> bool:
-    row = next(holder.iterancestors("tr"), None)
-    if row is not None and len(row) > 1 and row not in element.iterancestors("tr"):
-        return False  # The end of another row, such as the last of a table's headers.
-    for node in (holder, *islice(holder.iterancestors(), 3)):
-        if node.tag in LABEL_TAGS or _LABEL_CLASS.search(node.get("class", "")):
-            return node not in element.iterancestors(node.tag)
-    return False
-
-
-def _label(element: Element, view: View) -> Collection[str]:
-    text, marked = _text_before(element, view)
-    return (text,) if marked else ()
-
-
 def _after(element: Element, view: View) -> Collection[str]:
-    text = _text_before(element, view)[0]
+    text = text_before(element, view).text
     return (text,) if text else ()
-
-
-def _header(element: Element, view: View) -> Collection[str]:
-    if (slot := view.slot(element)) is None:
-        return ()
-    grid, r, c = slot
-    return grid.headers[c] if r >= grid.header_rows and c < len(grid.headers) else ()
 
 
 def _header_level(element: Element, view: View) -> Collection[str]:
     """Header rows are counted from the body upward, since a table may lack the upper ones."""
-    if (slot := view.slot(element)) is None or slot[1] >= slot[0].header_rows:
+    if (slot := view.slot(element)) is None or slot.row >= slot.grid.header_rows:
         return ()
-    grid, r, c = slot
+    grid, r, c = slot.grid, slot.row, slot.column
     below = [row[c] for row in grid.rows[r : grid.header_rows] if c < len(row)]
     return (str(len(set(below))),)
 
 
-def _row_header(element: Element, view: View) -> Collection[str]:
-    if (slot := view.slot(element)) is None or not slot[2]:
-        return ()
-    first = slot[0].rows[slot[1]][0]
-    return (text,) if first is not None and is_small(first) and (text := as_label(view.text(first))) else ()
-
-
 def _column(element: Element, view: View) -> Collection[str]:
-    return () if (slot := view.slot(element)) is None else (str(slot[2] + 1),)
+    return () if (slot := view.slot(element)) is None else (str(slot.column + 1),)
 
 
 def _row(element: Element, view: View) -> Collection[str]:
-    return () if (slot := view.slot(element)) is None else (str(slot[1] + 1),)
+    return () if (slot := view.slot(element)) is None else (str(slot.row + 1),)
 
 
 def _table_width(element: Element, view: View) -> Collection[str]:
-    return () if (slot := view.slot(element)) is None else (str(len(slot[0].headers)),)
+    return () if (slot := view.slot(element)) is None else (str(len(slot.grid.headers)),)
 
 
 def _table_headers(element: Element, view: View) -> Collection[str]:
@@ -203,7 +108,7 @@ def _table_headers(element: Element, view: View) -> Collection[str]:
     return texts
 
 
-def _row_headers(element: Element, view: View) -> Collection[str]:
+def _table_row_headers(element: Element, view: View) -> Collection[str]:
     if (table := view.table_of(element)) is None:
         return ()
     if (texts := view.memo.get(("row headers", table))) is None:
@@ -213,19 +118,6 @@ def _row_headers(element: Element, view: View) -> Collection[str]:
         }
         texts.discard("")
     return texts
-
-
-def _heading(element: Element, view: View) -> Collection[str]:
-    """The last heading before `element`."""
-    root = element.getroottree().getroot()
-    if (headings := view.memo.get(("headings", root, element.tag))) is None:
-        headings = view.memo["headings", root, element.tag] = {}
-        current: tuple[str, ...] = ()
-        for node in root.iter(element.tag, *HEADING_TAGS):
-            headings[node] = current
-            if node.tag in HEADING_TAGS:
-                current = (text,) if (text := as_label(view.text(node))) else ()
-    return headings.get(element, ())
 
 
 def _banner(element: Element, view: View) -> Collection[str]:
@@ -302,22 +194,22 @@ PROPERTIES: dict[str, Property] = {
     "position": _position,
     "position-from-end": _position_from_end,
     "children": _child_count,
-    "label": _label,
-    "label-gist": _gist(_label),
-    "label-word": _words(_label),
+    "label": labels_of,
+    "label-gist": _gist(labels_of),
+    "label-word": _words(labels_of),
     "after": _after,
-    "heading": _heading,
-    "heading-word": _words(_heading),
-    "header": _header,
-    "header-part": _header,
-    "header-gist": _gist(_header),
-    "header-word": _words(_header),
+    "heading": heading_above,
+    "heading-word": _words(heading_above),
+    "header": column_headers,
+    "header-part": column_headers,
+    "header-gist": _gist(column_headers),
+    "header-word": _words(column_headers),
     "header-level": _header_level,
-    "row-header": _row_header,
-    "row-header-gist": _gist(_row_header),
-    "row-header-word": _words(_row_header),
+    "row-header": row_headers,
+    "row-header-gist": _gist(row_headers),
+    "row-header-word": _words(row_headers),
     "table-header": _table_headers,
-    "table-row-header": _row_headers,
+    "table-row-header": _table_row_headers,
     "table-width": _table_width,
     "column": _column,
     "row": _row,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 from lxml import etree
@@ -33,10 +34,11 @@ class Grid:
 
     @cached_property
     def places(self) -> dict[Element, tuple[int, int]]:
-        rows = self.rows
-        places = {
-            rows[r][c]: (r, c) for r in reversed(range(len(rows))) for c in reversed(range(len(rows[r])))
-        }
+        places: dict[Element, tuple[int, int]] = {}
+        for r, row in enumerate(self.rows):
+            for c, cell in enumerate(row):
+                if cell not in places:
+                    places[cell] = r, c
         places.pop(None, None)
         return places
 
@@ -87,6 +89,25 @@ class Grid:
         return [
             tuple(filter(None, (texts.get(row[c]) for row in rows if c < len(row)))) for c in range(width)
         ]
+
+
+@dataclass(slots=True)  # Not frozen, which would make extraction slower.
+class GridSlot:
+    """The first slot that a cell covers."""
+
+    grid: Grid
+    row: int
+    column: int
+
+    @property
+    def cell(self) -> Element:
+        return self.grid.rows[self.row][self.column]
+
+    @property
+    def columns(self) -> list[tuple[Grid, int]]:
+        """Each column that the cell covers."""
+        cell, rest = self.cell, self.grid.rows[self.row][self.column : self.column + MAX_COLSPAN]
+        return [(self.grid, number) for number, it in enumerate(rest, self.column) if it is cell]
 
 
 def table_grid(table: Element, page_name: str, *, head_only: bool = False) -> Grid:

@@ -4,11 +4,9 @@ from functools import cached_property
 from typing import Any
 
 from scrapy_nary.page.document import Document, Element
-from scrapy_nary.page.grid import CELL_TAGS, Grid, sibling_grid, table_grid
+from scrapy_nary.page.grid import CELL_TAGS, Grid, GridSlot, sibling_grid, table_grid
 from scrapy_nary.page.json_tree import json_tree
 from scrapy_nary.page.text import text_of
-
-GridSlot = tuple[Grid, int, int]
 
 
 class View:
@@ -64,7 +62,9 @@ class View:
         slot = None
         if cell is not None and (table := self.table_of(cell)) is not None:
             grid = self.grid(table)
-            slot = (grid, *place) if (place := grid.places.get(cell)) else None
+            if place := grid.places.get(cell):
+                r, c = place
+                slot = GridSlot(grid, r, c)
         self._slots[element] = slot
         return slot
 
@@ -75,5 +75,4 @@ class View:
             return None
         if (grid := self.memo.get((table, from_end))) is None:
             grid = self.memo[table, from_end] = sibling_grid(table, from_end)
-        r, c = grid.places[cell]
-        return grid, r, c
+        return GridSlot(grid, *grid.places[cell])

@@ -10,9 +10,8 @@ from statistics import fmean
 
 from lxml import etree
 
-from scrapy_nary.drift.texts import step
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import stem
+from scrapy_nary.page.signature import stem, step
 from scrapy_nary.repair.columns import Target
 from scrapy_nary.repair.pieces import Claims, NewPage, Piece, Way
 from scrapy_nary.repair.scores import LEAST_GAIN, ColumnScorer
@@ -51,7 +50,7 @@ class FieldFinder:
 
     def __init__(self, pages: Sequence[NewPage], is_detail: bool) -> None:
         self.pages, self.is_detail = pages, is_detail
-        self._page_of = {element: page for page in pages for element in page.numbers}
+        self._page_of = {element: page for page in pages for element in page.index.elements}
         self._traits: dict[str, dict[Hashable, Members]] = {}
         self._ways: dict[tuple[str, bool], dict[Way, dict[Element, Piece]]] = {}
 
@@ -186,11 +185,11 @@ def _traits(element: Element, page: NewPage) -> Iterator[Hashable]:
             yield "last", level, node.tag
     yield "after", *map(step, islice(element.itersiblings(etree.Element, preceding=True), 1))
     yield "children", *map(step, islice(element.iterchildren(etree.Element), 3))
-    whole = page.texts.place(element, "text", "")
+    whole = page.index.place(element, "text", "")
     yield from (("label", label) for label in page.around.labels(whole))
     yield "above", page.around.landmarks(whole)[0]
     if whole.end > whole.start:
-        yield "starts", page.texts.nodes[whole.start].text.partition(":")[0][:30]
+        yield "starts", page.index.nodes[whole.start].text.partition(":")[0][:30]
     if slot := page.view.slot(element):
-        yield "column", slot[2]
-        yield "headers", *slot[0].headers[:8]
+        yield "column", slot.column
+        yield "headers", *slot.grid.headers[:8]

@@ -10,7 +10,7 @@ from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.learner import Labels, ProgressCallback, learn
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import fits
-from scrapy_nary.page.text import squeeze
+from scrapy_nary.page.row_matching import RowMatcher, row_pattern, squeezed_items
 from scrapy_nary.repair.column_search import ColumnSearch
 from scrapy_nary.repair.columns import Target
 from scrapy_nary.repair.drafts import DraftRecord
@@ -18,12 +18,10 @@ from scrapy_nary.repair.pieces import NewPage, Piece
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wrapper.extraction import run
 from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.wrapper.rules import Row
 
 _ODD = -1.5
 _GAP = 6.0
-
-_Key = tuple[str, ...] | None
-_KeyedRow = dict[str, _Key]
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,25 +104,29 @@ class Relearner:
 
     def check(self, wrapper: Wrapper) -> CheckedWrapper:
         matched = others = strays = 0
-        found: Counter[tuple[str, _Key]] = Counter()
-        labelled: Counter[tuple[str, _Key]] = Counter()
+        found: Counter[tuple[str, tuple[str, ...]]] = Counter()
+        labelled: Counter[tuple[str, tuple[str, ...]]] = Counter()
         for page, labels in self.labels.items():
             rows = [
-                {name: _key(hit and hit[0]) for name, hit in zip(wrapper.columns, record.hits, strict=True)}
+                {
+                    name: hit.value if hit else None
+                    for name, hit in zip(wrapper.columns, record.hits, strict=True)
+                }
                 for record in run(wrapper.cascades, page.view)
             ]
-            wanted = [{name: _key(cell) for name, cell in label.values.items()} for label in labels]
-            missed, left = _unmatched(wanted, rows)
+            wanted, matcher = [label.values for label in labels], RowMatcher(rows)
+            missed = len(wanted) - len(matcher.match_equal(dict(enumerate(map(row_pattern, wanted)))))
+            left = [rows[number] for number in matcher.free]
             matched += len(wanted) - missed
             others += max(len(left) - missed, 0)
             strays += len(left) if missed else sum(map(self._is_stray, left))
             for counts, some in (found, rows), (labelled, wanted):
-                counts.update(pair for row in some for pair in row.items() if pair[1])
+                counts.update((name, squeezed_items(it)) for row in some for name, it in row.items() if it)
         read, total = (Counter(name for name, _ in it.elements()) for it in (found & labelled, labelled))
         recall = {it.name: read[it.name] / max(total[it.name], 1) for it in self.search.targets}
         return CheckedWrapper(wrapper, sum(map(len, self.labels.values())), matched, others, strays, recall)
 
-    def _is_stray(self, row: _KeyedRow) -> bool:
+    def _is_stray(self, row: Row) -> bool:
         return self.search.profile.is_detail or any(
             target.fill == 1 and not row[target.name] for target in self.search.targets
         )
@@ -141,28 +143,7 @@ def _pin(piece: Piece) -> Element:
     place = piece.place
     if place.attribute or place.end == place.start:
         return place.element
-    first, last = (piece.page.texts.nodes[number] for number in (place.start, place.end - 1))
+    first, last = (piece.page.index.nodes[number] for number in (place.start, place.end - 1))
     if first is last:
         return first.holder if first.after is None else first.after
-    around = {last.holder, *last.holder.iterancestors()}
-    return next(it for it in (first.holder, *first.holder.iterancestors()) if it in around)
-
-
-def _key(cell: Cell | list[str]) -> _Key:
-    return tuple(map(squeeze, [cell] if isinstance(cell, str) else cell)) if cell else None
-
-
-def _unmatched(wanted: list[_KeyedRow], rows: list[_KeyedRow]) -> tuple[int, list[_KeyedRow]]:
-    """How many labels no row has, and the rows that no label has. Fuller labels choose first."""
-    missed = 0
-    for names in sorted({tuple(label) for label in wanted}, key=lambda names: (-len(names), names)):
-        needed = Counter(tuple(label.values()) for label in wanted if tuple(label) == names)
-        left = []
-        for row in rows:
-            if needed[key := tuple(row[name] for name in names)]:
-                needed[key] -= 1
-            else:
-                left.append(row)
-        missed += needed.total()
-        rows = left
-    return missed, rows
+    return piece.page.index.common_ancestor(first.holder, last.holder)

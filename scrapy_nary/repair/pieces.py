@@ -8,8 +8,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from scrapy_nary.drift.clues import Clues, Surroundings
-from scrapy_nary.drift.texts import MAX_NODES, PageTexts, TextPlace
 from scrapy_nary.page.document import Document, Element
+from scrapy_nary.page.index import MAX_NODES, PageIndex, TextPlace
 from scrapy_nary.page.readings import reader
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.profile import Profile
@@ -32,12 +32,12 @@ class Piece:
 
     @cached_property
     def order(self) -> tuple[int, int, int]:
-        return *self.place.order, self.page.numbers[self.place.element]
+        return *self.place.order, self.page.index.number[self.place.element]
 
     @cached_property
     def extent(self) -> list[tuple[object, int, int]]:
         """What it takes up of each node or attribute, as a span of characters."""
-        place, nodes = self.place, self.page.texts.nodes
+        place, nodes = self.place, self.page.index.nodes
         if place.attribute:
             at = max(" ".join(place.element.get(place.attribute, "").split()).find(self.value), 0)
             return [((place.element, place.attribute), at, at + len(self.value))]
@@ -66,9 +66,8 @@ class Way(NamedTuple):
 class NewPage:
     def __init__(self, document: Document, profile: Profile) -> None:
         self.document, self.view = document, View(document)
-        self.texts = PageTexts(self.view)
-        self.around = Surroundings(self.texts, frozenset(profile.texts.split()))
-        self.numbers = {element: number for number, element in enumerate(self.texts.spans)}
+        self.index = PageIndex(self.view)
+        self.around = Surroundings(self.index, frozenset(profile.texts.split()))
         self._pieces: dict[tuple[TextPlace, str], Piece] = {}
 
     def piece(self, place: TextPlace, value: str) -> Piece:
@@ -79,15 +78,15 @@ class NewPage:
     @cached_property
     def nodes(self) -> list[Piece]:
         """Each text node, whole."""
-        nodes = enumerate(self.texts.nodes)
+        nodes = enumerate(self.index.nodes)
         return [self.piece(TextPlace(node.holder, n, n + 1), node.text) for n, node in nodes]
 
     @cached_property
     def readings(self) -> list[tuple[Element, str, str]]:
         """Each element with each of its readings, and the text of that."""
-        offsets = [0, *accumulate(len(node.text) for node in self.texts.nodes)]
+        offsets = [0, *accumulate(len(node.text) for node in self.index.nodes)]
         found = []
-        for element, (start, end) in self.texts.spans.items():
+        for element, (start, end) in self.index.spans.items():
             names = ["tail", "rest", "lead"] if element.getparent() is not None else []
             if 0 < end - start <= MAX_NODES and offsets[end] - offsets[start] < 20 * _MAX_CUT_TEXT:
                 names += ["text", "own"] if len(element) else ["text"]
@@ -95,7 +94,7 @@ class NewPage:
         return found
 
     def attributes(self) -> Iterator[tuple[Element, str, str]]:
-        for element in self.texts.spans:
+        for element in self.index.spans:
             for name, text in element.items():
                 if name not in _NOT_VALUES and (text := " ".join(text.split())):
                     yield element, f"@{name}", text
@@ -107,7 +106,7 @@ class NewPage:
             value, skip = " ".join(match[1].split()), len("".join(text[: match.start(1)].split()))
         else:
             return None
-        return self.piece(self.texts.place(element, reading, value, skip), value) if value else None
+        return self.piece(self.index.place(element, reading, value, skip), value) if value else None
 
 
 class Claims:

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean, median
 
-from scrapy_nary.drift.texts import step
-from scrapy_nary.page.features import stem
+from scrapy_nary.page.row_matching import RowMatcher, row_pattern
+from scrapy_nary.page.signature import stem, step
 from scrapy_nary.repair.columns import Target
 from scrapy_nary.repair.drafts import Draft, DraftRecord
 
 _SLACK = 3.0  # How far a record's worth may be below nothing, and below the usual.
 _POOR = 0.4  # A list of records that are worth less than this share of the main list's is another thing.
 _CHANCE = 0.02
-_MAX_COMPARED = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,16 +46,16 @@ def wanted_records(draft: Draft, *, is_detail: bool) -> list[MatchedRecord]:
 
 
 def _matched(records: Sequence[DraftRecord], targets: Sequence[Target]) -> list[MatchedRecord]:
-    rows: dict[tuple[Target, str], list[int]] = defaultdict(list)
-    for target in targets:
-        for number, key in enumerate(target.known):
-            rows[target, key].append(number)
+    """Several records may have one known row, as when two lists show the same thing."""
+    names = [target.name for target in targets]
+    matcher = RowMatcher(
+        dict(zip(names, row, strict=True)) for row in zip(*(it.known for it in targets), strict=True)
+    )
     matches = []
     for record in records:
         keys = {target: target.key(cell[0].value) for target, cell in record.cells.items()}
-        rarest = sorted(filter(None, map(rows.get, keys.items())), key=len)[:2]
-        likely = dict.fromkeys(number for numbers in rarest for number in numbers[:_MAX_COMPARED])
-        agreed = Counter({n: sum(target.known[n] == key for target, key in keys.items()) for n in likely})
+        pattern = row_pattern({target.name: key for target, key in keys.items()})
+        agreed = Counter({row: matcher.shared(pattern, row) for row in matcher.candidates(pattern)})
         known = next((number for number, count in agreed.most_common(1) if 2 * count >= len(keys)), None)
         matches.append(MatchedRecord(record, keys, known))
     return matches

@@ -54,7 +54,7 @@ def _pattern(value: str) -> str:
 
 def _edges_of_known(target: Target, pages: Sequence[NewPage]) -> list[tuple[str, str]]:
     """The commonest marks around those known values that are now only parts of texts."""
-    texts = dict.fromkeys(node.text for page in pages for node in page.texts.nodes if len(node.text) < 300)
+    texts = dict.fromkeys(node.text for page in pages for node in page.index.nodes if len(node.text) < 300)
     lines = "\n".join(["", *texts, ""])
     values = [it for it in dict.fromkeys(target.known_items + target.column.items) if it not in texts]
     found: Counter[tuple[str, str]] = Counter()

@@ -8,6 +8,7 @@ from itertools import pairwise
 from statistics import mode
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.tree import lineage
 from scrapy_nary.repair.pieces import Piece
 
 _MAX_OFFERS = 50
@@ -26,7 +27,7 @@ class PageField:
     @cached_property
     def lines(self) -> list[list[Element]]:
         """For each piece, the elements from the root down to it."""
-        return [[it.place.element, *it.place.element.iterancestors()][::-1] for it in self.pieces]
+        return [lineage(it.place.element) for it in self.pieces]
 
     @cached_property
     def under(self) -> dict[Element, list[Piece]]:
@@ -97,12 +98,9 @@ def column(seeds: PageField, values: PageField) -> Offers:
     return _by_key(seeds, values, [_columns(it)[:1] for it in seeds.pieces], map(_columns, values.pieces))
 
 
-def _columns(piece: Piece) -> list[Hashable]:
-    if (slot := piece.page.view.slot(piece.place.element)) is None:
-        return []
-    grid, r, first = slot
-    row = grid.rows[r]
-    return [(grid, c) for c in range(first, min(len(row), first + _MAX_OFFERS)) if row[c] is row[first]]
+def _columns(piece: Piece) -> Sequence[Hashable]:
+    slot = piece.page.view.slot(piece.place.element)
+    return slot.columns[:_MAX_OFFERS] if slot else []
 
 
 def parallel(seeds: PageField, values: PageField) -> Offers:
@@ -119,7 +117,10 @@ def _from_end(run: PageField) -> list[list[Hashable]]:
 
 
 def _by_key(
-    seeds: PageField, values: PageField, wanted: list[list[Hashable]], keys: Iterable[list[Hashable]]
+    seeds: PageField,
+    values: PageField,
+    wanted: Iterable[Sequence[Hashable]],
+    keys: Iterable[Sequence[Hashable]],
 ) -> Offers:
     """For each seed, the nearest value above it with its key, else the nearest below."""
     lines: dict[Hashable, list[Piece]] = defaultdict(list)

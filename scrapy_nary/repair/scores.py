@@ -222,7 +222,7 @@ class ColumnScorer:
         place = piece.place
         if place.attribute or place.prefix or place.end - place.start < 2:
             return False
-        first = piece.page.texts.nodes[place.start].text
+        first = piece.page.index.nodes[place.start].text
         return self._is_standing(first) and not any(it.startswith(first) for it in self.target.values)
 
     def may_be_value(self, piece: Piece) -> bool:

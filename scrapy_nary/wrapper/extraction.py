@@ -1,8 +1,8 @@
 """Running cascades on a page, a column at a time."""
 
 from collections.abc import Sequence
-from operator import itemgetter
-from typing import NamedTuple
+from dataclasses import dataclass
+from operator import attrgetter
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.lines import in_lines
@@ -15,7 +15,8 @@ from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
 from scrapy_nary.wrapper.scopes import Frame
 
 
-class Record(NamedTuple):
+@dataclass(slots=True)
+class Record:
     seed: Element
     hits: Sequence[Hit | None]
 
@@ -35,10 +36,13 @@ def _run_on_lines(cascades: Sequence[Cascade], view: View) -> list[Record]:
 
     return [
         Record(
-            original(seed),
-            [hit and (hit[0], original(hit[1]), list(map(original, hit[2])), hit[3]) for hit in hits],
+            original(record.seed),
+            [
+                hit and Hit(hit.value, original(hit.element), hit.route, list(map(original, hit.items)))
+                for hit in record.hits
+            ],
         )
-        for seed, hits in _run(cascades, View(copy))
+        for record in _run(cascades, View(copy))
     ]
 
 
@@ -62,7 +66,7 @@ def fill(stages: Sequence[Stage], seeds: Sequence[Element], view: View) -> list[
     frame = Frame(view, seeds)
     columns = [_run_routes(stage.routes, frame) for stage in stages]
     apply_fallbacks(stages, columns, frame)
-    return list(map(Record._make, zip(seeds, zip(*columns, strict=True), strict=True)))
+    return list(map(Record, seeds, zip(*columns, strict=True)))
 
 
 def _run_routes(routes: Sequence[Route], frame: Frame) -> Hits:
@@ -76,20 +80,20 @@ def _run_routes(routes: Sequence[Route], frame: Frame) -> Hits:
 
 def _run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list[Record]:
     records = fill(cascade.stages, seeds, view)
-    if all(map(all, map(itemgetter(1), records))):
+    if all(map(all, map(attrgetter("hits"), records))):
         return records
     own = [number for number, stage in enumerate(cascade.stages) if not stage.shared]
     is_typical = bind(cascade.typical, view) or (lambda seed: True)
 
     def is_row(record: Record, last: Record) -> bool:
-        mine = {number: hit[1] for number in own if (hit := record.hits[number])}
+        mine = {number: hit.element for number in own if (hit := record.hits[number])}
         if len(record.hits) - record.hits.count(None) >= max(cascade.enough, 1):
             return len(mine) >= cascade.least
         # A cell that reaches down from the row above does not make this one a record.
         new = [
             n
             for n, element in mine.items()
-            if last is record or not (hit := last.hits[n]) or hit[1] is not element
+            if last is record or not (hit := last.hits[n]) or hit.element is not element
         ]
         return len(new) >= max(cascade.least, 1) and is_typical(record.seed)
 
@@ -106,23 +110,26 @@ def _around(records: Sequence[Record]) -> Element | None:
 
 def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Record]:
     seeds = find_seeds(cascade.seed, view, _around(records) if cascade.rescues and records else None)
-    used = {hit[1] for _, hits in records for hit in hits if hit}
-    used.update(seed for seed, _ in records)
+    used = {hit.element for record in records for hit in record.hits if hit}
+    used.update(record.seed for record in records)
     if used.issuperset(seeds):
         return records
     own = [index for index, stage in enumerate(cascade.stages) if not stage.shared]
     added = []
     for record in _run_cascade(cascade, seeds, view):
-        found = [hit[1] for index in own if (hit := record.hits[index])]
+        found = [hit.element for index in own if (hit := record.hits[index])]
         if record.seed not in used and 2 * sum(element in used for element in found) <= len(found):
             added.append(record)
     if not added:
         return records
     # In a flat list, the record before may have run on into one that lacks the first seed.
-    taken = {hit[1] for record in added for index in own if (hit := record.hits[index])}
+    taken = {hit.element for record in added for index in own if (hit := record.hits[index])}
     kept = [
-        Record(seed, [None if hit and hit[1] in taken and hit[1] is not seed else hit for hit in hits])
-        for seed, hits in records
+        Record(
+            it.seed,
+            [None if hit and hit.element in taken and hit.element is not it.seed else hit for hit in it.hits],
+        )
+        for it in records
     ]
     return _in_page_order(kept + added, view)
 
@@ -130,8 +137,8 @@ def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Re
 def _in_page_order(records: list[Record], view: View) -> list[Record]:
     """By a column that each record has to itself, since in a rotated table two sorts of seed are two rows."""
     order = {element: number for number, element in enumerate(view.document.root.iter())}
-    columns = ([hit[1] for hit in hits if hit] for hits in zip(*(hits for _, hits in records), strict=True))
-    marks = next(
-        (found for found in columns if len(set(found)) == len(records)), [seed for seed, _ in records]
+    columns = (
+        [hit.element for hit in hits if hit] for hits in zip(*(it.hits for it in records), strict=True)
     )
+    marks = next((found for found in columns if len(set(found)) == len(records)), [it.seed for it in records])
     return [records[n] for n in sorted(range(len(records)), key=lambda n: order.get(marks[n], len(order)))]

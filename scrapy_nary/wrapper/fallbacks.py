@@ -42,9 +42,11 @@ def apply_fallbacks(stages: Sequence[Stage], columns: list[Hits], frame: Frame) 
 
 def _overlap(hit: Hit, other: Hit) -> bool:
     """Whether a route has slipped onto the other value, or cut a text around it."""
-    if hit[1] is not other[1] or hit[3].reading != other[3].reading:
+    if hit.element is not other.element or hit.route.reading != other.route.reading:
         return False
-    return hit[0] == other[0] or (bool(hit[3].cut and other[3].cut) and f" {other[0]} " in f" {hit[0]} ")
+    return hit.value == other.value or (
+        bool(hit.route.cut and other.route.cut) and f" {other.value} " in f" {hit.value} "
+    )
 
 
 def _in_doubt(column: Hits, stage: Stage) -> list[int]:
@@ -58,14 +60,14 @@ def _in_doubt(column: Hits, stage: Stage) -> list[int]:
 
 
 def _is_sure(hit: Hit | None, stage: Stage) -> bool:
-    if hit is None or not isinstance(value := hit[0], str):
+    if hit is None or not isinstance(value := hit.value, str):
         return hit is not None
     return fits(value, stage.kinds) and not (stage.foreign and kind_of(value) in stage.foreign)
 
 
 def _may_fill(hit: Hit, stage: Stage) -> bool:
     """A value of a new kind is better than none if it has the column's class, or is a figure in its place."""
-    value, _, _, route = hit
+    value, route = hit.value, hit.route
     if route.cut and isinstance(value, str):
         is_figure = not value[0].isalpha() and " " not in value
         return is_figure and is_open_cut(route.cut) and kind_of(value) not in stage.foreign
@@ -73,7 +75,7 @@ def _may_fill(hit: Hit, stage: Stage) -> bool:
 
 
 def _claim(hit: Hit) -> Claim:
-    return hit[1], str(hit[0])
+    return hit.element, str(hit.value)
 
 
 def _owners(stages: Sequence[Stage], columns: list[Hits]) -> dict[Claim, int]:

@@ -8,7 +8,8 @@ from typing import NamedTuple, cast
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import PROPERTIES, stem_pattern
+from scrapy_nary.page.features import PROPERTIES
+from scrapy_nary.page.signature import stem_pattern
 from scrapy_nary.page.view import View
 
 ANY_TAG = "*"

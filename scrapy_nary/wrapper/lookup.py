@@ -203,5 +203,5 @@ def _in_grid_row(row: Element, tag: str, view: View) -> Iterator[Element]:
     """The elements of a row, with those of any cell that reaches down into it."""
     first = next(row.iterchildren(*CELL_TAGS), None)
     slot = None if first is None else view.slot(first)
-    for cell in slot[0].row(slot[1]) if slot else [row]:
+    for cell in slot.grid.row(slot.row) if slot else [row]:
         yield from cell.iter(tag)

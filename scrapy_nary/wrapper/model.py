@@ -97,7 +97,7 @@ class Wrapper:
         records = run(self.cascades, View(document))
         return [
             {
-                name: hit and _found(value or "", hit)
+                name: _located(value or "", hit) if hit else None
                 for (name, value), hit in zip(row.items(), record.hits, strict=True)
             }
             for row, record in zip(self._rows(document, records), records, strict=True)
@@ -108,10 +108,13 @@ class Wrapper:
         return describe(self.columns, self.cascades)
 
     def _rows(self, document: Document, records: list[Record]) -> list[Row]:
-        columns = self.columns
-        rows: list[Row] = [
-            {column: hit and hit[0] for column, hit in zip(columns, hits, strict=True)} for _, hits in records
-        ]
+        columns = list(enumerate(self.columns))
+        rows: list[Row] = []
+        for record in records:
+            row: Row = {}
+            for number, column in columns:
+                row[column] = hit.value if (hit := record.hits[number]) else None
+            rows.append(row)
         if rows and document.url and self.link_columns:
             base, encoding = base_of(document, document.url), document.encoding
             for column in self.link_columns:
@@ -131,8 +134,6 @@ def _reads_link(route: Route, stage: Stage) -> bool:
     return (route.reading[1:] in LINK_ATTRIBUTES and not route.cut) or stage.kinds == (LINK,)
 
 
-def _found(value: Value, hit: Hit) -> LocatedValue:
-    _, first, elements, route = hit
-    return LocatedValue(
-        value, tuple(elements or [first]), route.reading[1:] if route.reading[0] == "@" else None
-    )
+def _located(value: Value, hit: Hit) -> LocatedValue:
+    reading = hit.route.reading
+    return LocatedValue(value, tuple(hit.items or [hit.element]), reading[1:] if reading[0] == "@" else None)

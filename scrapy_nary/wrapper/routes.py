@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from scrapy_nary.page.document import Element
@@ -11,8 +12,17 @@ from scrapy_nary.wrapper.filters import Keep
 from scrapy_nary.wrapper.rules import Route, Value
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Frame, candidates
 
-# A value, the first element that holds it, all of them for a list, and the route that found it.
-Hit = tuple[Value, Element, Sequence[Element], Route]
+
+@dataclass(slots=True)  # Not frozen, which would make extraction slower.
+class Hit:
+    """A value, the first element that holds it, and the route that found it. A list has its `items`."""
+
+    value: Value
+    element: Element
+    route: Route
+    items: Sequence[Element] = ()
+
+
 Hits = list[Hit | None]
 
 _UNSHARED_KINDS = frozenset({"self", "inside", "after", "before"})
@@ -65,7 +75,7 @@ def _firsts(route: Route, scopes: list[Iterable[Element]], keep: Keep | None, re
     for scope in distinct.values() if is_shared else scopes:
         for element in scope:
             if (keep is None or keep(element)) and (value := read(element)):
-                column.append((value, element, (), route))
+                column.append(Hit(value, element, route))
                 break
         else:
             column.append(None)
@@ -76,7 +86,7 @@ def _nearests(route: Route, scopes: list[Iterable[Element]], read: Reader) -> Hi
     """These scopes come sifted. A value that a group shares is read once."""
     firsts = [next(iter(scope), None) for scope in scopes]
     found = (element for element in set(firsts) if element is not None)
-    hits: dict[Element, Hit] = {e: (value, e, (), route) for e in found if (value := read(e))}
+    hits = {e: Hit(value, e, route) for e in found if (value := read(e))}
     return list(map(hits.get, firsts))
 
 
@@ -91,13 +101,13 @@ def _picker(route: Route, view: View) -> Callable[[Iterable[Element]], Hit | Non
             if (value := values.get(element)) is None:
                 value = values[element] = read(element)
             if (value or stops_at_blank) and not (left := left - 1):
-                return (split(value, route.separator), element, (), route) if value else None
+                return Hit(split(value, route.separator), element, route) if value else None
         return None
 
     def every(elements: Iterable[Element]) -> Hit | None:
         found = {element: value for element in elements if (value := read(element))}
         order = list(found)[:: -1 if route.scope.kind == "before" else 1]
-        return ([found[element] for element in order], order[0], order, route) if found else None
+        return Hit([found[element] for element in order], order[0], route, order) if found else None
 
     return nth if route.nth else every
 

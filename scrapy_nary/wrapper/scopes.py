@@ -7,7 +7,8 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.view import GridSlot, View
+from scrapy_nary.page.grid import GridSlot
+from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.filters import ANY_TAG, Filter, Keep, bind
 from scrapy_nary.wrapper.lookup import cells_under, header_test, plain_row, search
 
@@ -206,7 +207,7 @@ class _Passing:
 def _along(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     """The seed's whole row or column of the grid."""
     is_row = scope.kind == "row"
-    keys = [slot and (slot[0], slot[1] if is_row else slot[2]) for slot in frame.slots(scope)]
+    keys = [(slot.grid, slot.row if is_row else slot.column) if slot else None for slot in frame.slots(scope)]
     lines = {
         (grid, n): (node for cell in (grid.row(n) if is_row else grid.column(n)) for node in cell.iter(tag))
         for grid, n in dict.fromkeys(filter(None, keys))
@@ -221,11 +222,11 @@ def _vertical(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
         (grid, c): _Passing(
             [(grid.places[cell][0], n) for cell in grid.column(c) for n in cell.iter(tag)], keep
         )
-        for grid, c in dict.fromkeys((slot[0], slot[2]) for slot in slots if slot)
+        for grid, c in dict.fromkeys((slot.grid, slot.column) for slot in slots if slot)
     }
     if scope.kind == "up":
-        return [columns[slot[0], slot[2]].before(slot[1]) if slot else () for slot in slots], None
-    return [columns[slot[0], slot[2]].from_(slot[1] + 1) if slot else () for slot in slots], None
+        return [columns[slot.grid, slot.column].before(slot.row) if slot else () for slot in slots], None
+    return [columns[slot.grid, slot.column].from_(slot.row + 1) if slot else () for slot in slots], None
 
 
 KINDS: dict[str, Callable[[Scope, Frame, str, Filter], Candidates]] = {

@@ -21,7 +21,7 @@ def any_fields(chance, page, view):
     word = chance.choice(text_of(element).split() or [""])
     return {
         "version": view["version"],
-        "node": page.numbers[element],
+        "node": page.index.number[element],
         "text": chance.choice([None, None, word]),
         "column": chance.choice([None, *(it["name"] for it in view["columns"])]),
         "row": chance.choice([None, None, 0, chance.randrange(4)]),

@@ -1,19 +1,18 @@
-"""A page as a run of texts. This outlasts a redesign better than its markup does."""
+"""A page's elements and texts, numbered in page order, and the place of a value among them."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import stem
+from scrapy_nary.page.signature import Signature, signature
 from scrapy_nary.page.text import CODE_TAGS
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.profile import digest
 
 MAX_NODES = 80  # How many text nodes one value may run over.
-_PATH_STEPS = 3
+_MAX_CELL_ELEMENTS = 60
 
 
 class TextNode(NamedTuple):
@@ -40,11 +39,15 @@ class TextPlace(NamedTuple):
         return self.start, -1 if self.attribute else len(self.prefix)
 
 
-class PageTexts:
+class PageIndex:
+    """`spans` has the range of each element's text `nodes`. The JSON in the page's scripts comes last."""
+
     def __init__(self, view: View) -> None:
         self.view = view
         self.nodes: list[TextNode] = []
-        self.spans: dict[Element, tuple[int, int]] = {}  # In page order.
+        self.spans: dict[Element, tuple[int, int]] = {}
+        self._last: dict[Element, int] = {}  # The number of an element's last descendant.
+        self._signatures: dict[Element, Signature] = {}
         self._walk(view.document.root)
         self._walk(view.json)
 
@@ -58,9 +61,42 @@ class PageTexts:
                 continue
             if event == "end":
                 spans[element] = spans[element][0], len(nodes)
+                self._last[element] = len(spans) - 1
             if (text := element.tail) and not text.isspace() and (parent := element.getparent()) is not None:
                 after = element if event == "end" else next(_elements_before(element), None)
                 nodes.append(TextNode(" ".join(text.split()), parent, after))
+
+    @cached_property
+    def elements(self) -> list[Element]:
+        return list(self.spans)
+
+    @cached_property
+    def number(self) -> dict[Element, int]:
+        return {element: number for number, element in enumerate(self.spans)}
+
+    def holds(self, outer: Element, inner: Element) -> bool:
+        return self.number[outer] <= self.number[inner] <= self._last[outer]
+
+    def size(self, element: Element) -> int:
+        return self._last[element] - self.number[element] + 1
+
+    def common_ancestor(self, one: Element, other: Element) -> Element | None:
+        while one is not None and not self.holds(one, other):
+            one = one.getparent()
+        return one
+
+    def tree_of(self, element: Element) -> str:
+        return "json" if self.number[element] >= self.number[self.view.json] else "page"
+
+    def signature(self, element: Element) -> Signature:
+        if (known := self._signatures.get(element)) is None:
+            known = self._signatures[element] = signature(element)
+        return known
+
+    def is_in_data_cell(self, element: Element) -> bool:
+        """A cell that holds much of the page is only layout, and its headers mean nothing."""
+        slot = self.view.slot(element)
+        return slot is not None and self.size(slot.cell) <= _MAX_CELL_ELEMENTS
 
     def place(self, element: Element, reading: str, value: str, skip: int = 0) -> TextPlace:
         """Where a reading of `element` has `value`, past `skip` characters that are not spaces."""
@@ -87,6 +123,15 @@ class PageTexts:
         return start, min(end, start + MAX_NODES)
 
 
+def spans_of(key: str, text: str) -> Iterator[tuple[int, int]]:
+    """The spans of `text` that are `key`, which has no white space, but for theirs."""
+    squeezed, start = "".join(text.split()), -1
+    if key and key in squeezed:
+        places = [at for at, character in enumerate(text) if not character.isspace()]
+        while (start := squeezed.find(key, start + 1)) >= 0:
+            yield places[start], places[start + len(key) - 1] + 1
+
+
 def _elements_before(node: Element) -> Iterator[Element]:
     return node.itersiblings(etree.Element, preceding=True)
 
@@ -107,34 +152,3 @@ def _parted(text: str, count: int) -> tuple[str, str]:
             break
         count, at = count - len(word), at + len(word) + 1
     return text[: at + count].strip(), text[at + count :].strip()
-
-
-def step(element: Element) -> str:
-    """An element's tag and its first class."""
-    return _step(element.tag, element.get("class", ""))
-
-
-@lru_cache(maxsize=4096)
-def _step(tag: str, classes: str) -> str:
-    return ".".join([tag, *map(stem, classes.split()[:1])])
-
-
-def path_digest(element: Element) -> str:
-    """Stands for the last steps of the way down to an element."""
-    steps: list[str] = []
-    node: Element | None = element
-    while node is not None and len(steps) < _PATH_STEPS:
-        if node.tag != "tbody":
-            steps.append(step(node))
-        node = node.getparent()
-    return digest("<".join(steps))
-
-
-def markup_of(root: Element) -> set[str]:
-    """Stands for each pair of a step and a step right below it."""
-    pairs = {
-        (parent.tag, parent.get("class", ""), element.tag, element.get("class", ""))
-        for element in root.iterdescendants(etree.Element)
-        if (parent := element.getparent()) is not None
-    }
-    return {digest(f"{_step(*pair[:2])}>{_step(*pair[2:])}") for pair in pairs}

@@ -1,4 +1,4 @@
-"""A training page, numbered and indexed so that a value can be found on it."""
+"""Finding where a training page writes a labelled value, and the readings that take it in."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -11,13 +11,12 @@ from lxml import etree
 
 from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
+from scrapy_nary.page.index import PageIndex, spans_of
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.text import CODE_TAGS, collapse, squeeze
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.routes import text_reader
 
-# Left out of an element's path: they come and go without changing what it is.
-_UNSTEADY_TAGS = frozenset("b big center em font form i nobr p small span strong tbody u".split())
 _ONE_NUMBER = re.compile(r"\d{1,3}(?:[.,]\d{3})*(?:[.,]\d+)?|\d+[.,]\d+")
 
 
@@ -43,11 +42,8 @@ def cuts_cleanly(before: str, after: str) -> bool:
 
 
 def occurrences(text: str, key: str) -> Iterator[tuple[int, int]]:
-    """The spans of `text` that are `key` but for white space."""
-    places = [at for at, character in enumerate(text) if not character.isspace()]
-    squeezed, start = "".join(text.split()), -1
-    while (start := squeezed.find(key, start + 1)) >= 0:
-        begin, end = places[start], places[start + len(key) - 1] + 1
+    """The spans of `text` that are `key` but for white space, and that split no word or number."""
+    for begin, end in spans_of(key, text):
         if cuts_cleanly(text[:begin], text[begin:]) and cuts_cleanly(text[:end], text[end:]):
             yield begin, end
 
@@ -78,77 +74,23 @@ class _Texts:
         return cuts_cleanly(self.all[max(start, offset - 30) : offset], self.all[offset:end])
 
 
-class PageIndex:
+def _hidden_texts(element: Element) -> Iterator[tuple[str, Element, str]]:
+    """The element's attributes and script, each as a text, the element and a reading."""
+    yield from ((value, element, f"@{name}") for name, value in element.items() if len(value) < 5000)
+    if element.tag == "script" and (element.text or "").strip() and "json" not in element.get("type", ""):
+        yield element.text, element, "text"
+
+
+class ValueIndex(PageIndex):
+    """A page's index that can be searched for a value."""
+
     def __init__(self, document: Document) -> None:
-        self.view = View(document, remembers=True)
-        self.elements: list[Element] = []
-        self.number: dict[Element, int] = {}
-        self.last: dict[Element, int] = {}  # The number of an element's last descendant.
-        self._nodes: list[tuple[str, Element, Element | None]] = []  # Text, holder, element before it.
-        self._node_range: dict[Element, tuple[int, int]] = {}
-        self._hidden: list[tuple[str, Element, str]] = []  # Attributes and scripts: text, element, reading.
-        self._paths: dict[Element, tuple[str, ...]] = {}
+        super().__init__(View(document, remembers=True))
+        self._hidden = [text for element in self.elements for text in _hidden_texts(element)]
         self._spots: dict[str, list[Spot]] = {}
         self._near: dict[tuple[Spot, str], list[Spot]] = {}
-        self._walk(document.root)
-        self._walk(self.view.json)
-        self._visible = _Texts(text for text, _, _ in self._nodes)
+        self._visible = _Texts(node.text for node in self.nodes)
         self._unseen = _Texts((text for text, _, _ in self._hidden), "\0")
-
-    def _walk(self, root: Element) -> None:
-        pending: list[tuple[Element, int | None]] = [(root, None)]
-        while pending:
-            node, first = pending.pop()
-            if first is None and isinstance(node.tag, str):
-                pending.append((node, len(self._nodes)))
-                pending += [(child, None) for child in reversed(node)]
-                self._enter(node)
-                continue
-            if first is not None:
-                self.last[node] = len(self.elements) - 1
-                self._node_range[node] = first, len(self._nodes)
-            if node is not root and node.tail and not node.tail.isspace():
-                before = (
-                    node
-                    if first is not None
-                    else next(node.itersiblings(etree.Element, preceding=True), None)
-                )
-                self._nodes.append((node.tail, node.getparent(), before))
-
-    def _enter(self, element: Element) -> None:
-        self.number[element] = len(self.elements)
-        self.elements.append(element)
-        self._hidden += [(value, element, f"@{name}") for name, value in element.items() if len(value) < 5000]
-        if not element.text or element.text.isspace():
-            return
-        if element.tag not in CODE_TAGS:
-            self._nodes.append((element.text, element, None))
-        elif element.tag == "script" and "json" not in element.get("type", ""):
-            self._hidden.append((element.text, element, "text"))
-
-    def holds(self, outer: Element, inner: Element) -> bool:
-        return self.number[outer] <= self.number[inner] <= self.last[outer]
-
-    def size(self, element: Element) -> int:
-        return self.last[element] - self.number[element] + 1
-
-    def common_ancestor(self, one: Element, other: Element) -> Element | None:
-        while one is not None and not self.holds(one, other):
-            one = one.getparent()
-        return one
-
-    def tree_of(self, element: Element) -> str:
-        return "json" if self.number[element] >= self.number[self.view.json] else "page"
-
-    def path(self, element: Element) -> tuple[str, ...]:
-        """The tags from the root, without mere styling, and with a tag nested in itself counted once."""
-        if (path := self._paths.get(element)) is None:
-            tags = [element.tag]
-            for node in element.iterancestors():
-                if node.tag not in _UNSTEADY_TAGS and (node.tag != tags[-1] or len(tags) == 1):
-                    tags.append(node.tag)
-            path = self._paths[element] = tuple(tags[::-1])
-        return path
 
     def has_twin_between(self, element: Element, other: Element) -> bool:
         """Whether a filled element with the markup of `element` stands between it and `other`."""
@@ -163,7 +105,7 @@ class PageIndex:
         column = (
             element.getparent().index(element) if element.tag == "td" and len(element.getparent()) < 50 else 0
         )
-        return self.path(element), element.get("class"), column
+        return self.signature(element), column
 
     @cached_property
     def _twins(self) -> dict[tuple[object, ...], list[int]]:
@@ -174,7 +116,7 @@ class PageIndex:
         return twins
 
     def text_length(self, element: Element) -> int:
-        first, end = self._node_range[element]
+        first, end = self.spans[element]
         return self._visible.starts[end] - self._visible.starts[first]
 
     def spots(self, key: str) -> list[Spot]:
@@ -191,16 +133,16 @@ class PageIndex:
     def _visible_spot(self, start: int, end: int) -> Spot | None:
         first, last = self._visible.piece_at(start), self._visible.piece_at(end - 1)
         whole = self._visible.starts[first] == start and self._visible.starts[last + 1] == end
-        _, holder, before = self._nodes[first]
+        _, holder, before = self.nodes[first]
         if first != last:
-            holder = self.common_ancestor(holder, self._nodes[last][1])
+            holder = self.common_ancestor(holder, self.nodes[last].holder)
             if holder is None or (not whole and self.text_length(holder) > 3 * (end - start) + 400):
                 return None
-            whole = whole and self._node_range[holder] == (first, last + 1)
-            if whole or self._nodes[first][1] is not holder or before is None:
+            whole = whole and self.spans[holder] == (first, last + 1)
+            if whole or self.nodes[first].holder is not holder or before is None:
                 return Spot(holder, "text", whole)
             return Spot(before, "rest", squeeze(self.read(before, "rest")) == self._visible.all[start:end])
-        if self._node_range[holder] == (first, first + 1):
+        if self.spans[holder] == (first, first + 1):
             return Spot(holder, "text", whole)
         return Spot(holder, "own", whole) if before is None else Spot(before, "tail", whole)
 
@@ -243,11 +185,11 @@ class PageIndex:
     def _split_texts(self) -> dict[str, list[Element]]:
         """Elements by their own text, where other elements split it."""
         parts: dict[Element, list[str]] = {}
-        for text, holder, _ in self._nodes:
+        for text, holder, _ in self.nodes:
             parts.setdefault(holder, []).append(text)
         found: dict[str, list[Element]] = {}
         for holder, texts in parts.items():
-            if 1 < len(texts) < 40 and self._node_range[holder][1] - self._node_range[holder][0] > len(texts):
+            if 1 < len(texts) < 40 and self.spans[holder][1] - self.spans[holder][0] > len(texts):
                 found.setdefault(squeeze("".join(texts)), []).append(holder)
         return found
 
@@ -257,7 +199,7 @@ class PageIndex:
             self.view.text(node) for node in self.elements if len(node) and 0 < self.text_length(node) < 300
         ]
         attributes = [text for text, _, reading in self._hidden if reading != "text"]
-        return [*map(collapse, [text for text, _, _ in self._nodes] + attributes), *whole]
+        return [*(node.text for node in self.nodes), *map(collapse, attributes), *whole]
 
     @cached_property
     def spellings(self) -> Spellings:

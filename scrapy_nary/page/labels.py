@@ -1,0 +1,197 @@
+"""What a page calls a value: the label before it, the headers of its row and column, and its heading."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from lxml import etree
+
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.index import PageIndex, TextPlace
+from scrapy_nary.page.text import CODE_TAGS, collapse, is_small
+from scrapy_nary.page.view import View
+
+HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6", "caption", "legend")
+_LABEL_TAGS = frozenset({"th", "dt", "b", "strong", "label", *HEADING_TAGS[1:]})
+_MAX_LABEL_LENGTH = 60
+_LABEL_CLASS = re.compile(r"label|key|term|caption", re.IGNORECASE)
+_NAMING_ATTRIBUTES = ("data-label", "data-title", "data-th", "aria-label", "itemprop", "property")
+# The bounds of a table that is made of other elements.
+_MAX_CELLS = 60
+_MAX_CELL_TEXTS = 12
+_MAX_CELL_DEPTH = 5
+
+
+class TextBefore(NamedTuple):
+    """The nearest words before a value, and whether the page marks them as its label."""
+
+    text: str
+    is_label: bool
+
+
+_NO_TEXT = TextBefore("", False)
+
+
+def as_label(text: str) -> str:
+    """A short text without the colon that may end it. A long text is no label."""
+    return text.rstrip(":： ") if len(text) <= _MAX_LABEL_LENGTH else ""
+
+
+def labels_of(element: Element, view: View) -> Collection[str]:
+    text, marked = text_before(element, view)
+    return (text,) if marked else ()
+
+
+def column_headers(element: Element, view: View) -> Collection[str]:
+    if (slot := view.slot(element)) is None:
+        return ()
+    grid, r, c = slot.grid, slot.row, slot.column
+    return grid.headers[c] if r >= grid.header_rows and c < len(grid.headers) else ()
+
+
+def row_headers(element: Element, view: View) -> Collection[str]:
+    if (slot := view.slot(element)) is None or not slot.column:
+        return ()
+    first = slot.grid.rows[slot.row][0]
+    return (text,) if first is not None and is_small(first) and (text := as_label(view.text(first))) else ()
+
+
+def heading_above(element: Element, view: View) -> Collection[str]:
+    """The last heading before `element`."""
+    root = element.getroottree().getroot()
+    if (headings := view.memo.get(("headings", root, element.tag))) is None:
+        headings = view.memo["headings", root, element.tag] = {}
+        current: tuple[str, ...] = ()
+        for node in root.iter(element.tag, *HEADING_TAGS):
+            headings[node] = current
+            if node.tag in HEADING_TAGS:
+                current = (text,) if (text := as_label(view.text(node))) else ()
+    return headings.get(element, ())
+
+
+def text_before(element: Element, view: View) -> TextBefore:
+    if (known := view.memo.get(element)) is not None:
+        return known
+    found, colon = _NO_TEXT, False
+    for raw, holder in islice(_texts_before(element), 24):
+        if raw and not raw.isspace():
+            text, has_letters, has_colon = _read_label(raw if len(raw) < 400 else collapse(raw)[-400:])
+            colon = colon or has_colon
+            if text is not None:
+                found = TextBefore(text, has_letters and (colon or _marks_label(holder, element)))
+                break
+    view.memo[element] = found
+    return found
+
+
+def _texts_before(element: Element) -> Iterator[tuple[str | None, Element]]:
+    """The text nodes before `element`, nearest first, each with the element that holds it."""
+    node = element
+    while (parent := node.getparent()) is not None:
+        if (previous := node.getprevious()) is None:
+            yield parent.text, parent
+            node = parent
+            continue
+        yield previous.tail, parent
+        node = previous
+        while (last := next(node.iterchildren(reversed=True), None)) is not None:
+            yield last.tail, node
+            node = last
+            if node.tag in ("td", "dd", element.tag) and not len(node) and not (node.text or "").strip():
+                return  # What comes before labels this empty value, in a row of its own.
+        if isinstance(node.tag, str) and node.tag not in CODE_TAGS:
+            yield node.text, node
+
+
+@lru_cache(maxsize=4096)
+def _read_label(raw: str) -> tuple[str | None, bool, bool]:
+    """The label, or None for a lone colon; whether it has letters; and whether it ends in a colon."""
+    text = collapse(raw)
+    label = None if text in (":", "：") else as_label(text)
+    return label, any(map(str.isalpha, label or "")), text[-1] in ":："
+
+
+def _marks_label(holder: Element, element: Element) -> bool:
+    row = next(holder.iterancestors("tr"), None)
+    if row is not None and len(row) > 1 and row not in element.iterancestors("tr"):
+        return False  # The end of another row, such as the last of a table's headers.
+    for node in (holder, *islice(holder.iterancestors(), 3)):
+        if node.tag in _LABEL_TAGS or _LABEL_CLASS.search(node.get("class", "")):
+            return node not in element.iterancestors(node.tag)
+    return False
+
+
+class PageLabels:
+    """All that may name a value, for those who have the page's index. A wrapper's rules do without one."""
+
+    def __init__(self, index: PageIndex) -> None:
+        self.index = index
+        self._cells: dict[Element, list[Element]] = {}
+        self._first_rows: dict[Element, dict[int, Element]] = {}
+        self._aligned: dict[Element, list[str]] = {}
+
+    def before(self, place: TextPlace) -> TextBefore:
+        """As `text_before`, for a value that may begin inside a text, or after a sign such as "$"."""
+        nearest = self.index.nodes[max(place.start - 3, 0) : place.start][::-1]
+        texts = [(place.prefix, place.element)] * bool(place.prefix) + [
+            (it.text, it.holder) for it in nearest
+        ]
+        has_colon = False
+        for text, holder in texts[:3]:
+            has_colon = has_colon or text[-1] in ":："
+            if any(map(str.isalnum, text)):
+                return TextBefore(text, has_colon or _marks_label(holder, place.element))
+        return TextBefore("", False)
+
+    def headers(self, element: Element) -> Iterator[str]:
+        """The names that the markup gives: in attributes, as XML or JSON tags, and as table headers."""
+        view = self.index.view
+        for node in element, *islice(element.iterancestors(), 1):
+            yield from (node.get(name, "") for name in _NAMING_ATTRIBUTES)
+        if view.document.is_xml or self.index.tree_of(element) == "json":
+            yield from (element.tag, *element.values())
+        if self.index.is_in_data_cell(element):
+            yield from (*column_headers(element, view), *row_headers(element, view))
+
+    def aligned_headers(self, element: Element) -> Iterator[str]:
+        """The headers in a table that is made of other elements, which only their place shows."""
+        for cell in element, *islice(element.iterancestors(), _MAX_CELL_DEPTH):
+            start, end = self.index.spans[cell]
+            if cell.tag in CELL_TAGS or end - start > _MAX_CELL_TEXTS:
+                return
+            if cell not in self._aligned:
+                self._aligned[cell] = list(map(self._short_text, self._heads(cell)))
+            yield from self._aligned[cell]
+
+    def _heads(self, cell: Element) -> Iterator[Element]:
+        """The first cells of its row and column, if `cell` is in a table that is made of other elements."""
+        if (row := cell.getparent()) is None or (body := row.getparent()) is None:
+            return
+        if not 1 < len(cells := self._cells_of(row)) <= _MAX_CELLS:
+            return
+        number = cells.index(cell)
+        if number and len(cells) > 2 and self._first_row(body, len(cells)) is not None and len(body) > 1:
+            yield cells[0]
+        head = body.getprevious()
+        for group in body, head, None if head is None else head.getparent():
+            if group is not None and (first := self._first_row(group, len(cells))) not in (None, row):
+                yield self._cells_of(first)[number]
+
+    def _cells_of(self, row: Element) -> list[Element]:
+        if (cells := self._cells.get(row)) is None:
+            cells = self._cells[row] = list(islice(row.iterchildren(etree.Element), _MAX_CELLS + 1))
+        return cells
+
+    def _first_row(self, group: Element, width: int) -> Element | None:
+        if (rows := self._first_rows.get(group)) is None:
+            rows = self._first_rows[group] = {
+                len(self._cells_of(row)): row for row in self._cells_of(group)[3::-1]
+            }
+        return rows.get(width)
+
+    def _short_text(self, element: Element) -> str:
+        start, end = self.index.spans[element]
+        return self.index.view.text(element) if 0 < end - start < 5 else ""
