@@ -21,7 +21,7 @@ test: .venv/ready
 	$(BIN)/pytest --numprocesses auto
 
 test-lowest: .venv-lowest/ready
-	.venv-lowest/bin/pytest --numprocesses auto tests/page tests/flow tests/crawling
+	.venv-lowest/bin/pytest --numprocesses auto tests/page tests/flow tests/crawling tests/docs
 
 lint: .venv/ready
 	$(BIN)/ruff check .

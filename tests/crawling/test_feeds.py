@@ -61,6 +61,10 @@ def test_a_crawl_that_finds_nothing_writes_a_header(tmp_path):
     ("options", "message"),
     [
         (["-o", "new.csv", "-o", "old.json"], "old.json: it exists, and rows cannot be added"),
+        (
+            ["-O", "old.csv", "-sFEED_EXPORT_FIELDS=Name,price"],
+            "no column 'Name' for this feed; did you mean",
+        ),
         (["-o", "old.csv"], "old.csv: its header has no column 'name'"),
         (["-O", "old.csv", "-O", "old.csv/rows.csv"], "old.csv/rows.csv: cannot be written"),
         (['-sFEEDS={"old.csv": {"item_export_kwargs": {"quotes": 1}}}'], "options cannot be used: 'quotes'"),

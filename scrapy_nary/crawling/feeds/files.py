@@ -6,6 +6,7 @@ import io
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ _DIALECTS = {"csv": "excel", "tsv": "excel-tab"}
 _DIALECT_OPTIONS = (
     "dialect delimiter quotechar escapechar doublequote skipinitialspace lineterminator".split()
 )
+_MISSPELT = 0.8  # How alike a field and a column must be, from 0 to 1.
 
 
 class FeedFiles:
@@ -38,6 +40,7 @@ class FeedFiles:
     def open(self, slots: Sequence[FeedSlot]) -> None:
         for slot in slots:
             _check_options(slot)
+            self._check_fields(slot)
             if is_local(slot) and has_lines(slot):
                 slot.storage = self._open_lines(path_of(slot))
         spans = self._store.spans(file.path for file in self.line_files)
@@ -50,6 +53,17 @@ class FeedFiles:
                 self.open_whole(slot, is_ours=span == FeedSpan(0, 0))
         for path in spans.keys() - {file.path for file in self.line_files}:
             self._truncate_unfinished(path, spans[path])
+
+    def _check_fields(self, slot: FeedSlot) -> None:
+        """A misspelt field would be a column of nulls. Others may be meant for the project's other spiders."""
+        fields = list(slot.feed_options["fields"] or ())
+        unused = {column.casefold(): column for column in self._columns if column not in fields}
+        for field in () if has_own_pipelines(slot.settings) else set(fields) - set(self._columns):
+            if near := get_close_matches(field.casefold(), unused, n=1, cutoff=_MISSPELT):
+                advice = f"did you mean {unused[near[0]]!r}?"
+                raise OutputError(
+                    f"{name_of(slot)}: the flow has no column {field!r} for this feed; {advice}"
+                )
 
     def _open_lines(self, name: str) -> LineFile:
         """Workers that are started in one folder with one command take rows.csv, rows-2.csv and so on."""

@@ -93,7 +93,9 @@ class SessionManager:
         """Whether the response may show what another task put in the session. The task must then run anew."""
         with QUERIES.running():
             address = self._interpreter.session_page(task, response)
-        if is_mixed := bool(address and self._state.is_mixed(id(task), address)):
+        if is_mixed := bool(
+            address and self._state.is_mixed(id(task), address, is_cached="cached" in response.flags)
+        ):
             self._state.end(id(task), (), is_answered=False)
         return is_mixed
 

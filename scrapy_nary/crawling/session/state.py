@@ -24,11 +24,13 @@ class _StepEvidence:
     is_known: bool = False
     is_proven: bool = False
     has_shared_link: bool = False
+    is_written: bool = False  # By the flow, which may well choose something with it.
+    is_redirected: bool = False
     links: dict[str, set[str]] = field(default_factory=dict)
 
     @property
     def is_trusted(self) -> bool:
-        return not self.is_proven and len(self.links) > _PAGES_TO_TRUST
+        return not (self.is_proven or self.is_written) and len(self.links) > _PAGES_TO_TRUST
 
     @property
     def goes_alone(self) -> bool:
@@ -66,8 +68,10 @@ class SessionState:
 
     def note(self, use: SessionUse, link: str | None) -> None:
         """Learn from a task that has been made, or taken from the store. `link` is its request's address."""
-        if use.sets and not use.is_cautious:
-            self._steps[use.path[-1].step].is_known = True
+        if use.sets:
+            own = self._steps[use.path[-1].step]
+            own.is_known |= not use.is_cautious
+            own.is_written = not use.is_link
         if use.surely:
             self._steps[use.path[use.surely - 1].step].is_proven = True
         if use.needs and link:
@@ -97,7 +101,8 @@ class SessionState:
     def is_cacheable(self, use: SessionUse) -> bool:
         """The HTTP cache knows a request by its address and body alone."""
         is_proven = use.needs > 0 and self._steps[use.path[use.needs - 1].step].has_shared_link
-        return not (use.position or use.surely or is_proven)
+        is_redirected = use.sets and self._steps[use.path[-1].step].is_redirected
+        return not (use.position or use.surely or is_proven or is_redirected)
 
     def hold(self, host: str, path: Path) -> None:
         self._current[host] = path
@@ -114,7 +119,7 @@ class SessionState:
         if use.path and (shared := _shared(current, use.path)) != use.path:
             self._current[use.host] = shared
 
-    def is_mixed(self, key: int, address: str) -> bool:
+    def is_mixed(self, key: int, address: str, *, is_cached: bool) -> bool:
         """A response came from an `address` that shows what the session holds. Was that a rival's doing?"""
         running = self._running[key]
         if not running.use.sets:
@@ -122,7 +127,8 @@ class SessionState:
         own = running.use.path[-1]
         evidence = self._steps[own.step]
         evidence.add_link(own.task, address)
-        return running.had_rival and not evidence.is_trusted
+        evidence.is_redirected = True
+        return is_cached or (running.had_rival and not evidence.is_trusted)
 
     def end(self, key: int, children: Iterable[tuple[SessionUse, str | None]], *, is_answered: bool) -> None:
         """`is_answered`: the site itself has given the task's page."""

@@ -42,7 +42,7 @@ class SessionUse(NamedTuple):
     position: tuple[str, int] | None = None
 
 
-class _Stored(NamedTuple):
+class _TaskSession(NamedTuple):
     """What a task's state holds under ``session``."""
 
     host: str
@@ -51,16 +51,16 @@ class _Stored(NamedTuple):
     surely: int = 0
 
 
-def _stored(task: Task) -> _Stored:
+def _session_of(task: Task) -> _TaskSession:
     if "session" not in task.state:
-        return _Stored((task.request and host_of(task.request.url)) or "")
+        return _TaskSession((task.request and host_of(task.request.url)) or "")
     host, path, needs, surely = task.state["session"]
-    return _Stored(host, tuple(Prerequisite(*it) for it in path), needs, surely)
+    return _TaskSession(host, tuple(Prerequisite(*it) for it in path), needs, surely)
 
 
 def use_of(crawl: CrawlContext, task: Task) -> SessionUse:
     state, request, step = task.state, task.request, crawl.steps[task.step]
-    stored = _stored(task)
+    stored = _session_of(task)
     path, needs, surely = stored.path, stored.needs, stored.surely
     use = SessionUse(*stored)
     if isinstance(step, nodes.Paginate):
@@ -98,7 +98,7 @@ def pass_on(run: TaskRun, page: FetchedPage | None) -> None:
     sets = page is not None and _may_set(step, task) and run.has_session(page)
     if not (sets or "session" in task.state):
         return
-    own, is_kept = _stored(task), False
+    own, is_kept = _session_of(task), False
     for index, child in enumerate(run.events):
         if not isinstance(child, Task) or child.state.get("tries"):
             continue
@@ -115,7 +115,7 @@ def pass_on(run: TaskRun, page: FetchedPage | None) -> None:
         _keep(run)
 
 
-def _below(run: TaskRun, session: _Stored, child: Task) -> _Stored:
+def _below(run: TaskRun, session: _TaskSession, child: Task) -> _TaskSession:
     """`session` has the path of the child, which needs all of it unless it carries the last request."""
     step, child_step = run.crawl.steps[run.task.step], run.crawl.steps[child.step]
     if _carries(run.task.request, child.request, step, child_step):

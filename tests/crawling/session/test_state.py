@@ -70,7 +70,9 @@ def test_searches_that_are_redirected_to_one_page_are_not_mixed(tmp_path, method
         steps = searches(ROWS, f'method="{method}"').replace(
             "<for-each", '<http url="${site}/"/><for-each', 1
         )
-        done = crawl(tmp_path, site, "-o", "rows.csv", flow=steps)
+        done = crawl(
+            tmp_path, site, "-o", "rows.csv", f"-sHTTPCACHE_ENABLED={int(method == 'post')}", flow=steps
+        )
     assert (done.returncode, in_order(read_rows(tmp_path / "rows.csv"))) == (0, found((1,)))
 
 
@@ -122,6 +124,25 @@ def test_a_currency_is_chosen_again_after_each_login(tmp_path, steps):
     rows = read_rows(tmp_path / "rows.csv")
     assert (done.returncode, len(rows)) == (0, 40) and len(site.asked("/login")) > 2
     assert all(row["wanted"] == row["got"] for row in rows)
+
+
+def test_many_lists_that_each_choose_a_currency_are_not_mixed(tmp_path):
+    def listing(hit, session):
+        session["currency"] = hit.values["c"]
+        return f"<a href='/price?of={hit.values['k']}'>a</a>"
+
+    def slow_price(hit, session):
+        time.sleep(0.02)
+        return f"<b>{session['currency']}</b>"
+
+    steps = """<for-each values="EUR, GBP" as="c"><for-each range="1..12" as="k">
+      <http url="${site}/list?k=${k}&amp;c=${c}"><for-each css="a" as="link"><http url="${link}">
+      <item><text name="wanted">${c}</text><css name="got">b</css></item>
+      </http></for-each></http></for-each></for-each>"""
+    with Visitors({"/list": listing, "/price": slow_price}) as site:
+        crawl(tmp_path, site, "-o", "rows.csv", flow=flow(steps))
+    rows = read_rows(tmp_path / "rows.csv")
+    assert len(rows) == 24 and all(row["wanted"] == row["got"] for row in rows)
 
 
 def stop_and_resume(folder, site, steps, hits):
