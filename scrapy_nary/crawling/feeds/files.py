@@ -55,7 +55,7 @@ class FeedFiles:
             self._truncate_unfinished(path, spans[path])
 
     def _check_fields(self, slot: FeedSlot) -> None:
-        """A misspelt field would be a column of nulls. Others may be meant for the project's other spiders."""
+        """A misspelt field would be a column of nulls. Others may be for the other spiders."""
         fields = list(slot.feed_options["fields"] or ())
         unused = {column.casefold(): column for column in self._columns if column not in fields}
         for field in () if has_own_pipelines(slot.settings) else set(fields) - set(self._columns):
