@@ -1,6 +1,5 @@
 """Running a wrapper over many saved pages: in order, on several cores, in flat memory."""
 
-import gc
 import os
 import pickle
 import signal
@@ -106,7 +105,6 @@ def _batches(pages: Iterable[str]) -> Iterator[_Batch]:
 @lru_cache(maxsize=1)
 def _unpickled(wrapper: bytes) -> Wrapper:
     """Once in each worker, not for each batch."""
-    gc.freeze()  # joblib collects garbage every second, which would go through all that was imported.
     return pickle.loads(wrapper)
 
 

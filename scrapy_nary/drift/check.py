@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from scrapy_nary.drift.clues import Surroundings
+from scrapy_nary.drift.clues import PageClues
 from scrapy_nary.drift.no_results import says_nothing_found
-from scrapy_nary.drift.profile import ColumnMatcher, ExtractedPage, cuts_of, markup_of, path_digest
+from scrapy_nary.drift.profile import ColumnMatcher, ExtractedPage, markup_of, path_digest
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Document
 from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.model import Wrapper
-from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, Profile, digest
+from scrapy_nary.wrapper.profile import Profile, digest
 
 ROWS_MISSING = "rows_missing"
 COLUMN_EMPTY = "column_empty"
@@ -26,7 +26,7 @@ COLUMN_MOVED = "column_moved"
 
 _KEPT_MARKUP = 0.7  # A page with less of the template's markup has been redesigned.
 _TOLERATED = 0.08  # The share of its rows that may look wrong on a redesigned page.
-_LOST = 0.2  # How many records it may seem to have beyond each row.
+_MAX_SURPLUS = 0.2  # How many records it may seem to have beyond each row.
 _MAX_PLACES = 200
 
 
@@ -52,22 +52,19 @@ def quoted(value: str) -> str:
 
 
 def kind_changed(column: str, page: str, found: str, usual: str) -> Drift:
-    detail = f"column {column!r} has values like {quoted(found)}, where training had {quoted(usual)}"
+    detail = (
+        f"column {column!r} has values like {quoted(found)}, where training had the shape {quoted(usual)}"
+    )
     return Drift(KIND_CHANGED, column, page, detail)
 
 
 class ExpectedColumn(ColumnMatcher):
-    """One column. A `shared` value serves several rows, like a group's heading."""
-
     def __init__(self, wrapper: Wrapper, profile: Profile, number: int) -> None:
-        column = profile.columns[number]
-        super().__init__(column, cuts_of(wrapper.cascades, number), profile.texts.split())
-        self.number, self.name = number, wrapper.columns[number]
+        super().__init__(profile, wrapper.cascades, number)
+        self.name = wrapper.columns[number]
         self.is_link = self.name in wrapper.link_columns
-        self.fill = column.filled / sum(profile.rows)
         self.is_required = self.fill == 1
-        self.is_shared = column.places < 0.9 * column.filled
-        self.example = column.items[0]
+        self.example = self.column.values.example
         self._sorts = frozenset(map(_sort, self.kinds))
 
     def fits(self, value: str) -> bool:
@@ -89,10 +86,6 @@ class LoadedProfile:
         self.columns = [
             ExpectedColumn(wrapper, profile, n) for n, it in enumerate(profile.columns) if it.filled
         ]
-        self.texts = frozenset(profile.texts.split())
-        self.markup = frozenset(profile.markup.split())
-        self.record_paths = frozenset(profile.record_paths.split())
-        self.other_paths = frozenset(profile.other_paths.split())
         self.few_rows = min(profile.rows) / 2
 
 
@@ -109,10 +102,10 @@ class PageCheck:
     """Odd rows alone are ordinary variety, and new markup alone may do no harm. Drift is both at once."""
 
     def __init__(self, expected: LoadedProfile, document: Document) -> None:
-        self.expected, self.document = expected, document
+        self.expected, self.profile, self.document = expected, expected.profile, document
         self.page = ExtractedPage(expected.cascades, View(document))
         self.rows = len(self.page.records)
-        self.around = Surroundings(self.page.index, expected.texts)
+        self.clues = PageClues(self.page.index, expected.profile.texts)
         self._unread_values: dict[ExpectedColumn, list[TextPlace]] = {}
 
     def drifts(self) -> Iterator[Drift]:
@@ -126,12 +119,12 @@ class PageCheck:
         found = [places for places in self.page.places if places]
         if 2 * sum(self._share_on_new_paths(list(places)) > 0.5 for places in found) > len(found):
             return True
-        markup = self.expected.markup
+        markup = self.profile.markup
         return len(markup & markup_of(self.document.root)) < _KEPT_MARKUP * len(markup)
 
     def _share_on_new_paths(self, places: list[TextPlace]) -> float:
         paths = [path_digest(place.element) for place in places[:_MAX_PLACES]]
-        return sum(path not in self.expected.record_paths for path in paths) / len(paths)
+        return sum(path not in self.profile.record_paths for path in paths) / len(paths)
 
     def unread_values(self, column: ExpectedColumn) -> list[TextPlace]:
         if column not in self._unread_values:
@@ -139,14 +132,14 @@ class PageCheck:
         return self._unread_values[column]
 
     def _has_label(self, place: TextPlace, column: ExpectedColumn) -> bool:
-        return not column.labels.isdisjoint(self.around.labels(place))
+        return bool(column.own_label(self.clues.labels(place)))
 
-    # _Rows.
+    # Rows.
 
     def _missing_rows(self) -> Iterator[Drift]:
         columns = self.expected.columns
         own = [it for it in columns if it.fill > 0.9 and not it.is_shared] or columns
-        if self.expected.profile.is_detail:
+        if self.profile.is_detail:
             seen = (self._is_in_its_setting(column, self.unread_values(column)) for column in own)
             left = int(not self.rows and 2 * sum(seen) > len(own))
         else:
@@ -160,9 +153,10 @@ class PageCheck:
     def _is_in_its_setting(self, column: ExpectedColumn, places: list[TextPlace]) -> bool:
         """Whether something like a value stands under the column's label, or between its landmarks."""
         above, below = column.column.usual("above"), column.column.usual("below")
-        labels = set(column.column.usual("label"))
+        labels, stored = set(column.column.usual("label")), self.profile.stored_clue
         return any(
-            labels.intersection(self.around.labels(place)) or self.around.landmarks(place) == (*above, *below)
+            labels.intersection(map(self.profile.salted, self.clues.labels(place)))
+            or [stored("above", words) for words in self.clues.landmarks(place)] == [*above, *below]
             for place in places
         )
 
@@ -172,7 +166,7 @@ class PageCheck:
             is_vague = all(WORDS in column.kinds for column in columns)
             count, least = self._unexplained, 3 if is_vague else 2
         elif self.is_redesigned:
-            count, least = self._surplus, max(2, round(_LOST * self.rows))
+            count, least = self._surplus, max(2, round(_MAX_SURPLUS * self.rows))
         elif self.rows < self.expected.few_rows:
             count, least = self._unexplained, max(4, 2 * self.rows)
         else:
@@ -183,18 +177,20 @@ class PageCheck:
     def _unexplained(self, column: ExpectedColumn) -> int:
         """The longest run of likely values with one markup, leaving out the markup of other things."""
         paths = Counter(path_digest(place.element) for place in self.unread_values(column))
-        known = sum(paths.pop(path) for path in self.expected.record_paths & paths.keys())
-        new = (count for path, count in paths.items() if path not in self.expected.other_paths)
-        return max(known - column.column.twins, *new, 0)
+        known = sum(paths.pop(path) for path in self.profile.record_paths & paths.keys())
+        new = (count for path, count in paths.items() if path not in self.profile.other_paths)
+        return max(known - column.column.markup_lookalikes, *new, 0)
 
     def _surplus(self, column: ExpectedColumn) -> int:
         """Likely values, less the look-alikes that a page of this length had in training."""
-        scale = max(1.0, self.rows / max(self.expected.profile.rows))
+        scale = max(1.0, self.rows / max(self.profile.rows))
         return len(self.unread_values(column)) - round(1.2 * scale * column.column.lookalikes)
 
     def _says_nothing_found(self) -> bool:
-        standing = self.expected.texts
-        return any(says_nothing_found(text, is_standing=key in standing) for _, text, key in self.page.left)
+        return any(
+            says_nothing_found(it.text, is_standing=it.digest in self.profile.texts)
+            for it in self.page.unread_texts
+        )
 
     # Columns.
 
@@ -209,13 +205,7 @@ class PageCheck:
         }
         if 2 * len(under_label - set(places)) < len(places):
             return None
-        label = quoted(
-            next(
-                it
-                for it in self.around.labels(min(under_label, key=lambda place: place.order))
-                if it in column.labels
-            )
-        )
+        label = quoted(column.own_label(self.clues.labels(min(under_label, key=lambda place: place.order))))
         detail = f"column {column.name!r} is no longer read from under its label {label}"
         return Drift(COLUMN_MOVED, column.name, self.document.name, detail)
 
@@ -235,8 +225,8 @@ class PageCheck:
         """Whether the page has new markup, or about as many likely values as are missing have."""
         if self.is_redesigned:
             return 2 * gap > usual or bool(self.unread_values(column))
-        if self.expected.profile.is_detail and not column.column.twins:
-            paths = self.expected.record_paths
+        if self.profile.is_detail and not column.column.markup_lookalikes:
+            paths = self.profile.record_paths
             return self._is_in_its_setting(
                 column, [it for it in self.unread_values(column) if path_digest(it.element) in paths]
             )
@@ -247,7 +237,7 @@ class PageCheck:
         return 2 * gap > usual and self._unexplained(column) > max(2, gap / 2)
 
     def _is_old_value(self, place: TextPlace, column: ExpectedColumn) -> bool:
-        return not place.attribute and self.page.index.nodes[place.start].text in column.values
+        return not place.attribute and column.had(self.page.index.nodes[place.start].text)
 
     def _changed(self, column: ExpectedColumn) -> Drift | None:
         values = list(self.page.places[column.number].values())
@@ -264,6 +254,5 @@ class PageCheck:
         return not is_template and (column.resembles(value) or not any(map(str.isalnum, value)))
 
     def _is_of_another(self, value: str, column: ExpectedColumn) -> bool:
-        key = value[:MAX_VALUE_LENGTH]
-        is_telling = key not in column.values and any(map(str.isalpha, key))
-        return is_telling and any(key in other.values for other in self.expected.columns)
+        is_telling = not column.had(value) and any(map(str.isalpha, value))
+        return is_telling and any(other.had(value) for other in self.expected.columns)

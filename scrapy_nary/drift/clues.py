@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import accumulate, islice
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import Grid
@@ -11,15 +11,12 @@ from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import PageLabels, TextBefore
 from scrapy_nary.page.text import BLOCK_TAGS
-from scrapy_nary.wrapper.profile import digest
-
-Clues = dict[str, Collection[str]]
+from scrapy_nary.wrapper.profile import Clues, digest, name_words
 
 _MAX_WORDING = 40
 _MAX_HEADERS = 60
 _EDGES = re.compile(r"^[\W_]+|[\W_]+$")
 _NUMBER = re.compile(r"\d+")
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}|\b[a-zA-Z]\b|[^\W\d_a-zA-Z]+")
 _LAST_MARK = re.compile(r"(?:[^\W\d_]+\W*|\W+)$")
 _FIRST_MARK = re.compile(r"\W+|[^\W\d_]+")
 
@@ -33,13 +30,7 @@ def wording(text: str) -> str:
     return words if any(map(str.isalpha, words)) else ""
 
 
-@lru_cache(maxsize=8192)
-def name_words(name: str) -> tuple[str, ...]:
-    """The words of a name such as ``unitPrice`` or ``unit_price``."""
-    return tuple(word.lower() for word in _NAME_WORD.findall(name[:100]))
-
-
-class Surroundings:
+class PageClues:
     """Gives the clues of places on one page. `template` has the digests of the site's standing texts."""
 
     def __init__(self, index: PageIndex, template: Collection[str]) -> None:
@@ -95,7 +86,7 @@ class Surroundings:
 
     def landmarks(self, place: TextPlace) -> tuple[str, str]:
         """The template's nearest words above the place, and below it."""
-        return self._landmarks[0][place.start], self._landmarks[1][place.end]
+        return self._words_above[place.start], self._words_below[place.end]
 
     def _headers_of(self, element: Element) -> list[str]:
         if (headers := self._headers.get(element)) is None:
@@ -114,7 +105,7 @@ class Surroundings:
     @cached_property
     def standing_words(self) -> frozenset[str]:
         """The short texts of the template that are on this page."""
-        return frozenset(self._landmarks[0]) - {""}
+        return frozenset(self._template_words) - {""}
 
     def _has_several_lines(self, place: TextPlace) -> bool:
         if place.attribute or place.end - place.start < 2:
@@ -136,16 +127,21 @@ class Surroundings:
         return next(map(self.index.view.text, self.index.view.document.root.iter("title")), "")
 
     @cached_property
-    def _landmarks(self) -> tuple[list[str], list[str]]:
-        words = [
-            wording(node.text) if digest(node.text) in self.template else "" for node in self.index.nodes
-        ]
-        above, below = [""], [""]
-        for word in words:
-            above.append(word or above[-1])
-        for word in reversed(words):
-            below.append(word or below[-1])
-        return above, below[::-1]
+    def _template_words(self) -> list[str]:
+        return [wording(node.text) if digest(node.text) in self.template else "" for node in self.index.nodes]
+
+    @cached_property
+    def _words_above(self) -> list[str]:
+        return _latest(self._template_words)
+
+    @cached_property
+    def _words_below(self) -> list[str]:
+        return _latest(reversed(self._template_words))[::-1]
+
+
+def _latest(words: Iterable[str]) -> list[str]:
+    """Before each word, and after the last, the latest that is not empty."""
+    return list(accumulate(words, lambda last, word: word or last, initial=""))
 
 
 def _block_of(element: Element) -> Element | None:

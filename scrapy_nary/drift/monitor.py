@@ -22,7 +22,7 @@ SAMPLE_ROWS = 3
 # which a whole column is wrong.
 _FIRST_ROUTINE, _ROUTINE_STEP = (0, 3), 256
 _FIRST_DOUBTS, _DOUBT_STEP = (1, 2, 5, 16), 64
-_EARLY, _GRAVE_STEP = 16, 16
+_EARLY, _WRONG_COLUMN_STEP = 16, 16
 
 _Rows = Sequence[Mapping[str, Any]]
 
@@ -33,11 +33,11 @@ _STREAK = 60
 
 
 class ColumnSample(NamedTuple):
-    """Of `size` values of a column, `new` are of a new kind, like `example`, and `alien` of another sort."""
+    """Of `size` values of a column, `new` are of a new kind, like `example`, and some of an `other_sort`."""
 
     size: int
     new: int = 0
-    alien: int = 0
+    other_sort: int = 0
     example: str = ""
 
 
@@ -81,12 +81,12 @@ def _is_due(expected: LoadedProfile, rows: int, samples: Sequence[ColumnSample],
     """A closer look costs several parses. The less a page gives cause for one, the rarer it is."""
     if not rows or number in _FIRST_ROUTINE or number % _ROUTINE_STEP == 0:
         return True
-    if number > _EARLY and number % _GRAVE_STEP:
+    if number > _EARLY and number % _WRONG_COLUMN_STEP:
         return False
     size = min(rows, SAMPLE_ROWS)
     pairs = list(zip(expected.columns, samples, strict=True))
     if size == SAMPLE_ROWS and any(
-        it.alien == size or (column.is_required and not it.size) for column, it in pairs
+        it.other_sort == size or (column.is_required and not it.size) for column, it in pairs
     ):
         return True
     if number not in _FIRST_DOUBTS and number % _DOUBT_STEP:
@@ -104,7 +104,7 @@ class _ColumnTally:
     offered: int = 0
     size: int = 0
     new: int = 0
-    alien: int = 0
+    other_sort: int = 0
     streak: int = 0
     example: tuple[str, str] = ("", "")
     empty_page: str = ""
@@ -114,17 +114,17 @@ class _ColumnTally:
         self.offered += min(observation.rows, SAMPLE_ROWS)
         self.empty_page = self.empty_page if sample.size else page
         self.size += sample.size
-        self.streak = self.streak + sample.size if sample.alien == sample.size else 0
+        self.streak = self.streak + sample.size if sample.other_sort == sample.size else 0
         if sample.new:
             self.new += sample.new
-            self.alien += sample.alien
+            self.other_sort += sample.other_sort
             self.example = page, sample.example
 
     @property
     def has_changed_kind(self) -> bool:
         is_well_known = min(self.size, self.column.column.places) >= _ENOUGH
-        is_mostly_alien = self.alien >= max(_FEWEST, 0.6 * self.size)
-        return is_mostly_alien or (is_well_known and self.new >= 0.9 * self.size)
+        is_mostly_other_sort = self.other_sort >= max(_FEWEST, 0.6 * self.size)
+        return is_mostly_other_sort or (is_well_known and self.new >= 0.9 * self.size)
 
     def as_drift(self) -> Drift:
         return kind_changed(self.column.name, *self.example, self.column.example)

@@ -1,13 +1,12 @@
 """Taking the profile of the training pages, and telling which texts of a page resemble its columns."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from scrapy_nary.drift.clues import Surroundings
+from scrapy_nary.drift.clues import PageClues
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
@@ -15,9 +14,10 @@ from scrapy_nary.page.readings import reader
 from scrapy_nary.page.signature import step, step_pairs
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import Record, run
-from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, Clue, ColumnProfile, Profile, digest, packed
-from scrapy_nary.wrapper.routes import Hit
+from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, ColumnProfile, Profile, ValueSummary, digest
+from scrapy_nary.wrapper.routes import Hit, characters_before, compiled
 from scrapy_nary.wrapper.rules import Cascade
+from scrapy_nary.wrapper.value_summary import LABEL_SHARE, Cells, with_values
 
 _MAX_CUT_TEXT = 400
 
@@ -31,10 +31,10 @@ _CLUES_A_FAMILY = 4
 _T = TypeVar("_T")
 
 
-def cuts_of(cascades: Sequence[Cascade], number: int) -> list[str]:
-    """The regexps that cut a column's value out of a longer text."""
-    routes = (route for cascade in cascades for route in cascade.stages[number].routes)
-    return list(dict.fromkeys(route.cut for route in routes if route.cut))
+class UnreadText(NamedTuple):
+    number: int
+    text: str
+    digest: str
 
 
 class ExtractedPage:
@@ -52,45 +52,60 @@ class ExtractedPage:
         self.taken_attributes = {(place.element, place.attribute) for place in every if place.attribute}
 
     @cached_property
-    def left(self) -> list[tuple[int, str, str]]:
-        """The number, text and digest of each node that no value is read from."""
+    def unread_texts(self) -> list[UnreadText]:
+        """The nodes that no value is read from."""
         nodes = enumerate(self.index.nodes)
-        return [(number, node.text, digest(node.text)) for number, node in nodes if number not in self.taken]
+        return [UnreadText(n, node.text, digest(node.text)) for n, node in nodes if n not in self.taken]
 
     def places_of(self, hit: Hit) -> Iterator[tuple[TextPlace, str]]:
         value, route = hit.value, hit.route
         items = [value] if isinstance(value, str) else value
         for element, item in zip(hit.items or [hit.element] * len(items), items, strict=True):
             text = reader(route.reading)(element) if route.cut else ""
-            match = re.search(route.cut, text, re.DOTALL) if text else None
-            skip = len("".join(text[: match.start(1)].split())) if match else 0
+            match = compiled(route.cut).search(text) if text else None
+            skip = characters_before(match) if match else 0
             yield self.index.place(element, route.reading, item, skip), item
 
 
 class ColumnMatcher:
-    """Tells whether a text could be a value of one column. `template` has the texts that could not."""
+    """Tells whether a text could be a value of one column. `template` has the texts that could not.
 
-    def __init__(self, column: ColumnProfile, cuts: Sequence[str], template: Collection[str]) -> None:
-        self.column = column
-        self.values = frozenset(column.items)
-        digests = set(map(digest, self.values))
-        is_in_menus = len(digests.intersection(template)) > max(1, len(digests) // 3)
-        self.template = frozenset(() if is_in_menus else template) - digests
-        is_wordy = any(value[0].isalpha() and sum(map(str.isalpha, value)) > 6 for value in self.values)
-        self.kinds = frozenset([*column.kinds, *[WORDS] * (is_wordy and LINK not in column.kinds)])
+    `values` and `labels` are salted digests. A shared value serves several rows, like a group's heading.
+    """
+
+    def __init__(self, profile: Profile, cascades: Sequence[Cascade], number: int) -> None:
+        self.profile, self.number = profile, number
+        self.column = column = profile.columns[number]
+        summary = column.values
+        self.fill = column.filled / sum(profile.rows)
+        self.is_shared = column.places < 0.9 * column.filled
+        self.values = frozenset(summary.items)
+        self.template = frozenset() if summary.is_in_menus else profile.texts - summary.template_texts
+        self.kinds = frozenset([*column.kinds, *[WORDS] * (summary.is_wordy and LINK not in column.kinds)])
         self.attribute = next(iter(column.usual("attribute")), "")
-        self.labels = frozenset(column.usual("marked", 0.8))
-        self._cuts = [re.compile(cut, re.DOTALL) for cut in cuts]
-        lengths = list(map(len, self.values)) or [0]
-        slack = 2 if len(self.values) > 8 else 4
-        self._shortest = min(min(lengths), 30) // slack
-        self._longest = slack * max(lengths) + 8 if max(lengths) < MAX_VALUE_LENGTH else 1 << 30
-        starts = {value[:4] for value in self.values}
-        self._start = starts.pop() if self.attribute and len(starts) == 1 and len(self.values) > 8 else ""
+        self.labels = frozenset(column.usual("marked", LABEL_SHARE))
+        self.routes = [route for cascade in cascades for route in cascade.stages[number].routes]
+        self.regexps = list(dict.fromkeys(route.cut for route in self.routes if route.cut))
+        is_well_known = len(self.values) > 8
+        slack = 2 if is_well_known else 4
+        self._shortest = min(summary.shortest, 30) // slack
+        self._longest = slack * summary.longest + 8 if summary.longest < MAX_VALUE_LENGTH else 1 << 30
+        openings = (it for it, count in summary.clues.get("opening", {}).items() if count == summary.size)
+        self._opening = next(openings, "") if self.attribute and is_well_known else ""
 
     def resembles(self, value: str) -> bool:
-        is_sized = self._shortest <= len(value) <= self._longest
-        return bool(value) and is_sized and value.startswith(self._start) and fits(value, self.kinds)
+        if not value or not self._shortest <= len(value) <= self._longest:
+            return False
+        opens_alike = not self._opening or self.profile.salted(value[:4]) == self._opening
+        return opens_alike and fits(value, self.kinds)
+
+    def had(self, value: str) -> bool:
+        """Whether this is one of the values that were kept from training."""
+        return self.profile.salted(value) in self.values
+
+    def own_label(self, labels: Iterable[str]) -> str:
+        """The first of these that is the column's label, or ""."""
+        return next((label for label in labels if self.profile.salted(label) in self.labels), "")
 
     def unread_values(self, page: ExtractedPage) -> list[TextPlace]:
         """The places that hold something like a value, and that the wrapper does not read."""
@@ -104,7 +119,7 @@ class ColumnMatcher:
             ]
         return [
             TextPlace(page.index.nodes[number].holder, number, number + 1, text[:at].strip())
-            for number, text, key in page.left
+            for number, text, key in page.unread_texts
             if key not in self.template and (at := self._part(text)) is not None
         ]
 
@@ -115,8 +130,8 @@ class ColumnMatcher:
             return len(label) + 2
         if self.resembles(text):
             return 0
-        for cut in self._cuts:
-            if (match := cut.search(text[:_MAX_CUT_TEXT])) and self.resembles(match[1].strip()):
+        for regexp in map(compiled, self.regexps):
+            if (match := regexp.search(text[:_MAX_CUT_TEXT])) and self.resembles(match[1].strip()):
                 return match.start(1)
         return None
 
@@ -126,25 +141,29 @@ def take_profile(cascades: Sequence[Cascade], views: Sequence[View]) -> Profile 
     pages = [ExtractedPage(cascades, view) for view in views]
     if not (listing := [page for page in pages if page.records]):
         return None
-    texts = packed(_standing_texts(listing), _MAX_DIGESTS)
-    around = [Surroundings(page.index, set(texts.split())) for page in listing]
+    texts = _first_digests(_standing_texts(listing))
+    page_clues = {page: PageClues(page.index, texts) for page in listing}
     records = [record for page in listing for record in page.records]
     in_records = [path_digest(place.element) for it in listing for places in it.places for place in places]
     others = (path_digest(node.holder) for it in pages for node in it.index.nodes)
     markup = set.intersection(*(markup_of(it.index.view.document.root) for it in listing))
-    columns = []
-    for number, rank in enumerate(_ranks(listing[0])):
-        column = replace(_with_clues(_values(records, number), listing, around, number), rank=rank)
-        matcher = ColumnMatcher(column, cuts_of(cascades, number), set(texts.split()))
-        columns.append(_with_lookalikes(column, map(matcher.unread_values, pages), set(in_records)))
-    return Profile(
+    ranks = _ranks(listing[0])
+    cells = [_cells(records, number) for number in range(len(ranks))]
+    in_clear = Profile(
         rows=tuple(len(page.records) for page in listing),
-        columns=tuple(columns),
+        columns=tuple(_column(cells[number], page_clues, number, rank) for number, rank in enumerate(ranks)),
         texts=texts,
-        markup=packed(sorted(markup), _MAX_DIGESTS),
-        record_paths=packed(in_records, _MAX_DIGESTS),
-        other_paths=packed(sorted(set(others) - set(in_records)), _MAX_DIGESTS),
+        markup=_first_digests(sorted(markup)),
+        record_paths=_first_digests(in_records),
+        other_paths=_first_digests(sorted(set(others) - set(in_records))),
     )
+    profile = with_values(in_clear, list(map(_kept, cells)))
+    matchers = (ColumnMatcher(profile, cascades, number) for number in range(len(ranks)))
+    return replace(profile, columns=tuple(_with_lookalikes(it, pages, set(in_records)) for it in matchers))
+
+
+def _first_digests(digests: Iterable[str]) -> frozenset[str]:
+    return frozenset(list(dict.fromkeys(digests))[:_MAX_DIGESTS])
 
 
 def _standing_texts(pages: Sequence[ExtractedPage]) -> list[str]:
@@ -165,48 +184,53 @@ def _ranks(page: ExtractedPage) -> list[int]:
     return [sum(other < order for other in orders) for order in orders]
 
 
-def _values(records: Sequence[Record], number: int) -> ColumnProfile:
+def _cells(records: Sequence[Record], number: int) -> Cells:
     hits = [record.hits[number] for record in records]
-    cells = [[] if hit is None else [hit.value] if isinstance(hit.value, str) else hit.value for hit in hits]
-    kinds = Counter(kind_of(item) for cell in cells for item in cell)
-    kept = _spread(cells, KEPT_ROWS)
+    return [[] if hit is None else [hit.value] if isinstance(hit.value, str) else hit.value for hit in hits]
+
+
+def _kept(cells: Cells) -> Cells:
+    """A sample, with a value in it if the column has any."""
+    kept = _spread(list(cells), KEPT_ROWS)
     if not any(kept):
         kept = [*kept[:-1], next(filter(None, cells), [])]
-    return ColumnProfile(
-        filled=sum(map(bool, cells)),
-        kinds=tuple(kind for kind, _ in kinds.most_common(_MAX_KINDS)),
-        values=tuple("\n".join(item[:MAX_VALUE_LENGTH] for item in cell[:_MAX_ITEMS]) for cell in kept),
-    )
+    return [[item[:MAX_VALUE_LENGTH] for item in cell[:_MAX_ITEMS]] for cell in kept]
 
 
-def _with_clues(
-    column: ColumnProfile, pages: Sequence[ExtractedPage], around: Sequence[Surroundings], number: int
-) -> ColumnProfile:
-    """The commonest clues of each family, counted in a sample and scaled up to all places."""
-    places = [
-        (page, *pair) for it, page in zip(pages, around, strict=True) for pair in it.places[number].items()
-    ]
+def _column(cells: Cells, pages: dict[ExtractedPage, PageClues], number: int, rank: int) -> ColumnProfile:
+    """With the commonest clues of each family, counted in a sample and scaled up to all places."""
+    places = [(clues, *pair) for page, clues in pages.items() for pair in page.places[number].items()]
     sample = _spread(places, KEPT_ROWS)
     counts: dict[str, Counter[str]] = {}
     for page, place, value in sample:
         for family, values in page.clues(place, value).items():
             counts.setdefault(family, Counter()).update(values)
     least = min(len(sample), max(2, len(sample) // 8))
-    clues = tuple(
-        Clue(family, value, round(count * len(places) / len(sample)))
+    clues = {
+        family: {
+            clue: round(count * len(places) / len(sample))
+            for clue, count in counter.most_common(_CLUES_A_FAMILY)
+            if count >= least
+        }
         for family, counter in counts.items()
-        for value, count in counter.most_common(_CLUES_A_FAMILY)
-        if count >= least
+    }
+    kinds = Counter(kind_of(item) for cell in cells for item in cell)
+    return ColumnProfile(
+        filled=sum(map(bool, cells)),
+        places=len(places),
+        kinds=tuple(kind for kind, _ in kinds.most_common(_MAX_KINDS)),
+        clues=clues,
+        values=ValueSummary(),
+        rank=rank,
     )
-    return replace(column, places=len(places), clues=clues)
 
 
 def _with_lookalikes(
-    column: ColumnProfile, pages: Iterable[list[TextPlace]], paths: set[str]
+    matcher: ColumnMatcher, pages: Iterable[ExtractedPage], paths: set[str]
 ) -> ColumnProfile:
-    counts = [(len(page), sum(path_digest(place.element) in paths for place in page)) for page in pages]
-    lookalikes, twins = map(max, zip(*counts, strict=True))
-    return replace(column, lookalikes=lookalikes, twins=twins)
+    unread = list(map(matcher.unread_values, pages))
+    on_paths = (sum(path_digest(place.element) in paths for place in places) for places in unread)
+    return replace(matcher.column, lookalikes=max(map(len, unread)), markup_lookalikes=max(on_paths))
 
 
 def _spread(items: list[_T], count: int) -> list[_T]:

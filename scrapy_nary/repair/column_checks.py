@@ -41,7 +41,7 @@ class ColumnChecker:
     def _judge(self, target: Target) -> tuple[bool, str]:
         choice, wanted = self.draft.choices[target], [match.record for match in self.matches]
         pieces = list(dict.fromkeys(piece for record in wanted for piece in record.cells.get(target, ())))
-        like = f"values like {brief(target.column.items[0])}"
+        like = f"values shaped like {brief(target.column.values.example)}"
         filled = sum(target in record.cells for record in wanted)
         if not pieces:
             return False, f"the pages have no {like}"
@@ -94,10 +94,13 @@ class ColumnChecker:
     def _label(self, choice: Choice) -> str:
         """The column's old label or its name, if that stands by these values, here or elsewhere."""
         target = choice.target
-        names = {*target.labels, wording(target.name.replace("_", " "))}
+        names = {*target.labels, target.profile.salted(wording(target.name.replace("_", " ")))}
         for each in choice, *(it for it in self.draft.options[target] if it.values == choice.values):
             counts = Counter(
-                label for piece in each.pieces for label in piece.clues["label"] if label in names
+                label
+                for piece in each.pieces
+                for label in piece.page.clues.labels(piece.place)
+                if target.profile.salted(label) in names
             )
             for label, count in counts.most_common(1):
                 if count >= _MOST * len(each.pieces):
@@ -147,7 +150,15 @@ class ColumnChecker:
     def _rival(self, choice: Choice, *, trusts_order: bool) -> Choice | None:
         """A choice that gives other values and is about as good, once the other columns make way for it."""
         drafter, options = self.search.drafter, self.draft.options
-        for rival in options[choice.target][:_RIVALS]:
+        # Two like columns may have changed places, though neither's fields include the other's.
+        alike = [it for it in self.draft.choices.values() if it is not choice and _are_alike(it, choice)]
+        options = options | {
+            it.target: [*options[it.target], drafter.exchanged(it.target, choice)] for it in alike
+        }
+        for rival in (
+            *options[choice.target][:_RIVALS],
+            *(drafter.exchanged(choice.target, it) for it in alike),
+        ):
             pairs = [(a, b) for a, b in zip(choice.values, rival.values, strict=True) if a and b]
             differing = sum(a != b for a, b in pairs)
             if 2 * differing <= len(pairs) or _overlap(choice, rival):
@@ -163,6 +174,11 @@ class ColumnChecker:
         evidence = self.search.evidence
         by_order = (evidence[it].by_order(piece) for it, choice in choices.items() for piece in choice.pieces)
         return self.search.drafter.worth(choices.values()) - (0 if trusts_order else math.fsum(by_order))
+
+
+def _are_alike(one: Choice, other: Choice) -> bool:
+    a, b = one.target, other.target
+    return (a.kinds, a.attribute, a.is_list, a.is_shared) == (b.kinds, b.attribute, b.is_list, b.is_shared)
 
 
 def _overlap(one: Choice, other: Choice) -> bool:
@@ -188,4 +204,4 @@ def _is_newly_cut(piece: Piece, target: Target) -> bool:
 
 
 def _has_old_label(piece: Piece) -> bool:
-    return not piece.page.around.standing_words.isdisjoint(piece.clues["label"])
+    return not piece.page.template_labels.isdisjoint(piece.clues["label"])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from scrapy_nary.drift.profile import ExtractedPage
 from scrapy_nary.page.document import Document
-from scrapy_nary.repair.columns import Target, is_list, rows_on_pages
+from scrapy_nary.repair.columns import Target, is_list, old_texts_on, rows_on_pages
 from scrapy_nary.repair.drafts import Draft, Drafter
 from scrapy_nary.repair.fields import Field, FieldFinder
 from scrapy_nary.repair.pieces import Claims, NewPage, Piece
@@ -30,10 +30,13 @@ class ColumnSearch:
         self.pages = [NewPage(document, profile) for document in documents]
         lists = [is_list(wrapper, number) for number in range(len(wrapper.columns))]
         self.known = rows_on_pages(known, wrapper.columns, lists, self.pages)
+        old_texts = old_texts_on(self.pages, profile)
         self.targets = [
-            Target(wrapper, profile, n, self.known) for n, it in enumerate(profile.columns) if it.filled
+            Target(wrapper, profile, n, self.known, old_texts)
+            for n, it in enumerate(profile.columns)
+            if it.filled
         ]
-        background = Background(self.pages, {target.attribute for target in self.targets})
+        background = Background(profile, self.pages, {target.attribute for target in self.targets})
         still_read = self._still_read(wrapper)
         self.evidence = {it: ColumnScorer(it, background, still_read[it.number]) for it in self.targets}
         self._finder = FieldFinder(self.pages, profile.is_detail)

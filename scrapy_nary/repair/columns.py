@@ -3,18 +3,21 @@
 import heapq
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from scrapy_nary.drift.profile import ColumnMatcher, cuts_of
+from scrapy_nary.drift.profile import ColumnMatcher
 from scrapy_nary.learning.spellings import meanings
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.repair.pieces import NewPage
 from scrapy_nary.tables.cells import LIST_SEPARATOR, Cell
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, Profile
+from scrapy_nary.wrapper.value_summary import SEPARATORS, TOKEN
 
 MAX_KNOWN_ROWS = 5000
+MAX_SEARCHED_TEXT = 300  # An old value is not looked for inside a longer text.
+_MAX_PART_TOKENS = 8
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _ORIGIN = re.compile(r"^(?:https?:)?//[^/]*", re.IGNORECASE)
@@ -22,7 +25,6 @@ _ORIGIN = re.compile(r"^(?:https?:)?//[^/]*", re.IGNORECASE)
 # For each column, the items of its cell: none for null, and one unless it is a list.
 KnownRow = tuple[tuple[str, ...], ...]
 
-_SEPARATORS = (" | ", " · ", "; ", ", ")
 _AROUND_NUMBER = re.compile(r"^\D+|\D+$")
 
 
@@ -62,31 +64,57 @@ def _items(cell: Cell, is_list: bool) -> tuple[str, ...]:
     return tuple(filter(None, cell or ()))
 
 
-class Target(ColumnMatcher):
-    """One column. `kept` and `known` have its key in each row from training and from `--known`, or ""."""
+def old_texts_on(pages: Sequence[NewPage], profile: Profile) -> dict[str, str]:
+    """The profile's values and marks that the new pages still have, by their digests."""
+    wanted = {item for column in profile.columns for item in column.values.items}
+    wanted.update(mark for it in profile.columns for side in ("left", "right") for mark in it.usual(side, 0))
+    whole = dict.fromkeys(text for page in pages for _, _, text in (*page.readings, *page.attributes()))
+    nodes = dict.fromkeys(node.text for page in pages for node in page.index.nodes)
+    parts = dict.fromkeys(part for text in nodes if len(text) < MAX_SEARCHED_TEXT for part in _parts(text))
+    return {
+        key: text.replace("\n", " ")[:MAX_VALUE_LENGTH]
+        for text in parts | whole
+        if (key := profile.salted(text)) in wanted
+    }
 
-    def __init__(self, wrapper: Wrapper, profile: Profile, number: int, known: Sequence[KnownRow]) -> None:
-        column = profile.columns[number]
-        self.old_cuts = cuts_of(wrapper.cascades, number)
-        super().__init__(column, self.old_cuts, profile.texts.split())
-        self.number, self.name = number, wrapper.columns[number]
+
+def _parts(text: str) -> Iterator[str]:
+    tokens = [token for token in TOKEN.finditer(text) if not token[0].isspace()]
+    for number, first in enumerate(tokens):
+        yield from (text[first.start() : last.end()] for last in tokens[number : number + _MAX_PART_TOKENS])
+
+
+class Target(ColumnMatcher):
+    """One column. `known` has its key in each row from `--known`, and `kept` its digest in each from
+    training, or "". `old_values` are those from training that are on the new pages."""
+
+    def __init__(
+        self,
+        wrapper: Wrapper,
+        profile: Profile,
+        number: int,
+        known: Sequence[KnownRow],
+        old_texts: Mapping[str, str],
+    ) -> None:
+        super().__init__(profile, wrapper.cascades, number)
+        self.name = wrapper.columns[number]
         self.is_link = self.name in wrapper.link_columns
-        self.fill = column.filled / sum(profile.rows)
-        self.is_shared = column.places < 0.9 * column.filled
         self.is_list = is_list(wrapper, number)
-        self.separators = self._separators(wrapper) if self.is_list else []
+        self.separators = self._separators() if self.is_list else []
+        self.old_texts = old_texts
+        self.old_values = [old_texts[item] for item in self.column.values.items if item in old_texts]
         self.known_items = [item for row in known for item in row[number]]
         self._typed: dict[Hashable, str] = {}
-        self.kept = [self.key(value.partition("\n")[0]) for value in column.values]
+        self.kept = [cell[0] if cell else "" for cell in self.column.values.digests]
         self.known = [self.key(row[number][0]) if row[number] else "" for row in known]
         self.known_keys = Counter(map(self.key, self.known_items))
         if not self.is_link and 2 * sum(map(self.resembles, self.known_items)) < len(self.known_items):
             self._typed = {meaning: key for key in self.known_keys for meaning in meanings(key)}
 
-    def _separators(self, wrapper: Wrapper) -> list[str]:
+    def _separators(self) -> list[str]:
         """The old one, and the usual ones that no item has in it."""
-        old = [route.separator for it in wrapper.cascades for route in it.stages[self.number].routes]
-        usual = [it for it in _SEPARATORS if not any(it in value for value in self.values)]
+        old = [route.separator for route in self.routes]
+        usual = [it for it in SEPARATORS if it not in self.column.values.separators]
         return list(filter(None, old + usual))
 
     def __repr__(self) -> str:
@@ -101,6 +129,10 @@ class Target(ColumnMatcher):
                 return min(keys)
         return key_of(value, self.is_link)
 
+    def digest(self, value: str) -> str:
+        """How the profile would have this value."""
+        return self.profile.salted(self.items(value)[0])
+
     def items(self, value: str) -> list[str]:
         """The values in a text: several, if the column is a list that is written as one text."""
         parts = next((value.split(it) for it in self.separators if it in value), [])
@@ -111,9 +143,3 @@ def is_list(wrapper: Wrapper, number: int) -> bool:
     return any(
         it.separator or not it.nth for cascade in wrapper.cascades for it in cascade.stages[number].routes
     )
-
-
-def are_twins(one: Target, other: Target) -> bool:
-    """Whether one's value was mostly within the other's, so that both may be read from one text."""
-    pairs = [(a, b) for a, b in zip(one.column.values, other.column.values, strict=True) if a and b]
-    return sum(a in b or b in a for a, b in pairs) > 0.8 * len(pairs)

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import combinations, zip_longest
 
 from scrapy_nary.repair import relations
-from scrapy_nary.repair.columns import Target, are_twins
+from scrapy_nary.repair.columns import Target
 from scrapy_nary.repair.fields import Field
 from scrapy_nary.repair.pieces import Claims, NewPage, Piece
 from scrapy_nary.repair.relations import PageField, Relation
@@ -76,12 +76,12 @@ class DraftRecord:
 
 @dataclass(eq=False)
 class Draft:
-    """`pages[n]` is that of record n. `options` are all the choices, and `twins` may read the same text."""
+    """`pages[n]` is that of record n. `options` are all the choices. `overlapping` may share a text."""
 
     pages: list[NewPage]
     choices: dict[Target, Choice]
     options: dict[Target, list[Choice]]
-    twins: Collection[tuple[Target, Target]]
+    overlapping: Collection[tuple[Target, Target]]
 
     @cached_property
     def _required(self) -> dict[Target, bool]:
@@ -99,7 +99,9 @@ class Draft:
         gains = {target: choice.gains[number] for target, choice in self.choices.items()}
         for target in sorted(gains, key=gains.__getitem__, reverse=True):
             cell = self.choices[target].cells[number]
-            others = (piece for it, own in cells.items() if (it, target) not in self.twins for piece in own)
+            others = (
+                piece for it, own in cells.items() if (it, target) not in self.overlapping for piece in own
+            )
             if cell and Claims(others).overlap(cell[0]):
                 gains[target] = LEAST_GAIN
             elif cell:
@@ -112,7 +114,7 @@ class Draft:
         others = (
             it
             for other, it in self.choices.items()
-            if other is not target and (other, target) not in self.twins
+            if other is not target and (other, target) not in self.overlapping
         )
         return Claims(piece for choice in others for piece in choice.pieces)
 
@@ -137,8 +139,8 @@ class Drafter:
     ) -> None:
         self.pages, self.evidence = pages, evidence
         self.targets = list(evidence)
-        self.twins = {
-            pair for a, b in combinations(self.targets, 2) if are_twins(a, b) for pair in ((a, b), (b, a))
+        self.overlapping = {
+            (a, b) for a in self.targets for b in self.targets if b.number in a.column.values.overlaps
         }
         self.fields: dict[Target, list[Field]] = {target: [] for target in self.targets}
         self._runs: dict[Field, dict[NewPage, PageField]] = {}
@@ -170,7 +172,7 @@ class Drafter:
             )
             for target in self.targets
         }
-        return Draft(list(self.pages), self.assign(options), options, self.twins)
+        return Draft(list(self.pages), self.assign(options), options, self.overlapping)
 
     def for_lists(self, most_rows: float) -> Draft | None:
         drafts = {self._seeded(target, field): (target, field) for target, field in self._seeds()}
@@ -202,14 +204,14 @@ class Drafter:
                     target, list(self._related(seed, field, target)), len(field.pieces)
                 )
         options = {target: options[target] for target in self.targets}
-        return Draft([piece.page for piece in field.pieces], self.assign(options), options, self.twins)
+        return Draft([piece.page for piece in field.pieces], self.assign(options), options, self.overlapping)
 
     def _related(self, seed: Target, seeds: Field, target: Target) -> Iterator[Choice]:
-        pairs = (
-            {*zip(seed.kept + seed.known, target.kept + target.known, strict=True)}
-            if target is not seed
-            else set()
+        known_pairs, kept_pairs = (
+            set() if target is seed else set(zip(*rows, strict=True))
+            for rows in ((seed.known, target.known), (seed.kept, target.kept))
         )
+        digests = [seed.digest(piece.value) for piece in seeds.pieces]
         keys = [seed.key(piece.value) for piece in seeds.pieces]
         is_value = self.evidence[target].may_be_value
         for field in self.fields[target]:
@@ -225,7 +227,10 @@ class Drafter:
                 choice = self._choice(target, field, offers)
                 choice.cost += rank * (0.1 + 0.02 * len(offers))
                 for number, cell in enumerate(choice.cells):
-                    if cell and (keys[number], target.key(cell[0].value)) in pairs:
+                    if cell and (
+                        (keys[number], target.key(cell[0].value)) in known_pairs
+                        or (digests[number], target.digest(cell[0].value)) in kept_pairs
+                    ):
                         choice.gains[number] += _TOGETHER
                 if relation in (relations.after, relations.before):
                     choice.cost += _ASTRAY * self._astray(seeds, choice)
@@ -235,17 +240,20 @@ class Drafter:
         pairs = zip(seeds.pieces, choice.cells, strict=True)
         return sum(self._runs[seeds][seed.page].is_astray(cell[0], seed) for seed, cell in pairs if cell)
 
+    def exchanged(self, target: Target, other: Choice) -> Choice:
+        """The choice of reading for `target` what another column reads."""
+        return Choice(target, other.cells, self._gains(target, other.cells), other.cost, other.unused)
+
+    def _gains(self, target: Target, cells: Sequence[DraftCell]) -> list[float]:
+        gain, empty, uses = self.evidence[target].gain, _gain_of_null(target), Counter(cells)
+        return [max(math.fsum(map(gain, cell)), LEAST_GAIN) / uses[cell] if cell else empty for cell in cells]
+
     def _choice(self, target: Target, field: Field, offers: Sequence[Sequence[Piece]]) -> Choice:
-        gain, empty = self.evidence[target].gain, _gain_of_null(target)
         if target.is_list:
             cells = list(map(_items, offers))
         else:
-            cells = [(max(offer, key=gain),) if offer else () for offer in offers]
-        uses = Counter(cells)
-        gains = [
-            max(math.fsum(map(gain, cell)), LEAST_GAIN) / uses[cell] if cell else empty for cell in cells
-        ]
-
+            cells = [(max(offer, key=self.evidence[target].gain),) if offer else () for offer in offers]
+        gains, uses = self._gains(target, cells), set(cells)
         unused, used = max(len(field.pieces) - sum(map(len, uses)), 0), max(len(uses), 1)
         return Choice(target, cells, gains, field.cost + _UNUSED * used * math.log(1 + unused / used), unused)
 
@@ -281,7 +289,7 @@ class Drafter:
     def _overlap_cost(self, one: Choice, other: Choice) -> float:
         """A text that both read is worth less than nothing to the second."""
         if (cost := self._overlap_costs.get((one, other))) is None:
-            is_free = (one.target, other.target) in self.twins or not (one.pieces and other.pieces)
+            is_free = (one.target, other.target) in self.overlapping or not (one.pieces and other.pieces)
             shared = 0 if is_free else one.claims.shared_with(other.claims)
             cost = shared and shared * max(it.worth_of_a_text for it in (one, other))
             self._overlap_costs[one, other] = self._overlap_costs[other, one] = cost

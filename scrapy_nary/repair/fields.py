@@ -186,8 +186,8 @@ def _traits(element: Element, page: NewPage) -> Iterator[Hashable]:
     yield "after", *map(step, islice(element.itersiblings(etree.Element, preceding=True), 1))
     yield "children", *map(step, islice(element.iterchildren(etree.Element), 3))
     whole = page.index.place(element, "text", "")
-    yield from (("label", label) for label in page.around.labels(whole))
-    yield "above", page.around.landmarks(whole)[0]
+    yield from (("label", label) for label in page.clues.labels(whole))
+    yield "above", page.clues.landmarks(whole)[0]
     if whole.end > whole.start:
         yield "starts", page.index.nodes[whole.start].text.partition(":")[0][:30]
     if slot := page.view.slot(element):

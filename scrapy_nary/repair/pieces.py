@@ -1,18 +1,18 @@
 """The texts of the new pages that could be values, and the ways to read them."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from scrapy_nary.drift.clues import Clues, Surroundings
+from scrapy_nary.drift.clues import PageClues
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import MAX_NODES, PageIndex, TextPlace
 from scrapy_nary.page.readings import reader
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.profile import Profile
+from scrapy_nary.wrapper.profile import Clues, Profile
+from scrapy_nary.wrapper.routes import characters_before, compiled
 
 _MAX_CUT_TEXT = 2000
 _NOT_VALUES = frozenset({"class", "style"})
@@ -28,7 +28,8 @@ class Piece:
 
     @cached_property
     def clues(self) -> Clues:
-        return self.page.around.clues(self.place, self.value)
+        """As the profile stores them."""
+        return self.page.profile.stored_clues(self.page.clues.clues(self.place, self.value))
 
     @cached_property
     def order(self) -> tuple[int, int, int]:
@@ -65,9 +66,10 @@ class Way(NamedTuple):
 
 class NewPage:
     def __init__(self, document: Document, profile: Profile) -> None:
-        self.document, self.view = document, View(document)
+        self.document, self.view, self.profile = document, View(document), profile
         self.index = PageIndex(self.view)
-        self.around = Surroundings(self.index, frozenset(profile.texts.split()))
+        self.clues = PageClues(self.index, profile.texts)
+        self.template_labels = frozenset(map(profile.salted, self.clues.standing_words))
         self._pieces: dict[tuple[TextPlace, str], Piece] = {}
 
     def piece(self, place: TextPlace, value: str) -> Piece:
@@ -102,8 +104,8 @@ class NewPage:
     def read(self, element: Element, reading: str, text: str, cut: str = "") -> Piece | None:
         if not cut:
             value, skip = text.replace("\n", " "), 0
-        elif len(text) <= _MAX_CUT_TEXT and (match := re.search(cut, text, re.DOTALL)) and match[1]:
-            value, skip = " ".join(match[1].split()), len("".join(text[: match.start(1)].split()))
+        elif len(text) <= _MAX_CUT_TEXT and (match := compiled(cut).search(text)) and match[1]:
+            value, skip = " ".join(match[1].split()), characters_before(match)
         else:
             return None
         return self.piece(self.index.place(element, reading, value, skip), value) if value else None

@@ -6,27 +6,34 @@ from collections.abc import Iterator, Sequence
 
 from scrapy_nary.drift.clues import marks
 from scrapy_nary.page.kinds import WORDS
-from scrapy_nary.repair.columns import Target
+from scrapy_nary.repair.columns import MAX_SEARCHED_TEXT, Target
 from scrapy_nary.repair.pieces import NewPage
 
 _AFTER_LABEL = r"^[^:：\n]{1,40}[:：]\s*(.+)"
 _DIVIDER = r"\s[|·•–—/-]\s"
 _PARTS = (rf"^([^\n]+?){_DIVIDER}", rf"^.*{_DIVIDER}(.+)")
-_TOKEN = re.compile(r"(\d+(?:[.,]\d+)*)|([^\W\d_]+)|(\s+)|(.)")
+_FORM_PATTERNS = {"9": r"\d++(?:[.,]\d++)*+", "a": r"[^\W\d_]++", " ": r"\s"}
 _SOUGHT = 200
 
 
 def cuts_for(target: Target, pages: Sequence[NewPage]) -> list[str]:
     """No cut, then those from the old rules, the value's old edges, its shape, and known values."""
     if target.is_link:
-        return ["", *target.old_cuts]
+        return ["", *target.regexps]
     if target.is_list:
-        return ["", *target.old_cuts, _AFTER_LABEL]
-    lefts, rights = (target.column.usual(side, 0.3) or [""] for side in ("left", "right"))
+        return ["", *target.regexps, _AFTER_LABEL]
+    lefts, rights = _old_marks(target, "left"), _old_marks(target, "right")
     edges = [(left, right) for left in lefts for right in rights] + _edges_of_known(target, pages)
     between = [_between(*pair) for pair in edges if any(pair)]
     general = _PARTS if WORDS in target.kinds else _shapes(target)
-    return list(dict.fromkeys(["", *target.old_cuts, *between, _AFTER_LABEL, *general]))
+    return list(dict.fromkeys(["", *target.regexps, *between, _AFTER_LABEL, *general]))
+
+
+def _old_marks(target: Target, side: str) -> list[str]:
+    """A mark with letters is stored as a digest, and is of use only if the new pages still have it."""
+    marks = target.column.usual(side, 0.3) or [""]
+    clear = (it if it == "9" or not it.isalnum() else target.old_texts.get(it) for it in marks)
+    return [mark for mark in clear if mark is not None] or [""]
 
 
 def _between(left: str, right: str) -> str:
@@ -39,24 +46,18 @@ def _between(left: str, right: str) -> str:
 
 def _shapes(target: Target) -> Iterator[str]:
     """The first run of numbers, words and signs that is like most of the column's values."""
-    patterns = Counter(_pattern(value) for value in target.column.items if len(value) < 30)
-    for pattern, count in patterns.most_common(1):
-        if 2 * count > len(target.column.items):
-            yield rf"(?<![\w.,])({pattern})(?!\w)"
-
-
-def _pattern(value: str) -> str:
-    return "".join(
-        r"\d++(?:[.,]\d++)*+" if number else r"[^\W\d_]++" if word else r"\s" if space else re.escape(sign)
-        for number, word, space, sign in _TOKEN.findall(value)
-    )
+    if form := target.column.values.form:
+        pattern = "".join(_FORM_PATTERNS.get(sign, re.escape(sign)) for sign in form)
+        yield rf"(?<![\w.,])({pattern})(?!\w)"
 
 
 def _edges_of_known(target: Target, pages: Sequence[NewPage]) -> list[tuple[str, str]]:
     """The commonest marks around those known values that are now only parts of texts."""
-    texts = dict.fromkeys(node.text for page in pages for node in page.index.nodes if len(node.text) < 300)
+    texts = dict.fromkeys(
+        node.text for page in pages for node in page.index.nodes if len(node.text) < MAX_SEARCHED_TEXT
+    )
     lines = "\n".join(["", *texts, ""])
-    values = [it for it in dict.fromkeys(target.known_items + target.column.items) if it not in texts]
+    values = [it for it in dict.fromkeys(target.known_items + target.old_values) if it not in texts]
     found: Counter[tuple[str, str]] = Counter()
     for value in [it for it in values if len(it) > 2][:_SOUGHT]:
         if (start := lines.find(value)) >= 0:

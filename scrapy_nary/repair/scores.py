@@ -5,55 +5,68 @@ that no longer occurs anywhere says nothing, so renamed classes and reworded lab
 """
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import lru_cache
 from statistics import fmean
+from typing import NamedTuple
 
-from scrapy_nary.drift.clues import Clues, name_words, wording
-from scrapy_nary.page.kinds import kind_of
-from scrapy_nary.page.text import squeeze
+from scrapy_nary.drift.clues import wording
 from scrapy_nary.repair.columns import Target
 from scrapy_nary.repair.pieces import NewPage, Piece
-from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, digest
+from scrapy_nary.wrapper.profile import Clues, Profile, digest, name_words
+from scrapy_nary.wrapper.value_summary import (
+    FRAGMENT_FAMILIES,
+    OTHER_TRIGRAMS,
+    content_clues,
+    count_clues,
+    log_length,
+    openings_of,
+    thinned,
+)
 
-# For each family, its weight, and the least chance that a true value has none of the column's clues.
+
+class _Tuning(NamedTuple):
+    """A family's weight, and the least chance that a true value has none of the column's clues."""
+
+    weight: float
+    min_miss_chance: float
+
+
 _CONTENT = {
-    "value": (0.7, 0.5),
-    "kind": (0.6, 0.03),
-    "shape": (0.5, 0.1),
-    "length": (0.6, 0.03),
-    "size": (0.4, 0.1),
-    "opening": (0.4, 0.2),
-    "ending": (0.4, 0.2),
-    "first": (0.4, 0.03),
-    "last": (0.4, 0.03),
+    "value": _Tuning(0.7, 0.5),
+    "kind": _Tuning(0.6, 0.03),
+    "shape": _Tuning(0.5, 0.1),
+    "length": _Tuning(0.6, 0.03),
+    "size": _Tuning(0.4, 0.1),
+    "opening": _Tuning(0.4, 0.2),
+    "ending": _Tuning(0.4, 0.2),
+    "first": _Tuning(0.4, 0.03),
+    "last": _Tuning(0.4, 0.03),
 }
 _SETTING = {
-    "label": (1.0, 0.1),
-    "label-word": (0.3, 0.5),
-    "before": (0.25, 0.4),
-    "after": (0.25, 0.4),
-    "near": (0.3, 0.5),
-    "above": (0.4, 0.3),
-    "below": (0.3, 0.3),
-    "left": (0.3, 0.2),
-    "right": (0.3, 0.1),
-    "attribute": (0.3, 0.1),
-    "tag": (0.25, 0.5),
-    "tags": (0.25, 0.5),
-    "name": (0.5, 0.4),
-    "outer-name": (0.25, 0.5),
-    "in-title": (0.5, 0.3),
-    "depth": (0.3, 0.4),
-    "texts": (0.4, 0.2),
-    "lines": (0.8, 0.05),
-    "table": (0.4, 0.2),
+    "label": _Tuning(1.0, 0.1),
+    "label-word": _Tuning(0.3, 0.5),
+    "before": _Tuning(0.25, 0.4),
+    "after": _Tuning(0.25, 0.4),
+    "near": _Tuning(0.3, 0.5),
+    "above": _Tuning(0.4, 0.3),
+    "below": _Tuning(0.3, 0.3),
+    "left": _Tuning(0.3, 0.2),
+    "right": _Tuning(0.3, 0.1),
+    "attribute": _Tuning(0.3, 0.1),
+    "tag": _Tuning(0.25, 0.5),
+    "tags": _Tuning(0.25, 0.5),
+    "name": _Tuning(0.5, 0.4),
+    "outer-name": _Tuning(0.25, 0.5),
+    "in-title": _Tuning(0.5, 0.3),
+    "depth": _Tuning(0.3, 0.4),
+    "texts": _Tuning(0.4, 0.2),
+    "lines": _Tuning(0.8, 0.05),
+    "table": _Tuning(0.4, 0.2),
 }
 _BY_ORDER = ("before", "after", "near", "above", "below", "depth")
-_KNOWN = 1.2, 0.3
-_COLUMN_NAME = 0.5, 1.0
+_KNOWN = _Tuning(1.2, 0.3)
+_COLUMN_NAME = _Tuning(0.5, 1.0)
 _MAX_RATIO = 60
 _STILL_READ = 1.5  # The gain of being what the old rules read.
 _WITH_LABEL = 6.0  # The cost of having the column's label as a part.
@@ -62,46 +75,16 @@ _STANDING = 5.0  # The cost of being a text of the old template.
 _EVERYWHERE = 4.0  # The cost of being on every page, where values used to differ.
 _TEMPERED = -1.0, 4.0
 LEAST_GAIN = -2.5  # One odd value does not outweigh the rest of its row, or of its field.
-_GRAMS = 1.2
+_TRIGRAMS = 1.2
 _MAX_MISFIT = 5.0
-
-_RUN = re.compile(r"(.)\1+")
-
-
-@lru_cache(maxsize=1 << 16)
-def content_clues(value: str) -> Clues:
-    value = value[:MAX_VALUE_LENGTH]
-    classes = "".join(
-        "9" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in value
-    )
-    number = re.search(r"\d{1,12}", value.replace(",", "")) if len(value) < 20 else None
-    length = 3 * _log_length(value)
-    return {
-        "value": (value,),
-        "kind": (kind_of(value),),
-        "shape": (_RUN.sub(r"\1", classes)[:8],),
-        "length": (str(int(length / 2)), f"{int(length / 2 + 0.5)}+"),
-        "size": (str(int(2 * math.log(int(number[0]) + 1))),) if number else ("",),
-        "opening": (value[:4] if len(value) > 4 else "",),
-        "ending": (value[-3:] if len(value) > 4 else "",),
-        "first": (classes[0],),
-        "last": (classes[-1].lower(),),
-    }
-
-
-def _log_length(value: str) -> float:
-    return math.log(min(len(value), MAX_VALUE_LENGTH) + 2)
-
-
-def _grams(value: str) -> list[str]:
-    text = f"^{value[:40].casefold()}$"
-    return [text[at : at + 3] for at in range(len(text) - 2)]
 
 
 class Background:
     """How common each clue is among the texts and addresses of the new pages."""
 
-    def __init__(self, pages: Sequence[NewPage], attributes: Collection[str]) -> None:
+    def __init__(self, profile: Profile, pages: Sequence[NewPage], attributes: Collection[str]) -> None:
+        self._profile = profile
+        self._content: dict[str, Clues] = {}
         self.pieces = [piece for page in pages for piece in page.nodes]
         self.pieces += [
             piece
@@ -112,22 +95,27 @@ class Background:
         self.size = len(self.pieces) + 1
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
         for piece in self.pieces:
-            for family, values in (*content_clues(piece.value).items(), *piece.clues.items()):
+            for family, values in (*self.content_clues(piece.value).items(), *piece.clues.items()):
                 self.counts[family].update(values)
-        self.grams = Counter(gram for piece in self.pieces for gram in _grams(piece.value))
-        self.gram_total = self.grams.total() + 1
+        self.trigram_total = self.counts["trigram"].total() + 1
         texts = {
             frozenset(text.replace("\n", " ") for _, _, text in (*it.readings, *it.attributes()))
             for it in pages
         }
         self.everywhere = frozenset.intersection(*texts) if len(texts) > 1 else frozenset()
 
+    def content_clues(self, value: str) -> Clues:
+        """As the profile stores them."""
+        if (clues := self._content.get(value)) is None:
+            clues = self._content[value] = self._profile.stored_clues(content_clues(value))
+        return clues
+
 
 class _Family:
     """`shares` says how often the column had each clue, and `counts` how often any text has it now."""
 
     def __init__(
-        self, tuning: tuple[float, float], shares: Mapping[str, float], counts: Mapping[str, int], size: int
+        self, tuning: _Tuning, shares: Mapping[str, float], counts: Mapping[str, int], size: int
     ) -> None:
         weight, floor = tuning
         escape = max(floor, 1 - sum(share for clue, share in shares.items() if clue in counts))
@@ -151,39 +139,38 @@ class ColumnScorer:
         self.target, self.background, self.still_read = target, background, still_read
         column, size = target.column, background.size
         spelt_alike = [] if target.is_link else list(filter(target.resembles, target.known_items))
-        values = _thinned(column.items + spelt_alike[:: len(spelt_alike) // 200 + 1])
+        known_values = thinned(spelt_alike[:: len(spelt_alike) // 200 + 1])
+        counts = _content_counts(target, known_values)
+        sample_size = column.values.size + len(known_values)
         self._content = {
-            name: _Family(tuning, _shares(values, name), background.counts[name], size)
+            name: _Family(tuning, _shares(counts[name], sample_size, name), background.counts[name], size)
             for name, tuning in _CONTENT.items()
         }
         self._setting = {
             name: _Family(
                 tuning,
-                {
-                    clue.value: clue.count / (column.places + 0.5)
-                    for clue in column.clues
-                    if clue.family == name
-                },
+                {clue: count / (column.places + 0.5) for clue, count in column.clues.get(name, {}).items()},
                 background.counts[name],
                 size,
             )
             for name, tuning in _SETTING.items()
         }
-        names = dict.fromkeys([*name_words(target.name), wording(target.name)], 0.3)
+        names = dict.fromkeys(
+            map(target.profile.salted, [*name_words(target.name), wording(target.name)]), 0.3
+        )
         self._named = _Family(
             _COLUMN_NAME, names, background.counts["label-word"] + background.counts["name"], size
         )
         seen = Counter(target.key(piece.value) for piece in background.pieces)
         known = {key: count / target.known_keys.total() for key, count in target.known_keys.items()}
         self._known = _Family(_KNOWN, known, seen, size)
-        self._grams = Counter(gram for value in set(values) for gram in _grams(value))
-        self._gram_total = self._grams.total() + len(self._grams)
-        self._varies = len(set(column.items)) > max(1, 0.7 * len(column.items))
-        self._lengths = min(map(_log_length, values)), max(map(_log_length, values))
-        kept = [squeeze(value).casefold() for value in column.items]
-        labels = map(squeeze, target.labels)
-        self._labels = tuple(it for it in labels if not any(value.startswith(it) for value in kept))
-        self._label_words = {word for label in target.labels for word in name_words(label)}
+        self._trigrams = counts["trigram"]
+        self._distinct_trigrams = len(self._trigrams) + self._trigrams[OTHER_TRIGRAMS]
+        self._trigram_total = self._trigrams.total() + self._distinct_trigrams + 1
+        self._varies = len(target.values) > max(1, 0.7 * len(column.values.items))
+        lengths = [column.values.shortest, column.values.longest, *map(len, known_values)]
+        self._lengths = log_length(min(lengths)), log_length(max(lengths))
+        self._labels = target.labels - column.values.template_openings
         self.is_label_on_pages = not target.labels.isdisjoint(background.counts["label"])
         self._by_value: dict[str, float] = {}
         self._gains: dict[Piece, float] = {}
@@ -200,9 +187,9 @@ class ColumnScorer:
 
     def content(self, value: str) -> float:
         if (score := self._by_value.get(value)) is None:
-            clues = content_clues(value)
+            clues = self.background.content_clues(value)
             score = sum(family.score(clues[name]) for name, family in self._content.items())
-            score += _GRAMS * fmean(map(self._gram_score, _grams(value)))
+            score += _TRIGRAMS * fmean(map(self._trigram_score, clues["trigram"]))
             score = _tempered(score) - self._misfit(value)
             score -= _STANDING * self._is_standing(value)
             score -= _EVERYWHERE * (self._varies and value in self.background.everywhere)
@@ -214,7 +201,7 @@ class ColumnScorer:
         score = sum(family.score(clues[name]) for name, family in self._setting.items())
         if self.target.labels and self.target.labels.isdisjoint(clues["label"]):
             labels = clues["label" if self.is_label_on_pages else "marked"]
-            score -= _OTHER_LABEL * (not piece.page.around.standing_words.isdisjoint(labels))
+            score -= _OTHER_LABEL * (not piece.page.template_labels.isdisjoint(labels))
         return score + self._named.score([*clues["label-word"], *clues["name"]])
 
     def opens_with_template(self, piece: Piece) -> bool:
@@ -223,36 +210,40 @@ class ColumnScorer:
         if place.attribute or place.prefix or place.end - place.start < 2:
             return False
         first = piece.page.index.nodes[place.start].text
-        return self._is_standing(first) and not any(it.startswith(first) for it in self.target.values)
+        return self._is_standing(first) and digest(first) not in self.target.column.values.template_openings
 
     def may_be_value(self, piece: Piece) -> bool:
         return self.gain(piece) > 0 or not self._is_standing(piece.value)
 
     def _is_standing(self, value: str) -> bool:
         """Whether a text belongs to the site's template, as a header does."""
-        is_label = bool(self._labels) and squeeze(value).casefold() in self._labels
+        is_label = self._is_label(value)
         return is_label or (digest(value) in self.target.template and any(map(str.isalpha, value)))
 
     def by_order(self, piece: Piece) -> float:
         """The part of the gain that rests on what comes before and after, which a new order upsets."""
         labels = self._setting["label"].hits.keys() & piece.clues["label"]
-        is_reworded = not self._label_words.isdisjoint(piece.clues["label-word"])
-        is_labelled = is_reworded or not piece.page.around.standing_words.isdisjoint(labels)
+        is_reworded = not self.target.column.label_words.isdisjoint(piece.clues["label-word"])
+        is_labelled = is_reworded or not piece.page.template_labels.isdisjoint(labels)
         families = _BY_ORDER if is_labelled else (*_BY_ORDER, "label", "label-word")
         gain = sum(self._setting[name].score(piece.clues[name]) for name in families)
         return gain + _STILL_READ * (piece in self.still_read)
 
     def _has_label_inside(self, value: str) -> bool:
-        return bool(self._labels) and squeeze(value[:60]).casefold().startswith(self._labels)
+        return bool(self._labels) and any(map(self._is_label, openings_of(value[:60])))
+
+    def _is_label(self, text: str) -> bool:
+        return bool(self._labels) and self.target.profile.salted(text.casefold()) in self._labels
 
     def _misfit(self, value: str) -> float:
         """The cost of being much shorter or longer than any of the column's values."""
-        length, (shortest, longest) = _log_length(value), self._lengths
+        length, (shortest, longest) = log_length(len(value)), self._lengths
         return min(3 * max(shortest - length, length - longest, 0) ** 2, _MAX_MISFIT)
 
-    def _gram_score(self, gram: str) -> float:
-        usual = max(self.background.grams[gram], 1) / self.background.gram_total
-        return math.log(min((len(self._grams) + self._grams[gram] / usual) / self._gram_total, _MAX_RATIO))
+    def _trigram_score(self, trigram: str) -> float:
+        usual = max(self.background.counts["trigram"][trigram], 1) / self.background.trigram_total
+        ratio = (self._distinct_trigrams + 1 + self._trigrams[trigram] / usual) / self._trigram_total
+        return math.log(min(ratio, _MAX_RATIO))
 
 
 def _tempered(score: float) -> float:
@@ -261,15 +252,28 @@ def _tempered(score: float) -> float:
     return (score + min(max(score, low), high)) / 2
 
 
-def _thinned(values: list[str]) -> list[str]:
-    """A value that a few pages repeat is not as common on the site as it is on them."""
-    return [value for value, count in Counter(values).items() for _ in range(1 + int(math.log2(count)))]
+def _content_counts(target: Target, known_values: Sequence[str]) -> dict[str, Counter[str]]:
+    """The clues of the training values and the known ones. An old value on the new pages gives back the
+    fragments that the profile left out."""
+    summary, stored = target.column.values, target.profile.stored_clue
+    counts = defaultdict(Counter, {family: Counter(clues) for family, clues in summary.clues.items()})
+    counts["value"].update(thinned(summary.items))
+    old, known = count_clues(thinned(target.old_values)), count_clues(known_values)
+    old["trigram"], known["trigram"] = (
+        count_clues(set(it))["trigram"] for it in (target.old_values, known_values)
+    )
+    for family in FRAGMENT_FAMILIES:
+        before = counts[family].total()
+        counts[family] |= Counter({stored(family, clue): count for clue, count in old[family].items()})
+        if family == "trigram":
+            counts[family] -= Counter({OTHER_TRIGRAMS: counts[family].total() - before})
+    for family, clues in known.items():
+        counts[family].update({stored(family, clue): count for clue, count in clues.items()})
+    return counts
 
 
-def _shares(values: Sequence[str], family: str) -> dict[str, float]:
+def _shares(counts: Counter[str], size: int, family: str) -> dict[str, float]:
     """Each clue's share of the values, less a part for clues yet unseen, as Witten and Bell estimate it."""
-    counts = Counter(clue for value in values for clue in content_clues(value)[family])
-    unseen = len(counts) * (0.4 if family in ("kind", "first", "last") else 1)
-    return {
-        clue: count / (len(values) + unseen) / (1 + (family == "length")) for clue, count in counts.items()
-    }
+    distinct = len(counts) + max(size - counts.total(), 0)  # With those of one value, which are not kept.
+    unseen = distinct * (0.4 if family in ("kind", "first", "last") else 1)
+    return {clue: count / (size + unseen) / (1 + (family == "length")) for clue, count in counts.items()}

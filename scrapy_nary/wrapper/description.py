@@ -1,6 +1,7 @@
 """A wrapper's rules in XPath's notation, with a few functions and axes of our own."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
 from scrapy_nary.wrapper.rules import Cascade, Route
@@ -38,22 +39,30 @@ _PROPERTIES = {
     "banner": "is-banner()",
     "has-digit": "has-digit()",
 }
-# The step from the seed, and what it means where XPath has no such axis.
+
+
+class _Axis(NamedTuple):
+    """The step from the seed, and what it means where XPath has no such axis."""
+
+    step: str
+    meaning: str = ""
+
+
 _SCOPES = {
-    "self": ("self::", ""),
-    "inside": (".//", ""),
-    "within": ("{anchor}//", ""),
-    "after": ("following::", "up to the next seed"),
-    "before": ("preceding::", "back to the previous seed"),
-    "above": ("preceding::", "the nearest, past other seeds"),
-    "below": ("following::", "the nearest, past other seeds"),
-    "row": ("grid-row::", ""),
-    "column": ("grid-column::", ""),
-    "up": ("grid-column::", "the nearest above"),
-    "down": ("grid-column::", "the nearest below"),
-    "page": ("//", ""),
-    "lines": ("lines()//", ""),
-    "json": ("json()//", ""),
+    "self": _Axis("self::"),
+    "inside": _Axis(".//"),
+    "within": _Axis("{anchor}//"),
+    "after": _Axis("following::", "up to the next seed"),
+    "before": _Axis("preceding::", "back to the previous seed"),
+    "above": _Axis("preceding::", "the nearest, past other seeds"),
+    "below": _Axis("following::", "the nearest, past other seeds"),
+    "row": _Axis("grid-row::"),
+    "column": _Axis("grid-column::"),
+    "up": _Axis("grid-column::", "the nearest above"),
+    "down": _Axis("grid-column::", "the nearest below"),
+    "page": _Axis("//"),
+    "lines": _Axis("lines()//"),
+    "json": _Axis("json()//"),
 }
 _READINGS = {
     "text": "",
@@ -72,7 +81,7 @@ def describe(columns: Sequence[str], cascades: Sequence[Cascade]) -> str:
 
 def _cascade(columns: Sequence[str], cascade: Cascade, number: int) -> Iterator[str]:
     seed = cascade.seed
-    where = f"{_SCOPES[seed.tree][0]}{seed.tag}{_filter(seed.filter)}" if seed.tag else "the page"
+    where = f"{_SCOPES[seed.tree].step}{seed.tag}{_filter(seed.filter)}" if seed.tag else "the page"
     if not number:
         yield f"A row for each seed: {where}"
     else:

@@ -14,15 +14,15 @@ Claim = tuple[Element, str]
 
 def apply_fallbacks(stages: Sequence[Stage], columns: list[Hits], frame: Frame) -> None:
     """Mend `columns` in place. No value ends in two places: it stays with the column whose kind it is."""
-    doubts = list(map(_in_doubt, columns, stages))
-    if not any(doubts):
+    retries = list(map(_rows_to_retry, columns, stages))
+    if not any(retries):
         return
     # Among seeds that give values, one that gives none is no record, such as a row of headers.
     own = [column for stage, column in zip(stages, columns, strict=True) if not stage.shared]
     if len(own) > 1 and any(has_value := list(map(any, zip(*own, strict=True)))):
-        doubts = [[number for number in numbers if has_value[number]] for numbers in doubts]
+        retries = [[number for number in numbers if has_value[number]] for numbers in retries]
     owners: dict[Claim, int] = {}
-    for index, (stage, column, asked) in enumerate(zip(stages, columns, doubts, strict=True)):
+    for index, (stage, column, asked) in enumerate(zip(stages, columns, retries, strict=True)):
         for route in stage.spares:
             if not asked:
                 break
@@ -33,7 +33,7 @@ def apply_fallbacks(stages: Sequence[Stage], columns: list[Hits], frame: Frame) 
                         column[number], owners[_claim(hit)] = hit, index
             asked = [number for number in asked if not _is_sure(column[number], stage)]
     for index, (stage, column) in enumerate(zip(stages, columns, strict=True)):
-        for number in doubts[index]:
+        for number in retries[index]:
             if (hit := column[number]) and not _is_sure(hit, stage):
                 others = zip(stages, (other[number] for other in columns), strict=True)
                 if any(other and _is_sure(other, its) and _overlap(hit, other) for its, other in others):
@@ -49,7 +49,7 @@ def _overlap(hit: Hit, other: Hit) -> bool:
     )
 
 
-def _in_doubt(column: Hits, stage: Stage) -> list[int]:
+def _rows_to_retry(column: Hits, stage: Stage) -> list[int]:
     """A value is trusted whatever its kind if a class, a header or a shape picked it out of its record."""
     if not stage.spares and not stage.foreign:
         return []

@@ -1,40 +1,51 @@
 """The wrapper file: versioned JSON with a checksum. Loading one runs no code."""
 
-import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Callable
-from functools import cache
-from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any
 
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.readings import READINGS
+from scrapy_nary.wrapper import schema
 from scrapy_nary.wrapper.filters import AXES, Filter
-from scrapy_nary.wrapper.profile import Profile
-from scrapy_nary.wrapper.rules import Cascade, Route
+from scrapy_nary.wrapper.migration import decode_version_1
+from scrapy_nary.wrapper.rules import Route
+from scrapy_nary.wrapper.schema import StoredWrapper
 from scrapy_nary.wrapper.scopes import KINDS
 
 FORMAT = "scrapy-nary wrapper"
-VERSION = 1
+VERSION = 2
 MAX_WRAPPER_BYTES = 16 * 1024 * 1024
 
+_DECODERS = {1: decode_version_1, 2: schema.decode}
+# The keys whose items have a line each, and for how many levels. All else is written on one line.
+_OPEN_LEVELS = {"cascades": 2, "rules": 2, "routes": 1, "fallbacks": 1, "profile": 2}
 _NAME = re.compile(r"[^\x00-\x20{}\ud800-\udfff\ufffe\uffff]+")
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
-class Stored:
-    columns: tuple[str, ...]
-    cascades: tuple[Cascade, ...]
-    profile: Profile | None = None
-
-
-def encode(stored: Stored) -> bytes:
-    body = _plain(stored)
+def encode(stored: StoredWrapper) -> bytes:
+    body = schema.encode(stored)
     document = {"format": FORMAT, "version": VERSION, "checksum": checksum(body), **body}
-    return json.dumps(document, ensure_ascii=False, indent=1).encode(errors="backslashreplace") + b"\n"
+    return _lines(document, 1, "").encode(errors="backslashreplace") + b"\n"
+
+
+def _lines(data: Any, levels: int, indent: str) -> str:
+    """JSON with a line for each route, so that a diff shows which rules have changed."""
+    is_numbers = isinstance(data, list) and all(isinstance(item, int) for item in data)
+    if levels < 1 or not data or is_numbers or not isinstance(data, dict | list):
+        return json.dumps(data, ensure_ascii=False)
+    inner = indent + "  "
+    if isinstance(data, list):
+        items, (opening, closing) = [_lines(item, levels - 1, inner) for item in data], "[]"
+    else:
+        opening, closing = "{", "}"
+        items = [
+            f"{_lines(key, 0, '')}: {_lines(value, levels - 1 or _OPEN_LEVELS.get(key, 0), inner)}"
+            for key, value in data.items()
+        ]
+    return f"{opening}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{closing}"
 
 
 def checksum(body: object) -> str:
@@ -42,7 +53,7 @@ def checksum(body: object) -> str:
     return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def decode(data: bytes, name: str) -> Stored:
+def decode(data: bytes, name: str) -> StoredWrapper:
     advice = "restore it, or train again"
     if len(data) > MAX_WRAPPER_BYTES:
         raise WrapperError(f"{name}: is larger than the limit of {MAX_WRAPPER_BYTES >> 20} MiB for a wrapper")
@@ -50,61 +61,39 @@ def decode(data: bytes, name: str) -> Stored:
         body = json.loads(data)
         if not isinstance(body, dict) or body.pop("format", None) != FORMAT:
             raise WrapperError(f"{name}: is not a wrapper; name a file made by `scrapy nary train`")
-        if (
-            (version := body.pop("version", None)) != VERSION
-            and isinstance(version, int)
-            and version > VERSION
-        ):
+        version = body.pop("version", None)
+        if isinstance(version, int) and version > VERSION:
             raise WrapperError(
                 f"{name}: has the newer wrapper format {version}, and this release reads {VERSION}; "
                 "upgrade scrapy-nary"
             )
-        if body.pop("checksum", None) != checksum(body) or version != VERSION:
+        if body.pop("checksum", None) != checksum(body) or version not in _DECODERS:
             raise WrapperError(
                 f"{name}: was edited or damaged after training (its checksum is wrong); {advice}"
             )
-        stored: Stored = _typed(Stored, body)
+        stored = _DECODERS[version](body)
         _validate(stored)
     except json.JSONDecodeError as error:
         raise WrapperError(
             f"{name}:{error.lineno}: is cut short or is not a wrapper ({error.msg}); {advice}"
         ) from error
-    except (ValueError, TypeError, RecursionError, OverflowError, re.error) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        RecursionError,
+        OverflowError,
+        re.error,
+    ) as error:
         raise WrapperError(f"{name}: is not a valid wrapper ({error}); {advice}") from error
     return stored
 
 
-def _plain(value: Any) -> Any:
-    """JSON data, without the fields that have their default."""
-    if dataclasses.is_dataclass(value):
-        fields = ((field, getattr(value, field.name)) for field in dataclasses.fields(value))
-        return {field.name: _plain(held) for field, held in fields if held != field.default}
-    return list(map(_plain, value)) if isinstance(value, tuple) else value
-
-
-_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
-
-
-def _typed(kind: Any, data: Any) -> Any:
-    """Build `kind` from JSON data, by its annotations."""
-    if get_origin(kind) is UnionType:
-        return None if data is None else _typed(get_args(kind)[0], data)
-    if dataclasses.is_dataclass(kind) and isinstance(data, dict) and set(data) <= set(_hints(kind)):
-        return kind(**{key: _typed(_hints(kind)[key], value) for key, value in data.items()})  # type: ignore[operator]
-    if get_origin(kind) is tuple and isinstance(data, list):
-        return tuple(_typed(get_args(kind)[0], each) for each in data)
-    if hasattr(kind, "_fields") and isinstance(data, list):
-        return kind(*(_typed(*pair) for pair in zip(_hints(kind).values(), data, strict=True)))
-    if type(data) is kind:
-        return data
-    raise TypeError(f"{json.dumps(data)[:40]} is out of place")
-
-
-def _validate(stored: Stored) -> None:
+def _validate(stored: StoredWrapper) -> None:
     _require(bool(stored.cascades) and 0 < len(stored.columns) == len(set(stored.columns)), "the columns")
     _require(stored.profile is None or stored.profile.is_valid(len(stored.columns)), "the profile")
     for cascade in stored.cascades:
-        _require(len(cascade.stages) == len(stored.columns), "the number of stages")
         _require(
             cascade.seed.tree in ("page", "json", "lines") and _is_name(cascade.seed.tag or "*"), "a seed"
         )

@@ -30,8 +30,9 @@ def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool =
     clause = rule[0] if len(rule) == 1 else ()
     if label := _positive(clause, "self", "label"):
         return _by_label(top, tag, label, keep, view, in_order)
-    if (query := _narrowing(tag, clause)) is not None:
-        return filter(keep, query[1](top) if in_order else _first_then_rest(top, *query))
+    if (queries := _narrowing(tag, clause)) is not None:
+        first, every = queries
+        return filter(keep, every(top) if in_order else _first_then_rest(top, first, every))
     if test := _positive(clause, "self", *_TABLE_TEXTS):
         return filter(keep, _in_tables(top, tag, test, view))
     return filter(keep, top.iter(tag))

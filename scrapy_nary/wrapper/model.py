@@ -1,6 +1,5 @@
 """A learnt wrapper."""
 
-import gc
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from scrapy_nary.wrapper.extraction import Record, run
 from scrapy_nary.wrapper.profile import Profile
 from scrapy_nary.wrapper.routes import Hit
 from scrapy_nary.wrapper.rules import Cascade, Route, Row, Stage, Value
+from scrapy_nary.wrapper.schema import StoredWrapper
 
 if TYPE_CHECKING:
     from scrapy_nary.learning.report import Report
@@ -77,19 +77,12 @@ class Wrapper:
 
     def dumps(self) -> bytes:
         """The bytes that `save` writes."""
-        return file_format.encode(file_format.Stored(tuple(self.columns), self.cascades, self.profile))
+        return file_format.encode(StoredWrapper(tuple(self.columns), self.cascades, self.profile))
 
     def extract(self, page: PageSource) -> list[Row]:
         """The rows of a Response, a file, or a page's bytes or text, in page order."""
         document = parse(page)
-        # The collector would walk the growing rows again and again, so long pages would not be linear.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return self._rows(document, run(self.cascades, View(document)))
-        finally:
-            if was_collecting:
-                gc.enable()
+        return self._rows(document, run(self.cascades, View(document)))
 
     def locate(self, page: PageSource) -> list[dict[str, LocatedValue | None]]:
         """The rows of `extract`, with the place of each value."""

@@ -52,6 +52,11 @@ def compiled(cut: str) -> re.Pattern[str]:
     return re.compile(cut, re.DOTALL)
 
 
+def characters_before(match: re.Match[str]) -> int:
+    """How many characters, white space aside, a regexp leaves before its value."""
+    return len("".join(match.string[: match.start(1)].split()))
+
+
 def follow(route: Route, frame: Frame, asked: Iterable[int] | None = None) -> Hits:
     """What the route finds from each seed, or from those whose numbers are `asked`."""
     scopes, keep = candidates(route.scope, frame, route.tag, route.filter)

@@ -194,7 +194,7 @@ class _Passing:
     """Numbered elements that pass a filter. Sifting them once keeps a search past other seeds linear."""
 
     def __init__(self, numbered: list[tuple[int, Element]], keep: Keep | None) -> None:
-        kept = numbered if keep is None else [pair for pair in numbered if keep(pair[1])]
+        kept = numbered if keep is None else [(number, node) for number, node in numbered if keep(node)]
         self.numbers, self.nodes = [number for number, _ in kept], [node for _, node in kept]
 
     def before(self, number: int) -> Iterable[Element]:

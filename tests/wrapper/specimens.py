@@ -1,5 +1,7 @@
 """Trained wrappers that between them use every sort of rule, each with a page of its site."""
 
+import json
+import re
 from functools import cache
 from random import Random
 
@@ -55,3 +57,14 @@ def use(wrapper, page):
         for value in row.values():
             texts = value if isinstance(value, list) else [value]
             assert value is None or (texts and all(text and text == " ".join(text.split()) for text in texts))
+
+
+def in_clear(values, data):
+    """The values that stand in a file, in any letter case. A short number may be a count or a shape."""
+    text = data.decode()
+    return {
+        value
+        for value in values
+        if not re.fullmatch(r"\d{1,3}|[\W9]+", value)
+        and re.search(rf"(?<!\w){re.escape(json.dumps(value, ensure_ascii=False)[1:-1])}(?!\w)", text, re.I)
+    }

@@ -1,7 +1,9 @@
 """A wrapper file gives the rows that it gave when saved, or is refused by name."""
 
+import gc
 import json
 import pickle
+import re
 from random import Random
 
 import pytest
@@ -11,8 +13,9 @@ from hypothesis import strategies as st
 from scrapy_nary import NaryError, Wrapper
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.wrapper.file_format import MAX_WRAPPER_BYTES, VERSION, checksum
-from tests.learning.harness import reloaded
-from tests.wrapper.specimens import NAMES, SITES, page_of, trained, use
+from tests.learning.harness import pages, reloaded
+from tests.support import ROOT
+from tests.wrapper.specimens import NAMES, SITES, in_clear, page_of, trained, use
 
 
 @pytest.mark.parametrize("name", SITES)
@@ -22,6 +25,42 @@ def test_saving_loading_and_pickling_change_no_row(name):
         assert copy.dumps() == wrapper.dumps()
         for page in (page_of(other, seed) for other in SITES for seed in (5, 6)):
             assert copy.extract(page) == wrapper.extract(page)
+
+
+@pytest.mark.parametrize("name", SITES)
+def test_no_training_value_is_in_the_file(name):
+    cells = [cell for _, rows in pages(SITES[name]) for row in rows for cell in row.values() if cell]
+    values = {item for cell in cells for item in ([cell] if isinstance(cell, str) else cell)}
+    assert in_clear(values, json.dumps(cells, ensure_ascii=False).encode())
+    # In a cross table, a column's values are also the headers that its rules look under.
+    headers = set(re.findall(r'header[\w-]*=([^"]+)"', trained(name).dumps().decode()))
+    assert in_clear(values, trained(name).dumps()) <= (headers if name == "cross" else set())
+
+
+def test_two_wrappers_have_other_digests_for_one_value():
+    assert trained("cards").profile.salted("Lamp") != trained("links").profile.salted("Lamp")
+
+
+def test_each_route_has_a_line_and_the_profile_is_last():
+    wrapper = trained("cards")
+    rules, profile = wrapper.dumps().decode().split('\n  "profile": ')
+    routes = [json.loads(line.rstrip(",")) for line in rules.splitlines() if '"scope"' in line]
+    stages = [stage for cascade in wrapper.cascades for stage in cascade.stages]
+    assert len(routes) == sum(len(stage.routes) + len(stage.spares) for stage in stages)
+    assert len(profile.splitlines()) <= len(wrapper.columns) + 11
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("sample_project/shop/wrappers/*.json")), ids=lambda it: it.stem
+)
+def test_stored_files_are_written_as_they_were(path):
+    assert Wrapper.load(path).dumps().splitlines() == path.read_bytes().splitlines()
+
+
+def test_extraction_leaves_the_collector_alone(monkeypatch):
+    wrapper = trained("cards")
+    monkeypatch.delattr(gc, "disable")
+    assert wrapper.extract(page_of("cards"))
 
 
 def changed(**fields):
@@ -78,6 +117,8 @@ def test_a_failed_save_is_our_error(tmp_path):
 def test_damaged_bytes_are_refused_or_change_nothing(name, where, length, noise):
     data = trained(name).dumps()
     start = int(where * len(data))
+    line_end = data.rfind(b"\n", 0, start) + 1
+    assert Wrapper.loads(data[:line_end] + b" " * length + data[line_end:], "w.json").dumps() == data
     try:
         loaded = Wrapper.loads(data[:start] + noise + data[start + length :], "w.json")
     except WrapperError as error:

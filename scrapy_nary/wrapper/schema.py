@@ -1,0 +1,155 @@
+"""The keys of the wrapper file, as docs/wrapper-file.md lists them.
+
+A key's name and default are the format, and never change with the code. To store a new attribute, add a
+`Key` with a default: files without it still load, and wrappers that do not use it are written as before.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from scrapy_nary.wrapper.codecs import (
+    COUNT,
+    FLAG,
+    TEXT,
+    WORD_SET,
+    Codec,
+    Key,
+    by_name,
+    checked,
+    list_of,
+    mapping_of,
+    object_of,
+)
+from scrapy_nary.wrapper.filters import PASS_ALL, Test
+from scrapy_nary.wrapper.profile import ColumnProfile, Profile, ValueSummary
+from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
+from scrapy_nary.wrapper.scopes import Anchor, Scope
+
+
+@dataclass(frozen=True, slots=True)
+class StoredWrapper:
+    columns: tuple[str, ...]
+    cascades: tuple[Cascade, ...]
+    profile: Profile | None = None
+
+
+def _encode_test(test: Test) -> str:
+    return f"{'not ' * test.negated}{test.axis} {test.property}={test.value}"
+
+
+def _decode_test(data: Any) -> Test:
+    subject, _, value = checked(str, data).partition("=")
+    axis, _, name = subject.removeprefix("not ").partition(" ")
+    return Test(axis, name, value, negated=subject.startswith("not "))
+
+
+def _decode_digests(data: Any) -> tuple[tuple[str, ...], ...]:
+    return tuple(() if cell == "-" else tuple(cell.split("+")) for cell in checked(str, data).split())
+
+
+_TEXTS = list_of(TEXT)
+_FILTER = list_of(list_of(Codec(_encode_test, _decode_test)))
+_CLUES = mapping_of(mapping_of(COUNT))
+_DIGESTS = Codec(lambda cells: " ".join("+".join(cell) or "-" for cell in cells), _decode_digests)
+
+_ANCHOR = object_of(
+    Anchor,
+    Key("tag", "tag", TEXT),
+    Key("class", "class_name", TEXT, ""),
+    Key("nth", "nth", COUNT, 1),
+)
+_SCOPE = object_of(
+    Scope,
+    Key("kind", "kind", TEXT),
+    Key("anchor", "anchor", _ANCHOR, None),
+    Key("edge", "option", TEXT, ""),
+)
+_ROUTE = object_of(
+    Route,
+    Key("scope", "scope", _SCOPE),
+    Key("tag", "tag", TEXT),
+    Key("filter", "filter", _FILTER, PASS_ALL),
+    Key("nth", "nth", COUNT, 1),
+    Key("reading", "reading", TEXT, "text"),
+    Key("regexp", "cut", TEXT, ""),
+    Key("separator", "separator", TEXT, ""),
+)
+_STAGE = object_of(
+    Stage,
+    Key("routes", "routes", list_of(_ROUTE)),
+    Key("fallbacks", "spares", list_of(_ROUTE), ()),
+    Key("kinds", "kinds", _TEXTS, ()),
+    Key("other_kinds", "foreign", _TEXTS, ()),
+    Key("shared", "shared", FLAG, False),
+)
+_SEED = object_of(
+    Seed,
+    Key("tag", "tag", TEXT, ""),
+    Key("filter", "filter", _FILTER, PASS_ALL),
+    Key("tree", "tree", TEXT, "page"),
+)
+_VALUES = object_of(
+    ValueSummary,
+    Key("example", "example", TEXT, ""),
+    Key("form", "form", TEXT, ""),
+    Key("shortest", "shortest", COUNT, 0),
+    Key("longest", "longest", COUNT, 0),
+    Key("wordy", "is_wordy", FLAG, False),
+    Key("separators", "separators", _TEXTS, ()),
+    Key("overlaps", "overlaps", list_of(COUNT), ()),
+    Key("in_menus", "is_in_menus", FLAG, False),
+    Key("template_texts", "template_texts", WORD_SET, frozenset()),
+    Key("template_openings", "template_openings", WORD_SET, frozenset()),
+    Key("size", "size", COUNT, 0),
+    Key("clues", "clues", _CLUES, {}),
+    Key("digests", "digests", _DIGESTS),
+)
+_COLUMN_PROFILE = object_of(
+    ColumnProfile,
+    Key("filled", "filled", COUNT, 0),
+    Key("places", "places", COUNT, 0),
+    Key("rank", "rank", COUNT, 0),
+    Key("kinds", "kinds", _TEXTS, ()),
+    Key("lookalikes", "lookalikes", COUNT, 0),
+    Key("markup_lookalikes", "markup_lookalikes", COUNT, 0),
+    Key("label_words", "label_words", WORD_SET, frozenset()),
+    Key("values", "values", _VALUES),
+    Key("clues", "clues", _CLUES, {}),
+)
+_PROFILE = object_of(
+    Profile,
+    Key("rows", "rows", list_of(COUNT)),
+    Key("salt", "salt", TEXT),
+    Key("columns", "columns", list_of(_COLUMN_PROFILE)),
+    Key("texts", "texts", WORD_SET, frozenset()),
+    Key("markup", "markup", WORD_SET, frozenset()),
+    Key("record_paths", "record_paths", WORD_SET, frozenset()),
+    Key("other_paths", "other_paths", WORD_SET, frozenset()),
+)
+
+
+def _wrapper(columns: Sequence[str]) -> Codec:
+    cascade = object_of(
+        Cascade,
+        Key("seed", "seed", _SEED),
+        Key("min_own_values", "least", COUNT, 1),
+        Key("min_values_if_untypical", "enough", COUNT, 0),
+        Key("typical_seed", "typical", _FILTER, PASS_ALL),
+        Key("near_records", "rescues", FLAG, False),
+        Key("rules", "stages", by_name(columns, _STAGE)),
+    )
+    return object_of(
+        StoredWrapper,
+        Key("columns", "columns", _TEXTS),
+        Key("cascades", "cascades", list_of(cascade)),
+        Key("profile", "profile", _PROFILE, None),
+    )
+
+
+def encode(stored: StoredWrapper) -> dict[str, Any]:
+    return _wrapper(stored.columns).encode(stored)
+
+
+def decode(body: dict[str, Any]) -> StoredWrapper:
+    return _wrapper(_TEXTS.decode(body.get("columns"))).decode(body)
