@@ -151,12 +151,12 @@ class PageCheck:
             yield Drift(ROWS_MISSING, own[0].name, self.document.name, detail)
 
     def _is_in_its_setting(self, column: ExpectedColumn, places: list[TextPlace]) -> bool:
-        """Whether something like a value stands under the column's label, or between its landmarks."""
+        """Whether something like a value stands under the column's label, or between its old neighbours."""
         above, below = column.column.usual("above"), column.column.usual("below")
         labels, stored = set(column.column.usual("label")), self.profile.stored_clue
         return any(
             labels.intersection(map(self.profile.salted, self.clues.labels(place)))
-            or [stored("above", words) for words in self.clues.landmarks(place)] == [*above, *below]
+            or [stored("above", words) for words in self.clues.template_neighbours(place)] == [*above, *below]
             for place in places
         )
 
@@ -188,7 +188,7 @@ class PageCheck:
 
     def _says_nothing_found(self) -> bool:
         return any(
-            says_nothing_found(it.text, is_standing=it.digest in self.profile.texts)
+            says_nothing_found(it.text, is_template=it.digest in self.profile.texts)
             for it in self.page.unread_texts
         )
 

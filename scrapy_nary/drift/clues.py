@@ -31,7 +31,7 @@ def wording(text: str) -> str:
 
 
 class PageClues:
-    """Gives the clues of places on one page. `template` has the digests of the site's standing texts."""
+    """Gives the clues of places on one page. `template` has the digests of the template's texts."""
 
     def __init__(self, index: PageIndex, template: Collection[str]) -> None:
         self.index, self.template = index, template
@@ -42,7 +42,7 @@ class PageClues:
 
     def clues(self, place: TextPlace, value: str) -> Clues:
         before, after = list(islice(self._before(place), 3)), list(islice(self._after(place), 3))
-        labels, (above, below) = self.labels(place), self.landmarks(place)
+        labels, (above, below) = self.labels(place), self.template_neighbours(place)
         left, right = marks(place.prefix, place.suffix)
         line = [place.element, *islice(place.element.iterancestors(), 3)]
         return {
@@ -84,7 +84,7 @@ class PageClues:
             known = self._before_of[place] = TextBefore(wording(_last_phrase(text)), is_label)
         return known
 
-    def landmarks(self, place: TextPlace) -> tuple[str, str]:
+    def template_neighbours(self, place: TextPlace) -> tuple[str, str]:
         """The template's nearest words above the place, and below it."""
         return self._words_above[place.start], self._words_below[place.end]
 
@@ -103,9 +103,9 @@ class PageClues:
         return self._tables[grid]
 
     @cached_property
-    def standing_words(self) -> frozenset[str]:
+    def template_words(self) -> frozenset[str]:
         """The short texts of the template that are on this page."""
-        return frozenset(self._template_words) - {""}
+        return frozenset(self._words) - {""}
 
     def _has_several_lines(self, place: TextPlace) -> bool:
         if place.attribute or place.end - place.start < 2:
@@ -127,16 +127,16 @@ class PageClues:
         return next(map(self.index.view.text, self.index.view.document.root.iter("title")), "")
 
     @cached_property
-    def _template_words(self) -> list[str]:
+    def _words(self) -> list[str]:
         return [wording(node.text) if digest(node.text) in self.template else "" for node in self.index.nodes]
 
     @cached_property
     def _words_above(self) -> list[str]:
-        return _latest(self._template_words)
+        return _latest(self._words)
 
     @cached_property
     def _words_below(self) -> list[str]:
-        return _latest(reversed(self._template_words))[::-1]
+        return _latest(reversed(self._words))[::-1]
 
 
 def _latest(words: Iterable[str]) -> list[str]:

@@ -22,8 +22,8 @@ _NOTHING = re.compile(
 )
 
 
-def says_nothing_found(text: str, *, is_standing: bool) -> bool:
-    """A text that every page has `is_standing`, whatever its numbers: only a count of 0 in it is news."""
+def says_nothing_found(text: str, *, is_template: bool) -> bool:
+    """A text that every page has `is_template`, whatever its numbers: only a count of 0 in it is news."""
     return len(text) <= _MAX_LENGTH and bool(
-        _ZERO.search(text) or (not is_standing and _NOTHING.search(text))
+        _ZERO.search(text) or (not is_template and _NOTHING.search(text))
     )

@@ -141,7 +141,7 @@ def take_profile(cascades: Sequence[Cascade], views: Sequence[View]) -> Profile 
     pages = [ExtractedPage(cascades, view) for view in views]
     if not (listing := [page for page in pages if page.records]):
         return None
-    texts = _first_digests(_standing_texts(listing))
+    texts = _first_digests(_template_texts(listing))
     page_clues = {page: PageClues(page.index, texts) for page in listing}
     records = [record for page in listing for record in page.records]
     in_records = [path_digest(place.element) for it in listing for places in it.places for place in places]
@@ -166,7 +166,7 @@ def _first_digests(digests: Iterable[str]) -> frozenset[str]:
     return frozenset(list(dict.fromkeys(digests))[:_MAX_DIGESTS])
 
 
-def _standing_texts(pages: Sequence[ExtractedPage]) -> list[str]:
+def _template_texts(pages: Sequence[ExtractedPage]) -> list[str]:
     """The texts that every page has outside its values, those nearest to a value first."""
     digests = [
         {n: digest(node.text) for n, node in enumerate(it.index.nodes) if n not in it.taken} for it in pages

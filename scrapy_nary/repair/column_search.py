@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from scrapy_nary.drift.profile import ExtractedPage
 from scrapy_nary.page.document import Document
-from scrapy_nary.repair.columns import Target, is_list, old_texts_on, rows_on_pages
+from scrapy_nary.repair.candidates import NewPage, TakenSpans, TextCandidate
+from scrapy_nary.repair.columns import RepairColumn, is_list, old_texts_on, rows_on_pages
 from scrapy_nary.repair.drafts import Draft, Drafter
 from scrapy_nary.repair.fields import Field, FieldFinder
-from scrapy_nary.repair.pieces import Claims, NewPage, Piece
 from scrapy_nary.repair.regexps import cuts_for
 from scrapy_nary.repair.scores import Background, ColumnScorer
 from scrapy_nary.tables.cells import Cell
@@ -32,36 +32,38 @@ class ColumnSearch:
         self.known = rows_on_pages(known, wrapper.columns, lists, self.pages)
         old_texts = old_texts_on(self.pages, profile)
         self.targets = [
-            Target(wrapper, profile, n, self.known, old_texts)
+            RepairColumn(wrapper, profile, n, self.known, old_texts)
             for n, it in enumerate(profile.columns)
             if it.filled
         ]
         background = Background(profile, self.pages, {target.attribute for target in self.targets})
         still_read = self._still_read(wrapper)
-        self.evidence = {it: ColumnScorer(it, background, still_read[it.number]) for it in self.targets}
+        self.scorers = {it: ColumnScorer(it, background, still_read[it.number]) for it in self.targets}
         self._finder = FieldFinder(self.pages, profile.is_detail)
         self._cuts = {target: cuts_for(target, self.pages) for target in self.targets}
-        self.drafter = Drafter(self.pages, self.evidence, self._fields(None))
+        self.drafter = Drafter(self.pages, self.scorers, self._fields(None))
         self.draft = self._draft()
         if self.draft is not None and len(self.targets) > 1:
             # A column's fields may all be those of a like column. Now it is known which to look past.
             self.drafter.add(self._fields(self.draft))
             self.draft = self._draft()
 
-    def _fields(self, draft: Draft | None) -> dict[Target, list[Field]]:
+    def _fields(self, draft: Draft | None) -> dict[RepairColumn, list[Field]]:
         return {
             target: self._finder.fields(
-                evidence, self._cuts[target], draft.taken_from(target) if draft else Claims()
+                scorer, self._cuts[target], draft.taken_from(target) if draft else TakenSpans()
             )
-            for target, evidence in self.evidence.items()
+            for target, scorer in self.scorers.items()
         }
 
-    def _still_read(self, wrapper: Wrapper) -> list[set[Piece]]:
+    def _still_read(self, wrapper: Wrapper) -> list[set[TextCandidate]]:
         """For each column, what the old rules read from the new pages."""
-        found: list[set[Piece]] = [set() for _ in wrapper.columns]
+        found: list[set[TextCandidate]] = [set() for _ in wrapper.columns]
         for page in self.pages:
-            for pieces, places in zip(found, ExtractedPage(wrapper.cascades, page.view).places, strict=True):
-                pieces.update(page.piece(*pair) for pair in places.items())
+            for candidates, places in zip(
+                found, ExtractedPage(wrapper.cascades, page.view).places, strict=True
+            ):
+                candidates.update(page.candidate(*pair) for pair in places.items())
         return found
 
     def _draft(self) -> Draft | None:

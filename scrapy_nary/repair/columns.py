@@ -9,7 +9,7 @@ from functools import lru_cache
 from scrapy_nary.drift.profile import ColumnMatcher
 from scrapy_nary.learning.spellings import meanings
 from scrapy_nary.page.text import squeeze
-from scrapy_nary.repair.pieces import NewPage
+from scrapy_nary.repair.candidates import NewPage
 from scrapy_nary.tables.cells import LIST_SEPARATOR, Cell
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, Profile
@@ -84,7 +84,7 @@ def _parts(text: str) -> Iterator[str]:
         yield from (text[first.start() : last.end()] for last in tokens[number : number + _MAX_PART_TOKENS])
 
 
-class Target(ColumnMatcher):
+class RepairColumn(ColumnMatcher):
     """One column. `known` has its key in each row from `--known`, and `kept` its digest in each from
     training, or "". `old_values` are those from training that are on the new pages."""
 

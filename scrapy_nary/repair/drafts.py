@@ -1,4 +1,4 @@
-"""Drafts of the new pages' rows: a seed, and a field and a relation for each column, with their worth."""
+"""Drafts of the new pages' rows: a seed, and a field and a relation for each column, with their score."""
 
 import heapq
 import math
@@ -9,59 +9,59 @@ from functools import cached_property
 from itertools import combinations, zip_longest
 
 from scrapy_nary.repair import relations
-from scrapy_nary.repair.columns import Target
+from scrapy_nary.repair.candidates import NewPage, TakenSpans, TextCandidate
+from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.fields import Field
-from scrapy_nary.repair.pieces import Claims, NewPage, Piece
 from scrapy_nary.repair.relations import PageField, Relation
 from scrapy_nary.repair.scores import LEAST_GAIN, ColumnScorer
 
-_LACKING = 0.25  # What is left of a worth for each value that is missing, though it never was.
+_LACKING = 0.25  # What is left of a score for each value that is missing, though it never was.
 _BROKEN_RECORD = 3.0
 
-DraftCell = tuple[Piece, ...]
+DraftCell = tuple[TextCandidate, ...]
 
 _SEED_COLUMNS = 3
 _SEED_FIELDS = 5
 _OPTIONS = 10
 _BEAM = 12
 _TOGETHER = 2.5  # The gain of two values that a known row has side by side.
-_ASTRAY = 3.0  # The cost of a value that stands in another record's element, or outside the list.
-_UNUSED = 1.0  # The cost of a piece of a field that no record takes.
+_MISPLACED = 3.0  # The cost of a value that stands in another record's element, or outside the list.
+_UNUSED = 1.0  # The cost of a candidate of a field that no record takes.
 
 
 @dataclass(eq=False)
-class Choice:
-    """One reading of a column: a cell and a gain for each record. `unused` pieces of its field are left."""
+class ColumnChoice:
+    """One reading of a column: a cell and a gain for each record. `unused` candidates are left over."""
 
-    target: Target
+    target: RepairColumn
     cells: list[DraftCell]
     gains: list[float]
     cost: float = 0.0
     unused: int = 0
 
     @cached_property
-    def worth(self) -> float:
+    def score(self) -> float:
         return math.fsum(self.gains) - self.cost
 
     @cached_property
-    def pieces(self) -> list[Piece]:
-        return list(dict.fromkeys(piece for cell in self.cells for piece in cell))
+    def candidates(self) -> list[TextCandidate]:
+        return list(dict.fromkeys(candidate for cell in self.cells for candidate in cell))
 
     @cached_property
-    def claims(self) -> Claims:
-        return Claims(self.pieces)
+    def spans(self) -> TakenSpans:
+        return TakenSpans(self.candidates)
 
     @cached_property
-    def worth_of_a_text(self) -> float:
+    def score_of_a_text(self) -> float:
         """What it would lose, at the most, by leaving one of its texts to another column."""
         filled = (
             max(gain, 0) - 2 * LEAST_GAIN for gain, cell in zip(self.gains, self.cells, strict=True) if cell
         )
-        return math.fsum(filled) / len(self.claims)
+        return math.fsum(filled) / len(self.spans)
 
     @cached_property
     def values(self) -> list[list[str]]:
-        return [[piece.value for piece in cell] for cell in self.cells]
+        return [[candidate.value for candidate in cell] for cell in self.cells]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +69,8 @@ class DraftRecord:
     """`cells` has the columns with a value. `lacking` counts those that should have one and do not."""
 
     page: NewPage
-    cells: dict[Target, DraftCell]
-    worth: float
+    cells: dict[RepairColumn, DraftCell]
+    score: float
     lacking: int
 
 
@@ -79,12 +79,12 @@ class Draft:
     """`pages[n]` is that of record n. `options` are all the choices. `overlapping` may share a text."""
 
     pages: list[NewPage]
-    choices: dict[Target, Choice]
-    options: dict[Target, list[Choice]]
-    overlapping: Collection[tuple[Target, Target]]
+    choices: dict[RepairColumn, ColumnChoice]
+    options: dict[RepairColumn, list[ColumnChoice]]
+    overlapping: Collection[tuple[RepairColumn, RepairColumn]]
 
     @cached_property
-    def _required(self) -> dict[Target, bool]:
+    def _required(self) -> dict[RepairColumn, bool]:
         """For each column that was always filled, whether most records here have it."""
         choices = (choice for target, choice in self.choices.items() if target.fill == 1)
         return {it.target: 2 * sum(map(bool, it.cells)) > len(it.cells) for it in choices}
@@ -95,34 +95,37 @@ class Draft:
 
     def _record(self, number: int, page: NewPage) -> DraftRecord:
         """Where two columns read the same text, the one with more evidence keeps it."""
-        cells: dict[Target, DraftCell] = {}
+        cells: dict[RepairColumn, DraftCell] = {}
         gains = {target: choice.gains[number] for target, choice in self.choices.items()}
         for target in sorted(gains, key=gains.__getitem__, reverse=True):
             cell = self.choices[target].cells[number]
             others = (
-                piece for it, own in cells.items() if (it, target) not in self.overlapping for piece in own
+                candidate
+                for it, own in cells.items()
+                if (it, target) not in self.overlapping
+                for candidate in own
             )
-            if cell and Claims(others).overlap(cell[0]):
+            if cell and TakenSpans(others).overlap(cell[0]):
                 gains[target] = LEAST_GAIN
             elif cell:
                 cells[target] = cell
         lacking = sum(is_found and it not in cells for it, is_found in self._required.items())
         return DraftRecord(page, cells, math.fsum(gains.values()), lacking)
 
-    def taken_from(self, target: Target) -> Claims:
+    def taken_from(self, target: RepairColumn) -> TakenSpans:
         """What the other columns read."""
         others = (
             it
             for other, it in self.choices.items()
             if other is not target and (other, target) not in self.overlapping
         )
-        return Claims(piece for choice in others for piece in choice.pieces)
+        return TakenSpans(candidate for choice in others for candidate in choice.candidates)
 
-    def worth(self, most_rows: float) -> float:
+    def score(self, most_rows: float) -> float:
         """Records count for little if they lack values, or if a page has more than its `most_rows`."""
         rows = Counter(self.pages)
         total = math.fsum(
-            (min(it.worth, it.worth * _LACKING**it.lacking) - _BROKEN_RECORD * it.lacking)
+            (min(it.score, it.score * _LACKING**it.lacking) - _BROKEN_RECORD * it.lacking)
             * min(1, most_rows / rows[it.page])
             for it in self.records
         )
@@ -134,26 +137,26 @@ class Drafter:
     def __init__(
         self,
         pages: Sequence[NewPage],
-        evidence: Mapping[Target, ColumnScorer],
-        fields: Mapping[Target, list[Field]],
+        scorers: Mapping[RepairColumn, ColumnScorer],
+        fields: Mapping[RepairColumn, list[Field]],
     ) -> None:
-        self.pages, self.evidence = pages, evidence
-        self.targets = list(evidence)
+        self.pages, self.scorers = pages, scorers
+        self.targets = list(scorers)
         self.overlapping = {
             (a, b) for a in self.targets for b in self.targets if b.number in a.column.values.overlaps
         }
-        self.fields: dict[Target, list[Field]] = {target: [] for target in self.targets}
+        self.fields: dict[RepairColumn, list[Field]] = {target: [] for target in self.targets}
         self._runs: dict[Field, dict[NewPage, PageField]] = {}
-        self._overlap_costs: dict[tuple[Choice, Choice], float] = {}
+        self._overlap_costs: dict[tuple[ColumnChoice, ColumnChoice], float] = {}
         self.add(fields)
 
-    def add(self, fields: Mapping[Target, list[Field]]) -> None:
+    def add(self, fields: Mapping[RepairColumn, list[Field]]) -> None:
         """More fields, which take turns with the earlier ones."""
         for target, new in fields.items():
             turns = (field for pair in zip_longest(self.fields[target], new) for field in pair if field)
-            distinct: dict[tuple[Piece, ...], Field] = {}
+            distinct: dict[tuple[TextCandidate, ...], Field] = {}
             for field in turns:
-                distinct.setdefault(tuple(field.pieces), field)
+                distinct.setdefault(tuple(field.candidates), field)
             self.fields[target] = list(distinct.values())
             self._runs |= {
                 it: {page: PageField(it.by_page.get(page, [])) for page in self.pages} for it in new
@@ -176,51 +179,56 @@ class Drafter:
 
     def for_lists(self, most_rows: float) -> Draft | None:
         drafts = {self._seeded(target, field): (target, field) for target, field in self._seeds()}
-        if (best := max(drafts, key=lambda draft: draft.worth(most_rows), default=None)) is not None:
+        if (best := max(drafts, key=lambda draft: draft.score(most_rows), default=None)) is not None:
             seed, field = drafts[best]
-            rivals = self._distinct(seed, list(self._related(seed, field, seed)), len(field.pieces))
+            rivals = self._distinct(seed, list(self._related(seed, field, seed)), len(field.candidates))
             best.options[seed] = rivals
         return best
 
-    def _seeds(self) -> Iterator[tuple[Target, Field]]:
+    def _seeds(self) -> Iterator[tuple[RepairColumn, Field]]:
         """The likeliest fields of the columns that have one value in each record."""
 
-        def fitness(target: Target) -> tuple[bool, bool, float]:
+        def fitness(target: RepairColumn) -> tuple[bool, bool, float]:
             return target.is_shared, target.is_list, -round(target.fill, 1)
 
-        def worth(target: Target) -> float:
-            return math.fsum(map(self.evidence[target].gain, self.fields[target][0].pieces))
+        def score(target: RepairColumn) -> float:
+            return math.fsum(map(self.scorers[target].gain, self.fields[target][0].candidates))
 
         found = [target for target in self.targets if self.fields[target]]
         fittest = [target for target in found if fitness(target) == min(map(fitness, found))]
-        for target in sorted(fittest, key=worth, reverse=True)[:_SEED_COLUMNS]:
+        for target in sorted(fittest, key=score, reverse=True)[:_SEED_COLUMNS]:
             yield from ((target, field) for field in self.fields[target][:_SEED_FIELDS])
 
-    def _seeded(self, seed: Target, field: Field) -> Draft:
-        options = {seed: [self._choice(seed, field, [(piece,) for piece in field.pieces])]}
+    def _seeded(self, seed: RepairColumn, field: Field) -> Draft:
+        options = {seed: [self._choice(seed, field, [(candidate,) for candidate in field.candidates])]}
         for target in self.targets:
             if target is not seed:
                 options[target] = self._distinct(
-                    target, list(self._related(seed, field, target)), len(field.pieces)
+                    target, list(self._related(seed, field, target)), len(field.candidates)
                 )
         options = {target: options[target] for target in self.targets}
-        return Draft([piece.page for piece in field.pieces], self.assign(options), options, self.overlapping)
+        return Draft(
+            [candidate.page for candidate in field.candidates],
+            self.assign(options),
+            options,
+            self.overlapping,
+        )
 
-    def _related(self, seed: Target, seeds: Field, target: Target) -> Iterator[Choice]:
+    def _related(self, seed: RepairColumn, seeds: Field, target: RepairColumn) -> Iterator[ColumnChoice]:
         known_pairs, kept_pairs = (
             set() if target is seed else set(zip(*rows, strict=True))
             for rows in ((seed.known, target.known), (seed.kept, target.kept))
         )
-        digests = [seed.digest(piece.value) for piece in seeds.pieces]
-        keys = [seed.key(piece.value) for piece in seeds.pieces]
-        is_value = self.evidence[target].may_be_value
+        digests = [seed.digest(candidate.value) for candidate in seeds.candidates]
+        keys = [seed.key(candidate.value) for candidate in seeds.candidates]
+        is_value = self.scorers[target].may_be_value
         for field in self.fields[target]:
             seen = []
             for rank, relation in enumerate(_relations(seed, target)):
                 runs = ((self._runs[seeds][page], self._runs[field][page]) for page in self.pages)
                 offers = [offer for pair in runs for offer in relation(*pair)]
                 offers = [offer if any(map(is_value, offer)) else () for offer in offers]
-                offers = offers if target.is_shared else _once_each(offers, seeds.pieces)
+                offers = offers if target.is_shared else _once_each(offers, seeds.candidates)
                 if offers in seen or not any(offers):
                     continue
                 seen.append(offers)
@@ -233,94 +241,104 @@ class Drafter:
                     ):
                         choice.gains[number] += _TOGETHER
                 if relation in (relations.after, relations.before):
-                    choice.cost += _ASTRAY * self._astray(seeds, choice)
+                    choice.cost += _MISPLACED * self._misplaced(seeds, choice)
                 yield choice
 
-    def _astray(self, seeds: Field, choice: Choice) -> int:
-        pairs = zip(seeds.pieces, choice.cells, strict=True)
-        return sum(self._runs[seeds][seed.page].is_astray(cell[0], seed) for seed, cell in pairs if cell)
+    def _misplaced(self, seeds: Field, choice: ColumnChoice) -> int:
+        pairs = zip(seeds.candidates, choice.cells, strict=True)
+        return sum(self._runs[seeds][seed.page].is_misplaced(cell[0], seed) for seed, cell in pairs if cell)
 
-    def exchanged(self, target: Target, other: Choice) -> Choice:
+    def exchanged(self, target: RepairColumn, other: ColumnChoice) -> ColumnChoice:
         """The choice of reading for `target` what another column reads."""
-        return Choice(target, other.cells, self._gains(target, other.cells), other.cost, other.unused)
+        return ColumnChoice(target, other.cells, self._gains(target, other.cells), other.cost, other.unused)
 
-    def _gains(self, target: Target, cells: Sequence[DraftCell]) -> list[float]:
-        gain, empty, uses = self.evidence[target].gain, _gain_of_null(target), Counter(cells)
+    def _gains(self, target: RepairColumn, cells: Sequence[DraftCell]) -> list[float]:
+        gain, empty, uses = self.scorers[target].gain, _gain_of_null(target), Counter(cells)
         return [max(math.fsum(map(gain, cell)), LEAST_GAIN) / uses[cell] if cell else empty for cell in cells]
 
-    def _choice(self, target: Target, field: Field, offers: Sequence[Sequence[Piece]]) -> Choice:
+    def _choice(
+        self, target: RepairColumn, field: Field, offers: Sequence[Sequence[TextCandidate]]
+    ) -> ColumnChoice:
         if target.is_list:
             cells = list(map(_items, offers))
         else:
-            cells = [(max(offer, key=self.evidence[target].gain),) if offer else () for offer in offers]
+            cells = [(max(offer, key=self.scorers[target].gain),) if offer else () for offer in offers]
         gains, uses = self._gains(target, cells), set(cells)
-        unused, used = max(len(field.pieces) - sum(map(len, uses)), 0), max(len(uses), 1)
-        return Choice(target, cells, gains, field.cost + _UNUSED * used * math.log(1 + unused / used), unused)
+        unused, used = max(len(field.candidates) - sum(map(len, uses)), 0), max(len(uses), 1)
+        return ColumnChoice(
+            target, cells, gains, field.cost + _UNUSED * used * math.log(1 + unused / used), unused
+        )
 
-    def _distinct(self, target: Target, choices: list[Choice], size: int) -> list[Choice]:
+    def _distinct(self, target: RepairColumn, choices: list[ColumnChoice], size: int) -> list[ColumnChoice]:
         """The best choices, one for each set of places, and the choice of leaving the column empty."""
-        best: dict[tuple[DraftCell, ...], Choice] = {}
-        for choice in sorted(choices, key=lambda choice: -choice.worth):
+        best: dict[tuple[DraftCell, ...], ColumnChoice] = {}
+        for choice in sorted(choices, key=lambda choice: -choice.score):
             best.setdefault(tuple(choice.cells), choice)
         return [
             *list(best.values())[: 3 * _OPTIONS],
-            Choice(target, [()] * size, [_gain_of_null(target)] * size),
+            ColumnChoice(target, [()] * size, [_gain_of_null(target)] * size),
         ]
 
-    def assign(self, options: Mapping[Target, Sequence[Choice]]) -> dict[Target, Choice]:
+    def assign(
+        self, options: Mapping[RepairColumn, Sequence[ColumnChoice]]
+    ) -> dict[RepairColumn, ColumnChoice]:
         """The choices that are worth most together, where it costs two columns to read the same text."""
-        beam: list[tuple[float, tuple[Choice, ...]]] = [(0.0, ())]
-        for target in sorted(options, key=lambda it: (len(options[it]) > 1, -options[it][0].worth)):
+        beam: list[tuple[float, tuple[ColumnChoice, ...]]] = [(0.0, ())]
+        for target in sorted(options, key=lambda it: (len(options[it]) > 1, -options[it][0].score)):
             grown = [
                 (
-                    worth + choice.worth - sum(self._overlap_cost(choice, it) for it in chosen),
+                    score + choice.score - sum(self._overlap_cost(choice, it) for it in chosen),
                     (*chosen, choice),
                 )
-                for worth, chosen in beam
+                for score, chosen in beam
                 for choice in options[target]
             ]
             beam = heapq.nlargest(_BEAM, grown, key=lambda pair: pair[0])
         return {choice.target: choice for choice in sorted(beam[0][1], key=lambda it: it.target.number)}
 
-    def worth(self, choices: Collection[Choice]) -> float:
+    def score(self, choices: Collection[ColumnChoice]) -> float:
         costs = (self._overlap_cost(one, other) for one, other in combinations(choices, 2))
-        return math.fsum(choice.worth for choice in choices) - math.fsum(costs)
+        return math.fsum(choice.score for choice in choices) - math.fsum(costs)
 
-    def _overlap_cost(self, one: Choice, other: Choice) -> float:
+    def _overlap_cost(self, one: ColumnChoice, other: ColumnChoice) -> float:
         """A text that both read is worth less than nothing to the second."""
         if (cost := self._overlap_costs.get((one, other))) is None:
-            is_free = (one.target, other.target) in self.overlapping or not (one.pieces and other.pieces)
-            shared = 0 if is_free else one.claims.shared_with(other.claims)
-            cost = shared and shared * max(it.worth_of_a_text for it in (one, other))
+            is_free = (one.target, other.target) in self.overlapping or not (
+                one.candidates and other.candidates
+            )
+            shared = 0 if is_free else one.spans.shared_with(other.spans)
+            cost = shared and shared * max(it.score_of_a_text for it in (one, other))
             self._overlap_costs[one, other] = self._overlap_costs[other, one] = cost
         return cost
 
 
-def _items(offer: Sequence[Piece]) -> DraftCell:
-    """The pieces in page order, without those that hold others."""
-    ordered = sorted(offer, key=lambda piece: (piece.place.start, -piece.place.end, piece.order))
+def _items(offer: Sequence[TextCandidate]) -> DraftCell:
+    """The candidates in page order, without those that hold others."""
+    ordered = sorted(
+        offer, key=lambda candidate: (candidate.place.start, -candidate.place.end, candidate.order)
+    )
     return tuple(
-        piece
-        for piece, following in zip_longest(ordered, ordered[1:])
-        if following is None or not Claims([piece]).overlap(following)
+        candidate
+        for candidate, following in zip_longest(ordered, ordered[1:])
+        if following is None or not TakenSpans([candidate]).overlap(following)
     )
 
 
-def _once_each(offers: relations.Offers, seeds: Sequence[Piece]) -> relations.Offers:
+def _once_each(offers: relations.Offers, seeds: Sequence[TextCandidate]) -> relations.Offers:
     """Where several seeds are offered one value, only the nearest keeps it."""
-    nearest: dict[Piece, tuple[int, int]] = {}
+    nearest: dict[TextCandidate, tuple[int, int]] = {}
     for number, (offer, seed) in enumerate(zip(offers, seeds, strict=True)):
-        for piece in offer[:1]:
-            bid = abs(piece.place.start - seed.place.start), number
-            nearest[piece] = min(bid, nearest.get(piece, bid))
+        for candidate in offer[:1]:
+            bid = abs(candidate.place.start - seed.place.start), number
+            nearest[candidate] = min(bid, nearest.get(candidate, bid))
     return [offer if offer and nearest[offer[0]][1] == n else () for n, offer in enumerate(offers)]
 
 
-def _gain_of_null(target: Target) -> float:
+def _gain_of_null(target: RepairColumn) -> float:
     return math.log(max(1 - target.fill, 0.05))
 
 
-def _relations(seed: Target, target: Target) -> list[Relation]:
+def _relations(seed: RepairColumn, target: RepairColumn) -> list[Relation]:
     if target.is_shared:
         return list(relations.SHARED)
     own = list(relations.OWN)

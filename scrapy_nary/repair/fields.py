@@ -1,4 +1,4 @@
-"""Fields: pieces that are read in one way from elements that are alike. One of them may be a column."""
+"""Fields: candidates that are read in one way from elements that are alike. One of them may be a column."""
 
 import math
 from collections import defaultdict
@@ -12,8 +12,8 @@ from lxml import etree
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.signature import stem, step
-from scrapy_nary.repair.columns import Target
-from scrapy_nary.repair.pieces import Claims, NewPage, Piece, Way
+from scrapy_nary.repair.candidates import FieldSource, NewPage, TakenSpans, TextCandidate
+from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.scores import LEAST_GAIN, ColumnScorer
 
 _LEVELS = 5
@@ -27,21 +27,21 @@ _CROWDING = 1.0
 _AS_GOOD = 0.6
 
 Members = frozenset[Element]
-Gain = Callable[[Piece], float]
+Gain = Callable[[TextCandidate], float]
 
 
 @dataclass(eq=False)
 class Field:
-    """`pieces` are in page order, and `cost` grows with the tests that it takes to pick them out."""
+    """`candidates` are in page order, and `cost` grows with the tests that it takes to pick them out."""
 
-    pieces: list[Piece]
+    candidates: list[TextCandidate]
     cost: float
 
     @cached_property
-    def by_page(self) -> dict[NewPage, list[Piece]]:
+    def by_page(self) -> dict[NewPage, list[TextCandidate]]:
         pages = defaultdict(list)
-        for piece in self.pieces:
-            pages[piece.page].append(piece)
+        for candidate in self.candidates:
+            pages[candidate.page].append(candidate)
         return dict(pages)
 
 
@@ -52,77 +52,79 @@ class FieldFinder:
         self.pages, self.is_detail = pages, is_detail
         self._page_of = {element: page for page in pages for element in page.index.elements}
         self._traits: dict[str, dict[Hashable, Members]] = {}
-        self._ways: dict[tuple[str, bool], dict[Way, dict[Element, Piece]]] = {}
+        self._ways: dict[tuple[str, bool], dict[FieldSource, dict[Element, TextCandidate]]] = {}
 
-    def fields(self, evidence: ColumnScorer, cuts: Sequence[str], taken: Claims) -> list[Field]:
+    def fields(self, scorer: ColumnScorer, cuts: Sequence[str], taken: TakenSpans) -> list[Field]:
         """The likeliest to be the column: the purest, and those with most evidence that is not `taken`."""
-        target = evidence.target
+        target = scorer.target
 
         @cache
-        def gain(piece: Piece) -> float:
-            return LEAST_GAIN if taken.overlap(piece) else max(evidence.gain(piece), LEAST_GAIN)
+        def gain(candidate: TextCandidate) -> float:
+            return LEAST_GAIN if taken.overlap(candidate) else max(scorer.gain(candidate), LEAST_GAIN)
 
         ways = [
-            (way, pieces)
+            (way, candidates)
             for cut in cuts
             for in_attributes in self._sources(target)
-            for way, pieces in self._read(cut, in_attributes).items()
+            for way, candidates in self._read(cut, in_attributes).items()
         ]
-        ways.sort(key=lambda pair: -self._promise(evidence, gain, pair[1].values()))
-        found: dict[frozenset[Piece], tuple[float, Field]] = {}
-        for way, pieces in ways[: _WAYS * (1 + 2 * self.is_detail)]:
-            gains = {element: gain(piece) for element, piece in pieces.items()}
-            worth = self._worth(gains, target.is_list)
-            for members, cost in self._narrowed(way.tag, gains, worth):
-                key = frozenset(map(pieces.__getitem__, members))
+        ways.sort(key=lambda pair: -self._promise(scorer, gain, pair[1].values()))
+        found: dict[frozenset[TextCandidate], Field] = {}
+        scores: dict[Field, float] = {}
+        for way, candidates in ways[: _WAYS * (1 + 2 * self.is_detail)]:
+            gains = {element: gain(candidate) for element, candidate in candidates.items()}
+            score = self._score(gains, target.is_list)
+            for members, cost in self._narrowed(way.tag, gains, score):
+                key = frozenset(map(candidates.__getitem__, members))
                 cost += _TRAIT_COST * bool(way.cut)
-                if key not in found or cost < found[key][1].cost:
-                    found[key] = worth(members) * len(key) / len(members) - cost, self._field(key, cost)
-        most = sorted(found.values(), key=lambda pair: -pair[0])
-        purest = sorted(most, key=lambda pair: -pair[0] / (len(pair[1].pieces) + 2) ** 0.8)
+                if key not in found or cost < found[key].cost:
+                    found[key] = field = self._field(key, cost)
+                    scores[field] = score(members) * len(key) / len(members) - cost
+        most = sorted(found.values(), key=lambda field: -scores[field])
+        purest = sorted(most, key=lambda field: -scores[field] / (len(field.candidates) + 2) ** 0.8)
         count = _FIELDS * (1 + 2 * self.is_detail)
-        fields = list(dict.fromkeys(it for pair in zip(most, purest, strict=True) for _, it in pair))[:count]
-        joined = None if self.is_detail or not most else self._joined([it for _, it in most], gain)
+        fields = list(dict.fromkeys(it for pair in zip(most, purest, strict=True) for it in pair))[:count]
+        joined = None if self.is_detail or not most else self._joined(most, gain)
         return [fields[0], joined, *fields[1:]] if joined else fields
 
     def _joined(self, fields: Sequence[Field], gain: Gain) -> Field | None:
         """The best field with those that add as good values to it, for a column that has several markups."""
-        pieces, cost = list(fields[0].pieces), fields[0].cost
-        least = _AS_GOOD * max(fmean(map(gain, pieces)), 1)
-        claims = Claims(pieces)
+        candidates, cost = list(fields[0].candidates), fields[0].cost
+        least = _AS_GOOD * max(fmean(map(gain, candidates)), 1)
+        spans = TakenSpans(candidates)
         for field in fields[1 : 3 * _FIELDS]:
-            new = [piece for piece in field.pieces if not claims.overlap(piece)]
+            new = [candidate for candidate in field.candidates if not spans.overlap(candidate)]
             if len(new) > 1 and fmean(map(gain, new)) > least:
-                pieces, cost = pieces + new, cost + 5 * _TRAIT_COST
-                claims = Claims(pieces)
-        return self._field(pieces, cost) if len(pieces) > len(fields[0].pieces) else None
+                candidates, cost = candidates + new, cost + 5 * _TRAIT_COST
+                spans = TakenSpans(candidates)
+        return self._field(candidates, cost) if len(candidates) > len(fields[0].candidates) else None
 
-    def _field(self, pieces: Iterable[Piece], cost: float) -> Field:
-        return Field(sorted(pieces, key=lambda it: (self.pages.index(it.page), it.order, it.value)), cost)
+    def _field(self, candidates: Iterable[TextCandidate], cost: float) -> Field:
+        return Field(sorted(candidates, key=lambda it: (self.pages.index(it.page), it.order, it.value)), cost)
 
-    def _sources(self, target: Target) -> list[bool]:
+    def _sources(self, target: RepairColumn) -> list[bool]:
         """Whether to look in attributes, in texts, or in both. In XML a value may move between them."""
         if self.pages[0].document.is_xml or (target.attribute and not target.is_link):
             return [False, True]
         return [target.is_link]
 
-    def _read(self, cut: str, in_attributes: bool) -> dict[Way, dict[Element, Piece]]:
+    def _read(self, cut: str, in_attributes: bool) -> dict[FieldSource, dict[Element, TextCandidate]]:
         if (ways := self._ways.get((cut, in_attributes))) is None:
             ways = self._ways[cut, in_attributes] = defaultdict(dict)
             for page in self.pages:
                 for element, reading, text in page.attributes() if in_attributes else page.readings:
-                    if piece := page.read(element, reading, text, cut):
-                        ways[Way(element.tag, reading, cut)][element] = piece
+                    if candidate := page.read(element, reading, text, cut):
+                        ways[FieldSource(element.tag, reading, cut)][element] = candidate
         return ways
 
-    def _promise(self, evidence: ColumnScorer, gain: Gain, pieces: Iterable[Piece]) -> float:
-        """The most that a field among these pieces could be worth."""
-        target = evidence.target
-        likely = [it for it in dict.fromkeys(pieces) if evidence.content(target.items(it.value)[0]) > -5]
+    def _promise(self, scorer: ColumnScorer, gain: Gain, candidates: Iterable[TextCandidate]) -> float:
+        """The most that a field among these candidates could be worth."""
+        target = scorer.target
+        likely = [it for it in dict.fromkeys(candidates) if scorer.content(target.items(it.value)[0]) > -5]
         gains = sorted(map(gain, likely), reverse=True)
         return sum(gains[: len(self.pages)]) if self.is_detail else sum(it for it in gains if it > 0)
 
-    def _worth(self, gains: dict[Element, float], is_list: bool) -> Callable[[Members], float]:
+    def _score(self, gains: dict[Element, float], is_list: bool) -> Callable[[Members], float]:
         def all_of(members: Members) -> float:
             return math.fsum(map(gains.__getitem__, members))
 
@@ -135,7 +137,7 @@ class FieldFinder:
         return best_of_each_page if self.is_detail and not is_list else all_of
 
     def _narrowed(
-        self, tag: str, gains: dict[Element, float], worth: Callable[[Members], float]
+        self, tag: str, gains: dict[Element, float], score: Callable[[Members], float]
     ) -> Iterator[tuple[Members, float]]:
         """All the elements, and several sets of them that share traits, each narrowed while that pays."""
         everything = frozenset(gains)
@@ -143,14 +145,14 @@ class FieldFinder:
         likely = {element: max(gain, 0.0) for element, gain in gains.items()}
         parts.sort(key=lambda part: -math.fsum(map(likely.__getitem__, part)) / len(part) ** 0.3)
         parts = parts[:_TRAITS]
-        purest = sorted(parts, key=lambda part: -worth(part) / (len(part) + 2) ** 0.8)[:4]
-        best = sorted(parts, key=worth, reverse=True)[:2]
+        purest = sorted(parts, key=lambda part: -score(part) / (len(part) + 2) ** 0.8)[:4]
+        best = sorted(parts, key=score, reverse=True)[:2]
         for members in dict.fromkeys([everything, *best, *purest]):
             cost = _TRAIT_COST * (members != everything)
             yield members, cost
             for _ in range(_NARROWINGS):
-                narrower = max(filter(None, (members & it for it in parts)), key=worth, default=members)
-                if worth(narrower) <= worth(members) + _TRAIT_COST:
+                narrower = max(filter(None, (members & it for it in parts)), key=score, default=members)
+                if score(narrower) <= score(members) + _TRAIT_COST:
                     break
                 members, cost = narrower, cost + _TRAIT_COST
                 yield members, cost
@@ -187,7 +189,7 @@ def _traits(element: Element, page: NewPage) -> Iterator[Hashable]:
     yield "children", *map(step, islice(element.iterchildren(etree.Element), 3))
     whole = page.index.place(element, "text", "")
     yield from (("label", label) for label in page.clues.labels(whole))
-    yield "above", page.clues.landmarks(whole)[0]
+    yield "above", page.clues.template_neighbours(whole)[0]
     if whole.end > whole.start:
         yield "starts", page.index.nodes[whole.start].text.partition(":")[0][:30]
     if slot := page.view.slot(element):

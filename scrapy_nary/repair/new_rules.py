@@ -11,16 +11,16 @@ from scrapy_nary.learning.learner import Labels, ProgressCallback, learn
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import fits
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern, squeezed_items
+from scrapy_nary.repair.candidates import NewPage, TextCandidate
 from scrapy_nary.repair.column_search import ColumnSearch
-from scrapy_nary.repair.columns import Target
+from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.drafts import DraftRecord
-from scrapy_nary.repair.pieces import NewPage, Piece
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wrapper.extraction import run
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.rules import Row
 
-_ODD = -1.5
+_POOR_CONTENT = -1.5
 _GAP = 6.0
 
 
@@ -49,8 +49,10 @@ class Relearner:
     def __init__(self, search: ColumnSearch, records: Sequence[DraftRecord]) -> None:
         self.search = search
         self._best_gains = {
-            target: max(evidence.gain(piece) for record in records for piece in record.cells.get(target, ()))
-            for target, evidence in search.evidence.items()
+            target: max(
+                scorer.gain(candidate) for record in records for candidate in record.cells.get(target, ())
+            )
+            for target, scorer in search.scorers.items()
         }
         self.labels: dict[NewPage, list[Label]] = {page: [] for page in search.pages}
         for record in records:
@@ -69,14 +71,16 @@ class Relearner:
                 del values[target.name]
         return Label(values, place, {} if self.search.profile.is_detail else pins)
 
-    def _is_odd(self, target: Target, piece: Piece) -> bool:
+    def _is_odd(self, target: RepairColumn, candidate: TextCandidate) -> bool:
         """Whether a value may be a stand-in for one that its record lacks."""
-        value, evidence = target.items(piece.value)[0], self.search.evidence[target]
+        value, scorer = target.items(candidate.value)[0], self.search.scorers[target]
         if target.key(value) in target.known_keys:
             return False
         if self.search.profile.is_detail:
-            return evidence.gain(piece) < self._best_gains[target] - max(_GAP, self._best_gains[target] * 0.7)
-        return not fits(value, target.kinds) and evidence.content(value) < _ODD
+            return scorer.gain(candidate) < self._best_gains[target] - max(
+                _GAP, self._best_gains[target] * 0.7
+            )
+        return not fits(value, target.kinds) and scorer.content(value) < _POOR_CONTENT
 
     def attempts(self, old: Wrapper, progress: ProgressCallback | None) -> Iterator[CheckedWrapper]:
         """The old rules, if they give just these rows; then new ones, from all labels or the whole ones."""
@@ -132,18 +136,18 @@ class Relearner:
         )
 
 
-def _cell(target: Target, pieces: Sequence[Piece]) -> Cell:
+def _cell(target: RepairColumn, candidates: Sequence[TextCandidate]) -> Cell:
     if target.is_list:
-        return tuple(item for piece in pieces for item in target.items(piece.value))
-    return pieces[0].value
+        return tuple(item for candidate in candidates for item in target.items(candidate.value))
+    return candidates[0].value
 
 
-def _pin(piece: Piece) -> Element:
-    """The element that holds the piece; for a text between elements, the one before it."""
-    place = piece.place
+def _pin(candidate: TextCandidate) -> Element:
+    """The element that holds the candidate; for a text between elements, the one before it."""
+    place = candidate.place
     if place.attribute or place.end == place.start:
         return place.element
-    first, last = (piece.page.index.nodes[number] for number in (place.start, place.end - 1))
+    first, last = (candidate.page.index.nodes[number] for number in (place.start, place.end - 1))
     if first is last:
         return first.holder if first.after is None else first.after
-    return piece.page.index.common_ancestor(first.holder, last.holder)
+    return candidate.page.index.common_ancestor(first.holder, last.holder)

@@ -8,10 +8,10 @@ from statistics import fmean, median
 
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern
 from scrapy_nary.page.signature import stem, step
-from scrapy_nary.repair.columns import Target
+from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.drafts import Draft, DraftRecord
 
-_SLACK = 3.0  # How far a record's worth may be below nothing, and below the usual.
+_SLACK = 3.0  # How far a record's score may be below nothing, and below the usual.
 _POOR = 0.4  # A list of records that are worth less than this share of the main list's is another thing.
 _CHANCE = 0.02
 
@@ -21,7 +21,7 @@ class MatchedRecord:
     """A record with the keys of its values, and the number of the known row that has most of them."""
 
     record: DraftRecord
-    keys: dict[Target, str]
+    keys: dict[RepairColumn, str]
     known: int | None
 
     @property
@@ -30,9 +30,9 @@ class MatchedRecord:
 
 
 def wanted_records(draft: Draft, *, is_detail: bool) -> list[MatchedRecord]:
-    floor = min(0.0, median(record.worth for record in draft.records)) - _SLACK
+    floor = min(0.0, median(record.score for record in draft.records)) - _SLACK
     own = sum(target.fill == 1 and not target.is_shared for target in draft.choices)
-    records = [it for it in draft.records if it.cells and it.worth > floor and 2 * it.lacking <= max(own, 1)]
+    records = [it for it in draft.records if it.cells and it.score > floor and 2 * it.lacking <= max(own, 1)]
     matches = _matched(records, list(draft.choices))
     if is_detail or not matches:
         return matches
@@ -40,12 +40,12 @@ def wanted_records(draft: Draft, *, is_detail: bool) -> list[MatchedRecord]:
     containers = [_container(match.record) for match in matches]
     for container, match in zip(containers, matches, strict=True):
         lists[container].append(match)
-    main = max(lists.values(), key=lambda some: sum(match.record.worth for match in some))
+    main = max(lists.values(), key=lambda some: sum(match.record.score for match in some))
     kept = {container for container, some in lists.items() if some is main or _is_like(some, main)}
     return [match for container, match in zip(containers, matches, strict=True) if container in kept]
 
 
-def _matched(records: Sequence[DraftRecord], targets: Sequence[Target]) -> list[MatchedRecord]:
+def _matched(records: Sequence[DraftRecord], targets: Sequence[RepairColumn]) -> list[MatchedRecord]:
     """Several records may have one known row, as when two lists show the same thing."""
     names = [target.name for target in targets]
     matcher = RowMatcher(
@@ -63,9 +63,9 @@ def _matched(records: Sequence[DraftRecord], targets: Sequence[Target]) -> list[
 
 def _container(record: DraftRecord) -> Hashable:
     """The same for the records of one list, and of the lists that are made like it."""
-    piece = record.cells[min(record.cells, key=lambda it: (it.is_shared, -it.fill, it.number))][0]
-    line = list(islice(piece.place.element.iterancestors(), 2, 30))
-    return *map(step, line), *(stem(node.get("id", "")) for node in line), *piece.clues["table"]
+    candidate = record.cells[min(record.cells, key=lambda it: (it.is_shared, -it.fill, it.number))][0]
+    line = list(islice(candidate.place.element.iterancestors(), 2, 30))
+    return *map(step, line), *(stem(node.get("id", "")) for node in line), *candidate.clues["table"]
 
 
 def _is_like(some: Sequence[MatchedRecord], main: Sequence[MatchedRecord]) -> bool:
@@ -76,8 +76,8 @@ def _is_like(some: Sequence[MatchedRecord], main: Sequence[MatchedRecord]) -> bo
     is_unknown = len(some) > 2 and not exact and (1 - main_exact) ** len(some) < _CHANCE
     if is_unknown or (_has_old_table(main[0].record) and not _has_old_table(some[0].record)):
         return False
-    worth, main_worth = (fmean(match.record.worth for match in it) for it in (some, main))
-    return worth > _POOR * main_worth - 1
+    score, main_score = (fmean(match.record.score for match in it) for it in (some, main))
+    return score > _POOR * main_score - 1
 
 
 def _has_old_table(record: DraftRecord) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from scrapy_nary.drift.clues import marks
 from scrapy_nary.page.kinds import WORDS
-from scrapy_nary.repair.columns import MAX_SEARCHED_TEXT, Target
-from scrapy_nary.repair.pieces import NewPage
+from scrapy_nary.repair.candidates import NewPage
+from scrapy_nary.repair.columns import MAX_SEARCHED_TEXT, RepairColumn
 
 _AFTER_LABEL = r"^[^:：\n]{1,40}[:：]\s*(.+)"
 _DIVIDER = r"\s[|·•–—/-]\s"
@@ -16,7 +16,7 @@ _FORM_PATTERNS = {"9": r"\d++(?:[.,]\d++)*+", "a": r"[^\W\d_]++", " ": r"\s"}
 _SOUGHT = 200
 
 
-def cuts_for(target: Target, pages: Sequence[NewPage]) -> list[str]:
+def cuts_for(target: RepairColumn, pages: Sequence[NewPage]) -> list[str]:
     """No cut, then those from the old rules, the value's old edges, its shape, and known values."""
     if target.is_link:
         return ["", *target.regexps]
@@ -29,7 +29,7 @@ def cuts_for(target: Target, pages: Sequence[NewPage]) -> list[str]:
     return list(dict.fromkeys(["", *target.regexps, *between, _AFTER_LABEL, *general]))
 
 
-def _old_marks(target: Target, side: str) -> list[str]:
+def _old_marks(target: RepairColumn, side: str) -> list[str]:
     """A mark with letters is stored as a digest, and is of use only if the new pages still have it."""
     marks = target.column.usual(side, 0.3) or [""]
     clear = (it if it == "9" or not it.isalnum() else target.old_texts.get(it) for it in marks)
@@ -44,14 +44,14 @@ def _between(left: str, right: str) -> str:
     return rf"{opening}([^\n]+?)(?:{closing}\n|$)"
 
 
-def _shapes(target: Target) -> Iterator[str]:
+def _shapes(target: RepairColumn) -> Iterator[str]:
     """The first run of numbers, words and signs that is like most of the column's values."""
     if form := target.column.values.form:
         pattern = "".join(_FORM_PATTERNS.get(sign, re.escape(sign)) for sign in form)
         yield rf"(?<![\w.,])({pattern})(?!\w)"
 
 
-def _edges_of_known(target: Target, pages: Sequence[NewPage]) -> list[tuple[str, str]]:
+def _edges_of_known(target: RepairColumn, pages: Sequence[NewPage]) -> list[tuple[str, str]]:
     """The commonest marks around those known values that are now only parts of texts."""
     texts = dict.fromkeys(
         node.text for page in pages for node in page.index.nodes if len(node.text) < MAX_SEARCHED_TEXT

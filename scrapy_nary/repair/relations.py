@@ -9,58 +9,60 @@ from statistics import mode
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.tree import lineage
-from scrapy_nary.repair.pieces import Piece
+from scrapy_nary.repair.candidates import TextCandidate
 
 _MAX_OFFERS = 50
 
 # For each seed, the values that may be its own, the likeliest first.
-Offers = list[Sequence[Piece]]
+Offers = list[Sequence[TextCandidate]]
 
 
 class PageField:
-    """The pieces of one field on one page, in order."""
+    """The candidates of one field on one page, in order."""
 
-    def __init__(self, pieces: Sequence[Piece]) -> None:
-        self.pieces = pieces
-        self.orders = [piece.order for piece in pieces]
+    def __init__(self, candidates: Sequence[TextCandidate]) -> None:
+        self.candidates = candidates
+        self.orders = [candidate.order for candidate in candidates]
 
     @cached_property
     def lines(self) -> list[list[Element]]:
-        """For each piece, the elements from the root down to it."""
-        return [lineage(it.place.element) for it in self.pieces]
+        """For each candidate, the elements from the root down to it."""
+        return [lineage(it.place.element) for it in self.candidates]
 
     @cached_property
-    def under(self) -> dict[Element, list[Piece]]:
+    def under(self) -> dict[Element, list[TextCandidate]]:
         found = defaultdict(list)
-        for piece, line in zip(self.pieces, self.lines, strict=True):
+        for candidate, line in zip(self.candidates, self.lines, strict=True):
             for element in line:
-                found[element].append(piece)
+                found[element].append(candidate)
         return dict(found)
 
     @cached_property
     def records(self) -> list[Element | None]:
-        """For each piece, the largest element that holds no other."""
+        """For each candidate, the largest element that holds no other."""
         return [next((it for it in line if len(self.under[it]) == 1), None) for line in self.lines]
 
     @cached_property
     def cells(self) -> list[Element | None]:
-        """The same, but all at the commonest depth: the cells, if the pieces are in rows."""
+        """The same, but all at the commonest depth: the cells, if the candidates are in rows."""
         depths = [line.index(it) for it, line in zip(self.records, self.lines, strict=True) if it is not None]
         depth = mode(depths or [0])
         return [line[depth] if 0 < depth < len(line) else None for line in self.lines]
 
-    def is_astray(self, value: Piece, seed: Piece) -> bool:
-        """Whether `value` is in an element that holds only another of these pieces, or outside all."""
+    def is_misplaced(self, value: TextCandidate, seed: TextCandidate) -> bool:
+        """Whether `value` is in an element that holds only another of these candidates, or outside all."""
         element = value.place.element
         holder = next((it for it in (element, *element.iterancestors()) if it in self.under), None)
         if holder is None or len(self.under[holder]) == 1:
             return holder is None or self.under[holder][0] is not seed
-        return len(self.under[holder]) == len(self.pieces) > 2 and holder is not self._top
+        return len(self.under[holder]) == len(self.candidates) > 2 and holder is not self._top
 
     @cached_property
     def _top(self) -> Element | None:
-        """The smallest element that holds all the pieces."""
-        return next((it for it in reversed(self.lines[0]) if len(self.under[it]) == len(self.pieces)), None)
+        """The smallest element that holds all the candidates."""
+        return next(
+            (it for it in reversed(self.lines[0]) if len(self.under[it]) == len(self.candidates)), None
+        )
 
 
 def inside(seeds: PageField, values: PageField) -> Offers:
@@ -71,19 +73,20 @@ def inside(seeds: PageField, values: PageField) -> Offers:
 def after(seeds: PageField, values: PageField) -> Offers:
     """The values from the seed to the next."""
     edges = [*(bisect_left(values.orders, order) for order in seeds.orders), len(values.orders)]
-    return [values.pieces[start:end] for start, end in pairwise(edges)]
+    return [values.candidates[start:end] for start, end in pairwise(edges)]
 
 
 def before(seeds: PageField, values: PageField) -> Offers:
     """The values back to the previous seed."""
     edges = [0, *(bisect_right(values.orders, order) for order in seeds.orders)]
-    return [values.pieces[start:end][::-1] for start, end in pairwise(edges)]
+    return [values.candidates[start:end][::-1] for start, end in pairwise(edges)]
 
 
 def above(seeds: PageField, values: PageField) -> Offers:
     """The nearest value before the seed, like a group's heading."""
     return [
-        values.pieces[max(at - 1, 0) : at] for at in (bisect_right(values.orders, it) for it in seeds.orders)
+        values.candidates[max(at - 1, 0) : at]
+        for at in (bisect_right(values.orders, it) for it in seeds.orders)
     ]
 
 
@@ -95,11 +98,13 @@ def around(seeds: PageField, values: PageField) -> Offers:
 
 def column(seeds: PageField, values: PageField) -> Offers:
     """The values in the seed's column of a table."""
-    return _by_key(seeds, values, [_columns(it)[:1] for it in seeds.pieces], map(_columns, values.pieces))
+    return _by_key(
+        seeds, values, [_columns(it)[:1] for it in seeds.candidates], map(_columns, values.candidates)
+    )
 
 
-def _columns(piece: Piece) -> Sequence[Hashable]:
-    slot = piece.page.view.slot(piece.place.element)
+def _columns(candidate: TextCandidate) -> Sequence[Hashable]:
+    slot = candidate.page.view.slot(candidate.place.element)
     return slot.columns[:_MAX_OFFERS] if slot else []
 
 
@@ -123,14 +128,14 @@ def _by_key(
     keys: Iterable[Sequence[Hashable]],
 ) -> Offers:
     """For each seed, the nearest value above it with its key, else the nearest below."""
-    lines: dict[Hashable, list[Piece]] = defaultdict(list)
-    for piece, own in zip(values.pieces, keys, strict=True):
+    lines: dict[Hashable, list[TextCandidate]] = defaultdict(list)
+    for candidate, own in zip(values.candidates, keys, strict=True):
         for key in own:
-            lines[key].append(piece)
+            lines[key].append(candidate)
     offers: Offers = []
     for order, own in zip(seeds.orders, wanted, strict=True):
         line = lines[own[0]] if own else []
-        at = max(bisect_right(line, order, key=lambda piece: piece.order) - 1, 0)
+        at = max(bisect_right(line, order, key=lambda candidate: candidate.order) - 1, 0)
         offers.append(line[at : at + 1])
     return offers
 

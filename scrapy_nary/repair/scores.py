@@ -1,4 +1,4 @@
-"""How much likelier a piece is as a value of a column than as any text of the pages.
+"""How much likelier a candidate is as a value of a column than as any text of the pages.
 
 The score is a sum of log ratios, one for each family of clues, as in a naive Bayes classifier. A clue
 that no longer occurs anywhere says nothing, so renamed classes and reworded labels cost nothing.
@@ -11,8 +11,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from scrapy_nary.drift.clues import wording
-from scrapy_nary.repair.columns import Target
-from scrapy_nary.repair.pieces import NewPage, Piece
+from scrapy_nary.repair.candidates import NewPage, TextCandidate
+from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.wrapper.profile import Clues, Profile, digest, name_words
 from scrapy_nary.wrapper.value_summary import (
     FRAGMENT_FAMILIES,
@@ -71,7 +71,7 @@ _MAX_RATIO = 60
 _STILL_READ = 1.5  # The gain of being what the old rules read.
 _WITH_LABEL = 6.0  # The cost of having the column's label as a part.
 _OTHER_LABEL = 4.0  # The cost of having a label that the old template had for something else.
-_STANDING = 5.0  # The cost of being a text of the old template.
+_TEMPLATE_TEXT = 5.0  # The cost of being a text of the old template.
 _EVERYWHERE = 4.0  # The cost of being on every page, where values used to differ.
 _TEMPERED = -1.0, 4.0
 LEAST_GAIN = -2.5  # One odd value does not outweigh the rest of its row, or of its field.
@@ -85,17 +85,17 @@ class Background:
     def __init__(self, profile: Profile, pages: Sequence[NewPage], attributes: Collection[str]) -> None:
         self._profile = profile
         self._content: dict[str, Clues] = {}
-        self.pieces = [piece for page in pages for piece in page.nodes]
-        self.pieces += [
-            piece
+        self.candidates = [candidate for page in pages for candidate in page.nodes]
+        self.candidates += [
+            candidate
             for page in pages
             for element, reading, text in page.attributes()
-            if reading[1:] in attributes and (piece := page.read(element, reading, text))
+            if reading[1:] in attributes and (candidate := page.read(element, reading, text))
         ]
-        self.size = len(self.pieces) + 1
+        self.size = len(self.candidates) + 1
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
-        for piece in self.pieces:
-            for family, values in (*self.content_clues(piece.value).items(), *piece.clues.items()):
+        for candidate in self.candidates:
+            for family, values in (*self.content_clues(candidate.value).items(), *candidate.clues.items()):
                 self.counts[family].update(values)
         self.trigram_total = self.counts["trigram"].total() + 1
         texts = {
@@ -133,9 +133,11 @@ class _Family:
 
 
 class ColumnScorer:
-    """Scores pieces for one column."""
+    """Scores candidates for one column."""
 
-    def __init__(self, target: Target, background: Background, still_read: Collection[Piece]) -> None:
+    def __init__(
+        self, target: RepairColumn, background: Background, still_read: Collection[TextCandidate]
+    ) -> None:
         self.target, self.background, self.still_read = target, background, still_read
         column, size = target.column, background.size
         spelt_alike = [] if target.is_link else list(filter(target.resembles, target.known_items))
@@ -161,7 +163,7 @@ class ColumnScorer:
         self._named = _Family(
             _COLUMN_NAME, names, background.counts["label-word"] + background.counts["name"], size
         )
-        seen = Counter(target.key(piece.value) for piece in background.pieces)
+        seen = Counter(target.key(candidate.value) for candidate in background.candidates)
         known = {key: count / target.known_keys.total() for key, count in target.known_keys.items()}
         self._known = _Family(_KNOWN, known, seen, size)
         self._trigrams = counts["trigram"]
@@ -173,16 +175,16 @@ class ColumnScorer:
         self._labels = target.labels - column.values.template_openings
         self.is_label_on_pages = not target.labels.isdisjoint(background.counts["label"])
         self._by_value: dict[str, float] = {}
-        self._gains: dict[Piece, float] = {}
+        self._gains: dict[TextCandidate, float] = {}
 
-    def gain(self, piece: Piece) -> float:
-        """Above 0 if the piece is likelier to be a value than not."""
-        if (gain := self._gains.get(piece)) is None:
-            value, *others = self.target.items(piece.value)
-            gain = self.content(value) + self.setting(piece) + self._known.score([self.target.key(value)])
-            gain += _STILL_READ * (piece in self.still_read) - _WITH_LABEL * self._has_label_inside(value)
-            gain += sum(map(self.content, others[:10])) - _STANDING * self.opens_with_template(piece)
-            self._gains[piece] = gain
+    def gain(self, candidate: TextCandidate) -> float:
+        """Above 0 if the candidate is likelier to be a value than not."""
+        if (gain := self._gains.get(candidate)) is None:
+            value, *others = self.target.items(candidate.value)
+            gain = self.content(value) + self.setting(candidate) + self._known.score([self.target.key(value)])
+            gain += _STILL_READ * (candidate in self.still_read) - _WITH_LABEL * self._has_label_inside(value)
+            gain += sum(map(self.content, others[:10])) - _TEMPLATE_TEXT * self.opens_with_template(candidate)
+            self._gains[candidate] = gain
         return gain
 
     def content(self, value: str) -> float:
@@ -191,43 +193,43 @@ class ColumnScorer:
             score = sum(family.score(clues[name]) for name, family in self._content.items())
             score += _TRIGRAMS * fmean(map(self._trigram_score, clues["trigram"]))
             score = _tempered(score) - self._misfit(value)
-            score -= _STANDING * self._is_standing(value)
+            score -= _TEMPLATE_TEXT * self._is_template(value)
             score -= _EVERYWHERE * (self._varies and value in self.background.everywhere)
             self._by_value[value] = score
         return score
 
-    def setting(self, piece: Piece) -> float:
-        clues = piece.clues
+    def setting(self, candidate: TextCandidate) -> float:
+        clues = candidate.clues
         score = sum(family.score(clues[name]) for name, family in self._setting.items())
         if self.target.labels and self.target.labels.isdisjoint(clues["label"]):
             labels = clues["label" if self.is_label_on_pages else "marked"]
-            score -= _OTHER_LABEL * (not piece.page.template_labels.isdisjoint(labels))
+            score -= _OTHER_LABEL * (not candidate.page.template_labels.isdisjoint(labels))
         return score + self._named.score([*clues["label-word"], *clues["name"]])
 
-    def opens_with_template(self, piece: Piece) -> bool:
+    def opens_with_template(self, candidate: TextCandidate) -> bool:
         """Whether it begins with a label or other words of the template, as no old value did."""
-        place = piece.place
+        place = candidate.place
         if place.attribute or place.prefix or place.end - place.start < 2:
             return False
-        first = piece.page.index.nodes[place.start].text
-        return self._is_standing(first) and digest(first) not in self.target.column.values.template_openings
+        first = candidate.page.index.nodes[place.start].text
+        return self._is_template(first) and digest(first) not in self.target.column.values.template_openings
 
-    def may_be_value(self, piece: Piece) -> bool:
-        return self.gain(piece) > 0 or not self._is_standing(piece.value)
+    def may_be_value(self, candidate: TextCandidate) -> bool:
+        return self.gain(candidate) > 0 or not self._is_template(candidate.value)
 
-    def _is_standing(self, value: str) -> bool:
+    def _is_template(self, value: str) -> bool:
         """Whether a text belongs to the site's template, as a header does."""
         is_label = self._is_label(value)
         return is_label or (digest(value) in self.target.template and any(map(str.isalpha, value)))
 
-    def by_order(self, piece: Piece) -> float:
+    def by_order(self, candidate: TextCandidate) -> float:
         """The part of the gain that rests on what comes before and after, which a new order upsets."""
-        labels = self._setting["label"].hits.keys() & piece.clues["label"]
-        is_reworded = not self.target.column.label_words.isdisjoint(piece.clues["label-word"])
-        is_labelled = is_reworded or not piece.page.template_labels.isdisjoint(labels)
+        labels = self._setting["label"].hits.keys() & candidate.clues["label"]
+        is_reworded = not self.target.column.label_words.isdisjoint(candidate.clues["label-word"])
+        is_labelled = is_reworded or not candidate.page.template_labels.isdisjoint(labels)
         families = _BY_ORDER if is_labelled else (*_BY_ORDER, "label", "label-word")
-        gain = sum(self._setting[name].score(piece.clues[name]) for name in families)
-        return gain + _STILL_READ * (piece in self.still_read)
+        gain = sum(self._setting[name].score(candidate.clues[name]) for name in families)
+        return gain + _STILL_READ * (candidate in self.still_read)
 
     def _has_label_inside(self, value: str) -> bool:
         return bool(self._labels) and any(map(self._is_label, openings_of(value[:60])))
@@ -252,7 +254,7 @@ def _tempered(score: float) -> float:
     return (score + min(max(score, low), high)) / 2
 
 
-def _content_counts(target: Target, known_values: Sequence[str]) -> dict[str, Counter[str]]:
+def _content_counts(target: RepairColumn, known_values: Sequence[str]) -> dict[str, Counter[str]]:
     """The clues of the training values and the known ones. An old value on the new pages gives back the
     fragments that the profile left out."""
     summary, stored = target.column.values, target.profile.stored_clue

@@ -19,8 +19,8 @@ _NOT_VALUES = frozenset({"class", "style"})
 
 
 @dataclass(eq=False)
-class Piece:
-    """A text at one place. Several elements and readings may give the same piece."""
+class TextCandidate:
+    """A text at one place. Several elements and readings may give the same candidate."""
 
     page: "NewPage"
     place: TextPlace
@@ -56,7 +56,7 @@ def _size(text: str) -> int:
     return len(text) - text.count(" ")
 
 
-class Way(NamedTuple):
+class FieldSource(NamedTuple):
     """A reading of the elements with one tag, and the regexp, if any, that cuts the value out of it."""
 
     tag: str
@@ -69,19 +69,19 @@ class NewPage:
         self.document, self.view, self.profile = document, View(document), profile
         self.index = PageIndex(self.view)
         self.clues = PageClues(self.index, profile.texts)
-        self.template_labels = frozenset(map(profile.salted, self.clues.standing_words))
-        self._pieces: dict[tuple[TextPlace, str], Piece] = {}
+        self.template_labels = frozenset(map(profile.salted, self.clues.template_words))
+        self._candidates: dict[tuple[TextPlace, str], TextCandidate] = {}
 
-    def piece(self, place: TextPlace, value: str) -> Piece:
-        if (piece := self._pieces.get((place, value))) is None:
-            piece = self._pieces[place, value] = Piece(self, place, value)
-        return piece
+    def candidate(self, place: TextPlace, value: str) -> TextCandidate:
+        if (candidate := self._candidates.get((place, value))) is None:
+            candidate = self._candidates[place, value] = TextCandidate(self, place, value)
+        return candidate
 
     @cached_property
-    def nodes(self) -> list[Piece]:
+    def nodes(self) -> list[TextCandidate]:
         """Each text node, whole."""
         nodes = enumerate(self.index.nodes)
-        return [self.piece(TextPlace(node.holder, n, n + 1), node.text) for n, node in nodes]
+        return [self.candidate(TextPlace(node.holder, n, n + 1), node.text) for n, node in nodes]
 
     @cached_property
     def readings(self) -> list[tuple[Element, str, str]]:
@@ -101,26 +101,26 @@ class NewPage:
                 if name not in _NOT_VALUES and (text := " ".join(text.split())):
                     yield element, f"@{name}", text
 
-    def read(self, element: Element, reading: str, text: str, cut: str = "") -> Piece | None:
+    def read(self, element: Element, reading: str, text: str, cut: str = "") -> TextCandidate | None:
         if not cut:
             value, skip = text.replace("\n", " "), 0
         elif len(text) <= _MAX_CUT_TEXT and (match := compiled(cut).search(text)) and match[1]:
             value, skip = " ".join(match[1].split()), characters_before(match)
         else:
             return None
-        return self.piece(self.index.place(element, reading, value, skip), value) if value else None
+        return self.candidate(self.index.place(element, reading, value, skip), value) if value else None
 
 
-class Claims:
+class TakenSpans:
     """The parts of the pages that columns have taken."""
 
-    def __init__(self, pieces: Iterable[Piece] = ()) -> None:
+    def __init__(self, candidates: Iterable[TextCandidate] = ()) -> None:
         self._spans: dict[object, list[tuple[int, int]]] = {}
-        for piece in pieces:
-            for key, start, end in piece.extent:
+        for candidate in candidates:
+            for key, start, end in candidate.extent:
                 self._spans.setdefault(key, []).append((start, end))
 
-    def shared_with(self, other: "Claims") -> int:
+    def shared_with(self, other: "TakenSpans") -> int:
         """In how many texts the two overlap."""
         return sum(
             any(a < d and c < b for a, b in self._spans[key] for c, d in other._spans[key])
@@ -130,9 +130,9 @@ class Claims:
     def __len__(self) -> int:
         return len(self._spans)
 
-    def overlap(self, piece: Piece) -> bool:
+    def overlap(self, candidate: TextCandidate) -> bool:
         return bool(self._spans) and any(
             start < other_end and other_start < end
-            for key, start, end in piece.extent
+            for key, start, end in candidate.extent
             for other_start, other_end in self._spans.get(key, ())
         )
