@@ -4,16 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from scrapy_nary.learning.costs import Features, total
+from scrapy_nary.learning.filter_tests import is_own
 from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter, RecordGrades
+from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.route_candidates import Seeding
 from scrapy_nary.learning.route_ranking import LearntStage
-from scrapy_nary.learning.route_results import FAULT_COST
 from scrapy_nary.learning.seed_candidates import Seeds, similar_elements
 from scrapy_nary.learning.seed_filter import (
     ElementPool,
-    fault_cost,
     learn_filter,
-    namelessness,
+    log_count,
+    names_seeds,
     not_banner,
     typical,
 )
@@ -32,7 +34,7 @@ class TrainingResult:
     records: dict[TrainingPage, list[Record]]
     matched: dict[LabelledRow, Record]
     missed: list[LabelledRow]
-    intruders: list[Record]  # ScoredClause, though the labels or the sorting of look-alikes rule them out.
+    intruders: list[Record]  # Found, though the labels or the sorting of look-alikes rule them out.
 
     @property
     def faults(self) -> int:
@@ -41,11 +43,17 @@ class TrainingResult:
 
 @dataclass
 class CascadeCandidate:
+    """`features` are those of the seed; the stages have their own."""
+
     cascade: Cascade
-    cost: float
+    features: Features
     outcome: TrainingResult
     stages: Sequence[LearntStage]
     lookalikes: Lookalikes = field(default_factory=Lookalikes)
+
+    @property
+    def cost(self) -> float:
+        return total(self.features) + sum(learnt.cost for learnt in self.stages)
 
 
 def check(training_set: TrainingSet, cascades: Sequence[Cascade], lookalikes: Lookalikes) -> TrainingResult:
@@ -77,11 +85,7 @@ def learn_whole_page(training_set: TrainingSet) -> CascadeCandidate:
     attempts = []
     for least in range((fewest + 1) // 2, fewest + 1):
         cascade = Cascade(Seed(), tuple(replace(learnt.stage, shared=False) for learnt in stages), least)
-        attempts.append(
-            CascadeCandidate(
-                cascade, sum(s.cost for s in stages), check(training_set, [cascade], Lookalikes()), stages
-            )
-        )
+        attempts.append(CascadeCandidate(cascade, {}, check(training_set, [cascade], Lookalikes()), stages))
         if not attempts[-1].outcome.intruders:
             break
     return min(attempts, key=lambda attempt: attempt.outcome.faults)
@@ -97,8 +101,14 @@ def learn_records(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
     }
     lookalikes = attempt.lookalikes
     had_strays = lookalikes.junk or lookalikes.unwanted
-    strays_matter = _has_bounded_scope(attempt.cascade) or (lookalikes.wanted and not training_set.quick)
-    if not (attempt.outcome.faults or _has_faulty_stage(attempt) or (had_strays and strays_matter)):
+    strays_matter = _has_bounded_scope(attempt.cascade) or (
+        lookalikes.wanted and not training_set.options.quick
+    )
+    if not (
+        attempt.outcome.faults
+        or _has_poor_stage(attempt, training_set.options)
+        or (had_strays and strays_matter)
+    ):
         return attempt
     # The routes were learnt among guessed seeds. Now the seeds are known better.
     bounds = {}
@@ -110,13 +120,16 @@ def learn_records(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
         bounds[page] = sorted(known, key=page.index.number.__getitem__)
     stages = learn_stages(Seeding(training_set, better, bounds))
     cascade = replace(attempt.cascade, stages=tuple(learnt.stage for learnt in stages))
-    cost = attempt.cost + sum(s.cost for s in stages) - sum(s.cost for s in attempt.stages)
-    again = CascadeCandidate(cascade, cost, check(training_set, [cascade], lookalikes), stages, lookalikes)
+    again = CascadeCandidate(
+        cascade, attempt.features, check(training_set, [cascade], lookalikes), stages, lookalikes
+    )
     return again if again.outcome.faults <= attempt.outcome.faults else attempt
 
 
-def _has_faulty_stage(attempt: CascadeCandidate) -> bool:
-    return any(learnt.stage.routes and learnt.cost > FAULT_COST for learnt in attempt.stages)
+def _has_poor_stage(attempt: CascadeCandidate, limits: LearnerOptions) -> bool:
+    return not all(
+        learnt.is_exact_within(limits.overfit_margin) for learnt in attempt.stages if learnt.stage.routes
+    )
 
 
 def _attempt(
@@ -130,29 +143,26 @@ def _attempt(
     grades = RecordGrades(training_set, stages, records, labelled)
     lookalikes = LookalikeSorter(grades).sort(rejected)
     if not lookalikes.wanted:  # The other seeds were no records, so their gaps said nothing about the routes.
-        learnt = [replace(each, cost=each.cost - each.oddness, oddness=0.0) for each in learnt]
+        learnt = [each.without_unlabelled() for each in learnt]
     own = [number for number, stage in enumerate(stages) if not stage.shared]
     filled = {r.seed: sum(r.hits[n] is not None for n in own) for found in records.values() for r in found}
     least = min(1, *(filled[seed] for seed in labelled))
     harmless = {seed for seed, count in filled.items() if count < least}
-    cost, seed = _learn_seed(training_set, labelled, lookalikes, harmless, draft)
+    features, seed = _learn_seed(training_set, labelled, lookalikes, harmless, draft)
     if len(own) == 1:
         seed = replace(seed, filter=tuple((*clause, *not_banner(labelled)) for clause in seed.filter))
     fewest = min(len(stages) - grades.records[seed].hits.count(None) for seed in labelled)
     enough = max(2, fewest) if len(stages) > 1 else 0
     wanted = labelled | {seed: grades.pages[seed] for seed in lookalikes.wanted}
     usual = typical(training_set, wanted) if enough else PASS_ALL
-    # Links and line breaks turn up anywhere, so they make poor seeds.
-    cost += 10 * (not own) + {"a": 0.7, "br": 2.5}.get(seed.tag, 0)
-    cost += 4 * min(grades.parts_skipped(), 3) if lookalikes.wanted else 0
+    features |= {
+        "cascade.no_own_value": not own,
+        "cascade.link_seed": seed.tag == "a",
+        "cascade.break_seed": seed.tag == "br",
+        "cascade.parts_skipped": min(grades.parts_skipped(), 3) if lookalikes.wanted else 0,
+    }
     cascade = Cascade(seed, stages, least, enough, usual)
-    return CascadeCandidate(
-        cascade,
-        cost + sum(s.cost for s in learnt),
-        check(training_set, [cascade], lookalikes),
-        learnt,
-        lookalikes,
-    )
+    return CascadeCandidate(cascade, features, check(training_set, [cascade], lookalikes), learnt, lookalikes)
 
 
 def _labelled(
@@ -184,7 +194,7 @@ def _learn_seed(
     lookalikes: Lookalikes,
     harmless: set[Element],
     draft: Cascade,
-) -> tuple[float, Seed]:
+) -> tuple[dict[str, float], Seed]:
     """`harmless` elements give no row, so the filter may let them by unless seeds bound the scopes."""
     tags = {seed.tag for seed in labelled}
     tag = tags.pop() if len(tags) == 1 else ANY_TAG
@@ -207,18 +217,23 @@ def _learn_seed(
     likely, stray = pool.mask(lookalikes.wanted), pool.mask(others)
     is_named = tree == "json" or page.view.document.is_xml
 
-    def doubts(mask: int, clause: Clause) -> float:
-        vague = 0.0 if is_named else namelessness(clause)
-        # In a cross table a cell's class tells its value's sign or state, and the others are wanted too.
-        vague += 3.5 * (
-            is_cross and any(test[:2] == ("self", "class") and not test.negated for test in clause)
-        )
-        return fault_cost(likely & ~mask, 4) + min(fault_cost(stray & mask, 0.3), 1.2) + vague
+    def clause_features(mask: int, clause: Clause) -> Features:
+        return {
+            "seed_filter.lookalikes_lost": log_count(likely & ~mask),
+            "seed_filter.others_passed": min(log_count(stray & mask), 4),
+            "seed_filter.unnamed": not (is_named or names_seeds(clause)),
+            # In a cross table a cell's class tells its value's sign or state, and the others are wanted too.
+            "seed_filter.class_in_cross_table": is_cross
+            and any(is_own(test, "class") and not test.negated for test in clause),
+        }
 
-    cost, rule, _ = learn_filter(pool, labelled, unwanted, doubts)
+    scored = learn_filter(pool, labelled, unwanted, clause_features)
+    features = dict(scored.features)
     # Seeds that the labels account for in full are likeliest. Failing that, the more the better.
     if left_out := sum(
         pool.elements[seed].is_labelled for seed in lookalikes.wanted if seed in pool.elements
     ):
-        cost += 3 * (len(labelled) >= 8) + 1 - math.log2(1 + left_out / len(labelled))
-    return cost, Seed(tag, rule, tree)
+        features["cascade.partial_labels"] = 1
+        features["cascade.many_partial_labels"] = len(labelled) >= 8
+        features["cascade.more_records"] = math.log2(1 + left_out / len(labelled))
+    return features, Seed(tag, scored.filter, tree)

@@ -17,8 +17,6 @@ from scrapy_nary.page.document import PAGE_SUFFIXES, Document, Element, PageSour
 from scrapy_nary.tables.cells import LIST_SEPARATOR, Cell, fold
 from scrapy_nary.tables.reading import JSON_SUFFIXES, Table, from_records, read_table
 
-__all__ = ["Cell", "Example", "Label", "columns_of", "from_pairs", "read_examples"]
-
 MAX_LABEL_ROWS = 20_000
 MAX_COLUMNS = 200
 LABEL_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")

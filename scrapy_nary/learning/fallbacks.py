@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_positional
+from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
 from scrapy_nary.learning.regexps import WORD_IN_CUT
 from scrapy_nary.learning.route_filter import TELLING_TAGS, ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
@@ -49,7 +49,7 @@ def _may_stand_in(route: Route, first: Route) -> bool:
 
 def _by_class_alone(first: Route, evidence: RouteResults) -> Iterator[Route]:
     """For a record that has the value in another tag, such as a lead story."""
-    has_class = any(test[:2] == ("self", "class") and not test.negated for test in first.filter[0])
+    has_class = any(is_own(test, "class") and not test.negated for test in first.filter[0])
     if has_class and first.scope.kind != "page" and first.tag != ANY_TAG:
         untagged = replace(first, tag=ANY_TAG)
         if evidence.agree_on_labels(untagged, first):
@@ -58,7 +58,7 @@ def _by_class_alone(first: Route, evidence: RouteResults) -> Iterator[Route]:
 
 def _by_place(first: Route, evidence: RouteResults) -> Iterator[Route]:
     """For a header worded anew: its old column, if the new words hold the old or the table is as before."""
-    header = next((t for t in first.filter[0] if t[:2] == ("self", "header") and not t.negated), None)
+    header = next((t for t in first.filter[0] if is_own(t, "header") and not t.negated), None)
     hits = ((row.page.view, evidence.hit(first, row)) for row in evidence.seeding.seeds)
     slots = [slot for view, hit in hits if hit and (slot := view.slot(hit.element))]
     if header is None or len({slot.column for slot in slots}) != 1:

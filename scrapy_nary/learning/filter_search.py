@@ -6,13 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from scrapy_nary.learning.costs import Features, merge, total
+from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.training_set import TrainingSet
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
 
-_BEAM_WIDTH = 8
-_MAX_TESTS = 4
-_MAX_TEST_COST = 6.5
-NEGATION_COST = 1.0
+_MARGIN = 3.0  # A clause is not lengthened once its tests cost this much more than the best clause.
+_TREE_TEST_COSTS = (2.0, 3.0, 4.0, math.inf)
+_MAX_LEAVES = 7
 _NUMBERED_ID = re.compile(r"id=.*\d")
 
 
@@ -25,7 +26,11 @@ class Option(NamedTuple):
 
 
 class ScoredClause(NamedTuple):
+    """Sorts by label errors, then by cost. `tests_cost` is the tests' own part of `cost`."""
+
+    errors: int
     cost: float
+    tests_cost: float
     clause: Clause
     mask: int
 
@@ -49,15 +54,16 @@ def options(
     candidates: Mapping[frozenset[Test], int],
     holding: Iterable[Test],
     lacking: Iterable[Test],
-    limit: float = _MAX_TEST_COST,
+    limit: float = math.inf,
 ) -> list[Option]:
     """The tests in `holding`, and those in `lacking` negated, that cost less than `limit`; cheapest first.
 
     `candidates` maps the features of an element to its bits.
     """
-    limit = min(limit, _MAX_TEST_COST)
+    limit = min(limit, training_set.options.max_test_cost)
     costs = {test: cost for test in holding if (cost := training_set.cost(test)) < limit}
-    negated = {test: cost for test in lacking if (cost := training_set.cost(test) + NEGATION_COST) < limit}
+    negation = total({"test.negated": 1})
+    negated = {test: cost for test in lacking if (cost := training_set.cost(test) + negation) < limit}
     asked = frozenset([*costs, *negated])
     # Elements that answer alike are dealt with once.
     alike: dict[frozenset[Test], int] = defaultdict(int)
@@ -71,7 +77,7 @@ def options(
             masks[test] |= bits
     found = [Option(test, masks[test], cost) for test, cost in costs.items()]
     found += [
-        Option(Test(*test[:3], True), everything & ~masks[test], cost) for test, cost in negated.items()
+        Option(test._replace(negated=True), everything & ~masks[test], cost) for test, cost in negated.items()
     ]
     return sorted(found, key=lambda option: (option.cost, option.test))
 
@@ -79,29 +85,32 @@ def options(
 def conjunctions(
     choices: Sequence[Option],
     start: int,
-    penalty: Callable[[int, Clause], float],
+    judge: Callable[[int, Clause], tuple[int, Features]],
+    limits: LearnerOptions,
     *,
-    twins: int = 1,
+    equivalents: int = 1,
     limit: float = math.inf,
 ) -> list[ScoredClause]:
-    """Clauses by their cost plus `penalty`, from a beam search.
+    """Clauses from a beam search, best first. `judge` gives the label errors and features of a whole one.
 
-    Of the tests that pass the same candidates, the first step tries `twins`, and later steps one.
+    Of the tests that pass the same candidates, the first step tries `equivalents`, and later steps one.
     """
     seen: dict[int, int] = defaultdict(int)
     firsts, distinct = [], []
     for option in choices:
         seen[option.mask & start] += 1
-        if seen[option.mask & start] <= twins:
+        if seen[option.mask & start] <= equivalents:
             firsts.append(option)
         if seen[option.mask & start] == 1:
             distinct.append(option)
-    results = [ScoredClause(penalty(start, ()), (), start)]
-    beam: list[tuple[float, float, Clause, int]] = [(0.0, 0.0, (), start)]
-    for depth in range(_MAX_TESTS):
-        bound = min(min(results).cost + 3, limit)
+    errors, features = judge(start, ())
+    results = [ScoredClause(errors, total(features), 0.0, (), start)]
+    beam = list(results)
+    for depth in range(limits.max_tests):
+        best = min(results)
+        bound = limit if best.errors else min(best.cost + _MARGIN, limit)
         steps = {}
-        for _, spent, clause, mask in beam:
+        for _, _, spent, clause, mask in beam:
             for test, passing, cost in distinct if depth else firsts:
                 if spent + cost > bound:
                     break
@@ -109,17 +118,23 @@ def conjunctions(
                     continue
                 longer = tuple(sorted((*clause, test)))
                 if longer not in steps:
-                    total = spent + cost + penalty(mask & passing, longer)
-                    steps[longer] = (total, spent + cost, longer, mask & passing)
+                    errors, features = judge(mask & passing, longer)
+                    steps[longer] = ScoredClause(
+                        errors, spent + cost + total(features), spent + cost, longer, mask & passing
+                    )
         ranked = sorted(steps.values())
-        results += [ScoredClause(total, clause, mask) for total, _, clause, mask in ranked[: 5 * _BEAM_WIDTH]]
-        beam = list({step[3]: step for step in reversed(ranked)}.values())
-        beam = sorted(beam)[:_BEAM_WIDTH]
+        results += ranked[: 5 * limits.beam_width]
+        beam = sorted({step.mask: step for step in reversed(ranked)}.values())[: limits.beam_width]
     return sorted(results)
 
 
-def disjunction(choices: Sequence[Option], wanted: int, unwanted: int) -> tuple[float, Filter, int] | None:
-    """A filter of several clauses, read from a decision tree, with its cost and its mask.
+def filter_features(rule: Filter, features_of: Callable[[Test], Features]) -> Features:
+    tests = (features_of(test) for clause in rule for test in clause)
+    return merge(*tests, {"filter.clause": len(rule) if len(rule) > 1 else 0})
+
+
+def disjunction(choices: Sequence[Option], wanted: int, unwanted: int) -> tuple[Filter, int] | None:
+    """A filter of several clauses, read from a decision tree, with its mask.
 
     The tree first sees only the cheap tests, since it would split on an accident as gladly as on a class.
     """
@@ -133,19 +148,17 @@ def disjunction(choices: Sequence[Option], wanted: int, unwanted: int) -> tuple[
     both = wanted | unwanted
     used = column(both).astype(bool)
     distinct = list({option.mask & both: option for option in reversed(choices)}.values())[::-1]
-    for limit in 2.0, 3.0, 4.0, _MAX_TEST_COST:
+    for limit in _TREE_TEST_COSTS:
         if not (tests := [option for option in distinct if option.cost <= limit]):
             continue
         table = numpy.stack([column(option.mask)[used] for option in tests], axis=1)
-        model = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=7, random_state=0)
+        model = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=_MAX_LEAVES, random_state=0)
         if model.fit(table, column(wanted)[used]).score(table, column(wanted)[used]) == 1:
             return _read_tree(model, tests, wanted, unwanted)
     return None
 
 
-def _read_tree(
-    model: object, tests: Sequence[Option], wanted: int, unwanted: int
-) -> tuple[float, Filter, int]:
+def _read_tree(model: object, tests: Sequence[Option], wanted: int, unwanted: int) -> tuple[Filter, int]:
     tree = model.tree_  # type: ignore[attr-defined]
     clauses: list[list[Option]] = []
     pending: list[tuple[int, list[Option]]] = [(0, [])]
@@ -153,7 +166,9 @@ def _read_tree(
         node, path = pending.pop()
         if tree.children_left[node] >= 0:
             test, mask, cost = option = tests[tree.feature[node]]
-            opposite = Option(test._replace(negated=not test.negated), ~mask, cost + 0.5)
+            opposite = Option(
+                test._replace(negated=not test.negated), ~mask, cost + total({"test.negated": 1})
+            )
             pending += [
                 (tree.children_left[node], [*path, opposite]),
                 (tree.children_right[node], [*path, option]),
@@ -169,7 +184,7 @@ def _read_tree(
             kept.append(clause)
             covered |= _passing(clause)
     rule = tuple(tuple(sorted(option.test for option in clause)) for clause in kept)
-    return sum(option.cost for clause in kept for option in clause) + len(kept) - 1, rule, covered
+    return rule, covered
 
 
 def _passing(clause: Iterable[Option]) -> int:

@@ -1,9 +1,10 @@
-"""Every test that an element passes, and what each costs: the less a person would write it, the more."""
+"""Every test that an element passes, and the features that its cost comes from."""
 
 import re
 from collections.abc import Collection
 from itertools import islice
 
+from scrapy_nary.learning.costs import Features
 from scrapy_nary.learning.spellings import typed
 from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.document import Element
@@ -26,23 +27,7 @@ _ASKED = {
 }
 _OUTSIDE_TABLES = tuple(name for name in _ASKED["self"] if not name.startswith(("header", "row", "column")))
 
-_PROPERTY_COSTS = {
-    "tag": 1.0, "exists": 2.0, "class": 1.0, "classes": 3.0, "class-stem": 1.2, "class-word": 2.2,
-    "id-stem": 1.6, "attribute": 2.6, "has-attribute": 3.0, "link-start": 2.4,
-    "position": 2.4, "position-from-end": 2.7, "children": 4.0,
-    "label": 0.7, "label-gist": 1.5, "label-word": 2.4, "after": 2.6, "heading": 2.6, "heading-word": 3.6,
-    "header": 1.1, "header-gist": 1.6, "header-word": 2.4, "header-level": 0.8,
-    "row-header": 0.9, "row-header-gist": 1.6, "row-header-word": 2.4,
-    "table-header": 1.8, "table-row-header": 2.4, "column": 1.7, "row": 2.8, "banner": 1.0,
-    "text": 1.3, "gist": 2.0, "word": 3.0, "starts": 0.8,
-    "kind": 2.9, "first-character": 2.8, "form": 3.6,
-    "has-digit": 3.0, "filled": 1.5,
-}  # fmt: skip
-_AXIS_COSTS = {
-    "self": 0.0, "parent": 0.4, "grandparent": 0.9, "great-grandparent": 1.3, "ancestor": 0.8,
-    "previous": 1.8, "next": 2.0, "child": 1.5, "descendant": 1.8,
-}  # fmt: skip
-
+_CONTENT_ATTRIBUTES = ("href", "src", "alt", "title", "content", "value", "style", "onclick")
 _NAMING_ATTRIBUTES = re.compile(
     r"id|itemprop|itemtype|property|name|role|rel|type|key|headers|scope|"
     r"data-(?:test\w*|test-id|qa|cy|label|th|title|field|name|key|col\w*|role|stat)"
@@ -65,7 +50,7 @@ _NAMING = frozenset({*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start"} - {
 _SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "filled", "word"})
 
 
-class Features:
+class ElementTests:
     def __init__(self, index: ValueIndex) -> None:
         self._index = index
         self._values: dict[tuple[str, Element], Collection[str]] = {}
@@ -115,33 +100,43 @@ class Features:
         return tests
 
 
-def cost_of(test: Test, data: Collection[str], repeated: bool) -> float:
+def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
     """`data` is `TrainingSet.data`. `repeated` says that the test was seen to hold on different pages."""
-    cost = _PROPERTY_COSTS[test.property] + _AXIS_COSTS[test.axis]
     name, value = test.property, test.value
+    features: dict[str, float] = {f"property.{name}": 1, "test.negated": test.negated}
+    if test.axis != "self":
+        features[f"axis.{test.axis}"] = 1
     if name == "attribute":
         attribute, _, value = value.partition("=")
-        if _NAMING_ATTRIBUTES.fullmatch(attribute):
-            cost -= 1.7
-        elif attribute in ("href", "src", "alt", "title", "content", "value", "style", "onclick"):
-            cost += 1.0
-        cost += 2.0 * (attribute == "id" and stem(value) != value) + 6.0 * (typed(value) in data)
-    elif name in ("class", "class-word", "class-stem", "classes"):
-        cost += 1.2 * bool(_STATE_CLASS.search(value) or _LAYOUT_CLASS.fullmatch(value))
-        cost += 0.15 * (len(value) < 3)
+        features["test.naming_attribute"] = bool(_NAMING_ATTRIBUTES.fullmatch(attribute))
+        features["test.content_attribute"] = attribute in _CONTENT_ATTRIBUTES
+        features["test.numbered_id"] = attribute == "id" and stem(value) != value
+        features["test.labelled_value"] = typed(value) in data
+    elif name.startswith("class"):
+        features["test.state_or_layout_class"] = bool(
+            _STATE_CLASS.search(value) or _LAYOUT_CLASS.fullmatch(value)
+        )
+        features["test.short_class"] = len(value) < 3
         if name == "class-stem":
-            cost += 2.0 * (not re.search(r"[^\W\d_]{4}", value))
+            features["test.wordless_class_stem"] = not re.search(r"[^\W\d_]{4}", value)
         elif stem(value) != value:
-            cost += 1.0 if re.fullmatch(r"\D+\d\d?", value) else 3.0
+            features["test.numbered_class" if re.fullmatch(r"\D+\d\d?", value) else "test.hashed_class"] = 1
     elif name in _PLACES:
-        cost += 0.2 * min(int(value) - 1, 6)
+        features["test.later_position"] = min(int(value) - 1, 6)
     elif name in _PAGE_TEXT:
-        cost += 6.0 * (typed(value) in data) + 2.0 * bool(_NUMBER.search(value))
-        cost += 2.0 * (not any(map(str.isalpha, value))) + 0.4 * max(value.count(" ") - 3, 0)
-        cost += 6.0 * (name.endswith("word") and f" {typed(value)}" in data)
-        cost += 2.0 * (name.endswith("word") and value.isascii() and len(value) < 4)
-        cost += 0.0 if repeated or name in ("label", "starts") else 1.0
-    return cost
+        is_word = name.endswith("word")
+        features["test.labelled_value"] = typed(value) in data or (is_word and f" {typed(value)}" in data)
+        features["test.text_with_number"] = bool(_NUMBER.search(value))
+        features["test.text_without_letters"] = not any(map(str.isalpha, value))
+        features["test.long_text"] = max(value.count(" ") - 3, 0)
+        features["test.short_word"] = is_word and value.isascii() and len(value) < 4
+        features["test.text_of_one_page"] = not repeated and name not in ("label", "starts")
+    return features
+
+
+def is_own(test: Test, *properties: str) -> bool:
+    """Whether the test asks the element itself for one of these."""
+    return test.axis == "self" and test.property in properties
 
 
 def is_naming(test: Test) -> bool:

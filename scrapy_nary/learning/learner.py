@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
-from typing import Literal, get_args
+from typing import Self, get_args
 
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.examples import Example, LabelSource, from_pairs, read_examples
+from scrapy_nary.learning.options import Labels, LearnerOptions
 from scrapy_nary.learning.report import review
 from scrapy_nary.learning.selection import CascadeSearch, Selection
 from scrapy_nary.learning.training_set import TrainingSet
@@ -21,7 +22,6 @@ from scrapy_nary.page.lines import has_lines, in_lines
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.model import Wrapper
 
-Labels = Literal["auto", "partial", "complete"]
 ProgressCallback = Callable[[int, int | None], None]
 
 
@@ -47,34 +47,57 @@ def learn(
     quick: bool = False,
     progress: ProgressCallback | None = None,
 ) -> Wrapper:
-    """`quick` takes the first cascade that fits the labels and keeps no profile, for a preview."""
-    if labels not in get_args(Labels):
-        raise TrainingError(f'labels={labels!r} is not known; use "auto", "partial" or "complete"')
-    training_set = TrainingSet(examples, labels, quick=quick)
-    if not training_set.sample:
-        source = next((f"{example.source}: " for example in examples if example.rows is not None), "")
-        raise TrainingError(f"{source}no row is labelled; give the values of a few rows under a header")
-    steps = count(1)
+    """`quick` searches less far, for a preview."""
+    learner = Learner(labels=labels)
+    if quick:
+        learner = replace(
+            learner, quick=True, enough_seed_candidates=3, max_route_candidates=8, enough_route_candidates=0
+        )
+    return learner.fit(examples, progress=progress).wrapper_
 
-    def select(training_set: TrainingSet) -> Selection:
-        return CascadeSearch(
-            training_set, step=lambda: progress(next(steps), None) if progress else None
-        ).select()
 
-    selection = select(training_set)
-    cascades = selection.cascades
-    if (
-        selection.outcome.faults
-        and _reads_parts(selection)
-        and any(has_lines(it.document) for it in examples)
-    ):
-        by_lines = TrainingSet(list(map(_in_lines, examples)), labels, quick=quick)
-        with suppress(TrainingError):  # A value that runs over several lines is not found there.
-            if (other := select(by_lines)).outcome.faults < selection.outcome.faults and _has_no_json(other):
-                training_set, selection = by_lines, other
-                cascades = [replace(each, seed=replace(each.seed, tree="lines")) for each in other.cascades]
-    profile = None if quick else take_profile(cascades, [View(example.document) for example in examples])
-    return Wrapper(training_set.columns, cascades, profile, report=review(training_set, selection))
+class Learner(LearnerOptions):
+    """After `fit`, `wrapper_` is the result, and `stages_` has each column's routes with their features."""
+
+    def fit(self, examples: Sequence[Example], *, progress: ProgressCallback | None = None) -> Self:
+        if self.labels not in get_args(Labels):
+            raise TrainingError(f'labels={self.labels!r} is not known; use "auto", "partial" or "complete"')
+        options = replace(self)  # Worker processes get this copy, which has nothing of an earlier fit.
+        training_set = TrainingSet(examples, options)
+        if not training_set.sample:
+            source = next((f"{example.source}: " for example in examples if example.rows is not None), "")
+            raise TrainingError(f"{source}no row is labelled; give the values of a few rows under a header")
+        steps = count(1)
+
+        def select(training_set: TrainingSet) -> Selection:
+            return CascadeSearch(
+                training_set, step=lambda: progress(next(steps), None) if progress else None
+            ).select()
+
+        selection = select(training_set)
+        cascades = selection.cascades
+        if (
+            selection.outcome.faults
+            and _reads_parts(selection)
+            and any(has_lines(it.document) for it in examples)
+        ):
+            by_lines = TrainingSet(list(map(_in_lines, examples)), options)
+            with suppress(TrainingError):  # A value that runs over several lines is not found there.
+                if (other := select(by_lines)).outcome.faults < selection.outcome.faults and _has_no_json(
+                    other
+                ):
+                    training_set, selection = by_lines, other
+                    cascades = [
+                        replace(each, seed=replace(each.seed, tree="lines")) for each in other.cascades
+                    ]
+        profile = (
+            None if self.quick else take_profile(cascades, [View(example.document) for example in examples])
+        )
+        self.wrapper_ = Wrapper(
+            training_set.columns, cascades, profile, report=review(training_set, selection)
+        )
+        self.stages_ = dict(zip(training_set.columns, selection.main.stages, strict=True))
+        return self
 
 
 def _reads_parts(selection: Selection) -> bool:

@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from scrapy_nary.learning.filter_search import Option, conjunctions
+from scrapy_nary.learning.filter_search import Option, ScoredClause, conjunctions
 from scrapy_nary.learning.filter_tests import is_about_text, is_positional
-from scrapy_nary.learning.seed_filter import ElementPool, fault_cost
+from scrapy_nary.learning.seed_filter import ElementPool
 from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import WORDS, fits, kind_of
@@ -21,6 +21,12 @@ _ADVERT = re.compile(
     r"(?:^|[-_])(?:ads?|adv|banner)(?:$|[-_\d])|advert|sponsor|promoted|promo$|^promo\b", re.I
 )
 _CONTAINER_AXES = ("parent", "grandparent", "great-grandparent", "ancestor")
+
+# The most that a test may cost which widens a rejection, or which drops only some of the look-alikes.
+_MAX_REJECTING_COST = 3.0
+_MAX_DROPPING_COST = 4.5
+# A rule that drops them all may cost more, the less likely it is that the labels fit it by chance.
+_BASE_RULE_COST, _RULE_COST_A_BIT, _MAX_RULE_COST = 1.6, 0.45, 7.0
 
 
 class RecordGrades:
@@ -202,8 +208,12 @@ class LookalikeSorter:
         )
         drop = pool.mask(rejected)
         options = pool.options(self.labelled, rejected)
-        choices = [option for option in options if option.cost < 3 and self._is_simple(option, pool)]
-        mask = conjunctions(choices, pool.all, lambda mask, _: 9 * (mask & drop).bit_count())[0].mask & ~drop
+        choices = [
+            option
+            for option in options
+            if option.cost < _MAX_REJECTING_COST and self._is_simple(option, pool)
+        ]
+        mask = _best_clause(pool, choices, drop).mask & ~drop
         lookalikes.unwanted += pool.members(~mask)
         lookalikes.wanted = [seed for seed in pool.members(mask) if seed not in self.labelled]
 
@@ -215,12 +225,15 @@ class LookalikeSorter:
         doubted = [seed for seed in lookalikes.wanted if self.pages[seed].is_labelled]
         choices = [option for option in pool.options(self.labelled, doubted) if self._is_simple(option, pool)]
         drop = pool.mask(doubted)
-        cost, clause, mask = conjunctions(choices, pool.all, lambda mask, _: fault_cost(mask & drop, 9))[0]
-        if mask & drop or cost > min(7.0, 1.6 + 0.45 * self._surprise(doubted)):
+        best = _best_clause(pool, choices, drop)
+        clause, mask = best.clause, best.mask
+        if best.errors or best.cost > min(
+            _MAX_RULE_COST, _BASE_RULE_COST + _RULE_COST_A_BIT * self._surprise(doubted)
+        ):
             clause, mask = (), pool.all
             for option in choices:
                 lost = pool.members(mask & ~option.mask)
-                if lost and option.cost < 4.5 and self._sets_apart(option.test, lost):
+                if lost and option.cost < _MAX_DROPPING_COST and self._sets_apart(option.test, lost):
                     clause, mask = (*clause, option.test), mask & option.mask
         lookalikes.unwanted += pool.members(~mask)
         lookalikes.wanted = [seed for seed in pool.members(mask) if seed not in self.labelled]
@@ -292,3 +305,9 @@ class LookalikeSorter:
             runs = [mark for mark, _ in groupby(["kept", *marks])]
             skips += sum(runs[n : n + 3] == ["kept", "lost", "kept"] for n in range(len(runs)))
         return skips
+
+
+def _best_clause(pool: ElementPool, choices: Sequence[Option], drop: int) -> ScoredClause:
+    """The cheapest of the clauses that pass the fewest of `drop`."""
+    limits = pool.training_set.options
+    return conjunctions(choices, pool.all, lambda mask, _: ((mask & drop).bit_count(), {}), limits)[0]

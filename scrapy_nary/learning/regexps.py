@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.value_index import occurrences
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.routes import compiled
@@ -19,13 +20,26 @@ _NUMBER = r"\d++(?:[.,]\d++)*+"
 _SPACED_NUMBER = r"\d++(?:[.,]\d++|[ '’]\d{3}(?!\d))*+"
 _TOKEN = re.compile(rf"{_SPACED_NUMBER}|{_LETTERS}+|.", re.DOTALL)
 _MAX_REPEAT = 8
+_MAX_CUTS = 40
 
 WORD_IN_CUT = re.compile(r"(?<!\\)[^\W\d_]{2}")
 
 
 class Cut(NamedTuple):
-    cost: float
+    """A regexp, or a part of one."""
+
     pattern: str
+    features: Features
+
+    @property
+    def cost(self) -> float:
+        return total(self.features)
+
+
+def _cut(pattern: str, *parts: Cut, **features: float) -> Cut:
+    """A cut with the features of `parts`, and these of the table's "regexp" section."""
+    own = {f"regexp.{name}": value for name, value in features.items()}
+    return Cut(pattern, merge(own, *(part.features for part in parts)))
 
 
 class _Sample(NamedTuple):
@@ -45,16 +59,19 @@ def learn_cuts(pairs: tuple[tuple[str, str], ...]) -> tuple[Cut, ...]:
     ]  # fmt: skip
     if not samples:
         return ()
-    doubt = 0.0 if len({key for _, key in pairs}) > 1 else 0.6
+    one_value = len({key for _, key in pairs}) == 1  # Then a word beside it may be data too.
     shapes = list(_shapes(samples))
-    telling = list({(tuple(s.before[-2:]), tuple(s.after[:2])): s for s in samples}.values())
-    telling = sorted(telling, key=lambda sample: not (sample.before and sample.after))[:3]
-    costs: dict[str, float] = {}
-    for sample in telling:
-        for cost, pattern in (*_delimited(sample, doubt), *_shaped(sample, shapes, doubt)):
-            costs[pattern] = min(cost, costs.get(pattern, cost))
-    ranked = sorted(Cut(cost, pattern) for pattern, cost in costs.items())
-    return tuple(islice((cut for cut in ranked if _gives(cut.pattern, pairs)), 40))
+    varied = list({(tuple(s.before[-2:]), tuple(s.after[:2])): s for s in samples}.values())
+    varied = sorted(varied, key=lambda sample: not (sample.before and sample.after))[:3]
+    cuts = (
+        cut
+        for sample in varied
+        for cut in (*_delimited(sample, one_value), *_shaped(sample, shapes, one_value))
+    )
+    cheapest: dict[str, Cut] = {}
+    for cut in sorted(cuts, key=lambda cut: (cut.cost, cut.pattern)):
+        cheapest.setdefault(cut.pattern, cut)
+    return tuple(islice((cut for cut in cheapest.values() if _gives(cut.pattern, pairs)), _MAX_CUTS))
 
 
 def _gives(pattern: str, pairs: Sequence[tuple[str, str]]) -> bool:
@@ -73,67 +90,74 @@ def _number(tokens: Iterable[str]) -> str:
     return _NUMBER if all(re.fullmatch(_NUMBER, token) for token in tokens) else _SPACED_NUMBER
 
 
-def _marks(tokens: Sequence[str], doubt: float, *, leading: bool) -> Iterator[Cut]:
+def _marks(tokens: Sequence[str], one_value: bool, *, leading: bool) -> Iterator[Cut]:
     """The texts next to the value that may mark its edge. A word is the surest mark, a space the least."""
     for count in range(1, min(len(tokens), 5) + 1):
         mark = tokens[-count:] if leading else tokens[:count]
         words = sum(token[0].isalpha() for token in mark)
+        features: dict[str, float]
         if any(token[0].isdigit() for token in mark):
-            cost = 1.6
+            features = {"number_mark": 1}
+        elif words and leading and ":" in mark:
+            features = {"label_mark": 1, "mark_words": words - 1}
         elif words:
-            cost = (0.1 if leading and ":" in mark else 0.5 + doubt) + 0.2 * (words - 1)
+            features = {"word_mark": 1, "word_mark_of_one_value": one_value, "mark_words": words - 1}
         else:
-            cost = 1.3 if mark == [" "] else 0.5 - 0.1 * min(count, 3)
+            features = {"space_mark": 1} if mark == [" "] else {"sign_mark": 1, "mark_signs": min(count, 3)}
         if not leading and len(mark[-1]) > 3 and mark[-1].isascii():  # One reply, or two replies.
             mark = [*mark[:-1], re.sub("(?:ie|e)?s$|y$", "", mark[-1])]
         edge = r"(?<!\d)" if leading and mark[0][0].isdigit() else ""
-        yield Cut(cost + 0.02 * count, edge + _literal(mark))
+        yield _cut(edge + _literal(mark), mark_length=count, **features)
 
 
-def _starts(sample: _Sample, doubt: float) -> Iterator[Cut]:
+def _starts(sample: _Sample, one_value: bool) -> Iterator[Cut]:
     """Patterns that match from the start of the text to the start of the value."""
     if not sample.before:
-        yield Cut(0.0, "^")
+        yield _cut("^")
     before = "".join(sample.before)
-    for cost, mark in _marks(sample.before, doubt, leading=True):
-        count = len(compiled(mark).findall(before))
+    for mark in _marks(sample.before, one_value, leading=True):
+        count = len(compiled(mark.pattern).findall(before))
         if 0 < count <= _MAX_REPEAT:
             repeat = f"{{{count}}}" if count > 1 else ""
-            yield Cut(cost + 0.7 * (count > 1) + 0.1 * (count - 1), f"^(?>.*?{mark}){repeat}")
-        yield Cut(cost + 0.9, f"^(?>.*{mark})")
-        yield Cut(cost + 1.1, f"^(?>.*?{mark})?+")
-        yield Cut(cost + 1.3, f"^(?>.*{mark})?+")
+            yield _cut(
+                f"^(?>.*?{mark.pattern}){repeat}", mark, repeated_mark=count > 1, mark_repeats=count - 1
+            )
+        yield _cut(f"^(?>.*{mark.pattern})", mark, last_start=1)
+        yield _cut(f"^(?>.*?{mark.pattern})?+", mark, optional_start=1)
+        yield _cut(f"^(?>.*{mark.pattern})?+", mark, optional_last_start=1)
     if sample.before and sample.value[0][0].isalpha():
-        yield Cut(0.9, rf"^(?>.*?\b(?={_LETTERS}))")
+        yield _cut(rf"^(?>.*?\b(?={_LETTERS}))", first_word=1)
 
 
-def _ends(sample: _Sample, doubt: float) -> Iterator[Cut]:
+def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
     """Patterns that take the value from its start."""
     if not sample.after:
-        yield Cut(0.05, "(.+)")
+        yield _cut("(.+)", to_end=1)
     if not sample.after or sample.after[0] == "\n":
-        yield Cut(0.1, r"([^\n]+)")
-    for cost, mark in _marks(sample.after, doubt, leading=False):
-        yield Cut(cost, f"(.+?)(?:{mark}|$)")
-        yield Cut(cost + 0.4, f"(.+?){mark}")
-        yield Cut(cost + 0.6, f"(.+){mark}")
+        yield _cut(r"([^\n]+)", to_line_end=1)
+    for mark in _marks(sample.after, one_value, leading=False):
+        yield _cut(f"(.+?)(?:{mark.pattern}|$)", mark)
+        yield _cut(f"(.+?){mark.pattern}", mark, required_end=1)
+        yield _cut(f"(.+){mark.pattern}", mark, last_end=1)
     gap = list(takewhile(lambda token: not token[0].isalnum(), sample.after))
     if 0 < len(gap) < min(len(sample.after), 5) and sample.after[len(gap)][0].isdigit() and gap != [" "]:
-        yield Cut(0.1, rf"(.+?)(?:{_literal(gap)}(?=\d)|$)")  # The mark may be in the value too.
+        yield _cut(rf"(.+?)(?:{_literal(gap)}(?=\d)|$)", to_number=1)  # The mark may be in the value too.
     if 0 < len(sample.after) <= 6:
-        for cost, mark in _marks(sample.after, doubt, leading=True):
-            if mark == _literal(sample.after):
-                yield Cut(cost - (0.05 if doubt else 0.3), f"(.+?)(?:{mark})?$")
+        for mark in _marks(sample.after, one_value, leading=True):
+            if mark.pattern == _literal(sample.after):
+                yield _cut(
+                    f"(.+?)(?:{mark.pattern})?$", mark, suffix=not one_value, suffix_of_one_value=one_value
+                )
 
 
-def _delimited(sample: _Sample, doubt: float) -> Iterator[Cut]:
-    ends = list(_ends(sample, doubt))
+def _delimited(sample: _Sample, one_value: bool) -> Iterator[Cut]:
+    ends = list(_ends(sample, one_value))
     before, key = "".join(sample.before), "".join(sample.value)
     text = before + key + "".join(sample.after)
     ends = [end for end in ends if _gives("^" + end.pattern, [(text[len(before) :], squeeze(key))])]
-    for start in _starts(sample, doubt):
+    for start in _starts(sample, one_value):
         if (match := compiled(start.pattern).match(text)) and match.end() == len(before):
-            yield from (Cut(start.cost + end.cost, start.pattern + end.pattern) for end in ends)
+            yield from (_cut(start.pattern + end.pattern, start, end) for end in ends)
 
 
 def _shapes(samples: Sequence[_Sample]) -> Iterator[Cut]:
@@ -142,9 +166,9 @@ def _shapes(samples: Sequence[_Sample]) -> Iterator[Cut]:
     if all(value[0] in "-−" or value[0][0].isdigit() for value in values):
         unsigned = [value[1:] if value[0] in "-−" else value for value in values]
         if all(len(value) == 1 for value in unsigned):
-            yield Cut(0.35, rf"(?:(?<!\w)[-−])?{_SPACED_NUMBER}")
+            yield _cut(rf"(?:(?<!\w)[-−])?{_SPACED_NUMBER}", number=1)
     if all(" " not in value and "\n" not in value for value in values):
-        yield Cut(1.0, r"\S++")
+        yield _cut(r"\S++", no_space=1)
     if len({len(value) for value in values}) > 1 or len(values[0]) > 12:
         return
     loose, strict = [], []
@@ -163,30 +187,30 @@ def _shapes(samples: Sequence[_Sample]) -> Iterator[Cut]:
         else:
             return
     if numbers:
-        yield from [Cut(0.45, "".join(loose)), Cut(0.55, "".join(strict))]
+        yield from [_cut("".join(loose), loose_shape=1), _cut("".join(strict), strict_shape=1)]
 
 
-def _shaped(sample: _Sample, shapes: Sequence[Cut], doubt: float) -> Iterator[Cut]:
+def _shaped(sample: _Sample, shapes: Sequence[Cut], one_value: bool) -> Iterator[Cut]:
     """The first text of the value's shape, between marks or anywhere."""
     edge = r"(?<![\w.,])" if not sample.before or not sample.before[-1][-1].isalnum() else r"(?<![\d.,])"
-    lefts = [Cut(0.3, edge), *islice(_marks(sample.before, doubt, leading=True), 3)]
-    lefts += [] if sample.before else [Cut(0.3, "^")]
+    lefts = [_cut(edge, edge=1), *islice(_marks(sample.before, one_value, leading=True), 3)]
+    lefts += [] if sample.before else [_cut("^", edge=1)]
     is_joined = bool(sample.after) and sample.after[0][0].isalnum()
     rights = [
-        Cut(0.1, "" if is_joined else r"(?!\w)"),
-        *islice(_marks(sample.after, doubt, leading=False), 2),
+        _cut("" if is_joined else r"(?!\w)", word_end=1),
+        *islice(_marks(sample.after, one_value, leading=False), 2),
     ]
     # A word after a figure is its unit, which tells it from the next figure.
     rights = [
-        cut._replace(cost=0.0) if WORD_IN_CUT.search(cut.pattern) and not doubt else cut for cut in rights
+        _cut(cut.pattern) if WORD_IN_CUT.search(cut.pattern) and not one_value else cut for cut in rights
     ]
-    rights += [] if sample.after else [Cut(0.3, "$")]
+    rights += [] if sample.after else [_cut("$", edge=1)]
     for shape in shapes:
         for left in lefts:
             guard = r"(?<!\S)" if shape.pattern == r"\S++" and left.pattern != "^" else ""
             for right in rights:
                 pattern = f"{left.pattern}{guard}({shape.pattern}){right.pattern}"
-                yield Cut(shape.cost + left.cost + right.cost, pattern)
+                yield _cut(pattern, shape, left, right)
         for skipped in range(1, 4):
             skip = f"^(?>.*?{edge}{shape.pattern}){{{skipped}}}.*?{edge}"
-            yield Cut(shape.cost + 1.2 + 0.2 * skipped, f"{skip}({shape.pattern})")
+            yield _cut(f"{skip}({shape.pattern})", shape, skips=1, skipped=skipped)

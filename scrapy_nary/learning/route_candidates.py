@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from scrapy_nary.learning.costs import Features, average, merge, total
 from scrapy_nary.learning.regexps import Cut, learn_cuts
 from scrapy_nary.learning.route_filter import MAX_NEAREST, RouteFilterSearch, RowCandidates, ScoredRoute
 from scrapy_nary.learning.seed_candidates import Seeds
@@ -24,13 +25,13 @@ from scrapy_nary.wrapper.routes import compiled
 from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Anchor, Frame, Scope, candidates
 
-_READING_COSTS = {"text": 0.0, "tail": 0.3, "rest": 0.45, "own": 0.5, "lead": 0.9, "source-lines": 1.5}
-_UNSEEN_COSTS = {"script": 3.0, "title": 0.6, "option": 1.0}
+_UNSEEN_TAGS = frozenset({"script", "title", "option"})
 _PROBES = 8
 
 _SEPARATORS = (",", ";", "|", "/", "·", "•", ">", "、", "，", " ")
 _MAX_IN_SCOPE = 3000
 _MAX_ROWS = 60
+_LOCATION_MARGIN = 6.0  # A place this much less likely than the likeliest is another record's.
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Seeding:
 
 
 class Proposal(NamedTuple):
-    cost: float
+    features: Features
     scope: Scope
     tag: str
     reading: str
@@ -68,171 +69,216 @@ class Proposal(NamedTuple):
     whole_share: float  # The share of those in which the value is the whole text.
 
     @property
+    def cost(self) -> float:
+        return total(self.features)
+
+    @property
     def needs_cut(self) -> bool:
         return self.whole_share < 1
+
+
+class _Reach(NamedTuple):
+    """How a scope, tag and reading reach one row's value."""
+
+    is_part: bool
+    cost: float
+    features: Features
 
 
 def propose(seeding: Seeding, column: str, rows: Sequence[LabelledRow]) -> list[Proposal]:
     """Proposals that reach the column's value in `rows`: those that reach most first, then the cheapest."""
     probes = list(dict.fromkeys([*rows[:2], *rows[:: len(rows) // _PROBES + 1], rows[-1]]))
-    reached: dict[tuple[Scope, str, str], dict[LabelledRow, tuple[bool, float]]] = defaultdict(dict)
+    reached: dict[tuple[Scope, str, str], dict[LabelledRow, _Reach]] = defaultdict(dict)
     for row in probes:
-        for scope, spot, cost in _ways(seeding, row, column):
-            for tag, extra in (spot.element.tag, 0.0), (ANY_TAG, 2.2):
+        for scope, spot, features in _ways(seeding, row, column):
+            reach = _Reach(not spot.whole, total(features), features)
+            for tag in spot.element.tag, ANY_TAG:
                 best = reached[scope, tag, spot.reading]
-                best[row] = min(best.get(row, (True, 99.0)), (not spot.whole, cost + extra))
+                if row not in best or (reach.is_part, reach.cost) < (best[row].is_part, best[row].cost):
+                    best[row] = reach
     found = []
     for (scope, tag, reading), best in reached.items():
         if scope.kind == "above" and len(reached.get((Scope("inside"), tag, reading), ())) == len(probes):
             continue  # Every record has the value itself.
-        costs = [cost for _, cost in best.values()]
-        cost = min(costs) if scope.kind in ("above", "below") else sum(costs) / len(costs)
-        whole = sum(not partial for partial, _ in best.values()) / len(best)
-        found.append(Proposal(cost + 1.2 * (whole < 1), scope, tag, reading, len(best) / len(probes), whole))
+        parts = [reach.features for reach in best.values()]
+        features = min(parts, key=total) if scope.kind in ("above", "below") else average(parts)
+        whole = sum(not reach.is_part for reach in best.values()) / len(best)
+        features = merge(features, {"reading.any_tag": tag == ANY_TAG, "reading.needs_regexp": whole < 1})
+        found.append(Proposal(features, scope, tag, reading, len(best) / len(probes), whole))
     return sorted(found, key=lambda proposal: (-proposal.support, proposal.cost))
 
 
-def _ways(seeding: Seeding, row: LabelledRow, column: str) -> Iterator[tuple[Scope, Spot, float]]:
+def _ways(seeding: Seeding, row: LabelledRow, column: str) -> Iterator[tuple[Scope, Spot, Features]]:
     seed, wanted, index = seeding.seeds[row], row.filled[column], row.page.index
     is_page = seed is index.view.document.root
     if is_page:
         spots = sorted(wanted.spots, key=wanted.cost)[:30]
     else:
         ranked = wanted.nearest(seed)
-        spots = [spot for cost, spot in ranked[:6] if cost < ranked[0][0] + 6]
+        spots = [spot for cost, spot in ranked[:6] if cost < ranked[0][0] + _LOCATION_MARGIN]
     for spot in spots:
         key = wanted.spots[spot]
         for near in index.readings_near(spot, key):
-            cost = _reading_cost(near, index.view.document.is_xml) + 1.0 * (key != wanted.keys[0])
-            cost += _widening_cost(spot, near, kind_of(wanted.items[0]) == WORDS)
-            cost += 1.4 * (near != spot and near.reading == "text" and index.view.document.is_xml)
-            # One item fills its whole list, but the list is not the item.
-            cost += 1.5 * (
-                wanted.is_list and near.whole and near != spot and near.element.tag not in ("li", "p")
+            reading = merge(
+                _reading_features(near, index.view.document.is_xml),
+                _widening_features(spot, near, kind_of(wanted.items[0]) == WORDS),
+                {
+                    "reading.respelt": key != wanted.keys[0],
+                    "reading.outer_xml": near != spot
+                    and near.reading == "text"
+                    and index.view.document.is_xml,
+                    # One item fills its whole list, but the list is not the item.
+                    "reading.list_for_item": wanted.is_list
+                    and near.whole
+                    and near != spot
+                    and near.element.tag not in ("li", "p"),
+                },
             )
             if index.tree_of(near.element) != index.tree_of(seed):
-                yield Scope(index.tree_of(near.element)), near, cost + 1.6
+                yield Scope(index.tree_of(near.element)), near, {**reading, "scope.other_tree": 1}
             elif is_page:
-                yield Scope("page"), near, cost + 0.2 + _remoteness(row, column, spot.element)
+                yield Scope("page"), near, {**reading, **_detail_page_features(row, column, spot.element)}
             else:
-                for scope, scope_cost in _scopes(seeding, row.page, seed, near.element):
-                    yield scope, near, cost + scope_cost
+                for scope, features in _scopes(seeding, row.page, seed, near.element):
+                    yield scope, near, {**reading, **features}
 
 
-def _remoteness(row: LabelledRow, column: str, element: Element) -> float:
+def _detail_page_features(row: LabelledRow, column: str, element: Element) -> Features:
     """A page's own values come early and stand together; those of related items come later."""
     index = row.page.index
     others = (wanted.nearest(element) for name, wanted in row.filled.items() if name != column)
     nearest = min((ranked[0][0] for ranked in others if ranked), default=0)
-    return 0.6 * index.number[element] / len(index.elements) + min(nearest / 25, 0.5)
+    return {
+        "scope.detail_page": 1,
+        "scope.late_in_page": index.number[element] / len(index.elements),
+        "scope.far_from_values": min(nearest / 12.5, 1),
+    }
 
 
-def _widening_cost(spot: Spot, near: Spot, is_words: bool) -> float:
-    """The cost of reading more of the page than the place where the value is."""
+def _widening_features(spot: Spot, near: Spot, is_words: bool) -> Features:
+    """Of reading more of the page than the place where the value is."""
     if near.reading == "rest" and spot.reading == "text":
-        return 1.6  # The value has an element of its own, which says more than what it follows.
+        return {"reading.rest_for_element": 1}  # Its own element says more than what it follows.
     if near.reading == "own" and spot.reading == "tail" and is_words:
-        return 1.5
-    if near.whole and near.reading == "text" and near != spot and len(near.element) > 1:
-        return 1.8 * (near.element.tag not in CELL_TAGS)  # Its other children may have text on other pages.
+        return {"reading.own_for_tail": 1}
+    if near.reading != "text":
+        return {}
+    if near.whole and near != spot and len(near.element) > 1:  # The others may have text on other pages.
+        return {"reading.other_children": near.element.tag not in CELL_TAGS}
     if near.whole:  # Of elements with one text the outer is the safer, as a link may come and go.
-        return 0.05 * (near == spot and near.reading == "text")
-    if near.reading == "text" and len(near.element):
-        return min(0.25 * len(near.element), 1.5) + 2.0 * (spot.reading == "text" and near != spot)
-    return 0.0
+        return {"reading.innermost": near == spot}
+    return {
+        "reading.part_children": min(len(near.element), 6),
+        "reading.part_of_outer": len(near.element) > 0 and spot.reading == "text" and near != spot,
+    }
 
 
-def _reading_cost(spot: Spot, is_xml: bool) -> float:
+def _reading_features(spot: Spot, is_xml: bool) -> Features:
     if spot.reading[0] != "@":
-        return _READING_COSTS[spot.reading] + _UNSEEN_COSTS.get(spot.element.tag, 0)
-    if is_xml or spot.reading[1:] in LINK_ATTRIBUTES:
-        return 0.1 if spot.whole else 1.0
-    return 1.2 if spot.whole else 2.0
+        return {
+            f"reading.{name}": 1
+            for name in (spot.reading, *_UNSEEN_TAGS & {spot.element.tag})
+            if name != "text"
+        }
+    is_link = is_xml or spot.reading[1:] in LINK_ATTRIBUTES
+    return {
+        "reading.link" if is_link else "reading.attribute": 1,
+        "reading.part_of_attribute": not spot.whole,
+    }
 
 
 def _scopes(
     seeding: Seeding, page: TrainingPage, seed: Element, element: Element
-) -> Iterator[tuple[Scope, float]]:
+) -> Iterator[tuple[Scope, Features]]:
     index = page.index
     if element is seed:
-        yield Scope("self"), 0.0
+        yield Scope("self"), {}
     if (common := index.common_ancestor(seed, element)) is None:
         return
     if common is seed:
-        yield Scope("inside"), 0.2
+        yield Scope("inside"), {"scope.inside": 1}
     yield from _grid_scopes(seeding, page, seed, element, common)
     if common is seed:
         if len(seed) and seed.getparent() is not None and element is not seed:
-            yield Scope("above", _anchors(seeding.training_set, seed, seed.getparent())[0][0]), 9.0
+            yield (
+                Scope("above", _anchors(seeding.training_set, seed, seed.getparent())[0][0]),
+                {"scope.above_own_value": 1},
+            )
         return
     is_beyond = seeding.has_seed_between(page, seed, element)
     anchors = _anchors(seeding.training_set, seed, common)
     # Around the only record of a page, an element may as well be the list, where "after" is right.
     is_record = len(seeding.bounds[page]) > 1 and seeding.is_alone_in(page, seed, common)
-    for anchor, cost in anchors:
-        yield Scope("within", anchor), (0.45 if is_record else 0.9) + cost
+    for anchor, features in anchors:
+        yield Scope("within", anchor), {**features, "scope.within_record" if is_record else "scope.within": 1}
     if common is element:
         return
-    yield Scope("page"), 2.2
-    for anchor, cost in [*anchors, (None, 0.7)]:
+    yield Scope("page"), {"scope.page": 1}
+    for anchor, features in [*anchors, (None, {"scope.no_anchor": 1})]:
         if index.number[element] > index.number[seed]:
             if is_beyond:
-                yield Scope("below", anchor), 2.5 + cost
+                yield Scope("below", anchor), {**features, "scope.below": 1}
                 continue
-            yield Scope("after", anchor), 0.7 + cost
+            yield Scope("after", anchor), {**features, "scope.after": 1}
             if next(common.iter("hr"), None) is not None:
-                yield Scope("after", anchor, "hr"), 0.6 + cost
+                yield Scope("after", anchor, "hr"), {**features, "scope.after_to_rule": 1}
         else:
-            yield Scope("above", anchor), _above_cost(seeding, page, element, common, is_beyond) + cost
+            yield (
+                Scope("above", anchor),
+                {**features, _above_feature(seeding, page, element, common, is_beyond): 1},
+            )
             if not is_beyond:
-                yield Scope("before", anchor), 1.3 + cost
+                yield Scope("before", anchor), {**features, "scope.before": 1}
 
 
-def _above_cost(
+def _above_feature(
     seeding: Seeding, page: TrainingPage, element: Element, common: Element, is_beyond: bool
-) -> float:
+) -> str:
     """Looking past other seeds suits a group's heading, but would fill a record's gap from the one before."""
     count = len(seeding.bounds[page])
     is_rare = page.index.twin_count(element) < 0.6 * count
     # A page with one group shows no difference between its heading and the page's, but the next may.
     if element.tag in HEADING_TAGS[1:] and (is_beyond or is_rare or count == 1):
-        return 0.7
+        return "scope.above_heading"
     if is_beyond:
-        return 0.7 if element.getparent() is common and element.tag not in CELL_TAGS else 1.3
-    return 2.2 if is_rare else 5.0
+        is_heading = element.getparent() is common and element.tag not in CELL_TAGS
+        return "scope.above_heading" if is_heading else "scope.above_past_seeds"
+    return "scope.above_rare" if is_rare else "scope.above_common"
 
 
 def _anchors(
     training_set: TrainingSet, seed: Element, ancestor: Element
-) -> list[tuple[Anchor | None, float]]:
+) -> list[tuple[Anchor | None, Features]]:
     """The ways to name an ancestor from the seed: by its class, or by counting its tag."""
     if ancestor.tag in ("tbody", "thead", "tfoot") and ancestor.getparent() is not None:
         ancestor = ancestor.getparent()
     if ancestor.tag == "body" or ancestor.getparent() is None:
-        return [(None, 0.7)]
+        return [(None, {"scope.no_anchor": 1})]
     chain = [node for node in (seed, *seed.iterancestors()) if node.tag == ancestor.tag]
     nth = chain.index(ancestor) + 1
-    found: list[tuple[Anchor | None, float]] = [(Anchor(ancestor.tag, nth), min(0.15 * (nth - 1), 0.6))]
+    found: list[tuple[Anchor | None, Features]] = [
+        (Anchor(ancestor.tag, nth), {"scope.anchor_level": min(nth - 1, 4)})
+    ]
     for name in ancestor.get("class", "").split()[:3] if nth > 1 else ():
-        is_plain = training_set.cost(Test("self", "class", name)) <= 1
+        is_plain = merge(training_set.features(Test("self", "class", name))).keys() == {"property.class"}
         if is_plain and not any(name in node.get("class", "").split() for node in chain[: nth - 1]):
-            return [*found, (Anchor(ancestor.tag, 1, name), 0.1)]
+            return [*found, (Anchor(ancestor.tag, 1, name), {"scope.anchor_class": 1})]
     return found
 
 
 def _grid_scopes(
     seeding: Seeding, page: TrainingPage, seed: Element, element: Element, common: Element
-) -> Iterator[tuple[Scope, float]]:
+) -> Iterator[tuple[Scope, Features]]:
     mine, theirs = page.view.slot(seed), page.view.slot(element)
     if mine and theirs and mine.grid is theirs.grid:
         grid, r, c, cell = mine.grid, mine.row, mine.column, theirs.cell
         if r != theirs.row and cell in grid.rows[r]:
-            yield Scope("row"), 0.5
+            yield Scope("row"), {"scope.spanning_row": 1}
         elif r == theirs.row and c != theirs.column:
-            yield Scope("row"), 1.0
+            yield Scope("row"), {"scope.row": 1}
         if cell in grid.rows[theirs.row][c : c + 1] and cell not in grid.rows[r]:
-            yield Scope("column"), 0.5
-            yield Scope("up" if theirs.row < r else "down"), 1.4
+            yield Scope("column"), {"scope.column": 1}
+            yield Scope("up" if theirs.row < r else "down"), {"scope.up_or_down": 1}
         return
     paths = [
         [node for node in (end, *end.iterancestors()) if page.index.holds(common, node)]
@@ -247,7 +293,7 @@ def _grid_scopes(
     for option in "", "from-end":
         slots = [page.view.sibling_slot(node, bool(option)) for node in (cell, other)]
         if slots[0] and slots[1] and slots[0].column == slots[1].column:
-            yield Scope("column", anchor, option), 1.2 + 0.1 * bool(option)
+            yield Scope("column", anchor, option), {"scope.sibling_column": 1, "scope.from_end": bool(option)}
 
 
 class RouteLearner:
@@ -256,14 +302,17 @@ class RouteLearner:
         self._scopes: dict[tuple[TrainingPage, Scope, str], dict[Element, list[Element]]] = {}
 
     def routes(
-        self, proposal: Proposal, column: str, rows: Sequence[LabelledRow], limit: float
+        self, proposal: Proposal, column: str, rows: Sequence[LabelledRow], limit: float, exact: bool
     ) -> Iterator[ScoredRoute]:
-        """The best routes of this proposal that cost less than `limit`, judged on `rows`."""
+        """The best routes of this proposal that cost less than `limit`, judged on `rows`.
+
+        With `exact`, only those without label errors are wanted.
+        """
         lines = self._lines(proposal, column, rows)
         base = Route(proposal.scope, proposal.tag, reading=proposal.reading)
-        variants = [(base, [Cut(0.0, "")])] if not proposal.needs_cut else self._cut_variants(base, lines, "")
+        variants = [(base, [Cut("", {})])] if not proposal.needs_cut else self._cut_variants(base, lines, "")
         if proposal.needs_cut and proposal.whole_share >= 0.5:
-            variants.append((base, [Cut(-1.0, "")]))
+            variants.append((base, [Cut("", {"reading.regexp_left_out": 1})]))
         if any(line.wanted and line.wanted.is_list for line in lines):
             variants = [(replace(route, nth=0), cuts) for route, cuts in variants]
             for separator in _SEPARATORS if proposal.needs_cut else ():
@@ -273,11 +322,11 @@ class RouteLearner:
                 continue
             found = RouteFilterSearch(
                 self.seeding.training_set, column, replace(route, cut=cuts[0].pattern), lines
-            ).best(left)
+            ).best(left, exact)
             for rank, scored in enumerate(found):
                 for cut in cuts[: 1 if rank else None]:
-                    cost = proposal.cost + scored.cost + cut.cost
-                    yield scored._replace(cost=cost, route=replace(scored.route, cut=cut.pattern))
+                    whole = scored.plus(proposal.features, cut.features)
+                    yield whole._replace(route=replace(scored.route, cut=cut.pattern))
 
     def _lines(self, proposal: Proposal, column: str, rows: Sequence[LabelledRow]) -> list[RowCandidates]:
         lines = {}
@@ -316,19 +365,19 @@ class RouteLearner:
                     rank = (distance(index, seed, element) + len(text) / 100, text, key)
                     for markup in None, (index.signature(element)):
                         groups[markup][row] = min(groups[markup].get(row, rank), rank)
-        cuts: dict[str, float] = {}
+        cuts: dict[str, Cut] = {}
         for group in [group for group in groups.values() if len(group) == len(groups[None])][:4]:
             pairs = tuple(dict.fromkeys((text, key) for _, text, key in group.values()))
             found = learn_cuts(pairs)
             # Two forms of text, or one slip in a label, leave no cut that fits all.
             for part in () if found or len(pairs) < 3 else (pairs[::2], pairs[1::2], pairs[:2]):
                 found += learn_cuts(part)[:3]
-            cuts.update((pattern, cost) for cost, pattern in found)
+            cuts.update((cut.pattern, cut) for cut in found)
         met = ((line.row.page, element) for line in lines for element in line.elements[:200])
         texts = {page.index.read(element, route.reading)[:1000] for page, element in islice(met, 400)}
         alike: dict[object, list[Cut]] = defaultdict(list)
-        for pattern, cost in sorted(cuts.items(), key=lambda pair: pair[1]):
-            alike[tuple(map(bool, map(compiled(pattern).search, texts)))].append(Cut(cost, pattern))
+        for cut in sorted(cuts.values(), key=lambda cut: cut.cost):
+            alike[tuple(map(bool, map(compiled(cut.pattern).search, texts)))].append(cut)
         return [(route, same[:25]) for same in list(alike.values())[:4]]
 
 

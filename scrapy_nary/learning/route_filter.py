@@ -8,12 +8,22 @@ from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from scrapy_nary.learning.filter_search import Option, conjunctions, disjunction, excluding, mask_of, options
-from scrapy_nary.learning.filter_tests import is_naming
+from scrapy_nary.learning.costs import Features, merge, total
+from scrapy_nary.learning.filter_search import (
+    Option,
+    ScoredClause,
+    conjunctions,
+    disjunction,
+    excluding,
+    filter_features,
+    mask_of,
+    options,
+)
+from scrapy_nary.learning.filter_tests import is_naming, is_own
 from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import squeeze
-from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Test
+from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Test
 from scrapy_nary.wrapper.routes import split, value_reader
 from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
@@ -23,19 +33,38 @@ TELLING_TAGS = frozenset("h1 h2 h3 h4 h5 h6 title caption time address figcaptio
 
 MAX_NEAREST = 300
 
-_NTH_COST = 3.2
+_MAX_FILTERS = 6  # Kept for each route candidate.
+_MAX_NTH = 6
+_SCOPE_WIDTHS = {"page": 1.0, "above": 0.3, "below": 0.3}  # How much of a page lies open to a route.
+_MAX_NTH_TEST_COST = 2.5  # Only plain tests go with a count, as in "the third span.price".
+_MIN_TREE_COST = 7.0  # With less to spend, a filter of several clauses is not looked for,
+_MIN_NEGATION_COST = 2.0  # and with less than this, no negated test.
+_DISCOUNT = 1.5  # What a test may cost beyond the limit, as the column's name in it takes some off.
 _MAX_TEXT_LENGTH = 20_000  # A container with more text is a rival, but not worth reading.
 
 _squeezed = lru_cache(maxsize=20_000)(squeeze)
 
 
 class ScoredRoute(NamedTuple):
-    """`faults` counts the labelled rows that the route gets wrong. It is `vague` if rivals pass it too."""
+    """`errors` counts the labelled rows that the route gets wrong. `cost` is the total of `features`."""
 
+    errors: int
     cost: float
     route: Route
-    faults: int
-    vague: bool
+    features: Features
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        return self.errors, self.cost
+
+    @property
+    def vague(self) -> bool:
+        """Whether another candidate passes the filter too."""
+        return "filter.ambiguous" in self.features or "unlabelled.ambiguous" in self.features
+
+    def plus(self, *parts: Features) -> "ScoredRoute":
+        features = merge(self.features, *parts)
+        return ScoredRoute(self.errors, total(features), self.route, features)
 
 
 class RowCandidates(NamedTuple):
@@ -44,6 +73,12 @@ class RowCandidates(NamedTuple):
     row: LabelledRow
     wanted: LabelledValue | None
     elements: list[Element]
+
+
+class _Entry(NamedTuple):
+    tests: frozenset[Test]
+    value: str
+    is_right: bool
 
 
 class _Segment(NamedTuple):
@@ -73,7 +108,7 @@ class RouteFilterSearch:
             if (
                 self.is_nearest
                 and len(line.elements) >= MAX_NEAREST
-                and not any(right for *_, right in entries)
+                and not any(entry.is_right for entry in entries)
             ):
                 continue  # Out of reach here. The check on the whole page will tell.
             self.segments.append(_Segment(at, [value for _, value, _ in entries], line.wanted))
@@ -93,9 +128,9 @@ class RouteFilterSearch:
         self.all = (1 << at) - 1 & ~self.ends
         self.good, self.blank = mask_of(good), mask_of(blank) | self.ends
         self.places = {features: mask_of(bits) for features, bits in places.items()}
-        self._list_verdicts: dict[tuple[int, int], bool] = {}
+        self._right_lists: dict[tuple[int, int], bool] = {}
 
-    def _entries(self, line: RowCandidates) -> list[tuple[frozenset[Test], str, bool]]:
+    def _entries(self, line: RowCandidates) -> list[_Entry]:
         """The features and the value of each candidate that gives one, and whether it is right."""
         page, wanted, route = line.row.page, line.wanted, self.route
         values = page.view.memo.setdefault(("values", route.reading, route.cut), {})
@@ -109,7 +144,7 @@ class RouteFilterSearch:
             if not value and not self.is_nearest:
                 continue
             right = self._is_right(wanted, element, value)
-            entries.append((page.features.of(element), value, right))
+            entries.append(_Entry(page.features.of(element), value, right))
             past += bool(past or right)
             if self.is_nearest and past > 12:
                 break
@@ -153,46 +188,47 @@ class RouteFilterSearch:
         wrong = missed = 0
         for segment in self.segments:
             bits = mask >> segment.start & (1 << len(segment.values)) - 1
-            if (right := self._list_verdicts.get((segment.start, bits))) is None:
+            if (right := self._right_lists.get((segment.start, bits))) is None:
                 values = [value for offset, value in enumerate(segment.values) if bits >> offset & 1]
                 values = values[:: -1 if self.route.scope.kind == "before" else 1]
                 right = segment.wanted.is_value(values) if segment.wanted else not values
-                self._list_verdicts[segment.start, bits] = right
+                self._right_lists[segment.start, bits] = right
             wrong += bool(bits) and not right
             missed += not bits and not right
         return wrong, missed, 0.0
 
-    def _penalty(self, nth: int, mask: int, clause: Clause) -> float:
+    def _judge_clause(self, nth: int, mask: int, clause: Clause) -> tuple[int, Features]:
         wrong, missed, rivals = self.judge(mask, nth)
-        rows = len(self.segments)
-        cost = (8 + 14 * wrong / rows if wrong else 0) + (6 + 13 * missed / rows if missed else 0)
-        if wrong:  # Lead the search towards filters that leave fewer rivals.
-            cost += 3 * (mask & ~self.good).bit_count() / self.all.bit_count()
-        return cost + (1.0 + 2.2 * rivals if rivals else 0) + self._namelessness(clause)
+        features = self._naming_features(clause)
+        if wrong:
+            features["filter.wrong_candidates_left"] = (mask & ~self.good).bit_count() / self.all.bit_count()
+        if rivals:
+            features["filter.ambiguous"], features["filter.ambiguous_share"] = 1, rivals
+        return wrong + missed, features
 
-    def _namelessness(self, clause: Clause) -> float:
+    def _naming_features(self, clause: Clause) -> dict[str, float]:
         """A filter that names its element will not take another for it, on a page that has more."""
-        route = self.route
+        route, is_page = self.route, self.route.scope.kind == "page"
         if route.scope.kind == "self":
-            return 0.0
+            return {}
         if self.is_xml and route.tag != ANY_TAG:
-            return 0.0 if any(test[:2] == ("self", "attribute") for test in clause) else 1.0
-        named = [test for test in clause if is_naming(test)]
-        named += [test for test in clause if test.property == "after" and _echo(test, self.column) > 1]
-        if any(test.axis == "self" and test.property not in ("heading", "table-header") for test in named):
-            return 0.0
-        is_wide = {"page": 1.0, "above": 0.3, "below": 0.3}.get(route.scope.kind, 0.0)
+            return {"filter.named_by_xml_tag": not any(is_own(test, "attribute") for test in clause)}
+        named = [test for test in clause if _names(test, self.column)]
+        has_named_parent = False
+        for test in named:
+            if test.axis == "self" and test.property not in ("heading", "table-header"):
+                return {}
+            has_named_parent |= test.axis == "parent"
         if route.tag in TELLING_TAGS:
-            if any(test.axis == "parent" for test in named):
-                return 0.3
-            return 1.2 if route.tag != "h1" and route.scope.kind == "page" else 0.6
-        if not self.is_nearest and any(
-            (test.property == "column" and route.scope.kind != "page")
-            or (test.axis == "parent" and test in named)
-            for test in clause
+            if has_named_parent:
+                return {"filter.named_by_parent": 1}
+            return {"filter.named_by_tag": 1, "filter.named_by_tag_wide": is_page and route.tag != "h1"}
+        width = _SCOPE_WIDTHS.get(route.scope.kind, 0.0)
+        if not self.is_nearest and (
+            has_named_parent or (not is_page and any(test.property == "column" for test in clause))
         ):
-            return 0.3 + 0.7 * is_wide
-        return 1.4 + 1.2 * is_wide * (2 - bool(named))
+            return {"filter.named_by_parent": 1, "filter.named_by_parent_wide": width}
+        return {"filter.unnamed": 1, "filter.unnamed_wide": width * (2 - bool(named))}
 
     def _options(self, limit: float) -> list[Option]:
         counts = Counter(test for features in self.right_features for test in features)
@@ -200,88 +236,103 @@ class RouteFilterSearch:
         holding = [
             test
             for test, count in counts.items()
-            if count >= enough or (test.axis == "self" and test.property in ("class", "label", "header"))
+            if count >= enough or is_own(test, "class", "label", "header")
         ]
-        rivals = Counter(chain.from_iterable(islice(self.rivals, 40 if limit > 2 else 0)))
+        rivals = Counter(chain.from_iterable(islice(self.rivals, 40 if limit > _MIN_NEGATION_COST else 0)))
         lacking = [test for test in excluding(rivals, counts) if test.axis != "descendant"]
-        found = options(self.training_set, self.places, holding, lacking, limit + 1.5)
-        found = [option._replace(cost=option.cost + self._surcharge(option.test)) for option in found]
+        found = [
+            option._replace(cost=option.cost + total(extra))
+            if (extra := self._in_route(option.test))
+            else option
+            for option in options(self.training_set, self.places, holding, lacking, limit + _DISCOUNT)
+            if not self._is_forbidden(option.test)
+        ]
         return sorted(found, key=lambda option: option.cost)
 
-    def _surcharge(self, test: Test) -> float:
-        """What a test costs in this route, beyond its cost anywhere."""
-        route = self.route
-        if test.property == "header-level" and route.scope.kind not in ("column", "up"):
-            return 99.0
-        if (
-            test.axis == "self"
-            and test.property in ("text", "gist")
-            and route.reading in ("text", "source-lines")
-        ):
-            return 99.0  # That is the value itself.
-        if test[:2] == ("self", "starts") and route.reading == "text" and not route.cut:
-            return 1.8  # How a value starts is data.
-        if (
-            test.property in ("label", "label-word")
-            and route.reading in ("tail", "rest")
-            and route.tag != "br"
-        ):
-            return 2.5  # The element is itself the label, and the one before it is another value's.
-        if test.property in ("text", "gist") and route.reading in ("tail", "rest") and route.tag == "a":
-            return 1.5  # A link before the value is seldom its label.
-        return -_echo(test, self.column)
+    def _is_forbidden(self, test: Test) -> bool:
+        """A header's level says nothing outside its column, and the text that is read is the value itself."""
+        if test.property == "header-level":
+            return self.route.scope.kind not in ("column", "up")
+        return is_own(test, "text", "gist") and self.route.reading in ("text", "source-lines")
 
-    def best(self, limit: float) -> list[ScoredRoute]:
-        if not self.right_features or (limit < 6 and len(self.right_features) < self.filled):
+    def _in_route(self, test: Test) -> Features:
+        """The features that a test has in this route, beyond those that it has anywhere."""
+        route = self.route
+        if route.reading == "text" and not route.cut and is_own(test, "starts"):
+            return {"route_test.start_of_value": 1}
+        if route.reading in ("tail", "rest"):
+            # The element is itself the label, and the one before it is another value's.
+            if test.property in ("label", "label-word") and route.tag != "br":
+                return {"route_test.label_of_label": 1}
+            if test.property in ("text", "gist") and route.tag == "a":
+                return {"route_test.link_as_label": 1}
+        return _column_name_features(test, self.column)
+
+    def best(self, limit: float, exact: bool) -> list[ScoredRoute]:
+        """The best filters that cost less than `limit`; with `exact`, only those without label errors."""
+        if not self.right_features or (exact and len(self.right_features) < self.filled):
             return []
         choices = self._options(limit)
         found = self._search(choices, self.route.nth, limit)
-        if self.route.nth and self.route.scope.kind != "page" and min(limit, found[0].cost) > _NTH_COST:
+        nth_cost = total({"filter.nth": 1})
+        to_beat = limit if found[0].errors else min(limit, found[0].cost)
+        if self.route.nth and self.route.scope.kind != "page" and to_beat > nth_cost:
             most = max(len(segment.values) for segment in self.segments)
-            cheap = [option for option in choices if option.cost < 2.5]
-            for nth in range(2, min(most, 6) + 1):
-                scored = self._search(cheap, nth, limit - _NTH_COST)[0]
-                found.append(scored._replace(cost=scored.cost + _NTH_COST + 0.1 * nth))
+            cheap = [option for option in choices if option.cost < _MAX_NTH_TEST_COST]
+            for nth in range(2, min(most, _MAX_NTH) + 1):
+                scored = self._search(cheap, nth, limit - nth_cost)[0]
+                found.append(scored.plus({"filter.nth": 1, "filter.nth_place": nth}))
         if (
-            limit > 7
-            and all(scored.faults for scored in found)
+            limit > _MIN_TREE_COST
+            and all(scored.errors for scored in found)
             and 3 < len(self.right_features) == self.filled
         ):
             found += self._by_tree(choices)
-        return sorted((scored for scored in found if scored.cost < limit), key=lambda scored: scored.cost)[:6]
+        found = [scored for scored in found if scored.cost < limit and not (exact and scored.errors)]
+        return sorted(found, key=lambda scored: scored.rank)[:_MAX_FILTERS]
 
     def _search(self, choices: list[Option], nth: int, limit: float) -> list[ScoredRoute]:
         """The best clauses, none of which merely adds tests to a better one."""
-        kept: list[ScoredRoute] = []
-        for cost, clause, mask in conjunctions(
-            choices, self.all, partial(self._penalty, nth), twins=4, limit=limit
-        ):
-            if not any(other.route.filter[0] and set(other.route.filter[0]) <= set(clause) for other in kept):
-                kept.append(self._scored(clause, cost, mask, nth))
-            if len(kept) == 6:
+        judge = partial(self._judge_clause, nth)
+        clauses = conjunctions(
+            choices, self.all, judge, self.training_set.options, equivalents=4, limit=limit
+        )
+        kept: list[ScoredClause] = []
+        for scored in [it for it in clauses if it.cost < limit] or clauses[:1]:
+            if not any(other.clause and set(other.clause) <= set(scored.clause) for other in kept):
+                kept.append(scored)
+            if len(kept) == _MAX_FILTERS:
                 break
-        return kept
+        return [self._scored((it.clause,), nth, *judge(it.mask, it.clause)) for it in kept]
 
-    def _scored(self, clause: Clause, cost: float, mask: int, nth: int) -> ScoredRoute:
-        wrong, missed, rivals = self.judge(mask, nth)
-        return ScoredRoute(cost, replace(self.route, filter=(clause,), nth=nth), wrong + missed, bool(rivals))
+    def _scored(self, rule: Filter, nth: int, errors: int, features: Features) -> ScoredRoute:
+        tests = filter_features(
+            rule, lambda test: merge(self.training_set.features(test), self._in_route(test))
+        )
+        features = merge(tests, features)
+        return ScoredRoute(errors, total(features), replace(self.route, filter=rule, nth=nth), features)
 
     def _by_tree(self, choices: list[Option]) -> Iterator[ScoredRoute]:
         wanted = (self._firsts(self.good) if self.route.nth else self.good) & ~self.ends
         before = (self._firsts(self.good) - self.starts) & ~self.good & self.all
         if tree := disjunction(choices, wanted, before if self.is_nearest else self.all & ~self.good):
-            cost, rule, mask = tree
+            rule, mask = tree
             wrong, missed, _ = self.judge(mask & self.all, self.route.nth)
-            yield ScoredRoute(cost + 1, replace(self.route, filter=rule), wrong + missed, False)
+            yield self._scored(rule, self.route.nth, wrong + missed, {"filter.clause": len(rule) == 1})
 
 
-def _echo(test: Test, column: str) -> float:
-    """A discount for a test with the column's name in it, as ``class="price"`` has for "price"."""
+@lru_cache(maxsize=20_000)
+def _names(test: Test, column: str) -> bool:
+    return is_naming(test) or "route_test.column_name_before" in _column_name_features(test, column)
+
+
+@lru_cache(maxsize=20_000)
+def _column_name_features(test: Test, column: str) -> Features:
+    """Of a test with the column's name in it, as ``class="price"`` has for "price"."""
     words, value = re.findall(r"[^\W_]{3,}", column.casefold()), test.value.casefold()
     if test.negated or not any(word in value for word in words):
-        return 0.0
+        return {}
     if re.findall(r"[^\W_]{3,}", value.rpartition("=")[2]) != words:
-        return 0.25
-    return (
-        2.2 if test.property == "after" else 0.5
-    )  # The name just before a value is its label, marked or not.
+        return {"route_test.has_column_word": 1}
+    # The name just before a value is its label, marked or not.
+    return {"route_test.column_name_before" if test.property == "after" else "route_test.is_column_name": 1}

@@ -1,81 +1,105 @@
 """Choosing the routes of one column."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
+from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.fallbacks import fallbacks_for
 from scrapy_nary.learning.filter_tests import is_about_text, is_positional
 from scrapy_nary.learning.route_candidates import RouteLearner, Seeding, propose
 from scrapy_nary.learning.route_filter import ScoredRoute
-from scrapy_nary.learning.route_results import FAULT_COST, RouteResults, may_slip
+from scrapy_nary.learning.route_results import RouteResults, may_slip
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL
 from scrapy_nary.wrapper.rules import Route, Stage
 
-_MARGIN = 3.0  # A route that costs this much more than the best is still a good one,
-_RIVAL_MARGIN = 1.8  # and at this much, the user is told where it disagrees.
-_MAX_ROUTES = 3
-_MAX_EXTRA_ROUTE_COST = 7.0
-_HOPELESS = 30.0
+_LATE_MARGIN = 1.0  # In place of the route margin, once enough candidates have been tried.
+_MIN_FILTER_COST = 0.5  # A candidate with less than this to spend on its filter is not tried.
 
 
 @dataclass(frozen=True)
 class LearntStage:
-    """`rivals` reproduce the labels nearly as cheaply. `oddness` is the unlabelled seeds' part of `cost`."""
+    """`ranked` are the routes that the search found, best first. `rivals` are nearly as good as the first."""
 
     stage: Stage
-    cost: float
+    features: Features
+    errors: int = 0
+    ranked: tuple[ScoredRoute, ...] = ()
     rivals: tuple[Route, ...] = ()
-    vague: bool = False
-    oddness: float = 0.0
+
+    @property
+    def cost(self) -> float:
+        return total(self.features)
+
+    @property
+    def vague(self) -> bool:
+        return bool(self.ranked) and self.ranked[0].vague
+
+    def is_exact_within(self, limit: float) -> bool:
+        return not self.errors and self.cost < limit
+
+    def without_unlabelled(self) -> "LearntStage":
+        """Without the cost of the gaps and kinds that the unlabelled seeds gave."""
+        dropped = ("unlabelled.gap", "unlabelled.new_kind", "unlabelled.other_kind")
+        return replace(
+            self, features={name: n for name, n in self.features.items() if not name.startswith(dropped)}
+        )
 
 
 class StageLearner:
     def __init__(self, seeding: Seeding) -> None:
-        self.seeding, self.quick = seeding, seeding.training_set.quick
+        self.seeding, self.options = seeding, seeding.training_set.options
         self.learner = RouteLearner(seeding)
         self.evidence = RouteResults(seeding)
 
     def learn(self, column: str) -> LearntStage:
         evidence = self.evidence
         rows = [row for row in self.seeding.seeds if column in row.cells]
-        if not (ranked := self._rank(column, rows, _HOPELESS)):
-            return LearntStage(Stage(()), _HOPELESS)
+        if not (ranked := self._rank(column, rows, self.options.max_route_cost)):
+            return LearntStage(Stage(()), {"stage.no_route": 1})
         best = ranked[0]
-        (first, *others), cost = self._cover(column, rows, best)
+        chosen = self._cover(column, rows, best)
+        first, *others = routes = [scored.route for scored in chosen]
+        features = merge(*(scored.features for scored in chosen), {"stage.extra_route": len(others)})
+        errors = sum(not self._is_right(routes, row, column) for row in rows)
         if first.reading == "tail" and not first.cut and evidence.kinds[column] == {WORDS}:
             phrase = replace(first, reading="phrase")  # Later pages may have some of the words in bold type.
             first = phrase if evidence.agree_on_labels(phrase, first) else first
         values = (evidence.value(first, row) for row in self.seeding.seeds)
         kinds = evidence.kinds[column] | {kind_of(value) for value in values if isinstance(value, str)}
         foreign = set().union(*evidence.kinds.values()) - kinds if may_slip(first) else set()
-        good = [scored for scored in ranked[1:] if not scored.faults and scored.cost < best.cost + _MARGIN]
+        good = [
+            scored
+            for scored in ranked[1:]
+            if not scored.errors and scored.cost < best.cost + self.options.route_margin
+        ]
         # Where labels show gaps, a gap is no cause for doubt, unless the route could slip into it.
         has_gaps = any(row.cells[column] is None for row in rows)
         is_settled = has_gaps and first.scope.kind != "page" and not may_slip(replace(first, cut=""))
         spares = () if is_settled else fallbacks_for(first, good, evidence, WORDS in kinds)
         shared = evidence.is_shared(first) or first.scope.kind in ("above", "below")
         stage = Stage((first, *others), spares, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
-        rivals = tuple(scored.route for scored in good if scored.cost < best.cost + _RIVAL_MARGIN)
-        return LearntStage(stage, cost, rivals, best.vague, evidence.oddness(best.route, column, has_gaps))
+        rivals = tuple(
+            scored.route for scored in good if scored.cost < best.cost + self.options.report_margin
+        )
+        return LearntStage(stage, features, errors, tuple(ranked), rivals)
 
-    def _cover(
-        self, column: str, rows: Sequence[LabelledRow], best: ScoredRoute
-    ) -> tuple[list[Route], float]:
-        """Where one route cannot serve every row, add others. Each mends faults, and so lowers the cost."""
-        routes, cost = [best.route], best.cost
-        if exception := self._exception(column, rows, best.route):
-            routes, cost = [exception.route, best.route], cost + exception.cost - FAULT_COST
-        while len(routes) < _MAX_ROUTES:
-            rows = [row for row in rows if not any(self.evidence.hit(route, row) for route in routes)]
-            more = self._rank(column, rows, _MAX_EXTRA_ROUTE_COST + FAULT_COST)
-            if not more or more[0].cost > _MAX_EXTRA_ROUTE_COST + FAULT_COST * bool(more[0].faults):
+    def _is_right(self, routes: Sequence[Route], row: LabelledRow, column: str) -> bool:
+        route = next((route for route in routes if self.evidence.hit(route, row)), routes[0])
+        return self.evidence.is_right(route, row, column)
+
+    def _cover(self, column: str, rows: Sequence[LabelledRow], best: ScoredRoute) -> list[ScoredRoute]:
+        """Where one route cannot serve every row, add others."""
+        exception = self._exception(column, rows, best.route)
+        chosen = [exception, best] if exception else [best]
+        while len(chosen) < self.options.max_routes:
+            rows = [row for row in rows if not any(self.evidence.hit(it.route, row) for it in chosen)]
+            if not (more := self._rank(column, rows, self.options.max_extra_route_cost)):
                 break
-            routes.append(more[0].route)
-            cost += more[0].cost + 1 - FAULT_COST
-        return routes, cost
+            chosen.append(more[0])
+        return chosen
 
     def _exception(self, column: str, rows: Sequence[LabelledRow], usual: Route) -> ScoredRoute | None:
         """A plain route to go first for the rows that the usual one gets wrong, as with a sale price."""
@@ -84,9 +108,9 @@ class StageLearner:
             answered = (row for row in rows if self.evidence.hit(route, row))
             return [row for row in answered if not self.evidence.is_right(route, row, column)]
 
-        ranked = self._rank(column, wrong_by(usual), _MAX_EXTRA_ROUTE_COST)
+        ranked = self._rank(column, wrong_by(usual), self.options.max_extra_route_cost)
         return next(
-            (s for s in ranked if not s.faults and _is_plain(s.route) and not wrong_by(s.route)), None
+            (s for s in ranked if not s.errors and _is_plain(s.route) and not wrong_by(s.route)), None
         )
 
     def _rank(self, column: str, rows: Sequence[LabelledRow], limit: float) -> list[ScoredRoute]:
@@ -94,23 +118,53 @@ class StageLearner:
         if not (filled := [row for row in rows if column in row.filled]):
             return []
         evidence, found = self.evidence, list[ScoredRoute]()
-        best, tried = limit, 0
+        tried = 0
         for proposal in propose(self.seeding, column, filled):
-            bound = best + (0.0 if best > FAULT_COST else 1.0 if self.quick or tried >= 8 else _MARGIN)
-            floor = proposal.cost + (0 if proposal.support == 1 else 18 - 14 * proposal.support)
-            if floor + 0.5 > bound or tried >= (8 if self.quick else 20):
+            margin = (
+                self.options.route_margin if tried < self.options.enough_route_candidates else _LATE_MARGIN
+            )
+            best = found[0] if found else None
+            fewest_errors = round((1 - proposal.support) * len(filled))
+            bound = min(limit, self._bound(best, fewest_errors, len(filled), margin))
+            if proposal.cost + _MIN_FILTER_COST > bound or tried >= self.options.max_route_candidates:
                 continue
             tried += 1
-            routes = self.learner.routes(proposal, column, rows, bound)
-            found += [evidence.weigh(scored, column, rows) for scored in routes if scored.cost < bound]
-            best = min([best, *(scored.cost for scored in found)])
-        found.sort(key=lambda scored: scored.cost)
-        found = sorted([*map(evidence.mind_rivals, found[:10]), *found[10:]], key=lambda scored: scored.cost)
+            exact = proposal.cost > self._bound(best, 1, len(filled), margin)
+            for scored in self.learner.routes(proposal, column, rows, bound, exact):
+                if scored.cost < min(limit, self._bound(best, scored.errors, len(filled), margin)):
+                    found.append(evidence.weigh(scored, column, rows))
+            found = self._sorted(found, len(filled))
+        found = self._sorted([*map(evidence.weigh_ambiguity, found[:10]), *found[10:]], len(filled))
         if not found or not evidence.is_shared(found[0].route):
             return found
-        near = (scored for scored in found if not scored.faults and scored.cost < found[0].cost + _MARGIN)
+        near = (
+            scored
+            for scored in found
+            if not scored.errors and scored.cost < found[0].cost + self.options.route_margin
+        )
         own = (scored for scored in near if evidence.is_likelier(scored.route, found[0].route, filled))
-        return list(dict.fromkeys([*islice(own, 1), *found]))
+        first = next(own, found[0])
+        return [first, *(scored for scored in found if scored is not first)]
+
+    def _bound(self, best: ScoredRoute | None, errors: int, rows: int, margin: float) -> float:
+        """The cost below which a route with so many label errors is worth keeping beside the best."""
+        if best is None:
+            return math.inf
+        if errors > best.errors:
+            return best.cost - self.options.overfit_margin if _is_mostly_right(errors, rows) else -math.inf
+        if errors == best.errors:
+            return best.cost + margin
+        return best.cost + self.options.overfit_margin if _is_mostly_right(best.errors, rows) else math.inf
+
+    def _sorted(self, routes: Sequence[ScoredRoute], rows: int) -> list[ScoredRoute]:
+        """By label errors, then by cost, without the routes that overfit."""
+        cheapest = min((it.cost for it in routes if _is_mostly_right(it.errors, rows)), default=math.inf)
+        kept = (it for it in routes if it.cost < cheapest + self.options.overfit_margin)
+        return sorted(kept, key=lambda scored: scored.rank)
+
+
+def _is_mostly_right(errors: int, rows: int) -> bool:
+    return 2 * errors < rows
 
 
 def without_idle_checks(stages: Sequence[LearntStage]) -> list[LearntStage]:

@@ -13,8 +13,6 @@ from scrapy_nary.wrapper.routes import Hit, follow
 from scrapy_nary.wrapper.rules import Route, Value
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
-FAULT_COST = 9.0  # About what the cheapest route costs that gets a labelled row wrong.
-
 _MAX_UNLABELLED = 120
 
 
@@ -80,33 +78,34 @@ class RouteResults:
     def weigh(self, scored: ScoredRoute, column: str, rows: Sequence[LabelledRow]) -> ScoredRoute:
         """Run the route for real, and add what that shows to its cost."""
         route = scored.route
-        faults = sum(not self.is_right(route, row, column) for row in rows)
-        cost = scored.cost + FAULT_COST * bool(faults and not scored.faults)
+        errors = sum(not self.is_right(route, row, column) for row in rows)
+        features = self._unlabelled_features(route, column, any(row.cells[column] is None for row in rows))
         if route.cut:  # The more text around the value, the more ways for a cut to go wrong.
             hits = ((row.page.index, hit) for row in rows[:10] if (hit := self.hit(route, row)))
             extra = [len(index.read(hit.element, route.reading)) - len(str(hit.value)) for index, hit in hits]
-            cost += min(max(sum(extra) / max(len(extra), 1) - 20, 0) / 60, 2.5)
-        is_optional = any(row.cells[column] is None for row in rows)
-        return scored._replace(cost=cost + self.oddness(route, column, is_optional), faults=faults)
+            features["regexp.text_around"] = min(max(sum(extra) / max(len(extra), 1) - 20, 0), 150) / 60
+        return scored.plus(features)._replace(errors=errors)
 
-    def oddness(self, route: Route, column: str, is_optional: bool) -> float:
+    def _unlabelled_features(self, route: Route, column: str, is_optional: bool) -> dict[str, float]:
         """On unlabelled rows a gap or a new kind is a little suspect, and another column's kind very."""
         values = [
             hit and hit.value for seed, hit in self.results(route).items() if seed not in self._labelled
         ]
-        cost = 0.0
+        features: dict[str, float] = {}
         if nulls := values.count(None):
-            cost += (0.4 + 2.5 * nulls / len(values)) * (0.3 if is_optional else 1)
+            surprise = 0.3 if is_optional else 1
+            features |= {"unlabelled.gaps": surprise, "unlabelled.gap_share": surprise * nulls / len(values)}
         if strange := [v for v in values if isinstance(v, str) and not fits(v, self.kinds[column])]:
-            is_loose_cut = route.cut and not any(test.property == "label" for test in route.filter[0])
-            cost += (0.9 if is_loose_cut else 0.2) + 1.5 * len(strange) / len(values)
+            has_label = any(test.property == "label" for test in route.filter[0])
+            features |= {"unlabelled.new_kind": 1, "unlabelled.new_kind_share": len(strange) / len(values)}
+            features["unlabelled.new_kind_by_regexp"] = bool(route.cut) and not has_label
         if strange and may_slip(route, cells=False):
             others = {kind for name, kinds in self.kinds.items() if name != column for kind in kinds}
-            foreign = sum(fits(value, others) for value in strange)
-            cost += 1.5 + 4 * foreign / len(values) if foreign else 0
-        return cost
+            share = sum(fits(value, others) for value in strange) / len(values)
+            features |= {"unlabelled.other_kind": share > 0, "unlabelled.other_kind_share": share}
+        return features
 
-    def mind_rivals(self, scored: ScoredRoute) -> ScoredRoute:
+    def weigh_ambiguity(self, scored: ScoredRoute) -> ScoredRoute:
         """A filter that lets two values by in an unlabelled row may be taking the wrong one."""
         route = scored.route
         if scored.vague or route.nth != 1 or route.scope.kind in ("self", *NEAREST_KINDS):
@@ -116,7 +115,9 @@ class RouteResults:
             bool(hit and (first := firsts[seed]) and hit.value != first.value)
             for seed, hit in seconds.items()
         )
-        return scored._replace(cost=scored.cost + 1.2 + count / len(firsts), vague=True) if count else scored
+        return scored.plus(
+            {"unlabelled.ambiguous": count > 0, "unlabelled.ambiguous_share": count / len(firsts)}
+        )
 
 
 def may_slip(route: Route, *, cells: bool = True) -> bool:

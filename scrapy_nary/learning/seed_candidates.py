@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import mean
+from typing import NamedTuple
 
+from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.filter_tests import is_positional
 from scrapy_nary.learning.seed_filter import ElementPool, learn_filter
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
@@ -26,7 +28,31 @@ class Hypothesis:
     seeds: Seeds
     column: str
     lifted: bool
-    cost: float
+    features: Features
+
+    @property
+    def cost(self) -> float:
+        return total(self.features)
+
+
+class _Markup(NamedTuple):
+    """What the values of one column have in common. The first three say where on the page they stand."""
+
+    tag: str
+    path: object
+    classes: object
+    column: int | None
+    outer_classes: object
+
+    def is_beside(self, other: "_Markup") -> bool:
+        return (self.tag, self.path, self.classes) == (other.tag, other.path, other.classes)
+
+    def differences(self, other: "_Markup") -> Features:
+        return {
+            f"markup.{name}": 1
+            for name, mine, its in zip(self._fields, self, other, strict=True)
+            if mine != its
+        }
 
 
 def hypotheses(
@@ -38,23 +64,17 @@ def hypotheses(
         costs, seeds = _align(rows, column, elsewhere)
         if not seeds:
             continue
-        cost = mean(costs.values()) / max(len(columns) - 1, 1)
+        distance = {"seed.distance": mean(costs.values()) / max(len(columns) - 1, 1)}
         is_list = any(row.filled[column].is_list for row in seeds)
-        levels = [
-            (
-                cost + _lateness(seeds, column) + 2 * (is_list or next(iter(seeds.values())).tag == "br"),
-                False,
-                seeds,
-            )
-        ]
-        levels += [(cost + bias, True, _completed(rows, lifted)) for bias, lifted in _lifts(seeds)]
-        for level_cost, is_lifted, level in levels:
-            hypothesis = Hypothesis(
-                level,
-                column,
-                is_lifted,
-                level_cost + 20 * mean(row not in level and column in row.cells for row in rows),
-            )
+        as_values: Features = {
+            "seed.values_before": _values_before(seeds, column),
+            "seed.list_or_break": is_list or next(iter(seeds.values())).tag == "br",
+        }
+        levels = [(as_values, False, seeds)]
+        levels += [(features, True, _completed(rows, outer)) for features, outer in _ancestor_seeds(seeds)]
+        for features, is_lifted, level in levels:
+            without = {"seed.rows_without": mean(row not in level and column in row.cells for row in rows)}
+            hypothesis = Hypothesis(level, column, is_lifted, merge(distance, features, without))
             key = tuple(level.get(row) for row in rows)
             if key not in found or hypothesis.cost < found[key].cost:
                 found[key] = hypothesis
@@ -67,30 +87,30 @@ def _align(
     """Give each row its own occurrence of its value: the one amid its other values, in the usual markup."""
     scored = {
         row: [
-            (_spread(row, spot.element, column) + 2 * wanted.cost(spot), spot)
+            (_distance_to_values(row, spot.element, column) + 2 * wanted.cost(spot), spot)
             for spot in _candidates(row, column)
         ]
         for row in rows
         if (wanted := row.filled.get(column))
     }
-    totals: dict[tuple[object, ...], float] = defaultdict(float)
+    totals: dict[_Markup, float] = defaultdict(float)
     for row, options in scored.items():
         best = min((cost for cost, _ in options), default=0)
         for markup, cost in {
             _markup(row, spot): cost for cost, spot in sorted(options, key=lambda o: -o[0])
         }.items():
             totals[markup] += 8 - min(cost - best, 7)
-    usual = max(totals, key=totals.__getitem__, default=())
-    if elsewhere:
+    usual = max(totals, key=totals.__getitem__, default=None)
+    if elsewhere and (first := usual):
         scored = {
-            row: [o for o in options if _markup(row, o[1])[:3] != usual[:3]]
+            row: [(cost, spot) for cost, spot in options if not _markup(row, spot).is_beside(first)]
             for row, options in scored.items()
         }
-        usual = max(
-            (markup for markup in totals if markup[:3] != usual[:3]), key=totals.__getitem__, default=()
-        )
+        usual = max((it for it in totals if not it.is_beside(first)), key=totals.__getitem__, default=None)
+    if usual is None:
+        return {}, {}
     choices = [
-        (cost + _unlikeness(_markup(row, spot), usual), order, row, spot.element)
+        (cost + total(_markup(row, spot).differences(usual)), order, row, spot.element)
         for order, (row, options) in enumerate(scored.items())
         for cost, spot in options
     ]
@@ -113,12 +133,12 @@ def _candidates(row: LabelledRow, column: str) -> list[Spot]:
     return [spot for spot, _ in near.most_common(3 * _MAX_CANDIDATES)]
 
 
-def _spread(row: LabelledRow, element: Element, skipped: str = "") -> float:
+def _distance_to_values(row: LabelledRow, element: Element, skipped: str = "") -> float:
     nearest = (wanted.nearest(element) for column, wanted in row.filled.items() if column != skipped)
     return sum(ranked[0][0] for ranked in nearest if ranked)
 
 
-def _markup(row: LabelledRow, spot: Spot) -> tuple[object, ...]:
+def _markup(row: LabelledRow, spot: Spot) -> _Markup:
     element, index = spot.element, row.page.index
     slot = index.view.slot(element)
     around = (
@@ -126,25 +146,23 @@ def _markup(row: LabelledRow, spot: Spot) -> tuple[object, ...]:
         for test in row.page.features.around(element)
         if test.property == "class" and not is_positional(test)
     )
-    return element.tag, *index.signature(element), slot and slot.column, frozenset(around)
+    signature = index.signature(element)
+    return _Markup(
+        element.tag, signature.path, signature.classes, slot.column if slot else None, frozenset(around)
+    )
 
 
-def _unlikeness(markup: tuple[object, ...], usual: tuple[object, ...]) -> float:
-    pairs = zip(markup, usual, (3, 3, 1.5, 0.5, 0.5), strict=True)
-    return sum(weight for mine, theirs, weight in pairs if mine != theirs)
-
-
-def _lateness(seeds: Seeds, column: str) -> float:
+def _values_before(seeds: Seeds, column: str) -> float:
     """In a flat list the best seed comes first in its record, so that the rest follows it."""
     earlier = []
     for row, seed in list(seeds.items())[:10]:
         number = row.page.index.number
         near = (wanted.nearest(seed)[:1] for name, wanted in row.filled.items() if name != column)
         earlier.append(sum(number[spot.element] < number[seed] for ranked in near for _, spot in ranked))
-    return 0.4 * mean(earlier)
+    return mean(earlier)
 
 
-def _lifts(seeds: Seeds) -> Iterator[tuple[float, Seeds]]:
+def _ancestor_seeds(seeds: Seeds) -> Iterator[tuple[Features, Seeds]]:
     """Ancestors of the seeds, one for each row, that take in more of the row's values or are its cell."""
     first_row = next(iter(seeds))
     chains = {row: [seed, *seed.iterancestors()] for row, seed in seeds.items()}
@@ -162,9 +180,10 @@ def _lifts(seeds: Seeds) -> Iterator[tuple[float, Seeds]]:
             return
         now_held = _values_held(level)
         if now_held > held + 0.3:
-            yield -0.5 - now_held / max(len(row.filled) for row in seeds), level
+            share = now_held / max(len(row.filled) for row in seeds)
+            yield {"seed.around_values": 1, "seed.share_of_values": share}, level
         elif tag in ("td", "th", "li", "dt") or len({seed.tag for seed in seeds.values()}) > 1:
-            yield 0.1, level
+            yield {"seed.cell": 1}, level
         held = max(held, now_held)
 
 
@@ -218,7 +237,7 @@ def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
             if node not in taken and (row.page.index.signature(node).path, depth) in paths
         ]
         if options:
-            found[row] = min(options, key=lambda node: _spread(row, node))
+            found[row] = min(options, key=lambda node: _distance_to_values(row, node))
             taken.add(found[row])
     return found
 
@@ -241,13 +260,14 @@ def similar_elements(training_set: TrainingSet, seeds: Seeds) -> dict[TrainingPa
     not_seeds = dict.fromkeys([*_other_values(seeds), *_other_lines(seeds, lines)])
     if others := [element for element in not_seeds if element in found and element not in wanted]:
         pool = ElementPool(training_set, found)
+        name = ("seed_filter.narrow", "seed_filter.narrow_in_table", "seed_filter.narrow_in_cross_table")[
+            len(lines)
+        ]
 
-        weight = (1.5, 0.5, 8)[len(lines)]  # In a cross table every cell is a record, however it is styled.
+        def narrowness(mask: int, clause: Clause) -> Features:
+            return {name: math.log2(len(found) / max(mask.bit_count(), 1))}
 
-        def narrowness(mask: int, clause: Clause) -> float:
-            return weight * math.log2(len(found) / max(mask.bit_count(), 1))
-
-        mask = learn_filter(pool, wanted, others, narrowness)[2]
+        mask = learn_filter(pool, wanted, others, narrowness).mask
         found = {element: found[element] for element in pool.members(mask & ~pool.mask(others))}
     return {page: [element for element, its in found.items() if its is page] for page in training_set.pages}
 

@@ -3,14 +3,32 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import NamedTuple
 
-from scrapy_nary.learning.filter_search import Option, conjunctions, disjunction, excluding, mask_of, options
+from scrapy_nary.learning.costs import Features, merge, total
+from scrapy_nary.learning.filter_search import (
+    Option,
+    conjunctions,
+    disjunction,
+    excluding,
+    filter_features,
+    mask_of,
+    options,
+)
 from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_positional
 from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
 
 Elements = Mapping[Element, TrainingPage]
+
+_MAX_CLAUSE_COST = 12.0  # Past this, a decision tree may find a cheaper filter of several clauses.
+
+
+class ScoredFilter(NamedTuple):
+    features: Features
+    filter: Filter
+    mask: int
 
 
 class ElementPool:
@@ -47,58 +65,69 @@ class ElementPool:
         found = options(
             self.training_set, {features: mask_of(bits) for features, bits in alike.items()}, holding, lacking
         )
-        return sorted(
-            (_for_seeds(option, self.training_set.is_repeated) for option in found),
-            key=lambda option: option.cost,
-        )
+        repeated = self.training_set.is_repeated
+        found = [
+            it._replace(cost=it.cost + total(_for_seeds(it.test, repeated)))
+            for it in found
+            if it.test.property != "word"
+        ]
+        return sorted(found, key=lambda option: option.cost)
+
+    def test_features(self, test: Test) -> Features:
+        return merge(self.training_set.features(test), _for_seeds(test, self.training_set.is_repeated))
 
     def _features(self, element: Element) -> frozenset[Test]:
         return self.elements[element].features.of(element)
 
 
-def _for_seeds(option: Option, repeated: bool) -> Option:
+def _for_seeds(test: Test, repeated: bool) -> Features:
     """Place, state, text and parts vary from record to record, whatever the training pages share."""
-    test, name = option.test, option.test.property
-    surcharges = (
-        (99.0, name == "word"),
-        (3.0, name.endswith("word") and name != "class-word"),
-        (3.0, name.startswith("class") and is_positional(test)),
-        (3.0, not repeated and name.startswith(("label", "heading", "after", "text", "gist"))),
-        (1.5, name == "header-level"),
-        (1.0, is_about_text(test) or (is_positional(test) and name != "column")),
-        (1.0, test.axis in ("child", "descendant") and name != "tag"),
-    )
-    return option._replace(cost=option.cost + sum(cost for cost, applies in surcharges if applies))
+    name = test.property
+    return {
+        "seed_test.word": name.endswith("word") and name != "class-word",
+        "seed_test.state_class": name.startswith("class") and is_positional(test),
+        "seed_test.text_of_one_page": not repeated
+        and name.startswith(("label", "heading", "after", "text", "gist")),
+        "seed_test.header_level": name == "header-level",
+        "seed_test.place_or_shape": is_about_text(test) or (is_positional(test) and name != "column"),
+        "seed_test.content": test.axis in ("child", "descendant") and name != "tag",
+    }
 
 
-def fault_cost(mask: int, weight: float) -> float:
-    return weight * (1 + math.log2(mask.bit_count())) if mask else 0.0
+def log_count(mask: int) -> float:
+    return 1 + math.log2(mask.bit_count()) if mask else 0.0
 
 
 def learn_filter(
     pool: ElementPool,
     wanted: Collection[Element],
     unwanted: Collection[Element],
-    extra: Callable[[int, Clause], float],
-) -> tuple[float, Filter, int]:
-    """The cheapest filter that keeps all of `wanted` and none of `unwanted`, with its cost and mask."""
+    extra: Callable[[int, Clause], Features],
+) -> ScoredFilter:
+    """The cheapest filter that keeps all of `wanted`. The `unwanted` are guesses, so passing one costs."""
     keep, drop = pool.mask(wanted), pool.mask(unwanted)
 
-    def penalty(mask: int, clause: Clause) -> float:
-        return fault_cost(mask & drop, 7) + extra(mask, clause)
+    def judge(mask: int, clause: Clause) -> tuple[int, Features]:
+        return 0, {"seed_filter.non_records": log_count(mask & drop), **extra(mask, clause)}
 
-    cost, clause, mask = conjunctions(pool.options(wanted, unwanted), pool.all, penalty, twins=3)[0]
-    if (mask & drop or cost > 12) and len(wanted) > 1:
+    def scored(rule: Filter, mask: int) -> ScoredFilter:
+        _, features = judge(mask & pool.all, sum(rule, ()))
+        return ScoredFilter(merge(filter_features(rule, pool.test_features), features), rule, mask & pool.all)
+
+    best = conjunctions(
+        pool.options(wanted, unwanted), pool.all, judge, pool.training_set.options, equivalents=3
+    )[0]
+    found = [scored((best.clause,), best.mask)]
+    if (best.mask & drop or best.cost > _MAX_CLAUSE_COST) and len(wanted) > 1:
         tree = disjunction(pool.options(wanted, unwanted, min(0.1, 2 / len(wanted))), keep, drop)
-        if tree and (tree_cost := tree[0] + extra(tree[2] & pool.all, sum(tree[1], ()))) < cost:
-            return tree_cost, tree[1], tree[2] & pool.all
-    return cost, (clause,), mask
+        found += [scored(*tree)] if tree else []
+    return min(found, key=lambda it: total(it.features))
 
 
-def namelessness(clause: Clause) -> float:
+def names_seeds(clause: Clause) -> bool:
     """A filter that names the seeds, or what holds them, finds none on a page that has no records."""
     named = ("class", "class-stem", "attribute", "id-stem", "table-header", "header", "row-header")
-    return 0.0 if any(is_naming(test) and test.property in named for test in clause) else 1.9
+    return any(test.property in named and is_naming(test) for test in clause)
 
 
 def typical(training_set: TrainingSet, seeds: Elements) -> Filter:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 from scrapy_nary.learning.absent_labels import require_on_page
 from scrapy_nary.learning.cascades import (
@@ -12,18 +13,25 @@ from scrapy_nary.learning.cascades import (
     learn_records,
     learn_whole_page,
 )
+from scrapy_nary.learning.costs import total
 from scrapy_nary.learning.filter_tests import is_naming
 from scrapy_nary.learning.seed_candidates import Hypothesis, hypotheses
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.wrapper.rules import Cascade
 
-_MAX_CASCADES = 4
-_MAX_COST_A_COLUMN = 6.0  # Past this, a cascade for a few odd rows only spells out their accidents.
+_MAX_RECORD_SIZE = 80  # In elements.
 
-Tried = list[tuple[Hypothesis, CascadeCandidate]]
 
-_MAX_RECORD_SIZE = 80
+class Trial(NamedTuple):
+    """A seed candidate, and the cascade that was learnt from it."""
+
+    seed: Hypothesis
+    learnt: CascadeCandidate
+
+    @property
+    def faults(self) -> int:
+        return self.learnt.outcome.faults
 
 
 @dataclass
@@ -35,7 +43,7 @@ class Selection:
 
 class CascadeSearch:
     def __init__(self, training_set: TrainingSet, *, step: Callable[[], None]) -> None:
-        self.training_set, self.quick, self.step = training_set, training_set.quick, step
+        self.training_set, self.options, self.step = training_set, training_set.options, step
         self._hypotheses: dict[tuple[tuple[LabelledRow, ...], bool], list[Hypothesis]] = {}
 
     def select(self) -> Selection:
@@ -44,14 +52,20 @@ class CascadeSearch:
             return self._for_single_rows()
         tried = self._try(self.training_set.sample)
         for _ in range(2):
-            if not self._widen_sample(_best(tried)[1].outcome.missed):
+            if not self._widen_sample(_best(tried).learnt.outcome.missed):
                 break
             tried = self._try(self.training_set.sample)
-        if _best(tried)[1].outcome.faults > max(1, len(self.training_set.sample) / 8) and not self.quick:
-            tried += self._try(self.training_set.sample, most=3, elsewhere=True)
+        if _best(tried).faults > max(1, len(self.training_set.sample) / 8) and not self.options.quick:
+            tried += self._try(
+                self.training_set.sample, most=self.options.retry_seed_candidates, elsewhere=True
+            )
         hypothesis, main = _best(tried)
         selection = Selection([main.cascade], main, main.outcome)
-        while selection.outcome.missed and len(selection.cascades) < _MAX_CASCADES and self._cover(selection):
+        while (
+            selection.outcome.missed
+            and len(selection.cascades) < self.options.max_cascades
+            and self._cover(selection)
+        ):
             pass
         self._add_rescue(selection, hypothesis, tried)
         return selection
@@ -60,36 +74,38 @@ class CascadeSearch:
         self,
         rows: Sequence[LabelledRow],
         allowed: Callable[[Hypothesis], bool] = bool,
-        most: int = 7,
+        most: int | None = None,
         elsewhere: bool = False,
-    ) -> Tried:
-        tried: Tried = []
+    ) -> list[Trial]:
+        tried: list[Trial] = []
         key = tuple(rows), elsewhere
         if (found := self._hypotheses.get(key)) is None:
             found = self._hypotheses[key] = hypotheses(rows, self.training_set.columns, elsewhere=elsewhere)
-        for hypothesis in islice(filter(allowed, found), most):
-            if self._is_enough(tried, hypothesis):
+        for hypothesis in islice(filter(allowed, found), most or self.options.max_seed_candidates):
+            if self._should_stop(tried, hypothesis):
                 break
-            tried.append((hypothesis, learn_records(self.training_set, hypothesis.seeds)))
+            tried.append(Trial(hypothesis, learn_records(self.training_set, hypothesis.seeds)))
             self.step()
         return tried
 
-    def _is_enough(self, tried: Tried, following: Hypothesis) -> bool:
+    def _should_stop(self, tried: list[Trial], following: Hypothesis) -> bool:
         if not tried:
             return False
-        hypothesis, best = _best(tried)
+        limits, (hypothesis, best) = self.options, _best(tried)
+        has_enough = len(tried) >= limits.enough_seed_candidates
         if best.outcome.faults:
             alike = sum(attempt.outcome.missed == best.outcome.missed for _, attempt in tried)
-            return alike >= 3 or (self.quick and len(tried) >= 3)
+            return alike >= limits.retry_seed_candidates or (limits.quick and has_enough)
         if len(following.seeds) < 0.8 * len(hypothesis.seeds) and len(hypothesis.seeds) >= 10:
             return True  # From here on, seeds that many rows have none of.
-        seed_cost = best.cost - sum(learnt.cost for learnt in best.stages)
-        is_plain = seed_cost < 5.5 and all(learnt.cost < 3.6 and not learnt.vague for learnt in best.stages)
+        is_plain = total(best.features) < limits.plain_seed_cost and all(
+            learnt.is_exact_within(limits.plain_stage_cost) and not learnt.vague for learnt in best.stages
+        )
         # A value that every row shares may be the header of a cross table, whose cells are finer seeds.
         is_plain = is_plain and not (any(_sharing(best)) and best.lookalikes.wanted and len(tried) < 3)
-        if is_plain and (self.quick or _holds_record(best.cascade)):
+        if is_plain and (self.options.quick or _holds_record(best.cascade)):
             return True
-        return len(tried) >= (3 if self.quick else 4) or following.cost > hypothesis.cost + 10
+        return has_enough or following.cost > hypothesis.cost + limits.seed_margin
 
     def _widen_sample(self, missed: Sequence[LabelledRow]) -> bool:
         """Bring failing rows into the sample, so that the next round learns from them."""
@@ -102,8 +118,11 @@ class CascadeSearch:
     def _cover(self, selection: Selection) -> bool:
         """Add a cascade for the rows that are laid out unlike the rest."""
         rows = [row for row in selection.outcome.missed if row not in self.training_set.swapped][:60]
-        for _, attempt in sorted(self._try(rows, most=3), key=lambda pair: pair[1].cost):
-            if any(learnt.stage.routes and learnt.cost > _MAX_COST_A_COLUMN for learnt in attempt.stages):
+        for _, attempt in sorted(
+            self._try(rows, most=self.options.retry_seed_candidates), key=lambda trial: trial.learnt.cost
+        ):
+            limit = self.options.max_extra_stage_cost
+            if not all(learnt.is_exact_within(limit) for learnt in attempt.stages if learnt.stage.routes):
                 continue
             cascades = [*selection.cascades, attempt.cascade]
             outcome = check(self.training_set, cascades, selection.main.lookalikes)
@@ -114,9 +133,9 @@ class CascadeSearch:
                 return True
         return False
 
-    def _add_rescue(self, selection: Selection, chosen: Hypothesis, tried: Tried) -> None:
+    def _add_rescue(self, selection: Selection, chosen: Hypothesis, tried: list[Trial]) -> None:
         """Where the seed is one of the values, let another column find a record that lacks it."""
-        if self.quick or selection.outcome.faults > 3 or _holds_record(selection.main.cascade):
+        if self.options.quick or selection.outcome.faults > 3 or _holds_record(selection.main.cascade):
             return
         stages = zip(self.training_set.columns, selection.main.cascade.stages, strict=True)
         own = [name for name, stage in stages if not stage.shared]
@@ -124,11 +143,11 @@ class CascadeSearch:
         def is_other(hypothesis: Hypothesis) -> bool:
             return hypothesis.column in own and _outlives(hypothesis, chosen)
 
-        others = [pair for pair in tried if is_other(pair[0]) and not pair[1].outcome.faults]
+        others = [trial for trial in tried if is_other(trial.seed) and not trial.faults]
         others = others or self._try(self.training_set.sample, is_other, most=1)
         filled = min(sum(name in row.filled for name in own) for row in self.training_set.sample)
-        for _, attempt in sorted(others, key=lambda pair: pair[1].cost):
-            if not _may_rescue(attempt, selection.main):
+        for _, attempt in sorted(others, key=lambda trial: trial.learnt.cost):
+            if not _may_rescue(attempt, selection.main, self.options.rescue_margin):
                 continue
             rescue = replace(attempt.cascade, least=max(1, min(filled - 1, 2)), rescues=True)
             outcome = check(self.training_set, [*selection.cascades, rescue], selection.main.lookalikes)
@@ -142,22 +161,20 @@ class CascadeSearch:
         page = learn_whole_page(self.training_set)
         self.step()
         whole = Selection([page.cascade], page, page.outcome)
-        tried = [
-            pair for pair in self._try(self.training_set.sample, may_be_record) if not pair[1].outcome.faults
-        ]
-        if lists := [pair for pair in tried if is_list(self.training_set, pair[1])]:
+        tried = [trial for trial in self._try(self.training_set.sample, may_be_record) if not trial.faults]
+        if lists := [trial for trial in tried if is_list(self.training_set, trial.learnt)]:
             hypothesis, main = _best(lists)
             selection = Selection([main.cascade], main, main.outcome)
             self._add_rescue(selection, hypothesis, lists)
             return selection
-        singles = [pair for pair in tried if may_repeat(pair[0])]
-        if tried and not singles and (page.outcome.faults or is_compact(_best(tried)[1])):
+        singles = [trial for trial in tried if may_repeat(trial.seed)]
+        if tried and not singles and (page.outcome.faults or is_compact(_best(tried).learnt)):
             singles = self._try(self.training_set.sample, may_repeat, 2)
-        singles = [pair for pair in singles if not pair[1].outcome.faults and not pair[1].lookalikes.wanted]
-        singles = [pair for pair in singles if page.outcome.faults or not any(_sharing(pair[1]))]
-        if not singles or not (page.outcome.faults or is_compact(_best(singles)[1])):
+        singles = [trial for trial in singles if not trial.faults and not trial.learnt.lookalikes.wanted]
+        singles = [trial for trial in singles if page.outcome.faults or not any(_sharing(trial.learnt))]
+        if not singles or not (page.outcome.faults or is_compact(_best(singles).learnt)):
             return whole
-        main = _best(singles)[1]
+        main = _best(singles).learnt
         routes = [route for stage in page.cascade.stages for route in stage.routes]
         is_named = all(any(is_naming(test) and test.axis == "self" for test in r.filter[0]) for r in routes)
         cascades = [main.cascade, page.cascade] if is_named and not page.outcome.faults else [main.cascade]
@@ -177,12 +194,16 @@ def _outlives(other: Hypothesis, chosen: Hypothesis) -> bool:
     )
 
 
-def _may_rescue(attempt: CascadeCandidate, main: CascadeCandidate) -> bool:
+def _may_rescue(attempt: CascadeCandidate, main: CascadeCandidate, margin: float) -> bool:
     seed = attempt.cascade.seed
     is_named = any(test.property.startswith(("class", "link")) for test in seed.filter[0])
     if seed.tag in ("a", "br") and not is_named:
         return False  # Any stray link would become a record.
-    return not attempt.outcome.faults and attempt.cost < main.cost + 8 and _sharing(attempt) == _sharing(main)
+    return (
+        not attempt.outcome.faults
+        and attempt.cost < main.cost + margin
+        and _sharing(attempt) == _sharing(main)
+    )
 
 
 def _added(outcome: TrainingResult, before: TrainingResult) -> int:
@@ -196,14 +217,14 @@ def _sharing(attempt: CascadeCandidate) -> list[bool]:
     return [stage.shared for stage in attempt.cascade.stages]
 
 
-def _best(tried: Tried) -> tuple[Hypothesis, CascadeCandidate]:
-    return min(
-        tried, key=lambda pair: (pair[1].outcome.faults, pair[1].cost - 3.0 * _is_sure_record(pair[1]))
-    )
+def _best(tried: list[Trial]) -> Trial:
+    def rank(trial: Trial) -> tuple[int, int, float]:
+        stages = trial.learnt.stages
+        holds = _holds_record(trial.learnt.cascade) and not any(learnt.vague for learnt in stages)
+        cost = trial.learnt.cost + total({"cascade.holds_record": holds})
+        return trial.faults, sum(learnt.errors > 0 for learnt in stages), cost
 
-
-def _is_sure_record(attempt: CascadeCandidate) -> bool:
-    return _holds_record(attempt.cascade) and not any(learnt.vague for learnt in attempt.stages)
+    return min(tried, key=rank)
 
 
 def _holds_record(cascade: Cascade) -> bool:

@@ -11,8 +11,10 @@ from functools import cache, cached_property, lru_cache
 from itertools import combinations
 from uuid import uuid4
 
+from scrapy_nary.learning.costs import total
 from scrapy_nary.learning.examples import Example, Label, columns_of
-from scrapy_nary.learning.filter_tests import Features, cost_of
+from scrapy_nary.learning.filter_tests import ElementTests, features_of
+from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.spellings import typed
 from scrapy_nary.learning.value_index import Spot, ValueIndex
 from scrapy_nary.page.document import Document, Element
@@ -23,8 +25,7 @@ from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.extraction import Record
 from scrapy_nary.wrapper.rules import Value
 
-SAMPLE_ROWS = 40  # For each page. The other rows check the result, and join the sample if they fail.
-_FAR = 40.0
+_FAR = 40.0  # The distance between two trees, which is more than any within one.
 
 
 class LabelledValue:
@@ -97,8 +98,13 @@ class LabelledValue:
         hidden = (
             hidden or spot.element.tag in ("script", "title") or self.index.tree_of(spot.element) == "json"
         )
-        respelt = self.spots[spot] != self.keys[0]
-        return 2.0 * (not spot.whole) + 1.5 * (hidden and not self.index.view.document.is_xml) + 1.5 * respelt
+        return total(
+            {
+                "location.part": not spot.whole,
+                "location.hidden": hidden and not self.index.view.document.is_xml,
+                "location.respelt": self.spots[spot] != self.keys[0],
+            }
+        )
 
     def nearest(self, element: Element) -> list[tuple[float, Spot]]:
         """The spots that may belong to the record at `element`, likeliest first."""
@@ -161,9 +167,9 @@ class LabelledRow:
         ]
 
 
-def _indexed(document: Document) -> tuple[ValueIndex, Features]:
+def _indexed(document: Document) -> tuple[ValueIndex, ElementTests]:
     index = ValueIndex(document)
-    return index, Features(index)
+    return index, ElementTests(index)
 
 
 # A preview is learnt again from the same pages after every click.
@@ -171,14 +177,14 @@ _indexed_lately = lru_cache(maxsize=12)(_indexed)
 
 
 class TrainingPage:
-    def __init__(self, example: Example, columns: Sequence[str], quick: bool) -> None:
+    def __init__(self, example: Example, columns: Sequence[str], options: LearnerOptions) -> None:
         self.example, self.columns = example, columns
-        self.index, self.features = (_indexed_lately if quick else _indexed)(example.document)
+        self.index, self.features = (_indexed_lately if options.quick else _indexed)(example.document)
         self.view = self.index.view
         self.is_labelled = example.rows is not None
         self.rows = [self._row(label) for label in example.rows or () if any(label.values.values())]
         self.rejected = [self._row(Label(values, "")) for values in example.rejected]
-        self.sample = _spread(self.rows)
+        self.sample = _sample(self.rows, options.sample_rows)
 
     def _row(self, label: Label) -> LabelledRow:
         cells = {
@@ -199,16 +205,18 @@ class TrainingPage:
         return {rows[label]: records[record] for label, record in pairs.items()}
 
 
-def _spread(rows: list[LabelledRow]) -> list[LabelledRow]:
+def _sample(rows: list[LabelledRow], size: int) -> list[LabelledRow]:
     """The first and last rows, one of each pattern of gaps and kinds, and others at even steps."""
-    if len(rows) <= SAMPLE_ROWS:
+    if len(rows) <= size:
         return list(rows)
     patterns: dict[tuple[str, str], int] = {}
     for number, row in enumerate(rows):
         for column, wanted in row.cells.items():
             patterns.setdefault((column, kind_of(wanted.items[0]) if wanted else ""), number)
-    steps = range(0, len(rows), len(rows) // (SAMPLE_ROWS // 2))
-    picked = dict.fromkeys([0, 1, 2, len(rows) - 1, *list(patterns.values())[: SAMPLE_ROWS // 2], *steps])
+    steps = range(0, len(rows), len(rows) // max(size // 2, 1))
+    picked = dict.fromkeys(
+        [*range(min(size, 3)), len(rows) - 1, *list(patterns.values())[: size // 2], *steps]
+    )
     return [rows[number] for number in sorted(picked)]
 
 
@@ -228,21 +236,22 @@ def _swapped(rows: Sequence[LabelledRow]) -> set[LabelledRow]:
 
 
 class TrainingSet:
-    def __init__(self, examples: Sequence[Example], labels: str, *, quick: bool = False) -> None:
-        self.labels, self.quick = labels, quick
+    def __init__(self, examples: Sequence[Example], options: LearnerOptions) -> None:
+        self.options, self.labels = options, options.labels
         self.columns = columns_of(examples)
-        self.pages = [TrainingPage(example, self.columns, quick) for example in examples]
+        self.pages = [TrainingPage(example, self.columns, options) for example in examples]
         # A row with two cells swapped would be learnt as an exception. Left out, it is reported instead.
         self.swapped = _swapped(self.sample)
         for page in self.pages:
             page.sample = [row for row in page.sample if row not in self.swapped]
         self.identity, self.started_seconds = uuid4(), time.process_time()
-        self.is_portable = not quick and all(
+        self.is_portable = not options.quick and all(
             example.document.text and not any(label.pins for label in example.rows or ())
             for example in examples
         )
         self.data = _data(self.sample)
-        self.cost = cache(lambda test: cost_of(test, self.data, self.is_repeated))
+        self.features = cache(lambda test: features_of(test, self.data, self.is_repeated))
+        self.cost = cache(lambda test: total(features_of(test, self.data, self.is_repeated)))
 
     @property
     def sample(self) -> list[LabelledRow]:

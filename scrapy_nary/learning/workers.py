@@ -8,12 +8,14 @@ from uuid import UUID
 from joblib import Parallel, cpu_count, delayed
 
 from scrapy_nary.learning.examples import Example
+from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.route_candidates import Seeding
 from scrapy_nary.learning.route_ranking import LearntStage, StageLearner, without_idle_checks
 from scrapy_nary.learning.training_set import TrainingSet
 
 # A worker takes about two seconds to start and to read the pages, so only a long training gains by one.
 _ALONE_SECONDS = 8.0
+_MAX_WORKERS = 4
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class _Portable:
 
     training_set: UUID
     examples: Sequence[Example]
-    labels: str
+    options: LearnerOptions
     samples: list[list[int]]
     seeds: list[tuple[int, int, int]]
     bounds: dict[int, list[int]]
@@ -40,7 +42,7 @@ def _each_stage(seeding: Seeding) -> list[LearntStage]:
         is_long = time.process_time() - training_set.started_seconds > _ALONE_SECONDS
         if is_long and training_set.is_portable and min(cpu_count(), len(training_set.columns) - done) > 1:
             portable, left = _portable(seeding), training_set.columns[done:]
-            return learnt + Parallel(n_jobs=min(cpu_count(), 4))(
+            return learnt + Parallel(n_jobs=min(cpu_count(), _MAX_WORKERS))(
                 delayed(_learn)(portable, name) for name in left
             )
         learnt.append(learner.learn(column))
@@ -53,7 +55,7 @@ def _portable(seeding: Seeding) -> _Portable:
     return _Portable(
         training_set.identity,
         [page.example for page in training_set.pages],
-        training_set.labels,
+        training_set.options,
         [[rows[row][1] for row in page.sample] for page in training_set.pages],
         [(*rows[row], row.page.index.number[seed]) for row, seed in seeding.seeds.items()],
         {
@@ -63,15 +65,14 @@ def _portable(seeding: Seeding) -> _Portable:
     )
 
 
-_training_sets: dict[
-    UUID, TrainingSet
-] = {}  # In a worker: the last training set, with all that is known of its pages.
+# In a worker: the last training set, with all that is known of its pages.
+_training_sets: dict[UUID, TrainingSet] = {}
 
 
 def _learn(portable: _Portable, column: str) -> LearntStage:
     if portable.training_set not in _training_sets:
         _training_sets.clear()
-        _training_sets[portable.training_set] = TrainingSet(portable.examples, portable.labels)
+        _training_sets[portable.training_set] = TrainingSet(portable.examples, portable.options)
     training_set = _training_sets[portable.training_set]
     pages = training_set.pages
     for page, numbers in zip(pages, portable.samples, strict=True):

@@ -1,0 +1,48 @@
+"""The learner's options: what the labels mean, and how far each search goes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Labels = Literal["auto", "partial", "complete"]
+
+
+@dataclass(kw_only=True)
+class LearnerOptions:
+    """Limits on cost are in the units of weights.toml, where a test of a class costs 1."""
+
+    labels: Labels = "auto"
+    # For a preview: stop at the first plain cascade, make no second try, and take no profile.
+    quick: bool = False
+
+    # Rows of each page to learn from. The others check the result, and join the sample if they fail.
+    sample_rows: int = 40
+    max_cascades: int = 4
+    # Seed candidates to try: at most, once one fits the labels, and in a second try.
+    max_seed_candidates: int = 7
+    enough_seed_candidates: int = 4
+    retry_seed_candidates: int = 3
+    # A seed candidate that costs this much more than one that fits the labels is not tried.
+    seed_margin: float = 10.0
+    # A cascade whose seed and stages cost less than these is plain, and ends the search.
+    plain_seed_cost: float = 5.5
+    plain_stage_cost: float = 3.6
+    # Past this, a stage for a few odd rows only spells out their accidents.
+    max_extra_stage_cost: float = 6.0
+    # How much more than the first cascade the one for records without its seed may cost.
+    rescue_margin: float = 8.0
+
+    # Route candidates to try for a column: at most, and with the whole margin.
+    max_route_candidates: int = 20
+    enough_route_candidates: int = 8
+    max_routes: int = 3
+    max_route_cost: float = 30.0
+    max_extra_route_cost: float = 7.0
+    # A route within the first margin of the best may be a fallback; within the second it is in the report.
+    route_margin: float = 3.0
+    report_margin: float = 1.8
+    # A route that costs this much more than one that is right in most rows spells out a slip in the labels.
+    overfit_margin: float = 9.0
+
+    beam_width: int = 8
+    max_tests: int = 4
+    max_test_cost: float = 6.5
