@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import count, islice
 
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.work import Mark, Refusal
+from scrapy_nary.labeller.work import ActionError, Mark
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import spans_of
 from scrapy_nary.page.labels import column_headers, labels_of, row_headers
@@ -31,21 +31,23 @@ def read(page: SavedPage, element: Element, kind: str, text: str | None = None) 
         image = _nearest(element, "img")
         if address := image_address(image):
             return Mark(collapse(address), page.index.number[image])
-        raise Refusal("That image has no address in the page.")
+        raise ActionError("That image has no address in the page.")
     if kind == "list" and (items := [it for it in _series(element) if text_of(it)]):
         return Mark(tuple(map(text_of, items)), page.index.number[items[0]])
     if kind == "list":
-        raise Refusal("There is no text there to make a list of.")
+        raise ActionError("There is no text there to make a list of.")
     if text:
         # The browser mends broken HTML in its own way, so the text may belong to an element further out.
         for holder in (element, *element.iterancestors()):
             if value := spelling_in(holder, text):
                 return Mark(value, page.index.number[holder])
-        raise Refusal("That selection is not one piece of text in the page. Select less.")
+        raise ActionError("That selection is not one piece of text in the page. Select less.")
     for value in (text_of(element), *(collapse(element.get(it, "")) for it in ("alt", "title", "value"))):
         if value:
             return Mark(value, page.index.number[element])
-    raise Refusal("There is no text there. To say that a value is absent, click its cell and choose Missing.")
+    raise ActionError(
+        "There is no text there. To say that a value is absent, click its cell and choose Missing."
+    )
 
 
 def spelling_in(element: Element, text: str) -> str | None:
@@ -84,7 +86,7 @@ def find_typed(page: SavedPage, text: str) -> str:
     for holder in holders:
         if value := spelling_in(holder, text):
             return value
-    raise Refusal(f"“{text[:80]}” is not on this page. Type it as the page writes it.")
+    raise ActionError(f"“{text[:80]}” is not on this page. Type it as the page writes it.")
 
 
 def image_address(image: Element) -> str | None:
@@ -105,7 +107,7 @@ def _nearest(element: Element, *tags: str, attribute: str | None = None) -> Elem
         inside = fitting(holder.iter(*tags))
         if len({it.get(attribute or "src") for it in inside}) == 1:
             return inside[0]
-    raise Refusal(f"There is no {'link' if attribute else 'image'} there.")
+    raise ActionError(f"There is no {'link' if attribute else 'image'} there.")
 
 
 def _series(element: Element) -> list[Element]:

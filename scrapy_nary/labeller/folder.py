@@ -13,7 +13,7 @@ from scrapy_nary.files import replacing
 from scrapy_nary.labeller.clicks import holds, kind_of
 from scrapy_nary.labeller.fetcher import Fetched
 from scrapy_nary.labeller.pages import PageOrigin, SavedPage
-from scrapy_nary.labeller.work import Column, Mark, Marks, Refusal, Sheet, Work
+from scrapy_nary.labeller.work import ActionError, Column, LabelState, Mark, Marks, PageMarks
 from scrapy_nary.learning.examples import columns_of, from_pairs, pair_files
 from scrapy_nary.page.document import parse
 
@@ -27,11 +27,11 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.work = Work()
+        self.work = LabelState()
         self.notes: list[str] = []
-        self._ours: dict[str, str] = {}  # File -> a digest of what we wrote there.
-        self._theirs: dict[str, str] = {}  # Label file -> a digest of the user's that we took in.
-        self._read: dict[str, Sheet] = {}
+        self._written: dict[str, str] = {}  # File -> a digest of what we wrote there.
+        self._imported: dict[str, str] = {}  # Label file -> a digest of the user's that we took in.
+        self._read: dict[str, PageMarks] = {}
         sources = self._load_state()
         pairs = pair_files(path)[0] if path.exists() else []
         order = {name: number for number, name in enumerate(sources)}
@@ -53,7 +53,7 @@ class Folder:
         for page in self.pages:
             if page.name == name:
                 return page
-        raise Refusal(f"There is no page “{name}”.")
+        raise ActionError(f"There is no page “{name}”.")
 
     def page_from(self, url: str, *, is_rendered: bool = False) -> SavedPage | None:
         for page in self.pages:
@@ -79,34 +79,34 @@ class Folder:
         self.store(self.work)
         return page
 
-    def store(self, work: Work) -> None:
+    def store(self, work: LabelState) -> None:
         sources = {page.name: asdict(page.source) for page in self.pages if page.source}
         state = {
             "format": STATE_FORMAT,
             "sources": sources,
-            "ours": self._ours,
-            "theirs": self._theirs,
+            "ours": self._written,
+            "theirs": self._imported,
             "work": asdict(work),
         }
         self._write(self.path / STATE_FILE, json.dumps(state, indent=1).encode())
         self.work = work
 
-    def publish(self, path: Path, content: bytes, *, always: bool = False) -> Path | None:
+    def write_output(self, path: Path, content: bytes, *, always: bool = False) -> Path | None:
         """Write a file. If someone else wrote what is there, that is kept, under the name that this gives."""
         key = path.relative_to(self.path).as_posix()
-        if not always and path.exists() and self._ours.get(key) == _digest(content):
+        if not always and path.exists() and self._written.get(key) == _digest(content):
             return None  # Nothing is new on our side, so any edits of the user's stay.
-        backup = self.withdraw(path, only_if_foreign=True)
+        backup = self.back_up(path, only_if_foreign=True)
         self._write(path, content)
-        self._ours[key] = _digest(content)
-        self._theirs.pop(key, None)
+        self._written[key] = _digest(content)
+        self._imported.pop(key, None)
         return backup
 
-    def withdraw(self, path: Path, *, only_if_foreign: bool = False) -> Path | None:
+    def back_up(self, path: Path, *, only_if_foreign: bool = False) -> Path | None:
         """Put a file out of the way, under the name that this gives."""
         self._check_inside(path)
         key = path.relative_to(self.path).as_posix()
-        if not path.is_file() or (only_if_foreign and self._ours.get(key) == _digest(path.read_bytes())):
+        if not path.is_file() or (only_if_foreign and self._written.get(key) == _digest(path.read_bytes())):
             return None
         names = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
         return path.rename(next(name for name in names if not name.exists()))
@@ -128,8 +128,8 @@ class Folder:
             state = json.loads(file.read_bytes())
             if state["format"] > STATE_FORMAT:
                 raise TableError(f"{file}: was written by a newer scrapy-nary; upgrade to open it")
-            self.work = Work.from_json(state["work"])
-            self._ours, self._theirs = dict(state["ours"]), dict(state["theirs"])
+            self.work = LabelState.from_json(state["work"])
+            self._written, self._imported = dict(state["ours"]), dict(state["theirs"])
             return {name: PageOrigin(**source) for name, source in state["sources"].items()}
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise TableError(f"{file}: is damaged; delete it to go on from the label files alone") from error
@@ -150,7 +150,9 @@ class Folder:
         """A label file that was written or edited elsewhere takes the place of the page's clicks."""
         digests = {file.name: _digest(file.read_bytes()) for file in self.label_files.values()}
         changed = {
-            name: it for name, it in self.label_files.items() if digests[it.name] != self._ours.get(it.name)
+            name: it
+            for name, it in self.label_files.items()
+            if digests[it.name] != self._written.get(it.name)
         }
         columns, sheets = {it.name: it for it in self.work.columns}, dict(self.work.sheets)
         pairs = [(self.page(name).document, file) for name, file in changed.items()]
@@ -158,10 +160,12 @@ class Folder:
             changed.items(), from_pairs(pairs, columns=list(columns)), strict=True
         ):
             rows = [label.values for label in example.rows or ()]
-            self._read[name] = Sheet(tuple({key: Mark(cell) for key, cell in row.items()} for row in rows))
-            if self._theirs.get(file.name) == digests[file.name]:
+            self._read[name] = PageMarks(
+                tuple({key: Mark(cell) for key, cell in row.items()} for row in rows)
+            )
+            if self._imported.get(file.name) == digests[file.name]:
                 continue  # It was taken in before, and the work may have gone on since.
-            sheets[name], self._theirs[file.name] = self._read[name], digests[file.name]
+            sheets[name], self._imported[file.name] = self._read[name], digests[file.name]
             for key in columns_of([example]):
                 columns.setdefault(key, Column(key, kind_of(self.page(name), [row[key] for row in rows])))
         self.work = replace(self.work, columns=tuple(columns.values()), sheets=sheets)

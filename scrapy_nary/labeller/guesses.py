@@ -13,8 +13,8 @@ from typing import TypeVar
 from scrapy_nary.labeller import clicks
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import ShownRow
-from scrapy_nary.labeller.row_choice import place, strays
-from scrapy_nary.labeller.work import Column, Mark, Marks, Refusal
+from scrapy_nary.labeller.row_choice import place, unlike_rows
+from scrapy_nary.labeller.work import ActionError, Column, Mark, Marks
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.signature import is_alike, lacks_classes_of
 from scrapy_nary.page.text import text_of
@@ -24,17 +24,17 @@ _MOST_ROWS = 300
 _T = TypeVar("_T")
 
 
-def worth(rows: Sequence[ShownRow]) -> tuple[int, int]:
+def table_score(rows: Sequence[ShownRow]) -> tuple[int, int]:
     """Higher for a table that meets more labels, and then for one with more values like the user's."""
     cells = [(name, cell) for row in rows for name, cell in row.cells.items()]
     examples = {name: cell.elements[0] for name, cell in cells if cell.is_given and cell.elements}
     values = {(name, cell.elements[0]) for name, cell in cells if cell.elements}
-    likes = sum(-1 if lacks_classes_of(it, examples.get(name, it)) else 1 for name, it in values)
-    return -sum(cell.is_unmet for _, cell in cells), likes
+    alike = sum(-1 if lacks_classes_of(it, examples.get(name, it)) else 1 for name, it in values)
+    return -sum(cell.is_unmet for _, cell in cells), alike
 
 
 @dataclass(frozen=True, slots=True)
-class Guesser:
+class RowGuesser:
     """A click gave `column` a value in the row `edited`, and turned the rows `before` into those `after`."""
 
     page: SavedPage
@@ -47,19 +47,19 @@ class Guesser:
         clicked = list(self.edited.elements_of(self.column.name))
         if clicked and any(row.elements() == clicked for row in self.before if not row.is_given):
             return []  # What looked like rows were the fields of one record.
-        found = self._all_likes() or self._next_column() or self._missed_likes() or self._lost_rows()
+        found = self._all_alike() or self._next_column() or self._missed_alike() or self._lost_rows()
         return [
             {name: replace(it, is_assumed=True) for name, it in marks.items() if it.value} for marks in found
         ]
 
-    def _all_likes(self) -> list[Marks]:
+    def _all_alike(self) -> list[Marks]:
         """Where the learner took in mostly other classes, only all of the right ones narrow it."""
         clicked = self.edited.elements_of(self.column.name)
-        if not clicked or len(strays(self.after)) * 2 < len(self.after):
+        if not clicked or len(unlike_rows(self.after)) * 2 < len(self.after):
             return []
         if not self.before:
             return [{self.column.name: self._whole(it)} for it in self._longest_run(clicked[0])[:_MOST_ROWS]]
-        wrong = strays(self.before)
+        wrong = unlike_rows(self.before)
         return [
             self._other_values(it) for it in self.before[:_MOST_ROWS] if not it.is_given and it not in wrong
         ]
@@ -70,10 +70,10 @@ class Guesser:
     def _whole(self, element: Element) -> Mark:
         try:
             return clicks.read(self.page, element, self.column.kind)
-        except Refusal:
+        except ActionError:
             return Mark(None)
 
-    def _missed_likes(self) -> list[Marks]:
+    def _missed_alike(self) -> list[Marks]:
         """For a new column: elements placed in their records like the clicked one, that gave no value."""
         name = self.column.name
         cell = self.edited.cells[name]
@@ -94,7 +94,7 @@ class Guesser:
         ]
 
     def _longest_run(self, element: Element) -> list[Element]:
-        """The element's likes, by the level at which their records repeat."""
+        """The elements like this one, by the level at which their records repeat."""
         own, runs = lineage(element), defaultdict(list)
         for other in self.page.document.root.iter(element.tag):
             if other is not element and is_alike(element, other) and self._whole(other).value:
@@ -124,7 +124,7 @@ class Guesser:
         return list(map(self._other_values, _two_of(lost))) if len(lost) > 1 else []
 
     def _next_column(self) -> list[Marks]:
-        """A record with a cell and the heading above it has a like under the next heading."""
+        """A record with a cell and the heading above it has its counterpart under the next heading."""
         cells = {name: cell_of(it.elements[0]) for name, it in self.edited.cells.items() if it.elements}
         starts = {name: self.page.grid_columns(cell)[:1] for name, cell in cells.items() if cell is not None}
         for start in filter(None, starts.values()):

@@ -8,7 +8,7 @@ from lxml import etree
 from w3lib.url import add_or_replace_parameter, canonicalize_url, url_query_parameter
 
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.work import Paging, Refusal
+from scrapy_nary.labeller.work import ActionError, Paging
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import collapse, text_of
 
@@ -42,13 +42,13 @@ def looks_like_next(control: Element) -> bool:
 
 def paging_for(page: SavedPage, control: Element | None) -> Paging:
     if control is None:
-        raise Refusal("That is not a link or a button. Click the one that leads to the next page.")
+        raise ActionError("That is not a link or a button. Click the one that leads to the next page.")
     address, caption = control.get("href", "").strip(), _caption(control)
     is_inert = control.tag == "a" and (not address or address.startswith(("#", "javascript:")))
     if (is_inert and "__doPostBack" not in address) or (
         control.tag != "a" and not control.xpath("ancestor::form")
     ):
-        raise Refusal("That works only through the page's script, so a crawl cannot follow it.")
+        raise ActionError("That works only through the page's script, so a crawl cannot follow it.")
     for path in _paths(control):
         found = page.document.root.xpath(path)
         if control in found and all(it.get("href") == control.get("href") for it in found):
@@ -56,7 +56,7 @@ def paging_for(page: SavedPage, control: Element | None) -> Paging:
     counted = [name for name, value in parse_qsl(address.partition("?")[2]) if value == caption]
     if caption.isdecimal() and len(counted) == 1:
         return Paging("param", counted[0], f"{counted[0]}=2, 3, …")
-    raise Refusal("Nothing marks that link as the next one on every page. Click the link that says Next.")
+    raise ActionError("Nothing marks that link as the next one on every page. Click the link that says Next.")
 
 
 def _caption(control: Element) -> str:

@@ -9,8 +9,8 @@ from pathlib import Path
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.next_link import write_flow
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.preview import Preview, evidence, example
-from scrapy_nary.labeller.work import Marks, Refusal, Sheet, Work
+from scrapy_nary.labeller.preview import Preview, example, training_pages
+from scrapy_nary.labeller.work import ActionError, LabelState, Marks, PageMarks
 from scrapy_nary.learning.examples import MAX_LABEL_ROWS
 from scrapy_nary.learning.learner import learn
 from scrapy_nary.tables.writing import EXPORTERS, export, format_of
@@ -33,21 +33,25 @@ def save(folder: Folder, preview: Preview) -> tuple[Wrapper, Saved]:
     """A page that the user worked on is labelled with all of its rows, just as the table shows them."""
     work = folder.work
     if empty := [name for name in work.names if name not in work.filled]:
-        raise Refusal(f"The column “{empty[0]}” has no example. Click one of its values, or remove it.")
+        raise ActionError(f"The column “{empty[0]}” has no example. Click one of its values, or remove it.")
     if not work.columns:
-        raise Refusal("There is nothing to save yet. Click a value in the page.")
+        raise ActionError("There is nothing to save yet. Click a value in the page.")
     shown = {page.name: _as_shown(page, work, preview) for page in folder.pages if page.name in work.sheets}
     if any(len(sheet.rows) > MAX_LABEL_ROWS for sheet in shown.values()):
-        raise Refusal(f"A label file cannot have more than {MAX_LABEL_ROWS:,} rows. Label a shorter page.")
-    wrapper = _train(evidence(folder.pages, work), shown, work, preview)
+        raise ActionError(
+            f"A label file cannot have more than {MAX_LABEL_ROWS:,} rows. Label a shorter page."
+        )
+    wrapper = _train(training_pages(folder.pages, work), shown, work, preview)
     backups = [_write_labels(folder, page, shown.get(page.name)) for page in folder.pages]
-    backups.append(folder.publish(folder.path / WRAPPER, wrapper.dumps()))
-    backups.append(folder.publish(folder.path / FLOW, write_flow(folder.pages, work.paging, WRAPPER.name)))
+    backups.append(folder.write_output(folder.path / WRAPPER, wrapper.dumps()))
+    backups.append(
+        folder.write_output(folder.path / FLOW, write_flow(folder.pages, work.paging, WRAPPER.name))
+    )
     folder.store(work)
     notes = [f"What was in {it.name.partition('.bak')[0]} is kept as {it}." for it in backups if it]
     if wrapper.report and not wrapper.report.exact:
         notes.append(f"The wrapper does not give all the rows of the table:\n{wrapper.report}")
-    for page in evidence(folder.pages, work):
+    for page in training_pages(folder.pages, work):
         if page.name not in shown and not wrapper.extract(page.document):
             notes.append(
                 f"It finds no rows in {page.name}. If there are some, click one there and save again."
@@ -57,11 +61,13 @@ def save(folder: Folder, preview: Preview) -> tuple[Wrapper, Saved]:
     return wrapper, Saved(sum(len(sheet.rows) for sheet in shown.values()), _command(folder), files, notes)
 
 
-def _as_shown(page: SavedPage, work: Work, preview: Preview) -> Sheet:
+def _as_shown(page: SavedPage, work: LabelState, preview: Preview) -> PageMarks:
     return replace(work.sheet(page.name), rows=tuple(row.as_marks(page) for row in preview.rows(page)))
 
 
-def _train(pages: Sequence[SavedPage], shown: Mapping[str, Sheet], work: Work, preview: Preview) -> Wrapper:
+def _train(
+    pages: Sequence[SavedPage], shown: Mapping[str, PageMarks], work: LabelState, preview: Preview
+) -> Wrapper:
     """Rules fitted to one whole page may be too narrow for the next, where the preview did find rows."""
     wrapper = learn([example(page, shown.get(page.name)) for page in pages], labels="complete")
     others = {page: _as_shown(page, work, preview) for page in pages if page.name not in shown}
@@ -74,15 +80,15 @@ def _train(pages: Sequence[SavedPage], shown: Mapping[str, Sheet], work: Work, p
     return wider if wider.report and wider.report.exact else wrapper
 
 
-def _write_labels(folder: Folder, page: SavedPage, sheet: Sheet | None) -> Path | None:
+def _write_labels(folder: Folder, page: SavedPage, sheet: PageMarks | None) -> Path | None:
     path = folder.label_files.get(page.name)
     if sheet is None:
-        return folder.withdraw(folder.label_files.pop(page.name)) if path else None
+        return folder.back_up(folder.label_files.pop(page.name)) if path else None
     if path and folder.is_as_read(page):
         return None
     has_lists = any(column.kind == "list" for column in folder.work.columns)
     path = folder.label_files[page.name] = path or page.path.with_suffix(".json" if has_lists else ".csv")
-    return folder.publish(path, _label_file(path, folder.work.names, sheet.rows), always=True)
+    return folder.write_output(path, _label_file(path, folder.work.names, sheet.rows), always=True)
 
 
 def _label_file(path: Path, columns: list[str], rows: Sequence[Marks]) -> bytes:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ada_url import check_url
 
-from scrapy_nary.labeller.work import Refusal
+from scrapy_nary.labeller.work import ActionError
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.grid import Grid
 from scrapy_nary.page.index import PageIndex
@@ -50,7 +50,7 @@ class SavedPage:
 
     def element(self, number: int) -> Element:
         if not 0 <= number < len(self.elements):
-            raise Refusal("That is no part of the saved page. Reload the labeller.")
+            raise ActionError("That is no part of the saved page. Reload the labeller.")
         return self.elements[number]
 
     def absolute(self, address: str) -> str | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from scrapy_nary.errors import NaryError
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.work import Mark, Marks, Sheet, Work, said
+from scrapy_nary.labeller.work import LabelState, Mark, Marks, PageMarks, given_marks
 from scrapy_nary.learning.evaluation import Speller
 from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.learner import learn
@@ -74,8 +74,8 @@ class ShownDoubt:
 
 
 class Preview:
-    def __init__(self, pages: Sequence[SavedPage], work: Work, wrapper: Wrapper | None = None) -> None:
-        self._work, self._pages = work, evidence(pages, work)
+    def __init__(self, pages: Sequence[SavedPage], work: LabelState, wrapper: Wrapper | None = None) -> None:
+        self._work, self._pages = work, training_pages(pages, work)
         if wrapper is None and sum(len(page.elements) for page in self._pages) > _PREVIEW_ELEMENTS:
             self._pages = [page for page in self._pages if page.name in work.sheets]
         self._rows: dict[str, list[ShownRow]] = {}
@@ -113,13 +113,13 @@ class Preview:
         return doubts or _odd_rows(current, self.rows(current))
 
 
-def evidence(pages: Sequence[SavedPage], work: Work) -> list[SavedPage]:
+def training_pages(pages: Sequence[SavedPage], work: LabelState) -> list[SavedPage]:
     """The pages to learn from."""
     unlabelled = [page for page in pages if page.name not in work.sheets][:_UNLABELLED_PAGES]
     return [page for page in pages if page.name in work.sheets or page in unlabelled]
 
 
-def example(page: SavedPage, sheet: Sheet | None) -> Example:
+def example(page: SavedPage, sheet: PageMarks | None) -> Example:
     if sheet is None:
         return Example(page.document, None, page.name)
     labels = tuple(
@@ -131,16 +131,16 @@ def example(page: SavedPage, sheet: Sheet | None) -> Example:
         for number, marks in enumerate(sheet.rows, 1)
     )
     rejected = tuple(
-        {name: mark.value for name, mark in said(marks).items() if not isinstance(mark.value, tuple)}
+        {name: mark.value for name, mark in given_marks(marks).items() if not isinstance(mark.value, tuple)}
         for marks in (*sheet.rejected, *sheet.corrected)
     )
     return Example(page.document, labels, page.name, rejected)
 
 
-def _is_rejected(page: SavedPage, row: ShownRow, sheet: Sheet) -> bool:
+def _is_rejected(page: SavedPage, row: ShownRow, sheet: PageMarks) -> bool:
     return row.label is None and any(
         marks and all(row.cells[name].as_mark(page) == mark for name, mark in marks.items())
-        for marks in map(said, sheet.rejected)
+        for marks in map(given_marks, sheet.rejected)
     )
 
 
@@ -151,7 +151,9 @@ def _found_cell(page: SavedPage, found: "LocatedValue | None") -> ShownCell:
     return ShownCell(value, tuple(it for it in found.elements if it in page.index.number))
 
 
-def _with_sheet(page: SavedPage, found: list[ShownRow], sheet: Sheet, columns: list[str]) -> list[ShownRow]:
+def _with_sheet(
+    page: SavedPage, found: list[ShownRow], sheet: PageMarks, columns: list[str]
+) -> list[ShownRow]:
     """Lay each label over the found row that it speaks of. A label with no such row stands by itself."""
     rows = list(found)
     spellers = {name: Speller(row.cells[name].value for row in found) for name in columns}

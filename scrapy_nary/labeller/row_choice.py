@@ -20,7 +20,7 @@ def place(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: s
     # A row made of just this element, in another column, was a wrong guess, unless the user made it.
     if not (rows := [row for row in rows if row.is_given or row.elements() != [element] or len(element)]):
         return None
-    wrong = strays(rows)
+    wrong = unlike_rows(rows)
     if any(element in row.elements(but=column) for row in wrong):
         rows = [row for row in rows if row not in wrong]
     candidates = _sharing_most(page, rows, element, column)
@@ -47,7 +47,7 @@ def is_missed(page: SavedPage, rows: Sequence[ShownRow], element: Element, colum
     return is_same_place and (has_class or len(rows) > 1) and (row is None or not row.elements_of(column))
 
 
-def strays(rows: Sequence[ShownRow]) -> set[ShownRow]:
+def unlike_rows(rows: Sequence[ShownRow]) -> set[ShownRow]:
     """Rows with a value unlike the user's. If the click is on one, they are fields taken for records."""
     given = (row.cells.items() for row in rows if row.is_given)
     examples = {name: it.elements[0] for cells in given for name, it in cells if it.is_given and it.elements}
@@ -96,7 +96,7 @@ def _containers(page: SavedPage, element: Element) -> list[object]:
     return [*lineage(element)[::-1], *_grid_columns(page, element)]
 
 
-def _landmarks(row: ShownRow, column: str) -> list[Element]:
+def _row_elements(row: ShownRow, column: str) -> list[Element]:
     """Where the row is, going by its other values if it has any."""
     return row.elements(but=column) or row.elements()
 
@@ -106,7 +106,7 @@ def _sharing_most(page: SavedPage, rows: Sequence[ShownRow], element: Element, c
     members: dict[object, set[int]] = {container: set() for container in _containers(page, element)}
     for index, row in enumerate(rows):
         for container in members.keys() & {
-            it for at in _landmarks(row, column) for it in _containers(page, at)
+            it for at in _row_elements(row, column) for it in _containers(page, at)
         }:
             members[container].add(index)
     chosen = set(range(len(rows)))
@@ -118,7 +118,9 @@ def _sharing_most(page: SavedPage, rows: Sequence[ShownRow], element: Element, c
 def _neighbour(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: str) -> ShownRow:
     """With no container to go by, the row just before the element or the one just after it."""
     here, latest = page.index.number[element], max(rows, key=_recency)
-    spans = {row: sorted(map(page.index.number.__getitem__, _landmarks(row, column))) or [0] for row in rows}
+    spans = {
+        row: sorted(map(page.index.number.__getitem__, _row_elements(row, column))) or [0] for row in rows
+    }
     before = max(
         (row for row in rows if spans[row][-1] <= here), key=lambda row: spans[row][-1], default=None
     )
@@ -132,13 +134,13 @@ def _neighbour(page: SavedPage, rows: Sequence[ShownRow], element: Element, colu
         return after
     if known is not None:
         return after if page.index.number[known.elements_of(column)[0]] < spans[known][-1] else before
-    likes = [
+    alike = [
         page.index.number[it]
         for it in element.getparent()
         if it in page.index.number and is_alike(element, it)
     ]
-    leads = likes[0] < min(span[0] for span in spans.values())
-    if leads != (likes[-1] > max(span[-1] for span in spans.values())):
+    leads = alike[0] < min(span[0] for span in spans.values())
+    if leads != (alike[-1] > max(span[-1] for span in spans.values())):
         return after if leads else before
     if latest.is_given and latest in (before, after):
         return latest

@@ -10,17 +10,17 @@ from scrapy_nary.labeller import edits, next_link
 from scrapy_nary.labeller.edits import Click, Editor
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import Folder
-from scrapy_nary.labeller.guesses import Guesser, worth
+from scrapy_nary.labeller.guesses import RowGuesser, table_score
 from scrapy_nary.labeller.output import Saved, save
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview
 from scrapy_nary.labeller.view import describe
-from scrapy_nary.labeller.work import Refusal, Work
+from scrapy_nary.labeller.work import ActionError, LabelState
 
 _UNDO_STEPS = 200
 _T = TypeVar("_T")
 
-Answer = dict[str, Any]
+ActionResult = dict[str, Any]
 
 
 class Message:
@@ -34,7 +34,7 @@ class Message:
 
     def need(self, name: str, kind: type[_T]) -> _T:
         if not isinstance(value := self._fields.get(name), kind):
-            raise Refusal(f"The request has no usable {name!r}. Reload the labeller.")
+            raise ActionError(f"The request has no usable {name!r}. Reload the labeller.")
         return value
 
 
@@ -42,27 +42,27 @@ class LabelSession:
     def __init__(self, folder: Folder, fetcher: Fetcher, on_save: Callable[[Saved], None]) -> None:
         self.folder, self._fetcher, self._on_save = folder, fetcher, on_save
         self.lock = threading.Lock()
-        self._past: deque[Work] = deque(maxlen=_UNDO_STEPS)
-        self._future: list[Work] = []
+        self._past: deque[LabelState] = deque(maxlen=_UNDO_STEPS)
+        self._future: list[LabelState] = []
         self._version = 0
         self._preview = Preview(folder.pages, folder.work)
 
-    def act(self, action: str, message: Message) -> Answer:
+    def act(self, action: str, message: Message) -> ActionResult:
         if action in ("fetch", "follow"):  # These take seconds, and labelling goes on meanwhile.
             return {"page": self._fetch(message, is_start=action == "fetch").name}
         if action not in _ACTIONS:
-            raise Refusal(f"There is no action {action!r}.")
+            raise ActionError(f"There is no action {action!r}.")
         with self.lock:
             if not self.folder.pages:
                 return self._answer(None)
             page = self.folder.page(message.get("page", str) or self.folder.pages[0].name)
             if message.get("row", int) is not None and message.get("version", int) != self._version:
-                raise Refusal("The rows changed just then. Try that again.")
+                raise ActionError("The rows changed just then. Try that again.")
             editor = Editor(self.folder.work, page, self._preview.rows(page))
             more = _ACTIONS[action](self, editor, message) or {}
             return self._answer(page) | more
 
-    def _answer(self, page: SavedPage | None) -> Answer:
+    def _answer(self, page: SavedPage | None) -> ActionResult:
         history = {"version": self._version, "canUndo": bool(self._past), "canRedo": bool(self._future)}
         return describe(self.folder, self._preview, page) | history
 
@@ -79,13 +79,13 @@ class LabelSession:
                 return known
         (fetched,) = self._fetcher.fetch([checked_url(url)])
         if isinstance(fetched, str):
-            raise Refusal(fetched)
+            raise ActionError(fetched)
         with self.lock:
             page = self.folder.page_from(url) or self.folder.add(fetched, is_start=is_start)
             self._go_to(self.folder.work, Preview(self.folder.pages, self.folder.work))
             return page
 
-    def _go_to(self, work: Work, preview: Preview | None = None) -> None:
+    def _go_to(self, work: LabelState, preview: Preview | None = None) -> None:
         """If learning or storing fails, nothing has changed."""
         if preview is None:
             is_same = replace(work, paging=None) == replace(self.folder.work, paging=None)
@@ -94,23 +94,23 @@ class LabelSession:
         self._version += preview is not self._preview
         self._preview = preview
 
-    def _change(self, work: Work, preview: Preview | None = None) -> None:
+    def _change(self, work: LabelState, preview: Preview | None = None) -> None:
         if work != (old := self.folder.work):
             self._go_to(work, preview)
             self._past.append(old)
             self._future.clear()
 
-    def _change_cell(self, editor: Editor, column: str, work: Work) -> Answer:
+    def _change_cell(self, editor: Editor, column: str, work: LabelState) -> ActionResult:
         """Learn from a value in the sheet's last row, with guesses if they help. Say which row it is."""
         page, sheet = editor.page, work.sheet(editor.page.name).without_assumed()
         work = work.with_sheet(page.name, sheet)
         preview = Preview(self.folder.pages, work)
         rows = preview.rows(page)
         edited = next(row for row in rows if row.label == len(sheet.rows) - 1)
-        guesser = Guesser(page, work.column(column), edited, editor.rows, rows)
+        guesser = RowGuesser(page, work.column(column), edited, editor.rows, rows)
         if not work.one_record and (guesses := guesser.guesses()):
             wider = work.with_sheet(page.name, replace(sheet, rows=(*guesses, *sheet.rows)))
-            if worth((other := Preview(self.folder.pages, wider)).rows(page)) > worth(rows):
+            if table_score((other := Preview(self.folder.pages, wider)).rows(page)) > table_score(rows):
                 work, preview = wider, other
         self._change(work, preview)
         return {"row": [row.label for row in preview.rows(page)].index(len(work.sheet(page.name).rows) - 1)}
@@ -118,7 +118,7 @@ class LabelSession:
     def _view(self, editor: Editor, message: Message) -> None:
         """Change nothing."""
 
-    def _pick(self, editor: Editor, message: Message) -> Answer:
+    def _pick(self, editor: Editor, message: Message) -> ActionResult:
         page, after, index = editor.page, message.get("after", int), message.get("row", int)
         element = page.element(message.need("node", int))
         click = Click(element, message.get("text", str), None if after is None else page.element(after))
@@ -134,7 +134,7 @@ class LabelSession:
         notice = None if name else f"Added the column “{work.names[-1]}”. Click its name to change that."
         return self._change_cell(editor, work.names[-1], work) | {"notice": notice}
 
-    def _paging(self, editor: Editor, message: Message) -> Answer:
+    def _paging(self, editor: Editor, message: Message) -> ActionResult:
         node = message.get("node", int)
         chosen = (
             None
@@ -146,9 +146,9 @@ class LabelSession:
         notice = chosen and "The crawl will go on from page to page."
         return {"follow": bool(url and not self.folder.page_from(url)), "notice": notice}
 
-    def _type(self, editor: Editor, message: Message) -> Answer:
+    def _type(self, editor: Editor, message: Message) -> ActionResult:
         row, column = editor.row(message.need("row", int)), message.need("column", str)
-        return self._change_cell(editor, column, editor.type(row, column, message.need("value", str)))
+        return self._change_cell(editor, column, editor.type_value(row, column, message.need("value", str)))
 
     def _confirm(self, editor: Editor, message: Message) -> None:
         self._change(editor.confirm(editor.row(message.need("row", int))))
@@ -182,7 +182,7 @@ class LabelSession:
             self._future.pop()
             self._past.append(editor.work)
 
-    def _save(self, editor: Editor, message: Message) -> Answer:
+    def _save(self, editor: Editor, message: Message) -> ActionResult:
         wrapper, saved = save(self.folder, self._preview)
         self._preview = Preview(self.folder.pages, editor.work, wrapper)
         self._version += 1
@@ -190,7 +190,7 @@ class LabelSession:
         return {"saved": asdict(saved)}
 
 
-_ACTIONS: dict[str, Callable[[LabelSession, Editor, Message], Answer | None]] = {
+_ACTIONS: dict[str, Callable[[LabelSession, Editor, Message], ActionResult | None]] = {
     "view": LabelSession._view,
     "pick": LabelSession._pick,
     "paging": LabelSession._paging,

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.next_link import next_control
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.preview import Preview, ShownCell, ShownDoubt, evidence
+from scrapy_nary.labeller.preview import Preview, ShownCell, ShownDoubt, training_pages
 from scrapy_nary.labeller.work import Mark
 from scrapy_nary.page.text import text_of
 
@@ -20,7 +20,7 @@ _SCRIPT_ADVICE = "If this page lacks what you came for, a script fills it in: st
 
 def describe(folder: Folder, preview: Preview, page: SavedPage | None) -> dict[str, Any]:
     work = folder.work
-    counted = [page, *evidence(folder.pages, work)] if work.columns else []
+    counted = [page, *training_pages(folder.pages, work)] if work.columns else []
     rows = preview.rows(page) if page else []
     doubts = [it for it in preview.doubts(page) if it.row < ROWS_SHOWN] if page else []
     here = {it.row: it.message for it in doubts if it.is_real and page and it.page == page.name}

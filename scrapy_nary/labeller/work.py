@@ -10,7 +10,7 @@ from scrapy_nary.tables.cells import Cell
 KINDS = ("text", "link", "image", "list")
 
 
-class Refusal(NaryError):
+class ActionError(NaryError):
     """What the user just tried cannot be done. The message is shown in the page."""
 
 
@@ -36,7 +36,7 @@ Marks = Mapping[str, Mark]
 
 
 @dataclass(frozen=True, slots=True)
-class Sheet:
+class PageMarks:
     """One page's labelled rows, the last touched at the end, and the rows that are not wanted.
 
     `corrected` are rows as they were before a correction, which the learner should not give again.
@@ -47,7 +47,7 @@ class Sheet:
     corrected: tuple[Marks, ...] = ()
 
     def without_assumed(self) -> Self:
-        return replace(self, rows=tuple(filter(None, map(said, self.rows))))
+        return replace(self, rows=tuple(filter(None, map(given_marks, self.rows))))
 
     def with_row(self, index: int | None, marks: Marks) -> Self:
         """Replace a row, or add one. A row with no value left is dropped."""
@@ -65,11 +65,11 @@ class Paging:
 
 
 @dataclass(frozen=True, slots=True)
-class Work:
+class LabelState:
     """`sheets` is by page name. A page with no sheet is not labelled; one with an empty sheet has no rows."""
 
     columns: tuple[Column, ...] = ()
-    sheets: Mapping[str, Sheet] = field(default_factory=dict)
+    sheets: Mapping[str, PageMarks] = field(default_factory=dict)
     paging: Paging | None = None
     one_record: bool = False
 
@@ -85,15 +85,15 @@ class Work:
 
     def column(self, name: str) -> Column:
         if name not in self.names:
-            raise Refusal(f"There is no column “{name}”.")
+            raise ActionError(f"There is no column “{name}”.")
         return self.columns[self.names.index(name)]
 
-    def sheet(self, page: str) -> Sheet:
-        return self.sheets.get(page, Sheet())
+    def sheet(self, page: str) -> PageMarks:
+        return self.sheets.get(page, PageMarks())
 
-    def with_sheet(self, page: str, sheet: Sheet) -> Self:
+    def with_sheet(self, page: str, sheet: PageMarks) -> Self:
         others = {name: it for name, it in self.sheets.items() if name != page}
-        return replace(self, sheets=others if sheet == Sheet() else {**others, page: sheet})
+        return replace(self, sheets=others if sheet == PageMarks() else {**others, page: sheet})
 
     def with_marks(self, change: Callable[[str, Marks], Marks]) -> Self:
         """Put every row, wanted or not, through `change(page, marks)`."""
@@ -103,7 +103,7 @@ class Work:
                 tuple(filter(has_value, (change(page, marks) for marks in group)))
                 for group in (sheet.rows, sheet.rejected, sheet.corrected)
             )
-            if (changed := Sheet(*groups)) != sheet:
+            if (changed := PageMarks(*groups)) != sheet:
                 work = work.with_sheet(page, changed)
         return work
 
@@ -121,7 +121,7 @@ class Work:
         return cls(
             tuple(Column(**it) for it in data["columns"]),
             {
-                page: Sheet(**{key: rows(group) for key, group in it.items()})
+                page: PageMarks(**{key: rows(group) for key, group in it.items()})
                 for page, it in data["sheets"].items()
             },
             Paging(**data["paging"]) if data["paging"] else None,
@@ -129,7 +129,7 @@ class Work:
         )
 
 
-def said(marks: Marks) -> Marks:
+def given_marks(marks: Marks) -> Marks:
     return {name: mark for name, mark in marks.items() if not mark.is_assumed}
 
 

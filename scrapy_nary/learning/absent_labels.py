@@ -17,9 +17,9 @@ _SCRIPT_ADVICE = (
 def require_on_page(rows: Sequence[LabelledRow]) -> None:
     absent = []
     for row in rows:
-        for column, wanted in row.filled.items():
-            for item, spellings in zip(wanted.items, wanted.spellings, strict=True):
-                if not any(map(row.page.index.spots, spellings)):
+        for column, labelled in row.filled.items():
+            for item, spellings in zip(labelled.items, labelled.spellings, strict=True):
+                if not any(map(row.page.index.locations, spellings)):
                     absent.append((row, column, item))
         if len(absent) > 20 * _MAX_LISTED:
             break

@@ -1,4 +1,4 @@
-"""One hypothesis about the seeds, made into a cascade and checked against every label."""
+"""One seed candidate, made into a cascade and checked against every label."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from scrapy_nary.learning.costs import Features, total
 from scrapy_nary.learning.filter_tests import is_own
 from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter, RecordGrades
 from scrapy_nary.learning.options import LearnerOptions
-from scrapy_nary.learning.route_candidates import Seeding
+from scrapy_nary.learning.route_candidates import SeedSet
 from scrapy_nary.learning.route_ranking import LearntStage
 from scrapy_nary.learning.seed_candidates import Seeds, similar_elements
 from scrapy_nary.learning.seed_filter import (
@@ -34,11 +34,11 @@ class TrainingResult:
     records: dict[TrainingPage, list[Record]]
     matched: dict[LabelledRow, Record]
     missed: list[LabelledRow]
-    intruders: list[Record]  # Found, though the labels or the sorting of look-alikes rule them out.
+    unwanted: list[Record]  # Found, though the labels or the sorting of look-alikes rule them out.
 
     @property
     def faults(self) -> int:
-        return len(self.missed) + len(self.intruders)
+        return len(self.missed) + len(self.unwanted)
 
 
 @dataclass
@@ -47,7 +47,7 @@ class CascadeCandidate:
 
     cascade: Cascade
     features: Features
-    outcome: TrainingResult
+    result: TrainingResult
     stages: Sequence[LearntStage]
     lookalikes: Lookalikes = field(default_factory=Lookalikes)
 
@@ -57,21 +57,21 @@ class CascadeCandidate:
 
 
 def check(training_set: TrainingSet, cascades: Sequence[Cascade], lookalikes: Lookalikes) -> TrainingResult:
-    outcome = TrainingResult({}, {}, [], [])
-    ruled_out = {*lookalikes.unwanted, *lookalikes.junk}
+    result = TrainingResult({}, {}, [], [])
+    ruled_out = {*lookalikes.unwanted, *lookalikes.non_records}
     for page in training_set.pages:
-        records = outcome.records[page] = run(cascades, page.view)
+        records = result.records[page] = run(cascades, page.view)
         matched = page.match(page.rows, records)
-        outcome.matched.update(matched)
-        outcome.missed += [row for row in page.rows if row not in matched]
+        result.matched.update(matched)
+        result.missed += [row for row in page.rows if row not in matched]
         taken = {record.seed for record in matched.values()}
         left = [record for record in records if record.seed not in taken]
         if page.is_labelled and (training_set.labels == "complete" or not page.rows):
-            outcome.intruders += left
+            result.unwanted += left
         else:
             rejected = {record.seed for record in page.match(page.rejected, left).values()}
-            outcome.intruders += [r for r in left if r.seed in rejected or r.seed in ruled_out]
-    return outcome
+            result.unwanted += [r for r in left if r.seed in rejected or r.seed in ruled_out]
+    return result
 
 
 def learn_whole_page(training_set: TrainingSet) -> CascadeCandidate:
@@ -80,62 +80,62 @@ def learn_whole_page(training_set: TrainingSet) -> CascadeCandidate:
     bounds = {
         page: [page.view.document.root] for page in training_set.pages if page.rows or not page.is_labelled
     }
-    stages = learn_stages(Seeding(training_set, seeds, bounds))
+    stages = learn_stages(SeedSet(training_set, seeds, bounds))
     fewest = min(len(row.filled) for row in seeds)
-    attempts = []
+    tried = []
     for least in range((fewest + 1) // 2, fewest + 1):
         cascade = Cascade(Seed(), tuple(replace(learnt.stage, shared=False) for learnt in stages), least)
-        attempts.append(CascadeCandidate(cascade, {}, check(training_set, [cascade], Lookalikes()), stages))
-        if not attempts[-1].outcome.intruders:
+        tried.append(CascadeCandidate(cascade, {}, check(training_set, [cascade], Lookalikes()), stages))
+        if not tried[-1].result.unwanted:
             break
-    return min(attempts, key=lambda attempt: attempt.outcome.faults)
+    return min(tried, key=lambda current: current.result.faults)
 
 
 def learn_records(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
     """The cascade whose seeds are like `seeds`."""
-    attempt = _attempt(training_set, seeds, similar_elements(training_set, seeds))
-    matched = {row: record.seed for row, record in attempt.outcome.matched.items() if row in seeds}
+    current = _learn_cascade(training_set, seeds, similar_elements(training_set, seeds))
+    matched = {row: record.seed for row, record in current.result.matched.items() if row in seeds}
     taken = set(matched.values())
     better = {
         row: matched.get(row, seed) for row, seed in seeds.items() if row in matched or seed not in taken
     }
-    lookalikes = attempt.lookalikes
-    had_strays = lookalikes.junk or lookalikes.unwanted
-    strays_matter = _has_bounded_scope(attempt.cascade) or (
+    lookalikes = current.lookalikes
+    had_strays = lookalikes.non_records or lookalikes.unwanted
+    strays_matter = _has_bounded_scope(current.cascade) or (
         lookalikes.wanted and not training_set.options.quick
     )
     if not (
-        attempt.outcome.faults
-        or _has_poor_stage(attempt, training_set.options)
+        current.result.faults
+        or _has_poor_stage(current, training_set.options)
         or (had_strays and strays_matter)
     ):
-        return attempt
+        return current
     # The routes were learnt among guessed seeds. Now the seeds are known better.
     bounds = {}
     for page in training_set.pages:
         known = {
-            *find_seeds(attempt.cascade.seed, page.view),
+            *find_seeds(current.cascade.seed, page.view),
             *(s for r, s in better.items() if r.page is page),
         }
         bounds[page] = sorted(known, key=page.index.number.__getitem__)
-    stages = learn_stages(Seeding(training_set, better, bounds))
-    cascade = replace(attempt.cascade, stages=tuple(learnt.stage for learnt in stages))
+    stages = learn_stages(SeedSet(training_set, better, bounds))
+    cascade = replace(current.cascade, stages=tuple(learnt.stage for learnt in stages))
     again = CascadeCandidate(
-        cascade, attempt.features, check(training_set, [cascade], lookalikes), stages, lookalikes
+        cascade, current.features, check(training_set, [cascade], lookalikes), stages, lookalikes
     )
-    return again if again.outcome.faults <= attempt.outcome.faults else attempt
+    return again if again.result.faults <= current.result.faults else current
 
 
-def _has_poor_stage(attempt: CascadeCandidate, limits: LearnerOptions) -> bool:
+def _has_poor_stage(current: CascadeCandidate, limits: LearnerOptions) -> bool:
     return not all(
-        learnt.is_exact_within(limits.overfit_margin) for learnt in attempt.stages if learnt.stage.routes
+        learnt.is_exact_within(limits.overfit_margin) for learnt in current.stages if learnt.stage.routes
     )
 
 
-def _attempt(
+def _learn_cascade(
     training_set: TrainingSet, seeds: Seeds, bounds: dict[TrainingPage, list[Element]]
 ) -> CascadeCandidate:
-    learnt = learn_stages(Seeding(training_set, seeds, bounds))
+    learnt = learn_stages(SeedSet(training_set, seeds, bounds))
     stages = tuple(each.stage for each in learnt)
     draft = Cascade(Seed(), stages)
     records = {page: fill(stages, bounds[page], page.view) for page in training_set.pages}
@@ -209,7 +209,7 @@ def _learn_seed(
     is_cross = tag == "td" and "column" in shared and bool(shared & {"within", "row"})
     judged = {*labelled, *lookalikes.wanted}
     others = [element for element in pool.elements if element not in judged]
-    known = {*lookalikes.junk, *lookalikes.unwanted}
+    known = {*lookalikes.non_records, *lookalikes.unwanted}
     unwanted = [
         e for e in others if (bounded or e not in harmless) and (pool.elements[e].is_labelled or e in known)
     ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
 from scrapy_nary.learning.regexps import WORD_IN_CUT
-from scrapy_nary.learning.route_filter import TELLING_TAGS, ScoredRoute
+from scrapy_nary.learning.route_filter import NAMING_TAGS, ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.rules import Route, is_open_cut
@@ -15,11 +15,13 @@ _WIDE_KINDS = ("above", "below", "page")
 
 
 def fallbacks_for(
-    first: Route, good: Sequence[ScoredRoute], evidence: RouteResults, is_words: bool
+    first: Route, good: Sequence[ScoredRoute], results: RouteResults, is_words: bool
 ) -> tuple[Route, ...]:
     """`good` are the other routes that reproduce the labels, cheapest first."""
-    is_xml = all(page.view.document.is_xml for page in evidence.seeding.bounds)
-    routes = [scored.route for scored in good if not scored.vague and _may_stand_in(scored.route, first)]
+    is_xml = all(page.view.document.is_xml for page in results.seed_set.bounds)
+    routes = [
+        scored.route for scored in good if not scored.is_ambiguous and _may_stand_in(scored.route, first)
+    ]
     fallbacks: list[Route] = []
     for route in sorted(routes, key=lambda route: any(map(is_positional, route.filter[0]))):
         if len(fallbacks) == _MAX_FALLBACKS or any(
@@ -28,9 +30,9 @@ def fallbacks_for(
             continue
         # A route that may take a neighbour is only for one that is no better, and only as a last resort.
         is_fit = _is_safe(route, is_words, is_xml) or not (fallbacks or _is_safe(first, True, is_xml))
-        if is_fit and evidence.never_disagree(first, route):
+        if is_fit and results.never_disagree(first, route):
             fallbacks.append(route)
-    return tuple(dict.fromkeys([*fallbacks, *_by_class_alone(first, evidence), *_by_place(first, evidence)]))
+    return tuple(dict.fromkeys([*fallbacks, *_by_class_alone(first, results), *_by_place(first, results)]))
 
 
 def _may_stand_in(route: Route, first: Route) -> bool:
@@ -47,19 +49,19 @@ def _may_stand_in(route: Route, first: Route) -> bool:
     return route.scope.kind not in _WIDE_KINDS or first.scope.kind in _WIDE_KINDS
 
 
-def _by_class_alone(first: Route, evidence: RouteResults) -> Iterator[Route]:
+def _by_class_alone(first: Route, results: RouteResults) -> Iterator[Route]:
     """For a record that has the value in another tag, such as a lead story."""
     has_class = any(is_own(test, "class") and not test.negated for test in first.filter[0])
     if has_class and first.scope.kind != "page" and first.tag != ANY_TAG:
         untagged = replace(first, tag=ANY_TAG)
-        if evidence.agree_on_labels(untagged, first):
+        if results.agree_on_labels(untagged, first):
             yield untagged
 
 
-def _by_place(first: Route, evidence: RouteResults) -> Iterator[Route]:
+def _by_place(first: Route, results: RouteResults) -> Iterator[Route]:
     """For a header worded anew: its old column, if the new words hold the old or the table is as before."""
     header = next((t for t in first.filter[0] if is_own(t, "header") and not t.negated), None)
-    hits = ((row.page.view, evidence.hit(first, row)) for row in evidence.seeding.seeds)
+    hits = ((row.page.view, results.hit(first, row)) for row in results.seed_set.seeds)
     slots = [slot for view, hit in hits if hit and (slot := view.slot(hit.element))]
     if header is None or len({slot.column for slot in slots}) != 1:
         return
@@ -85,7 +87,7 @@ def _is_safe(route: Route, is_words: bool, is_xml: bool) -> bool:
     tests = [test for clause in route.filter for test in clause]
     if route.nth > 1 or any(map(is_positional, tests)):
         return False
-    if route.scope.kind == "self" or is_xml or route.scope.kind == "json" or route.tag in TELLING_TAGS:
+    if route.scope.kind == "self" or is_xml or route.scope.kind == "json" or route.tag in NAMING_TAGS:
         return True
     if any(is_naming(test) and test.axis == "self" and "heading" not in test.property for test in tests):
         return True

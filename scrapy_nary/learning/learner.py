@@ -77,13 +77,13 @@ class Learner(LearnerOptions):
         selection = select(training_set)
         cascades = selection.cascades
         if (
-            selection.outcome.faults
+            selection.result.faults
             and _reads_parts(selection)
             and any(has_lines(it.document) for it in examples)
         ):
             by_lines = TrainingSet(list(map(_in_lines, examples)), options)
             with suppress(TrainingError):  # A value that runs over several lines is not found there.
-                if (other := select(by_lines)).outcome.faults < selection.outcome.faults and _has_no_json(
+                if (other := select(by_lines)).result.faults < selection.result.faults and _has_no_json(
                     other
                 ):
                     training_set, selection = by_lines, other

@@ -83,7 +83,7 @@ class RecordGrades:
                     found.add(seed)
             if len(seeds) > 1 and self._is_header(seeds[0], seeds[1:], firsts):
                 found.discard(seeds[0])
-        return found - self._furniture([seed for seed in found if grades[seed] < 1])
+        return found - self._on_every_page([seed for seed in found if grades[seed] < 1])
 
     def _markup(self, container: Element | None, seed: Element) -> object:
         """What a list has in common with the same list on another page."""
@@ -93,7 +93,7 @@ class RecordGrades:
         headers = page.view.head(container).headers if container.tag == "table" else None
         return page.index.signature(container), str(headers)
 
-    def _furniture(self, seeds: list[Element]) -> set[Element]:
+    def _on_every_page(self, seeds: list[Element]) -> set[Element]:
         """Those that every page has once with the same text, such as a link to the parent folder."""
         alike = defaultdict(list)
         for seed in seeds if self.training_set.is_repeated else ():
@@ -173,7 +173,7 @@ class Lookalikes:
 
     wanted: list[Element] = field(default_factory=list)
     unwanted: list[Element] = field(default_factory=list)
-    junk: list[Element] = field(default_factory=list)
+    non_records: list[Element] = field(default_factory=list)
     reasons: list[Test] = field(default_factory=list)
 
 
@@ -189,7 +189,7 @@ class LookalikeSorter:
             if seed in self.labelled:
                 continue
             if seed not in plausible or (page.is_labelled and not page.rows):
-                lookalikes.junk.append(seed)
+                lookalikes.non_records.append(seed)
             elif page.is_labelled and self.training_set.labels == "complete":
                 lookalikes.unwanted.append(seed)
             else:

@@ -104,15 +104,15 @@ def review(training_set: TrainingSet, selection: Selection) -> Report:
 
 
 def _unlabelled(page: TrainingPage, selection: Selection) -> list[Record]:
-    outcome = selection.outcome
-    taken = {outcome.matched[row].seed for row in page.rows if row in outcome.matched}
-    return [record for record in outcome.records[page] if record.seed not in taken]
+    result = selection.result
+    taken = {result.matched[row].seed for row in page.rows if row in result.matched}
+    return [record for record in result.records[page] if record.seed not in taken]
 
 
 def _page_report(page: TrainingPage, selection: Selection) -> PageReport:
     left = {record.seed: page.values(record) for record in _unlabelled(page, selection)}
     differences = []
-    seeds, missed = list(left), [row for row in selection.outcome.missed if row.page is page]
+    seeds, missed = list(left), [row for row in selection.result.missed if row.page is page]
     nearest = RowMatcher(left.values()).match_nearest({n: row.pattern for n, row in enumerate(missed)})
     for number, row in enumerate(missed):
         if number not in nearest:
@@ -124,11 +124,11 @@ def _page_report(page: TrainingPage, selection: Selection) -> PageReport:
             for name in row.differences(found)
         )
         differences.append(f"{row.label.place}: {'; '.join(parts)}")
-    for record in selection.outcome.intruders:
+    for record in selection.result.unwanted:
         if record.seed in left:
             differences.append(f"found, but not wanted: {brief(left.pop(record.seed))}")
     labelled = len(page.rows) if page.is_labelled else None
-    found_count = len(selection.outcome.records[page])
+    found_count = len(selection.result.records[page])
     return PageReport(
         page.view.document.name, labelled, found_count, tuple(differences), tuple(left.values())
     )
@@ -151,10 +151,10 @@ def _decision(training_set: TrainingSet, selection: Selection, is_partial: bool)
 def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[tuple[int, Doubt]]:
     """Rows on which good rules disagree, then rows with a value of a new kind or with an unexpected gap."""
     cascade, name = selection.main.cascade, page.view.document.name
-    places = {record.seed: place for place, record in enumerate(selection.outcome.records[page])}
+    places = {record.seed: place for place, record in enumerate(selection.result.records[page])}
     if not (unlabelled := {record.seed: record for record in _unlabelled(page, selection)}):
         return
-    seeds, labelled = find_seeds(cascade.seed, page.view), selection.outcome.matched
+    seeds, labelled = find_seeds(cascade.seed, page.view), selection.result.matched
 
     frame = Frame(page.view, seeds)
 
@@ -187,7 +187,7 @@ def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[t
 
 def _notes(training_set: TrainingSet, selection: Selection) -> Iterator[str]:
     respelt: dict[str, str] = {}
-    for row, record in selection.outcome.matched.items():
+    for row, record in selection.result.matched.items():
         for column, value in row.page.values(record).items():
             if (
                 isinstance(value, str)
@@ -201,11 +201,11 @@ def _notes(training_set: TrainingSet, selection: Selection) -> Iterator[str]:
             yield f"no row has a value for {column!r}, so it will always be null; label a row that has one"
     for page in training_set.pages:
         is_lost = (
-            any(row.page is page for row in selection.outcome.missed) or not selection.outcome.records[page]
+            any(row.page is page for row in selection.result.missed) or not selection.result.records[page]
         )
         if is_lost and is_filled_by_script(page):
             yield script_advice(page)
-        elif not page.is_labelled and not selection.outcome.records[page]:
+        elif not page.is_labelled and not selection.result.records[page]:
             yield f"{page.view.document.name} gives no rows; if it has records, label one of them"
 
 

@@ -13,7 +13,7 @@ from scrapy_nary.learning.regexps import Cut, learn_cuts
 from scrapy_nary.learning.route_filter import MAX_NEAREST, RouteFilterSearch, RowCandidates, ScoredRoute
 from scrapy_nary.learning.seed_candidates import Seeds
 from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingPage, TrainingSet, distance
-from scrapy_nary.learning.value_index import Spot, occurrences
+from scrapy_nary.learning.value_index import Location, occurrences
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.kinds import WORDS, kind_of
@@ -35,7 +35,7 @@ _LOCATION_MARGIN = 6.0  # A place this much less likely than the likeliest is an
 
 
 @dataclass
-class Seeding:
+class SeedSet:
     """The seeds of the labelled rows, among all that each page is thought to have."""
 
     training_set: TrainingSet
@@ -60,7 +60,7 @@ class Seeding:
         return place - self.rank[seed] not in (0, 1)
 
 
-class Proposal(NamedTuple):
+class RouteCandidate(NamedTuple):
     features: Features
     scope: Scope
     tag: str
@@ -85,15 +85,15 @@ class _Reach(NamedTuple):
     features: Features
 
 
-def propose(seeding: Seeding, column: str, rows: Sequence[LabelledRow]) -> list[Proposal]:
-    """Proposals that reach the column's value in `rows`: those that reach most first, then the cheapest."""
+def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]) -> list[RouteCandidate]:
+    """Candidates that reach the column's value in `rows`: those that reach most first, then the cheapest."""
     probes = list(dict.fromkeys([*rows[:2], *rows[:: len(rows) // _PROBES + 1], rows[-1]]))
     reached: dict[tuple[Scope, str, str], dict[LabelledRow, _Reach]] = defaultdict(dict)
     for row in probes:
-        for scope, spot, features in _ways(seeding, row, column):
-            reach = _Reach(not spot.whole, total(features), features)
-            for tag in spot.element.tag, ANY_TAG:
-                best = reached[scope, tag, spot.reading]
+        for scope, location, features in _ways(seed_set, row, column):
+            reach = _Reach(not location.whole, total(features), features)
+            for tag in location.element.tag, ANY_TAG:
+                best = reached[scope, tag, location.reading]
                 if row not in best or (reach.is_part, reach.cost) < (best[row].is_part, best[row].cost):
                     best[row] = reach
     found = []
@@ -104,50 +104,49 @@ def propose(seeding: Seeding, column: str, rows: Sequence[LabelledRow]) -> list[
         features = min(parts, key=total) if scope.kind in ("above", "below") else average(parts)
         whole = sum(not reach.is_part for reach in best.values()) / len(best)
         features = merge(features, {"reading.any_tag": tag == ANY_TAG, "reading.needs_regexp": whole < 1})
-        found.append(Proposal(features, scope, tag, reading, len(best) / len(probes), whole))
-    return sorted(found, key=lambda proposal: (-proposal.support, proposal.cost))
+        found.append(RouteCandidate(features, scope, tag, reading, len(best) / len(probes), whole))
+    return sorted(found, key=lambda candidate: (-candidate.support, candidate.cost))
 
 
-def _ways(seeding: Seeding, row: LabelledRow, column: str) -> Iterator[tuple[Scope, Spot, Features]]:
-    seed, wanted, index = seeding.seeds[row], row.filled[column], row.page.index
+def _ways(seed_set: SeedSet, row: LabelledRow, column: str) -> Iterator[tuple[Scope, Location, Features]]:
+    seed, labelled, index = seed_set.seeds[row], row.filled[column], row.page.index
     is_page = seed is index.view.document.root
     if is_page:
-        spots = sorted(wanted.spots, key=wanted.cost)[:30]
+        locations = sorted(labelled.locations, key=labelled.cost)[:30]
     else:
-        ranked = wanted.nearest(seed)
-        spots = [spot for cost, spot in ranked[:6] if cost < ranked[0][0] + _LOCATION_MARGIN]
-    for spot in spots:
-        key = wanted.spots[spot]
-        for near in index.readings_near(spot, key):
+        ranked = labelled.nearest(seed)
+        locations = [location for cost, location in ranked[:6] if cost < ranked[0][0] + _LOCATION_MARGIN]
+    for location in locations:
+        key = labelled.locations[location]
+        for near in index.readings_near(location, key):
             reading = merge(
                 _reading_features(near, index.view.document.is_xml),
-                _widening_features(spot, near, kind_of(wanted.items[0]) == WORDS),
+                _widening_features(location, near, kind_of(labelled.items[0]) == WORDS),
                 {
-                    "reading.respelt": key != wanted.keys[0],
-                    "reading.outer_xml": near != spot
+                    "reading.respelt": key != labelled.keys[0],
+                    "reading.outer_xml": near != location
                     and near.reading == "text"
                     and index.view.document.is_xml,
                     # One item fills its whole list, but the list is not the item.
-                    "reading.list_for_item": wanted.is_list
+                    "reading.list_for_item": labelled.is_list
                     and near.whole
-                    and near != spot
+                    and near != location
                     and near.element.tag not in ("li", "p"),
                 },
             )
             if index.tree_of(near.element) != index.tree_of(seed):
                 yield Scope(index.tree_of(near.element)), near, {**reading, "scope.other_tree": 1}
             elif is_page:
-                yield Scope("page"), near, {**reading, **_detail_page_features(row, column, spot.element)}
+                yield Scope("page"), near, {**reading, **_detail_page_features(row, column, location.element)}
             else:
-                for scope, features in _scopes(seeding, row.page, seed, near.element):
+                for scope, features in _scopes(seed_set, row.page, seed, near.element):
                     yield scope, near, {**reading, **features}
 
 
 def _detail_page_features(row: LabelledRow, column: str, element: Element) -> Features:
     """A page's own values come early and stand together; those of related items come later."""
     index = row.page.index
-    others = (wanted.nearest(element) for name, wanted in row.filled.items() if name != column)
-    nearest = min((ranked[0][0] for ranked in others if ranked), default=0)
+    nearest = min(row.distances(element, column), default=0)
     return {
         "scope.detail_page": 1,
         "scope.late_in_page": index.number[element] / len(index.elements),
@@ -155,40 +154,40 @@ def _detail_page_features(row: LabelledRow, column: str, element: Element) -> Fe
     }
 
 
-def _widening_features(spot: Spot, near: Spot, is_words: bool) -> Features:
+def _widening_features(location: Location, near: Location, is_words: bool) -> Features:
     """Of reading more of the page than the place where the value is."""
-    if near.reading == "rest" and spot.reading == "text":
+    if near.reading == "rest" and location.reading == "text":
         return {"reading.rest_for_element": 1}  # Its own element says more than what it follows.
-    if near.reading == "own" and spot.reading == "tail" and is_words:
+    if near.reading == "own" and location.reading == "tail" and is_words:
         return {"reading.own_for_tail": 1}
     if near.reading != "text":
         return {}
-    if near.whole and near != spot and len(near.element) > 1:  # The others may have text on other pages.
+    if near.whole and near != location and len(near.element) > 1:  # The others may have text on other pages.
         return {"reading.other_children": near.element.tag not in CELL_TAGS}
     if near.whole:  # Of elements with one text the outer is the safer, as a link may come and go.
-        return {"reading.innermost": near == spot}
+        return {"reading.innermost": near == location}
     return {
         "reading.part_children": min(len(near.element), 6),
-        "reading.part_of_outer": len(near.element) > 0 and spot.reading == "text" and near != spot,
+        "reading.part_of_outer": len(near.element) > 0 and location.reading == "text" and near != location,
     }
 
 
-def _reading_features(spot: Spot, is_xml: bool) -> Features:
-    if spot.reading[0] != "@":
+def _reading_features(location: Location, is_xml: bool) -> Features:
+    if location.reading[0] != "@":
         return {
             f"reading.{name}": 1
-            for name in (spot.reading, *_UNSEEN_TAGS & {spot.element.tag})
+            for name in (location.reading, *_UNSEEN_TAGS & {location.element.tag})
             if name != "text"
         }
-    is_link = is_xml or spot.reading[1:] in LINK_ATTRIBUTES
+    is_link = is_xml or location.reading[1:] in LINK_ATTRIBUTES
     return {
         "reading.link" if is_link else "reading.attribute": 1,
-        "reading.part_of_attribute": not spot.whole,
+        "reading.part_of_attribute": not location.whole,
     }
 
 
 def _scopes(
-    seeding: Seeding, page: TrainingPage, seed: Element, element: Element
+    seed_set: SeedSet, page: TrainingPage, seed: Element, element: Element
 ) -> Iterator[tuple[Scope, Features]]:
     index = page.index
     if element is seed:
@@ -197,18 +196,18 @@ def _scopes(
         return
     if common is seed:
         yield Scope("inside"), {"scope.inside": 1}
-    yield from _grid_scopes(seeding, page, seed, element, common)
+    yield from _grid_scopes(seed_set, page, seed, element, common)
     if common is seed:
         if len(seed) and seed.getparent() is not None and element is not seed:
             yield (
-                Scope("above", _anchors(seeding.training_set, seed, seed.getparent())[0][0]),
+                Scope("above", _anchors(seed_set.training_set, seed, seed.getparent())[0][0]),
                 {"scope.above_own_value": 1},
             )
         return
-    is_beyond = seeding.has_seed_between(page, seed, element)
-    anchors = _anchors(seeding.training_set, seed, common)
+    is_beyond = seed_set.has_seed_between(page, seed, element)
+    anchors = _anchors(seed_set.training_set, seed, common)
     # Around the only record of a page, an element may as well be the list, where "after" is right.
-    is_record = len(seeding.bounds[page]) > 1 and seeding.is_alone_in(page, seed, common)
+    is_record = len(seed_set.bounds[page]) > 1 and seed_set.is_alone_in(page, seed, common)
     for anchor, features in anchors:
         yield Scope("within", anchor), {**features, "scope.within_record" if is_record else "scope.within": 1}
     if common is element:
@@ -225,18 +224,18 @@ def _scopes(
         else:
             yield (
                 Scope("above", anchor),
-                {**features, _above_feature(seeding, page, element, common, is_beyond): 1},
+                {**features, _above_feature(seed_set, page, element, common, is_beyond): 1},
             )
             if not is_beyond:
                 yield Scope("before", anchor), {**features, "scope.before": 1}
 
 
 def _above_feature(
-    seeding: Seeding, page: TrainingPage, element: Element, common: Element, is_beyond: bool
+    seed_set: SeedSet, page: TrainingPage, element: Element, common: Element, is_beyond: bool
 ) -> str:
     """Looking past other seeds suits a group's heading, but would fill a record's gap from the one before."""
-    count = len(seeding.bounds[page])
-    is_rare = page.index.twin_count(element) < 0.6 * count
+    count = len(seed_set.bounds[page])
+    is_rare = page.index.alike_count(element) < 0.6 * count
     # A page with one group shows no difference between its heading and the page's, but the next may.
     if element.tag in HEADING_TAGS[1:] and (is_beyond or is_rare or count == 1):
         return "scope.above_heading"
@@ -267,7 +266,7 @@ def _anchors(
 
 
 def _grid_scopes(
-    seeding: Seeding, page: TrainingPage, seed: Element, element: Element, common: Element
+    seed_set: SeedSet, page: TrainingPage, seed: Element, element: Element, common: Element
 ) -> Iterator[tuple[Scope, Features]]:
     mine, theirs = page.view.slot(seed), page.view.slot(element)
     if mine and theirs and mine.grid is theirs.grid:
@@ -287,7 +286,7 @@ def _grid_scopes(
     if min(map(len, paths)) < 3 or paths[0][-3].tag in ("td", "th"):
         return
     cell, other = paths[0][-3], paths[1][-3]
-    if len(paths[0]) > 6 or not seeding.is_alone_in(page, seed, cell):
+    if len(paths[0]) > 6 or not seed_set.is_alone_in(page, seed, cell):
         return
     anchor = Anchor(cell.tag, sum(node.tag == cell.tag for node in paths[0][:-2]))
     for option in "", "from-end":
@@ -297,69 +296,71 @@ def _grid_scopes(
 
 
 class RouteLearner:
-    def __init__(self, seeding: Seeding) -> None:
-        self.seeding = seeding
+    def __init__(self, seed_set: SeedSet) -> None:
+        self.seed_set = seed_set
         self._scopes: dict[tuple[TrainingPage, Scope, str], dict[Element, list[Element]]] = {}
 
     def routes(
-        self, proposal: Proposal, column: str, rows: Sequence[LabelledRow], limit: float, exact: bool
+        self, candidate: RouteCandidate, column: str, rows: Sequence[LabelledRow], limit: float, exact: bool
     ) -> Iterator[ScoredRoute]:
-        """The best routes of this proposal that cost less than `limit`, judged on `rows`.
+        """The best routes of this candidate that cost less than `limit`, judged on `rows`.
 
         With `exact`, only those without label errors are wanted.
         """
-        lines = self._lines(proposal, column, rows)
-        base = Route(proposal.scope, proposal.tag, reading=proposal.reading)
-        variants = [(base, [Cut("", {})])] if not proposal.needs_cut else self._cut_variants(base, lines, "")
-        if proposal.needs_cut and proposal.whole_share >= 0.5:
+        lines = self._lines(candidate, column, rows)
+        base = Route(candidate.scope, candidate.tag, reading=candidate.reading)
+        variants = [(base, [Cut("", {})])] if not candidate.needs_cut else self._cut_variants(base, lines, "")
+        if candidate.needs_cut and candidate.whole_share >= 0.5:
             variants.append((base, [Cut("", {"reading.regexp_left_out": 1})]))
-        if any(line.wanted and line.wanted.is_list for line in lines):
+        if any(line.labelled and line.labelled.is_list for line in lines):
             variants = [(replace(route, nth=0), cuts) for route, cuts in variants]
-            for separator in _SEPARATORS if proposal.needs_cut else ():
+            for separator in _SEPARATORS if candidate.needs_cut else ():
                 variants += self._cut_variants(replace(base, separator=separator), lines, separator)
         for route, cuts in variants:
-            if (left := limit - proposal.cost - cuts[0].cost) < 0:
+            if (left := limit - candidate.cost - cuts[0].cost) < 0:
                 continue
             found = RouteFilterSearch(
-                self.seeding.training_set, column, replace(route, cut=cuts[0].pattern), lines
+                self.seed_set.training_set, column, replace(route, cut=cuts[0].pattern), lines
             ).best(left, exact)
             for rank, scored in enumerate(found):
                 for cut in cuts[: 1 if rank else None]:
-                    whole = scored.plus(proposal.features, cut.features)
+                    whole = scored.plus(candidate.features, cut.features)
                     yield whole._replace(route=replace(scored.route, cut=cut.pattern))
 
-    def _lines(self, proposal: Proposal, column: str, rows: Sequence[LabelledRow]) -> list[RowCandidates]:
+    def _lines(
+        self, candidate: RouteCandidate, column: str, rows: Sequence[LabelledRow]
+    ) -> list[RowCandidates]:
         lines = {}
         for row in rows[:: len(rows) // _MAX_ROWS + 1]:
-            elements, wanted = self._candidates(row, proposal.scope, proposal.tag), row.cells[column]
-            lines[id(elements), wanted and wanted.keys] = RowCandidates(row, wanted, elements)
+            elements, labelled = self._candidates(row, candidate.scope, candidate.tag), row.cells[column]
+            lines[id(elements), labelled and labelled.keys] = RowCandidates(row, labelled, elements)
         return list(lines.values())
 
     def _candidates(self, row: LabelledRow, scope: Scope, tag: str) -> list[Element]:
         page = row.page
         if (found := self._scopes.get((page, scope, tag))) is None:
             found = self._scopes[page, scope, tag] = {}
-            scopes, _ = candidates(scope, self.seeding.frames[page], tag, PASS_ALL)
+            scopes, _ = candidates(scope, self.seed_set.frames[page], tag, PASS_ALL)
             limit = MAX_NEAREST if scope.kind in NEAREST_KINDS else _MAX_IN_SCOPE
             listed: dict[int, list[Element]] = {}
-            for seed in (seed for other, seed in self.seeding.seeds.items() if other.page is page):
-                elements = scopes[self.seeding.rank[seed]]
+            for seed in (seed for other, seed in self.seed_set.seeds.items() if other.page is page):
+                elements = scopes[self.seed_set.rank[seed]]
                 if id(elements) not in listed:
                     listed[id(elements)] = list(islice(elements, limit))
                 found[seed] = listed[id(elements)]
-        return found[self.seeding.seeds[row]]
+        return found[self.seed_set.seeds[row]]
 
     def _cut_variants(
         self, route: Route, lines: list[RowCandidates], separator: str
     ) -> list[tuple[Route, list[Cut]]]:
         """Cuts for the texts that hold the values, grouped by what they make of every candidate."""
         groups: dict[object, dict[LabelledRow, tuple[float, str, str]]] = defaultdict(dict)
-        for row, wanted, elements in lines:
-            if wanted is None:
+        for row, labelled, elements in lines:
+            if labelled is None:
                 continue
-            seed, index = self.seeding.seeds[row], row.page.index
-            keys = [squeeze(separator.join(wanted.keys))] if separator else wanted.spellings[0]
-            for element in _holders(wanted, route.reading, elements):
+            seed, index = self.seed_set.seeds[row], row.page.index
+            keys = [squeeze(separator.join(labelled.keys))] if separator else labelled.spellings[0]
+            for element in _holders(labelled, route.reading, elements):
                 text = index.read(element, route.reading)
                 if key := next((key for key in keys if next(occurrences(text, key), None)), None):
                     rank = (distance(index, seed, element) + len(text) / 100, text, key)
@@ -381,11 +382,15 @@ class RouteLearner:
         return [(route, same[:25]) for same in list(alike.values())[:4]]
 
 
-def _holders(wanted: LabelledValue, reading: str, elements: list[Element]) -> list[Element]:
+def _holders(labelled: LabelledValue, reading: str, elements: list[Element]) -> list[Element]:
     """Those of `elements` whose reading may hold the value."""
     if len(elements) <= 12:
         return elements
-    spots = sorted(wanted.spots, key=wanted.cost)[:40] if len(wanted.spots) <= 200 else []
-    near = (near for spot in spots for near in wanted.index.readings_near(spot, wanted.spots[spot]))
-    known = {spot.element for spot in near if spot.reading == reading}
-    return [element for element in elements if element in known] if spots else elements[:40]
+    locations = sorted(labelled.locations, key=labelled.cost)[:40] if len(labelled.locations) <= 200 else []
+    near = (
+        near
+        for location in locations
+        for near in labelled.index.readings_near(location, labelled.locations[location])
+    )
+    known = {location.element for location in near if location.reading == reading}
+    return [element for element in elements if element in known] if locations else elements[:40]

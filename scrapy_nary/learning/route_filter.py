@@ -29,7 +29,7 @@ from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
 # These say what they hold, as every tag does in XML.
-TELLING_TAGS = frozenset("h1 h2 h3 h4 h5 h6 title caption time address figcaption cite".split())
+NAMING_TAGS = frozenset("h1 h2 h3 h4 h5 h6 title caption time address figcaption cite".split())
 
 MAX_NEAREST = 300
 
@@ -58,7 +58,7 @@ class ScoredRoute(NamedTuple):
         return self.errors, self.cost
 
     @property
-    def vague(self) -> bool:
+    def is_ambiguous(self) -> bool:
         """Whether another candidate passes the filter too."""
         return "filter.ambiguous" in self.features or "unlabelled.ambiguous" in self.features
 
@@ -71,7 +71,7 @@ class RowCandidates(NamedTuple):
     """A labelled row, its value in one column, and the elements that a route meets in turn."""
 
     row: LabelledRow
-    wanted: LabelledValue | None
+    labelled: LabelledValue | None
     elements: list[Element]
 
 
@@ -84,7 +84,7 @@ class _Entry(NamedTuple):
 class _Segment(NamedTuple):
     start: int
     values: list[str]
-    wanted: LabelledValue | None
+    labelled: LabelledValue | None
 
 
 class RouteFilterSearch:
@@ -111,7 +111,7 @@ class RouteFilterSearch:
                 and not any(entry.is_right for entry in entries)
             ):
                 continue  # Out of reach here. The check on the whole page will tell.
-            self.segments.append(_Segment(at, [value for _, value, _ in entries], line.wanted))
+            self.segments.append(_Segment(at, [value for _, value, _ in entries], line.labelled))
             for offset, (features, value, right) in enumerate(entries):
                 places[features].append(at + offset)
                 good += [at + offset] * right
@@ -120,9 +120,9 @@ class RouteFilterSearch:
                 self.right_features.append(frozenset().union(*rights))
             self.rivals.update(dict.fromkeys([features for features, _, right in entries if not right][:6]))
             at += len(entries)
-            good += [at] * (line.wanted is None)
+            good += [at] * (line.labelled is None)
             at += 1
-        self.filled = sum(segment.wanted is not None for segment in self.segments)
+        self.filled = sum(segment.labelled is not None for segment in self.segments)
         self.starts = mask_of(segment.start for segment in self.segments)
         self.ends = mask_of(segment.start + len(segment.values) for segment in self.segments)
         self.all = (1 << at) - 1 & ~self.ends
@@ -132,7 +132,7 @@ class RouteFilterSearch:
 
     def _entries(self, line: RowCandidates) -> list[_Entry]:
         """The features and the value of each candidate that gives one, and whether it is right."""
-        page, wanted, route = line.row.page, line.wanted, self.route
+        page, labelled, route = line.row.page, line.labelled, self.route
         values = page.view.memo.setdefault(("values", route.reading, route.cut), {})
         read = value_reader(route.reading, route.cut, page.view)
         entries, past = [], 0
@@ -143,28 +143,28 @@ class RouteFilterSearch:
                 values[element] = value
             if not value and not self.is_nearest:
                 continue
-            right = self._is_right(wanted, element, value)
+            right = self._is_right(labelled, element, value)
             entries.append(_Entry(page.features.of(element), value, right))
             past += bool(past or right)
             if self.is_nearest and past > 12:
                 break
         return entries
 
-    def _is_right(self, wanted: LabelledValue | None, element: Element, value: str) -> bool:
-        if wanted is None or not value:
-            return wanted is None and not value
+    def _is_right(self, labelled: LabelledValue | None, element: Element, value: str) -> bool:
+        if labelled is None or not value:
+            return labelled is None and not value
         if not self.route.nth:
-            return any(squeeze(value) in spellings for spellings in wanted.spellings)
-        pin = wanted.pin
-        if pin is not None and wanted.index.common_ancestor(element, pin) not in (
+            return any(squeeze(value) in spellings for spellings in labelled.spellings)
+        pin = labelled.pin
+        if pin is not None and labelled.index.common_ancestor(element, pin) not in (
             element,
             pin,
             pin.getparent(),
         ):
             return False
-        if not self.route.separator and not wanted.is_list:
-            return _squeezed(value) in wanted.spellings[0]
-        return wanted.is_value(split(value, self.route.separator))
+        if not self.route.separator and not labelled.is_list:
+            return _squeezed(value) in labelled.spellings[0]
+        return labelled.is_value(split(value, self.route.separator))
 
     def _firsts(self, mask: int) -> int:
         """The lowest bit of each row that is set, by the borrow of one subtraction."""
@@ -191,7 +191,7 @@ class RouteFilterSearch:
             if (right := self._right_lists.get((segment.start, bits))) is None:
                 values = [value for offset, value in enumerate(segment.values) if bits >> offset & 1]
                 values = values[:: -1 if self.route.scope.kind == "before" else 1]
-                right = segment.wanted.is_value(values) if segment.wanted else not values
+                right = segment.labelled.is_value(values) if segment.labelled else not values
                 self._right_lists[segment.start, bits] = right
             wrong += bool(bits) and not right
             missed += not bits and not right
@@ -219,7 +219,7 @@ class RouteFilterSearch:
             if test.axis == "self" and test.property not in ("heading", "table-header"):
                 return {}
             has_named_parent |= test.axis == "parent"
-        if route.tag in TELLING_TAGS:
+        if route.tag in NAMING_TAGS:
             if has_named_parent:
                 return {"filter.named_by_parent": 1}
             return {"filter.named_by_tag": 1, "filter.named_by_tag_wide": is_page and route.tag != "h1"}

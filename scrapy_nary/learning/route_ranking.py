@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.fallbacks import fallbacks_for
 from scrapy_nary.learning.filter_tests import is_about_text, is_positional
-from scrapy_nary.learning.route_candidates import RouteLearner, Seeding, propose
+from scrapy_nary.learning.route_candidates import RouteLearner, SeedSet, route_candidates
 from scrapy_nary.learning.route_filter import ScoredRoute
-from scrapy_nary.learning.route_results import RouteResults, may_slip
+from scrapy_nary.learning.route_results import RouteResults, may_take_neighbour
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL
@@ -34,8 +34,8 @@ class LearntStage:
         return total(self.features)
 
     @property
-    def vague(self) -> bool:
-        return bool(self.ranked) and self.ranked[0].vague
+    def is_ambiguous(self) -> bool:
+        return bool(self.ranked) and self.ranked[0].is_ambiguous
 
     def is_exact_within(self, limit: float) -> bool:
         return not self.errors and self.cost < limit
@@ -49,14 +49,14 @@ class LearntStage:
 
 
 class StageLearner:
-    def __init__(self, seeding: Seeding) -> None:
-        self.seeding, self.options = seeding, seeding.training_set.options
-        self.learner = RouteLearner(seeding)
-        self.evidence = RouteResults(seeding)
+    def __init__(self, seed_set: SeedSet) -> None:
+        self.seed_set, self.options = seed_set, seed_set.training_set.options
+        self.learner = RouteLearner(seed_set)
+        self.results = RouteResults(seed_set)
 
     def learn(self, column: str) -> LearntStage:
-        evidence = self.evidence
-        rows = [row for row in self.seeding.seeds if column in row.cells]
+        results = self.results
+        rows = [row for row in self.seed_set.seeds if column in row.cells]
         if not (ranked := self._rank(column, rows, self.options.max_route_cost)):
             return LearntStage(Stage(()), {"stage.no_route": 1})
         best = ranked[0]
@@ -64,12 +64,12 @@ class StageLearner:
         first, *others = routes = [scored.route for scored in chosen]
         features = merge(*(scored.features for scored in chosen), {"stage.extra_route": len(others)})
         errors = sum(not self._is_right(routes, row, column) for row in rows)
-        if first.reading == "tail" and not first.cut and evidence.kinds[column] == {WORDS}:
+        if first.reading == "tail" and not first.cut and results.kinds[column] == {WORDS}:
             phrase = replace(first, reading="phrase")  # Later pages may have some of the words in bold type.
-            first = phrase if evidence.agree_on_labels(phrase, first) else first
-        values = (evidence.value(first, row) for row in self.seeding.seeds)
-        kinds = evidence.kinds[column] | {kind_of(value) for value in values if isinstance(value, str)}
-        foreign = set().union(*evidence.kinds.values()) - kinds if may_slip(first) else set()
+            first = phrase if results.agree_on_labels(phrase, first) else first
+        values = (results.value(first, row) for row in self.seed_set.seeds)
+        kinds = results.kinds[column] | {kind_of(value) for value in values if isinstance(value, str)}
+        foreign = set().union(*results.kinds.values()) - kinds if may_take_neighbour(first) else set()
         good = [
             scored
             for scored in ranked[1:]
@@ -77,25 +77,27 @@ class StageLearner:
         ]
         # Where labels show gaps, a gap is no cause for doubt, unless the route could slip into it.
         has_gaps = any(row.cells[column] is None for row in rows)
-        is_settled = has_gaps and first.scope.kind != "page" and not may_slip(replace(first, cut=""))
-        spares = () if is_settled else fallbacks_for(first, good, evidence, WORDS in kinds)
-        shared = evidence.is_shared(first) or first.scope.kind in ("above", "below")
-        stage = Stage((first, *others), spares, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
+        is_settled = (
+            has_gaps and first.scope.kind != "page" and not may_take_neighbour(replace(first, cut=""))
+        )
+        fallbacks = () if is_settled else fallbacks_for(first, good, results, WORDS in kinds)
+        shared = results.is_shared(first) or first.scope.kind in ("above", "below")
+        stage = Stage((first, *others), fallbacks, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
         rivals = tuple(
             scored.route for scored in good if scored.cost < best.cost + self.options.report_margin
         )
         return LearntStage(stage, features, errors, tuple(ranked), rivals)
 
     def _is_right(self, routes: Sequence[Route], row: LabelledRow, column: str) -> bool:
-        route = next((route for route in routes if self.evidence.hit(route, row)), routes[0])
-        return self.evidence.is_right(route, row, column)
+        route = next((route for route in routes if self.results.hit(route, row)), routes[0])
+        return self.results.is_right(route, row, column)
 
     def _cover(self, column: str, rows: Sequence[LabelledRow], best: ScoredRoute) -> list[ScoredRoute]:
         """Where one route cannot serve every row, add others."""
         exception = self._exception(column, rows, best.route)
         chosen = [exception, best] if exception else [best]
         while len(chosen) < self.options.max_routes:
-            rows = [row for row in rows if not any(self.evidence.hit(it.route, row) for it in chosen)]
+            rows = [row for row in rows if not any(self.results.hit(it.route, row) for it in chosen)]
             if not (more := self._rank(column, rows, self.options.max_extra_route_cost)):
                 break
             chosen.append(more[0])
@@ -105,8 +107,8 @@ class StageLearner:
         """A plain route to go first for the rows that the usual one gets wrong, as with a sale price."""
 
         def wrong_by(route: Route) -> list[LabelledRow]:
-            answered = (row for row in rows if self.evidence.hit(route, row))
-            return [row for row in answered if not self.evidence.is_right(route, row, column)]
+            answered = (row for row in rows if self.results.hit(route, row))
+            return [row for row in answered if not self.results.is_right(route, row, column)]
 
         ranked = self._rank(column, wrong_by(usual), self.options.max_extra_route_cost)
         return next(
@@ -117,32 +119,32 @@ class StageLearner:
         """Routes for these rows, best first."""
         if not (filled := [row for row in rows if column in row.filled]):
             return []
-        evidence, found = self.evidence, list[ScoredRoute]()
+        results, found = self.results, list[ScoredRoute]()
         tried = 0
-        for proposal in propose(self.seeding, column, filled):
+        for candidate in route_candidates(self.seed_set, column, filled):
             margin = (
                 self.options.route_margin if tried < self.options.enough_route_candidates else _LATE_MARGIN
             )
             best = found[0] if found else None
-            fewest_errors = round((1 - proposal.support) * len(filled))
+            fewest_errors = round((1 - candidate.support) * len(filled))
             bound = min(limit, self._bound(best, fewest_errors, len(filled), margin))
-            if proposal.cost + _MIN_FILTER_COST > bound or tried >= self.options.max_route_candidates:
+            if candidate.cost + _MIN_FILTER_COST > bound or tried >= self.options.max_route_candidates:
                 continue
             tried += 1
-            exact = proposal.cost > self._bound(best, 1, len(filled), margin)
-            for scored in self.learner.routes(proposal, column, rows, bound, exact):
+            exact = candidate.cost > self._bound(best, 1, len(filled), margin)
+            for scored in self.learner.routes(candidate, column, rows, bound, exact):
                 if scored.cost < min(limit, self._bound(best, scored.errors, len(filled), margin)):
-                    found.append(evidence.weigh(scored, column, rows))
+                    found.append(results.weigh(scored, column, rows))
             found = self._sorted(found, len(filled))
-        found = self._sorted([*map(evidence.weigh_ambiguity, found[:10]), *found[10:]], len(filled))
-        if not found or not evidence.is_shared(found[0].route):
+        found = self._sorted([*map(results.weigh_ambiguity, found[:10]), *found[10:]], len(filled))
+        if not found or not results.is_shared(found[0].route):
             return found
         near = (
             scored
             for scored in found
             if not scored.errors and scored.cost < found[0].cost + self.options.route_margin
         )
-        own = (scored for scored in near if evidence.is_likelier(scored.route, found[0].route, filled))
+        own = (scored for scored in near if results.is_likelier(scored.route, found[0].route, filled))
         first = next(own, found[0])
         return [first, *(scored for scored in found if scored is not first)]
 
@@ -164,7 +166,8 @@ class StageLearner:
 
 
 def _is_mostly_right(errors: int, rows: int) -> bool:
-    return 2 * errors < rows
+    """Whether so few errors may be slips in the labels."""
+    return 4 * errors <= rows
 
 
 def without_idle_checks(stages: Sequence[LearntStage]) -> list[LearntStage]:

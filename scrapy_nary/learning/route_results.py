@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from scrapy_nary.learning.filter_tests import is_naming
-from scrapy_nary.learning.route_candidates import Seeding
+from scrapy_nary.learning.route_candidates import SeedSet
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.document import Element
@@ -17,16 +17,16 @@ _MAX_UNLABELLED = 120
 
 
 class RouteResults:
-    def __init__(self, seeding: Seeding) -> None:
-        self.seeding = seeding
-        sample = seeding.training_set.sample
+    def __init__(self, seed_set: SeedSet) -> None:
+        self.seed_set = seed_set
+        sample = seed_set.training_set.sample
         self.kinds = {
             column: {kind_of(row.filled[column].items[0]) for row in sample if column in row.filled}
-            for column in seeding.training_set.columns
+            for column in seed_set.training_set.columns
         }
-        self._labelled = set(seeding.seeds.values())
+        self._labelled = set(seed_set.seeds.values())
         self._asked = {}
-        for page, seeds in seeding.bounds.items():
+        for page, seeds in seed_set.bounds.items():
             step = len(seeds) // _MAX_UNLABELLED + 1
             self._asked[page] = [n for n, seed in enumerate(seeds) if seed in self._labelled or not n % step]
         self._results: dict[Route, dict[Element, Hit | None]] = {}
@@ -34,23 +34,23 @@ class RouteResults:
     def results(self, route: Route) -> dict[Element, Hit | None]:
         if (results := self._results.get(route)) is None:
             results = self._results[route] = {}
-            for page, frame in self.seeding.frames.items():
+            for page, frame in self.seed_set.frames.items():
                 asked = self._asked[page]
                 results.update(zip((frame.seeds[n] for n in asked), follow(route, frame, asked), strict=True))
         return results
 
     def hit(self, route: Route, row: LabelledRow) -> Hit | None:
-        return self.results(route)[self.seeding.seeds[row]]
+        return self.results(route)[self.seed_set.seeds[row]]
 
     def value(self, route: Route, row: LabelledRow) -> Value | None:
         return hit.value if (hit := self.hit(route, row)) else None
 
     def is_right(self, route: Route, row: LabelledRow, column: str) -> bool:
-        value, wanted = self.value(route, row), row.cells[column]
-        return value is None if wanted is None else wanted.is_value(value)
+        value, labelled = self.value(route, row), row.cells[column]
+        return value is None if labelled is None else labelled.is_value(value)
 
     def agree_on_labels(self, route: Route, other: Route) -> bool:
-        return all(self.value(route, row) == self.value(other, row) for row in self.seeding.seeds)
+        return all(self.value(route, row) == self.value(other, row) for row in self.seed_set.seeds)
 
     def never_disagree(self, route: Route, other: Route) -> bool:
         """Whether the two give the same wherever both give a value."""
@@ -99,7 +99,7 @@ class RouteResults:
             has_label = any(test.property == "label" for test in route.filter[0])
             features |= {"unlabelled.new_kind": 1, "unlabelled.new_kind_share": len(strange) / len(values)}
             features["unlabelled.new_kind_by_regexp"] = bool(route.cut) and not has_label
-        if strange and may_slip(route, cells=False):
+        if strange and may_take_neighbour(route, cells=False):
             others = {kind for name, kinds in self.kinds.items() if name != column for kind in kinds}
             share = sum(fits(value, others) for value in strange) / len(values)
             features |= {"unlabelled.other_kind": share > 0, "unlabelled.other_kind_share": share}
@@ -108,7 +108,7 @@ class RouteResults:
     def weigh_ambiguity(self, scored: ScoredRoute) -> ScoredRoute:
         """A filter that lets two values by in an unlabelled row may be taking the wrong one."""
         route = scored.route
-        if scored.vague or route.nth != 1 or route.scope.kind in ("self", *NEAREST_KINDS):
+        if scored.is_ambiguous or route.nth != 1 or route.scope.kind in ("self", *NEAREST_KINDS):
             return scored
         firsts, seconds = self.results(route), self.results(replace(route, nth=2))
         count = sum(
@@ -120,7 +120,7 @@ class RouteResults:
         )
 
 
-def may_slip(route: Route, *, cells: bool = True) -> bool:
+def may_take_neighbour(route: Route, *, cells: bool = True) -> bool:
     """Whether a gap could make the route take a neighbour's value. `cells` counts a cell left out as one."""
     steady = (is_naming(test) or (test.property == "column" and not cells) for test in route.filter[0])
     return bool(route.cut) or not any(steady)

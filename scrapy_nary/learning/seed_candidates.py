@@ -11,7 +11,7 @@ from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.filter_tests import is_positional
 from scrapy_nary.learning.seed_filter import ElementPool, learn_filter
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
-from scrapy_nary.learning.value_index import Spot
+from scrapy_nary.learning.value_index import Location
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.signature import stem
 from scrapy_nary.wrapper.filters import Clause
@@ -22,12 +22,12 @@ Seeds = dict[LabelledRow, Element]
 
 
 @dataclass(frozen=True)
-class Hypothesis:
-    """Seeds that are the values of `column`, or, if `lifted`, elements around them."""
+class SeedCandidate:
+    """Seeds that are the values of `column`, or, if `is_ancestor`, elements around them."""
 
     seeds: Seeds
     column: str
-    lifted: bool
+    is_ancestor: bool
     features: Features
 
     @property
@@ -55,11 +55,11 @@ class _Markup(NamedTuple):
         }
 
 
-def hypotheses(
+def seed_candidates(
     rows: Sequence[LabelledRow], columns: Sequence[str], *, elsewhere: bool = False
-) -> list[Hypothesis]:
+) -> list[SeedCandidate]:
     """The ways to seed these rows, likeliest first. `elsewhere` tries a second place with the values."""
-    found: dict[tuple[Element, ...], Hypothesis] = {}
+    found: dict[tuple[Element, ...], SeedCandidate] = {}
     for column in columns:
         costs, seeds = _align(rows, column, elsewhere)
         if not seeds:
@@ -72,13 +72,13 @@ def hypotheses(
         }
         levels = [(as_values, False, seeds)]
         levels += [(features, True, _completed(rows, outer)) for features, outer in _ancestor_seeds(seeds)]
-        for features, is_lifted, level in levels:
+        for features, is_ancestor, level in levels:
             without = {"seed.rows_without": mean(row not in level and column in row.cells for row in rows)}
-            hypothesis = Hypothesis(level, column, is_lifted, merge(distance, features, without))
+            candidate = SeedCandidate(level, column, is_ancestor, merge(distance, features, without))
             key = tuple(level.get(row) for row in rows)
-            if key not in found or hypothesis.cost < found[key].cost:
-                found[key] = hypothesis
-    return sorted(found.values(), key=lambda hypothesis: hypothesis.cost)
+            if key not in found or candidate.cost < found[key].cost:
+                found[key] = candidate
+    return sorted(found.values(), key=lambda candidate: candidate.cost)
 
 
 def _align(
@@ -87,32 +87,34 @@ def _align(
     """Give each row its own occurrence of its value: the one amid its other values, in the usual markup."""
     scored = {
         row: [
-            (_distance_to_values(row, spot.element, column) + 2 * wanted.cost(spot), spot)
-            for spot in _candidates(row, column)
+            (sum(row.distances(location.element, column)) + 2 * labelled.cost(location), location)
+            for location in _candidates(row, column)
         ]
         for row in rows
-        if (wanted := row.filled.get(column))
+        if (labelled := row.filled.get(column))
     }
     totals: dict[_Markup, float] = defaultdict(float)
     for row, options in scored.items():
         best = min((cost for cost, _ in options), default=0)
         for markup, cost in {
-            _markup(row, spot): cost for cost, spot in sorted(options, key=lambda o: -o[0])
+            _markup(row, location): cost for cost, location in sorted(options, key=lambda o: -o[0])
         }.items():
             totals[markup] += 8 - min(cost - best, 7)
     usual = max(totals, key=totals.__getitem__, default=None)
     if elsewhere and (first := usual):
         scored = {
-            row: [(cost, spot) for cost, spot in options if not _markup(row, spot).is_beside(first)]
+            row: [
+                (cost, location) for cost, location in options if not _markup(row, location).is_beside(first)
+            ]
             for row, options in scored.items()
         }
         usual = max((it for it in totals if not it.is_beside(first)), key=totals.__getitem__, default=None)
     if usual is None:
         return {}, {}
     choices = [
-        (cost + total(_markup(row, spot).differences(usual)), order, row, spot.element)
+        (cost + total(_markup(row, location).differences(usual)), order, row, location.element)
         for order, (row, options) in enumerate(scored.items())
-        for cost, spot in options
+        for cost, location in options
     ]
     costs, seeds, taken = {}, {}, set()
     for cost, _, row, element in sorted(choices, key=lambda choice: choice[:2]):
@@ -122,24 +124,21 @@ def _align(
     return costs, {row: seeds[row] for row in rows if row in seeds}
 
 
-def _candidates(row: LabelledRow, column: str) -> list[Spot]:
+def _candidates(row: LabelledRow, column: str) -> list[Location]:
     """The occurrences of a value. Of a common value, only those near the row's rarest one."""
-    wanted = row.filled[column]
-    rarest = min(row.filled.values(), key=lambda other: len(other.spots))
-    if len(wanted.spots) <= _MAX_CANDIDATES or len(rarest.spots) > _MAX_CANDIDATES:
-        return sorted(wanted.spots, key=wanted.cost)[: 4 * _MAX_CANDIDATES]
-    others = [other for other in row.filled.values() if len(other.spots) <= _MAX_CANDIDATES]
-    near = Counter(spot for other in others for at in other.spots for spot in wanted.around(at.element, 40))
-    return [spot for spot, _ in near.most_common(3 * _MAX_CANDIDATES)]
+    labelled = row.filled[column]
+    rarest = min(row.filled.values(), key=lambda other: len(other.locations))
+    if len(labelled.locations) <= _MAX_CANDIDATES or len(rarest.locations) > _MAX_CANDIDATES:
+        return sorted(labelled.locations, key=labelled.cost)[: 4 * _MAX_CANDIDATES]
+    others = [other for other in row.filled.values() if len(other.locations) <= _MAX_CANDIDATES]
+    near = Counter(
+        location for other in others for at in other.locations for location in labelled.around(at.element, 40)
+    )
+    return [location for location, _ in near.most_common(3 * _MAX_CANDIDATES)]
 
 
-def _distance_to_values(row: LabelledRow, element: Element, skipped: str = "") -> float:
-    nearest = (wanted.nearest(element) for column, wanted in row.filled.items() if column != skipped)
-    return sum(ranked[0][0] for ranked in nearest if ranked)
-
-
-def _markup(row: LabelledRow, spot: Spot) -> _Markup:
-    element, index = spot.element, row.page.index
+def _markup(row: LabelledRow, location: Location) -> _Markup:
+    element, index = location.element, row.page.index
     slot = index.view.slot(element)
     around = (
         test
@@ -157,8 +156,10 @@ def _values_before(seeds: Seeds, column: str) -> float:
     earlier = []
     for row, seed in list(seeds.items())[:10]:
         number = row.page.index.number
-        near = (wanted.nearest(seed)[:1] for name, wanted in row.filled.items() if name != column)
-        earlier.append(sum(number[spot.element] < number[seed] for ranked in near for _, spot in ranked))
+        near = (labelled.nearest(seed)[:1] for name, labelled in row.filled.items() if name != column)
+        earlier.append(
+            sum(number[location.element] < number[seed] for ranked in near for _, location in ranked)
+        )
     return mean(earlier)
 
 
@@ -199,15 +200,15 @@ def _counterpart(ancestor: Element, nth: int, chain: Sequence[Element]) -> Eleme
 def _values_held(seeds: Seeds) -> float:
     return mean(
         sum(
-            any(row.page.index.holds(seed, _holder(spot)) for _, spot in wanted.nearest(seed)[:2])
-            for wanted in row.filled.values()
+            any(row.page.index.holds(seed, _holder(location)) for _, location in labelled.nearest(seed)[:2])
+            for labelled in row.filled.values()
         )
         for row, seed in list(seeds.items())[:: len(seeds) // 12 + 1]
     )
 
 
-def _holder(spot: Spot) -> Element:
-    return spot.element.getparent() if spot.reading in ("tail", "rest") else spot.element
+def _holder(location: Location) -> Element:
+    return location.element.getparent() if location.reading in ("tail", "rest") else location.element
 
 
 def _completed(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
@@ -229,15 +230,15 @@ def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
     for row in rows:
         if row in found:
             continue
-        rarest = min(row.filled.values(), key=lambda wanted: len(wanted.spots))
+        rarest = min(row.filled.values(), key=lambda labelled: len(labelled.locations))
         options = [
             node
-            for spot in list(rarest.spots)[:_MAX_CANDIDATES]
-            for depth, node in enumerate(reversed([spot.element, *spot.element.iterancestors()]))
+            for location in list(rarest.locations)[:_MAX_CANDIDATES]
+            for depth, node in enumerate(reversed([location.element, *location.element.iterancestors()]))
             if node not in taken and (row.page.index.signature(node).path, depth) in paths
         ]
         if options:
-            found[row] = min(options, key=lambda node: _distance_to_values(row, node))
+            found[row] = min(options, key=lambda node: sum(row.distances(node)))
             taken.add(found[row])
     return found
 
@@ -255,10 +256,10 @@ def similar_elements(training_set: TrainingSet, seeds: Seeds) -> dict[TrainingPa
         and page.index.signature(element).path in paths
         and not marks.isdisjoint(_marks(element))
     }
-    wanted = set(seeds.values())
+    chosen = set(seeds.values())
     lines = _lines(seeds)
     not_seeds = dict.fromkeys([*_other_values(seeds), *_other_lines(seeds, lines)])
-    if others := [element for element in not_seeds if element in found and element not in wanted]:
+    if others := [element for element in not_seeds if element in found and element not in chosen]:
         pool = ElementPool(training_set, found)
         name = ("seed_filter.narrow", "seed_filter.narrow_in_table", "seed_filter.narrow_in_cross_table")[
             len(lines)
@@ -267,7 +268,7 @@ def similar_elements(training_set: TrainingSet, seeds: Seeds) -> dict[TrainingPa
         def narrowness(mask: int, clause: Clause) -> Features:
             return {name: math.log2(len(found) / max(mask.bit_count(), 1))}
 
-        mask = learn_filter(pool, wanted, others, narrowness).mask
+        mask = learn_filter(pool, chosen, others, narrowness).mask
         found = {element: found[element] for element in pool.members(mask & ~pool.mask(others))}
     return {page: [element for element, its in found.items() if its is page] for page in training_set.pages}
 
@@ -281,16 +282,16 @@ def _marks(element: Element) -> list[object]:
 def _beside(seeds: Seeds) -> Iterator[tuple[TrainingPage, Element, Element]]:
     """Each seed with the elements outside it that hold its row's values."""
     for row, seed in seeds.items():
-        for wanted in row.filled.values():
-            for _, spot in wanted.nearest(seed)[:1]:
-                if not row.page.index.holds(seed, spot.element):
-                    yield row.page, seed, spot.element
+        for labelled in row.filled.values():
+            for _, location in labelled.nearest(seed)[:1]:
+                if not row.page.index.holds(seed, location.element):
+                    yield row.page, seed, location.element
 
 
 def _other_values(seeds: Seeds) -> Iterator[Element]:
     """What holds a labelled seed, lies in one, or has another of its row's values."""
-    wanted = set(seeds.values())
-    if not any(node in wanted for seed in wanted for node in seed.iterancestors(seed.tag)):
+    chosen = set(seeds.values())
+    if not any(node in chosen for seed in chosen for node in seed.iterancestors(seed.tag)):
         for seed in seeds.values():
             yield from (*seed.iterancestors(seed.tag), *seed.iterdescendants(seed.tag))
     for page, seed, element in _beside(seeds):

@@ -16,7 +16,7 @@ from scrapy_nary.learning.examples import Example, Label, columns_of
 from scrapy_nary.learning.filter_tests import ElementTests, features_of
 from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.spellings import typed
-from scrapy_nary.learning.value_index import Spot, ValueIndex
+from scrapy_nary.learning.value_index import Location, ValueIndex
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
@@ -36,13 +36,13 @@ class LabelledValue:
         self.is_list = isinstance(cell, tuple)
         self.items = cell if isinstance(cell, tuple) else (cell,)
         self.keys = tuple(map(squeeze, self.items))
-        self._nearest: dict[Element, list[tuple[float, Spot]]] = {}
+        self._nearest: dict[Element, list[tuple[float, Location]]] = {}
 
     @cached_property
     def spellings(self) -> list[list[str]]:
         """For each item, the squeezed texts that count as it: its own first."""
         others = (
-            self.index.spellings.of(item, on_page=bool(self.index.spots(key))) - {key}
+            self.index.spellings.of(item, on_page=bool(self.index.locations(key))) - {key}
             for item, key in zip(self.items, self.keys, strict=True)
         )
         return [[key, *sorted(more)] for key, more in zip(self.keys, others, strict=True)]
@@ -57,60 +57,71 @@ class LabelledValue:
         return all(key in spellings for key, spellings in zip(keys, self.spellings, strict=True))
 
     @cached_property
-    def spots(self) -> dict[Spot, str]:
+    def locations(self) -> dict[Location, str]:
         """Where the first item is written, in page order, with the spelling found there."""
-        found = {spot: key for key in reversed(self.spellings[0]) for spot in self.index.spots(key)}
+        found = {
+            location: key for key in reversed(self.spellings[0]) for location in self.index.locations(key)
+        }
         if self.pin is not None:
-            near = {spot: key for spot, key in found.items() if self.index.holds(self.pin, spot.element)}
+            near = {
+                location: key
+                for location, key in found.items()
+                if self.index.holds(self.pin, location.element)
+            }
             found = near or found
         return dict(sorted(found.items(), key=lambda pair: self.index.number[pair[0].element]))
 
     @cached_property
-    def _order(self) -> tuple[list[int], list[Spot]]:
-        return [self.index.number[spot.element] for spot in self.spots], list(self.spots)
+    def _order(self) -> tuple[list[int], list[Location]]:
+        return [self.index.number[location.element] for location in self.locations], list(self.locations)
 
     @cached_property
-    def _by_column(self) -> dict[object, list[Spot]]:
-        columns: dict[object, list[Spot]] = defaultdict(list)
-        for spot in self.spots:
-            if slot := self.index.view.slot(spot.element):
-                columns[slot.grid, slot.column].append(spot)
+    def _by_column(self) -> dict[object, list[Location]]:
+        columns: dict[object, list[Location]] = defaultdict(list)
+        for location in self.locations:
+            if slot := self.index.view.slot(location.element):
+                columns[slot.grid, slot.column].append(location)
         return columns
 
-    def around(self, element: Element, reach: int) -> list[Spot]:
-        """The spots next to `element` in page order, and those in its column of a table."""
-        numbers, spots = self._order
-        if len(spots) <= 2 * reach:
-            return spots
+    def around(self, element: Element, reach: int) -> list[Location]:
+        """The locations next to `element` in page order, and those in its column of a table."""
+        numbers, locations = self._order
+        if len(locations) <= 2 * reach:
+            return locations
         at = bisect_left(numbers, self.index.number[element])
-        near = spots[max(at - reach, 0) : at + reach]
+        near = locations[max(at - reach, 0) : at + reach]
         if slot := self.index.view.slot(element):
             column = self._by_column.get((slot.grid, slot.column), [])
             at = bisect_left(
-                column, self.index.number[element], key=lambda spot: self.index.number[spot.element]
+                column, self.index.number[element], key=lambda location: self.index.number[location.element]
             )
             near = near + column[:1] + column[max(at - reach, 0) : at + reach]
         return list(dict.fromkeys(near))
 
-    def cost(self, spot: Spot) -> float:
+    def cost(self, location: Location) -> float:
         """How unlikely it is that the label was copied from here. A whole, visible value is likeliest."""
-        hidden = spot.reading[0] == "@" and spot.reading[1:] not in LINK_ATTRIBUTES
+        hidden = location.reading[0] == "@" and location.reading[1:] not in LINK_ATTRIBUTES
         hidden = (
-            hidden or spot.element.tag in ("script", "title") or self.index.tree_of(spot.element) == "json"
+            hidden
+            or location.element.tag in ("script", "title")
+            or self.index.tree_of(location.element) == "json"
         )
         return total(
             {
-                "location.part": not spot.whole,
+                "location.part": not location.whole,
                 "location.hidden": hidden and not self.index.view.document.is_xml,
-                "location.respelt": self.spots[spot] != self.keys[0],
+                "location.respelt": self.locations[location] != self.keys[0],
             }
         )
 
-    def nearest(self, element: Element) -> list[tuple[float, Spot]]:
-        """The spots that may belong to the record at `element`, likeliest first."""
+    def nearest(self, element: Element) -> list[tuple[float, Location]]:
+        """The locations that may belong to the record at `element`, likeliest first."""
         if (ranked := self._nearest.get(element)) is None:
-            spots = self.around(element, 3)
-            ranked = [(distance(self.index, element, spot.element) + self.cost(spot), spot) for spot in spots]
+            locations = self.around(element, 3)
+            ranked = [
+                (distance(self.index, element, location.element) + self.cost(location), location)
+                for location in locations
+            ]
             ranked = self._nearest[element] = sorted(ranked, key=lambda pair: pair[0])
         return ranked
 
@@ -131,8 +142,8 @@ def distance(index: ValueIndex, one: Element, other: Element) -> float:
         return apart
     # What is written once for a group stands before it, with no other of its sort between them.
     if gap < 0:
-        return apart + 2 if index.has_twin_between(other, one) else min(apart + 0.1, 5 + apart / 4)
-    return apart + (0 if one.getparent() is common else 1.5) + 2 * index.has_twin_between(other, one)
+        return apart + 2 if index.has_alike_between(other, one) else min(apart + 0.1, 5 + apart / 4)
+    return apart + (0 if one.getparent() is common else 1.5) + 2 * index.has_alike_between(other, one)
 
 
 def _are_parallel(one: Element, other: Element, common: Element) -> bool:
@@ -153,17 +164,22 @@ class LabelledRow:
 
     @cached_property
     def filled(self) -> dict[str, LabelledValue]:
-        return {column: wanted for column, wanted in self.cells.items() if wanted is not None}
+        return {column: labelled for column, labelled in self.cells.items() if labelled is not None}
 
     @cached_property
     def pattern(self) -> RowPattern:
-        return {column: wanted.spellings if wanted else () for column, wanted in self.cells.items()}
+        return {column: labelled.spellings if labelled else () for column, labelled in self.cells.items()}
+
+    def distances(self, element: Element, skipped: str = "") -> list[float]:
+        """How far each of the row's values is from `element`, but for the column `skipped`."""
+        others = (labelled for column, labelled in self.filled.items() if column != skipped)
+        return [cost for labelled in others for cost, _ in labelled.nearest(element)[:1]]
 
     def differences(self, values: dict[str, Value | None]) -> list[str]:
         return [
             column
-            for column, wanted in self.cells.items()
-            if not (values[column] is None if wanted is None else wanted.is_value(values[column]))
+            for column, labelled in self.cells.items()
+            if not (values[column] is None if labelled is None else labelled.is_value(values[column]))
         ]
 
 
@@ -211,8 +227,8 @@ def _sample(rows: list[LabelledRow], size: int) -> list[LabelledRow]:
         return list(rows)
     patterns: dict[tuple[str, str], int] = {}
     for number, row in enumerate(rows):
-        for column, wanted in row.cells.items():
-            patterns.setdefault((column, kind_of(wanted.items[0]) if wanted else ""), number)
+        for column, labelled in row.cells.items():
+            patterns.setdefault((column, kind_of(labelled.items[0]) if labelled else ""), number)
     steps = range(0, len(rows), len(rows) // max(size // 2, 1))
     picked = dict.fromkeys(
         [*range(min(size, 3)), len(rows) - 1, *list(patterns.values())[: size // 2], *steps]
@@ -222,7 +238,7 @@ def _sample(rows: list[LabelledRow], size: int) -> list[LabelledRow]:
 
 def _swapped(rows: Sequence[LabelledRow]) -> set[LabelledRow]:
     """Rows in which two columns, each of one kind in all the other rows, have one another's kind."""
-    kinds = [{column: kind_of(wanted.items[0]) for column, wanted in row.filled.items()} for row in rows]
+    kinds = [{column: kind_of(labelled.items[0]) for column, labelled in row.filled.items()} for row in rows]
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for column, kind in (pair for row in kinds for pair in row.items()):
         counts[column][kind] += 1
@@ -268,6 +284,6 @@ class TrainingSet:
 
 def _data(rows: Sequence[LabelledRow]) -> frozenset[str]:
     """The labelled values, and after a space their words. A rule must not lean on them."""
-    items = {item for row in rows for wanted in row.filled.values() for item in wanted.items}
+    items = {item for row in rows for labelled in row.filled.values() for item in labelled.items}
     words = {word for item in items if len(item) < 80 for word in re.findall(r"\w+", item)}
     return frozenset([*map(typed, items), *(f" {typed(word)}" for word in words)])

@@ -20,7 +20,7 @@ from scrapy_nary.wrapper.routes import text_reader
 _ONE_NUMBER = re.compile(r"\d{1,3}(?:[.,]\d{3})*(?:[.,]\d+)?|\d+[.,]\d+")
 
 
-class Spot(NamedTuple):
+class Location(NamedTuple):
     """A reading of an element that is the value, or that has the value as a part."""
 
     element: Element
@@ -74,11 +74,19 @@ class _Texts:
         return cuts_cleanly(self.all[max(start, offset - 30) : offset], self.all[offset:end])
 
 
-def _hidden_texts(element: Element) -> Iterator[tuple[str, Element, str]]:
-    """The element's attributes and script, each as a text, the element and a reading."""
-    yield from ((value, element, f"@{name}") for name, value in element.items() if len(value) < 5000)
+class _HiddenText(NamedTuple):
+    text: str
+    element: Element
+    reading: str
+
+
+def _hidden_texts(element: Element) -> Iterator[_HiddenText]:
+    """The element's attributes and script."""
+    yield from (
+        _HiddenText(value, element, f"@{name}") for name, value in element.items() if len(value) < 5000
+    )
     if element.tag == "script" and (element.text or "").strip() and "json" not in element.get("type", ""):
-        yield element.text, element, "text"
+        yield _HiddenText(element.text, element, "text")
 
 
 class ValueIndex(PageIndex):
@@ -87,19 +95,19 @@ class ValueIndex(PageIndex):
     def __init__(self, document: Document) -> None:
         super().__init__(View(document, remembers=True))
         self._hidden = [text for element in self.elements for text in _hidden_texts(element)]
-        self._spots: dict[str, list[Spot]] = {}
-        self._near: dict[tuple[Spot, str], list[Spot]] = {}
+        self._locations: dict[str, list[Location]] = {}
+        self._near: dict[tuple[Location, str], list[Location]] = {}
         self._visible = _Texts(node.text for node in self.nodes)
-        self._unseen = _Texts((text for text, _, _ in self._hidden), "\0")
+        self._unseen = _Texts((it.text for it in self._hidden), "\0")
 
-    def has_twin_between(self, element: Element, other: Element) -> bool:
+    def has_alike_between(self, element: Element, other: Element) -> bool:
         """Whether a filled element with the markup of `element` stands between it and `other`."""
         low, high = sorted((self.number[element], self.number[other]))
-        numbers = self._twins.get(self._markup(element), [])
+        numbers = self._alike.get(self._markup(element), [])
         return bisect_right(numbers, low) < bisect_left(numbers, high)
 
-    def twin_count(self, element: Element) -> int:
-        return len(self._twins.get(self._markup(element), ()))
+    def alike_count(self, element: Element) -> int:
+        return len(self._alike.get(self._markup(element), ()))
 
     def _markup(self, element: Element) -> tuple[object, ...]:
         column = (
@@ -108,29 +116,31 @@ class ValueIndex(PageIndex):
         return self.signature(element), column
 
     @cached_property
-    def _twins(self) -> dict[tuple[object, ...], list[int]]:
-        twins: dict[tuple[object, ...], list[int]] = {}
+    def _alike(self) -> dict[tuple[object, ...], list[int]]:
+        alike: dict[tuple[object, ...], list[int]] = {}
         for number, element in enumerate(self.elements):
             if self.text_length(element):
-                twins.setdefault(self._markup(element), []).append(number)
-        return twins
+                alike.setdefault(self._markup(element), []).append(number)
+        return alike
 
     def text_length(self, element: Element) -> int:
         first, end = self.spans[element]
         return self._visible.starts[end] - self._visible.starts[first]
 
-    def spots(self, key: str) -> list[Spot]:
+    def locations(self, key: str) -> list[Location]:
         """The innermost places where a squeezed value is written."""
-        if (spots := self._spots.get(key)) is None:
-            found = [self._visible_spot(start, end) for start, end in self._visible.find(key)]
+        if (locations := self._locations.get(key)) is None:
+            found = [self._visible_location(start, end) for start, end in self._visible.find(key)]
             for start, _ in self._unseen.find(key):
                 text, element, reading = self._hidden[self._unseen.piece_at(start)]
-                found.append(Spot(element, reading, len(text) < 5000 and squeeze(text) == key))
-            found += [Spot(element, "own", True) for element in self._split_texts.get(key, ())]
-            spots = self._spots[key] = [spot for spot in dict.fromkeys(found) if spot is not None]
-        return spots
+                found.append(Location(element, reading, len(text) < 5000 and squeeze(text) == key))
+            found += [Location(element, "own", True) for element in self._split_texts.get(key, ())]
+            locations = self._locations[key] = [
+                location for location in dict.fromkeys(found) if location is not None
+            ]
+        return locations
 
-    def _visible_spot(self, start: int, end: int) -> Spot | None:
+    def _visible_location(self, start: int, end: int) -> Location | None:
         first, last = self._visible.piece_at(start), self._visible.piece_at(end - 1)
         whole = self._visible.starts[first] == start and self._visible.starts[last + 1] == end
         _, holder, before = self.nodes[first]
@@ -140,27 +150,30 @@ class ValueIndex(PageIndex):
                 return None
             whole = whole and self.spans[holder] == (first, last + 1)
             if whole or self.nodes[first].holder is not holder or before is None:
-                return Spot(holder, "text", whole)
-            return Spot(before, "rest", squeeze(self.read(before, "rest")) == self._visible.all[start:end])
+                return Location(holder, "text", whole)
+            return Location(
+                before, "rest", squeeze(self.read(before, "rest")) == self._visible.all[start:end]
+            )
         if self.spans[holder] == (first, first + 1):
-            return Spot(holder, "text", whole)
-        return Spot(holder, "own", whole) if before is None else Spot(before, "tail", whole)
+            return Location(holder, "text", whole)
+        return Location(holder, "own", whole) if before is None else Location(before, "tail", whole)
 
     def read(self, element: Element, reading: str) -> str:
         return text_reader(reading, self.view)(element)
 
-    def readings_near(self, spot: Spot, key: str) -> list[Spot]:
-        """`spot`, and the wider readings that take it in."""
-        if (found := self._near.get((spot, key))) is None:
+    def readings_near(self, location: Location, key: str) -> list[Location]:
+        """`location`, and the wider readings that take it in."""
+        if (found := self._near.get((location, key))) is None:
             texts = (
-                (node, reading, squeeze(self.read(node, reading))) for node, reading in self._wider(spot, key)
+                (node, reading, squeeze(self.read(node, reading)))
+                for node, reading in self._wider(location, key)
             )
-            wider = [Spot(node, reading, text == key) for node, reading, text in texts if key in text]
-            found = self._near[spot, key] = list(dict.fromkeys([spot, *wider]))
+            wider = [Location(node, reading, text == key) for node, reading, text in texts if key in text]
+            found = self._near[location, key] = list(dict.fromkeys([location, *wider]))
         return found
 
-    def _wider(self, spot: Spot, key: str) -> Iterator[tuple[Element, str]]:
-        element, reading, _ = spot
+    def _wider(self, location: Location, key: str) -> Iterator[tuple[Element, str]]:
+        element, reading, _ = location
         if reading[0] == "@" or element.tag in CODE_TAGS:
             return
         is_between = reading in ("tail", "rest")
@@ -175,7 +188,7 @@ class ValueIndex(PageIndex):
         yield from ((node, "lead") for node in islice(following, 1))
         if 0 < len(holder) < 40:
             yield holder, "own"
-        if not spot.whole and self.text_length(holder) < 2000:
+        if not location.whole and self.text_length(holder) < 2000:
             yield holder, "source-lines"
         label = element if is_between else next(element.itersiblings(etree.Element, preceding=True), None)
         if label is not None:

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from uuid import UUID
 
 from joblib import Parallel, cpu_count, delayed
 
 from scrapy_nary.learning.examples import Example
 from scrapy_nary.learning.options import LearnerOptions
-from scrapy_nary.learning.route_candidates import Seeding
+from scrapy_nary.learning.route_candidates import SeedSet
 from scrapy_nary.learning.route_ranking import LearntStage, StageLearner, without_idle_checks
 from scrapy_nary.learning.training_set import TrainingSet
 
@@ -18,30 +19,36 @@ _ALONE_SECONDS = 8.0
 _MAX_WORKERS = 4
 
 
+class _PortableSeed(NamedTuple):
+    page: int
+    row: int
+    element: int
+
+
 @dataclass(frozen=True)
 class _Portable:
-    """A seeding with numbers for its elements, since a tree cannot be sent to another process."""
+    """A seed set with numbers for its elements, since a tree cannot be sent to another process."""
 
     training_set: UUID
     examples: Sequence[Example]
     options: LearnerOptions
     samples: list[list[int]]
-    seeds: list[tuple[int, int, int]]
+    seeds: list[_PortableSeed]
     bounds: dict[int, list[int]]
 
 
-def learn_stages(seeding: Seeding) -> list[LearntStage]:
-    return without_idle_checks(_each_stage(seeding))
+def learn_stages(seed_set: SeedSet) -> list[LearntStage]:
+    return without_idle_checks(_each_stage(seed_set))
 
 
-def _each_stage(seeding: Seeding) -> list[LearntStage]:
+def _each_stage(seed_set: SeedSet) -> list[LearntStage]:
     """The stages do not depend on one another, nor on the process that learns them."""
-    training_set, learner = seeding.training_set, StageLearner(seeding)
+    training_set, learner = seed_set.training_set, StageLearner(seed_set)
     learnt: list[LearntStage] = []
     for done, column in enumerate(training_set.columns):
         is_long = time.process_time() - training_set.started_seconds > _ALONE_SECONDS
         if is_long and training_set.is_portable and min(cpu_count(), len(training_set.columns) - done) > 1:
-            portable, left = _portable(seeding), training_set.columns[done:]
+            portable, left = _portable(seed_set), training_set.columns[done:]
             return learnt + Parallel(n_jobs=min(cpu_count(), _MAX_WORKERS))(
                 delayed(_learn)(portable, name) for name in left
             )
@@ -49,18 +56,18 @@ def _each_stage(seeding: Seeding) -> list[LearntStage]:
     return learnt
 
 
-def _portable(seeding: Seeding) -> _Portable:
-    training_set = seeding.training_set
+def _portable(seed_set: SeedSet) -> _Portable:
+    training_set = seed_set.training_set
     rows = {row: (p, r) for p, page in enumerate(training_set.pages) for r, row in enumerate(page.rows)}
     return _Portable(
         training_set.identity,
         [page.example for page in training_set.pages],
         training_set.options,
         [[rows[row][1] for row in page.sample] for page in training_set.pages],
-        [(*rows[row], row.page.index.number[seed]) for row, seed in seeding.seeds.items()],
+        [_PortableSeed(*rows[row], row.page.index.number[seed]) for row, seed in seed_set.seeds.items()],
         {
             training_set.pages.index(page): [page.index.number[s] for s in seeds]
-            for page, seeds in seeding.bounds.items()
+            for page, seeds in seed_set.bounds.items()
         },
     )
 
@@ -81,4 +88,4 @@ def _learn(portable: _Portable, column: str) -> LearntStage:
     bounds = {
         pages[p]: [pages[p].index.elements[n] for n in numbers] for p, numbers in portable.bounds.items()
     }
-    return StageLearner(Seeding(training_set, seeds, bounds)).learn(column)
+    return StageLearner(SeedSet(training_set, seeds, bounds)).learn(column)

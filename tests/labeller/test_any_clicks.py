@@ -8,7 +8,7 @@ from scrapy_nary.errors import NaryError
 from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.session import LabelSession, Message
-from scrapy_nary.labeller.work import KINDS, Work
+from scrapy_nary.labeller.work import KINDS, LabelState
 from scrapy_nary.page.text import text_of
 from tests.support import ROOT
 
@@ -45,4 +45,4 @@ def test_any_clicks_are_taken_or_refused_and_can_be_undone(seed, tmp_path):
     assert Folder(tmp_path).work == folder.work
     while view["canUndo"]:
         view = session.act("undo", Message({}))
-    assert folder.work == Work()
+    assert folder.work == LabelState()

@@ -5,7 +5,7 @@ from lxml import etree
 
 from scrapy_nary.labeller.next_link import control_at, looks_like_next, paging_for, write_flow
 from scrapy_nary.labeller.pages import PageOrigin, SavedPage
-from scrapy_nary.labeller.work import Refusal
+from scrapy_nary.labeller.work import ActionError
 from scrapy_nary.page.document import parse
 
 
@@ -52,7 +52,7 @@ def test_a_next_link_is_described_so_that_it_holds_on_other_pages(html, is_plain
 )
 def test_what_a_crawl_could_not_follow_is_refused(html):
     page = saved(html)
-    with pytest.raises(Refusal):
+    with pytest.raises(ActionError):
         paging_for(page, last_control(page))
 
 
