@@ -62,7 +62,11 @@ class StageLearner:
         best = ranked[0]
         chosen = self._cover(column, rows, best)
         first, *others = routes = [scored.route for scored in chosen]
-        features = merge(*(scored.features for scored in chosen), {"stage.extra_route": len(others)})
+        extra = {
+            "stage.extra_route": len(others),
+            "stage.extra_share": bool(others) * best.errors / len(rows),
+        }
+        features = merge(*(scored.features for scored in chosen), extra)
         errors = sum(not self._is_right(routes, row, column) for row in rows)
         if first.reading == "tail" and not first.cut and results.kinds[column] == {WORDS}:
             phrase = replace(first, reading="phrase")  # Later pages may have some of the words in bold type.
