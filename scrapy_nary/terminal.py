@@ -13,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from scrapy_nary.tables.writing import as_text
+from scrapy_nary.tables.exporters import as_text
 
 Advance = Callable[[int, int | None], None]
 

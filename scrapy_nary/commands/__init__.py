@@ -16,8 +16,8 @@ from scrapy_nary.crawling.command import COMMAND
 from scrapy_nary.crawling.project import uses_nary
 
 _EXTRA_FORMATS = {
-    "tsv": "scrapy_nary.tables.writing.TsvExporter",
-    "xlsx": "scrapy_nary.tables.writing.XlsxExporter",
+    "tsv": "scrapy_nary.tables.exporters.TsvExporter",
+    "xlsx": "scrapy_nary.tables.exporters.XlsxExporter",
 }
 
 SUBCOMMANDS = {

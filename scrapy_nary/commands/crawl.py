@@ -15,7 +15,7 @@ from scrapy.settings import Settings
 from scrapy_nary.crawling.settings import add_exporters, positive_number
 from scrapy_nary.crawling.spider import FlowSpider
 from scrapy_nary.errors import FlowError, OutputError
-from scrapy_nary.tables.writing import format_of
+from scrapy_nary.tables.exporters import format_of
 from scrapy_nary.terminal import progress
 
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")

@@ -11,11 +11,11 @@ from typing import Any
 
 from scrapy.settings import Settings
 
-from scrapy_nary.commands._folder import PageResult, extract_pages, find_pages
+from scrapy_nary.commands._workers import PageResult, extract_pages, find_pages
 from scrapy_nary.drift.check import Drift
 from scrapy_nary.drift.monitor import DriftWatch
 from scrapy_nary.errors import OutputError, PageError
-from scrapy_nary.tables.writing import JsonLinesExporter, export, format_of, write_rows
+from scrapy_nary.tables.exporters import JsonLinesExporter, export, format_of, write_rows
 from scrapy_nary.terminal import Advance, discard_stdout, print_rows, progress, warn
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.model import Wrapper

@@ -13,7 +13,7 @@ from scrapy.utils.misc import load_object
 from scrapy.utils.project import inside_project
 
 from scrapy_nary.errors import FlowError, suggestion
-from scrapy_nary.tables.writing import EXPORTERS
+from scrapy_nary.tables.exporters import EXPORTERS
 
 Number = TypeVar("Number", int, float)
 

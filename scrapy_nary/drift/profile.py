@@ -61,8 +61,8 @@ class ExtractedPage:
         value, route = hit.value, hit.route
         items = [value] if isinstance(value, str) else value
         for element, item in zip(hit.items or [hit.element] * len(items), items, strict=True):
-            text = reader(route.reading)(element) if route.cut else ""
-            match = compiled(route.cut).search(text) if text else None
+            text = reader(route.reading)(element) if route.regexp else ""
+            match = compiled(route.regexp).search(text) if text else None
             skip = characters_before(match) if match else 0
             yield self.index.place(element, route.reading, item, skip), item
 
@@ -85,7 +85,7 @@ class ColumnMatcher:
         self.attribute = next(iter(column.usual("attribute")), "")
         self.labels = frozenset(column.usual("marked", LABEL_SHARE))
         self.routes = [route for cascade in cascades for route in cascade.stages[number].routes]
-        self.regexps = list(dict.fromkeys(route.cut for route in self.routes if route.cut))
+        self.regexps = list(dict.fromkeys(route.regexp for route in self.routes if route.regexp))
         is_well_known = len(self.values) > 8
         slack = 2 if is_well_known else 4
         self._shortest = min(summary.shortest, 30) // slack

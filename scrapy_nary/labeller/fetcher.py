@@ -36,7 +36,7 @@ class Fetcher:
             return process.submit(self._fetch_here, urls).result()
 
     def _fetch_here(self, urls: Sequence[str]) -> list[Fetched | str]:
-        from scrapy_nary.crawling.fetching import fetch
+        from scrapy_nary.crawling.page_fetcher import fetch
 
         settings = get_project_settings()
         settings.setdict(dict(self.settings), "cmdline")

@@ -13,7 +13,7 @@ from scrapy_nary.labeller.preview import Preview, example, training_pages
 from scrapy_nary.labeller.work import ActionError, LabelState, Marks, PageMarks
 from scrapy_nary.learning.examples import MAX_LABEL_ROWS
 from scrapy_nary.learning.learner import learn
-from scrapy_nary.tables.writing import EXPORTERS, export, format_of
+from scrapy_nary.tables.exporters import EXPORTERS, export, format_of
 from scrapy_nary.wrapper.model import Wrapper
 
 WRAPPER, FLOW = Path("out/wrapper.json"), Path("out/flow.xml")

@@ -15,7 +15,7 @@ from scrapy.http import Response
 from scrapy_nary.errors import TableError, TrainingError
 from scrapy_nary.page.document import PAGE_SUFFIXES, Document, Element, PageSource, parse
 from scrapy_nary.tables.cells import LIST_SEPARATOR, Cell, fold
-from scrapy_nary.tables.reading import JSON_SUFFIXES, Table, from_records, read_table
+from scrapy_nary.tables.reader import JSON_SUFFIXES, Table, from_records, read_table
 
 MAX_LABEL_ROWS = 20_000
 MAX_COLUMNS = 200

@@ -8,7 +8,7 @@ from scrapy_nary.learning.regexps import WORD_IN_CUT
 from scrapy_nary.learning.route_filter import NAMING_TAGS, ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.wrapper.filters import ANY_TAG, Test
-from scrapy_nary.wrapper.rules import Route, is_open_cut
+from scrapy_nary.wrapper.rules import Route, is_open_regexp
 
 _MAX_FALLBACKS = 3
 _WIDE_KINDS = ("above", "below", "page")
@@ -36,13 +36,13 @@ def fallbacks_for(
 
 
 def _may_stand_in(route: Route, first: Route) -> bool:
-    if first.scope.kind == "self" and not first.cut and first.reading == "text":
+    if first.scope.kind == "self" and not first.regexp and first.reading == "text":
         return False  # The seed is there, and it is empty.
     if route.tag == ANY_TAG or route.reading == "source-lines":
         return False
-    if route.cut and WORD_IN_CUT.search(first.cut) and not WORD_IN_CUT.search(route.cut):
+    if route.regexp and WORD_IN_CUT.search(first.regexp) and not WORD_IN_CUT.search(route.regexp):
         return False  # A word says which figure is meant, as in "2 beds, 1 bath".
-    if route.cut and not first.cut and route.scope.kind not in ("page", "json"):
+    if route.regexp and not first.regexp and route.scope.kind not in ("page", "json"):
         return False
     if any(test.property.endswith("word") for test in route.filter[0]):
         return False  # "Weight" is a word of "Shipping weight" too.
@@ -93,14 +93,20 @@ def _is_safe(route: Route, is_words: bool, is_xml: bool) -> bool:
         return True
     if any(is_naming(test) and test.axis == "parent" for test in tests) and not is_words:
         return True
-    return not is_words and route.scope.kind != "page" and (bool(route.cut) or any(map(is_about_text, tests)))
+    return (
+        not is_words and route.scope.kind != "page" and (bool(route.regexp) or any(map(is_about_text, tests)))
+    )
 
 
 def _is_narrower(route: Route, other: Route) -> bool:
     """Whether `route` finds nothing where `other` does not."""
-    is_alike = (route.tag, route.reading, bool(route.cut)) == (other.tag, other.reading, bool(other.cut))
-    if route.cut != other.cut and is_alike:
-        return is_open_cut(route.cut) == is_open_cut(other.cut)
+    is_alike = (route.tag, route.reading, bool(route.regexp)) == (
+        other.tag,
+        other.reading,
+        bool(other.regexp),
+    )
+    if route.regexp != other.regexp and is_alike:
+        return is_open_regexp(route.regexp) == is_open_regexp(other.regexp)
     if other.scope.kind == "self":
         return route.tag == other.tag and route.reading == other.reading
     return is_alike and set(other.filter[0]) <= set(route.filter[0])

@@ -104,7 +104,8 @@ def _reads_parts(selection: Selection) -> bool:
     """Whether some value is no element's whole text or attribute, as it would be in a line of plain text."""
     routes = [stage.routes for stage in selection.main.cascade.stages if not stage.shared]
     return not routes or any(
-        not its or its[0].cut or its[0].reading in ("own", "tail", "lead", "rest", "phrase") for its in routes
+        not its or its[0].regexp or its[0].reading in ("own", "tail", "lead", "rest", "phrase")
+        for its in routes
     )
 
 

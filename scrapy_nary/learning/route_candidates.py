@@ -23,7 +23,7 @@ from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Test
 from scrapy_nary.wrapper.routes import compiled
 from scrapy_nary.wrapper.rules import Route
-from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Anchor, Frame, Scope, candidates
+from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Anchor, Frame, RouteScope, candidates
 
 _UNSEEN_TAGS = frozenset({"script", "title", "option"})
 _PROBES = 8
@@ -62,7 +62,7 @@ class SeedSet:
 
 class RouteCandidate(NamedTuple):
     features: Features
-    scope: Scope
+    scope: RouteScope
     tag: str
     reading: str
     support: float  # The share of the probed rows whose value it reaches.
@@ -88,7 +88,7 @@ class _Reach(NamedTuple):
 def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]) -> list[RouteCandidate]:
     """Candidates that reach the column's value in `rows`: those that reach most first, then the cheapest."""
     probes = list(dict.fromkeys([*rows[:2], *rows[:: len(rows) // _PROBES + 1], rows[-1]]))
-    reached: dict[tuple[Scope, str, str], dict[LabelledRow, _Reach]] = defaultdict(dict)
+    reached: dict[tuple[RouteScope, str, str], dict[LabelledRow, _Reach]] = defaultdict(dict)
     for row in probes:
         for scope, location, features in _ways(seed_set, row, column):
             reach = _Reach(not location.whole, total(features), features)
@@ -98,7 +98,9 @@ def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]
                     best[row] = reach
     found = []
     for (scope, tag, reading), best in reached.items():
-        if scope.kind == "above" and len(reached.get((Scope("inside"), tag, reading), ())) == len(probes):
+        if scope.kind == "above" and len(reached.get((RouteScope("inside"), tag, reading), ())) == len(
+            probes
+        ):
             continue  # Every record has the value itself.
         parts = [reach.features for reach in best.values()]
         features = min(parts, key=total) if scope.kind in ("above", "below") else average(parts)
@@ -108,7 +110,9 @@ def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]
     return sorted(found, key=lambda candidate: (-candidate.support, candidate.cost))
 
 
-def _ways(seed_set: SeedSet, row: LabelledRow, column: str) -> Iterator[tuple[Scope, Location, Features]]:
+def _ways(
+    seed_set: SeedSet, row: LabelledRow, column: str
+) -> Iterator[tuple[RouteScope, Location, Features]]:
     seed, labelled, index = seed_set.seeds[row], row.filled[column], row.page.index
     is_page = seed is index.view.document.root
     if is_page:
@@ -135,9 +139,13 @@ def _ways(seed_set: SeedSet, row: LabelledRow, column: str) -> Iterator[tuple[Sc
                 },
             )
             if index.tree_of(near.element) != index.tree_of(seed):
-                yield Scope(index.tree_of(near.element)), near, {**reading, "scope.other_tree": 1}
+                yield RouteScope(index.tree_of(near.element)), near, {**reading, "scope.other_tree": 1}
             elif is_page:
-                yield Scope("page"), near, {**reading, **_detail_page_features(row, column, location.element)}
+                yield (
+                    RouteScope("page"),
+                    near,
+                    {**reading, **_detail_page_features(row, column, location.element)},
+                )
             else:
                 for scope, features in _scopes(seed_set, row.page, seed, near.element):
                     yield scope, near, {**reading, **features}
@@ -188,19 +196,19 @@ def _reading_features(location: Location, is_xml: bool) -> Features:
 
 def _scopes(
     seed_set: SeedSet, page: TrainingPage, seed: Element, element: Element
-) -> Iterator[tuple[Scope, Features]]:
+) -> Iterator[tuple[RouteScope, Features]]:
     index = page.index
     if element is seed:
-        yield Scope("self"), {}
+        yield RouteScope("self"), {}
     if (common := index.common_ancestor(seed, element)) is None:
         return
     if common is seed:
-        yield Scope("inside"), {"scope.inside": 1}
+        yield RouteScope("inside"), {"scope.inside": 1}
     yield from _grid_scopes(seed_set, page, seed, element, common)
     if common is seed:
         if len(seed) and seed.getparent() is not None and element is not seed:
             yield (
-                Scope("above", _anchors(seed_set.training_set, seed, seed.getparent())[0][0]),
+                RouteScope("above", _anchors(seed_set.training_set, seed, seed.getparent())[0][0]),
                 {"scope.above_own_value": 1},
             )
         return
@@ -209,25 +217,28 @@ def _scopes(
     # Around the only record of a page, an element may as well be the list, where "after" is right.
     is_record = len(seed_set.bounds[page]) > 1 and seed_set.is_alone_in(page, seed, common)
     for anchor, features in anchors:
-        yield Scope("within", anchor), {**features, "scope.within_record" if is_record else "scope.within": 1}
+        yield (
+            RouteScope("within", anchor),
+            {**features, "scope.within_record" if is_record else "scope.within": 1},
+        )
     if common is element:
         return
-    yield Scope("page"), {"scope.page": 1}
+    yield RouteScope("page"), {"scope.page": 1}
     for anchor, features in [*anchors, (None, {"scope.no_anchor": 1})]:
         if index.number[element] > index.number[seed]:
             if is_beyond:
-                yield Scope("below", anchor), {**features, "scope.below": 1}
+                yield RouteScope("below", anchor), {**features, "scope.below": 1}
                 continue
-            yield Scope("after", anchor), {**features, "scope.after": 1}
+            yield RouteScope("after", anchor), {**features, "scope.after": 1}
             if next(common.iter("hr"), None) is not None:
-                yield Scope("after", anchor, "hr"), {**features, "scope.after_to_rule": 1}
+                yield RouteScope("after", anchor, "hr"), {**features, "scope.after_to_rule": 1}
         else:
             yield (
-                Scope("above", anchor),
+                RouteScope("above", anchor),
                 {**features, _above_feature(seed_set, page, element, common, is_beyond): 1},
             )
             if not is_beyond:
-                yield Scope("before", anchor), {**features, "scope.before": 1}
+                yield RouteScope("before", anchor), {**features, "scope.before": 1}
 
 
 def _above_feature(
@@ -267,17 +278,17 @@ def _anchors(
 
 def _grid_scopes(
     seed_set: SeedSet, page: TrainingPage, seed: Element, element: Element, common: Element
-) -> Iterator[tuple[Scope, Features]]:
+) -> Iterator[tuple[RouteScope, Features]]:
     mine, theirs = page.view.slot(seed), page.view.slot(element)
     if mine and theirs and mine.grid is theirs.grid:
         grid, r, c, cell = mine.grid, mine.row, mine.column, theirs.cell
         if r != theirs.row and cell in grid.rows[r]:
-            yield Scope("row"), {"scope.spanning_row": 1}
+            yield RouteScope("row"), {"scope.spanning_row": 1}
         elif r == theirs.row and c != theirs.column:
-            yield Scope("row"), {"scope.row": 1}
+            yield RouteScope("row"), {"scope.row": 1}
         if cell in grid.rows[theirs.row][c : c + 1] and cell not in grid.rows[r]:
-            yield Scope("column"), {"scope.column": 1}
-            yield Scope("up" if theirs.row < r else "down"), {"scope.up_or_down": 1}
+            yield RouteScope("column"), {"scope.column": 1}
+            yield RouteScope("up" if theirs.row < r else "down"), {"scope.up_or_down": 1}
         return
     paths = [
         [node for node in (end, *end.iterancestors()) if page.index.holds(common, node)]
@@ -292,13 +303,16 @@ def _grid_scopes(
     for option in "", "from-end":
         slots = [page.view.sibling_slot(node, bool(option)) for node in (cell, other)]
         if slots[0] and slots[1] and slots[0].column == slots[1].column:
-            yield Scope("column", anchor, option), {"scope.sibling_column": 1, "scope.from_end": bool(option)}
+            yield (
+                RouteScope("column", anchor, option),
+                {"scope.sibling_column": 1, "scope.from_end": bool(option)},
+            )
 
 
 class RouteLearner:
     def __init__(self, seed_set: SeedSet) -> None:
         self.seed_set = seed_set
-        self._scopes: dict[tuple[TrainingPage, Scope, str], dict[Element, list[Element]]] = {}
+        self._scopes: dict[tuple[TrainingPage, RouteScope, str], dict[Element, list[Element]]] = {}
 
     def routes(
         self, candidate: RouteCandidate, column: str, rows: Sequence[LabelledRow], limit: float, exact: bool
@@ -320,12 +334,12 @@ class RouteLearner:
             if (left := limit - candidate.cost - cuts[0].cost) < 0:
                 continue
             found = RouteFilterSearch(
-                self.seed_set.training_set, column, replace(route, cut=cuts[0].pattern), lines
+                self.seed_set.training_set, column, replace(route, regexp=cuts[0].pattern), lines
             ).best(left, exact)
             for rank, scored in enumerate(found):
                 for cut in cuts[: 1 if rank else None]:
                     whole = scored.plus(candidate.features, cut.features)
-                    yield whole._replace(route=replace(scored.route, cut=cut.pattern))
+                    yield whole._replace(route=replace(scored.route, regexp=cut.pattern))
 
     def _lines(
         self, candidate: RouteCandidate, column: str, rows: Sequence[LabelledRow]
@@ -336,7 +350,7 @@ class RouteLearner:
             lines[id(elements), labelled and labelled.keys] = RowCandidates(row, labelled, elements)
         return list(lines.values())
 
-    def _candidates(self, row: LabelledRow, scope: Scope, tag: str) -> list[Element]:
+    def _candidates(self, row: LabelledRow, scope: RouteScope, tag: str) -> list[Element]:
         page = row.page
         if (found := self._scopes.get((page, scope, tag))) is None:
             found = self._scopes[page, scope, tag] = {}

@@ -133,13 +133,13 @@ class RouteFilterSearch:
     def _entries(self, line: RowCandidates) -> list[_Entry]:
         """The features and the value of each candidate that gives one, and whether it is right."""
         page, labelled, route = line.row.page, line.labelled, self.route
-        values = page.view.memo.setdefault(("values", route.reading, route.cut), {})
-        read = value_reader(route.reading, route.cut, page.view)
+        values = page.view.memo.setdefault(("values", route.reading, route.regexp), {})
+        read = value_reader(route.reading, route.regexp, page.view)
         entries, past = [], 0
         for element in line.elements:
             if (value := values.get(element)) is None:
                 is_large = len(element) > 3 and page.index.text_length(element) > _MAX_TEXT_LENGTH
-                value = "…" if is_large and route.reading == "text" and not route.cut else read(element)
+                value = "…" if is_large and route.reading == "text" and not route.regexp else read(element)
                 values[element] = value
             if not value and not self.is_nearest:
                 continue
@@ -258,7 +258,7 @@ class RouteFilterSearch:
     def _in_route(self, test: Test) -> Features:
         """The features that a test has in this route, beyond those that it has anywhere."""
         route = self.route
-        if route.reading == "text" and not route.cut and is_own(test, "starts"):
+        if route.reading == "text" and not route.regexp and is_own(test, "starts"):
             return {"route_test.start_of_value": 1}
         if route.reading in ("tail", "rest"):
             # The element is itself the label, and the one before it is another value's.

@@ -68,7 +68,7 @@ class StageLearner:
         }
         features = merge(*(scored.features for scored in chosen), extra)
         errors = sum(not self._is_right(routes, row, column) for row in rows)
-        if first.reading == "tail" and not first.cut and results.kinds[column] == {WORDS}:
+        if first.reading == "tail" and not first.regexp and results.kinds[column] == {WORDS}:
             phrase = replace(first, reading="phrase")  # Later pages may have some of the words in bold type.
             first = phrase if results.agree_on_labels(phrase, first) else first
         values = (results.value(first, row) for row in self.seed_set.seeds)
@@ -82,7 +82,7 @@ class StageLearner:
         # Where labels show gaps, a gap is no cause for doubt, unless the route could slip into it.
         has_gaps = any(row.cells[column] is None for row in rows)
         is_settled = (
-            has_gaps and first.scope.kind != "page" and not may_take_neighbour(replace(first, cut=""))
+            has_gaps and first.scope.kind != "page" and not may_take_neighbour(replace(first, regexp=""))
         )
         fallbacks = () if is_settled else fallbacks_for(first, good, results, WORDS in kinds)
         shared = results.is_shared(first) or first.scope.kind in ("above", "below")
@@ -180,11 +180,11 @@ def without_idle_checks(stages: Sequence[LearntStage]) -> list[LearntStage]:
 
     def is_idle(route: Route) -> bool:
         is_alone = ways.count((route.tag, route.reading)) == 1 and route.tag != ANY_TAG
-        return not route.cut and (route.scope.kind == "self" or (is_alone and route.filter == PASS_ALL))
+        return not route.regexp and (route.scope.kind == "self" or (is_alone and route.filter == PASS_ALL))
 
     return [
-        replace(each, stage=replace(each.stage, foreign=()))
-        if each.stage.foreign and is_idle(each.stage.routes[0])
+        replace(each, stage=replace(each.stage, other_kinds=()))
+        if each.stage.other_kinds and is_idle(each.stage.routes[0])
         else each
         for each in stages
     ]

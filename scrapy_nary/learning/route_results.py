@@ -80,7 +80,7 @@ class RouteResults:
         route = scored.route
         errors = sum(not self.is_right(route, row, column) for row in rows)
         features = self._unlabelled_features(route, column, any(row.cells[column] is None for row in rows))
-        if route.cut:  # The more text around the value, the more ways for a cut to go wrong.
+        if route.regexp:  # The more text around the value, the more ways for a cut to go wrong.
             hits = ((row.page.index, hit) for row in rows[:10] if (hit := self.hit(route, row)))
             extra = [len(index.read(hit.element, route.reading)) - len(str(hit.value)) for index, hit in hits]
             features["regexp.text_around"] = min(max(sum(extra) / max(len(extra), 1) - 20, 0), 150) / 60
@@ -98,7 +98,7 @@ class RouteResults:
         if strange := [v for v in values if isinstance(v, str) and not fits(v, self.kinds[column])]:
             has_label = any(test.property == "label" for test in route.filter[0])
             features |= {"unlabelled.new_kind": 1, "unlabelled.new_kind_share": len(strange) / len(values)}
-            features["unlabelled.new_kind_by_regexp"] = bool(route.cut) and not has_label
+            features["unlabelled.new_kind_by_regexp"] = bool(route.regexp) and not has_label
         if strange and may_take_neighbour(route, cells=False):
             others = {kind for name, kinds in self.kinds.items() if name != column for kind in kinds}
             share = sum(fits(value, others) for value in strange) / len(values)
@@ -123,4 +123,4 @@ class RouteResults:
 def may_take_neighbour(route: Route, *, cells: bool = True) -> bool:
     """Whether a gap could make the route take a neighbour's value. `cells` counts a cell left out as one."""
     steady = (is_naming(test) or (test.property == "column" and not cells) for test in route.filter[0])
-    return bool(route.cut) or not any(steady)
+    return bool(route.regexp) or not any(steady)

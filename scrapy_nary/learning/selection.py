@@ -152,7 +152,7 @@ class CascadeSearch:
         for _, option in sorted(others, key=lambda trial: trial.learnt.cost):
             if not _may_rescue(option, selection.main, self.options.rescue_margin):
                 continue
-            rescue = replace(option.cascade, least=max(1, min(filled - 1, 2)), rescues=True)
+            rescue = replace(option.cascade, min_own_values=max(1, min(filled - 1, 2)), near_records=True)
             result = check(self.training_set, [*selection.cascades, rescue], selection.main.lookalikes)
             adds_few = _added(result, selection.result) <= len(selection.main.lookalikes.wanted) // 3
             if adds_few and result.faults <= selection.result.faults:

@@ -14,13 +14,13 @@ from scrapy_nary.tables.header import Hints
 
 MAX_RECORD_CHARACTERS = 1 << 24
 
-Record = tuple[str, Any]  # Its place in the file, and what is there.
+Entry = tuple[str, Any]  # Its place in the file, and what is there.
 
 _CHUNK = 1 << 16
 _SPACE = re.compile(r"\s*")
 
 
-def read_json(path: Path, hints: Hints) -> Iterator[Record]:
+def read_json(path: Path, hints: Hints) -> Iterator[Entry]:
     """Read a list of objects, or objects that follow one another. Numbers keep their spelling."""
     with open_text(path, hints) as file:
         stream = _JsonStream(file, path)
@@ -95,7 +95,7 @@ class _JsonStream:
         return values
 
 
-def read_xml(path: Path) -> Iterator[Record]:
+def read_xml(path: Path) -> Iterator[Entry]:
     """Read what `XmlExporter` writes: each child of the root is a row, and its children are columns."""
     with path.open("rb") as file:
         try:

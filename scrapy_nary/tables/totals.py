@@ -8,7 +8,7 @@ from typing import Literal
 
 import regex
 
-from scrapy_nary.tables.reading import Row
+from scrapy_nary.tables.reader import FileRow
 
 _WORDS = (
     r"(?:sub|grand)?-?tota(?:l|ls|le|les|li|is|ux|al|lt)|(?:gesamt|zwischen|end)?summe|sum|summa|suma|soma"
@@ -35,7 +35,7 @@ class Totals:
         self._all, self._group = _Sums(), _Sums()
         self._texts: Counter[str] = Counter()
 
-    def judge(self, row: Row, *, is_last: bool) -> RowKind:
+    def judge(self, row: FileRow, *, is_last: bool) -> RowKind:
         """A word alone proves nothing, as Total is a company too. Nor does a sum, as 10 and 20 make 30."""
         numbers, texts, formulas = {}, {}, 0
         for column, cell in row.values.items():
@@ -60,7 +60,9 @@ class Totals:
             self._texts.update(texts.keys())
         return kind
 
-    def _kind(self, row: Row, texts: dict[str, str], sums: int, has_label: bool, is_last: bool) -> RowKind:
+    def _kind(
+        self, row: FileRow, texts: dict[str, str], sums: int, has_label: bool, is_last: bool
+    ) -> RowKind:
         usual = {column for column, count in self._texts.items() if count == self._all.rows}
         is_apart = row.follows_gap or bool(usual - texts.keys())
         has_word = any(map(_LABEL.search, texts.values()))

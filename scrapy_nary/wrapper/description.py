@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
 from scrapy_nary.wrapper.rules import Cascade, Route
-from scrapy_nary.wrapper.scopes import Anchor, Scope
+from scrapy_nary.wrapper.scopes import Anchor, RouteScope
 
 _AXES = {
     "parent": "parent::*",
@@ -90,7 +90,7 @@ def _cascade(columns: Sequence[str], cascade: Cascade, number: int) -> Iterator[
     for column, stage in zip(columns, cascade.stages, strict=True):
         lines = [describe_route(route) for route in stage.routes[:1]] or ["always null"]
         lines += [f"else {describe_route(route)}" for route in stage.routes[1:]]
-        lines += [f"in doubt {describe_route(route)}" for route in stage.spares]
+        lines += [f"in doubt {describe_route(route)}" for route in stage.fallbacks]
         yield from (f"  {'' if n else column:<{width}}  {line}" for n, line in enumerate(lines))
 
 
@@ -100,13 +100,13 @@ def describe_route(route: Route) -> str:
     path = "." if route.scope.kind == "self" and () in route.filter else path
     path += f"[{route.nth}]" * (route.nth > 1) + _READINGS.get(route.reading, f"/{route.reading}")
     notes = [meaning, _bounds(route.scope), "all, as a list" * (not route.nth)]
-    notes += [f"regexp {route.cut}"] * bool(route.cut) + [f"split at {route.separator!r}"] * bool(
+    notes += [f"regexp {route.regexp}"] * bool(route.regexp) + [f"split at {route.separator!r}"] * bool(
         route.separator
     )
     return f"{path}   ({'; '.join(filter(None, notes))})" if any(notes) else path
 
 
-def _bounds(scope: Scope) -> str:
+def _bounds(scope: RouteScope) -> str:
     if scope.kind == "column" and scope.anchor:
         return f"the cell is {_anchor(scope.anchor)}" + ", counted from the end" * bool(scope.option)
     inside = f"inside {_anchor(scope.anchor)}" if scope.anchor and scope.kind != "within" else ""

@@ -83,19 +83,19 @@ def _run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list
     if all(map(all, map(attrgetter("hits"), records))):
         return records
     own = [number for number, stage in enumerate(cascade.stages) if not stage.shared]
-    is_typical = bind(cascade.typical, view) or (lambda seed: True)
+    is_typical = bind(cascade.typical_seed, view) or (lambda seed: True)
 
     def is_row(record: Record, last: Record) -> bool:
         mine = {number: hit.element for number in own if (hit := record.hits[number])}
-        if len(record.hits) - record.hits.count(None) >= max(cascade.enough, 1):
-            return len(mine) >= cascade.least
+        if len(record.hits) - record.hits.count(None) >= max(cascade.min_values_if_untypical, 1):
+            return len(mine) >= cascade.min_own_values
         # A cell that reaches down from the row above does not make this one a record.
         new = [
             n
             for n, element in mine.items()
             if last is record or not (hit := last.hits[n]) or hit.element is not element
         ]
-        return len(new) >= max(cascade.least, 1) and is_typical(record.seed)
+        return len(new) >= max(cascade.min_own_values, 1) and is_typical(record.seed)
 
     pairs = zip(records, [records[0], *records], strict=False)
     return [record for record, last in pairs if all(record.hits) or is_row(record, last)]
@@ -109,7 +109,7 @@ def _around(records: Sequence[Record]) -> Element | None:
 
 
 def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Record]:
-    seeds = find_seeds(cascade.seed, view, _around(records) if cascade.rescues and records else None)
+    seeds = find_seeds(cascade.seed, view, _around(records) if cascade.near_records and records else None)
     used = {hit.element for record in records for hit in record.hits if hit}
     used.update(record.seed for record in records)
     if used.issuperset(seeds):

@@ -6,7 +6,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import fits, kind_of
 from scrapy_nary.wrapper.filters import ANY_TAG
 from scrapy_nary.wrapper.routes import Hit, Hits, follow
-from scrapy_nary.wrapper.rules import Stage, is_open_cut
+from scrapy_nary.wrapper.rules import Stage, is_open_regexp
 from scrapy_nary.wrapper.scopes import Frame
 
 Claim = tuple[Element, str]
@@ -23,7 +23,7 @@ def apply_fallbacks(stages: Sequence[Stage], columns: list[Hits], frame: Frame) 
         retries = [[number for number in numbers if has_value[number]] for numbers in retries]
     owners: dict[Claim, int] = {}
     for index, (stage, column, asked) in enumerate(zip(stages, columns, retries, strict=True)):
-        for route in stage.spares:
+        for route in stage.fallbacks:
             if not asked:
                 break
             for number, hit in zip(asked, follow(route, frame, asked), strict=True):
@@ -45,16 +45,18 @@ def _overlap(hit: Hit, other: Hit) -> bool:
     if hit.element is not other.element or hit.route.reading != other.route.reading:
         return False
     return hit.value == other.value or (
-        bool(hit.route.cut and other.route.cut) and f" {other.value} " in f" {hit.value} "
+        bool(hit.route.regexp and other.route.regexp) and f" {other.value} " in f" {hit.value} "
     )
 
 
 def _rows_to_retry(column: Hits, stage: Stage) -> list[int]:
     """A value is trusted whatever its kind if a class, a header or a shape picked it out of its record."""
-    if not stage.spares and not stage.foreign:
+    if not stage.fallbacks and not stage.other_kinds:
         return []
     first = stage.routes[0]
-    if is_open_cut(first.cut) or (not first.cut and (stage.foreign or first.scope.kind == "page")):
+    if is_open_regexp(first.regexp) or (
+        not first.regexp and (stage.other_kinds or first.scope.kind == "page")
+    ):
         return [number for number, hit in enumerate(column) if not _is_sure(hit, stage)]
     return [number for number, hit in enumerate(column) if hit is None] if not all(column) else []
 
@@ -62,15 +64,15 @@ def _rows_to_retry(column: Hits, stage: Stage) -> list[int]:
 def _is_sure(hit: Hit | None, stage: Stage) -> bool:
     if hit is None or not isinstance(value := hit.value, str):
         return hit is not None
-    return fits(value, stage.kinds) and not (stage.foreign and kind_of(value) in stage.foreign)
+    return fits(value, stage.kinds) and not (stage.other_kinds and kind_of(value) in stage.other_kinds)
 
 
 def _may_fill(hit: Hit, stage: Stage) -> bool:
     """A value of a new kind is better than none if it has the column's class, or is a figure in its place."""
     value, route = hit.value, hit.route
-    if route.cut and isinstance(value, str):
+    if route.regexp and isinstance(value, str):
         is_figure = not value[0].isalpha() and " " not in value
-        return is_figure and is_open_cut(route.cut) and kind_of(value) not in stage.foreign
+        return is_figure and is_open_regexp(route.regexp) and kind_of(value) not in stage.other_kinds
     return route.tag == ANY_TAG
 
 

@@ -98,10 +98,10 @@ def _validate(stored: StoredWrapper) -> None:
             cascade.seed.tree in ("page", "json", "lines") and _is_name(cascade.seed.tag or "*"), "a seed"
         )
         _validate_filter(cascade.seed.filter)
-        _validate_filter(cascade.typical)
+        _validate_filter(cascade.typical_seed)
         for stage in cascade.stages:
-            _require(bool(stage.routes) or not (stage.spares or stage.foreign), "a stage")
-            for route in (*stage.routes, *stage.spares):
+            _require(bool(stage.routes) or not (stage.fallbacks or stage.other_kinds), "a stage")
+            for route in (*stage.routes, *stage.fallbacks):
                 _validate_route(route)
 
 
@@ -112,7 +112,7 @@ def _validate_route(route: Route) -> None:
     _require(
         route.reading in READINGS or (route.reading[:1] == "@" and _is_name(route.reading[1:])), "a reading"
     )
-    _require(not route.cut or re.compile(route.cut).groups == 1, "a cut")
+    _require(not route.regexp or re.compile(route.regexp).groups == 1, "a cut")
     _validate_filter(route.filter)
 
 

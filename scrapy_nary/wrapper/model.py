@@ -124,7 +124,7 @@ class Wrapper:
 def _reads_link(route: Route, stage: Stage) -> bool:
     if route.reading[0] != "@":
         return False
-    return (route.reading[1:] in LINK_ATTRIBUTES and not route.cut) or stage.kinds == (LINK,)
+    return (route.reading[1:] in LINK_ATTRIBUTES and not route.regexp) or stage.kinds == (LINK,)
 
 
 def _located(value: Value, hit: Hit) -> LocatedValue:

@@ -64,8 +64,8 @@ def follow(route: Route, frame: Frame, asked: Iterable[int] | None = None) -> Hi
         scopes = [scopes[number] for number in asked]
     if route.nth == 1 and not route.separator:
         if route.scope.kind in NEAREST_KINDS:
-            return _nearests(route, scopes, value_reader(route.reading, route.cut, frame.view))
-        return _firsts(route, scopes, keep, value_reader(route.reading, route.cut, frame.view))
+            return _nearests(route, scopes, value_reader(route.reading, route.regexp, frame.view))
+        return _firsts(route, scopes, keep, value_reader(route.reading, route.regexp, frame.view))
     pick = _picker(route, frame.view)
     distinct = {id(scope): scope for scope in scopes}
     hits = {key: pick(scope if keep is None else filter(keep, scope)) for key, scope in distinct.items()}
@@ -96,7 +96,7 @@ def _nearests(route: Route, scopes: list[Iterable[Element]], read: Reader) -> Hi
 
 
 def _picker(route: Route, view: View) -> Callable[[Iterable[Element]], Hit | None]:
-    read = value_reader(route.reading, route.cut, view)
+    read = value_reader(route.reading, route.regexp, view)
     stops_at_blank = route.scope.kind in NEAREST_KINDS
     values: dict[Element, str] = {}
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from scrapy_nary.wrapper.filters import PASS_ALL, Filter
-from scrapy_nary.wrapper.scopes import Scope
+from scrapy_nary.wrapper.scopes import RouteScope
 
 Value = str | list[str]
 Row = dict[str, Value | None]
@@ -13,37 +13,37 @@ Row = dict[str, Value | None]
 class Route:
     """A way from a seed to a value: the `nth` element in `scope` that has `tag` and passes `filter`.
 
-    The value is its `reading`, or the first group of the regexp `cut` in that. `nth` 0 makes a list of
+    The value is its `reading`, or the first group of `regexp` in that. `nth` 0 makes a list of
     them all, and `separator` makes a list out of one text.
     """
 
-    scope: Scope
+    scope: RouteScope
     tag: str
     filter: Filter = PASS_ALL
     reading: str = "text"
-    cut: str = ""
+    regexp: str = ""
     nth: int = 1
     separator: str = ""
 
 
-def is_open_cut(cut: str) -> bool:
-    """Whether a cut takes whatever stands between its marks, and not a text of one shape."""
-    return "(.+" in cut or "([^\\n]+)" in cut
+def is_open_regexp(regexp: str) -> bool:
+    """Whether a regexp takes whatever stands between its marks, and not a text of one shape."""
+    return "(.+" in regexp or "([^\\n]+)" in regexp
 
 
 @dataclass(frozen=True, slots=True)
 class Stage:
     """One column. The first of `routes` to give a value wins.
 
-    `spares` are asked only where that value is missing or not of the column's `kinds`.
-    `foreign` are the kinds of the other columns, where a gap could make a route slip to one of them.
+    `fallbacks` are asked only where that value is missing or not of the column's `kinds`.
+    `other_kinds` are the kinds of the other columns, where a gap could make a route slip to one of them.
     A `shared` value may serve several rows, like a group's heading.
     """
 
     routes: tuple[Route, ...]
-    spares: tuple[Route, ...] = ()
+    fallbacks: tuple[Route, ...] = ()
     kinds: tuple[str, ...] = ()
-    foreign: tuple[str, ...] = ()
+    other_kinds: tuple[str, ...] = ()
     shared: bool = False
 
 
@@ -63,14 +63,15 @@ class Seed:
 class Cascade:
     """Seeds, and a stage for each column.
 
-    A seed gives a row if `least` unshared values are found. With fewer than `enough` in all, it must also
-    be as `typical` as those in training, or it is taken for something else with a like name.
-    A cascade that `rescues` looks among the records found so far, for those that lack their seed.
+    A seed gives a row if `min_own_values` unshared values are found. With fewer than
+    `min_values_if_untypical` in all, it must also pass `typical_seed`, or it is taken for something else
+    with a like name. A cascade with `near_records` looks among the records found so far, for those that
+    lack their seed.
     """
 
     seed: Seed
     stages: tuple[Stage, ...]
-    least: int = 1
-    enough: int = 0
-    typical: Filter = PASS_ALL
-    rescues: bool = False
+    min_own_values: int = 1
+    min_values_if_untypical: int = 0
+    typical_seed: Filter = PASS_ALL
+    near_records: bool = False

@@ -24,7 +24,7 @@ from scrapy_nary.wrapper.codecs import (
 from scrapy_nary.wrapper.filters import PASS_ALL, Test
 from scrapy_nary.wrapper.profile import ColumnProfile, Profile, ValueSummary
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
-from scrapy_nary.wrapper.scopes import Anchor, Scope
+from scrapy_nary.wrapper.scopes import Anchor, RouteScope
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ _ANCHOR = object_of(
     Key("nth", "nth", COUNT, 1),
 )
 _SCOPE = object_of(
-    Scope,
+    RouteScope,
     Key("kind", "kind", TEXT),
     Key("anchor", "anchor", _ANCHOR, None),
     Key("edge", "option", TEXT, ""),
@@ -72,15 +72,15 @@ _ROUTE = object_of(
     Key("filter", "filter", _FILTER, PASS_ALL),
     Key("nth", "nth", COUNT, 1),
     Key("reading", "reading", TEXT, "text"),
-    Key("regexp", "cut", TEXT, ""),
+    Key("regexp", "regexp", TEXT, ""),
     Key("separator", "separator", TEXT, ""),
 )
 _STAGE = object_of(
     Stage,
     Key("routes", "routes", list_of(_ROUTE)),
-    Key("fallbacks", "spares", list_of(_ROUTE), ()),
+    Key("fallbacks", "fallbacks", list_of(_ROUTE), ()),
     Key("kinds", "kinds", _TEXTS, ()),
-    Key("other_kinds", "foreign", _TEXTS, ()),
+    Key("other_kinds", "other_kinds", _TEXTS, ()),
     Key("shared", "shared", FLAG, False),
 )
 _SEED = object_of(
@@ -133,10 +133,10 @@ def _wrapper(columns: Sequence[str]) -> Codec:
     cascade = object_of(
         Cascade,
         Key("seed", "seed", _SEED),
-        Key("min_own_values", "least", COUNT, 1),
-        Key("min_values_if_untypical", "enough", COUNT, 0),
-        Key("typical_seed", "typical", _FILTER, PASS_ALL),
-        Key("near_records", "rescues", FLAG, False),
+        Key("min_own_values", "min_own_values", COUNT, 1),
+        Key("min_values_if_untypical", "min_values_if_untypical", COUNT, 0),
+        Key("typical_seed", "typical_seed", _FILTER, PASS_ALL),
+        Key("near_records", "near_records", FLAG, False),
         Key("rules", "stages", by_name(columns, _STAGE)),
     )
     return object_of(

@@ -53,7 +53,7 @@ class Anchor:
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class RouteScope:
     """One of `KINDS`.
 
     `anchor` bounds the scope. In a grid it names the seed's cell, if that is not a ``td``.
@@ -82,7 +82,7 @@ class Frame:
             return [self.seeds[0].getroottree().getroot()] * len(self.seeds) if self.seeds else []
         return self.once(anchor, lambda: anchor.of_each(self.seeds))
 
-    def slots(self, scope: Scope) -> list[GridSlot | None]:
+    def slots(self, scope: RouteScope) -> list[GridSlot | None]:
         if scope.anchor is None:
             return self.once("slots", lambda: list(map(self.view.slot, self.seeds)))
         cells = self.anchors(scope.anchor)
@@ -93,25 +93,25 @@ class Frame:
 Candidates = tuple[list[Iterable[Element]], Keep | None]
 
 
-def candidates(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+def candidates(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     return KINDS[scope.kind](scope, frame, tag, rule)
 
 
-def _self(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+def _self(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     return [(seed,) if tag in (seed.tag, ANY_TAG) else () for seed in frame.seeds], bind(rule, frame.view)
 
 
-def _page(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+def _page(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     return [search(frame.view.tree(scope.kind), tag, rule, frame.view, in_order=False)] * len(
         frame.seeds
     ), None
 
 
-def _inside(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+def _inside(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     return _each_inside(frame.seeds, "seeds", frame, tag, rule)
 
 
-def _within(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+def _within(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     anchors = frame.anchors(scope.anchor)
     distinct = frame.once(
         ("distinct", scope.anchor), lambda: [a for a in dict.fromkeys(anchors) if a is not None]
@@ -136,7 +136,7 @@ def _each_inside(tops: Sequence[Element], key: object, frame: Frame, tag: str, r
     )
 
 
-def _stretches(scope: Scope, frame: Frame, tag: str) -> list[tuple[list[Element], int, int, int]]:
+def _stretches(scope: RouteScope, frame: Frame, tag: str) -> list[tuple[list[Element], int, int, int]]:
     """For each seed: the elements of its anchor in page order, and where among them the previous bound,
     the seed and the next bound fall."""
     anchors, stop = frame.anchors(scope.anchor), scope.option
@@ -161,7 +161,7 @@ def _stretches(scope: Scope, frame: Frame, tag: str) -> list[tuple[list[Element]
     return result
 
 
-def _in_order(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+def _in_order(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     """The scopes that follow the order of the page, from one pass over each anchor."""
     stretches = frame.once(("order", scope.anchor, scope.option, tag), lambda: _stretches(scope, frame, tag))
     keep = bind(rule, frame.view)
@@ -204,7 +204,7 @@ class _Passing:
         return map(self.nodes.__getitem__, range(bisect_left(self.numbers, number), len(self.nodes)))
 
 
-def _along(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+def _along(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     """The seed's whole row or column of the grid."""
     is_row = scope.kind == "row"
     keys = [(slot.grid, slot.row if is_row else slot.column) if slot else None for slot in frame.slots(scope)]
@@ -215,7 +215,7 @@ def _along(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     return [lines[key] if key else () for key in keys], bind(rule, frame.view)
 
 
-def _vertical(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+def _vertical(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     """The seed's column, upward or downward from its cell."""
     slots, keep = frame.slots(scope), bind(rule, frame.view)
     columns = {
@@ -229,7 +229,7 @@ def _vertical(scope: Scope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     return [columns[slot.grid, slot.column].from_(slot.row + 1) if slot else () for slot in slots], None
 
 
-KINDS: dict[str, Callable[[Scope, Frame, str, Filter], Candidates]] = {
+KINDS: dict[str, Callable[[RouteScope, Frame, str, Filter], Candidates]] = {
     "self": _self,
     "inside": _inside,
     "within": _within,

@@ -25,7 +25,7 @@ def seen(tmp_path_factory):
 
 def test_add_crawl_formats(monkeypatch):
     monkeypatch.setattr(CrawlCommand, "default_settings", {})
-    add_crawl_formats({"tsv": "scrapy_nary.tables.writing.TsvExporter"})
+    add_crawl_formats({"tsv": "scrapy_nary.tables.exporters.TsvExporter"})
     feeds = feed_process_params_from_cli(Settings(CrawlCommand().default_settings), ["a.tsv", "a.json"])
     assert feeds == {"a.tsv": {"format": "tsv"}, "a.json": {"format": "json"}}
 

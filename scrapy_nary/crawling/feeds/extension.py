@@ -32,7 +32,7 @@ from scrapy_nary.crawling.stores.base import Store
 from scrapy_nary.crawling.stores.once import OnceState
 from scrapy_nary.errors import OutputError
 from scrapy_nary.flow.tasks import Problem
-from scrapy_nary.tables.writing import UnfitRowError
+from scrapy_nary.tables.exporters import UnfitRowError
 from scrapy_nary.terminal import discard_stdout
 
 logger = logging.getLogger(FeedExporter.__module__)  # Its line is quiet when the rest of Scrapy is.

@@ -20,7 +20,7 @@ from scrapy_nary.crawling.settings import has_own_pipelines
 from scrapy_nary.crawling.stores.base import FeedSpan, Store
 from scrapy_nary.errors import OutputError
 from scrapy_nary.tables.cells import guard_formula
-from scrapy_nary.tables.writing import EXPORTERS
+from scrapy_nary.tables.exporters import EXPORTERS
 
 _DIALECTS = {"csv": "excel", "tsv": "excel-tab"}
 _DIALECT_OPTIONS = (

@@ -11,7 +11,7 @@ from scrapy_nary.errors import TableError
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.types.numbers import read_number
-from scrapy_nary.tables.reading import Row, read_table
+from scrapy_nary.tables.reader import FileRow, read_table
 from scrapy_nary.tables.totals import Totals
 
 logger = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ class WatchList:
                 yield position, values
 
 
-def _with_last(rows: Iterator[Row]) -> Iterator[tuple[Row, bool]]:
+def _with_last(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, bool]]:
     """Each row, and whether it is the last. A bad row does not take the one before it along."""
     row = next(rows, None)
     while row is not None:

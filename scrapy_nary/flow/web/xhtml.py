@@ -6,7 +6,7 @@ from functools import lru_cache
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.tables.writing import xml_names
+from scrapy_nary.tables.exporters import xml_names
 
 XHTML = "http://www.w3.org/1999/xhtml"
 

@@ -23,7 +23,7 @@ from scrapy_nary.flow.xslt_export.expressions import (
 from scrapy_nary.flow.xslt_export.values import declare, xsl
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import BLOCK_TAGS, CODE_TAGS
-from scrapy_nary.tables.writing import xml_names
+from scrapy_nary.tables.exporters import xml_names
 
 _SPACES = "".join(space for space in map(chr, range(0x80, 0x3001)) if space.isspace())
 

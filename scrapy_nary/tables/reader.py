@@ -21,7 +21,7 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class FileRow:
     """Values by column, with white space collapsed. `place` is like "a.csv:3" or "a.json, row 2"."""
 
     values: dict[str, Cell]
@@ -38,7 +38,7 @@ class Table:
     """
 
     columns: tuple[str, ...]
-    rows: Iterator[Row]
+    rows: Iterator[FileRow]
 
 
 def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] = (), source: str = "") -> Table:
@@ -63,11 +63,11 @@ def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] = (), sou
     raise TableError(f"{file}: rows are read from .csv, .tsv, .xlsx, .json, .jsonl or .xml; save it as one")
 
 
-def from_records(source: Iterable[records.Record], known: Sequence[str] = ()) -> Table:
+def from_records(source: Iterable[records.Entry], known: Sequence[str] = ()) -> Table:
     """Make a table of (place, mapping) pairs, whose keys may differ from one to the next."""
     columns: dict[str, None] = {}
 
-    def to_row(place: str, record: object) -> Row:
+    def to_row(place: str, record: object) -> FileRow:
         if not isinstance(record, Mapping) or not all(isinstance(key, str) and key.strip() for key in record):
             raise TableError(f'{place}: a row must have named values, such as {{"name": "Lamp"}}')
         names: Iterable[str] = record.keys()
@@ -77,11 +77,13 @@ def from_records(source: Iterable[records.Record], known: Sequence[str] = ()) ->
         cells = {
             name: to_cell(value, place, name) for name, value in zip(names, record.values(), strict=True)
         }
-        return Row(cells, place)
+        return FileRow(cells, place)
 
     rows = (to_row(*record) for record in source)
     head = list(islice(rows, SAMPLE_ROWS))
-    whole = (Row(columns | row.values, row.place) for row in chain(head, rows) if any(row.values.values()))
+    whole = (
+        FileRow(columns | row.values, row.place) for row in chain(head, rows) if any(row.values.values())
+    )
     return Table(tuple(columns), whole)
 
 
@@ -111,7 +113,7 @@ def _distinct(names: list[str], place: str) -> list[str]:
     return names
 
 
-def _rows(lines: Iterable[Line], columns: Mapping[int, str], path: Path) -> Iterator[Row]:
+def _rows(lines: Iterable[Line], columns: Mapping[int, str], path: Path) -> Iterator[FileRow]:
     header = [fold(name) for name in columns.values()]
     next_number = None
     for number, cells in lines:
@@ -130,4 +132,4 @@ def _rows(lines: Iterable[Line], columns: Mapping[int, str], path: Path) -> Iter
                 )
         # Files that were joined end to end repeat their header.
         if len(header) == 1 or any(fold(str(a)) != b for a, b in zip(values.values(), header, strict=True)):
-            yield Row(values, place, follows_gap)
+            yield FileRow(values, place, follows_gap)

@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from scrapy_nary.errors import TableError
-from scrapy_nary.tables.reading import read_table
+from scrapy_nary.tables.reader import read_table
 
 ROWS = [{"name": "Café lamp", "price": "12,50"}, {"name": "Desk; oak", "price": None}]
 CLEAN = 'name,price\nCafé lamp,"12,50"\nDesk; oak,\n'
