@@ -10,21 +10,35 @@ if TYPE_CHECKING:
     from scrapy_nary.crawling.addon import Addon
     from scrapy_nary.crawling.loader import SpiderLoader
     from scrapy_nary.crawling.pipeline import Page, WrapperPipeline
+    from scrapy_nary.crawling.script import crawl
     from scrapy_nary.crawling.spider import FlowSpider
-    from scrapy_nary.errors import NaryError
+    from scrapy_nary.errors import IncompleteCrawl, NaryError
     from scrapy_nary.learning.learner import train
     from scrapy_nary.wrapper.model import Wrapper
 
-__all__ = ["Addon", "FlowSpider", "NaryError", "Page", "SpiderLoader", "Wrapper", "WrapperPipeline", "train"]
+__all__ = [
+    "Addon",
+    "FlowSpider",
+    "IncompleteCrawl",
+    "NaryError",
+    "Page",
+    "SpiderLoader",
+    "Wrapper",
+    "WrapperPipeline",
+    "crawl",
+    "train",
+]
 
 _MODULES = {
     "Addon": "crawling.addon",
     "FlowSpider": "crawling.spider",
+    "IncompleteCrawl": "errors",
     "NaryError": "errors",
     "Page": "crawling.pipeline",
     "SpiderLoader": "crawling.loader",
     "Wrapper": "wrapper.model",
     "WrapperPipeline": "crawling.pipeline",
+    "crawl": "crawling.script",
     "train": "learning.learner",
 }
 
@@ -33,3 +47,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class NaryError(Exception):
@@ -30,6 +31,17 @@ class FlowError(NaryError):
 
 class OutputError(NaryError):
     """A file cannot be written."""
+
+
+class IncompleteCrawl(NaryError):
+    """A crawl lost something or looks wrong. `rows` are those that it did get, and `summary` says why."""
+
+    def __init__(self, rows: list[dict[str, Any]], summary: str) -> None:
+        super().__init__(summary)
+        self.rows, self.summary = rows, summary
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.rows, self.summary)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

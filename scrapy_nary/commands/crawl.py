@@ -1,20 +1,18 @@
 """``scrapy nary crawl``: run a flow, with or without a project."""
 
 import argparse
-import logging
 from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
 
 from scrapy import signals
 from scrapy.commands import BaseRunSpiderCommand
-from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcess
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
+from scrapy_nary.crawling.process import create_crawler, wants_quiet_log
 from scrapy_nary.crawling.settings import add_exporters, positive_number
-from scrapy_nary.crawling.spider import FlowSpider
-from scrapy_nary.errors import FlowError, OutputError
+from scrapy_nary.errors import FlowError
 from scrapy_nary.tables.exporters import format_of
 from scrapy_nary.terminal import progress
 
@@ -49,11 +47,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     _apply(options, settings)
-    is_quiet = not settings.getpriority("LOG_LEVEL") and not settings["LOG_FILE"]
+    is_quiet = wants_quiet_log(settings)
     has_room_for_bar = is_quiet and "stdout:" not in settings.getdict("FEEDS")
     # The bar comes first, so that the log is printed above it.
     with progress("Crawling") if has_room_for_bar else nullcontext() as advance:
-        crawler, process = _crawler(settings, is_quiet=is_quiet)
+        crawler, process = create_crawler(settings, is_quiet=is_quiet)
         if advance:
             responses = count(1)
             crawler.signals.connect(
@@ -82,21 +80,3 @@ def _apply(options: argparse.Namespace, settings: Settings) -> None:
         if level.upper() not in _LEVELS:
             raise FlowError(f"unknown log level {level!r}; use one of {', '.join(_LEVELS)}")
         settings.set("LOG_LEVEL", level.upper(), settings.getpriority("LOG_LEVEL") or 0)
-
-
-def _crawler(settings: Settings, *, is_quiet: bool) -> tuple[Crawler, AsyncCrawlerProcess | CrawlerProcess]:
-    """With no log level chosen, the log holds the flow's lines and only the warnings of Scrapy."""
-    if is_quiet:
-        settings.set("LOG_LEVEL", "WARNING", "command")
-        settings.set("LOG_FORMAT", "%(levelname)s: %(message)s", "command")
-    has_reactor = settings.getbool("TWISTED_REACTOR_ENABLED", True)
-    is_asyncio = not has_reactor or "asyncio" in str(settings["TWISTED_REACTOR"])
-    try:
-        process = AsyncCrawlerProcess(settings) if is_asyncio else CrawlerProcess(settings)
-    except OSError as error:  # The log file.
-        raise OutputError(f"{error.filename}: cannot be written: {error.strerror}") from error
-    if is_quiet:
-        settings.set("LOG_LEVEL", "INFO", "command")
-        for library in ("scrapy", "scrapy-playwright"):
-            logging.getLogger(library).setLevel(logging.WARNING)
-    return process.create_crawler(FlowSpider), process

@@ -4,7 +4,9 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from shutil import get_terminal_size
 
 from scrapy.settings import Settings
 
@@ -95,8 +97,9 @@ def _refuse(error: RepairError, options: argparse.Namespace) -> None:
 
 def _show(old: Wrapper, result: Repair, documents: Sequence[Document]) -> None:
     new = result.wrapper
-    rules = "The same, as they still give every row." if new.cascades == old.cascades else new.describe()
-    print(printable(f"Old rules:\n{old.describe()}\n\nNew rules:\n{rules}"))
+    rules_of = partial(Wrapper.describe, fallbacks=False, width=get_terminal_size((100, 24)).columns)
+    rules = "The same, as they still give every row." if new.cascades == old.cascades else rules_of(new)
+    print(printable(f"Old rules:\n{rules_of(old)}\n\nNew rules:\n{rules}"))
     print("\nEach column was found again:")
     width = max(map(len, result.reasons))
     for column, reason in result.reasons.items():

@@ -28,7 +28,7 @@ class CrawlCloser:
         self._runner = runner
         self._errors = [error for error in (runner.error, *feeds.errors) if error]
 
-    def close(self, reason: str) -> None:
+    def close(self, reason: str) -> Summary:
         job = self._job
         if self._feeds.is_pipe_closed:
             reason, self._errors = (
@@ -53,6 +53,7 @@ class CrawlCloser:
         announce(self._crawler.settings, level, str(summary))
         if summary.status:
             fail_command()
+        return summary
 
     def _write_lost(self, *, is_complete: bool) -> None:
         job = self._job

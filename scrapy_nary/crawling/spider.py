@@ -19,6 +19,7 @@ from scrapy_nary.crawling.project import project_path
 from scrapy_nary.crawling.redaction import redacting_logs
 from scrapy_nary.crawling.runner import Runner
 from scrapy_nary.crawling.shutdown.graceful import GracefulShutdown
+from scrapy_nary.crawling.summary import Summary
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.parser.loader import flow_name
 
@@ -31,6 +32,7 @@ class FlowSpider(Spider):
 
     flow: str | os.PathLike[str] | None = None
     job: Job
+    summary: Summary  # Once the crawl has ended.
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -96,4 +98,4 @@ class FlowSpider(Spider):
 
     def _stopped(self) -> None:
         with self._cleanup:
-            CrawlCloser(self.crawler, self.job, self._feeds, self._runner).close(self._reason)
+            self.summary = CrawlCloser(self.crawler, self.job, self._feeds, self._runner).close(self._reason)

@@ -13,7 +13,7 @@ from typing import Any
 from scrapy.http import Response
 
 from scrapy_nary.errors import TableError, TrainingError
-from scrapy_nary.page.document import PAGE_SUFFIXES, Document, Element, PageSource, parse
+from scrapy_nary.page.document import PAGE_SUFFIXES, ClientResponse, Document, Element, PageSource, parse
 from scrapy_nary.tables.cells import LIST_SEPARATOR, Cell, fold
 from scrapy_nary.tables.reader import JSON_SUFFIXES, Table, from_records, read_table
 
@@ -21,7 +21,7 @@ MAX_LABEL_ROWS = 20_000
 MAX_COLUMNS = 200
 LABEL_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")
 _OTHER_SHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
-_PAGE_TYPES = (Document, Response, bytes, str, os.PathLike)
+_PAGE_TYPES = (Document, Response, ClientResponse, bytes, str, os.PathLike)
 
 LabelSource = Iterable[Mapping[str, Any]] | str | os.PathLike[str] | None
 
@@ -135,7 +135,22 @@ def _unpack(pair: Any, number: int) -> tuple[Document, LabelSource]:
     page, rows = pair
     if isinstance(page, str) and "<" not in page:
         raise TrainingError(f"example {number}: {page[:60]!r} is not HTML; give a file as a pathlib.Path")
+    if hasattr(rows, "notna"):
+        rows = _rows_of_frame(rows, f"example {number}")
+    elif hasattr(rows, "to_dicts"):  # Polars.
+        rows = rows.to_dicts()
     return parse(page, f"page {number}"), [rows] if isinstance(rows, Mapping) else rows
+
+
+def _rows_of_frame(frame: Any, place: str) -> list[dict[str, Any]]:
+    """The rows of a pandas DataFrame, or a Series as one row. An index with a name is a column."""
+    if frame.ndim == 1:
+        frame = frame.to_frame().T
+    elif all(frame.index.names):
+        frame = frame.reset_index([name for name in frame.index.names if name not in frame.columns])
+    if not frame.columns.is_unique:
+        raise TableError(f"{place}: two columns of the DataFrame have one name; give each its own")
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
 def _all_text(document: Document) -> str:

@@ -5,12 +5,13 @@ import os
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import lxml.html
 from lxml import etree
 from parsel import Selector
-from scrapy.http import HtmlResponse, Response, TextResponse, XmlResponse
+from scrapy.http import Headers, HtmlResponse, Response, TextResponse, XmlResponse
+from scrapy.responsetypes import responsetypes
 from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
 from scrapy_nary.errors import PageError
@@ -21,6 +22,8 @@ PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml")
 
 Element: TypeAlias = etree._Element
 
+_MAX_NAME_LENGTH = 4096
+_ADDRESS = re.compile(r"(?:(?:https?|file)://|www\.).+", re.IGNORECASE)
 _END_TAGS = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _PROLOG = r"(?>\s|<\?.*?>|<!--.*?-->)*+"
 _HTML_ROOT = re.compile(rf"{_PROLOG}<(?:!doctype\s+)?(?:html|head|body)[\s>]", re.IGNORECASE | re.DOTALL)
@@ -65,7 +68,21 @@ class Document:
         return _parse_again, (self.text, self.is_xml, self.url, self.name, self.encoding)
 
 
-PageSource = Document | Response | bytes | str | os.PathLike[str]
+@runtime_checkable
+class ClientResponse(Protocol):
+    """A response of requests or httpx."""
+
+    @property
+    def status_code(self) -> int: ...
+    @property
+    def url(self) -> Any: ...
+    @property
+    def headers(self) -> Any: ...
+    @property
+    def content(self) -> bytes: ...
+
+
+PageSource = Document | Response | ClientResponse | bytes | str | os.PathLike[str]
 
 
 def parse(page: PageSource, name: str = "the page") -> Document:
@@ -75,10 +92,17 @@ def parse(page: PageSource, name: str = "the page") -> Document:
     if isinstance(page, Response):
         return _parse_response(page, page.url, page.url)
     if isinstance(page, str):
+        _refuse_name_of_page(page)
         body = page.encode(errors="replace")
         return _parse_response(_response_class(body)("file:", body=body, encoding="utf-8"), None, name)
     if isinstance(page, bytes):
         return _parse_response(_response_class(page)("file:", body=page), None, name)
+    if isinstance(page, ClientResponse):
+        return parse(_as_response(page))
+    if not isinstance(page, os.PathLike):
+        raise PageError(
+            f"a page is HTML as str or bytes, a pathlib.Path or a response, not a {type(page).__name__}"
+        )
     path = Path(page)
     try:
         _check_size(path.stat().st_size, str(path))
@@ -87,6 +111,27 @@ def parse(page: PageSource, name: str = "the page") -> Document:
         raise PageError(f"{path}: cannot be read: {error.strerror}") from error
     kind = XmlResponse if path.suffix.lower() == ".xml" else _response_class(body)
     return _parse_response(kind("file:", body=body), None, str(path))
+
+
+def _refuse_name_of_page(text: str) -> None:
+    """Read as a page, a file's name or an address would give no rows and no error."""
+    if len(text) > _MAX_NAME_LENGTH or "<" in text or "\n" in (name := text.strip()):
+        return
+    if _ADDRESS.fullmatch(name):
+        raise PageError(
+            "an address is not a page; fetch it, and pass the response of requests, httpx or Scrapy"
+        )
+    if name.lower().endswith(PAGE_SUFFIXES) or os.path.exists(name):
+        raise PageError(f"{name!r} is a file's name, not HTML; pass pathlib.Path({name!r})")
+
+
+def _as_response(page: ClientResponse) -> Response:
+    url, headers = str(page.url), Headers({"Content-Type": page.headers.get("Content-Type", "")})
+    if page.status_code >= 300:
+        advice = "follow the redirect" if page.status_code < 400 else "fetch it again"
+        raise PageError(f"{url}: the response has status {page.status_code}, so it is not the page; {advice}")
+    kind = responsetypes.from_args(headers=headers, body=page.content)
+    return kind(url, headers=headers, body=page.content)
 
 
 def _parse_again(text: str, is_xml: bool, url: str | None, name: str, encoding: str) -> Document:

@@ -1,7 +1,10 @@
 """A wrapper's rules in XPath's notation, with a few functions and axes of our own."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells, set_cell_size
 
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
 from scrapy_nary.wrapper.rules import Cascade, Route
@@ -41,6 +44,16 @@ _PROPERTIES = {
 }
 
 
+_MAX_NAME_WIDTH = 24
+_MIN_RULE_WIDTH = 20
+_BREAKS = re.compile(r"(?<=\])(?=\[|//)|(?<= )(?=and |or )|(?<=   )(?=\()|(?<=; )")
+
+
+class _Line(NamedTuple):
+    margin: str
+    rule: str
+
+
 class _Axis(NamedTuple):
     """The step from the seed, and what it means where XPath has no such axis."""
 
@@ -75,23 +88,47 @@ _READINGS = {
 }
 
 
-def describe(columns: Sequence[str], cascades: Sequence[Cascade]) -> str:
-    return "\n".join(line for number, each in enumerate(cascades) for line in _cascade(columns, each, number))
+def describe(
+    columns: Sequence[str], cascades: Sequence[Cascade], *, fallbacks: bool = True, width: int | None = None
+) -> str:
+    """With a `width`, longer lines go on in the next, where possible between two tests."""
+    lines = [line for n, it in enumerate(cascades) for line in _cascade(columns, it, n, fallbacks)]
+    return "\n".join(part for line in lines for part in _wrapped(line, width))
 
 
-def _cascade(columns: Sequence[str], cascade: Cascade, number: int) -> Iterator[str]:
+def _cascade(columns: Sequence[str], cascade: Cascade, number: int, fallbacks: bool) -> Iterator[_Line]:
     seed = cascade.seed
     where = f"{_SCOPES[seed.tree].step}{seed.tag}{_filter(seed.filter)}" if seed.tag else "the page"
     if not number:
-        yield f"A row for each seed: {where}"
+        yield _Line("", f"A row for each seed: {where}")
     else:
-        yield f"\n{'A row for each other seed' if seed.tag else 'If there is none, one row for'}: {where}"
-    width = max(map(len, columns))
+        yield _Line("", "")
+        yield _Line(
+            "", f"{'A row for each other seed' if seed.tag else 'If there is none, one row for'}: {where}"
+        )
+    width = min(max(map(cell_len, columns)), _MAX_NAME_WIDTH)
     for column, stage in zip(columns, cascade.stages, strict=True):
-        lines = [describe_route(route) for route in stage.routes[:1]] or ["always null"]
-        lines += [f"else {describe_route(route)}" for route in stage.routes[1:]]
-        lines += [f"in doubt {describe_route(route)}" for route in stage.fallbacks]
-        yield from (f"  {'' if n else column:<{width}}  {line}" for n, line in enumerate(lines))
+        rules = [describe_route(route) for route in stage.routes[:1]] or ["always null"]
+        rules += [f"else {describe_route(route)}" for route in stage.routes[1:]]
+        rules += [f"in doubt {describe_route(route)}" for route in stage.fallbacks if fallbacks]
+        if cell_len(name := column) > width:
+            yield _Line("  ", name)
+            name = ""
+        yield from (_Line(f"  {set_cell_size('' if n else name, width)}  ", it) for n, it in enumerate(rules))
+
+
+def _wrapped(line: _Line, width: int | None) -> Iterator[str]:
+    text, indent = line.margin, " " * (cell_len(line.margin) + 4)
+    if width is None:
+        yield text + line.rule
+        return
+    room = max(width - len(indent), _MIN_RULE_WIDTH)
+    for piece in (it for part in _BREAKS.split(line.rule) for it in chop_cells(part, room)):
+        if cell_len(text + piece.rstrip()) > len(indent) + room:
+            yield text.rstrip()
+            text, piece = indent, piece.lstrip()
+        text += piece
+    yield text
 
 
 def describe_route(route: Route) -> str:

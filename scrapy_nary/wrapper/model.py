@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.files import replacing
@@ -14,7 +14,6 @@ from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.urls import base_of, resolve
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper import file_format
-from scrapy_nary.wrapper.description import describe
 from scrapy_nary.wrapper.extraction import Record, run
 from scrapy_nary.wrapper.profile import Profile
 from scrapy_nary.wrapper.routes import Hit
@@ -96,9 +95,18 @@ class Wrapper:
             for row, record in zip(self._rows(document, records), records, strict=True)
         ]
 
-    def describe(self) -> str:
+    def describe(self, *, fallbacks: bool = True, width: int | None = None) -> str:
         """The rules, for someone who knows XPath."""
-        return describe(self.columns, self.cascades)
+        from scrapy_nary.wrapper.description import describe  # A crawl need not import rich.
+
+        return describe(self.columns, self.cascades, fallbacks=fallbacks, width=width)
+
+    def __repr__(self) -> str:
+        return f"<Wrapper of {', '.join(self.columns)}>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """What IPython and notebooks show."""
+        printer.text(self.describe(fallbacks=False, width=100))
 
     def _rows(self, document: Document, records: list[Record]) -> list[Row]:
         columns = list(enumerate(self.columns))

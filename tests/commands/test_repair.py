@@ -25,7 +25,10 @@ def test_the_session_in_the_docs(tmp_path):
         assert all(line in done.stdout + done.stderr for line in shown), done
     assert [done.returncode for done in runs] == [0, 0, 1, 0, 0]
     assert (tmp_path / "rows.csv").read_bytes() == (tmp_path / "earlier.csv").read_bytes()
-    old, new = (Wrapper.load(tmp_path / name).describe() for name in ("stock.json", "stock-new.json"))
+    old, new = (
+        Wrapper.load(tmp_path / name).describe(fallbacks=False, width=100)
+        for name in ("stock.json", "stock-new.json")
+    )
     assert f"Old rules:\n{old}\n\nNew rules:\n{new}\n" in runs[3].stdout
     assert "Alder desk lamp" in runs[3].stdout and "in known rows" in runs[3].stdout
 
