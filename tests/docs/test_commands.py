@@ -20,6 +20,12 @@ def test_the_pages_that_start_in_the_sample_project(name, project):
         assert run_page(read(name), site) >= 2
 
 
+def test_the_page_on_python(project):
+    with serving() as site:
+        run_page(read("python"), site)
+    assert (project / "stock.json").exists()
+
+
 def test_the_page_on_scrapy_projects(project):
     with serving() as site:
         assert run_page(read("scrapy"), site, shows_whole_output=False) >= 5
