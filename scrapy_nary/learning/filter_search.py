@@ -36,7 +36,8 @@ class ScoredClause(NamedTuple):
 
 
 def mask_of(bits: Iterable[int]) -> int:
-    numbers = list(bits)
+    if len(numbers := list(bits)) == 1:
+        return 1 << numbers[0]
     flags = bytearray(max(numbers, default=0) // 8 + 1)
     for bit in numbers:
         flags[bit >> 3] |= 1 << (bit & 7)
@@ -71,13 +72,15 @@ def options(
         alike[features & asked] |= bits
     masks: dict[Test, int] = defaultdict(int)
     everything = 0
+    common = frozenset.intersection(*alike) if alike else frozenset()
     for features, bits in alike.items():
         everything |= bits
-        for test in features:
+        for test in features - common:
             masks[test] |= bits
+    masks.update(dict.fromkeys(common, everything))
     found = [Option(test, masks[test], cost) for test, cost in costs.items()]
     found += [
-        Option(test._replace(negated=True), everything & ~masks[test], cost) for test, cost in negated.items()
+        Option(Test(*test[:3], True), everything & ~masks[test], cost) for test, cost in negated.items()
     ]
     return sorted(found, key=lambda option: (option.cost, option.test))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import islice
 
 from scrapy_nary.learning.costs import Features
@@ -49,6 +50,9 @@ _PAGE_TEXT = frozenset(
 _NAMING = frozenset({*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start"} - {"after", "word"})
 _SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "filled", "word"})
 
+# Sets of tests are compared all the time, which is much quicker if equal tests are one object.
+_test = lru_cache(maxsize=1 << 17)(Test)
+
 
 class ElementTests:
     def __init__(self, index: ValueIndex) -> None:
@@ -95,7 +99,7 @@ class ElementTests:
             ):
                 if (values := self._values.get((name, node))) is None:
                     values = self._values[name, node] = PROPERTIES[name](node, self._index.view)
-                found += [Test(axis, name, value) for value in values if value != "tbody"]
+                found += [_test(axis, name, value) for value in values if value != "tbody"]
             tests = self._on_axis[axis, node] = frozenset(found)
         return tests
 

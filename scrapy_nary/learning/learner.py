@@ -13,6 +13,7 @@ from typing import Self, get_args
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.examples import Example, LabelSource, from_pairs, read_examples
+from scrapy_nary.learning.garbage import rare_collections
 from scrapy_nary.learning.options import Labels, LearnerOptions
 from scrapy_nary.learning.report import review
 from scrapy_nary.learning.selection import CascadeSearch, Selection
@@ -59,6 +60,7 @@ def learn(
 class Learner(LearnerOptions):
     """After `fit`, `wrapper_` is the result, and `stages_` has each column's routes with their features."""
 
+    @rare_collections()
     def fit(self, examples: Sequence[Example], *, progress: ProgressCallback | None = None) -> Self:
         if self.labels not in get_args(Labels):
             raise TrainingError(f'labels={self.labels!r} is not known; use "auto", "partial" or "complete"')

@@ -22,6 +22,7 @@ _DATE = (
 )
 _MOMENT = re.compile(rf"(?<![^\W年月日])(?:({_DATE})(?:[ T,]+({_TIME}))?|({_TIME}))(?!\d)", re.IGNORECASE)
 _NUMBER = re.compile(r"(?<![\d.,])[-+−]?(?:\d{1,3}(?:[ '’]\d{3})+(?!\d)|\d+|(?=\.\d))(?:[.,]\d+)*(?: ?%)?")
+_DIGIT = re.compile(r"\d")
 _SCIENTIFIC = re.compile(r"(\d(?:[.,]\d+)?)E\+(\d\d)", re.IGNORECASE)
 _TYPED = str.maketrans(
     "‘’‚′“”„″«»‐‑‒–—−", '\'\'\'\'""""""------', "\u00ad\u200b\u200c\u200d\u200e\u200f\ufeff"
@@ -134,7 +135,7 @@ class Spellings:
     def _by_meaning(self) -> dict[Hashable, set[str]]:
         tokens = {
             match[0]
-            for text in self._texts
+            for text in filter(_DIGIT.search, self._texts)
             for pattern in (_NUMBER, _MOMENT)
             for match in pattern.finditer(text[:2000])
         }

@@ -9,6 +9,7 @@ from uuid import UUID
 from joblib import Parallel, cpu_count, delayed
 
 from scrapy_nary.learning.examples import Example
+from scrapy_nary.learning.garbage import rare_collections
 from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.route_candidates import SeedSet
 from scrapy_nary.learning.route_ranking import LearntStage, StageLearner, without_idle_checks
@@ -76,6 +77,7 @@ def _portable(seed_set: SeedSet) -> _Portable:
 _training_sets: dict[UUID, TrainingSet] = {}
 
 
+@rare_collections()
 def _learn(portable: _Portable, column: str) -> LearntStage:
     if portable.training_set not in _training_sets:
         _training_sets.clear()
