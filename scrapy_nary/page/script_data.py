@@ -1,0 +1,149 @@
+"""The data that a script writes out: JSON, JavaScript literals and Next.js chunks. No code is run."""
+
+import html
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import chompjs
+
+_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
+_REGEXP = r"(?<=[=(,:])\s?/(?![/*])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,400}+/"
+# A quote that nothing closes takes the rest of its line, so that no text is scanned twice.
+_SKIPPED = rf"{_STRING}|{_COMMENT}|{_REGEXP}|[\"'][^\n]*|`.*"
+_OPENING = (
+    rf"(?:\[\s*+){{0,9}}+\{{\s*+(?:(?:{_COMMENT})\s*+)*+(?:[\"']|[\w$]++\s*+:)|(?:\[\s*+){{1,9}}+[\"'\d/-]"
+)
+_START = re.compile(
+    rf"{_SKIPPED}|(?:\A|[=(,:?|]|\breturn)\s*+(?P<literal>)(?={_OPENING})|JSON\.parse\(\s*(?P<quoted>{_STRING})",
+    re.DOTALL,
+)
+_BRACKET = re.compile(rf"{_SKIPPED}|(?P<opens>[\[{{])|(?P<closes>[\]}}])", re.DOTALL)
+_NAME_BEFORE = re.compile(r"""([\w$]+)["'\]\s]*[=(:]\s*\Z""")
+_BARE_VALUE = re.compile(
+    rf"{_STRING}|{_COMMENT}|(?<=[:\[,])\s*+(?P<bare>![01]|void 0|[A-Za-z_$][\w$.]*+)(?=\s*[,\]}}])", re.DOTALL
+)
+_CONSTANTS = {"!0": "true", "!1": "false", "true": "true", "false": "false"}
+_ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|u\{([\da-fA-F]{1,5})\}|(.))", re.DOTALL)
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "\n": ""}
+_CHUNK = re.compile(rf"__next_f\.push\(\[\s*1\s*,\s*({_STRING})", re.DOTALL)
+_CHUNK_ROW = re.compile(rb"([\da-f]*):(?:T([\da-f]+),)?")
+_ENCODED = re.compile(r"[\s\[]*+\{\s*+&(?:quot|#34|#x22);")
+_REREADINGS = 4  # How often a script may be read in all, in search of literals inside broken ones.
+
+
+class ScriptValue(NamedTuple):
+    """An object or array, and the variable, key or function that it is given to, if any."""
+
+    name: str
+    data: Any
+
+
+def script_data(*scripts: str, numbers_as_text: bool = False) -> list[ScriptValue]:
+    """The objects and arrays in the texts of a page's scripts, in order.
+
+    Next.js may end a chunk anywhere, so its chunks are joined, and their data comes last.
+    What only running the code would tell, such as a variable's value, is null.
+    """
+    number = str if numbers_as_text else None
+    decoder = json.JSONDecoder(strict=False, parse_int=number, parse_float=number)
+    found: list[ScriptValue] = []
+    chunks: list[str] = []
+    for text in scripts:
+        if its := _CHUNK.findall(text):
+            chunks += map(_unquote, its)
+        else:
+            found += _literals(html.unescape(text) if _ENCODED.match(text) else text, decoder)
+    return [*found, *_next_rows(chunks, decoder)]
+
+
+def _literals(text: str, decoder: json.JSONDecoder) -> Iterator[ScriptValue]:
+    text = re.sub(r"\A\s*(?:(?://|/\*)?\s*(?:<!\[CDATA\[|<!--)(?:\s*\*/)?)?", "", text)
+    at, left = 0, _REREADINGS * len(text)
+    while left > 0 and (match := _START.search(text, at)):
+        start = at = match.end()
+        if match["quoted"]:
+            start, source = match.start(), _unquote(match["quoted"])
+        elif match["literal"] is not None:
+            source = text[start : _end_of_literal(text, start)]
+        else:
+            continue
+        left -= len(source)
+        if isinstance(data := _decode(source, decoder), dict | list):
+            name = _NAME_BEFORE.search(text, max(start - 60, 0), start)
+            yield ScriptValue(name[1] if name else "", data)
+            at += 0 if match["quoted"] else len(source)
+        elif not match["quoted"]:
+            at += 1
+
+
+def _end_of_literal(text: str, start: int) -> int:
+    depth = 0
+    for match in _BRACKET.finditer(text, start):
+        depth += (match.lastgroup == "opens") - (match.lastgroup == "closes")
+        if not depth:
+            return match.end()
+    return len(text)
+
+
+def _decode(source: str, decoder: json.JSONDecoder) -> Any:
+    with suppress(ValueError, RecursionError):
+        return decoder.decode(source)
+    with suppress(ValueError, RecursionError):
+        return chompjs.parse_js_object(
+            _BARE_VALUE.sub(_as_json, source), loader=lambda text, **_: decoder.decode(text)
+        )
+    return None
+
+
+def _as_json(match: re.Match[str]) -> str:
+    """chompjs would take a variable's name for a text, and knows only JSON's escapes."""
+    if match["bare"]:
+        return _CONSTANTS.get(match["bare"], "null")
+    if match[0][0] == "/":
+        return " "
+    return "null" if match[0][0] == "`" and "${" in match[0] else json.dumps(_unquote(match[0]))
+
+
+def _unquote(string: str) -> str:
+    def character(match: re.Match[str]) -> str:
+        code = match[1] or match[2] or match[3]
+        return chr(int(code, 16)) if code else _CONTROLS.get(match[4], match[4])
+
+    return (
+        _ESCAPE.sub(character, string[1:-1])
+        .encode("utf-16", "surrogatepass")
+        .decode("utf-16", "surrogatepass")
+    )
+
+
+def _next_rows(chunks: Iterable[str], decoder: json.JSONDecoder) -> Iterator[ScriptValue]:
+    """A row is ``id:JSON`` and a line break, or ``id:Tlength,text`` for a long text that others refer to."""
+    stream = "".join(chunks).encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+    rows, texts, at = [], {}, 0
+    while at < len(stream):
+        row = _CHUNK_ROW.match(stream, at)
+        if row and row[2]:
+            at = row.end() + int(row[2], 16)
+            texts["$" + row[1].decode()] = stream[row.end() : at].decode(errors="replace")
+            continue
+        at = stream.find(b"\n", at) + 1 or len(stream)
+        if row and stream[row.end() : row.end() + 1] in (b"[", b"{"):
+            rows.append(stream[row.end() : at].decode(errors="replace"))
+    for source in rows:
+        with suppress(ValueError, RecursionError):
+            yield ScriptValue("__next_f", _resolved(decoder.decode(source), texts))
+
+
+def _resolved(data: Any, texts: dict[str, str]) -> Any:
+    """React marks with ``$`` what is no plain text: a date, a long number, a reference, ``$`` itself."""
+    if isinstance(data, list):
+        return [_resolved(each, texts) for each in data]
+    if isinstance(data, dict):
+        return {key: _resolved(each, texts) for key, each in data.items()}
+    if not isinstance(data, str) or not data.startswith("$"):
+        return data
+    return {"$": data[1:], "D": data[2:], "n": data[2:]}.get(data[1:2]) or texts.get(data)
