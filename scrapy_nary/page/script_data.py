@@ -14,9 +14,8 @@ _COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _REGEXP = r"(?<=[=(,:])\s?/(?![/*])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,400}+/"
 # A quote that nothing closes takes the rest of its line, so that no text is scanned twice.
 _SKIPPED = rf"{_STRING}|{_COMMENT}|{_REGEXP}|[\"'][^\n]*|`.*"
-_OPENING = (
-    rf"(?:\[\s*+){{0,9}}+\{{\s*+(?:(?:{_COMMENT})\s*+)*+(?:[\"']|[\w$]++\s*+:)|(?:\[\s*+){{1,9}}+[\"'\d/-]"
-)
+_OBJECT = rf"\{{\s*+(?:(?:{_COMMENT})\s*+)*+(?:[\"']|[\w$]++\s*+:)"
+_OPENING = rf"(?:\[\s*+){{0,9}}+{_OBJECT}|(?:\[\s*+){{1,9}}+[\"'\d/-]"
 _START = re.compile(
     rf"{_SKIPPED}|(?:\A|[=(,:?|]|\breturn)\s*+(?P<literal>)(?={_OPENING})|JSON\.parse\(\s*(?P<quoted>{_STRING})",
     re.DOTALL,

@@ -10,16 +10,25 @@ from scrapy_nary.page.script_data import script_data
     [
         ('{"a": 1.5}', [("", {"a": 1.5})]),
         ('var data = {"a": [1]}; start(data);', [("data", {"a": [1]})]),
-        ("w['shop'] = {a: 'it\\'s \\xe9', 7: [1,], /* } */ b: !0,};", [("shop", {"a": "it's é", "7": [1], "b": True})]),
-        ("x = {a: undefined, b: other, c: `${d}`, e: 'a, b]'}", [("x", {"a": None, "b": None, "c": None, "e": "a, b]"})]),
-        ("const s = JSON.parse('{\\u0022a\\u0022: \"\\\\\"b\"}')", [("s", {"a": '"b'})]),
+        (
+            "w['shop'] = {a: 'it\\'s \\xe9', 7: [1,], /* } */ b: !0,};",
+            [("shop", {"a": "it's é", "7": [1], "b": True})],
+        ),
+        (
+            "x = {a: undefined, b: other, c: `${d}`, e: 'a, b]'}",
+            [("x", {"a": None, "b": None, "c": None, "e": "a, b]"})],
+        ),
+        ('const s = JSON.parse(\'{\\u0022a\\u0022: "\\\\"b"}\')', [("s", {"a": '"b'})]),
         ("[{&quot;a&quot;: &quot;b &amp; c&quot;}]", [("", [{"a": "b & c"}])]),
         ('//<![CDATA[\n{"a": 1}\n//]]>', [("", {"a": 1})]),
-        ("$(function () { t.replace(/'/g, ''); layer.push({a: 1}); rows = [[1, 2]] })", [("push", {"a": 1}), ("rows", [[1, 2]])]),
+        (
+            "$(function () { t.replace(/'/g, ''); layer.push({a: 1}); rows = [[1, 2]] })",
+            [("push", {"a": 1}), ("rows", [[1, 2]])],
+        ),
         ("// old = {a: 1}\nsay('x = {b: 2}'); if (a[0]) { go() }", []),
         ("cut = {a: [1, 2], b: 'never clo", [("a", [1, 2])]),
     ],
-)  # fmt: skip
+)
 def test_literals(script, expected):
     assert script_data(script) == expected
 
@@ -29,7 +38,8 @@ def test_numbers_may_stay_as_written():
 
 
 def test_next_chunks_are_joined_and_their_marks_read():
-    stream = '1:I[4,["a.js"],"List"]\n2:T4,é\nb3:{"text":"$2","price":"$$5","old":"$undefined","on":"$D2025-01-02"}\n'
+    stream = '1:I[4,["a.js"],"List"]\n2:T4,é\nb'
+    stream += '3:{"text":"$2","price":"$$5","old":"$undefined","on":"$D2025-01-02"}\n'
     scripts = [f"self.__next_f.push([1,{json.dumps(part)}])" for part in (stream[:50], stream[50:])]
     assert script_data(*scripts) == [
         ("__next_f", {"text": "é\nb", "price": "$5", "old": None, "on": "2025-01-02"})
