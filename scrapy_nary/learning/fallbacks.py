@@ -7,6 +7,7 @@ from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, 
 from scrapy_nary.learning.regexps import WORD_IN_CUT
 from scrapy_nary.learning.route_filter import NAMING_TAGS, ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
+from scrapy_nary.wrapper.fallbacks import evidence_for
 from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.rules import Route, is_open_regexp
 
@@ -42,7 +43,7 @@ def _may_stand_in(route: Route, first: Route) -> bool:
         return False
     if route.regexp and WORD_IN_CUT.search(first.regexp) and not WORD_IN_CUT.search(route.regexp):
         return False  # A word says which figure is meant, as in "2 beds, 1 bath".
-    if route.regexp and not first.regexp and route.scope.kind not in ("page", "json"):
+    if (route.regexp and not first.regexp) or not evidence_for(route, first):
         return False
     if any(test.property.endswith("word") for test in route.filter[0]):
         return False  # "Weight" is a word of "Shipping weight" too.

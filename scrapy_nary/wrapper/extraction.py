@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from operator import attrgetter
 
 from scrapy_nary.page.document import Element
@@ -13,6 +14,8 @@ from scrapy_nary.wrapper.lookup import search
 from scrapy_nary.wrapper.routes import Hit, Hits, follow
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
 from scrapy_nary.wrapper.scopes import Frame
+
+_MAX_WRAPPING = 3  # How many elements around a value may have just its text.
 
 
 @dataclass(slots=True)
@@ -51,7 +54,19 @@ def _run(cascades: Sequence[Cascade], view: View) -> list[Record]:
     for cascade in cascades[1:]:
         if cascade.seed.tag or not records:
             records = _add_records(records, cascade, view)
-    return records
+    return _once_each(records)
+
+
+def _once_each(records: list[Record]) -> list[Record]:
+    """Without any record that only reads again what another has read, as a seed inside a seed may."""
+    if len(records) < 2:
+        return records
+    for column in range(len(records[0].hits)):
+        if len({hit.element for it in records if (hit := it.hits[column])}) == len(records):
+            return records
+    places = (tuple([hit and (hit.element, str(hit.value)) for hit in it.hits]) for it in records)
+    firsts: dict[object, Record] = {}
+    return [it for it, key in zip(records, places, strict=True) if firsts.setdefault(key, it) is it]
 
 
 def find_seeds(seed: Seed, view: View, inside: Element | None = None) -> list[Element]:
@@ -108,6 +123,43 @@ def _around(records: Sequence[Record]) -> Element | None:
     return common[2] if len(records) > 1 and len(common) > 2 else None
 
 
+class _ReadValues:
+    """The values that some records have read, whether from an element or from one around or inside it."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        self._elements = {it.seed for it in records}
+        self._holders: dict[tuple[int, str, Element], list[Record]] = {}
+        self._inner: dict[tuple[int, str, Element], list[Record]] = {}
+        for record in records:
+            for column, hit in enumerate(record.hits):
+                if hit:
+                    self._elements.add(hit.element)
+                    self._holders.setdefault((column, str(hit.value), hit.element), []).append(record)
+                    for node in islice(hit.element.iterancestors(), _MAX_WRAPPING):
+                        self._inner.setdefault((column, str(hit.value), node), []).append(record)
+
+    def is_new(self, record: Record, own: Sequence[int]) -> bool:
+        """Whether it has a value that none of them has, and at least half of its `own` values are unread."""
+        readers = {column: self._readers(column, hit) for column, hit in enumerate(record.hits) if hit}
+        known = [bool(readers[n]) or hit.element in self._elements for n in own if (hit := record.hits[n])]
+        if 2 * sum(known) > len(known):
+            return False
+        fewest = min(readers.values(), key=len, default=[])
+        return not any(_has_values_of(other, record) for other in fewest)
+
+    def _readers(self, column: int, hit: Hit) -> list[Record]:
+        value = str(hit.value)
+        for node in hit.element, *islice(hit.element.iterancestors(), _MAX_WRAPPING):
+            if found := self._holders.get((column, value, node)):
+                return found
+        return self._inner.get((column, value, hit.element), [])
+
+
+def _has_values_of(record: Record, other: Record) -> bool:
+    pairs = zip(record.hits, other.hits, strict=True)
+    return all(its is None or (hit is not None and hit.value == its.value) for hit, its in pairs)
+
+
 def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Record]:
     seeds = find_seeds(cascade.seed, view, _around(records) if cascade.near_records and records else None)
     used = {hit.element for record in records for hit in record.hits if hit}
@@ -115,11 +167,8 @@ def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Re
     if used.issuperset(seeds):
         return records
     own = [index for index, stage in enumerate(cascade.stages) if not stage.shared]
-    added = []
-    for record in _run_cascade(cascade, seeds, view):
-        found = [hit.element for index in own if (hit := record.hits[index])]
-        if record.seed not in used and 2 * sum(element in used for element in found) <= len(found):
-            added.append(record)
+    read = _ReadValues(records)
+    added = [it for it in _run_cascade(cascade, seeds, view) if it.seed not in used and read.is_new(it, own)]
     if not added:
         return records
     # In a flat list, the record before may have run on into one that lacks the first seed.

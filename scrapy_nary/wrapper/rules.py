@@ -35,7 +35,7 @@ def is_open_regexp(regexp: str) -> bool:
 class Stage:
     """One column. The first of `routes` to give a value wins.
 
-    `fallbacks` are asked only where that value is missing or not of the column's `kinds`.
+    `fallbacks` fill a gap, with a value of the column's `kinds`.
     `other_kinds` are the kinds of the other columns, where a gap could make a route slip to one of them.
     A `shared` value may serve several rows, like a group's heading.
     """

@@ -27,6 +27,8 @@ def load(name):
 def test_the_rows_are_the_same_and_stay_so_when_saved_again(name):
     assert json.loads((FOLDER / f"{name}.json").read_bytes())["version"] == 1
     rows = list(map(json.loads, (FOLDER / f"{name}.rows.jsonl").read_bytes().splitlines()))
+    if name == "every-rule":  # That release filled a gap from an element with nothing of the route's.
+        rows = [{**row, "fallback": None} for row in rows]
     old = load(name)
     new = Wrapper.loads(old.dumps(), name)
     assert (new.cascades, new.profile) == (old.cascades, old.profile)
