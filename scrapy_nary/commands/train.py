@@ -24,13 +24,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("complete", "they are not"),
     ):
         labels.add_argument(f"--{name}", dest="labels", action="store_const", const=name, help=meaning)
-    parser.set_defaults(labels="auto")
+    records = parser.add_mutually_exclusive_group()
+    for flag, name, meaning in (
+        ("--one-record", "one", "each page is one record, as a detail page is"),
+        ("--many-records", "many", "each page lists records, even if only one is labelled"),
+    ):
+        records.add_argument(flag, dest="records", action="store_const", const=name, help=meaning)
+    parser.set_defaults(labels="auto", records="auto")
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     _protect_examples(options.output, options.folder)
     with progress("Trying cascades") as advance:
-        wrapper = train(options.folder, labels=options.labels, progress=advance)
+        wrapper = train(options.folder, labels=options.labels, records=options.records, progress=advance)
     wrapper.save(options.output)
     print(printable(f"{wrapper.report}\nWrote {options.output}"))
     return 0 if wrapper.report and wrapper.report.exact else 1

@@ -14,7 +14,7 @@ from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.examples import Example, LabelSource, from_pairs, read_examples
 from scrapy_nary.learning.garbage import rare_collections
-from scrapy_nary.learning.options import Labels, LearnerOptions
+from scrapy_nary.learning.options import Labels, LearnerOptions, Records
 from scrapy_nary.learning.report import review
 from scrapy_nary.learning.selection import CascadeSearch, Selection
 from scrapy_nary.learning.training_set import TrainingSet
@@ -30,26 +30,29 @@ def train(
     examples: str | os.PathLike[str] | Iterable[tuple[PageSource, LabelSource]],
     *,
     labels: Labels = "auto",
+    records: Records = "auto",
     progress: ProgressCallback | None = None,
 ) -> Wrapper:
     """Learn a wrapper from a folder of pages and label files, or from (page, rows) pairs.
 
-    `labels` says whether the rows given are all that a page has, or only some. The wrapper's `report`
-    tells how well it reproduces them. `progress` is called with the number of cascades tried so far.
+    `labels` says whether the rows given are all that a page has, or only some. `records` says whether a
+    page is one record or lists many. The wrapper's `report` tells how well it reproduces the labels.
+    `progress` is called with the number of cascades tried so far.
     """
     found = read_examples(examples) if isinstance(examples, str | os.PathLike) else from_pairs(examples)
-    return learn(found, labels=labels, progress=progress)
+    return learn(found, labels=labels, records=records, progress=progress)
 
 
 def learn(
     examples: Sequence[Example],
     *,
     labels: Labels = "auto",
+    records: Records = "auto",
     quick: bool = False,
     progress: ProgressCallback | None = None,
 ) -> Wrapper:
     """`quick` searches less far, for a preview."""
-    learner = Learner(labels=labels)
+    learner = Learner(labels=labels, records=records)
     if quick:
         learner = replace(
             learner, quick=True, enough_seed_candidates=3, max_route_candidates=8, enough_route_candidates=0
@@ -64,6 +67,8 @@ class Learner(LearnerOptions):
     def fit(self, examples: Sequence[Example], *, progress: ProgressCallback | None = None) -> Self:
         if self.labels not in get_args(Labels):
             raise TrainingError(f'labels={self.labels!r} is not known; use "auto", "partial" or "complete"')
+        if self.records not in get_args(Records):
+            raise TrainingError(f'records={self.records!r} is not known; use "auto", "one" or "many"')
         options = replace(self)  # Worker processes get this copy, which has nothing of an earlier fit.
         training_set = TrainingSet(examples, options)
         if not training_set.sample:

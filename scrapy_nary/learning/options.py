@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Labels = Literal["auto", "partial", "complete"]
+Records = Literal["auto", "one", "many"]
 
 
 @dataclass(kw_only=True)
@@ -11,6 +12,7 @@ class LearnerOptions:
     """Limits on cost are in the units of weights.toml, where a test of a class costs 1."""
 
     labels: Labels = "auto"
+    records: Records = "auto"
     # For a preview: stop at the first plain cascade, make no second try, and take no profile.
     quick: bool = False
 

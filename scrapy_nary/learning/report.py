@@ -140,6 +140,11 @@ def _decision(training_set: TrainingSet, selection: Selection, is_partial: bool)
     text = f"Labels are {kind}, as asked." if training_set.labels != "auto" else f"Labels taken as {kind}"
     if training_set.labels == "auto":
         text += ": the other rows like them are wanted too (--complete if not)." if is_partial else "."
+    if training_set.options.records == "auto" and all(len(page.rows) <= 1 for page in training_set.pages):
+        if not selection.main.cascade.seed.tag:
+            text += " Each page is one record (--many-records if it lists several)."
+        elif is_partial:
+            text += " Each page repeats the whole record (--one-record if only one is wanted)."
     if lookalikes.reasons and lookalikes.unwanted:
         text += (
             f" Left out: {counted(len(lookalikes.unwanted), 'row')} like them, but not "

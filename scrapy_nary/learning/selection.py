@@ -14,13 +14,19 @@ from scrapy_nary.learning.cascades import (
     learn_whole_page,
 )
 from scrapy_nary.learning.costs import total
+from scrapy_nary.learning.detail_pages import (
+    is_compact,
+    is_list,
+    is_titled,
+    may_be_record,
+    may_repeat,
+    require_single_rows,
+)
 from scrapy_nary.learning.filter_tests import is_naming
 from scrapy_nary.learning.seed_candidates import SeedCandidate, seed_candidates
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.wrapper.rules import Cascade
-
-_MAX_RECORD_SIZE = 80  # In elements.
 
 
 class Trial(NamedTuple):
@@ -48,8 +54,13 @@ class CascadeSearch:
 
     def select(self) -> Selection:
         require_on_page([*self.training_set.sample, *self.training_set.swapped])
+        if self.options.records == "one":
+            require_single_rows(self.training_set)
         if all(len(page.rows) <= 1 for page in self.training_set.pages):
             return self._for_single_rows()
+        return self._for_lists()
+
+    def _for_lists(self) -> Selection:
         tried = self._try(self.training_set.sample)
         for _ in range(2):
             if not self._widen_sample(_best(tried).learnt.result.missed):
@@ -163,13 +174,19 @@ class CascadeSearch:
         """One row a page is a detail page, the first row of a list, or a list that happens to have one."""
         page = learn_whole_page(self.training_set)
         self.step()
-        whole = Selection([page.cascade], page, page.result)
+        whole, asked = Selection([page.cascade], page, page.result), self.options.records
+        if asked == "one" or (asked == "auto" and not page.result.faults and is_titled(self.training_set)):
+            return whole
         tried = [trial for trial in self._try(self.training_set.sample, may_be_record) if not trial.faults]
         if lists := [trial for trial in tried if is_list(self.training_set, trial.learnt)]:
             candidate, main = _best(lists)
             selection = Selection([main.cascade], main, main.result)
             self._add_rescue(selection, candidate, lists)
             return selection
+        if asked == "many":
+            candidates = self._try(self.training_set.sample, may_repeat) or tried
+            main = _best(candidates).learnt if candidates else page
+            return Selection([main.cascade], main, main.result)
         singles = [trial for trial in tried if may_repeat(trial.seed)]
         if tried and not singles and (page.result.faults or is_compact(_best(tried).learnt)):
             singles = self._try(self.training_set.sample, may_repeat, 2)
@@ -232,42 +249,3 @@ def _holds_record(cascade: Cascade) -> bool:
     """Whether the seed is an element around the record's own values, and so is there whichever is missing."""
     kinds = {route.scope.kind for stage in cascade.stages if not stage.shared for route in stage.routes}
     return kinds <= {"inside", "self"}
-
-
-def may_be_record(candidate: SeedCandidate) -> bool:
-    return not any(seed.tag in ("title", "meta", "script") for seed in candidate.seeds.values())
-
-
-def is_list(training_set: TrainingSet, option: CascadeCandidate) -> bool:
-    """Whether the look-alikes are records in their own right."""
-    columns = range(len(training_set.columns))
-    pages = {page: records for page, records in option.result.records.items() if page.rows}
-    varying = max(
-        sum(len({hit.element for record in records if (hit := record.hits[n])}) > 1 for n in columns)
-        for records in pages.values()
-    )
-    if varying < min(2, len(columns)) or min(map(len, pages.values())) < 2:
-        return False
-    places = {
-        (len(records), records.index(option.result.matched[page.rows[0]])) for page, records in pages.items()
-    }
-    count, place = next(iter(places))
-    is_fixed_field = len(pages) > 1 and len(places) == 1 and (place > 0 or count <= 3)
-    is_clicked = any(row.label.pins for row in training_set.sample)
-    return training_set.labels == "partial" or is_clicked or not is_fixed_field or varying > 2
-
-
-def is_compact(option: CascadeCandidate) -> bool:
-    """Whether the one record of each page is small enough for a page to list many."""
-    for row, record in option.result.matched.items():
-        top, index = record.seed, row.page.index
-        for hit in filter(None, record.hits):
-            top = None if top is None or hit.element.tag == "h1" else index.common_ancestor(top, hit.element)
-        if top is None or top.tag == "html" or index.size(top) > _MAX_RECORD_SIZE:
-            return False
-    return True
-
-
-def may_repeat(candidate: SeedCandidate) -> bool:
-    """An element around the only record may as well be the list, unless it is a row or an item."""
-    return not candidate.is_ancestor or all(seed.tag in ("tr", "li") for seed in candidate.seeds.values())

@@ -132,3 +132,9 @@ def test_extraction_imports_no_scikit_learn(tmp_path):
     learn([(page, rows)]).save(tmp_path / "w.json")
     (tmp_path / "a.html").write_text(page)
     assert python(EXTRACT, tmp_path / "w.json", tmp_path / "a.html").decode().strip() == f"{len(rows)} []"
+
+
+def test_one_record_is_one_row_a_page(tmp_path):
+    write_examples(tmp_path / "examples", lambda rows: rows[:1])
+    done = train(tmp_path, "--one-record")
+    assert "a.html: 1 row labelled, 1 found" in done.stdout, done.stderr

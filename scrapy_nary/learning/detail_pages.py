@@ -1,0 +1,88 @@
+"""With one labelled row a page: is the page that one record, or a list of many?"""
+
+from collections.abc import Sequence
+
+from scrapy_nary.errors import TrainingError
+from scrapy_nary.learning.cascades import CascadeCandidate
+from scrapy_nary.learning.seed_candidates import SeedCandidate
+from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
+from scrapy_nary.page.text import squeeze
+from scrapy_nary.wrapper.extraction import Record
+
+_MAX_RECORD_SIZE = 80  # In elements.
+
+
+def require_single_rows(training_set: TrainingSet) -> None:
+    for page in training_set.pages:
+        if len(page.rows) > 1:
+            raise TrainingError(
+                f"{page.rows[1].label.place}: is a second row for {page.view.document.name}, but each page "
+                "was said to be one record; label one row a page, or leave out --one-record"
+            )
+
+
+def expects_more(training_set: TrainingSet) -> bool:
+    """Whether the user said that there are other rows, or clicks in a table and sees them come."""
+    is_clicked = any(row.label.pins for row in training_set.sample)
+    return training_set.options.records == "many" or training_set.labels == "partial" or is_clicked
+
+
+def is_titled(training_set: TrainingSet) -> bool:
+    """Whether each page's only main heading is a value of its row, so that the page is about that row."""
+
+    def has_title(row: LabelledRow) -> bool:
+        titles = {squeeze(row.page.view.text(it)) for it in row.page.view.document.root.iter("h1")} - {""}
+        return len(titles) == 1 and any(titles <= {*it.spellings[0]} for it in row.filled.values())
+
+    return not expects_more(training_set) and all(map(has_title, training_set.sample))
+
+
+def may_be_record(candidate: SeedCandidate) -> bool:
+    return not any(seed.tag in ("title", "meta", "script") for seed in candidate.seeds.values())
+
+
+def is_list(training_set: TrainingSet, option: CascadeCandidate) -> bool:
+    """Whether the look-alikes are records in their own right, and not parts or fields of the labelled one."""
+    pages = [
+        (option.result.matched[page.rows[0]], records)
+        for page, records in option.result.records.items()
+        if page.rows
+    ]
+    counts = [len(records) for _, records in pages]
+    repeated = [_repeated_columns(*page) for page in pages]
+    most = max(map(sum, repeated))
+    if training_set.options.records == "many":
+        return max(counts) > 1
+    if min(counts) < 2:
+        return False
+    if expects_more(training_set):
+        return most >= min(2, len(training_set.columns))
+    places = {(len(records), records.index(labelled)) for labelled, records in pages}
+    count, place = next(iter(places))
+    is_fixed_field = len(pages) > 1 and len(places) == 1 and (place > 0 or count <= 3) and most <= 2
+    return any(map(all, repeated)) and not is_fixed_field
+
+
+def _repeated_columns(labelled: Record, records: Sequence[Record]) -> list[bool]:
+    """For each value of the labelled record, whether another record has one of its own in that column."""
+    return [
+        any((other := record.hits[number]) and other.element is not hit.element for record in records)
+        for number, hit in enumerate(labelled.hits)
+        if hit
+    ]
+
+
+def is_compact(option: CascadeCandidate) -> bool:
+    """Whether the one record of each page is small enough for a page to list many."""
+    for row, record in option.result.matched.items():
+        top, index = record.seed, row.page.index
+        for hit in filter(None, record.hits):
+            top = None if top is None or hit.element.tag == "h1" else index.common_ancestor(top, hit.element)
+        if top is None or top.tag == "html" or index.size(top) > _MAX_RECORD_SIZE:
+            return False
+    return True
+
+
+def may_repeat(candidate: SeedCandidate) -> bool:
+    """An element around the only record may as well be the list, unless it is a row or an item."""
+    return not candidate.is_ancestor or all(seed.tag in ("tr", "li") for seed in candidate.seeds.values())
