@@ -15,7 +15,7 @@ from scrapy_nary.page.signature import step, step_pairs
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import Record, run
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, ColumnProfile, Profile, ValueSummary, digest
-from scrapy_nary.wrapper.routes import Hit, characters_before, compiled
+from scrapy_nary.wrapper.routes import Hit, characters_before, compiled, value_reader
 from scrapy_nary.wrapper.rules import Cascade
 from scrapy_nary.wrapper.value_summary import LABEL_SHARE, Cells, with_values
 
@@ -60,6 +60,8 @@ class ExtractedPage:
     def places_of(self, hit: Hit) -> Iterator[tuple[TextPlace, str]]:
         value, route = hit.value, hit.route
         items = [value] if isinstance(value, str) else value
+        if route.joined:
+            items = list(map(value_reader(route.reading, route.regexp, self.index.view), hit.items))
         for element, item in zip(hit.items or [hit.element] * len(items), items, strict=True):
             text = reader(route.reading)(element) if route.regexp else ""
             match = compiled(route.regexp).search(text) if text else None

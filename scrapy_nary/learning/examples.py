@@ -48,6 +48,14 @@ class Example:
     source: str
     rejected: tuple[Mapping[str, str | None], ...] = ()
 
+    def on(self, document: Document, copies: Mapping[Element, Element]) -> "Example":
+        """The labels on a copy of the page. A pin is kept if it is among `copies`."""
+        rows = self.rows and tuple(
+            replace(label, pins={column: copies[pin] for column, pin in label.pins.items() if pin in copies})
+            for label in self.rows
+        )
+        return replace(self, document=document, rows=rows)
+
 
 def columns_of(examples: Iterable[Example]) -> list[str]:
     return list({column: None for it in examples for label in it.rows or () for column in label.values})

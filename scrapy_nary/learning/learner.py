@@ -5,13 +5,13 @@ The model is the cascade of Gilleron, Marty, Tommasi and Torre; docs/method.md s
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from typing import Self, get_args
 
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import TrainingError
+from scrapy_nary.learning.attempts import best_attempt
 from scrapy_nary.learning.examples import Example, LabelSource, from_pairs, read_examples
 from scrapy_nary.learning.garbage import rare_collections
 from scrapy_nary.learning.options import Labels, LearnerOptions, Records
@@ -19,7 +19,6 @@ from scrapy_nary.learning.report import review
 from scrapy_nary.learning.selection import CascadeSearch, Selection
 from scrapy_nary.learning.training_set import TrainingSet
 from scrapy_nary.page.document import PageSource
-from scrapy_nary.page.lines import has_lines, in_lines
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.model import Wrapper
 
@@ -81,22 +80,7 @@ class Learner(LearnerOptions):
                 training_set, step=lambda: progress(next(steps), None) if progress else None
             ).select()
 
-        selection = select(training_set)
-        cascades = selection.cascades
-        if (
-            selection.result.faults
-            and _reads_parts(selection)
-            and any(has_lines(it.document) for it in examples)
-        ):
-            by_lines = TrainingSet(list(map(_in_lines, examples)), options)
-            with suppress(TrainingError):  # A value that runs over several lines is not found there.
-                if (other := select(by_lines)).result.faults < selection.result.faults and _has_no_json(
-                    other
-                ):
-                    training_set, selection = by_lines, other
-                    cascades = [
-                        replace(each, seed=replace(each.seed, tree="lines")) for each in other.cascades
-                    ]
+        training_set, selection, cascades = best_attempt(training_set, select)
         profile = (
             None if self.quick else take_profile(cascades, [View(example.document) for example in examples])
         )
@@ -105,21 +89,3 @@ class Learner(LearnerOptions):
         )
         self.stages_ = dict(zip(training_set.columns, selection.main.stages, strict=True))
         return self
-
-
-def _reads_parts(selection: Selection) -> bool:
-    """Whether some value is no element's whole text or attribute, as it would be in a line of plain text."""
-    routes = [stage.routes for stage in selection.main.cascade.stages if not stage.shared]
-    return not routes or any(
-        not its or its[0].regexp or its[0].reading in ("own", "tail", "lead", "rest", "phrase")
-        for its in routes
-    )
-
-
-def _in_lines(example: Example) -> Example:
-    rows = example.rows and tuple(replace(label, pins={}) for label in example.rows)
-    return replace(example, document=in_lines(example.document)[0], rows=rows)
-
-
-def _has_no_json(selection: Selection) -> bool:
-    return all(cascade.seed.tree == "page" for cascade in selection.cascades)

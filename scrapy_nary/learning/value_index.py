@@ -12,12 +12,13 @@ from lxml import etree
 from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import PageIndex, spans_of
-from scrapy_nary.page.readings import LINK_ATTRIBUTES
+from scrapy_nary.page.readings import CENTS, IMAGE, LINK_ATTRIBUTES, attribute_of
 from scrapy_nary.page.text import CODE_TAGS, collapse, squeeze
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.routes import text_reader
 
 _ONE_NUMBER = re.compile(r"\d{1,3}(?:[.,]\d{3})*(?:[.,]\d+)?|\d+[.,]\d+")
+_POINT = re.compile(rf"(?<=\d)[.,](?={CENTS.pattern})")
 
 
 class Location(NamedTuple):
@@ -82,9 +83,13 @@ class _HiddenText(NamedTuple):
 
 def _hidden_texts(element: Element) -> Iterator[_HiddenText]:
     """The element's attributes and script."""
-    yield from (
-        _HiddenText(value, element, f"@{name}") for name, value in element.items() if len(value) < 5000
-    )
+    texts = {f"@{name}": value for name, value in element.items() if len(value) < 5000}
+    if element.tag == "img" and (address := texts.pop(f"@{attribute_of(element, IMAGE)}", "")):
+        # In a page saved from a browser, `src` is a copy of it that the crawler will not find there.
+        if texts.get("@src", "").endswith(address.lstrip("./")):
+            texts.pop("@src", None)
+        texts[IMAGE] = address
+    yield from (_HiddenText(text, element, reading) for reading, text in texts.items())
     if element.tag == "script" and (element.text or "").strip() and "json" not in element.get("type", ""):
         yield _HiddenText(element.text, element, "text")
 
@@ -135,10 +140,25 @@ class ValueIndex(PageIndex):
                 text, element, reading = self._hidden[self._unseen.piece_at(start)]
                 found.append(Location(element, reading, len(text) < 5000 and squeeze(text) == key))
             found += [Location(element, "own", True) for element in self._split_texts.get(key, ())]
+            found += self._with_raised_cents(key)
             locations = self._locations[key] = [
                 location for location in dict.fromkeys(found) if location is not None
             ]
         return locations
+
+    def _with_raised_cents(self, key: str) -> Iterator[Location]:
+        """Where the page has the value but for its decimal point, and the cents in a node of their own."""
+        if not (point := _POINT.search(key)):
+            return
+        reading = f"cents{point[0]}"
+        for start, end in self._visible.find(key[: point.start()] + key[point.end() :]):
+            first, cents, last = map(self._visible.piece_at, (start, start + point.start(), end - 1))
+            if self._visible.starts[cents] != start + point.start():
+                continue
+            holder = self.common_ancestor(self.nodes[first].holder, self.nodes[last].holder)
+            if holder is not None and holder.tag != "tr" and self.text_length(holder) < len(key) + 60:
+                text = squeeze(self.read(holder, reading))
+                yield from [Location(holder, reading, text == key)] * (key in text)
 
     def _visible_location(self, start: int, end: int) -> Location | None:
         first, last = self._visible.piece_at(start), self._visible.piece_at(end - 1)

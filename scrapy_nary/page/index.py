@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.readings import attribute_of
 from scrapy_nary.page.signature import Signature, signature
 from scrapy_nary.page.text import CODE_TAGS
 from scrapy_nary.page.view import View
@@ -102,7 +103,7 @@ class PageIndex:
         """Where a reading of `element` has `value`, past `skip` characters that are not spaces."""
         start, end = self._window(element, reading)
         if reading[0] == "@":
-            return TextPlace(element, start, end, attribute=reading[1:])
+            return TextPlace(element, start, end, attribute=attribute_of(element, reading))
         if end - start == 1 and self.nodes[start].text == value:
             return TextPlace(self.nodes[start].holder, start, end)
         pieces = [node.text.replace(" ", "") for node in self.nodes[start:end]]

@@ -1,6 +1,8 @@
 """The ways to read a text from an element. Each gives collapsed lines, which a cut can then tell apart."""
 
+import re
 from collections.abc import Callable
+from functools import partial
 from itertools import takewhile
 
 from lxml import etree
@@ -8,8 +10,13 @@ from lxml import etree
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import BLOCK_TAGS, BREAK, collapse, lines, raw_text, text_of
 
-LINK_ATTRIBUTES = frozenset({"href", "src", "data-src", "data-original", "data-href", "poster", "action"})
+# An image's address: what a script will put in ``src`` as the page scrolls, or else ``src``.
+IMAGE = "@image()"
+LAZY_ATTRIBUTES = ("data-src", "data-lazy-src", "data-original", "data-lazy")
+LINK_ATTRIBUTES = frozenset({"href", "src", *LAZY_ATTRIBUTES, IMAGE[1:], "data-href", "poster", "action"})
+CENTS = re.compile(r"\d\d(?![.,]?\d)")
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "mark", "u", "sub", "sup", "wbr", etree.Comment})
+_TEXTS = etree.XPath(".//text()[not(parent::script or parent::style)]", regexp=False, smart_strings=False)
 
 Reader = Callable[[Element], str]
 
@@ -64,6 +71,25 @@ def _phrase(element: Element) -> str:
     return lines(raw_text(element.tail, run))
 
 
+def _with_cents(point: str, element: Element) -> str:
+    """The text, with `point` before two digits that only markup parts from a number: 12<sup>99</sup>."""
+    text, is_open = "", False
+    for piece in _TEXTS(element):
+        is_cents = is_open and bool(CENTS.match(piece.lstrip()))
+        text = text.rstrip() + point + piece.lstrip() if is_cents else text + piece
+        if digits := piece.strip():
+            is_open = digits[-1].isdecimal() and not (is_cents and len(digits) == 2)
+            text += " " * (is_cents and len(digits) == 2)  # The next number is not part of this one.
+    return collapse(text)
+
+
+def attribute_of(element: Element, reading: str) -> str:
+    """The name of the attribute that a reading with ``@`` takes from this element."""
+    if reading != IMAGE:
+        return reading[1:]
+    return next((name for name in LAZY_ATTRIBUTES if element.get(name, "").strip()), "src")
+
+
 READINGS: dict[str, Reader] = {
     "text": _text,
     "source-lines": _source_lines,
@@ -72,6 +98,8 @@ READINGS: dict[str, Reader] = {
     "lead": _lead,
     "rest": _rest,
     "phrase": _phrase,
+    "cents.": partial(_with_cents, "."),
+    "cents,": partial(_with_cents, ","),
 }
 
 
@@ -87,5 +115,7 @@ def reader(reading: str) -> Reader:
     """One of `READINGS`, or an attribute as ``@name``."""
     if reading[0] != "@":
         return READINGS[reading]
+    if reading == IMAGE:
+        return lambda element: " ".join(element.get(attribute_of(element, IMAGE), "").split())
     name = reading[1:]
     return lambda element: " ".join(element.get(name, "").split())

@@ -141,5 +141,7 @@ class RepairColumn(ColumnMatcher):
 
 def is_list(wrapper: Wrapper, number: int) -> bool:
     return any(
-        it.separator or not it.nth for cascade in wrapper.cascades for it in cascade.stages[number].routes
+        it.separator or not (it.nth or it.joined)
+        for cascade in wrapper.cascades
+        for it in cascade.stages[number].routes
     )

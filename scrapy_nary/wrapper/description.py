@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from scrapy_nary.page.readings import IMAGE
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
 from scrapy_nary.wrapper.rules import Cascade, Route
 from scrapy_nary.wrapper.scopes import Anchor, RouteScope
@@ -75,11 +76,15 @@ _SCOPES = {
     "down": _Axis("grid-column::", "the nearest below"),
     "page": _Axis("//"),
     "lines": _Axis("lines()//"),
+    "unpacked": _Axis("unpacked()//"),
     "json": _Axis("json()//"),
 }
 _READINGS = {
     "text": "",
     "source-lines": "/source-lines()",
+    "cents.": "/with-cents('.')",
+    "cents,": "/with-cents(',')",
+    IMAGE: "/image()",
     "own": "/text()",
     "tail": "/following-sibling::text()[1]",
     "lead": "/preceding-sibling::text()[1]",
@@ -99,6 +104,7 @@ def describe(
 def _cascade(columns: Sequence[str], cascade: Cascade, number: int, fallbacks: bool) -> Iterator[_Line]:
     seed = cascade.seed
     where = f"{_SCOPES[seed.tree].step}{seed.tag}{_filter(seed.filter)}" if seed.tag else "the page"
+    where += ", unpacked" * (seed.tree == "unpacked" and not seed.tag)
     if not number:
         yield _Line("", f"A row for each seed: {where}")
     else:
@@ -136,7 +142,11 @@ def describe_route(route: Route) -> str:
     path = step.format(anchor=_anchor(route.scope.anchor)) + route.tag + _filter(route.filter)
     path = "." if route.scope.kind == "self" and () in route.filter else path
     path += f"[{route.nth}]" * (route.nth > 1) + _READINGS.get(route.reading, f"/{route.reading}")
-    notes = [meaning, _bounds(route.scope), "all, as a list" * (not route.nth)]
+    notes = [
+        meaning,
+        _bounds(route.scope),
+        f"all, as {'one text' if route.joined else 'a list'}" * (not route.nth),
+    ]
     notes += [f"regexp {route.regexp}"] * bool(route.regexp) + [f"split at {route.separator!r}"] * bool(
         route.separator
     )

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
 
-from scrapy_nary.page.document import Element
+from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.lines import in_lines
+from scrapy_nary.page.unpacking import unpacked
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.fallbacks import apply_fallbacks
 from scrapy_nary.wrapper.filters import bind
@@ -16,6 +17,8 @@ from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
 from scrapy_nary.wrapper.scopes import Frame
 
 _MAX_WRAPPING = 3  # How many elements around a value may have just its text.
+# The trees of a `Seed` that are copies of the page.
+COPIES = {"lines": in_lines, "unpacked": unpacked}
 
 
 @dataclass(slots=True)
@@ -26,14 +29,14 @@ class Record:
 
 def run(cascades: Sequence[Cascade], view: View) -> list[Record]:
     """The records of a page, in its order. A later cascade adds those that the earlier ones did not see."""
-    if cascades[0].seed.tree == "lines":
-        return _run_on_lines(cascades, view)
+    if make := COPIES.get(cascades[0].seed.tree):
+        return _run_on_copy(cascades, *make(view.document))
     return _run(cascades, view)
 
 
-def _run_on_lines(cascades: Sequence[Cascade], view: View) -> list[Record]:
-    copy, originals = in_lines(view.document)
-
+def _run_on_copy(
+    cascades: Sequence[Cascade], copy: Document, originals: dict[Element, Element]
+) -> list[Record]:
     def original(element: Element) -> Element:
         return originals.get(element, element)
 

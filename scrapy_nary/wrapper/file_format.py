@@ -95,7 +95,8 @@ def _validate(stored: StoredWrapper) -> None:
     _require(stored.profile is None or stored.profile.is_valid(len(stored.columns)), "the profile")
     for cascade in stored.cascades:
         _require(
-            cascade.seed.tree in ("page", "json", "lines") and _is_name(cascade.seed.tag or "*"), "a seed"
+            cascade.seed.tree in ("page", "json", "lines", "unpacked") and _is_name(cascade.seed.tag or "*"),
+            "a seed",
         )
         _validate_filter(cascade.seed.filter)
         _validate_filter(cascade.typical_seed)

@@ -10,7 +10,7 @@ from scrapy_nary.errors import WrapperError
 from scrapy_nary.files import replacing
 from scrapy_nary.page.document import Document, Element, PageSource, parse
 from scrapy_nary.page.kinds import LINK
-from scrapy_nary.page.readings import LINK_ATTRIBUTES
+from scrapy_nary.page.readings import LINK_ATTRIBUTES, attribute_of
 from scrapy_nary.page.urls import base_of, resolve
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper import file_format
@@ -137,4 +137,8 @@ def _reads_link(route: Route, stage: Stage) -> bool:
 
 def _located(value: Value, hit: Hit) -> LocatedValue:
     reading = hit.route.reading
-    return LocatedValue(value, tuple(hit.items or [hit.element]), reading[1:] if reading[0] == "@" else None)
+    return LocatedValue(
+        value,
+        tuple(hit.items or [hit.element]),
+        attribute_of(hit.element, reading) if reading[0] == "@" else None,
+    )

@@ -112,7 +112,8 @@ def _picker(route: Route, view: View) -> Callable[[Iterable[Element]], Hit | Non
     def every(elements: Iterable[Element]) -> Hit | None:
         found = {element: value for element in elements if (value := read(element))}
         order = list(found)[:: -1 if route.scope.kind == "before" else 1]
-        return Hit([found[element] for element in order], order[0], route, order) if found else None
+        items = [found[element] for element in order]
+        return Hit(" ".join(items) if route.joined else items, order[0], route, order) if found else None
 
     return nth if route.nth else every
 

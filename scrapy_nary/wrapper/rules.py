@@ -14,7 +14,7 @@ class Route:
     """A way from a seed to a value: the `nth` element in `scope` that has `tag` and passes `filter`.
 
     The value is its `reading`, or the first group of `regexp` in that. `nth` 0 makes a list of
-    them all, and `separator` makes a list out of one text.
+    them all, and `separator` makes a list out of one text. With `joined`, all make one text.
     """
 
     scope: RouteScope
@@ -24,6 +24,7 @@ class Route:
     regexp: str = ""
     nth: int = 1
     separator: str = ""
+    joined: bool = False
 
 
 def is_open_regexp(regexp: str) -> bool:
@@ -51,7 +52,8 @@ class Stage:
 class Seed:
     """The elements that stand for records, one each. Without a `tag`, the page is the one record.
 
-    `tree` is "page", "json" for the data in its scripts, or "lines" for a copy with an element for each line.
+    `tree` is "page", "json" for its JSON scripts, "lines" for a copy with an element for each line, or
+    "unpacked" for a copy with elements for the data and markup in its scripts, attributes and comments.
     """
 
     tag: str = ""

@@ -74,6 +74,7 @@ _ROUTE = object_of(
     Key("reading", "reading", TEXT, "text"),
     Key("regexp", "regexp", TEXT, ""),
     Key("separator", "separator", TEXT, ""),
+    Key("joined", "joined", FLAG, False),
 )
 _STAGE = object_of(
     Stage,

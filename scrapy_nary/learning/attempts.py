@@ -1,0 +1,70 @@
+"""Learning from the pages as they are, or from a form of them or of their labels that suits better."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from scrapy_nary.errors import TrainingError
+from scrapy_nary.learning.hidden_data import with_hidden_data
+from scrapy_nary.learning.paragraphs import as_lists, joining
+from scrapy_nary.learning.selection import Selection
+from scrapy_nary.learning.training_set import TrainingSet
+from scrapy_nary.page.lines import has_lines, in_lines
+from scrapy_nary.wrapper.rules import Cascade
+
+Select = Callable[[TrainingSet], Selection]
+
+
+class Attempt(NamedTuple):
+    """`selection` is in the terms of `training_set`, and `cascades` are its form for the user's pages."""
+
+    training_set: TrainingSet
+    selection: Selection
+    cascades: list[Cascade]
+
+    @property
+    def faults(self) -> int:
+        return self.selection.result.faults
+
+    def on(self, tree: str) -> "Attempt":
+        return self._replace(cascades=[replace(it, seed=replace(it.seed, tree=tree)) for it in self.cascades])
+
+
+def best_attempt(training_set: TrainingSet, select: Select) -> Attempt:
+    if (other := with_hidden_data(training_set)) is not None:
+        return _whole_or_joined(other, select).on("unpacked")
+    best = _whole_or_joined(training_set, select)
+    examples = [page.example for page in training_set.pages]
+    if best.faults and _reads_parts(best.selection) and any(has_lines(it.document) for it in examples):
+        by_lines = TrainingSet([it.on(in_lines(it.document)[0], {}) for it in examples], training_set.options)
+        with suppress(TrainingError):  # A value that runs over several lines is not found there.
+            attempt = _attempt(by_lines, select)
+            if attempt.faults < best.faults and all(it.seed.tree == "page" for it in attempt.cascades):
+                return attempt.on("lines")
+    return best
+
+
+def _attempt(training_set: TrainingSet, select: Select) -> Attempt:
+    selection = select(training_set)
+    return Attempt(training_set, selection, selection.cascades)
+
+
+def _whole_or_joined(training_set: TrainingSet, select: Select) -> Attempt:
+    if (lists := as_lists(training_set)) is None:
+        return _attempt(training_set, select)
+    listed, columns = lists
+    joined = _attempt(listed, select)
+    attempts = [joined._replace(cascades=[joining(it, listed.columns, columns) for it in joined.cascades])]
+    with suppress(TrainingError):  # Paragraphs with something else between them are not found as one text.
+        attempts.insert(0, _attempt(training_set, select))
+    return min(attempts, key=lambda attempt: (attempt.faults, attempt.selection.main.cost))
+
+
+def _reads_parts(selection: Selection) -> bool:
+    """Whether some value is no element's whole text or attribute, as it would be in a line of plain text."""
+    routes = [stage.routes for stage in selection.main.cascade.stages if not stage.shared]
+    return not routes or any(
+        not its or its[0].regexp or its[0].reading in ("own", "tail", "lead", "rest", "phrase")
+        for its in routes
+    )
