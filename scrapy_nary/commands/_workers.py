@@ -63,7 +63,8 @@ def _may_hold_pages(folder: Path) -> bool:
         (folder.parent / f"{page}{it}").is_file() for it in PAGE_SUFFIXES
     )
     is_output = folder.name == "out" and (folder / "flow.xml").is_file()
-    return not (folder.name.startswith(".") or is_companion or is_output)
+    is_details = folder.name == "details" and (folder.parent / ".labeller.json").is_file()
+    return not (folder.name.startswith(".") or is_companion or is_output or is_details)
 
 
 def extract_pages(

@@ -13,7 +13,7 @@ from scrapy.settings import Settings
 
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
-from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.folder import Folder, locked
 from scrapy_nary.labeller.output import Saved
 from scrapy_nary.labeller.server import Server
 from scrapy_nary.labeller.session import LabelSession
@@ -40,7 +40,11 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     if not all("=" in it for it in options.set):
         options.usage_error("-s takes NAME=VALUE")
     urls = list(dict.fromkeys(map(checked_url, options.urls)))
-    folder = Folder(Path(options.folder))
+    with locked(path := Path(options.folder)):
+        return _serve(Folder(path), urls, options)
+
+
+def _serve(folder: Folder, urls: Sequence[str], options: argparse.Namespace) -> int:
     render = options.render or any(page.source and page.source.is_rendered for page in folder.pages)
     fetcher = Fetcher(render, dict(it.split("=", 1) for it in options.set))
     failures = _fetch_new(folder, fetcher, urls)
@@ -79,7 +83,5 @@ def _fetch_new(folder: Folder, fetcher: Fetcher, urls: Sequence[str]) -> list[st
 
 
 def _report(saved: Saved) -> None:
-    print(
-        printable(f"Saved {', '.join(path for path, _ in saved.files)}\nTo crawl: {saved.command}"),
-        flush=True,
-    )
+    files = ", ".join(str(saved.folder / name) for name, _ in saved.files)
+    print(printable(f"Saved {files}\nTo crawl: {saved.command}"), flush=True)

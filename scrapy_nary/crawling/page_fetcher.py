@@ -1,5 +1,6 @@
 """Fetching a few pages as a flow would see them, for the labeller."""
 
+import re
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
@@ -23,6 +24,10 @@ _ONLY_FETCH: dict[str, Any] = {
     "LOG_ENABLED": False,
     "LOG_FILE": None,
 }
+# Someone is waiting, and can try again.
+_IMPATIENT = {"DOWNLOAD_TIMEOUT": 30, "RETRY_TIMES": 1}
+# How `cause_of` ends for an error that it has no words for, also where robots.txt was what failed.
+_RAW_ERROR = re.compile(r"\b[A-Z]\w*(?:Error|Failed|Exception|Received): .*")
 
 
 class _FetchSpider(Spider):
@@ -48,14 +53,21 @@ class _FetchSpider(Spider):
         try:
             response = await self.crawler.engine.download_async(request)
         except Exception as error:
-            return cause_of(error, request, self.settings)
+            return _RAW_ERROR.sub(_in_plain_words, cause_of(error, request, self.settings))
         return response.meta.get(CAUSE) or (response if response.status < 300 else f"HTTP {response.status}")
+
+
+def _in_plain_words(raw: re.Match[str]) -> str:
+    if "certificate" in raw[0].lower():
+        return "the site's certificate is not trusted"
+    return "no secure connection could be made" if "SSL" in raw[0] else "the connection failed"
 
 
 def fetch(urls: Sequence[str], settings: Settings, *, render: bool = False) -> list[Response | str]:
     """Each URL's response, or why there is none. It runs the reactor, so a process can call it only once."""
     settings = settings.copy()
     be_polite(settings)
+    settings.setdict(_IMPATIENT, "addon")
     for name, value in _ONLY_FETCH.items():
         settings.set(name, value, "cmdline")
     configure_downloading(settings)

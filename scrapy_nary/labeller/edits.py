@@ -1,19 +1,20 @@
 """What each thing that the user does changes in the work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
+from scrapy_nary.flow.types.locales import find_locale
 from scrapy_nary.labeller import clicks, row_choice
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import ShownRow
 from scrapy_nary.labeller.work import (
     KINDS,
+    TYPES,
     ActionError,
     Column,
     LabelState,
     Mark,
     Marks,
-    PageMarks,
     given_marks,
     has_value,
 )
@@ -38,23 +39,22 @@ class Click:
 
 @dataclass(frozen=True, slots=True)
 class Editor:
-    """The work, and the rows that the user sees of one page."""
+    """The work, and the rows that the user sees of one page. `taken` are the other table's column names."""
 
     work: LabelState
     page: SavedPage
     rows: Sequence[ShownRow]
+    taken: Collection[str] = ()
 
-    def row(self, index: int) -> ShownRow:
-        if not 0 <= index < len(self.rows):
-            raise ActionError("There is no such row.")
-        return self.rows[index]
-
-    def add_column(self, click: Click, name: str, kind: str) -> LabelState:
+    def add_column(self, click: Click, wanted: Column) -> LabelState:
+        """If the column has no name, it gets one from the page."""
         if len(self.work.columns) == MAX_COLUMNS:
             raise ActionError(f"There cannot be more than {MAX_COLUMNS} columns.")
-        kind = "image" if kind == "text" and click.element.tag == "img" and not click.text else kind
-        name = name or clicks.suggest_name(self.page, click.element, kind, list(map(fold, self.work.names)))
-        column = _new_column(self.work.names, name, kind)
+        is_image = wanted.kind == "text" and click.element.tag == "img" and not click.text
+        kind = "image" if is_image else wanted.kind
+        taken = list(map(fold, (*self.work.names, *self.taken)))
+        name = wanted.name or clicks.suggest_name(self.page, click.element, kind, taken)
+        column = checked_column(replace(wanted, name=name, kind=kind), self.work.names, self.taken)
         wider = replace(self, work=replace(self.work, columns=(*self.work.columns, column)))
         return wider.pick(click, column.name)
 
@@ -90,31 +90,26 @@ class Editor:
     def confirm(self, row: ShownRow) -> LabelState:
         return self._set(row, row.as_marks(self.page))
 
+    def keep_value(self, row: ShownRow, column: str) -> LabelState:
+        return self._set(row, {column: row.cells[column].as_mark(self.page)})
+
     def reject(self, row: ShownRow) -> LabelState:
-        sheet = self.work.sheet(self.page.name).with_row(row.label, {})
-        # It stays rejected even if its other values come out differently after later clicks.
-        shown = {name: replace(mark, is_assumed=True) for name, mark in row.as_marks(self.page).items()}
-        sheet = replace(sheet, rejected=(*sheet.rejected, {**shown, **self._unique_marks(row)}))
-        work = self.work.with_sheet(self.page.name, sheet)
-        # If that row held a column's only example, another row stands in for it.
-        for column in (it for it in work.names if it not in work.filled):
-            if substitute := next(
-                (it for it in self.rows if it.label is None and it is not row and it.cells[column].value),
-                None,
-            ):
-                return replace(self, work=work).confirm(substitute)
-        return work
-
-    def restore(self, index: int) -> LabelState:
         sheet = self.work.sheet(self.page.name)
-        rejected = tuple(marks for number, marks in enumerate(sheet.rejected) if number != index)
-        return self.work.with_sheet(self.page.name, replace(sheet, rejected=rejected))
+        label = {} if row.label is None else given_marks(sheet.rows[row.label])
+        # It stays rejected even if its other values come out differently after later clicks.
+        unique = self._unique_marks(row)
+        marks = {
+            name: replace(mark, is_assumed=name not in unique, was_label=name in label)
+            for name, mark in row.as_marks(self.page).items()
+        }
+        sheet = replace(sheet.with_row(row.label, {}), rejected=(*sheet.rejected, marks))
+        return self.work.with_sheet(self.page.name, sheet)
 
-    def remove_column(self, name: str) -> LabelState:
-        work = _without_corrections(self.work, name).with_marks(
-            lambda _, marks: {key: it for key, it in marks.items() if key != name}
-        )
-        return replace(work, columns=tuple(it for it in work.columns if it.name != name))
+    def restore(self, rejected: Marks) -> LabelState:
+        sheet = self.work.sheet(self.page.name)
+        label = {name: Mark(it.value, it.node) for name, it in rejected.items() if it.was_label}
+        sheet = replace(sheet, rejected=tuple(it for it in sheet.rejected if it != rejected))
+        return self.work.with_sheet(self.page.name, sheet.with_row(None, label))
 
     def _set(self, row: ShownRow | None, marks: Marks) -> LabelState:
         sheet = self.work.sheet(self.page.name)
@@ -150,41 +145,85 @@ class Editor:
         return {name: cell.as_mark(self.page) for name, cell in cells.items()}
 
 
-def change_column(
-    work: LabelState, pages: Sequence[SavedPage], old: Column, name: str, kind: str
-) -> LabelState:
-    """Rename a column. For another kind, its values are read again from the elements that were clicked."""
-    new = _new_column([it for it in work.names if it != old.name], name, kind)
-    work = work if kind == old.kind else _without_corrections(work, old.name)
-    by_name = {page.name: page for page in pages}
+def rename_column(work: LabelState, old: str, new: Column) -> LabelState:
+    """Give a column another name, type or locale."""
+    work = work.with_marks(
+        lambda _, marks: {new.name if key == old else key: it for key, it in marks.items()}
+    )
+    columns = tuple(new if it.name == old else it for it in work.columns)
+    return replace(work, columns=columns, link=new.name if work.link == old else work.link)
 
-    def changed(page: SavedPage, mark: Mark) -> Mark:
-        if kind == old.kind or not mark.value:
-            return mark
-        if mark.node is None:
-            raise ActionError(
-                f"Some values of “{old.name}” were typed, not clicked. Make a new column instead."
-            )
-        return clicks.read(page, page.element(mark.node), kind)
+
+def change_kind(work: LabelState, pages: Sequence[SavedPage], name: str, kind: str) -> LabelState:
+    """The column's values are read again from the elements that were clicked."""
+    old, by_name = work.column(name), {page.name: page for page in pages}
 
     def change(page: str, marks: Marks) -> Marks:
-        others = {key: mark for key, mark in marks.items() if key != old.name}
-        return {**others, new.name: changed(by_name[page], marks[old.name])} if old.name in marks else marks
+        if not (mark := marks.get(name)) or not mark.value:
+            return marks
+        if mark.node is None:
+            raise ActionError(f"Some values of “{name}” were typed, not clicked. Make a new column instead.")
+        new = mark.earlier.get(kind) or clicks.read(by_name[page], by_name[page].element(mark.node), kind)
+        earlier = {**mark.earlier, old.kind: Mark(mark.value, mark.node)}
+        return {**marks, name: replace(mark, value=new.value, node=new.node, earlier=earlier)}
 
-    return replace(work.with_marks(change), columns=tuple(new if it == old else it for it in work.columns))
+    work = _without_corrections(work, name).with_marks(change)
+    columns = tuple(replace(it, kind=kind) if it == old else it for it in work.columns)
+    return replace(work, columns=columns, link=None if work.link == name else work.link)
+
+
+def remove_column(
+    work: LabelState,
+    pages: Sequence[SavedPage],
+    rows_of: Callable[[SavedPage], Sequence[ShownRow]],
+    name: str,
+) -> LabelState:
+    """A label or a rejection that knew its row only by this column knows it by the others from now on."""
+    work.column(name)
+
+    def without(marks: Marks) -> Marks:
+        return {key: it for key, it in marks.items() if key != name}
+
+    for page in (it for it in pages if it.name in work.sheets):
+        sheet = work.sheet(page.name)
+        rows = list(sheet.rows)
+        for row in rows_of(page):
+            if row.label is not None and (left := without(rows[row.label])) and not has_value(left):
+                others = [(key, it) for key, it in without(row.as_marks(page)).items() if it.value]
+                rows[row.label] = {**left, **dict(others[:1])}
+        rejected = tuple(
+            marks
+            if has_value(given_marks(without(marks)))
+            else {key: replace(it, is_assumed=False) for key, it in marks.items()}
+            for marks in sheet.rejected
+        )
+        work = replace(
+            work, sheets={**work.sheets, page.name: replace(sheet, rows=tuple(rows), rejected=rejected)}
+        )
+    work = _without_corrections(work, name).with_marks(lambda _, marks: without(marks))
+    columns = tuple(it for it in work.columns if it.name != name)
+    return replace(work, columns=columns, link=None if work.link == name else work.link)
+
+
+def remove_page(work: LabelState, name: str) -> LabelState:
+    sheets = {page: sheet for page, sheet in work.sheets.items() if page != name}
+    return replace(work, sheets=sheets, removed=(*work.removed, name))
 
 
 def set_one_record(work: LabelState, is_on: bool) -> LabelState:
-    """With one record to a page, what was clicked on a page is one row."""
-    if not is_on:
-        return replace(work, one_record=False)
-    for page, sheet in work.sheets.items():
-        if sheet.rows:
-            merged = {
-                name: mark for marks in reversed(sheet.without_assumed().rows) for name, mark in marks.items()
-            }
-            work = work.with_sheet(page, PageMarks((merged,)))
-    return replace(work, one_record=True)
+    """With one record to a page, what was clicked on a page is one row. Turned off, they are rows again."""
+    for page, sheet in work.sheets.items() if is_on != work.one_record else ():
+        if is_on and has_value(merged := _merged(sheet.rows)):
+            work = work.with_sheet(page, replace(sheet, rows=(merged,), unmerged=sheet.rows))
+        elif not is_on and sheet.unmerged:
+            before, (first, *others) = _merged(sheet.unmerged), sheet.unmerged
+            since = {name: it for name, it in _merged(sheet.rows).items() if before.get(name) != it}
+            work = work.with_sheet(page, replace(sheet, rows=({**first, **since}, *others), unmerged=()))
+    return replace(work, one_record=is_on)
+
+
+def _merged(rows: Sequence[Marks]) -> Marks:
+    return {name: mark for marks in reversed(rows) for name, mark in given_marks(marks).items()}
 
 
 def _without_corrections(work: LabelState, column: str) -> LabelState:
@@ -196,9 +235,16 @@ def _without_corrections(work: LabelState, column: str) -> LabelState:
     return replace(work, sheets=sheets)
 
 
-def _new_column(taken: Sequence[str], name: str, kind: str) -> Column:
-    if kind not in KINDS or not (name := collapse(name)):
+def checked_column(column: Column, beside: Collection[str], taken: Collection[str]) -> Column:
+    """`beside` are the names of the table's other columns, and `taken` those of the table joined to it."""
+    if column.kind not in KINDS or column.type not in (None, *TYPES) or not (name := collapse(column.name)):
         raise ActionError("A column needs a name and a kind.")
-    if fold(name) in map(fold, taken):
+    if fold(name) in map(fold, beside):
         raise ActionError(f"There is a column “{name}” already. To add to it, click its name first.")
-    return Column(name, kind)
+    if fold(name) in map(fold, taken):
+        raise ActionError(f"The list and its detail pages cannot both have a column “{name}”.")
+    if not column.type or column.kind in ("link", "image"):
+        return Column(name, column.kind)
+    if column.locale and not find_locale(column.locale):
+        raise ActionError(f"“{column.locale}” is not a locale. Write one such as en-GB, de or pt-BR.")
+    return replace(column, name=name)

@@ -2,16 +2,19 @@
 
 import codecs
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
+from multiprocessing.connection import Connection
+from threading import Event
 from urllib.parse import urlsplit
 
 from scrapy.http import HtmlResponse, Response, XmlResponse
 from scrapy.utils.project import get_project_settings
 
-from scrapy_nary.errors import PageError
+from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.page.document import parse
+
+_CANCEL_CHECK_SECONDS = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,18 +33,38 @@ class Fetcher:
     render: bool
     settings: Mapping[str, str]
 
-    def fetch(self, urls: Sequence[str]) -> list[Fetched | str]:
-        """For each address, its page or why there is none."""
-        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-            return process.submit(self._fetch_here, urls).result()
+    def fetch(self, urls: Sequence[str], cancelled: Event | None = None) -> list[Fetched | str]:
+        """For each address, its page or why there is none. Setting `cancelled` ends the process at once."""
+        context = get_context("spawn")
+        ours, theirs = context.Pipe(duplex=False)
+        process = context.Process(target=self._fetch_here, args=(urls, theirs), daemon=True)
+        with ours:
+            with theirs:
+                process.start()
+            try:
+                while not (cancelled and cancelled.is_set()):
+                    if ours.poll(_CANCEL_CHECK_SECONDS):
+                        if isinstance(results := ours.recv(), NaryError):
+                            raise results
+                        return list(results)
+            except EOFError:
+                pass
+            finally:
+                process.kill()
+                process.join()
+        return [f"{url}: the download was interrupted" for url in urls]
 
-    def _fetch_here(self, urls: Sequence[str]) -> list[Fetched | str]:
+    def _fetch_here(self, urls: Sequence[str], results: Connection) -> None:
         from scrapy_nary.crawling.page_fetcher import fetch
 
         settings = get_project_settings()
         settings.setdict(dict(self.settings), "cmdline")
-        responses = fetch(list(urls), settings, render=self.render)
-        return [self._as_page(url, response) for url, response in zip(urls, responses, strict=True)]
+        try:
+            responses = fetch(list(urls), settings, render=self.render)
+        except NaryError as error:
+            results.send(error)
+        else:
+            results.send([self._as_page(url, it) for url, it in zip(urls, responses, strict=True)])
 
     def _as_page(self, url: str, response: Response | str) -> Fetched | str:
         if isinstance(response, str):

@@ -3,35 +3,67 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from filelock import FileLock, Timeout
+
 from scrapy_nary.errors import OutputError, TableError
 from scrapy_nary.files import replacing
-from scrapy_nary.labeller.clicks import holds, kind_of
+from scrapy_nary.labeller import label_files
+from scrapy_nary.labeller.clicks import holds
 from scrapy_nary.labeller.fetcher import Fetched
+from scrapy_nary.labeller.label_files import FileRow
 from scrapy_nary.labeller.pages import PageOrigin, SavedPage
-from scrapy_nary.labeller.work import ActionError, Column, LabelState, Mark, Marks, PageMarks
-from scrapy_nary.learning.examples import columns_of, from_pairs, pair_files
+from scrapy_nary.labeller.work import ActionError, LabelState, Marks, PageMarks, cell_from_json
+from scrapy_nary.learning.examples import from_pairs, pair_files
 from scrapy_nary.page.document import parse
+from scrapy_nary.wrapper.model import Wrapper
 
 STATE_FILE = ".labeller.json"
-STATE_FORMAT = 1
+LOCK_FILE = ".labeller.lock"
+DETAILS = "details"
+STATE_FORMAT = 2
 MAX_PAGES = 50
 
 
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other commands out of the folder. If it is made for this and stays empty, it is removed."""
+    is_new, lock = not path.exists(), FileLock(path / LOCK_FILE)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise OutputError(f"{path}: is open in another labeller; use that one, or stop it first") from None
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written: {error.strerror}; name a folder") from error
+    try:
+        yield
+    finally:
+        lock.release()
+        if is_new and not (path / STATE_FILE).exists():
+            with suppress(OSError):
+                (path / LOCK_FILE).unlink(missing_ok=True)
+                path.rmdir()
+
+
 class Folder:
-    """`notes` says what was left out on opening."""
+    """`wrapper` is the one that the table is shown with. `notes` says what was left out on opening."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.work = LabelState()
+        self.wrapper: Wrapper | None = None
         self.notes: list[str] = []
         self._written: dict[str, str] = {}  # File -> a digest of what we wrote there.
         self._imported: dict[str, str] = {}  # Label file -> a digest of the user's that we took in.
-        self._read: dict[str, PageMarks] = {}
+        self._file_rows: dict[str, Sequence[FileRow]] = {}  # Page -> its label file, as we last knew it.
         sources = self._load_state()
         pairs = pair_files(path)[0] if path.exists() else []
         order = {name: number for number, name in enumerate(sources)}
@@ -44,10 +76,31 @@ class Folder:
             self.notes.append(
                 f"{left_out:,} unlabelled pages are past the limit of {MAX_PAGES} and not shown"
             )
-        self.pages = [SavedPage(page, parse(page), sources.get(page.name)) for page, _ in wanted + unlabelled]
+        self.all_pages = [
+            SavedPage(page, parse(page), sources.get(page.name)) for page, _ in wanted + unlabelled
+        ]
         self.label_files = {page.name: labels for page, labels in pairs if labels}
+        stored = self.work
         self._forget_what_is_gone()
-        self._read_changed_labels()
+        self.read_changed_labels()
+        if self.work != stored:
+            self.wrapper = None
+
+    @cached_property
+    def details(self) -> "Folder":
+        """The pages that the rows link to. They have labels and a wrapper of their own."""
+        self._check_inside(self.path / DETAILS)
+        return Folder(self.path / DETAILS)
+
+    @property
+    def pages(self) -> list[SavedPage]:
+        return self.pages_in(self.work)
+
+    def pages_in(self, work: LabelState) -> list[SavedPage]:
+        return [page for page in self.all_pages if page.name not in work.removed]
+
+    def is_start(self, page: SavedPage) -> bool:
+        return page.source is not None and self.work.starts.get(page.name, page.source.is_start)
 
     def page(self, name: str) -> SavedPage:
         for page in self.pages:
@@ -62,8 +115,14 @@ class Folder:
         return None
 
     def is_as_read(self, page: SavedPage) -> bool:
-        """Whether the page's sheet is still just what its label file said."""
-        return self._read.get(page.name) == self.work.sheets.get(page.name)
+        """Whether the page has a label file of the user's own that says all that the work does."""
+        file, rows = self.label_files.get(page.name), self._file_rows.get(page.name, ())
+        return (
+            file is not None
+            and file.name in self._imported
+            and all(row.keys() == set(self.work.names) for row in rows)
+            and self.work.sheets.get(page.name) == PageMarks(tuple(map(label_files.as_marks, rows)))
+        )
 
     def add(self, fetched: Fetched, *, is_start: bool) -> SavedPage:
         url = urlsplit(fetched.url)
@@ -75,21 +134,31 @@ class Folder:
         page = SavedPage(
             path, parse(path), PageOrigin(fetched.url, fetched.final_url, is_start, fetched.is_rendered)
         )
-        self.pages.append(page)
-        self.store(self.work)
+        self.all_pages.append(page)
+        self.store(self.work, self.wrapper)
         return page
 
-    def store(self, work: LabelState) -> None:
-        sources = {page.name: asdict(page.source) for page in self.pages if page.source}
+    def store(self, work: LabelState, wrapper: Wrapper | None = None) -> None:
+        """With no wrapper, one is learnt from the work when the folder is next opened."""
         state = {
             "format": STATE_FORMAT,
-            "sources": sources,
+            "sources": {page.name: asdict(page.source) for page in self.all_pages if page.source},
             "ours": self._written,
             "theirs": self._imported,
+            "file_rows": self._file_rows,
             "work": asdict(work),
+            "wrapper": wrapper and wrapper.dumps().decode(),
         }
-        self._write(self.path / STATE_FILE, json.dumps(state, indent=1).encode())
-        self.work = work
+        self._write(self.path / STATE_FILE, json.dumps(state).encode())
+        self.work, self.wrapper = work, wrapper
+
+    def write_labels(self, page: SavedPage, rows: Sequence[FileRow]) -> Path | None:
+        """As `write_output`, for the page's label file."""
+        has_lists = any(column.kind == "list" for column in self.work.columns)
+        path = self.label_files.get(page.name) or page.path.with_suffix(".json" if has_lists else ".csv")
+        backup = self.write_output(path, label_files.content(path, self.work.names, rows), always=True)
+        self.label_files[page.name], self._file_rows[page.name] = path, rows
+        return backup
 
     def write_output(self, path: Path, content: bytes, *, always: bool = False) -> Path | None:
         """Write a file. If someone else wrote what is there, that is kept, under the name that this gives."""
@@ -130,6 +199,12 @@ class Folder:
                 raise TableError(f"{file}: was written by a newer scrapy-nary; upgrade to open it")
             self.work = LabelState.from_json(state["work"])
             self._written, self._imported = dict(state["ours"]), dict(state["theirs"])
+            self._file_rows = {
+                page: [{name: cell_from_json(value) for name, value in row.items()} for row in rows]
+                for page, rows in state.get("file_rows", {}).items()
+            }
+            if stored := state.get("wrapper"):
+                self.wrapper = Wrapper.loads(stored.encode(), str(file))
             return {name: PageOrigin(**source) for name, source in state["sources"].items()}
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise TableError(f"{file}: is damaged; delete it to go on from the label files alone") from error
@@ -140,35 +215,30 @@ class Folder:
 
         def still_true(name: str, marks: Marks) -> Marks:
             return {
-                key: mark if holds(pages[name], mark) else Mark(mark.value) for key, mark in marks.items()
+                key: mark if holds(pages[name], mark) else replace(mark, node=None, earlier={})
+                for key, mark in marks.items()
             }
 
         sheets = {name: sheet for name, sheet in self.work.sheets.items() if name in pages}
         self.work = replace(self.work, sheets=sheets).with_marks(still_true)
 
-    def _read_changed_labels(self) -> None:
-        """A label file that was written or edited elsewhere takes the place of the page's clicks."""
-        digests = {file.name: _digest(file.read_bytes()) for file in self.label_files.values()}
-        changed = {
-            name: it
-            for name, it in self.label_files.items()
-            if digests[it.name] != self._written.get(it.name)
-        }
-        columns, sheets = {it.name: it for it in self.work.columns}, dict(self.work.sheets)
-        pairs = [(self.page(name).document, file) for name, file in changed.items()]
-        for (name, file), example in zip(
-            changed.items(), from_pairs(pairs, columns=list(columns)), strict=True
-        ):
-            rows = [label.values for label in example.rows or ()]
-            self._read[name] = PageMarks(
-                tuple({key: Mark(cell) for key, cell in row.items()} for row in rows)
-            )
-            if self._imported.get(file.name) == digests[file.name]:
-                continue  # It was taken in before, and the work may have gone on since.
-            sheets[name], self._imported[file.name] = self._read[name], digests[file.name]
-            for key in columns_of([example]):
-                columns.setdefault(key, Column(key, kind_of(self.page(name), [row[key] for row in rows])))
-        self.work = replace(self.work, columns=tuple(columns.values()), sheets=sheets)
+    def read_changed_labels(self) -> bool:
+        """Take in the label files that were written or edited elsewhere, and say whether there were any."""
+        has_changed = False
+        for page in self.pages:
+            if not (file := self.label_files.get(page.name)) or not file.is_file():
+                continue
+            digest = _digest(file.read_bytes())
+            is_new = digest != self._imported.get(file.name, self._written.get(file.name))
+            if is_new or page.name not in self._file_rows:
+                known = self._file_rows.get(page.name, ())
+                names = list(dict.fromkeys([*self.work.names, *(known[0] if known else ())]))
+                (example,) = from_pairs([(page.document, file)], columns=names)
+                self._file_rows[page.name] = rows = [label.values for label in example.rows or ()]
+                if is_new:
+                    self.work = label_files.merged(self.work, page, known, rows)
+                    self._imported[file.name], has_changed = digest, True
+        return has_changed
 
 
 def _digest(content: bytes) -> str:

@@ -1,104 +1,149 @@
-"""Saving: the rows on the screen become ordinary label files, a fully trained wrapper and a flow."""
+"""Saving: the rows on the screen become ordinary label files, fully trained wrappers and a flow."""
 
-import io
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from scrapy_nary.errors import TrainingError
+from scrapy_nary.labeller.changes import RowChange, row_changes
+from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, WRAPPER, flow_for
 from scrapy_nary.labeller.folder import Folder
-from scrapy_nary.labeller.next_link import write_flow
+from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.preview import Preview, example, training_pages
-from scrapy_nary.labeller.work import ActionError, LabelState, Marks, PageMarks
+from scrapy_nary.labeller.preview import Preview, ShownRow, example, training_pages
+from scrapy_nary.labeller.work import ActionError, PageMarks
 from scrapy_nary.learning.examples import MAX_LABEL_ROWS
 from scrapy_nary.learning.learner import learn
-from scrapy_nary.tables.exporters import EXPORTERS, export, format_of
-from scrapy_nary.wrapper.model import Wrapper
 
-WRAPPER, FLOW = Path("out/wrapper.json"), Path("out/flow.xml")
+OUT, FLOW = Path("out"), Path("out/flow.xml")
 
 
 @dataclass(frozen=True, slots=True)
 class Saved:
-    """`files` are (path, what it is), and `notes` what the user should know."""
+    """`files` are (path in `folder`, what it is), and `notes` what the user should know."""
 
+    folder: Path
     rows: int
     command: str
     files: Sequence[tuple[str, str]]
     notes: Sequence[str]
 
 
-def save(folder: Folder, preview: Preview) -> tuple[Wrapper, Saved]:
+@dataclass(frozen=True, slots=True)
+class Trained:
+    """A table's `labels` by page name, the `preview` that full training gives, and where the two disagree."""
+
+    table: LiveTable
+    labels: Mapping[str, PageMarks]
+    preview: Preview
+    differences: Sequence[RowChange]
+
+
+def train(table: LiveTable) -> Trained:
     """A page that the user worked on is labelled with all of its rows, just as the table shows them."""
-    work = folder.work
-    if empty := [name for name in work.names if name not in work.filled]:
-        raise ActionError(f"The column “{empty[0]}” has no example. Click one of its values, or remove it.")
-    if not work.columns:
-        raise ActionError("There is nothing to save yet. Click a value in the page.")
-    shown = {page.name: _as_shown(page, work, preview) for page in folder.pages if page.name in work.sheets}
-    if any(len(sheet.rows) > MAX_LABEL_ROWS for sheet in shown.values()):
+    shown, pages = table.preview, table.folder.pages
+    labels = {page.name: _as_shown(page, shown) for page in _labelled_pages(table)}
+    if any(len(sheet.rows) > MAX_LABEL_ROWS for sheet in labels.values()):
         raise ActionError(
             f"A label file cannot have more than {MAX_LABEL_ROWS:,} rows. Label a shorter page."
         )
-    wrapper = _train(training_pages(folder.pages, work), shown, work, preview)
-    backups = [_write_labels(folder, page, shown.get(page.name)) for page in folder.pages]
-    backups.append(folder.write_output(folder.path / WRAPPER, wrapper.dumps()))
-    backups.append(
-        folder.write_output(folder.path / FLOW, write_flow(folder.pages, work.paging, WRAPPER.name))
-    )
-    folder.store(work)
-    notes = [f"What was in {it.name.partition('.bak')[0]} is kept as {it}." for it in backups if it]
-    if wrapper.report and not wrapper.report.exact:
-        notes.append(f"The wrapper does not give all the rows of the table:\n{wrapper.report}")
-    for page in training_pages(folder.pages, work):
-        if page.name not in shown and not wrapper.extract(page.document):
-            notes.append(
-                f"It finds no rows in {page.name}. If there are some, click one there and save again."
-            )
-    files = [(str(file), "labels") for file in folder.label_files.values()]
-    files += [(str(folder.path / WRAPPER), "the wrapper"), (str(folder.path / FLOW), "the flow")]
-    return wrapper, Saved(sum(len(sheet.rows) for sheet in shown.values()), _command(folder), files, notes)
 
+    def fitted(labels: Mapping[str, PageMarks]) -> Trained:
+        used = training_pages(pages, replace(shown.work, sheets=labels))
+        try:
+            wrapper = learn([example(page, labels.get(page.name)) for page in used], labels="complete")
+        except TrainingError as error:
+            raise ActionError("No rule gives this table. Undo your last edit, or remove a column.") from error
+        preview = Preview(pages, shown.work, wrapper)
+        differences = [
+            change
+            for page in pages
+            for change in row_changes(page, shown.rows(page), preview.found_rows(page), shown.work.names)
+        ]
+        return Trained(table, labels, preview, differences)
 
-def _as_shown(page: SavedPage, work: LabelState, preview: Preview) -> PageMarks:
-    return replace(work.sheet(page.name), rows=tuple(row.as_marks(page) for row in preview.rows(page)))
-
-
-def _train(
-    pages: Sequence[SavedPage], shown: Mapping[str, PageMarks], work: LabelState, preview: Preview
-) -> Wrapper:
-    """Rules fitted to one whole page may be too narrow for the next, where the preview did find rows."""
-    wrapper = learn([example(page, shown.get(page.name)) for page in pages], labels="complete")
-    others = {page: _as_shown(page, work, preview) for page in pages if page.name not in shown}
-    short = {
-        page.name: it for page, it in others.items() if len(wrapper.extract(page.document)) < len(it.rows)
-    }
+    trained = fitted(labels)
+    # Rules fitted to one whole page may be too narrow for the next, where the table does have the values.
+    differing = dict.fromkeys(it.page for it in trained.differences if it.page.name not in labels)
+    short = [it for it in differing if _values(trained.preview.rows(it)) < _values(shown.rows(it))][:2]
     if not short:
-        return wrapper
-    wider = learn([example(page, {**shown, **short}.get(page.name)) for page in pages], labels="complete")
-    return wider if wider.report and wider.report.exact else wrapper
+        return trained
+    wider = fitted({**labels, **{page.name: _as_shown(page, shown) for page in short}})
+    return wider if len(wider.differences) < len(trained.differences) else trained
 
 
-def _write_labels(folder: Folder, page: SavedPage, sheet: PageMarks | None) -> Path | None:
-    path = folder.label_files.get(page.name)
-    if sheet is None:
-        return folder.back_up(folder.label_files.pop(page.name)) if path else None
-    if path and folder.is_as_read(page):
-        return None
-    has_lists = any(column.kind == "list" for column in folder.work.columns)
-    path = folder.label_files[page.name] = path or page.path.with_suffix(".json" if has_lists else ".csv")
-    return folder.write_output(path, _label_file(path, folder.work.names, sheet.rows), always=True)
+def save(main: Trained, details: Trained | None = None) -> Saved:
+    folder = main.table.folder
+    parts = {WRAPPER: main} | ({DETAILS_WRAPPER: details} if details else {})
+    if details and (twice := set(folder.work.names).intersection(details.table.work.names)):
+        raise ActionError(f"The list and its detail pages both have a column “{min(twice)}”. Rename one.")
+    flow = flow_for(folder, details.table.folder if details else None)
+    backups: list[Path | None] = []
+    files: list[tuple[Path, str]] = []
+    notes = []
+    for name, part in parts.items():
+        assert part.preview.wrapper
+        backups += _write_labels(part)
+        backups.append(folder.write_output(folder.path / OUT / name, part.preview.wrapper.dumps()))
+        files += [(it, "labels") for it in part.table.folder.label_files.values()]
+        files.append((folder.path / OUT / name, "the wrapper" if part is main else "the details’ wrapper"))
+        notes += [
+            f"No rows are found on {page.caption}. If it has some, click one there and save again."
+            for page in part.table.folder.pages
+            if page.name not in part.labels and not part.preview.rows(page)
+        ]
+    backups.append(folder.write_output(folder.path / FLOW, flow))
+    files.append((folder.path / FLOW, "the flow"))
+    for part in parts.values():
+        part.table.show(part.table.preview)  # The folder stores what it wrote.
+    notes += [f"What was in {it.name.partition('.bak')[0]} is kept as {it.name}." for it in backups if it]
+    return Saved(
+        folder.path,
+        sum(len(sheet.rows) for part in parts.values() for sheet in part.labels.values()),
+        _command(folder),
+        [(path.relative_to(folder.path).as_posix(), about) for path, about in files],
+        notes,
+    )
 
 
-def _label_file(path: Path, columns: list[str], rows: Sequence[Marks]) -> bytes:
-    file = io.BytesIO()
-    values = ({name: marks[name].value for name in columns} for marks in rows)
-    export(EXPORTERS[format_of(path)](file, columns=columns), values)
-    return file.getvalue()
+def _labelled_pages(table: LiveTable) -> list[SavedPage]:
+    """Those that the user worked on, and as many more as give every column an example."""
+    if not table.work.columns:
+        raise ActionError("There is nothing to save yet. Click a value in the page.")
+    pages = [page for page in table.folder.pages if page.name in table.work.sheets]
+    for name in table.work.names:
+        holders = (
+            page
+            for page in (*pages, *table.folder.pages)
+            if any(row.cells[name].value for row in table.preview.rows(page))
+        )
+        if (page := next(holders, None)) is None:
+            raise ActionError(f"The column “{name}” has no example. Click one of its values, or remove it.")
+        pages = list(dict.fromkeys([*pages, page]))
+    return pages
+
+
+def _as_shown(page: SavedPage, preview: Preview) -> PageMarks:
+    return replace(preview.work.sheet(page.name), rows=tuple(it.as_marks(page) for it in preview.rows(page)))
+
+
+def _values(rows: Iterable[ShownRow]) -> int:
+    return sum(bool(cell.value) for row in rows for cell in row.cells.values())
+
+
+def _write_labels(trained: Trained) -> list[Path | None]:
+    folder, backups = trained.table.folder, []
+    for page in folder.all_pages:
+        if (sheet := trained.labels.get(page.name)) is None:
+            if file := folder.label_files.pop(page.name, None):
+                backups.append(folder.back_up(file))
+        elif not folder.is_as_read(page):
+            rows = [{name: marks[name].value for name in folder.work.names} for marks in sheet.rows]
+            backups.append(folder.write_labels(page, rows))
+    return backups
 
 
 def _command(folder: Folder) -> str:
-    has_start = any(page.source and page.source.is_start for page in folder.pages)
-    address = [] if has_start else ["-a", "url=ADDRESS"]
+    address = [] if any(map(folder.is_start, folder.pages)) else ["-a", "url=ADDRESS"]
     return shlex.join(["scrapy", "nary", "crawl", str(folder.path / FLOW), *address, "-O", "rows.csv"])

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from ada_url import check_url
 
+from scrapy_nary.flow.web.response import WRITTEN_LANGUAGE
 from scrapy_nary.labeller.work import ActionError
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.grid import Grid
@@ -16,7 +18,7 @@ from scrapy_nary.page.view import View
 
 @dataclass(frozen=True)
 class PageOrigin:
-    """Where a page was fetched from. `is_start` is false for one that was reached by its Next link."""
+    """Where a page was fetched from. `is_start` if it was given as a place for the crawl to start."""
 
     url: str
     final_url: str
@@ -33,6 +35,17 @@ class SavedPage:
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def caption(self) -> str:
+        """What the user knows the page by."""
+        if self.source is None:
+            return self.name
+        return unquote(urlsplit(self.source.url)._replace(scheme="", netloc="").geturl()) or "/"
+
+    @cached_property
+    def language(self) -> str | None:
+        return str(WRITTEN_LANGUAGE(self.document.root)).strip() or None
 
     @cached_property
     def index(self) -> PageIndex:
@@ -59,3 +72,8 @@ class SavedPage:
             return None
         url = resolve(base_of(self.document, self.source.final_url), address, self.document.encoding)
         return url if check_url(url) else None
+
+    def web_address(self, link: str) -> str | None:
+        """The page that a link leads to, if it is one that can be fetched."""
+        url = (self.absolute(link) or link).partition("#")[0]
+        return url if url.startswith(("http://", "https://")) and "@" not in url.split("/")[2] else None

@@ -62,21 +62,20 @@ class ShownRow:
         return all(cell.is_given for cell in self.cells.values())
 
 
-@dataclass(frozen=True, slots=True)
-class ShownDoubt:
-    """`is_real` if the learner has it. The others are only the likeliest places for a mistake."""
-
-    page: str
-    row: int
-    column: str
-    message: str
-    is_real: bool
-
-
 class Preview:
-    def __init__(self, pages: Sequence[SavedPage], work: LabelState, wrapper: Wrapper | None = None) -> None:
-        self._work, self._pages = work, training_pages(pages, work)
-        if wrapper is None and sum(len(page.elements) for page in self._pages) > _PREVIEW_ELEMENTS:
+    def __init__(
+        self,
+        pages: Sequence[SavedPage],
+        work: LabelState,
+        wrapper: Wrapper | None = None,
+        *,
+        every_page: bool = False,
+    ) -> None:
+        """With no wrapper, one is learnt: for speed, from few unlabelled pages unless `every_page`."""
+        self.work, self._pages = work, training_pages(pages, work)
+        if every_page:
+            self._pages = list(pages)
+        elif wrapper is None and sum(len(page.elements) for page in self._pages) > _PREVIEW_ELEMENTS:
             self._pages = [page for page in self._pages if page.name in work.sheets]
         self._rows: dict[str, list[ShownRow]] = {}
         self.wrapper, self.problem = wrapper, None
@@ -84,33 +83,24 @@ class Preview:
             examples = [example(page, work.sheets.get(page.name)) for page in self._pages]
             try:
                 self.wrapper = learn(examples, labels="complete" if work.one_record else "auto", quick=True)
-            except NaryError as error:
-                self.problem = str(error)
+            except NaryError:
+                self.problem = "No rule could be learnt from these clicks. Undo one, or click another value."
 
     def rows(self, page: SavedPage) -> list[ShownRow]:
+        """What the wrapper finds, with what the user said laid over it."""
         if page.name not in self._rows:
-            located = self.wrapper.locate(page.document) if self.wrapper else []
-            found = [
-                ShownRow({name: _found_cell(page, row.get(name)) for name in self._work.names}, found=index)
-                for index, row in enumerate(located)
-            ]
-            sheet = self._work.sheet(page.name)
-            rows = _with_sheet(page, found, sheet, self._work.names)
+            sheet = self.work.sheet(page.name)
+            rows = _with_sheet(page, self.found_rows(page), sheet, self.work.names)
             self._rows[page.name] = [row for row in rows if not _is_rejected(page, row, sheet)]
-            if len(self._rows[page.name]) < len(rows):
-                self.problem = f"A crawl would still give a row that you rejected on {page.name}."
         return self._rows[page.name]
 
-    def doubts(self, current: SavedPage) -> list[ShownDoubt]:
-        """The rows most worth a look, worst first."""
-        doubts = []
-        for doubt in self.wrapper.report.doubts if self.wrapper and self.wrapper.report else ():
-            page = self._pages[doubt.example]
-            for index, row in enumerate(self.rows(page)):
-                column = doubt.column or self._work.names[0]
-                if row.found == doubt.row and not row.cells[column].is_given:
-                    doubts.append(ShownDoubt(page.name, index, column, doubt.message, True))
-        return doubts or _odd_rows(current, self.rows(current))
+    def found_rows(self, page: SavedPage) -> list[ShownRow]:
+        """What a crawl with this wrapper would give."""
+        return [
+            ShownRow({name: _found_cell(page, row.get(name)) for name in self.work.names}, found=index)
+            for index, row in enumerate(self.wrapper.locate(page.document) if self.wrapper else ())
+            if any(map(row.get, self.work.names))
+        ]
 
 
 def training_pages(pages: Sequence[SavedPage], work: LabelState) -> list[SavedPage]:
@@ -139,9 +129,13 @@ def example(page: SavedPage, sheet: PageMarks | None) -> Example:
 
 def _is_rejected(page: SavedPage, row: ShownRow, sheet: PageMarks) -> bool:
     return row.label is None and any(
-        marks and all(row.cells[name].as_mark(page) == mark for name, mark in marks.items())
+        marks and all(_is_at(page, mark, row.cells[name]) for name, mark in marks.items())
         for marks in map(given_marks, sheet.rejected)
     )
+
+
+def _is_at(page: SavedPage, mark: Mark, cell: ShownCell) -> bool:
+    return mark.value == cell.value and mark.node in (None, cell.as_mark(page).node)
 
 
 def _found_cell(page: SavedPage, found: "LocatedValue | None") -> ShownCell:
@@ -202,18 +196,3 @@ def _agreement(page: SavedPage, mark: Mark, cell: ShownCell) -> int:
     clicked, found = page.element(mark.node), cell.elements[0]
     is_near = clicked is found or clicked in found.iterancestors() or found in clicked.iterancestors()
     return 2 if is_near else int(found.getparent() is clicked.getparent() and clicked.tag != found.tag)
-
-
-def _odd_rows(page: SavedPage, rows: Sequence[ShownRow]) -> list[ShownDoubt]:
-    """Where the learner has no doubt: a gap in each column that no label has one in, then the last row."""
-    doubts = []
-    for column in rows[0].cells if rows else ():
-        gaps = [index for index, row in enumerate(rows) if row.cells[column].value is None]
-        if gaps and not any(rows[index].cells[column].is_given for index in gaps):
-            doubts.append(
-                ShownDoubt(page.name, gaps[0], column, "nothing was found here. Is it missing?", False)
-            )
-    if rows and not rows[-1].is_confirmed:
-        message = "the learner has no doubts. Is this the page's last record?"
-        doubts.append(ShownDoubt(page.name, len(rows) - 1, next(iter(rows[-1].cells)), message, False))
-    return doubts

@@ -3,6 +3,7 @@
 import json
 import logging
 import mimetypes
+import os
 import secrets
 from contextlib import suppress
 from http import HTTPStatus
@@ -12,8 +13,10 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from scrapy_nary.errors import NaryError
-from scrapy_nary.labeller.session import LabelSession, Message
+from scrapy_nary.labeller.message import Message
+from scrapy_nary.labeller.session import LabelSession
 from scrapy_nary.labeller.snapshot import snapshot
+from scrapy_nary.page.document import PAGE_SUFFIXES
 
 logger = logging.getLogger(__name__)
 
@@ -58,12 +61,12 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             response = self._response()
         except NaryError as error:
-            response = _refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
-        except Exception as error:
+            folder = f"{self.server.session.folder.path}{os.sep}"
+            response = _refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error).removeprefix(folder))
+        except Exception:
             logger.exception("The labeller failed on %s", self.path.split("/", 2)[-1])
-            response = _refusal(
-                HTTPStatus.INTERNAL_SERVER_ERROR, f"That failed, and changed nothing: {error!r}"
-            )
+            message = "That failed, and changed nothing. The terminal has the details."
+            response = _refusal(HTTPStatus.INTERNAL_SERVER_ERROR, message)
         self._send(response)
 
     do_POST = do_GET
@@ -87,7 +90,8 @@ class _Handler(BaseHTTPRequestHandler):
             case "GET", "static":
                 return _static(name)
             case "GET", "pages":
-                return self._companion(name) if "/" in name else self._page(name, plain=url.query == "plain")
+                is_page = name.lower().endswith(PAGE_SUFFIXES)
+                return self._page(name, plain=url.query == "plain") if is_page else self._companion(name)
         return _refusal(HTTPStatus.NOT_FOUND)
 
     def _action(self, name: str) -> _Response:
@@ -104,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _page(self, name: str, *, plain: bool) -> _Response:
         with self.server.session.lock:
-            page = self.server.session.folder.page(name)
+            _, page = self.server.session.tables.find(name)
             html = snapshot(page, _STATIC["page.css"].read_text(encoding="utf-8"), plain=plain)
         # A page that the user had us fetch may load its looks from the web. A file from disk loads nothing.
         policy = _PAGE_POLICY.format("data: http: https:" if page.source else "data: 'self'")

@@ -1,207 +1,225 @@
-"""The labeller's state between requests, and an action for each thing that its page can ask."""
+"""The labeller's state between requests: its tables, their history, and the fetches that are under way."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
-from scrapy_nary.labeller import edits, next_link
-from scrapy_nary.labeller.edits import Click, Editor
+from scrapy_nary.labeller import next_link, output, view
+from scrapy_nary.labeller.actions import ACTIONS, PageActions
+from scrapy_nary.labeller.doubts import ShownDoubt, all_doubts
+from scrapy_nary.labeller.edits import Editor
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import Folder
-from scrapy_nary.labeller.guesses import RowGuesser, table_score
-from scrapy_nary.labeller.output import Saved, save
+from scrapy_nary.labeller.history import History
+from scrapy_nary.labeller.live_table import LiveTable, LiveTables
+from scrapy_nary.labeller.message import Message
+from scrapy_nary.labeller.output import Saved
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview
-from scrapy_nary.labeller.view import describe
-from scrapy_nary.labeller.work import ActionError, LabelState
+from scrapy_nary.labeller.work import ActionError
 
-_UNDO_STEPS = 200
-_T = TypeVar("_T")
+DETAIL_PAGES = 3
 
-ActionResult = dict[str, Any]
+_VERSIONS_KEPT = 20
 
-
-class Message:
-    """What the page sent with an action."""
-
-    def __init__(self, fields: Mapping[str, object]) -> None:
-        self._fields = fields
-
-    def get(self, name: str, kind: type[_T]) -> _T | None:
-        return None if self._fields.get(name) is None else self.need(name, kind)
-
-    def need(self, name: str, kind: type[_T]) -> _T:
-        if not isinstance(value := self._fields.get(name), kind):
-            raise ActionError(f"The request has no usable {name!r}. Reload the labeller.")
-        return value
+Answer = dict[str, Any]
 
 
 class LabelSession:
     def __init__(self, folder: Folder, fetcher: Fetcher, on_save: Callable[[Saved], None]) -> None:
         self.folder, self._fetcher, self._on_save = folder, fetcher, on_save
         self.lock = threading.Lock()
-        self._past: deque[LabelState] = deque(maxlen=_UNDO_STEPS)
-        self._future: list[LabelState] = []
-        self._version = 0
-        self._preview = Preview(folder.pages, folder.work)
+        self.tables = LiveTables(folder)
+        self._history = History()
+        self._versions: dict[int, Preview] = {}  # The latest tables that were sent to a browser.
+        self._offer: tuple[Preview, Preview] | None = None  # A table, and what a rule would make of it.
+        self._doubts: tuple[object, list[ShownDoubt]] = (None, [])
+        self._cancelled: dict[str | None, threading.Event] = {}
 
-    def act(self, action: str, message: Message) -> ActionResult:
-        if action in ("fetch", "follow"):  # These take seconds, and labelling goes on meanwhile.
-            return {"page": self._fetch(message, is_start=action == "fetch").name}
-        if action not in _ACTIONS:
+    def act(self, action: str, message: Message) -> Answer:
+        if action in _FETCHES:  # These take seconds, and labelling goes on meanwhile.
+            return _FETCHES[action](self, message)
+        if action not in ACTIONS and action not in _OWN_ACTIONS:
             raise ActionError(f"There is no action {action!r}.")
         with self.lock:
-            if not self.folder.pages:
-                return self._answer(None)
-            page = self.folder.page(message.get("page", str) or self.folder.pages[0].name)
-            if message.get("row", int) is not None and message.get("version", int) != self._version:
-                raise ActionError("The rows changed just then. Try that again.")
-            editor = Editor(self.folder.work, page, self._preview.rows(page))
-            more = _ACTIONS[action](self, editor, message) or {}
-            return self._answer(page) | more
+            more = self._edit(action, message) if action in ACTIONS else _OWN_ACTIONS[action](self, message)
+            table, page = self.tables.nearest(more.pop("page", None) or message.page)
+            return view.describe(self.tables, table, page) | self._position(table, message.tab) | more
 
-    def _answer(self, page: SavedPage | None) -> ActionResult:
-        history = {"version": self._version, "canUndo": bool(self._past), "canRedo": bool(self._future)}
-        return describe(self.folder, self._preview, page) | history
+    def _position(self, table: LiveTable, tab: str | None) -> Answer:
+        """Where the tab stands in the work's history."""
+        version = max(self._versions, default=0)
+        if self._versions.get(version) is not table.preview:
+            self._versions[version := version + 1] = table.preview
+            self._versions.pop(version - _VERSIONS_KEPT, None)
+        return {
+            "version": version,
+            "canUndo": self._history.can_undo(tab),
+            "canRedo": self._history.can_redo(tab),
+        }
 
-    def _fetch(self, message: Message, *, is_start: bool) -> SavedPage:
-        with self.lock:
-            if is_start:
-                url = checked_url(message.need("url", str))
-            else:
-                url = (
-                    next_link.next_url(self.folder.page(message.need("page", str)), self.folder.work.paging)
-                    or ""
-                )
-            if known := self.folder.page_from(url):
-                return known
-        (fetched,) = self._fetcher.fetch([checked_url(url)])
-        if isinstance(fetched, str):
-            raise ActionError(fetched)
-        with self.lock:
-            page = self.folder.page_from(url) or self.folder.add(fetched, is_start=is_start)
-            self._go_to(self.folder.work, Preview(self.folder.pages, self.folder.work))
-            return page
+    def _current(self, message: Message) -> tuple[LiveTable, SavedPage]:
+        table, page = self.tables.nearest(message.page)
+        if page is None or message.page not in ("", table.key(page)):
+            raise ActionError("That page is no longer here.")
+        return table, page
 
-    def _go_to(self, work: LabelState, preview: Preview | None = None) -> None:
-        """If learning or storing fails, nothing has changed."""
-        if preview is None:
-            is_same = replace(work, paging=None) == replace(self.folder.work, paging=None)
-            preview = self._preview if is_same else Preview(self.folder.pages, work)
-        self.folder.store(work)
-        self._version += preview is not self._preview
-        self._preview = preview
+    def _edit(self, action: str, message: Message) -> Answer:
+        table, page = self._current(message)
+        editor = Editor(table.work, page, table.preview.rows(page), self.tables.names_beside(table))
+        seen = self._versions.get(message.get("version", int) or 0)
+        result = ACTIONS[action](PageActions(table, editor, message, seen, self._history))
+        self._history.change(table, result.preview, table.key(page), message.tab, result.switch)
+        self._offer = (table.preview, result.offer) if result.offer else None
+        changes = view.changes(table, result.preview, result.changes, is_offer=result.offer is not None)
+        return result.answer | {"changes": changes}
 
-    def _change(self, work: LabelState, preview: Preview | None = None) -> None:
-        if work != (old := self.folder.work):
-            self._go_to(work, preview)
-            self._past.append(old)
-            self._future.clear()
+    def _apply_offer(self, message: Message) -> Answer:
+        table, page = self._current(message)
+        if not self._offer or self._offer[0] is not table.preview:
+            raise ActionError("The rows changed just then. Look at them again.")
+        before, after = self._offer
+        self._history.change(table, after, table.key(page), message.tab)
+        return {"changes": view.changes(table, after, table.changes(before, after, page))}
 
-    def _change_cell(self, editor: Editor, column: str, work: LabelState) -> ActionResult:
-        """Learn from a value in the sheet's last row, with guesses if they help. Say which row it is."""
-        page, sheet = editor.page, work.sheet(editor.page.name).without_assumed()
-        work = work.with_sheet(page.name, sheet)
-        preview = Preview(self.folder.pages, work)
-        rows = preview.rows(page)
-        edited = next(row for row in rows if row.label == len(sheet.rows) - 1)
-        guesser = RowGuesser(page, work.column(column), edited, editor.rows, rows)
-        if not work.one_record and (guesses := guesser.guesses()):
-            wider = work.with_sheet(page.name, replace(sheet, rows=(*guesses, *sheet.rows)))
-            if table_score((other := Preview(self.folder.pages, wider)).rows(page)) > table_score(rows):
-                work, preview = wider, other
-        self._change(work, preview)
-        return {"row": [row.label for row in preview.rows(page)].index(len(work.sheet(page.name).rows) - 1)}
+    def _view(self, message: Message) -> Answer:
+        self._take_in_label_files(message)
+        return {}
 
-    def _view(self, editor: Editor, message: Message) -> None:
-        """Change nothing."""
+    def _take_in_label_files(self, message: Message) -> None:
+        for table in self.tables.in_use:
+            try:
+                table.folder.read_changed_labels()
+            finally:
+                if table.folder.work != table.work:
+                    self._history.change(table, table.relearnt(table.folder.work), message.page, message.tab)
 
-    def _pick(self, editor: Editor, message: Message) -> ActionResult:
-        page, after, index = editor.page, message.get("after", int), message.get("row", int)
-        element = page.element(message.need("node", int))
-        click = Click(element, message.get("text", str), None if after is None else page.element(after))
-        column, name = message.get("column", str), message.get("name", str)
-        control = next_link.control_at(element)
-        if index is None and not name and control is not None and next_link.looks_like_next(control):
-            return self._paging(editor, message)
-        kind = message.get("kind", str) or "text"
-        if column := column or (editor.column_like(click) if not name and kind == "text" else None):
-            row = None if index is None else editor.row(index)
-            return self._change_cell(editor, column, editor.pick(click, column, row))
-        work = editor.add_column(click, name or "", kind)
-        notice = None if name else f"Added the column “{work.names[-1]}”. Click its name to change that."
-        return self._change_cell(editor, work.names[-1], work) | {"notice": notice}
+    def _undo(self, message: Message) -> Answer:
+        return {"page": self._history.undo(message.tab)}
 
-    def _paging(self, editor: Editor, message: Message) -> ActionResult:
-        node = message.get("node", int)
-        chosen = (
-            None
-            if node is None
-            else next_link.paging_for(editor.page, next_link.control_at(editor.page.element(node)))
+    def _redo(self, message: Message) -> Answer:
+        return {"page": self._history.redo(message.tab)}
+
+    def _doubt(self, message: Message) -> Answer:
+        """Go to the doubt of this rank. Learning from every page is slow, so it waits until now."""
+        table, _ = self._current(message)
+        pages = table.folder.pages
+        if table.work.columns and self._doubts[0] != (key := (table.preview, pages)):
+            thorough = table.relearnt(table.work, every_page=True)
+            self._doubts = key, all_doubts(table.preview, thorough, pages)
+        if not table.work.columns or not (doubts := self._doubts[1]):
+            return {"notice": "You have vouched for all that was in doubt."}
+        return view.doubt(table, doubts[message.need("rank", int) % len(doubts)])
+
+    def _drop_details(self, message: Message) -> Answer:
+        main = self.tables.main
+        self._history.change(
+            main, main.with_same_rules(replace(main.work, link=None)), message.page, message.tab
         )
-        self._change(replace(editor.work, paging=chosen))
-        url = next_link.next_url(editor.page, chosen)
-        notice = chosen and "The crawl will go on from page to page."
-        return {"follow": bool(url and not self.folder.page_from(url)), "notice": notice}
+        return {}
 
-    def _type(self, editor: Editor, message: Message) -> ActionResult:
-        row, column = editor.row(message.need("row", int)), message.need("column", str)
-        return self._change_cell(editor, column, editor.type_value(row, column, message.need("value", str)))
-
-    def _confirm(self, editor: Editor, message: Message) -> None:
-        self._change(editor.confirm(editor.row(message.need("row", int))))
-
-    def _reject(self, editor: Editor, message: Message) -> None:
-        self._change(editor.reject(editor.row(message.need("row", int))))
-
-    def _restore(self, editor: Editor, message: Message) -> None:
-        self._change(editor.restore(message.need("row", int)))
-
-    def _change_column(self, editor: Editor, message: Message) -> None:
-        old = editor.work.column(message.need("column", str))
-        name, kind = message.need("name", str), message.need("kind", str)
-        self._change(edits.change_column(editor.work, self.folder.pages, old, name, kind))
-
-    def _remove_column(self, editor: Editor, message: Message) -> None:
-        self._change(editor.remove_column(message.need("column", str)))
-
-    def _one_record(self, editor: Editor, message: Message) -> None:
-        self._change(edits.set_one_record(editor.work, message.need("on", bool)))
-
-    def _undo(self, editor: Editor, message: Message) -> None:
-        if self._past:
-            self._go_to(self._past[-1])
-            self._past.pop()
-            self._future.append(editor.work)
-
-    def _redo(self, editor: Editor, message: Message) -> None:
-        if self._future:
-            self._go_to(self._future[-1])
-            self._future.pop()
-            self._past.append(editor.work)
-
-    def _save(self, editor: Editor, message: Message) -> ActionResult:
-        wrapper, saved = save(self.folder, self._preview)
-        self._preview = Preview(self.folder.pages, editor.work, wrapper)
-        self._version += 1
+    def _save(self, message: Message) -> Answer:
+        self._take_in_label_files(message)
+        tables = [it for it in self.tables.in_use if it.work.columns or it is self.tables.main]
+        trained = list(map(output.train, tables))
+        saved = output.save(*trained)
+        answer = view.saved(saved, trained, self.tables)
+        for it in trained:
+            if it.differences:
+                self._history.change(it.table, it.preview, it.table.key(it.differences[0].page), message.tab)
         self._on_save(saved)
-        return {"saved": asdict(saved)}
+        return {"saved": answer}
+
+    def _add_page(self, message: Message) -> Answer:
+        with self.lock:
+            table = self.tables.of(message.page)
+        is_start = table is self.tables.main and bool(message.get("start", bool))
+        return self._fetch(table, [checked_url(message.need("url", str))], message, is_start=is_start)
+
+    def _add_next_page(self, message: Message) -> Answer:
+        with self.lock:
+            table, page = self._current(message)
+            url = next_link.next_url(page, table.work.paging)
+        return self._fetch(table, [checked_url(url or "")], message)
+
+    def _add_details(self, message: Message) -> Answer:
+        """Fetch a few of the pages that a link column leads to, from rows far apart."""
+        with self.lock:
+            main, page = self._current(message)
+            column, details = main.work.column(message.need("column", str)), self.tables.details
+            if main is details or column.kind != "link":
+                raise ActionError("Only a Link column of the list can lead to detail pages.")
+            links = (row.cells[column.name].value for row in main.preview.rows(page))
+            urls = list(dict.fromkeys(page.web_address(it) for it in links if isinstance(it, str)))
+        if not (found := [it for it in urls if it]) and not details.folder.pages:
+            raise ActionError(
+                "These links lead to no web page that can be fetched. "
+                "Save a few of the pages into a folder named “details” beside the list’s, and start again."
+            )
+        spread = found[:: max(len(found) // DETAIL_PAGES, 1)][:DETAIL_PAGES]
+        answer = (
+            self._fetch(details, spread, message)
+            if spread
+            else {"page": details.key(details.folder.pages[0])}
+        )
+        with self.lock:
+            if not details.work.columns:
+                details.show(details.with_same_rules(replace(details.work, one_record=True)))
+            joined = main.with_same_rules(replace(main.work, link=column.name))
+            self._history.change(main, joined, message.page, message.tab)
+        return answer
+
+    def _fetch(
+        self, table: LiveTable, urls: Sequence[str], message: Message, is_start: bool = False
+    ) -> Answer:
+        """Add the pages that are new, and give the first. It is an error only if none can be had."""
+        folder, cancelled = table.folder, self._cancellation(message)
+        with self.lock:
+            new = [url for url in urls if not folder.page_from(url)]
+        results = self._fetcher.fetch(new, cancelled) if new else []
+        with self.lock:
+            if cancelled.is_set():
+                raise ActionError("Cancelled.")
+            for fetched in results:
+                if not isinstance(fetched, str) and not folder.page_from(fetched.url):
+                    folder.add(fetched, is_start=is_start)
+            if not (pages := list(filter(None, map(folder.page_from, urls)))):
+                raise ActionError(str(results[0]))
+            _learn_if_no_rows(table, pages[0])
+            return {"page": table.key(pages[0])}
+
+    def _cancellation(self, message: Message) -> threading.Event:
+        """The browser names each fetch that it may cancel. Its request to do so can come first."""
+        name = message.get("fetch", str)
+        return self._cancelled.setdefault(name, threading.Event()) if name else threading.Event()
+
+    def _cancel(self, message: Message) -> Answer:
+        self._cancellation(message).set()
+        return {}
 
 
-_ACTIONS: dict[str, Callable[[LabelSession, Editor, Message], ActionResult | None]] = {
+def _learn_if_no_rows(table: LiveTable, page: SavedPage) -> None:
+    """Rules from one page may be too narrow for a new one. Wider ones are taken if the old rows stay."""
+    if table.work.columns and not table.preview.rows(page):
+        wider = table.relearnt(table.work, every_page=True)
+        if wider.rows(page) and all(it.page is page for it in table.changes(table.preview, wider, page)):
+            table.show(wider)
+
+
+_Action = Callable[[LabelSession, Message], Answer]
+_FETCHES: dict[str, _Action] = {
+    "fetch": LabelSession._add_page,
+    "follow": LabelSession._add_next_page,
+    "details": LabelSession._add_details,
+    "cancel": LabelSession._cancel,
+}
+_OWN_ACTIONS: dict[str, _Action] = {
     "view": LabelSession._view,
-    "pick": LabelSession._pick,
-    "paging": LabelSession._paging,
-    "type": LabelSession._type,
-    "confirm": LabelSession._confirm,
-    "reject": LabelSession._reject,
-    "restore": LabelSession._restore,
-    "change": LabelSession._change_column,
-    "remove": LabelSession._remove_column,
-    "one_record": LabelSession._one_record,
+    "apply": LabelSession._apply_offer,
     "undo": LabelSession._undo,
     "redo": LabelSession._redo,
+    "doubt": LabelSession._doubt,
+    "drop_details": LabelSession._drop_details,
     "save": LabelSession._save,
 }

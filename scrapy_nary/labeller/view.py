@@ -1,52 +1,118 @@
 """All that the labeller's page shows, as JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.changes import RowChange
+from scrapy_nary.labeller.column_types import converted
+from scrapy_nary.labeller.doubts import ShownDoubt, learner_doubts
+from scrapy_nary.labeller.live_table import LiveTable, LiveTables
 from scrapy_nary.labeller.next_link import next_control
+from scrapy_nary.labeller.output import Saved, Trained
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.preview import Preview, ShownCell, ShownDoubt, training_pages
-from scrapy_nary.labeller.work import Mark
+from scrapy_nary.labeller.preview import Preview, ShownCell, ShownRow
+from scrapy_nary.labeller.work import Column, Mark
 from scrapy_nary.page.text import text_of
+from scrapy_nary.tables.cells import Cell
 
 ROWS_SHOWN = 1000
 
 _BARE_CHARACTERS = 200
 _SCRIPT_ADVICE = "If this page lacks what you came for, a script fills it in: start again with --render."
 
+Json = dict[str, Any]
 
-def describe(folder: Folder, preview: Preview, page: SavedPage | None) -> dict[str, Any]:
-    work = folder.work
-    counted = [page, *training_pages(folder.pages, work)] if work.columns else []
+
+def describe(tables: LiveTables, table: LiveTable, page: SavedPage | None) -> Json:
+    work, preview = table.work, table.preview
     rows = preview.rows(page) if page else []
-    doubts = [it for it in preview.doubts(page) if it.row < ROWS_SHOWN] if page else []
-    here = {it.row: it.message for it in doubts if it.is_real and page and it.page == page.name}
+    doubts = {it.row: it.message for it in learner_doubts(preview, table.folder.pages)}
     control = next_control(page, work.paging) if page else None
     return {
-        "page": page and page.name,
-        "pages": [
-            _tab(it, it.name in work.sheets, len(preview.rows(it)) if it in counted else None)
-            for it in folder.pages
-        ],
+        "page": page and table.key(page),
+        "isDetail": table is not tables.main,
+        "pages": [tab for it in tables.in_use for tab in _tabs(it, page if it is table else None)],
         "columns": [asdict(column) for column in work.columns],
         "count": len(rows),
         "rows": [
-            {"cells": [_cell(page.index.number, it) for it in row.cells.values()], "doubt": here.get(index)}
-            for index, row in enumerate(rows[:ROWS_SHOWN])
+            {"cells": [_cell(page, it, row.cells[it.name]) for it in work.columns], "doubt": doubts.get(row)}
+            for row in rows[:ROWS_SHOWN]
             if page
         ],
         "rejected": [
             [marks.get(name, Mark(None)).value for name in work.names]
             for marks in (work.sheet(page.name).rejected if page else ())
         ],
-        "doubts": [_doubt(it, work.names) for it in doubts],
+        "hasDoubts": bool(doubts),
         "problem": preview.problem or (_SCRIPT_ADVICE if page and not rows and _is_bare(page) else None),
         "paging": work.paging and work.paging.caption,
         "nextNode": page.index.number[control] if page and control is not None else None,
         "oneRecord": work.one_record,
+        "link": tables.main.work.link,
+        "canSave": bool(tables.main.work.columns),
+    }
+
+
+def changes(
+    table: LiveTable, shown: Preview, found: Sequence[RowChange], *, is_offer: bool = False
+) -> Json | None:
+    """Rows are numbered as in `shown`, which may be the table before the changes or after them."""
+    if not found:
+        return None
+    numbers = {
+        row: number for page in {it.page for it in found} for number, row in enumerate(shown.rows(page))
+    }
+    rows = [
+        {
+            "page": table.key(it.page),
+            "caption": it.page.caption,
+            "row": numbers.get(it.old) if it.old in numbers else it.new and numbers.get(it.new),
+            "old": _values(it.old),
+            "new": _values(it.new),
+            "columns": it.columns,
+        }
+        for it in found[:ROWS_SHOWN]
+    ]
+    return {"count": len(found), "rows": rows, "isOffer": is_offer}
+
+
+def doubt(table: LiveTable, found: ShownDoubt) -> Json:
+    row = None if found.row is None else table.preview.rows(found.page).index(found.row)
+    if row is None or row >= ROWS_SHOWN:
+        past = f"Row {(row or 0) + 1:,}, past the table’s end: {found.message}"
+        return {"page": table.key(found.page), "notice": found.message if row is None else past}
+    place = {"row": row, "column": table.work.names.index(found.column), "why": found.message}
+    return {"page": table.key(found.page), "doubt": place}
+
+
+def saved(result: Saved, trained: Sequence[Trained], tables: LiveTables) -> Json:
+    """Call this while the tables are still as the user saw them."""
+    folder = tables.main.folder
+    unconverted = {
+        column.name: None
+        for it in trained
+        for column in it.table.work.columns
+        for page in (it.table.folder.pages if column.type else ())
+        if any(
+            converted(page, column, row.cells[column.name].value).has_failed for row in it.preview.rows(page)
+        )
+    }
+    notes = [
+        f"Some values of “{it}” cannot be converted. A crawl leaves them empty, and reports it."
+        for it in unconverted
+    ]
+    differences = [changes(it.table, it.table.preview, it.differences) for it in trained]
+    return {
+        "rows": result.rows,
+        "command": result.command,
+        "starts": [page.caption for page in folder.pages if folder.is_start(page)],
+        "files": result.files,
+        "notes": [*result.notes, *notes],
+        "differences": {
+            "count": sum(it["count"] for it in differences if it),
+            "rows": [row for it in differences if it for row in it["rows"]],
+        },
     }
 
 
@@ -56,17 +122,35 @@ def _is_bare(page: SavedPage) -> bool:
     return is_raw and root.find(".//script") is not None and len(text_of(root)) < _BARE_CHARACTERS
 
 
-def _tab(page: SavedPage, is_labelled: bool, count: int | None) -> dict[str, Any]:
-    url = page.source and page.source.url
-    caption = unquote(urlsplit(url)._replace(scheme="", netloc="").geturl()) or "/" if url else page.name
-    return {"name": page.name, "url": url, "caption": caption, "isLabelled": is_labelled, "count": count}
+def _tabs(table: LiveTable, current: SavedPage | None) -> list[Json]:
+    pages = table.folder.pages
+    counted = table.pages_in_view(current or pages[0]) if pages and table.work.columns else []
+    return [
+        {
+            "name": table.key(page),
+            "url": page.source and page.source.url,
+            "caption": page.caption,
+            "isDetail": bool(table.prefix),
+            "isLabelled": page.name in table.work.sheets,
+            "isStart": table.folder.is_start(page),
+            "count": len(table.preview.rows(page)) if page in counted else None,
+        }
+        for page in pages
+    ]
 
 
-def _cell(numbers: Mapping[Any, int], cell: ShownCell) -> dict[str, Any]:
-    nodes = [numbers[element] for element in cell.elements]
-    return {"value": cell.value, "nodes": nodes, "isGiven": cell.is_given, "isUnmet": cell.is_unmet}
+def _cell(page: SavedPage, column: Column, cell: ShownCell) -> Json:
+    """`value` is as the page writes it, and `output` as a crawl gives it."""
+    output = converted(page, column, cell.value)
+    return {
+        "value": cell.value,
+        "output": output.value,
+        "nodes": [page.index.number[element] for element in cell.elements],
+        "isGiven": cell.is_given,
+        "isUnmet": cell.is_unmet,
+        "isUnconverted": output.has_failed,
+    }
 
 
-def _doubt(doubt: ShownDoubt, columns: list[str]) -> dict[str, Any]:
-    place = {"page": doubt.page, "row": doubt.row, "column": columns.index(doubt.column)}
-    return place | {"message": doubt.message, "isReal": doubt.is_real}
+def _values(row: ShownRow | None) -> dict[str, Cell] | None:
+    return None if row is None else {name: cell.value for name, cell in row.cells.items()}

@@ -8,6 +8,7 @@ from scrapy_nary.errors import NaryError
 from scrapy_nary.tables.cells import Cell
 
 KINDS = ("text", "link", "image", "list")
+TYPES = ("number", "date")
 
 
 class ActionError(NaryError):
@@ -16,20 +17,27 @@ class ActionError(NaryError):
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    """`kind` is what a click takes from the page. `type` and `locale` are as on a flow's value step."""
+
     name: str
     kind: str = "text"
+    type: str | None = None
+    locale: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Mark:
     """A value that the user gave, None for "missing", and the number of the element that holds it.
 
-    One that `is_assumed` is our guess, or was only shown to the user.
+    One that `is_assumed` is our guess, or was only shown to the user. In a rejected row, one that `was_label`
+    is given again if the rejection is taken back. `earlier` is what it was while its column had other kinds.
     """
 
     value: Cell
     node: int | None = None
     is_assumed: bool = False
+    was_label: bool = False
+    earlier: Mapping[str, "Mark"] = field(default_factory=dict, compare=False)
 
 
 Marks = Mapping[str, Mark]
@@ -40,11 +48,13 @@ class PageMarks:
     """One page's labelled rows, the last touched at the end, and the rows that are not wanted.
 
     `corrected` are rows as they were before a correction, which the learner should not give again.
+    `unmerged` are the labelled rows as they were before One record a page made one of them.
     """
 
     rows: tuple[Marks, ...] = ()
     rejected: tuple[Marks, ...] = ()
     corrected: tuple[Marks, ...] = ()
+    unmerged: tuple[Marks, ...] = ()
 
     def without_assumed(self) -> Self:
         return replace(self, rows=tuple(filter(None, map(given_marks, self.rows))))
@@ -66,12 +76,19 @@ class Paging:
 
 @dataclass(frozen=True, slots=True)
 class LabelState:
-    """`sheets` is by page name. A page with no sheet is not labelled; one with an empty sheet has no rows."""
+    """`sheets` is by page name. A page with no sheet is not labelled; one with an empty sheet has no rows.
+
+    `link` is the column that leads to the detail pages. `starts` says of a page whether the crawl starts
+    there, where the user has changed that. `removed` pages are no longer shown.
+    """
 
     columns: tuple[Column, ...] = ()
     sheets: Mapping[str, PageMarks] = field(default_factory=dict)
     paging: Paging | None = None
     one_record: bool = False
+    link: str | None = None
+    starts: Mapping[str, bool] = field(default_factory=dict)
+    removed: tuple[str, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -101,7 +118,7 @@ class LabelState:
         for page, sheet in self.sheets.items():
             groups = (
                 tuple(filter(has_value, (change(page, marks) for marks in group)))
-                for group in (sheet.rows, sheet.rejected, sheet.corrected)
+                for group in (sheet.rows, sheet.rejected, sheet.corrected, sheet.unmerged)
             )
             if (changed := PageMarks(*groups)) != sheet:
                 work = work.with_sheet(page, changed)
@@ -109,11 +126,12 @@ class LabelState:
 
     @classmethod
     def from_json(cls, data: Any) -> Self:
-        """The inverse of `dataclasses.asdict`."""
+        """The inverse of `dataclasses.asdict`. What format 1 lacks takes its default."""
 
-        def mark(value: Any, node: Any, is_assumed: Any) -> Mark:
-            cell = tuple(map(str, value)) if isinstance(value, list) else value and str(value)
-            return Mark(cell or None, None if node is None else int(node), bool(is_assumed))
+        def mark(value: Any, node: Any, is_assumed: Any, was_label: Any = False, earlier: Any = ()) -> Mark:
+            others = {kind: mark(**it) for kind, it in dict(earlier).items()}
+            number = None if node is None else int(node)
+            return Mark(cell_from_json(value), number, bool(is_assumed), bool(was_label), others)
 
         def rows(group: Any) -> tuple[Marks, ...]:
             return tuple({name: mark(**it) for name, it in marks.items()} for marks in group)
@@ -126,7 +144,14 @@ class LabelState:
             },
             Paging(**data["paging"]) if data["paging"] else None,
             bool(data["one_record"]),
+            data.get("link"),
+            dict(data.get("starts", {})),
+            tuple(data.get("removed", ())),
         )
+
+
+def cell_from_json(value: Any) -> Cell:
+    return (tuple(map(str, value)) if isinstance(value, list) else value and str(value)) or None
 
 
 def given_marks(marks: Marks) -> Marks:

@@ -7,7 +7,8 @@ import pytest
 from scrapy_nary.errors import NaryError
 from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.labeller.folder import Folder
-from scrapy_nary.labeller.session import LabelSession, Message
+from scrapy_nary.labeller.message import Message
+from scrapy_nary.labeller.session import LabelSession
 from scrapy_nary.labeller.work import KINDS, LabelState
 from scrapy_nary.page.text import text_of
 from tests.support import ROOT

@@ -24,7 +24,7 @@ _GUESSED: dict[type[Response], str] = {
     TextResponse: "text/",
 }
 _LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
-_LANGUAGE = etree.XPath(
+WRITTEN_LANGUAGE = etree.XPath(
     "string(/*/@lang[. != ''] | /*/@*[name() = 'xml:lang'] | /rss/channel/language"
     " | /*/head/meta[translate(@http-equiv, 'CONTELAGU', 'contelagu') = 'content-language']/@content)"
 )
@@ -158,7 +158,7 @@ class FetchedPage(PageInfo):
 
     @cached_property
     def language(self) -> str | None:
-        written = self._from_tree(_LANGUAGE) if self.kind in ("HTML", "XML") else ""
+        written = self._from_tree(WRITTEN_LANGUAGE) if self.kind in ("HTML", "XML") else ""
         tag = (written or self._header(b"Content-Language")).strip()
         return tag if tag and "," not in tag else None
 

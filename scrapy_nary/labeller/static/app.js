@@ -1,102 +1,137 @@
 // The labeller's page. The server holds the work; this holds only what the next click is for.
 
-import { $, colour, counted, element, icon, iconButton, toast } from "./dom.js";
+import { drawChanges } from "./changes.js";
+import { drawControls } from "./controls.js";
+import { askForPage, openDetails, showSaved } from "./dialogs.js";
+import { $, colour, element, keepingFocus, pointerReleased, scrollTo, toast, withKey } from "./dom.js";
 import { Frame } from "./frame.js";
-import { drawTable, markInTable, shown } from "./table.js";
+import { ask, inTurn, onOtherTab } from "./server.js";
+import { cellAt, drawTable, markInTable, shown } from "./table.js";
 
 const NEW_COLUMN = { for: "new" };
 const KIND_BY_NAME = { link: /\b(link|url|href)$/i, image: /\b(image|img|photo|picture|thumbnail)( url)?$/i };
 
 let view = null; // The server's last answer.
 let aim = NEW_COLUMN; // Or { for: "column", column }, { for: "cell", row, column, why } or { for: "next" }.
+let changes = null; // What the last edit did to other rows.
+let isUnentered = false; // The aimed column or cell has something typed that the server has not got.
 let doubtsSeen = 0;
-let queue = Promise.resolve();
-let waiting = 0;
 
 const kinds = $("column-form").elements.kind;
 const frame = new Frame({ onPick: pick, onKey, caption });
 const aimedColumn = () => view.columns[aim.column];
-const typedName = () => $("column-name").value.trim();
+const typedName = () => $("column-name").value.trim().replace(/\s+/g, " ");
+const nameOf = (column) => (aim.for === "column" && aim.column === column ? typedName() : view.columns[column]?.name);
+const typedColumn = () => ({ name: typedName(), kind: kinds.value, type: $("column-type").value, locale: $("column-locale").value.trim() });
 
-// Talking to the server
+// Actions
 
-async function ask(action, details) {
-  const body = JSON.stringify({ page: view?.page, version: view?.version, ...details });
-  const reply = await fetch(`api/${action}`, { method: "POST", headers: { "Content-Type": "application/json" }, body })
-    .catch(() => Promise.reject(new Error("The labeller has stopped. Start it again: your work is kept.")));
-  if (!reply.ok) throw new Error(await reply.text());
-  return reply.json();
-}
-
-/** Actions go one at a time, in the order of the clicks. Resolves to the answer, or null if refused. */
+/** Resolves to the answer, or null if refused. What is typed is entered first, and must be accepted. */
 function send(action, details = {}) {
   const version = view?.version; // Row numbers mean the table as it was when the user clicked.
-  document.body.setAttribute("aria-busy", ++waiting > 0);
-  queue = queue
-    .then(() => ask(action, { version, ...details }))
-    .then(show)
-    .catch((error) => (toast(error.message, true), null))
-    .finally(() => document.body.setAttribute("aria-busy", --waiting > 0));
-  return queue;
+  const entered = enterTyped();
+  return inTurn(async () => (await entered) && show(await ask(action, { page: view?.page, version, ...details })));
 }
 
+function enterTyped() {
+  if (!isUnentered) return true;
+  isUnentered = false;
+  const column = aimedColumn().name;
+  if (aim.for === "cell") return send("type", { row: aim.row, column, value: $("cell-value").value });
+  const wanted = typedColumn();
+  if (wanted.name === column || wanted.kind === aimedColumn().kind) return changeColumn(column, wanted);
+  changeColumn(column, { ...wanted, kind: aimedColumn().kind }); // The server takes these one at a time.
+  return changeColumn(wanted.name, wanted);
+}
+
+async function changeColumn(column, wanted) {
+  const answer = await send("change", { column, ...wanted });
+  if (!answer && aim.for === "column") aimAt(aim, () => null);
+  return answer;
+}
+
+/** Look again, and leave alone what the user is typing. */
+const refresh = () => inTurn(async () => show(await ask("view", { page: view?.page })));
+
 async function show(answer) {
-  if (answer.version !== view?.version) doubtsSeen = 0;
-  const isStale = aim.for === "cell" && (answer.version !== view.version || answer.page !== view.page);
+  await pointerReleased();
+  if (answer.version !== view?.version) [doubtsSeen, changes] = [0, null];
+  changes = answer.changes ?? changes;
+  const [isLost, aimed] = [view && !isStillThere(answer), view && JSON.stringify(aimedColumn())];
   view = answer;
+  if (isLost) [aim, isUnentered] = [NEW_COLUMN, false];
+  if (isLost || (aim.for === "column" && !isUnentered && aimed !== JSON.stringify(aimedColumn()))) fillForm();
+  $("page").hidden = !view.page;
   if (view.page) {
-    await frame.show(`pages/${encodeURIComponent(view.page)}${$("styles").checked ? "" : "?plain"}`);
+    await frame.show(`pages/${view.page.split("/").map(encodeURIComponent).join("/")}${$("styles").checked ? "" : "?plain"}`);
     frame.highlight(view);
   }
-  drawTable(view, {
-    choose: (row, column) => aimAt({ for: "cell", row, column }),
-    point: (row) => frame.emphasise(row ?? aim.row),
-    confirm: (row) => send("confirm", { row }),
-    reject: (row) => send("reject", { row }),
-    restore: (row) => send("restore", { row }),
+  keepingFocus(() => {
+    drawTable(view, changes, onTable);
+    drawChanges(changes, view.page, { undo: () => send("undo"), apply: () => send("apply") });
   });
-  if (isStale || (aim.for === "column" && !aimedColumn())) aimAt(NEW_COLUMN);
-  else drawControls();
-  markInTable(aim.row ?? view.row, aim.row === undefined ? null : aim.column);
+  draw();
+  markInTable(aim.row ?? view.row, aim.for === "cell" ? aim.column : null);
+  if (view.added !== undefined) [$("columns").lastChild, cellAt(view.row, view.added)].forEach(scrollTo);
   if (view.notice) toast(view.notice);
   return answer;
 }
 
+/** Whether the aimed column or cell is in the same place in the new answer. */
+function isStillThere(answer) {
+  if (aim.column === undefined) return true;
+  if (answer.isDetail !== view.isDetail || answer.columns.length !== view.columns.length) return false;
+  const nodes = ({ rows }) => rows[aim.row]?.cells.flatMap((cell) => cell.nodes) ?? [];
+  return aim.for === "column" || (answer.page === view.page && nodes(answer).some((node) => nodes(view).includes(node)));
+}
+
 // What a click in the page is for
 
-function aimAt(next) {
+function aimAt(next, focus = () => $(next.for === "cell" ? "cell-value" : "column-name")) {
+  enterTyped();
   aim = next;
-  const column = aim.for === "column" ? aimedColumn() : null;
+  fillForm();
+  draw();
+  const column = aim.for === "cell" ? aim.column : null;
+  markInTable(aim.row, column);
+  frame.emphasise(aim.row, column);
+  if (!document.querySelector("dialog[open]")) focus()?.focus();
+}
+
+function fillForm(column = aim.for === "column" ? aimedColumn() : null) {
   $("column-name").value = column?.name ?? "";
   kinds.value = column?.kind ?? "text";
-  drawControls();
-  const isCell = aim.for === "cell";
-  markInTable(aim.row, isCell ? aim.column : null);
-  frame.emphasise(aim.row, isCell ? aim.column : null);
-  if (isCell) $("cell-value").value = shown(view.rows[aim.row].cells[aim.column].value);
-  if (!document.querySelector("dialog[open]")) $(isCell ? "cell-value" : "column-name").focus();
+  $("column-type").value = column?.type ?? "";
+  $("column-locale").value = column?.locale ?? "";
+  if (aim.for === "cell") $("cell-value").value = shown(view.rows[aim.row].cells[aim.column].value);
+}
+
+/** Go back to adding columns, and drop what is typed. From a cell, the focus returns to the table. */
+function leave() {
+  const { row, column } = aim;
+  const stays = !document.activeElement.closest("#cell-form, #column-form") && document.activeElement;
+  isUnentered = false;
+  aimAt(NEW_COLUMN, () => stays || cellAt(row, column) || $("column-name"));
 }
 
 async function pick(where, cell) {
-  const isIdle = aim.for === "new" && !typedName() && kinds.value === "text";
+  const before = { aim, column: typedColumn() };
+  const isIdle = aim.for === "new" && !typedName() && kinds.value === "text" && !before.column.type;
   if (cell && isIdle) return aimAt({ for: "cell", ...cell });
-  const details = { ...where, column: aimedColumn()?.name, row: aim.row };
-  const before = { aim, name: $("column-name").value, kind: kinds.value };
-  if (aim.for === "new") Object.assign(details, { name: typedName(), kind: kinds.value });
+  const details = { ...where, column: nameOf(aim.column), row: aim.row, ...(aim.for === "new" && before.column) };
+  if (aim.for === "cell") isUnentered = false; // The click says what the value is.
   const sent = send(aim.for === "next" ? "paging" : "pick", details);
-  if (aim.for !== "column") aimAt(NEW_COLUMN); // The user may type the next name while the learner works.
+  // The user may type the next name while the learner works. One who picks by keyboard stays in the page.
+  const focus = document.activeElement === $("window") ? $("window") : $("column-name");
+  if (aim.for !== "column") aimAt(NEW_COLUMN, () => focus);
   const answer = await sent;
   if (!answer && aim === NEW_COLUMN && !typedName()) {
-    aimAt(before.aim);
-    [$("column-name").value, kinds.value] = [before.name, before.kind];
-    drawControls();
+    aimAt(before.aim, () => focus);
+    fillForm(before.column);
+    draw();
   }
-  if (answer?.follow) followNext();
-}
-
-/** Fetch the next page outside the queue, so that labelling goes on meanwhile. */
-function followNext() {
-  ask("follow").then(() => send("view"), (error) => toast(error.message, true));
+  // The next page is fetched out of turn, so that labelling goes on meanwhile.
+  if (answer?.follow) ask("follow", { page: answer.page }).then(refresh, (error) => toast(error.message, true));
 }
 
 function caption() {
@@ -111,30 +146,18 @@ function hint() {
   if (aim.for === "cell") return ["Click the right ", name, ` for row ${aim.row + 1}.`];
   if (aim.for === "column") return ["Click a ", name, " that was missed, or the right one in a row that is wrong."];
   if (typedName()) return ["Click one ", name, kinds.value === "text" ? ", or drag over part of a text." : "."];
+  if (view.isDetail) return ["Click each value that you want from this page, and check the other detail pages. Then save."];
   if (!view.columns.length) return ["Name your first column, then click one of its values below."];
   if (!view.paging) return ["Add another column, or click the site’s Next link. Then check the rows and save."];
   return ["Check the rows, and click any cell that is wrong. Then save."];
 }
 
-// Drawing
-
-function drawControls() {
+function draw() {
   document.body.style.setProperty("--colour", colour(aim.column ?? view.columns.length));
   $("hint").replaceChildren(...hint());
-  $("pages").replaceChildren(...view.pages.map(drawTab));
-  const isNew = aim.for === "new";
-  const add = { class: "chip new", "aria-pressed": isNew, onclick: () => aimAt(NEW_COLUMN) };
-  $("columns").replaceChildren(...view.columns.map(drawChip), element("button", add, icon("plus"), "New column"));
-  $("column-name").placeholder = view.columns.length ? "Name the next column" : "Name a column, such as price";
-  $("remove-column").hidden = aim.for !== "column";
-  $("paging").replaceChildren(...drawPaging());
-  $("one-record").checked = view.oneRecord;
-  $("undo").disabled = !view.canUndo;
-  $("redo").disabled = !view.canRedo;
-  $("save").disabled = !view.columns.length;
-  $("doubt").disabled = !view.doubts.length;
-  $("doubt").classList.toggle("needed", view.doubts.some((doubt) => doubt.isReal));
-  Object.assign($("problem"), { hidden: !view.problem, textContent: view.problem });
+  keepingFocus(() => drawControls(view, aim, onControls));
+  $("column-type").hidden = ["link", "image"].includes(kinds.value);
+  $("column-locale").hidden = $("column-type").hidden || !$("column-type").value;
   $("cell-form").hidden = aim.for !== "cell";
   if (aim.for === "cell") {
     const place = element("b", {}, `Row ${aim.row + 1}, ${aimedColumn().name}`);
@@ -142,99 +165,61 @@ function drawControls() {
   }
 }
 
-function drawTab(page) {
-  const properties = { title: page.url ?? page.name, "aria-current": page.name === view.page };
-  const classes = { labelled: page.isLabelled, empty: !page.count };
-  const count = page.count !== null && element("b", { classes, title: "Rows found" }, String(page.count));
-  const onclick = () => send("view", { page: page.name });
-  return element("button", { ...properties, onclick }, element("span", {}, page.caption), count);
-}
-
-function drawChip({ name, kind }, column) {
-  const isAimed = aim.for === "column" && aim.column === column;
-  const properties = { class: "chip", colour: colour(column), "aria-pressed": isAimed, title: "Give more examples, rename or remove" };
-  const onclick = () => aimAt(isAimed ? NEW_COLUMN : { for: "column", column });
-  const note = kind !== "text" && kind !== name && element("small", {}, kind);
-  return element("button", { ...properties, onclick }, element("i", { class: "dot" }), name, note);
-}
-
-function drawPaging() {
-  if (view.paging) {
-    const words = element("span", {}, "Goes through the pages by ", element("b", {}, view.paging));
-    return [icon("check"), words, iconButton("cross", "Stay on one page", () => send("paging", { node: null }))];
-  }
-  const onclick = () => aimAt(aim.for === "next" ? NEW_COLUMN : { for: "next" });
-  return [element("button", { class: "ghost", "aria-pressed": aim.for === "next", onclick }, icon("next"), "Pick the Next link")];
-}
-
 // The other controls
 
+const onTable = {
+  choose: (row, column) => aimAt({ for: "cell", row, column }),
+  point: (row) => frame.emphasise(row ?? aim.row),
+  confirm: (row) => send("confirm", { row }),
+  reject: (row) => send("reject", { row }),
+  restore: (row) => send("restore", { row }),
+};
+
+const onControls = {
+  page: (page) => send("view", { page }),
+  column: (column) => aimAt(aim.for === "column" && aim.column === column ? NEW_COLUMN : { for: "column", column }),
+  newColumn: () => aimAt(NEW_COLUMN),
+  next: () => aimAt(aim.for === "next" ? NEW_COLUMN : { for: "next" }, () => withKey("next")),
+  stay: () => send("paging", { node: null }),
+  dropDetails: () => send("drop_details"),
+  remove(column) {
+    if (column === aim.column) leave();
+    send("remove", { column: view.columns[column].name });
+  },
+  async details(column) {
+    const page = (await enterTyped()) && (await openDetails(view.page, view.columns[column].name));
+    if (page) goToPage(page);
+  },
+};
+
+const goToPage = (page) => send("view", { page }).then(() => aimAt(NEW_COLUMN));
+const addPage = () => askForPage(view, goToPage);
+
 async function goToDoubt() {
-  const doubt = view.doubts[doubtsSeen++ % view.doubts.length];
-  if (doubt.page !== view.page && !(await send("view", { page: doubt.page }))) return;
-  aimAt({ for: "cell", row: doubt.row, column: doubt.column, why: doubt.message });
+  const answer = await send("doubt", { rank: doubtsSeen });
+  doubtsSeen++;
+  if (answer?.doubt) aimAt({ for: "cell", ...answer.doubt }, () => null);
 }
 
-function changeColumn() {
-  if (aim.for !== "column") return drawControls();
-  const { name, kind } = aimedColumn();
-  if (typedName() === name && kinds.value === kind) return;
-  send("change", { column: name, name: typedName(), kind: kinds.value }).then((answer) => answer || aimAt(aim));
+async function setCell(value) {
+  const aimed = aim;
+  isUnentered = false;
+  const answer = await send("type", { row: aim.row, column: aimedColumn().name, value });
+  if (answer && aim === aimed) leave();
 }
 
 async function save() {
+  const unused = aim.for === "new" && typedName();
   $("save").textContent = "Training…";
   const saved = (await send("save"))?.saved;
   $("save").textContent = "Save";
-  if (!saved) return;
-  $("saved-summary").textContent = `The wrapper was trained on ${counted(saved.rows, "row")}. To crawl the site, run:`;
-  $("command").textContent = saved.command;
-  $("copy").textContent = "Copy";
-  $("saved-files").replaceChildren(...saved.files.map(([path, about]) => element("li", {}, element("code", {}, path), about)));
-  $("saved-notes").textContent = saved.notes.join("\n");
-  $("saved-dialog").showModal();
+  if (saved && unused) saved.notes.push(`“${unused}” is not a column yet. Click one of its values, and save again.`);
+  if (saved) showSaved(saved);
 }
 
-async function addPage(event) {
-  event.preventDefault();
-  const button = $("fetch-form").querySelector(".primary");
-  Object.assign(button, { disabled: true, textContent: "Fetching…" });
-  try {
-    const { page } = await ask("fetch", { url: $("url").value });
-    $("fetch-dialog").close();
-    $("url").value = $("fetch-error").textContent = "";
-    await send("view", { page });
-    aimAt(NEW_COLUMN);
-  } catch (error) {
-    $("fetch-error").textContent = error.message;
-  }
-  Object.assign(button, { disabled: false, textContent: "Fetch" });
-}
-
-function onKey(event) {
-  if (document.querySelector("dialog[open]")) return;
-  const key = (event.ctrlKey || event.metaKey) && event.key.toLowerCase();
-  const isTyping = event.target.ownerDocument === document && event.target.type === "text" && event.target.value;
-  if (event.key === "Escape") aimAt(NEW_COLUMN);
-  else if (key === "s") $("save").click();
-  else if (key === "z" && !isTyping) $(event.shiftKey ? "redo" : "undo").click();
-  else return;
-  event.preventDefault();
-}
-
-const setCell = (value) => send("type", { row: aim.row, column: aimedColumn().name, value });
-
-document.onkeydown = onKey;
-$("undo").onclick = () => send("undo");
-$("redo").onclick = () => send("redo");
-$("save").onclick = save;
-$("doubt").onclick = goToDoubt;
-$("styles").onchange = () => send("view");
-$("one-record").onchange = (event) => send("one_record", { on: event.target.checked }).then(drawControls);
-$("column-form").onchange = changeColumn;
-$("column-form").onsubmit = (event) => event.preventDefault();
-$("column-name").oninput = () => {
-  if (aim.for === "column") return;
+/** A new column's name may say what kind it is. */
+function nameTyped() {
+  if (aim.for === "column") return (isUnentered = true);
   const name = $("column-name").value;
   if (aim !== NEW_COLUMN) aimAt(NEW_COLUMN);
   $("column-name").value = name;
@@ -242,26 +227,65 @@ $("column-name").oninput = () => {
   const guess = ["image", "link"].find((kind) => KIND_BY_NAME[kind].test(words));
   if (guess || "guessed" in $("kinds").dataset) kinds.value = guess ?? "text";
   $("kinds").toggleAttribute("data-guessed", Boolean(guess));
-  drawControls();
-};
-$("kinds").oninput = () => $("kinds").removeAttribute("data-guessed");
-$("remove-column").onclick = () => {
-  send("remove", { column: aimedColumn().name });
-  aimAt(NEW_COLUMN);
-};
+  draw();
+}
+
+function optionChosen() {
+  $("kinds").removeAttribute("data-guessed");
+  if (aim.for === "column") {
+    isUnentered = true;
+    enterTyped();
+  }
+  draw();
+}
+
+/** Enter in the form: rename the column, or go and pick the new one's value. */
+function columnEntered(event) {
+  if (event.key !== "Enter" || !event.target.matches("input")) return;
+  event.preventDefault();
+  if (aim.for === "column" && isUnentered) enterTyped();
+  else $("window").focus();
+}
+
+function onKey(event) {
+  if (document.querySelector("dialog[open]")) return;
+  const key = (event.ctrlKey || event.metaKey) && event.key.toLowerCase();
+  const isInBox = event.target.ownerDocument === document && event.target.type === "text";
+  const isTyping = isInBox && (isUnentered || (aim.for === "new" && event.target.value));
+  if (event.key === "Escape") leave();
+  else if (key === "s") $("save").click();
+  else if (key === "z" && !isTyping) $(event.shiftKey ? "redo" : "undo").click();
+  else return;
+  event.preventDefault();
+}
+
+document.onkeydown = onKey;
+document.onvisibilitychange = () => (document.hidden ? enterTyped() : refresh());
+onOtherTab(refresh);
+$("undo").onclick = () => send("undo");
+$("redo").onclick = () => send("redo");
+$("save").onclick = save;
+$("doubt").onclick = goToDoubt;
+$("styles").onchange = () => send("view");
+$("start-here").onchange = (event) => send("start_here", { on: event.target.checked }).then(draw);
+$("one-record").onchange = (event) => send("one_record", { on: event.target.checked }).then(draw);
+$("remove-page").onclick = () => send("remove_page");
+$("add-page").onclick = addPage;
+$("column-form").onkeydown = columnEntered;
+$("column-name").oninput = nameTyped;
+$("column-locale").oninput = () => (isUnentered = aim.for === "column");
+$("kinds").onchange = $("column-type").onchange = optionChosen;
+$("remove-column").onclick = () => onControls.remove(aim.column);
+$("cell-value").oninput = () => (isUnentered = true);
 $("cell-form").onsubmit = (event) => {
   event.preventDefault();
   setCell($("cell-value").value);
 };
 $("missing").onclick = () => setCell("");
-$("close-cell").onclick = () => aimAt(NEW_COLUMN);
-$("add-page").onclick = () => $("fetch-dialog").showModal();
-$("fetch-form").onsubmit = addPage;
-$("copy").onclick = () => navigator.clipboard.writeText($("command").textContent).then(() => ($("copy").textContent = "Copied"));
-for (const button of document.querySelectorAll("[data-close]")) button.onclick = () => button.closest("dialog").close();
+$("close-cell").onclick = leave;
 $("divider").onpointerdown = (event) => event.target.setPointerCapture(event.pointerId);
 $("divider").onpointermove = (event) => {
   if (event.buttons) document.body.style.setProperty("--panel", `${innerWidth - event.clientX - 3}px`);
 };
 
-send("view").then(() => view && !view.page && $("fetch-dialog").showModal());
+refresh().then(() => view && !view.page && addPage());

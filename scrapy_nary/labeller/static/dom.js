@@ -26,9 +26,34 @@ export function icon(name) {
   return svg;
 }
 
-export function iconButton(name, label, onclick, style = "") {
-  return element("button", { class: `ghost ${style}`, "aria-label": label, title: label, onclick }, icon(name));
+export function iconButton(name, label, onclick, { style = "", key = label } = {}) {
+  return element("button", { class: `ghost ${style}`, "aria-label": label, title: label, "data-key": key, onclick }, icon(name));
 }
+
+export const withKey = (key) => document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+export const scrollTo = (target) => target?.scrollIntoView({ block: "nearest", inline: "nearest" });
+
+/** Draw anew. The focus goes to the element with the same `data-key`, or else stays in the same part of the page. */
+export function keepingFocus(draw) {
+  const old = document.activeElement;
+  const part = old.parentElement?.closest("[id]");
+  draw();
+  if (old.isConnected) return;
+  const buttons = [...(part?.querySelectorAll("button") ?? [])];
+  (withKey(old.dataset.key) ?? buttons.at(-1) ?? $("rows")).focus({ preventScroll: true });
+}
+
+let released = Promise.resolve();
+
+addEventListener("pointerdown", (event) => {
+  if (!event.target.closest("button, td")) return;
+  released = new Promise((resolve) => {
+    for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, () => setTimeout(resolve), { once: true });
+  });
+});
+
+/** A button that is drawn anew while it is held down would lose its click. */
+export const pointerReleased = () => released;
 
 let toastTimer;
 

@@ -1,9 +1,16 @@
 // The frame that shows the saved page. Nothing runs inside it: this script reaches in from outside.
 
 import { $, colour } from "./dom.js";
+import { Cursor } from "./cursor.js";
 import { meantBy, selectionIn, wrap } from "./text.js";
 
 const NEXT_COLOUR = "#1b2233";
+const SLIP_PIXELS = 4;
+
+function placeOf({ holder, text, after }) {
+  const number = (it) => (it ? Number(it.dataset.nary) : null);
+  return { node: number(holder), text, after: number(after) };
+}
 
 export class Frame {
   #frame = $("page");
@@ -12,10 +19,15 @@ export class Frame {
   #rowMarks = [];
   #outlined = [];
   #current = [];
+  #cursor = null;
+  #press = null;
 
   /** `onPick` gets { node, text, after } and the cell that is there already; `caption()` is what a click would now do. */
   constructor({ onPick, onKey, caption }) {
     Object.assign(this, { onPick, onKey, caption });
+    $("window").onkeydown = (event) => this.#useKeyboard(event);
+    $("window").onfocus = () => $("window").matches(":focus-visible") && this.#showCursor();
+    $("window").onblur = () => this.#hover(null);
   }
 
   get #page() {
@@ -34,6 +46,7 @@ export class Frame {
       const number = Number(holder.dataset.nary);
       this.#holders.set(number, [...(this.#holders.get(number) ?? []), holder]);
     }
+    this.#cursor = new Cursor(this.#page);
     this.#listen(this.#page);
   }
 
@@ -41,22 +54,48 @@ export class Frame {
     for (const type of ["click", "auxclick", "submit", "dragstart"]) {
       page.addEventListener(type, (event) => event.preventDefault(), true);
     }
+    page.addEventListener("mousedown", (event) => (this.#press = event), true);
     page.addEventListener("mouseup", (event) => event.button === 0 && this.#pick(event), true);
     page.addEventListener("mousemove", (event) => this.#hover(event.buttons ? null : meantBy(event)), true);
-    page.addEventListener("scroll", () => this.#hover(null), true);
+    page.addEventListener("scroll", () => this.#rest(), true);
     page.addEventListener("keydown", this.onKey, true);
     page.documentElement.addEventListener("mouseleave", () => this.#hover(null));
   }
 
-  #pick(event) {
-    const selected = selectionIn(this.#page);
+  #pick(release) {
+    const press = this.#press ?? release;
+    const isSlip = ["clientX", "clientY"].every((axis) => Math.abs(release[axis] - press[axis]) <= SLIP_PIXELS);
+    const event = isSlip ? press : release;
+    const selected = isSlip ? null : selectionIn(this.#page);
     const meant = selected ?? meantBy(event);
     this.#page.getSelection().removeAllRanges();
     const isOnScrollbar = event.target.clientWidth && event.offsetX > event.target.clientWidth;
     if (!meant || event.detail > 1 || (isOnScrollbar && !selected)) return; // A double click counts once.
-    const number = (holder) => (holder ? Number(holder.dataset.nary) : null);
-    const where = { node: number(meant.holder), text: meant.text, after: number(meant.after) };
-    this.onPick(where, selected ? null : this.#cellAt(event.target));
+    this.onPick(placeOf(meant), selected ? null : this.#cellAt(event.target));
+  }
+
+  #useKeyboard(event) {
+    if (!this.#cursor || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "Enter") {
+      const point = this.#cursor.point();
+      const meant = point && meantBy(point);
+      if (meant) this.onPick(placeOf(meant), this.#cellAt(point.target));
+    } else if (this.#cursor.move(event.key)) this.#showCursor();
+    else return;
+    event.preventDefault();
+  }
+
+  #showCursor() {
+    const point = this.#cursor?.point();
+    const meant = point && meantBy(point);
+    this.#hover(meant, true);
+    $("at-cursor").textContent = meant ? (meant.text ?? meant.holder.alt ?? meant.holder.textContent).slice(0, 200) : "";
+  }
+
+  /** With no pointer at work, the box is on the keyboard's cursor, or nowhere. */
+  #rest() {
+    const point = $("window").matches(":focus-visible") && this.#cursor.point({ scroll: false });
+    this.#hover(point ? meantBy(point) : null, true);
   }
 
   /** The row and column of a highlighted value. */
@@ -70,8 +109,8 @@ export class Frame {
   }
 
   /** While the learner works, the box stays on what was clicked. */
-  #hover(meant) {
-    if (meant && document.body.ariaBusy === "true") return;
+  #hover(meant, isCursor = false) {
+    if (meant && !isCursor && document.body.ariaBusy === "true") return;
     const hover = $("hover");
     hover.hidden = !meant;
     if (!meant) return;
@@ -84,7 +123,6 @@ export class Frame {
 
   highlight({ rows, columns, nextNode }) {
     this.#clear();
-    this.#hover(null);
     const drawn = new Map(); // Rows that share a value share its marks.
     this.#rowMarks = rows.map((row) =>
       row.cells.map((cell, index) => {
@@ -95,6 +133,7 @@ export class Frame {
       }),
     );
     this.#outline(this.#holders.get(nextNode) ?? [], NEXT_COLOUR).forEach((it) => it.classList.add("nary-given"));
+    this.#rest();
   }
 
   #draw({ value, nodes }, kind, tint) {

@@ -1,11 +1,14 @@
 // The live table of rows.
 
-import { $, colour, counted, element, iconButton } from "./dom.js";
+import { $, colour, counted, element, iconButton, scrollTo, withKey } from "./dom.js";
+
+const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 export const shown = (value) => [value ?? []].flat().join(" | ");
+export const cellAt = (row, column) => withKey(`cell ${row} ${column}`);
 
 /** `on` has choose(row, column), point(row), confirm(row), reject(row) and restore(index). */
-export function drawTable(view, on) {
+export function drawTable(view, changes, on) {
   const hasRows = view.rows.length + view.rejected.length > 0;
   $("steps").hidden = hasRows || view.columns.length > 0;
   $("table").hidden = !view.columns.length;
@@ -15,29 +18,46 @@ export function drawTable(view, on) {
   const names = view.columns.map(({ name }, index) => element("th", { class: "name", colour: colour(index) }, name));
   $("table").replaceChildren(
     element("thead", {}, element("tr", {}, element("th"), ...names, element("th"))),
-    element("tbody", { onmouseleave: () => on.point(null) }, ...view.rows.map((row, index) => drawRow(row, index, on))),
+    element("tbody", { onmouseleave: () => on.point(null) }, ...view.rows.map((row, index) => drawRow(view.columns, row, index, on))),
     element("tfoot", {}, ...view.rejected.map((values, index) => drawRejected(values, index, on))),
   );
+  for (const change of changes?.rows.filter((it) => it.page === view.page) ?? []) {
+    const isChanged = ({ name }) => !change.columns.length || change.columns.includes(name);
+    view.columns.forEach((it, column) => isChanged(it) && cellAt(change.row, column)?.classList.add("changed"));
+  }
 }
 
-function drawRow(row, index, on) {
+function about(cell, { type }) {
+  if (cell.isUnmet) return "The rules do not give this yet";
+  if (cell.isUnconverted) return `This cannot be read as one ${type}, so a crawl leaves it empty. A locale may help`;
+  return shown(cell.value).slice(0, 500);
+}
+
+function drawRow(columns, row, index, on) {
   const cells = row.cells.map((cell, column) => {
     const choose = () => on.choose(index, column);
-    const properties = {
-      classes: { value: true, given: cell.isGiven, absent: cell.value === null, unmet: cell.isUnmet },
-      colour: colour(column),
-      title: cell.isUnmet ? "The learner does not find this value yet" : shown(cell.value).slice(0, 500),
-      tabindex: 0,
-      onclick: choose,
-      onkeydown: (event) => event.key === "Enter" && (event.preventDefault(), choose()),
+    const onkeydown = (event) => {
+      const move = MOVES[event.key];
+      if (move) cellAt(index + move[0], column + move[1])?.focus();
+      else if (event.key === "Enter") choose();
+      else return;
+      event.preventDefault();
     };
-    return element("td", properties, shown(cell.value) || "—");
+    const states = { given: cell.isGiven, absent: cell.value === null, unmet: cell.isUnmet, unconverted: cell.isUnconverted };
+    const properties = {
+      classes: { value: true, number: columns[column].type, ...states },
+      colour: colour(column),
+      title: about(cell, columns[column]),
+      tabindex: 0,
+      "data-key": `cell ${index} ${column}`,
+    };
+    return element("td", { ...properties, onclick: choose, onkeydown }, shown(cell.output) || "—");
   });
   const actions = element(
     "td",
     { class: "actions" },
-    iconButton("check", "This row is right", () => on.confirm(index), "keep"),
-    iconButton("cross", "Reject this row", () => on.reject(index), "reject"),
+    iconButton("check", "This row is right", () => on.confirm(index), { style: "keep", key: `keep ${index}` }),
+    iconButton("cross", "Reject this row", () => on.reject(index), { style: "reject", key: `reject ${index}` }),
   );
   const classes = { confirmed: row.cells.every((cell) => cell.isGiven), doubtful: row.doubt };
   const number = element("th", { scope: "row", title: row.doubt ?? "" }, String(index + 1));
@@ -46,7 +66,7 @@ function drawRow(row, index, on) {
 
 function drawRejected(values, index, on) {
   const cells = values.map((value) => element("td", {}, shown(value)));
-  const restore = iconButton("undo", "Take the rejection back", () => on.restore(index));
+  const restore = iconButton("undo", "Take the rejection back", () => on.restore(index), { key: `restore ${index}` });
   return element("tr", { class: "rejected" }, element("td"), ...cells, element("td", { class: "actions" }, restore));
 }
 
@@ -57,5 +77,5 @@ export function markInTable(row, column = null) {
   line?.classList.add("current");
   const cell = column === null ? null : line?.cells[column + 1];
   cell?.classList.add("chosen");
-  (cell ?? line?.cells[0])?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  scrollTo(cell ?? line?.cells[0]);
 }

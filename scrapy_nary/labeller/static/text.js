@@ -84,7 +84,7 @@ export function selectionIn(page) {
   return { holder, text: range.toString(), after: isBare ? elementBefore(covered[0]) : null };
 }
 
-function textNodes(root) {
+export function textNodes(root) {
   if (root.nodeType === Node.TEXT_NODE) return [root];
   const walker = root.ownerDocument.createTreeWalker(root, NodeFilter.SHOW_TEXT);
   const nodes = [];

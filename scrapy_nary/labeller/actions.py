@@ -1,0 +1,222 @@
+"""What each action on a page does to its table.
+
+An edit that only takes something away keeps the rules, so it cannot touch another cell. A value that is given
+is learnt from, and whatever else that changes is reported.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from scrapy_nary.labeller import edits, next_link
+from scrapy_nary.labeller.changes import RowChange, counterparts, row_changes
+from scrapy_nary.labeller.edits import Click, Editor
+from scrapy_nary.labeller.guesses import RowGuesser, table_score
+from scrapy_nary.labeller.history import History
+from scrapy_nary.labeller.live_table import LiveTable
+from scrapy_nary.labeller.message import Message
+from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.preview import Preview, ShownRow
+from scrapy_nary.labeller.work import ActionError, Column, LabelState
+
+# With more, the rows that a rejection should rule out would be among the examples.
+_STAND_INS_FOR_A_RULE = 2
+_STALE = "The rows changed just then. Look at them again."
+
+
+@dataclass(frozen=True, slots=True)
+class ActionResult:
+    """The table after an action, and the `changes` that it made to other rows.
+
+    With an `offer`, they have not been made: they are what learning from the edit would change.
+    """
+
+    preview: Preview
+    changes: Sequence[RowChange] = ()
+    offer: Preview | None = None
+    switch: str | None = None
+    answer: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class PageActions:
+    """`seen` is the table as the user saw it, to which row numbers refer. It may have changed since."""
+
+    table: LiveTable
+    editor: Editor
+    message: Message
+    seen: Preview | None
+    history: History
+
+    @property
+    def page(self) -> SavedPage:
+        return self.editor.page
+
+    @property
+    def work(self) -> LabelState:
+        return self.editor.work
+
+    def pick(self) -> ActionResult:
+        page, message, after = self.page, self.message, self.message.get("after", int)
+        element = page.element(message.need("node", int))
+        click = Click(element, message.get("text", str), None if after is None else page.element(after))
+        row = None if message.get("row", int) is None else self._row()
+        wanted, control = self._column(), next_link.control_at(element)
+        is_next = not self.table.prefix and control is not None and next_link.looks_like_next(control)
+        if is_next and row is None and not wanted.name:
+            return self.paging()
+        is_plain = wanted == Column("")
+        if column := message.get("column", str) or (self.editor.column_like(click) if is_plain else None):
+            return self._learn_value(column, self.editor.pick(click, column, row))
+        work = self.editor.add_column(click, wanted)
+        result = self._learn_value(name := work.names[-1], work)
+        notice = None if wanted.name else f"Added the column “{name}”. Click its name to change that."
+        return replace(result, answer=result.answer | {"notice": notice, "added": len(work.names) - 1})
+
+    def paging(self) -> ActionResult:
+        chosen = None
+        if (node := self.message.get("node", int)) is not None:
+            chosen = next_link.paging_for(self.page, next_link.control_at(self.page.element(node)))
+        url = next_link.next_url(self.page, chosen)
+        notice = chosen and "The crawl will go on from page to page."
+        answer = {"follow": bool(url and not self.table.folder.page_from(url)), "notice": notice}
+        return replace(self._keep_rules(replace(self.work, paging=chosen)), answer=answer)
+
+    def type_value(self) -> ActionResult:
+        column, text = self.message.need("column", str), self.message.need("value", str)
+        work = self.editor.type_value(self._row(), column, text)
+        return self._learn_value(column, work) if text.strip() else self._offer_rule(work)
+
+    def confirm(self) -> ActionResult:
+        return self._keep_rules(self.editor.confirm(self._row()))
+
+    def reject(self) -> ActionResult:
+        return self._offer_rule(self.editor.reject(self._row()))
+
+    def restore(self) -> ActionResult:
+        rejected = self.seen.work.sheet(self.page.name).rejected if self.seen else ()
+        marks = dict(enumerate(rejected)).get(self.message.need("row", int))
+        if marks is None or marks not in self.work.sheet(self.page.name).rejected:
+            raise ActionError(_STALE)
+        result = self._keep_rules(work := self.editor.restore(marks))
+        if len(result.preview.rows(self.page)) > len(self.editor.rows):
+            return result
+        # The rules have been learnt without the row since.
+        label = {name: replace(it, is_assumed=False, was_label=False) for name, it in marks.items()}
+        return self._learn(work.with_sheet(self.page.name, work.sheet(self.page.name).with_row(None, label)))
+
+    def change_column(self) -> ActionResult:
+        old = self.work.column(self.message.need("column", str))
+        beside = [it for it in self.work.names if it != old.name]
+        new = edits.checked_column(self._column(), beside, self.editor.taken)
+        if new.kind == old.kind:
+            renamed = edits.rename_column(self.work, old.name, new)
+            return ActionResult(self.table.with_same_rules(renamed, (old.name, new.name)))
+        if new.name != old.name:
+            raise ActionError("Change a column’s name and its kind one after the other.")
+        work = self.work
+        example = next((it for it in self.editor.rows if it.cells[old.name].value), None)
+        if old.name not in work.filled and example:
+            work = self.editor.keep_value(example, old.name)
+        work = edits.change_kind(work, self.table.folder.pages, old.name, new.kind)
+        return self._switch(f"kind of {old.name}", edits.rename_column(work, old.name, new), old.name)
+
+    def remove_column(self) -> ActionResult:
+        name, pages = self.message.need("column", str), self.table.folder.pages
+        preview = self.table.with_same_rules(
+            edits.remove_column(self.work, pages, self.table.preview.rows, name)
+        )
+        return ActionResult(preview, self.table.changes(self.table.preview, preview, self.page))
+
+    def one_record(self) -> ActionResult:
+        return self._switch("one record", edits.set_one_record(self.work, self.message.need("on", bool)))
+
+    def start_here(self) -> ActionResult:
+        starts = {**self.work.starts, self.page.name: self.message.need("on", bool)}
+        return self._keep_rules(replace(self.work, starts=starts))
+
+    def remove_page(self) -> ActionResult:
+        if self.table.prefix and len(self.table.folder.pages) == 1:
+            raise ActionError("That is the last detail page. To do without them, click ✕ beside Details.")
+        result = self._keep_rules(edits.remove_page(self.work, self.page.name))
+        return replace(result, answer={"notice": "The page was removed. Undo brings it back."})
+
+    def _row(self) -> ShownRow:
+        if self.seen is None:
+            raise ActionError(_STALE)
+        rows, index = self.seen.rows(self.page), self.message.need("row", int)
+        row = rows[index] if 0 <= index < len(rows) else None
+        if self.seen is self.table.preview:
+            if row is None:
+                raise ActionError("There is no such row.")
+            return row
+        now = [replace(it, cells=dict(zip(self.work.names, it.cells.values(), strict=False))) for it in rows]
+        same = len(self.work.names) == len(self.seen.work.names)  # A column may have been renamed.
+        before, names = (
+            (now, self.work.names) if same else (rows, {*self.work.names} & {*self.seen.work.names})
+        )
+        pairs = counterparts(self.page, before, self.editor.rows, names) if names else {}
+        if row is None or before[index] not in pairs:
+            raise ActionError(_STALE)
+        return pairs[before[index]]
+
+    def _column(self) -> Column:
+        name, kind, type_, locale = (self.message.get(it, str) for it in ("name", "kind", "type", "locale"))
+        return Column(name or "", kind or "text", type_ or None, locale or None)
+
+    def _keep_rules(self, work: LabelState) -> ActionResult:
+        return ActionResult(self.table.with_same_rules(work))
+
+    def _learn(self, work: LabelState, *named: str) -> ActionResult:
+        preview = self.table.relearnt(work)
+        return ActionResult(preview, self.table.changes(self.table.preview, preview, self.page, but=named))
+
+    def _switch(self, switch: str, work: LabelState, *named: str) -> ActionResult:
+        old = self.history.switched_back(self.table, switch, work)
+        return replace(ActionResult(old) if old else self._learn(work, *named), switch=switch)
+
+    def _offer_rule(self, work: LabelState) -> ActionResult:
+        """Change just the row. If a rule explains the edit, the user may have it applied to the others."""
+        kept = self.table.with_same_rules(work)
+        learnt = self.table.relearnt(work, stand_ins=_STAND_INS_FOR_A_RULE)
+        if not learnt.wrapper:
+            return ActionResult(kept)
+        if row_changes(self.page, learnt.rows(self.page), learnt.found_rows(self.page), work.names):
+            notice = "No simple rule sets that row apart. Save will show whether a crawl gets it right."
+            return ActionResult(kept, answer={"notice": notice})
+        changes = self.table.changes(kept, learnt, self.page)
+        return ActionResult(kept, changes, learnt if changes else None)
+
+    def _learn_value(self, column: str, work: LabelState) -> ActionResult:
+        """Learn from a value in the sheet's last row, with guesses if they help. Say which row it is."""
+        page, sheet = self.page, work.sheet(self.page.name).without_assumed()
+        work = work.with_sheet(page.name, sheet)
+        preview = self.table.relearnt(work)
+        rows = preview.rows(page)
+        edited = next(row for row in rows if row.label == len(sheet.rows) - 1)
+        guesser = RowGuesser(page, work.column(column), edited, self.editor.rows, rows)
+        if not work.one_record and (guesses := guesser.guesses()):
+            wider = self.table.relearnt(
+                work.with_sheet(page.name, replace(sheet, rows=(*guesses, *sheet.rows)))
+            )
+            if table_score(wider.rows(page)) > table_score(rows):
+                preview = wider
+        index = [row.label for row in preview.rows(page)].index(len(preview.work.sheet(page.name).rows) - 1)
+        return ActionResult(
+            preview, self.table.changes(self.table.preview, preview, page), answer={"row": index}
+        )
+
+
+ACTIONS: dict[str, Callable[[PageActions], ActionResult]] = {
+    "pick": PageActions.pick,
+    "paging": PageActions.paging,
+    "type": PageActions.type_value,
+    "confirm": PageActions.confirm,
+    "reject": PageActions.reject,
+    "restore": PageActions.restore,
+    "change": PageActions.change_column,
+    "remove": PageActions.remove_column,
+    "one_record": PageActions.one_record,
+    "start_here": PageActions.start_here,
+    "remove_page": PageActions.remove_page,
+}
