@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import accuracy, debian, long_texts, rivals, scale, speed, startup
+from benchmarks import accuracy, debian, long_texts, rivals, runs, scale, speed, startup
 from benchmarks.corpus import Task, tasks_in
 from benchmarks.debian_scripts import SOURCES
 from benchmarks.measures import Measure
@@ -24,19 +24,27 @@ from scrapy_nary import NaryError
 
 CACHE = Path(__file__).parent.parent / ".cache/benchmarks"
 
-ON_TASKS: dict[str, Callable[[Sequence[Task]], Iterable[Measure]]] = {
-    "accuracy": accuracy.measure,
-    "speed": speed.measure,
-    "rivals": rivals.measure,
+ON_TASKS: dict[str, Callable[[Sequence[Task], argparse.Namespace], Iterable[Measure]]] = {
+    "accuracy": lambda tasks, options: accuracy.measure(tasks),
+    "speed": lambda tasks, options: speed.measure(tasks, options.pages, options.against, options.save_run),
+    "rivals": lambda tasks, options: rivals.measure(tasks),
 }
 ON_OUR_OWN_PAGES: dict[str, Callable[[], Iterable[Measure]]] = {
     "long-pages": scale.long_pages,
+    "largest-page": scale.largest_page,
     "long-texts": long_texts.measure,
     "training": scale.training,
     "jobs": scale.jobs,
     "startup": startup.measure,
 }
 PARTS = [*ON_TASKS, *ON_OUR_OWN_PAGES, "crawl"]
+
+
+def _saved_run(name: str) -> runs.Run:
+    try:
+        return runs.load(Path(name))
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise argparse.ArgumentTypeError(f"{name} is not a file made by --save-run: {error}") from error
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -51,7 +59,26 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--wrappers", metavar="DIR", type=Path, help="keep trained wrappers here for later runs"
     )
+    parser.add_argument("--retrain", action="store_true", help="drop these tasks' kept wrappers first")
+    parser.add_argument(
+        "--few-labels", action="store_true", help="time wrappers trained on about three rows a page"
+    )
     parser.add_argument("--cache", metavar="DIR", type=Path, default=CACHE, help="where Debian's pages go")
+    group = parser.add_argument_group("the speed part")
+    group.add_argument(
+        "--pages",
+        metavar="N",
+        type=int,
+        default=speed.PAGES_TIMED,
+        help="pages to time for each task (default: %(default)s)",
+    )
+    group.add_argument("--save-run", metavar="FILE", type=Path, help="write each task's rows and cost here")
+    group.add_argument(
+        "--against",
+        metavar="FILE",
+        type=_saved_run,
+        help="show a saved run's costs, and fail if a row differs",
+    )
     return parser
 
 
@@ -60,6 +87,12 @@ def _tasks(options: argparse.Namespace, store: Path) -> list[Task]:
         return tasks_in(options.corpus, options.tasks, store)
     sources = [source for source in SOURCES if re.search(options.tasks, source.name)]
     return [Task(folder, store) for folder in debian.build(sources, options.cache)]
+
+
+def _drop_wrappers(tasks: Sequence[Task]) -> None:
+    for task in tasks:
+        for few_labels in (False, True):
+            replace(task, few_labels=few_labels).wrapper_path.unlink(missing_ok=True)
 
 
 def _trained(tasks: Sequence[Task], part: str, left_out: list[str]) -> list[Task]:
@@ -81,6 +114,10 @@ def main(scratch: Path) -> int:
     parts = options.parts or PARTS
     if unknown := [part for part in parts if part not in PARTS]:
         parser.error(f"there is no part {unknown[0]!r}; the parts are {', '.join(PARTS)}")
+    if options.pages < 1:
+        parser.error("--pages must be 1 or more")
+    if "speed" not in parts and (options.save_run or options.against is not None):
+        parser.error("--save-run and --against need the speed part")
     store = options.wrappers or scratch
     store.mkdir(parents=True, exist_ok=True)
     tasks: list[Task] = []
@@ -96,6 +133,9 @@ def main(scratch: Path) -> int:
         else:
             if not tasks:
                 parser.error(f"there is no such task in {options.corpus or 'the Debian tasks'}")
+    if options.retrain:
+        _drop_wrappers(tasks)
+    timed = [replace(task, few_labels=options.few_labels) for task in tasks]
     if "speed" in parts and not options.corpus:
         left_out.append(
             "speed against hand-written parsel: its callbacks are for a corpus's pages (--corpus)"
@@ -109,10 +149,10 @@ def main(scratch: Path) -> int:
             crawl_status = subprocess.call([sys.executable, "-m", "benchmarks.crawl", "speed", "memory"])
         elif part in ON_OUR_OWN_PAGES:
             measures += ON_OUR_OWN_PAGES[part]()
-        elif usable := tasks if part == "accuracy" else _trained(tasks, part, left_out):
-            found = ON_TASKS[part](usable)
+        elif usable := tasks if part == "accuracy" else _trained(timed, part, left_out):
+            found = ON_TASKS[part](usable, options)
             # The targets were set on the corpus, and say nothing of other pages.
-            measures += found if options.corpus else [replace(each, target=None) for each in found]
+            measures += [it if options.corpus or it.is_check else replace(it, target=None) for it in found]
     if parts:
         print("\n== figures", *measures, sep="\n")
     if "crawl" in parts:

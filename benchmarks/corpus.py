@@ -66,12 +66,15 @@ class Task:
     def pages(self, part: str) -> list[Page]:
         return [Page(path) for path in sorted((self.folder / part).iterdir()) if path.suffix != ".json"]
 
+    @property
+    def wrapper_path(self) -> Path:
+        return self.store / f"{self.name}{'.few' if self.few_labels else ''}.json"
+
     @cached_property
     def wrapper(self) -> scrapy_nary.Wrapper:
-        path = self.store / f"{self.name}{'.few' if self.few_labels else ''}.json"
-        if not path.exists():
-            self._train().save(path)
-        return scrapy_nary.Wrapper.load(path)
+        if not self.wrapper_path.exists():
+            self._train().save(self.wrapper_path)
+        return scrapy_nary.Wrapper.load(self.wrapper_path)
 
     def _train(self) -> scrapy_nary.Wrapper:
         if not self.few_labels:

@@ -24,11 +24,14 @@ print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss
 
 @dataclass(frozen=True)
 class Measure:
+    """With `is_check`, the target is about right rows, and holds on any pages."""
+
     name: str
     figure: float
     bound: Literal["at least", "at most"]
     target: float | None
     unit: str = "times"
+    is_check: bool = False
 
     @property
     def is_met(self) -> bool:
@@ -37,7 +40,8 @@ class Measure:
         return self.figure >= self.target if self.bound == "at least" else self.figure <= self.target
 
     def __str__(self) -> str:
-        figure = f"{self.name:62} {self.figure:8.{3 if self.unit == 'F1' else 2}f} {self.unit:5}"
+        digits = {"F1": 3, "tasks": 0}.get(self.unit, 2)
+        figure = f"{self.name:62} {self.figure:8.{digits}f} {self.unit:5}"
         if self.target is None:
             return figure.rstrip()
         target = f"{self.bound} {self.target:g}"

@@ -1,15 +1,17 @@
 """Long pages and large folders, made by the tests' generator."""
 
+import csv
 import gc
 import json
 import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
 import scrapy_nary
-from benchmarks.measures import Measure, cpu_seconds, usage_of
-from tests.learning.layouts import LAYOUTS, Layout, Row
+from benchmarks.measures import Measure, Usage, cpu_seconds, usage_of
+from tests.learning.layouts import LAYOUTS, Layout, Row, html, record, word
 
 ROUNDS = 3
 FOLDER_SECONDS = 30
@@ -55,6 +57,41 @@ def long_pages() -> Iterator[Measure]:
         print("".join(f"{few:8.1f}{many:8.1f}{many / few:7.1f}" for few, many in (times, sizes)), flush=True)
     for what, figures in zip(("time", "memory"), zip(*growths, strict=True), strict=True):
         yield Measure(f"10,000 rows against 1,000, worst layout: {what}", max(figures), "at most", 12)
+
+
+def _wide_table(seed: int, count: int) -> tuple[str, list[Row]]:
+    """Six columns, which make 12 MB of 100,000 rows."""
+    rng = Random(seed)
+    rows = [{**record(rng), "maker": word(rng), "stock": str(rng.randrange(9999))} for _ in range(count)]
+    header = "".join(f"<th>{name.title()}</th>" for name in rows[0])
+    lines = ("<tr>" + "".join(f"<td>{value}</td>" for value in row.values()) + "</tr>\n" for row in rows)
+    return html(f"<table><tr>{header}</tr>{''.join(lines)}</table>"), rows
+
+
+def _extract(folder: Path, count: int, rounds: int) -> Usage:
+    """The quickest of some runs of the command on a page of `count` rows."""
+    page, rows = _wide_table(2, count)
+    (folder / "page.html").write_text(page)
+    command = (*NARY, "extract", "wrapper.json", "page.html", "-o", "rows.csv")
+    used = min((usage_of(*command, cwd=folder) for _ in range(rounds)), key=lambda it: it.cpu_seconds)
+    with (folder / "rows.csv").open(encoding="utf-8-sig", newline="") as file:
+        if list(csv.DictReader(file)) != rows:
+            raise SystemExit(f"the page of {count:,} records gave wrong rows")
+    size = f"{count:7,} rows, a page of {len(page) / 1e6:4.1f} MB"
+    print(f"{size} {used.cpu_seconds:6.1f} CPU s {used.megabytes:6.0f} MB", flush=True)
+    return used
+
+
+def largest_page() -> Iterator[Measure]:
+    """`scrapy nary extract` as a whole process. The time of a very short page is taken as its start-up."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        scrapy_nary.train([_wide_table(seed, 10) for seed in range(2)]).save(folder / "wrapper.json")
+        start, quarter = (_extract(folder, count, ROUNDS) for count in (10, 25_000))
+        whole = _extract(folder, 100_000, 1)
+    growth = (whole.cpu_seconds - start.cpu_seconds) / (quarter.cpu_seconds - start.cpu_seconds) / 4
+    yield Measure("extract on 100,000 rows: peak memory", whole.megabytes, "at most", 500, "MB")
+    yield Measure("extract on 100,000 rows against 25,000: time a row", growth, "at most", 1.2)
 
 
 def training() -> Iterator[Measure]:

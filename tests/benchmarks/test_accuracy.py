@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.corpus import Page, few_of
+from tests.benchmarks.tasks import make_task, write_page
 
 ROOT = Path(__file__).parents[2]
 
@@ -15,20 +15,9 @@ def bench(*arguments, env=None):
     return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=120)
 
 
-def write_page(path, names, labels=None):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("<ul>" + "".join(f"<li><b>{name}</b> <i>{name}.txt</i></li>" for name in names) + "</ul>")
-    Page(path).label([{"name": name, "file": f"{name}.txt"} for name in labels or names])
-
-
 @pytest.fixture
 def task(tmp_path):
-    folder = tmp_path / "trees"
-    write_page(folder / "train/a.html", ["ash", "beech", "cedar", "elm", "fir"])
-    write_page(folder / "train/b.html", ["hazel", "larch", "lime", "maple"])
-    write_page(folder / "test/c.html", ["oak", "pine", "rowan", "yew"])
-    (folder / "task.json").write_text(json.dumps({"kind": "list", "columns": ["name", "file"]}))
-    return folder
+    return make_task(tmp_path / "trees")
 
 
 def scores(task):
