@@ -15,6 +15,7 @@ from scrapy_nary.page.document import Document
 from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
 from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import Profile, digest
 
@@ -103,7 +104,7 @@ class PageCheck:
 
     def __init__(self, expected: LoadedProfile, document: Document) -> None:
         self.expected, self.profile, self.document = expected, expected.profile, document
-        self.page = ExtractedPage(expected.cascades, View(document))
+        self.page = ExtractedPage(expected.cascades, View(parse_for(expected.cascades, document)))
         self.rows = len(self.page.records)
         self.clues = PageClues(self.page.index, expected.profile.texts)
         self._unread_values: dict[ExpectedColumn, list[TextPlace]] = {}

@@ -3,9 +3,10 @@
 import html
 import os
 import re
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 import lxml.html
 from lxml import etree
@@ -15,6 +16,7 @@ from scrapy.responsetypes import responsetypes
 from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
 from scrapy_nary.errors import PageError
+from scrapy_nary.page.nesting import is_misnested, repair
 
 MAX_PAGE_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 2000  # libxml2 stops reading, without a word, at 2048.
@@ -63,9 +65,11 @@ class Document:
     name: str
     text: str = field(default="", repr=False, compare=False)  # What was parsed.
     encoding: str = "utf-8"  # Of its forms, and of the queries in its links.
+    nesting: Literal["unchecked", "sound", "repaired"] = "unchecked"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _parse_again, (self.text, self.is_xml, self.url, self.name, self.encoding)
+        is_checked = self.nesting != "unchecked"
+        return _parse_again, (self.text, self.is_xml, self.url, self.name, self.encoding, is_checked)
 
 
 @runtime_checkable
@@ -86,9 +90,25 @@ PageSource = Document | Response | ClientResponse | bytes | str | os.PathLike[st
 
 
 def parse(page: PageSource, name: str = "the page") -> Document:
-    """Parse a Response, a file, or a page's bytes or text. XML loses its namespaces."""
+    """Parse a Response, a file, or a page's bytes or text, nested as in a browser.
+
+    XML loses its namespaces.
+    """
+    document = page if isinstance(page, Document) else parse_as_written(page, name)
+    if document.is_xml or document.nesting != "unchecked":
+        return document
+    if not is_misnested(document.root):
+        return replace(document, nesting="sound")
+    repair(root := deepcopy(document.root))
+    return replace(document, root=root, nesting="repaired")
+
+
+def parse_as_written(page: PageSource, name: str = "the page") -> Document:
+    """As `parse`, but with the tree that Scrapy's selectors have."""
     if isinstance(page, Document):
-        return page
+        if page.nesting != "repaired":
+            return page
+        return _parse_again(page.text, page.is_xml, page.url, page.name, page.encoding, False)
     if isinstance(page, Response):
         return _parse_response(page, page.url, page.url)
     if isinstance(page, str):
@@ -98,7 +118,7 @@ def parse(page: PageSource, name: str = "the page") -> Document:
     if isinstance(page, bytes):
         return _parse_response(_response_class(page)("file:", body=page), None, name)
     if isinstance(page, ClientResponse):
-        return parse(_as_response(page))
+        return parse_as_written(_as_response(page))
     if not isinstance(page, os.PathLike):
         raise PageError(
             f"a page is HTML as str or bytes, a pathlib.Path or a response, not a {type(page).__name__}"
@@ -134,10 +154,13 @@ def _as_response(page: ClientResponse) -> Response:
     return kind(url, headers=headers, body=page.content)
 
 
-def _parse_again(text: str, is_xml: bool, url: str | None, name: str, encoding: str) -> Document:
+def _parse_again(
+    text: str, is_xml: bool, url: str | None, name: str, encoding: str, is_checked: bool
+) -> Document:
     kind = XmlResponse if is_xml else HtmlResponse
     response = kind("file:", body=text.encode(errors="replace"), encoding="utf-8")
-    return replace(_parse_response(response, url, name), encoding=encoding)
+    document = replace(_parse_response(response, url, name), encoding=encoding)
+    return parse(document) if is_checked else document
 
 
 def sending_encoding(response: TextResponse) -> str:

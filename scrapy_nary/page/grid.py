@@ -164,8 +164,9 @@ def _spread(rows: list[Element], cells: list[list[Element]], page_name: str) -> 
     hanging: dict[int, tuple[Element, int]] = {}  # Column -> a cell from above, and its last row.
     room = MAX_SPANNED_SLOTS
     for r, row in enumerate(rows):
-        if r and row.getparent() is not rows[r - 1].getparent() and row.getparent().tag in ("tbody", "tfoot"):
-            hanging = {}
+        parents = {row.getparent(), rows[max(r - 1, 0)].getparent()}
+        if len(parents) > 1 and any(parent.tag in ("thead", "tbody", "tfoot") for parent in parents):
+            hanging = {}  # A span ends with its section, written or not.
         hanging = {c: held for c, held in hanging.items() if held[1] >= r}
         slots: list[Element | None] = []
         for cell in cells[r]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
 
-from scrapy_nary.page.document import Document, Element
+from scrapy_nary.page.document import Document, Element, PageSource, parse, parse_as_written
 from scrapy_nary.page.lines import in_lines
 from scrapy_nary.page.unpacking import unpacked
 from scrapy_nary.page.view import View
@@ -25,6 +25,11 @@ COPIES = {"lines": in_lines, "unpacked": unpacked}
 class Record:
     seed: Element
     hits: Sequence[Hit | None]
+
+
+def parse_for(cascades: Sequence[Cascade], page: PageSource) -> Document:
+    """The page, nested as it was for the pages that the cascades were learnt from."""
+    return parse_as_written(page) if cascades[0].seed.as_written else parse(page)
 
 
 def run(cascades: Sequence[Cascade], view: View) -> list[Record]:

@@ -25,6 +25,7 @@ def decode_version_1(body: dict[str, Any]) -> schema.StoredWrapper:
     columns = body["columns"]
     cascades = _renamed(body["cascades"])
     for cascade in cascades:
+        cascade["seed"]["as_written"] = True
         cascade["rules"] = dict(zip(columns, cascade.pop("stages"), strict=True))
     stored = schema.decode({"columns": columns, "cascades": cascades})
     return replace(stored, profile=_profile(body["profile"])) if "profile" in body else stored

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.files import replacing
-from scrapy_nary.page.document import Document, Element, PageSource, parse
+from scrapy_nary.page.document import Document, Element, PageSource
 from scrapy_nary.page.kinds import LINK
 from scrapy_nary.page.readings import LINK_ATTRIBUTES, attribute_of
 from scrapy_nary.page.urls import base_of, resolve
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper import file_format
-from scrapy_nary.wrapper.extraction import Record, run
+from scrapy_nary.wrapper.extraction import Record, parse_for, run
 from scrapy_nary.wrapper.profile import Profile
 from scrapy_nary.wrapper.routes import Hit
 from scrapy_nary.wrapper.rules import Cascade, Route, Row, Stage, Value
@@ -80,12 +80,12 @@ class Wrapper:
 
     def extract(self, page: PageSource) -> list[Row]:
         """The rows of a Response, a file, or a page's bytes or text, in page order."""
-        document = parse(page)
+        document = parse_for(self.cascades, page)
         return self._rows(document, run(self.cascades, View(document)))
 
     def locate(self, page: PageSource) -> list[dict[str, LocatedValue | None]]:
         """The rows of `extract`, with the place of each value."""
-        document = parse(page)
+        document = parse_for(self.cascades, page)
         records = run(self.cascades, View(document))
         return [
             {

@@ -54,11 +54,13 @@ class Seed:
 
     `tree` is "page", "json" for its JSON scripts, "lines" for a copy with an element for each line, or
     "unpacked" for a copy with elements for the data and markup in its scripts, attributes and comments.
+    With `as_written`, the page's nesting is not repaired.
     """
 
     tag: str = ""
     filter: Filter = PASS_ALL
     tree: str = "page"
+    as_written: bool = False
 
 
 @dataclass(frozen=True, slots=True)

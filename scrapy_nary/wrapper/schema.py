@@ -89,6 +89,7 @@ _SEED = object_of(
     Key("tag", "tag", TEXT, ""),
     Key("filter", "filter", _FILTER, PASS_ALL),
     Key("tree", "tree", TEXT, "page"),
+    Key("as_written", "as_written", FLAG, False),
 )
 _VALUES = object_of(
     ValueSummary,

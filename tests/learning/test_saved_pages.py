@@ -21,3 +21,17 @@ def test_lazy_images():
     ]
     for wrapper, page in product([train([(page, rows)]) for page in pages], pages):
         assert wrapper.extract(page) == rows
+
+
+def test_tables():
+    rows = [{"name": name, "code": f"K{len(name)}{n}"} for n, name in enumerate(NAMES)]
+    closed = "".join("<tr><td>{name}</td><td>{code}</td></tr>".format(**row) for row in rows)
+    unclosed = closed.replace("</td>", "").replace("</tr>", "")
+    head = "<thead><tr><th>Name</th><th>Code</th></tr></thead>"
+    pages = [
+        f"<table>{head}<tbody>{closed}</tbody></table>",
+        f"<table><thead><th>Name</th><th>Code</th></thead>{unclosed.replace('Bir', 'Bir<wbr>')}</table>",
+        f"<table>{head.replace('<th>', '<th rowspan=2>', 1)}{unclosed.replace('Bir', '<em>Bir')}</table>",
+    ]
+    for wrapper, page in product([train([(page, rows)]) for page in pages], pages):
+        assert wrapper.extract(page) == rows

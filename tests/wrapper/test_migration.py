@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -11,6 +12,9 @@ from benchmarks.redesigns import redesigned
 from scrapy_nary import Wrapper
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.repair import repair
+from scrapy_nary.wrapper import filters
+from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
+from scrapy_nary.wrapper.scopes import RouteScope
 from tests.repair.shop import cards, detail, drifts, products, table
 from tests.wrapper.specimens import in_clear, use
 from tests.wrapper.test_file_format import forged
@@ -87,3 +91,12 @@ def test_damage_behind_a_good_checksum_is_refused_or_runs():
         loaded += 1
         use(wrapper, FOLDER / "table.html")
     assert 0 < loaded < 200
+
+
+def test_rules_of_format_1_see_the_nesting_that_they_were_learnt_on():
+    page = "<dl><dd>outer<dd>inner</dl>"  # libxml2 puts the second inside the first.
+    route = Route(RouteScope("page"), "dd", ((filters.Test("parent", "tag", "dd"),),))
+    seed = load("detail").cascades[0].seed
+    old = Cascade(replace(seed, tag="", filter=((),)), (Stage((route,)),))
+    assert Wrapper(["text"], [old]).extract(page) == [{"text": "inner"}]
+    assert Wrapper(["text"], [replace(old, seed=Seed())]).extract(page) == []

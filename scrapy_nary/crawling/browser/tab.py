@@ -23,7 +23,7 @@ from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.variables import Values
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.tasks import Problem
-from scrapy_nary.page.document import parse
+from scrapy_nary.page.document import parse_as_written
 
 _QUIET_SECONDS = 0.5
 _POLL_SECONDS = 0.02
@@ -121,7 +121,7 @@ class Tab:
             try:
                 if seen != (seen := await page.content()):
                     with QUERIES.running():
-                        if test.evaluate(parse(seen).root, _NO_VALUES):
+                        if test.evaluate(parse_as_written(seen).root, _NO_VALUES):
                             return None
             except (PageError, StepError) as error:
                 return f"wait-for failed: {error}"

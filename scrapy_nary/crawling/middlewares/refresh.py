@@ -11,7 +11,7 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 
 from scrapy_nary.crawling.requests import PART, TASK, is_for_robots
 from scrapy_nary.errors import PageError
-from scrapy_nary.page.document import parse
+from scrapy_nary.page.document import parse_as_written
 from scrapy_nary.page.urls import base_of, resolve
 
 _HAS_RELOADED = "nary_has_reloaded"
@@ -62,7 +62,7 @@ class RefreshMiddleware(RedirectMiddleware):
             return
         inert = "template", *self.crawler.settings.getlist("METAREFRESH_IGNORE_TAGS")
         with suppress(PageError):  # The step that reads the page reports it.
-            document = parse(response)
+            document = parse_as_written(response)
             for meta in document.root.iter("meta"):
                 if meta.get("http-equiv", "").lower() == "refresh" and not list(meta.iterancestors(*inert)):
                     base = base_of(document, response.url)

@@ -25,7 +25,7 @@ from scrapy_nary.flow.types.conversion import Conversion
 from scrapy_nary.flow.types.element_text import number_texts, typed_texts
 from scrapy_nary.flow.types.locales import decimal_symbol
 from scrapy_nary.flow.web.response import MissingPage, PageInfo
-from scrapy_nary.page.document import parse
+from scrapy_nary.page.document import parse_as_written
 from scrapy_nary.page.text import text_of
 
 _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
@@ -129,7 +129,7 @@ def markup(source: Query, scope: Scope) -> Iterator[Scope]:
             yield scope.at(match)
         elif (text := raw_text(match)).strip():
             try:
-                yield scope.at(parse(text, "the source").root)
+                yield scope.at(parse_as_written(text, "the source").root)
             except PageError as error:
                 raise StepError(str(error)) from error
 

@@ -14,7 +14,7 @@ from scrapy_nary.flow.tasks import Pairs, TaskRequest
 from scrapy_nary.flow.web.requests import MULTIPART, NO_FILE, PLAIN, URL_ENCODED, merged, query_of
 from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.flow.web.secrets import Secrets
-from scrapy_nary.page.document import Element, parse
+from scrapy_nary.page.document import Element, parse_as_written
 from scrapy_nary.page.text import collapse
 
 # The Encoding Standard's names for Python's codecs, where those are not the same in capitals.
@@ -284,7 +284,9 @@ def _by_source_order(page: FetchedPage) -> Iterator[tuple[Element, Element | Non
     originals = page.document.root.iter("form", *_CONTROLS)
     form, start = None, None
     left_open: dict[Element | None, Element | None] = {}
-    for twin in parse(f"<!---->{marked}").root.iter(*_CONTROLS):  # With a comment first, it is never XML.
+    for twin in parse_as_written(f"<!---->{marked}").root.iter(
+        *_CONTROLS
+    ):  # With a comment first, it is never XML.
         if _END in twin.attrib:
             if start is not None and not _is_inert(twin):
                 left_open[_left_open(start, twin)] = form

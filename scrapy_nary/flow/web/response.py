@@ -13,7 +13,7 @@ from scrapy_nary.errors import PageError
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.jmespath import read_json
 from scrapy_nary.flow.tasks import TaskRequest
-from scrapy_nary.page.document import MAX_PAGE_BYTES, Document, parse, sending_encoding
+from scrapy_nary.page.document import MAX_PAGE_BYTES, Document, parse_as_written, sending_encoding
 from scrapy_nary.page.urls import base_of, resolve
 
 _CLASSES: dict[str, type[TextResponse]] = {"HTML": HtmlResponse, "XML": XmlResponse}
@@ -140,7 +140,7 @@ class FetchedPage(PageInfo):
         if self.kind == "JSON":
             raise StepError("the reply is JSON, which has no elements; read it with jmespath")
         try:
-            return parse(self._typed)
+            return parse_as_written(self._typed)
         except PageError as error:
             raise StepError(str(error).removeprefix(self.response.url).lstrip(":0123456789 ")) from error
 

@@ -1,0 +1,91 @@
+"""Closing the elements that a browser closes and libxml2 leaves open, so that both give one tree.
+
+An unclosed ``<em>`` or a ``<wbr>`` would otherwise put the rest of a table or list inside one cell or item.
+"""
+
+from itertools import groupby
+from typing import TypeAlias
+
+from lxml import etree
+
+_Element: TypeAlias = etree._Element
+
+_CELLS = ("td", "th")
+_SECTIONS = ("table", "thead", "tbody", "tfoot")
+_LISTS = frozenset({"ul", "ol", "menu", "dl"})
+_NEW_BLOCKS = ("article", "aside", "details", "figure", "footer", "header", "main", "nav", "section")
+# An item within one of these belongs to it, whatever is open further out.
+_ITEM_BOUNDS = _LISTS.union(
+    _NEW_BLOCKS, _CELLS, "blockquote button fieldset form h1 h2 h3 h4 h5 h6 noscript svg template".split()
+)
+_TABLE_BOUNDS = frozenset({"table", "template", "noscript"})
+# For each start tag: the open elements that it ends, and those that it does not look past.
+_ENDS = {
+    "tr": (("tr",), _TABLE_BOUNDS),
+    **dict.fromkeys(_CELLS, (_CELLS, _TABLE_BOUNDS)),
+    "li": (("li",), _ITEM_BOUNDS | {"dd", "dt"}),
+    **dict.fromkeys(("dd", "dt"), (("dd", "dt"), _ITEM_BOUNDS | {"li"})),
+}
+_WATCHED = ("tr", "li", "dd", "dt", "wbr", *_SECTIONS, *_NEW_BLOCKS)
+
+
+def is_misnested(root: _Element) -> bool:
+    """Every page is asked, so siblings are asked once, and cells only where their number changes."""
+    sound, width = None, -1
+    for element in root.iter(*_WATCHED):
+        parent, tag = element.getparent(), element.tag
+        if tag == "tr" and (parent is not sound or len(element) != width):
+            width = len(element)
+            if any(_ended_by(cell) is not None for cell in element.iter(*_CELLS)):
+                return True
+        elif tag == "wbr" or (tag in _SECTIONS and next(element.iterchildren(*_CELLS), None) is not None):
+            return True
+        if parent is not sound:
+            if _ended_by(element) is not None:
+                return True
+            sound = parent if tag in _ENDS and parent.tag != "p" else sound
+    return False
+
+
+def repair(root: _Element) -> None:
+    etree.strip_tags(root, "wbr")
+    for section in list(root.iter(*_SECTIONS)):
+        _add_rows(section)
+    for element in list(root.iter(*_ENDS, *_NEW_BLOCKS)):
+        if (ended := _ended_by(element)) is not None:
+            _move_out(element, ended)
+
+
+def _ended_by(element: _Element) -> _Element | None:
+    """The element around this one that a browser would have closed at its start tag."""
+    node = element.getparent()
+    if element.tag in _NEW_BLOCKS:
+        return node if node.tag == "p" else None
+    ended, bounds = _ENDS.get(element.tag, ((), frozenset()))
+    while ended and node is not None and node.tag not in bounds:
+        if node.tag in ended:
+            return node
+        node = node.getparent()
+    return None
+
+
+def _move_out(first: _Element, ended: _Element) -> None:
+    """Put `first`, and all that follows it within `ended`, after that."""
+    moved, node = [first], first
+    while node is not ended:
+        moved += node.itersiblings()
+        if (node := node.getparent()).tail:
+            moved[-1].tail, node.tail = (moved[-1].tail or "") + node.tail, None
+    for each in reversed(moved):
+        ended.addnext(each)
+
+
+def _add_rows(section: _Element) -> None:
+    """Cells that stand in no row get one."""
+    if next(section.iterchildren(*_CELLS), None) is None:
+        return
+    for is_cell, run in groupby(list(section.iterchildren(etree.Element)), lambda it: it.tag in _CELLS):
+        if is_cell:
+            cells = list(run)
+            cells[0].addprevious(row := section.makeelement("tr"))
+            row.extend(cells)
