@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from scrapy_nary.crawling.pipeline import Page, WrapperPipeline
     from scrapy_nary.crawling.script import crawl
     from scrapy_nary.crawling.spider import FlowSpider
+    from scrapy_nary.discovery.discoverer import discover
     from scrapy_nary.errors import IncompleteCrawl, NaryError
     from scrapy_nary.learning.learner import train
     from scrapy_nary.wrapper.model import Wrapper
@@ -26,6 +27,7 @@ __all__ = [
     "Wrapper",
     "WrapperPipeline",
     "crawl",
+    "discover",
     "train",
 ]
 
@@ -39,6 +41,7 @@ _MODULES = {
     "Wrapper": "wrapper.model",
     "WrapperPipeline": "crawling.pipeline",
     "crawl": "crawling.script",
+    "discover": "discovery.discoverer",
     "train": "learning.learner",
 }
 

@@ -1,0 +1,1 @@
+"""Records and their fields, from pages with no labels."""

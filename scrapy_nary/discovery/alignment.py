@@ -1,0 +1,194 @@
+"""Lining up the elements of like records, level by level, as in Zhai and Liu's partial tree alignment."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from scrapy_nary.discovery.groups import Groups
+from scrapy_nary.discovery.pages import Shape, likeness, marks_of
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.labels import as_label
+
+_MAX_CHILDREN = 80
+_MAX_SLOTS = 160
+_MAX_UNNAMED = 8  # More like siblings than this are a list, unless every record has as many.
+_MAX_FIXED = 24
+_LABEL_TAGS = ("th", "dt", "label")
+
+
+@dataclass(eq=False, slots=True)
+class Slot:
+    """The element that plays one part, by the number of each record that has it.
+
+    Of a list inside the records only the first item is lined up, and `others` has the rest.
+    """
+
+    elements: dict[int, Element] = field(default_factory=dict)
+    label: str = ""
+    others: list[Element] = field(default_factory=list)
+
+
+class _Look(NamedTuple):
+    tag: str
+    marks: frozenset[str]
+    shape: Shape
+    kind: str
+    label: str
+
+
+class Aligner:
+    def __init__(self, groups: Groups) -> None:
+        self.groups, self.site = groups, groups.site
+
+    def slots(self, children: Mapping[int, Sequence[Element]]) -> list[Slot]:
+        """The slots among some siblings of each record, in page order."""
+        children = {number: some for number, some in children.items() if some}
+        if all(len(some) == 1 for some in children.values()):
+            only = {number: some[0] for number, some in children.items()}
+            if len({(it.tag, it.get("class")) for it in only.values()}) == 1:
+                return [Slot(only)]
+        labels = self._labels(children)
+        others = self._list_items(children, labels)
+        skipped = {it for some in others.values() for it in some}
+        rows = defaultdict(list)
+        for number, some in children.items():
+            kept = [it for it in some if it not in skipped][:_MAX_CHILDREN]
+            rows[tuple(self._look(it, labels.get(it, "")) for it in kept)].append((number, kept))
+        template: list[tuple[_Look, Slot]] = []
+        for looks in sorted(rows, key=lambda it: (-len(it), -len(rows[it]))):
+            slots = _merge(template, looks)
+            for number, kept in rows[looks]:
+                for slot, element in zip(slots, kept, strict=True):
+                    slot.elements[number] = element
+                    slot.others += others.get(element, ())
+        return [slot for _, slot in template]
+
+    def columns(self, rows: Mapping[int, Element]) -> list[Slot] | None:
+        """The cells of table rows, by their headers or else by their columns. None if they are no such rows."""
+        found: dict[object, Slot] = {}
+        widths = set()
+        for number, row in rows.items():
+            view, cells = self.site.page_of[row].view, self.site.children(row)
+            if row.tag != "tr" or not cells or cells[0].tag not in CELL_TAGS or not (at := view.slot(cells[0])):
+                return None
+            headers = at.grid.headers if at.grid.marked_header_rows else []
+            widths.add(0 if headers else len(at.grid.rows[at.row]))
+            seen = Counter[object]()
+            for cell in at.grid.row(at.row)[:_MAX_SLOTS]:
+                column = at.grid.places[cell][1]
+                header = headers[column] if column < len(headers) else ()
+                seen[header] += 1
+                key = (header, seen[header]) if headers else column
+                found.setdefault(key, Slot(label=" ".join(dict.fromkeys(header)))).elements[number] = cell
+        return list(found.values()) if len(widths) == 1 else None
+
+    def _look(self, element: Element, label: str) -> _Look:
+        page = self.site.page_of[element]
+        start, end = page.spans[element]
+        kind = kind_of(page.nodes[end - 1].text) if 0 < end - start < 3 else ""
+        return _Look(element.tag, marks_of(element), self.site.shape(element, 2), kind, label)
+
+    def _labels(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
+        """What names each sibling: words at its start or just before it, if marked so or in most records."""
+        offers = {number: list(self._offers(some)) for number, some in children.items()}
+        records = Counter(text for some in offers.values() for text in {text for _, text, _ in some})
+        least = max(2, 0.6 * len(children))
+        labels: dict[Element, str] = {}
+        for some in offers.values():
+            uses = Counter(text for _, text, _ in some)
+            for element, text, is_marked in some:
+                if uses[text] <= 2 and (records[text] >= least or (is_marked and records[text] > 0.1 * least)):
+                    labels.setdefault(element, text)
+        return labels
+
+    def _offers(self, siblings: Sequence[Element]) -> Iterator[tuple[Element, str, bool]]:
+        page = self.site.page_of[siblings[0]]
+        previous = None
+        for element in siblings[: 2 * _MAX_CHILDREN]:
+            start, end = page.spans[element]
+            if end > start:
+                text, holder, _ = page.nodes[start]
+                lead, colon, _ = text.replace("：", ":").partition(": ")
+                is_marked = bool(colon) or text[-1] in ":：" or holder.tag in _LABEL_TAGS
+                if (label := as_label(lead)) and any(map(str.isalpha, label)):
+                    yield element, label, is_marked and end - start > (holder.tag == "th")
+                if 1 < end - start < 4 and any(map(str.isalpha, label := as_label(page.nodes[end - 1].text))):
+                    yield element, label, False
+            if start and end > start:
+                text, holder, _ = page.nodes[start - 1]
+                is_alone = previous is not None and page.spans[previous] == (start - 1, start)
+                if (is_alone or holder is element.getparent()) and any(map(str.isalpha, as_label(text))):
+                    yield element, as_label(text), text[-1] in ":：" or holder.tag in _LABEL_TAGS
+            previous = element if end > start else previous
+
+    def _list_items(
+        self, children: Mapping[int, Sequence[Element]], labels: Mapping[Element, str]
+    ) -> dict[Element, list[Element]]:
+        """The first item of each list among the siblings, with the others."""
+        runs: dict[object, dict[int, list[Element]]] = defaultdict(lambda: defaultdict(list))
+        for number, some in children.items():
+            for element in some:
+                runs[self.groups.of.get(element)][number].append(element)
+        found = {}
+        for by_record in runs.values():
+            items = [it for some in by_record.values() for it in some]
+            if len(items) == len(by_record) or items[0].tag == "br":
+                continue
+            if 2 * sum(it in labels for it in items) < len(items) and self._is_list(list(by_record.values())):
+                unnamed = ([it for it in some if it not in labels] for some in by_record.values())
+                found.update({some[0]: some[1:] for some in unnamed if some})
+        return found
+
+    def _is_list(self, runs: Sequence[Sequence[Element]]) -> bool:
+        items = [it for run in runs for it in run]
+        counts = Counter(map(len, runs))
+        is_fixed = len(runs) > 1 and max(counts.values()) > 0.8 * len(runs) and counts[1] < 0.8 * len(runs)
+        if sum(map(self.site.text_count, items)) > 2.5 * len(items):
+            return max(counts) > 2 and (not is_fixed or len({it.get("class") for it in runs[0]}) < len(runs[0]))
+        are_links = all(it.tag == "a" or [c.tag for c in self.site.children(it)] == ["a"] for it in items)
+        if is_fixed:
+            are_plain = sum(map(self.site.text_count, items)) < 1.3 * len(items)
+            return max(counts) > (_MAX_FIXED if are_plain and not are_links else 4)
+        return are_links or max(counts) > _MAX_UNNAMED or (items[0].tag == "p" and len(counts) > 2)
+
+
+def _merge(template: list[tuple[_Look, Slot]], looks: Sequence[_Look]) -> list[Slot]:
+    """A slot for each look, from the likeliest pairing that keeps their order. New slots join the template."""
+    scores = [[_likeness(look, other) for other, _ in template] for look in looks]
+    best = [[0.0] * (len(template) + 1) for _ in range(len(looks) + 1)]
+    for i in reversed(range(len(looks))):
+        row, below = best[i], best[i + 1]
+        for j in reversed(range(len(template))):
+            row[j] = max(row[j + 1], below[j], below[j + 1] + scores[i][j])
+    merged: list[tuple[_Look, Slot]] = []
+    slots, j = [], 0
+    for i, look in enumerate(looks):
+        ahead = range(j, len(template))
+        paired = (k for k in ahead if scores[i][k] > 0 and best[i + 1][k + 1] + scores[i][k] >= best[i][j] - 1e-9)
+        if (k := next(paired, None)) is not None:
+            merged += template[j : k + 1]
+            slots.append(template[k][1])
+            j = k + 1
+        elif moved := [it for other, it in template if look.label and other == look and it not in slots]:
+            slots.append(moved[0])
+        else:
+            slots.append(Slot(label=look.label))
+            merged += [(look, slots[-1])] * (len(merged) + len(template) - j < _MAX_SLOTS)
+    template[:] = merged + template[j:]
+    return slots
+
+
+def _likeness(one: _Look, other: _Look) -> float:
+    """Above 0 if the two may play one part."""
+    if one.tag != other.tag:
+        return -1.0
+    marks, inside = likeness(one.marks, other.marks), likeness(one.shape, other.shape)
+    score = 2 * marks + inside + 0.5 * (one.kind == other.kind) - 0.9
+    if one.marks and other.marks and not marks and not (one.shape and inside > 0.6):
+        return -1.0
+    if one.label and other.label:
+        return score + 3 if one.label == other.label else -1.0
+    return score * 0.7 if one.label or other.label else score

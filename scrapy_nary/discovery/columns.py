@@ -1,0 +1,163 @@
+"""Which fields a person would keep as columns, and in which order."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from scrapy_nary.discovery.fields import Cell, Field
+from scrapy_nary.discovery.pages import Site
+from scrapy_nary.discovery.records import RecordSet
+from scrapy_nary.page.labels import HEADING_TAGS
+from scrapy_nary.page.readings import LINK_ATTRIBUTES
+from scrapy_nary.page.text import squeeze
+
+LIST_COLUMNS = 15
+MAX_COLUMNS = 40
+
+_SAME = 0.9  # The share of a field's values that another must have, to stand for it.
+_NO_LINK = re.compile(r"#|javascript:|data:|about:", re.IGNORECASE)
+_TRACKING = re.compile(
+    r"(?<![a-z])(?:track(?:ing)?|pixel|beacon|share[r]?|intent|log-?in|sign-?in|sign-?up|cart|redirect)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def choose_columns(site: Site, records: RecordSet, fields: Sequence[Field]) -> list[Field]:
+    """Each value once, the most useful first. `limit` says how many of them a table should have."""
+    worth = {it: _worth(site, records, it) for it in fields if _is_data(site, records, it)}
+    texts = _without_overlaps([it for it in worth if it.reading[0] != "@"])
+    kept: list[Field] = []
+    seen: dict[tuple[int, str], list[Field]] = {}
+    others = sorted((it for it in worth if it.reading[0] == "@"), key=lambda it: -worth[it])
+    for field in [*sorted(texts, key=lambda it: (it.relation == "json", -len(it.cells), -worth[it])), *others]:
+        keys = [(number, squeeze(cell.value).casefold()) for number, cell in field.cells.items()]
+        twins = Counter(other for key in keys for other in seen.get(key, ()))
+        if not any(count >= _SAME * len(keys) and _may_repeat(field, it) for it, count in twins.items()):
+            kept.append(field)
+            for key in keys:
+                seen.setdefault(key, []).append(field)
+    return sorted(kept, key=lambda it: -worth[it])
+
+
+def limit(records: RecordSet, columns: Sequence[Field]) -> int:
+    """A list has more than the usual number only for texts that most of its records have."""
+    if records.layout == "detail":
+        return MAX_COLUMNS
+    full = sum(it.reading[0] != "@" and 2 * len(it.cells) > len(records.records) for it in columns)
+    return min(max(LIST_COLUMNS, full + 2), MAX_COLUMNS)
+
+
+def in_order(records: RecordSet, fields: Sequence[Field], columns: Sequence[Field]) -> list[Field]:
+    """The title, the other texts as the page has them, then the links; and last what few records have."""
+    title = title_of(columns)
+    numbers = {field: number for number, field in enumerate(fields)}
+    best = set(columns[:LIST_COLUMNS])
+
+    def key(field: Field) -> tuple[bool, ...]:
+        is_rare = 4 * len(field.cells) < len(records.records)
+        is_first = field is title and records.layout != "cross" and records.records[0].seed.tag != "tr"
+        return not is_first, is_rare, records.layout == "detail" and field not in best, field.reading[0] == "@"
+
+    return sorted(columns, key=lambda it: (key(it), numbers[it]))
+
+
+def title_of(columns: Sequence[Field]) -> Field | None:
+    """The text that names a record: its own words, in a heading or a link."""
+
+    def mark(field: Field) -> float:
+        line = [field.first.element, *field.first.element.iterancestors()][:4]
+        tags = {it.tag for it in (*line, *field.first.element)}
+        size = sum(min(len(it), 40) for it in field.values if any(map(str.isalpha, it)))
+        return size * (8 * ("h1" in tags) + 3 * (not tags.isdisjoint(HEADING_TAGS)) + ("a" in tags))
+
+    own = [it for it in columns if it.reading[0] != "@" and it.relation != "above" and not it.items]
+    own = [it for it in own if len({cell.element for cell in it.cells.values()}) == len(it.cells)]
+    best = max(own, key=mark, default=None)
+    return best if best is not None and mark(best) else None
+
+
+def is_link(field: Field) -> bool:
+    return field.reading[1:] in LINK_ATTRIBUTES and field.reading[0] == "@"
+
+
+def _may_repeat(field: Field, other: Field) -> bool:
+    """Two columns of few values, such as zeros, may agree by chance. Their labels tell them apart."""
+    if field.first.element in other.first.element.iterancestors() or field.reading[0] == "@":
+        return True
+    if field.label and other.label and field.label != other.label and len(field.values) < 4:
+        return False
+    return 3 * len(field.cells) > len(other.cells) or len(field.values) > 2
+
+
+def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
+    count, values = len(records.records), field.values
+    if field.joins and not field.is_prose:
+        return False
+    if not any(character.isalnum() for value in values for character in value):
+        return False
+    if field.reading[0] == "@":
+        if 2 * sum(bool(_NO_LINK.match(it)) for it in values) > len(values):
+            return False
+        if field.reading == "@href" and all(map(_TRACKING.search, values)):
+            return False
+        return len(values) > 1 and (is_link(field) or not _repeats_text(site, field))
+    if records.layout == "detail":
+        return len(values) > 1 or (len(field.cells) < count and not site.is_template(field.first.value))
+    if len(field.cells) < min(2, count) or len(field.cells) < 0.02 * count:
+        return False
+    is_flag = len(field.cells) < 0.8 * count and field.first.value[-1] not in ":："
+    return len(values) > 1 or (is_flag and field.relation in ("inside", "after"))
+
+
+def _has_label(field: Field) -> bool:
+    return bool(field.label) and not field.first.value.startswith(field.label)
+
+
+def _repeats_text(site: Site, field: Field) -> bool:
+    """Whether an attribute says again what its element does, as a tool tip may."""
+    cells = list(field.cells.values())[:20]
+    return field.reading != "@datetime" and all(site.text(it.element) == it.value for it in cells)
+
+
+def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
+    """Prose stands for its parts. Of an element and its only child, the inner one stays if it is as full."""
+    prose = {cell.element: it for it in reversed(fields) if it.is_prose for cell in it.cells.values()}
+
+    def is_in_prose(field: Field, cell: Cell) -> bool:
+        line = [cell.element, *cell.element.iterancestors()][cell.reading in ("tail", "lead") : 6]
+        return any(prose.get(it, field) is not field for it in line)
+
+    inner = {(id(it.first.page), it.first.element.getparent(), len(it.cells), it.first.value) for it in fields}
+    return [
+        it
+        for it in fields
+        if not (prose and is_in_prose(it, it.first) and not (it.items and it.first.element.tag == "p"))
+        and (id(it.first.page), it.first.element, len(it.cells), it.first.value) not in inner
+    ]
+
+
+def _worth(site: Site, records: RecordSet, field: Field) -> float:
+    count = len(records.records)
+    worth = (len(field.cells) / count) ** 0.5 * (0.6 + 0.4 * len(field.values) / len(field.cells))
+    worth *= 0.5 if field.items else 1
+    if field.reading[0] == "@":
+        is_title_link = field.reading == "@href" and len(field.values) > 0.8 * count
+        worth *= 0.8 if is_title_link and records.layout != "detail" else 0.5 if is_link(field) else 0.3
+    if records.layout != "detail":
+        return worth
+    worth *= 0.5 if len(field.values) == 1 else 1
+    worth *= 2 if _has_label(field) else 1
+    worth *= 0.3 if site.is_in_margin(field.first.element) else 1
+    return worth * (0.2 if field.relation == "json" else _nearness(site, field.first))
+
+
+def _nearness(site: Site, cell: Cell) -> float:
+    """A detail page has its own facts near its heading."""
+    root = cell.page.view.document.root
+    if cell.element.tag in ("meta", "title"):
+        return 0.2
+    title = next((it for it in root.iter("h1") if site.weight(it) > 1), None)
+    if title is None:
+        return 1.0
+    distance = cell.page.spans[cell.element][0] - cell.page.spans[title][0]
+    return 0.2 + 1 / (1 + max(distance, -3 * distance) / 60)

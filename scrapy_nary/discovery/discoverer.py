@@ -1,0 +1,79 @@
+"""From pages with no labels to wrappers."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Literal, get_args
+
+from scrapy.http import Response
+
+from scrapy_nary.discovery.columns import in_order, limit
+from scrapy_nary.discovery.filters import FilterSearch
+from scrapy_nary.discovery.names import name_columns
+from scrapy_nary.discovery.ranking import Table, ranked_tables
+from scrapy_nary.discovery.records import RecordFinder
+from scrapy_nary.discovery.rules import RuleWriter
+from scrapy_nary.drift.profile import take_profile
+from scrapy_nary.errors import NaryError, PageError
+from scrapy_nary.page.document import PAGE_SUFFIXES, Document, PageSource, parse
+from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.wrapper.rules import Cascade
+
+MAX_TABLES = 5
+
+Records = Literal["auto", "one", "many"]
+
+
+def discover(
+    pages: PageSource | Iterable[PageSource], *, records: Records = "auto", tables: int = MAX_TABLES
+) -> list[Wrapper]:
+    """Wrappers for the tables in some pages of one template, best first. Empty if there is no table.
+
+    `pages` is a folder, one page or several; a page is what `Wrapper.extract` takes. `records` says whether
+    a page has "one" record or "many". `tables` is the most to give.
+    """
+    if records not in get_args(Records):
+        raise NaryError(f'records={records!r} is not known; use "auto", "one" or "many"')
+    return list(islice(proposals(_documents(pages), records), max(tables, 0)))
+
+
+def proposals(documents: Sequence[Document], records: Records = "auto") -> Iterator[Wrapper]:
+    """As `discover`, but each wrapper is made only when it is asked for."""
+    distinct = {document.text or id(document): document for document in documents}.values()
+    finder = RecordFinder([PageIndex(View(document)) for document in distinct])
+    search = FilterSearch(finder.site)
+    for table in ranked_tables(finder):
+        is_wanted = records in ("auto", "one" if table.records.layout == "detail" else "many")
+        if is_wanted and (wrapper := _wrapper(search, table)):
+            yield wrapper
+
+
+def _wrapper(search: FilterSearch, table: Table) -> Wrapper | None:
+    writer = RuleWriter(search, table.records)
+    found = ((field, stage) for field in table.columns if (stage := writer.stage(field)))
+    stages = dict(islice(found, limit(table.records, table.columns)))
+    if all(stage.shared for stage in stages.values()):
+        return None
+    columns = in_order(table.records, table.fields, list(stages))
+    cascades = [Cascade(writer.seed(), tuple(stages[field] for field in columns))]
+    profile = take_profile(cascades, [page.view for page in search.site.pages])
+    return Wrapper(name_columns(table.records, columns), cascades, profile) if profile else None
+
+
+def _documents(pages: PageSource | Iterable[PageSource]) -> list[Document]:
+    if isinstance(pages, str | os.PathLike) and "<" not in str(pages):
+        path = Path(pages)
+        if "://" in str(pages):
+            raise PageError(f"{pages}: is an address; give saved pages, or run `scrapy nary discover` on it")
+        pages = sorted(it for it in path.iterdir() if it.suffix.lower() in PAGE_SUFFIXES) if path.is_dir() else [path]
+        if not pages:
+            raise PageError(f"{path}: has no pages; save some there as NAME.html")
+    elif isinstance(pages, Document | Response | bytes | str | os.PathLike):
+        pages = [pages]
+    documents = [parse(page, f"page {number}") for number, page in enumerate(pages, 1)]
+    if not documents:
+        raise PageError("no page was given; give one or more pages of a template")
+    return documents

@@ -1,0 +1,318 @@
+"""The fields of like records: every text and attribute that they have in the same place. None is pruned."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os.path import commonprefix
+from typing import Literal, NamedTuple
+
+from scrapy_nary.discovery.alignment import Aligner, Slot
+from scrapy_nary.discovery.groups import Group
+from scrapy_nary.discovery.pages import marks_of
+from scrapy_nary.discovery.records import RecordFinder, RecordSet
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.index import PageIndex, TextPlace
+from scrapy_nary.page.readings import flat_reader
+from scrapy_nary.page.text import BLOCK_TAGS, collapse
+
+# Where a field stands, from the record's seed. The names are those of a route's scope.
+Relation = Literal["inside", "after", "above", "column", "row", "up", "page", "json"]
+
+_ATTRIBUTES = ("href", "src", "data-src", "datetime", "content", "title", "alt", "aria-label")
+_MAX_TEXTS = 60  # In one value.
+_MAX_TWINS = 8
+_HEADING_LEVELS = 6
+_MAX_HEADING_TEXTS = 12
+_SENTENCE = 120  # Characters.
+_MARKING_TAGS = frozenset({"a", "b", "code", "em", "i", "mark", "strong", "sub", "sup"})
+_MEASURE = re.compile(r"[$€£¥₹] ?\d[\d.,]*|(?:\d[\d.,' ]*(?:[^\W\d_]{1,4}[.²2]?|%) ?)+")
+_COUNT = re.compile(r"(\d[\d.,' ]*[kKM]?) ([^\W\d_]{4}\D*)")
+_DURATION = re.compile(r"min|hour|sec|day|week|month|year|мин|час", re.IGNORECASE)
+
+
+class Cell(NamedTuple):
+    """A record's value in one field, and the element that it is read from."""
+
+    page: PageIndex
+    element: Element
+    reading: str
+    value: str
+
+    @property
+    def place(self) -> TextPlace:
+        return self.page.place(self.element, self.reading, self.value)
+
+
+@dataclass(eq=False)
+class Field:
+    """`cells` has one for each record that has a value, by the record's number.
+
+    `regexp` cuts the value out of a text that also has a label. `label` is what the page
+    calls the field, if that is known. A field that `joins` others is the whole text of an element whose
+    parts are fields too; it `is_prose` if those parts mean little alone. `items` are the further items of
+    the list inside the records that the field is the first item of, or lies in.
+    """
+
+    cells: dict[int, Cell]
+    relation: Relation
+    label: str = ""
+    regexp: str = ""
+    joins: bool = False
+    is_prose: bool = False
+    items: Sequence[Element] = ()
+
+    @cached_property
+    def first(self) -> Cell:
+        return next(iter(self.cells.values()))
+
+    @cached_property
+    def values(self) -> Counter[str]:
+        return Counter(cell.value for cell in self.cells.values())
+
+    @property
+    def reading(self) -> str:
+        return self.first.reading
+
+
+def fields_of(finder: RecordFinder, records: RecordSet) -> list[Field]:
+    """The records' own fields in page order, then those that they share with their group or page."""
+    reader = FieldReader(finder)
+    seeds = {number: record.seed for number, record in enumerate(records.records)}
+    if records.layout == "detail":
+        scripts = {number: record.page.view.json for number, record in enumerate(records.records)}
+        return _joined([*reader.read(Slot(seeds), "page"), *reader.read(Slot(scripts), "json")])
+    if records.layout in ("rotated", "cross"):
+        return list(reader.in_grid(records))
+    fields = list(reader.read(Slot(seeds), "inside", stops=frozenset(seeds.values())))
+    if records.layout == "flat":
+        fields += _read(finder, Slot(seeds), "tail", "inside")
+        for slot in reader.aligner.slots({n: it.parts[1:] for n, it in enumerate(records.records)}):
+            fields += [*reader.read(slot, "after"), *_read(finder, slot, "tail", "after")]
+    return [*_joined(fields), *reader.shared(records)]
+
+
+def _joined(fields: Sequence[Field]) -> list[Field]:
+    """A field that some records wrap in other elements, or have elsewhere, is still one field."""
+    known: dict[object, list[Field]] = defaultdict(list)
+    kept = []
+    for field in fields:
+        element = field.first.element
+        line = [(it.tag, marks_of(it)) for it in (element, element.getparent()) if it is not None]
+        twins = known[field.relation, field.reading, field.label, field.regexp, bool(field.items), *line]
+        is_named = field.label or any(marks for _, marks in line) or element.tag in ("h1", "h2", "h3")
+        twin = next((it for it in twins[:_MAX_TWINS] if it.cells.keys().isdisjoint(field.cells)), None)
+        if twin is None or not is_named:
+            twins.append(field := replace(field))
+            kept.append(field)
+        else:
+            twin.cells = dict(sorted((twin.cells | field.cells).items()))
+            twin.items = [*twin.items, *field.items]
+    return kept
+
+
+class FieldReader:
+    def __init__(self, finder: RecordFinder) -> None:
+        self.finder, self.site = finder, finder.site
+        self.aligner = Aligner(finder.groups)
+
+    def read(self, top: Slot, relation: Relation, stops: frozenset[Element] = frozenset()) -> Iterator[Field]:
+        """The fields in and below a slot. `stops` are other records, which a tree has inside its records."""
+        pending: list[tuple[Slot, Sequence[Element], bool]] = [(top, top.others, False)]
+        while pending:
+            slot, items, reads_tail = pending.pop()
+            children = {
+                number: [it for it in self.site.children(element) if it not in stops]
+                for number, element in slot.elements.items()
+            }
+            below = (slot is top and self.aligner.columns(slot.elements)) or self.aligner.slots(children)
+            fields, has_lines = self._own_fields(slot, below, relation)
+            if reads_tail:
+                fields += _read(self.finder, slot, "tail", relation)
+            for field in fields:
+                field.items = items
+                yield field
+            for each in reversed(below):
+                if len(below) <= 2:
+                    each.label = each.label or slot.label
+                pending.append((each, each.others or items, has_lines))
+
+    def _own_fields(self, slot: Slot, below: Sequence[Slot], relation: Relation) -> tuple[list[Field], bool]:
+        """Those of the slot itself, and whether its own texts are several values, each after a child."""
+        site, elements = self.site, slot.elements.values()
+        counts = list(map(site.text_count, elements))
+        fields: list[Field] = []
+        has_lines = False
+        if max(counts) == 1:
+            fields += _read(self.finder, slot, "text", relation)
+        elif max(counts):
+            own = _read(self.finder, slot, "own", relation) if any(map(_has_own_text, elements)) else []
+            own_varies = any(len(it.values) > 1 and any(map(_has_words, it.values)) for it in own)
+            parts = [it for it in below if any(map(site.text_count, it.elements.values()))]
+            has_lines = own_varies and self._has_lines(below, len(counts))
+            is_prose = not has_lines and self._is_prose(slot, parts, own_varies)
+            if sum(counts) <= len(counts) * _MAX_TEXTS * (1 + 4 * is_prose):
+                whole = _read(self.finder, slot, "text", relation)
+                fields += [replace(it, joins=True, is_prose=is_prose) for it in whole]
+            fields += [replace(it, joins=has_lines) for it in own]
+            if has_lines:
+                firsts = {n: it.elements[n] for it in reversed(below) for n in it.elements}
+                firsts = {n: it for n, it in firsts.items() if it.getprevious() is None}
+                fields += _read(self.finder, Slot(firsts), "lead", relation)
+        is_data = site.page_of[next(iter(elements))].view.document.is_xml
+        names = dict.fromkeys(name for it in elements for name in it.attrib if is_data or name in _ATTRIBUTES)
+        return [*fields, *(it for name in names for it in _read(self.finder, slot, f"@{name}", relation))], has_lines
+
+    def _has_lines(self, below: Sequence[Slot], records: int) -> bool:
+        """Whether line breaks or labels part the text in the same way in most records."""
+        breaks = [it for it in below if it.label or _first(it).tag in BLOCK_TAGS]
+        steady = [it for it in breaks if 2 * len(it.elements) > records]
+        texts = sum(_has_words(element.tail or "") for it in below for element in it.elements.values())
+        leads = {_has_words(_first(it).getparent().text or "") for it in steady}
+        return bool(steady) and texts > (0.5 if True in leads else 1.3) * records and len(breaks) < 3 * len(steady)
+
+    def _is_prose(self, slot: Slot, parts: Sequence[Slot], own_varies: bool) -> bool:
+        """Running text with words marked in it, a list of short items, or a figure with its unit."""
+        site, records = self.site, len(slot.elements)
+        varying = [it for it in parts if it.others or not self._is_constant(it)]
+        items = [element for it in varying for element in (*it.elements.values(), *it.others)]
+        is_uneven = any(it.others or len(it.elements) < 0.9 * records for it in varying)
+        if is_uneven and len(items) > records and len({(it.tag, it.get("class")) for it in items}) == 1:
+            is_list = items[0].tag == "a" or any(it.others for it in varying)
+            if is_list and (items[0].tag == "p" or sum(map(site.text_count, items)) < 1.5 * len(items)):
+                return True
+        texts = [site.text(it) for it in slot.elements.values() if site.text_count(it) < 5]
+        if 2 * len(texts) > records and all(map(_MEASURE.fullmatch, texts)):
+            return True
+        if not own_varies:
+            return False
+        is_marked = all(it.tag in _MARKING_TAGS or not it.get("class") for it in items)
+        is_long = sum(len(site.text(it)) for it in slot.elements.values()) > _SENTENCE * records
+        is_inline = all(it.tag not in BLOCK_TAGS or it.tag == "p" for it in items)
+        has_label = len(varying) < len(parts)
+        return (not items and not has_label) or (is_inline and is_uneven and (is_marked or is_long))
+
+    def _is_constant(self, slot: Slot) -> bool:
+        return len(slot.elements) > 1 and len({self.site.text(it) for it in slot.elements.values()}) == 1
+
+    def shared(self, records: RecordSet) -> Iterator[Field]:
+        """The headings of the groups that the records are in, and that of the page."""
+        nodes = {number: record.seed for number, record in enumerate(records.records)}
+        taken = {it for record in records.records for it in record.elements}
+        pages = len({record.page for record in records.records})
+        for _ in range(_HEADING_LEVELS):
+            for heads in self._heads(nodes, taken):
+                count = len(set(heads.values()))
+                if pages < count < len(nodes) and 2 * len(heads) > len(nodes):
+                    yield from self._read_once(heads, "above")
+            nodes = {n: parent for n, it in nodes.items() if (parent := _parent(it)) is not None}
+            taken.update(nodes.values())
+        if records.tree == "page":
+            titles = {it: next(it.view.document.root.iter("h1"), None) for it in self.site.pages}
+            heads = {n: title for n, it in enumerate(records.records) if (title := titles[it.page]) is not None}
+            if heads and not any(it in taken for title in set(heads.values()) for it in title.iterancestors("a")):
+                yield from self._read_once(heads, "page")
+
+    def _heads(self, nodes: Mapping[int, Element], taken: set[Element]) -> list[dict[int, Element]]:
+        """For each group of their siblings, the nearest one before each node."""
+        numbers = defaultdict(list)
+        for number, node in nodes.items():
+            numbers[node].append(number)
+        found: dict[Group, dict[int, Element]] = defaultdict(dict)
+        for parent in dict.fromkeys(map(_parent, numbers)):
+            last: dict[Group, Element] = {}
+            for child in () if parent is None else self.site.children(parent):
+                if child in numbers:
+                    for group, head in last.items():
+                        found[group].update(dict.fromkeys(numbers[child], head))
+                elif child not in taken and 0 < self.site.text_count(child) <= _MAX_HEADING_TEXTS:
+                    if len(last) < _MAX_HEADING_TEXTS or self.finder.groups.of[child] in last:
+                        last[self.finder.groups.of[child]] = child
+        return list(found.values())
+
+    def _read_once(self, heads: Mapping[int, Element], relation: Relation, label: str = "") -> Iterator[Field]:
+        """The fields of elements that serve several records each."""
+        numbers = {head: number for number, head in enumerate(dict.fromkeys(heads.values()))}
+        for field in self.read(Slot({number: head for head, number in numbers.items()}, label), relation):
+            cells = {n: cell for n, head in heads.items() if (cell := field.cells.get(numbers[head]))}
+            yield replace(field, cells=cells)
+
+    def in_grid(self, records: RecordSet) -> Iterator[Field]:
+        """A rotated record has a field for each row. A cell of a cross table has its headers."""
+        lines: dict[tuple[Relation, str, int], dict[int, Element]] = defaultdict(dict)
+        for number, record in enumerate(records.records):
+            view = record.page.view
+            if (at := view.slot(record.seed)) is None:
+                continue
+            if records.layout == "rotated":
+                seen = Counter[str]()
+                for cell in record.parts:
+                    first = at.grid.rows[row := at.grid.places[cell][0]][0]
+                    label = view.text(first) if first is not None and row else ""
+                    seen[label] += 1
+                    lines["column", label, seen[label]][number] = cell
+                continue
+            for relation, head in ("row", at.grid.rows[at.row][0]), ("up", record.parts[0]):
+                if head is not None:
+                    lines[relation, "", 0][number] = head
+            lines["inside", "", 0][number] = record.seed
+        for (relation, label, _), cells in lines.items():
+            yield from self._read_once(cells, relation, label)
+
+
+def _read(finder: RecordFinder, slot: Slot, reading: str, relation: Relation) -> list[Field]:
+    """The field, if any record has a value."""
+    read = finder.site.text if reading == "text" else flat_reader(reading)
+    elements, page_of = slot.elements, finder.site.page_of
+    texts = {number: text for number in sorted(elements) if (text := read(elements[number]))}
+    regexp, words = ("", "") if reading[0] == "@" else _cut(set(texts.values()))
+    if regexp:
+        find = re.compile(regexp).search
+        texts = {number: match[1].strip() for number, text in texts.items() if (match := find(text))}
+    cells = {n: Cell(page_of[elements[n]], elements[n], reading, text) for n, text in texts.items() if text}
+    return [Field(cells, relation, words if len(words) > 3 else slot.label, regexp)] if cells else []
+
+
+def _cut(texts: set[str]) -> tuple[str, str]:
+    """A regexp that leaves out the words which different texts share, and those words."""
+    if len(texts) < 2:
+        return "", ""
+    if lead := _lead(texts).strip():
+        return r"^(?:{})?\s?(.+)$".format(re.escape(lead).replace(r"\ ", r"\s")), lead
+    counts = list(map(_COUNT.fullmatch, texts))
+    nouns = [it[2] for it in counts if it]
+    if all(counts) and len(stem := commonprefix(nouns)) > 3 and not _DURATION.match(stem):
+        return rf"^(.+?)(?:\s{re.escape(stem[:4])}\D*)?$", max(nouns)
+    return "", ""
+
+
+def _lead(texts: set[str]) -> str:
+    """The label that the texts start with. Without a colon, a few may start alike by chance."""
+    if not any(map(str.isalpha, common := commonprefix(list(texts)))):
+        return ""
+    if (colon := re.search(r"[^\W\d_] ?[:：](?!//)", common)) and colon.start() < 60:
+        return common[: colon.end()] if " " in max(texts, key=len) else ""
+    lead = common[: common.rfind(" ") + 1]
+    lead += "#" * common.startswith("#", len(lead))
+    are_figures = all(text[len(lead) :][:1].isdigit() for text in texts)
+    is_currency = len(lead) == 4 and lead.isupper()
+    is_label = not any(map(str.isdigit, lead)) and (len(texts) > 4 or (are_figures and len(lead) > 4))
+    return lead if is_label and not is_currency else ""
+
+
+def _first(slot: Slot) -> Element:
+    return next(iter(slot.elements.values()))
+
+
+def _parent(element: Element) -> Element | None:
+    parent = element.getparent()
+    return _parent(parent) if parent is not None and parent.tag == "tbody" else parent
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
+def _has_own_text(element: Element) -> bool:
+    return any(text and not text.isspace() for text in (element.text, *(it.tail for it in element)))

@@ -1,0 +1,148 @@
+"""The few plain tests that tell some elements from others."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from scrapy_nary.discovery.pages import NAMING_ATTRIBUTES, Site
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import PROPERTIES
+from scrapy_nary.page.signature import stem
+from scrapy_nary.wrapper.filters import AXES, Clause, Test, bind
+
+# The less a person would write a test, the more it costs.
+_MARKUP = {"class": 1.0, "class-stem": 1.1, "id-stem": 1.5, "attribute": 1.2, "tag": 1.4}
+_PLACE = {"position": 3.5, "position-from-end": 4.5}
+_TEXTS = {"label": 0.8, "starts": 0.8, "after": 2.0}
+_TABLE = {"header": 0.8, "row-header": 1.0, "column": 2.5, "table-header": 2.0, "header-level": 1.5, "row": 4.0}
+_OWN = {"link-start": 2.5, "has-attribute": 3.0, "classes": 3.0, "heading": 3.0, "banner": 1.0, "children": 5.0}
+_ASKED: dict[str, tuple[float, dict[str, float]]] = {
+    "self": (0.0, _MARKUP | _PLACE | _TEXTS | _TABLE | _OWN | {"kind": 5.0}),
+    "parent": (0.3, _MARKUP | _PLACE | _TEXTS | {"classes": 3.0}),
+    "grandparent": (0.7, _MARKUP | _PLACE | _TEXTS),
+    "great-grandparent": (1.1, _MARKUP | _PLACE),
+    "ancestor": (0.9, _MARKUP),
+    "previous": (1.5, _MARKUP | {"text": 0.5, "exists": 2.5}),
+    "next": (2.0, _MARKUP | {"text": 0.5, "exists": 2.5}),
+    "child": (1.5, _MARKUP | {"text": 0.5}),
+}
+_TELLING_ATTRIBUTES = frozenset({*NAMING_ATTRIBUTES, "id", "role", "rel", "itemtype", "type"})
+_STYLE_CLASS = re.compile(r"[:\[/]|^.{1,2}$|^[a-z]{1,3}-\w{1,3}$|active|selected|odd|even|first|last")
+_NEGATION = 1.5
+_MAX_TESTS = 5
+_SAMPLE = 24
+_MAX_LOSS = 0.08
+
+
+class FilterSearch:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._tests: dict[Element, frozenset[Test]] = {}
+        self._ancestral: dict[Element, frozenset[Test]] = {}
+
+    def clause(
+        self, wanted: Sequence[Element], unwanted: Sequence[Element], start: Clause = (), *, may_lose: bool = True
+    ) -> tuple[Clause, list[Element]]:
+        """Tests that the wanted elements pass, and the unwanted ones that pass them too.
+
+        Each test is chosen on a sample and then tried on all, so the time is linear in their number.
+        """
+        clause, left = list(start), list(unwanted)
+        for test in start:
+            left = self.passing(test, left)
+        sample = spread(wanted, _SAMPLE)
+        counts = Counter(test for it in sample for test in self.tests(it))
+        common = sorted(test for test, count in counts.items() if count >= (1 - _MAX_LOSS) * len(sample))
+        refused = set(clause)
+        while left and len(clause) < _MAX_TESTS and len(refused) < 8 * _MAX_TESTS:
+            some = spread(left, _SAMPLE)
+            passed = Counter(test for it in some for test in self.tests(it))
+            options = {test: passed[test] for test in common}
+            options |= {it._replace(negated=True): len(some) - n for it, n in passed.items() if it not in counts}
+            gains = {
+                test: math.log((len(some) + 2) / (kept + 2)) / cost(test) ** 1.5 / (1 + 2 * (0 < counts[test] < len(sample)))
+                for test, kept in options.items()
+                if kept < len(some) and test not in refused
+            }
+            if not gains:
+                break
+            refused.add(best := max(gains, key=lambda it: (gains[it], it)))
+            kept, rest = self.passing(best, wanted), self.passing(best, left)
+            lost = len(wanted) - len(kept)
+            if not lost or (may_lose and lost <= _MAX_LOSS * len(wanted) and 3 * lost < len(left) - len(rest)):
+                clause.append(best)
+                wanted, left = kept, rest
+        return tuple(clause), left
+
+    def passing(self, test: Test, elements: Sequence[Element]) -> list[Element]:
+        page_of = self.site.page_of
+        keeps = {page: bind(((test,),), page.view) or bool for page in self.site.pages}
+        return [it for it in elements if keeps[page_of[it]](it)]
+
+    def tests(self, element: Element) -> frozenset[Test]:
+        """All that the element passes."""
+        if (found := self._tests.get(element)) is None:
+            near = (
+                test
+                for axis in _ASKED
+                if axis != "ancestor"
+                for _, node in zip(range(6), AXES[axis](element), strict=False)
+                for test in self._asked(axis, node)
+            )
+            found = self._tests[element] = self._above(element.getparent()).union(near)
+        return found
+
+    def _above(self, element: Element | None) -> frozenset[Test]:
+        line = []
+        while element is not None and element not in self._ancestral:
+            line.append(element)
+            element = element.getparent()
+        found = frozenset() if element is None else self._ancestral[element]
+        for node in reversed(line):
+            is_level = node.tag not in ("html", "body", "tbody")
+            found = self._ancestral[node] = found.union(self._asked("ancestor", node) if is_level else ())
+        return found
+
+    def _asked(self, axis: str, node: Element) -> Iterator[Test]:
+        page = self.site.page_of[node]
+        is_in_table = axis == "self" and page.is_in_data_cell(node)
+        for name in _ASKED[axis][1]:
+            if name in _TABLE and not is_in_table:
+                continue
+            if name in ("text", "starts", "kind") and self.site.text_count(node) > (1 if name == "text" else 30):
+                continue
+            for value in PROPERTIES[name](node, page.view):
+                if _is_steady(name, value):
+                    yield Test(axis, name, value)
+
+
+@lru_cache(maxsize=16384)
+def _is_steady(name: str, value: str) -> bool:
+    if name == "attribute":
+        key, _, text = value.partition("=")
+        return (key in _TELLING_ATTRIBUTES or key.startswith("data-")) and stem(text) == text and len(text) < 50
+    return name not in ("after", "text", "heading") or any(map(str.isalpha, value))
+
+
+@lru_cache(maxsize=16384)
+def cost(test: Test) -> float:
+    axis, costs = _ASKED[test.axis]
+    total = axis + costs[test.property] + _NEGATION * test.negated
+    if test.property == "class":
+        total += 1.2 * bool(_STYLE_CLASS.search(test.value)) + 0.6 * (stem(test.value) != test.value)
+    elif test.property == "class-stem":
+        total += 1.5 * (sum(map(str.isalpha, test.value)) < 4)
+    elif test.property == "attribute":
+        total += 1.2 * (test.value.partition("=")[0] not in _TELLING_ATTRIBUTES)
+    elif test.negated and test.property in (*_TEXTS, "text", "heading", "row-header"):
+        total += 3  # It may be one record's value.
+    return total
+
+
+def spread(items: Sequence[Element], count: int) -> list[Element]:
+    """At most `count` of the items. The steps are uneven, so as to miss no part of a pattern."""
+    if len(items) <= count:
+        return list(items)
+    return [items[n] for n in sorted({int(k * 0.6180339887 % 1 * len(items)) for k in range(count)})]

@@ -1,0 +1,77 @@
+"""Tables whose records are not their rows: a record for each column, or for each cell."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from scrapy_nary.discovery.records import Record, RecordFinder, RecordSet
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import Grid
+from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.kinds import kind_of
+
+_MAX_ROTATED_ROWS = 80
+_MAX_CELL_TEXTS = 4
+
+
+def grid_sets(finder: RecordFinder) -> Iterator[RecordSet]:
+    """The rotated and the cross reading of each group of tables that has a header on both sides."""
+    for group in finder.groups.all:
+        if group.elements[0].tag != "table":
+            continue
+        tables = [(page, page.view.grid(it)) for it in group.elements for page in [finder.site.page_of[it]]]
+        tables = [(page, grid) for page, grid in tables if _has_two_headers(page, grid)]
+        if columns := [it for page, grid in tables for it in _columns(page, grid)]:
+            yield RecordSet("rotated", tuple(columns))
+        if cells := [it for page, grid in tables for it in _cells(page, grid)]:
+            yield RecordSet("cross", tuple(cells))
+
+
+def evenness(lines: Iterable[Sequence[str]]) -> float:
+    """The share of the values that are of the commonest form in their row or column."""
+    counts = [Counter(map(_form, filter(None, line))) for line in lines]
+    pairs = sum(it.total() * (it.total() - 1) for it in counts)
+    return sum(n * (n - 1) for it in counts for n in it.values()) / (pairs or 1)
+
+
+def _form(value: str) -> str:
+    decimals = re.search(r"[.,](\d{1,2})\b", value)
+    return f"{kind_of(value)} {len(decimals[1]) if decimals else 0} {len(value).bit_length()}"
+
+
+def _body(grid: Grid) -> list[list[Element | None]]:
+    return [row for row in grid.rows[grid.header_rows :] if len(set(row)) > 2]
+
+
+def _has_two_headers(page: PageIndex, grid: Grid) -> bool:
+    body = _body(grid)
+    if len(body) < 2 or not grid.header_rows:
+        return False
+    cells = [cell for row in body for cell in row if cell is not None]
+    names = {page.view.text(row[0]) for row in body if row[0] is not None}
+    texts = sum(page.spans[cell][1] - page.spans[cell][0] for cell in cells)
+    return sum(any(map(str.isalpha, it)) for it in names) > 0.7 * len(body) and texts < _MAX_CELL_TEXTS * len(cells)
+
+
+def _columns(page: PageIndex, grid: Grid) -> Iterator[Record]:
+    if len(body := _body(grid)) > _MAX_ROTATED_ROWS:
+        return
+    rows = [grid.rows[grid.header_rows - 1], *body]
+    for column in range(1, len(rows[0])):
+        cells = [cell for row in rows if column < len(row) and (cell := row[column]) is not None]
+        if cells and grid.places[cells[0]][1] == column and cells[0] is rows[0][column]:
+            yield Record(page, cells[0], tuple(dict.fromkeys(cells)))
+
+
+def _cells(page: PageIndex, grid: Grid) -> Iterator[Record]:
+    """Only where all the cells are of one kind."""
+    heads = grid.rows[grid.header_rows - 1]
+    found = {
+        cell: head
+        for row in _body(grid)
+        for head, cell in zip(heads[1:], row[1:], strict=False)
+        if cell is not None and head is not None and cell is not row[0] and page.view.text(cell)
+    }
+    kinds = Counter(kind_of(page.view.text(cell)) for cell in found)
+    if found and max(kinds.values()) > 0.8 * len(found):
+        yield from (Record(page, cell, (head, cell)) for cell, head in found.items())

@@ -1,0 +1,174 @@
+"""The pages of one template, and how much each of their texts says."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from itertools import accumulate
+
+from lxml import etree
+
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.signature import stem
+from scrapy_nary.page.text import CODE_TAGS
+
+NAMING_ATTRIBUTES = ("itemprop", "property", "data-testid", "data-test", "data-qa", "data-label", "name")
+
+_NO_CONTENT = CODE_TAGS | {"svg", "noscript", "select", "textarea", "iframe"}
+_EMPTY_CONTENT = frozenset({"a", "img", "meta", "time", "td", "th", "br"})
+_MARGIN_TAGS = frozenset({"nav", "aside", "footer", "header", "dialog"})
+_MARGIN_ROLES = frozenset({"navigation", "banner", "contentinfo", "complementary", "menu", "menubar", "dialog"})
+_MARGIN_NAME = re.compile(
+    r"(?<![a-z])(?:nav|navbar|navigation|menu|footer|sidebar|cookies?|modal|dropdown|pagination|pager"
+    r"|breadcrumbs?|related|similar|recommend[a-z]*|filters?|facets?)(?![a-z])"
+)
+_MARGIN_WEIGHT = 0.15
+_TEMPLATE_WEIGHT = 0.05
+_LONGEST_TEXT = 150
+_SHAPE_DEPTH = 4
+
+Shape = frozenset[tuple[int, str, str]]
+
+
+class Site:
+    """Pages that were made from one template. Any element of theirs, or of their JSON, can be asked about."""
+
+    def __init__(self, pages: Sequence[PageIndex]) -> None:
+        self.pages = list(pages)
+        self.page_of = {element: page for page in pages for element in page.spans}
+        self._children: dict[Element, list[Element]] = {}
+        self._shapes: dict[tuple[Element, int], Shape] = {}
+
+    def children(self, element: Element) -> list[Element]:
+        """Those that may hold a value. ``tbody`` is no level."""
+        if (found := self._children.get(element)) is None:
+            found = self._children[element] = []
+            page = self.page_of[element]
+            for child in element.iterchildren(etree.Element):
+                if child.tag == "tbody":
+                    found += self.children(child)
+                elif child in self._filled[page]:
+                    found.append(child)
+        return found
+
+    @cached_property
+    def _filled(self) -> dict[PageIndex, set[Element]]:
+        return {page: _filled(page) for page in self.pages}
+
+    def shape(self, element: Element, depth: int = _SHAPE_DEPTH) -> Shape:
+        """The tags and first classes of the levels below an element."""
+        if (shape := self._shapes.get((element, depth))) is None:
+            steps, level = set(), [element]
+            for number in range(depth):
+                level = [child for node in level for child in self.children(node)[:40]][:200]
+                steps.update([(number, it.tag, _first_class(it.get("class", ""))) for it in level])
+            shape = self._shapes[element, depth] = frozenset(steps)
+        return shape
+
+    def text_count(self, element: Element) -> int:
+        start, end = self.page_of[element].spans[element]
+        return end - start
+
+    def text(self, element: Element) -> str:
+        return self.page_of[element].view.text(element)
+
+    def weight(self, element: Element) -> float:
+        """How much the element's texts say that the template does not."""
+        page = self.page_of[element]
+        start, end = page.spans[element]
+        return self.weight_between(page, start, end)
+
+    def weight_between(self, page: PageIndex, start: int, end: int) -> float:
+        return self._sums[page][end] - self._sums[page][start]
+
+    def is_in_margin(self, element: Element) -> bool:
+        """Whether the markup calls its place a menu, a footer, a side bar or the like."""
+        return element in self._margins
+
+    def is_template(self, text: str) -> bool:
+        """Whether most pages have this text. One page alone cannot tell."""
+        return self._pages_with[text] > max(1, len(self.pages) / 2)
+
+    @cached_property
+    def _pages_with(self) -> Counter[str]:
+        return Counter(text for page in self.pages for text in {node.text for node in page.nodes})
+
+    @cached_property
+    def _sums(self) -> dict[PageIndex, list[float]]:
+        return {page: list(accumulate(self._weights(page), initial=0.0)) for page in self.pages}
+
+    def _weights(self, page: PageIndex) -> list[float]:
+        in_page = page.spans[page.view.document.root][1]
+        weights = []
+        for nodes in page.nodes[:in_page], page.nodes[in_page:]:
+            counts = Counter(node.text for node in nodes)
+            for text, holder, _ in nodes:
+                weight = min(len(text), _LONGEST_TEXT) ** 0.5 / counts[text] ** 0.5
+                weight *= _TEMPLATE_WEIGHT if self.is_template(text) else 1
+                weights.append(weight * _MARGIN_WEIGHT if holder in self._margins else weight)
+        return weights
+
+    @cached_property
+    def _margins(self) -> set[Element]:
+        found: set[Element] = set()
+        for page in self.pages:
+            root = page.view.document.root
+            content = {it for top in root.iter("h1", "main") for it in (top, *top.iterancestors())}
+            most = 0.7 * page.spans[root][1]
+            for element in () if page.view.document.is_xml else root.iter(etree.Element):
+                if element in found or element in content or not _is_margin(element):
+                    continue
+                if self.text_count(element) < most or element.tag in _MARGIN_TAGS:
+                    found.update(element.iter())
+        return found
+
+
+def marks_of(element: Element) -> frozenset[str]:
+    """An element's classes, and the other attributes that name its part in the template."""
+    classes = _class_stems(element.get("class", ""))
+    names = [f"{name}={stem(value)}" for name, value in element.items() if name in _MARKING]
+    return classes.union(names) if names else classes
+
+
+def likeness(one: frozenset[object], other: frozenset[object]) -> float:
+    """From 0, for nothing in common, to 1."""
+    return 1.0 if one == other else 2 * len(one & other) / (len(one) + len(other))
+
+
+_MARKING = frozenset({"id", *NAMING_ATTRIBUTES})
+
+
+@lru_cache(maxsize=8192)
+def _class_stems(classes: str) -> frozenset[str]:
+    return frozenset(map(stem, classes.split()))
+
+
+@lru_cache(maxsize=8192)
+def _first_class(classes: str) -> str:
+    return "".join(map(stem, classes.split()[:1]))
+
+
+def _filled(page: PageIndex) -> set[Element]:
+    found: set[Element] = set()
+    is_xml = page.view.document.is_xml
+    for element, (start, end) in reversed(page.spans.items()):
+        tag = element.tag
+        if tag in _NO_CONTENT and not is_xml:
+            found.discard(element)
+        elif element in found or end > start or tag in _EMPTY_CONTENT or is_xml or "title" in element.attrib:
+            found.update((element, element.getparent()))
+    return found
+
+
+def _is_margin(element: Element) -> bool:
+    if element.tag in ("header", "footer"):
+        return next(element.iterancestors("article", "li", "main", "section"), None) is None
+    if element.tag in _MARGIN_TAGS or element.get("role") in _MARGIN_ROLES:
+        return True
+    return _names_margin(element.get("class", "")) or _names_margin(element.get("id", ""))
+
+
+@lru_cache(maxsize=8192)
+def _names_margin(name: str) -> bool:
+    return bool(_MARGIN_NAME.search(name.lower()))

@@ -1,0 +1,133 @@
+"""Which elements are the records of a page: every answer that its markup allows."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from scrapy_nary.discovery.groups import Group, Groups
+from scrapy_nary.discovery.pages import Site
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.tree import lineage
+
+Layout = Literal["list", "flat", "rotated", "cross", "detail"]
+
+_MAX_RUN = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """`seed` stands for the record. `parts` has the siblings of a flat record, or the cells of a rotated one."""
+
+    page: PageIndex
+    seed: Element
+    parts: tuple[Element, ...] = ()
+
+    @property
+    def elements(self) -> tuple[Element, ...]:
+        return self.parts or (self.seed,)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class RecordSet:
+    """Like records, from all the pages, in order. A "list" has an element around each: a row or a card."""
+
+    layout: Layout
+    records: tuple[Record, ...]
+
+    @property
+    def tree(self) -> str:
+        return self.records[0].page.tree_of(self.records[0].seed)
+
+
+class RecordFinder:
+    """Finds the records in pages of one template. It judges nothing: menus are records too."""
+
+    def __init__(self, pages: Sequence[PageIndex]) -> None:
+        self.site = Site(pages)
+        self.groups = Groups(self.site)
+
+    @cached_property
+    def sets(self) -> list[RecordSet]:
+        """All that repeats, with the most text that is not template first."""
+        found = [it for group in self.groups.all if group.most > 1 for it in self._sets_of(group)]
+        return sorted(found, key=self.weight, reverse=True)
+
+    @cached_property
+    def detail(self) -> RecordSet:
+        """Each page as one record."""
+        return RecordSet("detail", tuple(Record(it, it.view.document.root) for it in self.site.pages))
+
+    def weight(self, records: RecordSet) -> float:
+        return sum(self.site.weight(it) for record in records.records for it in record.elements)
+
+    def around(self, element: Element) -> list[tuple[RecordSet, Record]]:
+        """The records that hold an element, the innermost first, each with its set."""
+        return [pair for node in reversed(lineage(element)) for pair in self._holding.get(node, ())]
+
+    @cached_property
+    def _holding(self) -> dict[Element, list[tuple[RecordSet, Record]]]:
+        found: dict[Element, list[tuple[RecordSet, Record]]] = {}
+        for records in self.sets:
+            for record in records.records:
+                for element in record.elements:
+                    found.setdefault(element, []).append((records, record))
+        return found
+
+    def _sets_of(self, group: Group) -> Iterator[RecordSet]:
+        seeds = [it for it in group.elements if not self._is_header(it)]
+        if len(seeds) < 2:
+            return
+        page_of = self.site.page_of
+        if seeds[0].tag not in CELL_TAGS or sum(map(self.site.text_count, seeds)) > 2 * len(seeds):
+            yield RecordSet("list", tuple(Record(page_of[it], it) for it in seeds))
+        if seeds[0].tag not in CELL_TAGS and (runs := self._runs(group, seeds)):
+            yield RecordSet("flat", tuple(Record(page_of[it], it, tuple(runs[it])) for it in seeds))
+
+    def _is_header(self, row: Element) -> bool:
+        if row.tag != "tr":
+            return False
+        cells = self.site.children(row)
+        return row.getparent().tag in ("thead", "tfoot") or all(cell.tag == "th" for cell in cells)
+
+    def _runs(self, group: Group, seeds: Sequence[Element]) -> dict[Element, list[Element]] | None:
+        """Each seed with the siblings up to the next, if most have some and the seed is what they start with."""
+        assert group.parent is not None
+        runs: dict[Element, list[Element]] = {it: [it] for it in seeds}
+        lasts, leading = [], Counter[Group]()
+        for parent in dict.fromkeys(map(_parent, seeds)):
+            run, before = None, set()
+            for child in self.site.children(parent):
+                if child in runs:
+                    run = runs[child]
+                elif run is None:
+                    before.add(self.groups.of[child])
+                elif len(run) < _MAX_RUN:
+                    run.append(child)
+            if run is not None:
+                lasts.append(run)
+                leading.update(before)
+        ends = {run[0] for run in lasts}
+        inner = [run for seed, run in runs.items() if seed not in ends]
+        seen = Counter(it for run in inner for it in {self.groups.of[part] for part in run[1:]})
+        for run in lasts:  # What follows the list is no part of its last record.
+            run[1:] = [part for part in run[1:] if self.groups.of[part] in seen]
+        is_followed = sum(
+            any(map(self.site.text_count, run[1:])) or any((it.tail or "").strip() for it in run) for run in inner
+        )
+        closing = Counter(it for run in lasts for it in {self.groups.of[part] for part in run[1:]})
+        starts_late = any(
+            count > 0.8 * len(inner) and leading[it] > closing[it] and self.site.text_count(it.elements[0])
+            for it, count in seen.items()
+        )
+        return runs if 2 * is_followed > len(inner) and not starts_late else None
+
+
+def _parent(element: Element) -> Element:
+    parent = element.getparent()
+    while parent.tag == "tbody":
+        parent = parent.getparent()
+    return parent

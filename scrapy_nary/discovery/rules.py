@@ -1,0 +1,176 @@
+"""Turning records and fields into a wrapper's rules."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from scrapy_nary.discovery.fields import Field
+from scrapy_nary.discovery.filters import FilterSearch
+from scrapy_nary.discovery.records import RecordSet
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.readings import flat_reader
+from scrapy_nary.wrapper.filters import PASS_ALL, Clause, Test, parent_of
+from scrapy_nary.wrapper.routes import follow
+from scrapy_nary.wrapper.rules import Route, Seed, Stage
+from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Anchor, Frame, RouteScope, candidates
+
+_RIGHT = 0.8  # The share of a field that its rule must reproduce.
+_MAX_RECORDS = 300
+_MAX_KINDS = 12
+
+
+class RuleWriter:
+    """Writes the rules for one set of records."""
+
+    def __init__(self, search: FilterSearch, records: RecordSet) -> None:
+        self.search, self.site, self.records = search, search.site, records
+        self.numbers: dict[PageIndex, list[int]] = defaultdict(list)
+        for number, record in enumerate(records.records):
+            self.numbers[record.page].append(number)
+        self._items: dict[tuple[Element, ...], set[Element]] = {}
+        self.frames = {
+            page: Frame(page.view, [records.records[n].seed for n in numbers])
+            for page, numbers in self.numbers.items()
+        }
+
+    def seed(self) -> Seed:
+        if self.records.layout == "detail":
+            return Seed()
+        tree = self.records.tree
+        tag = Counter(record.seed.tag for record in self.records.records).most_common(1)[0][0]
+        seeds = [record.seed for record in self.records.records if record.seed.tag == tag]
+        wanted = set(seeds)
+        others = [it for page in self.site.pages for it in page.view.tree(tree).iter(tag) if it not in wanted]
+        if self.records.layout != "flat":  # An empty element gives no row.
+            others = list(filter(self.site.text_count, others))
+        clause, _ = self.search.clause(seeds, others, may_lose=False)
+        return Seed(tag, (clause or self._plainest(seeds),), tree)
+
+    def stage(self, field: Field) -> Stage | None:
+        """None if no rule gives the field's values."""
+        route = max(self._routes(field), key=lambda it: it[1])
+        if route[1] < _RIGHT:
+            return None
+        kinds = Counter(map(kind_of, field.values))
+        is_shared = self.records.layout != "detail" and field.relation in ("above", "page", "row", "up")
+        return Stage((route[0],), kinds=tuple(it for it, _ in kinds.most_common(_MAX_KINDS)), shared=is_shared)
+
+    def _routes(self, field: Field) -> Iterator[tuple[Route, float]]:
+        """Routes with the share of the field that each gets right, until one is exact."""
+        tag = Counter(cell.element.tag for cell in field.cells.values()).most_common(1)[0][0]
+        for scope in self._scopes(field):
+            for route in self._filtered(field, Route(scope, tag, PASS_ALL, field.reading, field.regexp)):
+                yield route, (share := self._agreement(route, field))
+                if share == 1:
+                    return
+
+    def _scopes(self, field: Field) -> Iterator[RouteScope]:
+        seed = self.records.records[min(field.cells)].seed
+        if field.relation == "inside" and field.first.element is seed:
+            yield RouteScope("self")
+        elif field.relation == "after":
+            yield RouteScope("after", self._anchor(seed, parent_of(seed)))
+        elif field.relation == "above":
+            yield RouteScope("above", self._anchor(seed, field.first.page.common_ancestor(seed, field.first.element)))
+            yield RouteScope("above")
+        else:
+            yield RouteScope(field.relation)
+
+    def _anchor(self, seed: Element, top: Element | None) -> Anchor | None:
+        if top is None:
+            return None
+        top = top.getparent() if top.tag == "tbody" else top
+        line = [seed, *seed.iterancestors()]
+        return Anchor(top.tag, sum(it.tag == top.tag for it in line[: line.index(top) + 1]))
+
+    def _filtered(self, field: Field, route: Route) -> Iterator[Route]:
+        """The rule should pass nothing else in a record, so that a gap stays a gap."""
+        wanted = list(dict.fromkeys(it.element for it in field.cells.values() if it.element.tag == route.tag))
+        if route.scope.kind == "self":
+            yield route
+            return
+        pools = self._pools(route)
+        read = flat_reader(route.reading)
+        own, items = set(wanted), self._within(field.items)
+        others = [it for it in dict.fromkeys(it for pool in pools.values() for it in pool) if it not in own]
+        if route.scope.kind not in NEAREST_KINDS:
+            has_value = self.site.text_count if route.reading == "text" else read
+            others = [it for it in others if it not in items and has_value(it)]
+        if route.scope.kind in ("inside", "page", "json") and route.reading != "own":
+            others = self._without_copies(field, pools, others)
+        clause, left = self.search.clause(wanted, others, self._column_test(field, wanted))
+        yield (route := replace(route, filter=(clause or self._plainest(wanted),)))
+        passing = own.union(left)
+        places = Counter(
+            some.index(cell.element)
+            for number, cell in field.cells.items()
+            if cell.element in (some := [it for it in pools.get(number, ()) if it in passing])
+        )
+        if places and (nth := places.most_common(1)[0][0]):
+            yield replace(route, nth=nth + 1)
+
+    def _within(self, items: Sequence[Element]) -> set[Element]:
+        if (key := tuple(items)) not in self._items:
+            self._items[key] = {it for item in items for it in item.iter()}
+        return self._items[key]
+
+    def _pools(self, route: Route) -> dict[int, list[Element]]:
+        """What each record has in the route's scope. Those that reach far back are cut short."""
+        pools = {}
+        for page, frame in self.frames.items():
+            if route.scope.kind in ("page", "json"):
+                pools[self.numbers[page][0]] = list(page.view.tree(route.scope.kind).iter(route.tag))
+                continue
+            if route.scope.kind == "above":
+                pools[self.numbers[page][0]] = self._before_last(route, frame)
+                continue
+            scopes, _ = candidates(route.scope, frame, route.tag, PASS_ALL)
+            most = _MAX_RECORDS if route.scope.kind == "up" else None
+            pools.update({n: list(islice(it, most)) for n, it in zip(self.numbers[page], scopes, strict=True)})
+        return pools
+
+    def _before_last(self, route: Route, frame: Frame) -> list[Element]:
+        anchors = dict.fromkeys(it for it in frame.anchors(route.scope.anchor) if it is not None)
+        page = self.site.page_of[frame.seeds[-1]]
+        end = page.number[frame.seeds[-1]] + page.size(frame.seeds[-1])
+        return [it for anchor in anchors for it in anchor.iter(route.tag) if page.number[it] < end]
+
+    def _without_copies(self, field: Field, pools: dict[int, list[Element]], others: list[Element]) -> list[Element]:
+        """An element around the wanted one or inside it, with the same text, does as well."""
+        copies = set()
+        for cell in field.cells.values():
+            span = cell.page.spans[cell.element]
+            near = (*islice(cell.element.iterancestors(), 3), *islice(cell.element.iterdescendants("*"), 3))
+            copies.update(it for it in near if cell.reading == "text" and cell.page.spans[it] == span)
+        return [it for it in others if it not in copies]
+
+    def _column_test(self, field: Field, wanted: Sequence[Element]) -> Clause:
+        """A table row's values are found by their header or column, which also reaches cells that span rows."""
+        seed = self.records.records[min(field.cells)].seed
+        slot = field.first.page.view.slot(field.first.element)
+        if field.relation != "inside" or seed.tag != "tr" or slot is None:
+            return ()
+        if field.first.page.view.table_of(slot.cell) is not field.first.page.view.table_of(seed):
+            return ()
+        headers = slot.grid.headers if slot.grid.marked_header_rows else []
+        texts = headers[slot.column] if slot.column < len(headers) else ()
+        tests = [Test("self", "header", it) for it in reversed(texts) if sum(it in each for each in headers) == 1]
+        tests.append(Test("self", "column", str(slot.column + 1)))
+        return tuple(islice((it for it in tests if len(self.search.passing(it, wanted)) == len(wanted)), 1))
+
+    def _plainest(self, wanted: Sequence[Element]) -> Clause:
+        """Where the tag alone would do on these pages, a class that they all have keeps it so on others."""
+        tests = (Test("self", "class", name) for name in wanted[0].get("class", "").split()[:1] if name.isalpha())
+        return tuple(it for it in tests if len(self.search.passing(it, wanted)) == len(wanted))
+
+    def _agreement(self, route: Route, field: Field) -> float:
+        right = found = 0
+        for page, frame in self.frames.items():
+            for number, hit in zip(self.numbers[page], follow(route, frame), strict=True):
+                found += hit is not None
+                right += hit is not None and number in field.cells and hit.value == field.cells[number].value
+        return 2 * right / (found + len(field.cells))
