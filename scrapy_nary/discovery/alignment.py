@@ -67,12 +67,17 @@ class Aligner:
         return [slot for _, slot in template]
 
     def columns(self, rows: Mapping[int, Element]) -> list[Slot] | None:
-        """The cells of table rows, by their headers or else by their columns. None if they are no such rows."""
+        """The cells of table rows, by header or else by column. None if they are no such rows."""
         found: dict[object, Slot] = {}
         widths = set()
         for number, row in rows.items():
             view, cells = self.site.page_of[row].view, self.site.children(row)
-            if row.tag != "tr" or not cells or cells[0].tag not in CELL_TAGS or not (at := view.slot(cells[0])):
+            if (
+                row.tag != "tr"
+                or not cells
+                or cells[0].tag not in CELL_TAGS
+                or not (at := view.slot(cells[0]))
+            ):
                 return None
             headers = at.grid.headers if at.grid.marked_header_rows else []
             widths.add(0 if headers else len(at.grid.rows[at.row]))
@@ -100,7 +105,9 @@ class Aligner:
         for some in offers.values():
             uses = Counter(text for _, text, _ in some)
             for element, text, is_marked in some:
-                if uses[text] <= 2 and (records[text] >= least or (is_marked and records[text] > 0.1 * least)):
+                if uses[text] <= 2 and (
+                    records[text] >= least or (is_marked and records[text] > 0.1 * least)
+                ):
                     labels.setdefault(element, text)
         return labels
 
@@ -147,7 +154,9 @@ class Aligner:
         counts = Counter(map(len, runs))
         is_fixed = len(runs) > 1 and max(counts.values()) > 0.8 * len(runs) and counts[1] < 0.8 * len(runs)
         if sum(map(self.site.text_count, items)) > 2.5 * len(items):
-            return max(counts) > 2 and (not is_fixed or len({it.get("class") for it in runs[0]}) < len(runs[0]))
+            return max(counts) > 2 and (
+                not is_fixed or len({it.get("class") for it in runs[0]}) < len(runs[0])
+            )
         are_links = all(it.tag == "a" or [c.tag for c in self.site.children(it)] == ["a"] for it in items)
         if is_fixed:
             are_plain = sum(map(self.site.text_count, items)) < 1.3 * len(items)
@@ -156,7 +165,7 @@ class Aligner:
 
 
 def _merge(template: list[tuple[_Look, Slot]], looks: Sequence[_Look]) -> list[Slot]:
-    """A slot for each look, from the likeliest pairing that keeps their order. New slots join the template."""
+    """A slot for each look, from the likeliest pairing that keeps their order. New ones join `template`."""
     scores = [[_likeness(look, other) for other, _ in template] for look in looks]
     best = [[0.0] * (len(template) + 1) for _ in range(len(looks) + 1)]
     for i in reversed(range(len(looks))):
@@ -167,7 +176,9 @@ def _merge(template: list[tuple[_Look, Slot]], looks: Sequence[_Look]) -> list[S
     slots, j = [], 0
     for i, look in enumerate(looks):
         ahead = range(j, len(template))
-        paired = (k for k in ahead if scores[i][k] > 0 and best[i + 1][k + 1] + scores[i][k] >= best[i][j] - 1e-9)
+        paired = (
+            k for k in ahead if scores[i][k] > 0 and best[i + 1][k + 1] + scores[i][k] >= best[i][j] - 1e-9
+        )
         if (k := next(paired, None)) is not None:
             merged += template[j : k + 1]
             slots.append(template[k][1])

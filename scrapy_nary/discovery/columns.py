@@ -29,7 +29,10 @@ def choose_columns(site: Site, records: RecordSet, fields: Sequence[Field]) -> l
     kept: list[Field] = []
     seen: dict[tuple[int, str], list[Field]] = {}
     others = sorted((it for it in worth if it.reading[0] == "@"), key=lambda it: -worth[it])
-    for field in [*sorted(texts, key=lambda it: (it.relation == "json", -len(it.cells), -worth[it])), *others]:
+    for field in [
+        *sorted(texts, key=lambda it: (it.relation == "json", -len(it.cells), -worth[it])),
+        *others,
+    ]:
         keys = [(number, squeeze(cell.value).casefold()) for number, cell in field.cells.items()]
         twins = Counter(other for key in keys for other in seen.get(key, ()))
         if not any(count >= _SAME * len(keys) and _may_repeat(field, it) for it, count in twins.items()):
@@ -56,7 +59,12 @@ def in_order(records: RecordSet, fields: Sequence[Field], columns: Sequence[Fiel
     def key(field: Field) -> tuple[bool, ...]:
         is_rare = 4 * len(field.cells) < len(records.records)
         is_first = field is title and records.layout != "cross" and records.records[0].seed.tag != "tr"
-        return not is_first, is_rare, records.layout == "detail" and field not in best, field.reading[0] == "@"
+        return (
+            not is_first,
+            is_rare,
+            records.layout == "detail" and field not in best,
+            field.reading[0] == "@",
+        )
 
     return sorted(columns, key=lambda it: (key(it), numbers[it]))
 
@@ -127,7 +135,9 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
         line = [cell.element, *cell.element.iterancestors()][cell.reading in ("tail", "lead") : 6]
         return any(prose.get(it, field) is not field for it in line)
 
-    inner = {(id(it.first.page), it.first.element.getparent(), len(it.cells), it.first.value) for it in fields}
+    inner = {
+        (id(it.first.page), it.first.element.getparent(), len(it.cells), it.first.value) for it in fields
+    }
     return [
         it
         for it in fields

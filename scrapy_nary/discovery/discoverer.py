@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from scrapy.http import Response
 
 from scrapy_nary.discovery.columns import in_order, limit
 from scrapy_nary.discovery.filters import FilterSearch
 from scrapy_nary.discovery.names import name_columns
-from scrapy_nary.discovery.ranking import Table, ranked_tables
+from scrapy_nary.discovery.ranking import Table, is_worth_offering, ranked_tables
 from scrapy_nary.discovery.records import RecordFinder
 from scrapy_nary.discovery.rules import RuleWriter
 from scrapy_nary.drift.profile import take_profile
@@ -45,9 +45,15 @@ def proposals(documents: Sequence[Document], records: Records = "auto") -> Itera
     distinct = {document.text or id(document): document for document in documents}.values()
     finder = RecordFinder([PageIndex(View(document)) for document in distinct])
     search = FilterSearch(finder.site)
+    offered: list[Table] = []
     for table in ranked_tables(finder):
         is_wanted = records in ("auto", "one" if table.records.layout == "detail" else "many")
-        if is_wanted and (wrapper := _wrapper(search, table)):
+        if (
+            is_wanted
+            and is_worth_offering(finder.site, table, offered)
+            and (wrapper := _wrapper(search, table))
+        ):
+            offered.append(table)
             yield wrapper
 
 
@@ -68,12 +74,17 @@ def _documents(pages: PageSource | Iterable[PageSource]) -> list[Document]:
         path = Path(pages)
         if "://" in str(pages):
             raise PageError(f"{pages}: is an address; give saved pages, or run `scrapy nary discover` on it")
-        pages = sorted(it for it in path.iterdir() if it.suffix.lower() in PAGE_SUFFIXES) if path.is_dir() else [path]
+        pages = (
+            sorted(it for it in path.iterdir() if it.suffix.lower() in PAGE_SUFFIXES)
+            if path.is_dir()
+            else [path]
+        )
         if not pages:
             raise PageError(f"{path}: has no pages; save some there as NAME.html")
     elif isinstance(pages, Document | Response | bytes | str | os.PathLike):
         pages = [pages]
-    documents = [parse(page, f"page {number}") for number, page in enumerate(pages, 1)]
+    sources = cast(Iterable[PageSource], pages)
+    documents = [parse(page, f"page {number}") for number, page in enumerate(sources, 1)]
     if not documents:
         raise PageError("no page was given; give one or more pages of a template")
     return documents

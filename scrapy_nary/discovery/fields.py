@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from scrapy_nary.discovery.alignment import Aligner, Slot
@@ -15,7 +15,7 @@ from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.readings import flat_reader
-from scrapy_nary.page.text import BLOCK_TAGS, collapse
+from scrapy_nary.page.text import BLOCK_TAGS
 
 # Where a field stands, from the record's seed. The names are those of a route's scope.
 Relation = Literal["inside", "after", "above", "column", "row", "up", "page", "json"]
@@ -162,7 +162,10 @@ class FieldReader:
                 fields += _read(self.finder, Slot(firsts), "lead", relation)
         is_data = site.page_of[next(iter(elements))].view.document.is_xml
         names = dict.fromkeys(name for it in elements for name in it.attrib if is_data or name in _ATTRIBUTES)
-        return [*fields, *(it for name in names for it in _read(self.finder, slot, f"@{name}", relation))], has_lines
+        return [
+            *fields,
+            *(it for name in names for it in _read(self.finder, slot, f"@{name}", relation)),
+        ], has_lines
 
     def _has_lines(self, below: Sequence[Slot], records: int) -> bool:
         """Whether line breaks or labels part the text in the same way in most records."""
@@ -170,7 +173,11 @@ class FieldReader:
         steady = [it for it in breaks if 2 * len(it.elements) > records]
         texts = sum(_has_words(element.tail or "") for it in below for element in it.elements.values())
         leads = {_has_words(_first(it).getparent().text or "") for it in steady}
-        return bool(steady) and texts > (0.5 if True in leads else 1.3) * records and len(breaks) < 3 * len(steady)
+        return (
+            bool(steady)
+            and texts > (0.5 if True in leads else 1.3) * records
+            and len(breaks) < 3 * len(steady)
+        )
 
     def _is_prose(self, slot: Slot, parts: Sequence[Slot], own_varies: bool) -> bool:
         """Running text with words marked in it, a list of short items, or a figure with its unit."""
@@ -210,8 +217,12 @@ class FieldReader:
             taken.update(nodes.values())
         if records.tree == "page":
             titles = {it: next(it.view.document.root.iter("h1"), None) for it in self.site.pages}
-            heads = {n: title for n, it in enumerate(records.records) if (title := titles[it.page]) is not None}
-            if heads and not any(it in taken for title in set(heads.values()) for it in title.iterancestors("a")):
+            heads = {
+                n: title for n, it in enumerate(records.records) if (title := titles[it.page]) is not None
+            }
+            if heads and not any(
+                it in taken for title in set(heads.values()) for it in title.iterancestors("a")
+            ):
                 yield from self._read_once(heads, "page")
 
     def _heads(self, nodes: Mapping[int, Element], taken: set[Element]) -> list[dict[int, Element]]:
@@ -227,11 +238,14 @@ class FieldReader:
                     for group, head in last.items():
                         found[group].update(dict.fromkeys(numbers[child], head))
                 elif child not in taken and 0 < self.site.text_count(child) <= _MAX_HEADING_TEXTS:
-                    if len(last) < _MAX_HEADING_TEXTS or self.finder.groups.of[child] in last:
-                        last[self.finder.groups.of[child]] = child
+                    last[self.finder.groups.of[child]] = child
+                    if len(last) > _MAX_HEADING_TEXTS:
+                        last.popitem()
         return list(found.values())
 
-    def _read_once(self, heads: Mapping[int, Element], relation: Relation, label: str = "") -> Iterator[Field]:
+    def _read_once(
+        self, heads: Mapping[int, Element], relation: Relation, label: str = ""
+    ) -> Iterator[Field]:
         """The fields of elements that serve several records each."""
         numbers = {head: number for number, head in enumerate(dict.fromkeys(heads.values()))}
         for field in self.read(Slot({number: head for head, number in numbers.items()}, label), relation):
@@ -253,9 +267,8 @@ class FieldReader:
                     seen[label] += 1
                     lines["column", label, seen[label]][number] = cell
                 continue
-            for relation, head in ("row", at.grid.rows[at.row][0]), ("up", record.parts[0]):
-                if head is not None:
-                    lines[relation, "", 0][number] = head
+            lines["row", "", 0][number] = at.grid.row(at.row)[0]
+            lines["up", "", 0][number] = record.parts[0]
             lines["inside", "", 0][number] = record.seed
         for (relation, label, _), cells in lines.items():
             yield from self._read_once(cells, relation, label)
@@ -282,14 +295,14 @@ def _cut(texts: set[str]) -> tuple[str, str]:
         return r"^(?:{})?\s?(.+)$".format(re.escape(lead).replace(r"\ ", r"\s")), lead
     counts = list(map(_COUNT.fullmatch, texts))
     nouns = [it[2] for it in counts if it]
-    if all(counts) and len(stem := commonprefix(nouns)) > 3 and not _DURATION.match(stem):
+    if all(counts) and len(stem := _common_start(nouns)) > 3 and not _DURATION.match(stem):
         return rf"^(.+?)(?:\s{re.escape(stem[:4])}\D*)?$", max(nouns)
     return "", ""
 
 
 def _lead(texts: set[str]) -> str:
     """The label that the texts start with. Without a colon, a few may start alike by chance."""
-    if not any(map(str.isalpha, common := commonprefix(list(texts)))):
+    if not any(map(str.isalpha, common := _common_start(texts))):
         return ""
     if (colon := re.search(r"[^\W\d_] ?[:：](?!//)", common)) and colon.start() < 60:
         return common[: colon.end()] if " " in max(texts, key=len) else ""
@@ -299,6 +312,11 @@ def _lead(texts: set[str]) -> str:
     is_currency = len(lead) == 4 and lead.isupper()
     is_label = not any(map(str.isdigit, lead)) and (len(texts) > 4 or (are_figures and len(lead) > 4))
     return lead if is_label and not is_currency else ""
+
+
+def _common_start(texts: Collection[str]) -> str:
+    pairs = zip(min(texts), max(texts), strict=False)
+    return "".join(one for one, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _first(slot: Slot) -> Element:

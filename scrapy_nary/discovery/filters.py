@@ -16,8 +16,22 @@ from scrapy_nary.wrapper.filters import AXES, Clause, Test, bind
 _MARKUP = {"class": 1.0, "class-stem": 1.1, "id-stem": 1.5, "attribute": 1.2, "tag": 1.4}
 _PLACE = {"position": 3.5, "position-from-end": 4.5}
 _TEXTS = {"label": 0.8, "starts": 0.8, "after": 2.0}
-_TABLE = {"header": 0.8, "row-header": 1.0, "column": 2.5, "table-header": 2.0, "header-level": 1.5, "row": 4.0}
-_OWN = {"link-start": 2.5, "has-attribute": 3.0, "classes": 3.0, "heading": 3.0, "banner": 1.0, "children": 5.0}
+_TABLE = {
+    "header": 0.8,
+    "row-header": 1.0,
+    "column": 2.5,
+    "table-header": 2.0,
+    "header-level": 1.5,
+    "row": 4.0,
+}
+_OWN = {
+    "link-start": 2.5,
+    "has-attribute": 3.0,
+    "classes": 3.0,
+    "heading": 3.0,
+    "banner": 1.0,
+    "children": 5.0,
+}
 _ASKED: dict[str, tuple[float, dict[str, float]]] = {
     "self": (0.0, _MARKUP | _PLACE | _TEXTS | _TABLE | _OWN | {"kind": 5.0}),
     "parent": (0.3, _MARKUP | _PLACE | _TEXTS | {"classes": 3.0}),
@@ -43,7 +57,12 @@ class FilterSearch:
         self._ancestral: dict[Element, frozenset[Test]] = {}
 
     def clause(
-        self, wanted: Sequence[Element], unwanted: Sequence[Element], start: Clause = (), *, may_lose: bool = True
+        self,
+        wanted: Sequence[Element],
+        unwanted: Sequence[Element],
+        start: Clause = (),
+        *,
+        may_lose: bool = True,
     ) -> tuple[Clause, list[Element]]:
         """Tests that the wanted elements pass, and the unwanted ones that pass them too.
 
@@ -60,9 +79,13 @@ class FilterSearch:
             some = spread(left, _SAMPLE)
             passed = Counter(test for it in some for test in self.tests(it))
             options = {test: passed[test] for test in common}
-            options |= {it._replace(negated=True): len(some) - n for it, n in passed.items() if it not in counts}
+            options |= {
+                it._replace(negated=True): len(some) - n for it, n in passed.items() if it not in counts
+            }
             gains = {
-                test: math.log((len(some) + 2) / (kept + 2)) / cost(test) ** 1.5 / (1 + 2 * (0 < counts[test] < len(sample)))
+                test: math.log((len(some) + 2) / (kept + 2))
+                / cost(test) ** 1.5
+                / (1 + 2 * (0 < counts[test] < len(sample)))
                 for test, kept in options.items()
                 if kept < len(some) and test not in refused
             }
@@ -71,7 +94,9 @@ class FilterSearch:
             refused.add(best := max(gains, key=lambda it: (gains[it], it)))
             kept, rest = self.passing(best, wanted), self.passing(best, left)
             lost = len(wanted) - len(kept)
-            if not lost or (may_lose and lost <= _MAX_LOSS * len(wanted) and 3 * lost < len(left) - len(rest)):
+            if not lost or (
+                may_lose and lost <= _MAX_LOSS * len(wanted) and 3 * lost < len(left) - len(rest)
+            ):
                 clause.append(best)
                 wanted, left = kept, rest
         return tuple(clause), left
@@ -111,7 +136,9 @@ class FilterSearch:
         for name in _ASKED[axis][1]:
             if name in _TABLE and not is_in_table:
                 continue
-            if name in ("text", "starts", "kind") and self.site.text_count(node) > (1 if name == "text" else 30):
+            if name in ("text", "starts", "kind") and self.site.text_count(node) > (
+                1 if name == "text" else 30
+            ):
                 continue
             for value in PROPERTIES[name](node, page.view):
                 if _is_steady(name, value):
@@ -122,7 +149,9 @@ class FilterSearch:
 def _is_steady(name: str, value: str) -> bool:
     if name == "attribute":
         key, _, text = value.partition("=")
-        return (key in _TELLING_ATTRIBUTES or key.startswith("data-")) and stem(text) == text and len(text) < 50
+        return (
+            (key in _TELLING_ATTRIBUTES or key.startswith("data-")) and stem(text) == text and len(text) < 50
+        )
     return name not in ("after", "text", "heading") or any(map(str.isalpha, value))
 
 

@@ -50,7 +50,9 @@ def _has_two_headers(page: PageIndex, grid: Grid) -> bool:
     cells = [cell for row in body for cell in row if cell is not None]
     names = {page.view.text(row[0]) for row in body if row[0] is not None}
     texts = sum(page.spans[cell][1] - page.spans[cell][0] for cell in cells)
-    return sum(any(map(str.isalpha, it)) for it in names) > 0.7 * len(body) and texts < _MAX_CELL_TEXTS * len(cells)
+    return sum(any(map(str.isalpha, it)) for it in names) > 0.7 * len(body) and texts < _MAX_CELL_TEXTS * len(
+        cells
+    )
 
 
 def _columns(page: PageIndex, grid: Grid) -> Iterator[Record]:

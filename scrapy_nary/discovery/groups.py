@@ -71,7 +71,10 @@ class Groups:
 
     def _look(self, element: Element) -> _Look:
         headers: frozenset[str] = frozenset()
-        if element.tag == "table" and (head := self.site.page_of[element].view.head(element)).marked_header_rows:
+        if (
+            element.tag == "table"
+            and (head := self.site.page_of[element].view.head(element)).marked_header_rows
+        ):
             headers = frozenset(text for column in head.headers for text in column)
         return _Look(marks_of(element), self.site.shape(element), headers)
 

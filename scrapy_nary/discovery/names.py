@@ -18,20 +18,23 @@ _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a0-\u00bf\u2000-\u2bff\u3000-\u303f\uf
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Class words that tell how a thing looks, and not what it is.
 _STYLE_WORDS = frozenset(
-    """absolute active align auto background badge base basis black block blue body bold border bottom box break
-    btn button capitalize card cell center clamp clearfix col color column container content css cursor dark
-    data default desktop display div ellipsis end even fade field first flex float fluid font full gap gray
-    green grey grid grow has heavy hidden hide holder hover icon info inline inner item items justify label large
-    last lazy leading left light line link list main margin max medium middle min mobile mod module muted none
-    normal nowrap odd offscreen only opacity outer overflow padding pointer primary pull red regular relative
-    right root rounded row secondary self semibold shadow show shrink size small space span spacing start strong
-    style styled styles text top tracking transition truncate txt typography underline uppercase value visible
-    weight white whitespace wide widget width wrap wrapper""".split()
+    """absolute active align auto background badge base basis black block blue body bold border bottom
+    box break btn button capitalize card cell center clamp clearfix col color column container
+    content css cursor dark data default desktop display div ellipsis end even fade field first flex
+    float fluid font full gap gray green grey grid grow has heavy hidden hide holder hover icon info
+    inline inner item items justify label large last lazy leading left light line link list main
+    margin max medium middle min mobile mod module muted none normal nowrap odd offscreen only
+    opacity outer overflow padding pointer primary pull red regular relative right root rounded row
+    secondary self semibold shadow show shrink size small space span spacing start strong style
+    styled styles text top tracking transition truncate txt typography underline uppercase value
+    visible weight white whitespace wide widget width wrap wrapper""".split()
 )
 _ATTRIBUTE_NAMES = {"@href": "link", "@src": "image", "@data-src": "image", "@datetime": "date"}
 _KINDS = {
     "price": re.compile(r"\D{0,4}[$€£¥₹₽₩₺₴] ?\d[\d.,' ]*\D{0,4}|\d[\d.,' ]*(?:[$€£¥₹₽₩₺₴]|zł|Kč|kr)\.?"),
-    "date": re.compile(r"(?=.{6,32}$)(?:.*\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|(?=.*\b\d\d?\b).*\b(?:19|20)\d\d\b).*"),
+    "date": re.compile(
+        r"(?=.{6,32}$)(?:.*\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|(?=.*\b\d\d?\b).*\b(?:19|20)\d\d\b).*"
+    ),
     "time": re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?"),
     "year": re.compile(r"(?:19|20)\d\d"),
     "percent": re.compile(r"[-+−]?[\d.,]+ ?%"),
@@ -46,9 +49,9 @@ def name_columns(records: RecordSet, columns: Sequence[Field]) -> list[str]:
     names: list[str] = []
     for field in columns:
         offers = [name for it in _offers(records, field, title) if (name := _as_name(it))]
-        name = next((it for it in offers[:2] if it not in names), None)
+        free = next((it for it in offers[:2] if it not in names), None)
         numbered = (f"{offers[0]}_{number}" for number in range(2, len(columns) + 2))
-        names.append(name or next(it for it in numbered if it not in names))
+        names.append(free or next(it for it in numbered if it not in names))
     return names
 
 
@@ -59,7 +62,9 @@ def _offers(records: RecordSet, field: Field, title: Field | None) -> Iterator[s
         yield from (own, f"{cell.element.getparent().tag} {own}")
     given = [*_labels(field), *_marked_names(records, field)]
     if kind := _ATTRIBUTE_NAMES.get(cell.reading):
-        is_main = title is None or kind != "link" or _is_beside(cell.element, title.cells.get(min(field.cells)))
+        is_main = (
+            title is None or kind != "link" or _is_beside(cell.element, title.cells.get(min(field.cells)))
+        )
         yield from [kind] * is_main
         yield from (it if kind in it.lower() else f"{it} {kind}" for it in given[:1])
         yield kind
@@ -83,7 +88,9 @@ def _labels(field: Field) -> Iterator[str]:
     cell = field.first
     if field.label and field.label not in field.values:
         yield field.label
-    labels = Counter(it for cell in list(field.cells.values())[:9] for it in labels_of(cell.element, cell.page.view))
+    labels = Counter(
+        it for cell in list(field.cells.values())[:9] for it in labels_of(cell.element, cell.page.view)
+    )
     if cell.reading == "text" and len(labels) == 1 and labels.total() > 1:
         yield from labels
 
@@ -92,20 +99,24 @@ def _marked_names(records: RecordSet, field: Field) -> Iterator[str]:
     """From the element and the few around it that hold little else."""
     cell, seed = field.first, records.records[min(field.cells)].seed
     size = cell.page.spans[cell.element][1] - cell.page.spans[cell.element][0]
-    line = []
+    line: list[Element] = []
     for node in [cell.element, *cell.element.iterancestors()][:4]:
         start, end = cell.page.spans[node]
         if line and (node is seed or end - start > size + 1):
             break
         line.append(node)
-    yield from (name for node in line for it in NAMING_ATTRIBUTES if (name := node.get(it)) and stem(name) == name)
+    yield from (
+        name for node in line for it in NAMING_ATTRIBUTES if (name := node.get(it)) and stem(name) == name
+    )
     around = set(_words(stem(seed.get("class", "")).lower()))
     for node in line:
         for name in [*node.get("class", "").split(), node.get("id", "")]:
             if ":" in name or "[" in name or "--" in name:
                 continue
             parts = [it for it in stem(name).split("__") if any(map(str.isalpha, it))]
-            words = [it for it in _words(parts[-1] if parts else "") if len(it) > 2 and it not in _STYLE_WORDS]
+            words = [
+                it for it in _words(parts[-1] if parts else "") if len(it) > 2 and it not in _STYLE_WORDS
+            ]
             if words := [it for it in words if it not in around][-2:]:
                 yield " ".join(words)
 

@@ -18,7 +18,9 @@ NAMING_ATTRIBUTES = ("itemprop", "property", "data-testid", "data-test", "data-q
 _NO_CONTENT = CODE_TAGS | {"svg", "noscript", "select", "textarea", "iframe"}
 _EMPTY_CONTENT = frozenset({"a", "img", "meta", "time", "td", "th", "br"})
 _MARGIN_TAGS = frozenset({"nav", "aside", "footer", "header", "dialog"})
-_MARGIN_ROLES = frozenset({"navigation", "banner", "contentinfo", "complementary", "menu", "menubar", "dialog"})
+_MARGIN_ROLES = frozenset(
+    {"navigation", "banner", "contentinfo", "complementary", "menu", "menubar", "dialog"}
+)
 _MARGIN_NAME = re.compile(
     r"(?<![a-z])(?:nav|navbar|navigation|menu|footer|sidebar|cookies?|modal|dropdown|pagination|pager"
     r"|breadcrumbs?|related|similar|recommend[a-z]*|filters?|facets?)(?![a-z])"

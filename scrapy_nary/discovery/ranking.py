@@ -8,9 +8,11 @@ from scrapy_nary.discovery.fields import Field, fields_of
 from scrapy_nary.discovery.grids import evenness, grid_sets
 from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
+from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
 
 _MAX_SETS = 14
+_TRIFLE = 0.02
 _SCRIPT_SHARE = 0.2
 
 
@@ -30,6 +32,24 @@ def ranked_tables(finder: RecordFinder) -> list[Table]:
     if len(finder.site.pages) > 1 and (detail := _table(finder, finder.detail)).columns:
         tables.append(replace(detail, score=_detail_score(finder.site, detail, tables[:1])))
     return sorted(tables, key=lambda it: -it.score)
+
+
+def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool:
+    """Not a menu, a trifle beside the best table, or a better one's values in another shape."""
+    records, layout = table.records.records, table.records.layout
+    if layout != "detail" and 2 * sum(site.is_in_margin(it.seed) for it in records) > len(records):
+        return False
+    if not table.score or (better and table.score < better[0].score * _TRIFLE):
+        return False
+    if layout in ("rotated", "cross", "detail"):
+        return True
+    read = _elements(table)
+    others = (_elements(it) for it in better if it.records.layout in ("list", "flat"))
+    return not any(2 * len(read & other) > len(read) for other in others)
+
+
+def _elements(table: Table) -> set[Element]:
+    return {cell.element for it in table.columns if it.reading[0] != "@" for cell in it.cells.values()}
 
 
 def _lists(finder: RecordFinder) -> Iterator[Table]:
@@ -72,7 +92,9 @@ def _score(site: Site, records: RecordSet, columns: Sequence[Field]) -> float:
     score = (own + min(shared, own / 3)) * min(width / 2.5, 1) ** 2 * (count / len(site.pages)) ** 0.2
     if records.layout == "rotated":
         return score * (10 if _is_rotated(site, records) else 0.3)
-    if records.records[0].seed.tag == "p" and not any(it.reading == "@href" and len(it.cells) > count / 2 for it in columns):
+    if records.records[0].seed.tag == "p" and not any(
+        it.reading == "@href" and len(it.cells) > count / 2 for it in columns
+    ):
         score *= 0.2  # Paragraphs are mostly one text.
     if records.tree == "json":  # A script has much that no reader sees.
         return score * _SCRIPT_SHARE * min(6 / (width or 1), 1)

@@ -20,7 +20,7 @@ _MAX_RUN = 30
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """`seed` stands for the record. `parts` has the siblings of a flat record, or the cells of a rotated one."""
+    """`seed` stands for the record. `parts` are a flat record's siblings, or its cells in a grid."""
 
     page: PageIndex
     seed: Element
@@ -94,7 +94,7 @@ class RecordFinder:
         return row.getparent().tag in ("thead", "tfoot") or all(cell.tag == "th" for cell in cells)
 
     def _runs(self, group: Group, seeds: Sequence[Element]) -> dict[Element, list[Element]] | None:
-        """Each seed with the siblings up to the next, if most have some and the seed is what they start with."""
+        """Each seed with the siblings up to the next, if most have some and start with the seed."""
         assert group.parent is not None
         runs: dict[Element, list[Element]] = {it: [it] for it in seeds}
         lasts, leading = [], Counter[Group]()
@@ -116,7 +116,8 @@ class RecordFinder:
         for run in lasts:  # What follows the list is no part of its last record.
             run[1:] = [part for part in run[1:] if self.groups.of[part] in seen]
         is_followed = sum(
-            any(map(self.site.text_count, run[1:])) or any((it.tail or "").strip() for it in run) for run in inner
+            any(map(self.site.text_count, run[1:])) or any((it.tail or "").strip() for it in run)
+            for run in inner
         )
         closing = Counter(it for run in lasts for it in {self.groups.of[part] for part in run[1:]})
         starts_late = any(

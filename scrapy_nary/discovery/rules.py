@@ -1,6 +1,5 @@
 """Turning records and fields into a wrapper's rules."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -57,7 +56,9 @@ class RuleWriter:
             return None
         kinds = Counter(map(kind_of, field.values))
         is_shared = self.records.layout != "detail" and field.relation in ("above", "page", "row", "up")
-        return Stage((route[0],), kinds=tuple(it for it, _ in kinds.most_common(_MAX_KINDS)), shared=is_shared)
+        return Stage(
+            (route[0],), kinds=tuple(it for it, _ in kinds.most_common(_MAX_KINDS)), shared=is_shared
+        )
 
     def _routes(self, field: Field) -> Iterator[tuple[Route, float]]:
         """Routes with the share of the field that each gets right, until one is exact."""
@@ -75,7 +76,9 @@ class RuleWriter:
         elif field.relation == "after":
             yield RouteScope("after", self._anchor(seed, parent_of(seed)))
         elif field.relation == "above":
-            yield RouteScope("above", self._anchor(seed, field.first.page.common_ancestor(seed, field.first.element)))
+            yield RouteScope(
+                "above", self._anchor(seed, field.first.page.common_ancestor(seed, field.first.element))
+            )
             yield RouteScope("above")
         else:
             yield RouteScope(field.relation)
@@ -130,7 +133,9 @@ class RuleWriter:
                 continue
             scopes, _ = candidates(route.scope, frame, route.tag, PASS_ALL)
             most = _MAX_RECORDS if route.scope.kind == "up" else None
-            pools.update({n: list(islice(it, most)) for n, it in zip(self.numbers[page], scopes, strict=True)})
+            pools.update(
+                {n: list(islice(it, most)) for n, it in zip(self.numbers[page], scopes, strict=True)}
+            )
         return pools
 
     def _before_last(self, route: Route, frame: Frame) -> list[Element]:
@@ -139,9 +144,11 @@ class RuleWriter:
         end = page.number[frame.seeds[-1]] + page.size(frame.seeds[-1])
         return [it for anchor in anchors for it in anchor.iter(route.tag) if page.number[it] < end]
 
-    def _without_copies(self, field: Field, pools: dict[int, list[Element]], others: list[Element]) -> list[Element]:
+    def _without_copies(
+        self, field: Field, pools: dict[int, list[Element]], others: list[Element]
+    ) -> list[Element]:
         """An element around the wanted one or inside it, with the same text, does as well."""
-        copies = set()
+        copies: set[Element] = set()
         for cell in field.cells.values():
             span = cell.page.spans[cell.element]
             near = (*islice(cell.element.iterancestors(), 3), *islice(cell.element.iterdescendants("*"), 3))
@@ -149,7 +156,7 @@ class RuleWriter:
         return [it for it in others if it not in copies]
 
     def _column_test(self, field: Field, wanted: Sequence[Element]) -> Clause:
-        """A table row's values are found by their header or column, which also reaches cells that span rows."""
+        """A row's values are found by header or column, which also reaches cells that span rows."""
         seed = self.records.records[min(field.cells)].seed
         slot = field.first.page.view.slot(field.first.element)
         if field.relation != "inside" or seed.tag != "tr" or slot is None:
@@ -158,13 +165,17 @@ class RuleWriter:
             return ()
         headers = slot.grid.headers if slot.grid.marked_header_rows else []
         texts = headers[slot.column] if slot.column < len(headers) else ()
-        tests = [Test("self", "header", it) for it in reversed(texts) if sum(it in each for each in headers) == 1]
+        tests = [
+            Test("self", "header", it) for it in reversed(texts) if sum(it in each for each in headers) == 1
+        ]
         tests.append(Test("self", "column", str(slot.column + 1)))
         return tuple(islice((it for it in tests if len(self.search.passing(it, wanted)) == len(wanted)), 1))
 
     def _plainest(self, wanted: Sequence[Element]) -> Clause:
         """Where the tag alone would do on these pages, a class that they all have keeps it so on others."""
-        tests = (Test("self", "class", name) for name in wanted[0].get("class", "").split()[:1] if name.isalpha())
+        tests = (
+            Test("self", "class", name) for name in wanted[0].get("class", "").split()[:1] if name.isalpha()
+        )
         return tuple(it for it in tests if len(self.search.passing(it, wanted)) == len(wanted))
 
     def _agreement(self, route: Route, field: Field) -> float:
