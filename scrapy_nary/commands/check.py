@@ -6,6 +6,7 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
+from scrapy_nary.crawling.project import functions_of
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.parser.loader import check_flow, find_flows, flow_files
 from scrapy_nary.terminal import printable, warn
@@ -25,7 +26,7 @@ def run(options: argparse.Namespace, settings: BaseSettings) -> int:
         if not files:
             faults.append(f"{path}: holds no flow; a flow is an .xml file that starts with <flow>")
         for file in files:
-            faults += _check(file)
+            faults += _check(file, settings)
         try:
             if path.is_dir():
                 find_flows(path)
@@ -36,9 +37,9 @@ def run(options: argparse.Namespace, settings: BaseSettings) -> int:
     return 2 if faults else 0
 
 
-def _check(path: Path) -> list[str]:
+def _check(path: Path, settings: BaseSettings) -> list[str]:
     try:
-        flow = check_flow(path)
+        flow = check_flow(path, functions_of(settings))
     except FlowError as error:
         return str(error).split("\n")
     for warning in flow.warnings:

@@ -5,6 +5,7 @@ import sys
 
 from scrapy.settings import BaseSettings
 
+from scrapy_nary.crawling.project import functions_of
 from scrapy_nary.flow.parser.loader import check_flow
 from scrapy_nary.flow.xslt_export.stylesheet import to_stylesheet
 
@@ -14,5 +15,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, settings: BaseSettings) -> int:
-    sys.stdout.buffer.write(to_stylesheet(check_flow(options.flow)))
+    sys.stdout.buffer.write(to_stylesheet(check_flow(options.flow, functions_of(settings))))
     return 0

@@ -8,6 +8,7 @@ from typing import Any
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.analysis import below, leads_to_many_pages
 from scrapy_nary.flow.errors import shown
+from scrapy_nary.flow.expressions.variables import as_text, is_blank
 from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.tasks import Count, Event, Problem, Task, digest, encode
 from scrapy_nary.wording import counted
@@ -28,23 +29,23 @@ class OutputExpectations:
 
     def is_nothing(self, rows: Sequence[dict[str, Any]], counts: Counter[str]) -> bool:
         """Whether these are the nulls of the flow's only page. They must not replace an older feed."""
-        is_null = bool(counts["pages/empty"]) and all(value is None for row in rows for value in row.values())
+        is_null = bool(counts["pages/empty"]) and all(map(is_blank, rows))
         return is_null and self._has_one_page and not self._may_be_empty
 
     def see(self, task: Task, rows: Sequence[dict[str, Any]]) -> Iterator[Event]:
         for step in self._steps:
             for number, row in enumerate(rows):
                 for column in step.filled:
-                    if row.get(column) is None:
+                    if any(map(is_blank, _values_at(row, column))):
                         self._memory.claim(_null_stat(step, column), _example(row))
                         yield Count(_null_stat(step, column))
-                values = [row.get(column) for column in step.unique]
-                is_all_null = all(value is None for value in values)  # Nulls are not equal.
+                values = [_key_at(row, column) for column in step.unique]
+                is_all_null = all(map(is_blank, values))  # Nulls are not equal.
                 if not (
                     is_all_null
                     or self._memory.claim(digest(step.address, encode(values)), f"{task.id}/{number}")
                 ):
-                    example = _example({column: row.get(column) for column in step.unique})
+                    example = _example(dict(zip(step.unique, values, strict=True)))
                     yield Problem("expect/unique", step.place, f"more than one row has {example}")
 
     def finish(self, counts: Counter[str]) -> Iterator[Problem]:
@@ -75,10 +76,27 @@ class OutputExpectations:
         return counts["pages/empty"] > 0 == counts["pages/filled"] if rows else not counts["once/skipped"]
 
 
+def _values_at(value: Any, path: str) -> list[Any]:
+    """A column's value, or for a path such as ``lines.price``, that of each member of a nested list."""
+    if isinstance(value, list):
+        return [found for member in value for found in _values_at(member, path)]
+    if not isinstance(value, dict):
+        return [None]
+    if path in value:
+        return [value[path]]
+    key = next((key for key in value if path.startswith(f"{key}.")), None)
+    return [None] if key is None else _values_at(value[key], path[len(key) + 1 :])
+
+
+def _key_at(row: dict[str, Any], path: str) -> Any:
+    values = _values_at(row, path)
+    return values[0] if len(values) == 1 else values
+
+
 def _null_stat(step: nodes.ExpectRows, column: str) -> str:
     return f"expect/{step.address}/nulls/{column}"
 
 
 def _example(row: dict[str, Any]) -> str:
-    cells = [f"{column} {shown(value)}" for column, value in row.items() if value is not None]
+    cells = [f"{column} {shown(as_text(value))}" for column, value in row.items() if not is_blank(value)]
     return ", ".join(cells[:_EXAMPLE_COLUMNS]) or "no value at all"

@@ -11,7 +11,8 @@ from scrapy.settings import BaseSettings
 
 from scrapy_nary.crawling.extraction import Extractor
 from scrapy_nary.crawling.feeds.storages import draft_of
-from scrapy_nary.crawling.project import lasting_path
+from scrapy_nary.crawling.item_class import item_class_of
+from scrapy_nary.crawling.project import functions_of, lasting_path
 from scrapy_nary.crawling.requests import RequestFactory
 from scrapy_nary.crawling.settings import configure, configure_rendering, positive_number
 from scrapy_nary.crawling.stores.base import CrawlStart, Store, TaskResult
@@ -29,8 +30,13 @@ logger = logging.getLogger(__name__)
 class Job:
     """The parts of one crawl. Making it changes `settings` to suit the flow."""
 
-    def __init__(self, path: Path, arguments: Mapping[str, Any], settings: BaseSettings) -> None:
-        self.flow = flow = load_flow(path, arguments)
+    def __init__(
+        self, path: Path, arguments: Mapping[str, Any], settings: BaseSettings, item_class: Any = None
+    ) -> None:
+        self.flow = flow = load_flow(path, arguments, functions_of(settings))
+        self.item_class = item_class_of(settings, item_class)
+        if self.item_class:
+            self.item_class.check(flow)
         for warning in flow.warnings:
             logger.warning("%s", warning)
         configure(settings)

@@ -6,12 +6,18 @@ import shutil
 import sys
 import tempfile
 import zipfile
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 from zipimport import zipimporter
 
+from scrapy.settings import BaseSettings
 from scrapy.utils.conf import closest_scrapy_cfg
+
+from scrapy_nary.errors import FlowError
 
 
 def uses_nary() -> bool:
@@ -33,6 +39,15 @@ def lasting_path(path: str | os.PathLike[str]) -> Path:
     """A file to write, which cannot be in an egg: `path` from the folder of ``scrapy.cfg``, if any."""
     folder, given = Path(closest_scrapy_cfg()).parent, Path(path).expanduser()
     return given if folder == Path.cwd() else folder / given
+
+
+def functions_of(settings: BaseSettings) -> dict[str, Any]:
+    """``NARY_FUNCTIONS``. Each is loaded only by a flow that calls it."""
+    given = settings["NARY_FUNCTIONS"]
+    with suppress(TypeError, ValueError):
+        if isinstance(given, Mapping | str | None):
+            return settings.getdict("NARY_FUNCTIONS")
+    raise FlowError('NARY_FUNCTIONS must be a dict such as {"hours": "shop.parsing.hours"}')
 
 
 def _settings_module() -> ModuleType | None:

@@ -20,6 +20,7 @@ from scrapy_nary.crawling.expectations import OutputExpectations
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.stores.base import TaskResult
+from scrapy_nary.flow.expressions.function import described
 from scrapy_nary.flow.tasks import (
     Began,
     Count,
@@ -162,10 +163,21 @@ class Recorder:
             with self._feeds.holding(source) as items:
                 while rows and (room := self._room(len(items), len(rows))):
                     batch, rows = rows[:room], rows[room:]
-                    await emit(self._crawler, batch, source)
+                    await emit(self._crawler, self._as_items(task, batch, result), source)
         finally:
             del self._open[id(source)]
         return items, bool(rows)
+
+    def _as_items(self, task: Task, rows: list[dict[str, Any]], result: TaskResult) -> list[Any]:
+        if (item_class := self._job.item_class) is None:
+            return rows
+        items = []
+        for row in rows:
+            try:
+                items.append(item_class.item_of(row))
+            except Exception as error:
+                self._lose_row(task, result, "item_class", item_class.place, described(error))
+        return items
 
     def _room(self, passed: int, left: int) -> int:
         """Pipelines may drop rows, so the limit is filled in rounds."""

@@ -27,10 +27,12 @@ from scrapy_nary.flow.parser.loader import flow_name
 class FlowSpider(Spider):
     """Runs the flow that its `flow` attribute or argument names. Other arguments are the flow's params.
 
-    A subclass that sets `flow` and no `name` takes the name of its flow.
+    A subclass that sets `flow` and no `name` takes the name of its flow. Its rows reach the pipelines as
+    `item_class`, which outranks ``NARY_ITEM_CLASS``.
     """
 
     flow: str | os.PathLike[str] | None = None
+    item_class: type | str | None = None
     job: Job
     summary: Summary  # Once the crawl has ended.
 
@@ -55,7 +57,7 @@ class FlowSpider(Spider):
                 raise FlowError("name the flow to run, as in: -a flow=site.xml")
             is_here = given and os.path.exists(given)
             path = Path(flow) if is_here else cls._own_flow(flow, crawler.settings["NARY_FLOWS"])
-            job = Job(path, arguments, crawler.settings)
+            job = Job(path, arguments, crawler.settings, cls.item_class)
         spider = super().from_crawler(crawler, name=name or getattr(cls, "name", job.flow.name))
         spider._set_up(job, arguments)
         return spider

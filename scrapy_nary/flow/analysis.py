@@ -81,7 +81,7 @@ def references(steps: Iterable[nodes.Step]) -> Iterator[Reference]:
     for step in steps:
         for part in step.parts():
             yield from part.references
-        if isinstance(step, nodes.Item) and step.outer:
+        if isinstance(step, nodes.Row) and step.outer:
             yield step.outer
 
 
@@ -98,9 +98,9 @@ def reads_page(step: nodes.Step) -> bool:
     match step:
         case nodes.Value():
             return step.reads_page
-        case nodes.ForEach(source=None):
+        case nodes.Loop(source=None):
             return step.over.reads_page if isinstance(step.over, XPath) else is_over_page(step)
-        case nodes.ForEach(source=query) | nodes.Branch(condition=query) | nodes.ExpectPage(condition=query):
+        case nodes.Loop(source=query) | nodes.Branch(condition=query) | nodes.ExpectPage(condition=query):
             return query is not None and query.reads_page
         case nodes.Save():
             return not step.raw
@@ -108,11 +108,12 @@ def reads_page(step: nodes.Step) -> bool:
 
 
 def needs_response(step: nodes.Step) -> bool:
-    """Whether the step looks into the current page or stores it."""
-    return reads_page(step) or isinstance(step, nodes.Save) or (isinstance(step, nodes.File) and not step.url)
+    """Whether the step looks into the current page or its headers, or stores it."""
+    stores = isinstance(step, nodes.Save) or (isinstance(step, nodes.File) and not step.url)
+    return stores or reads_page(step) or any(use.header for use in references([step]))
 
 
-def is_over_page(step: nodes.ForEach) -> bool:
+def is_over_page(step: nodes.Loop) -> bool:
     """Whether a loop goes over things found on a page, rather than over a list of the author's."""
     return isinstance(step.over, XPath | JmesPath | nodes.WrapperFile)
 

@@ -109,16 +109,22 @@ class Dispatcher:
                 and last_page.refused(run, cast(nodes.Paginate, step), scope, self.state, cause)
             ):
                 self.failed(cause, status)
+        elif self._is_unasked_download(page):
+            run.events.append(Count("follow/binary"))
         elif not (fault := self._unreadable(page)):
             if self._needs_validation(page):
                 validation.check(run, cast(nodes.Fetch, step), scope)
             self._go_on(scope)
-        elif isinstance(step, nodes.Follow) and page.kind == "binary" and not step.links and not step.match:
-            run.events.append(Count("follow/binary"))  # Nothing asked for this link in particular.
         elif page.kind in ("JSON", "XML") and len(page.response.body) < _LARGEST_BROKEN_BYTES:
             raise WrongPage(fault)
         else:
             self.failed(fault, status)
+
+    def _is_unasked_download(self, page: FetchedPage) -> bool:
+        """Whether steps that read pages have come to a file, by a link that nothing singled out."""
+        step = self.step
+        follows_all = isinstance(step, nodes.Follow) and not step.links and not step.match
+        return follows_all and page.is_sent_as_binary and self.run.crawl.needs[step.address].content
 
     def fault_of_repeat(self, page: FetchedPage) -> str | None:
         """Of a request that is made again for the session's sake, and whose steps do not run."""
@@ -159,6 +165,7 @@ class Dispatcher:
                     events.append(
                         Extracted(wrapper_file.wrapper, page.document, page.wrapper_rows[wrapper_file.path])
                     )
+            events += page.fragment_rows.values()
         then = self.run.task.state.get("then")
         if then and all(event.expected for event in events if isinstance(event, Lost)):
             if tasks := [event for event in events if isinstance(event, Task)]:

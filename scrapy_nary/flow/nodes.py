@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from scrapy_nary.flow.expressions.function import Function
 from scrapy_nary.flow.expressions.jmespath import JmesPath
 from scrapy_nary.flow.expressions.query import Query
 from scrapy_nary.flow.expressions.range import Range
@@ -100,6 +101,7 @@ class Form(Fetch):
 class Paginate(Fetch):
     next: Query | None
     next_text: Template | None
+    next_rel: Template | None
     param: Template | None
     start: Attribute[int] | None
     step: Attribute[int] | None
@@ -109,7 +111,7 @@ class Paginate(Fetch):
 
     @property
     def counts(self) -> bool:
-        return self.next is None and self.next_text is None
+        return self.next is None and self.next_text is None and self.next_rel is None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -165,13 +167,19 @@ class WrapperFile:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ForEach(Step):
-    """A Template stands for `values`. `over` is None only in a check, where a param names its file."""
+class Loop(Step):
+    """Either kind of `<for-each>`.
+
+    A Template stands for `values`. `over` is None only in a check, where a param names its file.
+    """
 
     over: XPath | JmesPath | WrapperFile | Template | Range | WatchList | None
     source: Query | None
     alias: str | None
 
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ForEach(Loop):
     @cached_property
     def items_from_alias(self) -> tuple["Item", ...]:
         items = (step for step in self.walk() if isinstance(step, Item))
@@ -179,8 +187,30 @@ class ForEach(Step):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Item(Step):
-    """`outer` is the row that `from` names. The children are values and files."""
+class NestedList(Loop):
+    """A `<for-each name>`: a column for the list of the items below it, or with none, its wrapper's rows."""
+
+    name: str
+    binds: bool
+
+    @cached_property
+    def items(self) -> tuple["NestedItem", ...]:
+        def among(step: Step) -> Iterator[NestedItem]:
+            for child in step.children:
+                yield from [child] if isinstance(child, NestedItem) else among(child)
+
+        return tuple(among(self))
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        if isinstance(self.over, WrapperFile) and not self.children:
+            return tuple(self.over.wrapper.columns)
+        return tuple(dict.fromkeys(column for item in self.items for column in item.columns))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Row(Step):
+    """Any `<item>` or `<extract>`. `outer` is the row that `from` names. The children are its columns."""
 
     outer: Reference | None
     columns: tuple[str, ...]
@@ -189,30 +219,52 @@ class Item(Step):
     @cached_property
     def reused(self) -> frozenset[str]:
         """The variables that its columns use."""
-        return frozenset(
-            use.name for child in self.children for part in child.parts() for use in part.references
-        )
+        steps = list(self.walk())
+        outers = (step.outer.name for step in steps if isinstance(step, Row) and step.outer)
+        uses = (use.name for step in steps for part in step.parts() for use in part.references)
+        return frozenset((*outers, *uses))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Item(Row):
+    """A row of the output."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NestedItem(Row):
+    """An object in a row: the column `name`, or with an empty name, a member of a `NestedList`."""
+
+    name: str
+    binds: bool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Extract(Item):
     wrapper_file: WrapperFile | None
+    source: Query | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Value(Step):
-    """Any value step. A column `binds` its name too, unless that would hide a variable."""
+    """Any value step. A column `binds` its name too, unless that would hide a variable.
+
+    The children of a `<call>` are its arguments. `read` is "raw" or "html", or None for collapsed text.
+    """
 
     name: str
     binds: bool
-    reader: Template | XPath | Pattern | JmesPath | XQuery | Stylesheet | None
+    reader: Template | XPath | Pattern | JmesPath | XQuery | Stylesheet | Function | None
     source: Query | None
+    read: str | None
     replace: Template | None
     join: Template | None
     all: bool
     conversion: Conversion | None
     default: Template | None
     reads_page: bool
+
+
+Column = Value | NestedItem | NestedList
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -304,6 +356,12 @@ class Flow(Step):
     def columns(self) -> tuple[str, ...]:
         items = (step for step in self.walk() if isinstance(step, Item))
         return tuple(dict.fromkeys(column for item in items for column in item.columns))
+
+    @property
+    def nested_lists(self) -> tuple[str, ...]:
+        """The columns that hold lists of objects."""
+        children = (child for step in self.walk() if isinstance(step, Item) for child in step.children)
+        return tuple(child.name for child in children if isinstance(child, NestedList))
 
     @property
     def expectations(self) -> list[ExpectRows]:

@@ -76,6 +76,8 @@ class Scope(NamedTuple):
                 value = _unpacked(value)[0]
             return value if field is None else field_of(value, field)
         if name == "page":
+            if header := reference.header:
+                return self.page.header(header)
             return self.number if field == "number" else getattr(self.page, field or "")
         if name == "login":
             return self.constants.secrets.mark(str(reference))
@@ -97,7 +99,9 @@ class Scope(NamedTuple):
 
     @property
     def is_json(self) -> bool:
-        return self.data is not NO_DATA or (self.node is None and self.page.kind == "JSON")
+        return self.data is not NO_DATA or (
+            self.node is None and (self.page.kind == "JSON" or self.page.is_csv)
+        )
 
     @property
     def element(self) -> Element:
@@ -113,6 +117,8 @@ class Scope(NamedTuple):
             return as_text(self.data)
         if self.node is None and self.page.kind in ("JSON", "text"):
             return self.fetched.text
+        if is_script(self.node):
+            return raw_text(self.node)
         return collapse(self.node) if isinstance(self.node, str) else text_of(self.element)
 
     @property
@@ -125,6 +131,8 @@ class Scope(NamedTuple):
         if self.page.kind in ("HTML", "XML"):
             advice = 'for JSON in a script, add source="//script"'
             raise StepError(f"the reply is {self.page.kind}, not JSON; {advice}")
+        if self.page.is_csv:
+            return [self.fetched.table]
         return [self.fetched.data] if self.page.kind == "JSON" else find_json(self.fetched.text)
 
     def xpath(self, xpath: XPath, *, placed: bool = False) -> Any:
@@ -141,8 +149,8 @@ class Scope(NamedTuple):
             return query.jmespath
         return query.xpath
 
-    def select(self, query: Query) -> list[Any]:
-        found = self._evaluate(query)
+    def select(self, query: Query, *, placed: bool = False) -> list[Any]:
+        found = self._evaluate(query, placed=placed)
         return [match for match in (found if isinstance(found, list) else [found]) if match is not None]
 
     def holds(self, query: Query) -> bool:
@@ -151,12 +159,14 @@ class Scope(NamedTuple):
             return found is not False and found not in (None, "", [], {})
         return bool(found) and found == found  # NaN is false.
 
-    def _evaluate(self, query: Query) -> Any:
+    def _evaluate(self, query: Query, *, placed: bool = False) -> Any:
         meant = self.language(query)
         if meant is None:
             wanted = "JSON, so it must be JMESPath" if self.is_json else "not JSON, so it must be XPath"
             raise StepError(f"{shown(query.source)} is asked of a reply that is {wanted}: {query.fault}")
-        return meant.evaluate(self.json[0]) if isinstance(meant, JmesPath) else self.xpath(meant)
+        return (
+            meant.evaluate(self.json[0]) if isinstance(meant, JmesPath) else self.xpath(meant, placed=placed)
+        )
 
 
 def carried(value: Any, page: PageInfo) -> Any:
@@ -169,6 +179,13 @@ def _unpacked(variable: Any) -> tuple[Any, tuple[str, str | None, str] | None]:
         case {"\0": [value, str(base), str() | None as language, str(encoding)]}:
             return value, (base, language, encoding)
     return variable, None
+
+
+def is_script(match: Any) -> bool:
+    """Whether it is a script, or a placed string that is the text of one."""
+    if getattr(match, "is_text", False):
+        match = match.getparent()
+    return iselement(match) and match.tag == "script"
 
 
 def raw_text(match: Any) -> str:

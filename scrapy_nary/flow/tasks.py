@@ -81,7 +81,7 @@ class Task:
 class OutputRow:
     """One item, with every column of the flow, in order.
 
-    A value is None, str, bool, int, Decimal, date, datetime or a list of these.
+    A value is None, str, bool, int, Decimal, date, datetime, or a list or dict of values.
     """
 
     values: dict[str, Any]

@@ -44,6 +44,13 @@ def _is_formula(text: str) -> bool:
     return text[0] not in _SIGNS or not _PLAIN.fullmatch(text, 1)
 
 
+def is_nested(value: object) -> bool:
+    """Whether it is an object, or a list that holds objects or lists."""
+    if isinstance(value, list | tuple):
+        return any(isinstance(it, dict | list | tuple) for it in value)
+    return isinstance(value, dict)
+
+
 def to_cell(value: object, place: str, column: str) -> Cell:
     """A value as the text that a person would type for it. An empty one is missing."""
     if isinstance(value, list | tuple):

@@ -1,6 +1,7 @@
 """The lines of a CSV or TSV file, in the encoding and with the separator that it was saved with."""
 
 import csv
+import io
 import logging
 import re
 from collections import Counter
@@ -22,6 +23,7 @@ _SAMPLE_BYTES = 1 << 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 # In a small file these pass for one another. Only the page that the values came from tells them apart.
 _MORE_ENCODINGS = ["cp1250", "cp1253", "cp1254", "cp932", "cp949", "cp950", "gb18030"]
+_ADVICE = 'save it as "CSV UTF-8"'
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
@@ -31,24 +33,26 @@ _COMMENT_LINE = re.compile(r"# [^,;\t]*: |```")
 @contextmanager
 def open_text(path: Path, hints: Hints) -> Iterator[TextIO]:
     with path.open("rb") as binary:
-        sample = binary.read(_SAMPLE_BYTES)
+        encoding = _encoding(binary.read(_SAMPLE_BYTES), path, hints)
+    if not hints.source and not encoding.startswith("utf"):
+        logger.warning("%s: read as %s; if its letters come out wrong, %s", path, encoding, _ADVICE)
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            yield file
+    except UnicodeError as error:
+        raise TableError(f"{path}: its encoding changes part of the way through; {_ADVICE}") from error
+
+
+def _encoding(sample: bytes, path: Path | str, hints: Hints) -> str:
     if len(sample) == _SAMPLE_BYTES:  # Do not end inside a character.
         sample = sample.rpartition(b"\n" if b"\n" in sample else b",")[0]
     allowed = _ENCODINGS + _MORE_ENCODINGS if hints.source else _ENCODINGS
     readings = from_bytes(sample, cp_isolation=allowed, threshold=1, preemptive_behaviour=False)
     letters = set(hints.source)
     reading = min(readings, key=lambda it: _misfit(it.could_be_from_charset, str(it), letters), default=None)
-    advice = 'save it as "CSV UTF-8"'
     if reading is None:
-        raise TableError(f"{path}: is not text in an encoding that spreadsheets write; {advice}")
-    encoding = "utf_8_sig" if "utf_8" in reading.could_be_from_charset else reading.encoding
-    if not hints.source and not encoding.startswith("utf"):
-        logger.warning("%s: read as %s; if its letters come out wrong, %s", path, encoding, advice)
-    try:
-        with path.open(encoding=encoding, newline="") as file:
-            yield file
-    except UnicodeError as error:
-        raise TableError(f"{path}: its encoding changes part of the way through; {advice}") from error
+        raise TableError(f"{path}: is not text in an encoding that spreadsheets write; {_ADVICE}")
+    return "utf_8_sig" if "utf_8" in reading.could_be_from_charset else reading.encoding
 
 
 def _misfit(encodings: list[str], text: str, letters: set[str]) -> tuple[bool, float]:
@@ -59,16 +63,29 @@ def _misfit(encodings: list[str], text: str, letters: set[str]) -> tuple[bool, f
 
 def read_lines(path: Path, hints: Hints) -> Iterator[Line]:
     with open_text(path, hints) as file:
-        head = list(islice(file, SAMPLE_ROWS * 4))
-        comments = len(list(takewhile(_COMMENT_LINE.match, head)))
-        head[:comments] = "\n" * comments
-        if head and (declared := _SEPARATOR_LINE.fullmatch(head[0])):
-            separator, head[0] = declared[1], "\n"
-        else:
-            separator = (
-                "\t" if path.suffix.lower() == ".tsv" and "\t" in "".join(head) else _separator(head, hints)
-            )
-        yield from _split(chain(head, file), separator, str(path))
+        yield from _lines(file, str(path), hints)
+
+
+def sent_lines(content: bytes | str, name: str, hints: Hints) -> Iterator[Line]:
+    if isinstance(content, bytes):
+        try:
+            content = content.decode(_encoding(content[:_SAMPLE_BYTES], name, hints))
+        except UnicodeError as error:
+            raise TableError(f"{name}: its encoding changes part of the way through") from error
+    return _lines(io.StringIO(content, newline=""), name, hints)
+
+
+def _lines(file: TextIO, name: str, hints: Hints) -> Iterator[Line]:
+    head = list(islice(file, SAMPLE_ROWS * 4))
+    comments = len(list(takewhile(_COMMENT_LINE.match, head)))
+    head[:comments] = "\n" * comments
+    if head and (declared := _SEPARATOR_LINE.fullmatch(head[0])):
+        separator, head[0] = declared[1], "\n"
+    else:
+        separator = (
+            "\t" if name.lower().endswith(".tsv") and "\t" in "".join(head) else _separator(head, hints)
+        )
+    return _split(chain(head, file), separator, name)
 
 
 def _split(text: Iterable[str], separator: str, name: str) -> Iterator[Line]:

@@ -1,6 +1,6 @@
 """Scrapy item exporters whose output stays data, whatever the values and the column names.
 
-Values may be text, None, bool, int, Decimal, date, datetime, or lists of these.
+Values may be text, None, bool, int, Decimal, date, datetime, or lists and dicts of values.
 """
 
 import codecs
@@ -13,7 +13,7 @@ import math
 import os
 import re
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -30,7 +30,7 @@ from scrapy.exporters import BaseItemExporter
 
 from scrapy_nary.errors import OutputError
 from scrapy_nary.files import replacing
-from scrapy_nary.tables.cells import LIST_SEPARATOR, guard_formula
+from scrapy_nary.tables.cells import LIST_SEPARATOR, guard_formula, is_nested
 
 logger = logging.getLogger(__name__)
 
@@ -49,17 +49,21 @@ class _Exporter(BaseItemExporter):
     """Nothing is held back: when `export_item` returns, the row has been given to the file.
 
     The options are those of Scrapy's exporter for the format. `faults` says what the file lacks.
+    `nested` are the columns that hold lists of objects, which an empty list cannot show.
     """
 
     _unencodable = "backslashreplace"
 
-    def __init__(self, file: IO[bytes], *, columns: Sequence[str] = (), **options: Any) -> None:
+    def __init__(
+        self, file: IO[bytes], *, columns: Sequence[str] = (), nested: Collection[str] = (), **options: Any
+    ) -> None:
         super().__init__(dont_fail=True, **{"indent": 0, **options})
         self.file = file
         self.faults: set[str] = set()
         chosen = self.fields_to_export or ()
         self._headings = dict(chosen) if isinstance(chosen, Mapping) else {name: name for name in chosen}
         self._columns = list(columns or self._headings.values())
+        self._nested = [self._headings.get(name, name) for name in nested]
         self.encoding = self.encoding or "utf-8"
         self._is_unicode = codecs.lookup(self.encoding).name.startswith("utf")
         self._set_options(**self._kwargs)
@@ -138,6 +142,8 @@ class XmlExporter(_Exporter):
     def _content(self, value: Any, depth: int) -> str:
         if isinstance(value, list | tuple):
             children = [f"<value>{self._content(it, depth + 1)}</value>" for it in value]
+        elif not isinstance(value, str | dict | None) and is_item(value):
+            return self._content(dict(ItemAdapter(value)), depth)
         elif isinstance(value, dict):
             columns, children = tuple(map(str, value)), []
             for column, name, it in zip(columns, xml_names(columns), value.values(), strict=True):
@@ -172,6 +178,8 @@ class _SheetExporter(_Exporter):
             self._known.add(column)
             self.faults.add(f"its header lacks {column!r}, so those values are not in it; .jsonl keeps them")
             logger.error("Left out of the feed, as its header is already written: %r", column)
+        if self._nested:
+            row = row | {column: "[]" for column in self._nested if row.get(column) == []}
         self._write_cells([row.get(column) for column in self._columns])
 
     def finish_exporting(self) -> None:
@@ -351,7 +359,7 @@ def as_text(value: Any, separator: str = LIST_SEPARATOR) -> str:
         return value
     if isinstance(value, Decimal):
         return format(value, "f")
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not is_nested(value) and not any(map(is_item, value)):
         return separator.join(as_text(it, separator) for it in value)
     plain = _plain(value)
     return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)

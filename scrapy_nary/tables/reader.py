@@ -1,5 +1,6 @@
 """Reading a file of rows lazily: labels, a watch list, or the output of an earlier crawl."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import TypeVar
 from scrapy_nary.errors import TableError
 from scrapy_nary.page.text import collapse
 from scrapy_nary.tables import delimited, records
-from scrapy_nary.tables.cells import Cell, fold, respell, to_cell
+from scrapy_nary.tables.cells import Cell, fold, is_nested, respell, to_cell
 from scrapy_nary.tables.header import SAMPLE_ROWS, Hints, Line, find_header
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -41,12 +42,19 @@ class Table:
     rows: Iterator[FileRow]
 
 
-def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] = (), source: str = "") -> Table:
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    columns: Sequence[str] = (),
+    source: str = "",
+    allows_nesting: bool = False,
+) -> Table:
     """Open a CSV, TSV, XLSX, JSON, JSON Lines or XML file of rows.
 
     `columns` are the names that the caller hopes for. They point out the header, and the file's
     names take their spelling where only case or spacing differs. `source` is the text that the
-    values were copied from, without white space; it tells code pages apart.
+    values were copied from, without white space; it tells code pages apart. With `allows_nesting`,
+    an object in a JSON file is its JSON text, as in a CSV file, and not an error.
     """
     file, hints = Path(path), Hints(columns, source)
     suffix = file.suffix.lower()
@@ -57,10 +65,26 @@ def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] = (), sou
     if suffix in SHEET_SUFFIXES:
         return _from_lines(_readable(delimited.read_lines(file, hints), file), hints, file)
     if suffix in JSON_SUFFIXES:
-        return from_records(_readable(records.read_json(file, hints), file), columns)
+        entries = _readable(records.read_json(file, hints), file)
+        return from_records(map(_flattened, entries) if allows_nesting else entries, columns)
     if suffix == ".xml":
         return from_records(_readable(records.read_xml(file), file), columns)
     raise TableError(f"{file}: rows are read from .csv, .tsv, .xlsx, .json, .jsonl or .xml; save it as one")
+
+
+def read_sent_table(content: bytes | str, name: str) -> Table:
+    """Read CSV or TSV that came in a response. It is text if its encoding was declared."""
+    hints = Hints((), "")
+    return _from_lines(delimited.sent_lines(content, name, hints), hints, name)
+
+
+def _flattened(entry: records.Entry) -> records.Entry:
+    place, record = entry
+    if not isinstance(record, dict) or not any(map(is_nested, record.values())):
+        return entry
+    return place, {
+        key: json.dumps(it, ensure_ascii=False) if is_nested(it) else it for key, it in record.items()
+    }
 
 
 def from_records(source: Iterable[records.Entry], known: Sequence[str] = ()) -> Table:
@@ -94,7 +118,7 @@ def _readable(items: Iterator[_T], path: Path) -> Iterator[_T]:
         raise TableError(f"{path}: cannot be read: {error.strerror or error}") from error
 
 
-def _from_lines(lines: Iterator[Line], hints: Hints, path: Path) -> Table:
+def _from_lines(lines: Iterator[Line], hints: Hints, path: Path | str) -> Table:
     head = list(islice(lines, SAMPLE_ROWS))
     if not head:
         return Table((), iter(()))
@@ -113,7 +137,7 @@ def _distinct(names: list[str], place: str) -> list[str]:
     return names
 
 
-def _rows(lines: Iterable[Line], columns: Mapping[int, str], path: Path) -> Iterator[FileRow]:
+def _rows(lines: Iterable[Line], columns: Mapping[int, str], path: Path | str) -> Iterator[FileRow]:
     header = [fold(name) for name in columns.values()]
     next_number = None
     for number, cells in lines:

@@ -31,6 +31,7 @@ from scrapy_nary.crawling.feeds.storages import LineFile, writing_to
 from scrapy_nary.crawling.stores.base import Store
 from scrapy_nary.crawling.stores.once import OnceState
 from scrapy_nary.errors import OutputError
+from scrapy_nary.flow.nodes import Flow
 from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.tables.exporters import UnfitRowError
 from scrapy_nary.terminal import discard_stdout
@@ -46,15 +47,13 @@ class FlowFeedExporter(BaseFeedExporter):
     So a feed always ends at the end of a task, which is where a resume can go on from.
     """
 
-    def __init__(
-        self, crawler: Crawler, store: Store, columns: Sequence[str], state: OnceState | None
-    ) -> None:
+    def __init__(self, crawler: Crawler, store: Store, flow: Flow, state: OnceState | None) -> None:
         self.errors: list[OutputError] = []
         self.keeps_old_files = False  # After a failure, no rows are no reason to replace a file.
         self.is_closed = False
         self._store = store
         self._keeps_rows = store.is_lasting and not store.is_shared
-        self._files = FeedFiles(store, columns)
+        self._files = FeedFiles(store, flow.columns, flow.nested_lists)
         self._held: dict[int, list[Any]] = {}
         self._lacking: dict[FeedSlot, Iterator[Any]] = {}
         self._stored: dict[str, list[str]] = {}  # For each feed, the names of its batches that hold rows.
@@ -91,7 +90,7 @@ class FlowFeedExporter(BaseFeedExporter):
     def from_crawler(cls, crawler: Crawler) -> Self:
         job = crawler.spider.job  # type: ignore[union-attr]
         with refusing_bad_input(crawler.settings), job.store.guard():
-            feeds = cls(crawler, job.store, job.flow.columns, job.state)
+            feeds = cls(crawler, job.store, job.flow, job.state)
         crawler.signals.connect(feeds.item_scraped, signals.item_scraped)
         crawler.signals.connect(feeds.close_spider, signals.spider_closed)
         return feeds

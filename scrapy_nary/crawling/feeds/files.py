@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import count
@@ -32,15 +32,17 @@ _MISSPELT = 0.8  # How alike a field and a column must be, from 0 to 1.
 class FeedFiles:
     """Puts our storages in the place of Scrapy's plain files."""
 
-    def __init__(self, store: Store, columns: Sequence[str]) -> None:
+    def __init__(self, store: Store, columns: Sequence[str], nested: Collection[str]) -> None:
         self.line_files: list[LineFile] = []
         self._store = store
-        self._columns = columns
+        self._columns, self._nested = columns, nested
 
     def open(self, slots: Sequence[FeedSlot]) -> None:
         for slot in slots:
             _check_options(slot)
             self._check_fields(slot)
+            if self._nested and _has_our_exporter(slot):
+                _set_exporter_options(slot, nested=self._nested)
             if is_local(slot) and has_lines(slot):
                 slot.storage = self._open_lines(path_of(slot))
         spans = self._store.spans(file.path for file in self.line_files)

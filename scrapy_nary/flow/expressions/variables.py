@@ -1,6 +1,7 @@
 """Variables: which exist at a place in the flow, and how their values are read."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -10,19 +11,24 @@ from typing import Any, Literal, Protocol
 from scrapy_nary.errors import suggestion
 from scrapy_nary.flow.errors import StepError
 
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
 
 @dataclass(frozen=True, slots=True)
 class Variable:
     """What is known of a variable before the crawl.
 
     A row has `columns` (None if they are not known yet). An `own` value comes from the flow's
-    text, its params or a watch list, and not from a page.
+    text, its params or a watch list, and not from a page. One that `is_raw` has its white space as written.
+    `column_depth` is the depth of the step, if a column has set it.
     """
 
     kind: Literal["value", "row", "json"] = "value"
     columns: tuple[str, ...] | None = None
     own: bool = False
     is_param: bool = False
+    is_raw: bool = False
+    column_depth: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +42,12 @@ class Reference:
 
     def __str__(self) -> str:
         return self.name if self.field is None else f"{self.name}.{self.field}"
+
+    @property
+    def header(self) -> str | None:
+        """The response header that it names, if any."""
+        group, _, name = (self.field or "").partition(".")
+        return name if self.name == "page" and group == "headers" else None
 
 
 class Values(Protocol):
@@ -67,6 +79,11 @@ def resolve(text: str, names: Names) -> Reference:
 
 
 def _column(name: str, field: str, columns: tuple[str, ...]) -> str:
+    group, _, header = field.lower().partition(".")
+    if name == "page" and group in ("header", "headers"):
+        if group == "header" or not HEADER_NAME.fullmatch(header):
+            raise StepError("a response header is named as in page.headers.content-type")
+        return field.lower()
     if field in columns or (name == "login" and field.partition(".")[0] in columns):
         return field
     for column in columns:
@@ -115,11 +132,18 @@ def as_json(value: Any) -> str:
 
 
 def as_cell(value: Any) -> Any:
-    """A value as a row holds it: exact numbers, and JSON text for anything nested."""
+    """A value as a row holds it: a copy, with exact numbers."""
     if isinstance(value, float):
         return Decimal(repr(value))
     if isinstance(value, dict):
-        return as_json(value)
+        return {key: as_cell(member) for key, member in value.items()}
     if isinstance(value, list):
-        return [as_json(member) if isinstance(member, list) else as_cell(member) for member in value]
+        return list(map(as_cell, value))
     return value
+
+
+def is_blank(value: Any) -> bool:
+    """Whether a cell is null, or is a list or an object with nothing but nulls in it."""
+    if isinstance(value, dict | list):
+        return all(map(is_blank, value.values() if isinstance(value, dict) else value))
+    return value is None

@@ -11,7 +11,7 @@ from scrapy_nary.errors import TableError
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.types.numbers import read_number
-from scrapy_nary.tables.reader import FileRow, read_table
+from scrapy_nary.tables.reader import FileRow, Table, read_table
 from scrapy_nary.tables.totals import Totals
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class WatchList:
     def __init__(self, path: Path, wanted: Sequence[str]) -> None:
         """`wanted` are the columns that the flow names; they help to find the header."""
         self.path, self._wanted = path, wanted
-        self.columns = read_table(path, columns=wanted).columns
+        self.columns = self._table().columns
         self._open: list[_Reader] = []
         self._warned: set[str] = set()
 
@@ -64,24 +64,24 @@ class WatchList:
         return (row for _, row in self._read())
 
     def _read(self) -> Entries:
-        totals = Totals(_number)
-        for position, (row, is_last) in enumerate(
-            _with_last(read_table(self.path, columns=self._wanted).rows)
-        ):
-            values = {
-                name: list(cell) if isinstance(cell, tuple) else cell for name, cell in row.values.items()
-            }
-            suspicion = totals.judge(row, is_last=is_last)
-            if (
-                suspicion != "entry"
-                and row.place not in self._warned
-                and (is_last or len(self._warned) < _MAX_WARNINGS)
-            ):
-                self._warned.add(row.place)
-                cells = shown(as_text([cell for cell in values.values() if cell]))
-                logger.warning("%s: %s %s", row.place, cells, _ABOUT_TOTALS[suspicion])
-            if suspicion != "total":
-                yield position, values
+        yield from entries_of(self._table(), self._warned)
+
+    def _table(self) -> Table:
+        return read_table(self.path, columns=self._wanted, allows_nesting=True)
+
+
+def entries_of(table: Table, warned: set[str]) -> Entries:
+    """Positions and rows, without rows of totals. `warned` gathers the places that the log has named."""
+    totals = Totals(_number)
+    for position, (row, is_last) in enumerate(_with_last(table.rows)):
+        values = {name: list(cell) if isinstance(cell, tuple) else cell for name, cell in row.values.items()}
+        suspicion = totals.judge(row, is_last=is_last)
+        if suspicion != "entry" and row.place not in warned and (is_last or len(warned) < _MAX_WARNINGS):
+            warned.add(row.place)
+            cells = shown(as_text([cell for cell in values.values() if cell]))
+            logger.warning("%s: %s %s", row.place, cells, _ABOUT_TOTALS[suspicion])
+        if suspicion != "total":
+            yield position, values
 
 
 def _with_last(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, bool]]:

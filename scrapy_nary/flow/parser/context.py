@@ -10,11 +10,13 @@ from typing import Any, TypeVar
 
 from scrapy_nary.errors import NaryError, suggestion
 from scrapy_nary.flow.errors import StepError, shown
+from scrapy_nary.flow.expressions.function import Functions
 from scrapy_nary.flow.expressions.query import Query
 from scrapy_nary.flow.expressions.template import Attribute, Template
 from scrapy_nary.flow.expressions.variables import Names, Variable
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.params import Arguments
+from scrapy_nary.flow.parser.includes import FlowTree
 from scrapy_nary.page.document import Element
 
 _T = TypeVar("_T")
@@ -22,7 +24,7 @@ _T = TypeVar("_T")
 MAX_FAULTS = 20  # The reader gives up after these.
 
 BUILT_IN: Names = {
-    "page": Variable("row", ("url", "number", "status")),
+    "page": Variable("row", ("url", "number", "status", "headers")),
     "run": Variable("row", ("started",), own=True),
 }
 RESERVED = ("page", "run", "login")
@@ -32,7 +34,8 @@ RESERVED = ("page", "run", "login")
 class ParserState:
     """What gathers while one flow is read. In a check, params that have no value stay out of `arguments`."""
 
-    path: Path
+    tree: FlowTree
+    functions: Functions
     now: datetime
     addresses: dict[Element, int]
     arguments: Arguments = field(default_factory=Arguments)
@@ -46,7 +49,10 @@ class ParserState:
 
 @dataclass(frozen=True)
 class Context:
-    """`in_loop` is anywhere below a `<for-each>`; `in_record` is below one over the current page."""
+    """`in_loop` is anywhere below a `<for-each>`; `in_record` is below one over the current page.
+
+    `in_column` is anywhere inside an `<item>` or `<extract>`.
+    """
 
     state: ParserState
     element: Element
@@ -56,11 +62,17 @@ class Context:
     in_loop: bool = False
     in_record: bool = False
     in_login: bool = False
+    in_column: bool = False
     render: bool = False
 
     @property
     def place(self) -> str:
-        return f"{self.state.path}:{self.element.sourceline}"
+        return self.state.tree.place(self.element)
+
+    @property
+    def folder(self) -> Path:
+        """That of the file in which the element is written."""
+        return self.state.tree.path_of(self.element).parent
 
     @property
     def common(self) -> dict[str, Any]:
@@ -142,10 +154,10 @@ class Context:
         return reader(template.text(self.state.arguments).strip()) if self.known(template) else None
 
     def file(self, attribute: str, *, folders: tuple[Path, ...] = ()) -> Path | None:
-        """A file beside the flow, unless other `folders` are given. The flow's fingerprint covers it."""
+        """A file beside the element's own, unless other `folders` are given. The flow's fingerprint covers it."""
         if (name := self.fixed(attribute, str)) is None:
             return None
-        paths = [folder / name.replace("\\", "/") for folder in folders or (self.state.path.parent,)]
+        paths = [folder / name.replace("\\", "/") for folder in folders or (self.folder,)]
         try:
             if path := next(filter(Path.is_file, paths), None):
                 self.state.files.append(path)
@@ -175,6 +187,12 @@ class Context:
         if "${" in xpath.source:
             self.warn("nothing is substituted into an XPath; write $name, without quotes or braces")
         return xpath
+
+    def column_binds(self, name: str) -> bool:
+        """Whether a column is a variable too. It may hide only a column of an item further out."""
+        if (other := self.names.get(name)) is None:
+            return is_variable_name(name)
+        return other.column_depth is not None and other.column_depth < self.depth
 
     def variable_name(self, attribute: str) -> str | None:
         name = self.element.get(attribute)

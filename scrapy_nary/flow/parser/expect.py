@@ -1,5 +1,6 @@
 """Reading `<expect>`, which is about a page or about the whole output."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 
 from scrapy_nary.errors import suggestion
@@ -8,6 +9,7 @@ from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.template import Template
 from scrapy_nary.flow.parser import attributes
 from scrapy_nary.flow.parser.context import Context
+from scrapy_nary.flow.parser.values import variable_of
 
 _OF_ROWS = ("min-rows", "filled", "unique", "at-least")
 
@@ -43,9 +45,27 @@ def column_faults(flow: nodes.Flow) -> list[str]:
     items = [step for step in flow.walk() if isinstance(step, nodes.Item)]
     if not all(item.has_known_columns for item in items):
         return []
+    known = [path for item in items for path in _paths(item)]
+    open_ended = tuple(path for path in known if path.endswith("."))
     return [
-        f"{step.place}: the flow has no column {name!r}; {suggestion(name, flow.columns)}"
+        f"{step.place}: the flow has no column {name!r}; {suggestion(name, set(known) - set(open_ended))}"
         for step in flow.expectations
         for name in (*step.filled, *step.unique)
-        if name not in flow.columns
+        if name not in known and not name.startswith(open_ended)
     ]
+
+
+def _paths(step: nodes.Row | nodes.NestedList, lead: str = "") -> Iterator[str]:
+    """Its columns, and theirs as in ``lines.price``. A path that ends with a dot may go on in any way."""
+    yield from (lead + column for column in step.columns)
+    if isinstance(step, nodes.NestedList):
+        for item in step.items:
+            yield from _paths(item, lead)
+        return
+    if not step.has_known_columns:
+        yield lead
+    for child in step.children:
+        if isinstance(child, nodes.NestedItem | nodes.NestedList):
+            yield from _paths(child, f"{lead}{child.name}.")
+        elif isinstance(child, nodes.Value) and variable_of(child).kind == "json":
+            yield f"{lead}{child.name}."

@@ -8,6 +8,7 @@ from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.expressions.regexp import Pattern
 from scrapy_nary.flow.expressions.template import Slot, Template
+from scrapy_nary.flow.expressions.variables import HEADER_NAME
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.parser import attributes
 from scrapy_nary.flow.parser.context import Context
@@ -18,8 +19,6 @@ from scrapy_nary.flow.web.substitution import fill_json, fill_url, named_by
 from scrapy_nary.flow.web.urls import host_of
 
 Fields = dict[str, Any]
-
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def http(here: Context) -> Fields:
@@ -51,15 +50,18 @@ def form(here: Context) -> Fields:
 
 
 def paginate(here: Context) -> Fields:
-    ways = [name for name in ("next", "next-text", "param") if here.element.get(name, "").strip()]
-    if ways not in (["next"], ["next-text"], ["param"], ["next", "param"]):
-        raise StepError("<paginate> takes one of next=, next-text= and param=, or next= with param=")
+    ways = [name for name in ("next", "next-text", "next-rel", "param") if here.element.get(name, "").strip()]
+    if ways not in (["next"], ["next-text"], ["next-rel"], ["param"], ["next", "param"]):
+        raise StepError(
+            "<paginate> takes one of next=, next-text=, next-rel= and param=, or next= with param="
+        )
     if ways != ["param"] and (here.has("start") or here.has("step")):
         raise StepError("start= and step= are for counting; they need param= and no next=")
     return {
         **_fetch(here),
         "next": here.query("next"),
         "next_text": here.template("next-text"),
+        "next_rel": here.template("next-rel") if "next-rel" in ways else None,
         "param": here.template("param") if "param" in ways else None,
         "start": here.attribute("start", attributes.whole),
         "step": here.attribute("step", attributes.stride),
@@ -124,7 +126,7 @@ def name_values(parent: Context, tag: str) -> tuple[nodes.NameValue, ...]:
     for here in parent.each(tag):
         with here.noting_faults():
             name = here.required_template("name")
-            if tag == "http-header" and (name.references or not _HEADER_NAME.fullmatch(name.source)):
+            if tag == "http-header" and (name.references or not HEADER_NAME.fullmatch(name.source)):
                 raise StepError(
                     f"{shown(name.source)} cannot name a header; write one such as Accept-Language"
                 )

@@ -26,8 +26,8 @@ def kind_of(here: Context) -> str:
         raise StepError(f"<for-each> takes exactly one of: {', '.join(_KINDS)}")
     if kinds != ["range"] and (here.has("step") or here.has("format")):
         raise StepError("step= and format= need range=")
-    if here.has("source") and kinds[0] not in ("xpath", "css", "jmespath"):
-        raise StepError("source= needs xpath=, css= or jmespath=")
+    if here.has("source") and kinds[0] not in ON_PAGE:
+        raise StepError("source= needs xpath=, css=, jmespath= or wrapper=")
     return kinds[0]
 
 
@@ -78,7 +78,7 @@ def _range(here: Context) -> tuple[Range, Variable]:
 
 def _watch_list(here: Context) -> tuple[WatchList | None, Variable]:
     # A name that is typed on the command line is first looked for where it was typed.
-    folders = (here.state.path.parent, Path())
+    folders = (here.folder, Path())
     path = here.file("rows", folders=folders[::-1] if "${" in here.element.get("rows") else folders)
     over = WatchList(path, _columns_used(here)) if path else None
     if over and next(over.rows(), None) is None:

@@ -39,13 +39,14 @@ def read_flow(here: Context, given: Mapping[str, Any] | None) -> nodes.Flow:
     state.hosts.update(host_of(p.text or "") or "" for p in params if f"{{{p.name}" not in proxy_text)
     headers, settings, steps = name_values(here, "http-header"), _settings(here), read_steps(here)
     if all(isinstance(step, nodes.ExpectRows) for step in steps) and not state.faults:
-        state.faults.append(f'{here.place}: the flow has no steps; start with <http url="...">')
+        advice = "run a flow that includes this file" if login else 'start with <http url="...">'
+        state.faults.append(f"{here.place}: the flow has no steps; {advice}")
     return nodes.Flow(
         **here.common,
         **fields,
         children=steps,
-        name=here.element.get("name", "").strip() or state.path.stem,
-        path=state.path,
+        name=here.element.get("name", "").strip() or state.tree.path.stem,
+        path=state.tree.path,
         params=params,
         headers=headers,
         login=login,
@@ -57,20 +58,28 @@ def read_flow(here: Context, given: Mapping[str, Any] | None) -> nodes.Flow:
 
 
 def _params(root: Context, given: Mapping[str, Any] | None) -> tuple[Context, tuple[nodes.Param, ...]]:
-    params, names = [], []
+    params = []
+    names: dict[str, Context] = {}
     for element in root.element.iterchildren("param"):
         name, here = element.get("name").strip(), root.at(element)
         with here.noting_faults():
-            if name in names:
-                raise StepError(f"there is a param {name!r} already; keep one")
-            params.append(_param(here, name, given))
-        names.append(name)
+            if (first := names.setdefault(name, here)) is here:
+                params.append(_param(here, name, given))
+            elif not _is_same_in_another_file(first, here):
+                raise StepError(f"there is a param {name!r} already, at {first.place}; keep one")
         if name not in root.names:
             root = root.with_variable(name, Variable(own=True, is_param=True))
     for name in given or ():
         if name not in (*names, *_SCRAPY_NAMES) and not name.startswith("_"):
             root.state.faults.append(f"{root.place}: -a {name}: no such param; {suggestion(name, names)}")
     return root, tuple(params)
+
+
+def _is_same_in_another_file(first: Context, here: Context) -> bool:
+    """A file that is included may declare the params that it uses, as the flow around it does."""
+    path_of = here.state.tree.path_of
+    is_same = dict(first.element.attrib) == dict(here.element.attrib)
+    return is_same and path_of(first.element) is not path_of(here.element)
 
 
 def _param(here: Context, name: str, given: Mapping[str, Any] | None) -> nodes.Param:
@@ -107,11 +116,13 @@ def _login(root: Context) -> tuple[Context, nodes.Login | None]:
     logins = list(root.element.iterchildren("login"))
     if not logins:
         return root, None
-    names = (step.get("name").strip() for step in logins[0].iter(*VALUE_TAGS))
+    names = (it.get("name").strip() for it in logins[0].iter(*VALUE_TAGS) if it.getparent().tag != "call")
     root = root.with_variable("login", Variable("row", tuple(dict.fromkeys(names))))
     with (here := root.at(logins[-1])).noting_faults():
         if len(logins) > 1:
-            raise StepError("a flow has one <login>; put all of its steps in the first")
+            raise StepError(
+                f"a flow has one <login>; put all of its steps in the first, at {root.at(logins[0]).place}"
+            )
         if here.element.find(".//http") is None:
             raise StepError('<login> makes no request; put <http url="..."> inside it')
         success, expired = here.query("success"), here.query("expired")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 
 from lxml import etree
 
 from scrapy_nary.errors import suggestion
 from scrapy_nary.flow.errors import shown
+from scrapy_nary.flow.parser.includes import FlowTree, plain_tag
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import collapse
 
@@ -56,34 +56,35 @@ def _members(definition: Element, kind: str, group: str) -> Iterator[Element]:
             )
 
 
-def name_faults(root: Element, path: Path) -> list[str]:
+def name_faults(tree: FlowTree) -> list[str]:
     """Put every name in lower case, and list those that are unknown, misplaced or missing."""
+    root = tree.root
     for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
+        element.tag = plain_tag(element)
     if root.tag != "flow":
-        return [f"{path}:{root.sourceline}: the root element is <{root.tag}>; a flow starts with <flow>"]
-    return [f"{path}:{line}: {fault}" for line, fault in _faults(root, _types()["flow"])]
+        return [f"{tree.place(root)}: the root element is <{root.tag}>; a flow starts with <flow>"]
+    return [f"{tree.place(element)}: {fault}" for element, fault in _faults(root, _types()["flow"])]
 
 
-def schema_faults(root: Element, path: Path) -> list[str]:
+def schema_faults(tree: FlowTree) -> list[str]:
     """Whatever else the XSD has against the flow."""
     schema = etree.XMLSchema(_schema_root())
-    schema.validate(root)
-    return [f"{path}:{entry.line}: {entry.message}" for entry in schema.error_log]
+    schema.validate(tree.root)
+    return [f"{tree.place(tree.root.xpath(entry.path)[0])}: {entry.message}" for entry in schema.error_log]
 
 
-def _faults(element: Element, kind: _Type) -> Iterator[tuple[int, str]]:
-    yield from ((element.sourceline, fault) for fault in _attribute_faults(element, kind))
+def _faults(element: Element, kind: _Type) -> Iterator[tuple[Element, str]]:
+    yield from ((element, fault) for fault in _attribute_faults(element, kind))
     if not kind.has_text:
         for holder, text in [(element, element.text), *((child, child.tail) for child in element)]:
             if text and text.strip():
-                yield holder.sourceline, _stray_text(element, kind, text.strip())
+                yield holder, _stray_text(element, kind, text.strip())
         element.text = None
     for child in element:
         if child.tag in kind.children:
             yield from _faults(child, _types()[kind.children[child.tag]])
         else:
-            yield child.sourceline, _misplaced(child.tag, element.tag, kind)
+            yield child, _misplaced(child.tag, element.tag, kind)
         if not kind.has_text:
             child.tail = None
 
@@ -111,12 +112,16 @@ def _stray_text(element: Element, kind: _Type, text: str) -> str:
     advice = (
         'write default="..."' if "default" in kind.attributes else "remove it, or make it a <!-- comment -->"
     )
+    if element.tag == "call":
+        advice = 'an argument is a value step, such as <text name="ARGUMENT">...</text>'
     return f"<{element.tag}> holds no text, but has {shown(collapse(text))}; {advice}"
 
 
 def _misplaced(tag: str, parent: str, kind: _Type) -> str:
     if kind.has_text:
         return f"<{parent}> holds only text; put markup such as <{tag}> inside <![CDATA[ ... ]]>"
+    if parent in ("item", "extract") and tag in ("http", "form", "follow", "sitemap", "paginate"):
+        return f"<{tag}> cannot be inside <{parent}>; put the <{parent}> inside it"
     homes = [name for name, other in _types().items() if tag in other.children]
     if not homes:
         return f"unknown element <{tag}>; {suggestion(tag, kind.children)}"

@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import StepError
+from scrapy_nary.flow.expressions.function import Function
 from scrapy_nary.flow.expressions.jmespath import JmesPath
+from scrapy_nary.flow.expressions.query import Query
 from scrapy_nary.flow.expressions.regexp import Pattern
 from scrapy_nary.flow.expressions.template import Template
 from scrapy_nary.flow.expressions.variables import Variable
@@ -14,14 +16,14 @@ from scrapy_nary.flow.expressions.xpath import Css, XPath
 from scrapy_nary.flow.expressions.xquery import XQuery
 from scrapy_nary.flow.expressions.xslt import Stylesheet
 from scrapy_nary.flow.parser import attributes
-from scrapy_nary.flow.parser.context import Context, is_variable_name
+from scrapy_nary.flow.parser.context import Context
 from scrapy_nary.flow.types.conversion import Conversion
 from scrapy_nary.flow.types.dates import checked_pattern
 from scrapy_nary.flow.types.locales import checked_locale
 from scrapy_nary.flow.types.numbers import decimal_mark
 from scrapy_nary.flow.web.response import PageInfo
 
-VALUE_TAGS = ("text", "xpath", "css", "regexp", "jmespath", "xquery", "xslt")
+VALUE_TAGS = ("text", "xpath", "css", "regexp", "jmespath", "xquery", "xslt", "call")
 
 
 def read_value(here: Context, *, is_column: bool = False) -> nodes.Value:
@@ -30,16 +32,21 @@ def read_value(here: Context, *, is_column: bool = False) -> nodes.Value:
         raise StepError("join= makes one text and all= makes a list; keep one of them")
     source = here.query("source")
     reader = _reader(replace(here, in_record=False) if source else here)
-    if source or isinstance(reader, XPath):
+    arguments = _arguments(here, reader) if isinstance(reader, Function) else ()
+    if isinstance(reader, Function):
+        reads_page = any(argument.reads_page for argument in arguments)
+    elif source or isinstance(reader, XPath):
         reads_page = (source or reader).reads_page  # type: ignore[union-attr]
     else:
         reads_page = not isinstance(reader, Template) and (here.has_page or not isinstance(reader, XQuery))
     return nodes.Value(
         **here.common,
         name=name,
-        binds=not is_column or (is_variable_name(name) and name not in here.names),
+        binds=not is_column or here.column_binds(name),
         reader=reader,
+        children=arguments,
         source=source,
+        read=_read(here, source),
         replace=_replacement(here, reader) if isinstance(reader, Pattern) else None,
         join=here.template("join"),
         all=bool(here.fixed("all", attributes.switch)),
@@ -49,19 +56,52 @@ def read_value(here: Context, *, is_column: bool = False) -> nodes.Value:
     )
 
 
+def _arguments(here: Context, function: Function) -> tuple[nodes.Value, ...]:
+    names = [element.get("name").strip() for element in here.element]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise StepError(f'<call> has the argument {twice!r} twice; for a list, give it once with all="true"')
+    arguments = []
+    for element in here.element:
+        with (argument := here.at(element)).noting_faults():
+            arguments.append(read_value(argument, is_column=True))
+    function.check_arguments(names)
+    return tuple(arguments)
+
+
+def _read(here: Context, source: Query | None) -> str | None:
+    """A regexp keeps the white space of a variable that was read with it."""
+    if here.element.tag == "regexp":
+        return "raw" if source and any(here.names[use.name].is_raw for use in source.references) else None
+    read = here.fixed("read", lambda text: attributes.one_of(text, ("text", "raw", "html")))
+    if read == "html" and here.element.get("type", "text").lower() != "text":
+        raise StepError('read="html" gives markup, which type= cannot convert; keep one of them')
+    if read == "html" and re.search(r"(?:::text|::attr\(.*\)|/text\(\)|/@[\w-]+)\s*$", here.content):
+        raise StepError('read="html" gives the markup inside an element; select the element itself')
+    return None if read == "text" else read
+
+
 def variable_of(step: nodes.Step | None) -> Variable:
     """A step that had a fault may be anything, so that its uses are not faults too."""
-    if not isinstance(step, nodes.Value) or (step.tag == "jmespath" and not step.conversion) or step.all:
+    if not isinstance(step, nodes.Value):
         return Variable("json")
+    if step.all or (step.tag in ("jmespath", "call") and not step.conversion):
+        return Variable("json", is_raw=step.read is not None or step.tag == "call")
     parts = [step.reader, step.source, step.replace, step.join, step.default]
-    own = not step.reads_page and all(ref.own for part in parts if part for ref in part.references)
-    return Variable("json" if step.tag == "text" and not step.conversion and not own else "value", own=own)
+    own = (
+        not step.reads_page
+        and step.tag != "call"
+        and all(ref.own for part in parts if part for ref in part.references)
+    )
+    is_json = step.tag == "text" and not step.conversion and not own
+    return Variable("json" if is_json else "value", own=own, is_raw=step.read is not None)
 
 
-def _reader(here: Context) -> Template | XPath | Pattern | JmesPath | XQuery | Stylesheet | None:
+def _reader(here: Context) -> Template | XPath | Pattern | JmesPath | XQuery | Stylesheet | Function | None:
     tag, text = here.element.tag, here.content
     if tag == "text":
         return Template.parse(text, here.names)
+    if tag == "call":
+        return Function(here.element.get("function").strip(), here.state.functions)
     if tag == "xslt":
         path = here.file("href")
         return Stylesheet(path, here.names) if path else None

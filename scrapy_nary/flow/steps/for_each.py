@@ -3,21 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lxml.etree import iselement
-
 from scrapy_nary.errors import TableError
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.jmespath import JmesPath
 from scrapy_nary.flow.expressions.range import Range
-from scrapy_nary.flow.expressions.template import Template
-from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.expressions.watch_list import WatchList
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps import no_match
 from scrapy_nary.flow.steps.item import widen
-from scrapy_nary.flow.steps.values import json_matches, markup, plain, xpath_matches
+from scrapy_nary.flow.steps.loop_matches import held, matches
 from scrapy_nary.flow.task_run import BATCH, TaskRun
 from scrapy_nary.flow.tasks import Count
 
@@ -37,42 +33,6 @@ def for_each(run: TaskRun, step: nodes.ForEach, scope: Scope) -> None:
             widen(run, item, scope, (key for match, _ in found if isinstance(match, dict) for key in match))
     for match, inner in found:
         run.steps(step.children, inner.bind(step.alias, held(match)) if step.alias else inner)
-
-
-def matches(run: TaskRun, step: nodes.ForEach, scope: Scope) -> list[tuple[Any, Scope]]:
-    """Each match, with the scope that has it as its context."""
-    over = step.over
-    if isinstance(over, XPath):
-        places = markup(step.source, scope) if step.source else [scope]
-        return [(node, scope.at(node)) for place in places for node in _nodes(over, place)]
-    if isinstance(over, JmesPath):
-        return [(data, scope._replace(data=data)) for data in json_matches(over, step.source, scope)]
-    if isinstance(over, nodes.WrapperFile):
-        return [(row, scope) for row in run.wrapper_rows(over, scope)]
-    if isinstance(over, Template):
-        value = over.value(scope)
-        words = value if isinstance(value, list) else map(str.strip, as_text(value).split(","))
-        return [(word, scope) for word in words if word not in (None, "")]
-    return []
-
-
-def _nodes(xpath: XPath, scope: Scope) -> list[Any]:
-    found = scope.xpath(xpath, placed=True)
-    if not isinstance(found, list):
-        return [as_text(value) for value in xpath_matches(found) if value not in ("", False)]
-    return [
-        node.text or "" if iselement(node) and not isinstance(node.tag, str) else node
-        for node in found
-        if iselement(node) or (isinstance(node, str) and not node.isspace())
-    ]
-
-
-def held(match: Any) -> Any:
-    """What `as` holds."""
-    if iselement(match):
-        is_link = match.tag in ("a", "area", "link") and "href" in match.attrib
-        return match.get("href").strip() or None if is_link else plain(match)
-    return " ".join(match.split()) or None if hasattr(match, "getparent") else match
 
 
 def go_on(run: TaskRun, step: nodes.ForEach, scope: Scope, start: int) -> None:

@@ -1,21 +1,21 @@
 """`<item>` and `<extract>`, and the row that stands for a page that failed."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.analysis import references
-from scrapy_nary.flow.errors import StepError, shown
+from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.variables import as_cell
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps import file
+from scrapy_nary.flow.steps.loop_matches import wrapper_rows
+from scrapy_nary.flow.steps.nested import Cells, column_value, outer_row
 from scrapy_nary.flow.steps.values import value_of
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import OutputRow
 from scrapy_nary.flow.web.response import MissingPage
 from scrapy_nary.flow.web.secrets import each_text
-
-Cells = dict[str, Any]
 
 
 class _ItemBelow(NamedTuple):
@@ -34,14 +34,14 @@ def extract(run: TaskRun, step: nodes.Extract, scope: Scope) -> None:
     assert step.wrapper_file
     outer = _outer(run, step, scope)
     try:
-        wrapper_rows = run.wrapper_rows(step.wrapper_file, scope)
+        rows = wrapper_rows(run, step.wrapper_file, step.source, scope)
     except StepError as error:
         run.abandon(step, scope, error)
-        wrapper_rows = []
-    if not wrapper_rows and step.outer:
-        wrapper_rows = [{}]
-    for found in wrapper_rows:
-        row = outer | found
+        rows = []
+    if not rows and step.outer:
+        rows = [{}]
+    for found in rows:
+        row = (as_cell(outer) | found) if outer else dict(found)  # A pipeline may change a nested value.
         if step.children:
             _finish(run, step, scope.bind("row", row), dict(row))
         else:
@@ -49,14 +49,10 @@ def extract(run: TaskRun, step: nodes.Extract, scope: Scope) -> None:
 
 
 def _outer(run: TaskRun, step: nodes.Item, scope: Scope) -> Cells:
-    row = scope.lookup(step.outer) if step.outer else None
-    if row is None:
-        return {}
-    if not isinstance(row, dict):
-        raise StepError(f"from= needs a row or a JSON object, not {shown(row)}")
-    if not row.keys() <= run.crawl.blank_row.keys():
+    row = outer_row(step, scope) if step.outer else {}
+    if row and not row.keys() <= run.crawl.blank_row.keys():
         widen(run, step, scope, row)
-    return {key: value if isinstance(value, str) else as_cell(value) for key, value in row.items()}
+    return row
 
 
 def widen(run: TaskRun, step: nodes.Item, scope: Scope, keys: Iterable[str]) -> None:
@@ -76,11 +72,15 @@ def _finish(run: TaskRun, step: nodes.Item, scope: Scope, cells: Cells) -> None:
     for child in step.children:
         if isinstance(child, nodes.Value):
             value = value_of(run, child, scope)
-            cells[child.name] = value if isinstance(value, str) else as_cell(value)
-            if child.name in step.reused and child.binds:
-                scope = scope.bind(child.name, value)
-        elif isinstance(child, nodes.File):
+        elif isinstance(child, nodes.NestedItem | nodes.NestedList):
+            value = column_value(run, child, scope)
+        else:
+            assert isinstance(child, nodes.File)
             downloads.append(file.plan(run, child, scope))
+            continue
+        cells[child.name] = value if isinstance(value, str) else as_cell(value)
+        if child.name in step.reused and child.binds:
+            scope = scope.bind(child.name, value)
     if downloads:
         with_files(run, scope, cells, downloads)
     else:
@@ -104,7 +104,9 @@ def with_files(run: TaskRun, scope: Scope, cells: Cells, downloads: list[file.Pl
 def emit(run: TaskRun, cells: Cells) -> None:
     values = run.crawl.blank_row | cells
     run.crawl.has_rows = True
-    run.events.append(OutputRow(each_text(values, run.secrets.mask_cell) if run.secrets else values))
+    if run.secrets:
+        values = {name: each_text(it, run.secrets.mask_cell, with_keys=True) for name, it in values.items()}
+    run.events.append(OutputRow(values))
 
 
 def row_for_missing_page(run: TaskRun, step: nodes.Fetch, scope: Scope, page: MissingPage) -> None:
@@ -145,10 +147,10 @@ def _known_cells(run: TaskRun, step: nodes.Item, scope: Scope, in_branch: bool) 
     if isinstance(step, nodes.Extract):
         scope = scope.bind("row", dict(cells))
     for child in step.children:
-        if isinstance(child, nodes.Value):
+        if isinstance(child, nodes.Column):
             # Fixed text in a branch says that the branch was taken, which nobody knows.
-            says_branch = in_branch and not any(references([child]))
-            value = None if says_branch else value_of(run, child, scope)
+            says_branch = in_branch and not any(references(child.walk()))
+            value = None if says_branch else column_value(run, child, scope)
             cells[child.name] = as_cell(value)
             scope = scope.bind(child.name if child.binds else None, value)
     return cells

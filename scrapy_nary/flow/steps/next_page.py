@@ -17,7 +17,7 @@ from scrapy_nary.flow.steps.values import plain, xpath_matches
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import TaskRequest
 from scrapy_nary.flow.web import headers
-from scrapy_nary.flow.web.links import click, labelled
+from scrapy_nary.flow.web.links import click, header_links, labelled, related
 from scrapy_nary.flow.web.requests import parameter, request_key, with_parameter
 from scrapy_nary.flow.web.urls import page_key
 
@@ -73,6 +73,8 @@ def linked(run: TaskRun, step: nodes.Paginate, scope: Scope) -> TaskRequest | No
     groups: Sequence[Sequence[Any]]
     if step.next_text:
         groups = labelled(page.document.root, step.next_text.text(scope))
+    elif step.next_rel:
+        groups = related(page, step.next_rel.text(scope))
     else:
         assert step.next
         groups = [targets := scope.select(step.next)]
@@ -191,10 +193,16 @@ def url_after(before: str, url: str) -> str | None:
 
 def _refuse_missed_link(step: nodes.Paginate, scope: Scope) -> None:
     """Nothing matched on the first page. That is a mistake if the page plainly links to a second."""
-    if scope.page.kind != "HTML" or (step.next and step.next.references):
+    if step.next and step.next.references:
         return
-    here = scope.page.url or ""
-    wanted = step.next_text.text(scope) if step.next_text else step.next.source if step.next else ""
+    here, template = scope.page.url or "", step.next_text or step.next_rel
+    wanted = template.text(scope) if template else step.next.source if step.next else ""
+    if scope.page.kind != "HTML":
+        if any("next" in rels for _, rels in header_links(scope.fetched)):
+            raise StepError(
+                f'{shown(wanted)} matches no link, but the Link header has one; write next-rel="next"'
+            )
+        return
     words = {"2", *re.findall(r"\w+", wanted.casefold() if step.next_text else "")}
     for link in scope.fetched.document.root.iter("a"):
         label = _label(link)

@@ -30,7 +30,8 @@ def signatures(step: nodes.Paginate, scope: Scope, probe: Probe) -> list[str]:
     ]  # It must be reported.
     if has_records and not records:
         return []
-    found = records or list(map(repr, probe.values)) or [_CLOCKS.sub("", _whole_page(scope))]
+    values = [] if records else [*map(repr, probe.values), *map(record_text, probe.listed)]
+    found = records or values or [_CLOCKS.sub("", _whole_page(scope))]
     texts = sorted(_without_page_numbers(found, step.param.text(scope) if step.param else "page"))
     if (step.counts and has_records) or scope.page.kind != "HTML":
         return [digest(texts)]

@@ -10,21 +10,25 @@ from lxml.etree import iselement
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import references
 from scrapy_nary.flow.errors import StepError
+from scrapy_nary.flow.expressions.function import Function
 from scrapy_nary.flow.expressions.jmespath import JmesPath, find_json
 from scrapy_nary.flow.expressions.query import Query
 from scrapy_nary.flow.expressions.regexp import Pattern
 from scrapy_nary.flow.expressions.template import Template
-from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.flow.expressions.variables import as_cell, as_text
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.expressions.xquery import XQuery
 from scrapy_nary.flow.expressions.xslt import Stylesheet
-from scrapy_nary.flow.scope import Scope, carried, raw_text
+from scrapy_nary.flow.scope import Scope, carried, is_script, raw_text
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.types.conversion import Conversion
 from scrapy_nary.flow.types.element_text import number_texts, typed_texts
 from scrapy_nary.flow.types.locales import decimal_symbol
+from scrapy_nary.flow.web.markup import inner_markup, written_text
 from scrapy_nary.flow.web.response import MissingPage, PageInfo
+from scrapy_nary.flow.web.secrets import each_text
 from scrapy_nary.page.document import parse_as_written
 from scrapy_nary.page.text import text_of
 
@@ -55,7 +59,7 @@ def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
     if (isinstance(scope.page, MissingPage) and _needs_missing_page(step, scope)) or step in run.given_up:
         return None
     try:
-        found = _matches(step, scope)
+        found = _matches(run, step, scope)
         if step.all or step.join:
             value = _gathered(run, step, scope, [match for match in found if plain(match) is not None])
         elif (value := plain(found[0]) if found else None) is not None and step.conversion:
@@ -63,7 +67,7 @@ def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
         if value is None and step.default:
             return _default(step, scope)
     except StepError as error:
-        _report(run, step, scope, error)
+        report(run, step, scope, error)
         if error.cause == "regexp_time":  # It would be as slow for each other row of the page.
             run.given_up.add(step)
         return None
@@ -73,6 +77,7 @@ def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
 def _needs_missing_page(step: nodes.Value, scope: Scope) -> bool:
     """What is worked out from a value that may have been on the page is as unknown as that value."""
     uses = step.reader.references if step.reader and not isinstance(step.reader, Template) else ()
+    uses += tuple(references(it for argument in step.children for it in argument.walk()))
     return step.reads_page or any(scope.lookup(use) is None for use in uses)
 
 
@@ -102,14 +107,49 @@ def xpath_matches(found: Any) -> list[Any]:
     return [" ".join(found.split()) if isinstance(found, str) else found]
 
 
-def _matches(step: nodes.Value, scope: Scope) -> list[Any]:
+def _as_written(found: Any, read: str, *, is_xml: bool = False) -> list[Any]:
+    """The matches that `xpath_matches` gives, as text with its white space or as markup."""
+    if isinstance(found, float):
+        return xpath_matches(found)
+    matches = []
+    for match in found if isinstance(found, list) else [found]:
+        if iselement(match):
+            text = inner_markup(match, is_xml=is_xml) if read == "html" else written_text(match)
+            matches.append("" if text.isspace() else text)
+        elif not (isinstance(match, tuple) or (isinstance(match, str) and match.isspace())):
+            matches.append(match)
+    return matches
+
+
+def _selected(step: nodes.Value, xpath: XPath, scope: Scope) -> list[Any]:
+    if step.read is None:
+        return xpath_matches(scope.xpath(xpath))
+    is_xml = scope.page.kind == "XML" and step.source is None
+    return _as_written(scope.xpath(xpath), step.read, is_xml=is_xml)
+
+
+def _called(run: TaskRun, step: nodes.Value, function: Function, scope: Scope) -> Any:
+    """The function sees secrets as they are, and those that it gives back are hidden again."""
+    reported, secrets = len(run.events), run.secrets
+    arguments = {
+        it.name: as_cell(value_of(run, it, scope)) for it in step.children if isinstance(it, nodes.Value)
+    }
+    if len(run.events) > reported or not run.given_up.isdisjoint(step.children):
+        return None  # An argument has failed, and its null does not mean that the page has none.
+    if not secrets:
+        return function.call(arguments)
+    result, given = function.call(each_text(arguments, secrets.reveal)), str(arguments)
+    return each_text(result, lambda text: secrets.conceal_url(text, given))
+
+
+def _matches(run: TaskRun, step: nodes.Value, scope: Scope) -> list[Any]:
     reader = step.reader
     if isinstance(reader, XPath):
         if step.source is None:
-            return xpath_matches(scope.xpath(reader))
-        return [match for inner in markup(step.source, scope) for match in xpath_matches(inner.xpath(reader))]
-    if isinstance(reader, Template):
-        value = reader.value(scope)
+            return _selected(step, reader, scope) if step.read else xpath_matches(scope.xpath(reader))
+        return [match for inner in markup(step.source, scope) for match in _selected(step, reader, inner)]
+    if isinstance(reader, Template | Function):
+        value = reader.value(scope) if isinstance(reader, Template) else _called(run, step, reader, scope)
         if isinstance(value, list) and (step.all or step.join):
             return value
         return [value]
@@ -156,9 +196,15 @@ def json_matches(query: JmesPath, source: Query | None, scope: Scope) -> list[An
     return found
 
 
+def _regexp_sources(step: nodes.Value, source: Query, scope: Scope) -> Iterator[str]:
+    for match in scope.select(source, placed=True):
+        is_raw = step.read or is_script(match)
+        for found in _as_written([match], "raw") if is_raw else xpath_matches([match]):
+            yield as_text(plain(found))
+
+
 def _regexp_matches(step: nodes.Value, pattern: Pattern, scope: Scope) -> list[str]:
-    sources = xpath_matches(scope.select(step.source)) if step.source else [scope.text]
-    texts = (as_text(plain(source)) for source in sources)
+    texts = _regexp_sources(step, step.source, scope) if step.source else [scope.text]
     if step.replace:
         replacement = "".join(
             part if isinstance(part, str) else as_text(scope.lookup(part.reference)).replace("\\", r"\\")
@@ -189,7 +235,7 @@ def _converted_or_null(run: TaskRun, step: nodes.Value, scope: Scope, value: Any
     try:
         return _converted(step, scope, value)
     except StepError as error:
-        _report(run, step, scope, error)
+        report(run, step, scope, error)
         return None
 
 
@@ -226,7 +272,7 @@ def _may_be_joined(step: nodes.Value) -> bool:
     """Whether the step's text may be that of several nodes."""
     if isinstance(step.reader, XPath):
         return step.join is not None or bool(_TEXT_FUNCTION.match(step.reader.source))
-    return not isinstance(step.reader, JmesPath)
+    return not isinstance(step.reader, JmesPath | Function)
 
 
 def _default(step: nodes.Value, scope: Scope) -> Any:
@@ -241,5 +287,5 @@ def _default(step: nodes.Value, scope: Scope) -> Any:
     return [value] if step.all and value not in (None, "") and not isinstance(value, list) else value
 
 
-def _report(run: TaskRun, step: nodes.Value, scope: Scope, error: StepError) -> None:
+def report(run: TaskRun, step: nodes.Column, scope: Scope, error: StepError) -> None:
     run.report(step, scope, error.cause, f"{step.name!r} is null: {error}")

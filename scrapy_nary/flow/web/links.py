@@ -1,6 +1,7 @@
 """The request that a click on a link or a button makes."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -15,6 +16,7 @@ from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import text_of
+from scrapy_nary.page.urls import resolve
 
 _POSTBACK = re.compile(
     r"""(?:__doPostBack|WebForm_PostBackOptions)\(\s*\\?(['"])([^'"]*?)\\?\1\s*,\s*\\?(['"])(.{0,2000}?)\\?\3"""
@@ -22,6 +24,8 @@ _POSTBACK = re.compile(
 _LOCATION = re.compile(r"""location(?:\.href)?\s*=\s*(['"])([^'"]+)\1\s*;?\s*(?:return false;?\s*)?$""")
 _NOWHERE = re.compile(r"#.*|javascript:\s*(?:void\s*\(?0?\)?)?\s*;?|", re.IGNORECASE)
 _IDLE_SCRIPT = re.compile(r"\s*(?:return\s+false\s*;?\s*)?")
+_HEADER_LINK = re.compile(r"""<([^<>]*)>((?:[^,"<]|"(?:[^"\\]|\\.)*+")*+)""")
+_LINK_PARAMETER = re.compile(r""";\s*([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"|([^;]*))""")
 _DESCRIPTIONS = ("aria-label", "alt", "title")
 _CLICKABLE = ("a", "area", "link", "button", "input")
 
@@ -83,6 +87,30 @@ def _post_back(
         raise StepError("the link is a postback, but the page has no form")
     given = (("__EVENTTARGET", target), ("__EVENTARGUMENT", argument))
     return HtmlForm(forms[0], page).submit(None, secrets, given=given)
+
+
+def related(page: FetchedPage, rel: str) -> list[list[Any]]:
+    """The links with that `rel`, the best group first: in the ``Link`` header, in `<a>`, in `<link>`."""
+    rel = rel.strip().lower()
+    if addresses := [address for address, rels in header_links(page) if rel in rels]:
+        return [addresses[:1]]
+    if page.kind not in ("HTML", "XML"):
+        return []
+    return [
+        [it for it in page.document.root.iter(*tags) if rel in it.get("rel", "").lower().split()]
+        for tags in (("a", "area"), ("link",))
+    ]
+
+
+def header_links(page: FetchedPage) -> Iterator[tuple[str, list[str]]]:
+    """The address and relations of each link (RFC 8288). One with an `anchor` is about another page."""
+    for address, rest in _HEADER_LINK.findall(page.header("Link") or ""):
+        found = {name.lower(): quoted or bare for name, quoted, bare in _LINK_PARAMETER.findall(rest)[::-1]}
+        if "anchor" not in found:
+            yield (
+                resolve(page.response.url, address.strip()),
+                found.get("rel", "").strip("' ").lower().split(),
+            )
 
 
 def labelled(root: Element, label: str) -> list[list[Element]]:

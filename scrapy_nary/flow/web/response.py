@@ -8,13 +8,16 @@ from typing import Any
 
 from lxml import etree
 from scrapy.http import HtmlResponse, JsonResponse, Response, TextResponse, XmlResponse
+from w3lib.encoding import http_content_type_encoding
 
-from scrapy_nary.errors import PageError
+from scrapy_nary.errors import PageError, TableError
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.jmespath import read_json
-from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.expressions.watch_list import entries_of
+from scrapy_nary.flow.tasks import Extracted, TaskRequest
 from scrapy_nary.page.document import MAX_PAGE_BYTES, Document, parse_as_written, sending_encoding
 from scrapy_nary.page.urls import base_of, resolve
+from scrapy_nary.tables.reader import read_sent_table
 
 _CLASSES: dict[str, type[TextResponse]] = {"HTML": HtmlResponse, "XML": XmlResponse}
 _GUESSED: dict[type[Response], str] = {
@@ -24,6 +27,10 @@ _GUESSED: dict[type[Response], str] = {
     TextResponse: "text/",
 }
 _LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
+_CSV_TYPE = re.compile(r"csv|-separated-values")
+_VAGUE_TYPE = re.compile(r"text/plain|text/$|octet-stream|ms-excel|download|^$")
+_CSV_NAME = re.compile(r"""[./=][ct]sv(?:$|[?&#;"'])""", re.IGNORECASE)
+_NOT_CSV = re.compile(rb"(?:\xef\xbb\xbf)?\s*<[!?a-zA-Z]|PK\x03\x04|\xd0\xcf\x11\xe0|\x1f\x8b")
 WRITTEN_LANGUAGE = etree.XPath(
     "string(/*/@lang[. != ''] | /*/@*[name() = 'xml:lang'] | /rss/channel/language"
     " | /*/head/meta[translate(@http-equiv, 'CONTELAGU', 'contelagu') = 'content-language']/@content)"
@@ -38,6 +45,7 @@ class PageInfo:
 
     kind = "absent"
     encoding = "utf-8"
+    is_csv = False
 
     def __init__(
         self,
@@ -57,6 +65,9 @@ class PageInfo:
     def language(self) -> str | None:
         return self._language
 
+    def header(self, name: str) -> str | None:
+        return None
+
     def resolve(self, link: str) -> str:
         return resolve(self.base, link, "utf-8" if link.isascii() else self.encoding)
 
@@ -69,21 +80,31 @@ class MissingPage(PageInfo):
 
 
 class FetchedPage(PageInfo):
-    """`kind` is HTML, XML, JSON, text or binary."""
+    """`kind` is HTML, XML, JSON, text or binary. Text that `is_csv` has a `table` too."""
 
     def __init__(self, response: Response, request: TaskRequest, url: str) -> None:
         super().__init__(url, response.status)
         self.response, self.request = response, request
-        self.content_type = self._header(b"Content-Type")
-        self.kind = self._kind()
+        self.content_type = (response.headers.get(b"Content-Type") or b"").decode("latin-1")
+        media = self.content_type.partition(";")[0].strip().lower() or _GUESSED.get(type(response), "")
+        kind = self._kind(media)
+        self.is_sent_as_binary = kind == "binary"
+        self.is_csv = kind in ("text", "binary") and self._is_csv(media)
+        self.kind = "text" if self.is_csv else kind
         self.wrapper_rows: dict[Path, list[dict[str, Any]]] = {}
+        self.fragment_rows: dict[tuple[Path, str], Extracted] = {}
 
-    def _header(self, name: bytes) -> str:
-        return (self.response.headers.get(name) or b"").decode("latin-1")
+    def header(self, name: str) -> str | None:
+        """One that is sent several times has commas between its values."""
+        return b", ".join(self.response.headers.getlist(name)).decode(errors="replace").strip() or None
 
-    def _kind(self) -> str:
-        media = self.content_type.partition(";")[0].strip().lower()
-        media = media or _GUESSED.get(type(self.response), "")
+    def _is_csv(self, media: str) -> bool:
+        """Where the type says nothing, the name of the download does."""
+        names = (self.response.url, self.header("Content-Disposition") or "")
+        is_said = _CSV_TYPE.search(media) or (_VAGUE_TYPE.search(media) and any(map(_CSV_NAME.search, names)))
+        return bool(is_said) and not _NOT_CSV.match(self.response.body)
+
+    def _kind(self, media: str) -> str:
         if "json" in media:
             return "JSON"
         if "html" not in media and media.endswith(("/xml", "+xml")):
@@ -136,6 +157,16 @@ class FetchedPage(PageInfo):
         return read_json(self.text) if self.text.strip() else None
 
     @cached_property
+    def table(self) -> list[dict[str, Any]]:
+        is_declared = http_content_type_encoding(self.content_type) is not None
+        text = self.text  # Asking for it also refuses a reply that is too large.
+        try:
+            table = read_sent_table(text if is_declared else self.response.body, "the CSV reply")
+            return [row for _, row in entries_of(table, set())]
+        except TableError as error:
+            raise StepError(str(error), "csv") from error
+
+    @cached_property
     def document(self) -> Document:
         if self.kind == "JSON":
             raise StepError("the reply is JSON, which has no elements; read it with jmespath")
@@ -159,7 +190,7 @@ class FetchedPage(PageInfo):
     @cached_property
     def language(self) -> str | None:
         written = self._from_tree(WRITTEN_LANGUAGE) if self.kind in ("HTML", "XML") else ""
-        tag = (written or self._header(b"Content-Language")).strip()
+        tag = (written or self.header("Content-Language") or "").strip()
         return tag if tag and "," not in tag else None
 
     def _from_tree(self, path: etree.XPath) -> str:

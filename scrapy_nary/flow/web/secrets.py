@@ -204,14 +204,17 @@ def seals_in(text: str) -> set[str]:
     return {match["seal"] for match in _MARKS.finditer(text)}
 
 
-def each_text(value: Any, change: Callable[[str], str]) -> Any:
+def each_text(value: Any, change: Callable[[str], str], with_keys: bool = False) -> Any:
     """A copy of plain data, with every string changed."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, dict):
-        return {key: each_text(member, change) for key, member in value.items()}
+        return {
+            change(key) if with_keys else key: each_text(member, change, with_keys)
+            for key, member in value.items()
+        }
     if isinstance(value, list | tuple):
-        return type(value)([each_text(member, change) for member in value])
+        return type(value)([each_text(member, change, with_keys) for member in value])
     return value
 
 

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.analysis import is_over_page, on_same_page
+from scrapy_nary.flow.analysis import is_over_page, on_same_page, reads_page
 from scrapy_nary.flow.errors import StepError, WrongPage
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.scope import Scope
-from scrapy_nary.flow.steps import choose, expect, follow, for_each, form
+from scrapy_nary.flow.steps import choose, expect, follow, form
+from scrapy_nary.flow.steps.loop_matches import held, matches, wrapper_rows
+from scrapy_nary.flow.steps.nested import column_value
 from scrapy_nary.flow.steps.values import value_of
 from scrapy_nary.flow.task_run import TaskRun
 
@@ -19,7 +21,8 @@ _ONLY_TAGS = re.compile(r"[\w\s/>,|:()*]*|\.")
 class Probe:
     """What the steps report is dropped. A false `<expect>` raises WrongPage.
 
-    `values` are those read outside the records. `filled` and `missed` name value steps and wrappers' columns.
+    `values` are those read outside the records, and `listed` the matches of nested lists there.
+    `filled` and `missed` name value steps and wrappers' columns.
     `is_recognised`: a condition holds on the page, or it has the form that the flow fills in.
     `is_expected`: the flow's own `<expect>` has passed it. `is_specific`: something was found that a notice
     is unlikely to have by chance, as it may have an ``h1`` or an ``li``.
@@ -30,6 +33,7 @@ class Probe:
         self.records: list[Any] = []
         self.row_records: list[Any] = []
         self.values: list[Any] = []
+        self.listed: list[Any] = []
         self.filled: set[str] = set()
         self.missed: set[str] = set()
         self.seeks_records = self.is_recognised = self.is_expected = self.has_failed = self.is_specific = (
@@ -46,11 +50,14 @@ class Probe:
 
     def _steps(self, steps: Iterable[nodes.Step], scope: Scope) -> None:
         for step in steps:
-            if isinstance(step, nodes.Value):
+            if isinstance(step, nodes.Value) and step.tag != "call":
                 value = value_of(self._run, step, scope)
                 scope = scope.bind(step.name if step.binds else None, value)
                 if step.reads_page:
                     self._note_value(step, value)
+                continue
+            if isinstance(step, nodes.Column):
+                scope = self._compound(step, scope)
                 continue
             try:
                 found = list(self._matches(step, scope))
@@ -58,6 +65,29 @@ class Probe:
                 self.row_records += found if step.gives_rows else ()
             except StepError:
                 self.has_failed = True
+
+    def _compound(self, step: nodes.Column, scope: Scope) -> Scope:
+        """A call or an object is judged by what it reads, and a nested list is one value that may be missing.
+
+        Its own value is worked out only if another step uses it.
+        """
+        if not isinstance(step, nodes.NestedList):
+            for child in step.children if isinstance(step, nodes.Value) else ():
+                self._steps([child], scope)  # An argument is no variable.
+            self._steps(step.children if isinstance(step, nodes.NestedItem) else (), scope)
+        elif reads_page(step):
+            self._note_list(step, scope)
+        is_used = step.binds and step.name in self._run.crawl.needs[self._run.task.step].variables
+        return scope.bind(step.name, column_value(self._run, step, scope)) if is_used else scope
+
+    def _note_list(self, step: nodes.NestedList, scope: Scope) -> None:
+        try:
+            found = [match for match, _ in matches(self._run, step, scope)]
+        except StepError:
+            found, self.has_failed = [], True
+        self.listed += found
+        (self.filled if found else self.missed).add(str(step.address))
+        self.is_specific |= bool(found) and _is_specific(step.over)
 
     def _note_value(self, step: nodes.Value, value: Any) -> None:
         self.values.append(value)
@@ -69,7 +99,7 @@ class Probe:
     def _matches(self, step: nodes.Step, scope: Scope) -> Iterator[Any]:
         if isinstance(step, nodes.Extract) and step.wrapper_file:
             self.seeks_records = True
-            rows = self._run.wrapper_rows(step.wrapper_file, scope)
+            rows = wrapper_rows(self._run, step.wrapper_file, step.source, scope)
             for column in step.wrapper_file.wrapper.columns:
                 is_found = any(row[column] is not None for row in rows)
                 (self.filled if is_found else self.missed).add(f"{step.address}/{column}")
@@ -101,14 +131,14 @@ class Probe:
 
     def _loop(self, step: nodes.ForEach, scope: Scope) -> Iterator[Any]:
         self.seeks_records |= is_over_page(step)
-        found = for_each.matches(self._run, step, scope)
+        found = matches(self._run, step, scope)
         # A lone match around the records, such as their table, is there on an empty page too.
         if is_over_page(step) and not (len(found) == 1 and _only_leads_to_records(step)):
             self.is_specific |= bool(found) and _is_specific(step.over)
             yield from (match for match, _ in found)
             return
         for match, inner in found:
-            self._steps(step.children, inner.bind(step.alias, for_each.held(match)))
+            self._steps(step.children, inner.bind(step.alias, held(match)))
         if not found and not is_over_page(step):  # A range or a watch list, which may fill in a form.
             self._steps((it for it in step.children if isinstance(it, nodes.Form)), scope)
 
@@ -118,7 +148,10 @@ def _is_specific(query: object) -> bool:
 
 
 def looks_for_records(step: nodes.Step) -> bool:
-    return any(map(_finds_records, on_same_page(step.children)))
+    """The loops inside a row's columns find none."""
+    steps = list(on_same_page(step.children))
+    nested = {it for outer in steps if isinstance(outer, nodes.NestedList) for it in outer.walk()}
+    return any(_finds_records(it) for it in steps if it not in nested)
 
 
 def _finds_records(step: nodes.Step) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -10,6 +11,7 @@ from zlib import crc32
 
 from lxml import etree
 
+from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.page.document import Element
 
@@ -44,6 +46,9 @@ def structure_of(page: FetchedPage, records: int = 0) -> Structure:
     names: Iterator[str] = iter(())
     if kind == "JSON":
         names = _keys(page.data, "")
+    elif page.is_csv:
+        with suppress(StepError):  # Steps that read its rows report this.
+            names = _keys(page.table[:1], "")
     elif kind in ("HTML", "XML"):
         names = _elements(page.document.root)
     counts = Counter(islice(names, _MOST_PARTS))

@@ -19,7 +19,7 @@ NOT_BLANK = "[self::* or . = '' or normalize-space(translate(., $nary.spaces, $n
 
 
 def inexpressible(step: nodes.Step, what: str) -> FlowError:
-    name = f' name="{step.name}"' if isinstance(step, nodes.Value) else ""
+    name = f' name="{step.name}"' if isinstance(step, nodes.Column) and step.name else ""
     return FlowError(f"{step.place}: <{step.tag}{name}> cannot be written in XSLT 1.0: {what}")
 
 

@@ -75,7 +75,7 @@ def _pages(step: nodes.Step, page: nodes.Step) -> Iterator[tuple[nodes.Item, nod
 
 
 def _has_items(step: nodes.Step) -> bool:
-    return any(isinstance(below, nodes.Item) for below in step.walk())
+    return any(isinstance(below, nodes.Row) for below in step.walk())
 
 
 class _Writer:
@@ -90,7 +90,8 @@ class _Writer:
                     item,
                     f"its page, from <{page.tag}> at {page.place}, is not that of the item at {first.place}",
                 )
-        self._columns = dict(zip(flow.columns, xml_names(flow.columns), strict=True))
+        self._columns = flow.columns
+        self._member_columns: dict[nodes.NestedItem, tuple[str, ...]] = {}
         self._numbers = count(1)
 
     def steps(self, out: Element, parent: nodes.Step, variables: Variables, *, on_page: bool) -> None:
@@ -100,7 +101,10 @@ class _Writer:
             if isinstance(step, nodes.Value):
                 variables = {**variables, step.name: self._variable(out, step, variables, on_page)}
             elif isinstance(step, nodes.Item):
-                self._item(out, step, variables)
+                self._row(etree.SubElement(out, "Item"), step, variables, self._columns)
+                xsl(out, "text").text = "\n"
+            elif isinstance(step, nodes.NestedItem):
+                self._row(etree.SubElement(out, "value"), step, variables, self._member_columns[step])
             elif not _has_items(step):
                 continue
             elif on_page and isinstance(step, nodes.ForEach):
@@ -133,7 +137,7 @@ class _Writer:
         out.extend(draft)
         return f"${name}"
 
-    def _for_each(self, out: Element, step: nodes.ForEach, variables: Variables) -> None:
+    def _for_each(self, out: Element, step: nodes.Loop, variables: Variables) -> None:
         over = step.over
         if isinstance(over, Template) and not over.references:
             for word in filter(None, map(str.strip, "".join(map(str, over.parts)).split(","))):
@@ -165,23 +169,33 @@ class _Writer:
                 holder = xsl(choice, "when", test=Translator(branch, variables).xpath(branch.condition.xpath))
             self.steps(holder, branch, variables, on_page=True)
 
-    def _item(self, out: Element, step: nodes.Item, variables: Variables) -> None:
+    def _row(self, out: Element, step: nodes.Row, variables: Variables, columns: tuple[str, ...]) -> None:
+        """Write an element for each of `columns`."""
         if isinstance(step, nodes.Extract) or step.outer:
             raise inexpressible(step, "it takes columns from a wrapper or from another row")
-        item, cells = etree.SubElement(out, "Item"), {}
+        cells = {}
         for child in step.children:
-            if isinstance(child, nodes.Value):
-                declare(item, name := self._name(child.name), Translator(child, variables))
+            if isinstance(child, nodes.Column):
+                self._column(out, name := self._name(child.name), child, variables)
                 cells[child.name] = f"${name}"
                 if child.binds:
-                    fault = inexpressible(child, "a list can be a column, but not a variable")
-                    variables = {**variables, child.name: fault if child.all else f"${name}"}
+                    fault = inexpressible(child, "a list or an object can be a column, but not a variable")
+                    is_plain = isinstance(child, nodes.Value) and not child.all
+                    variables = {**variables, child.name: f"${name}" if is_plain else fault}
             elif isinstance(child, nodes.File) and child.name:
                 raise inexpressible(child, "a stylesheet downloads nothing")
-        for column, tag in self._columns.items():
-            cell = etree.SubElement(item, tag)
+        for column, tag in zip(columns, xml_names(columns), strict=True):
+            cell = etree.SubElement(out, tag)
             if tag != column:
                 cell.set("name", column.replace("{", "{{").replace("}", "}}"))
             if column in cells:
                 xsl(cell, "copy-of", select=cells[column])
-        xsl(out, "text").text = "\n"
+
+    def _column(self, out: Element, name: str, step: nodes.Column, variables: Variables) -> None:
+        if isinstance(step, nodes.Value):
+            declare(out, name, Translator(step, variables))
+        elif isinstance(step, nodes.NestedItem):
+            self._row(xsl(out, "variable", name=name), step, variables, step.columns)
+        else:
+            self._member_columns.update(dict.fromkeys(step.items, step.columns))
+            self._for_each(xsl(out, "variable", name=name), step, variables)

@@ -22,6 +22,8 @@ def declare(parent: Element, name: str, write: Translator) -> None:
         raise inexpressible(step, "only <xpath>, <css> and <text> can")
     if step.conversion or step.source:
         raise inexpressible(step, "it has type=" if step.conversion else "it has source=")
+    if step.read:
+        raise inexpressible(step, "it has read=")
     if step.all:
         _declare_list(parent, name, step, write)
         return

@@ -63,7 +63,7 @@ PAGE = """<html lang="en"><head><title>Shop</title>
         ('<regexp name="v" source="//h1">\n  Lamp\n</regexp>', "Lamp"),
         ('<jmespath name="v" source="//script">offers.price</jmespath>', Decimal("12.5")),
         ('<jmespath name="v" source="//script">name</jmespath>', "Two  spaces"),
-        ('<jmespath name="v" source="//script">offers</jmespath>', '{"price": 12.5}'),
+        ('<jmespath name="v" source="//script">offers</jmespath>', {"price": Decimal("12.5")}),
         ('<jmespath name="v" source="//script" all="true">stock</jmespath>', [3, 4]),
         ('<jmespath name="v" source="//script">length(nothing)</jmespath>', None),
         ('<jmespath name="v" source="//@data-json" join="+">tags</jmespath>', "x+y"),

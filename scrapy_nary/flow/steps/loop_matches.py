@@ -1,0 +1,92 @@
+"""What a `<for-each>` or an `<extract>` goes over on a page."""
+
+from dataclasses import replace
+from typing import Any
+
+from lxml.etree import iselement
+
+from scrapy_nary.errors import PageError
+from scrapy_nary.flow import nodes
+from scrapy_nary.flow.errors import StepError, shown
+from scrapy_nary.flow.expressions.jmespath import JmesPath
+from scrapy_nary.flow.expressions.query import Query
+from scrapy_nary.flow.expressions.template import Template
+from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.flow.expressions.xpath import XPath
+from scrapy_nary.flow.scope import Scope, raw_text
+from scrapy_nary.flow.steps.values import json_matches, markup, plain, xpath_matches
+from scrapy_nary.flow.task_run import TaskRun
+from scrapy_nary.flow.tasks import Extracted
+from scrapy_nary.flow.web.markup import in_a_holder, in_its_place
+from scrapy_nary.flow.web.response import FetchedPage
+from scrapy_nary.page.document import parse
+
+
+def matches(run: TaskRun, step: nodes.Loop, scope: Scope) -> list[tuple[Any, Scope]]:
+    """Each match, with the scope that has it as its context."""
+    over = step.over
+    if isinstance(over, XPath):
+        places = markup(step.source, scope) if step.source else [scope]
+        return [(node, scope.at(node)) for place in places for node in _nodes(over, place)]
+    if isinstance(over, JmesPath):
+        return [(data, scope._replace(data=data)) for data in json_matches(over, step.source, scope)]
+    if isinstance(over, nodes.WrapperFile):
+        return [(row, scope) for row in wrapper_rows(run, over, step.source, scope)]
+    if isinstance(over, Template):
+        value = over.value(scope)
+        words = value if isinstance(value, list) else map(str.strip, as_text(value).split(","))
+        return [(word, scope) for word in words if word not in (None, "")]
+    return []
+
+
+def _nodes(xpath: XPath, scope: Scope) -> list[Any]:
+    found = scope.xpath(xpath, placed=True)
+    if not isinstance(found, list):
+        return [as_text(value) for value in xpath_matches(found) if value not in ("", False)]
+    return [
+        node.text or "" if iselement(node) and not isinstance(node.tag, str) else node
+        for node in found
+        if iselement(node) or (isinstance(node, str) and not node.isspace())
+    ]
+
+
+def held(match: Any) -> Any:
+    """What `as` holds."""
+    if iselement(match):
+        is_link = match.tag in ("a", "area", "link") and "href" in match.attrib
+        return match.get("href").strip() or None if is_link else plain(match)
+    return " ".join(match.split()) or None if hasattr(match, "getparent") else match
+
+
+def wrapper_rows(
+    run: TaskRun, wrapper_file: nodes.WrapperFile, source: Query | None, scope: Scope
+) -> list[dict[str, Any]]:
+    """The rows of the page, or of each piece of HTML that `source` selects."""
+    if source is None:
+        if scope.page.kind == "JSON":
+            raise StepError('the reply is JSON, which has no elements; for HTML inside it, add source="KEY"')
+        return run.wrapper_rows(wrapper_file, scope)
+    found = scope.page.fragment_rows if isinstance(scope.page, FetchedPage) else {}
+    rows = []
+    for text in filter(str.strip, map(_fragment, scope.select(source))):
+        if (key := (wrapper_file.path, text)) not in found:
+            try:
+                document = replace(parse(text, scope.page.url or "the source"), url=scope.page.base)
+                found[key] = Extracted(wrapper_file.wrapper, document, wrapper_file.wrapper.extract(document))
+            except PageError as error:
+                raise StepError(str(error)) from error
+        rows += found[key].rows
+    return rows
+
+
+def _fragment(match: Any) -> str:
+    if iselement(match):
+        holds_markup = match.tag == "script" or (not len(match) and "<" in raw_text(match))
+        return (
+            in_a_holder(raw_text(match))
+            if holds_markup or not isinstance(match.tag, str)
+            else in_its_place(match)
+        )
+    if not isinstance(match, str | bool):
+        raise StepError(f"source= gives {shown(as_text(match))}; select the text that holds the HTML")
+    return in_a_holder(match) if isinstance(match, str) else ""

@@ -1,0 +1,66 @@
+"""An element as it is written: its text with the white space, its inner markup, or a page of its own."""
+
+import re
+from html import escape
+
+from lxml import etree
+
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.text import BLOCK_TAGS, BREAK, CODE_TAGS
+
+_BREAK_BETWEEN_WORDS = re.compile(rf"(?<=[^\s{BREAK}]){BREAK}+(?=[^\s{BREAK}])")
+_FIRST_TAG = re.compile(r"(?>\s|<!--.*?-->)*+<(\w+)", re.DOTALL)
+_HOLDERS = {
+    **dict.fromkeys(("tr", "tbody", "thead", "tfoot"), "<table>"),
+    **dict.fromkeys(("td", "th"), "<table><tr>"),
+    **dict.fromkeys(("dt", "dd"), "<dl>"),
+    "li": "<ul>",
+    "option": "<select>",
+}
+
+
+def written_text(element: Element) -> str:
+    """A ``<br>`` is a line break, and so is the edge of a block that has no white space beside it."""
+    if not len(element):
+        return element.text or ""
+    parts: list[str] = []
+    walk = etree.iterwalk(element, events=("start", "end", "comment", "pi"))
+    for event, node in walk:
+        if node.tag == "br":
+            is_written = (node.tail or "").startswith(("\n", "\r"))
+            parts.append("\n" if event == "start" and not is_written else "")
+        elif node.tag in BLOCK_TAGS:
+            parts.append(BREAK)
+        if event != "start":
+            parts.append("" if node is element else node.tail or "")
+        elif node.tag in CODE_TAGS and node is not element:
+            walk.skip_subtree()
+        else:
+            parts.append(node.text or "")
+    return _BREAK_BETWEEN_WORDS.sub("\n", "".join(parts)).replace(BREAK, "")
+
+
+def inner_markup(element: Element, *, is_xml: bool) -> str:
+    text = element.text or ""
+    if not isinstance(element.tag, str) or (element.tag in ("script", "style") and not is_xml):
+        return text
+    method = "xml" if is_xml else "html"
+    children = (etree.tostring(child, method=method, encoding="unicode") for child in element)
+    return escape(text, quote=False) + "".join(children)
+
+
+def in_its_place(element: Element) -> str:
+    """The element inside its ancestors, which a wrapper's rules may ask about, and with nothing else."""
+    starts = [
+        f"<{it.tag}" + "".join(f' {name}="{escape(value)}"' for name, value in it.items()) + ">"
+        for it in element.iterancestors()
+    ]
+    return "".join(reversed(starts)) + etree.tostring(
+        element, method="html", encoding="unicode", with_tail=False
+    )
+
+
+def in_a_holder(fragment: str) -> str:
+    """Rows and list items get the table or list that a page's script would put them in."""
+    first = _FIRST_TAG.match(fragment)
+    return _HOLDERS.get(first[1].lower(), "") + fragment if first else fragment
