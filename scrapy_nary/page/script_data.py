@@ -41,32 +41,35 @@ class ScriptValue(NamedTuple):
     data: Any
 
 
-def script_data(*scripts: str, numbers_as_text: bool = False) -> list[ScriptValue]:
+def script_data(
+    *scripts: str, numbers_as_text: bool = False, decoder: json.JSONDecoder | None = None, parts: bool = True
+) -> list[ScriptValue]:
     """The objects and arrays in the texts of a page's scripts, in order.
 
     Next.js may end a chunk anywhere, so its chunks are joined, and their data comes last.
     What only running the code would tell, such as a variable's value, is null.
+    Without `parts`, the members of a literal that cannot be read are left out with it.
     """
     number = str if numbers_as_text else None
-    decoder = json.JSONDecoder(strict=False, parse_int=number, parse_float=number)
+    decoder = decoder or json.JSONDecoder(strict=False, parse_int=number, parse_float=number)
     found: list[ScriptValue] = []
     chunks: list[str] = []
     for text in scripts:
         if its := _CHUNK.findall(text):
             chunks += map(_unquote, its)
         else:
-            found += _literals(html.unescape(text) if _ENCODED.match(text) else text, decoder)
+            found += _literals(html.unescape(text) if _ENCODED.match(text) else text, decoder, parts)
     return [*found, *_next_rows(chunks, decoder)]
 
 
-def _literals(text: str, decoder: json.JSONDecoder) -> Iterator[ScriptValue]:
+def _literals(text: str, decoder: json.JSONDecoder, parts: bool) -> Iterator[ScriptValue]:
     text = re.sub(r"\A\s*(?:(?://|/\*)?\s*(?:<!\[CDATA\[|<!--)(?:\s*\*/)?)?", "", text)
-    at, left = 0, _REREADINGS * len(text)
+    at, left, broken_end = 0, _REREADINGS * len(text), 0
     while left > 0 and (match := _START.search(text, at)):
         start = at = match.end()
         if match["quoted"]:
             start, source = match.start(), _unquote(match["quoted"])
-        elif match["literal"] is not None:
+        elif match["literal"] is not None and (parts or at >= broken_end or match[0][0] not in ",:"):
             source = text[start : _end_of_literal(text, start)]
         else:
             continue
@@ -76,7 +79,7 @@ def _literals(text: str, decoder: json.JSONDecoder) -> Iterator[ScriptValue]:
             yield ScriptValue(name[1] if name else "", data)
             at += 0 if match["quoted"] else len(source)
         elif not match["quoted"]:
-            at += 1
+            at, broken_end = at + 1, max(broken_end, at + len(source))
 
 
 def _end_of_literal(text: str, start: int) -> int:

@@ -74,9 +74,9 @@ def write(steps, head=""):
 class Crawl:
     """`pages` maps a path or URL to HTML, JSON data, an Answer, or a function of the request giving one."""
 
-    def __init__(self, steps, pages=None, *, head="", arguments=None, limit=5000, **options):
+    def __init__(self, steps, pages=None, *, head="", arguments=None, limit=5000, functions=None, **options):
         self.pages, self.sent, self.events, self.stored, self.longest_queue = pages or {}, [], [], [], 0
-        self.flow = load_flow(write(steps, head), arguments or {})
+        self.flow = load_flow(write(steps, head), arguments or {}, functions)
         self.interpreter = Interpreter(self.flow, **{"started": STARTED, **options})
         self._log_in()
         order = itertools.count()

@@ -73,6 +73,25 @@ def test_the_items_may_be_on_a_later_page_that_is_xml():
     assert items(bytes(transform(etree.parse("page.xml")))) == expected == [[("a", None, "7")]]
 
 
+def test_nested_rows_are_exported():
+    steps = """<save path="page.xml"/><for-each css="div"><item><css name="id">h2</css>
+      <item name="buyer"><css name="full name">.who</css><css name="phone">.phone</css></item>
+      <for-each name="lines" css="li"><choose>
+        <if condition="b"><item><text name="of">${id}</text><css name="units">b</css></item></if>
+        <else><item><for-each name="notes" css="i"><item><xpath name="note">.</xpath></item></for-each></item></else>
+      </choose></for-each></item></for-each>"""
+    page = (
+        "<div><h2>1</h2><p class=who>Ann<ul><li><b>2</b><li><i>x</i><i>y</i></ul></div><div><h2>2</h2></div>"
+    )
+    crawled(on_page(steps), page)
+    transform = etree.XSLT(etree.fromstring(to_stylesheet(check_flow("flow.xml"))))
+    exported, written = (
+        [(it.getroottree().getpath(it), it.get("name"), (it.text or "").strip()) for it in tree.iter()]
+        for tree in (transform(etree.parse("page.xml")).getroot(), etree.parse("rows.xml"))
+    )
+    assert exported == written and ("/Items/Item[1]/lines/value[2]/notes/value[2]/note", None, "y") in written
+
+
 USE = '<item><text name="a">${v}</text></item>'
 
 
@@ -84,6 +103,11 @@ USE = '<item><text name="a">${v}</text></item>'
         ('<item><xpath name="a" type="number">//b</xpath></item>', "it has type="),
         ('<item><xpath name="a">lower-case(//b)</xpath></item>', r"it calls lower-case\(\)"),
         ('<item><text name="a">${page.url}</text></item>', "does not hold page.url"),
+        ('<item><css name="a" read="raw">pre</css></item>', "it has read="),
+        (
+            f'<item><for-each name="a" jmespath="a">{USE.replace("${v}", "")}</for-each></item>',
+            '<for-each name="a">',
+        ),
         ('<item><file name="a" url="/f"/></item>', "<file>"),
         (f'<for-each range="1..2" as="v">{USE}</for-each>', "<for-each>"),
         (

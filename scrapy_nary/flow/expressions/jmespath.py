@@ -13,13 +13,12 @@ from jmespath.functions import Functions
 from scrapy_nary.errors import suggestion
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.flow.errors import StepError, shown
+from scrapy_nary.page.script_data import script_data
 
 MAX_JSON_DEPTH = 200
-MAX_FALSE_STARTS = 200
 
 _FUNCTIONS: dict[str, Any] = getattr(Functions, "FUNCTION_TABLE")  # noqa: B009 - a metaclass sets it.
 _ESCAPES = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>ud[89a-f]\w\w))", re.IGNORECASE)
-_VALUE_START = re.compile(r"(?:^|[=(>]|<!--|CDATA\[(?:\s*\*/)?)\s*(?=[{\[])")
 
 
 def _fraction(text: str) -> float | Decimal | str:
@@ -32,7 +31,14 @@ def _fraction(text: str) -> float | Decimal | str:
     return number if Decimal(repr(number)) == Decimal(text) else Decimal(text)
 
 
-_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _name: None, parse_float=_fraction)
+class _Decoder(json.JSONDecoder):
+    """Gives only what a task can store."""
+
+    def decode(self, text: str) -> Any:  # type: ignore[override]
+        return _shallow(super().decode(_storable(text)), text)
+
+
+_DECODER = _Decoder(strict=False, parse_constant=lambda _name: None, parse_float=_fraction)
 
 
 class JmesPath:
@@ -73,7 +79,7 @@ class JmesPath:
 def read_json(text: str) -> Any:
     """Read text that is all JSON."""
     try:
-        return _shallow(_DECODER.decode(_storable(text)), text)
+        return _DECODER.decode(text)
     except ValueError as error:
         raise StepError(f"bad JSON: {error}", "json") from error
     except RecursionError:
@@ -81,20 +87,12 @@ def read_json(text: str) -> Any:
 
 
 def find_json(text: str) -> list[Any]:
-    """The JSON values in text that may be code, as in ``window.state = {...};`` or ``callback({...})``."""
+    """The data in text that may be code, as in ``window.state = {a: 1};`` or ``callback({...})``."""
     try:
         return [read_json(text)]
     except StepError:
-        text, found, position, misses = _storable(text), [], 0, 0
-        while misses < MAX_FALSE_STARTS and (start := _VALUE_START.search(text, position)):
-            try:
-                data, position = _DECODER.raw_decode(text, start.end())
-            except (ValueError, RecursionError):
-                position, misses = start.end() + 1, misses + 1
-                continue
-            if data:  # Not the {} of `window.state = window.state || {}`.
-                found.append(_shallow(data, text[start.end() : position]))
-        if not found:
+        # A member of a broken object would answer a query that is meant for the whole.
+        if not (found := [it.data for it in script_data(text, decoder=_DECODER, parts=False) if it.data]):
             raise
         return found
 
@@ -103,6 +101,8 @@ def _storable(text: str) -> str:
     """Half of a surrogate pair is no text, and in a stored task a key that starts with NUL is a type."""
     if "\\ud" in text or "\\uD" in text:
         text = _ESCAPES.sub(lambda match: "\ufffd" if match["lone"] else match[0], text)
+    if not text.isascii():  # A script's string has had its escapes read already.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace('"\\u0000', '"\\ufffd').replace("\0", "\ufffd")
 
 

@@ -154,7 +154,7 @@ class Context:
         return reader(template.text(self.state.arguments).strip()) if self.known(template) else None
 
     def file(self, attribute: str, *, folders: tuple[Path, ...] = ()) -> Path | None:
-        """A file beside the element's own, unless other `folders` are given. The flow's fingerprint covers it."""
+        """A file in `folder`, unless other `folders` are given. The flow's fingerprint covers it."""
         if (name := self.fixed(attribute, str)) is None:
             return None
         paths = [folder / name.replace("\\", "/") for folder in folders or (self.folder,)]

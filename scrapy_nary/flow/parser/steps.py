@@ -138,9 +138,7 @@ def _nested_list(here: Context) -> nodes.NestedList:
             'or for a list of plain values, write a value step with all="true"'
         )
     if here.has("wrapper") and here.in_record and not here.has("source"):
-        here.warn(
-            'the wrapper reads the whole page, so every row gets the same list; add source="."'
-        )
+        here.warn('the wrapper reads the whole page, so every row gets the same list; add source="."')
     return nodes.NestedList(**fields, name=name, binds=here.column_binds(name))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from lxml.etree import iselement
+from lxml.etree import Element, iselement
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.flow import nodes
@@ -29,6 +29,7 @@ from scrapy_nary.flow.types.locales import decimal_symbol
 from scrapy_nary.flow.web.markup import inner_markup, written_text
 from scrapy_nary.flow.web.response import MissingPage, PageInfo
 from scrapy_nary.flow.web.secrets import each_text
+from scrapy_nary.flow.web.xhtml import xml_text
 from scrapy_nary.page.document import parse_as_written
 from scrapy_nary.page.text import text_of
 
@@ -181,7 +182,7 @@ def json_matches(query: JmesPath, source: Query | None, scope: Scope) -> list[An
     documents: list[Any] = []
     faults: list[StepError] = []
     broken: list[StepError] = []
-    for match in scope.select(source):
+    for match in _with_chunks_joined(scope.select(source)):
         if isinstance(match, dict | list):
             documents.append(match)
         elif (text := raw_text(match)).strip():
@@ -194,6 +195,16 @@ def json_matches(query: JmesPath, source: Query | None, scope: Scope) -> list[An
     if not found and (broken or (faults and not documents)):
         raise (broken or faults)[0]
     return found
+
+
+def _with_chunks_joined(matches: list[Any]) -> list[Any]:
+    """Next.js sends one stream of data in many scripts, and may end each anywhere."""
+    chunks = [it for it in matches if is_script(it) and "__next_f.push" in raw_text(it)]
+    if len(chunks) < 2:
+        return matches
+    joined = Element("script")
+    joined.text = xml_text("\n".join(map(raw_text, chunks)))
+    return [*(it for it in matches if it not in chunks), joined]
 
 
 def _regexp_sources(step: nodes.Value, source: Query, scope: Scope) -> Iterator[str]:

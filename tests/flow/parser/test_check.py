@@ -287,3 +287,10 @@ def test_common_slips_in_queries_get_advice(step, advice):
 def test_an_expectation_of_the_whole_output_is_checked(attributes, message):
     with pytest.raises(FlowError, match=f"flow.xml:2: .*{message}"):
         check_flow(write(f'<expect {attributes}/><item><text name="name">a</text></item>'))
+
+
+def test_the_schema_documents_each_element_and_attribute():
+    schema = etree.parse(ROOT / "scrapy_nary/flow/flow.xsd")
+    declared = list(schema.iter("{*}element", "{*}attribute"))
+    help_texts = [(it.sourceline, it.findtext("{*}annotation/{*}documentation", "")) for it in declared]
+    assert len(declared) > 100 and [line for line, text in help_texts if not text.strip()] == []
