@@ -7,6 +7,8 @@ NARY_FLOWS = "shop/flows"
 SPIDER_LOADER_CLASS = "scrapy_nary.SpiderLoader"
 # Pages that our own spiders fetch from these URLs become rows.
 NARY_WRAPPERS = {r"/stock\b": "shop/wrappers/stock.json"}
+# The only code that a flow can call.
+NARY_FUNCTIONS = {"grams": "shop.parsing.grams"}
 
 ROBOTSTXT_OBEY = True
 FEED_EXPORT_ENCODING = "utf-8"

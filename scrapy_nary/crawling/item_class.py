@@ -1,7 +1,7 @@
 """Rows as items of the project's own class: ``NARY_ITEM_CLASS``, or a spider's `item_class`."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from itemadapter import ItemAdapter
@@ -28,9 +28,15 @@ class ItemClass:
                 "a dataclass, or an attrs or Pydantic class"
             )
 
-    def item_of(self, row: Mapping[str, Any]) -> Any:
-        """Raises whatever the class does."""
-        return self._class(**row)
+    def items_of(self, rows: Iterable[Mapping[str, Any]], lose: Callable[[str], None]) -> list[Any]:
+        """`lose` is told why, for each row that the class refuses."""
+        items = []
+        for row in rows:
+            try:
+                items.append(self._class(**row))
+            except Exception as error:
+                lose(described(error))
+        return items
 
     def check(self, flow: nodes.Flow) -> None:
         """Raises FlowError if no row of the flow could become an item."""

@@ -17,6 +17,7 @@ from scrapy.settings import BaseSettings
 from scrapy_nary.crawling._scrapy_internals import emit
 from scrapy_nary.crawling.exit_status import refusing_bad_input
 from scrapy_nary.crawling.extraction import Extractor
+from scrapy_nary.crawling.item_class import item_class_of
 from scrapy_nary.crawling.project import project_path
 from scrapy_nary.errors import NaryError, WrapperError
 from scrapy_nary.flow.tasks import Problem
@@ -65,6 +66,7 @@ class WrapperPipeline:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._choice = WrapperChoice(crawler.settings)
+        self._item_class = item_class_of(crawler.settings)
         self._extractor = Extractor()
         self._load = cache(lambda path: Wrapper.load(project_path(path)))
         for path in self._choice.paths.values():
@@ -93,8 +95,15 @@ class WrapperPipeline:
                 stats.inc_value("nary/pages_without_rows")
             if item.fields:
                 rows = [{**row, **item.fields} for row in rows]
-            await emit(self._crawler, rows, item.response)
+            await emit(self._crawler, self._as_items(rows), item.response)
         raise PageSplit("split into rows", log_level="DEBUG")
+
+    def _as_items(self, rows: list[Any]) -> list[Any]:
+        def lose(cause: str) -> None:
+            logger.error("NARY_ITEM_CLASS: a row was lost to an error: %s", cause)
+            self._crawler.stats.inc_value("nary/problems/item_class")
+
+        return self._item_class.items_of(rows, lose) if self._item_class else rows
 
     def close_spider(self) -> None:
         self._report(self._extractor.finish())

@@ -20,7 +20,6 @@ from scrapy_nary.crawling.expectations import OutputExpectations
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.stores.base import TaskResult
-from scrapy_nary.flow.expressions.function import described
 from scrapy_nary.flow.tasks import (
     Began,
     Count,
@@ -171,13 +170,9 @@ class Recorder:
     def _as_items(self, task: Task, rows: list[dict[str, Any]], result: TaskResult) -> list[Any]:
         if (item_class := self._job.item_class) is None:
             return rows
-        items = []
-        for row in rows:
-            try:
-                items.append(item_class.item_of(row))
-            except Exception as error:
-                self._lose_row(task, result, "item_class", item_class.place, described(error))
-        return items
+        return item_class.items_of(
+            rows, partial(self._lose_row, task, result, "item_class", item_class.place)
+        )
 
     def _room(self, passed: int, left: int) -> int:
         """Pipelines may drop rows, so the limit is filled in rounds."""

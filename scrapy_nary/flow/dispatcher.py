@@ -63,8 +63,8 @@ class Dispatcher:
         variables, self.state, self.request = task.variables, task.state, task.request or TaskRequest("")
         if secrets:
             variables, self.state = (
-                each_text(variables, secrets.restore),
-                each_text(self.state, secrets.restore),
+                each_text(variables, secrets.restore, with_keys=True),
+                each_text(self.state, secrets.restore, with_keys=True),
             )
             self.request = each_request_text(self.request, secrets.restore)
         before = PageInfo(*self.state.get("from", ()))

@@ -130,7 +130,7 @@ class TaskRun:
             state["from"] = [page.url, page.status, page.base, page.language]
         if self.secrets:
             conceal = self.secrets.conceal
-            variables, state = each_text(variables, conceal), each_text(state, conceal)
+            variables, state = each_text(variables, conceal, with_keys=True), each_text(state, conceal)
             request = request and each_request_text(request, conceal)
         priority = step.depth * PRIORITY_PER_LEVEL - min(behind, PRIORITY_PER_LEVEL - 1)
         identity = self.new_id(request and request.url)

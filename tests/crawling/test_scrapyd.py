@@ -37,8 +37,11 @@ def test_the_sample_project_runs_from_its_egg(tmp_path, monkeypatch):
         assert {"nary", "products", "stock"} <= set(ask("listspiders")["spiders"])
         ask("schedule", "", project="shop", spider="products", site=site, query="desk", jobid="flow")
         ask("schedule", "", project="shop", spider="stock", site=site, jobid="python")
-        wait_until(lambda: len(ask("listjobs")["finished"]) == 2)
+        login = {"site": site, "password": "open-sesame"}
+        ask("schedule", "", project="shop", spider="orders", state="returned", jobid="include", **login)
+        wait_until(lambda: len(ask("listjobs")["finished"]) == 3)
     products = read_rows(server / "items/shop/products/flow.jl")
     assert products and all("desk" in row["name"].lower() for row in products)
     assert f"{len(products)} rows" in (server / "logs/shop/products/flow.log").read_text()
     assert len(read_rows(server / "items/shop/stock/python.jl")) > 10
+    assert len(read_rows(server / "items/shop/orders/include.jl")) > 10

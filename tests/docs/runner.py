@@ -26,7 +26,7 @@ def read(name):
     return (ROOT / ("README.md" if name == "README" else f"docs/{name}.md")).read_text("utf-8")
 
 
-REFERENCE = read("flows")
+REFERENCE = "".join(read(path.stem) for path in sorted(ROOT.glob("docs/flow*.md")))
 
 
 def run_page(text, site, *, shows_whole_output=True):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import re
 import subprocess
@@ -34,6 +35,7 @@ import scrapy_nary
 
 process = AsyncCrawlerProcess({
     "LOG_LEVEL": "WARNING", "TELNETCONSOLE_ENABLED": False, "REMOTE_CONTROL_ENABLED": False,
+    "NARY_FUNCTIONS": {"grams": "shop.parsing.grams"},
 })
 crawlers = {}
 for path in sys.argv[1:]:
@@ -47,7 +49,9 @@ print(*(path for path, crawler in crawlers.items() if crawler.stats.get_value("n
 
 def assert_shows(shown, path, site):
     """The file has the header and the rows that are shown, where … stands for any text."""
-    header, *rows = csv.reader(io.StringIO(shown.replace(USUAL_SITE, site).replace("…", "*")))
+    header, *rows = csv.reader(
+        io.StringIO(shown.replace(USUAL_SITE, site).replace("[", "[[]").replace("…", "*"))
+    )
     with open(path, encoding="utf-8", newline="") as file:
         found_header, *found = csv.reader(file)
     assert found_header == header
@@ -56,7 +60,8 @@ def assert_shows(shown, path, site):
     return [dict(zip(header, row, strict=True)) for row in found]
 
 
-def test_the_examples_of_the_reference(project):
+def test_the_examples_of_the_reference(project, monkeypatch):
+    monkeypatch.setenv("SHOP_PASSWORD", "open-sesame")
     examples = EXAMPLE.findall(REFERENCE + TYPES)
     assert len(examples) == (REFERENCE + TYPES).count("```xml")
     paths = [project / f"shop/flows/example{number}.xml" for number in range(len(examples))]
@@ -86,9 +91,10 @@ def test_the_tables_of_typed_values(kind, section):
 
 def test_every_element_has_an_entry_and_is_used_in_the_sample_project():
     entries = {
-        name for heading in re.findall("^### (.*)", REFERENCE, re.MULTILINE) for name in heading.split(", ")
+        name for heading in re.findall("^## (.*)", REFERENCE, re.MULTILINE) for name in heading.split(", ")
     }
     assert ELEMENTS - entries == {"if_else_sentence"}
+    assert all(re.search(rf"`{name}`[^]]*]\(flow-", read("flows")) for name in ELEMENTS & entries)
     flows = [etree.parse(path) for path in FLOWS.glob("*.xml")]
     assert {element.tag.lower() for flow in flows for element in flow.iter(etree.Element)} == ELEMENTS
 
@@ -155,3 +161,17 @@ def test_the_token_api(recipe):
     assert [(row["sku"], int(row["units"])) for row in rows] == [
         (it.sku, it.stock) for it in catalogue.PRODUCTS
     ]
+
+
+def test_the_nested_rows(recipe, project):
+    recipe("facts")
+    rows = [json.loads(line) for line in (project / "facts.jsonl").read_text("utf-8").splitlines()]
+    found = {row["facts"][0]["value"]: f"£{row['offer']['price']:.2f}" for row in rows}
+    assert found == {it.sku: it.price for it in catalogue.search("alder")}
+
+
+def test_the_function(recipe):
+    rows, _ = recipe("weights")
+    found = {row["name"]: f"{int(row['grams']) / 1000} kg" if row["grams"] else None for row in rows}
+    assert found == {it.name: it.weight for it in catalogue.search("alder")}
+    assert (FLOWS.parent / "parsing.py").read_text("utf-8").partition("\n\n")[2] in COOKBOOK

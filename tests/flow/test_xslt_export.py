@@ -78,7 +78,9 @@ def test_nested_rows_are_exported():
       <item name="buyer"><css name="full name">.who</css><css name="phone">.phone</css></item>
       <for-each name="lines" css="li"><choose>
         <if condition="b"><item><text name="of">${id}</text><css name="units">b</css></item></if>
-        <else><item><for-each name="notes" css="i"><item><xpath name="note">.</xpath></item></for-each></item></else>
+        <else><item>
+          <for-each name="notes" css="i"><item><xpath name="note">.</xpath></item></for-each>
+        </item></else>
       </choose></for-each></item></for-each>"""
     page = (
         "<div><h2>1</h2><p class=who>Ann<ul><li><b>2</b><li><i>x</i><i>y</i></ul></div><div><h2>2</h2></div>"

@@ -1,17 +1,8 @@
 <!-- A login, a search form, paging and a page for each order. The demo's password is open-sesame. -->
 <flow name="orders">
   <param name="site" default="http://127.0.0.1:8765"/>
-  <param name="password" env="SHOP_PASSWORD" secret="true"/>
   <param name="state" default="delivered"/>
-
-  <login success="//p[@id='welcome']" expired="//form[@id='login']">
-    <http url="${site}/trade">
-      <form xpath="//form[@id='login']">
-        <http-param name="user">trade</http-param>
-        <http-param name="password">${password}</http-param>
-      </form>
-    </http>
-  </login>
+  <include href="trade-login.xml"/>
 
   <http url="${site}/trade">
     <form xpath="//form[@id='orders']">

@@ -31,14 +31,18 @@ def _fraction(text: str) -> float | Decimal | str:
     return number if Decimal(repr(number)) == Decimal(text) else Decimal(text)
 
 
-class _Decoder(json.JSONDecoder):
-    """Gives only what a task can store."""
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _name: None, parse_float=_fraction)
+
+
+class _ScriptDecoder(json.JSONDecoder):
+    """Reads as `read_json` does. A script's string has had its escapes read, and may hold half a pair."""
 
     def decode(self, text: str) -> Any:  # type: ignore[override]
-        return _shallow(super().decode(_storable(text)), text)
+        whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return _shallow(_DECODER.decode(_storable(whole)), text)
 
 
-_DECODER = _Decoder(strict=False, parse_constant=lambda _name: None, parse_float=_fraction)
+_SCRIPT_DECODER = _ScriptDecoder()
 
 
 class JmesPath:
@@ -79,7 +83,7 @@ class JmesPath:
 def read_json(text: str) -> Any:
     """Read text that is all JSON."""
     try:
-        return _DECODER.decode(text)
+        return _shallow(_DECODER.decode(_storable(text)), text)
     except ValueError as error:
         raise StepError(f"bad JSON: {error}", "json") from error
     except RecursionError:
@@ -92,7 +96,9 @@ def find_json(text: str) -> list[Any]:
         return [read_json(text)]
     except StepError:
         # A member of a broken object would answer a query that is meant for the whole.
-        if not (found := [it.data for it in script_data(text, decoder=_DECODER, parts=False) if it.data]):
+        if not (
+            found := [it.data for it in script_data(text, decoder=_SCRIPT_DECODER, parts=False) if it.data]
+        ):
             raise
         return found
 
@@ -101,8 +107,6 @@ def _storable(text: str) -> str:
     """Half of a surrogate pair is no text, and in a stored task a key that starts with NUL is a type."""
     if "\\ud" in text or "\\uD" in text:
         text = _ESCAPES.sub(lambda match: "\ufffd" if match["lone"] else match[0], text)
-    if not text.isascii():  # A script's string has had its escapes read already.
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace('"\\u0000', '"\\ufffd').replace("\0", "\ufffd")
 
 

@@ -72,7 +72,7 @@ def begin(
         run.downloads[key] = run.make_task(step, scope, request, {"path": download.path, "waiting": []})
         run.events.append(run.downloads[key])
     if waiting:
-        run.downloads[key].state["waiting"].append(each_text(waiting, run.secrets.conceal))
+        run.downloads[key].state["waiting"].append(each_text(waiting, run.secrets.conceal, with_keys=True))
     return True, None
 
 

@@ -21,8 +21,8 @@ _HOLDERS = {
 
 def written_text(element: Element) -> str:
     """A ``<br>`` is a line break, and so is the edge of a block that has no white space beside it."""
-    if not len(element):
-        return element.text or ""
+    if not len(element):  # A line break straight after <textarea> is no part of its value.
+        return re.sub(r"\A\r?\n", "", element.text or "") if element.tag == "textarea" else element.text or ""
     parts: list[str] = []
     walk = etree.iterwalk(element, events=("start", "end", "comment", "pi"))
     for event, node in walk:

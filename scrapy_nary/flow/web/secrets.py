@@ -205,7 +205,7 @@ def seals_in(text: str) -> set[str]:
 
 
 def each_text(value: Any, change: Callable[[str], str], with_keys: bool = False) -> Any:
-    """A copy of plain data, with every string changed."""
+    """A copy of plain data, with every string changed. A page's JSON may repeat a secret in a key too."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, dict):

@@ -41,7 +41,7 @@ class Hours:
         (False, "", False),
         ((1, "a"), "", [1, "a"]),
         (iter("ab"), 'join="+"', "a+b"),
-        ("1,200", 'type="number"', 1200),
+        ("1200 kg", 'type="number"', 1200),
         ({1: Hours(date(2024, 1, 2), time(9))}, "", {"1": {"day": date(2024, 1, 2), "opens": "09:00:00"}}),
     ],
 )
@@ -77,7 +77,8 @@ def test_it_is_not_called_for_a_lost_page_or_with_an_argument_that_failed():
 def test_its_variable_steers_the_crawl_and_secrets_stay_hidden():
     steps = f"""<param name="key" secret="true" default="hunter2"/>
       {call('<text name="key">${key}</text>')}
-      <http url="SITE/?k=${{v.same}}&amp;n=${{v.length}}"><item><text name="a">${{v.same}}</text></item></http>"""
+      <http url="SITE/?k=${{v.same}}&amp;n=${{v.length}}">
+        <item><text name="a">${{v.same}}</text></item></http>"""
     done = crawl(steps, {"/": PAGE}, functions={"f": lambda key: {"same": key, "length": len(key)}})
     assert (done.targets, done.values) == (["/?k=hunter2&n=7"], ["***"])
     assert "hunter2" not in "".join(done.stored)

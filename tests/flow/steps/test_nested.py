@@ -50,7 +50,8 @@ def test_a_list_may_hold_variables_conditions_and_further_lists():
       <xpath name="units" type="number">td[2]</xpath>
       <choose><if condition="$units > 1"><item><xpath name="price">td[3]</xpath>
         <xpath name="sum">$units * $price</xpath>
-        <for-each name="tags" css="i" as="tag"><item><text name="tag">${tag}</text></item></for-each></item></if>
+        <for-each name="tags" css="i" as="tag"><item><text name="tag">${tag}</text></item></for-each>
+      </item></if>
       <else><item><text name="note">single</text></item></else></choose></for-each>
       <xpath name="count">count($lines)</xpath><text name="first">${lines.0.sum} of ${price}</text>"""
     [row] = crawl(on_page(f"<item>{steps}</item>"), {"/": ORDER}).rows
@@ -64,8 +65,11 @@ def test_a_list_may_hold_variables_conditions_and_further_lists():
 def test_json_keeps_its_shape():
     data = {"o": {"price": 1.1, "grid": [[1], [2]]}, "lines": [{"a": 1}, {"b": {"c": None}}]}
     assert cell('<jmespath name="v">o</jmespath>', data) == {"price": Decimal("1.1"), "grid": [[1], [2]]}
-    lines = '<for-each name="v" jmespath="lines" as="it"><item from="it"><text name="z">z</text></item></for-each>'
-    assert cell(lines, data) == [{"a": 1, "z": "z", "b": None}, {"a": None, "z": "z", "b": {"c": None}}]
+    lines = '<for-each name="v" jmespath="lines" as="it"><item from="it"><text name="z">z</text></item>'
+    assert cell(f"{lines}</for-each>", data) == [
+        {"a": 1, "z": "z", "b": None},
+        {"a": None, "z": "z", "b": {"c": None}},
+    ]
 
 
 def test_a_list_that_fails_is_null_and_reported():

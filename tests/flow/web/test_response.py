@@ -37,7 +37,8 @@ def test_the_markup_of_xml_stays_xml():
 
 def test_headers_are_read_in_any_case_all_through_a_long_loop():
     item = """<item><text name="a" type="number">${page.headers.X-Total-Count}</text>
-      <xpath name="b">$page.headers.x-total-count + 1</xpath><text name="c">${page.headers.none}</text></item>"""
+      <xpath name="b">$page.headers.x-total-count + 1</xpath>
+      <text name="c">${page.headers.none}</text></item>"""
     reply = Answer("{}", "application/json", headers={"x-total-COUNT": "41"})
     rows = crawl(on_page(f'<for-each range="1..450">{item}</for-each>'), {"/": reply}).rows
     assert rows == [{"a": 41, "b": 42, "c": None}] * 450
@@ -92,7 +93,7 @@ ROWS = '<for-each jmespath="@" as="row"><item from="row"/></for-each>'
     ("path", "reply"),
     [
         ("/", Answer(TABLE.encode("utf-8-sig"), "text/csv")),
-        ("/", Answer(TABLE.encode("cp850"), "application/csv; charset=cp850")),
+        ("/", Answer(TABLE.encode("mac_roman"), "application/csv; charset=macintosh")),
         ("/stock.CSV", Answer(TABLE.encode("utf-16"), "application/octet-stream")),
         ("/export?format=csv", Answer(TABLE, "text/plain")),
         ("/", Answer(TABLE, "application/vnd.ms-excel", headers={"Content-Disposition": 'filename="a.csv"'})),
