@@ -17,9 +17,8 @@ from scrapy_nary.flow.scope import Scope, raw_text
 from scrapy_nary.flow.steps.values import json_matches, markup, plain, xpath_matches
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Extracted
-from scrapy_nary.flow.web.markup import in_a_holder, in_its_place
+from scrapy_nary.flow.web.markup import in_a_holder, in_its_place, parse_source
 from scrapy_nary.flow.web.response import FetchedPage
-from scrapy_nary.page.document import parse
 
 
 def matches(run: TaskRun, step: nodes.Loop, scope: Scope) -> list[tuple[Any, Scope]]:
@@ -70,8 +69,8 @@ def wrapper_rows(
     rows = []
     for text in filter(str.strip, map(_fragment, scope.select(source))):
         if (key := (wrapper_file.path, text)) not in found:
+            document = replace(parse_source(text, scope.page.url or "the source"), url=scope.page.base)
             try:
-                document = replace(parse(text, scope.page.url or "the source"), url=scope.page.base)
                 found[key] = Extracted(wrapper_file.wrapper, document, wrapper_file.wrapper.extract(document))
             except PageError as error:
                 raise StepError(str(error)) from error

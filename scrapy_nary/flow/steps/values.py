@@ -8,7 +8,6 @@ from typing import Any
 
 from lxml.etree import Element, iselement
 
-from scrapy_nary.errors import PageError
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.analysis import references
 from scrapy_nary.flow.errors import StepError
@@ -26,11 +25,10 @@ from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.types.conversion import Conversion
 from scrapy_nary.flow.types.element_text import number_texts, typed_texts
 from scrapy_nary.flow.types.locales import decimal_symbol
-from scrapy_nary.flow.web.markup import inner_markup, written_text
+from scrapy_nary.flow.web.markup import inner_markup, parse_source, written_text
 from scrapy_nary.flow.web.response import MissingPage, PageInfo
 from scrapy_nary.flow.web.secrets import each_text
 from scrapy_nary.flow.web.xhtml import xml_text
-from scrapy_nary.page.document import parse_as_written
 from scrapy_nary.page.text import text_of
 
 _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
@@ -169,10 +167,7 @@ def markup(source: Query, scope: Scope) -> Iterator[Scope]:
         if iselement(match) and len(match):
             yield scope.at(match)
         elif (text := raw_text(match)).strip():
-            try:
-                yield scope.at(parse_as_written(text, "the source").root)
-            except PageError as error:
-                raise StepError(str(error)) from error
+            yield scope.at(parse_source(text).root)
 
 
 def json_matches(query: JmesPath, source: Query | None, scope: Scope) -> list[Any]:

@@ -5,7 +5,9 @@ from html import escape
 
 from lxml import etree
 
-from scrapy_nary.page.document import Element
+from scrapy_nary.errors import PageError
+from scrapy_nary.flow.errors import StepError
+from scrapy_nary.page.document import Document, Element, parse_as_written
 from scrapy_nary.page.text import BLOCK_TAGS, BREAK, CODE_TAGS
 
 _BREAK_BETWEEN_WORDS = re.compile(rf"(?<=[^\s{BREAK}]){BREAK}+(?=[^\s{BREAK}])")
@@ -58,6 +60,14 @@ def in_its_place(element: Element) -> str:
     return "".join(reversed(starts)) + etree.tostring(
         element, method="html", encoding="unicode", with_tail=False
     )
+
+
+def parse_source(text: str, name: str = "the source") -> Document:
+    """HTML that `source` has selected. Plain text is HTML too, though it may read like an address."""
+    try:
+        return parse_as_written(text if "<" in text else f"<body>{text}", name)
+    except PageError as error:
+        raise StepError(str(error)) from error
 
 
 def in_a_holder(fragment: str) -> str:

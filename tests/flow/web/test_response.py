@@ -31,6 +31,10 @@ def test_text_as_it_is_written(step, expected):
     assert crawl(on_page(f"<item>{step}</item>"), {"/": PAGE}).rows[0]["v"] == expected
 
 
+def test_a_source_that_is_only_an_address_is_still_text():
+    assert cell('<xpath name="v" source="about">.</xpath>', {"about": "http://a.test/"}) == "http://a.test/"
+
+
 def test_the_markup_of_xml_stays_xml():
     assert cell('<css name="v" read="html">a</css>', Answer("<r><a>x<B/></a></r>", "text/xml")) == "x<B/>"
 
