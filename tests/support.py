@@ -30,12 +30,14 @@ def scrapy(*args, cwd=None, env=None, timeout=120):
 
 
 @contextmanager
-def serving(handler):
-    """Serve a `BaseHTTPRequestHandler` class on loopback, and give its address."""
+def serving(handler, tls=None):
+    """Serve a `BaseHTTPRequestHandler` class on loopback, and give its address. `tls` is an SSLContext."""
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import ShownRow
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern, squeezed_items
+from scrapy_nary.tables.cells import Cell
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,20 +22,23 @@ class RowChange:
 def counterparts(
     page: SavedPage, before: Sequence[ShownRow], after: Sequence[ShownRow], columns: Collection[str]
 ) -> dict[ShownRow, ShownRow]:
-    """For each row of `before`, the row of `after` that is read from most of the same elements."""
+    """For each row of `before`, the same record in `after`: by its elements, or else by its values."""
 
-    def places(row: ShownRow) -> dict[str, str | None]:
+    def values(row: ShownRow) -> dict[str, Cell]:
+        return {name: row.cells[name].value for name in columns}
+
+    def places(row: ShownRow) -> dict[str, Cell]:
         marks = {name: row.cells[name].as_mark(page) for name in columns}
-        return {
-            name: (it.value and str(it.value if it.node is None else it.node)) or None
-            for name, it in marks.items()
-        }
+        return {name: str(it.node) if it.value and it.node else it.value for name, it in marks.items()}
 
-    matcher = RowMatcher(map(places, after))
-    patterns = {number: row_pattern(places(row)) for number, row in enumerate(before)}
-    pairs = matcher.match_equal(patterns)
-    pairs |= matcher.match_nearest({number: it for number, it in patterns.items() if number not in pairs})
-    return {before[old]: after[new] for old, new in pairs.items()}
+    pairs: dict[ShownRow, ShownRow] = {}
+    for is_exact, key in (True, places), (True, values), (False, places):
+        taken = set(pairs.values())
+        old, new = [it for it in before if it not in pairs], [it for it in after if it not in taken]
+        matcher, patterns = RowMatcher(map(key, new)), dict(enumerate(map(row_pattern, map(key, old))))
+        found = matcher.match_equal(patterns) if is_exact else matcher.match_nearest(patterns)
+        pairs |= {old[first]: new[second] for first, second in found.items()}
+    return pairs
 
 
 def row_changes(

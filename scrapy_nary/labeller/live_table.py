@@ -51,19 +51,22 @@ class LiveTable:
         return learnt if taught is work or not learnt.wrapper else Preview(pages, work, learnt.wrapper)
 
     def _with_stand_ins(self, work: LabelState, pages: Sequence[SavedPage], limit: int) -> LabelState:
-        """A column that was proposed, or whose example was rejected, is learnt from what the table shows."""
-        if not (unfilled := [it for it in work.names if it not in work.filled and it in self.work.names]):
-            return work
-        shown = self.with_same_rules(work)
-        for page in sorted(pages, key=lambda it: it.name not in work.sheets):
-            if not (lacking := [it for it in unfilled if it not in work.filled]):
-                break
-            rows = shown.rows(page)
+        """Rows of the table stand in for a column with no example, and on a page that has only rejections.
+
+        The column was proposed, or its example was rejected. The page would be taken for one with no rows.
+        """
+        known = [it for it in work.names if it in self.work.names]
+        unfilled, shown = [it for it in known if it not in work.filled], None
+        for page in sorted(pages, key=lambda it: it.name not in work.sheets) if self.preview.wrapper else ():
+            sheet, lacking = work.sheet(page.name), [it for it in unfilled if it not in work.filled]
+            if not lacking and (sheet.rows or not sheet.rejected):
+                continue
+            rows = (shown := shown or self.with_same_rules(work)).rows(page)
             chosen = {*rows[:: max(len(rows) // limit, 1)], *(it for it in rows if it.label is not None)}
-            examples = [next((it for it in rows if it.cells[name].value), None) for name in lacking]
+            examples = [next((it for it in rows if it.cells[name].value), None) for name in lacking or known]
             if any(examples):
                 rows = [it for it in rows if it in chosen or it in examples]
-                work = work.with_sheet(page.name, _with_rows(work.sheet(page.name), page, rows, unfilled))
+                work = work.with_sheet(page.name, _with_rows(sheet, page, rows, unfilled or known))
         return work
 
     def pages_in_view(self, current: SavedPage) -> list[SavedPage]:

@@ -10,9 +10,10 @@ from scrapy_nary.labeller.fetcher import Fetched, Fetcher
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.server import Server
 from scrapy_nary.labeller.session import LabelSession
+from tests.labeller.driver import Driver
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def site():
     with serving() as address:
         yield address
@@ -23,13 +24,18 @@ def start(tmp_path):
     """Serve the labeller on tmp_path / "work", with any pages from these URLs, and give its address."""
     with ExitStack() as stack:
 
-        def start(*urls):
+        def start(*urls, **settings):
             folder = Folder(tmp_path / "work")
             for url in urls:
                 with urlopen(url) as reply:
                     folder.add(Fetched(url, url, reply.read(), ".html", False), is_start=True)
             server = stack.enter_context(
-                Server(LabelSession(folder, Fetcher(False, {}), lambda saved: None), 0)
+                Server(
+                    LabelSession(
+                        folder, Fetcher(False, {"AUTOTHROTTLE_ENABLED": "0", **settings}), lambda saved: None
+                    ),
+                    0,
+                )
             )
             threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
             stack.callback(server.shutdown)
@@ -38,7 +44,17 @@ def start(tmp_path):
         yield start
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
+def shop(site, tmp_path):
+    """The labeller, with no browser, on two pages of the demo's lamps."""
+    folder = Folder(tmp_path)
+    for url in f"{site}/search?q=lamp", f"{site}/search?q=lamp&page=2":
+        with urlopen(url) as reply:
+            folder.add(Fetched(url, url, reply.read(), ".html", False), is_start=not folder.pages)
+    return Driver(tmp_path)
+
+
+@pytest.fixture(scope="package")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api", reason='install it: pip install ".[browser]"')
     if not (program := shutil.which("chromium")):
@@ -51,7 +67,7 @@ def browser():
 def user(browser):
     from tests.labeller.user import User
 
-    with browser.new_context(viewport={"width": 1440, "height": 860}) as context:
+    with browser.new_context(viewport={"width": 1280, "height": 720}, ignore_https_errors=True) as context:
         user = User(context.new_page())
         yield user
         assert user.errors == []

@@ -49,36 +49,46 @@ def assert_learnt(folder, site, section):
                 assert wrapper.extract(reply.read()) == layouts.SECTIONS[section].rows(number)
 
 
-def test_from_a_url_to_a_finished_crawl_in_ten_clicks(user, site, tmp_path):
+def test_from_an_address_to_a_crawl_with_details_in_ten_clicks(user, site, tmp_path):
     with label_command("lamps", f"{site}/search?q=lamp", cwd=tmp_path) as address:
+        second = scrapy("nary", "label", "lamps", "--no-browser", cwd=tmp_path)
+        assert second.returncode == 2 and "is open in another labeller" in second.stderr
         user.open(address)
         user.column("name", ".card h2 a")
         assert user.page.locator("nary-mark").count() == 12
+        user.tab.get_by_label("Type").select_option("number")
+        user.clicks += 2
         user.column("price", ".price")
-        user.column("was", ".card s", nth=1)
-        user.tab.keyboard.type("rating")
-        user.drag_over(".rating", "4.3")
+        assert user.rows()[0] == {"name": "Alder desk lamp", "price": "221.00"}
         user.column("link", ".card h2 a")
-        user.click(user.page.locator(".card img").first)
         user.click(user.page.get_by_role("link", name="Next"))
-        expect(user.tab.locator("#pages button")).to_have_count(2, timeout=60_000)
+        user.press("Add details from each row’s link")
+        expect(user.page.locator("dl")).to_be_visible(timeout=60_000)
+        user.wait()
+        user.click(user.page.locator("dd").nth(2))
+        user.click(user.page.locator("dd").nth(3))
         command = user.save()
         assert user.clicks <= 10
     done = scrapy(*shlex.split(command)[1:], *FAST, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     with (tmp_path / "rows.csv").open(encoding="utf-8") as file:
-        assert list(csv.reader(file)) == [["name", "price", "was", "rating", "link", "image"]] + [
-            [it.name, it.price, it.old_price or "", it.rating or "", site + it.link, site + it.image]
-            for it in catalogue.search("lamp")
-        ]
+        header, *rows = csv.reader(file)
+    assert header == ["name", "price", "link", "weight", "material"]
+    assert sorted(rows) == sorted(
+        [it.name, it.price.removeprefix("£"), site + it.link, it.weight or "", it.material]
+        for it in catalogue.search("lamp")
+    )
+    assert len(rows) == 60
+    assert scrapy_nary.train(tmp_path / "lamps/details").columns == ["weight", "material"]
 
 
 def test_one_more_column_loses_no_row(user, site, start):
     user.open(start(f"{site}/search?q=lamp", f"{site}/search?q=chair"))
-    for selector in ".card h2 a", ".maker", ".price", ".card s":
+    for selector in ".card h2 a", ".maker", ".price", ".card s", ".card img":
         user.click(user.page.locator(selector).first)
         assert len(user.rows()) == 12
-    assert list(user.rows()[0]) == ["title", "maker", "price", "column"]
+    assert list(user.rows()[0]) == ["title", "maker", "price", "column", "image"]
+    expect(user.tab.locator("th.name").last).to_be_in_viewport(ratio=0.99)
 
 
 def test_a_rotated_table(user, site, start, tmp_path):

@@ -37,6 +37,10 @@ class User:
         scope = self.tab if row is None else self.tab.locator("tbody tr").nth(row)
         self.click(scope.get_by_role("button", name=name, exact=True))
 
+    def undo(self):
+        self.tab.keyboard.press("Control+z")
+        self.wait()
+
     def column(self, name, selector, nth=0):
         """The name box has the focus, so a column is a name and one click."""
         self.tab.keyboard.type(name)

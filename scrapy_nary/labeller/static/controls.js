@@ -39,7 +39,7 @@ function drawTab(page, view, on) {
   const properties = { title, "aria-current": page.name === view.page, "data-key": `page ${page.name}` };
   const classes = { labelled: page.isLabelled, empty: !page.count };
   const count = page.count !== null && element("b", { classes, title: "Rows found" }, String(page.count));
-  const content = [page.isStart && icon("flag"), element("span", {}, page.caption), count];
+  const content = [page.isStart && icon("flag"), element("span", {}, element("bdi", { dir: "ltr" }, page.caption)), count];
   return element("button", { ...properties, onclick: () => on.page(page.name) }, ...content);
 }
 

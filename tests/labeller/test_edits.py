@@ -1,0 +1,167 @@
+"""An edit changes what it names, and what is shown is what is saved."""
+
+import pytest
+from lxml import etree
+
+from scrapy_nary import Wrapper
+from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.labeller.work import ActionError
+from tests.flow.driver import Crawl, on_page
+from tests.labeller.driver import Driver
+
+NAME, PRICE, RATING = "//h2/a", "//*[@class='price']", "//*[@class='rating']"
+
+
+@pytest.fixture
+def lamps(shop):
+    shop.pick("name", NAME)
+    shop.pick("price", PRICE)
+    shop.pick("rating", RATING, text="4.3")
+    assert len(shop.rows()) == 12
+    return shop
+
+
+def on_pages(folder, *pages):
+    for name, html in zip("abcdef", pages, strict=False):
+        (folder / f"{name}.html").write_text(html)
+    return Driver(folder)
+
+
+def offers(*items):
+    return "<ul>" + "".join(f"<li><b>{name}</b> {rest}</li>" for name, rest in items) + "</ul>"
+
+
+def test_a_rejected_example_is_taken_back_whole(lamps):
+    before = lamps.rows(), lamps.rows("isGiven")
+    lamps.act("reject", row=0)
+    assert lamps.rows() == lamps.reopened().rows() == before[0][1:]
+    lamps.act("restore", row=0)
+    assert (lamps.rows(), lamps.rows("isGiven")) == before
+
+
+def test_labelling_goes_on_after_the_only_example_is_rejected(lamps):
+    lamps.act("reject", row=0)
+    before = lamps.rows()
+    lamps.pick("maker", "(//*[@class='maker'])[2]")
+    assert [row[:3] for row in lamps.rows()] == before
+
+
+def test_a_rejection_is_not_taken_to_mean_that_its_page_has_no_rows(lamps):
+    first = lamps.view["page"]
+    lamps.act("view", page=lamps.view["pages"][1]["name"])
+    lamps.act("reject", row=2)
+    lamps.act("view", page=first)
+    lamps.pick("maker", "//*[@class='maker']")
+    assert [it["count"] for it in lamps.view["pages"]] == [12, 11]
+
+
+@pytest.mark.parametrize("is_at_once", [True, False])
+def test_a_setting_that_is_turned_back_gives_the_table_back(lamps, is_at_once):
+    lamps.act("confirm", row=3)
+    before = lamps.rows(), lamps.rows("isGiven")
+    lamps.change("rating", kind="list")
+    lamps = lamps if is_at_once else lamps.reopened()
+    lamps.change("rating", kind="text")
+    assert (lamps.rows(), lamps.rows("isGiven")) == before
+    lamps.act("one_record", on=True)
+    lamps = lamps if is_at_once else lamps.reopened()
+    lamps.act("one_record", on=False)
+    assert (lamps.rows(), lamps.rows("isGiven")) == before
+
+
+def test_removing_a_column_keeps_what_was_said_of_the_rows(lamps):
+    lamps.act("reject", row=2)
+    lamps.act("type", row=4, column="price", value="")
+    before = lamps.rows()
+    lamps.act("remove", column="name")
+    assert lamps.rows() == [row[1:] for row in before]
+    lamps.change("price", name="name")
+    assert lamps.rows() == lamps.reopened().rows() == [row[1:] for row in before]
+
+
+def test_a_correction_says_which_other_rows_it_changed(tmp_path):
+    user = on_pages(tmp_path, offers(*((name, f"<s>9{n}</s> <i>{n}</i>") for n, name in enumerate("ABC"))))
+    user.pick("name", "//b")
+    user.pick("price", "//s")
+    changes = user.pick("", "//i", column="price", row=0)["changes"]
+    assert [(it["row"], it["old"]["price"], it["new"]["price"]) for it in changes["rows"]] == [
+        (1, "91", "1"),
+        (2, "92", "2"),
+    ]
+
+
+def test_a_rule_for_a_rejection_is_offered_and_not_imposed(tmp_path):
+    items = [(f"Thing {n}", "<em>Advert</em>" if n in (2, 5) else "") for n in range(8)]
+    user = on_pages(tmp_path, offers(*items))
+    user.pick("name", "//b")
+    changes = user.act("reject", row=2)["changes"]
+    assert len(user.rows()) == 7
+    assert changes["isOffer"] and [it["old"] for it in changes["rows"]] == [{"name": "Thing 5"}]
+    user.act("apply")
+    assert len(user.rows()) == 6
+    user.act("restore", row=0)
+    assert ["Thing 2"] in user.rows()
+
+
+def test_a_row_number_means_the_row_that_was_seen(lamps):
+    before, version = lamps.rows(), lamps.view["version"]
+    lamps.act("reject", row=1, tab="one")
+    lamps.act("reject", row=2, tab="two", version=version)
+    assert lamps.rows() == before[:1] + before[3:]
+    with pytest.raises(ActionError, match="another tab"):
+        lamps.act("undo", tab="one")
+
+
+def test_doubts_and_save_cover_every_page(tmp_path):
+    plain = [offers(*((f"Thing {page}{n}", f"<i>{page}{n}</i>") for n in range(3))) for page in "1234"]
+    user = on_pages(tmp_path, *plain, offers(("Odd", ""), ("Last", "<i>7</i>")), "<p>Closed</p>")
+    user.pick("name", "//b")
+    user.pick("price", "//i")
+    doubts = [user.act("doubt", rank=rank) for rank in range(2)]
+    assert [(it["page"], it.get("doubt", {}).get("row")) for it in doubts] == [
+        ("f.html", None),
+        ("e.html", 0),
+    ]
+    assert "No rows are found on f.html" in user.act("save")["saved"]["notes"][0]
+
+
+def test_save_shows_each_row_that_a_crawl_will_give_otherwise(tmp_path):
+    user = on_pages(tmp_path, offers(*[("Lamp", "<i>5</i>")] * 3, *[("Desk", "<i>7</i>")] * 40))
+    user.pick("name", "//b")
+    user.pick("price", "//i")
+    for row in (30, 21, 17, 9, 4):
+        user.act("type", row=row, column="price", value="")
+    table = user.rows()
+    differences = user.act("save")["saved"]["differences"]
+    crawled = [
+        list(row.values()) for row in Wrapper.load(tmp_path / "out/wrapper.json").extract(tmp_path / "a.html")
+    ]
+    wrong = [number for number, row in enumerate(table) if row != crawled[number]]
+    assert wrong and [it["row"] for it in differences["rows"]] == wrong
+
+
+def test_typed_columns_show_what_the_flow_gives(tmp_path):
+    items = [("A", "<i>1.299,50 €</i> <u>3. März 2024</u>"), ("B", "<i>7 €</i> <u>03.04.2024</u>")]
+    html = '<html lang="de"><meta charset="utf-8">' + offers(
+        *items, ("C", "<i>auf Anfrage</i> <u>1. Mai 2023</u>")
+    )
+    user = on_pages(tmp_path, html)
+    user.pick("unit price", "//i", type="number")
+    user.pick("day", "//u")
+    user.change("day", type="date")
+    assert user.rows("output") == [
+        ["1299.50", "2024-03-03"],
+        ["7", "2024-04-03"],
+        ["auf Anfrage", "2023-05-01"],
+    ]
+    assert user.rows("isUnconverted")[2] == [True, False]
+    with pytest.raises(ActionError, match="not a locale"):
+        user.change("day", locale="nowhere")
+    assert "“unit price” cannot be converted" in user.act("save")["saved"]["notes"][0]
+    step = etree.parse(tmp_path / "out/flow.xml").find(".//extract")
+    step.set("wrapper", str(tmp_path / "out/wrapper.json"))
+    done = Crawl(on_page(etree.tostring(step, encoding="unicode")), {"/": html})
+    assert [[as_text(it) for it in row.values()] for row in done.rows] == [
+        *user.rows("output")[:2],
+        ["", "2023-05-01"],
+    ]
