@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--render", action="store_true", help="fetch with a browser, for pages built by script"
     )
+    parser.add_argument("--empty", action="store_true", help="start with no columns, not a proposed table")
     parser.add_argument("--port", type=int, default=0, help="the local port (default: any free one)")
     parser.add_argument("--no-browser", action="store_true", help="print the address, but do not open it")
     parser.add_argument(
@@ -50,8 +51,9 @@ def _serve(folder: Folder, urls: Sequence[str], options: argparse.Namespace) -> 
     failures = _fetch_new(folder, fetcher, urls)
     for message in (*folder.notes, *failures):
         warn(message)
+    session = LabelSession(folder, fetcher, _report, propose=not options.empty)
     try:
-        server = Server(LabelSession(folder, fetcher, _report), options.port)
+        server = Server(session, options.port)
     except (OSError, OverflowError) as error:
         raise NaryError(f"cannot listen on port {options.port} ({error}); leave --port out") from error
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -6,9 +6,10 @@ is learnt from, and whatever else that changes is reported.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
-from scrapy_nary.labeller import edits, next_link
+from scrapy_nary.labeller import clicks, edits, next_link
 from scrapy_nary.labeller.changes import RowChange, counterparts, row_changes
 from scrapy_nary.labeller.edits import Click, Editor
 from scrapy_nary.labeller.guesses import RowGuesser, table_score
@@ -18,6 +19,7 @@ from scrapy_nary.labeller.message import Message
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownRow
 from scrapy_nary.labeller.work import ActionError, Column, LabelState
+from scrapy_nary.tables.cells import fold
 
 # With more, the rows that a rejection should rule out would be among the examples.
 _STAND_INS_FOR_A_RULE = 2
@@ -68,6 +70,8 @@ class PageActions:
         is_plain = wanted == Column("")
         if column := message.get("column", str) or (self.editor.column_like(click) if is_plain else None):
             return self._learn_value(column, self.editor.pick(click, column, row))
+        if wanted.name and (claimed := self._claim_proposed(click, wanted)):
+            return claimed
         work = self.editor.add_column(click, wanted)
         result = self._learn_value(name := work.names[-1], work)
         notice = None if wanted.name else f"Added the column “{name}”. Click its name to change that."
@@ -140,6 +144,28 @@ class PageActions:
             raise ActionError("That is the last detail page. To do without them, click ✕ beside Details.")
         result = self._keep_rules(edits.remove_page(self.work, self.page.name))
         return replace(result, answer={"notice": "The page was removed. Undo brings it back."})
+
+    def _claim_proposed(self, click: Click, wanted: Column) -> ActionResult | None:
+        """A new column may have the name or the values of a proposed one. Then it takes that one's place."""
+        proposed = [it for it in self.work.columns if it.name not in self.work.filled]
+        if namesake := next((it for it in proposed if fold(it.name) == fold(wanted.name)), None):
+            work = edits.remove_column(
+                self.work, self.table.folder.pages, self.table.preview.rows, namesake.name
+            )
+            editor = replace(self.editor, work=work, rows=self.table.with_same_rules(work).rows(self.page))
+        else:
+            editor = self.editor
+        mark = clicks.read(self.page, click.element, wanted.kind, click.text)
+        for old, row in product(proposed, self.editor.rows):
+            if old.kind == wanted.kind and row.cells[old.name].as_mark(self.page) == mark:
+                base = self.editor if old is namesake else editor
+                new = edits.checked_column(wanted, set(base.work.names) - {old.name}, editor.taken)
+                work = edits.rename_column(base.work, old.name, new)
+                return ActionResult(self.table.with_same_rules(work, (old.name, new.name)))
+        if namesake is None:
+            return None
+        work = editor.add_column(click, wanted)
+        return replace(self, editor=editor)._learn_value(work.names[-1], work)
 
     def _row(self) -> ShownRow:
         if self.seen is None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from scrapy_nary.labeller import proposals
 from scrapy_nary.labeller.changes import RowChange, row_changes
 from scrapy_nary.labeller.folder import DETAILS, Folder
 from scrapy_nary.labeller.pages import SavedPage
@@ -22,6 +23,7 @@ class LiveTable:
         self.folder, self.prefix = folder, prefix
         self.preview = Preview(folder.pages, folder.work, folder.wrapper)
         folder.wrapper = self.preview.wrapper
+        self._found: tuple[list[SavedPage], list[Wrapper]] = ([], [])
 
     @property
     def work(self) -> LabelState:
@@ -34,6 +36,12 @@ class LiveTable:
         """If storing fails, nothing has changed."""
         self.folder.store(preview.work, preview.wrapper)
         self.preview = preview
+
+    def found_tables(self) -> list[Wrapper]:
+        """What `discover` makes of the pages, best first."""
+        if self._found[0] != (pages := self.folder.pages):
+            self._found = pages, proposals.find_tables(pages, are_details=bool(self.prefix))
+        return self._found[1]
 
     def with_same_rules(self, work: LabelState, renamed: tuple[str, str] | None = None) -> Preview:
         """Nothing is learnt, so only the rows and cells that the edit names can change."""
@@ -110,6 +118,24 @@ class LiveTables:
         table = self.of(key) if self.of(key).folder.pages else self.main
         pages = table.folder.pages
         return table, next((it for it in pages if table.key(it) == key), next(iter(pages), None))
+
+    def proposal(self, table: LiveTable, number: int | None) -> Preview:
+        """The table with the columns of one that was discovered, counted round, or with none."""
+        pages, found = table.folder.pages, [] if number is None else table.found_tables()
+        if number is None or not found:
+            blank = replace(table.work, columns=(), sheets={}, link=None, proposal=None)
+            return Preview(pages, replace(blank, one_record=table is not self.main))
+        names = [] if table is self.main else self.main.work.names
+        rows = [
+            row for page in (self.main.folder.pages if names else ()) for row in self.main.preview.rows(page)
+        ]
+        listed = {name: {row.cells[name].value for row in rows} for name in names}
+        work, wrapper = proposals.as_work(table.work, found[number % len(found)], pages, listed)
+        return Preview(pages, replace(work, proposal=number % len(found)), wrapper)
+
+    def propose_if_blank(self, table: LiveTable) -> None:
+        if table.folder.pages and not table.work.columns and not table.work.sheets:
+            table.show(self.proposal(table, 0))
 
     def names_beside(self, table: LiveTable) -> list[str]:
         """The columns of the other table, which come out in the same rows."""

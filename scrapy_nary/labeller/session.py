@@ -27,10 +27,16 @@ Answer = dict[str, Any]
 
 
 class LabelSession:
-    def __init__(self, folder: Folder, fetcher: Fetcher, on_save: Callable[[Saved], None]) -> None:
+    def __init__(
+        self, folder: Folder, fetcher: Fetcher, on_save: Callable[[Saved], None], *, propose: bool = True
+    ) -> None:
+        """With `propose`, a folder that has no columns yet gets those of the best table on its pages."""
         self.folder, self._fetcher, self._on_save = folder, fetcher, on_save
         self.lock = threading.Lock()
         self.tables = LiveTables(folder)
+        self._propose = propose
+        if propose:
+            self.tables.propose_if_blank(self.tables.main)
         self._history = History()
         self._versions: dict[int, Preview] = {}  # The latest tables that were sent to a browser.
         self._offer: tuple[Preview, Preview] | None = None  # A table, and what a rule would make of it.
@@ -112,6 +118,14 @@ class LabelSession:
             return {"notice": "You have vouched for all that was in doubt."}
         return view.doubt(table, doubts[message.need("rank", int) % len(doubts)])
 
+    def _choose_table(self, message: Message) -> Answer:
+        table, page = self._current(message)
+        number = message.get("number", int)
+        if number and len(table.found_tables()) < 2:
+            raise ActionError("No other table was found. Start empty, and click the values that you want.")
+        self._history.change(table, self.tables.proposal(table, number), table.key(page), message.tab)
+        return {}
+
     def _drop_details(self, message: Message) -> Answer:
         main = self.tables.main
         self._history.change(
@@ -135,7 +149,12 @@ class LabelSession:
         with self.lock:
             table = self.tables.of(message.page)
         is_start = table is self.tables.main and bool(message.get("start", bool))
-        return self._fetch(table, [checked_url(message.need("url", str))], message, is_start=is_start)
+        is_first = not table.folder.pages
+        answer = self._fetch(table, [checked_url(message.need("url", str))], message, is_start=is_start)
+        if is_first and self._propose:
+            with self.lock:
+                self.tables.propose_if_blank(table)
+        return answer
 
     def _add_next_page(self, message: Message) -> Answer:
         with self.lock:
@@ -165,7 +184,7 @@ class LabelSession:
         )
         with self.lock:
             if not details.work.columns:
-                details.show(details.with_same_rules(replace(details.work, one_record=True)))
+                details.show(self.tables.proposal(details, 0 if self._propose else None))
             joined = main.with_same_rules(replace(main.work, link=column.name))
             self._history.change(main, joined, message.page, message.tab)
         return answer
@@ -220,6 +239,7 @@ _OWN_ACTIONS: dict[str, _Action] = {
     "undo": LabelSession._undo,
     "redo": LabelSession._redo,
     "doubt": LabelSession._doubt,
+    "choose_table": LabelSession._choose_table,
     "drop_details": LabelSession._drop_details,
     "save": LabelSession._save,
 }

@@ -48,6 +48,7 @@ def describe(tables: LiveTables, table: LiveTable, page: SavedPage | None) -> Js
         "problem": preview.problem or (_SCRIPT_ADVICE if page and not rows and _is_bare(page) else None),
         "paging": work.paging and work.paging.caption,
         "nextNode": page.index.number[control] if page and control is not None else None,
+        "proposal": work.proposal if work.columns and not work.sheets else None,
         "oneRecord": work.one_record,
         "link": tables.main.work.link,
         "canSave": bool(tables.main.work.columns),

@@ -79,7 +79,8 @@ class LabelState:
     """`sheets` is by page name. A page with no sheet is not labelled; one with an empty sheet has no rows.
 
     `link` is the column that leads to the detail pages. `starts` says of a page whether the crawl starts
-    there, where the user has changed that. `removed` pages are no longer shown.
+    there, where the user has changed that. `removed` pages are no longer shown. `proposal` is the number
+    of the discovered table that the columns came from.
     """
 
     columns: tuple[Column, ...] = ()
@@ -89,6 +90,7 @@ class LabelState:
     link: str | None = None
     starts: Mapping[str, bool] = field(default_factory=dict)
     removed: tuple[str, ...] = ()
+    proposal: int | None = None
 
     @property
     def names(self) -> list[str]:
@@ -147,6 +149,7 @@ class LabelState:
             data.get("link"),
             dict(data.get("starts", {})),
             tuple(data.get("removed", ())),
+            data.get("proposal"),
         )
 
 

@@ -24,7 +24,7 @@ def start(tmp_path):
     """Serve the labeller on tmp_path / "work", with any pages from these URLs, and give its address."""
     with ExitStack() as stack:
 
-        def start(*urls, **settings):
+        def start(*urls, propose=False):
             folder = Folder(tmp_path / "work")
             for url in urls:
                 with urlopen(url) as reply:
@@ -32,7 +32,10 @@ def start(tmp_path):
             server = stack.enter_context(
                 Server(
                     LabelSession(
-                        folder, Fetcher(False, {"AUTOTHROTTLE_ENABLED": "0", **settings}), lambda saved: None
+                        folder,
+                        Fetcher(False, {"AUTOTHROTTLE_ENABLED": "0"}),
+                        lambda saved: None,
+                        propose=propose,
                     ),
                     0,
                 )

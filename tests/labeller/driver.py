@@ -7,9 +7,11 @@ from scrapy_nary.labeller.session import LabelSession
 
 
 class Driver:
-    def __init__(self, path, **settings):
+    def __init__(self, path, propose=False, **settings):
         self.path = path
-        self.session = LabelSession(Folder(path), Fetcher(False, settings), lambda saved: None)
+        self.session = LabelSession(
+            Folder(path), Fetcher(False, settings), lambda saved: None, propose=propose
+        )
         self.view = {}
         self.act("view")
 

@@ -9,11 +9,13 @@ from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.message import Message
 from scrapy_nary.labeller.session import LabelSession
-from scrapy_nary.labeller.work import KINDS, LabelState
+from scrapy_nary.labeller.work import KINDS
 from scrapy_nary.page.text import text_of
 from tests.support import ROOT
 
-ACTIONS = ["pick"] * 8 + "type confirm reject restore change remove one_record paging undo redo".split()
+ACTIONS = [
+    "pick"
+] * 8 + "type confirm reject restore change remove one_record paging undo redo apply doubt".split()
 
 
 def any_fields(chance, page, view):
@@ -29,6 +31,8 @@ def any_fields(chance, page, view):
         "name": chance.choice(["", "a", "b"]),
         "kind": chance.choice(["text"] * 4 + list(KINDS)),
         "value": chance.choice(["", word]),
+        "type": chance.choice([None, None, "number", "date"]),
+        "rank": chance.randrange(3),
         "on": chance.random() < 0.3,
     }
 
@@ -38,7 +42,8 @@ def test_any_clicks_are_taken_or_refused_and_can_be_undone(seed, tmp_path):
     chance = Random(seed)
     shutil.copy(chance.choice(sorted(ROOT.glob("sample_project/examples/*/a.html"))), tmp_path)
     folder = Folder(tmp_path)
-    session = LabelSession(folder, Fetcher(False, {}), lambda saved: None)
+    session = LabelSession(folder, Fetcher(False, {}), lambda saved: None, propose=seed % 2)
+    first = folder.work
     view = session.act("view", Message({}))
     for action in [*chance.choices(ACTIONS, k=14), "save"]:
         with suppress(NaryError):
@@ -46,4 +51,4 @@ def test_any_clicks_are_taken_or_refused_and_can_be_undone(seed, tmp_path):
     assert Folder(tmp_path).work == folder.work
     while view["canUndo"]:
         view = session.act("undo", Message({}))
-    assert folder.work == LabelState()
+    assert folder.work == first

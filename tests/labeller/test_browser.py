@@ -290,7 +290,10 @@ class Scripted(BaseHTTPRequestHandler):
 
 
 def test_render_labels_what_a_script_builds(user, tmp_path):
-    with serving(Scripted) as site, label_command("work", site, "--render", cwd=tmp_path) as address:
+    with (
+        serving(Scripted) as site,
+        label_command("work", site, "--render", "--empty", cwd=tmp_path) as address,
+    ):
         user.open(address)
         user.column("name", "li")
         assert user.rows() == [{"name": it} for it in ("台灯", "书桌", "沙发")]

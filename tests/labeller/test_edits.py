@@ -91,16 +91,17 @@ def test_a_correction_says_which_other_rows_it_changed(tmp_path):
 
 
 def test_a_rule_for_a_rejection_is_offered_and_not_imposed(tmp_path):
-    items = [(f"Thing {n}", "<em>Advert</em>" if n in (2, 5) else "") for n in range(8)]
+    items = [(f"Thing {n}", f"<i>{n}</i>" + ("<em>Advert</em>" if n in (2, 5) else "")) for n in range(8)]
     user = on_pages(tmp_path, offers(*items))
     user.pick("name", "//b")
+    user.pick("price", "//i")
     changes = user.act("reject", row=2)["changes"]
     assert len(user.rows()) == 7
-    assert changes["isOffer"] and [it["old"] for it in changes["rows"]] == [{"name": "Thing 5"}]
+    assert changes["isOffer"] and [it["old"]["name"] for it in changes["rows"]] == ["Thing 5"]
     user.act("apply")
     assert len(user.rows()) == 6
     user.act("restore", row=0)
-    assert ["Thing 2"] in user.rows()
+    assert ["Thing 2", "2"] in user.rows()
 
 
 def test_a_row_number_means_the_row_that_was_seen(lamps):

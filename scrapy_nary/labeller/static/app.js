@@ -146,6 +146,8 @@ function hint() {
   if (aim.for === "cell") return ["Click the right ", name, ` for row ${aim.row + 1}.`];
   if (aim.for === "column") return ["Click a ", name, " that was missed, or the right one in a row that is wrong."];
   if (typedName()) return ["Click one ", name, kinds.value === "text" ? ", or drag over part of a text." : "."];
+  if (view.proposal !== null && (view.isDetail || view.paging)) return ["Drop the columns that you don’t want, or click a value to add one. Then save."];
+  if (view.proposal !== null) return ["Keep, rename or drop these columns, and click the site’s Next link if it has one."];
   if (view.isDetail) return ["Click each value that you want from this page, and check the other detail pages. Then save."];
   if (!view.columns.length) return ["Name your first column, then click one of its values below."];
   if (!view.paging) return ["Add another column, or click the site’s Next link. Then check the rows and save."];
@@ -181,6 +183,7 @@ const onControls = {
   newColumn: () => aimAt(NEW_COLUMN),
   next: () => aimAt(aim.for === "next" ? NEW_COLUMN : { for: "next" }, () => withKey("next")),
   stay: () => send("paging", { node: null }),
+  table: (number) => send("choose_table", { number }).then(() => aimAt(NEW_COLUMN)),
   dropDetails: () => send("drop_details"),
   remove(column) {
     if (column === aim.column) leave();

@@ -2,7 +2,8 @@
 
 import { $, colour, element, icon, iconButton, scrollTo } from "./dom.js";
 
-/** `on` has page(name), column(index), newColumn(), remove(index), next(), stay(), details(index) and dropDetails(). */
+/** `on` has page(name), column(index), newColumn(), remove(index), next(), stay(), details(index), dropDetails()
+ * and table(number). */
 export function drawControls(view, aim, on) {
   drawTabs(view, on);
   const page = view.pages.find((it) => it.name === view.page);
@@ -10,7 +11,9 @@ export function drawControls(view, aim, on) {
   $("address").textContent = page?.url ?? page?.caption;
   $("start-switch").hidden = !page?.url || view.isDetail;
   $("start-here").checked = page?.isStart;
-  $("columns-title").textContent = view.isDetail ? "Columns of the detail pages" : "Columns";
+  const title = view.isDetail ? "detail columns" : "columns";
+  $("columns-title").textContent = view.proposal === null ? title : `proposed ${title}`;
+  $("proposal").replaceChildren(...drawProposal(view, on));
   const add = { class: "chip new", "aria-pressed": aim.for === "new", "data-key": "new column", onclick: on.newColumn };
   const chips = view.columns.map((column, index) => drawChip(column, index, aim, on));
   $("columns").replaceChildren(...chips, element("button", add, icon("plus"), "New column"));
@@ -59,6 +62,12 @@ function drawChip({ name, kind, type }, index, aim, on) {
     element("button", properties, element("i", { class: "dot" }), name, note),
     iconButton("cross", `Drop ${name}`, () => on.remove(index), { key: `drop ${index}` }),
   );
+}
+
+function drawProposal(view, on) {
+  const button = (text, number) => element("button", { class: "ghost", "data-key": text, onclick: () => on.table(number) }, text);
+  if (view.proposal !== null) return [button("Another table", view.proposal + 1), button("Start empty", null)];
+  return view.page && !view.columns.length ? [button("Propose a table", 0)] : [];
 }
 
 function drawPaging(view, aim, on) {

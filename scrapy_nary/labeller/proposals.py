@@ -1,0 +1,46 @@
+"""The tables that `discover` finds, as work to start from."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from scrapy_nary.discovery.discoverer import discover
+from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.work import Column, LabelState
+from scrapy_nary.tables.cells import Cell, fold
+from scrapy_nary.wrapper.model import LocatedValue, Wrapper
+
+_PAGES = 3
+
+# Each column's values in the list, which a detail page need not give again.
+Listed = Mapping[str, Collection[Cell]]
+
+
+def find_tables(pages: Sequence[SavedPage], *, are_details: bool) -> list[Wrapper]:
+    documents = [page.document for page in pages[:_PAGES]]
+    return discover(documents, records="one" if are_details else "auto") if documents else []
+
+
+def as_work(
+    work: LabelState, wrapper: Wrapper, pages: Sequence[SavedPage], listed: Listed
+) -> tuple[LabelState, Wrapper]:
+    """The wrapper's columns take the place of the work's. One that is named like a list's column is renamed."""
+    rows = [row for page in pages[:_PAGES] for row in wrapper.locate(page.document)]
+    taken = set(map(fold, listed))
+    names = [f"detail {name}" if fold(name) in taken else name for name in wrapper.columns]
+    columns = []
+    for old, name in zip(wrapper.columns, names, strict=True):
+        cells = [cell for row in rows if (cell := row[old])]
+        values = {it.value if isinstance(it.value, str) else tuple(it.value) for it in cells}
+        if cells and not any(values.issubset(it) for it in listed.values()):
+            columns.append(Column(name, _kind(cells[0], is_link=old in wrapper.link_columns)))
+    is_detail = not wrapper.cascades[0].seed.tag
+    work = replace(work, columns=tuple(columns), sheets={}, one_record=is_detail, link=None)
+    return work, wrapper if names == wrapper.columns else Wrapper(names, wrapper.cascades, wrapper.profile)
+
+
+def _kind(cell: LocatedValue, *, is_link: bool) -> str:
+    if not isinstance(cell.value, str):
+        return "list"
+    if is_link:
+        return "link" if cell.attribute == "href" else "image"
+    return "text"
