@@ -67,9 +67,12 @@ class LiveTable:
         unfilled, shown = [it for it in known if it not in work.filled], None
         for page in sorted(pages, key=lambda it: it.name not in work.sheets) if self.preview.wrapper else ():
             sheet, lacking = work.sheet(page.name), [it for it in unfilled if it not in work.filled]
-            if not lacking and (sheet.rows or not sheet.rejected):
+            is_proposed = work.one_record and unfilled and page in pages[: proposals.PAGES]
+            if not (lacking or is_proposed or (sheet.rejected and not sheet.rows)):
                 continue
             rows = (shown := shown or self.with_same_rules(work)).rows(page)
+            if work.one_record:
+                rows = [it for it in rows if it.label is not None] or rows[:1]
             chosen = {*rows[:: max(len(rows) // limit, 1)], *(it for it in rows if it.label is not None)}
             examples = [next((it for it in rows if it.cells[name].value), None) for name in lacking or known]
             if any(examples):
@@ -79,7 +82,8 @@ class LiveTable:
 
     def pages_in_view(self, current: SavedPage) -> list[SavedPage]:
         """The pages whose rows are worked out at each click."""
-        return list(dict.fromkeys([current, *training_pages(self.folder.pages, self.work)]))
+        pages = self.folder.pages
+        return list(dict.fromkeys([current, *pages[: proposals.PAGES], *training_pages(pages, self.work)]))
 
     def changes(
         self, before: Preview, after: Preview, current: SavedPage, but: Collection[str] = ()

@@ -18,6 +18,8 @@ from scrapy_nary.learning.learner import learn
 
 OUT, FLOW = Path("out"), Path("out/flow.xml")
 
+_MORE_PAGES = 2
+
 
 @dataclass(frozen=True, slots=True)
 class Saved:
@@ -66,7 +68,11 @@ def train(table: LiveTable) -> Trained:
     trained = fitted(labels)
     # Rules fitted to one whole page may be too narrow for the next, where the table does have the values.
     differing = dict.fromkeys(it.page for it in trained.differences if it.page.name not in labels)
-    short = [it for it in differing if _values(trained.preview.rows(it)) < _values(shown.rows(it))][:2]
+    short = [
+        page
+        for page in differing
+        if shown.work.one_record or _values(trained.preview.rows(page)) < _values(shown.rows(page))
+    ][:_MORE_PAGES]
     if not short:
         return trained
     wider = fitted({**labels, **{page.name: _as_shown(page, shown) for page in short}})

@@ -82,7 +82,11 @@ class Preview:
         if wrapper is None and any(sheet.rows for sheet in work.sheets.values()):
             examples = [example(page, work.sheets.get(page.name)) for page in self._pages]
             try:
-                self.wrapper = learn(examples, labels="complete" if work.one_record else "auto", quick=True)
+                self.wrapper = (
+                    learn(examples, labels="complete", records="one", quick=True)
+                    if work.one_record
+                    else learn(examples, quick=True)
+                )
             except NaryError:
                 self.problem = "No rule could be learnt from these clicks. Undo one, or click another value."
 
@@ -135,7 +139,7 @@ def _is_rejected(page: SavedPage, row: ShownRow, sheet: PageMarks) -> bool:
 
 
 def _is_at(page: SavedPage, mark: Mark, cell: ShownCell) -> bool:
-    return mark.value == cell.value and mark.node in (None, cell.as_mark(page).node)
+    return _agreement(page, mark, cell) > 0 if mark.value else not cell.value
 
 
 def _found_cell(page: SavedPage, found: "LocatedValue | None") -> ShownCell:

@@ -9,22 +9,22 @@ from scrapy_nary.labeller.work import Column, LabelState
 from scrapy_nary.tables.cells import Cell, fold
 from scrapy_nary.wrapper.model import LocatedValue, Wrapper
 
-_PAGES = 3
+PAGES = 3
 
 # Each column's values in the list, which a detail page need not give again.
 Listed = Mapping[str, Collection[Cell]]
 
 
 def find_tables(pages: Sequence[SavedPage], *, are_details: bool) -> list[Wrapper]:
-    documents = [page.document for page in pages[:_PAGES]]
+    documents = [page.document for page in pages[:PAGES]]
     return discover(documents, records="one" if are_details else "auto") if documents else []
 
 
 def as_work(
     work: LabelState, wrapper: Wrapper, pages: Sequence[SavedPage], listed: Listed
 ) -> tuple[LabelState, Wrapper]:
-    """The wrapper's columns take the place of the work's. One that is named like a list's column is renamed."""
-    rows = [row for page in pages[:_PAGES] for row in wrapper.locate(page.document)]
+    """The wrapper's columns take the place of the work's. None repeats the list's name or values."""
+    rows = [row for page in pages[:PAGES] for row in wrapper.locate(page.document)]
     taken = set(map(fold, listed))
     names = [f"detail {name}" if fold(name) in taken else name for name in wrapper.columns]
     columns = []

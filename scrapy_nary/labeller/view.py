@@ -44,6 +44,7 @@ def describe(tables: LiveTables, table: LiveTable, page: SavedPage | None) -> Js
             [marks.get(name, Mark(None)).value for name in work.names]
             for marks in (work.sheet(page.name).rejected if page else ())
         ],
+        "others": _other_records(table, page) if page and work.one_record else [],
         "hasDoubts": bool(doubts),
         "problem": preview.problem or (_SCRIPT_ADVICE if page and not rows and _is_bare(page) else None),
         "paging": work.paging and work.paging.caption,
@@ -137,6 +138,19 @@ def _tabs(table: LiveTable, current: SavedPage | None) -> list[Json]:
             "count": len(table.preview.rows(page)) if page in counted else None,
         }
         for page in pages
+    ]
+
+
+def _other_records(table: LiveTable, current: SavedPage) -> list[Json]:
+    """With one record a page, the table also shows those of the other pages."""
+    return [
+        {
+            "page": table.key(page),
+            "caption": page.caption,
+            "values": [converted(page, it, row.cells[it.name].value).value for it in table.work.columns],
+        }
+        for page in table.pages_in_view(current)[1:]
+        for row in table.preview.rows(page)[:1]
     ]
 
 

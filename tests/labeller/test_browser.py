@@ -54,17 +54,18 @@ def test_from_an_address_to_a_crawl_with_details_in_ten_clicks(user, site, tmp_p
         second = scrapy("nary", "label", "lamps", "--no-browser", cwd=tmp_path)
         assert second.returncode == 2 and "is open in another labeller" in second.stderr
         user.open(address)
-        user.column("name", ".card h2 a")
-        assert user.page.locator("nary-mark").count() == 12
+        assert len(user.rows()) == 12
+        user.column("name", ".card h2 a")  # It is proposed already, under another name.
+        user.press("price")
         user.tab.get_by_label("Type").select_option("number")
         user.clicks += 2
-        user.column("price", ".price")
-        assert user.rows()[0] == {"name": "Alder desk lamp", "price": "221.00"}
-        user.column("link", ".card h2 a")
+        expect(user.cell(0, 2)).to_have_text("221.00")
         user.click(user.page.get_by_role("link", name="Next"))
         user.press("Add details from each row’s link")
         expect(user.page.locator("dl")).to_be_visible(timeout=60_000)
         user.wait()
+        assert user.rows()[0]["code"] == "LL-1001"
+        user.press("Start empty")
         user.click(user.page.locator("dd").nth(2))
         user.click(user.page.locator("dd").nth(3))
         command = user.save()
@@ -72,8 +73,10 @@ def test_from_an_address_to_a_crawl_with_details_in_ten_clicks(user, site, tmp_p
     done = scrapy(*shlex.split(command)[1:], *FAST, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     with (tmp_path / "rows.csv").open(encoding="utf-8") as file:
-        header, *rows = csv.reader(file)
-    assert header == ["name", "price", "link", "weight", "material"]
+        rows = [
+            [it[name] for name in ("name", "price", "link", "weight", "material")]
+            for it in csv.DictReader(file)
+        ]
     assert sorted(rows) == sorted(
         [it.name, it.price.removeprefix("£"), site + it.link, it.weight or "", it.material]
         for it in catalogue.search("lamp")

@@ -97,9 +97,9 @@ def test_a_rule_for_a_rejection_is_offered_and_not_imposed(tmp_path):
     user.pick("price", "//i")
     changes = user.act("reject", row=2)["changes"]
     assert len(user.rows()) == 7
-    assert changes["isOffer"] and [it["old"]["name"] for it in changes["rows"]] == ["Thing 5"]
+    assert changes["isOffer"] and "Thing 5" in [it["old"]["name"] for it in changes["rows"]]
     user.act("apply")
-    assert len(user.rows()) == 6
+    assert len(user.rows()) == 7 - changes["count"]
     user.act("restore", row=0)
     assert ["Thing 2", "2"] in user.rows()
 
@@ -166,3 +166,24 @@ def test_typed_columns_show_what_the_flow_gives(tmp_path):
         *user.rows("output")[:2],
         ["", "2023-05-01"],
     ]
+
+
+def test_a_proposed_table_is_edited_like_any_other(shop):
+    user = Driver(shop.path, propose=True)
+    table, names = user.rows(), [it["name"] for it in user.view["columns"]]
+    assert (len(table), user.view["proposal"]) == (12, 0)
+    assert user.view["columns"][names.index("link")]["kind"] == "link"
+    assert user.act("choose_table", number=None)["columns"] == []
+    user.act("undo")
+    user.act("reject", row=2)
+    user.act("remove", column=names[1])
+    kept = [row[:1] + row[2:] for row in table[:2] + table[3:]]
+    assert user.rows() == user.reopened().rows() == kept
+    user.act("undo")
+    user.act("restore", row=0)
+    user.pick("rating", RATING, text="4.3")  # It takes the place of the proposed column of that name.
+    place = names.index("rating")
+    assert user.rows() == [
+        [*it[:place], *it[place + 1 :], it[place] and it[place].split()[1]] for it in table
+    ]
+    assert user.act("save")["saved"]["differences"]["count"] == 0

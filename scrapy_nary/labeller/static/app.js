@@ -174,6 +174,7 @@ const onTable = {
   point: (row) => frame.emphasise(row ?? aim.row),
   confirm: (row) => send("confirm", { row }),
   reject: (row) => send("reject", { row }),
+  page: (page) => send("view", { page }),
   restore: (row) => send("restore", { row }),
 };
 

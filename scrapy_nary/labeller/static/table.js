@@ -7,7 +7,7 @@ const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRi
 export const shown = (value) => [value ?? []].flat().join(" | ");
 export const cellAt = (row, column) => withKey(`cell ${row} ${column}`);
 
-/** `on` has choose(row, column), point(row), confirm(row), reject(row) and restore(index). */
+/** `on` has choose(row, column), point(row), confirm(row), reject(row), restore(index) and page(name). */
 export function drawTable(view, changes, on) {
   const hasRows = view.rows.length + view.rejected.length > 0;
   $("steps").hidden = hasRows || view.columns.length > 0;
@@ -19,7 +19,7 @@ export function drawTable(view, changes, on) {
   $("table").replaceChildren(
     element("thead", {}, element("tr", {}, element("th"), ...names, element("th"))),
     element("tbody", { onmouseleave: () => on.point(null) }, ...view.rows.map((row, index) => drawRow(view.columns, row, index, on))),
-    element("tfoot", {}, ...view.rejected.map((values, index) => drawRejected(values, index, on))),
+    element("tfoot", {}, ...view.rejected.map((values, index) => drawRejected(values, index, on)), ...drawOthers(view, on)),
   );
   for (const change of changes?.rows.filter((it) => it.page === view.page) ?? []) {
     const isChanged = ({ name }) => !change.columns.length || change.columns.includes(name);
@@ -68,6 +68,16 @@ function drawRejected(values, index, on) {
   const cells = values.map((value) => element("td", {}, shown(value)));
   const restore = iconButton("undo", "Take the rejection back", () => on.restore(index), { key: `restore ${index}` });
   return element("tr", { class: "rejected" }, element("td"), ...cells, element("td", { class: "actions" }, restore));
+}
+
+function drawOthers({ others, columns }, on) {
+  const rows = others.map(({ page, caption, values }) => {
+    const cells = values.map((value) => element("td", { title: shown(value).slice(0, 500) }, shown(value) || "—"));
+    const actions = element("td", { class: "actions" }, iconButton("next", `Go to ${caption}`));
+    return element("tr", { class: "other", onclick: () => on.page(page) }, element("td"), ...cells, actions);
+  });
+  const title = element("td", { colspan: columns.length + 1 }, "On the other pages");
+  return rows.length ? [element("tr", { class: "title" }, element("td"), title), ...rows] : [];
 }
 
 /** Show which cell is being corrected, or which row the last click went to. */
