@@ -1,5 +1,6 @@
 """Lining up the elements of like records, level by level, as in Zhai and Liu's partial tree alignment."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,13 +10,17 @@ from scrapy_nary.discovery.groups import Groups
 from scrapy_nary.discovery.pages import Shape, likeness, marks_of
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.index import TextNode
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import as_label
+from scrapy_nary.page.signature import stem
 
 _MAX_CHILDREN = 80
 _MAX_SLOTS = 160
 _MAX_UNNAMED = 8  # More like siblings than this are a list, unless every record has as many.
 _MAX_FIXED = 24
+_ITEM_TAGS = frozenset({"a", "p", "h2", "h3", "h4"})
+_LABEL_CLASS = re.compile(r"(?:[-_](?:label|key|term)|[a-z](?:Label|Key))(?![a-z-])")
 _LABEL_TAGS = ("th", "dt", "label")
 
 
@@ -97,39 +102,43 @@ class Aligner:
         return _Look(element.tag, marks_of(element), self.site.shape(element, 2), kind, label)
 
     def _labels(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
-        """What names each sibling: words at its start or just before it, if marked so or in most records."""
+        """What names each sibling: words in it or just before it, if marked so or in most records."""
         offers = {number: list(self._offers(some)) for number, some in children.items()}
         records = Counter(text for some in offers.values() for text in {text for _, text, _ in some})
         least = max(2, 0.6 * len(children))
         labels: dict[Element, str] = {}
         for some in offers.values():
             uses = Counter(text for _, text, _ in some)
-            for element, text, is_marked in some:
-                if uses[text] <= 2 and (
-                    records[text] >= least or (is_marked and records[text] > 0.1 * least)
-                ):
+            for element, text, is_marked in sorted(some, key=lambda it: not it[2]):
+                if uses[text] <= 2 and records[text] >= (0.1 * least if is_marked else least):
                     labels.setdefault(element, text)
         return labels
 
     def _offers(self, siblings: Sequence[Element]) -> Iterator[tuple[Element, str, bool]]:
+        """Each text that may be a sibling's label, and whether it is marked so. A label names itself."""
         page = self.site.page_of[siblings[0]]
-        previous = None
-        for element in siblings[: 2 * _MAX_CHILDREN]:
+        filled = [it for it in siblings[: 2 * _MAX_CHILDREN] if self.site.text_count(it)]
+        steps = [(it.tag, it.get("class")) for it in filled]
+        are_pairs = len(filled) <= 4 or (steps[0] != steps[1] and steps[:-2] == steps[2:])
+        for number, element in enumerate(filled):
             start, end = page.spans[element]
-            if end > start:
-                text, holder, _ = page.nodes[start]
-                lead, colon, _ = text.replace("：", ":").partition(": ")
-                is_marked = bool(colon) or text[-1] in ":：" or holder.tag in _LABEL_TAGS
-                if (label := as_label(lead)) and any(map(str.isalpha, label)):
-                    yield element, label, is_marked and end - start > (holder.tag == "th")
-                if 1 < end - start < 4 and any(map(str.isalpha, label := as_label(page.nodes[end - 1].text))):
-                    yield element, label, False
-            if start and end > start:
-                text, holder, _ = page.nodes[start - 1]
-                is_alone = previous is not None and page.spans[previous] == (start - 1, start)
-                if (is_alone or holder is element.getparent()) and any(map(str.isalpha, as_label(text))):
-                    yield element, as_label(text), text[-1] in ":：" or holder.tag in _LABEL_TAGS
-            previous = element if end > start else previous
+            text, is_marked = _as_label(page.nodes[start])
+            if text and (end - start > 1 or is_marked or are_pairs):
+                yield (
+                    element,
+                    text,
+                    is_marked and (end - start > 1 or number + 1 < len(filled) or _has_tail(element)),
+                )
+            text, is_marked = _as_label(page.nodes[end - 1])
+            if text and 1 < end - start < 4:
+                yield element, text, is_marked and steps.count(steps[number]) > 1
+            if not start or ": " in page.nodes[start - 1].text:
+                continue
+            is_alone = number and page.spans[filled[number - 1]] == (start - 1, start)
+            text, is_marked = _as_label(page.nodes[start - 1])
+            if text and (page.nodes[start - 1].holder is element.getparent() or is_alone):
+                is_pair = are_pairs and (not is_alone or number % 2 == 1)
+                yield from [(element, text, is_marked)] * (is_marked or is_pair)
 
     def _list_items(
         self, children: Mapping[int, Sequence[Element]], labels: Mapping[Element, str]
@@ -138,7 +147,7 @@ class Aligner:
         runs: dict[object, dict[int, list[Element]]] = defaultdict(lambda: defaultdict(list))
         for number, some in children.items():
             for element in some:
-                runs[self.groups.of.get(element)][number].append(element)
+                runs[self._sort_of(element)][number].append(element)
         found = {}
         for by_record in runs.values():
             items = [it for some in by_record.values() for it in some]
@@ -149,19 +158,51 @@ class Aligner:
                 found.update({some[0]: some[1:] for some in unnamed if some})
         return found
 
+    def _sort_of(self, element: Element) -> object:
+        first = element.get("class", "").split()[:1]
+        is_item = element.tag in _ITEM_TAGS or (first and element.tag == "span")
+        return (element.tag, *map(stem, first)) if is_item else self.groups.of.get(element)
+
+    def _are_sections(self, runs: Sequence[Sequence[Element]]) -> bool:
+        """Whether like siblings each have template texts of their own, as the parts of a fact sheet do."""
+        if len(runs) < 2 or max(map(len, runs)) > _MAX_FIXED // 2:
+            return False
+        sample = [[set(self.site.texts(it)[:40]) for it in run] for run in runs[:12]]
+        uses = [Counter(text for texts in run for text in texts) for run in sample]
+        records = Counter(text for it in uses for text, count in it.items() if count == 1)
+        own = {it for it, count in records.items() if count >= max(2, 0.6 * len(sample)) and it[0].isalpha()}
+        has_own = [bool(texts & own and texts - own) for run in sample for texts in run]
+        return 2 * sum(has_own) > len(has_own)
+
     def _is_list(self, runs: Sequence[Sequence[Element]]) -> bool:
         items = [it for run in runs for it in run]
         counts = Counter(map(len, runs))
+        most, size = max(counts), sum(map(self.site.text_count, items)) / len(items)
         is_fixed = len(runs) > 1 and max(counts.values()) > 0.8 * len(runs) and counts[1] < 0.8 * len(runs)
-        if sum(map(self.site.text_count, items)) > 2.5 * len(items):
-            return max(counts) > 2 and (
-                not is_fixed or len({it.get("class") for it in runs[0]}) < len(runs[0])
-            )
+        if size > 1.3 and self._are_sections(runs):
+            return False
+        if size > 2.5:
+            return most > 2 and (not is_fixed or len({it.get("class") for it in runs[0]}) < len(runs[0]))
         are_links = all(it.tag == "a" or [c.tag for c in self.site.children(it)] == ["a"] for it in items)
         if is_fixed:
-            are_plain = sum(map(self.site.text_count, items)) < 1.3 * len(items)
-            return max(counts) > (_MAX_FIXED if are_plain and not are_links else 4)
-        return are_links or max(counts) > _MAX_UNNAMED or (items[0].tag == "p" and len(counts) > 2)
+            return most > (_MAX_FIXED if size < 1.3 and not are_links else 4)
+        is_uneven = len(counts) > 2 and most > (2 if items[0].tag == "p" else 4)
+        are_words = all(it[0].isalpha() for item in items[:60] for it in self.site.texts(item)[-1:])
+        return ((are_links or are_words) and most > 2) or most > _MAX_UNNAMED or is_uneven
+
+
+def _as_label(node: TextNode) -> tuple[str, bool]:
+    """A short text with letters, up to any colon; and whether a colon or its markup calls it a label."""
+    lead, colon, rest = f"{node.text} ".replace("：", ": ").partition(": ")
+    text = as_label(lead.strip())
+    if not any(map(str.isalpha, text)):
+        return "", False
+    is_marked = node.holder.tag in _LABEL_TAGS or _LABEL_CLASS.search(node.holder.get("class", ""))
+    return text, bool(is_marked or (colon and not rest))
+
+
+def _has_tail(element: Element) -> bool:
+    return bool((element.tail or "").strip())
 
 
 def _merge(template: list[tuple[_Look, Slot]], looks: Sequence[_Look]) -> list[Slot]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from scrapy_nary.discovery.fields import Cell, Field
 from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordSet
-from scrapy_nary.page.labels import HEADING_TAGS
+from scrapy_nary.page.labels import HEADING_TAGS, as_label
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.text import squeeze
 
@@ -15,6 +15,7 @@ LIST_COLUMNS = 15
 MAX_COLUMNS = 40
 
 _SAME = 0.9  # The share of a field's values that another must have, to stand for it.
+_LEAST_WORTH = 0.12  # Of a column of a detail page.
 _NO_LINK = re.compile(r"#|javascript:|data:|about:", re.IGNORECASE)
 _TRACKING = re.compile(
     r"(?<![a-z])(?:track(?:ing)?|pixel|beacon|share[r]?|intent|log-?in|sign-?in|sign-?up|cart|redirect)(?![a-z])",
@@ -39,14 +40,24 @@ def choose_columns(site: Site, records: RecordSet, fields: Sequence[Field]) -> l
             kept.append(field)
             for key in keys:
                 seen.setdefault(key, []).append(field)
+    if records.layout == "detail":
+        title = next((it for it in kept if it.first.element.tag == "h1"), None)
+        kept = [it for it in kept if worth[it] > _LEAST_WORTH and not (title and _only_quotes(it, title))]
     return sorted(kept, key=lambda it: -worth[it])
+
+
+def _only_quotes(field: Field, title: Field) -> bool:
+    """Whether a field is the title among the template's words, like "Reviews of ..."."""
+    pairs = [(cell.value, title.cells[n].value) for n, cell in field.cells.items() if n in title.cells]
+    rests = {value.replace(name, "") if name in value else None for value, name in pairs}
+    return field is not title and len(pairs) > 1 and len(rests) == 1 and rests not in ({None}, {""})
 
 
 def limit(records: RecordSet, columns: Sequence[Field]) -> int:
     """A list has more than the usual number only for texts that most of its records have."""
     if records.layout == "detail":
         return MAX_COLUMNS
-    full = sum(it.reading[0] != "@" and 2 * len(it.cells) > len(records.records) for it in columns)
+    full = sum(it.reading[0] != "@" and 3 * len(it.cells) > len(records.records) for it in columns)
     return min(max(LIST_COLUMNS, full + 2), MAX_COLUMNS)
 
 
@@ -76,7 +87,7 @@ def title_of(columns: Sequence[Field]) -> Field | None:
         line = [field.first.element, *field.first.element.iterancestors()][:4]
         tags = {it.tag for it in (*line, *field.first.element)}
         size = sum(min(len(it), 40) for it in field.values if any(map(str.isalpha, it)))
-        return size * (8 * ("h1" in tags) + 3 * (not tags.isdisjoint(HEADING_TAGS)) + ("a" in tags))
+        return size * (100 * ("h1" in tags) + 3 * (not tags.isdisjoint(HEADING_TAGS)) + ("a" in tags))
 
     own = [it for it in columns if it.reading[0] != "@" and it.relation != "above" and not it.items]
     own = [it for it in own if len({cell.element for cell in it.cells.values()}) == len(it.cells)]
@@ -108,7 +119,18 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
             return False
         if field.reading == "@href" and all(map(_TRACKING.search, values)):
             return False
-        return len(values) > 1 and (is_link(field) or not _repeats_text(site, field))
+        if is_link(field):
+            return len(values) > 1 and not field.items
+        return len(values) > 1 and not _repeats_text(site, records, field)
+    if field.label and sum(values[it] for it in values if as_label(it) == field.label) > len(field.cells) / 2:
+        return (
+            len(field.cells) < 0.8 * count
+            and records.layout != "detail"
+            and len(values) == 1
+            and field.first.value[-1] not in ":："
+        )
+    if records.layout == "detail" and count == 1:
+        return _has_label(field) or field.first.element.tag == "h1"
     if records.layout == "detail":
         return len(values) > 1 or (len(field.cells) < count and not site.is_template(field.first.value))
     if len(field.cells) < min(2, count) or len(field.cells) < 0.02 * count:
@@ -121,10 +143,18 @@ def _has_label(field: Field) -> bool:
     return bool(field.label) and not field.first.value.startswith(field.label)
 
 
-def _repeats_text(site: Site, field: Field) -> bool:
-    """Whether an attribute says again what its element does, as a tool tip may."""
-    cells = list(field.cells.values())[:20]
-    return field.reading != "@datetime" and all(site.text(it.element) == it.value for it in cells)
+def _repeats_text(site: Site, records: RecordSet, field: Field) -> bool:
+    """Whether an attribute says again what its element or record does, as a tool tip may."""
+    if field.reading == "@datetime" or site.pages[0].view.document.is_xml:
+        return False
+    cells = list(field.cells.items())[:20]
+    around = [cell.element if records.layout == "detail" else records.records[n].seed for n, cell in cells]
+    texts = [site.texts(it)[:100] for it in around]
+    repeats = (
+        any(cell.value == it or (len(it) > len(cell.value) / 3 > 2 and it in cell.value) for it in some)
+        for (_, cell), some in zip(cells, texts, strict=True)
+    )
+    return 2 * sum(repeats) > len(cells)
 
 
 def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
@@ -149,23 +179,25 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
 def _worth(site: Site, records: RecordSet, field: Field) -> float:
     count = len(records.records)
     worth = (len(field.cells) / count) ** 0.5 * (0.6 + 0.4 * len(field.values) / len(field.cells))
-    worth *= 0.5 if field.items else 1
+    worth *= 0.5 if field.items and not _has_label(field) else 1
     if field.reading[0] == "@":
         is_title_link = field.reading == "@href" and len(field.values) > 0.8 * count
         worth *= 0.8 if is_title_link and records.layout != "detail" else 0.5 if is_link(field) else 0.3
     if records.layout != "detail":
         return worth
     worth *= 0.5 if len(field.values) == 1 else 1
-    worth *= 2 if _has_label(field) else 1
+    worth *= (
+        3 if field.first.element.tag == "h1" else 2 if _has_label(field) and field.reading[0] != "@" else 1
+    )
     worth *= 0.3 if site.is_in_margin(field.first.element) else 1
-    return worth * (0.2 if field.relation == "json" else _nearness(site, field.first))
+    return worth * (0.5 if field.relation == "json" else _nearness(site, field.first))
 
 
 def _nearness(site: Site, cell: Cell) -> float:
     """A detail page has its own facts near its heading."""
     root = cell.page.view.document.root
     if cell.element.tag in ("meta", "title"):
-        return 0.2
+        return 0.2 if cell.element.tag == "title" else 0.5
     title = next((it for it in root.iter("h1") if site.weight(it) > 1), None)
     if title is None:
         return 1.0

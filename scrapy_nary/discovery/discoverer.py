@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Literal, cast, get_args
 
 from scrapy.http import Response
 
-from scrapy_nary.discovery.columns import in_order, limit
+from scrapy_nary.discovery.columns import MAX_COLUMNS, in_order, limit
 from scrapy_nary.discovery.filters import FilterSearch
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.ranking import Table, is_worth_offering, ranked_tables
@@ -18,11 +19,15 @@ from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.page.document import PAGE_SUFFIXES, Document, PageSource, parse
 from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.unpacking import unpacked
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.rules import Cascade
 
 MAX_TABLES = 5
+
+_MAX_TRIED = 2 * MAX_COLUMNS
+_PLENTY = 60  # A score, for each page.
 
 Records = Literal["auto", "one", "many"]
 
@@ -42,30 +47,44 @@ def discover(
 
 def proposals(documents: Sequence[Document], records: Records = "auto") -> Iterator[Wrapper]:
     """As `discover`, but each wrapper is made only when it is asked for."""
-    distinct = {document.text or id(document): document for document in documents}.values()
-    finder = RecordFinder([PageIndex(View(document)) for document in distinct])
-    search = FilterSearch(finder.site)
+    documents = list({document.text or id(document): document for document in documents}.values())
+    finder = RecordFinder([PageIndex(View(document)) for document in documents])
+    views = [page.view for page in finder.site.pages]
     offered: list[Table] = []
-    for table in ranked_tables(finder):
+    for source, table in _tables(finder, with_code=records != "one"):
         is_wanted = records in ("auto", "one" if table.records.layout == "detail" else "many")
         if (
             is_wanted
-            and is_worth_offering(finder.site, table, offered)
-            and (wrapper := _wrapper(search, table))
+            and is_worth_offering(source.site, table, offered)
+            and (wrapper := _wrapper(source, table, views))
         ):
             offered.append(table)
             yield wrapper
 
 
-def _wrapper(search: FilterSearch, table: Table) -> Wrapper | None:
-    writer = RuleWriter(search, table.records)
-    found = ((field, stage) for field in table.columns if (stage := writer.stage(field)))
+def _tables(finder: RecordFinder, *, with_code: bool) -> Iterator[tuple[RecordFinder, Table]]:
+    """Best first. The pages' code is unpacked only when the tables that say much have been given."""
+    tables = [(finder, it) for it in ranked_tables(finder)]
+    while tables and tables[0][1].score > _PLENTY * len(finder.site.pages):
+        yield tables.pop(0)
+    documents = [page.view.document for page in finder.site.pages]
+    if with_code and not documents[0].is_xml:
+        code = RecordFinder([PageIndex(View(unpacked(it)[0])) for it in documents], in_code=True)
+        tables += [(code, it) for it in ranked_tables(code)]
+    yield from sorted(tables, key=lambda pair: -pair[1].score)
+
+
+def _wrapper(finder: RecordFinder, table: Table, views: Sequence[View]) -> Wrapper | None:
+    """None if no rules give the table."""
+    writer = RuleWriter(FilterSearch(finder.site), table.records)
+    found = ((field, stage) for field in table.columns[:_MAX_TRIED] if (stage := writer.stage(field)))
     stages = dict(islice(found, limit(table.records, table.columns)))
     if all(stage.shared for stage in stages.values()):
         return None
     columns = in_order(table.records, table.fields, list(stages))
-    cascades = [Cascade(writer.seed(), tuple(stages[field] for field in columns))]
-    profile = take_profile(cascades, [page.view for page in search.site.pages])
+    seed = replace(writer.seed(), tree="unpacked") if finder.in_code else writer.seed()
+    cascades = [Cascade(seed, tuple(stages[field] for field in columns))]
+    profile = take_profile(cascades, views)
     return Wrapper(name_columns(table.records, columns), cascades, profile) if profile else None
 
 

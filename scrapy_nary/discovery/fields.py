@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Literal, NamedTuple
 
 from scrapy_nary.discovery.alignment import Aligner, Slot
@@ -14,14 +14,16 @@ from scrapy_nary.discovery.pages import marks_of
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
-from scrapy_nary.page.readings import flat_reader
+from scrapy_nary.page.labels import HEADING_TAGS, as_label
+from scrapy_nary.page.readings import IMAGE, LAZY_ATTRIBUTES, flat_reader
 from scrapy_nary.page.text import BLOCK_TAGS
 
 # Where a field stands, from the record's seed. The names are those of a route's scope.
-Relation = Literal["inside", "after", "above", "column", "row", "up", "page", "json"]
+Relation = Literal["inside", "within", "after", "above", "column", "row", "up", "page", "json"]
 
-_ATTRIBUTES = ("href", "src", "data-src", "datetime", "content", "title", "alt", "aria-label")
+_ATTRIBUTES = ("href", "datetime", "content", "title", "alt", "aria-label")
 _MAX_TEXTS = 60  # In one value.
+_MAX_LINES = 8
 _MAX_TWINS = 8
 _HEADING_LEVELS = 6
 _MAX_HEADING_TEXTS = 12
@@ -82,7 +84,8 @@ def fields_of(finder: RecordFinder, records: RecordSet) -> list[Field]:
     seeds = {number: record.seed for number, record in enumerate(records.records)}
     if records.layout == "detail":
         scripts = {number: record.page.view.json for number, record in enumerate(records.records)}
-        return _joined([*reader.read(Slot(seeds), "page"), *reader.read(Slot(scripts), "json")])
+        fields = _joined(finder, [*reader.read(Slot(seeds), "page"), *reader.read(Slot(scripts), "json")])
+        return [*reader.titles(records), *fields]
     if records.layout in ("rotated", "cross"):
         return list(reader.in_grid(records))
     fields = list(reader.read(Slot(seeds), "inside", stops=frozenset(seeds.values())))
@@ -90,26 +93,49 @@ def fields_of(finder: RecordFinder, records: RecordSet) -> list[Field]:
         fields += _read(finder, Slot(seeds), "tail", "inside")
         for slot in reader.aligner.slots({n: it.parts[1:] for n, it in enumerate(records.records)}):
             fields += [*reader.read(slot, "after"), *_read(finder, slot, "tail", "after")]
-    return [*_joined(fields), *reader.shared(records)]
+    return [*_joined(finder, fields), *reader.shared(records), *reader.titles(records)]
 
 
-def _joined(fields: Sequence[Field]) -> list[Field]:
+def _joined(finder: RecordFinder, fields: Sequence[Field]) -> list[Field]:
     """A field that some records wrap in other elements, or have elsewhere, is still one field."""
-    known: dict[object, list[Field]] = defaultdict(list)
-    kept = []
+    for depth in 2, 1:
+        alike: dict[object, list[Field]] = defaultdict(list)
+        for field in fields:
+            line = [field.first.element, *islice(field.first.element.iterancestors(), depth - 1)]
+            label = field.label if depth == 2 else ""
+            if label or line[0].tag == "h1" or any(map(marks_of, line)):
+                alike[field.relation, field.reading, label, *((it.tag, marks_of(it)) for it in line)].append(
+                    field
+                )
+        twins: dict[Field, list[Field]] = {}
+        for some in (it for it in alike.values() if len(it) > 1):
+            twins.update(_twins(some, is_strict=depth == 1))
+        gone = {twin for some in twins.values() for twin in some[1:]}
+        fields = [_as_one(finder, twins[it]) if it in twins else it for it in fields if it not in gone]
+    return list(fields)
+
+
+def _twins(fields: Sequence[Field], *, is_strict: bool) -> dict[Field, list[Field]]:
+    """Sets of like fields of which no record has two. If `is_strict`, all must be one set."""
+    sets: list[tuple[set[int], list[Field]]] = []
     for field in fields:
-        element = field.first.element
-        line = [(it.tag, marks_of(it)) for it in (element, element.getparent()) if it is not None]
-        twins = known[field.relation, field.reading, field.label, field.regexp, bool(field.items), *line]
-        is_named = field.label or any(marks for _, marks in line) or element.tag in ("h1", "h2", "h3")
-        twin = next((it for it in twins[:_MAX_TWINS] if it.cells.keys().isdisjoint(field.cells)), None)
-        if twin is None or not is_named:
-            twins.append(field := replace(field))
-            kept.append(field)
-        else:
-            twin.cells = dict(sorted((twin.cells | field.cells).items()))
-            twin.items = [*twin.items, *field.items]
-    return kept
+        if not (joined := next((it for it in sets[:_MAX_TWINS] if it[0].isdisjoint(field.cells)), None)):
+            sets.append(joined := (set(), []))
+        joined[0].update(field.cells)
+        joined[1].append(field)
+    if is_strict and (len(sets) > 1 or len({it.label for it in fields} - {""}) > 1):
+        return {}
+    return {some[0]: some for _, some in sets if len(some) > 1}
+
+
+def _as_one(finder: RecordFinder, twins: Sequence[Field]) -> Field:
+    main = max(twins, key=lambda it: len(it.cells))
+    slot = Slot({number: cell.element for it in twins for number, cell in it.cells.items()}, main.label)
+    [field] = _read(finder, slot, main.reading, main.relation)
+    items = [item for it in twins for item in it.items]
+    return replace(
+        field, joins=all(it.joins for it in twins), is_prose=any(it.is_prose for it in twins), items=items
+    )
 
 
 class FieldReader:
@@ -133,10 +159,15 @@ class FieldReader:
             for field in fields:
                 field.items = items
                 yield field
+            named = [it for it in below if self._has_value(it, slot.label)] if slot.label else []
+            if len(named) == 1 and (named[0].others or self.site.text_count(_first(slot)) <= _MAX_TEXTS / 3):
+                named[0].label = named[0].label or slot.label
             for each in reversed(below):
-                if len(below) <= 2:
-                    each.label = each.label or slot.label
                 pending.append((each, each.others or items, has_lines))
+
+    def _has_value(self, slot: Slot, label: str) -> bool:
+        texts = (text for it in islice(slot.elements.values(), 5) for text in self.site.texts(it)[:9])
+        return any(as_label(text) != label and _has_words(text) for text in texts)
 
     def _own_fields(self, slot: Slot, below: Sequence[Slot], relation: Relation) -> tuple[list[Field], bool]:
         """Those of the slot itself, and whether its own texts are several values, each after a child."""
@@ -162,27 +193,30 @@ class FieldReader:
                 fields += _read(self.finder, Slot(firsts), "lead", relation)
         is_data = site.page_of[next(iter(elements))].view.document.is_xml
         names = dict.fromkeys(name for it in elements for name in it.attrib if is_data or name in _ATTRIBUTES)
+        if _first(slot).tag == "img" and not is_data:
+            is_lazy = any(name in it.attrib for it in elements for name in LAZY_ATTRIBUTES)
+            names = {IMAGE[1:] if is_lazy else "src": None} | names
         return [
             *fields,
             *(it for name in names for it in _read(self.finder, slot, f"@{name}", relation)),
         ], has_lines
 
     def _has_lines(self, below: Sequence[Slot], records: int) -> bool:
-        """Whether line breaks or labels part the text in the same way in most records."""
-        breaks = [it for it in below if it.label or _first(it).tag in BLOCK_TAGS]
-        steady = [it for it in breaks if 2 * len(it.elements) > records]
+        """Whether labels or line breaks part the text in the same way in most records."""
         texts = sum(_has_words(element.tail or "") for it in below for element in it.elements.values())
-        leads = {_has_words(_first(it).getparent().text or "") for it in steady}
-        return (
-            bool(steady)
-            and texts > (0.5 if True in leads else 1.3) * records
-            and len(breaks) < 3 * len(steady)
-        )
+        labels = [it for it in below if it.label and as_label(self.site.text(_first(it))) == it.label]
+        if len(labels) > 1:
+            return texts > records
+        breaks = Counter(n for it in below if _first(it).tag in BLOCK_TAGS for n in it.elements)
+        usual, count = Counter(breaks.values()).most_common(1)[0] if breaks else (0, 0)
+        has_lead = any(_has_words(_first(it).getparent().text or "") for it in below[:1])
+        is_steady = 2 * count > records and usual <= _MAX_LINES
+        return is_steady and texts > (0.5 if has_lead else 1.3) * records
 
     def _is_prose(self, slot: Slot, parts: Sequence[Slot], own_varies: bool) -> bool:
         """Running text with words marked in it, a list of short items, or a figure with its unit."""
         site, records = self.site, len(slot.elements)
-        varying = [it for it in parts if it.others or not self._is_constant(it)]
+        varying = [it for it in parts if it.others or not self._is_constant(it, records)]
         items = [element for it in varying for element in (*it.elements.values(), *it.others)]
         is_uneven = any(it.others or len(it.elements) < 0.9 * records for it in varying)
         if is_uneven and len(items) > records and len({(it.tag, it.get("class")) for it in items}) == 1:
@@ -191,39 +225,47 @@ class FieldReader:
                 return True
         texts = [site.text(it) for it in slot.elements.values() if site.text_count(it) < 5]
         if 2 * len(texts) > records and all(map(_MEASURE.fullmatch, texts)):
-            return True
+            units = {"".join(filter(str.isalpha, it)) for it in texts}
+            if len(units) > 1 or not (unit := units.pop()) or _DURATION.match(unit):
+                return True
         if not own_varies:
             return False
         is_marked = all(it.tag in _MARKING_TAGS or not it.get("class") for it in items)
         is_long = sum(len(site.text(it)) for it in slot.elements.values()) > _SENTENCE * records
-        is_inline = all(it.tag not in BLOCK_TAGS or it.tag == "p" for it in items)
+        is_inline = all(it.tag not in BLOCK_TAGS or it.tag == "p" for it in items) or (is_long and is_marked)
         has_label = len(varying) < len(parts)
         return (not items and not has_label) or (is_inline and is_uneven and (is_marked or is_long))
 
-    def _is_constant(self, slot: Slot) -> bool:
-        return len(slot.elements) > 1 and len({self.site.text(it) for it in slot.elements.values()}) == 1
+    def _is_constant(self, slot: Slot, records: int) -> bool:
+        texts = {self.site.text(it) for it in slot.elements.values()}
+        return len(slot.elements) > max(records / 2, 1) and len(texts) == 1
 
     def shared(self, records: RecordSet) -> Iterator[Field]:
-        """The headings of the groups that the records are in, and that of the page."""
+        """The headings of the groups that the records are in. In XML these are attributes too."""
         nodes = {number: record.seed for number, record in enumerate(records.records)}
         taken = {it for record in records.records for it in record.elements}
         pages = len({record.page for record in records.records})
         for _ in range(_HEADING_LEVELS):
             for heads in self._heads(nodes, taken):
                 count = len(set(heads.values()))
-                if pages < count < len(nodes) and 2 * len(heads) > len(nodes):
+                if pages < count < len(nodes) and len(heads) > 0.8 * len(nodes):
                     yield from self._read_once(heads, "above")
             nodes = {n: parent for n, it in nodes.items() if (parent := _parent(it)) is not None}
             taken.update(nodes.values())
-        if records.tree == "page":
-            titles = {it: next(it.view.document.root.iter("h1"), None) for it in self.site.pages}
-            heads = {
-                n: title for n, it in enumerate(records.records) if (title := titles[it.page]) is not None
-            }
-            if heads and not any(
-                it in taken for title in set(heads.values()) for it in title.iterancestors("a")
-            ):
-                yield from self._read_once(heads, "page")
+            if nodes and records.records[0].page.view.document.is_xml:
+                for name in dict.fromkeys(name for it in dict.fromkeys(nodes.values()) for name in it.attrib):
+                    yield from _read(self.finder, Slot(nodes), f"@{name}", "within")
+
+    def titles(self, records: RecordSet) -> Iterator[Field]:
+        """The heading of each record's page, whatever its markup."""
+        site = self.site
+        titles = {
+            page: next((it for it in page.view.document.root.iter("h1") if site.weight(it) > 1), None)
+            for page in site.pages
+        }
+        heads = {n: title for n, it in enumerate(records.records) if (title := titles[it.page]) is not None}
+        if records.tree == "page" and not self.finder.in_code and heads:
+            yield from _read(self.finder, Slot(heads), "text", "page")
 
     def _heads(self, nodes: Mapping[int, Element], taken: set[Element]) -> list[dict[int, Element]]:
         """For each group of their siblings, the nearest one before each node."""
@@ -280,11 +322,18 @@ def _read(finder: RecordFinder, slot: Slot, reading: str, relation: Relation) ->
     elements, page_of = slot.elements, finder.site.page_of
     texts = {number: text for number in sorted(elements) if (text := read(elements[number]))}
     regexp, words = ("", "") if reading[0] == "@" else _cut(set(texts.values()))
+    if regexp.startswith("^(?:") and not words.endswith((":", "：")) and _is_title(elements[min(texts)]):
+        regexp = words = ""
     if regexp:
         find = re.compile(regexp).search
         texts = {number: match[1].strip() for number, text in texts.items() if (match := find(text))}
     cells = {n: Cell(page_of[elements[n]], elements[n], reading, text) for n, text in texts.items() if text}
     return [Field(cells, relation, words if len(words) > 3 else slot.label, regexp)] if cells else []
+
+
+def _is_title(element: Element) -> bool:
+    """Titles may start alike, as "Lamp 1" and "Lamp 2" do, and are whole all the same."""
+    return any(it.tag in ("a", *HEADING_TAGS) for it in (element, element.getparent()) if it is not None)
 
 
 def _cut(texts: set[str]) -> tuple[str, str]:
@@ -310,7 +359,8 @@ def _lead(texts: set[str]) -> str:
     lead += "#" * common.startswith("#", len(lead))
     are_figures = all(text[len(lead) :][:1].isdigit() for text in texts)
     is_currency = len(lead) == 4 and lead.isupper()
-    is_label = not any(map(str.isdigit, lead)) and (len(texts) > 4 or (are_figures and len(lead) > 4))
+    are_names = len(texts) > 4 and max(map(len, texts)) < _SENTENCE / 2
+    is_label = not any(map(str.isdigit, lead)) and (are_names or (are_figures and len(lead) > 4))
     return lead if is_label and not is_currency else ""
 
 

@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 
 from scrapy_nary.discovery.pages import NAMING_ATTRIBUTES, Site
 from scrapy_nary.page.document import Element
@@ -15,7 +16,7 @@ from scrapy_nary.wrapper.filters import AXES, Clause, Test, bind
 # The less a person would write a test, the more it costs.
 _MARKUP = {"class": 1.0, "class-stem": 1.1, "id-stem": 1.5, "attribute": 1.2, "tag": 1.4}
 _PLACE = {"position": 3.5, "position-from-end": 4.5}
-_TEXTS = {"label": 0.8, "starts": 0.8, "after": 2.0}
+_TEXTS = {"label": 1.8, "starts": 1.0, "after": 2.8}
 _TABLE = {
     "header": 0.8,
     "row-header": 1.0,
@@ -44,6 +45,8 @@ _ASKED: dict[str, tuple[float, dict[str, float]]] = {
 }
 _TELLING_ATTRIBUTES = frozenset({*NAMING_ATTRIBUTES, "id", "role", "rel", "itemtype", "type"})
 _STYLE_CLASS = re.compile(r"[:\[/]|^.{1,2}$|^[a-z]{1,3}-\w{1,3}$|active|selected|odd|even|first|last")
+_QUOTING = frozenset({*_TEXTS, "text", "heading", "row-header"})
+_DEAR = 4.0
 _NEGATION = 1.5
 _MAX_TESTS = 5
 _SAMPLE = 24
@@ -62,44 +65,63 @@ class FilterSearch:
         unwanted: Sequence[Element],
         start: Clause = (),
         *,
+        harmless: Collection[Element] = (),
         may_lose: bool = True,
     ) -> tuple[Clause, list[Element]]:
         """Tests that the wanted elements pass, and the unwanted ones that pass them too.
 
         Each test is chosen on a sample and then tried on all, so the time is linear in their number.
+        A dear test must keep out several elements that are not `harmless`.
         """
         clause, left = list(start), list(unwanted)
         for test in start:
             left = self.passing(test, left)
         sample = spread(wanted, _SAMPLE)
         counts = Counter(test for it in sample for test in self.tests(it))
-        common = sorted(test for test, count in counts.items() if count >= (1 - _MAX_LOSS) * len(sample))
         refused = set(clause)
-        while left and len(clause) < _MAX_TESTS and len(refused) < 8 * _MAX_TESTS:
-            some = spread(left, _SAMPLE)
-            passed = Counter(test for it in some for test in self.tests(it))
-            options = {test: passed[test] for test in common}
-            options |= {
-                it._replace(negated=True): len(some) - n for it, n in passed.items() if it not in counts
-            }
-            gains = {
-                test: math.log((len(some) + 2) / (kept + 2))
-                / cost(test) ** 1.5
-                / (1 + 2 * (0 < counts[test] < len(sample)))
-                for test, kept in options.items()
-                if kept < len(some) and test not in refused
-            }
-            if not gains:
+        while left and len(clause) < _MAX_TESTS and len(refused) < 4 * _MAX_TESTS:
+            gains = self._gains(counts, len(sample), spread(left, _SAMPLE))
+            if (best := max(gains.keys() - refused, key=lambda it: (gains[it], it), default=None)) is None:
                 break
-            refused.add(best := max(gains, key=lambda it: (gains[it], it)))
+            refused.add(best)
             kept, rest = self.passing(best, wanted), self.passing(best, left)
             lost = len(wanted) - len(kept)
-            if not lost or (
+            if lost and not (
                 may_lose and lost <= _MAX_LOSS * len(wanted) and 3 * lost < len(left) - len(rest)
             ):
+                continue
+            gained = sum(it not in harmless for it in left) - sum(it not in harmless for it in rest)
+            if cost(best) < _DEAR or not may_lose or gained > _MAX_LOSS / 2 * len(wanted):
                 clause.append(best)
                 wanted, left = kept, rest
         return tuple(clause), left
+
+    def _gains(self, counts: Counter[Test], wanted: int, unwanted: Sequence[Element]) -> dict[Test, float]:
+        """What each test is worth for its cost. `counts` tells how many of the `wanted` pass it."""
+        passed = Counter(test for it in unwanted for test in self.tests(it))
+        kept = {test: passed[test] for test, count in counts.items() if count >= (1 - _MAX_LOSS) * wanted}
+        for test, count in passed.items():
+            if test not in counts:
+                kept[test._replace(negated=True)] = len(unwanted) - count
+        return {
+            test: math.log((len(unwanted) + 2) / (count + 2))
+            / (cost(test) + 2 * (0 < counts[test] < wanted)) ** 1.5
+            for test, count in kept.items()
+            if count < len(unwanted) and not self._quotes_value(test, counts[test])
+        }
+
+    def _quotes_value(self, test: Test, count: int) -> bool:
+        return test.property in _QUOTING and count < 3 and not self.site.is_label(test.value)
+
+    def label_test(self, label: str, wanted: Sequence[Element]) -> Clause:
+        """The cheapest test on a field's own label that all its elements pass, if there is one."""
+        tests = (
+            [it for it in self.tests(wanted[0]) if it.value == label and it.property in _QUOTING]
+            if label
+            else []
+        )
+        tests.sort(key=lambda it: (cost(it), it))
+        return tuple(islice((it for it in tests if len(self.passing(it, wanted)) == len(wanted)), 1))
 
     def passing(self, test: Test, elements: Sequence[Element]) -> list[Element]:
         page_of = self.site.page_of
@@ -113,7 +135,7 @@ class FilterSearch:
                 test
                 for axis in _ASKED
                 if axis != "ancestor"
-                for _, node in zip(range(6), AXES[axis](element), strict=False)
+                for node in islice(AXES[axis](element), 6)
                 for test in self._asked(axis, node)
             )
             found = self._tests[element] = self._above(element.getparent()).union(near)
@@ -160,12 +182,14 @@ def cost(test: Test) -> float:
     axis, costs = _ASKED[test.axis]
     total = axis + costs[test.property] + _NEGATION * test.negated
     if test.property == "class":
-        total += 1.2 * bool(_STYLE_CLASS.search(test.value)) + 0.6 * (stem(test.value) != test.value)
+        total += 1.2 * bool(_STYLE_CLASS.search(test.value)) + (0.6 + 2 * test.negated) * (
+            stem(test.value) != test.value
+        )
     elif test.property == "class-stem":
         total += 1.5 * (sum(map(str.isalpha, test.value)) < 4)
     elif test.property == "attribute":
         total += 1.2 * (test.value.partition("=")[0] not in _TELLING_ATTRIBUTES)
-    elif test.negated and test.property in (*_TEXTS, "text", "heading", "row-header"):
+    elif test.negated and test.property in _QUOTING:
         total += 3  # It may be one record's value.
     return total
 

@@ -28,18 +28,49 @@ class _Look:
 
 
 class Groups:
-    """Every element that may hold a value is in one group. They are found from the roots down."""
+    """Every element that may hold a value is in one group. They are found from `tops` down."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, tops: Sequence[Sequence[Element]]) -> None:
         self.site = site
         self.all: list[Group] = []
         self.of: dict[Element, Group] = {}
-        views = [page.view for page in site.pages]
-        pending = [Group(None, [view.tree(name) for view in views]) for name in ("json", "page")]
+        pending = [Group(None, list(some)) for some in reversed(tops) if some]
         while pending:
             self.all.append(group := pending.pop())
             self.of.update(dict.fromkeys(group.elements, group))
             pending += reversed(list(self._below(group)))
+
+    def scattered(self) -> Iterator[Group]:
+        """Like groups in different places, as one: the levels of a tree, or a list in several parts."""
+        places = defaultdict(list)
+        for group in self.all:
+            first = group.elements[0]
+            if group.parent and len(self.site.shape(first)) > 1 and not self.site.is_in_margin(first):
+                around = self._look(group.parent.elements[0]) if first.tag == "tr" else None
+                marks = marks_of(first) or marks_of(first.getparent()) or (around and around.headers)
+                places[first.tag, marks, around and around.headers].append(group)
+        for (_, marks, _), groups in places.items():
+            if marks and len(groups) > 1 and any(it.most > 1 for it in groups):
+                yield from self._united(groups)
+
+    def _united(self, groups: Sequence[Group]) -> Iterator[Group]:
+        """The largest with those like it, but for copies, such as one for small screens."""
+        site = self.site
+        main, *others = sorted(groups, key=lambda it: -len(it.elements))
+        shapes = {site.shape(it, 2) for it in main.elements[:20]}
+        elements = list(main.elements)
+        seen = {tuple(site.texts(it)[:9]) for it in elements}
+        for group in others:
+            texts = [tuple(site.texts(it)[:9]) for it in group.elements]
+            shape = site.shape(group.elements[0], 2)
+            if 2 * sum(it in seen for it in texts) < len(texts) and any(
+                likeness(shape, it) >= _ALIKE for it in shapes
+            ):
+                elements += group.elements
+                seen.update(texts)
+        if len(elements) > len(main.elements):
+            elements.sort(key=lambda it: (site.pages.index(page := site.page_of[it]), page.number[it]))
+            yield Group(main.parent, elements, max(it.most for it in groups))
 
     def _below(self, group: Group) -> Iterator[Group]:
         by_tag = defaultdict(list)
@@ -85,7 +116,7 @@ def _likeness(one: _Look, other: _Look, is_repeated: bool) -> float:
         return 0.0
     inside, marks = likeness(one.shape, other.shape), likeness(one.marks, other.marks)
     if one.marks and one.marks == other.marks:
-        return inside + (0.45 if is_repeated else 1.0)
+        return inside + (0.45 if is_repeated and max(len(one.shape), len(other.shape)) > 2 else 1.0)
     if min(len(one.shape), len(other.shape)) < 2:
         return inside * (0.5 + marks / 2)
     return inside + 0.4 * marks - 0.1

@@ -11,6 +11,7 @@ from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import labels_of
+from scrapy_nary.page.readings import IMAGE
 from scrapy_nary.page.signature import stem
 
 _MAX_WORDS = 4
@@ -29,7 +30,7 @@ _STYLE_WORDS = frozenset(
     styled styles text top tracking transition truncate txt typography underline uppercase value
     visible weight white whitespace wide widget width wrap wrapper""".split()
 )
-_ATTRIBUTE_NAMES = {"@href": "link", "@src": "image", "@data-src": "image", "@datetime": "date"}
+_ATTRIBUTE_NAMES = {"@href": "link", "@src": "image", IMAGE: "image", "@datetime": "date"}
 _KINDS = {
     "price": re.compile(r"\D{0,4}[$€£¥₹₽₩₺₴] ?\d[\d.,' ]*\D{0,4}|\d[\d.,' ]*(?:[$€£¥₹₽₩₺₴]|zł|Kč|kr)\.?"),
     "date": re.compile(
@@ -57,6 +58,8 @@ def name_columns(records: RecordSet, columns: Sequence[Field]) -> list[str]:
 
 def _offers(records: RecordSet, field: Field, title: Field | None) -> Iterator[str]:
     cell = field.first
+    if cell.element.tag.startswith("js-") and (key := cell.element.get("key")):
+        yield from (key, f"{cell.element.getparent().get('key', '')} {key}")
     if cell.page.view.document.is_xml or cell.page.tree_of(cell.element) == "json":
         own = cell.reading[1:] if cell.reading[0] == "@" else cell.element.tag
         yield from (own, f"{cell.element.getparent().tag} {own}")
@@ -71,7 +74,7 @@ def _offers(records: RecordSet, field: Field, title: Field | None) -> Iterator[s
         return
     if records.layout == "cross" and not given:
         yield {"row": "row", "up": "column"}.get(field.relation, "value")
-    yield from _labels(field)
+    yield from () if cell.element.tag == "h1" else _labels(field)
     yield from ["title"] * (field is title)
     yield from given
     if records.layout != "detail" and field.relation in ("above", "page"):

@@ -72,6 +72,10 @@ class Site:
         start, end = self.page_of[element].spans[element]
         return end - start
 
+    def texts(self, element: Element) -> list[str]:
+        page = self.page_of[element]
+        return [node.text for node in page.nodes[slice(*page.spans[element])]]
+
     def text(self, element: Element) -> str:
         return self.page_of[element].view.text(element)
 
@@ -91,6 +95,15 @@ class Site:
     def is_template(self, text: str) -> bool:
         """Whether most pages have this text. One page alone cannot tell."""
         return self._pages_with[text] > max(1, len(self.pages) / 2)
+
+    def is_label(self, text: str) -> bool:
+        """Whether a text is on several pages, or stands before a colon."""
+        return self._pages_with[text] > 1 or text in self._before_colons
+
+    @cached_property
+    def _before_colons(self) -> set[str]:
+        texts = (text.replace("：", ":") for text in self._pages_with)
+        return {text.rstrip(": ") for text in texts if text[-1] == ":"}
 
     @cached_property
     def _pages_with(self) -> Counter[str]:

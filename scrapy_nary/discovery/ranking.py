@@ -1,5 +1,6 @@
 """Which of a page's tables is the one that it was made to show."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,12 +9,14 @@ from scrapy_nary.discovery.fields import Field, fields_of
 from scrapy_nary.discovery.grids import evenness, grid_sets
 from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
-from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
 
 _MAX_SETS = 14
+_RECORD_TEXTS = 50  # An element with more is likely a section, with records inside it.
 _TRIFLE = 0.02
 _SCRIPT_SHARE = 0.2
+_PAGE_TYPE = re.compile(r"Page|Site|List|Organization|Collection|Catalog|^Article|^Blog$|^Thing")
+_COMMENTS = re.compile(r"comment|(?<!p)review", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -29,7 +32,7 @@ class Table:
 def ranked_tables(finder: RecordFinder) -> list[Table]:
     """The tables with the most to say, best first."""
     tables = sorted((it for it in _lists(finder) if it.columns), key=lambda it: -it.score)
-    if len(finder.site.pages) > 1 and (detail := _table(finder, finder.detail)).columns:
+    if not finder.in_code and (detail := _table(finder, finder.detail)).columns:
         tables.append(replace(detail, score=_detail_score(finder.site, detail, tables[:1])))
     return sorted(tables, key=lambda it: -it.score)
 
@@ -43,13 +46,13 @@ def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool
         return False
     if layout in ("rotated", "cross", "detail"):
         return True
-    read = _elements(table)
-    others = (_elements(it) for it in better if it.records.layout in ("list", "flat"))
+    read = _values(table)
+    others = (_values(it) for it in better if it.records.layout in ("list", "flat"))
     return not any(2 * len(read & other) > len(read) for other in others)
 
 
-def _elements(table: Table) -> set[Element]:
-    return {cell.element for it in table.columns if it.reading[0] != "@" for cell in it.cells.values()}
+def _values(table: Table) -> set[str]:
+    return {value for it in table.columns if it.reading[0] != "@" for value in it.values}
 
 
 def _lists(finder: RecordFinder) -> Iterator[Table]:
@@ -67,38 +70,85 @@ def _lists(finder: RecordFinder) -> Iterator[Table]:
 def _table(finder: RecordFinder, records: RecordSet) -> Table:
     fields = fields_of(finder, records)
     columns = choose_columns(finder.site, records, fields)
-    return Table(records, fields, columns, _score(finder.site, records, columns))
+    return Table(records, fields, columns, _score(finder, records, columns))
 
 
 def _weight(site: Site, field: Field) -> float:
     """Of the texts that the field reads, each counted once, and a long one no more than a few short ones."""
+    if field.reading[0] == "@":
+        return len(field.values) * field.first.page.view.document.is_xml
     places = {cell.element: cell for cell in field.cells.values()}
     if field.reading == "text":
         return sum(site.weight(it) / max(site.text_count(it), 1) ** 0.7 for it in places)
-    spans = [(cell.page, cell.place) for cell in places.values() if cell.reading[0] != "@"]
+    spans = [(cell.page, cell.place) for cell in places.values()]
     return sum(site.weight_between(page, it.start, min(it.end, it.start + 1)) for page, it in spans)
 
 
-def _score(site: Site, records: RecordSet, columns: Sequence[Field]) -> float:
-    count, is_xml = len(records.records), site.pages[0].view.document.is_xml
-    own = shared = width = 0.0
+def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -> float:
+    """What the columns say. Records count for more the more of them there are, and for less if narrow."""
+    site, count, width = finder.site, len(records.records), _width(records, columns)
+    own = shared = 0.0
     for field in columns:
-        if field.relation == "page" or len(field.values) == 1:
-            continue
-        fill, is_attribute = len(field.cells) / count, field.reading[0] == "@"
-        said = (len(field.values) if is_xml and is_attribute else _weight(site, field)) * fill**0.5
-        own, shared = (own, shared + said) if field.relation == "above" else (own + said, shared)
-        width += (fill if fill > 0.3 else 0) * (0.5 if is_attribute and not is_xml else 1)
+        if field.relation != "page" and len(field.values) > 1:
+            said = _weight(site, field) * (len(field.cells) / count) ** 0.5
+            own, shared = (
+                (own, shared + said) if field.relation in ("above", "within") else (own + said, shared)
+            )
     score = (own + min(shared, own / 3)) * min(width / 2.5, 1) ** 2 * (count / len(site.pages)) ** 0.2
     if records.layout == "rotated":
-        return score * (10 if _is_rotated(site, records) else 0.3)
-    if records.records[0].seed.tag == "p" and not any(
-        it.reading == "@href" and len(it.cells) > count / 2 for it in columns
-    ):
-        score *= 0.2  # Paragraphs are mostly one text.
-    if records.tree == "json":  # A script has much that no reader sees.
+        return score * (10 if _is_rotated(site, records) else 0.3 * _has_row_headers(site, records))
+    if records.layout == "cross":
+        return score * (4 if _are_headers_data(site, records) else 0.2)
+    if records.tree == "json" or finder.in_code:  # A script has much that no reader sees.
         return score * _SCRIPT_SHARE * min(6 / (width or 1), 1)
-    return score * (0.2 if records.layout == "cross" else 1)
+    first = records.records[0].seed
+    if first.tag == "p" and not any(it.reading == "@href" and 2 * len(it.cells) > count for it in columns):
+        return score * 0.2  # Paragraphs are mostly one text.
+    texts = sum(site.text_count(it) for record in records.records for it in record.elements) / count
+    if (
+        first.tag == "tr"
+        and site.children(first)
+        and (at := records.records[0].page.view.slot(site.children(first)[0]))
+    ):
+        return score * (2 if at.grid.marked_header_rows else 1)
+    return (
+        score
+        * min(_RECORD_TEXTS / (texts or 1), 1)
+        * min(0.3 + 1.4 * _regularity(finder, records, columns), 1)
+    )
+
+
+def _width(records: RecordSet, columns: Sequence[Field]) -> float:
+    """How many values a record has. A link, an image, or all that it shares with others, counts for half."""
+    is_xml = records.records[0].page.view.document.is_xml
+    own = shared = 0.0
+    for field in columns:
+        if len(field.values) > 1 and (fill := len(field.cells) / len(records.records)) > 0.3:
+            if field.relation in ("above", "within"):
+                shared = 0.5
+            elif field.relation != "page":
+                own += fill * (0.5 if field.reading[0] == "@" and not is_xml else 1)
+    return own + shared
+
+
+def _regularity(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -> float:
+    """The share of what the records say that is in fields which most of them have."""
+    steady = [it for it in columns if 2 * len(it.cells) > len(records.records) and it.reading[0] != "@"]
+    read = {cell.element for it in steady if it.relation in ("inside", "after") for cell in it.cells.values()}
+    weight = sum(map(finder.site.weight, read))
+    has_tails = any(it.reading in ("tail", "lead") for it in steady)
+    return 1.0 if has_tails else min(weight / (finder.weight(records) or 1), 1)
+
+
+def _has_row_headers(site: Site, records: RecordSet) -> bool:
+    firsts = [site.children(cell.getparent())[0] for cell in records.records[0].parts[1:]]
+    return all(it.tag == "th" or site.is_template(site.text(it)) for it in firsts)
+
+
+def _are_headers_data(site: Site, records: RecordSet) -> bool:
+    """Whether the pages differ in their column headers, so that those cannot be the columns of one table."""
+    heads = {site.text(record.parts[0]) for record in records.records}
+    return len(site.pages) > 1 and 2 * sum(map(site.is_template, heads)) < len(heads)
 
 
 def _is_rotated(site: Site, records: RecordSet) -> bool:
@@ -113,15 +163,49 @@ def _is_rotated(site: Site, records: RecordSet) -> bool:
 
 def _detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
     """What the pages say outside their best list. Pages about one thing each have headings of their own."""
-    listed = {it for other in best for record in other.records.records for it in record.elements}
+    lists = [
+        it for it in best if len(it.records.records) > 3 * len(site.pages) or it.records.layout == "rotated"
+    ]
+    listed = {it for other in lists for record in other.records.records for it in record.elements}
+    are_facts = any(_width(it.records, it.columns) < 2.6 for it in lists)
     own = [
         it
         for it in table.columns
         if it.relation == "page" and not it.items and it.first.element.tag != "title"
-        if listed.isdisjoint((it.first.element, *it.first.element.iterancestors()))
+        if (are_facts and it.label)
+        or listed.isdisjoint((it.first.element, *it.first.element.iterancestors()))
     ]
-    titles = {_title(page) for page in site.pages}
-    return sum(_weight(site, it) for it in own) * (4 if len(titles) > 0.7 * len(site.pages) else 1.5)
+    if (
+        len(site.pages) == 1
+        and sum(it.reading[0] != "@" and not site.is_in_margin(it.first.element) for it in own) < 4
+    ):
+        return 0.0
+    have_titles = len({_title(page) for page in site.pages}) > max(0.7 * len(site.pages), 1)
+    score = sum(_weight(site, it) for it in own) * (4 if have_titles else 1.5)
+    score *= 3 if 2 * sum(map(_describes_one_thing, site.pages)) > len(site.pages) else 1
+    for other in best:
+        if other.records.layout == "rotated" and len(other.columns) > sum(
+            bool(it.label) and len(it.first.value) < 60 for it in own
+        ):
+            return min(score, 0.9 * other.score)  # That table has most of the page's facts.
+        if have_titles and _are_comments(other.records):
+            score *= 3
+    return score
+
+
+def _describes_one_thing(page: PageIndex) -> bool:
+    """Whether the page's JSON-LD has a product, a recipe or the like, named as its heading is."""
+    titles = {page.view.text(it) for it in page.view.document.root.iter("h1")}
+    return any(
+        name.text in titles and (kind := name.getparent().get("type")) and not _PAGE_TYPE.search(kind)
+        for name in page.view.json.iter("name", "headline")
+    )
+
+
+def _are_comments(records: RecordSet) -> bool:
+    seed = records.records[0].seed
+    line = [seed, *seed.iterancestors()][:4]
+    return any(_COMMENTS.search(f"{it.get('class', '')} {it.get('id', '')}") for it in line)
 
 
 def _title(page: PageIndex) -> str:

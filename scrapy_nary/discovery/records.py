@@ -46,14 +46,20 @@ class RecordSet:
 class RecordFinder:
     """Finds the records in pages of one template. It judges nothing: menus are records too."""
 
-    def __init__(self, pages: Sequence[PageIndex]) -> None:
-        self.site = Site(pages)
-        self.groups = Groups(self.site)
+    def __init__(self, pages: Sequence[PageIndex], *, in_code: bool = False) -> None:
+        """With `in_code` the pages are unpacked copies, and only what their code holds is searched."""
+        self.site, self.in_code = Site(pages), in_code
+        roots = [page.view.document.root for page in pages]
+        if in_code:
+            self.groups = Groups(self.site, [[it for root in roots for it in root.iter("template")]])
+        else:
+            self.groups = Groups(self.site, [roots, [page.view.json for page in pages]])
 
     @cached_property
     def sets(self) -> list[RecordSet]:
         """All that repeats, with the most text that is not template first."""
-        found = [it for group in self.groups.all if group.most > 1 for it in self._sets_of(group)]
+        groups = [*self.groups.all, *self.groups.scattered()]
+        found = [it for group in groups if group.most > 1 for it in self._sets_of(group)]
         return sorted(found, key=self.weight, reverse=True)
 
     @cached_property
@@ -78,24 +84,43 @@ class RecordFinder:
         return found
 
     def _sets_of(self, group: Group) -> Iterator[RecordSet]:
-        seeds = [it for it in group.elements if not self._is_header(it)]
+        seeds = self._without_headers([it for it in group.elements if not self._is_header(it)])
         if len(seeds) < 2:
             return
         page_of = self.site.page_of
         if seeds[0].tag not in CELL_TAGS or sum(map(self.site.text_count, seeds)) > 2 * len(seeds):
             yield RecordSet("list", tuple(Record(page_of[it], it) for it in seeds))
-        if seeds[0].tag not in CELL_TAGS and (runs := self._runs(group, seeds)):
+        if seeds[0].tag not in CELL_TAGS and (runs := self._runs(seeds)):
             yield RecordSet("flat", tuple(Record(page_of[it], it, tuple(runs[it])) for it in seeds))
 
+    def _without_headers(self, seeds: list[Element]) -> list[Element]:
+        """A first row with no figure, above rows that have some, is a header, though not marked so."""
+        site = self.site
+        firsts = set({_parent(it): it for it in reversed(seeds)}.values())
+        plain = {it for it in firsts if site.text_count(it) > 1 and not self._has_figure(it)}
+        others = [it for it in seeds if it not in firsts][:50]
+        if (
+            2 * len(plain) <= len(firsts)
+            or len(others) < 2
+            or sum(map(self._has_figure, others)) < 0.9 * len(others)
+        ):
+            return seeds
+        texts = Counter(map(site.text, plain))
+        return [it for it in seeds if it not in plain or 2 * texts[site.text(it)] <= len(plain)]
+
+    def _has_figure(self, element: Element) -> bool:
+        return any(map(str.isdigit, "".join(self.site.texts(element)[:40])))
+
     def _is_header(self, row: Element) -> bool:
+        if row.get("role") == "row":
+            return any(cell.get("role") == "columnheader" for cell in self.site.children(row))
         if row.tag != "tr":
             return False
         cells = self.site.children(row)
         return row.getparent().tag in ("thead", "tfoot") or all(cell.tag == "th" for cell in cells)
 
-    def _runs(self, group: Group, seeds: Sequence[Element]) -> dict[Element, list[Element]] | None:
+    def _runs(self, seeds: Sequence[Element]) -> dict[Element, list[Element]] | None:
         """Each seed with the siblings up to the next, if most have some and start with the seed."""
-        assert group.parent is not None
         runs: dict[Element, list[Element]] = {it: [it] for it in seeds}
         lasts, leading = [], Counter[Group]()
         for parent in dict.fromkeys(map(_parent, seeds)):

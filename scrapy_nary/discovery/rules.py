@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import islice
 
 from scrapy_nary.discovery.fields import Field
-from scrapy_nary.discovery.filters import FilterSearch
+from scrapy_nary.discovery.filters import FilterSearch, cost
+from scrapy_nary.discovery.pages import marks_of
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
@@ -18,6 +19,7 @@ from scrapy_nary.wrapper.rules import Route, Seed, Stage
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Anchor, Frame, RouteScope, candidates
 
 _RIGHT = 0.8  # The share of a field that its rule must reproduce.
+_MAX_COST = 8.0  # Of a filter. Each value that it fits allows a little more.
 _MAX_RECORDS = 300
 _MAX_KINDS = 12
 
@@ -52,10 +54,17 @@ class RuleWriter:
     def stage(self, field: Field) -> Stage | None:
         """None if no rule gives the field's values."""
         route = max(self._routes(field), key=lambda it: it[1])
-        if route[1] < _RIGHT:
+        is_contrived = sum(map(cost, route[0].filter[0])) > _MAX_COST + len(field.cells) / 2
+        if route[1] < _RIGHT or is_contrived:
             return None
         kinds = Counter(map(kind_of, field.values))
-        is_shared = self.records.layout != "detail" and field.relation in ("above", "page", "row", "up")
+        is_shared = self.records.layout != "detail" and field.relation in (
+            "within",
+            "above",
+            "page",
+            "row",
+            "up",
+        )
         return Stage(
             (route[0],), kinds=tuple(it for it, _ in kinds.most_common(_MAX_KINDS)), shared=is_shared
         )
@@ -75,6 +84,8 @@ class RuleWriter:
             yield RouteScope("self")
         elif field.relation == "after":
             yield RouteScope("after", self._anchor(seed, parent_of(seed)))
+        elif field.relation == "within":
+            yield RouteScope("within", self._anchor(seed, field.first.element))
         elif field.relation == "above":
             yield RouteScope(
                 "above", self._anchor(seed, field.first.page.common_ancestor(seed, field.first.element))
@@ -104,8 +115,13 @@ class RuleWriter:
             has_value = self.site.text_count if route.reading == "text" else read
             others = [it for it in others if it not in items and has_value(it)]
         if route.scope.kind in ("inside", "page", "json") and route.reading != "own":
-            others = self._without_copies(field, pools, others)
-        clause, left = self.search.clause(wanted, others, self._column_test(field, wanted))
+            others = self._without_copies(field, others)
+        start = self._column_test(field, wanted) or self.search.label_test(field.label, wanted)
+        if self._is_found_by_label(
+            field, start
+        ):  # Its like elsewhere is a copy, or one that was not lined up.
+            others = [it for it in others if marks_of(it) != marks_of(wanted[0]) or not marks_of(it)]
+        clause, left = self.search.clause(wanted, others, start, harmless=self._later(field, pools))
         yield (route := replace(route, filter=(clause or self._plainest(wanted),)))
         passing = own.union(left)
         places = Counter(
@@ -115,6 +131,17 @@ class RuleWriter:
         )
         if places and (nth := places.most_common(1)[0][0]):
             yield replace(route, nth=nth + 1)
+
+    def _is_found_by_label(self, field: Field, clause: Clause) -> bool:
+        return self.records.layout == "detail" and any(it.value == field.label for it in clause[:1])
+
+    def _later(self, field: Field, pools: dict[int, list[Element]]) -> set[Element]:
+        """What comes after the value in its record, and so is not read while the value is there."""
+        found: set[Element] = set()
+        for number, cell in field.cells.items() if field.relation != "above" else ():
+            if cell.element in (pool := pools.get(number, [])):
+                found.update(pool[pool.index(cell.element) + 1 :])
+        return found
 
     def _within(self, items: Sequence[Element]) -> set[Element]:
         if (key := tuple(items)) not in self._items:
@@ -144,9 +171,7 @@ class RuleWriter:
         end = page.number[frame.seeds[-1]] + page.size(frame.seeds[-1])
         return [it for anchor in anchors for it in anchor.iter(route.tag) if page.number[it] < end]
 
-    def _without_copies(
-        self, field: Field, pools: dict[int, list[Element]], others: list[Element]
-    ) -> list[Element]:
+    def _without_copies(self, field: Field, others: list[Element]) -> list[Element]:
         """An element around the wanted one or inside it, with the same text, does as well."""
         copies: set[Element] = set()
         for cell in field.cells.values():
@@ -180,8 +205,9 @@ class RuleWriter:
 
     def _agreement(self, route: Route, field: Field) -> float:
         right = found = 0
+        is_by_label = self._is_found_by_label(field, route.filter[0])
         for page, frame in self.frames.items():
             for number, hit in zip(self.numbers[page], follow(route, frame), strict=True):
-                found += hit is not None
+                found += hit is not None and (number in field.cells or not is_by_label)
                 right += hit is not None and number in field.cells and hit.value == field.cells[number].value
         return 2 * right / (found + len(field.cells))
