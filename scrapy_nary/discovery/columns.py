@@ -18,7 +18,7 @@ _SAME = 0.9  # The share of a field's values that another must have, to stand fo
 _LEAST_WORTH = 0.12  # Of a column of a detail page.
 _NO_LINK = re.compile(r"#|javascript:|data:|about:", re.IGNORECASE)
 _TRACKING = re.compile(
-    r"(?<![a-z])(?:track(?:ing)?|pixel|beacon|share[r]?|intent|log-?in|sign-?in|sign-?up|cart|redirect)(?![a-z])",
+    r"(?<![a-z])(?:tracking|pixel|beacon|sharer?|intent|log-?in|sign-?in|sign-?up|cart)(?![a-z])",
     re.IGNORECASE,
 )
 
@@ -100,11 +100,12 @@ def is_link(field: Field) -> bool:
 
 
 def _may_repeat(field: Field, other: Field) -> bool:
-    """Two columns of few values, such as zeros, may agree by chance. Their labels tell them apart."""
+    """Whether a field that mostly agrees with another is its copy. Zeros, say, may agree by chance."""
     if field.first.element in other.first.element.iterancestors() or field.reading[0] == "@":
         return True
-    if field.label and other.label and field.label != other.label and len(field.values) < 4:
-        return False
+    if field.label and other.label and field.label != other.label:
+        pairs = [(cell.value, other.cells[n].value) for n, cell in field.cells.items() if n in other.cells]
+        return len(field.values) > 3 and all(one == another for one, another in pairs)
     return 3 * len(field.cells) > len(other.cells) or len(field.values) > 2
 
 
@@ -129,6 +130,8 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
             and len(values) == 1
             and field.first.value[-1] not in ":："
         )
+    if records.layout == "detail" and field.items and site.is_in_margin(field.first.element):
+        return False
     if records.layout == "detail" and count == 1:
         return _has_label(field) or field.first.element.tag == "h1"
     if records.layout == "detail":
@@ -163,7 +166,12 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
 
     def is_in_prose(field: Field, cell: Cell) -> bool:
         line = [cell.element, *cell.element.iterancestors()][cell.reading in ("tail", "lead") : 6]
-        return any(prose.get(it, field) is not field for it in line)
+        around = [prose[it] for it in line if prose.get(it, field) is not field]
+        is_marked = cell.element.tag in ("a", "time") or bool(cell.element.get("class"))
+        is_own_fact = is_marked and not field.items and cell.element not in prose and len(field.values) > 1
+        return any(
+            not is_own_fact or len(field.cells) < 0.9 * len(it.cells) or _is_figure(it) for it in around
+        )
 
     inner = {
         (id(it.first.page), it.first.element.getparent(), len(it.cells), it.first.value) for it in fields
@@ -174,6 +182,10 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
         if not (prose and is_in_prose(it, it.first) and not (it.items and it.first.element.tag == "p"))
         and (id(it.first.page), it.first.element, len(it.cells), it.first.value) not in inner
     ]
+
+
+def _is_figure(field: Field) -> bool:
+    return len(field.first.value) < 16
 
 
 def _worth(site: Site, records: RecordSet, field: Field) -> float:

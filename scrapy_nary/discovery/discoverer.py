@@ -1,6 +1,7 @@
 """From pages with no labels to wrappers."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -83,7 +84,9 @@ def _wrapper(finder: RecordFinder, table: Table, views: Sequence[View]) -> Wrapp
         return None
     columns = in_order(table.records, table.fields, list(stages))
     seed = replace(writer.seed(), tree="unpacked") if finder.in_code else writer.seed()
-    cascades = [Cascade(seed, tuple(stages[field] for field in columns))]
+    filled = Counter(number for field, stage in stages.items() if not stage.shared for number in field.cells)
+    least = 2 if table.records.layout != "detail" and min(filled.values()) > 3 else 1
+    cascades = [Cascade(seed, tuple(stages[field] for field in columns), min_own_values=least)]
     profile = take_profile(cascades, views)
     return Wrapper(name_columns(table.records, columns), cascades, profile) if profile else None
 

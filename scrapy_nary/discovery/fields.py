@@ -175,7 +175,7 @@ class FieldReader:
         counts = list(map(site.text_count, elements))
         fields: list[Field] = []
         has_lines = False
-        if max(counts) == 1:
+        if max(counts) == 1 or self._is_one_text(slot, below):
             fields += _read(self.finder, slot, "text", relation)
         elif max(counts):
             own = _read(self.finder, slot, "own", relation) if any(map(_has_own_text, elements)) else []
@@ -200,6 +200,13 @@ class FieldReader:
             *fields,
             *(it for name in names for it in _read(self.finder, slot, f"@{name}", relation)),
         ], has_lines
+
+    def _is_one_text(self, slot: Slot, below: Sequence[Slot]) -> bool:
+        """Whether nearly all records have one text here, though not all in the same markup."""
+        counts = list(filter(None, map(self.site.text_count, slot.elements.values())))
+        parts = [sum(map(bool, map(self.site.text_count, it.elements.values()))) for it in below]
+        fullest = max([*parts, sum(map(_has_own_text, slot.elements.values()))])
+        return counts.count(1) > 0.9 * len(counts) and fullest < len(counts)
 
     def _has_lines(self, below: Sequence[Slot], records: int) -> bool:
         """Whether labels or line breaks part the text in the same way in most records."""
@@ -234,6 +241,9 @@ class FieldReader:
         is_long = sum(len(site.text(it)) for it in slot.elements.values()) > _SENTENCE * records
         is_inline = all(it.tag not in BLOCK_TAGS or it.tag == "p" for it in items) or (is_long and is_marked)
         has_label = len(varying) < len(parts)
+        is_in_sentence = (_has_words(it.tail or "") and _has_words(flat_reader("lead")(it)) for it in items)
+        if is_inline and 2 * sum(is_in_sentence) > records:
+            return True
         return (not items and not has_label) or (is_inline and is_uneven and (is_marked or is_long))
 
     def _is_constant(self, slot: Slot, records: int) -> bool:
@@ -275,7 +285,7 @@ class FieldReader:
         found: dict[Group, dict[int, Element]] = defaultdict(dict)
         for parent in dict.fromkeys(map(_parent, numbers)):
             last: dict[Group, Element] = {}
-            for child in () if parent is None else self.site.children(parent):
+            for child in self.site.children(parent) if parent in self.finder.groups.of else ():
                 if child in numbers:
                     for group, head in last.items():
                         found[group].update(dict.fromkeys(numbers[child], head))

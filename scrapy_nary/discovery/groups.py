@@ -25,6 +25,8 @@ class _Look:
     marks: frozenset[str]
     shape: Shape
     headers: frozenset[str]
+    tag: str
+    cells: int  # Of a table row.
 
 
 class Groups:
@@ -87,10 +89,21 @@ class Groups:
         looks = [self._look(child) for _, child in children]
         twins = Counter((number, look.marks) for (number, _), look in zip(children, looks, strict=True))
         repeated = {marks for (_, marks), count in twins.items() if count > 1}
+        pages = defaultdict(set)
+        for (_, child), look in zip(children, looks, strict=True):
+            pages[look.headers].add(self.site.page_of[child])
+
+        def score(look: _Look, other: _Look) -> float:
+            """Tables of one page that differ in their headers are about different things."""
+            is_other = look.headers and other.headers and likeness(look.headers, other.headers) < 0.5
+            if is_other and pages[look.headers] & pages[other.headers]:
+                return 0.0
+            return _likeness(look, other, look.marks in repeated)
+
         firsts: list[_Look] = []
         joined: dict[_Look, _Look] = {}
         for look, _ in Counter(looks).most_common():
-            scores = [_likeness(look, it, look.marks in repeated) for it in firsts[:_MAX_KINDS]]
+            scores = [score(look, it) for it in firsts[:_MAX_KINDS]]
             if scores and max(scores) >= _ALIKE:
                 joined[look] = firsts[scores.index(max(scores))]
             else:
@@ -107,16 +120,30 @@ class Groups:
             and (head := self.site.page_of[element].view.head(element)).marked_header_rows
         ):
             headers = frozenset(text for column in head.headers for text in column)
-        return _Look(marks_of(element), self.site.shape(element), headers)
+        return _Look(
+            marks_of(element),
+            self.site.shape(element),
+            headers,
+            element.tag,
+            len(element) * (element.tag == "tr"),
+        )
 
 
 def _likeness(one: _Look, other: _Look, is_repeated: bool) -> float:
     """Like markup inside counts most. The same classes make up for half of it."""
-    if one.headers and other.headers and likeness(one.headers, other.headers) < 0.5:
-        return 0.0
     inside, marks = likeness(one.shape, other.shape), likeness(one.marks, other.marks)
+    least = min(len(one.shape), len(other.shape))
+    if one.cells == other.cells > 2:
+        return inside + 0.4 * marks + 0.2
+    if (
+        marks == 1
+        and least > 1
+        and not one.cells
+        and (one.marks or one.tag not in ("div", "table", "section"))
+    ):
+        inside = max(inside, 0.8 * len(one.shape & other.shape) / least)  # One may lack most fields.
     if one.marks and one.marks == other.marks:
         return inside + (0.45 if is_repeated and max(len(one.shape), len(other.shape)) > 2 else 1.0)
-    if min(len(one.shape), len(other.shape)) < 2:
+    if least < 2:
         return inside * (0.5 + marks / 2)
     return inside + 0.4 * marks - 0.1

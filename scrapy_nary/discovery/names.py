@@ -10,9 +10,10 @@ from scrapy_nary.discovery.pages import NAMING_ATTRIBUTES
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import kind_of
-from scrapy_nary.page.labels import labels_of
+from scrapy_nary.page.labels import as_label, labels_of
 from scrapy_nary.page.readings import IMAGE
 from scrapy_nary.page.signature import stem
+from scrapy_nary.page.text import is_small, text_of
 
 _MAX_WORDS = 4
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a0-\u00bf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
@@ -63,7 +64,8 @@ def _offers(records: RecordSet, field: Field, title: Field | None) -> Iterator[s
     if cell.page.view.document.is_xml or cell.page.tree_of(cell.element) == "json":
         own = cell.reading[1:] if cell.reading[0] == "@" else cell.element.tag
         yield from (own, f"{cell.element.getparent().tag} {own}")
-    given = [*_labels(field), *_marked_names(records, field)]
+    labels = [*_labels(field), *_unmarked_header(records, field)]
+    given = [*labels, *_marked_names(records, field)]
     if kind := _ATTRIBUTE_NAMES.get(cell.reading):
         is_main = (
             title is None or kind != "link" or _is_beside(cell.element, title.cells.get(min(field.cells)))
@@ -74,7 +76,7 @@ def _offers(records: RecordSet, field: Field, title: Field | None) -> Iterator[s
         return
     if records.layout == "cross" and not given:
         yield {"row": "row", "up": "column"}.get(field.relation, "value")
-    yield from () if cell.element.tag == "h1" else _labels(field)
+    yield from () if cell.element.tag == "h1" else labels
     yield from ["title"] * (field is title)
     yield from given
     if records.layout != "detail" and field.relation in ("above", "page"):
@@ -96,6 +98,21 @@ def _labels(field: Field) -> Iterator[str]:
     )
     if cell.reading == "text" and len(labels) == 1 and labels.total() > 1:
         yield from labels
+
+
+def _unmarked_header(records: RecordSet, field: Field) -> Iterator[str]:
+    """The text in the same place of a row that stands above the records, and is like them."""
+    first, cell = records.records[0].seed, field.first
+    row = records.records[min(field.cells)].seed
+    if records.layout != "list" or len(row) < 2 or row not in cell.element.iterancestors():
+        return
+    head = first.getprevious() if first.getprevious() is not None else first.getparent().getprevious()
+    while head is not None and len(head) == 1:
+        head = head[0]
+    if head is not None and head.tag == row.tag and len(head) == len(row) and is_small(head):
+        column = next(it for it in (cell.element, *cell.element.iterancestors()) if it.getparent() is row)
+        if (top := head[row.index(column)]).tag in (column.tag, "th"):
+            yield as_label(text_of(top))
 
 
 def _marked_names(records: RecordSet, field: Field) -> Iterator[str]:

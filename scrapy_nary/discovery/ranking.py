@@ -13,6 +13,7 @@ from scrapy_nary.page.index import PageIndex
 
 _MAX_SETS = 14
 _RECORD_TEXTS = 50  # An element with more is likely a section, with records inside it.
+_MENU_LENGTH = 80  # Characters.
 _TRIFLE = 0.02
 _SCRIPT_SHARE = 0.2
 _PAGE_TYPE = re.compile(r"Page|Site|List|Organization|Collection|Catalog|^Article|^Blog$|^Thing")
@@ -39,8 +40,8 @@ def ranked_tables(finder: RecordFinder) -> list[Table]:
 
 def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool:
     """Not a menu, a trifle beside the best table, or a better one's values in another shape."""
-    records, layout = table.records.records, table.records.layout
-    if layout != "detail" and 2 * sum(site.is_in_margin(it.seed) for it in records) > len(records):
+    layout = table.records.layout
+    if layout != "detail" and _is_menu(site, table):
         return False
     if not table.score or (better and table.score < better[0].score * _TRIFLE):
         return False
@@ -49,6 +50,23 @@ def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool
     read = _values(table)
     others = (_values(it) for it in better if it.records.layout in ("list", "flat"))
     return not any(2 * len(read & other) > len(read) for other in others)
+
+
+def _is_menu(site: Site, table: Table) -> bool:
+    """A narrow list with no figures that the markup calls a menu, that every page has, or of a few words."""
+    records = table.records.records
+    texts = [
+        it
+        for it in table.columns
+        if it.reading[0] != "@" and it.relation != "page" and 2 * len(it.cells) > len(records)
+    ]
+    values = [value for it in texts for value in it.values]
+    has_figures = any(all(any(map(str.isdigit, value)) for value in it.values) for it in texts)
+    if len(texts) > 2 or (len(texts) == 2 and has_figures) or site.pages[0].view.document.is_xml:
+        return False
+    is_template = sum(map(site.is_template, values)) >= 0.8 * len(values)
+    is_few_words = len(texts) < 2 and sum(map(len, values)) < _MENU_LENGTH * len(site.pages)
+    return is_template or is_few_words or 2 * sum(site.is_in_margin(it.seed) for it in records) > len(records)
 
 
 def _values(table: Table) -> set[str]:
@@ -102,7 +120,9 @@ def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -
     if records.tree == "json" or finder.in_code:  # A script has much that no reader sees.
         return score * _SCRIPT_SHARE * min(6 / (width or 1), 1)
     first = records.records[0].seed
-    if first.tag == "p" and not any(it.reading == "@href" and 2 * len(it.cells) > count for it in columns):
+    if first.tag in ("p", "br") and not any(
+        it.reading == "@href" and 2 * len(it.cells) > count for it in columns
+    ):
         return score * 0.2  # Paragraphs are mostly one text.
     texts = sum(site.text_count(it) for record in records.records for it in record.elements) / count
     if (
@@ -181,7 +201,7 @@ def _detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
     ):
         return 0.0
     have_titles = len({_title(page) for page in site.pages}) > max(0.7 * len(site.pages), 1)
-    score = sum(_weight(site, it) for it in own) * (4 if have_titles else 1.5)
+    score = sum(_weight(site, it) for it in own) * (6 if have_titles else 1.5)
     score *= 3 if 2 * sum(map(_describes_one_thing, site.pages)) > len(site.pages) else 1
     for other in best:
         if other.records.layout == "rotated" and len(other.columns) > sum(

@@ -11,6 +11,7 @@ from scrapy_nary.discovery.pages import Site
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.signature import step
 from scrapy_nary.page.tree import lineage
 
 Layout = Literal["list", "flat", "rotated", "cross", "detail"]
@@ -90,7 +91,7 @@ class RecordFinder:
         page_of = self.site.page_of
         if seeds[0].tag not in CELL_TAGS or sum(map(self.site.text_count, seeds)) > 2 * len(seeds):
             yield RecordSet("list", tuple(Record(page_of[it], it) for it in seeds))
-        if seeds[0].tag not in CELL_TAGS and (runs := self._runs(seeds)):
+        if seeds[0].tag not in (*CELL_TAGS, "dd") and (runs := self._runs(seeds)):
             yield RecordSet("flat", tuple(Record(page_of[it], it, tuple(runs[it])) for it in seeds))
 
     def _without_headers(self, seeds: list[Element]) -> list[Element]:
@@ -122,14 +123,14 @@ class RecordFinder:
     def _runs(self, seeds: Sequence[Element]) -> dict[Element, list[Element]] | None:
         """Each seed with the siblings up to the next, if most have some and start with the seed."""
         runs: dict[Element, list[Element]] = {it: [it] for it in seeds}
-        lasts, leading = [], Counter[Group]()
+        lasts, leading = [], Counter[str]()
         for parent in dict.fromkeys(map(_parent, seeds)):
             run, before = None, set()
             for child in self.site.children(parent):
                 if child in runs:
                     run = runs[child]
                 elif run is None:
-                    before.add(self.groups.of[child])
+                    before.update([step(child)] if self.site.text_count(child) else [])
                 elif len(run) < _MAX_RUN:
                     run.append(child)
             if run is not None:
@@ -137,17 +138,16 @@ class RecordFinder:
                 leading.update(before)
         ends = {run[0] for run in lasts}
         inner = [run for seed, run in runs.items() if seed not in ends]
-        seen = Counter(it for run in inner for it in {self.groups.of[part] for part in run[1:]})
+        seen = Counter(it for run in inner for it in {step(part) for part in run[1:]})
         for run in lasts:  # What follows the list is no part of its last record.
-            run[1:] = [part for part in run[1:] if self.groups.of[part] in seen]
+            run[1:] = [part for part in run[1:] if step(part) in seen]
         is_followed = sum(
             any(map(self.site.text_count, run[1:])) or any((it.tail or "").strip() for it in run)
             for run in inner
         )
-        closing = Counter(it for run in lasts for it in {self.groups.of[part] for part in run[1:]})
+        closing = Counter(it for run in lasts for it in {step(part) for part in run[1:]})
         starts_late = any(
-            count > 0.8 * len(inner) and leading[it] > closing[it] and self.site.text_count(it.elements[0])
-            for it, count in seen.items()
+            count > 0.8 * len(inner) and leading[it] > closing[it] for it, count in seen.items()
         )
         return runs if 2 * is_followed > len(inner) and not starts_late else None
 
