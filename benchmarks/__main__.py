@@ -34,6 +34,7 @@ ON_OUR_OWN_PAGES: dict[str, Callable[[], Iterable[Measure]]] = {
     "largest-page": scale.largest_page,
     "long-texts": long_texts.measure,
     "training": scale.training,
+    "bounded-training": scale.bounded_training,
     "jobs": scale.jobs,
     "startup": startup.measure,
 }

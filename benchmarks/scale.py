@@ -17,6 +17,18 @@ ROUNDS = 3
 FOLDER_SECONDS = 30
 TRAINED = ("table", "list", "cards", "rotated", "factorised", "cross")
 NARY = ("-m", "scrapy", "nary")
+# In one process, so that its CPU time is all of it.
+_REFUSED = """
+import os, sys
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+from scrapy_nary import train
+from scrapy_nary.errors import TrainingError
+try:
+    train(sys.argv[1])
+except TrainingError as error:
+    sys.exit("no rule gives" not in str(error))
+sys.exit("the labels were not refused")
+"""
 
 
 def _learn(layout: Layout) -> scrapy_nary.Wrapper:
@@ -109,6 +121,28 @@ def training() -> Iterator[Measure]:
     name = "training on 2,000 labelled rows, worst layout"
     yield Measure(f"{name}: CPU time", max(used.cpu_seconds for used in usages), "at most", 30, "s")
     yield Measure(f"{name}: memory", max(used.megabytes for used in usages), "at most", 1000, "MB")
+
+
+def bounded_training() -> Iterator[Measure]:
+    """Three labels on a very long page; and labels whose columns were each shuffled, which no rule fits."""
+    page, rows = _wide_table(0, 100_000)
+    with TemporaryDirectory() as folder:
+        Path(folder, "a.html").write_text(page)
+        Path(folder, "a.json").write_text(json.dumps([rows[0], rows[50_000], rows[-1]]))
+        used = usage_of(*NARY, "train", folder, "-o", Path(folder, "wrapper.json"))
+        if scrapy_nary.Wrapper.load(Path(folder, "wrapper.json")).extract(page) != rows:
+            raise SystemExit("the page of 100,000 records gave wrong rows")
+    yield Measure("training on 3 of 100,000 rows: CPU time", used.cpu_seconds, "at most", 60, "s")
+    yield Measure("training on 3 of 100,000 rows: memory", used.megabytes, "at most", 1500, "MB")
+    rng = Random(0)
+    with TemporaryDirectory() as folder:
+        for seed in range(2):
+            page, rows = _wide_table(seed, 1_000)
+            labels = [{column: rng.choice(rows)[column] for column in rows[0]} for _ in range(30)]
+            Path(folder, f"{seed}.html").write_text(page)
+            Path(folder, f"{seed}.json").write_text(json.dumps(labels))
+        used = usage_of("-c", _REFUSED, folder)
+    yield Measure("refusing labels that no rule fits: CPU time", used.cpu_seconds, "at most", 30, "s")
 
 
 def jobs() -> Iterator[Measure]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.hidden_data import with_hidden_data
 from scrapy_nary.learning.paragraphs import as_lists, joining
+from scrapy_nary.learning.report import brief
 from scrapy_nary.learning.selection import Selection
 from scrapy_nary.learning.training_set import TrainingSet
 from scrapy_nary.page.lines import has_lines, in_lines
@@ -32,6 +33,28 @@ class Attempt(NamedTuple):
 
 
 def best_attempt(training_set: TrainingSet, select: Select) -> Attempt:
+    best = _best_attempt(training_set, select)
+    missed, rows = best.selection.result.missed, sum(len(page.rows) for page in best.training_set.pages)
+    if best.training_set.is_spent and 2 * len(missed) > rows:
+        raise TrainingError(_no_rule(best, rows))
+    return best
+
+
+def _no_rule(attempt: Attempt, rows: int) -> str:
+    """Names the columns that the best rules get wrong most often."""
+    missed = attempt.selection.result.missed
+    stages = zip(attempt.training_set.columns, attempt.selection.main.stages, strict=True)
+    errors = {column: learnt.errors if learnt.stage.routes else rows for column, learnt in stages}
+    worst = [repr(column) for column, count in errors.items() if 2 * count > max(errors.values())]
+    where = f", most of them in {'column' + 's' * (len(worst) > 1)} {', '.join(worst)}" if worst else ""
+    return (
+        f"{missed[0].label.place}: no rule gives this row: {brief(missed[0].label.values)}. The search "
+        f"reached its limit with {len(missed)} of {rows} labelled rows unmet{where}; check that the values "
+        "of each row belong to one record, and that no column was sorted or shifted by itself"
+    )
+
+
+def _best_attempt(training_set: TrainingSet, select: Select) -> Attempt:
     if (other := with_hidden_data(training_set)) is not None:
         return _whole_or_joined(other, select).on("unpacked")
     best = _whole_or_joined(training_set, select)

@@ -110,6 +110,8 @@ def learn_records(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
         or (had_strays and strays_matter)
     ):
         return current
+    if current.result.faults and training_set.is_spent:
+        return current
     # The routes were learnt among guessed seeds. Now the seeds are known better.
     bounds = {}
     for page in training_set.pages:

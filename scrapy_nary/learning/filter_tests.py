@@ -36,6 +36,7 @@ _NAMING_ATTRIBUTES = re.compile(
 # These tell a record's place or state in its list, not what it is.
 _STATE_CLASS = re.compile(
     r"(?:^|[-_])(?:odd|even|first|last|alt|alternate|active|selected|current|highlight\w*|stripe\w*)(?:$|[-_\d])"
+    r"|(?:^|[-_]|lazy)load(?:ed|ing)$|^(?:entered|aos-animate|in-view)$"  # Scripts add these as one scrolls.
     r"|(?:Odd|Even|First|Last|Alt|Active|Selected)(?![a-z])"
 )
 _LAYOUT_CLASS = re.compile(
@@ -47,7 +48,7 @@ _PAGE_TEXT = frozenset(
     "label label-word after heading heading-word header header-word row-header row-header-word "
     "table-header table-row-header text word starts label-gist header-gist row-header-gist gist".split()
 )
-_NAMING = frozenset({*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start"} - {"after", "word"})
+_NAMING = frozenset({*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start", "link-path"} - {"after", "word"})
 _SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "filled", "word"})
 
 # Sets of tests are compared all the time, which is much quicker if equal tests are one object.

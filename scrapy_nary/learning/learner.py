@@ -14,6 +14,7 @@ from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.attempts import best_attempt
 from scrapy_nary.learning.examples import Example, LabelSource, from_pairs, read_examples
 from scrapy_nary.learning.garbage import rare_collections
+from scrapy_nary.learning.long_pages import excerpt, on_whole_pages
 from scrapy_nary.learning.options import Labels, LearnerOptions, Records
 from scrapy_nary.learning.report import review
 from scrapy_nary.learning.selection import CascadeSearch, Selection
@@ -69,6 +70,7 @@ class Learner(LearnerOptions):
         if self.records not in get_args(Records):
             raise TrainingError(f'records={self.records!r} is not known; use "auto", "one" or "many"')
         options = replace(self)  # Worker processes get this copy, which has nothing of an earlier fit.
+        whole, examples = examples, list(map(excerpt, examples))
         training_set = TrainingSet(examples, options)
         if not training_set.sample:
             source = next((f"{example.source}: " for example in examples if example.rows is not None), "")
@@ -80,12 +82,12 @@ class Learner(LearnerOptions):
                 training_set, step=lambda: progress(next(steps), None) if progress else None
             ).select()
 
-        training_set, selection, cascades = best_attempt(training_set, select)
+        training_set, selection, cascades = attempt = best_attempt(training_set, select)
         profile = (
             None if self.quick else take_profile(cascades, [View(example.document) for example in examples])
         )
-        self.wrapper_ = Wrapper(
-            training_set.columns, cascades, profile, report=review(training_set, selection)
-        )
+        self.wrapper_ = Wrapper(training_set.columns, cascades, profile)
+        report = review(training_set, selection)
+        self.wrapper_.report = on_whole_pages(report, self.wrapper_, attempt, examples, whole)
         self.stages_ = dict(zip(training_set.columns, selection.main.stages, strict=True))
         return self

@@ -45,6 +45,11 @@ class LearnerOptions:
     # A route that costs this much more than one that is right in most rows spells out a slip in the labels.
     overfit_margin: float = 9.0
 
+    # A step is one element that a search looks at. With so many spent and labels still unmet, the search
+    # for one column's routes ends, and that for a wrapper. Steps, unlike seconds, are the same everywhere.
+    max_stage_steps: int = 200_000
+    max_steps: int = 2_000_000
+
     beam_width: int = 8
     max_tests: int = 4
     max_test_cost: float = 6.5

@@ -31,6 +31,7 @@ _PROBES = 8
 _SEPARATORS = (",", ";", "|", "/", "·", "•", ">", "、", "，", " ")
 _MAX_IN_SCOPE = 3000
 _MAX_ROWS = 60
+_STEPS_A_SEARCH = 500  # What a search for a filter takes, however few its candidates.
 _LOCATION_MARGIN = 6.0  # A place this much less likely than the likeliest is another record's.
 
 
@@ -312,6 +313,7 @@ def _grid_scopes(
 class RouteLearner:
     def __init__(self, seed_set: SeedSet) -> None:
         self.seed_set = seed_set
+        self.steps = 0
         self._scopes: dict[tuple[TrainingPage, RouteScope, str], dict[Element, list[Element]]] = {}
 
     def routes(
@@ -333,6 +335,7 @@ class RouteLearner:
         for route, cuts in variants:
             if (left := limit - candidate.cost - cuts[0].cost) < 0:
                 continue
+            self.steps += _STEPS_A_SEARCH + sum(len(line.elements) for line in lines)
             found = RouteFilterSearch(
                 self.seed_set.training_set, column, replace(route, regexp=cuts[0].pattern), lines
             ).best(left, exact)

@@ -28,6 +28,7 @@ class LearntStage:
     errors: int = 0
     ranked: tuple[ScoredRoute, ...] = ()
     rivals: tuple[Route, ...] = ()
+    steps: int = 0
 
     @property
     def cost(self) -> float:
@@ -55,6 +56,10 @@ class StageLearner:
         self.results = RouteResults(seed_set)
 
     def learn(self, column: str) -> LearntStage:
+        self.learner.steps = 0
+        return replace(self._learn(column), steps=self.learner.steps)
+
+    def _learn(self, column: str) -> LearntStage:
         results = self.results
         rows = [row for row in self.seed_set.seeds if column in row.cells]
         if not (ranked := self._rank(column, rows, self.options.max_route_cost)):
@@ -130,6 +135,8 @@ class StageLearner:
                 self.options.route_margin if tried < self.options.enough_route_candidates else _LATE_MARGIN
             )
             best = found[0] if found else None
+            if self.learner.steps > self.seed_set.training_set.stage_steps and (best is None or best.errors):
+                break
             fewest_errors = round((1 - candidate.support) * len(filled))
             bound = min(limit, self._bound(best, fewest_errors, len(filled), margin))
             if candidate.cost + _MIN_FILTER_COST > bound or tried >= self.options.max_route_candidates:

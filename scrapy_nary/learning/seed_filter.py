@@ -22,6 +22,7 @@ from scrapy_nary.wrapper.filters import Clause, Filter, Test
 
 Elements = Mapping[Element, TrainingPage]
 
+_STEPS_AN_ELEMENT = 10  # What sorting one takes, in the steps of a route search.
 _MAX_CLAUSE_COST = 12.0  # Past this, a decision tree may find a cheaper filter of several clauses.
 
 
@@ -37,6 +38,7 @@ class ElementPool:
     def __init__(self, training_set: TrainingSet, elements: Elements) -> None:
         self.training_set, self.elements = training_set, elements
         self.bits = {element: bit for bit, element in enumerate(elements)}
+        training_set.steps += _STEPS_AN_ELEMENT * len(elements)
         self.all = (1 << len(elements)) - 1
         places = defaultdict(list)
         for element, page in elements.items():

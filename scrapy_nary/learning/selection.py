@@ -63,10 +63,11 @@ class CascadeSearch:
     def _for_lists(self) -> Selection:
         tried = self._try(self.training_set.sample)
         for _ in range(2):
-            if not self._widen_sample(_best(tried).learnt.result.missed):
+            if self.training_set.is_spent or not self._widen_sample(_best(tried).learnt.result.missed):
                 break
             tried = self._try(self.training_set.sample)
-        if _best(tried).faults > max(1, len(self.training_set.sample) / 8) and not self.options.quick:
+        may_retry = not (self.options.quick or self.training_set.is_spent)
+        if _best(tried).faults > max(1, len(self.training_set.sample) / 8) and may_retry:
             tried += self._try(
                 self.training_set.sample, most=self.options.retry_seed_candidates, elsewhere=True
             )
@@ -75,6 +76,7 @@ class CascadeSearch:
         while (
             selection.result.missed
             and len(selection.cascades) < self.options.max_cascades
+            and not self.training_set.is_spent
             and self._cover(selection)
         ):
             pass
@@ -105,6 +107,8 @@ class CascadeSearch:
         if not tried:
             return False
         limits, (candidate, best) = self.options, _best(tried)
+        if best.result.faults and self.training_set.is_spent:
+            return True
         has_enough = len(tried) >= limits.enough_seed_candidates
         if best.result.faults:
             alike = sum(option.result.missed == best.result.missed for _, option in tried)

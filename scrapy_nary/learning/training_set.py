@@ -265,6 +265,8 @@ class TrainingSet:
             example.document.text and not any(label.pins for label in example.rows or ())
             for example in examples
         )
+        self.steps = 0
+        self.stage_steps = min(options.max_stage_steps, options.max_steps // max(len(self.columns), 1))
         self.data = _data(self.sample)
         self.features = cache(lambda test: features_of(test, self.data, self.is_repeated))
         self.cost = cache(lambda test: total(features_of(test, self.data, self.is_repeated)))
@@ -272,6 +274,10 @@ class TrainingSet:
     @property
     def sample(self) -> list[LabelledRow]:
         return [row for page in self.pages for row in page.sample]
+
+    @property
+    def is_spent(self) -> bool:
+        return self.steps > self.options.max_steps
 
     @cached_property
     def is_repeated(self) -> bool:

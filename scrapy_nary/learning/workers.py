@@ -39,7 +39,9 @@ class _Portable:
 
 
 def learn_stages(seed_set: SeedSet) -> list[LearntStage]:
-    return without_idle_checks(_each_stage(seed_set))
+    stages = _each_stage(seed_set)
+    seed_set.training_set.steps += sum(learnt.steps for learnt in stages)
+    return without_idle_checks(stages)
 
 
 def _each_stage(seed_set: SeedSet) -> list[LearntStage]:

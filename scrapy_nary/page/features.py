@@ -27,6 +27,7 @@ Property = Callable[[Element, View], Collection[str]]
 YES = ("",)
 
 _MAX_POSITION = 30
+_SITE = re.compile(r"^(?:https?:)?//[^/]*")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -54,6 +55,13 @@ def _attributes(element: Element, view: View) -> Collection[str]:
 def _link_starts(element: Element, view: View) -> Collection[str]:
     link = element.get("href") or element.get("src") or ""
     return [link[: mark.end()] for mark in islice(re.finditer(r"[/?=:]+", link[:100]), 5)]
+
+
+def _path_starts(element: Element, view: View) -> Collection[str]:
+    """As `_link_starts`, without the site, which a browser writes into the links of a page that it saves."""
+    path = _SITE.sub("", (element.get("href") or element.get("src") or "")[:200])
+    marks = islice(re.finditer(r"[/?=]+", path[:100]), 1, 4) if path.startswith("/") else ()
+    return [path[: mark.end()] for mark in marks]
 
 
 def _position(element: Element, view: View) -> Collection[str]:
@@ -191,6 +199,7 @@ PROPERTIES: dict[str, Property] = {
     "attribute": _attributes,
     "has-attribute": lambda element, view: element.keys(),
     "link-start": _link_starts,
+    "link-path": _path_starts,
     "position": _position,
     "position-from-end": _position_from_end,
     "children": _child_count,

@@ -29,6 +29,7 @@ _PROPERTIES = {
     "class-word": "class-has-word({quoted})",
     "id-stem": "id-like({quoted})",
     "has-attribute": "@{bare}",
+    "link-path": "starts-with(link-path(), {quoted})",
     "link-start": "starts-with(@href|@src, {quoted})",
     "position": "position()={bare}",
     "position-from-end": "position-from-end()={bare}",

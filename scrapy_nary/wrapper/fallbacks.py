@@ -71,7 +71,11 @@ def _names(clause: Clause) -> set[str]:
         return words
     if any(test.property.startswith("position") and test.axis == "self" for test in tests):
         return set()
-    return {test.value for test in tests if _is_markup(test) or test.property in ("link-start", "class-word")}
+    return {
+        test.value
+        for test in tests
+        if _is_markup(test) or test.property in ("link-start", "link-path", "class-word")
+    }
 
 
 def _names_alone(clause: Clause, first: Route) -> bool:

@@ -14,7 +14,9 @@ from scrapy_nary.page.view import View
 
 ANY_TAG = "*"
 MAX_INSIDE = 200  # How many children or descendants a test looks at.
-_MARKUP = frozenset({"tag", "class", "class-stem", "id-stem", "attribute", "link-start", "banner"})
+_MARKUP = frozenset(
+    {"tag", "class", "class-stem", "id-stem", "attribute", "link-start", "link-path", "banner"}
+)
 
 Keep = Callable[[Element], bool]
 

@@ -145,6 +145,7 @@ def _necessary(test: Test, tag: str) -> tuple[int, str] | None:
         "class-stem": f"contains({step}@class, '{part}')",
         "id-stem": f"contains({step}@id, '{part}')",
         "attribute": f"{step}@{name} = '{value}'" if _is_name(name) else "",
+        "link-path": f"contains(@href, '{test.value}') or @src",
         "link-start": f"starts-with(@href, '{test.value}') or @src",
     }.get(test.property)
     if test.axis == "self" and test.property in ("text", "starts", "word"):

@@ -35,3 +35,16 @@ def test_tables():
     ]
     for wrapper, page in product([train([(page, rows)]) for page in pages], pages):
         assert wrapper.extract(page) == rows
+
+
+def test_links_that_a_browser_has_made_absolute():
+    def page(site, makers):
+        item = '<li><h2>{0}</h2><a href="{2}/tag/new">New</a> <a href="{2}/maker/{1}">{1}</a></li>'
+        swapped = '<li><h2>{0}</h2><a href="{2}/maker/{1}">{1}</a> <a href="{2}/tag/old">Old</a></li>'
+        pairs = list(zip(NAMES, makers, strict=True))
+        items = "".join((item, swapped)[n % 2].format(*pair, site) for n, pair in enumerate(pairs))
+        return f"<ul>{items}</ul>", [{"name": name, "by": maker} for name, maker in pairs]
+
+    for saved, crawled in ("https://shop.example", ""), ("", "https://shop.example"):
+        text, rows = page(crawled, ["Ito", "Lund", "Moss", "Nash"])
+        assert train([page(saved, ["Oak", "Pike", "Quay", "Reed"])]).extract(text) == rows

@@ -284,9 +284,8 @@ def _by_source_order(page: FetchedPage) -> Iterator[tuple[Element, Element | Non
     originals = page.document.root.iter("form", *_CONTROLS)
     form, start = None, None
     left_open: dict[Element | None, Element | None] = {}
-    for twin in parse_as_written(f"<!---->{marked}").root.iter(
-        *_CONTROLS
-    ):  # With a comment first, it is never XML.
+    twins = parse_as_written(f"<!---->{marked}")  # With a comment first, it is never XML.
+    for twin in twins.root.iter(*_CONTROLS):
         if _END in twin.attrib:
             if start is not None and not _is_inert(twin):
                 left_open[_left_open(start, twin)] = form
