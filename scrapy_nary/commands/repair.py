@@ -69,7 +69,7 @@ def _protect_inputs(options: argparse.Namespace, pages: Sequence[str]) -> None:
 
 
 def _known_rows(path: str, columns: Sequence[str]) -> Iterator[Mapping[str, Cell]]:
-    table = read_table(path, columns=columns)
+    table = read_table(path, columns=columns, allows_nesting=True)
     if table.columns and set(columns).isdisjoint(table.columns):
         raise TableError(
             f"{path}: has none of the wrapper's columns ({', '.join(columns)}); "

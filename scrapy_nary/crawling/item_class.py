@@ -10,7 +10,7 @@ from scrapy.utils.misc import load_object
 
 from scrapy_nary.errors import FlowError, suggestion
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.expressions.function import described
+from scrapy_nary.flow.expressions.function import described, not_loaded
 
 
 class ItemClass:
@@ -21,7 +21,7 @@ class ItemClass:
         try:
             self._class = load_object(given)
         except (Exception, SystemExit) as error:  # Importing runs the project's code.
-            raise FlowError(f"{place}: {given!r} cannot be loaded: {described(error)}") from error
+            raise FlowError(f"{place}: {given!r} {not_loaded(error)}") from error
         if not (isinstance(self._class, type) and ItemAdapter.is_item_class(self._class)):
             raise FlowError(
                 f"{place}: {given!r} is not an item class; name a subclass of scrapy.Item or dict, "

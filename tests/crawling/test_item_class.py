@@ -20,8 +20,9 @@ from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.memory import LocalMemory
 from scrapy_nary.flow.parser.loader import check_flow
 from scrapy_nary.flow.tasks import Count, Task
+from tests.crawling.project import ADDON
 from tests.crawling.running import crawl, free_port, listening, make_project, read_rows, redis_server
-from tests.crawling.site import Site
+from tests.crawling.site import Shop, Site
 from tests.support import ROOT, needs, scrapy
 
 ADMIN = """<flow name="orders">
@@ -144,6 +145,16 @@ def test_nested_values_pass_through_redis(tmp_path):
     with Site(PAGES) as site, redis_server() as url:
         done = crawl(tmp_path, site, f"-sNARY_REDIS_URL={url}", "-Orows.jsonl", flow=FLOW)
     assert (done.returncode, lines_in(tmp_path / "rows.jsonl")) == (0, LINES)
+
+
+def test_the_rows_of_a_projects_own_spider_are_of_the_class_too(project):
+    settings = 'NARY_WRAPPERS = {".": "wrappers/cards.json"}\nNARY_ITEM_CLASS = "mine.items.Card"'
+    folder = project(ADDON + settings)
+    fields = 'make_dataclass("Card", ["name", "price", ("kind", str, "card")])'
+    (folder / "mine/items.py").write_text(f"from dataclasses import make_dataclass\nCard = {fields}")
+    with Shop() as shop:
+        scrapy("crawl", "walker", f"-asite={shop.url}", "-Orows.csv", cwd=folder)
+    assert [row["kind"] for row in read_rows(folder / "rows.csv")] == ["card"] * 12
 
 
 class ScrapyItem(Item):

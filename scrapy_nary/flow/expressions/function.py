@@ -36,7 +36,7 @@ class Function:
         try:
             self._function = load_object(listed[name])
         except (Exception, SystemExit) as error:  # Importing runs the project's code.
-            raise StepError(f"{entry}, which cannot be loaded: {described(error)}") from error
+            raise StepError(f"{entry}, which {not_loaded(error)}") from error
         if not callable(self._function):
             raise StepError(f"{entry}, which is not a function")
         if inspect.iscoroutinefunction(self._function) or inspect.isasyncgenfunction(self._function):
@@ -102,6 +102,14 @@ class Function:
             "return text, a number, a date, or a list or dict of these",
             "call",
         )
+
+
+def not_loaded(error: BaseException) -> str:
+    """The end of a message about an import path."""
+    advice = "; paths start at the project's folder, or at PYTHONPATH" * isinstance(
+        error, ModuleNotFoundError
+    )
+    return f"cannot be loaded: {described(error)}{advice}"
 
 
 def described(error: BaseException) -> str:

@@ -101,7 +101,8 @@ def _check_content(run: TaskRun, step: nodes.File, scope: Scope, path: str) -> N
     wanted = next(filter(None, map(_promised_type, names)), None)
     key = digest("documents", step.address, host_of(page.response.url))
     is_binary = wanted is not None and not re.search("text|xml|json|script|message|x-sh|x-tex|rtf", wanted)
-    if got is None and is_binary and page.kind in ("XML", "text") and _is_plain_text(body):
+    is_sent_as_text = page.kind in ("XML", "text") and not page.is_sent_as_binary
+    if got is None and is_binary and is_sent_as_text and _is_plain_text(body):
         got = page.kind
     if got is None:
         memory.claim(key, "")

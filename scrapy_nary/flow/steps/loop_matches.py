@@ -17,8 +17,9 @@ from scrapy_nary.flow.scope import Scope, raw_text
 from scrapy_nary.flow.steps.values import json_matches, markup, plain, xpath_matches
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Extracted
-from scrapy_nary.flow.web.markup import in_a_holder, in_its_place, parse_source
-from scrapy_nary.flow.web.response import FetchedPage
+from scrapy_nary.flow.web.markup import in_its_place, parse_source
+from scrapy_nary.flow.web.response import FetchedPage, PageInfo
+from scrapy_nary.page.document import Document
 
 
 def matches(run: TaskRun, step: nodes.Loop, scope: Scope) -> list[tuple[Any, Scope]]:
@@ -69,23 +70,31 @@ def wrapper_rows(
     rows = []
     for text in filter(str.strip, map(_fragment, scope.select(source))):
         if (key := (wrapper_file.path, text)) not in found:
-            document = replace(parse_source(text, scope.page.url or "the source"), url=scope.page.base)
-            try:
-                found[key] = Extracted(wrapper_file.wrapper, document, wrapper_file.wrapper.extract(document))
-            except PageError as error:
-                raise StepError(str(error)) from error
+            found[key] = _extracted(wrapper_file, text, scope.page)
         rows += found[key].rows
     return rows
 
 
+def _extracted(wrapper_file: nodes.WrapperFile, text: str, page: PageInfo) -> Extracted:
+    from scrapy_nary.wrapper.fragments import read_fragment  # A flow with no wrapper does not load them.
+
+    def parse(whole: str) -> Document:
+        return replace(parse_source(whole, page.url or "the source"), url=page.base)
+
+    try:
+        return Extracted(wrapper_file.wrapper, *read_fragment(wrapper_file.wrapper, text, parse))
+    except PageError as error:
+        raise StepError(str(error)) from error
+
+
 def _fragment(match: Any) -> str:
     if iselement(match):
-        holds_markup = match.tag == "script" or (not len(match) and "<" in raw_text(match))
-        return (
-            in_a_holder(raw_text(match))
-            if holds_markup or not isinstance(match.tag, str)
-            else in_its_place(match)
+        is_text = (
+            match.tag == "script"
+            or not isinstance(match.tag, str)
+            or (not len(match) and "<" in raw_text(match))
         )
+        return raw_text(match) if is_text else in_its_place(match)
     if not isinstance(match, str | bool):
         raise StepError(f"source= gives {shown(as_text(match))}; select the text that holds the HTML")
-    return in_a_holder(match) if isinstance(match, str) else ""
+    return match if isinstance(match, str) else ""

@@ -11,14 +11,6 @@ from scrapy_nary.page.document import Document, Element, parse_as_written
 from scrapy_nary.page.text import BLOCK_TAGS, BREAK, CODE_TAGS
 
 _BREAK_BETWEEN_WORDS = re.compile(rf"(?<=[^\s{BREAK}]){BREAK}+(?=[^\s{BREAK}])")
-_FIRST_TAG = re.compile(r"(?>\s|<!--.*?-->)*+<(\w+)", re.DOTALL)
-_HOLDERS = {
-    **dict.fromkeys(("tr", "tbody", "thead", "tfoot"), "<table>"),
-    **dict.fromkeys(("td", "th"), "<table><tr>"),
-    **dict.fromkeys(("dt", "dd"), "<dl>"),
-    "li": "<ul>",
-    "option": "<select>",
-}
 
 
 def written_text(element: Element) -> str:
@@ -68,9 +60,3 @@ def parse_source(text: str, name: str = "the source") -> Document:
         return parse_as_written(text if "<" in text else f"<body>{text}", name)
     except PageError as error:
         raise StepError(str(error)) from error
-
-
-def in_a_holder(fragment: str) -> str:
-    """Rows and list items get the table or list that a page's script would put them in."""
-    first = _FIRST_TAG.match(fragment)
-    return _HOLDERS.get(first[1].lower(), "") + fragment if first else fragment

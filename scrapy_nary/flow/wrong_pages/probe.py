@@ -71,10 +71,11 @@ class Probe:
 
         Its own value is worked out only if another step uses it.
         """
-        if not isinstance(step, nodes.NestedList):
-            for child in step.children if isinstance(step, nodes.Value) else ():
-                self._steps([child], scope)  # An argument is no variable.
-            self._steps(step.children if isinstance(step, nodes.NestedItem) else (), scope)
+        if isinstance(step, nodes.Value):
+            for argument in step.children:  # None is a variable for the next.
+                self._steps([argument], scope)
+        elif isinstance(step, nodes.NestedItem):
+            self._steps(step.children, scope)
         elif reads_page(step):
             self._note_list(step, scope)
         is_used = step.binds and step.name in self._run.crawl.needs[self._run.task.step].variables

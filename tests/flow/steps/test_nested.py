@@ -124,6 +124,26 @@ def test_a_wrapper_gives_a_list_from_the_page_a_match_or_json():
         assert advice in Crawl(on_page(f'<extract wrapper="w.json" {source}/>'), reply).lost[0].cause
 
 
+@pytest.mark.parametrize(
+    ("frame", "record"),
+    [
+        ("<table id=parts>{}</table><table>{}</table>", "<tr><td><a>Part {0}</a><td><b>${0}.50</b>"),
+        (
+            "<main><div class=grid>{}</div></main><aside>{}</aside>",
+            "<div><a>Part {0}</a><b>${0}.50</b></div>",
+        ),
+    ],
+)
+def test_a_fragment_gets_the_elements_that_stood_around_its_records(frame, record):
+    def records(*numbers):
+        return "".join(map(record.format, numbers))
+
+    pages = [(frame.format(records(*it), records(99)), part_rows(*it)) for it in ((1, 2, 3), (4, 5, 6))]
+    scrapy_nary.train(pages).save("w.json")
+    for html, rows in ((records(7, 8), part_rows(7, 8)), ("<div>No more parts</div>", [])):
+        assert crawl(on_page('<extract wrapper="w.json" source="html"/>'), {"/": {"html": html}}).rows == rows
+
+
 def test_each_format_holds_nested_rows():
     for suffix in ("csv", "xlsx", "xml", "jsonl"):
         write_rows(f"rows.{suffix}", list(ROW), [ROW])
