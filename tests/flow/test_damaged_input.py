@@ -55,6 +55,8 @@ ODD = [
 TEXTS = sorted(
     {*ODD, *(text for e in ELEMENTS for text in (*e.attrib.values(), e.text or "") if text.strip())}
 )
+FILES = ("flow.xml:", "trade-login.xml:")
+FUNCTIONS = {"grams": "shop.parsing.grams"}
 many = settings(max_examples=250, suppress_health_check=list(HealthCheck))
 
 
@@ -105,7 +107,7 @@ def outcomes_of(read, *strategies):
         try:
             read(*arguments)
         except NaryError as error:
-            assert str(error).startswith("flow.xml:")
+            assert str(error).startswith(FILES)
             outcomes["refused"] += 1
         else:
             outcomes["taken"] += 1
@@ -121,11 +123,17 @@ def test_a_flow_with_damaged_steps():
         for _ in range(random.randint(1, 3)):
             damage(root, random)
         start, _, rest = etree.tostring(root, encoding="unicode").partition(">")
-        Crawl(rest.removesuffix("</flow>"), {"*": demo_page}, head=start[5:].rstrip("/"), limit=6)
+        Crawl(
+            rest.removesuffix("</flow>"),
+            {"*": demo_page},
+            head=start[5:].rstrip("/"),
+            limit=6,
+            functions=FUNCTIONS,
+        )
         try:
-            to_stylesheet(check_flow("flow.xml"))
+            to_stylesheet(check_flow("flow.xml", FUNCTIONS))
         except FlowError as error:  # Few flows can be written as XSLT, damaged or not.
-            assert str(error).startswith("flow.xml:")
+            assert str(error).startswith(FILES)
 
     outcomes = outcomes_of(read, st.integers())
     assert min(outcomes["taken"], outcomes["refused"]) >= 25, outcomes
