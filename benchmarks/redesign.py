@@ -53,7 +53,7 @@ class Site:
         """On whole rows, over the pages from number `start`."""
         hits = size = 0
         for page, rows in zip(self.pages[start:], self.rows[start:], strict=True):
-            found, wanted = (Counter(map(self.key, it)) for it in (wrapper.extract(page), rows))
+            found, wanted = (Counter(map(self.key, it)) for it in (wrapper.extract(page, warn=False), rows))
             hits += (found & wanted).total()
             size += found.total() + wanted.total()
         return 2 * hits / size
@@ -63,7 +63,9 @@ class Site:
 
     def drifts(self) -> list[Drift]:
         watch = DriftWatch(self.wrapper)
-        seen = [drift for page in self.pages for drift in watch.see(page, self.wrapper.extract(page))]
+        seen = [
+            drift for page in self.pages for drift in watch.see(page, self.wrapper.extract(page, warn=False))
+        ]
         return seen + watch.finish()
 
 

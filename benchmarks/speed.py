@@ -7,6 +7,7 @@ from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 from scrapy.http import TextResponse
+from scrapy.settings import Settings
 
 from benchmarks import runs
 from benchmarks.by_hand import CALLBACKS
@@ -60,10 +61,12 @@ class Timing:
 
 def ours(task: Task) -> Contender:
     """What the pipeline and a flow do with a page. All the pages that it is given are one crawl."""
-    wrapper, extractor = task.wrapper, Extractor()
+    wrapper, extractor = task.wrapper, Extractor(Settings())
 
     def extract(response: TextResponse) -> object:
-        rows = extractor.rows(wrapper, parse(response))
+        document = parse(response)
+        rows = wrapper.extract(document, warn=False)
+        extractor.watch(wrapper, document, rows)
         extractor.take_drift()
         return rows
 

@@ -13,12 +13,15 @@ if TYPE_CHECKING:
     from scrapy_nary.crawling.script import crawl
     from scrapy_nary.crawling.spider import FlowSpider
     from scrapy_nary.discovery.discoverer import discover
-    from scrapy_nary.errors import IncompleteCrawl, NaryError
+    from scrapy_nary.drift.doubts import Doubt
+    from scrapy_nary.errors import DriftWarning, IncompleteCrawl, NaryError
     from scrapy_nary.learning.learner import train
     from scrapy_nary.wrapper.model import Wrapper
 
 __all__ = [
     "Addon",
+    "Doubt",
+    "DriftWarning",
     "FlowSpider",
     "IncompleteCrawl",
     "NaryError",
@@ -33,6 +36,8 @@ __all__ = [
 
 _MODULES = {
     "Addon": "crawling.addon",
+    "Doubt": "drift.doubts",
+    "DriftWarning": "errors",
     "FlowSpider": "crawling.spider",
     "IncompleteCrawl": "errors",
     "NaryError": "errors",

@@ -44,6 +44,10 @@ class IncompleteCrawl(NaryError):
         return type(self), (self.rows, self.summary)
 
 
+class DriftWarning(UserWarning):
+    """A wrapper's site seems to have changed, so its rows may be wrong or missing."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known name, else all of them."""
     names = sorted(known)

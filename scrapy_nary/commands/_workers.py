@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scrapy_nary.drift.monitor import Observation, observe
+from scrapy_nary.drift.monitor import FIRST_PAGES, Observation, observe
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.document import PAGE_SUFFIXES, parse
 from scrapy_nary.wrapper.model import Wrapper
@@ -68,13 +68,16 @@ def _may_hold_pages(folder: Path) -> bool:
 
 
 def extract_pages(
-    wrapper: Wrapper, pages: Sequence[str], jobs: int | None
+    wrapper: Wrapper, pages: Sequence[str], jobs: int | None, checked: int = FIRST_PAGES
 ) -> Generator[PageResult, None, None]:
-    """`jobs` is the number of processes. None means as many cores as have enough to do."""
+    """`jobs` is the number of processes. None means as many cores as have enough to do.
+
+    The first `checked` pages all get a close look for drift and doubts.
+    """
     batches = list(_batches(pages))
     wanted = min(jobs, len(batches)) if jobs else len(batches) // _BATCHES_WORTH_A_WORKER
     if wanted < 2:
-        yield from (_extract(wrapper, page, number) for number, page in enumerate(pages))
+        yield from (_extract(wrapper, page, number, checked) for number, page in enumerate(pages))
         return
     from joblib import Parallel, cpu_count, delayed  # It brings NumPy, which takes 0.1 s to import.
 
@@ -85,7 +88,7 @@ def extract_pages(
     with Parallel(workers, return_as="generator", batch_size=1, **deaf) as parallel:
         # joblib does not wait for a slow reader, so it is given one window of batches at a time.
         for start in range(0, len(batches), window):
-            calls = (delayed(_extract_batch)(pickled, batch) for batch in batches[start : start + window])
+            calls = (delayed(_extract_batch)(pickled, it, checked) for it in batches[start : start + window])
             for results in parallel(calls):
                 yield from results
 
@@ -109,14 +112,14 @@ def _unpickled(wrapper: bytes) -> Wrapper:
     return pickle.loads(wrapper)
 
 
-def _extract_batch(wrapper: bytes, batch: _Batch) -> list[PageResult]:
-    return [_extract(_unpickled(wrapper), page, number) for number, page in batch]
+def _extract_batch(wrapper: bytes, batch: _Batch, checked: int) -> list[PageResult]:
+    return [_extract(_unpickled(wrapper), page, number, checked) for number, page in batch]
 
 
-def _extract(wrapper: Wrapper, page: str, number: int) -> PageResult:
+def _extract(wrapper: Wrapper, page: str, number: int, checked: int) -> PageResult:
     try:
         document = parse(Path(page))
-        rows = wrapper.extract(document)
-        return PageResult(page, rows, observation=observe(wrapper, document, rows, number))
+        rows = wrapper.extract(document, warn=False)
+        return PageResult(page, rows, observation=observe(wrapper, document, rows, number, checked))
     except PageError as error:
         return PageResult(page, error=str(error))

@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--limit", metavar="N", help="a trial run: stop at exactly N rows")
     parser.add_argument("--lost", metavar="FILE", help="list the pages that were lost in FILE")
     parser.add_argument("--retry", metavar="FILE", help="run just the pages that --lost listed in FILE")
+    parser.add_argument("--review", metavar="DIR", help="save the most doubtful pages in DIR, to be labelled")
     _ScrapyOptions(Settings({"LOG_LEVEL": "warnings and the flow's log"})).add_options(parser)
 
 
@@ -71,7 +72,7 @@ def _apply(options: argparse.Namespace, settings: Settings) -> None:
                 outputs[index] = f"{output}:{'jsonl' if output == '-' else format_of(output)}"
     _ScrapyOptions(settings).run([], options)
     positive_number({"--limit": options.limit}, "--limit", int)
-    for name in ("limit", "lost", "retry"):
+    for name in ("limit", "lost", "retry", "review"):
         if (value := getattr(options, name)) is not None:
             settings.set(f"NARY_{name.upper()}", value, "cmdline")
     if not settings.getdict("FEEDS"):

@@ -7,20 +7,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from scrapy.settings import Settings
 
 from scrapy_nary.commands._workers import PageResult, extract_pages, find_pages
 from scrapy_nary.drift.check import Drift
-from scrapy_nary.drift.monitor import DriftWatch
+from scrapy_nary.drift.monitor import FIRST_PAGES, DriftWatch
+from scrapy_nary.drift.review import CHECKED_PAGES, Review, make_folder
 from scrapy_nary.errors import OutputError, PageError
 from scrapy_nary.tables.exporters import JsonLinesExporter, export, format_of, write_rows
-from scrapy_nary.terminal import Advance, discard_stdout, print_rows, progress, warn
+from scrapy_nary.terminal import Advance, discard_stdout, print_rows, printable, progress, warn
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.model import Wrapper
 
 _ROWS_PER_TABLE = 500
+_SMALL_RUN = 50  # Pages. A close look at each of so few takes about as long as starting the command.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-j", "--jobs", metavar="N", type=int, help="processes to use (default: all cores)")
     parser.add_argument("--page-column", metavar="NAME", help="add a column that names each row's page")
+    parser.add_argument("--review", metavar="DIR", help="save the most doubtful pages in DIR, to be labelled")
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
@@ -47,11 +51,18 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     pages = find_pages(options.pages)
     if options.output:
         pages = _without_output(pages, options)
-    totals = _ExtractTotals(len(pages), options.page_column, DriftWatch(wrapper))
-    with progress("Extracting") as advance, closing(extract_pages(wrapper, pages, options.jobs)) as results:
+    folder = make_folder(Path(options.review)) if options.review else None
+    review = Review(keeps_pages=bool(folder))
+    totals = _ExtractTotals(len(pages), options.page_column, DriftWatch(wrapper), review)
+    checked = CHECKED_PAGES if folder or len(pages) <= _SMALL_RUN else FIRST_PAGES
+    results = extract_pages(wrapper, pages, options.jobs, checked)
+    with progress("Extracting") as advance, closing(results):
         _write(totals.rows_of(results, advance), columns, options.output)
     if options.output or totals.failed or sys.stdout.isatty():
         print(totals.summary(options.output), file=sys.stderr)
+    if review.doubtful and (folder or not totals.drifts):
+        summary = review.summary("--review DIR", folder, review.save(folder) if folder else 0)
+        print(f"note: {printable(summary)}", file=sys.stderr)
     return 1 if totals.failed or totals.drifts else 0
 
 
@@ -88,6 +99,7 @@ class _ExtractTotals:
     pages: int
     page_column: str | None
     watch: DriftWatch
+    review: Review
     rows: int = 0
     empty: int = 0
     failed: int = 0
@@ -100,6 +112,7 @@ class _ExtractTotals:
                 self._fail(result.error)
                 continue
             self._report(self.watch.add(result.observation))
+            self.review.add(result.observation, Path(result.page))
             self.rows += len(result.rows)
             self.empty += not result.rows
             for row in result.rows:

@@ -105,8 +105,8 @@ def _show(old: Wrapper, result: Repair, documents: Sequence[Document]) -> None:
     for column, reason in result.reasons.items():
         print(printable(f"  {column:<{width}}  {reason}"))
     for document in documents:
-        rows = new.extract(document)
-        before = counted(len(old.extract(document)), "row")
+        rows = new.extract(document, warn=False)
+        before = counted(len(old.extract(document, warn=False)), "row")
         print(printable(f"\n{document.name}: {counted(len(rows), 'row')}; the old rules give {before}"))
         if rows:
             print_rows(new.columns, rows[:_SAMPLE_ROWS])

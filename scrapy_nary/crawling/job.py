@@ -49,7 +49,7 @@ class Job:
         self._check_options(settings)
         self.store = self._open_store(arguments, settings)
         self.state = self._open_state(settings)
-        self.extractor = Extractor()
+        self.extractor = Extractor(settings)
         self.interpreter = Interpreter(
             flow,
             memory=self.store,

@@ -16,12 +16,15 @@ from scrapy.settings import BaseSettings
 
 from scrapy_nary.crawling._scrapy_internals import emit
 from scrapy_nary.crawling.exit_status import refusing_bad_input
-from scrapy_nary.crawling.extraction import Extractor
+from scrapy_nary.crawling.extraction import DOUBTS_STAT, Extractor
 from scrapy_nary.crawling.item_class import item_class_of
 from scrapy_nary.crawling.project import project_path
 from scrapy_nary.errors import NaryError, WrapperError
+from scrapy_nary.excerpts import REDACTORS
 from scrapy_nary.flow.tasks import Problem
+from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.page.document import parse
+from scrapy_nary.terminal import printable
 from scrapy_nary.wrapper.model import Wrapper
 
 logger = logging.getLogger(__name__)
@@ -67,7 +70,7 @@ class WrapperPipeline:
         self._crawler = crawler
         self._choice = WrapperChoice(crawler.settings)
         self._item_class = item_class_of(crawler.settings)
-        self._extractor = Extractor()
+        self._extractor = Extractor(crawler.settings)
         self._load = cache(lambda path: Wrapper.load(project_path(path)))
         for path in self._choice.paths.values():
             self._load(path)
@@ -83,7 +86,10 @@ class WrapperPipeline:
             return item
         stats = self._crawler.stats
         try:
-            rows = self._extractor.rows(self._wrapper_for(item), parse(item.response))
+            wrapper, document = self._wrapper_for(item), parse(item.response)
+            rows = wrapper.extract(document, warn=False)
+            if self._extractor.watch(wrapper, document, rows):
+                stats.inc_value(f"nary/{DOUBTS_STAT}")
         except NaryError as error:
             logger.error("No rows from a page: %s", error, extra={"spider": self._crawler.spider})
             stats.inc_value("nary/lost")
@@ -106,12 +112,19 @@ class WrapperPipeline:
         return self._item_class.items_of(rows, lose) if self._item_class else rows
 
     def close_spider(self) -> None:
-        self._report(self._extractor.finish())
+        self._report(self._extractor.finish(self._redact))
 
-    def _report(self, drifts: list[Problem]) -> None:
-        for drift in drifts:
-            logger.warning("%s: %s", drift.place, drift.message, extra={"spider": self._crawler.spider})
-            self._crawler.stats.inc_value(f"nary/{drift.cause}")
+    def _redact(self, text: str) -> str:
+        """Blank the passwords in URLs, and the secrets of any flow that is running."""
+        for redactor in Secrets((), ""), *REDACTORS:
+            text = redactor.redact(text)
+        return text
+
+    def _report(self, problems: list[Problem]) -> None:
+        for it in problems:
+            logger.warning("%s: %s", it.place, printable(it.message), extra={"spider": self._crawler.spider})
+            if it.fails:
+                self._crawler.stats.inc_value(f"nary/{it.cause}")
 
     def _wrapper_for(self, page: Page) -> Wrapper:
         chosen = page.wrapper or self._choice.path_for(page.response.url)

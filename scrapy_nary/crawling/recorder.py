@@ -17,6 +17,7 @@ from twisted.python.failure import Failure
 
 from scrapy_nary.crawling._scrapy_internals import emit
 from scrapy_nary.crawling.expectations import OutputExpectations
+from scrapy_nary.crawling.extraction import DOUBTS_STAT
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.stores.base import TaskResult
@@ -73,7 +74,8 @@ class Recorder:
                 case Unfinished():
                     result.failed_keys += event.keys
                 case Extracted():
-                    self._job.extractor.watch(event.wrapper, event.document, event.rows)
+                    if self._job.extractor.watch(event.wrapper, event.document, event.rows):
+                        result.counts[DOUBTS_STAT] += 1
                     self._collect(self._job.extractor.take_drift(), result)
                 case LogLine():
                     logger.log(event.level, "%s", printable(event.message), extra=self._log_extra)
@@ -86,13 +88,15 @@ class Recorder:
         return rows
 
     def _add_problem(self, problem: Problem, result: TaskResult) -> None:
-        is_drift = problem.cause.startswith("drift/")
-        result.counts[problem.cause if is_drift else f"problems/{problem.cause}"] += 1
+        is_drift, is_doubt = problem.cause.startswith("drift/"), problem.cause == "doubts"
+        if not is_doubt:  # Those are counted by the page.
+            result.counts[problem.cause if is_drift else f"problems/{problem.cause}"] += 1
         if (problem.cause, problem.place) not in self.problems:
             problem = replace(problem, message=printable(self._job.interpreter.redact(problem.message)))
             self.problems[problem.cause, problem.place] = problem
             result.problems.append(problem)
-            logger.warning("%s: %s", problem.place, problem.message, extra=self._log_extra)
+            level = logging.INFO if is_doubt else logging.WARNING
+            logger.log(level, "%s: %s", problem.place, problem.message, extra=self._log_extra)
 
     def note(self, *events: Event) -> None:
         """Report what belongs to no task, and so to this process alone."""

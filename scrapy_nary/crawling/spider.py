@@ -93,7 +93,7 @@ class FlowSpider(Spider):
         """Connected before the feeds are, so that this runs before they close."""
         self._reason = reason
         recorder = self._runner.recorder
-        recorder.note(*self.job.extractor.finish())
+        recorder.note(*self.job.extractor.finish(self.job.interpreter.redact))
         has_problems = any(problem.fails for problem in recorder.problems.values())
         is_sound = self.job.tolerates(recorder.counts) and not has_problems
         self._feeds.keeps_old_files = reason != "finished" or not is_sound

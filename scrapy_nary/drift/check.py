@@ -1,10 +1,12 @@
 """A close look at one page: is its markup new, are values where they belong, and are records left over?"""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from scrapy_nary.drift.clues import PageClues
@@ -16,8 +18,10 @@ from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import parse_for
-from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import Profile, digest
+
+if TYPE_CHECKING:
+    from scrapy_nary.wrapper.model import Wrapper
 
 ROWS_MISSING = "rows_missing"
 COLUMN_EMPTY = "column_empty"
@@ -29,6 +33,7 @@ _KEPT_MARKUP = 0.7  # A page with less of the template's markup has been redesig
 _TOLERATED = 0.08  # The share of its rows that may look wrong on a redesigned page.
 _MAX_SURPLUS = 0.2  # How many records it may seem to have beyond each row.
 _MAX_PLACES = 200
+_UNLIKELY = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +65,13 @@ def kind_changed(column: str, page: str, found: str, usual: str) -> Drift:
 
 
 class ExpectedColumn(ColumnMatcher):
-    def __init__(self, wrapper: Wrapper, profile: Profile, number: int) -> None:
+    def __init__(self, wrapper: "Wrapper", profile: Profile, number: int) -> None:
         super().__init__(profile, wrapper.cascades, number)
         self.name = wrapper.columns[number]
         self.is_link = self.name in wrapper.link_columns
         self.is_required = self.fill == 1
         self.example = self.column.values.example
+        self.has_words = WORDS in self.kinds or 2 * sum(map(str.isalpha, self.example)) > len(self.example)
         self._sorts = frozenset(map(_sort, self.kinds))
 
     def fits(self, value: str) -> bool:
@@ -81,19 +87,27 @@ def _sort(kind: str) -> str:
     return kind if kind in (WORDS, LINK) else "9"
 
 
+def _chance(gaps: int, rows: int, filled: int) -> float:
+    """That so many gaps, spread at random over `rows` and `filled` other rows, all fall among `rows`."""
+    return math.prod((rows - n) / (filled + rows - n) for n in range(gaps))
+
+
 class LoadedProfile:
-    def __init__(self, wrapper: Wrapper, profile: Profile) -> None:
+    def __init__(self, wrapper: "Wrapper", profile: Profile) -> None:
         self.profile, self.cascades = profile, wrapper.cascades
+        self.names = tuple(wrapper.columns)
         self.columns = [
             ExpectedColumn(wrapper, profile, n) for n, it in enumerate(profile.columns) if it.filled
         ]
+        # The columns that show a record: each has a value of its own there.
+        self.own = [it for it in self.columns if it.fill > 0.9 and not it.is_shared] or self.columns
         self.few_rows = min(profile.rows) / 2
 
 
-_READY: WeakKeyDictionary[Wrapper, LoadedProfile] = WeakKeyDictionary()
+_READY: WeakKeyDictionary["Wrapper", LoadedProfile] = WeakKeyDictionary()
 
 
-def loaded_profile(wrapper: Wrapper) -> LoadedProfile | None:
+def loaded_profile(wrapper: "Wrapper") -> LoadedProfile | None:
     if (ready := _READY.get(wrapper)) is None and wrapper.profile is not None:
         ready = _READY[wrapper] = LoadedProfile(wrapper, wrapper.profile)
     return ready
@@ -109,11 +123,11 @@ class PageCheck:
         self.clues = PageClues(self.page.index, expected.profile.texts)
         self._unread_values: dict[ExpectedColumn, list[TextPlace]] = {}
 
-    def drifts(self) -> Iterator[Drift]:
-        yield from self._missing_rows()
-        for column in self.expected.columns if self.rows else ():
-            if drift := self._moved(column) or self._emptied(column) or self._changed(column):
-                yield drift
+    @cached_property
+    def drifts(self) -> tuple[Drift, ...]:
+        columns = self.expected.columns if self.rows else ()
+        found = (self._moved(it) or self._emptied(it) or self._changed(it) for it in columns)
+        return *self._missing_rows(), *filter(None, found)
 
     @cached_property
     def is_redesigned(self) -> bool:
@@ -137,15 +151,25 @@ class PageCheck:
 
     # Rows.
 
+    def unread_records(self) -> int:
+        """How many unread values most columns have in just the markup of those that are read."""
+        counts = []
+        for column in self.expected.own:
+            paths = {path_digest(it.element) for it in list(self.page.places[column.number])[:_MAX_PLACES]}
+            paths = paths or set(self.profile.record_paths)
+            unread = sum(path_digest(place.element) in paths for place in self.unread_values(column))
+            scale = max(1.0, self.rows / max(self.profile.rows))
+            counts.append(max(unread - round(2 * scale * column.column.markup_lookalikes), 0))
+        return sorted(counts)[(len(counts) - 1) // 2]
+
     def _missing_rows(self) -> Iterator[Drift]:
-        columns = self.expected.columns
-        own = [it for it in columns if it.fill > 0.9 and not it.is_shared] or columns
+        own = self.expected.own
         if self.profile.is_detail:
             seen = (self._is_in_its_setting(column, self.unread_values(column)) for column in own)
             left = int(not self.rows and 2 * sum(seen) > len(own))
         else:
             left = self._records_left(own)
-        if left and (self.rows or not self._says_nothing_found()):
+        if left and (self.rows or not self.says_nothing_found()):
             name = max(own, key=lambda column: bool(self.unread_values(column))).name
             found = f"only {self.rows:,} row{'s' * (self.rows > 1)}" if self.rows else "no rows"
             detail = f"the wrapper finds {found}, but the page still has values like those of {name!r}"
@@ -187,7 +211,7 @@ class PageCheck:
         scale = max(1.0, self.rows / max(self.profile.rows))
         return len(self.unread_values(column)) - round(1.2 * scale * column.column.lookalikes)
 
-    def _says_nothing_found(self) -> bool:
+    def says_nothing_found(self) -> bool:
         return any(
             says_nothing_found(it.text, is_template=it.digest in self.profile.texts)
             for it in self.page.unread_texts
@@ -225,16 +249,16 @@ class PageCheck:
     def _explains_gap(self, column: ExpectedColumn, gap: float, usual: float) -> bool:
         """Whether the page has new markup, or about as many likely values as are missing have."""
         if self.is_redesigned:
-            return 2 * gap > usual or bool(self.unread_values(column))
-        if self.profile.is_detail and not column.column.markup_lookalikes:
-            paths = self.profile.record_paths
-            return self._is_in_its_setting(
-                column, [it for it in self.unread_values(column) if path_digest(it.element) in paths]
-            )
+            is_unlikely = _chance(round(gap), self.rows, column.column.filled) < _UNLIKELY
+            return 2 * gap > usual or (is_unlikely and bool(self.unread_values(column)))
+        if self.profile.is_detail:
+            return any(self._has_label(place, column) for place in self.unread_values(column))
         if WORDS in column.kinds:
             return sum(self._is_old_value(place, column) for place in self.unread_values(column)) > max(
                 2, gap / 2, column.column.lookalikes
             )
+        if column.attribute and self._surplus(column) <= 0:  # The profile has the markup of texts alone.
+            return False
         return 2 * gap > usual and self._unexplained(column) > max(2, gap / 2)
 
     def _is_old_value(self, place: TextPlace, column: ExpectedColumn) -> bool:

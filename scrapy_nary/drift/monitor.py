@@ -1,8 +1,9 @@
 """Following one wrapper through a run, in flat memory: a quick look at each page, and a check of some."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy_nary.drift.check import (
     COLUMN_EMPTY,
@@ -13,21 +14,23 @@ from scrapy_nary.drift.check import (
     kind_changed,
     loaded_profile,
 )
+from scrapy_nary.drift.doubts import Doubt, Rows, page_doubts, row_doubts
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Document
-from scrapy_nary.wrapper.model import Wrapper
+
+if TYPE_CHECKING:
+    from scrapy_nary.wrapper.model import Wrapper
 
 SAMPLE_ROWS = 3
 # The numbers of the pages that get a closer look: any page, a page with something odd, and a page on
 # which a whole column is wrong.
-_FIRST_ROUTINE, _ROUTINE_STEP = (0, 3), 256
-_FIRST_DOUBTS, _DOUBT_STEP = (1, 2, 5, 16), 64
+FIRST_PAGES, _ROUTINE_STEP = 2, 256
+_FIRST_ODD, _ODD_STEP = (0, 1, 2, 3, 5, 16), 64
 _EARLY, _WRONG_COLUMN_STEP = 16, 16
 
-_Rows = Sequence[Mapping[str, Any]]
+_DOUBTS_OF_A_KIND = 20
 
-_FEWEST = 3  # Fewer rows or values than this say nothing, unless their page does.
-_ENOUGH = 8
+_ENOUGH = 8  # Fewer rows or values than this say nothing of the site, unless their page does.
 _RARELY = 0.2
 _STREAK = 60
 
@@ -42,29 +45,55 @@ class ColumnSample(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """What one page says about drift. It is small, and can be sent between processes."""
+    """What one page says about drift and doubts. It is small, and can be sent between processes."""
 
     page: str
     rows: int = 0
     samples: tuple[ColumnSample, ...] = ()
     drifts: tuple[Drift, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    is_checked: bool = False  # Whether it got a close look.
 
 
 _CLEAN = [ColumnSample(size) for size in range(SAMPLE_ROWS + 1)]
 
 
-def observe(wrapper: Wrapper, document: Document, rows: _Rows, number: int = 0) -> Observation:
-    """Check the rows that `wrapper` gave for a page. `number` counts the run's pages, from 0."""
+def observe(
+    wrapper: "Wrapper", document: Document, rows: Rows, number: int = 0, checked: int = FIRST_PAGES
+) -> Observation:
+    """Check the rows that `wrapper` gave for a page.
+
+    `number` counts the run's pages, from 0. The first `checked` of them all get a close look.
+    """
     if (expected := loaded_profile(wrapper)) is None:
         return Observation(document.name)
+    samples = _samples(expected, rows)
+    if number < checked or _is_due(expected, len(rows), samples, number):
+        check = PageCheck(expected, document)
+        doubts = _most_telling(page_doubts(check))
+        return Observation(document.name, len(rows), samples, check.drifts, doubts, is_checked=True)
+    is_odd = _is_odd(expected, len(rows), samples) or (len(rows) > 1 and expected.profile.is_detail)
+    doubts = _most_telling(row_doubts(expected, rows)) if is_odd else ()
+    return Observation(document.name, len(rows), samples, doubts=doubts)
+
+
+def _most_telling(doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
+    """The first few of each cause and column."""
+    seen: Counter[tuple[str, str | None]] = Counter()
+    kept = []
+    for doubt in doubts:
+        seen[doubt.cause, doubt.column] += 1
+        if seen[doubt.cause, doubt.column] <= _DOUBTS_OF_A_KIND:
+            kept.append(doubt)
+    return tuple(kept)
+
+
+def _samples(expected: LoadedProfile, rows: Rows) -> tuple[ColumnSample, ...]:
     picked = rows if len(rows) <= SAMPLE_ROWS else (rows[0], rows[len(rows) // 2], rows[-1])
-    samples = tuple([_sample(column, picked, rows) for column in expected.columns]) if rows else ()
-    if not _is_due(expected, len(rows), samples, number):
-        return Observation(document.name, len(rows), samples)
-    return Observation(document.name, len(rows), samples, tuple(PageCheck(expected, document).drifts()))
+    return tuple([_sample(column, picked, rows) for column in expected.columns]) if rows else ()
 
 
-def _sample(column: ExpectedColumn, picked: _Rows, rows: _Rows) -> ColumnSample:
+def _sample(column: ExpectedColumn, picked: Rows, rows: Rows) -> ColumnSample:
     name = column.name
     cells = [cell for row in picked if (cell := row[name])]
     if not cells and (first := next((row[name] for row in rows if row[name]), None)):
@@ -79,7 +108,7 @@ def _sample(column: ExpectedColumn, picked: _Rows, rows: _Rows) -> ColumnSample:
 
 def _is_due(expected: LoadedProfile, rows: int, samples: Sequence[ColumnSample], number: int) -> bool:
     """A closer look costs several parses. The less a page gives cause for one, the rarer it is."""
-    if not rows or number in _FIRST_ROUTINE or number % _ROUTINE_STEP == 0:
+    if not rows or (number and number % _ROUTINE_STEP == 0):
         return True
     if number > _EARLY and number % _WRONG_COLUMN_STEP:
         return False
@@ -89,11 +118,16 @@ def _is_due(expected: LoadedProfile, rows: int, samples: Sequence[ColumnSample],
         it.other_sort == size or (column.is_required and not it.size) for column, it in pairs
     ):
         return True
-    if number not in _FIRST_DOUBTS and number % _DOUBT_STEP:
+    is_its_turn = number in _FIRST_ODD or number % _ODD_STEP == 0
+    return is_its_turn and (rows < expected.few_rows or _is_odd(expected, rows, samples))
+
+
+def _is_odd(expected: LoadedProfile, rows: int, samples: Sequence[ColumnSample]) -> bool:
+    size = min(rows, SAMPLE_ROWS)
+    if samples.count(_CLEAN[size]) == len(samples):
         return False
-    return rows < expected.few_rows or any(
-        it.new or (column.is_required and it.size < size) for column, it in pairs
-    )
+    pairs = zip(expected.columns, samples, strict=True)
+    return any(it.new or (column.is_required and it.size < size) for column, it in pairs)
 
 
 @dataclass
@@ -103,7 +137,6 @@ class _ColumnTally:
     column: ExpectedColumn
     offered: int = 0
     size: int = 0
-    new: int = 0
     other_sort: int = 0
     streak: int = 0
     example: tuple[str, str] = ("", "")
@@ -116,15 +149,22 @@ class _ColumnTally:
         self.size += sample.size
         self.streak = self.streak + sample.size if sample.other_sort == sample.size else 0
         if sample.new:
-            self.new += sample.new
             self.other_sort += sample.other_sort
             self.example = page, sample.example
 
     @property
     def has_changed_kind(self) -> bool:
-        is_well_known = min(self.size, self.column.column.places) >= _ENOUGH
-        is_mostly_other_sort = self.other_sort >= max(_FEWEST, 0.6 * self.size)
-        return is_mostly_other_sort or (is_well_known and self.new >= 0.9 * self.size)
+        return self.size >= _ENOUGH and self.other_sort >= (0.6 if self.is_well_known else 1) * self.size
+
+    @property
+    def has_emptied(self) -> bool:
+        most = _RARELY * self.offered if self.is_well_known else 0
+        return self.column.is_required and self.offered >= _ENOUGH and self.size <= most
+
+    @property
+    def is_well_known(self) -> bool:
+        """A few training values do not show what is usual, so then only a run with no exception is news."""
+        return self.column.column.places >= _ENOUGH
 
     def as_drift(self) -> Drift:
         return kind_changed(self.column.name, *self.example, self.column.example)
@@ -133,18 +173,27 @@ class _ColumnTally:
 class DriftWatch:
     """Give it each page of a run, then call `finish`. Each cause is returned once for a column."""
 
-    def __init__(self, wrapper: Wrapper) -> None:
-        self._wrapper = wrapper
+    def __init__(self, wrapper: "Wrapper", checked: int = FIRST_PAGES) -> None:
+        self._wrapper, self._checked = wrapper, checked
         expected = loaded_profile(wrapper)
         self._tallies = [_ColumnTally(column) for column in expected.columns] if expected else []
         self._reported: set[tuple[str, str]] = set()
         self._pages = self._rows = 0
 
-    def see(self, document: Document, rows: _Rows) -> list[Drift]:
-        return self.add(observe(self._wrapper, document, rows, self._pages))
+    def see(self, document: Document, rows: Rows) -> list[Drift]:
+        return self.add(self.observe(document, rows))
+
+    def see_last(self, document: Document, rows: Rows) -> list[Drift]:
+        """As `see`, where any page may be the run's last."""
+        observation = self.observe(document, rows)
+        is_clean = observation.samples.count(_CLEAN[min(len(rows), SAMPLE_ROWS)]) == len(self._tallies)
+        return self.add(observation) + ([] if is_clean else self.finish())
+
+    def observe(self, document: Document, rows: Rows) -> Observation:
+        return observe(self._wrapper, document, rows, self._pages, self._checked)
 
     def add(self, observation: Observation) -> list[Drift]:
-        """The other half of `see`, for a page that was observed in another process."""
+        """The other half of `see`. The page may have been observed in another process."""
         self._pages += 1
         drifts = list(observation.drifts)
         if observation.samples:
@@ -161,9 +210,8 @@ class DriftWatch:
 
     def _across_run(self) -> Iterator[Drift]:
         for tally in self._tallies:
-            name = tally.column.name
-            is_rare = tally.offered >= _ENOUGH and tally.size <= _RARELY * tally.offered
-            if tally.column.is_required and (is_rare or (not tally.size and self._rows >= _FEWEST)):
+            if tally.has_emptied:
+                name = tally.column.name
                 share = f"{'most of the' if tally.size else 'all'} {self._rows:,} rows"
                 detail = f"column {name!r} was always filled in training, and is empty in {share}"
                 yield Drift(COLUMN_EMPTY, name, tally.empty_page, detail)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from scrapy_nary.drift.clues import PageClues
+from scrapy_nary.drift.probes import PROBES, passed_over
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
@@ -138,9 +139,11 @@ class ColumnMatcher:
         return None
 
 
-def take_profile(cascades: Sequence[Cascade], views: Sequence[View]) -> Profile | None:
-    """None if no page has a row."""
-    pages = [ExtractedPage(cascades, view) for view in views]
+def take_profile(
+    cascades: Sequence[Cascade], views: Sequence[View], unlabelled: Sequence[View] = ()
+) -> Profile | None:
+    """None if no page has a row. Nobody has checked the rows of the `unlabelled` pages."""
+    pages = [ExtractedPage(cascades, view) for view in (*views, *unlabelled)]
     if not (listing := [page for page in pages if page.records]):
         return None
     texts = _first_digests(_template_texts(listing))
@@ -161,7 +164,19 @@ def take_profile(cascades: Sequence[Cascade], views: Sequence[View]) -> Profile 
     )
     profile = with_values(in_clear, list(map(_kept, cells)))
     matchers = (ColumnMatcher(profile, cascades, number) for number in range(len(ranks)))
-    return replace(profile, columns=tuple(_with_lookalikes(it, pages, set(in_records)) for it in matchers))
+    passed = {
+        (it.column, it.probe)
+        for page in pages[: len(views)]
+        for it in passed_over(cascades[0], page.records, page.index.view)
+    }
+    columns = (
+        replace(
+            _with_lookalikes(it, pages, set(in_records)),
+            probes=frozenset(probe for probe in PROBES if (it.number, probe) not in passed),
+        )
+        for it in matchers
+    )
+    return replace(profile, columns=tuple(columns))
 
 
 def _first_digests(digests: Iterable[str]) -> frozenset[str]:

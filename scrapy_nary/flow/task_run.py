@@ -173,7 +173,7 @@ class TaskRun:
         found, key = scope.fetched.wrapper_rows, wrapper_file.path
         if key not in found:
             try:
-                found[key] = wrapper_file.wrapper.extract(scope.fetched.document)
+                found[key] = wrapper_file.wrapper.extract(scope.fetched.document, warn=False)
             except PageError as error:
                 raise StepError(str(error)) from error
         return found[key]

@@ -83,7 +83,7 @@ def evaluate(
     """With `partial`, a found row that resembles no label is taken to be unlabelled, not wrong."""
     rows, scores, mistakes = Score(), dict.fromkeys(columns, Score()), []
     for example in (it for it in examples if it.rows is not None):
-        found = wrapper.extract(example.document)
+        found = wrapper.extract(example.document, warn=False)
         for pair in pair_rows(example.rows or (), found, columns, example.document.name):
             if partial and pair.label is None:
                 continue

@@ -83,9 +83,9 @@ class Learner(LearnerOptions):
             ).select()
 
         training_set, selection, cascades = attempt = best_attempt(training_set, select)
-        profile = (
-            None if self.quick else take_profile(cascades, [View(example.document) for example in examples])
-        )
+        labelled = [View(it.document) for it in examples if it.rows is not None]
+        unlabelled = [View(it.document) for it in examples if it.rows is None]
+        profile = None if self.quick else take_profile(cascades, labelled, unlabelled)
         self.wrapper_ = Wrapper(training_set.columns, cascades, profile)
         report = review(training_set, selection)
         self.wrapper_.report = on_whole_pages(report, self.wrapper_, attempt, examples, whole)

@@ -153,7 +153,7 @@ def on_whole_pages(
         if short is example:
             continue
         page = attempt.training_set.pages[number]
-        few, rows = wrapper.extract(short.document), wrapper.extract(example.document)
+        few, rows = (wrapper.extract(it.document, warn=False) for it in (short, example))
         known = set(map(repr, few))
         places = {key: place for place in reversed(range(len(rows))) if (key := repr(rows[place])) in known}
         labels = {id(result.matched[row]): row.label for row in page.rows if row in result.matched}

@@ -36,7 +36,7 @@ _Claim = tuple[Element, str]
 @lru_cache(maxsize=4096)
 def evidence_for(fallback: Route, first: Route) -> Evidence | None:
     """None for a route that only agreed on the training pages, such as one to a copy in a script."""
-    names = _names(first.filter[0])
+    names = {test.value for test in naming_tests(first.filter[0])}
     is_alike = fallback.tag in (first.tag, ANY_TAG) and fallback.reading == first.reading
     is_near = is_alike and fallback.scope == first.scope
     if is_near and first.regexp and fallback.regexp and fallback.filter == first.filter:
@@ -61,21 +61,17 @@ def _is_markup(test: Test) -> bool:
     return test.property in _MARKUP and test.axis in _NEAR_AXES
 
 
-def _names(clause: Clause) -> set[str]:
+def naming_tests(clause: Clause) -> list[Test]:
     """What says which field is meant: the page's words for it, or else its markup.
 
     A class that comes with a count is one that the field's neighbours have too.
     """
     tests = [test for test in clause if not test.negated]
-    if words := {test.value for test in tests if _is_wording(test)}:
+    if words := list(filter(_is_wording, tests)):
         return words
     if any(test.property.startswith("position") and test.axis == "self" for test in tests):
-        return set()
-    return {
-        test.value
-        for test in tests
-        if _is_markup(test) or test.property in ("link-start", "link-path", "class-word")
-    }
+        return []
+    return [it for it in tests if _is_markup(it) or it.property in ("link-start", "link-path", "class-word")]
 
 
 def _names_alone(clause: Clause, first: Route) -> bool:

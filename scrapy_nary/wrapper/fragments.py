@@ -26,7 +26,7 @@ def read_fragment(
     """The fragment as it is, or inside the elements that the rules ask for, if that gives fuller rows."""
     best: list[tuple[float, Document, list[Row]]] = []
     for holders in dict.fromkeys(_holders(wrapper, text)):
-        rows = wrapper.extract(document := parse(holders + text))
+        rows = wrapper.extract(document := parse(holders + text), warn=False)
         values = sum(value is not None for row in rows for value in row.values())
         best.append((values / max(len(rows), 1), document, rows))
         if rows and values == len(rows) * len(wrapper.columns):

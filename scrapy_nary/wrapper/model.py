@@ -1,12 +1,17 @@
 """A learnt wrapper."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from scrapy_nary.errors import WrapperError
+from scrapy_nary.drift.check import PageCheck, loaded_profile
+from scrapy_nary.drift.doubts import Doubt, page_doubts
+from scrapy_nary.drift.monitor import DriftWatch
+from scrapy_nary.errors import DriftWarning, WrapperError
 from scrapy_nary.files import replacing
 from scrapy_nary.page.document import Document, Element, PageSource
 from scrapy_nary.page.kinds import LINK
@@ -34,7 +39,7 @@ class LocatedValue:
 
 
 class Wrapper:
-    """Turns a page into rows. `report` is there after training, and None after `load`."""
+    """Turns a page into rows. `report` is there after training, and `name` after `load`."""
 
     def __init__(
         self,
@@ -48,6 +53,7 @@ class Wrapper:
         self.cascades = tuple(cascades)
         self.profile = profile
         self.report = report
+        self.name = ""
         self.link_columns = frozenset(
             column
             for column, stage in zip(self.columns, self.cascades[0].stages, strict=True)
@@ -68,7 +74,9 @@ class Wrapper:
     def loads(cls, data: bytes, name: str) -> Self:
         """Load from a file's bytes. `name` is for messages."""
         stored = file_format.decode(data, name)
-        return cls(stored.columns, stored.cascades, stored.profile)
+        wrapper = cls(stored.columns, stored.cascades, stored.profile)
+        wrapper.name = Path(name).stem.strip(".")
+        return wrapper
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(path) as file:
@@ -78,10 +86,26 @@ class Wrapper:
         """The bytes that `save` writes."""
         return file_format.encode(StoredWrapper(tuple(self.columns), self.cascades, self.profile))
 
-    def extract(self, page: PageSource) -> list[Row]:
-        """The rows of a Response, a file, or a page's bytes or text, in page order."""
+    def extract(self, page: PageSource, *, warn: bool = True) -> list[Row]:
+        """The rows of a Response, a file, or a page's bytes or text, in page order.
+
+        With `warn`, a site that has changed gives a `DriftWarning`, once for each cause.
+        """
         document = parse_for(self.cascades, page)
-        return self._rows(document, run(self.cascades, View(document)))
+        rows = self._rows(document, run(self.cascades, View(document)))
+        for drift in self._watch.see_last(document, rows) if warn else ():
+            warnings.warn(drift.message, DriftWarning, stacklevel=2)
+        return rows
+
+    @cached_property
+    def _watch(self) -> DriftWatch:
+        return DriftWatch(self, checked=0)
+
+    def doubts(self, page: PageSource) -> list[Doubt]:
+        """What needs a look in the page's rows. Empty if the page is like those that were learnt."""
+        if (expected := loaded_profile(self)) is None:
+            return []
+        return page_doubts(PageCheck(expected, parse_for(self.cascades, page)))
 
     def locate(self, page: PageSource) -> list[dict[str, LocatedValue | None]]:
         """The rows of `extract`, with the place of each value."""

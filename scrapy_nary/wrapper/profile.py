@@ -64,6 +64,7 @@ class ColumnProfile:
     `clues` are those of the places. `lookalikes` is the most texts on a training page that resembled the
     column and were not in it, and `markup_lookalikes` the most of those that even had the markup of a value.
     `rank` is its order in a record. `label_words` has salted digests of the words of its labels.
+    `probes` found no value that the column's route passed over on the labelled pages.
     """
 
     filled: int
@@ -75,6 +76,7 @@ class ColumnProfile:
     markup_lookalikes: int = 0
     rank: int = 0
     label_words: frozenset[str] = frozenset()
+    probes: frozenset[str] = frozenset()
 
     def usual(self, family: str, share: float = 0.5) -> list[str]:
         """The clues of a family that more than `share` of the places had."""

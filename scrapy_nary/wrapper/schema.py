@@ -116,6 +116,7 @@ _COLUMN_PROFILE = object_of(
     Key("lookalikes", "lookalikes", COUNT, 0),
     Key("markup_lookalikes", "markup_lookalikes", COUNT, 0),
     Key("label_words", "label_words", WORD_SET, frozenset()),
+    Key("probes", "probes", WORD_SET, frozenset()),
     Key("values", "values", _VALUES),
     Key("clues", "clues", _CLUES, {}),
 )

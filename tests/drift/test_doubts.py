@@ -1,0 +1,158 @@
+import json
+import warnings
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+
+import scrapy_nary
+from scrapy_nary import DriftWarning, Wrapper
+from scrapy_nary.drift.monitor import observe
+from scrapy_nary.drift.review import Review, read_doubts
+from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.page.document import parse
+from tests.repair.shop import cards, detail, drifts, frame, products, table, trained
+from tests.support import scrapy, serving
+
+
+def with_odd(page, row, **values):
+    rows = products(page)
+    rows[row] |= values
+    return cards(rows)
+
+
+def cells(wrapper, page):
+    return [(doubt.row, doubt.column) for doubt in wrapper.doubts(page)]
+
+
+@pytest.mark.parametrize("design", [cards, table])
+def test_pages_like_those_that_were_learnt_have_none(design):
+    pages = [products(1), products(5), products(6, 1), products(7, 40), []]
+    assert [trained(design).doubts(design(rows)) for rows in pages] == [[]] * 5
+
+
+def test_a_new_kind_and_a_new_gap_name_their_cells():
+    rows = products(3)
+    rows[1]["price"], rows[4]["maker"] = "Ask us", None
+    kind, gap = trained(cards).doubts(cards(rows))
+    assert (kind.row, kind.column, gap.row, gap.column) == (1, "price", 4, "maker")
+    assert '"Ask us"' in kind.reason and "always filled" in gap.reason
+
+
+def test_a_second_candidate_is_a_doubt_unless_a_labelled_page_had_one():
+    def page(number, old=""):
+        return f'<h1>Lamp {number}</h1><p><i class="price">${number}.50</i> <i class="price">{old}</i></p>'
+
+    def learn(old):
+        wrapper = scrapy_nary.train(
+            [(page(n, old), [{"name": f"Lamp {n}", "price": f"${n}.50"}]) for n in (1, 2)]
+        )
+        return Wrapper.loads(wrapper.dumps(), "lamps")
+
+    (doubt,) = learn("").doubts(page(3, "$9.00"))
+    assert (doubt.row, doubt.column) == (0, "price") and "$9.00" in doubt.reason
+    assert learn("$8.00").doubts(page(3, "$9.00")) == []
+
+
+def test_missing_rows_have_no_index():
+    assert cells(trained(cards), table(products(3))) == [(None, None)]
+    assert trained(cards).doubts(frame("<p>No results found</p>")) == []
+
+
+def test_a_form_that_training_did_not_show_is_no_drift():
+    wrapper = trained(detail)
+    pages = [detail(page)[0] for page in range(3, 7)]
+    pages = [page[: page.index("<dt>Weight")] + page[page.index("kg</dd>") + 7 :] for page in pages]
+    assert drifts(wrapper, pages) == []
+    assert cells(wrapper, pages[0]) == [(0, "weight")]
+
+
+def test_extract_warns_of_drift_once():
+    wrapper = Wrapper.loads(trained(cards).dumps(), "cards")
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", DriftWarning)
+        wrapper.extract(with_odd(3, 0, price="Ask us"))
+        wrapper.extract(table(products(4)), warn=False)
+        assert not seen
+        for page in (4, 5):
+            assert wrapper.extract(table(products(page))) == []
+    (warning,) = seen
+    assert "scrapy nary repair" in str(warning.message) and warning.filename == __file__
+
+
+def test_a_review_keeps_twenty_pages_and_every_kind(tmp_path):
+    wrapper, review = trained(cards), Review(keeps_pages=True)
+    kinds = [{"price": "Ask"}, {"maker": None}, {"maker": "12"}, {"name": "12"}]
+    kinds += [
+        one | other for n, one in enumerate(kinds) for other in kinds[n + 1 :] if one.keys() != other.keys()
+    ]
+    pages = [with_odd(page, 1, **odd) for odd in kinds for page in range(3, 8)]
+    for page in [*pages, table(products(3))]:
+        document = parse(page, "https://shop.test/../a%2F..%2Fb?key=1")
+        review.add(observe(wrapper, document, wrapper.extract(document, warn=False)), document)
+    assert review.save(tmp_path) == review.save(tmp_path) == len(list(tmp_path.glob("a-b-*.html"))) == 20
+    saved = list(read_doubts(tmp_path).values())
+    assert saved[0][0].row is None
+    assert len({frozenset(it.reason for it in doubts) for doubts in saved}) >= len(kinds)
+
+
+def test_extract_saves_pages_that_the_labeller_and_training_open(tmp_path):
+    trained(cards).save(tmp_path / "w.json")
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "examples").mkdir()
+    (tmp_path / "examples/odd.html").write_text(cards(products(1)))
+    (tmp_path / "examples/odd.json").write_text(json.dumps(products(1)))
+    (tmp_path / "pages/good.html").write_text(cards(products(3)))
+    (tmp_path / "pages/odd.html").write_text(odd := with_odd(4, 2, price="Ask us"))
+    done = scrapy("nary", "extract", "w.json", "pages", "--review", "examples", cwd=tmp_path)
+    assert done.returncode == 0
+    assert "1 of 2 pages has doubts, such as pages/odd.html, row 3: 'price' is \"Ask us\"" in done.stderr
+    assert "scrapy nary label examples" in done.stderr
+    ((name, (doubt,)),) = read_doubts(tmp_path / "examples").items()
+    assert (tmp_path / "examples" / name).read_text() == odd and (doubt.row, doubt.column) == (2, "price")
+    assert (tmp_path / "examples/odd.html").read_text() == cards(products(1))
+    assert len(Folder(tmp_path / "examples").pages) == 2
+    assert scrapy_nary.train(tmp_path / "examples").extract(cards(products(3))) == products(3)
+
+
+class Shop(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html; charset=cp1252")
+        self.end_headers()
+        self.wfile.write(f"{with_odd(4, 2, price='Réservé')}<!-- {self.path} -->".encode("cp1252"))
+
+    def log_message(self, *args):
+        pass
+
+
+def test_a_crawl_sums_up_its_doubts_and_saves_no_secret(tmp_path):
+    trained(cards).save(tmp_path / "w.json")
+    with serving(Shop) as url:
+        (tmp_path / "flow.xml").write_text(
+            '<flow name="shop"><param name="key" secret="true"/>'
+            f'<http url="{url}/lamps?key=${{key}}"><extract wrapper="w.json"/></http></flow>'
+        )
+        arguments = "-a", "key=open-sesame-123", "--review", "review", "-s", "ROBOTSTXT_OBEY=0"
+        done = scrapy("nary", "crawl", "flow.xml", *arguments, cwd=tmp_path)
+    assert done.returncode == 0 and "1 of 1 page has doubts" in done.stderr
+    files = list((tmp_path / "review").iterdir())
+    assert len(files) == 2 and not any("sesame" in f"{it}{it.read_bytes()}{done.stderr}" for it in files)
+    (page,) = (tmp_path / "review").glob("lamps-*.html")
+    assert trained(cards).extract(page)[2]["price"] == "Réservé"
+
+
+def test_the_pipeline_sums_up_its_doubts(tmp_path):
+    trained(cards).save(tmp_path / "w.json")
+    with serving(Shop) as url:
+        (tmp_path / "shop.py").write_text(
+            "import scrapy, scrapy_nary\n"
+            "class Shop(scrapy.Spider):\n"
+            f"    name, start_urls = 'shop', [{url!r}]\n"
+            "    custom_settings = {'ITEM_PIPELINES': {'scrapy_nary.WrapperPipeline': 1}}\n"
+            "    def parse(self, response):\n"
+            "        yield scrapy_nary.Page(response, 'w.json')\n"
+        )
+        done = scrapy("runspider", "shop.py", "-s", "NARY_REVIEW=review", "-L", "INFO", cwd=tmp_path)
+    assert "1 of 1 page has doubts" in done.stderr and "'nary/pages_with_doubts': 1" in done.stderr
+    assert [[it.row for it in doubts] for doubts in read_doubts(tmp_path / "review").values()] == [[2]]
