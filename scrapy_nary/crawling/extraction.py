@@ -57,10 +57,10 @@ class Extractor:
         """Pages of two templates cannot be trained on together, so several wrappers get a folder each."""
         option = "--review DIR" if COMMAND.is_nary else "-s NARY_REVIEW=DIR"
         names: set[str] = set()
-        for number, (wrapper, (_, review)) in enumerate(self._watches.items(), 1):
+        for number, (wrapper, (watch, review)) in enumerate(self._watches.items(), 1):
             name = wrapper.name or "wrapper"
             names.add(name := f"{name}-{number}" if name in names else name)
-            if not review.doubtful:
+            if not review.doubtful or (watch.has_drifted and not self._folder):  # Then `repair` comes first.
                 continue
             folder, saved = self._folder, 0
             if folder:

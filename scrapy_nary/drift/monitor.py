@@ -180,6 +180,10 @@ class DriftWatch:
         self._reported: set[tuple[str, str]] = set()
         self._pages = self._rows = 0
 
+    @property
+    def has_drifted(self) -> bool:
+        return bool(self._reported)
+
     def see(self, document: Document, rows: Rows) -> list[Drift]:
         return self.add(self.observe(document, rows))
 
