@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_NEW_OBJECTS = 200_000  # Between two collections. Python's own 700 costs a fifth of a training's time.
+_NEW_OBJECTS = 500_000  # Between two collections. Python's own 700 costs a fifth of a training's time.
 
 
 @contextmanager

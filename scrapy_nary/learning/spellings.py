@@ -118,27 +118,33 @@ class Spellings:
 
     def of(self, label: str, *, on_page: bool) -> set[str]:
         """Other ways in which the page may write `label`, squeezed."""
-        found = {text for meaning in meanings(label) for text in self._by_meaning.get(meaning, ())}
+        found = {text for meaning in meanings(label) for text in self._meaning(meaning)}
         if not on_page:
             found.update(self._by_typing.get(typed(label), ()))
             found.update(
                 link for link in self._by_ending.get(unquote(label)[-3:], ()) if _resolves_to(link, label)
             )
             if _SCIENTIFIC.fullmatch(label):
-                found.update(n for same in self._by_meaning.values() for n in same if _rounds_to(n, label))
+                found.update(n for same in self._by_number.values() for n in same if _rounds_to(n, label))
             if not found and (moment := _MOMENT.fullmatch(label)) and moment[1]:
                 days = [(None, month, day) for _, month, day in _days(moment[1])]
-                found.update(text for day in days for text in self._by_meaning.get((day, (0, 0, 0)), ()))
+                found.update(text for day in days for text in self._by_moment.get((day, (0, 0, 0)), ()))
         return set(map(squeeze, found))
 
+    def _meaning(self, meaning: Hashable) -> Iterable[str]:
+        return (self._by_number if isinstance(meaning, Decimal) else self._by_moment).get(meaning, ())
+
     @cached_property
-    def _by_meaning(self) -> dict[Hashable, set[str]]:
-        tokens = {
-            match[0]
-            for text in filter(_DIGIT.search, self._texts)
-            for pattern in (_NUMBER, _MOMENT)
-            for match in pattern.finditer(text[:2000])
-        }
+    def _by_number(self) -> dict[Hashable, set[str]]:
+        return self._by_meaning(_NUMBER)
+
+    @cached_property
+    def _by_moment(self) -> dict[Hashable, set[str]]:
+        return self._by_meaning(_MOMENT)
+
+    def _by_meaning(self, pattern: re.Pattern[str]) -> dict[Hashable, set[str]]:
+        texts = filter(_DIGIT.search, self._texts)
+        tokens = {match[0] for text in texts for match in pattern.finditer(text[:2000])}
         index = defaultdict(set)
         for token in tokens:
             for meaning in meanings(token):

@@ -138,7 +138,9 @@ def _banner(element: Element, view: View) -> Collection[str]:
 
 def _start_of_text(element: Element, view: View) -> str:
     """Enough of the text to judge it by. Nothing for a large part of the page, which is no value."""
-    return view.text(element)[:200] if is_small(element) else ""
+    if (text := view.starts.get(element)) is None:
+        text = view.starts[element] = view.text(element)[:200] if is_small(element) else ""
+    return text
 
 
 def _text(element: Element, view: View) -> Collection[str]:

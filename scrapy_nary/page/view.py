@@ -15,6 +15,7 @@ class View:
     def __init__(self, document: Document, *, remembers: bool = False) -> None:
         self.document, self.remembers = document, remembers
         self.memo: dict[Any, Any] = {}
+        self.starts: dict[Element, str] = {}  # Of texts, for the tests that judge by them.
         self._texts: dict[Element, str] = {}
         self._grids: dict[Element, Grid] = {}
         self._heads: dict[Element, Grid] = {}

@@ -1,7 +1,7 @@
 """Tests on an element and its neighbours, and the filters that are made of them."""
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -69,7 +69,11 @@ def bind(rule: Filter, view: View) -> Keep | None:
     """The filter as a function of an element of this page, or None if every element passes."""
     if () in rule:
         return None
-    return _bind_anywhere(rule) or _bind(rule, view)
+    if not view.remembers:
+        return _bind_anywhere(rule) or _bind(rule, view)
+    if (keep := view.memo.get(("filter", rule))) is None:
+        keep = view.memo["filter", rule] = cache(_bind_anywhere(rule) or _bind(rule, view))
+    return keep
 
 
 @lru_cache(maxsize=4096)

@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, tee
 from typing import Any, TypeVar
 
 from scrapy_nary.page.document import Element
@@ -102,9 +103,12 @@ def _self(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates
 
 
 def _page(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
-    return [search(frame.view.tree(scope.kind), tag, rule, frame.view, in_order=False)] * len(
-        frame.seeds
-    ), None
+    view, key = frame.view, ("search", scope.kind, tag, rule)
+    if not view.remembers:
+        return [search(view.tree(scope.kind), tag, rule, view, in_order=False)] * len(frame.seeds), None
+    if key not in view.memo:  # Training tries many readings and regexps on the same elements.
+        view.memo[key] = tee(search(view.tree(scope.kind), tag, rule, view, in_order=False), 1)[0]
+    return [copy(view.memo[key])] * len(frame.seeds), None
 
 
 def _inside(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
