@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from scrapy_nary.labeller import clicks, edits, next_link
+from scrapy_nary.discovery.paging.controls import control_at, evidence_for
+from scrapy_nary.labeller import clicks, edits
 from scrapy_nary.labeller.changes import RowChange, counterparts, row_changes
 from scrapy_nary.labeller.edits import Click, Editor
 from scrapy_nary.labeller.guesses import RowGuesser, table_score
@@ -17,6 +18,7 @@ from scrapy_nary.labeller.history import History
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.message import Message
 from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.paging import next_url, paging_for
 from scrapy_nary.labeller.preview import Preview, ShownRow
 from scrapy_nary.labeller.work import ActionError, Column, LabelState
 from scrapy_nary.tables.cells import fold
@@ -63,8 +65,8 @@ class PageActions:
         element = page.element(message.need("node", int))
         click = Click(element, message.get("text", str), None if after is None else page.element(after))
         row = None if message.get("row", int) is None else self._row()
-        wanted, control = self._column(), next_link.control_at(element)
-        is_next = not self.table.prefix and control is not None and next_link.looks_like_next(control)
+        wanted, control = self._column(), control_at(element)
+        is_next = not self.table.prefix and control is not None and evidence_for(control) is not None
         if is_next and row is None and not wanted.name:
             return self.paging()
         is_plain = wanted == Column("")
@@ -80,8 +82,8 @@ class PageActions:
     def paging(self) -> ActionResult:
         chosen = None
         if (node := self.message.get("node", int)) is not None:
-            chosen = next_link.paging_for(self.page, next_link.control_at(self.page.element(node)))
-        url = next_link.next_url(self.page, chosen)
+            chosen = paging_for(self.page, control_at(self.page.element(node)))
+        url = next_url(self.page, chosen)
         notice = chosen and "The crawl will go on from page to page."
         answer = {"follow": bool(url and not self.table.folder.page_from(url)), "notice": notice}
         return replace(self._keep_rules(replace(self.work, paging=chosen)), answer=answer)

@@ -1,16 +1,23 @@
 """The flow that Save writes: from each start, through the pages, to rows with their details and types."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from lxml import etree
+from w3lib.url import add_or_replace_parameter, canonicalize_url, url_query_parameter
 
-from scrapy_nary.labeller import next_link
+from scrapy_nary.discovery.paging.rules import Paging
 from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.paging import next_url
 from scrapy_nary.labeller.work import ActionError, Column
 from scrapy_nary.page.document import Element
 
 WRAPPER, DETAILS_WRAPPER = "wrapper.json", "details.json"
+
+_DIGITS = re.compile(r"\d{1,18}")
 
 
 def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
@@ -20,7 +27,7 @@ def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
         for page in folder.pages
         if page.source
     ]
-    flow = etree.fromstring(next_link.write_flow(pages, folder.work.paging, WRAPPER))
+    flow = etree.fromstring(write_flow(pages, folder.work.paging, WRAPPER))
     for step in flow.findall(".//extract"):
         if details and folder.work.link:
             step.getparent().replace(step, _joined(folder, folder.work.link, details))
@@ -53,3 +60,55 @@ def _variable(row: str, column: str) -> str:
     if "}" in column or "|" in column:
         raise ActionError(f"A flow cannot name the column “{column}”. Give it a name with no }} or | in it.")
     return f"${{{row}.{column}}}"
+
+
+def write_flow(pages: Sequence[SavedPage], paging: Paging | None, wrapper: str) -> bytes:
+    """A flow that starts where the user did. With no known address, it asks for one."""
+    starts = [page for page in pages if page.source and page.source.is_start]
+    sources = [it.source for it in starts if it.source and not any(_leads_to(a, it, paging) for a in starts)]
+    host = urlsplit(sources[0].url).hostname or "" if sources else ""
+    name = "".join(re.findall(r"^(?:www\.)?([a-z][a-z0-9]*)", host)) or "site"
+    flow = etree.Element("flow", name=name)
+    steps = [{"url": _as_text(it.url), **({"render": "true"} if it.is_rendered else {})} for it in sources]
+    if not steps:
+        etree.SubElement(flow, "param", name="url")
+    for attributes in steps or [{"url": "${url}"}]:
+        parent = etree.SubElement(flow, "http", attributes)
+        if paging:
+            value = paging.value if paging.attribute == "next" else _as_text(paging.value)
+            parent = etree.SubElement(parent, "paginate", {paging.attribute: value})
+            if paging.total:
+                parent.set("total", paging.total)
+        etree.SubElement(parent, "extract", wrapper=wrapper)
+    return etree.tostring(flow, encoding="utf-8", pretty_print=True)
+
+
+def _as_text(text: str) -> str:
+    return text.replace("${", "$${")
+
+
+def _leads_to(first: SavedPage, later: SavedPage, paging: Paging | None) -> bool:
+    """Whether paging from one page will come to the other, whose rows would then come out twice."""
+    if first is later or not paging or not first.source or not later.source:
+        return False
+    start, target = (canonicalize_url(it.final_url, False) for it in (first.source, later.source))
+    if paging.attribute == "param":
+        step = canonicalize_url(
+            add_or_replace_parameter(start, paging.value, str(_page_after(start, paging)))
+        )
+    else:
+        step = canonicalize_url(next_url(first, paging) or start, False)
+    if step == start or _DIGITS.split(step) != _DIGITS.split(target):
+        return False
+    old, new, wanted = (list(map(int, _DIGITS.findall(it))) for it in (start, step, target))
+    moves = (
+        [a != b for a, b in zip(old, new, strict=True)]
+        if len(old) == len(new)
+        else [it not in old for it in new]
+    )
+    return all(b >= a if moving else b == a for a, b, moving in zip(new, wanted, moves, strict=True))
+
+
+def _page_after(url: str, paging: Paging) -> int:
+    number = url_query_parameter(url, paging.value) or "1"
+    return int(number) + 1 if _DIGITS.fullmatch(number) else 2

@@ -1,6 +1,6 @@
 """A saved page whose elements have numbers, by which the browser and the server speak of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -42,6 +42,11 @@ class SavedPage:
         if self.source is None:
             return self.name
         return unquote(urlsplit(self.source.url)._replace(scheme="", netloc="").geturl()) or "/"
+
+    @cached_property
+    def as_fetched(self) -> Document:
+        """The document with its address, if that is known, so that its links are absolute."""
+        return replace(self.document, url=self.source.final_url) if self.source else self.document
 
     @cached_property
     def language(self) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from scrapy_nary.labeller import next_link, output, view
+from scrapy_nary.labeller import output, paging, view
 from scrapy_nary.labeller.actions import ACTIONS, PageActions
 from scrapy_nary.labeller.doubts import ShownDoubt, all_doubts
 from scrapy_nary.labeller.edits import Editor
@@ -159,7 +159,7 @@ class LabelSession:
     def _add_next_page(self, message: Message) -> Answer:
         with self.lock:
             table, page = self._current(message)
-            url = next_link.next_url(page, table.work.paging)
+            url = paging.next_url(page, table.work.paging)
         return self._fetch(table, [checked_url(url or "")], message)
 
     def _add_details(self, message: Message) -> Answer:

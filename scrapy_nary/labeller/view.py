@@ -8,9 +8,9 @@ from scrapy_nary.labeller.changes import RowChange
 from scrapy_nary.labeller.column_types import converted
 from scrapy_nary.labeller.doubts import ShownDoubt, learner_doubts
 from scrapy_nary.labeller.live_table import LiveTable, LiveTables
-from scrapy_nary.labeller.next_link import next_control
 from scrapy_nary.labeller.output import Saved, Trained
 from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.paging import next_control
 from scrapy_nary.labeller.preview import Preview, ShownCell, ShownRow
 from scrapy_nary.labeller.work import Column, Mark
 from scrapy_nary.page.text import text_of

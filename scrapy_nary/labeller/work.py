@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from scrapy_nary.discovery.paging.rules import Paging
 from scrapy_nary.errors import NaryError
 from scrapy_nary.tables.cells import Cell
 
@@ -63,15 +64,6 @@ class PageMarks:
         """Replace a row, or add one. A row with no value left is dropped."""
         others = tuple(row for number, row in enumerate(self.rows) if number != index)
         return replace(self, rows=(*others, marks) if has_value(marks) else others)
-
-
-@dataclass(frozen=True, slots=True)
-class Paging:
-    """An attribute of `<paginate>`, and what the link that was clicked for it says."""
-
-    attribute: str
-    value: str
-    caption: str
 
 
 @dataclass(frozen=True, slots=True)

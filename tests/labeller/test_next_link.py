@@ -3,8 +3,10 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
-from scrapy_nary.labeller.next_link import control_at, looks_like_next, paging_for, write_flow
+from scrapy_nary.discovery.paging.controls import control_at, evidence_for
+from scrapy_nary.labeller.flow_writer import write_flow
 from scrapy_nary.labeller.pages import PageOrigin, SavedPage
+from scrapy_nary.labeller.paging import paging_for
 from scrapy_nary.labeller.work import ActionError
 from scrapy_nary.page.document import parse
 
@@ -43,7 +45,7 @@ def last_control(page):
 )
 def test_a_next_link_is_described_so_that_it_holds_on_other_pages(html, is_plain, value):
     page = saved(html)
-    assert looks_like_next(last_control(page)) is is_plain
+    assert bool(evidence_for(last_control(page))) is is_plain
     assert paging_for(page, last_control(page)).value == value
 
 

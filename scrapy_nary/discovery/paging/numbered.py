@@ -1,0 +1,74 @@
+"""Pagers that are a row of page numbers."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lxml import etree
+
+from scrapy_nary.discovery.paging.controls import is_postback, link_of, names_of, place_of
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.text import is_small, text_of
+
+CURRENT_NAME = re.compile(r"current|(?<!in)active|selected|this.?page|\b(?:cur|curr|on|now)\b", re.IGNORECASE)
+
+_NUMBER = re.compile(r"\W{0,3}(?:[^\W\d]{1,10}:? ?)?(\d{1,6})(?: ?\(\w+\)|[页頁])?\W{0,3}")
+_GAPS = ("...", "…")
+
+
+@dataclass(frozen=True, slots=True)
+class NumberedLink:
+    """The `link` to the page after this one. It and the `current` page's item are children of `row`.
+
+    `current` is None where the page's own number is bare text, or is not marked.
+    """
+
+    link: Element
+    row: Element
+    current: Element | None
+
+
+def number_of(element: Element) -> int | None:
+    match = _NUMBER.fullmatch(text_of(element)) if is_small(element) else None
+    return int(match[1]) if match else None
+
+
+def numbered_links(root: Element, own_links: set[Element]) -> Iterator[NumberedLink]:
+    """One for each row of numbers that goes on. `own_links` lead to the page itself."""
+    rows: dict[Element, dict[int, Element]] = {}
+    for link in root.iter("a"):
+        if (link_of(link) or is_postback(link)) and (number := number_of(link)) is not None:
+            item = link
+            while (parent := item.getparent()).getparent() is not None and number_of(parent) == number:
+                item = parent
+            rows.setdefault(parent, {}).setdefault(number, link)
+    for row, links in rows.items():
+        current, number = _current(row, links, own_links)
+        if number is None:
+            continue
+        following = links.get(number + 1)
+        if following is None and current is not None and number > max(links):
+            after = current.xpath("following-sibling::*/descendant-or-self::a[@href]")[:1]
+            following = next((it for it in after if text_of(it) in _GAPS), None)
+        if following is not None and place_of(following) != "widget":
+            yield NumberedLink(following, row, current)
+
+
+def _current(row: Element, links: dict[int, Element], own: set[Element]) -> tuple[Element | None, int | None]:
+    items = [(it, number) for it in row.iterchildren(etree.Element) if (number := number_of(it)) is not None]
+    for item, number in items:
+        inside = list(item.iter(etree.Element))
+        if CURRENT_NAME.search(names_of(inside)) or any(
+            it.get("aria-current") in ("page", "true") for it in inside
+        ):
+            return item, number
+    unlinked = [it for it in items if it[1] not in links]
+    beside = [it for it in unlinked if it[1] + 1 in links or it[1] - 1 in links]
+    if beside:
+        return beside[0]
+    for number in map(int, re.findall(r"\d{1,6}", " ".join(row.xpath("text()")))):
+        if number not in links and (number + 1 in links or number - 1 in links):
+            return None, number
+    if (number := next((number for number, link in links.items() if link in own), None)) is not None:
+        return None, number
+    return None, 1 if 2 in links else None
