@@ -13,7 +13,6 @@ from scrapy_nary.discovery.paging.controls import control_at, evidence_for
 from scrapy_nary.labeller import clicks, edits
 from scrapy_nary.labeller.changes import RowChange, counterparts, row_changes
 from scrapy_nary.labeller.edits import Click, Editor
-from scrapy_nary.labeller.guesses import RowGuesser, table_score
 from scrapy_nary.labeller.history import History
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.message import Message
@@ -71,11 +70,11 @@ class PageActions:
             return self.paging()
         is_plain = wanted == Column("")
         if column := message.get("column", str) or (self.editor.column_like(click) if is_plain else None):
-            return self._learn_value(column, self.editor.pick(click, column, row))
+            return self._learn_value(self.editor.pick(click, column, row))
         if wanted.name and (claimed := self._claim_proposed(click, wanted)):
             return claimed
         work = self.editor.add_column(click, wanted)
-        result = self._learn_value(name := work.names[-1], work)
+        name, result = work.names[-1], self._learn_value(work)
         notice = None if wanted.name else f"Added the column “{name}”. Click its name to change that."
         return replace(result, answer=result.answer | {"notice": notice, "added": len(work.names) - 1})
 
@@ -91,7 +90,7 @@ class PageActions:
     def type_value(self) -> ActionResult:
         column, text = self.message.need("column", str), self.message.need("value", str)
         work = self.editor.type_value(self._row(), column, text)
-        return self._learn_value(column, work) if text.strip() else self._offer_rule(work)
+        return self._learn_value(work) if text.strip() else self._offer_rule(work)
 
     def confirm(self) -> ActionResult:
         return self._keep_rules(self.editor.confirm(self._row()))
@@ -215,21 +214,11 @@ class PageActions:
         changes = self.table.changes(kept, learnt, self.page)
         return ActionResult(kept, changes, learnt if changes else None)
 
-    def _learn_value(self, column: str, work: LabelState) -> ActionResult:
-        """Learn from a value in the sheet's last row, with guesses if they help. Say which row it is."""
+    def _learn_value(self, work: LabelState) -> ActionResult:
+        """Learn from a value in the sheet's last row, and say which row it is."""
         page, sheet = self.page, work.sheet(self.page.name).without_assumed()
-        work = work.with_sheet(page.name, sheet)
-        preview = self.table.relearnt(work)
-        rows = preview.rows(page)
-        edited = next(row for row in rows if row.label == len(sheet.rows) - 1)
-        guesser = RowGuesser(page, work.column(column), edited, self.editor.rows, rows)
-        if not work.one_record and (guesses := guesser.guesses()):
-            wider = self.table.relearnt(
-                work.with_sheet(page.name, replace(sheet, rows=(*guesses, *sheet.rows)))
-            )
-            if table_score(wider.rows(page)) > table_score(rows):
-                preview = wider
-        index = [row.label for row in preview.rows(page)].index(len(preview.work.sheet(page.name).rows) - 1)
+        preview = self.table.relearnt(work.with_sheet(page.name, sheet))
+        index = [row.label for row in preview.rows(page)].index(len(sheet.rows) - 1)
         return ActionResult(
             preview, self.table.changes(self.table.preview, preview, page), answer={"row": index}
         )

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from scrapy_nary.learning.costs import Features, total
 from scrapy_nary.learning.filter_tests import is_own
-from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter, RecordGrades
+from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter
 from scrapy_nary.learning.options import LearnerOptions
+from scrapy_nary.learning.record_grades import RecordGrades
 from scrapy_nary.learning.route_candidates import SeedSet
 from scrapy_nary.learning.route_ranking import LearntStage
 from scrapy_nary.learning.seed_candidates import Seeds, similar_elements
@@ -17,14 +18,16 @@ from scrapy_nary.learning.seed_filter import (
     log_count,
     names_seeds,
     not_banner,
+    table_heading,
     typical,
 )
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
 from scrapy_nary.learning.workers import learn_stages
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.extraction import Record, fill, find_seeds, run
-from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause
+from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause, bind
 from scrapy_nary.wrapper.rules import Cascade, Seed
+from scrapy_nary.wrapper.spans import is_spanning
 
 
 @dataclass
@@ -35,6 +38,8 @@ class TrainingResult:
     matched: dict[LabelledRow, Record]
     missed: list[LabelledRow]
     unwanted: list[Record]  # Found, though the labels or the sorting of look-alikes rule them out.
+    # Found, though the user rejected them, as no simple rule tells them from the rest. They are no faults.
+    rejected: list[Record] = field(default_factory=list)
 
     @property
     def faults(self) -> int:
@@ -53,7 +58,8 @@ class CascadeCandidate:
 
     @property
     def cost(self) -> float:
-        return total(self.features) + sum(learnt.cost for learnt in self.stages)
+        kept = {"cascade.rejected_kept": len(self.result.rejected)}
+        return total(self.features) + total(kept) + sum(learnt.cost for learnt in self.stages)
 
 
 def check(training_set: TrainingSet, cascades: Sequence[Cascade], lookalikes: Lookalikes) -> TrainingResult:
@@ -70,7 +76,8 @@ def check(training_set: TrainingSet, cascades: Sequence[Cascade], lookalikes: Lo
             result.unwanted += left
         else:
             rejected = {record.seed for record in page.match(page.rejected, left).values()}
-            result.unwanted += [r for r in left if r.seed in rejected or r.seed in ruled_out]
+            result.unwanted += [it for it in left if it.seed in ruled_out and page.is_labelled]
+            result.rejected += [it for it in left if it.seed in rejected and it.seed not in ruled_out]
     return result
 
 
@@ -93,6 +100,15 @@ def learn_whole_page(training_set: TrainingSet) -> CascadeCandidate:
 
 def learn_records(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
     """The cascade whose seeds are like `seeds`."""
+    current = _learn_twice(training_set, seeds)
+    if not any(row in seeds and is_spanning(seeds[row], row.page.view) for row in current.result.missed):
+        return current
+    cascade = replace(current.cascade, each_slot=True)
+    spread = replace(current, cascade=cascade, result=check(training_set, [cascade], current.lookalikes))
+    return spread if spread.result.faults < current.result.faults else current
+
+
+def _learn_twice(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
     current = _learn_cascade(training_set, seeds, similar_elements(training_set, seeds))
     matched = {row: record.seed for row, record in current.result.matched.items() if row in seeds}
     taken = set(matched.values())
@@ -163,6 +179,8 @@ def _learn_cascade(
         "cascade.break_seed": seed.tag == "br",
         "cascade.parts_skipped": min(grades.parts_skipped(), 3) if lookalikes.wanted else 0,
     }
+    if not any(stage.shared for stage in stages):
+        seed = replace(seed, table_heading=table_heading(training_set, wanted))
     cascade = Cascade(seed, stages, least, enough, usual)
     return CascadeCandidate(cascade, features, check(training_set, [cascade], lookalikes), learnt, lookalikes)
 
@@ -201,10 +219,14 @@ def _learn_seed(
     tags = {seed.tag for seed in labelled}
     tag = tags.pop() if len(tags) == 1 else ANY_TAG
     first, page = next(iter(labelled.items()))
-    tree = page.index.tree_of(first)
+    tree, exclusions = page.index.tree_of(first), tuple(lookalikes.exclusions)
     pool = ElementPool(
         training_set,
-        {element: page for page in training_set.pages for element in page.view.tree(tree).iter(tag)},
+        {
+            element: page
+            for page in training_set.pages
+            for element in filter(bind((exclusions,), page.view) or _always, page.view.tree(tree).iter(tag))
+        },
     )
     bounded = _has_bounded_scope(draft)
     shared = {route.scope.kind for stage in draft.stages if stage.shared for route in stage.routes}
@@ -238,4 +260,8 @@ def _learn_seed(
         features["cascade.partial_labels"] = 1
         features["cascade.many_partial_labels"] = len(labelled) >= 8
         features["cascade.more_records"] = math.log2(1 + left_out / len(labelled))
-    return features, Seed(tag, scored.filter, tree)
+    return features, Seed(tag, tuple((*clause, *exclusions) for clause in scored.filter), tree)
+
+
+def _always(element: Element) -> bool:
+    return True

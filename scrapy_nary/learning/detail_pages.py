@@ -6,6 +6,7 @@ from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.cascades import CascadeCandidate
 from scrapy_nary.learning.seed_candidates import SeedCandidate
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
+from scrapy_nary.page.labels import labels_of
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.extraction import Record
 
@@ -56,11 +57,21 @@ def is_list(training_set: TrainingSet, option: CascadeCandidate) -> bool:
     if min(counts) < 2:
         return False
     if expects_more(training_set):
-        return most >= min(2, len(training_set.columns))
+        return most >= min(2, len(training_set.columns)) or (most == 1 and _are_items(option))
     places = {(len(records), records.index(labelled)) for labelled, records in pages}
     count, place = next(iter(places))
     is_fixed_field = len(pages) > 1 and len(places) == 1 and (place > 0 or count <= 3) and most <= 2
     return any(map(all, repeated)) and not is_fixed_field
+
+
+def _are_items(option: CascadeCandidate) -> bool:
+    """Whether seeds with one value each are a list's items, not labelled fields or a text's paragraphs."""
+    row, labelled = next(iter(option.result.matched.items()))
+    seeds = [record.seed for record in option.result.records[row.page]]
+    is_run = labelled.seed.tag in ("li", "tr") or len({seed.getparent() for seed in seeds}) > 2
+    own = (hit for hit, stage in zip(labelled.hits, option.cascade.stages, strict=True) if not stage.shared)
+    labels = {label for hit in own if hit for label in labels_of(hit.element, row.page.view)}
+    return len(seeds) > 2 and is_run and not labels
 
 
 def _repeated_columns(labelled: Record, records: Sequence[Record]) -> list[bool]:

@@ -15,8 +15,9 @@ from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test
 
 _NAMES = ("tag", "class", "class-stem", "class-word", "id-stem", "attribute")
 _PLACES = ("position", "position-from-end")
+_NOT_ASKED = "tag exists header-part table-width hidden inner-class inner-text".split()
 _ASKED = {
-    "self": tuple(name for name in PROPERTIES if name not in ("tag", "exists", "header-part", "table-width")),
+    "self": tuple(name for name in PROPERTIES if name not in _NOT_ASKED),
     "parent": (*_NAMES, *_PLACES, "children", "label", "starts"),
     "grandparent": (*_NAMES, *_PLACES, "label"),
     "great-grandparent": (*_NAMES, "position"),

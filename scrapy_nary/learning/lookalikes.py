@@ -2,20 +2,20 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import groupby
 
+from scrapy_nary.learning.exclusions import ExclusionFinder
 from scrapy_nary.learning.filter_search import Option, ScoredClause, conjunctions
 from scrapy_nary.learning.filter_tests import is_about_text, is_positional
+from scrapy_nary.learning.record_grades import RecordGrades
 from scrapy_nary.learning.seed_filter import ElementPool
-from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
+from scrapy_nary.learning.training_set import TrainingPage
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.kinds import WORDS, fits, kind_of
-from scrapy_nary.wrapper.extraction import Record
-from scrapy_nary.wrapper.filters import Test, parent_of
-from scrapy_nary.wrapper.rules import Stage, Value
+from scrapy_nary.page.signature import step
+from scrapy_nary.wrapper.filters import Test
 
 _ADVERT = re.compile(
     r"(?:^|[-_])(?:ads?|adv|banner)(?:$|[-_\d])|advert|sponsor|promoted|promo$|^promo\b", re.I
@@ -29,193 +29,76 @@ _MAX_DROPPING_COST = 4.5
 _BASE_RULE_COST, _RULE_COST_A_BIT, _MAX_RULE_COST = 1.6, 0.45, 7.0
 
 
-class RecordGrades:
-    """`records` has one for every guessed seed, and `labelled` are the seeds of the labelled rows."""
-
-    def __init__(
-        self,
-        training_set: TrainingSet,
-        stages: Sequence[Stage],
-        records: dict[TrainingPage, list[Record]],
-        labelled: Collection[Element],
-    ) -> None:
-        self.training_set, self.stages, self.labelled = training_set, stages, labelled
-        self.records = {record.seed: record for found in records.values() for record in found}
-        self.pages = {record.seed: page for page, found in records.items() for record in found}
-        self.reads_columns = any(r.scope.kind in ("column", "up") for stage in stages for r in stage.routes)
-        self._own = [n for n, stage in enumerate(stages) if not stage.shared] or list(range(len(stages)))
-        self._fewest = min(len(self._values(seed)) for seed in labelled)
-        self._grades = {seed: self._grade(seed) for seed in self.records}
-        # In page order, the seeds that give any value, each with those next to it.
-        self.neighbours: dict[Element, list[Element]] = {}
-        for found in records.values():
-            seeds = [it.seed for it in found if self._grades[it.seed] or it.seed in labelled]
-            for n, seed in enumerate(seeds):
-                self.neighbours[seed] = seeds[max(n - 1, 0) : n] + seeds[n + 1 : n + 2]
-
-    def _values(self, seed: Element) -> dict[int, Value]:
-        """The record's unshared values, by the number of their column."""
-        return {number: hit.value for number in self._own if (hit := self.records[seed].hits[number])}
-
-    def _grade(self, seed: Element) -> float:
-        """1 for as many values as a labelled row has. A value of another kind counts for little."""
-        marks = [1.0 if _is_like(value, self.stages[n]) else 0.2 for n, value in self._values(seed).items()]
-        return min(sum(marks) / (self._fewest or len(marks)), 1.0) if marks else float(not self._fewest)
-
-    def plausible(self) -> set[Element]:
-        """Records with the right kinds of value, and their neighbours with fewer."""
-        grades, groups = self._grades, defaultdict(list)
-        for seed in self.neighbours:
-            groups[self.container(seed)].append(seed)
-        firsts = Counter(str(self._values(seeds[0])) for seeds in groups.values())
-        found: set[Element] = set()
-        lists = {self._markup(self.container(seed), seed) for seed in self.labelled}
-        for container, seeds in groups.items():
-            sure = [seed for seed in seeds if grades[seed] == 1 or seed in self.labelled]
-            if 2 * len(sure) < len(seeds) and self._markup(container, seeds[0]) not in lists:
-                found.update(sure if self._fewest > 2 else ())
-                continue
-            shapes = set(map(_shape, sure))
-            for seed in seeds:
-                # A bare element gives its own text whatever it is, so it needs more than that.
-                is_bare = not len(seed) and self._fewest >= 3
-                if grades[seed] > 0.5 or (grades[seed] > 0.35 * is_bare and _shape(seed) in shapes):
-                    found.add(seed)
-            if len(seeds) > 1 and self._is_header(seeds[0], seeds[1:], firsts):
-                found.discard(seeds[0])
-        return found - self._on_every_page([seed for seed in found if grades[seed] < 1])
-
-    def _markup(self, container: Element | None, seed: Element) -> object:
-        """What a list has in common with the same list on another page."""
-        page = self.pages[seed]
-        if container is None:
-            return None
-        headers = page.view.head(container).headers if container.tag == "table" else None
-        return page.index.signature(container), str(headers)
-
-    def _on_every_page(self, seeds: list[Element]) -> set[Element]:
-        """Those that every page has once with the same text, such as a link to the parent folder."""
-        alike = defaultdict(list)
-        for seed in seeds if self.training_set.is_repeated else ():
-            alike[str(self._values(seed))].append(seed)
-        once_each = Counter(set(self.pages.values()))
-        return {
-            seed
-            for same in alike.values()
-            if Counter(map(self.pages.get, same)) == once_each
-            for seed in same
-        }
-
-    def container(self, seed: Element) -> Element | None:
-        """The nearest ancestor that holds another record."""
-        page = self.pages[seed]
-        if self.reads_columns and (table := page.view.table_of(seed)) is not None:
-            return table
-        ancestors = (page.index.common_ancestor(seed, other) for other in self.neighbours[seed])
-        nearest = max(
-            (a for a in ancestors if a is not None), key=page.index.number.__getitem__, default=None
-        )
-        return parent_of(nearest) if nearest is not None and nearest.tag in ("tbody", "thead") else nearest
-
-    def _is_header(self, first: Element, rest: list[Element], firsts: Counter[str]) -> bool:
-        """Whether the first of a run of records is the row of their headings."""
-        if not len(first) and self.pages[first].view.slot(first) is None:
-            return False
-        texts = {number: value for number, value in self._values(first).items() if isinstance(value, str)}
-        if any(
-            text.casefold().rstrip(":") == self.training_set.columns[n].casefold()
-            for n, text in texts.items()
-        ):
-            return True
-        if any(character.isdigit() for text in texts.values() for character in text):
-            return False
-        if any(text[0].isalpha() and not fits(text, self.stages[n].kinds) for n, text in texts.items()):
-            return True
-        is_repeated = self.training_set.is_repeated and firsts[str(self._values(first))] > 1
-        return is_repeated and (len(texts) > 1 or all(_shape(first) != _shape(other) for other in rest[:20]))
-
-    def parts_skipped(self) -> int:
-        """How often the labels take the first of the records that share a value, and pass over the rest.
-
-        That says that these seeds are too fine: they are parts of one record, like its paragraphs.
-        """
-        return max((self._skipped(n) for n, stage in enumerate(self.stages) if stage.shared), default=0)
-
-    def _skipped(self, number: int) -> int:
-        runs = groupby(
-            self.records.values(), lambda r: (self.pages[r.seed], (hit := r.hits[number]) and hit.element)
-        )
-        groups = [(page, [it.seed in self.labelled for it in run]) for (page, _), run in runs]
-        if any(any(marks[1:]) for _, marks in groups):
-            return 0
-        goes_on = [marks[0] or page is not last for (last, _), (page, marks) in pairwise(groups)] + [True]
-        return sum(marks[0] and len(marks) > 1 and on for (_, marks), on in zip(groups, goes_on, strict=True))
-
-
-def _is_like(value: Value, stage: Stage) -> bool:
-    """Whether it is of the column's kind, or a number among numbers with another sign or currency."""
-    if not isinstance(value, str) or fits(value, stage.kinds):
-        return True
-    return _is_figure(kind_of(value)) and any(map(_is_figure, stage.kinds))
-
-
-def _is_figure(kind: str) -> bool:
-    return kind.count("9") == 1 and WORDS not in kind
-
-
-def _shape(seed: Element) -> tuple[object, ...]:
-    return tuple(child.tag for child in seed[:12])
-
-
 @dataclass
 class Lookalikes:
-    """What to do with the unlabelled records. `unwanted` were parted from the labelled ones by `reasons`."""
+    """What to do with the unlabelled records. `unwanted` were parted from the labelled ones by `reasons`.
+
+    Of those, the `exclusions` go into the seeds' filter as they are.
+    """
 
     wanted: list[Element] = field(default_factory=list)
     unwanted: list[Element] = field(default_factory=list)
     non_records: list[Element] = field(default_factory=list)
     reasons: list[Test] = field(default_factory=list)
+    exclusions: list[Test] = field(default_factory=list)
+
+    def drop(self, seeds: Collection[Element], reason: Test) -> None:
+        self.unwanted += [seed for seed in self.wanted if seed in seeds]
+        self.wanted = [seed for seed in self.wanted if seed not in seeds]
+        self.reasons.append(reason)
 
 
 class LookalikeSorter:
     def __init__(self, grades: RecordGrades) -> None:
         self.grades = grades
         self.training_set, self.labelled, self.pages = grades.training_set, grades.labelled, grades.pages
+        self._plausible = grades.plausible()
 
     def sort(self, rejected: Sequence[Element]) -> Lookalikes:
         lookalikes = Lookalikes()
-        plausible = self.grades.plausible()
         for seed, page in self.pages.items():
             if seed in self.labelled:
                 continue
-            if seed not in plausible or (page.is_labelled and not page.rows):
+            if seed not in self._plausible or (page.is_labelled and not page.rows):
                 lookalikes.non_records.append(seed)
-            elif page.is_labelled and self.training_set.labels == "complete":
-                lookalikes.unwanted.append(seed)
             else:
                 lookalikes.wanted.append(seed)
-        if lookalikes.wanted and self.training_set.labels == "auto":
+        labels, finder = self.training_set.labels, ExclusionFinder(self.grades, set(lookalikes.wanted))
+        for test in finder.unasked() if lookalikes.wanted and labels != "partial" else ():
+            _exclude(lookalikes, finder, test)
+        if labels == "complete":
+            lookalikes.unwanted += [seed for seed in lookalikes.wanted if self.pages[seed].is_labelled]
+            lookalikes.wanted = [seed for seed in lookalikes.wanted if not self.pages[seed].is_labelled]
+        if labels == "auto" and any(self.pages[seed].is_labelled for seed in lookalikes.wanted):
             self._separate(lookalikes)
-        if rejected:
-            self._reject(lookalikes, rejected)
+        if left := set(rejected).intersection(lookalikes.wanted):
+            self._reject(lookalikes, left, finder)
         return lookalikes
 
-    def _reject(self, lookalikes: Lookalikes, rejected: Sequence[Element]) -> None:
-        """Drop the rejected records, and the others of their class."""
+    def _reject(self, lookalikes: Lookalikes, rejected: set[Element], finder: ExclusionFinder) -> None:
+        """Drop the rejected records that a simple rule tells from the labelled ones, and their like.
+
+        Any other stays wanted, since a filter that is bent around it would lose right rows too.
+        """
         pool = ElementPool(
-            self.training_set,
-            {seed: self.pages[seed] for seed in (*self.labelled, *lookalikes.wanted, *rejected)},
+            self.training_set, {seed: self.pages[seed] for seed in (*self.labelled, *lookalikes.wanted)}
         )
-        drop = pool.mask(rejected)
-        options = pool.options(self.labelled, rejected)
-        choices = [
-            option
-            for option in options
-            if option.cost < _MAX_REJECTING_COST and self._is_simple(option, pool)
-        ]
-        mask = _best_clause(pool, choices, drop).mask & ~drop
-        lookalikes.unwanted += pool.members(~mask)
-        lookalikes.wanted = [seed for seed in pool.members(mask) if seed not in self.labelled]
+        for option in pool.options(self.labelled, rejected):
+            if option.cost >= _MAX_REJECTING_COST or not self._is_simple(option, pool):
+                continue
+            test, lost = option.test, set(pool.members(~option.mask))
+            # What the labelled records happen to share says nothing against the others of their list.
+            is_apart = test.negated or lost <= rejected or self._are_elsewhere(lost)
+            if is_apart and not rejected.intersection(lookalikes.wanted).isdisjoint(lost):
+                lookalikes.drop(lost, test)
+        for test in finder.for_rejected(rejected):
+            if not all(finder.passes(test, seed) for seed in rejected.intersection(lookalikes.wanted)):
+                _exclude(lookalikes, finder, test)
+
+    def _are_elsewhere(self, seeds: Collection[Element]) -> bool:
+        """Whether none of these is in the list of a labelled record."""
+        lists = set(map(self.grades.container, self.labelled))
+        return lists.isdisjoint(map(self.grades.container, seeds))
 
     def _separate(self, lookalikes: Lookalikes) -> None:
         """Part the look-alikes from the labelled records, if a simple rule does that is not about place."""
@@ -224,6 +107,9 @@ class LookalikeSorter:
         )
         doubted = [seed for seed in lookalikes.wanted if self.pages[seed].is_labelled]
         choices = [option for option in pool.options(self.labelled, doubted) if self._is_simple(option, pool)]
+        if any(self._may_be_chance(option.test) for option in choices):
+            twins = pool.mask(self.grades.twins())
+            choices = [it for it in choices if not (twins & ~it.mask and self._may_be_chance(it.test))]
         drop = pool.mask(doubted)
         best = _best_clause(pool, choices, drop)
         clause, mask = best.clause, best.mask
@@ -237,7 +123,15 @@ class LookalikeSorter:
                     clause, mask = (*clause, option.test), mask & option.mask
         lookalikes.unwanted += pool.members(~mask)
         lookalikes.wanted = [seed for seed in pool.members(mask) if seed not in self.labelled]
-        lookalikes.reasons = list(clause)
+        lookalikes.reasons += clause
+
+    def _may_be_chance(self, test: Test) -> bool:
+        """Whether the labelled records may have this only as every record has something of its own."""
+        if test.negated or not test.property.startswith(("class", "attribute", "id-stem")):
+            return False
+        if test.property == "attribute" and any(map(str.isdigit, test.value)):
+            return len(self.labelled) <= len(self.training_set.pages)
+        return len(self.labelled) == 1 and not (test.property == "attribute" and test.axis == "self")
 
     def _surprise(self, doubted: Sequence[Element]) -> float:
         """In bits, how unlikely it is that rows picked by chance are just those that a rule picks."""
@@ -275,7 +169,9 @@ class LookalikeSorter:
             return self._skips(set(lost)) >= 2
         if test.axis not in _CONTAINER_AXES and test.property not in ("table-header", "header", "heading"):
             return False
-        spans = self._spans()
+        if test.property == "attribute" and self._are_sections(lost):
+            return False
+        spans = self._spans(set(lost))
         if any(
             (span := spans.get(self.pages[s])) is not None and self.pages[s].index.holds(span, s)
             for s in lost
@@ -286,10 +182,19 @@ class LookalikeSorter:
             return not (test.property == "table-header" and self.grades.reads_columns)
         return not any(stage.shared for stage in self.grades.stages) and not test.negated
 
-    def _spans(self) -> dict[TrainingPage, Element | None]:
-        """For each page, the smallest element that holds the lists of all its labelled records."""
+    def _are_sections(self, lost: list[Element]) -> bool:
+        """Whether the only labelled page has a run of lists that are built alike, each with its own id."""
+        lists = [{self.grades.container(seed) for seed in seeds} - {None} for seeds in (self.labelled, lost)]
+        kinds = {
+            tuple(map(step, (it, *it.iterancestors()))) for found in lists for it in found if it is not None
+        }
+        return not self.training_set.is_repeated and len(lists[1] - lists[0]) > 1 and len(kinds) == 1
+
+    def _spans(self, lost: set[Element]) -> dict[TrainingPage, Element | None]:
+        """For each page, the smallest element around the lists of its labelled, or else kept, records."""
         spans: dict[TrainingPage, Element | None] = {}
-        for seed in self.labelled:
+        unlabelled = (seed for seed in self._plausible if not self.pages[seed].is_labelled)
+        for seed in (*self.labelled, *(seed for seed in unlabelled if seed not in lost)):
             page, container = self.pages[seed], self.grades.container(seed)
             other = spans.get(page, container)
             spans[page] = (
@@ -305,6 +210,12 @@ class LookalikeSorter:
             runs = [mark for mark, _ in groupby(["kept", *marks])]
             skips += sum(runs[n : n + 3] == ["kept", "lost", "kept"] for n in range(len(runs)))
         return skips
+
+
+def _exclude(lookalikes: Lookalikes, finder: ExclusionFinder, test: Test) -> None:
+    if lost := {seed for seed in lookalikes.wanted if not finder.passes(test, seed)}:
+        lookalikes.drop(lost, test)
+        lookalikes.exclusions.append(test)
 
 
 def _best_clause(pool: ElementPool, choices: Sequence[Option], drop: int) -> ScoredClause:

@@ -127,6 +127,12 @@ def _page_report(page: TrainingPage, selection: Selection) -> PageReport:
     for record in selection.result.unwanted:
         if record.seed in left:
             differences.append(f"found, but not wanted: {brief(left.pop(record.seed))}")
+    for record in selection.result.rejected:
+        if record.seed in left:
+            differences.append(
+                "rejected, but that could not be learnt, as no simple rule tells it from the other rows: "
+                + brief(left.pop(record.seed))
+            )
     labelled = len(page.rows) if page.is_labelled else None
     found_count = len(selection.result.records[page])
     return PageReport(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from scrapy_nary.learning.costs import Features, average, merge, total
@@ -23,7 +23,7 @@ from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Test
 from scrapy_nary.wrapper.routes import compiled
 from scrapy_nary.wrapper.rules import Route
-from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Anchor, Frame, RouteScope, candidates
+from scrapy_nary.wrapper.scopes import NEAREST_KINDS, OWN, Anchor, Frame, RouteScope, candidates
 
 _UNSEEN_TAGS = frozenset({"script", "title", "option"})
 _PROBES = 8
@@ -50,6 +50,12 @@ class SeedSet:
     @cached_property
     def frames(self) -> dict[TrainingPage, Frame]:
         return {page: Frame(page.view, seeds) for page, seeds in self.bounds.items()}
+
+    @cached_property
+    def edge(self) -> str:
+        """`OWN` where records stand inside records, so that a route must keep out of the nested ones."""
+        pairs = ((page, *pair) for page, seeds in self.bounds.items() for pair in pairwise(seeds))
+        return OWN if any(page.index.holds(one, other) for page, one, other in pairs) else ""
 
     def is_alone_in(self, page: TrainingPage, seed: Element, outer: Element) -> bool:
         near = self.bounds[page][max(self.rank[seed] - 1, 0) : self.rank[seed] + 2]
@@ -99,9 +105,8 @@ def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]
                     best[row] = reach
     found = []
     for (scope, tag, reading), best in reached.items():
-        if scope.kind == "above" and len(reached.get((RouteScope("inside"), tag, reading), ())) == len(
-            probes
-        ):
+        inside = reached.get((RouteScope("inside", option=seed_set.edge), tag, reading), ())
+        if scope.kind == "above" and len(inside) == len(probes):
             continue  # Every record has the value itself.
         parts = [reach.features for reach in best.values()]
         features = min(parts, key=total) if scope.kind in ("above", "below") else average(parts)
@@ -204,7 +209,7 @@ def _scopes(
     if (common := index.common_ancestor(seed, element)) is None:
         return
     if common is seed:
-        yield RouteScope("inside"), {"scope.inside": 1}
+        yield RouteScope("inside", option=seed_set.edge), {"scope.inside": 1}
     yield from _grid_scopes(seed_set, page, seed, element, common)
     if common is seed:
         if len(seed) and seed.getparent() is not None and element is not seed:
@@ -217,12 +222,13 @@ def _scopes(
     anchors = _anchors(seed_set.training_set, seed, common)
     # Around the only record of a page, an element may as well be the list, where "after" is right.
     is_record = len(seed_set.bounds[page]) > 1 and seed_set.is_alone_in(page, seed, common)
+    is_parent = bool(seed_set.edge) and common in seed_set.rank
     for anchor, features in anchors:
         yield (
-            RouteScope("within", anchor),
-            {**features, "scope.within_record" if is_record else "scope.within": 1},
+            RouteScope("within", anchor, OWN * is_parent),
+            {**features, "scope.within_record" if is_record or is_parent else "scope.within": 1},
         )
-    if common is element:
+    if common is element or is_parent:  # The record before a reply is its parent only if it is the first.
         return
     yield RouteScope("page"), {"scope.page": 1}
     for anchor, features in [*anchors, (None, {"scope.no_anchor": 1})]:

@@ -148,15 +148,13 @@ class StageLearner:
                     found.append(results.weigh(scored, column, rows))
             found = self._sorted(found, len(filled))
         found = self._sorted([*map(results.weigh_ambiguity, found[:10]), *found[10:]], len(filled))
-        if not found or not results.is_shared(found[0].route):
+        limit = found[0].cost + self.options.route_margin if found else 0
+        if not (near := [scored for scored in found if not scored.errors and scored.cost < limit]):
             return found
-        near = (
-            scored
-            for scored in found
-            if not scored.errors and scored.cost < found[0].cost + self.options.route_margin
-        )
-        own = (scored for scored in near if results.is_likelier(scored.route, found[0].route, filled))
-        first = next(own, found[0])
+        first = found[0]
+        if results.is_shared(first.route):
+            first = next((it for it in near if results.is_likelier(it.route, first.route, filled)), first)
+        first = next((it for it in near if results.is_group_heading(it.route, first.route, filled)), first)
         return [first, *(scored for scored in found if scored is not first)]
 
     def _bound(self, best: ScoredRoute | None, errors: int, rows: int, margin: float) -> float:

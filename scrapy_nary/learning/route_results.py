@@ -9,6 +9,7 @@ from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import fits, kind_of
+from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.wrapper.routes import Hit, follow
 from scrapy_nary.wrapper.rules import Route, Value
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
@@ -74,6 +75,15 @@ class RouteResults:
         has_copies = len(set(elements)) < len(elements)
         is_close = own.scope.kind in ("self", "inside", "after") and shared.scope.kind in ("page", "within")
         return has_copies or is_close or hits.count(None) < 0.35 * len(hits)
+
+    def is_group_heading(self, route: Route, own: Route, rows: Sequence[LabelledRow]) -> bool:
+        """Whether it reads the heading of every row's group, which a row's `own` tag only mostly repeats."""
+        hits, tags = self.results(route), self.results(own)
+        if route.scope.kind != "above" or self.is_shared(own) or not self.is_shared(route):
+            return False
+        is_heading = all(hit and hit.element.tag in HEADING_TAGS for hit in hits.values())
+        differs = any(hit and hit.value != ((tag := tags[seed]) and tag.value) for seed, hit in hits.items())
+        return is_heading and differs and len({str(self.value(route, row)) for row in rows}) > 1
 
     def weigh(self, scored: ScoredRoute, column: str, rows: Sequence[LabelledRow]) -> ScoredRoute:
         """Run the route for real, and add what that shows to its cost."""

@@ -1,9 +1,12 @@
 """Guessing the element that stands for each labelled record, and the others like it on each page."""
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 from statistics import mean
 from typing import NamedTuple
 
@@ -13,10 +16,14 @@ from scrapy_nary.learning.seed_filter import ElementPool, learn_filter
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
 from scrapy_nary.learning.value_index import Location
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.signature import stem
-from scrapy_nary.wrapper.filters import Clause
+from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.labels import labels_of
+from scrapy_nary.page.signature import stem, step
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.filters import Clause, Test
 
 _MAX_CANDIDATES = 30
+_REPEATED_RUN = re.compile(r"((?:/[^/]+){2,4}?)\1+(?=/)")
 
 Seeds = dict[LabelledRow, Element]
 
@@ -248,17 +255,20 @@ def similar_elements(training_set: TrainingSet, seeds: Seeds) -> dict[TrainingPa
     paths = {row.page.index.signature(seed).path for row, seed in seeds.items()}
     marks = {mark for seed in seeds.values() for mark in _marks(seed)}
     tags = {seed.tag for seed in seeds.values()}
+    flat = set(map(_unnested, paths))
     found = {
         element: page
         for page in training_set.pages
         for element in page.index.elements
         if element.tag in tags
-        and page.index.signature(element).path in paths
+        and ((path := page.index.signature(element).path) in paths or _unnested(path) in flat)
         and not marks.isdisjoint(_marks(element))
     }
     chosen = set(seeds.values())
     lines = _lines(seeds)
-    not_seeds = dict.fromkeys([*_other_values(seeds), *_other_lines(seeds, lines)])
+    not_seeds = dict.fromkeys(
+        [*_other_values(seeds), *_other_lines(seeds, lines), *_other_fields(seeds, found)]
+    )
     if others := [element for element in not_seeds if element in found and element not in chosen]:
         pool = ElementPool(training_set, found)
         name = ("seed_filter.narrow", "seed_filter.narrow_in_table", "seed_filter.narrow_in_cross_table")[
@@ -271,6 +281,12 @@ def similar_elements(training_set: TrainingSet, seeds: Seeds) -> dict[TrainingPa
         mask = learn_filter(pool, chosen, others, narrowness).mask
         found = {element: found[element] for element in pool.members(mask & ~pool.mask(others))}
     return {page: [element for element, its in found.items() if its is page] for page in training_set.pages}
+
+
+@lru_cache(maxsize=4096)
+def _unnested(path: tuple[str, ...]) -> str:
+    """A path with each repeated run of tags counted once, so that it is the same at any depth of a tree."""
+    return _REPEATED_RUN.sub(r"\1", "".join(f"/{tag}" for tag in path) + "/")
 
 
 def _marks(element: Element) -> list[object]:
@@ -288,16 +304,46 @@ def _beside(seeds: Seeds) -> Iterator[tuple[TrainingPage, Element, Element]]:
                     yield row.page, seed, location.element
 
 
+def _is_namesake(node: Element, seed: Element) -> bool:
+    """Whether an element in or around the seed is built like it, as a reply is like its comment."""
+    starts = [[step(it) for it in islice(top.iter("*"), 3)] for top in (node, seed)]
+    return starts[0] == starts[1] and len(set(starts[0])) == 3
+
+
 def _other_values(seeds: Seeds) -> Iterator[Element]:
     """What holds a labelled seed, lies in one, or has another of its row's values."""
     chosen = set(seeds.values())
     if not any(node in chosen for seed in chosen for node in seed.iterancestors(seed.tag)):
         for seed in seeds.values():
-            yield from (*seed.iterancestors(seed.tag), *seed.iterdescendants(seed.tag))
+            nodes = (*seed.iterancestors(seed.tag), *seed.iterdescendants(seed.tag))
+            yield from (node for node in nodes if not _is_namesake(node, seed))
     for page, seed, element in _beside(seeds):
         yield from (
             node for node in (element, *element.iterancestors(seed.tag)) if not page.index.holds(node, seed)
         )
+
+
+def _other_fields(seeds: Seeds, found: dict[Element, TrainingPage]) -> Iterator[Element]:
+    """Where each record has one element of the seeds' class or label, those with others are other fields."""
+    if any(seed.tag in CELL_TAGS for seed in seeds.values()):
+        return
+    for names_of in _steady_classes, labels_of:
+        usual = set.intersection(*(set(names_of(seed, row.page.view)) for row, seed in seeds.items()))
+        names = {element: frozenset(names_of(element, page.view)) for element, page in found.items() if usual}
+        namesakes = [element for element, its in names.items() if usual <= its]
+        if 2 < len(namesakes) < len(found):
+            held = Counter(node for element in namesakes for node in element.iterancestors())
+            others = [element for element, its in names.items() if usual.isdisjoint(its)]
+            beside = Counter(
+                names[it] for it in others if next(filter(None, map(held.get, it.iterancestors())), 0) == 1
+            )
+            yield from (element for element in others if 2 * beside[names[element]] > len(namesakes))
+
+
+def _steady_classes(element: Element, view: View) -> Collection[str]:
+    return [
+        name for name in element.get("class", "").split() if not is_positional(Test("self", "class", name))
+    ]
 
 
 def _lines(seeds: Seeds) -> set[str]:
@@ -314,9 +360,7 @@ def _lines(seeds: Seeds) -> set[str]:
 def _other_lines(seeds: Seeds, lines: set[str]) -> Iterator[Element]:
     """Where records run down a table its other columns hold fields; where they run across, its other rows."""
     slots = [slot for row, seed in seeds.items() if (slot := row.page.view.slot(seed))]
-    are_cards = (
-        not lines and all(len(row.filled) > 1 for row in seeds) and all(s.tag == "td" for s in seeds.values())
-    )
+    are_cards = not lines and all(seed.tag == "td" for seed in seeds.values()) and _values_held(seeds) > 1
     if len(slots) < len(seeds) or len(lines) == 2 or are_cards:
         return
     is_header = all(slot.row < slot.grid.marked_header_rows for slot in slots)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import combinations
 from typing import NamedTuple
 
 from scrapy_nary.learning.costs import Features, merge, total
@@ -18,11 +19,13 @@ from scrapy_nary.learning.filter_search import (
 from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_positional
 from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
 from scrapy_nary.page.document import Element
-from scrapy_nary.wrapper.filters import Clause, Filter, Test
+from scrapy_nary.page.labels import heading_above
+from scrapy_nary.wrapper.filters import Clause, Filter, Test, bind
 
 Elements = Mapping[Element, TrainingPage]
 
 _STEPS_AN_ELEMENT = 10  # What sorting one takes, in the steps of a route search.
+_MAX_HEADERS = 5
 _MAX_CLAUSE_COST = 12.0  # Past this, a decision tree may find a cheaper filter of several clauses.
 
 
@@ -69,11 +72,19 @@ class ElementPool:
         )
         repeated = self.training_set.is_repeated
         found = [
-            it._replace(cost=it.cost + total(_for_seeds(it.test, repeated)))
+            Option(it.test, self._true_mask(it), it.cost + total(_for_seeds(it.test, repeated)))
             for it in found
             if it.test.property != "word"
         ]
-        return sorted(found, key=lambda option: option.cost)
+        keep = self.mask(wanted) if share == 1 else 0
+        return sorted((it for it in found if not keep & ~it.mask), key=lambda option: option.cost)
+
+    def _true_mask(self, option: Option) -> int:
+        """The stem of an id that has a build hash also matches ids that are all words."""
+        if option.test.property != "id-stem" or "*" not in option.test.value:
+            return option.mask
+        keeps = {page: bind(((option.test,),), page.view) for page in self.training_set.pages}
+        return self.mask(it for it, page in self.elements.items() if (keep := keeps[page]) and keep(it))
 
     def test_features(self, test: Test) -> Features:
         return merge(self.training_set.features(test), _for_seeds(test, self.training_set.is_repeated))
@@ -133,13 +144,23 @@ def names_seeds(clause: Clause) -> bool:
 
 
 def typical(training_set: TrainingSet, seeds: Elements) -> Filter:
-    """The tags around these seeds, where all have the same, and any header that their tables share."""
+    """The tags around these seeds, where all have the same, and half of the headers of their tables."""
     common = sorted(frozenset.intersection(*(page.features.of(seed) for seed, page in seeds.items())))
     tags = [test for test in common if test.axis in ("parent", "grandparent") and test.property == "tag"]
-    headers: list[Clause] = [
-        (test,) for test in common if test.property == "table-header" and training_set.is_repeated
-    ]
-    return tuple((*tags, *not_banner(seeds), *header) for header in headers[:8] or [()])
+    headers = [test for test in common if test.property == "table-header" and training_set.is_repeated]
+    headers = headers[:_MAX_HEADERS]
+    return tuple(
+        (*tags, *not_banner(seeds), *some) for some in combinations(headers, (len(headers) + 1) // 2)
+    )
+
+
+def table_heading(training_set: TrainingSet, seeds: Elements) -> str:
+    """The heading of the records' table, if every page has them all in one table under the same heading."""
+    tables = {page.view.table_of(seed): page for seed, page in seeds.items()}
+    if None in tables or len(tables) > len(set(seeds.values())) or not training_set.is_repeated:
+        return ""
+    headings = {tuple(heading_above(table, page.view)) for table, page in tables.items()}
+    return "".join(headings.pop()) if len(headings) == 1 else ""
 
 
 def not_banner(seeds: Elements) -> Clause:

@@ -121,9 +121,13 @@ class CascadeSearch:
         )
         # A value that every row shares may be the header of a cross table, whose cells are finer seeds.
         is_plain = is_plain and not (any(_sharing(best)) and best.lookalikes.wanted and len(tried) < 3)
-        if is_plain and (self.options.quick or _holds_record(best.cascade)):
+        # Around a page's only labelled row, an element that finds no other may be the list itself.
+        is_lone = not best.lookalikes.wanted and all(len(page.rows) <= 1 for page in self.training_set.pages)
+        if is_plain and not is_lone and (self.options.quick or _holds_record(best.cascade)):
             return True
-        return has_enough or following.cost > candidate.cost + limits.seed_margin
+        return (
+            has_enough and not _loses_values(best)
+        ) or following.cost > candidate.cost + limits.seed_margin
 
     def _widen_sample(self, missed: Sequence[LabelledRow]) -> bool:
         """Bring failing rows into the sample, so that the next round learns from them."""
@@ -153,7 +157,7 @@ class CascadeSearch:
 
     def _add_rescue(self, selection: Selection, chosen: SeedCandidate, tried: list[Trial]) -> None:
         """Where the seed is one of the values, let another column find a record that lacks it."""
-        if self.options.quick or selection.result.faults > 3 or _holds_record(selection.main.cascade):
+        if selection.result.faults > 3 or _holds_record(selection.main.cascade):
             return
         stages = zip(self.training_set.columns, selection.main.cascade.stages, strict=True)
         own = [name for name, stage in stages if not stage.shared]
@@ -162,7 +166,8 @@ class CascadeSearch:
             return candidate.column in own and _outlives(candidate, chosen)
 
         others = [trial for trial in tried if is_other(trial.seed) and not trial.faults]
-        others = others or self._try(self.training_set.sample, is_other, most=1)
+        if not others and not self.options.quick:
+            others = self._try(self.training_set.sample, is_other, most=1)
         filled = min(sum(name in row.filled for name in own) for row in self.training_set.sample)
         for _, option in sorted(others, key=lambda trial: trial.learnt.cost):
             if not _may_rescue(option, selection.main, self.options.rescue_margin):
@@ -170,7 +175,8 @@ class CascadeSearch:
             rescue = replace(option.cascade, min_own_values=max(1, min(filled - 1, 2)), near_records=True)
             result = check(self.training_set, [*selection.cascades, rescue], selection.main.lookalikes)
             adds_few = _added(result, selection.result) <= len(selection.main.lookalikes.wanted) // 3
-            if adds_few and result.faults <= selection.result.faults:
+            is_no_worse = len(result.rejected) <= len(selection.result.rejected)
+            if adds_few and is_no_worse and result.faults <= selection.result.faults:
                 selection.cascades, selection.result = [*selection.cascades, rescue], result
                 return
 
@@ -233,6 +239,14 @@ def _added(result: TrainingResult, before: TrainingResult) -> int:
     return sum(
         len(rows) - len(before.records[page]) for page, rows in result.records.items() if page.is_labelled
     )
+
+
+def _loses_values(option: CascadeCandidate) -> bool:
+    """Whether most rows lack a value that every labelled row has, as when the seeds suit only those."""
+    labelled = list(option.result.matched.values())
+    records = [record for found in option.result.records.values() for record in found]
+    full = (n for n in range(len(option.stages)) if all(record.hits[n] for record in labelled))
+    return any(2 * sum(record.hits[n] is None for record in records) > len(records) for n in full)
 
 
 def _sharing(option: CascadeCandidate) -> list[bool]:

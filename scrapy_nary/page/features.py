@@ -28,6 +28,8 @@ YES = ("",)
 
 _MAX_POSITION = 30
 _SITE = re.compile(r"^(?:https?:)?//[^/]*")
+_MAX_INNER = 200
+_NO_DISPLAY = re.compile(r"display\s*:\s*none", re.I)
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -136,6 +138,24 @@ def _banner(element: Element, view: View) -> Collection[str]:
     return YES if span(cell, "colspan") > 1 and next(cell.itersiblings(*CELL_TAGS), None) is None else ()
 
 
+def _hidden(element: Element, view: View) -> Collection[str]:
+    """Hidden by an attribute or an inline style, its own or an ancestor's. Style sheets are not read."""
+    nodes = (element, *element.iterancestors())
+    return (
+        YES if any("hidden" in it.attrib or _NO_DISPLAY.search(it.get("style", "")) for it in nodes) else ()
+    )
+
+
+def _inner_classes(element: Element, view: View) -> Collection[str]:
+    nodes = islice(element.iter(etree.Element), _MAX_INNER)
+    return {name for node in nodes for name in node.get("class", "").split()}
+
+
+def _inner_texts(element: Element, view: View) -> Collection[str]:
+    """The short texts anywhere in the element, such as a badge's."""
+    return {text for raw in islice(element.itertext(), 2 * _MAX_INNER) if (text := as_label(collapse(raw)))}
+
+
 def _start_of_text(element: Element, view: View) -> str:
     """Enough of the text to judge it by. Nothing for a large part of the page, which is no value."""
     if (text := view.starts.get(element)) is None:
@@ -225,6 +245,9 @@ PROPERTIES: dict[str, Property] = {
     "column": _column,
     "row": _row,
     "banner": _banner,
+    "hidden": _hidden,
+    "inner-class": _inner_classes,
+    "inner-text": _inner_texts,
     "text": _text,
     "gist": _gist(_text),
     "word": _words(_text),

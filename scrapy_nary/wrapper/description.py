@@ -9,7 +9,7 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 from scrapy_nary.page.readings import IMAGE
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
 from scrapy_nary.wrapper.rules import Cascade, Route
-from scrapy_nary.wrapper.scopes import Anchor, RouteScope
+from scrapy_nary.wrapper.scopes import OWN, Anchor, RouteScope
 
 _AXES = {
     "parent": "parent::*",
@@ -42,6 +42,7 @@ _PROPERTIES = {
     "starts": "starts-with(., {quoted})",
     "filled": "normalize-space()",
     "banner": "is-banner()",
+    "hidden": "is-hidden()",
     "has-digit": "has-digit()",
 }
 
@@ -106,6 +107,8 @@ def _cascade(columns: Sequence[str], cascade: Cascade, number: int, fallbacks: b
     seed = cascade.seed
     where = f"{_SCOPES[seed.tree].step}{seed.tag}{_filter(seed.filter)}" if seed.tag else "the page"
     where += ", unpacked" * (seed.tree == "unpacked" and not seed.tag)
+    where += f"   (of several tables, those under {seed.table_heading!r})" * bool(seed.table_heading)
+    where += "   (and for each row and column that it spans)" * cascade.each_slot
     if not number:
         yield _Line("", f"A row for each seed: {where}")
     else:
@@ -158,7 +161,8 @@ def _bounds(scope: RouteScope) -> str:
     if scope.kind == "column" and scope.anchor:
         return f"the cell is {_anchor(scope.anchor)}" + ", counted from the end" * bool(scope.option)
     inside = f"inside {_anchor(scope.anchor)}" if scope.anchor and scope.kind != "within" else ""
-    return "; ".join(filter(None, [inside, scope.option and f"not past <{scope.option}>"]))
+    edge = "not in a nested record" if scope.option == OWN else scope.option and f"not past <{scope.option}>"
+    return "; ".join(filter(None, [inside, edge]))
 
 
 def _anchor(anchor: Anchor | None) -> str:

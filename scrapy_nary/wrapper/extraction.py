@@ -6,6 +6,7 @@ from itertools import islice
 from operator import attrgetter
 
 from scrapy_nary.page.document import Document, Element, PageSource, parse, parse_as_written
+from scrapy_nary.page.labels import heading_above
 from scrapy_nary.page.lines import in_lines
 from scrapy_nary.page.unpacking import unpacked
 from scrapy_nary.page.view import View
@@ -15,6 +16,7 @@ from scrapy_nary.wrapper.lookup import search
 from scrapy_nary.wrapper.routes import Hit, Hits, follow
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
 from scrapy_nary.wrapper.scopes import Frame
+from scrapy_nary.wrapper.spans import Covered, covered_slots
 
 _MAX_WRAPPING = 3  # How many elements around a value may have just its text.
 # The trees of a `Seed` that are copies of the page.
@@ -59,10 +61,25 @@ def _run_on_copy(
 
 def _run(cascades: Sequence[Cascade], view: View) -> list[Record]:
     records = _run_cascade(cascades[0], find_seeds(cascades[0].seed, view), view)
+    if cascades[0].each_slot:
+        records = _in_each_slot(records, cascades[0].stages, view)
     for cascade in cascades[1:]:
         if cascade.seed.tag or not records:
             records = _add_records(records, cascade, view)
     return _once_each(records)
+
+
+def _in_each_slot(records: list[Record], stages: Sequence[Stage], view: View) -> list[Record]:
+    covered = list(covered_slots([it.seed for it in records], view))
+    cells = {cell: None for slots in covered for it in slots for cell in it[1:] if cell is not None}
+    read = {it.seed: it.hits for it in fill(stages, list(cells), view)}
+
+    def at(slot: Covered, record: Record) -> Record:
+        sources = enumerate(map(slot.source, stages))
+        return Record(record.seed, [(record.hits if it is None else read[it])[n] for n, it in sources])
+
+    pairs = ((slot, record) for record, slots in zip(records, covered, strict=True) for slot in slots)
+    return [at(*pair) for pair in sorted(pairs, key=lambda pair: pair[0].order)]
 
 
 def _once_each(records: list[Record]) -> list[Record]:
@@ -79,7 +96,16 @@ def _once_each(records: list[Record]) -> list[Record]:
 
 def find_seeds(seed: Seed, view: View, inside: Element | None = None) -> list[Element]:
     root = view.tree(seed.tree) if inside is None else inside
-    return list(search(root, seed.tag, seed.filter, view)) if seed.tag else [root]
+    seeds = list(search(root, seed.tag, seed.filter, view)) if seed.tag else [root]
+    return _under_heading(seeds, seed.table_heading, view) if seed.table_heading else seeds
+
+
+def _under_heading(seeds: list[Element], heading: str, view: View) -> list[Element]:
+    if not seeds or view.table_of(seeds[0]) is view.table_of(seeds[-1]):
+        return seeds
+    tables = list(map(view.table_of, seeds))
+    wanted = {it for it in set(tables) if it is not None and heading in heading_above(it, view)}
+    return [seed for seed, table in zip(seeds, tables, strict=True) if table in wanted] or seeds
 
 
 def fill(stages: Sequence[Stage], seeds: Sequence[Element], view: View) -> list[Record]:

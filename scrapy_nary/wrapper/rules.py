@@ -55,11 +55,13 @@ class Seed:
     `tree` is "page", "json" for its JSON scripts, "lines" for a copy with an element for each line, or
     "unpacked" for a copy with elements for the data and markup in its scripts, attributes and comments.
     With `as_written`, the page's nesting is not repaired.
+    Where some seeds are in a table under `table_heading`, the tables under other headings are left out.
     """
 
     tag: str = ""
     filter: Filter = PASS_ALL
     tree: str = "page"
+    table_heading: str = ""
     as_written: bool = False
 
 
@@ -70,7 +72,7 @@ class Cascade:
     A seed gives a row if `min_own_values` unshared values are found. With fewer than
     `min_values_if_untypical` in all, it must also pass `typical_seed`, or it is taken for something else
     with a like name. A cascade with `near_records` looks among the records found so far, for those that
-    lack their seed.
+    lack their seed. With `each_slot`, a cell gives a row for each row and column that it spans.
     """
 
     seed: Seed
@@ -79,3 +81,4 @@ class Cascade:
     min_values_if_untypical: int = 0
     typical_seed: Filter = PASS_ALL
     near_records: bool = False
+    each_slot: bool = False

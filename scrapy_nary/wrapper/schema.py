@@ -89,6 +89,7 @@ _SEED = object_of(
     Key("tag", "tag", TEXT, ""),
     Key("filter", "filter", _FILTER, PASS_ALL),
     Key("tree", "tree", TEXT, "page"),
+    Key("table_heading", "table_heading", TEXT, ""),
     Key("as_written", "as_written", FLAG, False),
 )
 _VALUES = object_of(
@@ -140,6 +141,7 @@ def _wrapper(columns: Sequence[str]) -> Codec:
         Key("min_values_if_untypical", "min_values_if_untypical", COUNT, 0),
         Key("typical_seed", "typical_seed", _FILTER, PASS_ALL),
         Key("near_records", "near_records", FLAG, False),
+        Key("each_slot", "each_slot", FLAG, False),
         Key("rules", "stages", by_name(columns, _STAGE)),
     )
     return object_of(

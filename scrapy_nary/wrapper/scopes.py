@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 # These run past other records, and take the nearest candidate even if it is blank.
 NEAREST_KINDS = frozenset({"above", "below", "up", "down"})
+OWN = "own"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,7 @@ class RouteScope:
 
     `anchor` bounds the scope. In a grid it names the seed's cell, if that is not a ``td``.
     `option` is the tag that ends "after" and "before", or "from-end" for a grid aligned on the right.
+    With `OWN`, "inside" and "within" leave out the records nested there, such as a comment's replies.
     """
 
     kind: str
@@ -112,11 +114,30 @@ def _page(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates
 
 
 def _inside(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+    if scope.option == OWN:
+        return _each_own(frame.seeds, frame, tag, rule)
     return _each_inside(frame.seeds, "seeds", frame, tag, rule)
+
+
+def _each_own(tops: Sequence[Element | None], frame: Frame, tag: str, rule: Filter) -> Candidates:
+    seeds = frame.once("set", lambda: set(frame.seeds))
+
+    def own(top: Element | None) -> list[Element]:
+        found, pending = [], [] if top is None else [top]
+        while pending:
+            if tag in ((node := pending.pop()).tag, ANY_TAG):
+                found.append(node)
+            pending += (it for it in node.iterchildren(ANY_TAG, reversed=True) if it not in seeds)
+        return found
+
+    lists = {top: own(top) for top in dict.fromkeys(tops)}
+    return [lists[top] for top in tops], bind(rule, frame.view)
 
 
 def _within(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     anchors = frame.anchors(scope.anchor)
+    if scope.option == OWN:
+        return _each_own(anchors, frame, tag, rule)
     distinct = frame.once(
         ("distinct", scope.anchor), lambda: [a for a in dict.fromkeys(anchors) if a is not None]
     )

@@ -1,0 +1,160 @@
+"""Look-alikes that are no records for a reason that can be named: a mark, being a hidden copy, or a total.
+
+Each reason is a negated test, which goes into the seeds' filter as it is.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby, islice, pairwise
+
+from scrapy_nary.learning.record_grades import RecordGrades
+from scrapy_nary.learning.training_set import TrainingPage
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import PROPERTIES
+from scrapy_nary.wrapper.filters import AXES, Test, bind
+
+_OUTWARD = ("self", "parent", "grandparent", "great-grandparent")
+_MARKS = ("inner-class", "inner-text")
+_MAX_SKIPPED = 30  # How many of a page's first unlabelled records are searched for a mark.
+_MIN_STEPS = 2
+_MIN_SUMMED = 3
+_SHOWN = Test("self", "hidden", "", negated=True)
+_NOT_FOOTER = Test("ancestor", "tag", "tfoot", negated=True)
+
+
+class ExclusionFinder:
+    """`lookalikes` are the unlabelled seeds that pass for records."""
+
+    def __init__(self, grades: RecordGrades, lookalikes: Collection[Element]) -> None:
+        self.grades, self.labelled, self.pages = grades, grades.labelled, grades.pages
+        self.seeds: dict[TrainingPage, list[Element]] = defaultdict(list)
+        for seed in grades.records:
+            if seed in self.labelled or seed in lookalikes:
+                self.seeds[self.pages[seed]].append(seed)
+        self._axis = self._widest_axis()
+        self._usual = {mark for seed in self.labelled for mark in self._marks(seed)}
+
+    def passes(self, test: Test, seed: Element) -> bool:
+        keep = bind(((test,),), self.pages[seed].view)
+        return keep is None or keep(seed)
+
+    def unasked(self) -> Iterator[Test]:
+        """The reasons that the labels and the pages give, with no row rejected."""
+        if self._hides_copies():
+            yield _SHOWN
+        yield from self._totals()
+        yield from islice(self._stepped_over(), 1)
+
+    def for_rejected(self, rejected: Collection[Element]) -> Iterator[Test]:
+        """Marks that two rejected records share, or markup that only rejected ones have."""
+        seeds = [seed for found in self.seeds.values() for seed in found]
+        if all(self.passes(_SHOWN, seed) for seed in self.labelled):
+            yield _SHOWN
+        values = {str(value) for seed in rejected for value in self.grades.values(seed).values()}
+        for mark, count in self._unusual(rejected):
+            if mark.value in values or (count < 2 and mark.property != "inner-class"):
+                continue
+            others = sum(seed not in rejected and not self.passes(mark, seed) for seed in seeds)
+            if not others or (count > 1 and 3 * others < len(seeds)):
+                yield mark
+
+    def _widest_axis(self) -> str:
+        """The axis to the widest element that each labelled record has to itself."""
+        pairs = [(seed, other) for seed in self.labelled for other in self.grades.neighbours[seed]]
+
+        def is_own(axis: str) -> bool:
+            return not any(
+                self.pages[seed].index.holds(node, other)
+                for seed, other in pairs
+                for node in AXES[axis](seed)
+            )
+
+        return next(filter(is_own, reversed(_OUTWARD)), "self") if pairs else "self"
+
+    def _marks(self, seed: Element) -> set[Test]:
+        return {
+            Test(self._axis, name, value, negated=True)
+            for node in AXES[self._axis](seed)
+            for name in _MARKS
+            for value in PROPERTIES[name](node, self.pages[seed].view)
+            if not any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+        }
+
+    def _unusual(self, seeds: Collection[Element]) -> list[tuple[Test, int]]:
+        """The marks of these seeds that no labelled one has: the commonest first, classes before texts."""
+        counts = Counter(mark for seed in seeds for mark in self._marks(seed) - self._usual)
+        return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+
+    def _stepped_over(self) -> Iterator[Test]:
+        """Marks without whose records the labels would run unbroken from the top of each page."""
+        labelled = {page: [s for s in seeds if s in self.labelled] for page, seeds in self.seeds.items()}
+        pages = [page for page, seeds in labelled.items() if len(seeds) > 1]
+        skipped: list[Element] = []
+        for page in pages:
+            before = self.seeds[page][: self.seeds[page].index(labelled[page][-1])]
+            skipped += islice((seed for seed in before if seed not in self.labelled), _MAX_SKIPPED)
+        for mark, count in self._unusual(skipped):
+            if count >= _MIN_STEPS:
+                runs = [list(self._top_run(page, mark)) for page in pages]
+                steps = sum(map(_steps, runs))
+                if steps >= _MIN_STEPS and all(sum(run) > 1 for run in runs):
+                    yield mark
+
+    def _top_run(self, page: TrainingPage, mark: Test) -> Iterator[bool]:
+        """Whether each record is labelled, up to the first that is neither labelled nor marked."""
+        for seed in self.seeds[page]:
+            if seed not in self.labelled and self.passes(mark, seed):
+                return
+            yield seed in self.labelled
+
+    def _hides_copies(self) -> bool:
+        """Whether the hidden records mostly repeat shown ones, as a translation does."""
+        if not all(self.passes(_SHOWN, seed) for seed in self.labelled):
+            return False
+        copies = count = 0
+        for seeds in self.seeds.values():
+            hidden = {seed for seed in seeds if not self.passes(_SHOWN, seed)}
+            shown = [self.grades.values(seed) for seed in seeds if hidden and seed not in hidden]
+            counts = Counter((n, str(value)) for values in shown for n, value in values.items())
+            count += len(hidden)
+            for place, seed in enumerate(seed for seed in seeds if shown and seed in hidden):
+                values, its = self.grades.values(seed), shown[place % len(shown)]
+                same = [n for n, value in values.items() if its.get(n) == value]
+                is_telling = any(2 * counts[n, str(values[n])] <= max(len(shown), 2) for n in same)
+                copies += is_telling and 2 * len(same) >= len(values)
+        return 2 * copies > count
+
+    def _totals(self) -> Iterator[Test]:
+        """A table's footer, and the caption of a last row whose figure is the sum of those above it."""
+        lists = [list(run) for seeds in self.seeds.values() for _, run in groupby(seeds, self._table)]
+        lists = [seeds for seeds in lists if self._table(seeds[0]) is not None]
+        is_in_body = all(self.passes(_NOT_FOOTER, seed) for seed in self.labelled)
+        for *rest, last in (seeds for seeds in lists if seeds[-1] not in self.labelled):
+            if is_in_body and not self.passes(_NOT_FOOTER, last):
+                yield _NOT_FOOTER
+            elif len(rest) >= _MIN_SUMMED and self._is_sum(last, rest):
+                marks = (mark for mark, _ in self._unusual([last]))
+                yield from islice((it for it in marks if all(self.passes(it, seed) for seed in rest)), 1)
+
+    def _table(self, seed: Element) -> Element | None:
+        return self.pages[seed].view.table_of(seed)
+
+    def _is_sum(self, last: Element, rest: Sequence[Element]) -> bool:
+        rows = [self.grades.values(seed) for seed in rest]
+        for number, value in self.grades.values(last).items():
+            parts = [_figure(row.get(number)) for row in rows]
+            if sum(map(bool, parts)) >= _MIN_SUMMED and sum(parts) == _figure(value):
+                return True
+        return False
+
+
+def _steps(run: Sequence[bool]) -> int:
+    """How often a labelled record follows one that was left out."""
+    return sum(is_labelled and not before for before, is_labelled in pairwise(run))
+
+
+def _figure(value: object) -> int:
+    """A value's digits as one number. A column has as many decimals in every row, so these add up."""
+    digits = re.sub(r"\D", "", value) if isinstance(value, str) else ""
+    return int(digits) if 0 < len(digits) < 19 else 0

@@ -1,0 +1,215 @@
+"""How much each guessed seed's values look like a labelled record's."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby, islice, pairwise, takewhile
+
+from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.kinds import WORDS, fits, kind_of
+from scrapy_nary.page.signature import step
+from scrapy_nary.wrapper.extraction import Record
+from scrapy_nary.wrapper.filters import parent_of
+from scrapy_nary.wrapper.rules import Stage, Value
+
+_MIN_REPEATS = 5  # A column whose values each come this often holds headings, not what a record says.
+
+
+class RecordGrades:
+    """`records` has one for every guessed seed, and `labelled` are the seeds of the labelled rows."""
+
+    def __init__(
+        self,
+        training_set: TrainingSet,
+        stages: Sequence[Stage],
+        records: dict[TrainingPage, list[Record]],
+        labelled: Collection[Element],
+    ) -> None:
+        self.training_set, self.stages, self.labelled = training_set, stages, labelled
+        self.records = {record.seed: record for found in records.values() for record in found}
+        self.pages = {record.seed: page for page, found in records.items() for record in found}
+        self.reads_columns = any(r.scope.kind in ("column", "up") for stage in stages for r in stage.routes)
+        self._own = [n for n, stage in enumerate(stages) if not stage.shared] or list(range(len(stages)))
+        self._fewest = min(len(self.values(seed)) for seed in labelled)
+        self._is_one_cut = len(stages) == 1 and any(route.regexp for route in stages[0].routes)
+        self._grades = {seed: self._grade(seed) for seed in self.records}
+        # In page order, the seeds that give any value, each with those next to it.
+        self.neighbours: dict[Element, list[Element]] = {}
+        for found in records.values():
+            seeds = [it.seed for it in found if self._grades[it.seed] or it.seed in labelled]
+            for n, seed in enumerate(seeds):
+                self.neighbours[seed] = seeds[max(n - 1, 0) : n] + seeds[n + 1 : n + 2]
+
+    def values(self, seed: Element) -> dict[int, Value]:
+        """The record's unshared values, by the number of their column."""
+        return {number: hit.value for number in self._own if (hit := self.records[seed].hits[number])}
+
+    def _grade(self, seed: Element) -> float:
+        """1 for as many values as a labelled row has. A value of another kind counts for little."""
+        marks = [1.0 if _is_like(value, self.stages[n]) else 0.2 for n, value in self.values(seed).items()]
+        return min(sum(marks) / (self._fewest or len(marks)), 1.0) if marks else float(not self._fewest)
+
+    def plausible(self) -> set[Element]:
+        """Records with the right kinds of value, and their neighbours with fewer."""
+        grades, groups = self._grades, defaultdict(list)
+        for seed in self.neighbours:
+            groups[self.container(seed)].append(seed)
+        firsts = Counter(str(self.values(seeds[0])) for seeds in groups.values())
+        found: set[Element] = set()
+        lists = {self._markup(self.container(seed), seed) for seed in self.labelled}
+        for container, seeds in groups.items():
+            sure = [seed for seed in seeds if grades[seed] == 1 or seed in self.labelled]
+            if 2 * len(sure) < len(seeds) and self._markup(container, seeds[0]) not in lists:
+                found.update(sure if self._fewest > 2 else ())
+                continue
+            shapes = set(map(_shape, sure))
+            parts = {
+                (step(seed), step(child)) for seed in sure if seed.get("class") for child in _children(seed)
+            }
+            for seed in seeds:
+                # A bare element gives its own text whatever it is, and a cut a part of any text.
+                is_bare = (not len(seed) and self._fewest >= 3) or self._is_one_cut
+                is_alike = _shape(seed) in shapes or (grades[seed] > 0.3 and _is_made_of(seed, parts))
+                if grades[seed] > 0.5 or (grades[seed] > 0.35 * is_bare and is_alike):
+                    found.add(seed)
+            if len(seeds) > 1 and self._is_header(seeds[0], seeds[1:], firsts):
+                found.discard(seeds[0])
+        partial = [seed for seed in found if grades[seed] < 1]
+        return found - self._on_every_page(partial) - self._with_only_headings(partial)
+
+    def _with_only_headings(self, seeds: Sequence[Element]) -> set[Element]:
+        """Those that repeat a heading and say nothing else, as the empty cell of a grid does."""
+        columns = {
+            n: [str(hit.value) for it in self.records.values() if (hit := it.hits[n])] for n in self._own
+        }
+        words = {n for n in self._own if not any(map(_is_figure, self.stages[n].kinds))}
+        headings = {n for n in words if _MIN_REPEATS * len(set(columns[n])) <= len(columns[n])}
+
+        def is_blank(seed: Element) -> bool:
+            values = self.values(seed).items()
+            return not any(n not in headings and any(map(str.isalnum, str(value))) for n, value in values)
+
+        return set() if not headings or any(map(is_blank, self.labelled)) else set(filter(is_blank, seeds))
+
+    def _markup(self, container: Element | None, seed: Element) -> object:
+        """What a list has in common with the same list on another page."""
+        page = self.pages[seed]
+        if container is None:
+            return None
+        headers = page.view.head(container).headers if container.tag == "table" else None
+        return page.index.signature(container), str(headers)
+
+    def _on_every_page(self, seeds: list[Element]) -> set[Element]:
+        """Those that every page has once with the same text, such as a link to the parent folder."""
+        alike = defaultdict(list)
+        for seed in seeds if self.training_set.is_repeated else ():
+            alike[str(self.values(seed))].append(seed)
+        once_each = Counter(set(self.pages.values()))
+        return {
+            seed
+            for same in alike.values()
+            if Counter(map(self.pages.get, same)) == once_each
+            for seed in same
+        }
+
+    def container(self, seed: Element) -> Element | None:
+        """The nearest ancestor that holds another record."""
+        page = self.pages[seed]
+        if self.reads_columns and (table := page.view.table_of(seed)) is not None:
+            return table
+        if outer := [
+            it for it in seed.iterancestors(seed.tag) if it in self.neighbours and step(it) == step(seed)
+        ]:
+            return parent_of(outer[-1])  # A tree of records is one list.
+        if any(other.tag == seed.tag and page.index.holds(seed, other) for other in self.neighbours[seed]):
+            return parent_of(seed)
+        ancestors = (page.index.common_ancestor(seed, other) for other in self.neighbours[seed])
+        nearest = max(
+            (a for a in ancestors if a is not None), key=page.index.number.__getitem__, default=None
+        )
+        return parent_of(nearest) if nearest is not None and nearest.tag in ("tbody", "thead") else nearest
+
+    def _is_header(self, first: Element, rest: list[Element], firsts: Counter[str]) -> bool:
+        """Whether the first of a run of records is the row of their headings."""
+        if not len(first) and self.pages[first].view.slot(first) is None:
+            return False
+        if self._heads_columns(first):
+            return True
+        texts = {number: value for number, value in self.values(first).items() if isinstance(value, str)}
+        if any(
+            text.casefold().rstrip(":") == self.training_set.columns[n].casefold()
+            for n, text in texts.items()
+        ):
+            return True
+        if any(character.isdigit() for text in texts.values() for character in text):
+            return False
+        if any(text[0].isalpha() and not fits(text, self.stages[n].kinds) for n, text in texts.items()):
+            return True
+        is_repeated = self.training_set.is_repeated and firsts[str(self.values(first))] > 1
+        return is_repeated and (len(texts) > 1 or all(_shape(first) != _shape(other) for other in rest[:20]))
+
+    def _heads_columns(self, seed: Element) -> bool:
+        """Whether the page marks the seed's row as the head of its table, or the routes take it for that."""
+        if not self.reads_columns and any(it.get("role") == "columnheader" for it in (seed, *seed[:1])):
+            return True
+        tests = (test for stage in self.stages for route in stage.routes[:1] for test in route.filter[0])
+        slot = self.pages[seed].view.slot(seed[0] if seed.tag == "tr" and len(seed) else seed)
+        if slot is None or self.reads_columns or slot.row >= slot.grid.header_rows:
+            return False
+        return any(test.property in ("header", "header-gist") for test in tests)
+
+    def twins(self) -> set[Element]:
+        """The unlabelled seeds of a labelled one's list that are built just as it is."""
+
+        def place(seed: Element) -> tuple[object, ...]:
+            container = self.container(seed)
+            way = takewhile(lambda node: node is not container, (seed, *seed.iterancestors()))
+            return container, *map(step, way)
+
+        places = set(map(place, self.labelled))
+        return {seed for seed in self.neighbours if seed not in self.labelled and place(seed) in places}
+
+    def parts_skipped(self) -> int:
+        """How often the labels take the first of the records that share a value, and pass over the rest.
+
+        That says that these seeds are too fine: they are parts of one record, like its paragraphs.
+        Cells that are labelled with the head of their column are no such parts.
+        """
+        if self.reads_columns:
+            return 0
+        return max((self._skipped(n) for n, stage in enumerate(self.stages) if stage.shared), default=0)
+
+    def _skipped(self, number: int) -> int:
+        runs = groupby(
+            self.records.values(), lambda r: (self.pages[r.seed], (hit := r.hits[number]) and hit.element)
+        )
+        groups = [(page, [it.seed in self.labelled for it in run]) for (page, _), run in runs]
+        if any(any(marks[1:]) for _, marks in groups):
+            return 0
+        goes_on = [marks[0] or page is not last for (last, _), (page, marks) in pairwise(groups)] + [True]
+        return sum(marks[0] and len(marks) > 1 and on for (_, marks), on in zip(groups, goes_on, strict=True))
+
+
+def _is_like(value: Value, stage: Stage) -> bool:
+    """Whether it is of the column's kind, or a number among numbers with another sign or currency."""
+    if not isinstance(value, str) or fits(value, stage.kinds):
+        return True
+    return _is_figure(kind_of(value)) and any(map(_is_figure, stage.kinds))
+
+
+def _is_figure(kind: str) -> bool:
+    return kind.count("9") == 1 and WORDS not in kind
+
+
+def _shape(seed: Element) -> tuple[object, ...]:
+    return tuple(child.tag for child in seed[:12])
+
+
+def _children(seed: Element) -> Iterator[Element]:
+    return islice(seed.iterchildren("*"), 12)
+
+
+def _is_made_of(seed: Element, parts: Collection[tuple[str, str]]) -> bool:
+    """Whether it is built like the sure records, but for parts that it lacks."""
+    own = {(step(seed), step(child)) for child in _children(seed)}
+    return bool(own) and seed.tag != "tr" and all(part in parts for part in own)
