@@ -166,7 +166,7 @@ class PageActions:
         if namesake is None:
             return None
         work = editor.add_column(click, wanted)
-        return replace(self, editor=editor)._learn_value(work.names[-1], work)
+        return replace(self, editor=editor)._learn_value(work)
 
     def _row(self) -> ShownRow:
         if self.seen is None:

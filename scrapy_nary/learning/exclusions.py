@@ -6,13 +6,18 @@ Each reason is a negated test, which goes into the seeds' filter as it is.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property, reduce
 from itertools import groupby, islice, pairwise
+from operator import and_
 
 from scrapy_nary.learning.record_grades import RecordGrades
 from scrapy_nary.learning.training_set import TrainingPage
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
-from scrapy_nary.wrapper.filters import AXES, Test, bind
+from scrapy_nary.page.labels import as_label
+from scrapy_nary.page.signature import step
+from scrapy_nary.page.text import collapse
+from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test, bind
 
 _OUTWARD = ("self", "parent", "grandparent", "great-grandparent")
 _MARKS = ("inner-class", "inner-text")
@@ -32,8 +37,14 @@ class ExclusionFinder:
         for seed in grades.records:
             if seed in self.labelled or seed in lookalikes:
                 self.seeds[self.pages[seed]].append(seed)
-        self._axis = self._widest_axis()
-        self._usual = {mark for seed in self.labelled for mark in self._marks(seed)}
+
+    @cached_property
+    def _usual(self) -> set[Test]:
+        return {mark for seed in self.labelled for mark in self._marks(seed)}
+
+    @cached_property
+    def _fewest_texts(self) -> Counter[str]:
+        return reduce(and_, (Counter(place for place, _ in self._texts(seed)) for seed in self.labelled))
 
     def passes(self, test: Test, seed: Element) -> bool:
         keep = bind(((test,),), self.pages[seed].view)
@@ -51,15 +62,15 @@ class ExclusionFinder:
         seeds = [seed for found in self.seeds.values() for seed in found]
         if all(self.passes(_SHOWN, seed) for seed in self.labelled):
             yield _SHOWN
-        values = {str(value) for seed in rejected for value in self.grades.values(seed).values()}
         for mark, count in self._unusual(rejected):
-            if mark.value in values or (count < 2 and mark.property != "inner-class"):
+            if count < 2 and mark.property != "inner-class":
                 continue
             others = sum(seed not in rejected and not self.passes(mark, seed) for seed in seeds)
             if not others or (count > 1 and 3 * others < len(seeds)):
                 yield mark
 
-    def _widest_axis(self) -> str:
+    @cached_property
+    def _axis(self) -> str:
         """The axis to the widest element that each labelled record has to itself."""
         pairs = [(seed, other) for seed in self.labelled for other in self.grades.neighbours[seed]]
 
@@ -81,9 +92,23 @@ class ExclusionFinder:
             if not any(map(str.isdigit, value)) and any(map(str.isalpha, value))
         }
 
+    def _texts(self, seed: Element) -> list[tuple[str, str]]:
+        """The record's texts, each with the step of the element that holds it."""
+        nodes = (node for top in AXES[self._axis](seed) for node in islice(top.iter("*"), MAX_INSIDE))
+        texts = ((node, raw) for node in nodes for raw in (node.text, *(it.tail for it in node)))
+        return [(step(node), text) for node, raw in texts if raw and (text := collapse(raw))]
+
+    def _added(self, seed: Element) -> Iterator[Test]:
+        """Its marks that no labelled record has, but for texts that are only another value of a field."""
+        texts = self._texts(seed)
+        more = Counter(place for place, _ in texts) - self._fewest_texts
+        extra = {as_label(text) for place, text in texts if place in more}
+        marks = self._marks(seed) - self._usual
+        return (mark for mark in marks if mark.property == "inner-class" or mark.value in extra)
+
     def _unusual(self, seeds: Collection[Element]) -> list[tuple[Test, int]]:
-        """The marks of these seeds that no labelled one has: the commonest first, classes before texts."""
-        counts = Counter(mark for seed in seeds for mark in self._marks(seed) - self._usual)
+        """What these records have and no labelled one has: the commonest first, classes before texts."""
+        counts = Counter(mark for seed in seeds for mark in self._added(seed))
         return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
 
     def _stepped_over(self) -> Iterator[Test]:
@@ -134,7 +159,7 @@ class ExclusionFinder:
             if is_in_body and not self.passes(_NOT_FOOTER, last):
                 yield _NOT_FOOTER
             elif len(rest) >= _MIN_SUMMED and self._is_sum(last, rest):
-                marks = (mark for mark, _ in self._unusual([last]))
+                marks = sorted(self._marks(last) - self._usual)
                 yield from islice((it for it in marks if all(self.passes(it, seed) for seed in rest)), 1)
 
     def _table(self, seed: Element) -> Element | None:

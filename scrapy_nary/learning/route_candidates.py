@@ -126,6 +126,9 @@ def _ways(
     else:
         ranked = labelled.nearest(seed)
         locations = [location for cost, location in ranked[:6] if cost < ranked[0][0] + _LOCATION_MARGIN]
+        # A group's heading is far from most of its rows, which may each repeat it in a tag.
+        headings = (it for _, it in ranked if it.whole and it.element.tag in HEADING_TAGS[1:])
+        locations += islice((it for it in headings if it not in locations), 1)
     for location in locations:
         key = labelled.locations[location]
         for near in index.readings_near(location, key):

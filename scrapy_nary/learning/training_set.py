@@ -19,6 +19,7 @@ from scrapy_nary.learning.spellings import typed
 from scrapy_nary.learning.value_index import Location, ValueIndex
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.row_matching import RowMatcher, RowPattern
 from scrapy_nary.page.text import squeeze
@@ -83,13 +84,19 @@ class LabelledValue:
                 columns[slot.grid, slot.column].append(location)
         return columns
 
+    @cached_property
+    def _headings(self) -> list[int]:
+        return [n for n, location in enumerate(self.locations) if location.element.tag in HEADING_TAGS]
+
     def around(self, element: Element, reach: int) -> list[Location]:
-        """The locations next to `element` in page order, and those in its column of a table."""
+        """The locations next to `element` in page order, the last heading, and those in its column."""
         numbers, locations = self._order
         if len(locations) <= 2 * reach:
             return locations
         at = bisect_left(numbers, self.index.number[element])
         near = locations[max(at - reach, 0) : at + reach]
+        if before := bisect_left(self._headings, at):
+            near = [*near, locations[self._headings[before - 1]]]
         if slot := self.index.view.slot(element):
             column = self._by_column.get((slot.grid, slot.column), [])
             at = bisect_left(
