@@ -83,6 +83,11 @@ def _repeated_columns(labelled: Record, records: Sequence[Record]) -> list[bool]
     ]
 
 
+def finds_one(option: CascadeCandidate) -> bool:
+    """Whether each labelled page gives just its row. Pages without labels may list any number."""
+    return all(len(records) <= 1 for page, records in option.result.records.items() if page.is_labelled)
+
+
 def is_compact(option: CascadeCandidate) -> bool:
     """Whether the one record of each page is small enough for a page to list many."""
     for row, record in option.result.matched.items():

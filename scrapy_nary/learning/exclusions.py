@@ -10,6 +10,7 @@ from functools import cached_property, reduce
 from itertools import groupby, islice, pairwise
 from operator import and_
 
+from scrapy_nary.learning.filter_tests import is_positional
 from scrapy_nary.learning.record_grades import RecordGrades
 from scrapy_nary.learning.training_set import TrainingPage
 from scrapy_nary.page.document import Element
@@ -90,6 +91,7 @@ class ExclusionFinder:
             for name in _MARKS
             for value in PROPERTIES[name](node, self.pages[seed].view)
             if not any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+            if name != "inner-class" or not is_positional(Test("self", "class", value))
         }
 
     def _texts(self, seed: Element) -> list[tuple[str, str]]:

@@ -100,16 +100,14 @@ class RecordGrades:
         return page.index.signature(container), str(headers)
 
     def _on_every_page(self, seeds: list[Element]) -> set[Element]:
-        """Those that every page has once with the same text, such as a link to the parent folder."""
+        """Those that every labelled page has once with the same text, such as a link to the parent folder."""
         alike = defaultdict(list)
         for seed in seeds if self.training_set.is_repeated else ():
             alike[str(self.values(seed))].append(seed)
-        once_each = Counter(set(self.pages.values()))
+        labelled = {page for page in self.pages.values() if page.rows}
+        counts = [(same, Counter(map(self.pages.get, same))) for same in alike.values()]
         return {
-            seed
-            for same in alike.values()
-            if Counter(map(self.pages.get, same)) == once_each
-            for seed in same
+            seed for same, on in counts if labelled <= on.keys() and len(on) == len(same) for seed in same
         }
 
     def container(self, seed: Element) -> Element | None:

@@ -15,6 +15,7 @@ from scrapy_nary.learning.cascades import (
 )
 from scrapy_nary.learning.costs import total
 from scrapy_nary.learning.detail_pages import (
+    finds_one,
     is_compact,
     is_list,
     is_titled,
@@ -200,7 +201,7 @@ class CascadeSearch:
         singles = [trial for trial in tried if may_repeat(trial.seed)]
         if tried and not singles and (page.result.faults or is_compact(_best(tried).learnt)):
             singles = self._try(self.training_set.sample, may_repeat, 2)
-        singles = [trial for trial in singles if not trial.faults and not trial.learnt.lookalikes.wanted]
+        singles = [trial for trial in singles if not trial.faults and finds_one(trial.learnt)]
         singles = [trial for trial in singles if page.result.faults or not any(_sharing(trial.learnt))]
         if not singles or not (page.result.faults or is_compact(_best(singles).learnt)):
             return whole
