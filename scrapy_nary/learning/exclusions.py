@@ -59,15 +59,14 @@ class ExclusionFinder:
         yield from islice(self._stepped_over(), 1)
 
     def for_rejected(self, rejected: Collection[Element]) -> Iterator[Test]:
-        """Marks that two rejected records share, or markup that only rejected ones have."""
+        """The marks of rejected records that few others have."""
         seeds = [seed for found in self.seeds.values() for seed in found]
         if all(self.passes(_SHOWN, seed) for seed in self.labelled):
             yield _SHOWN
         for mark, count in self._unusual(rejected):
-            if count < 2 and mark.property != "inner-class":
-                continue
             others = sum(seed not in rejected and not self.passes(mark, seed) for seed in seeds)
-            if not others or (count > 1 and 3 * others < len(seeds)):
+            is_name = mark.property == "inner-class" or count + others > 1  # Not one record's own words.
+            if is_name and 3 * others < len(seeds):
                 yield mark
 
     @cached_property

@@ -28,11 +28,11 @@ def test_a_rejected_row_takes_the_others_of_its_class_with_it():
     assert names(({"name": "Bolt"},)) == ["Saw", "File", "Awl"]
 
 
-def test_rejected_rows_that_share_a_badge_take_the_others_with_that_badge():
+def test_a_rejected_row_with_a_badge_takes_the_others_with_that_badge():
     words = "Saw Bolt File Nut Awl Pin Vice Rasp Plane Drill".split()
     paid = words[1::3]
     items = (f"<li><b>{word}</b>{'<i>Annons</i>' * (word in paid)}</li>" for word in words)
     page = html(f"<ul>{''.join(items)}</ul>")
     (example,) = from_pairs([(page, [{"name": "Saw"}])])
-    wrapper = learn([replace(example, rejected=({"name": paid[0]}, {"name": paid[1]}))], quick=True)
+    wrapper = learn([replace(example, rejected=({"name": paid[0]},))], quick=True)
     assert [row["name"] for row in wrapper.extract(page)] == [word for word in words if word not in paid]
