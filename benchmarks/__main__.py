@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import accuracy, debian, long_texts, rivals, runs, scale, speed, startup
+from benchmarks import accuracy, clicks, debian, long_texts, rivals, runs, scale, speed, startup
 from benchmarks.corpus import Task, tasks_in
 from benchmarks.debian_scripts import SOURCES
 from benchmarks.measures import Measure
@@ -27,6 +27,7 @@ CACHE = Path(__file__).parent.parent / ".cache/benchmarks"
 ON_TASKS: dict[str, Callable[[Sequence[Task], argparse.Namespace], Iterable[Measure]]] = {
     "accuracy": lambda tasks, options: accuracy.measure(tasks),
     "speed": lambda tasks, options: speed.measure(tasks, options.pages, options.against, options.save_run),
+    "clicks": lambda tasks, options: clicks.measure(tasks),
     "rivals": lambda tasks, options: rivals.measure(tasks),
 }
 ON_OUR_OWN_PAGES: dict[str, Callable[[], Iterable[Measure]]] = {
@@ -150,7 +151,7 @@ def main(scratch: Path) -> int:
             crawl_status = subprocess.call([sys.executable, "-m", "benchmarks.crawl", "speed", "memory"])
         elif part in ON_OUR_OWN_PAGES:
             measures += ON_OUR_OWN_PAGES[part]()
-        elif usable := tasks if part == "accuracy" else _trained(timed, part, left_out):
+        elif usable := tasks if part in ("accuracy", "clicks") else _trained(timed, part, left_out):
             found = ON_TASKS[part](usable, options)
             # The targets were set on the corpus, and say nothing of other pages.
             measures += [it if options.corpus or it.is_check else replace(it, target=None) for it in found]
