@@ -61,7 +61,9 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     if options.output or totals.failed or sys.stdout.isatty():
         print(totals.summary(options.output), file=sys.stderr)
     if review.doubtful and (folder or not totals.drifts):
-        summary = review.summary("--review DIR", folder, review.save(folder) if folder else 0)
+        summary = review.summary(
+            "--review DIR", folder, review.save(folder, wrapper=wrapper) if folder else 0
+        )
         print(f"note: {printable(summary)}", file=sys.stderr)
     return 1 if totals.failed or totals.drifts else 0
 

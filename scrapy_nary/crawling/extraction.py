@@ -66,7 +66,7 @@ class Extractor:
             if folder:
                 folder = folder / name if len(self._watches) > 1 else folder
                 try:
-                    saved = review.save(folder, redact)
+                    saved = review.save(folder, redact, wrapper)
                 except OutputError as error:  # The rows are sound, so this must not hold them back.
                     folder = None
                     yield Problem("review", "review", str(error), fails=False)

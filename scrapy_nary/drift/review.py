@@ -13,10 +13,11 @@ from urllib.parse import unquote, urlsplit
 
 from scrapy_nary.drift.doubts import Doubt, weight_of
 from scrapy_nary.drift.monitor import Observation
-from scrapy_nary.errors import OutputError
+from scrapy_nary.errors import OutputError, WrapperError
 from scrapy_nary.files import replacing
 from scrapy_nary.page.document import PAGE_SUFFIXES, Document
 from scrapy_nary.wording import counted
+from scrapy_nary.wrapper.model import Wrapper
 
 DOUBTS_FILE = ".doubts.json"
 DOUBTS_FORMAT = 1
@@ -77,8 +78,11 @@ class Review:
             sizes = Counter(it.kind for it in self._kept)
             self._kept.remove(max(reversed(self._kept), key=lambda it: (sizes[it.kind], -it.weight)))
 
-    def save(self, folder: Path, redact: Redact = str) -> int:
-        """Add the pages to the folder, and give their number. No page that is there is replaced."""
+    def save(self, folder: Path, redact: Redact = str, wrapper: Wrapper | None = None) -> int:
+        """Add the pages to the folder, and give their number. No page that is there is replaced.
+
+        The `wrapper` is noted, so that the labeller can show the rows that the doubts speak of.
+        """
         entries = {}
         for it in sorted(self._kept, key=lambda it: -it.weight):
             if (content := _content(it.source, redact)) is None:
@@ -91,6 +95,7 @@ class Review:
             earlier = {name: it for name, it in _read_entries(folder).items() if name not in entries}
             with replacing(folder / DOUBTS_FILE) as file:
                 data = {"format": DOUBTS_FORMAT, "pages": entries | earlier}
+                data |= {"wrapper": redact(wrapper.dumps().decode())} if wrapper else {}
                 file.write(json.dumps(data, indent=1).encode())
         return len(entries)
 
@@ -129,6 +134,14 @@ def read_doubts(folder: Path) -> dict[str, list[Doubt]]:
         }
     except (LookupError, TypeError):
         return {}
+
+
+def read_wrapper(folder: Path) -> Wrapper | None:
+    """The wrapper of the last run that added pages to the folder."""
+    try:
+        return Wrapper.loads(json.loads((folder / DOUBTS_FILE).read_bytes())["wrapper"].encode(), DOUBTS_FILE)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, WrapperError):
+        return None
 
 
 def _read_entries(folder: Path) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The rows most worth a look, on any page, worst first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from scrapy_nary.labeller.changes import row_changes
@@ -33,7 +33,9 @@ def learner_doubts(preview: Preview, pages: Sequence[SavedPage]) -> Iterator[Sho
                     yield ShownDoubt(page, row, doubt.column, message)
 
 
-def all_doubts(preview: Preview, thorough: Preview, pages: Sequence[SavedPage]) -> list[ShownDoubt]:
+def all_doubts(
+    preview: Preview, thorough: Preview, pages: Sequence[SavedPage], first: Iterable[ShownDoubt]
+) -> list[ShownDoubt]:
     """`thorough` is the same work, learnt from every page. Where it disagrees, the table may be wrong."""
     names = preview.work.names
     doubts = [
@@ -56,7 +58,7 @@ def all_doubts(preview: Preview, thorough: Preview, pages: Sequence[SavedPage]) 
         doubts += [ShownDoubt(doubt.page, row, doubt.column, doubt.message) for row in same]
     doubts += _likely_mistakes(preview, pages)
     places: dict[object, ShownDoubt] = {}
-    for doubt in doubts:
+    for doubt in (*first, *doubts):
         places.setdefault((doubt.page, doubt.row), doubt)
     return list(places.values())
 

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from filelock import FileLock, Timeout
 
+from scrapy_nary.drift.review import read_doubts
 from scrapy_nary.errors import OutputError, TableError
 from scrapy_nary.files import replacing
 from scrapy_nary.labeller import label_files
@@ -68,9 +69,8 @@ class Folder:
         pairs = pair_files(path)[0] if path.exists() else []
         order = {name: number for number, name in enumerate(sources)}
         pairs.sort(key=lambda pair: order.get(pair[0].name, len(order)))
-        wanted = [
-            pair for pair in pairs if pair[1] or pair[0].name in self.work.sheets or pair[0].name in sources
-        ]
+        named = {*self.work.sheets, *sources, *read_doubts(path)}
+        wanted = [pair for pair in pairs if pair[1] or pair[0].name in named]
         unlabelled = [pair for pair in pairs if pair not in wanted][: max(MAX_PAGES - len(wanted), 0)]
         if left_out := len(pairs) - len(wanted) - len(unlabelled):
             self.notes.append(

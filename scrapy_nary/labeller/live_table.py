@@ -9,6 +9,7 @@ from scrapy_nary.labeller.changes import RowChange, row_changes
 from scrapy_nary.labeller.folder import DETAILS, Folder
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownRow, training_pages
+from scrapy_nary.labeller.review import ReviewedRun
 from scrapy_nary.labeller.work import LabelState, PageMarks
 from scrapy_nary.wrapper.model import Wrapper
 
@@ -23,6 +24,7 @@ class LiveTable:
         self.folder, self.prefix = folder, prefix
         self.preview = Preview(folder.pages, folder.work, folder.wrapper)
         folder.wrapper = self.preview.wrapper
+        self.review = ReviewedRun(folder.path)
         self._found: tuple[list[SavedPage], list[Wrapper]] = ([], [])
 
     @property
@@ -38,10 +40,10 @@ class LiveTable:
         self.preview = preview
 
     def found_tables(self) -> list[Wrapper]:
-        """What `discover` makes of the pages, best first."""
+        """What `discover` makes of the pages, best first, after the table of a run that is under review."""
         if self._found[0] != (pages := self.folder.pages):
             self._found = pages, proposals.find_tables(pages, are_details=bool(self.prefix))
-        return self._found[1]
+        return [*filter(None, [self.review.wrapper]), *self._found[1]]
 
     def with_same_rules(self, work: LabelState, renamed: tuple[str, str] | None = None) -> Preview:
         """Nothing is learnt, so only the rows and cells that the edit names can change."""

@@ -24,14 +24,16 @@ def as_work(
     work: LabelState, wrapper: Wrapper, pages: Sequence[SavedPage], listed: Listed
 ) -> tuple[LabelState, Wrapper]:
     """The wrapper's columns take the place of the work's. None repeats the list's name or values."""
-    rows = [row for page in pages[:PAGES] for row in wrapper.locate(page.document)]
+    rows = [row for page in pages for row in wrapper.locate(page.document)]
     taken = set(map(fold, listed))
     names = [f"detail {name}" if fold(name) in taken else name for name in wrapper.columns]
     columns = []
     for old, name in zip(wrapper.columns, names, strict=True):
         cells = [cell for row in rows if (cell := row[old])]
         values = {it.value if isinstance(it.value, str) else tuple(it.value) for it in cells}
-        if cells and not any(values.issubset(it) for it in listed.values()):
+        if not cells:
+            columns.append(Column(name))
+        elif not any(values.issubset(it) for it in listed.values()):
             columns.append(Column(name, _kind(cells[0], is_link=old in wrapper.link_columns)))
     is_detail = not wrapper.cascades[0].seed.tag
     work = replace(work, columns=tuple(columns), sheets={}, one_record=is_detail, link=None)

@@ -90,8 +90,11 @@ class LabelSession:
         return {"changes": view.changes(table, after, table.changes(before, after, page))}
 
     def _view(self, message: Message) -> Answer:
+        """A tab that has no page yet starts at the first row that is under review."""
         self._take_in_label_files(message)
-        return {}
+        main = self.tables.main
+        first = None if message.page else next(main.review.doubts(main.preview, main.folder.pages), None)
+        return view.doubt(main, first) if first else {}
 
     def _take_in_label_files(self, message: Message) -> None:
         for table in self.tables.in_use:
@@ -113,7 +116,10 @@ class LabelSession:
         pages = table.folder.pages
         if table.work.columns and self._doubts[0] != (key := (table.preview, pages)):
             thorough = table.relearnt(table.work, every_page=True)
-            self._doubts = key, all_doubts(table.preview, thorough, pages)
+            self._doubts = (
+                key,
+                all_doubts(table.preview, thorough, pages, table.review.doubts(table.preview, pages)),
+            )
         if not table.work.columns or not (doubts := self._doubts[1]):
             return {"notice": "You have vouched for all that was in doubt."}
         return view.doubt(table, doubts[message.need("rank", int) % len(doubts)])

@@ -27,7 +27,8 @@ Json = dict[str, Any]
 def describe(tables: LiveTables, table: LiveTable, page: SavedPage | None) -> Json:
     work, preview = table.work, table.preview
     rows = preview.rows(page) if page else []
-    doubts = {it.row: it.message for it in learner_doubts(preview, table.folder.pages)}
+    found = [*learner_doubts(preview, table.folder.pages), *table.review.doubts(preview, table.folder.pages)]
+    doubts = {it.row: it.message for it in found}
     control = next_control(page, work.paging) if page else None
     return {
         "page": page and table.key(page),

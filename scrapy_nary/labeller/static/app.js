@@ -292,4 +292,8 @@ $("divider").onpointermove = (event) => {
   if (event.buttons) document.body.style.setProperty("--panel", `${innerWidth - event.clientX - 3}px`);
 };
 
-refresh().then(() => view && !view.page && addPage());
+refresh().then((answer) => {
+  if (answer?.doubt) aimAt({ for: "cell", ...answer.doubt });
+  else if (answer && !answer.page) addPage();
+  doubtsSeen = answer?.doubt ? 1 : 0;
+});
