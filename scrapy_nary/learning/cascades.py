@@ -90,7 +90,7 @@ def learn_whole_page(training_set: TrainingSet) -> CascadeCandidate:
     stages = learn_stages(SeedSet(training_set, seeds, bounds))
     fewest = min(len(row.filled) for row in seeds)
     tried = []
-    for least in range((fewest + 1) // 2, fewest + 1):
+    for least in range(min((fewest + 1) // 2, fewest // 3 + 1), fewest + 1):
         cascade = Cascade(Seed(), tuple(replace(learnt.stage, shared=False) for learnt in stages), least)
         tried.append(CascadeCandidate(cascade, {}, check(training_set, [cascade], Lookalikes()), stages))
         if not tried[-1].result.unwanted:

@@ -47,7 +47,8 @@ def mask_of(bits: Iterable[int]) -> int:
 def excluding(rivals: Counter[Test], wanted: Collection[Test]) -> list[Test]:
     """The tests that only rivals pass. One rival's own text or id would only memorise it."""
     found = (test for test in rivals if test not in wanted and not _NUMBERED_ID.match(test.value))
-    return [test for test in found if rivals[test] > 1 or test.property in ("class", "tag", "banner")]
+    general = ("class", "tag", "banner", "placeholder")
+    return [test for test in found if rivals[test] > 1 or test.property in general]
 
 
 def options(

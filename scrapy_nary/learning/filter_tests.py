@@ -9,17 +9,22 @@ from scrapy_nary.learning.costs import Features
 from scrapy_nary.learning.spellings import typed
 from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import PROPERTIES
+from scrapy_nary.page.features import PROPERTIES, gists
+from scrapy_nary.page.labels import plain_captions_of
 from scrapy_nary.page.signature import stem
 from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test
 
 _NAMES = ("tag", "class", "class-stem", "class-word", "id-stem", "attribute")
 _PLACES = ("position", "position-from-end")
-_NOT_ASKED = "tag exists header-part table-width hidden inner-class inner-text".split()
+_NOT_ASKED = (
+    "tag exists header-part table-width hidden inner-class inner-text teaser label label-gist label-word"
+).split()
+# Any text after a value may be its caption, but a rule is made only of one that the page shows to be.
+_OFFERED = {**PROPERTIES, "caption": plain_captions_of, "caption-gist": gists(plain_captions_of)}
 _ASKED = {
     "self": tuple(name for name in PROPERTIES if name not in _NOT_ASKED),
-    "parent": (*_NAMES, *_PLACES, "children", "label", "starts"),
-    "grandparent": (*_NAMES, *_PLACES, "label"),
+    "parent": (*_NAMES, *_PLACES, "children", "own-label", "caption", "starts"),
+    "grandparent": (*_NAMES, *_PLACES, "own-label"),
     "great-grandparent": (*_NAMES, "position"),
     "ancestor": _NAMES,
     "previous": ("exists", "tag", "class", "kind"),
@@ -44,13 +49,17 @@ _LAYOUT_CLASS = re.compile(
     r"clearfix|clear|left|right|center|bold|small|large|hidden|flex|grid|block|nowrap|none|container|wrap(?:per)?"
     r"|(?:col|[mp][trblxy]?|[wh]|d|text|font|bg|float|pull|align|justify|items|flex|gap|border)-.*"
 )
+_MODIFIER_CLASS = re.compile(r"(?:^|[-_])(?:is|has)[-_A-Z]")
+_WITH_GIST = ("own-label", "caption", "header", "row-header", "text")
+_UNIT = re.compile(r"\w\s?[(\[（°]")
 _NUMBER = re.compile(r"(?<![\w-])\d")
 _PAGE_TEXT = frozenset(
-    "label label-word after heading heading-word header header-word row-header row-header-word "
-    "table-header table-row-header text word starts label-gist header-gist row-header-gist gist".split()
+    "own-label own-label-word own-label-gist caption caption-gist after heading heading-word header "
+    "header-word header-gist row-header row-header-word row-header-gist table-header table-row-header text "
+    "word starts gist".split()
 )
 _NAMING = frozenset({*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start", "link-path"} - {"after", "word"})
-_SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "filled", "word"})
+_SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "unit", "placeholder", "filled", "word"})
 
 # Sets of tests are compared all the time, which is much quicker if equal tests are one object.
 _test = lru_cache(maxsize=1 << 17)(Test)
@@ -100,7 +109,7 @@ class ElementTests:
                 _ASKED[axis] if axis != "self" or self._index.is_in_data_cell(node) else _OUTSIDE_TABLES
             ):
                 if (values := self._values.get((name, node))) is None:
-                    values = self._values[name, node] = PROPERTIES[name](node, self._index.view)
+                    values = self._values[name, node] = _OFFERED[name](node, self._index.view)
                 found += [_test(axis, name, value) for value in values if value != "tbody"]
             tests = self._on_axis[axis, node] = frozenset(found)
         return tests
@@ -123,6 +132,8 @@ def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
             _STATE_CLASS.search(value) or _LAYOUT_CLASS.fullmatch(value)
         )
         features["test.short_class"] = len(value) < 3
+        features["test.modifier_class"] = bool(_MODIFIER_CLASS.search(value))
+        features["test.short_word"] = name == "class-word" and len(value) < 3
         if name == "class-stem":
             features["test.wordless_class_stem"] = not re.search(r"[^\W\d_]{4}", value)
         elif stem(value) != value:
@@ -134,9 +145,10 @@ def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
         features["test.labelled_value"] = typed(value) in data or (is_word and f" {typed(value)}" in data)
         features["test.text_with_number"] = bool(_NUMBER.search(value))
         features["test.text_without_letters"] = not any(map(str.isalpha, value))
+        features["test.text_with_unit"] = name in _WITH_GIST and bool(_UNIT.search(value))
         features["test.long_text"] = max(value.count(" ") - 3, 0)
         features["test.short_word"] = is_word and value.isascii() and len(value) < 4
-        features["test.text_of_one_page"] = not repeated and name not in ("label", "starts")
+        features["test.text_of_one_page"] = not repeated and name not in ("own-label", "caption", "starts")
     return features
 
 

@@ -151,7 +151,7 @@ class LookalikeSorter:
                 return False
         if test.property.startswith("class") or test.property in ("tag", "banner", "table-header"):
             return True
-        if test.property in ("label", "label-word") and self.training_set.is_repeated and is_many:
+        if test.property in ("own-label", "own-label-word") and self.training_set.is_repeated and is_many:
             return True
         # Any one record has a text or an attribute of its own, so such a test must hold on several pages.
         if test.negated:

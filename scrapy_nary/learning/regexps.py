@@ -19,6 +19,7 @@ _LETTERS = r"[^\W\d_]"
 _NUMBER = r"\d++(?:[.,]\d++)*+"
 _SPACED_NUMBER = r"\d++(?:[.,]\d++|[ '’]\d{3}(?!\d))*+"
 _TOKEN = re.compile(rf"{_SPACED_NUMBER}|{_LETTERS}+|.", re.DOTALL)
+_QUOTES = frozenset("'\"")
 _MAX_REPEAT = 8
 _MAX_CUTS = 40
 
@@ -59,7 +60,8 @@ def learn_cuts(pairs: tuple[tuple[str, str], ...]) -> tuple[Cut, ...]:
     ]  # fmt: skip
     if not samples:
         return ()
-    one_value = len({key for _, key in pairs}) == 1  # Then a word beside it may be data too.
+    # Where one value alone has other text beside it, a word of that may be data too.
+    one_value = len({key for text, key in pairs if squeeze(text) != key}) == 1
     shapes = list(_shapes(samples))
     varied = list({(tuple(s.before[-2:]), tuple(s.after[:2])): s for s in samples}.values())
     varied = sorted(varied, key=lambda sample: not (sample.before and sample.after))[:3]
@@ -71,7 +73,14 @@ def learn_cuts(pairs: tuple[tuple[str, str], ...]) -> tuple[Cut, ...]:
     cheapest: dict[str, Cut] = {}
     for cut in sorted(cuts, key=lambda cut: (cut.cost, cut.pattern)):
         cheapest.setdefault(cut.pattern, cut)
-    return tuple(islice((cut for cut in cheapest.values() if _gives(cut.pattern, pairs)), _MAX_CUTS))
+    right = islice((cut for cut in cheapest.values() if _gives(cut.pattern, pairs)), _MAX_CUTS)
+    weighed = (_cut(cut.pattern, cut, second_match=_matches_twice(cut.pattern, pairs)) for cut in right)
+    return tuple(sorted(weighed, key=lambda cut: cut.cost))
+
+
+def _matches_twice(pattern: str, pairs: Sequence[tuple[str, str]]) -> bool:
+    """Then only the order of the text says which is meant."""
+    return any(len(list(islice(compiled(pattern).finditer(text), 2))) > 1 for text, _ in pairs)
 
 
 def _gives(pattern: str, pairs: Sequence[tuple[str, str]]) -> bool:
@@ -104,10 +113,20 @@ def _marks(tokens: Sequence[str], one_value: bool, *, leading: bool) -> Iterator
             features = {"word_mark": 1, "word_mark_of_one_value": one_value, "mark_words": words - 1}
         else:
             features = {"space_mark": 1} if mark == [" "] else {"sign_mark": 1, "mark_signs": min(count, 3)}
-        if not leading and len(mark[-1]) > 3 and mark[-1].isascii():  # One reply, or two replies.
-            mark = [*mark[:-1], re.sub("(?:ie|e)?s$|y$", "", mark[-1])]
+        if not leading:
+            mark = [*mark[:-1], _stem(mark[-1])]
+        if not _QUOTES.isdisjoint(mark) and not {"(", ")"}.isdisjoint(mark):  # As in url('a.png').
+            parts = (r"['\"]?+" if token in _QUOTES else _literal([token]) for token in mark)
+            yield _cut("".join(parts), mark_length=count - 1, **features)
         edge = r"(?<!\d)" if leading and mark[0][0].isdigit() else ""
         yield _cut(edge + _literal(mark), mark_length=count, **features)
+
+
+def _stem(word: str) -> str:
+    """A word without the ending that a figure before it changes: one reply, or two replies."""
+    if word.isascii():
+        return re.sub("(?:ie|e)?s$|y$", "", word) if len(word) > 3 else word
+    return word[:-2] if len(word) > 5 and word.islower() else word
 
 
 def _starts(sample: _Sample, one_value: bool) -> Iterator[Cut]:
@@ -145,9 +164,9 @@ def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
     if 0 < len(sample.after) <= 6:
         for mark in _marks(sample.after, one_value, leading=True):
             if mark.pattern == _literal(sample.after):
-                yield _cut(
-                    f"(.+?)(?:{mark.pattern})?$", mark, suffix=not one_value, suffix_of_one_value=one_value
-                )
+                *rest, last = sample.after
+                suffix = _literal([*rest, _stem(last)]) + f"{_LETTERS}*+" * (_stem(last) != last)
+                yield _cut(f"(.+?)(?:{suffix})?$", mark, suffix=not one_value, suffix_of_one_value=one_value)
 
 
 def _delimited(sample: _Sample, one_value: bool) -> Iterator[Cut]:
@@ -187,7 +206,10 @@ def _shapes(samples: Sequence[_Sample]) -> Iterator[Cut]:
         else:
             return
     if numbers:
-        yield from [_cut("".join(loose), loose_shape=1), _cut("".join(strict), strict_shape=1)]
+        # A figure's word may come and go, as in "1.2 million".
+        has_word = numbers == 1 and any(token[0].isalpha() for token in values[0])
+        yield _cut("".join(loose), loose_shape=1, word_in_shape=has_word)
+        yield _cut("".join(strict), strict_shape=1, word_in_shape=has_word)
 
 
 def _shaped(sample: _Sample, shapes: Sequence[Cut], one_value: bool) -> Iterator[Cut]:

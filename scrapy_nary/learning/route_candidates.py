@@ -8,17 +8,21 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from lxml import etree
+
 from scrapy_nary.learning.costs import Features, average, merge, total
 from scrapy_nary.learning.regexps import Cut, learn_cuts
 from scrapy_nary.learning.route_filter import MAX_NEAREST, RouteFilterSearch, RowCandidates, ScoredRoute
 from scrapy_nary.learning.seed_candidates import Seeds
 from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingPage, TrainingSet, distance
-from scrapy_nary.learning.value_index import Location, occurrences
+from scrapy_nary.learning.value_index import Location, ValueIndex, occurrences
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
-from scrapy_nary.page.readings import LINK_ATTRIBUTES
+from scrapy_nary.page.readings import LINK_ATTRIBUTES, WITHOUT
+from scrapy_nary.page.signature import step
+from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Test
 from scrapy_nary.wrapper.routes import compiled
@@ -32,6 +36,8 @@ _SEPARATORS = (",", ";", "|", "/", "·", "•", ">", "、", "，", " ")
 _MAX_IN_SCOPE = 3000
 _MAX_ROWS = 60
 _STEPS_A_SEARCH = 500  # What a search for a filter takes, however few its candidates.
+_MAX_CHILDREN = 40
+_PROSE_LENGTH = 150
 _LOCATION_MARGIN = 6.0  # A place this much less likely than the likeliest is another record's.
 
 
@@ -56,6 +62,11 @@ class SeedSet:
         """`OWN` where records stand inside records, so that a route must keep out of the nested ones."""
         pairs = ((page, *pair) for page, seeds in self.bounds.items() for pair in pairwise(seeds))
         return OWN if any(page.index.holds(one, other) for page, one, other in pairs) else ""
+
+    @cached_property
+    def is_detail(self) -> bool:
+        """Whether each page is one record."""
+        return all(seed.getparent() is None for seed in self.seeds.values())
 
     def is_alone_in(self, page: TrainingPage, seed: Element, outer: Element) -> bool:
         near = self.bounds[page][max(self.rank[seed] - 1, 0) : self.rank[seed] + 2]
@@ -87,9 +98,13 @@ class RouteCandidate(NamedTuple):
 class _Reach(NamedTuple):
     """How a scope, tag and reading reach one row's value."""
 
-    is_part: bool
+    location: Location
     cost: float
     features: Features
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        return not self.location.whole, self.cost
 
 
 def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]) -> list[RouteCandidate]:
@@ -98,22 +113,49 @@ def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]
     reached: dict[tuple[RouteScope, str, str], dict[LabelledRow, _Reach]] = defaultdict(dict)
     for row in probes:
         for scope, location, features in _ways(seed_set, row, column):
-            reach = _Reach(not location.whole, total(features), features)
+            reach = _Reach(location, total(features), features)
             for tag in location.element.tag, ANY_TAG:
                 best = reached[scope, tag, location.reading]
-                if row not in best or (reach.is_part, reach.cost) < (best[row].is_part, best[row].cost):
+                if row not in best or reach.rank < best[row].rank:
                     best[row] = reach
     found = []
     for (scope, tag, reading), best in reached.items():
+        if reading == "own" or reading.startswith(WITHOUT):
+            best = _without_child(reading, reached.get((scope, tag, "text"), {})) | best
+            if all(reach.features.get("reading.without_for_element") for reach in best.values()):
+                continue  # The value has an element of its own in every row.
         inside = reached.get((RouteScope("inside", option=seed_set.edge), tag, reading), ())
         if scope.kind == "above" and len(inside) == len(probes):
             continue  # Every record has the value itself.
         parts = [reach.features for reach in best.values()]
         features = min(parts, key=total) if scope.kind in ("above", "below") else average(parts)
-        whole = sum(not reach.is_part for reach in best.values()) / len(best)
+        whole = sum(reach.location.whole for reach in best.values()) / len(best)
         features = merge(features, {"reading.any_tag": tag == ANY_TAG, "reading.needs_regexp": whole < 1})
         found.append(RouteCandidate(features, scope, tag, reading, len(best) / len(probes), whole))
     return sorted(found, key=lambda candidate: (-candidate.support, candidate.cost))
+
+
+def _without_child(reading: str, by_text: dict[LabelledRow, _Reach]) -> dict[LabelledRow, _Reach]:
+    """A reading that leaves a child out also serves the rows that have no such child."""
+    own = _reading_name(reading)
+    return {
+        row: reach._replace(features={**reach.features, own: 1})
+        for row, reach in by_text.items()
+        if reach.location.whole
+        and row.page.index.read(reach.location.element, reading)
+        == row.page.index.read(reach.location.element, "text")
+    }
+
+
+def _readings(index: ValueIndex, location: Location, key: str) -> Iterator[Location]:
+    """The readings that take in a location, with those that are the value once a child is left out."""
+    for near in index.readings_near(location, key):
+        yield near
+        if near.reading == "text" and not near.whole and len(near.element) <= _MAX_CHILDREN:
+            others = list(filter(index.text_length, near.element.iterchildren(etree.Element)))
+            for name in dict.fromkeys(name for it in others[:1] + others[-1:] for name in (step(it), it.tag)):
+                if squeeze(index.read(near.element, WITHOUT + name)) == key:
+                    yield Location(near.element, WITHOUT + name, True)
 
 
 def _ways(
@@ -131,11 +173,15 @@ def _ways(
         locations += islice((it for it in headings if it not in locations), 1)
     for location in locations:
         key = labelled.locations[location]
-        for near in index.readings_near(location, key):
+        for near in _readings(index, location, key):
             reading = merge(
                 _reading_features(near, index.view.document.is_xml),
                 _widening_features(location, near, kind_of(labelled.items[0]) == WORDS),
+                _outer_features(index, location, near),
                 {
+                    # A longer text may have a link, a line break or a second paragraph on the next page.
+                    "reading.line_of_prose": len(key) > _PROSE_LENGTH
+                    and near.reading in ("tail", "rest", "lead", "own"),
                     "reading.respelt": key != labelled.keys[0],
                     "reading.outer_xml": near != location
                     and near.reading == "text"
@@ -165,10 +211,31 @@ def _detail_page_features(row: LabelledRow, column: str, element: Element) -> Fe
     index = row.page.index
     nearest = min(row.distances(element, column), default=0)
     return {
+        "scope.in_teaser": is_in_teaser(element, index.view),
+        "scope.linked_title": _is_linked_title(index, element),
         "scope.detail_page": 1,
         "scope.late_in_page": index.number[element] / len(index.elements),
         "scope.far_from_values": min(nearest / 12.5, 1),
     }
+
+
+def _is_linked_title(index: ValueIndex, element: Element) -> bool:
+    """Whether a link or a list's entry repeats the page's title, as in a trail or under "See also"."""
+    around = {node.tag for node in (element, *islice(element.iterancestors(), 2))}
+    if "h1" in around or around.isdisjoint(("a", "li")) or not (text := index.view.text(element)):
+        return False
+    titles = map(index.view.text, islice(index.view.document.root.iter("h1"), 3))
+    return any(text in title and 3 * len(text) > len(title) for title in titles)
+
+
+def _outer_features(index: ValueIndex, location: Location, near: Location) -> Features:
+    """Of reading a box around the value's element, which on another page may hold more."""
+    inner, outer = location.element, near.element
+    if near.reading.startswith(WITHOUT):
+        return {"reading.without_for_element": location.reading == "text" and inner is not outer}
+    if near.reading != "text" or not near.whole or inner is outer or outer.tag in CELL_TAGS:
+        return {}
+    return {"reading.around_class": inner.tag != "a" and "class" in inner.attrib}
 
 
 def _widening_features(location: Location, near: Location, is_words: bool) -> Features:
@@ -189,10 +256,16 @@ def _widening_features(location: Location, near: Location, is_words: bool) -> Fe
     }
 
 
+def _reading_name(reading: str) -> str:
+    if reading.startswith(WITHOUT):
+        return "reading.without_class" if "." in reading else "reading.without_tag"
+    return f"reading.{reading}"
+
+
 def _reading_features(location: Location, is_xml: bool) -> Features:
     if location.reading[0] != "@":
         return {
-            f"reading.{name}": 1
+            _reading_name(name): 1
             for name in (location.reading, *_UNSEEN_TAGS & {location.element.tag})
             if name != "text"
         }
@@ -346,7 +419,11 @@ class RouteLearner:
                 continue
             self.steps += _STEPS_A_SEARCH + sum(len(line.elements) for line in lines)
             found = RouteFilterSearch(
-                self.seed_set.training_set, column, replace(route, regexp=cuts[0].pattern), lines
+                self.seed_set.training_set,
+                column,
+                replace(route, regexp=cuts[0].pattern),
+                lines,
+                is_detail=self.seed_set.is_detail,
             ).best(left, exact)
             for rank, scored in enumerate(found):
                 for cut in cuts[: 1 if rank else None]:

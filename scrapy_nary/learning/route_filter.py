@@ -22,8 +22,9 @@ from scrapy_nary.learning.filter_search import (
 from scrapy_nary.learning.filter_tests import is_naming, is_own
 from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingSet
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import squeeze
-from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Test
+from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, Clause, Filter, Test
 from scrapy_nary.wrapper.routes import split, value_reader
 from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
@@ -33,6 +34,7 @@ NAMING_TAGS = frozenset("h1 h2 h3 h4 h5 h6 title caption time address figcaption
 
 MAX_NEAREST = 300
 
+_UNIQUE_TAGS = ("h1", "title", "meta", "link", "script")
 _MAX_FILTERS = 6  # Kept for each route candidate.
 _MAX_NTH = 6
 _SCOPE_WIDTHS = {"page": 1.0, "above": 0.3, "below": 0.3}  # How much of a page lies open to a route.
@@ -79,6 +81,7 @@ class _Entry(NamedTuple):
     tests: frozenset[Test]
     value: str
     is_right: bool
+    is_teaser: bool
 
 
 class _Segment(NamedTuple):
@@ -91,8 +94,15 @@ class RouteFilterSearch:
     """Each row's candidates as a run of bits, closed by one that stands for "nothing found"."""
 
     def __init__(
-        self, training_set: TrainingSet, column: str, route: Route, lines: list[RowCandidates]
+        self,
+        training_set: TrainingSet,
+        column: str,
+        route: Route,
+        lines: list[RowCandidates],
+        *,
+        is_detail: bool,
     ) -> None:
+        self.is_detail = is_detail and route.scope.kind == "page"
         self.training_set, self.column, self.route = training_set, column, route
         self.is_nearest = route.scope.kind in NEAREST_KINDS
         self.segments: list[_Segment] = []
@@ -101,6 +111,7 @@ class RouteFilterSearch:
         places: dict[frozenset[Test], list[int]] = defaultdict(list)
         good: list[int] = []
         blank: list[int] = []
+        teasers: list[int] = []
         at = 0
         self.is_xml = all(line.row.page.view.document.is_xml for line in lines) or route.scope.kind == "json"
         for line in lines:
@@ -111,14 +122,15 @@ class RouteFilterSearch:
                 and not any(entry.is_right for entry in entries)
             ):
                 continue  # Out of reach here. The check on the whole page will tell.
-            self.segments.append(_Segment(at, [value for _, value, _ in entries], line.labelled))
-            for offset, (features, value, right) in enumerate(entries):
+            self.segments.append(_Segment(at, [entry.value for entry in entries], line.labelled))
+            for offset, (features, value, right, is_teaser) in enumerate(entries):
                 places[features].append(at + offset)
                 good += [at + offset] * right
                 blank += [at + offset] * (not value)
-            if rights := [features for features, value, right in entries if right and value]:
+                teasers += [at + offset] * is_teaser
+            if rights := [entry.tests for entry in entries if entry.is_right and entry.value]:
                 self.right_features.append(frozenset().union(*rights))
-            self.rivals.update(dict.fromkeys([features for features, _, right in entries if not right][:6]))
+            self.rivals.update(dict.fromkeys([entry.tests for entry in entries if not entry.is_right][:6]))
             at += len(entries)
             good += [at] * (line.labelled is None)
             at += 1
@@ -127,6 +139,7 @@ class RouteFilterSearch:
         self.ends = mask_of(segment.start + len(segment.values) for segment in self.segments)
         self.all = (1 << at) - 1 & ~self.ends
         self.good, self.blank = mask_of(good), mask_of(blank) | self.ends
+        self.teasers = mask_of(teasers)
         self.places = {features: mask_of(bits) for features, bits in places.items()}
         self._right_lists: dict[tuple[int, int], bool] = {}
 
@@ -144,7 +157,8 @@ class RouteFilterSearch:
             if not value and not self.is_nearest:
                 continue
             right = self._is_right(labelled, element, value)
-            entries.append(_Entry(page.features.of(element), value, right))
+            is_teaser = self.is_detail and is_in_teaser(element, page.view)
+            entries.append(_Entry(page.features.of(element), value, right, is_teaser))
             past += bool(past or right)
             if self.is_nearest and past > 12:
                 break
@@ -179,9 +193,8 @@ class RouteFilterSearch:
             mask &= ~self._firsts(mask)
         faults = (picked := self._firsts(mask)) & ~self.good
         missed = (faults & self.blank).bit_count()
-        rivals = (
-            0 if self.is_nearest else (self._firsts(mask & ~picked & ~self.good) & ~self.ends).bit_count()
-        )
+        others = mask & ~picked & ~self.good & (-1 if picked & self.teasers else ~self.teasers)
+        rivals = 0 if self.is_nearest else (self._firsts(others) & ~self.ends).bit_count()
         return faults.bit_count() - missed, missed, rivals / len(self.segments)
 
     def _judge_lists(self, mask: int) -> tuple[int, int, float]:
@@ -213,12 +226,14 @@ class RouteFilterSearch:
             return {}
         if self.is_xml and route.tag != ANY_TAG:
             return {"filter.named_by_xml_tag": not any(is_own(test, "attribute") for test in clause)}
-        named = [test for test in clause if _names(test, self.column)]
+        named = [test for test in clause if _names(test, self.column, self.is_detail)]
         has_named_parent = False
         for test in named:
             if test.axis == "self" and test.property not in ("heading", "table-header"):
                 return {}
             has_named_parent |= test.axis == "parent"
+        if any(map(_is_in_title, clause)):
+            return {"filter.named_by_parent": 1}
         if route.tag in NAMING_TAGS:
             if has_named_parent:
                 return {"filter.named_by_parent": 1}
@@ -236,7 +251,7 @@ class RouteFilterSearch:
         holding = [
             test
             for test, count in counts.items()
-            if count >= enough or is_own(test, "class", "label", "header")
+            if count >= enough or is_own(test, "class", "own-label", "header")
         ]
         rivals = Counter(chain.from_iterable(islice(self.rivals, 40 if limit > _MIN_NEGATION_COST else 0)))
         lacking = [test for test in excluding(rivals, counts) if test.axis != "descendant"]
@@ -262,10 +277,13 @@ class RouteFilterSearch:
             return {"route_test.start_of_value": 1}
         if route.reading in ("tail", "rest"):
             # The element is itself the label, and the one before it is another value's.
-            if test.property in ("label", "label-word") and route.tag != "br":
+            if test.property in ("own-label", "own-label-word") and route.tag != "br":
                 return {"route_test.label_of_label": 1}
             if test.property in ("text", "gist") and route.tag == "a":
                 return {"route_test.link_as_label": 1}
+        if test.property.startswith(("own-label", "caption", "after")):
+            speed = "route_test.label_on_page" if route.scope.kind == "page" else "route_test.label_in_record"
+            return {speed: 1, **_column_name_features(test, self.column)}
         return _column_name_features(test, self.column)
 
     def best(self, limit: float, exact: bool) -> list[ScoredRoute]:
@@ -303,14 +321,26 @@ class RouteFilterSearch:
                 kept.append(scored)
             if len(kept) == _MAX_FILTERS:
                 break
-        return [self._scored((it.clause,), nth, *judge(it.mask, it.clause)) for it in kept]
+        return [self._scored((self._guarded(it, nth),), nth, *judge(it.mask, it.clause)) for it in kept]
+
+    def _guarded(self, scored: ScoredClause, nth: int) -> Clause:
+        """Where a page lacks a value of its own, a related item's must not stand in for it."""
+        taken = self._firsts(scored.mask) if nth else scored.mask
+        is_unique = self.route.tag in _UNIQUE_TAGS or any(
+            _is_in_title(test) or (test.value.startswith("id=") and is_naming(test)) for test in scored.clause
+        )
+        if not self.is_detail or self.is_xml or is_unique or taken & self.good & self.teasers:
+            return scored.clause
+        return (*scored.clause, OUTSIDE_TEASERS)
 
     def _scored(self, rule: Filter, nth: int, errors: int, features: Features) -> ScoredRoute:
-        tests = filter_features(
-            rule, lambda test: merge(self.training_set.features(test), self._in_route(test))
-        )
-        features = merge(tests, features)
+        features = merge(filter_features(rule, self._test_features), features)
         return ScoredRoute(errors, total(features), replace(self.route, filter=rule, nth=nth), features)
+
+    def _test_features(self, test: Test) -> Features:
+        if test == OUTSIDE_TEASERS:
+            return {"property.teaser": 1}
+        return merge(self.training_set.features(test), self._in_route(test))
 
     def _by_tree(self, choices: list[Option]) -> Iterator[ScoredRoute]:
         wanted = (self._firsts(self.good) if self.route.nth else self.good) & ~self.ends
@@ -321,8 +351,14 @@ class RouteFilterSearch:
             yield self._scored(rule, self.route.nth, wrong + missed, {"filter.clause": len(rule) == 1})
 
 
+def _is_in_title(test: Test) -> bool:
+    return test in (Test("parent", "tag", "h1"), Test("ancestor", "tag", "h1"))
+
+
 @lru_cache(maxsize=20_000)
-def _names(test: Test, column: str) -> bool:
+def _names(test: Test, column: str, is_detail: bool) -> bool:
+    if is_detail and is_own(test, "after") and not test.negated and any(map(str.isalpha, test.value)):
+        return True  # Words that stand before the value on every page are its label, marked or not.
     return is_naming(test) or "route_test.column_name_before" in _column_name_features(test, column)
 
 

@@ -3,19 +3,24 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.fallbacks import fallbacks_for
-from scrapy_nary.learning.filter_tests import is_about_text, is_positional
+from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
 from scrapy_nary.learning.route_candidates import RouteLearner, SeedSet, route_candidates
+from scrapy_nary.learning.route_comparison import compare, reworded
 from scrapy_nary.learning.route_filter import ScoredRoute
+from scrapy_nary.learning.route_gaps import marked_missing, names_difference
 from scrapy_nary.learning.route_results import RouteResults, may_take_neighbour
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.kinds import WORDS, kind_of
-from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL
+from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, PASS_ALL, Test
 from scrapy_nary.wrapper.rules import Route, Stage
 
 _LATE_MARGIN = 1.0  # In place of the route margin, once enough candidates have been tried.
+_BESIDE = ("tail", "rest", "lead")  # Readings of what is next to the element.
+_AFTER_LABEL = r"^[^:：]*+[:：]\s*+(.+)"
 _MIN_FILTER_COST = 0.5  # A candidate with less than this to spend on its filter is not tried.
 
 
@@ -54,6 +59,7 @@ class StageLearner:
         self.seed_set, self.options = seed_set, seed_set.training_set.options
         self.learner = RouteLearner(seed_set)
         self.results = RouteResults(seed_set)
+        self._compares = seed_set.is_detail and not all(page.is_labelled for page in seed_set.bounds)
 
     def learn(self, column: str) -> LearntStage:
         self.learner.steps = 0
@@ -64,15 +70,15 @@ class StageLearner:
         rows = [row for row in self.seed_set.seeds if column in row.cells]
         if not (ranked := self._rank(column, rows, self.options.max_route_cost)):
             return LearntStage(Stage(()), {"stage.no_route": 1})
+        rows, ranked = self._without_unlearnable(column, labelled := rows, ranked)
         best = ranked[0]
-        chosen = self._cover(column, rows, best)
+        chosen = self._by_page(column, rows, best) or self._cover(column, rows, best)
         first, *others = routes = [scored.route for scored in chosen]
-        extra = {
-            "stage.extra_route": len(others),
-            "stage.extra_share": bool(others) * best.errors / len(rows),
-        }
-        features = merge(*(scored.features for scored in chosen), extra)
-        errors = sum(not self._is_right(routes, row, column) for row in rows)
+        features = self._features(chosen, len(rows))
+        errors = sum(not self._is_right(routes, row, column) for row in labelled)
+        others += self._unlinked(first)
+        if self._compares and first == best.route:
+            others += reworded(results, column, ranked)
         if first.reading == "tail" and not first.regexp and results.kinds[column] == {WORDS}:
             phrase = replace(first, reading="phrase")  # Later pages may have some of the words in bold type.
             first = phrase if results.agree_on_labels(phrase, first) else first
@@ -96,6 +102,68 @@ class StageLearner:
             scored.route for scored in good if scored.cost < best.cost + self.options.report_margin
         )
         return LearntStage(stage, features, errors, tuple(ranked), rivals)
+
+    def _features(self, chosen: Sequence[ScoredRoute], rows: int) -> Features:
+        share = "stage.extra_page_share" if self.seed_set.is_detail else "stage.extra_share"
+        extra = {
+            "stage.extra_route": len(chosen) - 1,
+            share: (len(chosen) > 1) * max(scored.errors for scored in chosen) / rows,
+        }
+        return merge(*(scored.features for scored in chosen), extra)
+
+    def _without_unlearnable(
+        self, column: str, rows: list[LabelledRow], ranked: list[ScoredRoute]
+    ) -> tuple[list[LabelledRow], list[ScoredRoute]]:
+        """Give up the rows whose value is marked missing for no reason that the page shows."""
+        filled, best = [row for row in rows if column in row.filled], ranked[0]
+        route = best.route
+        is_simple = not route.regexp and route.reading not in _BESIDE and _is_named(route, "self")
+        if len(filled) == len(rows) or (is_simple and not best.errors):
+            return rows, ranked
+        usual = self._rank(column, filled, best.cost + _MIN_FILTER_COST)
+        if not usual or not (marked := marked_missing(self.results, column, rows, usual[0])):
+            return rows, ranked
+        exact = (it for it in ranked if not it.errors)
+        if reasoned := [it for it in exact if names_difference(it.route, usual[0].route, len(marked))]:
+            return rows, reasoned
+        rest = [row for row in rows if row not in marked]
+        return rest, usual if rest == filled else self._rank(
+            column, rest, self.options.max_route_cost
+        ) or ranked
+
+    def _by_page(self, column: str, rows: Sequence[LabelledRow], best: ScoredRoute) -> list[ScoredRoute]:
+        """Pages may name a value in two ways, as a sale price and a usual one. Two routes that go by those
+        names are likelier than one that fits both pages by counting."""
+        if not self.seed_set.is_detail or best.errors or _is_plain(best.route):
+            return []
+        filled = [row for row in rows if column in row.filled]
+        limit = best.cost - total({"stage.extra_route": 1}) - _MIN_FILTER_COST
+        for row in filled[:2]:
+            named = (
+                it for it in self._rank(column, [row], limit / 2) if _is_named(it.route, "self", "parent")
+            )
+            for usual in islice(named, 1):
+                errors = sum(not self.results.is_right(usual.route, it, column) for it in rows)
+                chosen = self._cover(column, rows, usual._replace(errors=errors))
+                routes = [scored.route for scored in chosen]
+                if (
+                    total(self._features(chosen, len(rows))) < best.cost
+                    and all(_is_named(route, "self", "parent") for route in routes)
+                    and all(self._is_right(routes, it, column) for it in rows)
+                ):
+                    return chosen
+        return []
+
+    def _unlinked(self, route: Route) -> list[Route]:
+        """For "Source: <a>Name</a>", a route to the same line where the name is no link."""
+        labels = [test for test in route.filter[0] if is_own(test, "own-label") and not test.negated]
+        hits = (self.results.hit(route, row) for row in self.seed_set.seeds)
+        tags = {hit.element.getparent().tag for hit in hits if hit and labels}
+        if (route.tag, route.reading, route.regexp, route.nth, len(tags)) != ("a", "text", "", 1, 1):
+            return []
+        tests = (Test("self", "starts", labels[0].value), *{OUTSIDE_TEASERS} & {*route.filter[0]})
+        line = replace(route, tag=tags.pop(), filter=(tests,), regexp=_AFTER_LABEL)
+        return [line] if self.results.agree_on_labels(line, route) else []
 
     def _is_right(self, routes: Sequence[Route], row: LabelledRow, column: str) -> bool:
         route = next((route for route in routes if self.results.hit(route, row)), routes[0])
@@ -147,7 +215,11 @@ class StageLearner:
                 if scored.cost < min(limit, self._bound(best, scored.errors, len(filled), margin)):
                     found.append(results.weigh(scored, column, rows))
             found = self._sorted(found, len(filled))
-        found = self._sorted([*map(results.weigh_ambiguity, found[:10]), *found[10:]], len(filled))
+        if self._compares:
+            found = [*compare(results, column, found), *(it for it in found if it.errors)]
+        else:
+            found = [*map(results.weigh_ambiguity, found[:10]), *found[10:]]
+        found = self._sorted(found, len(filled))
         limit = found[0].cost + self.options.route_margin if found else 0
         if not (near := [scored for scored in found if not scored.errors and scored.cost < limit]):
             return found
@@ -193,6 +265,12 @@ def without_idle_checks(stages: Sequence[LearntStage]) -> list[LearntStage]:
         else each
         for each in stages
     ]
+
+
+def _is_named(route: Route, *axes: str) -> bool:
+    """Whether all that the route asks, of elements on these axes, is what they are called."""
+    tests = [test for clause in route.filter for test in clause if test != OUTSIDE_TEASERS]
+    return route.nth < 2 and all(is_naming(test) and test.axis in axes for test in tests)
 
 
 def _is_plain(route: Route) -> bool:

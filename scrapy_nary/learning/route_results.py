@@ -8,6 +8,8 @@ from scrapy_nary.learning.route_candidates import SeedSet
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import fits, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.wrapper.routes import Hit, follow
@@ -94,6 +96,11 @@ class RouteResults:
             hits = ((row.page.index, hit) for row in rows[:10] if (hit := self.hit(route, row)))
             extra = [len(index.read(hit.element, route.reading)) - len(str(hit.value)) for index, hit in hits]
             features["regexp.text_around"] = min(max(sum(extra) / max(len(extra), 1) - 20, 0), 150) / 60
+        elif route.reading == "text":
+            hits = ((row.page.index, hit) for row in rows[:10] if (hit := self.hit(route, row)))
+            features["reading.box_size"] = max(
+                (_box_size(index, hit.element) for index, hit in hits), default=0
+            )
         return scored.plus(features)._replace(errors=errors)
 
     def _unlabelled_features(self, route: Route, column: str, is_optional: bool) -> dict[str, float]:
@@ -106,7 +113,7 @@ class RouteResults:
             surprise = 0.3 if is_optional else 1
             features |= {"unlabelled.gaps": surprise, "unlabelled.gap_share": surprise * nulls / len(values)}
         if strange := [v for v in values if isinstance(v, str) and not fits(v, self.kinds[column])]:
-            has_label = any(test.property == "label" for test in route.filter[0])
+            has_label = any(test.property == "own-label" for test in route.filter[0])
             features |= {"unlabelled.new_kind": 1, "unlabelled.new_kind_share": len(strange) / len(values)}
             features["unlabelled.new_kind_by_regexp"] = bool(route.regexp) and not has_label
         if strange and may_take_neighbour(route, cells=False):
@@ -128,6 +135,14 @@ class RouteResults:
         return scored.plus(
             {"unlabelled.ambiguous": count > 0, "unlabelled.ambiguous_share": count / len(firsts)}
         )
+
+
+def _box_size(index: PageIndex, element: Element) -> float:
+    """From 0 to 1: how much markup there is around one text. On another page it may hold more."""
+    start, end = index.spans[element]
+    if end - start != 1 or element.tag in CELL_TAGS:
+        return 0
+    return min(max(index.size(element) - 3, 0), 6) / 6
 
 
 def may_take_neighbour(route: Route, *, cells: bool = True) -> bool:

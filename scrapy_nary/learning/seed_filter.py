@@ -100,7 +100,7 @@ def _for_seeds(test: Test, repeated: bool) -> Features:
         "seed_test.word": name.endswith("word") and name != "class-word",
         "seed_test.state_class": name.startswith("class") and is_positional(test),
         "seed_test.text_of_one_page": not repeated
-        and name.startswith(("label", "heading", "after", "text", "gist")),
+        and name.startswith(("own-label", "caption", "heading", "after", "text", "gist")),
         "seed_test.header_level": name == "header-level",
         "seed_test.place_or_shape": is_about_text(test) or (is_positional(test) and name != "column"),
         "seed_test.content": test.axis in ("child", "descendant") and name != "tag",

@@ -198,6 +198,9 @@ class CascadeSearch:
             candidates = self._try(self.training_set.sample, may_repeat) or tried
             main = _best(candidates).learnt if candidates else page
             return Selection([main.cascade], main, main.result)
+        tags = {route.tag for stage in page.cascade.stages for route in stage.routes[:1]}
+        if "h1" in tags and not page.result.faults:
+            return whole  # A small record that has the title too is only a copy of it.
         singles = [trial for trial in tried if may_repeat(trial.seed)]
         if tried and not singles and (page.result.faults or is_compact(_best(tried).learnt)):
             singles = self._try(self.training_set.sample, may_repeat, 2)

@@ -9,16 +9,19 @@ from lxml import etree
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS, span
-from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.kinds import is_placeholder, kind_of
 from scrapy_nary.page.labels import (
     as_label,
+    captions_of,
     column_headers,
     heading_above,
     labels_of,
+    own_labels,
     row_headers,
     text_before,
 )
 from scrapy_nary.page.signature import NAME_PART, stem
+from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import collapse, is_small
 from scrapy_nary.page.view import View
 
@@ -31,6 +34,7 @@ _SITE = re.compile(r"^(?:https?:)?//[^/]*")
 _MAX_INNER = 200
 _NO_DISPLAY = re.compile(r"display\s*:\s*none", re.I)
 _WORD = re.compile(r"[^\W\d_]{2,}")
+_QUANTITY = re.compile(r"\W*\d[\d\s.,'’+–-]*([^\W\d_]+[²³]?)\.?")
 
 
 def _classes(element: Element, view: View) -> Collection[str]:
@@ -192,6 +196,16 @@ def _has_digit(element: Element, view: View) -> Collection[str]:
     return YES if any(map(str.isdigit, _start_of_text(element, view))) else ()
 
 
+def _unit(element: Element, view: View) -> Collection[str]:
+    """The word of a text that is a figure and one word, without its plural: "~3 Beds" has "bed"."""
+    match = _QUANTITY.fullmatch(_start_of_text(element, view))
+    return (gist_of(match[1]) or match[1],) if match else ()
+
+
+def _placeholder(element: Element, view: View) -> Collection[str]:
+    return YES if is_placeholder(_start_of_text(element, view)) else ()
+
+
 def _filled(element: Element, view: View) -> Collection[str]:
     return YES if any(not text.isspace() for text in element.itertext() if text) else ()
 
@@ -200,12 +214,12 @@ def _words(source: Property) -> Property:
     return lambda element, view: [word for text in source(element, view) for word in _WORD.findall(text)[:8]]
 
 
-def _gist(source: Property) -> Property:
-    return lambda element, view: [gist for text in source(element, view) if (gist := _gist_of(text))]
+def gists(source: Property) -> Property:
+    return lambda element, view: [gist for text in source(element, view) if (gist := gist_of(text))]
 
 
 @lru_cache(maxsize=4096)
-def _gist_of(label: str) -> str:
+def gist_of(label: str) -> str:
     """A label without its letter case, unit or plural: "Weights (kg)" is "weight"."""
     return re.split(r"[(\[（°*†&]| and ", label)[0].casefold().strip(" .,:#").removesuffix("s")
 
@@ -226,18 +240,23 @@ PROPERTIES: dict[str, Property] = {
     "position-from-end": _position_from_end,
     "children": _child_count,
     "label": labels_of,
-    "label-gist": _gist(labels_of),
+    "label-gist": gists(labels_of),
     "label-word": _words(labels_of),
+    "own-label": own_labels,
+    "own-label-gist": gists(own_labels),
+    "own-label-word": _words(own_labels),
+    "caption": captions_of,
+    "caption-gist": gists(captions_of),
     "after": _after,
     "heading": heading_above,
     "heading-word": _words(heading_above),
     "header": column_headers,
     "header-part": column_headers,
-    "header-gist": _gist(column_headers),
+    "header-gist": gists(column_headers),
     "header-word": _words(column_headers),
     "header-level": _header_level,
     "row-header": row_headers,
-    "row-header-gist": _gist(row_headers),
+    "row-header-gist": gists(row_headers),
     "row-header-word": _words(row_headers),
     "table-header": _table_headers,
     "table-row-header": _table_row_headers,
@@ -249,12 +268,15 @@ PROPERTIES: dict[str, Property] = {
     "inner-class": _inner_classes,
     "inner-text": _inner_texts,
     "text": _text,
-    "gist": _gist(_text),
+    "gist": gists(_text),
     "word": _words(_text),
     "starts": _starts,
     "kind": _kind,
     "first-character": _first_character,
     "form": _form,
     "has-digit": _has_digit,
+    "unit": _unit,
+    "placeholder": _placeholder,
     "filled": _filled,
+    "teaser": lambda element, view: YES if is_in_teaser(element, view) else (),
 }

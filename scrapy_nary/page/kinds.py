@@ -11,6 +11,12 @@ _DIGITS = str.maketrans("012345678", "999999999")
 _NUMBER = re.compile(r"(?<![\w])[-+−](?=\d)|(?<=\d)(?:[.,'’]| (?=\d{3}\b))(?=\d)")
 _LETTERS = re.compile(r"[^\W\d_]+(?:[\W_]+[^\W\d_]+)*\.?")
 _LINK = re.compile(r"(?:https?:|\.{0,2}/\w|[\w./-]+\.(?:html?|php|aspx?|cgi|pl|jpe?g|png|gif|pdf)\b|\?\w)\S*")
+_PLACEHOLDER = re.compile(r"[-‐‑‒–—―−_.…·•?/\s]+|n[/.]\s?[ad]\.?|tb[acd]", re.IGNORECASE)
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether a text only says that there is no value, as a dash or "n/a" does."""
+    return bool(_PLACEHOLDER.fullmatch(value))
 
 
 def kind_of(value: str) -> str:

@@ -11,6 +11,7 @@ from lxml import etree
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex, TextPlace
+from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import CODE_TAGS, collapse, is_small
 from scrapy_nary.page.view import View
 
@@ -43,6 +44,54 @@ def as_label(text: str) -> str:
 def labels_of(element: Element, view: View) -> Collection[str]:
     text, marked = text_before(element, view)
     return (text,) if marked else ()
+
+
+def own_labels(element: Element, view: View) -> Collection[str]:
+    """As `labels_of`, unless the label ends a box of other things, to which it then belongs."""
+    labels = labels_of(element, view)
+    return labels if labels and not _ends_other_box(element, view) else ()
+
+
+def _ends_other_box(element: Element, view: View) -> bool:
+    """As does the caption under the value before, or the heading of an empty section."""
+    holder = next(holder for raw, holder in _texts_before(element) if raw and not raw.isspace())
+    ours = {node.getparent(): node for node in (element, *element.iterancestors())}
+    if holder in ours:
+        return False
+    box = next(node for node in (holder, *holder.iterancestors()) if node.getparent() in ours)
+    if box is holder or _is_marked(box):
+        return False
+    if not is_small(box) or not as_label(text := view.text(box)):
+        return True
+    is_twin = box.tag not in CELL_TAGS and step(box) == step(ours[box.getparent()])
+    return is_twin and text != text_before(element, view).text and text[-1] not in ":："
+
+
+def captions_of(element: Element, view: View) -> Collection[str]:
+    """The short text after a value, in a box that has no other text than these two."""
+    if (caption := _caption(element)) is None:
+        return ()
+    return (text,) if any(map(str.isalpha, text := as_label(view.text(caption)))) else ()
+
+
+def plain_captions_of(element: Element, view: View) -> Collection[str]:
+    """Those that are marked as a label, or whose box has a twin with another caption."""
+    if not (captions := captions_of(element, view)) or _is_marked(_caption(element)):
+        return captions
+    box = element.getparent()
+    twins = (node for node in (box.getprevious(), box.getnext()) if node is not None and node.tag == box.tag)
+    values = (value for twin in twins if step(twin) == step(box) for value in twin.findall(element.tag)[:2])
+    return captions if any(captions_of(value, view) not in ((), captions) for value in values) else ()
+
+
+def _caption(element: Element) -> Element | None:
+    box = element.getparent()
+    if box is None or box.tag == "tr" or element.getnext() is None or len(box) > 5 or not is_small(box):
+        return None
+    if any(text and not text.isspace() for text in (box.text, *(child.tail for child in box))):
+        return None
+    filled = [child for child in box.iterchildren(etree.Element) if "".join(child.itertext()).strip()]
+    return filled[1] if len(filled) == 2 and filled[0] is element else None
 
 
 def column_headers(element: Element, view: View) -> Collection[str]:
@@ -119,9 +168,13 @@ def _marks_label(holder: Element, element: Element) -> bool:
     if row is not None and len(row) > 1 and row not in element.iterancestors("tr"):
         return False  # The end of another row, such as the last of a table's headers.
     for node in (holder, *islice(holder.iterancestors(), 3)):
-        if node.tag in _LABEL_TAGS or _LABEL_CLASS.search(node.get("class", "")):
+        if _is_marked(node):
             return node not in element.iterancestors(node.tag)
     return False
+
+
+def _is_marked(node: Element) -> bool:
+    return node.tag in _LABEL_TAGS or bool(_LABEL_CLASS.search(node.get("class", "")))
 
 
 class PageLabels:

@@ -8,6 +8,7 @@ from itertools import takewhile
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS, BREAK, collapse, lines, raw_text, text_of
 
 # An image's address: what a script will put in ``src`` as the page scrolls, or else ``src``.
@@ -15,6 +16,8 @@ IMAGE = "@image()"
 LAZY_ATTRIBUTES = ("data-src", "data-lazy-src", "data-original", "data-lazy")
 LINK_ATTRIBUTES = frozenset({"href", "src", *LAZY_ATTRIBUTES, IMAGE[1:], "data-href", "poster", "action"})
 CENTS = re.compile(r"\d\d(?![.,]?\d)")
+# Then a tag, or a tag and its first class as `step` writes them: the text without such children.
+WITHOUT = "without "
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "mark", "u", "sub", "sup", "wbr", etree.Comment})
 _TEXTS = etree.XPath(".//text()[not(parent::script or parent::style)]", regexp=False, smart_strings=False)
 
@@ -36,6 +39,16 @@ def _own(element: Element) -> str:
     parts = [element.text or ""]
     for child in element:
         parts += [BREAK if isinstance(child.tag, str) else "", child.tail or ""]
+    return lines("".join(parts))
+
+
+def _without(name: str, element: Element) -> str:
+    parts = [element.text or ""]
+    for child in element:
+        if isinstance(child.tag, str) and name in (child.tag, step(child)):
+            parts += [BREAK * (child.tag in BLOCK_TAGS), child.tail or ""]
+        else:
+            parts.append(raw_text("", [child]))
     return lines("".join(parts))
 
 
@@ -112,7 +125,9 @@ def flat_reader(reading: str) -> Reader:
 
 
 def reader(reading: str) -> Reader:
-    """One of `READINGS`, or an attribute as ``@name``."""
+    """One of `READINGS`, an attribute as ``@name``, or `WITHOUT` and a child."""
+    if reading.startswith(WITHOUT):
+        return partial(_without, reading.removeprefix(WITHOUT))
     if reading[0] != "@":
         return READINGS[reading]
     if reading == IMAGE:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from scrapy_nary.page.readings import IMAGE
-from scrapy_nary.wrapper.filters import Clause, Filter, Test
+from scrapy_nary.page.readings import IMAGE, WITHOUT
+from scrapy_nary.wrapper.filters import OUTSIDE_TEASERS, Clause, Filter, Test
 from scrapy_nary.wrapper.rules import Cascade, Route
 from scrapy_nary.wrapper.scopes import OWN, Anchor, RouteScope
 
@@ -44,6 +44,11 @@ _PROPERTIES = {
     "banner": "is-banner()",
     "hidden": "is-hidden()",
     "has-digit": "has-digit()",
+    "placeholder": "is-placeholder()",
+    "teaser": "in-teaser()",
+    "own-label": "label()={quoted}",
+    "own-label-gist": "label-gist()={quoted}",
+    "own-label-word": "label-word()={quoted}",
 }
 
 
@@ -143,9 +148,12 @@ def _wrapped(line: _Line, width: int | None) -> Iterator[str]:
 
 def describe_route(route: Route) -> str:
     step, meaning = _SCOPES[route.scope.kind]
-    path = step.format(anchor=_anchor(route.scope.anchor)) + route.tag + _filter(route.filter)
+    rule = route.filter
+    if route.scope.kind == "page" and len(rule) == 1 and OUTSIDE_TEASERS in rule[0]:
+        step, rule = "main()//", (tuple(test for test in rule[0] if test != OUTSIDE_TEASERS),)
+    path = step.format(anchor=_anchor(route.scope.anchor)) + route.tag + _filter(rule)
     path = "." if route.scope.kind == "self" and () in route.filter else path
-    path += f"[{route.nth}]" * (route.nth > 1) + _READINGS.get(route.reading, f"/{route.reading}")
+    path += f"[{route.nth}]" * (route.nth > 1) + _reading(route.reading)
     notes = [
         meaning,
         _bounds(route.scope),
@@ -155,6 +163,12 @@ def describe_route(route: Route) -> str:
         route.separator
     )
     return f"{path}   ({'; '.join(filter(None, notes))})" if any(notes) else path
+
+
+def _reading(reading: str) -> str:
+    if reading.startswith(WITHOUT):
+        return f"/text-without({reading.removeprefix(WITHOUT)!r})"
+    return _READINGS.get(reading, f"/{reading}")
 
 
 def _bounds(scope: RouteScope) -> str:

@@ -14,7 +14,7 @@ from scrapy_nary.wrapper.scopes import Frame
 
 _WORDING = frozenset(
     {"label", "label-gist", "header", "header-gist", "header-part", "row-header", "row-header-gist"}
-    | {"starts", "after"}
+    | {"own-label", "own-label-gist", "caption", "caption-gist", "starts", "after"}
 )
 _MARKUP = frozenset({"class", "classes", "class-stem", "id-stem", "attribute"})
 _NEAR_AXES = ("self", "parent", "child")

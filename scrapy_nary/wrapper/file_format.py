@@ -7,7 +7,7 @@ from typing import Any
 
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.page.features import PROPERTIES
-from scrapy_nary.page.readings import READINGS
+from scrapy_nary.page.readings import READINGS, WITHOUT
 from scrapy_nary.wrapper import schema
 from scrapy_nary.wrapper.filters import AXES, Filter
 from scrapy_nary.wrapper.migration import decode_version_1
@@ -110,9 +110,8 @@ def _validate_route(route: Route) -> None:
     scope = route.scope
     _require(scope.kind in KINDS and _is_name(scope.option or "*"), "a scope")
     _require(_is_name(route.tag) and (scope.anchor is None or _is_name(scope.anchor.tag)), "a tag")
-    _require(
-        route.reading in READINGS or (route.reading[:1] == "@" and _is_name(route.reading[1:])), "a reading"
-    )
+    is_attribute = route.reading[:1] == "@" and _is_name(route.reading[1:])
+    _require(route.reading in READINGS or is_attribute or route.reading.startswith(WITHOUT), "a reading")
     _require(not route.regexp or re.compile(route.regexp).groups == 1, "a cut")
     _validate_filter(route.filter)
 

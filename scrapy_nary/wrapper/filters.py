@@ -9,6 +9,7 @@ from lxml import etree
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
+from scrapy_nary.page.labels import labels_of
 from scrapy_nary.page.signature import stem_pattern
 from scrapy_nary.page.view import View
 
@@ -34,6 +35,7 @@ Clause = tuple[Test, ...]
 # An element passes if it passes every test of some clause.
 Filter = tuple[Clause, ...]
 PASS_ALL: Filter = ((),)
+OUTSIDE_TEASERS = Test("self", "teaser", "", negated=True)
 
 
 def parent_of(element: Element) -> Element | None:
@@ -116,6 +118,8 @@ def _has(name: str, value: str, view: View) -> Keep:
     if name == "tag":
         return lambda element: element.tag == value
     values = PROPERTIES[name]
+    if name == "own-label":  # Most elements are ruled out by the quicker of the two.
+        return lambda element: value in labels_of(element, view) and value in values(element, view)
     if name == "header-part":
         return lambda element: any(value in header for header in values(element, view))
     return lambda element: value in values(element, view)

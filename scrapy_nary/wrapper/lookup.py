@@ -9,6 +9,7 @@ from itertools import chain, tee
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import gist_of
 from scrapy_nary.page.grid import CELL_TAGS, Grid, cells_of
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bind
@@ -28,14 +29,26 @@ def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool =
     if keep is None:
         return top.iter(tag)
     clause = rule[0] if len(rule) == 1 else ()
-    if label := _positive(clause, "self", "label"):
-        return _by_label(top, tag, label, keep, view, in_order)
+    if label := _positive(clause, "self", "label", "own-label"):
+        return _by_label(top, tag, _longest_word(label.value), keep, view, in_order)
+    if not in_order and (gist := _positive(clause, "self", "own-label-gist")):
+        # The usual spelling, with a capital or without, is quick to find. Then any other.
+        likely = _by_label(top, tag, _longest_word(gist.value)[1:], keep, view, in_order)
+        return _distinct(chain(likely, filter(keep, top.iter(tag))))
     if (queries := _narrowing(tag, clause)) is not None:
         first, every = queries
         return filter(keep, every(top) if in_order else _first_then_rest(top, first, every))
     if test := _positive(clause, "self", *_TABLE_TEXTS):
         return filter(keep, _in_tables(top, tag, test, view))
     return filter(keep, top.iter(tag))
+
+
+def _distinct(elements: Iterable[Element]) -> Iterator[Element]:
+    seen = set()
+    for element in elements:
+        if element not in seen:
+            seen.add(element)
+            yield element
 
 
 def _first_then_rest(top: Element, first: etree.XPath, every: etree.XPath) -> Iterator[Element]:
@@ -55,14 +68,9 @@ def _longest_word(text: str) -> str:
     return max(text.split(), key=len, default="")
 
 
-def _by_label(
-    top: Element, tag: str, label: Test, keep: Keep, view: View, in_order: bool
-) -> Iterator[Element]:
-    seen = set()
-    for element in chain.from_iterable(_after_labels(top, _longest_word(label.value), view, in_order)):
-        if tag in (element.tag, ANY_TAG) and element not in seen and keep(element):
-            seen.add(element)
-            yield element
+def _by_label(top: Element, tag: str, word: str, keep: Keep, view: View, in_order: bool) -> Iterator[Element]:
+    found = chain.from_iterable(_after_labels(top, word, view, in_order))
+    return _distinct(element for element in found if tag in (element.tag, ANY_TAG) and keep(element))
 
 
 def _after_labels(top: Element, word: str, view: View, in_order: bool) -> Iterator[Iterator[Element]]:
@@ -150,6 +158,8 @@ def _necessary(test: Test, tag: str) -> tuple[int, str] | None:
     }.get(test.property)
     if test.axis == "self" and test.property in ("text", "starts", "word"):
         return 1, f"contains(., '{_longest_word(test.value)}')"
+    if test.axis == "self" and test.property == "caption":
+        return 1, f"following-sibling::*[position() < 5][contains(., '{_longest_word(test.value)}')]"
     if condition and test.axis == "parent":
         return 2, condition + " or parent::tbody" * (tag in ("tr", "form", ANY_TAG))
     if condition and test.axis in ("self", "child"):
@@ -162,7 +172,7 @@ def _is_name(name: str) -> bool:
 
 
 def header_test(rule: Filter) -> Test | None:
-    return _positive(rule[0], "self", "header", "column") if len(rule) == 1 else None
+    return _positive(rule[0], "self", "header", "header-gist", "column") if len(rule) == 1 else None
 
 
 def plain_row(row: Element, view: View) -> PlainRow:
@@ -185,10 +195,7 @@ def cells_under(
         if known is not None:
             head, cells = known
             if (numbers := columns.get(head)) is None:
-                texts = (
-                    head.headers if test.property == "header" else [(str(n + 1),) for n in range(len(cells))]
-                )
-                numbers = columns[head] = [number for number, its in enumerate(texts) if test.value in its]
+                numbers = columns[head] = [n for n in range(len(cells)) if _is_column(test, head, n)]
             if len(numbers) == 1:
                 cell = cells[numbers[0]]
                 if tag == cell.tag:
@@ -199,6 +206,13 @@ def cells_under(
                     continue
         found.append(filter(has_header, _in_grid_row(row, tag, view)))
     return found, bind((tuple(other for other in rule[0] if other != test),), view)
+
+
+def _is_column(test: Test, head: Grid, number: int) -> bool:
+    if test.property == "column":
+        return test.value == str(number + 1)
+    headers = head.headers[number]
+    return test.value in (headers if test.property == "header" else map(gist_of, headers))
 
 
 def _in_grid_row(row: Element, tag: str, view: View) -> Iterator[Element]:

@@ -1,0 +1,81 @@
+"""The parts of a detail page that speak of other pages: related items, "read also" cards and menus."""
+
+import re
+from functools import lru_cache
+from itertools import islice
+
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.signature import step
+from scrapy_nary.page.text import is_small
+from scrapy_nary.page.view import View
+
+_TEASER_NAME = re.compile(
+    r"related|recommend(?:ed|ations)|similar|teaser|up-?sell|cross-?sell|(?:see|read|seen)[-_]?also",
+    re.IGNORECASE,
+)
+_TITLES = ("h2", "h3", "h4", "h5", "h6")
+
+
+def is_in_teaser(element: Element, view: View) -> bool:
+    known = view.memo.setdefault("teasers", {})
+    trail, answer = [], False
+    for node in element.iterancestors():
+        if node in known:
+            answer = known[node]
+            break
+        trail.append(node)
+        if answer := _is_teaser(node):
+            break
+    known.update(dict.fromkeys(trail, answer))
+    return answer
+
+
+def _is_teaser(node: Element) -> bool:
+    if node.tag == "a":  # A link around a whole card, unlike one around a name.
+        is_teaser = _leads_away(node) and _has_block(node) and _has_texts(node)
+    else:
+        is_teaser = node.tag in ("aside", "nav") or _has_teaser_name(node) or _is_one_of_cards(node)
+    return is_teaser and node.tag not in ("html", "body", "main") and next(node.iter("h1"), None) is None
+
+
+def _has_teaser_name(node: Element) -> bool:
+    return _is_teaser_name(node.get("class", "")) or _is_teaser_name(node.get("id", ""))
+
+
+@lru_cache(maxsize=4096)
+def _is_teaser_name(names: str) -> bool:
+    return any(
+        _TEASER_NAME.search(name) and not name.startswith(("has", "with", "no-")) for name in names.split()
+    )
+
+
+def _leads_away(link: Element) -> bool:
+    return not link.get("href", "#").startswith(("#", "javascript:", "mailto:", "tel:"))
+
+
+def _has_block(link: Element) -> bool:
+    return next(link.iter("img", "div", "p", *_TITLES), None) is not None
+
+
+def _has_texts(link: Element) -> bool:
+    return len(list(islice((text for text in link.itertext() if text.strip()), 2))) == 2
+
+
+def _is_one_of_cards(node: Element) -> bool:
+    if node.tag not in ("li", "article") and node.get("class") is None:
+        return False
+    for other in node.getnext(), node.getprevious():
+        if other is not None and other.tag == node.tag and step(other) == step(node):
+            return _is_card(node) and _is_card(other)
+    return False
+
+
+def _is_card(node: Element) -> bool:
+    """A small box whose heading is a link, or whose picture is, beside a text that links to the same page."""
+    if not is_small(node):
+        return False
+    links = [link for link in node.iter("a") if _leads_away(link)]
+    if any(link.getparent().tag in _TITLES or next(link.iter(*_TITLES), None) is not None for link in links):
+        return True
+    pictured = [link.get("href") for link in links if next(link.iter("img"), None) is not None]
+    return any(link.get("href") in pictured and "".join(link.itertext()).strip() for link in links)

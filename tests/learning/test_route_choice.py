@@ -1,0 +1,207 @@
+"""Of the routes that fit two labelled pages, the one that holds on the next page is chosen."""
+
+import pytest
+
+import scrapy_nary
+from tests.learning.harness import learn
+from tests.learning.layouts import html
+
+NAMES = ["Alder Lodge", "Birch House", "Cove View", "Dune Hut", "Elm Court", "Fern Barn"]
+
+
+def detail(body, number=0):
+    return html(f"<h1>{NAMES[number]}</h1>{body}")
+
+
+def learn_detail(labelled, unlabelled=()):
+    examples = [(detail(body, n), [{"name": NAMES[n], "x": x}]) for n, (body, x) in enumerate(labelled)]
+    return learn(examples + [(detail(body, 2 + n % 4), None) for n, body in enumerate(unlabelled)])
+
+
+def value(wrapper, body):
+    (row,) = wrapper.extract(detail(body, 5))
+    return row["x"]
+
+
+def stats(marked=True, **values):
+    name = "stat-label" if marked else "small"
+    return "".join(f"<div class='stat'><p>{v}</p><p class='{name}'>{k}</p></div>" for k, v in values.items())
+
+
+def cards(*prices):
+    return "".join(
+        f"<div class='box'><h3><a href='/{n}'>Other {n}</a></h3><span class='was'>{price}</span></div>"
+        for n, price in enumerate(prices)
+    )
+
+
+def section(text):
+    inside = f"<div><p>{text}</p></div>" if text else ""
+    intro = "<p>Listed by the owner, who answers every question within two working days.</p>"
+    return f"<div>{intro}<h2>About</h2>{inside}</div><div><p>Nothing has changed lately</p></div>"
+
+
+def facts(*texts):
+    return "".join(f"<div><span class='fact'>{text}</span></div>" for text in texts)
+
+
+def prices(usual, sale=None, others=3):
+    offer = f"<div><span id='offer'>{sale}</span></div>" if sale else ""
+    return f"<div><span id='usual'>{usual}</span></div>{offer}" + "<div><span>£1</span></div>" * others
+
+
+PROSE = "The house stands at the end of a long lane, among fields and old trees. " * 3
+
+# Two labelled bodies with their values, then other bodies with theirs.
+DETAILS = {
+    "a caption under its value": [
+        (stats(Built=1911, Rooms=4), "4"),
+        (stats(Built=1950, Rooms=7), "7"),
+        (stats(Rooms=2), "2"),
+        (stats(Built=1800, Floors=3), None),
+    ],
+    "a caption that is not marked": [
+        (stats(False, Built=1911, Rooms=4), "4"),
+        (stats(False, Built=1950, Rooms=7), "7"),
+        (stats(False, Built=1800, Floors=3, Rooms=5), "5"),
+    ],
+    "the heading of an empty section": [
+        (section("Quiet and warm"), "Quiet and warm"),
+        (section("Near the sea"), "Near the sea"),
+        (section(None), None),
+    ],
+    "a related item's value": [
+        ("<span class='was'>£20</span>", "£20"),
+        ("<span class='was'>£35</span>", "£35"),
+        (cards("£7", "£8"), None),
+        (cards("£7", "£8") + "<span class='was'>£50</span>", "£50"),
+        ("<aside><span class='was'>£9</span></aside>", None),
+    ],
+    "a label with its unit": [
+        ("<dl><dt>Area (m²)</dt><dd>80</dd><dt>Age</dt><dd>9</dd></dl>", "80"),
+        ("<dl><dt>Area (m²)</dt><dd>95</dd><dt>Age</dt><dd>4</dd></dl>", "95"),
+        ("<dl><dt>Age</dt><dd>3</dd><dt>AREA (ft²)</dt><dd>700</dd></dl>", "700"),
+    ],
+    "a figure known by its unit": [
+        (facts("2 baths", "3 beds"), "3 beds"),
+        (facts("2 baths", "4 beds"), "4 beds"),
+        (facts("~1 bed"), "~1 bed"),
+        (facts("1 bath", "2 cars"), None),
+    ],
+    "its own text, without a child": [
+        ("<h2>Warm rooms</h2>", "Warm rooms"),
+        ("<h2>Sea air <span>The best of May</span></h2>", "Sea air"),
+        ("<h2>By The Pier <span>New today</span></h2>", "By The Pier"),
+    ],
+    "a text with markup, without a child": [
+        ("<p class='cost'>£20</p>", "£20"),
+        ("<p class='cost'><b>£30</b> <del>£40</del></p>", "£30"),
+        ("<p class='cost'><del>£9</del> <b>£5</b></p>", "£5"),
+    ],
+    "prose after its label": [
+        (f"<div class='about'><span>About:</span> {PROSE}One.</div>", f"{PROSE}One."),
+        (f"<div class='about'><span>About:</span> {PROSE}Two.</div>", f"{PROSE}Two."),
+        ("<div class='about'><span>About:</span> One.<br>And <a href='/'>two</a>.</div>", "One. And two."),
+    ],
+    "a link that comes and goes": [
+        ("<p>Agent: <a href='/1'>Ada Moyo</a></p>", "Ada Moyo"),
+        ("<p>Agent: <a href='/2'>Li Wen</a></p>", "Li Wen"),
+        ("<p>Agent: Bo Park</p>", "Bo Park"),
+    ],
+    "two names for one value": [
+        (prices("£20"), "£20"),
+        (prices("£40", "£30"), "£30"),
+        (prices("£50", others=1), "£50"),
+        (prices("£70", "£60", others=0), "£60"),
+    ],
+    "an address with quotes or without": [
+        ("<p class='top' style=\"background: url('/a/1.png') top\"></p>", "/a/1.png"),
+        ("<p class='top' style='background: url(/a/22.png)'></p>", "/a/22.png"),
+        ("<p class='top' style='background: url(\"/b/c/f3e.webp\") left'></p>", "/b/c/f3e.webp"),
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", DETAILS)
+def test_two_pages_give_a_rule_for_the_next(kind):
+    wrapper = learn_detail(DETAILS[kind][:2])
+    for body, wanted in DETAILS[kind][2:]:
+        assert value(wrapper, body) == wanted, wrapper.describe()
+
+
+def test_the_title_is_preferred_to_a_link_that_repeats_it():
+    def page(name, linked):
+        return html(f"<h1>Town of {name}</h1><h2>See also</h2><ul><li><a href='/'>{linked}</a></li></ul>")
+
+    wrapper = learn([(page(name, name), [{"town": name}]) for name in NAMES[:2]])
+    assert wrapper.extract(page("Elm Court", "List of towns")) == [{"town": "Elm Court"}]
+
+
+def test_a_dash_is_missing_and_a_name_with_a_digit_is_not():
+    def table(*names):
+        rows = "".join(f"<tr><td>R{n}</td><td>{name}</td></tr>" for n, name in enumerate(names))
+        return html(f"<table><tr><th>Ref</th><th>Buyer</th></tr>{rows}</table>")
+
+    labels = [{"ref": f"R{n}", "buyer": name} for n, name in enumerate(["Ada", None, "Li Wen"])]
+    wrapper = learn([(table("Ada", "-", "Li Wen"), labels)])
+    assert [row["buyer"] for row in wrapper.extract(table("3M", "–", "@home"))] == ["3M", None, "@home"]
+
+
+def test_unlabelled_pages_show_that_a_class_is_one_pages_own():
+    def body(state, text):
+        return (
+            f"<div class='side'><p><span class='{state}'>{text}</span></p></div><p><span>Call us</span></p>"
+        )
+
+    labelled = [(body("green", "Free in May"), "Free in May"), (body("green", "Free now"), "Free now")]
+    assert value(learn_detail(labelled), body("amber", "Few left")) is None
+    wrapper = learn_detail(labelled, [body("red", "Booked"), body("green", "Free soon")])
+    assert value(wrapper, body("amber", "Few left")) == "Few left"
+
+
+def test_a_gap_on_unlabelled_pages_is_not_filled_from_a_hidden_copy_or_a_neighbour():
+    def body(rooms):
+        shown = f"<dt>Rooms</dt><dd>{rooms}</dd>" if rooms else ""
+        return f"<meta name='rooms' content='{rooms or 0}'><dl>{shown}<dt>Floors</dt><dd>2</dd></dl>"
+
+    wrapper = learn_detail([(body(4), "4"), (body(7), "7")], [body(None)] * 3)
+    assert [value(wrapper, body(None)), value(wrapper, body(5))] == [None, "5"]
+
+
+def test_unlabelled_pages_show_another_wording_of_a_label():
+    labelled = [(stats(Built=1911, Rooms=4, Floors=2), "4"), (stats(Built=1950, Rooms=7, Floors=1), "7")]
+    others = [stats(Built=1900 + n, Rooms=n, Floors=2) for n in (2, 3, 5)]
+    wrapper = learn_detail(labelled, [*others, stats(Built=1800, Chambers=3), stats(Built=1700, Floors=3)])
+    assert [value(wrapper, stats(Chambers=8)), value(wrapper, stats(Built=1600, Floors=5))] == ["8", None]
+
+
+def test_unlabelled_pages_show_that_a_text_is_the_templates():
+    def body(guests):
+        return f"<p class='score'>4</p><div class='facts'><span>{guests}</span></div>"
+
+    labelled = [(body(4), "4"), (body(4), "4")]
+    assert value(learn_detail(labelled), body(9)) == "4"
+    assert value(learn_detail(labelled, [body(2), body(6)]), body(9)) == "9"
+
+
+def shop(guide=None):
+    items = (
+        f"<div class='item {'sale' * (n % 2)}'><h3>{name}</h3>{'<i>New</i>' * (n % 3 == 0)}"
+        f"<span class='price {'guide' * (n in (guide or ()))}'>£{n * 7 + 5}</span></div>"
+        for n, name in enumerate(NAMES)
+    )
+    return html("".join(items))
+
+
+@pytest.mark.parametrize("missing", range(1, 6))
+def test_a_value_marked_missing_for_no_reason_empties_no_other_and_is_reported(missing):
+    labels = [{"name": NAMES[0], "price": "£5"}, {"name": NAMES[missing], "price": None}]
+    wrapper = scrapy_nary.train([(shop(), labels)], labels="partial")
+    assert [row["price"] for row in wrapper.extract(shop())] == [f"£{n * 7 + 5}" for n in range(6)]
+    assert "labelled null" in str(wrapper.report)
+
+
+def test_a_value_marked_missing_empties_those_of_its_class():
+    labels = [{"name": NAMES[0], "price": "£5"}, {"name": NAMES[2], "price": None}]
+    wrapper = learn([(shop({2, 5}), labels)], labels="partial")
+    assert [row["price"] for row in wrapper.extract(shop({2, 5}))] == ["£5", "£12", None, "£26", "£33", None]
