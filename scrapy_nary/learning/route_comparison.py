@@ -122,6 +122,8 @@ class _Comparison:
         """Whether a reader sees this value where the labelled ones stand, and under no other field's name."""
         if not _is_visible(hit, page) or not (self._fits(hit) or hit.route in self.sure):
             return False
+        if hit.route.regexp and "\n" in page.index.read(hit.element, hit.route.reading):
+            return False  # A part of a large text has no name to be known by.
         path = page.index.signature(hit.element).path
         known = self._known(hit.route, self.labelled)
         if hit.route not in self.sure and all(it.index.signature(e).path != path for it, e in known):

@@ -58,12 +58,15 @@ def _ends_other_box(element: Element, view: View) -> bool:
     ours = {node.getparent(): node for node in (element, *element.iterancestors())}
     if holder in ours:
         return False
+    if any(node.tag == "h1" for node in ours.values()):
+        return True  # The page's title has no label.
     box = next(node for node in (holder, *holder.iterancestors()) if node.getparent() in ours)
     if box is holder or _is_marked(box):
         return False
     if not is_small(box) or not as_label(text := view.text(box)):
         return True
-    is_twin = box.tag not in CELL_TAGS and step(box) == step(ours[box.getparent()])
+    pairs = [(box, ours[box.getparent()]), (holder.getprevious(), element)]
+    is_twin = box.tag not in CELL_TAGS and any(it is not None and step(it) == step(our) for it, our in pairs)
     return is_twin and text != text_before(element, view).text and text[-1] not in ":："
 
 

@@ -10,7 +10,7 @@ from scrapy_nary.page.text import is_small
 from scrapy_nary.page.view import View
 
 _TEASER_NAME = re.compile(
-    r"related|recommend(?:ed|ations)|similar|teaser|up-?sell|cross-?sell|(?:see|read|seen)[-_]?also",
+    r"breadcrumb|related|recommend(?:ed|ations)|similar|teaser|up-?sell|cross-?sell|(?:see|read|seen)[-_]?also",
     re.IGNORECASE,
 )
 _TITLES = ("h2", "h3", "h4", "h5", "h6")
