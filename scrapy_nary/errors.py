@@ -54,3 +54,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(name, names, n=1):
         return f"did you mean {nearest[0]!r}?"
     return f"known here: {', '.join(names) or 'none'}"
+
+
+class NothingFound(NaryError):
+    """`discover` ran, but could not fetch its pages or found no table on them."""

@@ -21,6 +21,7 @@ _EXTRA_FORMATS = {
 }
 
 SUBCOMMANDS = {
+    "discover": "Find the table at an address or in saved pages, with no labels",
     "train": "Learn a wrapper from saved pages and their labels",
     "extract": "Turn saved pages into rows",
     "evaluate": "Score a wrapper against labelled pages",

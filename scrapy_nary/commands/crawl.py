@@ -39,6 +39,10 @@ class _ScrapyOptions(BaseRunSpiderCommand):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("flow", metavar="FLOW.xml", help="the flow to run")
+    add_crawl_options(parser)
+
+
+def add_crawl_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--limit", metavar="N", help="a trial run: stop at exactly N rows")
     parser.add_argument("--lost", metavar="FILE", help="list the pages that were lost in FILE")
     parser.add_argument("--retry", metavar="FILE", help="run just the pages that --lost listed in FILE")
@@ -47,7 +51,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
-    _apply(options, settings)
+    apply_options(options, settings)
+    return run_flow(options.flow, options.spargs, settings)
+
+
+def run_flow(flow: str, params: dict[str, str], settings: Settings) -> int:
     is_quiet = wants_quiet_log(settings)
     has_room_for_bar = is_quiet and "stdout:" not in settings.getdict("FEEDS")
     # The bar comes first, so that the log is printed above it.
@@ -58,12 +66,12 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
             crawler.signals.connect(
                 lambda: advance(next(responses), None), signals.response_received, weak=False
             )
-        process.crawl(crawler, **{**options.spargs, "flow": options.flow})
+        process.crawl(crawler, **{**params, "flow": flow})
         process.start()
     return 1 if process.bootstrap_failed else crawler.stats.get_value("nary/exit_status", 1)
 
 
-def _apply(options: argparse.Namespace, settings: Settings) -> None:
+def apply_options(options: argparse.Namespace, settings: Settings) -> None:
     add_exporters(settings)
     formats = settings.getwithbase("FEED_EXPORTERS")
     for outputs in filter(None, (options.output, options.overwrite_output)):

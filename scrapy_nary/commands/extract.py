@@ -47,6 +47,10 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     wrapper = Wrapper.load(options.wrapper)
     if options.page_column in wrapper.columns:
         options.usage_error(f"--page-column: the wrapper has a column {options.page_column!r}; name another")
+    return extract(wrapper, options)
+
+
+def extract(wrapper: Wrapper, options: argparse.Namespace, limit: int | None = None) -> int:
     columns = [*wrapper.columns, *filter(None, [options.page_column])]
     pages = find_pages(options.pages)
     if options.output:
@@ -57,7 +61,8 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     checked = CHECKED_PAGES if folder or len(pages) <= _SMALL_RUN else FIRST_PAGES
     results = extract_pages(wrapper, pages, options.jobs, checked)
     with progress("Extracting") as advance, closing(results):
-        _write(totals.rows_of(results, advance), columns, options.output)
+        _write(islice(totals.rows_of(results, advance), limit), columns, options.output)
+    totals.rows = min(totals.rows, limit or totals.rows)
     if options.output or totals.failed or sys.stdout.isatty():
         print(totals.summary(options.output), file=sys.stderr)
     if review.doubtful and (folder or not totals.drifts):

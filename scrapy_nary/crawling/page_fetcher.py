@@ -1,7 +1,7 @@
-"""Fetching a few pages as a flow would see them, for the labeller."""
+"""Fetching a few pages as a flow would see them, for the labeller and `discover`."""
 
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any
 
 from scrapy import Request, Spider
@@ -29,16 +29,22 @@ _IMPATIENT = {"DOWNLOAD_TIMEOUT": 30, "RETRY_TIMES": 1}
 # How `cause_of` ends for an error that it has no words for, also where robots.txt was what failed.
 _RAW_ERROR = re.compile(r"\b[A-Z]\w*(?:Error|Failed|Exception|Received): .*")
 
+# Given the results so far, another address to fetch.
+Follow = Callable[[Sequence[Response | str]], str | None]
+
 
 class _FetchSpider(Spider):
     name = "nary-fetch"
     urls: Sequence[str]
     render: bool
+    follow: Follow | None
     results: list[Response | str]
 
     async def start(self) -> AsyncIterator[Any]:
         for url in self.urls:
             self.results.append(await self._fetch(url))
+        while self.follow and (link := self.follow(self.results)):
+            self.results.append(await self._fetch(link))
         return
         yield
 
@@ -63,7 +69,9 @@ def _in_plain_words(raw: re.Match[str]) -> str:
     return "no secure connection could be made" if "SSL" in raw[0] else "the connection failed"
 
 
-def fetch(urls: Sequence[str], settings: Settings, *, render: bool = False) -> list[Response | str]:
+def fetch(
+    urls: Sequence[str], settings: Settings, *, render: bool = False, follow: Follow | None = None
+) -> list[Response | str]:
     """Each URL's response, or why there is none. It runs the reactor, so a process can call it only once."""
     settings = settings.copy()
     be_polite(settings)
@@ -75,6 +83,6 @@ def fetch(urls: Sequence[str], settings: Settings, *, render: bool = False) -> l
         configure_rendering(settings)
     results: list[Response | str] = []
     process = AsyncCrawlerProcess(settings)
-    process.crawl(_FetchSpider, urls=urls, render=render, results=results)
+    process.crawl(_FetchSpider, urls=urls, render=render, follow=follow, results=results)
     process.start()
     return results + ["the download was interrupted"] * (len(urls) - len(results))

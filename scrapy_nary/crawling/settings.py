@@ -77,7 +77,7 @@ def be_polite(settings: BaseSettings) -> None:
 
 
 def configure(settings: BaseSettings) -> None:
-    _check_given(settings)
+    check_given(settings)
     be_polite(settings)
     settings.setdict(_DEFAULTS, "default")
     highest = max(SETTINGS_PRIORITIES.values())
@@ -100,7 +100,7 @@ def configure_downloading(settings: BaseSettings) -> None:
     settings.set(name, entries | _DOWNLOADING, settings.getpriority(name) or 0)
 
 
-def _check_given(settings: BaseSettings) -> None:
+def check_given(settings: BaseSettings) -> None:
     """A mistyped ``-s`` would end in a traceback, or be ignored."""
     for name, given in settings.items():
         if settings.getpriority(name) != SETTINGS_PRIORITIES["cmdline"]:

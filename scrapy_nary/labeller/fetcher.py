@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
@@ -11,6 +12,7 @@ from urllib.parse import urlsplit
 from scrapy.http import HtmlResponse, Response, XmlResponse
 from scrapy.utils.project import get_project_settings
 
+from scrapy_nary.discovery.paging.next_link import find_next
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.page.document import parse
 
@@ -28,10 +30,14 @@ class Fetched:
 
 @dataclass(frozen=True, slots=True)
 class Fetcher:
-    """`settings` are the user's own, on top of the project's."""
+    """`settings` are the user's own, on top of the project's.
+
+    Next links are followed until there are `fill_to` pages. Those pages come after the ones asked for.
+    """
 
     render: bool
     settings: Mapping[str, str]
+    fill_to: int = 0
 
     def fetch(self, urls: Sequence[str], cancelled: Event | None = None) -> list[Fetched | str]:
         """For each address, its page or why there is none. Setting `cancelled` ends the process at once."""
@@ -60,17 +66,29 @@ class Fetcher:
         settings = get_project_settings()
         settings.setdict(dict(self.settings), "cmdline")
         try:
-            responses = fetch(list(urls), settings, render=self.render)
+            responses = fetch(list(urls), settings, render=self.render, follow=self._next_url)
         except NaryError as error:
             results.send(error)
         else:
-            results.send([self._as_page(url, it) for url, it in zip(urls, responses, strict=True)])
+            asked = [self._as_page(url, it) for url, it in zip(urls, responses, strict=False)]
+            later = [self._as_page(it.url, it) for it in responses[len(urls) :] if not isinstance(it, str)]
+            results.send(asked + later)
+
+    def _next_url(self, results: Sequence[Response | str]) -> str | None:
+        pages = [it for it in results if isinstance(it, HtmlResponse | XmlResponse)]
+        if len(pages) < len(results) or len(pages) >= self.fill_to:
+            return None
+        seen = {it.url for it in pages}
+        with suppress(PageError):
+            links = (find_next(parse(it)) for it in reversed(pages))
+            return next((it.url for it in links if it and it.url and it.url not in seen), None)
+        return None
 
     def _as_page(self, url: str, response: Response | str) -> Fetched | str:
         if isinstance(response, str):
             return f"{url}: {response}"
         if not isinstance(response, HtmlResponse | XmlResponse):
-            return f"{url}: the response is not an HTML or XML page, so there is nothing to click"
+            return f"{url}: the response is not an HTML or XML page"
         try:
             is_xml = parse(response).is_xml
         except PageError as error:

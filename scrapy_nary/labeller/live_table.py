@@ -136,7 +136,9 @@ class LiveTables:
             row for page in (self.main.folder.pages if names else ()) for row in self.main.preview.rows(page)
         ]
         listed = {name: {row.cells[name].value for row in rows} for name in names}
-        work, wrapper = proposals.as_work(table.work, found[number % len(found)], pages, listed)
+        work, wrapper = proposals.as_work(
+            table.work, found[number % len(found)], pages[: proposals.PAGES], listed
+        )
         return Preview(pages, replace(work, proposal=number % len(found)), wrapper)
 
     def propose_if_blank(self, table: LiveTable) -> None:

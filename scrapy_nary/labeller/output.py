@@ -79,6 +79,17 @@ def train(table: LiveTable) -> Trained:
     return wider if len(wider.differences) < len(trained.differences) else trained
 
 
+def untrained(table: LiveTable) -> Trained:
+    """The table with the rules that it is shown with, and every page labelled."""
+    labels = {page.name: _as_shown(page, table.preview) for page in table.folder.pages}
+    return Trained(
+        table,
+        {name: it for name, it in labels.items() if 0 < len(it.rows) <= MAX_LABEL_ROWS},
+        table.preview,
+        [],
+    )
+
+
 def save(main: Trained, details: Trained | None = None) -> Saved:
     folder = main.table.folder
     parts = {WRAPPER: main} | ({DETAILS_WRAPPER: details} if details else {})

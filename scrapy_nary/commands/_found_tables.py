@@ -1,0 +1,70 @@
+"""What ``scrapy nary discover`` prints of the tables that it found."""
+
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+from scrapy_nary.labeller.draft import FIRST_ROWS, Draft
+from scrapy_nary.tables.exporters import as_text
+from scrapy_nary.terminal import print_rows, printable
+from scrapy_nary.wording import counted
+from scrapy_nary.wrapper.rules import Value
+
+_CELL_WIDTH = 36
+_GAP = 3
+_PIPE_WIDTH = 110
+
+
+def print_tables(draft: Draft, pick: int, limit: int | None) -> None:
+    columns, rows = draft.rows()
+    count = min(limit or FIRST_ROWS, FIRST_ROWS if draft.folder.work.link else len(rows))
+    shown = [{name: _short(row.get(name)) for name in columns} for row in rows[:count]]
+    pages = counted(len(draft.crawled_pages), "page")
+    print(f"Table {pick}: {counted(len(rows), 'row')} on {pages}, {counted(len(columns), 'column')}")
+    for band in _bands(columns, shown):
+        print()
+        print_rows(band, shown)
+    print()
+    for number, wrapper in enumerate(draft.tables, 1):
+        if number != pick:
+            found = [row for page in draft.pages for row in wrapper.extract(page.document)]
+            example = ", ".join(filter(None, map(_short, found[0].values()))) if found else ""
+            line = f"--pick {number}: {counted(len(found), 'row')} of {_cut(', '.join(wrapper.columns), 40)}"
+            print(printable(_cut(f"{line}, such as {example}", _width())))
+    if paging := draft.folder.work.paging:
+        print(printable(f"Paging: by “{paging.caption}”."))
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPE_WIDTH
+
+
+def _bands(columns: Sequence[str], rows: Sequence[dict[str, str | None]]) -> Iterator[list[str]]:
+    """A table that is too wide is printed in parts, one below the other."""
+    band: list[str] = []
+    room = _width()
+    for name in columns:
+        width = max(cell_len(it) for it in (name, *(row[name] or "" for row in rows))) + _GAP
+        if band and width > room:
+            yield band
+            band, room = [], _width()
+        band.append(name)
+        room -= width
+    yield band
+
+
+def _short(value: Value | None) -> str | None:
+    if value is None:
+        return None
+    text = " ".join(as_text(value).split())
+    if isinstance(value, str) and re.match(r"https?://[^/\s]+/\S+$", text):
+        path = text[text.index("/", len("https://")) :]
+        return "…" + path[1 - _CELL_WIDTH :]
+    return _cut(text, _CELL_WIDTH)
+
+
+def _cut(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"

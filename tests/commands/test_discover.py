@@ -1,0 +1,136 @@
+import csv
+import json
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import urlsplit
+
+import pytest
+from demo_site import catalogue, server
+
+import scrapy_nary
+from scrapy_nary.errors import NothingFound
+from scrapy_nary.labeller.draft import Draft
+from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.live_table import LiveTable
+from tests.support import ROOT, scrapy, serving
+
+FAST = ("-s", "AUTOTHROTTLE_ENABLED=0")
+STOCK = ROOT / "sample_project/examples/stock"
+
+
+def discover(*args, cwd):
+    return scrapy("nary", "discover", *args, *FAST, cwd=cwd)
+
+
+def read(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def lamps(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lamps")
+    with server.serving() as site:
+        done = discover(
+            f"{site}/search?q=lamp", "--details", "--save", "saved", "-O", "lamps.csv", cwd=folder
+        )
+    assert done.returncode == 0, done.stderr
+    return folder, done
+
+
+def test_one_command_gives_all_lamps_with_their_details(lamps):
+    folder, done = lamps
+    rows, wanted = sorted(read(folder / "lamps.csv"), key=lambda it: it["link"]), catalogue.search("lamp")
+    assert len(rows) == 60 and "Crawled 65 pages, 60 rows" in done.stderr and wanted[0].name in done.stdout
+    columns = [[row[name] or None for row in rows] for name in rows[0]]
+    for fact in ("name", "maker", "price", "old_price", "sku", "colour", "weight", "material", "height"):
+        assert columns.count([getattr(it, fact) for it in sorted(wanted, key=lambda it: it.sku)]) == 1, fact
+
+
+@pytest.mark.parametrize(("part", "name"), [("", "wrapper.json"), ("details", "details.json")])
+def test_training_and_the_labeller_go_on_from_the_saved_folder(lamps, part, name):
+    saved = lamps[0] / "saved"
+    found, learnt = scrapy_nary.Wrapper.load(saved / "out" / name), scrapy_nary.train(saved / part)
+    table = LiveTable(Folder(saved / part))
+    assert len(table.folder.pages) >= 5
+    for page in table.folder.pages:
+        shown = [{name: cell.value for name, cell in it.cells.items()} for it in table.preview.rows(page)]
+        rows = found.extract(page.path)
+        assert json.dumps(shown) == json.dumps(learnt.extract(page.path)) == json.dumps(rows) and rows
+
+
+def test_a_folder_in_use_is_left_as_it_is(lamps):
+    before = {it: it.read_bytes() for it in lamps[0].rglob("*") if it.is_file()}
+    done = discover(STOCK, "--save", "saved", "-O", "lamps.csv", cwd=lamps[0])
+    assert done.returncode == 2 and "saved: is not empty" in done.stderr
+    assert before == {it: it.read_bytes() for it in lamps[0].rglob("*") if it.is_file()}
+
+
+def test_saved_pages_give_their_rows_to_a_pipe(tmp_path):
+    done = discover(STOCK, "-O", "-", "--limit", "20", cwd=tmp_path)
+    wanted = [row["code"] for name in ("a.csv", "b.csv") for row in read(STOCK / name)]
+    assert [json.loads(line)["code"] for line in done.stdout.splitlines()] == wanted[:20]
+    assert done.returncode == 0 and "Table 1: 30 rows on 2 pages" in done.stderr
+
+
+def cards(after=""):
+    card = "<li class=card><h2><a href=/p/{0}>{1}</a></h2><p class=maker>{2}</p><b>{3}</b></li>"
+    items = (card.format(it.sku, it.name, it.maker, it.price) for it in catalogue.search("lamp")[:8])
+    return f"<title>Lamps</title><main><ul>{''.join(items)}</ul>{after}</main>"
+
+
+@pytest.fixture
+def site():
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            pages = {
+                "/robots.txt": "User-agent: *\nDisallow: /private",
+                "/list": cards("<button>Load more</button>"),
+            }
+            body = pages.get(urlsplit(self.path).path)
+            self.send_response(200 if body else 403)
+            self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.end_headers()
+            self.wfile.write((body or "").encode())
+
+        def log_message(self, *args):
+            pass
+
+    asked = []
+    with serving(Handler) as address:
+        yield address, asked
+
+
+def test_pages_that_cannot_be_had_are_named(site, tmp_path):
+    address, asked = site
+    done = discover(f"{address}/private", f"{address}/guarded", "--save", "saved", cwd=tmp_path)
+    assert done.returncode == 1 and asked == ["/robots.txt", "/guarded"] and not list(tmp_path.iterdir())
+    assert "/private: robots.txt forbids it" in done.stderr and "/guarded: HTTP 403: " in done.stderr
+
+
+def test_a_list_that_goes_on_by_script_is_incomplete(site, tmp_path):
+    done = discover(f"{site[0]}/list", "-O", "rows.csv", cwd=tmp_path)
+    assert done.returncode == 1 and "“Load more”" in done.stderr and len(read(tmp_path / "rows.csv")) == 8
+
+
+@pytest.mark.parametrize(
+    ("html", "message"),
+    [
+        ("<h1>About</h1><p>We make lamps.</p>", "no table was found"),
+        ("<div id=root></div><script src=app.js></script>", "--render"),
+        ("<p>Loading…</p><script>fill()</script>", "--render"),
+        (
+            "<title>Just a moment...</title><noscript>Enable JavaScript</noscript><script></script>",
+            "block page",
+        ),
+        ("<h1>Access denied</h1>" + cards(), "block page"),
+        ("<form><div class=g-recaptcha></div></form><script></script>", "block page"),
+        ("<form><input name=user><input type=password></form>", "login"),
+    ],
+)
+def test_a_page_with_no_table_says_why(html, message, tmp_path):
+    (tmp_path / "page.html").write_text(html, encoding="utf-8")
+    draft = Draft(tmp_path / "draft")
+    draft.copy([str(tmp_path / "page.html")])
+    with pytest.raises(NothingFound, match=f"page.html: .*{message}"):
+        draft.find_tables()
