@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from scrapy_nary.discovery.groups import Groups
-from scrapy_nary.discovery.pages import Shape, likeness, marks_of
+from scrapy_nary.discovery.pages import Shape, likeness
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import TextNode
@@ -99,7 +99,7 @@ class Aligner:
         page = self.site.page_of[element]
         start, end = page.spans[element]
         kind = kind_of(page.nodes[end - 1].text) if 0 < end - start < 3 else ""
-        return _Look(element.tag, marks_of(element), self.site.shape(element, 2), kind, label)
+        return _Look(element.tag, self.site.marks(element), self.site.shape(element, 2), kind, label)
 
     def _labels(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
         """What names each sibling: words in it or just before it, if marked so or in most records."""
@@ -119,11 +119,15 @@ class Aligner:
         page = self.site.page_of[siblings[0]]
         filled = [it for it in siblings[: 2 * _MAX_CHILDREN] if self.site.text_count(it)]
         steps = [(it.tag, it.get("class")) for it in filled]
+        twins = Counter(steps)
         are_pairs = len(filled) <= 4 or (steps[0] != steps[1] and steps[:-2] == steps[2:])
         for number, element in enumerate(filled):
             start, end = page.spans[element]
             text, is_marked = _as_label(page.nodes[start])
-            if text and (end - start > 1 or is_marked or are_pairs):
+            is_one_fact = (
+                end - start < 4 or twins[steps[number]] > 1
+            )  # Else it may begin with any of its facts.
+            if text and is_one_fact and (end - start > 1 or is_marked or are_pairs):
                 yield (
                     element,
                     text,
@@ -131,7 +135,7 @@ class Aligner:
                 )
             text, is_marked = _as_label(page.nodes[end - 1])
             if text and 1 < end - start < 4:
-                yield element, text, is_marked and steps.count(steps[number]) > 1
+                yield element, text, is_marked and twins[steps[number]] > 1
             if not start or ": " in page.nodes[start - 1].text:
                 continue
             is_alone = number and page.spans[filled[number - 1]] == (start - 1, start)
@@ -147,12 +151,17 @@ class Aligner:
         runs: dict[object, dict[int, list[Element]]] = defaultdict(lambda: defaultdict(list))
         for number, some in children.items():
             for element in some:
-                runs[self._sort_of(element)][number].append(element)
+                if element in self.groups.of:
+                    runs[self._sort_of(element)][number].append(element)
         found = {}
+        widths = Counter(map(len, children.values()))
+        is_grid = len(children) > 2 and len(widths) == 1 and max(widths) <= _MAX_FIXED
         for by_record in runs.values():
             items = [it for some in by_record.values() for it in some]
             if len(items) == len(by_record) or items[0].tag == "br":
                 continue
+            if is_grid and len(set(map(len, by_record.values()))) > 1:
+                continue  # Cells, of which some are empty or have other markup.
             if 2 * sum(it in labels for it in items) < len(items) and self._is_list(list(by_record.values())):
                 unnamed = ([it for it in some if it not in labels] for some in by_record.values())
                 found.update({some[0]: some[1:] for some in unnamed if some})

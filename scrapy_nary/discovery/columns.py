@@ -91,7 +91,8 @@ def title_of(columns: Sequence[Field]) -> Field | None:
 
     own = [it for it in columns if it.reading[0] != "@" and it.relation != "above" and not it.items]
     own = [it for it in own if len({cell.element for cell in it.cells.values()}) == len(it.cells)]
-    best = max(own, key=mark, default=None)
+    most = max((len(it.cells) for it in own), default=0)
+    best = max((it for it in own if len(it.cells) > 0.7 * most), key=mark, default=None)
     return best if best is not None and mark(best) else None
 
 
@@ -179,7 +180,11 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
     return [
         it
         for it in fields
-        if not (prose and is_in_prose(it, it.first) and not (it.items and it.first.element.tag == "p"))
+        if not (
+            prose
+            and is_in_prose(it, it.first)
+            and not (it.items and it.first.element.tag == "p" and it.reading == "text")
+        )
         and (id(it.first.page), it.first.element, len(it.cells), it.first.value) not in inner
     ]
 
@@ -207,11 +212,9 @@ def _worth(site: Site, records: RecordSet, field: Field) -> float:
 
 def _nearness(site: Site, cell: Cell) -> float:
     """A detail page has its own facts near its heading."""
-    root = cell.page.view.document.root
     if cell.element.tag in ("meta", "title"):
         return 0.2 if cell.element.tag == "title" else 0.5
-    title = next((it for it in root.iter("h1") if site.weight(it) > 1), None)
-    if title is None:
+    if (title := site.title(cell.page)) is None:
         return 1.0
     distance = cell.page.spans[cell.element][0] - cell.page.spans[title][0]
     return 0.2 + 1 / (1 + max(distance, -3 * distance) / 60)

@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 
 from scrapy_nary.discovery.alignment import Aligner, Slot
 from scrapy_nary.discovery.groups import Group
-from scrapy_nary.discovery.pages import marks_of
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
@@ -103,10 +102,10 @@ def _joined(finder: RecordFinder, fields: Sequence[Field]) -> list[Field]:
         for field in fields:
             line = [field.first.element, *islice(field.first.element.iterancestors(), depth - 1)]
             label = field.label if depth == 2 else ""
-            if label or line[0].tag == "h1" or any(map(marks_of, line)):
-                alike[field.relation, field.reading, label, *((it.tag, marks_of(it)) for it in line)].append(
-                    field
-                )
+            if label or line[0].tag == "h1" or any(map(finder.site.marks, line)):
+                alike[
+                    field.relation, field.reading, label, *((it.tag, finder.site.marks(it)) for it in line)
+                ].append(field)
         twins: dict[Field, list[Field]] = {}
         for some in (it for it in alike.values() if len(it) > 1):
             twins.update(_twins(some, is_strict=depth == 1))
@@ -149,7 +148,7 @@ class FieldReader:
         while pending:
             slot, items, reads_tail = pending.pop()
             children = {
-                number: [it for it in self.site.children(element) if it not in stops]
+                number: [it for it in self.site.with_blanks(element) if it not in stops]
                 for number, element in slot.elements.items()
             }
             below = (slot is top and self.aligner.columns(slot.elements)) or self.aligner.slots(children)
@@ -268,11 +267,7 @@ class FieldReader:
 
     def titles(self, records: RecordSet) -> Iterator[Field]:
         """The heading of each record's page, whatever its markup."""
-        site = self.site
-        titles = {
-            page: next((it for it in page.view.document.root.iter("h1") if site.weight(it) > 1), None)
-            for page in site.pages
-        }
+        titles = {page: self.site.title(page) for page in self.site.pages}
         heads = {n: title for n, it in enumerate(records.records) if (title := titles[it.page]) is not None}
         if records.tree == "page" and not self.finder.in_code and heads:
             yield from _read(self.finder, Slot(heads), "text", "page")
@@ -289,11 +284,18 @@ class FieldReader:
                 if child in numbers:
                     for group, head in last.items():
                         found[group].update(dict.fromkeys(numbers[child], head))
-                elif child not in taken and 0 < self.site.text_count(child) <= _MAX_HEADING_TEXTS:
+                elif (
+                    child not in taken
+                    and not self._is_header(child)
+                    and 0 < self.site.text_count(child) <= _MAX_HEADING_TEXTS
+                ):
                     last[self.finder.groups.of[child]] = child
                     if len(last) > _MAX_HEADING_TEXTS:
                         last.popitem()
         return list(found.values())
+
+    def _is_header(self, element: Element) -> bool:
+        return element.tag == "thead" or (element.tag == "tr" and len(element.findall("th")) > 1)
 
     def _read_once(
         self, heads: Mapping[int, Element], relation: Relation, label: str = ""
@@ -306,6 +308,8 @@ class FieldReader:
 
     def in_grid(self, records: RecordSet) -> Iterator[Field]:
         """A rotated record has a field for each row. A cell of a cross table has its headers."""
+        corners = {self.site.text(self.site.children(it.seed.getparent())[0]) for it in records.records[:99]}
+        corner = corners.pop() if len(corners) == 1 else ""
         lines: dict[tuple[Relation, str, int], dict[int, Element]] = defaultdict(dict)
         for number, record in enumerate(records.records):
             view = record.page.view
@@ -314,8 +318,8 @@ class FieldReader:
             if records.layout == "rotated":
                 seen = Counter[str]()
                 for cell in record.parts:
-                    first = at.grid.rows[row := at.grid.places[cell][0]][0]
-                    label = view.text(first) if first is not None and row else ""
+                    first = at.grid.rows[at.grid.places[cell][0]][0]
+                    label = view.text(first) if first is not None and cell is not record.seed else corner
                     seen[label] += 1
                     lines["column", label, seen[label]][number] = cell
                 continue

@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from scrapy_nary.discovery.pages import Shape, Site, likeness, marks_of
+from lxml.html.defs import tags as html_tags
+
+from scrapy_nary.discovery.pages import Shape, Site, likeness
 from scrapy_nary.page.document import Element
 
 _MAX_KINDS = 24  # How many groups of one tag and parent an element is compared with.
@@ -49,7 +51,11 @@ class Groups:
             first = group.elements[0]
             if group.parent and len(self.site.shape(first)) > 1 and not self.site.is_in_margin(first):
                 around = self._look(group.parent.elements[0]) if first.tag == "tr" else None
-                marks = marks_of(first) or marks_of(first.getparent()) or (around and around.headers)
+                marks = (
+                    self.site.marks(first)
+                    or self.site.marks(first.getparent())
+                    or (around and around.headers)
+                )
                 places[first.tag, marks, around and around.headers].append(group)
         for (_, marks, _), groups in places.items():
             if marks and len(groups) > 1 and any(it.most > 1 for it in groups):
@@ -121,7 +127,7 @@ class Groups:
         ):
             headers = frozenset(text for column in head.headers for text in column)
         return _Look(
-            marks_of(element),
+            self.site.marks(element),
             self.site.shape(element),
             headers,
             element.tag,
@@ -137,7 +143,7 @@ def _likeness(one: _Look, other: _Look, is_repeated: bool) -> float:
         return inside + 0.4 * marks + 0.2
     if (
         marks == 1
-        and least > 1
+        and least > (one.tag in html_tags)
         and not one.cells
         and (one.marks or one.tag not in ("div", "table", "section"))
     ):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from scrapy_nary.discovery.columns import title_of
 from scrapy_nary.discovery.fields import Field
@@ -62,8 +63,14 @@ def _offers(records: RecordSet, field: Field, title: Field | None) -> Iterator[s
     if cell.element.tag.startswith("js-") and (key := cell.element.get("key")):
         yield from (key, f"{cell.element.getparent().get('key', '')} {key}")
     if cell.page.view.document.is_xml or cell.page.tree_of(cell.element) == "json":
-        own = cell.reading[1:] if cell.reading[0] == "@" else cell.element.tag
-        yield from (own, f"{cell.element.getparent().tag} {own}")
+        element = cell.element
+        if cell.reading[0] == "@":
+            yield from (cell.reading[1:], f"{element.tag} {cell.reading[1:]}")
+        steady = (
+            it for name, it in element.items() if all(c.element.get(name) == it for c in field.cells.values())
+        )
+        yield from (f"{it} {element.tag}" for it in steady if it.isalpha())
+        yield from (element.tag, *(f"{it.tag} {element.tag}" for it in islice(element.iterancestors(), 1)))
     labels = [*_labels(field), *_unmarked_header(records, field)]
     given = [*labels, *_marked_names(records, field)]
     if kind := _ATTRIBUTE_NAMES.get(cell.reading):

@@ -15,6 +15,7 @@ from scrapy_nary.page.text import CODE_TAGS
 
 NAMING_ATTRIBUTES = ("itemprop", "property", "data-testid", "data-test", "data-qa", "data-label", "name")
 
+_MARKING = frozenset({"id", *NAMING_ATTRIBUTES})
 _NO_CONTENT = CODE_TAGS | {"svg", "noscript", "select", "textarea", "iframe"}
 _EMPTY_CONTENT = frozenset({"a", "img", "meta", "time", "td", "th", "br"})
 _MARGIN_TAGS = frozenset({"nav", "aside", "footer", "header", "dialog"})
@@ -28,6 +29,7 @@ _MARGIN_NAME = re.compile(
 _MARGIN_WEIGHT = 0.15
 _TEMPLATE_WEIGHT = 0.05
 _LONGEST_TEXT = 150
+_MAX_TITLES = 3
 _SHAPE_DEPTH = 4
 
 Shape = frozenset[tuple[int, str, str]]
@@ -40,6 +42,7 @@ class Site:
         self.pages = list(pages)
         self.page_of = {element: page for page in pages for element in page.spans}
         self._children: dict[Element, list[Element]] = {}
+        self._titles: dict[PageIndex, Element | None] = {}
         self._shapes: dict[tuple[Element, int], Shape] = {}
 
     def children(self, element: Element) -> list[Element]:
@@ -54,6 +57,14 @@ class Site:
                     found.append(child)
         return found
 
+    def with_blanks(self, element: Element) -> list[Element]:
+        """The children, with the empty ones that hold the place of a value among their like."""
+        filled = self.children(element)
+        if len(filled) >= len(element) or element.tag == "table":
+            return filled
+        steps = {(it.tag, it.get("class")) for it in filled}
+        return [it for it in element.iterchildren(etree.Element) if (it.tag, it.get("class")) in steps]
+
     @cached_property
     def _filled(self) -> dict[PageIndex, set[Element]]:
         return {page: _filled(page) for page in self.pages}
@@ -67,6 +78,16 @@ class Site:
                 steps.update([(number, it.tag, _first_class(it.get("class", ""))) for it in level])
             shape = self._shapes[element, depth] = frozenset(steps)
         return shape
+
+    def marks(self, element: Element) -> frozenset[str]:
+        """An element's classes, and the other attributes that name its part. One record's own id does not."""
+        classes = _class_stems(element.get("class", ""))
+        names = [it for it in _names(element) if self._name_counts[it] > 1]
+        return classes.union(names) if names else classes
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(name for element in self.page_of for name in _names(element))
 
     def text_count(self, element: Element) -> int:
         start, end = self.page_of[element].spans[element]
@@ -87,6 +108,14 @@ class Site:
 
     def weight_between(self, page: PageIndex, start: int, end: int) -> float:
         return self._sums[page][end] - self._sums[page][start]
+
+    def title(self, page: PageIndex) -> Element | None:
+        """The page's own heading. Where it has many, they are those of its records or sections."""
+        if page not in self._titles:
+            own = [it for it in page.view.document.root.iter("h1") if self.text_count(it)]
+            own = [it for it in own if not all(map(self.is_template, self.texts(it)))]
+            self._titles[page] = own[0] if 0 < len(own) <= _MAX_TITLES else None
+        return self._titles[page]
 
     def is_in_margin(self, element: Element) -> bool:
         """Whether the markup calls its place a menu, a footer, a side bar or the like."""
@@ -139,19 +168,13 @@ class Site:
         return found
 
 
-def marks_of(element: Element) -> frozenset[str]:
-    """An element's classes, and the other attributes that name its part in the template."""
-    classes = _class_stems(element.get("class", ""))
-    names = [f"{name}={stem(value)}" for name, value in element.items() if name in _MARKING]
-    return classes.union(names) if names else classes
-
-
 def likeness(one: frozenset[object], other: frozenset[object]) -> float:
     """From 0, for nothing in common, to 1."""
     return 1.0 if one == other else 2 * len(one & other) / (len(one) + len(other))
 
 
-_MARKING = frozenset({"id", *NAMING_ATTRIBUTES})
+def _names(element: Element) -> list[str]:
+    return [f"{name}={stem(value)}" for name, value in element.items() if name in _MARKING]
 
 
 @lru_cache(maxsize=8192)

@@ -12,8 +12,9 @@ from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.page.index import PageIndex
 
 _MAX_SETS = 14
-_RECORD_TEXTS = 50  # An element with more is likely a section, with records inside it.
+_RECORD_TEXTS = 50
 _MENU_LENGTH = 80  # Characters.
+_FACTS = 5  # Pages that differ in fewer texts are likely lists.
 _TRIFLE = 0.02
 _SCRIPT_SHARE = 0.2
 _PAGE_TYPE = re.compile(r"Page|Site|List|Organization|Collection|Catalog|^Article|^Blog$|^Thing")
@@ -76,8 +77,11 @@ def _values(table: Table) -> set[str]:
 def _lists(finder: RecordFinder) -> Iterator[Table]:
     for tree, count in ("page", _MAX_SETS), ("json", 3):
         best = 0.0
-        for records in [it for it in finder.sets if it.tree == tree][:count]:
-            if finder.weight(records) < best / 30:
+        promise = {
+            it: finder.weight(it) * _smallness(finder.site, it) for it in finder.sets if it.tree == tree
+        }
+        for records in sorted(promise, key=lambda it: -promise[it])[:count]:
+            if promise[records] < best / 30:
                 break
             yield (table := _table(finder, records))
             best = max(best, table.score)
@@ -124,18 +128,20 @@ def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -
         it.reading == "@href" and 2 * len(it.cells) > count for it in columns
     ):
         return score * 0.2  # Paragraphs are mostly one text.
-    texts = sum(site.text_count(it) for record in records.records for it in record.elements) / count
     if (
         first.tag == "tr"
         and site.children(first)
         and (at := records.records[0].page.view.slot(site.children(first)[0]))
     ):
         return score * (2 if at.grid.marked_header_rows else 1)
-    return (
-        score
-        * min(_RECORD_TEXTS / (texts or 1), 1)
-        * min(0.3 + 1.4 * _regularity(finder, records, columns), 1)
-    )
+    return score * _smallness(site, records) * min(0.3 + 1.4 * _regularity(finder, records, columns), 1)
+
+
+def _smallness(site: Site, records: RecordSet) -> float:
+    """Below 1 for elements so large that they are likely sections, with records inside them."""
+    texts = sum(site.text_count(it) for record in records.records for it in record.elements)
+    most = _RECORD_TEXTS * (4 if records.records[0].seed.tag == "tr" else 1)
+    return min(most * len(records.records) / (texts or 1), 1)
 
 
 def _width(records: RecordSet, columns: Sequence[Field]) -> float:
@@ -202,6 +208,7 @@ def _detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
         return 0.0
     have_titles = len({_title(page) for page in site.pages}) > max(0.7 * len(site.pages), 1)
     score = sum(_weight(site, it) for it in own) * (6 if have_titles else 1.5)
+    score *= min(sum(it.reading[0] != "@" for it in own) / _FACTS, 1)
     score *= 3 if 2 * sum(map(_describes_one_thing, site.pages)) > len(site.pages) else 1
     for other in best:
         if other.records.layout == "rotated" and len(other.columns) > sum(

@@ -126,7 +126,7 @@ class RecordFinder:
         lasts, leading = [], Counter[str]()
         for parent in dict.fromkeys(map(_parent, seeds)):
             run, before = None, set()
-            for child in self.site.children(parent):
+            for child in self.site.with_blanks(parent):
                 if child in runs:
                     run = runs[child]
                 elif run is None:

@@ -7,7 +7,6 @@ from itertools import islice
 
 from scrapy_nary.discovery.fields import Field
 from scrapy_nary.discovery.filters import FilterSearch, cost
-from scrapy_nary.discovery.pages import marks_of
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
@@ -48,8 +47,25 @@ class RuleWriter:
         others = [it for page in self.site.pages for it in page.view.tree(tree).iter(tag) if it not in wanted]
         if self.records.layout != "flat":  # An empty element gives no row.
             others = list(filter(self.site.text_count, others))
+        if self.records.layout in ("list", "flat"):
+            places = {(parent_of(it), self._kind_of(it)) for it in seeds}
+            firsts = {parent_of(it): it for it in reversed(seeds)}
+            others = [
+                it
+                for it in others
+                if not self._kind_of(it)
+                or (parent_of(it), self._kind_of(it)) not in places
+                or self.site.page_of[it].number[it] < self.site.page_of[it].number[firsts[parent_of(it)]]
+            ]
         clause, _ = self.search.clause(seeds, others, may_lose=False)
         return Seed(tag, (clause or self._plainest(seeds),), tree)
+
+    def _kind_of(self, element: Element) -> object:
+        """An element among the records that is of their kind is one too, though its content is unusual."""
+        if element.tag == "tr":
+            return tuple(it.tag for it in element) if len(element) > 2 else None
+        is_named = element.tag in ("li", "article", "dt") or self.site.page_of[element].view.document.is_xml
+        return self.site.marks(element) or is_named
 
     def stage(self, field: Field) -> Stage | None:
         """None if no rule gives the field's values."""
@@ -120,7 +136,11 @@ class RuleWriter:
         if self._is_found_by_label(
             field, start
         ):  # Its like elsewhere is a copy, or one that was not lined up.
-            others = [it for it in others if marks_of(it) != marks_of(wanted[0]) or not marks_of(it)]
+            others = [
+                it
+                for it in others
+                if self.site.marks(it) != self.site.marks(wanted[0]) or not self.site.marks(it)
+            ]
         clause, left = self.search.clause(wanted, others, start, harmless=self._later(field, pools))
         yield (route := replace(route, filter=(clause or self._plainest(wanted),)))
         passing = own.union(left)

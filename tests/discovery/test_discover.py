@@ -1,0 +1,75 @@
+"""What `discover` takes and gives, and the plain data under it."""
+
+import pytest
+
+from scrapy_nary import NaryError, discover
+from scrapy_nary.discovery.fields import fields_of
+from scrapy_nary.discovery.records import RecordFinder
+from scrapy_nary.page.document import parse
+from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.view import View
+from tests.discovery.test_layouts import cards, lamps, page, table
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        [page("<p>We have sold lamps since 1980.</p><p>Come and see them.</p>")],
+        [page("<p>Closed today.</p>")] * 2,
+        ['<div id="app"></div><script src="app.js"></script>'],
+        ['<div><a href="/">Home</a> <a href="/shop">Shop</a> <a href="/help">Help</a></div>'],
+        [b""],
+    ],
+)
+def test_menus_and_footers_are_no_table(pages):
+    assert discover(pages) == []
+
+
+def test_a_folder_a_file_and_a_text_are_all_pages(tmp_path):
+    (tmp_path / "a.html").write_text(table(0), encoding="utf-8")
+    (tmp_path / "notes.txt").write_text("no page")
+    for pages in tmp_path, str(tmp_path), tmp_path / "a.html", table(0), [table(0).encode()]:
+        assert discover(pages)[0].columns == ["name", "town", "price"]
+
+
+@pytest.mark.parametrize(
+    ("pages", "options", "message"),
+    [
+        ([], {}, "no page was given"),
+        ("https://shop.example/", {}, "is an address"),
+        ("no-such-page.html", {}, "no-such-page.html: cannot be read"),
+        (table(0), {"records": "two"}, 'use "auto", "one" or "many"'),
+    ],
+    ids=range(4),
+)
+def test_bad_input_is_named(pages, options, message):
+    with pytest.raises(NaryError, match=message):
+        discover(pages, **options)
+
+
+def test_an_empty_folder_is_named(tmp_path):
+    with pytest.raises(NaryError, match="has no pages"):
+        discover(tmp_path)
+
+
+def test_a_wrapper_shows_its_rules_and_has_a_profile():
+    wrapper = discover([table(0), table(1)])[0]
+    assert "header()='Price'" in wrapper.describe()
+    assert wrapper.profile.rows == (6, 6)
+
+
+def test_a_deep_page_needs_no_deep_stack():
+    assert len(discover("<div>" * 1050 + cards(0), tables=1)[0].extract("<div>" * 1050 + cards(1))) == 6
+
+
+def test_the_finder_gives_the_records_around_an_element_and_all_their_fields():
+    document = parse(cards(0))
+    finder = RecordFinder([PageIndex(View(document))])
+    price = document.root.xpath("//*[@class='price']")[1]
+    records, record = next(pair for pair in finder.around(price) if len(pair[0].records) == 6)
+    assert record.seed is price.getparent()
+    fields = fields_of(finder, records)
+    [prices] = [it for it in fields if 1 in it.cells and it.cells[1].element is price]
+    assert [cell.value for cell in prices.cells.values()] == [it["price"] for it in lamps(0)]
+    assert prices.cells[1].place.element is price
+    assert {"Buy now", "Share", "/share?p=Alder"} <= {value for it in fields for value in it.values}
