@@ -162,6 +162,7 @@ def is_naming(test: Test) -> bool:
     return test.property in _NAMING and not test.negated and not is_positional(test)
 
 
+@lru_cache(maxsize=1 << 15)
 def is_positional(test: Test) -> bool:
     """Whether a record or a value that comes or goes nearby changes the answer."""
     if test.property in (*_PLACES, "row", "column", "children", "after") or test.axis in ("previous", "next"):
