@@ -26,7 +26,7 @@ _ENDS = {
     "li": (("li",), _ITEM_BOUNDS | {"dd", "dt"}),
     **dict.fromkeys(("dd", "dt"), (("dd", "dt"), _ITEM_BOUNDS | {"li"})),
 }
-_WATCHED = ("tr", "li", "dd", "dt", "wbr", *_SECTIONS, *_NEW_BLOCKS)
+_WATCHED = ("tr", "li", "dd", "dt", "wbr", "noscript", *_SECTIONS, *_NEW_BLOCKS)
 
 
 def is_misnested(root: _Element) -> bool:
@@ -38,7 +38,11 @@ def is_misnested(root: _Element) -> bool:
             width = len(element)
             if any(_ended_by(cell) is not None for cell in element.iter(*_CELLS)):
                 return True
-        elif tag == "wbr" or (tag in _SECTIONS and next(element.iterchildren(*_CELLS), None) is not None):
+        elif (
+            tag == "wbr"
+            or (tag in _SECTIONS and next(element.iterchildren(*_CELLS), None) is not None)
+            or (tag == "noscript" and _is_escaped(element))
+        ):
             return True
         if parent is not sound:
             if _ended_by(element) is not None:
@@ -48,12 +52,21 @@ def is_misnested(root: _Element) -> bool:
 
 
 def repair(root: _Element) -> None:
+    for noscript in filter(_is_escaped, list(root.iter("noscript"))):
+        inner = etree.fromstring(f"<body>{noscript.text}", etree.HTMLParser()).find("body")
+        noscript.text = None
+        noscript.extend(inner)
     etree.strip_tags(root, "wbr")
     for section in list(root.iter(*_SECTIONS)):
         _add_rows(section)
     for element in list(root.iter(*_ENDS, *_NEW_BLOCKS)):
         if (ended := _ended_by(element)) is not None:
             _move_out(element, ended)
+
+
+def _is_escaped(noscript: _Element) -> bool:
+    """To a browser that runs scripts, the markup in it is text, and it may save it as such."""
+    return not len(noscript) and (noscript.text or "").lstrip().startswith("<")
 
 
 def _ended_by(element: _Element) -> _Element | None:

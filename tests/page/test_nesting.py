@@ -16,6 +16,7 @@ def body(document):
     [
         ("<ul><li>a<wbr>b<li>c</ul>", "<ul><li>ab</li><li>c</li></ul>"),
         ("<ul><li><b>a<li><i>b</i>c<li>d</ul>", "<ul><li><b>a</b></li><li><i>b</i>c</li><li>d</li></ul>"),
+        ("<p><noscript>&lt;img src=a&gt;</noscript></p>", '<p><noscript><img src="a"></noscript></p>'),
         ("<dl><dt>a<dd>b<dd>c</dl>", "<dl><dt>a</dt><dd>b</dd><dd>c</dd></dl>"),
         ("<p>a<figure>b</figure>c</p>d", "<p>a</p><figure>b</figure>cd"),
         (
