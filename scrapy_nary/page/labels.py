@@ -61,7 +61,7 @@ def _ends_other_box(element: Element, view: View) -> bool:
     if any(node.tag == "h1" for node in ours.values()):
         return True  # The page's title has no label.
     box = next(node for node in (holder, *holder.iterancestors()) if node.getparent() in ours)
-    if box is holder or _is_marked(box):
+    if box is holder or box.tag in _LABEL_TAGS or (_is_marked(box) and not _is_marked(holder)):
         return False
     if not is_small(box) or not as_label(text := view.text(box)):
         return True
