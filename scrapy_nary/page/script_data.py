@@ -7,31 +7,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import chompjs
+from scrapy_nary.page.js_literal import COMMENT, SKIPPED, STRING, as_json, unquote
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
-_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-_REGEXP = r"(?<=[=(,:])\s?/(?![/*])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,400}+/"
-# A quote that nothing closes takes the rest of its line, so that no text is scanned twice.
-_SKIPPED = rf"{_STRING}|{_COMMENT}|{_REGEXP}|[\"'][^\n]*|`.*"
-_OBJECT = rf"\{{\s*+(?:(?:{_COMMENT})\s*+)*+(?:[\"']|[\w$]++\s*+:)"
+_OBJECT = rf"\{{\s*+(?:(?:{COMMENT})\s*+)*+(?:[\"']|[\w$]++\s*+:)"
 _OPENING = rf"(?:\[\s*+){{0,9}}+{_OBJECT}|(?:\[\s*+){{1,9}}+[\"'\d/-]"
 _START = re.compile(
-    rf"{_SKIPPED}|(?:\A|[=(,:?|]|\breturn)\s*+(?P<literal>)(?={_OPENING})|JSON\.parse\(\s*(?P<quoted>{_STRING})",
+    rf"{SKIPPED}|(?:\A|[=(,:?|]|\breturn)\s*+(?P<literal>)(?={_OPENING})|JSON\.parse\(\s*(?P<quoted>{STRING})",
     re.DOTALL,
 )
-_BRACKET = re.compile(rf"{_SKIPPED}|(?P<opens>[\[{{])|(?P<closes>[\]}}])", re.DOTALL)
+_BRACKET = re.compile(rf"{SKIPPED}|(?P<opens>[\[{{])|(?P<closes>[\]}}])", re.DOTALL)
 _NAME_BEFORE = re.compile(r"""([\w$]+)["'\]\s]*[=(:]\s*\Z""")
-_BARE_VALUE = re.compile(
-    rf"{_STRING}|{_COMMENT}|(?<=[:\[,])\s*+(?P<bare>![01]|void 0|[A-Za-z_$][\w$.]*+)(?=\s*[,\]}}])", re.DOTALL
-)
-_CONSTANTS = {"!0": "true", "!1": "false", "true": "true", "false": "false"}
-_ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|u\{([\da-fA-F]{1,5})\}|(.))", re.DOTALL)
-_CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "\n": ""}
-_CHUNK = re.compile(rf"__next_f\.push\(\[\s*1\s*,\s*({_STRING})", re.DOTALL)
+_CHUNK = re.compile(rf"__next_f\.push\(\[\s*1\s*,\s*({STRING})", re.DOTALL)
 _CHUNK_ROW = re.compile(rb"([\da-f]*):(?:T([\da-f]+),)?")
 _ENCODED = re.compile(r"[\s\[]*+\{\s*+&(?:quot|#34|#x22);")
-_REREADINGS = 4  # How often a script may be read in all, in search of literals inside broken ones.
+_REREADINGS = 4  # How often a script may be read in all, in search of literals inside others.
 
 
 class ScriptValue(NamedTuple):
@@ -56,7 +45,7 @@ def script_data(
     chunks: list[str] = []
     for text in scripts:
         if its := _CHUNK.findall(text):
-            chunks += map(_unquote, its)
+            chunks += map(unquote, its)
         else:
             found += _literals(html.unescape(text) if _ENCODED.match(text) else text, decoder, parts)
     return [*found, *_next_rows(chunks, decoder)]
@@ -64,22 +53,26 @@ def script_data(
 
 def _literals(text: str, decoder: json.JSONDecoder, parts: bool) -> Iterator[ScriptValue]:
     text = re.sub(r"\A\s*(?:(?://|/\*)?\s*(?:<!\[CDATA\[|<!--)(?:\s*\*/)?)?", "", text)
-    at, left, broken_end = 0, _REREADINGS * len(text), 0
-    while left > 0 and (match := _START.search(text, at)):
-        start = at = match.end()
-        if match["quoted"]:
-            start, source = match.start(), _unquote(match["quoted"])
-        elif match["literal"] is not None and (parts or at >= broken_end or match[0][0] not in ",:"):
-            source = text[start : _end_of_literal(text, start)]
-        else:
-            continue
-        left -= len(source)
-        if isinstance(data := _decode(source, decoder), dict | list):
-            name = _NAME_BEFORE.search(text, max(start - 60, 0), start)
-            yield ScriptValue(name[1] if name else "", data)
-            at += 0 if match["quoted"] else len(source)
-        elif not match["quoted"]:
-            at, broken_end = at + 1, max(broken_end, at + len(source))
+    left, pending = _REREADINGS * len(text), [text]
+    for code in pending:  # It grows by the functions and calls inside literals, whose data comes last.
+        at = broken_end = 0
+        while left > 0 and (match := _START.search(code, at)):
+            start = at = match.end()
+            if match["quoted"]:
+                start, source = match.start(), unquote(match["quoted"])
+            elif match["literal"] is not None and (parts or at >= broken_end or match[0][0] not in ",:"):
+                source = code[start : _end_of_literal(code, start)]
+            else:
+                continue
+            left -= len(source)
+            data, inner = _decode(source, decoder)
+            if isinstance(data, dict | list):
+                name = _NAME_BEFORE.search(code, max(start - 60, 0), start)
+                yield ScriptValue(name[1] if name else "", data)
+                at += 0 if match["quoted"] else len(source)
+                pending += inner
+            elif not match["quoted"]:
+                at, broken_end = at + 1, max(broken_end, at + len(source))
 
 
 def _end_of_literal(text: str, start: int) -> int:
@@ -91,35 +84,14 @@ def _end_of_literal(text: str, start: int) -> int:
     return len(text)
 
 
-def _decode(source: str, decoder: json.JSONDecoder) -> Any:
+def _decode(source: str, decoder: json.JSONDecoder) -> tuple[Any, list[str]]:
+    """The data, or None, and the code inside it."""
     with suppress(ValueError, RecursionError):
-        return decoder.decode(source)
+        return decoder.decode(source), []
     with suppress(ValueError, RecursionError):
-        return chompjs.parse_js_object(
-            _BARE_VALUE.sub(_as_json, source), loader=lambda text, **_: decoder.decode(text)
-        )
-    return None
-
-
-def _as_json(match: re.Match[str]) -> str:
-    """chompjs would take a variable's name for a text, and knows only JSON's escapes."""
-    if match["bare"]:
-        return _CONSTANTS.get(match["bare"], "null")
-    if match[0][0] == "/":
-        return " "
-    return "null" if match[0][0] == "`" and "${" in match[0] else json.dumps(_unquote(match[0]))
-
-
-def _unquote(string: str) -> str:
-    def character(match: re.Match[str]) -> str:
-        code = match[1] or match[2] or match[3]
-        return chr(int(code, 16)) if code else _CONTROLS.get(match[4], match[4])
-
-    return (
-        _ESCAPE.sub(character, string[1:-1])
-        .encode("utf-16", "surrogatepass")
-        .decode("utf-16", "surrogatepass")
-    )
+        text, code = as_json(source)
+        return decoder.decode(text), code
+    return None, []
 
 
 def _next_rows(chunks: Iterable[str], decoder: json.JSONDecoder) -> Iterator[ScriptValue]:

@@ -33,6 +33,33 @@ def test_literals(script, expected):
     assert script_data(script) == expected
 
 
+CODE = 'a;a.b[0];60*60;"a"+b;new Date(2020,1);a?1:2;a||5;()=>1;/[},]/g;[1].pop();-a'.split(";")
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        *((code, None) for code in ["null", "void 0", *CODE]),
+        *[("true", True), ("!1", False), ("'a' + `b`", "ab"), ("[1,,2,]", [1, None, 2]), ("- 1e-3", -0.001)],
+        *[(".5", 0.5), ("5.", 5), ("+0", 0), ("0x1e", 30), ("010", 8), ("1_000n", 1000)],
+        ("{...rest,[key]:1,go(a,b){},short,é:2}", {"short": None, "é": 2}),
+    ],
+)
+def test_a_value_in_minified_code_is_right_or_null(written, value):
+    assert script_data(f"x={{p:{written},q:1}}") == [("x", {"p": value, "q": 1})]
+
+
+@pytest.mark.parametrize("broken", ['{"a": "a "b" c", "d": 1}', '{"a": 1 "b": 2}', '{"a": "b\n, "c": 1,}'])
+def test_broken_json_is_not_read_as_nulls(broken):
+    assert script_data(broken, parts=False) == []
+
+
+def test_the_data_in_a_literals_functions_comes_after_it():
+    script = "new Vue({el: '#a', data() { return {n: 1} }, more: JSON.parse('[2]')}); last = {n: 3}"
+    found = [{"el": "#a", "more": None}, {"n": 3}, {"n": 1}, [2]]
+    assert [it.data for it in script_data(script, parts=False)] == found
+
+
 def test_numbers_may_stay_as_written():
     assert script_data("p = {a: 1.50}", numbers_as_text=True) == [("p", {"a": "1.50"})]
 
