@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, reduce
-from itertools import groupby, islice, pairwise
+from itertools import groupby, islice, takewhile
 from operator import and_
 
 from scrapy_nary.learning.filter_tests import is_positional
@@ -123,16 +123,33 @@ class ExclusionFinder:
         for mark, count in self._unusual(skipped):
             if count >= _MIN_STEPS:
                 runs = [list(self._top_run(page, mark)) for page in pages]
-                steps = sum(map(_steps, runs))
-                if steps >= _MIN_STEPS and all(sum(run) > 1 for run in runs):
+                is_unbroken = all(sum(seed in self.labelled for seed in run) > 1 for run in runs)
+                if is_unbroken and sum(map(self._steps, runs)) >= _MIN_STEPS:
                     yield mark
 
-    def _top_run(self, page: TrainingPage, mark: Test) -> Iterator[bool]:
-        """Whether each record is labelled, up to the first that is neither labelled nor marked."""
-        for seed in self.seeds[page]:
-            if seed not in self.labelled and self.passes(mark, seed):
-                return
-            yield seed in self.labelled
+    def _top_run(self, page: TrainingPage, mark: Test) -> Iterator[Element]:
+        """The page's records, up to the first that is neither labelled nor marked."""
+        return takewhile(lambda seed: seed in self.labelled or not self.passes(mark, seed), self.seeds[page])
+
+    def _steps(self, run: Sequence[Element]) -> int:
+        """How often a labelled record follows one left out, and was not sought out for its values or gaps."""
+        steps, seen = 0, set()
+        for before, seed in zip([None, *run], run, strict=False):
+            if seed in self.labelled:
+                filled = frozenset(self.grades.values(seed))
+                is_step = (
+                    before is not None
+                    and before not in self.labelled
+                    and self._are_listed_together(before, seed)
+                )
+                steps += is_step and (not seen or filled in seen)
+                seen.add(filled)
+        return steps
+
+    def _are_listed_together(self, one: Element, other: Element) -> bool:
+        """Passing over another list, above the labelled one, says nothing about a mark."""
+        lists = [self.grades.container(seed) for seed in (one, other)]
+        return self._table(one) is self._table(other) and len({it is None or step(it) for it in lists}) == 1
 
     def _hides_copies(self) -> bool:
         """Whether the hidden records mostly repeat shown ones, as a translation does."""
@@ -173,11 +190,6 @@ class ExclusionFinder:
             if sum(map(bool, parts)) >= _MIN_SUMMED and sum(parts) == _figure(value):
                 return True
         return False
-
-
-def _steps(run: Sequence[bool]) -> int:
-    """How often a labelled record follows one that was left out."""
-    return sum(is_labelled and not before for before, is_labelled in pairwise(run))
 
 
 def _figure(value: object) -> int:

@@ -141,3 +141,14 @@ def test_a_cell_that_spans_rows_counts_for_each_if_a_label_says_so():
         ]
 
     assert_learns(site, label=lambda rows: [rows[0], rows[5], rows[10], rows[-1]])
+
+
+def test_records_passed_over_to_reach_one_with_a_rare_value_are_wanted():
+    def site(rng):
+        rows = [{**row, "price": row["price"] if n == 3 else None} for n, row in enumerate(products(rng))]
+        card = '<div class="hit"><h3>{name}</h3><span class="cost">{price}</span>%s</div>'
+        return html(
+            "".join(fill(card % ("<a>Manual</a>" * (n == 2)), [it]) for n, it in enumerate(rows))
+        ), rows
+
+    assert_learns(site, label=three)

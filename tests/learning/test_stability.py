@@ -94,3 +94,13 @@ def test_an_unlabelled_page_drops_no_record_that_is_wrapped_otherwise():
 
     (page, rows), (other, its) = site(Random(0), False), site(Random(1), True)
     assert learn(from_pairs([(page, rows[:2]), (other, None)])).extract(other) == its
+
+
+def test_a_clicked_paragraph_is_not_widened_to_the_text_around_it():
+    rows = products(Random(0), "name", "code")
+    items = (
+        fill("<dt>{name}<dd><p>{code}</p>", [it]) + "<p>See also</p>" * (n % 2) for n, it in enumerate(rows)
+    )
+    (example,) = from_pairs([(html(f"<dl>{''.join(items)}</dl>"), rows[:1])])
+    label = replace(example.rows[0], pins={"code": example.document.root.find(".//dd/p")})
+    assert learn([replace(example, rows=(label,))], quick=True).extract(example.document) == rows
