@@ -55,7 +55,10 @@ def _by_class_alone(first: Route, results: RouteResults) -> Iterator[Route]:
     has_class = any(is_own(test, "class") and not test.negated for test in first.filter[0])
     if has_class and first.scope.kind != "page" and first.tag != ANY_TAG:
         untagged = replace(first, tag=ANY_TAG)
-        if results.agree_on_labels(untagged, first):
+        # A class that a record's other elements have too is a style, and would fill a gap with one of them.
+        seconds = results.results(replace(untagged, nth=2)).values() if first.nth == 1 else ()
+        is_style = any(hit and hit.element.tag != first.tag for hit in seconds)
+        if not is_style and results.agree_on_labels(untagged, first):
             yield untagged
 
 
