@@ -31,7 +31,8 @@ class RecordGrades:
         self.reads_columns = any(r.scope.kind in ("column", "up") for stage in stages for r in stage.routes)
         self._own = [n for n, stage in enumerate(stages) if not stage.shared] or list(range(len(stages)))
         self._fewest = min(len(self.values(seed)) for seed in labelled)
-        self._is_one_cut = len(stages) == 1 and any(route.regexp for route in stages[0].routes)
+        is_cut = any(route.regexp for route in stages[0].routes)
+        self._is_one_cut = len(stages) == 1 and is_cut and WORDS not in stages[0].kinds
         self._grades = {seed: self._grade(seed) for seed in self.records}
         # In page order, the seeds that give any value, each with those next to it.
         self.neighbours: dict[Element, list[Element]] = {}
@@ -79,6 +80,8 @@ class RecordGrades:
 
     def _with_only_headings(self, seeds: Sequence[Element]) -> set[Element]:
         """Those that repeat a heading and say nothing else, as the empty cell of a grid does."""
+        if len(self._own) == len(self.stages):
+            return set()  # A grid's cells share the head of their row.
         columns = {
             n: [str(hit.value) for it in self.records.values() if (hit := it.hits[n])] for n in self._own
         }
