@@ -69,6 +69,9 @@ class Aligner:
                 for slot, element in zip(slots, kept, strict=True):
                     slot.elements[number] = element
                     slot.others += others.get(element, ())
+        for _, slot in template:
+            if 2 * sum(labels.get(it) == slot.label for it in slot.elements.values()) <= len(slot.elements):
+                slot.label = ""
         return [slot for _, slot in template]
 
     def columns(self, rows: Mapping[int, Element]) -> list[Slot] | None:

@@ -8,7 +8,7 @@ from scrapy_nary.discovery.fields import Cell, Field
 from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.labels import HEADING_TAGS, as_label
-from scrapy_nary.page.readings import LINK_ATTRIBUTES
+from scrapy_nary.page.readings import LINK_ATTRIBUTES, flat_reader
 from scrapy_nary.page.text import squeeze
 
 LIST_COLUMNS = 15
@@ -16,6 +16,7 @@ MAX_COLUMNS = 40
 
 _SAME = 0.9  # The share of a field's values that another must have, to stand for it.
 _LEAST_WORTH = 0.12  # Of a column of a detail page.
+_LEAST_SENTENCE = 20  # Letters.
 _NO_LINK = re.compile(r"#|javascript:|data:|about:", re.IGNORECASE)
 _TRACKING = re.compile(
     r"(?<![a-z])(?:tracking|pixel|beacon|sharer?|intent|log-?in|sign-?in|sign-?up|cart)(?![a-z])",
@@ -116,6 +117,8 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
         return False
     if not any(character.isalnum() for value in values for character in value):
         return False
+    if 2 * len(field.cells) < count and not field.label and _is_in_sentence(field.first):
+        return False
     if field.reading[0] == "@":
         if 2 * sum(bool(_NO_LINK.match(it)) for it in values) > len(values):
             return False
@@ -141,6 +144,14 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
         return False
     is_flag = len(field.cells) < 0.8 * count and field.first.value[-1] not in ":："
     return len(values) > 1 or (is_flag and field.relation in ("inside", "after"))
+
+
+def _is_in_sentence(cell: Cell) -> bool:
+    """Whether the value is a few marked words of a longer text, or a link among them."""
+    if cell.reading in ("tail", "lead") or cell.element.getparent() is None:
+        return False
+    around = [flat_reader(it)(cell.element) for it in ("lead", "tail")]
+    return all(around) and sum(map(str.isalpha, "".join(around))) > _LEAST_SENTENCE
 
 
 def _has_label(field: Field) -> bool:

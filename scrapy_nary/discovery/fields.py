@@ -30,6 +30,8 @@ _SENTENCE = 120  # Characters.
 _MARKING_TAGS = frozenset({"a", "b", "code", "em", "i", "mark", "strong", "sub", "sup"})
 _MEASURE = re.compile(r"[$€£¥₹] ?\d[\d.,]*|(?:\d[\d.,' ]*(?:[^\W\d_]{1,4}[.²2]?|%) ?)+")
 _COUNT = re.compile(r"(\d[\d.,' ]*[kKM]?) ([^\W\d_]{4}\D*)")
+# What all texts may look like, with the regexp that takes their punctuation off.
+_PUNCTUATED = {r"[—–·•|:,] .+": r"^[—–·•|:,]?\s?(.+)$", r"\([^()]+\)": r"^\(?([^()]+(?=\)$)|.+$)"}
 _DURATION = re.compile(r"min|hour|sec|day|week|month|year|мин|час", re.IGNORECASE)
 
 
@@ -356,6 +358,9 @@ def _cut(texts: set[str]) -> tuple[str, str]:
         return "", ""
     if lead := _lead(texts).strip():
         return r"^(?:{})?\s?(.+)$".format(re.escape(lead).replace(r"\ ", r"\s")), lead
+    for pattern, regexp in _PUNCTUATED.items():
+        if all(re.fullmatch(pattern, it) for it in texts):
+            return regexp, ""
     counts = list(map(_COUNT.fullmatch, texts))
     nouns = [it[2] for it in counts if it]
     if all(counts) and len(stem := _common_start(nouns)) > 3 and not _DURATION.match(stem):

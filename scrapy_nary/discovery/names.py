@@ -71,7 +71,11 @@ def _offers(records: RecordSet, field: Field, title: Field | None) -> Iterator[s
         )
         yield from (f"{it} {element.tag}" for it in steady if it.isalpha())
         yield from (element.tag, *(f"{it.tag} {element.tag}" for it in islice(element.iterancestors(), 1)))
-    labels = [*_labels(field), *_unmarked_header(records, field)]
+    labels = (
+        []
+        if field.relation == "above" and not field.regexp
+        else [*_labels(field), *_unmarked_header(records, field)]
+    )
     given = [*labels, *_marked_names(records, field)]
     if kind := _ATTRIBUTE_NAMES.get(cell.reading):
         is_main = (
@@ -103,7 +107,7 @@ def _labels(field: Field) -> Iterator[str]:
     labels = Counter(
         it for cell in list(field.cells.values())[:9] for it in labels_of(cell.element, cell.page.view)
     )
-    if cell.reading == "text" and len(labels) == 1 and labels.total() > 1:
+    if cell.reading == "text" and len(labels) == 1 and labels.total() > max(min(len(field.cells), 9) / 2, 1):
         yield from labels
 
 
@@ -161,4 +165,4 @@ def _words(text: str) -> list[str]:
 
 
 def _as_name(text: str) -> str:
-    return "_".join(_words(text)[:_MAX_WORDS])
+    return "_".join(_words(text.lower() if text[:1].isupper() else text)[:_MAX_WORDS])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from scrapy_nary.discovery.columns import choose_columns
+from scrapy_nary.discovery.columns import choose_columns, is_link
 from scrapy_nary.discovery.fields import Field, fields_of
 from scrapy_nary.discovery.grids import evenness, grid_sets
 from scrapy_nary.discovery.pages import Site
@@ -54,7 +54,7 @@ def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool
 
 
 def _is_menu(site: Site, table: Table) -> bool:
-    """A narrow list with no figures that the markup calls a menu, that every page has, or of a few words."""
+    """A narrow list with no figures that the markup calls a menu, that every page has, or of plain words."""
     records = table.records.records
     texts = [
         it
@@ -65,6 +65,8 @@ def _is_menu(site: Site, table: Table) -> bool:
     has_figures = any(all(any(map(str.isdigit, value)) for value in it.values) for it in texts)
     if len(texts) > 2 or (len(texts) == 2 and has_figures) or site.pages[0].view.document.is_xml:
         return False
+    if records[0].seed.tag == "p" and len(texts) < 2 and not any(map(is_link, table.columns)):
+        return True
     is_template = sum(map(site.is_template, values)) >= 0.8 * len(values)
     is_few_words = len(texts) < 2 and sum(map(len, values)) < _MENU_LENGTH * len(site.pages)
     return is_template or is_few_words or 2 * sum(site.is_in_margin(it.seed) for it in records) > len(records)
@@ -107,7 +109,7 @@ def _weight(site: Site, field: Field) -> float:
 
 
 def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -> float:
-    """What the columns say. Records count for more the more of them there are, and for less if narrow."""
+    """What the columns say. Many records count for more, as do marked tables; narrow ones for less."""
     site, count, width = finder.site, len(records.records), _width(records, columns)
     own = shared = 0.0
     for field in columns:
@@ -125,9 +127,11 @@ def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -
         return score * _SCRIPT_SHARE * min(6 / (width or 1), 1)
     first = records.records[0].seed
     if first.tag in ("p", "br") and not any(
-        it.reading == "@href" and 2 * len(it.cells) > count for it in columns
+        it.reading == "@href" and len(it.cells) > 0.8 * count for it in columns
     ):
         return score * 0.2  # Paragraphs are mostly one text.
+    if first.tag == "dt" and records.layout == "flat":
+        return score * 2 * _smallness(site, records)
     if (
         first.tag == "tr"
         and site.children(first)

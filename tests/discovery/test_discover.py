@@ -19,6 +19,7 @@ from tests.docs.runner import read, run_page
         [page("<p>Closed today.</p>")] * 2,
         ['<div id="app"></div><script src="app.js"></script>'],
         ['<div><a href="/">Home</a> <a href="/shop">Shop</a> <a href="/help">Help</a></div>'],
+        [page("".join(f"<p>Clause {n}: {it * 30} applies.</p>" for n, it in enumerate("abcd")))],
         [b""],
     ],
 )

@@ -219,3 +219,15 @@ def test_an_empty_cell_shifts_no_neighbour():
     rows = [[name, *pair] for name, pair in zip(NAMES, counts, strict=False)]
     grid = page("".join(f"<div>{''.join(f'<div>{it}</div>' for it in row)}</div>" for row in rows))
     assert [[it or "" for it in row.values()] for row in discover(grid)[0].extract(grid)] == rows
+
+
+def test_a_label_that_few_records_have_names_no_column_and_brackets_are_cut():
+    note = ["<strong>Sold out:</strong> ", "", "", "", "", ""]
+    items = page(
+        "".join(
+            f'<div><h2>{it["name"]}</h2>{lead}<em class="price">{it["price"]}</em>'
+            f'<i class="town">({town})</i></div>'
+            for it, lead, town in zip(lamps(0), note, TOWNS, strict=False)
+        )
+    )
+    assert discover(items)[0].extract(items)[0] == {"title": "Alder lamp", "price": "£20.50", "town": "Leeds"}
