@@ -130,8 +130,6 @@ def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -
         it.reading == "@href" and len(it.cells) > 0.8 * count for it in columns
     ):
         return score * 0.2  # Paragraphs are mostly one text.
-    if first.tag == "dt" and records.layout == "flat":
-        return score * 2 * _smallness(site, records)
     if (
         first.tag == "tr"
         and site.children(first)
