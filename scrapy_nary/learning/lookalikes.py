@@ -119,6 +119,9 @@ class LookalikeSorter:
             clause, mask = (), pool.all
             for option in choices:
                 lost = pool.members(mask & ~option.mask)
+                kept = set(map(self.pages.get, pool.members(mask & option.mask)))
+                if kept.isdisjoint(map(self.pages.get, lost)):
+                    continue  # It only empties unlabelled pages, of which the labels say nothing.
                 if lost and option.cost < _MAX_DROPPING_COST and self._sets_apart(option.test, lost):
                     clause, mask = (*clause, option.test), mask & option.mask
         lookalikes.unwanted += pool.members(~mask)

@@ -24,6 +24,7 @@ from scrapy_nary.wrapper.rules import Route
 
 _MAX_ROUTES = 24
 _MAX_NEIGHBOURS = 30
+_REPLACED = ("unlabelled.gap", "unlabelled.new_kind", "unlabelled.other_kind")
 _MAX_WORDINGS = 3
 _WORDINGS = ("own-label", "own-label-gist", "caption", "caption-gist", "row-header", "row-header-gist")
 _VALUE_TEXTS = ("text", "gist", "heading", "heading-word")
@@ -41,7 +42,7 @@ def reworded(results: RouteResults, column: str, ranked: Sequence[ScoredRoute]) 
 
 
 def _labelled_part(scored: ScoredRoute) -> ScoredRoute:
-    features = {name: n for name, n in scored.features.items() if not name.startswith("unlabelled.")}
+    features = {name: n for name, n in scored.features.items() if not name.startswith(_REPLACED)}
     return scored._replace(features=features, cost=total(features))
 
 

@@ -48,7 +48,7 @@ class LearntStage:
 
     def without_unlabelled(self) -> "LearntStage":
         """Without the cost of the gaps and kinds that the unlabelled seeds gave."""
-        dropped = ("unlabelled.gap", "unlabelled.new_kind", "unlabelled.other_kind")
+        dropped = ("unlabelled.gap", "unlabelled.new_kind", "unlabelled.other_kind", "unlabelled.cut_short")
         return replace(
             self, features={name: n for name, n in self.features.items() if not name.startswith(dropped)}
         )

@@ -92,6 +92,8 @@ class RouteResults:
         route = scored.route
         errors = sum(not self.is_right(route, row, column) for row in rows)
         features = self._unlabelled_features(route, column, any(row.cells[column] is None for row in rows))
+        is_cut = {seed: _is_cut_short(hit) for seed, hit in self.results(route).items()}
+        features["unlabelled.cut_short"] = any(is_cut.values()) and not any(map(is_cut.get, self._labelled))
         if route.regexp:  # The more text around the value, the more ways for a cut to go wrong.
             hits = ((row.page.index, hit) for row in rows[:10] if (hit := self.hit(route, row)))
             extra = [len(index.read(hit.element, route.reading)) - len(str(hit.value)) for index, hit in hits]
@@ -135,6 +137,10 @@ class RouteResults:
         return scored.plus(
             {"unlabelled.ambiguous": count > 0, "unlabelled.ambiguous_share": count / len(firsts)}
         )
+
+
+def _is_cut_short(hit: Hit | None) -> bool:
+    return hit is not None and str(hit.value).endswith(("...", "…", "..>"))
 
 
 def _box_size(index: PageIndex, element: Element) -> float:

@@ -184,6 +184,27 @@ def test_unlabelled_pages_show_that_a_text_is_the_templates():
     assert value(learn_detail(labelled, [body(2), body(6)]), body(9)) == "9"
 
 
+def test_an_unlabelled_page_with_its_list_in_another_box_is_not_ruled_out():
+    def page(names, box):
+        items = "".join(
+            f"<article class='row'><h3>{name}</h3><b>£{len(name)}</b></article>" for name in names
+        )
+        return html(f"<div class='{box}'>{items}</div>")
+
+    labels = [{"name": name, "price": f"£{len(name)}"} for name in NAMES[:2]]
+    other = page([f"{name} {n}" for name in NAMES for n in "AB"], "older")
+    assert len(learn([(page(NAMES, "newer"), labels), (other, None)]).extract(other)) == 12
+
+
+def test_unlabelled_rows_show_that_a_text_is_cut_short():
+    names = [*NAMES[:3], "Gorse Farmhouse by the Old Mill"]
+    shown = [name if len(name) < 20 else name[:15] + "..." for name in names]
+    pairs = zip(names, shown, strict=True)
+    page = html("".join(f"<div class='row'><a title='{a}'>{b}</a><b>£{len(a)}</b></div>" for a, b in pairs))
+    wrapper = learn([(page, [{"name": name, "price": f"£{len(name)}"} for name in names[:2]])])
+    assert [row["name"] for row in wrapper.extract(page)] == names
+
+
 def shop(guide=None):
     items = (
         f"<div class='item {'sale' * (n % 2)}'><h3>{name}</h3>{'<i>New</i>' * (n % 3 == 0)}"
