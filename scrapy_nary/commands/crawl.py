@@ -4,6 +4,7 @@ import argparse
 from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from scrapy import signals
 from scrapy.commands import BaseRunSpiderCommand
@@ -17,6 +18,11 @@ from scrapy_nary.tables.exporters import format_of
 from scrapy_nary.terminal import progress
 
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
+
+
+class CrawlEnd(NamedTuple):
+    status: int
+    rows: int
 
 
 class _ScrapyOptions(BaseRunSpiderCommand):
@@ -52,10 +58,10 @@ def add_crawl_options(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     apply_options(options, settings)
-    return run_flow(options.flow, options.spargs, settings)
+    return run_flow(options.flow, options.spargs, settings).status
 
 
-def run_flow(flow: str, params: dict[str, str], settings: Settings) -> int:
+def run_flow(flow: str, params: dict[str, str], settings: Settings) -> CrawlEnd:
     is_quiet = wants_quiet_log(settings)
     has_room_for_bar = is_quiet and "stdout:" not in settings.getdict("FEEDS")
     # The bar comes first, so that the log is printed above it.
@@ -68,7 +74,9 @@ def run_flow(flow: str, params: dict[str, str], settings: Settings) -> int:
             )
         process.crawl(crawler, **{**params, "flow": flow})
         process.start()
-    return 1 if process.bootstrap_failed else crawler.stats.get_value("nary/exit_status", 1)
+    if process.bootstrap_failed:
+        return CrawlEnd(1, 0)
+    return CrawlEnd(crawler.stats.get_value("nary/exit_status", 1), crawler.stats.get_value("nary/rows", 0))
 
 
 def apply_options(options: argparse.Namespace, settings: Settings) -> None:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sys
 from contextlib import redirect_stdout
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,12 +21,13 @@ from scrapy_nary.errors import NothingFound, OutputError, PageError
 from scrapy_nary.labeller.draft import Draft
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import LOCK_FILE, locked
+from scrapy_nary.labeller.list_extent import Shortfall
 from scrapy_nary.labeller.output import FLOW
 from scrapy_nary.page.document import PAGE_SUFFIXES
 from scrapy_nary.terminal import printable, progress, warn
 
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:\?.*)?")
-_UNREACHED_ADVICE = "A flow can ask for them as the script does, with <paginate param> or scroll="
+_SHORTFALL_ADVICE = "To get them, give --save DIR and add a <paginate> to DIR/out/flow.xml"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +68,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
         with redirect_stdout(sys.stderr if has_piped_rows else sys.stdout):
             print_tables(draft, options.pick, None if outputs else limit)
             flow = _save(draft, options.save) if options.save else None
-            if link := draft.other_next_link():
+            if link := draft.extent.other_next_link():
                 print(printable(f"The Next link is not followed: {link} seems not to be more of this list."))
             if not outputs:
                 print(
@@ -75,16 +77,16 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
             sys.stdout.flush()
         for message in draft.warnings:
             warn(message)
-        unreached = draft.unreached()
+        shortfall = draft.extent.shortfall()
         if not outputs:
-            if unreached:
-                warn(f"{unreached}. {_UNREACHED_ADVICE}")
+            if shortfall:
+                warn(f"{shortfall.message}. {_SHORTFALL_ADVICE}")
             return 0
         if not urls:
             return _extract(draft, options, outputs[0], limit)
-        if unreached and not (limit and limit <= len(draft.rows()[1])):
-            return _crawl_part(flow or draft.write_flow(), unreached, options, settings)
-        return crawl.run_flow(str(flow or draft.write_flow()), options.spargs, settings)
+        if limit and limit <= len(draft.rows()[1]):
+            shortfall = None
+        return _crawl(flow or draft.write_flow(), shortfall, options, settings)
 
 
 def _addresses(sources: list[str]) -> list[str]:
@@ -143,8 +145,7 @@ def _fill(draft: Draft, urls: list[str], options: argparse.Namespace) -> None:
 
 def _save(draft: Draft, path: Path) -> Path:
     """Gives the flow's file. The folder is filled only once all has gone well."""
-    with progress("Writing labels"):
-        saved = draft.save()
+    saved = draft.save()
     with locked(path):
         _check_unused(path)
         try:
@@ -153,7 +154,7 @@ def _save(draft: Draft, path: Path) -> Path:
         except OSError as error:
             raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from error
     name = shlex.quote(str(path))
-    print(printable(f"Saved in {name}: the pages, {', '.join(file for file, _ in saved.files)}"))
+    print(printable(f"Saved the pages, a label file for each, and the wrapper and flow, in {name}."))
     print(printable(f"To correct the table: scrapy nary label {name}"))
     return path / FLOW
 
@@ -170,11 +171,21 @@ def _extract(draft: Draft, options: argparse.Namespace, output: str, limit: int 
     return extract.extract(draft.wrapper, as_for_extract, limit)
 
 
-def _crawl_part(flow: Path, unreached: str, options: argparse.Namespace, settings: Settings) -> int:
-    """As after any incomplete crawl, the status is 1 and a file that ``-O`` would replace is kept."""
-    feeds = settings.getdict("FEEDS")
-    kept = [name for name, feed in feeds.items() if feed.get("overwrite") and os.path.isfile(name)]
-    status = 1 if kept else crawl.run_flow(str(flow), options.spargs, settings)
-    lines = [f"Problem: {unreached}. {_UNREACHED_ADVICE}", *(f"{name} is as it was." for name in kept)]
+def _crawl(flow: Path, shortfall: Shortfall | None, options: argparse.Namespace, settings: Settings) -> int:
+    """A shortfall makes it incomplete: the status is 1, and a file that ``-O`` would replace is kept."""
+    feeds = settings.getdict("FEEDS") if shortfall and not shortfall.enough else {}
+    if not (kept := [name for name, feed in feeds.items() if feed.get("overwrite") and os.path.isfile(name)]):
+        status, rows = crawl.run_flow(str(flow), options.spargs, settings)
+        if (
+            not shortfall
+            or rows >= (shortfall.enough or inf)
+            or rows >= (settings.getint("NARY_LIMIT") or inf)
+        ):
+            return status
+    assert shortfall
+    lines = [
+        f"Problem: {shortfall.message}. {_SHORTFALL_ADVICE}",
+        *(f"{name} is as it was." for name in kept),
+    ]
     print(printable("\n".join(lines)), file=sys.stderr)
-    return status or 1
+    return 1

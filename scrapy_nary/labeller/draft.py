@@ -3,28 +3,23 @@
 import glob
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from scrapy_nary.discovery import obstacles
 from scrapy_nary.discovery.discoverer import discover
-from scrapy_nary.discovery.paging.controls import Evidence, evidence_for
-from scrapy_nary.discovery.paging.more_pages import StatedTotal, sign_of_more, stated_total
-from scrapy_nary.discovery.paging.next_link import address_of, find_next, next_controls
-from scrapy_nary.discovery.paging.rules import Paging, find_paging
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, NothingFound
 from scrapy_nary.labeller import output
 from scrapy_nary.labeller.fetcher import Fetched, Fetcher
 from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, WRAPPER, flow_for
 from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.list_extent import ListExtent
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.proposals import Listed, as_work
-from scrapy_nary.labeller.work import ActionError
-from scrapy_nary.page.document import PAGE_SUFFIXES, Element, parse
+from scrapy_nary.page.document import PAGE_SUFFIXES, parse
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.model import Wrapper
@@ -41,12 +36,13 @@ _REFUSALS = tuple(f"HTTP {status}" for status in (401, 403, 429, 451, 503))
 class Draft:
     """`tables` are those found, best first, and `warnings` what the user should know."""
 
+    extent: ListExtent  # Once a table is chosen.
+
     def __init__(self, path: Path) -> None:
         self.folder = Folder(path)
         self.tables: list[Wrapper] = []
         self.warnings: list[str] = []
         self._names: dict[str, str] = {}  # Page -> the user's file that it is a copy of.
-        self._is_best = True
 
     @property
     def pages(self) -> list[SavedPage]:
@@ -98,10 +94,9 @@ class Draft:
         """Take the table of this number, counted from 1."""
         if number > len(self.tables):
             raise NaryError(f"--pick {number}: the pages have {counted(len(self.tables), 'table')}")
-        self._is_best = number == 1
         _take(self.folder, self.tables[number - 1], self.pages, {})
-        if any(page.source for page in self.pages):
-            self.folder.store(replace(self.folder.work, paging=self._paging()), self.wrapper)
+        self.extent = ListExtent(self.folder, self.pages, self.starts, is_main=number == 1)
+        self.folder.store(replace(self.folder.work, paging=self.extent.paging), self.wrapper)
 
     @property
     def wrapper(self) -> Wrapper:
@@ -112,62 +107,6 @@ class Draft:
     def crawled_pages(self) -> list[SavedPage]:
         """Those of the pages that the crawl will read."""
         return self.pages if self.folder.work.paging else self.starts
-
-    def _paging(self) -> Paging | None:
-        if self.folder.work.one_record and len(self.starts) > 1:
-            return None
-        first, *later = (self.wrapper.extract(page.document) for page in self.pages)
-        if later and not self._is_best and all(rows in ([], first) for rows in later):
-            return None  # It stands beside the list, and does not go on with it.
-        paging = find_paging([page.as_fetched for page in self.pages])
-        totals = {total.path if total else None for total in map(self._total, self.starts)}
-        return paging and replace(paging, total=totals.pop() if len(totals) == 1 else None)
-
-    def _records(self, page: SavedPage) -> list[Element]:
-        """An element of each record, if the table is the list that the page was made for."""
-        if self.folder.work.one_record or not self._is_best:
-            return []
-        own = [
-            name
-            for name, it in zip(self.wrapper.columns, self.wrapper.cascades[0].stages, strict=True)
-            if not it.shared
-        ]
-        rows = (
-            [it.elements[0] for name in own if (it := row[name]) and it.elements]
-            for row in self.wrapper.locate(page.document)
-        )
-        return [elements[0] for elements in rows if elements]
-
-    def _total(self, page: SavedPage) -> StatedTotal | None:
-        records = self._records(page)
-        return stated_total(page.document, records, len(records)) if records else None
-
-    def unreached(self) -> str | None:
-        """What shows that the list has pages that the crawl cannot get to."""
-        for page in self.starts:
-            if not page.source or (self.folder.work.paging and find_next(page.as_fetched)):
-                continue
-            records, total = self._records(page), self._total(page)
-            sign = sign_of_more(page.as_fetched, records) if records else None
-            if sign or total:
-                stated = total and f"it says “{total.text}”, but shows {len(records):,}"
-                return f"{self._name(page)}: has more pages than can be followed: {sign or stated}"
-        return None
-
-    def other_next_link(self) -> str | None:
-        """A Next link that is not followed, because its address is not that of more of this list."""
-        page = self.starts[0]
-        if self.folder.work.paging or not page.source or not self._records(page):
-            return None
-        for control in next_controls(page.as_fetched):
-            url = address_of(page.as_fetched, control)
-            if (
-                url
-                and url != page.source.final_url
-                and evidence_for(control) in (Evidence.REL, Evidence.WORDS)
-            ):
-                return url
-        return None
 
     def add_details(self, fetcher: Fetcher) -> None:
         """Fetch the own pages of some rows, and take the columns that the list lacks."""
@@ -227,16 +166,9 @@ class Draft:
         return folder.path / output.FLOW
 
     def save(self) -> output.Saved:
-        """Write label files too. The wrappers stay the discovered ones, which gave the rows shown."""
+        """Write label files too. Nothing is learnt, so the crawl gives the rows that were shown."""
         folders = [self.folder, self.folder.details] if self.folder.work.link else [self.folder]
-        return output.save(*(self._labelled(LiveTable(it)) for it in folders))
-
-    def _labelled(self, table: LiveTable) -> output.Trained:
-        """With as few labelled pages as teach the table, because each is a file to correct."""
-        with suppress(ActionError):
-            if not (trained := output.train(table)).differences:
-                return replace(trained, preview=table.preview)
-        return output.untrained(table)
+        return output.save(*(output.untrained(LiveTable(it)) for it in folders))
 
     def _why_nothing(self, pages: Sequence[SavedPage], advice: str) -> str:
         for page in pages:

@@ -28,6 +28,9 @@ def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
         if page.source
     ]
     flow = etree.fromstring(write_flow(pages, folder.work.paging, WRAPPER))
+    if scrolls(folder):
+        for step in flow.findall("http[@render]"):
+            step.set("scroll", "true")
     for step in flow.findall(".//extract"):
         if details and folder.work.link:
             step.getparent().replace(step, _joined(folder, folder.work.link, details))
@@ -35,6 +38,12 @@ def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
             _add_types(step, "row", folder.work.columns)
     etree.indent(flow)
     return etree.tostring(flow, encoding="utf-8", pretty_print=True)
+
+
+def scrolls(folder: Folder) -> bool:
+    """Whether the crawl scrolls: a rendered list that has no Next link may grow that way."""
+    is_rendered = any(page.source and page.source.is_rendered for page in folder.pages)
+    return is_rendered and not folder.work.paging and not folder.work.one_record
 
 
 def _joined(folder: Folder, link: str, details: Folder) -> Element:

@@ -82,12 +82,8 @@ def train(table: LiveTable) -> Trained:
 def untrained(table: LiveTable) -> Trained:
     """The table with the rules that it is shown with, and every page labelled."""
     labels = {page.name: _as_shown(page, table.preview) for page in table.folder.pages}
-    return Trained(
-        table,
-        {name: it for name, it in labels.items() if 0 < len(it.rows) <= MAX_LABEL_ROWS},
-        table.preview,
-        [],
-    )
+    labels = {name: replace(it, rows=it.rows[:MAX_LABEL_ROWS]) for name, it in labels.items() if it.rows}
+    return Trained(table, labels, table.preview, [])
 
 
 def save(main: Trained, details: Trained | None = None) -> Saved:

@@ -106,6 +106,7 @@ def test_the_rule_leads_through_every_page_and_stops(name, seen, tmp_path, monke
         "<p>Stars <b>1</b> <a href='?stars=2'>2</a> <a href='?stars=3'>3</a>",
         "<table class=calendar><tr><td>1<td><a href=/list/2>2</a></table>",
         "<form method=post action=/order><input name=address><button>Next</button></form>",
+        "<a href='?tab=colours'>See more colours</a>",
         "<a href='http://['>Next</a>",
     ],
 )

@@ -62,8 +62,8 @@ def stated_total(document: Document, records: list[Element], rows: int) -> State
     return next((it for it in found.values() if it.number > rows), None) if len(found) == 1 else None
 
 
-def sign_of_more(document: Document, records: list[Element]) -> str | None:
-    """For a page with no link to follow: what shows that its list goes on."""
+def sign_of_more(document: Document, records: list[Element], *, is_scrolled: bool = False) -> str | None:
+    """For a page with no link to follow: what shows that its list goes on, and not just by scrolling."""
     around = set(_around(records))
     for control in next_controls(document):
         is_near = place_of(control) == "pager" or (
@@ -74,8 +74,8 @@ def sign_of_more(document: Document, records: list[Element]) -> str | None:
         if is_near and not link_of(control) and (evidence_for(control) == Evidence.MORE or not is_dead):
             return f"its “{caption_of(control) or 'Next'}” works only through a script or a form"
     for element in (it for holder in around for it in holder.iterchildren(etree.Element)):
-        if _LOADER_NAME.search(names_of([element])):
-            return "it loads more with a script"
+        if not is_scrolled and _LOADER_NAME.search(names_of([element])):
+            return "it loads more with a script, for which --render may be enough"
     pages = (match[0] for _, text in _captions(document, records) if (match := _PAGES.search(text)))
     return next((f"it says “{it}”, but has no link to the next" for it in pages), None)
 

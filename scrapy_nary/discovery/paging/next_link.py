@@ -18,7 +18,8 @@ _UNKNOWN_ADDRESS = "http://saved.invalid/"
 _PAGE_NUMBER = re.compile(
     r"(?<![a-z])(?:pag(?:e[ds]?|ina)?(?:_?(?:no|num|number))?|pg|p|seite|strona|sayfa|offset|start|skip)[-_/=]?\d"
 )
-_PAGE_PARAMETER = re.compile(rf"{_PAGE_NUMBER.pattern}|page\w*=\d")
+_PAGE_PARAMETER = re.compile(rf"{_PAGE_NUMBER.pattern}|page\w*=\d|[?&](?:cursor|after|before)=")
+_DIGITS = re.compile(r"\d+")
 _NOT_STEM = re.compile(r"\.\w{2,5}$|index|default|[\W\d_]+")
 _MOST_ALIKE = 2  # A pager above the list and one below. More links of one wording belong to the records.
 _PAGER_DEPTH = 3
@@ -91,7 +92,7 @@ def _is_page_number(document: Document, numbered: NumberedLink) -> bool:
     if numbered.current is None or urlsplit(url).query:
         return False
     number = number_of(numbered.current)
-    return number == 1 or str(number) in re.findall(r"\d+", urlsplit(document.url or "").path)
+    return number == 1 or str(number) in _DIGITS.findall(urlsplit(document.url or "").path)
 
 
 def address_of(document: Document, control: Element) -> str | None:
@@ -123,6 +124,10 @@ def _goes_on(document: Document, control: Element) -> bool:
     except ValueError:
         return False
     rest = f"{there.path}?{there.query}".lower()
-    if _PAGE_PARAMETER.search(rest) or (is_in_pager and re.search(r"\d", rest)):
+    if _PAGE_PARAMETER.search(rest) or (is_in_pager and _DIGITS.search(rest)):
         return True
-    return _NOT_STEM.sub("", here.path) == _NOT_STEM.sub("", there.path)
+    if _NOT_STEM.sub("", here.path) != _NOT_STEM.sub("", there.path):
+        return False
+    # "More" and arrows also lead to another tab of the same page, which its address names with a word.
+    is_plain = controls.evidence_for(control) in (Evidence.REL, Evidence.WORDS)
+    return is_plain or is_in_pager or _DIGITS.findall(rest) != _DIGITS.findall(f"{here.path}?{here.query}")
