@@ -1,4 +1,4 @@
-"""What `make demo` runs: train the wrappers, start the shop, crawl it and show the rows."""
+"""What `make demo` runs: start the shop, crawl it with no labels, then with labels, and show the rows."""
 
 import csv
 import shlex
@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 PROJECT = Path(__file__).resolve().parent
+DISCOVERED = PROJECT / "discovered.csv"
 OUTPUT = PROJECT / "products.csv"
 SHOWN = ("name", "maker", "price", "was", "rating", "material", "weight")
 
@@ -29,18 +30,20 @@ def scrapy(*args: str) -> None:
 
 
 def main() -> None:
-    step("1. Learn from saved pages and the values wanted from them")
-    for name in ("products", "details"):
-        scrapy("nary", "train", f"examples/{name}", "-o", f"shop/wrappers/{name}.json")
     with serving() as site:
-        step("2. Search the demo shop, page through the results and open each product")
+        step("1. With no labels: find the table, page through the results and open each product")
+        scrapy("nary", "discover", f"{site}/search?q=lamp", "--details", "-O", DISCOVERED.name)
+        step("2. Correct it with a few labelled rows: your own names, just the rating's number, the tags")
+        for name in ("products", "details"):
+            scrapy("nary", "train", f"examples/{name}", "-o", f"shop/wrappers/{name}.json")
+        step("3. Crawl with those wrappers, from the shop's search form")
         scrapy("crawl", "products", "-a", f"site={site}", "-a", "query=lamp", "-O", OUTPUT.name)
     with OUTPUT.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     table = Table(*SHOWN, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*(row[column] or "[dim]-[/]" for column in SHOWN))
-    step("3. The rows (a dash is a value that the page does not have)")
+    step("4. The rows (a dash is a value that the page does not have)")
     Console(width=None if console.is_terminal else 100).print(table)
     step(f"{len(rows)} rows, with their links and tags, are in {OUTPUT}")
 

@@ -35,6 +35,7 @@ def test_the_demo_trains_crawls_and_shows_every_lamp(tmp_path):
         for it in lamps
     )
     assert all(it.name in done.stdout for it in lamps)
+    assert len((project / "discovered.csv").read_text("utf-8").splitlines()) == 1 + len(lamps)
 
 
 @pytest.mark.parametrize("section", layouts.SECTIONS)

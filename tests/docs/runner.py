@@ -58,7 +58,7 @@ def commands_in(block):
 
 def run_command(command):
     """Gives what it prints."""
-    command = command.replace("nary crawl", "nary crawl -s AUTOTHROTTLE_ENABLED=0")
+    command = re.sub("nary (crawl|discover)", r"\g<0> -s AUTOTHROTTLE_ENABLED=0", command)
     done = subprocess.run(command, shell=True, capture_output=True, encoding="utf-8", timeout=120)
     printed = done.stdout + done.stderr
     assert done.returncode == ("# status 1" in command) and "Traceback" not in done.stderr, printed
