@@ -18,7 +18,7 @@ FLOWS = ROOT / "sample_project/shop/flows"
 # A flow, perhaps its commands, and its rows.
 EXAMPLE = re.compile(r"```xml\n(.*?)```\n\n(?:```console\n(.*?)```\n\n)?```csv\n(.*?)```", re.DOTALL)
 
-_BLOCK = re.compile(r"^(?:`([\w./]+)`:\n\n)?```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_BLOCK = re.compile(r"^(?:`([\w./-]+)`:\n\n)?```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _FILE_COMMENT = re.compile(r"(?:#|<!--) ([\w/]+\.\w+)( -->)?\n")
 
 
