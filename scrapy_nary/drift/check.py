@@ -265,8 +265,9 @@ class PageCheck:
         return not place.attribute and column.had(self.page.index.nodes[place.start].text)
 
     def _changed(self, column: ExpectedColumn) -> Drift | None:
-        values = list(self.page.places[column.number].values())
-        odd = [value for value in values if not self._suits(value, column)]
+        places = self.page.places[column.number]
+        values = list(places.values())
+        odd = [value for place, value in places.items() if not self._suits(value, place, column)]
         swapped = [value for value in values if self._is_of_another(value, column)]
         if len(swapped) >= max(3, 0.6 * len(values)):
             return kind_changed(column.name, self.document.name, swapped[0], column.example)
@@ -274,7 +275,9 @@ class PageCheck:
             return kind_changed(column.name, self.document.name, odd[0], column.example)
         return None
 
-    def _suits(self, value: str, column: ExpectedColumn) -> bool:
+    def _suits(self, value: str, place: TextPlace, column: ExpectedColumn) -> bool:
+        if self.profile.is_detail and column.fits(value) and self._has_label(place, column):
+            return True  # A page or two cannot show how long a field may be, or which texts it may hold.
         is_template = any(map(str.isalpha, value)) and digest(value) in column.template
         return not is_template and (column.resembles(value) or not any(map(str.isalnum, value)))
 
