@@ -30,7 +30,7 @@ def print_tables(draft: Draft, pick: int, limit: int | None) -> None:
     print()
     for number, wrapper in enumerate(draft.tables, 1):
         if number != pick:
-            found = [row for page in draft.pages for row in wrapper.extract(page.document)]
+            found = [row for page in draft.pages for row in wrapper.extract(page.document, warn=False)]
             example = ", ".join(filter(None, map(_short, found[0].values()))) if found else ""
             line = f"--pick {number}: {counted(len(found), 'row')} of {_cut(', '.join(wrapper.columns), 40)}"
             print(printable(_cut(f"{line}, such as {example}", _width())))

@@ -131,7 +131,11 @@ class Draft:
 
     def _own_links(self) -> tuple[str, dict[str, Row]]:
         """The column that leads to most different pages of the site, and a row for each of those."""
-        rows = [(page, row) for page in self.crawled_pages for row in self.wrapper.extract(page.document)]
+        rows = [
+            (page, row)
+            for page in self.crawled_pages
+            for row in self.wrapper.extract(page.document, warn=False)
+        ]
         found: dict[str, dict[str, Row]] = {}
         for name in (it.name for it in self.folder.work.columns if it.kind == "link"):
             found[name] = {}
@@ -147,13 +151,15 @@ class Draft:
 
     def rows(self) -> tuple[list[str], list[Row]]:
         """The columns, and the rows of the pages at hand. Only the first few have their details."""
-        rows = [row for page in self.crawled_pages for row in self.wrapper.extract(page.as_fetched)]
+        rows = [
+            row for page in self.crawled_pages for row in self.wrapper.extract(page.as_fetched, warn=False)
+        ]
         link, details = self.folder.work.link, self.folder.details
         if not link or not details.wrapper:
             return self.wrapper.columns, rows
         for row in rows[:FIRST_ROWS]:
             if page := details.page_from(str(row[link]).partition("#")[0]):
-                row.update(*details.wrapper.extract(page.as_fetched)[:1])
+                row.update(*details.wrapper.extract(page.as_fetched, warn=False)[:1])
         return self.wrapper.columns + details.wrapper.columns, rows
 
     def write_flow(self) -> Path:

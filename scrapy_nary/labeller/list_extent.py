@@ -48,7 +48,7 @@ class ListExtent:
         is_plain = link.numbered is not None or evidence_for(link.control) in _PLAIN
         if self._folder.work.one_record:
             return is_plain and len(self._starts) == 1
-        first, *later = (self._wrapper.extract(page.document) for page in self._pages)
+        first, *later = (self._wrapper.extract(page.document, warn=False) for page in self._pages)
         has_new_rows = not later or any(rows not in ([], first) for rows in later)
         return has_new_rows or (is_plain and self._is_main)  # The crawl then finds out what is wrong.
 
