@@ -132,7 +132,7 @@ class Scope(NamedTuple):
             advice = 'for JSON in a script, add source="//script"'
             raise StepError(f"the reply is {self.page.kind}, not JSON; {advice}")
         if self.page.is_csv:
-            return [self.fetched.table]
+            return [self.fetched.table.rows]
         return [self.fetched.data] if self.page.kind == "JSON" else find_json(self.fetched.text)
 
     def xpath(self, xpath: XPath, *, placed: bool = False) -> Any:

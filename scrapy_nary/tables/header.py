@@ -36,6 +36,14 @@ def find_header(lines: Sequence[Line], hints: Hints) -> int:
     return next((index for index in range(1, len(lines)) if _ends_preamble(lines, index, hints)), 0)
 
 
+def lacks_header(lines: Sequence[Line]) -> bool:
+    """Whether the first line starts with a number, date or address, like one that is written below it."""
+    cells = lines[0][1]
+    first, *below = (re.sub(r"\d", "9", it[0].partition("://")[0]) for _, it in lines)
+    is_value = bool(_VALUE.fullmatch(cells[0])) and any(map(str.isalnum, first))
+    return is_value and (first in below if below else len(cells) > 1)
+
+
 def filled(cells: list[str]) -> set[int]:
     return {index for index, cell in enumerate(cells) if cell}
 

@@ -13,7 +13,7 @@ from scrapy_nary.errors import TableError
 from scrapy_nary.page.text import collapse
 from scrapy_nary.tables import delimited, records
 from scrapy_nary.tables.cells import Cell, fold, is_nested, respell, to_cell
-from scrapy_nary.tables.header import SAMPLE_ROWS, Hints, Line, find_header
+from scrapy_nary.tables.header import SAMPLE_ROWS, Hints, Line, filled, find_header, lacks_header
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 JSON_SUFFIXES = (".json", ".jsonl", ".jl", ".ndjson")
@@ -23,7 +23,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, slots=True)
 class FileRow:
-    """Values by column, with white space collapsed. `place` is like "a.csv:3" or "a.json, row 2"."""
+    """Values by column. A file's have white space collapsed. `place` is like "a.csv:3" or "a.json, row 2"."""
 
     values: dict[str, Cell]
     place: str
@@ -73,9 +73,26 @@ def read_table(
 
 
 def read_sent_table(content: bytes | str, name: str) -> Table:
-    """Read CSV or TSV that came in a response. It is text if its encoding was declared."""
+    """Read CSV or TSV that came in a response. It is text if its encoding was declared.
+
+    Nobody can edit it, so a column that has no name of its own is given one. Cells keep their white space.
+    """
     hints = Hints((), "")
-    return _from_lines(delimited.sent_lines(content, name, hints), hints, name)
+    lines = delimited.sent_lines(content, name, hints)
+    if not (head := list(islice(lines, SAMPLE_ROWS))):
+        return Table((), iter(()))
+    head = head[find_header(head, hints) :]
+    header = [""] * len(head[0][1]) if lacks_header(head) else head.pop(0)[1]
+    used = set().union(*(filled(cells) for _, cells in head))
+    columns: dict[int, str] = {}
+    taken = set()
+    for position, written in enumerate(map(collapse, header)):
+        if written or position in used or not any(header):
+            is_own = written and written not in taken
+            columns[position] = written if is_own else f"{written or 'column'}_{position + 1}"
+            taken.add(written)
+    names = _distinct(list(columns.values()), name)
+    return Table(tuple(names), _rows(chain(head, lines), columns, name, is_sent=True))
 
 
 def _flattened(entry: records.Entry) -> records.Entry:
@@ -118,7 +135,7 @@ def _readable(items: Iterator[_T], path: Path) -> Iterator[_T]:
         raise TableError(f"{path}: cannot be read: {error.strerror or error}") from error
 
 
-def _from_lines(lines: Iterator[Line], hints: Hints, path: Path | str) -> Table:
+def _from_lines(lines: Iterator[Line], hints: Hints, path: Path) -> Table:
     head = list(islice(lines, SAMPLE_ROWS))
     if not head:
         return Table((), iter(()))
@@ -137,7 +154,9 @@ def _distinct(names: list[str], place: str) -> list[str]:
     return names
 
 
-def _rows(lines: Iterable[Line], columns: Mapping[int, str], path: Path | str) -> Iterator[FileRow]:
+def _rows(
+    lines: Iterable[Line], columns: Mapping[int, str], path: Path | str, *, is_sent: bool = False
+) -> Iterator[FileRow]:
     header = [fold(name) for name in columns.values()]
     next_number = None
     for number, cells in lines:
@@ -147,12 +166,14 @@ def _rows(lines: Iterable[Line], columns: Mapping[int, str], path: Path | str) -
         values: dict[str, Cell] = dict.fromkeys(columns.values())
         for position, cell in enumerate(cells):
             if position in columns:
-                values[columns[position]] = to_cell(cell, place, columns[position])
+                values[columns[position]] = (
+                    (cell.replace("\0", "") or None) if is_sent else to_cell(cell, place, columns[position])
+                )
             elif cell:
+                advice = "; name the column, or put quotes around a value that holds the separator"
                 raise TableError(
                     f"{place}: {cell[:60]!r} is in column {position + 1}, which has no name in the header "
-                    f"({', '.join(columns.values())}); name the column, or put quotes around a value "
-                    "that holds the separator"
+                    f"({', '.join(columns.values())}){'' if is_sent else advice}"
                 )
         # Files that were joined end to end repeat their header.
         if len(header) == 1 or any(fold(str(a)) != b for a, b in zip(values.values(), header, strict=True)):

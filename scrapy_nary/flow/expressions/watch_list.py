@@ -20,7 +20,7 @@ _ENDED = sys.maxsize
 _MAX_WARNINGS = 20
 _ABOUT_TOTALS = {
     "total": "is a row of totals, so it is left out",
-    "unsure": "may be a row of totals, but is taken as an entry; if it is none, delete it",
+    "unsure": "may be a row of totals, but is taken as an entry",
 }
 
 Entries = Iterator[tuple[int, dict[str, Any]]]
@@ -64,14 +64,17 @@ class WatchList:
         return (row for _, row in self._read())
 
     def _read(self) -> Entries:
-        yield from entries_of(self._table(), self._warned)
+        yield from entries_of(self._table(), self._warned, "; if it is none, delete it")
 
     def _table(self) -> Table:
         return read_table(self.path, columns=self._wanted, allows_nesting=True)
 
 
-def entries_of(table: Table, warned: set[str]) -> Entries:
-    """Positions and rows, without rows of totals. `warned` gathers the places that the log has named."""
+def entries_of(table: Table, warned: set[str], advice: str = "") -> Entries:
+    """Positions and rows, without rows of totals.
+
+    `warned` gathers the places that the log has named. `advice` is for a row that may be one.
+    """
     totals = Totals(_number)
     for position, (row, is_last) in enumerate(_with_last(table.rows)):
         values = {name: list(cell) if isinstance(cell, tuple) else cell for name, cell in row.values.items()}
@@ -79,7 +82,9 @@ def entries_of(table: Table, warned: set[str]) -> Entries:
         if suspicion != "entry" and row.place not in warned and (is_last or len(warned) < _MAX_WARNINGS):
             warned.add(row.place)
             cells = shown(as_text([cell for cell in values.values() if cell]))
-            logger.warning("%s: %s %s", row.place, cells, _ABOUT_TOTALS[suspicion])
+            logger.warning(
+                "%s: %s %s%s", row.place, cells, _ABOUT_TOTALS[suspicion], advice * (suspicion == "unsure")
+            )
         if suspicion != "total":
             yield position, values
 

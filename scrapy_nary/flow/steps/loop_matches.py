@@ -65,18 +65,27 @@ def wrapper_rows(
     if source is None:
         if scope.page.kind == "JSON":
             raise StepError('the reply is JSON, which has no elements; for HTML inside it, add source="KEY"')
-        return run.wrapper_rows(wrapper_file, scope)
+        if not _is_bare_reply(scope.fetched):
+            return run.wrapper_rows(wrapper_file, scope)
     found = scope.page.fragment_rows if isinstance(scope.page, FetchedPage) else {}
     rows = []
-    for text in filter(str.strip, map(_fragment, scope.select(source))):
+    texts = map(_fragment, scope.select(source)) if source else [scope.fetched.text]
+    for text in filter(str.strip, texts):
         if (key := (wrapper_file.path, text)) not in found:
             found[key] = _extracted(wrapper_file, text, scope.page)
         rows += found[key].rows
     return rows
 
 
+def _is_bare_reply(page: FetchedPage) -> bool:
+    """The start of the body tells, so that a whole page is not decoded for this."""
+    from scrapy_nary.wrapper.fragments import lacks_parent  # A flow with no wrapper does not load them.
+
+    return page.kind in ("HTML", "text") and lacks_parent(page.response.body[:1024].decode("latin-1"))
+
+
 def _extracted(wrapper_file: nodes.WrapperFile, text: str, page: PageInfo) -> Extracted:
-    from scrapy_nary.wrapper.fragments import read_fragment  # A flow with no wrapper does not load them.
+    from scrapy_nary.wrapper.fragments import read_fragment
 
     def parse(whole: str) -> Document:
         return replace(parse_source(whole, page.url or "the source"), url=page.base)

@@ -24,7 +24,9 @@ _POSTBACK = re.compile(
 _LOCATION = re.compile(r"""location(?:\.href)?\s*=\s*(['"])([^'"]+)\1\s*;?\s*(?:return false;?\s*)?$""")
 _NOWHERE = re.compile(r"#.*|javascript:\s*(?:void\s*\(?0?\)?)?\s*;?|", re.IGNORECASE)
 _IDLE_SCRIPT = re.compile(r"\s*(?:return\s+false\s*;?\s*)?")
-_HEADER_LINK = re.compile(r"""<([^<>]*)>((?:[^,"<]|"(?:[^"\\]|\\.)*+")*+)""")
+_HEADER_LINK = re.compile(
+    r"""(?:<([^<>]*)>|(?:^|,)\s*+([^\s<>;,"]++)(?=\s*;))((?:[^,"<]|"(?:[^"\\]|\\.)*+")*+)"""
+)
 _LINK_PARAMETER = re.compile(r""";\s*([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"|([^;]*))""")
 _DESCRIPTIONS = ("aria-label", "alt", "title")
 _CLICKABLE = ("a", "area", "link", "button", "input")
@@ -103,12 +105,15 @@ def related(page: FetchedPage, rel: str) -> list[list[Any]]:
 
 
 def header_links(page: FetchedPage) -> Iterator[tuple[str, list[str]]]:
-    """The address and relations of each link (RFC 8288). One with an `anchor` is about another page."""
-    for address, rest in _HEADER_LINK.findall(page.header("Link") or ""):
+    """The address and relations of each link (RFC 8288), even if it lacks its angle brackets.
+
+    One with an `anchor` is about another page.
+    """
+    for address, unbracketed, rest in _HEADER_LINK.findall(page.header("Link") or ""):
         found = {name.lower(): quoted or bare for name, quoted, bare in _LINK_PARAMETER.findall(rest)[::-1]}
         if "anchor" not in found:
             yield (
-                resolve(page.response.url, address.strip()),
+                resolve(page.response.url, address.strip() or unbracketed),
                 found.get("rel", "").strip("' ").lower().split(),
             )
 

@@ -8,6 +8,7 @@ from lxml import etree
 from scrapy_nary.errors import PageError
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.page.document import Document, Element, parse_as_written
+from scrapy_nary.page.grid import table_grid
 from scrapy_nary.page.text import BLOCK_TAGS, BREAK, CODE_TAGS
 
 _BREAK_BETWEEN_WORDS = re.compile(rf"(?<=[^\s{BREAK}]){BREAK}+(?=[^\s{BREAK}])")
@@ -44,14 +45,31 @@ def inner_markup(element: Element, *, is_xml: bool) -> str:
 
 
 def in_its_place(element: Element) -> str:
-    """The element inside its ancestors, which a wrapper's rules may ask about, and with nothing else."""
+    """The element with what a wrapper's rules may ask about: its ancestors, and the header of its table."""
     starts = [
         f"<{it.tag}" + "".join(f' {name}="{escape(value)}"' for name, value in it.items()) + ">"
         for it in element.iterancestors()
     ]
-    return "".join(reversed(starts)) + etree.tostring(
-        element, method="html", encoding="unicode", with_tail=False
-    )
+    if element.tag in ("tr", "tbody") and (table := next(element.iterancestors("table"), None)) is not None:
+        starts[list(element.iterancestors()).index(table)] += _head(table, element)
+    return "".join(reversed(starts)) + _markup(element)
+
+
+def _head(table: Element, part: Element) -> str:
+    """Nothing if `part` holds the header itself."""
+    try:
+        grid = table_grid(table, "the page", head_only=True)
+    except PageError as error:
+        raise StepError(str(error)) from error
+    cells = (cell for number in range(grid.marked_header_rows) for cell in grid.row(number))
+    rows = dict.fromkeys(next(cell.iterancestors("tr")) for cell in cells)
+    if not rows or any(part in (row, row.getparent()) for row in rows):
+        return ""
+    return f"<thead>{''.join(map(_markup, rows))}</thead>"
+
+
+def _markup(element: Element) -> str:
+    return etree.tostring(element, method="html", encoding="unicode", with_tail=False)
 
 
 def parse_source(text: str, name: str = "the source") -> Document:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lxml import etree
 from scrapy.http import HtmlResponse, JsonResponse, Response, TextResponse, XmlResponse
@@ -35,6 +35,11 @@ WRITTEN_LANGUAGE = etree.XPath(
     "string(/*/@lang[. != ''] | /*/@*[name() = 'xml:lang'] | /rss/channel/language"
     " | /*/head/meta[translate(@http-equiv, 'CONTELAGU', 'contelagu') = 'content-language']/@content)"
 )
+
+
+class SentTable(NamedTuple):
+    columns: tuple[str, ...]
+    rows: list[dict[str, Any]]
 
 
 class PageInfo:
@@ -157,12 +162,12 @@ class FetchedPage(PageInfo):
         return read_json(self.text) if self.text.strip() else None
 
     @cached_property
-    def table(self) -> list[dict[str, Any]]:
+    def table(self) -> SentTable:
         is_declared = http_content_type_encoding(self.content_type) is not None
         text = self.text  # Asking for it also refuses a reply that is too large.
         try:
             table = read_sent_table(text if is_declared else self.response.body, "the CSV reply")
-            return [row for _, row in entries_of(table, set())]
+            return SentTable(table.columns, [row for _, row in entries_of(table, set())])
         except TableError as error:
             raise StepError(str(error), "csv") from error
 

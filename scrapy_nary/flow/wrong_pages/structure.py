@@ -48,7 +48,7 @@ def structure_of(page: FetchedPage, records: int = 0) -> Structure:
         names = _keys(page.data, "")
     elif page.is_csv:
         with suppress(StepError):  # Steps that read its rows report this.
-            names = _keys(page.table[:1], "")
+            names = _keys(dict.fromkeys(page.table.columns), "")
     elif kind in ("HTML", "XML"):
         names = _elements(page.document.root)
     counts = Counter(islice(names, _MOST_PARTS))

@@ -106,6 +106,11 @@ class Validation:
         self._comparison = Comparison(step, self._site.template)
         self._sample = self._take_sample()
         self.suspicion = self._comparison.suspicion(self._sample, usual)
+        if self.suspicion and scope.fetched.is_csv:
+            try:
+                _ = scope.fetched.table
+            except StepError as error:  # This says more than that its values are missing.
+                self.suspicion = self.suspicion._replace(cause=str(error))
 
     def _take_sample(self) -> PageSample:
         page, probe = self._scope.fetched, self.probe

@@ -144,6 +144,47 @@ def test_a_fragment_gets_the_elements_that_stood_around_its_records(frame, recor
         assert crawl(on_page('<extract wrapper="w.json" source="html"/>'), {"/": {"html": html}}).rows == rows
 
 
+def stock_lines(*numbers, extra=""):
+    return "".join(f"<tr>{extra}<td>{n}1<td>{n}2<td>{n}3</tr>" for n in numbers)
+
+
+def stock_rows(*numbers):
+    return [{"sold": f"{n}2", "left": f"{n}3"} for n in numbers]
+
+
+@pytest.fixture
+def stock_wrapper():
+    page = f"<table class=stock><thead><tr><th>Code<th>Sold<th>Left<tbody>{stock_lines(1, 2, 3)}</table>"
+    scrapy_nary.train([(page, stock_rows(1, 2, 3))]).save("w.json")
+    assert "header=Sold" in Path("w.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("html", "rows"),
+    [
+        (stock_lines(7, 8), stock_rows(7, 8)),
+        (f"<tbody>{stock_lines(7)}</tbody>", stock_rows(7)),
+        ("<tr><th>Code<th>Left<th>Sold<tr><td>71<td>73<td>72", stock_rows(7)),
+        ("<tr><td colspan=3>No more", []),
+    ],
+)
+def test_bare_rows_get_the_header_of_training(stock_wrapper, html, rows):
+    assert crawl(on_page('<extract wrapper="w.json" source="html"/>'), {"/": {"html": html}}).rows == rows
+    assert crawl(on_page('<extract wrapper="w.json"/>'), {"/": html}).rows == rows
+
+
+def test_bare_rows_of_another_width_are_lost(stock_wrapper):
+    reply = {"html": stock_lines(7, 8, extra="<td>5")}
+    done = Crawl(on_page('<extract wrapper="w.json" source="html"/>'), {"/": reply})
+    assert not done.rows and "they have 4 columns, where it had 3; save two" in done.lost[0].cause
+
+
+def test_a_part_of_a_table_keeps_its_header(stock_wrapper):
+    page = "<table class=stock><thead><tr><th>Code<th>Left<th>Sold<tbody><tr><td>71<td>73<td>72</table>"
+    steps = '<for-each css="tbody"><extract wrapper="w.json" source="."/></for-each>'
+    assert crawl(on_page(steps), {"/": page}).rows == stock_rows(7)
+
+
 def test_each_format_holds_nested_rows():
     for suffix in ("csv", "xlsx", "xml", "jsonl"):
         write_rows(f"rows.{suffix}", list(ROW), [ROW])

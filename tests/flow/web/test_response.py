@@ -73,6 +73,11 @@ def test_paging_by_the_link_header():
     assert "paging found 3 of the 4 records" in done.lost[0].cause
 
 
+def test_a_link_header_without_angle_brackets():
+    pages = {"/": listed(1, '/z; rel="last", /b?c=1; rel="next"'), "/b?c=1": listed(2, "/; rel=prev")}
+    assert crawl(on_page(f'<paginate next-rel="next">{EACH}</paginate>'), pages).values == [1, 2]
+
+
 @pytest.mark.parametrize("way", ['next-rel="nxt"', 'next="links.next"'])
 def test_a_link_header_that_paging_misses_is_a_loss(way):
     [lost] = Crawl(on_page(f"<paginate {way}>{EACH}</paginate>"), LINKED).lost
@@ -118,6 +123,26 @@ def test_a_csv_reply_is_a_list_of_objects(path, reply):
 def test_a_broken_csv_reply_is_lost_whole(body, cause):
     done = Crawl(on_page(ROWS), {"/": Answer(body, "text/csv")})
     assert not done.rows and cause in done.lost[0].cause
+
+
+@pytest.mark.parametrize(
+    ("body", "rows"),
+    [
+        ('id,note\n1,"a\n  b"\n', [{"id": "1", "note": "a\n  b"}]),
+        (",id,id,\n0,a,b,\n", [{"column_1": "0", "id": "a", "id_3": "b"}]),
+        ("1,a\n2,b\n", [{"column_1": "1", "column_2": "a"}, {"column_1": "2", "column_2": "b"}]),
+        ("2023,2024\n5,6\n", [{"2023": "5", "2024": "6"}]),
+    ],
+)
+def test_a_csv_reply_needs_no_editing(body, rows):
+    assert crawl(on_page(ROWS), {"/": Answer(body, "text/csv")}).rows == rows
+
+
+def test_among_csv_replies_a_lone_header_is_no_loss_and_a_broken_one_says_why():
+    bodies = {"/1": "a,b,c\n1,2,3\n", "/2": "a,b,c\n", "/3": 'a,b,c\n1,"2\n'}
+    steps = f'<for-each range="1..3" as="n"><http url="SITE/${{n}}">{ROWS}</http></for-each>'
+    [lost] = Crawl(steps, {path: Answer(body, "text/csv") for path, body in bodies.items()}).lost
+    assert lost.url.endswith("/3") and "a quoted value" in lost.cause
 
 
 def test_a_notice_among_csv_pages_does_not_end_the_list():
