@@ -6,9 +6,9 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from scrapy_nary.crawling.project import functions_of
+from scrapy_nary.commands._checking import add_settings_option, apply_settings, checked_flow
 from scrapy_nary.errors import FlowError
-from scrapy_nary.flow.parser.loader import check_flow, find_flows, flow_files
+from scrapy_nary.flow.parser.loader import find_flows, flow_files
 from scrapy_nary.terminal import printable, warn
 from scrapy_nary.wording import counted
 
@@ -17,9 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", metavar="FLOW_OR_DIR", nargs="+", type=Path, help="a flow, or a folder of flows"
     )
+    add_settings_option(parser)
 
 
 def run(options: argparse.Namespace, settings: BaseSettings) -> int:
+    apply_settings(options, settings)
     faults = []
     for path in options.paths:
         files = flow_files(path) if path.is_dir() else [path]
@@ -39,7 +41,7 @@ def run(options: argparse.Namespace, settings: BaseSettings) -> int:
 
 def _check(path: Path, settings: BaseSettings) -> list[str]:
     try:
-        flow = check_flow(path, functions_of(settings))
+        flow = checked_flow(path, settings)
     except FlowError as error:
         return str(error).split("\n")
     for warning in flow.warnings:

@@ -2,18 +2,22 @@
 
 import argparse
 import sys
+from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from scrapy_nary.crawling.project import functions_of
-from scrapy_nary.flow.parser.loader import check_flow
+from scrapy_nary.commands._checking import add_settings_option, apply_settings, checked_flow
 from scrapy_nary.flow.xslt_export.stylesheet import to_stylesheet
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("flow", metavar="FLOW.xml", help="a flow whose rows come from <item> steps")
+    parser.add_argument(
+        "flow", metavar="FLOW.xml", type=Path, help="a flow whose rows come from <item> steps"
+    )
+    add_settings_option(parser)
 
 
 def run(options: argparse.Namespace, settings: BaseSettings) -> int:
-    sys.stdout.buffer.write(to_stylesheet(check_flow(options.flow, functions_of(settings))))
+    apply_settings(options, settings)
+    sys.stdout.buffer.write(to_stylesheet(checked_flow(options.flow, settings)))
     return 0

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
 from twisted.internet.defer import CancelledError
 
 from scrapy_nary.crawling.closer import CrawlCloser
@@ -48,6 +49,13 @@ class FlowSpider(Spider):
         beside = Path(getattr(inspect.getmodule(cls), "__file__", None) or ".").parent / flow
         places = [project_path(flow), project_path(module), beside, project_path(Path(folder or ".", flow))]
         return next((place for place in places if os.path.isfile(place)), places[0])
+
+    @classmethod
+    def runs(cls, path: Path, settings: BaseSettings) -> bool:
+        """Whether `path` is the flow that the class names."""
+        return (
+            cls._own_flow(cls.flow, settings["NARY_FLOWS"]).resolve() == path.resolve() if cls.flow else False
+        )
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, /, **arguments: Any) -> Self:  # type: ignore[override]

@@ -7,6 +7,7 @@ from lxml import etree
 
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.parser.loader import check_flow, find_flows, load_flow
+from tests.crawling.running import make_project
 from tests.flow.driver import on_page, write
 from tests.support import ROOT, scrapy
 
@@ -261,6 +262,25 @@ def test_the_command_on_a_folder():
     done = scrapy("nary", "check", "flows")
     assert done.returncode == 2 and "error: flows/more/bad.xml:2: unknown element <htp>" in done.stderr
     assert "the name 'good' is taken by flows/good.xml" in done.stderr
+
+
+SPIDER = """
+import scrapy_nary
+
+class Own(scrapy_nary.FlowSpider):
+    flow = "own.xml"
+    custom_settings = {"NARY_FUNCTIONS": {"here": "os.getcwd"}}
+"""
+
+
+def test_the_command_takes_functions_from_the_flows_spider_or_from_an_option():
+    make_project(Path(), spiders=SPIDER)
+    for name in ("own", "other"):
+        Path(f"{name}.xml").write_text('<flow><item><call name="a" function="here"/></item></flow>')
+    done = scrapy("nary", "check", "own.xml", "other.xml")
+    assert done.stdout == "own.xml: ok, 1 column\n"
+    assert done.stderr.startswith("error: other.xml:1: NARY_FUNCTIONS has no") and "after -s" in done.stderr
+    assert scrapy("nary", "check", "other.xml", "-s", 'NARY_FUNCTIONS={"here": "os.getcwd"}').returncode == 0
 
 
 @pytest.mark.parametrize(
