@@ -14,7 +14,13 @@ class Redactor(Protocol):
 REDACTORS: WeakSet[Redactor] = WeakSet()
 
 
-def excerpt(text: str, length: int) -> str:
-    for redactor in list(REDACTORS) if len(text) > length else ():
+def redacted(text: str) -> str:
+    """For a text that is about to be changed in any way."""
+    for redactor in list(REDACTORS):
         text = redactor.redact(text)
+    return text
+
+
+def excerpt(text: str, length: int) -> str:
+    text = redacted(text) if len(text) > length else text
     return text if len(text) <= length else f"{text[:length]}…"

@@ -9,6 +9,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from scrapy_nary.errors import FlowError, suggestion
+from scrapy_nary.excerpts import excerpt
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.function import described, not_loaded
 
@@ -35,7 +36,8 @@ class ItemClass:
             try:
                 items.append(self._class(**row))
             except Exception as error:
-                lose(described(error))
+                values = ", ".join(f"{name}={value!r}" for name, value in row.items())
+                lose(f"{self._class.__name__}({excerpt(values, 200)}) raised {described(error)}")
         return items
 
     def check(self, flow: nodes.Flow) -> None:

@@ -5,13 +5,14 @@ Twisted's reactor runs only once, and not beside a notebook's event loop, so eac
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from io import BytesIO
+from pickle import PicklingError
 from typing import IO, Any
 
 from itemadapter import ItemAdapter
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from scrapy.exporters import BaseItemExporter
 from scrapy.utils.project import get_project_settings
 from twisted.internet.defer import Deferred
@@ -56,6 +57,15 @@ def crawl(
         process.shutdown(kill_workers=True)
         if isinstance(error, NaryError):
             raise error from None
+        if isinstance(error, PicklingError):
+            raise FlowError(
+                "the settings cannot be copied to the crawl's own process; if a function or class in them "
+                "uses an open file, a connection or a lock, open that inside it"
+            ) from error
+        if isinstance(error, BrokenProcessPool):
+            raise NaryError(
+                f"the crawl's process ended with no result: {str(error).splitlines()[0]}"
+            ) from error
         raise
     process.shutdown()
     if summary.status:
@@ -66,8 +76,11 @@ def crawl(
 
 def _as_argument(name: str, value: Any) -> str:
     """As it would be typed after ``-a``."""
-    if isinstance(value, list | tuple | set | dict):
-        raise FlowError(f"param {name}: give one text, number, date or path, not a {type(value).__name__}")
+    if isinstance(value, Iterable) and not isinstance(value, str):  # A Series would be sent as it prints.
+        raise FlowError(
+            f"param {name}: give one text, number, date or path, not a {type(value).__name__}; "
+            'for <for-each values>, join them with ", ".join(...)'
+        )
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import Literal, get_args
 
 from scrapy.http import Response
 
@@ -18,7 +18,7 @@ from scrapy_nary.discovery.records import RecordFinder
 from scrapy_nary.discovery.rules import RuleWriter
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, PageError
-from scrapy_nary.page.document import PAGE_SUFFIXES, Document, PageSource, parse
+from scrapy_nary.page.document import PAGE_SUFFIXES, ClientResponse, Document, PageSource, parse
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.unpacking import unpacked
 from scrapy_nary.page.view import View
@@ -103,10 +103,9 @@ def _documents(pages: PageSource | Iterable[PageSource]) -> list[Document]:
         )
         if not pages:
             raise PageError(f"{path}: has no pages; save some there as NAME.html")
-    elif isinstance(pages, Document | Response | bytes | str | os.PathLike):
+    elif isinstance(pages, Document | Response | ClientResponse | bytes | str | os.PathLike):
         pages = [pages]
-    sources = cast(Iterable[PageSource], pages)
-    documents = [parse(page, f"page {number}") for number, page in enumerate(sources, 1)]
+    documents = [parse(page, f"page {number}") for number, page in enumerate(pages, 1)]
     if not documents:
         raise PageError("no page was given; give one or more pages of a template")
     return documents

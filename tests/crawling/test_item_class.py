@@ -195,7 +195,9 @@ def test_each_kind_of_class_is_checked_and_made(kind, tmp_path):
 def test_what_a_class_refuses_is_named(tmp_path):
     causes = []
     assert len(ItemClass(Model, "").items_of([{"name": None}, {"name": "a"}], causes.append)) == 1
-    assert "name Input should be a valid string" in causes[0]
+    assert "name Input should be a valid string" in causes[0] and causes[0].startswith(
+        "Model(name=None) raised"
+    )
     with pytest.raises(FlowError, match="needs 'name'; add that column"):
         ItemClass(Plain, "").check(flow_with(tmp_path, "size"))
     for given, message in (("no_such.Item", "cannot be loaded"), ("os.getcwd", "is not an item class")):

@@ -2,6 +2,7 @@
 
 import asyncio
 from decimal import Decimal
+from threading import Lock
 
 import pytest
 
@@ -51,6 +52,8 @@ def test_an_incomplete_crawl_raises_with_its_rows_and_they_come_again(flow, tmp_
         (["<flow/>"], {}, "path of a flow file"),
         (["shop.xml", "lamp"], {}, "as a dict"),
         (["shop.xml", {"site": ["a"]}], {}, "not a list"),
+        (["shop.xml", {"site": range(3)}], {}, "not a range"),
+        (["shop.xml"], {"settings": {"NARY_FUNCTIONS": {"f": Lock().locked}}}, "cannot be copied"),
         (["shop.xml"], {"limit": 0}, "above 0"),
     ],
 )

@@ -1,5 +1,6 @@
 """What `discover` takes and gives, and the plain data under it."""
 
+import httpx
 import pytest
 
 from scrapy_nary import NaryError, Wrapper, discover
@@ -32,6 +33,11 @@ def test_a_folder_a_file_and_a_text_are_all_pages(tmp_path):
     (tmp_path / "notes.txt").write_text("no page")
     for pages in tmp_path, str(tmp_path), tmp_path / "a.html", table(0), [table(0).encode()]:
         assert discover(pages)[0].columns == ["name", "town", "price"]
+
+
+def test_one_response_of_an_http_client_is_a_page():
+    response = httpx.Response(200, html=page(cards(lamps(0))), request=httpx.Request("GET", "http://a.test/"))
+    assert discover(response)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from itemadapter import ItemAdapter, is_item
 from scrapy.utils.misc import load_object
 
 from scrapy_nary.errors import suggestion
-from scrapy_nary.excerpts import excerpt
+from scrapy_nary.excerpts import excerpt, redacted
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.jmespath import MAX_JSON_DEPTH
 
@@ -30,8 +30,9 @@ class Function:
         self.name = name
         if name not in listed:
             example = f'NARY_FUNCTIONS = {{"{name.rpartition(".")[2]}": "PACKAGE.MODULE.FUNCTION"}}'
-            advice = suggestion(name, listed) if listed else f"list it in settings.py: {example}"
-            raise StepError(f"NARY_FUNCTIONS has no function {name!r}; {advice}")
+            places = "list it in settings.py, in the custom_settings of the flow's spider, or after -s"
+            known = f" ({suggestion(name, listed)})" if listed else ""
+            raise StepError(f"NARY_FUNCTIONS has no function {name!r}{known}; {places}: {example}")
         entry = f"NARY_FUNCTIONS gives {listed[name]!r} for {name!r}"
         try:
             self._function = load_object(listed[name])
@@ -62,10 +63,10 @@ class Function:
         except StepError:
             raise
         except (Exception, SystemExit) as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            where = "" if frame.filename == __file__ else f" at {frame.filename}:{frame.lineno}"
             given = ", ".join(f"{name}={excerpt(repr(value), 80)}" for name, value in arguments.items())
-            raise StepError(f"{self.name}({given}) raised {described(error)}{where}", "call") from error
+            raise StepError(
+                f"{self.name}({given}) raised {described(error)}{_where(error)}", "call"
+            ) from error
 
     def _stored(self, value: Any, depth: int) -> Any:
         """A result as the plain data that a task or a job can keep."""
@@ -104,6 +105,16 @@ class Function:
         )
 
 
+def _where(error: BaseException) -> str:
+    """The last line that ran in the function's own file, though a library that it called may have raised."""
+    frames = [it for it in traceback.extract_tb(error.__traceback__) if it.filename != __file__]
+    if not frames:
+        return ""
+    frame = [it for it in frames if it.filename == frames[0].filename][-1]
+    is_copy = frame.filename.startswith("<")  # As a notebook's function is.
+    return f" in {frame.name}, line {frame.lineno}" if is_copy else f" at {frame.filename}:{frame.lineno}"
+
+
 def not_loaded(error: BaseException) -> str:
     """The end of a message about an import path."""
     advice = "; paths start at the project's folder, or at PYTHONPATH" * isinstance(
@@ -114,4 +125,6 @@ def not_loaded(error: BaseException) -> str:
 
 def described(error: BaseException) -> str:
     """An error of the project's own code, on one line."""
-    return f"{type(error).__name__}: {excerpt(' '.join(str(error).split()), 300)}".removesuffix(": ")
+    return f"{type(error).__name__}: {excerpt(' '.join(redacted(str(error)).split()), 300)}".removesuffix(
+        ": "
+    )

@@ -1,5 +1,6 @@
 """`<call>`."""
 
+import json
 import sys
 from dataclasses import dataclass
 from datetime import date, time
@@ -55,6 +56,7 @@ def test_its_result_becomes_plain_data(result, more, expected):
     [
         (lambda text: int(text), "f(text='Lamp') raised ValueError: invalid literal"),
         (lambda text: sys.exit(3), f"raised SystemExit: 3 at {__file__}:"),
+        (lambda text: json.loads(text), f"(char 0) at {__file__}:"),
         (lambda text: object(), "which a row cannot hold"),
         (lambda text: (ring := []).append(ring) or ring, "nested past the limit"),
     ],
@@ -82,6 +84,16 @@ def test_its_variable_steers_the_crawl_and_secrets_stay_hidden():
     done = crawl(steps, {"/": PAGE}, functions={"f": lambda key: {"same": key, "length": len(key)}})
     assert (done.targets, done.values) == (["/?k=hunter2&n=7"], ["***"])
     assert "hunter2" not in "".join(done.stored)
+
+
+def test_an_exception_does_not_show_a_secret_whose_spaces_it_tidies():
+    def refuse(key):
+        raise ValueError(f"bad key {key}")
+
+    steps = f"""<param name="key" secret="true" default="open  sesame"/>
+      <item>{call('<text name="key">${key}</text>')}</item>"""
+    [problem] = Crawl(steps, {}, functions={"f": refuse}).problems
+    assert "bad key ***" in problem.message
 
 
 async def later():
