@@ -73,9 +73,9 @@ def test_extract_from_joins_and_keeps_a_row_with_nothing_to_join(wrapper):
 def test_a_wrapper_is_asked_once_for_a_page(wrapper, monkeypatch):
     asked, extract = [], Wrapper.extract
 
-    def rows(learnt, document):
+    def rows(learnt, document, **options):
         asked.append(document.url)
-        return extract(learnt, document)
+        return extract(learnt, document, **options)
 
     monkeypatch.setattr(Wrapper, "extract", rows)
     steps = f"""<paginate param="p"><extract wrapper="{wrapper}"/>
