@@ -180,6 +180,17 @@ class RecordGrades:
             return 0
         return max((self._skipped(n) for n, stage in enumerate(self.stages) if stage.shared), default=0)
 
+    def has_stray_parts(self, seeds: Collection[Element]) -> bool:
+        """Whether one bare value is the seed, and now and then a second repeats the rest of a record."""
+        shared = [n for n, stage in enumerate(self.stages) if stage.shared]
+        if len(self._own) > 1 or not any(self.stages[n].routes[0].scope.kind == "within" for n in shared):
+            return False
+        hits = {seed: self.records[seed].hits for seed in seeds}
+        rests = {seed: tuple((hit := its[n]) and hit.element for n in shared) for seed, its in hits.items()}
+        if self.reads_columns or len({rests[seed] for seed in self.labelled}) < len(self.labelled):
+            return False
+        return 0 < len(rests) - len(set(rests.values())) <= len(rests) / 4
+
     def _skipped(self, number: int) -> int:
         runs = groupby(
             self.records.values(), lambda r: (self.pages[r.seed], (hit := r.hits[number]) and hit.element)
@@ -211,6 +222,6 @@ def _children(seed: Element) -> Iterator[Element]:
 
 
 def _is_made_of(seed: Element, parts: Collection[tuple[str, str]]) -> bool:
-    """Whether it is built like the sure records, but for parts that it lacks."""
+    """Whether it is built like the sure records, but for parts that it lacks or a few of its own."""
     own = {(step(seed), step(child)) for child in _children(seed)}
-    return bool(own) and seed.tag != "tr" and all(part in parts for part in own)
+    return seed.tag != "tr" and 2 * sum(part in parts for part in own) > len(own)

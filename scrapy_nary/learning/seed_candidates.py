@@ -80,7 +80,9 @@ def seed_candidates(
         levels = [(as_values, False, seeds)]
         levels += [(features, True, _completed(rows, outer)) for features, outer in _ancestor_seeds(seeds)]
         for features, is_ancestor, level in levels:
-            without = {"seed.rows_without": mean(row not in level and column in row.cells for row in rows)}
+            # A row that is not labelled in this column may yet have the value, but needs its own ancestor.
+            lacking = (row not in level and (is_ancestor or column in row.cells) for row in rows)
+            without = {"seed.rows_without": mean(lacking)}
             candidate = SeedCandidate(level, column, is_ancestor, merge(distance, features, without))
             key = tuple(level.get(row) for row in rows)
             if key not in found or candidate.cost < found[key].cost:

@@ -104,3 +104,12 @@ def test_a_clicked_paragraph_is_not_widened_to_the_text_around_it():
     (example,) = from_pairs([(html(f"<dl>{''.join(items)}</dl>"), rows[:1])])
     label = replace(example.rows[0], pins={"code": example.document.root.find(".//dd/p")})
     assert learn([replace(example, rows=(label,))], quick=True).extract(example.document) == rows
+
+
+def test_rows_that_are_labelled_in_different_columns_make_one_table():
+    rows = products(Random(0), "name", "code", "price")
+    page = html(f"<div class='all'>{fill('<h3>{name}</h3><i>{code}</i><p>{price}</p>', rows)}</div>")
+    (example,) = from_pairs([(page, rows[:2])])
+    parts = zip(example.rows, (("name", "price"), ("name", "code")), strict=True)
+    labels = tuple(replace(it, values={name: it.values[name] for name in names}) for it, names in parts)
+    assert learn([replace(example, rows=labels)], quick=True).extract(page) == rows
