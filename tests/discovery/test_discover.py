@@ -36,8 +36,8 @@ def test_a_folder_a_file_and_a_text_are_all_pages(tmp_path):
 
 
 def test_one_response_of_an_http_client_is_a_page():
-    response = httpx.Response(200, html=page(cards(lamps(0))), request=httpx.Request("GET", "http://a.test/"))
-    assert discover(response)
+    response = httpx.Response(200, html=table(0), request=httpx.Request("GET", "http://a.test/"))
+    assert discover(response)[0].columns == ["name", "town", "price"]
 
 
 @pytest.mark.parametrize(
