@@ -48,7 +48,8 @@ def names_difference(route: Route, usual: Route, examples: int) -> bool:
     if route.nth > 1 or len(route.filter) > 1 or bool(route.regexp) > bool(usual.regexp):
         return False
     added = set(route.filter[0]) - {*usual.filter[0], OUTSIDE_TEASERS}
-    return route.reading == usual.reading and all(_is_reason(test, examples) for test in added)
+    is_same_way = (route.scope, route.reading) == (usual.scope, usual.reading)
+    return is_same_way and all(_is_reason(test, examples) for test in added)
 
 
 def _is_reason(test: Test, examples: int) -> bool:

@@ -117,7 +117,8 @@ class StageLearner:
         """Give up the rows whose value is marked missing for no reason that the page shows."""
         filled, best = [row for row in rows if column in row.filled], ranked[0]
         route = best.route
-        is_simple = not route.regexp and route.reading not in _BESIDE and _is_named(route, "self")
+        is_direct = route.scope.kind in ("self", "inside", "page") and route.reading not in _BESIDE
+        is_simple = is_direct and not route.regexp and _is_named(route, "self")
         if len(filled) == len(rows) or (is_simple and not best.errors):
             return rows, ranked
         usual = self._rank(column, filled, best.cost + _MIN_FILTER_COST)
