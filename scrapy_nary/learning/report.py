@@ -18,6 +18,7 @@ from scrapy_nary.wrapper.rules import Row
 from scrapy_nary.wrapper.scopes import Frame
 
 _SHOWN = 3
+_UNLEARNT_GAP = ", which could not be learnt, as no simple rule tells it from the other values"
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +122,7 @@ def _page_report(page: TrainingPage, selection: Selection) -> PageReport:
         found = left.pop(seeds[nearest[number]])
         parts = (
             f"{name} is {brief(found[name])}, labelled {brief(row.label.values[name])}"
+            + _UNLEARNT_GAP * (name not in row.filled)
             for name in row.differences(found)
         )
         differences.append(f"{row.label.place}: {'; '.join(parts)}")

@@ -219,7 +219,7 @@ def test_a_value_marked_missing_for_no_reason_empties_no_other_and_is_reported(m
     labels = [{"name": NAMES[0], "price": "£5"}, {"name": NAMES[missing], "price": None}]
     wrapper = scrapy_nary.train([(shop(), labels)], labels="partial")
     assert [row["price"] for row in wrapper.extract(shop())] == [f"£{n * 7 + 5}" for n in range(6)]
-    assert "labelled null" in str(wrapper.report)
+    assert "labelled null, which could not be learnt" in str(wrapper.report)
 
 
 def test_a_value_marked_missing_empties_those_of_its_class():
