@@ -1,115 +1,114 @@
-"""A JavaScript literal as JSON. A value that only running the code would give is null."""
+"""The literals in JavaScript, as JSON. A value that only running the code would give is null."""
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
-STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
-COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-_REGEXP = r"(?<=[=(,:])\s?/(?![/*])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,400}+/"
-# A quote that nothing closes takes the rest of its line, so that no text is scanned twice.
-SKIPPED = rf"{STRING}|{COMMENT}|{_REGEXP}|[\"'][^\n]*|`.*"
-_TOKEN = re.compile(
-    rf"(?P<string>{STRING})|(?P<comment>{COMMENT})|{SKIPPED}"
-    r"|(?P<number>\.?[0-9](?:[eE][-+]|[\w.])*+)|(?P<name>[\w$]++)|\S",
-    re.DOTALL,
-)
+import tree_sitter_javascript
+from tree_sitter import Language, Node, Parser
+
+_JAVASCRIPT = Language(tree_sitter_javascript.language())
+# Where a literal may start. Asking the tree only there spares a walk through all the code.
+_START = re.compile(rb"""\{(?=\s*+(?:["'/]|[\w$]++\s*+:))|\[(?=\s*+["'\d/{\[-])|JSON\.parse\(""")
+_NAME_BEFORE = re.compile(rb"""([\w$]+)["'\]\s]*[=(:]\s*\Z""")
 _DECIMAL = re.compile(r"0*(\d*)(?:(\.\d+)|\.)?([eE][-+]?\d+)?", re.ASCII)
 _CONSTANTS = {"!0": "true", "!1": "false", "true": "true", "false": "false"}
 _ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|u\{([\da-fA-F]{1,5})\}|(.))", re.DOTALL)
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "\n": ""}
-_OPENING, _CLOSING = ("{", "[", "("), ("}", "]", ")")
-_ENDS = (",", *_CLOSING)
-
-_Token = re.Match[str]
+_COLLECTIONS = ("object", "array")
 
 
-def as_json(source: str) -> tuple[str, list[str]]:
-    """The JSON, and the code inside it that may hold further literals. Raises ValueError if it is broken."""
-    reader = _Reader(source)
-    return reader.collection(), reader.code
+def literals(script: str, *, parts: bool = True) -> Iterator[tuple[str, str]]:
+    """The JSON of each object and array, after the variable, key or function that it is given to.
+
+    Without `parts`, the members of a broken literal are left out with it.
+    """
+    source = script.encode(errors="replace")
+    if source.lstrip().startswith(b"{"):  # On its own it would be a block.
+        source = b"0," + source
+    root = Parser(_JAVASCRIPT).parse(source).root_node
+    pending = [(0, len(source))]
+    while pending:
+        start, end = pending.pop()
+        if not (match := _START.search(source, start, end)):
+            continue
+        rest = [(match.end(), end)]
+        token = root.descendant_for_byte_range(match.end() - 1, match.end())
+        if token and not token.is_named and (node := token.parent) and not node.has_error:
+            name = _NAME_BEFORE.search(source, max(match.start() - 60, 0), match.start())
+            code: list[Node] = []
+            with suppress(RecursionError):
+                if text := _read(node, code, parts=parts):
+                    yield name[1].decode() if name else "", text
+                    rest = [(node.end_byte, end), *(it.byte_range for it in reversed(code))]
+        pending += rest
 
 
-class _Reader:
-    def __init__(self, source: str) -> None:
-        self._source = source
-        self._tokens = (it for it in _TOKEN.finditer(source) if it.lastgroup != "comment")
-        self.code: list[str] = []
-        self._token = self._next()
-
-    def _next(self) -> _Token:
-        if (token := next(self._tokens, None)) is None:
-            raise ValueError("the literal is not closed")
-        return token
-
-    def _take(self) -> _Token:
-        taken, self._token = self._token, self._next()
-        return taken
-
-    def collection(self) -> str:
-        """Stops on the closing bracket, which may be the last token."""
-        opening = self._take()[0]
-        members = []
-        while self._token[0] not in _CLOSING:
-            members.append(self._member() if opening == "{" else self._value())
-            if self._token[0] == ",":
-                self._take()
-        if opening + self._token[0] not in ("{}", "[]"):
-            raise ValueError("the brackets do not match")
-        return opening + ",".join(filter(None, members)) + self._token[0]
-
-    def _member(self) -> str:
-        """Nothing for a method, a spread or a computed key."""
-        if kind := self._token.lastgroup:
-            name = self._take()[0]
-            key = json.dumps(unquote(name) if kind == "string" else name)
-            if self._token[0] in _ENDS:
-                return f"{key}:null"
-            if self._token[0] == ":":
-                self._take()
-                return f"{key}:{self._value()}"
-        self._expression(is_key=True)
-        return ""
-
-    def _value(self) -> str:
-        if self._token[0] not in ("{", "["):
-            return _constant(self._expression())
-        collection = self.collection()
-        self._take()
-        return "null" if self._expression() else collection  # As in [1, 2].map(…).
-
-    def _expression(self, *, is_key: bool = False) -> list[_Token]:
-        """The tokens up to the end of the member."""
-        tokens: list[_Token] = []
-        depth, choices = 0, int(is_key)  # How many colons may follow.
-        while depth or self._token[0] not in _ENDS:
-            tokens.append(token := self._take())
-            depth += (token[0] in _OPENING) - (token[0] in _CLOSING)
-            choices += 0 if depth else (token[0] == "?") - (token[0] == ":")
-            if not depth and (choices < 0 or _is_misquoted(token, self._token)):
-                raise ValueError("a comma or a quote is missing")
-        if any(token[0] in _OPENING for token in tokens):
-            self.code.append(self._source[tokens[0].start() : tokens[-1].end()])
-        return tokens
+def _read(node: Node, code: list[Node], *, parts: bool) -> str | None:
+    if node.type == "arguments":  # Of JSON.parse.
+        return _string(node.named_children[0]) if node.named_children else None
+    return _value(node, code) if node.type in _COLLECTIONS and (parts or not _is_part(node)) else None
 
 
-def _is_misquoted(token: _Token, following: _Token) -> bool:
-    if token.lastgroup == "string":
-        return following.lastgroup is not None and following[0] != "in"
-    return token[0][0] in "\"'`"
+def _is_part(node: Node) -> bool:
+    """Whether it is a member of another literal, which was then broken."""
+    before = node.prev_sibling
+    is_in_literal = node.parent is not None and node.parent.type in ("pair", "array", "ERROR")
+    return is_in_literal and before is not None and before.type in (",", ":", "[")
 
 
-def _constant(tokens: list[_Token]) -> str:
-    texts = [token[0] for token in tokens]
-    if len(tokens) % 2 and all(map(_is_text, tokens[::2])) and set(texts[1::2]) <= {"+"}:
-        return json.dumps("".join(map(unquote, texts[::2])))
-    if tokens and tokens[-1].lastgroup == "number" and texts[:-1] in ([], ["-"], ["+"]):
-        number = _number(texts[-1])
-        return "-" * (texts[0] == "-") + number if number else "null"
-    return _CONSTANTS.get("".join(texts), "null")
+def _value(node: Node, code: list[Node]) -> str:
+    """What is not data is added to `code`, since it may hold further literals."""
+    if node.type == "object":
+        return "{" + ",".join(filter(None, (_member(it, code) for it in node.named_children))) + "}"
+    if node.type == "array":
+        return "[" + ",".join(_items(node, code)) + "]"
+    if (string := _string(node)) is not None:
+        return json.dumps(string)
+    number, sign = node, ""
+    if node.type == "unary_expression" and node.children[0].type in ("-", "+"):
+        number, sign = node.children[-1], node.children[0].type.strip("+")
+    if number.type == "number":
+        return sign + digits if (digits := _number(_text(number))) else "null"
+    code.append(node)
+    return _CONSTANTS.get(_text(node), "null") if node.end_byte - node.start_byte <= len("false") else "null"
 
 
-def _is_text(token: _Token) -> bool:
-    return token.lastgroup == "string" and not (token[0][0] == "`" and "${" in token[0])
+def _member(node: Node, code: list[Node]) -> str:
+    """Nothing for a method, a spread or a computed key."""
+    if node.type == "shorthand_property_identifier":
+        return f"{json.dumps(_text(node))}:null"
+    if node.type == "pair" and (key := node.children[0]).type != "computed_property_name":
+        name = unquote(_text(key)) if key.type == "string" else _text(key)
+        return f"{json.dumps(name)}:{_value(node.children[-1], code)}"
+    code.append(node)
+    return ""
+
+
+def _items(array: Node, code: list[Node]) -> Iterator[str]:
+    """A comma that follows no value stands for a hole."""
+    is_filled = False
+    for child in array.children:
+        if child.type == ",":
+            yield from () if is_filled else ["null"]
+            is_filled = False
+        elif child.is_named and child.type != "comment":
+            yield _value(child, code)
+            is_filled = True
+
+
+def _string(node: Node) -> str | None:
+    """The text of a string, or of strings joined by +."""
+    if node.type == "binary_expression" and node.children[1].type == "+":
+        left, right = _string(node.children[0]), _string(node.children[-1])
+        return None if left is None or right is None else left + right
+    is_plain = node.type == "template_string" and "${" not in _text(node)
+    return unquote(_text(node)) if is_plain or node.type == "string" else None
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode()
 
 
 def _number(written: str) -> str | None:

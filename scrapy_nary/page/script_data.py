@@ -7,20 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from scrapy_nary.page.js_literal import COMMENT, SKIPPED, STRING, as_json, unquote
+from scrapy_nary.page.js_literal import literals, unquote
 
-_OBJECT = rf"\{{\s*+(?:(?:{COMMENT})\s*+)*+(?:[\"']|[\w$]++\s*+:)"
-_OPENING = rf"(?:\[\s*+){{0,9}}+{_OBJECT}|(?:\[\s*+){{1,9}}+[\"'\d/-]"
-_START = re.compile(
-    rf"{SKIPPED}|(?:\A|[=(,:?|]|\breturn)\s*+(?P<literal>)(?={_OPENING})|JSON\.parse\(\s*(?P<quoted>{STRING})",
-    re.DOTALL,
-)
-_BRACKET = re.compile(rf"{SKIPPED}|(?P<opens>[\[{{])|(?P<closes>[\]}}])", re.DOTALL)
-_NAME_BEFORE = re.compile(r"""([\w$]+)["'\]\s]*[=(:]\s*\Z""")
-_CHUNK = re.compile(rf"__next_f\.push\(\[\s*1\s*,\s*({STRING})", re.DOTALL)
+_CHUNK = re.compile(r"""__next_f\.push\(\[\s*1\s*,\s*("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')""", re.DOTALL)
 _CHUNK_ROW = re.compile(rb"([\da-f]*):(?:T([\da-f]+),)?")
 _ENCODED = re.compile(r"[\s\[]*+\{\s*+&(?:quot|#34|#x22);")
-_REREADINGS = 4  # How often a script may be read in all, in search of literals inside others.
 
 
 class ScriptValue(NamedTuple):
@@ -53,45 +44,18 @@ def script_data(
 
 def _literals(text: str, decoder: json.JSONDecoder, parts: bool) -> Iterator[ScriptValue]:
     text = re.sub(r"\A\s*(?:(?://|/\*)?\s*(?:<!\[CDATA\[|<!--)(?:\s*\*/)?)?", "", text)
-    left, pending = _REREADINGS * len(text), [text]
-    for code in pending:  # It grows by the functions and calls inside literals, whose data comes last.
-        at = broken_end = 0
-        while left > 0 and (match := _START.search(code, at)):
-            start = at = match.end()
-            if match["quoted"]:
-                start, source = match.start(), unquote(match["quoted"])
-            elif match["literal"] is not None and (parts or at >= broken_end or match[0][0] not in ",:"):
-                source = code[start : _end_of_literal(code, start)]
-            else:
-                continue
-            left -= len(source)
-            data, inner = _decode(source, decoder)
-            if isinstance(data, dict | list):
-                name = _NAME_BEFORE.search(code, max(start - 60, 0), start)
-                yield ScriptValue(name[1] if name else "", data)
-                at += 0 if match["quoted"] else len(source)
-                pending += inner
-            elif not match["quoted"]:
-                at, broken_end = at + 1, max(broken_end, at + len(source))
+    try:
+        candidates = [("", decoder.decode(text))]
+    except (ValueError, RecursionError):
+        candidates = [(name, _decode(source, decoder)) for name, source in literals(text, parts=parts)]
+    yield from (ScriptValue(name, data) for name, data in candidates if isinstance(data, dict | list))
 
 
-def _end_of_literal(text: str, start: int) -> int:
-    depth = 0
-    for match in _BRACKET.finditer(text, start):
-        depth += (match.lastgroup == "opens") - (match.lastgroup == "closes")
-        if not depth:
-            return match.end()
-    return len(text)
-
-
-def _decode(source: str, decoder: json.JSONDecoder) -> tuple[Any, list[str]]:
-    """The data, or None, and the code inside it."""
-    with suppress(ValueError, RecursionError):
-        return decoder.decode(source), []
-    with suppress(ValueError, RecursionError):
-        text, code = as_json(source)
-        return decoder.decode(text), code
-    return None, []
+def _decode(source: str, decoder: json.JSONDecoder) -> Any:
+    try:
+        return decoder.decode(source)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _next_rows(chunks: Iterable[str], decoder: json.JSONDecoder) -> Iterator[ScriptValue]:
