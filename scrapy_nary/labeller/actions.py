@@ -131,7 +131,11 @@ class PageActions:
         preview = self.table.with_same_rules(
             edits.remove_column(self.work, pages, self.table.preview.rows, name)
         )
-        return ActionResult(preview, self.table.changes(self.table.preview, preview, self.page))
+        notice = (
+            "The details went with their link. Undo brings both back." if name == self.work.link else None
+        )
+        changes = self.table.changes(self.table.preview, preview, self.page)
+        return ActionResult(preview, changes, answer={"notice": notice})
 
     def one_record(self) -> ActionResult:
         return self._switch("one record", edits.set_one_record(self.work, self.message.need("on", bool)))
@@ -206,9 +210,9 @@ class PageActions:
         """Change just the row. If a rule explains the edit, the user may have it applied to the others."""
         kept = self.table.with_same_rules(work)
         learnt = self.table.relearnt(work, stand_ins=_STAND_INS_FOR_A_RULE)
-        if not learnt.wrapper:
-            return ActionResult(kept)
-        if row_changes(self.page, learnt.rows(self.page), learnt.found_rows(self.page), work.names):
+        if learnt.problem or row_changes(
+            self.page, learnt.rows(self.page), learnt.found_rows(self.page), work.names
+        ):
             notice = "No simple rule sets that row apart. Save will show whether a crawl gets it right."
             return ActionResult(kept, answer={"notice": notice})
         changes = self.table.changes(kept, learnt, self.page)

@@ -89,6 +89,13 @@ def find_typed(page: SavedPage, text: str) -> str:
     raise ActionError(f"“{text[:80]}” is not on this page. Type it as the page writes it.")
 
 
+def is_written(page: SavedPage, text: str) -> bool:
+    try:
+        return bool(find_typed(page, text))
+    except ActionError:
+        return False
+
+
 def image_address(image: Element) -> str | None:
     return next(
         (address for name in (*_LAZY_SOURCES, "src") if (address := image.get(name, "").strip())), None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import deepcopy
 from urllib.parse import urlsplit
 
 from lxml import etree
@@ -22,22 +22,12 @@ _DIGITS = re.compile(r"\d{1,18}")
 
 def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
     """With `details`, each row is joined to the page that its `link` column leads to."""
-    pages = [
-        replace(page, source=replace(page.source, is_start=folder.is_start(page)))
-        for page in folder.pages
-        if page.source
-    ]
-    flow = etree.fromstring(write_flow(pages, folder.work.paging, WRAPPER))
-    if scrolls(folder):
-        for step in flow.findall("http[@render]"):
-            step.set("scroll", "true")
-    for step in flow.findall(".//extract"):
-        if details and folder.work.link:
-            step.getparent().replace(step, _joined(folder, folder.work.link, details))
-        else:
-            _add_types(step, "row", folder.work.columns)
-    etree.indent(flow)
-    return etree.tostring(flow, encoding="utf-8", pretty_print=True)
+    work, starts = folder.work, list(filter(folder.is_start, folder.pages))
+    if details and work.link:
+        rows = _joined(folder, work.link, details)
+    else:
+        _add_types(rows := etree.Element("extract", wrapper=WRAPPER), "row", work.columns)
+    return write_flow(starts, work.paging, rows, scroll=scrolls(folder))
 
 
 def scrolls(folder: Folder) -> bool:
@@ -71,14 +61,16 @@ def _variable(row: str, column: str) -> str:
     return f"${{{row}.{column}}}"
 
 
-def write_flow(pages: Sequence[SavedPage], paging: Paging | None, wrapper: str) -> bytes:
-    """A flow that starts where the user did. With no known address, it asks for one."""
-    starts = [page for page in pages if page.source and page.source.is_start]
+def write_flow(
+    starts: Sequence[SavedPage], paging: Paging | None, rows: Element, *, scroll: bool = False
+) -> bytes:
+    """A flow that runs the step `rows` on each page. With no known address to start from, it asks for one."""
     sources = [it.source for it in starts if it.source and not any(_leads_to(a, it, paging) for a in starts)]
     host = urlsplit(sources[0].url).hostname or "" if sources else ""
     name = "".join(re.findall(r"^(?:www\.)?([a-z][a-z0-9]*)", host)) or "site"
     flow = etree.Element("flow", name=name)
-    steps = [{"url": _as_text(it.url), **({"render": "true"} if it.is_rendered else {})} for it in sources]
+    rendering = {"render": "true", **({"scroll": "true"} if scroll else {})}
+    steps = [{"url": _as_text(it.url), **(rendering if it.is_rendered else {})} for it in sources]
     if not steps:
         etree.SubElement(flow, "param", name="url")
     for attributes in steps or [{"url": "${url}"}]:
@@ -88,7 +80,7 @@ def write_flow(pages: Sequence[SavedPage], paging: Paging | None, wrapper: str) 
             parent = etree.SubElement(parent, "paginate", {paging.attribute: value})
             if paging.total:
                 parent.set("total", paging.total)
-        etree.SubElement(parent, "extract", wrapper=wrapper)
+        parent.append(deepcopy(rows))
     return etree.tostring(flow, encoding="utf-8", pretty_print=True)
 
 

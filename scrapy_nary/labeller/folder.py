@@ -160,22 +160,31 @@ class Folder:
         self.label_files[page.name], self._file_rows[page.name] = path, rows
         return backup
 
+    def remove_labels(self, page: SavedPage) -> Path | None:
+        """A label file that someone else wrote is kept, under the name that this gives."""
+        if not (file := self.label_files.pop(page.name, None)):
+            return None
+        self._file_rows.pop(page.name, None)
+        backup = self.back_up(file)
+        file.unlink(missing_ok=True)
+        return backup
+
     def write_output(self, path: Path, content: bytes, *, always: bool = False) -> Path | None:
         """Write a file. If someone else wrote what is there, that is kept, under the name that this gives."""
         key = path.relative_to(self.path).as_posix()
         if not always and path.exists() and self._written.get(key) == _digest(content):
             return None  # Nothing is new on our side, so any edits of the user's stay.
-        backup = self.back_up(path, only_if_foreign=True)
+        backup = self.back_up(path)
         self._write(path, content)
         self._written[key] = _digest(content)
         self._imported.pop(key, None)
         return backup
 
-    def back_up(self, path: Path, *, only_if_foreign: bool = False) -> Path | None:
-        """Put a file out of the way, under the name that this gives."""
+    def back_up(self, path: Path) -> Path | None:
+        """Put a file that we did not write out of the way, under the name that this gives."""
         self._check_inside(path)
         key = path.relative_to(self.path).as_posix()
-        if not path.is_file() or (only_if_foreign and self._written.get(key) == _digest(path.read_bytes())):
+        if not path.is_file() or self._written.get(key) == _digest(path.read_bytes()):
             return None
         names = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
         return path.rename(next(name for name in names if not name.exists()))

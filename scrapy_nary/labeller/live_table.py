@@ -58,7 +58,12 @@ class LiveTable:
         pages = self.folder.pages_in(work)
         taught = self._with_stand_ins(work, pages, stand_ins)
         learnt = Preview(pages, taught, every_page=every_page)
-        return learnt if taught is work or not learnt.wrapper else Preview(pages, work, learnt.wrapper)
+        if taught is work and not learnt.problem:
+            return learnt
+        # Where nothing can be learnt, the other rows stay as they were.
+        preview = Preview(pages, work, learnt.wrapper or self.preview.wrapper)
+        preview.problem = learnt.problem
+        return preview
 
     def _with_stand_ins(self, work: LabelState, pages: Sequence[SavedPage], limit: int) -> LabelState:
         """Rows of the table stand in for a column with no example, and on a page that has only rejections.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.labeller.changes import RowChange, row_changes
+from scrapy_nary.labeller.clicks import is_written
 from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, WRAPPER, flow_for
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.live_table import LiveTable
@@ -56,7 +57,7 @@ def train(table: LiveTable) -> Trained:
         try:
             wrapper = learn([example(page, labels.get(page.name)) for page in used], labels="complete")
         except TrainingError as error:
-            raise ActionError("No rule gives this table. Undo your last edit, or remove a column.") from error
+            raise ActionError(_why_no_rule(shown, used)) from error
         preview = Preview(pages, shown.work, wrapper)
         differences = [
             change
@@ -137,6 +138,17 @@ def _labelled_pages(table: LiveTable) -> list[SavedPage]:
     return pages
 
 
+def _why_no_rule(shown: Preview, pages: Sequence[SavedPage]) -> str:
+    """A label file may have a value that is not on its page."""
+    for page in pages:
+        for number, row in enumerate(shown.rows(page), 1):
+            for name, cell in row.cells.items():
+                if cell.is_unmet and isinstance(cell.value, str) and not is_written(page, cell.value):
+                    place = f"{page.caption}, row {number}, {name}"
+                    return f"{place}: “{cell.value[:80]}” is not on the page. Correct it, and save again."
+    return "No rule gives this table. Undo your last edit, or remove a column."
+
+
 def _as_shown(page: SavedPage, preview: Preview) -> PageMarks:
     return replace(preview.work.sheet(page.name), rows=tuple(it.as_marks(page) for it in preview.rows(page)))
 
@@ -149,8 +161,7 @@ def _write_labels(trained: Trained) -> list[Path | None]:
     folder, backups = trained.table.folder, []
     for page in folder.all_pages:
         if (sheet := trained.labels.get(page.name)) is None:
-            if file := folder.label_files.pop(page.name, None):
-                backups.append(folder.back_up(file))
+            backups.append(folder.remove_labels(page))
         elif not folder.is_as_read(page):
             rows = [{name: marks[name].value for name in folder.work.names} for marks in sheet.rows]
             backups.append(folder.write_labels(page, rows))

@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from scrapy_nary.errors import NaryError
 from scrapy_nary.labeller import output, paging, view
 from scrapy_nary.labeller.actions import ACTIONS, PageActions
 from scrapy_nary.labeller.doubts import ShownDoubt, all_doubts
@@ -91,7 +93,8 @@ class LabelSession:
 
     def _view(self, message: Message) -> Answer:
         """A tab that has no page yet starts at the first row that is under review."""
-        self._take_in_label_files(message)
+        with suppress(NaryError):  # The file may be half edited. Save says what is wrong with it.
+            self._take_in_label_files(message)
         main = self.tables.main
         first = None if message.page else next(main.review.doubts(main.preview, main.folder.pages), None)
         return view.doubt(main, first) if first else {}

@@ -1,6 +1,7 @@
 """An edit changes what it names, and what is shown is what is saved."""
 
 import pytest
+from demo_site.catalogue import search
 from lxml import etree
 
 from scrapy_nary import Wrapper
@@ -31,19 +32,32 @@ def offers(*items):
     return "<ul>" + "".join(f"<li><b>{name}</b> {rest}</li>" for name, rest in items) + "</ul>"
 
 
+def test_a_column_that_some_rows_lack_loses_no_row(shop):
+    shop.pick("name", NAME)
+    shop.pick("rating", RATING)
+    assert [bool(rating) for _, rating in shop.rows()] == [bool(it.rating) for it in search("lamp")[:12]]
+
+
+def test_a_part_of_a_text_can_be_the_first_column(shop):
+    shop.pick("rating", RATING, text="4.3")
+    assert shop.rows() == [[it.rating] for it in search("lamp")[:12] if it.rating]
+
+
+@pytest.mark.parametrize("row", [0, 2, 4])
+def test_a_rejection_and_a_missing_value_spoil_no_later_click(lamps, row):
+    lamps.act("reject", row=row)
+    lamps.act("type", row=6, column="price", value="")
+    before = lamps.rows()
+    lamps.pick("maker", "(//*[@class='maker'])[2]")
+    assert [it[:3] for it in lamps.rows()] == before
+
+
 def test_a_rejected_example_is_taken_back_whole(lamps):
     before = lamps.rows(), lamps.rows("isGiven")
     lamps.act("reject", row=0)
     assert lamps.rows() == lamps.reopened().rows() == before[0][1:]
     lamps.act("restore", row=0)
     assert (lamps.rows(), lamps.rows("isGiven")) == before
-
-
-def test_labelling_goes_on_after_the_only_example_is_rejected(lamps):
-    lamps.act("reject", row=0)
-    before = lamps.rows()
-    lamps.pick("maker", "(//*[@class='maker'])[2]")
-    assert [row[:3] for row in lamps.rows()] == before
 
 
 def test_a_rejection_is_not_taken_to_mean_that_its_page_has_no_rows(lamps):
@@ -97,9 +111,9 @@ def test_a_rule_for_a_rejection_is_offered_and_not_imposed(tmp_path):
     user.pick("price", "//i")
     changes = user.act("reject", row=2)["changes"]
     assert len(user.rows()) == 7
-    assert changes["isOffer"] and "Thing 5" in [it["old"]["name"] for it in changes["rows"]]
+    assert changes["isOffer"] and [it["old"]["name"] for it in changes["rows"]] == ["Thing 5"]
     user.act("apply")
-    assert len(user.rows()) == 7 - changes["count"]
+    assert len(user.rows()) == 6
     user.act("restore", row=0)
     assert ["Thing 2", "2"] in user.rows()
 
@@ -141,7 +155,8 @@ def test_save_shows_each_row_that_a_crawl_will_give_otherwise(tmp_path):
     assert wrong and [it["row"] for it in differences["rows"]] == wrong
 
 
-def test_typed_columns_show_what_the_flow_gives(tmp_path):
+def test_typed_columns_show_what_the_flow_gives(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     items = [("A", "<i>1.299,50 €</i> <u>3. März 2024</u>"), ("B", "<i>7 €</i> <u>03.04.2024</u>")]
     html = '<html lang="de"><meta charset="utf-8">' + offers(
         *items, ("C", "<i>auf Anfrage</i> <u>1. Mai 2023</u>")

@@ -9,6 +9,7 @@ from lxml import etree
 
 import scrapy_nary
 from scrapy_nary.labeller.folder import STATE_FILE, STATE_FORMAT
+from scrapy_nary.labeller.work import ActionError
 from tests.labeller.driver import Driver
 
 PAGE = """<ul><li><b>Lamp</b> <s>9</s> <i>5</i><li><b>Desk</b> <s>80</s> <i>70</i>
@@ -49,6 +50,19 @@ def test_an_edited_label_file_and_later_clicks_both_count(tmp_path, is_open):
     user = user if is_open else user.reopened()
     user.act("save")
     assert (tmp_path / "a.csv").read_text().split() == ["name,cost,was", "Lamp,5,9", "Desk,70,80"]
+
+
+def test_a_slip_in_a_label_file_is_named_and_leaves_the_table(tmp_path):
+    (tmp_path / "a.html").write_text(PAGE)
+    user = Driver(tmp_path)
+    user.pick("name", "//b")
+    user.pick("price", "//i")
+    user.act("save")
+    (tmp_path / "a.csv").write_text("name,price\nLamp,5\nDesk,seventy\n")
+    with pytest.raises(ActionError, match=r"^a\.html, row 2, price: “seventy” is not on the page"):
+        user.act("save")
+    user.act("view")
+    assert user.rows() == [["Lamp", "5"], ["Desk", "seventy"], ["Rug", "30"]]
 
 
 def test_a_new_column_goes_into_every_label_file(tmp_path):

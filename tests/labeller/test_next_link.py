@@ -67,7 +67,8 @@ def test_the_flow_starts_only_where_paging_does_not_lead():
     pages = [
         saved(f"<a href='?q=${{x}}&page={n}'>Next</a>", url) for url, n in zip(urls, (2, 4, 2), strict=True)
     ]
-    flow = etree.fromstring(write_flow(pages, paging_for(pages[0], last_control(pages[0])), "wrapper.json"))
+    paging = paging_for(pages[0], last_control(pages[0]))
+    flow = etree.fromstring(write_flow(pages, paging, etree.Element("extract")))
     assert flow.xpath("http[paginate/extract]/@url") == [
         urls[0].replace("$", "$$"),
         urls[2].replace("$", "$$"),
