@@ -6,6 +6,7 @@ is learnt from, and whatever else that changes is reported.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -19,7 +20,7 @@ from scrapy_nary.labeller.message import Message
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.paging import next_url, paging_for
 from scrapy_nary.labeller.preview import Preview, ShownRow
-from scrapy_nary.labeller.work import ActionError, Column, LabelState
+from scrapy_nary.labeller.work import ActionError, Column, LabelState, Mark
 from scrapy_nary.tables.cells import fold
 
 # With more, the rows that a rejection should rule out would be among the examples.
@@ -89,14 +90,15 @@ class PageActions:
 
     def type_value(self) -> ActionResult:
         column, text = self.message.need("column", str), self.message.need("value", str)
-        work = self.editor.type_value(self._row(), column, text)
-        return self._learn_value(work) if text.strip() else self._offer_rule(work)
+        if not text.strip():
+            return self._offer_rule(partial(self.editor.set_missing, self._row(), column))
+        return self._learn_value(self.editor.type_value(self._row(), column, text))
 
     def confirm(self) -> ActionResult:
         return self._keep_rules(self.editor.confirm(self._row()))
 
     def reject(self) -> ActionResult:
-        return self._offer_rule(self.editor.reject(self._row()))
+        return self._offer_rule(partial(self.editor.reject, self._row()))
 
     def restore(self) -> ActionResult:
         rejected = self.seen.work.sheet(self.page.name).rejected if self.seen else ()
@@ -107,7 +109,7 @@ class PageActions:
         if len(result.preview.rows(self.page)) > len(self.editor.rows):
             return result
         # The rules have been learnt without the row since.
-        label = {name: replace(it, is_assumed=False, was_label=False) for name, it in marks.items()}
+        label = {name: Mark(it.value, it.node) for name, it in marks.items()}
         return self._learn(work.with_sheet(self.page.name, work.sheet(self.page.name).with_row(None, label)))
 
     def change_column(self) -> ActionResult:
@@ -206,13 +208,18 @@ class PageActions:
         old = self.history.switched_back(self.table, switch, work)
         return replace(ActionResult(old) if old else self._learn(work, *named), switch=switch)
 
-    def _offer_rule(self, work: LabelState) -> ActionResult:
+    def _offer_rule(self, edit: Callable[..., LabelState]) -> ActionResult:
         """Change just the row. If a rule explains the edit, the user may have it applied to the others."""
-        kept = self.table.with_same_rules(work)
-        learnt = self.table.relearnt(work, stand_ins=_STAND_INS_FOR_A_RULE)
-        if learnt.problem or row_changes(
-            self.page, learnt.rows(self.page), learnt.found_rows(self.page), work.names
-        ):
+
+        def unmet(preview: Preview) -> int:
+            rows = preview.rows(self.page), preview.found_rows(self.page)
+            return len(row_changes(self.page, *rows, self.work.names))
+
+        kept = self.table.with_same_rules(edit(is_exception=True))
+        if not unmet(kept):
+            return ActionResult(kept)
+        learnt = self.table.relearnt(edit(is_exception=False), stand_ins=_STAND_INS_FOR_A_RULE)
+        if learnt.problem or unmet(learnt) >= unmet(kept):
             notice = "No simple rule sets that row apart. Save will show whether a crawl gets it right."
             return ActionResult(kept, answer={"notice": notice})
         changes = self.table.changes(kept, learnt, self.page)

@@ -76,30 +76,36 @@ class Editor:
         return next((it for it in names if row_choice.is_missed(self.page, self.rows, click.spot, it)), None)
 
     def type_value(self, row: ShownRow, column: str, text: str) -> LabelState:
-        """Give a cell a typed value. No text means that the value is missing."""
+        """Give a cell a typed value."""
         is_list, text = self.work.column(column).kind == "list", collapse(text)
         parts = text.split(LIST_SEPARATOR) if is_list else [text]
         values = tuple(clicks.find_typed(self.page, part) for part in parts if part)
         if not values:
-            return self._set(row, {column: Mark(None)})
+            raise ActionError("Type a value, or choose Missing.")
         # The text is most likely a trimmed or longer form of what the cell holds now.
         near = (it for it in row.elements_of(column) if clicks.spelling_in(it, values[0]))
         node = next(map(self.page.index.number.get, near), None)
         return self._set(row, {column: Mark(values if is_list else values[0], node)})
 
+    def set_missing(self, row: ShownRow, column: str, *, is_exception: bool) -> LabelState:
+        return self._set(row, {self.work.column(column).name: Mark(None, is_exception=is_exception)})
+
     def confirm(self, row: ShownRow) -> LabelState:
-        return self._set(row, row.as_marks(self.page))
+        marks = row.as_marks(self.page)
+        return self._set(row, {name: it for name, it in marks.items() if not row.cells[name].is_given})
 
     def keep_value(self, row: ShownRow, column: str) -> LabelState:
         return self._set(row, {column: row.cells[column].as_mark(self.page)})
 
-    def reject(self, row: ShownRow) -> LabelState:
+    def reject(self, row: ShownRow, *, is_exception: bool) -> LabelState:
         sheet = self.work.sheet(self.page.name)
         label = {} if row.label is None else given_marks(sheet.rows[row.label])
         # It stays rejected even if its other values come out differently after later clicks.
         unique = self._unique_marks(row)
         marks = {
-            name: replace(mark, is_assumed=name not in unique, was_label=name in label)
+            name: replace(
+                mark, is_assumed=name not in unique, was_label=name in label, is_exception=is_exception
+            )
             for name, mark in row.as_marks(self.page).items()
         }
         sheet = replace(sheet.with_row(row.label, {}), rejected=(*sheet.rejected, marks))
@@ -116,10 +122,18 @@ class Editor:
         if row is not None:
             given = {} if row.label is None else given_marks(sheet.rows[row.label])
             old = {name: it for name, it in row.as_marks(self.page).items() if name in marks and it.value}
-            is_correction = any(it.value != marks[name].value for name, it in old.items())
+            is_correction = any(
+                it.value != marks[name].value and not marks[name].is_exception for name, it in old.items()
+            )
             marks = {**self._identity(row, marks), **given, **marks}
             if is_correction:
-                sheet = replace(sheet, corrected=(*sheet.corrected, {**marks, **old}))
+                sheet = replace(
+                    sheet,
+                    corrected=(
+                        *sheet.corrected,
+                        {name: it for name, it in {**marks, **old}.items() if not it.is_exception},
+                    ),
+                )
         if not has_value(marks):
             raise ActionError("That would leave the row with no value. To drop it, reject the row.")
         return self.work.with_sheet(self.page.name, sheet.with_row(row.label if row else None, marks))

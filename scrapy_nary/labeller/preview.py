@@ -118,7 +118,7 @@ def example(page: SavedPage, sheet: PageMarks | None) -> Example:
         return Example(page.document, None, page.name)
     labels = tuple(
         Label(
-            {name: mark.value for name, mark in marks.items()},
+            {name: mark.value for name, mark in marks.items() if not mark.is_exception},
             f"{page.name}, labelled row {number}",
             {name: page.element(mark.node) for name, mark in marks.items() if mark.node is not None},
         )
@@ -127,6 +127,7 @@ def example(page: SavedPage, sheet: PageMarks | None) -> Example:
     rejected = tuple(
         {name: mark.value for name, mark in given_marks(marks).items() if not isinstance(mark.value, tuple)}
         for marks in (*sheet.rejected, *sheet.corrected)
+        if not any(mark.is_exception for mark in marks.values())
     )
     return Example(page.document, labels, page.name, rejected)
 

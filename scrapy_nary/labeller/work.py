@@ -32,6 +32,7 @@ class Mark:
 
     One that `is_assumed` is our guess, or was only shown to the user. In a rejected row, one that `was_label`
     is given again if the rejection is taken back. `earlier` is what it was while its column had other kinds.
+    One that `is_exception` holds for its own row alone: the preview does not learn from it.
     """
 
     value: Cell
@@ -39,6 +40,7 @@ class Mark:
     is_assumed: bool = False
     was_label: bool = False
     earlier: Mapping[str, "Mark"] = field(default_factory=dict, compare=False)
+    is_exception: bool = False
 
 
 Marks = Mapping[str, Mark]
@@ -122,10 +124,10 @@ class LabelState:
     def from_json(cls, data: Any) -> Self:
         """The inverse of `dataclasses.asdict`. What format 1 lacks takes its default."""
 
-        def mark(value: Any, node: Any, is_assumed: Any, was_label: Any = False, earlier: Any = ()) -> Mark:
+        def mark(value: Any, node: Any, earlier: Any = (), **flags: Any) -> Mark:
             others = {kind: mark(**it) for kind, it in dict(earlier).items()}
             number = None if node is None else int(node)
-            return Mark(cell_from_json(value), number, bool(is_assumed), bool(was_label), others)
+            return Mark(cell_from_json(value), number, earlier=others, **flags)
 
         def rows(group: Any) -> tuple[Marks, ...]:
             return tuple({name: mark(**it) for name, it in marks.items()} for marks in group)
