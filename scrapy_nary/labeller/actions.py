@@ -71,11 +71,11 @@ class PageActions:
             return self.paging()
         is_plain = wanted == Column("")
         if column := message.get("column", str) or (self.editor.column_like(click) if is_plain else None):
-            return self._learn_value(self.editor.pick(click, column, row))
+            return self._learn_value(column, self.editor.pick(click, column, row))
         if wanted.name and (claimed := self._claim_proposed(click, wanted)):
             return claimed
         work = self.editor.add_column(click, wanted)
-        name, result = work.names[-1], self._learn_value(work)
+        result = self._learn_value(name := work.names[-1], work)
         notice = None if wanted.name else f"Added the column “{name}”. Click its name to change that."
         return replace(result, answer=result.answer | {"notice": notice, "added": len(work.names) - 1})
 
@@ -92,7 +92,7 @@ class PageActions:
         column, text = self.message.need("column", str), self.message.need("value", str)
         if not text.strip():
             return self._offer_rule(partial(self.editor.set_missing, self._row(), column))
-        return self._learn_value(self.editor.type_value(self._row(), column, text))
+        return self._learn_value(column, self.editor.type_value(self._row(), column, text))
 
     def confirm(self) -> ActionResult:
         return self._keep_rules(self.editor.confirm(self._row()))
@@ -172,7 +172,7 @@ class PageActions:
         if namesake is None:
             return None
         work = editor.add_column(click, wanted)
-        return replace(self, editor=editor)._learn_value(work)
+        return replace(self, editor=editor)._learn_value(work.names[-1], work)
 
     def _row(self) -> ShownRow:
         if self.seen is None:
@@ -225,14 +225,35 @@ class PageActions:
         changes = self.table.changes(kept, learnt, self.page)
         return ActionResult(kept, changes, learnt if changes else None)
 
-    def _learn_value(self, work: LabelState) -> ActionResult:
-        """Learn from a value in the sheet's last row, and say which row it is."""
+    def _learn_value(self, column: str, work: LabelState) -> ActionResult:
+        """Learn from a value in the sheet's last row, and say which row it is.
+
+        If that harms the table, the rows that the user saw and let stand are given as examples too.
+        """
         page, sheet = self.page, work.sheet(self.page.name).without_assumed()
-        preview = self.table.relearnt(work.with_sheet(page.name, sheet))
+        work = work.with_sheet(page.name, sheet)
+        preview = self.table.relearnt(work)
+        others = [it for it in self.work.names if it != column]
+        is_new_row = len(self.table.with_same_rules(work).rows(page)) > len(self.editor.rows)
+        held = self.work.names if is_new_row and column in self.work.names else others
+
+        def side_effects(preview: Preview) -> list[RowChange]:
+            """A new column may well change what a row is, and a missed record may bring its like."""
+            if column not in self.work.names:
+                return []
+            changes = row_changes(page, self.editor.rows, preview.rows(page), held)
+            return [it for it in changes if it.old or not is_new_row]
+
+        def harm(preview: Preview) -> tuple[int, int]:
+            cells = (cell for row in preview.rows(page) for cell in row.cells.values())
+            return sum(cell.is_unmet for cell in cells), len(side_effects(preview))
+
+        if held and not work.one_record and any(harm(preview)):
+            added = [it.new for it in side_effects(preview) if it.new and not it.old and not it.new.is_given]
+            preview = min(preview, self.table.relearnt_holding(work, page, held, added), key=harm)
         index = [row.label for row in preview.rows(page)].index(len(sheet.rows) - 1)
-        return ActionResult(
-            preview, self.table.changes(self.table.preview, preview, page), answer={"row": index}
-        )
+        changes = self.table.changes(self.table.preview, preview, page)
+        return ActionResult(preview, changes, answer={"row": index})
 
 
 ACTIONS: dict[str, Callable[[PageActions], ActionResult]] = {

@@ -65,6 +65,18 @@ class LiveTable:
         preview.problem = learnt.problem
         return preview
 
+    def relearnt_holding(
+        self, work: LabelState, page: SavedPage, columns: list[str], unwanted: Sequence[ShownRow]
+    ) -> Preview:
+        """What the table shows in these columns of the page counts as examples too."""
+        rows = self.with_same_rules(work).rows(page)
+        sheet = _with_rows(work.sheet(page.name), page, rows[:: max(len(rows) // _STAND_INS, 1)], columns)
+        corrected = (*sheet.corrected, *(row.as_marks(page) for row in unwanted[:_STAND_INS]))
+        learnt = self.relearnt(work.with_sheet(page.name, replace(sheet, corrected=corrected)))
+        preview = Preview(self.folder.pages_in(work), work, learnt.wrapper)
+        preview.problem = learnt.problem
+        return preview
+
     def _with_stand_ins(self, work: LabelState, pages: Sequence[SavedPage], limit: int) -> LabelState:
         """Rows of the table stand in for a column with no example, and on a page that has only rejections.
 
