@@ -249,8 +249,8 @@ class PageActions:
             return sum(cell.is_unmet for cell in cells), len(side_effects(preview))
 
         if held and not work.one_record and any(harm(preview)):
-            added = [it.new for it in side_effects(preview) if it.new and not it.old and not it.new.is_given]
-            preview = min(preview, self.table.relearnt_holding(work, page, held, added), key=harm)
+            are_all = column in self.work.names and not is_new_row
+            preview = min(preview, self.table.relearnt_holding(work, page, held, are_all=are_all), key=harm)
         index = [row.label for row in preview.rows(page)].index(len(sheet.rows) - 1)
         changes = self.table.changes(self.table.preview, preview, page)
         return ActionResult(preview, changes, answer={"row": index})

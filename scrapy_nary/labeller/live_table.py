@@ -54,10 +54,17 @@ class LiveTable:
             wrapper = Wrapper([swap.get(it, it) for it in wrapper.columns], wrapper.cascades, wrapper.profile)
         return Preview(self.folder.pages_in(work), work, wrapper)
 
-    def relearnt(self, work: LabelState, *, stand_ins: int = _STAND_INS, every_page: bool = False) -> Preview:
+    def relearnt(
+        self,
+        work: LabelState,
+        *,
+        stand_ins: int = _STAND_INS,
+        every_page: bool = False,
+        is_complete: bool = False,
+    ) -> Preview:
         pages = self.folder.pages_in(work)
         taught = self._with_stand_ins(work, pages, stand_ins)
-        learnt = Preview(pages, taught, every_page=every_page)
+        learnt = Preview(pages, taught, every_page=every_page, is_complete=is_complete)
         if taught is work and not learnt.problem:
             return learnt
         # Where nothing can be learnt, the other rows stay as they were.
@@ -66,13 +73,16 @@ class LiveTable:
         return preview
 
     def relearnt_holding(
-        self, work: LabelState, page: SavedPage, columns: list[str], unwanted: Sequence[ShownRow]
+        self, work: LabelState, page: SavedPage, columns: list[str], *, are_all: bool
     ) -> Preview:
-        """What the table shows in these columns of the page counts as examples too."""
+        """What the table shows in these columns of the page counts as examples too.
+
+        If those `are_all` its rows, the learner is told so, unless another page is labelled in part.
+        """
         rows = self.with_same_rules(work).rows(page)
-        sheet = _with_rows(work.sheet(page.name), page, rows[:: max(len(rows) // _STAND_INS, 1)], columns)
-        corrected = (*sheet.corrected, *(row.as_marks(page) for row in unwanted[:_STAND_INS]))
-        learnt = self.relearnt(work.with_sheet(page.name, replace(sheet, corrected=corrected)))
+        held = rows[:: max(len(rows) // _STAND_INS, 1)]
+        taught = work.with_sheet(page.name, _with_rows(work.sheet(page.name), page, held, columns))
+        learnt = self.relearnt(taught, is_complete=are_all and held == rows and len(work.sheets) == 1)
         preview = Preview(self.folder.pages_in(work), work, learnt.wrapper)
         preview.problem = learnt.problem
         return preview

@@ -70,6 +70,7 @@ class Preview:
         wrapper: Wrapper | None = None,
         *,
         every_page: bool = False,
+        is_complete: bool = False,
     ) -> None:
         """With no wrapper, one is learnt: for speed, from few unlabelled pages unless `every_page`."""
         self.work, self._pages = work, training_pages(pages, work)
@@ -85,7 +86,7 @@ class Preview:
                 self.wrapper = (
                     learn(examples, labels="complete", records="one", quick=True)
                     if work.one_record
-                    else learn(examples, quick=True)
+                    else learn(examples, labels="complete" if is_complete else "auto", quick=True)
                 )
             except NaryError:
                 self.problem = "No rule could be learnt from these clicks. Undo one, or click another value."
