@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from scrapy_nary.labeller.changes import row_changes
+from scrapy_nary.labeller.changes import counterparts, row_changes
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownRow
 
+_MOST_OF_A_PAGE = 5
+_MAY_BE_MISSED = "A record may have been missed at the top of this page."
 _IS_MISSING = "nothing was found here. Is it missing?"
 
 
@@ -44,9 +46,15 @@ def all_doubts(
         if not preview.rows(page) and page.name not in preview.work.sheets
     ]
     for page in pages if thorough.wrapper else ():
-        for change in row_changes(page, preview.rows(page), thorough.rows(page), names):
+        for change in row_changes(page, preview.rows(page), thorough.rows(page), names)[:_MOST_OF_A_PAGE]:
             if change.old is None:
-                doubts.append(ShownDoubt(page, None, names[0], "A record of this page may have been missed."))
+                # It has no row to point at, so the one that it would follow stands for it.
+                rows = thorough.rows(page)
+                earlier = set(rows[: rows.index(change.new)] if change.new else ())
+                pairs = counterparts(page, preview.rows(page), rows, names)
+                row = next((old for old in preview.rows(page)[::-1] if pairs.get(old) in earlier), None)
+                where = "a record may have been missed after this one." if row else _MAY_BE_MISSED
+                doubts.append(ShownDoubt(page, row, names[0], where))
             elif change.new is None:
                 doubts.append(ShownDoubt(page, change.old, names[0], "this may not be a record. Is it one?"))
             else:
