@@ -8,7 +8,6 @@ from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownRow
 
 _MOST_OF_A_PAGE = 5
-_MAY_BE_MISSED = "A record may have been missed at the top of this page."
 _IS_MISSING = "nothing was found here. Is it missing?"
 
 
@@ -48,13 +47,14 @@ def all_doubts(
     for page in pages if thorough.wrapper else ():
         for change in row_changes(page, preview.rows(page), thorough.rows(page), names)[:_MOST_OF_A_PAGE]:
             if change.old is None:
-                # It has no row to point at, so the one that it would follow stands for it.
+                # It has no row to point at, so the one beside it stands for it.
                 rows = thorough.rows(page)
                 earlier = set(rows[: rows.index(change.new)] if change.new else ())
                 pairs = counterparts(page, preview.rows(page), rows, names)
                 row = next((old for old in preview.rows(page)[::-1] if pairs.get(old) in earlier), None)
-                where = "a record may have been missed after this one." if row else _MAY_BE_MISSED
-                doubts.append(ShownDoubt(page, row, names[0], where))
+                message = f"a record may have been missed {'after' if row else 'before'} this one."
+                if row := row or next(iter(preview.rows(page)), None):
+                    doubts.append(ShownDoubt(page, row, names[0], message))
             elif change.new is None:
                 doubts.append(ShownDoubt(page, change.old, names[0], "this may not be a record. Is it one?"))
             else:
