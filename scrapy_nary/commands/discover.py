@@ -27,7 +27,7 @@ from scrapy_nary.page.document import PAGE_SUFFIXES
 from scrapy_nary.terminal import printable, progress, warn
 
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:\?.*)?")
-_SHORTFALL_ADVICE = "To get them, give --save DIR and add a <paginate> to DIR/out/flow.xml"
+_SHORTFALL_ADVICE = "For a list that grows as you scroll, add --render. Else --save DIR, and add a <paginate>"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

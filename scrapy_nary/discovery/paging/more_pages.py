@@ -75,7 +75,7 @@ def sign_of_more(document: Document, records: list[Element], *, is_scrolled: boo
             return f"its “{caption_of(control) or 'Next'}” works only through a script or a form"
     for element in (it for holder in around for it in holder.iterchildren(etree.Element)):
         if not is_scrolled and _LOADER_NAME.search(names_of([element])):
-            return "it loads more with a script, for which --render may be enough"
+            return "it loads more with a script"
     pages = (match[0] for _, text in _captions(document, records) if (match := _PAGES.search(text)))
     return next((f"it says “{it}”, but has no link to the next" for it in pages), None)
 
