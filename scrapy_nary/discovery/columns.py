@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from urllib.parse import unquote_plus
 
 from scrapy_nary.discovery.fields import Cell, Field
 from scrapy_nary.discovery.pages import Site
@@ -124,6 +125,8 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
             return False
         if field.reading == "@href" and all(map(_TRACKING.search, values)):
             return False
+        if records.layout == "detail" and field.reading == "@href" and _is_navigation(site, field):
+            return False
         if is_link(field):
             return len(values) > 1 and not field.items
         return len(values) > 1 and not _repeats_text(site, records, field)
@@ -144,6 +147,16 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
         return False
     is_flag = len(field.cells) < 0.8 * count and field.first.value[-1] not in ":："
     return len(values) > 1 or (is_flag and field.relation in ("inside", "after"))
+
+
+def _is_navigation(site: Site, field: Field) -> bool:
+    """Whether links lead to the record before or after, or to a search for the value that they show."""
+    cells = field.cells.values()
+    searches = (
+        bool(text := site.text(it.element)) and text in unquote_plus(it.value.partition("?")[2])
+        for it in cells
+    )
+    return all(searches) or not {"prev", "next"}.isdisjoint(field.first.element.get("rel", "").split())
 
 
 def _is_in_sentence(cell: Cell) -> bool:
@@ -186,8 +199,14 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
         )
 
     inner = {
-        (id(it.first.page), it.first.element.getparent(), len(it.cells), it.first.value) for it in fields
+        (id(it.first.page), it.first.element.getparent(), len(it.cells), it.first.value): it for it in fields
     }
+
+    def is_said_inside(field: Field) -> bool:
+        """A list whose first record has one item is more than that item."""
+        child = inner.get((id(field.first.page), field.first.element, len(field.cells), field.first.value))
+        return child is not None and not (field.is_prose and child.items)
+
     return [
         it
         for it in fields
@@ -196,7 +215,7 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
             and is_in_prose(it, it.first)
             and not (it.items and it.first.element.tag == "p" and it.reading == "text")
         )
-        and (id(it.first.page), it.first.element, len(it.cells), it.first.value) not in inner
+        and not is_said_inside(it)
     ]
 
 

@@ -20,6 +20,12 @@ from scrapy_nary.page.text import BLOCK_TAGS
 # Where a field stands, from the record's seed. The names are those of a route's scope.
 Relation = Literal["inside", "within", "after", "above", "column", "row", "up", "page", "json"]
 
+_MONTH = re.compile(
+    r"\b(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\W+$",
+    re.IGNORECASE,
+)
+_DAY_AND_YEAR = re.compile(r"\d\d?(?:st|nd|rd|th)?,? \d{4}\b")
 _ATTRIBUTES = ("href", "datetime", "content", "title", "alt", "aria-label")
 _MAX_TEXTS = 60  # In one value.
 _MAX_LINES = 8
@@ -380,7 +386,8 @@ def _lead(texts: set[str]) -> str:
     is_currency = len(lead) == 4 and lead.isupper()
     are_names = len(texts) > 4 and max(map(len, texts)) < _SENTENCE / 2
     is_label = not any(map(str.isdigit, lead)) and (are_names or (are_figures and len(lead) > 4))
-    return lead if is_label and not is_currency else ""
+    is_month = _MONTH.search(lead) or all(_DAY_AND_YEAR.match(text, len(lead)) for text in texts)
+    return lead if is_label and not (is_currency or is_month) else ""
 
 
 def _common_start(texts: Collection[str]) -> str:

@@ -87,3 +87,28 @@ def test_the_python_example_of_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_page(read("discovery").partition("## From Python")[2].partition("\n## ")[0], "")
     assert Wrapper.load("lamps.json").columns == ["title", "maker", "price", "link"]
+
+
+def test_dates_of_one_month_stay_whole():
+    days = [f"March {day}, 2024" for day in range(1, 7)]
+    rows = "".join(
+        f"<tr><td>{name}<td>{day}" for name, day in zip("Al Bo Cy Di Ed Flo".split(), days, strict=True)
+    )
+    html = f"<table><tr><th>Customer<th>Placed{rows}</table>"
+    assert [row["placed"] for row in discover(html)[0].extract(html)] == days
+
+
+def test_a_detail_page_keeps_all_its_tags_and_no_links_to_searches():
+    facts = {
+        "Alder": ("Oak", ["new"]),
+        "Birch": ("Ash", ["small", "warm"]),
+        "Cedar": ("Elm", ["tall", "new", "red"]),
+    }
+    pages = [
+        f"<h1>{name}</h1><dl><dt>Wood<dd><a href='/find?wood={wood}'>{wood}</a></dl>"
+        f"<ul class=tags><li>{'<li>'.join(tags)}</ul>"
+        for name, (wood, tags) in facts.items()
+    ]
+    assert discover(pages, records="one")[0].extract(pages[1]) == [
+        {"title": "Birch", "wood": "Ash", "tags": "small warm"}
+    ]
