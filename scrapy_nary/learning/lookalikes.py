@@ -152,6 +152,15 @@ class LookalikeSorter:
                 is_many and len(self.labelled) > 2 * (~option.mask & pool.all).bit_count()
             ):
                 return False
+        if test.property == "table-header" and test.negated:
+            # The first row of a table with no marked header may be just a record.
+            tables = {
+                (self.pages[it].view, self.pages[it].view.table_of(it)) for it in pool.members(~option.mask)
+            }
+            is_marked = all(
+                table is not None and view.head(table).marked_header_rows for view, table in tables
+            )
+            return is_marked or len({view for view, _ in tables}) > 1
         if test.property.startswith("class") or test.property in ("tag", "banner", "table-header"):
             return True
         if test.property in ("own-label", "own-label-word") and self.training_set.is_repeated and is_many:
