@@ -25,6 +25,7 @@ from scrapy_nary.wrapper.rules import Route
 _MAX_ROUTES = 24
 _MAX_NEIGHBOURS = 30
 _REPLACED = ("unlabelled.gap", "unlabelled.new_kind", "unlabelled.other_kind")
+_SHAPES = ("kind", "first-character", "form", "has-digit")
 _MAX_WORDINGS = 3
 _WORDINGS = ("own-label", "own-label-gist", "caption", "caption-gist", "row-header", "row-header-gist")
 _VALUE_TEXTS = ("text", "gist", "heading", "heading-word")
@@ -71,6 +72,12 @@ class _Comparison:
             others = self._hits(page)
             if (hit := self.hit(route, page)) is None:
                 counts["missed"] += any(self._is_credible(other, page, route) for other in others)
+                # A test of the value's shape only hides a new kind, which may be the field all the same.
+                counts["new_kind"] += any(is_own(test, *_SHAPES) for test in route.filter[0]) and any(
+                    not self._fits(it) and not self._is_other_field(it, page, self.labelled, it.route)
+                    for it in others
+                    if _is_visible(it, page)
+                )
                 continue
             same = [other for other in others if _key(other) == _key(hit)]
             if len(same) < len(self.routes):
@@ -172,7 +179,7 @@ def _names(page: TrainingPage, element: Element) -> set[Test]:
         if test.axis in ("self", "parent", "child")
         and test.property not in _VALUE_TEXTS
         and not test.property.endswith("word")
-        and (is_naming(test) or test.property == "after")
+        and (is_naming(test) or test.property in ("after", "unit"))
     }
 
 
