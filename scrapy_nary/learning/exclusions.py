@@ -133,7 +133,7 @@ class ExclusionFinder:
 
     def _steps(self, run: Sequence[Element]) -> int:
         """How often a labelled record follows one left out, and was not sought out for its values or gaps."""
-        steps, seen = 0, set()
+        steps, seen = 0, set[frozenset[int]]()
         for before, seed in zip([None, *run], run, strict=False):
             if seed in self.labelled:
                 filled = frozenset(self.grades.values(seed))
