@@ -8,11 +8,13 @@ from itertools import islice
 from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.fallbacks import fallbacks_for
 from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
-from scrapy_nary.learning.route_candidates import RouteLearner, SeedSet, route_candidates
+from scrapy_nary.learning.route_candidates import route_candidates
 from scrapy_nary.learning.route_comparison import compare, reworded
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_gaps import marked_missing, names_difference
+from scrapy_nary.learning.route_learner import RouteLearner
 from scrapy_nary.learning.route_results import RouteResults, may_take_neighbour
+from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, PASS_ALL, Test

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from scrapy_nary.learning.filter_tests import is_naming
-from scrapy_nary.learning.route_candidates import SeedSet
 from scrapy_nary.learning.route_filter import ScoredRoute
+from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS

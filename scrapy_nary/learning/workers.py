@@ -11,8 +11,8 @@ from joblib import Parallel, cpu_count, delayed
 from scrapy_nary.learning.examples import Example
 from scrapy_nary.learning.garbage import rare_collections
 from scrapy_nary.learning.options import LearnerOptions
-from scrapy_nary.learning.route_candidates import SeedSet
 from scrapy_nary.learning.route_ranking import LearntStage, StageLearner, without_idle_checks
+from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import TrainingSet
 
 # A worker takes about two seconds to start and to read the pages, so only a long training gains by one.

@@ -1,0 +1,48 @@
+"""The seeds that a cascade's routes are learnt from."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from scrapy_nary.learning.seed_candidates import Seeds
+from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
+from scrapy_nary.page.document import Element
+from scrapy_nary.wrapper.scopes import OWN, Frame
+
+
+@dataclass
+class SeedSet:
+    """The seeds of the labelled rows, among all that each page is thought to have."""
+
+    training_set: TrainingSet
+    seeds: Seeds
+    bounds: dict[TrainingPage, list[Element]]
+
+    @cached_property
+    def rank(self) -> dict[Element, int]:
+        return {seed: rank for seeds in self.bounds.values() for rank, seed in enumerate(seeds)}
+
+    @cached_property
+    def frames(self) -> dict[TrainingPage, Frame]:
+        return {page: Frame(page.view, seeds) for page, seeds in self.bounds.items()}
+
+    @cached_property
+    def edge(self) -> str:
+        """`OWN` where records stand inside records, so that a route must keep out of the nested ones."""
+        pairs = ((page, *pair) for page, seeds in self.bounds.items() for pair in pairwise(seeds))
+        return OWN if any(page.index.holds(one, other) for page, one, other in pairs) else ""
+
+    @cached_property
+    def is_detail(self) -> bool:
+        """Whether each page is one record."""
+        return all(seed.getparent() is None for seed in self.seeds.values())
+
+    def is_alone_in(self, page: TrainingPage, seed: Element, outer: Element) -> bool:
+        near = self.bounds[page][max(self.rank[seed] - 1, 0) : self.rank[seed] + 2]
+        return sum(page.index.holds(outer, other) for other in near) == 1
+
+    def has_seed_between(self, page: TrainingPage, seed: Element, other: Element) -> bool:
+        number = page.index.number
+        place = bisect_left(self.bounds[page], number[other], key=number.__getitem__)
+        return place - self.rank[seed] not in (0, 1)
