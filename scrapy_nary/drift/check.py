@@ -12,11 +12,13 @@ from weakref import WeakKeyDictionary
 from scrapy_nary.drift.clues import PageClues
 from scrapy_nary.drift.no_results import says_nothing_found
 from scrapy_nary.drift.profile import ColumnMatcher, ExtractedPage, markup_of, path_digest
+from scrapy_nary.drift.sample import PageSample
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Document
 from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
 from scrapy_nary.page.view import View
+from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.profile import Profile, digest
 
@@ -116,10 +118,12 @@ def loaded_profile(wrapper: "Wrapper") -> LoadedProfile | None:
 class PageCheck:
     """Odd rows alone are ordinary variety, and new markup alone may do no harm. Drift is both at once."""
 
-    def __init__(self, expected: LoadedProfile, document: Document) -> None:
+    def __init__(self, expected: LoadedProfile, document: Document, sample: PageSample | None = None) -> None:
+        document, self.sample = sample.document if sample else document, sample
         self.expected, self.profile, self.document = expected, expected.profile, document
         self.page = ExtractedPage(expected.cascades, View(parse_for(expected.cascades, document)))
         self.rows = len(self.page.records)
+        self.all_rows = len(sample.rows) if sample else self.rows
         self.clues = PageClues(self.page.index, expected.profile.texts)
         self._unread_values: dict[ExpectedColumn, list[TextPlace]] = {}
 
@@ -171,7 +175,7 @@ class PageCheck:
             left = self._records_left(own)
         if left and (self.rows or not self.says_nothing_found()):
             name = max(own, key=lambda column: bool(self.unread_values(column))).name
-            found = f"only {self.rows:,} row{'s' * (self.rows > 1)}" if self.rows else "no rows"
+            found = f"only {counted(self.all_rows, 'row')}" if self.rows else "no rows"
             detail = f"the wrapper finds {found}, but the page still has values like those of {name!r}"
             yield Drift(ROWS_MISSING, own[0].name, self.document.name, detail)
 
@@ -242,7 +246,7 @@ class PageCheck:
         )
         if not is_short or not self._explains_gap(column, usual - filled, usual):
             return None
-        share = f"{self.rows - filled:,} of {self.rows:,} rows"
+        share = f"{self.rows - filled:,} of {self.rows:,} rows" + " sampled" * bool(self.sample)
         detail = f"the markup has changed, and column {column.name!r} is empty in {share}"
         return Drift(COLUMN_EMPTY, column.name, self.document.name, detail)
 

@@ -1,8 +1,7 @@
 """Which rows of a page need a look, because training did not show their like."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from scrapy_nary.drift.check import (
     COLUMN_EMPTY,
@@ -14,12 +13,11 @@ from scrapy_nary.drift.check import (
 )
 from scrapy_nary.drift.probes import FALLBACK, MAX_ROWS, SECOND_VALUE, UNREAD_VALUE, passed_over
 from scrapy_nary.drift.profile import path_digest
+from scrapy_nary.drift.sample import Rows
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.fallbacks import naming_tests
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, digest
 from scrapy_nary.wrapper.routes import Hit
-
-Rows = Sequence[Mapping[str, Any]]
 
 # How much a cause counts when pages are chosen for review. Any other is drift, and counts most.
 _WEIGHTS = {
@@ -57,15 +55,14 @@ def weight_of(cause: str) -> int:
 def page_doubts(check: PageCheck) -> list[Doubt]:
     """One doubt at most for a cell, in the order of the rows."""
     names = check.expected.names
-    rows = [
-        dict(zip(names, (hit and hit.value for hit in it.hits), strict=True)) for it in check.page.records
-    ]
-    found = [
-        *_about_rows(check),
-        *_passed_over(check),
-        *_out_of_place(check),
-        *row_doubts(check.expected, rows),
-    ]
+    found = [*_about_rows(check), *_passed_over(check), *_out_of_place(check)]
+    if sample := check.sample:
+        rows = sample.rows
+        found = [it if it.row is None else replace(it, row=sample.numbers[it.row]) for it in found]
+    else:
+        values = ([hit and hit.value for hit in it.hits] for it in check.page.records)
+        rows = [dict(zip(names, it, strict=True)) for it in values]
+    found += row_doubts(check.expected, rows)
     doubted = {doubt.column for doubt in found}
     for drift in check.drifts:
         if drift.cause == ROWS_MISSING:
@@ -116,7 +113,8 @@ def _about_rows(check: PageCheck) -> Iterator[Doubt]:
         if is_unlike and not check.says_nothing_found():
             yield Doubt(None, None, "the page gives no rows, and does not say it has none", "unread_rows")
     elif not check.profile.is_detail and (left := check.unread_records()):
-        reason = f"the page seems to have {counted(left, 'record')} more than the {check.rows:,} read"
+        more = "at least " * bool(check.sample) + counted(left, "record")
+        reason = f"the page seems to have {more} more than the {check.all_rows:,} read"
         yield Doubt(None, None, reason, "unread_rows")
 
 

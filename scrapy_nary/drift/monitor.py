@@ -14,9 +14,11 @@ from scrapy_nary.drift.check import (
     kind_changed,
     loaded_profile,
 )
-from scrapy_nary.drift.doubts import Doubt, Rows, page_doubts, row_doubts
+from scrapy_nary.drift.doubts import Doubt, page_doubts, row_doubts
+from scrapy_nary.drift.sample import PageSample, Rows, sample_of
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Document
+from scrapy_nary.page.element_classes import plain_elements
 
 if TYPE_CHECKING:
     from scrapy_nary.wrapper.model import Wrapper
@@ -69,12 +71,19 @@ def observe(
         return Observation(document.name)
     samples = _samples(expected, rows)
     if number < checked or _is_due(expected, len(rows), samples, number):
-        check = PageCheck(expected, document)
-        doubts = _most_telling(page_doubts(check))
-        return Observation(document.name, len(rows), samples, check.drifts, doubts, is_checked=True)
+        with plain_elements(document.root):
+            drifts, doubts = _look_closely(expected, document, sample_of(wrapper, document, rows))
+        return Observation(document.name, len(rows), samples, drifts, doubts, is_checked=True)
     is_odd = _is_odd(expected, len(rows), samples) or (len(rows) > 1 and expected.profile.is_detail)
     doubts = _most_telling(row_doubts(expected, rows)) if is_odd else ()
     return Observation(document.name, len(rows), samples, doubts=doubts)
+
+
+def _look_closely(
+    expected: LoadedProfile, document: Document, sample: PageSample | None
+) -> tuple[tuple[Drift, ...], tuple[Doubt, ...]]:
+    check = PageCheck(expected, document, sample)
+    return check.drifts, _most_telling(page_doubts(check))
 
 
 def _most_telling(doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:

@@ -6,9 +6,8 @@ Of each long list, the excerpt has the start, the end, the items around the labe
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import replace
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, islice
 
 from lxml import etree
 
@@ -17,26 +16,22 @@ from scrapy_nary.learning.examples import Example
 from scrapy_nary.learning.report import Report, brief
 from scrapy_nary.learning.spellings import typed
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.signature import step
+from scrapy_nary.page.long_lists import around, own_form, shortened, size_of
 from scrapy_nary.wrapper.model import Wrapper
 
-_LONG_PAGE = 20_000  # In elements, as are the next two.
-_LONG_LIST = 4_000
+_LONG_PAGE = 20_000  # In elements, as is the next.
 _START = 1_500
-_MIN_ITEMS = 40
-_AROUND = 4  # Items on each side of one that is kept.
 _MAX_LABELS = 200  # With more, the labels are the page.
 _MAX_FORMS = 60
 _MAX_OCCURRENCES = 2_000
 
-_SIZE = etree.XPath("count(descendant-or-self::*)")
 _ATTRIBUTES = etree.XPath(".//@*", smart_strings=False)
 
 
 def excerpt(example: Example) -> Example:
     """The example itself, unless its page is long."""
     labels = [*(label.values for label in example.rows or ()), *example.rejected]
-    if len(labels) > _MAX_LABELS or _SIZE(example.document.root) < _LONG_PAGE:
+    if len(labels) > _MAX_LABELS or size_of(example.document.root) < _LONG_PAGE:
         return example
     rows = [
         [typed(cell if isinstance(cell, str) else cell[0]) for cell in values.values() if cell]
@@ -44,50 +39,14 @@ def excerpt(example: Example) -> Example:
     ]
     pins = {pin for label in example.rows or () for pin in label.pins.values()}
     pinned = {node for pin in pins for node in (pin, *pin.iterancestors())}
-    copies: dict[Element, Element] = {}
-    root, is_cut = _emptied(example.document.root), False
-    pending = [(example.document.root, root)]
-    while pending:
-        node, copy = pending.pop()
-        copies[node], items = copy, list(node)
-        # The cells of a row are not a list: those of other rows would no longer stand under them.
-        if len(items) >= _MIN_ITEMS and node.tag != "tr":
-            elements = list(node.iterchildren(etree.Element))
-            kept = {elements[number] for number in _kept(elements, rows, pinned)}
-            is_cut |= len(kept) < len(elements)
-            items = list(_with_comments(items, kept))
-        for item in items:
-            if len(item) and _SIZE(item) >= _LONG_LIST:
-                copy.append(_emptied(item))
-                pending.append((item, copy[-1]))
-            else:
-                copy.append(deepcopy(item))
-                copies.update(zip(item.iter(), copy[-1].iter(), strict=True) if item in pinned else ())
-    written = _written(root) if is_cut else ""
-    if not is_cut or not all(any(key in written for key in keys) for keys in rows if keys):
+    short = shortened(example.document.root, lambda items: _kept(items, rows, pinned), pinned)
+    if short is None:
+        return example
+    root, copies = short
+    written = _written(root)
+    if not all(any(key in written for key in keys) for keys in rows if keys):
         return example  # A row whose values are all respelt may have been cut out.
     return example.on(replace(example.document, root=root, text=""), copies)
-
-
-def _with_comments(nodes: list[Element], kept: set[Element]) -> Iterator[Element]:
-    """A comment goes with the element before it."""
-    is_kept = True
-    for node in nodes:
-        if is_kept := node in kept if isinstance(node.tag, str) else is_kept:
-            yield node
-
-
-def _emptied(element: Element) -> Element:
-    """A copy without the children. A copy of all would double the memory that the page takes."""
-    try:
-        copy = element.getroottree().parser.makeelement(element.tag)
-        for name, value in element.items():
-            copy.set(name, value)
-        copy.text, copy.tail = element.text, element.tail
-    except ValueError:  # A name or a character that lxml reads, but refuses to be given.
-        copy = deepcopy(element)
-        del copy[:]
-    return copy
 
 
 def _kept(items: list[Element], rows: list[list[str]], pinned: set[Element]) -> set[int]:
@@ -99,23 +58,14 @@ def _kept(items: list[Element], rows: list[list[str]], pinned: set[Element]) -> 
         *_labelled(items, rows),
         *(number for number, item in enumerate(items) if item in pinned),
     }
-    start = bisect_right(list(accumulate(map(_SIZE, items[:_START]))), _START)
-    kept = {*range(start), *(n for mark in marks for n in range(mark - _AROUND, mark + _AROUND + 1))}
-    kept &= set(range(len(items)))
-    # Resume with an item like the first that is left out, so that no record of several items is split.
-    numbers = sorted(kept)
-    for last, resumed in pairwise(numbers):
-        earlier = islice(range(resumed, last, -1), 50)
-        alike = next((number for number in earlier if forms[number][0] == forms[last + 1][0]), resumed)
-        kept.update(range(alike, resumed))
-    return kept
+    start = bisect_right(list(accumulate(map(size_of, items[:_START]))), _START)
+    return around(marks, start, items)
 
 
 def _form(item: Element) -> tuple[object, object]:
-    """The item's own markup, with how many rows its cells reach down; and the markup within it."""
-    spans = [cell.get("rowspan") for cell in item] if item.tag == "tr" else ()
+    """The item's own markup, and the markup within it."""
     inner = frozenset((node.tag, bool(node.text)) for node in islice(item.iter(), 100))
-    return (item.tag, *spans) if spans else step(item), inner
+    return own_form(item), inner
 
 
 def _written(element: Element) -> str:

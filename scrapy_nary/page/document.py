@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
-import lxml.html
 from lxml import etree
 from parsel import Selector
 from scrapy.http import Headers, HtmlResponse, Response, TextResponse, XmlResponse
@@ -16,7 +15,9 @@ from scrapy.responsetypes import responsetypes
 from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
 from scrapy_nary.errors import PageError
+from scrapy_nary.page.element_classes import plain_elements, use_html_classes
 from scrapy_nary.page.nesting import is_misnested, repair
+from scrapy_nary.page.selector import selector_of
 
 MAX_PAGE_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 2000  # libxml2 stops reading, without a word, at 2048.
@@ -38,20 +39,6 @@ _CONTENT_AFTER_BODY = etree.XPath(
     "[self::text()[normalize-space()][not(parent::script or parent::style)]"
     " or self::script[contains(@type, 'json')]"
     " or self::*[not(self::script or self::style or self::head or self::body)]])"
-)
-
-
-# lxml.html picks each element's class in Python. This picks the same classes in C.
-_SAME_CLASSES = etree.ElementNamespaceClassLookup(
-    etree.ElementDefaultClassLookup(
-        lxml.html.HtmlElement,
-        lxml.html.HtmlComment,
-        lxml.html.HtmlProcessingInstruction,
-        lxml.html.HtmlEntity,
-    )
-)
-_SAME_CLASSES.get_namespace(None).update(
-    {tag: type(lxml.html.Element(tag)) for tag in ("form", "input", "label", "select", "textarea")}
 )
 
 
@@ -97,10 +84,14 @@ def parse(page: PageSource, name: str = "the page") -> Document:
     document = page if isinstance(page, Document) else parse_as_written(page, name)
     if document.is_xml or document.nesting != "unchecked":
         return document
-    if not is_misnested(document.root):
-        return replace(document, nesting="sound")
-    repair(root := deepcopy(document.root))
-    return replace(document, root=root, nesting="repaired")
+    with plain_elements(document.root):
+        is_sound = not is_misnested(document.root)
+    root = document.root if is_sound else deepcopy(document.root)
+    if not is_sound:
+        with plain_elements(root):
+            repair(root)
+    nesting: Literal["sound", "repaired"] = "sound" if is_sound else "repaired"
+    return Document(root, False, document.url, document.name, document.text, document.encoding, nesting)
 
 
 def parse_as_written(page: PageSource, name: str = "the page") -> Document:
@@ -190,10 +181,10 @@ def _parse_response(response: Response, url: str | None, name: str) -> Document:
     )
     if is_xml and not _HTML_ROOT.match(response.text):
         return Document(_xml_root(response.text, name), True, url, name, response.text)
-    root = response.selector.root if isinstance(response, HtmlResponse) else None
+    root = selector_of(response).root if isinstance(response, HtmlResponse) else None
     if root is None or not etree.iselement(root) or _CONTENT_AFTER_BODY(root):
         root = Selector(text=_END_TAGS.sub("", response.text), type="html").root
-    root.getroottree().parser.set_element_class_lookup(_SAME_CLASSES)
+    use_html_classes(root)
     _check_depth(root, name)
     return Document(root, False, url, name, response.text, sending_encoding(response))
 

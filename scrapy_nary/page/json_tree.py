@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from functools import lru_cache
 
 from lxml import etree
 
@@ -11,25 +12,60 @@ from scrapy_nary.page.script_data import script_data
 from scrapy_nary.page.text import NOT_XML
 
 _NOT_NAME = re.compile(r"[^A-Za-z0-9_-]")
+_ENTITY = re.compile(r"&#?\w+;")
+_ESCAPED_LETTER = re.compile(r"\\u00(?:2[dD]|3\d|[4-7])")
+_DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 
 
-def json_tree(root: Element) -> Element:
-    """``{"@type": "Book", "n": [1, 2]}`` becomes ``<item type="Book"><n>1</n><n>2</n></item>``."""
+def json_tree(root: Element, tags: frozenset[str] | None = None) -> Element:
+    """``{"@type": "Book", "n": [1, 2]}`` becomes ``<item type="Book"><n>1</n><n>2</n></item>``.
+
+    With `tags`, it need have only the elements of these tags, with all that is above and in them.
+    """
     tree = etree.Element("json")
+    tags = None if tags is None or "item" in tags else tags
+    scripts = [it.text or "" for it in root.iter("script") if "json" in it.get("type", "").lower()]
     faulty = []
-    for script in root.iter("script"):
-        if "json" in script.get("type", "").lower():
+    for text in scripts:
+        if tags is None or _may_have(text, tags):
             try:
-                data = json.loads(script.text or "", strict=False, parse_int=str, parse_float=str)
+                data = _DECODER.decode(text)
             except (ValueError, RecursionError):
-                faulty.append(script.text or "")
+                faulty.append(text)
             else:
-                _graft(tree, data)
+                _graft(tree, data if tags is None else _pruned(data, tags))
     # Entity-encoded, in CDATA, or with a comma too many. It comes last, so that sound JSON goes before it.
-    for name, data in script_data(*faulty, numbers_as_text=True):
+    for name, data in script_data(*faulty, numbers_as_text=True) if faulty else ():
         if not name:
             _graft(tree, data)
     return tree
+
+
+def _may_have(text: str, tags: frozenset[str]) -> bool:
+    """A tag is spelt as its key is, up to its first underscore."""
+    return any(tag.partition("_")[0] in text for tag in tags) or bool(_ESCAPED_LETTER.search(text))
+
+
+def _pruned(data: object, tags: frozenset[str]) -> object:
+    def prune(value: object) -> object:
+        if isinstance(value, list):
+            return [kept for each in value if type(each) is not str and (kept := prune(each))]
+        if not isinstance(value, dict):
+            return None
+        members = {}
+        for key, each in value.items():
+            if as_tag(key) in tags:
+                members[key] = each
+            elif type(each) is not str and (kept := prune(each)):
+                members[key] = kept
+        if members and isinstance(kind := value.get("@type"), str):
+            members.setdefault("@type", kind)
+        return members
+
+    try:
+        return prune(data) or None
+    except RecursionError:
+        return data
 
 
 def _graft(tree: Element, data: object) -> None:
@@ -48,10 +84,13 @@ def _graft(tree: Element, data: object) -> None:
             pending += [(node, name, each) for name, each in reversed(value.items())]
 
 
+@lru_cache(maxsize=4096)
 def as_tag(key: str) -> str:
     name = _NOT_NAME.sub(lambda match: f"_{ord(match[0]):x}", key.removeprefix("@"))
     return name if name[:1].isalpha() else f"_{name}"
 
 
 def as_text(value: str) -> str:
-    return NOT_XML.sub(" ", re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value))
+    if "&" in value:
+        value = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
+    return value if value.isprintable() else NOT_XML.sub(" ", value)

@@ -34,10 +34,14 @@ def is_misnested(root: _Element) -> bool:
     sound, width = None, -1
     for element in root.iter(*_WATCHED):
         parent, tag = element.getparent(), element.tag
-        if tag == "tr" and (parent is not sound or len(element) != width):
-            width = len(element)
-            if any(_ended_by(cell) is not None for cell in element.iter(*_CELLS)):
-                return True
+        if tag == "li":
+            if parent is not sound and parent.tag in _LISTS:
+                sound = parent
+        elif tag == "tr":
+            if parent is not sound or len(element) != width:
+                width = len(element)
+                if _has_misnested_cell(element):
+                    return True
         elif (
             tag == "wbr"
             or (tag in _SECTIONS and next(element.iterchildren(*_CELLS), None) is not None)
@@ -48,6 +52,15 @@ def is_misnested(root: _Element) -> bool:
             if _ended_by(element) is not None:
                 return True
             sound = parent if tag in _ENDS and parent.tag != "p" else sound
+    return False
+
+
+def _has_misnested_cell(row: _Element) -> bool:
+    last = None
+    for cell in row.iter(*_CELLS):
+        if (parent := cell.getparent()) is not last and _ended_by(cell) is not None:
+            return True
+        last = parent
     return False
 
 

@@ -10,10 +10,15 @@ from scrapy_nary.page.text import text_of
 
 
 class View:
-    """One that `remembers` keeps its readings too, for training, which reads the same texts many times."""
+    """One that `remembers` keeps its readings too, for training, which reads the same texts many times.
 
-    def __init__(self, document: Document, *, remembers: bool = False) -> None:
-        self.document, self.remembers = document, remembers
+    `json_tags` are the only tags that will be sought in the page's JSON, if that is known.
+    """
+
+    def __init__(
+        self, document: Document, *, remembers: bool = False, json_tags: frozenset[str] | None = None
+    ) -> None:
+        self.document, self.remembers, self._json_tags = document, remembers, json_tags
         self.memo: dict[Any, Any] = {}
         self.starts: dict[Element, str] = {}  # Of texts, for the tests that judge by them.
         self._texts: dict[Element, str] = {}
@@ -24,7 +29,7 @@ class View:
 
     @cached_property
     def json(self) -> Element:
-        return json_tree(self.document.root)
+        return json_tree(self.document.root, self._json_tags)
 
     def tree(self, name: str) -> Element:
         """The root of the "json" tree, or else of the page."""

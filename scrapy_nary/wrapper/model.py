@@ -14,12 +14,14 @@ from scrapy_nary.drift.monitor import DriftWatch
 from scrapy_nary.errors import DriftWarning, WrapperError
 from scrapy_nary.files import replacing
 from scrapy_nary.page.document import Document, Element, PageSource
+from scrapy_nary.page.element_classes import plain_elements
 from scrapy_nary.page.kinds import LINK
 from scrapy_nary.page.readings import LINK_ATTRIBUTES, attribute_of
 from scrapy_nary.page.urls import base_of, resolve
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper import file_format
 from scrapy_nary.wrapper.extraction import Record, parse_for, run
+from scrapy_nary.wrapper.json_tags import json_tags
 from scrapy_nary.wrapper.profile import Profile
 from scrapy_nary.wrapper.routes import Hit
 from scrapy_nary.wrapper.rules import Cascade, Route, Row, Stage, Value
@@ -92,10 +94,15 @@ class Wrapper:
         With `warn`, a site that has changed gives a `DriftWarning`, once for each cause.
         """
         document = parse_for(self.cascades, page)
-        rows = self._rows(document, run(self.cascades, View(document)))
+        with plain_elements(document.root):
+            rows = self._rows(document, run(self.cascades, View(document, json_tags=self._json_tags)))
         for drift in self._watch.see_last(document, rows) if warn else ():
             warnings.warn(drift.message, DriftWarning, stacklevel=2)
         return rows
+
+    @cached_property
+    def _json_tags(self) -> frozenset[str] | None:
+        return json_tags(self.cascades)
 
     @cached_property
     def _watch(self) -> DriftWatch:
@@ -116,7 +123,7 @@ class Wrapper:
                 name: _located(value or "", hit) if hit else None
                 for (name, value), hit in zip(row.items(), record.hits, strict=True)
             }
-            for row, record in zip(self._rows(document, records), records, strict=True)
+            for row, record in zip(self._rows(document, records[:]), records, strict=True)
         ]
 
     def describe(self, *, fallbacks: bool = True, width: int | None = None) -> str:
@@ -133,12 +140,15 @@ class Wrapper:
         printer.text(self.describe(fallbacks=False, width=100))
 
     def _rows(self, document: Document, records: list[Record]) -> list[Row]:
+        """This empties `records`, so that the rows of a long page can take their memory."""
         columns = list(enumerate(self.columns))
         rows: list[Row] = []
-        for record in records:
+        records.reverse()
+        while records:
+            hits = records.pop().hits
             row: Row = {}
             for number, column in columns:
-                row[column] = hit.value if (hit := record.hits[number]) else None
+                row[column] = hit.value if (hit := hits[number]) else None
             rows.append(row)
         if rows and document.url and self.link_columns:
             base, encoding = base_of(document, document.url), document.encoding
