@@ -10,7 +10,8 @@ from lxml import etree
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.labels import labels_of
-from scrapy_nary.page.signature import stem_pattern
+from scrapy_nary.page.signature import NAME_PART, stem_pattern
+from scrapy_nary.page.text import collapse
 from scrapy_nary.page.view import View
 
 ANY_TAG = "*"
@@ -19,7 +20,15 @@ _MARKUP = frozenset(
     {"tag", "class", "class-stem", "id-stem", "attribute", "link-start", "link-path", "banner"}
 )
 
+# What can be told from the text of the class attribute.
+_ON_CLASS = frozenset({"class", "classes", "class-stem", "class-word"})
+# Properties and axes by the time that a test of them takes. Any other property reads texts or a grid.
+_QUICK = _MARKUP | _ON_CLASS | {"exists", "has-attribute"}
+_COUNTING = frozenset({"position", "position-from-end", "children"})
+_NEAR = ("self", "parent", "grandparent", "great-grandparent", "previous", "next", "ancestor")
+
 Keep = Callable[[Element], bool]
+ClassTest = Callable[[str], bool]
 
 
 class Test(NamedTuple):
@@ -81,14 +90,40 @@ def bind(rule: Filter, view: View) -> Keep | None:
 @lru_cache(maxsize=4096)
 def _bind_anywhere(rule: Filter) -> Keep | None:
     """A filter on markup alone is the same function on every page."""
-    is_markup = all(
-        test.property in _MARKUP and test.axis != "ancestor" for clause in rule for test in clause
-    )
+    is_markup = all(time_rank(test) < 4 and test.axis != "ancestor" for clause in rule for test in clause)
     return _bind(rule, cast(View, None)) if is_markup else None
 
 
+def time_rank(test: Test) -> int:
+    """A rank, from 0, for the time that a test takes. Below 4 it asks about markup alone."""
+    work = 0 if test.property in _QUICK else 1 if test.property in _COUNTING else 4
+    return work + (0 if test.axis == "self" else 1 if test.axis in _NEAR else 2)
+
+
+@lru_cache(maxsize=256)
+def split_on_class(rule: Filter) -> tuple[ClassTest, Filter] | None:
+    """What the filter asks of an element's own class, and the rest; or None if it asks for no class."""
+    tests = [it for it in rule[0] if it.axis == "self" and it.property in _ON_CLASS] if len(rule) == 1 else []
+    if all(test.negated for test in tests):
+        return None
+    wanted = [(_class_test(test.property, test.value), not test.negated) for test in tests]
+    passes = lru_cache(maxsize=2048)(lambda names: all(has(names) == answer for has, answer in wanted))
+    return passes, (tuple(test for test in rule[0] if test not in tests),)
+
+
+def _class_test(name: str, value: str) -> ClassTest:
+    if name == "class":
+        return lambda names: value in names and value in names.split()
+    if name == "classes":
+        return lambda names: value == collapse(names)
+    if name == "class-word":
+        return lambda names: value in names and value in NAME_PART.findall(names)
+    find = stem_pattern(value).search
+    return lambda names: find(names) is not None
+
+
 def _bind(rule: Filter, view: View) -> Keep:
-    clauses = [_all([_bind_test(test, view) for test in clause]) for clause in rule]
+    clauses = [_all([_bind_test(test, view) for test in sorted(clause, key=time_rank)]) for clause in rule]
     return clauses[0] if len(clauses) == 1 else lambda element: any(keep(element) for keep in clauses)
 
 
@@ -106,11 +141,12 @@ def _bind_test(test: Test, view: View) -> Keep:
 
 
 def _has(name: str, value: str, view: View) -> Keep:
-    if name == "class":
-        return lambda element: value in (names := element.get("class", "")) and value in names.split()
-    if name in ("class-stem", "id-stem"):
-        find, attribute = stem_pattern(value).search, name.removesuffix("-stem")
-        return lambda element: find(element.get(attribute, "")) is not None
+    if name in _ON_CLASS:
+        has = _class_test(name, value)
+        return lambda element: has(element.get("class", ""))
+    if name == "id-stem":
+        find = stem_pattern(value).search
+        return lambda element: find(element.get("id", "")) is not None
     if name == "attribute" and (parts := value.partition("="))[0].isidentifier():
         return lambda element: element.get(parts[0]) == parts[2]
     if name == "link-start":

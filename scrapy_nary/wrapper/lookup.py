@@ -11,8 +11,10 @@ from lxml import etree
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import gist_of
 from scrapy_nary.page.grid import CELL_TAGS, Grid, cells_of
+from scrapy_nary.page.text import CODE_TAGS
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bind
+from scrapy_nary.wrapper.class_index import all_with_class, first_with_class
+from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause, Filter, Keep, Test, bind, split_on_class
 
 _LABELS = ("th", "dt", "b", "strong", "label")
 _MAX_OCCURRENCES = 40
@@ -35,6 +37,13 @@ def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool =
         # The usual spelling, with a capital or without, is quick to find. Then any other.
         likely = _by_label(top, tag, _longest_word(gist.value)[1:], keep, view, in_order)
         return _distinct(chain(likely, filter(keep, top.iter(tag))))
+    if (after := _positive(clause, "self", "after")) and top.getparent() is None:
+        return _by_label(top, tag, _longest_word(after.value), keep, view, in_order=True)
+    if (query := _by_attribute(tag, clause)) is not None:
+        return filter(keep, query(top))
+    if split := split_on_class(rule):
+        found = (all_with_class if in_order else first_with_class)(top, tag, split[0], view)
+        return found if split[1] == PASS_ALL else filter(keep, found)
     if (queries := _narrowing(tag, clause)) is not None:
         first, every = queries
         return filter(keep, every(top) if in_order else _first_then_rest(top, first, every))
@@ -110,7 +119,7 @@ def _just_after(node: Element, *, inside: bool = False) -> Iterator[Element]:
             node, pending = following, following.iterdescendants(etree.Element)
             element = node
         yield element
-        if element.text and element.text.strip(" \t\r\n\xa0:："):
+        if (text := element.text) and text.strip().strip(":：") and element.tag not in CODE_TAGS:
             return
 
 
@@ -128,6 +137,16 @@ def _in_tables(top: Element, tag: str, test: Test, view: View) -> Iterable[Eleme
 @lru_cache(maxsize=1024)
 def _xpath(query: str) -> etree.XPath:
     return etree.XPath(query, regexp=False)
+
+
+@lru_cache(maxsize=1024)
+def _by_attribute(tag: str, clause: Clause) -> etree.XPath | None:
+    """libxml2 takes a step to an attribute five times as quickly as it tests a condition."""
+    if (test := _positive(clause, "self", "attribute")) is None or not _necessary(test, tag):
+        return None
+    name, _, value = test.value.partition("=")
+    is_named = tag == ANY_TAG or _is_name(tag)
+    return _xpath(f"descendant-or-self::{tag}/@{name}[. = '{value}']/..") if is_named else None
 
 
 @lru_cache(maxsize=1024)

@@ -59,9 +59,7 @@ def characters_before(match: re.Match[str]) -> int:
 
 def follow(route: Route, frame: Frame, asked: Iterable[int] | None = None) -> Hits:
     """What the route finds from each seed, or from those whose numbers are `asked`."""
-    scopes, keep = candidates(route.scope, frame, route.tag, route.filter)
-    if asked is not None:
-        scopes = [scopes[number] for number in asked]
+    scopes, keep = candidates(route.scope, frame, route.tag, route.filter, asked)
     if route.nth == 1 and not route.separator:
         if route.scope.kind in NEAREST_KINDS:
             return _nearests(route, scopes, value_reader(route.reading, route.regexp, frame.view))

@@ -4,13 +4,14 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from itertools import chain, tee
+from itertools import chain, count, repeat, tee
 from typing import Any, TypeVar
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import GridSlot
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.filters import ANY_TAG, Filter, Keep, bind
+from scrapy_nary.wrapper.class_index import ClassIndex, index_of
+from scrapy_nary.wrapper.filters import ANY_TAG, Filter, Keep, bind, split_on_class
 from scrapy_nary.wrapper.lookup import cells_under, header_test, plain_row, search
 
 T = TypeVar("T")
@@ -80,6 +81,9 @@ class Frame:
             self._memo[key] = make()
         return self._memo[key]
 
+    def has(self, key: object) -> bool:
+        return key in self._memo
+
     def anchors(self, anchor: Anchor | None) -> list[Element | None]:
         if anchor is None:
             return [self.seeds[0].getroottree().getroot()] * len(self.seeds) if self.seeds else []
@@ -96,8 +100,17 @@ class Frame:
 Candidates = tuple[list[Iterable[Element]], Keep | None]
 
 
-def candidates(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
-    return KINDS[scope.kind](scope, frame, tag, rule)
+def candidates(
+    scope: RouteScope, frame: Frame, tag: str, rule: Filter, asked: Iterable[int] | None = None
+) -> Candidates:
+    """For each seed, or for those whose numbers are `asked`."""
+    if asked is not None and scope.kind == "inside" and not scope.option and not header_test(rule):
+        numbers = tuple(asked)
+        if not frame.view.remembers and not frame.has(("inside", "seeds", tag)):
+            return _each_inside([frame.seeds[number] for number in numbers], numbers, frame, tag, rule)
+        asked = numbers
+    found, keep = KINDS[scope.kind](scope, frame, tag, rule)
+    return found if asked is None else [found[number] for number in asked], keep
 
 
 def _self(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
@@ -156,9 +169,23 @@ def _each_inside(tops: Sequence[Element], key: object, frame: Frame, tag: str, r
     if tops and tops[0].tag == "tr" and (header := header_test(rule)):
         rows = frame.once(("cells", key), lambda: [plain_row(top, frame.view) for top in tops])
         return cells_under(header, tops, rows, tag, rule, frame.view)
-    return frame.once(("inside", key, tag), lambda: [list(top.iter(tag)) for top in tops]), bind(
-        rule, frame.view
-    )
+    lists: list[Any] = frame.once(("inside", key, tag), lambda: [list(top.iter(tag)) for top in tops])
+    if (split := split_on_class(rule)) is None:
+        return lists, bind(rule, frame.view)
+    index, owners = frame.once(("index", key, tag), lambda: _joined(lists, tag, frame.view))
+    passing: list[Any] = [()] * len(tops)
+    for number in index.numbers(split[0]):
+        if found := passing[owner := owners[number]]:
+            found.append(index.elements[number])
+        else:
+            passing[owner] = [index.elements[number]]
+    return passing, bind(split[1], frame.view)
+
+
+def _joined(lists: list[list[Element]], tag: str, view: View) -> tuple[ClassIndex, list[int]]:
+    """All their elements, and for each the number of its list."""
+    owners = chain.from_iterable(map(repeat, count(), map(len, lists)))
+    return index_of(list(chain.from_iterable(lists)), tag, view), list(owners)
 
 
 def _stretches(scope: RouteScope, frame: Frame, tag: str) -> list[tuple[list[Element], int, int, int]]:
@@ -167,6 +194,7 @@ def _stretches(scope: RouteScope, frame: Frame, tag: str) -> list[tuple[list[Ele
     anchors, stop = frame.anchors(scope.anchor), scope.option
     numbers = frame.once("numbers", lambda: {seed: number for number, seed in enumerate(frame.seeds)})
     tags = {tag, stop or tag, *frame.once("tags", lambda: {seed.tag for seed in frame.seeds})}
+    is_one_tag = len(tags) == 1 and not stop
     result: list[tuple[list[Element], int, int, int]] = [([], 0, 0, 0)] * len(anchors)
     for anchor in dict.fromkeys(anchors):
         nodes: list[Element] = []
@@ -175,6 +203,8 @@ def _stretches(scope: RouteScope, frame: Frame, tag: str) -> list[tuple[list[Ele
             if node in numbers:
                 met.append((numbers[node], len(marks)))
                 marks.append(len(nodes))
+            elif is_one_tag:
+                nodes.append(node)
             elif (name := node.tag) == stop:
                 marks.append(len(nodes))
             elif name == tag or tag == ANY_TAG:
@@ -195,7 +225,7 @@ def _in_order(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candid
     if scope.kind == "before":
         return [nodes[start:at][::-1] for nodes, start, at, _ in stretches], keep
     runs = {id(nodes): nodes for nodes, *_ in stretches}
-    passing = {key: _Passing(list(enumerate(nodes)), keep) for key, nodes in runs.items()}
+    passing = {key: _sifted(nodes, frame, tag, rule) for key, nodes in runs.items()}
     if scope.kind == "below":
         return [passing[id(nodes)].from_(at) for nodes, _, at, _ in stretches], None
     # A value that is written once for a group may stand in the group's first record.
@@ -209,6 +239,14 @@ def _in_order(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candid
         if seed in inner:
             earlier[number] = chain(reversed(inner[seed]), earlier[number])
     return earlier, None
+
+
+def _sifted(nodes: list[Element], frame: Frame, tag: str, rule: Filter) -> "_Passing":
+    """`nodes` is a list that the frame keeps."""
+    if (split := split_on_class(rule)) is None:
+        return _Passing(list(enumerate(nodes)), bind(rule, frame.view))
+    index = frame.once(("index", id(nodes)), lambda: index_of(nodes, tag, frame.view))
+    return _Passing([(n, nodes[n]) for n in index.numbers(split[0])], bind(split[1], frame.view))
 
 
 def _always(element: Element) -> bool:
