@@ -17,6 +17,7 @@ from scrapy_nary.drift.check import (
 from scrapy_nary.drift.doubts import Doubt, page_doubts, row_doubts
 from scrapy_nary.drift.sample import PageSample, Rows, sample_of
 from scrapy_nary.excerpts import excerpt
+from scrapy_nary.garbage import rare_collections
 from scrapy_nary.page.document import Document
 from scrapy_nary.page.element_classes import plain_elements
 
@@ -71,7 +72,7 @@ def observe(
         return Observation(document.name)
     samples = _samples(expected, rows)
     if number < checked or _is_due(expected, len(rows), samples, number):
-        with plain_elements(document.root):
+        with plain_elements(document.root), rare_collections():
             drifts, doubts = _look_closely(expected, document, sample_of(wrapper, document, rows))
         return Observation(document.name, len(rows), samples, drifts, doubts, is_checked=True)
     is_odd = _is_odd(expected, len(rows), samples) or (len(rows) > 1 and expected.profile.is_detail)

@@ -11,9 +11,9 @@ from typing import Self, get_args
 
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import TrainingError
+from scrapy_nary.garbage import rare_collections
 from scrapy_nary.learning.attempts import best_attempt
 from scrapy_nary.learning.examples import Example, LabelSource, from_pairs, read_examples
-from scrapy_nary.learning.garbage import rare_collections
 from scrapy_nary.learning.long_pages import excerpt, on_whole_pages
 from scrapy_nary.learning.options import Labels, LearnerOptions, Records
 from scrapy_nary.learning.report import review

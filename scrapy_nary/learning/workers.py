@@ -8,8 +8,8 @@ from uuid import UUID
 
 from joblib import Parallel, cpu_count, delayed
 
+from scrapy_nary.garbage import rare_collections
 from scrapy_nary.learning.examples import Example
-from scrapy_nary.learning.garbage import rare_collections
 from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.route_ranking import LearntStage, StageLearner, without_idle_checks
 from scrapy_nary.learning.seed_set import SeedSet

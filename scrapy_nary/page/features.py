@@ -144,10 +144,12 @@ def _banner(element: Element, view: View) -> Collection[str]:
 
 def _hidden(element: Element, view: View) -> Collection[str]:
     """Hidden by an attribute or an inline style, its own or an ancestor's. Style sheets are not read."""
-    nodes = (element, *element.iterancestors())
-    return (
-        YES if any("hidden" in it.attrib or _NO_DISPLAY.search(it.get("style", "")) for it in nodes) else ()
-    )
+    return YES if any(map(hides, (element, *element.iterancestors()))) else ()
+
+
+def hides(element: Element) -> bool:
+    style = element.get("style")
+    return element.get("hidden") is not None or bool(style and _NO_DISPLAY.search(style))
 
 
 def _inner_classes(element: Element, view: View) -> Collection[str]:

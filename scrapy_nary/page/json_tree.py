@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from lxml import etree
@@ -17,28 +18,36 @@ _ESCAPED_LETTER = re.compile(r"\\u00(?:2[dD]|3\d|[4-7])")
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 
 
-def json_tree(root: Element, tags: frozenset[str] | None = None) -> Element:
-    """``{"@type": "Book", "n": [1, 2]}`` becomes ``<item type="Book"><n>1</n><n>2</n></item>``.
-
-    With `tags`, it need have only the elements of these tags, with all that is above and in them.
-    """
+def json_tree(root: Element) -> Element:
+    """``{"@type": "Book", "n": [1, 2]}`` becomes ``<item type="Book"><n>1</n><n>2</n></item>``."""
     tree = etree.Element("json")
-    tags = None if tags is None or "item" in tags else tags
-    scripts = [it.text or "" for it in root.iter("script") if "json" in it.get("type", "").lower()]
+    for data in _data(_scripts(root)):
+        _graft(tree, data)
+    return tree
+
+
+def json_parts(root: Element, tags: frozenset[str]) -> Iterator[Element]:
+    """A tree for each script, with at least the elements of these tags and all that is above and in them."""
+    is_whole = "item" in tags
+    for data in _data(text for text in _scripts(root) if is_whole or _may_have(text, tags)):
+        _graft(tree := etree.Element("json"), data if is_whole else _pruned(data, tags))
+        yield tree
+
+
+def _scripts(root: Element) -> Iterator[str]:
+    return (it.text or "" for it in root.iter("script") if "json" in it.get("type", "").lower())
+
+
+def _data(scripts: Iterable[str]) -> Iterator[object]:
     faulty = []
     for text in scripts:
-        if tags is None or _may_have(text, tags):
-            try:
-                data = _DECODER.decode(text)
-            except (ValueError, RecursionError):
-                faulty.append(text)
-            else:
-                _graft(tree, data if tags is None else _pruned(data, tags))
+        try:
+            yield _DECODER.decode(text)
+        except (ValueError, RecursionError):
+            faulty.append(text)
     # Entity-encoded, in CDATA, or with a comma too many. It comes last, so that sound JSON goes before it.
-    for name, data in script_data(*faulty, numbers_as_text=True) if faulty else ():
-        if not name:
-            _graft(tree, data)
-    return tree
+    if faulty:
+        yield from (data for name, data in script_data(*faulty, numbers_as_text=True) if not name)
 
 
 def _may_have(text: str, tags: frozenset[str]) -> bool:

@@ -66,7 +66,8 @@ def _ends_other_box(element: Element, view: View) -> bool:
     if not is_small(box) or not as_label(text := view.text(box)):
         return True
     pairs = [(box, ours[box.getparent()]), (holder.getprevious(), element)]
-    is_twin = box.tag not in CELL_TAGS and any(it is not None and step(it) == step(our) for it, our in pairs)
+    alike = (it is not None and it.tag == our.tag and step(it) == step(our) for it, our in pairs)
+    is_twin = box.tag not in CELL_TAGS and any(alike)
     return is_twin and text != text_before(element, view).text and text[-1] not in ":："
 
 
@@ -108,7 +109,10 @@ def row_headers(element: Element, view: View) -> Collection[str]:
     if (slot := view.slot(element)) is None or not slot.column:
         return ()
     first = slot.grid.rows[slot.row][0]
-    return (text,) if first is not None and is_small(first) and (text := as_label(view.text(first))) else ()
+    if (texts := view.row_headers.get(first)) is None:
+        text = as_label(view.text(first)) if first is not None and is_small(first) else ""
+        texts = view.row_headers[first] = (text,) if text else ()
+    return texts
 
 
 def heading_above(element: Element, view: View) -> Collection[str]:

@@ -1,12 +1,16 @@
 """What has been worked out about one page. Nothing is built until a rule asks for it."""
 
+from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
+from itertools import tee
 from typing import Any
 
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.grid import CELL_TAGS, Grid, GridSlot, sibling_grid, table_grid
-from scrapy_nary.page.json_tree import json_tree
+from scrapy_nary.page.json_tree import json_parts, json_tree
 from scrapy_nary.page.text import text_of
+from scrapy_nary.page.text_search import TextSearch
 
 
 class View:
@@ -21,6 +25,7 @@ class View:
         self.document, self.remembers, self._json_tags = document, remembers, json_tags
         self.memo: dict[Any, Any] = {}
         self.starts: dict[Element, str] = {}  # Of texts, for the tests that judge by them.
+        self.row_headers: dict[Element | None, tuple[str, ...]] = {}  # By the first cell of a row.
         self._texts: dict[Element, str] = {}
         self._grids: dict[Element, Grid] = {}
         self._heads: dict[Element, Grid] = {}
@@ -29,7 +34,20 @@ class View:
 
     @cached_property
     def json(self) -> Element:
-        return json_tree(self.document.root, self._json_tags)
+        return json_tree(self.document.root)
+
+    def parts(self, name: str) -> Iterable[Element]:
+        """Where to search in a `tree`. With `json_tags`, a script is read only once the search gets there."""
+        if name != "json" or self._json_tags is None:
+            return (self.tree(name),)
+        if (parts := self.memo.get("json parts")) is None:
+            parts = self.memo["json parts"] = tee(json_parts(self.document.root, self._json_tags), 1)[0]
+        return copy(parts)
+
+    def text_search(self, top: Element) -> TextSearch:
+        if (search := self.memo.get(("texts", top))) is None:
+            search = self.memo["texts", top] = TextSearch(top)
+        return search
 
     def tree(self, name: str) -> Element:
         """The root of the "json" tree, or else of the page."""

@@ -17,16 +17,8 @@ def _classes(elements: Iterable[Element]) -> Iterator[str]:
 
 
 class ClassIndex:
-    """Some `elements` of one tag. `whole` is the index of all that the page has, if it has been made."""
-
-    def __init__(self, elements: list[Element], whole: "ClassIndex | None" = None) -> None:
-        self.elements, self._whole = elements, whole
-
-    @cached_property
-    def classes(self) -> list[str]:
-        if self._whole is None:
-            return list(_classes(self.elements))
-        return list(map(self._whole.class_of.get, self.elements, repeat("")))
+    def __init__(self, elements: list[Element], classes: Iterable[str]) -> None:
+        self.elements, self.classes = elements, list(classes)
 
     @cached_property
     def class_of(self) -> dict[Element, str]:
@@ -38,8 +30,10 @@ class ClassIndex:
 
 
 def index_of(elements: list[Element], tag: str, view: View) -> ClassIndex:
-    whole = view.memo.get(("classes", elements[0].getroottree().getroot(), tag)) if elements else None
-    return ClassIndex(elements, whole)
+    """`elements` have this tag. Their classes are not read again if those of the whole page are known."""
+    if (whole := view.memo.get(("classes", view.document.root, tag))) is None:
+        return ClassIndex(elements, _classes(elements))
+    return ClassIndex(elements, map(whole.class_of.get, elements, repeat("")))
 
 
 def all_with_class(top: Element, tag: str, test: ClassTest, view: View) -> Iterator[Element]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from operator import attrgetter
 
 from scrapy_nary.page.document import Document, Element, PageSource, parse, parse_as_written
@@ -10,15 +9,15 @@ from scrapy_nary.page.labels import heading_above
 from scrapy_nary.page.lines import in_lines
 from scrapy_nary.page.unpacking import unpacked
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.fallbacks import apply_fallbacks
+from scrapy_nary.wrapper.fallbacks import apply_fallbacks, has_slipped
 from scrapy_nary.wrapper.filters import bind
 from scrapy_nary.wrapper.lookup import search
+from scrapy_nary.wrapper.read_values import ReadValues
 from scrapy_nary.wrapper.routes import Hit, Hits, follow
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
 from scrapy_nary.wrapper.scopes import Frame
 from scrapy_nary.wrapper.spans import Covered, covered_slots
 
-_MAX_WRAPPING = 3  # How many elements around a value may have just its text.
 # The trees of a `Seed` that are copies of the page.
 COPIES = {"lines": in_lines, "unpacked": unpacked}
 
@@ -60,7 +59,7 @@ def _run_on_copy(
 
 
 def _run(cascades: Sequence[Cascade], view: View) -> list[Record]:
-    records = _run_cascade(cascades[0], find_seeds(cascades[0].seed, view), view)
+    records = _run_cascade(cascades[0], Frame(view, find_seeds(cascades[0].seed, view)))
     if cascades[0].each_slot:
         records = _in_each_slot(records, cascades[0].stages, view)
     for cascade in cascades[1:]:
@@ -110,12 +109,19 @@ def _under_heading(seeds: list[Element], heading: str, view: View) -> list[Eleme
 
 def fill(stages: Sequence[Stage], seeds: Sequence[Element], view: View) -> list[Record]:
     """A record for every seed, whatever is found for it."""
-    if not seeds:
+    return _fill(stages, Frame(view, seeds))
+
+
+def _fill(stages: Sequence[Stage], frame: Frame) -> list[Record]:
+    if not frame.seeds:
         return []
-    frame = Frame(view, seeds)
-    columns = [_run_routes(stage.routes, frame) for stage in stages]
+    columns = [_column(stage, frame)[:] for stage in stages]
     apply_fallbacks(stages, columns, frame)
-    return list(map(Record, seeds, zip(*columns, strict=True)))
+    return list(map(Record, frame.seeds, zip(*columns, strict=True)))
+
+
+def _column(stage: Stage, frame: Frame) -> Hits:
+    return frame.once(("column", id(stage)), lambda: _run_routes(stage.routes, frame))
 
 
 def _run_routes(routes: Sequence[Route], frame: Frame) -> Hits:
@@ -127,12 +133,12 @@ def _run_routes(routes: Sequence[Route], frame: Frame) -> Hits:
     return column
 
 
-def _run_cascade(cascade: Cascade, seeds: Sequence[Element], view: View) -> list[Record]:
-    records = fill(cascade.stages, seeds, view)
+def _run_cascade(cascade: Cascade, frame: Frame) -> list[Record]:
+    records = _fill(cascade.stages, frame)
     if all(map(all, map(attrgetter("hits"), records))):
         return records
     own = [number for number, stage in enumerate(cascade.stages) if not stage.shared]
-    is_typical = bind(cascade.typical_seed, view) or (lambda seed: True)
+    is_typical = bind(cascade.typical_seed, frame.view) or (lambda seed: True)
 
     def is_row(record: Record, last: Record) -> bool:
         mine = {number: hit.element for number in own if (hit := record.hits[number])}
@@ -157,52 +163,16 @@ def _around(records: Sequence[Record]) -> Element | None:
     return common[2] if len(records) > 1 and len(common) > 2 else None
 
 
-class _ReadValues:
-    """The values that some records have read, whether from an element or from one around or inside it."""
-
-    def __init__(self, records: Sequence[Record]) -> None:
-        self._elements = {it.seed for it in records}
-        self._holders: dict[tuple[int, str, Element], list[Record]] = {}
-        self._inner: dict[tuple[int, str, Element], list[Record]] = {}
-        for record in records:
-            for column, hit in enumerate(record.hits):
-                if hit:
-                    self._elements.add(hit.element)
-                    self._holders.setdefault((column, str(hit.value), hit.element), []).append(record)
-                    for node in islice(hit.element.iterancestors(), _MAX_WRAPPING):
-                        self._inner.setdefault((column, str(hit.value), node), []).append(record)
-
-    def is_new(self, record: Record, own: Sequence[int]) -> bool:
-        """Whether it has a value that none of them has, and at least half of its `own` values are unread."""
-        readers = {column: self._readers(column, hit) for column, hit in enumerate(record.hits) if hit}
-        known = [bool(readers[n]) or hit.element in self._elements for n in own if (hit := record.hits[n])]
-        if 2 * sum(known) > len(known):
-            return False
-        fewest = min(readers.values(), key=len, default=[])
-        return not any(_has_values_of(other, record) for other in fewest)
-
-    def _readers(self, column: int, hit: Hit) -> list[Record]:
-        value = str(hit.value)
-        for node in hit.element, *islice(hit.element.iterancestors(), _MAX_WRAPPING):
-            if found := self._holders.get((column, value, node)):
-                return found
-        return self._inner.get((column, value, hit.element), [])
-
-
-def _has_values_of(record: Record, other: Record) -> bool:
-    pairs = zip(record.hits, other.hits, strict=True)
-    return all(its is None or (hit is not None and hit.value == its.value) for hit, its in pairs)
-
-
 def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Record]:
     seeds = find_seeds(cascade.seed, view, _around(records) if cascade.near_records and records else None)
     used = {hit.element for record in records for hit in record.hits if hit}
     used.update(record.seed for record in records)
-    if used.issuperset(seeds):
-        return records
     own = [index for index, stage in enumerate(cascade.stages) if not stage.shared]
-    read = _ReadValues(records)
-    added = [it for it in _run_cascade(cascade, seeds, view) if it.seed not in used and read.is_new(it, own)]
+    frame = Frame(view, seeds)
+    if used.issuperset(seeds) or _are_all_read(cascade.stages, own, frame, used):
+        return records
+    read = ReadValues([it.hits for it in records], used)
+    added = [it for it in _run_cascade(cascade, frame) if it.seed not in used and read.is_new(it.hits, own)]
     if not added:
         return records
     # In a flat list, the record before may have run on into one that lacks the first seed.
@@ -215,6 +185,18 @@ def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Re
         for it in records
     ]
     return _in_page_order(kept + added, view)
+
+
+def _are_all_read(stages: Sequence[Stage], own: list[int], frame: Frame, used: set[Element]) -> bool:
+    """Whether a few columns show that each seed has over half of its `own` values in `used` elements."""
+    counts = [len(own) * (seed in used) for seed in frame.seeds]
+    for stage in (stages[index] for index in own) if used else ():
+        for number, hit in enumerate(_column(stage, frame)):
+            if hit and hit.element in used and not (stage.other_kinds and has_slipped(hit, stage)):
+                counts[number] += 1
+        if 2 * min(counts) > len(own):
+            return True
+    return False
 
 
 def _in_page_order(records: list[Record], view: View) -> list[Record]:

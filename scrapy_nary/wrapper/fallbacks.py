@@ -102,7 +102,7 @@ def apply_fallbacks(stages: Sequence[Stage], columns: list[Hits], frame: Frame) 
         (hit.element, str(hit.value)): index
         for index, column in enumerate(columns if any(offers.values()) else ())
         for hit in column
-        if hit and not _has_slipped(hit, stages[index])
+        if hit and not has_slipped(hit, stages[index])
     }
     for number, offered in offers.items():
         row = [column[number] for column in columns]
@@ -113,7 +113,7 @@ def apply_fallbacks(stages: Sequence[Stage], columns: list[Hits], frame: Frame) 
 
 def _mend(row: Hits, offers: Sequence[_Offer], stages: Sequence[Stage], owners: dict[_Claim, int]) -> None:
     """No value ends in two places: it stays with the column whose kind it is."""
-    slipped = {index: hit for index, hit in enumerate(row) if hit and _has_slipped(hit, stages[index])}
+    slipped = {index: hit for index, hit in enumerate(row) if hit and has_slipped(hit, stages[index])}
 
     def drop_what_is_anothers() -> None:
         usual = [hit for hit, stage in zip(row, stages, strict=True) if hit and _is_usual(hit, stage)]
@@ -137,13 +137,13 @@ def _mend(row: Hits, offers: Sequence[_Offer], stages: Sequence[Stage], owners: 
 
 def _rows_to_ask(column: Hits, stage: Stage) -> list[int]:
     if stage.other_kinds:
-        return [number for number, hit in enumerate(column) if hit is None or _has_slipped(hit, stage)]
+        return [number for number, hit in enumerate(column) if hit is None or has_slipped(hit, stage)]
     if not stage.fallbacks or all(column):
         return []
     return [number for number, hit in enumerate(column) if hit is None]
 
 
-def _has_slipped(hit: Hit, stage: Stage) -> bool:
+def has_slipped(hit: Hit, stage: Stage) -> bool:
     """Whether a route that a gap can mislead has found something unlike the column's values."""
     regexp = hit.route.regexp
     return bool(stage.other_kinds) and (not regexp or is_open_regexp(regexp)) and not _is_usual(hit, stage)

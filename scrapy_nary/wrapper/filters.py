@@ -1,14 +1,14 @@
 """Tests on an element and its neighbours, and the filters that are made of them."""
 
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import NamedTuple, cast
 
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import PROPERTIES
+from scrapy_nary.page.features import PROPERTIES, hides
 from scrapy_nary.page.labels import labels_of
 from scrapy_nary.page.signature import NAME_PART, stem_pattern
 from scrapy_nary.page.text import collapse
@@ -16,14 +16,10 @@ from scrapy_nary.page.view import View
 
 ANY_TAG = "*"
 MAX_INSIDE = 200  # How many children or descendants a test looks at.
-_MARKUP = frozenset(
-    {"tag", "class", "class-stem", "id-stem", "attribute", "link-start", "link-path", "banner"}
-)
-
 # What can be told from the text of the class attribute.
 _ON_CLASS = frozenset({"class", "classes", "class-stem", "class-word"})
-# Properties and axes by the time that a test of them takes. Any other property reads texts or a grid.
-_QUICK = _MARKUP | _ON_CLASS | {"exists", "has-attribute"}
+# Properties by the time that a test of them takes. Any other reads texts or a grid.
+_MARKUP = _ON_CLASS.union("tag exists id-stem attribute has-attribute link-start link-path banner".split())
 _COUNTING = frozenset({"position", "position-from-end", "children"})
 _NEAR = ("self", "parent", "grandparent", "great-grandparent", "previous", "next", "ancestor")
 
@@ -81,22 +77,35 @@ def bind(rule: Filter, view: View) -> Keep | None:
     if () in rule:
         return None
     if not view.remembers:
-        return _bind_anywhere(rule) or _bind(rule, view)
+        return _compiled(rule)(view)
     if (keep := view.memo.get(("filter", rule))) is None:
-        keep = view.memo["filter", rule] = cache(_bind_anywhere(rule) or _bind(rule, view))
+        keep = view.memo["filter", rule] = cache(_compiled(rule)(view))
     return keep
 
 
 @lru_cache(maxsize=4096)
-def _bind_anywhere(rule: Filter) -> Keep | None:
-    """A filter on markup alone is the same function on every page."""
-    is_markup = all(time_rank(test) < 4 and test.axis != "ancestor" for clause in rule for test in clause)
-    return _bind(rule, cast(View, None)) if is_markup else None
+def _compiled(rule: Filter) -> Callable[[View], Keep]:
+    """Quick tests come first. One on markup alone is the same function on every page."""
+    clauses = [[(it, _bind_anywhere(it)) for it in sorted(clause, key=time_rank)] for clause in rule]
+
+    def on_page(view: View) -> Keep:
+        keeps = [_all([keep or _bind_test(test, view) for test, keep in clause]) for clause in clauses]
+        return keeps[0] if len(keeps) == 1 else lambda element: any(keep(element) for keep in keeps)
+
+    if all(keep for clause in clauses for _, keep in clause):
+        anywhere = on_page(cast(View, None))
+        return lambda view: anywhere
+    return on_page
+
+
+def _bind_anywhere(test: Test) -> Keep | None:
+    is_markup = test.property in _MARKUP | _COUNTING and test.axis != "ancestor"
+    return _bind_test(test, cast(View, None)) if is_markup else None
 
 
 def time_rank(test: Test) -> int:
-    """A rank, from 0, for the time that a test takes. Below 4 it asks about markup alone."""
-    work = 0 if test.property in _QUICK else 1 if test.property in _COUNTING else 4
+    """A rank, from 0, for the time that a test takes."""
+    work = 0 if test.property in _MARKUP else 1 if test.property in _COUNTING else 4
     return work + (0 if test.axis == "self" else 1 if test.axis in _NEAR else 2)
 
 
@@ -120,11 +129,6 @@ def _class_test(name: str, value: str) -> ClassTest:
         return lambda names: value in names and value in NAME_PART.findall(names)
     find = stem_pattern(value).search
     return lambda names: find(names) is not None
-
-
-def _bind(rule: Filter, view: View) -> Keep:
-    clauses = [_all([_bind_test(test, view) for test in sorted(clause, key=time_rank)]) for clause in rule]
-    return clauses[0] if len(clauses) == 1 else lambda element: any(keep(element) for keep in clauses)
 
 
 def _all(tests: list[Keep]) -> Keep:
@@ -153,12 +157,26 @@ def _has(name: str, value: str, view: View) -> Keep:
         return lambda element: (element.get("href") or element.get("src") or "").startswith(value)
     if name == "tag":
         return lambda element: element.tag == value
+    if name == "position" and value in ("1", "2", "3"):
+        return partial(_is_at, int(value))
+    if name == "hidden" and not value:
+        is_under_hidden = _below(hides)
+        return lambda element: hides(element) or is_under_hidden(element)
     values = PROPERTIES[name]
     if name == "own-label":  # Most elements are ruled out by the quicker of the two.
         return lambda element: value in labels_of(element, view) and value in values(element, view)
+    if name == "link-path":
+        return lambda it: value in (it.get("href") or it.get("src") or "") and value in values(it, view)
     if name == "header-part":
         return lambda element: any(value in header for header in values(element, view))
     return lambda element: value in values(element, view)
+
+
+def _is_at(position: int, element: Element) -> bool:
+    tag = element.tag
+    while position and (element := element.getprevious()) is not None:
+        position -= element.tag == tag
+    return position == 1
 
 
 def _along(name: str, has: Keep) -> Keep:

@@ -1,9 +1,9 @@
 """Short cuts to the elements that pass a filter, so that Python need not look at all the others."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, tee
 
 from lxml import etree
@@ -14,7 +14,7 @@ from scrapy_nary.page.grid import CELL_TAGS, Grid, cells_of
 from scrapy_nary.page.text import CODE_TAGS
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.class_index import all_with_class, first_with_class
-from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause, Filter, Keep, Test, bind, split_on_class
+from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bind, split_on_class
 
 _LABELS = ("th", "dt", "b", "strong", "label")
 _MAX_OCCURRENCES = 40
@@ -23,6 +23,7 @@ _TABLE_TEXTS = ("header", "row-header", "table-header", "table-row-header")
 
 # The table's head and the row's cells, if it has one under each header, so that no span can have moved any.
 PlainRow = tuple[Grid, list[Element]] | None
+_Search = Callable[[Element, Keep, View], Iterator[Element]]
 
 
 def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool = True) -> Iterator[Element]:
@@ -30,26 +31,36 @@ def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool =
     keep = bind(rule, view)
     if keep is None:
         return top.iter(tag)
+    return _short_cut(tag, rule, in_order, top.getparent() is None)(top, keep, view)
+
+
+@lru_cache(maxsize=4096)
+def _short_cut(tag: str, rule: Filter, in_order: bool, is_root: bool) -> _Search:
+    """The way to search for a filter, which is chosen once."""
     clause = rule[0] if len(rule) == 1 else ()
     if label := _positive(clause, "self", "label", "own-label"):
-        return _by_label(top, tag, _longest_word(label.value), keep, view, in_order)
+        return partial(_by_label, tag, _longest_word(label.value), in_order)
     if not in_order and (gist := _positive(clause, "self", "own-label-gist")):
         # The usual spelling, with a capital or without, is quick to find. Then any other.
-        likely = _by_label(top, tag, _longest_word(gist.value)[1:], keep, view, in_order)
-        return _distinct(chain(likely, filter(keep, top.iter(tag))))
-    if (after := _positive(clause, "self", "after")) and top.getparent() is None:
-        return _by_label(top, tag, _longest_word(after.value), keep, view, in_order=True)
+        likely = partial(_by_label, tag, _longest_word(gist.value)[1:], in_order)
+        return lambda top, keep, view: _distinct(chain(likely(top, keep, view), filter(keep, top.iter(tag))))
     if (query := _by_attribute(tag, clause)) is not None:
-        return filter(keep, query(top))
+        return lambda top, keep, view: filter(keep, query(top))
     if split := split_on_class(rule):
-        found = (all_with_class if in_order else first_with_class)(top, tag, split[0], view)
-        return found if split[1] == PASS_ALL else filter(keep, found)
+        find, (test, rest) = all_with_class if in_order else first_with_class, split
+        return lambda top, keep, view: _kept(bind(rest, view), find(top, tag, test, view))
+    if is_root and (after := _positive(clause, "self", "after")):
+        return partial(_by_label, tag, _longest_word(after.value), True)
     if (queries := _narrowing(tag, clause)) is not None:
-        first, every = queries
-        return filter(keep, every(top) if in_order else _first_then_rest(top, first, every))
-    if test := _positive(clause, "self", *_TABLE_TEXTS):
-        return filter(keep, _in_tables(top, tag, test, view))
-    return filter(keep, top.iter(tag))
+        found = queries[1] if in_order else partial(_first_then_rest, *queries)
+        return lambda top, keep, view: filter(keep, found(top))
+    if in_table := _positive(clause, "self", *_TABLE_TEXTS):
+        return lambda top, keep, view: filter(keep, _in_tables(top, tag, in_table, view))
+    return lambda top, keep, view: filter(keep, top.iter(tag))
+
+
+def _kept(keep: Keep | None, elements: Iterator[Element]) -> Iterator[Element]:
+    return elements if keep is None else filter(keep, elements)
 
 
 def _distinct(elements: Iterable[Element]) -> Iterator[Element]:
@@ -60,7 +71,7 @@ def _distinct(elements: Iterable[Element]) -> Iterator[Element]:
             yield element
 
 
-def _first_then_rest(top: Element, first: etree.XPath, every: etree.XPath) -> Iterator[Element]:
+def _first_then_rest(first: etree.XPath, every: etree.XPath, top: Element) -> Iterator[Element]:
     if found := first(top):
         yield found[0]
         yield from every(top)[1:]
@@ -77,7 +88,7 @@ def _longest_word(text: str) -> str:
     return max(text.split(), key=len, default="")
 
 
-def _by_label(top: Element, tag: str, word: str, keep: Keep, view: View, in_order: bool) -> Iterator[Element]:
+def _by_label(tag: str, word: str, in_order: bool, top: Element, keep: Keep, view: View) -> Iterator[Element]:
     found = chain.from_iterable(_after_labels(top, word, view, in_order))
     return _distinct(element for element in found if tag in (element.tag, ANY_TAG) and keep(element))
 
@@ -92,9 +103,8 @@ def _after_labels(top: Element, word: str, view: View, in_order: bool) -> Iterat
         yield from (_just_after(node) for text, node in copy(labels) if word in text)
         for tag in _tags_before(word, view.document.text):
             yield from (_just_after(node) for node in top.iter(tag) if word in (node.text or ""))
-    if word in etree.tostring(top, method="text", encoding="unicode"):
-        for text in _xpath("descendant::text()[contains(., $word)]")(top, word=word):
-            yield _just_after(text.getparent(), inside=text.is_text)
+    for text in view.text_search(top).texts_with(word):
+        yield _just_after(text.getparent(), inside=text.is_text)
 
 
 def _tags_before(word: str, source: str) -> Iterator[str]:
@@ -131,7 +141,13 @@ def _in_tables(top: Element, tag: str, test: Test, view: View) -> Iterable[Eleme
     else:
         tables = _xpath("descendant-or-self::table[contains(., $word)]")(top, word=word)
         tables = [table for table in tables if any(test.value in texts for texts in view.head(table).headers)]
-    return dict.fromkeys(chain.from_iterable(table.iter(tag) for table in tables))
+    found = dict.fromkeys(chain.from_iterable(table.iter(tag) for table in tables))
+    nested = (inner for table in tables for inner in table.iterdescendants("table"))
+    if test.property != "row-header" or next(nested, None) is not None:
+        return found
+    rows = (row for table in tables for row in view.grid(table).rows if row and row[0] is not None)
+    cells = {cell for row in rows if word in view.text(row[0]) for cell in row if cell is not None}
+    return filter({node for cell in cells for node in cell.iter(tag)}.__contains__, found)
 
 
 @lru_cache(maxsize=1024)

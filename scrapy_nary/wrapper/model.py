@@ -13,6 +13,7 @@ from scrapy_nary.drift.doubts import Doubt, page_doubts
 from scrapy_nary.drift.monitor import DriftWatch
 from scrapy_nary.errors import DriftWarning, WrapperError
 from scrapy_nary.files import replacing
+from scrapy_nary.garbage import rare_collections
 from scrapy_nary.page.document import Document, Element, PageSource
 from scrapy_nary.page.element_classes import plain_elements
 from scrapy_nary.page.kinds import LINK
@@ -94,7 +95,7 @@ class Wrapper:
         With `warn`, a site that has changed gives a `DriftWarning`, once for each cause.
         """
         document = parse_for(self.cascades, page)
-        with plain_elements(document.root):
+        with plain_elements(document.root), rare_collections():
             rows = self._rows(document, run(self.cascades, View(document, json_tags=self._json_tags)))
         for drift in self._watch.see_last(document, rows) if warn else ():
             warnings.warn(drift.message, DriftWarning, stacklevel=2)

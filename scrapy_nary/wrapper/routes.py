@@ -40,8 +40,7 @@ def value_reader(reading: str, cut: str, view: View) -> Reader:
 
 
 def text_reader(reading: str, view: View) -> Reader:
-    if not view.remembers:
-        return reader(reading)
+    """It reads an element once, as several columns may be cut from one text."""
     if (read := view.memo.get(reading)) is None:
         read = view.memo[reading] = cache(reader(reading))
     return read

@@ -1,6 +1,5 @@
 """Where a route looks for a value, from a row's seed, and in which order."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.class_index import ClassIndex, index_of
 from scrapy_nary.wrapper.filters import ANY_TAG, Filter, Keep, bind, split_on_class
 from scrapy_nary.wrapper.lookup import cells_under, header_test, plain_row, search
+from scrapy_nary.wrapper.stretches import Passing, stretches_of
 
 T = TypeVar("T")
 
@@ -42,16 +42,19 @@ class Anchor:
 
     def _from(self, node: Element | None, known: dict[Element, Element | None]) -> Element | None:
         tag, name, left = self.tag, self.class_name, self.nth
+        passed = []  # These have the same anchor, so that no element is asked twice.
         while node is not None:
-            if left == self.nth and node in known:
-                return known[node]
-            if (
-                node.tag == tag
-                and (not name or name in node.get("class", "").split())
-                and not (left := left - 1)
-            ):
+            if left == self.nth:
+                if node in known:
+                    node = known[node]
+                    break
+                passed.append(node)
+            is_counted = node.tag == tag and (not name or name in node.get("class", "").split())
+            if is_counted and not (left := left - 1):
                 break
             node = node.getparent()
+        for each in passed:
+            known[each] = node
         return node
 
 
@@ -120,7 +123,8 @@ def _self(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates
 def _page(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     view, key = frame.view, ("search", scope.kind, tag, rule)
     if not view.remembers:
-        return [search(view.tree(scope.kind), tag, rule, view, in_order=False)] * len(frame.seeds), None
+        found = (search(top, tag, rule, view, in_order=False) for top in view.parts(scope.kind))
+        return [chain.from_iterable(found)] * len(frame.seeds), None
     if key not in view.memo:  # Training tries many readings and regexps on the same elements.
         view.memo[key] = tee(search(view.tree(scope.kind), tag, rule, view, in_order=False), 1)[0]
     return [copy(view.memo[key])] * len(frame.seeds), None
@@ -188,83 +192,40 @@ def _joined(lists: list[list[Element]], tag: str, view: View) -> tuple[ClassInde
     return index_of(list(chain.from_iterable(lists)), tag, view), list(owners)
 
 
-def _stretches(scope: RouteScope, frame: Frame, tag: str) -> list[tuple[list[Element], int, int, int]]:
-    """For each seed: the elements of its anchor in page order, and where among them the previous bound,
-    the seed and the next bound fall."""
-    anchors, stop = frame.anchors(scope.anchor), scope.option
-    numbers = frame.once("numbers", lambda: {seed: number for number, seed in enumerate(frame.seeds)})
-    tags = {tag, stop or tag, *frame.once("tags", lambda: {seed.tag for seed in frame.seeds})}
-    is_one_tag = len(tags) == 1 and not stop
-    result: list[tuple[list[Element], int, int, int]] = [([], 0, 0, 0)] * len(anchors)
-    for anchor in dict.fromkeys(anchors):
-        nodes: list[Element] = []
-        marks, met = [0], []
-        for node in () if anchor is None else anchor.iter(*tags):
-            if node in numbers:
-                met.append((numbers[node], len(marks)))
-                marks.append(len(nodes))
-            elif is_one_tag:
-                nodes.append(node)
-            elif (name := node.tag) == stop:
-                marks.append(len(nodes))
-            elif name == tag or tag == ANY_TAG:
-                nodes.append(node)
-        marks.append(len(nodes))
-        for number, at in met:
-            if anchors[number] is anchor:
-                result[number] = nodes, marks[at - 1], marks[at], marks[at + 1]
-    return result
-
-
 def _in_order(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     """The scopes that follow the order of the page, from one pass over each anchor."""
-    stretches = frame.once(("order", scope.anchor, scope.option, tag), lambda: _stretches(scope, frame, tag))
+    key, anchors = ("order", scope.anchor, scope.option, tag), frame.anchors(scope.anchor)
+    nodes, stretches = frame.once(key, lambda: stretches_of(frame.seeds, anchors, tag, scope.option))
     keep = bind(rule, frame.view)
     if scope.kind == "after":
-        return [nodes[at:end] for nodes, _, at, end in stretches], keep
+        return [nodes[at:end] for _, _, at, end, _ in stretches], keep
     if scope.kind == "before":
-        return [nodes[start:at][::-1] for nodes, start, at, _ in stretches], keep
-    runs = {id(nodes): nodes for nodes, *_ in stretches}
-    passing = {key: _sifted(nodes, frame, tag, rule) for key, nodes in runs.items()}
+        return [nodes[start:at][::-1] for _, start, at, _, _ in stretches], keep
+    if split := split_on_class(rule):
+        numbers = frame.once(("index", key), lambda: index_of(nodes, tag, frame.view)).numbers(split[0])
+        passing = _passing([(n, nodes[n]) for n in numbers], bind(split[1], frame.view))
+    else:
+        passing = _passing(list(enumerate(nodes)), keep)
     if scope.kind == "below":
-        return [passing[id(nodes)].from_(at) for nodes, _, at, _ in stretches], None
+        return [passing.from_(at, end) for _, _, at, _, end in stretches], None
+    earlier = [passing.before(at, start) for start, _, at, _, _ in stretches]
     # A value that is written once for a group may stand in the group's first record.
-    inner = {
-        seed: own
-        for seed in frame.seeds
-        if len(seed) and (own := list(filter(keep or _always, seed.iterdescendants(tag))))
-    }
-    earlier = [passing[id(nodes)].before(at) for nodes, _, at, _ in stretches]
-    for number, seed in enumerate(frame.seeds if inner else ()):
-        if seed in inner:
-            earlier[number] = chain(reversed(inner[seed]), earlier[number])
+    if keep and not scope.option and None not in anchors:  # Then what is in a seed is a node or a seed.
+        seeds = (seed for seed in frame.seeds if tag in (seed.tag, ANY_TAG))
+        keep = {*passing.nodes, *filter(keep, seeds)}.__contains__
+    for number, seed in enumerate(frame.seeds):
+        if len(seed) and (own := list(filter(keep or _always, seed.iterdescendants(tag)))):
+            earlier[number] = chain(reversed(own), earlier[number])
     return earlier, None
-
-
-def _sifted(nodes: list[Element], frame: Frame, tag: str, rule: Filter) -> "_Passing":
-    """`nodes` is a list that the frame keeps."""
-    if (split := split_on_class(rule)) is None:
-        return _Passing(list(enumerate(nodes)), bind(rule, frame.view))
-    index = frame.once(("index", id(nodes)), lambda: index_of(nodes, tag, frame.view))
-    return _Passing([(n, nodes[n]) for n in index.numbers(split[0])], bind(split[1], frame.view))
 
 
 def _always(element: Element) -> bool:
     return True
 
 
-class _Passing:
-    """Numbered elements that pass a filter. Sifting them once keeps a search past other seeds linear."""
-
-    def __init__(self, numbered: list[tuple[int, Element]], keep: Keep | None) -> None:
-        kept = numbered if keep is None else [(number, node) for number, node in numbered if keep(node)]
-        self.numbers, self.nodes = [number for number, _ in kept], [node for _, node in kept]
-
-    def before(self, number: int) -> Iterable[Element]:
-        return map(self.nodes.__getitem__, range(bisect_left(self.numbers, number) - 1, -1, -1))
-
-    def from_(self, number: int) -> Iterable[Element]:
-        return map(self.nodes.__getitem__, range(bisect_left(self.numbers, number), len(self.nodes)))
+def _passing(numbered: list[tuple[int, Element]], keep: Keep | None) -> Passing:
+    kept = numbered if keep is None else [(number, node) for number, node in numbered if keep(node)]
+    return Passing([number for number, _ in kept], [node for _, node in kept])
 
 
 def _along(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
@@ -282,7 +243,7 @@ def _vertical(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candid
     """The seed's column, upward or downward from its cell."""
     slots, keep = frame.slots(scope), bind(rule, frame.view)
     columns = {
-        (grid, c): _Passing(
+        (grid, c): _passing(
             [(grid.places[cell][0], n) for cell in grid.column(c) for n in cell.iter(tag)], keep
         )
         for grid, c in dict.fromkeys((slot.grid, slot.column) for slot in slots if slot)

@@ -1,4 +1,4 @@
-"""Keeping Python's cycle collector from walking the learner's caches again and again."""
+"""Keeping Python's cycle collector from walking the learner's caches, or a page's values, again and again."""
 
 import gc
 from collections.abc import Iterator

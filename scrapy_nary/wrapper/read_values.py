@@ -1,0 +1,65 @@
+"""Whether a record that a later cascade finds is one that an earlier cascade has read."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+
+from scrapy_nary.page.document import Element
+from scrapy_nary.wrapper.routes import Hit
+
+_MAX_WRAPPING = 3  # How many elements around a value may have just its text.
+
+_Hits = Sequence[Hit | None]  # Of one record.
+_Readers = dict[tuple[int, str, Element], list[_Hits]]
+
+
+class ReadValues:
+    """The values that some records have read, whether from an element or from one around or inside it.
+
+    `elements` are their seeds, and the elements of their values.
+    """
+
+    def __init__(self, records: Sequence[_Hits], elements: set[Element]) -> None:
+        self._records, self._elements = records, elements
+
+    def is_new(self, hits: _Hits, own: Sequence[int]) -> bool:
+        """Whether it has a value that none of them has, and at least half of its `own` values are unread."""
+        mine = [(n, hit) for n in own if (hit := hits[n])]
+        unsure = [(n, hit) for n, hit in mine if hit.element not in self._elements]
+        if 2 * len(unsure) < len(mine) or 2 * sum(not self._readers(*it) for it in unsure) < len(mine):
+            return False
+        fewest = min((self._readers(n, hit) for n, hit in enumerate(hits) if hit), key=len, default=[])
+        return not any(_has_values_of(other, hits) for other in fewest)
+
+    def _readers(self, column: int, hit: Hit) -> list[_Hits]:
+        value = str(hit.value)
+        if found := self._holders.get((column, value, hit.element)):
+            return found
+        for node in islice(hit.element.iterancestors(), _MAX_WRAPPING):
+            if found := self._holders.get((column, value, node)):
+                return found
+        return self._inner.get((column, value, hit.element), [])
+
+    @cached_property
+    def _holders(self) -> _Readers:
+        holders: _Readers = {}
+        for hits in self._records:
+            for column, hit in enumerate(hits):
+                if hit:
+                    holders.setdefault((column, str(hit.value), hit.element), []).append(hits)
+        return holders
+
+    @cached_property
+    def _inner(self) -> _Readers:
+        inner: _Readers = {}
+        for hits in self._records:
+            for column, hit in enumerate(hits):
+                if hit:
+                    for node in islice(hit.element.iterancestors(), _MAX_WRAPPING):
+                        inner.setdefault((column, str(hit.value), node), []).append(hits)
+        return inner
+
+
+def _has_values_of(hits: _Hits, other: _Hits) -> bool:
+    pairs = zip(hits, other, strict=True)
+    return all(its is None or (hit is not None and hit.value == its.value) for hit, its in pairs)
