@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
@@ -17,6 +16,7 @@ _CONSTANTS = {"!0": "true", "!1": "false", "true": "true", "false": "false"}
 _ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|u\{([\da-fA-F]{1,5})\}|(.))", re.DOTALL)
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "\n": ""}
 _COLLECTIONS = ("object", "array")
+_DEEP_RETRIES = 3
 
 
 def literals(script: str, *, parts: bool = True) -> Iterator[tuple[str, str]]:
@@ -28,7 +28,7 @@ def literals(script: str, *, parts: bool = True) -> Iterator[tuple[str, str]]:
     if source.lstrip().startswith(b"{"):  # On its own it would be a block.
         source = b"0," + source
     root = Parser(_JAVASCRIPT).parse(source).root_node
-    pending = [(0, len(source))]
+    pending, retries = [(0, len(source))], _DEEP_RETRIES
     while pending:
         start, end = pending.pop()
         if not (match := _START.search(source, start, end)):
@@ -38,10 +38,13 @@ def literals(script: str, *, parts: bool = True) -> Iterator[tuple[str, str]]:
         if token and not token.is_named and (node := token.parent) and not node.has_error:
             name = _NAME_BEFORE.search(source, max(match.start() - 60, 0), match.start())
             code: list[Node] = []
-            with suppress(RecursionError):
+            try:
                 if text := _read(node, code, parts=parts):
                     yield name[1].decode() if name else "", text
                     rest = [(node.end_byte, end), *(it.byte_range for it in reversed(code))]
+            except RecursionError:  # Trying each level of a very deep literal would take its square.
+                if (retries := retries - 1) < 0:
+                    rest = [(node.end_byte, end)]
         pending += rest
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import scrapy_nary
 from scrapy_nary import DriftWarning, Wrapper
+from scrapy_nary.drift import sample
 from scrapy_nary.drift.monitor import observe
 from scrapy_nary.drift.review import Review, read_doubts
 from scrapy_nary.labeller.folder import Folder
@@ -156,3 +157,19 @@ def test_the_pipeline_sums_up_its_doubts(tmp_path):
         done = scrapy("runspider", "shop.py", "-s", "NARY_REVIEW=review", "-L", "INFO", cwd=tmp_path)
     assert "1 of 1 page has doubts" in done.stderr and "'nary/pages_with_doubts': 1" in done.stderr
     assert [[it.row for it in doubts] for doubts in read_doubts(tmp_path / "review").values()] == [[2]]
+
+
+def test_a_sample_of_a_long_page_shows_its_unread_record_and_numbers_its_rows(monkeypatch):
+    monkeypatch.setattr(sample, "LONG_PAGE", 100)
+    monkeypatch.setattr(sample, "MAX_ROWS", 10)
+    monkeypatch.setattr("scrapy_nary.page.long_lists._LONG_LIST", 100)
+    wrapper, rows = trained(cards), [row for page in range(3, 53) for row in products(page)]
+    rows[333]["price"] = "Ask us"
+    page = cards(rows)
+    at = page.index('class="card"', len(page) // 2 + 3000)
+    document = parse(page[:at] + page[at:].replace("card", "tile", 1))
+    found = wrapper.extract(document, warn=False)
+    assert len(found) == 399 and 10 < len(sample.sample_of(wrapper, document, found).numbers) < 250
+    doubts = observe(wrapper, document, found).doubts
+    assert [(it.row, it.cause) for it in doubts] == [(None, "unread_rows"), (332, "new_kind")]
+    assert "at least 1 record more than the 399 read" in doubts[0].reason
