@@ -1,5 +1,6 @@
 import json
 import warnings
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -11,6 +12,8 @@ from scrapy_nary.drift.monitor import observe
 from scrapy_nary.drift.review import Review, read_doubts
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.page.document import parse
+from scrapy_nary.wrapper import filters
+from scrapy_nary.wrapper.rules import Seed
 from tests.repair.shop import cards, detail, drifts, frame, products, table, trained
 from tests.support import scrapy, serving
 
@@ -163,11 +166,13 @@ def test_a_sample_of_a_long_page_shows_its_unread_record_and_numbers_its_rows(mo
     monkeypatch.setattr(sample, "LONG_PAGE", 100)
     monkeypatch.setattr(sample, "MAX_ROWS", 10)
     monkeypatch.setattr("scrapy_nary.page.long_lists._LONG_LIST", 100)
-    wrapper, rows = trained(cards), [row for page in range(3, 53) for row in products(page)]
+    usual, rows = trained(cards), [row for page in range(3, 53) for row in products(page)]
+    rule = ((filters.Test("self", "class", "card"), filters.Test("self", "class", "new", negated=True)),)
+    wrapper = Wrapper(usual.columns, [replace(usual.cascades[0], seed=Seed("div", rule))], usual.profile)
     rows[333]["price"] = "Ask us"
     page = cards(rows)
     at = page.index('class="card"', len(page) // 2 + 3000)
-    document = parse(page[:at] + page[at:].replace("card", "tile", 1))
+    document = parse(page[:at] + page[at:].replace("card", "card new", 1))
     found = wrapper.extract(document, warn=False)
     assert len(found) == 399 and 10 < len(sample.sample_of(wrapper, document, found).numbers) < 250
     doubts = observe(wrapper, document, found).doubts
