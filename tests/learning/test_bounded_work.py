@@ -13,8 +13,9 @@ from scrapy_nary.learning.learner import Learner
 
 @pytest.fixture
 def short_limits(monkeypatch):
-    for name, size in {"_LONG_PAGE": 500, "_LONG_LIST": 200, "_START": 40}.items():
+    for name, size in {"_LONG_PAGE": 500, "_START": 40}.items():
         monkeypatch.setattr(long_pages, name, size)
+    monkeypatch.setattr("scrapy_nary.page.long_lists._LONG_LIST", 200)
 
 
 def stock(count):
