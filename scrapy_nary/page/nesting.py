@@ -32,6 +32,7 @@ _WATCHED = ("tr", "li", "dd", "dt", "wbr", "noscript", *_SECTIONS, *_NEW_BLOCKS)
 def is_misnested(root: _Element) -> bool:
     """Every page is asked, so siblings are asked once, and cells only where their number changes."""
     sound, width = None, -1
+    asked: set[_Element] = set()
     for element in root.iter(*_WATCHED):
         parent, tag = element.getparent(), element.tag
         if tag == "li":
@@ -40,7 +41,7 @@ def is_misnested(root: _Element) -> bool:
         elif tag == "tr":
             if parent is not sound or len(element) != width:
                 width = len(element)
-                if _has_misnested_cell(element):
+                if element not in asked and _has_misnested_cell(element, asked):
                     return True
         elif (
             tag == "wbr"
@@ -48,19 +49,24 @@ def is_misnested(root: _Element) -> bool:
             or (tag == "noscript" and _is_escaped(element))
         ):
             return True
-        if parent is not sound:
+        if parent is sound:
+            continue
+        if tag in _ENDS:
             if _ended_by(element) is not None:
                 return True
-            sound = parent if tag in _ENDS and parent.tag != "p" else sound
+            sound = sound if parent.tag == "p" else parent
+        elif tag in _NEW_BLOCKS and parent.tag == "p":
+            return True
     return False
 
 
-def _has_misnested_cell(row: _Element) -> bool:
-    last = None
+def _has_misnested_cell(row: _Element, asked: set[_Element]) -> bool:
+    """The parents of all the cells within it are added to `asked`, as a table may lie deep in others."""
     for cell in row.iter(*_CELLS):
-        if (parent := cell.getparent()) is not last and _ended_by(cell) is not None:
-            return True
-        last = parent
+        if (parent := cell.getparent()) not in asked:
+            if _ended_by(cell) is not None:
+                return True
+            asked.add(parent)
     return False
 
 

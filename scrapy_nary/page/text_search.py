@@ -24,14 +24,16 @@ class TextSearch:
     def texts_with(self, word: str) -> list[Any]:
         """As XPath gives them: each knows its element."""
         if word not in self._found:
-            self._found[word] = self._search(word) if word.encode(errors="replace") in self._whole else []
+            self._found[word] = self._search(word)
         return self._found[word]
 
     def _search(self, word: str) -> list[Any]:
+        if not (count := self._whole.count(word.encode(errors="replace"))):
+            return []
+        if count > _FEW:
+            return _WITH_WORD(self._top, word=word)
         self._texts = self._texts or _TEXTS(self._top)
         numbers = [number for number, text in enumerate(self._texts, 1) if word in text]
-        if len(numbers) > _FEW:
-            return _WITH_WORD(self._top, word=word)
         return [text for number in numbers for text in _nth_text(number)(self._top)]
 
 

@@ -1,16 +1,14 @@
 """Short cuts to the elements that pass a filter, so that Python need not look at all the others."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import lru_cache, partial
-from itertools import chain, tee
+from itertools import chain, islice, tee
 
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import gist_of
-from scrapy_nary.page.grid import CELL_TAGS, Grid, cells_of
 from scrapy_nary.page.text import CODE_TAGS
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.class_index import all_with_class, first_with_class
@@ -18,11 +16,10 @@ from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bin
 
 _LABELS = ("th", "dt", "b", "strong", "label")
 _MAX_OCCURRENCES = 40
+_FEW = 12  # Asking so many elements for their label is quicker than a search of the texts.
 _OPENING_TAG = re.compile(r"<([a-zA-Z][a-zA-Z\d]*)[^>]*>\s*[^<>]{0,30}")
 _TABLE_TEXTS = ("header", "row-header", "table-header", "table-row-header")
 
-# The table's head and the row's cells, if it has one under each header, so that no span can have moved any.
-PlainRow = tuple[Grid, list[Element]] | None
 _Search = Callable[[Element, Keep, View], Iterator[Element]]
 
 
@@ -38,9 +35,9 @@ def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool =
 def _short_cut(tag: str, rule: Filter, in_order: bool, is_root: bool) -> _Search:
     """The way to search for a filter, which is chosen once."""
     clause = rule[0] if len(rule) == 1 else ()
-    if label := _positive(clause, "self", "label", "own-label"):
+    if label := positive(clause, "self", "label", "own-label"):
         return partial(_by_label, tag, _longest_word(label.value), in_order)
-    if not in_order and (gist := _positive(clause, "self", "own-label-gist")):
+    if not in_order and (gist := positive(clause, "self", "own-label-gist")):
         # The usual spelling, with a capital or without, is quick to find. Then any other.
         likely = partial(_by_label, tag, _longest_word(gist.value)[1:], in_order)
         return lambda top, keep, view: _distinct(chain(likely(top, keep, view), filter(keep, top.iter(tag))))
@@ -49,12 +46,12 @@ def _short_cut(tag: str, rule: Filter, in_order: bool, is_root: bool) -> _Search
     if split := split_on_class(rule):
         find, (test, rest) = all_with_class if in_order else first_with_class, split
         return lambda top, keep, view: _kept(bind(rest, view), find(top, tag, test, view))
-    if is_root and (after := _positive(clause, "self", "after")):
+    if is_root and (after := positive(clause, "self", "after")):
         return partial(_by_label, tag, _longest_word(after.value), True)
     if (queries := _narrowing(tag, clause)) is not None:
         found = queries[1] if in_order else partial(_first_then_rest, *queries)
         return lambda top, keep, view: filter(keep, found(top))
-    if in_table := _positive(clause, "self", *_TABLE_TEXTS):
+    if in_table := positive(clause, "self", *_TABLE_TEXTS):
         return lambda top, keep, view: filter(keep, _in_tables(top, tag, in_table, view))
     return lambda top, keep, view: filter(keep, top.iter(tag))
 
@@ -77,7 +74,7 @@ def _first_then_rest(first: etree.XPath, every: etree.XPath, top: Element) -> It
         yield from every(top)[1:]
 
 
-def _positive(clause: Clause, axis: str, *names: str) -> Test | None:
+def positive(clause: Clause, axis: str, *names: str) -> Test | None:
     for test in clause:
         if test.axis == axis and test.property in names and not test.negated:
             return test
@@ -89,11 +86,13 @@ def _longest_word(text: str) -> str:
 
 
 def _by_label(tag: str, word: str, in_order: bool, top: Element, keep: Keep, view: View) -> Iterator[Element]:
-    found = chain.from_iterable(_after_labels(top, word, view, in_order))
+    found = chain.from_iterable(_after_labels(top, tag, word, view, in_order))
     return _distinct(element for element in found if tag in (element.tag, ANY_TAG) and keep(element))
 
 
-def _after_labels(top: Element, word: str, view: View, in_order: bool) -> Iterator[Iterator[Element]]:
+def _after_labels(
+    top: Element, wanted: str, word: str, view: View, in_order: bool
+) -> Iterator[Iterable[Element]]:
     """What follows the word. Unless `in_order`, first in the usual tags of a label, which are few, and then
     in those that the source shows it in."""
     if not in_order:
@@ -103,6 +102,9 @@ def _after_labels(top: Element, word: str, view: View, in_order: bool) -> Iterat
         yield from (_just_after(node) for text, node in copy(labels) if word in text)
         for tag in _tags_before(word, view.document.text):
             yield from (_just_after(node) for node in top.iter(tag) if word in (node.text or ""))
+    if len(few := list(islice(top.iter(wanted), _FEW + 1))) <= _FEW:
+        yield few
+        return
     for text in view.text_search(top).texts_with(word):
         yield _just_after(text.getparent(), inside=text.is_text)
 
@@ -158,7 +160,7 @@ def _xpath(query: str) -> etree.XPath:
 @lru_cache(maxsize=1024)
 def _by_attribute(tag: str, clause: Clause) -> etree.XPath | None:
     """libxml2 takes a step to an attribute five times as quickly as it tests a condition."""
-    if (test := _positive(clause, "self", "attribute")) is None or not _necessary(test, tag):
+    if (test := positive(clause, "self", "attribute")) is None or not _necessary(test, tag):
         return None
     name, _, value = test.value.partition("=")
     is_named = tag == ANY_TAG or _is_name(tag)
@@ -204,55 +206,3 @@ def _necessary(test: Test, tag: str) -> tuple[int, str] | None:
 
 def _is_name(name: str) -> bool:
     return name.isascii() and name.replace("-", "_").isidentifier() and name[0] != "-"
-
-
-def header_test(rule: Filter) -> Test | None:
-    return _positive(rule[0], "self", "header", "header-gist", "column") if len(rule) == 1 else None
-
-
-def plain_row(row: Element, view: View) -> PlainRow:
-    if row.tag != "tr" or (table := view.table_of(row)) is None:
-        return None
-    head, cells = view.head(table), cells_of(row)
-    if not cells or len(cells) != len(head.headers) or cells[0] in head.header_cells:
-        return None
-    return head, cells
-
-
-def cells_under(
-    test: Test, rows: Sequence[Element], plain: Sequence[PlainRow], tag: str, rule: Filter, view: View
-) -> tuple[list[Iterable[Element]], Keep | None]:
-    """For each row, its elements under a header. A plain row needs no grid of the whole table."""
-    has_header = bind(((test,),), view)
-    columns: dict[Grid, list[int]] = {}
-    found: list[Iterable[Element]] = []
-    for row, known in zip(rows, plain, strict=True):
-        if known is not None:
-            head, cells = known
-            if (numbers := columns.get(head)) is None:
-                numbers = columns[head] = [n for n in range(len(cells)) if _is_column(test, head, n)]
-            if len(numbers) == 1:
-                cell = cells[numbers[0]]
-                if tag == cell.tag:
-                    found.append((cell,))
-                    continue
-                if next(cell.iter("table"), None) is None:
-                    found.append(cell.iter(tag))
-                    continue
-        found.append(filter(has_header, _in_grid_row(row, tag, view)))
-    return found, bind((tuple(other for other in rule[0] if other != test),), view)
-
-
-def _is_column(test: Test, head: Grid, number: int) -> bool:
-    if test.property == "column":
-        return test.value == str(number + 1)
-    headers = head.headers[number]
-    return test.value in (headers if test.property == "header" else map(gist_of, headers))
-
-
-def _in_grid_row(row: Element, tag: str, view: View) -> Iterator[Element]:
-    """The elements of a row, with those of any cell that reaches down into it."""
-    first = next(row.iterchildren(*CELL_TAGS), None)
-    slot = None if first is None else view.slot(first)
-    for cell in slot.grid.row(slot.row) if slot else [row]:
-        yield from cell.iter(tag)

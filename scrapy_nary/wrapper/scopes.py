@@ -11,8 +11,9 @@ from scrapy_nary.page.grid import GridSlot
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.class_index import ClassIndex, index_of
 from scrapy_nary.wrapper.filters import ANY_TAG, Filter, Keep, bind, split_on_class
-from scrapy_nary.wrapper.lookup import cells_under, header_test, plain_row, search
+from scrapy_nary.wrapper.lookup import search
 from scrapy_nary.wrapper.stretches import Passing, stretches_of
+from scrapy_nary.wrapper.table_cells import cells_under, header_test, plain_row
 
 T = TypeVar("T")
 

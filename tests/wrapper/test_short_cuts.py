@@ -185,3 +185,19 @@ def test_a_spider_gets_the_elements_of_lxml_html_after_a_wrapper_has_run(design)
         assert all(isinstance(it, lxml.html.HtmlElement) for it in response.selector.root.iter(etree.Element))
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize(
+    "head", ["<tr><th>A<th>B<th>C", "<tr><td>A<td>B<td>C", "<tr><th rowspan=2>A<th colspan=2>D<tr><th>B<th>C"]
+)
+def test_the_cells_under_a_header_are_those_of_the_grid(head):
+    body = "<tr><td>1<td><b>2</b><td>3<tr><th>4<td>5<td>6<tr><td colspan=2>7<td>8"
+    view = View(parse(f"<table>{head}{body}</table>"))
+    rows = list(view.document.root.iter("tr"))
+    for name, value in ("header", "B"), ("header-gist", "c"), ("column", "2"), ("column", "3"):
+        rule = ((filters.Test("self", name, value),),)
+        for tag in "td", "th", "b":
+            found, _ = candidates(RouteScope("inside"), Frame(View(view.document), rows), tag, rule)
+            assert list(map(list, found)) == [
+                [it for it in row.iter(tag) if passes(rule, it, view)] for row in rows
+            ]
