@@ -14,7 +14,7 @@ from benchmarks.by_hand import CALLBACKS
 from benchmarks.corpus import Task
 from benchmarks.measures import Measure, cpu_seconds
 from scrapy_nary.crawling.extraction import Extractor
-from scrapy_nary.page.document import parse
+from scrapy_nary.wrapper.extraction import parse_for
 
 PAGES_TIMED = 100
 
@@ -64,7 +64,7 @@ def ours(task: Task) -> Contender:
     wrapper, extractor = task.wrapper, Extractor(Settings())
 
     def extract(response: TextResponse) -> object:
-        document = parse(response)
+        document = parse_for(wrapper.cascades, response)
         rows = wrapper.extract(document, warn=False)
         extractor.watch(wrapper, document, rows)
         extractor.take_drift()

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from scrapy_nary.drift.monitor import FIRST_PAGES, Observation, observe
 from scrapy_nary.errors import PageError
-from scrapy_nary.page.document import PAGE_SUFFIXES, parse
+from scrapy_nary.page.document import PAGE_SUFFIXES
+from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.model import Wrapper
 
 _BATCH_BYTES = 1 << 20
@@ -118,7 +119,7 @@ def _extract_batch(wrapper: bytes, batch: _Batch, checked: int) -> list[PageResu
 
 def _extract(wrapper: Wrapper, page: str, number: int, checked: int) -> PageResult:
     try:
-        document = parse(Path(page))
+        document = parse_for(wrapper.cascades, Path(page))
         rows = wrapper.extract(document, warn=False)
         return PageResult(page, rows, observation=observe(wrapper, document, rows, number, checked))
     except PageError as error:

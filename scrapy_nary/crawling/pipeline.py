@@ -23,8 +23,8 @@ from scrapy_nary.errors import NaryError, WrapperError
 from scrapy_nary.excerpts import REDACTORS
 from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.flow.web.secrets import Secrets
-from scrapy_nary.page.document import parse
 from scrapy_nary.terminal import printable
+from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.model import Wrapper
 
 logger = logging.getLogger(__name__)
@@ -86,7 +86,8 @@ class WrapperPipeline:
             return item
         stats = self._crawler.stats
         try:
-            wrapper, document = self._wrapper_for(item), parse(item.response)
+            wrapper = self._wrapper_for(item)
+            document = parse_for(wrapper.cascades, item.response)
             rows = wrapper.extract(document, warn=False)
             if self._extractor.watch(wrapper, document, rows):
                 stats.inc_value(f"nary/{DOUBTS_STAT}")
