@@ -203,6 +203,22 @@ class Aligner:
         return ((are_links or are_words) and most > 2) or most > _MAX_UNNAMED or is_uneven
 
 
+class PlaceAligner(Aligner):
+    """Lines siblings up by their tag, label and number alone. So each item of a list has a slot."""
+
+    def slots(self, children: Mapping[int, Sequence[Element]]) -> list[Slot]:
+        children = {number: some[:_MAX_CHILDREN] for number, some in children.items() if some}
+        labels = self._labels(children) if any(len(it) > 1 for it in children.values()) else {}
+        found: dict[object, Slot] = {}
+        for number, some in children.items():
+            seen = Counter[object]()
+            for element in some:
+                label = labels.get(element, "")
+                seen[key := (element.tag, label)] += 1
+                found.setdefault((key, seen[key]), Slot(label=label)).elements[number] = element
+        return list(found.values())
+
+
 def _as_label(node: TextNode) -> tuple[str, bool]:
     """A short text with letters, up to any colon; and whether a colon or its markup calls it a label."""
     lead, colon, rest = f"{node.text} ".replace("：", ": ").partition(": ")

@@ -2,19 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, takewhile
-from typing import Literal, NamedTuple
+from operator import is_not
+from typing import Literal, NamedTuple, cast
 
-from scrapy_nary.discovery.alignment import Aligner, Slot
-from scrapy_nary.discovery.groups import Group
+from scrapy_nary.discovery.alignment import Aligner, PlaceAligner, Slot
+from scrapy_nary.discovery.grids import column_of, row_of
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.labels import HEADING_TAGS, as_label
 from scrapy_nary.page.readings import IMAGE, LAZY_ATTRIBUTES, flat_reader
+from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS
 
 # Where a field stands, from the record's seed. The names are those of a route's scope.
@@ -31,6 +33,8 @@ _MAX_TEXTS = 60  # In one value.
 _MAX_LINES = 8
 _MAX_TWINS = 8
 _HEADING_LEVELS = 6
+_CELL_LEVELS = 3  # How deep in a cell a record may be.
+_MAX_HEADERS = 3
 _MAX_HEADING_TEXTS = 12
 _SENTENCE = 120  # Characters.
 _MARKING_TAGS = frozenset({"a", "b", "code", "em", "i", "mark", "strong", "sub", "sup"})
@@ -85,9 +89,15 @@ class Field:
         return self.first.reading
 
 
-def fields_of(finder: RecordFinder, records: RecordSet) -> list[Field]:
-    """The records' own fields in page order, then those that they share with their group or page."""
-    reader = FieldReader(finder)
+def fields_of(
+    finder: RecordFinder, records: RecordSet, *, readings: Sequence[str] = (), by_place: bool = False
+) -> list[Field]:
+    """The records' own fields in page order, then those that they share with their group or page.
+
+    Every element is also read in the ways of `readings`. With `by_place`, elements are lined up by their
+    order and not by their looks.
+    """
+    reader = FieldReader(finder, readings, by_place=by_place)
     seeds = {number: record.seed for number, record in enumerate(records.records)}
     if records.layout == "detail":
         scripts = {number: record.page.view.json for number, record in enumerate(records.records)}
@@ -146,9 +156,9 @@ def _as_one(finder: RecordFinder, twins: Sequence[Field]) -> Field:
 
 
 class FieldReader:
-    def __init__(self, finder: RecordFinder) -> None:
-        self.finder, self.site = finder, finder.site
-        self.aligner = Aligner(finder.groups)
+    def __init__(self, finder: RecordFinder, readings: Sequence[str] = (), *, by_place: bool = False) -> None:
+        self.finder, self.site, self.readings = finder, finder.site, readings
+        self.aligner = (PlaceAligner if by_place else Aligner)(finder.groups)
 
     def read(self, top: Slot, relation: Relation, stops: frozenset[Element] = frozenset()) -> Iterator[Field]:
         """The fields in and below a slot. `stops` are other records, which a tree has inside its records."""
@@ -163,6 +173,9 @@ class FieldReader:
             fields, has_lines = self._own_fields(slot, below, relation)
             if reads_tail:
                 fields += _read(self.finder, slot, "tail", relation)
+            if self.readings and self.site.text_count(_first(slot)) <= 5 * _MAX_TEXTS:
+                others = (it for it in self.readings if all(it != field.reading for field in fields))
+                fields += [field for it in others for field in _read(self.finder, slot, it, relation)]
             for field in fields:
                 field.items = items
                 yield field
@@ -257,15 +270,18 @@ class FieldReader:
         texts = {self.site.text(it) for it in slot.elements.values()}
         return len(slot.elements) > max(records / 2, 1) and len(texts) == 1
 
-    def shared(self, records: RecordSet) -> Iterator[Field]:
-        """The headings of the groups that the records are in. In XML these are attributes too."""
+    def shared(self, records: RecordSet, *, is_loose: bool = False) -> Iterator[Field]:
+        """The headings of the groups that the records are in. In XML these are attributes too.
+
+        If `is_loose`, each class of sibling may be a heading, and of however few records.
+        """
         nodes = {number: record.seed for number, record in enumerate(records.records)}
         taken = {it for record in records.records for it in record.elements}
         pages = len({record.page for record in records.records})
         for _ in range(_HEADING_LEVELS):
-            for heads in self._heads(nodes, taken):
+            for heads in self._heads(nodes, taken, step if is_loose else self.finder.groups.of.get):
                 count = len(set(heads.values()))
-                if pages < count < len(nodes) and len(heads) > 0.8 * len(nodes):
+                if is_loose or (pages < count < len(nodes) and len(heads) > 0.8 * len(nodes)):
                     yield from self._read_once(heads, "above")
             nodes = {n: parent for n, it in nodes.items() if (parent := _parent(it)) is not None}
             taken.update(nodes.values())
@@ -280,14 +296,16 @@ class FieldReader:
         if records.tree == "page" and not self.finder.in_code and heads:
             yield from _read(self.finder, Slot(heads), "text", "page")
 
-    def _heads(self, nodes: Mapping[int, Element], taken: set[Element]) -> list[dict[int, Element]]:
-        """For each group of their siblings, the nearest one before each node."""
+    def _heads(
+        self, nodes: Mapping[int, Element], taken: set[Element], sort_of: Callable[[Element], object]
+    ) -> list[dict[int, Element]]:
+        """For each sort of their siblings, the nearest one before each node."""
         numbers = defaultdict(list)
         for number, node in nodes.items():
             numbers[node].append(number)
-        found: dict[Group, dict[int, Element]] = defaultdict(dict)
+        found: dict[object, dict[int, Element]] = defaultdict(dict)
         for parent in dict.fromkeys(map(_parent, numbers)):
-            last: dict[Group, Element] = {}
+            last: dict[object, Element] = {}
             for child in self.site.children(parent) if parent in self.finder.groups.of else ():
                 if child in numbers:
                     for group, head in last.items():
@@ -297,7 +315,7 @@ class FieldReader:
                     and not self._is_header(child)
                     and 0 < self.site.text_count(child) <= _MAX_HEADING_TEXTS
                 ):
-                    last[self.finder.groups.of[child]] = child
+                    last[sort_of(child)] = child
                     if len(last) > _MAX_HEADING_TEXTS:
                         last.popitem()
         return list(found.values())
@@ -314,6 +332,19 @@ class FieldReader:
             cells = {n: cell for n, head in heads.items() if (cell := field.cells.get(numbers[head]))}
             yield replace(field, cells=cells)
 
+    def headers(self, records: RecordSet) -> Iterator[Field]:
+        """The fields of the cells that head the column, and the row, of records in the cells of a table."""
+        lines: dict[tuple[Relation, int, int], dict[int, Element]] = defaultdict(dict)
+        for number, record in enumerate(records.records):
+            for level, cell in enumerate([record.seed, *islice(record.seed.iterancestors(), _CELL_LEVELS)]):
+                column = column_of(self.site, cell, _MAX_HEADERS + 1)
+                for relation, line in ("up", column), ("row", row_of(self.site, cell) if column else []):
+                    for at, head in enumerate(takewhile(partial(is_not, cell), line[:_MAX_HEADERS])):
+                        lines[cast(Relation, relation), level, at][number] = head
+        for (relation, _, _), heads in lines.items():
+            if len(set(heads.values())) < len(heads) > len(records.records) / 2:
+                yield from self._read_once(heads, relation)
+
     def in_grid(self, records: RecordSet) -> Iterator[Field]:
         """A rotated record has a field for each row. A cell of a cross table has its headers."""
         corners = {self.site.text(self.site.children(it.seed.getparent())[0]) for it in records.records[:99]}
@@ -321,17 +352,15 @@ class FieldReader:
         lines: dict[tuple[Relation, str, int], dict[int, Element]] = defaultdict(dict)
         for number, record in enumerate(records.records):
             view = record.page.view
-            if (at := view.slot(record.seed)) is None:
-                continue
             if records.layout == "rotated":
                 seen = Counter[str]()
                 for cell in record.parts:
-                    first = at.grid.rows[at.grid.places[cell][0]][0]
-                    label = view.text(first) if first is not None and cell is not record.seed else corner
+                    first = row_of(self.site, cell)[0]
+                    label = view.text(first) if cell is not record.seed else corner
                     seen[label] += 1
                     lines["column", label, seen[label]][number] = cell
                 continue
-            lines["row", "", 0][number] = at.grid.row(at.row)[0]
+            lines["row", "", 0][number] = row_of(self.site, record.seed)[0]
             lines["up", "", 0][number] = record.parts[0]
             lines["inside", "", 0][number] = record.seed
         for (relation, label, _), cells in lines.items():

@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
+from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import Record, RecordFinder, RecordSet
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import Grid
+from scrapy_nary.page.grid import CELL_TAGS, Grid
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import kind_of
 
@@ -25,6 +27,49 @@ def grid_sets(finder: RecordFinder) -> Iterator[RecordSet]:
             yield RecordSet("rotated", tuple(columns))
         if cells := [it for page, grid in tables for it in _cells(page, grid)]:
             yield RecordSet("cross", tuple(cells))
+
+
+def loose_grid_sets(finder: RecordFinder) -> Iterator[RecordSet]:
+    """The cells, and the columns, of all that is laid out as a table, whatever its tags and headers."""
+    site = finder.site
+    for group in finder.groups.all:
+        if group.most > 1 and group.elements[0].tag in CELL_TAGS:
+            yield RecordSet("list", tuple(Record(site.page_of[it], it) for it in group.elements))
+    for rows in (it for it in finder.sets if it.layout == "list" and it.tree == "page"):
+        widest = {
+            it.seed.getparent(): it for it in sorted(rows.records, key=lambda it: len(site.children(it.seed)))
+        }
+        columns = [
+            Record(row.page, column[0], tuple(column))
+            for row in dict.fromkeys(widest[it.seed.getparent()] for it in rows.records)
+            for cell in site.with_blanks(row.seed)[1:_MAX_ROTATED_ROWS]
+            if 1 < len(column := column_of(site, cell, _MAX_ROTATED_ROWS)) < _MAX_ROTATED_ROWS
+        ]
+        if len(columns) > len(widest):
+            yield RecordSet("rotated", tuple(dict.fromkeys(columns)))
+
+
+def row_of(site: Site, cell: Element) -> list[Element]:
+    if cell.tag in CELL_TAGS and (at := site.page_of[cell].view.slot(cell)):
+        return at.grid.row(at.row)
+    return site.with_blanks(cell.getparent())
+
+
+def column_of(site: Site, cell: Element, most: int) -> list[Element]:
+    """The first cells of its column. Rows that are no ``tr`` line up at their ends, where no cell spans."""
+    if cell.tag in CELL_TAGS and (at := site.page_of[cell].view.slot(cell)):
+        slots = (row[at.column] for row in at.grid.rows[: 2 * most] if at.column < len(row))
+        return [it for it in dict.fromkeys(slots) if it is not None][:most]
+    if len(line := list(islice(cell.iterancestors(), 3))) < 3 or not 1 < len(line[0]) < _MAX_ROTATED_ROWS:
+        return []
+    row, body, _ = line
+    if cell not in (cells := site.with_blanks(row)):
+        return []
+    from_end = len(cells) - cells.index(cell)
+    head = next(body.itersiblings(body.tag, preceding=True), None)
+    heads = site.children(head) if head is not None and len(head) < min(3, len(body)) else []
+    rows = (site.with_blanks(it) for it in (*heads, *site.children(body)[: 2 * most]) if it.tag == row.tag)
+    return [it[-from_end] for it in rows if len(it) >= max(from_end, 2, len(cells) - 2)][:most]
 
 
 def evenness(lines: Iterable[Sequence[str]]) -> float:

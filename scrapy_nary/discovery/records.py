@@ -71,6 +71,18 @@ class RecordFinder:
     def weight(self, records: RecordSet) -> float:
         return sum(self.site.weight(it) for record in records.records for it in record.elements)
 
+    def widened(self, records: RecordSet) -> RecordSet:
+        """A list with all the siblings and cousins that have its records' tag, however they look."""
+        site, seeds = self.site, [it.seed for it in records.records]
+        parents = dict.fromkeys(map(_parent, seeds))
+        tops = dict.fromkeys(_parent(it) for it in parents if it.getparent() is not None)
+        tag = next(iter(parents)).tag
+        uncles = [it for top in tops for it in site.children(top) if it.tag == tag]
+        found = [it for parent in uncles for it in site.children(parent) if it.tag == seeds[0].tag]
+        if len(found) <= len(seeds):
+            return records
+        return RecordSet("list", tuple(Record(site.page_of[it], it) for it in found))
+
     def around(self, element: Element) -> list[tuple[RecordSet, Record]]:
         """The records that hold an element, the innermost first, each with its set."""
         return [pair for node in reversed(lineage(element)) for pair in self._holding.get(node, ())]
