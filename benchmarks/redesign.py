@@ -49,6 +49,16 @@ class Site:
     def __str__(self) -> str:
         return f"{self.task:30} {self.redesign or 'unchanged':10}"
 
+    @property
+    def given(self) -> int:
+        """How many pages repair is given."""
+        return min(PAGES, len(self.pages) - 1)
+
+    @property
+    def shows_every_column(self) -> bool:
+        rows = [row for page in self.rows[: self.given] for row in page]
+        return all(any(row[column] for row in rows) for column in self.wrapper.columns)
+
     def f1(self, wrapper: Wrapper, start: int = 0) -> float:
         """On whole rows, over the pages from number `start`."""
         hits = size = 0
@@ -79,9 +89,15 @@ def sites(options: argparse.Namespace, redesigns: Sequence[str]) -> Iterator[Sit
         rows = [json.loads(path.with_suffix(".json").read_bytes()) for path in paths]
         originals = [path.read_bytes() for path in paths]
         plain = [redesigned(page, "") for page in originals]
-        for name in (name for name in redesigns if not name or re.search(options.redesigns, name)):
+        names = [name for name in redesigns if name and re.search(options.redesigns, name)]
+        random.Random(task.name).shuffle(names)
+        left = options.sample
+        for name in [""] * ("" in redesigns) + names:
+            if name and not left:
+                break
             pages = [redesigned(page, name) for page in originals] if name else originals
             if pages != plain or not name:
+                left -= bool(name)
                 documents = [parse(page, path.name) for page, path in zip(pages, paths, strict=True)]
                 yield Site(task.name, name, wrapper, documents, rows)
 
@@ -157,29 +173,24 @@ def _outdated(value: str, chance: random.Random) -> str:
 
 def repaired(site: Site, known: Rows) -> tuple[float | None, str]:
     """F1 on the pages that repair did not see, or None and the reason if it refuses."""
-    start = min(PAGES, len(site.pages) - 1)
     try:
-        return site.f1(repair(site.wrapper, site.pages[:start], known=known).wrapper, start), ""
+        return site.f1(repair(site.wrapper, site.pages[: site.given], known=known).wrapper, site.given), ""
     except RepairError as error:
         return None, str(error).splitlines()[0]
 
 
 def repairs(options: argparse.Namespace) -> bool:
-    scores, before = defaultdict(list), []
-    for site in sites(options, ["", *REDESIGNS]):
-        if not site.redesign:
-            before.append(site.f1(site.wrapper, min(PAGES, len(site.pages) - 1)))
-            continue
+    scores = defaultdict(list)
+    for site in sites(options, list(REDESIGNS)):
         for mode, known in ("with known rows", stale(site)), ("without", []):
             start = time.process_time()
             score, reason = repaired(site, known)
-            scores[mode].append((score, site.redesign, site.f1(site.wrapper) < 0.9))
+            scores[mode].append((score, site.redesign, site.shows_every_column))
             print(
                 f"{site} {mode:16} {score or 0:.3f} {time.process_time() - start:5.1f} s {reason}", flush=True
             )
-    print(f"before any redesign, on the same pages: mean F1 {mean(before):.3f} in {len(before)}")
     for mode, results in scores.items():
-        groups = {"all redesigns": results, "those that break the wrapper": [it for it in results if it[2]]}
+        groups = {"all redesigns": results, "pages show every column": [it for it in results if it[2]]}
         groups |= {name: [it for it in results if it[1] == name] for name in REDESIGNS}
         for name, group in ((name, [it[0] for it in group]) for name, group in groups.items() if group):
             refused, poor = group.count(None), sum(it is not None and it < 0.9 for it in group)
@@ -218,6 +229,13 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--tasks", default="", metavar="RE", help="only the tasks whose names match")
     parser.add_argument("--redesigns", default="", metavar="RE", help="only the redesigns whose names match")
+    parser.add_argument(
+        "--sample",
+        type=int,
+        default=len(REDESIGNS),
+        metavar="N",
+        help="only N redesigns a task, drawn by its name",
+    )
     parser.add_argument("--cache", type=Path, metavar="DIR", help="keep the trained wrappers here")
     options = parser.parse_args()
     met = [PARTS[part](options) for part in options.parts or PARTS]

@@ -1,21 +1,22 @@
 """The texts of the new pages that could be values, and the ways to read them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate
-from typing import NamedTuple
+from functools import cache, cached_property, partial
+from itertools import chain, starmap
 
 from scrapy_nary.drift.clues import PageClues
+from scrapy_nary.drift.profile import ExtractedPage
 from scrapy_nary.page.document import Document, Element
-from scrapy_nary.page.index import MAX_NODES, PageIndex, TextPlace
+from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.readings import reader
 from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import Clues, Profile
-from scrapy_nary.wrapper.routes import characters_before, compiled
+from scrapy_nary.wrapper.routes import Hit, characters_before, compiled
 
 _MAX_CUT_TEXT = 2000
-_NOT_VALUES = frozenset({"class", "style"})
+_FEW_NODES = 12
 
 
 @dataclass(eq=False)
@@ -30,10 +31,6 @@ class TextCandidate:
     def clues(self) -> Clues:
         """As the profile stores them."""
         return self.page.profile.stored_clues(self.page.clues.clues(self.place, self.value))
-
-    @cached_property
-    def order(self) -> tuple[int, int, int]:
-        return *self.place.order, self.page.index.number[self.place.element]
 
     @cached_property
     def extent(self) -> list[tuple[object, int, int]]:
@@ -52,30 +49,33 @@ class TextCandidate:
         ]
 
 
+# A record's value in one column: no item for null, and one unless it is a list.
+DraftCell = tuple[TextCandidate, ...]
+
+
 def _size(text: str) -> int:
     return len(text) - text.count(" ")
 
 
-class FieldSource(NamedTuple):
-    """A reading of the elements with one tag, and the regexp, if any, that cuts the value out of it."""
-
-    tag: str
-    reading: str
-    cut: str = ""
-
-
 class NewPage:
-    def __init__(self, document: Document, profile: Profile) -> None:
+    """A page of the changed site. `old_rows` has what the old rules read from it."""
+
+    def __init__(self, document: Document, wrapper: Wrapper, profile: Profile) -> None:
         self.document, self.view, self.profile = document, View(document), profile
-        self.index = PageIndex(self.view)
+        extracted = ExtractedPage(wrapper.cascades, self.view)
+        self.index = extracted.index
         self.clues = PageClues(self.index, profile.texts)
         self.template_labels = frozenset(map(profile.salted, self.clues.template_words))
-        self._candidates: dict[tuple[TextPlace, str], TextCandidate] = {}
+        self.candidate = cache(partial(TextCandidate, self))
+        self.read = cache(self._read)
+        self.text = cache(lambda element, reading: reader(reading)(element))
+        self.old_rows = [[self._cell(extracted, hit) for hit in it.hits] for it in extracted.records]
 
-    def candidate(self, place: TextPlace, value: str) -> TextCandidate:
-        if (candidate := self._candidates.get((place, value))) is None:
-            candidate = self._candidates[place, value] = TextCandidate(self, place, value)
-        return candidate
+    def _cell(self, extracted: ExtractedPage, hit: Hit | None) -> DraftCell:
+        items = tuple(starmap(self.candidate, extracted.places_of(hit))) if hit else ()
+        if hit and len(items) > 1 and isinstance(hit.value, str):
+            return (self.candidate(items[0].place._replace(end=items[-1].place.end), hit.value),)
+        return items
 
     @cached_property
     def nodes(self) -> list[TextCandidate]:
@@ -84,24 +84,20 @@ class NewPage:
         return [self.candidate(TextPlace(node.holder, n, n + 1), node.text) for n, node in nodes]
 
     @cached_property
-    def readings(self) -> list[tuple[Element, str, str]]:
-        """Each element with each of its readings, and the text of that."""
-        offsets = [0, *accumulate(len(node.text) for node in self.index.nodes)]
-        found = []
-        for element, (start, end) in self.index.spans.items():
-            names = ["tail", "rest", "lead"] if element.getparent() is not None else []
-            if 0 < end - start <= MAX_NODES and offsets[end] - offsets[start] < 20 * _MAX_CUT_TEXT:
-                names += ["text", "own"] if len(element) else ["text"]
-            found += [(element, name, text) for name in names if (text := reader(name)(element))]
-        return found
+    def texts(self) -> list[str]:
+        """Those of the nodes, the small elements and the attributes."""
+        spans = self.index.spans
+        whole = (self.view.text(it) for it, (start, end) in spans.items() if 1 < end - start <= _FEW_NODES)
+        attributes = (" ".join(text.split()) for it in spans for text in it.values())
+        return list(dict.fromkeys(chain((it.text for it in self.index.nodes), whole, attributes)))
 
-    def attributes(self) -> Iterator[tuple[Element, str, str]]:
-        for element in self.index.spans:
-            for name, text in element.items():
-                if name not in _NOT_VALUES and (text := " ".join(text.split())):
-                    yield element, f"@{name}", text
+    def attributes(self, names: Collection[str]) -> Iterator[TextCandidate]:
+        found = (self.read(it, f"@{name}", "") for it in self.index.spans for name in names if it.get(name))
+        return filter(None, found)
 
-    def read(self, element: Element, reading: str, text: str, cut: str = "") -> TextCandidate | None:
+    def _read(self, element: Element, reading: str, cut: str) -> TextCandidate | None:
+        """One reading of an element, or the part of it that the regexp `cut` gives."""
+        text = self.text(element, reading)
         if not cut:
             value, skip = text.replace("\n", " "), 0
         elif len(text) <= _MAX_CUT_TEXT and (match := compiled(cut).search(text)) and match[1]:

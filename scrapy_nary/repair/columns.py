@@ -2,9 +2,9 @@
 
 import heapq
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from scrapy_nary.drift.profile import ColumnMatcher
 from scrapy_nary.learning.spellings import meanings
@@ -22,8 +22,8 @@ _MAX_PART_TOKENS = 8
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _ORIGIN = re.compile(r"^(?:https?:)?//[^/]*", re.IGNORECASE)
 
-# For each column, the items of its cell: none for null, and one unless it is a list.
-KnownRow = tuple[tuple[str, ...], ...]
+# For each column, the items of its cell: none for null, and one unless it is a list. None if it is left out.
+KnownRow = tuple[tuple[str, ...] | None, ...]
 
 _AROUND_NUMBER = re.compile(r"^\D+|\D+$")
 
@@ -34,7 +34,7 @@ def key_of(value: str, is_link: bool) -> str:
     if is_link:
         path, mark, query = _ORIGIN.sub("", value).partition("?")
         value = path.rstrip("/").rpartition("/")[2] + mark + query or value
-    return squeeze(value[:MAX_VALUE_LENGTH])
+    return squeeze(value)
 
 
 def rows_on_pages(
@@ -44,8 +44,7 @@ def rows_on_pages(
     pages: Sequence[NewPage],
 ) -> list[KnownRow]:
     """The rows with a third of their values on the pages, by their words. Of many, those with most."""
-    texts = (text for page in pages for _, _, text in (*page.readings, *page.attributes()))
-    words = {word for text in texts for word in _WORD.findall(text)}
+    words = {word for page in pages for text in page.texts for word in _WORD.findall(text)}
 
     def share(row: KnownRow) -> float:
         cells = [
@@ -53,7 +52,13 @@ def rows_on_pages(
         ]
         return sum(map(words.issuperset, cells)) / max(len(cells), 1)
 
-    known = (tuple(map(_items, map(row.get, columns), lists)) for row in rows)
+    known = (
+        tuple(
+            _items(row[it], is_list) if it in row else None
+            for it, is_list in zip(columns, lists, strict=True)
+        )
+        for row in rows
+    )
     scored = ((found, row) for row in known if (found := share(row)) >= 1 / 3)
     return list(dict.fromkeys(row for _, row in heapq.nlargest(MAX_KNOWN_ROWS, scored, key=lambda it: it[0])))
 
@@ -68,14 +73,10 @@ def old_texts_on(pages: Sequence[NewPage], profile: Profile) -> dict[str, str]:
     """The profile's values and marks that the new pages still have, by their digests."""
     wanted = {item for column in profile.columns for item in column.values.items}
     wanted.update(mark for it in profile.columns for side in ("left", "right") for mark in it.usual(side, 0))
-    whole = dict.fromkeys(text for page in pages for _, _, text in (*page.readings, *page.attributes()))
+    whole = dict.fromkeys(text for page in pages for text in page.texts)
     nodes = dict.fromkeys(node.text for page in pages for node in page.index.nodes)
     parts = dict.fromkeys(part for text in nodes if len(text) < MAX_SEARCHED_TEXT for part in _parts(text))
-    return {
-        key: text.replace("\n", " ")[:MAX_VALUE_LENGTH]
-        for text in parts | whole
-        if (key := profile.salted(text)) in wanted
-    }
+    return {key: text[:MAX_VALUE_LENGTH] for text in parts | whole if (key := profile.salted(text)) in wanted}
 
 
 def _parts(text: str) -> Iterator[str]:
@@ -85,8 +86,10 @@ def _parts(text: str) -> Iterator[str]:
 
 
 class RepairColumn(ColumnMatcher):
-    """One column. `known` has its key in each row from `--known`, and `kept` its digest in each from
-    training, or "". `old_values` are those from training that are on the new pages."""
+    """One column. The old rows are those from `--known`, then those that the profile has digests of.
+
+    `old_values` are the values from training that are on the new pages.
+    """
 
     def __init__(
         self,
@@ -103,10 +106,15 @@ class RepairColumn(ColumnMatcher):
         self.separators = self._separators() if self.is_list else []
         self.old_texts = old_texts
         self.old_values = [old_texts[item] for item in self.column.values.items if item in old_texts]
-        self.known_items = [item for row in known for item in row[number]]
+        self.known_items = [item for row in known for item in row[number] or ()]
         self._typed: dict[Hashable, str] = {}
-        self.kept = [cell[0] if cell else "" for cell in self.column.values.digests]
-        self.known = [self.key(row[number][0]) if row[number] else "" for row in known]
+        keys = [self.key(cell[0]) if (cell := row[number]) else None if cell is None else "" for row in known]
+        digests = [cell[0] if cell else "" for cell in self.column.values.digests]
+        self.old_cells = [*keys, *digests]  # "" for null.
+        self._rows: dict[str | None, list[int]] = defaultdict(list)
+        for row, key in enumerate(self.old_cells):
+            self._rows[key].append(row)
+        self.rows_with = cache(self._rows_with)
         self.known_keys = Counter(map(self.key, self.known_items))
         if not self.is_link and 2 * sum(map(self.resembles, self.known_items)) < len(self.known_items):
             self._typed = {meaning: key for key in self.known_keys for meaning in meanings(key)}
@@ -129,9 +137,17 @@ class RepairColumn(ColumnMatcher):
                 return min(keys)
         return key_of(value, self.is_link)
 
-    def digest(self, value: str) -> str:
-        """How the profile would have this value."""
-        return self.profile.salted(self.items(value)[0])
+    def _rows_with(self, value: str) -> frozenset[int]:
+        """The numbers of the old rows that have this value."""
+        spellings = self.key(value), self.profile.salted(self.items(value)[0])
+        return frozenset(row for it in spellings for row in self._rows.get(it, ()))
+
+    def was_null(self, row: int | None) -> bool:
+        return row is not None and self.old_cells[row] == ""
+
+    def may_overlap(self, other: "RepairColumn") -> bool:
+        """Whether the two were read from one text."""
+        return other.number in self.column.values.overlaps
 
     def items(self, value: str) -> list[str]:
         """The values in a text: several, if the column is a list that is written as one text."""

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median_high
 
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.learner import Labels, ProgressCallback, learn
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.kinds import fits
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern, squeezed_items
 from scrapy_nary.repair.candidates import NewPage, TextCandidate
 from scrapy_nary.repair.column_search import ColumnSearch
@@ -20,7 +20,6 @@ from scrapy_nary.wrapper.extraction import run
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.rules import Row
 
-_POOR_CONTENT = -1.5
 _GAP = 6.0
 
 
@@ -48,9 +47,9 @@ class CheckedWrapper:
 class Relearner:
     def __init__(self, search: ColumnSearch, records: Sequence[DraftRecord]) -> None:
         self.search = search
-        self._best_gains = {
-            target: max(
-                scorer.gain(candidate) for record in records for candidate in record.cells.get(target, ())
+        self._usual_gains = {
+            target: median_high(
+                [scorer.gain(it.cells[target][0]) for it in records if target in it.cells] or [0]
             )
             for target, scorer in search.scorers.items()
         }
@@ -67,20 +66,15 @@ class Relearner:
             if (cell := record.cells.get(target)) and not self._is_odd(target, cell[0]):
                 values[target.name] = _cell(target, cell)
                 pins[target.name] = _pin(cell[0])
-            elif cell or target.fill == 1:
+            elif cell or (target.fill == 1 and not target.was_null(record.known)):
                 del values[target.name]
         return Label(values, place, {} if self.search.profile.is_detail else pins)
 
     def _is_odd(self, target: RepairColumn, candidate: TextCandidate) -> bool:
         """Whether a value may be a stand-in for one that its record lacks."""
-        value, scorer = target.items(candidate.value)[0], self.search.scorers[target]
-        if target.key(value) in target.known_keys:
-            return False
-        if self.search.profile.is_detail:
-            return scorer.gain(candidate) < self._best_gains[target] - max(
-                _GAP, self._best_gains[target] * 0.7
-            )
-        return not fits(value, target.kinds) and scorer.content(value) < _POOR_CONTENT
+        usual = self._usual_gains[target]
+        is_poor = self.search.scorers[target].gain(candidate) < usual - max(_GAP, 0.7 * usual)
+        return is_poor and target.key(candidate.value) not in target.known_keys
 
     def attempts(self, old: Wrapper, progress: ProgressCallback | None) -> Iterator[CheckedWrapper]:
         """The old rules, if they give just these rows; then new ones, from all labels or the whole ones."""
@@ -127,7 +121,9 @@ class Relearner:
             for counts, some in (found, rows), (labelled, wanted):
                 counts.update((name, squeezed_items(it)) for row in some for name, it in row.items() if it)
         read, total = (Counter(name for name, _ in it.elements()) for it in (found & labelled, labelled))
-        recall = {it.name: read[it.name] / max(total[it.name], 1) for it in self.search.targets}
+        recall = {
+            it.name: read[it.name] / total[it.name] if total[it.name] else 1 for it in self.search.targets
+        }
         return CheckedWrapper(wrapper, sum(map(len, self.labels.values())), matched, others, strays, recall)
 
     def _is_stray(self, row: Row) -> bool:

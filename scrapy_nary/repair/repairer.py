@@ -1,11 +1,13 @@
 """Repair from end to end: find the columns, judge them, learn from them, and check what was learnt."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from scrapy_nary.errors import NaryError, WrapperError
+from scrapy_nary.errors import NaryError, PageError, WrapperError
 from scrapy_nary.learning.learner import ProgressCallback
 from scrapy_nary.page.document import PageSource, parse
+from scrapy_nary.repair.candidates import NewPage
 from scrapy_nary.repair.column_checks import ColumnCheck, ColumnChecker
 from scrapy_nary.repair.column_search import ColumnSearch
 from scrapy_nary.repair.new_rules import CheckedWrapper, Relearner
@@ -50,24 +52,42 @@ def repair(
     if wrapper.profile is None:
         raise WrapperError("the wrapper has no profile of its training pages; label new pages, and train")
     documents = [parse(page, f"page {number}") for number, page in enumerate(pages, 1)]
-    search = ColumnSearch(wrapper, wrapper.profile, documents, known)
-    if search.draft is None:
-        raise RepairError({target.name: "the pages have nothing like a record" for target in search.targets})
-    matches = wanted_records(search.draft, is_detail=wrapper.profile.is_detail)
-    checks = _all_sure(list(ColumnChecker(search, search.draft, matches).checks()))
-    best = _best(Relearner(search, [match.record for match in matches]).attempts(wrapper, progress))
-    if best is None or best.agreement < _ENOUGH:
-        raise RepairError(_unlearnt(best, checks))
-    reasons = {it.column: it.reason for it in checks}
-    return Repair(
-        best.wrapper, reasons, sum(match.known is not None for match in matches), best.labels, best.matched
-    )
+    if not documents:
+        raise PageError("no page was given; give a few pages of the changed site")
+    new_pages = [NewPage(document, wrapper, wrapper.profile) for document in documents]
+    attempt = _Attempt(wrapper, new_pages, known)
+    try:
+        return attempt.result(progress)
+    except RepairError:
+        if attempt.search.known and attempt.verdicts <= {"sure", "unsure"}:
+            with suppress(RepairError):  # Rows that are far out of date may mislead.
+                return _Attempt(wrapper, new_pages, ()).result(progress)
+        raise
 
 
-def _all_sure(checks: Sequence[ColumnCheck]) -> Sequence[ColumnCheck]:
-    if doubts := {it.column: it.reason for it in checks if not it.is_sure}:
-        raise RepairError(doubts)
-    return checks
+class _Attempt:
+    def __init__(self, old: Wrapper, pages: Sequence[NewPage], known: Iterable[Mapping[str, Cell]]) -> None:
+        self.old, self.search = old, ColumnSearch(old, pages, known)
+        self.records = wanted_records(self.search.drafts, is_detail=self.search.profile.is_detail)
+        self.checks = list(ColumnChecker(self.search, self.records).checks())
+        self.verdicts = {it.verdict for it in self.checks}
+
+    def result(self, progress: ProgressCallback | None) -> Repair:
+        best = self._rules(progress)
+        if best is None or best.agreement < _ENOUGH:
+            raise RepairError(_unlearnt(best, self.checks))
+        reasons = {it.column: "its rule is kept: " * (it.verdict == "null") + it.reason for it in self.checks}
+        known = sum(it.known is not None and it.known < len(self.search.known) for it in self.records)
+        return Repair(best.wrapper, reasons, known, best.labels, best.matched)
+
+    def _rules(self, progress: ProgressCallback | None) -> CheckedWrapper | None:
+        """A column that these pages cannot show is no reason to give up rules that read all the rest."""
+        relearner = Relearner(self.search, self.records)
+        if self.verdicts == {"sure"}:
+            return _best(relearner.attempts(self.old, progress))
+        if self.verdicts == {"sure", "null"} and (kept := relearner.check(self.old)).agreement == 1:
+            return kept
+        raise RepairError({it.column: it.reason for it in self.checks if it.verdict != "sure"})
 
 
 def _best(attempts: Iterable[CheckedWrapper]) -> CheckedWrapper | None:

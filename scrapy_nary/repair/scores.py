@@ -73,10 +73,12 @@ _WITH_LABEL = 6.0  # The cost of having the column's label as a part.
 _OTHER_LABEL = 4.0  # The cost of having a label that the old template had for something else.
 _TEMPLATE_TEXT = 5.0  # The cost of being a text of the old template.
 _EVERYWHERE = 4.0  # The cost of being on every page, where values used to differ.
+_JOINED = 2.0  # The cost of running over several texts, where a value used to be one.
 _TEMPERED = -1.0, 4.0
 LEAST_GAIN = -2.5  # One odd value does not outweigh the rest of its row, or of its field.
 _TRIGRAMS = 1.2
 _MAX_MISFIT = 5.0
+_HOPELESS = -5.0
 
 
 class Background:
@@ -85,23 +87,14 @@ class Background:
     def __init__(self, profile: Profile, pages: Sequence[NewPage], attributes: Collection[str]) -> None:
         self._profile = profile
         self._content: dict[str, Clues] = {}
-        self.candidates = [candidate for page in pages for candidate in page.nodes]
-        self.candidates += [
-            candidate
-            for page in pages
-            for element, reading, text in page.attributes()
-            if reading[1:] in attributes and (candidate := page.read(element, reading, text))
-        ]
+        self.candidates = [it for page in pages for it in (*page.nodes, *page.attributes(attributes))]
         self.size = len(self.candidates) + 1
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
         for candidate in self.candidates:
             for family, values in (*self.content_clues(candidate.value).items(), *candidate.clues.items()):
                 self.counts[family].update(values)
         self.trigram_total = self.counts["trigram"].total() + 1
-        texts = {
-            frozenset(text.replace("\n", " ") for _, _, text in (*it.readings, *it.attributes()))
-            for it in pages
-        }
+        texts = {frozenset(page.texts) for page in pages}
         self.everywhere = frozenset.intersection(*texts) if len(texts) > 1 else frozenset()
 
     def content_clues(self, value: str) -> Clues:
@@ -174,6 +167,7 @@ class ColumnScorer:
         self._lengths = log_length(min(lengths)), log_length(max(lengths))
         self._labels = target.labels - column.values.template_openings
         self.is_label_on_pages = not target.labels.isdisjoint(background.counts["label"])
+        self._was_one_text = column.usual("texts", 0.95) == ["1"] and not target.attribute
         self._by_value: dict[str, float] = {}
         self._gains: dict[TextCandidate, float] = {}
 
@@ -184,8 +178,14 @@ class ColumnScorer:
             gain = self.content(value) + self.setting(candidate) + self._known.score([self.target.key(value)])
             gain += _STILL_READ * (candidate in self.still_read) - _WITH_LABEL * self._has_label_inside(value)
             gain += sum(map(self.content, others[:10])) - _TEMPLATE_TEXT * self.opens_with_template(candidate)
+            gain -= _JOINED * (self._was_one_text and candidate.place.end - candidate.place.start > 1)
             self._gains[candidate] = gain
         return gain
+
+    def quick_gain(self, candidate: TextCandidate) -> float:
+        """As `gain`, but the place of a text that is nothing like a value is not looked at."""
+        content = self.content(self.target.items(candidate.value)[0])
+        return self.gain(candidate) if content > _HOPELESS else content
 
     def content(self, value: str) -> float:
         if (score := self._by_value.get(value)) is None:
@@ -193,7 +193,7 @@ class ColumnScorer:
             score = sum(family.score(clues[name]) for name, family in self._content.items())
             score += _TRIGRAMS * fmean(map(self._trigram_score, clues["trigram"]))
             score = _tempered(score) - self._misfit(value)
-            score -= _TEMPLATE_TEXT * self._is_template(value)
+            score -= _TEMPLATE_TEXT * self.is_template(value)
             score -= _EVERYWHERE * (self._varies and value in self.background.everywhere)
             self._by_value[value] = score
         return score
@@ -212,12 +212,12 @@ class ColumnScorer:
         if place.attribute or place.prefix or place.end - place.start < 2:
             return False
         first = candidate.page.index.nodes[place.start].text
-        return self._is_template(first) and digest(first) not in self.target.column.values.template_openings
+        return self.is_template(first) and digest(first) not in self.target.column.values.template_openings
 
     def may_be_value(self, candidate: TextCandidate) -> bool:
-        return self.gain(candidate) > 0 or not self._is_template(candidate.value)
+        return self.gain(candidate) > 0 or not self.is_template(candidate.value)
 
-    def _is_template(self, value: str) -> bool:
+    def is_template(self, value: str) -> bool:
         """Whether a text belongs to the site's template, as a header does."""
         is_label = self._is_label(value)
         return is_label or (digest(value) in self.target.template and any(map(str.isalpha, value)))

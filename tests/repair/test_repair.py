@@ -131,3 +131,46 @@ def test_a_table_that_looks_alike_but_has_other_headers_stays_out():
 
     old = scrapy_nary.train([(page(rows), rows) for rows in (products(1), products(2))], labels="complete")
     check(old, lambda rows: redesigned(page(rows), "all").replace("<table>", "<table class=t>"))
+
+
+def with_depots(rows, *, has_maker):
+    body = "".join(
+        f"<div class=r><h2>{it['name']}</h2>"
+        + f"<span class=m>{it['maker']}</span>" * has_maker
+        + f"<span class=d>{it['name'].split()[0]} Depot</span><b>{it['price']}</b></div>"
+        for it in rows
+    )
+    return frame(body)
+
+
+def from_works(page):
+    rows = products(page, 10)
+    return [
+        {"name": it["name"], "maker": f"{it['name'].split()[-1].title()} Works", "price": it["price"]}
+        for it in rows
+    ]
+
+
+@pytest.mark.parametrize("redesign", ["", "renamed", "all"])
+@pytest.mark.parametrize("known", [[], from_works(3)], ids=["alone", "known"])
+def test_a_dropped_column_is_not_filled_from_its_neighbour(redesign, known):
+    old = scrapy_nary.train([(with_depots(it, has_maker=True), it) for it in map(from_works, (1, 2))])
+    pages = [redesigned(with_depots(from_works(page), has_maker=False), redesign) for page in (3, 4, 5)]
+    assert list(doubts(old, pages, known)) == ["maker"]
+
+
+def test_known_rows_whose_figures_have_all_changed_do_no_harm():
+    known = [{**row, "price": "$1.00", "was": "$2.00"} for page in NEW for row in page]
+    check(trained(table), cards, known)
+
+
+def test_pages_that_cannot_show_an_optional_column_keep_the_old_rules_or_are_refused():
+    old, rows = trained(table), [[{**row, "was": None} for row in page] for page in NEW]
+    known = [row for page in rows for row in page]
+    assert repair(old, map(table, rows), known=known).wrapper is old
+    assert list(doubts(old, map(cards, rows), known)) == ["was"]
+
+
+def test_no_pages_are_bad_input():
+    with pytest.raises(scrapy_nary.NaryError, match="no page was given"):
+        repair(trained(table), [])

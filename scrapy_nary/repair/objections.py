@@ -1,0 +1,110 @@
+"""What speaks against the texts that a draft has for a column: they may be those of a neighbour."""
+
+from collections.abc import Callable, Iterator, Sequence
+from statistics import median
+
+from scrapy_nary.drift.profile import path_digest
+from scrapy_nary.page.kinds import WORDS, fits
+from scrapy_nary.repair.candidates import TextCandidate
+from scrapy_nary.repair.columns import RepairColumn
+from scrapy_nary.repair.drafts import Draft
+
+MOST = 0.6
+
+_MAX_SHARING = 4
+_FEW_VALUES = 5
+_LIKE = 1.0  # The score of a text that is clearly like the old values.
+
+
+class Objections:
+    """`users` is the number of records that have one of the `candidates`."""
+
+    def __init__(
+        self, draft: Draft, target: RepairColumn, candidates: Sequence[TextCandidate], users: int
+    ) -> None:
+        self.draft, self.target, self.candidates, self.users = draft, target, candidates, users
+        self.scorer = draft.scorers[target]
+        self.values = [target.items(candidate.value)[0] for candidate in candidates]
+        self.content = median(map(self.scorer.content, self.values))
+        self.is_constant = len(set(self.values)) == 1 < len(target.values)
+
+    def with_label(self) -> Iterator[str]:
+        """Those that hold even if the values have the column's label."""
+        target, scorer = self.target, self.scorer
+        if 2 * sum(fits(it, target.kinds) for it in self.values) < len(self.values) and self.content < _LIKE:
+            yield "which is of another kind"
+        if self._most(scorer.opens_with_template) or (
+            self.is_constant and scorer.is_template(self.values[0])
+        ):
+            yield "which begins with the template's own words"
+        is_heading = target.column.filled > 1.3 * target.column.places
+        if self.users > _MAX_SHARING * len(self.candidates) and not is_heading:
+            yield "which too many records would share"
+        has_old_markup = any(_keeps(family, target, self.candidates) for family in ("tags", "name"))
+        if self.content < 0 and not has_old_markup and self._do_others_keep("tags"):
+            yield "which is in other markup, though that of the other columns is as it was"
+        if self.content < -4:
+            yield "which is too unlike them"
+
+    def without_label(self) -> Iterator[str]:
+        yield from self.with_label()
+        target, scorer, profile = self.target, self.scorer, self.target.profile
+        setting = median(map(scorer.setting, self.candidates))
+        if self.content < -2 or median(map(scorer.gain, self.candidates)) < -1:
+            yield "which is too unlike them"
+        if target.labels and self._most(lambda it: not it.page.template_labels.isdisjoint(it.clues["label"])):
+            yield "which has the label of something else"
+        paths = profile.other_paths - profile.record_paths
+        if self._most(lambda it: path_digest(it.place.element) in paths):
+            yield "which stands where the old pages had something else"
+        if self._have_lost_a_mark():
+            yield "which does not begin or end as they all did"
+        if setting < 1 and self._is_a_neighbour_gone() and self._do_others_keep("below"):
+            yield "which is not beside the words that stood by them"
+        if target.labels and setting < (0 if profile.is_detail else -1):
+            yield "which is neither under the old label nor in the old place"
+        if self._most(self._is_newly_cut):
+            yield "which is only a part of another text"
+        was_title = profile.is_detail and target.column.usual("in-title", 0.9)
+        if was_title and not any(it.clues["in-title"] for it in self.candidates):
+            yield "which is not in the page's title, as they were"
+        if self.is_constant and len(self.values) > 2 and self.content < _LIKE:
+            yield "which is the same everywhere"
+
+    def _most(self, holds: Callable[[TextCandidate], bool]) -> bool:
+        return sum(map(holds, self.candidates)) >= MOST * len(self.candidates)
+
+    def _have_lost_a_mark(self) -> bool:
+        """Whether many old names all shared their first or last letters, and no new one has those."""
+        summary, clues = self.target.column.values, self.scorer.background.content_clues
+        if self.target.column.kinds != (WORDS,) or len(self.target.values) <= _FEW_VALUES:
+            return False
+        return any(
+            clue and count == summary.size and all(clue not in clues(it)[family] for it in self.values)
+            for family in ("opening", "ending")
+            for clue, count in summary.clues.get(family, {}).items()
+        )
+
+    def _is_a_neighbour_gone(self) -> bool:
+        """Whether the pages have lost the template's words that stood above the old values, or below."""
+        column, counts = self.target.column, self.scorer.background.counts
+        return any(
+            word not in counts[side] for side in ("above", "below") for word in column.usual(side, 0.9)
+        )
+
+    def _do_others_keep(self, family: str) -> bool:
+        """Whether the change left this family of clues to most of the other columns."""
+        others = [it for it in self.draft.choices.values() if it.target is not self.target]
+        return sum(_keeps(family, it.target, it.candidates) for it in others) > MOST * len(others)
+
+    def _is_newly_cut(self, candidate: TextCandidate) -> bool:
+        """Whether words or numbers share its text, other than a label, on a side where none used to."""
+        prefix, suffix = candidate.place.prefix, candidate.place.suffix
+        sides = {"left": "" if prefix.endswith((":", "：")) else prefix, "right": suffix}
+        usual = self.target.column.usual
+        return any(any(map(str.isalnum, text)) and usual(side, 0.9) == [""] for side, text in sides.items())
+
+
+def _keeps(family: str, target: RepairColumn, candidates: Sequence[TextCandidate]) -> bool:
+    old = target.column.clues.get(family, {}).keys()
+    return sum(not old.isdisjoint(it.clues[family]) for it in candidates) >= MOST * len(candidates)
