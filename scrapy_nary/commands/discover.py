@@ -11,6 +11,7 @@ from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from lxml import etree
 from scrapy.settings import Settings
 
 from scrapy_nary.commands import crawl, extract
@@ -86,6 +87,8 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
             return _extract(draft, options, outputs[0], limit)
         if limit and limit <= len(draft.rows()[1]):
             shortfall = None
+        if shortfall and shortfall.enough:  # Scrolling may come to the total, so the crawl checks it.
+            _expect_rows(flow := draft.write_flow(), min(shortfall.enough, limit or shortfall.enough))
         return _crawl(flow or draft.write_flow(), shortfall, options, settings)
 
 
@@ -171,16 +174,18 @@ def _extract(draft: Draft, options: argparse.Namespace, output: str, limit: int 
     return extract.extract(draft.wrapper, as_for_extract, limit)
 
 
+def _expect_rows(flow: Path, count: int) -> None:
+    tree = etree.parse(flow)
+    tree.getroot().insert(0, etree.Element("expect", {"min-rows": str(count)}))
+    tree.write(flow, encoding="utf-8")
+
+
 def _crawl(flow: Path, shortfall: Shortfall | None, options: argparse.Namespace, settings: Settings) -> int:
     """A shortfall makes it incomplete: the status is 1, and a file that ``-O`` would replace is kept."""
     feeds = settings.getdict("FEEDS") if shortfall and not shortfall.enough else {}
     if not (kept := [name for name, feed in feeds.items() if feed.get("overwrite") and os.path.isfile(name)]):
         status, rows = crawl.run_flow(str(flow), options.spargs, settings)
-        if (
-            not shortfall
-            or rows >= (shortfall.enough or inf)
-            or rows >= (settings.getint("NARY_LIMIT") or inf)
-        ):
+        if not shortfall or rows >= min(shortfall.enough or inf, settings.getint("NARY_LIMIT") or inf):
             return status
     assert shortfall
     lines = [

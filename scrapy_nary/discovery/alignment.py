@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from scrapy_nary.discovery.groups import Groups
-from scrapy_nary.discovery.pages import Shape, likeness
+from scrapy_nary.discovery.pages import DURATION, Shape, icon_of, likeness
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import TextNode
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import as_label
-from scrapy_nary.page.signature import stem
+from scrapy_nary.page.signature import stem, step
 
 _MAX_CHILDREN = 80
 _MAX_SLOTS = 160
@@ -21,6 +22,7 @@ _MAX_UNNAMED = 8  # More like siblings than this are a list, unless every record
 _MAX_FIXED = 24
 _ITEM_TAGS = frozenset({"a", "p", "h2", "h3", "h4"})
 _LABEL_CLASS = re.compile(r"(?:[-_](?:label|key|term)|[a-z](?:Label|Key))(?![a-z-])")
+_CURRENCY = re.compile(r"[$€£¥₹₽]")
 _LABEL_TAGS = ("th", "dt", "label")
 
 
@@ -42,6 +44,7 @@ class _Look(NamedTuple):
     shape: Shape
     kind: str
     label: str
+    sign: str
 
 
 class Aligner:
@@ -56,12 +59,15 @@ class Aligner:
             if len({(it.tag, it.get("class")) for it in only.values()}) == 1:
                 return [Slot(only)]
         labels = self._labels(children)
-        others = self._list_items(children, labels)
+        signs = self._signs(children)
+        others = self._list_items(children, signs | labels)
         skipped = {it for some in others.values() for it in some}
         rows = defaultdict(list)
         for number, some in children.items():
             kept = [it for it in some if it not in skipped][:_MAX_CHILDREN]
-            rows[tuple(self._look(it, labels.get(it, "")) for it in kept)].append((number, kept))
+            rows[tuple(self._look(it, labels.get(it, ""), signs.get(it, "")) for it in kept)].append(
+                (number, kept)
+            )
         template: list[tuple[_Look, Slot]] = []
         for looks in sorted(rows, key=lambda it: (-len(it), -len(rows[it]))):
             slots = _merge(template, looks)
@@ -98,24 +104,61 @@ class Aligner:
                 found.setdefault(key, Slot(label=" ".join(dict.fromkeys(header)))).elements[number] = cell
         return list(found.values()) if len(widths) == 1 else None
 
-    def _look(self, element: Element, label: str) -> _Look:
+    def _look(self, element: Element, label: str, sign: str) -> _Look:
         page = self.site.page_of[element]
         start, end = page.spans[element]
         kind = kind_of(page.nodes[end - 1].text) if 0 < end - start < 3 else ""
-        return _Look(element.tag, self.site.marks(element), self.site.shape(element, 2), kind, label)
+        return _Look(element.tag, self.site.marks(element), self.site.shape(element, 2), kind, label, sign)
+
+    def _signs(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
+        """What tells like siblings apart where some may be missing: a unit, a currency or an icon."""
+        if len(set(map(len, children.values()))) == 1:
+            return {}
+        found: dict[Element, str] = {}
+        repeated = set[str]()
+        steps = {it for some in children.values() for it, n in Counter(map(step, some)).items() if n > 1}
+        for some in children.values():
+            signs = {it: sign for it in some[:_MAX_FIXED] if step(it) in steps and (sign := self._sign(it))}
+            repeated.update(sign for sign, count in Counter(signs.values()).items() if count > 1)
+            found.update(signs)
+        return {element: sign for element, sign in found.items() if sign not in repeated}
+
+    def _sign(self, element: Element) -> str:
+        if not 0 < self.site.text_count(element) < 3 or element.tag in CELL_TAGS:
+            return ""
+        units = PROPERTIES["unit"](element, self.site.page_of[element].view)
+        if not units and _CURRENCY.search(self.site.text(element)):
+            units = ["price"]
+        return icon_of(element) or "".join(unit[:4] for unit in units if not DURATION.match(unit))
 
     def _labels(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
         """What names each sibling: words in it or just before it, if marked so or in most records."""
         offers = {number: list(self._offers(some)) for number, some in children.items()}
         records = Counter(text for some in offers.values() for text in {text for _, text, _ in some})
         least = max(2, 0.6 * len(children))
+        values = self._common_values(children)
         labels: dict[Element, str] = {}
         for some in offers.values():
             uses = Counter(text for _, text, _ in some)
-            for element, text, is_marked in sorted(some, key=lambda it: not it[2]):
+            for element, text, is_marked in sorted(some, key=self._doubt):
+                if not is_marked and text in values:
+                    continue
                 if uses[text] <= 2 and records[text] >= (0.1 * least if is_marked else least):
                     labels.setdefault(element, text)
         return labels
+
+    def _doubt(self, offer: tuple[Element, str, bool]) -> tuple[bool, bool]:
+        """A value that most records share is named by the label before it, and not by itself."""
+        element, text, is_marked = offer
+        return not is_marked, not is_marked and element.tag in ("td", "dd") and self.site.text(
+            element
+        ) == text
+
+    def _common_values(self, children: Mapping[int, Sequence[Element]]) -> set[str]:
+        """The first texts of rows of like, plain siblings, if they differ: "Manual" labels no "90 hp"."""
+        rows = (some for some in children.values() if 1 < len(some) <= 4 and len(set(map(step, some))) == 1)
+        firsts = [self.site.text(it[0]) for it in rows if it[0].tag == "li" and not len(it[0])]
+        return set(firsts) if len(set(firsts)) > 1 else set()
 
     def _offers(self, siblings: Sequence[Element]) -> Iterator[tuple[Element, str, bool]]:
         """Each text that may be a sibling's label, and whether it is marked so. A label names itself."""
@@ -123,7 +166,8 @@ class Aligner:
         filled = [it for it in siblings[: 2 * _MAX_CHILDREN] if self.site.text_count(it)]
         steps = [(it.tag, it.get("class")) for it in filled]
         twins = Counter(steps)
-        are_pairs = len(filled) <= 4 or (steps[0] != steps[1] and steps[:-2] == steps[2:])
+        are_few = len(filled) <= 4 and (len(twins) > 1 or len(filled) != 3)
+        are_pairs = are_few or (steps[0] != steps[1] and steps[:-2] == steps[2:])
         for number, element in enumerate(filled):
             start, end = page.spans[element]
             text, is_marked = _as_label(page.nodes[start])
@@ -226,7 +270,7 @@ def _as_label(node: TextNode) -> tuple[str, bool]:
     if not any(map(str.isalpha, text)):
         return "", False
     is_marked = node.holder.tag in _LABEL_TAGS or _LABEL_CLASS.search(node.holder.get("class", ""))
-    return text, bool(is_marked or (colon and not rest))
+    return text, bool((is_marked and not text[0].isdigit()) or (colon and not rest))
 
 
 def _has_tail(element: Element) -> bool:
@@ -252,7 +296,9 @@ def _merge(template: list[tuple[_Look, Slot]], looks: Sequence[_Look]) -> list[S
             merged += template[j : k + 1]
             slots.append(template[k][1])
             j = k + 1
-        elif moved := [it for other, it in template if look.label and other == look and it not in slots]:
+        elif moved := [
+            it for other, it in template if (look.label or look.sign) and other == look and it not in slots
+        ]:
             slots.append(moved[0])
         else:
             slots.append(Slot(label=look.label))
@@ -271,4 +317,6 @@ def _likeness(one: _Look, other: _Look) -> float:
         return -1.0
     if one.label and other.label:
         return score + 3 if one.label == other.label else -1.0
+    if one.sign and other.sign:
+        return score + 2 if one.sign == other.sign else -1.0
     return score * 0.7 if one.label or other.label else score

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from urllib.parse import unquote_plus
 
 from scrapy_nary.discovery.fields import Cell, Field
 from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordSet
+from scrapy_nary.page.document import Element
 from scrapy_nary.page.labels import HEADING_TAGS, as_label
 from scrapy_nary.page.readings import LINK_ATTRIBUTES, flat_reader
 from scrapy_nary.page.text import squeeze
@@ -18,9 +20,19 @@ MAX_COLUMNS = 40
 _SAME = 0.9  # The share of a field's values that another must have, to stand for it.
 _LEAST_WORTH = 0.12  # Of a column of a detail page.
 _LEAST_SENTENCE = 20  # Letters.
+_BOX_TEXTS = 40
+_MANY_ITEMS = 5
+_SHOWN_FACTS = 4
+_MOST_HIDDEN = {"json": 8, "@href": 4, "@content": 4}
+_FIGURE = re.compile(r"[^\w]{0,2}(\d[\d.,']*)\D{0,3}")
+_PAGE_NUMBER = re.compile(
+    r"\W*(?:\b(?:page|seite|p[aá]gina|strona|страница) \d+|\(\d+\)|\d+ ?/ ?\d+).*", re.I
+)
+_TITLE_CLASS = re.compile(r"(?<!sub)(?<!sub[-_])title", re.IGNORECASE)
+_COMMENTS = re.compile(r"comment|(?<!p)review", re.IGNORECASE)
 _NO_LINK = re.compile(r"#|javascript:|data:|about:", re.IGNORECASE)
 _TRACKING = re.compile(
-    r"(?<![a-z])(?:tracking|pixel|beacon|sharer?|intent|log-?in|sign-?in|sign-?up|cart)(?![a-z])",
+    r"(?<![a-z])(?:tracking|pixel|beacon|sharer?|intent|log-?in|sign-?in|sign-?up|cart|hide)(?![a-z])",
     re.IGNORECASE,
 )
 
@@ -28,28 +40,91 @@ _TRACKING = re.compile(
 def choose_columns(site: Site, records: RecordSet, fields: Sequence[Field]) -> list[Field]:
     """Each value once, the most useful first. `limit` says how many of them a table should have."""
     worth = {it: _worth(site, records, it) for it in fields if _is_data(site, records, it)}
+    if records.layout == "detail":
+        worth |= {it: _worth(site, records, it) for it in _constant_facts(site, fields, worth)}
     texts = _without_overlaps([it for it in worth if it.reading[0] != "@"])
     kept: list[Field] = []
     seen: dict[tuple[int, str], list[Field]] = {}
-    others = sorted((it for it in worth if it.reading[0] == "@"), key=lambda it: -worth[it])
+    prose = {cell.element for it in texts if it.is_prose for cell in it.cells.values()}
+    shown = {it.first.element for it in texts}
+    in_prose = {it for it in worth if it.first.element.getparent() in prose and it.first.element not in shown}
+    others = sorted(
+        (
+            it
+            for it in worth
+            if it.reading[0] == "@"
+            and not (it in in_prose and len(it.cells) < len(records.records) and is_link(it))
+        ),
+        key=lambda it: -worth[it],
+    )
     for field in [
         *sorted(texts, key=lambda it: (it.relation == "json", -len(it.cells), -worth[it])),
         *others,
     ]:
         keys = [(number, squeeze(cell.value).casefold()) for number, cell in field.cells.items()]
-        twins = Counter(other for key in keys for other in seen.get(key, ()))
+        figures = [(number, _figure(text)) for number, text in keys]
+        is_hidden = field.relation == "json" or field.reading[0] == "@"
+        twins = Counter(other for key in (figures if is_hidden else keys) for other in seen.get(key, ()))
         if not any(count >= _SAME * len(keys) and _may_repeat(field, it) for it, count in twins.items()):
             kept.append(field)
-            for key in keys:
+            for key in {*keys, *figures}:
                 seen.setdefault(key, []).append(field)
     if records.layout == "detail":
-        title = next((it for it in kept if it.first.element.tag == "h1"), None)
-        kept = [it for it in kept if worth[it] > _LEAST_WORTH and not (title and _only_quotes(it, title))]
+        names = [it for it in kept if it.reading[0] != "@" and len(it.values) == len(records.records)]
+        names = sorted(names, key=lambda it: -worth[it])[:MAX_COLUMNS]
+        kept = [it for it in kept if worth[it] > _LEAST_WORTH and not _is_quote(it, names)]
+        return _with_few_hidden(sorted(kept, key=lambda it: -worth[it]))
     return sorted(kept, key=lambda it: -worth[it])
 
 
+def _figure(text: str) -> str:
+    """A price or measure as a script would have it: "£1,221.00" is "1221"."""
+    match = _FIGURE.fullmatch(text)
+    return re.sub(r"[.,]0+$|\D", "", match[1]) if match else text
+
+
+def _constant_facts(site: Site, fields: Sequence[Field], data: Collection[Field]) -> Iterator[Field]:
+    """Facts that these pages happen to share: labelled values or figures, in a box with some that vary."""
+
+    def boxes(field: Field) -> Iterator[Element]:
+        line = islice(field.first.element.iterancestors(), 4)
+        return (it for it in line if site.text_count(it) <= _BOX_TEXTS)
+
+    shown = [it for it in fields if it.relation == "page" and it.reading[0] != "@" and not it.items]
+    varying = {box for it in shown if it in data and len(it.values) > 1 for box in boxes(it)}
+    labels = {it.label for it in fields if _has_label(it) and not it.joins}
+    for field in shown:
+        element, value = field.first.element, field.first.value
+        if field in data or field.joins or len(field.values) > 1 or len(field.cells) < 2:
+            continue
+        is_fact = (_has_label(field) or value[0].isdigit()) and any(map(str.isalnum, value))
+        is_fact = is_fact and as_label(value) not in {*labels, ""}
+        is_control = any(it.tag in ("button", "th") for it in (element, *element.iterancestors()))
+        if is_fact and not (is_control or site.is_in_margin(element) or varying.isdisjoint(boxes(field))):
+            yield field
+
+
+def _with_few_hidden(columns: Sequence[Field]) -> list[Field]:
+    """A page that shows its facts needs only the best of its links, images and hidden data."""
+    if sum(it.relation == "page" and it.reading[0] != "@" for it in columns) < _SHOWN_FACTS:
+        return list(columns)
+    counts = Counter[str]()
+    kept = []
+    for field in columns:
+        sort = "json" if field.relation == "json" else field.reading
+        counts[sort] += 1
+        if counts[sort] <= _MOST_HIDDEN.get(sort, 2 if sort[0] == "@" else len(columns)):
+            kept.append(field)
+    return kept
+
+
+def _is_quote(field: Field, names: Sequence[Field]) -> bool:
+    """Whether a field is the title, or a heading that is another value, among the template's words."""
+    is_heading = field.first.element.tag in HEADING_TAGS[1:]
+    return any(_only_quotes(field, it) for it in names if is_heading or it.first.element.tag == "h1")
+
+
 def _only_quotes(field: Field, title: Field) -> bool:
-    """Whether a field is the title among the template's words, like "Reviews of ..."."""
     pairs = [(cell.value, title.cells[n].value) for n, cell in field.cells.items() if n in title.cells]
     rests = {value.replace(name, "") if name in value else None for value, name in pairs}
     return field is not title and len(pairs) > 1 and len(rests) == 1 and rests not in ({None}, {""})
@@ -79,7 +154,7 @@ def in_order(records: RecordSet, fields: Sequence[Field], columns: Sequence[Fiel
             field.reading[0] == "@",
         )
 
-    return sorted(columns, key=lambda it: (key(it), numbers[it]))
+    return sorted(columns, key=lambda it: (key(it.whole or it), numbers[it.whole or it]))
 
 
 def title_of(columns: Sequence[Field]) -> Field | None:
@@ -89,9 +164,16 @@ def title_of(columns: Sequence[Field]) -> Field | None:
         line = [field.first.element, *field.first.element.iterancestors()][:4]
         tags = {it.tag for it in (*line, *field.first.element)}
         size = sum(min(len(it), 40) for it in field.values if any(map(str.isalpha, it)))
-        return size * (100 * ("h1" in tags) + 3 * (not tags.isdisjoint(HEADING_TAGS)) + ("a" in tags))
+        is_heading = not tags.isdisjoint(HEADING_TAGS)
+        is_named = bool(_TITLE_CLASS.search(field.first.element.get("class", "")))
+        return size * (100 * ("h1" in tags) + 3 * is_heading + 2 * is_named + ("a" in tags))
 
     own = [it for it in columns if it.reading[0] != "@" and it.relation != "above" and not it.items]
+    own = [
+        it
+        for it in own
+        if not (it.whole or (it.is_prose and len(it.first.element.findall("a")) and it.label))
+    ]
     own = [it for it in own if len({cell.element for cell in it.cells.values()}) == len(it.cells)]
     most = max((len(it.cells) for it in own), default=0)
     best = max((it for it in own if len(it.cells) > 0.7 * most), key=mark, default=None)
@@ -120,6 +202,8 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
         return False
     if 2 * len(field.cells) < count and not field.label and _is_in_sentence(field.first):
         return False
+    if records.layout == "detail" and _is_about_other_pages(site, field):
+        return False
     if field.reading[0] == "@":
         if 2 * sum(bool(_NO_LINK.match(it)) for it in values) > len(values):
             return False
@@ -137,8 +221,8 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
             and len(values) == 1
             and field.first.value[-1] not in ":："
         )
-    if records.layout == "detail" and field.items and site.is_in_margin(field.first.element):
-        return False
+    if field.relation == "page" and records.layout != "detail":  # "Lamps, page 2" says nothing of a lamp.
+        return len({_PAGE_NUMBER.sub("", it) for it in values}) > 1 and len(field.cells) > 1
     if records.layout == "detail" and count == 1:
         return _has_label(field) or field.first.element.tag == "h1"
     if records.layout == "detail":
@@ -149,14 +233,37 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
     return len(values) > 1 or (is_flag and field.relation in ("inside", "after"))
 
 
+def _is_about_other_pages(site: Site, field: Field) -> bool:
+    cell = field.first
+    if field.relation != "page" or cell.element.tag == "h1":
+        return False
+    links = [cell.element, *islice(cell.element.iterancestors("a"), 1)]
+    if any(not {"prev", "next"}.isdisjoint(it.get("rel", "").split()) for it in links):
+        return True
+    if cell.element.tag in ("title", "head"):
+        return site.title(cell.page) is not None
+    if field.items and (site.is_in_margin(cell.element) or are_comments(field.items[0])):
+        return True
+    return site.is_suggestion(cell.element)
+
+
+def are_comments(item: Element) -> bool:
+    """Whether the markup around an item of a list, or the heading before the list, says so."""
+    line = [item, *islice(item.iterancestors(), 3)]
+    names = [f"{it.get('class', '')} {it.get('id', '')}" for it in line]
+    headings = islice(item.itersiblings(*HEADING_TAGS, preceding=True), 1)
+    return any(map(_COMMENTS.search, [*names, *(it.text or "" for it in headings)]))
+
+
 def _is_navigation(site: Site, field: Field) -> bool:
-    """Whether links lead to the record before or after, or to a search for the value that they show."""
+    """Whether links lead to the page itself in another form, or to a search for the value that they show."""
     cells = field.cells.values()
     searches = (
         bool(text := site.text(it.element)) and text in unquote_plus(it.value.partition("?")[2])
         for it in cells
     )
-    return all(searches) or not {"prev", "next"}.isdisjoint(field.first.element.get("rel", "").split())
+    is_format = field.first.value.startswith("?") or re.search(r"[?&]format=", field.first.value)
+    return all(searches) or bool(is_format) or field.first.element.tag == "link"
 
 
 def _is_in_sentence(cell: Cell) -> bool:
@@ -192,6 +299,8 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
     def is_in_prose(field: Field, cell: Cell) -> bool:
         line = [cell.element, *cell.element.iterancestors()][cell.reading in ("tail", "lead") : 6]
         around = [prose[it] for it in line if prose.get(it, field) is not field]
+        if field.is_prose:  # The same text in more markup is not more prose.
+            around = [it for it in around if not it.values.keys() <= field.values.keys()]
         is_marked = cell.element.tag in ("a", "time") or bool(cell.element.get("class"))
         is_own_fact = is_marked and not field.items and cell.element not in prose and len(field.values) > 1
         return any(
@@ -233,11 +342,24 @@ def _worth(site: Site, records: RecordSet, field: Field) -> float:
     if records.layout != "detail":
         return worth
     worth *= 0.5 if len(field.values) == 1 else 1
-    worth *= (
-        3 if field.first.element.tag == "h1" else 2 if _has_label(field) and field.reading[0] != "@" else 1
-    )
+    if field.relation == "json":
+        return worth * (0.35 if _is_linked_data(field.first.element) else 0.2)
     worth *= 0.3 if site.is_in_margin(field.first.element) else 1
-    return worth * (0.5 if field.relation == "json" else _nearness(site, field.first))
+    nearness = _nearness(site, field.first)
+    if field.first.element.tag == "h1":
+        return worth * 3 * nearness
+    if _has_label(field) and field.reading[0] != "@" and field.first.element.tag not in HEADING_TAGS:
+        return worth * (0.6 + 1.4 * nearness)
+    return worth * nearness * (0.3 if _is_one_of_many(field.first.element) else 1)
+
+
+def _is_one_of_many(element: Element) -> bool:
+    """Whether it is an item of a long list, where its place means nothing."""
+    return element.tag in ("li", "a") and len(element.getparent().findall(element.tag)) > _MANY_ITEMS
+
+
+def _is_linked_data(element: Element) -> bool:
+    return element.getparent().get("type") is not None
 
 
 def _nearness(site: Site, cell: Cell) -> float:

@@ -10,10 +10,13 @@ from typing import Literal, get_args
 
 from scrapy.http import Response
 
-from scrapy_nary.discovery.columns import MAX_COLUMNS, in_order, limit
+from scrapy_nary.discovery.adverts import advert_badges
+from scrapy_nary.discovery.columns import LIST_COLUMNS, MAX_COLUMNS, in_order, limit
+from scrapy_nary.discovery.fields import Field
 from scrapy_nary.discovery.filters import FilterSearch
 from scrapy_nary.discovery.names import name_columns
-from scrapy_nary.discovery.ranking import Table, is_worth_offering, ranked_tables
+from scrapy_nary.discovery.parts import parts_of
+from scrapy_nary.discovery.ranking import Table, is_worth_offering, ranked_tables, table_of
 from scrapy_nary.discovery.records import RecordFinder
 from scrapy_nary.discovery.rules import RuleWriter
 from scrapy_nary.drift.profile import take_profile
@@ -22,12 +25,14 @@ from scrapy_nary.page.document import PAGE_SUFFIXES, ClientResponse, Document, P
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.unpacking import unpacked
 from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.filters import Test
 from scrapy_nary.wrapper.model import Wrapper
-from scrapy_nary.wrapper.rules import Cascade
+from scrapy_nary.wrapper.rules import Cascade, Stage
 
 MAX_TABLES = 5
 
 _MAX_TRIED = 2 * MAX_COLUMNS
+_MAX_PARTS = 6
 _PLENTY = 60  # A score, for each page.
 
 Records = Literal["auto", "one", "many"]
@@ -77,18 +82,42 @@ def _tables(finder: RecordFinder, *, with_code: bool) -> Iterator[tuple[RecordFi
 
 def _wrapper(finder: RecordFinder, table: Table, views: Sequence[View]) -> Wrapper | None:
     """None if no rules give the table."""
+    badges = advert_badges(finder.site, table.records, table.columns)
+    if badges:
+        kept = (it for it in table.records.records if badges.isdisjoint(finder.site.texts(it.seed)))
+        table = table_of(finder, replace(table.records, records=tuple(kept)))
     writer = RuleWriter(FilterSearch(finder.site), table.records)
-    found = ((field, stage) for field in table.columns[:_MAX_TRIED] if (stage := writer.stage(field)))
-    stages = dict(islice(found, limit(table.records, table.columns)))
+    stages = _stages(writer, table)
     if all(stage.shared for stage in stages.values()):
         return None
     columns = in_order(table.records, table.fields, list(stages))
     seed = replace(writer.seed(), tree="unpacked") if finder.in_code else writer.seed()
-    filled = Counter(number for field, stage in stages.items() if not stage.shared for number in field.cells)
+    if badges:
+        tests = (Test("self", "inner-text", it, negated=True) for it in sorted(badges))
+        seed = replace(seed, filter=((*seed.filter[0], *tests),))
+    own = [field for field, stage in stages.items() if not stage.shared and not field.whole]
+    filled = Counter(number for field in own for number in field.cells)
     least = 2 if table.records.layout != "detail" and min(filled.values()) > 3 else 1
     cascades = [Cascade(seed, tuple(stages[field] for field in columns), min_own_values=least)]
     profile = take_profile(cascades, views)
     return Wrapper(name_columns(table.records, columns), cascades, profile) if profile else None
+
+
+def _stages(writer: RuleWriter, table: Table) -> dict[Field, Stage]:
+    """The best columns that have a rule. The parts of the best texts are columns too."""
+    found = ((field, writer.list_stage(field) or writer.stage(field)) for field in table.columns[:_MAX_TRIED])
+    most = limit(table.records, table.columns)
+    stages = dict(islice(((field, stage) for field, stage in found if stage), most))
+    known = {(n, cell.value) for field in stages for n, cell in field.cells.items()}
+    parts = {
+        part: writer.part_stage(part, stage)
+        for field, stage in islice(stages.items(), LIST_COLUMNS)
+        if stage.routes[0].nth
+        for part in parts_of(field)
+        if not known.issuperset((n, cell.value) for n, cell in part.cells.items())
+    }
+    parts = dict(islice(parts.items(), _MAX_PARTS))
+    return dict(islice(stages.items(), MAX_COLUMNS - len(parts))) | parts
 
 
 def _documents(pages: PageSource | Iterable[PageSource]) -> list[Document]:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, cast
 
 from scrapy_nary.discovery.alignment import Aligner, PlaceAligner, Slot
 from scrapy_nary.discovery.grids import column_of, row_of
+from scrapy_nary.discovery.pages import DURATION, RATING_CLASS, is_struck
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
@@ -39,10 +40,9 @@ _MAX_HEADING_TEXTS = 12
 _SENTENCE = 120  # Characters.
 _MARKING_TAGS = frozenset({"a", "b", "code", "em", "i", "mark", "strong", "sub", "sup"})
 _MEASURE = re.compile(r"[$€£¥₹] ?\d[\d.,]*|(?:\d[\d.,' ]*(?:[^\W\d_]{1,4}[.²2]?|%) ?)+")
-_COUNT = re.compile(r"(\d[\d.,' ]*[kKM]?) ([^\W\d_]{4}\D*)")
+_COUNT = re.compile(r"(\d+(?:[.,' ]\d{3})*|[\d.,]+ ?[^\W\d_]{1,3}\.?) ([^\W\d_]{4}\D*)")
 # What all texts may look like, with the regexp that takes their punctuation off.
 _PUNCTUATED = {r"[—–·•|:,] .+": r"^[—–·•|:,]?\s?(.+)$", r"\([^()]+\)": r"^\(?([^()]+(?=\)$)|.+$)"}
-_DURATION = re.compile(r"min|hour|sec|day|week|month|year|мин|час", re.IGNORECASE)
 
 
 class Cell(NamedTuple):
@@ -65,7 +65,8 @@ class Field:
     `regexp` cuts the value out of a text that also has a label. `label` is what the page
     calls the field, if that is known. A field that `joins` others is the whole text of an element whose
     parts are fields too; it `is_prose` if those parts mean little alone. `items` are the further items of
-    the list inside the records that the field is the first item of, or lies in.
+    the list inside the records that the field is the first item of, or lies in. A field that is
+    cut from a text with several values has that text's field as its `whole`.
     """
 
     cells: dict[int, Cell]
@@ -75,6 +76,7 @@ class Field:
     joins: bool = False
     is_prose: bool = False
     items: Sequence[Element] = ()
+    whole: "Field | None" = None
 
     @cached_property
     def first(self) -> Cell:
@@ -121,9 +123,8 @@ def _joined(finder: RecordFinder, fields: Sequence[Field]) -> list[Field]:
             line = [field.first.element, *islice(field.first.element.iterancestors(), depth - 1)]
             label = field.label if depth == 2 else ""
             if label or line[0].tag == "h1" or any(map(finder.site.marks, line)):
-                alike[
-                    field.relation, field.reading, label, *((it.tag, finder.site.marks(it)) for it in line)
-                ].append(field)
+                marks = [(it.tag, finder.site.marks(it)) for it in line]
+                alike[field.relation, field.reading, label, is_struck(line[0]), *marks].append(field)
         twins: dict[Field, list[Field]] = {}
         for some in (it for it in alike.values() if len(it) > 1):
             twins.update(_twins(some, is_strict=depth == 1))
@@ -182,6 +183,8 @@ class FieldReader:
             named = [it for it in below if self._has_value(it, slot.label)] if slot.label else []
             if len(named) == 1 and (named[0].others or self.site.text_count(_first(slot)) <= _MAX_TEXTS / 3):
                 named[0].label = named[0].label or slot.label
+            elif 1 < len(named) < 5 and _first(slot).tag in ("td", "dd") and relation == "page":
+                named[0].label = named[0].label or slot.label  # The rest are notes on the first.
             for each in reversed(below):
                 pending.append((each, each.others or items, has_lines))
 
@@ -213,6 +216,8 @@ class FieldReader:
                 fields += _read(self.finder, Slot(firsts), "lead", relation)
         is_data = site.page_of[next(iter(elements))].view.document.is_xml
         names = dict.fromkeys(name for it in elements for name in it.attrib if is_data or name in _ATTRIBUTES)
+        if not max(counts) and all(RATING_CLASS.search(it.get("class", "")) for it in elements):
+            fields += _read(self.finder, replace(slot, label="rating"), "@class", relation)
         if _first(slot).tag == "img" and not is_data:
             is_lazy = any(name in it.attrib for it in elements for name in LAZY_ATTRIBUTES)
             names = {IMAGE[1:] if is_lazy else "src": None} | names
@@ -253,7 +258,7 @@ class FieldReader:
         texts = [site.text(it) for it in slot.elements.values() if site.text_count(it) < 5]
         if 2 * len(texts) > records and all(map(_MEASURE.fullmatch, texts)):
             units = {"".join(filter(str.isalpha, it)) for it in texts}
-            if len(units) > 1 or not (unit := units.pop()) or _DURATION.match(unit):
+            if len(units) > 1 or not (unit := units.pop()) or DURATION.match(unit):
                 return True
         if not own_varies:
             return False
@@ -267,8 +272,9 @@ class FieldReader:
         return (not items and not has_label) or (is_inline and is_uneven and (is_marked or is_long))
 
     def _is_constant(self, slot: Slot, records: int) -> bool:
-        texts = {self.site.text(it) for it in slot.elements.values()}
-        return len(slot.elements) > max(records / 2, 1) and len(texts) == 1
+        first = self.site.texts(_first(slot))
+        are_same = (self.site.texts(it) == first for it in slot.elements.values())
+        return len(slot.elements) > max(records / 2, 1) and all(are_same)
 
     def shared(self, records: RecordSet, *, is_loose: bool = False) -> Iterator[Field]:
         """The headings of the groups that the records are in. In XML these are attributes too.
@@ -373,7 +379,10 @@ def _read(finder: RecordFinder, slot: Slot, reading: str, relation: Relation) ->
     elements, page_of = slot.elements, finder.site.page_of
     texts = {number: text for number in sorted(elements) if (text := read(elements[number]))}
     regexp, words = ("", "") if reading[0] == "@" else _cut(set(texts.values()))
+    regexp = RATING_CLASS.pattern if reading == "@class" and slot.label == "rating" else regexp
     if regexp.startswith("^(?:") and not words.endswith((":", "：")) and _is_title(elements[min(texts)]):
+        regexp = words = ""
+    if regexp.startswith("^(.+?)") and is_among_figures(elements[min(texts)]):
         regexp = words = ""
     if regexp:
         find = re.compile(regexp).search
@@ -387,6 +396,13 @@ def _is_title(element: Element) -> bool:
     return any(it.tag in ("a", *HEADING_TAGS) for it in (element, element.getparent()) if it is not None)
 
 
+def is_among_figures(element: Element) -> bool:
+    """Whether it is one of a row like "94 m²", "3 beds", "1 garage", which only their units tell apart."""
+    others = (it for it in (element.getprevious(), element.getnext()) if it is not None)
+    twins = (it for it in others if it.tag == element.tag != "td" and step(it) == step(element))
+    return any((it.text or "").strip()[:1].isdigit() for it in twins)
+
+
 def _cut(texts: set[str]) -> tuple[str, str]:
     """A regexp that leaves out the words which different texts share, and those words."""
     if len(texts) < 2:
@@ -398,7 +414,7 @@ def _cut(texts: set[str]) -> tuple[str, str]:
             return regexp, ""
     counts = list(map(_COUNT.fullmatch, texts))
     nouns = [it[2] for it in counts if it]
-    if all(counts) and len(stem := _common_start(nouns)) > 3 and not _DURATION.match(stem):
+    if all(counts) and len(stem := _common_start(nouns)) > 3 and not DURATION.match(stem):
         return rf"^(.+?)(?:\s{re.escape(stem[:4])}\D*)?$", max(nouns)
     return "", ""
 

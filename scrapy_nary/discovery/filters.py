@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from scrapy_nary.discovery.pages import NAMING_ATTRIBUTES, Site
+from scrapy_nary.discovery.pages import DURATION, NAMING_ATTRIBUTES, Site
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.signature import stem
@@ -16,7 +16,7 @@ from scrapy_nary.wrapper.filters import AXES, Clause, Test, bind
 # The less a person would write a test, the more it costs.
 _MARKUP = {"class": 1.0, "class-stem": 1.1, "id-stem": 1.5, "attribute": 1.2, "tag": 1.4}
 _PLACE = {"position": 3.5, "position-from-end": 4.5}
-_TEXTS = {"label": 1.8, "starts": 1.0, "after": 2.8}
+_TEXTS = {"own-label": 1.8, "starts": 1.0, "after": 2.8}
 _TABLE = {
     "header": 0.8,
     "row-header": 1.0,
@@ -34,7 +34,15 @@ _OWN = {
     "children": 5.0,
 }
 _ASKED: dict[str, tuple[float, dict[str, float]]] = {
-    "self": (0.0, _MARKUP | _PLACE | _TEXTS | _TABLE | _OWN | {"kind": 5.0}),
+    "self": (
+        0.0,
+        _MARKUP
+        | _PLACE
+        | _TEXTS
+        | _TABLE
+        | _OWN
+        | {"kind": 5.0, "unit": 1.5, "has-digit": 3.4, "caption": 1.8},
+    ),
     "parent": (0.3, _MARKUP | _PLACE | _TEXTS | {"classes": 3.0}),
     "grandparent": (0.7, _MARKUP | _PLACE | _TEXTS),
     "great-grandparent": (1.1, _MARKUP | _PLACE),
@@ -45,7 +53,7 @@ _ASKED: dict[str, tuple[float, dict[str, float]]] = {
 }
 _TELLING_ATTRIBUTES = frozenset({*NAMING_ATTRIBUTES, "id", "role", "rel", "itemtype", "type"})
 _STYLE_CLASS = re.compile(r"[:\[/]|^.{1,2}$|^[a-z]{1,3}-\w{1,3}$|active|selected|odd|even|first|last")
-_QUOTING = frozenset({*_TEXTS, "text", "heading", "row-header"})
+_QUOTING = frozenset({*_TEXTS, "text", "heading", "row-header", "caption"})
 _DEAR = 4.0
 _NEGATION = 1.5
 _MAX_TESTS = 5
@@ -123,6 +131,12 @@ class FilterSearch:
         tests.sort(key=lambda it: (cost(it), it))
         return tuple(islice((it for it in tests if len(self.passing(it, wanted)) == len(wanted)), 1))
 
+    def shared_test(self, name: str, wanted: Sequence[Element]) -> Clause:
+        """The narrowest test of one property that all of several elements pass, if there is one."""
+        tests = [it for it in self.tests(wanted[0]) if it[:2] == ("self", name) and len(wanted) > 2]
+        tests.sort(key=lambda it: -len(it.value))
+        return tuple(islice((it for it in tests if len(self.passing(it, wanted)) == len(wanted)), 1))
+
     def passing(self, test: Test, elements: Sequence[Element]) -> list[Element]:
         page_of = self.site.page_of
         keeps = {page: bind(((test,),), page.view) or bool for page in self.site.pages}
@@ -158,7 +172,7 @@ class FilterSearch:
         for name in _ASKED[axis][1]:
             if name in _TABLE and not is_in_table:
                 continue
-            if name in ("text", "starts", "kind") and self.site.text_count(node) > (
+            if name in ("text", "starts", "kind", "unit", "has-digit") and self.site.text_count(node) > (
                 1 if name == "text" else 30
             ):
                 continue
@@ -169,12 +183,14 @@ class FilterSearch:
 
 @lru_cache(maxsize=16384)
 def _is_steady(name: str, value: str) -> bool:
+    if name == "unit":
+        return not DURATION.match(value)  # Hours may be days on the next page.
     if name == "attribute":
         key, _, text = value.partition("=")
         return (
             (key in _TELLING_ATTRIBUTES or key.startswith("data-")) and stem(text) == text and len(text) < 50
         )
-    return name not in ("after", "text", "heading") or any(map(str.isalpha, value))
+    return name not in ("after", "text", "heading", "caption") or any(map(str.isalpha, value))
 
 
 @lru_cache(maxsize=16384)

@@ -7,31 +7,48 @@ from itertools import islice
 
 from scrapy_nary.discovery.columns import title_of
 from scrapy_nary.discovery.fields import Field
-from scrapy_nary.discovery.pages import NAMING_ATTRIBUTES
+from scrapy_nary.discovery.pages import NAMING_ATTRIBUTES, icon_of, is_struck
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import kind_of
-from scrapy_nary.page.labels import as_label, labels_of
+from scrapy_nary.page.labels import HEADING_TAGS, as_label, own_labels
 from scrapy_nary.page.readings import IMAGE
 from scrapy_nary.page.signature import stem
 from scrapy_nary.page.text import is_small, text_of
 
 _MAX_WORDS = 4
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a0-\u00bf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
+_CURRENCY = re.compile(r"[A-Z]{1,2}\$|EUR|USD|GBP|CHF")
+_GENERATED = re.compile(r"(?:css|sc|jsx|svelte)-.*|(?=.*\d)e[a-z\d]{7,9}|(?=(?:.*[A-Z]){2})[a-zA-Z]{5,7}")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Class words that tell how a thing looks, and not what it is.
 _STYLE_WORDS = frozenset(
-    """absolute active align auto background badge base basis black block blue body bold border bottom
-    box break btn button capitalize card cell center clamp clearfix col color column container
-    content css cursor dark data default desktop display div ellipsis end even fade field first flex
-    float fluid font full gap gray green grey grid grow has heavy hidden hide holder hover icon info
-    inline inner item items justify label large last lazy leading left light line link list main
-    margin max medium middle min mobile mod module muted none normal nowrap odd offscreen only
-    opacity outer overflow padding pointer primary pull red regular relative right root rounded row
-    secondary self semibold shadow show shrink size small space span spacing start strong style
-    styled styles text top tracking transition truncate txt typography underline uppercase value
-    visible weight white whitespace wide widget width wrap wrapper""".split()
+    """absolute accent active align amber auto background badge base basic basis bg black block blue body
+    bold border bottom box break bright btn button cap capitalize caps caption card cell center chip
+    clamp clearfix col color column container content css cursor cyan danger dark data default desktop
+    display div ellipse ellipsis emerald end even extrabold fade field first flex float fluid font
+    foreground full gap gray green grey grid grow has heading headline heavy hidden hide highlight
+    holder hover icon indigo info inline inner italic item items justify label large last lazy lead
+    leading left light lime line link list lowercase main margin max medium middle min mobile mod module
+    mono muted neutral none normal nowrap nums odd offscreen only opacity orange outer overflow padding
+    pill pink pointer primary prose pull pure purple red regular relative right ring root rose rounded
+    row sans secondary self semibold serif shadow show shrink size sky slate small space spacing span
+    start stone strong style styled styles success tabular teal text through tight top tracking
+    transition truncate txt typography underline uppercase value violet visible warning weight white
+    whitespace wide widget width wrap wrapper yellow zinc""".split()
 )
+_PREFIX_USES = 12
+_SHORT_NOUNS = frozenset({"date", "name", "tag", "tags", "time", "user"})
+_ICON_WORDS = frozenset("alt fab far fas feather fill glyphicon lucide mdi octicon outline solid svg".split())
+_ICON_MEANINGS = {
+    **dict.fromkeys(("map", "pin", "marker", "geo"), "location"),
+    "calendar": "date",
+    "clock": "time",
+    "eye": "views",
+    "envelope": "email",
+    "heart": "likes",
+}
+_WITH_UNIT = re.compile(r"\d[\d.,' ]* ?([^\W\d_]{2,}[²³]?)\.?")
 _ATTRIBUTE_NAMES = {"@href": "link", "@src": "image", IMAGE: "image", "@datetime": "date"}
 _KINDS = {
     "price": re.compile(r"\D{0,4}[$€£¥₹₽₩₺₴] ?\d[\d.,' ]*\D{0,4}|\d[\d.,' ]*(?:[$€£¥₹₽₩₺₴]|zł|Kč|kr)\.?"),
@@ -39,6 +56,10 @@ _KINDS = {
         r"(?=.{6,32}$)(?:.*\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|(?=.*\b\d\d?\b).*\b(?:19|20)\d\d\b).*"
     ),
     "time": re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?"),
+    "posted": re.compile(r".{1,12} ago|yesterday|today", re.IGNORECASE),
+    "rating": re.compile(r"\D{0,8}\d[\d.,]* ?(?:/|out of) ?(?:5|10)\b\D*|[★☆ ]+[\d.,]*"),
+    "email": re.compile(r"\S+@\S+\.\w+"),
+    "phone": re.compile(r"\+\d[\d ()-]{7,}"),
     "year": re.compile(r"(?:19|20)\d\d"),
     "percent": re.compile(r"[-+−]?[\d.,]+ ?%"),
     "number": re.compile(r"[-+−#(]?\d[\d.,' ]*[kKM)]?"),
@@ -50,16 +71,30 @@ def name_columns(records: RecordSet, columns: Sequence[Field]) -> list[str]:
     """A different name for each column."""
     title = title_of(columns)
     names: list[str] = []
+    texts = [it for it in columns if it.reading[0] != "@" and not it.whole]
+    uses = Counter(name for it in texts for name in set(it.first.element.get("class", "").split()))
+    styles = {name for name, count in uses.items() if count > 1} | _prefixes(records)
     for field in columns:
-        offers = [name for it in _offers(records, field, title) if (name := _as_name(it))]
+        offers = [name for it in _offers(records, field, title, styles) if (name := _as_name(it))]
         free = next((it for it in offers[:2] if it not in names), None)
         numbered = (f"{offers[0]}_{number}" for number in range(2, len(columns) + 2))
         names.append(free or next(it for it in numbered if it not in names))
     return names
 
 
-def _offers(records: RecordSet, field: Field, title: Field | None) -> Iterator[str]:
+def _prefixes(records: RecordSet) -> set[str]:
+    """The words that start many classes, as a framework's name does."""
+    names = {name for it in records.records[0].page.spans for name in it.get("class", "").split()}
+    starts = Counter(words[0] for name in names if len(words := _words(name)) > 1)
+    return {word for word, count in starts.items() if count >= _PREFIX_USES and len(word) < 5} - _SHORT_NOUNS
+
+
+def _offers(records: RecordSet, field: Field, title: Field | None, styles: set[str]) -> Iterator[str]:
+    """`styles` are classes and words that are not about one field."""
     cell = field.first
+    if field.whole:
+        yield from (field.label, _unit(field), _kind(field))
+        return
     if cell.element.tag.startswith("js-") and (key := cell.element.get("key")):
         yield from (key, f"{cell.element.getparent().get('key', '')} {key}")
     if cell.page.view.document.is_xml or cell.page.tree_of(cell.element) == "json":
@@ -76,7 +111,7 @@ def _offers(records: RecordSet, field: Field, title: Field | None) -> Iterator[s
         if field.relation == "above" and not field.regexp
         else [*_labels(field), *_unmarked_header(records, field)]
     )
-    given = [*labels, *_marked_names(records, field)]
+    given = [*labels, *_marked_names(records, field, styles)]
     if kind := _ATTRIBUTE_NAMES.get(cell.reading):
         is_main = (
             title is None or kind != "link" or _is_beside(cell.element, title.cells.get(min(field.cells)))
@@ -87,17 +122,34 @@ def _offers(records: RecordSet, field: Field, title: Field | None) -> Iterator[s
         return
     if records.layout == "cross" and not given:
         yield {"row": "row", "up": "column"}.get(field.relation, "value")
-    yield from () if cell.element.tag == "h1" else labels
-    yield from ["title"] * (field is title)
+    is_heading = field is title and any(it.tag in HEADING_TAGS for it in _line(records, field))
+    yield from () if is_heading and cell.page.view.slot(cell.element) is None else labels
+    yield from ["old price"] * (is_struck(cell.element) and _kind(field) == "price")
+    is_head = records.layout == "rotated" and cell.element is records.records[0].seed
+    yield from ["title"] * (field is title or is_head)
+    if title and cell.reading[0] == "@" and _completes(field, title):
+        yield "full title"
     yield from given
+    yield from _icon_names(records, field)
+    yield _unit(field)
+    yield "tags" * bool(
+        field.is_prose and len(cell.element) > 1 and _kind(field) == "text" and not cell.element.text
+    )
     if records.layout != "detail" and field.relation in ("above", "page"):
         yield "group" if field.relation == "above" else "page title"
     yield _kind(field)
 
 
+def _completes(field: Field, title: Field) -> bool:
+    """Whether an attribute has the whole of a title that the page cuts short."""
+    pairs = [(cell.value, title.cells[n].value) for n, cell in field.cells.items() if n in title.cells]
+    return bool(pairs) and all(whole.startswith(start.rstrip(".… ")) for whole, start in pairs)
+
+
 def _is_beside(link: Element, cell: object) -> bool:
     element = getattr(cell, "element", None)
-    return element is not None and (link is element or link in element.iterancestors() or link in element)
+    near = () if element is None else (element, *element.iterancestors("a"), *element)
+    return any(it.get("href") == link.get("href") for it in near)
 
 
 def _labels(field: Field) -> Iterator[str]:
@@ -105,7 +157,7 @@ def _labels(field: Field) -> Iterator[str]:
     if field.label and field.label not in field.values:
         yield field.label
     labels = Counter(
-        it for cell in list(field.cells.values())[:9] for it in labels_of(cell.element, cell.page.view)
+        it for cell in list(field.cells.values())[:9] for it in own_labels(cell.element, cell.page.view)
     )
     if cell.reading == "text" and len(labels) == 1 and labels.total() > max(min(len(field.cells), 9) / 2, 1):
         yield from labels
@@ -126,8 +178,8 @@ def _unmarked_header(records: RecordSet, field: Field) -> Iterator[str]:
             yield as_label(text_of(top))
 
 
-def _marked_names(records: RecordSet, field: Field) -> Iterator[str]:
-    """From the element and the few around it that hold little else."""
+def _line(records: RecordSet, field: Field) -> list[Element]:
+    """The element and the few around it that hold little else."""
     cell, seed = field.first, records.records[min(field.cells)].seed
     size = cell.page.spans[cell.element][1] - cell.page.spans[cell.element][0]
     line: list[Element] = []
@@ -136,19 +188,41 @@ def _marked_names(records: RecordSet, field: Field) -> Iterator[str]:
         if line and (node is seed or end - start > size + 1):
             break
         line.append(node)
+    return line
+
+
+def _icon_names(records: RecordSet, field: Field) -> Iterator[str]:
+    for icon in filter(None, map(icon_of, _line(records, field)[:2])):
+        words = [it for it in _words(stem(icon)) if len(it) > 2 and it not in _STYLE_WORDS | _ICON_WORDS]
+        yield from (_ICON_MEANINGS[it] for it in words if it in _ICON_MEANINGS)
+        yield from words[-1:]
+
+
+def _unit(field: Field) -> str:
+    """The one word after all the figures, as in "3 beds"."""
+    units = Counter(match[1].lower() for it in field.values if (match := _WITH_UNIT.fullmatch(it)))
+    is_steady = units.total() > 0.7 * len(field.values) and len({it[:4] for it in units}) == 1
+    return max(units, key=len) if is_steady and _kind(field) != "price" else ""
+
+
+def _marked_names(records: RecordSet, field: Field, styles: set[str]) -> Iterator[str]:
+    line, seed = _line(records, field), records.records[min(field.cells)].seed
     yield from (
         name for node in line for it in NAMING_ATTRIBUTES if (name := node.get(it)) and stem(name) == name
     )
     around = set(_words(stem(seed.get("class", "")).lower()))
     for node in line:
         for name in [*node.get("class", "").split(), node.get("id", "")]:
-            if ":" in name or "[" in name or "--" in name:
+            if ":" in name or "[" in name or "--" in name or name in styles:
+                continue
+            if _GENERATED.fullmatch(name):
                 continue
             parts = [it for it in stem(name).split("__") if any(map(str.isalpha, it))]
             words = [
                 it for it in _words(parts[-1] if parts else "") if len(it) > 2 and it not in _STYLE_WORDS
             ]
-            if words := [it for it in words if it not in around][-2:]:
+            words = [it for it in words if it not in ("image", "img") or field.reading[0] == "@"]
+            if words := [it for it in words if it not in around and it not in styles][-2:]:
                 yield " ".join(words)
 
 
@@ -165,4 +239,5 @@ def _words(text: str) -> list[str]:
 
 
 def _as_name(text: str) -> str:
-    return "_".join(_words(text.lower() if text[:1].isupper() else text)[:_MAX_WORDS])
+    name = "_".join(_words(text.lower() if text[:1].isupper() else text)[:_MAX_WORDS])
+    return "price" if _CURRENCY.fullmatch(text) else name

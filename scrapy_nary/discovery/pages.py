@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from lxml import etree
 
@@ -14,6 +14,8 @@ from scrapy_nary.page.signature import stem
 from scrapy_nary.page.text import CODE_TAGS
 
 NAMING_ATTRIBUTES = ("itemprop", "property", "data-testid", "data-test", "data-qa", "data-label", "name")
+DURATION = re.compile(r"min|hour|sec|day|week|month|year|мин|час", re.IGNORECASE)
+RATING_CLASS = re.compile(r"(?:[Ss]tars?|[Rr]ating)[ _-]+(\d[\d._-]*|(?i:one|two|three|four|five))(?!\S)")
 
 _MARKING = frozenset({"id", *NAMING_ATTRIBUTES})
 _NO_CONTENT = CODE_TAGS | {"svg", "noscript", "select", "textarea", "iframe"}
@@ -25,6 +27,11 @@ _MARGIN_ROLES = frozenset(
 _MARGIN_NAME = re.compile(
     r"(?<![a-z])(?:nav|navbar|navigation|menu|footer|sidebar|cookies?|modal|dropdown|pagination|pager"
     r"|breadcrumbs?|related|similar|recommend[a-z]*|filters?|facets?)(?![a-z])"
+)
+_MARGIN_HEADING = re.compile(
+    r"(?:similar|related|recommended|more (?:like|from)|you (?:may|might)|(?:see|read) also"
+    r"|(?:customers|people) (?:who|also)|ähnliche|похожие|читайте также)\b",
+    re.IGNORECASE,
 )
 _MARGIN_WEIGHT = 0.15
 _TEMPLATE_WEIGHT = 0.05
@@ -165,12 +172,44 @@ class Site:
                     continue
                 if self.text_count(element) < most or element.tag in _MARGIN_TAGS:
                     found.update(element.iter())
+        return found | self._suggestions
+
+    def is_suggestion(self, element: Element) -> bool:
+        """Whether it stands under a heading such as "You may also like"."""
+        return element in self._suggestions
+
+    @cached_property
+    def _suggestions(self) -> set[Element]:
+        found: set[Element] = set()
+        for heading in (it for page in self.pages for it in page.view.document.root.iter("h2", "h3", "h4")):
+            if _MARGIN_HEADING.match(self.text(heading)):
+                boxes = (it.getnext() for it in (heading, heading.getparent()))
+                box = next((it for it in boxes if it is not None), None)
+                if box is not None and next(box.iter("h1", "main"), None) is None:
+                    found.update((heading, *box.iter()))
         return found
 
 
 def likeness(one: frozenset[object], other: frozenset[object]) -> float:
     """From 0, for nothing in common, to 1."""
     return 1.0 if one == other else 2 * len(one & other) / (len(one) + len(other))
+
+
+def icon_of(element: Element) -> str:
+    """The classes and address of the icon that a small element starts with."""
+    for node in islice(element.iter(etree.Element), 4):
+        if node.tag in ("svg", "i") and node is not element and not (node.text or "").strip():
+            links = (value for it in node.iter("use") for name, value in it.items() if name.endswith("href"))
+            return " ".join([*node.get("class", "").split(), *(it.rpartition("#")[2] for it in links)])
+        if (node.text or "").strip():
+            break
+    return ""
+
+
+def is_struck(element: Element) -> bool:
+    """Whether it is crossed out, as a former price is."""
+    line = (element, *islice(element.iterancestors(), 3))
+    return any(it.tag in ("s", "del", "strike") or "line-through" in it.get("class", "") for it in line)
 
 
 def _names(element: Element) -> list[str]:
@@ -194,14 +233,23 @@ def _filled(page: PageIndex) -> set[Element]:
         tag = element.tag
         if tag in _NO_CONTENT and not is_xml:
             found.discard(element)
-        elif element in found or end > start or tag in _EMPTY_CONTENT or is_xml or "title" in element.attrib:
+        elif element in found or end > start or tag in _EMPTY_CONTENT or is_xml or _shows_value(element):
             found.update((element, element.getparent()))
     return found
+
+
+def _shows_value(element: Element) -> bool:
+    """Whether an element with no text has a value all the same, as a row of stars does."""
+    if "title" in element.attrib or (element.get("role") == "img" and "aria-label" in element.attrib):
+        return True
+    return bool(RATING_CLASS.search(element.get("class", "")))
 
 
 def _is_margin(element: Element) -> bool:
     if element.tag in ("header", "footer"):
         return next(element.iterancestors("article", "li", "main", "section"), None) is None
+    if element.tag == "aside" and next(element.iterancestors("li"), None) is not None:
+        return False
     if element.tag in _MARGIN_TAGS or element.get("role") in _MARGIN_ROLES:
         return True
     return _names_margin(element.get("class", "")) or _names_margin(element.get("id", ""))

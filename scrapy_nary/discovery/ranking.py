@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from scrapy_nary.discovery.columns import choose_columns, is_link
+from scrapy_nary.discovery.columns import are_comments, choose_columns, is_link
 from scrapy_nary.discovery.fields import Field, fields_of
 from scrapy_nary.discovery.grids import evenness, grid_sets
 from scrapy_nary.discovery.pages import Site
@@ -18,7 +18,6 @@ _FACTS = 5  # Pages that differ in fewer texts are likely lists.
 _TRIFLE = 0.02
 _SCRIPT_SHARE = 0.2
 _PAGE_TYPE = re.compile(r"Page|Site|List|Organization|Collection|Catalog|^Article|^Blog$|^Thing")
-_COMMENTS = re.compile(r"comment|(?<!p)review", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -34,9 +33,23 @@ class Table:
 def ranked_tables(finder: RecordFinder) -> list[Table]:
     """The tables with the most to say, best first."""
     tables = sorted((it for it in _lists(finder) if it.columns), key=lambda it: -it.score)
-    if not finder.in_code and (detail := _table(finder, finder.detail)).columns:
+    if outer := next((it for it in tables[1:3] if _holds_facts(it, tables[0])), None):
+        tables.remove(outer)
+        tables.insert(0, replace(outer, score=tables[0].score))
+    if not finder.in_code and (detail := table_of(finder, finder.detail)).columns:
         tables.append(replace(detail, score=_detail_score(finder.site, detail, tables[:1])))
     return sorted(tables, key=lambda it: -it.score)
+
+
+def _holds_facts(outer: Table, inner: Table) -> bool:
+    """Whether a narrow list is only a part of each record of another, which says about as much."""
+    layouts = {outer.records.layout, inner.records.layout}
+    if layouts != {"list"} or outer.score < inner.score / 2:
+        return False
+    seeds = {it.seed for it in outer.records.records}
+    own = [it for it in inner.columns if it.relation == "inside"]
+    is_inside = all(not seeds.isdisjoint(it.seed.iterancestors()) for it in inner.records.records)
+    return is_inside and _width(inner.records, own) < 2.2 and len(inner.records.records) < 8 * len(seeds)
 
 
 def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool:
@@ -85,13 +98,13 @@ def _lists(finder: RecordFinder) -> Iterator[Table]:
         for records in sorted(promise, key=lambda it: -promise[it])[:count]:
             if promise[records] < best / 30:
                 break
-            yield (table := _table(finder, records))
+            yield (table := table_of(finder, records))
             best = max(best, table.score)
     for records in sorted(grid_sets(finder), key=finder.weight, reverse=True)[:3]:
-        yield _table(finder, records)
+        yield table_of(finder, records)
 
 
-def _table(finder: RecordFinder, records: RecordSet) -> Table:
+def table_of(finder: RecordFinder, records: RecordSet) -> Table:
     fields = fields_of(finder, records)
     columns = choose_columns(finder.site, records, fields)
     return Table(records, fields, columns, _score(finder, records, columns))
@@ -200,6 +213,7 @@ def _detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
         it
         for it in table.columns
         if it.relation == "page" and not it.items and it.first.element.tag != "title"
+        if len(it.values) > 1 or len(it.cells) < max(len(site.pages), 2)
         if (are_facts and it.label)
         or listed.isdisjoint((it.first.element, *it.first.element.iterancestors()))
     ]
@@ -211,13 +225,16 @@ def _detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
     have_titles = len({_title(page) for page in site.pages}) > max(0.7 * len(site.pages), 1)
     score = sum(_weight(site, it) for it in own) * (6 if have_titles else 1.5)
     score *= min(sum(it.reading[0] != "@" for it in own) / _FACTS, 1)
-    score *= 3 if 2 * sum(map(_describes_one_thing, site.pages)) > len(site.pages) else 1
+    is_one_thing = 2 * sum(map(_describes_one_thing, site.pages)) > len(site.pages)
+    score *= 3 if is_one_thing else 1
     for other in best:
+        if not is_one_thing and other.score > score / 10 and _opens_the_page(site, other):
+            return min(score, 0.9 * other.score)
         if other.records.layout == "rotated" and len(other.columns) > sum(
             bool(it.label) and len(it.first.value) < 60 for it in own
         ):
             return min(score, 0.9 * other.score)  # That table has most of the page's facts.
-        if have_titles and _are_comments(other.records):
+        if have_titles and are_comments(other.records.records[0].seed):
             score *= 3
     return score
 
@@ -231,10 +248,23 @@ def _describes_one_thing(page: PageIndex) -> bool:
     )
 
 
-def _are_comments(records: RecordSet) -> bool:
-    seed = records.records[0].seed
-    line = [seed, *seed.iterancestors()][:4]
-    return any(_COMMENTS.search(f"{it.get('class', '')} {it.get('id', '')}") for it in line)
+def _opens_the_page(site: Site, table: Table) -> bool:
+    """Whether a list with headers, or with a link in each record, comes soon after the pages' headings."""
+    records = table.records.records
+    first = records[0].seed
+    if table.records.layout != "list" or table.records.tree != "page" or len(records) < 4 * len(site.pages):
+        return False
+    if site.is_in_margin(first) or are_comments(first) or _width(table.records, table.columns) < 2.4:
+        return False
+    has_links = any(it.reading == "@href" and len(it.values) > 0.8 * len(records) for it in table.columns)
+    if not has_links and not (first.tag == "tr" and sum(bool(it.label) for it in table.columns) > 2):
+        return False
+    soon = 0
+    for page, seed in {it.page: it.seed for it in reversed(records)}.items():
+        if (title := site.title(page)) is not None and page.number[title] < page.number[seed]:
+            between = page.nodes[page.spans[title][1] : page.spans[seed][0]]
+            soon += sum(not site.is_template(it.text) for it in between) < _FACTS
+    return 2 * soon > len(site.pages)
 
 
 def _title(page: PageIndex) -> str:

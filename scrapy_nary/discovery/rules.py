@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from scrapy_nary.discovery.fields import Field
+from scrapy_nary.discovery.fields import Cell, Field, is_among_figures
 from scrapy_nary.discovery.filters import FilterSearch, cost
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.labels import as_label
 from scrapy_nary.page.readings import flat_reader
+from scrapy_nary.page.signature import step
+from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.filters import PASS_ALL, Clause, Test, parent_of
 from scrapy_nary.wrapper.routes import follow
 from scrapy_nary.wrapper.rules import Route, Seed, Stage
@@ -73,7 +76,6 @@ class RuleWriter:
         is_contrived = sum(map(cost, route[0].filter[0])) > _MAX_COST + len(field.cells) / 2
         if route[1] < _RIGHT or is_contrived:
             return None
-        kinds = Counter(map(kind_of, field.values))
         is_shared = self.records.layout != "detail" and field.relation in (
             "within",
             "above",
@@ -81,15 +83,49 @@ class RuleWriter:
             "row",
             "up",
         )
-        return Stage(
-            (route[0],), kinds=tuple(it for it, _ in kinds.most_common(_MAX_KINDS)), shared=is_shared
-        )
+        return Stage((route[0],), kinds=_kinds(field), shared=is_shared)
+
+    def part_stage(self, part: Field, whole: Stage) -> Stage:
+        """Reads what the rule of the whole text does, and cuts it."""
+        return replace(whole, routes=(replace(whole.routes[0], regexp=part.regexp),), kinds=_kinds(part))
+
+    def list_stage(self, field: Field) -> Stage | None:
+        """For a text that is only a row of like, short items, such as tags: a rule that gives their list."""
+        if not field.is_prose or field.relation not in ("inside", "page"):
+            return None
+        cells = {n: cell for n, cell in field.cells.items() if as_label(cell.value) != as_label(field.label)}
+        lists = {number: self._list_in(cell) for number, cell in cells.items()}
+        wanted = [it for some in lists.values() for it in some]
+        if (
+            not wanted
+            or not all(lists.values())
+            or len(wanted) < 1.3 * len(lists)
+            or len(set(map(step, wanted))) > 1
+        ):
+            return None
+        if wanted[0].tag == "p" or sum(self.site.text(it)[0].isalpha() for it in wanted) < 0.8 * len(wanted):
+            return None
+        route = Route(RouteScope(field.relation), wanted[0].tag, nth=0)
+        own = set(wanted)
+        pools = self._pools(route).values()
+        others = [it for pool in pools for it in pool if it not in own and self.site.text_count(it)]
+        clause, left = self.search.clause(wanted, others, may_lose=False)
+        if left or sum(map(cost, clause)) > _MAX_COST:
+            return None
+        return Stage((replace(route, filter=(clause or self._plainest(wanted),)),))
+
+    def _list_in(self, cell: Cell) -> list[Element]:
+        """The children, if they have all of the value, and one text each."""
+        items = [it for it in self.site.children(cell.element) if self.site.text_count(it) == 1]
+        return items if squeeze("".join(map(self.site.text, items))) == squeeze(cell.value) else []
 
     def _routes(self, field: Field) -> Iterator[tuple[Route, float]]:
         """Routes with the share of the field that each gets right, until one is exact."""
         tag = Counter(cell.element.tag for cell in field.cells.values()).most_common(1)[0][0]
         for scope in self._scopes(field):
-            for route in self._filtered(field, Route(scope, tag, PASS_ALL, field.reading, field.regexp)):
+            plain = Route(scope, tag, PASS_ALL, field.reading, field.regexp)
+            trusts = (True, False) if field.label and self.records.layout == "detail" else (False,)
+            for route in (it for trust in trusts for it in self._filtered(field, plain, trusts_label=trust)):
                 yield route, (share := self._agreement(route, field))
                 if share == 1:
                     return
@@ -117,7 +153,7 @@ class RuleWriter:
         line = [seed, *seed.iterancestors()]
         return Anchor(top.tag, sum(it.tag == top.tag for it in line[: line.index(top) + 1]))
 
-    def _filtered(self, field: Field, route: Route) -> Iterator[Route]:
+    def _filtered(self, field: Field, route: Route, *, trusts_label: bool) -> Iterator[Route]:
         """The rule should pass nothing else in a record, so that a gap stays a gap."""
         wanted = list(dict.fromkeys(it.element for it in field.cells.values() if it.element.tag == route.tag))
         if route.scope.kind == "self":
@@ -133,15 +169,23 @@ class RuleWriter:
         if route.scope.kind in ("inside", "page", "json") and route.reading != "own":
             others = self._without_copies(field, others)
         start = self._column_test(field, wanted) or self.search.label_test(field.label, wanted)
-        if self._is_found_by_label(
-            field, start
-        ):  # Its like elsewhere is a copy, or one that was not lined up.
+        if not start and is_among_figures(wanted[0]):
+            start = self.search.shared_test("unit", wanted)
+        if trusts_label and self._is_found_by_label(field, start):
+            # Its like elsewhere is a copy, or one that was not lined up.
             others = [
                 it
                 for it in others
                 if self.site.marks(it) != self.site.marks(wanted[0]) or not self.site.marks(it)
             ]
         clause, left = self.search.clause(wanted, others, start, harmless=self._later(field, pools))
+        if (
+            route.tag == "a"
+            and route.scope.kind == "page"
+            and not start
+            and all(it.axis != "self" for it in clause)
+        ):
+            clause += self.search.shared_test("link-start", wanted)  # Else a gap would take the next link.
         yield (route := replace(route, filter=(clause or self._plainest(wanted),)))
         passing = own.union(left)
         places = Counter(
@@ -198,6 +242,12 @@ class RuleWriter:
             span = cell.page.spans[cell.element]
             near = (*islice(cell.element.iterancestors(), 3), *islice(cell.element.iterdescendants("*"), 3))
             copies.update(it for it in near if cell.reading == "text" and cell.page.spans[it] == span)
+        if self.records.layout == "detail" and field.reading == "text":
+            # So does a copy for another size of screen.
+            marks = self.site.marks
+            own = {(it.page, marks(it.element)): self.site.text(it.element) for it in field.cells.values()}
+            alike = ((it, own.get((self.site.page_of[it], marks(it)))) for it in others if marks(it))
+            copies.update(it for it, text in alike if text and text == self.site.text(it))
         return [it for it in others if it not in copies]
 
     def _column_test(self, field: Field, wanted: Sequence[Element]) -> Clause:
@@ -231,3 +281,7 @@ class RuleWriter:
                 found += hit is not None and (number in field.cells or not is_by_label)
                 right += hit is not None and number in field.cells and hit.value == field.cells[number].value
         return 2 * right / (found + len(field.cells))
+
+
+def _kinds(field: Field) -> tuple[str, ...]:
+    return tuple(it for it, _ in Counter(map(kind_of, field.values)).most_common(_MAX_KINDS))

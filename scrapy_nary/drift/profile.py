@@ -1,9 +1,9 @@
 """Taking the profile of the training pages, and telling which texts of a page resemble its columns."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, TypeVar
 
 from scrapy_nary.drift.clues import PageClues
@@ -120,10 +120,11 @@ class ColumnMatcher:
                 and (element, self.attribute) not in page.taken_attributes
                 and self._part(text) is not None
             ]
+        part = cache(self._part)
         return [
             TextPlace(page.index.nodes[number].holder, number, number + 1, text[:at].strip())
             for number, text, key in page.unread_texts
-            if key not in self.template and (at := self._part(text)) is not None
+            if key not in self.template and (at := part(text)) is not None
         ]
 
     def _part(self, text: str) -> int | None:
@@ -149,8 +150,9 @@ def take_profile(
     texts = _first_digests(_template_texts(listing))
     page_clues = {page: PageClues(page.index, texts) for page in listing}
     records = [record for page in listing for record in page.records]
-    in_records = [path_digest(place.element) for it in listing for places in it.places for place in places]
-    others = (path_digest(node.holder) for it in pages for node in it.index.nodes)
+    path_of = cache(path_digest)
+    in_records = [path_of(place.element) for it in listing for places in it.places for place in places]
+    others = (path_of(node.holder) for it in pages for node in it.index.nodes)
     markup = set.intersection(*(markup_of(it.index.view.document.root) for it in listing))
     ranks = _ranks(listing[0])
     cells = [_cells(records, number) for number in range(len(ranks))]
@@ -169,9 +171,11 @@ def take_profile(
         for page in pages[: len(views)]
         for it in passed_over(cascades[0], page.records, page.index.view)
     }
+    paths = set(in_records)
+    is_on_path = cache(lambda element: path_of(element) in paths)
     columns = (
         replace(
-            _with_lookalikes(it, pages, set(in_records)),
+            _with_lookalikes(it, pages, is_on_path),
             probes=frozenset(probe for probe in PROBES if (it.number, probe) not in passed),
         )
         for it in matchers
@@ -243,10 +247,10 @@ def _column(cells: Cells, pages: dict[ExtractedPage, PageClues], number: int, ra
 
 
 def _with_lookalikes(
-    matcher: ColumnMatcher, pages: Iterable[ExtractedPage], paths: set[str]
+    matcher: ColumnMatcher, pages: Iterable[ExtractedPage], is_on_path: Callable[[Element], bool]
 ) -> ColumnProfile:
     unread = list(map(matcher.unread_values, pages))
-    on_paths = (sum(path_digest(place.element) in paths for place in places) for places in unread)
+    on_paths = (sum(is_on_path(place.element) for place in places) for places in unread)
     return replace(matcher.column, lookalikes=max(map(len, unread)), markup_lookalikes=max(on_paths))
 
 

@@ -110,5 +110,5 @@ def test_a_detail_page_keeps_all_its_tags_and_no_links_to_searches():
         for name, (wood, tags) in facts.items()
     ]
     assert discover(pages, records="one")[0].extract(pages[1]) == [
-        {"title": "Birch", "wood": "Ash", "tags": "small warm"}
+        {"title": "Birch", "wood": "Ash", "tags": ["small", "warm"]}
     ]

@@ -154,7 +154,7 @@ def test_a_cross_table_is_offered_after_its_rows():
 def test_detail_pages_give_a_row_each_of_what_varies():
     wrapper = best(detail, 4)
     facts = ["title", "town", "price", "weight"]
-    assert wrapper.columns[:4] == facts and "seller" not in wrapper.columns
+    assert wrapper.columns == [*facts, "seller"]  # Labelled, though the same on these pages.
     rows = [[row[it] for it in facts] for number in (4, 5) for row in wrapper.extract(detail(number))]
     assert rows == [["Elder lamp", None, "£32.50", "6 kg"], ["Fir lamp", "Derby", "£35.50", "7 kg"]]
 
