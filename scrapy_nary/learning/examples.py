@@ -41,12 +41,16 @@ class Label:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A page and its labels, which `source` names. `rows` is None for a page that has no labels."""
+    """A page and its labels, which `source` names. `rows` is None for a page that has no labels.
+
+    `corrected` are those of the `rejected` rows that are a labelled row with a wrong value.
+    """
 
     document: Document
     rows: tuple[Label, ...] | None
     source: str
     rejected: tuple[Mapping[str, str | None], ...] = ()
+    corrected: tuple[Mapping[str, str | None], ...] = ()
 
     def on(self, document: Document, copies: Mapping[Element, Element]) -> "Example":
         """The labels on a copy of the page. A pin is kept if it is among `copies`."""

@@ -196,11 +196,16 @@ class LookalikeSorter:
 
     def _are_sections(self, lost: list[Element]) -> bool:
         """Whether the only labelled page has a run of lists that are built alike, each with its own id."""
-        lists = [{self.grades.container(seed) for seed in seeds} - {None} for seeds in (self.labelled, lost)]
-        kinds = {
-            tuple(map(step, (it, *it.iterancestors()))) for found in lists for it in found if it is not None
-        }
-        return not self.training_set.is_repeated and len(lists[1] - lists[0]) > 1 and len(kinds) == 1
+        own, others = (
+            {
+                it: tuple(map(step, (it, *it.iterancestors())))
+                for it in set(map(self.grades.container, seeds))
+                if it is not None
+            }
+            for seeds in (self.labelled, [seed for seed in lost if self.pages[seed].is_labelled])
+        )
+        alike = [it for it, kind in others.items() if it not in own and kind in own.values()]
+        return not self.training_set.is_repeated and len(alike) > 1
 
     def _spans(self, lost: set[Element]) -> dict[TrainingPage, Element | None]:
         """For each page, the smallest element around the lists of its labelled, or else kept, records."""

@@ -6,6 +6,7 @@ from scrapy_nary.learning.costs import Features, merge
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import banner
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.wrapper.filters import Test
@@ -67,12 +68,19 @@ def _above_feature(
     count = len(seed_set.bounds[page])
     is_rare = page.index.alike_count(element) < 0.6 * count
     # A page with one group shows no difference between its heading and the page's, but the next may.
-    if element.tag in HEADING_TAGS[1:] and (is_beyond or is_rare or count == 1):
+    if _is_heading(page, element, common) and (is_beyond or is_rare or count == 1):
         return "scope.above_heading"
     if is_beyond:
         is_heading = element.getparent() is common and element.tag not in CELL_TAGS
         return "scope.above_heading" if is_heading else "scope.above_past_seeds"
     return "scope.above_rare" if is_rare else "scope.above_common"
+
+
+def _is_heading(page: TrainingPage, element: Element, common: Element) -> bool:
+    """In a table, a row that is one wide cell serves as a heading, unless the records lie in it too."""
+    slot = page.view.slot(element)
+    is_banner = slot and banner(slot.cell, page.view) and not page.index.holds(slot.cell, common)
+    return element.tag in HEADING_TAGS[1:] or bool(is_banner)
 
 
 def _anchors(
@@ -105,7 +113,10 @@ def _grid_scopes(
             yield RouteScope("row"), {"scope.spanning_row": 1}
         elif r == theirs.row and c != theirs.column:
             yield RouteScope("row"), {"scope.row": 1}
-        if cell in grid.rows[theirs.row][c : c + 1] and cell not in grid.rows[r]:
+        # A wide cell among the records heads those below it, and is no part of their column.
+        is_below_first = page.index.number[cell] > page.index.number[seed_set.bounds[page][0]]
+        is_between = theirs.row < r and is_below_first and banner(cell, page.view)
+        if cell in grid.rows[theirs.row][c : c + 1] and cell not in grid.rows[r] and not is_between:
             yield RouteScope("column"), {"scope.column": 1}
             yield RouteScope("up" if theirs.row < r else "down"), {"scope.up_or_down": 1}
         return

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -181,19 +182,27 @@ class CascadeSearch:
                 selection.cascades, selection.result = [*selection.cascades, rescue], result
                 return
 
-    def _for_single_rows(self) -> Selection:
-        """One row a page is a detail page, the first row of a list, or a list that happens to have one."""
+    @cached_property
+    def _whole(self) -> Selection:
+        """Each page as one record."""
         page = learn_whole_page(self.training_set)
         self.step()
-        whole, asked = Selection([page.cascade], page, page.result), self.options.records
-        if asked == "one" or (asked == "auto" and not page.result.faults and is_titled(self.training_set)):
-            return whole
+        return Selection([page.cascade], page, page.result)
+
+    def _for_single_rows(self) -> Selection:
+        """One row a page is a detail page, the first row of a list, or a list that happens to have one."""
+        asked = self.options.records
+        if asked == "one" or (
+            asked == "auto" and is_titled(self.training_set) and not self._whole.result.faults
+        ):
+            return self._whole
         tried = [trial for trial in self._try(self.training_set.sample, may_be_record) if not trial.faults]
         if lists := [trial for trial in tried if is_list(self.training_set, trial.learnt)]:
             candidate, main = _best(lists)
             selection = Selection([main.cascade], main, main.result)
             self._add_rescue(selection, candidate, lists)
             return selection
+        whole, page = self._whole, self._whole.main
         if asked == "many":
             candidates = self._try(self.training_set.sample, may_repeat) or tried
             main = _best(candidates).learnt if candidates else page

@@ -134,7 +134,7 @@ def _table_row_headers(element: Element, view: View) -> Collection[str]:
     return texts
 
 
-def _banner(element: Element, view: View) -> Collection[str]:
+def banner(element: Element, view: View) -> Collection[str]:
     """A row that is one wide cell, such as "No results", or that cell."""
     row = element.getparent() if element.tag in CELL_TAGS else element
     if row is None or row.tag != "tr" or (cell := next(row.iterchildren(*CELL_TAGS), None)) is None:
@@ -265,7 +265,7 @@ PROPERTIES: dict[str, Property] = {
     "table-width": _table_width,
     "column": _column,
     "row": _row,
-    "banner": _banner,
+    "banner": banner,
     "hidden": _hidden,
     "inner-class": _inner_classes,
     "inner-text": _inner_texts,
