@@ -11,6 +11,7 @@ from pathlib import Path
 
 from scrapy.settings import Settings
 
+from scrapy_nary.drift.review import read_doubts
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import Folder, locked
@@ -42,7 +43,10 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
         options.usage_error("-s takes NAME=VALUE")
     urls = list(dict.fromkeys(map(checked_url, options.urls)))
     with locked(path := Path(options.folder)):
-        return _serve(Folder(path), urls, options)
+        folder = Folder(path)
+        if not urls and not folder.all_pages and (inner := sorted(filter(read_doubts, path.glob("*/")))):
+            raise NaryError(f"{path}: has no pages of its own; name {' or '.join(map(str, inner))}")
+        return _serve(folder, urls, options)
 
 
 def _serve(folder: Folder, urls: Sequence[str], options: argparse.Namespace) -> int:

@@ -1,25 +1,20 @@
 """From a click or a selection in the browser to a value of the saved page."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count, islice
 
+from scrapy_nary.discovery.columns import title_of
+from scrapy_nary.discovery.fields import fields_of
+from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import ActionError, Mark
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import spans_of
-from scrapy_nary.page.labels import column_headers, labels_of, row_headers
 from scrapy_nary.page.text import collapse, text_of
-from scrapy_nary.page.tree import cell_of
 from scrapy_nary.tables.cells import Cell
 
 _LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-lazy")
 _NEARBY_ANCESTORS = 3
-_LAYOUT_WORDS = frozenset(
-    "active block bold box btn cell center clearfix col container content even flex font grid hidden inline "
-    "inner item large left odd right row small text value wrap wrapper".split()
-)
-_NAMES_BY_TAG = {"h1": "title", "h2": "title", "h3": "title", "h4": "title", "time": "time", "th": "heading"}
 
 
 def read(page: SavedPage, element: Element, kind: str, text: str | None = None) -> Mark:
@@ -128,26 +123,21 @@ def _series(element: Element) -> list[Element]:
 
 
 def suggest_name(page: SavedPage, element: Element, kind: str, taken: Collection[str]) -> str:
-    """A name for a new column, from what the page calls the value."""
-    words = (collapse(re.sub(r"[^\w\s]", " ", it)).lower() for it in _descriptions(page, element))
-    name = kind if kind in ("link", "image") else next((it for it in words if 1 < len(it) <= 24), "column")
-    return next(it for number in count(1) if (it := f"{name} {number}".removesuffix(" 1")) not in taken)
+    """A name for a new column: the one that `discover` gives the field."""
+    names = (it for it in _field_names(page, element) if it not in ("text", "number"))  # These say little.
+    name = kind if kind in ("link", "image") else next(names, "column")
+    return next(it for number in count(1) if (it := f"{name}_{number}".removesuffix("_1")) not in taken)
 
 
-def _descriptions(page: SavedPage, element: Element) -> Iterator[str]:
-    whole = text_of(element)
-    wrappers = [element, *(it for it in islice(element.iterancestors(), 2) if text_of(it) == whole)]
-    yield from (it.get("itemprop", "") for it in wrappers)
-    view, cell = page.index.view, cell_of(element)
-    if any(it.tag == "dd" for it in wrappers):
-        yield from labels_of(element, view)
-    if cell is not None and len(text_of(cell)) < 2 * len(whole) + 20:
-        if cell.tag == "td" and next(cell.itersiblings("th", preceding=True), None) is not None:
-            yield from row_headers(cell, view)
-        yield from (it for it in column_headers(cell, view) if not any(map(str.isdigit, it)))
-    for it in wrappers:
-        last_words = (re.split(r"[-_]+", name)[-1] for name in it.get("class", "").split())
-        yield from (
-            word for word in last_words if word.isalpha() and len(word) > 2 and word not in _LAYOUT_WORDS
-        )
-        yield _NAMES_BY_TAG.get(it.tag, "")
+def _field_names(page: SavedPage, element: Element) -> Iterator[str]:
+    """As a field of each list that it lies in, the main one first, and then of the whole page."""
+    finder = page.finder
+    around = sorted(dict(finder.around(element)), key=finder.weight, reverse=True)
+    for records in (*around, finder.detail):
+        fields = [it for it in fields_of(finder, records) if not it.reading.startswith("@")]
+        for field in fields:
+            if any(cell.element is element for cell in field.cells.values()):
+                title = title_of([it for it in fields if not it.joins or it is field])
+                yield name_columns(
+                    records, [title, field] if title and title.values != field.values else [field]
+                )[-1]

@@ -133,7 +133,10 @@ def _labelled_pages(table: LiveTable) -> list[SavedPage]:
             if any(row.cells[name].value for row in table.preview.rows(page))
         )
         if (page := next(holders, None)) is None:
-            raise ActionError(f"The column “{name}” has no example. Click one of its values, or remove it.")
+            raise ActionError(
+                f"The column “{name}” has no example. Click one of its values, add a page that has one, "
+                "or remove it."
+            )
         pages = list(dict.fromkeys([*pages, page]))
     return pages
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from ada_url import check_url
 
+from scrapy_nary.discovery.records import RecordFinder
 from scrapy_nary.flow.web.response import WRITTEN_LANGUAGE
 from scrapy_nary.labeller.work import ActionError
 from scrapy_nary.page.document import Document, Element
@@ -55,6 +56,10 @@ class SavedPage:
     @cached_property
     def index(self) -> PageIndex:
         return PageIndex(View(self.document))
+
+    @cached_property
+    def finder(self) -> RecordFinder:
+        return RecordFinder([self.index])
 
     @cached_property
     def elements(self) -> list[Element]:

@@ -125,12 +125,16 @@ def example(page: SavedPage, sheet: PageMarks | None) -> Example:
         )
         for number, marks in enumerate(sheet.rows, 1)
     )
-    rejected = tuple(
+    corrected = _not_to_give(sheet.corrected)
+    return Example(page.document, labels, page.name, (*_not_to_give(sheet.rejected), *corrected), corrected)
+
+
+def _not_to_give(rows: Sequence[Marks]) -> tuple[dict[str, str | None], ...]:
+    return tuple(
         {name: mark.value for name, mark in given_marks(marks).items() if not isinstance(mark.value, tuple)}
-        for marks in (*sheet.rejected, *sheet.corrected)
+        for marks in rows
         if not any(mark.is_exception for mark in marks.values())
     )
-    return Example(page.document, labels, page.name, rejected)
 
 
 def _is_rejected(page: SavedPage, row: ShownRow, sheet: PageMarks) -> bool:

@@ -1,16 +1,17 @@
-"""Which row a click belongs to. The user points at a value and never has to say whose it is."""
+"""Which row a click belongs to. The user points at a value, and the page's records say whose it is."""
 
 from collections.abc import Sequence
 
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import ShownRow
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import banner
 from scrapy_nary.page.grid import CELL_TAGS, Grid
 from scrapy_nary.page.signature import is_alike, lacks_classes_of
 from scrapy_nary.page.tree import cell_of, lineage, shared_depth
 
 _HEADINGS = frozenset("caption dt h1 h2 h3 h4 h5 h6 th".split())
-_RECORD_TAGS = frozenset("article dt h1 h2 h3 h4 h5 h6 li tr".split())
+_HEADING_DEPTH = 4  # A heading that is further out is a part of the layout.
 
 
 def place(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: str) -> ShownRow | None:
@@ -28,17 +29,21 @@ def place(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: s
     row = candidates[0] if is_inside else _neighbour(page, candidates, element, column)
     if not (current := row.elements_of(column)):
         is_new_column = not any(it.elements_of(column) for it in rows)
-        return row if is_inside or is_new_column or not _has_own_element(row, rows) else None
+        is_own = is_inside or is_new_column or not _is_in_another_record(page, rows, row, element)
+        return row if is_own else None
     if len(rows) == 1 and row.cells[column].is_given:
         return None  # The learner needs a second example.
     is_beside = current[0].getparent() is element.getparent() and not is_alike(current[0], element)
-    return row if (is_inside or is_beside) and not _is_another(page, row, column, element) else None
+    return row if (is_inside or is_beside) and not _is_another(page, rows, row, column, element) else None
 
 
 def is_missed(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: str) -> bool:
     """Whether the element is plainly one more value of the column, though the user has not said so."""
-    sample = next((it for row in rows for it in row.elements_of(column)), None)
-    if sample is None or not _repeats(sample, element) or any(element in row.elements() for row in rows):
+    first = next((row for row in rows if row.elements_of(column)), None)
+    if first is None or any(element in row.elements() for row in rows):
+        return False
+    sample = first.elements_of(column)[0]
+    if not (is_alike(sample, element) and _is_in_another_record(page, rows, first, element)):
         return False
     # Among cells and list items, only a class or the same place in the record shows the same meaning.
     has_class = any(it.get("class") for it in lineage(element)[-2:])
@@ -63,15 +68,17 @@ def _recency(row: ShownRow) -> int:
     return row.label if row.is_given and row.label is not None else -1
 
 
-def _repeats(first: Element, second: Element) -> bool:
-    """Whether two elements play the same part in two records."""
-    if first is second or not is_alike(first, second):
-        return False
-    branch = lineage(first)[shared_depth(first, second)]
-    return branch.tag in _RECORD_TAGS or bool(branch.get("class") and branch.tag not in CELL_TAGS)
+def _is_in_another_record(page: SavedPage, rows: Sequence[ShownRow], row: ShownRow, element: Element) -> bool:
+    """Whether one record holds the row's own values, and another of the same list holds the element."""
+    own = set(row.elements()).difference(*(it.elements() for it in rows if it is not row))
+    holding = set.intersection(*(set(page.finder.around(it)) for it in own)) if own else set()
+    around = page.finder.around(element)
+    return any(records in dict(around) for records, _ in holding.difference(around))
 
 
-def _is_another(page: SavedPage, row: ShownRow, column: str, element: Element) -> bool:
+def _is_another(
+    page: SavedPage, rows: Sequence[ShownRow], row: ShownRow, column: str, element: Element
+) -> bool:
     """Whether the element is like the row's value because it is the next record's, and not a better one."""
     current = row.elements_of(column)[0]
     others = [it for it in row.elements(but=column) if it is not current]
@@ -82,8 +89,8 @@ def _is_another(page: SavedPage, row: ShownRow, column: str, element: Element) -
     ):
         return True
     is_outside = any(shared_depth(current, it) > shared_depth(current, element) for it in others)
-    return _repeats(current, element) or (
-        is_alike(current, element) and (is_outside or row.cells[column].is_given)
+    return is_alike(current, element) and (
+        is_outside or row.cells[column].is_given or _is_in_another_record(page, rows, row, element)
     )
 
 
@@ -92,8 +99,9 @@ def _grid_columns(page: SavedPage, element: Element) -> list[tuple[Grid, int]]:
 
 
 def _containers(page: SavedPage, element: Element) -> list[object]:
-    """What the element lies in, innermost first: its ancestors, then the columns of its tables."""
-    return [*lineage(element)[::-1], *_grid_columns(page, element)]
+    """What the element lies in, innermost first: its ancestors, the columns of its tables, flat records."""
+    runs = (record for records, record in page.finder.around(element) if records.layout == "flat")
+    return [*lineage(element)[::-1], *_grid_columns(page, element), *runs]
 
 
 def _row_elements(row: ShownRow, column: str) -> list[Element]:
@@ -134,22 +142,6 @@ def _neighbour(page: SavedPage, rows: Sequence[ShownRow], element: Element, colu
         return after
     if known is not None:
         return after if page.index.number[known.elements_of(column)[0]] < spans[known][-1] else before
-    alike = [
-        page.index.number[it]
-        for it in element.getparent()
-        if it in page.index.number and is_alike(element, it)
-    ]
-    leads = alike[0] < min(span[0] for span in spans.values())
-    if leads != (alike[-1] > max(span[-1] for span in spans.values())):
-        return after if leads else before
-    if latest.is_given and latest in (before, after):
-        return latest
-    return after if _HEADINGS.intersection(it.tag for it in lineage(element)) else before
-
-
-def _has_own_element(row: ShownRow, rows: Sequence[ShownRow]) -> bool:
-    """Whether one element holds all of the row's values and none of another row's."""
-    if len(set(row.elements())) < 2:
-        return False
-    shared = [it[0] for it in zip(*map(lineage, row.elements()), strict=False) if len(set(it)) == 1]
-    return not any(shared[-1] in lineage(it) for other in rows if other is not row for it in other.elements())
+    if any(it.tag in _HEADINGS or banner(it, page.index.view) for it in lineage(element)[-_HEADING_DEPTH:]):
+        return after
+    return after if latest.is_given and latest is after else before

@@ -96,6 +96,7 @@ function aimAt(next, focus = () => $(next.for === "cell" ? "cell-value" : "colum
   markInTable(aim.row, column);
   frame.emphasise(aim.row, column);
   if (!document.querySelector("dialog[open]")) focus()?.focus();
+  if (document.activeElement === $("cell-value")) $("cell-value").select(); // Typing replaces the value.
 }
 
 function fillForm(column = aim.for === "column" ? aimedColumn() : null) {

@@ -4,14 +4,26 @@ import { $, counted, element } from "./dom.js";
 import { shown } from "./table.js";
 
 const LISTED = 200;
+const QUOTED_LETTERS = 60;
 
-const quoted = (value) => (value === null ? "empty" : `“${shown(value).slice(0, 60)}”`);
-const summary = (row) => Object.values(row).filter(Boolean).slice(0, 3).map(quoted).join(", ");
+/** A long value is cut to the part where it starts to differ from `other`. */
+function quoted(value, other = null) {
+  if (value === null) return "empty";
+  const [text, rival] = [value, other].map((it) => (it === null ? "" : shown(it)));
+  let same = 0;
+  while (same < text.length && text[same] === rival[same]) same++;
+  const start = same > QUOTED_LETTERS / 2 ? same - QUOTED_LETTERS / 3 : 0;
+  const end = start + QUOTED_LETTERS;
+  return `“${start ? "…" : ""}${text.slice(start, end)}${end < text.length ? "…" : ""}”`;
+}
+
+const summary = (row) => Object.values(row).filter(Boolean).slice(0, 3).map((it) => quoted(it)).join(", ");
 
 function wording(change) {
   if (!change.old) return `added: ${summary(change.new)}`;
   if (!change.new) return `dropped: ${summary(change.old)}`;
-  return change.columns.map((name) => `${name}: ${quoted(change.old[name])} → ${quoted(change.new[name])}`).join("; ");
+  const { old, new: now } = change;
+  return change.columns.map((name) => `${name}: ${quoted(old[name], now[name])} → ${quoted(now[name], old[name])}`).join("; ");
 }
 
 /** Those of the page in view come first. The others name their page. */

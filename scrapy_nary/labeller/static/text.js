@@ -42,7 +42,7 @@ export function meantBy(event) {
     const piece = runAround(hit, isOwnText);
     const line = runAround(hit, (node) => !isBreak(node));
     const isSentence = line.some((node) => isOwnText(node) && hasWords(node) && !piece.includes(node));
-    const hasLabels = line.some((node) => !isOwnText(node) && /[:：]\s*$/.test(node.textContent));
+    const hasLabels = line.some((node) => !isOwnText(node) && hasWords(node) && /[:：]\s*$/.test(node.textContent));
     const run = isSentence && !hasLabels ? line : piece;
     const range = rangeOver(run[0], run.at(-1));
     return { holder, text: range.toString(), after: elementBefore(run[0]), box: range.getBoundingClientRect() };
