@@ -58,19 +58,32 @@ def shop(site, tmp_path):
 
 
 @pytest.fixture(scope="package")
-def browser():
+def window():
+    """All tests share one tab, drawn with few pixels: a new one, and drawing, cost Chromium the most."""
     playwright = pytest.importorskip("playwright.sync_api", reason='install it: pip install ".[browser]"')
     if not (program := shutil.which("chromium")):
         pytest.skip("install it: apt-get install chromium")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
+        browser = driver.chromium.launch(
+            executable_path=program, args=["--disable-gpu", "--force-device-scale-factor=0.5"]
+        )
+        context = browser.new_context(
+            viewport={"width": 1280, "height": 720},
+            device_scale_factor=0.5,
+            ignore_https_errors=True,
+            reduced_motion="reduce",
+        )
+        context.new_page()
+        yield context
 
 
 @pytest.fixture
-def user(browser):
+def user(window):
     from tests.labeller.user import User
 
-    with browser.new_context(viewport={"width": 1280, "height": 720}, ignore_https_errors=True) as context:
-        user = User(context.new_page())
-        yield user
-        assert user.errors == []
+    user = User(window.pages[0])
+    yield user
+    user.tab.goto("about:blank")
+    for tab in window.pages[1:]:
+        tab.close()
+    assert user.errors == []

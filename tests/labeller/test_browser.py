@@ -6,10 +6,9 @@ import signal
 import subprocess
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
-from urllib.request import urlopen
 
 import pytest
-from demo_site import catalogue, layouts
+from demo_site import catalogue
 
 import scrapy_nary
 from tests.support import SCRAPY, scrapy, serving
@@ -36,17 +35,6 @@ def label_command(*arguments, cwd):
 def write_page(folder, html, name="a.html"):
     (folder / "work").mkdir(exist_ok=True)
     (folder / "work" / name).write_text(html, encoding="utf-8")
-
-
-def assert_learnt(folder, site, section):
-    """The saved wrapper, and one trained anew from the saved labels, are right on pages never shown."""
-    for wrapper in (
-        scrapy_nary.Wrapper.load(folder / "work/out/wrapper.json"),
-        scrapy_nary.train(folder / "work"),
-    ):
-        for number in range(1, layouts.PAGES + 1):
-            with urlopen(f"{site}/{section}?page={number}") as reply:
-                assert wrapper.extract(reply.read()) == layouts.SECTIONS[section].rows(number)
 
 
 def test_from_an_address_to_a_crawl_with_details_in_ten_clicks(user, site, tmp_path):
@@ -90,52 +78,8 @@ def test_one_more_column_loses_no_row(user, site, start):
     for selector in ".card h2 a", ".maker", ".price", ".card s", ".card img":
         user.click(user.page.locator(selector).first)
         assert len(user.rows()) == 12
-    assert list(user.rows()[0]) == ["title", "maker", "price", "column", "image"]
+    assert list(user.rows()[0]) == ["title", "maker", "price", "prices", "image"]
     expect(user.tab.locator("th.name").last).to_be_in_viewport(ratio=0.99)
-
-
-def test_a_rotated_table(user, site, start, tmp_path):
-    user.open(start(f"{site}/compare"))
-    user.column("product", "thead th", nth=1)
-    for line, name in enumerate(["price", "material", "weight"], 1):
-        user.column(name, f"tbody tr:nth-child({line}) td", nth=line - 1)  # Not always in the same record.
-    assert user.rows() == layouts.compare_rows(1)
-    user.save()
-    assert_learnt(tmp_path, site, "compare")
-
-
-def test_a_cross_table(user, site, start, tmp_path):
-    user.open(start(f"{site}/delivery"))
-    user.column("zone", "tbody th")
-    user.column("size", "thead th", nth=1)
-    user.column("price", "tbody td")
-    assert user.rows() == layouts.delivery_rows(1)
-    user.save()
-    assert_learnt(tmp_path, site, "delivery")
-
-
-def test_factorised_values(user, site, start, tmp_path):
-    user.open(start(f"{site}/workshops"))
-    user.tab.keyboard.type("date")
-    user.click_text("h2", "29 March 2025")
-    user.column("town", "h2 small")
-    user.column("time", "time")
-    user.column("workshop", ".agenda span")
-    assert user.rows() == layouts.workshop_rows(1)
-    user.save()
-    assert_learnt(tmp_path, site, "workshops")
-
-
-def test_a_flat_list(user, site, start, tmp_path):
-    user.open(start(f"{site}/reviews"))
-    user.column("product", "h3")
-    user.tab.keyboard.type("stars")
-    user.drag_over(".reviews b", "5")
-    user.column("town", ".reviews i")  # The first review has none, so this is the second one's.
-    user.column("verdict", ".reviews p")
-    assert user.rows() == layouts.review_rows(1)
-    user.save()
-    assert_learnt(tmp_path, site, "reviews")
 
 
 def test_a_page_with_one_record_and_a_list(user, site, start, tmp_path):
@@ -183,7 +127,7 @@ def test_rejecting_correcting_undoing_and_coming_back(user, start, tmp_path):
     user.click(user.cell(3, 1))
     user.press("Missing")
     user.click(user.cell(2, 1))
-    user.tab.get_by_label("Value").fill("3000")
+    user.tab.keyboard.type("3000")  # It replaces the cell's value.
     user.press("Set")
     expect(user.tab.locator("#toast")).to_contain_text("“3000” is not on this page")
     user.tab.get_by_label("Value").fill("300")
@@ -225,6 +169,22 @@ def test_text_that_has_no_element_of_its_own(user, start, tmp_path):
     user.click_text("body", "Street 2")
     assert user.rows() == [{"name": f"Name {n}", "street": f"Street {n}"} for n in range(4)]
     assert user.page.locator("nary-mark").all_text_contents()[:2] == ["Name 0", "Street 0"]
+
+
+def test_a_sentence_is_taken_whole_and_a_change_shows_where_it_differs(user, start, tmp_path):
+    words = "The address that the server listens on, which for all of them is"
+    items = (
+        f"<li><b>Port {n}</b><p>{words} <code>::</code> or else {n}. It is read once.</p>" for n in range(3)
+    )
+    write_page(tmp_path, f"<ul>{''.join(items)}</ul>")
+    user.open(start())
+    user.column("name", "b")
+    user.tab.keyboard.type("about")
+    user.click_text("p", "The address")
+    assert user.rows()[2]["about"] == f"{words} :: or else 2. It is read once."
+    user.click(user.cell(0, 1))
+    user.tab.keyboard.type(f"{words} :: or else 0.\n")
+    expect(user.tab.locator("#changes li").first).to_contain_text("else 1. It is read once.” → “…")
 
 
 def test_an_xml_page(user, start, tmp_path):

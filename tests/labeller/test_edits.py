@@ -202,3 +202,16 @@ def test_a_proposed_table_is_edited_like_any_other(shop):
         [*it[:place], *it[place + 1 :], it[place] and it[place].split()[1]] for it in table
     ]
     assert user.act("save")["saved"]["differences"]["count"] == 0
+
+
+def test_a_correction_is_not_taken_for_a_second_row_of_its_record(tmp_path):
+    prices = [
+        (f"Thing {n}", f'<i class="old">9{n}</i> <i>{n}</i>' + "<i>ask</i>" * (n == 2)) for n in range(5)
+    ]
+    user = on_pages(tmp_path, offers(*prices))
+    user.pick("name", "//b")
+    user.pick("price", "//i")
+    for row in 0, 2:
+        user.act("type", row=row, column="price", value=str(row))
+    assert user.rows() == [[f"Thing {n}", str(n)] for n in range(5)]
+    assert not any("missed" in user.act("doubt", rank=rank)["doubt"]["why"] for rank in range(3))

@@ -1,8 +1,12 @@
 """Opening a folder that `--review` has filled."""
 
+from argparse import Namespace
+
 import pytest
+from scrapy.settings import Settings
 
 import scrapy_nary
+from scrapy_nary.commands import label
 from tests.labeller.driver import Driver
 from tests.support import scrapy
 
@@ -37,3 +41,10 @@ def test_it_opens_at_the_row_in_doubt(reviewed, tmp_path, has_examples):
     assert not user.act("save")["saved"]["differences"]["count"]
     assert "doubt" not in user.reopened().view
     assert scrapy_nary.train(tmp_path).extract(page("$1.50", "Ask us"))[1] == {"lamp": "Lamp 1", "cost": None}
+
+
+def test_a_folder_with_one_for_each_wrapper_names_them(reviewed):
+    (reviewed / "all").mkdir()
+    (reviewed / "all/lamps").symlink_to(reviewed / "review")
+    with pytest.raises(scrapy_nary.NaryError, match=r"has no pages of its own; name .*all/lamps$"):
+        label.run(Namespace(folder=str(reviewed / "all"), urls=[], set=[]), Settings())
