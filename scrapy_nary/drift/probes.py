@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.readings import plain_reading
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import COPIES, Record, find_seeds
 from scrapy_nary.wrapper.fallbacks import naming_tests
@@ -42,7 +43,7 @@ def passed_over(cascade: Cascade, records: Sequence[Record], view: View) -> Iter
     numbers = {originals.get(seed, seed): number for number, seed in enumerate(frame.seeds)}
     rows = [row for row, record in enumerate(records[:MAX_ROWS]) if record.seed in numbers]
     read = {
-        (element, hit.route.reading)
+        (element, plain_reading(hit.route.reading))
         for record in records
         for hit in filter(None, record.hits)
         for element in hit.items or [hit.element]
@@ -52,7 +53,8 @@ def passed_over(cascade: Cascade, records: Sequence[Record], view: View) -> Iter
         hits = follow(route, frame, [numbers[records[row].seed] for row in rows]) if rows else []
         for row, hit in zip(rows, hits, strict=True):
             is_value = hit and any(map(str.isalnum, str(hit.value)))
-            if hit and is_value and (originals.get(hit.element, hit.element), route.reading) not in read:
+            reading = plain_reading(route.reading)
+            if hit and is_value and (originals.get(hit.element, hit.element), reading) not in read:
                 yield row, hit
 
     for column, stage in enumerate(cascade.stages):

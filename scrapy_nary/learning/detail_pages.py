@@ -1,6 +1,7 @@
 """With one labelled row a page: is the page that one record, or a list of many?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.cascades import CascadeCandidate
@@ -9,6 +10,8 @@ from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.labels import labels_of
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.extraction import Record
+from scrapy_nary.wrapper.filters import Test
+from scrapy_nary.wrapper.rules import Cascade
 
 _MAX_RECORD_SIZE = 80  # In elements.
 
@@ -101,4 +104,17 @@ def is_compact(option: CascadeCandidate) -> bool:
 
 def may_repeat(candidate: SeedCandidate) -> bool:
     """An element around the only record may as well be the list, unless it is a row or an item."""
-    return not candidate.is_ancestor or all(seed.tag in ("tr", "li") for seed in candidate.seeds.values())
+    return not candidate.is_ancestor or all(
+        seed.tag in ("tr", "li", "article") for seed in candidate.seeds.values()
+    )
+
+
+def once_in_its_box(option: CascadeCandidate) -> Cascade:
+    """Where the seed is one value in the record's box, a second like it there is no second record."""
+    cascade, seeds = option.cascade, [record.seed for record in option.result.matched.values()]
+    kinds = {route.scope.kind for stage in cascade.stages for route in stage.routes}
+    is_first = all(next(seed.itersiblings(seed.tag, preceding=True), None) is None for seed in seeds)
+    if "within" not in kinds or "inside" in kinds or not is_first or cascade.seed.tag in ("tr", "li", "td"):
+        return cascade
+    clauses = tuple((*clause, Test("self", "position", "1")) for clause in cascade.seed.filter)
+    return replace(cascade, seed=replace(cascade.seed, filter=clauses))

@@ -7,8 +7,9 @@ from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, 
 from scrapy_nary.learning.regexps import WORD_IN_CUT
 from scrapy_nary.learning.route_filter import NAMING_TAGS, ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
+from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.wrapper.fallbacks import evidence_for
-from scrapy_nary.wrapper.filters import ANY_TAG, Test
+from scrapy_nary.wrapper.filters import ANY_TAG, AXES, Test
 from scrapy_nary.wrapper.rules import Route, is_open_regexp
 
 _MAX_FALLBACKS = 3
@@ -33,7 +34,8 @@ def fallbacks_for(
         is_fit = _is_safe(route, is_words, is_xml) or not (fallbacks or _is_safe(first, True, is_xml))
         if is_fit and results.never_disagree(first, route):
             fallbacks.append(route)
-    return tuple(dict.fromkeys([*fallbacks, *_by_class_alone(first, results), *_by_place(first, results)]))
+    derived = (route for way in (_by_class_alone, _by_place, _by_like_label) for route in way(first, results))
+    return tuple(dict.fromkeys([*fallbacks, *derived]))
 
 
 def _may_stand_in(route: Route, first: Route) -> bool:
@@ -84,6 +86,28 @@ def _by_place(first: Route, results: RouteResults) -> Iterator[Route]:
             (*tests, Test("self", "table-header", text)) for text in sorted(others - {header.value})[:2]
         ]
     yield replace(first, filter=tuple(clauses))
+
+
+def _by_like_label(first: Route, results: RouteResults) -> Iterator[Route]:
+    """For a label that is lengthened or shortened: its old place, in a box with as many fields as before."""
+    label = next((t for t in first.filter[0] if is_own(t, "own-label", "caption") and not t.negated), None)
+    if label is None or not results.seed_set.is_detail or first.nth != 1:
+        return
+    hits = [(row.page, hit) for row in results.seed_set.seeds if (hit := results.hit(first, row))]
+    rest = [test for test in first.filter[0] if test != label]
+    for field, box in ("parent", "grandparent"), ("self", "parent"):
+        places = {
+            tuple(
+                Test(axis, name, value)
+                for axis, name in ((field, "position"), (box, "children"))
+                for node in AXES[axis](hit.element)
+                for value in PROPERTIES[name](node, page.view)
+            )
+            for page, hit in hits
+        }
+        if len(hits) > 1 and len(places) == 1 and len(place := places.pop()) == 2 and int(place[1].value) > 2:
+            yield replace(first, filter=((*place, *rest, Test("self", "wording", label.value)),))
+            return
 
 
 def _is_safe(route: Route, is_words: bool, is_xml: bool) -> bool:

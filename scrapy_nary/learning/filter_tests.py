@@ -17,7 +17,8 @@ from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test
 _NAMES = ("tag", "class", "class-stem", "class-word", "id-stem", "attribute")
 _PLACES = ("position", "position-from-end")
 _NOT_ASKED = (
-    "tag exists header-part table-width hidden inner-class inner-text teaser label label-gist label-word"
+    "tag exists header-part table-width hidden inner-class inner-text teaser label label-gist label-word "
+    "wording struck"
 ).split()
 # Any text after a value may be its caption, but a rule is made only of one that the page shows to be.
 _OFFERED = {**PROPERTIES, "caption": plain_captions_of, "caption-gist": gists(plain_captions_of)}
@@ -49,7 +50,7 @@ _LAYOUT_CLASS = re.compile(
     r"clearfix|clear|left|right|center|bold|small|large|hidden|flex|grid|block|nowrap|none|container|wrap(?:per)?"
     r"|(?:col|[mp][trblxy]?|[wh]|d|text|font|bg|float|pull|align|justify|items|flex|gap|border)-.*"
 )
-_MODIFIER_CLASS = re.compile(r"(?:^|[-_])(?:is|has)[-_A-Z]")
+_MODIFIER_CLASS = re.compile(r"(?:^|[-_])(?:is|has|no|with)[-_A-Z]")
 _WITH_GIST = ("own-label", "caption", "header", "row-header", "text")
 _UNIT = re.compile(r"\w\s?[(\[（°]")
 _NUMBER = re.compile(r"(?<![\w-])\d")
@@ -58,7 +59,9 @@ _PAGE_TEXT = frozenset(
     "header-word header-gist row-header row-header-word row-header-gist table-header table-row-header text "
     "word starts gist".split()
 )
-_NAMING = frozenset({*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start", "link-path"} - {"after", "word"})
+_NAMING = frozenset(
+    {*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start", "link-path", "icon"} - {"after", "word"}
+)
 _SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "unit", "placeholder", "filled", "word"})
 
 # Sets of tests are compared all the time, which is much quicker if equal tests are one object.

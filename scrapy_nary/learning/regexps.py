@@ -198,11 +198,13 @@ def _shapes(samples: Sequence[_Sample]) -> Iterator[Cut]:
             fixed = len(lengths) == 1 and all(map(str.isdigit, tokens))
             number = _SPACED_NUMBER if numbers == 1 else _number(tokens)
             loose.append(number)
-            strict.append(rf"\d{{{min(lengths)}}}(?![.,]?\d)" if fixed else number)
+            count = "1,2" if numbers > 1 and max(lengths) <= 2 else min(lengths)  # As a day has.
+            strict.append(rf"\d{{{count}}}(?![.,]?\d)" if fixed else number)
         elif len(tokens) == 1 or all(token[0].isalpha() for token in tokens):
             same = _literal(list(tokens)) if len(tokens) == 1 else f"{_LETTERS}++"
             loose.append(f"{_LETTERS}++" if min(tokens)[0].isalpha() else same)
-            strict.append(same)
+            # A word among figures, such as a month, is data even if the labels share it.
+            strict.append(loose[-1] if numbers > 1 else same)
         else:
             return
     if numbers:

@@ -24,6 +24,7 @@ from scrapy_nary.wrapper.filters import ANY_TAG
 from scrapy_nary.wrapper.scopes import RouteScope
 
 _UNSEEN_TAGS = frozenset({"script", "title", "option"})
+_PICTURE_TAGS = ("svg", "img", "picture")
 _PROBES = 8
 
 _MAX_CHILDREN = 40
@@ -124,13 +125,16 @@ def _ways(
         # A group's heading is far from most of its rows, which may each repeat it in a tag.
         headings = (it for _, it in ranked if it.whole and it.element.tag in HEADING_TAGS[1:])
         locations += islice((it for it in headings if it not in locations), 1)
+    shown = [it for it in locations if _is_shown(index, it, labelled.locations[it], is_page)]
     for location in locations:
         key = labelled.locations[location]
         for near in _readings(index, location, key):
+            cuts_box = not near.whole and near.element is not location.element
             reading = merge(
                 _reading_features(near, index.view.document.is_xml),
                 _widening_features(location, near, kind_of(labelled.items[0]) == WORDS),
                 _outer_features(index, location, near),
+                _copy_features(index, near, is_page) if shown and (location not in shown or cuts_box) else {},
                 {
                     # A longer text may have a link, a line break or a second paragraph on the next page.
                     "reading.line_of_prose": len(key) > _PROSE_LENGTH
@@ -162,6 +166,31 @@ def _ways(
                     yield scope, near, {**reading, **features}
 
 
+def _is_hidden(index: ValueIndex, location: Location) -> bool:
+    if index.view.document.is_xml:
+        return False
+    if location.reading[0] == "@":
+        return location.reading[1:] not in LINK_ATTRIBUTES
+    return location.element.tag in ("script", "title") or index.tree_of(location.element) == "json"
+
+
+def _is_shown(index: ValueIndex, location: Location, key: str, is_page: bool) -> bool:
+    """Whether a reader sees the value there by itself, but for a comma or the like."""
+    if _is_hidden(index, location) or location.element.tag in _UNSEEN_TAGS:
+        return False
+    if is_page and (is_in_teaser(location.element, index.view) or _is_linked_title(index, location.element)):
+        return False
+    return location.whole or squeeze(index.read(location.element, location.reading)).strip(",;·|") == key
+
+
+def _copy_features(index: ValueIndex, location: Location, is_page: bool) -> Features:
+    """Of reading a copy of a value that the page shows. Users label what they see, and copies differ from it:
+    8 for 8.0, 0 for none, or nothing where a picture is missing."""
+    if not _is_hidden(index, location):
+        return {"reading.part_for_shown": is_page and not location.whole and location.element.tag != "h1"}
+    return {"reading.hidden_for_shown": is_page, "reading.picture_for_shown": location.element.tag == "img"}
+
+
 def _detail_page_features(row: LabelledRow, column: str, element: Element) -> Features:
     """A page's own values come early and stand together; those of related items come later."""
     index = row.page.index
@@ -191,7 +220,7 @@ def _outer_features(index: ValueIndex, location: Location, near: Location) -> Fe
         return {"reading.without_for_element": location.reading == "text" and inner is not outer}
     if near.reading != "text" or not near.whole or inner is outer or outer.tag in CELL_TAGS:
         return {}
-    return {"reading.around_class": inner.tag != "a" and "class" in inner.attrib}
+    return {"reading.around_class": "a" not in (inner.tag, outer.tag) and "class" in inner.attrib}
 
 
 def _widening_features(location: Location, near: Location, is_words: bool) -> Features:
@@ -202,7 +231,8 @@ def _widening_features(location: Location, near: Location, is_words: bool) -> Fe
         return {"reading.own_for_tail": 1}
     if near.reading != "text":
         return {}
-    if near.whole and near != location and len(near.element) > 1:  # The others may have text on other pages.
+    boxes = (it for it in near.element if it.tag not in _PICTURE_TAGS)
+    if near.whole and near != location and len(list(islice(boxes, 2))) > 1:  # The others may get a text.
         return {"reading.other_children": near.element.tag not in CELL_TAGS}
     if near.whole:  # Of elements with one text the outer is the safer, as a link may come and go.
         return {"reading.innermost": near == location}

@@ -44,6 +44,8 @@ _MIN_NEGATION_COST = 2.0  # and with less than this, no negated test.
 _DISCOUNT = 1.5  # What a test may cost beyond the limit, as the column's name in it takes some off.
 _MAX_TEXT_LENGTH = 20_000  # A container with more text is a rival, but not worth reading.
 
+_COLOUR = re.compile(r"(?<![a-z])(?:red|green|emerald|amber|yellow|success|danger|warning)(?![a-z])")
+
 _squeezed = lru_cache(maxsize=20_000)(squeeze)
 
 
@@ -104,6 +106,7 @@ class RouteFilterSearch:
     ) -> None:
         self.is_detail = is_detail and route.scope.kind == "page"
         self.training_set, self.column, self.route = training_set, column, route
+        self.only_text = _only_text(lines)
         self.is_nearest = route.scope.kind in NEAREST_KINDS
         self.segments: list[_Segment] = []
         self.right_features: list[frozenset[Test]] = []
@@ -273,6 +276,8 @@ class RouteFilterSearch:
     def _in_route(self, test: Test) -> Features:
         """The features that a test has in this route, beyond those that it has anywhere."""
         route = self.route
+        if self.only_text and _tells_value(test, self.only_text):
+            return {"route_test.tells_value": 1}
         if route.reading == "text" and not route.regexp and is_own(test, "starts"):
             return {"route_test.start_of_value": 1}
         if route.reading in ("tail", "rest"):
@@ -349,6 +354,25 @@ class RouteFilterSearch:
             rule, mask = tree
             wrong, missed, _ = self.judge(mask & self.all, self.route.nth)
             yield self._scored(rule, self.route.nth, wrong + missed, {"filter.clause": len(rule) == 1})
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text.casefold()))
+
+
+def _only_text(lines: list[RowCandidates]) -> str:
+    """The letters of the one value that all these rows have, if they do."""
+    keys = {line.labelled.keys[0] if line.labelled else "" for line in lines}
+    text = _letters(keys.pop()) if len(keys) == 1 else ""
+    return text if len(text) > 3 else ""
+
+
+@lru_cache(maxsize=20_000)
+def _tells_value(test: Test, text: str) -> bool:
+    """Whether the markup says which value it is, as ``in-stock`` and ``green`` do, and not which field."""
+    if test.negated or not test.property.startswith(("class", "attribute", "link", "icon", "gist")):
+        return False
+    return text.removesuffix("s") in _letters(test.value) or bool(_COLOUR.search(test.value))
 
 
 def _is_in_title(test: Test) -> bool:

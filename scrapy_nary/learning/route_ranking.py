@@ -12,11 +12,13 @@ from scrapy_nary.learning.route_candidates import route_candidates
 from scrapy_nary.learning.route_comparison import compare, reworded
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_gaps import marked_missing, names_difference
+from scrapy_nary.learning.route_guards import for_numbers, guarded, steadiest_first, without_marks
 from scrapy_nary.learning.route_learner import RouteLearner
 from scrapy_nary.learning.route_results import RouteResults, may_take_neighbour
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.kinds import WORDS, kind_of
+from scrapy_nary.page.readings import plain_reading
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, PASS_ALL, Test
 from scrapy_nary.wrapper.rules import Route, Stage
 
@@ -73,6 +75,7 @@ class StageLearner:
         if not (ranked := self._rank(column, rows, self.options.max_route_cost)):
             return LearntStage(Stage(()), {"stage.no_route": 1})
         rows, ranked = self._without_unlearnable(column, labelled := rows, ranked)
+        ranked = steadiest_first(ranked, results)
         best = ranked[0]
         chosen = self._by_page(column, rows, best) or self._cover(column, rows, best)
         first, *others = routes = [scored.route for scored in chosen]
@@ -99,7 +102,9 @@ class StageLearner:
         )
         fallbacks = () if is_settled else fallbacks_for(first, good, results, WORDS in kinds)
         shared = results.is_shared(first) or first.scope.kind in ("above", "below")
+        first = for_numbers(guarded(first, chosen[0], results), chosen[0], results, column)
         stage = Stage((first, *others), fallbacks, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
+        stage = without_marks(stage, results, column)
         rivals = tuple(
             scored.route for scored in good if scored.cost < best.cost + self.options.report_margin
         )
@@ -256,10 +261,14 @@ def _is_mostly_right(errors: int, rows: int) -> bool:
 
 def without_idle_checks(stages: Sequence[LearntStage]) -> list[LearntStage]:
     """A route can slip only to a value that another column reads in the same way. Others need no watching."""
-    ways = [(route.tag, route.reading) for learnt in stages for route in learnt.stage.routes[:1]]
+
+    def way(route: Route) -> tuple[str, str]:
+        return route.tag, plain_reading(route.reading)
+
+    ways = [way(route) for learnt in stages for route in learnt.stage.routes[:1]]
 
     def is_idle(route: Route) -> bool:
-        is_alone = ways.count((route.tag, route.reading)) == 1 and route.tag != ANY_TAG
+        is_alone = ways.count(way(route)) == 1 and route.tag != ANY_TAG
         return not route.regexp and (route.scope.kind == "self" or (is_alone and route.filter == PASS_ALL))
 
     return [

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scrapy_nary.learning.filter_tests import is_naming
+from scrapy_nary.learning.filter_tests import is_naming, is_own
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex
-from scrapy_nary.page.kinds import fits, kind_of
+from scrapy_nary.page.kinds import WORDS, fits, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
+from scrapy_nary.page.signature import step
+from scrapy_nary.wrapper.filters import Test
 from scrapy_nary.wrapper.routes import Hit, follow
 from scrapy_nary.wrapper.rules import Route, Value
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
@@ -55,6 +57,13 @@ class RouteResults:
     def agree_on_labels(self, route: Route, other: Route) -> bool:
         return all(self.value(route, row) == self.value(other, row) for row in self.seed_set.seeds)
 
+    def agree(self, route: Route, other: Route) -> bool:
+        theirs = self.results(other)
+        return all(
+            (hit and hit.value) == ((its := theirs[seed]) and its.value)
+            for seed, hit in self.results(route).items()
+        )
+
     def never_disagree(self, route: Route, other: Route) -> bool:
         """Whether the two give the same wherever both give a value."""
         theirs = self.results(other)
@@ -70,13 +79,26 @@ class RouteResults:
 
     def is_likelier(self, own: Route, shared: Route, rows: Sequence[LabelledRow]) -> bool:
         """Labels may agree by chance, so a route that gives each row a value of its own can be the better."""
-        if self.is_shared(own):
+        if self.is_shared(own) or self._strays(own) > self._strays(shared):
             return False
         hits = list(self.results(own).values())
+        boxed = {
+            hit.element for hit in self.results(shared).values() if hit and shared.scope.kind == "within"
+        }
+        if own.scope.kind == "before" and all(hit.element in boxed for hit in hits if hit):
+            return False  # The value opens a box of records, so it is not the first one's alone.
         elements = [hit.element for row in rows if (hit := self.hit(shared, row))]
         has_copies = len(set(elements)) < len(elements)
         is_close = own.scope.kind in ("self", "inside", "after") and shared.scope.kind in ("page", "within")
         return has_copies or is_close or hits.count(None) < 0.35 * len(hits)
+
+    def _strays(self, route: Route) -> bool:
+        """Whether many of its values have both markup and a kind that no labelled one has."""
+        hits = {seed: hit for seed, hit in self.results(route).items() if hit}
+        known = [hit for seed, hit in hits.items() if seed in self._labelled]
+        steps, kinds = {step(it.element) for it in known}, {kind_of(str(it.value)) for it in known}
+        odd = sum(step(it.element) not in steps and not fits(str(it.value), kinds) for it in hits.values())
+        return 10 * odd > len(hits)
 
     def is_group_heading(self, route: Route, own: Route, rows: Sequence[LabelledRow]) -> bool:
         """Whether it reads the heading of every row's group, which a row's `own` tag only mostly repeats."""
@@ -98,6 +120,8 @@ class RouteResults:
             hits = ((row.page.index, hit) for row in rows[:10] if (hit := self.hit(route, row)))
             extra = [len(index.read(hit.element, route.reading)) - len(str(hit.value)) for index, hit in hits]
             features["regexp.text_around"] = min(max(sum(extra) / max(len(extra), 1) - 20, 0), 150) / 60
+        elif route.reading == "own" and WORDS in self.kinds[column]:
+            features["reading.own_for_whole"] = self.agree_on_labels(route, replace(route, reading="text"))
         elif route.reading == "text":
             hits = ((row.page.index, hit) for row in rows[:10] if (hit := self.hit(route, row)))
             features["reading.box_size"] = max(
@@ -154,4 +178,10 @@ def _box_size(index: PageIndex, element: Element) -> float:
 def may_take_neighbour(route: Route, *, cells: bool = True) -> bool:
     """Whether a gap could make the route take a neighbour's value. `cells` counts a cell left out as one."""
     steady = (is_naming(test) or (test.property == "column" and not cells) for test in route.filter[0])
-    return bool(route.regexp) or not any(steady)
+    return bool(route.regexp) or not any(steady) or any(map(_picks_among_alike, route.filter[0]))
+
+
+def _picks_among_alike(test: Test) -> bool:
+    """A name that needs such a test beside it is one that the value's neighbours have too."""
+    is_place = test.property.startswith("position") and test.axis in ("self", "parent")
+    return is_place or is_own(test, "first-character", "has-digit")

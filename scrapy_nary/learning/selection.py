@@ -22,6 +22,7 @@ from scrapy_nary.learning.detail_pages import (
     is_titled,
     may_be_record,
     may_repeat,
+    once_in_its_box,
     require_single_rows,
 )
 from scrapy_nary.learning.filter_tests import is_naming
@@ -220,7 +221,7 @@ class CascadeSearch:
         main = _best(singles).learnt
         routes = [route for stage in page.cascade.stages for route in stage.routes]
         is_named = all(any(is_naming(test) and test.axis == "self" for test in r.filter[0]) for r in routes)
-        cascades = [main.cascade, page.cascade] if is_named and not page.result.faults else [main.cascade]
+        cascades = [once_in_its_box(main), *[page.cascade] * (is_named and not page.result.faults)]
         return Selection(cascades, main, check(self.training_set, cascades, main.lookalikes))
 
 

@@ -9,6 +9,7 @@ from lxml import etree
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS, span
+from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.kinds import is_placeholder, kind_of
 from scrapy_nary.page.labels import (
     as_label,
@@ -20,6 +21,7 @@ from scrapy_nary.page.labels import (
     row_headers,
     text_before,
 )
+from scrapy_nary.page.readings import STRUCK_TAGS, is_struck
 from scrapy_nary.page.signature import NAME_PART, stem
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import collapse, is_small
@@ -34,7 +36,9 @@ _SITE = re.compile(r"^(?:https?:)?//[^/]*")
 _MAX_INNER = 200
 _NO_DISPLAY = re.compile(r"display\s*:\s*none", re.I)
 _WORD = re.compile(r"[^\W\d_]{2,}")
-_QUANTITY = re.compile(r"\W*\d[\d\s.,'’+–-]*([^\W\d_]+[²³]?)\.?")
+_FIGURE = r"\d[\d\s.,'’+–-]*"
+_TO = r"to|or|a|à|al|o|ou|e|y|bis|tot|til|till|do|až|до"
+_QUANTITY = re.compile(rf"\W*{_FIGURE}(?:(?:{_TO})\s{_FIGURE})?([^\W\d_]+[²³]?)\.?")
 
 
 def _classes(element: Element, view: View) -> Collection[str]:
@@ -88,6 +92,20 @@ def _child_count(element: Element, view: View) -> Collection[str]:
 def _after(element: Element, view: View) -> Collection[str]:
     text = text_before(element, view).text
     return (text,) if text else ()
+
+
+def _wordings(element: Element, view: View) -> Collection[str]:
+    return (*own_labels(element, view), *captions_of(element, view))
+
+
+def rewords(text: str, label: str) -> bool:
+    """Whether `text` is `label` with more words after it, or with fewer, or is its abbreviation."""
+    short, long = sorted((gist_of(text), gist_of(label)), key=len)
+    if len(short) < 2 or short[0] != long[0]:
+        return False
+    letters, is_start = iter(long), f"{long} ".startswith((f"{short} ", f"{short}s "))
+    is_short_form = any(it.startswith((short.upper(), f"{short.capitalize()}.")) for it in (text, label))
+    return is_start or (is_short_form and all(it in letters for it in short))
 
 
 def _header_level(element: Element, view: View) -> Collection[str]:
@@ -152,6 +170,11 @@ def hides(element: Element) -> bool:
     return element.get("hidden") is not None or bool(style and _NO_DISPLAY.search(style))
 
 
+def _struck(element: Element, view: View) -> Collection[str]:
+    parent = element.getparent()
+    return YES if is_struck(element) or (parent is not None and parent.tag in STRUCK_TAGS) else ()
+
+
 def _inner_classes(element: Element, view: View) -> Collection[str]:
     nodes = islice(element.iter(etree.Element), _MAX_INNER)
     return {name for node in nodes for name in node.get("class", "").split()}
@@ -199,7 +222,7 @@ def _has_digit(element: Element, view: View) -> Collection[str]:
 
 
 def _unit(element: Element, view: View) -> Collection[str]:
-    """The word of a text that is a figure and one word, without its plural: "~3 Beds" has "bed"."""
+    """The word after a figure or a range, if it has no other, without its plural: "~3 Beds" has "bed"."""
     match = _QUANTITY.fullmatch(_start_of_text(element, view))
     return (gist_of(match[1]) or match[1],) if match else ()
 
@@ -249,6 +272,8 @@ PROPERTIES: dict[str, Property] = {
     "own-label-word": _words(own_labels),
     "caption": captions_of,
     "caption-gist": gists(captions_of),
+    "wording": _wordings,
+    "icon": icons_of,
     "after": _after,
     "heading": heading_above,
     "heading-word": _words(heading_above),
@@ -267,6 +292,7 @@ PROPERTIES: dict[str, Property] = {
     "row": _row,
     "banner": banner,
     "hidden": _hidden,
+    "struck": _struck,
     "inner-class": _inner_classes,
     "inner-text": _inner_texts,
     "text": _text,

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from copy import deepcopy
+from functools import lru_cache, partial
 from itertools import takewhile
 
 from lxml import etree
@@ -20,6 +21,13 @@ CENTS = re.compile(r"\d\d(?![.,]?\d)")
 WITHOUT = "without "
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "mark", "u", "sub", "sup", "wbr", etree.Comment})
 _TEXTS = etree.XPath(".//text()[not(parent::script or parent::style)]", regexp=False, smart_strings=False)
+
+STRUCK_TAGS = ("del", "s", "strike")
+_BADGE_CLASS = re.compile(r"badge|(?:^|\s)label(?:$|\s)", re.IGNORECASE)
+_OLD_PRICE_CLASS = re.compile(
+    r"strike|line-through|(?:^|[_-])(?:old|was)(?:$|[_-])|(?:old|was|list|compare(?:-at)?)[-_]?price", re.I
+)
+_HAVING = re.compile(r"(?:^|[_-])(?:has|with|no|show)[_-]")
 
 Reader = Callable[[Element], str]
 
@@ -50,6 +58,34 @@ def _without(name: str, element: Element) -> str:
         else:
             parts.append(raw_text("", [child]))
     return lines("".join(parts))
+
+
+def _unmarked(is_mark: Callable[[Element], bool], is_needed: Callable[[str], bool], element: Element) -> str:
+    """The text without the marks inside it, if that leaves a character of the needed sort."""
+    if not len(element) or not any(map(is_mark, element.iterdescendants(etree.Element))):
+        return _text(element)
+    rest = deepcopy(element)
+    for node in list(filter(is_mark, rest.iterdescendants(etree.Element))):
+        node.clear(keep_tail=True)
+    return text if any(map(is_needed, text := _text(rest))) else _text(element)
+
+
+def _is_badge(node: Element) -> bool:
+    return (names := node.get("class")) is not None and _BADGE_CLASS.search(names) is not None
+
+
+def is_struck(node: Element) -> bool:
+    """Whether its tag or class says that it is struck out, as an old price is."""
+    return node.tag in STRUCK_TAGS or _names_old_price(node.get("class", ""))
+
+
+@lru_cache(maxsize=4096)
+def _names_old_price(classes: str) -> bool:
+    return any(_OLD_PRICE_CLASS.search(name) and not _HAVING.search(name) for name in classes.split())
+
+
+def _is_badge_or_struck(node: Element) -> bool:
+    return is_struck(node) or _is_badge(node)
 
 
 def _tail(element: Element) -> str:
@@ -106,6 +142,8 @@ def attribute_of(element: Element, reading: str) -> str:
 READINGS: dict[str, Reader] = {
     "text": _text,
     "source-lines": _source_lines,
+    "figure": partial(_unmarked, _is_badge_or_struck, str.isdigit),
+    "title": partial(_unmarked, _is_badge, str.isalnum),
     "own": _own,
     "tail": _tail,
     "lead": _lead,
@@ -116,11 +154,18 @@ READINGS: dict[str, Reader] = {
 }
 
 
+def plain_reading(reading: str) -> str:
+    """The reading that this one equals on most elements."""
+    return "text" if reading in ("figure", "title") else reading
+
+
 def flat_reader(reading: str) -> Reader:
     """As `reader`, but on one line."""
     if reading == "text":
         return text_of
     read = reader(reading)
+    if plain_reading(reading) == "text":
+        return lambda element: read(element).replace("\n", " ") if len(element) else text_of(element)
     return read if reading[0] == "@" else lambda element: read(element).replace("\n", " ")
 
 

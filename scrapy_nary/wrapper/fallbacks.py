@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import WORDS, fits, kind_of
-from scrapy_nary.page.readings import reader
+from scrapy_nary.page.readings import plain_reading, reader
 from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Test
 from scrapy_nary.wrapper.routes import Hit, Hits, compiled, follow
 from scrapy_nary.wrapper.rules import Route, Stage, is_open_regexp
@@ -14,7 +14,7 @@ from scrapy_nary.wrapper.scopes import Frame
 
 _WORDING = frozenset(
     {"label", "label-gist", "header", "header-gist", "header-part", "row-header", "row-header-gist"}
-    | {"own-label", "own-label-gist", "caption", "caption-gist", "starts", "after"}
+    | {"own-label", "own-label-gist", "caption", "caption-gist", "wording", "icon", "starts", "after"}
 )
 _MARKUP = frozenset({"class", "classes", "class-stem", "id-stem", "attribute"})
 _NEAR_AXES = ("self", "parent", "child")
@@ -77,7 +77,9 @@ def naming_tests(clause: Clause) -> list[Test]:
 def _names_alone(clause: Clause, first: Route) -> bool:
     """Whether names pick the element, with no help from its place or shape, and not just fewer of them."""
     is_named = all(
-        not test.negated and (_is_wording(test) or test.property in _MARKUP) for test in clause
+        not test.negated and (_is_wording(test) or test.property in _MARKUP)
+        for test in clause
+        if test.property != "struck"
     ) and any(_is_wording(test) or (_is_markup(test) and test.axis != "parent") for test in clause)
     return is_named and not set(clause) < set(first.filter[0])
 
@@ -116,7 +118,7 @@ def _mend(row: Hits, offers: Sequence[_Offer], stages: Sequence[Stage], owners: 
     slipped = {index: hit for index, hit in enumerate(row) if hit and has_slipped(hit, stages[index])}
 
     def drop_what_is_anothers() -> None:
-        usual = [hit for hit, stage in zip(row, stages, strict=True) if hit and _is_usual(hit, stage)]
+        usual = [hit for index, hit in enumerate(row) if hit and hit is not slipped.get(index)]
         for index, hit in slipped.items():
             if row[index] is hit and any(_overlap(hit, other) for other in usual):
                 row[index] = None
@@ -168,7 +170,8 @@ def _may_fill(hit: Hit, stage: Stage) -> bool:
 
 def _overlap(hit: Hit, other: Hit) -> bool:
     """Whether a route has slipped onto the other value, or cut a part of the text that is the other's."""
-    if hit.element is not other.element or hit.route.reading != other.route.reading:
+    is_same_text = plain_reading(hit.route.reading) == plain_reading(other.route.reading)
+    if hit.element is not other.element or not is_same_text:
         return False
     if not (hit.route.regexp and other.route.regexp):
         return hit.value == other.value

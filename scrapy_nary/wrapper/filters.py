@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import PROPERTIES, hides
+from scrapy_nary.page.features import PROPERTIES, hides, rewords
 from scrapy_nary.page.labels import labels_of
 from scrapy_nary.page.signature import NAME_PART, stem_pattern
 from scrapy_nary.page.text import collapse
@@ -19,7 +19,9 @@ MAX_INSIDE = 200  # How many children or descendants a test looks at.
 # What can be told from the text of the class attribute.
 _ON_CLASS = frozenset({"class", "classes", "class-stem", "class-word"})
 # Properties by the time that a test of them takes. Any other reads texts or a grid.
-_MARKUP = _ON_CLASS.union("tag exists id-stem attribute has-attribute link-start link-path banner".split())
+_MARKUP = _ON_CLASS.union(
+    "tag exists id-stem attribute has-attribute link-start link-path banner".split(), ["struck"]
+)
 _COUNTING = frozenset({"position", "position-from-end", "children"})
 _NEAR = ("self", "parent", "grandparent", "great-grandparent", "previous", "next", "ancestor")
 
@@ -167,6 +169,8 @@ def _has(name: str, value: str, view: View) -> Keep:
         return lambda element: value in labels_of(element, view) and value in values(element, view)
     if name == "link-path":
         return lambda it: value in (it.get("href") or it.get("src") or "") and value in values(it, view)
+    if name == "wording":
+        return lambda element: any(rewords(text, value) for text in values(element, view))
     if name == "header-part":
         return lambda element: any(value in header for header in values(element, view))
     return lambda element: value in values(element, view)

@@ -19,7 +19,7 @@ def learn_detail(labelled, unlabelled=()):
 
 
 def value(wrapper, body):
-    (row,) = wrapper.extract(detail(body, 5))
+    (row,) = wrapper.extract(detail(body, 5), warn=False)
     return row["x"]
 
 
@@ -48,6 +48,29 @@ def facts(*texts):
 def prices(usual, sale=None, others=3):
     offer = f"<div><span id='offer'>{sale}</span></div>" if sale else ""
     return f"<div><span id='usual'>{usual}</span></div>{offer}" + "<div><span>£1</span></div>" * others
+
+
+def icons(icon, **values):
+    items = (f"<li>{icon.format(name)}<span>{text}</span></li>" for name, text in values.items())
+    return f"<ul class='facts'>{''.join(items)}</ul>"
+
+
+def by_icon(icon):
+    return [
+        (icons(icon, user="Ada Moyo", pin="Leeds", tag="Farm"), "Leeds"),
+        (icons(icon, user="Li Wen", pin="Old Bath", tag="Inn"), "Old Bath"),
+        (icons(icon, pin="York", tag="Mill"), "York"),
+        (icons(icon, user="Bo Park", tag="Barn"), None),
+    ]
+
+
+def score(shown, copy):
+    inner = f"<b class='t'>{shown}</b>" if shown else ""
+    return f"<meta itemprop='score' content='{copy}'><p class='top'>{inner}</p><p><b class='t'>1.5</b></p>"
+
+
+def notes(text):
+    return f"<div class='text'><p>By the owner</p>{text}<p><span class='chip'>Farm</span></p></div>"
 
 
 PROSE = "The house stands at the end of a long lane, among fields and old trees. " * 3
@@ -107,6 +130,71 @@ DETAILS = {
         ("<p>Agent: <a href='/1'>Ada Moyo</a></p>", "Ada Moyo"),
         ("<p>Agent: <a href='/2'>Li Wen</a></p>", "Li Wen"),
         ("<p>Agent: Bo Park</p>", "Bo Park"),
+    ],
+    "an icon's symbol": by_icon("<svg><use href='/all.svg#{}'></use></svg>"),
+    "an icon's outline": by_icon("<span><svg><path d='M0 0 {}'></path></svg></span>"),
+    "an icon's file": by_icon("<img src='/icons/{}.png?v=2'>"),
+    "a shown value and its hidden copy": [
+        (score("8.6", "8.6"), "8.6"),
+        (score("7.7", "7.7"), "7.7"),
+        (score("8.0", "8"), "8.0"),
+        (score(None, "0"), None),
+    ],
+    "a name that a picture repeats": [
+        ("<img class='face' alt='Ada Moyo'><div class='css-1x2y3z'>Ada Moyo</div>", "Ada Moyo"),
+        ("<img class='face' alt='Li Wen'><div class='css-1x2y3z'>Li Wen</div>", "Li Wen"),
+        ("<div class='css-1x2y3z'>Bo Park</div>", "Bo Park"),
+    ],
+    "a range with its unit": [
+        (facts("2 baths", "3 beds"), "3 beds"),
+        (facts("2 baths", "4 beds"), "4 beds"),
+        (facts("1 to 2 baths", "2 to 3 beds"), "2 to 3 beds"),
+    ],
+    "a label that is lengthened or shortened": [
+        (stats(Built=1911, Bedrooms=4, Floors=2), "4"),
+        (stats(Built=1950, Bedrooms=7, Floors=1), "7"),
+        (stats(Built=1800, BR=3, Floors=1), "3"),
+        (stats(**{"Built": 1800, "Bedrooms in all": 5, "Floors": 1}), "5"),
+        (stats(Built=1800, Baths=3, Floors=1), None),
+        (stats(**{"Built": 1800, "Bedrooms let": 5}), None),
+    ],
+    "a price that gains an old one or a badge": [
+        ("<p class='cost'>£20</p>", "£20"),
+        ("<p class='cost'>£35</p>", "£35"),
+        ("<p class='cost'><del>£9</del> <ins>£5</ins> <span class='badge'>-44%</span></p>", "£5"),
+        ("<p class='cost'><b>£5</b> to <b>£9</b></p>", "£5 to £9"),
+        ("<p class='cost'><del>£9</del></p>", "£9"),
+    ],
+    "a month that the labels share": [
+        ("<p class='by'>Added Sep 14, 2009</p>", "Sep 14, 2009"),
+        ("<p class='by'>Added Sep 14, 2009</p>", "Sep 14, 2009"),
+        ("<p class='by'>Added Dec 5, 2012</p>", "Dec 5, 2012"),
+    ],
+    "a gap that a neighbour moves into": [
+        (notes("<p>Quiet and warm</p>"), "Quiet and warm"),
+        (notes("<p>Near the sea</p>"), "Near the sea"),
+        (notes(""), None),
+    ],
+    "an old price with the price's class": [
+        ("<span class='cost'>£20</span>", "£20"),
+        ("<span class='cost'>£35</span>", "£35"),
+        ("<span class='cost line-through'>£9</span><span class='cost'>£5</span>", "£5"),
+        ("<s><span class='cost'>£9</span></s><span class='cost has-old-price'>£5</span>", "£5"),
+    ],
+    "words in the place of a number": [
+        ("<div class='rate'><span>3.8</span><span>(14)</span></div>", "3.8"),
+        ("<div class='rate'><span>4.1</span><span>(9)</span></div>", "4.1"),
+        ("<div class='rate'><span>None yet</span></div>", None),
+    ],
+    "a neighbour with the template's words": [
+        ("<div class='top'><p>Quiet and warm</p><p>Listed by Ada</p></div>", "Quiet and warm"),
+        ("<div class='top'><p>Near the sea</p><p>Listed by Li</p></div>", "Near the sea"),
+        ("<div class='top'><p>Listed by Bo</p></div>", None),
+    ],
+    "a class that tells the value": [
+        ("<p class='free-now state'>Free now</p>", "Free now"),
+        ("<p class='free-now state'>Free now</p>", "Free now"),
+        ("<p class='booked state'>Booked</p>", "Booked"),
     ],
     "two names for one value": [
         (prices("£20"), "£20"),
@@ -226,3 +314,60 @@ def test_a_value_marked_missing_empties_those_of_its_class():
     labels = [{"name": NAMES[0], "price": "£5"}, {"name": NAMES[2], "price": None}]
     wrapper = learn([(shop({2, 5}), labels)], labels="partial")
     assert [row["price"] for row in wrapper.extract(shop({2, 5}))] == ["£5", "£12", None, "£26", "£33", None]
+
+
+def test_a_heading_that_gains_a_badge_is_read_without_it():
+    def page(badge):
+        return html("".join(f"<article><h3>{it}{badge}</h3><b>{len(it)}</b></article>" for it in NAMES))
+
+    rows = [{"name": name, "size": str(len(name))} for name in NAMES]
+    assert learn([(page(""), rows)]).extract(page("<span class='badge'>New</span>")) == rows
+
+
+def test_a_value_that_opens_a_box_of_records_is_not_the_first_ones_alone():
+    slots = {f"{9 + n}:00": [f"Talk {n}{k}" for k in "ab"[: 1 + (n == 3)]] for n in range(7)}
+    boxes = (
+        f"<div class='slot'><span class='at'>{at}</span>{''.join(f'<h3>{it}</h3>' for it in talks)}</div>"
+        for at, talks in slots.items()
+    )
+    page, rows = html("".join(boxes)), [{"at": at, "talk": it} for at in slots for it in slots[at]]
+    assert learn([(page, [rows[0], rows[3], rows[-1]])]).extract(page) == rows
+
+
+def test_a_second_date_in_a_small_record_is_no_second_record():
+    def page(name, *days):
+        times = "".join(f"<time>{day} May 2024</time>" for day in days)
+        line = f"<div><a href='/'>{name[::-1]}</a>{times}</div>"
+        return html(f"<div><div class='css-1x2y3z'>{name}</div>{line}</div>")
+
+    def row(name, day):
+        return {"name": name, "by": name[::-1], "day": f"{day} May 2024"}
+
+    wrapper = learn([(page(name, day), [row(name, day)]) for day, name in enumerate(NAMES[:2], 1)])
+    assert wrapper.extract(page("Elm Court", 5, 6)) == [row("Elm Court", 5)]
+
+
+def test_unlabelled_rows_show_that_a_place_is_not_the_field():
+    chips = [
+        ("2 beds", "1 car"),
+        ("3 beds", "2 cars"),
+        ("4 beds",),
+        ("6 beds", "2 plans"),
+        ("1 bed", "1 bath", "3 cars"),
+    ]
+    cards = (
+        f"<article><h3>{name}</h3><p>{''.join(f'<b class=chip>{it}</b>' for it in its)}</p></article>"
+        for name, its in zip(NAMES, [*chips, ("5 beds", "4 cars")], strict=True)
+    )
+    page, cars = html("".join(cards)), ["1 car", "2 cars", None, None, "3 cars", "4 cars"]
+    rows = [{"name": name, "parking": it} for name, it in zip(NAMES, cars, strict=True)]
+    for row, beds in zip(rows, ["2 beds", "3 beds", "4 beds", "6 beds", "1 bed", "5 beds"], strict=True):
+        row["beds"] = beds
+    assert learn([(page, [rows[0], rows[1], rows[4]])]).extract(page) == rows
+
+
+def test_unlabelled_rows_show_a_note_beside_a_date():
+    rows = [{"name": name, "day": f"{day} May 2024"} for day, name in enumerate(NAMES, 1)]
+    page = html("".join(f"<article><h3>{it['name']}</h3><p>{it['day']}</p></article>" for it in rows))
+    page = page.replace("4 May 2024", "4 May 2024 <span>Yesterday</span>")
+    assert learn([(page, [rows[0], rows[1], rows[5]])]).extract(page) == rows
