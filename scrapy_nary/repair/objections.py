@@ -43,6 +43,10 @@ class Objections:
         has_old_markup = any(_keeps(family, target, self.candidates) for family in ("tags", "name"))
         if self.content < 0 and not has_old_markup and self._do_others_keep("tags"):
             yield "which is in other markup, though that of the other columns is as it was"
+        if target.profile.is_detail and self._has_lost("below"):
+            is_moved = self._has_lost("tags") and self._do_others_keep("tags")
+            if is_moved or (self.content < 0 and self._do_others_keep("below")):
+                yield "which is in another part of the page, though the other columns are where they were"
         if self.content < -4:
             yield "which is too unlike them"
 
@@ -90,6 +94,11 @@ class Objections:
         column, counts = self.target.column, self.scorer.background.counts
         return any(
             word not in counts[side] for side in ("above", "below") for word in column.usual(side, 0.9)
+        )
+
+    def _has_lost(self, family: str) -> bool:
+        return bool(self.target.column.usual(family, 0.9)) and not _keeps(
+            family, self.target, self.candidates
         )
 
     def _do_others_keep(self, family: str) -> bool:

@@ -111,6 +111,18 @@ def test_a_like_value_under_another_old_label_does_not_stand_in_for_a_lost_one()
     assert list(doubts(old, [redesigned(page(n, has_price=False)[0], "all") for n in (3, 4, 5)])) == ["price"]
 
 
+def test_a_like_value_under_the_same_label_elsewhere_does_not_stand_in_for_a_lost_one():
+    def page(number, *, has_price):
+        html, rows = detail(number)
+        offer = f"<aside><p><b>Price</b> <span>${number}9.50</span></p><p>Add the cushion</p></aside>"
+        html = html.replace("</main>", f"{offer}</main>")
+        return html if has_price else html.replace(f"<dt>Price</dt><dd>{rows[0]['price']}</dd>", ""), rows
+
+    old = scrapy_nary.train([page(number, has_price=True) for number in (1, 2)])
+    pages = [redesigned(page(n, has_price=False)[0], "renamed") for n in (3, 4, 5)]
+    assert list(doubts(old, pages)) == ["price"]
+
+
 def test_a_value_that_one_detail_page_lacks_is_null_and_not_its_neighbour():
     def design(page):
         html, (row,) = detail(page)
