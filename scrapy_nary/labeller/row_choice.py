@@ -7,7 +7,7 @@ from scrapy_nary.labeller.preview import ShownRow
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import banner
 from scrapy_nary.page.grid import CELL_TAGS, Grid
-from scrapy_nary.page.signature import is_alike, lacks_classes_of
+from scrapy_nary.page.signature import is_alike
 from scrapy_nary.page.tree import cell_of, lineage, shared_depth
 
 _HEADINGS = frozenset("caption dt h1 h2 h3 h4 h5 h6 th".split())
@@ -21,9 +21,6 @@ def place(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: s
     # A row made of just this element, in another column, was a wrong guess, unless the user made it.
     if not (rows := [row for row in rows if row.is_given or row.elements() != [element] or len(element)]):
         return None
-    wrong = unlike_rows(rows)
-    if any(element in row.elements(but=column) for row in wrong):
-        rows = [row for row in rows if row not in wrong]
     candidates = _sharing_most(page, rows, element, column)
     is_inside = len(candidates) == 1
     row = candidates[0] if is_inside else _neighbour(page, candidates, element, column)
@@ -50,18 +47,6 @@ def is_missed(page: SavedPage, rows: Sequence[ShownRow], element: Element, colum
     is_same_place = element.getparent().index(element) == sample.getparent().index(sample)
     row = place(page, rows, element, column)
     return is_same_place and (has_class or len(rows) > 1) and (row is None or not row.elements_of(column))
-
-
-def unlike_rows(rows: Sequence[ShownRow]) -> set[ShownRow]:
-    """Rows with a value unlike the user's. If the click is on one, they are fields taken for records."""
-    given = (row.cells.items() for row in rows if row.is_given)
-    examples = {name: it.elements[0] for cells in given for name, it in cells if it.is_given and it.elements}
-    return {
-        row
-        for row in rows
-        for name, example in examples.items()
-        if not row.is_given and any(lacks_classes_of(it, example) for it in row.elements_of(name))
-    }
 
 
 def _recency(row: ShownRow) -> int:

@@ -38,12 +38,6 @@ def is_alike(first: Element, second: Element) -> bool:
     return signature(first) == signature(second)
 
 
-def lacks_classes_of(element: Element, example: Element) -> bool:
-    """Whether the example has classes, and the element none of them."""
-    classes = set(example.get("class", "").split())
-    return bool(classes) and classes.isdisjoint(element.get("class", "").split())
-
-
 def step(element: Element) -> str:
     """An element's tag and the stem of its first class. Stored profiles hold digests of these."""
     return _step(element.tag, element.get("class", ""))

@@ -78,7 +78,7 @@ def test_one_more_column_loses_no_row(user, site, start):
     for selector in ".card h2 a", ".maker", ".price", ".card s", ".card img":
         user.click(user.page.locator(selector).first)
         assert len(user.rows()) == 12
-    assert list(user.rows()[0]) == ["title", "maker", "price", "prices", "image"]
+    assert list(user.rows()[0]) == ["title", "maker", "price", "old_price", "image"]
     expect(user.tab.locator("th.name").last).to_be_in_viewport(ratio=0.99)
 
 
