@@ -20,6 +20,7 @@ _MAX_CHILDREN = 80
 _MAX_SLOTS = 160
 _MAX_UNNAMED = 8  # More like siblings than this are a list, unless every record has as many.
 _MAX_FIXED = 24
+_FIGURE_LETTERS = 6  # "3 kg" is a value, but "24 hour volume" may be a label.
 _ITEM_TAGS = frozenset({"a", "p", "h2", "h3", "h4"})
 _LABEL_CLASS = re.compile(r"(?:[-_](?:label|key|term)|[a-z](?:Label|Key))(?![a-z-])")
 _CURRENCY = re.compile(r"[$€£¥₹₽]")
@@ -137,7 +138,7 @@ class Aligner:
         records = Counter(text for some in offers.values() for text in {text for _, text, _ in some})
         least = max(2, 0.6 * len(children))
         values = self._common_values(children)
-        labels: dict[Element, str] = {}
+        labels = dict(self._named_links(children))
         for some in offers.values():
             uses = Counter(text for _, text, _ in some)
             for element, text, is_marked in sorted(some, key=self._doubt):
@@ -147,12 +148,20 @@ class Aligner:
                     labels.setdefault(element, text)
         return labels
 
+    def _named_links(self, children: Mapping[int, Sequence[Element]]) -> Iterator[tuple[Element, str]]:
+        """Links such as "Minutes", whose words recur while their address does not. A tag's does."""
+        links = defaultdict(list)
+        for some in children.values():
+            for link in (it for it in some if it.tag == "a" and self.site.text_count(it) == 1):
+                links[as_label(self.site.text(link))].append(link)
+        for text, found in links.items():
+            if text[:1].isalpha() and len({link.get("href") for link in found}) > max(3, 0.8 * len(found)):
+                yield from ((link, text) for link in found)
+
     def _doubt(self, offer: tuple[Element, str, bool]) -> tuple[bool, bool]:
         """A value that most records share is named by the label before it, and not by itself."""
         element, text, is_marked = offer
-        return not is_marked, not is_marked and element.tag in ("td", "dd") and self.site.text(
-            element
-        ) == text
+        return not is_marked, not is_marked and self.site.text(element) == text
 
     def _common_values(self, children: Mapping[int, Sequence[Element]]) -> set[str]:
         """The first texts of rows of like, plain siblings, if they differ: "Manual" labels no "90 hp"."""
@@ -267,10 +276,10 @@ def _as_label(node: TextNode) -> tuple[str, bool]:
     """A short text with letters, up to any colon; and whether a colon or its markup calls it a label."""
     lead, colon, rest = f"{node.text} ".replace("：", ": ").partition(": ")
     text = as_label(lead.strip())
-    if not any(map(str.isalpha, text)):
+    if sum(map(str.isalpha, text)) < (_FIGURE_LETTERS if text[:1].isdigit() and not colon else 1):
         return "", False
     is_marked = node.holder.tag in _LABEL_TAGS or _LABEL_CLASS.search(node.holder.get("class", ""))
-    return text, bool((is_marked and not text[0].isdigit()) or (colon and not rest))
+    return text, bool(is_marked or (colon and not rest))
 
 
 def _has_tail(element: Element) -> bool:

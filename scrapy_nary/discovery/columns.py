@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from urllib.parse import unquote_plus
 
@@ -40,22 +40,20 @@ _TRACKING = re.compile(
 def choose_columns(site: Site, records: RecordSet, fields: Sequence[Field]) -> list[Field]:
     """Each value once, the most useful first. `limit` says how many of them a table should have."""
     worth = {it: _worth(site, records, it) for it in fields if _is_data(site, records, it)}
+    labels = {it.label for it in worth if _has_label(it)} - {""}
+    worth = {
+        it: worth[it]
+        for it in worth
+        if not labels.issuperset(map(as_label, it.values)) or it.first.element.tag not in ("dt", "th")
+    }
     if records.layout == "detail":
         worth |= {it: _worth(site, records, it) for it in _constant_facts(site, fields, worth)}
     texts = _without_overlaps([it for it in worth if it.reading[0] != "@"])
     kept: list[Field] = []
     seen: dict[tuple[int, str], list[Field]] = {}
-    prose = {cell.element for it in texts if it.is_prose for cell in it.cells.values()}
-    shown = {it.first.element for it in texts}
-    in_prose = {it for it in worth if it.first.element.getparent() in prose and it.first.element not in shown}
+    stray = _links_in_prose(records, texts, worth)
     others = sorted(
-        (
-            it
-            for it in worth
-            if it.reading[0] == "@"
-            and not (it in in_prose and len(it.cells) < len(records.records) and is_link(it))
-        ),
-        key=lambda it: -worth[it],
+        (it for it in worth if it.reading[0] == "@" and it not in stray), key=lambda it: -worth[it]
     )
     for field in [
         *sorted(texts, key=lambda it: (it.relation == "json", -len(it.cells), -worth[it])),
@@ -75,6 +73,18 @@ def choose_columns(site: Site, records: RecordSet, fields: Sequence[Field]) -> l
         kept = [it for it in kept if worth[it] > _LEAST_WORTH and not _is_quote(it, names)]
         return _with_few_hidden(sorted(kept, key=lambda it: -worth[it]))
     return sorted(kept, key=lambda it: -worth[it])
+
+
+def _links_in_prose(records: RecordSet, texts: Sequence[Field], fields: Iterable[Field]) -> set[Field]:
+    """The links that only some records have in a text or among their tags. Their place means nothing."""
+    prose = {cell.element for it in texts if it.is_prose for cell in it.cells.values()}
+    shown = {it.first.element for it in texts}
+    return {
+        it
+        for it in fields
+        if is_link(it) and len(it.cells) < len(records.records) and it.label != it.first.element.text
+        if it.first.element.getparent() in prose and it.first.element not in shown
+    }
 
 
 def _figure(text: str) -> str:
@@ -165,8 +175,10 @@ def title_of(columns: Sequence[Field]) -> Field | None:
         tags = {it.tag for it in (*line, *field.first.element)}
         size = sum(min(len(it), 40) for it in field.values if any(map(str.isalpha, it)))
         is_heading = not tags.isdisjoint(HEADING_TAGS)
+        is_bold = field.first.element.tag in ("b", "strong") or "bold" in field.first.element.get("class", "")
+        is_bold = is_bold and len(field.values) > 0.8 * len(field.cells) and field.first.value[0].isalpha()
         is_named = bool(_TITLE_CLASS.search(field.first.element.get("class", "")))
-        return size * (100 * ("h1" in tags) + 3 * is_heading + 2 * is_named + ("a" in tags))
+        return size * (100 * ("h1" in tags) + 3 * is_heading + 2 * is_named + ("a" in tags) + is_bold / 2)
 
     own = [it for it in columns if it.reading[0] != "@" and it.relation != "above" and not it.items]
     own = [
@@ -200,7 +212,7 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
         return False
     if not any(character.isalnum() for value in values for character in value):
         return False
-    if 2 * len(field.cells) < count and not field.label and _is_in_sentence(field.first):
+    if 2 * len(field.cells) < count and not field.label and is_in_sentence(field.first):
         return False
     if records.layout == "detail" and _is_about_other_pages(site, field):
         return False
@@ -266,7 +278,7 @@ def _is_navigation(site: Site, field: Field) -> bool:
     return all(searches) or bool(is_format) or field.first.element.tag == "link"
 
 
-def _is_in_sentence(cell: Cell) -> bool:
+def is_in_sentence(cell: Cell) -> bool:
     """Whether the value is a few marked words of a longer text, or a link among them."""
     if cell.reading in ("tail", "lead") or cell.element.getparent() is None:
         return False

@@ -41,7 +41,7 @@ _ASKED: dict[str, tuple[float, dict[str, float]]] = {
         | _TEXTS
         | _TABLE
         | _OWN
-        | {"kind": 5.0, "unit": 1.5, "has-digit": 3.4, "caption": 1.8},
+        | {"kind": 5.0, "unit": 1.5, "text": 3.9, "has-digit": 3.4, "caption": 1.8},
     ),
     "parent": (0.3, _MARKUP | _PLACE | _TEXTS | {"classes": 3.0}),
     "grandparent": (0.7, _MARKUP | _PLACE | _TEXTS),
@@ -170,7 +170,7 @@ class FilterSearch:
         page = self.site.page_of[node]
         is_in_table = axis == "self" and page.is_in_data_cell(node)
         for name in _ASKED[axis][1]:
-            if name in _TABLE and not is_in_table:
+            if (name in _TABLE and not is_in_table) or ((axis, name) == ("self", "text") and node.tag != "a"):
                 continue
             if name in ("text", "starts", "kind", "unit", "has-digit") and self.site.text_count(node) > (
                 1 if name == "text" else 30

@@ -113,9 +113,12 @@ def _offers(records: RecordSet, field: Field, title: Field | None, styles: set[s
     )
     given = [*labels, *_marked_names(records, field, styles)]
     if kind := _ATTRIBUTE_NAMES.get(cell.reading):
-        is_main = (
-            title is None or kind != "link" or _is_beside(cell.element, title.cells.get(min(field.cells)))
-        )
+        if kind != "link":
+            is_main = True
+        elif title:
+            is_main = _is_beside(cell.element, title.cells.get(min(field.cells)))
+        else:
+            is_main = field.label != cell.element.text or len(field.cells) == len(records.records)
         yield from [kind] * is_main
         yield from (it if kind in it.lower() else f"{it} {kind}" for it in given[:1])
         yield kind

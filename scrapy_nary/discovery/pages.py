@@ -30,7 +30,7 @@ _MARGIN_NAME = re.compile(
 )
 _MARGIN_HEADING = re.compile(
     r"(?:similar|related|recommended|more (?:like|from)|you (?:may|might)|(?:see|read) also"
-    r"|(?:customers|people) (?:who|also)|ähnliche|похожие|читайте также)\b",
+    r"|most read|(?:customers|people) (?:who|also)|ähnliche|похожие|читайте также)\b",
     re.IGNORECASE,
 )
 _MARGIN_WEIGHT = 0.15
@@ -186,7 +186,8 @@ class Site:
                 boxes = (it.getnext() for it in (heading, heading.getparent()))
                 box = next((it for it in boxes if it is not None), None)
                 if box is not None and next(box.iter("h1", "main"), None) is None:
-                    found.update((heading, *box.iter()))
+                    is_main = 2 * self.text_count(box) > self.text_count(box.getroottree().getroot())
+                    found.update(() if is_main else (heading, *box.iter()))
         return found
 
 

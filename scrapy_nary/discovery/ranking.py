@@ -1,10 +1,11 @@
 """Which of a page's tables is the one that it was made to show."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from scrapy_nary.discovery.columns import are_comments, choose_columns, is_link
+from scrapy_nary.discovery.columns import are_comments, choose_columns, is_in_sentence, is_link
 from scrapy_nary.discovery.fields import Field, fields_of
 from scrapy_nary.discovery.grids import evenness, grid_sets
 from scrapy_nary.discovery.pages import Site
@@ -33,7 +34,7 @@ class Table:
 def ranked_tables(finder: RecordFinder) -> list[Table]:
     """The tables with the most to say, best first."""
     tables = sorted((it for it in _lists(finder) if it.columns), key=lambda it: -it.score)
-    if outer := next((it for it in tables[1:3] if _holds_facts(it, tables[0])), None):
+    if outer := next((it for it in tables[1:5] if _holds_facts(finder.site, it, tables[0])), None):
         tables.remove(outer)
         tables.insert(0, replace(outer, score=tables[0].score))
     if not finder.in_code and (detail := table_of(finder, finder.detail)).columns:
@@ -41,15 +42,27 @@ def ranked_tables(finder: RecordFinder) -> list[Table]:
     return sorted(tables, key=lambda it: -it.score)
 
 
-def _holds_facts(outer: Table, inner: Table) -> bool:
-    """Whether a narrow list is only a part of each record of another, which says about as much."""
-    layouts = {outer.records.layout, inner.records.layout}
-    if layouts != {"list"} or outer.score < inner.score / 2:
+def _holds_facts(site: Site, outer: Table, inner: Table) -> bool:
+    """Whether a narrow list is only a part of each record of another: its facts, or its two sides."""
+    if outer.records.layout != "list" or inner.records.layout not in ("list", "flat"):
         return False
-    seeds = {it.seed for it in outer.records.records}
-    own = [it for it in inner.columns if it.relation == "inside"]
-    is_inside = all(not seeds.isdisjoint(it.seed.iterancestors()) for it in inner.records.records)
-    return is_inside and _width(inner.records, own) < 2.2 and len(inner.records.records) < 8 * len(seeds)
+    own = [it for it in inner.columns if it.relation in ("inside", "after")]
+    if outer.score < inner.score / 5 or _width(inner.records, own) > 2.2:
+        return False
+    seeds, count = {it.seed for it in outer.records.records}, len(inner.records.records)
+    holders = Counter(
+        next((it for it in record.seed.iterancestors() if it in seeds), None)
+        for record in inner.records.records
+    )
+    texts = sum(site.text_count(record.seed) for record in inner.records.records)
+    if None in holders or sum(map(site.text_count, holders)) < texts + len(holders) / 2:
+        return False
+    has_labels = any(
+        it.reading == "text" and len(it.cells) > 0.9 * count and len(it.values) < 2 * max(holders.values())
+        for it in own
+    )
+    are_sides = set(holders.values()) == {2}
+    return are_sides or (has_labels and count > 2 * max(holders.values()))
 
 
 def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool:
@@ -140,7 +153,8 @@ def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -
         return score * _SCRIPT_SHARE * min(6 / (width or 1), 1)
     first = records.records[0].seed
     if first.tag in ("p", "br") and not any(
-        it.reading == "@href" and len(it.cells) > 0.8 * count for it in columns
+        it.reading == "@href" and len(it.cells) > 0.8 * count and not is_in_sentence(it.first)
+        for it in columns
     ):
         return score * 0.2  # Paragraphs are mostly one text.
     if (
@@ -228,7 +242,7 @@ def _detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
     is_one_thing = 2 * sum(map(_describes_one_thing, site.pages)) > len(site.pages)
     score *= 3 if is_one_thing else 1
     for other in best:
-        if not is_one_thing and other.score > score / 10 and _opens_the_page(site, other):
+        if not is_one_thing and other.score > score / 10 and _opens_the_page(site, other, own):
             return min(score, 0.9 * other.score)
         if other.records.layout == "rotated" and len(other.columns) > sum(
             bool(it.label) and len(it.first.value) < 60 for it in own
@@ -248,13 +262,17 @@ def _describes_one_thing(page: PageIndex) -> bool:
     )
 
 
-def _opens_the_page(site: Site, table: Table) -> bool:
+def _opens_the_page(site: Site, table: Table, facts: Sequence[Field]) -> bool:
     """Whether a list with headers, or with a link in each record, comes soon after the pages' headings."""
     records = table.records.records
     first = records[0].seed
     if table.records.layout != "list" or table.records.tree != "page" or len(records) < 4 * len(site.pages):
         return False
     if site.is_in_margin(first) or are_comments(first) or _width(table.records, table.columns) < 2.4:
+        return False
+    page = records[0].page
+    labelled = (it.cells[0] for it in facts if it.label and it.reading[0] != "@" and 0 in it.cells)
+    if first.tag == "p" or sum(it.page.number[it.element] < page.number[first] for it in labelled) > 2:
         return False
     has_links = any(it.reading == "@href" and len(it.values) > 0.8 * len(records) for it in table.columns)
     if not has_links and not (first.tag == "tr" and sum(bool(it.label) for it in table.columns) > 2):

@@ -169,6 +169,8 @@ class RuleWriter:
         if route.scope.kind in ("inside", "page", "json") and route.reading != "own":
             others = self._without_copies(field, others)
         start = self._column_test(field, wanted) or self.search.label_test(field.label, wanted)
+        if start and route.tag == "a" and field.label in self.site.texts(wanted[0])[:1]:
+            start = tuple(dict.fromkeys((*start, *self.search.label_test(field.label, wanted))))
         if not start and is_among_figures(wanted[0]):
             start = self.search.shared_test("unit", wanted)
         if trusts_label and self._is_found_by_label(field, start):
