@@ -183,14 +183,15 @@ class Aligner:
             is_one_fact = (
                 end - start < 4 or twins[steps[number]] > 1
             )  # Else it may begin with any of its facts.
-            if text and is_one_fact and (end - start > 1 or is_marked or are_pairs):
+            are_links = len(element) == end - start > 1 and all(it.tag == "a" for it in element)
+            if text and is_one_fact and not are_links and (end - start > 1 or is_marked or are_pairs):
                 yield (
                     element,
                     text,
                     is_marked and (end - start > 1 or number + 1 < len(filled) or _has_tail(element)),
                 )
             text, is_marked = _as_label(page.nodes[end - 1])
-            if text and 1 < end - start < 4:
+            if text and 1 < end - start < 4 and not are_links:
                 yield element, text, is_marked and twins[steps[number]] > 1
             if not start or ": " in page.nodes[start - 1].text:
                 continue

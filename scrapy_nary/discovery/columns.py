@@ -175,10 +175,8 @@ def title_of(columns: Sequence[Field]) -> Field | None:
         tags = {it.tag for it in (*line, *field.first.element)}
         size = sum(min(len(it), 40) for it in field.values if any(map(str.isalpha, it)))
         is_heading = not tags.isdisjoint(HEADING_TAGS)
-        is_bold = field.first.element.tag in ("b", "strong") or "bold" in field.first.element.get("class", "")
-        is_bold = is_bold and len(field.values) > 0.8 * len(field.cells) and field.first.value[0].isalpha()
         is_named = bool(_TITLE_CLASS.search(field.first.element.get("class", "")))
-        return size * (100 * ("h1" in tags) + 3 * is_heading + 2 * is_named + ("a" in tags) + is_bold / 2)
+        return size * (100 * ("h1" in tags) + 3 * is_heading + 2 * is_named + ("a" in tags))
 
     own = [it for it in columns if it.reading[0] != "@" and it.relation != "above" and not it.items]
     own = [
@@ -231,6 +229,7 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
             len(field.cells) < 0.8 * count
             and records.layout != "detail"
             and len(values) == 1
+            and len({cell.element.get("href") for cell in field.cells.values()}) == 1
             and field.first.value[-1] not in ":："
         )
     if field.relation == "page" and records.layout != "detail":  # "Lamps, page 2" says nothing of a lamp.

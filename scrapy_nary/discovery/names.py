@@ -140,6 +140,8 @@ def _offers(records: RecordSet, field: Field, title: Field | None, styles: set[s
     )
     if records.layout != "detail" and field.relation in ("above", "page"):
         yield "group" if field.relation == "above" else "page title"
+    is_bold = cell.element.tag in ("b", "strong") or "bold" in cell.element.get("class", "")
+    yield "title" * (title is None and is_bold and _kind(field) == "text")
     yield _kind(field)
 
 
