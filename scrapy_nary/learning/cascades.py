@@ -118,9 +118,8 @@ def _learn_twice(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
     }
     lookalikes = current.lookalikes
     had_strays = lookalikes.non_records or lookalikes.unwanted
-    strays_matter = _has_bounded_scope(current.cascade) or (
-        lookalikes.wanted and not training_set.options.quick
-    )
+    is_swayed = lookalikes.wanted or any(learnt.is_swayed for learnt in current.stages)
+    strays_matter = _has_bounded_scope(current.cascade) or (is_swayed and not training_set.options.quick)
     if not (
         current.result.faults
         or _has_poor_stage(current, training_set.options)

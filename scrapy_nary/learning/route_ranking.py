@@ -52,10 +52,18 @@ class LearntStage:
 
     def without_unlabelled(self) -> "LearntStage":
         """Without the cost of the gaps and kinds that the unlabelled seeds gave."""
-        dropped = ("unlabelled.gap", "unlabelled.new_kind", "unlabelled.other_kind", "unlabelled.cut_short")
-        return replace(
-            self, features={name: n for name, n in self.features.items() if not name.startswith(dropped)}
-        )
+        return replace(self, features=_on_labels(self.features))
+
+    @property
+    def is_swayed(self) -> bool:
+        """Whether the labelled rows alone would choose another route."""
+        costs = [total(_on_labels(it.features)) for it in self.ranked if not it.errors]
+        return bool(costs) and min(costs) < costs[0] - _MIN_FILTER_COST
+
+
+def _on_labels(features: Features) -> Features:
+    dropped = ("unlabelled.gap", "unlabelled.new_kind", "unlabelled.other_kind", "unlabelled.cut_short")
+    return {name: n for name, n in features.items() if not name.startswith(dropped)}
 
 
 class StageLearner:

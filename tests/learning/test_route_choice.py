@@ -371,3 +371,13 @@ def test_unlabelled_rows_show_a_note_beside_a_date():
     page = html("".join(f"<article><h3>{it['name']}</h3><p>{it['day']}</p></article>" for it in rows))
     page = page.replace("4 May 2024", "4 May 2024 <span>Yesterday</span>")
     assert learn([(page, [rows[0], rows[1], rows[5]])]).extract(page) == rows
+
+
+def test_rows_of_headers_do_not_sway_the_choice_of_a_route():
+    def tables(*groups):
+        rows = ("".join(f"<tr><td>{a}</td><td>{b}</td></tr>" for a, b in group) for group in groups)
+        return html("".join(f"<table><tr><th>Name</th><th>Price</th></tr>{it}</table>" for it in rows))
+
+    pairs = [("Alder", "£20"), ("Birch", ""), ("Cove", "£85")]
+    wrapper = learn([(tables(pairs[:2], pairs[2:]), [{"name": a, "price": b or None} for a, b in pairs])])
+    assert wrapper.extract(tables([("Elm", "$5")]), warn=False) == [{"name": "Elm", "price": "$5"}]
