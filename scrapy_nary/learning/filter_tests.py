@@ -12,7 +12,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES, gists
 from scrapy_nary.page.labels import plain_captions_of
 from scrapy_nary.page.signature import stem
-from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test
+from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test, time_rank
 
 _NAMES = ("tag", "class", "class-stem", "class-word", "id-stem", "attribute")
 _PLACES = ("position", "position-from-end")
@@ -122,6 +122,7 @@ def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
     """`data` is `TrainingSet.data`. `repeated` says that the test was seen to hold on different pages."""
     name, value = test.property, test.value
     features: dict[str, float] = {f"property.{name}": 1, "test.negated": test.negated}
+    features["test.time_rank"] = time_rank(test)
     if test.axis != "self":
         features[f"axis.{test.axis}"] = 1
     if name == "attribute":

@@ -16,7 +16,7 @@ from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bin
 
 _LABELS = ("th", "dt", "b", "strong", "label")
 _MAX_OCCURRENCES = 40
-_FEW = 12  # Asking so many elements for their label is quicker than a search of the texts.
+_FEW = 30  # Asking so many elements for their label is quicker than a search of the texts.
 _OPENING_TAG = re.compile(r"<([a-zA-Z][a-zA-Z\d]*)[^>]*>\s*[^<>]{0,30}")
 _TABLE_TEXTS = ("header", "row-header", "table-header", "table-row-header")
 

@@ -39,6 +39,20 @@ def test_a_weight_changes_the_choice(monkeypatch):
     assert "has-class('one')" not in scrapy_nary.train(PAIRS).describe()
 
 
+def test_of_two_equally_good_tests_the_quicker_is_taken(monkeypatch):
+    rows = [{"name": name, "count": str(10 + n)} for n, name in enumerate(NAMES)]
+    pairs = [(html("".join("<div><p>{name}</p><p>{count}</p></div>".format(**row) for row in rows)), rows)]
+    monkeypatch.setitem(costs.WEIGHTS, "property.position", 1)
+    monkeypatch.setitem(costs.WEIGHTS, "property.has-digit", 1 + costs.WEIGHTS["test.later_position"])
+
+    def properties():
+        return [it.property for it in scrapy_nary.train(pairs).cascades[0].stages[1].routes[0].filter[0]]
+
+    assert properties() == ["position"]
+    monkeypatch.setitem(costs.WEIGHTS, "test.time_rank", -0.001)
+    assert properties() == ["has-digit"]
+
+
 def test_a_limit_bounds_the_search():
     examples = from_pairs(LAYOUTS["list"].page(seed) for seed in range(2))
 
