@@ -234,7 +234,8 @@ def _shaped(sample: _Sample, shapes: Sequence[Cut], one_value: bool) -> Iterator
             guard = r"(?<!\S)" if shape.pattern == r"\S++" and left.pattern != "^" else ""
             for right in rights:
                 pattern = f"{left.pattern}{guard}({shape.pattern}){right.pattern}"
-                yield _cut(pattern, shape, left, right)
+                is_enclosed = all(WORD_IN_CUT.search(mark.pattern) for mark in (left, right))
+                yield _cut(pattern, shape, left, right, shape_between_words=is_enclosed)
         for skipped in range(1, 4):
             skip = f"^(?>.*?{edge}{shape.pattern}){{{skipped}}}.*?{edge}"
             yield _cut(f"{skip}({shape.pattern})", shape, skips=1, skipped=skipped)

@@ -12,8 +12,9 @@ from scrapy_nary.learning.route_candidates import route_candidates
 from scrapy_nary.learning.route_comparison import compare, reworded
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_gaps import marked_missing, names_difference
-from scrapy_nary.learning.route_guards import for_numbers, guarded, steadiest_first, without_marks
+from scrapy_nary.learning.route_guards import for_numbers, guarded, steadiest_first
 from scrapy_nary.learning.route_learner import RouteLearner
+from scrapy_nary.learning.route_marks import without_marks
 from scrapy_nary.learning.route_results import RouteResults, may_take_neighbour
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow

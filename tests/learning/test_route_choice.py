@@ -196,6 +196,11 @@ DETAILS = {
         ("<p class='free-now state'>Free now</p>", "Free now"),
         ("<p class='booked state'>Booked</p>", "Booked"),
     ],
+    "a figure between words that becomes a range": [
+        ("<p class='pay'>Rent: £280 per week</p>", "£280"),
+        ("<p class='pay'>Rent: £230 per week</p>", "£230"),
+        ("<p class='pay'>Rent: £200 - £250 per week</p>", "£200 - £250"),
+    ],
     "two names for one value": [
         (prices("£20"), "£20"),
         (prices("£40", "£30"), "£30"),
