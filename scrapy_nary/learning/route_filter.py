@@ -278,6 +278,8 @@ class RouteFilterSearch:
         route = self.route
         if self.only_text and _tells_value(test, self.only_text):
             return {"route_test.tells_value": 1}
+        if test.property == "tag" and test.value == "a" and test.axis in ("parent", "ancestor"):
+            return {"route_test.inside_link": not test.negated}
         if route.reading == "text" and not route.regexp and is_own(test, "starts"):
             return {"route_test.start_of_value": 1}
         if route.reading in ("tail", "rest"):

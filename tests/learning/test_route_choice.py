@@ -201,6 +201,11 @@ DETAILS = {
         ("<p class='pay'>Rent: £230 per week</p>", "£230"),
         ("<p class='pay'>Rent: £200 - £250 per week</p>", "£200 - £250"),
     ],
+    "a link around the value that comes and goes": [
+        ("<div><a href='/1'><b class='t'>Ada</b></a></div><p><b class='t'>Call</b></p>", "Ada"),
+        ("<div><a href='/2'><b class='t'>Li</b></a></div><p><b class='t'>Call</b></p>", "Li"),
+        ("<div><b class='t'>Bo</b></div><p><b class='t'>Call</b></p>", "Bo"),
+    ],
     "two names for one value": [
         (prices("£20"), "£20"),
         (prices("£40", "£30"), "£30"),
