@@ -32,14 +32,19 @@ class PassedOver(NamedTuple):
     value: str
 
 
-def passed_over(cascade: Cascade, records: Sequence[Record], view: View) -> Iterator[PassedOver]:
-    if not records:
-        return
+def seed_frame(cascade: Cascade, view: View) -> tuple[Frame, dict[Element, Element]]:
+    """Where the cascade's routes start. If that is a copy of the page, also its elements' originals."""
     originals: dict[Element, Element] = {}
     if make := COPIES.get(cascade.seed.tree):
         copy, originals = make(view.document)
-        view = View(copy)
-    frame = Frame(view, find_seeds(cascade.seed, view))
+        view = View(copy, remembers=view.remembers)
+    return Frame(view, find_seeds(cascade.seed, view)), originals
+
+
+def passed_over(cascade: Cascade, records: Sequence[Record], view: View) -> Iterator[PassedOver]:
+    if not records:
+        return
+    frame, originals = seed_frame(cascade, view)
     numbers = {originals.get(seed, seed): number for number, seed in enumerate(frame.seeds)}
     rows = [row for row, record in enumerate(records[:MAX_ROWS]) if record.seed in numbers]
     read = {
