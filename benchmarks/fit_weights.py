@@ -29,6 +29,7 @@ Weights = dict[str, float]
 
 FOLDS = 5
 FREEDOMS = (0.01, 0.1, 1.0, 10.0)  # scikit-learn's C: how far the weights may move.
+_MAX_PAIRS = 20  # For a column.
 _UNPENALISED = 30.0  # A feature that is scaled up so far is all but free of the penalty.
 
 
@@ -43,6 +44,15 @@ class Ranking:
         self.features = [vectorizer.transform(it.features) for it in choices]
         self.scores = [np.array(it.scores) for it in choices]
         self.every = np.arange(len(choices))
+        self.pairs = list(map(self._pairs, self.features, self.scores))
+
+    def _pairs(self, features: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A worse route less a better one, and the pair's weight. The cheapest pairs decide the choice."""
+        better, worse = np.nonzero(scores[:, None] > scores)
+        cost = features @ self.present
+        kept = np.argsort(cost[better] + cost[worse], kind="stable")[:_MAX_PAIRS]
+        better, worse = better[kept], worse[kept]
+        return features[worse] - features[better], (scores[better] - scores[worse]) / max(len(kept), 1)
 
     def chosen(self, weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """For each of these columns, the number of its cheapest route."""
@@ -57,12 +67,8 @@ class Ranking:
 
         The present cost is a feature with no penalty, so the penalty is on each weight's change.
         """
-        differences, shares = [], []
-        for features, scores in ((self.features[n], self.scores[n]) for n in columns):
-            better, worse = np.nonzero(scores[:, None] > scores)
-            differences.append(features[worse] - features[better])
-            shares.append((scores[better] - scores[worse]) / max(len(better), 1))
-        pairs, share = np.vstack(differences), np.concatenate(shares)
+        pairs = np.vstack([self.pairs[n][0] for n in columns])
+        share = np.concatenate([self.pairs[n][1] for n in columns])
         if not len(pairs):
             return self.present
         pairs = np.column_stack([pairs, _UNPENALISED * pairs @ self.present])

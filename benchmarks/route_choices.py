@@ -31,7 +31,7 @@ class Choice(NamedTuple):
 
 
 def choices_in(task: Task) -> Iterator[Choice]:
-    """From about three rows a page: of the training pages, and then of the last two that show every column."""
+    """From about three rows a page: of the training pages, then of the last two that show every column."""
     columns, pages = task.about["columns"], task.pages("train") + task.pages("test")
     whole = (
         list(pair)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,16 +12,19 @@ from weakref import WeakKeyDictionary
 
 from scrapy_nary.drift.clues import PageClues
 from scrapy_nary.drift.no_results import says_nothing_found
+from scrapy_nary.drift.probes import Prober
 from scrapy_nary.drift.profile import ColumnMatcher, ExtractedPage, markup_of, path_digest
 from scrapy_nary.drift.sample import PageSample
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Document
 from scrapy_nary.page.index import TextPlace
-from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
+from scrapy_nary.page.kinds import LINK, WORDS, fits, is_placeholder, kind_of
 from scrapy_nary.page.view import View
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.profile import Profile, digest
+from scrapy_nary.wrapper.routes import Hit
+from scrapy_nary.wrapper.rules import Value
 
 if TYPE_CHECKING:
     from scrapy_nary.wrapper.model import Wrapper
@@ -36,6 +40,7 @@ _TOLERATED = 0.08  # The share of its rows that may look wrong on a redesigned p
 _MAX_SURPLUS = 0.2  # How many records it may seem to have beyond each row.
 _MAX_PLACES = 200
 _UNLIKELY = 0.01
+_NUMBER = re.compile(r"\d+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +83,24 @@ class ExpectedColumn(ColumnMatcher):
 
     def fits(self, value: str) -> bool:
         """A stand-in for no value, such as a dash, fits any column."""
-        return fits(value, self.kinds) or not any(map(str.isalnum, value))
+        if fits(value, self.kinds) or not any(map(str.isalnum, value)) or is_placeholder(value):
+            return True
+        # By its kind "Item 1" is words and "Item 10" a code, but a number's length makes no new kind.
+        return value[0].isalpha() and kind_of(_NUMBER.sub("9" * 8, value)) in self.kinds
+
+    def is_template(self, value: str) -> bool:
+        return any(map(str.isalpha, value)) and digest(value) in self.template
+
+    def could_be(self, value: Value) -> bool:
+        text = value if isinstance(value, str) else value[0]
+        return self.ends_alike(text) or (self.resembles(text) and not self.is_template(text))
+
+    def ends_alike(self, text: str) -> bool:
+        """Whether it is a figure with a unit that many of the column's values had."""
+        summary = self.column.values
+        if not (text[0].isdigit() and text[-1].isalpha() and len(text) < 3 * summary.longest):
+            return False
+        return 4 * summary.clues.get("ending", {}).get(self.profile.salted(text[-3:]), 0) > summary.size
 
     def is_other_sort(self, value: str) -> bool:
         """Words where there were numbers, or the like."""
@@ -134,6 +156,15 @@ class PageCheck:
         return *self._missing_rows(), *filter(None, found)
 
     @cached_property
+    def prober(self) -> Prober:
+        return Prober(self.expected.cascades[0], self.page.records, self.page.index.view)
+
+    def is_usual(self, hit: Hit, column: ExpectedColumn) -> bool:
+        """Whether the value is like those of training, and stands in the markup that they had."""
+        place, value = next(self.page.places_of(hit))
+        return column.resembles(value) and path_digest(place.element) in self.profile.record_paths
+
+    @cached_property
     def is_redesigned(self) -> bool:
         found = [places for places in self.page.places if places]
         if 2 * sum(self._share_on_new_paths(list(places)) > 0.5 for places in found) > len(found):
@@ -150,7 +181,7 @@ class PageCheck:
             self._unread_values[column] = column.unread_values(self.page)
         return self._unread_values[column]
 
-    def _has_label(self, place: TextPlace, column: ExpectedColumn) -> bool:
+    def has_label(self, place: TextPlace, column: ExpectedColumn) -> bool:
         return bool(column.own_label(self.clues.labels(place)))
 
     # Rows.
@@ -216,8 +247,11 @@ class PageCheck:
         return len(self.unread_values(column)) - round(1.2 * scale * column.column.lookalikes)
 
     def says_nothing_found(self) -> bool:
+        """Scripts may hold every message of a site, so they count only if the rows come from them."""
+        index, tree = self.page.index, self.expected.cascades[0].seed.tree
         return any(
             says_nothing_found(it.text, is_template=it.digest in self.profile.texts)
+            and (tree in ("json", "unpacked") or index.tree_of(index.nodes[it.number].holder) == "page")
             for it in self.page.unread_texts
         )
 
@@ -226,11 +260,11 @@ class PageCheck:
     def _moved(self, column: ExpectedColumn) -> Drift | None:
         """Its values have lost their label, which now stands by others. A label that is reworded is gone."""
         places = list(self.page.places[column.number])[:_MAX_PLACES]
-        if not column.labels or 2 * sum(self._has_label(place, column) for place in places) >= len(places):
+        if not column.labels or 2 * sum(self.has_label(place, column) for place in places) >= len(places):
             return None
         others = [place for found in self.page.places for place in list(found)[:_MAX_PLACES]]
         under_label = {
-            place for place in others + self.unread_values(column) if self._has_label(place, column)
+            place for place in others + self.unread_values(column) if self.has_label(place, column)
         }
         if 2 * len(under_label - set(places)) < len(places):
             return None
@@ -252,11 +286,13 @@ class PageCheck:
 
     def _explains_gap(self, column: ExpectedColumn, gap: float, usual: float) -> bool:
         """Whether the page has new markup, or about as many likely values as are missing have."""
+        if self.is_redesigned and self.profile.is_detail:  # A second template may lack a field.
+            return self._is_in_its_setting(column, self.unread_values(column)) or self.lacks_most(0)
         if self.is_redesigned:
             is_unlikely = _chance(round(gap), self.rows, column.column.filled) < _UNLIKELY
             return 2 * gap > usual or (is_unlikely and bool(self.unread_values(column)))
         if self.profile.is_detail:
-            return any(self._has_label(place, column) for place in self.unread_values(column))
+            return any(self.has_label(place, column) for place in self.unread_values(column))
         if WORDS in column.kinds:
             return sum(self._is_old_value(place, column) for place in self.unread_values(column)) > max(
                 2, gap / 2, column.column.lookalikes
@@ -265,25 +301,32 @@ class PageCheck:
             return False
         return 2 * gap > usual and self._unexplained(column) > max(2, gap / 2)
 
+    def lacks_most(self, row: int) -> bool:
+        """Of the values that training always had."""
+        hits = [self.page.records[row].hits[it.number] for it in self.expected.columns if it.is_required]
+        return 2 * hits.count(None) > len(hits)
+
     def _is_old_value(self, place: TextPlace, column: ExpectedColumn) -> bool:
         return not place.attribute and column.had(self.page.index.nodes[place.start].text)
 
     def _changed(self, column: ExpectedColumn) -> Drift | None:
         places = self.page.places[column.number]
         values = list(places.values())
-        odd = [value for place, value in places.items() if not self._suits(value, place, column)]
+        odd = [place for place, value in places.items() if not self._suits(value, place, column)]
         swapped = [value for value in values if self._is_of_another(value, column)]
         if len(swapped) >= max(3, 0.6 * len(values)):
             return kind_changed(column.name, self.document.name, swapped[0], column.example)
-        if len(odd) > 2 * _TOLERATED * len(values) and self.is_redesigned:
-            return kind_changed(column.name, self.document.name, odd[0], column.example)
-        return None
+        if len(odd) <= 2 * _TOLERATED * len(values) or not self.is_redesigned:
+            return None
+        if 2 * len(odd) < len(values) and not self._share_on_new_paths(odd):
+            return None  # A few new forms in the old markup, on a page that only lacks some other parts.
+        return kind_changed(column.name, self.document.name, places[odd[0]], column.example)
 
     def _suits(self, value: str, place: TextPlace, column: ExpectedColumn) -> bool:
-        if self.profile.is_detail and column.fits(value) and self._has_label(place, column):
+        if self.profile.is_detail and column.fits(value) and self.has_label(place, column):
             return True  # A page or two cannot show how long a field may be, or which texts it may hold.
-        is_template = any(map(str.isalpha, value)) and digest(value) in column.template
-        return not is_template and (column.resembles(value) or not any(map(str.isalnum, value)))
+        is_variant = column.fits(value) and not fits(value, column.kinds)
+        return not column.is_template(value) and (column.resembles(value) or is_variant)
 
     def _is_of_another(self, value: str, column: ExpectedColumn) -> bool:
         is_telling = not column.had(value) and any(map(str.isalpha, value))

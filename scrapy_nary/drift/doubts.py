@@ -11,12 +11,14 @@ from scrapy_nary.drift.check import (
     PageCheck,
     quoted,
 )
-from scrapy_nary.drift.probes import FALLBACK, MAX_ROWS, SECOND_VALUE, UNREAD_VALUE, passed_over
+from scrapy_nary.drift.gaps import missed_values
+from scrapy_nary.drift.probes import FALLBACK, MAX_ROWS, SECOND_VALUE, UNREAD_VALUE, PassedOver, passed_over
 from scrapy_nary.drift.profile import path_digest
+from scrapy_nary.drift.rivals import disputes
 from scrapy_nary.drift.sample import Rows
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.fallbacks import naming_tests
-from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, digest
+from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH
 from scrapy_nary.wrapper.routes import Hit
 
 # How much a cause counts when pages are chosen for review. Any other is drift, and counts most.
@@ -25,9 +27,11 @@ _WEIGHTS = {
     "extra_rows": 4,
     UNREAD_VALUE: 3,
     SECOND_VALUE: 3,
+    "rival": 3,
     FALLBACK: 2,
     "new_setting": 2,
     "new_kind": 1,
+    "gaps": 2,
     "gap": 1,
 }
 _REASONS = {
@@ -55,14 +59,17 @@ def weight_of(cause: str) -> int:
 def page_doubts(check: PageCheck) -> list[Doubt]:
     """One doubt at most for a cell, in the order of the rows."""
     names = check.expected.names
-    found = [*_about_rows(check), *_passed_over(check), *_out_of_place(check)]
+    found = list(_about_rows(check))
+    if check.rows:
+        found += [*_disputed(check), *_passed_over(check), *_out_of_place(check), *_mostly_empty(check)]
     if sample := check.sample:
         rows = sample.rows
         found = [it if it.row is None else replace(it, row=sample.numbers[it.row]) for it in found]
     else:
         values = ([hit and hit.value for hit in it.hits] for it in check.page.records)
         rows = [dict(zip(names, it, strict=True)) for it in values]
-    found += row_doubts(check.expected, rows)
+    looked_at = set(sample.numbers[:MAX_ROWS] if sample else range(MAX_ROWS))
+    found += (it for it in row_doubts(check.expected, rows) if it.cause != "gap" or it.row not in looked_at)
     doubted = {doubt.column for doubt in found}
     for drift in check.drifts:
         if drift.cause == ROWS_MISSING:
@@ -118,12 +125,39 @@ def _about_rows(check: PageCheck) -> Iterator[Doubt]:
         yield Doubt(None, None, reason, "unread_rows")
 
 
+def _disputed(check: PageCheck) -> Iterator[Doubt]:
+    for column in check.expected.columns:
+        for row, reason in disputes(check, column):
+            yield Doubt(row, column.name, reason, "rival")
+        for row, text in missed_values(check, column):
+            reason = _REASONS[UNREAD_VALUE].format(column=repr(column.name), value=quoted(text))
+            yield Doubt(row, column.name, reason, UNREAD_VALUE)
+
+
 def _passed_over(check: PageCheck) -> Iterator[Doubt]:
-    for it in passed_over(check.expected.cascades[0], check.page.records, check.page.index.view):
-        if it.probe in check.profile.columns[it.column].probes:
-            name = check.expected.names[it.column]
-            reason = _REASONS[it.probe].format(column=repr(name), value=quoted(it.value))
-            yield Doubt(it.row, name, reason, it.probe)
+    columns = {it.number: it for it in check.expected.columns}
+    for it in passed_over(check.prober):
+        if (column := columns.get(it.column)) and _is_telling(check, column, it):
+            reason = _REASONS[it.probe].format(column=repr(column.name), value=quoted(str(it.hit.value)))
+            yield Doubt(it.row, column.name, reason, it.probe)
+
+
+def _is_telling(check: PageCheck, column: ExpectedColumn, passed: PassedOver) -> bool:
+    if passed.probe not in column.column.probes:
+        return False
+    if passed.probe == FALLBACK:
+        return not check.is_usual(passed.hit, column)
+    return not column.is_template(str(passed.hit.value))
+
+
+def _mostly_empty(check: PageCheck) -> Iterator[Doubt]:
+    """A record may lack a value or two. One that lacks most is likelier laid out in another way."""
+    required = [it for it in check.expected.columns if it.is_required]
+    for row, record in enumerate(check.page.records[:MAX_ROWS]):
+        if check.lacks_most(row):
+            empty = [repr(it.name) for it in required if record.hits[it.number] is None]
+            reason = f"the row lacks most of what training always had: {', '.join(empty)}"
+            yield Doubt(row, None, reason, "gaps")
 
 
 def _out_of_place(check: PageCheck) -> Iterator[Doubt]:
@@ -140,10 +174,12 @@ def _news(check: PageCheck, column: ExpectedColumn, hit: Hit) -> str:
         return ""
     summary = column.column.values
     is_long = summary.longest < MAX_VALUE_LENGTH and len(value) > 2 * summary.longest + 4
-    is_template = any(map(str.isalpha, value)) and digest(value) in column.template
+    is_template = column.is_template(value)
     if not (is_long or is_template):
         return ""
     place = next(check.page.places_of(hit))[0]
+    if check.has_label(place, column) and column.fits(value):
+        return ""
     differences = {
         "is much longer than in training": is_long,
         "is a text that every page has": is_template,

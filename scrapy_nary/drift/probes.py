@@ -8,8 +8,8 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.readings import plain_reading
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import COPIES, Record, find_seeds
-from scrapy_nary.wrapper.fallbacks import naming_tests
-from scrapy_nary.wrapper.filters import ANY_TAG
+from scrapy_nary.wrapper.fallbacks import Evidence, evidence_for, naming_tests
+from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS
 from scrapy_nary.wrapper.routes import Hit, follow
 from scrapy_nary.wrapper.rules import Cascade, Route, Stage
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Frame
@@ -29,7 +29,7 @@ class PassedOver(NamedTuple):
     probe: str
     row: int
     column: int
-    value: str
+    hit: Hit
 
 
 def seed_frame(cascade: Cascade, view: View) -> tuple[Frame, dict[Element, Element]]:
@@ -41,45 +41,59 @@ def seed_frame(cascade: Cascade, view: View) -> tuple[Frame, dict[Element, Eleme
     return Frame(view, find_seeds(cascade.seed, view)), originals
 
 
-def passed_over(cascade: Cascade, records: Sequence[Record], view: View) -> Iterator[PassedOver]:
-    if not records:
-        return
-    frame, originals = seed_frame(cascade, view)
-    numbers = {originals.get(seed, seed): number for number, seed in enumerate(frame.seeds)}
-    rows = [row for row, record in enumerate(records[:MAX_ROWS]) if record.seed in numbers]
-    read = {
-        (element, plain_reading(hit.route.reading))
-        for record in records
-        for hit in filter(None, record.hits)
-        for element in hit.items or [hit.element]
-    }
+class Prober:
+    """Follows further routes for the first `rows` of a page, as far as the cascade's seeds gave them."""
+
+    def __init__(self, cascade: Cascade, records: Sequence[Record], view: View) -> None:
+        self.cascade, self.records = cascade, records
+        self._frame, self._originals = seed_frame(cascade, view)
+        self._numbers = {self._originals.get(seed, seed): n for n, seed in enumerate(self._frame.seeds)}
+        self.rows = [row for row, record in enumerate(records[:MAX_ROWS]) if record.seed in self._numbers]
+        self._read: dict[tuple[Element, str], set[int]] = {}
+        for record in records:
+            for column, hit in enumerate(record.hits):
+                if hit:
+                    reading = plain_reading(hit.route.reading)
+                    for element in hit.items or [hit.element]:
+                        self._read.setdefault((element, reading), set()).add(column)
+
+    def ask(self, route: Route, rows: list[int]) -> Iterator[tuple[int, Hit]]:
+        """The rows for which it finds more than a sign."""
+        seeds = [self._numbers[self.records[row].seed] for row in rows]
+        for row, hit in zip(rows, follow(route, self._frame, seeds) if rows else [], strict=True):
+            if hit and any(map(str.isalnum, str(hit.value))):
+                yield row, Hit(hit.value, self._originals.get(hit.element, hit.element), route)
+
+    def readers(self, hit: Hit) -> set[int]:
+        """The columns that read the same text."""
+        return self._read.get((hit.element, plain_reading(hit.route.reading)), set())
+
+
+def passed_over(prober: Prober) -> Iterator[PassedOver]:
+    cascade, records, rows = prober.cascade, prober.records, prober.rows
 
     def ask(route: Route, rows: list[int]) -> Iterator[tuple[int, Hit]]:
-        hits = follow(route, frame, [numbers[records[row].seed] for row in rows]) if rows else []
-        for row, hit in zip(rows, hits, strict=True):
-            is_value = hit and any(map(str.isalnum, str(hit.value)))
-            reading = plain_reading(route.reading)
-            if hit and is_value and (originals.get(hit.element, hit.element), reading) not in read:
-                yield row, hit
+        return ((row, hit) for row, hit in prober.ask(route, rows) if not prober.readers(hit))
 
     for column, stage in enumerate(cascade.stages):
         if not stage.routes:
             continue
         first, hits = stage.routes[0], {row: hit for row in rows if (hit := records[row].hits[column])}
-        # A fallback with the route's very tests, in another tag, leaves no room for doubt.
+        # A fallback with the route's very tests, in another tag or with another cut, leaves no doubt.
         others = [it for it in stage.fallbacks if it != replace(first, tag=ANY_TAG)]
+        others = [it for it in others if evidence_for(it, first) is not Evidence.TEXT]
         for row, hit in hits.items():
             if hit.route in others:
-                yield PassedOver(FALLBACK, row, column, str(hit.value))
+                yield PassedOver(FALLBACK, row, column, hit)
         if first.nth == 1 and first.scope.kind not in ("self", *NEAREST_KINDS):
             for row, hit in ask(replace(first, nth=2), list(hits)):
                 if hit.value != hits[row].value:
-                    yield PassedOver(SECOND_VALUE, row, column, str(hit.value))
+                    yield PassedOver(SECOND_VALUE, row, column, hit)
         gaps = {row: None for row in rows if row not in hits}
         for route in _looser(stage) if gaps else ():
             for row, hit in ask(route, list(gaps)):
                 del gaps[row]
-                yield PassedOver(UNREAD_VALUE, row, column, str(hit.value))
+                yield PassedOver(UNREAD_VALUE, row, column, hit)
 
 
 def _looser(stage: Stage) -> list[Route]:
@@ -89,5 +103,6 @@ def _looser(stage: Stage) -> list[Route]:
     routes = [replace(first, filter=shapeless), replace(first, filter=shapeless, regexp="")]
     if names := tuple(naming_tests(first.filter[0])):
         is_own = any(test.axis == "self" for test in names)
+        names += (OUTSIDE_TEASERS,) * (OUTSIDE_TEASERS in first.filter[0])
         routes.append(replace(first, tag=ANY_TAG if is_own else first.tag, filter=(names,), regexp=""))
     return [route for route in dict.fromkeys([*routes, *stage.fallbacks]) if route != first]

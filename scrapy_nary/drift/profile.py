@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import NamedTuple, TypeVar
 
 from scrapy_nary.drift.clues import PageClues
-from scrapy_nary.drift.probes import PROBES, passed_over
+from scrapy_nary.drift.probes import PROBES, Prober, passed_over
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
@@ -169,7 +169,8 @@ def take_profile(
     passed = {
         (it.column, it.probe)
         for page in pages[: len(views)]
-        for it in passed_over(cascades[0], page.records, page.index.view)
+        if page.records
+        for it in passed_over(Prober(cascades[0], page.records, page.index.view))
     }
     paths = set(in_records)
     is_on_path = cache(lambda element: path_of(element) in paths)

@@ -81,7 +81,9 @@ def joining(cascade: Cascade, names: list[str], columns: Collection[str]) -> Cas
         return tuple(replace(route, separator="", joined=not route.nth) for route in routes)
 
     stages = (
-        replace(stage, routes=joined(stage.routes), fallbacks=joined(stage.fallbacks))
+        replace(
+            stage, routes=joined(stage.routes), fallbacks=joined(stage.fallbacks), rivals=joined(stage.rivals)
+        )
         if name in columns
         else stage
         for name, stage in zip(names, cascade.stages, strict=True)

@@ -8,6 +8,7 @@ from itertools import islice
 from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.fallbacks import fallbacks_for
 from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
+from scrapy_nary.learning.rivals import rivals_for
 from scrapy_nary.learning.route_candidates import route_candidates
 from scrapy_nary.learning.route_comparison import compare, reworded
 from scrapy_nary.learning.route_filter import ScoredRoute
@@ -113,7 +114,7 @@ class StageLearner:
         shared = results.is_shared(first) or first.scope.kind in ("above", "below")
         first = for_numbers(guarded(first, chosen[0], results), chosen[0], results, column)
         stage = Stage((first, *others), fallbacks, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
-        stage = without_marks(stage, results, column)
+        stage = replace(without_marks(stage, results, column), rivals=rivals_for(routes, ranked, results))
         rivals = tuple(
             scored.route for scored in good if scored.cost < best.cost + self.options.report_margin
         )

@@ -73,6 +73,12 @@ class RouteResults:
             if hit and (its := theirs[seed])
         )
 
+    def only_repeats(self, route: Route, other: Route) -> bool:
+        """Whether the route gives no value but the other's."""
+        theirs = self.results(other)
+        hits = ((hit, theirs[seed]) for seed, hit in self.results(route).items() if hit)
+        return all(its and its.value == hit.value for hit, its in hits)
+
     def is_shared(self, route: Route) -> bool:
         elements = [hit.element for hit in self.results(route).values() if hit]
         return len(set(elements)) < len(elements)

@@ -21,7 +21,7 @@ MAX_WRAPPER_BYTES = 16 * 1024 * 1024
 
 _DECODERS = {1: decode_version_1, 2: schema.decode}
 # The keys whose items have a line each, and for how many levels. All else is written on one line.
-_OPEN_LEVELS = {"cascades": 2, "rules": 2, "routes": 1, "fallbacks": 1, "profile": 2}
+_OPEN_LEVELS = {"cascades": 2, "rules": 2, "routes": 1, "fallbacks": 1, "rivals": 1, "profile": 2}
 _NAME = re.compile(r"[^\x00-\x20{}\ud800-\udfff\ufffe\uffff]+")
 
 
@@ -102,7 +102,7 @@ def _validate(stored: StoredWrapper) -> None:
         _validate_filter(cascade.typical_seed)
         for stage in cascade.stages:
             _require(bool(stage.routes) or not (stage.fallbacks or stage.other_kinds), "a stage")
-            for route in (*stage.routes, *stage.fallbacks):
+            for route in (*stage.routes, *stage.fallbacks, *stage.rivals):
                 _validate_route(route)
 
 

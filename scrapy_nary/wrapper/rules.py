@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.wrapper.filters import PASS_ALL, Filter
 from scrapy_nary.wrapper.scopes import RouteScope
 
@@ -27,6 +28,13 @@ class Route:
     joined: bool = False
 
 
+def reads_shown_text(route: Route) -> bool:
+    """Whether a reader of the page sees what it reads, or can follow it as a link."""
+    if route.scope.kind == "json" or route.tag in ("title", "script", "meta", "link"):
+        return False
+    return route.reading[0] != "@" or route.reading[1:] in LINK_ATTRIBUTES
+
+
 def is_open_regexp(regexp: str) -> bool:
     """Whether a regexp takes whatever stands between its marks, and not a text of one shape."""
     return "(.+" in regexp or "([^\\n]+)" in regexp
@@ -39,6 +47,7 @@ class Stage:
     `fallbacks` fill a gap, with a value of the column's `kinds`.
     `other_kinds` are the kinds of the other columns, where a gap could make a route slip to one of them.
     A `shared` value may serve several rows, like a group's heading.
+    `rivals` fitted the labels too. They give no values, and only raise doubts.
     """
 
     routes: tuple[Route, ...]
@@ -46,6 +55,7 @@ class Stage:
     kinds: tuple[str, ...] = ()
     other_kinds: tuple[str, ...] = ()
     shared: bool = False
+    rivals: tuple[Route, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

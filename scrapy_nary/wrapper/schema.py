@@ -83,6 +83,7 @@ _STAGE = object_of(
     Key("kinds", "kinds", _TEXTS, ()),
     Key("other_kinds", "other_kinds", _TEXTS, ()),
     Key("shared", "shared", FLAG, False),
+    Key("rivals", "rivals", list_of(_ROUTE), ()),
 )
 _SEED = object_of(
     Seed,
