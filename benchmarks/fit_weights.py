@@ -9,7 +9,7 @@ docs/method.md gives the method.
 import argparse
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -94,13 +94,19 @@ class Ranking:
 
         return self.fit(columns, max(FREEDOMS, key=quality))
 
-    def idle(self) -> Iterator[str]:
-        """The features of routes whose weight can be 0 with no change of any choice."""
-        usual = self.chosen(self.present, self.every)
-        for number in np.flatnonzero(np.vstack(self.features).any(axis=0)):
-            without = np.where(np.arange(len(self.names)) == number, 0, self.present)
-            if (self.chosen(without, self.every) == usual).all():
-                yield self.names[number]
+    def idle(self) -> list[str]:
+        """The features of routes whose weight can be 0 with no change in any column's cheapest routes."""
+        used, needed = np.zeros((2, len(self.names)), bool)
+        for features in self.features:
+            cost = (features @ self.present)[:, None]
+            cheapest = _is_least(cost)
+            used |= features.any(axis=0)
+            needed |= (_is_least(cost - features * self.present) != cheapest).any(axis=0)
+        return [self.names[number] for number in np.flatnonzero(used & ~needed)]
+
+
+def _is_least(costs: np.ndarray) -> np.ndarray:
+    return np.isclose(costs, costs.min(axis=0))
 
 
 def with_weights(table: str, weights: Weights) -> str:

@@ -36,6 +36,7 @@ COLUMN_MOVED = "column_moved"
 
 
 _KEPT_MARKUP = 0.7  # A page with less of the template's markup has been redesigned.
+_KEPT_WORDING = 0.95  # A page with more of the template's texts is no error page in the site's frame.
 _TOLERATED = 0.08  # The share of its rows that may look wrong on a redesigned page.
 _MAX_SURPLUS = 0.2  # How many records it may seem to have beyond each row.
 _MAX_PLACES = 200
@@ -201,7 +202,7 @@ class PageCheck:
         own = self.expected.own
         if self.profile.is_detail:
             seen = (self._is_in_its_setting(column, self.unread_values(column)) for column in own)
-            left = int(not self.rows and 2 * sum(seen) > len(own))
+            left = int(not self.rows and (2 * sum(seen) > len(own) or self._has_old_wording()))
         else:
             left = self._records_left(own)
         if left and (self.rows or not self.says_nothing_found()):
@@ -209,6 +210,16 @@ class PageCheck:
             found = f"only {counted(self.all_rows, 'row')}" if self.rows else "no rows"
             detail = f"the wrapper finds {found}, but the page still has values like those of {name!r}"
             yield Drift(ROWS_MISSING, own[0].name, self.document.name, detail)
+
+    def _has_old_wording(self) -> bool:
+        """Whether nearly all of the template's texts are there, with those that stood around the values."""
+        texts, columns = self.profile.texts, [it.column for it in self.expected.own]
+        around = {words for it in columns for side in ("above", "below") for words in it.usual(side)}
+        return (
+            len(around) > 1
+            and around <= set(map(self.profile.salted, self.clues.template_words))
+            and len(texts & {it.digest for it in self.page.unread_texts}) > _KEPT_WORDING * len(texts)
+        )
 
     def _is_in_its_setting(self, column: ExpectedColumn, places: list[TextPlace]) -> bool:
         """Whether something like a value stands under the column's label, or between its old neighbours."""

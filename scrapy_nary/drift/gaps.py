@@ -33,11 +33,10 @@ def _likely(check: PageCheck, column: ExpectedColumn, places: list[TextPlace]) -
         if column.ends_alike(text) and _has_markup(check, column, place):
             named.append(text)
         elif column.is_required and column.could_be(text):
-            if column.labels and check.has_label(place, column):
+            labels = check.clues.marked_labels(place) if column.labels else []
+            if column.own_label(labels):
                 named.append(text)
-            elif _has_markup(check, column, place) and not (
-                column.labels and check.clues.marked_labels(place)
-            ):
+            elif not labels and _has_markup(check, column, place):
                 alike.append(text)
     return named or (alike if len(alike) > column.column.markup_lookalikes else [])
 

@@ -34,12 +34,51 @@ def test_pages_like_those_that_were_learnt_have_none(design):
     assert [trained(design).doubts(design(rows)) for rows in pages] == [[]] * 5
 
 
-def test_a_new_kind_and_a_new_gap_name_their_cells():
+def test_a_new_kind_names_its_cell_and_a_value_that_is_absent_is_no_doubt():
     rows = products(3)
-    rows[1]["price"], rows[4]["maker"] = "Ask us", None
-    kind, gap = trained(cards).doubts(cards(rows))
-    assert (kind.row, kind.column, gap.row, gap.column) == (1, "price", 4, "maker")
-    assert '"Ask us"' in kind.reason and "always filled" in gap.reason
+    rows[1]["price"], rows[2]["price"], rows[4]["maker"] = "Ask us", "n/a", None
+    (kind,) = trained(cards).doubts(cards(rows))
+    assert (kind.row, kind.column) == (1, "price") and '"Ask us"' in kind.reason
+
+
+def test_a_gap_is_a_doubt_until_a_close_look_clears_it():
+    wrapper, page = trained(cards), parse(with_odd(3, 0, maker=None))
+    rows = wrapper.extract(page)
+    (gap,) = observe(wrapper, page, rows, 100).doubts
+    assert (gap.row, gap.column) == (0, "maker") and "always filled" in gap.reason
+    assert observe(wrapper, page, rows, 0).doubts == ()
+
+
+def learnt(page, values):
+    wrapper = scrapy_nary.train([(page(*it.values()), [it]) for it in values])
+    return Wrapper.loads(wrapper.dumps(), "saved")
+
+
+def test_a_gap_is_a_doubt_where_the_value_is_still_on_the_page():
+    def page(name, town, label="Town"):
+        return f"<h1>{name}</h1><p>Makers of lamps</p><dl><dt>{label}</dt><dd>{town}</dd></dl>"
+
+    wrapper = learnt(page, [{"name": "Alder", "town": "Leeds"}, {"name": "Birch", "town": "York"}])
+    moved = page("Cove", "Bath", "Based in")
+    assert wrapper.extract(moved, warn=False) == [{"name": "Cove", "town": None}]
+    (doubt,) = wrapper.doubts(moved)
+    assert (doubt.row, doubt.column) == (0, "town") and "Bath" in doubt.reason
+    assert wrapper.doubts("<h1>Cove</h1><p>Makers of lamps</p><dl></dl>") == []
+
+
+def test_a_copy_in_the_code_is_a_doubt_where_the_page_shows_another_value():
+    def page(name, score, shown=None):
+        return f'<meta itemprop="score" content="{score}"><h1>{name}</h1><p><b>{shown or score}</b></p>'
+
+    wrapper = learnt(page, [{"name": "Alder", "score": "7.5"}, {"name": "Birch", "score": "6.1"}])
+    assert wrapper.extract(page("Cove", "8", "8.0")) == [{"name": "Cove", "score": "8"}]
+    assert cells(wrapper, page("Cove", "8", "8.0")) == [(0, "score")]
+    assert cells(wrapper, page("Cove", "8.2")) == []
+
+
+def test_a_message_in_a_script_does_not_explain_a_page_without_rows():
+    script = '<script type="application/json">{"empty": "No results found"}</script>'
+    assert cells(trained(detail), frame(f"<div>Lamp</div>{script}")) == [(None, None)]
 
 
 def test_a_second_candidate_is_a_doubt_unless_a_labelled_page_had_one():
@@ -67,7 +106,25 @@ def test_a_form_that_training_did_not_show_is_no_drift():
     pages = [detail(page)[0] for page in range(3, 7)]
     pages = [page[: page.index("<dt>Weight")] + page[page.index("kg</dd>") + 7 :] for page in pages]
     assert drifts(wrapper, pages) == []
-    assert cells(wrapper, pages[0]) == [(0, "weight")]
+
+
+def test_a_second_template_that_lacks_a_field_is_no_drift():
+    def page(name, year, maker, box="article"):
+        extra = f"<p>Maker: <i>{maker}</i></p>" if maker else ""
+        return frame(f'<div class="{box}"><h1>{name}</h1><p>Year: <b>{year}</b></p>{extra}</div>')
+
+    known = [("Alder", "1990", "Lumo"), ("Birch", "2004", "Glow")]
+    wrapper = learnt(page, [dict(zip(("name", "year", "maker"), it, strict=True)) for it in known])
+    assert drifts(wrapper, [page("Cove", "2011", None, "brief")]) == []
+
+
+def test_a_shorter_number_makes_no_new_kind():
+    def page(numbers):
+        return frame("<ul>" + "".join(f"<li><b>Item {n}</b> <i>${n}.50</i></li>" for n in numbers) + "</ul>")
+
+    rows = [{"name": f"Item {n}", "price": f"${n}.50"} for n in range(10, 14)]
+    wrapper, pages = scrapy_nary.train([(page(range(10, 14)), rows)]), [page(range(1, 5))] * 30
+    assert drifts(wrapper, pages) == [] and wrapper.doubts(pages[0]) == []
 
 
 def test_extract_warns_of_drift_once():
@@ -86,7 +143,7 @@ def test_extract_warns_of_drift_once():
 
 def test_a_review_keeps_twenty_pages_and_every_kind(tmp_path):
     wrapper, review = trained(cards), Review(keeps_pages=True)
-    kinds = [{"price": "Ask"}, {"maker": None}, {"maker": "12"}, {"name": "12"}]
+    kinds = [{"price": "Ask"}, {"was": "Ask"}, {"maker": "12"}, {"name": "12"}]
     kinds += [
         one | other for n, one in enumerate(kinds) for other in kinds[n + 1 :] if one.keys() != other.keys()
     ]

@@ -46,7 +46,7 @@ def test_each_route_has_a_line_and_the_profile_is_last():
     rules, profile = wrapper.dumps().decode().split('\n  "profile": ')
     routes = [json.loads(line.rstrip(",")) for line in rules.splitlines() if '"scope"' in line]
     stages = [stage for cascade in wrapper.cascades for stage in cascade.stages]
-    assert len(routes) == sum(len(stage.routes) + len(stage.fallbacks) for stage in stages)
+    assert len(routes) == sum(len((*it.routes, *it.fallbacks, *it.rivals)) for it in stages)
     assert len(profile.splitlines()) <= len(wrapper.columns) + 11
 
 
