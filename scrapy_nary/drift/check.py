@@ -216,7 +216,7 @@ class PageCheck:
         texts, columns = self.profile.texts, [it.column for it in self.expected.own]
         around = {words for it in columns for side in ("above", "below") for words in it.usual(side)}
         return (
-            len(around) > 1
+            bool(around)
             and around <= set(map(self.profile.salted, self.clues.template_words))
             and len(texts & {it.digest for it in self.page.unread_texts}) > _KEPT_WORDING * len(texts)
         )
