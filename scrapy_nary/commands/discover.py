@@ -11,7 +11,6 @@ from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lxml import etree
 from scrapy.settings import Settings
 
 from scrapy_nary.commands import crawl, extract
@@ -19,6 +18,7 @@ from scrapy_nary.commands._found_tables import print_tables
 from scrapy_nary.commands._workers import find_pages
 from scrapy_nary.crawling.settings import check_given
 from scrapy_nary.errors import NothingFound, OutputError, PageError
+from scrapy_nary.files import replacing
 from scrapy_nary.labeller.draft import Draft
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import LOCK_FILE, locked
@@ -87,8 +87,6 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
             return _extract(draft, options, outputs[0], limit)
         if limit and limit <= len(draft.rows()[1]):
             shortfall = None
-        if shortfall and shortfall.enough:  # Scrolling may come to the total, so the crawl checks it.
-            _expect_rows(flow := draft.write_flow(), min(shortfall.enough, limit or shortfall.enough))
         return _crawl(flow or draft.write_flow(), shortfall, options, settings)
 
 
@@ -174,23 +172,24 @@ def _extract(draft: Draft, options: argparse.Namespace, output: str, limit: int 
     return extract.extract(draft.wrapper, as_for_extract, limit)
 
 
-def _expect_rows(flow: Path, count: int) -> None:
-    tree = etree.parse(flow)
-    tree.getroot().insert(0, etree.Element("expect", {"min-rows": str(count)}))
-    tree.write(flow, encoding="utf-8")
-
-
 def _crawl(flow: Path, shortfall: Shortfall | None, options: argparse.Namespace, settings: Settings) -> int:
     """A shortfall makes it incomplete: the status is 1, and a file that ``-O`` would replace is kept."""
-    feeds = settings.getdict("FEEDS") if shortfall and not shortfall.enough else {}
-    if not (kept := [name for name, feed in feeds.items() if feed.get("overwrite") and os.path.isfile(name)]):
-        status, rows = crawl.run_flow(str(flow), options.spargs, settings)
-        if not shortfall or rows >= min(shortfall.enough or inf, settings.getint("NARY_LIMIT") or inf):
-            return status
-    assert shortfall
-    lines = [
-        f"Problem: {shortfall.message}. {_SHORTFALL_ADVICE}",
-        *(f"{name} is as it was." for name in kept),
-    ]
+    if not shortfall:
+        return crawl.run_flow(str(flow), options.spargs, settings)[0]
+    feeds = settings.getdict("FEEDS").items()
+    kept = [name for name, feed in feeds if feed.get("overwrite") and os.path.isfile(name)]
+    if shortfall.enough or not kept:  # Scrolling may yet come to enough rows.
+        with TemporaryDirectory(prefix="nary-") as scratch:
+            copies = {
+                name: shutil.copy2(name, Path(scratch, str(number))) for number, name in enumerate(kept)
+            }
+            status, rows = crawl.run_flow(str(flow), options.spargs, settings)
+            if rows >= min(shortfall.enough or inf, settings.getint("NARY_LIMIT") or inf):
+                return status
+            for name, copy in copies.items():
+                with replacing(name) as file, open(copy, "rb") as old:
+                    shutil.copyfileobj(old, file)
+    advice = "Use --save DIR, and add a <paginate>" if options.render else _SHORTFALL_ADVICE
+    lines = [f"Problem: {shortfall.message}. {advice}", *(f"{name} is as it was." for name in kept)]
     print(printable("\n".join(lines)), file=sys.stderr)
     return 1

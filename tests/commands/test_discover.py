@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
@@ -85,6 +86,7 @@ def site():
             asked.append(self.path)
             pages = {
                 "/robots.txt": "User-agent: *\nDisallow: /private",
+                "/short": cards("<p>30 results</p>"),
                 "/list": cards("<button>Load more</button>"),
             }
             body = pages.get(urlsplit(self.path).path)
@@ -111,6 +113,15 @@ def test_pages_that_cannot_be_had_are_named(site, tmp_path):
 def test_a_list_that_goes_on_by_script_is_incomplete(site, tmp_path):
     done = discover(f"{site[0]}/list", "-O", "rows.csv", cwd=tmp_path)
     assert done.returncode == 1 and "“Load more”" in done.stderr and len(read(tmp_path / "rows.csv")) == 8
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="install it: apt-get install chromium")
+def test_a_total_that_scrolling_does_not_reach_keeps_the_old_file(site, tmp_path):
+    pytest.importorskip("playwright", reason='install it: pip install ".[browser]"')
+    (tmp_path / "rows.csv").write_text("old")
+    done = discover(f"{site[0]}/short", "--render", "-O", "rows.csv", cwd=tmp_path)
+    assert done.returncode == 1 and "“30 results”" in done.stderr and "8 rows" in done.stderr
+    assert (tmp_path / "rows.csv").read_text() == "old"
 
 
 @pytest.mark.parametrize(
