@@ -370,7 +370,7 @@ def _is_one_of_many(element: Element) -> bool:
 
 
 def _is_linked_data(element: Element) -> bool:
-    return element.getparent().get("type") is not None
+    return any("type" in it.attrib for it in islice(element.iterancestors(), 1))
 
 
 def _nearness(site: Site, cell: Cell) -> float:

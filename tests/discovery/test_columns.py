@@ -112,3 +112,8 @@ def test_a_detail_page_has_no_suggestions_and_no_price_twice():
     assert wrapper.extract(product(3)) == [
         {"title": "Damson lamp", "price": "£43.00", "town": "Hull", "wood": "Oak"}
     ]
+
+
+def test_a_script_with_one_value_is_a_column():
+    pages = [page(f'<script type="application/json">{{"stock": {n}}}</script>', NAMES[n]) for n in range(3)]
+    assert discover(pages, records="one")[0].extract(pages[2]) == [{"title": "Cedar", "stock": "2"}]
