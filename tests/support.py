@@ -11,20 +11,20 @@ from pathlib import Path
 
 import pytest
 
+from tests.processes import run_forked
+
 ROOT = Path(__file__).parent.parent
 SCRAPY = [sys.executable, "-m", "scrapy"]
 
 
 def scrapy(*args, cwd=None, env=None, timeout=120):
     """Run `scrapy ARGS` as a user would. It must never end in a traceback."""
-    done = subprocess.run(
-        [*SCRAPY, *map(str, args)],
-        cwd=cwd,
-        env={**os.environ, **(env or {})},
-        capture_output=True,
-        encoding="utf-8",
-        timeout=timeout,
-    )
+    args = list(map(str, args))
+    if "crawl" in args and not env:
+        done = run_forked(args, cwd, timeout)
+    else:
+        options = {"env": {**os.environ, **(env or {})}, "capture_output": True, "encoding": "utf-8"}
+        done = subprocess.run([*SCRAPY, *args], cwd=cwd, timeout=timeout, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
