@@ -17,7 +17,7 @@ from w3lib.encoding import html_body_declared_encoding, http_content_type_encodi
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.element_classes import plain_elements, use_html_classes
 from scrapy_nary.page.nesting import is_misnested, repair
-from scrapy_nary.page.selector import selector_of
+from scrapy_nary.page.selector import forget_selector, has_selector, selector_of
 
 MAX_PAGE_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 2000  # libxml2 stops reading, without a word, at 2048.
@@ -81,13 +81,16 @@ def parse(page: PageSource, name: str = "the page") -> Document:
 
     XML loses its namespaces.
     """
+    is_shared = isinstance(page, Document) or (isinstance(page, TextResponse) and has_selector(page))
     document = page if isinstance(page, Document) else parse_as_written(page, name)
     if document.is_xml or document.nesting != "unchecked":
         return document
     with plain_elements(document.root):
         is_sound = not is_misnested(document.root)
-    root = document.root if is_sound else deepcopy(document.root)
+    root = deepcopy(document.root) if is_shared and not is_sound else document.root
     if not is_sound:
+        if isinstance(page, TextResponse) and not is_shared:
+            forget_selector(page)
         with plain_elements(root):
             repair(root)
     nesting: Literal["sound", "repaired"] = "sound" if is_sound else "repaired"

@@ -78,8 +78,13 @@ def repair(root: _Element) -> None:
     etree.strip_tags(root, "wbr")
     for section in list(root.iter(*_SECTIONS)):
         _add_rows(section)
+    sound = None
     for element in list(root.iter(*_ENDS, *_NEW_BLOCKS)):
-        if (ended := _ended_by(element)) is not None:
+        if (place := (element.getparent(), element.tag)) == sound:
+            continue
+        if (ended := _ended_by(element)) is None:
+            sound = place
+        else:
             _move_out(element, ended)
 
 

@@ -3,7 +3,7 @@
 import re
 
 from scrapy import Selector
-from scrapy.http import HtmlResponse
+from scrapy.http import HtmlResponse, TextResponse
 from scrapy.utils.response import get_base_url
 
 _FIRST_TAG = re.compile(rb"\s*<")
@@ -19,6 +19,15 @@ def selector_of(response: HtmlResponse) -> Selector:
         selector.response = response
         response._cached_selector = selector
     return response.selector
+
+
+def has_selector(response: TextResponse) -> bool:
+    return response._cached_selector is not None
+
+
+def forget_selector(response: TextResponse) -> None:
+    """Its tree may then be changed. A spider that asks later gets a new one."""
+    response._cached_selector = None
 
 
 def _is_sound_utf8(response: HtmlResponse) -> bool:

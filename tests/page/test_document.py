@@ -39,6 +39,15 @@ def test_encodings(body):
     assert text(body) == "Café €"
 
 
+@pytest.mark.parametrize("asks_first", [True, False])
+def test_a_spider_never_sees_a_repaired_tree(asks_first):
+    """This rests on the response's private cache, so it also fails if Scrapy changes that."""
+    response = HtmlResponse(URL, body=b"<p>La<wbr>mp</p>", encoding="utf-8")
+    before = response.selector if asks_first else None
+    assert not parse(response).root.xpath("//wbr")
+    assert response.xpath("//wbr") and (before is None or response.selector is before)
+
+
 def test_a_spiders_tree_is_shared_and_left_as_it_was():
     response = HtmlResponse(URL, body=b"<p>Lamp</p>")
     assert parse(response).root is response.selector.root
