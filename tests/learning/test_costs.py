@@ -48,7 +48,7 @@ def test_of_two_equally_good_tests_the_quicker_is_taken(monkeypatch):
     def properties():
         return [it.property for it in scrapy_nary.train(pairs).cascades[0].stages[1].routes[0].filter[0]]
 
-    assert properties() == ["position"]
+    assert properties() == ["position", "has-digit"]  # The second keeps words out of a gap.
     monkeypatch.setitem(costs.WEIGHTS, "test.time_rank", -0.001)
     assert properties() == ["has-digit"]
 
