@@ -177,7 +177,6 @@ def _learn_cascade(
         "cascade.no_own_value": not own,
         "cascade.link_seed": seed.tag == "a",
         "cascade.break_seed": seed.tag == "br",
-        "cascade.stray_parts": grades.has_stray_parts(wanted),
         "cascade.parts_skipped": min(grades.parts_skipped(), 3) if lookalikes.wanted else 0,
     }
     if not any(stage.shared for stage in stages):

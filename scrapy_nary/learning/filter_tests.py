@@ -35,7 +35,6 @@ _ASKED = {
 }
 _OUTSIDE_TABLES = tuple(name for name in _ASKED["self"] if not name.startswith(("header", "row", "column")))
 
-_CONTENT_ATTRIBUTES = ("href", "src", "alt", "title", "content", "value", "style", "onclick")
 _NAMING_ATTRIBUTES = re.compile(
     r"id|itemprop|itemtype|property|name|role|rel|type|key|headers|scope|"
     r"data-(?:test\w*|test-id|qa|cy|label|th|title|field|name|key|col\w*|role|stat)"
@@ -128,7 +127,6 @@ def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
     if name == "attribute":
         attribute, _, value = value.partition("=")
         features["test.naming_attribute"] = bool(_NAMING_ATTRIBUTES.fullmatch(attribute))
-        features["test.content_attribute"] = attribute in _CONTENT_ATTRIBUTES
         features["test.numbered_id"] = attribute == "id" and stem(value) != value
         features["test.labelled_value"] = typed(value) in data
     elif name.startswith("class"):
@@ -137,7 +135,6 @@ def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
         )
         features["test.short_class"] = len(value) < 3
         features["test.modifier_class"] = bool(_MODIFIER_CLASS.search(value))
-        features["test.short_word"] = name == "class-word" and len(value) < 3
         if name == "class-stem":
             features["test.wordless_class_stem"] = not re.search(r"[^\W\d_]{4}", value)
         elif stem(value) != value:
@@ -151,7 +148,6 @@ def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
         features["test.text_without_letters"] = not any(map(str.isalpha, value))
         features["test.text_with_unit"] = name in _WITH_GIST and bool(_UNIT.search(value))
         features["test.long_text"] = max(value.count(" ") - 3, 0)
-        features["test.short_word"] = is_word and value.isascii() and len(value) < 4
         features["test.text_of_one_page"] = not repeated and name not in ("own-label", "caption", "starts")
     return features
 

@@ -180,17 +180,6 @@ class RecordGrades:
             return 0
         return max((self._skipped(n) for n, stage in enumerate(self.stages) if stage.shared), default=0)
 
-    def has_stray_parts(self, seeds: Collection[Element]) -> bool:
-        """Whether one bare value is the seed, and now and then a second repeats the rest of a record."""
-        shared = [n for n, stage in enumerate(self.stages) if stage.shared]
-        if len(self._own) > 1 or not any(self.stages[n].routes[0].scope.kind == "within" for n in shared):
-            return False
-        hits = {seed: self.records[seed].hits for seed in seeds}
-        rests = {seed: tuple((hit := its[n]) and hit.element for n in shared) for seed, its in hits.items()}
-        if self.reads_columns or len({rests[seed] for seed in self.labelled}) < len(self.labelled):
-            return False
-        return 0 < len(rests) - len(set(rests.values())) <= len(rests) / 4
-
     def _skipped(self, number: int) -> int:
         runs = groupby(
             self.records.values(), lambda r: (self.pages[r.seed], (hit := r.hits[number]) and hit.element)

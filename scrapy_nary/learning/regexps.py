@@ -103,14 +103,14 @@ def _marks(tokens: Sequence[str], one_value: bool, *, leading: bool) -> Iterator
     """The texts next to the value that may mark its edge. A word is the surest mark, a space the least."""
     for count in range(1, min(len(tokens), 5) + 1):
         mark = tokens[-count:] if leading else tokens[:count]
-        words = sum(token[0].isalpha() for token in mark)
+        words = any(token[0].isalpha() for token in mark)
         features: dict[str, float]
         if any(token[0].isdigit() for token in mark):
             features = {"number_mark": 1}
         elif words and leading and ":" in mark:
-            features = {"label_mark": 1, "mark_words": words - 1}
+            features = {}
         elif words:
-            features = {"word_mark": 1, "word_mark_of_one_value": one_value, "mark_words": words - 1}
+            features = {"word_mark": 1, "word_mark_of_one_value": one_value}
         else:
             features = {"space_mark": 1} if mark == [" "] else {"sign_mark": 1, "mark_signs": min(count, 3)}
         if not leading:
@@ -138,9 +138,7 @@ def _starts(sample: _Sample, one_value: bool) -> Iterator[Cut]:
         count = len(compiled(mark.pattern).findall(before))
         if 0 < count <= _MAX_REPEAT:
             repeat = f"{{{count}}}" if count > 1 else ""
-            yield _cut(
-                f"^(?>.*?{mark.pattern}){repeat}", mark, repeated_mark=count > 1, mark_repeats=count - 1
-            )
+            yield _cut(f"^(?>.*?{mark.pattern}){repeat}", mark, repeated_mark=count > 1)
         yield _cut(f"^(?>.*{mark.pattern})", mark, last_start=1)
         yield _cut(f"^(?>.*?{mark.pattern})?+", mark, optional_start=1)
         yield _cut(f"^(?>.*{mark.pattern})?+", mark, optional_last_start=1)
@@ -151,7 +149,7 @@ def _starts(sample: _Sample, one_value: bool) -> Iterator[Cut]:
 def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
     """Patterns that take the value from its start."""
     if not sample.after:
-        yield _cut("(.+)", to_end=1)
+        yield _cut("(.+)")
     if not sample.after or sample.after[0] == "\n":
         yield _cut(r"([^\n]+)", to_line_end=1)
     for mark in _marks(sample.after, one_value, leading=False):
@@ -160,7 +158,7 @@ def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
         yield _cut(f"(.+){mark.pattern}", mark, last_end=1)
     gap = list(takewhile(lambda token: not token[0].isalnum(), sample.after))
     if 0 < len(gap) < min(len(sample.after), 5) and sample.after[len(gap)][0].isdigit() and gap != [" "]:
-        yield _cut(rf"(.+?)(?:{_literal(gap)}(?=\d)|$)", to_number=1)  # The mark may be in the value too.
+        yield _cut(rf"(.+?)(?:{_literal(gap)}(?=\d)|$)")  # The mark may be in the value too.
     if 0 < len(sample.after) <= 6:
         for mark in _marks(sample.after, one_value, leading=True):
             if mark.pattern == _literal(sample.after):
@@ -238,4 +236,4 @@ def _shaped(sample: _Sample, shapes: Sequence[Cut], one_value: bool) -> Iterator
                 yield _cut(pattern, shape, left, right, shape_between_words=is_enclosed)
         for skipped in range(1, 4):
             skip = f"^(?>.*?{edge}{shape.pattern}){{{skipped}}}.*?{edge}"
-            yield _cut(f"{skip}({shape.pattern})", shape, skips=1, skipped=skipped)
+            yield _cut(f"{skip}({shape.pattern})", shape, skips=1)

@@ -237,7 +237,6 @@ def _widening_features(location: Location, near: Location, is_words: bool) -> Fe
     if near.whole:  # Of elements with one text the outer is the safer, as a link may come and go.
         return {"reading.innermost": near == location}
     return {
-        "reading.part_children": min(len(near.element), 6),
         "reading.part_of_outer": len(near.element) > 0 and location.reading == "text" and near != location,
     }
 

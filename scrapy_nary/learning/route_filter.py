@@ -282,12 +282,10 @@ class RouteFilterSearch:
             return {"route_test.inside_link": not test.negated}
         if route.reading == "text" and not route.regexp and is_own(test, "starts"):
             return {"route_test.start_of_value": 1}
-        if route.reading in ("tail", "rest"):
-            # The element is itself the label, and the one before it is another value's.
-            if test.property in ("own-label", "own-label-word") and route.tag != "br":
-                return {"route_test.label_of_label": 1}
-            if test.property in ("text", "gist") and route.tag == "a":
-                return {"route_test.link_as_label": 1}
+        is_after = route.reading in ("tail", "rest") and route.tag != "br"
+        # The element is itself the label, and the one before it is another value's.
+        if is_after and test.property in ("own-label", "own-label-word"):
+            return {"route_test.label_of_label": 1}
         if test.property.startswith(("own-label", "caption", "after")):
             speed = "route_test.label_on_page" if route.scope.kind == "page" else "route_test.label_in_record"
             return {speed: 1, **_column_name_features(test, self.column)}
@@ -306,7 +304,7 @@ class RouteFilterSearch:
             cheap = [option for option in choices if option.cost < _MAX_NTH_TEST_COST]
             for nth in range(2, min(most, _MAX_NTH) + 1):
                 scored = self._search(cheap, nth, limit - nth_cost)[0]
-                found.append(scored.plus({"filter.nth": 1, "filter.nth_place": nth}))
+                found.append(scored.plus({"filter.nth": 1}))
         if (
             limit > _MIN_TREE_COST
             and all(scored.errors for scored in found)

@@ -99,7 +99,7 @@ def _anchors(
     for name in ancestor.get("class", "").split()[:3] if nth > 1 else ():
         is_plain = merge(training_set.features(Test("self", "class", name))).keys() == {"property.class"}
         if is_plain and not any(name in node.get("class", "").split() for node in chain[: nth - 1]):
-            return [*found, (Anchor(ancestor.tag, 1, name), {"scope.anchor_class": 1})]
+            return [*found, (Anchor(ancestor.tag, 1, name), {})]
     return found
 
 
@@ -135,5 +135,5 @@ def _grid_scopes(
         if slots[0] and slots[1] and slots[0].column == slots[1].column:
             yield (
                 RouteScope("column", anchor, option),
-                {"scope.sibling_column": 1, "scope.from_end": bool(option)},
+                {"scope.sibling_column": 1},
             )
