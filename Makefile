@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# More than a small machine has cores, since many tests wait for a server or a timer.
+WORKERS ?= --numprocesses 4 --dist worksteal
 
 .PHONY: demo test test-lowest lint bench
 
@@ -18,10 +20,10 @@ demo: .venv/ready
 	$(BIN)/python sample_project/demo.py
 
 test: .venv/ready
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest $(WORKERS)
 
 test-lowest: .venv-lowest/ready
-	.venv-lowest/bin/pytest --numprocesses auto tests/page tests/flow tests/crawling tests/docs
+	.venv-lowest/bin/pytest $(WORKERS) tests/page tests/flow tests/crawling tests/docs
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -13,6 +13,8 @@ from scrapy_nary.errors import PageError
 from scrapy_nary.page.document import MAX_DEPTH
 from tests.wrapper.specimens import SITES, page_of, trained, use
 
+pytestmark = pytest.mark.filterwarnings("ignore::scrapy_nary.DriftWarning")
+
 SCRAPS = [
     *"<table> </table> <tr> </tr> <td> <th> <tbody> <thead> <caption> <div> </div> <p> <li>".split(),
     *"</body> </html> <head> <frameset> <template> <svg> <o:p> <a{b}> <?pi?> <!--x--> <!--".split(),

@@ -17,6 +17,8 @@ from tests.learning.harness import pages, reloaded
 from tests.support import ROOT
 from tests.wrapper.specimens import NAMES, SITES, in_clear, page_of, trained, use
 
+pytestmark = pytest.mark.filterwarnings("ignore::scrapy_nary.DriftWarning")
+
 
 @pytest.mark.parametrize("name", SITES)
 def test_saving_loading_and_pickling_change_no_row(name):
