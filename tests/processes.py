@@ -8,8 +8,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from concurrent.futures import ThreadPoolExecutor
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
@@ -20,15 +19,23 @@ _FORKS.set_forkserver_preload(
 
 
 def run_forked(args, cwd, timeout):
-    with TemporaryDirectory() as folder:
-        outputs = [Path(folder, name) for name in ("stdout", "stderr")]
-        process = _FORKS.Process(target=_execute, args=(args, cwd or os.getcwd(), dict(os.environ), outputs))
-        process.start()
+    readers, writers = zip(_FORKS.Pipe(duplex=False), _FORKS.Pipe(duplex=False), strict=True)
+    process = _FORKS.Process(target=_execute, args=(args, cwd or os.getcwd(), dict(os.environ), writers))
+    process.start()
+    for writer in writers:
+        writer.close()
+    with ThreadPoolExecutor() as threads:
+        outputs = threads.map(_read, readers)
         process.join(timeout)
         if process.exitcode is None:
             process.kill()
             raise subprocess.TimeoutExpired(args, timeout)
-        return subprocess.CompletedProcess(args, process.exitcode, *(it.read_text("utf-8") for it in outputs))
+        return subprocess.CompletedProcess(args, process.exitcode, *outputs)
+
+
+def _read(pipe):
+    with pipe, open(pipe.fileno(), encoding="utf-8", closefd=False) as file:
+        return file.read()
 
 
 def _execute(args, cwd, environment, outputs):
@@ -37,8 +44,11 @@ def _execute(args, cwd, environment, outputs):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
-    for number, path in enumerate(outputs, 1):
-        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), number)
+    for number, pipe in enumerate(outputs, 1):
+        os.dup2(pipe.fileno(), number)
+        pipe.close()
+    sys.stdout = open(1, "w", encoding="utf-8", closefd=False)  # noqa: SIM115
+    sys.stderr = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
     sys.argv = ["scrapy", *args]
     sys.path.insert(0, os.getcwd())  # As `python -m` does.
     try:
