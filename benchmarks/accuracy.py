@@ -12,7 +12,7 @@ from scrapy_nary import NaryError
 def f1(task: Task) -> float:
     """A task whose labels are refused scores 0."""
     try:
-        return task.f1(task.wrapper.extract(page.path) for page in task.pages("test"))
+        return task.f1(task.wrapper.extract(page.path, warn=False) for page in task.pages("test"))
     except NaryError as error:
         print(f"{task.name} scores 0: {error}")
         return 0.0
