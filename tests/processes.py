@@ -1,4 +1,4 @@
-"""A crawl in a process of its own, forked from one that has imported Scrapy, which halves its time.
+"""A command in a process of its own, forked from one that has imported Scrapy, which halves its time.
 
 Nothing of scrapy-nary is imported before the fork.
 """

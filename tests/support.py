@@ -20,7 +20,7 @@ SCRAPY = [sys.executable, "-m", "scrapy"]
 def scrapy(*args, cwd=None, env=None, timeout=120):
     """Run `scrapy ARGS` as a user would. It must never end in a traceback."""
     args = list(map(str, args))
-    if "crawl" in args and not env:
+    if not env and not {"extract", "label"}.intersection(args):  # Those start processes of their own.
         done = run_forked(args, cwd, timeout)
     else:
         options = {"env": {**os.environ, **(env or {})}, "capture_output": True, "encoding": "utf-8"}

@@ -89,5 +89,9 @@ def drifts(wrapper, pages):
     """The cause and column of all that a run over the pages raises."""
     watch = DriftWatch(wrapper)
     documents = [parse(page, f"page {number}") for number, page in enumerate(pages)]
-    found = [drift for document in documents for drift in watch.see(document, wrapper.extract(document))]
+    found = [
+        drift
+        for document in documents
+        for drift in watch.see(document, wrapper.extract(document, warn=False))
+    ]
     return [(drift.cause, drift.column) for drift in found + watch.finish()]
