@@ -1,19 +1,22 @@
 """With one labelled row a page: is the page that one record, or a list of many?"""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.cascades import CascadeCandidate
 from scrapy_nary.learning.seed_candidates import SeedCandidate
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
-from scrapy_nary.page.labels import labels_of
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.labels import HEADING_TAGS, labels_of
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.extraction import Record
 from scrapy_nary.wrapper.filters import Test
 from scrapy_nary.wrapper.rules import Cascade
 
 _MAX_RECORD_SIZE = 80  # In elements.
+_ITEM_TAGS = ("tr", "li", "article")
 
 
 def require_single_rows(training_set: TrainingSet) -> None:
@@ -34,11 +37,11 @@ def expects_more(training_set: TrainingSet) -> bool:
 def is_titled(training_set: TrainingSet) -> bool:
     """Whether each page's only main heading is a value of its row, so that the page is about that row."""
 
-    def has_title(row: LabelledRow) -> bool:
+    def is_about(row: LabelledRow) -> bool:
         titles = {squeeze(row.page.view.text(it)) for it in row.page.view.document.root.iter("h1")} - {""}
         return len(titles) == 1 and any(titles <= {*it.spellings[0]} for it in row.filled.values())
 
-    return not expects_more(training_set) and all(map(has_title, training_set.sample))
+    return not expects_more(training_set) and all(map(is_about, training_set.sample))
 
 
 def may_be_record(candidate: SeedCandidate) -> bool:
@@ -94,19 +97,51 @@ def finds_one(option: CascadeCandidate) -> bool:
 def is_compact(option: CascadeCandidate) -> bool:
     """Whether the one record of each page is small enough for a page to list many."""
     for row, record in option.result.matched.items():
-        top, index = record.seed, row.page.index
-        for hit in filter(None, record.hits):
-            top = None if top is None or hit.element.tag == "h1" else index.common_ancestor(top, hit.element)
-        if top is None or top.tag == "html" or index.size(top) > _MAX_RECORD_SIZE:
+        elements, index = _elements(record), row.page.index
+        box = _box(index, [record.seed, *elements])
+        if box is None or box.tag == "html" or index.size(box) > _MAX_RECORD_SIZE:
+            return False
+        if any(it.tag == "h1" for it in elements):
             return False
     return True
 
 
+def has_title(option: CascadeCandidate) -> bool:
+    """Whether a value is in the page's main heading. A small record that has it too is only a copy."""
+    return any(_has_value_in(record, ["h1"]) for record in option.result.matched.values())
+
+
+def is_sheet_of_facts(option: CascadeCandidate) -> bool:
+    """Whether most values stand after labels, and the record is no item and has no heading of its own."""
+    for row, record in option.result.matched.items():
+        elements = _elements(record)
+        box = _box(row.page.index, elements)
+        if (box is not None and box.tag in _ITEM_TAGS) or _has_value_in(record, HEADING_TAGS):
+            return False
+        if 2 * sum(bool(labels_of(it, row.page.view)) for it in elements) <= len(elements):
+            return False
+    return True
+
+
+def _elements(record: Record) -> list[Element]:
+    return [hit.element for hit in record.hits if hit]
+
+
+def _box(index: PageIndex, elements: Sequence[Element]) -> Element | None:
+    """The smallest element around them all."""
+    box: Element | None = elements[0]
+    for element in elements:
+        box = None if box is None else index.common_ancestor(box, element)
+    return box
+
+
+def _has_value_in(record: Record, tags: Collection[str]) -> bool:
+    return any(node.tag in tags for it in _elements(record) for node in (it, *it.iterancestors()))
+
+
 def may_repeat(candidate: SeedCandidate) -> bool:
     """An element around the only record may as well be the list, unless it is a row or an item."""
-    return not candidate.is_ancestor or all(
-        seed.tag in ("tr", "li", "article") for seed in candidate.seeds.values()
-    )
+    return not candidate.is_ancestor or all(seed.tag in _ITEM_TAGS for seed in candidate.seeds.values())
 
 
 def once_in_its_box(option: CascadeCandidate) -> Cascade:

@@ -153,7 +153,7 @@ def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
     if not sample.after or sample.after[0] == "\n":
         yield _cut(r"([^\n]+)", to_line_end=1)
     for mark in _marks(sample.after, one_value, leading=False):
-        yield _cut(f"(.+?)(?:{mark.pattern}|$)", mark)
+        yield _cut(f"(.+?)(?:{mark.pattern}|{_closers(sample, mark)}$)", mark)
         yield _cut(f"(.+?){mark.pattern}", mark, required_end=1)
         yield _cut(f"(.+){mark.pattern}", mark, last_end=1)
     gap = list(takewhile(lambda token: not token[0].isalnum(), sample.after))
@@ -165,6 +165,13 @@ def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
                 *rest, last = sample.after
                 suffix = _literal([*rest, _stem(last)]) + f"{_LETTERS}*+" * (_stem(last) != last)
                 yield _cut(f"(.+?)(?:{suffix})?$", mark, suffix=not one_value, suffix_of_one_value=one_value)
+
+
+def _closers(sample: _Sample, mark: Cut) -> str:
+    """Where the mark is missing, a value in brackets ends with them. Each is followed by "|"."""
+    before = sample.before
+    shut = (shut for opened, shut in ("()", "[]") if before.count(opened) > before.count(shut))
+    return "".join(rf"\{it}|" for it in shut if it not in sample.value and mark.pattern != rf"\{it}")
 
 
 def _delimited(sample: _Sample, one_value: bool) -> Iterator[Cut]:

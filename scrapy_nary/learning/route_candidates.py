@@ -126,6 +126,9 @@ def _ways(
         headings = (it for _, it in ranked if it.whole and it.element.tag in HEADING_TAGS[1:])
         locations += islice((it for it in headings if it not in locations), 1)
     shown = [it for it in locations if _is_shown(index, it, labelled.locations[it], is_page)]
+    is_typed_in_view = any(
+        labelled.locations[it] == labelled.keys[0] and not _is_hidden(index, it) for it in locations
+    )
     for location in locations:
         key = labelled.locations[location]
         for near in _readings(index, location, key):
@@ -143,6 +146,7 @@ def _ways(
                     and labelled.pin is location.element
                     and near.element is not location.element,
                     "reading.respelt": key != labelled.keys[0],
+                    "reading.respelt_for_shown": key != labelled.keys[0] and is_typed_in_view,
                     "reading.outer_xml": near != location
                     and near.reading == "text"
                     and index.view.document.is_xml,

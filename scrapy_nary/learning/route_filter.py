@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -35,6 +35,7 @@ NAMING_TAGS = frozenset("h1 h2 h3 h4 h5 h6 title caption time address figcaption
 MAX_NEAREST = 300
 
 _UNIQUE_TAGS = ("h1", "title", "meta", "link", "script")
+_COLUMN_KINDS = ("column", "up", "down")
 _MAX_FILTERS = 6  # Kept for each route candidate.
 _MAX_NTH = 6
 _SCOPE_WIDTHS = {"page": 1.0, "above": 0.3, "below": 0.3}  # How much of a page lies open to a route.
@@ -146,6 +147,11 @@ class RouteFilterSearch:
         self.places = {features: mask_of(bits) for features, bits in places.items()}
         self._right_lists: dict[tuple[int, int], bool] = {}
 
+    @cached_property
+    def _common(self) -> frozenset[Test]:
+        """The tests that every candidate passes, where some are wrong."""
+        return frozenset.intersection(*self.places) if self.rivals else frozenset()
+
     def _entries(self, line: RowCandidates) -> list[_Entry]:
         """The features and the value of each candidate that gives one, and whether it is right."""
         page, labelled, route = line.row.page, line.labelled, self.route
@@ -230,6 +236,8 @@ class RouteFilterSearch:
         if self.is_xml and route.tag != ANY_TAG:
             return {"filter.named_by_xml_tag": not any(is_own(test, "attribute") for test in clause)}
         named = [test for test in clause if _names(test, self.column, self.is_detail)]
+        if route.scope.kind in _COLUMN_KINDS:  # A class that the whole column has names none of its cells.
+            named = [test for test in named if not (is_own(test, "class") and test in self._common)]
         has_named_parent = False
         for test in named:
             if test.axis == "self" and test.property not in ("heading", "table-header"):

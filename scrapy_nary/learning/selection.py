@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, starmap
 from typing import NamedTuple
 
 from scrapy_nary.learning.absent_labels import require_on_page
@@ -17,8 +17,10 @@ from scrapy_nary.learning.cascades import (
 from scrapy_nary.learning.costs import total
 from scrapy_nary.learning.detail_pages import (
     finds_one,
+    has_title,
     is_compact,
     is_list,
+    is_sheet_of_facts,
     is_titled,
     may_be_record,
     may_repeat,
@@ -29,6 +31,7 @@ from scrapy_nary.learning.filter_tests import is_naming
 from scrapy_nary.learning.seed_candidates import SeedCandidate, seed_candidates
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.wrapper.extraction import Record
 from scrapy_nary.wrapper.rules import Cascade
 
 
@@ -126,7 +129,7 @@ class CascadeSearch:
         is_plain = is_plain and not (any(_sharing(best)) and best.lookalikes.wanted and len(tried) < 3)
         # Around a page's only labelled row, an element that finds no other may be the list itself.
         is_lone = not best.lookalikes.wanted and all(len(page.rows) <= 1 for page in self.training_set.pages)
-        if is_plain and not is_lone and (self.options.quick or _holds_record(best.cascade)):
+        if is_plain and not is_lone and (self.options.quick or _holds_record(best)):
             return True
         return (
             has_enough and not _loses_values(best)
@@ -160,7 +163,7 @@ class CascadeSearch:
 
     def _add_rescue(self, selection: Selection, chosen: SeedCandidate, tried: list[Trial]) -> None:
         """Where the seed is one of the values, let another column find a record that lacks it."""
-        if selection.result.faults > 3 or _holds_record(selection.main.cascade):
+        if selection.result.faults > 3 or _is_always_there(selection.main):
             return
         stages = zip(self.training_set.columns, selection.main.cascade.stages, strict=True)
         own = [name for name, stage in stages if not stage.shared]
@@ -208,9 +211,8 @@ class CascadeSearch:
             candidates = self._try(self.training_set.sample, may_repeat) or tried
             main = _best(candidates).learnt if candidates else page
             return Selection([main.cascade], main, main.result)
-        tags = {route.tag for stage in page.cascade.stages for route in stage.routes[:1]}
-        if "h1" in tags and not page.result.faults:
-            return whole  # A small record that has the title too is only a copy of it.
+        if not page.result.faults and (has_title(page) or is_sheet_of_facts(page)):
+            return whole
         singles = [trial for trial in tried if may_repeat(trial.seed)]
         if tried and not singles and (page.result.faults or is_compact(_best(tried).learnt)):
             singles = self._try(self.training_set.sample, may_repeat, 2)
@@ -270,14 +272,27 @@ def _sharing(option: CascadeCandidate) -> list[bool]:
 def _best(tried: list[Trial]) -> Trial:
     def rank(trial: Trial) -> tuple[int, int, float]:
         stages = trial.learnt.stages
-        holds = _holds_record(trial.learnt.cascade) and not any(learnt.is_ambiguous for learnt in stages)
+        holds = _holds_record(trial.learnt) and not any(learnt.is_ambiguous for learnt in stages)
         cost = trial.learnt.cost + total({"cascade.holds_record": holds})
         return trial.faults, sum(learnt.errors > 0 for learnt in stages), cost
 
     return min(tried, key=rank)
 
 
-def _holds_record(cascade: Cascade) -> bool:
-    """Whether the seed is an element around the record's own values, and so is there whichever is missing."""
-    kinds = {route.scope.kind for stage in cascade.stages if not stage.shared for route in stage.routes}
+def _holds_record(option: CascadeCandidate) -> bool:
+    """Whether the seed is around the record's own values, or heads the column of a table that has them."""
+    kinds = {it.scope.kind for stage in option.cascade.stages if not stage.shared for it in stage.routes}
+    slots = (row.page.view.slot(record.seed) for row, record in option.result.matched.items())
+    if kinds & {"column", "down"} and all(slot and not slot.row for slot in slots):
+        kinds -= {"column", "down"}
     return kinds <= {"inside", "self"}
+
+
+def _is_always_there(option: CascadeCandidate) -> bool:
+    """Whether a record has its seed whichever value it lacks, as it has a box of several values."""
+
+    def is_box(row: LabelledRow, record: Record) -> bool:
+        held = {hit.element for hit in record.hits if hit and row.page.index.holds(record.seed, hit.element)}
+        return len(held - {record.seed}) > 1
+
+    return _holds_record(option) or all(starmap(is_box, option.result.matched.items()))

@@ -65,3 +65,43 @@ def test_one_refuses_a_second_row():
 def test_an_unknown_choice_is_refused():
     with pytest.raises(scrapy_nary.NaryError, match='"one" or "many"'):
         scrapy_nary.train([cards(Random(0))], records="two")
+
+
+FACTS = "<dl><dt>Name:</dt><dd>{name}</dd><dt>Price:</dt><dd>{price}</dd></dl>"
+
+
+def test_a_sheet_of_labelled_facts_is_read_with_no_seed():
+    def sheet(rng):
+        rows = first(products(rng))
+        return html(f"<div>{fill(FACTS, rows)}</div>"), rows
+
+    wrapper = learn(pages(sheet))
+    assert [it.seed.tag for it in wrapper.cascades] == [""]
+    assert_extracts(wrapper, unseen(sheet))
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "<li><b>Name:</b> <i>{name}</i> <b>Price:</b> <i>{price}</i> <b>Code:</b> <i>{code}</i></li>",
+        "<div class='hit'><h3>{name}</h3><b>Price:</b> <i>{price}</i> <b>Code:</b> <i>{code}</i></div>",
+    ],
+)
+def test_a_lone_item_with_labelled_facts_may_be_one_of_many_later(item):
+    def site(rng, count=1):
+        rows = products(rng, "name", "price", "code")[:count]
+        return html(f"<ul>{fill(item, rows)}</ul>"), rows
+
+    assert_learns(site, later=lambda rng: site(rng, 5))
+
+
+def test_a_date_is_read_as_it_was_typed_and_not_from_a_copy_in_another_form():
+    def article(rng, note=" (first draft), by post"):
+        day, title = rng.randint(13, 28), products(rng)[0]["name"]
+        head = f'<meta name="published" content="2021/03/{day}">'
+        body = f'<h1>{title}</h1><div class="line">[Sent in on {day} Mar 2021{note}]</div>'
+        return f"<html><head>{head}</head><body>{body}</body></html>", [
+            {"title": title, "sent": f"{day} Mar 2021"}
+        ]
+
+    assert_learns(article, later=lambda rng: article(rng, rng.choice(["", " (by post)"])))
