@@ -272,8 +272,11 @@ def _sharing(option: CascadeCandidate) -> list[bool]:
 def _best(tried: list[Trial]) -> Trial:
     def rank(trial: Trial) -> tuple[int, int, float]:
         stages = trial.learnt.stages
-        holds = _holds_record(trial.learnt) and not any(learnt.is_ambiguous for learnt in stages)
-        cost = trial.learnt.cost + total({"cascade.holds_record": holds})
+        seed = {
+            "cascade.holds_record": _holds_record(trial.learnt),
+            "cascade.always_there": _is_always_there(trial.learnt),
+        }
+        cost = trial.learnt.cost + (0 if any(learnt.is_ambiguous for learnt in stages) else total(seed))
         return trial.faults, sum(learnt.errors > 0 for learnt in stages), cost
 
     return min(tried, key=rank)
