@@ -38,7 +38,7 @@ def sample_of(wrapper: "Wrapper", document: Document, rows: Rows) -> PageSample 
     document = parse_for(wrapper.cascades, document)
     if (short := shortened(document.root, lambda items: _kept(items, MAX_ROWS / len(rows)))) is None:
         return None
-    copy = replace(document, root=short[0], text="")
+    copy = replace(document, root=short[0], source="")
     stages = zip(wrapper.columns, wrapper.cascades[0].stages, strict=True)
     own = [name for name, stage in stages if not stage.shared]
     numbered, numbers = enumerate(rows), []

@@ -46,7 +46,7 @@ def excerpt(example: Example) -> Example:
     written = _written(root)
     if not all(any(key in written for key in keys) for keys in rows if keys):
         return example  # A row whose values are all respelt may have been cut out.
-    return example.on(replace(example.document, root=root, text=""), copies)
+    return example.on(replace(example.document, root=root, source=""), copies)
 
 
 def _kept(items: list[Element], rows: list[list[str]], pinned: set[Element]) -> set[int]:

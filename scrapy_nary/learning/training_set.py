@@ -270,7 +270,7 @@ class TrainingSet:
             page.sample = [row for row in page.sample if row not in self.swapped]
         self.identity, self.started_seconds = uuid4(), time.process_time()
         self.is_portable = not options.quick and all(
-            example.document.text and not any(label.pins for label in example.rows or ())
+            example.document.source and not any(label.pins for label in example.rows or ())
             for example in examples
         )
         self.steps = 0

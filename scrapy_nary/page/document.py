@@ -17,7 +17,7 @@ from w3lib.encoding import html_body_declared_encoding, http_content_type_encodi
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.element_classes import plain_elements, use_html_classes
 from scrapy_nary.page.nesting import is_misnested, repair
-from scrapy_nary.page.selector import forget_selector, has_selector, selector_of
+from scrapy_nary.page.selector import forget_selector, has_selector, selector_of, utf8_source
 
 MAX_PAGE_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 2000  # libxml2 stops reading, without a word, at 2048.
@@ -50,9 +50,13 @@ class Document:
     is_xml: bool
     url: str | None
     name: str
-    text: str = field(default="", repr=False, compare=False)  # What was parsed.
+    source: str | bytes = field(default="", repr=False, compare=False)  # What was parsed. Bytes are UTF-8.
     encoding: str = "utf-8"  # Of its forms, and of the queries in its links.
     nesting: Literal["unchecked", "sound", "repaired"] = "unchecked"
+
+    @property
+    def text(self) -> str:
+        return self.source if isinstance(self.source, str) else self.source.decode(errors="replace")
 
     def __reduce__(self) -> tuple[object, ...]:
         is_checked = self.nesting != "unchecked"
@@ -94,7 +98,7 @@ def parse(page: PageSource, name: str = "the page") -> Document:
         with plain_elements(root):
             repair(root)
     nesting: Literal["sound", "repaired"] = "sound" if is_sound else "repaired"
-    return Document(root, False, document.url, document.name, document.text, document.encoding, nesting)
+    return Document(root, False, document.url, document.name, document.source, document.encoding, nesting)
 
 
 def parse_as_written(page: PageSource, name: str = "the page") -> Document:
@@ -184,12 +188,13 @@ def _parse_response(response: Response, url: str | None, name: str) -> Document:
     )
     if is_xml and not _HTML_ROOT.match(response.text):
         return Document(_xml_root(response.text, name), True, url, name, response.text)
-    root = selector_of(response).root if isinstance(response, HtmlResponse) else None
+    source = utf8_source(response)
+    root = selector_of(response, source).root if isinstance(response, HtmlResponse) else None
     if root is None or not etree.iselement(root) or _CONTENT_AFTER_BODY(root):
         root = Selector(text=_END_TAGS.sub("", response.text), type="html").root
     use_html_classes(root)
     _check_depth(root, name)
-    return Document(root, False, url, name, response.text, sending_encoding(response))
+    return Document(root, False, url, name, source or response.text, sending_encoding(response))
 
 
 def _check_depth(root: Element, name: str) -> None:

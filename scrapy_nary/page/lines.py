@@ -23,7 +23,7 @@ def in_lines(document: Document) -> tuple[Document, dict[Element, Element]]:
     originals = dict(zip(root.iter(), document.root.iter(), strict=True))
     for block in _BLOCKS(root):
         originals.update(dict.fromkeys(_split(block), originals[block]))
-    return replace(document, root=root, text=""), originals
+    return replace(document, root=root, source=""), originals
 
 
 def _split(block: Element) -> list[Element]:

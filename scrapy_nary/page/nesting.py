@@ -26,48 +26,41 @@ _ENDS = {
     "li": (("li",), _ITEM_BOUNDS | {"dd", "dt"}),
     **dict.fromkeys(("dd", "dt"), (("dd", "dt"), _ITEM_BOUNDS | {"li"})),
 }
-_WATCHED = ("tr", "li", "dd", "dt", "wbr", "noscript", *_SECTIONS, *_NEW_BLOCKS)
+_WATCHED = ("tr", "dd", "dt", "wbr", "noscript", *_SECTIONS, *_NEW_BLOCKS)
+_PARENT = _Element.getparent
 
 
 def is_misnested(root: _Element) -> bool:
     """Every page is asked, so siblings are asked once, and cells only where their number changes."""
-    sound, width = None, -1
-    asked: set[_Element] = set()
-    for element in root.iter(*_WATCHED):
-        parent, tag = element.getparent(), element.tag
-        if tag == "li":
-            if parent is not sound and parent.tag in _LISTS:
-                sound = parent
-        elif tag == "tr":
-            if parent is not sound or len(element) != width:
-                width = len(element)
-                if element not in asked and _has_misnested_cell(element, asked):
-                    return True
-        elif (
-            tag == "wbr"
-            or (tag in _SECTIONS and next(element.iterchildren(*_CELLS), None) is not None)
-            or (tag == "noscript" and _is_escaped(element))
-        ):
+    for parent in set(map(_PARENT, root.iter("li"))):
+        if parent.tag not in _LISTS and _ended("li", parent) is not None:
             return True
-        if parent is sound:
-            continue
-        if tag in _ENDS:
-            if _ended_by(element) is not None:
+    asked: set[_Element] = set()
+    body, width = None, -1
+    for element in root.iter(*_WATCHED):
+        tag = element.tag
+        if tag == "tr":
+            if (parent := element.getparent()) is not body:
+                if parent.tag != "table" and _ended(tag, parent) is not None:
+                    return True
+            elif len(element) == width:
+                continue
+            body, width = parent, len(element)
+            if element not in asked and _has_misnested_cell(element, asked):
                 return True
-            sound = sound if parent.tag == "p" else parent
-        elif tag in _NEW_BLOCKS and parent.tag == "p":
+        elif tag in _SECTIONS:
+            if next(element.iterchildren(*_CELLS), None) is not None:
+                return True
+        elif tag == "wbr" or (_is_escaped(element) if tag == "noscript" else _ended_by(element) is not None):
             return True
     return False
 
 
 def _has_misnested_cell(row: _Element, asked: set[_Element]) -> bool:
     """The parents of all the cells within it are added to `asked`, as a table may lie deep in others."""
-    for cell in row.iter(*_CELLS):
-        if (parent := cell.getparent()) not in asked:
-            if _ended_by(cell) is not None:
-                return True
-            asked.add(parent)
-    return False
+    parents = set(map(_PARENT, row.iter(*_CELLS)))
+    asked |= parents
+    return any(parent.tag != "tr" and _ended("td", parent) is not None for parent in parents)
 
 
 def repair(root: _Element) -> None:
@@ -95,11 +88,14 @@ def _is_escaped(noscript: _Element) -> bool:
 
 def _ended_by(element: _Element) -> _Element | None:
     """The element around this one that a browser would have closed at its start tag."""
-    node = element.getparent()
-    if element.tag in _NEW_BLOCKS:
+    return _ended(element.tag, element.getparent())
+
+
+def _ended(tag: str, node: _Element) -> _Element | None:
+    if tag not in _ENDS:
         return node if node.tag == "p" else None
-    ended, bounds = _ENDS.get(element.tag, ((), frozenset()))
-    while ended and node is not None and node.tag not in bounds:
+    ended, bounds = _ENDS[tag]
+    while node is not None and node.tag not in bounds:
         if node.tag in ended:
             return node
         node = node.getparent()

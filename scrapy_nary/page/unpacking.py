@@ -34,7 +34,7 @@ def unpacked(document: Document) -> tuple[Document, dict[Element, Element]]:
     elements, comments = list(root.iter(etree.Element)), list(root.iter(etree.Comment))
     for holder, new in [*_scripts(root), *_attributes(elements), *_comments(root, comments)]:
         originals.update(dict.fromkeys(new.iter(), originals[holder]))
-    return replace(document, root=root, text=""), originals
+    return replace(document, root=root, source=""), originals
 
 
 def _scripts(root: Element) -> Iterator[tuple[Element, Element]]:
