@@ -15,10 +15,11 @@ from scrapy_nary.page.labels import as_label
 from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import squeeze
+from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.filters import PASS_ALL, Clause, Test, parent_of
 from scrapy_nary.wrapper.routes import follow
 from scrapy_nary.wrapper.rules import Route, Seed, Stage
-from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Anchor, Frame, RouteScope, candidates
+from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Frame, RouteScope, candidates
 
 _RIGHT = 0.8  # The share of a field that its rule must reproduce.
 _MAX_COST = 8.0  # Of a filter. Each value that it fits allows a little more.

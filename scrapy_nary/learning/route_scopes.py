@@ -9,8 +9,9 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import banner
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.labels import HEADING_TAGS
+from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.filters import Test
-from scrapy_nary.wrapper.scopes import OWN, Anchor, RouteScope
+from scrapy_nary.wrapper.scopes import OWN, RouteScope
 
 
 def scopes_between(

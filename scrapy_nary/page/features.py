@@ -19,12 +19,12 @@ from scrapy_nary.page.labels import (
     labels_of,
     own_labels,
     row_headers,
-    text_before,
+    words_before,
 )
 from scrapy_nary.page.readings import STRUCK_TAGS, is_struck
 from scrapy_nary.page.signature import NAME_PART, stem
 from scrapy_nary.page.teasers import is_in_teaser
-from scrapy_nary.page.text import collapse, is_small
+from scrapy_nary.page.text import collapse, has_text, is_small
 from scrapy_nary.page.view import View
 
 Property = Callable[[Element, View], Collection[str]]
@@ -90,7 +90,7 @@ def _child_count(element: Element, view: View) -> Collection[str]:
 
 
 def _after(element: Element, view: View) -> Collection[str]:
-    text = text_before(element, view).text
+    text = words_before(element, view).text
     return (text,) if text else ()
 
 
@@ -187,6 +187,8 @@ def _inner_texts(element: Element, view: View) -> Collection[str]:
 
 def _start_of_text(element: Element, view: View) -> str:
     """Enough of the text to judge it by. Nothing for a large part of the page, which is no value."""
+    if not len(element):
+        return " ".join(text.split())[:200] if (text := element.text) else ""
     if (text := view.starts.get(element)) is None:
         text = view.starts[element] = view.text(element)[:200] if is_small(element) else ""
     return text
@@ -232,11 +234,16 @@ def _placeholder(element: Element, view: View) -> Collection[str]:
 
 
 def _filled(element: Element, view: View) -> Collection[str]:
-    return YES if any(not text.isspace() for text in element.itertext() if text) else ()
+    return YES if has_text(element) else ()
 
 
 def _words(source: Property) -> Property:
-    return lambda element, view: [word for text in source(element, view) for word in _WORD.findall(text)[:8]]
+    return lambda element, view: [word for text in source(element, view) for word in words_of(text)]
+
+
+@lru_cache(maxsize=4096)
+def words_of(label: str) -> list[str]:
+    return _WORD.findall(label)[:8]
 
 
 def gists(source: Property) -> Property:

@@ -1,7 +1,7 @@
 """A table as rows and columns, with its spans resolved."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,7 @@ MAX_SPANNED_SLOTS = 2_000_000
 MAX_HEADER_ROWS = 8
 CELL_TAGS = ("td", "th")
 
+_SPANS = frozenset({"colspan", "rowspan"})
 _DIGITS = re.compile(r"\s*\+?(\d{1,9})", re.ASCII)
 
 
@@ -29,8 +30,12 @@ def span(cell: Element, name: str) -> int:
 class Grid:
     """`rows[r][c]` is the cell that covers a slot, and `places[cell]` the first slot that it covers."""
 
-    def __init__(self, rows: list[list[Element | None]]) -> None:
-        self.rows = rows
+    def __init__(self, table: Element, rows: list[list[Element | None]]) -> None:
+        self.table, self.rows = table, rows
+
+    @cached_property
+    def has_inner_table(self) -> bool:
+        return next(self.table.iterdescendants("table"), None) is not None
 
     @cached_property
     def places(self) -> dict[Element, tuple[int, int]]:
@@ -42,9 +47,9 @@ class Grid:
         places.pop(None, None)
         return places
 
-    def column(self, c: int) -> list[Element]:
-        """The cells of a column from the top, each once."""
-        cells = dict.fromkeys(row[c] for row in self.rows if c < len(row))
+    def column(self, c: int, rows: Sequence[list[Element | None]] | None = None) -> list[Element]:
+        """The cells of a column from the top, each once. They may be from only some of the `rows`."""
+        cells = dict.fromkeys([row[c] for row in (self.rows if rows is None else rows) if c < len(row)])
         return [cell for cell in cells if cell is not None]
 
     def row(self, r: int) -> list[Element]:
@@ -120,10 +125,8 @@ def table_grid(table: Element, page_name: str, *, head_only: bool = False) -> Gr
             break
         if head_only and len(rows) > MAX_HEADER_ROWS:
             break
-    has_spans = any(
-        cell.get("colspan", "1") != "1" or cell.get("rowspan", "1") != "1" for row in cells for cell in row
-    )
-    return Grid(_spread(rows, cells, page_name) if has_spans else cells)
+    spanning = {cell for row in cells for cell in row if not _SPANS.isdisjoint(cell.keys())}
+    return Grid(table, _spread(rows, cells, spanning, page_name) if spanning else cells)
 
 
 def _is_in_head(row: Element) -> bool:
@@ -156,14 +159,21 @@ def cells_of(row: Element) -> list[Element]:
 def sibling_grid(parent: Element, from_end: bool) -> Grid:
     """Any element as a table: its children are the rows, and theirs the cells."""
     step = -1 if from_end else 1
-    return Grid([list(row.iterchildren(etree.Element))[::step] for row in parent.iterchildren(etree.Element)])
+    return Grid(
+        parent, [list(row.iterchildren(etree.Element))[::step] for row in parent.iterchildren(etree.Element)]
+    )
 
 
-def _spread(rows: list[Element], cells: list[list[Element]], page_name: str) -> list[list[Element | None]]:
+def _spread(
+    rows: list[Element], cells: list[list[Element]], spanning: set[Element], page_name: str
+) -> list[list[Element | None]]:
     grid: list[list[Element | None]] = []
     hanging: dict[int, tuple[Element, int]] = {}  # Column -> a cell from above, and its last row.
     room = MAX_SPANNED_SLOTS
     for r, row in enumerate(rows):
+        if not hanging and spanning.isdisjoint(cells[r]):
+            grid.append(cells[r])
+            continue
         parents = {row.getparent(), rows[max(r - 1, 0)].getparent()}
         if len(parents) > 1 and any(parent.tag in ("thead", "tbody", "tfoot") for parent in parents):
             hanging = {}  # A span ends with its section, written or not.

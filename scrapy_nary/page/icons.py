@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import islice
 from zlib import crc32
 
@@ -31,7 +32,7 @@ def icons_of(element: Element, view: View) -> Collection[str]:
 
 
 def _has_text(text: str | None) -> bool:
-    return text is not None and bool(text.strip())
+    return bool(text and not text.isspace())
 
 
 def _name(node: Element) -> str:
@@ -58,4 +59,9 @@ def _drawing(svg: Element) -> str:
         if part.tag == "use" and (link := part.get("href") or part.get("xlink:href")):
             return link.rpartition("#")[2][-80:]
     outlines = "".join(part.get("d") or part.get("points") or "" for part in parts)
-    return f"svg {crc32(''.join(outlines.split()).encode()):08x}" if outlines else ""
+    return outlines and _digest(outlines)
+
+
+@lru_cache(maxsize=256)
+def _digest(outlines: str) -> str:
+    return f"svg {crc32(''.join(outlines.split()).encode()):08x}"

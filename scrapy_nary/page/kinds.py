@@ -1,7 +1,7 @@
 """The kind of a value: ``a`` for words, ``9`` for a number, ``$9`` for a price, ``9/9/9`` for a date."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 WORDS = "a"
@@ -21,6 +21,12 @@ def is_placeholder(value: str) -> bool:
 
 def kind_of(value: str) -> str:
     return _kind(value[:80].encode("utf-8", "surrogatepass").translate(_DIGITS))
+
+
+def shapes_of(values: Iterable[str]) -> set[str]:
+    """The values, each of one line, with 9 for every digit. That keeps their kinds."""
+    text = "\n".join(values).encode("utf-8", "surrogatepass").translate(_DIGITS)
+    return set(text.decode("utf-8", "surrogatepass").split("\n")) - {""}
 
 
 def fits(value: str, kinds: Collection[str]) -> bool:

@@ -1,7 +1,7 @@
 """What a page calls a value: the label before it, the headers of its row and column, and its heading."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.signature import step
-from scrapy_nary.page.text import CODE_TAGS, collapse, is_small
+from scrapy_nary.page.text import CODE_TAGS, collapse, has_text, is_small, text_of
 from scrapy_nary.page.view import View
 
 HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6", "caption", "legend")
@@ -33,7 +33,14 @@ class TextBefore(NamedTuple):
     is_label: bool
 
 
-_NO_TEXT = TextBefore("", False)
+class WordsBefore(NamedTuple):
+    """The nearest words before an element. `nearest` holds the first text on the way, be it only a colon."""
+
+    text: str
+    has_letters: bool
+    has_colon: bool
+    holder: Element
+    nearest: Element
 
 
 def as_label(text: str) -> str:
@@ -42,8 +49,9 @@ def as_label(text: str) -> str:
 
 
 def labels_of(element: Element, view: View) -> Collection[str]:
-    text, marked = text_before(element, view)
-    return (text,) if marked else ()
+    words = words_before(element, view)
+    is_label = words.has_letters and (words.has_colon or _marks_label(words.holder, element))
+    return (words.text,) if is_label else ()
 
 
 def own_labels(element: Element, view: View) -> Collection[str]:
@@ -54,12 +62,16 @@ def own_labels(element: Element, view: View) -> Collection[str]:
 
 def _ends_other_box(element: Element, view: View) -> bool:
     """As does the caption under the value before, or the heading of an empty section."""
-    holder = next(holder for raw, holder in _texts_before(element) if raw and not raw.isspace())
+    holder, parent = words_before(element, view).nearest, element.getparent()
+    if holder is parent:
+        return False
+    if holder.getparent() is parent:
+        return _is_in_title(element)
     ours = {node.getparent(): node for node in (element, *element.iterancestors())}
     if holder in ours:
         return False
-    if any(node.tag == "h1" for node in ours.values()):
-        return True  # The page's title has no label.
+    if _is_in_title(element):
+        return True
     box = next(node for node in (holder, *holder.iterancestors()) if node.getparent() in ours)
     if box is holder or box.tag in _LABEL_TAGS or (_is_marked(box) and not _is_marked(holder)):
         return False
@@ -68,7 +80,12 @@ def _ends_other_box(element: Element, view: View) -> bool:
     pairs = [(box, ours[box.getparent()]), (holder.getprevious(), element)]
     alike = (it is not None and it.tag == our.tag and step(it) == step(our) for it, our in pairs)
     is_twin = box.tag not in CELL_TAGS and any(alike)
-    return is_twin and text != text_before(element, view).text and text[-1] not in ":："
+    return is_twin and text != words_before(element, view).text and text[-1] not in ":："
+
+
+def _is_in_title(element: Element) -> bool:
+    """The page's title has no label."""
+    return element.tag == "h1" or next(element.iterancestors("h1"), None) is not None
 
 
 def captions_of(element: Element, view: View) -> Collection[str]:
@@ -90,11 +107,16 @@ def plain_captions_of(element: Element, view: View) -> Collection[str]:
 
 def _caption(element: Element) -> Element | None:
     box = element.getparent()
-    if box is None or box.tag == "tr" or element.getnext() is None or len(box) > 5 or not is_small(box):
+    if box is None or element.getnext() is None or box.tag == "tr" or len(box) > 5 or not is_small(box):
         return None
-    if any(text and not text.isspace() for text in (box.text, *(child.tail for child in box))):
+    if (text := box.text) and not text.isspace():
         return None
-    filled = [child for child in box.iterchildren(etree.Element) if "".join(child.itertext()).strip()]
+    filled = []
+    for child in box[:]:
+        if (text := child.tail) and not text.isspace():
+            return None
+        if isinstance(child.tag, str) and has_text(child):
+            filled.append(child)
     return filled[1] if len(filled) == 2 and filled[0] is element else None
 
 
@@ -108,11 +130,15 @@ def column_headers(element: Element, view: View) -> Collection[str]:
 def row_headers(element: Element, view: View) -> Collection[str]:
     if (slot := view.slot(element)) is None or not slot.column:
         return ()
-    first = slot.grid.rows[slot.row][0]
-    if (texts := view.row_headers.get(first)) is None:
-        text = as_label(view.text(first)) if first is not None and is_small(first) else ""
-        texts = view.row_headers[first] = (text,) if text else ()
-    return texts
+    return (text,) if (text := row_header(slot.grid.rows[slot.row], view)) else ()
+
+
+def row_header(row: Sequence[Element | None], view: View) -> str:
+    if not row or (first := row[0]) is None:
+        return ""
+    if (text := view.row_headers.get(first)) is None:
+        text = view.row_headers[first] = as_label(text_of(first)) if is_small(first) else ""
+    return text
 
 
 def heading_above(element: Element, view: View) -> Collection[str]:
@@ -128,19 +154,21 @@ def heading_above(element: Element, view: View) -> Collection[str]:
     return headings.get(element, ())
 
 
-def text_before(element: Element, view: View) -> TextBefore:
-    if (known := view.memo.get(element)) is not None:
-        return known
-    found, colon = _NO_TEXT, False
+def words_before(element: Element, view: View) -> WordsBefore:
+    if (known := view.memo.get(element)) is None:
+        known = view.memo[element] = _words_before(element)
+    return known
+
+
+def _words_before(element: Element) -> WordsBefore:
+    nearest, colon = None, False
     for raw, holder in islice(_texts_before(element), 24):
         if raw and not raw.isspace():
             text, has_letters, has_colon = _read_label(raw if len(raw) < 400 else collapse(raw)[-400:])
-            colon = colon or has_colon
+            nearest, colon = holder if nearest is None else nearest, colon or has_colon
             if text is not None:
-                found = TextBefore(text, has_letters and (colon or _marks_label(holder, element)))
-                break
-    view.memo[element] = found
-    return found
+                return WordsBefore(text, has_letters, colon, holder, nearest)
+    return WordsBefore("", False, False, element, element)
 
 
 def _texts_before(element: Element) -> Iterator[tuple[str | None, Element]]:
@@ -153,8 +181,8 @@ def _texts_before(element: Element) -> Iterator[tuple[str | None, Element]]:
             continue
         yield previous.tail, parent
         node = previous
-        while (last := next(node.iterchildren(reversed=True), None)) is not None:
-            yield last.tail, node
+        while len(node):
+            yield (last := node[-1]).tail, node
             node = last
             if node.tag in ("td", "dd", element.tag) and not len(node) and not (node.text or "").strip():
                 return  # What comes before labels this empty value, in a row of its own.
@@ -174,14 +202,22 @@ def _marks_label(holder: Element, element: Element) -> bool:
     row = next(holder.iterancestors("tr"), None)
     if row is not None and len(row) > 1 and row not in element.iterancestors("tr"):
         return False  # The end of another row, such as the last of a table's headers.
-    for node in (holder, *islice(holder.iterancestors(), 3)):
+    node = holder
+    for _ in range(4):
         if _is_marked(node):
             return node not in element.iterancestors(node.tag)
+        if (node := node.getparent()) is None:
+            break
     return False
 
 
 def _is_marked(node: Element) -> bool:
-    return node.tag in _LABEL_TAGS or bool(_LABEL_CLASS.search(node.get("class", "")))
+    return node.tag in _LABEL_TAGS or _names_label(node.get("class", ""))
+
+
+@lru_cache(maxsize=4096)
+def _names_label(classes: str) -> bool:
+    return _LABEL_CLASS.search(classes) is not None
 
 
 class PageLabels:
@@ -194,7 +230,7 @@ class PageLabels:
         self._aligned: dict[Element, list[str]] = {}
 
     def before(self, place: TextPlace) -> TextBefore:
-        """As `text_before`, for a value that may begin inside a text, or after a sign such as "$"."""
+        """As `words_before`, for a value that may begin inside a text, or after a sign such as "$"."""
         nearest = self.index.nodes[max(place.start - 3, 0) : place.start][::-1]
         texts = [(place.prefix, place.element)] * bool(place.prefix) + [
             (it.text, it.holder) for it in nearest

@@ -35,17 +35,17 @@ Reader = Callable[[Element], str]
 def _text(element: Element) -> str:
     if not len(element):
         return " ".join((element.text or "").split())
-    return lines(raw_text(element.text, element))
+    return lines(raw_text(element.text, element[:]))
 
 
 def _source_lines(element: Element) -> str:
-    return lines(raw_text(element.text, element).replace("\n", BREAK))
+    return lines(raw_text(element.text, element[:]).replace("\n", BREAK))
 
 
 def _own(element: Element) -> str:
     """The text nodes of the element itself, a line each."""
     parts = [element.text or ""]
-    for child in element:
+    for child in element[:]:
         parts += [BREAK if isinstance(child.tag, str) else "", child.tail or ""]
     return lines("".join(parts))
 
@@ -60,18 +60,25 @@ def _without(name: str, element: Element) -> str:
     return lines("".join(parts))
 
 
-def _unmarked(is_mark: Callable[[Element], bool], is_needed: Callable[[str], bool], element: Element) -> str:
+def _unmarked(
+    read: Reader, is_mark: Callable[[Element], bool], is_needed: Callable[[str], bool], element: Element
+) -> str:
     """The text without the marks inside it, if that leaves a character of the needed sort."""
     if not len(element) or not any(map(is_mark, element.iterdescendants(etree.Element))):
-        return _text(element)
+        return read(element)
     rest = deepcopy(element)
     for node in list(filter(is_mark, rest.iterdescendants(etree.Element))):
         node.clear(keep_tail=True)
-    return text if any(map(is_needed, text := _text(rest))) else _text(element)
+    return text if any(map(is_needed, text := read(rest))) else read(element)
 
 
 def _is_badge(node: Element) -> bool:
-    return (names := node.get("class")) is not None and _BADGE_CLASS.search(names) is not None
+    return _names_badge(node.get(b"class", ""))
+
+
+@lru_cache(maxsize=4096)
+def _names_badge(classes: str) -> bool:
+    return _BADGE_CLASS.search(classes) is not None
 
 
 def is_struck(node: Element) -> bool:
@@ -85,7 +92,7 @@ def _names_old_price(classes: str) -> bool:
 
 
 def _is_badge_or_struck(node: Element) -> bool:
-    return is_struck(node) or _is_badge(node)
+    return node.tag in STRUCK_TAGS or _names_old_price(names := node.get(b"class", "")) or _names_badge(names)
 
 
 def _tail(element: Element) -> str:
@@ -139,11 +146,11 @@ def attribute_of(element: Element, reading: str) -> str:
     return next((name for name in LAZY_ATTRIBUTES if element.get(name, "").strip()), "src")
 
 
+_MARKS = {"figure": (_is_badge_or_struck, str.isdigit), "title": (_is_badge, str.isalnum)}
 READINGS: dict[str, Reader] = {
     "text": _text,
     "source-lines": _source_lines,
-    "figure": partial(_unmarked, _is_badge_or_struck, str.isdigit),
-    "title": partial(_unmarked, _is_badge, str.isalnum),
+    **{name: partial(_unmarked, _text, *mark) for name, mark in _MARKS.items()},
     "own": _own,
     "tail": _tail,
     "lead": _lead,
@@ -156,16 +163,17 @@ READINGS: dict[str, Reader] = {
 
 def plain_reading(reading: str) -> str:
     """The reading that this one equals on most elements."""
-    return "text" if reading in ("figure", "title") else reading
+    return "text" if reading in _MARKS else reading
 
 
+@lru_cache(maxsize=1024)
 def flat_reader(reading: str) -> Reader:
     """As `reader`, but on one line."""
     if reading == "text":
         return text_of
+    if reading in _MARKS:
+        return partial(_unmarked, text_of, *_MARKS[reading])
     read = reader(reading)
-    if plain_reading(reading) == "text":
-        return lambda element: read(element).replace("\n", " ") if len(element) else text_of(element)
     return read if reading[0] == "@" else lambda element: read(element).replace("\n", " ")
 
 

@@ -11,7 +11,7 @@ _HEAD = 4096  # How far Scrapy looks for a <base>.
 
 
 def utf8_source(response: TextResponse) -> bytes | None:
-    """The body, if it needs no decoding. It has a tag at each end, as text and bytes are trimmed differently."""
+    """The body, if it is UTF-8 with a tag at each end: text and bytes are trimmed differently."""
     body = response.body
     is_bounded = _FIRST_TAG.match(body) and body[-200:].rstrip().endswith(b">")
     return body if is_bounded and response.encoding == "utf-8" else None

@@ -17,34 +17,39 @@ _TITLES = ("h2", "h3", "h4", "h5", "h6")
 
 
 def is_in_teaser(element: Element, view: View) -> bool:
-    known = view.memo.setdefault("teasers", {})
-    trail, answer = [], False
-    for node in element.iterancestors():
-        if node in known:
-            answer = known[node]
+    if (known := view.memo.get("teasers")) is None:
+        titles = islice(view.document.root.iter("h1"), 1)  # Nothing around one is a teaser.
+        known = view.memo["teasers"] = {node: False for it in titles for node in it.iterancestors()}
+        known[None] = False
+    node, passed = element, []
+    while (node := node.getparent()) not in known:
+        if _is_teaser(node):
+            known[node] = True
             break
-        trail.append(node)
-        if answer := _is_teaser(node):
-            break
-    known.update(dict.fromkeys(trail, answer))
+        passed.append(node)
+    answer = known[node]
+    for node in passed:
+        known[node] = answer
     return answer
 
 
 def _is_teaser(node: Element) -> bool:
-    if node.tag == "a":  # A link around a whole card, unlike one around a name.
+    if (tag := node.tag) == "a":  # A link around a whole card, unlike one around a name.
         is_teaser = _leads_away(node) and _has_block(node) and _has_texts(node)
     else:
-        is_teaser = node.tag in ("aside", "nav") or _has_teaser_name(node) or _is_one_of_cards(node)
-    return is_teaser and node.tag not in ("html", "body", "main") and next(node.iter("h1"), None) is None
-
-
-def _has_teaser_name(node: Element) -> bool:
-    return _is_teaser_name(node.get("class", "")) or _is_teaser_name(node.get("id", ""))
+        names = node.get(b"class")
+        is_teaser = (
+            tag in ("aside", "nav")
+            or _is_teaser_name(names)
+            or _is_teaser_name(node.get(b"id"))
+            or ((names is not None or tag in ("li", "article")) and _is_one_of_cards(node))
+        )
+    return is_teaser and tag not in ("html", "body", "main") and next(node.iter("h1"), None) is None
 
 
 @lru_cache(maxsize=4096)
-def _is_teaser_name(names: str) -> bool:
-    return any(
+def _is_teaser_name(names: str | None) -> bool:
+    return names is not None and any(
         _TEASER_NAME.search(name) and not name.startswith(("has", "with", "no-")) for name in names.split()
     )
 
@@ -62,8 +67,6 @@ def _has_texts(link: Element) -> bool:
 
 
 def _is_one_of_cards(node: Element) -> bool:
-    if node.tag not in ("li", "article") and node.get("class") is None:
-        return False
     for other in node.getnext(), node.getprevious():
         if other is not None and other.tag == node.tag and step(other) == step(node):
             return _is_card(node) and _is_card(other)
@@ -72,9 +75,9 @@ def _is_one_of_cards(node: Element) -> bool:
 
 def _is_card(node: Element) -> bool:
     """A small box whose heading is a link, or whose picture is, beside a text that links to the same page."""
-    if not is_small(node):
+    if next(node.iter("a"), None) is None or not is_small(node):
         return False
-    links = [link for link in node.iter("a") if _leads_away(link)]
+    links = list(filter(_leads_away, node.iter("a")))
     if any(link.getparent().tag in _TITLES or next(link.iter(*_TITLES), None) is not None for link in links):
         return True
     pictured = [link.get("href") for link in links if next(link.iter("img"), None) is not None]

@@ -39,7 +39,14 @@ def text_of(element: Element) -> str:
     """The whole text, collapsed, with a space at each ``<br>`` and block boundary."""
     if not len(element):
         return " ".join(text.split()) if (text := element.text) else ""
-    return " ".join(raw_text(element.text, element, " ").split())
+    return " ".join(raw_text(element.text, element[:], " ").split())
+
+
+def has_text(element: Element) -> bool:
+    """Whether any text inside it is more than white space, be it code."""
+    if (text := element.text) and not text.isspace():
+        return True
+    return bool(len(element)) and any(map(str.strip, element.itertext()))
 
 
 def is_small(element: Element) -> bool:
@@ -73,7 +80,7 @@ def raw_text(lead: str | None, nodes: Iterable[Element], edge: str = BREAK) -> s
             text += node.text or ""
             if len(node):
                 waiting.append((siblings, tail))
-                siblings = iter(node)
+                siblings = iter(node[:])  # A list is quicker to make than lxml's own iterator.
                 break
             text += tail
         else:

@@ -25,7 +25,7 @@ class View:
         self.document, self.remembers, self._json_tags = document, remembers, json_tags
         self.memo: dict[Any, Any] = {}
         self.starts: dict[Element, str] = {}  # Of texts, for the tests that judge by them.
-        self.row_headers: dict[Element | None, tuple[str, ...]] = {}  # By the first cell of a row.
+        self.row_headers: dict[Element, str] = {}  # By the first cell of a row.
         self._texts: dict[Element, str] = {}
         self._grids: dict[Element, Grid] = {}
         self._heads: dict[Element, Grid] = {}
@@ -46,7 +46,7 @@ class View:
 
     def text_search(self, top: Element) -> TextSearch:
         if (search := self.memo.get(("texts", top))) is None:
-            search = self.memo["texts", top] = TextSearch(top)
+            search = self.memo["texts", top] = TextSearch(top, self.document.source)
         return search
 
     def tree(self, name: str) -> Element:

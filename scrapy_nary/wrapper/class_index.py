@@ -1,14 +1,14 @@
-"""Elements beside their classes. Many routes test the same ones, and reading a class is most of the cost."""
+"""Elements by their class. Many routes test the same ones, and reading a class is most of the cost."""
 
 from collections.abc import Iterable, Iterator
 from copy import copy
-from functools import cached_property
-from itertools import compress, count, repeat, tee
+from itertools import chain, compress, repeat, tee
 
 from lxml import etree
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.anchors import Holders
 from scrapy_nary.wrapper.filters import ClassTest
 
 
@@ -17,36 +17,39 @@ def _classes(elements: Iterable[Element]) -> Iterator[str]:
 
 
 class ClassIndex:
-    def __init__(self, elements: list[Element], classes: Iterable[str]) -> None:
-        self.elements, self.classes = elements, list(classes)
+    def __init__(self, elements: list[Element]) -> None:
+        self.elements = elements
+        self._numbers: dict[str, list[int]] = {}
+        numbers = self._numbers
+        for number, names in enumerate(_classes(elements)):
+            if names in numbers:
+                numbers[names].append(number)
+            else:
+                numbers[names] = [number]
 
-    @cached_property
-    def class_of(self) -> dict[Element, str]:
-        return dict(zip(self.elements, self.classes, strict=True))
-
-    def numbers(self, test: ClassTest) -> Iterator[int]:
-        """Of the elements that pass."""
-        return compress(count(), map(test, self.classes))
+    def numbers(self, test: ClassTest) -> list[int]:
+        """Of the elements that pass, in order."""
+        groups = list(compress(self._numbers.values(), map(test, self._numbers)))
+        return groups[0] if len(groups) == 1 else sorted(chain.from_iterable(groups))
 
 
-def index_of(elements: list[Element], tag: str, view: View) -> ClassIndex:
-    """`elements` have this tag. Their classes are not read again if those of the whole page are known."""
-    if (whole := view.memo.get(("classes", view.document.root, tag))) is None:
-        return ClassIndex(elements, _classes(elements))
-    return ClassIndex(elements, map(whole.class_of.get, elements, repeat("")))
+def is_indexed(top: Element, tag: str, view: View) -> bool:
+    return ("classes", top, tag) in view.memo
 
 
 def all_with_class(top: Element, tag: str, test: ClassTest, view: View) -> Iterator[Element]:
     if (index := view.memo.get(("classes", top, tag))) is None:
-        index = view.memo["classes", top, tag] = index_of(list(top.iter(tag)), tag, view)
-    return compress(index.elements, map(test, index.classes))
+        if is_indexed(root := top.getroottree().getroot(), tag, view):
+            return iter(Holders([top]).contents(all_with_class(root, tag, test, view))[0])
+        index = view.memo["classes", top, tag] = ClassIndex(list(top.iter(tag)))
+    return map(index.elements.__getitem__, index.numbers(test))
 
 
 def first_with_class(top: Element, tag: str, test: ClassTest, view: View) -> Iterator[Element]:
     """As `all_with_class`, but it reads no further than it is asked to."""
-    if ("classes", top, tag) in view.memo:
-        return all_with_class(top, tag, test, view)
     if (read := view.memo.get(("some classes", top, tag))) is None:
+        if is_indexed(top, tag, view):
+            return all_with_class(top, tag, test, view)
         elements, others = tee(top.iter(tag))
         read = view.memo["some classes", top, tag] = elements, tee(_classes(others), 1)[0]
     return compress(copy(read[0]), map(test, copy(read[1])))

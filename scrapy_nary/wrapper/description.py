@@ -7,9 +7,10 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from scrapy_nary.page.readings import IMAGE, WITHOUT
+from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.filters import OUTSIDE_TEASERS, Clause, Filter, Test
 from scrapy_nary.wrapper.rules import Cascade, Route
-from scrapy_nary.wrapper.scopes import OWN, Anchor, RouteScope
+from scrapy_nary.wrapper.scopes import OWN, RouteScope
 
 _AXES = {
     "parent": "parent::*",

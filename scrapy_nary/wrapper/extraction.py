@@ -165,6 +165,8 @@ def _around(records: Sequence[Record]) -> Element | None:
 
 def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Record]:
     seeds = find_seeds(cascade.seed, view, _around(records) if cascade.near_records and records else None)
+    if cascade.near_records and _are_around(seeds, records):
+        return records
     used = {hit.element for record in records for hit in record.hits if hit}
     used.update(record.seed for record in records)
     own = [index for index, stage in enumerate(cascade.stages) if not stage.shared]
@@ -185,6 +187,13 @@ def _add_records(records: list[Record], cascade: Cascade, view: View) -> list[Re
         for it in records
     ]
     return _in_page_order(kept + added, view)
+
+
+def _are_around(seeds: list[Element], records: list[Record]) -> bool:
+    """Whether each seed is a box around the seed of just one of the records."""
+    if len(seeds) != len(records):
+        return False
+    return all(it in record.seed.iterancestors() for it, record in zip(seeds, records, strict=True))
 
 
 def _are_all_read(stages: Sequence[Stage], own: list[int], frame: Frame, used: set[Element]) -> bool:

@@ -5,11 +5,11 @@ from enum import Enum
 from functools import lru_cache
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.kinds import WORDS, fits, kind_of
+from scrapy_nary.page.kinds import WORDS, fits, kind_of, shapes_of
 from scrapy_nary.page.readings import plain_reading, reader
 from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Test
 from scrapy_nary.wrapper.routes import Hit, Hits, compiled, follow
-from scrapy_nary.wrapper.rules import Route, Stage, is_open_regexp
+from scrapy_nary.wrapper.rules import Route, Stage, Value, is_open_regexp
 from scrapy_nary.wrapper.scopes import Frame
 
 _WORDING = frozenset(
@@ -138,21 +138,29 @@ def _mend(row: Hits, offers: Sequence[_Offer], stages: Sequence[Stage], owners: 
 
 
 def _rows_to_ask(column: Hits, stage: Stage) -> list[int]:
-    if stage.other_kinds:
+    if stage.other_kinds and not _are_all_usual(column, stage):
         return [number for number, hit in enumerate(column) if hit is None or has_slipped(hit, stage)]
-    if not stage.fallbacks or all(column):
+    if not (stage.fallbacks or stage.other_kinds) or all(column):
         return []
     return [number for number, hit in enumerate(column) if hit is None]
+
+
+def _are_all_usual(column: Hits, stage: Stage) -> bool:
+    """Most values differ only in their digits, so that one can stand for the others."""
+    texts = [hit.value for hit in column if hit and isinstance(hit.value, str)]
+    return all(_is_usual(text, stage) for text in shapes_of(texts))
 
 
 def has_slipped(hit: Hit, stage: Stage) -> bool:
     """Whether a route that a gap can mislead has found something unlike the column's values."""
     regexp = hit.route.regexp
-    return bool(stage.other_kinds) and (not regexp or is_open_regexp(regexp)) and not _is_usual(hit, stage)
+    return (
+        bool(stage.other_kinds) and (not regexp or is_open_regexp(regexp)) and not _is_usual(hit.value, stage)
+    )
 
 
-def _is_usual(hit: Hit, stage: Stage) -> bool:
-    if not isinstance(value := hit.value, str):
+def _is_usual(value: Value, stage: Stage) -> bool:
+    if not isinstance(value, str):
         return True
     return fits(value, stage.kinds) and not (stage.other_kinds and kind_of(value) in stage.other_kinds)
 
@@ -160,7 +168,7 @@ def _is_usual(hit: Hit, stage: Stage) -> bool:
 def _may_fill(hit: Hit, stage: Stage) -> bool:
     """A value of a new kind will do if it has the column's class, or is a figure in its place."""
     value, route = hit.value, hit.route
-    if _is_usual(hit, stage):
+    if _is_usual(value, stage):
         return True
     if route.regexp and isinstance(value, str):
         is_figure = not value[0].isalpha() and " " not in value

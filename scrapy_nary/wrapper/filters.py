@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache, partial
-from itertools import islice
-from typing import NamedTuple, cast
+from itertools import islice, repeat
+from typing import NamedTuple
 
 from lxml import etree
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES, hides, rewords
-from scrapy_nary.page.labels import labels_of
+from scrapy_nary.page.labels import words_before
 from scrapy_nary.page.signature import NAME_PART, stem_pattern
+from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import collapse
 from scrapy_nary.page.view import View
 
@@ -26,6 +27,7 @@ _COUNTING = frozenset({"position", "position-from-end", "children"})
 _NEAR = ("self", "parent", "grandparent", "great-grandparent", "previous", "next", "ancestor")
 
 Keep = Callable[[Element], bool]
+Check = Callable[[View, Element], bool]
 ClassTest = Callable[[str], bool]
 
 
@@ -76,33 +78,41 @@ AXES: dict[str, Callable[[Element], Iterable[Element]]] = {
 
 def bind(rule: Filter, view: View) -> Keep | None:
     """The filter as a function of an element of this page, or None if every element passes."""
-    if () in rule:
+    if (check := compile_filter(rule)) is None:
         return None
     if not view.remembers:
-        return _compiled(rule)(view)
+        return partial(check, view)
     if (keep := view.memo.get(("filter", rule))) is None:
-        keep = view.memo["filter", rule] = cache(_compiled(rule)(view))
+        keep = view.memo["filter", rule] = cache(partial(check, view))
     return keep
 
 
 @lru_cache(maxsize=4096)
-def _compiled(rule: Filter) -> Callable[[View], Keep]:
-    """Quick tests come first. One on markup alone is the same function on every page."""
-    clauses = [[(it, _bind_anywhere(it)) for it in sorted(clause, key=time_rank)] for clause in rule]
-
-    def on_page(view: View) -> Keep:
-        keeps = [_all([keep or _bind_test(test, view) for test, keep in clause]) for clause in clauses]
-        return keeps[0] if len(keeps) == 1 else lambda element: any(keep(element) for keep in keeps)
-
-    if all(keep for clause in clauses for _, keep in clause):
-        anywhere = on_page(cast(View, None))
-        return lambda view: anywhere
-    return on_page
+def compile_filter(rule: Filter) -> Check | None:
+    if () in rule:
+        return None
+    clauses = list(map(_compile_clause, rule))
+    return clauses[0] if len(clauses) == 1 else lambda view, element: any(it(view, element) for it in clauses)
 
 
-def _bind_anywhere(test: Test) -> Keep | None:
-    is_markup = test.property in _MARKUP | _COUNTING and test.axis != "ancestor"
-    return _bind_test(test, cast(View, None)) if is_markup else None
+def _compile_clause(clause: Clause) -> Check:
+    """Quick tests come first."""
+    checks = [(_compile_test(*test[:3]), test.negated) for test in sorted(clause, key=time_rank)]
+
+    def passes(view: View, element: Element) -> bool:
+        for check, negated in checks:  # noqa: SIM110 (a generator takes three times as long)
+            if check(view, element) == negated:
+                return False
+        return True
+
+    return checks[0][0] if len(checks) == 1 and not checks[0][1] else passes
+
+
+def positive(clause: Clause, axis: str, *names: str) -> Test | None:
+    for test in clause:
+        if test.axis == axis and test.property in names and not test.negated:
+            return test
+    return None
 
 
 def time_rank(test: Test) -> int:
@@ -133,79 +143,72 @@ def _class_test(name: str, value: str) -> ClassTest:
     return lambda names: find(names) is not None
 
 
-def _all(tests: list[Keep]) -> Keep:
-    if len(tests) == 1:
-        return tests[0]
-    first, rest = tests[0], _all(tests[1:])
-    return lambda element: first(element) and rest(element)
+@lru_cache(maxsize=4096)
+def _compile_test(axis: str, name: str, value: str) -> Check:
+    has = _has(name, value)
+    if axis == "self":
+        return has
+    if axis == "ancestor":
+        return _below(has)
+    if axis == "parent":
+        return lambda view, element: (parent := parent_of(element)) is not None and has(view, parent)
+    along = AXES[axis]
+    return lambda view, element: any(map(has, repeat(view), along(element)))
 
 
-def _bind_test(test: Test, view: View) -> Keep:
-    has = _has(test.property, test.value, view)
-    holds = has if test.axis == "self" else _below(has) if test.axis == "ancestor" else _along(test.axis, has)
-    return (lambda element: not holds(element)) if test.negated else holds
-
-
-def _has(name: str, value: str, view: View) -> Keep:
+def _has(name: str, value: str) -> Check:
     if name in _ON_CLASS:
         has = _class_test(name, value)
-        return lambda element: has(element.get("class", ""))
+        return lambda view, element: has(element.get(b"class", ""))
     if name == "id-stem":
         find = stem_pattern(value).search
-        return lambda element: find(element.get("id", "")) is not None
+        return lambda view, element: find(element.get("id", "")) is not None
     if name == "attribute" and (parts := value.partition("="))[0].isidentifier():
-        return lambda element: element.get(parts[0]) == parts[2]
+        return lambda view, element: element.get(parts[0]) == parts[2]
     if name == "link-start":
-        return lambda element: (element.get("href") or element.get("src") or "").startswith(value)
+        return lambda view, element: (element.get("href") or element.get("src") or "").startswith(value)
     if name == "tag":
-        return lambda element: element.tag == value
+        return lambda view, element: element.tag == value
     if name == "position" and value in ("1", "2", "3"):
         return partial(_is_at, int(value))
     if name == "hidden" and not value:
-        is_under_hidden = _below(hides)
-        return lambda element: hides(element) or is_under_hidden(element)
+        is_under_hidden = _below(lambda view, element: hides(element))
+        return lambda view, element: hides(element) or is_under_hidden(view, element)
+    if name == "teaser" and not value:
+        return lambda view, element: is_in_teaser(element, view)
     values = PROPERTIES[name]
-    if name == "own-label":  # Most elements are ruled out by the quicker of the two.
-        return lambda element: value in labels_of(element, view) and value in values(element, view)
+    if name in ("label", "own-label"):  # Most elements are ruled out by the text alone.
+        return lambda view, it: words_before(it, view)[0] == value and value in values(it, view)
     if name == "link-path":
-        return lambda it: value in (it.get("href") or it.get("src") or "") and value in values(it, view)
+        return lambda view, it: value in (it.get("href") or it.get("src") or "") and value in values(it, view)
     if name == "wording":
-        return lambda element: any(rewords(text, value) for text in values(element, view))
+        return lambda view, element: any(rewords(text, value) for text in values(element, view))
     if name == "header-part":
-        return lambda element: any(value in header for header in values(element, view))
-    return lambda element: value in values(element, view)
+        return lambda view, element: any(value in header for header in values(element, view))
+    return lambda view, element: value in values(element, view)
 
 
-def _is_at(position: int, element: Element) -> bool:
+def _is_at(position: int, view: View, element: Element) -> bool:
     tag = element.tag
     while position and (element := element.getprevious()) is not None:
         position -= element.tag == tag
     return position == 1
 
 
-def _along(name: str, has: Keep) -> Keep:
-    if name == "parent":
-        return lambda element: (parent := parent_of(element)) is not None and has(parent)
-    axis = AXES[name]
-    return lambda element: any(map(has, axis(element)))
-
-
-def _below(holds: Keep) -> Keep:
+def _below(holds: Check) -> Check:
     """Whether an ancestor passes, asking each ancestor once."""
-    known: dict[Element, bool] = {}
 
-    def below(element: Element) -> bool:
-        if (answer := known.get(element.getparent())) is not None:
-            return answer
-        trail, answer = [], False
-        while (element := element.getparent()) is not None:
-            if element in known:
-                answer = known[element]
+    def below(view: View, element: Element) -> bool:
+        if (known := view.memo.get(holds)) is None:
+            known = view.memo[holds] = {None: False}
+        passed = []
+        while (element := element.getparent()) not in known:
+            if holds(view, element):
+                known[element] = True
                 break
-            trail.append(element)
-            if answer := holds(element):
-                break
-        for node in trail:
+            passed.append(element)
+        answer = known[element]
+        for node in passed:
             known[node] = answer
         return answer
 

@@ -1,10 +1,8 @@
 """Short cuts to the elements that pass a filter, so that Python need not look at all the others."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
-from copy import copy
 from functools import lru_cache, partial
-from itertools import chain, islice, tee
+from itertools import chain, islice
 
 from lxml import etree
 
@@ -12,52 +10,76 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import CODE_TAGS
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.class_index import all_with_class, first_with_class
-from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Filter, Keep, Test, bind, split_on_class
+from scrapy_nary.wrapper.filters import (
+    ANY_TAG,
+    Check,
+    Clause,
+    Filter,
+    Test,
+    bind,
+    compile_filter,
+    positive,
+    split_on_class,
+)
+from scrapy_nary.wrapper.table_cells import rows_beside
 
-_LABELS = ("th", "dt", "b", "strong", "label")
-_MAX_OCCURRENCES = 40
-_FEW = 30  # Asking so many elements for their label is quicker than a search of the texts.
-_OPENING_TAG = re.compile(r"<([a-zA-Z][a-zA-Z\d]*)[^>]*>\s*[^<>]{0,30}")
-_TABLE_TEXTS = ("header", "row-header", "table-header", "table-row-header")
+_FEW = 30  # Asking so many elements is quicker than a search of the texts.
+# The properties whose values stand in the page's text, word for word.
+_QUOTING = frozenset("label own-label label-word own-label-word after caption text starts word".split())
 
-_Search = Callable[[Element, Keep, View], Iterator[Element]]
+_Search = Callable[[Element, View], Iterable[Element]]
 
 
 def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool = True) -> Iterator[Element]:
     """The elements of a tree that pass. Unless `in_order`, those after a plainly marked label come first."""
-    keep = bind(rule, view)
-    if keep is None:
-        return top.iter(tag)
-    return _short_cut(tag, rule, in_order, top.getparent() is None)(top, keep, view)
+    find, check = _short_cut(tag, rule, in_order, top.getparent() is None)
+    if check is None:
+        return iter(find(top, view))
+    return filter(bind(rule, view) if view.remembers else partial(check, view), find(top, view))
 
 
 @lru_cache(maxsize=4096)
-def _short_cut(tag: str, rule: Filter, in_order: bool, is_root: bool) -> _Search:
-    """The way to search for a filter, which is chosen once."""
-    clause = rule[0] if len(rule) == 1 else ()
+def _short_cut(tag: str, rule: Filter, in_order: bool, is_root: bool) -> tuple[_Search, Check | None]:
+    """The way to search for a filter, which is chosen once, and the test that what it finds has to pass."""
+    clause, check = rule[0] if len(rule) == 1 else (), compile_filter(rule)
     if label := positive(clause, "self", "label", "own-label"):
-        return partial(_by_label, tag, _longest_word(label.value), in_order)
+        return partial(_by_label, tag, _longest_word(label.value), in_order), check
     if not in_order and (gist := positive(clause, "self", "own-label-gist")):
         # The usual spelling, with a capital or without, is quick to find. Then any other.
         likely = partial(_by_label, tag, _longest_word(gist.value)[1:], in_order)
-        return lambda top, keep, view: _distinct(chain(likely(top, keep, view), filter(keep, top.iter(tag))))
+        return lambda top, view: _distinct(chain(likely(top, view), top.iter(tag))), check
     if (query := _by_attribute(tag, clause)) is not None:
-        return lambda top, keep, view: filter(keep, query(top))
+        return lambda top, view: query(top), check
     if split := split_on_class(rule):
         find, (test, rest) = all_with_class if in_order else first_with_class, split
-        return lambda top, keep, view: _kept(bind(rest, view), find(top, tag, test, view))
+        return lambda top, view: find(top, tag, test, view), compile_filter(rest)
+    if tag == "a" and (link := positive(clause, "self", "link-path", "link-start")):
+        return partial(_by_link, link.value), check
     if is_root and (after := positive(clause, "self", "after")):
-        return partial(_by_label, tag, _longest_word(after.value), True)
+        return partial(_by_label, tag, _longest_word(after.value), True), check
     if (queries := _narrowing(tag, clause)) is not None:
-        found = queries[1] if in_order else partial(_first_then_rest, *queries)
-        return lambda top, keep, view: filter(keep, found(top))
-    if in_table := positive(clause, "self", *_TABLE_TEXTS):
-        return lambda top, keep, view: filter(keep, _in_tables(top, tag, in_table, view))
-    return lambda top, keep, view: filter(keep, top.iter(tag))
+        if in_order:
+            return lambda top, view: queries[1](top), check
+        narrowed = partial(_first_then_rest, *queries)
+        if is_root and (caption := positive(clause, "self", "caption")):
+            likely = partial(_before_word, tag, _longest_word(caption.value), narrowed)
+            return lambda top, view: _distinct(likely(top, view)), check
+        return narrowed, check
+    if header := positive(clause, "self", "row-header", "row-header-word"):
+        return partial(_beside_header, tag, header), check
+    if in_table := positive(clause, "self", "header", "table-header", "table-row-header"):
+        return partial(_in_tables, tag, in_table), check
+    if is_root and (words := [_longest_word(it.value) for it in clause if _is_quoting(it)]):
+        return lambda top, view: top.iter(tag) if view.text_search(top).count(words[0]) else (), check
+    return lambda top, view: top.iter(tag), check
 
 
-def _kept(keep: Keep | None, elements: Iterator[Element]) -> Iterator[Element]:
-    return elements if keep is None else filter(keep, elements)
+def _is_quoting(test: Test) -> bool:
+    return test.property in _QUOTING and not test.negated
+
+
+def _by_link(part: str, top: Element, view: View) -> Iterator[Element]:
+    return (link for link in top.iter("a") if part in (link.get(b"href") or link.get(b"src", "")))
 
 
 def _distinct(elements: Iterable[Element]) -> Iterator[Element]:
@@ -68,56 +90,39 @@ def _distinct(elements: Iterable[Element]) -> Iterator[Element]:
             yield element
 
 
-def _first_then_rest(first: etree.XPath, every: etree.XPath, top: Element) -> Iterator[Element]:
+def _first_then_rest(first: etree.XPath, every: etree.XPath, top: Element, view: View) -> Iterator[Element]:
     if found := first(top):
         yield found[0]
         yield from every(top)[1:]
-
-
-def positive(clause: Clause, axis: str, *names: str) -> Test | None:
-    for test in clause:
-        if test.axis == axis and test.property in names and not test.negated:
-            return test
-    return None
 
 
 def _longest_word(text: str) -> str:
     return max(text.split(), key=len, default="")
 
 
-def _by_label(tag: str, word: str, in_order: bool, top: Element, keep: Keep, view: View) -> Iterator[Element]:
-    found = chain.from_iterable(_after_labels(top, tag, word, view, in_order))
-    return _distinct(element for element in found if tag in (element.tag, ANY_TAG) and keep(element))
+def _by_label(tag: str, word: str, in_order: bool, top: Element, view: View) -> Iterator[Element]:
+    return _distinct(it for it in _after_word(top, tag, word, view, in_order) if tag in (it.tag, ANY_TAG))
 
 
-def _after_labels(
-    top: Element, wanted: str, word: str, view: View, in_order: bool
-) -> Iterator[Iterable[Element]]:
-    """What follows the word. Unless `in_order`, first in the usual tags of a label, which are few, and then
-    in those that the source shows it in."""
-    if not in_order:
-        if (labels := view.memo.get(("labels", top))) is None:
-            texts = ((text, node) for node in top.iter(*_LABELS) if (text := node.text))
-            labels = view.memo["labels", top] = tee(texts, 1)[0]  # Read once, and no further than needed.
-        yield from (_just_after(node) for text, node in copy(labels) if word in text)
-        for tag in _tags_before(word, view.document.text):
-            yield from (_just_after(node) for node in top.iter(tag) if word in (node.text or ""))
-    if len(few := list(islice(top.iter(wanted), _FEW + 1))) <= _FEW:
-        yield few
+def _after_word(top: Element, tag: str, word: str, view: View, in_order: bool) -> Iterator[Element]:
+    texts = view.text_search(top)
+    for holder in () if in_order else texts.likely_holders(word):
+        yield from _just_after(holder)
+    if len(few := list(islice(top.iter(tag), _FEW + 1))) <= _FEW:
+        yield from few
         return
-    for text in view.text_search(top).texts_with(word):
-        yield _just_after(text.getparent(), inside=text.is_text)
+    for text in texts.texts_with(word):
+        yield from _just_after(text.getparent(), inside=text.is_text)
 
 
-def _tags_before(word: str, source: str) -> Iterator[str]:
-    seen, at = {"script", "title", *_LABELS}, -1
-    for _ in range(_MAX_OCCURRENCES):
-        if (at := source.find(word, at + 1)) < 0:
-            return
-        start = source.rfind("<", max(at - 400, 0), at)
-        if (opening := _OPENING_TAG.fullmatch(source, start, at)) and (tag := opening[1].lower()) not in seen:
-            seen.add(tag)
-            yield tag
+def _before_word(tag: str, word: str, others: _Search, top: Element, view: View) -> Iterator[Element]:
+    """What stands just before a likely caption. Then the `others`."""
+    texts = view.text_search(top)
+    for holder in texts.likely_holders(word):
+        if (caption := holder if holder.getprevious() is not None else holder.getparent()) is not None:
+            yield from islice(caption.itersiblings(tag, preceding=True), 4)
+    if texts.count(word):
+        yield from others(top, view)
 
 
 def _just_after(node: Element, *, inside: bool = False) -> Iterator[Element]:
@@ -135,21 +140,26 @@ def _just_after(node: Element, *, inside: bool = False) -> Iterator[Element]:
             return
 
 
-def _in_tables(top: Element, tag: str, test: Test, view: View) -> Iterable[Element]:
-    word = _longest_word(test.value)
-    if "row" in test.property:
-        query = "descendant::tr/*[1][not(.//table)][contains(., $word)]/ancestor::table[1]"
-        tables = _xpath(query)(top, word=word)
+def _beside_header(tag: str, test: Test, top: Element, view: View) -> Iterable[Element]:
+    tables = _with_row_header(top, test)
+    if any(view.grid(table).has_inner_table for table in tables):
+        return dict.fromkeys(chain.from_iterable(table.iter(tag) for table in tables))
+    rows = (row for table in tables for row in rows_beside(test, view.grid(table), view))
+    return _distinct(node for row in rows for cell in row if cell is not None for node in cell.iter(tag))
+
+
+def _with_row_header(top: Element, test: Test) -> list[Element]:
+    query = "descendant::tr/*[1][not(descendant::table)][contains(., $word)]/ancestor::table[1]"
+    return _xpath(query)(top, word=_longest_word(test.value))
+
+
+def _in_tables(tag: str, test: Test, top: Element, view: View) -> Iterable[Element]:
+    if test.property == "table-row-header":
+        tables = _with_row_header(top, test)
     else:
-        tables = _xpath("descendant-or-self::table[contains(., $word)]")(top, word=word)
+        tables = _xpath("descendant-or-self::table[contains(., $word)]")(top, word=_longest_word(test.value))
         tables = [table for table in tables if any(test.value in texts for texts in view.head(table).headers)]
-    found = dict.fromkeys(chain.from_iterable(table.iter(tag) for table in tables))
-    nested = (inner for table in tables for inner in table.iterdescendants("table"))
-    if test.property != "row-header" or next(nested, None) is not None:
-        return found
-    rows = (row for table in tables for row in view.grid(table).rows if row and row[0] is not None)
-    cells = {cell for row in rows if word in view.text(row[0]) for cell in row if cell is not None}
-    return filter({node for cell in cells for node in cell.iter(tag)}.__contains__, found)
+    return dict.fromkeys(chain.from_iterable(table.iter(tag) for table in tables))
 
 
 @lru_cache(maxsize=1024)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.codecs import (
     COUNT,
     FLAG,
@@ -24,7 +25,7 @@ from scrapy_nary.wrapper.codecs import (
 from scrapy_nary.wrapper.filters import PASS_ALL, Test
 from scrapy_nary.wrapper.profile import ColumnProfile, Profile, ValueSummary
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
-from scrapy_nary.wrapper.scopes import Anchor, RouteScope
+from scrapy_nary.wrapper.scopes import RouteScope
 
 
 @dataclass(frozen=True, slots=True)

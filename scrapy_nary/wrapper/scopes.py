@@ -1,62 +1,27 @@
 """Where a route looks for a value, from a row's seed, and in which order."""
 
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from itertools import chain, count, repeat, tee
+from itertools import chain, compress, count, repeat, tee
 from typing import Any, TypeVar
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import GridSlot
+from scrapy_nary.page.grid import Grid, GridSlot
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.class_index import ClassIndex, index_of
-from scrapy_nary.wrapper.filters import ANY_TAG, Filter, Keep, bind, split_on_class
+from scrapy_nary.wrapper.anchors import Anchor, Holders
+from scrapy_nary.wrapper.class_index import ClassIndex, all_with_class, is_indexed
+from scrapy_nary.wrapper.filters import ANY_TAG, ClassTest, Filter, Keep, bind, split_on_class
 from scrapy_nary.wrapper.lookup import search
-from scrapy_nary.wrapper.stretches import Passing, stretches_of
-from scrapy_nary.wrapper.table_cells import cells_under, header_test, plain_row
+from scrapy_nary.wrapper.stretches import Place, backward, forward, places_among, stretches_of
+from scrapy_nary.wrapper.table_cells import cells_under, header_test, plain_row, row_header_test, rows_beside
 
 T = TypeVar("T")
 
 # These run past other records, and take the nearest candidate even if it is blank.
 NEAREST_KINDS = frozenset({"above", "below", "up", "down"})
 OWN = "own"
-
-
-@dataclass(frozen=True, slots=True)
-class Anchor:
-    """The `nth` element of this tag and class on the way up from the seed, itself included."""
-
-    tag: str
-    nth: int = 1
-    class_name: str = ""
-
-    def of_each(self, seeds: Sequence[Element]) -> list[Element | None]:
-        """Seeds with one parent have one anchor, unless they count themselves."""
-        above: dict[Element, Element | None] = {}
-        found = []
-        for seed in seeds:
-            start = seed if seed.tag == self.tag else seed.getparent()
-            if start not in above:
-                above[start] = self._from(start, above)
-            found.append(above[start])
-        return found
-
-    def _from(self, node: Element | None, known: dict[Element, Element | None]) -> Element | None:
-        tag, name, left = self.tag, self.class_name, self.nth
-        passed = []  # These have the same anchor, so that no element is asked twice.
-        while node is not None:
-            if left == self.nth:
-                if node in known:
-                    node = known[node]
-                    break
-                passed.append(node)
-            is_counted = node.tag == tag and (not name or name in node.get("class", "").split())
-            if is_counted and not (left := left - 1):
-                break
-            node = node.getparent()
-        for each in passed:
-            known[each] = node
-        return node
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +53,13 @@ class Frame:
     def has(self, key: object) -> bool:
         return key in self._memo
 
+    @property
+    def root(self) -> Element:
+        return self.seeds[0].getroottree().getroot()
+
     def anchors(self, anchor: Anchor | None) -> list[Element | None]:
         if anchor is None:
-            return [self.seeds[0].getroottree().getroot()] * len(self.seeds) if self.seeds else []
+            return [self.root] * len(self.seeds) if self.seeds else []
         return self.once(anchor, lambda: anchor.of_each(self.seeds))
 
     def slots(self, scope: RouteScope) -> list[GridSlot | None]:
@@ -109,10 +78,9 @@ def candidates(
 ) -> Candidates:
     """For each seed, or for those whose numbers are `asked`."""
     if asked is not None and scope.kind == "inside" and not scope.option and not header_test(rule):
-        numbers = tuple(asked)
-        if not frame.view.remembers and not frame.has(("inside", "seeds", tag)):
-            return _each_inside([frame.seeds[number] for number in numbers], numbers, frame, tag, rule)
-        asked = numbers
+        is_listed = frame.view.remembers or frame.has(("inside", "seeds", tag))
+        if not is_listed and not is_indexed(frame.view.document.root, tag, frame.view):
+            return [frame.seeds[number].iter(tag) for number in asked], bind(rule, frame.view)
     found, keep = KINDS[scope.kind](scope, frame, tag, rule)
     return found if asked is None else [found[number] for number in asked], keep
 
@@ -174,94 +142,108 @@ def _each_inside(tops: Sequence[Element], key: object, frame: Frame, tag: str, r
     if tops and tops[0].tag == "tr" and (header := header_test(rule)):
         rows = frame.once(("cells", key), lambda: [plain_row(top, frame.view) for top in tops])
         return cells_under(header, tops, rows, tag, rule, frame.view)
-    lists: list[Any] = frame.once(("inside", key, tag), lambda: [list(top.iter(tag)) for top in tops])
-    if (split := split_on_class(rule)) is None:
-        return lists, bind(rule, frame.view)
-    index, owners = frame.once(("index", key, tag), lambda: _joined(lists, tag, frame.view))
+    if not tops or (split := split_on_class(rule)) is None:
+        return _lists(tops, key, frame, tag), bind(rule, frame.view)
+    return _with_class(tops, key, frame, tag, split[0]), bind(split[1], frame.view)
+
+
+def _lists(tops: Sequence[Element], key: object, frame: Frame, tag: str) -> list[Any]:
+    return frame.once(("inside", key, tag), lambda: [list(top.iter(tag)) for top in tops])
+
+
+def _with_class(tops: Sequence[Element], key: object, frame: Frame, tag: str, test: ClassTest) -> list[Any]:
+    """The classes are read in the first tops that ask. Any others ask the whole page, once."""
+    root, view = frame.root, frame.view
+    if is_indexed(root, tag, view) or frame.once(("first key", tag), lambda: key) != key:
+        holders = frame.once(("holders", key), lambda: Holders(tops))
+        return holders.contents(all_with_class(root, tag, test, view))
     passing: list[Any] = [()] * len(tops)
-    for number in index.numbers(split[0]):
+    index, owners = frame.once(("index", tag), lambda: _joined(_lists(tops, key, frame, tag)))
+    for number in index.numbers(test):
         if found := passing[owner := owners[number]]:
             found.append(index.elements[number])
         else:
             passing[owner] = [index.elements[number]]
-    return passing, bind(split[1], frame.view)
+    return passing
 
 
-def _joined(lists: list[list[Element]], tag: str, view: View) -> tuple[ClassIndex, list[int]]:
+def _joined(lists: list[list[Element]]) -> tuple[ClassIndex, list[int]]:
     """All their elements, and for each the number of its list."""
     owners = chain.from_iterable(map(repeat, count(), map(len, lists)))
-    return index_of(list(chain.from_iterable(lists)), tag, view), list(owners)
+    return ClassIndex(list(chain.from_iterable(lists))), list(owners)
 
 
-def _in_order(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
-    """The scopes that follow the order of the page, from one pass over each anchor."""
-    key, anchors = ("order", scope.anchor, scope.option, tag), frame.anchors(scope.anchor)
-    nodes, stretches = frame.once(key, lambda: stretches_of(frame.seeds, anchors, tag, scope.option))
-    keep = bind(rule, frame.view)
-    if scope.kind == "after":
-        return [nodes[at:end] for _, _, at, end, _ in stretches], keep
-    if scope.kind == "before":
-        return [nodes[start:at][::-1] for _, start, at, _, _ in stretches], keep
-    if split := split_on_class(rule):
-        numbers = frame.once(("index", key), lambda: index_of(nodes, tag, frame.view)).numbers(split[0])
-        passing = _passing([(n, nodes[n]) for n in numbers], bind(split[1], frame.view))
+def _beside(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+    """From the seed to the next one, or back to the previous."""
+    key, anchors = ("stretches", scope.anchor, scope.option, tag), frame.anchors(scope.anchor)
+    befores, afters = frame.once(key, lambda: stretches_of(frame.seeds, anchors, tag, scope.option))
+    found: list[Any] = afters if scope.kind == "after" else [it[::-1] for it in befores]
+    return found, bind(rule, frame.view)
+
+
+def _past_seeds(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
+    """From the seed to either end of its anchor. Sifting the elements once keeps this linear."""
+    seeds, anchors, view = frame.seeds, frame.anchors(scope.anchor), frame.view
+    if seeds and (split := split_on_class(rule)) and is_indexed(frame.root, tag, view):
+        found, keep = all_with_class(frame.root, tag, split[0], view), bind(split[1], view)
     else:
-        passing = _passing(list(enumerate(nodes)), keep)
+        tops = {seed if it is None else it for seed, it in zip(seeds, anchors, strict=True)}
+        found, keep = chain.from_iterable(top.iter(tag) for top in tops), bind(rule, view)
+    passing = set(found if keep is None else filter(keep, found))
+    wanted = {it for it in passing if it.tag != scope.option} if scope.option else passing
+    places = places_among(seeds, anchors, tag, wanted)
     if scope.kind == "below":
-        return [passing.from_(at, end) for _, _, at, _, end in stretches], None
-    earlier = [passing.before(at, start) for start, _, at, _, _ in stretches]
+        return forward(places), None
+    earlier = backward(places)
     # A value that is written once for a group may stand in the group's first record.
-    if keep and not scope.option and None not in anchors:  # Then what is in a seed is a node or a seed.
-        seeds = (seed for seed in frame.seeds if tag in (seed.tag, ANY_TAG))
-        keep = {*passing.nodes, *filter(keep, seeds)}.__contains__
-    for number, seed in enumerate(frame.seeds):
-        if len(seed) and (own := list(filter(keep or _always, seed.iterdescendants(tag)))):
-            earlier[number] = chain(reversed(own), earlier[number])
+    holders = frame.once(("holders", "seeds"), lambda: Holders(seeds))
+    for number in compress(count(), holders.contents(passing)):
+        own = filter(passing.__contains__, seeds[number].iterdescendants(tag))
+        earlier[number] = chain(list(own)[::-1], earlier[number])
     return earlier, None
-
-
-def _always(element: Element) -> bool:
-    return True
-
-
-def _passing(numbered: list[tuple[int, Element]], keep: Keep | None) -> Passing:
-    kept = numbered if keep is None else [(number, node) for number, node in numbered if keep(node)]
-    return Passing([number for number, _ in kept], [node for _, node in kept])
 
 
 def _along(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     """The seed's whole row or column of the grid."""
-    is_row = scope.kind == "row"
+    is_row, view = scope.kind == "row", frame.view
+    header = None if scope.anchor else row_header_test(rule)
+
+    def line(grid: Grid, number: int) -> Iterator[Element]:
+        rows = rows_beside(header, grid, view) if header and not is_row else None
+        for cell in grid.row(number) if is_row else grid.column(number, rows):
+            yield from cell.iter(tag)
+
     keys = [(slot.grid, slot.row if is_row else slot.column) if slot else None for slot in frame.slots(scope)]
-    lines = {
-        (grid, n): (node for cell in (grid.row(n) if is_row else grid.column(n)) for node in cell.iter(tag))
-        for grid, n in dict.fromkeys(filter(None, keys))
-    }
-    return [lines[key] if key else () for key in keys], bind(rule, frame.view)
+    lines = {key: line(*key) for key in dict.fromkeys(keys) if key}
+    return [lines[key] if key else () for key in keys], bind(rule, view)
 
 
 def _vertical(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
     """The seed's column, upward or downward from its cell."""
     slots, keep = frame.slots(scope), bind(rule, frame.view)
-    columns = {
-        (grid, c): _passing(
-            [(grid.places[cell][0], n) for cell in grid.column(c) for n in cell.iter(tag)], keep
-        )
-        for grid, c in dict.fromkeys((slot.grid, slot.column) for slot in slots if slot)
-    }
-    if scope.kind == "up":
-        return [columns[slot.grid, slot.column].before(slot.row) if slot else () for slot in slots], None
-    return [columns[slot.grid, slot.column].from_(slot.row + 1) if slot else () for slot in slots], None
+    columns: dict[tuple[Grid, int], tuple[list[Element], list[int]]] = {}
+    places: list[Place] = []
+    for slot in slots:
+        if slot is None:
+            places.append(((), 0))
+            continue
+        if (key := (grid := slot.grid, slot.column)) not in columns:
+            pairs = [(it, grid.places[cell][0]) for cell in grid.column(slot.column) for it in cell.iter(tag)]
+            pairs = pairs if keep is None else [pair for pair in pairs if keep(pair[0])]
+            columns[key] = [node for node, _ in pairs], [row for _, row in pairs]
+        nodes, rows = columns[key]
+        places.append((nodes, bisect_left(rows, slot.row + (scope.kind == "down"))))
+    return backward(places) if scope.kind == "up" else forward(places), None
 
 
 KINDS: dict[str, Callable[[RouteScope, Frame, str, Filter], Candidates]] = {
     "self": _self,
     "inside": _inside,
     "within": _within,
-    "after": _in_order,
-    "before": _in_order,
-    "above": _in_order,
-    "below": _in_order,
+    "after": _beside,
+    "before": _beside,
+    "above": _past_seeds,
+    "below": _past_seeds,
     "row": _along,
     "column": _along,
     "up": _vertical,

@@ -1,63 +1,58 @@
 """Where each seed falls among the elements of its anchor, for the scopes that follow the page's order."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from itertools import compress, count, filterfalse
-from typing import NamedTuple
+from itertools import count
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.filters import ANY_TAG
 
-# Where the anchor starts, where the bound before the seed, the seed and the next bound fall, and its end.
-Stretch = tuple[int, int, int, int, int]
-
-
-class Stretches(NamedTuple):
-    """The `nodes` of one anchor after another, and a stretch of them for each seed."""
-
-    nodes: list[Element]
-    of_seeds: list[Stretch]
+Stretch = Sequence[Element]
+Place = tuple[Stretch, int]  # Some elements, and how many of them come before the seed.
 
 
 def stretches_of(
     seeds: Sequence[Element], anchors: Sequence[Element | None], tag: str, stop: str
-) -> Stretches:
-    """The bounds are the seeds and the elements of tag `stop`. The nodes are the others of `tag`."""
-    numbers = dict(zip(seeds, count()))
-    other_tags = {seed.tag for seed in seeds} - {tag} if tag != ANY_TAG else set()
-    tags = {tag, stop or tag, *other_tags}
-    nodes: list[Element] = []
-    result: list[Stretch] = [(0, 0, 0, 0, 0)] * len(seeds)
-    no_nodes = set(seeds)
+) -> tuple[list[Stretch], list[Stretch]]:
+    """The elements of `tag` before each seed and after it, as far as another seed or one of tag `stop`."""
+    numbers, tags = dict(zip(seeds, count())), {tag, stop or tag, *{seed.tag for seed in seeds}}
+    befores: list[Stretch] = [()] * len(seeds)
+    afters, is_mixed = befores[:], bool(stop) or (len(tags) > 1 and tag != ANY_TAG)
     for anchor in dict.fromkeys(anchors):
-        if anchor is None:
-            continue
-        every = list(anchor.iter(*tags))
-        stops = set(anchor.iter(stop)) if stop else ()
-        no_nodes.update(stops, anchor.iter(*other_tags) if other_tags else ())
-        marks, met = [len(nodes)], []
-        for passed, place in enumerate(compress(count(), map(no_nodes.__contains__, every))):
-            if (number := numbers.get(every[place])) is not None and anchors[number] is anchor:
-                met.append((number, len(marks)))
-            if number is not None or every[place] in stops:
-                marks.append(marks[0] + place - passed)
-        nodes += filterfalse(no_nodes.__contains__, every)
-        marks.append(len(nodes))
-        for number, at in met:
-            result[number] = marks[0], marks[at - 1], marks[at], marks[at + 1], marks[-1]
-    return Stretches(nodes, result)
+        stretch: list[Element] = []
+        for node in () if anchor is None else anchor.iter(*tags):
+            if node in numbers:
+                last, stretch = stretch, []
+                if anchors[number := numbers[node]] is anchor:
+                    befores[number], afters[number] = last, stretch
+            elif not is_mixed:
+                stretch.append(node)
+            elif (name := node.tag) == stop:
+                stretch = []
+            elif tag in (name, ANY_TAG):
+                stretch.append(node)
+    return befores, afters
 
 
-class Passing:
-    """Numbered elements that pass a filter. Sifting them once keeps a search past other seeds linear."""
+def places_among(
+    seeds: Sequence[Element], anchors: Sequence[Element | None], tag: str, wanted: set[Element]
+) -> list[Place]:
+    """For each seed, the `wanted` elements of its anchor that are no seeds. They have this tag."""
+    numbers, tags = dict(zip(seeds, count())), {tag, *{seed.tag for seed in seeds}}
+    places: list[Place] = [((), 0)] * len(seeds)
+    is_marked = wanted.union(seeds).__contains__
+    for anchor in dict.fromkeys(anchors):
+        found: list[Element] = []
+        for node in () if anchor is None else filter(is_marked, anchor.iter(*tags)):
+            if node not in numbers:
+                found.append(node)
+            elif anchors[number := numbers[node]] is anchor:
+                places[number] = found, len(found)
+    return places
 
-    def __init__(self, numbers: list[int], nodes: list[Element]) -> None:
-        self.numbers, self.nodes = numbers, nodes
 
-    def before(self, number: int, start: int = 0) -> Iterable[Element]:
-        last, first = bisect_left(self.numbers, number), bisect_left(self.numbers, start)
-        return map(self.nodes.__getitem__, range(last - 1, first - 1, -1))
+def backward(places: Iterable[Place]) -> list[Iterable[Element]]:
+    return [map(found.__getitem__, range(at - 1, -1, -1)) for found, at in places]
 
-    def from_(self, number: int, end: int | None = None) -> Iterable[Element]:
-        last = len(self.nodes) if end is None else bisect_left(self.numbers, end)
-        return map(self.nodes.__getitem__, range(bisect_left(self.numbers, number), last))
+
+def forward(places: Iterable[Place]) -> list[Iterable[Element]]:
+    return [map(found.__getitem__, range(at, len(found))) for found, at in places]

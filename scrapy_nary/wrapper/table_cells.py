@@ -1,13 +1,13 @@
-"""The cells under a header, for rows of a table, without a grid of the whole table where none is needed."""
+"""The cells under a header or beside one, without asking every cell of the table."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import gist_of
 from scrapy_nary.page.grid import CELL_TAGS, Grid, cells_of
+from scrapy_nary.page.labels import row_header
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.filters import Filter, Keep, Test, bind
-from scrapy_nary.wrapper.lookup import positive
+from scrapy_nary.wrapper.filters import Filter, Keep, Test, bind, positive
 
 # The table's head and the row's cells, if it has one under each header, so that no span can have moved any.
 # Then the tag of all the cells, if it is known.
@@ -16,6 +16,23 @@ PlainRow = tuple[Grid, list[Element], str] | None
 
 def header_test(rule: Filter) -> Test | None:
     return positive(rule[0], "self", "header", "header-gist", "column") if len(rule) == 1 else None
+
+
+def row_header_test(rule: Filter) -> Test | None:
+    names = "row-header", "row-header-word", "row-header-gist"
+    return positive(rule[0], "self", *names) if len(rule) == 1 else None
+
+
+def rows_beside(test: Test, grid: Grid, view: View) -> list[list[Element | None]]:
+    """The rows in which an element may pass a test of its row's header."""
+    if grid.has_inner_table:
+        return grid.rows
+    if (headers := view.memo.get(grid)) is None:
+        headers = view.memo[grid] = [row_header(row, view) for row in grid.rows]
+    pairs, value = zip(grid.rows, headers, strict=True), test.value
+    if test.property == "row-header-gist":
+        return [row for row, header in pairs if value == gist_of(header)]
+    return [row for row, header in pairs if value in header]
 
 
 def plain_row(row: Element, view: View) -> PlainRow:
@@ -46,7 +63,7 @@ def cells_under(
                 if tag == (cell_tag or cell.tag):
                     found.append((cell,))
                     continue
-                if next(cell.iter("table"), None) is None:
+                if not head.has_inner_table or next(cell.iter("table"), None) is None:
                     found.append(cell.iter(tag))
                     continue
         elif (in_head := _in_header_row(test, row, view)) is not None:

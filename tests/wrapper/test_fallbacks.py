@@ -3,9 +3,10 @@
 import pytest
 
 from scrapy_nary.wrapper import filters
+from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
-from scrapy_nary.wrapper.scopes import Anchor, RouteScope
+from scrapy_nary.wrapper.scopes import RouteScope
 
 
 def route(tag, *tests, scope="page", **more):

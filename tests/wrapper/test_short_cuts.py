@@ -17,11 +17,12 @@ from scrapy_nary.page.document import parse
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper import filters
+from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.extraction import run
 from scrapy_nary.wrapper.filters import AXES, PASS_ALL, bind
 from scrapy_nary.wrapper.lookup import search
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
-from scrapy_nary.wrapper.scopes import Anchor, Frame, RouteScope, candidates
+from scrapy_nary.wrapper.scopes import Frame, RouteScope, candidates
 from tests.repair.shop import cards, detail, products, table, trained
 
 TAGS = ["div", "div", "span", "span", "b", "a", "p"]
