@@ -1,13 +1,17 @@
 """Groups of like elements: those that play one part in the template, on all of its pages."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import takewhile
+from operator import eq
 
 from lxml.html.defs import tags as html_tags
 
 from scrapy_nary.discovery.pages import Shape, Site, likeness
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.signature import signature, stem
 
 _MAX_KINDS = 24  # How many groups of one tag and parent an element is compared with.
 _ALIKE = 0.75
@@ -44,6 +48,38 @@ class Groups:
             self.of.update(dict.fromkeys(group.elements, group))
             pending += reversed(list(self._below(group)))
 
+    def in_place_of(self, elements: Collection[Element]) -> list[Element]:
+        """All that stand where these do in the template, however they look, in the order of the pages.
+
+        Those with one of their classes may also be in other wrappers, or on other levels of a tree.
+        """
+        own = {group for it in elements if (group := self.of.get(it))}
+        tags, ways, paths = {it.tag for it in elements}, set(map(_way, own)), set(map(_path, own))
+        names = set(map(_name, elements))
+        found = set(elements)
+        for group in (it for it in self.all if it.elements[0].tag in tags):
+            if _way(group) in ways:
+                found.update(group.elements)
+            elif namesakes := [it for it in group.elements if _name(it) in names]:
+                path = _path(group)
+                found.update(namesakes if any(_are_levels(path, it) for it in paths) else ())
+        return self._in_order(found)
+
+    def resembling(self, models: Iterable[Element]) -> Callable[[Element], bool]:
+        """Tells whether an element, wherever it stands, looks like one of these."""
+        looks = [look for look, _ in Counter(map(self._look, models)).most_common(_MAX_KINDS)]
+
+        @cache
+        def is_known(look: _Look) -> bool:
+            same = (it for it in looks if (it.tag, it.cells) == (look.tag, look.cells))
+            return any(_likeness(look, it, True) >= _ALIKE for it in same)
+
+        return lambda element: is_known(self._look(element))
+
+    def _in_order(self, elements: Iterable[Element]) -> list[Element]:
+        site = self.site
+        return sorted(elements, key=lambda it: (site.pages.index(page := site.page_of[it]), page.number[it]))
+
     def scattered(self) -> Iterator[Group]:
         """Like groups in different places, as one: the levels of a tree, or a list in several parts."""
         places = defaultdict(list)
@@ -77,8 +113,7 @@ class Groups:
                 elements += group.elements
                 seen.update(texts)
         if len(elements) > len(main.elements):
-            elements.sort(key=lambda it: (site.pages.index(page := site.page_of[it]), page.number[it]))
-            yield Group(main.parent, elements, max(it.most for it in groups))
+            yield Group(main.parent, self._in_order(elements), max(it.most for it in groups))
 
     def _below(self, group: Group) -> Iterator[Group]:
         by_tag = defaultdict(list)
@@ -133,6 +168,30 @@ class Groups:
             element.tag,
             len(element) * (element.tag == "tr"),
         )
+
+
+def _way(group: Group | None) -> tuple[str, ...]:
+    """The tags from its elements up to the root."""
+    tags = []
+    while group:
+        tags.append(group.elements[0].tag)
+        group = group.parent
+    return tuple(tags)
+
+
+def _path(group: Group) -> tuple[str, ...]:
+    return signature(group.elements[0]).path
+
+
+def _name(element: Element) -> tuple[str, str]:
+    return element.tag, stem(element.get("class", ""))
+
+
+def _are_levels(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether two paths are the same, but for a detour that comes back to a tag which is no mere box."""
+    short, long = sorted((one, other), key=len)
+    start, end = (sum(takewhile(bool, map(eq, short[::order], long[::order]))) for order in (1, -1))
+    return any(tag != "div" for tag in short[len(short) - end : start])
 
 
 def _likeness(one: _Look, other: _Look, is_repeated: bool) -> float:

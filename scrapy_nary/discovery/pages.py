@@ -45,8 +45,9 @@ Shape = frozenset[tuple[int, str, str]]
 class Site:
     """Pages that were made from one template. Any element of theirs, or of their JSON, can be asked about."""
 
-    def __init__(self, pages: Sequence[PageIndex]) -> None:
-        self.pages = list(pages)
+    def __init__(self, pages: Sequence[PageIndex], *, everything: bool = False) -> None:
+        """With `everything`, any element may hold a value, as a label may be in an attribute or in code."""
+        self.pages, self._everything = list(pages), everything
         self.page_of = {element: page for page in pages for element in page.spans}
         self._children: dict[Element, list[Element]] = {}
         self._titles: dict[PageIndex, Element | None] = {}
@@ -74,7 +75,7 @@ class Site:
 
     @cached_property
     def _filled(self) -> dict[PageIndex, set[Element]]:
-        return {page: _filled(page) for page in self.pages}
+        return {page: set(page.spans) if self._everything else _filled(page) for page in self.pages}
 
     def shape(self, element: Element, depth: int = _SHAPE_DEPTH) -> Shape:
         """The tags and first classes of the levels below an element."""

@@ -74,11 +74,9 @@ class RecordFinder:
     def widened(self, records: RecordSet) -> RecordSet:
         """A list with all the siblings and cousins that have its records' tag, however they look."""
         site, seeds = self.site, [it.seed for it in records.records]
-        parents = dict.fromkeys(map(_parent, seeds))
-        tops = dict.fromkeys(_parent(it) for it in parents if it.getparent() is not None)
-        tag = next(iter(parents)).tag
-        uncles = [it for top in tops for it in site.children(top) if it.tag == tag]
-        found = [it for parent in uncles for it in site.children(parent) if it.tag == seeds[0].tag]
+        tops = {_parent(it) for it in map(_parent, seeds) if it.getparent() is not None}
+        near = {it for top in tops for uncle in site.children(top) for it in site.children(uncle)}
+        found = [it for it in self.groups.in_place_of(seeds) if it in near]
         if len(found) <= len(seeds):
             return records
         return RecordSet("list", tuple(Record(site.page_of[it], it) for it in found))

@@ -10,7 +10,7 @@ from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter
 from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.record_grades import RecordGrades
 from scrapy_nary.learning.route_ranking import LearntStage
-from scrapy_nary.learning.seed_candidates import Seeds, similar_elements
+from scrapy_nary.learning.seed_candidates import Seeds
 from scrapy_nary.learning.seed_filter import (
     ElementPool,
     learn_filter,
@@ -21,6 +21,7 @@ from scrapy_nary.learning.seed_filter import (
     typical,
 )
 from scrapy_nary.learning.seed_set import SeedSet
+from scrapy_nary.learning.similar_seeds import similar_elements
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
 from scrapy_nary.learning.workers import learn_stages
 from scrapy_nary.page.document import Element

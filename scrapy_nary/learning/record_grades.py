@@ -1,8 +1,8 @@
 """How much each guessed seed's values look like a labelled record's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby, islice, pairwise, takewhile
+from collections.abc import Collection, Sequence
+from itertools import groupby, pairwise
 
 from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
 from scrapy_nary.page.document import Element
@@ -26,6 +26,7 @@ class RecordGrades:
         labelled: Collection[Element],
     ) -> None:
         self.training_set, self.stages, self.labelled = training_set, stages, labelled
+        self._groups = training_set.groups
         self.records = {record.seed: record for found in records.values() for record in found}
         self.pages = {record.seed: page for page, found in records.items() for record in found}
         self.reads_columns = any(r.scope.kind in ("column", "up") for stage in stages for r in stage.routes)
@@ -63,15 +64,11 @@ class RecordGrades:
             if 2 * len(sure) < len(seeds) and self._markup(container, seeds[0]) not in lists:
                 found.update(sure if self._fewest > 2 else ())
                 continue
-            shapes = set(map(_shape, sure))
-            parts = {
-                (step(seed), step(child)) for seed in sure if seed.get("class") for child in _children(seed)
-            }
+            is_alike = self._groups.resembling(sure)
             for seed in seeds:
                 # A bare element gives its own text whatever it is, and a cut a part of any text.
                 is_bare = (not len(seed) and self._fewest >= 3) or self._is_one_cut
-                is_alike = _shape(seed) in shapes or (grades[seed] > 0.3 and _is_made_of(seed, parts))
-                if grades[seed] > 0.5 or (grades[seed] > 0.35 * is_bare and is_alike):
+                if grades[seed] > 0.5 or (grades[seed] > 0.35 * is_bare and is_alike(seed)):
                     found.add(seed)
             if len(seeds) > 1 and self._is_header(seeds[0], seeds[1:], firsts):
                 found.discard(seeds[0])
@@ -147,7 +144,7 @@ class RecordGrades:
         if any(text[0].isalpha() and not fits(text, self.stages[n].kinds) for n, text in texts.items()):
             return True
         is_repeated = self.training_set.is_repeated and firsts[str(self.values(first))] > 1
-        return is_repeated and (len(texts) > 1 or all(_shape(first) != _shape(other) for other in rest[:20]))
+        return is_repeated and (len(texts) > 1 or not self._groups.resembling(rest)(first))
 
     def _heads_columns(self, seed: Element) -> bool:
         """Whether the page marks the seed's row as the head of its table, or the routes take it for that."""
@@ -163,9 +160,7 @@ class RecordGrades:
         """The unlabelled seeds of a labelled one's list that are built just as it is."""
 
         def place(seed: Element) -> tuple[object, ...]:
-            container = self.container(seed)
-            way = takewhile(lambda node: node is not container, (seed, *seed.iterancestors()))
-            return container, *map(step, way)
+            return self.container(seed), self._groups.of.get(seed)
 
         places = set(map(place, self.labelled))
         return {seed for seed in self.neighbours if seed not in self.labelled and place(seed) in places}
@@ -200,17 +195,3 @@ def _is_like(value: Value, stage: Stage) -> bool:
 
 def _is_figure(kind: str) -> bool:
     return kind.count("9") == 1 and WORDS not in kind
-
-
-def _shape(seed: Element) -> tuple[object, ...]:
-    return tuple(child.tag for child in seed[:12])
-
-
-def _children(seed: Element) -> Iterator[Element]:
-    return islice(seed.iterchildren("*"), 12)
-
-
-def _is_made_of(seed: Element, parts: Collection[tuple[str, str]]) -> bool:
-    """Whether it is built like the sure records, but for parts that it lacks or a few of its own."""
-    own = {(step(seed), step(child)) for child in _children(seed)}
-    return seed.tag != "tr" and 2 * sum(part in parts for part in own) > len(own)

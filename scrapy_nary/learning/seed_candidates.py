@@ -1,29 +1,18 @@
-"""Guessing the element that stands for each labelled record, and the others like it on each page."""
+"""Guessing the element that stands for each labelled record."""
 
-import math
-import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
 from statistics import mean
 from typing import NamedTuple
 
 from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.filter_tests import is_positional
-from scrapy_nary.learning.seed_filter import ElementPool, learn_filter
-from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
+from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.learning.value_index import Location
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import CELL_TAGS
-from scrapy_nary.page.labels import labels_of
-from scrapy_nary.page.signature import stem, step
-from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.filters import Clause, Test
 
 _MAX_CANDIDATES = 30
-_REPEATED_RUN = re.compile(r"((?:/[^/]+){2,4}?)\1+(?=/)")
 
 Seeds = dict[LabelledRow, Element]
 
@@ -176,7 +165,7 @@ def _ancestor_seeds(seeds: Seeds) -> Iterator[tuple[Features, Seeds]]:
     """Ancestors of the seeds, one for each row, that take in more of the row's values or are its cell."""
     first_row = next(iter(seeds))
     chains = {row: [seed, *seed.iterancestors()] for row, seed in seeds.items()}
-    held, passed = _values_held(seeds), Counter[str]()
+    held, passed = values_held(seeds), Counter[str]()
     for ancestor in chains[first_row][:12]:
         tag = ancestor.tag
         passed[tag] += 1
@@ -188,7 +177,7 @@ def _ancestor_seeds(seeds: Seeds) -> Iterator[tuple[Features, Seeds]]:
             continue
         if len(set(level.values())) < len(level):
             return
-        now_held = _values_held(level)
+        now_held = values_held(level)
         if now_held > held + 0.3:
             share = now_held / max(len(row.filled) for row in seeds)
             yield {"seed.around_values": 1, "seed.share_of_values": share}, level
@@ -206,7 +195,7 @@ def _counterpart(ancestor: Element, nth: int, chain: Sequence[Element]) -> Eleme
     return same[nth - 1] if len(same) >= nth else None
 
 
-def _values_held(seeds: Seeds) -> float:
+def values_held(seeds: Seeds) -> float:
     return mean(
         sum(
             any(row.page.index.holds(seed, _holder(location)) for _, location in labelled.nearest(seed)[:2])
@@ -250,129 +239,3 @@ def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
             found[row] = min(options, key=lambda node: sum(row.distances(node)))
             taken.add(found[row])
     return found
-
-
-def similar_elements(training_set: TrainingSet, seeds: Seeds) -> dict[TrainingPage, list[Element]]:
-    """On each page, the elements that stand where the seeds do and are not plainly something else."""
-    paths = {row.page.index.signature(seed).path for row, seed in seeds.items()}
-    marks = {mark for seed in seeds.values() for mark in _marks(seed)}
-    tags = {seed.tag for seed in seeds.values()}
-    flat = set(map(_unnested, paths))
-    found = {
-        element: page
-        for page in training_set.pages
-        for element in page.index.elements
-        if element.tag in tags
-        and ((path := page.index.signature(element).path) in paths or _unnested(path) in flat)
-        and not marks.isdisjoint(_marks(element))
-    }
-    chosen = set(seeds.values())
-    lines = _lines(seeds)
-    not_seeds = dict.fromkeys(
-        [*_other_values(seeds), *_other_lines(seeds, lines), *_other_fields(seeds, found)]
-    )
-    if others := [element for element in not_seeds if element in found and element not in chosen]:
-        pool = ElementPool(training_set, found)
-        name = ("seed_filter.narrow", "seed_filter.narrow_in_table", "seed_filter.narrow_in_cross_table")[
-            len(lines)
-        ]
-
-        def narrowness(mask: int, clause: Clause) -> Features:
-            return {name: math.log2(len(found) / max(mask.bit_count(), 1))}
-
-        mask = learn_filter(pool, chosen, others, narrowness).mask
-        found = {element: found[element] for element in pool.members(mask & ~pool.mask(others))}
-    return {page: [element for element, its in found.items() if its is page] for page in training_set.pages}
-
-
-@lru_cache(maxsize=4096)
-def _unnested(path: tuple[str, ...]) -> str:
-    """A path with each repeated run of tags counted once, so that it is the same at any depth of a tree."""
-    return _REPEATED_RUN.sub(r"\1", "".join(f"/{tag}" for tag in path) + "/")
-
-
-def _marks(element: Element) -> list[object]:
-    """Similar elements share one of these: the exact way down from the root, or the element's classes."""
-    way = tuple(node.tag for node in element.iterancestors() if node.tag != "tbody")
-    return [(element.tag, way), (element.tag, stem(element.get("class", "")))]
-
-
-def _beside(seeds: Seeds) -> Iterator[tuple[TrainingPage, Element, Element]]:
-    """Each seed with the elements outside it that hold its row's values."""
-    for row, seed in seeds.items():
-        for labelled in row.filled.values():
-            for _, location in labelled.nearest(seed)[:1]:
-                if not row.page.index.holds(seed, location.element):
-                    yield row.page, seed, location.element
-
-
-def _is_namesake(node: Element, seed: Element) -> bool:
-    """Whether an element in or around the seed is built like it, as a reply is like its comment."""
-    starts = [[step(it) for it in islice(top.iter("*"), 3)] for top in (node, seed)]
-    return starts[0] == starts[1] and len(set(starts[0])) == 3
-
-
-def _other_values(seeds: Seeds) -> Iterator[Element]:
-    """What holds a labelled seed, lies in one, or has another of its row's values."""
-    chosen = set(seeds.values())
-    if not any(node in chosen for seed in chosen for node in seed.iterancestors(seed.tag)):
-        for seed in seeds.values():
-            nodes = (*seed.iterancestors(seed.tag), *seed.iterdescendants(seed.tag))
-            yield from (node for node in nodes if not _is_namesake(node, seed))
-    for page, seed, element in _beside(seeds):
-        yield from (
-            node for node in (element, *element.iterancestors(seed.tag)) if not page.index.holds(node, seed)
-        )
-
-
-def _other_fields(seeds: Seeds, found: dict[Element, TrainingPage]) -> Iterator[Element]:
-    """Where each record has one element of the seeds' class or label, those with others are other fields."""
-    if any(seed.tag in CELL_TAGS for seed in seeds.values()):
-        return
-    for names_of in _steady_classes, labels_of:
-        usual = set.intersection(*(set(names_of(seed, row.page.view)) for row, seed in seeds.items()))
-        names = {element: frozenset(names_of(element, page.view)) for element, page in found.items() if usual}
-        namesakes = [element for element, its in names.items() if usual <= its]
-        if 2 < len(namesakes) < len(found):
-            held = Counter(node for element in namesakes for node in element.iterancestors())
-            others = [element for element, its in names.items() if usual.isdisjoint(its)]
-            beside = Counter(
-                names[it] for it in others if next(filter(None, map(held.get, it.iterancestors())), 0) == 1
-            )
-            yield from (element for element in others if 2 * beside[names[element]] > len(namesakes))
-
-
-def _steady_classes(element: Element, view: View) -> Collection[str]:
-    return [
-        name for name in element.get("class", "").split() if not is_positional(Test("self", "class", name))
-    ]
-
-
-def _lines(seeds: Seeds) -> set[str]:
-    """Whether the other values of a seed in a table stand in its "row", its "column", or both."""
-    counts: Counter[str] = Counter()
-    for page, seed, element in _beside(seeds):
-        mine, theirs = page.view.slot(seed), page.view.slot(element)
-        if mine and theirs and mine.grid is theirs.grid and mine != theirs:
-            cells = mine.grid.rows[theirs.row]
-            counts["column" if cells[theirs.column] in cells[mine.column : mine.column + 1] else "row"] += 1
-    return {line for line, count in counts.items() if 2 * count > len(seeds)}
-
-
-def _other_lines(seeds: Seeds, lines: set[str]) -> Iterator[Element]:
-    """Where records run down a table its other columns hold fields; where they run across, its other rows."""
-    slots = [slot for row, seed in seeds.items() if (slot := row.page.view.slot(seed))]
-    are_cards = not lines and all(seed.tag == "td" for seed in seeds.values()) and _values_held(seeds) > 1
-    if len(slots) < len(seeds) or len(lines) == 2 or are_cards:
-        return
-    is_header = all(slot.row < slot.grid.marked_header_rows for slot in slots)
-    runs_across = "column" in lines or is_header
-    used = defaultdict(set)
-    for slot in slots:
-        used[slot.grid].add(slot.row if runs_across else slot.column)
-    if all(len(numbers) == 1 for numbers in used.values()):
-        tags = {seed.tag for seed in seeds.values()}
-        for grid, numbers in used.items():
-            for cell, (r, c) in grid.places.items():
-                if (r if runs_across else c) not in numbers:
-                    yield from cell.iter(*tags)

@@ -11,6 +11,8 @@ from functools import cache, cached_property, lru_cache
 from itertools import combinations
 from uuid import uuid4
 
+from scrapy_nary.discovery.groups import Groups
+from scrapy_nary.discovery.pages import Site
 from scrapy_nary.learning.costs import total
 from scrapy_nary.learning.examples import Example, Label, columns_of
 from scrapy_nary.learning.filter_tests import ElementTests, features_of
@@ -195,8 +197,14 @@ def _indexed(document: Document) -> tuple[ValueIndex, ElementTests]:
     return index, ElementTests(index)
 
 
+def _grouped(pages: tuple[ValueIndex, ...]) -> Groups:
+    roots, data = [it.view.document.root for it in pages], [it.view.json for it in pages]
+    return Groups(Site(pages, everything=True), [roots, data])
+
+
 # A preview is learnt again from the same pages after every click.
 _indexed_lately = lru_cache(maxsize=12)(_indexed)
+_grouped_lately = lru_cache(maxsize=1)(_grouped)
 
 
 class TrainingPage:
@@ -286,6 +294,11 @@ class TrainingSet:
     @property
     def is_spent(self) -> bool:
         return self.steps > self.options.max_steps
+
+    @cached_property
+    def groups(self) -> Groups:
+        """The like elements of the pages, as discovery finds them."""
+        return (_grouped_lately if self.options.quick else _grouped)(tuple(it.index for it in self.pages))
 
     @cached_property
     def is_repeated(self) -> bool:
