@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import NamedTuple
 
 from scrapy_nary.discovery.groups import Groups
@@ -11,6 +12,7 @@ from scrapy_nary.discovery.pages import DURATION, Shape, icon_of, likeness
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.index import TextNode
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import as_label
@@ -46,6 +48,7 @@ class _Look(NamedTuple):
     kind: str
     label: str
     sign: str
+    step: str
 
 
 class Aligner:
@@ -70,8 +73,9 @@ class Aligner:
                 (number, kept)
             )
         template: list[tuple[_Look, Slot]] = []
+        apart = _side_by_side(rows)
         for looks in sorted(rows, key=lambda it: (-len(it), -len(rows[it]))):
-            slots = _merge(template, looks)
+            slots = _merge(template, looks, apart)
             for number, kept in rows[looks]:
                 for slot, element in zip(slots, kept, strict=True):
                     slot.elements[number] = element
@@ -109,10 +113,18 @@ class Aligner:
         page = self.site.page_of[element]
         start, end = page.spans[element]
         kind = kind_of(page.nodes[end - 1].text) if 0 < end - start < 3 else ""
-        return _Look(element.tag, self.site.marks(element), self.site.shape(element, 2), kind, label, sign)
+        return _Look(
+            element.tag,
+            self.site.marks(element),
+            self.site.shape(element, 2),
+            kind,
+            label,
+            sign,
+            step(element),
+        )
 
     def _signs(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
-        """What tells like siblings apart where some may be missing: a unit, a currency or an icon."""
+        """What tells like siblings apart where some may be missing: an icon, tool tip, unit or currency."""
         if len(set(map(len, children.values()))) == 1:
             return {}
         found: dict[Element, str] = {}
@@ -127,10 +139,13 @@ class Aligner:
     def _sign(self, element: Element) -> str:
         if not 0 < self.site.text_count(element) < 3 or element.tag in CELL_TAGS:
             return ""
-        units = PROPERTIES["unit"](element, self.site.page_of[element].view)
+        view, tip = self.site.page_of[element].view, element.get("title", "")
+        units = PROPERTIES["unit"](element, view)
+        tip *= tip.replace(" ", "").isalpha() and self.site.text(element)[0].isdigit()
         if not units and _CURRENCY.search(self.site.text(element)):
             units = ["price"]
-        return icon_of(element) or "".join(unit[:4] for unit in units if not DURATION.match(unit))
+        unit = "".join(it[:4] for it in units if not DURATION.match(it))
+        return next(iter(icons_of(element, view)), "") or icon_of(element) or tip or unit
 
     def _labels(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
         """What names each sibling: words in it or just before it, if marked so or in most records."""
@@ -139,14 +154,30 @@ class Aligner:
         least = max(2, 0.6 * len(children))
         values = self._common_values(children)
         labels = dict(self._named_links(children))
+        reversed_ = self._on_wrong_side(
+            (element, text) for some in offers.values() for element, text, _ in some if records[text] >= least
+        )
         for some in offers.values():
             uses = Counter(text for _, text, _ in some)
             for element, text, is_marked in sorted(some, key=self._doubt):
-                if not is_marked and text in values:
+                if not is_marked and (text in values or (element, text) in reversed_):
                     continue
                 if uses[text] <= 2 and records[text] >= (0.1 * least if is_marked else least):
                     labels.setdefault(element, text)
         return labels
+
+    def _on_wrong_side(self, offers: Iterable[tuple[Element, str]]) -> set[tuple[Element, str]]:
+        """Like boxes all have their label first, or all last. What recurs at the other end is a value."""
+        sides: dict[tuple[str, bool], list[tuple[Element, str]]] = defaultdict(list)
+        for element, text in offers:
+            if self.site.text_count(element) == 2:
+                sides[step(element), self.site.texts(element)[0].startswith(text)].append((element, text))
+        return {
+            offer
+            for (name, is_first), some in sides.items()
+            if len(some) < len(sides.get((name, not is_first), ()))
+            for offer in some
+        }
 
     def _named_links(self, children: Mapping[int, Sequence[Element]]) -> Iterator[tuple[Element, str]]:
         """Links such as "Minutes", whose words recur while their address does not. A tag's does."""
@@ -176,7 +207,10 @@ class Aligner:
         steps = [(it.tag, it.get("class")) for it in filled]
         twins = Counter(steps)
         are_few = len(filled) <= 4 and (len(twins) > 1 or len(filled) != 3)
-        are_pairs = are_few or (steps[0] != steps[1] and steps[:-2] == steps[2:])
+        are_pairs = are_few or (
+            steps[:-2] == steps[2:]
+            and (steps[0] != steps[1] or all(self.site.is_label(self.site.texts(it)[0]) for it in filled[::2]))
+        )
         for number, element in enumerate(filled):
             start, end = page.spans[element]
             text, is_marked = _as_label(page.nodes[start])
@@ -184,7 +218,8 @@ class Aligner:
                 end - start < 4 or twins[steps[number]] > 1
             )  # Else it may begin with any of its facts.
             are_links = len(element) == end - start > 1 and all(it.tag == "a" for it in element)
-            if text and is_one_fact and not are_links and (end - start > 1 or is_marked or are_pairs):
+            has_value = end - start > 1 or f"{text}: " in page.nodes[start].text
+            if text and is_one_fact and not are_links and (has_value or is_marked or are_pairs):
                 yield (
                     element,
                     text,
@@ -287,9 +322,22 @@ def _has_tail(element: Element) -> bool:
     return bool((element.tail or "").strip())
 
 
-def _merge(template: list[tuple[_Look, Slot]], looks: Sequence[_Look]) -> list[Slot]:
+def _side_by_side(rows: Iterable[Sequence[_Look]]) -> set[tuple[str, str]]:
+    """The pairs of classes that stand in one record, always in one order, and so play two parts."""
+    steps = {tuple(it.step for it in row if "." in it.step) for row in rows}
+    repeated = {name for row in steps for name, count in Counter(row).items() if count > 1}
+    pairs = {pair for row in steps for pair in combinations((it for it in row if it not in repeated), 2)}
+    return {it for pair in pairs if pair[::-1] not in pairs for it in (pair, (pair[1], pair[0]))}
+
+
+def _merge(
+    template: list[tuple[_Look, Slot]], looks: Sequence[_Look], apart: set[tuple[str, str]]
+) -> list[Slot]:
     """A slot for each look, from the likeliest pairing that keeps their order. New ones join `template`."""
-    scores = [[_likeness(look, other) for other, _ in template] for look in looks]
+    scores = [
+        [-1.0 if (look.step, other.step) in apart else _likeness(look, other) for other, _ in template]
+        for look in looks
+    ]
     best = [[0.0] * (len(template) + 1) for _ in range(len(looks) + 1)]
     for i in reversed(range(len(looks))):
         row, below = best[i], best[i + 1]

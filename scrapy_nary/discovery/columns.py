@@ -172,18 +172,21 @@ def title_of(columns: Sequence[Field]) -> Field | None:
 
     def mark(field: Field) -> float:
         line = [field.first.element, *field.first.element.iterancestors()][:4]
-        tags = {it.tag for it in (*line, *field.first.element)}
+        tags = {it.tag for it in (*line, *(field.first.element if field.reading == "text" else ()))}
         size = sum(min(len(it), 40) for it in field.values if any(map(str.isalpha, it)))
         is_heading = not tags.isdisjoint(HEADING_TAGS)
         is_named = bool(_TITLE_CLASS.search(field.first.element.get("class", "")))
-        return size * (100 * ("h1" in tags) + 3 * is_heading + 2 * is_named + ("a" in tags))
+        return size * (
+            100 * ("h1" in tags)
+            + 3 * is_heading
+            + 2 * is_named
+            + ("a" in tags)
+            + 0.01 * (line[0].tag in ("b", "strong") and not field.label)
+        )
 
     own = [it for it in columns if it.reading[0] != "@" and it.relation != "above" and not it.items]
-    own = [
-        it
-        for it in own
-        if not (it.whole or (it.is_prose and len(it.first.element.findall("a")) and it.label))
-    ]
+    own = [it for it in own if not (it.whole or (it.line and not it.line.nth))]
+    own = [it for it in own if not (it.is_prose and it.label and it.first.element.findall("a"))]
     own = [it for it in own if len({cell.element for cell in it.cells.values()}) == len(it.cells)]
     most = max((len(it.cells) for it in own), default=0)
     best = max((it for it in own if len(it.cells) > 0.7 * most), key=mark, default=None)

@@ -19,6 +19,7 @@ from scrapy_nary.discovery.parts import parts_of
 from scrapy_nary.discovery.ranking import Table, is_worth_offering, ranked_tables, table_of
 from scrapy_nary.discovery.records import RecordFinder
 from scrapy_nary.discovery.rules import RuleWriter
+from scrapy_nary.discovery.totals import total_tests
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.page.document import PAGE_SUFFIXES, ClientResponse, Document, PageSource, parse
@@ -83,18 +84,20 @@ def _tables(finder: RecordFinder, *, with_code: bool) -> Iterator[tuple[RecordFi
 def _wrapper(finder: RecordFinder, table: Table, views: Sequence[View]) -> Wrapper | None:
     """None if no rules give the table."""
     badges = advert_badges(finder.site, table.records, table.columns)
-    if badges:
-        kept = (it for it in table.records.records if badges.isdisjoint(finder.site.texts(it.seed)))
-        table = table_of(finder, replace(table.records, records=tuple(kept)))
-    writer = RuleWriter(FilterSearch(finder.site), table.records)
+    tests = {Test("self", "inner-text", it, negated=True) for it in badges}
+    tests |= total_tests(finder.site, table.records, table.columns)
+    search = FilterSearch(finder.site)
+    if tests:
+        seeds = [it.seed for it in table.records.records]
+        kept = set(seeds).intersection(*(search.passing(it, seeds) for it in tests))
+        records = tuple(it for it in table.records.records if it.seed in kept)
+        table = table_of(finder, replace(table.records, records=records))
+    writer = RuleWriter(search, table.records)
     stages = _stages(writer, table)
     if all(stage.shared for stage in stages.values()):
         return None
     columns = in_order(table.records, table.fields, list(stages))
-    seed = replace(writer.seed(), tree="unpacked") if finder.in_code else writer.seed()
-    if badges:
-        tests = (Test("self", "inner-text", it, negated=True) for it in sorted(badges))
-        seed = replace(seed, filter=((*seed.filter[0], *tests),))
+    seed = replace(writer.seed(tests), tree="unpacked") if finder.in_code else writer.seed(tests)
     own = [field for field, stage in stages.items() if not stage.shared and not field.whole]
     filled = Counter(number for field in own for number in field.cells)
     least = 2 if table.records.layout != "detail" and min(filled.values()) > 3 else 1

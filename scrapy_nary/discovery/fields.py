@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice, takewhile
@@ -10,25 +10,22 @@ from operator import is_not
 from typing import Literal, NamedTuple, cast
 
 from scrapy_nary.discovery.alignment import Aligner, PlaceAligner, Slot
+from scrapy_nary.discovery.cents import cents_reading
+from scrapy_nary.discovery.cuts import cut
 from scrapy_nary.discovery.grids import column_of, row_of
+from scrapy_nary.discovery.lines import Line, Lines
 from scrapy_nary.discovery.pages import DURATION, RATING_CLASS, is_struck
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.labels import HEADING_TAGS, as_label
-from scrapy_nary.page.readings import IMAGE, LAZY_ATTRIBUTES, flat_reader
+from scrapy_nary.page.readings import IMAGE, LAZY_ATTRIBUTES, flat_reader, reader
 from scrapy_nary.page.signature import step
-from scrapy_nary.page.text import BLOCK_TAGS
+from scrapy_nary.page.text import BLOCK_TAGS, collapse
 
 # Where a field stands, from the record's seed. The names are those of a route's scope.
 Relation = Literal["inside", "within", "after", "above", "column", "row", "up", "page", "json"]
 
-_MONTH = re.compile(
-    r"\b(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\W+$",
-    re.IGNORECASE,
-)
-_DAY_AND_YEAR = re.compile(r"\d\d?(?:st|nd|rd|th)?,? \d{4}\b")
 _ATTRIBUTES = ("href", "datetime", "content", "title", "alt", "aria-label")
 _MAX_TEXTS = 60  # In one value.
 _MAX_LINES = 8
@@ -40,9 +37,6 @@ _MAX_HEADING_TEXTS = 12
 _SENTENCE = 120  # Characters.
 _MARKING_TAGS = frozenset({"a", "b", "code", "em", "i", "mark", "strong", "sub", "sup"})
 _MEASURE = re.compile(r"[$€£¥₹] ?\d[\d.,]*|(?:\d[\d.,' ]*(?:[^\W\d_]{1,4}[.²2]?|%) ?)+")
-_COUNT = re.compile(r"(\d+(?:[.,' ]\d{3})*|[\d.,]+ ?[^\W\d_]{1,3}\.?) ([^\W\d_]{4}\D*)")
-# What all texts may look like, with the regexp that takes their punctuation off.
-_PUNCTUATED = {r"[—–·•|:,] .+": r"^[—–·•|:,]?\s?(.+)$", r"\([^()]+\)": r"^\(?([^()]+(?=\)$)|.+$)"}
 
 
 class Cell(NamedTuple):
@@ -66,7 +60,8 @@ class Field:
     calls the field, if that is known. A field that `joins` others is the whole text of an element whose
     parts are fields too; it `is_prose` if those parts mean little alone. `items` are the further items of
     the list inside the records that the field is the first item of, or lies in. A field that is
-    cut from a text with several values has that text's field as its `whole`.
+    cut from a text with several values has that text's field as its `whole`. One that is read from
+    lines has their `line`.
     """
 
     cells: dict[int, Cell]
@@ -77,6 +72,7 @@ class Field:
     is_prose: bool = False
     items: Sequence[Element] = ()
     whole: "Field | None" = None
+    line: Line | None = None
 
     @cached_property
     def first(self) -> Cell:
@@ -92,38 +88,70 @@ class Field:
 
 
 def fields_of(
-    finder: RecordFinder, records: RecordSet, *, readings: Sequence[str] = (), by_place: bool = False
+    finder: RecordFinder,
+    records: RecordSet,
+    *,
+    readings: Sequence[str] = (),
+    by_place: bool = False,
+    as_columns: bool = False,
 ) -> list[Field]:
     """The records' own fields in page order, then those that they share with their group or page.
 
     Every element is also read in the ways of `readings`. With `by_place`, elements are lined up by their
-    order and not by their looks.
+    order and not by their looks. With `as_columns`, lines are told apart by what they say, and raised cents
+    get their point.
     """
-    reader = FieldReader(finder, readings, by_place=by_place)
+    reader = FieldReader(finder, readings, by_place=by_place, as_columns=as_columns)
     seeds = {number: record.seed for number, record in enumerate(records.records)}
     if records.layout == "detail":
         scripts = {number: record.page.view.json for number, record in enumerate(records.records)}
-        fields = _joined(finder, [*reader.read(Slot(seeds), "page"), *reader.read(Slot(scripts), "json")])
+        fields = _joined(
+            finder,
+            [*reader.read(Slot(seeds), "page"), *reader.read(Slot(scripts), "json")],
+            any_tag=as_columns,
+        )
         return [*reader.titles(records), *fields]
     if records.layout in ("rotated", "cross"):
-        return list(reader.in_grid(records))
+        return [*reader.in_grid(records), *(reader.titles(records) if as_columns else ())]
     fields = list(reader.read(Slot(seeds), "inside", stops=frozenset(seeds.values())))
     if records.layout == "flat":
         fields += _read(finder, Slot(seeds), "tail", "inside")
-        for slot in reader.aligner.slots({n: it.parts[1:] for n, it in enumerate(records.records)}):
+        parts = {number: it.parts[1:] for number, it in enumerate(records.records)}
+        if as_columns:
+            fields += _loose_lines(finder, parts)
+            parts = {number: tuple(it for it in some if it.tag != "br") for number, some in parts.items()}
+        for slot in reader.aligner.slots(parts):
             fields += [*reader.read(slot, "after"), *_read(finder, slot, "tail", "after")]
-    return [*_joined(finder, fields), *reader.shared(records), *reader.titles(records)]
+    return [*_joined(finder, fields, any_tag=as_columns), *reader.shared(records), *reader.titles(records)]
 
 
-def _joined(finder: RecordFinder, fields: Sequence[Field]) -> list[Field]:
+def _loose_lines(finder: RecordFinder, parts: Mapping[int, Sequence[Element]]) -> Iterator[Field]:
+    """Those after the ``<br>`` elements among each record's parts."""
+    read = flat_reader("tail")
+    breaks = {n: [it for it in some if it.tag == "br" and _has_words(read(it))] for n, some in parts.items()}
+    if not (texts := [list(map(read, some)) for some in breaks.values() if some]):
+        return
+    for line in Lines(texts).one_by_one():
+        cells, find = {}, re.compile(line.regexp).search
+        for number, some in breaks.items():
+            found = [(it, match[1]) for it in some if (match := find(read(it)))]
+            if found := found[line.nth - 1 : line.nth] if line.nth else found:
+                value = " ".join(text for _, text in found)
+                cells[number] = Cell(finder.site.page_of[some[0]], found[0][0], "tail", value)
+        yield from [Field(cells, "after", line.label, line.regexp, line=line)] * bool(cells)
+
+
+def _joined(finder: RecordFinder, fields: Sequence[Field], *, any_tag: bool) -> list[Field]:
     """A field that some records wrap in other elements, or have elsewhere, is still one field."""
     for depth in 2, 1:
         alike: dict[object, list[Field]] = defaultdict(list)
         for field in fields:
             line = [field.first.element, *islice(field.first.element.iterancestors(), depth - 1)]
             label = field.label if depth == 2 else ""
-            if label or line[0].tag == "h1" or any(map(finder.site.marks, line)):
+            if not field.line and (label or line[0].tag == "h1" or any(map(finder.site.marks, line))):
                 marks = [(it.tag, finder.site.marks(it)) for it in line]
+                if any_tag and marks[0][1]:
+                    marks[0] = "", marks[0][1]
                 alike[field.relation, field.reading, label, is_struck(line[0]), *marks].append(field)
         twins: dict[Field, list[Field]] = {}
         for some in (it for it in alike.values() if len(it) > 1):
@@ -157,12 +185,22 @@ def _as_one(finder: RecordFinder, twins: Sequence[Field]) -> Field:
 
 
 class FieldReader:
-    def __init__(self, finder: RecordFinder, readings: Sequence[str] = (), *, by_place: bool = False) -> None:
+    def __init__(
+        self,
+        finder: RecordFinder,
+        readings: Sequence[str] = (),
+        *,
+        by_place: bool = False,
+        as_columns: bool = False,
+    ) -> None:
         self.finder, self.site, self.readings = finder, finder.site, readings
+        self.as_columns = as_columns
+        self._tops: frozenset[Element] = frozenset()
         self.aligner = (PlaceAligner if by_place else Aligner)(finder.groups)
 
     def read(self, top: Slot, relation: Relation, stops: frozenset[Element] = frozenset()) -> Iterator[Field]:
         """The fields in and below a slot. `stops` are other records, which a tree has inside its records."""
+        self._tops = stops
         pending: list[tuple[Slot, Sequence[Element], bool]] = [(top, top.others, False)]
         while pending:
             slot, items, reads_tail = pending.pop()
@@ -181,7 +219,11 @@ class FieldReader:
                 field.items = items
                 yield field
             named = [it for it in below if self._has_value(it, slot.label)] if slot.label else []
-            if len(named) == 1 and (named[0].others or self.site.text_count(_first(slot)) <= _MAX_TEXTS / 3):
+            if len(named) == 1 and len(below) == 2 == self.site.text_count(_first(slot)):
+                below[0].label = below[1].label = slot.label
+            elif len(named) == 1 and (
+                named[0].others or self.site.text_count(_first(slot)) <= _MAX_TEXTS / 3
+            ):
                 named[0].label = named[0].label or slot.label
             elif 1 < len(named) < 5 and _first(slot).tag in ("td", "dd") and relation == "page":
                 named[0].label = named[0].label or slot.label  # The rest are notes on the first.
@@ -198,8 +240,14 @@ class FieldReader:
         counts = list(map(site.text_count, elements))
         fields: list[Field] = []
         has_lines = False
-        if max(counts) == 1 or self._is_one_text(slot, below):
+        if self.as_columns and max(counts) > 1 and (reading := cents_reading(site, elements)):
+            fields += [
+                replace(it, joins=True, is_prose=True) for it in _read(self.finder, slot, reading, relation)
+            ]
+        elif max(counts) == 1 or self._is_one_text(slot, below):
             fields += _read(self.finder, slot, "text", relation)
+        elif self.as_columns and (lines := self._lines(slot, below, relation)):
+            fields += lines
         elif max(counts):
             own = _read(self.finder, slot, "own", relation) if any(map(_has_own_text, elements)) else []
             own_varies = any(len(it.values) > 1 and any(map(_has_words, it.values)) for it in own)
@@ -225,6 +273,40 @@ class FieldReader:
             *fields,
             *(it for name in names for it in _read(self.finder, slot, f"@{name}", relation)),
         ], has_lines
+
+    def _lines(self, slot: Slot, below: Sequence[Slot], relation: Relation) -> list[Field]:
+        """The values in an element's own lines, if it has such."""
+        breaks = [it for each in below if _first(each).tag == "br" for it in each.elements.values()]
+        if not any(_has_words(it.tail or "") for it in breaks):
+            return []
+        has_labels = any(it.label and as_label(self.site.text(_first(it))) == it.label for it in below)
+        reading = "text" if has_labels else "own"
+        texts = {
+            number: text
+            for number in sorted(slot.elements)
+            if (text := reader(reading)(slot.elements[number]))
+        }
+        first = _first(slot)
+        starts_record = relation == "inside" and first in self._tops and _has_words(first.text or "")
+        lines = Lines([it.split("\n") for it in texts.values()], starts_record=starts_record)
+        if not lines.are_values and not self._has_lines(below, len(slot.elements)):
+            return []
+        fields = []
+        for line in lines.in_one_text(is_one_fact=bool(slot.label) or relation == "page"):
+            find = re.compile(line.regexp or "(?s)(.+)").search
+            found = ((n, slot.elements[n], find(text)) for n, text in texts.items())
+            cells = {
+                n: Cell(self.site.page_of[it], it, reading, collapse(match[1]))
+                for n, it, match in found
+                if match
+            }
+            label = line.label or slot.label * (not line.nth)
+            fields += [Field(cells, relation, label, line.regexp, line=line)] * bool(cells)
+        fullest = max(texts, key=lambda it: texts[it].count("\n"))
+        text = collapse(texts[fullest])
+        return sorted(
+            fields, key=lambda it: text.find(it.cells[fullest].value) if fullest in it.cells else len(text)
+        )
 
     def _is_one_text(self, slot: Slot, below: Sequence[Slot]) -> bool:
         """Whether nearly all records have one text here, though not all in the same markup."""
@@ -287,10 +369,14 @@ class FieldReader:
         for _ in range(_HEADING_LEVELS):
             for heads in self._heads(nodes, taken, step if is_loose else self.finder.groups.of.get):
                 count = len(set(heads.values()))
-                if is_loose or (pages < count < len(nodes) and len(heads) > 0.8 * len(nodes)):
+                least = pages + (next(iter(heads.values())).tag not in HEADING_TAGS[1:])
+                if is_loose or (max(least, 2) <= count < len(nodes) and len(heads) > 0.8 * len(nodes)):
                     yield from self._read_once(heads, "above")
             nodes = {n: parent for n, it in nodes.items() if (parent := _parent(it)) is not None}
             taken.update(nodes.values())
+            groups = set(nodes.values())
+            if pages < len(groups) < len(nodes) and all(_has_words(it.text or "") for it in groups):
+                yield from _read(self.finder, Slot(nodes), "own", "within")
             if nodes and records.records[0].page.view.document.is_xml:
                 for name in dict.fromkeys(name for it in dict.fromkeys(nodes.values()) for name in it.attrib):
                     yield from _read(self.finder, Slot(nodes), f"@{name}", "within")
@@ -312,7 +398,12 @@ class FieldReader:
         found: dict[object, dict[int, Element]] = defaultdict(dict)
         for parent in dict.fromkeys(map(_parent, numbers)):
             last: dict[object, Element] = {}
-            for child in self.site.children(parent) if parent in self.finder.groups.of else ():
+            children = self.site.children(parent) if parent in self.finder.groups.of else ()
+            for child in (
+                it
+                for each in children
+                for it in (self.site.children(each) if each.tag == "thead" else [each])
+            ):
                 if child in numbers:
                     for group, head in last.items():
                         found[group].update(dict.fromkeys(numbers[child], head))
@@ -327,7 +418,10 @@ class FieldReader:
         return list(found.values())
 
     def _is_header(self, element: Element) -> bool:
-        return element.tag == "thead" or (element.tag == "tr" and len(element.findall("th")) > 1)
+        return (
+            element.tag == "tr"
+            and len(element.findall("*" if element.getparent().tag == "thead" else "th")) > 1
+        )
 
     def _read_once(
         self, heads: Mapping[int, Element], relation: Relation, label: str = ""
@@ -378,9 +472,15 @@ def _read(finder: RecordFinder, slot: Slot, reading: str, relation: Relation) ->
     read = finder.site.text if reading == "text" else flat_reader(reading)
     elements, page_of = slot.elements, finder.site.page_of
     texts = {number: text for number in sorted(elements) if (text := read(elements[number]))}
-    regexp, words = ("", "") if reading[0] == "@" else _cut(set(texts.values()))
+    is_loose = reading in ("own", "tail", "lead")
+    regexp, words = ("", "") if reading[0] == "@" else cut(set(texts.values()), slot.label, is_loose=is_loose)
     regexp = RATING_CLASS.pattern if reading == "@class" and slot.label == "rating" else regexp
-    if regexp.startswith("^(?:") and not words.endswith((":", "：")) and _is_title(elements[min(texts)]):
+    if (
+        words
+        and regexp.startswith("^(?:")
+        and not words.endswith((":", "："))
+        and _is_title(elements[min(texts)])
+    ):
         regexp = words = ""
     if regexp.startswith("^(.+?)") and is_among_figures(elements[min(texts)]):
         regexp = words = ""
@@ -401,43 +501,6 @@ def is_among_figures(element: Element) -> bool:
     others = (it for it in (element.getprevious(), element.getnext()) if it is not None)
     twins = (it for it in others if it.tag == element.tag != "td" and step(it) == step(element))
     return any((it.text or "").strip()[:1].isdigit() for it in twins)
-
-
-def _cut(texts: set[str]) -> tuple[str, str]:
-    """A regexp that leaves out the words which different texts share, and those words."""
-    if len(texts) < 2:
-        return "", ""
-    if lead := _lead(texts).strip():
-        return r"^(?:{})?\s?(.+)$".format(re.escape(lead).replace(r"\ ", r"\s")), lead
-    for pattern, regexp in _PUNCTUATED.items():
-        if all(re.fullmatch(pattern, it) for it in texts):
-            return regexp, ""
-    counts = list(map(_COUNT.fullmatch, texts))
-    nouns = [it[2] for it in counts if it]
-    if all(counts) and len(stem := _common_start(nouns)) > 3 and not DURATION.match(stem):
-        return rf"^(.+?)(?:\s{re.escape(stem[:4])}\D*)?$", max(nouns)
-    return "", ""
-
-
-def _lead(texts: set[str]) -> str:
-    """The label that the texts start with. Without a colon, a few may start alike by chance."""
-    if not any(map(str.isalpha, common := _common_start(texts))):
-        return ""
-    if (colon := re.search(r"[^\W\d_] ?[:：](?!//)", common)) and colon.start() < 60:
-        return common[: colon.end()] if " " in max(texts, key=len) else ""
-    lead = common[: common.rfind(" ") + 1]
-    lead += "#" * common.startswith("#", len(lead))
-    are_figures = all(text[len(lead) :][:1].isdigit() for text in texts)
-    is_currency = len(lead) == 4 and lead.isupper()
-    are_names = len(texts) > 4 and max(map(len, texts)) < _SENTENCE / 2
-    is_label = not any(map(str.isdigit, lead)) and (are_names or (are_figures and len(lead) > 4))
-    is_month = _MONTH.search(lead) or all(_DAY_AND_YEAR.match(text, len(lead)) for text in texts)
-    return lead if is_label and not (is_currency or is_month) else ""
-
-
-def _common_start(texts: Collection[str]) -> str:
-    pairs = zip(min(texts), max(texts), strict=False)
-    return "".join(one for one, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _first(slot: Slot) -> Element:

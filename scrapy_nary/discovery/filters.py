@@ -41,9 +41,9 @@ _ASKED: dict[str, tuple[float, dict[str, float]]] = {
         | _TEXTS
         | _TABLE
         | _OWN
-        | {"kind": 5.0, "unit": 1.5, "text": 3.9, "has-digit": 3.4, "caption": 1.8},
+        | {"kind": 5.0, "unit": 1.5, "text": 3.9, "has-digit": 3.4, "caption": 1.8, "icon": 1.9},
     ),
-    "parent": (0.3, _MARKUP | _PLACE | _TEXTS | {"classes": 3.0}),
+    "parent": (0.3, _MARKUP | _PLACE | _TEXTS | {"classes": 3.0, "icon": 1.9}),
     "grandparent": (0.7, _MARKUP | _PLACE | _TEXTS),
     "great-grandparent": (1.1, _MARKUP | _PLACE),
     "ancestor": (0.9, _MARKUP),
@@ -119,6 +119,8 @@ class FilterSearch:
         }
 
     def _quotes_value(self, test: Test, count: int) -> bool:
+        if test.property == "icon" or test.value.startswith("title="):
+            return count < 3
         return test.property in _QUOTING and count < 3 and not self.site.is_label(test.value)
 
     def label_test(self, label: str, wanted: Sequence[Element]) -> Clause:
@@ -187,9 +189,8 @@ def _is_steady(name: str, value: str) -> bool:
         return not DURATION.match(value)  # Hours may be days on the next page.
     if name == "attribute":
         key, _, text = value.partition("=")
-        return (
-            (key in _TELLING_ATTRIBUTES or key.startswith("data-")) and stem(text) == text and len(text) < 50
-        )
+        is_telling = key in _TELLING_ATTRIBUTES or key == "title" or key.startswith("data-")
+        return is_telling and stem(text) == text and len(text) < 50
     return name not in ("after", "text", "heading", "caption") or any(map(str.isalpha, value))
 
 

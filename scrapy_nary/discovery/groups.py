@@ -207,8 +207,20 @@ def _likeness(one: _Look, other: _Look, is_repeated: bool) -> float:
         and (one.marks or one.tag not in ("div", "table", "section"))
     ):
         inside = max(inside, 0.8 * len(one.shape & other.shape) / least)  # One may lack most fields.
+    if (
+        (one.marks < other.marks or other.marks < one.marks)
+        and marks
+        and _has_parts_of(one.shape, other.shape)
+    ):
+        return max(inside + 0.4 * marks, _ALIKE)
     if one.marks and one.marks == other.marks:
         return inside + (0.45 if is_repeated and max(len(one.shape), len(other.shape)) > 2 else 1.0)
     if least < 2:
         return inside * (0.5 + marks / 2)
     return inside + 0.4 * marks - 0.1
+
+
+def _has_parts_of(one: Shape, other: Shape) -> bool:
+    """Whether one has all the classes of the other, at any depth, as a featured card has a plain one's."""
+    few, many = sorted(({name for _, _, name in it if name} for it in (one, other)), key=len)
+    return len(few) > 2 and few <= many

@@ -21,7 +21,13 @@ _STEADY = 0.9
 def parts_of(field: Field) -> Iterator[Field]:
     """Figures are known by their form, and words by their place among as many parts, so none can shift."""
     cells = field.cells
-    if field.reading[0] == "@" or field.regexp or field.relation == "json" or len(field.values) < 3:
+    if (
+        field.reading[0] == "@"
+        or field.regexp
+        or field.line
+        or field.relation == "json"
+        or len(field.values) < 3
+    ):
         return
     if field.first.element.tag in ("a", *HEADING_TAGS) or sum(
         len(it.value) for it in cells.values()

@@ -11,6 +11,8 @@ from scrapy_nary.discovery.grids import evenness, grid_sets
 from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.kinds import WORDS, kind_of
+from scrapy_nary.page.labels import HEADING_TAGS
 
 _MAX_SETS = 14
 _RECORD_TEXTS = 50
@@ -38,8 +40,35 @@ def ranked_tables(finder: RecordFinder) -> list[Table]:
         tables.remove(outer)
         tables.insert(0, replace(outer, score=tables[0].score))
     if not finder.in_code and (detail := table_of(finder, finder.detail)).columns:
-        tables.append(replace(detail, score=_detail_score(finder.site, detail, tables[:1])))
+        detail = replace(detail, score=_detail_score(finder.site, detail, tables[:1]))
+        tables = [*(_with_facts(finder.site, it, detail) for it in tables), detail]
     return sorted(tables, key=lambda it: -it.score)
+
+
+def _with_facts(site: Site, table: Table, detail: Table) -> Table:
+    """The records of a page about one thing, such as an album's tracks, share its first facts."""
+    records = table.records.records
+    if len(set(map(_title, site.pages))) < max(len(site.pages), 2) or table.records.tree != "page":
+        return table
+    first = {it.page: it.page.number[it.seed] for it in reversed(records)}
+    facts = [
+        it
+        for it in detail.columns
+        if it.relation == "page"
+        and it.label
+        and it.reading[0] != "@"
+        and not (it.items or it.regexp.startswith("^(.+?)"))
+        if len(it.values) > 1 and 2 * len(it.cells) > len(site.pages) and len(it.first.value) < _MENU_LENGTH
+        if it.first.page.number[it.first.element] < first.get(it.first.page, 0)
+        and not site.is_in_margin(it.first.element)
+    ]
+    shared = []
+    for field in facts[:_FACTS]:
+        of_page = {cell.page: cell for cell in field.cells.values()}
+        shared.append(
+            replace(field, cells={n: of_page[it.page] for n, it in enumerate(records) if it.page in of_page})
+        )
+    return replace(table, fields=[*table.fields, *shared], columns=[*table.columns, *shared])
 
 
 def _holds_facts(site: Site, outer: Table, inner: Table) -> bool:
@@ -47,7 +76,7 @@ def _holds_facts(site: Site, outer: Table, inner: Table) -> bool:
     if outer.records.layout != "list" or inner.records.layout not in ("list", "flat"):
         return False
     own = [it for it in inner.columns if it.relation in ("inside", "after")]
-    if outer.score < inner.score / 5 or _width(inner.records, own) > 2.2:
+    if outer.score < inner.score / 5 or _width(inner.records, [it for it in own if not is_link(it)]) > 2.2:
         return False
     seeds, count = {it.seed for it in outer.records.records}, len(inner.records.records)
     holders = Counter(
@@ -99,7 +128,9 @@ def _is_menu(site: Site, table: Table) -> bool:
 
 
 def _values(table: Table) -> set[str]:
-    return {value for it in table.columns if it.reading[0] != "@" for value in it.values}
+    return {
+        value for it in table.columns if it.reading[0] != "@" and it.relation != "page" for value in it.values
+    }
 
 
 def _lists(finder: RecordFinder) -> Iterator[Table]:
@@ -118,7 +149,7 @@ def _lists(finder: RecordFinder) -> Iterator[Table]:
 
 
 def table_of(finder: RecordFinder, records: RecordSet) -> Table:
-    fields = fields_of(finder, records)
+    fields = fields_of(finder, records, as_columns=True)
     columns = choose_columns(finder.site, records, fields)
     return Table(records, fields, columns, _score(finder, records, columns))
 
@@ -128,7 +159,7 @@ def _weight(site: Site, field: Field) -> float:
     if field.reading[0] == "@":
         return len(field.values) * field.first.page.view.document.is_xml
     places = {cell.element: cell for cell in field.cells.values()}
-    if field.reading == "text":
+    if field.reading == "text" and not field.line:
         return sum(site.weight(it) / max(site.text_count(it), 1) ** 0.7 for it in places)
     spans = [(cell.page, cell.place) for cell in places.values()]
     return sum(site.weight_between(page, it.start, min(it.end, it.start + 1)) for page, it in spans)
@@ -153,7 +184,7 @@ def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -
         return score * _SCRIPT_SHARE * min(6 / (width or 1), 1)
     first = records.records[0].seed
     if first.tag in ("p", "br") and not any(
-        it.reading == "@href" and len(it.cells) > 0.8 * count and not is_in_sentence(it.first)
+        len(it.cells) > 0.8 * count and (it.line or (it.reading == "@href" and not is_in_sentence(it.first)))
         for it in columns
     ):
         return score * 0.2  # Paragraphs are mostly one text.
@@ -191,7 +222,7 @@ def _regularity(finder: RecordFinder, records: RecordSet, columns: Sequence[Fiel
     steady = [it for it in columns if 2 * len(it.cells) > len(records.records) and it.reading[0] != "@"]
     read = {cell.element for it in steady if it.relation in ("inside", "after") for cell in it.cells.values()}
     weight = sum(map(finder.site.weight, read))
-    has_tails = any(it.reading in ("tail", "lead") for it in steady)
+    has_tails = any(it.reading in ("tail", "lead") or it.line for it in steady)
     return 1.0 if has_tails else min(weight / (finder.weight(records) or 1), 1)
 
 
@@ -201,8 +232,10 @@ def _has_row_headers(site: Site, records: RecordSet) -> bool:
 
 
 def _are_headers_data(site: Site, records: RecordSet) -> bool:
-    """Whether the pages differ in their column headers, so that those cannot be the columns of one table."""
+    """Whether the column headers are figures such as years, or differ from page to page."""
     heads = {site.text(record.parts[0]) for record in records.records}
+    if len(heads) > 3 and len(kinds := set(map(kind_of, heads))) == 1 and WORDS not in "".join(kinds):
+        return True
     return len(site.pages) > 1 and 2 * sum(map(site.is_template, heads)) < len(heads)
 
 
@@ -228,7 +261,7 @@ def _detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
         for it in table.columns
         if it.relation == "page" and not it.items and it.first.element.tag != "title"
         if len(it.values) > 1 or len(it.cells) < max(len(site.pages), 2)
-        if (are_facts and it.label)
+        if (are_facts and it.label and 2 * len(it.cells) > len(site.pages))
         or listed.isdisjoint((it.first.element, *it.first.element.iterancestors()))
     ]
     if (
@@ -263,10 +296,14 @@ def _describes_one_thing(page: PageIndex) -> bool:
 
 
 def _opens_the_page(site: Site, table: Table, facts: Sequence[Field]) -> bool:
-    """Whether a list with headers, or with a link in each record, comes soon after the pages' headings."""
+    """Whether a list with headers, or a link or title in each record, comes soon after the headings."""
     records = table.records.records
     first = records[0].seed
-    if table.records.layout != "list" or table.records.tree != "page" or len(records) < 4 * len(site.pages):
+    if (
+        table.records.layout not in ("list", "flat")
+        or table.records.tree != "page"
+        or len(records) < 4 * len(site.pages)
+    ):
         return False
     if site.is_in_margin(first) or are_comments(first) or _width(table.records, table.columns) < 2.4:
         return False
@@ -275,7 +312,12 @@ def _opens_the_page(site: Site, table: Table, facts: Sequence[Field]) -> bool:
     if first.tag == "p" or sum(it.page.number[it.element] < page.number[first] for it in labelled) > 2:
         return False
     has_links = any(it.reading == "@href" and len(it.values) > 0.8 * len(records) for it in table.columns)
-    if not has_links and not (first.tag == "tr" and sum(bool(it.label) for it in table.columns) > 2):
+    has_titles = any(
+        it.first.element.tag in HEADING_TAGS and len(it.values) > 0.8 * len(records) for it in table.columns
+    )
+    if not (has_links or has_titles) and not (
+        first.tag == "tr" and sum(bool(it.label) for it in table.columns) > 2
+    ):
         return False
     soon = 0
     for page, seed in {it.page: it.seed for it in reversed(records)}.items():

@@ -11,6 +11,7 @@ from scrapy_nary.discovery.pages import Site
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.tree import lineage
 
@@ -141,7 +142,7 @@ class RecordFinder:
                     run = runs[child]
                 elif run is None:
                     before.update([step(child)] if self.site.text_count(child) else [])
-                elif len(run) < _MAX_RUN:
+                elif len(run) < _MAX_RUN and not (step(child) in before and _outranks(child, run[0])):
                     run.append(child)
             if run is not None:
                 lasts.append(run)
@@ -167,3 +168,8 @@ def _parent(element: Element) -> Element:
     while parent.tag == "tbody":
         parent = parent.getparent()
     return parent
+
+
+def _outranks(element: Element, seed: Element) -> bool:
+    """Whether it may head a group of such records."""
+    return element.tag in HEADING_TAGS and (seed.tag not in HEADING_TAGS or element.tag < seed.tag)

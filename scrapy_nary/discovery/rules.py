@@ -1,7 +1,7 @@
 """Turning records and fields into a wrapper's rules."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -12,12 +12,11 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import as_label
-from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.filters import PASS_ALL, Clause, Test, parent_of
-from scrapy_nary.wrapper.routes import follow
+from scrapy_nary.wrapper.routes import follow, value_reader
 from scrapy_nary.wrapper.rules import Route, Seed, Stage
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Frame, RouteScope, candidates
 
@@ -25,6 +24,7 @@ _RIGHT = 0.8  # The share of a field that its rule must reproduce.
 _MAX_COST = 8.0  # Of a filter. Each value that it fits allows a little more.
 _MAX_RECORDS = 300
 _MAX_KINDS = 12
+_MAX_TAGS = 3  # A name may be a link in some records, and not in others.
 
 
 class RuleWriter:
@@ -41,7 +41,8 @@ class RuleWriter:
             for page, numbers in self.numbers.items()
         }
 
-    def seed(self) -> Seed:
+    def seed(self, tests: Collection[Test] = ()) -> Seed:
+        """`tests` keep out what looks like a record and is none."""
         if self.records.layout == "detail":
             return Seed()
         tree = self.records.tree
@@ -61,8 +62,10 @@ class RuleWriter:
                 or (parent_of(it), self._kind_of(it)) not in places
                 or self.site.page_of[it].number[it] < self.site.page_of[it].number[firsts[parent_of(it)]]
             ]
+        for test in tests:
+            others = self.search.passing(test, others)
         clause, _ = self.search.clause(seeds, others, may_lose=False)
-        return Seed(tag, (clause or self._plainest(seeds),), tree)
+        return Seed(tag, ((*(clause or self._plainest(seeds)), *sorted(tests)),), tree)
 
     def _kind_of(self, element: Element) -> object:
         """An element among the records that is of their kind is one too, though its content is unusual."""
@@ -73,9 +76,17 @@ class RuleWriter:
 
     def stage(self, field: Field) -> Stage | None:
         """None if no rule gives the field's values."""
-        route = max(self._routes(field), key=lambda it: it[1])
-        is_contrived = sum(map(cost, route[0].filter[0])) > _MAX_COST + len(field.cells) / 2
-        if route[1] < _RIGHT or is_contrived:
+        by_tag: dict[str, dict[int, Cell]] = defaultdict(dict)
+        for number, cell in field.cells.items():
+            by_tag[cell.element.tag][number] = cell
+        routes: list[Route] = []
+        share = 0.0
+        for cells in sorted(by_tag.values(), key=len, reverse=True)[:_MAX_TAGS]:
+            route, _ = max(self._routes(replace(field, cells=cells)), key=lambda it: it[1])
+            is_contrived = sum(map(cost, route.filter[0])) > _MAX_COST + len(cells) / 2
+            if not is_contrived and (more := self._agreement([*routes, route], field)) > share:
+                routes, share = [*routes, route], more
+        if share < _RIGHT:
             return None
         is_shared = self.records.layout != "detail" and field.relation in (
             "within",
@@ -84,11 +95,13 @@ class RuleWriter:
             "row",
             "up",
         )
-        return Stage((route[0],), kinds=_kinds(field), shared=is_shared)
+        return Stage(tuple(routes), kinds=_kinds(field), shared=is_shared)
 
     def part_stage(self, part: Field, whole: Stage) -> Stage:
         """Reads what the rule of the whole text does, and cuts it."""
-        return replace(whole, routes=(replace(whole.routes[0], regexp=part.regexp),), kinds=_kinds(part))
+        return replace(
+            whole, routes=tuple(replace(it, regexp=part.regexp) for it in whole.routes), kinds=_kinds(part)
+        )
 
     def list_stage(self, field: Field) -> Stage | None:
         """For a text that is only a row of like, short items, such as tags: a rule that gives their list."""
@@ -122,12 +135,16 @@ class RuleWriter:
 
     def _routes(self, field: Field) -> Iterator[tuple[Route, float]]:
         """Routes with the share of the field that each gets right, until one is exact."""
-        tag = Counter(cell.element.tag for cell in field.cells.values()).most_common(1)[0][0]
+        tag = field.first.element.tag
         for scope in self._scopes(field):
             plain = Route(scope, tag, PASS_ALL, field.reading, field.regexp)
+            if field.line and tag == "br":
+                route = replace(plain, nth=field.line.nth, joined=not field.line.nth)
+                yield route, self._agreement([route], field)
+                return
             trusts = (True, False) if field.label and self.records.layout == "detail" else (False,)
             for route in (it for trust in trusts for it in self._filtered(field, plain, trusts_label=trust)):
-                yield route, (share := self._agreement(route, field))
+                yield route, (share := self._agreement([route], field))
                 if share == 1:
                     return
 
@@ -161,15 +178,17 @@ class RuleWriter:
             yield route
             return
         pools = self._pools(route)
-        read = flat_reader(route.reading)
+        read = value_reader(route.reading, route.regexp * bool(field.line), field.first.page.view)
         own, items = set(wanted), self._within(field.items)
         others = [it for it in dict.fromkeys(it for pool in pools.values() for it in pool) if it not in own]
         if route.scope.kind not in NEAREST_KINDS:
-            has_value = self.site.text_count if route.reading == "text" else read
+            has_value = self.site.text_count if route.reading == "text" and not field.line else read
             others = [it for it in others if it not in items and has_value(it)]
         if route.scope.kind in ("inside", "page", "json") and route.reading != "own":
             others = self._without_copies(field, others)
-        start = self._column_test(field, wanted) or self.search.label_test(field.label, wanted)
+        start = self._column_test(field, wanted) or self.search.label_test(
+            field.label * (not field.line), wanted
+        )
         if start and route.tag == "a" and field.label in self.site.texts(wanted[0])[:1]:
             start = tuple(dict.fromkeys((*start, *self.search.label_test(field.label, wanted))))
         if not start and is_among_figures(wanted[0]):
@@ -276,11 +295,12 @@ class RuleWriter:
         )
         return tuple(it for it in tests if len(self.search.passing(it, wanted)) == len(wanted))
 
-    def _agreement(self, route: Route, field: Field) -> float:
+    def _agreement(self, routes: Sequence[Route], field: Field) -> float:
         right = found = 0
-        is_by_label = self._is_found_by_label(field, route.filter[0])
+        is_by_label = self._is_found_by_label(field, routes[0].filter[0])
         for page, frame in self.frames.items():
-            for number, hit in zip(self.numbers[page], follow(route, frame), strict=True):
+            for number, *hits in zip(self.numbers[page], *(follow(it, frame) for it in routes), strict=True):
+                hit = next(filter(None, hits), None)
                 found += hit is not None and (number in field.cells or not is_by_label)
                 right += hit is not None and number in field.cells and hit.value == field.cells[number].value
         return 2 * right / (found + len(field.cells))

@@ -27,6 +27,10 @@ _FIGURE = regex.compile(r"(?:\p{L}{1,3}\.? |\p{Lu}{0,2}\p{Sc})?[^\w=]*\d[\d\W]*(
 RowKind = Literal["entry", "total", "unsure"]
 
 
+def is_total_label(text: str) -> bool:
+    return bool(_ONLY_LABEL.fullmatch(text))
+
+
 class Totals:
     """Judges the rows of one sheet, in their order. `number` reads a cell, or gives None."""
 
@@ -50,7 +54,7 @@ class Totals:
         if row.follows_gap and self._group.rows < 2:
             self._group = _Sums()
         sums = formulas + max(self._all.matches(numbers), self._group.matches(numbers))
-        has_label = any(map(_ONLY_LABEL.fullmatch, texts.values()))
+        has_label = any(map(is_total_label, texts.values()))
         kind = self._kind(row, texts, sums, has_label, is_last) if sums or has_label or is_last else "entry"
         if kind == "total" or (kind == "unsure" and has_label):
             self._group = _Sums()

@@ -1,0 +1,48 @@
+"""Rows that add up a table, and are no records of it."""
+
+from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
+
+from scrapy_nary.discovery.fields import Field
+from scrapy_nary.discovery.pages import Site
+from scrapy_nary.discovery.records import RecordSet
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import gist_of
+from scrapy_nary.page.labels import as_label
+from scrapy_nary.tables.reader import FileRow
+from scrapy_nary.tables.totals import Totals, is_total_label
+from scrapy_nary.wrapper.filters import Test
+
+
+def total_tests(site: Site, records: RecordSet, columns: Sequence[Field]) -> set[Test]:
+    """Tests that only the rows of totals fail. The word alone proves nothing, as Total is a company too."""
+    labels = {n: label for n, it in enumerate(records.records) if (label := _label(site, it.seed))}
+    if records.layout != "list" or not labels or 2 * len(labels) > len(records.records):
+        return set()
+    own = [it for it in columns if it.relation == "inside" and it.reading[0] != "@"]
+    others = set(range(len(records.records))) - labels.keys()
+    usual = [it for it in columns if it.relation == "inside" and others <= it.cells.keys()]
+    totals = set()
+    for number, record in enumerate(records.records):
+        if not number or record.page is not records.records[number - 1].page:
+            sheet = Totals(_number)
+        values = {str(n): it.cells[number].value for n, it in enumerate(own) if number in it.cells}
+        is_last = record.seed.getnext() is None
+        is_sum = sheet.judge(FileRow(dict(values), ""), is_last=is_last) == "total"
+        if label := labels.get(number, ""):
+            is_apart = (is_last and site.is_template(label)) or any(number not in it.cells for it in usual)
+            totals.update([gist_of(as_label(label))] * (is_sum or is_apart))
+    return {Test("child", "gist", it, negated=True) for it in totals}
+
+
+def _label(site: Site, row: Element) -> str:
+    cells = (site.text(it) for it in site.children(row)[:3] if 0 < site.text_count(it) < 3)
+    return next(filter(is_total_label, cells), "")
+
+
+def _number(text: str) -> Decimal | None:
+    """The digits alone, which add up if a column has as many decimals in each row."""
+    try:
+        return Decimal("-" * ("-" in text or "−" in text) + "".join(filter(str.isdecimal, text)))
+    except InvalidOperation:
+        return None
