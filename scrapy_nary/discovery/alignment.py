@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
+from scrapy_nary.discovery.choices import choices_in, regexp_for
 from scrapy_nary.discovery.groups import Groups
 from scrapy_nary.discovery.pages import DURATION, Shape, icon_of, likeness
 from scrapy_nary.page.document import Element
@@ -15,7 +16,7 @@ from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.index import TextNode
 from scrapy_nary.page.kinds import kind_of
-from scrapy_nary.page.labels import as_label
+from scrapy_nary.page.labels import HEADING_TAGS, as_label
 from scrapy_nary.page.signature import stem, step
 
 _MAX_CHILDREN = 80
@@ -39,6 +40,7 @@ class Slot:
     elements: dict[int, Element] = field(default_factory=dict)
     label: str = ""
     others: list[Element] = field(default_factory=list)
+    regexp: str = ""  # For one that only its words tell from its like.
 
 
 class _Look(NamedTuple):
@@ -64,6 +66,8 @@ class Aligner:
                 return [Slot(only)]
         labels = self._labels(children)
         signs = self._signs(children)
+        regexps = self._by_words(children, signs | labels)
+        signs |= {element: regexp for element, regexp in regexps.items() if not regexp.startswith("^(?!")}
         others = self._list_items(children, signs | labels)
         skipped = {it for some in others.values() for it in some}
         rows = defaultdict(list)
@@ -81,6 +85,7 @@ class Aligner:
                     slot.elements[number] = element
                     slot.others += others.get(element, ())
         for _, slot in template:
+            slot.regexp = regexps.get(next(iter(slot.elements.values())), "")
             if 2 * sum(labels.get(it) == slot.label for it in slot.elements.values()) <= len(slot.elements):
                 slot.label = ""
         return [slot for _, slot in template]
@@ -136,6 +141,29 @@ class Aligner:
             found.update(signs)
         return {element: sign for element, sign in found.items() if sign not in repeated}
 
+    def _by_words(
+        self, children: Mapping[int, Sequence[Element]], named: Container[Element]
+    ) -> dict[Element, str]:
+        """The regexp for each plain sibling, where some of them are choices from a few words."""
+        kinds: dict[str, dict[int, list[Element]]] = defaultdict(lambda: defaultdict(list))
+        for number, some in children.items():
+            for element in some[:_MAX_FIXED]:
+                if (
+                    element not in named
+                    and element.tag in ("span", "li", "div")
+                    and (element.text or "").strip()
+                    and not len(element)
+                ):
+                    kinds[step(element)][number].append(element)
+        found = {}
+        for rows in kinds.values():
+            choices = choices_in([list(map(self.site.text, it)) for it in rows.values()])
+            every = frozenset[str]().union(*choices)
+            regexps = {word: regexp_for(words, ()) for words in choices for word in words}
+            for element in (it for some in rows.values() for it in some if choices):
+                found[element] = regexps.get(self.site.text(element)) or regexp_for((), every)
+        return found
+
     def _sign(self, element: Element) -> str:
         if not 0 < self.site.text_count(element) < 3 or element.tag in CELL_TAGS:
             return ""
@@ -154,17 +182,38 @@ class Aligner:
         least = max(2, 0.6 * len(children))
         values = self._common_values(children)
         labels = dict(self._named_links(children))
-        reversed_ = self._on_wrong_side(
+        for some in children.values():
+            metas = {it: it.get("name") or it.get("property") for it in some if it.tag == "meta"}
+            uses = Counter(metas.values())
+            labels |= {it: name for it, name in metas.items() if name and uses[name] == 1}
+        doubtful = self._not_always(children, offers) | self._on_wrong_side(
             (element, text) for some in offers.values() for element, text, _ in some if records[text] >= least
         )
         for some in offers.values():
             uses = Counter(text for _, text, _ in some)
             for element, text, is_marked in sorted(some, key=self._doubt):
-                if not is_marked and (text in values or (element, text) in reversed_):
+                if not is_marked and (text in values or (element, text) in doubtful):
                     continue
                 if uses[text] <= 2 and records[text] >= (0.1 * least if is_marked else least):
                     labels.setdefault(element, text)
         return labels
+
+    def _not_always(
+        self,
+        children: Mapping[int, Sequence[Element]],
+        offers: Mapping[int, Sequence[tuple[Element, str, bool]]],
+    ) -> set[tuple[Element, str]]:
+        """An element with no twin in any record needs no label. Words that it only mostly has are a value."""
+        counts = [Counter(step(it) for it in some if self.site.text_count(it)) for some in children.values()]
+        having = Counter(name for it in counts for name in it)
+        twins = {name for it in counts for name, count in it.items() if count > 1}
+        pairs = {(element, text) for some in offers.values() for element, text, _ in some}
+        uses = Counter((step(element), text) for element, text in pairs)
+        return {
+            (element, text)
+            for element, text in pairs
+            if (name := step(element)) not in twins and uses[name, text] < 0.9 * having[name]
+        }
 
     def _on_wrong_side(self, offers: Iterable[tuple[Element, str]]) -> set[tuple[Element, str]]:
         """Like boxes all have their label first, or all last. What recurs at the other end is a value."""
@@ -209,7 +258,9 @@ class Aligner:
         are_few = len(filled) <= 4 and (len(twins) > 1 or len(filled) != 3)
         are_pairs = are_few or (
             steps[:-2] == steps[2:]
-            and (steps[0] != steps[1] or all(self.site.is_label(self.site.texts(it)[0]) for it in filled[::2]))
+            and (
+                steps[0] != steps[1] or all(self.site.is_label(self.site.texts(it)[0]) for it in filled[::2])
+            )
         )
         for number, element in enumerate(filled):
             start, end = page.spans[element]
@@ -314,6 +365,8 @@ def _as_label(node: TextNode) -> tuple[str, bool]:
     text = as_label(lead.strip())
     if sum(map(str.isalpha, text)) < (_FIGURE_LETTERS if text[:1].isdigit() and not colon else 1):
         return "", False
+    if node.holder.tag == "a" and node.holder.getparent().tag in HEADING_TAGS and not colon:
+        return "", False  # The title of a card.
     is_marked = node.holder.tag in _LABEL_TAGS or _LABEL_CLASS.search(node.holder.get("class", ""))
     return text, bool(is_marked or (colon and not rest))
 
@@ -375,6 +428,6 @@ def _likeness(one: _Look, other: _Look) -> float:
         return -1.0
     if one.label and other.label:
         return score + 3 if one.label == other.label else -1.0
-    if one.sign and other.sign:
+    if (one.sign and other.sign) or "^" in (one.sign[:1], other.sign[:1]):
         return score + 2 if one.sign == other.sign else -1.0
     return score * 0.7 if one.label or other.label else score

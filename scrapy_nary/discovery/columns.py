@@ -6,12 +6,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from urllib.parse import unquote_plus
 
-from scrapy_nary.discovery.fields import Cell, Field
+from scrapy_nary.discovery.fields import Cell, Field, is_amid_words
 from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.labels import HEADING_TAGS, as_label
-from scrapy_nary.page.readings import LINK_ATTRIBUTES, flat_reader
+from scrapy_nary.page.kinds import LINK, kind_of
+from scrapy_nary.page.labels import HEADING_TAGS, as_label, own_labels
+from scrapy_nary.page.readings import LINK_ATTRIBUTES
+from scrapy_nary.page.signature import step
+from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import squeeze
 
 LIST_COLUMNS = 15
@@ -19,7 +22,8 @@ MAX_COLUMNS = 40
 
 _SAME = 0.9  # The share of a field's values that another must have, to stand for it.
 _LEAST_WORTH = 0.12  # Of a column of a detail page.
-_LEAST_SENTENCE = 20  # Letters.
+_LEAST_ECHO = 8  # Characters.
+_NEAR = 0.8
 _BOX_TEXTS = 40
 _MANY_ITEMS = 5
 _SHOWN_FACTS = 4
@@ -30,6 +34,9 @@ _PAGE_NUMBER = re.compile(
 )
 _TITLE_CLASS = re.compile(r"(?<!sub)(?<!sub[-_])title", re.IGNORECASE)
 _COMMENTS = re.compile(r"comment|(?<!p)review", re.IGNORECASE)
+_NEIGHBOUR = re.compile(
+    r"(?:^|[ _-])(?:prev|previous|next)(?:$| |[_-](?:url|link|post|page|article|item|btn))"
+)
 _NO_LINK = re.compile(r"#|javascript:|data:|about:", re.IGNORECASE)
 _TRACKING = re.compile(
     r"(?<![a-z])(?:tracking|pixel|beacon|sharer?|intent|log-?in|sign-?in|sign-?up|cart|hide)(?![a-z])",
@@ -44,7 +51,8 @@ def choose_columns(site: Site, records: RecordSet, fields: Sequence[Field]) -> l
     worth = {
         it: worth[it]
         for it in worth
-        if not labels.issuperset(map(as_label, it.values)) or it.first.element.tag not in ("dt", "th")
+        if not labels.issuperset(map(as_label, it.values))
+        or (it.first.element.tag not in ("dt", "th") and records.layout != "detail")
     }
     if records.layout == "detail":
         worth |= {it: _worth(site, records, it) for it in _constant_facts(site, fields, worth)}
@@ -71,7 +79,7 @@ def choose_columns(site: Site, records: RecordSet, fields: Sequence[Field]) -> l
         names = [it for it in kept if it.reading[0] != "@" and len(it.values) == len(records.records)]
         names = sorted(names, key=lambda it: -worth[it])[:MAX_COLUMNS]
         kept = [it for it in kept if worth[it] > _LEAST_WORTH and not _is_quote(it, names)]
-        return _with_few_hidden(sorted(kept, key=lambda it: -worth[it]))
+        return _with_few_hidden(_without_echoes(sorted(kept, key=lambda it: -worth[it])))
     return sorted(kept, key=lambda it: -worth[it])
 
 
@@ -82,7 +90,7 @@ def _links_in_prose(records: RecordSet, texts: Sequence[Field], fields: Iterable
     return {
         it
         for it in fields
-        if is_link(it) and len(it.cells) < len(records.records) and it.label != it.first.element.text
+        if is_link(it) and len(it.cells) < len(records.records) and not it.label
         if it.first.element.getparent() in prose and it.first.element not in shown
     }
 
@@ -100,18 +108,46 @@ def _constant_facts(site: Site, fields: Sequence[Field], data: Collection[Field]
         line = islice(field.first.element.iterancestors(), 4)
         return (it for it in line if site.text_count(it) <= _BOX_TEXTS)
 
+    def place(field: Field) -> tuple[str, ...]:
+        return tuple(map(step, islice(field.first.element.iterancestors(), 3)))
+
     shown = [it for it in fields if it.relation == "page" and it.reading[0] != "@" and not it.items]
+    places = {place(it) for it in shown if it in data and len(it.values) > 1 and _has_label(it)}
     varying = {box for it in shown if it in data and len(it.values) > 1 for box in boxes(it)}
     labels = {it.label for it in fields if _has_label(it) and not it.joins}
     for field in shown:
         element, value = field.first.element, field.first.value
         if field in data or field.joins or len(field.values) > 1 or len(field.cells) < 2:
             continue
-        is_fact = (_has_label(field) or value[0].isdigit()) and any(map(str.isalnum, value))
+        is_named = _has_label(field) and (
+            place(field) in places or own_labels(element, field.first.page.view)
+        )
+        is_fact = (is_named or value[0].isdigit()) and any(map(str.isalnum, value))
         is_fact = is_fact and as_label(value) not in {*labels, ""}
-        is_control = any(it.tag in ("button", "th") for it in (element, *element.iterancestors()))
+        is_control = any(it.tag in ("button", "th", "label") for it in (element, *element.iterancestors()))
         if is_fact and not (is_control or site.is_in_margin(element) or varying.isdisjoint(boxes(field))):
             yield field
+
+
+def _without_echoes(columns: Sequence[Field]) -> list[Field]:
+    """Hidden data often repeats the start of a text, or an address in another spelling."""
+    kept = []
+    starts: dict[tuple[int, str], set[Field]] = {}
+    for field in sorted(columns, key=lambda it: it.relation == "json" or it.reading[0] == "@"):
+        keys = [(number, _start(cell.value)) for number, cell in field.cells.items()]
+        twins = Counter(other for key in keys for other in starts.get(key, ()))
+        is_hidden = field.relation == "json" or field.reading[0] == "@"
+        if not is_hidden or 3 * max(twins.values(), default=0) < 2 * len(keys):
+            kept.append(field)
+            for key in keys:
+                starts.setdefault(key, set()).update([field] * (len(key[1]) > _LEAST_ECHO))
+    return sorted(kept, key=columns.index)
+
+
+def _start(value: str) -> str:
+    if kind_of(value) == LINK:
+        return re.sub(r"^(?:https?:)?//[^/]*(?=/.{9})|/?#.*|/$", "", value)
+    return "".join(filter(str.isalnum, value[:80])).casefold()[:40]
 
 
 def _with_few_hidden(columns: Sequence[Field]) -> list[Field]:
@@ -172,17 +208,14 @@ def title_of(columns: Sequence[Field]) -> Field | None:
 
     def mark(field: Field) -> float:
         line = [field.first.element, *field.first.element.iterancestors()][:4]
-        tags = {it.tag for it in (*line, *(field.first.element if field.reading == "text" else ()))}
+        tags = {
+            it.tag
+            for it in (*line, *(field.first.element if field.reading not in ("own", "tail", "lead") else ()))
+        }
         size = sum(min(len(it), 40) for it in field.values if any(map(str.isalpha, it)))
         is_heading = not tags.isdisjoint(HEADING_TAGS)
         is_named = bool(_TITLE_CLASS.search(field.first.element.get("class", "")))
-        return size * (
-            100 * ("h1" in tags)
-            + 3 * is_heading
-            + 2 * is_named
-            + ("a" in tags)
-            + 0.01 * (line[0].tag in ("b", "strong") and not field.label)
-        )
+        return size * (100 * ("h1" in tags) + 3 * is_heading + 2 * is_named + ("a" in tags))
 
     own = [it for it in columns if it.reading[0] != "@" and it.relation != "above" and not it.items]
     own = [it for it in own if not (it.whole or (it.line and not it.line.nth))]
@@ -240,7 +273,10 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
     if records.layout == "detail" and count == 1:
         return _has_label(field) or field.first.element.tag == "h1"
     if records.layout == "detail":
-        return len(values) > 1 or (len(field.cells) < count and not site.is_template(field.first.value))
+        is_chance = len(field.cells) == 1 and count > 3 and not _has_label(field)
+        return len(values) > 1 or (
+            len(field.cells) < count and not (is_chance or site.is_template(field.first.value))
+        )
     if len(field.cells) < min(2, count) or len(field.cells) < 0.02 * count:
         return False
     is_flag = len(field.cells) < 0.8 * count and field.first.value[-1] not in ":："
@@ -251,12 +287,19 @@ def _is_about_other_pages(site: Site, field: Field) -> bool:
     cell = field.first
     if field.relation != "page" or cell.element.tag == "h1":
         return False
-    links = [cell.element, *islice(cell.element.iterancestors("a"), 1)]
-    if any(not {"prev", "next"}.isdisjoint(it.get("rel", "").split()) for it in links):
+    line = [cell.element, *islice(cell.element.iterancestors(), 2)]
+    names = (f"{it.get('rel', '')} {it.get('class', '')}" for it in line)
+    if any(it.tag in ("a", "link") for it in (*line, *cell.element[:1])) and any(
+        map(_NEIGHBOUR.search, names)
+    ):
         return True
     if cell.element.tag in ("title", "head"):
         return site.title(cell.page) is not None
-    if field.items and (site.is_in_margin(cell.element) or are_comments(field.items[0])):
+    if field.items and (
+        site.is_in_margin(cell.element)
+        or are_comments(field.items[0])
+        or is_in_teaser(cell.element, cell.page.view)
+    ):
         return True
     return site.is_suggestion(cell.element)
 
@@ -270,22 +313,21 @@ def are_comments(item: Element) -> bool:
 
 
 def _is_navigation(site: Site, field: Field) -> bool:
-    """Whether links lead to the page itself in another form, or to a search for the value that they show."""
+    """Whether links lead to the page itself or a part of it, or to a search for the value that they show."""
     cells = field.cells.values()
     searches = (
         bool(text := site.text(it.element)) and text in unquote_plus(it.value.partition("?")[2])
         for it in cells
     )
     is_format = field.first.value.startswith("?") or re.search(r"[?&]format=", field.first.value)
-    return all(searches) or bool(is_format) or field.first.element.tag == "link"
+    own = ((it, site.path(it.page)) for it in cells)
+    is_own = all(path and path in unquote_plus(it.value) for it, path in own)
+    return all(searches) or bool(is_format) or is_own or field.first.element.tag == "link"
 
 
 def is_in_sentence(cell: Cell) -> bool:
     """Whether the value is a few marked words of a longer text, or a link among them."""
-    if cell.reading in ("tail", "lead") or cell.element.getparent() is None:
-        return False
-    around = [flat_reader(it)(cell.element) for it in ("lead", "tail")]
-    return all(around) and sum(map(str.isalpha, "".join(around))) > _LEAST_SENTENCE
+    return cell.reading not in ("tail", "lead") and is_amid_words(cell.element)
 
 
 def _has_label(field: Field) -> bool:
@@ -328,7 +370,10 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
     def is_said_inside(field: Field) -> bool:
         """A list whose first record has one item is more than that item."""
         child = inner.get((id(field.first.page), field.first.element, len(field.cells), field.first.value))
-        return child is not None and not (field.is_prose and child.items)
+        is_cell = (
+            field.first.element.tag in ("td", "dd") and field.label
+        )  # It may lack that markup elsewhere.
+        return child is not None and not (is_cell or (field.is_prose and child.items))
 
     return [
         it
@@ -358,8 +403,9 @@ def _worth(site: Site, records: RecordSet, field: Field) -> float:
     worth *= 0.5 if len(field.values) == 1 else 1
     if field.relation == "json":
         return worth * (0.35 if _is_linked_data(field.first.element) else 0.2)
-    worth *= 0.3 if site.is_in_margin(field.first.element) else 1
     nearness = _nearness(site, field.first)
+    is_aside = nearness < _NEAR and is_in_teaser(field.first.element, field.first.page.view)
+    worth *= 0.3 if is_aside or site.is_in_margin(field.first.element) else 1
     if field.first.element.tag == "h1":
         return worth * 3 * nearness
     if _has_label(field) and field.reading[0] != "@" and field.first.element.tag not in HEADING_TAGS:

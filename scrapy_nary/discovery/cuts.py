@@ -14,6 +14,7 @@ _MONTH = re.compile(
 _DAY_AND_YEAR = re.compile(r"\d\d?(?:st|nd|rd|th)?,? \d{4}\b")
 _COUNT = re.compile(r"(\d+(?:[.,' ]\d{3})*|[\d.,]+ ?(?:[kKmM]|тыс|млн|mil|Mio|Tsd|tys)\.?) ([^\W\d_]{4}\D*)")
 _NAME_LENGTH = 60
+_BY_CHANCE = 7  # So many names may start with one word.
 _OPENING = r"(?:[—–·•|:,;]\s?|-\s(?!\d))"
 _CLOSING = r"(?:\s?[—–·•|:,;]|\s-)"
 
@@ -24,16 +25,16 @@ def cut(texts: set[str], label: str, *, is_loose: bool) -> tuple[str, str]:
     A text that `is_loose` stands between elements, so a sign at its end only parts it from the next.
     """
     is_labelled = label and all(it.startswith(f"{label}: ") for it in texts)
-    if lead := f"{label}:" if is_labelled else _lead(texts).strip() if len(texts) > 1 else "":
+    if lead := f"{label}:" if is_labelled else _lead(texts, label).strip() if len(texts) > 1 else "":
         closing = {"(": r"\)?", "[": r"\]?"}.get(lead[0], "")
         start = re.escape(lead).replace(r"\ ", r"\s")
         return rf"^(?:{start})?\s?(.+?){closing}$" if closing else rf"^(?:{start})?\s?(.+)$", lead
     if (len(texts) > 1 or is_loose) and all(re.match(rf"{_OPENING}\S", it) for it in texts):
-        return rf"^{_OPENING}?(.+?){_CLOSING}?$", ""
+        return rf"^{_OPENING}?(.+?){_CLOSING}*$", ""
     if len(texts) < 2:
         return "", ""
     if is_loose and 2 * sum(bool(re.search(rf"\S{_CLOSING}$", it)) for it in texts) > len(texts):
-        return rf"^{_OPENING}?(.+?){_CLOSING}?$", ""
+        return rf"^{_OPENING}?(.+?){_CLOSING}*$", ""
     if all(re.fullmatch(r"\([^()]+\)", it) for it in texts):
         return r"^\(?([^()]+(?=\)$)|.+$)", ""
     counts = list(map(_COUNT.fullmatch, texts))
@@ -43,7 +44,7 @@ def cut(texts: set[str], label: str, *, is_loose: bool) -> tuple[str, str]:
     return "", ""
 
 
-def _lead(texts: set[str]) -> str:
+def _lead(texts: set[str], label: str) -> str:
     """The label that the texts start with. Without a colon, a few may start alike by chance."""
     if not any(map(str.isalpha, common := _common_start(texts))):
         return ""
@@ -53,7 +54,9 @@ def _lead(texts: set[str]) -> str:
     lead += "#" * common.startswith("#", len(lead))
     are_figures = all(text[len(lead) :][:1].isdigit() for text in texts)
     is_currency = len(lead) == 4 and lead.isupper()
-    are_names = len(texts) > 4 and max(map(len, texts)) < _NAME_LENGTH
+    are_names = (
+        len(texts) > _BY_CHANCE and label in ("", lead.strip()) and max(map(len, texts)) < _NAME_LENGTH
+    )
     is_label = not any(map(str.isdigit, lead)) and (are_names or (are_figures and len(lead) > 4))
     is_month = _MONTH.search(lead) or all(_DAY_AND_YEAR.match(text, len(lead)) for text in texts)
     return lead if is_label and not (is_currency or is_month) else ""

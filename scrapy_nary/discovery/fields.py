@@ -14,12 +14,12 @@ from scrapy_nary.discovery.cents import cents_reading
 from scrapy_nary.discovery.cuts import cut
 from scrapy_nary.discovery.grids import column_of, row_of
 from scrapy_nary.discovery.lines import Line, Lines
-from scrapy_nary.discovery.pages import DURATION, RATING_CLASS, is_struck
+from scrapy_nary.discovery.pages import DATE, DURATION, RATING_CLASS, is_struck
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.labels import HEADING_TAGS, as_label
-from scrapy_nary.page.readings import IMAGE, LAZY_ATTRIBUTES, flat_reader, reader
+from scrapy_nary.page.readings import IMAGE, LAZY_ATTRIBUTES, WITHOUT, flat_reader, reader
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS, collapse
 
@@ -34,8 +34,10 @@ _HEADING_LEVELS = 6
 _CELL_LEVELS = 3  # How deep in a cell a record may be.
 _MAX_HEADERS = 3
 _MAX_HEADING_TEXTS = 12
+_LEAST_SENTENCE = 20  # Letters.
 _SENTENCE = 120  # Characters.
 _MARKING_TAGS = frozenset({"a", "b", "code", "em", "i", "mark", "strong", "sub", "sup"})
+_DAY_OR_YEAR = re.compile(rf"(?:\w+,? )?(?:{DATE})|(?:\w+ )?(?:19|20)\d\d")
 _MEASURE = re.compile(r"[$€£¥₹] ?\d[\d.,]*|(?:\d[\d.,' ]*(?:[^\W\d_]{1,4}[.²2]?|%) ?)+")
 
 
@@ -60,8 +62,8 @@ class Field:
     calls the field, if that is known. A field that `joins` others is the whole text of an element whose
     parts are fields too; it `is_prose` if those parts mean little alone. `items` are the further items of
     the list inside the records that the field is the first item of, or lies in. A field that is
-    cut from a text with several values has that text's field as its `whole`. One that is read from
-    lines has their `line`.
+    cut from a text with several values has that text's field as its `whole`. One that its regexp
+    picks from among lines, or like siblings, has a `line`.
     """
 
     cells: dict[int, Cell]
@@ -165,13 +167,26 @@ def _twins(fields: Sequence[Field], *, is_strict: bool) -> dict[Field, list[Fiel
     """Sets of like fields of which no record has two. If `is_strict`, all must be one set."""
     sets: list[tuple[set[int], list[Field]]] = []
     for field in fields:
-        if not (joined := next((it for it in sets[:_MAX_TWINS] if it[0].isdisjoint(field.cells)), None)):
+        free = (it for it in sets[:_MAX_TWINS] if it[0].isdisjoint(field.cells))
+        if not (joined := next((it for it in free if not _are_in_two_boxes(field, it[1][0])), None)):
             sets.append(joined := (set(), []))
         joined[0].update(field.cells)
         joined[1].append(field)
     if is_strict and (len(sets) > 1 or len({it.label for it in fields} - {""}) > 1):
         return {}
     return {some[0]: some for _, some in sets if len(some) > 1}
+
+
+def _are_in_two_boxes(one: Field, other: Field) -> bool:
+    """Whether like elements with no label lie in boxes of two classes, which can stand side by side."""
+    lines = (islice(it.first.element.iterancestors(), 3) for it in (one, other))
+    return not one.label and any(
+        step(box) != step(rival)
+        and any(step(it) == step(rival) for it in box.getparent().iterchildren(rival.tag))
+        for pair in zip(*lines, strict=False)
+        for box, rival in (pair, pair[::-1])
+        if box.get("class") and rival.get("class") and box.getparent() is not None
+    )
 
 
 def _as_one(finder: RecordFinder, twins: Sequence[Field]) -> Field:
@@ -201,9 +216,12 @@ class FieldReader:
     def read(self, top: Slot, relation: Relation, stops: frozenset[Element] = frozenset()) -> Iterator[Field]:
         """The fields in and below a slot. `stops` are other records, which a tree has inside its records."""
         self._tops = stops
-        pending: list[tuple[Slot, Sequence[Element], bool]] = [(top, top.others, False)]
+        pending: list[tuple[Slot, Sequence[Element], bool] | Field] = [(top, top.others, False)]
         while pending:
-            slot, items, reads_tail = pending.pop()
+            if isinstance(task := pending.pop(), Field):
+                yield task
+                continue
+            slot, items, reads_tail = task
             children = {
                 number: [it for it in self.site.with_blanks(element) if it not in stops]
                 for number, element in slot.elements.items()
@@ -217,7 +235,9 @@ class FieldReader:
                 fields += [field for it in others for field in _read(self.finder, slot, it, relation)]
             for field in fields:
                 field.items = items
-                yield field
+            are_late = any(it.line for it in fields) and not _has_words(_first(slot).text or "")
+            pending += reversed(fields) if are_late else ()
+            yield from () if are_late else fields
             named = [it for it in below if self._has_value(it, slot.label)] if slot.label else []
             if len(named) == 1 and len(below) == 2 == self.site.text_count(_first(slot)):
                 below[0].label = below[1].label = slot.label
@@ -225,7 +245,7 @@ class FieldReader:
                 named[0].others or self.site.text_count(_first(slot)) <= _MAX_TEXTS / 3
             ):
                 named[0].label = named[0].label or slot.label
-            elif 1 < len(named) < 5 and _first(slot).tag in ("td", "dd") and relation == "page":
+            elif 1 < len(named) < 9 and _first(slot).tag in ("td", "dd") and relation == "page":
                 named[0].label = named[0].label or slot.label  # The rest are notes on the first.
             for each in reversed(below):
                 pending.append((each, each.others or items, has_lines))
@@ -244,8 +264,16 @@ class FieldReader:
             fields += [
                 replace(it, joins=True, is_prose=True) for it in _read(self.finder, slot, reading, relation)
             ]
+        elif self.as_columns and slot.regexp:
+            cells = {
+                n: Cell(site.page_of[it], it, "text", site.text(it))
+                for n, it in sorted(slot.elements.items())
+            }
+            cells = {number: cell for number, cell in cells.items() if cell.value}
+            fields.append(Field(cells, relation, slot.label, slot.regexp, line=Line(slot.regexp)))
         elif max(counts) == 1 or self._is_one_text(slot, below):
-            fields += _read(self.finder, slot, "text", relation)
+            note = self._note(slot, below) if self.as_columns and max(counts) > 1 else ""
+            fields += _read(self.finder, slot, WITHOUT + note if note else "text", relation)
         elif self.as_columns and (lines := self._lines(slot, below, relation)):
             fields += lines
         elif max(counts):
@@ -256,6 +284,10 @@ class FieldReader:
             is_prose = not has_lines and self._is_prose(slot, parts, own_varies)
             if sum(counts) <= len(counts) * _MAX_TEXTS * (1 + 4 * is_prose):
                 whole = _read(self.finder, slot, "text", relation)
+                # If the children are only a label, the whole text is safer: other pages may mark words in it.
+                is_prose = is_prose or (
+                    own_varies and [it.values for it in whole] == [it.values for it in own]
+                )
                 fields += [replace(it, joins=True, is_prose=is_prose) for it in whole]
             fields += [replace(it, joins=has_lines) for it in own]
             if has_lines:
@@ -308,6 +340,18 @@ class FieldReader:
             fields, key=lambda it: text.find(it.cells[fullest].value) if fullest in it.cells else len(text)
         )
 
+    def _note(self, slot: Slot, below: Sequence[Slot]) -> str:
+        """The step of a badge, or of a remark in brackets, that ends the text in some records."""
+        site = self.site
+        for each in below:
+            notes, name = each.elements.values(), step(_first(each))
+            is_apart = "." in name or all(site.text(it).startswith("(") for it in notes)
+            if is_apart and len(notes) > 2 and sum(step(_first(it)) == name for it in below) == 1:
+                texts = [(site.texts(it), site.texts(slot.elements[n])) for n, it in each.elements.items()]
+                if all(len(every) > 1 and note == every[-1:] for note, every in texts):
+                    return name
+        return ""
+
     def _is_one_text(self, slot: Slot, below: Sequence[Slot]) -> bool:
         """Whether nearly all records have one text here, though not all in the same markup."""
         counts = list(filter(None, map(self.site.text_count, slot.elements.values())))
@@ -348,8 +392,9 @@ class FieldReader:
         is_long = sum(len(site.text(it)) for it in slot.elements.values()) > _SENTENCE * records
         is_inline = all(it.tag not in BLOCK_TAGS or it.tag == "p" for it in items) or (is_long and is_marked)
         has_label = len(varying) < len(parts)
+        inline = (it for each in parts for it in each.elements.values() if it.tag not in BLOCK_TAGS)
         is_in_sentence = (_has_words(it.tail or "") and _has_words(flat_reader("lead")(it)) for it in items)
-        if is_inline and 2 * sum(is_in_sentence) > records:
+        if is_inline and (2 * sum(is_in_sentence) > records or any(map(is_amid_words, inline))):
             return True
         return (not items and not has_label) or (is_inline and is_uneven and (is_marked or is_long))
 
@@ -369,7 +414,7 @@ class FieldReader:
         for _ in range(_HEADING_LEVELS):
             for heads in self._heads(nodes, taken, step if is_loose else self.finder.groups.of.get):
                 count = len(set(heads.values()))
-                least = pages + (next(iter(heads.values())).tag not in HEADING_TAGS[1:])
+                least = pages + (not self._is_heading(next(iter(heads.values()))))
                 if is_loose or (max(least, 2) <= count < len(nodes) and len(heads) > 0.8 * len(nodes)):
                     yield from self._read_once(heads, "above")
             nodes = {n: parent for n, it in nodes.items() if (parent := _parent(it)) is not None}
@@ -416,6 +461,10 @@ class FieldReader:
                     if len(last) > _MAX_HEADING_TEXTS:
                         last.popitem()
         return list(found.values())
+
+    def _is_heading(self, element: Element) -> bool:
+        """Whether it names a group, even where each page has only one."""
+        return element.tag in HEADING_TAGS[1:] or bool(_DAY_OR_YEAR.fullmatch(self.site.text(element)))
 
     def _is_header(self, element: Element) -> bool:
         return (
@@ -489,6 +538,12 @@ def _read(finder: RecordFinder, slot: Slot, reading: str, relation: Relation) ->
         texts = {number: match[1].strip() for number, text in texts.items() if (match := find(text))}
     cells = {n: Cell(page_of[elements[n]], elements[n], reading, text) for n, text in texts.items() if text}
     return [Field(cells, relation, words if len(words) > 3 else slot.label, regexp)] if cells else []
+
+
+def is_amid_words(element: Element) -> bool:
+    """Whether it marks a few words of a longer text."""
+    around = [flat_reader(it)(element) for it in ("lead", "tail")]
+    return all(around) and sum(map(str.isalpha, "".join(around))) > _LEAST_SENTENCE
 
 
 def _is_title(element: Element) -> bool:

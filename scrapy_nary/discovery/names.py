@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from scrapy_nary.discovery.columns import title_of
@@ -17,6 +17,8 @@ from scrapy_nary.page.signature import stem
 from scrapy_nary.page.text import is_small, text_of
 
 _MAX_WORDS = 4
+_PLAIN = ("text", "number")  # These say nothing.
+_GENERAL_KEYS = frozenset({"name", "value", "url", "id", "text", "type", "count"})
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a0-\u00bf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
 _CURRENCY = re.compile(r"[A-Z]{1,2}\$|EUR|USD|GBP|CHF")
 _GENERATED = re.compile(r"(?:css|sc|jsx|svelte)-.*|(?=.*\d)e[a-z\d]{7,9}|(?=(?:.*[A-Z]){2})[a-zA-Z]{5,7}")
@@ -59,7 +61,8 @@ _KINDS = {
     "posted": re.compile(r".{1,12} ago|yesterday|today", re.IGNORECASE),
     "rating": re.compile(r"\D{0,8}\d[\d.,]* ?(?:/|out of) ?(?:5|10)\b\D*|[★☆ ]+[\d.,]*"),
     "email": re.compile(r"\S+@\S+\.\w+"),
-    "phone": re.compile(r"\+\d[\d ()-]{7,}"),
+    "phone": re.compile(r"[+0]\d[\d ()-]{7,}|\(?\d{3}\)?[ -]\d{3}-\d{4}"),
+    "address": re.compile(r"\d+\w?,? .*\b(?:St|Street|Rd|Road|Ave|Avenue|Lane|Drive|Blvd|Way)\b.*"),
     "year": re.compile(r"(?:19|20)\d\d"),
     "percent": re.compile(r"[-+−]?[\d.,]+ ?%"),
     "number": re.compile(r"[-+−#(]?\d[\d.,' ]*[kKM)]?"),
@@ -76,10 +79,27 @@ def name_columns(records: RecordSet, columns: Sequence[Field]) -> list[str]:
     styles = {name for name, count in uses.items() if count > 1} | _prefixes(records)
     for field in columns:
         offers = [name for it in _offers(records, field, title, styles) if (name := _as_name(it))]
-        free = next((it for it in offers[:2] if it not in names), None)
+        if offers[0] in _PLAIN or offers[0] in names:
+            offers = [*_after_other(field, offers[0], dict(zip(columns, names, strict=False))), *offers]
+        free = next(
+            (it for it in offers[:2] if it not in names and (it == offers[0] or it not in _PLAIN)), None
+        )
         numbered = (f"{offers[0]}_{number}" for number in range(2, len(columns) + 2))
         names.append(free or next(it for it in numbered if it not in names))
     return names
+
+
+def _after_other(field: Field, name: str, named: Mapping[Field, str]) -> Iterator[str]:
+    """A name from the column whose part, link or tool tip this is."""
+    if field.whole in named and field.whole:
+        yield from [named[field.whole]] * (not named[field.whole].startswith(_PLAIN))
+    elif field.reading[0] == "@":
+        number, cell = next(iter(field.cells.items()))
+        for other, stem_ in named.items():
+            text = other.cells.get(number) if other.reading[0] != "@" else None
+            if text and cell.element in (text.element, text.element.getparent(), *text.element):
+                yield f"{stem_}_{_ATTRIBUTE_NAMES.get(field.reading, 'full')}"
+                return
 
 
 def _prefixes(records: RecordSet) -> set[str]:
@@ -105,7 +125,11 @@ def _offers(records: RecordSet, field: Field, title: Field | None, styles: set[s
             it for name, it in element.items() if all(c.element.get(name) == it for c in field.cells.values())
         )
         yield from (f"{it} {element.tag}" for it in steady if it.isalpha())
-        yield from (element.tag, *(f"{it.tag} {element.tag}" for it in islice(element.iterancestors(), 1)))
+        inner = [f"{it.tag} {element.tag}" for it in islice(element.iterancestors(), 1)]
+        is_nested = field.relation == "json" and len(list(islice(element.iterancestors(), 3))) > 2
+        yield from (
+            (*inner, element.tag) if is_nested and element.tag in _GENERAL_KEYS else (element.tag, *inner)
+        )
     labels = (
         []
         if field.relation == "above" and not field.regexp
@@ -197,10 +221,22 @@ def _line(records: RecordSet, field: Field) -> list[Element]:
 
 
 def _icon_names(records: RecordSet, field: Field) -> Iterator[str]:
+    cells = list(field.cells.values())[:9]
+    tips = {_tip(it.element) for it in cells}
+    yield from tips if len(tips) == 1 < len(cells) and len(field.values) > 1 else ()
     for icon in filter(None, map(icon_of, _line(records, field)[:2])):
         words = [it for it in _words(stem(icon)) if len(it) > 2 and it not in _STYLE_WORDS | _ICON_WORDS]
         yield from (_ICON_MEANINGS[it] for it in words if it in _ICON_MEANINGS)
         yield from words[-1:]
+
+
+def _tip(element: Element) -> str:
+    """The tool tip of a value, or the words of the picture that opens or precedes it."""
+    pictures = (
+        it for it in (*element[:1], element.getprevious()) if it is not None and it.tag in ("img", "svg", "i")
+    )
+    texts = (it.get(name) for it in (element, *pictures) for name in ("title", "alt", "aria-label"))
+    return next(filter(None, texts), "")
 
 
 def _unit(field: Field) -> str:

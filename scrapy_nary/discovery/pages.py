@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, islice
+from urllib.parse import unquote_plus
 
 from lxml import etree
 
@@ -33,6 +34,9 @@ _MARGIN_HEADING = re.compile(
     r"(?:similar|related|recommended|more (?:like|from)|you (?:may|might)|(?:see|read) also"
     r"|most read|(?:customers|people) (?:who|also)|ähnliche|похожие|читайте также)\b",
     re.IGNORECASE,
+)
+_OWN_ADDRESS = etree.XPath(
+    "string(head/link[@rel='canonical']/@href | head/meta[@property='og:url']/@content)"
 )
 _MARGIN_WEIGHT = 0.15
 _TEMPLATE_WEIGHT = 0.05
@@ -125,6 +129,12 @@ class Site:
             own = [it for it in own if not all(map(self.is_template, self.texts(it)))]
             self._titles[page] = own[0] if 0 < len(own) <= _MAX_TITLES else None
         return self._titles[page]
+
+    def path(self, page: PageIndex) -> str:
+        """That of the page's own address, where the page states one of some length."""
+        stated = _OWN_ADDRESS(page.view.document.root)
+        path = re.sub(r"^(?:https?:)?//[^/]*|/$", "", unquote_plus(stated))
+        return path if len(path) > 8 else ""
 
     def is_in_margin(self, element: Element) -> bool:
         """Whether the markup calls its place a menu, a footer, a side bar or the like."""

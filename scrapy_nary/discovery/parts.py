@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from scrapy_nary.discovery.fields import Field
+from scrapy_nary.discovery.pages import DATE
 from scrapy_nary.page.labels import HEADING_TAGS
+from scrapy_nary.page.readings import flat_reader
 
 _SIGN = r"\s?[·•|]\s?|\s[/»›]\s"
 _SEPARATOR = re.compile(rf"({_SIGN}|,?\s[^\W\d_]{{3,}}:\s)")
@@ -21,13 +23,7 @@ _STEADY = 0.9
 def parts_of(field: Field) -> Iterator[Field]:
     """Figures are known by their form, and words by their place among as many parts, so none can shift."""
     cells = field.cells
-    if (
-        field.reading[0] == "@"
-        or field.regexp
-        or field.line
-        or field.relation == "json"
-        or len(field.values) < 3
-    ):
+    if field.reading[0] == "@" or field.line or field.relation == "json" or len(field.values) < 3:
         return
     if field.first.element.tag in ("a", *HEADING_TAGS) or sum(
         len(it.value) for it in cells.values()
@@ -35,13 +31,27 @@ def parts_of(field: Field) -> Iterator[Field]:
         return
     texts = [cell.value for cell in cells.values()]
     taken: set[tuple[int, str]] = set()
-    for regexp, label in [*_by_form(texts), *_by_place(texts)]:
+    cuts = [] if field.regexp else [*_by_form(texts), *_by_place(texts)]
+    read = flat_reader(field.reading)
+    for regexp, label in [*cuts, *_in_byline([read(it.element) for it in cells.values()])]:
         find = re.compile(regexp).search
-        found = {n: it._replace(value=match[1]) for n, it in cells.items() if (match := find(it.value))}
+        found = {
+            n: it._replace(value=match[1]) for n, it in cells.items() if (match := find(read(it.element)))
+        }
         values = {(number, cell.value) for number, cell in found.items()}
         if len({value for _, value in values}) > 1 and 2 * len(values & taken) < len(values):
             taken |= values
             yield Field(found, field.relation, label, regexp, whole=field)
+
+
+def _in_byline(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The date among other words, and the name after "by"."""
+    dates = [match for text in texts if (match := re.search(rf"\b({DATE})", text))]
+    if len(dates) >= _STEADY * len(texts) and any(
+        sum(map(str.isalpha, it.string.replace(it[0], ""))) > 3 for it in dates
+    ):
+        yield rf"\b({DATE})", "date"
+        yield rf"\b[Bb]y:?\s(\D+?)(?:\s(?:on|in|at)\s|{_EDGE}|\s(?:{DATE})|$)", "author"
 
 
 def _by_form(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -57,6 +67,9 @@ def _by_form(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
     if len(usual) > 1 and not is_signed:  # The words before the figures.
         figure = rf"(?:{'|'.join(usual)})(?:$|{_EDGE})"
         yield rf"^(?!{figure})(.+?)(?:{_EDGE}){figure}", ""
+    if usual and is_signed and sum(row.count("") <= 1 for row in rows) >= _STEADY * len(rows):
+        figure = rf"(?:{'|'.join(usual)})"
+        yield rf"^(?:{figure}(?:{_SIGN}))*(?!{figure}$|/)((?:(?!{_SIGN}).)+)(?:(?:{_SIGN}){figure})*$", ""
     for form in usual:
         yield rf"(?:^|{_EDGE})({form})(?:$|{_EDGE})", ""
 

@@ -13,6 +13,7 @@ from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
+from scrapy_nary.page.teasers import is_in_teaser
 
 _MAX_SETS = 14
 _RECORD_TEXTS = 50
@@ -234,7 +235,11 @@ def _has_row_headers(site: Site, records: RecordSet) -> bool:
 def _are_headers_data(site: Site, records: RecordSet) -> bool:
     """Whether the column headers are figures such as years, or differ from page to page."""
     heads = {site.text(record.parts[0]) for record in records.records}
-    if len(heads) > 3 and len(kinds := set(map(kind_of, heads))) == 1 and WORDS not in "".join(kinds):
+    if (
+        len(heads) > 3
+        and len(kinds := set(map(kind_of, filter(None, heads)))) == 1
+        and WORDS not in "".join(kinds)
+    ):
         return True
     return len(site.pages) > 1 and 2 * sum(map(site.is_template, heads)) < len(heads)
 
@@ -276,6 +281,8 @@ def _detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
     score *= 3 if is_one_thing else 1
     for other in best:
         if not is_one_thing and other.score > score / 10 and _opens_the_page(site, other, own):
+            return min(score, 0.9 * other.score)
+        if not is_one_thing and _fills_the_page(site, other, own):
             return min(score, 0.9 * other.score)
         if other.records.layout == "rotated" and len(other.columns) > sum(
             bool(it.label) and len(it.first.value) < 60 for it in own
@@ -325,6 +332,32 @@ def _opens_the_page(site: Site, table: Table, facts: Sequence[Field]) -> bool:
             between = page.nodes[page.spans[title][1] : page.spans[seed][0]]
             soon += sum(not site.is_template(it.text) for it in between) < _FACTS
     return 2 * soon > len(site.pages)
+
+
+def _fills_the_page(site: Site, table: Table, facts: Sequence[Field]) -> bool:
+    """Whether pages with hardly any facts have a table with headers, or a list that is much of their text."""
+    records = table.records.records
+    first, page = records[0].seed, records[0].page
+    if table.records.layout not in ("list", "flat") or table.records.tree != "page" or first.tag == "p":
+        return False
+    if len(records) < 4 * len(site.pages) or len({it.page for it in records}) < 0.8 * len(site.pages):
+        return False
+    if site.is_in_margin(first) or are_comments(first) or _width(table.records, table.columns) < 2:
+        return False
+    listed = {it for record in records for it in record.elements}
+    short = (it for it in facts if it.label and it.reading[0] != "@" and len(it.first.value) < _MENU_LENGTH)
+    usual = (it.first.element for it in short if 2 * len(it.cells) > len(site.pages))
+    if sum(listed.isdisjoint(it.iterancestors()) for it in usual) > 2:
+        return False
+    if 2 * sum(site.is_template(site.texts(it.seed)[0]) for it in records if site.text_count(it.seed)) > len(
+        records
+    ):
+        return False  # The facts themselves.
+    if first.tag == "tr" and sum(bool(it.label) for it in table.columns if it.relation == "inside") > 2:
+        return True
+    total = sum(site.weight(it.view.document.root) for it in site.pages)
+    is_teaser = any(is_in_teaser(it, page.view) for it in site.children(first)[:1])
+    return not is_teaser and sum(map(site.weight, listed)) > 0.4 * total
 
 
 def _title(page: PageIndex) -> str:

@@ -117,3 +117,87 @@ def test_a_detail_page_has_no_suggestions_and_no_price_twice():
 def test_a_script_with_one_value_is_a_column():
     pages = [page(f'<script type="application/json">{{"stock": {n}}}</script>', NAMES[n]) for n in range(3)]
     assert discover(pages, records="one")[0].extract(pages[2]) == [{"title": "Cedar", "stock": "2"}]
+
+
+def detail_row(body, head=lambda n: ""):
+    def make(n):
+        return page(body(n), f"{NAMES[n]} lamp").replace("</head>", f"{head(n)}</head>")
+
+    return discover([make(n) for n in range(5)], records="one")[0].extract(make(7))[0]
+
+
+@pytest.mark.parametrize(
+    "fact, around",
+    [
+        ("<li>{}: {}</li>", "<ul>{}</ul>"),
+        ("{}: {}<br>", "<p>{}</p>"),
+        ("<li><b>{}</b>: {}</li>", "<ul>{}</ul>"),
+        ("<div><p class=big>{1}</p><p class=small>{0}</p></div>", "<div>{}</div>"),
+        ("<span>{}</span><span>{}</span>", "<div>{}</div>"),
+    ],
+)
+def test_facts_are_found_by_their_labels(fact, around):
+    def body(n):
+        facts = {"Town": n % 3 != 1 and TOWNS[n % 7], "Maker": f"{NAMES[n + 9]} Ltd", "Weight": f"{n} kg"}
+        facts["State"] = "Used" if n < 5 else "New"
+        return around.format("".join(fact.format(*it) for it in facts.items() if it[1]))
+
+    wanted = {"title": "Hazel lamp", "town": None, "maker": "Quince Ltd", "weight": "7 kg", "state": "New"}
+    assert detail_row(body) == wanted
+
+
+def test_a_detail_page_has_no_neighbours_tabs_teasers_or_echoes():
+    def story(n):
+        return f"The {NAMES[n]} lamp was made by hand in {TOWNS[n % 7]}, and has lit a hall ever since."
+
+    def body(n):
+        cards = (
+            f"<div class=tile><h3><a href=/{it}>{it}</a></h3><b>£{len(it) + n}</b></div>"
+            for it in NAMES[n + 1 : n + 5]
+        )
+        return f"""<b class=price>£{n}.50</b><p class=story>{story(n)}</p>
+            <a href="/lamps/{NAMES[n]}/print">Print</a>
+            <div class="nav-next"><a href="/{n}">{NAMES[n + 1]} shade</a></div>
+            <div>{"".join(cards)}</div>"""
+
+    def head(n):
+        return (
+            f'<link rel=canonical href="/lamps/{NAMES[n]}"><meta name=description content="{story(n)[:60]}…">'
+        )
+
+    assert detail_row(body, head) == {"title": "Hazel lamp", "price": "£7.50", "story": story(7)}
+
+
+def test_words_that_other_pages_mark_stay_in_a_labelled_text():
+    def body(n):
+        word = "<a href=/brass>brass</a>" if n > 4 else "tin"
+        return (
+            f"<b class=price>£{n}</b><p><span class=name>Notes:</span> {NAMES[n]} wood and {word} parts</p>"
+        )
+
+    assert detail_row(body)["notes"] == "Hazel wood and brass parts"
+
+
+def test_a_byline_gives_its_date_and_author():
+    [row, *_] = card_rows(lambda n: f"<p>Posted by {NAMES[n]} Lee on {n + 1} May 2024</p>")
+    assert (row["author"], row["date"]) == ("Spruce Lee", "19 May 2024")
+
+
+def test_signs_between_elements_are_no_part_of_a_value():
+    def make(number):
+        items = (
+            f"<li>{n + 1} May 2024: <a href=/{n}>{NAMES[n]}</a></li>"
+            for n in range(6 * number, 6 * number + 6)
+        )
+        return page(f"<ul>{''.join(items)}</ul>")
+
+    assert rows_of(make)[0] == {"title": "Spruce", "date": "19 May 2024", "link": "/18"}
+
+
+def test_a_remark_that_few_names_have_is_no_part_of_them():
+    def name(n):
+        text = f"<code>{NAMES[n % 24]}{n}</code>"
+        return (f"<a href=/{n}>{text}</a>" if n % 9 else text) + f" <em>({TOWNS[n % 7]})</em>" * (n % 12 == 1)
+
+    html = page(f"<table>{''.join(f'<tr><td>{name(n)}</td><td>£{n}</td></tr>' for n in range(48))}</table>")
+    assert {"Birch1", "York"} <= {*discover(html)[0].extract(html)[1].values()}

@@ -1,0 +1,208 @@
+"""Rows stay right where records differ. Each is read from a page that was not given."""
+
+import pytest
+
+from scrapy_nary import Wrapper, discover
+from tests.discovery.test_columns import card_rows, column, rows_of
+from tests.discovery.test_layouts import NAMES, TOWNS, page
+
+LAST = range(18, 24)
+
+
+def town(n):
+    return TOWNS[n % 7] if n % 3 != 1 else None
+
+
+def phone(n):
+    return f"0113 496 0{100 + n}" if n % 4 != 2 else None
+
+
+def lines(*texts):
+    return "<br>".join(filter(None, texts))
+
+
+def listing(record, around="{}"):
+    return lambda number: page(around.format("".join(map(record, range(6 * number, 6 * number + 6)))))
+
+
+def has_column(rows, values):
+    return list(values) in [column(rows, name) for name in rows[0]]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        "<div class=shop><h3>{name}</h3><p>{lines}</p></div>",
+        "<p class=shop>{name}<br>{lines}</p>",
+        "<b>{name}</b><br>{lines}<hr>",
+    ],
+)
+def test_a_missing_line_shifts_no_other(record, tmp_path):
+    make = listing(lambda n: record.format(name=NAMES[n], lines=lines(town(n), phone(n), f"£{n}.50")))
+    discover([make(number) for number in range(3)], tables=1)[0].save(tmp_path / "shops.json")
+    rows = Wrapper.load(tmp_path / "shops.json").extract(make(3))
+    assert column(rows, "phone") == list(map(phone, LAST))
+    assert column(rows, "price") == [f"£{n}.50" for n in LAST]
+    assert has_column(rows, map(town, LAST))
+
+
+def test_lines_are_known_by_their_labels():
+    rows = card_rows(lambda n: f"<p>{lines(town(n) and f'Town: {town(n)}', f'Maker: {NAMES[n]} Ltd')}</p>")
+    assert column(rows, "town") == list(map(town, LAST))
+    assert column(rows, "maker") == [f"{NAMES[n]} Ltd" for n in LAST]
+
+
+def test_plain_lines_are_null_where_one_is_missing_and_the_whole_text_is_kept():
+    rows = card_rows(
+        lambda n: f"<p>{lines(n != 20 and f'{NAMES[n]} House', TOWNS[n % 7], f'{NAMES[n]}shire')}</p>"
+    )
+    assert {*rows[2].values()} == {"Ulmus lamp", "Ely Ulmusshire", "/p/20", None}
+    assert has_column(rows, [None if n == 20 else TOWNS[n % 7] for n in LAST])
+
+
+@pytest.mark.parametrize(
+    "last, count",
+    [
+        ("<td>Total</td><td></td><td>{sum}</td>", 6),
+        ("<td>Total:</td><td>All towns</td><td>{sum}</td>", 6),
+        ("<td>Total Recall</td><td>Ely</td><td>7</td>", 7),
+    ],
+)
+def test_a_row_of_totals_is_no_record(last, count):
+    def make(number):
+        total = last.format(sum=sum(range(6 * number, 6 * number + 6)))
+        around = f"<table><tr><th>Name</th><th>Town</th><th>Sold</th></tr>{{}}<tr>{total}</tr></table>"
+        return listing(lambda n: f"<tr><td>{NAMES[n]}</td><td>{TOWNS[n % 7]}</td><td>{n}</td></tr>", around)(
+            number
+        )
+
+    assert len(rows_of(make)) == count
+
+
+def test_a_firm_named_total_is_a_record():
+    def row(n):
+        return f"<tr><td>{'Total' if n % 6 == 2 else NAMES[n]}</td><td>{TOWNS[n % 7]}</td><td>{n}</td></tr>"
+
+    assert "Total" in rows_of(listing(row, "<table>{}</table>"))[2].values()
+
+
+@pytest.mark.parametrize(
+    "price, value",
+    [
+        ("${}<sup>99</sup>", "$18.99"),
+        ("<i>$</i><b>{}</b><small>99</small>", "$18.99"),
+        ("{}<sup>99</sup> €", "18,99 €"),
+    ],
+)
+def test_raised_cents_are_part_of_the_price(price, value):
+    rows = card_rows(lambda n: f"<span class=price>{price.format(n)}</span>")
+    assert rows[0] == {"title": "Spruce lamp", "price": value, "link": "/p/18"}
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "<li><img src='/{0}.svg' alt='{0}'> {1}</li>",
+        "<li title='{0}'>{1}</li>",
+        "<li><svg class=icon aria-label='{0}'><path d='{0}'/></svg><span>{1}</span></li>",
+    ],
+)
+def test_icons_and_tool_tips_tell_like_siblings_apart(fact):
+    rows = card_rows(
+        lambda n: f"<ul>{fact.format('beds', n) * (n % 3 != 1)}{fact.format('baths', n + 1)}</ul>"
+    )
+    assert column(rows, "beds") == ["18", None, "20", "21", None, "23"]
+    assert column(rows, "baths") == [str(n + 1) for n in LAST]
+
+
+def test_a_choice_of_few_words_is_told_from_its_like():
+    def chips(n):
+        texts = filter(None, [town(n) and f"{NAMES[n]}ton", ["Contract", "Full-time"][n % 2]])
+        return f"<div>{''.join(f'<span class=chip>{it}</span>' for it in texts)}</div>"
+
+    rows = card_rows(chips)
+    assert has_column(rows, ["Contract", "Full-time"] * 3)
+    assert has_column(rows, [town(n) and f"{NAMES[n]}ton" for n in LAST])
+
+
+def test_a_featured_card_with_other_markup_is_a_row():
+    def card(n):
+        tag = "h3" if n % 6 else "h2"
+        facts = f"<{tag} class=name>{NAMES[n]}</{tag}><i class=town>{TOWNS[n % 7]}</i><b class=price>£{n}</b>"
+        if n % 6:
+            return f"<div class=item>{facts}</div>"
+        return f"<div class='item top'><p><img src=/a.jpg></p><div class=body>{facts}</div></div>"
+
+    assert column(rows_of(listing(card)), "title") == NAMES[18:]
+
+
+def test_a_name_is_one_column_with_or_without_its_link():
+    def maker(n):
+        return (
+            f"<a class=maker href=/m/{n}>{NAMES[n]} Ltd</a>"
+            if n % 2
+            else f"<span class=maker>{NAMES[n]} Ltd</span>"
+        )
+
+    assert column(card_rows(maker), "maker") == [f"{it} Ltd" for it in NAMES[18:]]
+
+
+@pytest.mark.parametrize(
+    "group, record",
+    [
+        (
+            "<table><thead><tr><th colspan=2>{}</th></tr><tr><th>Name</th><th>£</th></tr></thead>{}</table>",
+            "<tr><td>{}</td><td>£{}</td></tr>",
+        ),
+        ("<li>{}<ul>{}</ul></li>", "<li><a href=/{1}>{0}</a> <b>£{1}</b></li>"),
+        ("<h2>{}</h2>{}", "<h3>{}</h3><p>£{}</p>"),
+    ],
+)
+def test_each_record_has_its_own_heading(group, record):
+    def some(first):
+        return group.format(
+            f"Near {NAMES[first]}", "".join(record.format(NAMES[n], n) for n in range(first, first + 3))
+        )
+
+    rows = rows_of(lambda number: page(f"<ul>{some(6 * number)}{some(6 * number + 3)}</ul>"))
+    assert has_column(rows, ["Near Spruce"] * 3 + ["Near Vine"] * 3)
+
+
+def test_tracks_share_the_facts_of_their_album():
+    def make(number):
+        facts = f"<dl><dt>Artist</dt><dd>{TOWNS[number]} Choir</dd><dt>Year</dt><dd>199{number}</dd></dl>"
+        tracks = "".join(
+            f"<tr><td>{it} {TOWNS[number]}</td><td>{number}:{10 + n}</td></tr>" for n, it in enumerate(NAMES)
+        )
+        return page(f"{facts}<table><tr><th>Track</th><th>Length</th></tr>{tracks}</table>", NAMES[number])
+
+    rows = discover([make(it) for it in range(3)], records="many")[0].extract(make(3))
+    assert rows[0] == {
+        "track": "Alder Hull",
+        "length": "3:10",
+        "page_title": "Damson",
+        "artist": "Hull Choir",
+        "year": "1993",
+    }
+
+
+def test_a_glossary_is_a_list_and_not_the_facts_of_its_page():
+    def make(number):
+        entries = (
+            f"<dt>{TOWNS[number]} {it}</dt><dd>A {it} that grows near {TOWNS[number]}.</dd>" for it in NAMES
+        )
+        return page(f"<dl>{''.join(entries)}</dl>", f"Trees of {TOWNS[number]}")
+
+    assert len(rows_of(make)) == len(NAMES)
+
+
+def test_years_as_headers_are_values():
+    def make(number):
+        head = "".join(f"<th>{2020 + it}</th>" for it in range(4))
+        rows = (
+            f"<tr><th>{NAMES[n]}</th>{''.join(f'<td>{n}.{it}</td>' for it in range(4))}</tr>"
+            for n in range(6 * number, 6 * number + 6)
+        )
+        return page(f"<table><tr><th>Tree</th>{head}</tr>{''.join(rows)}</table>")
+
+    assert list(rows_of(make)[1].values()) == ["Spruce", "2021", "18.1"]
