@@ -14,7 +14,7 @@ from scrapy_nary.page.kinds import LINK, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS, as_label, own_labels
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.signature import step
-from scrapy_nary.page.teasers import is_in_teaser
+from scrapy_nary.page.teasers import is_in_teaser, is_one_of_cards
 from scrapy_nary.page.text import squeeze
 
 LIST_COLUMNS = 15
@@ -301,7 +301,10 @@ def _is_about_other_pages(site: Site, field: Field) -> bool:
         or is_in_teaser(cell.element, cell.page.view)
     ):
         return True
-    return site.is_suggestion(cell.element)
+    boxes = (it for it in islice(cell.element.iterancestors(), 5) if it.tag != "div" or it.get("class"))
+    return site.is_suggestion(cell.element) or any(
+        is_one_of_cards(it) and it.find(".//h1") is None for it in boxes
+    )
 
 
 def are_comments(item: Element) -> bool:

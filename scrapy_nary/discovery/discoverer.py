@@ -16,9 +16,10 @@ from scrapy_nary.discovery.fields import Field
 from scrapy_nary.discovery.filters import FilterSearch
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.parts import parts_of
-from scrapy_nary.discovery.ranking import Table, is_worth_offering, ranked_tables, table_of
+from scrapy_nary.discovery.ranking import is_worth_offering, ranked_tables, table_of
 from scrapy_nary.discovery.records import RecordFinder
 from scrapy_nary.discovery.rules import RuleWriter
+from scrapy_nary.discovery.tables import Table
 from scrapy_nary.discovery.totals import total_tests
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, PageError

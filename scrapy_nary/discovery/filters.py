@@ -109,7 +109,7 @@ class FilterSearch:
         passed = Counter(test for it in unwanted for test in self.tests(it))
         kept = {test: passed[test] for test, count in counts.items() if count >= (1 - _MAX_LOSS) * wanted}
         for test, count in passed.items():
-            if test not in counts:
+            if test not in counts and (test.property not in _PLACE or test.value in ("1", "2")):
                 kept[test._replace(negated=True)] = len(unwanted) - count
         return {
             test: math.log((len(unwanted) + 2) / (count + 2))

@@ -198,8 +198,8 @@ def _likeness(one: _Look, other: _Look, is_repeated: bool) -> float:
     """Like markup inside counts most. The same classes make up for half of it."""
     inside, marks = likeness(one.shape, other.shape), likeness(one.marks, other.marks)
     least = min(len(one.shape), len(other.shape))
-    if one.cells == other.cells > 2:
-        return inside + 0.4 * marks + 0.2
+    if one.cells == other.cells > 1:
+        return inside + 0.4 * marks + 0.2 * (one.cells > 2)
     if (
         marks == 1
         and least > (one.tag in html_tags)

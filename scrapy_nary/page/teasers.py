@@ -42,7 +42,7 @@ def _is_teaser(node: Element) -> bool:
             tag in ("aside", "nav")
             or _is_teaser_name(names)
             or _is_teaser_name(node.get(b"id"))
-            or ((names is not None or tag in ("li", "article")) and _is_one_of_cards(node))
+            or ((names is not None or tag in ("li", "article")) and is_one_of_cards(node))
         )
     return is_teaser and tag not in ("html", "body", "main") and next(node.iter("h1"), None) is None
 
@@ -66,7 +66,7 @@ def _has_texts(link: Element) -> bool:
     return len(list(islice((text for text in link.itertext() if text.strip()), 2))) == 2
 
 
-def _is_one_of_cards(node: Element) -> bool:
+def is_one_of_cards(node: Element) -> bool:
     for other in node.getnext(), node.getprevious():
         if other is not None and other.tag == node.tag and step(other) == step(node):
             return _is_card(node) and _is_card(other)
