@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from scrapy.http import TextResponse
 from scrapy.settings import Settings
@@ -62,9 +63,11 @@ class Timing:
 def ours(task: Task) -> Contender:
     """What the pipeline and a flow do with a page. All the pages that it is given are one crawl."""
     wrapper, extractor = task.wrapper, Extractor(Settings())
+    # A repaired tree is not the response's own. It lives as long, so that freeing it is charged to nobody.
+    trees: WeakKeyDictionary[TextResponse, object] = WeakKeyDictionary()
 
     def extract(response: TextResponse) -> object:
-        document = parse_for(wrapper.cascades, response)
+        document = trees[response] = parse_for(wrapper.cascades, response)
         rows = wrapper.extract(document, warn=False)
         extractor.watch(wrapper, document, rows)
         extractor.take_drift()

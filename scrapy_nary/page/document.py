@@ -190,19 +190,27 @@ def _parse_response(response: Response, url: str | None, name: str) -> Document:
         return Document(_xml_root(response.text, name), True, url, name, response.text)
     source = utf8_source(response)
     root = selector_of(response, source).root if isinstance(response, HtmlResponse) else None
-    if root is None or not etree.iselement(root) or _CONTENT_AFTER_BODY(root):
+    if root is None or not etree.iselement(root) or _has_content_after_body(root):
         root = Selector(text=_END_TAGS.sub("", response.text), type="html").root
     use_html_classes(root)
     _check_depth(root, name)
     return Document(root, False, url, name, source or response.text, sending_encoding(response))
 
 
+def _has_content_after_body(root: Element) -> bool:
+    """A browser reads that as a part of the body, and libxml2 does not."""
+    last = root[-1] if len(root) else root
+    is_last = last.tag == "body" and root.getnext() is None and not (last.tail or "").strip(" \t\r\n")
+    return not is_last and _CONTENT_AFTER_BODY(root)
+
+
 def _check_depth(root: Element, name: str) -> None:
     """The parser stops where a page gets too deep, so only the last branch needs a look."""
-    node: Element | None = root
+    node = root
     for _ in range(MAX_DEPTH):
-        if (node := next(node.iterchildren(reversed=True), None) if node is not None else None) is None:
+        if not len(node):
             return
+        node = node[-1]
     raise PageError(f"{name}: elements are nested deeper than the limit of {MAX_DEPTH}")
 
 

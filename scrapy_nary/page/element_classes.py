@@ -1,8 +1,5 @@
 """Which Python class stands for an element of an HTML tree that we share with a spider."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import lxml.html
 from lxml import etree
 
@@ -25,18 +22,19 @@ def use_html_classes(root: etree._Element) -> None:
     root.getroottree().parser.set_element_class_lookup(_HTML)
 
 
-@contextmanager
-def plain_elements(root: etree._Element) -> Iterator[None]:
+class plain_elements:
     """lxml's own class is twice as quick to make as lxml.html's, and smaller.
 
     An element has its class for as long as anything refers to it, so none may outlive the block.
     """
-    if not isinstance(root, lxml.html.HtmlElement):
-        yield
-        return
-    parser = root.getroottree().parser
-    parser.set_element_class_lookup(_PLAIN)
-    try:
-        yield
-    finally:
-        parser.set_element_class_lookup(_HTML)
+
+    def __init__(self, root: etree._Element) -> None:
+        self._parser = root.getroottree().parser if isinstance(root, lxml.html.HtmlElement) else None
+
+    def __enter__(self) -> None:
+        if self._parser is not None:
+            self._parser.set_element_class_lookup(_PLAIN)
+
+    def __exit__(self, *error: object) -> None:
+        if self._parser is not None:
+            self._parser.set_element_class_lookup(_HTML)

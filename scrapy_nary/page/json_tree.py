@@ -15,6 +15,7 @@ from scrapy_nary.page.text import NOT_XML
 _NOT_NAME = re.compile(r"[^A-Za-z0-9_-]")
 _ENTITY = re.compile(r"&#?\w+;")
 _ESCAPED_LETTER = re.compile(r"\\u00(?:2[dD]|3\d|[4-7])")
+_NESTING = (dict, list)
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 
 
@@ -58,14 +59,14 @@ def _may_have(text: str, tags: frozenset[str]) -> bool:
 def _pruned(data: object, tags: frozenset[str]) -> object:
     def prune(value: object) -> object:
         if isinstance(value, list):
-            return [kept for each in value if type(each) is not str and (kept := prune(each))]
+            return [kept for each in value if type(each) in _NESTING and (kept := prune(each))]
         if not isinstance(value, dict):
             return None
         members = {}
         for key, each in value.items():
             if as_tag(key) in tags:
                 members[key] = each
-            elif type(each) is not str and (kept := prune(each)):
+            elif type(each) in _NESTING and (kept := prune(each)):
                 members[key] = kept
         if members and isinstance(kind := value.get("@type"), str):
             members.setdefault("@type", kind)

@@ -75,7 +75,7 @@ def repair(root: _Element) -> None:
     for element in list(root.iter(*_ENDS, *_NEW_BLOCKS)):
         if (place := (element.getparent(), element.tag)) == sound:
             continue
-        if (ended := _ended_by(element)) is None:
+        if (ended := _ended(place[1], place[0])) is None:
             sound = place
         else:
             _move_out(element, ended)

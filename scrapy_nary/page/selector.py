@@ -1,6 +1,7 @@
 """A response's selector, made from its bytes where that gives the same tree as its text."""
 
 import re
+from codecs import BOM_UTF8
 
 from scrapy import Selector
 from scrapy.http import TextResponse
@@ -12,7 +13,7 @@ _HEAD = 4096  # How far Scrapy looks for a <base>.
 
 def utf8_source(response: TextResponse) -> bytes | None:
     """The body, if it is UTF-8 with a tag at each end: text and bytes are trimmed differently."""
-    body = response.body
+    body = response.body.removeprefix(BOM_UTF8)
     is_bounded = _FIRST_TAG.match(body) and body[-200:].rstrip().endswith(b">")
     return body if is_bounded and response.encoding == "utf-8" else None
 
@@ -23,7 +24,8 @@ def selector_of(response: TextResponse, source: bytes | None) -> Selector:
     The selector is left in the response's private cache, so that a spider does not parse the page again.
     """
     if response._cached_selector is None and source:
-        base = get_base_url(source[:_HEAD], response.url)
+        head = source[:_HEAD]
+        base = get_base_url(head, response.url) if b"<base" in head.lower() else response.url
         selector = response._cached_selector = Selector(body=source, type="html", base_url=base)
         selector.response = response
     return response.selector

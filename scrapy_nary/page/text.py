@@ -58,7 +58,7 @@ def lines(raw: str) -> str:
     """Raw text as collapsed lines, with no empty ones."""
     if BREAK not in raw:
         return " ".join(raw.split())
-    return "\n".join(filter(None, map(collapse, raw.split(BREAK))))
+    return "\n".join(map(" ".join, filter(None, map(str.split, raw.split(BREAK)))))
 
 
 def raw_text(lead: str | None, nodes: Iterable[Element], edge: str = BREAK) -> str:

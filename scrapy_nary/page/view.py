@@ -36,10 +36,10 @@ class View:
     def json(self) -> Element:
         return json_tree(self.document.root)
 
-    def parts(self, name: str) -> Iterable[Element]:
-        """Where to search in a `tree`. With `json_tags`, a script is read only once the search gets there."""
-        if name != "json" or self._json_tags is None:
-            return (self.tree(name),)
+    def json_parts(self) -> Iterable[Element]:
+        """With `json_tags`, a script is read only once the search gets there."""
+        if self._json_tags is None:
+            return (self.json,)
         if (parts := self.memo.get("json parts")) is None:
             parts = self.memo["json parts"] = tee(json_parts(self.document.root, self._json_tags), 1)[0]
         return copy(parts)

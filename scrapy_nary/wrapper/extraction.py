@@ -121,7 +121,9 @@ def _fill(stages: Sequence[Stage], frame: Frame) -> list[Record]:
 
 
 def _column(stage: Stage, frame: Frame) -> Hits:
-    return frame.once(("column", id(stage)), lambda: _run_routes(stage.routes, frame))
+    if (column := frame.columns.get(id(stage))) is None:
+        column = frame.columns[id(stage)] = _run_routes(stage.routes, frame)
+    return column
 
 
 def _run_routes(routes: Sequence[Route], frame: Frame) -> Hits:

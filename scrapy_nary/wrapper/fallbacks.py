@@ -18,6 +18,7 @@ _WORDING = frozenset(
 )
 _MARKUP = frozenset({"class", "classes", "class-stem", "id-stem", "attribute"})
 _NEAR_AXES = ("self", "parent", "child")
+_MANY = 5
 _VAGUE_KINDS = (WORDS, "9")
 
 
@@ -138,7 +139,7 @@ def _mend(row: Hits, offers: Sequence[_Offer], stages: Sequence[Stage], owners: 
 
 
 def _rows_to_ask(column: Hits, stage: Stage) -> list[int]:
-    if stage.other_kinds and not _are_all_usual(column, stage):
+    if stage.other_kinds and (len(column) < _MANY or not _are_all_usual(column, stage)):
         return [number for number, hit in enumerate(column) if hit is None or has_slipped(hit, stage)]
     if not (stage.fallbacks or stage.other_kinds) or all(column):
         return []

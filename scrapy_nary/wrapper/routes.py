@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.readings import Reader, flat_reader, reader
@@ -42,8 +42,19 @@ def value_reader(reading: str, cut: str, view: View) -> Reader:
 def text_reader(reading: str, view: View) -> Reader:
     """It reads an element once, as several columns may be cut from one text."""
     if (read := view.memo.get(reading)) is None:
-        read = view.memo[reading] = cache(reader(reading))
+        read = view.memo[reading] = _Texts(reader(reading)).__getitem__
     return read
+
+
+class _Texts(dict[Element, str]):
+    """As `functools.cache`, which takes longer to set up than a small page takes to read."""
+
+    def __init__(self, read: Reader) -> None:
+        self._read = read
+
+    def __missing__(self, element: Element) -> str:
+        text = self[element] = self._read(element)
+        return text
 
 
 @lru_cache(maxsize=8192)
@@ -71,7 +82,8 @@ def follow(route: Route, frame: Frame, asked: Iterable[int] | None = None) -> Hi
 
 def _firsts(route: Route, scopes: list[Iterable[Element]], keep: Keep | None, read: Reader) -> Hits:
     """The usual case, and the inner loop of extraction."""
-    distinct = {} if route.scope.kind in _UNSHARED_KINDS else dict(zip(map(id, scopes), scopes, strict=True))
+    may_share = len(scopes) > 1 and route.scope.kind not in _UNSHARED_KINDS
+    distinct = dict(zip(map(id, scopes), scopes, strict=True)) if may_share else {}
     is_shared = 0 < len(distinct) < len(scopes)
     column: Hits = []
     for scope in distinct.values() if is_shared else scopes:

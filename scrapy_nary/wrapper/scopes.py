@@ -15,7 +15,7 @@ from scrapy_nary.wrapper.class_index import ClassIndex, all_with_class, is_index
 from scrapy_nary.wrapper.filters import ANY_TAG, ClassTest, Filter, Keep, bind, split_on_class
 from scrapy_nary.wrapper.lookup import search
 from scrapy_nary.wrapper.stretches import Place, backward, forward, places_among, stretches_of
-from scrapy_nary.wrapper.table_cells import cells_under, header_test, plain_row, row_header_test, rows_beside
+from scrapy_nary.wrapper.table_cells import PlainRows, cells_under, header_test, row_header_test, rows_beside
 
 T = TypeVar("T")
 
@@ -43,6 +43,7 @@ class Frame:
 
     def __init__(self, view: View, seeds: Sequence[Element]) -> None:
         self.view, self.seeds = view, seeds
+        self.columns: dict[int, Any] = {}  # What has been found, by the `id` of its stage.
         self._memo: dict[object, Any] = {}
 
     def once(self, key: object, make: Callable[[], T]) -> T:
@@ -90,13 +91,16 @@ def _self(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates
 
 
 def _page(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
-    view, key = frame.view, ("search", scope.kind, tag, rule)
-    if not view.remembers:
-        found = (search(top, tag, rule, view, in_order=False) for top in view.parts(scope.kind))
-        return [chain.from_iterable(found)] * len(frame.seeds), None
-    if key not in view.memo:  # Training tries many readings and regexps on the same elements.
-        view.memo[key] = tee(search(view.tree(scope.kind), tag, rule, view, in_order=False), 1)[0]
-    return [copy(view.memo[key])] * len(frame.seeds), None
+    view = frame.view
+    if view.remembers:  # Training tries many readings and regexps on the same elements.
+        if (key := ("search", scope.kind, tag, rule)) not in view.memo:
+            view.memo[key] = tee(search(view.tree(scope.kind), tag, rule, view, in_order=False), 1)[0]
+        found = copy(view.memo[key])
+    elif scope.kind == "json":
+        found = chain.from_iterable(search(top, tag, rule, view, in_order=False) for top in view.json_parts())
+    else:
+        found = search(view.document.root, tag, rule, view, in_order=False)
+    return [found] * len(frame.seeds), None
 
 
 def _inside(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:
@@ -140,8 +144,8 @@ def _within(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidat
 
 def _each_inside(tops: Sequence[Element], key: object, frame: Frame, tag: str, rule: Filter) -> Candidates:
     if tops and tops[0].tag == "tr" and (header := header_test(rule)):
-        rows = frame.once(("cells", key), lambda: [plain_row(top, frame.view) for top in tops])
-        return cells_under(header, tops, rows, tag, rule, frame.view)
+        rows = frame.once(("cells", key), lambda: PlainRows(tops, frame.view))
+        return cells_under(header, rows, tag, rule, frame.view)
     if not tops or (split := split_on_class(rule)) is None:
         return _lists(tops, key, frame, tag), bind(rule, frame.view)
     return _with_class(tops, key, frame, tag, split[0]), bind(split[1], frame.view)

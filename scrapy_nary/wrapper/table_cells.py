@@ -9,9 +9,29 @@ from scrapy_nary.page.labels import row_header
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.filters import Filter, Keep, Test, bind, positive
 
-# The table's head and the row's cells, if it has one under each header, so that no span can have moved any.
-# Then the tag of all the cells, if it is known.
-PlainRow = tuple[Grid, list[Element], str] | None
+
+class PlainRows:
+    """Rows that have a cell under each header, so that no span can have moved any.
+
+    For each of these, `heads` has its table's head and `cells` its cells. Any other row has no head.
+    """
+
+    def __init__(self, rows: Sequence[Element], view: View) -> None:
+        self.rows = rows
+        self.heads: list[Grid | None] = []
+        self.cells: list[list[Element]] = []
+        parent, head = None, None
+        for row in rows:
+            if row.getparent() is not parent:
+                parent, table = row.getparent(), view.table_of(row)
+                head = None if table is None else view.head(table)
+            if len(cells := list(row.iterchildren("td"))) != len(row):
+                cells = cells_of(row) if row.tag == "tr" else []
+            is_plain = (
+                head and cells and len(cells) == len(head.headers) and cells[0] not in head.header_cells
+            )
+            self.heads.append(head if is_plain else None)
+            self.cells.append(cells)
 
 
 def header_test(rule: Filter) -> Test | None:
@@ -35,32 +55,17 @@ def rows_beside(test: Test, grid: Grid, view: View) -> list[list[Element | None]
     return [row for row, header in pairs if value in header]
 
 
-def plain_row(row: Element, view: View) -> PlainRow:
-    if row.tag != "tr" or (table := view.table_of(row)) is None:
-        return None
-    head, cells, tag = view.head(table), list(row.iterchildren("td")), "td"
-    if len(cells) != len(row):
-        cells, tag = cells_of(row), ""
-    if not cells or len(cells) != len(head.headers) or cells[0] in head.header_cells:
-        return None
-    return head, cells, tag
-
-
 def cells_under(
-    test: Test, rows: Sequence[Element], plain: Sequence[PlainRow], tag: str, rule: Filter, view: View
+    test: Test, plain: PlainRows, tag: str, rule: Filter, view: View
 ) -> tuple[list[Iterable[Element]], Keep | None]:
     """For each row, its elements under a header. A plain row needs no grid of the whole table."""
     has_header = bind(((test,),), view)
-    columns: dict[Grid, list[int]] = {}
+    columns = {head: _only_column(test, head) for head in set(plain.heads) if head}
     found: list[Iterable[Element]] = []
-    for row, known in zip(rows, plain, strict=True):
-        if known is not None:
-            head, cells, cell_tag = known
-            if (numbers := columns.get(head)) is None:
-                numbers = columns[head] = [n for n in range(len(cells)) if _is_column(test, head, n)]
-            if len(numbers) == 1:
-                cell = cells[numbers[0]]
-                if tag == (cell_tag or cell.tag):
+    for row, head, cells in zip(plain.rows, plain.heads, plain.cells, strict=True):
+        if head:
+            if (number := columns[head]) is not None:
+                if (cell := cells[number]).tag == tag:
                     found.append((cell,))
                     continue
                 if not head.has_inner_table or next(cell.iter("table"), None) is None:
@@ -71,6 +76,11 @@ def cells_under(
             continue
         found.append(filter(has_header, _in_grid_row(row, tag, view)))
     return found, bind((tuple(other for other in rule[0] if other != test),), view)
+
+
+def _only_column(test: Test, head: Grid) -> int | None:
+    numbers = [number for number in range(len(head.headers)) if _is_column(test, head, number)]
+    return numbers[0] if len(numbers) == 1 else None
 
 
 def _is_column(test: Test, head: Grid, number: int) -> bool:
