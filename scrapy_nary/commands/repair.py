@@ -47,6 +47,8 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     _show(old, result, documents)
     if missed := result.records - result.reproduced:
         warn(f"the new rules read {missed} of the {result.records} records otherwise than they were found")
+    for column in result.unchecked:
+        warn(_unchecked(result.wrapper, column))
     if options.known and not result.known:
         warn(f"{options.known}: none of its rows is on these pages, so it gave no help")
     print(
@@ -55,6 +57,15 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
         )
     )
     return 0
+
+
+def _unchecked(new: Wrapper, column: str) -> str:
+    has_rule = any(it.stages[new.columns.index(column)].routes for it in new.cascades)
+    rule = "its old rule is kept, untested" if has_rule else "it has no rule, and will be empty"
+    return (
+        f"column {column!r} has no value on these pages, so {rule}. A run in which it stays empty "
+        "reports drift; repair again with a page that shows it"
+    )
 
 
 def _is_same(one: str, other: str | None) -> bool:
@@ -100,7 +111,7 @@ def _show(old: Wrapper, result: Repair, documents: Sequence[Document]) -> None:
     rules_of = partial(Wrapper.describe, fallbacks=False, width=get_terminal_size((100, 24)).columns)
     rules = "The same, as they still give every row." if new.cascades == old.cascades else rules_of(new)
     print(printable(f"Old rules:\n{rules_of(old)}\n\nNew rules:\n{rules}"))
-    print("\nEach column was found again:")
+    print("\nHow each column was found:")
     width = max(map(len, result.reasons))
     for column, reason in result.reasons.items():
         print(printable(f"  {column:<{width}}  {reason}"))

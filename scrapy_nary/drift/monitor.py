@@ -224,10 +224,12 @@ class DriftWatch:
 
     def _across_run(self) -> Iterator[Drift]:
         for tally in self._tallies:
+            name, rows = tally.column.name, f"{'most of the' if tally.size else 'all'} {self._rows:,} rows"
             if tally.has_emptied:
-                name = tally.column.name
-                share = f"{'most of the' if tally.size else 'all'} {self._rows:,} rows"
-                detail = f"column {name!r} was always filled in training, and is empty in {share}"
+                detail = f"column {name!r} was always filled in training, and is empty in {rows}"
+                yield Drift(COLUMN_EMPTY, name, tally.empty_page, detail)
+            elif tally.column.column.is_unchecked and tally.offered >= _ENOUGH and not tally.size:
+                detail = f"column {name!r} had no value on the pages of its repair, and is empty in {rows}"
                 yield Drift(COLUMN_EMPTY, name, tally.empty_page, detail)
             elif tally.has_changed_kind:
                 yield tally.as_drift()

@@ -80,7 +80,7 @@ class ColumnMatcher:
         self.profile, self.number = profile, number
         self.column = column = profile.columns[number]
         summary = column.values
-        self.fill = column.filled / sum(profile.rows)
+        self.fill = 0.0 if column.is_unchecked else column.filled / sum(profile.rows)
         self.is_shared = column.places < 0.9 * column.filled
         self.values = frozenset(summary.items)
         self.template = frozenset() if summary.is_in_menus else profile.texts - summary.template_texts
@@ -141,7 +141,7 @@ class ColumnMatcher:
 
 
 def take_profile(
-    cascades: Sequence[Cascade], views: Sequence[View], unlabelled: Sequence[View] = ()
+    cascades: Sequence[Cascade], views: Sequence[View], unlabelled: Sequence[View] = (), salt: str = ""
 ) -> Profile | None:
     """None if no page has a row. Nobody has checked the rows of the `unlabelled` pages."""
     pages = [ExtractedPage(cascades, view) for view in (*views, *unlabelled)]
@@ -163,6 +163,7 @@ def take_profile(
         markup=_first_digests(sorted(markup)),
         record_paths=_first_digests(in_records),
         other_paths=_first_digests(sorted(set(others) - set(in_records))),
+        salt=salt,
     )
     profile = with_values(in_clear, list(map(_kept, cells)))
     matchers = (ColumnMatcher(profile, cascades, number) for number in range(len(ranks)))

@@ -1,7 +1,7 @@
 """The texts of the new pages that could be values, and the ways to read them."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import chain, starmap
 
@@ -11,9 +11,12 @@ from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.readings import reader
 from scrapy_nary.page.view import View
+from scrapy_nary.repair.old_rules import by_name
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import Clues, Profile
-from scrapy_nary.wrapper.routes import Hit, characters_before, compiled
+from scrapy_nary.wrapper.routes import Hit, characters_before, compiled, follow
+from scrapy_nary.wrapper.rules import Route
+from scrapy_nary.wrapper.scopes import Frame
 
 _MAX_CUT_TEXT = 2000
 _FEW_NODES = 12
@@ -58,7 +61,10 @@ def _size(text: str) -> int:
 
 
 class NewPage:
-    """A page of the changed site. `old_rows` has what the old rules read from it."""
+    """A page of the changed site. `old_rows` has what the old rules read from it.
+
+    `named` has, for each column, its old routes that go by a name, with all that each finds on the page.
+    """
 
     def __init__(self, document: Document, wrapper: Wrapper, profile: Profile) -> None:
         self.document, self.view, self.profile = document, View(document), profile
@@ -70,6 +76,13 @@ class NewPage:
         self.read = cache(self._read)
         self.text = cache(lambda element, reading: reader(reading)(element))
         self.old_rows = [[self._cell(extracted, hit) for hit in it.hits] for it in extracted.records]
+        columns = zip(*(it.stages for it in wrapper.cascades), strict=True)
+        routes = (by_name(it for stage in stages for it in stage.routes) for stages in columns)
+        self.named = [{route: self._all(extracted, route) for route in some} for some in routes]
+
+    def _all(self, extracted: ExtractedPage, route: Route) -> DraftCell:
+        every = replace(route, nth=0, separator="", joined=False)
+        return self._cell(extracted, *follow(every, Frame(self.view, [self.document.root])))
 
     def _cell(self, extracted: ExtractedPage, hit: Hit | None) -> DraftCell:
         items = tuple(starmap(self.candidate, extracted.places_of(hit))) if hit else ()

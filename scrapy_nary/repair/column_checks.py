@@ -13,13 +13,16 @@ from scrapy_nary.repair.column_search import ColumnSearch
 from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.drafts import ColumnChoice, DraftRecord
 from scrapy_nary.repair.objections import MOST, Objections
+from scrapy_nary.repair.old_rules import goes_by_wording
 from scrapy_nary.repair.rivals import rival_of
+from scrapy_nary.wrapper.fallbacks import naming_tests
 
 _PLAIN = 8.0  # A gain that speaks for itself.
+_CHANCE = 0.02  # That so many records all lack an optional value, if the site still has it.
 
-# A column is "null" if the old rows say that these records lack it, and "contradicted" if they give it
+# A column is "absent" if these records may rightly lack it, and "contradicted" if the old rows give it
 # other values.
-Verdict = Literal["sure", "unsure", "null", "contradicted"]
+Verdict = Literal["sure", "unsure", "absent", "contradicted"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,13 +47,10 @@ class ColumnChecker:
         filled = [it for it in self.records if target in it.cells]
         candidates = list(dict.fromkeys(candidate for it in filled for candidate in it.cells[target]))
         like = f"values shaped like {brief(target.column.values.example)}"
-        were_null = [
-            target.was_null(it.known) for it in self.records if it.known is not None or target in it.cells
-        ]
-        if were_null and all(were_null) and not (filled and self._is_plain(choice)):
-            return "null", f"the pages have no {like}, and these records had none before"
+        may_lack = self._may_lack(target)
+        absent: tuple[Verdict, str] = "absent", f"the pages have no {like}, and {may_lack}"
         if not filled:
-            return "unsure", f"the pages have no {like}"
+            return absent if may_lack else ("unsure", f"the pages have no {like}")
         if target.fill > 0.9 and len(filled) < MOST * total and not target.profile.is_detail:
             return "unsure", f"it used to be filled, and only {len(filled)} of {total} records have {like}"
         agreed, compared = _agreement(target, self.records)
@@ -62,7 +62,9 @@ class ColumnChecker:
             return "contradicted", f"{nearest}, which no known row agrees with"
         objections = Objections(self.draft, target, candidates, len(filled))
         if objection := next(objections.with_label() if label else objections.without_label(), ""):
-            return "unsure", f"{nearest}, {objection}"
+            return absent if may_lack else ("unsure", f"{nearest}, {objection}")
+        if may_lack and not label and self._is_another_thing(target, filled):
+            return absent
         if rival := rival_of(self.draft, choice, trusts_order=bool(label) or self._keeps_order(target)):
             pairs = zip(choice.values, rival.values, strict=True)
             ours, theirs = next((brief(a[0]), brief(b[0])) for a, b in pairs if a and b and a != b)
@@ -72,10 +74,25 @@ class ColumnChecker:
             f"it stands under its label {brief(label)}" if label else "its values are like the old ones",
         )
 
-    def _is_plain(self, choice: ColumnChoice) -> bool:
-        """Whether it has its label, or a value that leaves no doubt."""
-        gains = map(self.search.scorers[choice.target].gain, choice.candidates)
-        return bool(self._label(choice, choice.candidates)) or max(gains) > _PLAIN
+    def _may_lack(self, target: RepairColumn) -> str:
+        """Why all of these records may rightly be without the column, or ""."""
+        known = [it for it in self.records if it.known is not None and target.old_cells[it.known] is not None]
+        if not self.records or not all(target.was_null(it.known) for it in known):
+            return ""
+        if 3 * len(known) >= len(self.records):
+            return "these records had none before"
+        return "not every record had one" * ((1 - target.fill) ** len(self.records) > _CHANCE)
+
+    def _is_another_thing(self, target: RepairColumn, filled: Sequence[DraftRecord]) -> bool:
+        """Whether texts that are like the column's values lack its label, or are in records that had none."""
+        scorer = self.search.scorers[target]
+        candidates = [it.cells[target][0] for it in filled]
+        if not scorer.named.isdisjoint(candidates):
+            return False
+        # Known rows with no value at all may be from a crawl that had already lost the column.
+        is_denied = bool(target.known_items) or max(map(scorer.gain, candidates)) < _PLAIN
+        is_denied &= any(target.was_null(it.known) for it in filled)
+        return is_denied or any(map(goes_by_wording, target.routes))
 
     def _is_contradicted(self, target: RepairColumn) -> bool:
         """Whether the records that are in the known rows all have other words now. Figures may change."""
@@ -106,6 +123,9 @@ class ColumnChecker:
             for label, count in counts.most_common(1):
                 if count >= MOST * len(each):
                     return label
+        if sum(it in self.search.scorers[target].by_wording for it in wanted) >= MOST * len(wanted):
+            route = next(filter(goes_by_wording, self.search.pages[0].named[target.number]))
+            return naming_tests(route.filter[0])[0].value
         return ""
 
     def _keeps_order(self, target: RepairColumn) -> bool:

@@ -32,12 +32,7 @@ class ColumnSearch:
             if it.filled
         ]
         background = Background(profile, pages, sorted({it.attribute for it in self.targets} - {""}))
-        self.scorers = {
-            it: ColumnScorer(
-                it, background, {item for page in pages for row in page.old_rows for item in row[it.number]}
-            )
-            for it in self.targets
-        }
+        self.scorers = {it: ColumnScorer(it, background, pages) for it in self.targets}
         self._offers = Offers(pages, self.scorers)
         if profile.is_detail:
             self.drafts = [self._of_details()]
@@ -61,6 +56,11 @@ class ColumnSearch:
             it: [
                 *self._offers.of(it, self._offers.finder.detail),
                 ([page.old_rows[0][it.number] if page.old_rows else () for page in self.pages], 0.0),
+                *(
+                    ([page.named[it.number][route][:1] for page in self.pages], 0.0)
+                    for route in self.pages[0].named[it.number]
+                    if not it.is_list
+                ),
             ]
             for it in self.targets
         }

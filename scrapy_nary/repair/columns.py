@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
+from statistics import fmean
 
 from scrapy_nary.drift.profile import ColumnMatcher
 from scrapy_nary.learning.spellings import meanings
@@ -101,6 +102,8 @@ class RepairColumn(ColumnMatcher):
     ) -> None:
         super().__init__(profile, wrapper.cascades, number)
         self.name = wrapper.columns[number]
+        if self.column.is_unchecked:
+            self.fill = fmean(map(bool, self.column.values.digests))
         self.is_link = self.name in wrapper.link_columns
         self.is_list = is_list(wrapper, number)
         self.separators = self._separators() if self.is_list else []
@@ -156,8 +159,6 @@ class RepairColumn(ColumnMatcher):
 
 
 def is_list(wrapper: Wrapper, number: int) -> bool:
-    return any(
-        it.separator or not (it.nth or it.joined)
-        for cascade in wrapper.cascades
-        for it in cascade.stages[number].routes
-    )
+    if routes := [it for cascade in wrapper.cascades for it in cascade.stages[number].routes]:
+        return any(it.separator or not (it.nth or it.joined) for it in routes)
+    return bool(wrapper.profile and any(it[1:] for it in wrapper.profile.columns[number].values.digests))

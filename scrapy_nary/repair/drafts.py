@@ -82,15 +82,24 @@ class Draft:
     ) -> None:
         self.pages, self.scorers = pages, scorers
         self._overlap_cost = cache(_overlap_cost)
-        self._known = [self._known_row(offers, number) for number in range(len(pages))]
+        votes = [self._known_row(offers, number) for number in range(len(pages))]
+        most = dict(sorted(votes, key=lambda it: it[1]))  # An old row is about one record.
+        self._known = [row if vote == most[row] else None for row, vote in votes]
         self.options = {target: self._options(target, offers[target]) for target in scorers}
         self.choices = self.assign(self.options)
-        always = (choice for target, choice in self.choices.items() if target.fill == 1)
-        self._is_found = {it.target: 2 * sum(map(bool, it.cells)) > len(pages) for it in always}
+        scores = map(sum, zip(*(it.gains for it in self.choices.values()), strict=True))
+        likely = [n for n, score in enumerate(scores) if score > 0] or range(len(pages))
+        self._is_found = {
+            target: 2 * sum(bool(choice.cells[n]) for n in likely) > len(likely)
+            for target, choice in self.choices.items()
+            if target.fill == 1
+        }
         self.records = list(map(self._record, range(len(pages))))
 
-    def _known_row(self, offers: Mapping[RepairColumn, Sequence[Offer]], number: int) -> int | None:
-        """The old row that has most of the record's rare values, in whichever of its fields they are."""
+    def _known_row(
+        self, offers: Mapping[RepairColumn, Sequence[Offer]], number: int
+    ) -> tuple[int | None, float]:
+        """The old row that has most of the record's rare values, in any of its fields, and how many."""
         votes: dict[int, list[float]] = defaultdict(list)
         for target, some in offers.items():
             values = {cells[number][0].value for cells, _ in some if cells[number]}
@@ -98,16 +107,15 @@ class Draft:
             for row, vote in {row: 1 / len(it) for it in holders for row in it}.items():
                 votes[row].append(vote)
         best = max(sorted(votes), key=lambda row: sum(votes[row]), default=None)
-        return (
-            best
-            if best is not None and len(votes[best]) >= min(2, len(offers)) and sum(votes[best]) >= 1
-            else None
-        )
+        if best is None or len(votes[best]) < min(2, len(offers)) or sum(votes[best]) < 1:
+            return None, 0
+        return best, sum(votes[best])
 
     def choice(self, target: RepairColumn, cells: list[DraftCell], cost: float) -> ColumnChoice:
         scorer, uses = self.scorers[target], Counter(cells)
         cells = [cell if any(map(scorer.may_be_value, cell)) else () for cell in cells]
-        null = math.log(max(1 - target.column.filled / (sum(target.profile.rows) + 0.5), 0.05))
+        rows = sum(target.profile.rows)
+        null = math.log(max(1 - target.fill * rows / (rows + 0.5), 0.05))
         gains = []
         for cell, known in zip(cells, self._known, strict=True):
             gain = max(math.fsum(map(scorer.gain, cell)), LEAST_GAIN) / uses[cell] if cell else null

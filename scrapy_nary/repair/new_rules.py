@@ -2,25 +2,29 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_high
 
-from scrapy_nary.drift.profile import take_profile
+from scrapy_nary.drift.check import LoadedProfile, PageCheck
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.examples import Example, Label
-from scrapy_nary.learning.learner import Labels, ProgressCallback, learn
+from scrapy_nary.learning.learner import ProgressCallback, learn
+from scrapy_nary.learning.options import Labels, Records
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern, squeezed_items
 from scrapy_nary.repair.candidates import NewPage, TextCandidate
 from scrapy_nary.repair.column_search import ColumnSearch
 from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.drafts import DraftRecord
+from scrapy_nary.repair.old_rules import profiled, with_old_rules
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wrapper.extraction import run
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.rules import Row
 
 _GAP = 6.0
+
+_PageLabels = dict[NewPage, list[Label]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +49,18 @@ class CheckedWrapper:
 
 
 class Relearner:
-    def __init__(self, search: ColumnSearch, records: Sequence[DraftRecord]) -> None:
-        self.search = search
+    """The `absent` columns have no value in these records."""
+
+    def __init__(self, search: ColumnSearch, records: Sequence[DraftRecord], absent: Sequence[str]) -> None:
+        self.search, self._absent = search, list(map(search.columns.index, absent))
+        self._targets = [it for it in search.targets if it.name not in absent]
         self._usual_gains = {
             target: median_high(
                 [scorer.gain(it.cells[target][0]) for it in records if target in it.cells] or [0]
             )
             for target, scorer in search.scorers.items()
         }
-        self.labels: dict[NewPage, list[Label]] = {page: [] for page in search.pages}
+        self.labels: _PageLabels = {page: [] for page in search.pages}
         for record in records:
             labels = self.labels[record.page]
             labels.append(self._label(record, f"{record.page.document.name}, row {len(labels) + 1}"))
@@ -62,13 +69,13 @@ class Relearner:
         """A column is left out, for the learner to find, where it is in doubt, or missing as it never was."""
         values: dict[str, Cell] = dict.fromkeys(self.search.columns)
         pins = {}
-        for target in self.search.targets:
+        for target in self._targets:
             if (cell := record.cells.get(target)) and not self._is_odd(target, cell[0]):
-                values[target.name] = _cell(target, cell)
+                values[target.name] = _cell(target, cell, record.known)
                 pins[target.name] = _pin(cell[0])
             elif cell or (target.fill == 1 and not target.was_null(record.known)):
                 del values[target.name]
-        return Label(values, place, {} if self.search.profile.is_detail else pins)
+        return Label(values, place, pins)
 
     def _is_odd(self, target: RepairColumn, candidate: TextCandidate) -> bool:
         """Whether a value may be a stand-in for one that its record lacks."""
@@ -77,22 +84,36 @@ class Relearner:
         return is_poor and target.key(candidate.value) not in target.known_keys
 
     def attempts(self, old: Wrapper, progress: ProgressCallback | None) -> Iterator[CheckedWrapper]:
-        """The old rules, if they give just these rows; then new ones, from all labels or the whole ones."""
-        profile = take_profile(old.cascades, [page.view for page in self.search.pages])
-        if (unchanged := self.check(Wrapper(old.columns, old.cascades, profile))).agreement == 1:
+        """The old rules, if they give just these rows; then new ones."""
+        views = [page.view for page in self.search.pages]
+        if (unchanged := self.check(old)).agreement == 1:
+            if not self._absent or self._is_redesigned(old):  # Else nothing has upset an absent one's rule.
+                unchanged = replace(unchanged, wrapper=profiled(old.cascades, old, self._absent, views))
             yield unchanged
-        width = len(self.search.columns)
-        whole = {page: [it for it in rows if len(it.values) == width] for page, rows in self.labels.items()}
-        plans: list[tuple[dict[NewPage, list[Label]], Labels]] = [(self.labels, "auto")]
-        plans += [(whole, "partial")] if whole != self.labels else []
-        plans += [] if self.search.profile.is_detail else [(self.labels, "complete")]
-        for labels, mode in plans:
+        records: Records = "one" if self.search.profile.is_detail else "many"
+        for labels, mode in self._plans():
             try:
-                yield self.check(learn(self._examples(labels), labels=mode, progress=progress))
+                new = learn(self._examples(labels), labels=mode, records=records, progress=progress)
             except TrainingError:
                 continue  # Another plan may do, and if none does, the caller says so.
+            yield self.check(with_old_rules(new, old, self._absent, views))
 
-    def _examples(self, labels: dict[NewPage, list[Label]]) -> list[Example]:
+    def _is_redesigned(self, old: Wrapper) -> bool:
+        expected = LoadedProfile(old, self.search.profile)
+        return any(PageCheck(expected, page.document).is_redesigned for page in self.search.pages)
+
+    def _plans(self) -> Iterator[tuple[_PageLabels, Labels]]:
+        """All labels, then the whole ones. On detail pages the learner first picks among a value's copies."""
+        labels, is_detail, width = self.labels, self.search.profile.is_detail, len(self.search.columns)
+        if is_detail:
+            labels = {page: [replace(it, pins={}) for it in rows] for page, rows in labels.items()}
+        yield labels, "auto"
+        whole = {page: [it for it in rows if len(it.values) == width] for page, rows in labels.items()}
+        if whole != labels:
+            yield whole, "partial"
+        yield self.labels, "auto" if is_detail else "complete"
+
+    def _examples(self, labels: _PageLabels) -> list[Example]:
         """A first label with no values names the columns, in their order."""
         header = Label(dict.fromkeys(self.search.columns), "")
         return [
@@ -128,14 +149,16 @@ class Relearner:
 
     def _is_stray(self, row: Row) -> bool:
         return self.search.profile.is_detail or any(
-            target.fill == 1 and not row[target.name] for target in self.search.targets
+            target.fill == 1 and not row[target.name] for target in self._targets
         )
 
 
-def _cell(target: RepairColumn, candidates: Sequence[TextCandidate]) -> Cell:
+def _cell(target: RepairColumn, candidates: Sequence[TextCandidate], known: int | None) -> Cell:
+    """Without a comma or the like at its end, if the known row has none."""
     if target.is_list:
         return tuple(item for candidate in candidates for item in target.items(candidate.value))
-    return candidates[0].value
+    value = candidates[0].value
+    return next((it for it in (value, value.strip(" ,;|·")) if known in target.rows_with(it)), value)
 
 
 def _pin(candidate: TextCandidate) -> Element:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 
 from scrapy_nary.drift.profile import path_digest
+from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.kinds import WORDS, fits
+from scrapy_nary.page.signature import step
 from scrapy_nary.repair.candidates import TextCandidate
 from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.drafts import Draft
@@ -26,12 +28,16 @@ class Objections:
         self.scorer = draft.scorers[target]
         self.values = [target.items(candidate.value)[0] for candidate in candidates]
         self.content = median(map(self.scorer.content, self.values))
+        if any(map(target.had, self.values)) and len(self.values) <= _FEW_VALUES:
+            self.content = max(self.content, _LIKE)  # Two or three old values do not show what is usual.
         self.is_constant = len(set(self.values)) == 1 < len(target.values)
 
     def with_label(self) -> Iterator[str]:
         """Those that hold even if the values have the column's label."""
         target, scorer = self.target, self.scorer
-        if 2 * sum(fits(it, target.kinds) for it in self.values) < len(self.values) and self.content < _LIKE:
+        fitting = sum(fits(it, target.kinds) for it in self.values)
+        is_named = self._most(scorer.named.__contains__)
+        if (not fitting if is_named else 2 * fitting < len(self.values)) and self.content < _LIKE:
             yield "which is of another kind"
         if self._most(scorer.opens_with_template) or (
             self.is_constant and scorer.is_template(self.values[0])
@@ -44,9 +50,12 @@ class Objections:
         if self.content < 0 and not has_old_markup and self._do_others_keep("tags"):
             yield "which is in other markup, though that of the other columns is as it was"
         if target.profile.is_detail and self._has_lost("below"):
-            is_moved = self._has_lost("tags") and self._do_others_keep("tags")
+            tags = {tag for it in self.candidates for line in it.clues["tags"] for tag in line.split("<")[:2]}
+            is_moved = tags.isdisjoint(target.column.clues.get("tag", tags)) and self._do_others_keep("tags")
             if is_moved or (self.content < 0 and self._do_others_keep("below")):
                 yield "which is in another part of the page, though the other columns are where they were"
+        if target.labels and not target.is_list and self._most(self._may_have_moved_up):
+            yield "which is one of several like items, and may only have taken the place of the first"
         if self.content < -4:
             yield "which is too unlike them"
 
@@ -77,6 +86,18 @@ class Objections:
 
     def _most(self, holds: Callable[[TextCandidate], bool]) -> bool:
         return sum(map(holds, self.candidates)) >= MOST * len(self.candidates)
+
+    def _may_have_moved_up(self, candidate: TextCandidate) -> bool:
+        """Whether it leads a list under one label, after an empty item or unlike the old values."""
+        item, spans = candidate.place.element, candidate.page.index.spans
+        while (parent := item.getparent()) is not None and spans[parent] == spans[item]:
+            item = parent
+        if parent is None or candidate.place.attribute or item.tag in CELL_TAGS:
+            return False
+        twins = [it for it in parent.iterchildren(item.tag) if step(it) == step(item)]
+        if any(spans[it][0] < spans[it][1] for it in twins[: twins.index(item)]):
+            return False
+        return len(twins) > 1 and self.content < (0 if twins[0] is item else _LIKE)
 
     def _have_lost_a_mark(self) -> bool:
         """Whether many old names all shared their first or last letters, and no new one has those."""

@@ -5,19 +5,24 @@ from collections.abc import Hashable, Sequence
 from itertools import islice
 from statistics import fmean, median
 
+from scrapy_nary.drift.profile import path_digest
+from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.signature import stem, step
 from scrapy_nary.repair.candidates import TakenSpans, TextCandidate
 from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.drafts import Draft, DraftRecord
+from scrapy_nary.wrapper.filters import Test
+from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import digest
 
 _SLACK = 3.0  # How far a record's score may be below nothing, and below the usual.
 _POOR = 0.4  # A list of records that are worth less than this share of the main list's is another thing.
 _AS_GOOD = 0.7
 _CHANCE = 0.02
+_NOT_HIDDEN = Test("self", "hidden", "", negated=True)
 
 
-def wanted_records(drafts: Sequence[Draft], *, is_detail: bool) -> list[DraftRecord]:
+def wanted_records(drafts: Sequence[Draft], old: Wrapper, *, is_detail: bool) -> list[DraftRecord]:
     """Those of the best draft, and those in other markup that are as good, in page order."""
     best = drafts[0]
     floor = min(0.0, median([record.score for record in best.records] or [0])) - _SLACK
@@ -37,12 +42,27 @@ def wanted_records(drafts: Sequence[Draft], *, is_detail: bool) -> list[DraftRec
             and not any(taken.overlap(item) for item in _own(it))
             and _own(it)[0].value not in seen
         ]
+    records = _not_left_out(records, old) or records
     lists = defaultdict(list)
     for record in records:
         lists[_container(record)].append(record)
     main = max(lists.values(), key=lambda some: sum(it.score for it in some))
     kept = [it for some in lists.values() if some is main or _is_like(some, main) for it in some]
     return sorted(kept, key=lambda it: _own(it)[0].place.order)
+
+
+def _not_left_out(records: Sequence[DraftRecord], old: Wrapper) -> list[DraftRecord]:
+    """Without those that the old rules leave out on purpose: hidden ones, or adverts in the old markup."""
+    if all(_NOT_HIDDEN in clause for it in old.cascades for clause in it.seed.filter):
+        records = [it for it in records if not PROPERTIES["hidden"](_own(it)[0].place.element, it.page.view)]
+    rows = (row for page in {it.page for it in records} for row in page.old_rows)
+    read = {item for row in rows for cell in row for item in cell}
+    unread = [it for it in records if read.isdisjoint(_own(it))]
+    paths = old.profile.record_paths | old.profile.other_paths if old.profile else frozenset()
+    is_meant = 4 * len(unread) < sum(it.known is not None for it in records) and all(
+        it.known is None and path_digest(_own(it)[0].place.element) in paths for it in unread
+    )
+    return [it for it in records if not (is_meant and it in unread)]
 
 
 def _is_placeholder(record: DraftRecord) -> bool:

@@ -40,6 +40,12 @@ class Repair:
     records: int
     reproduced: int
 
+    @property
+    def unchecked(self) -> list[str]:
+        """The columns that the pages have no value of, so that their rules could not be tried."""
+        columns = self.wrapper.profile.columns if self.wrapper.profile else ()
+        return [name for name, it in zip(self.wrapper.columns, columns, strict=False) if it.is_unchecked]
+
 
 def repair(
     wrapper: Wrapper,
@@ -59,7 +65,7 @@ def repair(
     try:
         return attempt.result(progress)
     except RepairError:
-        if attempt.search.known and attempt.verdicts <= {"sure", "unsure"}:
+        if attempt.search.known and "contradicted" not in attempt.verdicts:
             with suppress(RepairError):  # Rows that are far out of date may mislead.
                 return _Attempt(wrapper, new_pages, ()).result(progress)
         raise
@@ -68,26 +74,22 @@ def repair(
 class _Attempt:
     def __init__(self, old: Wrapper, pages: Sequence[NewPage], known: Iterable[Mapping[str, Cell]]) -> None:
         self.old, self.search = old, ColumnSearch(old, pages, known)
-        self.records = wanted_records(self.search.drafts, is_detail=self.search.profile.is_detail)
+        self.records = wanted_records(self.search.drafts, old, is_detail=self.search.profile.is_detail)
         self.checks = list(ColumnChecker(self.search, self.records).checks())
         self.verdicts = {it.verdict for it in self.checks}
 
     def result(self, progress: ProgressCallback | None) -> Repair:
-        best = self._rules(progress)
+        if doubts := {it.column: it.reason for it in self.checks if it.verdict not in ("sure", "absent")}:
+            raise RepairError(doubts)
+        absent = [it.column for it in self.checks if it.verdict == "absent"]
+        if len(absent) == len(self.checks):
+            raise RepairError({it.column: it.reason for it in self.checks})
+        best = _best(Relearner(self.search, self.records, absent).attempts(self.old, progress))
         if best is None or best.agreement < _ENOUGH:
             raise RepairError(_unlearnt(best, self.checks))
-        reasons = {it.column: "its rule is kept: " * (it.verdict == "null") + it.reason for it in self.checks}
+        reasons = {it.column: it.reason for it in self.checks}
         known = sum(it.known is not None and it.known < len(self.search.known) for it in self.records)
         return Repair(best.wrapper, reasons, known, best.labels, best.matched)
-
-    def _rules(self, progress: ProgressCallback | None) -> CheckedWrapper | None:
-        """A column that these pages cannot show is no reason to give up rules that read all the rest."""
-        relearner = Relearner(self.search, self.records)
-        if self.verdicts == {"sure"}:
-            return _best(relearner.attempts(self.old, progress))
-        if self.verdicts == {"sure", "null"} and (kept := relearner.check(self.old)).agreement == 1:
-            return kept
-        raise RepairError({it.column: it.reason for it in self.checks if it.verdict != "sure"})
 
 
 def _best(attempts: Iterable[CheckedWrapper]) -> CheckedWrapper | None:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from scrapy_nary.drift.clues import wording
 from scrapy_nary.repair.candidates import NewPage, TextCandidate
 from scrapy_nary.repair.columns import RepairColumn
+from scrapy_nary.repair.old_rules import goes_by_wording
 from scrapy_nary.wrapper.profile import Clues, Profile, digest, name_words
 from scrapy_nary.wrapper.value_summary import (
     FRAGMENT_FAMILIES,
@@ -69,6 +70,7 @@ _KNOWN = _Tuning(1.2, 0.3)
 _COLUMN_NAME = _Tuning(0.5, 1.0)
 _MAX_RATIO = 60
 _STILL_READ = 1.5  # The gain of being what the old rules read.
+_NAMED = 3.0  # The gain of having a name that they went by.
 _WITH_LABEL = 6.0  # The cost of having the column's label as a part.
 _OTHER_LABEL = 4.0  # The cost of having a label that the old template had for something else.
 _TEMPLATE_TEXT = 5.0  # The cost of being a text of the old template.
@@ -128,10 +130,12 @@ class _Family:
 class ColumnScorer:
     """Scores candidates for one column."""
 
-    def __init__(
-        self, target: RepairColumn, background: Background, still_read: Collection[TextCandidate]
-    ) -> None:
-        self.target, self.background, self.still_read = target, background, still_read
+    def __init__(self, target: RepairColumn, background: Background, pages: Sequence[NewPage]) -> None:
+        self.target, self.background = target, background
+        named = [pair for page in pages for pair in page.named[target.number].items()]
+        self.still_read = {it for page in pages for row in page.old_rows for it in row[target.number]}
+        self.named = {it for _, cell in named for it in cell}
+        self.by_wording = {it for route, cell in named if goes_by_wording(route) for it in cell}
         column, size = target.column, background.size
         spelt_alike = [] if target.is_link else list(filter(target.resembles, target.known_items))
         known_values = thinned(spelt_alike[:: len(spelt_alike) // 200 + 1])
@@ -177,6 +181,7 @@ class ColumnScorer:
             value, *others = self.target.items(candidate.value)
             gain = self.content(value) + self.setting(candidate) + self._known.score([self.target.key(value)])
             gain += _STILL_READ * (candidate in self.still_read) - _WITH_LABEL * self._has_label_inside(value)
+            gain += _NAMED * (candidate in self.named)
             gain += sum(map(self.content, others[:10])) - _TEMPLATE_TEXT * self.opens_with_template(candidate)
             gain -= _JOINED * (self._was_one_text and candidate.place.end - candidate.place.start > 1)
             self._gains[candidate] = gain

@@ -54,7 +54,7 @@ def evidence_for(fallback: Route, first: Route) -> Evidence | None:
     return Evidence.SHAPE if is_near and not names and has_new_test else None
 
 
-def _is_wording(test: Test) -> bool:
+def is_wording(test: Test) -> bool:
     return test.property in _WORDING or (test.property in ("text", "gist") and test.axis != "self")
 
 
@@ -68,7 +68,7 @@ def naming_tests(clause: Clause) -> list[Test]:
     A class that comes with a count is one that the field's neighbours have too.
     """
     tests = [test for test in clause if not test.negated]
-    if words := list(filter(_is_wording, tests)):
+    if words := list(filter(is_wording, tests)):
         return words
     if any(test.property.startswith("position") and test.axis == "self" for test in tests):
         return []
@@ -78,10 +78,10 @@ def naming_tests(clause: Clause) -> list[Test]:
 def _names_alone(clause: Clause, first: Route) -> bool:
     """Whether names pick the element, with no help from its place or shape, and not just fewer of them."""
     is_named = all(
-        not test.negated and (_is_wording(test) or test.property in _MARKUP)
+        not test.negated and (is_wording(test) or test.property in _MARKUP)
         for test in clause
         if test.property != "struck"
-    ) and any(_is_wording(test) or (_is_markup(test) and test.axis != "parent") for test in clause)
+    ) and any(is_wording(test) or (_is_markup(test) and test.axis != "parent") for test in clause)
     return is_named and not set(clause) < set(first.filter[0])
 
 

@@ -120,6 +120,7 @@ _COLUMN_PROFILE = object_of(
     Key("markup_lookalikes", "markup_lookalikes", COUNT, 0),
     Key("label_words", "label_words", WORD_SET, frozenset()),
     Key("probes", "probes", WORD_SET, frozenset()),
+    Key("unchecked", "is_unchecked", FLAG, False),
     Key("values", "values", _VALUES),
     Key("clues", "clues", _CLUES, {}),
 )

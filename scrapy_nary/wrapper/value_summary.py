@@ -39,7 +39,8 @@ _RUN = re.compile(r"(.)\1+")
 
 def with_values(profile: Profile, columns: Sequence[Cells]) -> Profile:
     """Complete a profile whose clues are still in clear. The same values always give the same salt."""
-    profile = replace(profile, salt=hashlib.sha256(json.dumps(columns).encode()).hexdigest()[:8])
+    salt = profile.salt or hashlib.sha256(json.dumps(columns).encode()).hexdigest()[:8]
+    profile = replace(profile, salt=salt)
     stored = (
         replace(
             column,

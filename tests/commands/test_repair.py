@@ -9,7 +9,7 @@ import pytest
 from benchmarks.redesigns import redesigned
 from scrapy_nary import NaryError, Wrapper
 from scrapy_nary.commands.repair import run
-from tests.repair.shop import HEADERS, products, table, trained
+from tests.repair.shop import HEADERS, cards, products, table, trained
 from tests.support import ROOT, scrapy
 
 
@@ -50,6 +50,17 @@ def test_a_refusal_names_the_column_and_writes_nothing(folder):
     assert done.returncode == 1
     assert re.findall(r"column '(\w+)'", done.stderr) == ["maker"]
     assert (folder / "new.json").read_text() == "mine"
+
+
+def test_a_column_that_the_pages_cannot_show_is_written_and_named(folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    rows = [{**row, "was": None} for row in products(3)]
+    (folder / "page.html").write_text(cards(rows), "utf-8")
+    (folder / "known.json").write_text(json.dumps(rows))
+    options = Namespace(wrapper="old.json", pages=["page.html"], known="known.json", output="new.json")
+    assert run(options, None) == 0
+    assert re.findall(r"column '(\w+)' has no value on these pages", capsys.readouterr().err) == ["was"]
+    assert Wrapper.load("new.json").extract(cards(rows)) == rows
 
 
 @pytest.mark.parametrize(

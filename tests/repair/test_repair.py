@@ -3,7 +3,7 @@ import pytest
 import scrapy_nary
 from benchmarks.redesigns import redesigned
 from scrapy_nary.repair import RepairError, repair
-from tests.repair.shop import COLUMNS, HEADERS, cards, detail, drifts, frame, products, table, trained
+from tests.repair.shop import COLUMNS, HEADERS, WOODS, cards, detail, drifts, frame, products, table, trained
 
 NEW = [products(page) for page in (3, 4, 5)]
 UNSEEN = products(6, 11)
@@ -176,11 +176,41 @@ def test_known_rows_whose_figures_have_all_changed_do_no_harm():
     check(trained(table), cards, known)
 
 
-def test_pages_that_cannot_show_an_optional_column_keep_the_old_rules_or_are_refused():
-    old, rows = trained(table), [[{**row, "was": None} for row in page] for page in NEW]
-    known = [row for page in rows for row in page]
-    assert repair(old, map(table, rows), known=known).wrapper is old
-    assert list(doubts(old, map(cards, rows), known)) == ["was"]
+def test_the_next_item_under_a_label_does_not_stand_in_for_a_lost_first_one():
+    def page(number, first="<li>{}</li>"):
+        html, (row,) = detail(number)
+        row = {**row, "style": ["Rustic", "Modern"][number % 2]}
+        rest = f"<li>{row['name'].split()[0]} veneer frame</li><li>Flat pack</li>"
+        return html.replace("</dl>", f"</dl><h4>Style</h4><ul>{first.format(row['style'])}{rest}</ul>"), [row]
+
+    old = scrapy_nary.train([page(1), page(2)])
+    for first in "", "<li></li>":
+        assert list(doubts(old, [redesigned(page(n, first)[0], "renamed") for n in (3, 4, 5)])) == ["style"]
+    new = repair(old, [redesigned(page(n)[0], "all") for n in (3, 4, 5)]).wrapper
+    assert new.extract(redesigned(page(6)[0], "all")) == page(6)[1]
+
+
+def test_a_name_is_read_as_the_known_rows_have_it():
+    def page(number):
+        html, (row,) = detail(number)
+        row = {**row, "by": f"Ann {WOODS[number]}"}
+        others = f", </span><span>Bo {WOODS[-number]}" * (number % 2)
+        return html.replace("</dl>", f"</dl><p class=by><span>{row['by']}{others}</span></p>"), [row]
+
+    old = scrapy_nary.train([page(2), page(4)])
+    pages = [redesigned(page(n)[0], "all") for n in (5, 6, 8, 7)]
+    new = repair(old, pages[:3], known=[page(n)[1][0] for n in (5, 6, 8)]).wrapper
+    assert new.extract(pages[3]) == page(7)[1]
+
+
+def test_hidden_copies_that_the_old_rules_left_out_stay_out():
+    def design(rows):
+        copies = cards([{**it, "name": it["name"].replace(" in ", " aus ")} for it in rows])
+        copies = copies[copies.index('<div class="list">') : copies.index("</main>")]
+        return cards(rows).replace("</main>", copies.replace("<div", "<div hidden", 1) + "</main>")
+
+    old = scrapy_nary.train([(design(it), it) for it in (products(1), products(2))], labels="complete")
+    check(old, lambda rows: redesigned(design(rows), "tags"))
 
 
 def test_no_pages_are_bad_input():
