@@ -24,7 +24,8 @@ _MARKUP = _ON_CLASS.union(
     "tag exists id-stem attribute has-attribute link-start link-path banner".split(), ["struck"]
 )
 _COUNTING = frozenset({"position", "position-from-end", "children"})
-_NEAR = ("self", "parent", "grandparent", "great-grandparent", "previous", "next", "ancestor")
+UPWARD = ("parent", "grandparent", "great-grandparent", "ancestor")
+_NEAR = ("self", "previous", "next", *UPWARD)
 
 Keep = Callable[[Element], bool]
 Check = Callable[[View, Element], bool]

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from scrapy_nary.wrapper.fallbacks import evidence_for
-from scrapy_nary.wrapper.filters import ANY_TAG, Test
+from scrapy_nary.wrapper.filters import ANY_TAG, UPWARD, Test
 from scrapy_nary.wrapper.rules import Cascade, Route
 
 _NAMES = frozenset({"tag", "attribute", "has-attribute", "exists"})
 _CONTENT = frozenset({"text", "kind", "first-character", "form", "has-digit", "unit", "filled", "children"})
-_UPWARD = frozenset({"parent", "grandparent", "great-grandparent", "ancestor"})
 _INWARD = frozenset({"self", "child", "descendant"})
 
 
@@ -33,6 +32,6 @@ def _keeps_to_branch(route: Route) -> bool:
 
 
 def _is_on_branch(test: Test) -> bool:
-    if test.axis in _UPWARD:
+    if test.axis in UPWARD:
         return test.property in _NAMES
     return test.axis in _INWARD and test.property in _NAMES | _CONTENT

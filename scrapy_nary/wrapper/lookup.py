@@ -12,6 +12,7 @@ from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.class_index import all_with_class, first_with_class
 from scrapy_nary.wrapper.filters import (
     ANY_TAG,
+    UPWARD,
     Check,
     Clause,
     Filter,
@@ -48,11 +49,18 @@ def _short_cut(tag: str, rule: Filter, in_order: bool, is_root: bool) -> tuple[_
         # The usual spelling, with a capital or without, is quick to find. Then any other.
         likely = partial(_by_label, tag, _longest_word(gist.value)[1:], in_order)
         return lambda top, view: _distinct(chain(likely(top, view), top.iter(tag))), check
-    if (query := _by_attribute(tag, clause)) is not None:
-        return lambda top, view: query(top), check
+    if (own := positive(clause, "self", "attribute")) and (named := _with_attribute(tag, own)):
+        return named, check
     if split := split_on_class(rule):
         find, (test, rest) = all_with_class if in_order else first_with_class, split
         return lambda top, view: find(top, tag, test, view), compile_filter(rest)
+    for above in clause if is_root else ():
+        if (
+            above.axis in UPWARD
+            and above.value.startswith("id=")
+            and (named := _with_attribute(ANY_TAG, above))
+        ):
+            return partial(_below, tag, named), check
     if tag == "a" and (link := positive(clause, "self", "link-path", "link-start")):
         return partial(_by_link, link.value), check
     if is_root and (after := positive(clause, "self", "after")):
@@ -149,8 +157,9 @@ def _beside_header(tag: str, test: Test, top: Element, view: View) -> Iterable[E
 
 
 def _with_row_header(top: Element, test: Test) -> list[Element]:
-    query = "descendant::tr/*[1][not(descendant::table)][contains(., $word)]/ancestor::table[1]"
-    return _xpath(query)(top, word=_longest_word(test.value))
+    """The tables in which a row starts with a small cell that has its word, or with something else."""
+    condition = "not(self::td or self::th) or (not(descendant::*[41]) and contains(., $word))"
+    return _xpath(f"descendant::tr/*[1][{condition}]/ancestor::table[1]")(top, word=_longest_word(test.value))
 
 
 def _in_tables(tag: str, test: Test, top: Element, view: View) -> Iterable[Element]:
@@ -167,21 +176,31 @@ def _xpath(query: str) -> etree.XPath:
     return etree.XPath(query, regexp=False)
 
 
-@lru_cache(maxsize=1024)
-def _by_attribute(tag: str, clause: Clause) -> etree.XPath | None:
-    """libxml2 takes a step to an attribute five times as quickly as it tests a condition."""
-    if (test := positive(clause, "self", "attribute")) is None or not _necessary(test, tag):
-        return None
+def _with_attribute(tag: str, test: Test) -> _Search | None:
+    """libxml2 takes a step to an attribute five times as quickly as it tests a condition.
+
+    Python takes the step back, since libxml2 would compare each element with all that it has found.
+    """
     name, _, value = test.value.partition("=")
-    is_named = tag == ANY_TAG or _is_name(tag)
-    return _xpath(f"descendant-or-self::{tag}/@{name}[. = '{value}']/..") if is_named else None
+    if (
+        test.property != "attribute"
+        or test.negated
+        or not value.isprintable()
+        or not (_is_name(name) and _is_tag(tag))
+    ):
+        return None
+    query = _xpath(f"descendant-or-self::{tag}/@{name}[. = $value]")
+    return lambda top, view: (it.getparent() for it in query(top, value=value))
 
 
-@lru_cache(maxsize=1024)
+def _below(tag: str, holders: _Search, top: Element, view: View) -> Iterator[Element]:
+    return _distinct(element for holder in holders(top, view) for element in holder.iterdescendants(tag))
+
+
 def _narrowing(tag: str, clause: Clause) -> tuple[etree.XPath, etree.XPath] | None:
     """XPaths for the first, and for all, of some elements among which are those that pass."""
     conditions = sorted(filter(None, (_necessary(test, tag) for test in clause)))
-    if not conditions or not (tag == ANY_TAG or _is_name(tag)):
+    if not conditions or not _is_tag(tag):
         return None
     query = f"descendant-or-self::{tag}" + "".join(f"[{condition}]" for _, condition in conditions[:2])
     return _xpath(query + "[1]"), _xpath(query)
@@ -200,8 +219,8 @@ def _necessary(test: Test, tag: str) -> tuple[int, str] | None:
         "class-stem": f"contains({step}@class, '{part}')",
         "id-stem": f"contains({step}@id, '{part}')",
         "attribute": f"{step}@{name} = '{value}'" if _is_name(name) else "",
-        "link-path": f"contains(@href, '{test.value}') or @src",
-        "link-start": f"starts-with(@href, '{test.value}') or @src",
+        "link-path": f"(contains({step}@href, '{test.value}') or {step}@src)",
+        "link-start": f"(starts-with({step}@href, '{test.value}') or {step}@src)",
     }.get(test.property)
     if test.axis == "self" and test.property in ("text", "starts", "word"):
         return 1, f"contains(., '{_longest_word(test.value)}')"
@@ -212,6 +231,10 @@ def _necessary(test: Test, tag: str) -> tuple[int, str] | None:
     if condition and test.axis in ("self", "child"):
         return (0, condition) if test.axis == "self" else (3, f"*[{condition}]")
     return None
+
+
+def _is_tag(tag: str) -> bool:
+    return tag == ANY_TAG or _is_name(tag)
 
 
 def _is_name(name: str) -> bool:

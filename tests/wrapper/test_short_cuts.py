@@ -33,7 +33,8 @@ ATTRIBUTES += ['itemprop="x"', 'title="it\'s"', 'href="/p/1"', 'href="//s.test/p
 ATTRIBUTES += ['style="display: none"']
 # The properties that have a short cut, and some that have none.
 NAMES = """tag class classes class-stem class-word id-stem attribute link-start link-path position hidden
-label own-label after caption text starts word kind row-header table-header children""".split()
+label own-label after caption text starts word kind row-header row-header-word row-header-gist
+header table-header children""".split()
 
 
 def markup(rng, depth=3):
@@ -108,6 +109,50 @@ def test_a_scope_gives_those_of_its_elements_that_pass(seed):
             list(search(elements[0], tag, rule, view))  # As seeds are sought, which may index the page.
         found, keep = candidates(scope, frame, tag, rule, asked)
         assert [[it for it in each if not keep or keep(it)] for each in found] == wanted, (scope, rule)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_above_and_below_are_all_of_the_anchor_but_its_seeds(seed):
+    view, elements = page(rng := Random(seed))
+    seeds = sorted(rng.sample(elements[2:], 8), key=elements.index)
+    for tag, nth in ("span", 1), ("*", 1), ("div", 2):
+        below, above = (
+            candidates(RouteScope(kind, Anchor("div", nth)), Frame(view, seeds), tag, PASS_ALL)[0]
+            for kind in ("below", "above")
+        )
+        for start, later, earlier in zip(seeds, below, above, strict=True):
+            divs = [it for it in (start, *start.iterancestors()) if it.tag == "div"][nth - 1 : nth]
+            nodes = [it for div in divs for it in div.iter(tag) if it not in seeds]
+            before = [it for it in nodes if elements.index(it) < elements.index(start)]
+            assert list(later) == nodes[len(before) :]
+            assert list(earlier) == [*before, *start.iterdescendants(tag)][::-1]
+
+
+@pytest.mark.parametrize("row", ["<input type=hidden><td>Price<td>5", "<form><th>Price<td>5</form>"])
+def test_a_row_header_need_not_be_the_first_thing_in_its_row(row):
+    view = View(parse(f"<table><tr>{row}</table>"))
+    rule = ((filters.Test("self", "row-header", "Price"),),)
+    assert [it.text for it in search(view.document.root, "td", rule, view)] == ["5"]
+
+
+@pytest.mark.parametrize("name", ["link-start", "link-path"])
+def test_a_search_asks_the_parent_for_its_link(name):
+    view = View(parse('<a href="/about"><b>About</b></a><a href="/p/1"><b>Lamp</b></a>'))
+    rule = ((filters.Test("parent", name, "/p/"),),)
+    assert [it.text for it in search(view.document.root, "b", rule, view)] == ["Lamp"]
+
+
+@pytest.mark.parametrize("inner", ["5", "<table><tr><td>Net weight<td>5</table>"])
+def test_a_column_gives_its_cells_beside_a_header(inner):
+    rows = "<tr><td>Sizes<td>1<tr><td rowspan=2>Net weight<td>2<tr><td>3<tr><td>Size (cm)<td>4"
+    view = View(parse(f"<table>{rows}<tr><td><td>{inner}</table>"))
+    frame = Frame(view, [view.document.root.find(".//td[2]")])
+    for name, value in ("row-header", "Net weight"), ("row-header-word", "Net"), ("row-header-gist", "size"):
+        rule = ((filters.Test("self", name, value),),)
+        (every,), _ = candidates(RouteScope("column"), frame, "td", PASS_ALL)
+        (found,), keep = candidates(RouteScope("column"), frame, "td", rule)
+        wanted = [it for it in every if passes(rule, it, view)]
+        assert list(filter(keep, found)) == wanted and len(wanted) > 1
 
 
 @pytest.mark.parametrize("seed", range(10))
