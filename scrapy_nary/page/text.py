@@ -22,7 +22,8 @@ BREAK = "\0"
 # An HTML page may have these, but lxml refuses to be given them.
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
-_HAS_MANY_INSIDE = etree.XPath("boolean(descendant::*[41])", regexp=False)
+IS_SMALL = "not(descendant::*[41])"  # As XPath.
+_IS_SMALL = etree.XPath(IS_SMALL, regexp=False)
 
 
 def collapse(text: str) -> str:
@@ -51,7 +52,7 @@ def has_text(element: Element) -> bool:
 
 def is_small(element: Element) -> bool:
     """Whether an element could be a value or a label, and not a large part of the page."""
-    return not len(element) or not _HAS_MANY_INSIDE(element)
+    return not len(element) or _IS_SMALL(element)
 
 
 def lines(raw: str) -> str:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.text import CODE_TAGS
+from scrapy_nary.page.text import CODE_TAGS, IS_SMALL
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.class_index import all_with_class, first_with_class
 from scrapy_nary.wrapper.filters import (
@@ -158,7 +158,7 @@ def _beside_header(tag: str, test: Test, top: Element, view: View) -> Iterable[E
 
 def _with_row_header(top: Element, test: Test) -> list[Element]:
     """The tables in which a row starts with a small cell that has its word, or with something else."""
-    condition = "not(self::td or self::th) or (not(descendant::*[41]) and contains(., $word))"
+    condition = f"not(self::td or self::th) or ({IS_SMALL} and contains(., $word))"
     return _xpath(f"descendant::tr/*[1][{condition}]/ancestor::table[1]")(top, word=_longest_word(test.value))
 
 
@@ -223,7 +223,8 @@ def _necessary(test: Test, tag: str) -> tuple[int, str] | None:
         "link-start": f"(starts-with({step}@href, '{test.value}') or {step}@src)",
     }.get(test.property)
     if test.axis == "self" and test.property in ("text", "starts", "word"):
-        return 1, f"contains(., '{_longest_word(test.value)}')"
+        guard = f"{IS_SMALL} and " * (tag in ("div", "td", ANY_TAG))  # Their texts may be most of the page.
+        return 1, f"{guard}contains(., '{_longest_word(test.value)}')"
     if test.axis == "self" and test.property == "caption":
         return 1, f"following-sibling::*[position() < 5][contains(., '{_longest_word(test.value)}')]"
     if condition and test.axis == "parent":
