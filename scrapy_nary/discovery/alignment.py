@@ -2,32 +2,28 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
-from scrapy_nary.discovery.choices import choices_in, regexp_for
+from scrapy_nary.discovery.choices import after_symbol, choices_in, regexp_for
 from scrapy_nary.discovery.groups import Groups
+from scrapy_nary.discovery.labels import Labels
 from scrapy_nary.discovery.pages import DURATION, Shape, icon_of, likeness
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.icons import icons_of
-from scrapy_nary.page.index import TextNode
 from scrapy_nary.page.kinds import kind_of
-from scrapy_nary.page.labels import HEADING_TAGS, as_label
 from scrapy_nary.page.signature import stem, step
 
 _MAX_CHILDREN = 80
 _MAX_SLOTS = 160
 _MAX_UNNAMED = 8  # More like siblings than this are a list, unless every record has as many.
 _MAX_FIXED = 24
-_FIGURE_LETTERS = 6  # "3 kg" is a value, but "24 hour volume" may be a label.
 _ITEM_TAGS = frozenset({"a", "p", "h2", "h3", "h4"})
-_LABEL_CLASS = re.compile(r"(?:[-_](?:label|key|term)|[a-z](?:Label|Key))(?![a-z-])")
 _CURRENCY = re.compile(r"[$€£¥₹₽]")
-_LABEL_TAGS = ("th", "dt", "label")
 
 
 @dataclass(eq=False, slots=True)
@@ -42,6 +38,10 @@ class Slot:
     others: list[Element] = field(default_factory=list)
     regexp: str = ""  # For one that only its words tell from its like.
 
+    @property
+    def first(self) -> Element:
+        return next(iter(self.elements.values()))
+
 
 class _Look(NamedTuple):
     tag: str
@@ -51,6 +51,7 @@ class _Look(NamedTuple):
     label: str
     sign: str
     step: str
+    texts: int
 
 
 class Aligner:
@@ -64,9 +65,9 @@ class Aligner:
             only = {number: some[0] for number, some in children.items()}
             if len({(it.tag, it.get("class")) for it in only.values()}) == 1:
                 return [Slot(only)]
-        labels = self._labels(children)
+        labels = Labels(self.site).of(children)
         signs = self._signs(children)
-        regexps = self._by_words(children, signs | labels)
+        regexps = self._by_words(children, labels)
         signs |= {element: regexp for element, regexp in regexps.items() if not regexp.startswith("^(?!")}
         others = self._list_items(children, signs | labels)
         skipped = {it for some in others.values() for it in some}
@@ -85,7 +86,7 @@ class Aligner:
                     slot.elements[number] = element
                     slot.others += others.get(element, ())
         for _, slot in template:
-            slot.regexp = regexps.get(next(iter(slot.elements.values())), "")
+            slot.regexp = regexps.get(slot.first, "")
             if 2 * sum(labels.get(it) == slot.label for it in slot.elements.values()) <= len(slot.elements):
                 slot.label = ""
         return [slot for _, slot in template]
@@ -126,6 +127,7 @@ class Aligner:
             label,
             sign,
             step(element),
+            min(end - start, 4),
         )
 
     def _signs(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
@@ -144,18 +146,19 @@ class Aligner:
     def _by_words(
         self, children: Mapping[int, Sequence[Element]], named: Container[Element]
     ) -> dict[Element, str]:
-        """The regexp for each plain sibling, where some of them are choices from a few words."""
+        """The regexp for each plain sibling, where they start with emoji, or some are of a few words."""
         kinds: dict[str, dict[int, list[Element]]] = defaultdict(lambda: defaultdict(list))
-        for number, some in children.items():
-            for element in some[:_MAX_FIXED]:
-                if (
-                    element not in named
-                    and element.tag in ("span", "li", "div")
-                    and (element.text or "").strip()
-                    and not len(element)
-                ):
-                    kinds[step(element)][number].append(element)
         found = {}
+        for number, some in children.items():
+            plain = (it for it in some[:_MAX_FIXED] if not len(it) and (it.text or "").strip())
+            for element in (it for it in plain if it not in named):
+                if regexp := after_symbol(self.site.text(element)):
+                    found[element] = regexp
+                elif element.tag in ("span", "li", "div"):
+                    kinds[step(element)][number].append(element)
+        uses = Counter(found.values())
+        if len(found) <= len(children) or len(uses) < 2 or max(uses.values()) > len(children):
+            found = {}
         for rows in kinds.values():
             choices = choices_in([list(map(self.site.text, it)) for it in rows.values()])
             every = frozenset[str]().union(*choices)
@@ -174,118 +177,6 @@ class Aligner:
             units = ["price"]
         unit = "".join(it[:4] for it in units if not DURATION.match(it))
         return next(iter(icons_of(element, view)), "") or icon_of(element) or tip or unit
-
-    def _labels(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
-        """What names each sibling: words in it or just before it, if marked so or in most records."""
-        offers = {number: list(self._offers(some)) for number, some in children.items()}
-        records = Counter(text for some in offers.values() for text in {text for _, text, _ in some})
-        least = max(2, 0.6 * len(children))
-        values = self._common_values(children)
-        labels = dict(self._named_links(children))
-        for some in children.values():
-            metas = {it: it.get("name") or it.get("property") for it in some if it.tag == "meta"}
-            uses = Counter(metas.values())
-            labels |= {it: name for it, name in metas.items() if name and uses[name] == 1}
-        doubtful = self._not_always(children, offers) | self._on_wrong_side(
-            (element, text) for some in offers.values() for element, text, _ in some if records[text] >= least
-        )
-        for some in offers.values():
-            uses = Counter(text for _, text, _ in some)
-            for element, text, is_marked in sorted(some, key=self._doubt):
-                if not is_marked and (text in values or (element, text) in doubtful):
-                    continue
-                if uses[text] <= 2 and records[text] >= (0.1 * least if is_marked else least):
-                    labels.setdefault(element, text)
-        return labels
-
-    def _not_always(
-        self,
-        children: Mapping[int, Sequence[Element]],
-        offers: Mapping[int, Sequence[tuple[Element, str, bool]]],
-    ) -> set[tuple[Element, str]]:
-        """An element with no twin in any record needs no label. Words that it only mostly has are a value."""
-        counts = [Counter(step(it) for it in some if self.site.text_count(it)) for some in children.values()]
-        having = Counter(name for it in counts for name in it)
-        twins = {name for it in counts for name, count in it.items() if count > 1}
-        pairs = {(element, text) for some in offers.values() for element, text, _ in some}
-        uses = Counter((step(element), text) for element, text in pairs)
-        return {
-            (element, text)
-            for element, text in pairs
-            if (name := step(element)) not in twins and uses[name, text] < 0.9 * having[name]
-        }
-
-    def _on_wrong_side(self, offers: Iterable[tuple[Element, str]]) -> set[tuple[Element, str]]:
-        """Like boxes all have their label first, or all last. What recurs at the other end is a value."""
-        sides: dict[tuple[str, bool], list[tuple[Element, str]]] = defaultdict(list)
-        for element, text in offers:
-            if self.site.text_count(element) == 2:
-                sides[step(element), self.site.texts(element)[0].startswith(text)].append((element, text))
-        return {
-            offer
-            for (name, is_first), some in sides.items()
-            if len(some) < len(sides.get((name, not is_first), ()))
-            for offer in some
-        }
-
-    def _named_links(self, children: Mapping[int, Sequence[Element]]) -> Iterator[tuple[Element, str]]:
-        """Links such as "Minutes", whose words recur while their address does not. A tag's does."""
-        links = defaultdict(list)
-        for some in children.values():
-            for link in (it for it in some if it.tag == "a" and self.site.text_count(it) == 1):
-                links[as_label(self.site.text(link))].append(link)
-        for text, found in links.items():
-            if text[:1].isalpha() and len({link.get("href") for link in found}) > max(3, 0.8 * len(found)):
-                yield from ((link, text) for link in found)
-
-    def _doubt(self, offer: tuple[Element, str, bool]) -> tuple[bool, bool]:
-        """A value that most records share is named by the label before it, and not by itself."""
-        element, text, is_marked = offer
-        return not is_marked, not is_marked and self.site.text(element) == text
-
-    def _common_values(self, children: Mapping[int, Sequence[Element]]) -> set[str]:
-        """The first texts of rows of like, plain siblings, if they differ: "Manual" labels no "90 hp"."""
-        rows = (some for some in children.values() if 1 < len(some) <= 4 and len(set(map(step, some))) == 1)
-        firsts = [self.site.text(it[0]) for it in rows if it[0].tag == "li" and not len(it[0])]
-        return set(firsts) if len(set(firsts)) > 1 else set()
-
-    def _offers(self, siblings: Sequence[Element]) -> Iterator[tuple[Element, str, bool]]:
-        """Each text that may be a sibling's label, and whether it is marked so. A label names itself."""
-        page = self.site.page_of[siblings[0]]
-        filled = [it for it in siblings[: 2 * _MAX_CHILDREN] if self.site.text_count(it)]
-        steps = [(it.tag, it.get("class")) for it in filled]
-        twins = Counter(steps)
-        are_few = len(filled) <= 4 and (len(twins) > 1 or len(filled) != 3)
-        are_pairs = are_few or (
-            steps[:-2] == steps[2:]
-            and (
-                steps[0] != steps[1] or all(self.site.is_label(self.site.texts(it)[0]) for it in filled[::2])
-            )
-        )
-        for number, element in enumerate(filled):
-            start, end = page.spans[element]
-            text, is_marked = _as_label(page.nodes[start])
-            is_one_fact = (
-                end - start < 4 or twins[steps[number]] > 1
-            )  # Else it may begin with any of its facts.
-            are_links = len(element) == end - start > 1 and all(it.tag == "a" for it in element)
-            has_value = end - start > 1 or f"{text}: " in page.nodes[start].text
-            if text and is_one_fact and not are_links and (has_value or is_marked or are_pairs):
-                yield (
-                    element,
-                    text,
-                    is_marked and (end - start > 1 or number + 1 < len(filled) or _has_tail(element)),
-                )
-            text, is_marked = _as_label(page.nodes[end - 1])
-            if text and 1 < end - start < 4 and not are_links:
-                yield element, text, is_marked and twins[steps[number]] > 1
-            if not start or ": " in page.nodes[start - 1].text:
-                continue
-            is_alone = number and page.spans[filled[number - 1]] == (start - 1, start)
-            text, is_marked = _as_label(page.nodes[start - 1])
-            if text and (page.nodes[start - 1].holder is element.getparent() or is_alone):
-                is_pair = are_pairs and (not is_alone or number % 2 == 1)
-                yield from [(element, text, is_marked)] * (is_marked or is_pair)
 
     def _list_items(
         self, children: Mapping[int, Sequence[Element]], labels: Mapping[Element, str]
@@ -348,7 +239,7 @@ class PlaceAligner(Aligner):
 
     def slots(self, children: Mapping[int, Sequence[Element]]) -> list[Slot]:
         children = {number: some[:_MAX_CHILDREN] for number, some in children.items() if some}
-        labels = self._labels(children) if any(len(it) > 1 for it in children.values()) else {}
+        labels = Labels(self.site).of(children) if any(len(it) > 1 for it in children.values()) else {}
         found: dict[object, Slot] = {}
         for number, some in children.items():
             seen = Counter[object]()
@@ -357,22 +248,6 @@ class PlaceAligner(Aligner):
                 seen[key := (element.tag, label)] += 1
                 found.setdefault((key, seen[key]), Slot(label=label)).elements[number] = element
         return list(found.values())
-
-
-def _as_label(node: TextNode) -> tuple[str, bool]:
-    """A short text with letters, up to any colon; and whether a colon or its markup calls it a label."""
-    lead, colon, rest = f"{node.text} ".replace("：", ": ").partition(": ")
-    text = as_label(lead.strip())
-    if sum(map(str.isalpha, text)) < (_FIGURE_LETTERS if text[:1].isdigit() and not colon else 1):
-        return "", False
-    if node.holder.tag == "a" and node.holder.getparent().tag in HEADING_TAGS and not colon:
-        return "", False  # The title of a card.
-    is_marked = node.holder.tag in _LABEL_TAGS or _LABEL_CLASS.search(node.holder.get("class", ""))
-    return text, bool(is_marked or (colon and not rest))
-
-
-def _has_tail(element: Element) -> bool:
-    return bool((element.tail or "").strip())
 
 
 def _side_by_side(rows: Iterable[Sequence[_Look]]) -> set[tuple[str, str]]:
@@ -423,7 +298,7 @@ def _likeness(one: _Look, other: _Look) -> float:
     if one.tag != other.tag:
         return -1.0
     marks, inside = likeness(one.marks, other.marks), likeness(one.shape, other.shape)
-    score = 2 * marks + inside + 0.5 * (one.kind == other.kind) - 0.9
+    score = 2 * marks + inside + 0.5 * (one.kind == other.kind) + 0.1 * (one.texts == other.texts) - 0.95
     if one.marks and other.marks and not marks and not (one.shape and inside > 0.6):
         return -1.0
     if one.label and other.label:

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from urllib.parse import unquote_plus
 
-from scrapy_nary.discovery.fields import Cell, Field, is_amid_words
+from scrapy_nary.discovery.fields import Cell, Field
 from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordSet
+from scrapy_nary.discovery.texts import is_amid_words
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import LINK, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS, as_label, own_labels
@@ -301,6 +302,8 @@ def _is_about_other_pages(site: Site, field: Field) -> bool:
         or is_in_teaser(cell.element, cell.page.view)
     ):
         return True
+    if field.items and not field.label and field.items[0].tag != "p" and site.text_count(field.items[0]) > 2:
+        return True  # The first of a list of other records.
     boxes = (it for it in islice(cell.element.iterancestors(), 5) if it.tag != "div" or it.get("class"))
     return site.is_suggestion(cell.element) or any(
         is_one_of_cards(it) and it.find(".//h1") is None for it in boxes

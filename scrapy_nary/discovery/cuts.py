@@ -13,6 +13,7 @@ _MONTH = re.compile(
 )
 _DAY_AND_YEAR = re.compile(r"\d\d?(?:st|nd|rd|th)?,? \d{4}\b")
 _COUNT = re.compile(r"(\d+(?:[.,' ]\d{3})*|[\d.,]+ ?(?:[kKmM]|тыс|млн|mil|Mio|Tsd|tys)\.?) ([^\W\d_]{4}\D*)")
+_DAY = re.compile(r"(?:\d\d?\.? ?([^\W\d]{3,})|([^\W\d]{3,}) ?\d\d?)(?P<year>\.?,? ?(?:19|20)\d\d)?")
 _NAME_LENGTH = 60
 _BY_CHANCE = 7  # So many names may start with one word.
 _OPENING = r"(?:[—–·•|:,;]\s?|-\s(?!\d))"
@@ -65,3 +66,9 @@ def _lead(texts: set[str], label: str) -> str:
 def _common_start(texts: Collection[str]) -> str:
     pairs = zip(min(texts), max(texts), strict=False)
     return "".join(one for one, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def is_day(text: str) -> bool:
+    """Whether it is only a date, even one whose parts run together."""
+    match = _DAY.fullmatch(text)
+    return bool(match and (match["year"] or _MONTH.search(f"{match[1] or match[2]} ")))

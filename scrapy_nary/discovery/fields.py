@@ -14,31 +14,28 @@ from scrapy_nary.discovery.cents import cents_reading
 from scrapy_nary.discovery.cuts import cut
 from scrapy_nary.discovery.grids import column_of, row_of
 from scrapy_nary.discovery.lines import Line, Lines
-from scrapy_nary.discovery.pages import DATE, DURATION, RATING_CLASS, is_struck
+from scrapy_nary.discovery.pages import DATE, RATING_CLASS, is_struck
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
+from scrapy_nary.discovery.texts import Texts, count_own_texts, has_own_text, has_words
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.labels import HEADING_TAGS, as_label
 from scrapy_nary.page.readings import IMAGE, LAZY_ATTRIBUTES, WITHOUT, flat_reader, reader
 from scrapy_nary.page.signature import step
-from scrapy_nary.page.text import BLOCK_TAGS, collapse
+from scrapy_nary.page.text import collapse
 
 # Where a field stands, from the record's seed. The names are those of a route's scope.
 Relation = Literal["inside", "within", "after", "above", "column", "row", "up", "page", "json"]
 
-_ATTRIBUTES = ("href", "datetime", "content", "title", "alt", "aria-label")
+_ATTRIBUTES = ("href", "data-href", "datetime", "content", "title", "alt", "aria-label")
+_BACKGROUND = r"""url\(\s*['"]?(?!data:)([^'")\s]+)"""
 _MAX_TEXTS = 60  # In one value.
-_MAX_LINES = 8
 _MAX_TWINS = 8
 _HEADING_LEVELS = 6
 _CELL_LEVELS = 3  # How deep in a cell a record may be.
 _MAX_HEADERS = 3
 _MAX_HEADING_TEXTS = 12
-_LEAST_SENTENCE = 20  # Letters.
-_SENTENCE = 120  # Characters.
-_MARKING_TAGS = frozenset({"a", "b", "code", "em", "i", "mark", "strong", "sub", "sup"})
 _DAY_OR_YEAR = re.compile(rf"(?:\w+,? )?(?:{DATE})|(?:\w+ )?(?:19|20)\d\d")
-_MEASURE = re.compile(r"[$€£¥₹] ?\d[\d.,]*|(?:\d[\d.,' ]*(?:[^\W\d_]{1,4}[.²2]?|%) ?)+")
 
 
 class Cell(NamedTuple):
@@ -130,7 +127,7 @@ def fields_of(
 def _loose_lines(finder: RecordFinder, parts: Mapping[int, Sequence[Element]]) -> Iterator[Field]:
     """Those after the ``<br>`` elements among each record's parts."""
     read = flat_reader("tail")
-    breaks = {n: [it for it in some if it.tag == "br" and _has_words(read(it))] for n, some in parts.items()}
+    breaks = {n: [it for it in some if it.tag == "br" and has_words(read(it))] for n, some in parts.items()}
     if not (texts := [list(map(read, some)) for some in breaks.values() if some]):
         return
     for line in Lines(texts).one_by_one():
@@ -209,7 +206,7 @@ class FieldReader:
         as_columns: bool = False,
     ) -> None:
         self.finder, self.site, self.readings = finder, finder.site, readings
-        self.as_columns = as_columns
+        self.as_columns, self.texts = as_columns, Texts(finder.site)
         self._tops: frozenset[Element] = frozenset()
         self.aligner = (PlaceAligner if by_place else Aligner)(finder.groups)
 
@@ -227,32 +224,31 @@ class FieldReader:
                 for number, element in slot.elements.items()
             }
             below = (slot is top and self.aligner.columns(slot.elements)) or self.aligner.slots(children)
+            below = self.texts.in_turns(below, len(children)) if self.as_columns else below
             fields, has_lines = self._own_fields(slot, below, relation)
             if reads_tail:
                 fields += _read(self.finder, slot, "tail", relation)
-            if self.readings and self.site.text_count(_first(slot)) <= 5 * _MAX_TEXTS:
+            if self.readings and self.site.text_count(slot.first) <= 5 * _MAX_TEXTS:
                 others = (it for it in self.readings if all(it != field.reading for field in fields))
                 fields += [field for it in others for field in _read(self.finder, slot, it, relation)]
             for field in fields:
                 field.items = items
-            are_late = any(it.line for it in fields) and not _has_words(_first(slot).text or "")
+            are_late = any(it.line for it in fields) and not has_words(slot.first.text or "")
             pending += reversed(fields) if are_late else ()
             yield from () if are_late else fields
             named = [it for it in below if self._has_value(it, slot.label)] if slot.label else []
-            if len(named) == 1 and len(below) == 2 == self.site.text_count(_first(slot)):
+            if len(named) == 1 and len(below) == 2 == self.site.text_count(slot.first):
                 below[0].label = below[1].label = slot.label
-            elif len(named) == 1 and (
-                named[0].others or self.site.text_count(_first(slot)) <= _MAX_TEXTS / 3
-            ):
+            elif len(named) == 1 and (named[0].others or self.site.text_count(slot.first) <= _MAX_TEXTS / 3):
                 named[0].label = named[0].label or slot.label
-            elif 1 < len(named) < 9 and _first(slot).tag in ("td", "dd") and relation == "page":
+            elif 1 < len(named) < 9 and slot.first.tag in ("td", "dd") and relation == "page":
                 named[0].label = named[0].label or slot.label  # The rest are notes on the first.
             for each in reversed(below):
                 pending.append((each, each.others or items, has_lines))
 
     def _has_value(self, slot: Slot, label: str) -> bool:
         texts = (text for it in islice(slot.elements.values(), 5) for text in self.site.texts(it)[:9])
-        return any(as_label(text) != label and _has_words(text) for text in texts)
+        return any(as_label(text) != label and has_words(text) for text in texts)
 
     def _own_fields(self, slot: Slot, below: Sequence[Slot], relation: Relation) -> tuple[list[Field], bool]:
         """Those of the slot itself, and whether its own texts are several values, each after a child."""
@@ -260,28 +256,26 @@ class FieldReader:
         counts = list(map(site.text_count, elements))
         fields: list[Field] = []
         has_lines = False
+        note = self.texts.note(slot, below) if self.as_columns and 1 < max(counts) < 5 else ""
         if self.as_columns and max(counts) > 1 and (reading := cents_reading(site, elements)):
             fields += [
                 replace(it, joins=True, is_prose=True) for it in _read(self.finder, slot, reading, relation)
             ]
         elif self.as_columns and slot.regexp:
-            cells = {
-                n: Cell(site.page_of[it], it, "text", site.text(it))
-                for n, it in sorted(slot.elements.items())
-            }
-            cells = {number: cell for number, cell in cells.items() if cell.value}
-            fields.append(Field(cells, relation, slot.label, slot.regexp, line=Line(slot.regexp)))
-        elif max(counts) == 1 or self._is_one_text(slot, below):
-            note = self._note(slot, below) if self.as_columns and max(counts) > 1 else ""
+            texts = {number: site.text(slot.elements[number]) for number in sorted(slot.elements)}
+            fields += self._picked(slot, texts, "text", relation, Line(slot.regexp, slot.label))
+        elif max(counts) == 1 or note.startswith("sup") or self.texts.is_one_text(slot, below):
             fields += _read(self.finder, slot, WITHOUT + note if note else "text", relation)
         elif self.as_columns and (lines := self._lines(slot, below, relation)):
             fields += lines
         elif max(counts):
-            own = _read(self.finder, slot, "own", relation) if any(map(_has_own_text, elements)) else []
-            own_varies = any(len(it.values) > 1 and any(map(_has_words, it.values)) for it in own)
+            own = _read(self.finder, slot, "own", relation) if any(map(has_own_text, elements)) else []
+            own_varies = any(len(it.values) > 1 and any(map(has_words, it.values)) for it in own)
             parts = [it for it in below if any(map(site.text_count, it.elements.values()))]
-            has_lines = own_varies and self._has_lines(below, len(counts))
-            is_prose = not has_lines and self._is_prose(slot, parts, own_varies)
+            has_lines = own_varies and self.texts.has_lines(below, len(counts))
+            is_prose = not has_lines and self.texts.is_prose(slot, parts, own_varies)
+            if self.as_columns and own_varies and not is_prose:  # Texts on two sides of a child are two.
+                has_lines = has_lines or 2 * sum(count_own_texts(it) > 1 for it in elements) > len(counts)
             if sum(counts) <= len(counts) * _MAX_TEXTS * (1 + 4 * is_prose):
                 whole = _read(self.finder, slot, "text", relation)
                 # If the children are only a label, the whole text is safer: other pages may mark words in it.
@@ -298,7 +292,10 @@ class FieldReader:
         names = dict.fromkeys(name for it in elements for name in it.attrib if is_data or name in _ATTRIBUTES)
         if not max(counts) and all(RATING_CLASS.search(it.get("class", "")) for it in elements):
             fields += _read(self.finder, replace(slot, label="rating"), "@class", relation)
-        if _first(slot).tag == "img" and not is_data:
+        if self.as_columns and "url(" in slot.first.get("style", ""):
+            styles = {number: slot.elements[number].get("style", "") for number in sorted(slot.elements)}
+            fields += self._picked(slot, styles, "@style", relation, Line(_BACKGROUND, "image"))
+        if slot.first.tag == "img" and not is_data:
             is_lazy = any(name in it.attrib for it in elements for name in LAZY_ATTRIBUTES)
             names = {IMAGE[1:] if is_lazy else "src": None} | names
         return [
@@ -308,100 +305,44 @@ class FieldReader:
 
     def _lines(self, slot: Slot, below: Sequence[Slot], relation: Relation) -> list[Field]:
         """The values in an element's own lines, if it has such."""
-        breaks = [it for each in below if _first(each).tag == "br" for it in each.elements.values()]
-        if not any(_has_words(it.tail or "") for it in breaks):
+        breaks = (each for each in below if each.first.tag == "br")
+        named = [
+            bool(each.label) for each in breaks for it in each.elements.values() if has_words(it.tail or "")
+        ]
+        if 2 * sum(named) >= len(named):
             return []
-        has_labels = any(it.label and as_label(self.site.text(_first(it))) == it.label for it in below)
+        has_labels = any(it.label and as_label(self.site.text(it.first)) == it.label for it in below)
         reading = "text" if has_labels else "own"
         texts = {
             number: text
             for number in sorted(slot.elements)
             if (text := reader(reading)(slot.elements[number]))
         }
-        first = _first(slot)
-        starts_record = relation == "inside" and first in self._tops and _has_words(first.text or "")
+        first = slot.first
+        starts_record = relation == "inside" and first in self._tops and has_words(first.text or "")
         lines = Lines([it.split("\n") for it in texts.values()], starts_record=starts_record)
-        if not lines.are_values and not self._has_lines(below, len(slot.elements)):
+        if not lines.are_values and not self.texts.has_lines(below, len(slot.elements)):
             return []
         fields = []
         for line in lines.in_one_text(is_one_fact=bool(slot.label) or relation == "page"):
-            find = re.compile(line.regexp or "(?s)(.+)").search
-            found = ((n, slot.elements[n], find(text)) for n, text in texts.items())
-            cells = {
-                n: Cell(self.site.page_of[it], it, reading, collapse(match[1]))
-                for n, it, match in found
-                if match
-            }
-            label = line.label or slot.label * (not line.nth)
-            fields += [Field(cells, relation, label, line.regexp, line=line)] * bool(cells)
+            fields += self._picked(
+                slot, texts, reading, relation, line if line.nth else line._replace(label=slot.label)
+            )
         fullest = max(texts, key=lambda it: texts[it].count("\n"))
         text = collapse(texts[fullest])
         return sorted(
             fields, key=lambda it: text.find(it.cells[fullest].value) if fullest in it.cells else len(text)
         )
 
-    def _note(self, slot: Slot, below: Sequence[Slot]) -> str:
-        """The step of a badge, or of a remark in brackets, that ends the text in some records."""
-        site = self.site
-        for each in below:
-            notes, name = each.elements.values(), step(_first(each))
-            is_apart = "." in name or all(site.text(it).startswith("(") for it in notes)
-            if is_apart and len(notes) > 2 and sum(step(_first(it)) == name for it in below) == 1:
-                texts = [(site.texts(it), site.texts(slot.elements[n])) for n, it in each.elements.items()]
-                if all(len(every) > 1 and note == every[-1:] for note, every in texts):
-                    return name
-        return ""
-
-    def _is_one_text(self, slot: Slot, below: Sequence[Slot]) -> bool:
-        """Whether nearly all records have one text here, though not all in the same markup."""
-        counts = list(filter(None, map(self.site.text_count, slot.elements.values())))
-        parts = [sum(map(bool, map(self.site.text_count, it.elements.values()))) for it in below]
-        fullest = max([*parts, sum(map(_has_own_text, slot.elements.values()))])
-        return counts.count(1) > 0.9 * len(counts) and fullest < len(counts)
-
-    def _has_lines(self, below: Sequence[Slot], records: int) -> bool:
-        """Whether labels or line breaks part the text in the same way in most records."""
-        texts = sum(_has_words(element.tail or "") for it in below for element in it.elements.values())
-        labels = [it for it in below if it.label and as_label(self.site.text(_first(it))) == it.label]
-        if len(labels) > 1:
-            return texts > records
-        breaks = Counter(n for it in below if _first(it).tag in BLOCK_TAGS for n in it.elements)
-        usual, count = Counter(breaks.values()).most_common(1)[0] if breaks else (0, 0)
-        has_lead = any(_has_words(_first(it).getparent().text or "") for it in below[:1])
-        is_steady = 2 * count > records and usual <= _MAX_LINES
-        return is_steady and texts > (0.5 if has_lead else 1.3) * records
-
-    def _is_prose(self, slot: Slot, parts: Sequence[Slot], own_varies: bool) -> bool:
-        """Running text with words marked in it, a list of short items, or a figure with its unit."""
-        site, records = self.site, len(slot.elements)
-        varying = [it for it in parts if it.others or not self._is_constant(it, records)]
-        items = [element for it in varying for element in (*it.elements.values(), *it.others)]
-        is_uneven = any(it.others or len(it.elements) < 0.9 * records for it in varying)
-        if is_uneven and len(items) > records and len({(it.tag, it.get("class")) for it in items}) == 1:
-            is_list = items[0].tag == "a" or any(it.others for it in varying)
-            if is_list and (items[0].tag == "p" or sum(map(site.text_count, items)) < 1.5 * len(items)):
-                return True
-        texts = [site.text(it) for it in slot.elements.values() if site.text_count(it) < 5]
-        if 2 * len(texts) > records and all(map(_MEASURE.fullmatch, texts)):
-            units = {"".join(filter(str.isalpha, it)) for it in texts}
-            if len(units) > 1 or not (unit := units.pop()) or DURATION.match(unit):
-                return True
-        if not own_varies:
-            return False
-        is_marked = all(it.tag in _MARKING_TAGS or not it.get("class") for it in items)
-        is_long = sum(len(site.text(it)) for it in slot.elements.values()) > _SENTENCE * records
-        is_inline = all(it.tag not in BLOCK_TAGS or it.tag == "p" for it in items) or (is_long and is_marked)
-        has_label = len(varying) < len(parts)
-        inline = (it for each in parts for it in each.elements.values() if it.tag not in BLOCK_TAGS)
-        is_in_sentence = (_has_words(it.tail or "") and _has_words(flat_reader("lead")(it)) for it in items)
-        if is_inline and (2 * sum(is_in_sentence) > records or any(map(is_amid_words, inline))):
-            return True
-        return (not items and not has_label) or (is_inline and is_uneven and (is_marked or is_long))
-
-    def _is_constant(self, slot: Slot, records: int) -> bool:
-        first = self.site.texts(_first(slot))
-        are_same = (self.site.texts(it) == first for it in slot.elements.values())
-        return len(slot.elements) > max(records / 2, 1) and all(are_same)
+    def _picked(
+        self, slot: Slot, texts: Mapping[int, str], reading: str, relation: Relation, line: Line
+    ) -> list[Field]:
+        find = re.compile(line.regexp or "(?s)(.+)").search
+        found = ((number, slot.elements[number], find(text)) for number, text in texts.items())
+        cells = {
+            n: Cell(self.site.page_of[it], it, reading, collapse(match[1])) for n, it, match in found if match
+        }
+        return [Field(cells, relation, line.label, line.regexp, line=line)] * bool(cells)
 
     def shared(self, records: RecordSet, *, is_loose: bool = False) -> Iterator[Field]:
         """The headings of the groups that the records are in. In XML these are attributes too.
@@ -420,7 +361,7 @@ class FieldReader:
             nodes = {n: parent for n, it in nodes.items() if (parent := _parent(it)) is not None}
             taken.update(nodes.values())
             groups = set(nodes.values())
-            if pages < len(groups) < len(nodes) and all(_has_words(it.text or "") for it in groups):
+            if pages < len(groups) < len(nodes) and all(has_words(it.text or "") for it in groups):
                 yield from _read(self.finder, Slot(nodes), "own", "within")
             if nodes and records.records[0].page.view.document.is_xml:
                 for name in dict.fromkeys(name for it in dict.fromkeys(nodes.values()) for name in it.attrib):
@@ -540,12 +481,6 @@ def _read(finder: RecordFinder, slot: Slot, reading: str, relation: Relation) ->
     return [Field(cells, relation, words if len(words) > 3 else slot.label, regexp)] if cells else []
 
 
-def is_amid_words(element: Element) -> bool:
-    """Whether it marks a few words of a longer text."""
-    around = [flat_reader(it)(element) for it in ("lead", "tail")]
-    return all(around) and sum(map(str.isalpha, "".join(around))) > _LEAST_SENTENCE
-
-
 def _is_title(element: Element) -> bool:
     """Titles may start alike, as "Lamp 1" and "Lamp 2" do, and are whole all the same."""
     return any(it.tag in ("a", *HEADING_TAGS) for it in (element, element.getparent()) if it is not None)
@@ -558,18 +493,6 @@ def is_among_figures(element: Element) -> bool:
     return any((it.text or "").strip()[:1].isdigit() for it in twins)
 
 
-def _first(slot: Slot) -> Element:
-    return next(iter(slot.elements.values()))
-
-
 def _parent(element: Element) -> Element | None:
     parent = element.getparent()
     return _parent(parent) if parent is not None and parent.tag == "tbody" else parent
-
-
-def _has_words(text: str) -> bool:
-    return any(map(str.isalnum, text))
-
-
-def _has_own_text(element: Element) -> bool:
-    return any(text and not text.isspace() for text in (element.text, *(it.tail for it in element)))

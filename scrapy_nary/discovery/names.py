@@ -51,7 +51,14 @@ _ICON_MEANINGS = {
     "heart": "likes",
 }
 _WITH_UNIT = re.compile(r"\d[\d.,' ]* ?([^\W\d_]{2,}[²³]?)\.?")
-_ATTRIBUTE_NAMES = {"@href": "link", "@src": "image", IMAGE: "image", "@datetime": "date"}
+_ATTRIBUTE_NAMES = {
+    "@href": "link",
+    "@data-href": "link",
+    "@style": "image",
+    "@src": "image",
+    IMAGE: "image",
+    "@datetime": "date",
+}
 _KINDS = {
     "price": re.compile(r"\D{0,4}[$€£¥₹₽₩₺₴] ?\d[\d.,' ]*\D{0,4}|\d[\d.,' ]*(?:[$€£¥₹₽₩₺₴]|zł|Kč|kr)\.?"),
     "date": re.compile(

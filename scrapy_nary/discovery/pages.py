@@ -144,6 +144,9 @@ class Site:
         """Whether most pages have this text. One page alone cannot tell."""
         return self._pages_with[text] > max(1, len(self.pages) / 2)
 
+    def pages_with(self, text: str) -> int:
+        return self._pages_with[text]
+
     def is_label(self, text: str) -> bool:
         """Whether a text is on several pages, or stands before a colon."""
         return self._pages_with[text] > 1 or text in self._before_colons
@@ -253,6 +256,8 @@ def _filled(page: PageIndex) -> set[Element]:
 
 def _shows_value(element: Element) -> bool:
     """Whether an element with no text has a value all the same, as a row of stars does."""
+    if "url(" in element.get("style", ""):
+        return True
     if "title" in element.attrib or (element.get("role") == "img" and "aria-label" in element.attrib):
         return True
     return bool(RATING_CLASS.search(element.get("class", "")))

@@ -12,7 +12,8 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import as_label
-from scrapy_nary.page.signature import step
+from scrapy_nary.page.readings import flat_reader
+from scrapy_nary.page.signature import signature, step
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.filters import PASS_ALL, Clause, Test, parent_of
@@ -178,12 +179,18 @@ class RuleWriter:
             yield route
             return
         pools = self._pools(route)
-        read = value_reader(route.reading, route.regexp * bool(field.line), field.first.page.view)
+        read = flat_reader(route.reading)
         own, items = set(wanted), self._within(field.items)
         others = [it for it in dict.fromkeys(it for pool in pools.values() for it in pool) if it not in own]
         if route.scope.kind not in NEAREST_KINDS:
-            has_value = self.site.text_count if route.reading == "text" and not field.line else read
+            has_value = self.site.text_count if route.reading == "text" else read
             others = [it for it in others if it not in items and has_value(it)]
+        if field.line:  # The regexp passes over its like that lack the value.
+            picks, like = (
+                value_reader(route.reading, route.regexp, field.first.page.view),
+                signature(wanted[0]),
+            )
+            others = [it for it in others if signature(it) != like or picks(it)]
         if route.scope.kind in ("inside", "page", "json") and route.reading != "own":
             others = self._without_copies(field, others)
         start = self._column_test(field, wanted) or self.search.label_test(
