@@ -1,7 +1,7 @@
 """Taking the profile of the training pages, and telling which texts of a page resemble its columns."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple, TypeVar
@@ -55,8 +55,8 @@ class ExtractedPage:
     @cached_property
     def unread_texts(self) -> list[UnreadText]:
         """The nodes that no value is read from."""
-        nodes = enumerate(self.index.nodes)
-        return [UnreadText(n, node.text, digest(node.text)) for n, node in nodes if n not in self.taken]
+        nodes, key = enumerate(self.index.nodes), cache(digest)
+        return [UnreadText(n, node.text, key(node.text)) for n, node in nodes if n not in self.taken]
 
     def places_of(self, hit: Hit) -> Iterator[tuple[TextPlace, str]]:
         value, route = hit.value, hit.route
@@ -118,16 +118,16 @@ class ColumnMatcher:
                 for element, span in page.index.spans.items()
                 if (text := element.get(self.attribute, "").strip())
                 and (element, self.attribute) not in page.taken_attributes
-                and self._part(text) is not None
+                and self.start_in(text) is not None
             ]
-        part = cache(self._part)
+        part = cache(self.start_in)
         return [
             TextPlace(page.index.nodes[number].holder, number, number + 1, text[:at].strip())
             for number, text, key in page.unread_texts
             if key not in self.template and (at := part(text)) is not None
         ]
 
-    def _part(self, text: str) -> int | None:
+    def start_in(self, text: str) -> int | None:
         """Where something like a value begins in the text."""
         label, _, rest = text.partition(": ")
         if rest and self.resembles(rest):
@@ -175,9 +175,13 @@ def take_profile(
     }
     paths = set(in_records)
     is_on_path = cache(lambda element: path_of(element) in paths)
+    unread: dict[ExtractedPage, dict[tuple[str, str], list[bool]]] = {it: defaultdict(list) for it in pages}
+    for page, places in unread.items():
+        for number, text, key in page.unread_texts:
+            places[text, key].append(is_on_path(page.index.nodes[number].holder))
     columns = (
         replace(
-            _with_lookalikes(it, pages, is_on_path),
+            _with_lookalikes(it, unread, is_on_path),
             probes=frozenset(probe for probe in PROBES if (it.number, probe) not in passed),
         )
         for it in matchers
@@ -191,9 +195,7 @@ def _first_digests(digests: Iterable[str]) -> frozenset[str]:
 
 def _template_texts(pages: Sequence[ExtractedPage]) -> list[str]:
     """The texts that every page has outside its values, those nearest to a value first."""
-    digests = [
-        {n: digest(node.text) for n, node in enumerate(it.index.nodes) if n not in it.taken} for it in pages
-    ]
+    digests = [{it.number: it.digest for it in page.unread_texts} for page in pages]
     common = set.intersection(*(set(page.values()) for page in digests))
     starts = [place.start for places in pages[0].places for place in _spread(list(places), 4)]
     nearest_first = sorted(digests[0], key=lambda n: min((abs(n - start) for start in starts), default=0))
@@ -249,11 +251,21 @@ def _column(cells: Cells, pages: dict[ExtractedPage, PageClues], number: int, ra
 
 
 def _with_lookalikes(
-    matcher: ColumnMatcher, pages: Iterable[ExtractedPage], is_on_path: Callable[[Element], bool]
+    matcher: ColumnMatcher,
+    pages: Mapping[ExtractedPage, Mapping[tuple[str, str], list[bool]]],
+    is_on_path: Callable[[Element], bool],
 ) -> ColumnProfile:
-    unread = list(map(matcher.unread_values, pages))
-    on_paths = (sum(is_on_path(place.element) for place in places) for places in unread)
-    return replace(matcher.column, lookalikes=max(map(len, unread)), markup_lookalikes=max(on_paths))
+    """`pages` have their unread texts and digests, and for each place of one whether it is on a path.
+
+    Scripts repeat most of their texts, so each is judged once.
+    """
+    if matcher.attribute:
+        unread = [[is_on_path(it.element) for it in matcher.unread_values(page)] for page in pages]
+    else:
+        texts = {it for some in pages.values() for it in some if it[1] not in matcher.template}
+        alike = {it for it in texts if matcher.start_in(it[0]) is not None}
+        unread = [[flag for it in alike & some.keys() for flag in some[it]] for some in pages.values()]
+    return replace(matcher.column, lookalikes=max(map(len, unread)), markup_lookalikes=max(map(sum, unread)))
 
 
 def _spread(items: list[_T], count: int) -> list[_T]:
