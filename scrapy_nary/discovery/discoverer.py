@@ -23,6 +23,7 @@ from scrapy_nary.discovery.tables import Table
 from scrapy_nary.discovery.totals import total_tests
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, PageError
+from scrapy_nary.garbage import rare_collections
 from scrapy_nary.page.document import PAGE_SUFFIXES, ClientResponse, Document, PageSource, parse
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.unpacking import unpacked
@@ -50,7 +51,8 @@ def discover(
     """
     if records not in get_args(Records):
         raise NaryError(f'records={records!r} is not known; use "auto", "one" or "many"')
-    return list(islice(proposals(_documents(pages), records), max(tables, 0)))
+    with rare_collections():
+        return list(islice(proposals(_documents(pages), records), max(tables, 0)))
 
 
 def proposals(documents: Sequence[Document], records: Records = "auto") -> Iterator[Wrapper]:

@@ -55,6 +55,7 @@ class Site:
         self.pages, self._everything = list(pages), everything
         self.page_of = {element: page for page in pages for element in page.spans}
         self._children: dict[Element, list[Element]] = {}
+        self._marks: dict[Element, frozenset[str]] = {}
         self._titles: dict[PageIndex, Element | None] = {}
         self._shapes: dict[tuple[Element, int], Shape] = {}
 
@@ -94,9 +95,11 @@ class Site:
 
     def marks(self, element: Element) -> frozenset[str]:
         """An element's classes, and the other attributes that name its part. One record's own id does not."""
-        classes = _class_stems(element.get("class", ""))
-        names = [it for it in _names(element) if self._name_counts[it] > 1]
-        return classes.union(names) if names else classes
+        if (marks := self._marks.get(element)) is None:
+            classes = _class_stems(element.get("class", ""))
+            names = [it for it in _names(element) if self._name_counts[it] > 1]
+            marks = self._marks[element] = classes.union(names) if names else classes
+        return marks
 
     @cached_property
     def _name_counts(self) -> Counter[str]:

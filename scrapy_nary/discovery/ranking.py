@@ -12,6 +12,7 @@ from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.discovery.tables import Table, weight_of, width_of
 from scrapy_nary.page.kinds import WORDS, kind_of
+from scrapy_nary.page.readings import IMAGE
 
 _MAX_SETS = 14
 _RECORD_TEXTS = 50
@@ -84,7 +85,10 @@ def _is_menu(site: Site, table: Table) -> bool:
     if records[0].seed.tag == "p" and len(texts) < 2 and not any(map(is_link, table.columns)):
         return True
     is_template = sum(map(site.is_template, values)) >= 0.8 * len(values)
-    is_few_words = len(texts) < 2 and sum(map(len, values)) < _MENU_LENGTH * len(site.pages)
+    has_pictures = any(it.reading in ("@src", "@style", IMAGE) for it in table.columns)
+    is_few_words = (
+        len(texts) < 2 and not has_pictures and sum(map(len, values)) < _MENU_LENGTH * len(site.pages)
+    )
     return is_template or is_few_words or 2 * sum(site.is_in_margin(it.seed) for it in records) > len(records)
 
 

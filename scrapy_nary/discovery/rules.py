@@ -275,8 +275,11 @@ class RuleWriter:
             # So does a copy for another size of screen.
             marks = self.site.marks
             own = {(it.page, marks(it.element)): self.site.text(it.element) for it in field.cells.values()}
-            alike = ((it, own.get((self.site.page_of[it], marks(it)))) for it in others if marks(it))
-            copies.update(it for it, text in alike if text and text == self.site.text(it))
+            named = {it for _, it in own if it}
+            alike = (it for it in others if marks(it) in named)
+            copies.update(
+                it for it in alike if own.get((self.site.page_of[it], marks(it))) == self.site.text(it)
+            )
         return [it for it in others if it not in copies]
 
     def _column_test(self, field: Field, wanted: Sequence[Element]) -> Clause:

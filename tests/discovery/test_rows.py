@@ -206,3 +206,52 @@ def test_years_as_headers_are_values():
         return page(f"<table><tr><th>Tree</th>{head}</tr>{''.join(rows)}</table>")
 
     assert list(rows_of(make)[1].values()) == ["Spruce", "2021", "18.1"]
+
+
+@pytest.mark.parametrize("fact", ["<li><b>{}</b> {}</li>", "<li>{}: {}</li>"])
+def test_a_label_that_few_records_have_shifts_nothing(fact):
+    def facts(n):
+        named = {"Town": n % 3 == 0 and TOWNS[n % 7], "Maker": n % 3 == 1 and NAMES[n], "Fee": f"£{n}"}
+        return f"<ul>{''.join(fact.format(*it) for it in named.items() if it[1])}</ul>"
+
+    rows = card_rows(facts)
+    assert column(rows, "town") == ["Ripon", None, None, "Leeds", None, None]
+    assert column(rows, "maker") == [None, "Teak", None, None, "Willow", None]
+
+
+def test_emoji_tell_like_siblings_apart():
+    rows = card_rows(lambda n: f"<p>📍 {TOWNS[n % 7]}</p>" * (n % 3 != 1) + f"<p>👤 {NAMES[n]}</p>")
+    assert has_column(rows, map(town, LAST))
+    assert has_column(rows, NAMES[18:])
+
+
+def test_a_value_that_is_styled_by_what_it_says_is_one_column():
+    states = ["Open", "Closed", "Draft"]
+    rows = card_rows(lambda n: f"<span class={states[n % 3]}>{states[n % 3]}</span><b>£{n}</b>")
+    assert has_column(rows, states * 2)
+
+
+@pytest.mark.parametrize(
+    "inside, value",
+    [
+        ("<div><i class=day>{n}</i> <i class=month>May</i> <i class=year>20{n:02}</i></div>", "18 May 2018"),
+        ("<p>{n} m<sup>2</sup></p>", "18 m2"),
+        ("<p>{n}00{note}</p>", "1800"),
+        ("""<div style="background-image: url('/i/{n}.jpg')"></div>""", "/i/18.jpg"),
+    ],
+)
+def test_a_value_is_read_whole_and_no_more(inside, value):
+    rows = card_rows(lambda n: inside.format(n=n, note="<sup><a href=#notes>[4]</a></sup>" * (n % 3 == 0)))
+    assert value in rows[0].values()
+
+
+def test_facts_that_move_between_two_columns_are_found_by_their_labels():
+    def make(n):
+        facts = [("Town", TOWNS[n % 7]), ("Maker", NAMES[n + 9]), ("Fee", f"£{n}"), ("Weight", f"{n} kg")]
+        items = [
+            "<li><span>{}</span><span>{}</span></li>".format(*it) for it in facts[n % 4 :] + facts[: n % 4]
+        ]
+        return page(f"<ul>{''.join(items[:2])}</ul><ul>{''.join(items[2:])}</ul>", NAMES[n])
+
+    [row] = discover([make(n) for n in range(5)], records="one")[0].extract(make(7))
+    assert row == {"title": "Hazel", "town": "Leeds", "maker": "Quince", "fee": "£7", "weight": "7 kg"}
