@@ -46,15 +46,30 @@ def merged(work: LabelState, page: SavedPage, old: Sequence[FileRow], new: Seque
             row.update(kept | {name: it for name, it in later.items() if name not in edited})
         elif later:
             rows.append(dict(marks))
-    rejected = _places(list(map(given_marks, sheet.rejected)), new).values()
-    wanted = tuple(row for number, row in enumerate(rows) if number not in rejected or new[number] not in old)
+    rejected = _places(list(map(given_marks, sheet.rejected)), new)
+    dropped = {number for number in rejected.values() if new[number] in old}
+    wanted = tuple(row for number, row in enumerate(rows) if number not in dropped)
+    unwanted = (*sheet.rejected, *_deleted(old, new))
     added = (
         Column(name, kind_of(page, [row[name] for row in new]))
         for name in (new[0] if new else ())
         if name not in work.names
     )
-    sheets = {**work.sheets, page.name: replace(sheet, rows=wanted, corrected=(), unmerged=())}
+    sheets = {
+        **work.sheets,
+        page.name: replace(sheet, rows=wanted, rejected=unwanted, corrected=(), unmerged=()),
+    }
     return replace(work, columns=(*work.columns, *added), sheets=sheets)
+
+
+def _deleted(old: Sequence[FileRow], new: Sequence[FileRow]) -> list[Marks]:
+    """The rows that were taken out of the file. A file cut to less than half is a few examples instead."""
+    rows = [
+        {name: Mark(it, is_exception=True) for name, it in row.items()} for row in old if any(row.values())
+    ]
+    kept = _places(rows, new)
+    gone = [row for number, row in enumerate(rows) if number not in kept]
+    return gone if len(gone) <= len(kept) else []
 
 
 def _names_now(work: LabelState, labels: Sequence[Marks], old: Sequence[FileRow]) -> dict[str, str | None]:

@@ -58,7 +58,7 @@ def test_a_slip_in_a_label_file_is_named_and_leaves_the_table(tmp_path):
     user.pick("name", "//b")
     user.pick("price", "//i")
     user.act("save")
-    (tmp_path / "a.csv").write_text("name,price\nLamp,5\nDesk,seventy\n")
+    (tmp_path / "a.csv").write_text("name,price\nLamp,5\nDesk,seventy\nRug,30\n")
     with pytest.raises(ActionError, match=r"^a\.html, row 2, price: “seventy” is not on the page"):
         user.act("save")
     user.act("view")
@@ -89,3 +89,22 @@ def test_the_user_says_where_the_crawl_starts_and_which_pages_stay(shop):
     shop.act("remove_page")
     assert starts() == len(shop.reopened().view["pages"]) == 1
     assert len(shop.act("undo")["pages"]) == 2
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+@pytest.mark.parametrize("gone", [0, 1, 2])
+def test_a_row_deleted_from_a_label_file_stays_out(tmp_path, is_open, gone):
+    (tmp_path / "a.html").write_text(PAGE)
+    user = Driver(tmp_path)
+    user.pick("name", "//b")
+    user.pick("price", "//i")
+    user.act("save")
+    lines = (tmp_path / "a.csv").read_text().split()
+    del lines[1 + gone]
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    user = user if is_open else user.reopened()
+    for _ in range(2):
+        user.act("save")
+        assert (tmp_path / "a.csv").read_text().split() == lines
+        user = user.reopened()
+    assert [",".join(row) for row in user.rows()] == lines[1:]
