@@ -113,6 +113,8 @@ def fields_of(
     if records.layout in ("rotated", "cross"):
         return [*reader.in_grid(records), *(reader.titles(records) if as_columns else ())]
     fields = list(reader.read(Slot(seeds), "inside", stops=frozenset(seeds.values())))
+    if as_columns:
+        fields = [_as_heading(records, it) for it in fields]
     if records.layout == "flat":
         fields += _read(finder, Slot(seeds), "tail", "inside")
         parts = {number: it.parts[1:] for number, it in enumerate(records.records)}
@@ -122,6 +124,31 @@ def fields_of(
         for slot in reader.aligner.slots(parts):
             fields += [*reader.read(slot, "after"), *_read(finder, slot, "tail", "after")]
     return [*_joined(finder, fields, any_tag=as_columns), *reader.shared(records), *reader.titles(records)]
+
+
+def _as_heading(records: RecordSet, field: Field) -> Field:
+    """A heading that opens each page's first record and some later ones holds for those between."""
+    cells, every = field.cells, records.records
+    if (
+        field.first.element.tag not in HEADING_TAGS
+        or field.reading != "text"
+        or len(cells) > 0.7 * len(every)
+    ):
+        return field
+    firsts = {it.page: number for number, it in reversed(list(enumerate(every)))}
+    opens = all(it.page.spans[it.element][0] == it.page.spans[every[n].seed][0] for n, it in cells.items())
+    # In the others, a heading of its rank or above would be their title, and this one a title too.
+    ranks = HEADING_TAGS[: HEADING_TAGS.index(field.first.element.tag) + 1]
+    others = [it.seed for number, it in enumerate(every) if number not in cells]
+    is_title = any(next(it.iter(*ranks), None) is not None for it in others) or not all(
+        next(every[n].seed.iter(*HEADING_TAGS[len(ranks) :], "a"), None) is not None for n in cells
+    )
+    if is_title or not (opens and len(cells) > len(firsts) and cells.keys() >= set(firsts.values())):
+        return field
+    filled: dict[int, Cell] = {}
+    for number in range(len(every)):
+        filled[number] = cells.get(number) or filled[number - 1]
+    return replace(field, cells=filled, relation="above")
 
 
 def _loose_lines(finder: RecordFinder, parts: Mapping[int, Sequence[Element]]) -> Iterator[Field]:

@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import takewhile
+from functools import cache, cached_property
+from itertools import islice, takewhile
 from operator import eq
 
 from lxml.html.defs import tags as html_tags
 
 from scrapy_nary.discovery.pages import Shape, Site, likeness
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import CELL_TAGS, span
 from scrapy_nary.page.signature import signature, stem
 
 _MAX_KINDS = 24  # How many groups of one tag and parent an element is compared with.
@@ -166,8 +167,21 @@ class Groups:
             self.site.shape(element),
             headers,
             element.tag,
-            len(element) * (element.tag == "tr"),
+            self._cells(element),
         )
+
+    def _cells(self, row: Element) -> int:
+        """With those that reach down into it from a row above."""
+        if row.tag != "tr" or not len(row):
+            return 0
+        is_below_span = row.getparent() in self._spanning or row.getparent().getparent() in self._spanning
+        at = self.site.page_of[row].view.slot(row[0]) if is_below_span else None
+        return len(at.grid.row(at.row)) if at else len(row)
+
+    @cached_property
+    def _spanning(self) -> set[Element]:
+        cells = (it for it in self.site.page_of if it.tag in CELL_TAGS and span(it, "rowspan") > 1)
+        return {table for it in cells for table in islice(it.iterancestors("table"), 1)}
 
 
 def _way(group: Group | None) -> tuple[str, ...]:

@@ -131,7 +131,10 @@ def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -
             )
     score = (own + min(shared, own / 3)) * min(width / 2.5, 1) ** 2 * (count / len(site.pages)) ** 0.2
     if records.layout == "rotated":
-        return score * (10 if _is_rotated(site, records) else 0.3 * _has_row_headers(site, records))
+        is_rotated = _is_rotated(site, records) or (
+            records.records[0].seed.tag == "th" and _are_rows_fields(site, records)
+        )
+        return score * (10 if is_rotated else 0.3 * _has_row_headers(site, records))
     if records.layout == "cross":
         return score * (4 if _are_headers_data(site, records) else 0.2)
     if records.tree == "json" or finder.in_code:  # A script has much that no reader sees.
@@ -174,6 +177,9 @@ def _has_row_headers(site: Site, records: RecordSet) -> bool:
 
 def _are_headers_data(site: Site, records: RecordSet) -> bool:
     """Whether the column headers are figures such as years, or differ from page to page."""
+    first = records.records[0]
+    if not ((at := first.page.view.slot(first.seed)) and at.grid.marked_header_rows):
+        return False  # The first row may be a record.
     heads = {site.text(record.parts[0]) for record in records.records}
     if (
         len(heads) > 3
@@ -181,7 +187,23 @@ def _are_headers_data(site: Site, records: RecordSet) -> bool:
         and WORDS not in "".join(kinds)
     ):
         return True
+    return _do_heads_vary(site, records) and not _are_rows_fields(site, records)
+
+
+def _do_heads_vary(site: Site, records: RecordSet) -> bool:
+    heads = {site.text(record.parts[0]) for record in records.records}
     return len(site.pages) > 1 and 2 * sum(map(site.is_template, heads)) < len(heads)
+
+
+def _are_rows_fields(site: Site, records: RecordSet) -> bool:
+    """Whether the pages have the same rows under other names, as the figures of two teams are."""
+    rows = {cell.getparent() for record in records.records for cell in record.parts[1:]}
+    are_same = all(site.is_template(site.text(site.children(it)[0])) for it in rows)
+    return (
+        are_same
+        and _do_heads_vary(site, records)
+        and any(map(str.isalpha, site.text(records.records[0].parts[0])))
+    )
 
 
 def _is_rotated(site: Site, records: RecordSet) -> bool:

@@ -106,11 +106,15 @@ class RecordFinder:
             yield RecordSet("flat", tuple(Record(page_of[it], it, tuple(runs[it])) for it in seeds))
 
     def _without_headers(self, seeds: list[Element]) -> list[Element]:
-        """A first row with no figure, above rows that have some, is a header, though not marked so."""
+        """A first row with no figure, above rows that have some or are less bold, is a header."""
         site = self.site
         firsts = set({_parent(it): it for it in reversed(seeds)}.values())
         plain = {it for it in firsts if site.text_count(it) > 1 and not self._has_figure(it)}
         others = [it for it in seeds if it not in firsts][:50]
+        if seeds and seeds[0].tag == "tr" and others and not any(map(self._is_bold, others)):
+            bold = set(filter(self._is_bold, plain))
+            if 2 * len(bold) > len(firsts):
+                return [it for it in seeds if it not in bold]
         if (
             2 * len(plain) <= len(firsts)
             or len(others) < 2
@@ -119,6 +123,9 @@ class RecordFinder:
             return seeds
         texts = Counter(map(site.text, plain))
         return [it for it in seeds if it not in plain or 2 * texts[site.text(it)] <= len(plain)]
+
+    def _is_bold(self, row: Element) -> bool:
+        return sum(map(self.site.text_count, row.iter("b", "strong"))) >= self.site.text_count(row) > 1
 
     def _has_figure(self, element: Element) -> bool:
         return any(map(str.isdigit, "".join(self.site.texts(element)[:40])))

@@ -1,4 +1,4 @@
-"""Rows that add up a table, and are no records of it."""
+"""Rows of a table that are no records of it: its totals, and its header once more."""
 
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
@@ -10,7 +10,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import gist_of
 from scrapy_nary.page.labels import as_label
 from scrapy_nary.tables.reader import FileRow
-from scrapy_nary.tables.totals import Totals, is_total_label
+from scrapy_nary.tables.totals import Totals, has_total_word, is_total_label
 from scrapy_nary.wrapper.filters import Test
 
 
@@ -31,13 +31,22 @@ def total_tests(site: Site, records: RecordSet, columns: Sequence[Field]) -> set
         is_sum = sheet.judge(FileRow(dict(values), ""), is_last=is_last) == "total"
         if label := labels.get(number, ""):
             is_apart = (is_last and site.is_template(label)) or any(number not in it.cells for it in usual)
-            totals.update([gist_of(as_label(label))] * (is_sum or is_apart))
-    return {Test("child", "gist", it, negated=True) for it in totals}
+            totals.update([gist_of(as_label(label))] * (is_sum or (is_apart and is_total_label(label))))
+    return {Test("child", "gist", it, negated=True) for it in totals if it}
+
+
+def header_tests(records: RecordSet, columns: Sequence[Field]) -> set[Test]:
+    """A test that only the rows fail in which each value is its column's header."""
+    named = [it for it in columns if it.relation == "inside" and it.label and it.reading == "text"]
+    rows = [{n for n, cell in it.cells.items() if cell.value == it.label} for it in named]
+    if len(named) < 2 or records.records[0].seed.tag != "tr" or not rows[0] or rows[0] != rows[1]:
+        return set()
+    return {Test("child", "text", as_label(named[0].label), negated=True)}
 
 
 def _label(site: Site, row: Element) -> str:
     cells = (site.text(it) for it in site.children(row)[:3] if 0 < site.text_count(it) < 3)
-    return next(filter(is_total_label, cells), "")
+    return next(filter(has_total_word, cells), "")
 
 
 def _number(text: str) -> Decimal | None:

@@ -64,7 +64,7 @@ def merged(work: LabelState, page: SavedPage, old: Sequence[FileRow], new: Seque
 
 def _deleted(old: Sequence[FileRow], new: Sequence[FileRow]) -> list[Marks]:
     """The rows that were taken out of the file. A file cut to less than half is a few examples instead."""
-    rows = [
+    rows: list[Marks] = [
         {name: Mark(it, is_exception=True) for name, it in row.items()} for row in old if any(row.values())
     ]
     kept = _places(rows, new)

@@ -31,6 +31,10 @@ def is_total_label(text: str) -> bool:
     return bool(_ONLY_LABEL.fullmatch(text))
 
 
+def has_total_word(text: str) -> bool:
+    return bool(_LABEL.search(text))
+
+
 class Totals:
     """Judges the rows of one sheet, in their order. `number` reads a cell, or gives None."""
 
@@ -69,7 +73,7 @@ class Totals:
     ) -> RowKind:
         usual = {column for column, count in self._texts.items() if count == self._all.rows}
         is_apart = row.follows_gap or bool(usual - texts.keys())
-        has_word = any(map(_LABEL.search, texts.values()))
+        has_word = any(map(has_total_word, texts.values()))
         if sums and has_label and (is_apart or sums > 1 or self._all.rows > 2):
             return "total"
         if sums and is_apart and (has_word or (usual and not texts)) and len(texts) <= 1:

@@ -255,3 +255,62 @@ def test_facts_that_move_between_two_columns_are_found_by_their_labels():
 
     [row] = discover([make(n) for n in range(5)], records="one")[0].extract(make(7))
     assert row == {"title": "Hazel", "town": "Leeds", "maker": "Quince", "fee": "£7", "weight": "7 kg"}
+
+
+def test_a_table_with_no_header_is_no_cross_table():
+    rows = rows_of(
+        listing(
+            lambda n: f"<tr><td>{NAMES[n]}</td>{''.join(f'<td>{n}{it}</td>' for it in range(4))}</tr>",
+            "<table>{}</table>",
+        )
+    )
+    assert list(rows[0].values()) == ["Spruce", "180", "181", "182", "183"]
+
+
+@pytest.mark.parametrize(
+    "head, again",
+    [
+        ("<td><b>Name</b></td><td><b>Town</b></td><td><b>Maker</b></td>", ""),
+        ("<th>Name</th><th>Town</th><th>Maker</th>", "<tr><td>Name</td><td>Town</td><td>Maker</td></tr>"),
+    ],
+)
+def test_a_header_in_plain_cells_is_no_row(head, again):
+    def row(n):
+        return f"<tr><td>{NAMES[n]}</td><td>{TOWNS[n % 7]}</td><td>{NAMES[n]} Ltd</td></tr>" + again * (
+            n % 6 == 2
+        )
+
+    assert column(rows_of(listing(row, f"<table><tr>{head}</tr>{{}}</table>")), "name") == NAMES[18:]
+
+
+@pytest.mark.parametrize(
+    "first, record, around",
+    [
+        ("<th rowspan=3>{}</th>", "<tr>{}<td>{}</td><td>£{}</td></tr>", "<table>{}</table>"),
+        ("<h2>{}</h2>", "<li>{}<h3>{}</h3><b>£{}</b></li>", "<ul>{}</ul>"),
+    ],
+)
+def test_a_heading_in_the_first_record_of_a_group_holds_for_all(first, record, around):
+    rows = rows_of(
+        listing(lambda n: record.format(first.format(f"{n + 1} May") * (n % 3 == 0), NAMES[n], n), around)
+    )
+    assert has_column(rows, ["19 May"] * 3 + ["22 May"] * 3)
+
+
+def test_the_same_rows_under_other_names_are_a_rotated_table():
+    def make(number):
+        kinds = ["Shots", "Corners", "Fouls", "Saves"]
+        rows = (
+            f"<tr><td>{it}</td><td>{number}{n}</td><td>{n + 1}{number}</td></tr>"
+            for n, it in enumerate(kinds)
+        )
+        head = f"<tr><th></th><th>{NAMES[number]}</th><th>{NAMES[number + 9]}</th></tr>"
+        return page(f"<table>{head}{''.join(rows)}</table>")
+
+    assert rows_of(make)[0] == {
+        "title": "Damson",
+        "shots": "30",
+        "corners": "31",
+        "fouls": "32",
+        "saves": "33",
+    }
