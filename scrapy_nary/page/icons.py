@@ -1,9 +1,10 @@
 """The icon before a value, which many pages have in place of a label: a pin, a clock, a bed."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from copy import copy
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, tee
 from zlib import crc32
 
 from lxml import etree
@@ -29,6 +30,29 @@ def icons_of(element: Element, view: View) -> Collection[str]:
         if (node := node.getparent()) is None or _has_text(node.text):
             break
     return ()
+
+
+def beside_icon(name: str, root: Element, view: View) -> Iterator[Element]:
+    """In page order, some elements among which are all that have this icon. They may repeat."""
+    if (icons := view.memo.get(("icons", root))) is None:
+        leaves = (
+            it for it in root.iter(*_ICON_TAGS) if (not len(it) and not _has_text(it.text)) or it.tag == "svg"
+        )
+        icons = view.memo["icons", root] = tee(((_name(it), it) for it in leaves), 1)[0]
+    for found, box in copy(icons):
+        if found == name:
+            around = []
+            while (parent := box.getparent()) is not None and parent[0] is box:
+                around.append(parent)
+                if len(parent) > 1:
+                    break
+                box = parent
+            yield from reversed(around)
+            node = box.getnext()
+            for _ in range(_MAX_LEVELS):
+                if node is not None and isinstance(node.tag, str):
+                    yield node
+                    node = node[0] if len(node) else None
 
 
 def _has_text(text: str | None) -> bool:

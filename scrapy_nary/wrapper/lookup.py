@@ -7,6 +7,7 @@ from itertools import chain, islice
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.icons import beside_icon
 from scrapy_nary.page.text import CODE_TAGS, IS_SMALL
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.class_index import all_with_class, first_with_class
@@ -65,14 +66,10 @@ def _short_cut(tag: str, rule: Filter, in_order: bool, is_root: bool) -> tuple[_
         return partial(_by_link, link.value), check
     if is_root and (after := positive(clause, "self", "after")):
         return partial(_by_label, tag, _longest_word(after.value), True), check
+    if is_root and (icon := positive(clause, "self", "icon")):
+        return lambda top, view: _of_tag(tag, beside_icon(icon.value, top, view)), check
     if (queries := _narrowing(tag, clause)) is not None:
-        if in_order:
-            return lambda top, view: queries[1](top), check
-        narrowed = partial(_first_then_rest, *queries)
-        if is_root and (caption := positive(clause, "self", "caption")):
-            likely = partial(_before_word, tag, _longest_word(caption.value), narrowed)
-            return lambda top, view: _distinct(likely(top, view)), check
-        return narrowed, check
+        return (lambda top, view: queries[1](top)) if in_order else partial(_first_then_rest, *queries), check
     if header := positive(clause, "self", "row-header", "row-header-word"):
         return partial(_beside_header, tag, header), check
     if in_table := positive(clause, "self", "header", "table-header", "table-row-header"):
@@ -98,6 +95,10 @@ def _distinct(elements: Iterable[Element]) -> Iterator[Element]:
             yield element
 
 
+def _of_tag(tag: str, elements: Iterable[Element]) -> Iterator[Element]:
+    return _distinct(element for element in elements if tag in (element.tag, ANY_TAG))
+
+
 def _first_then_rest(first: etree.XPath, every: etree.XPath, top: Element, view: View) -> Iterator[Element]:
     if found := first(top):
         yield found[0]
@@ -109,7 +110,7 @@ def _longest_word(text: str) -> str:
 
 
 def _by_label(tag: str, word: str, in_order: bool, top: Element, view: View) -> Iterator[Element]:
-    return _distinct(it for it in _after_word(top, tag, word, view, in_order) if tag in (it.tag, ANY_TAG))
+    return _of_tag(tag, _after_word(top, tag, word, view, in_order))
 
 
 def _after_word(top: Element, tag: str, word: str, view: View, in_order: bool) -> Iterator[Element]:
@@ -121,16 +122,6 @@ def _after_word(top: Element, tag: str, word: str, view: View, in_order: bool) -
         return
     for text in texts.texts_with(word):
         yield from _just_after(text.getparent(), inside=text.is_text)
-
-
-def _before_word(tag: str, word: str, others: _Search, top: Element, view: View) -> Iterator[Element]:
-    """What stands just before a likely caption. Then the `others`."""
-    texts = view.text_search(top)
-    for holder in texts.likely_holders(word):
-        if (caption := holder if holder.getprevious() is not None else holder.getparent()) is not None:
-            yield from islice(caption.itersiblings(tag, preceding=True), 4)
-    if texts.count(word):
-        yield from others(top, view)
 
 
 def _just_after(node: Element, *, inside: bool = False) -> Iterator[Element]:
@@ -226,7 +217,8 @@ def _necessary(test: Test, tag: str) -> tuple[int, str] | None:
         guard = f"{IS_SMALL} and " * (tag in ("div", "td", ANY_TAG))  # Their texts may be most of the page.
         return 1, f"{guard}contains(., '{_longest_word(test.value)}')"
     if test.axis == "self" and test.property == "caption":
-        return 1, f"following-sibling::*[position() < 5][contains(., '{_longest_word(test.value)}')]"
+        is_in_short_box = "following-sibling::*[1] and not(../*[6])"
+        return 1, f"{is_in_short_box} and following-sibling::*[contains(., '{_longest_word(test.value)}')]"
     if condition and test.axis == "parent":
         return 2, condition + " or parent::tbody" * (tag in ("tr", "form", ANY_TAG))
     if condition and test.axis in ("self", "child"):
