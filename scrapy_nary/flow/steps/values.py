@@ -27,7 +27,7 @@ from scrapy_nary.flow.types.element_text import number_texts, typed_texts
 from scrapy_nary.flow.types.locales import decimal_symbol
 from scrapy_nary.flow.web.markup import inner_markup, parse_source, written_text
 from scrapy_nary.flow.web.response import MissingPage, PageInfo
-from scrapy_nary.flow.web.secrets import each_text
+from scrapy_nary.flow.web.secrets import each_text, has_mark
 from scrapy_nary.flow.web.xhtml import xml_text
 from scrapy_nary.page.text import text_of
 
@@ -59,6 +59,7 @@ def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
         return None
     try:
         found = _matches(run, step, scope)
+        found = _hidden_again(run, step, scope, found) if run.secrets else found
         if step.all or step.join:
             value = _gathered(run, step, scope, [match for match in found if plain(match) is not None])
         elif (value := plain(found[0]) if found else None) is not None and step.conversion:
@@ -139,6 +140,16 @@ def _called(run: TaskRun, step: nodes.Value, function: Function, scope: Scope) -
         return function.call(arguments)
     result, given = function.call(each_text(arguments, secrets.reveal)), str(arguments)
     return each_text(result, lambda text: secrets.conceal_url(text, given))
+
+
+def _hidden_again(run: TaskRun, step: nodes.Value, scope: Scope, found: list[Any]) -> list[Any]:
+    """A query sees secrets as they are too. In a text that it makes of them, they stay secrets."""
+    if not isinstance(step.reader, XPath | XQuery | Stylesheet) or (
+        step.conversion and step.conversion.type != "url"
+    ):
+        return found
+    given = str([scope.lookup(reference) for reference in step.reader.references])
+    return each_text(found, lambda text: run.secrets.conceal_url(text, given)) if has_mark(given) else found
 
 
 def _matches(run: TaskRun, step: nodes.Value, scope: Scope) -> list[Any]:

@@ -227,3 +227,15 @@ def test_a_secret_goes_to_an_http_address_that_its_step_writes():
 def test_a_login_form_may_be_on_the_https_host_that_the_start_redirects_to():
     pages = {"/login": redirect("https://sso.test/in"), "https://sso.test/in": FORM, "*": HOME}
     assert crawl(SECRET + FORM_FLOW, pages, arguments={"key": KEY}).sent[2].form["password"] == KEY
+
+
+@pytest.mark.parametrize(("address", "is_sent"), [("SITE/end", True), ("http://site.test:81/end", False)])
+def test_a_secret_that_a_query_joins_to_a_text_goes_only_where_the_secret_may(address, is_sent):
+    steps = """<http url="SITE/"><xpath name="auth">concat('Key ', $key)</xpath>
+        <xpath name="link">//a/@href</xpath>
+        <http url="${link}"><http-param name="auth">${auth}</http-param></http>
+      </http>"""
+    pages = {"/": f'<a href="{address.replace("SITE", SITE)}">Next</a>', "*": "<p>End"}
+    done = Crawl(SECRET + steps, pages, arguments={"key": KEY})
+    assert [it.query["auth"] for it in done.sent[1:]] == [f"Key {KEY}"] * is_sent
+    assert_hidden(done, "zq9")
