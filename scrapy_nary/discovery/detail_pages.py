@@ -54,7 +54,9 @@ def detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
             bool(it.label) and len(it.first.value) < 60 for it in own
         ):
             return min(score, 0.9 * other.score)  # That table has most of the page's facts.
-        if have_titles and are_comments(other.records.records[0].seed):
+        if have_titles and (
+            are_comments(other.records.records[0].seed) or _are_suggestions(site, other, own)
+        ):
             score *= 3
     return score
 
@@ -147,9 +149,22 @@ def _fills_the_page(site: Site, table: Table, facts: Sequence[Field]) -> bool:
         return False  # The facts themselves.
     if _has_headers(table):
         return True
-    total = sum(site.weight(it.view.document.root) for it in site.pages)
     is_teaser = any(is_in_teaser(it, page.view) for it in site.children(first)[:1])
-    return sum(map(site.weight, listed)) > (0.7 if is_teaser else 0.4) * total
+    return _share(site, table) > (0.7 if is_teaser else 0.4)
+
+
+def _are_suggestions(site: Site, table: Table, facts: Sequence[Field]) -> bool:
+    """Whether cards that lead to other pages are the lesser part of pages with many facts."""
+    records = table.records.records
+    has_links = any(it.reading == "@href" and len(it.cells) > 0.8 * len(records) for it in table.columns)
+    has_facts = sum(_is_fact(site, it) for it in facts) >= _FACTS
+    return has_links and has_facts and records[0].seed.tag != "tr" and _share(site, table) < 0.5
+
+
+def _share(site: Site, table: Table) -> float:
+    """Of all that the pages say."""
+    said = sum(site.weight(it) for record in table.records.records for it in record.elements)
+    return said / (sum(site.weight(it.view.document.root) for it in site.pages) or 1)
 
 
 def _title(page: PageIndex) -> str:

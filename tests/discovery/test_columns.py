@@ -201,3 +201,15 @@ def test_a_remark_that_few_names_have_is_no_part_of_them():
 
     html = page(f"<table>{''.join(f'<tr><td>{name(n)}</td><td>£{n}</td></tr>' for n in range(48))}</table>")
     assert {"Birch1", "York"} <= {*discover(html)[0].extract(html)[1].values()}
+
+
+def test_a_page_with_many_facts_comes_before_its_many_cards():
+    def make(n):
+        facts = "".join(f"<dt>{it}</dt><dd>{it} of the {NAMES[n]} lamp</dd>" for it in TOWNS)
+        cards = (
+            f"<li><a href=/{n}/{it}>{it} {n}</a> <b>£{n}{len(it)}</b> <i>{it[:3]}{n}</i></li>"
+            for it in NAMES[:6]
+        )
+        return page(f"<dl>{facts}</dl><ul>{''.join(cards)}</ul>", NAMES[n])
+
+    assert len(rows_of(make)) == 1
