@@ -205,11 +205,10 @@ def test_a_remark_that_few_names_have_is_no_part_of_them():
 
 def test_a_page_with_many_facts_comes_before_its_many_cards():
     def make(n):
-        facts = "".join(f"<dt>{it}</dt><dd>{it} of the {NAMES[n]} lamp</dd>" for it in TOWNS)
-        cards = (
-            f"<li><a href=/{n}/{it}>{it} {n}</a> <b>£{n}{len(it)}</b> <i>{it[:3]}{n}</i></li>"
-            for it in NAMES[:6]
-        )
-        return page(f"<dl>{facts}</dl><ul>{''.join(cards)}</ul>", NAMES[n])
+        facts = "".join(f"<dt>{it} shop</dt><dd>{n}{len(it)}{it[0]}</dd>" for it in TOWNS)
+        card = "<li><a href=/{1}/{0}>{0} floor lamp {1}</a> <b>£{1}{2}</b> <i>{0} wood {1}</i></li>"
+        cards = (card.format(it, n, len(it)) for it in NAMES[:12])
+        story = (f"<p>{f'{it} {NAMES[n]} glows. ' * 12}</p>" for it in TOWNS * 3)
+        return page(f"<dl>{facts}</dl><div>{''.join(story)}</div><ul>{''.join(cards)}</ul>", NAMES[n])
 
     assert len(rows_of(make)) == 1

@@ -104,7 +104,7 @@ def test_the_users_own_files_are_opened_and_never_lost(start, work):
     assert "edited" in (work / "out/flow.xml").read_text()
 
     (work / "a.csv").write_text("name,cost\nRug,30.00\nLamp,5.50\n")
-    assert Client(start()).values()[1] == ["Desk", "70.00"]
+    assert Client(start()).values() == [["Lamp", "5.50"], ["Rug", "30.00"]]
 
 
 def test_a_first_click_keeps_to_its_own_class(start, work):
