@@ -126,7 +126,7 @@ class LoadedProfile:
         ]
         # The columns that show a record: each has a value of its own there.
         self.own = [it for it in self.columns if it.fill > 0.9 and not it.is_shared] or self.columns
-        self.few_rows = min(profile.rows) / 2
+        self.few_rows = min(min(profile.rows) / 2, min(profile.rows) - 2)  # One row of three is chance.
 
 
 _READY: WeakKeyDictionary["Wrapper", LoadedProfile] = WeakKeyDictionary()
@@ -303,7 +303,7 @@ class PageCheck:
             is_unlikely = _chance(round(gap), self.rows, column.column.filled) < _UNLIKELY
             return 2 * gap > usual or (is_unlikely and bool(self.unread_values(column)))
         if self.profile.is_detail:
-            return any(self.has_label(place, column) for place in self.unread_values(column))
+            return any(not self._is_of_other_record(place) for place in self._under_label(column))
         if WORDS in column.kinds:
             return sum(self._is_old_value(place, column) for place in self.unread_values(column)) > max(
                 2, gap / 2, column.column.lookalikes
@@ -311,6 +311,22 @@ class PageCheck:
         if column.attribute and self._surplus(column) <= 0:  # The profile has the markup of texts alone.
             return False
         return 2 * gap > usual and self._unexplained(column) > max(2, gap / 2)
+
+    def _under_label(self, column: ExpectedColumn) -> list[TextPlace]:
+        return [place for place in self.unread_values(column) if self.has_label(place, column)]
+
+    def _is_of_other_record(self, place: TextPlace) -> bool:
+        """Whether it is in a box apart from the page's own values, with a label that one of those has."""
+        index, hits = self.page.index, self.page.records[0].hits
+        box = place.element
+        while (outer := box.getparent()) is not None and not any(
+            hit and index.holds(outer, hit.element) for hit in hits
+        ):
+            box = outer
+        read = (column for column in self.expected.columns if hits[column.number])
+        return box is not place.element and any(
+            index.holds(box, it.element) for column in read for it in self._under_label(column)
+        )
 
     def lacks_most(self, row: int) -> bool:
         """Of the values that training always had."""

@@ -178,7 +178,7 @@ def _learn_cascade(
         "cascade.no_own_value": not own,
         "cascade.link_seed": seed.tag == "a",
         "cascade.break_seed": seed.tag == "br",
-        "cascade.parts_skipped": min(grades.parts_skipped(), 3) if lookalikes.wanted else 0,
+        "cascade.parts_skipped": min(grades.parts_skipped(lookalikes.wanted), 3),
     }
     if not any(stage.shared for stage in stages):
         seed = replace(seed, table_heading=table_heading(training_set, wanted))

@@ -34,7 +34,8 @@ def fallbacks_for(
         is_fit = _is_safe(route, is_words, is_xml) or not (fallbacks or _is_safe(first, True, is_xml))
         if is_fit and results.never_disagree(first, route):
             fallbacks.append(route)
-    derived = (route for way in (_by_class_alone, _by_place, _by_like_label) for route in way(first, results))
+    ways = _by_class_alone, _by_place, _by_column, _by_like_label
+    derived = (route for way in ways for route in way(first, results))
     return tuple(dict.fromkeys([*fallbacks, *derived]))
 
 
@@ -86,6 +87,19 @@ def _by_place(first: Route, results: RouteResults) -> Iterator[Route]:
             (*tests, Test("self", "table-header", text)) for text in sorted(others - {header.value})[:2]
         ]
     yield replace(first, filter=tuple(clauses))
+
+
+def _by_column(first: Route, results: RouteResults) -> Iterator[Route]:
+    """For a cell of another class, in a table with no headers: its old column, in a row of as many cells."""
+    clause = first.filter[0]
+    if first.tag != "td" or first.scope.kind == "page" or len(clause) != 1 or not is_own(clause[0], "class"):
+        return
+    hits = ((row.page.view, results.hit(first, row)) for row in results.seed_set.seeds)
+    cells = [(view.slot(hit.element), len(hit.element.getparent())) for view, hit in hits if hit]
+    places = {slot and not slot.grid.marked_header_rows and (slot.column + 1, count) for slot, count in cells}
+    if len(places) == 1 and (place := places.pop()) and not clause[0].negated:
+        tests = Test("self", "column", str(place[0])), Test("parent", "children", str(place[1]))
+        yield replace(first, filter=((clause[0]._replace(negated=True), *tests),))
 
 
 def _by_like_label(first: Route, results: RouteResults) -> Iterator[Route]:

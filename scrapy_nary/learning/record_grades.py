@@ -56,7 +56,9 @@ class RecordGrades:
         grades, groups = self._grades, defaultdict(list)
         for seed in self.neighbours:
             groups[self.container(seed)].append(seed)
-        firsts = Counter(str(self.values(seeds[0])) for seeds in groups.values())
+        # Where a labelled record opens its list, a first row that others repeat is a record too.
+        has_heads = not any(len(seeds) > 1 and seeds[0] in self.labelled for seeds in groups.values())
+        firsts = Counter(str(self.values(seeds[0])) for seeds in groups.values() if has_heads)
         found: set[Element] = set()
         lists = {self._markup(self.container(seed), seed) for seed in self.labelled}
         for container, seeds in groups.items():
@@ -73,7 +75,9 @@ class RecordGrades:
             if len(seeds) > 1 and self._is_header(seeds[0], seeds[1:], firsts):
                 found.discard(seeds[0])
         partial = [seed for seed in found if grades[seed] < 1]
-        return found - self._on_every_page(partial) - self._with_only_headings(partial)
+        # One that has every value, most of the right kind, may be a record that two pages happen to share.
+        odd = [seed for seed in partial if grades[seed] <= 0.5 or len(self.values(seed)) < self._fewest]
+        return found - self._on_every_page(odd) - self._with_only_headings(partial)
 
     def _with_only_headings(self, seeds: Sequence[Element]) -> set[Element]:
         """Those that repeat a heading and say nothing else, as the empty cell of a grid does."""
@@ -165,7 +169,7 @@ class RecordGrades:
         places = set(map(place, self.labelled))
         return {seed for seed in self.neighbours if seed not in self.labelled and place(seed) in places}
 
-    def parts_skipped(self) -> int:
+    def parts_skipped(self, wanted: Collection[Element]) -> int:
         """How often the labels take the first of the records that share a value, and pass over the rest.
 
         That says that these seeds are too fine: they are parts of one record, like its paragraphs.
@@ -173,12 +177,12 @@ class RecordGrades:
         """
         if self.reads_columns:
             return 0
-        return max((self._skipped(n) for n, stage in enumerate(self.stages) if stage.shared), default=0)
+        kept = {*wanted, *self.labelled}
+        records = [record for seed, record in self.records.items() if seed in kept]
+        return max((self._skipped(records, n) for n, it in enumerate(self.stages) if it.shared), default=0)
 
-    def _skipped(self, number: int) -> int:
-        runs = groupby(
-            self.records.values(), lambda r: (self.pages[r.seed], (hit := r.hits[number]) and hit.element)
-        )
+    def _skipped(self, records: Sequence[Record], number: int) -> int:
+        runs = groupby(records, lambda r: (self.pages[r.seed], (hit := r.hits[number]) and hit.element))
         groups = [(page, [it.seed in self.labelled for it in run]) for (page, _), run in runs]
         if any(any(marks[1:]) for _, marks in groups):
             return 0

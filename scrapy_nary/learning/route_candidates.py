@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from lxml import etree
@@ -19,7 +19,7 @@ from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.readings import LINK_ATTRIBUTES, WITHOUT
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.teasers import is_in_teaser
-from scrapy_nary.page.text import squeeze
+from scrapy_nary.page.text import BLOCK_TAGS, squeeze
 from scrapy_nary.wrapper.filters import ANY_TAG
 from scrapy_nary.wrapper.scopes import RouteScope
 
@@ -29,6 +29,7 @@ _PROBES = 8
 
 _MAX_CHILDREN = 40
 _PROSE_LENGTH = 150
+_SENTENCE_WORDS = 4
 _LOCATION_MARGIN = 6.0  # A place this much less likely than the likeliest is another record's.
 
 
@@ -163,7 +164,7 @@ def _ways(
                 yield (
                     RouteScope("page"),
                     near,
-                    {**reading, **_detail_page_features(row, column, location.element)},
+                    {**reading, **detail_page_features(row, column, location.element)},
                 )
             else:
                 for scope, features in scopes_between(seed_set, row.page, seed, near.element):
@@ -195,26 +196,43 @@ def _copy_features(index: ValueIndex, location: Location, is_page: bool) -> Feat
     return {"reading.hidden_for_shown": is_page, "reading.picture_for_shown": location.element.tag == "img"}
 
 
-def _detail_page_features(row: LabelledRow, column: str, element: Element) -> Features:
+def detail_page_features(row: LabelledRow, column: str, element: Element) -> Features:
     """A page's own values come early and stand together; those of related items come later."""
     index = row.page.index
     nearest = min(row.distances(element, column), default=0)
     return {
         "scope.in_teaser": is_in_teaser(element, index.view),
         "scope.linked_title": _is_linked_title(index, element),
+        "scope.in_sentence": _is_in_sentence(element),
+        "scope.copy_follows": _has_copy_after(index, element),
         "scope.detail_page": 1,
         "scope.late_in_page": index.number[element] / len(index.elements),
         "scope.far_from_values": min(nearest / 12.5, 1),
     }
 
 
+def _is_in_sentence(element: Element) -> bool:
+    """Whether it is a marked word or a link that the running text of a paragraph goes on from."""
+    marks = list(takewhile(lambda it: it.tag not in BLOCK_TAGS, (element, *element.iterancestors())))
+    if not marks or (block := marks[-1].getparent()) is None or block.tag != "p":
+        return False
+    return any(len((it.tail or "").split()) >= _SENTENCE_WORDS for it in marks)
+
+
+def _has_copy_after(index: ValueIndex, element: Element) -> bool:
+    """Of copies side by side the first may be cut short, for a small screen or before "more"."""
+    after, text = element.getnext(), index.view.text
+    return after is not None and after.tag == element.tag and text(after) == text(element)
+
+
 def _is_linked_title(index: ValueIndex, element: Element) -> bool:
     """Whether a link or a list's entry repeats the page's title, as in a trail or under "See also"."""
     around = {node.tag for node in (element, *islice(element.iterancestors(), 2))}
-    if "h1" in around or around.isdisjoint(("a", "li")) or not (text := index.view.text(element)):
+    if around.isdisjoint(("a", "li")) or not (text := index.view.text(element)):
         return False
-    titles = map(index.view.text, islice(index.view.document.root.iter("h1"), 3))
-    return any(text in title and 3 * len(text) > len(title) for title in titles)
+    if any(index.holds(it, element) for it in index.titles):
+        return False
+    return any(text in title and 3 * len(text) > len(title) for title in map(index.view.text, index.titles))
 
 
 def _outer_features(index: ValueIndex, location: Location, near: Location) -> Features:

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from scrapy_nary.learning.filter_tests import is_naming, is_own, is_positional
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
+from scrapy_nary.learning.training_set import TrainingPage
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.wrapper.filters import Test
@@ -93,7 +94,7 @@ def _names_of_neighbours(route: Route, results: RouteResults) -> Iterator[Test]:
             at = run.items.index(hit.element)
             for side, seen in sides.items():
                 if 0 <= at + side < len(run.items) and _stand_together(hit.element, run.items[at + side]):
-                    seen.append(row.page.features.of(run.items[at + side]))
+                    seen.append(_own_tests(run.items[at + side], row.page))
     for seen in sides.values():
         counts = Counter(chain.from_iterable(tests - own for tests in seen))
         theirs = [test for test, count in counts.items() if count > max(1, len(seen) / 2)]
@@ -105,6 +106,12 @@ def _names_of_neighbours(route: Route, results: RouteResults) -> Iterator[Test]:
             yield costs[0][1]
         elif words and not has_label:  # The template's own, as in "Directed by".
             yield min(words, key=lambda it: (training_set.cost(it), it))
+
+
+def _own_tests(element: Element, page: TrainingPage) -> frozenset[Test]:
+    """A child may name the text that it opens. Amid a text it is only a link or a marked word."""
+    tests = page.features.of(element)
+    return frozenset(it for it in tests if it.axis != "child") if (element.text or "").strip() else tests
 
 
 def _stand_together(one: Element, other: Element) -> bool:

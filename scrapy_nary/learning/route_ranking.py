@@ -7,7 +7,7 @@ from itertools import islice
 
 from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.fallbacks import fallbacks_for
-from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
+from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_positional
 from scrapy_nary.learning.rivals import rivals_for
 from scrapy_nary.learning.route_candidates import route_candidates
 from scrapy_nary.learning.route_comparison import compare, reworded
@@ -17,16 +17,16 @@ from scrapy_nary.learning.route_guards import for_numbers, guarded, steadiest_fi
 from scrapy_nary.learning.route_learner import RouteLearner
 from scrapy_nary.learning.route_marks import without_marks
 from scrapy_nary.learning.route_results import RouteResults, may_take_neighbour
+from scrapy_nary.learning.route_variants import as_paragraphs, at_any_level, unlinked
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.page.readings import plain_reading
-from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, PASS_ALL, Test
+from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, PASS_ALL
 from scrapy_nary.wrapper.rules import Route, Stage
 
 _LATE_MARGIN = 1.0  # In place of the route margin, once enough candidates have been tried.
 _BESIDE = ("tail", "rest", "lead")  # Readings of what is next to the element.
-_AFTER_LABEL = r"^[^:：]*+[:：]\s*+(.+)"
 _MIN_FILTER_COST = 0.5  # A candidate with less than this to spend on its filter is not tried.
 
 
@@ -91,7 +91,7 @@ class StageLearner:
         first, *others = routes = [scored.route for scored in chosen]
         features = self._features(chosen, len(rows))
         errors = sum(not self._is_right(routes, row, column) for row in labelled)
-        others += self._unlinked(first)
+        others += unlinked(first, results) + at_any_level(first, results)
         if self._compares and first == best.route:
             others += reworded(results, column, ranked)
         if first.reading == "tail" and not first.regexp and results.kinds[column] == {WORDS}:
@@ -113,7 +113,8 @@ class StageLearner:
         fallbacks = () if is_settled else fallbacks_for(first, good, results, WORDS in kinds)
         shared = results.is_shared(first) or first.scope.kind in ("above", "below")
         first = for_numbers(guarded(first, chosen[0], results), chosen[0], results, column)
-        stage = Stage((first, *others), fallbacks, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
+        every = (*as_paragraphs(first, results), first, *others)
+        stage = Stage(every, fallbacks, tuple(sorted(kinds)), tuple(sorted(foreign)), shared)
         stage = replace(without_marks(stage, results, column), rivals=rivals_for(routes, ranked, results))
         rivals = tuple(
             scored.route for scored in good if scored.cost < best.cost + self.options.report_margin
@@ -172,17 +173,6 @@ class StageLearner:
                     return chosen
         return []
 
-    def _unlinked(self, route: Route) -> list[Route]:
-        """For "Source: <a>Name</a>", a route to the same line where the name is no link."""
-        labels = [test for test in route.filter[0] if is_own(test, "own-label") and not test.negated]
-        hits = (self.results.hit(route, row) for row in self.seed_set.seeds)
-        tags = {hit.element.getparent().tag for hit in hits if hit and labels}
-        if (route.tag, route.reading, route.regexp, route.nth, len(tags)) != ("a", "text", "", 1, 1):
-            return []
-        tests = (Test("self", "starts", labels[0].value), *{OUTSIDE_TEASERS} & {*route.filter[0]})
-        line = replace(route, tag=tags.pop(), filter=(tests,), regexp=_AFTER_LABEL)
-        return [line] if self.results.agree_on_labels(line, route) else []
-
     def _is_right(self, routes: Sequence[Route], row: LabelledRow, column: str) -> bool:
         route = next((route for route in routes if self.results.hit(route, row)), routes[0])
         return self.results.is_right(route, row, column)
@@ -225,7 +215,10 @@ class StageLearner:
                 break
             fewest_errors = round((1 - candidate.support) * len(filled))
             bound = min(limit, self._bound(best, fewest_errors, len(filled), margin))
-            if candidate.cost + _MIN_FILTER_COST > bound or tried >= self.options.max_route_candidates:
+            most = self.options.max_route_candidates
+            if best and 0 < fewest_errors < best.errors:  # One row with a wrong seed hides the right route.
+                most += self.options.enough_route_candidates
+            if candidate.cost + _MIN_FILTER_COST > bound or tried >= most:
                 continue
             tried += 1
             exact = candidate.cost > self._bound(best, 1, len(filled), margin)

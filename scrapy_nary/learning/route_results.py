@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from scrapy_nary.learning.costs import Features, average
 from scrapy_nary.learning.filter_tests import is_naming, is_own
+from scrapy_nary.learning.route_candidates import detail_page_features
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
@@ -13,6 +15,7 @@ from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import WORDS, fits, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.signature import step
+from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.filters import Test
 from scrapy_nary.wrapper.routes import Hit, follow
 from scrapy_nary.wrapper.rules import Route, Value
@@ -87,6 +90,9 @@ class RouteResults:
         """Labels may agree by chance, so a route that gives each row a value of its own can be the better."""
         if self.is_shared(own) or self._strays(own) > self._strays(shared):
             return False
+        values = {(row.page, str(self.value(shared, row))) for row in rows}
+        if own.regexp and not shared.regexp and len(values) > len({row.page for row in rows}):
+            return False  # It follows the labels from group to group, so the cut is only a mention of it.
         hits = list(self.results(own).values())
         boxed = {
             hit.element for hit in self.results(shared).values() if hit and shared.scope.kind == "within"
@@ -126,6 +132,8 @@ class RouteResults:
             hits = ((row.page.index, hit) for row in rows[:10] if (hit := self.hit(route, row)))
             extra = [len(index.read(hit.element, route.reading)) - len(str(hit.value)) for index, hit in hits]
             features["regexp.text_around"] = min(max(sum(extra) / max(len(extra), 1) - 20, 0), 150) / 60
+            is_optional = any(name.startswith("regexp.optional") for name in scored.features)
+            features["regexp.optional_past_value"] = is_optional and self._skips_value(route, column, rows)
         elif route.reading == "own" and WORDS in self.kinds[column]:
             features["reading.own_for_whole"] = self.agree_on_labels(route, replace(route, reading="text"))
         elif route.reading == "text":
@@ -133,7 +141,25 @@ class RouteResults:
             features["reading.box_size"] = max(
                 (_box_size(index, hit.element) for index, hit in hits), default=0
             )
-        return scored.plus(features)._replace(errors=errors)
+        return scored.plus(features, self._place_features(scored, column, rows))._replace(errors=errors)
+
+    def _skips_value(self, route: Route, column: str, rows: Sequence[LabelledRow]) -> bool:
+        """Whether the text starts with another column's value, so that one without the mark is just that."""
+        hits = ((row, hit) for row in rows[:10] if (hit := self.hit(route, row)))
+        return all(
+            squeeze(row.page.index.read(hit.element, route.reading)).startswith(
+                tuple(it.keys[0] for name, it in row.filled.items() if name != column)
+            )
+            for row, hit in hits
+        )
+
+    def _place_features(self, scored: ScoredRoute, column: str, rows: Sequence[LabelledRow]) -> Features:
+        """A candidate has the features of the value's best copy, but its filter may pick a worse one."""
+        if "scope.detail_page" not in scored.features or scored.route.reading != "text":
+            return {}
+        hits = ((row, hit) for row in rows if (hit := self.hit(scored.route, row)))
+        found = average([detail_page_features(row, column, hit.element) for row, hit in hits])
+        return {name: max(value - scored.features.get(name, 0), 0) for name, value in found.items()}
 
     def _unlabelled_features(self, route: Route, column: str, is_optional: bool) -> dict[str, float]:
         """On unlabelled rows a gap or a new kind is a little suspect, and another column's kind very."""

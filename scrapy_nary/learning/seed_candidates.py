@@ -109,17 +109,33 @@ def _align(
         usual = max((it for it in totals if not it.is_beside(first)), key=totals.__getitem__, default=None)
     if usual is None:
         return {}, {}
-    choices = [
-        (cost + total(_markup(row, location).differences(usual)), order, row, location.element)
-        for order, (row, options) in enumerate(scored.items())
-        for cost, location in options
-    ]
-    costs, seeds, taken = {}, {}, set()
-    for cost, _, row, element in sorted(choices, key=lambda choice: choice[:2]):
-        if row not in seeds and element not in taken:
-            costs[row], seeds[row] = cost, element
-            taken.add(element)
-    return costs, {row: seeds[row] for row in rows if row in seeds}
+    choices: dict[LabelledRow, dict[Element, float]] = {row: {} for row in scored}
+    for row, options in scored.items():
+        for cost, location in options:
+            cost += total(_markup(row, location).differences(usual))
+            choices[row][location.element] = min(cost, choices[row].get(location.element, cost))
+    seeds = _assigned(choices)
+    return {row: choices[row][seed] for row, seed in seeds.items()}, seeds
+
+
+def _assigned(choices: dict[LabelledRow, dict[Element, float]]) -> Seeds:
+    """An element of its own for each row: the cheapest first, but a row gives way where both gain by it."""
+    seeds: Seeds = {}
+    owners: dict[Element, LabelledRow] = {}
+    pairs = [(row, element) for row, costs in choices.items() for element in costs]
+    for row, element in sorted(pairs, key=lambda pair: choices[pair[0]][pair[1]]):
+        if row not in seeds and element not in owners:
+            seeds[row], owners[element] = element, row
+    for row in list(seeds):
+        mine = choices[row]
+        if (other := owners.get(best := min(mine, key=mine.__getitem__), row)) is row:
+            continue
+        its = choices[other]
+        free = min((it for it in its if it not in owners), key=its.__getitem__, default=None)
+        if free is not None and mine[best] + its[free] < mine[seeds[row]] + its[best]:
+            del owners[seeds[row]]
+            seeds[row], seeds[other], owners[best], owners[free] = best, free, row, other
+    return {row: seeds[row] for row in choices if row in seeds}
 
 
 def _candidates(row: LabelledRow, column: str) -> list[Location]:

@@ -1,5 +1,6 @@
 """Trying the seed candidates, telling a list from a detail page, and choosing the wrapper's cascades."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -33,6 +34,8 @@ from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.wrapper.extraction import Record
 from scrapy_nary.wrapper.rules import Cascade
+
+_ROWS_A_SLIP = 20  # One wrong row in so many may be a slip, or a form that no rule can give.
 
 
 class Trial(NamedTuple):
@@ -69,15 +72,15 @@ class CascadeSearch:
     def _for_lists(self) -> Selection:
         tried = self._try(self.training_set.sample)
         for _ in range(2):
-            if self.training_set.is_spent or not self._widen_sample(_best(tried).learnt.result.missed):
+            if self.training_set.is_spent or not self._widen_sample(self._best(tried).learnt.result.missed):
                 break
             tried = self._try(self.training_set.sample)
         may_retry = not (self.options.quick or self.training_set.is_spent)
-        if _best(tried).faults > max(1, len(self.training_set.sample) / 8) and may_retry:
+        if self._best(tried).faults > max(1, len(self.training_set.sample) / 8) and may_retry:
             tried += self._try(
                 self.training_set.sample, most=self.options.retry_seed_candidates, elsewhere=True
             )
-        candidate, main = _best(tried)
+        candidate, main = self._best(tried)
         selection = Selection([main.cascade], main, main.result)
         while (
             selection.result.missed
@@ -109,10 +112,22 @@ class CascadeSearch:
             self.step()
         return tried
 
+    def _best(self, tried: list[Trial]) -> Trial:
+        """Of those that do not cost far more than one that is nearly right, and so spell out accidents."""
+
+        def is_nearly_right(result: TrainingResult) -> bool:
+            # Unless the labels are complete, it is only a guess that a row is unwanted.
+            faults = result.faults if self.training_set.labels == "complete" else len(result.missed)
+            return _ROWS_A_SLIP * faults <= len(result.matched)
+
+        cheapest = min((it.cost for _, it in tried if is_nearly_right(it.result)), default=math.inf)
+        limit = cheapest + self.options.overfit_margin * max(len(self.training_set.columns) / 2, 1)
+        return min((trial for trial in tried if trial.learnt.cost < limit), key=_rank)
+
     def _should_stop(self, tried: list[Trial], following: SeedCandidate) -> bool:
         if not tried:
             return False
-        limits, (candidate, best) = self.options, _best(tried)
+        limits, (candidate, best) = self.options, self._best(tried)
         if best.result.faults and self.training_set.is_spent:
             return True
         has_enough = len(tried) >= limits.enough_seed_candidates
@@ -202,26 +217,28 @@ class CascadeSearch:
             return self._whole
         tried = [trial for trial in self._try(self.training_set.sample, may_be_record) if not trial.faults]
         if lists := [trial for trial in tried if is_list(self.training_set, trial.learnt)]:
-            candidate, main = _best(lists)
+            candidate, main = self._best(lists)
             selection = Selection([main.cascade], main, main.result)
             self._add_rescue(selection, candidate, lists)
             return selection
         whole, page = self._whole, self._whole.main
         if asked == "many":
             candidates = self._try(self.training_set.sample, may_repeat) or tried
-            main = _best(candidates).learnt if candidates else page
+            main = self._best(candidates).learnt if candidates else page
             return Selection([main.cascade], main, main.result)
-        if not page.result.faults and (has_title(page) or is_sheet_of_facts(page)):
+        boxes = (it for seed, it in tried if seed.is_ancestor and _holds_record(it) and any(_sharing(it)))
+        has_list = not all(map(finds_one, boxes))  # A record with a list in it is no item of one.
+        if not page.result.faults and (has_list or has_title(page) or is_sheet_of_facts(page)):
             return whole
         singles = [trial for trial in tried if may_repeat(trial.seed)]
-        if tried and not singles and (page.result.faults or is_compact(_best(tried).learnt)):
+        if tried and not singles and (page.result.faults or is_compact(self._best(tried).learnt)):
             singles = self._try(self.training_set.sample, may_repeat, 2)
         singles = [trial for trial in singles if not trial.faults and finds_one(trial.learnt)]
         singles = [trial for trial in singles if page.result.faults or not any(_sharing(trial.learnt))]
-        if not singles or not (page.result.faults or is_compact(_best(singles).learnt)):
+        if not singles or not (page.result.faults or is_compact(self._best(singles).learnt)):
             return whole
-        main = _best(singles).learnt
-        routes = [route for stage in page.cascade.stages for route in stage.routes]
+        main = self._best(singles).learnt
+        routes = [route for stage in page.cascade.stages for route in stage.routes[:1]]
         is_named = all(any(is_naming(test) and test.axis == "self" for test in r.filter[0]) for r in routes)
         cascades = [once_in_its_box(main), *[page.cascade] * (is_named and not page.result.faults)]
         return Selection(cascades, main, check(self.training_set, cascades, main.lookalikes))
@@ -269,17 +286,14 @@ def _sharing(option: CascadeCandidate) -> list[bool]:
     return [stage.shared for stage in option.cascade.stages]
 
 
-def _best(tried: list[Trial]) -> Trial:
-    def rank(trial: Trial) -> tuple[int, int, float]:
-        stages = trial.learnt.stages
-        seed = {
-            "cascade.holds_record": _holds_record(trial.learnt),
-            "cascade.always_there": _is_always_there(trial.learnt),
-        }
-        cost = trial.learnt.cost + (0 if any(learnt.is_ambiguous for learnt in stages) else total(seed))
-        return trial.faults, sum(learnt.errors > 0 for learnt in stages), cost
-
-    return min(tried, key=rank)
+def _rank(trial: Trial) -> tuple[int, int, float]:
+    stages = trial.learnt.stages
+    seed = {
+        "cascade.holds_record": _holds_record(trial.learnt),
+        "cascade.always_there": _is_always_there(trial.learnt),
+    }
+    cost = trial.learnt.cost + (0 if any(learnt.is_ambiguous for learnt in stages) else total(seed))
+    return trial.faults, sum(learnt.errors > 0 for learnt in stages), cost
 
 
 def _holds_record(option: CascadeCandidate) -> bool:

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from itertools import combinations
+from itertools import combinations, groupby, islice
 from uuid import uuid4
 
 from scrapy_nary.discovery.groups import Groups
@@ -24,11 +24,14 @@ from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.row_matching import RowMatcher, RowPattern
+from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.extraction import Record
 from scrapy_nary.wrapper.rules import Value
 
 _FAR = 40.0  # The distance between two trees, which is more than any within one.
+_NEAR = 3.5  # As two elements of one small box are.
+_MAX_RUN, _MAX_RUN_ELEMENTS = 4, 60
 
 
 class LabelledValue:
@@ -90,6 +93,10 @@ class LabelledValue:
     def _headings(self) -> list[int]:
         return [n for n, location in enumerate(self.locations) if location.element.tag in HEADING_TAGS]
 
+    @cached_property
+    def _attributes(self) -> dict[Element, Location]:
+        return {it.element: it for it in self.locations if it.whole and it.reading[0] == "@"}
+
     def around(self, element: Element, reach: int) -> list[Location]:
         """The locations next to `element` in page order, the last heading, and those in its column."""
         numbers, locations = self._order
@@ -126,11 +133,11 @@ class LabelledValue:
     def nearest(self, element: Element) -> list[tuple[float, Location]]:
         """The locations that may belong to the record at `element`, likeliest first."""
         if (ranked := self._nearest.get(element)) is None:
-            locations = self.around(element, 3)
-            ranked = [
-                (distance(self.index, element, location.element) + self.cost(location), location)
-                for location in locations
-            ]
+            apart = {it: distance(self.index, element, it.element) for it in self.around(element, 3)}
+            # An attribute of a group belongs to each of its records, however many they are.
+            for outer in filter(None, map(self._attributes.get, element.iterancestors())):
+                apart[outer] = min(distance(self.index, element, outer.element), _NEAR)
+            ranked = [(far + self.cost(location), location) for location, far in apart.items()]
             ranked = self._nearest[element] = sorted(ranked, key=lambda pair: pair[0])
         return ranked
 
@@ -147,12 +154,35 @@ def distance(index: ValueIndex, one: Element, other: Element) -> float:
             return min(apart, 4 + apart / 8)
     elif apart > 4 and _are_parallel(one, other, common):
         return min(apart, 4 + apart / 4)
+    elif apart > 4 and (run := _flat_run(index, one, other, common)):
+        return _NEAR + 0.1 * (run + (gap < 0))
     if common in (one, other):
         return apart
     # What is written once for a group stands before it, with no other of its sort between them.
     if gap < 0:
         return apart + 2 if index.has_alike_between(other, one) else min(apart + 0.1, 5 + apart / 4)
     return apart + (0 if one.getparent() is common else 1.5) + 2 * index.has_alike_between(other, one)
+
+
+def _flat_run(index: ValueIndex, one: Element, other: Element, common: Element) -> int:
+    """How many siblings lead from one element to the other, if they may be parts of one flat record."""
+    first, last = sorted((one, other), key=index.number.__getitem__)
+    if index.view.document.is_xml:
+        return 0
+    if first is common or index.number[last] - index.number[first] > _MAX_RUN_ELEMENTS:
+        return 0
+    start = first
+    while first.getparent() is not common:
+        first = first.getparent()
+    run = [first]
+    for node in islice(first.itersiblings("*"), _MAX_RUN):
+        run.append(node)
+        if index.holds(node, last):
+            if index.alike_inside(start, first) > 1 or index.alike_inside(last, node) > 1:
+                return 0  # That is a group of records.
+            kinds = [kind for kind, _ in groupby(map(step, run))]  # Terms may share one definition.
+            return len(run) if 1 < len(kinds) == len(set(kinds)) else 0
+    return 0
 
 
 def _are_parallel(one: Element, other: Element, common: Element) -> bool:

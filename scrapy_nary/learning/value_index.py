@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
 from lxml import etree
@@ -13,9 +13,12 @@ from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import PageIndex, spans_of
 from scrapy_nary.page.readings import CENTS, IMAGE, LINK_ATTRIBUTES, attribute_of
-from scrapy_nary.page.text import CODE_TAGS, collapse, squeeze
+from scrapy_nary.page.teasers import is_in_teaser
+from scrapy_nary.page.text import BLOCK_TAGS, CODE_TAGS, collapse, squeeze
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.routes import text_reader
+
+SUBTITLE_TAGS = ("h2", "h3", "h4")
 
 _ONE_NUMBER = re.compile(r"\d{1,3}(?:[.,]\d{3})*(?:[.,]\d+)?|\d+[.,]\d+")
 _POINT = re.compile(rf"(?<=\d)[.,](?={CENTS.pattern})")
@@ -111,6 +114,10 @@ class ValueIndex(PageIndex):
         numbers = self._alike.get(self._markup(element), [])
         return bisect_right(numbers, low) < bisect_left(numbers, high)
 
+    def alike_inside(self, element: Element, box: Element) -> int:
+        numbers, start = self._alike.get(self._markup(element), []), self.number[box]
+        return bisect_left(numbers, start + self.size(box)) - bisect_left(numbers, start)
+
     def alike_count(self, element: Element) -> int:
         return len(self._alike.get(self._markup(element), ()))
 
@@ -127,6 +134,14 @@ class ValueIndex(PageIndex):
             if self.text_length(element):
                 alike.setdefault(self._markup(element), []).append(number)
         return alike
+
+    @cached_property
+    def titles(self) -> list[Element]:
+        """The page's main headings, or its first heading if it has no ``h1``."""
+        root = self.view.document.root
+        lower = (it for it in root.iter(*SUBTITLE_TAGS) if self.text_length(it))
+        own = (it for it in lower if not is_in_teaser(it, self.view))
+        return list(islice(root.iter("h1"), 3)) or list(islice(own, 1))
 
     def text_length(self, element: Element) -> int:
         first, end = self.spans[element]
@@ -166,7 +181,10 @@ class ValueIndex(PageIndex):
         _, holder, before = self.nodes[first]
         if first != last:
             holder = self.common_ancestor(holder, self.nodes[last].holder)
-            if holder is None or (not whole and self.text_length(holder) > 3 * (end - start) + 400):
+            if holder is None:
+                return None
+            is_large = self.text_length(holder) > 3 * (end - start) + 400
+            if is_large and not whole and not self._is_one_run(first, last, holder):
                 return None
             whole = whole and self.spans[holder] == (first, last + 1)
             if whole or self.nodes[first].holder is not holder or before is None:
@@ -177,6 +195,12 @@ class ValueIndex(PageIndex):
         if self.spans[holder] == (first, first + 1):
             return Location(holder, "text", whole)
         return Location(holder, "own", whole) if before is None else Location(before, "tail", whole)
+
+    def _is_one_run(self, first: int, last: int, holder: Element) -> bool:
+        """Whether no block inside `holder` parts these text nodes, as when a phrase wraps over a line."""
+        ends = (self.nodes[number].holder for number in (first, last))
+        around = (takewhile(lambda it: it is not holder, (end, *end.iterancestors())) for end in ends)
+        return not any(it.tag in BLOCK_TAGS for nodes in around for it in nodes)
 
     def read(self, element: Element, reading: str) -> str:
         return text_reader(reading, self.view)(element)

@@ -118,6 +118,29 @@ def test_a_second_template_that_lacks_a_field_is_no_drift():
     assert drifts(wrapper, [page("Cove", "2011", None, "brief")]) == []
 
 
+def test_a_label_in_another_record_below_does_not_make_a_gap_drift():
+    def page(name, year, maker):
+        extra = f"<dt>Maker</dt><dd>{maker}</dd>" if maker else ""
+        part = "<section><dl><dt>Year</dt><dd>19{}</dd><dt>Maker</dt><dd>{}works</dd></dl></section>"
+        below = part.format(year[2:] + "1", name)
+        return frame(f'<h1>{name}</h1><dl id="own"><dt>Year</dt><dd>{year}</dd>{extra}</dl>{below}')
+
+    known = [("Alder", "1990", "Lumo"), ("Birch", "2004", "Glow")]
+    wrapper = learnt(page, [dict(zip(("name", "year", "maker"), it, strict=True)) for it in known])
+    assert wrapper.extract(page("Cove", "2011", None), warn=False)[0]["maker"] is None
+    assert drifts(wrapper, [page("Cove", "2011", None)]) == []
+
+
+def test_one_row_where_training_had_three_is_no_drift():
+    def page(names, notes=()):
+        items, others = ("".join(f"<li>{it}</li>" for it in some) for some in (names, notes))
+        return frame(f'<ul id="topics">{items}</ul><blockquote><ol>{others}</ol></blockquote>')
+
+    known = [("Alder", "Birch", "Cove"), ("Dune", "Elm", "Fern")]
+    wrapper = scrapy_nary.train([(page(it), [{"name": name} for name in it]) for it in known])
+    assert drifts(wrapper, [page(["Gale"], ["Heath", "Isle", "Jade", "Kelp"])]) == []
+
+
 def test_a_shorter_number_makes_no_new_kind():
     def page(numbers):
         return frame("<ul>" + "".join(f"<li><b>Item {n}</b> <i>${n}.50</i></li>" for n in numbers) + "</ul>")

@@ -152,3 +152,12 @@ def test_records_passed_over_to_reach_one_with_a_rare_value_are_wanted():
         ), rows
 
     assert_learns(site, label=three)
+
+
+def test_a_record_that_both_pages_have_is_kept_though_one_value_is_of_a_new_kind():
+    def site(rng):
+        rows = products(rng)
+        rows.insert(3, {"name": "555", "price": "$9.50"})
+        return html(fill('<div class="item"><h3>{name}</h3><b>{price}</b></div>', rows)), rows
+
+    assert_learns(site, label=three)
