@@ -203,21 +203,33 @@ def repairs(options: argparse.Namespace) -> bool:
 
 
 def removed(options: argparse.Namespace) -> bool:
-    """A site that no longer shows a column must be refused, unless the values are still elsewhere on it."""
-    outcomes: Counter[str] = Counter()
+    """A column that a site has dropped must not be filled, unless its values are elsewhere on it."""
+    outcomes: dict[str, Counter[str]] = defaultdict(Counter)
     for site in sites(options, [""]):
         for column in site.wrapper.columns:
             pages = [without(page, site.wrapper, column) for page in site.pages]
             if None in pages:
                 continue
             changed = replace(site, pages=[parse(redesigned(page, "renamed")) for page in pages])
-            score, _ = repaired(changed, [])
-            outcome = "refused" if score is None else "found elsewhere" if score >= 0.9 else "wrong"
-            outcomes[outcome] += 1
-            if outcome != "refused":
-                print(f"{site.task:30} without {column}: {outcome}", flush=True)
-    print(", ".join(f"{outcome} {count}" for outcome, count in outcomes.items()))
-    return not outcomes["wrong"]
+            for mode, known in ("with known rows", stale(site)), ("without", []):
+                outcomes[mode][outcome := _outcome(changed, column, known)] += 1
+                if outcome != "refused":
+                    print(f"{site.task:30} no {column}, {mode}: {outcome}", flush=True)
+    for mode, counts in outcomes.items():
+        print(f"{mode}:", ", ".join(f"{outcome} {count}" for outcome, count in counts.items()))
+    return not any(counts["wrong"] or counts["lost in silence"] for counts in outcomes.values())
+
+
+def _outcome(site: Site, column: str, known: Rows) -> str:
+    try:
+        result = repair(site.wrapper, site.pages[: site.given], known=known)
+    except RepairError:
+        return "refused"
+    rows = [row for page in site.pages for row in result.wrapper.extract(page, warn=False)]
+    if not (values := Counter(squeeze(row[column]) for row in rows if row[column])):
+        return "unchecked" if column in result.unchecked else "lost in silence"
+    wanted = Counter(squeeze(row[column]) for page in site.rows for row in page if row[column])
+    return "found elsewhere" if (values & wanted).total() >= 0.9 * values.total() else "wrong"
 
 
 PARTS = {"drift": drift, "empty": empty, "cost": cost, "repair": repairs, "removed": removed}

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Literal
 
 from scrapy_nary.drift.clues import wording
@@ -20,9 +21,9 @@ from scrapy_nary.wrapper.fallbacks import naming_tests
 _PLAIN = 8.0  # A gain that speaks for itself.
 _CHANCE = 0.02  # That so many records all lack an optional value, if the site still has it.
 
-# A column is "absent" if these records may rightly lack it, and "contradicted" if the old rows give it
-# other values.
-Verdict = Literal["sure", "unsure", "absent", "contradicted"]
+# A column is "absent" if these records may rightly lack it, and "lost" if they should have it and have none,
+# or only other values than the old rows.
+Verdict = Literal["sure", "unsure", "absent", "lost"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ class ColumnChecker:
         may_lack = self._may_lack(target)
         absent: tuple[Verdict, str] = "absent", f"the pages have no {like}, and {may_lack}"
         if not filled:
-            return absent if may_lack else ("unsure", f"the pages have no {like}")
+            return absent if may_lack else ("lost", f"the pages have no {like}")
         if target.fill > 0.9 and len(filled) < MOST * total and not target.profile.is_detail:
             return "unsure", f"it used to be filled, and only {len(filled)} of {total} records have {like}"
         agreed, compared = _agreement(target, self.records)
@@ -58,8 +59,8 @@ class ColumnChecker:
             return "sure", f"{agreed} of its values are in known rows"
         label = self._label(choice, candidates)
         nearest = f"the nearest thing to {like} is {brief(candidates[0].value)}"
-        if not label and self._is_contradicted(target):
-            return "contradicted", f"{nearest}, which no known row agrees with"
+        if not (label or may_lack) and self._is_contradicted(target, filled):
+            return "lost", f"{nearest}, which the known rows do not agree with"
         objections = Objections(self.draft, target, candidates, len(filled))
         if objection := next(objections.with_label() if label else objections.without_label(), ""):
             return absent if may_lack else ("unsure", f"{nearest}, {objection}")
@@ -94,11 +95,16 @@ class ColumnChecker:
         is_denied &= any(target.was_null(it.known) for it in filled)
         return is_denied or any(map(goes_by_wording, target.routes))
 
-    def _is_contradicted(self, target: RepairColumn) -> bool:
-        """Whether the records that are in the known rows all have other words now. Figures may change."""
-        known = [it for it in self.records if it.known is not None and it.known < len(self.search.known)]
-        agreed, compared = _agreement(target, known)
-        return target.column.values.is_wordy and compared > 2 and not agreed
+    def _is_contradicted(self, target: RepairColumn, filled: Sequence[DraftRecord]) -> bool:
+        """Whether most records of the known rows have quite other words now. Figures may change."""
+        named, known = self.search.scorers[target].named, target.old_cells[: len(self.search.known)]
+        differs = [
+            item not in named and not _are_alike(was, target.key(item.value))
+            for it in filled[:50]
+            if it.known is not None and it.known < len(known) and (was := known[it.known]) is not None
+            for item in it.cells[target][:1]
+        ]
+        return target.column.values.is_wordy and 2 * sum(differs) > max(len(differs), 2)
 
     def _is_telling(self, target: RepairColumn, agreed: int, compared: int) -> bool:
         """Whether that is more than a column of a few common values would agree by chance."""
@@ -109,7 +115,9 @@ class ColumnChecker:
     def _label(self, choice: ColumnChoice, wanted: list[TextCandidate]) -> str:
         """The column's old label or its name, if that stands by these values, here or elsewhere."""
         target = choice.target
-        names = {*target.labels, target.profile.salted(wording(target.name.replace("_", " ")))}
+        names = {target.profile.salted(wording(target.name.replace("_", " ")))}
+        if not any("caption" in test.property for it in target.routes for test in it.filter[0]):
+            names |= target.labels  # Else the words before a value are the caption of another.
         for each in (
             wanted,
             *(it.candidates for it in self.draft.options[target] if it.values == choice.values),
@@ -137,6 +145,10 @@ class ColumnChecker:
             cells[it][0].place.order for it in sorted(cells, key=lambda it: it.column.rank) if it.fill == 1
         ]
         return orders == sorted(orders)
+
+
+def _are_alike(one: str, other: str) -> bool:
+    return SequenceMatcher(None, one[:100], other[:100]).ratio() >= 0.5
 
 
 def _agreement(target: RepairColumn, records: Sequence[DraftRecord]) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from statistics import fmean
 from scrapy_nary.drift.profile import ColumnMatcher
 from scrapy_nary.learning.spellings import meanings
 from scrapy_nary.page.text import squeeze
-from scrapy_nary.repair.candidates import NewPage
+from scrapy_nary.repair.candidates import NewPage, TextCandidate
 from scrapy_nary.tables.cells import LIST_SEPARATOR, Cell
 from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, Profile
@@ -147,6 +147,13 @@ class RepairColumn(ColumnMatcher):
 
     def was_null(self, row: int | None) -> bool:
         return row is not None and self.old_cells[row] == ""
+
+    def is_newly_cut(self, candidate: TextCandidate) -> bool:
+        """Whether words or numbers share its text, other than a label, on a side where none used to."""
+        prefix, suffix = candidate.place.prefix, candidate.place.suffix
+        sides = {"left": "" if prefix.endswith((":", "：")) else prefix, "right": suffix}
+        usual = self.column.usual
+        return any(any(map(str.isalnum, text)) and usual(side, 0.9) == [""] for side, text in sides.items())
 
     def may_overlap(self, other: "RepairColumn") -> bool:
         """Whether the two were read from one text."""

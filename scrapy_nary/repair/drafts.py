@@ -19,8 +19,10 @@ _BROKEN_RECORD = 3.0
 _BEAM = 12
 _TOGETHER = 2.5  # The gain of a value that the record's known row has too.
 _COMMON = 50  # A value in more known rows than this says nothing of which one a record is.
+_TELLING_LENGTH = 12
 _AS_GOOD = 0.6
 _PATCH_COST = 2.0
+_ODD_CUT = 5.0  # A design adds words to all values. Where it has to few, they are part of those.
 
 
 @dataclass(eq=False)
@@ -103,8 +105,13 @@ class Draft:
         votes: dict[int, list[float]] = defaultdict(list)
         for target, some in offers.items():
             values = {cells[number][0].value for cells, _ in some if cells[number]}
-            holders = [it for it in map(target.rows_with, values) if len(it) < _COMMON]
-            for row, vote in {row: 1 / len(it) for it in holders for row in it}.items():
+            # Somewhere on a whole page, a short value is found by chance.
+            least = _TELLING_LENGTH if target.profile.is_detail else 1
+            found = ((min(len(it) / least, 1), target.rows_with(it)) for it in sorted(values, key=len))
+            shares = {
+                row: weight / len(rows) for weight, rows in found if len(rows) < _COMMON for row in rows
+            }
+            for row, vote in shares.items():
                 votes[row].append(vote)
         best = max(sorted(votes), key=lambda row: sum(votes[row]), default=None)
         if best is None or len(votes[best]) < min(2, len(offers)) or sum(votes[best]) < 1:
@@ -124,7 +131,8 @@ class Draft:
             elif cell and known in target.rows_with(cell[0].value):
                 gain += _TOGETHER
             gains.append(gain)
-        return ColumnChoice(target, cells, gains, cost)
+        cut = [target.is_newly_cut(cell[0]) for cell in cells if cell]
+        return ColumnChoice(target, cells, gains, cost + _ODD_CUT * sum(cut) * (2 * sum(cut) <= len(cut)))
 
     def _options(self, target: RepairColumn, offers: Iterable[Offer]) -> list[ColumnChoice]:
         """The best first, one for each set of places. The last leaves the column empty."""

@@ -72,7 +72,8 @@ class Relearner:
         for target in self._targets:
             if (cell := record.cells.get(target)) and not self._is_odd(target, cell[0]):
                 values[target.name] = _cell(target, cell, record.known)
-                pins[target.name] = _pin(cell[0])
+                if record.page.index.tree_of(pin := _pin(cell[0])) == "page":  # JSON is parsed anew.
+                    pins[target.name] = pin
             elif cell or (target.fill == 1 and not target.was_null(record.known)):
                 del values[target.name]
         return Label(values, place, pins)

@@ -47,6 +47,8 @@ class Offers:
         own = [it for it in self.scorers if not it.is_shared] or list(self.scorers)
         sets = [*finder.sets, *grid_sets(finder), *loose_grid_sets(finder)]
         best = self._promising(sets + [finder.detail] * (min(own[0].profile.rows) == 1), own)
+        if 1 < len(always := [it for it in own if it.fill == 1]) < len(own) and always[0].known_items:
+            best = list(dict.fromkeys(best + self._promising(sets, always)))  # Records with few values.
         wider = [finder.widened(it) for it in best if it.layout == "list"][:1]
         likely = (
             replace(it, records=tuple(one for one in it.records if self._promise(one, own)))

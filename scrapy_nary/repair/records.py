@@ -27,17 +27,25 @@ def wanted_records(drafts: Sequence[Draft], old: Wrapper, *, is_detail: bool) ->
     best = drafts[0]
     floor = min(0.0, median([record.score for record in best.records] or [0])) - _SLACK
     own = sum(target.fill == 1 and not target.is_shared for target in best.choices)
-    records = [it for it in best.records if it.cells and it.score > floor and 2 * it.lacking <= max(own, 1)]
+    records = [
+        it
+        for it in best.records
+        if it.cells
+        and it.score > floor
+        and (2 * it.lacking <= max(own, 1) or (is_detail and it.known is not None))
+    ]
     if is_detail or not (records := [it for it in records if not _is_placeholder(it)]):
         return records
     least = _AS_GOOD * max(median(it.score for it in records), 1)
     for draft in drafts[1:]:
         taken = TakenSpans(item for record in records for item in _own(record))
         seen = {_own(record)[0].value for record in records}
+        matched = {None, *(record.known for record in records)}
+        proved = {_container(it) for it in draft.records if it.cells and it.known not in matched}
         records += [
             it
             for it in draft.records
-            if it.score > least
+            if (it.score > least or (it.score > 0 and _container(it) in proved))
             and all(target in it.cells for target in best.choices if target.fill == 1)
             and not any(taken.overlap(item) for item in _own(it))
             and _own(it)[0].value not in seen

@@ -65,7 +65,7 @@ def repair(
     try:
         return attempt.result(progress)
     except RepairError:
-        if attempt.search.known and "contradicted" not in attempt.verdicts:
+        if attempt.search.known and "lost" not in attempt.verdicts:
             with suppress(RepairError):  # Rows that are far out of date may mislead.
                 return _Attempt(wrapper, new_pages, ()).result(progress)
         raise

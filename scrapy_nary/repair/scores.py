@@ -15,6 +15,7 @@ from scrapy_nary.repair.candidates import NewPage, TextCandidate
 from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.old_rules import goes_by_wording
 from scrapy_nary.wrapper.profile import Clues, Profile, digest, name_words
+from scrapy_nary.wrapper.rules import reads_shown_text
 from scrapy_nary.wrapper.value_summary import (
     FRAGMENT_FAMILIES,
     OTHER_TRIGRAMS,
@@ -76,6 +77,7 @@ _OTHER_LABEL = 4.0  # The cost of having a label that the old template had for s
 _TEMPLATE_TEXT = 5.0  # The cost of being a text of the old template.
 _EVERYWHERE = 4.0  # The cost of being on every page, where values used to differ.
 _JOINED = 2.0  # The cost of running over several texts, where a value used to be one.
+_UNSEEN = 3.0  # The cost of being in a script, where a value used to be shown.
 _TEMPERED = -1.0, 4.0
 LEAST_GAIN = -2.5  # One odd value does not outweigh the rest of its row, or of its field.
 _TRIGRAMS = 1.2
@@ -172,6 +174,7 @@ class ColumnScorer:
         self._labels = target.labels - column.values.template_openings
         self.is_label_on_pages = not target.labels.isdisjoint(background.counts["label"])
         self._was_one_text = column.usual("texts", 0.95) == ["1"] and not target.attribute
+        self._was_shown = all(map(reads_shown_text, target.routes))
         self._by_value: dict[str, float] = {}
         self._gains: dict[TextCandidate, float] = {}
 
@@ -184,6 +187,8 @@ class ColumnScorer:
             gain += _NAMED * (candidate in self.named)
             gain += sum(map(self.content, others[:10])) - _TEMPLATE_TEXT * self.opens_with_template(candidate)
             gain -= _JOINED * (self._was_one_text and candidate.place.end - candidate.place.start > 1)
+            tree = candidate.page.index.tree_of(candidate.place.element)
+            gain -= _UNSEEN * (self._was_shown and tree == "json")
             self._gains[candidate] = gain
         return gain
 

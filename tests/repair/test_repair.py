@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import scrapy_nary
@@ -216,3 +218,79 @@ def test_hidden_copies_that_the_old_rules_left_out_stay_out():
 def test_no_pages_are_bad_input():
     with pytest.raises(scrapy_nary.NaryError, match="no page was given"):
         repair(trained(table), [])
+
+
+def with_blurb(number, *, has_blurb=True):
+    html, (row,) = detail(number)
+    row = {**row, "blurb": f"A light {row['name'].lower()} for rooms of {number + 10} metres"}
+    care = f"<p>Wipe the {row['name'].split()[0].lower()} with oil once in {number + 10} weeks or so</p>"
+    return html.replace("</dl>", "</dl>" + f"<p>{row['blurb']}</p>" * has_blurb + care), [row]
+
+
+def test_known_rows_with_quite_other_words_show_that_a_column_is_lost():
+    old = scrapy_nary.train([with_blurb(1), with_blurb(2)])
+    pages = [redesigned(with_blurb(n, has_blurb=False)[0], "renamed") for n in (3, 4, 5)]
+    assert list(doubts(old, pages, [with_blurb(n)[1][0] for n in (3, 4)])) == ["blurb"]
+
+
+def test_short_figures_that_meet_by_chance_do_not_make_a_page_a_known_row():
+    def page(number, *, has_score=True):
+        html, (row,) = detail(number)
+        row = {"name": row["name"], "score": f"4.{number}", "year": f"201{number % 3}"}
+        facts = f"<dt>Year</dt><dd>{row['year']}</dd><dt>Comfort</dt><dd>4.{number % 3}</dd>"
+        return html.replace(
+            "</dl>", facts + f"<dt>Score</dt><dd>{row['score']}</dd>" * has_score + "</dl>"
+        ), [row]
+
+    old = scrapy_nary.train([page(1), page(2)])
+    assert list(doubts(old, [redesigned(page(n, has_score=False)[0], "renamed") for n in (4, 5)])) == [
+        "score"
+    ]
+
+
+def test_a_lost_row_of_a_rotated_table_is_not_filled_from_one_under_another_long_header():
+    def page(number, *, has_load=True):
+        rows = [
+            {"name": it["name"], "price": it["price"], "load": f"{number + n + 10}.{n}"}
+            for n, it in enumerate(products(number, 3))
+        ]
+        lines = {
+            "Product": [it["name"] for it in rows],
+            "Price": [it["price"] for it in rows],
+            "Greatest load that one shelf may carry, in kilograms": [it["load"] * has_load for it in rows],
+            "Weight of the parcel with all its packing, in kilograms": [f"2{number}.{n}" for n in range(3)],
+        }
+        body = (f"<tr><th>{head}</th><td>{'</td><td>'.join(it)}</td></tr>" for head, it in lines.items())
+        return frame(f"<table>{''.join(body)}</table>"), rows
+
+    old = scrapy_nary.train([page(1), page(2)])
+    assert list(doubts(old, [redesigned(page(n, has_load=False)[0], "renamed") for n in (3, 4)])) == ["load"]
+
+
+def test_records_in_a_script_are_found_under_new_keys():
+    def page(rows, keys=("name", "price")):
+        data = json.dumps({"items": [dict(zip(keys, it.values(), strict=True)) for it in rows]})
+        return frame(f'<h1>Furniture</h1><script type="application/json">{data}</script>')
+
+    rows = [[{"name": it["name"], "price": it["price"]} for it in products(n)] for n in range(5)]
+    old = scrapy_nary.train([(page(it), it) for it in rows[:2]])
+    check(old, lambda it: page(it, ("title", "cost")), rows=rows[2:4], unseen=rows[4])
+
+
+def test_known_records_with_few_values_and_other_markup_bring_their_like():
+    def with_notes(page):
+        notes = [
+            {**dict.fromkeys(COLUMNS), "name": f"Gift card no. {page}{n}", "price": f"${n + 2}0.00"}
+            for n in range(3)
+        ]
+        return products(page) + notes
+
+    def design(rows):
+        notes = (
+            f"<li><b class=title>{it['name']}</b> <i class=price>{it['price']}</i></li>" for it in rows[8:]
+        )
+        return cards(rows[:8]).replace("</main>", f"<ol>{''.join(notes)}</ol></main>")
+
+    old = scrapy_nary.train([(design(it), it) for it in map(with_notes, (1, 2))])
+    rows = [with_notes(3), with_notes(4)]
+    check(old, lambda it: redesigned(design(it), "renamed"), rows[0][:10], rows, with_notes(5))
