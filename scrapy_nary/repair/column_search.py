@@ -1,13 +1,14 @@
 """From the old wrapper and the new pages to drafts of their rows."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from heapq import nlargest
 
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.repair.candidates import NewPage
 from scrapy_nary.repair.columns import RepairColumn, is_list, old_texts_on, rows_on_pages
 from scrapy_nary.repair.drafts import Draft
-from scrapy_nary.repair.offers import Offers
+from scrapy_nary.repair.offers import Offer, Offers
 from scrapy_nary.repair.scores import Background, ColumnScorer
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wrapper.model import Wrapper
@@ -56,12 +57,20 @@ class ColumnSearch:
             it: [
                 *self._offers.of(it, self._offers.finder.detail),
                 ([page.old_rows[0][it.number] if page.old_rows else () for page in self.pages], 0.0),
-                *(
-                    ([page.named[it.number][route][:1] for page in self.pages], 0.0)
-                    for route in self.pages[0].named[it.number]
-                    if not it.is_list
-                ),
+                *self._by_name(it),
             ]
             for it in self.targets
         }
         return Draft(self.pages, self.scorers, offers)
+
+    def _by_name(self, target: RepairColumn) -> Iterator[Offer]:
+        """On detail pages, what each named route finds first, and the likeliest text in that."""
+        for route in () if target.is_list else self.pages[0].named[target.number]:
+            cells = [page.named[target.number][route][:1] for page in self.pages]
+            yield cells, 0.0
+            if not target.attribute:
+                parts = (
+                    [one for it in cell for one in it.page.nodes[it.place.start : it.place.end]]
+                    for cell in cells
+                )
+                yield [tuple(nlargest(1, it, key=self.scorers[target].gain)) for it in parts], _OLD_RULES_COST

@@ -44,6 +44,7 @@ def _loosened(route: Route) -> Iterator[Route]:
     if words := [it for it in naming_tests(clause) if is_wording(it)]:
         # All that is around an element may start as it does, and the innermost is meant.
         rest = [Test("child", "starts", it.value, True) for it in words if it[:2] == ("self", "starts")]
+        rest += [Test("self", "tag", it, True) for it in ("script", "style") if it != route.tag]
         rest += [OUTSIDE_TEASERS] * (OUTSIDE_TEASERS in clause)
         labels = [it._replace(property="own-label") if it.property in _HEADERS else it for it in words]
         yield from (replace(route, tag=ANY_TAG, filter=((*it, *rest),)) for it in (words, labels))
@@ -79,7 +80,8 @@ class _Merger:
             return stage
         is_tested = not (self.old.profile and self.old.profile.columns[number].is_unchecked)
         followers = by_name(was.routes[1:] if is_tested else (), stage.routes[0].scope)
-        stage = next((it for it in self._forms(was, stage) if self._values(it) == wanted), stage)
+        forms = (it for it in self._forms(was, stage) if self._values(Stage(it.routes)) == wanted)
+        stage = next((it for it in forms if self._values(it) == wanted), stage)
         agreeing = (it for it in followers if self._values(Stage((*stage.routes, it))) == wanted)
         return replace(stage, routes=tuple(dict.fromkeys([*stage.routes, *agreeing])))
 

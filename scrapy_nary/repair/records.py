@@ -67,8 +67,9 @@ def _not_left_out(records: Sequence[DraftRecord], old: Wrapper) -> list[DraftRec
     read = {item for row in rows for cell in row for item in cell}
     unread = [it for it in records if read.isdisjoint(_own(it))]
     paths = old.profile.record_paths | old.profile.other_paths if old.profile else frozenset()
-    is_meant = 4 * len(unread) < sum(it.known is not None for it in records) and all(
-        it.known is None and path_digest(_own(it)[0].place.element) in paths for it in unread
+    known, known_unread = (sum(it.known is not None for it in some) for some in (records, unread))
+    is_meant = 8 * known_unread < 4 * len(unread) < known and all(
+        path_digest(_own(it)[0].place.element) in paths for it in unread
     )
     return [it for it in records if not (is_meant and it in unread)]
 

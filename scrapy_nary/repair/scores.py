@@ -71,7 +71,7 @@ _KNOWN = _Tuning(1.2, 0.3)
 _COLUMN_NAME = _Tuning(0.5, 1.0)
 _MAX_RATIO = 60
 _STILL_READ = 1.5  # The gain of being what the old rules read.
-_NAMED = 3.0  # The gain of having a name that they went by.
+_NAMED = 3.0  # The gain of having a name that they went by, and the cost of another cut of that text.
 _WITH_LABEL = 6.0  # The cost of having the column's label as a part.
 _OTHER_LABEL = 4.0  # The cost of having a label that the old template had for something else.
 _TEMPLATE_TEXT = 5.0  # The cost of being a text of the old template.
@@ -137,6 +137,7 @@ class ColumnScorer:
         named = [pair for page in pages for pair in page.named[target.number].items()]
         self.still_read = {it for page in pages for row in page.old_rows for it in row[target.number]}
         self.named = {it for _, cell in named for it in cell}
+        self._named_nodes = {(it.page, it.place.start) for it in self.named if not it.place.attribute}
         self.by_wording = {it for route, cell in named if goes_by_wording(route) for it in cell}
         column, size = target.column, background.size
         spelt_alike = [] if target.is_link else list(filter(target.resembles, target.known_items))
@@ -184,7 +185,7 @@ class ColumnScorer:
             value, *others = self.target.items(candidate.value)
             gain = self.content(value) + self.setting(candidate) + self._known.score([self.target.key(value)])
             gain += _STILL_READ * (candidate in self.still_read) - _WITH_LABEL * self._has_label_inside(value)
-            gain += _NAMED * (candidate in self.named)
+            gain += _NAMED * (1 if candidate in self.named else -self._is_part_of_named(candidate))
             gain += sum(map(self.content, others[:10])) - _TEMPLATE_TEXT * self.opens_with_template(candidate)
             gain -= _JOINED * (self._was_one_text and candidate.place.end - candidate.place.start > 1)
             tree = candidate.page.index.tree_of(candidate.place.element)
@@ -240,6 +241,10 @@ class ColumnScorer:
         families = _BY_ORDER if is_labelled else (*_BY_ORDER, "label", "label-word")
         gain = sum(self._setting[name].score(candidate.clues[name]) for name in families)
         return gain + _STILL_READ * (candidate in self.still_read)
+
+    def _is_part_of_named(self, candidate: TextCandidate) -> bool:
+        place = candidate.place
+        return bool(place.prefix or place.suffix) and (candidate.page, place.start) in self._named_nodes
 
     def _has_label_inside(self, value: str) -> bool:
         return bool(self._labels) and any(map(self._is_label, openings_of(value[:60])))

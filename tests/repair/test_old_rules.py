@@ -83,3 +83,8 @@ def test_an_old_route_outlives_a_new_one_that_fits_only_the_pages_given():
     new = repair(old, [redesigned(design(rows(n, is_varied=False)), "cards") for n in (3, 4)]).wrapper
     unseen = rows(5, is_varied=True)
     assert new.extract(redesigned(design(unseen), "cards"), warn=False) == unseen
+
+
+def test_an_old_route_that_only_its_fallback_would_rescue_is_not_kept():
+    new = repair(trained(cards), [redesigned(cards(products(n)), "tags") for n in (3, 4)]).wrapper
+    assert {it.routes[0].tag for it in new.cascades[0].stages}.isdisjoint({"p", "h2"})
