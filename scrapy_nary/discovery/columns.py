@@ -7,7 +7,8 @@ from itertools import islice
 from urllib.parse import unquote_plus
 
 from scrapy_nary.discovery.fields import Cell, Field
-from scrapy_nary.discovery.pages import Site
+from scrapy_nary.discovery.labels import is_marked_label
+from scrapy_nary.discovery.pages import Site, is_struck
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.discovery.texts import is_amid_words
 from scrapy_nary.page.document import Element
@@ -36,7 +37,7 @@ _PAGE_NUMBER = re.compile(
 _TITLE_CLASS = re.compile(r"(?<!sub)(?<!sub[-_])title", re.IGNORECASE)
 _COMMENTS = re.compile(r"comment|(?<!p)review", re.IGNORECASE)
 _NEIGHBOUR = re.compile(
-    r"(?:^|[ _-])(?:prev|previous|next)(?:$| |[_-](?:url|link|post|page|article|item|btn))"
+    r"(?:^|[ _-])(?:prev|previous|next|newer|older)(?:$| |[_-](?:url|link|post|page|article|item|btn))"
 )
 _NO_LINK = re.compile(r"#|javascript:|data:|about:", re.IGNORECASE)
 _TRACKING = re.compile(
@@ -53,7 +54,7 @@ def choose_columns(site: Site, records: RecordSet, fields: Sequence[Field]) -> l
         it: worth[it]
         for it in worth
         if not labels.issuperset(map(as_label, it.values))
-        or (it.first.element.tag not in ("dt", "th") and records.layout != "detail")
+        or not (is_marked_label(it.first.element) or records.layout == "detail")
     }
     if records.layout == "detail":
         worth |= {it: _worth(site, records, it) for it in _constant_facts(site, fields, worth)}
@@ -68,7 +69,7 @@ def choose_columns(site: Site, records: RecordSet, fields: Sequence[Field]) -> l
         *sorted(texts, key=lambda it: (it.relation == "json", -len(it.cells), -worth[it])),
         *others,
     ]:
-        keys = [(number, squeeze(cell.value).casefold()) for number, cell in field.cells.items()]
+        keys = [(number, squeeze(cell.value).casefold().rstrip(".")) for number, cell in field.cells.items()]
         figures = [(number, _figure(text)) for number, text in keys]
         is_hidden = field.relation == "json" or field.reading[0] == "@"
         twins = Counter(other for key in (figures if is_hidden else keys) for other in seen.get(key, ()))
@@ -209,12 +210,13 @@ def title_of(columns: Sequence[Field]) -> Field | None:
 
     def mark(field: Field) -> float:
         line = [field.first.element, *field.first.element.iterancestors()][:4]
+        line = line[field.reading in ("tail", "lead") :]
         tags = {
             it.tag
             for it in (*line, *(field.first.element if field.reading not in ("own", "tail", "lead") else ()))
         }
         size = sum(min(len(it), 40) for it in field.values if any(map(str.isalpha, it)))
-        is_heading = not tags.isdisjoint(HEADING_TAGS)
+        is_heading = not tags.isdisjoint((*HEADING_TAGS, "summary"))
         is_named = bool(_TITLE_CLASS.search(field.first.element.get("class", "")))
         return size * (100 * ("h1" in tags) + 3 * is_heading + 2 * is_named + ("a" in tags))
 
@@ -233,6 +235,8 @@ def is_link(field: Field) -> bool:
 
 def _may_repeat(field: Field, other: Field) -> bool:
     """Whether a field that mostly agrees with another is its copy. Zeros, say, may agree by chance."""
+    if field.reading == "@href" and other.reading[0] != "@" and "://" not in field.first.value:
+        return False  # A file's name is not yet its address.
     if field.first.element in other.first.element.iterancestors() or field.reading[0] == "@":
         return True
     if field.label and other.label and field.label != other.label:
@@ -274,14 +278,23 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
     if records.layout == "detail" and count == 1:
         return _has_label(field) or field.first.element.tag == "h1"
     if records.layout == "detail":
-        is_chance = len(field.cells) == 1 and count > 3 and not _has_label(field)
+        is_named = _has_label(field) or is_struck(field.first.element)
+        is_chance = len(field.cells) == 1 and count > 3 and not is_named
         return len(values) > 1 or (
             len(field.cells) < count and not (is_chance or site.is_template(field.first.value))
         )
+    if _is_table_column(records, field) and (len(field.cells) < count / 2 or field.first.value.isdecimal()):
+        return True  # Later rows may have more of it, or other figures.
     if len(field.cells) < min(2, count) or len(field.cells) < 0.02 * count:
         return False
     is_flag = len(field.cells) < 0.8 * count and field.first.value[-1] not in ":："
     return len(values) > 1 or (is_flag and field.relation in ("inside", "after"))
+
+
+def _is_table_column(records: RecordSet, field: Field) -> bool:
+    cell = field.first.element
+    is_own = field.reading == "text" and cell.getparent() is records.records[min(field.cells)].seed
+    return is_own and cell.tag == "td" and bool(field.label) and cell.get("colspan", "1") == "1"
 
 
 def _is_about_other_pages(site: Site, field: Field) -> bool:
@@ -289,7 +302,7 @@ def _is_about_other_pages(site: Site, field: Field) -> bool:
     if field.relation != "page" or cell.element.tag == "h1":
         return False
     line = [cell.element, *islice(cell.element.iterancestors(), 2)]
-    names = (f"{it.get('rel', '')} {it.get('class', '')}" for it in line)
+    names = [field.label.lower(), *(f"{it.get('rel', '')} {it.get('class', '')}" for it in line)]
     if any(it.tag in ("a", "link") for it in (*line, *cell.element[:1])) and any(
         map(_NEIGHBOUR.search, names)
     ):
@@ -364,7 +377,8 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
         if field.is_prose:  # The same text in more markup is not more prose.
             around = [it for it in around if not it.values.keys() <= field.values.keys()]
         is_marked = cell.element.tag in ("a", "time") or bool(cell.element.get("class"))
-        is_own_fact = is_marked and not field.items and cell.element not in prose and len(field.values) > 1
+        is_item = field.items or any(step(it) == step(cell.element) for it in cell.element.itersiblings("a"))
+        is_own_fact = is_marked and not is_item and cell.element not in prose and len(field.values) > 1
         return any(
             not is_own_fact or len(field.cells) < 0.9 * len(it.cells) or _is_figure(it) for it in around
         )
@@ -381,16 +395,7 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
         )  # It may lack that markup elsewhere.
         return child is not None and not (is_cell or (field.is_prose and child.items))
 
-    return [
-        it
-        for it in fields
-        if not (
-            prose
-            and is_in_prose(it, it.first)
-            and not (it.items and it.first.element.tag == "p" and it.reading == "text")
-        )
-        and not is_said_inside(it)
-    ]
+    return [it for it in fields if not (prose and is_in_prose(it, it.first)) and not is_said_inside(it)]
 
 
 def _is_figure(field: Field) -> bool:

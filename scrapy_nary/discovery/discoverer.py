@@ -16,6 +16,7 @@ from scrapy_nary.discovery.fields import Field
 from scrapy_nary.discovery.filters import FilterSearch
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.parts import parts_of
+from scrapy_nary.discovery.prices import with_one_price
 from scrapy_nary.discovery.ranking import is_worth_offering, ranked_tables, table_of
 from scrapy_nary.discovery.records import RecordFinder
 from scrapy_nary.discovery.rules import RuleWriter
@@ -97,7 +98,7 @@ def _wrapper(finder: RecordFinder, table: Table, views: Sequence[View]) -> Wrapp
         records = tuple(it for it in table.records.records if it.seed in kept)
         table = table_of(finder, replace(table.records, records=records))
     writer = RuleWriter(search, table.records)
-    stages = _stages(writer, table)
+    stages = with_one_price(_stages(writer, table))
     if all(stage.shared for stage in stages.values()):
         return None
     columns = in_order(table.records, table.fields, list(stages))
@@ -112,7 +113,10 @@ def _wrapper(finder: RecordFinder, table: Table, views: Sequence[View]) -> Wrapp
 
 def _stages(writer: RuleWriter, table: Table) -> dict[Field, Stage]:
     """The best columns that have a rule. The parts of the best texts are columns too."""
-    found = ((field, writer.list_stage(field) or writer.stage(field)) for field in table.columns[:_MAX_TRIED])
+    found = (
+        (it, writer.list_stage(it) or writer.paragraphs_stage(it) or writer.stage(it))
+        for it in table.columns[:_MAX_TRIED]
+    )
     most = limit(table.records, table.columns)
     stages = dict(islice(((field, stage) for field, stage in found if stage), most))
     known = {(n, cell.value) for field in stages for n, cell in field.cells.items()}

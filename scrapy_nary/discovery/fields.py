@@ -12,12 +12,13 @@ from typing import Literal, NamedTuple, cast
 from scrapy_nary.discovery.alignment import Aligner, PlaceAligner, Slot
 from scrapy_nary.discovery.cents import cents_reading
 from scrapy_nary.discovery.cuts import cut
-from scrapy_nary.discovery.grids import column_of, row_of
+from scrapy_nary.discovery.grids import column_of, row_of, time_column
 from scrapy_nary.discovery.lines import Line, Lines
 from scrapy_nary.discovery.pages import DATE, RATING_CLASS, is_struck
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.discovery.texts import Texts, count_own_texts, has_own_text, has_words
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import Grid
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.labels import HEADING_TAGS, as_label
 from scrapy_nary.page.readings import IMAGE, LAZY_ATTRIBUTES, WITHOUT, flat_reader, reader
@@ -381,6 +382,8 @@ class FieldReader:
         pages = len({record.page for record in records.records})
         for _ in range(_HEADING_LEVELS):
             for heads in self._heads(nodes, taken, step if is_loose else self.finder.groups.of.get):
+                if self.as_columns and self._is_like(next(iter(heads.values())), records.records[0].seed):
+                    continue
                 count = len(set(heads.values()))
                 least = pages + (not self._is_heading(next(iter(heads.values()))))
                 if is_loose or (max(least, 2) <= count < len(nodes) and len(heads) > 0.8 * len(nodes)):
@@ -430,6 +433,11 @@ class FieldReader:
                         last.popitem()
         return list(found.values())
 
+    def _is_like(self, head: Element, seed: Element) -> bool:
+        """Whether it has most of a record's markup, at any depth, and so is a record and heads none."""
+        own, parts = ({each[1:] for each in self.site.shape(it, 6)} for it in (head, seed))
+        return len(parts) > 3 and len(own & parts) > 0.7 * len(parts)
+
     def _is_heading(self, element: Element) -> bool:
         """Whether it names a group, even where each page has only one."""
         return element.tag in HEADING_TAGS[1:] or bool(_DAY_OR_YEAR.fullmatch(self.site.text(element)))
@@ -467,6 +475,7 @@ class FieldReader:
         corners = {self.site.text(self.site.children(it.seed.getparent())[0]) for it in records.records[:99]}
         corner = corners.pop() if len(corners) == 1 else ""
         lines: dict[tuple[Relation, str, int], dict[int, Element]] = defaultdict(dict)
+        starts: dict[Grid, int] = {}  # How many cells head each row.
         for number, record in enumerate(records.records):
             view = record.page.view
             if records.layout == "rotated":
@@ -477,7 +486,10 @@ class FieldReader:
                     seen[label] += 1
                     lines["column", label, seen[label]][number] = cell
                 continue
-            lines["row", "", 0][number] = row_of(self.site, record.seed)[0]
+            if (at := view.slot(record.seed)) and at.grid not in starts:
+                starts[at.grid] = (time_column(record.page, at.grid) or 0) + 1
+            for column, head in enumerate(row_of(self.site, record.seed)[: starts[at.grid] if at else 1]):
+                lines["row", "", column][number] = head
             lines["up", "", 0][number] = record.parts[0]
             lines["inside", "", 0][number] = record.seed
         for (relation, label, _), cells in lines.items():

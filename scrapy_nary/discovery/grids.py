@@ -14,6 +14,7 @@ from scrapy_nary.page.kinds import kind_of
 
 _MAX_ROTATED_ROWS = 80
 _MAX_CELL_TEXTS = 4
+_TIMES = re.compile(r"(?:\d\d?(?:[:h]\d\d ?(?:[ap]m)?| ?[ap]m)[ –-]*){1,2}", re.IGNORECASE)
 
 
 def grid_sets(finder: RecordFinder) -> Iterator[RecordSet]:
@@ -97,9 +98,18 @@ def _has_two_headers(page: PageIndex, grid: Grid) -> bool:
         return False  # Labels and values, side by side.
     names = {page.view.text(row[0]) for row in body if row[0] is not None}
     texts = sum(page.spans[cell][1] - page.spans[cell][0] for cell in cells)
-    return sum(any(map(str.isalpha, it)) for it in names) > 0.7 * len(body) and texts < _MAX_CELL_TEXTS * len(
-        cells
-    )
+    are_named = sum(any(map(str.isalpha, it)) for it in names) > 0.7 * len(body)
+    return (are_named or time_column(page, grid) is not None) and texts < _MAX_CELL_TEXTS * len(cells)
+
+
+def time_column(page: PageIndex, grid: Grid) -> int | None:
+    """Which of the first two columns has the times of a timetable's rows."""
+    body = _body(grid)
+    for column in 0, 1:
+        texts = (page.view.text(cell) for row in body if (cell := row[column]) is not None)
+        if sum(map(bool, map(_TIMES.fullmatch, texts))) > 0.7 * len(body):
+            return column
+    return None
 
 
 def _columns(page: PageIndex, grid: Grid) -> Iterator[Record]:
@@ -114,11 +124,11 @@ def _columns(page: PageIndex, grid: Grid) -> Iterator[Record]:
 
 def _cells(page: PageIndex, grid: Grid) -> Iterator[Record]:
     """Only where all the cells are of one kind."""
-    heads = grid.rows[grid.header_rows - 1]
+    heads, start = grid.rows[grid.header_rows - 1], (time_column(page, grid) or 0) + 1
     found = {
         cell: head
         for row in _body(grid)
-        for head, cell in zip(heads[1:], row[1:], strict=False)
+        for head, cell in zip(heads[start:], row[start:], strict=False)
         if cell is not None and head is not None and cell is not row[0] and page.view.text(cell)
     }
     kinds = Counter(kind_of(page.view.text(cell)) for cell in found)

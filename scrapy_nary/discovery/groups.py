@@ -64,7 +64,7 @@ class Groups:
             elif namesakes := [it for it in group.elements if _name(it) in names]:
                 path = _path(group)
                 found.update(namesakes if any(_are_levels(path, it) for it in paths) else ())
-        return self._in_order(found)
+        return self.in_order(found)
 
     def resembling(self, models: Iterable[Element]) -> Callable[[Element], bool]:
         """Tells whether an element, wherever it stands, looks like one of these."""
@@ -77,7 +77,7 @@ class Groups:
 
         return lambda element: is_known(self._look(element))
 
-    def _in_order(self, elements: Iterable[Element]) -> list[Element]:
+    def in_order(self, elements: Iterable[Element]) -> list[Element]:
         site = self.site
         return sorted(elements, key=lambda it: (site.pages.index(page := site.page_of[it]), page.number[it]))
 
@@ -114,7 +114,7 @@ class Groups:
                 elements += group.elements
                 seen.update(texts)
         if len(elements) > len(main.elements):
-            yield Group(main.parent, self._in_order(elements), max(it.most for it in groups))
+            yield Group(main.parent, self.in_order(elements), max(it.most for it in groups))
 
     def _below(self, group: Group) -> Iterator[Group]:
         by_tag = defaultdict(list)

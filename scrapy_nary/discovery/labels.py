@@ -14,6 +14,7 @@ _MAX_SIBLINGS = 160
 _FIGURE_LETTERS = 6  # "3 kg" is a value, but "24 hour volume" may be a label.
 _LABEL_CLASS = re.compile(r"(?:[-_](?:label|key|term)|[a-z](?:Label|Key))(?![a-z-])")
 _SPOKEN_CLASS = re.compile(r"sr-only|visually-?hidden|screen-reader")
+_COMMANDS = ("share", "save", "reply", "compare", "read more")
 _LABEL_TAGS = ("th", "dt", "label")
 
 
@@ -45,10 +46,30 @@ class Labels:
                     continue
                 if uses[text] <= 2 and records[text] >= (0.1 * least if is_marked else least):
                     labels.setdefault(element, text)
+        for element in self._by_chance(children, labels, offers):
+            del labels[element]
         for element, text in list(labels.items()):  # A label may have a line to itself.
             if (after := element.getnext()) is not None and after.tag == "br" and not _has_tail(element):
                 labels.update([(after, text)] * (as_label(self.site.text(element)) == text))
         return dict(self._like_the_others(offers, labels)) | labels
+
+    def _by_chance(
+        self,
+        children: Mapping[int, Sequence[Element]],
+        labels: Mapping[Element, str],
+        offers: Mapping[int, Sequence[tuple[Element, str, bool]]],
+    ) -> set[Element]:
+        """Like boxes that end in words which mostly do not recur have values there, such as their towns."""
+        ends = {
+            element
+            for some in offers.values()
+            for element, text, is_marked in some
+            if not is_marked and labels.get(element) == text
+            if text in map(as_label, self.site.texts(element)[1:3])
+        }
+        boxes = Counter(step(it) for some in children.values() for it in some) if ends else Counter()
+        named = Counter(map(step, labels))
+        return {it for it in ends if 2 * named[step(it)] < boxes[step(it)] > len(children)}
 
     def _like_the_others(
         self, offers: Mapping[int, Sequence[tuple[Element, str, bool]]], labels: Mapping[Element, str]
@@ -116,12 +137,18 @@ class Labels:
         firsts = [self.site.text(it[0]) for it in rows if it[0].tag == "li" and not len(it[0])]
         return set(firsts) if len(set(firsts)) > 1 else set()
 
+    def _is_link(self, element: Element) -> bool:
+        is_linked = element.tag == "a" or (element.tag == "li" and element.find("a") is not None)
+        return is_linked and self.site.text_count(element) == 1 and ":" not in self.site.text(element)
+
     def _offers(self, siblings: Sequence[Element]) -> Iterator[tuple[Element, str, bool]]:
         """Each text that may be a sibling's label, and whether it is marked so. A label names itself."""
         page = self.site.page_of[siblings[0]]
         filled = [it for it in siblings[:_MAX_SIBLINGS] if self.site.text_count(it)]
         steps = [(it.tag, it.get("class")) for it in filled]
         twins = Counter(steps)
+        if len(twins) == 1 and all(map(self._is_link, filled)):
+            return  # Tags, or a menu.
         are_few = len(filled) <= 4 and (len(twins) > 1 or len(filled) != 3)
         are_pairs = are_few or (
             steps[:-2] == steps[2:]
@@ -144,14 +171,15 @@ class Labels:
                     is_marked and (end - start > 1 or number + 1 < len(filled) or _has_tail(element)),
                 )
             text, is_marked = _as_label(page.nodes[end - 1])
-            if text and 1 < end - start < 4 and not are_links:
+            is_control = page.nodes[end - 1].holder.tag in ("a", "button") and element.tag != "a"
+            if text and 1 < end - start < 4 and not (are_links or is_control):
                 yield element, text, is_marked and twins[steps[number]] > 1
             if not start or ": " in page.nodes[start - 1].text:
                 continue
             is_alone = number and page.spans[filled[number - 1]] == (start - 1, start)
             text, is_marked = _as_label(page.nodes[start - 1])
             if text and (page.nodes[start - 1].holder is element.getparent() or is_alone):
-                is_pair = are_pairs and (not is_alone or number % 2 == 1)
+                is_pair = are_pairs and (not is_alone or (number % 2 == 1 and filled[number - 1].tag != "a"))
                 yield from [(element, text, is_marked)] * (is_marked or is_pair)
 
 
@@ -163,10 +191,14 @@ def _as_label(node: TextNode) -> tuple[str, bool]:
         return "", False
     if node.holder.tag == "a" and node.holder.getparent().tag in HEADING_TAGS and not colon:
         return "", False  # The title of a card.
-    classes = node.holder.get("class", "")
-    is_spoken = _SPOKEN_CLASS.search(classes) and not any(map(str.isdigit, text))
-    is_marked = node.holder.tag in _LABEL_TAGS or _LABEL_CLASS.search(classes) or is_spoken
-    return text, bool(is_marked or (colon and not rest))
+    if text.lower() in _COMMANDS and not colon and node.holder.tag not in _LABEL_TAGS:
+        return "", False
+    is_spoken = _SPOKEN_CLASS.search(node.holder.get("class", "")) and not any(map(str.isdigit, text))
+    return text, bool(is_marked_label(node.holder) or is_spoken or (colon and not rest))
+
+
+def is_marked_label(element: Element) -> bool:
+    return element.tag in _LABEL_TAGS or bool(_LABEL_CLASS.search(element.get("class", "")))
 
 
 def _has_tail(element: Element) -> bool:

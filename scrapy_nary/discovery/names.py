@@ -7,7 +7,8 @@ from itertools import islice
 
 from scrapy_nary.discovery.columns import title_of
 from scrapy_nary.discovery.fields import Field
-from scrapy_nary.discovery.pages import NAMING_ATTRIBUTES, icon_of, is_struck
+from scrapy_nary.discovery.pages import NAMING_ATTRIBUTES, PRICE, icon_of
+from scrapy_nary.discovery.prices import is_old_price
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import kind_of
@@ -29,13 +30,13 @@ _STYLE_WORDS = frozenset(
     bold border bottom box break bright btn button cap capitalize caps caption card cell center chip
     clamp clearfix col color column container content css cursor cyan danger dark data default desktop
     display div ellipse ellipsis emerald end even extrabold fade field first flex float fluid font
-    foreground full gap gray green grey grid grow has heading headline heavy hidden hide highlight
+    foreground full gap gray green grey grid grow has header heading headline heavy hidden hide highlight
     holder hover icon indigo info inline inner italic item items justify label large last lazy lead
     leading left light lime line link list lowercase main margin max medium middle min mobile mod module
     mono muted neutral none normal nowrap nums odd offscreen only opacity orange outer overflow padding
     pill pink pointer primary prose pull pure purple red regular relative right ring root rose rounded
     row sans secondary self semibold serif shadow show shrink size sky slate small space spacing span
-    start stone strong style styled styles success tabular teal text through tight top tracking
+    start stone strong style styled styles success table tabular teal text through tight top tracking
     transition truncate txt typography underline uppercase value violet visible warning weight white
     whitespace wide widget width wrap wrapper yellow zinc""".split()
 )
@@ -60,11 +61,11 @@ _ATTRIBUTE_NAMES = {
     "@datetime": "date",
 }
 _KINDS = {
-    "price": re.compile(r"\D{0,4}[$€£¥₹₽₩₺₴] ?\d[\d.,' ]*\D{0,4}|\d[\d.,' ]*(?:[$€£¥₹₽₩₺₴]|zł|Kč|kr)\.?"),
+    "price": re.compile(rf"(?:{PRICE.pattern})(?: ?[-–] ?(?:{PRICE.pattern}))?"),
     "date": re.compile(
         r"(?=.{6,32}$)(?:.*\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|(?=.*\b\d\d?\b).*\b(?:19|20)\d\d\b).*"
     ),
-    "time": re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?"),
+    "time": re.compile(r"(?:\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?(?: ?[-–] ?)?){1,2}"),
     "posted": re.compile(r".{1,12} ago|yesterday|today", re.IGNORECASE),
     "rating": re.compile(r"\D{0,8}\d[\d.,]* ?(?:/|out of) ?(?:5|10)\b\D*|[★☆ ]+[\d.,]*"),
     "email": re.compile(r"\S+@\S+\.\w+"),
@@ -83,7 +84,7 @@ def name_columns(records: RecordSet, columns: Sequence[Field]) -> list[str]:
     names: list[str] = []
     texts = [it for it in columns if it.reading[0] != "@" and not it.whole]
     uses = Counter(name for it in texts for name in set(it.first.element.get("class", "").split()))
-    styles = {name for name, count in uses.items() if count > 1} | _prefixes(records)
+    styles = {name for name, count in uses.items() if count > 2} | _prefixes(records)
     for field in columns:
         offers = [name for it in _offers(records, field, title, styles) if (name := _as_name(it))]
         if offers[0] in _PLAIN or offers[0] in names:
@@ -105,7 +106,8 @@ def _after_other(field: Field, name: str, named: Mapping[Field, str]) -> Iterato
         for other, stem_ in named.items():
             text = other.cells.get(number) if other.reading[0] != "@" else None
             if text and cell.element in (text.element, text.element.getparent(), *text.element):
-                yield f"{stem_}_{_ATTRIBUTE_NAMES.get(field.reading, 'full')}"
+                kind = _ATTRIBUTE_NAMES.get(field.reading, stem_)
+                yield f"{stem_}_{'full' if kind == stem_ else kind}"
                 return
 
 
@@ -155,14 +157,17 @@ def _offers(records: RecordSet, field: Field, title: Field | None, styles: set[s
         yield kind
         return
     if records.layout == "cross" and not given:
-        yield {"row": "row", "up": "column"}.get(field.relation, "value")
+        name = {"row": "row", "up": "column"}.get(field.relation, "value")
+        yield name if name == "value" or _kind(field) not in ("time", "date", "year") else _kind(field)
     is_heading = field is title and any(it.tag in HEADING_TAGS for it in _line(records, field))
     yield from () if is_heading and cell.page.view.slot(cell.element) is None else labels
-    yield from ["old price"] * (is_struck(cell.element) and _kind(field) == "price")
+    yield from ["old price"] * is_old_price(field)
     is_head = records.layout == "rotated" and cell.element is records.records[0].seed
     yield from ["title"] * (field is title or is_head)
     if title and cell.reading[0] == "@" and _completes(field, title):
         yield "full title"
+    if cell.element.tag == "time" and not cell.element.get("class") and _kind(field) != "text":
+        yield _kind(field)
     yield from given
     yield from _icon_names(records, field)
     yield _unit(field)
@@ -173,6 +178,8 @@ def _offers(records: RecordSet, field: Field, title: Field | None, styles: set[s
         yield "group" if field.relation == "above" else "page title"
     is_bold = cell.element.tag in ("b", "strong") or "bold" in cell.element.get("class", "")
     yield "title" * (title is None and is_bold and _kind(field) == "text")
+    is_badge = re.search("badge|chip|pill", cell.element.get("class", ""))
+    yield "badge" * bool(is_badge and _kind(field) == "text")
     yield _kind(field)
 
 
@@ -208,7 +215,9 @@ def _unmarked_header(records: RecordSet, field: Field) -> Iterator[str]:
     head = first.getprevious() if first.getprevious() is not None else first.getparent().getprevious()
     while head is not None and len(head) == 1:
         head = head[0]
-    if head is not None and head.tag == row.tag and len(head) == len(row) and is_small(head):
+    if head is None or next(head.iter("time", *HEADING_TAGS[1:4]), None) is not None:
+        return  # A record of another sort.
+    if head.tag == row.tag and len(head) == len(row) and is_small(head):
         column = next(it for it in (cell.element, *cell.element.iterancestors()) if it.getparent() is row)
         if (top := head[row.index(column)]).tag in (column.tag, "th"):
             yield as_label(text_of(top))

@@ -18,6 +18,7 @@ _CHALLENGE = re.compile(r"captcha|challenge-(?:form|platform)|cf-turnstile|_Inca
 _EMPTY_HOLDER = (
     "//*[self::main or self::tbody or self::app-root or @id='root' or @id='app' or @id='__next'"
     " or @id='__nuxt'][not(*)][string-length(normalize-space()) < 30]"
+    " | //*[contains(@class, 'skeleton') or @aria-busy='true'][not(normalize-space())]"
 )
 _SCRIPTS = "//script[not(contains(@type, 'json'))]"
 _WAITING = re.compile(r"(?:enable|requires?|needs?|turn on) javascript|\bloading\b", re.IGNORECASE)

@@ -17,6 +17,7 @@ from scrapy_nary.page.text import CODE_TAGS
 NAMING_ATTRIBUTES = ("itemprop", "property", "data-testid", "data-test", "data-qa", "data-label", "name")
 DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|(?:\d\d?\S{0,2} [^\W\d]{3,}|[^\W\d]{3,}\.? \d\d?\w{0,2})\.?,? \d{4}\b"
 DURATION = re.compile(r"min|hour|sec|day|week|month|year|мин|час", re.IGNORECASE)
+PRICE = re.compile(r"\D{0,4}[$€£¥₹₽₩₺₴] ?\d[\d.,' ]*\D{0,4}|\d[\d.,' ]*(?:[$€£¥₹₽₩₺₴]|zł|Kč|kr)\.?")
 RATING_CLASS = re.compile(r"(?:[Ss]tars?|[Rr]ating)[ _-]+(\d[\d._-]*|(?i:one|two|three|four|five))(?!\S)")
 
 _MARKING = frozenset({"id", *NAMING_ATTRIBUTES})

@@ -14,6 +14,9 @@ _SEPARATOR = re.compile(rf"({_SIGN}|,?\s[^\W\d_]{{3,}}:\s)")
 _EDGE = rf"{_SIGN}|[,;]\s|\s[–—-]\s"
 _FIGURE = r"\d+(?:[.,' ]\d+)*"
 _YEAR = r"(?:19|20)\d\d"
+_STAMP = r"\d+-\w+-\d+ \d\d:\d\d"
+_SIZE = r"(?:[\d.]+[KMGT]?|-)"
+_LEAD = re.compile(r"^\w+: ")
 _MAX_PARTS = 5
 _MAX_LENGTH = 120
 _MAX_FORM = 12  # Characters, besides the figure.
@@ -25,13 +28,12 @@ def parts_of(field: Field) -> Iterator[Field]:
     cells = field.cells
     if field.reading[0] == "@" or field.line or field.relation == "json" or len(field.values) < 3:
         return
-    if field.first.element.tag in ("a", *HEADING_TAGS) or sum(
-        len(it.value) for it in cells.values()
-    ) > _MAX_LENGTH * len(cells):
+    is_title = field.first.element.tag in ("a", *HEADING_TAGS) and field.reading != "tail"
+    if is_title or sum(len(it.value) for it in cells.values()) > _MAX_LENGTH * len(cells):
         return
     texts = [cell.value for cell in cells.values()]
     taken: set[tuple[int, str]] = set()
-    cuts = [] if field.regexp else [*_by_form(texts), *_by_place(texts)]
+    cuts = [] if field.regexp else [*_by_form(texts), *_by_place(texts), *_in_listing(texts)]
     read = flat_reader(field.reading)
     for regexp, label in [*cuts, *_in_byline([read(it.element) for it in cells.values()])]:
         find = re.compile(regexp).search
@@ -48,10 +50,17 @@ def _in_byline(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
     """The date among other words, and the name after "by"."""
     dates = [match for text in texts if (match := re.search(rf"\b({DATE})", text))]
     if len(dates) >= _STEADY * len(texts) and any(
-        sum(map(str.isalpha, it.string.replace(it[0], ""))) > 3 for it in dates
+        sum(map(str.isalpha, _LEAD.sub("", it.string.replace(it[0], "")))) > 3 for it in dates
     ):
         yield rf"\b({DATE})", "date"
         yield rf"\b[Bb]y:?\s(\D+?)(?:\s(?:on|in|at)\s|{_EDGE}|\s(?:{DATE})|$)", "author"
+
+
+def _in_listing(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The time and the size of a file, which only spaces part."""
+    if 2 * sum(bool(re.fullmatch(rf"{_STAMP} {_SIZE}", it)) for it in texts) > len(texts):
+        yield rf"^({_STAMP})", "modified"
+        yield rf"^{_STAMP} ({_SIZE})$", "size"
 
 
 def _by_form(texts: Sequence[str]) -> Iterator[tuple[str, str]]:

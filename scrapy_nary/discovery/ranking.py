@@ -1,5 +1,6 @@
 """Which of a page's tables is the one that it was made to show."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,13 +8,14 @@ from dataclasses import replace
 from scrapy_nary.discovery.columns import choose_columns, is_in_sentence, is_link
 from scrapy_nary.discovery.detail_pages import detail_score, with_facts
 from scrapy_nary.discovery.fields import Field, fields_of
-from scrapy_nary.discovery.grids import evenness, grid_sets
+from scrapy_nary.discovery.grids import evenness, grid_sets, time_column
 from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.discovery.tables import Table, weight_of, width_of
 from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.page.readings import IMAGE
 
+_FILE_NAME = re.compile(r".+(?:\.\w{1,5}|/)")
 _MAX_SETS = 14
 _RECORD_TEXTS = 50
 _MENU_LENGTH = 80  # Characters.
@@ -46,14 +48,20 @@ def _holds_facts(site: Site, outer: Table, inner: Table) -> bool:
         for record in inner.records.records
     )
     texts = sum(site.text_count(record.seed) for record in inner.records.records)
-    if None in holders or sum(map(site.text_count, holders)) < texts + len(holders) / 2:
+    has_own_link = any(it.reading == "@href" and it.first.element in seeds for it in outer.columns)
+    if None in holders or not (
+        has_own_link or sum(map(site.text_count, holders)) >= texts + len(holders) / 2
+    ):
         return False
+    if set(holders.values()) == {2}:
+        return True
+    if any(it.reading == "@href" and len(it.values) > 0.9 * count for it in own):
+        return False  # Records in groups, each with a page of its own.
     has_labels = any(
         it.reading == "text" and len(it.cells) > 0.9 * count and len(it.values) < 2 * max(holders.values())
         for it in own
     )
-    are_sides = set(holders.values()) == {2}
-    return are_sides or (has_labels and count > 2 * max(holders.values()))
+    return has_labels and count > 2 * max(holders.values())
 
 
 def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool:
@@ -86,9 +94,8 @@ def _is_menu(site: Site, table: Table) -> bool:
         return True
     is_template = sum(map(site.is_template, values)) >= 0.8 * len(values)
     has_pictures = any(it.reading in ("@src", "@style", IMAGE) for it in table.columns)
-    is_few_words = (
-        len(texts) < 2 and not has_pictures and sum(map(len, values)) < _MENU_LENGTH * len(site.pages)
-    )
+    are_words = not (has_pictures or (values and all(map(_FILE_NAME.fullmatch, values))))
+    is_few_words = len(texts) < 2 and are_words and sum(map(len, values)) < _MENU_LENGTH * len(site.pages)
     return is_template or is_few_words or 2 * sum(site.is_in_margin(it.seed) for it in records) > len(records)
 
 
@@ -102,15 +109,41 @@ def _lists(finder: RecordFinder) -> Iterator[Table]:
     for tree, count in ("page", _MAX_SETS), ("json", 3):
         best = 0.0
         promise = {
-            it: finder.weight(it) * _smallness(finder.site, it) for it in finder.sets if it.tree == tree
+            it: finder.weight(it) * _smallness(finder.site, it)
+            for it in finder.sets
+            if it.tree == tree and not _is_source_code(it)
         }
         for records in sorted(promise, key=lambda it: -promise[it])[:count]:
             if promise[records] < best / 30:
                 break
-            yield (table := table_of(finder, records))
+            yield (table := _with_variants(finder, records))
             best = max(best, table.score)
     for records in sorted(grid_sets(finder), key=finder.weight, reverse=True)[:3]:
         yield table_of(finder, records)
+
+
+def _with_variants(finder: RecordFinder, records: RecordSet) -> Table:
+    """The table, with those variants of its records that have nearly all the usual columns."""
+    if (whole := finder.completed(records)) is records:
+        return table_of(finder, records)
+    table, seeds = table_of(finder, whole), {it.seed for it in records.records}
+    known = {n for n, it in enumerate(whole.records) if it.seed in seeds or it.seed.getparent() in seeds}
+    own = (it.cells for it in table.columns if it.relation == "inside")
+    usual = [cells for cells in own if len(known.intersection(cells)) > 0.9 * len(known)]
+    kept = tuple(
+        record
+        for number, record in enumerate(whole.records)
+        if number in known or sum(number in cells for cells in usual) > 0.7 * len(usual)
+    )
+    if len(kept) == len(whole.records):
+        return table
+    return table_of(finder, replace(whole, records=kept) if len(kept) > len(known) else records)
+
+
+def _is_source_code(records: RecordSet) -> bool:
+    """The lines and coloured words of a listing are one text."""
+    seed = records.records[0].seed
+    return seed.tag == "span" and next(seed.iterancestors("pre", "code"), None) is not None
 
 
 def table_of(finder: RecordFinder, records: RecordSet) -> Table:
@@ -176,11 +209,13 @@ def _has_row_headers(site: Site, records: RecordSet) -> bool:
 
 
 def _are_headers_data(site: Site, records: RecordSet) -> bool:
-    """Whether the column headers are figures such as years, or differ from page to page."""
+    """Whether the column headers are figures such as years, differ from page to page, or head a timetable."""
     first = records.records[0]
     if not ((at := first.page.view.slot(first.seed)) and at.grid.marked_header_rows):
         return False  # The first row may be a record.
     heads = {site.text(record.parts[0]) for record in records.records}
+    if len(heads) > 2 and time_column(first.page, at.grid) is not None and _are_cells_alike(site, records):
+        return True
     if (
         len(heads) > 3
         and len(kinds := set(map(kind_of, filter(None, heads)))) == 1
@@ -188,6 +223,16 @@ def _are_headers_data(site: Site, records: RecordSet) -> bool:
     ):
         return True
     return _do_heads_vary(site, records) and not _are_rows_fields(site, records)
+
+
+def _are_cells_alike(site: Site, records: RecordSet) -> bool:
+    """Whether each cell is a record of several texts, or a week of columns has the same words."""
+    cells = [(site.text(it.seed), site.text(it.parts[0])) for it in records.records]
+    columns = Counter(text for text, _ in set(cells) if kind_of(text) == WORDS)
+    several = sum(site.text_count(it.seed) > 1 for it in records.records)
+    is_week = len({head for _, head in cells}) >= 5
+    shared = sum(columns[text] > 1 for text, _ in cells)
+    return several > 0.8 * len(cells) or (is_week and 2 * shared > len(cells))
 
 
 def _do_heads_vary(site: Site, records: RecordSet) -> bool:

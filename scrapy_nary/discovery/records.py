@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from scrapy_nary.discovery.groups import Group, Groups
-from scrapy_nary.discovery.pages import Site
+from scrapy_nary.discovery.pages import Site, likeness
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex
@@ -18,6 +18,8 @@ from scrapy_nary.page.tree import lineage
 Layout = Literal["list", "flat", "rotated", "cross", "detail"]
 
 _MAX_RUN = 30
+_MAX_SHAPES = 6
+_ITEM_TAGS = ("li", "article")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +83,61 @@ class RecordFinder:
         if len(found) <= len(seeds):
             return records
         return RecordSet("list", tuple(Record(site.page_of[it], it) for it in found))
+
+    def completed(self, records: RecordSet) -> RecordSet:
+        """A list with the variants of its records, such as a card on sale or a featured one.
+
+        They have a class that all the records have, and stand among them or look much like them.
+        Flat records whose parts are such variants are a list too.
+        """
+        site, seeds = self.site, [it.seed for it in records.records]
+        tag, marks = seeds[0].tag, frozenset.intersection(*map(site.marks, seeds))
+        if records.tree != "page" or tag in ("tr", *CELL_TAGS):
+            return records
+        parents, groups = set(map(_parent, seeds)), {self.groups.of[it] for it in seeds}
+        if records.layout == "list" and (cards := self._cards_in(seeds, parents)):
+            return self._as_list(cards)
+        shapes = [it for it, _ in Counter(map(site.shape, seeds)).most_common(_MAX_SHAPES)]
+        taken = {it for seed in seeds for it in (*seed.iterancestors(), *seed.iter(tag))}
+        known = {tuple(site.texts(it)[:2]) for it in seeds}
+
+        def is_variant(element: Element) -> bool:
+            own, shape = site.marks(element), site.shape(element)
+            if _parent(element) in parents:
+                overlap = max(len(shape & it) / max(min(len(shape), len(it)), 4) for it in shapes)
+                return (not own.isdisjoint(marks) or (tag in _ITEM_TAGS and not marks)) and overlap > 0.6
+            is_new = tuple(site.texts(element)[:2]) not in known and not site.is_in_margin(element)
+            is_alike = len(shape) > 3 and any(likeness(shape, it) >= 0.75 for it in shapes)
+            return bool(marks) and marks < own and is_new and is_alike
+
+        found = [
+            it
+            for group in self.groups.all
+            if group.parent and group.elements[0].tag == tag and group not in groups
+            for it in group.elements
+            if it not in taken and site.text_count(it) and is_variant(it)
+        ]
+        parts = {it for record in records.records for it in record.parts[1:]}
+        if not found or (parts and 2 * len(parts.intersection(found)) < len(parts)):
+            return records
+        return self._as_list([*seeds, *found])
+
+    def _cards_in(self, seeds: Sequence[Element], parents: set[Element]) -> list[Element]:
+        """The card that fills each seed, and those that the seeds' siblings wrap in more. Else none."""
+        site = self.site
+        cards = [children[0] for it in seeds if len(children := site.children(it)) == 1]
+        if len(cards) < len(seeds) or len(set(map(site.marks, cards))) > 1 or len(site.shape(cards[0])) < 4:
+            return []
+        marks, own = site.marks(cards[0]), set(seeds)
+        others = (it for parent in parents for it in site.children(parent) if it not in own)
+        held = ([it for it in other.iter(cards[0].tag) if site.marks(it) == marks] for other in others)
+        more = [some[0] for some in held if marks and len(some) == 1 and some[0] in self.groups.of]
+        return [*cards, *more] if more else []
+
+    def _as_list(self, seeds: Sequence[Element]) -> RecordSet:
+        return RecordSet(
+            "list", tuple(Record(self.site.page_of[it], it) for it in self.groups.in_order(seeds))
+        )
 
     def around(self, element: Element) -> list[tuple[RecordSet, Record]]:
         """The records that hold an element, the innermost first, each with its set."""

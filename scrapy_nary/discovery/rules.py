@@ -120,6 +120,20 @@ class RuleWriter:
             return None
         if wanted[0].tag == "p" or sum(self.site.text(it)[0].isalpha() for it in wanted) < 0.8 * len(wanted):
             return None
+        route = self._route_to_all(field, wanted)
+        return Stage((route,)) if route else None
+
+    def paragraphs_stage(self, field: Field) -> Stage | None:
+        """For the first of several paragraphs with no element around them alone: a rule that joins them."""
+        if field.relation not in ("inside", "page") or field.reading != "text" or field.regexp:
+            return None
+        wanted = [*(it.element for it in field.cells.values()), *field.items]
+        if not field.items or any(it.tag != "p" for it in wanted):
+            return None
+        route = self._route_to_all(field, wanted)
+        return Stage((replace(route, joined=True),)) if route else None
+
+    def _route_to_all(self, field: Field, wanted: Sequence[Element]) -> Route | None:
         route = Route(RouteScope(field.relation), wanted[0].tag, nth=0)
         own = set(wanted)
         pools = self._pools(route).values()
@@ -127,7 +141,7 @@ class RuleWriter:
         clause, left = self.search.clause(wanted, others, may_lose=False)
         if left or sum(map(cost, clause)) > _MAX_COST:
             return None
-        return Stage((replace(route, filter=(clause or self._plainest(wanted),)),))
+        return replace(route, filter=(clause or self._plainest(wanted),))
 
     def _list_in(self, cell: Cell) -> list[Element]:
         """The children, if they have all of the value, and one text each."""

@@ -7,11 +7,11 @@ from itertools import groupby
 
 from scrapy_nary.discovery.alignment import Slot
 from scrapy_nary.discovery.cuts import is_day
-from scrapy_nary.discovery.pages import DURATION, Site
+from scrapy_nary.discovery.pages import DURATION, PRICE, Site, is_struck
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.kinds import WORDS, kind_of
-from scrapy_nary.page.labels import as_label
+from scrapy_nary.page.labels import HEADING_TAGS, as_label
 from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS
@@ -63,6 +63,9 @@ class Texts:
         site, records = self.site, len(slot.elements)
         varying = [it for it in parts if it.others or not self._is_constant(it, records)]
         items = [element for it in varying for element in (*it.elements.values(), *it.others)]
+        struck = (it for it in items if is_struck(it) and not is_struck(it.getparent()))
+        if any(PRICE.fullmatch(site.text(it)) for it in struck):
+            return False
         is_uneven = any(it.others or len(it.elements) < 0.9 * records for it in varying)
         if is_uneven and len(items) > records and len({(it.tag, it.get("class")) for it in items}) == 1:
             is_list = items[0].tag == "a" or any(it.others for it in varying)
@@ -115,6 +118,8 @@ class Texts:
         """The tag of a single text with no label, and whether it is words."""
         first = slot.first
         is_named = slot.label or slot.regexp or slot.others or icons_of(first, self.site.page_of[first].view)
+        if first.tag in HEADING_TAGS and not is_named:
+            return "heading", True  # That of a featured record may be larger.
         if is_named or self.site.text_count(first) != 1 or not (text := self.site.text(first)):
             return None
         return first.tag, kind_of(text) == WORDS

@@ -20,7 +20,7 @@ _PAGE_NUMBER = re.compile(
 )
 _PAGE_PARAMETER = re.compile(rf"{_PAGE_NUMBER.pattern}|page\w*=\d|[?&](?:cursor|after|before)=")
 _DIGITS = re.compile(r"\d+")
-_NOT_STEM = re.compile(r"\.\w{2,5}$|index|default|[\W\d_]+")
+_NOT_STEM = re.compile(r"\.\w{2,5}$|index|default|[\W\d_]")
 _MOST_ALIKE = 2  # A pager above the list and one below. More links of one wording belong to the records.
 _PAGER_DEPTH = 3
 
