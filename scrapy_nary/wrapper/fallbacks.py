@@ -101,11 +101,12 @@ def apply_fallbacks(stages: Sequence[Stage], columns: list[Hits], frame: Frame) 
                 for number, hit in zip(numbers, follow(route, frame, numbers), strict=True):
                     if hit and _may_fill(hit, stage):
                         offers[number].append((index, hit, evidence))
+    wanted = {hit.element for offered in offers.values() for _, hit, _ in offered}
     owners = {
         (hit.element, str(hit.value)): index
-        for index, column in enumerate(columns if any(offers.values()) else ())
+        for index, column in enumerate(columns if wanted else ())
         for hit in column
-        if hit and not has_slipped(hit, stages[index])
+        if hit and hit.element in wanted and not has_slipped(hit, stages[index])
     }
     for number, offered in offers.items():
         row = [column[number] for column in columns]

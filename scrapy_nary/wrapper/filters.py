@@ -180,6 +180,9 @@ def _has(name: str, value: str) -> Check:
     values = PROPERTIES[name]
     if name in ("label", "own-label"):  # Most elements are ruled out by the text alone.
         return lambda view, it: words_before(it, view)[0] == value and value in values(it, view)
+    if name == "unit":  # libxml2 reads a box's text far sooner than `text_of`.
+        word = value.casefold()
+        return lambda view, it: word in _whole_text(it).casefold() and value in values(it, view)
     if name == "link-path":
         return lambda view, it: value in (it.get("href") or it.get("src") or "") and value in values(it, view)
     if name == "wording":
@@ -187,6 +190,10 @@ def _has(name: str, value: str) -> Check:
     if name == "header-part":
         return lambda view, element: any(value in header for header in values(element, view))
     return lambda view, element: value in values(element, view)
+
+
+def _whole_text(element: Element) -> str:
+    return etree.tostring(element, method="text", encoding=str, with_tail=False)
 
 
 def _is_at(position: int, view: View, element: Element) -> bool:

@@ -13,7 +13,6 @@ from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.class_index import all_with_class, first_with_class
 from scrapy_nary.wrapper.filters import (
     ANY_TAG,
-    UPWARD,
     Check,
     Clause,
     Filter,
@@ -55,13 +54,6 @@ def _short_cut(tag: str, rule: Filter, in_order: bool, is_root: bool) -> tuple[_
     if split := split_on_class(rule):
         find, (test, rest) = all_with_class if in_order else first_with_class, split
         return lambda top, view: find(top, tag, test, view), compile_filter(rest)
-    for above in clause if is_root else ():
-        if (
-            above.axis in UPWARD
-            and above.value.startswith("id=")
-            and (named := _with_attribute(ANY_TAG, above))
-        ):
-            return partial(_below, tag, named), check
     if tag == "a" and (link := positive(clause, "self", "link-path", "link-start")):
         return partial(_by_link, link.value), check
     if is_root and (after := positive(clause, "self", "after")):
@@ -173,19 +165,10 @@ def _with_attribute(tag: str, test: Test) -> _Search | None:
     Python takes the step back, since libxml2 would compare each element with all that it has found.
     """
     name, _, value = test.value.partition("=")
-    if (
-        test.property != "attribute"
-        or test.negated
-        or not value.isprintable()
-        or not (_is_name(name) and _is_tag(tag))
-    ):
+    if not (value.isprintable() and _is_name(name) and _is_tag(tag)):
         return None
     query = _xpath(f"descendant-or-self::{tag}/@{name}[. = $value]")
     return lambda top, view: (it.getparent() for it in query(top, value=value))
-
-
-def _below(tag: str, holders: _Search, top: Element, view: View) -> Iterator[Element]:
-    return _distinct(element for holder in holders(top, view) for element in holder.iterdescendants(tag))
 
 
 def _narrowing(tag: str, clause: Clause) -> tuple[etree.XPath, etree.XPath] | None:

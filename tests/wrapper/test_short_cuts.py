@@ -35,7 +35,7 @@ ATTRIBUTES += ['style="display: none"']
 # The properties that have a short cut, and some that have none.
 NAMES = """tag class classes class-stem class-word id-stem attribute link-start link-path position hidden
 label own-label after caption text starts word kind row-header row-header-word row-header-gist
-header table-header children icon icon""".split()
+header table-header children icon icon unit""".split()
 
 
 def markup(rng, depth=3):
