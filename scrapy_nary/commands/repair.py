@@ -97,11 +97,18 @@ def _some_of(paths: list[str]) -> list[Document]:
 
 
 def _refuse(error: RepairError, options: argparse.Namespace) -> None:
-    hint = "" if options.known else " an earlier crawl's output as --known, or"
+    hints = [
+        "Give pages that show these values, or label the pages and run `scrapy nary train`.",
+        "If the site has dropped a column, train a wrapper without it.",
+    ]
+    if not options.known:
+        hints.insert(0, "An earlier crawl's output, given as --known, may settle it.")
+    elif not error.known:
+        hints.insert(0, f"No row of {options.known} is on these pages. Save pages that its crawl covered.")
     lines = [
         f"error: cannot be sure of {counted(len(error.doubts), 'column')}; {options.output} is not written",
         *(f"  {line}" for line in str(error).splitlines()),
-        f"Give{hint} pages that show these values; or label the pages and run `scrapy nary train`.",
+        *hints,
     ]
     print(printable("\n".join(lines)), file=sys.stderr)
 

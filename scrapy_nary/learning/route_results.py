@@ -12,7 +12,7 @@ from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex
-from scrapy_nary.page.kinds import WORDS, fits, kind_of
+from scrapy_nary.page.kinds import WORDS, before_ellipsis, fits, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import squeeze
@@ -196,7 +196,7 @@ class RouteResults:
 
 
 def _is_cut_short(hit: Hit | None) -> bool:
-    return hit is not None and str(hit.value).endswith(("...", "…", "..>"))
+    return hit is not None and bool(before_ellipsis(str(hit.value)))
 
 
 def _box_size(index: PageIndex, element: Element) -> float:

@@ -12,11 +12,18 @@ _NUMBER = re.compile(r"(?<![\w])[-+−](?=\d)|(?<=\d)(?:[.,'’]| (?=\d{3}\b))(?
 _LETTERS = re.compile(r"[^\W\d_]+(?:[\W_]+[^\W\d_]+)*\.?")
 _LINK = re.compile(r"(?:https?:|\.{0,2}/\w|[\w./-]+\.(?:html?|php|aspx?|cgi|pl|jpe?g|png|gif|pdf)\b|\?\w)\S*")
 _PLACEHOLDER = re.compile(r"[-‐‑‒–—―−_.…·•?/\s]+|n[/.]\s?[ad]\.?|tb[acd]", re.IGNORECASE)
+_ELLIPSIS = re.compile(r"[\[(]?(?:…|\.\.\.)[\])]?$|\.\.>$")
 
 
 def is_placeholder(value: str) -> bool:
     """Whether a text only says that there is no value, as a dash or "n/a" does."""
     return bool(_PLACEHOLDER.fullmatch(value))
+
+
+def before_ellipsis(value: str) -> str:
+    """What is left of a text that ends as if it were cut short, or "" if it does not end so."""
+    match = _ELLIPSIS.search(value, max(len(value) - 5, 0))
+    return value[: match.start()].rstrip() if match else ""
 
 
 def kind_of(value: str) -> str:

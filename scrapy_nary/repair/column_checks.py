@@ -1,10 +1,12 @@
 """Whether each column of a draft can be trusted. A wrong wrapper is worse than none."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import combinations
 from typing import Literal
 
 from scrapy_nary.drift.clues import wording
@@ -16,13 +18,18 @@ from scrapy_nary.repair.drafts import ColumnChoice, DraftRecord
 from scrapy_nary.repair.objections import MOST, Objections
 from scrapy_nary.repair.old_rules import goes_by_wording
 from scrapy_nary.repair.rivals import rival_of
+from scrapy_nary.repair.shortened import shortened
 from scrapy_nary.wrapper.fallbacks import naming_tests
+from scrapy_nary.wrapper.profile import name_words
 
+_IN_STEP = 0.85  # The share of pairs of figures that keep their order, if they have only been updated.
+_THOUSANDS = re.compile(r"[,.'\s](?=\d{3}\b)")
+_FEW_PAIRS = 10
 _PLAIN = 8.0  # A gain that speaks for itself.
 _CHANCE = 0.02  # That so many records all lack an optional value, if the site still has it.
 
 # A column is "absent" if these records may rightly lack it, and "lost" if they should have it and have none,
-# or only other values than the old rows.
+# or only other values than the old rows, or only their beginnings.
 Verdict = Literal["sure", "unsure", "absent", "lost"]
 
 
@@ -41,7 +48,12 @@ class ColumnChecker:
 
     def checks(self) -> Iterator[ColumnCheck]:
         for target in self.search.targets:
-            yield ColumnCheck(target.name, *self._judge(target))
+            verdict, reason = self._judge(target)
+            if verdict == "sure" and (copies := shortened(target, self.records)):
+                reason += "; those that are cut short are read from a whole copy"
+                if cut := [it for it, whole in copies.items() if not whole]:
+                    verdict, reason = "lost", cut_short(cut[0].value)
+            yield ColumnCheck(target.name, verdict, reason)
 
     def _judge(self, target: RepairColumn) -> tuple[Verdict, str]:
         choice, total = self.draft.choices[target], len(self.records)
@@ -66,6 +78,13 @@ class ColumnChecker:
             return absent if may_lack else ("unsure", f"{nearest}, {objection}")
         if may_lack and not label and self._is_another_thing(target, filled):
             return absent
+        if not label and (other := self._new_label(target, candidates)):
+            in_step = self._are_in_step(target, filled)
+            if in_step is False:
+                return "lost", f"{nearest}, under {brief(other)}, which the known rows do not agree with"
+            are_old = sum(target.had(it.value) for it in candidates) >= MOST * len(candidates)
+            if not (in_step or are_old) and self._others_keep_labels(target):
+                return "unsure", f"its label is gone, and {brief(other)} may name something else"
         if rival := rival_of(self.draft, choice, trusts_order=bool(label) or self._keeps_order(target)):
             pairs = zip(choice.values, rival.values, strict=True)
             ours, theirs = next((brief(a[0]), brief(b[0])) for a, b in pairs if a and b and a != b)
@@ -106,6 +125,17 @@ class ColumnChecker:
         ]
         return target.column.values.is_wordy and 2 * sum(differs) > max(len(differs), 2)
 
+    def _are_in_step(self, target: RepairColumn, filled: Sequence[DraftRecord]) -> bool | None:
+        """Whether its figures put the records in the order that the known ones do. None if too few say."""
+        known = target.old_cells[: len(self.search.known)]
+        figures = [
+            (_figures(was), _figures(it.cells[target][0].value))
+            for it in filled[:50]
+            if it.known is not None and it.known < len(known) and (was := known[it.known])
+        ]
+        same = [(a < c) == (b < d) for (a, b), (c, d) in combinations(figures, 2) if a != c and b != d]
+        return sum(same) >= _IN_STEP * len(same) if len(same) >= _FEW_PAIRS else None
+
     def _is_telling(self, target: RepairColumn, agreed: int, compared: int) -> bool:
         """Whether that is more than a column of a few common values would agree by chance."""
         counts = target.known_keys or Counter(target.column.values.items)
@@ -136,6 +166,20 @@ class ColumnChecker:
             return naming_tests(route.filter[0])[0].value
         return ""
 
+    def _new_label(self, target: RepairColumn, candidates: Sequence[TextCandidate]) -> str:
+        """Their label in place of the column's, if it shares no word with that or the column's name."""
+        words = target.column.label_words | set(map(target.profile.salted, name_words(target.name)))
+        labels = Counter(label for it in candidates for label in it.page.clues.marked_labels(it.place))
+        usual = [label for label, count in labels.items() if count >= MOST * len(candidates)]
+        is_reworded = any(target.profile.salted(word) in words for it in usual for word in name_words(it))
+        return usual[0] if usual and target.labels and not is_reworded else ""
+
+    def _others_keep_labels(self, target: RepairColumn) -> bool:
+        """Whether the site has reworded no other label, so that this one may well be of a new field."""
+        others = [it for it in self.draft.choices.values() if it.target is not target and it.target.labels]
+        kept = [bool(self._label(it, it.candidates)) for it in others if it.candidates]
+        return len(kept) > 1 and all(kept)
+
     def _keeps_order(self, target: RepairColumn) -> bool:
         """Whether the order of values is as good a guide as it was: it is the same, and no label is lost."""
         if target.labels:
@@ -145,6 +189,14 @@ class ColumnChecker:
             cells[it][0].place.order for it in sorted(cells, key=lambda it: it.column.rank) if it.fill == 1
         ]
         return orders == sorted(orders)
+
+
+def cut_short(value: str) -> str:
+    return f"the pages cut its values short, as in one that ends {brief(value[-30:].lstrip())}"
+
+
+def _figures(text: str) -> list[int]:
+    return [int(it) for it in re.findall(r"\d{1,18}", _THOUSANDS.sub("", text))]
 
 
 def _are_alike(one: str, other: str) -> bool:

@@ -17,6 +17,7 @@ from scrapy_nary.repair.column_search import ColumnSearch
 from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.drafts import DraftRecord
 from scrapy_nary.repair.old_rules import profiled, with_old_rules
+from scrapy_nary.repair.shortened import shortened
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wrapper.extraction import run
 from scrapy_nary.wrapper.model import Wrapper
@@ -31,7 +32,8 @@ _PageLabels = dict[NewPage, list[Label]]
 class CheckedWrapper:
     """Of `labels` rows, the wrapper gives `matched`. It also gives `others`, and `strays` that look wrong.
 
-    `recall` is the share of each column's values that it reads.
+    `recall` is the share of each column's values that it reads, and `cut` has a value for each column that
+    it reads cut short.
     """
 
     wrapper: Wrapper
@@ -40,10 +42,13 @@ class CheckedWrapper:
     others: int
     strays: int
     recall: dict[str, float]
+    cut: dict[str, str]
 
     @property
     def agreement(self) -> float:
         """Like F1 on whole rows, but lower if a column that few rows have is lost."""
+        if self.cut:
+            return 0
         on_rows = 2 * self.matched / (self.labels + self.matched + self.strays + self.others / 4)
         return min(on_rows, (1 + min(self.recall.values())) / 2)
 
@@ -60,6 +65,7 @@ class Relearner:
             )
             for target, scorer in search.scorers.items()
         }
+        self._shortened = {it: shortened(it, records) for it in self._targets}
         self.labels: _PageLabels = {page: [] for page in search.pages}
         for record in records:
             labels = self.labels[record.page]
@@ -70,9 +76,11 @@ class Relearner:
         values: dict[str, Cell] = dict.fromkeys(self.search.columns)
         pins = {}
         for target in self._targets:
-            if (cell := record.cells.get(target)) and not self._is_odd(target, cell[0]):
-                values[target.name] = _cell(target, cell, record.known)
-                if record.page.index.tree_of(pin := _pin(cell[0])) == "page":  # JSON is parsed anew.
+            cell, whole = record.cells.get(target), self._shortened[target]
+            if cell and (cell[0] in whole or not self._is_odd(target, cell[0])):
+                values[target.name] = _cell(target, [whole.get(it, it.value) for it in cell], record.known)
+                # JSON is parsed anew, and the whole copies of shortened values are elsewhere.
+                if not whole and record.page.index.tree_of(pin := _pin(cell[0])) == "page":
                     pins[target.name] = pin
             elif cell or (target.fill == 1 and not target.was_null(record.known)):
                 del values[target.name]
@@ -146,7 +154,14 @@ class Relearner:
         recall = {
             it.name: read[it.name] / total[it.name] if total[it.name] else 1 for it in self.search.targets
         }
-        return CheckedWrapper(wrapper, sum(map(len, self.labels.values())), matched, others, strays, recall)
+        cut = {
+            target.name: it.value
+            for target, some in self._shortened.items()
+            for it in some
+            if found[target.name, squeezed_items(it.value)]
+        }
+        total_labels = sum(map(len, self.labels.values()))
+        return CheckedWrapper(wrapper, total_labels, matched, others, strays, recall, cut)
 
     def _is_stray(self, row: Row) -> bool:
         return self.search.profile.is_detail or any(
@@ -154,11 +169,11 @@ class Relearner:
         )
 
 
-def _cell(target: RepairColumn, candidates: Sequence[TextCandidate], known: int | None) -> Cell:
+def _cell(target: RepairColumn, texts: Sequence[str], known: int | None) -> Cell:
     """Without a comma or the like at its end, if the known row has none."""
     if target.is_list:
-        return tuple(item for candidate in candidates for item in target.items(candidate.value))
-    value = candidates[0].value
+        return tuple(item for text in texts for item in target.items(text))
+    value = texts[0]
     return next((it for it in (value, value.strip(" ,;|·")) if known in target.rows_with(it)), value)
 
 

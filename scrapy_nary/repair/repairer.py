@@ -8,7 +8,7 @@ from scrapy_nary.errors import NaryError, PageError, WrapperError
 from scrapy_nary.learning.learner import ProgressCallback
 from scrapy_nary.page.document import PageSource, parse
 from scrapy_nary.repair.candidates import NewPage
-from scrapy_nary.repair.column_checks import ColumnCheck, ColumnChecker
+from scrapy_nary.repair.column_checks import ColumnCheck, ColumnChecker, cut_short
 from scrapy_nary.repair.column_search import ColumnSearch
 from scrapy_nary.repair.new_rules import CheckedWrapper, Relearner
 from scrapy_nary.repair.records import wanted_records
@@ -20,11 +20,14 @@ _ENOUGH = 0.9
 
 
 class RepairError(NaryError):
-    """Some columns cannot be found for sure. `doubts` has the reason for each."""
+    """Some columns cannot be found for sure. `doubts` has the reason for each.
 
-    def __init__(self, doubts: Mapping[str, str]) -> None:
+    `known` is the number of known rows that have values on the pages.
+    """
+
+    def __init__(self, doubts: Mapping[str, str], known: int = 0) -> None:
         super().__init__("\n".join(f"column {name!r}: {reason}" for name, reason in doubts.items()))
-        self.doubts = dict(doubts)
+        self.doubts, self.known = dict(doubts), known
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,13 +83,13 @@ class _Attempt:
 
     def result(self, progress: ProgressCallback | None) -> Repair:
         if doubts := {it.column: it.reason for it in self.checks if it.verdict not in ("sure", "absent")}:
-            raise RepairError(doubts)
+            raise RepairError(doubts, len(self.search.known))
         absent = [it.column for it in self.checks if it.verdict == "absent"]
         if len(absent) == len(self.checks):
-            raise RepairError({it.column: it.reason for it in self.checks})
+            raise RepairError({it.column: it.reason for it in self.checks}, len(self.search.known))
         best = _best(Relearner(self.search, self.records, absent).attempts(self.old, progress))
         if best is None or best.agreement < _ENOUGH:
-            raise RepairError(_unlearnt(best, self.checks))
+            raise RepairError(_unlearnt(best, self.checks), len(self.search.known))
         reasons = {it.column: it.reason for it in self.checks}
         known = sum(it.known is not None and it.known < len(self.search.known) for it in self.records)
         return Repair(best.wrapper, reasons, known, best.labels, best.matched)
@@ -105,6 +108,8 @@ def _best(attempts: Iterable[CheckedWrapper]) -> CheckedWrapper | None:
 def _unlearnt(best: CheckedWrapper | None, checks: Sequence[ColumnCheck]) -> dict[str, str]:
     if best is None:
         return {it.column: "its values were found, but no rule reads them" for it in checks}
+    if best.cut:
+        return {column: cut_short(value) for column, value in best.cut.items()}
     given = f"{best.matched} of the {best.labels} records found, and {best.strays} wrong rows"
     return {
         min(

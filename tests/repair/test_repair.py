@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import pytest
 
@@ -7,7 +8,7 @@ from benchmarks.redesigns import redesigned
 from scrapy_nary.repair import RepairError, repair
 from tests.repair.shop import COLUMNS, HEADERS, WOODS, cards, detail, drifts, frame, products, table, trained
 
-NEW = [products(page) for page in (3, 4, 5)]
+NEW = [products(page, 5) for page in (3, 4, 5)]
 UNSEEN = products(6, 11)
 
 
@@ -165,10 +166,15 @@ def from_works(page):
     ]
 
 
+@cache
+def trained_with_depots():
+    return scrapy_nary.train([(with_depots(it, has_maker=True), it) for it in map(from_works, (1, 2))])
+
+
 @pytest.mark.parametrize("redesign", ["", "renamed", "all"])
 @pytest.mark.parametrize("known", [[], from_works(3)], ids=["alone", "known"])
 def test_a_dropped_column_is_not_filled_from_its_neighbour(redesign, known):
-    old = scrapy_nary.train([(with_depots(it, has_maker=True), it) for it in map(from_works, (1, 2))])
+    old = trained_with_depots()
     pages = [redesigned(with_depots(from_works(page), has_maker=False), redesign) for page in (3, 4, 5)]
     assert list(doubts(old, pages, known)) == ["maker"]
 
