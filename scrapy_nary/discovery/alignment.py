@@ -16,6 +16,7 @@ from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.signature import stem, step
 
 _MAX_CHILDREN = 80
@@ -23,6 +24,7 @@ _MAX_SLOTS = 160
 _MAX_UNNAMED = 8  # More like siblings than this are a list, unless every record has as many.
 _MAX_FIXED = 24
 _ITEM_TAGS = frozenset({"a", "p", "h2", "h3", "h4"})
+_BOX_TAGS = frozenset({"div", "header", "footer", "section"})
 _CURRENCY = re.compile(r"[$€£¥₹₽]")
 
 
@@ -90,6 +92,26 @@ class Aligner:
             if 2 * sum(labels.get(it) == slot.label for it in slot.elements.values()) <= len(slot.elements):
                 slot.label = ""
         return [slot for _, slot in template]
+
+    def unboxed(
+        self, children: Mapping[int, Sequence[Element]], slots: list[Slot], stops: Container[Element]
+    ) -> list[Slot]:
+        """The slots, without the boxes that only some records have around parts which the others have too."""
+        site, boxes = self.site, set[Element]()
+        for slot in slots:
+            if slot.first.tag in _BOX_TAGS and len(slot.elements) < len(children) and not slot.label:
+                inner = {_part(it) for it in site.children(slot.first)} - {"", _part(slot.first)}
+                loose = (it for it in slots if _part(it.first) in inner)
+                if any(it.elements.keys().isdisjoint(slot.elements) for it in loose) and not any(
+                    "".join(it.xpath("text()")).strip() for it in slot.elements.values()
+                ):
+                    boxes.update(slot.elements.values())
+        if not boxes:
+            return slots
+        opened = {it: [child for child in site.with_blanks(it) if child not in stops] for it in boxes}
+        return self.slots(
+            {n: [it for child in some for it in opened.get(child, [child])] for n, some in children.items()}
+        )
 
     def columns(self, rows: Mapping[int, Element]) -> list[Slot] | None:
         """The cells of table rows, by header or else by column. None if they are no such rows."""
@@ -248,6 +270,11 @@ class PlaceAligner(Aligner):
                 seen[key := (element.tag, label)] += 1
                 found.setdefault((key, seen[key]), Slot(label=label)).elements[number] = element
         return list(found.values())
+
+
+def _part(element: Element) -> str:
+    """What an element is known by, wherever it stands. Nothing for a plain one."""
+    return "heading" if element.tag in HEADING_TAGS else step(element) * bool(element.get("class"))
 
 
 def _side_by_side(rows: Iterable[Sequence[_Look]]) -> set[tuple[str, str]]:

@@ -303,6 +303,7 @@ def _is_about_other_pages(site: Site, field: Field) -> bool:
         return False
     line = [cell.element, *islice(cell.element.iterancestors(), 2)]
     names = [field.label.lower(), *(f"{it.get('rel', '')} {it.get('class', '')}" for it in line)]
+    names += [site.text(it).lower() for it in line if it.tag == "a" and " " not in site.text(it)]
     if any(it.tag in ("a", "link") for it in (*line, *cell.element[:1])) and any(
         map(_NEIGHBOUR.search, names)
     ):

@@ -38,6 +38,8 @@ def cut(texts: set[str], label: str, *, is_loose: bool) -> tuple[str, str]:
         return rf"^{_OPENING}?(.+?){_CLOSING}*$", ""
     if all(re.fullmatch(r"\([^()]+\)", it) for it in texts):
         return r"^\(?([^()]+(?=\)$)|.+$)", ""
+    if any(it.startswith(": ") for it in texts):
+        return r"^(?::\s)?(.+)$", ""
     counts = list(map(_COUNT.fullmatch, texts))
     nouns = [it[2] for it in counts if it]
     if all(counts) and len(stem := _common_start(nouns)) > 3 and not DURATION.match(stem):

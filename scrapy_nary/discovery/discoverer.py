@@ -21,7 +21,7 @@ from scrapy_nary.discovery.ranking import is_worth_offering, ranked_tables, tabl
 from scrapy_nary.discovery.records import RecordFinder
 from scrapy_nary.discovery.rules import RuleWriter
 from scrapy_nary.discovery.tables import Table
-from scrapy_nary.discovery.totals import header_tests, total_tests
+from scrapy_nary.discovery.totals import header_tests, listing_tests, total_tests
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.garbage import rare_collections
@@ -90,12 +90,14 @@ def _wrapper(finder: RecordFinder, table: Table, views: Sequence[View]) -> Wrapp
     badges = advert_badges(finder.site, table.records, table.columns)
     tests = {Test("self", "inner-text", it, negated=True) for it in badges}
     tests |= total_tests(finder.site, table.records, table.columns)
-    tests |= header_tests(table.records, table.columns)
+    tests |= header_tests(table.records, table.columns) | listing_tests(finder.site, table.records)
     search = FilterSearch(finder.site)
     if tests:
         seeds = [it.seed for it in table.records.records]
         kept = set(seeds).intersection(*(search.passing(it, seeds) for it in tests))
         records = tuple(it for it in table.records.records if it.seed in kept)
+        if not records:
+            return None
         table = table_of(finder, replace(table.records, records=records))
     writer = RuleWriter(search, table.records)
     stages = with_one_price(_stages(writer, table))

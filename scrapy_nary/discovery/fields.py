@@ -252,6 +252,8 @@ class FieldReader:
                 for number, element in slot.elements.items()
             }
             below = (slot is top and self.aligner.columns(slot.elements)) or self.aligner.slots(children)
+            if self.as_columns and slot is top and stops:
+                below = self.aligner.unboxed(children, below, stops)
             below = self.texts.in_turns(below, len(children)) if self.as_columns else below
             fields, has_lines = self._own_fields(slot, below, relation)
             if reads_tail:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
+from typing import TypeVar
 
 from scrapy_nary.discovery.pages import DURATION, NAMING_ATTRIBUTES, Site
 from scrapy_nary.page.document import Element
@@ -59,6 +60,8 @@ _NEGATION = 1.5
 _MAX_TESTS = 5
 _SAMPLE = 24
 _MAX_LOSS = 0.08
+
+_Item = TypeVar("_Item")
 
 
 class FilterSearch:
@@ -211,7 +214,7 @@ def cost(test: Test) -> float:
     return total
 
 
-def spread(items: Sequence[Element], count: int) -> list[Element]:
+def spread(items: Sequence[_Item], count: int) -> list[_Item]:
     """At most `count` of the items. The steps are uneven, so as to miss no part of a pattern."""
     if len(items) <= count:
         return list(items)

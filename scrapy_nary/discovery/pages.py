@@ -10,6 +10,7 @@ from urllib.parse import unquote_plus
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import hides
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.signature import stem
 from scrapy_nary.page.text import CODE_TAGS
@@ -28,7 +29,7 @@ _MARGIN_ROLES = frozenset(
     {"navigation", "banner", "contentinfo", "complementary", "menu", "menubar", "dialog"}
 )
 _MARGIN_NAME = re.compile(
-    r"(?<![a-z])(?:nav|navbar|navigation|menu|footer|sidebar|cookies?|modal|dropdown|pagination|pager"
+    r"(?<![a-z])(?:nav(?:bar|igation|header|footer)?|menu|footer|sidebar|cookies?|modal|dropdown|pagination|pager"
     r"|breadcrumbs?|related|similar|recommend[a-z]*|filters?|facets?)(?![a-z])"
 )
 _MARGIN_HEADING = re.compile(
@@ -39,6 +40,7 @@ _MARGIN_HEADING = re.compile(
 _OWN_ADDRESS = etree.XPath(
     "string(head/link[@rel='canonical']/@href | head/meta[@property='og:url']/@content)"
 )
+_MAY_HIDE = etree.XPath("body//*[@hidden or @style]")
 _MARGIN_WEIGHT = 0.15
 _TEMPLATE_WEIGHT = 0.05
 _LONGEST_TEXT = 150
@@ -170,13 +172,14 @@ class Site:
 
     def _weights(self, page: PageIndex) -> list[float]:
         in_page = page.spans[page.view.document.root][1]
-        weights = []
+        weights, hidden = [], _hidden(page)
         for nodes in page.nodes[:in_page], page.nodes[in_page:]:
             counts = Counter(node.text for node in nodes)
             for text, holder, _ in nodes:
                 weight = min(len(text), _LONGEST_TEXT) ** 0.5 / counts[text] ** 0.5
                 weight *= _TEMPLATE_WEIGHT if self.is_template(text) else 1
-                weights.append(weight * _MARGIN_WEIGHT if holder in self._margins else weight)
+                is_aside = holder in self._margins or holder in hidden
+                weights.append(weight * _MARGIN_WEIGHT if is_aside else weight)
         return weights
 
     @cached_property
@@ -255,6 +258,18 @@ def _filled(page: PageIndex) -> set[Element]:
             found.discard(element)
         elif element in found or end > start or tag in _EMPTY_CONTENT or is_xml or _shows_value(element):
             found.update((element, element.getparent()))
+    return found
+
+
+def _hidden(page: PageIndex) -> set[Element]:
+    """Pop-ups and the like. Rows or tabs that wait their turn have a sibling like them that shows."""
+    found: set[Element] = set()
+    for parent in dict.fromkeys(it.getparent() for it in _MAY_HIDE(page.view.document.root) if hides(it)):
+        children = [] if parent in found else list(parent.iterchildren(etree.Element))
+        shown = {(it.tag, _first_class(it.get("class", ""))) for it in children if not hides(it)}
+        for child in filter(hides, children):
+            if (child.tag, _first_class(child.get("class", ""))) not in shown:
+                found.update(child.iter())
     return found
 
 

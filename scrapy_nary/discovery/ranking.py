@@ -4,16 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from scrapy_nary.discovery.columns import choose_columns, is_in_sentence, is_link
 from scrapy_nary.discovery.detail_pages import detail_score, with_facts
 from scrapy_nary.discovery.fields import Field, fields_of
+from scrapy_nary.discovery.filters import spread
 from scrapy_nary.discovery.grids import evenness, grid_sets, time_column
 from scrapy_nary.discovery.pages import Site
 from scrapy_nary.discovery.records import RecordFinder, RecordSet
 from scrapy_nary.discovery.tables import Table, weight_of, width_of
+from scrapy_nary.discovery.texts import has_own_text
+from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import WORDS, kind_of
+from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.readings import IMAGE
+from scrapy_nary.page.text import BLOCK_TAGS
 
 _FILE_NAME = re.compile(r".+(?:\.\w{1,5}|/)")
 _MAX_SETS = 14
@@ -21,6 +27,8 @@ _RECORD_TEXTS = 50
 _MENU_LENGTH = 80  # Characters.
 _TRIFLE = 0.02
 _SCRIPT_SHARE = 0.2
+_PROSE_SHARE = 0.2
+_SAMPLE = 40
 
 
 def ranked_tables(finder: RecordFinder) -> list[Table]:
@@ -79,8 +87,12 @@ def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool
 
 
 def _is_menu(site: Site, table: Table) -> bool:
-    """A narrow list with no figures that the markup calls a menu, that every page has, or of plain words."""
+    """Links in a margin. Or a narrow list with no figures: in a margin, on every page, or of plain words."""
     records = table.records.records
+    is_in_margin = 2 * sum(site.is_in_margin(it.seed) for it in records) > len(records)
+    has_pictures = any(it.reading in ("@src", "@style", IMAGE) for it in table.columns)
+    if is_in_margin and not has_pictures and _are_links(site, table.records):
+        return True
     texts = [
         it
         for it in table.columns
@@ -93,10 +105,16 @@ def _is_menu(site: Site, table: Table) -> bool:
     if records[0].seed.tag == "p" and len(texts) < 2 and not any(map(is_link, table.columns)):
         return True
     is_template = sum(map(site.is_template, values)) >= 0.8 * len(values)
-    has_pictures = any(it.reading in ("@src", "@style", IMAGE) for it in table.columns)
     are_words = not (has_pictures or (values and all(map(_FILE_NAME.fullmatch, values))))
     is_few_words = len(texts) < 2 and are_words and sum(map(len, values)) < _MENU_LENGTH * len(site.pages)
-    return is_template or is_few_words or 2 * sum(site.is_in_margin(it.seed) for it in records) > len(records)
+    return is_template or is_few_words or is_in_margin
+
+
+def _are_links(site: Site, records: RecordSet) -> bool:
+    """Whether the records are little but links, most of them of one text."""
+    elements = [it for record in records.records for it in record.elements]
+    links = [site.text_count(link) for it in elements for link in it.iter("a")]
+    return sum(links) > 0.8 * sum(map(site.text_count, elements)) and 2 * links.count(1) > len(links)
 
 
 def _values(table: Table) -> set[str]:
@@ -109,7 +127,7 @@ def _lists(finder: RecordFinder) -> Iterator[Table]:
     for tree, count in ("page", _MAX_SETS), ("json", 3):
         best = 0.0
         promise = {
-            it: finder.weight(it) * _smallness(finder.site, it)
+            it: finder.weight(it) * _smallness(finder.site, it) * _standing(finder.site, it)
             for it in finder.sets
             if it.tree == tree and not _is_source_code(it)
         }
@@ -138,6 +156,29 @@ def _with_variants(finder: RecordFinder, records: RecordSet) -> Table:
     if len(kept) == len(whole.records):
         return table
     return table_of(finder, replace(whole, records=kept) if len(kept) > len(known) else records)
+
+
+def _standing(site: Site, records: RecordSet) -> float:
+    """Rows under headers are surely records. Words marked in sentences, or an article's blocks, hardly."""
+    first, some = records.records[0], spread(records.records, _SAMPLE)
+    if first.seed.tag == "tr":
+        at = next(filter(None, map(first.page.view.slot, site.children(first.seed)[:1])), None)
+        return 2 if at and at.grid.marked_header_rows else 1
+    if first.seed.tag not in BLOCK_TAGS:
+        return _PROSE_SHARE if 2 * sum(_is_in_paragraph(it.seed) for it in some) > len(some) else 1
+    if records.layout == "flat" and first.seed.tag not in (*HEADING_TAGS, "dt", "hr", "br"):
+        runs = [it.parts for it in some]
+        is_uneven = 2 * max(Counter(map(len, runs)).values()) <= len(runs)
+        if is_uneven and 2 * sum(part.tag == "p" for it in runs for part in it[1:]) > sum(map(len, runs)):
+            return _PROSE_SHARE
+    return 1
+
+
+def _is_in_paragraph(element: Element) -> bool:
+    """Whether it is part of one running line, with words or commas between its parts."""
+    line = takewhile(lambda it: it.tag not in BLOCK_TAGS, (element, *element.iterancestors()))
+    block = list(line)[-1].getparent()
+    return block is not None and block.tag == "p" and has_own_text(block) and block.find(".//br") is None
 
 
 def _is_source_code(records: RecordSet) -> bool:
@@ -177,13 +218,10 @@ def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -
         len(it.cells) > 0.8 * count and (it.line or (it.reading == "@href" and not is_in_sentence(it.first)))
         for it in columns
     ):
-        return score * 0.2  # Paragraphs are mostly one text.
-    if (
-        first.tag == "tr"
-        and site.children(first)
-        and (at := records.records[0].page.view.slot(site.children(first)[0]))
-    ):
-        return score * (2 if at.grid.marked_header_rows else 1)
+        return score * _PROSE_SHARE  # Paragraphs are mostly one text.
+    score *= _standing(site, records)
+    if first.tag == "tr":
+        return score
     return score * _smallness(site, records) * min(0.3 + 1.4 * _regularity(finder, records, columns), 1)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal
 
 from scrapy_nary.discovery.groups import Group, Groups
@@ -117,10 +118,51 @@ class RecordFinder:
             for it in group.elements
             if it not in taken and site.text_count(it) and is_variant(it)
         ]
+        if not found and records.layout == "list" and (led := self._with_leads(seeds)):
+            return self._as_list(led)
         parts = {it for record in records.records for it in record.parts[1:]}
         if not found or (parts and 2 * len(parts.intersection(found)) < len(parts)):
             return records
         return self._as_list([*seeds, *found])
+
+    def _with_leads(self, seeds: Sequence[Element]) -> list[Element]:
+        """The records, or the cards that fill them, with the lead stories above them. Else none.
+
+        A lead story may share no class with them. It has their sorts of text, and a title with a like link.
+        """
+        site = self.site
+        links = [link for it in seeds for link in _title_links(it)[:1]]
+        sorts = set.intersection(*map(self._sorts_of_text, seeds[:_MAX_RUN]))
+        if len(links) < len(seeds) or len(sorts) < 3:
+            return []
+        known = {it.get("href", "") for it in links}
+        depths = {it.count("/") for it in known}
+        around = {it for seed in seeds for it in seed.iterancestors()}
+        above = [
+            link
+            for page, first in {site.page_of[it]: it for it in reversed(seeds)}.items()
+            for link in _title_links(page.view.document.root)
+            if page.number[link] < page.number[first] and not site.is_in_margin(link)
+            if link.get("href") not in known and link.get("href", "").count("/") in depths
+        ]
+        fillings = [children[0] for it in seeds if len(children := site.children(it)) == 1]
+        for cards in seeds, fillings:
+            if len(cards) == len(seeds) and len({it.tag for it in cards}) == 1:
+                lines = (
+                    takewhile(lambda it: it not in around, it.iterancestors(cards[0].tag)) for it in above
+                )
+                boxes = (
+                    next((it for it in line if sorts <= self._sorts_of_text(it)), None) for line in lines
+                )
+                leads = [it for it in boxes if it is not None and len(_title_links(it)) == 1]
+                if leads := [it for it in leads if it in self.groups.of]:
+                    return [*cards, *leads]
+        return []
+
+    def _sorts_of_text(self, element: Element) -> set[str]:
+        page = self.site.page_of[element]
+        tags = (node.holder.tag for node in page.nodes[slice(*page.spans[element])])
+        return {"a" if it in HEADING_TAGS else it for it in tags}
 
     def _cards_in(self, seeds: Sequence[Element], parents: set[Element]) -> list[Element]:
         """The card that fills each seed, and those that the seeds' siblings wrap in more. Else none."""
@@ -232,6 +274,10 @@ def _parent(element: Element) -> Element:
     while parent.tag == "tbody":
         parent = parent.getparent()
     return parent
+
+
+def _title_links(element: Element) -> list[Element]:
+    return [link for it in element.iter(*HEADING_TAGS) for link in it.findall(".//a[@href]")[:1]]
 
 
 def _outranks(element: Element, seed: Element) -> bool:

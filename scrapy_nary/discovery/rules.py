@@ -65,8 +65,19 @@ class RuleWriter:
             ]
         for test in tests:
             others = self.search.passing(test, others)
-        clause, _ = self.search.clause(seeds, others, may_lose=False)
-        return Seed(tag, ((*(clause or self._plainest(seeds)), *sorted(tests)),), tree)
+        clauses = (
+            self.search.clause(some, others, may_lose=False)[0] or self._plainest(some)
+            for some in self._sorts(seeds, others)
+        )
+        return Seed(tag, tuple((*it, *sorted(tests)) for it in clauses), tree)
+
+    def _sorts(self, seeds: list[Element], others: Sequence[Element]) -> list[list[Element]]:
+        """Lead stories with none of the records' classes get a clause of their own."""
+        usual = Counter(map(self.site.marks, seeds)).most_common(1)[0][0]
+        leads = [it for it in seeds if usual.isdisjoint(self.site.marks(it))]
+        if not (others and 0 < len(leads) <= min(len(self.site.pages), len(seeds) / 3)):
+            return [seeds]
+        return [[it for it in seeds if it not in leads], leads]
 
     def _kind_of(self, element: Element) -> object:
         """An element among the records that is of their kind is one too, though its content is unusual."""

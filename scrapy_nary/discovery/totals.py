@@ -1,5 +1,7 @@
-"""Rows of a table that are no records of it: its totals, and its header once more."""
+"""Rows of a table that are no records of it: its totals, its header, and the way up from a folder."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
@@ -12,6 +14,9 @@ from scrapy_nary.page.labels import as_label
 from scrapy_nary.tables.reader import FileRow
 from scrapy_nary.tables.totals import Totals, has_total_word, is_total_label
 from scrapy_nary.wrapper.filters import Test
+
+_SORTING = re.compile(r"\?C=\w[;&]O=\w.*")
+_MAX_OPENING = 5
 
 
 def total_tests(site: Site, records: RecordSet, columns: Sequence[Field]) -> set[Test]:
@@ -42,6 +47,27 @@ def header_tests(records: RecordSet, columns: Sequence[Field]) -> set[Test]:
     if len(named) < 2 or records.records[0].seed.tag != "tr" or not rows[0] or rows[0] != rows[1]:
         return set()
     return {Test("child", "text", as_label(named[0].label), negated=True)}
+
+
+def listing_tests(site: Site, records: RecordSet) -> set[Test]:
+    """Tests that only the lines above a folder's files fail: links that sort it, or lead to its parent."""
+    tests, places = set(), Counter[object]()
+    for record in records.records:
+        places[record.page] += 1
+        links = (it for part in record.elements for it in part.iter("a"))
+        if places[record.page] > _MAX_OPENING or (link := next(links, None)) is None:
+            continue
+        text, seed = site.text(link), record.seed
+        axis = "self" if link is seed else "next" if link is seed.getnext() else "descendant"
+        if _SORTING.fullmatch(address := link.get("href", "")):
+            tests.add(Test(axis, "link-start", address[:3], negated=True))
+        elif address in ("..", "../") or text.lower().rstrip("/") == "parent directory":
+            tests.add(
+                Test(axis, "attribute", f"href={address}", negated=True)
+                if address[:2] == ".."
+                else Test(axis, "text", as_label(text), negated=True)
+            )
+    return tests
 
 
 def _label(site: Site, row: Element) -> str:
