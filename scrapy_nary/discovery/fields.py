@@ -152,6 +152,21 @@ def _as_heading(records: RecordSet, field: Field) -> Field:
     return replace(field, cells=filled, relation="above")
 
 
+def _without_heading(field: Field) -> Field:
+    """The heading that opens a section in every record names its text, and is no part of it."""
+    firsts = [it.page.nodes[it.page.spans[it.element][0]] for it in field.cells.values()]
+    label = firsts[0].text
+    if (
+        field.regexp
+        or len(firsts) < 2
+        or any(it.text != label or it.holder.tag not in HEADING_TAGS for it in firsts)
+    ):
+        return field
+    regexp = rf"^(?:{re.escape(label)}\s)?(.+)$".replace(r"\ ", r"\s")
+    cells = {n: it._replace(value=it.value.removeprefix(f"{label} ")) for n, it in field.cells.items()}
+    return replace(field, cells=cells, label=as_label(label), regexp=regexp)
+
+
 def _loose_lines(finder: RecordFinder, parts: Mapping[int, Sequence[Element]]) -> Iterator[Field]:
     """Those after the ``<br>`` elements among each record's parts."""
     read = flat_reader("tail")
@@ -312,6 +327,7 @@ class FieldReader:
                 is_prose = is_prose or (
                     own_varies and [it.values for it in whole] == [it.values for it in own]
                 )
+                whole = [_without_heading(it) for it in whole] if self.as_columns else whole
                 fields += [replace(it, joins=True, is_prose=is_prose) for it in whole]
             fields += [replace(it, joins=has_lines) for it in own]
             if has_lines:

@@ -9,7 +9,7 @@ from operator import eq
 
 from lxml.html.defs import tags as html_tags
 
-from scrapy_nary.discovery.pages import Shape, Site, likeness
+from scrapy_nary.discovery.pages import Shape, Site, likeness, without_ids
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS, span
 from scrapy_nary.page.signature import signature, stem
@@ -212,6 +212,8 @@ def _likeness(one: _Look, other: _Look, is_repeated: bool) -> float:
     """Like markup inside counts most. The same classes make up for half of it."""
     inside, marks = likeness(one.shape, other.shape), likeness(one.marks, other.marks)
     least = min(len(one.shape), len(other.shape))
+    if one.tag == "dt" and without_ids(one.marks) == without_ids(other.marks):
+        return 1.0  # A term is one, whatever is marked in it.
     if one.cells == other.cells > 1:
         return inside + 0.4 * marks + 0.2 * (one.cells > 2)
     if (

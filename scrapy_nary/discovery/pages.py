@@ -218,6 +218,11 @@ def likeness(one: frozenset[object], other: frozenset[object]) -> float:
     return 1.0 if one == other else 2 * len(one & other) / (len(one) + len(other))
 
 
+def without_ids(marks: frozenset[str]) -> frozenset[str]:
+    """The ids of a few records may start alike by chance."""
+    return frozenset(it for it in marks if not it.startswith("id="))
+
+
 def icon_of(element: Element) -> str:
     """The classes and address of the icon that a small element starts with."""
     for node in islice(element.iter(etree.Element), 4):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from typing import Literal
 
@@ -20,6 +20,7 @@ Layout = Literal["list", "flat", "rotated", "cross", "detail"]
 
 _MAX_RUN = 30
 _MAX_SHAPES = 6
+_MAX_LEADS = 2  # On a page. More are a list of their own.
 _ITEM_TAGS = ("li", "article")
 
 
@@ -145,17 +146,19 @@ class RecordFinder:
             if page.number[link] < page.number[first] and not site.is_in_margin(link)
             if link.get("href") not in known and link.get("href", "").count("/") in depths
         ]
+
+        has_sorts = cache(lambda box: sorts <= self._sorts_of_text(box))
+
+        def story(link: Element, tag: str) -> Element:
+            line = takewhile(lambda it: it not in around, link.iterancestors(tag))
+            return next(filter(has_sorts, line), link)
+
         fillings = [children[0] for it in seeds if len(children := site.children(it)) == 1]
         for cards in seeds, fillings:
             if len(cards) == len(seeds) and len({it.tag for it in cards}) == 1:
-                lines = (
-                    takewhile(lambda it: it not in around, it.iterancestors(cards[0].tag)) for it in above
-                )
-                boxes = (
-                    next((it for it in line if sorts <= self._sorts_of_text(it)), None) for line in lines
-                )
-                leads = [it for it in boxes if it is not None and len(_title_links(it)) == 1]
-                if leads := [it for it in leads if it in self.groups.of]:
+                boxes = dict.fromkeys(story(it, cards[0].tag) for it in above)
+                leads = [it for it in boxes if it in self.groups.of and len(_title_links(it)) == 1]
+                if 0 < len(leads) <= _MAX_LEADS * len({site.page_of[it] for it in leads}):
                     return [*cards, *leads]
         return []
 

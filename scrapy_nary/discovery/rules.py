@@ -7,6 +7,7 @@ from itertools import islice
 
 from scrapy_nary.discovery.fields import Cell, Field, is_among_figures
 from scrapy_nary.discovery.filters import FilterSearch, cost
+from scrapy_nary.discovery.pages import without_ids
 from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
@@ -25,6 +26,7 @@ _RIGHT = 0.8  # The share of a field that its rule must reproduce.
 _MAX_COST = 8.0  # Of a filter. Each value that it fits allows a little more.
 _MAX_RECORDS = 300
 _MAX_KINDS = 12
+_HEADER_LENGTH = 30  # Characters.
 _MAX_TAGS = 3  # A name may be a link in some records, and not in others.
 
 
@@ -61,7 +63,7 @@ class RuleWriter:
                 for it in others
                 if not self._kind_of(it)
                 or (parent_of(it), self._kind_of(it)) not in places
-                or self.site.page_of[it].number[it] < self.site.page_of[it].number[firsts[parent_of(it)]]
+                or self._may_head(it, firsts[parent_of(it)])
             ]
         for test in tests:
             others = self.search.passing(test, others)
@@ -79,12 +81,21 @@ class RuleWriter:
             return [seeds]
         return [[it for it in seeds if it not in leads], leads]
 
+    def _may_head(self, element: Element, first: Element) -> bool:
+        """Whether it stands before the first record, and lacks the figures and long texts of one."""
+        page, texts = self.site.page_of[element], self.site.texts(element)
+        is_full = len(texts) > 2 and max(map(len, texts)) > _HEADER_LENGTH and element.tag != "tr"
+        return page.number[element] < page.number[first] and not (
+            is_full and any(map(str.isdigit, "".join(texts)))
+        )
+
     def _kind_of(self, element: Element) -> object:
         """An element among the records that is of their kind is one too, though its content is unusual."""
         if element.tag == "tr":
             return tuple(it.tag for it in element) if len(element) > 2 else None
         is_named = element.tag in ("li", "article", "dt") or self.site.page_of[element].view.document.is_xml
-        return self.site.marks(element) or is_named
+        marks = self.site.marks(element)
+        return without_ids(marks) or is_named or marks
 
     def stage(self, field: Field) -> Stage | None:
         """None if no rule gives the field's values."""

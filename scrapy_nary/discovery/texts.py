@@ -50,7 +50,7 @@ class Texts:
         """Whether labels or line breaks part the text in the same way in most records."""
         texts = sum(has_words(element.tail or "") for it in below for element in it.elements.values())
         labels = [it for it in below if it.label and as_label(self.site.text(it.first)) == it.label]
-        if len(labels) > 1:
+        if sum(not (is_amid_words(it.first) and _goes_on(it.first)) for it in labels) > 1:
             return texts > records
         breaks = Counter(n for it in below if it.first.tag in BLOCK_TAGS for n in it.elements)
         usual, count = Counter(breaks.values()).most_common(1)[0] if breaks else (0, 0)
@@ -129,6 +129,11 @@ def is_amid_words(element: Element) -> bool:
     """Whether it marks a few words of a longer text."""
     around = [flat_reader(it)(element) for it in ("lead", "tail")]
     return all(around) and sum(map(str.isalpha, "".join(around))) > _LEAST_SENTENCE
+
+
+def _goes_on(element: Element) -> bool:
+    """Whether a sentence goes on after it."""
+    return (element.tail or "").lstrip()[:1].islower()
 
 
 def has_words(text: str) -> bool:

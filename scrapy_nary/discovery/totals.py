@@ -61,12 +61,10 @@ def listing_tests(site: Site, records: RecordSet) -> set[Test]:
         axis = "self" if link is seed else "next" if link is seed.getnext() else "descendant"
         if _SORTING.fullmatch(address := link.get("href", "")):
             tests.add(Test(axis, "link-start", address[:3], negated=True))
-        elif address in ("..", "../") or text.lower().rstrip("/") == "parent directory":
-            tests.add(
-                Test(axis, "attribute", f"href={address}", negated=True)
-                if address[:2] == ".."
-                else Test(axis, "text", as_label(text), negated=True)
-            )
+        elif address in ("..", "../") and text.startswith(".."):
+            tests.add(Test(axis, "attribute", f"href={address}", negated=True))
+        elif text.lower().rstrip("/") == "parent directory":
+            tests.add(Test(axis, "text", as_label(text), negated=True))
     return tests
 
 

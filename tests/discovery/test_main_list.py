@@ -34,7 +34,7 @@ def test_a_large_menu_of_several_levels_is_no_table():
 
 def test_hidden_pop_ups_do_not_outweigh_the_table_that_shows():
     notes = "".join(
-        f'<div class=note style="display: none"><h4>{NAMES[n]} rule</h4><p>{sentence(n)}</p><i>§ {n}</i></div>'
+        f'<div class=note style="display: none"><h4>{NAMES[n]}</h4><p>{sentence(n)}</p><i>§ {n}</i></div>'
         for n in range(12)
     )
     assert column(only_page(f"{table(6)}<div>{notes}</div>"), "name") == NAMES[:6]
@@ -64,7 +64,8 @@ def test_the_table_of_an_article_goes_before_its_notes_and_paragraphs():
     [
         (
             "<section id=top><article><h2 class=big>{title}</h2>{rest}</article></section>",
-            "<li><article class=entry><header><h2>{title}</h2></header><div class=body>{rest}</div></article></li>",
+            "<li><article class=entry><header><h2>{title}</h2></header>"
+            "<div class=body>{rest}</div></article></li>",
         ),
         (
             "<div class=hero><div class=inner><h2>{title}</h2>{rest}</div></div>",
@@ -93,7 +94,8 @@ SORTING = '<a href="?C=N;O=D">Name</a> <a href="?C=M;O=A">Last modified</a> <a h
     [
         ('<pre><a href="../">../</a>\n{}</pre>', "{link}   {day} 10:15   {size}\n"),
         (
-            f'<pre><img src="/b.gif"> {SORTING}<hr><img src="/up.gif"> <a href="/">Parent Directory</a> -\n{{}}</pre>',
+            f'<pre><img src="/b.gif"> {SORTING}<hr><img src="/up.gif"> '
+            '<a href="/">Parent Directory</a> -\n{}</pre>',
             '<img src="/t.gif"> {link}   {day} 10:15   {size}\n',
         ),
         (
@@ -117,3 +119,37 @@ def test_a_colon_before_only_some_values_is_cut():
         for n in range(6)
     )
     assert has_column(only_page("".join(cards)), TOWNS[:6])
+
+
+def test_records_with_other_markup_are_rows_whatever_their_ids():
+    def entry(n):
+        title = f"<q><a href=/w/{n}>{sentence(n)}</a></q>" if n in (0, 5, 6) else f"<em>{sentence(n)}</em>"
+        more = f"<u>{NAMES[n]}</u>" if n in (0, 5, 6) else f"<span class=by><b>{NAMES[n]}</b></span>"
+        name = f"odd{n}" if n in (0, 5, 6) else NAMES[n]
+        return f"<div class=work id={name}>{title}{more}<i>{1990 + n}</i></div>"
+
+    assert has_column(only_page("".join(map(entry, range(12)))), map(str, range(1990, 2002)))
+
+
+def test_a_term_with_markup_in_it_is_a_row_among_plain_ones():
+    def entry(n):
+        name = f"<abbr><b>{NAMES[n]}</b></abbr>" if n % 3 else NAMES[n]
+        return f"<dt>{name}</dt><dd>{sentence(n)}</dd>"
+
+    rows = only_page(f"<dl>{''.join(map(entry, range(12)))}</dl>")
+    assert has_column(rows, NAMES[:12])
+    assert has_column(rows, map(sentence, range(12)))
+
+
+def test_a_detail_page_has_its_sections_without_their_headings_and_no_links_to_its_neighbours():
+    def detail(n):
+        arrows = f'<a href="/{n - 1}" title="{NAMES[n - 1]}">Prev</a> <a href="/{n + 1}">Next</a>'
+        paragraphs = "".join(f"<p>{sentence(3 * n + k)}.</p>" for k in range(n))
+        return page(
+            f"<p>{arrows}</p><h1>{NAMES[n]} lamp</h1><p>Price: £{20 + n}</p>"
+            f"<div class=story><h2>History</h2>{paragraphs}</div>"
+        )
+
+    row = discover([detail(n) for n in range(1, 6)], records="one")[0].extract(detail(2))[0]
+    assert row["history"] == f"{sentence(6)}. {sentence(7)}."
+    assert not {"/1", "/3", NAMES[1]} & set(row.values())
