@@ -114,8 +114,10 @@ def _are_links(site: Site, records: RecordSet) -> bool:
     """Whether the records are little but links. Those with several texts are cards, unless in a ``nav``."""
     elements = [it for record in records.records for it in record.elements]
     links = [site.text_count(link) for it in elements for link in it.iter("a")]
-    are_plain = 2 * links.count(1) > len(links) or next(elements[0].iterancestors("nav"), None) is not None
-    return are_plain and sum(links) > 0.8 * sum(map(site.text_count, elements))
+    share = sum(links) / (sum(map(site.text_count, elements)) or 1)
+    if next(elements[0].iterancestors("nav"), None) is not None:
+        return share > 0.5
+    return share > 0.8 and 2 * links.count(1) > len(links)
 
 
 def _values(table: Table) -> set[str]:
