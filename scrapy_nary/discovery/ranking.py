@@ -97,6 +97,7 @@ def _is_menu(site: Site, table: Table) -> bool:
         it
         for it in table.columns
         if it.reading[0] != "@" and it.relation != "page" and 2 * len(it.cells) > len(records)
+        if not (is_in_margin and it.relation == "above")
     ]
     values = [value for it in texts for value in it.values]
     has_figures = any(all(any(map(str.isdigit, value)) for value in it.values) for it in texts)
