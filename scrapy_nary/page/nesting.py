@@ -51,6 +51,8 @@ def is_misnested(root: _Element) -> bool:
         elif tag in _SECTIONS:
             if next(element.iterchildren(*_CELLS), None) is not None:
                 return True
+        elif tag in ("dd", "dt") and element.getparent().tag == "dl":
+            continue
         elif tag == "wbr" or (_is_escaped(element) if tag == "noscript" else _ended_by(element) is not None):
             return True
     return False

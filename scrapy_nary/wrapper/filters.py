@@ -209,12 +209,15 @@ def _below(holds: Check) -> Check:
     def below(view: View, element: Element) -> bool:
         if (known := view.memo.get(holds)) is None:
             known = view.memo[holds] = {None: False}
+        if (element := element.getparent()) in known:
+            return known[element]
         passed = []
-        while (element := element.getparent()) not in known:
+        while element not in known:
             if holds(view, element):
                 known[element] = True
                 break
             passed.append(element)
+            element = element.getparent()
         answer = known[element]
         for node in passed:
             known[node] = answer
