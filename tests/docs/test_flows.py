@@ -79,7 +79,7 @@ def test_the_examples_of_the_reference(project, monkeypatch):
 
 
 @pytest.mark.parametrize(("kind", "section"), [("number", "Numbers"), ("datetime", "Dates and times")])
-def test_the_tables_of_typed_values(kind, section):
+def test_the_tables_of_typed_values(kind, section, folder):
     text = TYPES.partition(f"\n## {section}\n")[2].partition("\n## ")[0]
     rows = re.findall(r"^\| `(.+?)` \| ([\w-]+) \| (\S+) \|", text, re.MULTILINE)
     assert len(rows) > 10
