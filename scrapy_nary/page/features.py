@@ -24,7 +24,7 @@ from scrapy_nary.page.labels import (
 from scrapy_nary.page.readings import STRUCK_TAGS, is_struck
 from scrapy_nary.page.signature import NAME_PART, stem
 from scrapy_nary.page.teasers import is_in_teaser
-from scrapy_nary.page.text import collapse, has_text, is_small
+from scrapy_nary.page.text import collapse, has_text, is_small, text_of
 from scrapy_nary.page.view import View
 
 Property = Callable[[Element, View], Collection[str]]
@@ -188,7 +188,7 @@ def _inner_texts(element: Element, view: View) -> Collection[str]:
 def _start_of_text(element: Element, view: View) -> str:
     """Enough of the text to judge it by. Nothing for a large part of the page, which is no value."""
     if not len(element):
-        return " ".join(text.split())[:200] if (text := element.text) else ""
+        return text_of(element)[:200]
     if (text := view.starts.get(element)) is None:
         text = view.starts[element] = view.text(element)[:200] if is_small(element) else ""
     return text
@@ -238,11 +238,11 @@ def _filled(element: Element, view: View) -> Collection[str]:
 
 
 def _words(source: Property) -> Property:
-    return lambda element, view: [word for text in source(element, view) for word in words_of(text)]
+    return lambda element, view: [word for text in source(element, view) for word in _words_of(text)]
 
 
 @lru_cache(maxsize=4096)
-def words_of(label: str) -> list[str]:
+def _words_of(label: str) -> list[str]:
     return _WORD.findall(label)[:8]
 
 

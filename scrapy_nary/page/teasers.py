@@ -7,6 +7,7 @@ from itertools import islice
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import is_small
+from scrapy_nary.page.tree import is_or_is_in
 from scrapy_nary.page.view import View
 
 _TEASER_NAME = re.compile(
@@ -21,16 +22,7 @@ def is_in_teaser(element: Element, view: View) -> bool:
         titles = islice(view.document.root.iter("h1"), 1)  # Nothing around one is a teaser.
         known = view.memo["teasers"] = {node: False for it in titles for node in it.iterancestors()}
         known[None] = False
-    node, passed = element, []
-    while (node := node.getparent()) not in known:
-        if _is_teaser(node):
-            known[node] = True
-            break
-        passed.append(node)
-    answer = known[node]
-    for node in passed:
-        known[node] = answer
-    return answer
+    return is_or_is_in(element.getparent(), _is_teaser, known)
 
 
 def _is_teaser(node: Element) -> bool:

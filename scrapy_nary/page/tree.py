@@ -1,5 +1,7 @@
 """How two elements of a page stand to each other."""
 
+from collections.abc import Callable
+
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 
@@ -11,6 +13,21 @@ def lineage(element: Element) -> list[Element]:
 
 def shared_depth(first: Element, second: Element) -> int:
     return len(set(lineage(first)).intersection(lineage(second)))
+
+
+def is_or_is_in(node: Element, test: Callable[[Element], bool], known: dict[Element, bool]) -> bool:
+    """Whether it or an ancestor passes. `known` keeps the answers, and has one for None, above the root."""
+    passed = []
+    while node not in known:
+        if test(node):
+            known[node] = True
+            break
+        passed.append(node)
+        node = node.getparent()
+    answer = known[node]
+    for each in passed:
+        known[each] = answer
+    return answer
 
 
 def cell_of(element: Element) -> Element | None:

@@ -13,6 +13,7 @@ from scrapy_nary.page.labels import words_before
 from scrapy_nary.page.signature import NAME_PART, stem_pattern
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import collapse
+from scrapy_nary.page.tree import is_or_is_in
 from scrapy_nary.page.view import View
 
 ANY_TAG = "*"
@@ -179,7 +180,7 @@ def _has(name: str, value: str) -> Check:
         return lambda view, element: is_in_teaser(element, view)
     values = PROPERTIES[name]
     if name in ("label", "own-label"):  # Most elements are ruled out by the text alone.
-        return lambda view, it: words_before(it, view)[0] == value and value in values(it, view)
+        return lambda view, it: words_before(it, view).text == value and value in values(it, view)
     if name == "unit":  # libxml2 reads a box's text far sooner than `text_of`.
         word = value.casefold()
         return lambda view, it: word in _whole_text(it).casefold() and value in values(it, view)
@@ -209,18 +210,8 @@ def _below(holds: Check) -> Check:
     def below(view: View, element: Element) -> bool:
         if (known := view.memo.get(holds)) is None:
             known = view.memo[holds] = {None: False}
-        if (element := element.getparent()) in known:
-            return known[element]
-        passed = []
-        while element not in known:
-            if holds(view, element):
-                known[element] = True
-                break
-            passed.append(element)
-            element = element.getparent()
-        answer = known[element]
-        for node in passed:
-            known[node] = answer
-        return answer
+        if (parent := element.getparent()) in known:
+            return known[parent]
+        return is_or_is_in(parent, partial(holds, view), known)
 
     return below
