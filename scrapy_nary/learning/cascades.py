@@ -9,7 +9,7 @@ from scrapy_nary.learning.filter_tests import is_own
 from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter
 from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.record_grades import RecordGrades
-from scrapy_nary.learning.route_ranking import LearntStage
+from scrapy_nary.learning.route_ranking import LearntStage, without_idle_checks
 from scrapy_nary.learning.seed_candidates import Seeds
 from scrapy_nary.learning.seed_filter import (
     ElementPool,
@@ -98,6 +98,24 @@ def learn_whole_page(training_set: TrainingSet) -> CascadeCandidate:
         if not tried[-1].result.unwanted:
             break
     return min(tried, key=lambda current: current.result.faults)
+
+
+def whole_page_cascade(seeds: Seeds, columns: Sequence[str], learnt: Sequence[LearntStage]) -> Cascade:
+    fewest = min(sum(name in row.filled for name in columns) for row in seeds)
+    stages = tuple(replace(it.stage, shared=False) for it in without_idle_checks(learnt))
+    return Cascade(Seed(), stages, max(min((fewest + 1) // 2, fewest // 3 + 1), 1))
+
+
+def cascade_for(training_set: TrainingSet, seeds: Seeds, learnt: Sequence[LearntStage]) -> Cascade:
+    """For seeds that are known to be all that the pages have."""
+    stages = tuple(it.stage for it in without_idle_checks(learnt))
+    labelled = {seed: row.page for row, seed in seeds.items()}
+    similar = similar_elements(training_set, seeds)
+    records = [it for page, found in similar.items() for it in fill(stages, found, page.view)]
+    own = [number for number, stage in enumerate(stages) if not stage.shared]
+    harmless = {it.seed for it in records if not any(it.hits[number] for number in own)}
+    _, seed = _learn_seed(training_set, labelled, Lookalikes(), harmless, Cascade(Seed(), stages))
+    return Cascade(seed, stages, min(len(own), 1))
 
 
 def learn_records(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:

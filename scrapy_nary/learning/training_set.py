@@ -222,8 +222,8 @@ class LabelledRow:
         ]
 
 
-def _indexed(document: Document) -> tuple[ValueIndex, ElementTests]:
-    index = ValueIndex(document)
+def _indexed(document: Document, json: Element | None) -> tuple[ValueIndex, ElementTests]:
+    index = ValueIndex(document, json)
     return index, ElementTests(index)
 
 
@@ -240,7 +240,8 @@ _grouped_lately = lru_cache(maxsize=1)(_grouped)
 class TrainingPage:
     def __init__(self, example: Example, columns: Sequence[str], options: LearnerOptions) -> None:
         self.example, self.columns = example, columns
-        self.index, self.features = (_indexed_lately if options.quick else _indexed)(example.document)
+        indexed = _indexed_lately if options.quick else _indexed
+        self.index, self.features = indexed(example.document, example.json)
         self.view = self.index.view
         self.is_labelled = example.rows is not None
         self.rows = [self._row(label) for label in example.rows or () if any(label.values.values())]

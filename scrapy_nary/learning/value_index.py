@@ -100,8 +100,11 @@ def _hidden_texts(element: Element) -> Iterator[_HiddenText]:
 class ValueIndex(PageIndex):
     """A page's index that can be searched for a value."""
 
-    def __init__(self, document: Document) -> None:
-        super().__init__(View(document, remembers=True))
+    def __init__(self, document: Document, json: Element | None = None) -> None:
+        view = View(document, remembers=True)
+        if json is not None:
+            view.json = json
+        super().__init__(view)
         self._hidden = [text for element in self.elements for text in _hidden_texts(element)]
         self._locations: dict[str, list[Location]] = {}
         self._near: dict[tuple[Location, str], list[Location]] = {}

@@ -1,0 +1,110 @@
+"""Writing the rules for records whose seeds and values are known, as discovery's are."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from scrapy_nary.learning.cascades import cascade_for, whole_page_cascade
+from scrapy_nary.learning.examples import Example, Label
+from scrapy_nary.learning.options import LearnerOptions
+from scrapy_nary.learning.paragraphs import joining
+from scrapy_nary.learning.route_ranking import LearntStage, StageLearner
+from scrapy_nary.learning.seed_set import SeedSet
+from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.extraction import fill
+from scrapy_nary.wrapper.rules import Cascade
+
+# The places are known, so few routes need a try.
+_LIMITS = LearnerOptions(
+    labels="complete",
+    sample_rows=6,
+    max_route_candidates=4,
+    enough_route_candidates=2,
+    max_stage_steps=10_000,
+    max_route_cost=16,
+)
+
+
+class KnownValue(NamedTuple):
+    """A text or a list of them, and the element that is read for it or, for a list, its first item."""
+
+    value: str | tuple[str, ...]
+    element: Element
+
+
+class KnownRecord(NamedTuple):
+    """A column that `values` lacks is null. The seed of a detail page is its root."""
+
+    seed: Element
+    values: Mapping[str, KnownValue]
+
+
+@dataclass(frozen=True)
+class WrittenColumn:
+    """`share` of the records that have a value, or get one, come out right."""
+
+    learnt: LearntStage
+    share: float
+
+
+class RuleWriter:
+    """`pages` have all their records, in page order. The lists in `joined` columns are read as one text."""
+
+    def __init__(self, pages: Mapping[View, Sequence[KnownRecord]], joined: Collection[str] = ()) -> None:
+        columns = {name: None for records in pages.values() for it in records for name in it.values}
+        examples = [
+            Example(
+                view.document, tuple(_label(it, columns) for it in records if it.values), "", json=view.json
+            )
+            for view, records in pages.items()
+        ]
+        self._training_set, self._joined = TrainingSet(examples, _LIMITS), joined
+        rows = (row for page in self._training_set.pages for row in page.rows)
+        seeds = (it.seed for records in pages.values() for it in records if it.values)
+        self._seeds = dict(zip(rows, seeds, strict=True))
+        self._bounds = {
+            page: [it.seed for it in records]
+            for page, records in zip(self._training_set.pages, pages.values(), strict=True)
+        }
+        self._learner = self._learner_of(self._training_set.sample)
+        self._written: dict[str, WrittenColumn] = {}
+
+    def column(self, name: str) -> WrittenColumn:
+        """Each column is learnt when it is first asked for. One with no rule has the share 0."""
+        if name not in self._written:
+            written, wrong = self._checked(name, self._learner.learn(name))
+            if new := [row for row in wrong if row not in self._learner.seed_set.seeds]:
+                rows = [*self._learner.seed_set.seeds, *new[:: len(new) // _LIMITS.sample_rows + 1]]
+                again, _ = self._checked(name, self._learner_of(rows).learn(name))
+                written = max(written, again, key=lambda it: it.share)
+            self._written[name] = written
+        return self._written[name]
+
+    def cascade(self, columns: Sequence[str]) -> Cascade:
+        """With a stage for each of these columns, and a filter that passes only the records' seeds."""
+        stages = [self.column(name).learnt for name in columns]
+        if self._learner.seed_set.is_detail:
+            cascade = whole_page_cascade(self._seeds, columns, stages)
+        else:
+            cascade = cascade_for(self._training_set, self._seeds, stages)
+        return joining(cascade, list(columns), self._joined)
+
+    def _learner_of(self, rows: Sequence[LabelledRow]) -> StageLearner:
+        return StageLearner(SeedSet(self._training_set, {it: self._seeds[it] for it in rows}, self._bounds))
+
+    def _checked(self, name: str, learnt: LearntStage) -> tuple[WrittenColumn, list[LabelledRow]]:
+        hits = {
+            record.seed: record.hits[0]
+            for page, seeds in self._bounds.items()
+            for record in fill([learnt.stage], seeds, page.view)
+        }
+        rows = [(row, hits[seed]) for row, seed in self._seeds.items() if hits[seed] or row.cells[name]]
+        wrong = [row for row, hit in rows if not (hit and (it := row.cells[name]) and it.is_value(hit.value))]
+        return WrittenColumn(learnt, 1 - len(wrong) / len(rows)), wrong
+
+
+def _label(record: KnownRecord, columns: Collection[str]) -> Label:
+    values = {name: it.value if (it := record.values.get(name)) else None for name in columns}
+    return Label(values, "", {name: it.element for name, it in record.values.items()})
