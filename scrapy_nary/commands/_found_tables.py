@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from scrapy_nary.labeller.draft import FIRST_ROWS, Draft
+from scrapy_nary.labeller.draft import FIRST_ROWS, DiscoveryFolder
 from scrapy_nary.tables.exporters import as_text
 from scrapy_nary.terminal import print_rows, printable
 from scrapy_nary.wording import counted
@@ -18,7 +18,7 @@ _GAP = 3
 _PIPE_WIDTH = 110
 
 
-def print_tables(draft: Draft, pick: int, limit: int | None) -> None:
+def print_tables(draft: DiscoveryFolder, pick: int, limit: int | None) -> None:
     columns, rows = draft.rows()
     count = min(limit or FIRST_ROWS, FIRST_ROWS if draft.folder.work.link else len(rows))
     shown = [{name: _short(row.get(name)) for name in columns} for row in rows[:count]]

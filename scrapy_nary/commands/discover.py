@@ -19,7 +19,7 @@ from scrapy_nary.commands._workers import find_pages
 from scrapy_nary.crawling.settings import check_given
 from scrapy_nary.errors import NothingFound, OutputError, PageError
 from scrapy_nary.files import replacing
-from scrapy_nary.labeller.draft import Draft
+from scrapy_nary.labeller.draft import DiscoveryFolder
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import LOCK_FILE, locked
 from scrapy_nary.labeller.list_extent import Shortfall
@@ -60,7 +60,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     limit = settings.getint("NARY_LIMIT") or None
     has_piped_rows = bool(outputs) and "stdout:" in settings.getdict("FEEDS")
     with TemporaryDirectory(prefix="nary-") as scratch:
-        draft = Draft(Path(scratch))
+        draft = DiscoveryFolder(Path(scratch))
         try:
             _fill(draft, urls, options)
         except NothingFound as error:
@@ -129,7 +129,7 @@ def _check_unused(path: Path) -> None:
         )
 
 
-def _fill(draft: Draft, urls: list[str], options: argparse.Namespace) -> None:
+def _fill(draft: DiscoveryFolder, urls: list[str], options: argparse.Namespace) -> None:
     fetcher = Fetcher(options.render, dict(it.split("=", 1) for it in options.set))
     if urls:
         with progress("Fetching"):
@@ -144,7 +144,7 @@ def _fill(draft: Draft, urls: list[str], options: argparse.Namespace) -> None:
             draft.add_details(fetcher)
 
 
-def _save(draft: Draft, path: Path) -> Path:
+def _save(draft: DiscoveryFolder, path: Path) -> Path:
     """Gives the flow's file. The folder is filled only once all has gone well."""
     saved = draft.save()
     with locked(path):
@@ -160,7 +160,7 @@ def _save(draft: Draft, path: Path) -> Path:
     return path / FLOW
 
 
-def _extract(draft: Draft, options: argparse.Namespace, output: str, limit: int | None) -> int:
+def _extract(draft: DiscoveryFolder, options: argparse.Namespace, output: str, limit: int | None) -> int:
     as_for_extract = argparse.Namespace(
         wrapper=draft.write_flow(),
         pages=options.sources,

@@ -1,1 +1,1 @@
-"""Records and their fields, from pages with no labels."""
+"""The choices among the candidates: the table, its columns and their names, and the paging."""

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from scrapy_nary.discovery.fields import Field
-from scrapy_nary.discovery.pages import Site
-from scrapy_nary.discovery.records import RecordSet
+from scrapy_nary.alignment.fields import Field
+from scrapy_nary.alignment.records import RecordSet
+from scrapy_nary.alignment.site import Site
 
 _BADGE = re.compile(
     r"ads?|advert(?:isement)?|sponsored(?: \w+)?|promoted|anzeige|werbung|gesponsert|publicité|sponsorisé"

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from urllib.parse import unquote_plus
 
-from scrapy_nary.discovery.fields import Cell, Field
-from scrapy_nary.discovery.labels import is_marked_label
-from scrapy_nary.discovery.pages import Site, is_struck
-from scrapy_nary.discovery.records import RecordSet
-from scrapy_nary.discovery.texts import is_amid_words
+from scrapy_nary.alignment.fields import Field, FieldValue
+from scrapy_nary.alignment.labels import is_marked_label
+from scrapy_nary.alignment.records import RecordSet
+from scrapy_nary.alignment.site import Site, is_struck
+from scrapy_nary.alignment.texts import is_amid_words
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import LINK, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS, as_label, own_labels
@@ -345,7 +345,7 @@ def _is_navigation(site: Site, field: Field) -> bool:
     return all(searches) or bool(is_format) or is_own or field.first.element.tag == "link"
 
 
-def is_in_sentence(cell: Cell) -> bool:
+def is_in_sentence(cell: FieldValue) -> bool:
     """Whether the value is a few marked words of a longer text, or a link among them."""
     return cell.reading not in ("tail", "lead") and is_amid_words(cell.element)
 
@@ -372,7 +372,7 @@ def _without_overlaps(fields: Sequence[Field]) -> list[Field]:
     """Prose stands for its parts. Of an element and its only child, the inner one stays if it is as full."""
     prose = {cell.element: it for it in reversed(fields) if it.is_prose for cell in it.cells.values()}
 
-    def is_in_prose(field: Field, cell: Cell) -> bool:
+    def is_in_prose(field: Field, cell: FieldValue) -> bool:
         line = [cell.element, *cell.element.iterancestors()][cell.reading in ("tail", "lead") : 6]
         around = [prose[it] for it in line if prose.get(it, field) is not field]
         if field.is_prose:  # The same text in more markup is not more prose.
@@ -434,7 +434,7 @@ def _is_linked_data(element: Element) -> bool:
     return any("type" in it.attrib for it in islice(element.iterancestors(), 1))
 
 
-def _nearness(site: Site, cell: Cell) -> float:
+def _nearness(site: Site, cell: FieldValue) -> float:
     """A detail page has its own facts near its heading."""
     if cell.element.tag in ("meta", "title"):
         return 0.2 if cell.element.tag == "title" else 0.5

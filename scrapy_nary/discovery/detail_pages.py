@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from scrapy_nary.alignment.fields import Field
+from scrapy_nary.alignment.site import Site
 from scrapy_nary.discovery.columns import are_comments
-from scrapy_nary.discovery.fields import Field
-from scrapy_nary.discovery.pages import Site
-from scrapy_nary.discovery.tables import Table, weight_of, width_of
+from scrapy_nary.discovery.tables import FoundTable, weight_of, width_of
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.teasers import is_in_teaser
@@ -17,7 +17,7 @@ _FACT_LENGTH = 80  # Characters.
 _PAGE_TYPE = re.compile(r"Page|Site|List|Organization|Collection|Catalog|^Article|^Blog$|^Thing")
 
 
-def detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
+def detail_score(site: Site, table: FoundTable, best: Sequence[FoundTable]) -> float:
     """What the pages say outside their best list. Pages about one thing each have headings of their own."""
     lists = [
         it for it in best if len(it.records.records) > 3 * len(site.pages) or it.records.layout == "rotated"
@@ -61,7 +61,7 @@ def detail_score(site: Site, table: Table, best: Sequence[Table]) -> float:
     return score
 
 
-def with_facts(site: Site, table: Table, detail: Table) -> Table:
+def with_facts(site: Site, table: FoundTable, detail: FoundTable) -> FoundTable:
     """The records of a page about one thing, such as an album's tracks, share its first facts."""
     records = table.records.records
     if len(set(map(_title, site.pages))) < max(len(site.pages), 2) or table.records.tree != "page":
@@ -103,7 +103,7 @@ def _describes_one_thing(page: PageIndex) -> bool:
     )
 
 
-def _may_be_the_point(site: Site, table: Table) -> bool:
+def _may_be_the_point(site: Site, table: FoundTable) -> bool:
     records = table.records.records
     first = records[0].seed
     is_list = table.records.layout in ("list", "flat") and table.records.tree == "page" and first.tag != "p"
@@ -111,12 +111,12 @@ def _may_be_the_point(site: Site, table: Table) -> bool:
     return is_list and is_large and not (site.is_in_margin(first) or are_comments(first))
 
 
-def _has_headers(table: Table) -> bool:
+def _has_headers(table: FoundTable) -> bool:
     labels = sum(bool(it.label) for it in table.columns if it.relation == "inside")
     return table.records.records[0].seed.tag == "tr" and labels > 2
 
 
-def _opens_the_page(site: Site, table: Table, facts: Sequence[Field]) -> bool:
+def _opens_the_page(site: Site, table: FoundTable, facts: Sequence[Field]) -> bool:
     """Whether a list with headers, or a link or title in each record, comes soon after the headings."""
     records = table.records.records
     first, page = records[0].seed, records[0].page
@@ -135,7 +135,7 @@ def _opens_the_page(site: Site, table: Table, facts: Sequence[Field]) -> bool:
     return 2 * soon > len(site.pages)
 
 
-def _fills_the_page(site: Site, table: Table, facts: Sequence[Field]) -> bool:
+def _fills_the_page(site: Site, table: FoundTable, facts: Sequence[Field]) -> bool:
     """Whether pages with hardly any facts have a table with headers, or a list that is much of their text."""
     records = table.records.records
     first, page = records[0].seed, records[0].page
@@ -153,7 +153,7 @@ def _fills_the_page(site: Site, table: Table, facts: Sequence[Field]) -> bool:
     return _share(site, table) > (0.7 if is_teaser else 0.4)
 
 
-def _are_suggestions(site: Site, table: Table, facts: Sequence[Field]) -> bool:
+def _are_suggestions(site: Site, table: FoundTable, facts: Sequence[Field]) -> bool:
     """Whether cards that lead to other pages are the lesser part of pages with many facts."""
     records = table.records.records
     has_links = any(it.reading == "@href" and len(it.cells) > 0.8 * len(records) for it in table.columns)
@@ -161,7 +161,7 @@ def _are_suggestions(site: Site, table: Table, facts: Sequence[Field]) -> bool:
     return has_links and has_facts and records[0].seed.tag != "tr" and _share(site, table) < 0.5
 
 
-def _share(site: Site, table: Table) -> float:
+def _share(site: Site, table: FoundTable) -> float:
     """Of all that the pages say."""
     said = sum(site.weight(it) for record in table.records.records for it in record.elements)
     return said / (sum(site.weight(it.view.document.root) for it in site.pages) or 1)

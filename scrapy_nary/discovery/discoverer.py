@@ -10,17 +10,17 @@ from typing import Literal, get_args
 
 from scrapy.http import Response
 
+from scrapy_nary.alignment.fields import Field
+from scrapy_nary.alignment.records import RecordFinder
 from scrapy_nary.discovery.adverts import advert_badges
 from scrapy_nary.discovery.columns import LIST_COLUMNS, MAX_COLUMNS, in_order, limit
-from scrapy_nary.discovery.fields import Field
 from scrapy_nary.discovery.filters import FilterSearch
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.parts import parts_of
 from scrapy_nary.discovery.prices import with_one_price
 from scrapy_nary.discovery.ranking import is_worth_offering, ranked_tables, table_of
-from scrapy_nary.discovery.records import RecordFinder
 from scrapy_nary.discovery.rules import RuleWriter
-from scrapy_nary.discovery.tables import Table
+from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.discovery.totals import header_tests, listing_tests, total_tests
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, PageError
@@ -61,7 +61,7 @@ def proposals(documents: Sequence[Document], records: Records = "auto") -> Itera
     documents = list({document.text or id(document): document for document in documents}.values())
     finder = RecordFinder([PageIndex(View(document)) for document in documents])
     views = [page.view for page in finder.site.pages]
-    offered: list[Table] = []
+    offered: list[FoundTable] = []
     for source, table in _tables(finder, with_code=records != "one"):
         is_wanted = records in ("auto", "one" if table.records.layout == "detail" else "many")
         if (
@@ -73,7 +73,7 @@ def proposals(documents: Sequence[Document], records: Records = "auto") -> Itera
             yield wrapper
 
 
-def _tables(finder: RecordFinder, *, with_code: bool) -> Iterator[tuple[RecordFinder, Table]]:
+def _tables(finder: RecordFinder, *, with_code: bool) -> Iterator[tuple[RecordFinder, FoundTable]]:
     """Best first. The pages' code is unpacked only when the tables that say much have been given."""
     tables = [(finder, it) for it in ranked_tables(finder)]
     while tables and tables[0][1].score > _PLENTY * len(finder.site.pages):
@@ -85,7 +85,7 @@ def _tables(finder: RecordFinder, *, with_code: bool) -> Iterator[tuple[RecordFi
     yield from sorted(tables, key=lambda pair: -pair[1].score)
 
 
-def _wrapper(finder: RecordFinder, table: Table, views: Sequence[View]) -> Wrapper | None:
+def _wrapper(finder: RecordFinder, table: FoundTable, views: Sequence[View]) -> Wrapper | None:
     """None if no rules give the table."""
     badges = advert_badges(finder.site, table.records, table.columns)
     tests = {Test("self", "inner-text", it, negated=True) for it in badges}
@@ -113,7 +113,7 @@ def _wrapper(finder: RecordFinder, table: Table, views: Sequence[View]) -> Wrapp
     return Wrapper(name_columns(table.records, columns), cascades, profile) if profile else None
 
 
-def _stages(writer: RuleWriter, table: Table) -> dict[Field, Stage]:
+def _stages(writer: RuleWriter, table: FoundTable) -> dict[Field, Stage]:
     """The best columns that have a rule. The parts of the best texts are columns too."""
     found = (
         (it, writer.list_stage(it) or writer.paragraphs_stage(it) or writer.stage(it))

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import TypeVar
 
-from scrapy_nary.discovery.pages import DURATION, NAMING_ATTRIBUTES, Site
+from scrapy_nary.alignment.site import DURATION, NAMING_ATTRIBUTES, Site
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.signature import stem

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+from scrapy_nary.alignment.fields import Field
+from scrapy_nary.alignment.records import RecordSet
+from scrapy_nary.alignment.site import NAMING_ATTRIBUTES, PRICE, icon_of
 from scrapy_nary.discovery.columns import title_of
-from scrapy_nary.discovery.fields import Field
-from scrapy_nary.discovery.pages import NAMING_ATTRIBUTES, PRICE, icon_of
 from scrapy_nary.discovery.prices import is_old_price
-from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import HEADING_TAGS, as_label, own_labels

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from scrapy_nary.discovery.fields import Field
-from scrapy_nary.discovery.pages import DATE
+from scrapy_nary.alignment.fields import Field
+from scrapy_nary.alignment.site import DATE
 from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.readings import flat_reader
 

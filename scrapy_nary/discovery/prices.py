@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 
-from scrapy_nary.discovery.fields import Field
-from scrapy_nary.discovery.pages import PRICE, is_struck
+from scrapy_nary.alignment.fields import Field
+from scrapy_nary.alignment.site import PRICE, is_struck
 from scrapy_nary.wrapper.rules import Stage
 
 _OLD_CLASS = re.compile(r"(?<![A-Za-z])(?:old|was|compare|original|former|previous)(?![a-z])")

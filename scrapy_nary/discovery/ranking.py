@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+from scrapy_nary.alignment.fields import Field, fields_of
+from scrapy_nary.alignment.grids import evenness, grid_sets, time_column
+from scrapy_nary.alignment.records import RecordFinder, RecordSet
+from scrapy_nary.alignment.site import Site
+from scrapy_nary.alignment.texts import has_own_text
 from scrapy_nary.discovery.columns import choose_columns, is_in_sentence, is_link
 from scrapy_nary.discovery.detail_pages import detail_score, with_facts
-from scrapy_nary.discovery.fields import Field, fields_of
 from scrapy_nary.discovery.filters import spread
-from scrapy_nary.discovery.grids import evenness, grid_sets, time_column
-from scrapy_nary.discovery.pages import Site
-from scrapy_nary.discovery.records import RecordFinder, RecordSet
-from scrapy_nary.discovery.tables import Table, weight_of, width_of
-from scrapy_nary.discovery.texts import has_own_text
+from scrapy_nary.discovery.tables import FoundTable, weight_of, width_of
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
@@ -31,7 +31,7 @@ _PROSE_SHARE = 0.2
 _SAMPLE = 40
 
 
-def ranked_tables(finder: RecordFinder) -> list[Table]:
+def ranked_tables(finder: RecordFinder) -> list[FoundTable]:
     """The tables with the most to say, best first."""
     tables = sorted((it for it in _lists(finder) if it.columns), key=lambda it: -it.score)
     if outer := next((it for it in tables[1:5] if _holds_facts(finder.site, it, tables[0])), None):
@@ -43,7 +43,7 @@ def ranked_tables(finder: RecordFinder) -> list[Table]:
     return sorted(tables, key=lambda it: -it.score)
 
 
-def _holds_facts(site: Site, outer: Table, inner: Table) -> bool:
+def _holds_facts(site: Site, outer: FoundTable, inner: FoundTable) -> bool:
     """Whether a narrow list is only a part of each record of another: its facts, or its two sides."""
     if outer.records.layout != "list" or inner.records.layout not in ("list", "flat"):
         return False
@@ -72,7 +72,7 @@ def _holds_facts(site: Site, outer: Table, inner: Table) -> bool:
     return has_labels and count > 2 * max(holders.values())
 
 
-def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool:
+def is_worth_offering(site: Site, table: FoundTable, better: Sequence[FoundTable]) -> bool:
     """Not a menu, a trifle beside the best table, or a better one's values in another shape."""
     layout = table.records.layout
     if layout != "detail" and _is_menu(site, table):
@@ -86,7 +86,7 @@ def is_worth_offering(site: Site, table: Table, better: Sequence[Table]) -> bool
     return not any(2 * len(read & other) > len(read) for other in others)
 
 
-def _is_menu(site: Site, table: Table) -> bool:
+def _is_menu(site: Site, table: FoundTable) -> bool:
     """Links in a margin. Or a narrow list with no figures: in a margin, on every page, or of plain words."""
     records = table.records.records
     is_in_margin = 2 * sum(site.is_in_margin(it.seed) for it in records) > len(records)
@@ -121,13 +121,13 @@ def _are_links(site: Site, records: RecordSet) -> bool:
     return share > 0.8 and 2 * links.count(1) > len(links)
 
 
-def _values(table: Table) -> set[str]:
+def _values(table: FoundTable) -> set[str]:
     return {
         value for it in table.columns if it.reading[0] != "@" and it.relation != "page" for value in it.values
     }
 
 
-def _lists(finder: RecordFinder) -> Iterator[Table]:
+def _lists(finder: RecordFinder) -> Iterator[FoundTable]:
     for tree, count in ("page", _MAX_SETS), ("json", 3):
         best = 0.0
         promise = {
@@ -144,7 +144,7 @@ def _lists(finder: RecordFinder) -> Iterator[Table]:
         yield table_of(finder, records)
 
 
-def _with_variants(finder: RecordFinder, records: RecordSet) -> Table:
+def _with_variants(finder: RecordFinder, records: RecordSet) -> FoundTable:
     """The table, with those variants of its records that have nearly all the usual columns."""
     if (whole := finder.completed(records)) is records:
         return table_of(finder, records)
@@ -191,10 +191,10 @@ def _is_source_code(records: RecordSet) -> bool:
     return seed.tag == "span" and next(seed.iterancestors("pre", "code"), None) is not None
 
 
-def table_of(finder: RecordFinder, records: RecordSet) -> Table:
+def table_of(finder: RecordFinder, records: RecordSet) -> FoundTable:
     fields = fields_of(finder, records, as_columns=True)
     columns = choose_columns(finder.site, records, fields)
-    return Table(records, fields, columns, _score(finder, records, columns))
+    return FoundTable(records, fields, columns, _score(finder, records, columns))
 
 
 def _score(finder: RecordFinder, records: RecordSet, columns: Sequence[Field]) -> float:

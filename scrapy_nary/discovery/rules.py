@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from scrapy_nary.discovery.fields import Cell, Field, is_among_figures
+from scrapy_nary.alignment.fields import Field, FieldValue, is_among_figures
+from scrapy_nary.alignment.records import RecordSet
+from scrapy_nary.alignment.site import without_ids
 from scrapy_nary.discovery.filters import FilterSearch, cost
-from scrapy_nary.discovery.pages import without_ids
-from scrapy_nary.discovery.records import RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import kind_of
@@ -99,7 +99,7 @@ class RuleWriter:
 
     def stage(self, field: Field) -> Stage | None:
         """None if no rule gives the field's values."""
-        by_tag: dict[str, dict[int, Cell]] = defaultdict(dict)
+        by_tag: dict[str, dict[int, FieldValue]] = defaultdict(dict)
         for number, cell in field.cells.items():
             by_tag[cell.element.tag][number] = cell
         routes: list[Route] = []
@@ -165,7 +165,7 @@ class RuleWriter:
             return None
         return replace(route, filter=(clause or self._plainest(wanted),))
 
-    def _list_in(self, cell: Cell) -> list[Element]:
+    def _list_in(self, cell: FieldValue) -> list[Element]:
         """The children, if they have all of the value, and one text each."""
         items = [it for it in self.site.children(cell.element) if self.site.text_count(it) == 1]
         return items if squeeze("".join(map(self.site.text, items))) == squeeze(cell.value) else []

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scrapy_nary.discovery.fields import Field
-from scrapy_nary.discovery.pages import Site
-from scrapy_nary.discovery.records import RecordSet
+from scrapy_nary.alignment.fields import Field
+from scrapy_nary.alignment.records import RecordSet
+from scrapy_nary.alignment.site import Site
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Table:
+class FoundTable:
     """Records with all their `fields`. `columns` are those worth keeping, the most useful first."""
 
     records: RecordSet

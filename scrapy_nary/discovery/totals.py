@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
-from scrapy_nary.discovery.fields import Field
-from scrapy_nary.discovery.pages import Site
-from scrapy_nary.discovery.records import RecordSet
+from scrapy_nary.alignment.fields import Field
+from scrapy_nary.alignment.records import RecordSet
+from scrapy_nary.alignment.site import Site
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import gist_of
 from scrapy_nary.page.labels import as_label

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count, islice
 
+from scrapy_nary.alignment.fields import fields_of
 from scrapy_nary.discovery.columns import title_of
-from scrapy_nary.discovery.fields import fields_of
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import ActionError, Mark

@@ -33,7 +33,7 @@ _SPREAD_DETAILS = 5  # Beside those of the first rows: a value that few records 
 _REFUSALS = tuple(f"HTTP {status}" for status in (401, 403, 429, 451, 503))
 
 
-class Draft:
+class DiscoveryFolder:
     """`tables` are those found, best first, and `warnings` what the user should know."""
 
     extent: ListExtent  # Once a table is chosen.

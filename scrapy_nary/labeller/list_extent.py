@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from scrapy_nary.discovery.paging.controls import Evidence, evidence_for
+from scrapy_nary.discovery.paging.controls import NextEvidence, evidence_for
 from scrapy_nary.discovery.paging.more_pages import StatedTotal, sign_of_more, stated_total
 from scrapy_nary.discovery.paging.next_link import address_of, find_next, next_controls
 from scrapy_nary.discovery.paging.rules import Paging, find_paging
@@ -14,7 +14,7 @@ from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.page.document import Element
 
-_PLAIN = (Evidence.REL, Evidence.WORDS)
+_PLAIN = (NextEvidence.REL, NextEvidence.WORDS)
 
 
 class Shortfall(NamedTuple):

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from ada_url import check_url
 
-from scrapy_nary.discovery.records import RecordFinder
+from scrapy_nary.alignment.records import RecordFinder
 from scrapy_nary.flow.web.response import WRITTEN_LANGUAGE
 from scrapy_nary.labeller.work import ActionError
 from scrapy_nary.page.document import Document, Element

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
-from scrapy_nary.discovery.groups import Groups
+from scrapy_nary.alignment.groups import Groups
 from scrapy_nary.learning.costs import Features
 from scrapy_nary.learning.filter_tests import is_positional
 from scrapy_nary.learning.seed_candidates import Seeds, values_held

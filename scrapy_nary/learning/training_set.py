@@ -11,8 +11,8 @@ from functools import cache, cached_property, lru_cache
 from itertools import combinations, groupby, islice
 from uuid import uuid4
 
-from scrapy_nary.discovery.groups import Groups
-from scrapy_nary.discovery.pages import Site
+from scrapy_nary.alignment.groups import Groups
+from scrapy_nary.alignment.site import Site
 from scrapy_nary.learning.costs import total
 from scrapy_nary.learning.examples import Example, Label, columns_of
 from scrapy_nary.learning.filter_tests import ElementTests, features_of

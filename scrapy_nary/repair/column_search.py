@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import nlargest
 
-from scrapy_nary.discovery.records import RecordSet
+from scrapy_nary.alignment.records import RecordSet
 from scrapy_nary.repair.candidates import NewPage
 from scrapy_nary.repair.columns import RepairColumn, is_list, old_texts_on, rows_on_pages
 from scrapy_nary.repair.drafts import Draft

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 
-from scrapy_nary.discovery.fields import Cell, Field, FieldReader, fields_of
-from scrapy_nary.discovery.grids import grid_sets, loose_grid_sets
-from scrapy_nary.discovery.records import Record, RecordFinder, RecordSet
+from scrapy_nary.alignment.fields import Field, FieldReader, FieldValue, fields_of
+from scrapy_nary.alignment.grids import grid_sets, loose_grid_sets
+from scrapy_nary.alignment.records import FoundRecord, RecordFinder, RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.signature import step
 from scrapy_nary.repair.candidates import DraftCell, NewPage
@@ -57,7 +57,7 @@ class Offers:
         )
         return list(dict.fromkeys([*best, *(it for it in likely if it.records), *finder.sets[:1]]))
 
-    def _promise(self, record: Record, targets: Sequence[RepairColumn]) -> float:
+    def _promise(self, record: FoundRecord, targets: Sequence[RepairColumn]) -> float:
         """The gains of its likeliest text for each column, if it has one for most."""
         page = record.page
         spans = [slice(page.number[it], page.number[it] + page.size(it)) for it in record.elements]
@@ -138,12 +138,12 @@ class Offers:
                 ]
                 yield cells, cost * len(set(filter(None, cells)))
 
-    def _read(self, cell: Cell, cut: str, elements: Sequence[Element]) -> DraftCell:
+    def _read(self, cell: FieldValue, cut: str, elements: Sequence[Element]) -> DraftCell:
         read = (self.page_of[cell.page].read(it, cell.reading, cut) for it in elements)
         return tuple(dict.fromkeys(filter(None, read)))
 
 
-def _items(element: Element, record: Record, levels: int) -> list[Element]:
+def _items(element: Element, record: FoundRecord, levels: int) -> list[Element]:
     """The element with those that have its place in the like items of a list, some `levels` above it."""
     line = [element, *islice(element.iterancestors(), levels)]
     if len(line) <= levels or not set(line[:-1]).isdisjoint(record.elements):

@@ -9,7 +9,7 @@ from demo_site import catalogue, server
 
 import scrapy_nary
 from scrapy_nary.errors import NothingFound
-from scrapy_nary.labeller.draft import Draft
+from scrapy_nary.labeller.draft import DiscoveryFolder
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.live_table import LiveTable
 from tests.support import ROOT, scrapy, serving
@@ -141,7 +141,7 @@ def test_a_total_that_scrolling_does_not_reach_keeps_the_old_file(site, tmp_path
 )
 def test_a_page_with_no_table_says_why(html, message, tmp_path):
     (tmp_path / "page.html").write_text(html, encoding="utf-8")
-    draft = Draft(tmp_path / "draft")
+    draft = DiscoveryFolder(tmp_path / "draft")
     draft.copy([str(tmp_path / "page.html")])
     with pytest.raises(NothingFound, match=f"page.html: .*{message}"):
         draft.find_tables()

@@ -4,8 +4,8 @@ import httpx
 import pytest
 
 from scrapy_nary import NaryError, Wrapper, discover
-from scrapy_nary.discovery.fields import fields_of
-from scrapy_nary.discovery.records import RecordFinder
+from scrapy_nary.alignment.fields import fields_of
+from scrapy_nary.alignment.records import RecordFinder
 from scrapy_nary.page.document import parse
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.view import View

@@ -53,7 +53,7 @@ _WIDGET_NAME = re.compile(
 _PLACE_DEPTH = 4
 
 
-class Evidence(IntEnum):
+class NextEvidence(IntEnum):
     """Why a control is taken to lead to the next page, the best reason first."""
 
     REL = 1
@@ -73,16 +73,16 @@ def caption_of(control: Element) -> str:
     return text_of(control) or collapse(control.get("value") or next(iter(_descriptions(control)), ""))
 
 
-def evidence_for(control: Element) -> Evidence | None:
+def evidence_for(control: Element) -> NextEvidence | None:
     """None if it does not look like a Next link, or is that of a carousel or a calendar."""
     evidence = _own_evidence(control)
     return None if evidence is None or place_of(control) == "widget" else evidence
 
 
-def _own_evidence(control: Element) -> Evidence | None:
+def _own_evidence(control: Element) -> NextEvidence | None:
     rels, caption = control.get("rel", "").lower().split(), caption_of(control)
     if "next" in rels:
-        return Evidence.REL
+        return NextEvidence.REL
     if len(caption) > LONGEST_CAPTION or {"prev", "last", "first"}.intersection(rels):
         return None
     said = [_SEPARATORS.sub(" ", it.lower()).strip() + " " for it in (caption, *_descriptions(control))]
@@ -93,17 +93,17 @@ def _own_evidence(control: Element) -> Evidence | None:
     if {"prev", "previous"}.intersection(own if "next" in names else names):
         return None
     if any(_SAYS_NEXT.fullmatch(it) for it in said if len(it) <= LONGEST_CAPTION):
-        return Evidence.WORDS
+        return NextEvidence.WORDS
     if "next" in names and "prev" not in names and (said[0] == " " or place_of(control) == "pager"):
-        return Evidence.NAME
+        return NextEvidence.NAME
     if any(map(_SAYS_MORE.fullmatch, said)):
-        return Evidence.MORE
+        return NextEvidence.MORE
     if "last" in names:
         return None
     is_icon = said[0] == " " and "right" in own and {"chevron", "arrow", "angle", "caret"}.intersection(own)
     if _DOUBLE_ARROW.fullmatch(caption) or (is_icon and {"double", "angles"}.intersection(own)):
-        return Evidence.DOUBLE_ARROW
-    return Evidence.ARROW if is_icon or _ARROW.fullmatch(caption) else None
+        return NextEvidence.DOUBLE_ARROW
+    return NextEvidence.ARROW if is_icon or _ARROW.fullmatch(caption) else None
 
 
 def _descriptions(control: Element) -> list[str]:

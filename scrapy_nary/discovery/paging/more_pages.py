@@ -12,7 +12,7 @@ from lxml import etree
 
 from scrapy_nary.discovery.paging.controls import (
     LONGEST_CAPTION,
-    Evidence,
+    NextEvidence,
     caption_of,
     evidence_for,
     link_of,
@@ -71,7 +71,7 @@ def sign_of_more(document: Document, records: list[Element], *, is_scrolled: boo
             and _is_after(control, records)
         )
         is_dead = control.tag == "a" and not {"href", "onclick"}.intersection(control.keys())
-        if is_near and not link_of(control) and (evidence_for(control) == Evidence.MORE or not is_dead):
+        if is_near and not link_of(control) and (evidence_for(control) == NextEvidence.MORE or not is_dead):
             return f"its “{caption_of(control) or 'Next'}” works only through a script or a form"
     for element in (it for holder in around for it in holder.iterchildren(etree.Element)):
         if not is_scrolled and _LOADER_NAME.search(names_of([element])):

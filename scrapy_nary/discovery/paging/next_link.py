@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from w3lib.url import canonicalize_url
 
 from scrapy_nary.discovery.paging import controls
-from scrapy_nary.discovery.paging.controls import Evidence, link_of, place_of
+from scrapy_nary.discovery.paging.controls import NextEvidence, link_of, place_of
 from scrapy_nary.discovery.paging.numbered import NumberedLink, number_of, numbered_links
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.urls import base_of, resolve
@@ -46,7 +46,10 @@ def find_next(document: Document) -> NextLink | None:
         return NextLink(worded[0], address_of(document, worded[0])) if worded else None
     url = address_of(document, numbered.link)
     for control in worded:
-        if address_of(document, control) == url and controls.evidence_for(control) != Evidence.DOUBLE_ARROW:
+        if (
+            address_of(document, control) == url
+            and controls.evidence_for(control) != NextEvidence.DOUBLE_ARROW
+        ):
             return NextLink(control, url)
     # An arrow beside the numbers that leads further is for the next ten pages, or for the last.
     pager = {numbered.row, *islice(numbered.row.iterancestors(), 1)}
@@ -56,7 +59,7 @@ def find_next(document: Document) -> NextLink | None:
 
 def next_controls(document: Document) -> list[Element]:
     """All that look like a Next link and are not switched off, the likeliest first."""
-    alike: dict[tuple[Evidence, str], list[Element]] = defaultdict(list)
+    alike: dict[tuple[NextEvidence, str], list[Element]] = defaultdict(list)
     for control in document.root.iter(*controls.CONTROLS, "link"):
         if control.tag == "input" and control.get("type", "").lower() not in ("submit", "image", "button"):
             continue
@@ -129,5 +132,5 @@ def _goes_on(document: Document, control: Element) -> bool:
     if _NOT_STEM.sub("", here.path) != _NOT_STEM.sub("", there.path):
         return False
     # "More" and arrows also lead to another tab of the same page, which its address names with a word.
-    is_plain = controls.evidence_for(control) in (Evidence.REL, Evidence.WORDS)
+    is_plain = controls.evidence_for(control) in (NextEvidence.REL, NextEvidence.WORDS)
     return is_plain or is_in_pager or _DIGITS.findall(rest) != _DIGITS.findall(f"{here.path}?{here.query}")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from scrapy_nary.discovery.pages import DATE
+from scrapy_nary.alignment.site import DATE
 
 _MAX_LINES = 8  # Without labels.
 _MAX_LENGTH = 80  # Of the usual line.

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from scrapy_nary.discovery.alignment import Slot
-from scrapy_nary.discovery.cuts import is_day
-from scrapy_nary.discovery.pages import DURATION, PRICE, Site, is_struck
+from scrapy_nary.alignment.aligner import Role
+from scrapy_nary.alignment.cuts import is_day
+from scrapy_nary.alignment.site import DURATION, PRICE, Site, is_struck
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.kinds import WORDS, kind_of
@@ -27,7 +27,7 @@ class Texts:
     def __init__(self, site: Site) -> None:
         self.site = site
 
-    def note(self, slot: Slot, below: Sequence[Slot]) -> str:
+    def note(self, slot: Role, below: Sequence[Role]) -> str:
         """The step of a badge, a footnote or a remark in brackets that ends the text in some records."""
         site = self.site
         for each in below:
@@ -39,14 +39,14 @@ class Texts:
                     return name
         return ""
 
-    def is_one_text(self, slot: Slot, below: Sequence[Slot]) -> bool:
+    def is_one_text(self, slot: Role, below: Sequence[Role]) -> bool:
         """Whether nearly all records have one text here, though not all in the same markup."""
         counts = list(filter(None, map(self.site.text_count, slot.elements.values())))
         parts = [sum(map(bool, map(self.site.text_count, it.elements.values()))) for it in below]
         fullest = max([*parts, sum(map(has_own_text, slot.elements.values()))])
         return counts.count(1) > 0.9 * len(counts) and fullest < len(counts)
 
-    def has_lines(self, below: Sequence[Slot], records: int) -> bool:
+    def has_lines(self, below: Sequence[Role], records: int) -> bool:
         """Whether labels or line breaks part the text in the same way in most records."""
         texts = sum(has_words(element.tail or "") for it in below for element in it.elements.values())
         labels = [it for it in below if it.label and as_label(self.site.text(it.first)) == it.label]
@@ -58,7 +58,7 @@ class Texts:
         is_steady = 2 * count > records and usual <= _MAX_LINES
         return is_steady and texts > (0.5 if has_lead else 1.3) * records
 
-    def is_prose(self, slot: Slot, parts: Sequence[Slot], own_varies: bool) -> bool:
+    def is_prose(self, slot: Role, parts: Sequence[Role], own_varies: bool) -> bool:
         """Running text with words marked in it, a list of short items, or a figure with its unit."""
         site, records = self.site, len(slot.elements)
         varying = [it for it in parts if it.others or not self._is_constant(it, records)]
@@ -92,16 +92,16 @@ class Texts:
             return True
         return (not items and not has_label) or (is_inline and is_uneven and (is_marked or is_long))
 
-    def _is_constant(self, slot: Slot, records: int) -> bool:
+    def _is_constant(self, slot: Role, records: int) -> bool:
         first = self.site.texts(slot.first)
         are_same = (self.site.texts(it) == first for it in slot.elements.values())
         return len(slot.elements) > max(records / 2, 1) and all(are_same)
 
-    def in_turns(self, slots: Sequence[Slot], records: int) -> list[Slot]:
+    def in_turns(self, slots: Sequence[Role], records: int) -> list[Role]:
         """Neighbours of which each record has one are one value, styled by what it says: open or closed."""
-        found: list[Slot] = []
+        found: list[Role] = []
         for key, group in groupby(slots, self._sort_of):
-            runs: list[list[Slot]] = []
+            runs: list[list[Role]] = []
             taken: set[int] = set()
             for slot in group:
                 if not (key and runs and taken.isdisjoint(slot.elements)):
@@ -111,10 +111,10 @@ class Texts:
                 taken.update(slot.elements)
             for run in runs:
                 elements = {number: it for slot in run for number, it in slot.elements.items()}
-                found += [Slot(elements)] if len(run) > 1 and len(elements) > 0.9 * records else run
+                found += [Role(elements)] if len(run) > 1 and len(elements) > 0.9 * records else run
         return found
 
-    def _sort_of(self, slot: Slot) -> tuple[str, bool] | None:
+    def _sort_of(self, slot: Role) -> tuple[str, bool] | None:
         """The tag of a single text with no label, and whether it is words."""
         first = slot.first
         is_named = slot.label or slot.regexp or slot.others or icons_of(first, self.site.page_of[first].view)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
-from scrapy_nary.discovery.choices import after_symbol, choices_in, regexp_for
-from scrapy_nary.discovery.groups import Groups
-from scrapy_nary.discovery.labels import Labels
-from scrapy_nary.discovery.pages import DURATION, Shape, icon_of, likeness
+from scrapy_nary.alignment.choices import after_symbol, choices_in, regexp_for
+from scrapy_nary.alignment.groups import Groups
+from scrapy_nary.alignment.labels import Labels
+from scrapy_nary.alignment.site import DURATION, Shape, icon_of, likeness
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.grid import CELL_TAGS
@@ -29,7 +29,7 @@ _CURRENCY = re.compile(r"[$€£¥₹₽]")
 
 
 @dataclass(eq=False, slots=True)
-class Slot:
+class Role:
     """The element that plays one part, by the number of each record that has it.
 
     Of a list inside the records only the first item is lined up, and `others` has the rest.
@@ -60,13 +60,13 @@ class Aligner:
     def __init__(self, groups: Groups) -> None:
         self.groups, self.site = groups, groups.site
 
-    def slots(self, children: Mapping[int, Sequence[Element]]) -> list[Slot]:
+    def slots(self, children: Mapping[int, Sequence[Element]]) -> list[Role]:
         """The slots among some siblings of each record, in page order."""
         children = {number: some for number, some in children.items() if some}
         if all(len(some) == 1 for some in children.values()):
             only = {number: some[0] for number, some in children.items()}
             if len({(it.tag, it.get("class")) for it in only.values()}) == 1:
-                return [Slot(only)]
+                return [Role(only)]
         labels = Labels(self.site).of(children)
         signs = self._signs(children)
         regexps = self._by_words(children, labels)
@@ -79,7 +79,7 @@ class Aligner:
             rows[tuple(self._look(it, labels.get(it, ""), signs.get(it, "")) for it in kept)].append(
                 (number, kept)
             )
-        template: list[tuple[_Look, Slot]] = []
+        template: list[tuple[_Look, Role]] = []
         apart = _side_by_side(rows)
         for looks in sorted(rows, key=lambda it: (-len(it), -len(rows[it]))):
             slots = _merge(template, looks, apart)
@@ -94,8 +94,8 @@ class Aligner:
         return [slot for _, slot in template]
 
     def unboxed(
-        self, children: Mapping[int, Sequence[Element]], slots: list[Slot], stops: Container[Element]
-    ) -> list[Slot]:
+        self, children: Mapping[int, Sequence[Element]], slots: list[Role], stops: Container[Element]
+    ) -> list[Role]:
         """The slots, without the boxes that only some records have around parts which the others have too."""
         site, boxes = self.site, set[Element]()
         for slot in slots:
@@ -113,9 +113,9 @@ class Aligner:
             {n: [it for child in some for it in opened.get(child, [child])] for n, some in children.items()}
         )
 
-    def columns(self, rows: Mapping[int, Element]) -> list[Slot] | None:
+    def columns(self, rows: Mapping[int, Element]) -> list[Role] | None:
         """The cells of table rows, by header or else by column. None if they are no such rows."""
-        found: dict[object, Slot] = {}
+        found: dict[object, Role] = {}
         widths = set()
         for number, row in rows.items():
             view, cells = self.site.page_of[row].view, self.site.children(row)
@@ -134,7 +134,7 @@ class Aligner:
                 header = headers[column] if column < len(headers) else ()
                 seen[header] += 1
                 key = (header, seen[header]) if headers else column
-                found.setdefault(key, Slot(label=" ".join(dict.fromkeys(header)))).elements[number] = cell
+                found.setdefault(key, Role(label=" ".join(dict.fromkeys(header)))).elements[number] = cell
         return list(found.values()) if len(widths) == 1 else None
 
     def _look(self, element: Element, label: str, sign: str) -> _Look:
@@ -259,16 +259,16 @@ class Aligner:
 class PlaceAligner(Aligner):
     """Lines siblings up by their tag, label and number alone. So each item of a list has a slot."""
 
-    def slots(self, children: Mapping[int, Sequence[Element]]) -> list[Slot]:
+    def slots(self, children: Mapping[int, Sequence[Element]]) -> list[Role]:
         children = {number: some[:_MAX_CHILDREN] for number, some in children.items() if some}
         labels = Labels(self.site).of(children) if any(len(it) > 1 for it in children.values()) else {}
-        found: dict[object, Slot] = {}
+        found: dict[object, Role] = {}
         for number, some in children.items():
             seen = Counter[object]()
             for element in some:
                 label = labels.get(element, "")
                 seen[key := (element.tag, label)] += 1
-                found.setdefault((key, seen[key]), Slot(label=label)).elements[number] = element
+                found.setdefault((key, seen[key]), Role(label=label)).elements[number] = element
         return list(found.values())
 
 
@@ -286,8 +286,8 @@ def _side_by_side(rows: Iterable[Sequence[_Look]]) -> set[tuple[str, str]]:
 
 
 def _merge(
-    template: list[tuple[_Look, Slot]], looks: Sequence[_Look], apart: set[tuple[str, str]]
-) -> list[Slot]:
+    template: list[tuple[_Look, Role]], looks: Sequence[_Look], apart: set[tuple[str, str]]
+) -> list[Role]:
     """A slot for each look, from the likeliest pairing that keeps their order. New ones join `template`."""
     scores = [
         [-1.0 if (look.step, other.step) in apart else _likeness(look, other) for other, _ in template]
@@ -298,7 +298,7 @@ def _merge(
         row, below = best[i], best[i + 1]
         for j in reversed(range(len(template))):
             row[j] = max(row[j + 1], below[j], below[j + 1] + scores[i][j])
-    merged: list[tuple[_Look, Slot]] = []
+    merged: list[tuple[_Look, Role]] = []
     slots, j = [], 0
     for i, look in enumerate(looks):
         ahead = range(j, len(template))
@@ -314,7 +314,7 @@ def _merge(
         ]:
             slots.append(moved[0])
         else:
-            slots.append(Slot(label=look.label))
+            slots.append(Role(label=look.label))
             merged += [(look, slots[-1])] * (len(merged) + len(template) - j < _MAX_SLOTS)
     template[:] = merged + template[j:]
     return slots

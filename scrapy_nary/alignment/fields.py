@@ -9,14 +9,14 @@ from itertools import islice, takewhile
 from operator import is_not
 from typing import Literal, NamedTuple, cast
 
-from scrapy_nary.discovery.alignment import Aligner, PlaceAligner, Slot
-from scrapy_nary.discovery.cents import cents_reading
-from scrapy_nary.discovery.cuts import cut
-from scrapy_nary.discovery.grids import column_of, row_of, time_column
-from scrapy_nary.discovery.lines import Line, Lines
-from scrapy_nary.discovery.pages import DATE, RATING_CLASS, is_struck
-from scrapy_nary.discovery.records import RecordFinder, RecordSet
-from scrapy_nary.discovery.texts import Texts, count_own_texts, has_own_text, has_words
+from scrapy_nary.alignment.aligner import Aligner, PlaceAligner, Role
+from scrapy_nary.alignment.cents import cents_reading
+from scrapy_nary.alignment.cuts import cut
+from scrapy_nary.alignment.grids import column_of, row_of, time_column
+from scrapy_nary.alignment.lines import Line, Lines
+from scrapy_nary.alignment.records import RecordFinder, RecordSet
+from scrapy_nary.alignment.site import DATE, RATING_CLASS, is_struck
+from scrapy_nary.alignment.texts import Texts, count_own_texts, has_own_text, has_words
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import Grid
 from scrapy_nary.page.index import PageIndex, TextPlace
@@ -39,7 +39,7 @@ _MAX_HEADING_TEXTS = 12
 _DAY_OR_YEAR = re.compile(rf"(?:\w+,? )?(?:{DATE})|(?:\w+ )?(?:19|20)\d\d")
 
 
-class Cell(NamedTuple):
+class FieldValue(NamedTuple):
     """A record's value in one field, and the element that it is read from."""
 
     page: PageIndex
@@ -64,7 +64,7 @@ class Field:
     picks from among lines, or like siblings, has a `line`.
     """
 
-    cells: dict[int, Cell]
+    cells: dict[int, FieldValue]
     relation: Relation
     label: str = ""
     regexp: str = ""
@@ -75,7 +75,7 @@ class Field:
     line: Line | None = None
 
     @cached_property
-    def first(self) -> Cell:
+    def first(self) -> FieldValue:
         return next(iter(self.cells.values()))
 
     @cached_property
@@ -107,17 +107,17 @@ def fields_of(
         scripts = {number: record.page.view.json for number, record in enumerate(records.records)}
         fields = _joined(
             finder,
-            [*reader.read(Slot(seeds), "page"), *reader.read(Slot(scripts), "json")],
+            [*reader.read(Role(seeds), "page"), *reader.read(Role(scripts), "json")],
             any_tag=as_columns,
         )
         return [*reader.titles(records), *fields]
     if records.layout in ("rotated", "cross"):
         return [*reader.in_grid(records), *(reader.titles(records) if as_columns else ())]
-    fields = list(reader.read(Slot(seeds), "inside", stops=frozenset(seeds.values())))
+    fields = list(reader.read(Role(seeds), "inside", stops=frozenset(seeds.values())))
     if as_columns:
         fields = [_as_heading(records, it) for it in fields]
     if records.layout == "flat":
-        fields += _read(finder, Slot(seeds), "tail", "inside")
+        fields += _read(finder, Role(seeds), "tail", "inside")
         parts = {number: it.parts[1:] for number, it in enumerate(records.records)}
         if as_columns:
             fields += _loose_lines(finder, parts)
@@ -146,7 +146,7 @@ def _as_heading(records: RecordSet, field: Field) -> Field:
     )
     if is_title or not (opens and len(cells) > len(firsts) and cells.keys() >= set(firsts.values())):
         return field
-    filled: dict[int, Cell] = {}
+    filled: dict[int, FieldValue] = {}
     for number in range(len(every)):
         filled[number] = cells.get(number) or filled[number - 1]
     return replace(field, cells=filled, relation="above")
@@ -179,7 +179,7 @@ def _loose_lines(finder: RecordFinder, parts: Mapping[int, Sequence[Element]]) -
             found = [(it, match[1]) for it in some if (match := find(read(it)))]
             if found := found[line.nth - 1 : line.nth] if line.nth else found:
                 value = " ".join(text for _, text in found)
-                cells[number] = Cell(finder.site.page_of[some[0]], found[0][0], "tail", value)
+                cells[number] = FieldValue(finder.site.page_of[some[0]], found[0][0], "tail", value)
         yield from [Field(cells, "after", line.label, line.regexp, line=line)] * bool(cells)
 
 
@@ -231,7 +231,7 @@ def _are_in_two_boxes(one: Field, other: Field) -> bool:
 
 def _as_one(finder: RecordFinder, twins: Sequence[Field]) -> Field:
     main = max(twins, key=lambda it: len(it.cells))
-    slot = Slot({number: cell.element for it in twins for number, cell in it.cells.items()}, main.label)
+    slot = Role({number: cell.element for it in twins for number, cell in it.cells.items()}, main.label)
     [field] = _read(finder, slot, main.reading, main.relation)
     items = [item for it in twins for item in it.items]
     return replace(
@@ -253,10 +253,10 @@ class FieldReader:
         self._tops: frozenset[Element] = frozenset()
         self.aligner = (PlaceAligner if by_place else Aligner)(finder.groups)
 
-    def read(self, top: Slot, relation: Relation, stops: frozenset[Element] = frozenset()) -> Iterator[Field]:
+    def read(self, top: Role, relation: Relation, stops: frozenset[Element] = frozenset()) -> Iterator[Field]:
         """The fields in and below a slot. `stops` are other records, which a tree has inside its records."""
         self._tops = stops
-        pending: list[tuple[Slot, Sequence[Element], bool] | Field] = [(top, top.others, False)]
+        pending: list[tuple[Role, Sequence[Element], bool] | Field] = [(top, top.others, False)]
         while pending:
             if isinstance(task := pending.pop(), Field):
                 yield task
@@ -291,11 +291,11 @@ class FieldReader:
             for each in reversed(below):
                 pending.append((each, each.others or items, has_lines))
 
-    def _has_value(self, slot: Slot, label: str) -> bool:
+    def _has_value(self, slot: Role, label: str) -> bool:
         texts = (text for it in islice(slot.elements.values(), 5) for text in self.site.texts(it)[:9])
         return any(as_label(text) != label and has_words(text) for text in texts)
 
-    def _own_fields(self, slot: Slot, below: Sequence[Slot], relation: Relation) -> tuple[list[Field], bool]:
+    def _own_fields(self, slot: Role, below: Sequence[Role], relation: Relation) -> tuple[list[Field], bool]:
         """Those of the slot itself, and whether its own texts are several values, each after a child."""
         site, elements = self.site, slot.elements.values()
         counts = list(map(site.text_count, elements))
@@ -333,7 +333,7 @@ class FieldReader:
             if has_lines:
                 firsts = {n: it.elements[n] for it in reversed(below) for n in it.elements}
                 firsts = {n: it for n, it in firsts.items() if it.getprevious() is None}
-                fields += _read(self.finder, Slot(firsts), "lead", relation)
+                fields += _read(self.finder, Role(firsts), "lead", relation)
         is_data = site.page_of[next(iter(elements))].view.document.is_xml
         names = dict.fromkeys(name for it in elements for name in it.attrib if is_data or name in _ATTRIBUTES)
         if not max(counts) and all(RATING_CLASS.search(it.get("class", "")) for it in elements):
@@ -349,7 +349,7 @@ class FieldReader:
             *(it for name in names for it in _read(self.finder, slot, f"@{name}", relation)),
         ], has_lines
 
-    def _lines(self, slot: Slot, below: Sequence[Slot], relation: Relation) -> list[Field]:
+    def _lines(self, slot: Role, below: Sequence[Role], relation: Relation) -> list[Field]:
         """The values in an element's own lines, if it has such."""
         breaks = (each for each in below if each.first.tag == "br")
         named = [
@@ -381,12 +381,14 @@ class FieldReader:
         )
 
     def _picked(
-        self, slot: Slot, texts: Mapping[int, str], reading: str, relation: Relation, line: Line
+        self, slot: Role, texts: Mapping[int, str], reading: str, relation: Relation, line: Line
     ) -> list[Field]:
         find = re.compile(line.regexp or "(?s)(.+)").search
         found = ((number, slot.elements[number], find(text)) for number, text in texts.items())
         cells = {
-            n: Cell(self.site.page_of[it], it, reading, collapse(match[1])) for n, it, match in found if match
+            n: FieldValue(self.site.page_of[it], it, reading, collapse(match[1]))
+            for n, it, match in found
+            if match
         }
         return [Field(cells, relation, line.label, line.regexp, line=line)] * bool(cells)
 
@@ -410,17 +412,17 @@ class FieldReader:
             taken.update(nodes.values())
             groups = set(nodes.values())
             if pages < len(groups) < len(nodes) and all(has_words(it.text or "") for it in groups):
-                yield from _read(self.finder, Slot(nodes), "own", "within")
+                yield from _read(self.finder, Role(nodes), "own", "within")
             if nodes and records.records[0].page.view.document.is_xml:
                 for name in dict.fromkeys(name for it in dict.fromkeys(nodes.values()) for name in it.attrib):
-                    yield from _read(self.finder, Slot(nodes), f"@{name}", "within")
+                    yield from _read(self.finder, Role(nodes), f"@{name}", "within")
 
     def titles(self, records: RecordSet) -> Iterator[Field]:
         """The heading of each record's page, whatever its markup."""
         titles = {page: self.site.title(page) for page in self.site.pages}
         heads = {n: title for n, it in enumerate(records.records) if (title := titles[it.page]) is not None}
         if records.tree == "page" and not self.finder.in_code and heads:
-            yield from _read(self.finder, Slot(heads), "text", "page")
+            yield from _read(self.finder, Role(heads), "text", "page")
 
     def _heads(
         self, nodes: Mapping[int, Element], taken: set[Element], sort_of: Callable[[Element], object]
@@ -471,7 +473,7 @@ class FieldReader:
     ) -> Iterator[Field]:
         """The fields of elements that serve several records each."""
         numbers = {head: number for number, head in enumerate(dict.fromkeys(heads.values()))}
-        for field in self.read(Slot({number: head for head, number in numbers.items()}, label), relation):
+        for field in self.read(Role({number: head for head, number in numbers.items()}, label), relation):
             cells = {n: cell for n, head in heads.items() if (cell := field.cells.get(numbers[head]))}
             yield replace(field, cells=cells)
 
@@ -514,7 +516,7 @@ class FieldReader:
             yield from self._read_once(cells, relation, label)
 
 
-def _read(finder: RecordFinder, slot: Slot, reading: str, relation: Relation) -> list[Field]:
+def _read(finder: RecordFinder, slot: Role, reading: str, relation: Relation) -> list[Field]:
     """The field, if any record has a value."""
     read = finder.site.text if reading == "text" else flat_reader(reading)
     elements, page_of = slot.elements, finder.site.page_of
@@ -534,7 +536,9 @@ def _read(finder: RecordFinder, slot: Slot, reading: str, relation: Relation) ->
     if regexp:
         find = re.compile(regexp).search
         texts = {number: match[1].strip() for number, text in texts.items() if (match := find(text))}
-    cells = {n: Cell(page_of[elements[n]], elements[n], reading, text) for n, text in texts.items() if text}
+    cells = {
+        n: FieldValue(page_of[elements[n]], elements[n], reading, text) for n, text in texts.items() if text
+    }
     return [Field(cells, relation, words if len(words) > 3 else slot.label, regexp)] if cells else []
 
 

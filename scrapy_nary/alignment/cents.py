@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from scrapy_nary.discovery.pages import Site, is_struck
+from scrapy_nary.alignment.site import Site, is_struck
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.text import squeeze

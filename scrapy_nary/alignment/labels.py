@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from scrapy_nary.discovery.pages import Site
+from scrapy_nary.alignment.site import Site
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import TextNode
 from scrapy_nary.page.labels import HEADING_TAGS, as_label

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 from itertools import takewhile
 from typing import Literal
 
-from scrapy_nary.discovery.groups import Group, Groups
-from scrapy_nary.discovery.pages import Site, likeness
+from scrapy_nary.alignment.groups import Group, Groups
+from scrapy_nary.alignment.site import Site, likeness
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex
@@ -25,7 +25,7 @@ _ITEM_TAGS = ("li", "article")
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class FoundRecord:
     """`seed` stands for the record. `parts` are a flat record's siblings, or its cells in a grid."""
 
     page: PageIndex
@@ -42,7 +42,7 @@ class RecordSet:
     """Like records, from all the pages, in order. A "list" has an element around each: a row or a card."""
 
     layout: Layout
-    records: tuple[Record, ...]
+    records: tuple[FoundRecord, ...]
 
     @property
     def tree(self) -> str:
@@ -71,7 +71,7 @@ class RecordFinder:
     @cached_property
     def detail(self) -> RecordSet:
         """Each page as one record."""
-        return RecordSet("detail", tuple(Record(it, it.view.document.root) for it in self.site.pages))
+        return RecordSet("detail", tuple(FoundRecord(it, it.view.document.root) for it in self.site.pages))
 
     def weight(self, records: RecordSet) -> float:
         return sum(self.site.weight(it) for record in records.records for it in record.elements)
@@ -84,7 +84,7 @@ class RecordFinder:
         found = [it for it in self.groups.in_place_of(seeds) if it in near]
         if len(found) <= len(seeds):
             return records
-        return RecordSet("list", tuple(Record(site.page_of[it], it) for it in found))
+        return RecordSet("list", tuple(FoundRecord(site.page_of[it], it) for it in found))
 
     def completed(self, records: RecordSet) -> RecordSet:
         """A list with the variants of its records, such as a card on sale or a featured one.
@@ -181,16 +181,16 @@ class RecordFinder:
 
     def _as_list(self, seeds: Sequence[Element]) -> RecordSet:
         return RecordSet(
-            "list", tuple(Record(self.site.page_of[it], it) for it in self.groups.in_order(seeds))
+            "list", tuple(FoundRecord(self.site.page_of[it], it) for it in self.groups.in_order(seeds))
         )
 
-    def around(self, element: Element) -> list[tuple[RecordSet, Record]]:
+    def around(self, element: Element) -> list[tuple[RecordSet, FoundRecord]]:
         """The records that hold an element, the innermost first, each with its set."""
         return [pair for node in reversed(lineage(element)) for pair in self._holding.get(node, ())]
 
     @cached_property
-    def _holding(self) -> dict[Element, list[tuple[RecordSet, Record]]]:
-        found: dict[Element, list[tuple[RecordSet, Record]]] = {}
+    def _holding(self) -> dict[Element, list[tuple[RecordSet, FoundRecord]]]:
+        found: dict[Element, list[tuple[RecordSet, FoundRecord]]] = {}
         for records in self.sets:
             for record in records.records:
                 for element in record.elements:
@@ -203,9 +203,9 @@ class RecordFinder:
             return
         page_of = self.site.page_of
         if seeds[0].tag not in CELL_TAGS or sum(map(self.site.text_count, seeds)) > 2 * len(seeds):
-            yield RecordSet("list", tuple(Record(page_of[it], it) for it in seeds))
+            yield RecordSet("list", tuple(FoundRecord(page_of[it], it) for it in seeds))
         if seeds[0].tag not in (*CELL_TAGS, "dd") and (runs := self._runs(seeds)):
-            yield RecordSet("flat", tuple(Record(page_of[it], it, tuple(runs[it])) for it in seeds))
+            yield RecordSet("flat", tuple(FoundRecord(page_of[it], it, tuple(runs[it])) for it in seeds))
 
     def _without_headers(self, seeds: list[Element]) -> list[Element]:
         """A first row with no figure, above rows that have some or are less bold, is a header."""

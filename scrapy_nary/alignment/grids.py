@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from scrapy_nary.discovery.pages import Site
-from scrapy_nary.discovery.records import Record, RecordFinder, RecordSet
+from scrapy_nary.alignment.records import FoundRecord, RecordFinder, RecordSet
+from scrapy_nary.alignment.site import Site
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS, Grid
 from scrapy_nary.page.index import PageIndex
@@ -35,13 +35,13 @@ def loose_grid_sets(finder: RecordFinder) -> Iterator[RecordSet]:
     site = finder.site
     for group in finder.groups.all:
         if group.most > 1 and group.elements[0].tag in CELL_TAGS:
-            yield RecordSet("list", tuple(Record(site.page_of[it], it) for it in group.elements))
+            yield RecordSet("list", tuple(FoundRecord(site.page_of[it], it) for it in group.elements))
     for rows in (it for it in finder.sets if it.layout == "list" and it.tree == "page"):
         widest = {
             it.seed.getparent(): it for it in sorted(rows.records, key=lambda it: len(site.children(it.seed)))
         }
         columns = [
-            Record(row.page, column[0], tuple(column))
+            FoundRecord(row.page, column[0], tuple(column))
             for row in dict.fromkeys(widest[it.seed.getparent()] for it in rows.records)
             for cell in site.with_blanks(row.seed)[1:_MAX_ROTATED_ROWS]
             if 1 < len(column := column_of(site, cell, _MAX_ROTATED_ROWS)) < _MAX_ROTATED_ROWS
@@ -112,17 +112,17 @@ def time_column(page: PageIndex, grid: Grid) -> int | None:
     return None
 
 
-def _columns(page: PageIndex, grid: Grid) -> Iterator[Record]:
+def _columns(page: PageIndex, grid: Grid) -> Iterator[FoundRecord]:
     if len(body := _body(grid)) > _MAX_ROTATED_ROWS:
         return
     rows = [grid.rows[grid.header_rows - 1], *body]
     for column in range(1, len(rows[0])):
         cells = [cell for row in rows if column < len(row) and (cell := row[column]) is not None]
         if cells and grid.places[cells[0]][1] == column and cells[0] is rows[0][column]:
-            yield Record(page, cells[0], tuple(dict.fromkeys(cells)))
+            yield FoundRecord(page, cells[0], tuple(dict.fromkeys(cells)))
 
 
-def _cells(page: PageIndex, grid: Grid) -> Iterator[Record]:
+def _cells(page: PageIndex, grid: Grid) -> Iterator[FoundRecord]:
     """Only where all the cells are of one kind."""
     heads, start = grid.rows[grid.header_rows - 1], (time_column(page, grid) or 0) + 1
     found = {
@@ -133,4 +133,4 @@ def _cells(page: PageIndex, grid: Grid) -> Iterator[Record]:
     }
     kinds = Counter(kind_of(page.view.text(cell)) for cell in found)
     if found and max(kinds.values()) > 0.8 * len(found):
-        yield from (Record(page, cell, (head, cell)) for cell, head in found.items())
+        yield from (FoundRecord(page, cell, (head, cell)) for cell, head in found.items())

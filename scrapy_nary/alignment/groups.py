@@ -9,7 +9,7 @@ from operator import eq
 
 from lxml.html.defs import tags as html_tags
 
-from scrapy_nary.discovery.pages import Shape, Site, likeness, without_ids
+from scrapy_nary.alignment.site import Shape, Site, likeness, without_ids
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS, span
 from scrapy_nary.page.signature import signature, stem
@@ -28,7 +28,7 @@ class Group:
 
 
 @dataclass(frozen=True, slots=True)
-class _Look:
+class _GroupLook:
     marks: frozenset[str]
     shape: Shape
     headers: frozenset[str]
@@ -71,7 +71,7 @@ class Groups:
         looks = [look for look, _ in Counter(map(self._look, models)).most_common(_MAX_KINDS)]
 
         @cache
-        def is_known(look: _Look) -> bool:
+        def is_known(look: _GroupLook) -> bool:
             same = (it for it in looks if (it.tag, it.cells) == (look.tag, look.cells))
             return any(_likeness(look, it, True) >= _ALIKE for it in same)
 
@@ -135,15 +135,15 @@ class Groups:
         for (_, child), look in zip(children, looks, strict=True):
             pages[look.headers].add(self.site.page_of[child])
 
-        def score(look: _Look, other: _Look) -> float:
+        def score(look: _GroupLook, other: _GroupLook) -> float:
             """Tables of one page that differ in their headers are about different things."""
             is_other = look.headers and other.headers and likeness(look.headers, other.headers) < 0.5
             if is_other and pages[look.headers] & pages[other.headers]:
                 return 0.0
             return _likeness(look, other, look.marks in repeated)
 
-        firsts: list[_Look] = []
-        joined: dict[_Look, _Look] = {}
+        firsts: list[_GroupLook] = []
+        joined: dict[_GroupLook, _GroupLook] = {}
         for look, _ in Counter(looks).most_common():
             scores = [score(look, it) for it in firsts[:_MAX_KINDS]]
             if scores and max(scores) >= _ALIKE:
@@ -155,14 +155,14 @@ class Groups:
             found[joined[look]].append(child)
         return list(found.values())
 
-    def _look(self, element: Element) -> _Look:
+    def _look(self, element: Element) -> _GroupLook:
         headers: frozenset[str] = frozenset()
         if (
             element.tag == "table"
             and (head := self.site.page_of[element].view.head(element)).marked_header_rows
         ):
             headers = frozenset(text for column in head.headers for text in column)
-        return _Look(
+        return _GroupLook(
             self.site.marks(element),
             self.site.shape(element),
             headers,
@@ -208,7 +208,7 @@ def _are_levels(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
     return any(tag != "div" for tag in short[len(short) - end : start])
 
 
-def _likeness(one: _Look, other: _Look, is_repeated: bool) -> float:
+def _likeness(one: _GroupLook, other: _GroupLook, is_repeated: bool) -> float:
     """Like markup inside counts most. The same classes make up for half of it."""
     inside, marks = likeness(one.shape, other.shape), likeness(one.marks, other.marks)
     least = min(len(one.shape), len(other.shape))
