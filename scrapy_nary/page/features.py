@@ -21,11 +21,11 @@ from scrapy_nary.page.labels import (
     row_headers,
     words_before,
 )
-from scrapy_nary.page.readings import STRUCK_TAGS, is_struck
 from scrapy_nary.page.signature import NAME_PART, stem
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import collapse, has_text, is_small, text_of
 from scrapy_nary.page.view import View
+from scrapy_nary.page.vocabulary import STRUCK_TAGS, hides, strikes
 
 Property = Callable[[Element, View], Collection[str]]
 
@@ -34,7 +34,6 @@ YES = ("",)
 _MAX_POSITION = 30
 _SITE = re.compile(r"^(?:https?:)?//[^/]*")
 _MAX_INNER = 200
-_NO_DISPLAY = re.compile(r"display\s*:\s*none", re.I)
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _FIGURE = r"\d[\d\s.,'’+–-]*"
 _TO = r"to|or|a|à|al|o|ou|e|y|bis|tot|til|till|do|až|до"
@@ -165,14 +164,9 @@ def _hidden(element: Element, view: View) -> Collection[str]:
     return YES if any(map(hides, (element, *element.iterancestors()))) else ()
 
 
-def hides(element: Element) -> bool:
-    style = element.get("style")
-    return element.get("hidden") is not None or bool(style and _NO_DISPLAY.search(style))
-
-
 def _struck(element: Element, view: View) -> Collection[str]:
     parent = element.getparent()
-    return YES if is_struck(element) or (parent is not None and parent.tag in STRUCK_TAGS) else ()
+    return YES if strikes(element) or (parent is not None and parent.tag in STRUCK_TAGS) else ()
 
 
 def _inner_classes(element: Element, view: View) -> Collection[str]:

@@ -1,6 +1,5 @@
 """What a page calls a value: the label before it, the headers of its row and column, and its heading."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -14,12 +13,9 @@ from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import CODE_TAGS, collapse, has_text, is_small, text_of
 from scrapy_nary.page.view import View
+from scrapy_nary.page.vocabulary import HEADING_TAGS, LABEL_ATTRIBUTES, LABEL_TAGS, marks_label
 
-HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6", "caption", "legend")
-_LABEL_TAGS = frozenset({"th", "dt", "b", "strong", "label", *HEADING_TAGS[1:]})
 _MAX_LABEL_LENGTH = 60
-_LABEL_CLASS = re.compile(r"label|key|term|caption", re.IGNORECASE)
-_NAMING_ATTRIBUTES = ("data-label", "data-title", "data-th", "aria-label", "itemprop", "property")
 # The bounds of a table that is made of other elements.
 _MAX_CELLS = 60
 _MAX_CELL_TEXTS = 12
@@ -50,7 +46,7 @@ def as_label(text: str) -> str:
 
 def labels_of(element: Element, view: View) -> Collection[str]:
     words = words_before(element, view)
-    is_label = words.has_letters and (words.has_colon or _marks_label(words.holder, element))
+    is_label = words.has_letters and (words.has_colon or _is_label_of(words.holder, element))
     return (words.text,) if is_label else ()
 
 
@@ -73,7 +69,7 @@ def _ends_other_box(element: Element, view: View) -> bool:
     if _is_in_title(element):
         return True
     box = next(node for node in (holder, *holder.iterancestors()) if node.getparent() in ours)
-    if box is holder or box.tag in _LABEL_TAGS or (_is_marked(box) and not _is_marked(holder)):
+    if box is holder or box.tag in LABEL_TAGS or (marks_label(box) and not marks_label(holder)):
         return False
     if not is_small(box) or not as_label(text := view.text(box)):
         return True
@@ -97,7 +93,7 @@ def captions_of(element: Element, view: View) -> Collection[str]:
 
 def plain_captions_of(element: Element, view: View) -> Collection[str]:
     """Those that are marked as a label, or whose box has a twin with another caption."""
-    if not (captions := captions_of(element, view)) or _is_marked(_caption(element)):
+    if not (captions := captions_of(element, view)) or marks_label(_caption(element)):
         return captions
     box = element.getparent()
     twins = (node for node in (box.getprevious(), box.getnext()) if node is not None and node.tag == box.tag)
@@ -198,26 +194,17 @@ def _read_label(raw: str) -> tuple[str | None, bool, bool]:
     return label, any(map(str.isalpha, label or "")), text[-1] in ":："
 
 
-def _marks_label(holder: Element, element: Element) -> bool:
+def _is_label_of(holder: Element, element: Element) -> bool:
     row = next(holder.iterancestors("tr"), None)
     if row is not None and len(row) > 1 and row not in element.iterancestors("tr"):
         return False  # The end of another row, such as the last of a table's headers.
     node = holder
     for _ in range(4):
-        if _is_marked(node):
+        if marks_label(node):
             return node not in element.iterancestors(node.tag)
         if (node := node.getparent()) is None:
             break
     return False
-
-
-def _is_marked(node: Element) -> bool:
-    return node.tag in _LABEL_TAGS or _names_label(node.get("class", ""))
-
-
-@lru_cache(maxsize=4096)
-def _names_label(classes: str) -> bool:
-    return _LABEL_CLASS.search(classes) is not None
 
 
 class PageLabels:
@@ -239,14 +226,14 @@ class PageLabels:
         for text, holder in texts[:3]:
             has_colon = has_colon or text[-1] in ":："
             if any(map(str.isalnum, text)):
-                return TextBefore(text, has_colon or _marks_label(holder, place.element))
+                return TextBefore(text, has_colon or _is_label_of(holder, place.element))
         return TextBefore("", False)
 
     def headers(self, element: Element) -> Iterator[str]:
         """The names that the markup gives: in attributes, as XML or JSON tags, and as table headers."""
         view = self.index.view
         for node in element, *islice(element.iterancestors(), 1):
-            yield from (node.get(name, "") for name in _NAMING_ATTRIBUTES)
+            yield from (node.get(name, "") for name in LABEL_ATTRIBUTES)
         if view.document.is_xml or self.index.tree_of(element) == "json":
             yield from (element.tag, *element.values())
         if self.index.is_in_data_cell(element):

@@ -11,6 +11,7 @@ from lxml import etree
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS, BREAK, collapse, lines, raw_text, text_of
+from scrapy_nary.page.vocabulary import STRUCK_TAGS, names_badge, names_old_price
 
 # An image's address: what a script will put in ``src`` as the page scrolls, or else ``src``.
 IMAGE = "@image()"
@@ -21,13 +22,6 @@ CENTS = re.compile(r"\d\d(?![.,]?\d)")
 WITHOUT = "without "
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "mark", "u", "sub", "sup", "wbr", etree.Comment})
 _TEXTS = etree.XPath(".//text()[not(parent::script or parent::style)]", regexp=False, smart_strings=False)
-
-STRUCK_TAGS = ("del", "s", "strike")
-_BADGE_CLASS = re.compile(r"badge|(?:^|\s)label(?:$|\s)", re.IGNORECASE)
-_OLD_PRICE_CLASS = re.compile(
-    r"strike|line-through|(?:^|[_-])(?:old|was)(?:$|[_-])|(?:old|was|list|compare(?:-at)?)[-_]?price", re.I
-)
-_HAVING = re.compile(r"(?:^|[_-])(?:has|with|no|show)[_-]")
 
 Reader = Callable[[Element], str]
 
@@ -73,26 +67,11 @@ def _unmarked(
 
 
 def _is_badge(node: Element) -> bool:
-    return _names_badge(node.get(b"class", ""))
-
-
-@lru_cache(maxsize=4096)
-def _names_badge(classes: str) -> bool:
-    return _BADGE_CLASS.search(classes) is not None
-
-
-def is_struck(node: Element) -> bool:
-    """Whether its tag or class says that it is struck out, as an old price is."""
-    return node.tag in STRUCK_TAGS or _names_old_price(node.get("class", ""))
-
-
-@lru_cache(maxsize=4096)
-def _names_old_price(classes: str) -> bool:
-    return any(_OLD_PRICE_CLASS.search(name) and not _HAVING.search(name) for name in classes.split())
+    return names_badge(node.get(b"class", ""))
 
 
 def _is_badge_or_struck(node: Element) -> bool:
-    return node.tag in STRUCK_TAGS or _names_old_price(names := node.get(b"class", "")) or _names_badge(names)
+    return node.tag in STRUCK_TAGS or names_old_price(names := node.get(b"class", "")) or names_badge(names)
 
 
 def _tail(element: Element) -> str:

@@ -11,8 +11,9 @@ from typing import Any
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.vocabulary import BOLD_TAGS, NAMING_TAGS
 
-_LABELS = ("th", "dt", "b", "strong", "label")
+_LABELS = (*NAMING_TAGS, *BOLD_TAGS)
 _MAX_OCCURRENCES = 40
 _OPENING_TAG = re.compile(r"<([a-zA-Z][a-zA-Z\d]*)[^>]*>\s*[^<>]{0,30}")
 _FEW = 8  # libxml2 walks the tree for each text that is fetched by its number.
