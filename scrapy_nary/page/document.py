@@ -16,6 +16,7 @@ from w3lib.encoding import html_body_declared_encoding, http_content_type_encodi
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.element_classes import plain_elements, use_html_classes
+from scrapy_nary.page.end_tags import may_have_slips, mended
 from scrapy_nary.page.nesting import is_misnested, repair
 from scrapy_nary.page.selector import forget_selector, has_selector, selector_of, utf8_source
 
@@ -89,6 +90,12 @@ def parse(page: PageSource, name: str = "the page") -> Document:
     document = page if isinstance(page, Document) else parse_as_written(page, name)
     if document.is_xml or document.nesting != "unchecked":
         return document
+    if may_have_slips(document.root, document.source) and (text := mended(document.text)) != document.text:
+        root = _parse_again(text, False, document.url, document.name, document.encoding, False).root
+        with plain_elements(root):
+            if is_misnested(root):
+                repair(root)
+        return replace(document, root=root, nesting="repaired")
     with plain_elements(document.root):
         is_sound = not is_misnested(document.root)
     root = deepcopy(document.root) if is_shared and not is_sound else document.root

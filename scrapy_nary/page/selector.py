@@ -7,8 +7,9 @@ from scrapy import Selector
 from scrapy.http import TextResponse
 from w3lib.html import get_base_url
 
+MAX_LOGGED_ERRORS = 100
+
 _FIRST_TAG = re.compile(rb"\s*<")
-_MAX_ERRORS = 100
 _HEAD = 4096  # How far Scrapy looks for a <base>.
 
 
@@ -29,7 +30,10 @@ def selector_of(response: TextResponse, source: bytes | None) -> Selector:
         base = get_base_url(head, response.url) if b"<base" in head.lower() else response.url
         selector = Selector(body=source, type="html", base_url=base)
         # parsel tells bad bytes by the parser's log, which may be full.
-        if len(selector.root.getroottree().parser.error_log) < _MAX_ERRORS or "\ufffd" not in response.text:
+        if (
+            len(selector.root.getroottree().parser.error_log) < MAX_LOGGED_ERRORS
+            or "\ufffd" not in response.text
+        ):
             selector.response, response._cached_selector = response, selector
     return response.selector
 

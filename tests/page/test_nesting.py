@@ -1,6 +1,9 @@
 import pickle
 
+import html5lib
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from lxml import etree
 from scrapy.http import HtmlResponse
 
@@ -43,3 +46,56 @@ def test_what_a_browser_closes_is_closed(written, expected):
 def test_lists_and_tables_within_others_stay():
     inner = "<table><tr><td>b</td></tr></table><ul><div><li>c</li></div></ul>"
     assert parse(f"<ul><li>a<table><tr><td>{inner}</td></tr></table></li></ul>").nesting == "sound"
+
+
+def outline(root):
+    """Each text with the tags around it."""
+    texts = root.xpath("body//text()")
+    holders = (it.getparent().getparent() if it.is_tail else it.getparent() for it in texts)
+    return [
+        (text.strip(), [it.tag for it in (holder, *holder.iterancestors()) if it.tag != "tbody"])
+        for text, holder in zip(texts, holders, strict=True)
+    ]
+
+
+# Each has a slip at an end tag, or none. A `div` that is left open is closed by the box around it.
+BOXES = [
+    *(f"<{tag}>{{}}</{tag}>" for tag in "div article section main figure blockquote".split()),
+    *(f"<{tag}>{{}}<div>{{}}</{tag}>" for tag in "article aside footer details ASIDE".split()),
+    "<ul><li>{}</li><li>{}</li></ul>",
+    "<ul><li><div>{}</li><li><div><div>{}</li></ul>",
+    "<ol><li>{}<li><div>{}</ol>",
+    "<ul><li>{}</li></li><li>{}</li></ul>",
+    "<dl><dt>{}</dt><dd><div>{}</dd><dd>{}</dl>",
+    "<table><tr><td><div>{}</td><td>{}</article></td></tr></table>",
+    "<div>{}</nav>{}</div>",
+]
+LEAVES = ["#", "<h2>#</h2>", "<h2>#</h3>", "<h4><div>#</h1>", "<h3><span>#</h2>", "<p>#</p>", "<b>#</b>"]
+LEAVES += ['<script>"<div></ul>"</script>', "<i title='<div></li>'>#</i>", "<br><!-- <div> --><br>"]
+FRAGMENTS = st.recursive(
+    st.sampled_from(LEAVES),
+    lambda inner: st.builds(str.format, st.sampled_from(BOXES), inner, inner, inner),
+    max_leaves=12,
+)
+
+
+@settings(max_examples=150)
+@given(st.lists(FRAGMENTS, min_size=1, max_size=3), st.sampled_from(["", "</font>" * 100]))
+def test_end_tags_close_what_they_close_in_a_browser(fragments, noise):
+    """The noise fills the parser's log."""
+    pieces = "".join(fragments).split("#")
+    page = f"<!doctype html><body>{noise}" + "".join(f"{it}t{n} " for n, it in enumerate(pieces))
+    if noise and "</li></li>" in page:
+        return  # Only the log shows that slip.
+    browser = html5lib.parse(page, treebuilder="lxml", namespaceHTMLElements=False).getroot()
+    assert outline(parse(page).root) == outline(browser)
+
+
+def test_a_mended_page_keeps_its_source_and_the_spiders_tree():
+    written = "<article><div>a</article><article>b</article>"
+    response = HtmlResponse("https://shop.example/", body=written, encoding="utf-8")
+    assert response.xpath("//div/article")
+    document = parse(response)
+    expected = "<article><div>a</div></article><article>b</article>"
+    assert body(document) == body(pickle.loads(pickle.dumps(document))) == expected
+    assert document.text == written and response.xpath("//div/article")
