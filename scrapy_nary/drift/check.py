@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from scrapy_nary.drift.clues import PageClues
-from scrapy_nary.drift.no_results import says_nothing_found
 from scrapy_nary.drift.probes import Prober
 from scrapy_nary.drift.profile import ColumnMatcher, ExtractedPage, markup_of, path_digest
 from scrapy_nary.drift.sample import PageSample
@@ -20,6 +19,7 @@ from scrapy_nary.page.document import Document
 from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, is_placeholder, kind_of
 from scrapy_nary.page.view import View
+from scrapy_nary.page.vocabulary import says_nothing_found
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.profile import Profile, digest

@@ -1,7 +1,6 @@
 """Unlabelled records that look like the labelled ones: are they wanted too, or headers, menus and junk?"""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -15,11 +14,9 @@ from scrapy_nary.learning.seed_filter import ElementPool
 from scrapy_nary.learning.training_set import TrainingPage
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.signature import step
+from scrapy_nary.page.vocabulary import names_advert
 from scrapy_nary.wrapper.filters import Test
 
-_ADVERT = re.compile(
-    r"(?:^|[-_])(?:ads?|adv|banner)(?:$|[-_\d])|advert|sponsor|promoted|promo$|^promo\b", re.I
-)
 _CONTAINER_AXES = ("parent", "grandparent", "great-grandparent", "ancestor")
 
 # The most that a test may cost which widens a rejection, or which drops only some of the look-alikes.
@@ -147,7 +144,7 @@ class LookalikeSorter:
             return False
         is_many = len(self.labelled) >= 10
         if is_about_text(test) or test.axis in ("child", "descendant") or test.property == "has-attribute":
-            is_advert = bool(_ADVERT.search(test.value)) and test.negated
+            is_advert = names_advert(test.value) and test.negated
             if not is_advert and not (
                 is_many and len(self.labelled) > 2 * (~option.mask & pool.all).bit_count()
             ):
@@ -174,7 +171,7 @@ class LookalikeSorter:
 
     def _sets_apart(self, test: Test, lost: list[Element]) -> bool:
         """Whether a test that drops only some of the look-alikes drops things of another sort."""
-        if test.negated and _ADVERT.search(test.value):
+        if test.negated and names_advert(test.value):
             return True
         is_class = test.property in ("class", "class-stem")
         if test.axis == "self" and is_class:

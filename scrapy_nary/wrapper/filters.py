@@ -8,13 +8,14 @@ from typing import NamedTuple
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import PROPERTIES, hides, rewords
+from scrapy_nary.page.features import PROPERTIES, rewords
 from scrapy_nary.page.labels import words_before
 from scrapy_nary.page.signature import NAME_PART, stem_pattern
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import collapse
 from scrapy_nary.page.tree import is_or_is_in
 from scrapy_nary.page.view import View
+from scrapy_nary.page.vocabulary import hides
 
 ANY_TAG = "*"
 MAX_INSIDE = 200  # How many children or descendants a test looks at.
