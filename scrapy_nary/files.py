@@ -1,6 +1,7 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and keeping the last good one until a run has done as well."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -12,23 +13,64 @@ from scrapy_nary.errors import OutputError
 
 
 @contextmanager
+def writing_to(name: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"{name}: cannot be written: {error.strerror or error}") from error
+
+
+def writable_path(name: str | os.PathLike[str]) -> Path:
+    """The real place of a file that is to be written. Its folder is made."""
+    path = Path(os.path.realpath(name))
+    if path.exists() and not path.is_file():
+        raise OutputError(f"{name}: cannot be written: it is not a regular file; name a file")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+@contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only if the block ends without an error."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".nary-{secrets.token_hex(6)}.tmp")
-    try:
-        if target.exists() and not target.is_file():
-            raise OutputError(f"{path}: cannot be written: it is not a regular file; name a file")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from error
-    finally:
+    with writing_to(path):
+        target = writable_path(path)
+        draft = target.with_name(f".nary-{secrets.token_hex(6)}.tmp")
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def partial_name(name: str) -> str:
+    """rows.partial.csv for rows.csv, and rows.partial.csv.gz for rows.csv.gz."""
+    return re.sub(r"(\.\w+(\.(gz|bz2|xz|lzma))?)?$", r".partial\g<0>", name, count=1)
+
+
+class Output:
+    """A run's file of rows. While it `has_earlier` ones to replace, the new ones go to its partial file."""
+
+    def __init__(self, name: str, *, is_replaced: bool = True) -> None:
+        self.name, self.is_replaced = name, is_replaced
+        self.has_earlier = is_replaced and os.path.isfile(name) and os.path.getsize(name) > 0
+
+    @property
+    def current_name(self) -> str:
+        return partial_name(self.name) if self.has_earlier else self.name
+
+    def settle(self, *, is_good: bool) -> None:
+        """Call it once the rows are written. A good run leaves no partial file, of its own or an older."""
         with suppress(OSError):
-            draft.unlink()
+            shutil.copymode(self.name, self.current_name)
+        with writing_to(self.name):
+            if is_good and self.has_earlier:
+                shutil.move(self.current_name, os.path.realpath(self.name))
+                self.has_earlier = False
+            elif is_good and self.is_replaced and os.path.isfile(partial_name(self.name)):
+                os.remove(partial_name(self.name))

@@ -88,7 +88,9 @@ class Command(ScrapyCommand):
             self.exitcode = import_module(opts.module).run(opts, self.settings)
             sys.stdout.flush()
         except NaryError as error:
-            print(f"error: {error}", file=sys.stderr)
+            from scrapy_nary.flow.web.secrets import redact_all
+
+            print(f"error: {redact_all(str(error))}", file=sys.stderr)
             self.exitcode = 2
         except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
             discard_stdout()

@@ -1,10 +1,11 @@
 """``scrapy nary crawl``: run a flow, with or without a project."""
 
 import argparse
+from collections.abc import Callable
 from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from scrapy import signals
 from scrapy.commands import BaseRunSpiderCommand
@@ -18,11 +19,6 @@ from scrapy_nary.tables.exporters import format_of
 from scrapy_nary.terminal import progress
 
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
-
-
-class CrawlEnd(NamedTuple):
-    status: int
-    rows: int
 
 
 class _ScrapyOptions(BaseRunSpiderCommand):
@@ -58,15 +54,20 @@ def add_crawl_options(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     apply_options(options, settings)
-    return run_flow(options.flow, options.spargs, settings).status
+    return run_flow(options.flow, options.spargs, settings)
 
 
-def run_flow(flow: str, params: dict[str, str], settings: Settings) -> CrawlEnd:
+def run_flow(
+    flow: str, params: dict[str, str], settings: Settings, check: Callable[..., Any] | None = None
+) -> int:
+    """`check(spider)` may report a problem before the feeds are closed."""
     is_quiet = wants_quiet_log(settings)
     has_room_for_bar = is_quiet and "stdout:" not in settings.getdict("FEEDS")
     # The bar comes first, so that the log is printed above it.
     with progress("Crawling") if has_room_for_bar else nullcontext() as advance:
         crawler, process = create_crawler(settings, is_quiet=is_quiet)
+        if check:
+            crawler.signals.connect(check, signals.spider_closed)
         if advance:
             responses = count(1)
             crawler.signals.connect(
@@ -74,9 +75,7 @@ def run_flow(flow: str, params: dict[str, str], settings: Settings) -> CrawlEnd:
             )
         process.crawl(crawler, **{**params, "flow": flow})
         process.start()
-    if process.bootstrap_failed:
-        return CrawlEnd(1, 0)
-    return CrawlEnd(crawler.stats.get_value("nary/exit_status", 1), crawler.stats.get_value("nary/rows", 0))
+    return 1 if process.bootstrap_failed else crawler.stats.get_value("nary/exit_status", 1)
 
 
 def apply_options(options: argparse.Namespace, settings: Settings) -> None:

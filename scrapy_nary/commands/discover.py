@@ -16,9 +16,11 @@ from scrapy.settings import Settings
 from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._found_tables import print_tables
 from scrapy_nary.commands._workers import find_pages
-from scrapy_nary.crawling.settings import check_given
+from scrapy_nary.crawling.settings import check_given, leave_project_feeds
+from scrapy_nary.crawling.spider import FlowSpider
 from scrapy_nary.errors import NothingFound, OutputError, PageError
-from scrapy_nary.files import replacing
+from scrapy_nary.files import writing_to
+from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.labeller.draft import DiscoveryFolder
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import LOCK_FILE, locked
@@ -55,6 +57,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
         _check_for_saved_pages(options, outputs)
     if options.save:
         _check_unused(options.save)
+    leave_project_feeds(settings)
     crawl.apply_options(options, settings)
     check_given(settings)
     limit = settings.getint("NARY_LIMIT") or None
@@ -85,8 +88,6 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
             return 0
         if not urls:
             return _extract(draft, options, outputs[0], limit)
-        if limit and limit <= len(draft.rows()[1]):
-            shortfall = None
         return _crawl(flow or draft.write_flow(), shortfall, options, settings)
 
 
@@ -149,11 +150,9 @@ def _save(draft: DiscoveryFolder, path: Path) -> Path:
     saved = draft.save()
     with locked(path):
         _check_unused(path)
-        try:
+        with writing_to(path):
             for entry in saved.folder.iterdir():  # The folder itself keeps its own permissions.
                 (shutil.copytree if entry.is_dir() else shutil.copyfile)(entry, path / entry.name)
-        except OSError as error:
-            raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from error
     name = shlex.quote(str(path))
     print(printable(f"Saved the pages, a label file for each, and the wrapper and flow, in {name}."))
     print(printable(f"To correct the table: scrapy nary label {name}"))
@@ -173,23 +172,12 @@ def _extract(draft: DiscoveryFolder, options: argparse.Namespace, output: str, l
 
 
 def _crawl(flow: Path, shortfall: Shortfall | None, options: argparse.Namespace, settings: Settings) -> int:
-    """A shortfall makes it incomplete: the status is 1, and a file that ``-O`` would replace is kept."""
-    if not shortfall:
-        return crawl.run_flow(str(flow), options.spargs, settings)[0]
-    feeds = settings.getdict("FEEDS").items()
-    kept = [name for name, feed in feeds if feed.get("overwrite") and os.path.isfile(name)]
-    if shortfall.enough or not kept:  # Scrolling may yet come to enough rows.
-        with TemporaryDirectory(prefix="nary-") as scratch:
-            copies = {
-                name: shutil.copy2(name, Path(scratch, str(number))) for number, name in enumerate(kept)
-            }
-            status, rows = crawl.run_flow(str(flow), options.spargs, settings)
-            if rows >= min(shortfall.enough or inf, settings.getint("NARY_LIMIT") or inf):
-                return status
-            for name, copy in copies.items():
-                with replacing(name) as file, open(copy, "rb") as old:
-                    shutil.copyfileobj(old, file)
-    advice = "Use --save DIR, and add a <paginate>" if options.render else _SHORTFALL_ADVICE
-    lines = [f"Problem: {shortfall.message}. {advice}", *(f"{name} is as it was." for name in kept)]
-    print(printable("\n".join(lines)), file=sys.stderr)
-    return 1
+    def check(spider: FlowSpider) -> None:
+        """A shortfall makes the crawl incomplete, unless it has scrolled to enough rows."""
+        recorder = spider.runner.recorder
+        if shortfall and not recorder.is_at_limit and recorder.counts["rows"] < (shortfall.enough or inf):
+            advice = "Use --save DIR, and add a <paginate>" if options.render else _SHORTFALL_ADVICE
+            place, _, message = shortfall.message.partition(": ")
+            recorder.note(Problem("shortfall", place, f"{message}. {advice}"))
+
+    return crawl.run_flow(str(flow), options.spargs, settings, check)

@@ -17,6 +17,7 @@ from scrapy_nary.drift.check import Drift
 from scrapy_nary.drift.monitor import FIRST_PAGES, DriftWatch
 from scrapy_nary.drift.review import CHECKED_PAGES, Review, make_folder
 from scrapy_nary.errors import OutputError, PageError
+from scrapy_nary.files import Output, partial_name
 from scrapy_nary.tables.exporters import JsonLinesExporter, export, format_of, write_rows
 from scrapy_nary.terminal import Advance, discard_stdout, print_rows, printable, progress, warn
 from scrapy_nary.wording import counted
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pages", metavar="PAGE_OR_DIR", nargs="+", help="saved pages, or folders of them")
     parser.add_argument(
         "-o",
+        "-O",
         "--output",
         metavar="OUT",
         help="replace this .csv, .tsv, .json, .jsonl, .xml or .xlsx file "
@@ -60,17 +62,19 @@ def extract(wrapper: Wrapper, options: argparse.Namespace, limit: int | None = N
     totals = _ExtractTotals(len(pages), options.page_column, DriftWatch(wrapper), review)
     checked = CHECKED_PAGES if folder or len(pages) <= _SMALL_RUN else FIRST_PAGES
     results = extract_pages(wrapper, pages, options.jobs, checked)
+    output = Output(options.output) if options.output else None
     with progress("Extracting") as advance, closing(results):
-        _write(islice(totals.rows_of(results, advance), limit), columns, options.output)
+        _write(islice(totals.rows_of(results, advance), limit), columns, output)
     totals.rows = min(totals.rows, limit or totals.rows)
-    if options.output or totals.failed or sys.stdout.isatty():
-        print(totals.summary(options.output), file=sys.stderr)
+    status = int(bool(totals.failed or totals.drifts))
+    saved = review.save(folder, wrapper=wrapper) if folder else 0
+    if output:
+        output.settle(is_good=not status)
+    if output or totals.failed or sys.stdout.isatty():
+        print(totals.summary(output), file=sys.stderr)
     if review.doubtful and (folder or not totals.drifts):
-        summary = review.summary(
-            "--review DIR", folder, review.save(folder, wrapper=wrapper) if folder else 0
-        )
-        print(f"note: {printable(summary)}", file=sys.stderr)
-    return 1 if totals.failed or totals.drifts else 0
+        print(f"note: {printable(review.summary('--review DIR', folder, saved))}", file=sys.stderr)
+    return status
 
 
 def _without_output(pages: list[str], options: argparse.Namespace) -> list[str]:
@@ -81,12 +85,13 @@ def _without_output(pages: list[str], options: argparse.Namespace) -> list[str]:
         return pages
     if any(os.path.samefile(it, output) for it in (options.wrapper, *options.pages)):
         raise OutputError(f"{output}: is also an input; name another file after -o")
-    return [it for it in pages if not is_xml or os.path.realpath(it) != os.path.realpath(output)]
+    outputs = os.path.realpath(output), os.path.realpath(partial_name(output))
+    return [it for it in pages if not is_xml or os.path.realpath(it) not in outputs]
 
 
-def _write(rows: Iterator[dict[str, Any]], columns: Sequence[str], output: str | None) -> None:
+def _write(rows: Iterator[dict[str, Any]], columns: Sequence[str], output: Output | None) -> None:
     if output:
-        write_rows(output, columns, rows)
+        write_rows(output.current_name, columns, rows)
     elif sys.stdout.isatty():
         while block := list(islice(rows, _ROWS_PER_TABLE)):
             print_rows(columns, block)
@@ -137,10 +142,11 @@ class _ExtractTotals:
             raise PageError(error)
         warn(error)
 
-    def summary(self, output: str | None) -> str:
+    def summary(self, output: Output | None) -> str:
         parts = [f"{counted(self.rows, 'row')} from {counted(self.pages - self.failed, 'page')}"]
-        parts[0] += f" written to {output}" if output else ""
+        parts[0] += f" written to {output.current_name}" if output else ""
         parts += [f"{counted(self.empty, 'page')} gave no rows"] if self.empty else []
         parts += [f"{counted(self.failed, 'page')} could not be read"] if self.failed else []
         parts += ["the site may have changed"] if self.drifts else []
+        parts += [f"{output.name} is as it was"] if output and output.has_earlier else []
         return "; ".join(parts)

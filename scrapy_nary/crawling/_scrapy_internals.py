@@ -1,33 +1,48 @@
 """Every use of Scrapy that its manual does not promise.
 
-``tests/crawling/test_scrapy_internals.py`` has a test for each. Run it before raising the upper bound of
-Scrapy in ``setup.cfg``.
+A flow checks at its start that the names are there. ``tests/crawling/test_scrapy_internals.py`` checks what
+they do.
 """
 
 import asyncio
 import signal
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import IO, Any
 
+import scrapy
 from scrapy import Request, Spider
 from scrapy.commands import ScrapyCommand
 from scrapy.commands.crawl import Command as CrawlCommand
 from scrapy.core.downloader import Downloader
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
-from scrapy.extensions.postprocessing import PostProcessingManager
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
-from scrapy.robotstxt import RobotParser
 from scrapy.settings.default_settings import FEED_EXPORTERS_BASE
 from scrapy.utils.asyncio import is_asyncio_available
 from twisted.internet.defer import Deferred, DeferredList
 from twisted.python.failure import Failure
 
 from scrapy_nary.crawling.errors import CrawlStopped
+from scrapy_nary.errors import NaryError
+
+_OF_THE_ENGINE = """_slot.closing downloader.active downloader.slots downloader.fetch scraper.slot
+    scraper.enqueue_scrape scraper.start_itemproc_async scraper.spidermw._process_callback_output""".split()
+
+
+def check_internals(crawler: Crawler) -> None:
+    for owner, names in (crawler.engine, _OF_THE_ENGINE), (FeedExporter, ["_close_slot"]):
+        for name in names:
+            try:
+                attrgetter(name)(owner)
+            except AttributeError:
+                raise NaryError(
+                    f"a flow cannot run on Scrapy {scrapy.__version__}, which lacks {name}; "
+                    "upgrade scrapy-nary, or go back with: pip install 'scrapy==2.19.*'"
+                ) from None
+
 
 # Commands
 
@@ -66,6 +81,16 @@ async def emit(crawler: Crawler, rows: Sequence[Any], source: Response | Failure
             await asyncio.gather(*batch)
         else:
             await DeferredList(map(Deferred.fromCoroutine, batch))
+
+
+async def spider_output(crawler: Crawler, response: Response, items: Sequence[Any]) -> AsyncIterator[Any]:
+    """What the spider middlewares make of a callback's items."""
+
+    async def output() -> AsyncIterator[Any]:
+        for item in items:
+            yield item
+
+    return await crawler.engine.scraper.spidermw._process_callback_output(response, output())
 
 
 def call_errback(crawler: Crawler, request: Request, error: Exception) -> None:
@@ -125,11 +150,6 @@ def cancel_downloads(crawler: Crawler) -> None:
         downloader.cancel_all()
 
 
-def slot_key(crawler: Crawler, request: Request) -> str:
-    """The name of the request's download slot: as a rule, its host."""
-    return crawler.engine.downloader.get_slot_key(request)
-
-
 def fail_queued(crawler: Crawler, error: type[Exception], key: str | None = None) -> None:
     """Fail the requests that are queued, and not yet sent, in one download slot or in all."""
     slots = crawler.engine.downloader.slots
@@ -148,36 +168,12 @@ def cookie_jar(crawler: Crawler) -> CookieJar:
     return middleware.jars[None] if middleware else CookieJar()
 
 
-class BaseRobotsMiddleware(RobotsTxtMiddleware, ABC):
-    """Scrapy's middleware, with the fetching of robots.txt left to a subclass."""
-
-    @abstractmethod
-    async def parser_for(self, request: Request) -> RobotParser | None:
-        """None allows the request."""
-
-    @abstractmethod
-    def allowed(self, request: Request, parser: RobotParser | None) -> None:
-        """Called for each request that the rules let through."""
-
-    async def robot_parser(self, request: Request) -> RobotParser | None:
-        return await self.parser_for(request)
-
-    def process_request_2(self, rp: RobotParser | None, request: Request) -> None:
-        super().process_request_2(rp, request)
-        self.allowed(request, rp)
-
-
 # Feed exports
 
 
-class BaseFeedExporter(FeedExporter, ABC):
+class BaseFeedExporter(FeedExporter):
     """Scrapy's extension, with the storing of each slot left to a subclass."""
 
-    @abstractmethod
-    def batch_started(self, slot: FeedSlot) -> None:
-        """Called with the slot of each batch but a feed's first, before its storage is opened."""
-
-    @abstractmethod
     async def close_slot(self, slot: FeedSlot) -> None:
         """Called for a full batch, and for every slot when the spider closes."""
 
@@ -188,13 +184,7 @@ class BaseFeedExporter(FeedExporter, ABC):
         try:
             yield
         finally:
-            self.slots = every
-
-    def _start_new_batch(self, batch_id: int, *args: Any, **kwargs: Any) -> FeedSlot:
-        slot = super()._start_new_batch(batch_id, *args, **kwargs)
-        if batch_id > 1:
-            self.batch_started(slot)
-        return slot
+            every[every.index(slot)], self.slots = self.slots[0], every
 
     async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
         await self.close_slot(slot)
@@ -204,12 +194,11 @@ def finish_file(slot: FeedSlot) -> IO[bytes]:
     """End a slot's export, and give the file for its storage."""
     slot.start_exporting()
     slot.finish_exporting()
-    assert slot.file
-    if not isinstance(slot.file, PostProcessingManager):
-        return slot.file
-    # Scrapy closes only the first plugin, which leaves the end of the data in the others.
-    plugin = slot.file.head_plugin
-    while plugin is not None and plugin is not slot.file.file:
+    file: Any = slot.file
+    # Scrapy closes only the first post-processing plugin, which leaves the end of the data in the others.
+    if plugin := getattr(file, "head_plugin", None):
+        file = file.file
+    while plugin is not None and plugin is not file:
         plugin.close()
         plugin = getattr(plugin, "file", None)
-    return slot.file.file
+    return file

@@ -1,21 +1,24 @@
-"""The last steps of a flow's crawl, once its feeds are closed."""
+"""The last steps of a flow's crawl, before and after its feeds are closed."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from heapq import nsmallest
 
 from scrapy.crawler import Crawler
 
 from scrapy_nary.crawling.command import COMMAND
 from scrapy_nary.crawling.exit_status import announce, fail_command
+from scrapy_nary.crawling.expectations import OUTPUT_CAUSES
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.runner import Runner
-from scrapy_nary.crawling.stores.lost import is_same_file, write_lost
+from scrapy_nary.crawling.stores.lost import RetriedRun, is_same_file, write_lost
 from scrapy_nary.crawling.summary import ERRORS_SHOWN, LOSSES_SHOWN, Summary
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.tasks import Lost
+from scrapy_nary.flow.web.secrets import redact_all
 
 
 class CrawlCloser:
@@ -26,22 +29,38 @@ class CrawlCloser:
         self._job = job
         self._feeds = feeds
         self._runner = runner
-        self._errors = [error for error in (runner.error, *feeds.errors) if error]
+        self._errors: list[NaryError] = []
 
-    def close(self, reason: str) -> Summary:
+    def judge(self, reason: str) -> None:
+        """Tell the feeds whether they may replace earlier ones."""
+        self._reason, job = reason, self._job
+        self._runner.recorder.note(*job.extractor.finish(job.interpreter.redact))
+        summary = self._summary()
+        # A retry checks the whole output again. It mends no other problem.
+        causes = [it.cause for it in summary.problems if it.fails and not it.cause.startswith(OUTPUT_CAUSES)]
+        is_complete = reason == "finished"
+        # A retry that was cut short has not been through its list, which must then stay.
+        if job.lost_file and (is_complete or not is_same_file(job.lost_file, job.retry_file)):
+            run = partial(self._run_to_retry, is_complete and not (causes or summary.errors))
+            with self._trying():
+                write_lost(job.lost_file, job.store, job.flow.fingerprint, run, is_complete=is_complete)
+        self._feeds.is_sound, self._feeds.is_trial = not (summary.status or self._errors), not is_complete
+
+    def _run_to_retry(self, is_sound: bool) -> RetriedRun:
         job = self._job
-        if self._feeds.is_pipe_closed:
-            reason, self._errors = (
-                "pipe_closed",
-                [error for error in self._errors if error not in self._feeds.errors],
-            )
+        feeds = job.retried.feeds if job.retry_file else self._feeds.replaced
+        has_rows = feeds and job.keeps_rows and not (job.retry_file and job.retried.rows is None)
+        return RetriedRun(
+            feeds, list(job.kept_rows()) if has_rows else None, is_sound and job.retried.is_sound
+        )
+
+    def close(self) -> Summary:
+        job = self._job
         with self._trying():
             if job.state and self._feeds.is_closed and not self._feeds.errors:
                 job.state.add(job.store.finished_keys())
-        with self._trying():
-            self._write_lost(is_complete=reason == "finished")
-        summary = self._summary(reason)
-        if job.state and reason == "finished" and not summary.status:
+        summary = self._summary()
+        if job.state and summary.reason == "finished" and not summary.status:
             with suppress(NaryError):  # At worst, the next run repeats these rows.
                 job.state.complete(is_retry=bool(job.retry_file))
         with self._trying():
@@ -55,13 +74,7 @@ class CrawlCloser:
             fail_command()
         return summary
 
-    def _write_lost(self, *, is_complete: bool) -> None:
-        job = self._job
-        # A retry that was cut short has not been through its list, which must then stay.
-        if job.lost_file and (is_complete or not is_same_file(job.lost_file, job.retry_file)):
-            write_lost(job.lost_file, job.store, job.flow.fingerprint, is_complete=is_complete)
-
-    def _summary(self, reason: str) -> Summary:
+    def _summary(self) -> Summary:
         job, recorder = self._job, self._runner.recorder
         counts, problems = recorder.counts, dict(recorder.problems)
         first_losses: list[Lost] = []
@@ -69,8 +82,11 @@ class CrawlCloser:
             counts = job.store.counts() | counts
             problems |= {(problem.cause, problem.place): problem for problem in job.store.problems()}
             first_losses = nsmallest(LOSSES_SHOWN, job.store.losses(), key=lambda loss: loss.expected)
+        errors = [it for it in (self._runner.error, *self._feeds.errors, *self._errors) if it]
+        if self._feeds.is_pipe_closed:
+            errors = [error for error in errors if error not in self._feeds.errors]
         return Summary(
-            reason=reason,
+            reason="pipe_closed" if self._feeds.is_pipe_closed else self._reason,
             counts=counts,
             own_counts=recorder.counts,
             feeds=self._feeds.written(),
@@ -78,10 +94,8 @@ class CrawlCloser:
             first_losses=first_losses,
             is_tolerated=job.tolerates(counts),
             lost_file=job.lost_file,
-            problems=list(dict.fromkeys([*problems.values(), *self._feeds.problems()])),
-            errors=list(dict.fromkeys(job.interpreter.redact(str(error)) for error in self._errors))[
-                :ERRORS_SHOWN
-            ],
+            problems=list(dict.fromkeys([*problems.values(), *self._feeds.problems.values()])),
+            errors=list(dict.fromkeys(redact_all(str(error)) for error in errors))[:ERRORS_SHOWN],
             has_options=COMMAND.is_nary,
             is_lasting=job.store.is_lasting,
         )

@@ -17,6 +17,7 @@ from scrapy.utils.log import get_scrapy_root_handler
 from scrapy_nary.crawling._scrapy_internals import set_exit_status
 from scrapy_nary.crawling.command import COMMAND
 from scrapy_nary.errors import NaryError
+from scrapy_nary.flow.web.secrets import redact_all
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ def refusing_bad_input(settings: BaseSettings) -> Iterator[None]:
     except NaryError as error:
         if not COMMAND.is_running:
             raise
-        announce(settings, logging.ERROR, f"error: {error}")
+        announce(settings, logging.ERROR, f"error: {redact_all(str(error))}")
         _exit(2)
 
 

@@ -13,6 +13,7 @@ from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.tasks import Count, Event, Problem, Task, digest, encode
 from scrapy_nary.wording import counted
 
+OUTPUT_CAUSES = ("expect/unique", "expect/min_rows", "expect/filled", "no_rows")
 _EXAMPLE_COLUMNS = 3
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from itemadapter import ItemAdapter
@@ -42,7 +43,7 @@ class ItemClass:
 
     def check(self, flow: nodes.Flow) -> None:
         """Raises FlowError if no row of the flow could become an item."""
-        name, (fields, required) = f"{self._class.__name__} ({self.place})", self._fields()
+        name, (fields, required) = f"{self._class.__name__} ({self.place})", self._fields(flow.columns)
         items = [step for step in flow.walk() if isinstance(step, nodes.Item)]
         faults = [
             f"{_place_of(column, items)}: {name} has no field {column!r}; {suggestion(column, fields)}"
@@ -58,10 +59,17 @@ class ItemClass:
         if faults:
             raise FlowError("\n".join(faults))
 
-    def _fields(self) -> tuple[Sequence[str] | None, Sequence[str]]:
+    def _fields(self, columns: Sequence[str]) -> tuple[Sequence[str] | None, Sequence[str]]:
         """The names that it takes, or None for any, and those that it must have."""
         if issubclass(self._class, Mapping):
             return ItemAdapter.get_field_names_from_class(self._class), ()
+        if fields := getattr(self._class, "__pydantic_fields__", None):  # Its signature shows one alias.
+            config = getattr(self._class, "model_config", getattr(self._class, "__pydantic_config__", {}))
+            names = {name: _pydantic_names(name, it, config) for name, it in fields.items()}
+            lacking = [
+                it[0] for key, it in names.items() if fields[key].is_required() and not {*it} & {*columns}
+            ]
+            return None if config.get("extra") == "allow" else [*chain(*names.values())], lacking
         parameters = inspect.signature(self._class).parameters.values()
         named = [it for it in parameters if it.kind in (it.POSITIONAL_OR_KEYWORD, it.KEYWORD_ONLY)]
         takes_any = any(it.kind == it.VAR_KEYWORD for it in parameters)
@@ -73,6 +81,12 @@ def item_class_of(settings: BaseSettings, of_spider: Any = None) -> ItemClass | 
     if of_spider:
         return ItemClass(of_spider, "item_class")
     return ItemClass(given, "NARY_ITEM_CLASS") if (given := settings["NARY_ITEM_CLASS"]) else None
+
+
+def _pydantic_names(name: str, field: Any, config: Mapping[str, Any]) -> list[str]:
+    alias = field.validation_alias or field.alias or name
+    aliases = [getattr(it, "path", [it])[0] for it in getattr(alias, "choices", [alias])]
+    return [*aliases, name] if config.get("populate_by_name") or config.get("validate_by_name") else aliases
 
 
 def _place_of(column: str, items: Sequence[nodes.Item]) -> str:

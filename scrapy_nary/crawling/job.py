@@ -1,11 +1,13 @@
 """A flow made ready to run. Bad input is found here, before any request."""
 
 import logging
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from scrapy.settings import BaseSettings
 
@@ -16,15 +18,19 @@ from scrapy_nary.crawling.project import functions_of, lasting_path
 from scrapy_nary.crawling.requests import RequestFactory
 from scrapy_nary.crawling.settings import configure, configure_rendering, positive_number
 from scrapy_nary.crawling.stores.base import CrawlStart, Store, TaskResult
-from scrapy_nary.crawling.stores.lost import read_lost
+from scrapy_nary.crawling.stores.lost import RetriedRun, read_lost
 from scrapy_nary.crawling.stores.once import OnceState
 from scrapy_nary.crawling.stores.sqlite import SqliteStore
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.interpreter import Interpreter
 from scrapy_nary.flow.parser.loader import load_flow
 from scrapy_nary.flow.tasks import digest
+from scrapy_nary.flow.web.secrets import Secrets, without_credentials
 
 logger = logging.getLogger(__name__)
+
+_CREDENTIALS = re.compile(r"\w+://[^/:\[]*:(?!\d+/[^@]*@[^/]*$)(.+)@")
+_SHORT_PASSWORD = 5
 
 
 class Job:
@@ -46,8 +52,16 @@ class Job:
         self.limit = positive_number(settings, "NARY_LIMIT", int)
         self.lost_file: str | None = settings["NARY_LOST"]
         self.retry_file: str | None = settings["NARY_RETRY"]
+        self._secrets = Secrets((), "")
+        for name in "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN":
+            self._secrets.hide(settings[name] or "")
+        for name in "FEED_URI", "NARY_REDIS_URL":
+            self.hide_password(str(settings[name]), name)
         self._check_options(settings)
+        self.retried = RetriedRun()
         self.store = self._open_store(arguments, settings)
+        is_needed = self.store.is_lasting or self.lost_file or self.retried.feeds
+        self.keeps_rows = bool(is_needed) and not self.store.is_shared
         self.state = self._open_state(settings)
         self.extractor = Extractor(settings)
         self.interpreter = Interpreter(
@@ -58,6 +72,21 @@ class Job:
             finished=self.state.finished if self.state else lambda key: False,
         )
         self.requests = RequestFactory(flow, self.interpreter, settings)
+
+    def hide_password(self, uri: str, place: str) -> None:
+        """One that cuts its address short is refused: a part of it would be taken for the host."""
+        if not (found := _CREDENTIALS.match(uri)):
+            return
+        self._secrets.hide(unquote(found[1]) if found[1][_SHORT_PASSWORD:] else f":{found[1]}@")
+        if re.match(r"[^@]*[/?#\[\]]", found[1]):
+            how = "give it as AWS_SECRET_ACCESS_KEY" if uri.startswith("s3:") else "write / as %2F, and so on"
+            raise FlowError(f"{place}: the password for {without_credentials(uri)} holds / ? # [ or ]; {how}")
+
+    def kept_rows(self) -> Iterator[tuple[str, str]]:
+        """Those of the whole job. A task that a retry runs again gives its rows in place of its old ones."""
+        again = {task for task, _ in self.store.kept_rows()}
+        yield from (row for row in self.retried.rows or () if row[0] not in again)
+        yield from self.store.kept_rows()
 
     def tolerates(self, counts: Counter[str]) -> bool:
         """Whether the flow allows the pages that were lost. It cannot know what lay behind a list page."""
@@ -77,7 +106,7 @@ class Job:
         now = datetime.now(UTC).astimezone()
         first = Interpreter(self.flow, started=now)
         if self.retry_file:
-            start = read_lost(self.retry_file, self.flow.fingerprint, now)
+            start, self.retried = read_lost(self.retry_file, self.flow.fingerprint, now)
         else:
             start = CrawlStart(self.flow.fingerprint, now, TaskResult(tasks=[first.start()]))
         if not settings["NARY_REDIS_URL"]:

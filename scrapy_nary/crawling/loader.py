@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_nary.crawling.exit_status import refusing_bad_input
 from scrapy_nary.crawling.project import project_path
+from scrapy_nary.errors import FlowError
 
 ANY_FLOW = "nary"  # scrapy crawl nary -a flow=site.xml
 
@@ -18,29 +20,45 @@ ANY_FLOW = "nary"  # scrapy crawl nary -a flow=site.xml
 class FlowLoaderMixin:
     """Adds flows to the spider loader that it is mixed into. That loader's own spiders keep their names."""
 
-    _flows: dict[str, Path | None]
+    _settings: BaseSettings
 
     @classmethod
     def from_settings(cls, settings: BaseSettings) -> Any:
         loader = super().from_settings(settings)  # type: ignore[misc]
-        loader._flows = {ANY_FLOW: None}
-        if settings["NARY_FLOWS"]:
-            from scrapy_nary.flow.parser.loader import find_flows
-
-            with refusing_bad_input(settings):
-                loader._flows |= find_flows(project_path(settings["NARY_FLOWS"]))
+        loader._settings = settings
         return loader
 
+    def _flows(self) -> dict[str, builtins.list[Path]]:
+        """They are read only when one is wanted, so that no fault among them stops another spider."""
+        from scrapy_nary.flow.parser.loader import flow_files, flow_name
+
+        flows: dict[str, builtins.list[Path]] = {}
+        for path in flow_files(project_path(folder)) if (folder := self._settings["NARY_FLOWS"]) else ():
+            flows.setdefault(flow_name(path), []).append(path)
+        return flows
+
     def load(self, spider_name: str) -> type[Spider]:
-        if spider_name not in self._flows or spider_name in super().list():  # type: ignore[misc]
-            return super().load(spider_name)  # type: ignore[misc]
+        with refusing_bad_input(self._settings):
+            is_other = spider_name in super().list()  # type: ignore[misc]
+            paths = None if is_other else [] if spider_name == ANY_FLOW else self._flows().get(spider_name)
+            if paths is None:
+                return super().load(spider_name)  # type: ignore[misc]
+            if paths[1:]:
+                raise FlowError(
+                    f"{paths[1]}: the name {spider_name!r} is taken by {paths[0]}; give each its own"
+                )
         from scrapy_nary.crawling.spider import FlowSpider  # A project's other spiders need none of it.
 
-        attributes = {"__module__": __name__, "name": spider_name, "flow": self._flows[spider_name]}
+        attributes = {"__module__": __name__, "name": spider_name, "flow": paths and paths[0]}
         return type("FlowSpider", (FlowSpider,), attributes)
 
     def list(self) -> builtins.list[str]:
-        return sorted({*super().list(), *self._flows})  # type: ignore[misc]
+        names = {*super().list(), ANY_FLOW}  # type: ignore[misc]
+        try:
+            names.update(self._flows())
+        except FlowError as error:
+            warnings.warn(f"NARY_FLOWS: {error}", stacklevel=2)
+        return sorted(names)
 
 
 class SpiderLoader(FlowLoaderMixin, spiderloader.SpiderLoader):

@@ -10,13 +10,18 @@ from scrapy.http import Response
 from scrapy.settings import Settings
 
 from scrapy_nary.crawling.requests import CAUSE, RENDER, RenderOptions, cause_of
-from scrapy_nary.crawling.settings import SCHEDULER, be_polite, configure_downloading, configure_rendering
+from scrapy_nary.crawling.settings import (
+    SCHEDULER,
+    be_polite,
+    configure_downloading,
+    configure_rendering,
+    leave_project_feeds,
+)
 from scrapy_nary.page.document import MAX_PAGE_BYTES
 
-# A project's pipelines and feeds are for its crawls, and would empty or add to its output.
+# A project's pipelines, job and log are for its crawls.
 _ONLY_FETCH: dict[str, Any] = {
     "ITEM_PIPELINES": {},
-    "FEEDS": {},
     "JOBDIR": None,
     "NARY_WRAPPERS": {},
     "SCHEDULER": SCHEDULER,
@@ -75,6 +80,7 @@ def fetch(
     """Each URL's response, or why there is none. It runs the reactor, so a process can call it only once."""
     settings = settings.copy()
     be_polite(settings)
+    leave_project_feeds(settings)
     settings.setdict(_IMPATIENT, "addon")
     for name, value in _ONLY_FETCH.items():
         settings.set(name, value, "cmdline")

@@ -20,9 +20,8 @@ from scrapy_nary.crawling.extraction import DOUBTS_STAT, Extractor
 from scrapy_nary.crawling.item_class import item_class_of
 from scrapy_nary.crawling.project import project_path
 from scrapy_nary.errors import NaryError, WrapperError
-from scrapy_nary.excerpts import REDACTORS
 from scrapy_nary.flow.tasks import Problem
-from scrapy_nary.flow.web.secrets import Secrets
+from scrapy_nary.flow.web.secrets import redact_all
 from scrapy_nary.terminal import printable
 from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.model import Wrapper
@@ -92,7 +91,9 @@ class WrapperPipeline:
             if self._extractor.watch(wrapper, document, rows):
                 stats.inc_value(f"nary/{DOUBTS_STAT}")
         except NaryError as error:
-            logger.error("No rows from a page: %s", error, extra={"spider": self._crawler.spider})
+            logger.error(
+                "No rows from a page: %s", redact_all(str(error)), extra={"spider": self._crawler.spider}
+            )
             stats.inc_value("nary/lost")
         else:
             self._report(self._extractor.take_drift())
@@ -113,17 +114,13 @@ class WrapperPipeline:
         return self._item_class.items_of(rows, lose) if self._item_class else rows
 
     def close_spider(self) -> None:
-        self._report(self._extractor.finish(self._redact))
-
-    def _redact(self, text: str) -> str:
-        """Blank the passwords in URLs, and the secrets of any flow that is running."""
-        for redactor in Secrets((), ""), *REDACTORS:
-            text = redactor.redact(text)
-        return text
+        self._report(self._extractor.finish(redact_all))
 
     def _report(self, problems: list[Problem]) -> None:
         for it in problems:
-            logger.warning("%s: %s", it.place, printable(it.message), extra={"spider": self._crawler.spider})
+            logger.warning(
+                "%s: %s", it.place, printable(redact_all(it.message)), extra={"spider": self._crawler.spider}
+            )
             if it.fails:
                 self._crawler.stats.inc_value(f"nary/{it.cause}")
 

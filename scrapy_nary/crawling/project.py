@@ -27,6 +27,12 @@ def uses_nary() -> bool:
     return "scrapy_nary." in repr(components) or any(name.startswith("NARY_") for name in settings)
 
 
+def project_feeds(spider: Any) -> list[str]:
+    """The feeds that the project or the spider names for every run, spelt as Scrapy spells them."""
+    feeds = [*getattr(_settings_module(), "FEEDS", ()), *(spider.custom_settings or {}).get("FEEDS", ())]
+    return [str(it.absolute()) if isinstance(it, Path) else it for it in feeds]
+
+
 def project_path(path: str | os.PathLike[str]) -> Path:
     """A file to read: `path` from the root of the deployed egg, else from the folder of ``scrapy.cfg``."""
     loader = getattr(_settings_module(), "__loader__", None)

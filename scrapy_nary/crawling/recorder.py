@@ -2,25 +2,30 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from itemadapter import ItemAdapter
-from scrapy import signals
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.exceptions import CloseSpider
+from scrapy.http import HtmlResponse, Response
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 from twisted.python.failure import Failure
 
-from scrapy_nary.crawling._scrapy_internals import emit
+from scrapy_nary.crawling._scrapy_internals import emit, spider_output
 from scrapy_nary.crawling.expectations import OutputExpectations
 from scrapy_nary.crawling.extraction import DOUBTS_STAT
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
+from scrapy_nary.crawling.feeds.kept_rows import item_from_text
 from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.requests import ROWS_SEEN
+from scrapy_nary.crawling.settings import own_components
 from scrapy_nary.crawling.stores.base import TaskResult
+from scrapy_nary.flow.memory import LocalMemory
 from scrapy_nary.flow.tasks import (
     Began,
     Count,
@@ -44,11 +49,13 @@ class Recorder:
     def __init__(self, crawler: Crawler, job: Job, feeds: FlowFeedExporter) -> None:
         self.counts: Counter[str] = Counter()  # Of this process. The store has those of the whole crawl.
         self.problems: dict[tuple[str, str], Problem] = {}
+        self.close_reason: str | None = None  # Of a spider middleware.
         self._crawler = crawler
         self._job = job
         self._feeds = feeds
         self._expectations = OutputExpectations(job.flow, job.store)
         self._open: dict[int, tuple[Task, TaskResult]] = {}
+        self._has_middlewares = bool(own_components(crawler.settings, "SPIDER_MIDDLEWARES"))
         self._is_writing = False
         self._turn = DeferredLock()
         self._log_extra = {"spider": crawler.spider}
@@ -105,9 +112,18 @@ class Recorder:
         self._count(result.counts)
 
     def check_whole_output(self) -> None:
-        """A retry has only a part of the output, so nothing is expected of it."""
-        if not self._job.retry_file:
-            self.note(*self._expectations.finish(self._job.store.counts()))
+        """A retry has only a part of the output, unless it completes the feeds of the run before it."""
+        job = self._job
+        if not job.retry_file:
+            self.note(*self._expectations.finish(job.store.counts()))
+        elif self._feeds.completes_job:
+            rows = [ItemAdapter(item_from_text(text)).asdict() for _, text in job.kept_rows()]
+            anew = OutputExpectations(job.flow, LocalMemory())
+            self.note(*anew.see(Task("", 0), rows))
+            self.note(*anew.finish(self.counts | Counter(rows=len(rows))))
+            if not job.retried.is_sound:
+                message = "its run was stopped or had other problems, which no retry mends; crawl again"
+                self.note(Problem("retry", job.retry_file, message))
 
     async def record(self, task: Task, source: Source, events: Iterable[Event]) -> TaskResult:
         result = TaskResult()
@@ -161,22 +177,39 @@ class Recorder:
         self, task: Task, source: Source, rows: list[dict[str, Any]], result: TaskResult
     ) -> tuple[list[Any], bool]:
         """The items that came out, and whether the limit left rows over."""
+        lose = partial(self._lose_row, task, result)
+        if item_class := self._job.item_class:
+            rows = item_class.items_of(rows, partial(lose, "item_class", item_class.place))
+        if self._has_middlewares:
+            rows = await self._through_middlewares(source, rows, lose)
         self._open[id(source)] = task, result
         try:
             with self._feeds.holding(source) as items:
                 while rows and (room := self._room(len(items), len(rows))):
                     batch, rows = rows[:room], rows[room:]
-                    await emit(self._crawler, self._as_items(task, batch, result), source)
+                    await emit(self._crawler, batch, source)
         finally:
             del self._open[id(source)]
         return items, bool(rows)
 
-    def _as_items(self, task: Task, rows: list[dict[str, Any]], result: TaskResult) -> list[Any]:
-        if (item_class := self._job.item_class) is None:
-            return rows
-        return item_class.items_of(
-            rows, partial(self._lose_row, task, result, "item_class", item_class.place)
-        )
+    async def _through_middlewares(
+        self, source: Source, rows: list[Any], lose: Callable[[str, str, str], None]
+    ) -> list[Any]:
+        """Rows that no response has given come with an empty one, so that a filter misses none."""
+        request: Request = source.request  # type: ignore[union-attr,assignment]
+        response = source if isinstance(source, Response) else HtmlResponse(request.url, request=request)
+        items = []
+        try:
+            async for output in await spider_output(self._crawler, response, rows):
+                if isinstance(output, Request):
+                    self._crawler.engine.crawl(output)
+                elif output is not None:
+                    items.append(output)
+        except Exception as error:
+            self.close_reason = error.reason if isinstance(error, CloseSpider) else self.close_reason
+            lose("middleware", "SPIDER_MIDDLEWARES", repr(error))
+        response.meta[ROWS_SEEN] = True
+        return items
 
     def _room(self, passed: int, left: int) -> int:
         """Pipelines may drop rows, so the limit is filled in rounds."""

@@ -23,6 +23,7 @@ RENDER = "nary_render"
 PART = "nary_part"  # True for what a rendered page asks for by itself.
 CAUSE = "nary_cause"  # Why a response that came cannot be used.
 DOUBTS = "nary_doubts"  # Problems with a response that can.
+ROWS_SEEN = "nary_rows_seen"  # The spider middlewares have had the response's rows.
 
 _NO_TASK = Task("", 0)
 
@@ -126,9 +127,7 @@ def cause_of(error: BaseException, request: Request, settings: BaseSettings) -> 
         limit = f"{size:,} bytes" if size % 2**20 else f"{size >> 20} MiB"
         return f"the reply is larger than the limit of {limit}"
     if isinstance(error, IgnoreRequest):
-        return (
-            "robots.txt forbids it (ROBOTSTXT_OBEY)" if "by robots.txt" in text else text or "it was ignored"
-        )
+        return "robots.txt forbids it (ROBOTSTXT_OBEY)" if "by robots" in text else text or "it was ignored"
     if known := next((cause for part, cause in _CAUSES.items() if part in kind), None):
         return known + (" (through the proxy)" if request.meta.get("proxy") else "")
     if "ConnectionLost" in text or "ConnectionDone" in text:

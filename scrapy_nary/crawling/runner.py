@@ -159,8 +159,8 @@ class Runner:
         with QUERIES.running():
             events = self._events(task, source)
         self._session.end(task, source, await self.recorder.record(task, source, events))
-        if self.recorder.is_at_limit:
-            self._stop("limit")
+        if reason := "limit" if self.recorder.is_at_limit else self.recorder.close_reason:
+            self._stop(reason)
 
     def _events(self, task: Task, source: Source) -> list[Event]:
         interpreter = self._job.interpreter

@@ -2,8 +2,11 @@
 
 from collections import deque
 
-from scrapy import Request
+from scrapy import Request, Spider
 from scrapy.core.scheduler import BaseScheduler
+
+from scrapy_nary.crawling._scrapy_internals import check_internals
+from scrapy_nary.crawling.exit_status import refusing_bad_input
 
 
 class FlowScheduler(BaseScheduler):
@@ -11,6 +14,11 @@ class FlowScheduler(BaseScheduler):
 
     def __init__(self) -> None:
         self._requests: deque[Request] = deque()
+
+    def open(self, spider: Spider) -> None:
+        """The first hook at which the engine is whole."""
+        with refusing_bad_input(spider.settings):
+            check_internals(spider.crawler)
 
     def enqueue_request(self, request: Request) -> bool:
         self._requests.append(request)

@@ -19,7 +19,7 @@ from twisted.internet.defer import Deferred
 
 from scrapy_nary.crawling import exit_status
 from scrapy_nary.crawling.process import create_crawler, wants_quiet_log
-from scrapy_nary.crawling.settings import add_entries, positive_number
+from scrapy_nary.crawling.settings import add_entries, leave_project_feeds, positive_number
 from scrapy_nary.crawling.summary import Summary
 from scrapy_nary.errors import FlowError, IncompleteCrawl, NaryError
 
@@ -88,6 +88,7 @@ def _crawl_here(
     flow: str, arguments: dict[str, str], overrides: dict[str, Any]
 ) -> tuple[list[dict[str, Any]], Summary]:
     settings = get_project_settings()
+    leave_project_feeds(settings)
     settings.setdict(overrides, "cmdline")
     rows: list[dict[str, Any]] = []
 
@@ -113,11 +114,7 @@ def _crawl_here(
     if failures:
         raise failures[0]
     summary: Summary = crawler.spider.summary  # type: ignore[union-attr]
-    return rows, replace(
-        summary,
-        feeds=[name for name in summary.feeds if name != _FEED],
-        unchanged_feeds=[name for name in summary.unchanged_feeds if name != _FEED],
-    )
+    return rows, replace(summary, feeds=[name for name in summary.feeds if name != _FEED])
 
 
 class _NoStorage:

@@ -44,11 +44,7 @@ _COMPONENTS: dict[str, dict[str, int | None]] = {
         "scrapy_nary.crawling.middlewares.hosts.HostsMiddleware": 40,
         "scrapy_nary.crawling.middlewares.credentials.CredentialsMiddleware": 710,
     },
-    "EXTENSIONS": {
-        "scrapy_nary.crawling.feeds.extension.FlowFeedExporter": 0,
-        "scrapy.extensions.feedexport.FeedExporter": None,
-        "scrapy.extensions.spiderstate.SpiderState": None,  # A kill can tear its pickle in JOBDIR.
-    },
+    "EXTENSIONS": {"scrapy.extensions.spiderstate.SpiderState": None},  # A kill can tear its pickle.
     # A flow says itself which pages give rows.
     "SPIDER_MIDDLEWARES": {"scrapy_nary.crawling.middlewares.hand_over.HandOverMiddleware": None},
 }
@@ -80,8 +76,6 @@ def configure(settings: BaseSettings) -> None:
     check_given(settings)
     be_polite(settings)
     settings.setdict(_DEFAULTS, "default")
-    highest = max(SETTINGS_PRIORITIES.values())
-    settings.set("SCHEDULER", SCHEDULER, highest)
     for name, components in _COMPONENTS.items():
         add_entries(settings, name, components)
     configure_downloading(settings)
@@ -148,7 +142,7 @@ def configure_rendering(settings: BaseSettings) -> None:
     settings.set(name, options, settings.getpriority(name) or 0)
 
 
-def add_entries(settings: BaseSettings, name: str, entries: Mapping[str, Any]) -> None:
+def add_entries(settings: BaseSettings, name: str, entries: Mapping[Any, Any]) -> None:
     settings.set(name, {**settings.getdict(name), **entries}, settings.getpriority(name) or 0)
 
 
@@ -157,9 +151,15 @@ def add_exporters(settings: BaseSettings) -> None:
     add_entries(settings, "FEED_EXPORTERS_BASE", EXPORTERS)
 
 
-def has_own_pipelines(settings: BaseSettings) -> bool:
-    """Whether the project has an item pipeline besides the add-on's."""
-    return any("WrapperPipeline" not in str(name) for name in settings.getdict("ITEM_PIPELINES"))
+def leave_project_feeds(settings: BaseSettings) -> None:
+    """They are for the project's own crawls, whose rows these would replace."""
+    settings.setdict({"FEEDS": {}, "FEED_URI": None}, "cmdline")
+
+
+def own_components(settings: BaseSettings, name: str) -> list[tuple[Any, type]]:
+    """The key and the class of each that is turned on, and is neither Scrapy's nor ours."""
+    found = [(key, load_object(key)) for key, order in settings.getdict(name).items() if order is not None]
+    return [it for it in found if it[1].__module__.partition(".")[0] not in ("scrapy", "scrapy_nary")]
 
 
 def positive_number(options: Mapping[Any, Any], name: str, kind: Callable[[str], Number]) -> Number | None:

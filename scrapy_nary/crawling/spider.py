@@ -13,12 +13,14 @@ from scrapy.settings import BaseSettings
 from twisted.internet.defer import CancelledError
 
 from scrapy_nary.crawling.closer import CrawlCloser
+from scrapy_nary.crawling.components import FlowAddon
 from scrapy_nary.crawling.exit_status import refusing_bad_input
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.project import project_path
 from scrapy_nary.crawling.redaction import redacting_logs
 from scrapy_nary.crawling.runner import Runner
+from scrapy_nary.crawling.settings import add_entries
 from scrapy_nary.crawling.shutdown.graceful import GracefulShutdown
 from scrapy_nary.crawling.summary import Summary
 from scrapy_nary.errors import FlowError
@@ -72,8 +74,9 @@ class FlowSpider(Spider):
 
     def _set_up(self, job: Job, arguments: dict[str, Any]) -> None:
         self.job = job
+        add_entries(self.crawler.settings, "ADDONS", {FlowAddon: 1_000_000})
         self._cleanup = ExitStack()
-        self._cleanup.enter_context(redacting_logs(job.interpreter.redact))
+        self._cleanup.enter_context(redacting_logs())
         # Feed names and pipelines may use arguments. One called `start` must not hide the method, though.
         for name, value in arguments.items():
             if not hasattr(self, name) and job.interpreter.redact(str(value)) == str(value):
@@ -85,27 +88,22 @@ class FlowSpider(Spider):
     def _opened(self) -> None:
         feeds = self.crawler.get_extension(FlowFeedExporter)
         assert feeds
-        self._feeds = feeds
-        self._runner = Runner(self.crawler, self.job, feeds)
+        self.runner = Runner(self.crawler, self.job, feeds)
+        self._closer = CrawlCloser(self.crawler, self.job, feeds, self.runner)
         self._cleanup.callback(GracefulShutdown(self.crawler, self.job, feeds).close)
         if note := self.job.store.note:
             self.logger.log(note.level, "%s", note.message)
 
     async def start(self) -> AsyncIterator[Any]:
         with suppress(CancelledError):  # Ctrl-C, under a reactor without asyncio. Scrapy would log it.
-            await self._runner.crawl()
+            await self.runner.crawl()
         return
         yield  # Scrapy wants a generator. The runner gives its requests to the engine itself.
 
     def _closing(self, reason: str) -> None:
         """Connected before the feeds are, so that this runs before they close."""
-        self._reason = reason
-        recorder = self._runner.recorder
-        recorder.note(*self.job.extractor.finish(self.job.interpreter.redact))
-        has_problems = any(problem.fails for problem in recorder.problems.values())
-        is_sound = self.job.tolerates(recorder.counts) and not has_problems
-        self._feeds.keeps_old_files = reason != "finished" or not is_sound
+        self._closer.judge(reason)
 
     def _stopped(self) -> None:
         with self._cleanup:
-            self.summary = CrawlCloser(self.crawler, self.job, self._feeds, self._runner).close(self._reason)
+            self.summary = self._closer.close()

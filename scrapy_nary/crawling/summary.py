@@ -59,6 +59,9 @@ class Summary:
         nulls = [(name, count) for name, count in self.counts.most_common() if name.startswith("nulls/")]
         if nulls:
             yield "Nulls: " + ", ".join(f"{name.removeprefix('nulls/')} {count:,}" for name, count in nulls)
+        if posts := self.own_counts["posts_repeated"]:
+            why = "which later requests rely on or whose page did not come"
+            yield f"Repeated {counted(posts, 'POST')}, {why}."
 
     def _paging(self) -> Iterator[str]:
         ends = [(_PAGING_ENDS[name], self.counts[f"paging/ended/{name}"]) for name in _PAGING_ENDS]

@@ -8,31 +8,13 @@ from typing import Literal
 
 import regex
 
+from scrapy_nary.page.vocabulary import has_total_word, is_total_label
 from scrapy_nary.tables.reader import FileRow
 
-_WORDS = (
-    r"(?:sub|grand)?-?tota(?:l|ls|le|les|li|is|ux|al|lt)|(?:gesamt|zwischen|end)?summe|sum|summa|suma|soma"
-    r"|somme|som"
-    r"|gesamt(?:ergebnis)?|insgesamt|(?:eind|sub)totaal|razem|ogółem|celkem|spolu|összesen|toplam"
-    r"|yhteensä|i alt"
-    r"|ukupno|jumlah|tổng|σύνολο|итого?|всего|сумма|разом|усього|общо|(?:ال)?(?:مجموع|إجمالي)|סה[\"״]כ|कुल|รวม"
-    r"|[合総總总小][計计]|합계|총계|소계|average|count|[σ∑]"
-)
-_LABEL = regex.compile(rf"(?i)(?<!\w)(?:{_WORDS})(?!\w)")
-# "Grand total:" and "Total (3 items)" are labels, but "Total Recall" may be a name.
-_ONLY_LABEL = regex.compile(rf"(?i)\W*(?:(?:grand|sub|sous|genel|общий)\W)?(?:{_WORDS})\W*(?:[:(\d].*)?")
 _FORMULA = re.compile(r"=\s*\w+\(\$?[A-Z]+\$?\d*:", re.IGNORECASE)
 _FIGURE = regex.compile(r"(?:\p{L}{1,3}\.? |\p{Lu}{0,2}\p{Sc})?[^\w=]*\d[\d\W]*(?:\p{L}{1,3}\.?)?")
 
 RowKind = Literal["entry", "total", "unsure"]
-
-
-def is_total_label(text: str) -> bool:
-    return bool(_ONLY_LABEL.fullmatch(text))
-
-
-def has_total_word(text: str) -> bool:
-    return bool(_LABEL.search(text))
 
 
 class Totals:
@@ -53,7 +35,7 @@ class Totals:
                 formulas += 1
             elif _FIGURE.fullmatch(cell) and (number := self._number(cell)) is not None:
                 numbers[column] = number
-            elif regex.search(r"\w", cell) or _LABEL.search(cell):
+            elif regex.search(r"\w", cell) or has_total_word(cell):
                 texts[column] = cell
         if row.follows_gap and self._group.rows < 2:
             self._group = _Sums()

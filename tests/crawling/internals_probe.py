@@ -11,26 +11,20 @@ from pathlib import Path
 
 from scrapy import Request, Spider, signals
 from scrapy.exceptions import CloseSpider, IgnoreRequest
-from scrapy.robotstxt import ProtegoRobotParser
 
 from scrapy_nary.crawling import _scrapy_internals as internals
 
-SEEN = {"rows": [], "batches": [], "allowed": []}
+SEEN = {"rows": []}
 GZIP = "scrapy.extensions.postprocessing.GzipPlugin"
 
 
-class RobotsMiddleware(internals.BaseRobotsMiddleware):
-    async def parser_for(self, request):
-        return ProtegoRobotParser(b"User-agent: *\nDisallow: /private", None)
-
-    def allowed(self, request, parser):
-        SEEN["allowed"].append(request.url.rpartition("/")[2])
+class Doubler:
+    async def process_spider_output(self, response, result):
+        async for item in result:
+            yield {"n": 2 * item["n"]}
 
 
 class Feeds(internals.BaseFeedExporter):
-    def batch_started(self, slot):
-        SEEN["batches"].append(slot.batch_id)
-
     async def close_slot(self, slot):
         slot.storage.store(internals.finish_file(slot))
 
@@ -39,17 +33,13 @@ class Probe(Spider):
     name = "probe"
     custom_settings = {  # noqa: RUF012
         "DOWNLOADER": internals.CancellableDownloader,
-        "DOWNLOADER_MIDDLEWARES": {
-            "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
-            RobotsMiddleware: 100,
-        },
+        "SPIDER_MIDDLEWARES": {Doubler: 1},
         "EXTENSIONS": {"scrapy.extensions.feedexport.FeedExporter": None, Feeds: 0},
         "FEEDS": {
             "%(batch_id)d.jsonl": {"format": "jsonl", "batch_item_count": 2},
             "twice.gz": {"format": "jsonl", "postprocessing": [GZIP, GZIP]},
         },
         "DOWNLOAD_SLOTS": {"slow": {"delay": 1000}},
-        "ROBOTSTXT_OBEY": True,
         "RETRY_ENABLED": False,
         "TELNETCONSOLE_ENABLED": False,
         "REMOTE_CONTROL_ENABLED": False,
@@ -78,12 +68,11 @@ class Probe(Spider):
         SEEN["idle"].append(internals.is_idle(crawler))
         SEEN["is_stopped_by_sigterm"] = internals.crawlers_stopped_by(signal.SIGTERM) == {crawler}
         SEEN["cookies"] = {cookie.name: cookie.value for cookie in internals.cookie_jar(crawler)}
-        SEEN["slot_key"] = internals.slot_key(crawler, Request(response.url))
+        SEEN["output"] = [it async for it in await internals.spider_output(crawler, response, [{"n": 1}])]
         await internals.emit(crawler, [{"n": 1}, {"n": 2}, {"n": 3}], response)
         feeds = crawler.get_extension(Feeds)
         with feeds.only(feeds.slots[1]):
             feeds.item_scraped({"n": 4}, self)
-        SEEN["forbidden"] = await self.download("private")
         await self.download("cookie")  # The slot's delay now holds up the next ones.
         SEEN["recalled"] = await self.while_queued(lambda: internals.fail_queued(crawler, KeyError, "slow"))
         SEEN["cancelled"] = await self.while_queued(lambda: internals.cancel_downloads(crawler))

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import json
+import os
 import resource
 import subprocess
 
@@ -163,7 +164,7 @@ def test_a_remote_feed_outlives_a_failed_crawl_and_gets_each_row_once(tmp_path):
         assert "far://host/a.csv is as it was." in done.stderr
         shop.pages = {}
         run({"a.csv": {}, "b.jsonl": {"overwrite": False}}, "-sJOBDIR=job", "--limit", 5)
-        done = run({"folder.csv": {}, "a.csv": {}, "b.jsonl": {"overwrite": False}}, "-sJOBDIR=job")
+        done = run({"a.csv": {}, "folder.csv": {}, "b.jsonl": {"overwrite": False}}, "-sJOBDIR=job")
     assert done.returncode == 1 and "error: far://host/folder.csv: cannot be written" in done.stderr
     assert "hunter2" not in done.stderr and "Traceback" not in done.stderr
     for name in ("a.csv", "b.jsonl"):
@@ -171,6 +172,7 @@ def test_a_remote_feed_outlives_a_failed_crawl_and_gets_each_row_once(tmp_path):
 
 
 def _small_disk():
+    os.putenv("PYTHONDONTWRITEBYTECODE", "1")  # Or Python would leave its own cache cut short.
     resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
 
 
@@ -187,21 +189,10 @@ def test_a_full_disk_stops_the_crawl_and_tears_nothing(tmp_path, name):
     assert f"error: {name}: cannot be written: File too large" in errors
     assert "Traceback" not in errors
     assert len(shop.hits) < 500
-    if name != "rows.jsonl":
-        assert (tmp_path / name).read_text() == "[]"
-    else:
-        assert len(rows := read_rows(tmp_path / name)) > 40 and all(row in shop.rows() for row in rows)
-
-
-def test_old_rows_stay_if_the_first_new_ones_do_not_fit(tmp_path):
-    (tmp_path / "flow.xml").write_text(shop_flow(each='<item><text name="name">${title}</text></item>'))
-    (tmp_path / "rows.csv").write_text("old")
-    with (
-        Shop(1, 500) as shop,
-        started(tmp_path, command(shop, "-Orows.csv"), preexec_fn=_small_disk) as process,
-    ):
-        assert "rows.csv is as it was." in process.communicate(timeout=60)[1]
-    assert (tmp_path / "rows.csv").read_text() == "old"
+    assert (tmp_path / name).read_text() == "[]" and f"{name} is as it was." in errors
+    if name == "rows.jsonl":
+        rows = read_rows(tmp_path / "rows.partial.jsonl")
+        assert len(rows) > 40 and all(row in shop.rows() for row in rows)
 
 
 def test_a_full_disk_behind_standard_output_is_one_error(tmp_path, monkeypatch):

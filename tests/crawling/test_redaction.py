@@ -1,10 +1,16 @@
 """Secrets stay out of what a crawl writes."""
 
 import json
+import logging
 from urllib.parse import quote, quote_plus
 
-from tests.crawling.running import crawl, everything_in, read_rows
-from tests.crawling.site import PASSWORD, Response, Site, redirect
+import pytest
+
+from scrapy_nary.crawling.redaction import redacting_logs
+from scrapy_nary.excerpts import REDACTORS
+from scrapy_nary.flow.web.secrets import Secrets
+from tests.crawling.running import crawl, everything_in, free_port, read_rows
+from tests.crawling.site import ONE_PAGE, PASSWORD, Response, Site, redirect
 
 
 def test_secrets_are_in_no_log_and_no_file(tmp_path):
@@ -42,3 +48,30 @@ def test_secrets_are_in_no_log_and_no_file(tmp_path):
     assert "Crawled (200)" in done.stderr and "Redirecting" in done.stderr and "Using ***" in done.stderr
     left = done.stderr.encode() + everything_in(tmp_path)
     assert b"xyzzy" not in left and b"abcdef" not in left
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "-Oftp://me:xyzzy/plugh@127.0.0.1:{port}/a.csv",
+        "-Oftp://me:/xyzzy#plugh@127.0.0.1:{port}/a.csv",
+        "-Oftp://me:xyzzy/plugh@127.0.0.1:{port}/a.unknown",
+        "-sNARY_REDIS_URL=redis://:123/xyzzy@127.0.0.1:{port}",
+    ],
+)
+def test_a_password_that_breaks_its_address_is_refused_and_not_shown(tmp_path, option):
+    with Site() as site:
+        done = crawl(tmp_path, site, option.format(port=free_port()), "-LDEBUG", flow=ONE_PAGE)
+    assert (done.returncode, site.hits) == (2, [])
+    assert "xyzzy" not in done.stderr and "plugh" not in done.stderr
+
+
+def test_a_log_record_keeps_its_arguments_less_the_secrets(caplog):
+    (secrets := Secrets((), "")).hide("xyzzy-plugh")
+    with redacting_logs():
+        logging.warning("%(item)s from %(url)s", {"item": {"a": 1}, "url": "/?key=xyzzy-plugh"})
+        logging.warning("%d of %s-%s", 3, "a", "b")
+        logging.warning("%s-%s", "xyzzy", "plugh")
+    assert [it.args for it in caplog.records] == [{"item": {"a": 1}, "url": "/?key=***"}, (3, "a", "b"), ()]
+    assert caplog.messages == ["{'a': 1} from /?key=***", "3 of a-b", "***"]
+    REDACTORS.discard(secrets)

@@ -10,7 +10,8 @@ from scrapy.settings import Settings
 from scrapy.utils.conf import feed_process_params_from_cli
 
 from scrapy_nary.crawling._scrapy_internals import add_crawl_formats
-from tests.crawling.site import Response, Site
+from tests.crawling.running import crawl, make_project
+from tests.crawling.site import Response, Shop, Site, shop_flow
 from tests.support import ROOT, scrapy
 
 
@@ -62,8 +63,8 @@ def test_cancel_downloads(seen):
     assert seen["cancelled"] == "CrawlStopped"
 
 
-def test_slot_key(seen):
-    assert seen["slot_key"] == "127.0.0.1"
+def test_spider_output(seen):
+    assert seen["output"] == [{"n": 2}]
 
 
 def test_fail_queued(seen):
@@ -74,21 +75,29 @@ def test_cookie_jar(seen):
     assert seen["cookies"] == {"id": "7"}
 
 
-def test_the_robots_middleware_obeys_our_parser_and_fetches_none(seen):
-    assert seen["forbidden"] == "IgnoreRequest" and set(seen["allowed"]) == {"cookie", "queued"}
-    assert "/robots.txt" not in seen["asked"]
-
-
 def test_the_feed_exporter_calls_our_hooks_and_writes_to_one_feed_alone(seen):
-    assert seen["batches"] == [2] and seen["feeds"] == {"1.jsonl": 2, "2.jsonl": 1}
+    assert seen["feeds"] == {"1.jsonl": 2, "2.jsonl": 1}
 
 
 def test_finish_file_closes_every_plugin(seen):
     assert [json.loads(line)["n"] for line in seen["unpacked"].splitlines()] == [1, 2, 3, 4]
 
 
+@pytest.mark.parametrize(
+    "name", ["core.scraper.Scraper.start_itemproc_async", "extensions.feedexport.FeedExporter._close_slot"]
+)
+def test_a_flow_refuses_a_scrapy_that_lacks_a_name(tmp_path, name):
+    module = name.rsplit(".", 2)[0]
+    make_project(tmp_path, f"import scrapy.{module}\ndel scrapy.{name}")
+    with Shop() as shop:
+        done = crawl(tmp_path, shop, "-O", "rows.csv", flow=shop_flow())
+    assert (done.returncode, shop.hits) == (2, [])
+    assert done.stderr.startswith("error: a flow cannot run on Scrapy") and name.split(".")[-1] in done.stderr
+    assert not (tmp_path / "rows.csv").exists()
+
+
 def test_no_other_module_reaches_into_scrapy():
-    private = re.compile(r"engine\.(scraper|downloader|_)|\.jars\b|_close_slot|_start_new_batch|head_plugin")
+    private = re.compile(r"engine\.(scraper|downloader|_)|\.jars\b|_close_slot|head_plugin")
     paths = (ROOT / "scrapy_nary").rglob("*.py")
     assert [path.name for path in paths if private.search(path.read_text("utf-8"))] == [
         "_scrapy_internals.py"

@@ -7,6 +7,7 @@ from threading import Lock
 import pytest
 
 import scrapy_nary
+from tests.crawling.running import make_project
 from tests.crawling.site import DETAILS, Response, Shop, shop_flow
 
 QUICK = {"AUTOTHROTTLE_ENABLED": False, "RETRY_TIMES": 0}
@@ -30,6 +31,14 @@ def test_typed_rows_come_inside_an_event_loop_and_a_job_comes_whole(flow):
     with Shop(2, 2) as shop:
         assert len(asyncio.run(crawl(limit=1))) == 1
         assert by_name(asyncio.run(crawl())) == [it | {"price": Decimal(it["price"])} for it in shop.rows()]
+
+
+def test_the_feeds_of_the_project_are_left_alone(flow, tmp_path):
+    make_project(tmp_path, 'FEEDS = {"nightly.csv": {"format": "csv", "overwrite": True}}')
+    (tmp_path / "nightly.csv").write_text("old")
+    with Shop(1, 2) as shop:
+        assert len(scrapy_nary.crawl(flow, {"site": shop.url}, settings=QUICK)) == 2
+    assert [it.read_text() for it in tmp_path.glob("nightly*")] == ["old"]
 
 
 def test_an_incomplete_crawl_raises_with_its_rows_and_they_come_again(flow, tmp_path, capfd):

@@ -1,27 +1,33 @@
-"""Opening a crawl's local feeds. ``-o`` adds, ``-O`` replaces, a resume goes on, or else it is an error."""
+"""Opening a crawl's feeds. ``-o`` adds, ``-O`` replaces, a resume goes on, or else it is an error."""
 
 import codecs
 import csv
 import io
+import json
 import os
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from difflib import get_close_matches
-from itertools import count
+from functools import partial
+from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from scrapy.extensions.feedexport import FeedSlot
-from scrapy.utils.misc import load_object
+from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage, StdoutFeedStorage
+from scrapy.utils.misc import build_from_crawler, load_object
 
-from scrapy_nary.crawling.feeds.slots import has_lines, is_local, is_written_at_the_end, name_of, path_of
-from scrapy_nary.crawling.feeds.storages import LineFile, WholeFile
-from scrapy_nary.crawling.settings import has_own_pipelines
-from scrapy_nary.crawling.stores.base import FeedSpan, Store
+from scrapy_nary.crawling.feeds.storages import LineFile, Storage, Stream, WholeFile
+from scrapy_nary.crawling.feeds.uploads import Upload
+from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.settings import own_components
+from scrapy_nary.crawling.stores.base import FeedSpan
 from scrapy_nary.errors import OutputError
+from scrapy_nary.files import partial_name
+from scrapy_nary.flow.tasks import digest
 from scrapy_nary.tables.cells import guard_formula
 from scrapy_nary.tables.exporters import EXPORTERS
 
+_LINE_FORMATS = {"jsonl", "jsonlines", "jl", "csv", "tsv"}
 _DIALECTS = {"csv": "excel", "tsv": "excel-tab"}
 _DIALECT_OPTIONS = (
     "dialect delimiter quotechar escapechar doublequote skipinitialspace lineterminator".split()
@@ -30,71 +36,116 @@ _MISSPELT = 0.8  # How alike a field and a column must be, from 0 to 1.
 
 
 class FeedFiles:
-    """Puts our storages in the place of Scrapy's plain files."""
+    """Puts our storages in the place of Scrapy's."""
 
-    def __init__(self, store: Store, columns: Sequence[str], nested: Collection[str]) -> None:
-        self.line_files: list[LineFile] = []
-        self._store = store
-        self._columns, self._nested = columns, nested
+    def __init__(self, job: Job) -> None:
+        self.completed: set[str] = set()  # The feeds of the run that this retries. They get the whole job.
+        self.kinds: dict[str, str] = {}
+        self.options: dict[str, str] = {}
+        self._line_files: list[LineFile] = []
+        self._job, self._store, self._columns = job, job.store, job.flow.columns
 
     def open(self, slots: Sequence[FeedSlot]) -> None:
         for slot in slots:
+            self.kinds[slot.uri_template] = type(slot.storage).__name__
+            self.options[slot.uri_template] = _options_of(slot)
+            self.adopt(slot)
             _check_options(slot)
             self._check_fields(slot)
-            if self._nested and _has_our_exporter(slot):
-                _set_exporter_options(slot, nested=self._nested)
-            if is_local(slot) and has_lines(slot):
-                slot.storage = self._open_lines(path_of(slot))
-        spans = self._store.spans(file.path for file in self.line_files)
-        for slot in slots:
+            if self._job.flow.nested_lists and _has_our_exporter(slot):
+                _set_exporter_options(slot, nested=self._job.flow.nested_lists)
             self._check_lasting(slot)
             if isinstance(slot.storage, LineFile):
-                self._continue_lines(slot, slot.storage, spans)
-            elif is_local(slot):
-                span = spans.get(Path(os.path.realpath(path_of(slot))))
-                self.open_whole(slot, is_ours=span == FeedSpan(0, 0))
-        for path in spans.keys() - {file.path for file in self.line_files}:
-            self._truncate_unfinished(path, spans[path])
+                self._continue_lines(slot, slot.storage)
+        for path, span in self._store.spans(()).items():
+            # An earlier run's feed may have had another name, as with ``%(time)s``.
+            with suppress(OSError):
+                if span.size < path.stat().st_size <= span.reach:
+                    os.truncate(path, span.size)
+                    self._store.reserve(path, FeedSpan(span.size, span.size))
+
+    def adopt(self, slot: FeedSlot) -> None:
+        own, options = slot.storage, slot.feed_options
+        is_replaced = bool(options.get("overwrite"))
+        has_lines = slot.format in _LINE_FORMATS and not (
+            options["batch_item_count"] or options.get("postprocessing")
+        )
+        name = own.path if type(own) is FileFeedStorage else ""
+        is_device = os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name))
+        if is_device or isinstance(own, StdoutFeedStorage):
+            slot.storage = Stream(own, slot.uri, has_lines=has_lines)
+            return
+        if not name:
+            slot.storage = Upload(
+                slot, partial(build_from_crawler, type(own), slot.crawler, feed_options=options)
+            )
+            is_replaced = slot.storage.is_replaced
+        if is_replaced and os.path.basename(name or slot.uri) in self._job.retried.feeds:
+            self.completed.add(slot.uri_template)
+        if name and has_lines and slot.uri_template not in self.completed:
+            slot.storage = self._open_lines(name, is_replaced)
+        elif name:
+            slot.storage = file = WholeFile(name, is_replaced=is_replaced)
+            is_taken = not is_replaced and os.path.isfile(name) and os.path.getsize(name)
+            if is_taken and self._span(name) != FeedSpan(0, 0):
+                raise OutputError(
+                    f"{name}: it exists, and rows cannot be added to this kind of file; "
+                    "replace it with -O, or write .jsonl or .csv"
+                )
+            if not file.has_earlier:
+                self._store.reserve(Path(file.place), FeedSpan(0, 0))
+
+    def _span(self, name: str | Path) -> FeedSpan | None:
+        path = Path(os.path.realpath(name))
+        return self._store.spans([path]).get(path)
 
     def _check_fields(self, slot: FeedSlot) -> None:
         """A misspelt field would be a column of nulls. Others may be for the other spiders."""
         fields = list(slot.feed_options["fields"] or ())
         unused = {column.casefold(): column for column in self._columns if column not in fields}
-        for field in () if has_own_pipelines(slot.settings) else set(fields) - set(self._columns):
+        for field in (
+            () if own_components(slot.settings, "ITEM_PIPELINES") else set(fields) - set(self._columns)
+        ):
             if near := get_close_matches(field.casefold(), unused, n=1, cutoff=_MISSPELT):
-                advice = f"did you mean {unused[near[0]]!r}?"
-                raise OutputError(
-                    f"{name_of(slot)}: the flow has no column {field!r} for this feed; {advice}"
-                )
+                name, advice = storage_of(slot).name, f"did you mean {unused[near[0]]!r}?"
+                raise OutputError(f"{name}: the flow has no column {field!r} for this feed; {advice}")
 
-    def _open_lines(self, name: str) -> LineFile:
-        """Workers that are started in one folder with one command take rows.csv, rows-2.csv and so on."""
-        stem, suffix = os.path.splitext(name)
-        numbers = count(2)
-        file = LineFile(name)
-        while not file.lock():
+    def _open_lines(self, name: str, is_replaced: bool) -> LineFile:
+        names = _workers_names(name)
+        while not (file := LineFile(next(names), is_replaced=is_replaced)).lock():
             if not self._store.is_shared:
                 raise OutputError(f"{name}: another crawl is writing this file")
-            file = LineFile(f"{stem}-{next(numbers)}{suffix}")
-        self.line_files.append(file)
+        self._line_files.append(file)
         return file
 
     def _check_lasting(self, slot: FeedSlot) -> None:
-        if self._store.is_shared and is_written_at_the_end(slot):
+        name = storage_of(slot).name
+        if slot.uri_template in self.completed and (self._store.is_shared or self._job.retried.rows is None):
+            raise OutputError(f"{name}: workers cannot complete this file in a retry; name another")
+        if self._store.is_shared and not storage_of(slot).is_prompt:
             raise OutputError(
-                f"{name_of(slot)}: a worker that is killed would lose all its rows in this kind of feed; "
+                f"{name}: a worker that is killed would lose all its rows in this kind of feed; "
                 "with NARY_REDIS_URL, write a local .jsonl or .csv file"
             )
         if self._store.is_lasting and slot.feed_options["batch_item_count"]:
-            raise OutputError(f"{name_of(slot)}: a feed in batches cannot be resumed; write one file")
+            raise OutputError(f"{name}: a feed in batches cannot be resumed; write one file")
 
-    def _continue_lines(self, slot: FeedSlot, file: LineFile, spans: dict[Path, FeedSpan]) -> None:
-        if span := spans.get(file.path):
+    def _is_as_left(self, file: LineFile) -> bool:
+        span = self._span(file.key)
+        return span is not None and span.size <= file.size <= span.reach
+
+    def _continue_lines(self, slot: FeedSlot, file: LineFile) -> None:
+        if file.is_replaced and not self._is_as_left(file):
+            is_only_copy = self._store.is_shared and self._span(partial_name(file.name))
+            if file.size or is_only_copy:
+                file.keep_earlier()
+        span = self._span(file.key)
+        if file.is_replaced and not self._is_as_left(file):
+            file.start_again()
+        elif span:
             file.resume(span)
-            self._store.reserve(file.path, FeedSpan(file.size, file.size))
-        elif slot.feed_options.get("overwrite"):
-            file.replace()
-        elif not self._store.is_shared and any(0 < it.size <= file.size <= it.reach for it in spans.values()):
+            self._store.reserve(file.key, FeedSpan(file.size, file.size))
+        elif any(0 < it.size <= file.size <= it.reach for it in self._store.spans(()).values()):
             raise OutputError(
                 f"{file.name}: it looks like a copy of this job's feed, and would get its rows twice; "
                 "replace it with -O, or name a new file"
@@ -114,7 +165,7 @@ class FeedFiles:
         missing = [column for column in headings.values() if column not in header]
         # Pipelines may rename or remove columns. One that the header then lacks is reported at the end.
         may_differ = not fields and (
-            is_ours or (len(missing) < len(headings) and has_own_pipelines(slot.settings))
+            is_ours or (len(missing) < len(headings) and own_components(slot.settings, "ITEM_PIPELINES"))
         )
         if missing and not may_differ:
             raise OutputError(
@@ -128,44 +179,50 @@ class FeedFiles:
             names = {heading: name for name, heading in headings.items()}
             slot.feed_options["fields"] = [names.get(it, it) for it in header]
 
-    def open_whole(self, slot: FeedSlot, *, is_ours: bool = False) -> None:
-        name = path_of(slot)
-        if (
-            not (slot.feed_options.get("overwrite") or is_ours)
-            and os.path.isfile(name)
-            and os.path.getsize(name)
-        ):
-            raise OutputError(
-                f"{name}: it exists, and rows cannot be added to this kind of file; "
-                "replace it with -O, or write .jsonl or .csv"
-            )
-        slot.storage = file = WholeFile(name)
-        self._store.reserve(file.path, FeedSpan(0, 0))
-
-    def _truncate_unfinished(self, path: Path, span: FeedSpan) -> None:
-        """An earlier run's feed may have had another name, as with ``%(time)s``."""
-        if span.size < span.reach:
-            with suppress(OSError):
-                if span.size < path.stat().st_size <= span.reach:
-                    os.truncate(path, span.size)
-            self._store.reserve(path, FeedSpan(span.size, span.size))
-
     def give_header(self, slot: FeedSlot) -> None:
         """With no row to take its columns from, a feed gets the flow's."""
         options = slot.feed_options
         if _has_our_exporter(slot) and not (options["fields"] or "columns" in options["item_export_kwargs"]):
             _set_exporter_options(slot, columns=self._columns)
 
-    def flush(self, file: LineFile, *, start: int | None = None) -> None:
-        """Until the store confirms it, a resume undoes this write, or all those since `start`."""
-        if file.needs_flush:
-            span = file.next_write()
-            self._store.reserve(file.path, span if start is None else span._replace(size=start))
-            file.flush()
+    def reserve(self, file: LineFile, start: int | None = None) -> None:
+        """Until the store confirms it, a resume undoes the next write, or all those since `start`."""
+        if (span := file.next_write()).size < span.reach:
+            self._store.reserve(file.key, span if start is None else span._replace(size=start))
+
+    def note_complete(self, slot: FeedSlot, file: LineFile, was_partial: bool) -> None:
+        """What a job knew of the partial file now holds for the file, even that a task was cut short."""
+        if was_partial and (span := self._span(partial_name(file.name))):
+            self._store.keep_in_step(file.key, self.options[slot.uri_template])
+            self._store.reserve(file.key, span)
+        # Once a shared crawl is complete, so are the partial files of workers that were killed here.
+        for name in takewhile(os.path.isfile, _workers_names(slot.uri)) if self._store.is_shared else ():
+            with closing(LineFile(name, is_replaced=True)) as other:
+                if other.lock() and self._span(partial_name(name)):
+                    other.keep_earlier()
+                    other.settle(is_good=True)
 
     def close(self) -> None:
-        for file in self.line_files:
+        for file in self._line_files:
             file.close()
+
+
+def storage_of(slot: FeedSlot) -> Storage:
+    return cast(Storage, slot.storage)
+
+
+def _options_of(slot: FeedSlot) -> str:
+    """A digest of the options that decide how a row is spelt."""
+    names = "format", "encoding", "fields", "item_export_kwargs", "postprocessing"
+    options = {name: slot.feed_options.get(name) for name in names}
+    options["item_export_kwargs"] = sorted(slot.feed_options["item_export_kwargs"].items())
+    return digest(json.dumps(options, default=lambda it: getattr(it, "__name__", type(it).__name__)))
+
+
+def _workers_names(name: str) -> Iterator[str]:
+    """Workers that are started in one folder with one command take rows.csv, rows-2.csv and so on."""
+    stem, suffix = os.path.splitext(name)
+    return (f"{stem}-{number}{suffix}" if number > 1 else name for number in count(1))
 
 
 def _check_options(slot: FeedSlot) -> None:
@@ -184,8 +241,8 @@ def _check_options(slot: FeedSlot) -> None:
             exporter(io.BytesIO(), **usual, **options["item_export_kwargs"])
         _dialect(slot)
     except (TypeError, ValueError, LookupError, ImportError, NameError, csv.Error) as error:
-        cause = str(error).rpartition("() got ")[2]
-        raise OutputError(f"{name_of(slot)}: the feed's options cannot be used: {cause}") from error
+        name, cause = storage_of(slot).name, str(error).rpartition("() got ")[2]
+        raise OutputError(f"{name}: the feed's options cannot be used: {cause}") from error
 
 
 def _dialect(slot: FeedSlot) -> Any:

@@ -3,51 +3,38 @@
 import sys
 from collections.abc import Iterator, MutableMapping
 from functools import reduce
-from pathlib import Path
 from typing import Any
 
 from itemadapter import ItemAdapter
-from scrapy.extensions.feedexport import FeedSlot
 
-from scrapy_nary.crawling.feeds.slots import (
-    is_added_to,
-    is_stream,
-    is_written_at_the_end,
-    name_of,
-    place_of,
-)
-from scrapy_nary.crawling.feeds.storages import LineFile, WholeFile
-from scrapy_nary.crawling.stores.base import STREAM, Store
+from scrapy_nary.crawling.feeds.storages import LineFile, Storage, Stream, WholeFile
+from scrapy_nary.crawling.stores.base import Store
 from scrapy_nary.errors import OutputError
 from scrapy_nary.flow.tasks import decode, encode
 
 
-def key_of(slot: FeedSlot) -> Path | str:
-    return STREAM if is_stream(slot) else place_of(slot)
-
-
-def lacking_items(slot: FeedSlot, options: str, store: Store) -> Iterator[Any]:
+def lacking_items(storage: Storage, options: str, store: Store) -> Iterator[Any]:
     """The items of earlier runs that this run must write to a feed. It is refused if they cannot be had."""
-    total, progress = store.counts()["rows"], store.progress(key_of(slot))
-    if isinstance(slot.storage, LineFile):
-        goes_on = bool(slot.storage.size)
+    total, progress = store.counts()["rows"], store.progress(storage.key)
+    if isinstance(storage, LineFile):
+        goes_on = bool(storage.size)
         if goes_on and progress and progress.options not in (None, options):
             raise OutputError(
-                f"{name_of(slot)}: the job began this file with another format or other feed options; "
-                "undo the change, or name a new file"
+                f"{storage.current_name}: the job began this file with another format or other feed "
+                "options; undo the change, or name a new file"
             )
-    elif is_stream(slot):
-        goes_on = not is_written_at_the_end(slot) and (is_added_to(slot) or store.last_rows(total) is None)
+    elif isinstance(storage, Stream):
+        goes_on = storage.is_prompt and (not storage.is_replaced or store.last_rows(total) is None)
     else:
-        goes_on = is_added_to(slot) and not isinstance(slot.storage, WholeFile)
+        goes_on = not (storage.is_replaced or isinstance(storage, WholeFile))
     rows = store.last_rows(total - progress.rows if goes_on and progress else total)
     if rows is None:
         names = ", ".join(str(path) for path, span in store.spans(()).items() if span.size)
         raise OutputError(
-            f"{name_of(slot)}: it would lack the job's first rows, which an older scrapy-nary did not keep; "
+            f"{storage.name}: it would lack the job's first rows, which an older scrapy-nary did not keep; "
             f"go on with {names or 'standard output'}, or give JOBDIR a new folder to start again"
         )
-    return map(_item_from_text, rows)
+    return map(item_from_text, rows)
 
 
 def item_to_text(item: Any) -> str:
@@ -58,7 +45,7 @@ def item_to_text(item: Any) -> str:
     return encode(values if kind is dict else [kind.__module__, kind.__qualname__, values])
 
 
-def _item_from_text(text: str) -> Any:
+def item_from_text(text: str) -> Any:
     """No module is imported on a job file's word. An item whose class has gone is a dict."""
     if isinstance(data := decode(text), dict):
         return data

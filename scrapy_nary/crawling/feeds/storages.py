@@ -1,42 +1,93 @@
-"""Local feed files that are never left ill-formed, however a crawl ends."""
+"""Streams and local files as feeds. A file is never left ill-formed, however a crawl ends."""
 
 import codecs
 import csv
 import io
 import os
 import shutil
+import stat
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import weakref
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from scrapy import Spider
+from scrapy.extensions.feedexport import FileFeedStorage
 
-from scrapy_nary.crawling.stores.base import FeedSpan
+from scrapy_nary.crawling.stores.base import STREAM, FeedSpan
 from scrapy_nary.errors import OutputError
-from scrapy_nary.files import replacing
+from scrapy_nary.files import Output, replacing, writable_path, writing_to
 
 _HEADER_BYTES = 1 << 20
 
 
-@contextmanager
-def writing_to(name: object) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OutputError(f"{name}: cannot be written: {error.strerror or error}") from error
-
-
 def draft_of(name: str) -> IO[bytes]:
     """A nameless file beside `name`. That there can be one shows that `name` can be replaced."""
-    path = Path(os.path.realpath(name))
     with writing_to(name):
-        if path.exists() and not path.is_file():
-            raise OutputError(f"{name}: cannot be written: it is not a regular file; name a file")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return tempfile.TemporaryFile(dir=path.parent)
+        return tempfile.TemporaryFile(dir=writable_path(name).parent)
+
+
+class Storage(Output):
+    """Scrapy's `open` and `store` put the rows by. They take the place of earlier ones only in `deliver`."""
+
+    place: str  # The same for every name of one feed, from any folder. Empty if nothing stays there.
+    key: Path | str  # Under which a job knows how many of its rows are there.
+    is_prompt = False  # A row that has been written outlives the process.
+    has_rows = False
+
+    def open(self, spider: Spider) -> IO[bytes]:
+        raise NotImplementedError
+
+    def store(self, file: IO[bytes]) -> Any:
+        raise NotImplementedError
+
+    async def deliver(self, *, is_good: bool) -> None:
+        self.settle(is_good=is_good)
+
+
+class Stream(Storage):
+    """Standard output, a named pipe or a device. Only the shell's >> is known to keep anything."""
+
+    def __init__(self, storage: Any, name: str, *, has_lines: bool) -> None:
+        self.name, self.key, self.place = name, STREAM, ""
+        self.is_prompt, self.is_replaced, self.has_earlier = has_lines, True, False
+        self.is_stdout = not isinstance(storage, FileFeedStorage)
+        self._storage = storage
+        with suppress(OSError, ValueError):
+            if self.is_stdout and stat.S_ISREG((found := os.fstat(sys.stdout.fileno())).st_mode):
+                self.place, self.is_replaced = f"stdout:{found.st_dev}:{found.st_ino}", not found.st_size
+
+    def open(self, spider: Spider) -> IO[bytes]:
+        return self._storage.open(spider)
+
+    def store(self, file: IO[bytes]) -> None:
+        if not file.closed:
+            file.flush()
+        self._storage.store(file)
+
+    def settle(self, *, is_good: bool) -> None:
+        """What was printed has been delivered."""
+
+
+class WholeFile(Storage):
+    """A feed that is well-formed only when it is complete. It waits in a nameless file until then."""
+
+    def __init__(self, name: str, *, is_replaced: bool) -> None:
+        super().__init__(name, is_replaced=is_replaced)
+        self.place = os.path.realpath(name)
+        self.key = Path(self.place)
+        self._draft = draft_of(name)
+
+    def open(self, spider: Spider) -> IO[bytes]:
+        return open(os.dup(self._draft.fileno()), "r+b")  # A post-processing plugin may close it.
+
+    def store(self, file: IO[bytes]) -> None:
+        file.close()
+        with self._draft, replacing(self.current_name) as target:
+            self._draft.seek(0)
+            shutil.copyfileobj(self._draft, target)
 
 
 class _Buffer(io.BytesIO):
@@ -48,37 +99,56 @@ class _Buffer(io.BytesIO):
         return self.offset + super().tell()
 
 
-class LineFile:
+class LineFile(Storage):
     """A feed that is well-formed after every row. Each task's rows go in with one write, or not at all."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.path = Path(os.path.realpath(name))
-        self._buffer = _Buffer()
+    key: Path
+    is_prompt = True
+
+    def __init__(self, name: str, *, is_replaced: bool = False) -> None:
+        self.name, self.is_replaced, self.has_earlier = name, is_replaced, False
+        self.place = os.path.realpath(name)
+        self._buffer, self._files = _Buffer(), ExitStack()
         self._must_empty = False
-        with writing_to(name):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._is_new = not self.path.exists()
-            self._file = self.path.open("a+b", buffering=0)
+        self._open()
+
+    def _open(self) -> None:
+        with writing_to(self.current_name):
+            self.key = writable_path(self.current_name)
+            is_new = not self.key.exists()
+            self._file = self._files.enter_context(self.key.open("a+b", buffering=0))
         self._buffer.offset = self._file.seek(0, os.SEEK_END)
+        # Until a row comes, a new file is there only to be locked. It goes even if the start is refused.
+        self._remove = weakref.finalize(self, self.key.unlink, missing_ok=True)
+        if not is_new:
+            self._remove.detach()
 
     @property
     def size(self) -> int:
         return self._buffer.offset
 
     def lock(self) -> bool:
-        """False if another crawl is writing this file."""
+        """False if another crawl is writing this file, or its partial file."""
         if sys.platform != "win32":
             import fcntl
 
             try:
                 fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except OSError as error:  # Some network file systems have no locks.
-                return not isinstance(error, BlockingIOError)
+                if isinstance(error, BlockingIOError):
+                    self._remove.detach()
+                    return False
         return True
 
-    def replace(self) -> None:
-        """Start the file again. What it holds now stays until there is something to put in its place."""
+    def keep_earlier(self) -> None:
+        """Go over to the partial file."""
+        self.has_earlier = True
+        self._remove.detach()
+        self._open()
+        self.settle(is_good=False)
+
+    def start_again(self) -> None:
+        """What the file holds now stays until there is something to put in its place."""
         self._must_empty, self._buffer.offset = True, 0
 
     def resume(self, span: FeedSpan) -> None:
@@ -86,10 +156,10 @@ class LineFile:
         if self.size < span.size or span.size < span.reach < self.size:
             raise OutputError(
                 f"{self.name}: this is not the file that the job left ({self.size:,} bytes, not "
-                f"{span.size:,}); put that one back, or give JOBDIR a new folder to start again"
+                f"{span.size:,}); put that one back, or write the whole job again with -O"
             )
         if span.size < self.size <= span.reach:
-            with writing_to(self.name):
+            with writing_to(self.current_name):
                 self._buffer.offset = self._file.truncate(span.size)
 
     def header(self, encoding: str, dialect: Any) -> list[str]:
@@ -111,10 +181,6 @@ class LineFile:
     def open(self, spider: Spider) -> IO[bytes]:
         return self._buffer
 
-    @property
-    def needs_flush(self) -> bool:
-        return self._buffer.tell() > self.size or self._must_empty or self._is_new
-
     def next_write(self) -> FeedSpan:
         return FeedSpan(self.size, self._buffer.tell())
 
@@ -122,49 +188,29 @@ class LineFile:
         data = memoryview(self._buffer.getvalue())
         self._buffer.seek(0)
         self._buffer.truncate()
-        with writing_to(self.name):
-            if self._must_empty:
-                # The old rows stay if the disk has no room for the first new ones.
-                with suppress(PermissionError), tempfile.TemporaryFile(dir=self.path.parent) as trial:
-                    trial.write(data)
-                self._file.truncate(0)
-                self._must_empty = False
-            try:
-                written = 0
-                while written < len(data):
-                    written += self._file.write(data[written:])
-            except OSError:
-                self._file.truncate(self.size)
-                raise
+        if self._must_empty:
+            self._file.truncate(0)
+            self._must_empty = False
+        try:
+            written = 0
+            while written < len(data):
+                written += self._file.write(data[written:])
+        except OSError:
+            self._file.truncate(self.size)
+            raise
         self._buffer.offset += written
-        self._is_new = False
+        self._remove.detach()
 
     def store(self, file: IO[bytes]) -> None:
-        """Scrapy's last call. The last flush is left to the caller, which can report an error."""
+        self.flush()
+        os.fsync(self._file.fileno())
 
-    def sync(self) -> None:
-        with writing_to(self.name):
-            os.fsync(self._file.fileno())
+    def settle(self, *, is_good: bool) -> None:
+        if is_good and self.has_earlier:
+            self._file.close()  # Windows moves no open file.
+            self.key = Path(self.place)
+        super().settle(is_good=is_good)
 
     def close(self) -> None:
-        self._file.close()
-        if self._is_new:
-            self.path.unlink(missing_ok=True)
-
-
-class WholeFile:
-    """A feed that is well-formed only when it is complete. It waits in a nameless file until then."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.path = Path(os.path.realpath(name))
-        self._draft = draft_of(name)
-
-    def open(self, spider: Spider) -> IO[bytes]:
-        return open(os.dup(self._draft.fileno()), "r+b")  # A post-processing plugin may close it.
-
-    def store(self, file: IO[bytes]) -> None:
-        file.close()
-        with self._draft, replacing(self.name) as target:
-            self._draft.seek(0)
-            shutil.copyfileobj(self._draft, target)
+        self._files.close()
+        self._remove()

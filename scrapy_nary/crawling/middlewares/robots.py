@@ -5,8 +5,9 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from scrapy import Request, signals
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.robotstxt import RobotParser
@@ -16,7 +17,6 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.internet.defer import CancelledError, DeferredLock
 from w3lib.encoding import read_bom
 
-from scrapy_nary.crawling._scrapy_internals import BaseRobotsMiddleware
 from scrapy_nary.crawling.errors import CrawlStopped
 from scrapy_nary.crawling.middlewares.throttle import CRAWL_DELAY
 from scrapy_nary.crawling.requests import CAUSE, cause_of
@@ -38,7 +38,7 @@ class _RobotsRules:
     failure: str | None = None
 
 
-class RobotsMiddleware(BaseRobotsMiddleware):
+class RobotsMiddleware(RobotsTxtMiddleware):
     """Scrapy's allows everything when robots.txt cannot be had, and reads rules from error pages."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -47,21 +47,24 @@ class RobotsMiddleware(BaseRobotsMiddleware):
         self._turns: dict[str, DeferredLock] = defaultdict(DeferredLock)
         self._slow_hosts: set[str] = set()
 
-    def allowed(self, request: Request, parser: RobotParser | None) -> None:
+    async def process_request(self, request: Request, spider: Spider | None = None) -> None:
         request.meta.pop(CRAWL_DELAY, None)  # A redirect brings that of another host.
-        if parser is None:
+        if (parser := await self._parser_for(request)) is None:
             return
         settings = self.crawler.settings
         agent = settings["ROBOTSTXT_USER_AGENT"] or request.headers.get("User-Agent", settings["USER_AGENT"])
+        if not parser.allowed(request.url, agent or "*"):
+            self.crawler.stats.inc_value("robotstxt/forbidden")
+            raise IgnoreRequest("robots.txt forbids it (ROBOTSTXT_OBEY)")
         if agent and (seconds := parser.crawl_delay(agent) or 0) > 0:
             request.meta[CRAWL_DELAY] = seconds
             if (host := urlparse_cached(request).hostname or "") not in self._slow_hosts:
                 self._slow_hosts.add(host)
                 logger.info("The robots.txt of %s asks for %g s between pages (Crawl-delay)", host, seconds)
 
-    async def parser_for(self, request: Request) -> RobotParser | None:
+    async def _parser_for(self, request: Request) -> RobotParser | None:
         url = urlparse_cached(request)
-        if url.path == "/robots.txt":
+        if url.path == "/robots.txt" or not url.netloc or request.meta.get("dont_obey_robotstxt"):
             return None
         origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
         if not self._is_fresh(origin):
@@ -100,7 +103,7 @@ class RobotsMiddleware(BaseRobotsMiddleware):
             return _unreachable(cause_of(error, request, self.crawler.settings))
         self.crawler.stats.inc_value("robotstxt/response_count")
         self.crawler.stats.inc_value(f"robotstxt/response_status_count/{response.status}")
-        if response.status >= 500:
+        if response.status >= 500 or response.status == 429:
             return _unreachable(response.meta.get(CAUSE) or f"HTTP {response.status}")
         parser = await self._parse(response, page) if response.status < 300 else None
         return _RobotsRules(time.monotonic() + _KEPT_SECONDS, parser)

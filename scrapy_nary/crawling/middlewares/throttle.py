@@ -12,9 +12,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.defer import maybe_deferred_to_future
+from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.defer import DeferredSemaphore
 
-from scrapy_nary.crawling._scrapy_internals import fail_queued, slot_key
+from scrapy_nary.crawling._scrapy_internals import fail_queued
 from scrapy_nary.crawling.errors import CrawlStopped
 from scrapy_nary.crawling.notifier import Notifier
 from scrapy_nary.crawling.requests import CAUSE
@@ -64,7 +65,7 @@ class ThrottleMiddleware:
         fail_queued(self._crawler, _Recalled)
 
     async def process_request(self, request: Request) -> None:
-        host = slot_key(self._crawler, request)
+        host = _slot_of(request)
         if _NOT_BEFORE in request.meta:
             await self._wait_until(lambda: request.meta[_NOT_BEFORE])
         await self._take_place(request, host)
@@ -119,7 +120,7 @@ class ThrottleMiddleware:
 
     def _downloaded(self, response: Response, request: Request) -> None:
         """The signal comes before the downloader sends its next request. A middleware's turn comes after."""
-        host = slot_key(self._crawler, request)
+        host = _slot_of(request)
         if response.status < 400:
             self._long_waits.pop(host, None)
             return
@@ -163,6 +164,10 @@ def delay_retry(request: Request, retries: int) -> None:
     request.meta["retry_times"] = retries - 1
     request.meta[_NOT_BEFORE] = time.monotonic() + _pause(request)
     request.meta["retry_times"] = retries
+
+
+def _slot_of(request: Request) -> str:
+    return request.meta.get("download_slot") or urlparse_cached(request).hostname or ""
 
 
 def _pause(request: Request, status: int | None = None) -> float:

@@ -22,9 +22,9 @@ from scrapy_nary.crawling._scrapy_internals import crawlers_stopped_by, is_closi
 from scrapy_nary.crawling.command import COMMAND
 from scrapy_nary.crawling.exit_status import print_and_log
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
-from scrapy_nary.crawling.feeds.slots import is_written_at_the_end, name_of
+from scrapy_nary.crawling.feeds.files import storage_of
 from scrapy_nary.crawling.job import Job
-from scrapy_nary.crawling.settings import has_own_pipelines
+from scrapy_nary.crawling.settings import own_components
 from scrapy_nary.crawling.shutdown.queries import QUERIES
 from scrapy_nary.crawling.shutdown.watchdog import FORCED_SECONDS, PING, STOP_SIGNALS, watchdog
 
@@ -155,7 +155,6 @@ class SignalWatcher:
         try:
             self._watchdog.close()
             if self._hold_main() and not self._are_feeds_closing:
-                self._feeds.keeps_old_files = True
                 assert self._crawler.spider
                 closing = asyncio.wait_for(self._feeds.close_spider(self._crawler.spider), _UPLOAD_SECONDS)
                 with suppress(Exception):  # The feeds are then named as not written.
@@ -177,18 +176,18 @@ class SignalWatcher:
         lines = [f"Stopped at once, since {cause}.", *self._describe_feeds()]
         if self._job.lost_file:
             lines.append(f"{self._job.lost_file} was not written.")
-        if has_own_pipelines(self._crawler.settings):
+        if own_components(self._crawler.settings, "ITEM_PIPELINES"):
             lines.append("The item pipelines may not have been closed.")
         if self._job.store.is_lasting:
             lines.append("Run the same command to go on.")
         return (_SHOW_CURSOR if os.isatty(2) else "") + self._job.interpreter.redact("\n".join(lines))
 
     def _describe_feeds(self) -> Iterator[str]:
-        written = self._feeds.written() if self._feeds.is_closed else None
-        for slot in self._feeds.slots:
-            if written is not None and name_of(slot) in written:
-                yield f"{name_of(slot)} has the rows so far."
-            elif is_written_at_the_end(slot):
-                yield f"{name_of(slot)} was not written."
+        for feed in map(storage_of, self._feeds.slots):
+            if self._feeds.is_closed and feed.has_rows:
+                yield f"{feed.current_name} has the rows so far."
+            elif feed.is_prompt:
+                yield f"Any rows so far are in {feed.current_name}."
             else:
-                yield f"Any rows so far are in {name_of(slot)}."
+                yield f"{feed.current_name} was not written."
+        yield from (f"{name} is as it was." for name in self._feeds.unchanged())

@@ -164,6 +164,10 @@ class Store(ABC):
         """The job's latest rows, oldest first. None if it has not kept so many."""
         return None if count else ()
 
+    def kept_rows(self) -> Iterable[tuple[str, str]]:
+        """All of them, each after the id of its task."""
+        return ()
+
     def keep_alive(self) -> None:  # noqa: B027
         """Called several times a second, to show that the tasks taken are still being worked on."""
 

@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scrapy_nary.crawling.stores.base import CrawlStart, Store, TaskResult, loss_from_data, loss_to_data
 from scrapy_nary.errors import FlowError
@@ -14,8 +14,18 @@ from scrapy_nary.files import replacing
 from scrapy_nary.flow.tasks import digest
 
 
-def write_lost(path: str, store: Store, fingerprint: str, *, is_complete: bool) -> None:
-    """The last line also holds the pages that were visited, so that a retry does not go over them again."""
+class RetriedRun(NamedTuple):
+    """What a retry needs to complete the `feeds` that a run was to replace. `rows` are kept rows."""
+
+    feeds: Sequence[str] = ()
+    rows: Sequence[tuple[str, str]] | None = None
+    is_sound: bool = True  # Its lost pages were its only fault.
+
+
+def write_lost(
+    path: str, store: Store, fingerprint: str, run: Callable[[], RetriedRun], *, is_complete: bool
+) -> None:
+    """The last line also holds the `run`, and the visited pages, which a retry must not go over again."""
     crawl = {"flow": fingerprint, "started": store.started.isoformat()}
     with replacing(path) as file:
         line: dict[str, Any] = {}
@@ -26,16 +36,16 @@ def write_lost(path: str, store: Store, fingerprint: str, *, is_complete: bool) 
                 loss = replace(loss, task=replace(loss.task, once=()))
             line = {**loss_to_data(loss), **crawl}
         if line:
-            file.write(_as_line({**line, "visited": dict(store.claims())}))
+            file.write(_as_line({**line, "visited": dict(store.claims()), "run": run()._asdict()}))
 
 
 def _as_line(data: dict[str, Any]) -> bytes:
     return f"{json.dumps(data)}\n".encode()
 
 
-def read_lost(path: str, fingerprint: str, now: datetime) -> CrawlStart:
+def read_lost(path: str, fingerprint: str, now: datetime) -> tuple[CrawlStart, RetriedRun]:
     """A crawl of just these pages. Those that cannot be tried again stay lost."""
-    result, started = TaskResult(), now
+    result, started, run = TaskResult(), now, RetriedRun()
     claims: dict[str, str] = {}
     seen = set()
     for number, text in _lines(path):
@@ -43,6 +53,7 @@ def read_lost(path: str, fingerprint: str, now: datetime) -> CrawlStart:
             line = json.loads(text)
             loss, flow, started = loss_from_data(line), line["flow"], datetime.fromisoformat(line["started"])
             claims.update(line.get("visited", {}))
+            run = RetriedRun(**line["run"]) if "run" in line else run
         except (ValueError, KeyError, TypeError, RecursionError):
             raise FlowError(f"{path}:{number}: this is not a line that --lost wrote") from None
         if flow != fingerprint:
@@ -55,7 +66,9 @@ def read_lost(path: str, fingerprint: str, now: datetime) -> CrawlStart:
         elif loss.task.id not in seen:
             seen.add(loss.task.id)
             result.tasks.append(loss.task)
-    return CrawlStart(digest(fingerprint, sorted(seen)), started, result, list(claims.items()))
+    return CrawlStart(digest(fingerprint, sorted(seen)), started, result, list(claims.items())), run._replace(
+        rows=run.rows and [it for it in run.rows if it[0] not in seen]
+    )
 
 
 def _lines(path: str) -> Iterator[tuple[int, bytes]]:

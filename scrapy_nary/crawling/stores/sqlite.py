@@ -28,7 +28,7 @@ from scrapy_nary.crawling.stores.base import (
 from scrapy_nary.errors import FlowError, OutputError
 from scrapy_nary.flow.tasks import LogLine, Lost, Problem, Task
 
-FORMAT = 2
+FORMAT = 3
 
 # These names are a stored format. `once.is_spoilt` marks the `failed_keys` of a `TaskResult`.
 _TABLES = {
@@ -72,6 +72,8 @@ class SqliteStore(Store):
         for table, columns in _TABLES.items():
             self._run(f"CREATE TABLE IF NOT EXISTS {table} {columns}")
         self._run("CREATE INDEX IF NOT EXISTS turn ON queue (priority DESC) WHERE NOT is_taken")
+        if found < FORMAT:
+            self._run("ALTER TABLE kept_rows ADD COLUMN task")
         if found == 1:
             self._migrate()
         self._run("UPDATE progress SET rows = ? WHERE rows IS NULL", (self.counts()["rows"],))
@@ -136,6 +138,8 @@ class SqliteStore(Store):
     def finish(self, task: Task, result: TaskResult) -> list[str]:
         with self._database:
             self._run("DELETE FROM queue WHERE rowid = ?", (self._active.pop(task),))
+            for row in result.kept_rows:
+                self._run("INSERT INTO kept_rows VALUES (?, ?)", (row, task.id))
             if self._has_reserved:
                 self._run("UPDATE feeds SET size = reach")
                 self._has_reserved = False
@@ -153,8 +157,6 @@ class SqliteStore(Store):
             self._run("INSERT INTO losses VALUES (?)", (json.dumps(loss_to_data(loss)),))
         for problem in result.problems:
             self._run("INSERT OR IGNORE INTO problems VALUES (?, ?, ?, ?)", astuple(problem))
-        for row in result.kept_rows:
-            self._run("INSERT INTO kept_rows VALUES (?)", (row,))
         for key in result.failed_keys:
             self._run("INSERT OR REPLACE INTO once (key, is_spoilt) VALUES (?, 1)", (key,))
         return [key for key, change in result.once_changes(finished).items() if self._finishes(key, change)]
@@ -225,6 +227,9 @@ class SqliteStore(Store):
     def _rows_after(self, number: int) -> Iterator[str]:
         for (row,) in self._run("SELECT row FROM kept_rows WHERE rowid > ? ORDER BY rowid", (number,)):
             yield row
+
+    def kept_rows(self) -> Iterable[tuple[str, str]]:
+        return self._run("SELECT task, row FROM kept_rows ORDER BY rowid")
 
     def close(self) -> None:
         self._database.close()

@@ -5,19 +5,21 @@ secret when it is filled in. The seal differs from run to run, so a page cannot 
 A code that starts with "e" is an echo: a page repeated the secret, and it is hidden only while stored.
 """
 
+import html
 import json
 import re
-from collections.abc import Callable, Collection, Iterable
+from base64 import b64encode
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import product
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 from xml.sax.saxutils import escape
 
 from w3lib.url import safe_url_string
 
-from scrapy_nary.excerpts import REDACTORS
+from scrapy_nary.excerpts import REDACTORS, redacted
 from scrapy_nary.flow.tasks import digest
 from scrapy_nary.page.urls import resolve
 
@@ -28,7 +30,15 @@ _MARKS = re.compile(_MARK, re.ASCII)
 _URL = re.compile(
     r"(?P<scheme>https?://)(?:(?P<user>[^/?#]*)@)?(?P<host>[^/?#]*)(?P<rest>.*)", re.IGNORECASE | re.DOTALL
 )
-_PASSWORD = re.compile(r"(https?://[^/?#@:\s]*:)[^/?#\s'\"]+@", re.IGNORECASE)
+# A password may hold a "/" that was not escaped. Digits in its place are a port.
+_PASSWORD = re.compile(r"(://[^/?#@:\[\s]*:)(?:[^/?#\s'\"]+|(?!\d+\b)[^@\s'\"]+)@")
+# One character, as a URL, HTML, JSON, JavaScript or Python writes it.
+_ESCAPE = re.compile(
+    r"%[0-7][0-9a-f]|%[c-f][0-9a-f](?:%[89ab][0-9a-f])+|&#x[0-9a-f]{1,8};?|&#\d{1,8};?|&\w+;"
+    r"|\\(?:ud[89ab][0-9a-f]{2}\\)?(?:u[0-9a-f]{4}|x[0-9a-f]{2})|\\\W",
+    re.IGNORECASE,
+)
+_MOST_ESCAPINGS = 4
 _SHORT = 6  # Shorter text turns up by chance, so it counts only as a whole word.
 _LONG = 12  # Longer text does not, so it is hidden even in `page.url` and in rows.
 
@@ -89,7 +99,7 @@ class Secrets:
 
     def hide(self, value: str) -> None:
         """Keep `value` out of whatever `redact` sees, from now on."""
-        self._hide(_spellings(value))
+        self._hide({*_spellings(value), *_recodings(value)})
 
     def _hide(self, spellings: Iterable[str]) -> None:
         if not self._hidden.issuperset(spellings):
@@ -128,12 +138,17 @@ class Secrets:
 
     def mask_cell(self, text: str) -> str:
         """Blank the marks, and the echoes that are beyond doubt."""
-        return self.mask(self.conceal_url(text, ""))
+        text = self.mask(self.conceal_url(text, ""))
+        if not _ESCAPE.search(text):
+            return text
+        host = url.end("host") if (url := _URL.match(text)) else 0
+        found = _spans(self._find_echoes, text, _LONG)
+        return _blanked(text, (span for span in found if span[0] >= host), MASK)
 
     def redact(self, text: str, mask: str = MASK) -> str:
         """Blank the marks, every secret in every spelling, and the password of any URL."""
         if self._seals or self._hidden:
-            text = self._find_hidden.sub(mask, text)
+            text = _blanked(text, _spans(self._find_hidden, text), mask)
         return _PASSWORD.sub(rf"\g<1>{mask}@", text) if "@" in text else text
 
     def is_in(self, text: str) -> bool:
@@ -194,6 +209,15 @@ class Secrets:
         return _MARKS.sub(replace, text) if "~" in text else text
 
 
+def redact_all(text: str) -> str:
+    """Blank the secrets of any flow that is running, and the password of any URL."""
+    return _PASSWORD.sub(rf"\g<1>{MASK}@", redacted(text))
+
+
+def without_credentials(uri: str) -> str:
+    return re.sub(r"(?<=://)(?:[^/]*:.*@(?=[^@]*/)|[^/]*@)", "", uri, count=1)
+
+
 def has_mark(text: str) -> bool:
     """Whether a queued text holds a secret."""
     return "~" in text and _MARKS.search(text) is not None
@@ -234,6 +258,48 @@ def _spellings(value: str) -> dict[str, str]:
         for (spelt, codes), code in product(list(found.items()), _WRAPPINGS):
             found.setdefault(_spell(spelt, code), codes + code)
     return {spelt: codes for spelt, codes in found.items() if spelt and len(spelt) >= min(len(value), _SHORT)}
+
+
+def _recodings(value: str) -> Iterator[str]:
+    """Forms that are never sent back: unescaped, in another case, and at each place in a Base64 text."""
+    if len(value) >= _SHORT:
+        yield from (_ESCAPE.sub(_unescaped, value), value.lower(), value.upper())
+        for shift in range(3):
+            data = bytes(shift) + value.encode(errors="replace")
+            for letters in b"+/", b"-_":
+                yield b64encode(data, letters).decode()[shift + bool(shift) : len(data) * 4 // 3]
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    if match[0][0] != "\\":
+        return unquote(match[0]) if match[0][0] == "%" else html.unescape(match[0])
+    digits = re.sub(r"\\.", "", match[0])
+    return bytes.fromhex(digits.zfill(4)).decode("utf-16-be", "replace") if digits else match[0][1]
+
+
+def _spans(finder: re.Pattern[str], text: str, least: int = 0) -> Iterator[tuple[int, int]]:
+    """Where `finder` matches, in the text or under its escapes, whichever characters have them."""
+    places: Sequence[int] = range(len(text) + 1)
+    for _ in range(_MOST_ESCAPINGS):
+        yield from (
+            (places[it.start()], places[it.end()]) for it in finder.finditer(text) if len(it[0]) >= least
+        )
+        parts, kept, done = [], list[int](), 0
+        for match in _ESCAPE.finditer(text):
+            parts += [text[done : match.start()], plain := _unescaped(match)]
+            kept += [*places[done : match.start()], *[places[match.start()]] * len(plain)]
+            done = match.end()
+        if not done:
+            return
+        text, places = "".join(parts) + text[done:], [*kept, *places[done:]]
+
+
+def _blanked(text: str, spans: Iterable[tuple[int, int]], mask: str) -> str:
+    parts, done = [], 0
+    for start, end in sorted(spans):
+        parts += [text[done:start], mask] if start >= done else []
+        done = max(done, end)
+    return "".join(parts) + text[done:]
 
 
 def _finder(spellings: Collection[str]) -> re.Pattern[str]:

@@ -26,6 +26,7 @@ def interrupt(folder, shop, options, *, after_pages, how=signal.SIGKILL):
 
 def test_kills_and_faults_leave_every_row_exactly_once(tmp_path):
     (tmp_path / "flow.xml").write_text(shop_flow(LOGIN))
+    (tmp_path / "rows.csv").write_text("old")
     options = [
         "-a",
         "password=hunter2",
@@ -43,7 +44,8 @@ def test_kills_and_faults_leave_every_row_exactly_once(tmp_path):
         status, errors = interrupt(tmp_path, shop, options, after_pages=110, how=signal.SIGINT)
         assert status == 1
         assert "Stopped before the end (shutdown). Run the same command to go on." in errors
-        assert json.loads((tmp_path / "rows.json").read_text()) == read_rows(tmp_path / "rows.csv")
+        assert json.loads((tmp_path / "rows.json").read_text()) == read_rows(tmp_path / "rows.partial.csv")
+        assert (tmp_path / "rows.csv").read_text() == "old"
         interrupt(tmp_path, shop, options, after_pages=200)
         shop.hits.clear()
         done = crawl(tmp_path, shop, *options)
@@ -60,6 +62,7 @@ def test_kills_and_faults_leave_every_row_exactly_once(tmp_path):
         done = crawl(tmp_path, shop, *options, flow=shop_flow(LOGIN).replace("weight", "mass"))
         assert (done.returncode, shop.hits) == (2, [])
         assert "have changed since this job began" in done.stderr
+    assert not list(tmp_path.glob("*partial*"))
     whole = json.loads((tmp_path / "rows.json").read_text())
     for rows in (read_rows(tmp_path / "rows.csv"), read_rows(tmp_path / "rows.jsonl"), whole):
         assert in_order(rows) == in_order(shop.rows())
@@ -102,6 +105,7 @@ def test_rows_that_were_written_but_not_recorded_are_not_repeated(tmp_path):
 def test_a_job_goes_on_from_a_trial_that_stopped_within_a_page(tmp_path):
     flow = shop_flow(each='<once key="${link}"><item><text name="name">${title}</text></item></once>')
     options = "-sJOBDIR=job", "-sNARY_STATE=seen.db", "-O", "rows.csv"
+    (tmp_path / "rows.csv").write_text("old")
     with Shop() as shop:
         for limit, rows in ((["--limit", 6], 6), ([], 12)):
             assert crawl(tmp_path, shop, *options, *limit, flow=flow).returncode == 0
@@ -182,7 +186,7 @@ def test_replacing_the_rows_of_an_incomplete_run_fetches_them_again(tmp_path):
         interrupt(tmp_path, shop, options, after_pages=20)
         shop.delay = 0
         assert crawl(tmp_path, shop, *options).returncode == 1
-        assert len(read_rows(tmp_path / "rows.csv")) == 40
+        assert len(read_rows(tmp_path / "rows.partial.csv")) == 40
         shop.pages = {}
         assert crawl(tmp_path, shop, *options, "--limit", 5).returncode == 0
         assert crawl(tmp_path, shop, *options).returncode == 0

@@ -1,12 +1,15 @@
+import html
 import itertools
 import json
 import os
+from base64 import b64encode
 from urllib.parse import quote, quote_plus
 
 import pytest
 
 from scrapy_nary.drift.check import quoted
 from scrapy_nary.flow.errors import LoginError
+from scrapy_nary.flow.web.secrets import Secrets, redact_all
 from tests.flow.driver import SITE, Answer, Crawl, crawl, on_page, redirect
 
 KEY = 'zq9 "x"&é/7wk'
@@ -177,6 +180,42 @@ def test_a_secret_stays_hidden_in_a_return_address(inner, outer):
     done = Crawl(SECRET + on_page("<follow/>"), {"/": f'<a href="{link}">x</a>'}, arguments={"key": KEY})
     assert done.targets[1] == link
     assert_hidden(done, "zq9", "7wk")
+
+
+def references(form):
+    return lambda text: "".join(it if it.isalnum() else form.format(ord(it)) for it in text)
+
+
+ESCAPINGS = [
+    *map(references, ["&#{};", "&#x{:X};", "&#{:03};", "\\u{:04X}", "\\x{:02x}"]),
+    lambda text: html.escape(text).replace("/", "&sol;"),
+    lambda text: "".join(f"%{it:02x}" for it in text.encode()),
+    lambda text: json.dumps(text)[1:-1],
+]
+
+
+def test_a_secret_is_blanked_under_any_two_escapings():
+    secrets = Secrets(["key"], "")
+    secrets.set("key", key := KEY + "+0123==")
+    for inner, outer in itertools.product(ESCAPINGS, [str, *ESCAPINGS]):
+        text = f"a &amp; %20 {outer(inner(key))} \\n z"
+        assert secrets.redact(text) == secrets.mask_cell(text) == "a &amp; %20 *** \\n z"
+    for user in "a", "an", "ann":
+        token = b64encode(f"{user}:{key}".encode()).decode()
+        assert len(secrets.redact(token)) < 15
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("s3://id:ab/c+d@bucket/a.csv", "s3://id:***@bucket/a.csv"),
+        ("redis://:p@ss@host/0", "redis://:***@host/0"),
+        ("http://host:8080/@ann", "http://host:8080/@ann"),
+        ("http://[::1]:80/@ann", "http://[::1]:80/@ann"),
+    ],
+)
+def test_a_password_is_blanked_in_any_address_and_a_port_is_not(text, shown):
+    assert redact_all(text) == shown
 
 
 def test_a_secret_stays_hidden_where_a_message_quotes_json():

@@ -1,0 +1,69 @@
+"""A project's own components in a flow's crawl: each is honoured, or else named at the start."""
+
+import logging
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
+from scrapy.extensions.feedexport import FeedExporter
+from scrapy.http import Response
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
+from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
+
+from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
+from scrapy_nary.crawling.requests import ROWS_SEEN
+from scrapy_nary.crawling.settings import SCHEDULER, add_entries, own_components
+
+logger = logging.getLogger(__name__)
+
+_UNUSED = {
+    "SCHEDULER": "a flow has its own queue; JOBDIR and NARY_REDIS_URL make it last",
+    "DUPEFILTER_CLASS": "a flow has <once>, and its <follow> and <paginate> visit a page once",
+    "DEPTH_LIMIT": "a flow has max-pages and max-depth",
+}
+_REQUEST_HOOKS = "get_processed_request", "process_spider_output", "process_spider_output_async"
+
+
+class FlowAddon:
+    """The last add-on of a flow's crawl, so that it sees what the others have set."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._spider = crawler.spider
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        for warning in self._warnings(settings):
+            logger.warning("%s", warning, extra={"spider": self._spider})
+        settings.set("SCHEDULER", SCHEDULER, max(SETTINGS_PRIORITIES.values()))
+        own = {key: it for key, it in own_components(settings, "EXTENSIONS") if issubclass(it, FeedExporter)}
+        feeds = type("FeedExporter", (*own.values(), FlowFeedExporter), {"__module__": __name__})
+        unused = dict.fromkeys([*own, "scrapy.extensions.feedexport.FeedExporter"])
+        add_entries(settings, "EXTENSIONS", {**unused, feeds: 0})
+        add_entries(settings, "SPIDER_MIDDLEWARES", {SinglePassMiddleware: -1_000_000})
+
+    def _warnings(self, settings: BaseSettings) -> Iterator[str]:
+        for name, advice in _UNUSED.items():
+            if str(settings[name]) != str(getattr(default_settings, name)):
+                yield f"{name} = {settings[name]!r} does not apply: {advice}"
+        if getattr(self._spider, "allowed_domains", None):
+            yield "The spider's allowed_domains does not apply: a flow has allowed-domains"
+        for key, kind in own_components(settings, "SPIDER_MIDDLEWARES"):
+            if any(
+                getattr(kind, it, None) not in (None, getattr(BaseSpiderMiddleware, it))
+                for it in _REQUEST_HOOKS
+            ):
+                yield f"{key} gets a flow's rows, but not its requests; a downloader middleware would"
+
+
+class SinglePassMiddleware:
+    """Next to the engine. It spares the others a second run, once they have had a response's rows."""
+
+    async def process_spider_output(
+        self, response: Response, result: AsyncIterator[Any]
+    ) -> AsyncIterator[Any]:
+        if ROWS_SEEN not in response.meta:
+            async for output in result:
+                yield output
