@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.expressions.jmespath import JmesPath
@@ -21,7 +22,6 @@ class Needs:
     content: bool
     fetches: bool
     gives_rows: bool
-    wrappers: tuple[nodes.WrapperFile, ...]
     template: int = 0
     page_before: int | None = None
 
@@ -46,32 +46,25 @@ def _needs(
     steps: tuple[nodes.Step, ...], users: tuple[nodes.Step, ...], template: int = 0, before: int | None = None
 ) -> Needs:
     here = list(on_same_page(steps))
-    parts = (part for step in here for part in step.parts())
     return Needs(
         variables=frozenset(use.name for user in users for use in references(user.walk())),
         response=any(map(needs_response, here)),
         content=any(map(reads_page, here)),
         fetches=any(isinstance(step, nodes.Fetch) for step in here),
         gives_rows=any(isinstance(step, nodes.Item) for step in here),
-        wrappers=tuple({part.path: part for part in parts if isinstance(part, nodes.WrapperFile)}.values()),
         template=template,
         page_before=before,
     )
 
 
 def waiting_steps(flow: nodes.Flow) -> dict[int, tuple[nodes.Step, ...]]:
-    """The steps after each fetch that gives no output, and so is made for what it does to the session.
-
-    They wait for it if they fetch pages themselves, and read no more of the current page than its forms.
-    """
+    """The steps after each step that fetches but gives no output, and so only prepares the session."""
     found = {}
     for parent in flow.walk():
-        for index, step in enumerate(parent.children):
-            if _only_prepares(step) and _have_output(rest := parent.children[index + 1 :]):
-                here = list(on_same_page(rest))
-                if fetches_pages(here) and all(
-                    isinstance(it, nodes.Form) for it in here if needs_response(it)
-                ):
+        for index, step in enumerate(() if isinstance(parent, nodes.Choose) else parent.children):
+            if fetches_pages(step.walk()) and not _have_output([step]):
+                rest = parent.children[index + 1 :]
+                if _have_output(rest) and fetches_pages(on_same_page(rest)):
                     found[step.address] = rest
     return found
 
@@ -118,6 +111,34 @@ def is_over_page(step: nodes.Loop) -> bool:
     return isinstance(step.over, XPath | JmesPath | nodes.WrapperFile)
 
 
+@lru_cache(maxsize=1024)
+def looks_for_records(step: nodes.Step) -> bool:
+    """The loops inside a row's columns find none."""
+    steps = list(on_same_page(step.children))
+    nested = {it for outer in steps if isinstance(outer, nodes.NestedList) for it in outer.walk()}
+    return any(finds_records(it) for it in steps if it not in nested)
+
+
+def finds_records(step: nodes.Step) -> bool:
+    if isinstance(step, nodes.ForEach):
+        return is_over_page(step)
+    return isinstance(step, nodes.Extract | nodes.Follow)
+
+
+def is_paged(step: nodes.Step) -> bool:
+    """Whether the step's response is a page of a `<paginate>`."""
+    return any(isinstance(it, nodes.Paginate) for it in (step, *on_same_page(step.children)))
+
+
+@lru_cache(maxsize=1024)
+def reads_list(step: nodes.Step) -> bool:
+    """Whether the step's response is read as a list, and not as one record."""
+    profiles = [
+        it.wrapper.profile for child in step.children for it in child.parts() if hasattr(it, "wrapper")
+    ]
+    return is_paged(step) or (looks_for_records(step) and not any(it and it.is_detail for it in profiles))
+
+
 def below(step: nodes.Step) -> Iterator[nodes.Step]:
     for child in step.children:
         yield from child.walk()
@@ -139,8 +160,3 @@ def leads_to_many_pages(step: nodes.Step) -> bool:
 
 def _have_output(steps: Iterable[nodes.Step]) -> bool:
     return any(isinstance(it, nodes.Item | nodes.File | nodes.Save) for step in steps for it in step.walk())
-
-
-def _only_prepares(step: nodes.Step) -> bool:
-    is_simple = not any(isinstance(it, nodes.ForEach) for it in below(step)) and not leads_to_many_pages(step)
-    return isinstance(step, nodes.Http | nodes.Form) and is_simple and not _have_output([step])

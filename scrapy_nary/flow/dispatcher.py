@@ -9,6 +9,8 @@ from scrapy.http import Response
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import Control, StepError, WrongPage
 from scrapy_nary.flow.scope import Scope
+from scrapy_nary.flow.session.prerequisites import may_change
+from scrapy_nary.flow.session.waiting import in_turn, take_tasks, waiting_for
 from scrapy_nary.flow.steps import (
     choose,
     expect,
@@ -18,7 +20,6 @@ from scrapy_nary.flow.steps import (
     form,
     http,
     item,
-    last_page,
     log,
     once,
     paginate,
@@ -27,7 +28,7 @@ from scrapy_nary.flow.steps import (
     values,
 )
 from scrapy_nary.flow.task_run import Handler, TaskRun, each_request_text
-from scrapy_nary.flow.tasks import Count, Extracted, Lost, Task, TaskRequest
+from scrapy_nary.flow.tasks import Count, Lost, Task, TaskRequest
 from scrapy_nary.flow.web.response import FetchedPage, MissingPage, PageInfo
 from scrapy_nary.flow.web.secrets import each_text
 from scrapy_nary.flow.wrong_pages import validation
@@ -52,6 +53,7 @@ HANDLERS: dict[type[nodes.Step], Handler] = {
     nodes.Save: save.save,
 }
 
+_NOT_TAKEN = (408, 429, 503)  # The site has not acted on the request.
 _FEWEST_REWINDS = 3  # A resume or a new login needs one, even where nothing is retried.
 _LARGEST_BROKEN_BYTES = 1 << 20  # A larger response that cannot be read is past a limit, not an error page.
 
@@ -92,7 +94,7 @@ class Dispatcher:
             self._read(page)
         except WrongPage as error:
             self.run.events.clear()
-            if not self._try_again(error.control):
+            if not (self.run.may_ask_again() and self._try_again(error.control)):
                 self.failed(str(error), page.response.status)
         else:
             self._hand_on(page)
@@ -100,15 +102,10 @@ class Dispatcher:
     def _read(self, page: FetchedPage) -> None:
         run, step, status = self.run, self.step, page.response.status
         scope = self.scope._replace(page=page)
-        is_counted = isinstance(step, nodes.Paginate) and step.counts and "checks" not in self.state
         if not 200 <= status < 300:
-            cause = status_text(status)
-            if not (
-                is_counted
-                and scope.number > 1
-                and last_page.refused(run, cast(nodes.Paginate, step), scope, self.state, cause)
-            ):
-                self.failed(cause, status)
+            is_turned_away = status in _NOT_TAKEN and not page.reload and may_change(step, self.request)
+            if not (is_turned_away and self._try_again()):
+                self.failed(status_text(status), status)
         elif self._is_unasked_download(page):
             run.events.append(Count("follow/binary"))
         elif not (fault := self._unreadable(page)):
@@ -159,19 +156,13 @@ class Dispatcher:
     def _hand_on(self, page: FetchedPage | None) -> None:
         """Give what the wrappers found, and the steps that waited for this fetch."""
         events = self.run.events
-        if page and "checks" not in self.state:
-            for wrapper_file in self.run.crawl.needs[self.step.address].wrappers:
-                if wrapper_file.path in page.wrapper_rows:
-                    events.append(
-                        Extracted(wrapper_file.wrapper, page.document, page.wrapper_rows[wrapper_file.path])
-                    )
-            events += page.fragment_rows.values()
-        then = self.run.task.state.get("then")
-        if then and all(event.expected for event in events if isinstance(event, Lost)):
-            if tasks := [event for event in events if isinstance(event, Task)]:
-                _append_rest(tasks[-1], then)
-            else:
-                events.append(Task.from_json(then))
+        if page:
+            events += page.extracted.values()
+        is_done = "then" in self.state and Count("retried") not in events
+        if is_done and all(event.expected for event in events if isinstance(event, Lost)):
+            memory = self.run.crawl.memory
+            first = take_tasks(events)
+            events += in_turn(memory, first, waiting_for(memory, self.run.task))
 
     def _try_again(self, control: Control | None = None) -> bool:
         run, task = self.run, self.run.task
@@ -182,15 +173,8 @@ class Dispatcher:
             return False
         state = {**again.state, "tries": run.tries + 1}
         again = replace(again, priority=task.priority + 1, state=state)
-        if control and again.request and not rewinds:
-            request = TaskRequest(control.url, headers=again.request.headers, render=again.request.render)
-            state = {
-                "tries": 1,
-                "control": control.key,
-                "retry": again.to_json(),
-                "from": state.get("from", ()),
-            }
-            again = replace(again, id=run.new_id(), request=request, state=state)
+        if control and not rewinds:
+            again = validation.control_task(run, control, retry=again.to_json())
         run.events += [again, Count("retried")]
         return True
 
@@ -229,8 +213,7 @@ class Dispatcher:
             self._after_control(None)
             return
         if isinstance(step, nodes.Paginate):
-            if "checks" in self.state:
-                last_page.checked(run, step, self.scope, self.state, has_page=False)
+            if paginate.has_ended(run, step, self.scope, self.state, status):
                 return
             may_pass = status is None or status in (408, 429) or status >= 500
             if self.state.get("is_positional") and may_pass and self._try_again():
@@ -240,6 +223,8 @@ class Dispatcher:
                 run.events.append(Count("paging/ended/lost"))
         elif "then" in self.state and not (isinstance(step, nodes.Fetch) and status in step.ignore_status):
             cause += "; the steps after it rely on it, and were not run"
+        if may_change(step, self.request) and not (run.tries or run.is_login or 400 <= (status or 0) < 500):
+            cause += f"; the {self.request.method} may have taken effect, so it was not sent again"
         run.lose(url, cause, self.scope, run.without_tries(), step=step, status=status)
         if isinstance(step, nodes.File):
             self._after_file(step, None)
@@ -247,21 +232,18 @@ class Dispatcher:
             item.row_for_missing_page(run, step, self.scope, MissingPage(self.scope.page, url, status))
 
     def _after_control(self, page: FetchedPage | None) -> None:
-        validation.controlled(self.run, page, self.state["control"])
-        self.run.events += [Task.from_json(self.run.task.state["retry"]), Count("retried")]
+        run, state = self.run, self.run.task.state
+        is_notice = validation.shows_notice(run, page, state)
+        if "retry" in state:
+            run.events += [Task.from_json(state["retry"]), Count("retried")]
+        elif is_notice and (taken := Task.from_json(state["taken"])).request:
+            cause = f"{state['cause']}, and {validation.SITE_IS_DOWN}"
+            run.lose(taken.request.url, cause, self.scope, taken, step=self.step)
 
     def _after_file(self, step: nodes.File, path: str | None) -> None:
         for waiting in self.state["waiting"]:
             rest = [file.PlannedFile(*download) for download in waiting["rest"]]
             item.with_files(self.run, self.scope, waiting["row"] | {step.name: path}, rest)
-
-
-def _append_rest(task: Task, rest: str) -> None:
-    """A task that has steps waiting for it already passes these on to them."""
-    if earlier := task.state.get("then"):
-        _append_rest(waiting := Task.from_json(earlier), rest)
-        rest = waiting.to_json()
-    task.state["then"] = rest  # type: ignore[index]
 
 
 def status_text(status: int) -> str:

@@ -20,10 +20,11 @@ def shown(value: object) -> str:
 
 
 class Control(NamedTuple):
-    """A page that was right before, and the `key` of a structure that is a notice if that page has it now."""
+    """A page that was right before. If it now has this `shape`, the pages with that `key` are a notice."""
 
     url: str
     key: str
+    shape: str
 
 
 class WrongPage(Exception):

@@ -108,6 +108,12 @@ class Interpreter:
     def session_use(self, task: Task) -> SessionUse:
         return prerequisites.use_of(self._crawl, task)
 
+    def may_change(self, task: Task) -> bool:
+        """Whether to send the task's request twice may do harm."""
+        return task.request is not None and prerequisites.may_change(
+            self._crawl.steps[task.step], task.request
+        )
+
     def prerequisite(self, prerequisite: Prerequisite) -> Task | None:
         """The request to make again. Its response is not run."""
         return prerequisites.task_of(self._crawl, prerequisite)

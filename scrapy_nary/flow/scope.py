@@ -29,6 +29,13 @@ class Constants:
     secrets: Secrets
 
 
+class Records(NamedTuple):
+    """The element of each row that a wrapper found, and for some steps, whether they read outside those."""
+
+    elements: list[Element]
+    is_about_page: dict[object, bool]
+
+
 class Scope(NamedTuple):
     """The context is `data` if a loop set it, else `node` if a loop set that, else the whole page."""
 
@@ -39,6 +46,7 @@ class Scope(NamedTuple):
     once: tuple[str, ...] = ()
     node: Node | None = None
     data: Any = NO_DATA
+    records: Records | None = None
 
     def bind(self, name: str | None, value: Any) -> "Scope":
         if name is None:

@@ -6,13 +6,13 @@ from itertools import chain
 from typing import Any
 from uuid import uuid4
 
-from scrapy_nary.errors import PageError
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.analysis import Needs, leads_to_many_pages
+from scrapy_nary.flow.analysis import Needs, is_paged, leads_to_many_pages, needs_response, on_same_page
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.template import Template
 from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.scope import Constants, Scope
+from scrapy_nary.flow.session.waiting import in_turn, take_tasks
 from scrapy_nary.flow.tasks import Count, Event, LogLine, Lost, Problem, Task, TaskRequest, digest
 from scrapy_nary.flow.web import headers
 from scrapy_nary.flow.web.file_storage import Storage
@@ -35,7 +35,7 @@ class CrawlContext:
     """`blank_row` has every column, as None. It grows when `<item from>` meets a JSON object's keys.
 
     `login` tells the current session from every other, of this process or another.
-    `waiting` gives the steps that wait for a fetch that only prepares the session, by its address.
+    `waiting` gives the steps that wait for a step that only prepares the session, by its address.
     """
 
     flow: nodes.Flow
@@ -77,23 +77,27 @@ class TaskRun:
                 scope = handlers[type(step)](self, step, scope) or scope
             except StepError as error:
                 self.abandon(step, scope, error)
-            if step.address in self.crawl.waiting and self._leave_rest(step, scope, first_event):
+            if step.address in self.crawl.waiting and (first := take_tasks(self.events, first_event)):
+                later = self._rest(step, scope)
+                self.events += in_turn(self.crawl.memory, first, later)
                 return
 
-    def _leave_rest(self, step: nodes.Step, scope: Scope, first_event: int) -> bool:
-        """Hand the steps after `step` to its request, which runs them once the site has answered."""
-        task = next((event for event in self.events[first_event:] if isinstance(event, Task)), None)
-        needs_response = self.crawl.needs[-step.address].response
-        reload = (
-            scope.fetched.reload
-            if needs_response and scope.is_whole_page and scope.page.kind != "absent"
-            else None
-        )
-        if task is None or (needs_response and reload is None):
-            return False
-        rest = self.make_task(step, scope, reload, {"is_rest": True}, needs=self.crawl.needs[-step.address])
-        task.state["then"] = rest.to_json()  # type: ignore[index]
-        return True
+    def _rest(self, step: nodes.Step, scope: Scope) -> list[Task]:
+        """The tasks of the steps after `step`. Where those read no more than forms, they run only then."""
+        rest, needs = self.crawl.waiting[step.address], self.crawl.needs[-step.address]
+        only_forms = all(isinstance(it, nodes.Form) for it in on_same_page(rest) if needs_response(it))
+        can_reload = needs.response and only_forms and scope.is_whole_page and scope.page.kind != "absent"
+        reload = scope.fetched.reload if can_reload else None
+        if reload or not needs.response:
+            return [self.make_task(step, scope, reload, {"is_rest": True}, needs=needs)]
+        first_event = len(self.events)
+        self.steps(rest, scope)
+        return take_tasks(self.events, first_event)
+
+    def may_ask_again(self) -> bool:
+        """Whether the task's request may be sent again for a wrong page. A POST that pages only reads."""
+        request = self.task.request
+        return request is not None and (request.is_safe or is_paged(self.crawl.steps[self.task.step]))
 
     def assigned(self, name: str, value: Any) -> None:
         """A value step has set a variable. Only a login cares."""
@@ -168,15 +172,6 @@ class TaskRun:
             wait_for=step.wait_for,
             scroll=step.scroll,
         )
-
-    def wrapper_rows(self, wrapper_file: nodes.WrapperFile, scope: Scope) -> list[dict[str, Any]]:
-        found, key = scope.fetched.wrapper_rows, wrapper_file.path
-        if key not in found:
-            try:
-                found[key] = wrapper_file.wrapper.extract(scope.fetched.document, warn=False)
-            except PageError as error:
-                raise StepError(str(error)) from error
-        return found[key]
 
     def is_redirected(self, scope: Scope) -> bool:
         page = scope.fetched

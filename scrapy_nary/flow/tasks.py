@@ -33,6 +33,11 @@ class TaskRequest:
     scroll: int = 0
     is_file: bool = False
 
+    @property
+    def is_safe(self) -> bool:
+        """Whether HTTP promises that it changes nothing."""
+        return self.method in ("GET", "HEAD")
+
 
 @dataclass(frozen=True, slots=True)
 class Outgoing:

@@ -170,6 +170,13 @@ def test_the_nested_rows(recipe, project):
     assert found == {it.sku: it.price for it in catalogue.search("alder")}
 
 
+def test_the_column_by_hand(recipe):
+    rows, _ = recipe("pictures")
+    assert [(row["picture"].split("/", 3)[3], row["maker"]) for row in rows] == [
+        (it.image.lstrip("/"), it.maker or "unknown") for it in catalogue.search("alder")[: len(rows)]
+    ]
+
+
 def test_the_function(recipe):
     rows, _ = recipe("weights")
     found = {row["name"]: f"{int(row['grams']) / 1000} kg" if row["grams"] else None for row in rows}

@@ -12,7 +12,7 @@ from scrapy_nary.crawling.errors import CrawlStopped, SessionRequestError
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.middlewares.throttle import delay_retry
 from scrapy_nary.crawling.recorder import Recorder, Source
-from scrapy_nary.crawling.requests import cause_of
+from scrapy_nary.crawling.requests import CAUSE, cause_of
 from scrapy_nary.crawling.session.login_queue import LoginQueue
 from scrapy_nary.crawling.session.state import SessionState
 from scrapy_nary.crawling.shutdown.queries import QUERIES
@@ -22,6 +22,7 @@ from scrapy_nary.flow.session.prerequisites import Prerequisite, SessionUse
 from scrapy_nary.flow.tasks import Count, Task
 
 _SESSION_KEYS = {"session", "is_positional"}  # In the state of a task that relies on the session.
+_REPEAT_KEYS = {"tries", "rewind_to", "is_released"}  # In that of one whose request was sent before.
 
 
 class SessionManager:
@@ -74,12 +75,14 @@ class SessionManager:
         return True
 
     def restrict(self, task: Task, request: Request) -> None:
-        """Keep the HTTP cache and Scrapy's retries from a request whose page depends on the session."""
+        """Keep the HTTP cache and Scrapy's retries from a request that needs the session or changes it."""
         use = self._uses[id(task)]
         if "rewind_to" in task.state or not self._state.is_cacheable(use):
             request.meta["dont_cache"] = True
-        if use.position:  # The site may have moved on, even if its response was lost.
+        if use.position or self._interpreter.may_change(task):  # The site may act, and its response be lost.
             request.meta["dont_retry"] = True
+        if request.method == "POST" and task.state.keys() & _REPEAT_KEYS:
+            self._recorder.note(Count("posts_repeated"))
 
     # After its response
 
@@ -93,11 +96,14 @@ class SessionManager:
         """Whether the response may show what another task put in the session. The task must then run anew."""
         with QUERIES.running():
             address = self._interpreter.session_page(task, response)
-        if is_mixed := bool(
-            address and self._state.is_mixed(id(task), address, is_cached="cached" in response.flags)
-        ):
-            self._state.end(id(task), (), is_answered=False)
-        return is_mixed
+        is_cached = "cached" in response.flags
+        if not (address and self._state.is_mixed(id(task), address, is_cached=is_cached)):
+            return False
+        if self._interpreter.may_change(task) and not is_cached:
+            response.meta[CAUSE] = "its reply may be that to another request of the same session"
+            return False
+        self._state.end(id(task), (), is_answered=False)
+        return True
 
     def end(self, task: Task, source: Source, result: TaskResult) -> None:
         children = [
@@ -134,16 +140,17 @@ class SessionManager:
         if (task := self._interpreter.prerequisite(prerequisite)) is None:
             raise SessionRequestError("it is no longer known")
         await self._renew_form(task)
+        is_post = task.request is not None and not task.request.is_safe
         for tries in count():
-            response = await self._download(task, tries)
-            self._recorder.note(Count("session/repeated"))
+            response = await self._download(task, tries, dont_retry=self._interpreter.may_change(task))
+            self._recorder.note(Count("session/repeated"), *[Count("posts_repeated")] * is_post)
             if self._is_expired(task, response):
                 return False
             with QUERIES.running():
                 fault = self._interpreter.fault_of_repeat(task, response)
             if not fault:
                 break
-            if response.status != 200 or tries >= self._interpreter.retries:
+            if is_post or response.status != 200 or tries >= self._interpreter.retries:
                 raise SessionRequestError(fault)
         return True
 
@@ -158,9 +165,9 @@ class SessionManager:
         except SessionRequestError as error:
             raise LoginError(f"the login failed: {error}") from None
 
-    async def _download(self, task: Task, tries: int = 0) -> Response:
+    async def _download(self, task: Task, tries: int = 0, *, dont_retry: bool = False) -> Response:
         request = self._requests.make(task)
-        request.meta["dont_cache"] = True
+        request.meta.update(dont_cache=True, dont_retry=dont_retry)
         if tries:
             delay_retry(request, tries)
         try:

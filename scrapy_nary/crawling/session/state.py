@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from scrapy_nary.flow.session.prerequisites import Prerequisite, SessionUse
 
-# A step is trusted once this many of its pages have led to links, and no two of them to the same link.
+# A step is trusted once this many of its pages have led to links, and no two of them mostly to the same.
 _PAGES_TO_TRUST = 8
 _LINKS_COMPARED = 20
 
@@ -23,27 +23,28 @@ class _StepEvidence:
 
     is_known: bool = False
     is_proven: bool = False
-    has_shared_link: bool = False
-    is_written: bool = False  # By the flow, which may well choose something with it.
+    may_choose: bool = False
     is_redirected: bool = False
     links: dict[str, set[str]] = field(default_factory=dict)
+    sharing: set[str] = field(default_factory=set)  # The pages that have most of another's links.
 
     @property
     def is_trusted(self) -> bool:
-        return not (self.is_proven or self.is_written) and len(self.links) > _PAGES_TO_TRUST
+        return not (self.is_proven or self.sharing or self.may_choose) and len(self.links) > _PAGES_TO_TRUST
 
     @property
     def goes_alone(self) -> bool:
         return not self.is_known or self.is_proven or (bool(self.links) and not self.is_trusted)
 
     def add_link(self, page: str, link: str) -> None:
-        if self.has_shared_link or len(self.links) > _PAGES_TO_TRUST:
+        if page not in self.links and len(self.links) > _PAGES_TO_TRUST:
             return
         own = self.links.setdefault(page, set())
         if len(own) < _LINKS_COMPARED and link not in own:
-            self.has_shared_link = any(link in links for links in self.links.values())
-            self.is_proven |= self.has_shared_link
             own.add(link)
+            others = (links for links in self.links.values() if links is not own)
+            is_sharing = any(2 * len(own & links) > min(len(own), len(links)) for links in others)
+            self.sharing = self.sharing | {page} if is_sharing else self.sharing - {page}
 
 
 @dataclass
@@ -71,7 +72,7 @@ class SessionState:
         if use.sets:
             own = self._steps[use.path[-1].step]
             own.is_known |= not use.is_cautious
-            own.is_written = not use.is_link
+            own.may_choose = use.may_choose
         if use.surely:
             self._steps[use.path[use.surely - 1].step].is_proven = True
         if use.needs and link:
@@ -100,7 +101,7 @@ class SessionState:
 
     def is_cacheable(self, use: SessionUse) -> bool:
         """The HTTP cache knows a request by its address and body alone."""
-        is_proven = use.needs > 0 and self._steps[use.path[use.needs - 1].step].has_shared_link
+        is_proven = use.needs > 0 and bool(self._steps[use.path[use.needs - 1].step].sharing)
         is_redirected = use.sets and self._steps[use.path[-1].step].is_redirected
         return not (use.position or use.surely or is_proven or is_redirected)
 

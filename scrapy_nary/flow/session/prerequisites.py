@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.analysis import references
+from scrapy_nary.flow.analysis import reads_list, references
 from scrapy_nary.flow.task_run import CrawlContext, TaskRun
 from scrapy_nary.flow.tasks import Task, TaskRequest, digest
 from scrapy_nary.flow.web.response import FetchedPage
@@ -28,7 +28,7 @@ class SessionUse(NamedTuple):
     """What a task does with the session. If it `sets` anything there, the task itself ends the `path`.
 
     `is_cautious`: other requests of its step should wait until one has shown that they cannot clash.
-    `is_link`: a page gave its address, and so it is less likely to choose anything than the flow's own.
+    `may_choose`: it is more than a link or a search, so it may set what pages at any address show.
     `position` is a chain of pages and a page's number, where the site may keep the reader's place.
     """
 
@@ -38,7 +38,7 @@ class SessionUse(NamedTuple):
     surely: int = 0
     sets: bool = False
     is_cautious: bool = False
-    is_link: bool = False
+    may_choose: bool = False
     position: tuple[str, int] | None = None
 
 
@@ -77,14 +77,19 @@ def use_of(crawl: CrawlContext, task: Task) -> SessionUse:
         path=(*use.path, Prerequisite(task.step, task.id)),
         sets=True,
         is_cautious=is_cautious,
-        is_link=_is_link(step),
+        may_choose=may_change(step, request) or _has_choice(step),
     )
 
 
-def _is_link(step: nodes.Step) -> bool:
-    if isinstance(step, nodes.Http):
-        return not any(use.own and not use.is_param for use in references([step]))
-    return not isinstance(step, nodes.Form)
+def may_change(step: nodes.Step, request: TaskRequest) -> bool:
+    """Whether to send the request twice may do harm. A POST that is answered by a list is a search."""
+    return not (request.is_safe or reads_list(step))
+
+
+def _has_choice(step: nodes.Step) -> bool:
+    """Whether the flow varies more than a search term, or varies something and reads no list."""
+    varied = {str(use) for use in references([step]) if use.own and not use.is_param}
+    return len(varied) > 1 or (not reads_list(step) and (bool(varied) or isinstance(step, nodes.Form)))
 
 
 def _may_set(step: nodes.Step, task: Task) -> bool:
@@ -104,9 +109,11 @@ def pass_on(run: TaskRun, page: FetchedPage | None) -> None:
             continue
         session = own
         if isinstance(step, nodes.Paginate):
-            session = _below(run, own, child)
-        elif sets and (child.step != task.step or "is_rest" in child.state):
-            session = _below(run, own._replace(path=(*own.path, Prerequisite(task.step, task.id))), child)
+            session = _below(run, own, child, None)
+        elif sets and _may_rely(run, child):
+            session = _below(
+                run, own._replace(path=(*own.path, Prerequisite(task.step, task.id))), child, page
+            )
             is_kept = True
         # A path is finished before a rival one is begun.
         priority = max(child.priority, task.priority + 1) if session.needs else child.priority
@@ -115,14 +122,32 @@ def pass_on(run: TaskRun, page: FetchedPage | None) -> None:
         _keep(run)
 
 
-def _below(run: TaskRun, session: _TaskSession, child: Task) -> _TaskSession:
+def _may_rely(run: TaskRun, child: Task) -> bool:
+    """An address from the reply to an order, such as its receipt's, is no reason to order again."""
+    task, steps = run.task, run.crawl.steps
+    if "then" in task.state or "is_rest" in child.state:
+        return True
+    step, later = steps[task.step], steps[child.step]
+    is_link = isinstance(later, nodes.Http | nodes.File) and not all(it.own for it in references([later]))
+    is_order = task.request and may_change(step, task.request) and run.crawl.needs[task.step].content
+    return later is not step and not (is_order and is_link)
+
+
+def _below(run: TaskRun, session: _TaskSession, child: Task, page: FetchedPage | None) -> _TaskSession:
     """`session` has the path of the child, which needs all of it unless it carries the last request."""
     step, child_step = run.crawl.steps[run.task.step], run.crawl.steps[child.step]
     if _carries(run.task.request, child.request, step, child_step):
         return session
     is_sure = isinstance(child_step, nodes.Paginate | nodes.Form) or "is_rest" in child.state
-    is_sure |= not run.crawl.needs[step.address].content
+    is_sure |= "then" in run.task.state or not run.crawl.needs[step.address].content
+    is_sure |= page is not None and _is_kept_in_cookie(page)
     return session._replace(needs=len(session.path), surely=len(session.path) if is_sure else session.surely)
+
+
+def _is_kept_in_cookie(page: FetchedPage) -> bool:
+    """Whether the site has set a cookie with the name and the value of one of the request's parameters."""
+    cookies = (it.decode("latin-1").partition(";")[0] for it in page.response.headers.getlist("Set-Cookie"))
+    return not set(parse_qsl("&".join(cookies))).isdisjoint(_parameters(page.request))
 
 
 def _keep(run: TaskRun) -> None:
@@ -174,7 +199,9 @@ def is_temporarily_redirected(page: FetchedPage) -> bool:
 def session_page(run: TaskRun, page: FetchedPage) -> str | None:
     """The address that the task was redirected to, if only the session can say what to show there."""
     response, request = page.response, page.request
-    if not (is_temporarily_redirected(page) and run.has_session(page)):
+    if not (
+        is_temporarily_redirected(page) and run.has_session(page) and run.crawl.needs[run.task.step].content
+    ):
         return None
     values, target = _parameters(request), urlsplit(response.url)
     shown = {*unquote_plus(target.path).split("/"), *(value for _, value in parse_qsl(target.query))}

@@ -13,7 +13,6 @@ from scrapy_nary.flow.steps.http import send
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Count, State, TaskRequest, digest
 from scrapy_nary.flow.web.urls import ORIGIN, host_of, page_key
-from scrapy_nary.page.text import text_of
 
 _INDEX = re.compile(r"[=/][0-9]{1,3}/?$")
 
@@ -46,7 +45,7 @@ def _follow_links(run: TaskRun, step: nodes.Follow, scope: Scope, hops: int) -> 
     here = page_key(scope.fetched.response.url)
     # A search that the session holds may link to its results by their index, so their words tell them apart.
     is_by_index = step.in_loop and not step.repeat and run.has_session(scope.fetched)
-    words = _link_texts(scope) if is_by_index and scope.page.kind == "HTML" else {}
+    words = scope.fetched.link_texts if is_by_index else {}
     for url in dict.fromkeys(links(step, scope)):
         if page_key(url) == here:
             continue
@@ -55,12 +54,6 @@ def _follow_links(run: TaskRun, step: nodes.Follow, scope: Scope, hops: int) -> 
         elif (is_first := _arrives(run, step, url, hops, words.get(url))) is not None:
             state = {"hops": hops} if is_first else {"hops": hops, "only_links": True}
             send(run, step, scope, run.with_step_options(step, scope, TaskRequest(url)), state, behind=hops)
-
-
-def _link_texts(scope: Scope) -> dict[str, str]:
-    """The first text that each address has."""
-    anchors = reversed(list(scope.element.iter("a")))
-    return {scope.page.resolve(it.get("href", "")): text for it in anchors if (text := text_of(it))}
 
 
 def _pass_over(run: TaskRun, step: nodes.Follow, url: str) -> None:

@@ -26,6 +26,8 @@ def for_each(run: TaskRun, step: nodes.ForEach, scope: Scope) -> None:
         go_on(run, step, scope, 0)
         return
     found = matches(run, step, scope)
+    if not found and step.gives_rows:
+        no_match.note(run, step, scope)
     if not found and isinstance(step.over, XPath) and not step.source:
         no_match.explain(run, step, step.over, scope)
     if isinstance(step.over, JmesPath):

@@ -47,6 +47,8 @@ def form(run: TaskRun, step: nodes.Form, scope: Scope) -> None:
 def form_element(step: nodes.Form, scope: Scope, names: set[str]) -> Element:
     """With no XPath, it is the form in or around the context that has the most of the given fields."""
     found = scope.xpath(step.xpath) if step.xpath else [scope.element]
+    if scope.records and not step.xpath:  # Beside a wrapper, the form need not be in the record.
+        found.append(scope.fetched.document.root)
     for element in found if isinstance(found, list) else ():
         if iselement(element):
             forms = [*element.iter("form"), *element.iterancestors("form")]

@@ -10,8 +10,10 @@ from scrapy_nary.flow.steps.item import row_for_missing_page
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Count, Pairs, TaskRequest
 from scrapy_nary.flow.web.requests import URL_ENCODED, with_query
-from scrapy_nary.flow.web.response import MissingPage
+from scrapy_nary.flow.web.response import FetchedPage, MissingPage
 from scrapy_nary.flow.web.substitution import fill_body, fill_url
+
+_LABEL_LENGTH = 80
 
 
 def send(
@@ -26,8 +28,16 @@ def send(
     if cause := run.refusal(step, scope, request):
         run.lose(request.url, cause, scope, step=step)
         row_for_missing_page(run, step, scope, MissingPage(scope.page, request.url))
-    else:
-        run.events.append(run.make_task(step, scope.leaving(), request, state, behind=behind))
+        return
+    if isinstance(step, nodes.Http | nodes.Follow) and (label := _link_text(scope, request)):
+        state = {**(state or {}), "label": label[:_LABEL_LENGTH]}
+    run.events.append(run.make_task(step, scope.leaving(), request, state, behind=behind))
+
+
+def _link_text(scope: Scope, request: TaskRequest) -> str | None:
+    """What the current page says of the one that is asked for. A page that no step reads is not parsed."""
+    is_parsed = isinstance(scope.page, FetchedPage) and "document" in vars(scope.page)
+    return scope.fetched.link_texts.get(request.url) if is_parsed else None
 
 
 def url_of(

@@ -9,7 +9,7 @@ from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.variables import as_cell
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps import file
-from scrapy_nary.flow.steps.loop_matches import wrapper_rows
+from scrapy_nary.flow.steps.loop_matches import wrapper_matches
 from scrapy_nary.flow.steps.nested import Cells, column_value, outer_row
 from scrapy_nary.flow.steps.values import value_of
 from scrapy_nary.flow.task_run import TaskRun
@@ -34,16 +34,16 @@ def extract(run: TaskRun, step: nodes.Extract, scope: Scope) -> None:
     assert step.wrapper_file
     outer = _outer(run, step, scope)
     try:
-        rows = wrapper_rows(run, step.wrapper_file, step.source, scope)
+        rows = wrapper_matches(run, step, step.wrapper_file, scope)
     except StepError as error:
         run.abandon(step, scope, error)
         rows = []
     if not rows and step.outer:
-        rows = [{}]
-    for found in rows:
+        rows = [({}, scope)]
+    for found, inner in rows:
         row = (as_cell(outer) | found) if outer else dict(found)  # A pipeline may change a nested value.
         if step.children:
-            _finish(run, step, scope.bind("row", row), dict(row))
+            _finish(run, step, inner.bind("row", row), dict(row))
         else:
             emit(run, row)
 

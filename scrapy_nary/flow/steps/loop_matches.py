@@ -7,18 +7,20 @@ from lxml.etree import iselement
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import on_same_page, reads_page
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.expressions.jmespath import JmesPath
 from scrapy_nary.flow.expressions.query import Query
 from scrapy_nary.flow.expressions.template import Template
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.expressions.xpath import XPath
-from scrapy_nary.flow.scope import Scope, raw_text
+from scrapy_nary.flow.scope import Records, Scope, raw_text
 from scrapy_nary.flow.steps.values import json_matches, markup, plain, xpath_matches
+from scrapy_nary.flow.steps.wrapper_records import record_elements
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Extracted
 from scrapy_nary.flow.web.markup import in_its_place, parse_source
-from scrapy_nary.flow.web.response import FetchedPage, PageInfo
+from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.page.document import Document
 
 
@@ -31,7 +33,7 @@ def matches(run: TaskRun, step: nodes.Loop, scope: Scope) -> list[tuple[Any, Sco
     if isinstance(over, JmesPath):
         return [(data, scope._replace(data=data)) for data in json_matches(over, step.source, scope)]
     if isinstance(over, nodes.WrapperFile):
-        return [(row, scope) for row in wrapper_rows(run, over, step.source, scope)]
+        return wrapper_matches(run, step, over, scope)
     if isinstance(over, Template):
         value = over.value(scope)
         words = value if isinstance(value, list) else map(str.strip, as_text(value).split(","))
@@ -58,23 +60,36 @@ def held(match: Any) -> Any:
     return " ".join(match.split()) or None if hasattr(match, "getparent") else match
 
 
-def wrapper_rows(
-    run: TaskRun, wrapper_file: nodes.WrapperFile, source: Query | None, scope: Scope
-) -> list[dict[str, Any]]:
-    """The rows of the page, or of each piece of HTML that `source` selects."""
-    if source is None:
-        if scope.page.kind == "JSON":
-            raise StepError('the reply is JSON, which has no elements; for HTML inside it, add source="KEY"')
-        if not _is_bare_reply(scope.fetched):
-            return run.wrapper_rows(wrapper_file, scope)
-    found = scope.page.fragment_rows if isinstance(scope.page, FetchedPage) else {}
-    rows = []
-    texts = map(_fragment, scope.select(source)) if source else [scope.fetched.text]
-    for text in filter(str.strip, texts):
-        if (key := (wrapper_file.path, text)) not in found:
-            found[key] = _extracted(wrapper_file, text, scope.page)
-        rows += found[key].rows
-    return rows
+def wrapper_rows(wrapper_file: nodes.WrapperFile, source: Query | None, scope: Scope) -> list[dict[str, Any]]:
+    return [row for part in _extracted_from(wrapper_file, source, scope) for row in part.rows]
+
+
+def wrapper_matches(
+    run: TaskRun, step: nodes.Loop | nodes.Extract, wrapper_file: nodes.WrapperFile, scope: Scope
+) -> list[tuple[dict[str, Any], Scope]]:
+    """Each row. Its record is the context, if any step below reads one."""
+    found = _extracted_from(wrapper_file, step.source, scope)
+    if not any(map(reads_page, on_same_page(step.children))):
+        return [(row, scope) for part in found for row in part.rows]
+    records = Records([it for part in found for it in record_elements(run, wrapper_file, part)], {})
+    rows = (row for part in found for row in part.rows)
+    return [
+        (row, scope.at(it)._replace(records=records)) for row, it in zip(rows, records.elements, strict=True)
+    ]
+
+
+def _extracted_from(wrapper_file: nodes.WrapperFile, source: Query | None, scope: Scope) -> list[Extracted]:
+    """The page, or each piece of HTML that `source` selects."""
+    if source is None and scope.page.kind == "JSON":
+        raise StepError('the reply is JSON, which has no elements; for HTML inside it, add source="KEY"')
+    is_whole = source is None and not _is_bare_reply(scope.fetched)
+    found = scope.page.extracted if isinstance(scope.page, FetchedPage) else {}
+    texts = map(_fragment, scope.select(source)) if source else [] if is_whole else [scope.fetched.text]
+    keys = [(wrapper_file.path, text) for text in ([""] if is_whole else filter(str.strip, texts))]
+    for key in keys:
+        if key not in found:
+            found[key] = _extracted(wrapper_file, key[1], scope)
+    return [found[key] for key in keys]
 
 
 def _is_bare_reply(page: FetchedPage) -> bool:
@@ -84,14 +99,17 @@ def _is_bare_reply(page: FetchedPage) -> bool:
     return page.kind in ("HTML", "text") and lacks_parent(page.response.body[:1024].decode("latin-1"))
 
 
-def _extracted(wrapper_file: nodes.WrapperFile, text: str, page: PageInfo) -> Extracted:
+def _extracted(wrapper_file: nodes.WrapperFile, fragment: str, scope: Scope) -> Extracted:
     from scrapy_nary.wrapper.fragments import read_fragment
 
     def parse(whole: str) -> Document:
-        return replace(parse_source(whole, page.url or "the source"), url=page.base)
+        return replace(parse_source(whole, scope.page.url or "the source"), url=scope.page.base)
 
+    wrapper = wrapper_file.wrapper
     try:
-        return Extracted(wrapper_file.wrapper, *read_fragment(wrapper_file.wrapper, text, parse))
+        if fragment:
+            return Extracted(wrapper, *read_fragment(wrapper, fragment, parse))
+        return Extracted(wrapper, scope.fetched.document, wrapper.extract(scope.fetched.document, warn=False))
     except PageError as error:
         raise StepError(str(error)) from error
 

@@ -12,12 +12,14 @@ from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.scope import Scope
+from scrapy_nary.flow.session import form_tokens
 from scrapy_nary.flow.steps import no_match
+from scrapy_nary.flow.steps.http import send
 from scrapy_nary.flow.steps.values import plain, xpath_matches
 from scrapy_nary.flow.task_run import TaskRun
-from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.tasks import State, TaskRequest
 from scrapy_nary.flow.web import headers
-from scrapy_nary.flow.web.links import click, header_links, labelled, related
+from scrapy_nary.flow.web.links import click, labelled, related
 from scrapy_nary.flow.web.requests import parameter, request_key, with_parameter
 from scrapy_nary.flow.web.urls import page_key
 
@@ -29,6 +31,10 @@ class Link(NamedTuple):
 
     target: Any
     request: TaskRequest
+
+
+def ask(run: TaskRun, step: nodes.Paginate, scope: Scope, request: TaskRequest, state: State) -> None:
+    send(run, step, scope, request, {**state, **form_tokens.noted(run, scope.fetched, request)})
 
 
 def current_value(run: TaskRun, step: nodes.Paginate, scope: Scope) -> int | None:
@@ -44,6 +50,29 @@ def counted(run: TaskRun, step: nodes.Paginate, scope: Scope, value: Any) -> Tas
     assert step.param
     name = step.param.text(scope)
     return with_parameter(_repeatable(run, scope, name), name, value, run.secrets)
+
+
+def stride(step: nodes.Paginate, scope: Scope) -> int:
+    return step.step.value(scope) if step.step else 1
+
+
+def is_misnamed(step: nodes.Paginate, scope: Scope, request: TaskRequest | None, url: str | None) -> bool:
+    """Whether the page's own link pages by another parameter or value. `step` may mean to skip pages."""
+    if not (step.param and request and request.is_safe and url):
+        return False
+    own, linked = (parameter(it, step.param.text(scope)) for it in (request, TaskRequest(url)))
+    if not (step.counts and str(linked).isdecimal()):
+        return linked is None
+    by = stride(step, scope)
+    return by > 0 and int(linked) not in (int(own), int(own) - by + 1)
+
+
+def is_offered(step: nodes.Paginate, scope: Scope, value: int) -> bool:
+    """Whether the page links to the one that counting will ask for next."""
+    assert step.param
+    name = re.escape(step.param.text(scope))
+    pattern = rf"{name}(?<=[?&;]{name})={value}\b"
+    return scope.page.kind in ("HTML", "JSON") and bool(re.search(pattern, scope.fetched.text))
 
 
 def _repeatable(run: TaskRun, scope: Scope, name: str) -> TaskRequest:
@@ -86,12 +115,12 @@ def linked(run: TaskRun, step: nodes.Paginate, scope: Scope) -> TaskRequest | No
     for group in groups:
         if links := _links(run, scope, group):
             request = links[0].request if len(links) == 1 else _one_of_several(scope, links)
-            return request and replace(
-                like(page.request, request), referer=headers.referer(page.url, request.url)
-            )
-    if scope.number == 1 and not any(groups):
-        _refuse_missed_link(step, scope)
+            return request and link_to(scope, request)
     return None
+
+
+def link_to(scope: Scope, request: TaskRequest) -> TaskRequest:
+    return replace(like(scope.fetched.request, request), referer=headers.referer(scope.page.url, request.url))
 
 
 def _links(run: TaskRun, scope: Scope, targets: Sequence[Any]) -> list[Link]:
@@ -114,7 +143,7 @@ def _links(run: TaskRun, scope: Scope, targets: Sequence[Any]) -> list[Link]:
 def _one_of_several(scope: Scope, links: list[Link]) -> TaskRequest | None:
     """The one that is marked as next, or that has the next number. None on the last page of a pager."""
     here = scope.page.url or ""
-    marked = [request for target, request in links if iselement(target) and _is_marked_next(target)]
+    marked = [request for target, request in links if iselement(target) and is_marked_next(target)]
     if marked:
         return marked[0]
     gets = (link.request for link in links if link.request.method == "GET")
@@ -123,7 +152,7 @@ def _one_of_several(scope: Scope, links: list[Link]) -> TaskRequest | None:
             return min(later, key=rises.__getitem__)
         if scope.number > 1:
             return None
-    labels = {_label(target): request for target, request in reversed(links)}
+    labels = {label_of(target): request for target, request in reversed(links)}
     if str(scope.number + 1) in labels:
         return labels[str(scope.number + 1)]
     if str(scope.number - 1) in labels and all(int(it) <= scope.number for it in labels if it.isdecimal()):
@@ -132,17 +161,17 @@ def _one_of_several(scope: Scope, links: list[Link]) -> TaskRequest | None:
         return links[0].request
     if scope.number == 1 and (second := _second_page(links)):
         return second
-    examples = ", ".join(shown(_label(target) or request.url) for target, request in links[:3])
+    examples = ", ".join(shown(label_of(target) or request.url) for target, request in links[:3])
     raise StepError(
         f"{len(links)} different links match as the next page ({examples}); write next= to select just one"
     )
 
 
-def _is_marked_next(element: Any) -> bool:
+def is_marked_next(element: Any) -> bool:
     return "next" in element.get("rel", "").lower().split()
 
 
-def _label(target: Any) -> str:
+def label_of(target: Any) -> str:
     element = target if iselement(target) else getattr(target, "getparent", lambda: None)()
     return "" if element is None else element.get("value") or plain(element) or ""
 
@@ -150,10 +179,10 @@ def _label(target: Any) -> str:
 def _are_one_button(links: list[Link]) -> bool:
     """A pager above the list and one below it may differ in a name or in a parameter that tracks them."""
     places = {
-        (_label(target), request.method, urlsplit(request.url).path, *_NUMBER.findall(request.url))
+        (label_of(target), request.method, urlsplit(request.url).path, *_NUMBER.findall(request.url))
         for target, request in links
     }
-    return len(places) == 1 and bool(_label(links[0].target))
+    return len(places) == 1 and bool(label_of(links[0].target))
 
 
 def _second_page(links: list[Link]) -> TaskRequest | None:
@@ -191,25 +220,15 @@ def url_after(before: str, url: str) -> str | None:
     return "".join(parts)
 
 
-def _refuse_missed_link(step: nodes.Paginate, scope: Scope) -> None:
-    """Nothing matched on the first page. That is a mistake if the page plainly links to a second."""
-    if step.next and step.next.references:
-        return
-    here, template = scope.page.url or "", step.next_text or step.next_rel
-    wanted = template.text(scope) if template else step.next.source if step.next else ""
-    if scope.page.kind != "HTML":
-        if any("next" in rels for _, rels in header_links(scope.fetched)):
-            raise StepError(
-                f'{shown(wanted)} matches no link, but the Link header has one; write next-rel="next"'
-            )
-        return
-    words = {"2", *re.findall(r"\w+", wanted.casefold() if step.next_text else "")}
-    for link in scope.fetched.document.root.iter("a"):
-        label = _label(link)
-        if _is_marked_next(link) or words.intersection(re.findall(r"\w+", label.casefold())[:1]):
-            url = scope.page.resolve(link.get("href", ""))
-            if url_after(here, url) and urlsplit(url).path.startswith(urlsplit(here).path):
-                raise StepError(f"{shown(wanted)} matches no link, but {shown(label)} leads to a second page")
+def lost_search(run: TaskRun, step: nodes.Paginate, scope: Scope, request: TaskRequest) -> dict[str, str]:
+    """What the first next link drops of its own page's address, though the site cannot remember it."""
+    if scope.number > 1 or step.param or run.has_session(scope.fetched):
+        return {}
+    url, present = scope.page.url or "", parameters(request.url)
+    is_same_list = request.is_safe and url.partition("?")[0] == request.url.partition("?")[0]
+    if not (is_same_list and present and all(map(str.isdecimal, present.values()))):
+        return {}
+    return {name: value for name, value in parameters(url).items() if name not in present}
 
 
 def parameters(url: str) -> dict[str, str]:

@@ -4,35 +4,50 @@ Whole pages cannot be compared, since they carry clocks and tokens.
 """
 
 import re
+from collections.abc import Iterable
 from typing import Any
+from urllib.parse import unquote
+from zlib import crc32
 
 from lxml import etree
 
 from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import looks_for_records
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.tasks import digest
-from scrapy_nary.flow.wrong_pages.probe import Probe, looks_for_records
+from scrapy_nary.flow.wrong_pages.probe import Probe
 
 _TEXTS = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
 _IDENTIFYING = re.compile(r"href|src|alt|data-.*id")
 _CLOCKS = re.compile(r"\d:\d\d[:.\d]*|\d{9}[.\d]*|\d\.\d{3,}")
 _PARAMETER = re.compile(r"""[?&]([^\s?&='"]+=[^\s&'"]*)""")
+_NOTICE_TEXTS = 3
+_VALUE = re.compile(r"[^,:{}\[\]]+")
 _PAGE_PART = re.compile(r"(?:/page)?/\d{1,9}/?$|/$")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-def signatures(step: nodes.Paginate, scope: Scope, probe: Probe) -> list[str]:
+def record_texts(step: nodes.Paginate, scope: Scope, matches: Iterable[Any]) -> list[str]:
+    """Links in records often say which page they are on. What tells the records apart is an id."""
+    texts = list(map(record_text, matches))
+    if len(set(texts)) > 1:
+        shared = set(_PARAMETER.findall(texts[0]))
+        for text in texts if shared else ():
+            shared.intersection_update(_PARAMETER.findall(text))
+    else:
+        own = re.compile(rf"(?:^|=.*)\b{re.escape(step.param.text(scope)) if step.param else 'page'}=\d")
+        shared = {it for text in texts for it in _PARAMETER.findall(text) if own.search(unquote(it))}
+    return [_PARAMETER.sub(lambda it: "" if it[1] in shared else it[1], text) for text in texts]
+
+
+def signatures(step: nodes.Paginate, scope: Scope, probe: Probe, records: list[str]) -> list[str]:
     """A page is a repeat if it shares one of these with another. There are none if it has no records."""
     has_records = looks_for_records(step)
-    records = [
-        *map(record_text, probe.records),
-        *(["failed"] if probe.has_failed else []),
-    ]  # It must be reported.
+    records = [*records, "failed"] if probe.has_failed else records  # It must be reported.
     if has_records and not records:
         return []
-    values = [] if records else [*map(repr, probe.values), *map(record_text, probe.listed)]
-    found = records or values or [_CLOCKS.sub("", _whole_page(scope))]
-    texts = sorted(_without_page_numbers(found, step.param.text(scope) if step.param else "page"))
+    values = [] if records else record_texts(step, scope, [*map(repr, probe.values), *probe.listed])
+    texts = sorted(records or values or [_CLOCKS.sub("", _whole_page(scope))])
     if (step.counts and has_records) or scope.page.kind != "HTML":
         return [digest(texts)]
     # Chapters that link one to the next may share a heading. A repeat also shares its words, or its path.
@@ -41,16 +56,16 @@ def signatures(step: nodes.Paginate, scope: Scope, probe: Probe) -> list[str]:
     return [digest(texts, words), digest(texts, path)] if has_records else [digest(texts, words)]
 
 
-def _without_page_numbers(records: list[str], name: str) -> list[str]:
-    """Links in a record often say which page they are on, by its own parameter or by one that all have."""
-    own = re.compile(rf"{re.escape(name)}=\d+|[^=]*page[^=]*=\d+|[^=]+=.*%3d.*", re.IGNORECASE)
-    shared = set(_PARAMETER.findall(records[0])) if len(records) > 1 else set()
-    for record in records if shared else ():
-        shared.intersection_update(_PARAMETER.findall(record))
-    return [
-        _PARAMETER.sub(lambda it: "" if it[1] in shared or own.fullmatch(it[1]) else it[1], record)
-        for record in records
-    ]
+def page_texts(scope: Scope) -> set[int]:
+    """Checksums of its texts or JSON values."""
+    page = scope.fetched
+    texts = _TEXTS(page.document.root) if page.kind in ("HTML", "XML") else _VALUE.findall(page.text)
+    return {crc32(it.strip().encode(errors="replace")) for it in texts if not it.isspace()}
+
+
+def has_as_much(texts: set[int], other: set[int]) -> bool:
+    """Whether a page has about as many texts of its own as another. A notice has few."""
+    return len(texts - other) > max(_NOTICE_TEXTS, len(other - texts) / 2)
 
 
 def _whole_page(scope: Scope) -> str:

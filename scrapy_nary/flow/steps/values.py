@@ -32,6 +32,7 @@ from scrapy_nary.flow.web.xhtml import xml_text
 from scrapy_nary.page.text import text_of
 
 _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
+_DATA_ATTRIBUTE = re.compile(r"(?:@|::attr\()(?:(?P<microdata>content)|value|data-[\w-]+)[\s)]*$")
 _TEXT_FUNCTION = re.compile(r"\s*[\w:-]+\s*\((?!\)\s*$)|\s*(?:string|normalize-space)\b")
 
 
@@ -59,6 +60,8 @@ def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
         return None
     try:
         found = _matches(run, step, scope)
+        if scope.records and not found and _is_about_page(run, step, scope):
+            found = _matches(run, step, scope._replace(node=None))
         found = _hidden_again(run, step, scope, found) if run.secrets else found
         if step.all or step.join:
             value = _gathered(run, step, scope, [match for match in found if plain(match) is not None])
@@ -72,6 +75,17 @@ def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
             run.given_up.add(step)
         return None
     return value
+
+
+def _is_about_page(run: TaskRun, step: nodes.Value, scope: Scope) -> bool:
+    """Beside a wrapper, a step that does not start at ``.`` and matches in no record is for the page."""
+    assert scope.records
+    if step not in (known := scope.records.is_about_page):
+        path = step.source or step.reader
+        is_relative = type(path) in (XPath, Query) and getattr(path, "source", "").lstrip("( ")[:1] == "."
+        in_records = (_matches(run, step, scope.at(it)) for it in scope.records.elements)
+        known[step] = step.reads_page and not (is_relative or any(in_records))
+    return known[step]
 
 
 def _needs_missing_page(step: nodes.Value, scope: Scope) -> bool:
@@ -262,9 +276,13 @@ def _converted(step: nodes.Value, scope: Scope, value: Any) -> Any:
         return [None if member is None else _converted(step, scope, member) for member in value]
     own = isinstance(step.reader, Template) and step.reader.own
     page = _found_on(step, scope)
-    # JSON is mostly written for programs, so a German page does not show that its "52.714" is in thousands.
-    if isinstance(step.reader, JmesPath) and _THREE_DECIMALS.fullmatch(as_text(value)):
-        own = decimal_symbol(page.language) != "."
+    if isinstance(value, str) and step.conversion.type == "number" and _THREE_DECIMALS.fullmatch(value):
+        # What is written for programs does not have "52.714" in thousands just because its page is German.
+        attribute = _DATA_ATTRIBUTE.search(step.reader.source) if isinstance(step.reader, XPath) else None
+        if attribute and attribute["microdata"] and not (step.conversion.locale or step.conversion.format):
+            return Decimal(value)
+        if attribute or isinstance(step.reader, JmesPath):
+            own = decimal_symbol(page.language) != "."
     faults = []
     for text in (value,) if own else _texts_to_convert(step, scope, value):
         try:

@@ -14,19 +14,14 @@ from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.types.numbers import RAISED_DIGITS
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import BLOCK_TAGS, CODE_TAGS, collapse, is_small, squeeze, text_of
+from scrapy_nary.page.vocabulary import STRUCK_TAGS, has_hiding_class, is_invisible
 
 # Marks in the text while it is put together. No tree can hold these characters.
 _OPEN, _CLOSE, _BLOCK = "\1", "\2", "\3"
 
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-# Stylesheets are not read, but these names have one meaning wherever they are used.
-_HIDING_CLASS = re.compile(
-    r"(?:^|\s)(?:hidden|hide|d-none|\S*(?:sr-only|visually-?hidden|screen-?reader|off-?screen|sort-?key)\S*)(?!\S)",
-    re.IGNORECASE,
-)
 _RAISING_STYLE = re.compile(r"vertical-align\s*:\s*super", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"[\[(][\w ,]{1,20}[\])]|\d+\)|\d(?:, ?\d)+|[a-j]|[*†‡§]+\d*")
-_OLD_OR_NEW = frozenset({"del", "ins", "s", "strike"})
+_OLD_OR_NEW = frozenset({"ins", *STRUCK_TAGS})
 _DIGIT = re.compile(r"\d")
 _CENTS_CLASS = re.compile(r"cents|fraction|decimal", re.IGNORECASE)
 # Two digits that start an element, with no more after them than a currency and a unit such as "/kg".
@@ -53,24 +48,18 @@ def typed_texts(element: Element, kind: str) -> Iterator[str]:
         seen if _DIGIT.search(seen) or (kind != "number" and seen) else _text(element, kind, lambda _: False)
     )
     if any(node.get("aria-hidden") == "true" and _has_digit(node) for node in element.iterdescendants("*")):
-        yield _text(element, kind, lambda node: _is_hidden(node) or node.get("aria-hidden") == "true")
+        yield _text(element, kind, lambda node: is_invisible(node) or node.get("aria-hidden") == "true")
 
 
 def _has_digit(node: Element) -> bool:
     return bool(_DIGIT.search(text_of(node)))
 
 
-def _is_hidden(node: Element) -> bool:
-    return node.get("hidden") is not None or bool(_HIDING_STYLE.search(node.get("style", "")))
-
-
 def _is_unseen(node: Element) -> bool:
     """A sign or a point that is there only for screen readers still belongs to the number."""
-    if _is_hidden(node):
+    if is_invisible(node):
         return True
-    return bool(_HIDING_CLASS.search(node.get("class", ""))) and bool(
-        re.match(r"(?![.,]\d).*\d", text_of(node))
-    )
+    return has_hiding_class(node) and bool(re.match(r"(?![.,]\d).*\d", text_of(node)))
 
 
 def _text(element: Element, kind: str, is_left_out: Callable[[Element], bool]) -> str:

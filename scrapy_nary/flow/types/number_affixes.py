@@ -19,9 +19,9 @@ from scrapy_nary.flow.types.locales import (
     name_key,
     normalised,
 )
+from scrapy_nary.page.vocabulary import CURRENCY_NAMES
 
 # In common use, but not in CLDR, or not in each locale whose pages have them.
-_MORE_CURRENCIES = "Rs Rp RM Fr kr zł Kč руб грн 円 元 원 บาท".split()
 _MORE_UNITS = "千米 千克 千瓦 千卡 千帕 千焦 千字节".split()
 _MORE_SCALES = {
     "": {3: "k", 4: "万 萬 만", 8: "亿 億 억"},
@@ -116,7 +116,7 @@ class Vocabulary:
         names = [
             *self.locale.currency_symbols.values(),
             *locale_or_english("en").currencies,
-            *_MORE_CURRENCIES,
+            *CURRENCY_NAMES,
         ]
         return frozenset(normalised(name).rstrip("./") for name in names)
 

@@ -16,6 +16,7 @@ from scrapy_nary.flow.expressions.jmespath import read_json
 from scrapy_nary.flow.expressions.watch_list import entries_of
 from scrapy_nary.flow.tasks import Extracted, TaskRequest
 from scrapy_nary.page.document import MAX_PAGE_BYTES, Document, parse_as_written, sending_encoding
+from scrapy_nary.page.text import text_of
 from scrapy_nary.page.urls import base_of, resolve
 from scrapy_nary.tables.reader import read_sent_table
 
@@ -96,8 +97,7 @@ class FetchedPage(PageInfo):
         self.is_sent_as_binary = kind == "binary"
         self.is_csv = kind in ("text", "binary") and self._is_csv(media)
         self.kind = "text" if self.is_csv else kind
-        self.wrapper_rows: dict[Path, list[dict[str, Any]]] = {}
-        self.fragment_rows: dict[tuple[Path, str], Extracted] = {}
+        self.extracted: dict[tuple[Path, str], Extracted] = {}  # By wrapper, and by fragment if there is one.
 
     def header(self, name: str) -> str | None:
         """One that is sent several times has commas between its values."""
@@ -179,6 +179,12 @@ class FetchedPage(PageInfo):
             return parse_as_written(self._typed)
         except PageError as error:
             raise StepError(str(error).removeprefix(self.response.url).lstrip(":0123456789 ")) from error
+
+    @cached_property
+    def link_texts(self) -> dict[str, str]:
+        """The first text that the links to each address have."""
+        links = list(self.document.root.iter("a")) if self.kind == "HTML" else []
+        return {self.resolve(it.get("href", "")): text for it in reversed(links) if (text := text_of(it))}
 
     @cached_property
     def encoding(self) -> str:  # type: ignore[override]

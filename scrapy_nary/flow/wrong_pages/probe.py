@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.analysis import is_over_page, on_same_page, reads_page
+from scrapy_nary.flow.analysis import finds_records, is_over_page, reads_page
 from scrapy_nary.flow.errors import StepError, WrongPage
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.scope import Scope
@@ -33,6 +33,7 @@ class Probe:
         self.records: list[Any] = []
         self.row_records: list[Any] = []
         self.values: list[Any] = []
+        self._single: list[tuple[XPath, Scope]] = []
         self.listed: list[Any] = []
         self.filled: set[str] = set()
         self.missed: set[str] = set()
@@ -48,13 +49,19 @@ class Probe:
             return False
         return self.seeks_records or (bool(self.missed or self.has_failed) and not self.filled)
 
+    @property
+    def has_rivals(self) -> bool:
+        """Whether there are several records, or several matches where a step takes only the first."""
+        found = (self.records, *(scope.xpath(xpath) for xpath, scope in self._single))
+        return any(isinstance(it, list) and len(it) > 1 for it in found)
+
     def _steps(self, steps: Iterable[nodes.Step], scope: Scope) -> None:
         for step in steps:
             if isinstance(step, nodes.Value) and step.tag != "call":
                 value = value_of(self._run, step, scope)
                 scope = scope.bind(step.name if step.binds else None, value)
                 if step.reads_page:
-                    self._note_value(step, value)
+                    self._note_value(step, value, scope)
                 continue
             if isinstance(step, nodes.Column):
                 scope = self._compound(step, scope)
@@ -90,17 +97,19 @@ class Probe:
         (self.filled if found else self.missed).add(str(step.address))
         self.is_specific |= bool(found) and _is_specific(step.over)
 
-    def _note_value(self, step: nodes.Value, value: Any) -> None:
+    def _note_value(self, step: nodes.Value, value: Any, scope: Scope) -> None:
         self.values.append(value)
         is_default = step.default is not None and str(value) == step.default.source
         is_found = value is not None and value is not False and not is_default
         (self.filled if is_found else self.missed).add(str(step.address))
         self.is_specific |= is_found and _is_specific(step.reader)
+        if is_found and isinstance(step.reader, XPath) and not (step.all or step.join or step.source):
+            self._single.append((step.reader, scope))
 
     def _matches(self, step: nodes.Step, scope: Scope) -> Iterator[Any]:
         if isinstance(step, nodes.Extract) and step.wrapper_file:
             self.seeks_records = True
-            rows = wrapper_rows(self._run, step.wrapper_file, step.source, scope)
+            rows = wrapper_rows(step.wrapper_file, step.source, scope)
             for column in step.wrapper_file.wrapper.columns:
                 is_found = any(row[column] is not None for row in rows)
                 (self.filled if is_found else self.missed).add(f"{step.address}/{column}")
@@ -148,19 +157,6 @@ def _is_specific(query: object) -> bool:
     return not isinstance(query, XPath) or not _ONLY_TAGS.fullmatch(query.source)
 
 
-def looks_for_records(step: nodes.Step) -> bool:
-    """The loops inside a row's columns find none."""
-    steps = list(on_same_page(step.children))
-    nested = {it for outer in steps if isinstance(outer, nodes.NestedList) for it in outer.walk()}
-    return any(_finds_records(it) for it in steps if it not in nested)
-
-
-def _finds_records(step: nodes.Step) -> bool:
-    if isinstance(step, nodes.ForEach):
-        return is_over_page(step)
-    return isinstance(step, nodes.Extract | nodes.Follow)
-
-
 def _only_leads_to_records(step: nodes.ForEach) -> bool:
     inner = [child for child in step.children if not isinstance(child, nodes.Value | nodes.Log)]
-    return bool(inner) and all(map(_finds_records, inner))
+    return bool(inner) and all(map(finds_records, inner))

@@ -23,8 +23,9 @@ _T = TypeVar("_T")
 class PageSample:
     """A page, and what the steps found on it. `url` has marks for its secrets.
 
-    `is_plain_get`: that address alone gave it. `has_strayed`: a redirect dropped what was asked for.
-    `is_unfiltered`: it led to the same list, too.
+    `is_plain_get`: that address alone gave it. `has_rivals`: a step that reads one value has several matches.
+    `is_titled`: its heading or values have the words of its link. If it `lacks_label`, they are nowhere.
+    A `redirect` led to the "same" page, "up" its path, to the same list "unfiltered", or elsewhere "away".
     """
 
     url: str
@@ -37,9 +38,11 @@ class PageSample:
     is_specific: bool
     once: frozenset[str]
     is_plain_get: bool
-    is_redirected: bool
-    has_strayed: bool
-    is_unfiltered: bool
+    redirect: str
+    drops_query: bool
+    has_rivals: bool
+    is_titled: bool
+    lacks_label: bool
 
 
 class SampleGroup:
@@ -65,12 +68,8 @@ class SampleGroup:
         return self._in_most(sample.filled for sample in self.samples)
 
     @cached_property
-    def kinds(self) -> frozenset[str]:
-        return self._in_most([sample.structure.kind] for sample in self.samples)
-
-    @cached_property
-    def holders(self) -> frozenset[int]:
-        return frozenset().union(*(sample.structure.holders for sample in self.samples))
+    def is_list(self) -> bool:
+        return any(sample.records > 1 for sample in self.samples)
 
     def _in_most(self, sets: Iterable[Iterable[_T]]) -> frozenset[_T]:
         counts = Counter(member for members in sets for member in members)
@@ -97,7 +96,7 @@ class Samples:
 
 
 def _key(group: object, number: int) -> str:
-    return digest("sample", group, number)
+    return digest("page sample", group, number)
 
 
 def _from_json(text: str) -> PageSample:

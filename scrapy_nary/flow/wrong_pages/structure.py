@@ -12,6 +12,7 @@ from zlib import crc32
 from lxml import etree
 
 from scrapy_nary.flow.errors import StepError
+from scrapy_nary.flow.tasks import digest
 from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.page.document import Element
 
@@ -21,6 +22,7 @@ _REPEATED = 50  # A part that occurs this often belongs to the records, however 
 _NOT_LAYOUT = frozenset(("html", "head", "body", "title", "meta", "link", "base", "script", "style"))
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _DOCUMENT = re.compile(rb"<(?:!doctype|html|body)\b", re.IGNORECASE)
+_NONE = re.compile(rb'\[\s*\]|(?:total|count)\w*"\s*:\s*"?0\b', re.IGNORECASE)
 _PASSWORD = etree.XPath("boolean(//input[translate(@type, 'PASWORD', 'pasword') = 'password'])")
 
 
@@ -28,16 +30,20 @@ _PASSWORD = etree.XPath("boolean(//input[translate(@type, 'PASWORD', 'pasword') 
 class Structure:
     """A part is the checksum of an element's name and its parent's, or of the path to a JSON key.
 
-    `template` leaves out the parts of a list's records, and `holders` are the parts right around those.
-    `kind` is the response's, or "empty".
+    `template` leaves out the parts of a list's records. `kind` is the response's, or "empty".
+    JSON `says_none` if it holds an empty list or a total of 0.
     """
 
     kind: str
     parts: frozenset[int]
     template: frozenset[int]
-    holders: frozenset[int]
     is_fragment: bool
     has_password: bool
+    says_none: bool
+
+    @property
+    def shape(self) -> str:
+        return digest(self.kind, sorted(self.parts))
 
 
 def structure_of(page: FetchedPage, records: int = 0) -> Structure:
@@ -54,14 +60,13 @@ def structure_of(page: FetchedPage, records: int = 0) -> Structure:
     counts = Counter(islice(names, _MOST_PARTS))
     repeated = min(records, _REPEATED) if records > 1 else _MOST_PARTS
     template = [name for name, count in counts.items() if count < repeated]
-    parents = {name.partition(">")[0] for name, count in counts.items() if count == records > 1}
     return Structure(
         kind,
         _checksums(counts),
         _checksums(template),
-        _checksums(name for name in template if kind != "JSON" and name.partition(">")[2] in parents),
         is_fragment=kind in ("HTML", "text") and not _DOCUMENT.search(body),
         has_password=kind == "HTML" and _PASSWORD(page.document.root),
+        says_none=kind == "JSON" and bool(_NONE.search(body)),
     )
 
 

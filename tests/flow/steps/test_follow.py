@@ -71,7 +71,7 @@ def test_max_depth_counts_the_shortest_way_in_any_order():
 
 def test_a_task_that_runs_again_gives_the_same_tasks():
     interpreter = Interpreter(
-        load_flow(write(on_page('<follow/><paginate next="//a[1]"/><file url="/f"/>')), {})
+        load_flow(write(on_page('<file url="/f"/><follow/><paginate next="//a[1]"/>')), {})
     )
     [task] = interpreter.run(interpreter.start())
     response = HtmlResponse(f"{SITE}/", body=linking("/a", "/b").encode())

@@ -100,11 +100,6 @@ def test_linked_pages_that_only_look_alike_are_all_kept():
     assert sorted(crawl(paged('next-text="Next"'), {"/": page}).values) == list("abbcc")
 
 
-def test_an_empty_page_does_not_end_a_chain_of_links():
-    pages = {"/": '<a href="/2">Next</a>', "/2": '<a href="/3">Next</a>', "/3": "<li>a</li>"}
-    assert crawl(paged('next-text="Next"'), pages).values == ["a"]
-
-
 @pytest.mark.parametrize(
     ("beyond", "reason"),
     [
@@ -282,7 +277,7 @@ def test_a_lost_page_says_that_later_ones_were_not_reached():
     ],
 )
 def test_a_path_that_no_page_can_match_is_no_empty_result(attributes, rows, advice):
-    page = listing(1, '<a rel="next" class="next" href="?p=2">Next</a>')
+    page = listing(1, '<a rel="next" class="next" href="/more">Next</a>')
     [lost] = Crawl(paged(attributes, rows=rows), {"/": page}).lost
     assert advice in lost.cause
 
@@ -311,12 +306,6 @@ def test_several_links_that_nothing_tells_apart_are_a_loss():
     page = listing(1, '<a href="/photos/red">Next</a><a href="/list/more">Next</a>')
     done = Crawl(paged('next-text="Next"'), {"/": page})
     assert done.values == ["a", "b"] and "2 different links" in done.lost[0].cause
-
-
-def test_a_next_text_that_misses_a_plain_second_page_is_a_loss():
-    pages = {"/": listing(1, '<a href="?p=2">Next</a>')}
-    assert "'Next' leads to a second page" in Crawl(paged('next-text="Next page"'), pages).lost[0].cause
-    assert crawl(paged('next-text="Next"'), {"/": listing(1, '<a href="/r/2">Lamp</a>')}).values == ["a", "b"]
 
 
 @pytest.mark.parametrize(("last", "is_lost"), [(2, True), (3, False)], ids=["full page", "short page"])

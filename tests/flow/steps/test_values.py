@@ -289,3 +289,12 @@ def test_xslt_includes_no_file():
     stylesheet('<xsl:include href="other.xsl"/>')
     with pytest.raises(FlowError, match="may not read other files"):
         cell('<xslt name="v" href="s.xsl"/>', PAGE)
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"), [("//b/@content", "52.520"), ("//b/@data-at", "None"), ("//b/@title", "52520")]
+)
+def test_a_number_that_is_written_for_programs_is_not_read_by_the_language_of_its_page(path, expected):
+    page = '<html lang="de"><b content="52.520" data-at="52.520" title="52.520"></b>'
+    done = Crawl(on_page(f'<item><xpath name="v" type="number">{path}</xpath></item>'), {"/": page})
+    assert (str(done.values[0]), bool(done.problems)) == (expected, expected == "None")

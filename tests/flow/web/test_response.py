@@ -79,9 +79,9 @@ def test_a_link_header_without_angle_brackets():
 
 
 @pytest.mark.parametrize("way", ['next-rel="nxt"', 'next="links.next"'])
-def test_a_link_header_that_paging_misses_is_a_loss(way):
-    [lost] = Crawl(on_page(f"<paginate {way}>{EACH}</paginate>"), LINKED).lost
-    assert 'write next-rel="next"' in lost.cause
+def test_a_link_header_that_paging_misses_is_followed_with_a_note(way):
+    done = Crawl(on_page(f"<paginate {way}>{EACH}</paginate>"), LINKED)
+    assert len(done.rows) > 1 and not done.lost and {it.fails for it in done.problems} == {False}
 
 
 def test_paging_by_the_rel_of_an_element():

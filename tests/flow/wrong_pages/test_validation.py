@@ -217,9 +217,12 @@ def test_an_error_text_is_not_stored_as_a_document(reply):
     assert Crawl('<file url="SITE/a.pdf"/>', {"*": reply}).lost and not Path("files/a.pdf").exists()
 
 
-def test_a_lasting_notice_that_a_next_link_promised_is_lost():
-    pages = {"/search": lambda sent: MAINTENANCE if "page" in sent.query else list_page("desk", 1)}
-    assert "lacks the list" in Crawl(paged('next-text="Next"'), pages, retries=2).lost[0].cause
+def test_a_lasting_notice_on_the_last_page_is_told_from_the_page_past_the_end():
+    pages = {
+        "/search?q=desk&page=2": MAINTENANCE,
+        "/search": lambda it: list_page("desk", int(it.query.get("page", 1))),
+    }
+    assert "looks different" in Crawl(paged('next-text="Next"'), pages, retries=2).lost[0].cause
 
 
 def test_a_passing_notice_after_a_shorter_page_does_not_end_the_list():

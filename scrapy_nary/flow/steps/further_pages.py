@@ -1,0 +1,133 @@
+"""What a page of a list shows of the pages after it, whichever way the flow takes to them."""
+
+import re
+from collections.abc import Iterator
+from math import ceil
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from lxml import etree
+
+from scrapy_nary.flow.scope import Scope
+from scrapy_nary.flow.steps.next_page import is_marked_next, label_of, parameters
+from scrapy_nary.flow.web.links import header_links
+from scrapy_nary.page.text import text_of
+
+WHOLE = r"\d+(?:[,.'’\s]\d{2,3})*"
+_PAGE = r"pag(?:e[ds]?|ina)(?:[_[]?(?:no|num|number|index)]?)?|pg|p|seite|offset|start|skip"
+_NUMBERED_PATH = re.compile(rf"(?:[/_-]({_PAGE})[/_-]?|[/_-])(\d{{1,9}})(?:\.\w+|/)?$", re.IGNORECASE)
+_PATH_END = re.compile(r"(?:/index)?(?:\.\w+|/)?$")
+_NEXT_LABEL = re.compile(r"\W*next(?: page)?\W*", re.IGNORECASE)
+_RANGE = re.compile(rf"\b1 ?(?:[-–—]|to) ?(\d+) [^\W\d]+ ({WHOLE})")
+_LINKS = etree.XPath(
+    "(//a | //link[@rel = 'next'])[@rel or starts-with(@href, '?') or contains(@href, 'pag')"
+    " or contains(@href, $name)][not(ancestor-or-self::*[position() < 3][contains(@class, 'disabled')])]"
+)
+# Keys of JSON, in lower case and with only their letters.
+_MORE_KEY = re.compile(r"(?:has|odata)?(?:next|more)(?:page|results)?(?:ur[il]|link|cursor|token|offset)?")
+_PAGES_KEY = re.compile(r"(?:total|num|nb)?pages|pagecount|lastpage")
+_TOTAL_KEY = re.compile(r"total(?:count|results|items|records|entries|elements)?|count")
+
+
+class FurtherPages(NamedTuple):
+    """`url` is the next page's. `has_more` is None if the page does not say.
+
+    The pager links to so many pages `ahead`. The whole list has so many `stated` pages.
+    """
+
+    url: str | None = None
+    has_more: bool | None = None
+    ahead: int = 0
+    stated: int = 0
+
+
+class _Place(NamedTuple):
+    """Where a number stands in an address, and the rest of that address. In the path it may have no name."""
+
+    name: str
+    path: str
+    query: frozenset[tuple[str, str]]
+
+
+def further_pages(scope: Scope, param: str | None, records: int) -> FurtherPages:
+    page, shown = scope.fetched, FurtherPages()
+    if page.kind == "JSON":
+        shown = _in_json(scope)
+    elif page.kind == "HTML":
+        shown = _in_links(scope, param)
+        ranges = _RANGE.findall(text_of(page.document.root)) if scope.number == 1 and records else ()
+        if totals := [re.sub(r"\D", "", total) for size, total in ranges if size == str(records)]:
+            shown = shown._replace(stated=ceil(int(totals[0][:18]) / records))
+    url = next((url for url, rels in header_links(page) if "next" in rels), None)
+    return shown._replace(url=url, has_more=True) if url else shown
+
+
+def _in_links(scope: Scope, param: str | None) -> FurtherPages:
+    here = scope.page.url or ""
+    own, plain = dict(_places(here)), _without_number(here)
+    name = _NUMBERED_PATH.sub("", plain.path).rpartition("/")[2]
+    later: dict[_Place, set[int]] = {}
+    found: list[tuple[Any, str, _Place, int]] = []
+    marked = None
+    for link in _LINKS(scope.fetched.document.root, name=name):
+        url = scope.page.resolve(link.get("href", "")).partition("#")[0]
+        if is_marked_next(link) and (other := _without_number(url)) != plain and other.path == plain.path:
+            marked = marked or FurtherPages(url, link.tag == "a" or None)
+        for place, value in _places(url):
+            if value > own.get(place, 0) and (place in own or place[1:] == plain[1:]):
+                later.setdefault(place, set()).add(value)
+                if _is_next(link, place.name, own.get(place), value, param, scope.number):
+                    found.append((link, url, place, value))
+    if not found:
+        return marked or FurtherPages()
+    link, url, place, value = min(found, key=lambda it: (it[0].tag != "a", it[3]))
+    stride = value - own[place] if place in own else 1 if value <= 2 else value
+    return FurtherPages(url, link.tag == "a" or None, 1 + (max(later[place]) - value) // stride)
+
+
+def _is_next(link: Any, name: str, now: int | None, value: int, param: str | None, number: int) -> bool:
+    """A number in an address may as well be an id, a size or a day."""
+    is_named = name == param or bool(re.fullmatch(_PAGE, name, re.IGNORECASE))
+    is_one_more = value == (1 if now is None else now) + 1
+    is_counted = is_one_more and value == number + 1 and (number > 1 or not name)
+    label = label_of(link)
+    if is_marked_next(link) or _NEXT_LABEL.fullmatch(label):
+        return is_named or is_counted or (bool(name) and now is None)
+    if label.isdecimal():
+        return (is_named or is_counted) and label == str(value if is_one_more and value > 1 else number + 1)
+    return is_named and is_one_more and (name != "p" or is_counted)
+
+
+def _without_number(url: str) -> _Place:
+    return _Place("", _PATH_END.sub("", urlsplit(url).path), frozenset(parameters(url).items()))
+
+
+def _places(url: str) -> Iterator[tuple[_Place, int]]:
+    try:
+        _, path, query = _without_number(url)
+    except ValueError:
+        return
+    for name, value in query:
+        if value.isdecimal() and len(value) < 10:
+            yield _Place(name, path, query - {(name, value)}), int(value)
+    if match := _NUMBERED_PATH.search(path):
+        yield _Place(match[1] or "", path[: match.start()], query), int(match[2])
+
+
+def _in_json(scope: Scope) -> FurtherPages:
+    """The keys outside the records. Where they disagree, a flag decides, and then an empty value."""
+    pairs: list[tuple[str, Any]] = [("", scope.fetched.data)]
+    for _, value in pairs:
+        if isinstance(value, dict):
+            pairs += [(re.sub("[^a-z]", "", key.lower()), it) for key, it in value.items()]
+    more = [
+        it.get("href", it) if isinstance(it, dict) else it for key, it in pairs if _MORE_KEY.fullmatch(key)
+    ]
+    flags = [it for it in more if isinstance(it, bool)] or more
+    has_more = all(flags) if flags else None
+    urls = [it for it in more if has_more and isinstance(it, str) and it.startswith(("http", "/", "?"))]
+    size = max((len(it) for _, it in pairs if isinstance(it, list)), default=0)
+    numbers = [(key, it) for key, it in pairs if type(it) is int and size and scope.number == 1]
+    pages = [it for key, it in numbers if _PAGES_KEY.fullmatch(key)]
+    pages += [-(-it // size) for key, it in numbers if _TOTAL_KEY.fullmatch(key) and it > size]
+    return FurtherPages(scope.page.resolve(urls[0]) if urls else None, has_more, 0, pages[0] if pages else 0)

@@ -1,0 +1,194 @@
+"""A list is complete only if no page shows a further one that was not read, and none inside it was empty."""
+
+import pytest
+
+from tests.faulty_shop import page
+from tests.flow.driver import Answer, Crawl, crawl
+
+ROWS = '<for-each css=".card"><item><css name="name">a</css></item></for-each>'
+ITEMS = '<for-each jmespath="items"><item><jmespath name="name">name</jmespath></item></for-each>'
+NAMES = [f"Lamp number {it}" for it in range(20)]
+WAYS = ['next-text="Next"', 'param="page"']
+ERROR = "<p class='error'>Could not load</p>"
+
+
+def cards(numbers, link="/item/{}"):
+    return "".join(f"<div class='card'><a href='{link.format(it)}'>{NAMES[it]}</a></div>" for it in numbers)
+
+
+def usual(n):
+    return cards(range(4 * n - 4, min(4 * n, 20)))
+
+
+def onward(n, label=">Next"):
+    return f"<a href='/list?page={n + 1}'{label}</a>" * (n < 5)
+
+
+def numbers(_):
+    return "".join(f"<a href='/list?page={it}'>{it}</a>" for it in range(1, 6))
+
+
+def site(content):
+    def answer(sent):
+        found = content(int(sent.query.get("page") or sent.form.get("page") or 1))
+        return page(found) if isinstance(found, str) else found
+
+    return {"/list": answer}
+
+
+def paged(way, rows=ROWS, method="get"):
+    return f'<http url="SITE/list" method="{method}"><paginate {way}>{rows}</paginate></http>'
+
+
+def names(steps, content):
+    """Of a crawl that must end with status 0."""
+    done = Crawl(steps, site(content), retries=5)
+    assert not done.lost and not any(problem.fails for problem in done.problems), (done.lost, done.problems)
+    return sorted(done.values, key=NAMES.index)
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("bad", [{1}, {3}, {2, 3, 4}])
+@pytest.mark.parametrize("notice", [ERROR, ""])
+def test_an_empty_page_inside_the_list_is_read_again_or_lost(way, bad, notice):
+    passing = set(bad)
+
+    def once(n):
+        is_bad = n in passing
+        passing.discard(n)
+        return (notice if is_bad else usual(n)) + onward(n)
+
+    assert names(paged(way), once) == NAMES
+    done = Crawl(paged(way), site(lambda n: (notice if n in bad else usual(n)) + onward(n)), retries=5)
+    assert len(done.rows) == 20 - 4 * len(bad) and "later pages have records" in done.lost[0].cause
+
+
+def test_a_posted_page_is_sent_again_only_once_later_pages_show_that_it_is_missing():
+    replies = iter([ERROR])
+    pages = site(lambda n: next(replies, usual(n)) if n == 3 else usual(n))
+    steps = paged('param="page"', '<http-param name="page">1</http-param>', "post")
+    steps = steps.replace('<paginate param="page">', "").replace(
+        "</paginate>", f'<paginate param="page">{ROWS}</paginate>'
+    )
+    assert [sent.form["page"] for sent in crawl(steps, pages, retries=5).sent][:5] == list("12343")
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("bad", [3, 5])
+def test_a_404_on_a_linked_page_is_a_loss(way, bad):
+    pages = site(lambda n: Answer(status=404) if n >= bad else usual(n) + onward(n))
+    assert "404" in Crawl(paged(way), pages).lost[0].cause
+
+
+def test_a_404_that_counting_meets_inside_the_list_is_a_loss():
+    done = Crawl(paged('param="page"'), site(lambda n: Answer(status=404) if n in (3, 6, 7) else usual(n)))
+    assert len(done.rows) == 16 and [lost.url[-6:] for lost in done.lost] == ["page=3"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("sign", [numbers, lambda n: "<p>Showing 1–4 of 20</p>" * (n == 1)])
+def test_notices_in_the_place_of_pages_that_the_first_has_shown_are_a_loss(way, sign):
+    pages = site(lambda n: ERROR if n > 2 else usual(n) + onward(n) + sign(n))
+    assert "at page 3" in Crawl(paged(way), pages, retries=2).lost[0].cause
+
+
+@pytest.mark.parametrize(
+    "pager",
+    [
+        lambda n: onward(n, " rel='next'>Show more" if n == 3 else ">Next"),
+        lambda n: onward(n, ">Weiter"),
+        lambda n: "" if n == 3 else numbers(n) + onward(n),
+        numbers,
+    ],
+    ids=["reworded", "wrong text", "no pager on one page", "only numbers"],
+)
+def test_a_page_that_the_list_shows_is_read_though_the_flow_misses_it(pager):
+    assert names(paged('next-text="Next"'), lambda n: usual(n) + pager(n)) == NAMES
+
+
+@pytest.mark.parametrize("way", ['param="p"', 'param="page" start="0" step="4"'])
+def test_a_wrong_parameter_gives_way_to_the_links(way):
+    assert names(paged(way), lambda n: usual(n) + onward(n)) == NAMES
+
+
+def test_a_site_that_counts_from_zero_loses_no_page():
+    def answer(sent):
+        n = int(sent.query.get("page", 0))
+        return page(usual(n + 1) + f"<a href='/list?page={n + 1}'>Next</a>" * (n < 4))
+
+    assert Crawl(paged('param="page"'), {"/list": answer}).values == NAMES
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "<a href='?rating=2'>2</a>",
+        "<a href='?p=7'>About</a>",
+        "<a href='?week=2'>Next week</a>",
+        "<a href='/list/2'>Oak lamp</a>",
+        "<li class='disabled'><a href='?page=2'>»</a></li>",
+    ],
+)
+def test_other_numbers_are_no_pages(link):
+    assert crawl(paged('next-text="More"'), site(lambda n: usual(n) + link)).targets == ["/list"]
+
+
+def api(extra):
+    return lambda n: {"items": [{"name": it} for it in NAMES[4 * n - 4 : 4 * n]], **extra(n)}
+
+
+@pytest.mark.parametrize("way", ['next="next"', 'param="p"'])
+def test_a_wrong_key_gives_way_to_the_address_in_the_reply(way):
+    content = api(lambda n: {"links": {"next_url": f"/list?page={n + 1}" if n < 5 else None}})
+    assert names(paged(way, ITEMS), content) == NAMES
+
+
+@pytest.mark.parametrize("way", ['next="next" param="after"', 'param="p"'])
+@pytest.mark.parametrize("sign", [{"has_more": True}, {"nextCursor": "x"}, {"total": 20}, {"total_pages": 5}])
+def test_a_reply_that_says_there_is_more_with_no_way_to_it_is_a_loss(way, sign):
+    assert Crawl(paged(way, ITEMS), site(api(lambda n: sign))).lost
+
+
+@pytest.mark.parametrize("link", ["/?page_id={}", "/item?page={}", "/item?id=MTA{}%3D%3D"])
+@pytest.mark.parametrize("way", WAYS)
+def test_ids_are_not_taken_for_page_numbers(way, link):
+    rows = '<for-each xpath="//div/a/@href" as="link"><item><text name="v">${link}</text></item></for-each>'
+    pages = site(lambda n: cards(range(4 * n - 4, min(4 * n, 20)), link) + onward(n))
+    assert len(crawl(paged(way, rows), pages).rows) == 20
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("wanted", [(0, 17), (9,)])
+def test_pages_on_which_a_narrow_selector_matches_nothing_are_not_empty(way, wanted):
+    test = " or ".join(f"a = '{NAMES[it]}'" for it in wanted)
+    rows = ROWS.replace('css=".card"', f'xpath="//div[{test}]"')
+    assert names(paged(way, rows), lambda n: usual(n) + numbers(n) + onward(n)) == [
+        NAMES[it] for it in wanted
+    ]
+
+
+def test_empty_pages_that_link_on_for_ever_come_to_an_end():
+    assert names(paged('next-text="Next"'), lambda n: f"{usual(n)}<a href='?page={n + 1}'>Next</a>") == NAMES
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_record_that_crosses_the_edge_of_a_page_is_reported_and_a_pinned_one_is_not(way):
+    moved = site(lambda n: (cards([7, 9, 10, 11]) if n == 3 else usual(n)) + onward(n))
+    [problem] = Crawl(paged(way), moved).problems
+    assert problem.fails and "Lamp number 7" in problem.message
+    for place in ("{pin}{rows}", "{rows}{pin}"):
+        pinned = site(
+            lambda n, it=place: it.format(pin=cards([19]), rows=cards([n, n + 5])) * (n < 6) + onward(n)
+        )
+        crawl(paged(way), pinned)
+
+
+@pytest.mark.parametrize(("field", "fails"), [("name", True), ("reviews", False)])
+def test_graphql_errors_count_where_the_flow_reads_what_failed(field, fails):
+    reply = {
+        "data": {"items": [{"name": "a"}, {"name": "b", field: None}]},
+        "errors": [{"message": "Too costly", "path": ["items", 1, field]}],
+    }
+    rows = ITEMS.replace('"items"', '"data.items"')
+    done = Crawl(f'<http url="SITE/" method="post">{rows}</http>', {"/": reply}, retries=5)
+    assert (len(done.rows), len(done.sent), bool(done.problems)) == (2, 1, fails)
