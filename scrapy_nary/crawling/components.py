@@ -2,15 +2,15 @@
 
 import logging
 from collections.abc import AsyncIterator, Iterator
-from typing import Any, Self
+from typing import Any
 
-from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import Response
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
+from scrapy_nary.crawling.middlewares import Component
 from scrapy_nary.crawling.requests import ROWS_SEEN
 from scrapy_nary.crawling.settings import SCHEDULER, add_entries, own_components
 
@@ -24,19 +24,12 @@ _UNUSED = {
 _REQUEST_HOOKS = "get_processed_request", "process_spider_output", "process_spider_output_async"
 
 
-class FlowAddon:
+class FlowAddon(Component):
     """The last add-on of a flow's crawl, so that it sees what the others have set."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._spider = crawler.spider
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def update_settings(self, settings: BaseSettings) -> None:
         for warning in self._warnings(settings):
-            logger.warning("%s", warning, extra={"spider": self._spider})
+            logger.warning("%s", warning, extra={"spider": self._crawler.spider})
         settings.set("SCHEDULER", SCHEDULER, max(SETTINGS_PRIORITIES.values()))
         own = {key: it for key, it in own_components(settings, "EXTENSIONS") if issubclass(it, FeedExporter)}
         feeds = type("FeedExporter", (*own.values(), FlowFeedExporter), {"__module__": __name__})
@@ -48,7 +41,7 @@ class FlowAddon:
         for name, advice in _UNUSED.items():
             if str(settings[name]) != str(getattr(default_settings, name)):
                 yield f"{name} = {settings[name]!r} does not apply: {advice}"
-        if getattr(self._spider, "allowed_domains", None):
+        if getattr(self._crawler.spider, "allowed_domains", None):
             yield "The spider's allowed_domains does not apply: a flow has allowed-domains"
         for key, kind in own_components(settings, "SPIDER_MIDDLEWARES"):
             if any(

@@ -10,7 +10,6 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
-from scrapy_nary.crawling.errors import HostRefused
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.interpreter import Interpreter
 from scrapy_nary.flow.nodes import Flow
@@ -24,8 +23,6 @@ PART = "nary_part"  # True for what a rendered page asks for by itself.
 CAUSE = "nary_cause"  # Why a response that came cannot be used.
 DOUBTS = "nary_doubts"  # Problems with a response that can.
 ROWS_SEEN = "nary_rows_seen"  # The spider middlewares have had the response's rows.
-
-_NO_TASK = Task("", 0)
 
 # By the name of the exception's class: the versions of Scrapy and its download handlers raise different ones.
 _CAUSES = {
@@ -90,25 +87,6 @@ class RequestFactory:
             )
         return meta
 
-    def check_hop(self, request: Request) -> None:
-        """Raises HostRefused if a redirect or a page's script leads to a host that the flow does not name."""
-        task = request.meta.get(TASK, _NO_TASK)
-        if refusal := self._interpreter.refusal(task, request.url):
-            raise HostRefused(refusal)
-        if self._flow.proxy:
-            request.meta.setdefault("proxy", self._flow.proxy)
-        for name, value in self._interpreter.headers_for(task, request.url).items():
-            if value is None:
-                request.headers.pop(name, None)
-            else:
-                request.headers[name] = value
-
-    def adopt_robots(self, request: Request) -> None:
-        """robots.txt too goes through the proxy. It may move to any host, and takes no header of the flow."""
-        request.meta.setdefault("download_maxsize", self._page_bytes)
-        if self._flow.proxy:
-            request.meta.setdefault("proxy", self._flow.proxy)
-
 
 def is_for_robots(request: Request) -> bool:
     return (
@@ -127,7 +105,7 @@ def cause_of(error: BaseException, request: Request, settings: BaseSettings) -> 
         limit = f"{size:,} bytes" if size % 2**20 else f"{size >> 20} MiB"
         return f"the reply is larger than the limit of {limit}"
     if isinstance(error, IgnoreRequest):
-        return "robots.txt forbids it (ROBOTSTXT_OBEY)" if "by robots" in text else text or "it was ignored"
+        return text or "it was ignored"
     if known := next((cause for part, cause in _CAUSES.items() if part in kind), None):
         return known + (" (through the proxy)" if request.meta.get("proxy") else "")
     if "ConnectionLost" in text or "ConnectionDone" in text:

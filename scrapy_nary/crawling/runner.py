@@ -1,9 +1,10 @@
 """The loop of a flow's crawl: take tasks from the store, download, interpret, record."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -14,7 +15,13 @@ from scrapy.utils.asyncio import create_looping_call
 from twisted.internet.defer import CancelledError
 from twisted.python.failure import Failure
 
-from scrapy_nary.crawling._scrapy_internals import call_errback, expect_no_output, is_idle
+from scrapy_nary.crawling._scrapy_internals import (
+    call_errback,
+    cancel_downloads,
+    expect_no_output,
+    is_closing,
+    is_idle,
+)
 from scrapy_nary.crawling.errors import CrawlStopped, SessionRequestError
 from scrapy_nary.crawling.exit_status import fail_command
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
@@ -25,13 +32,13 @@ from scrapy_nary.crawling.recorder import Recorder, Source
 from scrapy_nary.crawling.requests import CAUSE, DOUBTS, TASK, cause_of
 from scrapy_nary.crawling.session.manager import SessionManager
 from scrapy_nary.crawling.shutdown.queries import QUERIES
+from scrapy_nary.crawling.shutdown.signals import GRACE_SECONDS, TICK_SECONDS, SignalWatcher
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.errors import LoginError
 from scrapy_nary.flow.tasks import Count, Event, Lost, Task
 
 logger = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.1
 _MOST_IDLE_TICKS = 20  # An engine that is idle for so long has dropped the requests that we wait for.
 _MOST_IN_PIPELINES = 100
 _MOST_REQUESTS = 100  # Where CONCURRENT_REQUESTS sets no limit.
@@ -40,7 +47,7 @@ _MOST_REQUESTS = 100  # Where CONCURRENT_REQUESTS sets no limit.
 class Runner:
     """Only a few tasks are out of the store at a time. Each ends in `_settle`, or stays unfinished."""
 
-    def __init__(self, crawler: Crawler, job: Job, feeds: FlowFeedExporter) -> None:
+    def __init__(self, crawler: Crawler, job: Job, feeds: FlowFeedExporter, cleanup: ExitStack) -> None:
         self.recorder = Recorder(crawler, job, feeds)
         self.error: NaryError | None = None
         self._crawler = crawler
@@ -52,20 +59,22 @@ class Runner:
         self._idle_ticks = 0
         self._unsettled = 0
         self._progress = Notifier()
-        self._heartbeat = create_looping_call(self._tick)
+        self._halted_at: float | None = None
+        self._signals = SignalWatcher(crawler, job, feeds, cleanup)
+        heartbeat = create_looping_call(self._tick)
+        heartbeat.start(TICK_SECONDS, now=False)
+        cleanup.callback(heartbeat.stop)
         self._most_requests = crawler.settings.getint("CONCURRENT_REQUESTS") or _MOST_REQUESTS
         expect_no_output(crawler)
         crawler.signals.connect(self._idle, signals.spider_idle)
-        crawler.signals.connect(self._closed, signals.spider_closed)
 
     async def crawl(self) -> None:
-        self._heartbeat.start(_TICK_SECONDS)
         try:
             with self._stopping_on_error():
                 self._feeds.write_kept_rows()
                 while not self._stop_reason and (self._unsettled or self._job.store.has_tasks()):
                     await self._send_more()
-                    await self._progress.wait(_TICK_SECONDS)
+                    await self._progress.wait(TICK_SECONDS)
                 if not self._stop_reason:
                     self.recorder.check_whole_output()
         except BaseException:  # Ctrl-C cancels this. A second one would skip the summary.
@@ -212,6 +221,13 @@ class Runner:
             self._progress.notify()
 
     def _tick(self) -> None:
+        self._signals.hold_if_exiting()
+        # Scrapy's own stop waits for every request. This sends no more, and soon cancels those under way.
+        if self._stop_reason or is_closing(self._crawler):
+            halt(self._crawler)
+            self._halted_at = self._halted_at or time.monotonic()
+            if self._signals.is_forced or time.monotonic() - self._halted_at > GRACE_SECONDS:
+                cancel_downloads(self._crawler)
         if not self.error:
             with self._stopping_on_error():
                 self._job.store.keep_alive()
@@ -224,10 +240,6 @@ class Runner:
     def _idle(self) -> None:
         if self._stop_reason:
             raise CloseSpider(self._stop_reason)
-
-    def _closed(self) -> None:
-        if self._heartbeat.running:
-            self._heartbeat.stop()
 
 
 def _is_unread(task: Task, event: Event) -> bool:

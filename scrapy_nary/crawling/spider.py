@@ -21,7 +21,6 @@ from scrapy_nary.crawling.project import project_path
 from scrapy_nary.crawling.redaction import redacting_logs
 from scrapy_nary.crawling.runner import Runner
 from scrapy_nary.crawling.settings import add_entries
-from scrapy_nary.crawling.shutdown.graceful import GracefulShutdown
 from scrapy_nary.crawling.summary import Summary
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.parser.loader import flow_name
@@ -88,9 +87,8 @@ class FlowSpider(Spider):
     def _opened(self) -> None:
         feeds = self.crawler.get_extension(FlowFeedExporter)
         assert feeds
-        self.runner = Runner(self.crawler, self.job, feeds)
+        self.runner = Runner(self.crawler, self.job, feeds, self._cleanup)
         self._closer = CrawlCloser(self.crawler, self.job, feeds, self.runner)
-        self._cleanup.callback(GracefulShutdown(self.crawler, self.job, feeds).close)
         if note := self.job.store.note:
             self.logger.log(note.level, "%s", note.message)
 

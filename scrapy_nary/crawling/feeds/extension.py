@@ -21,6 +21,7 @@ from scrapy_nary.crawling.feeds.storages import LineFile, Stream
 from scrapy_nary.crawling.feeds.uploads import Upload
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.project import project_feeds
+from scrapy_nary.crawling.settings import own_components
 from scrapy_nary.errors import OutputError
 from scrapy_nary.files import partial_name, writing_to
 from scrapy_nary.flow.tasks import Problem
@@ -43,7 +44,7 @@ class FlowFeedExporter(BaseFeedExporter):
         self.errors: list[OutputError] = []
         self.problems: dict[tuple[str, str], Problem] = {}  # Apart from the rows that `write` reports.
         self.is_sound = self.is_trial = False  # What the crawl has come to, as far as its feeds' closing.
-        self.is_closed = self._is_closing = self._is_torn = False
+        self.is_closed = self.is_closing = self._is_torn = False
         self._job: Job = crawler.spider.job  # type: ignore[union-attr]
         self._held: dict[int, list[Any]] = {}
         self._holder: list[Any] | None = None
@@ -51,7 +52,9 @@ class FlowFeedExporter(BaseFeedExporter):
         self._batches: list[FeedSlot] = []
         self._unclosed: set[FeedSlot] = set()
         self._undelivered: list[FeedSlot] = []
-        self._files = FeedFiles(self._job)
+        self._files = FeedFiles(
+            self._job, has_pipelines=bool(own_components(crawler.settings, "ITEM_PIPELINES"))
+        )
         crawler.signals.connect(self._note_source, signals.item_scraped)
         for uri in filter(None, [*crawler.settings.getdict("FEEDS"), crawler.settings["FEED_URI"]]):
             self._job.hide_password(str(uri), "a feed's address")
@@ -77,14 +80,11 @@ class FlowFeedExporter(BaseFeedExporter):
         job = self._job
         try:
             super().open_spider(spider)
-            with job.store.guard():
+            with job.store.guard(), writing_to("a feed"):
                 self._files.open(self.slots)
-                live = [it for it in self.slots if it.uri_template not in self._files.completed]
+                live = {it: storage_of(it) for it in self.slots if not storage_of(it).gets_whole_job}
                 if job.store.is_lasting and job.keeps_rows:
-                    self._lacking = {
-                        it: lacking_items(storage_of(it), self._files.options[it.uri_template], job.store)
-                        for it in live
-                    }
+                    self._lacking = {slot: lacking_items(it, job.store) for slot, it in live.items()}
         except KeyError as error:
             raise OutputError(f"a feed's name asks for %({error.args[0]})s, which is not known") from error
         except OutputError:
@@ -93,13 +93,13 @@ class FlowFeedExporter(BaseFeedExporter):
         self._batches, self._unclosed = list(self.slots), set(self.slots)
         storages = list(map(storage_of, self.slots))
         self.is_prompt = all(it.is_prompt for it in storages)
-        self.completes_job = bool(self._files.completed)
+        self.completes_job = len(live) < len(storages)
         # Those that a retry can complete: no stream, and not the list of `scrapy_nary.crawl`.
         self.replaced = [
             os.path.basename(it.name) for it in storages if it.is_replaced and os.path.dirname(it.place)
         ]
         if job.state:
-            replaced = [it.place for it in map(storage_of, live) if it.place and it.is_replaced]
+            replaced = [it.place for it in live.values() if it.place and it.is_replaced]
             job.state.begin([it.place for it in storages if it.place], replaced)
 
     def write_kept_rows(self) -> None:
@@ -113,7 +113,7 @@ class FlowFeedExporter(BaseFeedExporter):
                     self._keep_in_step(slot)
 
     def _keep_in_step(self, slot: FeedSlot) -> None:
-        self._job.store.keep_in_step(storage_of(slot).key, self._files.options[slot.uri_template])
+        self._job.store.keep_in_step(storage_of(slot).key, storage_of(slot).options)
 
     @contextmanager
     def holding(self, source: object) -> Iterator[list[Any]]:
@@ -139,7 +139,7 @@ class FlowFeedExporter(BaseFeedExporter):
         `refused(feed, why)` is called for each item that a format cannot hold.
         """
         for slot in self.slots if items else ():
-            if slot.uri_template not in self._files.completed:
+            if not storage_of(slot).gets_whole_job:
                 with self._writing(slot):
                     self._export(slot, items, refused)
         return [item_to_text(item) for item in items] if self._job.keeps_rows else []
@@ -162,12 +162,8 @@ class FlowFeedExporter(BaseFeedExporter):
                     self._files.adopt(slot := self.slots[0])
                     self._batches.append(slot)
                     self._unclosed.add(slot)
-        if isinstance(file := slot.storage, LineFile) and slot.itemcount:
-            self._files.reserve(file, start)
-            file.flush()
-            file.has_rows = True
-        elif isinstance(file, Stream) and slot.file:
-            slot.file.flush()
+        if slot.itemcount:
+            storage_of(slot).flush(start)
 
     def _lose_kept_row(self, feed: str, why: str) -> None:
         self.problems.setdefault(("feed", feed), Problem("feed", feed, f"a row was lost to an error: {why}"))
@@ -193,11 +189,11 @@ class FlowFeedExporter(BaseFeedExporter):
 
     async def close_spider(self, spider: Spider) -> None:
         for slot in self.slots:
-            if slot.uri_template in self._files.completed:
+            if storage_of(slot).gets_whole_job:
                 with suppress(OutputError), self._writing(slot):
                     items = (item_from_text(text) for _, text in self._job.kept_rows())
                     self._export(slot, items, self._lose_kept_row)
-        self._is_closing = True
+        self.is_closing = True
         await super().close_spider(spider)
         self._files.close()
         self.is_closed = True
@@ -211,19 +207,16 @@ class FlowFeedExporter(BaseFeedExporter):
             with suppress(OutputError), self._writing(slot, is_closing=True):
                 if not slot.itemcount:
                     self._files.give_header(slot)
-                file = finish_file(slot)
-                if isinstance(storage, LineFile):
-                    self._files.reserve(storage)
-                await ensure_awaitable(storage.store(file))
+                await ensure_awaitable(slot.storage.store(finish_file(slot)))
                 is_stored = True
-            if is_stored and (self._is_closing or storage.has_earlier):
+            if is_stored and (self.is_closing or storage.has_earlier):
                 self._undelivered.append(slot)
             else:
                 await self._deliver(slot, is_stored=is_stored)
         for fault in sorted(getattr(slot.exporter, "faults", ())):
             self.problems[fault, storage.name] = Problem("columns", storage.name, fault)
         self._unclosed.discard(slot)
-        if self._is_closing and not self._unclosed:
+        if self.is_closing and not self._unclosed:
             # Uploads go first, so that one which fails leaves the local files as they were.
             for stored in sorted(self._undelivered, key=lambda it: not isinstance(it.storage, Upload)):
                 await self._deliver(stored)
@@ -231,21 +224,20 @@ class FlowFeedExporter(BaseFeedExporter):
     async def _deliver(self, slot: FeedSlot, *, is_stored: bool = True) -> None:
         storage, status = storage_of(slot), "failed"
         # A trial's few rows replace only a file that was named for them.
-        is_spared = slot.uri_template in {*self._files.completed, *project_feeds(slot.spider)}
+        is_spared = storage.gets_whole_job or slot.uri_template in project_feeds(slot.spider)
         is_good = self.is_sound and not (self.errors or self.problems or (self.is_trial and is_spared))
         with suppress(OutputError), self._writing(slot, is_closing=True):
             if is_stored:
-                was_partial = storage.has_earlier
                 await storage.deliver(is_good=is_good)
                 storage.has_rows, status = slot.itemcount > 0 and type(storage) is not Stream, "success"
                 slot.uri = partial_name(slot.uri) if storage.has_earlier else slot.uri
-                if isinstance(storage, LineFile) and is_good:
-                    self._files.note_complete(slot, storage, was_partial)
+                if is_good and self._job.store.is_shared:
+                    self._files.settle_others(slot)
                 elif slot in self._lacking and not storage.is_prompt:
                     self._keep_in_step(slot)
                 text, extra = "Stored %s feed (%d items) in: %s", {"spider": slot.spider}
                 logger.info(text, slot.format, slot.itemcount, storage.current_name, extra=extra)
-        self.crawler.stats.inc_value(f"feedexport/{status}_count/{self._files.kinds[slot.uri_template]}")
+        self.crawler.stats.inc_value(f"feedexport/{status}_count/{storage.kind}")
         await self.crawler.signals.send_catch_log_async(signals.feed_slot_closed, slot=slot)
 
     def written(self) -> list[str]:

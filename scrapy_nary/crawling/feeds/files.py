@@ -8,47 +8,37 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from difflib import get_close_matches
-from functools import partial
 from itertools import count, takewhile
-from pathlib import Path
 from typing import Any, cast
 
 from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage, StdoutFeedStorage
-from scrapy.utils.misc import build_from_crawler, load_object
+from scrapy.utils.misc import load_object
 
 from scrapy_nary.crawling.feeds.storages import LineFile, Storage, Stream, WholeFile
 from scrapy_nary.crawling.feeds.uploads import Upload
 from scrapy_nary.crawling.job import Job
-from scrapy_nary.crawling.settings import own_components
 from scrapy_nary.crawling.stores.base import FeedSpan
 from scrapy_nary.errors import OutputError
-from scrapy_nary.files import partial_name
 from scrapy_nary.flow.tasks import digest
 from scrapy_nary.tables.cells import guard_formula
 from scrapy_nary.tables.exporters import EXPORTERS
 
 _LINE_FORMATS = {"jsonl", "jsonlines", "jl", "csv", "tsv"}
 _DIALECTS = {"csv": "excel", "tsv": "excel-tab"}
-_DIALECT_OPTIONS = (
-    "dialect delimiter quotechar escapechar doublequote skipinitialspace lineterminator".split()
-)
+_CSV_OPTIONS = "dialect delimiter quotechar escapechar doublequote skipinitialspace lineterminator".split()
 _MISSPELT = 0.8  # How alike a field and a column must be, from 0 to 1.
 
 
 class FeedFiles:
     """Puts our storages in the place of Scrapy's."""
 
-    def __init__(self, job: Job) -> None:
-        self.completed: set[str] = set()  # The feeds of the run that this retries. They get the whole job.
-        self.kinds: dict[str, str] = {}
-        self.options: dict[str, str] = {}
+    def __init__(self, job: Job, *, has_pipelines: bool) -> None:
         self._line_files: list[LineFile] = []
         self._job, self._store, self._columns = job, job.store, job.flow.columns
+        self._has_pipelines = has_pipelines
 
     def open(self, slots: Sequence[FeedSlot]) -> None:
         for slot in slots:
-            self.kinds[slot.uri_template] = type(slot.storage).__name__
-            self.options[slot.uri_template] = _options_of(slot)
             self.adopt(slot)
             _check_options(slot)
             self._check_fields(slot)
@@ -57,7 +47,7 @@ class FeedFiles:
             self._check_lasting(slot)
             if isinstance(slot.storage, LineFile):
                 self._continue_lines(slot, slot.storage)
-        for path, span in self._store.spans(()).items():
+        for path, span in self._store.spans().items():
             # An earlier run's feed may have had another name, as with ``%(time)s``.
             with suppress(OSError):
                 if span.size < path.stat().st_size <= span.reach:
@@ -65,54 +55,41 @@ class FeedFiles:
                     self._store.reserve(path, FeedSpan(span.size, span.size))
 
     def adopt(self, slot: FeedSlot) -> None:
+        kind = type(slot.storage).__name__
+        slot.storage = storage = self._storage_for(slot)
+        storage.kind, storage.options = kind, _options_of(slot)
+
+    def _storage_for(self, slot: FeedSlot) -> Any:
         own, options = slot.storage, slot.feed_options
-        is_replaced = bool(options.get("overwrite"))
-        has_lines = slot.format in _LINE_FORMATS and not (
-            options["batch_item_count"] or options.get("postprocessing")
+        is_packed = options["batch_item_count"] or options.get("postprocessing")
+        has_lines, is_replaced = (
+            slot.format in _LINE_FORMATS and not is_packed,
+            bool(options.get("overwrite")),
         )
         name = own.path if type(own) is FileFeedStorage else ""
-        is_device = os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name))
-        if is_device or isinstance(own, StdoutFeedStorage):
-            slot.storage = Stream(own, slot.uri, has_lines=has_lines)
-            return
-        if not name:
-            slot.storage = Upload(
-                slot, partial(build_from_crawler, type(own), slot.crawler, feed_options=options)
-            )
-            is_replaced = slot.storage.is_replaced
-        if is_replaced and os.path.basename(name or slot.uri) in self._job.retried.feeds:
-            self.completed.add(slot.uri_template)
-        if name and has_lines and slot.uri_template not in self.completed:
-            slot.storage = self._open_lines(name, is_replaced)
-        elif name:
-            slot.storage = file = WholeFile(name, is_replaced=is_replaced)
-            is_taken = not is_replaced and os.path.isfile(name) and os.path.getsize(name)
-            if is_taken and self._span(name) != FeedSpan(0, 0):
-                raise OutputError(
-                    f"{name}: it exists, and rows cannot be added to this kind of file; "
-                    "replace it with -O, or write .jsonl or .csv"
-                )
-            if not file.has_earlier:
-                self._store.reserve(Path(file.place), FeedSpan(0, 0))
-
-    def _span(self, name: str | Path) -> FeedSpan | None:
-        path = Path(os.path.realpath(name))
-        return self._store.spans([path]).get(path)
+        if isinstance(own, StdoutFeedStorage) or (
+            os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name)
+        ):
+            return Stream(own, slot.uri, has_lines=has_lines)
+        was_retried = os.path.basename(slot.uri) in self._job.retried.feeds
+        if name and has_lines and not (was_retried and is_replaced):
+            return self._open_lines(name, is_replaced)
+        storage = WholeFile(name, self._store, is_replaced=is_replaced) if name else Upload(slot)
+        storage.gets_whole_job = was_retried and storage.is_replaced
+        return storage
 
     def _check_fields(self, slot: FeedSlot) -> None:
         """A misspelt field would be a column of nulls. Others may be for the other spiders."""
         fields = list(slot.feed_options["fields"] or ())
         unused = {column.casefold(): column for column in self._columns if column not in fields}
-        for field in (
-            () if own_components(slot.settings, "ITEM_PIPELINES") else set(fields) - set(self._columns)
-        ):
+        for field in () if self._has_pipelines else set(fields) - set(self._columns):
             if near := get_close_matches(field.casefold(), unused, n=1, cutoff=_MISSPELT):
                 name, advice = storage_of(slot).name, f"did you mean {unused[near[0]]!r}?"
                 raise OutputError(f"{name}: the flow has no column {field!r} for this feed; {advice}")
 
     def _open_lines(self, name: str, is_replaced: bool) -> LineFile:
         names = _workers_names(name)
-        while not (file := LineFile(next(names), is_replaced=is_replaced)).lock():
+        while not (file := LineFile(next(names), self._store, is_replaced=is_replaced)).lock():
             if not self._store.is_shared:
                 raise OutputError(f"{name}: another crawl is writing this file")
         self._line_files.append(file)
@@ -120,7 +97,7 @@ class FeedFiles:
 
     def _check_lasting(self, slot: FeedSlot) -> None:
         name = storage_of(slot).name
-        if slot.uri_template in self.completed and (self._store.is_shared or self._job.retried.rows is None):
+        if storage_of(slot).gets_whole_job and (self._store.is_shared or self._job.retried.rows is None):
             raise OutputError(f"{name}: workers cannot complete this file in a retry; name another")
         if self._store.is_shared and not storage_of(slot).is_prompt:
             raise OutputError(
@@ -130,32 +107,14 @@ class FeedFiles:
         if self._store.is_lasting and slot.feed_options["batch_item_count"]:
             raise OutputError(f"{name}: a feed in batches cannot be resumed; write one file")
 
-    def _is_as_left(self, file: LineFile) -> bool:
-        span = self._span(file.key)
-        return span is not None and span.size <= file.size <= span.reach
-
     def _continue_lines(self, slot: FeedSlot, file: LineFile) -> None:
-        if file.is_replaced and not self._is_as_left(file):
-            is_only_copy = self._store.is_shared and self._span(partial_name(file.name))
-            if file.size or is_only_copy:
-                file.keep_earlier()
-        span = self._span(file.key)
-        if file.is_replaced and not self._is_as_left(file):
-            file.start_again()
-        elif span:
-            file.resume(span)
-            self._store.reserve(file.key, FeedSpan(file.size, file.size))
-        elif any(0 < it.size <= file.size <= it.reach for it in self._store.spans(()).values()):
-            raise OutputError(
-                f"{file.name}: it looks like a copy of this job's feed, and would get its rows twice; "
-                "replace it with -O, or name a new file"
-            )
+        is_ours = file.take_up()
         encoding = slot.feed_options["encoding"] or "utf-8"
         dialect = _dialect(slot)
         file.end_last_line(encoding, dialect.lineterminator)
         has_header = slot.feed_options["item_export_kwargs"].get("include_headers_line", True)
         if file.size and slot.format in _DIALECTS and has_header:
-            self._go_under_header(slot, file, file.header(encoding, dialect), is_ours=bool(span))
+            self._go_under_header(slot, file, file.header(encoding, dialect), is_ours=is_ours)
 
     def _go_under_header(self, slot: FeedSlot, file: LineFile, header: list[str], *, is_ours: bool) -> None:
         fields = slot.feed_options["fields"]
@@ -164,9 +123,7 @@ class FeedFiles:
         header = [written_as.get(it, it) for it in header]
         missing = [column for column in headings.values() if column not in header]
         # Pipelines may rename or remove columns. One that the header then lacks is reported at the end.
-        may_differ = not fields and (
-            is_ours or (len(missing) < len(headings) and own_components(slot.settings, "ITEM_PIPELINES"))
-        )
+        may_differ = not fields and (is_ours or (len(missing) < len(headings) and self._has_pipelines))
         if missing and not may_differ:
             raise OutputError(
                 f"{file.name}: its header has no column {missing[0]!r}, so rows cannot be added to it; "
@@ -185,21 +142,11 @@ class FeedFiles:
         if _has_our_exporter(slot) and not (options["fields"] or "columns" in options["item_export_kwargs"]):
             _set_exporter_options(slot, columns=self._columns)
 
-    def reserve(self, file: LineFile, start: int | None = None) -> None:
-        """Until the store confirms it, a resume undoes the next write, or all those since `start`."""
-        if (span := file.next_write()).size < span.reach:
-            self._store.reserve(file.key, span if start is None else span._replace(size=start))
-
-    def note_complete(self, slot: FeedSlot, file: LineFile, was_partial: bool) -> None:
-        """What a job knew of the partial file now holds for the file, even that a task was cut short."""
-        if was_partial and (span := self._span(partial_name(file.name))):
-            self._store.keep_in_step(file.key, self.options[slot.uri_template])
-            self._store.reserve(file.key, span)
-        # Once a shared crawl is complete, so are the partial files of workers that were killed here.
-        for name in takewhile(os.path.isfile, _workers_names(slot.uri)) if self._store.is_shared else ():
-            with closing(LineFile(name, is_replaced=True)) as other:
-                if other.lock() and self._span(partial_name(name)):
-                    other.keep_earlier()
+    def settle_others(self, slot: FeedSlot) -> None:
+        """Once a shared crawl is complete, so are the partial files of workers that were killed here."""
+        for name in takewhile(os.path.isfile, _workers_names(slot.uri)):
+            with closing(LineFile(name, self._store, is_replaced=True)) as other:
+                if other.lock() and other.take_up() and other.has_earlier:
                     other.settle(is_good=True)
 
     def close(self) -> None:
@@ -233,12 +180,9 @@ def _check_options(slot: FeedSlot) -> None:
         for plugin in options.get("postprocessing") or ():
             load_object(plugin)
         if _has_our_exporter(slot):
-            usual = {
-                "fields_to_export": options["fields"],
-                **{it: options[it] for it in ("encoding", "indent")},
-            }
+            usual = {"fields_to_export": options["fields"], "encoding": options["encoding"]}
             exporter: Any = slot.exporters[slot.format]
-            exporter(io.BytesIO(), **usual, **options["item_export_kwargs"])
+            exporter(io.BytesIO(), indent=options["indent"], **usual, **options["item_export_kwargs"])
         _dialect(slot)
     except (TypeError, ValueError, LookupError, ImportError, NameError, csv.Error) as error:
         name, cause = storage_of(slot).name, str(error).rpartition("() got ")[2]
@@ -247,7 +191,7 @@ def _check_options(slot: FeedSlot) -> None:
 
 def _dialect(slot: FeedSlot) -> Any:
     given = slot.feed_options["item_export_kwargs"]
-    options = {name: given[name] for name in _DIALECT_OPTIONS if name in given}
+    options = {name: given[name] for name in _CSV_OPTIONS if name in given}
     return csv.reader((), **{"dialect": _DIALECTS.get(slot.format, "excel"), **options}).dialect
 
 

@@ -13,12 +13,12 @@ from scrapy_nary.errors import OutputError
 from scrapy_nary.flow.tasks import decode, encode
 
 
-def lacking_items(storage: Storage, options: str, store: Store) -> Iterator[Any]:
+def lacking_items(storage: Storage, store: Store) -> Iterator[Any]:
     """The items of earlier runs that this run must write to a feed. It is refused if they cannot be had."""
     total, progress = store.counts()["rows"], store.progress(storage.key)
     if isinstance(storage, LineFile):
         goes_on = bool(storage.size)
-        if goes_on and progress and progress.options not in (None, options):
+        if goes_on and progress and progress.options not in (None, storage.options):
             raise OutputError(
                 f"{storage.current_name}: the job began this file with another format or other feed "
                 "options; undo the change, or name a new file"
@@ -29,7 +29,7 @@ def lacking_items(storage: Storage, options: str, store: Store) -> Iterator[Any]
         goes_on = not (storage.is_replaced or isinstance(storage, WholeFile))
     rows = store.last_rows(total - progress.rows if goes_on and progress else total)
     if rows is None:
-        names = ", ".join(str(path) for path, span in store.spans(()).items() if span.size)
+        names = ", ".join(str(path) for path, span in store.spans().items() if span.size)
         raise OutputError(
             f"{storage.name}: it would lack the job's first rows, which an older scrapy-nary did not keep; "
             f"go on with {names or 'standard output'}, or give JOBDIR a new folder to start again"

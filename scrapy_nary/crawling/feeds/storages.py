@@ -16,9 +16,9 @@ from typing import IO, Any
 from scrapy import Spider
 from scrapy.extensions.feedexport import FileFeedStorage
 
-from scrapy_nary.crawling.stores.base import STREAM, FeedSpan
+from scrapy_nary.crawling.stores.base import STREAM, FeedSpan, Store
 from scrapy_nary.errors import OutputError
-from scrapy_nary.files import Output, replacing, writable_path, writing_to
+from scrapy_nary.files import Output, partial_name, replacing, writable_path, writing_to
 
 _HEADER_BYTES = 1 << 20
 
@@ -36,12 +36,12 @@ class Storage(Output):
     key: Path | str  # Under which a job knows how many of its rows are there.
     is_prompt = False  # A row that has been written outlives the process.
     has_rows = False
+    gets_whole_job = False  # The run that this one retries was to replace it.
+    options = ""  # A digest of those that decide how a row is spelt.
+    kind = ""  # The name of Scrapy's storage.
 
-    def open(self, spider: Spider) -> IO[bytes]:
-        raise NotImplementedError
-
-    def store(self, file: IO[bytes]) -> Any:
-        raise NotImplementedError
+    def flush(self, start: int | None = None) -> None:
+        """Called after a task's rows."""
 
     async def deliver(self, *, is_good: bool) -> None:
         self.settle(is_good=is_good)
@@ -60,11 +60,15 @@ class Stream(Storage):
                 self.place, self.is_replaced = f"stdout:{found.st_dev}:{found.st_ino}", not found.st_size
 
     def open(self, spider: Spider) -> IO[bytes]:
-        return self._storage.open(spider)
+        self._file: IO[bytes] = self._storage.open(spider)
+        return self._file
+
+    def flush(self, start: int | None = None) -> None:
+        if not self._file.closed:
+            self._file.flush()
 
     def store(self, file: IO[bytes]) -> None:
-        if not file.closed:
-            file.flush()
+        self.flush()
         self._storage.store(file)
 
     def settle(self, *, is_good: bool) -> None:
@@ -74,10 +78,18 @@ class Stream(Storage):
 class WholeFile(Storage):
     """A feed that is well-formed only when it is complete. It waits in a nameless file until then."""
 
-    def __init__(self, name: str, *, is_replaced: bool) -> None:
-        super().__init__(name, is_replaced=is_replaced)
+    def __init__(self, name: str, store: Store, *, is_replaced: bool) -> None:
+        super().__init__(name)
         self.place = os.path.realpath(name)
         self.key = Path(self.place)
+        if self.has_earlier and not is_replaced and store.span(name) != FeedSpan(0, 0):
+            raise OutputError(
+                f"{name}: it exists, and rows cannot be added to this kind of file; "
+                "replace it with -O, or write .jsonl or .csv"
+            )
+        self.is_replaced, self.has_earlier = is_replaced, is_replaced and self.has_earlier
+        if not self.has_earlier:
+            store.reserve(self.key, FeedSpan(0, 0))
         self._draft = draft_of(name)
 
     def open(self, spider: Spider) -> IO[bytes]:
@@ -105,7 +117,8 @@ class LineFile(Storage):
     key: Path
     is_prompt = True
 
-    def __init__(self, name: str, *, is_replaced: bool = False) -> None:
+    def __init__(self, name: str, store: Store, *, is_replaced: bool = False) -> None:
+        self._store = store
         self.name, self.is_replaced, self.has_earlier = name, is_replaced, False
         self.place = os.path.realpath(name)
         self._buffer, self._files = _Buffer(), ExitStack()
@@ -140,27 +153,38 @@ class LineFile(Storage):
                     return False
         return True
 
-    def keep_earlier(self) -> None:
-        """Go over to the partial file."""
-        self.has_earlier = True
-        self._remove.detach()
-        self._open()
-        self.settle(is_good=False)
-
-    def start_again(self) -> None:
-        """What the file holds now stays until there is something to put in its place."""
-        self._must_empty, self._buffer.offset = True, 0
-
-    def resume(self, span: FeedSpan) -> None:
-        """Drop what a task that was cut short had written."""
-        if self.size < span.size or span.size < span.reach < self.size:
+    def take_up(self) -> bool:
+        """Find where this run's rows go: True if it is after those that the job has written."""
+        if self.is_replaced and not self._is_as_left():
+            # A worker's partial file is the only copy of its rows.
+            if self.size or (self._store.is_shared and self._store.span(partial_name(self.name))):
+                self.has_earlier = True
+                self._remove.detach()
+                self._open()
+                super().settle(is_good=False)
+            if not self._is_as_left():  # What it holds stays until there is something to put in its place.
+                self._must_empty, self._buffer.offset = True, 0
+                return False
+        if not (span := self._store.span(self.key)):
+            if any(0 < it.size <= self.size <= it.reach for it in self._store.spans().values()):
+                raise OutputError(
+                    f"{self.name}: it looks like a copy of this job's feed, and would get its rows twice; "
+                    "replace it with -O, or name a new file"
+                )
+            return False
+        if self._is_as_left():  # Drop what a task that was cut short had written.
+            self._buffer.offset = self._file.truncate(span.size) if span.size < self.size else self.size
+        elif self.size < span.size or span.size < span.reach:
             raise OutputError(
                 f"{self.name}: this is not the file that the job left ({self.size:,} bytes, not "
                 f"{span.size:,}); put that one back, or write the whole job again with -O"
             )
-        if span.size < self.size <= span.reach:
-            with writing_to(self.current_name):
-                self._buffer.offset = self._file.truncate(span.size)
+        self._store.reserve(self.key, FeedSpan(self.size, self.size))
+        return True
+
+    def _is_as_left(self) -> bool:
+        span = self._store.span(self.key)
+        return span is not None and span.size <= self.size <= span.reach
 
     def header(self, encoding: str, dialect: Any) -> list[str]:
         self._file.seek(0)
@@ -181,11 +205,12 @@ class LineFile(Storage):
     def open(self, spider: Spider) -> IO[bytes]:
         return self._buffer
 
-    def next_write(self) -> FeedSpan:
-        return FeedSpan(self.size, self._buffer.tell())
-
-    def flush(self) -> None:
-        data = memoryview(self._buffer.getvalue())
+    def flush(self, start: int | None = None) -> None:
+        """Until the store confirms it, a resume undoes this write, or all those since `start`."""
+        if data := memoryview(self._buffer.getvalue()):
+            self._store.reserve(
+                self.key, FeedSpan(self.size if start is None else start, self._buffer.tell())
+            )
         self._buffer.seek(0)
         self._buffer.truncate()
         if self._must_empty:
@@ -199,6 +224,7 @@ class LineFile(Storage):
             self._file.truncate(self.size)
             raise
         self._buffer.offset += written
+        self.has_rows |= written > 0
         self._remove.detach()
 
     def store(self, file: IO[bytes]) -> None:
@@ -206,10 +232,15 @@ class LineFile(Storage):
         os.fsync(self._file.fileno())
 
     def settle(self, *, is_good: bool) -> None:
-        if is_good and self.has_earlier:
+        span = self._store.span(self.key)
+        if is_moved := is_good and self.has_earlier:
             self._file.close()  # Windows moves no open file.
-            self.key = Path(self.place)
         super().settle(is_good=is_good)
+        if (
+            is_moved and span
+        ):  # What the job knew of the partial file holds on, even that a task was cut short.
+            self._store.keep_in_step(Path(self.place), self.options)
+            self._store.reserve(Path(self.place), span)
 
     def close(self) -> None:
         self._files.close()

@@ -4,7 +4,6 @@ import os
 import shutil
 import ssl
 import tempfile
-from collections.abc import Callable
 from contextlib import suppress
 from ftplib import FTP, FTP_TLS
 from typing import IO, Any
@@ -13,6 +12,7 @@ from scrapy import Spider
 from scrapy.extensions import feedexport
 from scrapy.utils.asyncio import run_in_thread
 from scrapy.utils.defer import ensure_awaitable
+from scrapy.utils.misc import build_from_crawler
 
 from scrapy_nary.crawling.feeds.storages import Storage
 from scrapy_nary.files import partial_name
@@ -22,11 +22,11 @@ _REMOVAL_SECONDS = 30
 
 
 class Upload(Storage):
-    """One that is replaced is taken to exist, unless its name holds the time. `build` makes a storage."""
+    """One that is replaced is taken to exist, unless its name holds the time."""
 
-    def __init__(self, slot: feedexport.FeedSlot, build: Callable[[str], Any]) -> None:
+    def __init__(self, slot: feedexport.FeedSlot) -> None:
         self._storage: Any = slot.storage
-        self._uri, self._build = slot.uri, build
+        self._slot = slot
         is_file = isinstance(self._storage, feedexport.FileFeedStorage)
         is_replaced = slot.feed_options.get("overwrite", not is_file) or isinstance(
             slot.storage, feedexport.S3FeedStorage | feedexport.GCSFeedStorage
@@ -39,7 +39,6 @@ class Upload(Storage):
     def open(self, spider: Spider) -> IO[bytes]:
         if not self.has_earlier:
             return self._storage.open(spider)
-        self._spider = spider
         self._folder = tempfile.TemporaryDirectory(prefix="nary-", dir=spider.settings["FEED_TEMPDIR"])
         return open(os.path.join(self._folder.name, "rows"), "wb")
 
@@ -49,10 +48,13 @@ class Upload(Storage):
     async def deliver(self, *, is_good: bool) -> None:
         if not self.has_earlier:
             return
-        partial = self._build(partial_name(self._uri))
+        slot, kind = self._slot, type(self._storage)
+        partial = build_from_crawler(
+            kind, slot.crawler, partial_name(slot.uri), feed_options=slot.feed_options
+        )
         storage, self.has_earlier = self._storage if is_good else partial, not is_good
         with self._folder as folder, open(os.path.join(folder, "rows"), "rb") as rows:
-            shutil.copyfileobj(rows, file := storage.open(self._spider))
+            shutil.copyfileobj(rows, file := storage.open(slot.spider))
         await ensure_awaitable(storage.store(file))
         if is_good:
             await run_in_thread(_remove, partial)

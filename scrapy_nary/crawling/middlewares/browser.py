@@ -2,7 +2,6 @@
 
 import asyncio
 from functools import cached_property
-from typing import Self
 
 from playwright.async_api import Error as BrowserFailure
 from scrapy import Request, signals
@@ -14,6 +13,7 @@ from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_nary.crawling.browser.network import Network
 from scrapy_nary.crawling.browser.tab import Tab
 from scrapy_nary.crawling.errors import CrawlStopped
+from scrapy_nary.crawling.middlewares import Component
 from scrapy_nary.crawling.middlewares.throttle import is_halted
 from scrapy_nary.crawling.requests import CAUSE, RENDER
 from scrapy_nary.errors import NaryError
@@ -26,17 +26,13 @@ class BrowserError(NaryError):
     """No browser can be started."""
 
 
-class BrowserMiddleware:
+class BrowserMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        super().__init__(crawler)
         self._seconds = crawler.settings.getfloat("NARY_RENDER_SECONDS", RENDER_SECONDS)
         self._handler = ScrapyPlaywrightDownloadHandler(crawler)
         self._tabs = asyncio.Semaphore(_MOST_TABS)
         crawler.signals.connect(self._handler.close, signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     @cached_property
     def _network(self) -> Network:

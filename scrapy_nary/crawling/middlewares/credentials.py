@@ -1,27 +1,21 @@
 """The last look at a request before it is sent, for secrets that Scrapy or a browser has put into it."""
 
-from collections.abc import Callable
-from typing import Self
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 
 from scrapy_nary.crawling.errors import HostRefused
+from scrapy_nary.crawling.middlewares import Component
 from scrapy_nary.crawling.requests import TASK
 from scrapy_nary.flow.web.headers import follows
 from scrapy_nary.flow.web.urls import origin_of, referrer, stays_at
 
 
-class CredentialsMiddleware:
+class CredentialsMiddleware(Component):
     """A downloader middleware that comes after Scrapy's cookies middleware."""
 
-    def __init__(self, redact: Callable[[str], str]) -> None:
-        self._redact = redact
+    def __init__(self, crawler: Crawler) -> None:
+        self._redact = crawler.spider.job.interpreter.redact  # type: ignore[union-attr]
         self._cookies: dict[bytes, dict[str, bytes]] = {}  # Those that the flow wrote, by name and origin.
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler.spider.job.interpreter.redact)  # type: ignore[union-attr]
 
     def process_request(self, request: Request) -> None:
         self._check_body(request)

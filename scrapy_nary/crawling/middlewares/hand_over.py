@@ -1,7 +1,7 @@
 """The spider middleware that hands the pages of a project's own spiders to the pipeline."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import Any, Self
+from typing import Any
 from weakref import WeakSet
 
 from scrapy.crawler import Crawler
@@ -9,23 +9,19 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from scrapy_nary.crawling.exit_status import refusing_bad_input
+from scrapy_nary.crawling.middlewares import Component
 from scrapy_nary.crawling.pipeline import Page, WrapperChoice
 
 
-class HandOverMiddleware:
+class HandOverMiddleware(Component):
     """Adds a `Page` for each response that matches ``NARY_WRAPPERS``, unless the spider gave one."""
 
-    def __init__(self, choice: WrapperChoice) -> None:
-        self._choice = choice
-        self._handed_over: WeakSet[Response] = WeakSet()
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
+    def __init__(self, crawler: Crawler) -> None:
         with refusing_bad_input(crawler.settings):
-            choice = WrapperChoice(crawler.settings)
-        if not choice.paths:
+            self._choice = WrapperChoice(crawler.settings)
+        if not self._choice.paths:
             raise NotConfigured
-        return cls(choice)
+        self._handed_over: WeakSet[Response] = WeakSet()
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]

@@ -1,25 +1,28 @@
-"""Keeping redirects and scripts to the hosts that a flow names."""
-
-from typing import Self
+"""Keeping redirects and scripts to the hosts that a flow names, and every request to its proxy."""
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 
-from scrapy_nary.crawling.requests import PART, TASK, RequestFactory, is_for_robots
+from scrapy_nary.crawling.errors import HostRefused
+from scrapy_nary.crawling.middlewares import Component
+from scrapy_nary.crawling.requests import PART, TASK, is_for_robots
+from scrapy_nary.flow.tasks import Task
+
+_NO_TASK = Task("", 0)
 
 
-class HostsMiddleware:
+class HostsMiddleware(Component):
     """The first downloader middleware, so that not even robots.txt is asked of a host that is refused."""
 
-    def __init__(self, requests: RequestFactory) -> None:
-        self._requests = requests
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler.spider.job.requests)  # type: ignore[union-attr]
-
     def process_request(self, request: Request) -> None:
-        if PART in request.meta or (TASK in request.meta and "redirect_urls" in request.meta):
-            self._requests.check_hop(request)
-        elif is_for_robots(request):
-            self._requests.adopt_robots(request)
+        job, meta = self._crawler.spider.job, request.meta  # type: ignore[union-attr]
+        if job.flow.proxy and (PART in meta or is_for_robots(request)):
+            meta.setdefault("proxy", job.flow.proxy)
+        if PART in meta or (TASK in meta and "redirect_urls" in meta):
+            task = meta.get(TASK, _NO_TASK)
+            if refusal := job.interpreter.refusal(task, request.url):
+                raise HostRefused(refusal)
+            for name, value in job.interpreter.headers_for(task, request.url).items():
+                if value is None:
+                    request.headers.pop(name, None)
+                else:
+                    request.headers[name] = value

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -17,6 +17,7 @@ from twisted.internet.defer import DeferredSemaphore
 
 from scrapy_nary.crawling._scrapy_internals import fail_queued
 from scrapy_nary.crawling.errors import CrawlStopped
+from scrapy_nary.crawling.middlewares import Component
 from scrapy_nary.crawling.notifier import Notifier
 from scrapy_nary.crawling.requests import CAUSE
 
@@ -40,11 +41,11 @@ class _Recalled(Exception):
     """A request was taken back from the downloader's queue, to wait."""
 
 
-class ThrottleMiddleware:
+class ThrottleMiddleware(Component):
     """A downloader middleware next to the network. Scrapy's own decides what is retried, and how often."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        super().__init__(crawler)
         self._closed_until: dict[str, float] = {}
         self._refused_until: dict[str, float] = {}
         self._long_waits: Counter[str] = Counter()
@@ -53,10 +54,6 @@ class ThrottleMiddleware:
         self.is_halted = False
         self._halt = Notifier()
         crawler.signals.connect(self._downloaded, signals.response_downloaded)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def halt(self) -> None:
         """Send nothing more. Responses that are on their way still arrive."""

@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -12,6 +11,7 @@ from scrapy.http import HtmlResponse, JsonResponse, Response, XmlResponse
 from scrapy.utils.gz import gzip_magic_number
 from scrapy.utils.httpobj import urlparse_cached
 
+from scrapy_nary.crawling.middlewares import Component
 from scrapy_nary.crawling.middlewares.compression import BROKEN_STREAM, STREAM_ERRORS, WHOLE_STREAM, gunzip
 from scrapy_nary.crawling.middlewares.throttle import delay_retry
 from scrapy_nary.crawling.requests import CAUSE
@@ -27,17 +27,13 @@ _FILE_MARKS = {b"%PDF-": b"%%EOF", b"PK\3\4": b"PK\5\6", b"\x89PNG": b"IEND", b"
 _FILE_END_BYTES = 66_000  # A ZIP file's comment may follow its last mark.
 
 
-class TruncationMiddleware:
+class TruncationMiddleware(Component):
     """Retries a response that is cut short, and then fails its request."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        super().__init__(crawler)
         self._ends_its_pages: dict[str, bool] = {}  # By host: whether all its pages so far had </html>.
         self._doubted_hosts: set[str] = set()
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         if not 200 <= response.status < 300:
@@ -109,12 +105,20 @@ def _missing_end(response: Response) -> str | None:
     if isinstance(response, XmlResponse):
         root = _XML_ROOT.match(body)
         return "its XML is not closed" if root and b"</" + root[1] not in body else None
+    if re.search(rb"csv|tab-separated", response.headers.get("Content-Type") or b""):
+        return "it stops inside a row" if _is_open_row(body) else None
     for start, end in _FILE_MARKS.items():
         if body.startswith(start):
             return None if end in body[-_FILE_END_BYTES:] else "the file lacks its format's last mark"
     if isinstance(response, HtmlResponse) and b">" in body and _OPEN_TAG.search(body, body.rfind(b">")):
         return None if _has_html_end(body) else "it stops inside a tag"
     return None
+
+
+def _is_open_row(body: bytes) -> bool:
+    """Whether the last line has no end, and fewer separators than each of the others."""
+    *lines, last = re.sub(rb'"[^"]*"', b"", body).split(b"\n")
+    return any(last and last.count(it) < min((line.count(it) for line in lines), default=0) for it in b",;\t")
 
 
 def _is_open_json(text: str) -> bool:

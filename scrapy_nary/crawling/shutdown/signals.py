@@ -10,13 +10,12 @@ import sys
 import threading
 import time
 from _thread import interrupt_main
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from types import FrameType
 from typing import Any, NoReturn
 
-from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.utils.asyncio import call_later
 
 from scrapy_nary.crawling._scrapy_internals import crawlers_stopped_by, is_closing
 from scrapy_nary.crawling.command import COMMAND
@@ -43,17 +42,18 @@ class SignalWatcher:
     or a second signal has not ended the crawl, the thread closes the feeds itself and exits.
     """
 
-    def __init__(self, crawler: Crawler, job: Job, feeds: FlowFeedExporter) -> None:
+    def __init__(self, crawler: Crawler, job: Job, feeds: FlowFeedExporter, cleanup: ExitStack) -> None:
         self._crawler = crawler
         self._job = job
         self._feeds = feeds
         self._signal_times: list[float] = []
         self._timeout_at = float("inf")
         self._answered_at = 0.0
-        self._has_signalled_scrapy = self._are_feeds_closing = self._is_exiting = self._is_over = False
+        self._has_signalled_scrapy = self._is_exiting = self._is_over = False
         self._is_main_held = threading.Event()
         self._watchdog = ExitStack()
-        crawler.signals.connect(self._spider_closed, signals.spider_closed)
+        # Scrapy sets its signal handlers only when the reactor starts.
+        cleanup.callback(call_later(0, self._start, cleanup).cancel)
 
     @property
     def is_forced(self) -> bool:
@@ -66,7 +66,7 @@ class SignalWatcher:
 
     # On the main thread
 
-    def start(self, cleanup: ExitStack) -> None:
+    def _start(self, cleanup: ExitStack) -> None:
         """Only a command's one crawl may take the process's signals, and end it."""
         crawlers = set().union(*map(crawlers_stopped_by, STOP_SIGNALS))
         is_main_thread = threading.current_thread() is threading.main_thread()
@@ -121,9 +121,6 @@ class SignalWatcher:
             self._is_main_held.set()
             self._thread.join()
 
-    def _spider_closed(self) -> None:
-        self._are_feeds_closing = True
-
     # On the thread
 
     def _watch(self) -> None:
@@ -132,7 +129,7 @@ class SignalWatcher:
                 continue
             interrupt_main(PING)
             now = time.monotonic()
-            forced_at = self._signal_times[2 if self._are_feeds_closing else 1 :]
+            forced_at = self._signal_times[2 if self._feeds.is_closing else 1 :]
             is_stuck = now - self._answered_at > _STUCK_SECONDS and QUERIES.are_running
             if forced_at and now - forced_at[0] > FORCED_SECONDS:
                 self._exit("the signal came again")
@@ -154,7 +151,7 @@ class SignalWatcher:
     def _exit(self, cause: str) -> NoReturn:
         try:
             self._watchdog.close()
-            if self._hold_main() and not self._are_feeds_closing:
+            if self._hold_main() and not self._feeds.is_closing:
                 assert self._crawler.spider
                 closing = asyncio.wait_for(self._feeds.close_spider(self._crawler.spider), _UPLOAD_SECONDS)
                 with suppress(Exception):  # The feeds are then named as not written.
@@ -173,7 +170,13 @@ class SignalWatcher:
         return QUERIES.are_running and self._answered_at < asked_at
 
     def _exit_message(self, cause: str) -> str:
-        lines = [f"Stopped at once, since {cause}.", *self._describe_feeds()]
+        lines = [f"Stopped at once, since {cause}."]
+        for feed in map(storage_of, self._feeds.slots):
+            if feed.is_prompt or feed.has_rows:
+                lines.append(f"Any rows so far are in {feed.current_name}.")
+            else:
+                lines.append(f"{feed.current_name} was not written.")
+        lines += [f"{name} is as it was." for name in self._feeds.unchanged()]
         if self._job.lost_file:
             lines.append(f"{self._job.lost_file} was not written.")
         if own_components(self._crawler.settings, "ITEM_PIPELINES"):
@@ -181,13 +184,3 @@ class SignalWatcher:
         if self._job.store.is_lasting:
             lines.append("Run the same command to go on.")
         return (_SHOW_CURSOR if os.isatty(2) else "") + self._job.interpreter.redact("\n".join(lines))
-
-    def _describe_feeds(self) -> Iterator[str]:
-        for feed in map(storage_of, self._feeds.slots):
-            if self._feeds.is_closed and feed.has_rows:
-                yield f"{feed.current_name} has the rows so far."
-            elif feed.is_prompt:
-                yield f"Any rows so far are in {feed.current_name}."
-            else:
-                yield f"{feed.current_name} was not written."
-        yield from (f"{name} is as it was." for name in self._feeds.unchanged())

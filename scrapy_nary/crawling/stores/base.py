@@ -1,14 +1,14 @@
 """What a crawl keeps about its tasks. A plain run, a resumable one and a shared one differ only here."""
 
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.tasks import LogLine, Lost, Problem, Task
 
 Place = TypeVar("Place")
@@ -89,76 +89,63 @@ class ActiveTasks(Generic[Place]):
         return [place for _, place in self._tasks.values()]
 
 
-class Store(ABC):
+class Store(Memory, Protocol):
     """A queue that forgets a task only when it is finished, and the interpreter's `Memory`."""
 
     started: datetime
     note: LogLine | None = None  # What the user should know about the crawl that was found here.
-    is_lasting = False  # A later run can go on from it.
-    is_shared = False  # Other workers use it at the same time.
+    is_lasting: bool = False  # A later run can go on from it.
+    is_shared: bool = False  # Other workers use it at the same time.
 
-    @abstractmethod
     def guard(self) -> AbstractContextManager[Any]:
         """Turn the errors of the database into an OutputError."""
 
-    @abstractmethod
     def take(self, count: int) -> list[Task]:
         """Up to `count` tasks that nobody is working on: the highest priority first, then the oldest."""
 
-    @abstractmethod
     def give_back(self, task: Task) -> None:
         """Put a task that was taken, and cannot start yet, back in its place."""
 
-    @abstractmethod
     def finish(self, task: Task, result: TaskResult) -> list[str]:
         """Replace a task with its result, and give the `once` keys that this finished."""
 
-    @abstractmethod
     def has_tasks(self) -> bool:
         """Whether any task is unfinished, whoever has taken it."""
-
-    @abstractmethod
-    def claim(self, key: str, owner: str) -> bool: ...
 
     def claimed(self, key: str) -> bool:
         return self.owner(key) is not None
 
-    @abstractmethod
-    def owner(self, key: str) -> str | None: ...
-
-    @abstractmethod
     def claims(self) -> Iterable[tuple[str, str]]: ...
 
-    @abstractmethod
     def finished_keys(self) -> Iterable[str]: ...
 
-    @abstractmethod
     def counts(self) -> Counter[str]: ...
 
-    @abstractmethod
     def problems(self) -> list[Problem]:
         """The first problem of each cause and place."""
 
-    @abstractmethod
     def losses(self) -> Iterator[Lost]: ...
 
-    @abstractmethod
-    def spans(self, feeds: Iterable[Path]) -> dict[Path, FeedSpan]:
+    def spans(self, *feeds: Path) -> dict[Path, FeedSpan]:
         """The files that this crawl has written to before, among `feeds` or not."""
 
-    @abstractmethod
+    def span(self, feed: str | Path) -> FeedSpan | None:
+        return self.spans(path := Path(feed).resolve()).get(path)
+
     def close(self) -> None:
         """Give back the tasks that were taken and not finished."""
 
-    def reserve(self, feed: Path, span: FeedSpan) -> None:  # noqa: B027
+    def reserve(self, feed: Path, span: FeedSpan) -> None:
         """Note a write that is about to be made. The next `finish` confirms it."""
+        return
 
     def progress(self, feed: Path | str) -> FeedProgress | None:
         """None if the job has not written this file, stream or URI."""
         return None
 
-    def keep_in_step(self, feed: Path | str, options: str) -> None:  # noqa: B027
+    def keep_in_step(self, feed: Path | str, options: str) -> None:
         """Note that a feed holds all the job's rows, and that this run adds the next ones to it."""
+        return
 
     def last_rows(self, count: int) -> Iterable[str] | None:
         """The job's latest rows, oldest first. None if it has not kept so many."""
@@ -168,8 +155,9 @@ class Store(ABC):
         """All of them, each after the id of its task."""
         return ()
 
-    def keep_alive(self) -> None:  # noqa: B027
+    def keep_alive(self) -> None:
         """Called several times a second, to show that the tasks taken are still being worked on."""
+        return
 
 
 def loss_to_data(loss: Lost) -> dict[str, Any]:

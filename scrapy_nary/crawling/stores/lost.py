@@ -5,8 +5,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from scrapy_nary.crawling.stores.base import CrawlStart, Store, TaskResult, loss_from_data, loss_to_data
 from scrapy_nary.errors import FlowError
@@ -28,19 +29,12 @@ def write_lost(
     """The last line also holds the `run`, and the visited pages, which a retry must not go over again."""
     crawl = {"flow": fingerprint, "started": store.started.isoformat()}
     with replacing(path) as file:
-        line: dict[str, Any] = {}
-        for loss in store.losses():
-            if line:
-                file.write(_as_line(line))
+        for loss, following in pairwise(chain(store.losses(), [None])):
+            assert loss
             if not is_complete and loss.task:  # Its `once` keys may wait for tasks that never ran.
                 loss = replace(loss, task=replace(loss.task, once=()))
-            line = {**loss_to_data(loss), **crawl}
-        if line:
-            file.write(_as_line({**line, "visited": dict(store.claims()), "run": run()._asdict()}))
-
-
-def _as_line(data: dict[str, Any]) -> bytes:
-    return f"{json.dumps(data)}\n".encode()
+            last = {} if following else {"visited": dict(store.claims()), "run": run()._asdict()}
+            file.write(f"{json.dumps(loss_to_data(loss) | crawl | last)}\n".encode())
 
 
 def read_lost(path: str, fingerprint: str, now: datetime) -> tuple[CrawlStart, RetriedRun]:
@@ -66,9 +60,8 @@ def read_lost(path: str, fingerprint: str, now: datetime) -> tuple[CrawlStart, R
         elif loss.task.id not in seen:
             seen.add(loss.task.id)
             result.tasks.append(loss.task)
-    return CrawlStart(digest(fingerprint, sorted(seen)), started, result, list(claims.items())), run._replace(
-        rows=run.rows and [it for it in run.rows if it[0] not in seen]
-    )
+    run = run._replace(rows=run.rows and [it for it in run.rows if it[0] not in seen])
+    return CrawlStart(digest(fingerprint, sorted(seen)), started, result, list(claims.items())), run
 
 
 def _lines(path: str) -> Iterator[tuple[int, bytes]]:

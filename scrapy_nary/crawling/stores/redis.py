@@ -41,7 +41,11 @@ Found = TypeVar("Found")
 LEASE_SECONDS = 15
 _LOSSES_AT_ONCE = 1000
 _RENEWALS_PER_LEASE = 5
-_CLIENT_DEFAULTS = {"socket_timeout": 30, "socket_connect_timeout": 30, "retry_on_timeout": True}
+_CLIENT_DEFAULTS = {
+    "socket_timeout": 30,
+    "socket_connect_timeout": 30,
+    "retry_on_timeout": True,
+}
 
 
 class RedisStore(Store):
@@ -60,12 +64,9 @@ class RedisStore(Store):
 
     def _connect(self, settings: BaseSettings) -> None:
         url = settings["NARY_REDIS_URL"]
-        options = {
-            **_CLIENT_DEFAULTS,
-            **settings.getdict("REDIS_PARAMS"),
-            "decode_responses": True,
-            "url": url,
-        }
+        options: Any = (
+            _CLIENT_DEFAULTS | settings.getdict("REDIS_PARAMS") | {"decode_responses": True, "url": url}
+        )
         client_class = load_object(options.pop("redis_cls", Redis))
         try:
             self._redis = client_class.from_url(**options)
@@ -176,14 +177,10 @@ class RedisStore(Store):
             if not texts:
                 return
 
-    def spans(self, feeds: Iterable[Path]) -> dict[Path, FeedSpan]:
+    def spans(self, *feeds: Path) -> dict[Path, FeedSpan]:
         """A worker has no lasting name, so a feed is this crawl's if it was written since the crawl began."""
-        found = {feed: feed.stat() for feed in feeds if feed.is_file()}
-        return {
-            feed: FeedSpan(it.st_size, it.st_size)
-            for feed, it in found.items()
-            if it.st_mtime >= self._began_here
-        }
+        recent = [it for it in feeds if it.is_file() and it.stat().st_mtime >= self._began_here]
+        return {it: FeedSpan(it.stat().st_size, it.stat().st_size) for it in recent}
 
     def close(self) -> None:
         if self._active.places():

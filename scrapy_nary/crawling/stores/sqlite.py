@@ -74,15 +74,13 @@ class SqliteStore(Store):
         self._run("CREATE INDEX IF NOT EXISTS turn ON queue (priority DESC) WHERE NOT is_taken")
         if found < FORMAT:
             self._run("ALTER TABLE kept_rows ADD COLUMN task")
-        if found == 1:
-            self._migrate()
+        if found == 1:  # It kept rows only for feeds that are written at the end, and no count for each feed.
+            self._run("INSERT INTO progress (feed) SELECT path FROM feeds WHERE size")
+            self._run(
+                "INSERT INTO progress (feed) SELECT ? WHERE NOT EXISTS (SELECT 1 FROM feeds)", (STREAM,)
+            )
         self._run("UPDATE progress SET rows = ? WHERE rows IS NULL", (self.counts()["rows"],))
         self._database.commit()
-
-    def _migrate(self) -> None:
-        """Format 1 kept rows only for feeds that are written at the end, and no count for each feed."""
-        self._run("INSERT INTO progress (feed) SELECT path FROM feeds WHERE size")
-        self._run("INSERT INTO progress (feed) SELECT ? WHERE NOT EXISTS (SELECT 1 FROM feeds)", (STREAM,))
 
     def _resume(self, start: CrawlStart) -> bool:
         counts = self.counts()
@@ -126,11 +124,8 @@ class SqliteStore(Store):
         found = self._run(
             "SELECT rowid, task FROM queue WHERE NOT is_taken ORDER BY priority DESC, rowid LIMIT ?", (count,)
         ).fetchall()
-        tasks = []
-        for number, text in found:
-            self._run("UPDATE queue SET is_taken = 1 WHERE rowid = ?", (number,))
-            tasks.append(self._active.add(text, number))
-        return tasks
+        self._database.executemany("UPDATE queue SET is_taken = 1 WHERE rowid = ?", (it[:1] for it in found))
+        return [self._active.add(text, number) for number, text in found]
 
     def give_back(self, task: Task) -> None:
         self._run("UPDATE queue SET is_taken = 0 WHERE rowid = ?", (self._active.pop(task),))
@@ -170,9 +165,8 @@ class SqliteStore(Store):
         return self._run("SELECT 1 FROM queue LIMIT 1").fetchone() is not None
 
     def claim(self, key: str, owner: str) -> bool:
-        if self._run("INSERT OR IGNORE INTO claims VALUES (?, ?)", (key, owner)).rowcount:
-            return True
-        return self.owner(key) == owner
+        is_new = self._run("INSERT OR IGNORE INTO claims VALUES (?, ?)", (key, owner)).rowcount > 0
+        return is_new or self.owner(key) == owner
 
     def owner(self, key: str) -> str | None:
         found = self._run("SELECT owner FROM claims WHERE key = ?", (key,)).fetchone()
@@ -194,7 +188,7 @@ class SqliteStore(Store):
         for (text,) in self._run("SELECT loss FROM losses ORDER BY rowid"):
             yield loss_from_data(json.loads(text))
 
-    def spans(self, feeds: Iterable[Path]) -> dict[Path, FeedSpan]:
+    def spans(self, *feeds: Path) -> dict[Path, FeedSpan]:
         return {
             Path(os.path.normpath(self._folder / path)): FeedSpan(size, reach)
             for path, size, reach in self._run("SELECT * FROM feeds")
@@ -222,14 +216,10 @@ class SqliteStore(Store):
 
     def last_rows(self, count: int) -> Iterable[str] | None:
         kept = self._run("SELECT coalesce(max(rowid), 0) FROM kept_rows").fetchone()[0]
-        return self._rows_after(kept - count) if count <= kept else None
+        return (row for _, row in self.kept_rows(kept - count)) if count <= kept else None
 
-    def _rows_after(self, number: int) -> Iterator[str]:
-        for (row,) in self._run("SELECT row FROM kept_rows WHERE rowid > ? ORDER BY rowid", (number,)):
-            yield row
-
-    def kept_rows(self) -> Iterable[tuple[str, str]]:
-        return self._run("SELECT task, row FROM kept_rows ORDER BY rowid")
+    def kept_rows(self, after: int = 0) -> Iterable[tuple[str, str]]:
+        return self._run("SELECT task, row FROM kept_rows WHERE rowid > ? ORDER BY rowid", (after,))
 
     def close(self) -> None:
         self._database.close()

@@ -6,6 +6,7 @@ import zlib
 import brotli
 
 from scrapy_nary.crawling.middlewares.compression import zstd
+from scrapy_nary.crawling.middlewares.truncation import _is_open_row
 from tests.crawling.middlewares.visits import END, in_turn, visit
 from tests.crawling.site import Response, Site
 
@@ -39,6 +40,12 @@ def unmeasured(body, kind="text/html", **headers):
     return Response(body, headers={"Content-Length": None, "Content-Type": kind, **headers})
 
 
+def test_a_whole_table_needs_no_last_line_break():
+    assert not any(
+        map(_is_open_row, [b"a,b", b"a,b\n1,2", b'a;b\n"1;\n";2\n3;4', b"a,b\n1\n2", b"a,b\n1,2\n"])
+    )
+
+
 def test_a_cut_response_is_retried_and_then_lost(tmp_path):
     after_a_tag = PAGE[: PAGE.index(b"<p>100<")]
     cuts = {coding: packed(coding, body[: len(body) * 2 // 3]) for coding, body in PACKED.items()}
@@ -47,6 +54,7 @@ def test_a_cut_response_is_retried_and_then_lost(tmp_path):
         "chunked": unmeasured(b"b\r\n<h1>En</h1>\r\n", **{"Transfer-Encoding": "chunked"}),
         "tag": unmeasured("<h1>En</h1><a hr"),
         "json": unmeasured('[{"a": 1}', "application/json"),
+        "csv": unmeasured("a,b,c\n1,2,3\n4,5", "text/csv"),
         "xml": unmeasured("<?xml version='1.0'?><feed><h1>En</h1>", "text/xml"),
     }
     whole = {f"/whole/{coding}": packed(coding, body) for coding, body in PACKED.items()}

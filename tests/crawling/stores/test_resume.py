@@ -4,11 +4,13 @@ import json
 import signal
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 
 from scrapy_nary.crawling.feeds.storages import LineFile
-from scrapy_nary.crawling.stores.base import FeedSpan
+from scrapy_nary.crawling.stores.base import CrawlStart, FeedSpan, TaskResult
+from scrapy_nary.crawling.stores.sqlite import SqliteStore
 from scrapy_nary.errors import OutputError
 from tests.crawling.running import command, crawl, in_order, read_rows, started, wait_until
 from tests.crawling.site import DETAILS, LOGIN, Response, Shop, shop_flow
@@ -136,12 +138,15 @@ def test_a_resume_still_reports_what_an_earlier_run_lost(tmp_path):
 )
 def test_only_the_rows_of_an_unfinished_task_are_dropped(tmp_path, found, span, left):
     (path := tmp_path / "rows.jsonl").write_bytes(found)
-    file = LineFile(str(path))
+    store = SqliteStore(str(tmp_path), CrawlStart("job", datetime.now(), TaskResult()))
+    store.reserve(path, span)
+    file = LineFile(str(path), store)
     if left:
-        file.resume(span)
+        file.take_up()
     else:
         with pytest.raises(OutputError, match="not the file that the job left"):
-            file.resume(span)
+            file.take_up()
+    store.close()
     file.close()
     assert path.read_bytes() == (left or found)
 

@@ -19,6 +19,8 @@ def stored_in(url):
 @needs("redis-server")
 def test_three_workers_lose_no_row_when_one_is_killed(tmp_path):
     (tmp_path / "flow.xml").write_text(shop_flow(LOGIN).replace("?page=1", "?page=1&amp;key=${password}"))
+    for name in "rows.csv", "rows-2.csv", "rows-3.csv":
+        (tmp_path / name).write_text("old")
     with redis_server() as url, Shop(10, 60, password="hunter2", faults=0.01) as shop, ExitStack() as stack:
         options = [
             f"-sNARY_REDIS_URL={url}",
@@ -30,7 +32,7 @@ def test_three_workers_lose_no_row_when_one_is_killed(tmp_path):
         workers = [
             stack.enter_context(started(tmp_path, command(shop, *options, "-LINFO"))) for _ in range(3)
         ]
-        wait_until(lambda: sum(path.stat().st_size > 0 for path in tmp_path.glob("rows*.csv")) == 3)
+        wait_until(lambda: sum(path.stat().st_size > 0 for path in tmp_path.glob("*.partial.csv")) == 3)
         stored = stored_in(url)
         workers[0].kill()
         shop.delay = 0
