@@ -50,9 +50,8 @@ class CrawlCloser:
         job = self._job
         feeds = job.retried.feeds if job.retry_file else self._feeds.replaced
         has_rows = feeds and job.keeps_rows and not (job.retry_file and job.retried.rows is None)
-        return RetriedRun(
-            feeds, list(job.kept_rows()) if has_rows else None, is_sound and job.retried.is_sound
-        )
+        rows = list(job.kept_rows()) if has_rows else None
+        return RetriedRun(feeds, rows, is_sound and job.retried.is_sound)
 
     def close(self) -> Summary:
         job = self._job

@@ -11,6 +11,7 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.middlewares import Component
+from scrapy_nary.crawling.middlewares.hand_over import HandOverMiddleware
 from scrapy_nary.crawling.requests import ROWS_SEEN
 from scrapy_nary.crawling.settings import SCHEDULER, add_entries, own_components
 
@@ -21,6 +22,8 @@ _UNUSED = {
     "DUPEFILTER_CLASS": "a flow has <once>, and its <follow> and <paginate> visit a page once",
     "DEPTH_LIMIT": "a flow has max-pages and max-depth",
 }
+# A kill can tear the pickle that the second keeps in JOBDIR.
+_TURNED_OFF = "scrapy.extensions.feedexport.FeedExporter", "scrapy.extensions.spiderstate.SpiderState"
 _REQUEST_HOOKS = "get_processed_request", "process_spider_output", "process_spider_output_async"
 
 
@@ -31,11 +34,14 @@ class FlowAddon(Component):
         for warning in self._warnings(settings):
             logger.warning("%s", warning, extra={"spider": self._crawler.spider})
         settings.set("SCHEDULER", SCHEDULER, max(SETTINGS_PRIORITIES.values()))
-        own = {key: it for key, it in own_components(settings, "EXTENSIONS") if issubclass(it, FeedExporter)}
+        extensions = own_components(settings, "EXTENSIONS").items()
+        own = {key: it for key, it in extensions if FeedExporter in getattr(it, "__mro__", ())}
         feeds = type("FeedExporter", (*own.values(), FlowFeedExporter), {"__module__": __name__})
-        unused = dict.fromkeys([*own, "scrapy.extensions.feedexport.FeedExporter"])
-        add_entries(settings, "EXTENSIONS", {**unused, feeds: 0})
-        add_entries(settings, "SPIDER_MIDDLEWARES", {SinglePassMiddleware: -1_000_000})
+        add_entries(settings, "EXTENSIONS", {**dict.fromkeys([*own, *_TURNED_OFF]), feeds: 0})
+        # A flow says itself which pages give rows.
+        add_entries(
+            settings, "SPIDER_MIDDLEWARES", {HandOverMiddleware: None, SinglePassMiddleware: -1_000_000}
+        )
 
     def _warnings(self, settings: BaseSettings) -> Iterator[str]:
         for name, advice in _UNUSED.items():
@@ -43,11 +49,9 @@ class FlowAddon(Component):
                 yield f"{name} = {settings[name]!r} does not apply: {advice}"
         if getattr(self._crawler.spider, "allowed_domains", None):
             yield "The spider's allowed_domains does not apply: a flow has allowed-domains"
-        for key, kind in own_components(settings, "SPIDER_MIDDLEWARES"):
-            if any(
-                getattr(kind, it, None) not in (None, getattr(BaseSpiderMiddleware, it))
-                for it in _REQUEST_HOOKS
-            ):
+        for key, kind in own_components(settings, "SPIDER_MIDDLEWARES").items():
+            hooks = [getattr(kind, name, None) for name in _REQUEST_HOOKS]
+            if any(it and it not in vars(BaseSpiderMiddleware).values() for it in hooks):
                 yield f"{key} gets a flow's rows, but not its requests; a downloader middleware would"
 
 

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.analysis import below, leads_to_many_pages
 from scrapy_nary.flow.errors import shown
 from scrapy_nary.flow.expressions.variables import as_text, is_blank
 from scrapy_nary.flow.memory import Memory
+from scrapy_nary.flow.steps.no_match import innermost
 from scrapy_nary.flow.tasks import Count, Event, Problem, Task, digest, encode
 from scrapy_nary.wording import counted
 
@@ -24,14 +23,6 @@ class OutputExpectations:
         self._flow, self._memory = flow, memory
         self._steps = flow.expectations
         self._may_be_empty = any(step.min_rows == 0 for step in self._steps)
-        fetches = [it for it in below(flow) if isinstance(it, nodes.Fetch) and it.gives_rows]
-        is_line = all(inner in below(outer) for outer, inner in pairwise(fetches))
-        self._has_one_page = is_line and not leads_to_many_pages(flow)
-
-    def is_nothing(self, rows: Sequence[dict[str, Any]], counts: Counter[str]) -> bool:
-        """Whether these are the nulls of the flow's only page. They must not replace an older feed."""
-        is_null = bool(counts["pages/empty"]) and all(map(is_blank, rows))
-        return is_null and self._has_one_page and not self._may_be_empty
 
     def see(self, task: Task, rows: Sequence[dict[str, Any]]) -> Iterator[Event]:
         for step in self._steps:
@@ -65,14 +56,11 @@ class OutputExpectations:
                     yield Problem(f"expect/filled/{column}", step.place, message)
         if self._found_nothing(counts, rows):
             advice = 'if the pages are right and may have none, add <expect min-rows="0"/>'
-            yield Problem(
-                "no_rows", self._flow.place, f"no page had any of the flow's rows or values; {advice}"
-            )
+            place, cause = innermost(self._flow, self._memory) or (self._flow.place, "")
+            yield Problem("no_rows", place, f"{cause}no page had any of the flow's rows or values; {advice}")
 
     def _found_nothing(self, counts: Counter[str], rows: int) -> bool:
-        if self._may_be_empty or not (self._flow.gives_rows and counts["pages"]):
-            return False
-        if counts["skipped"]:
+        if self._may_be_empty or counts["skipped"] or not (self._flow.gives_rows and counts["pages"]):
             return False
         return counts["pages/empty"] > 0 == counts["pages/filled"] if rows else not counts["once/skipped"]
 

@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -110,7 +111,10 @@ class Job:
         else:
             start = CrawlStart(self.flow.fingerprint, now, TaskResult(tasks=[first.start()]))
         if not settings["NARY_REDIS_URL"]:
-            return SqliteStore(settings["JOBDIR"], start)
+            # The first run's job may be in JOBDIR. Its retry needs none: the list stays until it is through.
+            with suppress(FlowError) if self.retry_file else nullcontext():
+                return SqliteStore(settings["JOBDIR"], start)
+            return SqliteStore(None, start)
         try:
             from scrapy_nary.crawling.stores.redis import RedisStore
         except ImportError as error:

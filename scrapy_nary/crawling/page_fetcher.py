@@ -82,8 +82,7 @@ def fetch(
     be_polite(settings)
     leave_project_feeds(settings)
     settings.setdict(_IMPATIENT, "addon")
-    for name, value in _ONLY_FETCH.items():
-        settings.set(name, value, "cmdline")
+    settings.setdict(_ONLY_FETCH, "cmdline")
     configure_downloading(settings)
     if render:
         configure_rendering(settings)

@@ -44,6 +44,8 @@ logger = logging.getLogger(__name__)
 
 Source = Response | Failure
 
+_SETTING = "SPIDER_MIDDLEWARES"
+
 
 class Recorder:
     def __init__(self, crawler: Crawler, job: Job, feeds: FlowFeedExporter) -> None:
@@ -55,7 +57,7 @@ class Recorder:
         self._feeds = feeds
         self._expectations = OutputExpectations(job.flow, job.store)
         self._open: dict[int, tuple[Task, TaskResult]] = {}
-        self._has_middlewares = bool(own_components(crawler.settings, "SPIDER_MIDDLEWARES"))
+        self._has_middlewares = bool(own_components(crawler.settings, _SETTING))
         self._is_writing = False
         self._turn = DeferredLock()
         self._log_extra = {"spider": crawler.spider}
@@ -128,26 +130,18 @@ class Recorder:
     async def record(self, task: Task, source: Source, events: Iterable[Event]) -> TaskResult:
         result = TaskResult()
         rows = self._collect(events, result)
-        if self._expectations.is_nothing(rows, result.counts):
-            rows = []
         if rows:
             result.counts["rows/found"] = len(rows)
             self._collect(() if self._job.retry_file else self._expectations.see(task, rows), result)
-        await self._write_within_limit(task, source, rows, result)
-        return result
-
-    async def _write_within_limit(
-        self, task: Task, source: Source, rows: list[dict[str, Any]], result: TaskResult
-    ) -> None:
-        if not self._job.limit:
-            await self._write(task, source, rows, result)
-            return
-        await maybe_deferred_to_future(self._turn.acquire())
+        if self._job.limit:  # One task at a time, so that each knows how many rows are still wanted.
+            await maybe_deferred_to_future(self._turn.acquire())
         try:
             if not self.is_at_limit:
                 await self._write(task, source, rows, result)
         finally:
-            self._turn.release()
+            if self._job.limit:
+                self._turn.release()
+        return result
 
     async def _write(
         self, task: Task, source: Source, rows: list[dict[str, Any]], result: TaskResult
@@ -181,7 +175,7 @@ class Recorder:
         if item_class := self._job.item_class:
             rows = item_class.items_of(rows, partial(lose, "item_class", item_class.place))
         if self._has_middlewares:
-            rows = await self._through_middlewares(source, rows, lose)
+            rows = await self._through_middlewares(source, rows, partial(lose, "middleware", _SETTING))
         self._open[id(source)] = task, result
         try:
             with self._feeds.holding(source) as items:
@@ -193,7 +187,7 @@ class Recorder:
         return items, bool(rows)
 
     async def _through_middlewares(
-        self, source: Source, rows: list[Any], lose: Callable[[str, str, str], None]
+        self, source: Source, rows: list[Any], lose: Callable[[str], None]
     ) -> list[Any]:
         """Rows that no response has given come with an empty one, so that a filter misses none."""
         request: Request = source.request  # type: ignore[union-attr,assignment]
@@ -207,7 +201,7 @@ class Recorder:
                     items.append(output)
         except Exception as error:
             self.close_reason = error.reason if isinstance(error, CloseSpider) else self.close_reason
-            lose("middleware", "SPIDER_MIDDLEWARES", repr(error))
+            lose(repr(error))
         response.meta[ROWS_SEEN] = True
         return items
 

@@ -39,14 +39,9 @@ _DEFAULTS = {
     "RETRY_TIMES": 5,
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # The loss is reported with its cause.
 }
-_COMPONENTS: dict[str, dict[str, int | None]] = {
-    "DOWNLOADER_MIDDLEWARES": {
-        "scrapy_nary.crawling.middlewares.hosts.HostsMiddleware": 40,
-        "scrapy_nary.crawling.middlewares.credentials.CredentialsMiddleware": 710,
-    },
-    "EXTENSIONS": {"scrapy.extensions.spiderstate.SpiderState": None},  # A kill can tear its pickle.
-    # A flow says itself which pages give rows.
-    "SPIDER_MIDDLEWARES": {"scrapy_nary.crawling.middlewares.hand_over.HandOverMiddleware": None},
+_GUARDS = {
+    "scrapy_nary.crawling.middlewares.hosts.HostsMiddleware": 40,
+    "scrapy_nary.crawling.middlewares.credentials.CredentialsMiddleware": 710,
 }
 _DOWNLOADING = {
     "scrapy_nary.crawling.middlewares.truncation.TruncationMiddleware": 585,
@@ -58,6 +53,7 @@ _REPLACEMENTS = {
     "redirect.MetaRefreshMiddleware": "refresh.RefreshMiddleware",
     "httpcompression.HttpCompressionMiddleware": "compression.CompressionMiddleware",
 }
+_USUAL = "scrapy_nary.", "scrapy.extensions.", "scrapy.spidermiddlewares."
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 # Scrapy makes every request for the browser, which gets no network of its own.
 _BROWSER_FLAGS = ("--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-quic")
@@ -76,8 +72,7 @@ def configure(settings: BaseSettings) -> None:
     check_given(settings)
     be_polite(settings)
     settings.setdict(_DEFAULTS, "default")
-    for name, components in _COMPONENTS.items():
-        add_entries(settings, name, components)
+    add_entries(settings, "DOWNLOADER_MIDDLEWARES", _GUARDS)
     configure_downloading(settings)
     add_exporters(settings)
 
@@ -156,10 +151,11 @@ def leave_project_feeds(settings: BaseSettings) -> None:
     settings.setdict({"FEEDS": {}, "FEED_URI": None}, "cmdline")
 
 
-def own_components(settings: BaseSettings, name: str) -> list[tuple[Any, type]]:
-    """The key and the class of each that is turned on, and is neither Scrapy's nor ours."""
-    found = [(key, load_object(key)) for key, order in settings.getdict(name).items() if order is not None]
-    return [it for it in found if it[1].__module__.partition(".")[0] not in ("scrapy", "scrapy_nary")]
+def own_components(settings: BaseSettings, *names: str) -> dict[Any, Any]:
+    """By their keys in these settings: those that are turned on, less ours and Scrapy's usual ones."""
+    orders = {key: order for name in names for key, order in settings.getdict(name).items()}
+    found = {key: load_object(key) for key, order in orders.items() if order is not None}
+    return {key: it for key, it in found.items() if not it.__module__.startswith(_USUAL)}
 
 
 def positive_number(options: Mapping[Any, Any], name: str, kind: Callable[[str], Number]) -> Number | None:

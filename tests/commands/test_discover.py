@@ -12,6 +12,7 @@ from scrapy_nary.errors import NothingFound
 from scrapy_nary.labeller.draft import DiscoveryFolder
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.live_table import LiveTable
+from tests.crawling.running import make_project
 from tests.support import ROOT, scrapy, serving
 
 FAST = ("-s", "AUTOTHROTTLE_ENABLED=0")
@@ -111,8 +112,10 @@ def test_pages_that_cannot_be_had_are_named(site, tmp_path):
 
 
 def test_a_list_that_goes_on_by_script_is_incomplete(site, tmp_path):
+    make_project(tmp_path, 'FEEDS = {"nightly.csv": {"format": "csv", "overwrite": True}}')
     done = discover(f"{site[0]}/list", "-O", "rows.csv", cwd=tmp_path)
     assert done.returncode == 1 and "“Load more”" in done.stderr and len(read(tmp_path / "rows.csv")) == 8
+    assert not list(tmp_path.glob("nightly*"))
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="install it: apt-get install chromium")
@@ -121,7 +124,7 @@ def test_a_total_that_scrolling_does_not_reach_keeps_the_old_file(site, tmp_path
     (tmp_path / "rows.csv").write_text("old")
     done = discover(f"{site[0]}/short", "--render", "-O", "rows.csv", cwd=tmp_path)
     assert done.returncode == 1 and "“30 results”" in done.stderr and "8 rows" in done.stderr
-    assert (tmp_path / "rows.csv").read_text() == "old"
+    assert (tmp_path / "rows.csv").read_text() == "old" and len(read(tmp_path / "rows.partial.csv")) == 8
 
 
 @pytest.mark.parametrize(

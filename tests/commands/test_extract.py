@@ -70,6 +70,18 @@ def test_two_jobs_keep_the_order_and_go_on_past_a_bad_page(stock_wrapper, tmp_pa
         ]
 
 
+def test_the_last_good_file_stays_until_every_page_is_read(stock_wrapper, pages):
+    (pages / "rows.xml").write_text("old")
+    (pages / "bad.html").write_text(TOO_DEEP)
+    done = scrapy("nary", "extract", stock_wrapper, ".", "-O", "rows.xml", cwd=pages)
+    assert done.returncode == 1 and "rows.xml is as it was" in done.stderr
+    assert (pages / "rows.xml").read_text() == "old"
+    rows = (pages / "rows.partial.xml").read_text()
+    (pages / "bad.html").unlink()
+    assert scrapy("nary", "extract", stock_wrapper, ".", "-O", "rows.xml", cwd=pages).returncode == 0
+    assert [it.read_text() for it in pages.glob("rows*")] == [rows]
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_changed_site_is_reported_once(stock_wrapper, tmp_path, jobs):
     for number in range(150):

@@ -33,6 +33,10 @@ class Feeds(FeedExporter):
         self.seen += 1
         super().item_scraped({**item, "n": self.seen}, spider)
 
+    async def _close_slot(self, slot, spider):
+        slot.finish_exporting()
+        slot.storage.store(slot.file)
+
 class Addon:
     def update_settings(self, settings):
         settings["EXTENSIONS"].update({FeedExporter: None, Feeds: 0})
@@ -69,7 +73,8 @@ def test_a_middleware_runs_once_for_a_response_and_what_is_not_honoured_is_named
 def test_a_feed_exporter_of_the_project_gets_each_row_once(tmp_path, settings):
     make_project(tmp_path, settings, COMPONENTS)
     with Shop() as shop:
-        assert crawl(tmp_path, shop, "-oa.jsonl", "-ob.jsonl", flow=shop_flow()).returncode == 0
+        (tmp_path / "a.jsonl").write_text("old")
+        assert crawl(tmp_path, shop, "-Oa.jsonl", "-Ob.jsonl", flow=shop_flow()).returncode == 0
     for name in "a.jsonl", "b.jsonl":
         assert sorted(row["n"] for row in read_rows(tmp_path / name)) == list(range(1, 13))
 

@@ -37,7 +37,7 @@ def test_the_partial_file_keeps_its_suffix(name, partial):
 
 def test_a_failed_crawl_keeps_every_format_and_retries_complete_them(tmp_path):
     names = "a.csv", "a.json", "a.xlsx", "a.xml"
-    options = *leave_old(tmp_path, *names), "-Onew.jsonl", "--lost", "lost.jsonl"
+    options = *leave_old(tmp_path, *names), "-Onew.jsonl", "-sJOBDIR=job", "--lost", "lost.jsonl"
     (tmp_path / "a.csv").chmod(0o600)
     with Shop() as shop:
         fail_page_2(shop)

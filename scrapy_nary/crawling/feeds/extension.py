@@ -1,10 +1,10 @@
 """Scrapy's feed export extension, kept in step with a flow's tasks."""
 
 import logging
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
+from os.path import basename, dirname
 from typing import Any, Self
 
 from scrapy import Spider, signals
@@ -21,7 +21,6 @@ from scrapy_nary.crawling.feeds.storages import LineFile, Stream
 from scrapy_nary.crawling.feeds.uploads import Upload
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.project import project_feeds
-from scrapy_nary.crawling.settings import own_components
 from scrapy_nary.errors import OutputError
 from scrapy_nary.files import partial_name, writing_to
 from scrapy_nary.flow.tasks import Problem
@@ -31,6 +30,8 @@ from scrapy_nary.terminal import discard_stdout
 logger = logging.getLogger(FeedExporter.__module__)  # Its line is quiet when the rest of Scrapy is.
 
 _ROWS_AT_ONCE = 1000
+
+Refused = Callable[[str, str], None]  # Is told the feed and the cause, for an item that a format cannot hold.
 
 
 class FlowFeedExporter(BaseFeedExporter):
@@ -52,9 +53,7 @@ class FlowFeedExporter(BaseFeedExporter):
         self._batches: list[FeedSlot] = []
         self._unclosed: set[FeedSlot] = set()
         self._undelivered: list[FeedSlot] = []
-        self._files = FeedFiles(
-            self._job, has_pipelines=bool(own_components(crawler.settings, "ITEM_PIPELINES"))
-        )
+        self._files = FeedFiles(self._job, crawler.settings)
         crawler.signals.connect(self._note_source, signals.item_scraped)
         for uri in filter(None, [*crawler.settings.getdict("FEEDS"), crawler.settings["FEED_URI"]]):
             self._job.hide_password(str(uri), "a feed's address")
@@ -95,9 +94,7 @@ class FlowFeedExporter(BaseFeedExporter):
         self.is_prompt = all(it.is_prompt for it in storages)
         self.completes_job = len(live) < len(storages)
         # Those that a retry can complete: no stream, and not the list of `scrapy_nary.crawl`.
-        self.replaced = [
-            os.path.basename(it.name) for it in storages if it.is_replaced and os.path.dirname(it.place)
-        ]
+        self.replaced = [basename(it.name) for it in storages if it.is_replaced and dirname(it.place)]
         if job.state:
             replaced = [it.place for it in live.values() if it.place and it.is_replaced]
             job.state.begin([it.place for it in storages if it.place], replaced)
@@ -133,11 +130,8 @@ class FlowFeedExporter(BaseFeedExporter):
         else:
             self._holder.append(item)
 
-    def write(self, items: Sequence[Any], refused: Callable[[str, str], None]) -> list[str]:
-        """Write items to every feed, and give what the store must keep to write them again.
-
-        `refused(feed, why)` is called for each item that a format cannot hold.
-        """
+    def write(self, items: Sequence[Any], refused: Refused) -> list[str]:
+        """Write items to every feed, and give what the store must keep to write them again."""
         for slot in self.slots if items else ():
             if not storage_of(slot).gets_whole_job:
                 with self._writing(slot):
@@ -145,11 +139,7 @@ class FlowFeedExporter(BaseFeedExporter):
         return [item_to_text(item) for item in items] if self._job.keeps_rows else []
 
     def _export(
-        self,
-        slot: FeedSlot,
-        items: Iterable[Any],
-        refused: Callable[[str, str], None],
-        start: int | None = None,
+        self, slot: FeedSlot, items: Iterable[Any], refused: Refused, start: int | None = None
     ) -> None:
         """Scrapy's own export, for one feed. A full batch gives way to a new slot."""
         with self.only(slot):
@@ -195,6 +185,9 @@ class FlowFeedExporter(BaseFeedExporter):
                     self._export(slot, items, self._lose_kept_row)
         self.is_closing = True
         await super().close_spider(spider)
+        for slot in self._unclosed:  # A subclass has stored them in its own way.
+            storage_of(slot).is_stored = slot.itemcount > 0
+            await self._deliver(slot)
         self._files.close()
         self.is_closed = True
 
@@ -203,16 +196,14 @@ class FlowFeedExporter(BaseFeedExporter):
         storage = storage_of(slot)
         stores_empty = slot.store_empty and slot.batch_id == 1 and (self.is_sound or type(storage) is Stream)
         if not self._is_torn and (slot.itemcount or stores_empty):
-            is_stored = False
             with suppress(OutputError), self._writing(slot, is_closing=True):
-                if not slot.itemcount:
-                    self._files.give_header(slot)
+                self._files.give_header(slot)
                 await ensure_awaitable(slot.storage.store(finish_file(slot)))
-                is_stored = True
-            if is_stored and (self.is_closing or storage.has_earlier):
+                storage.is_stored = True
+            if self.is_closing or storage.has_earlier:
                 self._undelivered.append(slot)
             else:
-                await self._deliver(slot, is_stored=is_stored)
+                await self._deliver(slot)
         for fault in sorted(getattr(slot.exporter, "faults", ())):
             self.problems[fault, storage.name] = Problem("columns", storage.name, fault)
         self._unclosed.discard(slot)
@@ -221,13 +212,13 @@ class FlowFeedExporter(BaseFeedExporter):
             for stored in sorted(self._undelivered, key=lambda it: not isinstance(it.storage, Upload)):
                 await self._deliver(stored)
 
-    async def _deliver(self, slot: FeedSlot, *, is_stored: bool = True) -> None:
+    async def _deliver(self, slot: FeedSlot) -> None:
         storage, status = storage_of(slot), "failed"
         # A trial's few rows replace only a file that was named for them.
         is_spared = storage.gets_whole_job or slot.uri_template in project_feeds(slot.spider)
         is_good = self.is_sound and not (self.errors or self.problems or (self.is_trial and is_spared))
         with suppress(OutputError), self._writing(slot, is_closing=True):
-            if is_stored:
+            if storage.is_stored:
                 await storage.deliver(is_good=is_good)
                 storage.has_rows, status = slot.itemcount > 0 and type(storage) is not Stream, "success"
                 slot.uri = partial_name(slot.uri) if storage.has_earlier else slot.uri

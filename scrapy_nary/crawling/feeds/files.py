@@ -12,11 +12,13 @@ from itertools import count, takewhile
 from typing import Any, cast
 
 from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage, StdoutFeedStorage
+from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from scrapy_nary.crawling.feeds.storages import LineFile, Storage, Stream, WholeFile
 from scrapy_nary.crawling.feeds.uploads import Upload
 from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.settings import own_components
 from scrapy_nary.crawling.stores.base import FeedSpan
 from scrapy_nary.errors import OutputError
 from scrapy_nary.flow.tasks import digest
@@ -32,10 +34,10 @@ _MISSPELT = 0.8  # How alike a field and a column must be, from 0 to 1.
 class FeedFiles:
     """Puts our storages in the place of Scrapy's."""
 
-    def __init__(self, job: Job, *, has_pipelines: bool) -> None:
+    def __init__(self, job: Job, settings: BaseSettings) -> None:
         self._line_files: list[LineFile] = []
         self._job, self._store, self._columns = job, job.store, job.flow.columns
-        self._has_pipelines = has_pipelines
+        self._has_pipelines = bool(own_components(settings, "ITEM_PIPELINES", "SPIDER_MIDDLEWARES"))
 
     def open(self, slots: Sequence[FeedSlot]) -> None:
         for slot in slots:
@@ -139,8 +141,8 @@ class FeedFiles:
     def give_header(self, slot: FeedSlot) -> None:
         """With no row to take its columns from, a feed gets the flow's."""
         options = slot.feed_options
-        if _has_our_exporter(slot) and not (options["fields"] or "columns" in options["item_export_kwargs"]):
-            _set_exporter_options(slot, columns=self._columns)
+        if _has_our_exporter(slot) and not (slot.itemcount or options["fields"]):
+            options["item_export_kwargs"] = {"columns": self._columns, **options["item_export_kwargs"]}
 
     def settle_others(self, slot: FeedSlot) -> None:
         """Once a shared crawl is complete, so are the partial files of workers that were killed here."""

@@ -35,7 +35,7 @@ class Storage(Output):
     place: str  # The same for every name of one feed, from any folder. Empty if nothing stays there.
     key: Path | str  # Under which a job knows how many of its rows are there.
     is_prompt = False  # A row that has been written outlives the process.
-    has_rows = False
+    has_rows = is_stored = False
     gets_whole_job = False  # The run that this one retries was to replace it.
     options = ""  # A digest of those that decide how a row is spelt.
     kind = ""  # The name of Scrapy's storage.
