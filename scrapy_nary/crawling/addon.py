@@ -20,5 +20,5 @@ class Addon:
 
     def update_settings(self, settings: BaseSettings) -> None:
         settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", WrapperPipeline, 0)
-        # Next to the engine, so that the project's own middlewares never meet a page that we hand over.
-        settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", HandOverMiddleware, 10)
+        # Next to the spider, so that the project's own middlewares get the rows, and never meet a page.
+        settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", HandOverMiddleware, 10_000)

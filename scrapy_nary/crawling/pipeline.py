@@ -47,19 +47,13 @@ class PageSplit(DropItem):
     """Keeps a page from later pipelines and feeds."""
 
 
-class WrapperChoice:
-    """``NARY_WRAPPERS``: the first pattern that is found in a URL names its wrapper."""
-
-    def __init__(self, settings: BaseSettings) -> None:
-        try:
-            self.paths = {re.compile(key): path for key, path in settings.getdict("NARY_WRAPPERS").items()}
-        except re.error as error:
-            raise WrapperError(f"NARY_WRAPPERS: {error.pattern!r} is not a regexp: {error}") from error
-        except (TypeError, ValueError) as error:
-            raise WrapperError('NARY_WRAPPERS must be a dict such as {"/search": "products.json"}') from error
-
-    def path_for(self, url: str) -> WrapperPath | None:
-        return next((path for pattern, path in self.paths.items() if pattern.search(url)), None)
+def _wrapper_paths(settings: BaseSettings) -> dict[re.Pattern[str], WrapperPath]:
+    try:
+        return {re.compile(key): path for key, path in settings.getdict("NARY_WRAPPERS").items()}
+    except re.error as error:
+        raise WrapperError(f"NARY_WRAPPERS: {error.pattern!r} is not a regexp: {error}") from error
+    except (TypeError, ValueError) as error:
+        raise WrapperError('NARY_WRAPPERS must be a dict such as {"/search": "products.json"}') from error
 
 
 class WrapperPipeline:
@@ -67,12 +61,12 @@ class WrapperPipeline:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._choice = WrapperChoice(crawler.settings)
+        self._paths = _wrapper_paths(crawler.settings)
         self._item_class = item_class_of(crawler.settings)
         self._extractor = Extractor(crawler.settings)
         self._load = cache(lambda path: Wrapper.load(project_path(path)))
-        for path in self._choice.paths.values():
-            self._load(path)
+        for path in self._paths.values():
+            self._load(os.fspath(path))
         crawler.signals.connect(self._uncount_drop, signals.item_dropped)
 
     @classmethod
@@ -83,10 +77,14 @@ class WrapperPipeline:
     async def process_item(self, item: Any) -> Any:
         if not isinstance(item, Page):
             return item
+        await emit(self._crawler, self.items_of(item), item.response)
+        raise PageSplit("split into rows", log_level="DEBUG")
+
+    def items_of(self, page: Page) -> list[Any]:
         stats = self._crawler.stats
         try:
-            wrapper = self._wrapper_for(item)
-            document = parse_for(wrapper.cascades, item.response)
+            wrapper = self._wrapper_for(page)
+            document = parse_for(wrapper.cascades, page.response)
             rows = wrapper.extract(document, warn=False)
             if self._extractor.watch(wrapper, document, rows):
                 stats.inc_value(f"nary/{DOUBTS_STAT}")
@@ -95,23 +93,19 @@ class WrapperPipeline:
                 "No rows from a page: %s", redact_all(str(error)), extra={"spider": self._crawler.spider}
             )
             stats.inc_value("nary/lost")
-        else:
-            self._report(self._extractor.take_drift())
-            stats.inc_value("nary/pages")
-            stats.inc_value("nary/rows", len(rows))
-            if not rows:
-                stats.inc_value("nary/pages_without_rows")
-            if item.fields:
-                rows = [{**row, **item.fields} for row in rows]
-            await emit(self._crawler, self._as_items(rows), item.response)
-        raise PageSplit("split into rows", log_level="DEBUG")
+            return []
+        self._report(self._extractor.take_drift())
+        stats.inc_value("nary/pages")
+        stats.inc_value("nary/rows", len(rows))
+        if not rows:
+            stats.inc_value("nary/pages_without_rows")
+        if page.fields:
+            rows = [{**row, **page.fields} for row in rows]
+        return self._item_class.items_of(rows, self._lose_row) if self._item_class else rows
 
-    def _as_items(self, rows: list[Any]) -> list[Any]:
-        def lose(cause: str) -> None:
-            logger.error("NARY_ITEM_CLASS: a row was lost to an error: %s", cause)
-            self._crawler.stats.inc_value("nary/problems/item_class")
-
-        return self._item_class.items_of(rows, lose) if self._item_class else rows
+    def _lose_row(self, cause: str) -> None:
+        logger.error("NARY_ITEM_CLASS: a row was lost to an error: %s", cause)
+        self._crawler.stats.inc_value("nary/problems/item_class")
 
     def close_spider(self) -> None:
         self._report(self._extractor.finish(redact_all))
@@ -124,8 +118,12 @@ class WrapperPipeline:
             if it.fails:
                 self._crawler.stats.inc_value(f"nary/{it.cause}")
 
+    def path_for(self, url: str) -> WrapperPath | None:
+        """The first pattern of ``NARY_WRAPPERS`` that is found in a URL names its wrapper."""
+        return next((path for pattern, path in self._paths.items() if pattern.search(url)), None)
+
     def _wrapper_for(self, page: Page) -> Wrapper:
-        chosen = page.wrapper or self._choice.path_for(page.response.url)
+        chosen = page.wrapper or self.path_for(page.response.url)
         if chosen is None:
             raise WrapperError(
                 f"{page.response.url}: no pattern in NARY_WRAPPERS matches; add one, or give Page a wrapper"

@@ -79,6 +79,15 @@ def test_a_feed_exporter_of_the_project_gets_each_row_once(tmp_path, settings):
         assert sorted(row["n"] for row in read_rows(tmp_path / name)) == list(range(1, 13))
 
 
+def test_a_spider_middleware_gets_the_rows_of_a_wrapper_too(project):
+    middleware = 'SPIDER_MIDDLEWARES = {"mine.filters.Blank": 500}'
+    folder = project(f'{ADDON}NARY_WRAPPERS = {{"/list": "wrappers/cards.json"}}\n{middleware}')
+    (folder / "mine/filters.py").write_text(COMPONENTS)
+    with Shop(2, 2) as shop:
+        assert scrapy("crawl", "walker", f"-asite={shop.url}", "-Orows.csv", cwd=folder).returncode == 0
+    assert read_rows(folder / "rows.csv") == [{"name": f"Lamp {n}", "price": None} for n in range(4)]
+
+
 def test_two_flows_of_one_name_stop_only_that_name(project):
     folder = project(ADDON + 'NARY_FLOWS = "flows"')
     (folder / "flows/copy.xml").write_text(shop_flow())

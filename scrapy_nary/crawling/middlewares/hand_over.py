@@ -1,49 +1,51 @@
-"""The spider middleware that hands the pages of a project's own spiders to the pipeline."""
+"""The spider middleware that turns the pages of a project's own spiders into rows, ahead of all others."""
 
 from collections.abc import AsyncIterator, Iterator
+from functools import cached_property
 from typing import Any
 from weakref import WeakSet
 
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from scrapy_nary.crawling.exit_status import refusing_bad_input
 from scrapy_nary.crawling.middlewares import Component
-from scrapy_nary.crawling.pipeline import Page, WrapperChoice
+from scrapy_nary.crawling.pipeline import Page, WrapperPipeline
 
 
 class HandOverMiddleware(Component):
-    """Adds a `Page` for each response that matches ``NARY_WRAPPERS``, unless the spider gave one."""
+    """Gives the rows of each `Page`, or if the spider gave none, of a response in ``NARY_WRAPPERS``."""
 
     def __init__(self, crawler: Crawler) -> None:
-        with refusing_bad_input(crawler.settings):
-            self._choice = WrapperChoice(crawler.settings)
-        if not self._choice.paths:
-            raise NotConfigured
-        self._handed_over: WeakSet[Response] = WeakSet()
+        super().__init__(crawler)
+        self._due: WeakSet[Response] = WeakSet()
+
+    @cached_property
+    def _pipeline(self) -> WrapperPipeline | None:
+        return self._crawler.get_item_pipeline(WrapperPipeline)
+
+    def process_spider_input(self, response: Response) -> None:
+        if 200 <= response.status < 300 and self._pipeline and self._pipeline.path_for(response.url):
+            self._due.add(response)
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
         async for output in result:
-            if isinstance(output, Page):
-                self._handed_over.add(response)
-            yield output
-        for page in self._hand_over(response):
-            yield page
+            for item in self._rows(response, output) if isinstance(output, Page) else [output]:
+                yield item
+        for item in self._hand_over(response):
+            yield item
 
-    def process_spider_exception(self, response: Response, exception: Exception) -> Iterator[Page] | None:
+    def process_spider_exception(self, response: Response, exception: Exception) -> Iterator[Any] | None:
         """A callback that fails, or closes the spider, does not take its page's rows with it."""
-        return self._hand_over(response, exception) if self._is_due(response) else None
+        return self._hand_over(response, exception) if response in self._due else None
 
-    def _hand_over(self, response: Response, exception: Exception | None = None) -> Iterator[Page]:
-        if self._is_due(response):
-            self._handed_over.add(response)
-            yield Page(response)
+    def _hand_over(self, response: Response, exception: Exception | None = None) -> Iterator[Any]:
+        if response in self._due:
+            yield from self._rows(response, Page(response))
         if exception:
             raise exception
 
-    def _is_due(self, response: Response) -> bool:
-        is_new = 200 <= response.status < 300 and response not in self._handed_over
-        return is_new and self._choice.path_for(response.url) is not None
+    def _rows(self, response: Response, page: Page) -> list[Any]:
+        self._due.discard(response)
+        return self._pipeline.items_of(page) if self._pipeline else [page]
