@@ -115,7 +115,7 @@ def _places(url: str) -> Iterator[tuple[_Place, int]]:
 
 
 def _in_json(scope: Scope) -> FurtherPages:
-    """The keys outside the records. Where they disagree, a flag decides, and then an empty value."""
+    """The keys outside the records. A flag counts for more than a cursor, and keys that disagree say nothing."""
     pairs: list[tuple[str, Any]] = [("", scope.fetched.data)]
     for _, value in pairs:
         if isinstance(value, dict):
@@ -124,7 +124,7 @@ def _in_json(scope: Scope) -> FurtherPages:
         it.get("href", it) if isinstance(it, dict) else it for key, it in pairs if _MORE_KEY.fullmatch(key)
     ]
     flags = [it for it in more if isinstance(it, bool)] or more
-    has_more = all(flags) if flags else None
+    has_more = all(flags) if any(flags) == all(flags) else None
     urls = [it for it in more if has_more and isinstance(it, str) and it.startswith(("http", "/", "?"))]
     size = max((len(it) for _, it in pairs if isinstance(it, list)), default=0)
     numbers = [(key, it) for key, it in pairs if type(it) is int and size and scope.number == 1]

@@ -87,9 +87,9 @@ class ListPage:
 
     @cached_property
     def _further(self) -> FurtherPages:
-        """A flow whose `next` has variables has its own idea of where to stop."""
+        """A flow whose `next` has variables or `&&` has its own idea of where to stop."""
         step, scope = self._step, self._scope
-        if not looks_for_records(step) or (step.next and step.next.references):
+        if not looks_for_records(step) or (step.next and (step.next.references or "&&" in step.next.source)):
             return FurtherPages()
         return further_pages(scope, step.param.text(scope) if step.param else None, len(self._texts))
 
@@ -254,7 +254,7 @@ class ListPage:
                 raise WrongPage(cause)
             if not repeat and (suspicion or progress.is_promised):
                 validation.doubt(cause)
-            if suspicion and progress.is_promised and not self._page_after():
+            if suspicion and progress.is_promised and self._scope.page.kind != "JSON" and not self._page_after():
                 validation.ask_again(cause)
         self._look_further(reason, cause, is_repeat=bool(repeat))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import reads_list
 from scrapy_nary.flow.wrong_pages.samples import PageSample, SampleGroup
 
 EMPTY = "the reply is empty"
@@ -95,8 +96,11 @@ class Comparison:
             is_telling = is_bare or (self._lacks_values and len(template) >= _FEWEST_PARTS)
         if is_telling and _is_unlike(structure.parts, template):
             return "it is built like none of the site's other pages"
-        if self._lacks_values and self._lacks_label and self._lacks_main_part and not usual.is_list:
-            return f"{self._lack}, and it is not about what its link says"
+        # A record's own address promises that record. A search may find none.
+        is_record = page.lacks_label or "?" not in page.url
+        is_absent = self._lacks_label or (page.is_empty and is_record and page.is_plain_get)
+        if is_absent and self._lacks_values and self._lacks_main_part and not reads_list(self.step):
+            return f"{self._lack}, and it is not about what was asked for"
         return None
 
     def _is_in_doubt(self) -> bool:

@@ -7,6 +7,7 @@ a doubt, a GET is sent again: a true "no results" comes back the same.
 from dataclasses import replace
 
 from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import reads_list
 from scrapy_nary.flow.errors import Control, StepError, WrongPage
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.task_run import TaskRun
@@ -141,15 +142,17 @@ class Validation:
         run, sample = self._run, self._sample
         if run.crawl.needs[self._step.address].gives_rows:
             run.events.append(Count("pages/empty" if self.probe.is_empty else "pages/filled"))
-        if sample is None or len(self._usual) == MOST_SAMPLES:
-            return
-        if sample.is_empty:
-            run.crawl.samples.add(("unjudged", self._group), sample)
-        else:
-            run.crawl.samples.add(self._group, sample)
-            self._judge_earlier_pages()
-        if self.suspicion and not self._usual and sample.is_empty:
-            run.events.append(Unfinished(self._scope.once))
+        if sample and self.suspicion and not (sample.is_specific or sample.is_titled):
+            is_record = bool(self._usual) and not reads_list(self._step)
+            if is_record or (sample.is_empty and not self._usual):
+                run.events.append(Unfinished(self._scope.once))
+            if is_record:
+                message = f"a page was taken, though {self.suspicion.cause}"
+                run.report(self._step, self._scope, "odd_page", message, fails=False)
+        if sample and len(self._usual) < MOST_SAMPLES:
+            run.crawl.samples.add(("unjudged", self._group) if sample.is_empty else self._group, sample)
+            if not sample.is_empty:
+                self._judge_earlier_pages()
 
     def _judge_earlier_pages(self) -> None:
         """The first pages had none before them to be compared with."""

@@ -199,3 +199,46 @@ def test_a_repeated_post_that_fails_skips_no_page(tmp_path, get_rewinds):
 def test_a_repeated_post_finds_its_place_again_on_a_resume(tmp_path):
     with grid() as site:
         assert_whole_grid(stop_and_resume(tmp_path, site, GRID, 4), tmp_path)
+
+
+def test_a_visitor_cookie_does_not_keep_searches_apart(tmp_path):
+    both = threading.Barrier(2, timeout=20)
+
+    def search(hit, _):
+        if hit.values["q"] in ("11", "12"):
+            both.wait()
+        return "".join(f"<a href='/item?n={it}'>a</a>" for it in ("popular", *(hit.values["q"] + it for it in "ab")))
+
+    steps = """<for-each range="1..12" as="q"><http url="${site}/search?q=${q}"><for-each css="a" as="link">
+      <http url="${link}"><item><css name="got">b</css></item></http></for-each></http></for-each>"""
+    with Visitors({"/search": search, "/item": lambda *_: "<b>1</b>"}) as site:
+        done = crawl(tmp_path, site, "-o", "rows.csv", flow=flow(steps))
+    assert (done.returncode, len(site.hits)) == (0, 48)
+
+
+def test_a_new_login_repeats_the_posts_that_later_steps_rely_on_and_no_order(tmp_path):
+    def add(hit, session):
+        session["currency"] = session.get("currency", "") + hit.values["sku"]
+        return ""
+
+    steps = f"""{LOGIN}<text name="c">AB</text>
+      <for-each values="A, B" as="sku"><http url="${{site}}/add?sku=${{sku}}" method="post"/></for-each>{PRICES}
+      <http url="${{site}}/order" method="post"><css name="link">a::attr(href)</css>
+        <http url="${{link}}"><item><css name="got">b</css></item></http></http>"""
+
+    def order(_, session):
+        session["pages"] = 12
+        return "<a href='/price'>Receipt</a>"
+
+    with Visitors(SHOP | {"/add": add, "/order": order}) as site:
+        done = crawl(tmp_path, site, "-o", "rows.csv", flow=flow(steps))
+    assert (done.returncode, [row["got"] for row in read_rows(tmp_path / "rows.csv")]) == (0, ["AB"] * 21)
+    assert len(site.asked("/order")) == 1 and len(site.asked("/add")) > 2
+    assert f"Repeated {len(site.asked('/add')) - 2} POSTs" in done.stderr
+
+
+def test_an_order_that_fails_is_not_sent_again(tmp_path):
+    steps = '<http url="${site}/order" method="post"><item><css name="number">b</css></item></http>'
+    with Site({"/order": Response("", 500)}) as site:
+        done = crawl(tmp_path, site, flow=flow(steps))
+    assert (done.returncode, len(site.asked("/order"))) == (1, 1) and "may have taken effect" in done.stderr

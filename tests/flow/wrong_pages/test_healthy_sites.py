@@ -68,4 +68,10 @@ def test_a_product_that_has_moved_to_another_template_keeps_its_values():
 def test_a_notice_in_the_frame_is_told_from_a_sold_out_page_by_the_words_of_its_link():
     assert crawl(LINKED, shop(page("<h1>Lamp d</h1><p>Sold out</p>")), retries=5).values[3] == "Lamp d"
     [lost] = Crawl(LINKED, shop(page("<h1>Back soon</h1><p>At work</p>")), retries=5).lost
-    assert "not about what its link says" in lost.cause
+    assert "not about what was asked for" in lost.cause
+
+
+def test_where_nothing_names_the_record_a_heading_is_kept_with_a_note_and_a_page_with_no_value_is_lost():
+    done = Crawl(WATCHED, shop(page("<h1>Lamp d</h1><p>Sold out</p>")), retries=5)
+    assert (done.values[3], done.lost, [it.fails for it in done.problems]) == ("Lamp d", [], [False])
+    assert Crawl(WATCHED, shop(page("<p class='error'>Try later</p>")), retries=5).lost
