@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from math import ceil
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
-
-from lxml import etree
+from urllib.parse import parse_qsl
 
 from scrapy_nary.flow.scope import Scope
-from scrapy_nary.flow.steps.next_page import is_marked_next, label_of, parameters
+from scrapy_nary.flow.steps.next_page import is_marked_next, label_of
 from scrapy_nary.flow.web.links import header_links
+from scrapy_nary.flow.web.urls import ORIGIN, host_of
 from scrapy_nary.page.text import text_of
 
 WHOLE = r"\d+(?:[,.'’\s]\d{2,3})*"
@@ -19,10 +18,6 @@ _NUMBERED_PATH = re.compile(rf"(?:[/_-]({_PAGE})[/_-]?|[/_-])(\d{{1,9}})(?:\.\w+
 _PATH_END = re.compile(r"(?:/index)?(?:\.\w+|/)?$")
 _NEXT_LABEL = re.compile(r"\W*next(?: page)?\W*", re.IGNORECASE)
 _RANGE = re.compile(rf"\b1 ?(?:[-–—]|to) ?(\d+) [^\W\d]+ ({WHOLE})")
-_LINKS = etree.XPath(
-    "(//a | //link[@rel = 'next'])[@rel or starts-with(@href, '?') or contains(@href, 'pag')"
-    " or contains(@href, $name)][not(ancestor-or-self::*[position() < 3][contains(@class, 'disabled')])]"
-)
 # Keys of JSON, in lower case and with only their letters.
 _MORE_KEY = re.compile(r"(?:has|odata)?(?:next|more)(?:page|results)?(?:ur[il]|link|cursor|token|offset)?")
 _PAGES_KEY = re.compile(r"(?:total|num|nb)?pages|pagecount|lastpage")
@@ -63,14 +58,19 @@ def further_pages(scope: Scope, param: str | None, records: int) -> FurtherPages
 
 
 def _in_links(scope: Scope, param: str | None) -> FurtherPages:
-    here = scope.page.url or ""
-    own, plain = dict(_places(here)), _without_number(here)
+    here = (scope.page.url or "").partition("#")[0]
+    own, plain, host = dict(_places(here)), _without_number(here), host_of(here)
     name = _NUMBERED_PATH.sub("", plain.path).rpartition("/")[2]
     later: dict[_Place, set[int]] = {}
     found: list[tuple[Any, str, _Place, int]] = []
     marked = None
-    for link in _LINKS(scope.fetched.document.root, name=name):
-        url = scope.page.resolve(link.get("href", "")).partition("#")[0]
+    for link in scope.fetched.document.root.iter("a", "link"):
+        href = link.get("href", "")
+        is_near = name in href or href[:1] == "?" or "pag" in href
+        if not (is_marked_next(link) or (is_near and link.tag == "a")) or "disabled" in _classes(link):
+            continue
+        if host_of(url := scope.page.resolve(href).partition("#")[0]) != host:
+            continue
         if is_marked_next(link) and (other := _without_number(url)) != plain and other.path == plain.path:
             marked = marked or FurtherPages(url, link.tag == "a" or None)
         for place, value in _places(url):
@@ -83,6 +83,10 @@ def _in_links(scope: Scope, param: str | None) -> FurtherPages:
     link, url, place, value = min(found, key=lambda it: (it[0].tag != "a", it[3]))
     stride = value - own[place] if place in own else 1 if value <= 2 else value
     return FurtherPages(url, link.tag == "a" or None, 1 + (max(later[place]) - value) // stride)
+
+
+def _classes(link: Any) -> str:
+    return f"{link.get('class')} {link.getparent().get('class')}"
 
 
 def _is_next(link: Any, name: str, now: int | None, value: int, param: str | None, number: int) -> bool:
@@ -99,14 +103,12 @@ def _is_next(link: Any, name: str, now: int | None, value: int, param: str | Non
 
 
 def _without_number(url: str) -> _Place:
-    return _Place("", _PATH_END.sub("", urlsplit(url).path), frozenset(parameters(url).items()))
+    path, _, query = url.partition("?")
+    return _Place("", _PATH_END.sub("", ORIGIN.sub("", path)), frozenset(parse_qsl(query)))
 
 
 def _places(url: str) -> Iterator[tuple[_Place, int]]:
-    try:
-        _, path, query = _without_number(url)
-    except ValueError:
-        return
+    _, path, query = _without_number(url)
     for name, value in query:
         if value.isdecimal() and len(value) < 10:
             yield _Place(name, path, query - {(name, value)}), int(value)
@@ -115,7 +117,7 @@ def _places(url: str) -> Iterator[tuple[_Place, int]]:
 
 
 def _in_json(scope: Scope) -> FurtherPages:
-    """The keys outside the records. A flag counts for more than a cursor, and keys that disagree say nothing."""
+    """The keys outside the records. A flag outranks a cursor, and keys that disagree say nothing."""
     pairs: list[tuple[str, Any]] = [("", scope.fetched.data)]
     for _, value in pairs:
         if isinstance(value, dict):

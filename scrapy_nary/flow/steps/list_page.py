@@ -254,7 +254,12 @@ class ListPage:
                 raise WrongPage(cause)
             if not repeat and (suspicion or progress.is_promised):
                 validation.doubt(cause)
-            if suspicion and progress.is_promised and self._scope.page.kind != "JSON" and not self._page_after():
+            if (
+                suspicion
+                and progress.is_promised
+                and self._scope.page.kind != "JSON"
+                and not self._page_after()
+            ):
                 validation.ask_again(cause)
         self._look_further(reason, cause, is_repeat=bool(repeat))
 

@@ -139,8 +139,12 @@ class Comparison:
 
     @property
     def _lacks_main_part(self) -> bool:
+        """With no other step's pages to show the site's frame: more than the values and their labels."""
         own = self.usual.template - self.site.template
-        return len(own) >= _FEWEST_PARTS and 2 * len(own & self.page.structure.parts) < len(own)
+        lost = len(own - self.page.structure.parts)
+        return lost >= _FEWEST_PARTS and (
+            2 * lost > len(own) if self.site else lost > 2 * len(self.page.missed)
+        )
 
     @property
     def _is_mixed(self) -> bool:

@@ -207,7 +207,9 @@ def test_a_visitor_cookie_does_not_keep_searches_apart(tmp_path):
     def search(hit, _):
         if hit.values["q"] in ("11", "12"):
             both.wait()
-        return "".join(f"<a href='/item?n={it}'>a</a>" for it in ("popular", *(hit.values["q"] + it for it in "ab")))
+        return "".join(
+            f"<a href='/item?n={it}'>a</a>" for it in ("popular", *(hit.values["q"] + it for it in "ab"))
+        )
 
     steps = """<for-each range="1..12" as="q"><http url="${site}/search?q=${q}"><for-each css="a" as="link">
       <http url="${link}"><item><css name="got">b</css></item></http></for-each></http></for-each>"""
@@ -222,7 +224,8 @@ def test_a_new_login_repeats_the_posts_that_later_steps_rely_on_and_no_order(tmp
         return ""
 
     steps = f"""{LOGIN}<text name="c">AB</text>
-      <for-each values="A, B" as="sku"><http url="${{site}}/add?sku=${{sku}}" method="post"/></for-each>{PRICES}
+      <for-each values="A, B" as="sku"><http url="${{site}}/add?sku=${{sku}}" method="post"/></for-each>
+      {PRICES}
       <http url="${{site}}/order" method="post"><css name="link">a::attr(href)</css>
         <http url="${{link}}"><item><css name="got">b</css></item></http></http>"""
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from scrapy_nary.flow.interpreter import Interpreter
-from scrapy_nary.flow.parser.loader import load_flow
-from scrapy_nary.flow.tasks import Task
 from scrapy_nary.flow.memory import LocalMemory
+from scrapy_nary.flow.parser.loader import load_flow
 from scrapy_nary.flow.steps import no_match
+from scrapy_nary.flow.tasks import Task
 from tests.flow.driver import SITE, Crawl, crawl, on_page, redirect
 
 
@@ -83,6 +83,11 @@ def test_a_long_loop_never_posts_again(path, targets):
 
 
 def test_the_innermost_loop_that_matched_nothing_is_named():
-    steps = '<for-each css="p">\n<for-each css="b.nmae"><item><css name="v">b</css></item></for-each></for-each>'
+    steps = (
+        '<for-each css="p">\n<for-each css="b.nmae"><item><css name="v">b</css></item></for-each></for-each>'
+    )
     done = crawl(on_page(steps), {"/": "<p><b class='name'>a</b></p>"}, memory=(memory := LocalMemory()))
-    assert no_match.innermost(done.flow, memory) == ("flow.xml:3", "'b.nmae' matches nothing on http://site.test/, and ")
+    assert no_match.innermost(done.flow, memory) == (
+        "flow.xml:3",
+        "'b.nmae' matches nothing on http://site.test/, and ",
+    )

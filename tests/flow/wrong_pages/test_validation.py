@@ -71,7 +71,8 @@ def test_a_key_whose_page_was_a_captcha_is_not_finished(number):
 
 
 def test_a_page_that_only_lacks_a_value_is_taken():
-    done = crawl(DETAILS, details({6: item_page("lamp", 6).replace("class='price'", "")}), retries=5)
+    done = Crawl(DETAILS, details({6: item_page("lamp", 6).replace("class='price'", "")}), retries=5)
+    assert not done.lost and not any(problem.fails for problem in done.problems)
     assert [row["price"] is None for row in done.rows] == [False] * 6 + [True, False]
 
 
