@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps.next_page import is_marked_next, label_of
 from scrapy_nary.flow.web.links import header_links
-from scrapy_nary.flow.web.urls import ORIGIN, host_of
+from scrapy_nary.flow.web.urls import ORIGIN, host_of, page_key
 from scrapy_nary.page.text import text_of
 
 WHOLE = r"\d+(?:[,.'’\s]\d{2,3})*"
@@ -18,6 +18,8 @@ _NUMBERED_PATH = re.compile(rf"(?:[/_-]({_PAGE})[/_-]?|[/_-])(\d{{1,9}})(?:\.\w+
 _PATH_END = re.compile(r"(?:/index)?(?:\.\w+|/)?$")
 _NEXT_LABEL = re.compile(r"\W*next(?: page)?\W*", re.IGNORECASE)
 _RANGE = re.compile(rf"\b1 ?(?:[-–—]|to) ?(\d+) [^\W\d]+ ({WHOLE})")
+_PAGES = re.compile(r"\b(?:page|seite|p[áa]gina) 1 ?(?:[^\W\d]+|/) ?(\d{1,9})", re.IGNORECASE)
+_ADDRESSES = "(//a | //button)/@*[name() = 'href' or starts-with(name(), 'data-')]"
 # Keys of JSON, in lower case and with only their letters.
 _MORE_KEY = re.compile(r"(?:has|odata)?(?:next|more)(?:page|results)?(?:ur[il]|link|cursor|token|offset)?")
 _PAGES_KEY = re.compile(r"(?:total|num|nb)?pages|pagecount|lastpage")
@@ -50,43 +52,66 @@ def further_pages(scope: Scope, param: str | None, records: int) -> FurtherPages
         shown = _in_json(scope)
     elif page.kind == "HTML":
         shown = _in_links(scope, param)
-        ranges = _RANGE.findall(text_of(page.document.root)) if scope.number == 1 and records else ()
-        if totals := [re.sub(r"\D", "", total) for size, total in ranges if size == str(records)]:
-            shown = shown._replace(stated=ceil(int(totals[0][:18]) / records))
+        text = text_of(page.document.root) if scope.number == 1 and records else ""
+        totals = (
+            re.sub(r"\D", "", total)[:18] for size, total in _RANGE.findall(text) if size == str(records)
+        )
+        pages = [*(ceil(int(it) / records) for it in totals), *map(int, _PAGES.findall(text)), 0]
+        shown = shown._replace(stated=pages[0])
     url = next((url for url, rels in header_links(page) if "next" in rels), None)
     return shown._replace(url=url, has_more=True) if url else shown
 
 
+def names(scope: Scope, url: str) -> bool:
+    """Whether a link or a button of the page has that address, whatever it says."""
+    found = scope.fetched.document.root.xpath(_ADDRESSES) if scope.page.kind == "HTML" else ()
+    return any(page_key(scope.page.resolve(it)) == page_key(url) for it in found if _is_on(it.getparent()))
+
+
 def _in_links(scope: Scope, param: str | None) -> FurtherPages:
     here = (scope.page.url or "").partition("#")[0]
-    own, plain, host = dict(_places(here)), _without_number(here), host_of(here)
-    name = _NUMBERED_PATH.sub("", plain.path).rpartition("/")[2]
+    own, plain = {it[:2]: (it.query, value) for it, value in _places(here)}, _without_number(here)
     later: dict[_Place, set[int]] = {}
-    found: list[tuple[Any, str, _Place, int]] = []
-    marked = None
+    found: list[tuple[bool, int, str, _Place, int | None]] = []
+    other = FurtherPages()
+    for link, url in _near_links(scope, _NUMBERED_PATH.sub("", plain.path).rpartition("/")[2]):
+        if is_marked_next(link) and (there := _without_number(url)) != plain and there.path == plain.path:
+            other = FurtherPages(url, link.tag == "a" or None)
+        for place, value in _places(url):
+            query, now = own.get(place[:2], (plain.query, None))
+            if now is None and place.path != plain.path:
+                continue
+            if now is None and scope.number > 1:  # A POST has its number elsewhere.
+                now = scope.number
+            if value <= (now or 0):
+                continue
+            later.setdefault(place, set()).add(value)
+            if not _is_next(link, place.name, now, value, param, scope.number):
+                continue
+            if place.query >= query:
+                found.append((link.tag != "a", value, url, place, now))
+            elif place.query < query and scope.number == 1:  # Only the session may know the search there.
+                other = other._replace(has_more=True)
+    if not found:
+        return other
+    is_unseen, value, url, place, now = min(found, key=lambda it: (*it[:2], len(it[3].query)))
+    stride = value - now if now is not None else 1 if value <= 2 else value
+    return FurtherPages(url, not is_unseen or None, 1 + (max(later[place]) - value) // stride)
+
+
+def _near_links(scope: Scope, name: str) -> Iterator[tuple[Any, str]]:
+    """Those that may lead to the list whose path ends with `name`. Few of a page's links do."""
     for link in scope.fetched.document.root.iter("a", "link"):
         href = link.get("href", "")
-        is_near = name in href or href[:1] == "?" or "pag" in href
-        if not (is_marked_next(link) or (is_near and link.tag == "a")) or "disabled" in _classes(link):
-            continue
-        if host_of(url := scope.page.resolve(href).partition("#")[0]) != host:
-            continue
-        if is_marked_next(link) and (other := _without_number(url)) != plain and other.path == plain.path:
-            marked = marked or FurtherPages(url, link.tag == "a" or None)
-        for place, value in _places(url):
-            if value > own.get(place, 0) and (place in own or place[1:] == plain[1:]):
-                later.setdefault(place, set()).add(value)
-                if _is_next(link, place.name, own.get(place), value, param, scope.number):
-                    found.append((link, url, place, value))
-    if not found:
-        return marked or FurtherPages()
-    link, url, place, value = min(found, key=lambda it: (it[0].tag != "a", it[3]))
-    stride = value - own[place] if place in own else 1 if value <= 2 else value
-    return FurtherPages(url, link.tag == "a" or None, 1 + (max(later[place]) - value) // stride)
+        is_near = link.tag == "a" and (name in href or href[:1] == "?" or "pag" in href)
+        if (is_near or is_marked_next(link)) and _is_on(link):
+            url = scope.page.resolve(href).partition("#")[0]
+            if host_of(url) == host_of(scope.page.url or ""):
+                yield link, url
 
 
-def _classes(link: Any) -> str:
-    return f"{link.get('class')} {link.getparent().get('class')}"
+def _is_on(control: Any) -> bool:
+    return "disabled" not in f"{control.get('class')} {control.getparent().get('class')}"
 
 
 def _is_next(link: Any, name: str, now: int | None, value: int, param: str | None, number: int) -> bool:

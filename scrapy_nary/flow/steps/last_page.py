@@ -23,9 +23,9 @@ _RANGE = re.compile(rf"{WHOLE}\s*(?:[-–—~]|to)\s*{WHOLE}")
 
 
 class Gap(NamedTuple):
-    """A page that had nothing new. With no `cause`, it is none the worse. An odd one keeps its `parts`."""
+    """Pages with nothing new. With no `cause`, they are none the worse. An odd one keeps its `parts`."""
 
-    request: dict[str, Any]
+    requests: list[dict[str, Any]]
     number: int
     reason: str
     cause: str
@@ -34,14 +34,15 @@ class Gap(NamedTuple):
     @classmethod
     def of(cls, state: State) -> Self | None:
         if "held" in state:  # As the jobs of earlier releases have it.
-            return cls(state["held"], state["number"] - 1, "repeated_records", "")
+            return cls([state["held"]], state["number"] - 1, "repeated_records", "")
         return cls(**state["gap"]) if "gap" in state else None
 
     def release(self, run: TaskRun, step: nodes.Paginate, scope: Scope, state: State, evidence: str) -> None:
-        """It was not the end, so ask for its rows."""
+        """They were not the end, so ask for their rows."""
         cause = self.cause and f"{self.cause}, and {evidence}"
         released = {"chain": state["chain"], "is_released": True, "cause": cause}
-        ask(run, step, scope._replace(number=self.number), request_from_data(self.request), released)
+        for number, request in enumerate(self.requests, self.number):
+            ask(run, step, scope._replace(number=number), request_from_data(request), released)
 
 
 class PagingProgress(NamedTuple):

@@ -15,7 +15,7 @@ from scrapy_nary.flow.errors import StepError, WrongPage, shown
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.session import form_tokens
 from scrapy_nary.flow.steps import last_page, next_page
-from scrapy_nary.flow.steps.further_pages import FurtherPages, further_pages
+from scrapy_nary.flow.steps.further_pages import FurtherPages, further_pages, names
 from scrapy_nary.flow.steps.last_page import Gap, PagingProgress
 from scrapy_nary.flow.steps.repeated_page import has_as_much, page_texts, record_texts, signatures
 from scrapy_nary.flow.task_run import TaskRun
@@ -28,6 +28,7 @@ from scrapy_nary.flow.wrong_pages.structure import structure_of
 from scrapy_nary.flow.wrong_pages.validation import Validation
 
 _MOST_BLANKS = 5  # Some sites link each empty page to another, with no end.
+_FAILURE = re.compile(rb"error|<form|<script|<iframe", re.IGNORECASE)
 _MOVED = "was on the page before too, so the list has moved and records may be missing; sort it by an id"
 _SHOWN = "the flow missed a page that the list shows, which was read even so"
 
@@ -47,6 +48,8 @@ class ListPage:
         self._counts, self._gap = "value" in state, Gap.of(state)
         self._following: dict[str, Any] = {"by_links": True} if "by_links" in state else {}
         self._fault: StepError | None = None
+        # Such a flow has its own idea of where to stop.
+        self._is_self_limited = step.next and (step.next.references or "&&" in step.next.source)
 
     def read(self) -> None:
         run, step, scope = self._run, self._step, self._scope
@@ -87,9 +90,8 @@ class ListPage:
 
     @cached_property
     def _further(self) -> FurtherPages:
-        """A flow whose `next` has variables or `&&` has its own idea of where to stop."""
         step, scope = self._step, self._scope
-        if not looks_for_records(step) or (step.next and (step.next.references or "&&" in step.next.source)):
+        if not looks_for_records(step) or self._is_self_limited:
             return FurtherPages()
         return further_pages(scope, step.param.text(scope) if step.param else None, len(self._texts))
 
@@ -149,8 +151,9 @@ class ListPage:
     def _go_on_unasked(self, reason: str) -> None:
         """The flow finds no next page. One that this page or an earlier pager has shown is read even so."""
         scope, progress, (url, has_more, *_) = self._scope, self._progress, self._further
-        if not url and 1 < scope.number < max(progress.furthest, progress.stated):
-            url = next_page.url_after(self._before, self._url)
+        if not url and scope.number > 1 and (after := next_page.url_after(self._before, self._url)):
+            is_named = len(self._texts) > 1 and not self._is_self_limited and names(scope, after)
+            url = after if is_named or scope.number < max(progress.furthest, progress.stated) else None
         self._following["is_shown"] = True
         if url and self._follow(next_page.link_to(scope, TaskRequest(url)), is_offered=bool(has_more)):
             return
@@ -176,8 +179,8 @@ class ListPage:
         if not (is_new or (len(keys) == 1 and may_move_on and has_news and self._texts)):
             return False
         search = self._state.get("search", {}) if request.is_safe and not step.param else {}
-        if names := next_page.missing(search, request.url):
-            link, dropped = run.secrets.mask(request.url), f"{names[0]}={search[names[0]]}"
+        if lost := next_page.missing(search, request.url):
+            link, dropped = run.secrets.mask(request.url), f"{lost[0]}={search[lost[0]]}"
             if self._progress.is_over or self._following.keys() & {"gap", "is_shown"}:
                 self._end("left_search")
             else:
@@ -221,8 +224,10 @@ class ListPage:
             return True
         if link and (not has_list or self._is_by_cursor(self._url, link.url)):
             return False
-        first = self._progress.is_offered and self._first_texts
-        return not (first and has_as_much(page_texts(self._scope), first))
+        is_led_to = self._progress.is_offered or (self._gap and self._gap.number == 1)
+        texts = page_texts(self._scope) if is_led_to and self._first_texts else set()
+        is_real = has_as_much(texts, self._first_texts) and not self._earlier_page([digest(sorted(texts))])
+        return not is_real or structure_of(self._scope.fetched).says_none
 
     def _repeated_page(self) -> int | None:
         """A lone record on a page that differs from an earlier one by having no next page is no repeat."""
@@ -249,7 +254,7 @@ class ListPage:
         progress, suspicion, validation = self._progress, self._suspicion, self._validation
         cause = repeat or (suspicion.cause if suspicion else "it has no records")
         if validation and not (progress.is_done or self._gap):
-            is_notice = suspicion and suspicion.is_certain and cause != EMPTY and not progress.is_over
+            is_notice = suspicion and suspicion.is_certain and cause != EMPTY and not self._may_say_end()
             if is_notice or (leads_back and progress.is_promised) or progress.must_have(self._scope.number):
                 raise WrongPage(cause)
             if not repeat and (suspicion or progress.is_promised):
@@ -263,20 +268,27 @@ class ListPage:
                 validation.ask_again(cause)
         self._look_further(reason, cause, is_repeat=bool(repeat))
 
+    def _may_say_end(self) -> bool:
+        """Whether a notice may be the site's way to say "no more". A doubt then shows if the site is down."""
+        page, progress = self._scope.fetched, self._progress
+        is_failure = _FAILURE.search(page.response.body) or not page.request.is_safe
+        return progress.is_over or not (progress.is_offered or is_failure)
+
     def _look_further(self, reason: str, cause: str, *, is_repeat: bool) -> None:
         """Past the true end of a list, pages have nothing new and look alike."""
         scope, progress, validation = self._scope, self._progress, self._validation
         is_linked = not is_repeat and bool(self._further.has_more if self._counts else self._request)
-        parts = structure_of(scope.fetched).parts
+        parts, asked = structure_of(scope.fetched).parts, request_to_data(scope.fetched.request)
         if gap := self._gap:
+            goes_on = (is_linked or gap.parts) and not progress.is_over and len(gap.requests) < _MOST_BLANKS
             if validation and gap.parts is not None and not (is_repeat or parts.issubset(gap.parts)):
                 validation.doubt(cause)
                 gap.release(self._run, self._step, scope, self._state, "the page after it looks different")
-            goes_on = is_linked and not progress.is_over and scope.number - gap.number < _MOST_BLANKS
+                goes_on = False
+            gap = gap._replace(requests=[*gap.requests, asked])
         else:
             is_odd = self._suspicion and progress.is_promised and not (is_repeat or is_linked)
-            asked = request_to_data(scope.fetched.request)
-            gap = Gap(asked, scope.number, reason, cause, list(parts) if is_odd else None)
+            gap = Gap([asked], scope.number, reason, cause, list(parts) if is_odd else None)
             is_plain_end = not validation or (progress.is_over and not self._suspicion)
             goes_on = is_linked or not is_plain_end or (is_repeat and not self._counts)
         self._following |= {"gap": gap._asdict(), "is_guess": not is_linked}
@@ -291,7 +303,8 @@ class ListPage:
     def _page_after(self) -> TaskRequest | None:
         asked = self._scope.fetched.request
         url = next_page.url_after(self._before, asked.url) if asked.is_safe else None
-        return self._request or (replace(asked, url=url) if url else None)
+        leads_on = self._request and not (url and self._request.url == asked.url)
+        return replace(asked, url=url) if url and not leads_on else self._request
 
     def _end(self, reason: str) -> None:
         last_page.end(self._run, self._step, self._scope, reason, self._progress)

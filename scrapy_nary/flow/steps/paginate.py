@@ -82,7 +82,7 @@ def has_ended(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State, st
         missing = run.task.request
         assert step.param and missing
         value = state["value"] + next_page.stride(step, scope)
-        gap = Gap(request_to_data(missing), scope.number, "not_found", "it has no records")._asdict()
+        gap = Gap([request_to_data(missing)], scope.number, "not_found", "it has no records")._asdict()
         ahead = {"chain": state["chain"], "progress": state.get("progress", {}), "value": value, "gap": gap}
         request = with_parameter(missing, step.param.text(scope), value, run.secrets)
         run.events.append(run.make_task(step, scope._replace(number=scope.number + 1), request, ahead))

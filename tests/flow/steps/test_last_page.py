@@ -63,6 +63,25 @@ def test_an_empty_page_inside_the_list_is_read_again_or_lost(way, bad, notice):
     assert len(done.rows) == 20 - 4 * len(bad) and "later pages have records" in done.lost[0].cause
 
 
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("wrong", [ERROR, usual(2) + onward(2)], ids=["notice", "the page before"])
+def test_wrong_pages_with_no_link_onward_are_read_again_once_a_later_one_has_records(way, wrong):
+    asked, bad = set(), (3, 4) if wrong == ERROR else (3,)
+
+    def content(n):
+        asked.add(n)
+        return wrong if n in bad and bad[-1] + 1 not in asked else usual(n) + onward(n)
+
+    assert names(paged(way), content) == NAMES
+
+
+@pytest.mark.parametrize(("reply", "is_lost"), [("No more products", False), ("Error 17", True)])
+def test_a_bare_notice_where_no_page_was_shown_is_the_end_unless_it_is_a_failure(reply, is_lost):
+    pages = site(lambda n: usual(n) if n < 6 else Answer(reply, "text/plain"))
+    done = Crawl(paged('param="page"'), pages, retries=5)
+    assert (done.values, bool(done.lost)) == (NAMES, is_lost)
+
+
 def test_a_posted_page_is_sent_again_only_once_later_pages_show_that_it_is_missing():
     replies = iter([ERROR])
     pages = site(lambda n: next(replies, usual(n)) if n == 3 else usual(n))
@@ -97,10 +116,21 @@ def test_notices_in_the_place_of_pages_that_the_first_has_shown_are_a_loss(way, 
     [
         lambda n: onward(n, " rel='next'>Show more" if n == 3 else ">Next"),
         lambda n: onward(n, ">Weiter"),
+        lambda n: "<button data-url='?page=4'>More</button>" if n == 3 else onward(n),
+        lambda n: f"<p>Page {n} of 5</p>" + onward(n) * (n != 3),
+        lambda n: onward(n, ">Weiter").replace("?", "?sort=name&"),
         lambda n: "" if n == 3 else numbers(n) + onward(n),
         numbers,
     ],
-    ids=["reworded", "wrong text", "no pager on one page", "only numbers"],
+    ids=[
+        "reworded",
+        "wrong text",
+        "button",
+        "stated",
+        "more parameters",
+        "no pager on one page",
+        "only numbers",
+    ],
 )
 def test_a_page_that_the_list_shows_is_read_though_the_flow_misses_it(pager):
     assert names(paged('next-text="Next"'), lambda n: usual(n) + pager(n)) == NAMES
@@ -192,3 +222,9 @@ def test_graphql_errors_count_where_the_flow_reads_what_failed(field, fails):
     rows = ITEMS.replace('"items"', '"data.items"')
     done = Crawl(f'<http url="SITE/" method="post">{rows}</http>', {"/": reply}, retries=5)
     assert (len(done.rows), len(done.sent), bool(done.problems)) == (2, 1, fails)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_long_notice_that_links_on_for_ever_comes_to_an_end(way):
+    tips = "".join(f"<p>Tip {it}</p>" for it in "abcdefgh")
+    assert names(paged(way), lambda n: f"{usual(n) or tips}<a href='?page={n + 1}'>Next</a>") == NAMES
