@@ -8,11 +8,12 @@ A code that starts with "e" is an echo: a page repeated the secret, and it is hi
 import html
 import json
 import re
+from array import array
 from base64 import b64encode
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import product
+from itertools import chain, product
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 from xml.sax.saxutils import escape
@@ -284,14 +285,14 @@ def _spans(finder: re.Pattern[str], text: str, least: int = 0) -> Iterator[tuple
         yield from (
             (places[it.start()], places[it.end()]) for it in finder.finditer(text) if len(it[0]) >= least
         )
-        parts, kept, done = [], list[int](), 0
+        parts, kept, done = [], array("I"), 0
         for match in _ESCAPE.finditer(text):
             parts += [text[done : match.start()], plain := _unescaped(match)]
-            kept += [*places[done : match.start()], *[places[match.start()]] * len(plain)]
+            kept.extend(chain(places[done : match.start()], [places[match.start()]] * len(plain)))
             done = match.end()
         if not done:
             return
-        text, places = "".join(parts) + text[done:], [*kept, *places[done:]]
+        text, places = "".join(parts) + text[done:], kept + array("I", places[done:])
 
 
 def _blanked(text: str, spans: Iterable[tuple[int, int]], mask: str) -> str:
