@@ -109,6 +109,8 @@ class Validation:
             return
         if page.request.is_safe:
             self.ask_again(cause)
+        elif not (self.probe.is_empty or self.probe.missed):  # A short reply is usual for a POST.
+            return
         if is_plain and not memory.claimed(key) and (url := self._good_page(shape)):
             if page.request.is_safe:
                 raise WrongPage(cause, Control(url, key, shape))

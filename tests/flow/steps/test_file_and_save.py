@@ -173,3 +173,11 @@ def test_a_secret_is_not_added_to_a_file_s_address_on_an_origin_that_a_page_name
       <http url="SITE/"><css name="link">a::attr(href)</css><file url="${link}?key=${key}"/></http>"""
     done = Crawl(steps, {"/": '<a href="http://site.test:81/a.bin">a</a>'})
     assert len(done.lost) == len(done.sent) == 1
+
+
+@pytest.mark.parametrize("raw", ["true", "false"])
+def test_a_saved_page_does_not_keep_a_secret_that_it_repeats(raw):
+    steps = '<param name="key" secret="true" default="long&amp;secret/key"/>'
+    page = '<a href="/?k=long%26secret%2Fkey">Café</a><p>long&amp;secret/key</p>'
+    crawl(steps + on_page(f'<save path="a" raw="{raw}"/>'), {"/": page})
+    assert '<a href="/?k=***">Café</a><p>***</p>' in Path("a").read_text("utf-8")
