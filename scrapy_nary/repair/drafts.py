@@ -1,28 +1,25 @@
-"""Drafts of the new pages' rows: some records, a field for each column, and their score."""
+"""Drafts of the new pages' rows: some records, and a field for each column."""
 
-import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import combinations
+from heapq import nlargest
 from statistics import median
 
-from scrapy_nary.repair.candidates import DraftCell, NewPage, TakenSpans, TextCandidate
-from scrapy_nary.repair.columns import RepairColumn
-from scrapy_nary.repair.offers import Offer
-from scrapy_nary.repair.scores import LEAST_GAIN, ColumnScorer
+from scrapy_nary.repair.columns import MOST, RepairColumn
+from scrapy_nary.repair.offers import LEAST_GAIN, Offer, Offers
+from scrapy_nary.repair.pages import DraftCell, NewPage, TextCandidate
+from scrapy_nary.repair.scores import ColumnScorer, softplus
+from scrapy_nary.tables.cells import Cell
 
-_LACKING = 0.25  # What is left of a score for each value that is missing, though it never was.
-_BROKEN_RECORD = 3.0
 _BEAM = 12
-_TOGETHER = 2.5  # The gain of a value that the record's known row has too.
-_COMMON = 50  # A value in more known rows than this says nothing of which one a record is.
-_TELLING_LENGTH = 12
-_AS_GOOD = 0.6
-_PATCH_COST = 2.0
-_ODD_CUT = 5.0  # A design adds words to all values. Where it has to few, they are part of those.
+_AGREEMENT = 3.0  # The gain of a value that the record's old row has too.
+_COMMON = 50  # A value in more old rows than this says nothing of which one a record is.
+_TELLING_LENGTH = 12  # Somewhere on a whole page, a shorter value is found by chance.
+
+Scorers = Mapping[RepairColumn, ColumnScorer]
 
 
 @dataclass(eq=False)
@@ -30,161 +27,148 @@ class ColumnChoice:
     """One reading of a column: a cell and a gain for each record."""
 
     target: RepairColumn
-    cells: list[DraftCell]
+    cells: Offer
     gains: list[float]
-    cost: float
 
     @cached_property
     def score(self) -> float:
-        return math.fsum(self.gains) - self.cost
+        return math.fsum(self.gains)
 
     @cached_property
     def candidates(self) -> list[TextCandidate]:
         return list(dict.fromkeys(candidate for cell in self.cells for candidate in cell))
 
-    @cached_property
-    def spans(self) -> TakenSpans:
-        return TakenSpans(self.candidates)
 
-    @cached_property
-    def score_of_a_text(self) -> float:
-        """What it would lose, at the most, by leaving one of its texts to another column."""
-        filled = (
-            max(gain, 0) - 2 * LEAST_GAIN for gain, cell in zip(self.gains, self.cells, strict=True) if cell
-        )
-        return math.fsum(filled) / len(self.spans)
-
-    @cached_property
-    def values(self) -> list[list[str]]:
-        return [[candidate.value for candidate in cell] for cell in self.cells]
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False)
 class DraftRecord:
-    """`cells` has the columns with a value. `lacking` counts those that should have one and do not.
-
-    `known` is the number of the old row that is about the same thing, if there is one.
-    """
+    """`cells` has the columns with a value. `known` is the number of its old row, if it has one."""
 
     page: NewPage
     cells: dict[RepairColumn, DraftCell]
     score: float
-    lacking: int
     known: int | None
+
+    @property
+    def own(self) -> list[TextCandidate]:
+        """Its values that no other record shares, first that of the column which is most often filled."""
+        targets = sorted(self.cells, key=lambda it: (it.is_shared, -it.fill, it.number))
+        return [self.cells[it][0] for it in targets if not it.is_shared or it is targets[0]]
+
+    @property
+    def extent(self) -> set[object]:
+        own = (text for it, cell in self.cells.items() if not it.is_shared for text in cell)
+        return {key for text in own for key in text.extent}
+
+    def agrees(self, target: RepairColumn) -> bool:
+        """Whether it has the value of its old row, be that null."""
+        cell = self.cells.get(target)
+        return self.known in target.rows_with(cell[0].value) if cell else target.was_null(self.known)
+
+    def values(self, targets: Iterable[RepairColumn]) -> dict[str, Cell]:
+        """As a label. A value that is missing as it never was is left out, for the learner to find."""
+        values: dict[str, Cell] = {}
+        for target in targets:
+            if items := tuple(item for it in self.cells.get(target, ()) for item in target.items(it.value)):
+                values[target.name] = items if target.is_list else items[0]
+            elif self.agrees(target) or (target.fill < 1 and self.known is None):
+                values[target.name] = None
+        return values
+
+
+def overlap(one: DraftCell, other: DraftCell) -> bool:
+    return any(a.overlaps(b) for a in one for b in other)
+
+
+def drafts_of(pages: Sequence[NewPage], scorers: Scorers) -> list["Draft"]:
+    """One for each likely set of records, and one of the rows that the old rules give. The best is first."""
+    offers, drafts = Offers(pages, scorers), []
+    if pages[0].profile.is_detail:
+        offered = {it: [*offers.of(it, offers.finder.detail), *_by_old_rules(it, pages)] for it in scorers}
+        return [Draft(pages, scorers, offered)]
+    for records in offers.record_sets():
+        offered = {it: list(offers.of(it, records)) for it in scorers}
+        drafts.append(Draft([offers.page_of[it.page] for it in records.records], scorers, offered))
+    offered = {it: [[row[it.number] for page in pages for row in page.old_rows]] for it in scorers}
+    drafts.append(Draft([page for page in pages for _ in page.old_rows], scorers, offered))
+    return sorted(drafts, key=lambda it: -it.score)
+
+
+def _by_old_rules(target: RepairColumn, pages: Sequence[NewPage]) -> Iterable[Offer]:
+    """What they read from each detail page, and what each route finds first by its name."""
+    yield [page.old_rows[0][target.number] if page.old_rows else () for page in pages]
+    for cells in zip(*(page.named[target.number] for page in pages), strict=True):
+        yield [cell if target.is_list else cell[:1] for cell in cells]
 
 
 class Draft:
     """`pages[n]` is that of record n. Of each column's `options`, `choices` has the one that is taken."""
 
     def __init__(
-        self,
-        pages: Sequence[NewPage],
-        scorers: Mapping[RepairColumn, ColumnScorer],
-        offers: Mapping[RepairColumn, Sequence[Offer]],
+        self, pages: Sequence[NewPage], scorers: Scorers, offers: Mapping[RepairColumn, Sequence[Offer]]
     ) -> None:
         self.pages, self.scorers = pages, scorers
-        self._overlap_cost = cache(_overlap_cost)
-        votes = [self._known_row(offers, number) for number in range(len(pages))]
+        self._clash = cache(_clash)
+        votes = [_old_row(offers, number) for number in range(len(pages))]
         most = dict(sorted(votes, key=lambda it: it[1]))  # An old row is about one record.
         self._known = [row if vote == most[row] else None for row, vote in votes]
         self.options = {target: self._options(target, offers[target]) for target in scorers}
-        self.choices = self.assign(self.options)
-        scores = map(sum, zip(*(it.gains for it in self.choices.values()), strict=True))
-        likely = [n for n, score in enumerate(scores) if score > 0] or range(len(pages))
-        self._is_found = {
-            target: 2 * sum(bool(choice.cells[n]) for n in likely) > len(likely)
-            for target, choice in self.choices.items()
-            if target.fill == 1
-        }
-        self.records = list(map(self._record, range(len(pages))))
+        self.choices = self.assign(self.options, lambda it: it.score)
+        self.records = [it for it in map(self._record, range(len(pages))) if it.cells]
+        self.score = math.fsum(softplus(it.score) / 4 ** self.lacking(it) for it in self.records)
 
-    def _known_row(
-        self, offers: Mapping[RepairColumn, Sequence[Offer]], number: int
-    ) -> tuple[int | None, float]:
-        """The old row that has most of the record's rare values, in any of its fields, and how many."""
-        votes: dict[int, list[float]] = defaultdict(list)
-        for target, some in offers.items():
-            values = {cells[number][0].value for cells, _ in some if cells[number]}
-            # Somewhere on a whole page, a short value is found by chance.
-            least = _TELLING_LENGTH if target.profile.is_detail else 1
-            found = ((min(len(it) / least, 1), target.rows_with(it)) for it in sorted(values, key=len))
-            shares = {
-                row: weight / len(rows) for weight, rows in found if len(rows) < _COMMON for row in rows
-            }
-            for row, vote in shares.items():
-                votes[row].append(vote)
-        best = max(sorted(votes), key=lambda row: sum(votes[row]), default=None)
-        if best is None or len(votes[best]) < min(2, len(offers)) or sum(votes[best]) < 1:
-            return None, 0
-        return best, sum(votes[best])
+    def lacking(self, record: DraftRecord) -> int:
+        """How many values it lacks that every record used to have."""
+        return sum(it.fill == 1 and it not in record.cells for it in self.scorers)
 
-    def choice(self, target: RepairColumn, cells: list[DraftCell], cost: float) -> ColumnChoice:
+    def choice(self, target: RepairColumn, cells: Offer) -> ColumnChoice:
+        """A value that several records share counts once, and only in a column that had such values."""
         scorer, uses = self.scorers[target], Counter(cells)
-        cells = [cell if any(map(scorer.may_be_value, cell)) else () for cell in cells]
-        rows = sum(target.profile.rows)
-        null = math.log(max(1 - target.fill * rows / (rows + 0.5), 0.05))
+        cells = [scorer.values_in(cell) if target.is_shared or uses[cell] == 1 else () for cell in cells]
+        uses = Counter(cells)
+        null = math.log(1 - target.fill + math.exp(LEAST_GAIN))
         gains = []
         for cell, known in zip(cells, self._known, strict=True):
-            gain = max(math.fsum(map(scorer.gain, cell)), LEAST_GAIN) / uses[cell] if cell else null
-            if target.was_null(known):
-                gain = gain - _TOGETHER if cell else _TOGETHER
-            elif cell and known in target.rows_with(cell[0].value):
-                gain += _TOGETHER
-            gains.append(gain)
-        cut = [target.is_newly_cut(cell[0]) for cell in cells if cell]
-        return ColumnChoice(target, cells, gains, cost + _ODD_CUT * sum(cut) * (2 * sum(cut) <= len(cut)))
+            gain = max(math.fsum(map(scorer.gain, cell)), LEAST_GAIN - 1) / uses[cell] if cell else null
+            agrees = known in target.rows_with(cell[0].value) if cell else target.was_null(known)
+            gains.append(gain + _AGREEMENT * (agrees - bool(cell and target.was_null(known))))
+        return ColumnChoice(target, cells, gains)
 
     def _options(self, target: RepairColumn, offers: Iterable[Offer]) -> list[ColumnChoice]:
-        """The best first, one for each set of places. The last leaves the column empty."""
-        choices = sorted((self.choice(target, *it) for it in offers), key=lambda it: -it.score)
-        choices += [self._patched(it, choices) for it in choices[:2] if it.candidates]
-        best: dict[tuple[DraftCell, ...], ColumnChoice] = {}
-        for choice in sorted(choices, key=lambda it: -it.score):
-            best.setdefault(tuple(choice.cells), choice)
-        return [
-            *(it for it in best.values() if it.candidates),
-            self.choice(target, [()] * len(self.pages), 0),
-        ]
+        """The best first, one for each set of places. One leaves the column empty."""
+        choices = [self.choice(target, it) for it in offers] + [self.choice(target, [()] * len(self.pages))]
+        choices.sort(key=lambda it: -it.score)
+        choices += [self._with_variants(it, choices) for it in choices[:2]]
+        return sorted({tuple(it.cells): it for it in choices}.values(), key=lambda it: -it.score)
 
-    def _patched(self, base: ColumnChoice, others: Iterable[ColumnChoice]) -> ColumnChoice:
+    def _with_variants(self, base: ColumnChoice, others: Iterable[ColumnChoice]) -> ColumnChoice:
         """A column may be several fields, where records differ in their markup.
 
         A field that stands beside it in the same records is another thing, and fills none of its gaps.
         """
-        least = _AS_GOOD * max(
-            median(gain for gain, cell in zip(base.gains, base.cells, strict=True) if cell), 1
-        )
+        least = MOST * median([gain for gain in base.gains if gain > 0] or [0])
         for other in others:
             rows = list(zip(base.cells, base.gains, other.cells, other.gains, strict=True))
-            better = [
-                bool(cell) and gain > least and (not own or had < gain / 3) for own, had, cell, gain in rows
-            ]
-            beside = sum(
-                bool(own and cell) and not is_better and not TakenSpans(own).overlap(cell[0])
-                for (own, _, cell, _), is_better in zip(rows, better, strict=True)
-            )
-            if sum(better) > 4 * beside:
+            better = [bool(cell) and gain > max(had + 1, least) for _, had, cell, gain in rows]
+            apart = sum(bool(cell) and not overlap(own, cell) for own, _, cell, _ in rows)
+            if sum(better) > MOST * apart:
                 cells = [(other if is_better else base).cells[n] for n, is_better in enumerate(better)]
-                base = self.choice(base.target, cells, base.cost + _PATCH_COST)
+                base = self.choice(base.target, cells)
         return base
 
     def assign(
-        self, options: Mapping[RepairColumn, Sequence[ColumnChoice]]
+        self, options: Mapping[RepairColumn, Sequence[ColumnChoice]], worth: Callable[[ColumnChoice], float]
     ) -> dict[RepairColumn, ColumnChoice]:
-        """The choices that are worth most together, where it costs two columns to read the same text."""
+        """The choices that are worth most together, of which no two mostly read the same text."""
         beam: list[tuple[float, tuple[ColumnChoice, ...]]] = [(0.0, ())]
-        for target in sorted(options, key=lambda it: (len(options[it]) > 1, -options[it][0].score)):
+        for target in sorted(options, key=lambda it: (len(options[it]) > 1, -worth(options[it][0]))):
             grown = [
-                (score + it.score - sum(self._overlap_cost(it, other) for other in chosen), (*chosen, it))
+                (score + worth(it), (*chosen, it))
                 for score, chosen in beam
                 for it in options[target]
+                if not any(self._clash(it, other) for other in chosen)
             ]
-            beam = heapq.nlargest(_BEAM, grown, key=lambda pair: pair[0])
-        return {choice.target: choice for choice in sorted(beam[0][1], key=lambda it: it.target.number)}
-
-    def worth(self, choices: Collection[ColumnChoice]) -> float:
-        costs = (self._overlap_cost(one, other) for one, other in combinations(choices, 2))
-        return math.fsum(choice.score for choice in choices) - math.fsum(costs)
+            beam = nlargest(_BEAM, grown, key=lambda pair: pair[0])
+        return {choice.target: choice for choice in beam[0][1]}
 
     def _record(self, number: int) -> DraftRecord:
         """Where two columns read the same text, the one with more evidence keeps it."""
@@ -192,27 +176,30 @@ class Draft:
         gains = {target: choice.gains[number] for target, choice in self.choices.items()}
         for target in sorted(gains, key=gains.__getitem__, reverse=True):
             cell = self.choices[target].cells[number]
-            others = (item for it, own in cells.items() if not it.may_overlap(target) for item in own)
-            if cell and TakenSpans(others).overlap(cell[0]):
+            others = (own for it, own in cells.items() if it.number not in target.column.values.overlaps)
+            if any(overlap(cell, it) for it in others):
                 gains[target] = LEAST_GAIN
             elif cell:
                 cells[target] = cell
-        lacking = sum(is_found and it not in cells for it, is_found in self._is_found.items())
-        return DraftRecord(self.pages[number], cells, math.fsum(gains.values()), lacking, self._known[number])
-
-    def score(self, most_rows: float) -> float:
-        """Records count for little if they lack values, or if a page has more than its `most_rows`."""
-        rows = Counter(self.pages)
-        total = math.fsum(
-            max(it.score * _LACKING**it.lacking - _BROKEN_RECORD * it.lacking, -1)
-            * min(1, most_rows / rows[it.page])
-            for it in self.records
-        )
-        total -= math.fsum(choice.cost for choice in self.choices.values())
-        return min(total, total * _LACKING ** sum(not it for it in self._is_found.values()))
+        return DraftRecord(self.pages[number], cells, math.fsum(gains.values()), self._known[number])
 
 
-def _overlap_cost(one: ColumnChoice, other: ColumnChoice) -> float:
-    """A text that both read is worth less than nothing to the second."""
-    shared = 0 if one.target.may_overlap(other.target) else one.spans.shared_with(other.spans)
-    return shared and shared * max(it.score_of_a_text for it in (one, other))
+def _clash(one: ColumnChoice, other: ColumnChoice) -> bool:
+    filled = min(sum(map(bool, it.cells)) for it in (one, other))
+    were_apart = other.target.number not in one.target.column.values.overlaps
+    return were_apart and 2 * sum(map(overlap, one.cells, other.cells)) > filled
+
+
+def _old_row(offers: Mapping[RepairColumn, Sequence[Offer]], number: int) -> tuple[int | None, float]:
+    """The old row that has most of the record's rare values, in any of its fields, and how many."""
+    votes: dict[int, list[float]] = defaultdict(list)
+    for target, some in offers.items():
+        values = sorted({it.value for cells in some for it in cells[number][:1]}, key=len)
+        least = _TELLING_LENGTH if target.profile.is_detail else 1
+        found = ((min(len(it) / least, 1), target.rows_with(it)) for it in values)
+        shares = {row: weight / len(rows) for weight, rows in found if len(rows) < _COMMON for row in rows}
+        for row, vote in shares.items():
+            votes[row].append(vote)
+    best = max(sorted(votes), key=lambda row: sum(votes[row]), default=-1)
+    is_sure = len(votes[best]) >= min(2, len(offers)) and sum(votes[best]) >= 1
+    return (best, sum(votes[best])) if is_sure else (None, 0)

@@ -1,22 +1,26 @@
 """Repair from end to end: find the columns, judge them, learn from them, and check what was learnt."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from scrapy_nary.errors import NaryError, PageError, WrapperError
-from scrapy_nary.learning.learner import ProgressCallback
+from scrapy_nary.errors import NaryError, PageError, TrainingError, WrapperError
+from scrapy_nary.garbage import rare_collections
+from scrapy_nary.learning.examples import Example, Label
+from scrapy_nary.learning.learner import ProgressCallback, learn
+from scrapy_nary.learning.options import Labels
 from scrapy_nary.page.document import PageSource, parse
-from scrapy_nary.repair.candidates import NewPage
-from scrapy_nary.repair.column_checks import ColumnCheck, ColumnChecker, cut_short
-from scrapy_nary.repair.column_search import ColumnSearch
-from scrapy_nary.repair.new_rules import CheckedWrapper, Relearner
+from scrapy_nary.repair.checks import PageRecords, WrapperCheck
+from scrapy_nary.repair.columns import KnownRow, RepairColumn, rows_on_pages
+from scrapy_nary.repair.drafts import drafts_of
+from scrapy_nary.repair.judge import Judge, Verdict
+from scrapy_nary.repair.known_rows import KnownRowFinder
+from scrapy_nary.repair.old_rules import profiled, with_old_routes
+from scrapy_nary.repair.pages import NewPage
 from scrapy_nary.repair.records import wanted_records
-from scrapy_nary.tables.cells import Cell
+from scrapy_nary.repair.scores import Background, ColumnScorer
 from scrapy_nary.wrapper.model import Wrapper
-
-_GOOD = 0.98  # An attempt that agrees with the draft this well ends the search.
-_ENOUGH = 0.9
+from scrapy_nary.wrapper.rules import Cascade
 
 
 class RepairError(NaryError):
@@ -35,6 +39,7 @@ class Repair:
     """`reasons` says how each column was found.
 
     Of the `records` on the pages, `known` were among the known rows, and the wrapper gives `reproduced`.
+    The pages have no value of the `unchecked` columns, so that their rules could not be tried.
     """
 
     wrapper: Wrapper
@@ -42,77 +47,70 @@ class Repair:
     known: int
     records: int
     reproduced: int
-
-    @property
-    def unchecked(self) -> list[str]:
-        """The columns that the pages have no value of, so that their rules could not be tried."""
-        columns = self.wrapper.profile.columns if self.wrapper.profile else ()
-        return [name for name, it in zip(self.wrapper.columns, columns, strict=False) if it.is_unchecked]
+    unchecked: list[str]
 
 
+@rare_collections()
 def repair(
     wrapper: Wrapper,
     pages: Iterable[PageSource],
     *,
-    known: Iterable[Mapping[str, Cell]] = (),
+    known: Iterable[KnownRow] = (),
     progress: ProgressCallback | None = None,
 ) -> Repair:
     """Learn the same columns from unlabelled pages of the changed site, or raise RepairError."""
-    if wrapper.profile is None:
-        raise WrapperError("the wrapper has no profile of its training pages; label new pages, and train")
-    documents = [parse(page, f"page {number}") for number, page in enumerate(pages, 1)]
-    if not documents:
-        raise PageError("no page was given; give a few pages of the changed site")
-    new_pages = [NewPage(document, wrapper, wrapper.profile) for document in documents]
-    attempt = _Attempt(wrapper, new_pages, known)
-    try:
-        return attempt.result(progress)
-    except RepairError:
-        if attempt.search.known and "lost" not in attempt.verdicts:
-            with suppress(RepairError):  # Rows that are far out of date may mislead.
-                return _Attempt(wrapper, new_pages, ()).result(progress)
-        raise
+    search = ColumnSearch(wrapper, pages, known)
+    verdicts = {it: search.judge.verdict(it) for it in search.scorers}
+    reasons = {it.name: reason for it, (_, reason) in verdicts.items()}
+    columns: dict[Verdict, list[RepairColumn]] = {"found": [], "absent": [], "doubted": []}
+    for target, (verdict, _) in verdicts.items():
+        columns[verdict].append(target)
+    found, absent = columns["found"], [it.name for it in columns["absent"]]
+    known_count = sum(it.known in range(len(search.known)) for it in search.records)
+    if doubted := columns["doubted"] if found else list(verdicts):
+        raise RepairError({it.name: reasons[it.name] for it in doubted}, known_count)
+    records = {page: [it for it in search.records if it.page is page] for page in search.pages}
+    faults = [(it.name, "its values were found, but no rule reads them") for it in found]
+    for cascades in _attempts(wrapper, records, found, progress):
+        check = WrapperCheck(profiled(cascades, wrapper, absent, [it.view for it in records]), records, found)
+        if not (faults := [*check.faults(), *check.doubts()]):
+            return Repair(check.wrapper, reasons, known_count, len(search.records), check.matched, absent)
+    raise RepairError(dict(reversed(faults)), known_count)
 
 
-class _Attempt:
-    def __init__(self, old: Wrapper, pages: Sequence[NewPage], known: Iterable[Mapping[str, Cell]]) -> None:
-        self.old, self.search = old, ColumnSearch(old, pages, known)
-        self.records = wanted_records(self.search.drafts, old, is_detail=self.search.profile.is_detail)
-        self.checks = list(ColumnChecker(self.search, self.records).checks())
-        self.verdicts = {it.verdict for it in self.checks}
+class ColumnSearch:
+    """The `records` of the new pages, with the likeliest texts for the old wrapper's columns."""
 
-    def result(self, progress: ProgressCallback | None) -> Repair:
-        if doubts := {it.column: it.reason for it in self.checks if it.verdict not in ("sure", "absent")}:
-            raise RepairError(doubts, len(self.search.known))
-        absent = [it.column for it in self.checks if it.verdict == "absent"]
-        if len(absent) == len(self.checks):
-            raise RepairError({it.column: it.reason for it in self.checks}, len(self.search.known))
-        best = _best(Relearner(self.search, self.records, absent).attempts(self.old, progress))
-        if best is None or best.agreement < _ENOUGH:
-            raise RepairError(_unlearnt(best, self.checks), len(self.search.known))
-        reasons = {it.column: it.reason for it in self.checks}
-        known = sum(it.known is not None and it.known < len(self.search.known) for it in self.records)
-        return Repair(best.wrapper, reasons, known, best.labels, best.matched)
+    def __init__(self, old: Wrapper, pages: Iterable[PageSource], known: Iterable[KnownRow]) -> None:
+        if (profile := old.profile) is None:
+            raise WrapperError("the wrapper has no profile of its training pages; label new pages, and train")
+        self.pages = [NewPage(parse(it, f"page {n}"), old, profile) for n, it in enumerate(pages, 1)]
+        if not self.pages:
+            raise PageError("no page was given; give a few pages of the changed site")
+        self.known = rows_on_pages(known, old, self.pages)
+        filled = (number for number, it in enumerate(profile.columns) if it.filled)
+        targets = [RepairColumn(old, profile, number, self.known) for number in filled]
+        background = Background(profile, self.pages, {it.attribute for it in targets})
+        self.scorers = {it: ColumnScorer(it, background, self.pages) for it in targets}
+        self.drafts = drafts_of(self.pages, self.scorers)
+        self.records = KnownRowFinder(self.pages, wanted_records(self.drafts, old), self.scorers).completed()
+        self.judge = Judge(self.drafts[0], self.records)
 
 
-def _best(attempts: Iterable[CheckedWrapper]) -> CheckedWrapper | None:
-    best = None
-    for attempt in attempts:
-        if best is None or attempt.agreement > best.agreement:
-            best = attempt
-        if best.agreement >= _GOOD:
-            break
-    return best
-
-
-def _unlearnt(best: CheckedWrapper | None, checks: Sequence[ColumnCheck]) -> dict[str, str]:
-    if best is None:
-        return {it.column: "its values were found, but no rule reads them" for it in checks}
-    if best.cut:
-        return {column: cut_short(value) for column, value in best.cut.items()}
-    given = f"{best.matched} of the {best.labels} records found, and {best.strays} wrong rows"
-    return {
-        min(
-            best.recall, key=best.recall.__getitem__
-        ): f"its values were found, but the best rules give {given}"
-    }
+def _attempts(
+    old: Wrapper, records: PageRecords, found: list[RepairColumn], progress: ProgressCallback | None
+) -> Iterator[Sequence[Cascade]]:
+    """The old rules, if they give just these records; new ones that may add some; and some that may not."""
+    if WrapperCheck(old, records, found).is_exact:
+        yield old.cascades
+    examples, nulls = [], dict.fromkeys(set(old.columns) - {it.name for it in found})
+    header = Label(dict.fromkeys(old.columns), "")  # It names the columns, in their order.
+    for page, some in records.items():
+        labels = [Label(it.values(found) | nulls, page.document.name) for it in some]
+        examples.append(Example(page.document, (header, *labels) if labels else None, page.document.name))
+    is_detail = found[0].profile.is_detail
+    modes: list[Labels] = ["auto"] if is_detail else ["auto", "complete"]
+    with suppress(TrainingError):  # The caller says that no rule reads the values.
+        for mode in modes:
+            new = learn(examples, labels=mode, records="one" if is_detail else "many", progress=progress)
+            yield [with_old_routes(it, old, [page.view for page in records]) for it in new.cascades]

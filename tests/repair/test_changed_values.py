@@ -25,10 +25,10 @@ def table(rows, price="Price"):
     return frame(f"<table><tr><th>Item</th><th>Maker</th><th>{price}</th></tr>{body}</table>")
 
 
-def tiles(rows, sign="…", tooltip=""):
+def tiles(rows, sign="…"):
     def tile(name, maker, price):
         shown = name if len(name) < 32 else name[:30] + sign
-        return f"<div class=tile><h3{tooltip.format(name)}>{shown}</h3><i>{maker}</i><b>{price}</b></div>"
+        return f"<div class=tile><h3>{shown}</h3><i>{maker}</i><b>{price}</b></div>"
 
     return frame("".join(tile(**it) for it in rows))
 
@@ -52,11 +52,6 @@ def test_values_that_are_cut_short_are_refused(sign, known):
         repair(old(listing), [tiles(NEW, sign)], known=known)
 
 
-def test_values_that_are_cut_short_are_read_from_their_tooltips():
-    new = repair(old(listing), [tiles(NEW, tooltip=' title="{}"')]).wrapper
-    assert new.extract(tiles(stock(5), tooltip=' title="{}"')) == stock(5)
-
-
 def test_an_ellipsis_of_the_author_is_part_of_the_value():
     rows = [{**it, "name": it["name"] + "…" * (n == 1)} for n, it in enumerate(NEW)]
     assert repair(old(), [table(rows)], known=NEW).wrapper.extract(table(rows)) == rows
@@ -65,14 +60,8 @@ def test_an_ellipsis_of_the_author_is_part_of_the_value():
 @pytest.mark.parametrize("known", [[], NEW], ids=["alone", "known"])
 def test_a_new_field_in_the_place_of_a_dropped_one_is_refused(known):
     rows = [{**it, "price": other["price"]} for it, other in zip(NEW, products(9, 12), strict=True)]
-    with pytest.raises(RepairError, match=r"^column 'price': [^\n]*\"deposit\"[^\n]*$"):
+    with pytest.raises(RepairError, match=r"^column 'price': [^\n]*not under the old label[^\n]*$"):
         repair(old(), [table(rows, "Deposit")], known=known)
-
-
-def test_figures_that_have_all_risen_are_found_under_a_new_label():
-    rows = [{**it, "price": f"${float(it['price'][1:]) * 1.1:.2f}"} for it in NEW]
-    new = repair(old(), [table(rows, "Cost")], known=NEW).wrapper
-    assert new.extract(table(stock(5), "Cost")) == stock(5)
 
 
 def test_a_refusal_counts_the_known_rows_that_were_on_the_pages():

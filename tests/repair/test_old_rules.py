@@ -15,9 +15,9 @@ KNOWN = [row for page in PLAIN for row in page]
 UNSEEN = products(6)
 
 
-def test_where_the_markup_is_as_it_was_a_column_with_no_values_changes_nothing():
+def test_where_the_markup_is_as_it_was_a_column_with_no_values_keeps_its_rule():
     result = repair(trained(table), map(table, PLAIN), known=KNOWN)
-    assert result.wrapper is trained(table) and result.unchecked == []
+    assert result.wrapper.cascades == trained(table).cascades and result.unchecked == ["was"]
 
 
 @pytest.mark.parametrize(("design", "change"), [(table, "cards"), (cards, "tags")])

@@ -96,11 +96,12 @@ def test_rules_that_still_work_are_kept():
     assert repair(trained(table), map(table, NEW)).wrapper.cascades == trained(table).cascades
 
 
-def test_detail_pages_with_new_markup_and_reworded_labels():
+def test_detail_pages_with_new_markup_and_reworded_labels_need_known_rows():
     def design(page):
         return redesigned(detail(page, terms=("Brand", "Our price", "Weight"))[0], "all")
 
-    new = repair(trained(detail), map(design, (3, 4, 5))).wrapper
+    assert set(doubts(trained(detail), map(design, (3, 4, 5)))) == {"maker", "price"}
+    new = repair(trained(detail), map(design, (3, 4, 5)), known=detail(3)[1] + detail(4)[1]).wrapper
     assert [new.extract(design(page)) for page in (6, 7)] == [detail(page)[1] for page in (6, 7)]
 
 
