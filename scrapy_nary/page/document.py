@@ -53,7 +53,7 @@ class Document:
     name: str
     source: str | bytes = field(default="", repr=False, compare=False)  # What was parsed. Bytes are UTF-8.
     encoding: str = "utf-8"  # Of its forms, and of the queries in its links.
-    nesting: Literal["unchecked", "sound", "repaired"] = "unchecked"
+    nesting: Literal["unchecked", "sound", "repaired", "mended"] = "unchecked"
 
     @property
     def text(self) -> str:
@@ -81,21 +81,24 @@ class ClientResponse(Protocol):
 PageSource = Document | Response | ClientResponse | bytes | str | os.PathLike[str]
 
 
-def parse(page: PageSource, name: str = "the page") -> Document:
+def parse(page: PageSource, name: str = "the page", *, mends_end_tags: bool = True) -> Document:
     """Parse a Response, a file, or a page's bytes or text, nested as in a browser.
 
-    XML loses its namespaces.
+    XML loses its namespaces. Older wrappers were learnt from trees whose end tags were not mended.
     """
+    if isinstance(page, Document) and page.nesting == "mended" and not mends_end_tags:
+        page = parse_as_written(page)
     is_shared = isinstance(page, Document) or (isinstance(page, TextResponse) and has_selector(page))
     document = page if isinstance(page, Document) else parse_as_written(page, name)
     if document.is_xml or document.nesting != "unchecked":
         return document
-    if may_have_slips(document.root, document.source) and (text := mended(document.text)) != document.text:
+    has_slips = mends_end_tags and may_have_slips(document.root, document.source)
+    if has_slips and (text := mended(document.text)) != document.text:
         root = _parse_again(text, False, document.url, document.name, document.encoding, False).root
         with plain_elements(root):
             if is_misnested(root):
                 repair(root)
-        return replace(document, root=root, nesting="repaired")
+        return replace(document, root=root, nesting="mended")
     with plain_elements(document.root):
         is_sound = not is_misnested(document.root)
     root = deepcopy(document.root) if is_shared and not is_sound else document.root
@@ -111,7 +114,7 @@ def parse(page: PageSource, name: str = "the page") -> Document:
 def parse_as_written(page: PageSource, name: str = "the page") -> Document:
     """As `parse`, but with the tree that Scrapy's selectors have."""
     if isinstance(page, Document):
-        if page.nesting != "repaired":
+        if page.nesting in ("unchecked", "sound"):
             return page
         return _parse_again(page.text, page.is_xml, page.url, page.name, page.encoding, False)
     if isinstance(page, Response):

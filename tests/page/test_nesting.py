@@ -98,4 +98,5 @@ def test_a_mended_page_keeps_its_source_and_the_spiders_tree():
     document = parse(response)
     expected = "<article><div>a</div></article><article>b</article>"
     assert body(document) == body(pickle.loads(pickle.dumps(document))) == expected
+    assert body(parse(document, mends_end_tags=False)) == body(parse_as_written(document)) != expected
     assert document.text == written and response.xpath("//div/article")
