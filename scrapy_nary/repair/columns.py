@@ -72,9 +72,8 @@ class RepairColumn(ColumnMatcher):
         self.old_cells = [it and self.key(it) for it in self.known]
         self.known_keys = Counter(filter(None, self.old_cells))
         # The known rows whose value no text is likely to have by chance: words, or a figure of their own.
-        keys = self.known_keys
-        rare = {key for key in keys if len(key) > _SHORT and (keys[key] == 1 or summary.is_wordy)}
-        self.telling_rows = {row for row, key in enumerate(self.old_cells) if key in rare}
+        rare = {key for key, count in self.known_keys.items() if count == 1 or summary.is_wordy}
+        self.telling_rows = {row for row, it in enumerate(self.old_cells) if it in rare and len(it) > _SHORT}
         self.old_cells += ["".join(cell[:1]) for cell in summary.digests]
         self._rows: dict[str | None, list[int]] = defaultdict(list)
         for row, key in enumerate(self.old_cells):

@@ -14,7 +14,7 @@ from scrapy_nary.repair.columns import MOST, RepairColumn
 from scrapy_nary.repair.drafts import ColumnChoice, Draft, DraftRecord, overlap
 from scrapy_nary.repair.pages import TextCandidate
 from scrapy_nary.repair.records import CHANCE
-from scrapy_nary.repair.scores import BY_ORDER, CONTENT, MARKUP, Features, weighed
+from scrapy_nary.repair.scores import BY_ORDER, CONTENT, MARKUP, weighed
 
 # A column is "absent" if these records may rightly lack it. Each verdict comes with a reason.
 Verdict = Literal["found", "absent", "doubted"]
@@ -67,7 +67,7 @@ class Judge:
         is_like = features["content"] > -1 and load_model("repair_columns").score(features) > 0
         return "" if is_like else "is too unlike them, in itself or in its place"
 
-    def features(self, target: RepairColumn, texts: Sequence[TextCandidate]) -> Features:
+    def features(self, target: RepairColumn, texts: Sequence[TextCandidate]) -> dict[str, float]:
         """A clue that is lost counts as far as the other columns have kept theirs."""
         scorer = self.draft.scorers[target]
         others = {it: some for it, some in self.texts.items() if some and it is not target}

@@ -41,15 +41,13 @@ class Offers:
         self._gains = cache(self._best_gains)
 
     def record_sets(self) -> list[RecordSet]:
-        """Those with the likeliest texts, and the best of them with the variants of its records."""
+        """Those with the likeliest texts."""
         finder = self.finder
         own = [it for it in self.scorers if not it.is_shared] or list(self.scorers)
         sets = [*finder.sets, *grid_sets(finder), *loose_grid_sets(finder)]
         sets += [finder.detail] * (1 in own[0].profile.rows)
         promises = {it: sum(self._promise(record, own) for record in it.records) for it in sets}
-        best = nlargest(_SETS, promises, key=promises.__getitem__)
-        wider = [finder.widened(it) for it in best if it.layout == "list"][:1]
-        return list(dict.fromkeys(best + wider))
+        return nlargest(_SETS, promises, key=promises.__getitem__)
 
     def _promise(self, record: FoundRecord, targets: Sequence[RepairColumn]) -> float:
         """The gains of its likeliest text for each column, if it has one for most."""
@@ -74,8 +72,8 @@ class Offers:
         fields = self._fields(records)
         if target.is_shared:
             reader = FieldReader(self.finder, self._readings)
-            of_pages = (_for_each_record(it, records) for it in self._fields(self.finder.detail))
-            fields = [*fields, *reader.headers(records), *reader.shared(records, is_loose=True), *of_pages]
+            held = (_for_each_record(it, records) for it in (*fields, *self._fields(self.finder.detail)))
+            fields = [*fields, *reader.headers(records), *reader.shared(records, is_loose=True), *held]
         depths = range(1 + _ITEM_LEVELS * target.is_list)
         for (field, cut), levels in product(self._likeliest(target, fields), depths):
             yield [
@@ -127,7 +125,11 @@ def _items(element: Element, record: FoundRecord, levels: int) -> list[Element]:
 
 
 def _for_each_record(field: Field, records: RecordSet) -> Field:
-    """A field of the page, as one that its records share."""
-    by_page = {cell.page: cell for cell in field.cells.values()}
-    cells = {number: by_page[it.page] for number, it in enumerate(records.records) if it.page in by_page}
+    """As a field that records share: a value holds until its page has the next."""
+    cells, latest = {}, {it.page: it for it in reversed(field.cells.values())}
+    for number, record in enumerate(records.records):
+        if cell := field.cells.get(number):
+            latest[cell.page] = cell
+        if record.page in latest:
+            cells[number] = latest[record.page]
     return replace(field, cells=cells)

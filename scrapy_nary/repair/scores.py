@@ -28,8 +28,6 @@ SETTING = (*BY_ORDER, *MARKUP, "left", "right", "attribute", "in-title", "texts"
 _LEAST_MISS_CHANCE = 0.1
 _MAX_RATIO = 60
 
-Features = dict[str, float]
-
 
 def weighed(features: Mapping[str, float]) -> float:
     """Their part of the log odds."""
@@ -98,7 +96,7 @@ class ColumnScorer:
     def _gain(self, candidate: TextCandidate) -> float:
         return load_model("repair_values").score(self.content(candidate.value) | self.setting(candidate))
 
-    def _content(self, text: str) -> Features:
+    def _content(self, text: str) -> dict[str, float]:
         target, value = self.target, self.target.items(text)[0]
         clues, (shortest, longest) = self.background.content_clues(value), self._lengths
         trigrams = map(target.profile.salted, content_clues(value)["trigram"])
@@ -110,7 +108,7 @@ class ColumnScorer:
             "is_template": self._is_template(value),
         }
 
-    def _setting(self, candidate: TextCandidate) -> Features:
+    def _setting(self, candidate: TextCandidate) -> dict[str, float]:
         clues, page = candidate.clues, candidate.page
         is_named = candidate in self.named
         has_label = (is_named and self.target.is_worded) or not self._labels.isdisjoint(clues["label"])
