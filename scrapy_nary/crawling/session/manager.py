@@ -1,6 +1,7 @@
 """Making the site's session fit for each task: logging in, and repeating the requests that it relies on."""
 
 from itertools import count
+from urllib.parse import unquote, urlsplit
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -87,10 +88,14 @@ class SessionManager:
     # After its response
 
     def queue_if_expired(self, task: Task, response: Response) -> bool:
-        """Whether the response asks for a login. The task then waits for one."""
-        if is_expired := self._is_expired(task, response):
-            self.logins.expired(task, was_delayed="retry_times" in response.meta)
-        return is_expired
+        """Whether the response asks for a login. The task then waits for one, unless it may be done."""
+        if not self._is_expired(task, response):
+            return False
+        if self._interpreter.may_change(task) and "then" not in task.state and _was_answered(response):
+            response.meta[CAUSE] = "the session ended on the way to its reply"
+            return False
+        self.logins.expired(task, was_delayed="retry_times" in response.meta)
+        return True
 
     def end_if_mixed(self, task: Task, response: Response) -> bool:
         """Whether the response may show what another task put in the session. The task must then run anew."""
@@ -115,6 +120,9 @@ class SessionManager:
         if isinstance(source, Response) and "cached" in source.flags:
             is_answered = all(self._state.is_cacheable(use) for use, _ in children)
         self._state.end(id(task), children, is_answered=is_answered)
+        sent = source.request  # type: ignore[union-attr]
+        if task.request and not task.request.is_safe and sent:
+            self._recorder.note(*[Count("posts_repeated")] * sent.meta.get("retry_times", 0))
         if not result.counts["retried"]:
             self._state.has_finished(self._uses[id(task)])
 
@@ -177,6 +185,18 @@ class SessionManager:
         except Exception as error:
             cause = cause_of(error, request, self._crawler.settings)
             raise SessionRequestError(self._interpreter.redact(f"{request.url}: {cause}")) from None
+
+
+def _was_answered(response: Response) -> bool:
+    """Whether a POST led to a page of its own, such as a receipt, and only that page led to the login.
+
+    A step on the way to the login has the login's address, or names the POST's as the place to return to.
+    """
+    urls = [*response.meta.get("redirect_urls", ()), response.url]
+    hops = zip(urls[1:], response.meta.get("redirect_reasons", ()), strict=False)
+    first = urlsplit(next((url for url, reason in hops if reason not in (307, 308)), response.url))
+    is_login = first.path.rstrip("/") == urlsplit(response.url).path.rstrip("/")
+    return not (is_login or urlsplit(urls[0]).path in unquote(first.query))
 
 
 def _link(task: Task) -> str | None:

@@ -75,3 +75,39 @@ def test_a_failed_login_stops_the_crawl(tmp_path):
     assert "error: " in done.stderr and "login" in done.stderr.partition("error: ")[2].splitlines()[0]
     assert [hit.path for hit in shop.hits] == ["/login", "/login"]
     assert (tmp_path / "rows.json").read_text() == "[1]"
+
+
+def test_an_order_is_sent_again_only_if_the_login_turned_it_away(tmp_path):
+    flow = f"""<flow><param name="site"/>{LOGIN}<for-each values="taken, refused" as="k">
+      <http url="${{site}}/order?k=${{k}}" method="post"><item><css name="k">b</css></item></http>
+    </for-each></flow>"""
+    orders = []
+
+    def order(hit):
+        if hit.values["k"] == "refused" and hit.cookie("session") == "session-1":
+            return Response("", 302, {"Location": "/gate?back=/order"})
+        orders.append(hit.values["k"])
+        return Response("", 303, {"Location": f"/receipt?k={orders[-1]}"})
+
+    def to_login(_):
+        return Response("", 302, {"Location": "/expired"})
+
+    pages = {
+        "/order": order,
+        "/receipt": lambda hit: to_login(hit) if hit.values["k"] == "taken" else "<b>refused</b>",
+        "/gate": to_login,
+        "/expired": Response("", 401),
+    }
+    with Shop(password=PASSWORD, pages=pages) as shop:
+        done = crawl(tmp_path, shop, "-o", "rows.csv", flow=flow, env=ENV)
+    assert (done.returncode, orders) == (1, ["taken", "refused"])
+    assert "Lost 1 page" in done.stderr and "may have taken effect" in done.stderr
+
+
+def test_a_posted_search_that_failed_is_counted_when_it_is_sent_again(tmp_path):
+    flow = """<flow><param name="site"/><http url="${site}/find" method="post">
+      <for-each css="p"><item><css name="k">b</css></item></for-each></http></flow>"""
+    replies = iter([Response("", 500)])
+    with Shop(pages={"/find": lambda _: next(replies, "<p><b>1</b></p>")}) as shop:
+        done = crawl(tmp_path, shop, "-o", "rows.csv", flow=flow)
+    assert done.returncode == 0 and "Repeated 1 POST" in done.stderr
