@@ -30,9 +30,13 @@ class Constants:
 
 
 class Records(NamedTuple):
-    """The element of each row that a wrapper found, and for some steps, whether they read outside those."""
+    """The parts of each record that a wrapper found, by its main one, and the steps that read outside those.
 
-    elements: list[Element]
+    `listed` are all the elements from the first record to the last.
+    """
+
+    parts: dict[Element, list[Element]]
+    listed: list[Element]
     is_about_page: dict[object, bool]
 
 

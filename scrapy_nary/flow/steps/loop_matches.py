@@ -16,7 +16,7 @@ from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.scope import Records, Scope, raw_text
 from scrapy_nary.flow.steps.values import json_matches, markup, plain, xpath_matches
-from scrapy_nary.flow.steps.wrapper_records import record_elements
+from scrapy_nary.flow.steps.wrapper_records import listed, record_parts
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Extracted
 from scrapy_nary.flow.web.markup import in_its_place, parse_source
@@ -71,11 +71,10 @@ def wrapper_matches(
     found = _extracted_from(wrapper_file, step.source, scope)
     if not any(map(reads_page, on_same_page(step.children))):
         return [(row, scope) for part in found for row in part.rows]
-    records = Records([it for part in found for it in record_elements(run, wrapper_file, part)], {})
+    parts = [it for part in found for it in record_parts(run, wrapper_file, part)]
+    records = Records({it[0]: it for it in parts}, listed(parts), {})
     rows = (row for part in found for row in part.rows)
-    return [
-        (row, scope.at(it)._replace(records=records)) for row, it in zip(rows, records.elements, strict=True)
-    ]
+    return [(row, scope.at(it[0])._replace(records=records)) for row, it in zip(rows, parts, strict=True)]
 
 
 def _extracted_from(wrapper_file: nodes.WrapperFile, source: Query | None, scope: Scope) -> list[Extracted]:

@@ -20,7 +20,7 @@ from scrapy_nary.flow.expressions.variables import as_cell, as_text
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.expressions.xquery import XQuery
 from scrapy_nary.flow.expressions.xslt import Stylesheet
-from scrapy_nary.flow.scope import Scope, carried, is_script, raw_text
+from scrapy_nary.flow.scope import Records, Scope, carried, is_script, raw_text
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.types.conversion import Conversion
 from scrapy_nary.flow.types.element_text import number_texts, typed_texts
@@ -33,6 +33,7 @@ from scrapy_nary.page.text import text_of
 
 _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
 _DATA_ATTRIBUTE = re.compile(r"(?:@|::attr\()(?:(?P<microdata>content)|value|data-[\w-]+)[\s)]*$")
+_LEAVES_CONTEXT = re.compile(r"(?:following|preceding|parent|ancestor)[\w-]*::|\.\.|[+~]")
 _TEXT_FUNCTION = re.compile(r"\s*[\w:-]+\s*\((?!\)\s*$)|\s*(?:string|normalize-space)\b")
 
 
@@ -60,8 +61,8 @@ def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
         return None
     try:
         found = _matches(run, step, scope)
-        if scope.records and not found and _is_about_page(run, step, scope):
-            found = _matches(run, step, scope._replace(node=None))
+        if scope.records and not found and step.reads_page:
+            found = _beyond_record(run, step, scope, scope.records)
         found = _hidden_again(run, step, scope, found) if run.secrets else found
         if step.all or step.join:
             value = _gathered(run, step, scope, [match for match in found if plain(match) is not None])
@@ -77,15 +78,17 @@ def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
     return value
 
 
-def _is_about_page(run: TaskRun, step: nodes.Value, scope: Scope) -> bool:
-    """Beside a wrapper, a step that does not start at ``.`` and matches in no record is for the page."""
-    assert scope.records
-    if step not in (known := scope.records.is_about_page):
-        path = step.source or step.reader
-        is_relative = type(path) in (XPath, Query) and getattr(path, "source", "").lstrip("( ")[:1] == "."
-        in_records = (_matches(run, step, scope.at(it)) for it in scope.records.elements)
-        known[step] = step.reads_page and not (is_relative or any(in_records))
-    return known[step]
+def _beyond_record(run: TaskRun, step: nodes.Value, scope: Scope, records: Records) -> list[Any]:
+    """In its other parts, or on the page if the step does not start at ``.`` and the list has no match."""
+    path = step.source or step.reader
+    source = getattr(path, "source", "")
+    if step not in (known := records.is_about_page):
+        is_relative = type(path) in (XPath, Query) and source.lstrip("( ")[:1] == "."
+        known[step] = not (is_relative or any(_matches(run, step, scope.at(it)) for it in records.listed))
+    if known[step]:
+        return _matches(run, step, scope._replace(node=None))
+    parts = () if _LEAVES_CONTEXT.search(source) else records.parts.get(scope.element, [])[1:]
+    return [match for it in parts for match in _matches(run, step, scope.at(it))]
 
 
 def _needs_missing_page(step: nodes.Value, scope: Scope) -> bool:

@@ -37,3 +37,23 @@ def test_a_column_by_hand_reads_its_own_record_or_what_only_the_page_has(steps):
     assert [list(row.values())[2:] for row in done.rows] == [
         [f"C{it}", f"/{it}.jpg", "New" if it == 1 else None, "Lamps", None] for it in range(5)
     ]
+
+
+def test_a_record_of_several_siblings_is_read_whole_and_lends_no_value_to_another():
+    terms = page(
+        "<h1>Woods</h1><dl>"
+        + "".join(
+            f"<dt>{name}</dt><dd><b>£{it + 5}.50</b>{f'<u>U{it}</u>' * (it % 2)}</dd>"
+            + "<dd><s>Note</s></dd>" * (it == 2)
+            for it, name in enumerate(NAMES)
+        )
+        + "</dl>"
+    )
+    rows = [{"name": name, "price": f"£{it + 5}.50"} for it, name in enumerate(NAMES)]
+    scrapy_nary.train([(terms, rows)]).save("w.json")
+    columns = """<css name="a">u</css><xpath name="b">.//u</xpath><css name="between">s</css>
+      <xpath name="c">following-sibling::dd[1]/u</xpath><css name="title">h1</css>"""
+    done = crawl(f'<http url="SITE/"><extract wrapper="w.json">{columns}</extract></http>', {"/": terms})
+    assert [list(row.values())[2:] for row in done.rows] == [
+        [it, it, None, it, "Woods"] for it in (None, "U1", None, "U3", None)
+    ]
