@@ -122,7 +122,8 @@ class SessionManager:
         self._state.end(id(task), children, is_answered=is_answered)
         sent = source.request  # type: ignore[union-attr]
         if task.request and not task.request.is_safe and sent:
-            self._recorder.note(*[Count("posts_repeated")] * sent.meta.get("retry_times", 0))
+            by_scrapy = sent.meta.get("retry_times", 0) - task.state.get("tries", 0)
+            self._recorder.note(*[Count("posts_repeated")] * by_scrapy)
         if not result.counts["retried"]:
             self._state.has_finished(self._uses[id(task)])
 
