@@ -29,13 +29,14 @@ _TOTAL_KEY = re.compile(r"total(?:count|results|items|records|entries|elements)?
 class FurtherPages(NamedTuple):
     """`url` is the next page's. `has_more` is None if the page does not say.
 
-    The pager links to so many pages `ahead`. The whole list has so many `stated` pages.
+    The pager links to so many pages `ahead`. The whole list has so many `stated` pages, and `records`.
     """
 
     url: str | None = None
     has_more: bool | None = None
     ahead: int = 0
     stated: int = 0
+    records: int = 0
 
 
 class _Place(NamedTuple):
@@ -53,11 +54,11 @@ def further_pages(scope: Scope, param: str | None, records: int) -> FurtherPages
     elif page.kind == "HTML":
         shown = _in_links(scope, param)
         text = text_of(page.document.root) if scope.number == 1 and records else ""
-        totals = (
-            re.sub(r"\D", "", total)[:18] for size, total in _RANGE.findall(text) if size == str(records)
-        )
-        pages = [*(ceil(int(it) / records) for it in totals), *map(int, _PAGES.findall(text)), 0]
-        shown = shown._replace(stated=pages[0])
+        totals = [
+            int(re.sub(r"\D", "", it)[:18]) for size, it in _RANGE.findall(text) if size == str(records)
+        ]
+        pages = [*(ceil(it / records) for it in totals), *map(int, _PAGES.findall(text)), 0]
+        shown = shown._replace(stated=pages[0], records=min(totals, default=0))
     url = next((url for url, rels in header_links(page) if "next" in rels), None)
     return shown._replace(url=url, has_more=True) if url else shown
 
@@ -155,6 +156,7 @@ def _in_json(scope: Scope) -> FurtherPages:
     urls = [it for it in more if has_more and isinstance(it, str) and it.startswith(("http", "/", "?"))]
     size = max((len(it) for _, it in pairs if isinstance(it, list)), default=0)
     numbers = [(key, it) for key, it in pairs if type(it) is int and size and scope.number == 1]
-    pages = [it for key, it in numbers if _PAGES_KEY.fullmatch(key)]
-    pages += [-(-it // size) for key, it in numbers if _TOTAL_KEY.fullmatch(key) and it > size]
-    return FurtherPages(scope.page.resolve(urls[0]) if urls else None, has_more, 0, pages[0] if pages else 0)
+    totals = [it for key, it in numbers if _TOTAL_KEY.fullmatch(key) and it > size]
+    pages = [*(it for key, it in numbers if _PAGES_KEY.fullmatch(key)), *(-(-it // size) for it in totals), 0]
+    url = next(map(scope.page.resolve, urls), None)
+    return FurtherPages(url, has_more, 0, pages[0], min(totals, default=0))

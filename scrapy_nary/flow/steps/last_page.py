@@ -49,7 +49,9 @@ class PagingProgress(NamedTuple):
     """A chain's `records` in all, on the `last` page, and on the `fullest`. `seen` are the last page's.
 
     `is_offered`: the last page shows a next one. `was_offered`: some page did. `furthest` is the highest page
-    that a pager has linked to, and `stated` the number of pages by the first page's word.
+    that a pager has linked to, and `stated` the number of pages by the first page's word, or of records,
+    `stated_records`. `holder` is the kind of element around the first page's records. `odd_page` may have
+    stood in for a page of the list, and `failure` is what a page after the last has said.
     """
 
     records: int = 0
@@ -61,6 +63,10 @@ class PagingProgress(NamedTuple):
     seen: Sequence[str] = ()
     furthest: int = 0
     stated: int = 0
+    stated_records: int = 0
+    holder: str = ""
+    odd_page: str = ""
+    failure: str = ""
 
     @classmethod
     def of(cls, state: State, fullest: int = 0) -> Self:
@@ -71,7 +77,8 @@ class PagingProgress(NamedTuple):
         """A record that is pushed on from the page before hides one that was missed."""
         before, seen = set(self.seen), [digest(it)[:8] for it in texts]
         records = self.records + (sum(it not in before for it in seen) if seen else found)
-        return self._replace(records=records, last=found, fullest=max(self.fullest, found), seen=seen)
+        fullest = max(self.fullest, found)
+        return self._replace(records=records, last=found, fullest=fullest, seen=seen, odd_page="", failure="")
 
     def moved_record(self, seen: Sequence[str], texts: list[str]) -> str | None:
         """One that has crossed the edge to the next page. One that is pinned to every page keeps its place.
@@ -106,6 +113,20 @@ class PagingProgress(NamedTuple):
         """Whether a full page has shown a next one."""
         return self.is_offered and not self.is_over
 
+    @property
+    def shortfall(self) -> str | None:
+        """What shows, where paging ends, that records are missing.
+
+        A number that the flow did not ask for may be out of date, unless just whole pages are missing.
+        """
+        missing = self.stated_records - self.records
+        is_skipping = self.total is None and self.is_over and missing > 0 and not missing % self.fullest
+        total = self.stated_records if is_skipping else self.total or 0
+        if self.records >= total:
+            return self.failure
+        found = f"paging found {self.records:,} of the {counted(total, 'record')} that the site states"
+        return found + "; check start= and step=" * is_skipping
+
     def must_have(self, number: int) -> bool:
         """Whether that page must have records. The last that a pager shows may be empty."""
         return (number <= self.stated or number < self.furthest) and not (self.is_over or self.is_done)
@@ -128,7 +149,5 @@ def stated_total(run: TaskRun, step: nodes.Paginate, scope: Scope, has_records: 
 def end(run: TaskRun, step: nodes.Paginate, scope: Scope, reason: str, progress: PagingProgress) -> None:
     run.events.append(Count(f"paging/ended/{reason}"))
     run.log(DEBUG, f"{step.place}: paging ends at page {scope.number} ({reason}): {scope.page.url}")
-    if progress.total is not None and progress.records < progress.total and reason != "while":
-        stated = counted(progress.total, "record")
-        cause = f"paging found {progress.records:,} of the {stated} that the site states"
-        run.abandon(step, scope, StepError(cause))
+    if progress.shortfall and reason != "while":
+        run.abandon(step, scope, StepError(progress.shortfall))

@@ -17,7 +17,14 @@ from scrapy_nary.flow.session import form_tokens
 from scrapy_nary.flow.steps import last_page, next_page
 from scrapy_nary.flow.steps.further_pages import FurtherPages, further_pages, names
 from scrapy_nary.flow.steps.last_page import Gap, PagingProgress
-from scrapy_nary.flow.steps.repeated_page import has_as_much, page_texts, record_texts, signatures
+from scrapy_nary.flow.steps.repeated_page import (
+    has_as_much,
+    holder_of,
+    lacks_holder,
+    page_texts,
+    record_texts,
+    signatures,
+)
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Count, State, TaskRequest, decode, digest, encode, request_to_data
 from scrapy_nary.flow.web.requests import request_key, with_parameter
@@ -30,6 +37,7 @@ from scrapy_nary.flow.wrong_pages.validation import Validation
 _MOST_BLANKS = 5  # Some sites link each empty page to another, with no end.
 _FAILURE = re.compile(rb"error|<form|<script|<iframe", re.IGNORECASE)
 _MOVED = "was on the page before too, so the list has moved and records may be missing; sort it by an id"
+_ODD = "it has only a few records, outside the list"
 _SHOWN = "the flow missed a page that the list shows, which was read even so"
 
 
@@ -107,16 +115,23 @@ class ListPage:
 
     def _run_children(self) -> None:
         run, step, scope, probe = self._run, self._step, self._scope, self._probe
+        is_odd = self._is_odd()
         if self._validation:
             if not probe.is_empty:
                 self._validation.settle()
+            if is_odd and scope.fetched.request.is_safe:
+                self._validation.ask_again(_ODD)
             self._validation.accept()
         found, progress = len(probe.records) if looks_for_records(step) else 1, self._progress
         if scope.number == 1:
-            progress = progress._replace(total=last_page.stated_total(run, step, scope, not probe.is_empty))
+            total = last_page.stated_total(run, step, scope, not probe.is_empty)
+            progress = progress._replace(total=total, holder=holder_of(probe.records))
+        if progress.odd_page:
+            run.lose(progress.odd_page, f"{_ODD}, and later pages have records", scope, step=step)
         is_same = len(probe.row_records) == len(self._texts)
         texts = self._texts if is_same else record_texts(step, scope, probe.row_records)
         self._progress = progress.with_page(0 if probe.is_empty else found, texts)
+        self._progress = self._progress._replace(odd_page=self._url * is_odd)
         moved = progress.moved_record(self._progress.seen, texts)
         if moved and not self._is_by_cursor(self._before, self._url):
             run.report(step, scope, "shifted", f"{shown(moved)} {_MOVED}")
@@ -125,13 +140,21 @@ class ListPage:
         run.events.append(Count("paging/pages"))
         run.steps(step.children, scope)
 
+    def _is_odd(self) -> bool:
+        """A notice may recommend a few records. A short page of the list has its holder, or links onward."""
+        progress, records = self._progress, self._probe.records
+        if len(records) >= progress.fullest or not lacks_holder(records, progress.holder):
+            return False
+        return not (self._links_onward() if self._counts else self._request)
+
     def _go_on(self) -> None:
         step, scope, further, request = self._step, self._scope, self._further, self._request
-        is_from_start = scope.number == 1 and self._state.get("value", 0) in (0, 1)
-        self._progress = progress = self._progress._replace(
-            furthest=max(self._progress.furthest, scope.number + further.ahead),
-            stated=further.stated if is_from_start else self._progress.stated,
+        progress = self._progress._replace(
+            furthest=max(self._progress.furthest, scope.number + further.ahead)
         )
+        if scope.number == 1 and self._state.get("value", 0) in (0, 1):
+            progress = progress._replace(stated=further.stated, stated_records=further.records * self._counts)
+        self._progress = progress
         if scope.number == 1 and next_page.is_misnamed(step, scope, request, further.url):
             request, self._following = None, {"by_links": True}
         if request and self._counts:
@@ -153,7 +176,9 @@ class ListPage:
         scope, progress, (url, has_more, *_) = self._scope, self._progress, self._further
         if not url and scope.number > 1 and (after := next_page.url_after(self._before, self._url)):
             is_named = len(self._texts) > 1 and not self._is_self_limited and names(scope, after)
-            url = after if is_named or scope.number < max(progress.furthest, progress.stated) else None
+            is_shown = is_named or scope.number < max(progress.furthest, progress.stated)
+            url = after if is_shown or progress.odd_page else None
+            self._following["is_guess"] = not is_shown
         self._following["is_shown"] = True
         if url and self._follow(next_page.link_to(scope, TaskRequest(url)), is_offered=bool(has_more)):
             return
@@ -257,6 +282,11 @@ class ListPage:
             is_notice = suspicion and suspicion.is_certain and cause != EMPTY and not self._may_say_end()
             if is_notice or (leads_back and progress.is_promised) or progress.must_have(self._scope.number):
                 raise WrongPage(cause)
+            if validation.failure and not (repeat or progress.is_over):
+                if self._scope.fetched.request.is_safe:
+                    validation.ask_again(cause)
+                failure = f"page {self._scope.number} has no records, and {validation.failure}"
+                self._progress = progress._replace(failure=failure)
             if not repeat and (suspicion or progress.is_promised):
                 validation.doubt(cause)
             if (

@@ -16,6 +16,7 @@ from scrapy_nary.flow.analysis import looks_for_records
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.tasks import digest
 from scrapy_nary.flow.wrong_pages.probe import Probe
+from scrapy_nary.flow.wrong_pages.structure import name_of
 
 _TEXTS = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
 _IDENTIFYING = re.compile(r"href|src|alt|data-.*id")
@@ -54,6 +55,17 @@ def signatures(step: nodes.Paginate, scope: Scope, probe: Probe, records: list[s
     words = "".join(_TEXTS(scope.fetched.document.root)).translate(_NO_DIGITS)
     path = _PAGE_PART.sub("", (scope.page.url or "").partition("?")[0])
     return [digest(texts, words), digest(texts, path)] if has_records else [digest(texts, words)]
+
+
+def holder_of(records: list[Any]) -> str:
+    """The kind of element that the first record stands in."""
+    parent = records[0].getparent() if records and etree.iselement(records[0]) else None
+    return "" if parent is None else name_of(parent)
+
+
+def lacks_holder(records: list[Any], holder: str) -> bool:
+    """Whether the page of these records has no such element."""
+    return bool(holder and holder_of(records)) and holder not in map(name_of, records[0].xpath("//*"))
 
 
 def page_texts(scope: Scope) -> set[int]:

@@ -38,6 +38,13 @@ class Comparison:
             return Suspicion(cause, is_certain=not self._is_mixed)
         return Suspicion(self._lack) if self._is_in_doubt() else None
 
+    @property
+    def failure(self) -> str | None:
+        """The page's own word that the site has failed. One that other pages have is part of their frame."""
+        known = (*self.usual.samples, *self.site.samples)
+        own = self.page.failures.difference(*(it.failures for it in known))
+        return f"it says {min(own)!r}" if own and self.usual else None
+
     def _other_kind(self) -> str | None:
         page, structure = self.page, self.page.structure
         if page.is_specific:
@@ -71,8 +78,8 @@ class Comparison:
             return None
         is_list_before = self.site.is_list and self.site.template <= parts <= self.site.parts
         if self.usual:
-            is_unlike = len(self.usual.template - parts) > 1
-            is_other = is_unlike and (page.has_rivals or page.redirect == "up" or is_list_before)
+            lost = len(self.usual.template - parts)
+            is_other = lost > 0 if page.has_rivals else lost > 1 and (page.redirect == "up" or is_list_before)
         else:
             is_other = is_list_before and page.has_rivals and not page.records
         return "it was redirected to another page" if is_other or self._lacks_label else None
@@ -82,6 +89,8 @@ class Comparison:
         page, usual, structure = self.page, self.usual, self.page.structure
         if page.is_specific or page.is_titled or structure.kind == "empty":
             return None
+        if self.failure and self._lacks_values and not isinstance(self.step, nodes.Paginate):
+            return self.failure
         if structure.kind == "JSON":
             has_other_keys = structure.parts - usual.parts and usual.template - structure.parts
             is_error = page.is_empty and has_other_keys and not structure.says_none

@@ -14,10 +14,17 @@ from scrapy_nary.flow.wrong_pages.structure import structure_of
 from scrapy_nary.page.text import text_of
 
 _WORD = re.compile(r"[^\W\d]+")
+# Not "error", "sorry" or "try again", which sites also say of an empty result.
+_FAILURE = re.compile(
+    r"went wrong|try again (?:later|in)|(?:unexpected|internal|server|database) error|error (?:has )?occurred"
+    r"|(?:not|n['’]t|failed to|unable to) (?:be )?load|(?:temporarily|service) unavailable|too many requests"
+    r"|rate.limit|(?:quota|limit) exceeded|access denied|(?:are you|you are) (?:not )?(?:a )?(?:human|robot)"
+    r"|(?:for|under|scheduled) maintenance|fehler (?:ist )?aufgetreten|erreur est survenue"
+)
 
 
 def take_sample(run: TaskRun, scope: Scope, probe: Probe) -> PageSample:
-    page = scope.fetched
+    page, text = scope.fetched, _text(scope.fetched)
     redirect = _redirect(run, page) if run.is_redirected(scope) else ""
     slug = _words(unquote_plus(_name(page)))
     label = _words(run.task.state.get("label", "")) or (slug if len(slug) > 1 else set())
@@ -39,18 +46,22 @@ def take_sample(run: TaskRun, scope: Scope, probe: Probe) -> PageSample:
         drops_query=bool(redirect) and _drops_query(page),
         has_rivals=bool(redirect) and probe.has_rivals,
         is_titled=is_titled,
-        lacks_label=bool(label) and not is_titled and 2 * len(label & _page_words(page)) <= len(label),
+        lacks_label=bool(label) and not is_titled and 2 * len(label & _words(text)) <= len(label),
+        failures=frozenset(it for it in _FAILURE.findall(text.casefold()) if not _words(it) <= _asked(page)),
     )
 
 
 def own_words(page: FetchedPage) -> set[str]:
     """Those that do not come from its request."""
-    request = page.request
-    return _page_words(page) - _words(f"{unquote_plus(request.url)} {request.fields} {request.body}")
+    return _words(_text(page)) - _asked(page)
 
 
-def _page_words(page: FetchedPage) -> set[str]:
-    return _words(text_of(page.document.root) if page.kind == "HTML" else page.text * (page.kind == "JSON"))
+def _asked(page: FetchedPage) -> set[str]:
+    return _words(f"{unquote_plus(page.request.url)} {page.request.fields} {page.request.body}")
+
+
+def _text(page: FetchedPage) -> str:
+    return text_of(page.document.root) if page.kind == "HTML" else page.text * (page.kind == "JSON")
 
 
 def _words(text: str) -> set[str]:

@@ -26,6 +26,7 @@ class PageSample:
     `is_plain_get`: that address alone gave it. `has_rivals`: a step that reads one value has several matches.
     `is_titled`: its heading or values have the words of its link. If it `lacks_label`, they are nowhere.
     A `redirect` led to the "same" page, "up" its path, to the same list "unfiltered", or elsewhere "away".
+    `failures` are its words for one, such as "went wrong".
     """
 
     url: str
@@ -43,6 +44,7 @@ class PageSample:
     has_rivals: bool
     is_titled: bool
     lacks_label: bool
+    failures: frozenset[str] = frozenset()
 
 
 class SampleGroup:

@@ -74,12 +74,16 @@ def _checksums(names: Iterable[str]) -> frozenset[int]:
     return frozenset(crc32(name.encode(errors="replace")) for name in names)
 
 
+def name_of(element: Element) -> str:
+    words = (element.get("class") or element.get("id") or "").split()
+    return f"{element.tag}.{words[0].translate(_NO_DIGITS) if words else ''}"
+
+
 def _elements(root: Element) -> Iterator[str]:
     names: dict[Element | None, str] = {}
     for element in root.iter(etree.Element):
         if element.tag not in _NOT_LAYOUT:
-            words = (element.get("class") or element.get("id") or "").split()
-            names[element] = f"{element.tag}.{words[0].translate(_NO_DIGITS) if words else ''}"
+            names[element] = name_of(element)
             yield f"{names.get(element.getparent(), '')}>{names[element]}"
 
 

@@ -55,7 +55,7 @@ def shows_notice(run: TaskRun, page: FetchedPage | None, state: State) -> bool:
 
 
 class Validation:
-    """One response, with its `suspicion` if anything is odd about it."""
+    """One response, with its `suspicion` if anything is odd about it, and any `failure` that it names."""
 
     def __init__(self, run: TaskRun, step: nodes.Fetch, scope: Scope) -> None:
         self._run, self._step, self._scope = run, step, scope
@@ -69,6 +69,7 @@ class Validation:
         )
         self._sample: PageSample | None = None
         self.suspicion: Suspicion | None = None
+        self.failure: str | None = None
         graphql.check(run, step, scope, has_data=not probe.is_empty)
         is_small = len(page.response.body) < _LARGEST_NOTICE_BYTES
         is_plain = (
@@ -82,7 +83,8 @@ class Validation:
             return
         self._sample = take_sample(run, scope, probe)
         if needs[step.address].content or page.request.is_safe or self._sample.structure.has_password:
-            self.suspicion = Comparison(step, self._sample, usual, self._site).suspicion()
+            comparison = Comparison(step, self._sample, usual, self._site)
+            self.suspicion, self.failure = comparison.suspicion(), comparison.failure
         if self.suspicion and page.is_csv:
             try:
                 _ = page.table

@@ -228,3 +228,38 @@ def test_graphql_errors_count_where_the_flow_reads_what_failed(field, fails):
 def test_a_long_notice_that_links_on_for_ever_comes_to_an_end(way):
     tips = "".join(f"<p>Tip {it}</p>" for it in "abcdefgh")
     assert names(paged(way), lambda n: f"{usual(n) or tips}<a href='?page={n + 1}'>Next</a>") == NAMES
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_lasting_failure_in_the_site_s_frame_is_not_the_end(way):
+    notice = "<p>Something went wrong</p>"
+    done = Crawl(paged(way), site(lambda n: notice if n > 2 else usual(n) + onward(n)), retries=2)
+    assert "page 3 has no records, and it says 'went wrong'" in done.lost[0].cause
+    assert names(paged(way), lambda n: f"{notice}{usual(n)}<a href='?page={n + 1}'>Next</a>") == NAMES
+
+
+def test_an_empty_reply_that_names_a_failure_is_not_the_end():
+    pages = site(lambda n: api(lambda _: {})(n) if n < 3 else {"items": [], "error": "Quota exceeded"})
+    assert "quota exceeded" in Crawl(paged('param="page"', ITEMS), pages).lost[0].cause
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_notice_that_recommends_records_is_no_page_of_the_list(way):
+    def listed(n):
+        return f"<section>{usual(n)}</section>{onward(n)}"
+
+    notice = f"<aside>{cards([16])}</aside>"
+    passing = iter([notice])
+    assert names(paged(way), lambda n: (n == 3 and next(passing, "")) or listed(n)) == NAMES
+    pages = site(lambda n: notice if n == 3 else listed(n))
+    assert [lost.url[-6:] for lost in Crawl(paged(way), pages, retries=2).lost] == ["page=3"]
+    assert names(paged(way), lambda n: notice if n == 5 else listed(n)) == NAMES[:17]
+
+
+@pytest.mark.parametrize(("total", "skipped", "is_lost"), [(18, 1, True), (18, 0, False), (19, 0, False)])
+def test_whole_pages_that_counting_has_skipped_are_a_loss(total, skipped, is_lost):
+    def content(n):
+        n += skipped * (n > 1)
+        return {"total": total, "items": [{"name": it} for it in NAMES[:18][4 * n - 4 : 4 * n]]}
+
+    assert bool(Crawl(paged('param="page"', ITEMS), site(content)).lost) == is_lost

@@ -263,3 +263,19 @@ def test_searches_that_are_always_redirected_are_not_taken_to_stray():
     }
     steps = searches("x, y").replace(NAMES, f'<paginate next-text="Next">{NAMES}</paginate>')
     assert len(crawl(steps, pages, retries=2).rows) == 22
+
+
+def test_a_search_that_names_a_failure_is_no_empty_result_unless_it_was_asked_for():
+    failed = list_page("piano", 1).replace("Nothing found", "Too many requests")
+    pages = {"/?q=rug": list_page("rug", 1), "/": failed}
+    done = Crawl(searches("rug, desk, too many requests"), pages, retries=2)
+    assert [(lost.url, lost.cause) for lost in done.lost] == [
+        (f"{SITE}/?q=desk", "it says 'too many requests'")
+    ]
+
+
+def test_a_gone_product_that_leads_to_a_category_takes_no_other_s_price():
+    pages = {f"/{it}": page(f"<h1>Lamp {it}</h1><i class='price'>{it}</i>") for it in range(8)}
+    category = page("<h1>Lamps</h1>" + "<p><i class='price'>9</i></p>" * 3)
+    [lost] = Crawl(DETAILS, pages | {"/6": redirect("/lamps"), "/lamps": category}).lost
+    assert lost.url == f"{SITE}/6"
