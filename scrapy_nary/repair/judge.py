@@ -52,12 +52,12 @@ class Judge:
         return agreed if agreed >= max(least, min(2, len(self.records))) else 0
 
     def _objection(self, target: RepairColumn, known: Sequence[DraftRecord]) -> str:
-        texts, profile = self.texts[target], target.profile
+        texts, profile, is_wordy = self.texts[target], target.profile, target.column.values.is_wordy
         features, paths = self.features(target, texts), profile.other_paths - profile.record_paths
-        # Figures may change, but words and gaps seldom do.
-        compared = [it for it in known if target.column.values.is_wordy or target.was_null(it.known)]
-        agreeing = [it.agrees(target) for it in compared if target in it.cells]
-        if agreeing[1:] and not any(agreeing) and not self._has_label(target):
+        # Figures may change, but words and gaps seldom do. A few records may match a row by chance.
+        crawled = [it for it in known if it.known in range(len(target.known)) and target in it.cells]
+        agreeing = [it.agrees(target) for it in crawled if is_wordy or target.was_null(it.known)]
+        if len(agreeing) > max((1 - MOST) * len(texts), 1) and not (any(agreeing) or self._has_label(target)):
             return "the known rows do not agree with"
         is_astray = fmean(path_digest(it.place.element) in paths for it in texts) > MOST
         if is_astray or self._share(target, texts, "has_other_label") > MOST:

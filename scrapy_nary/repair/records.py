@@ -50,13 +50,13 @@ def _container(record: DraftRecord) -> Hashable:
 
 
 def _is_like(some: Sequence[DraftRecord], main: Sequence[DraftRecord]) -> bool:
-    """Whether another list has old rows of its own; or may lack them by chance, and is half as likely."""
-    used = {None, *(it.known for it in main)}
-    if any(it.known not in used and 2 * sum(map(it.agrees, it.cells)) > len(it.cells) + 1 for it in some):
-        return True
-    is_unknown = len(some) > 2 and fmean(it.known is None for it in main) ** len(some) < CHANCE
-    score, main_score = (fmean(record.score for record in it) for it in (some, main))
-    return not is_unknown and 2 * score > main_score
+    """Whether another list has its share of old rows; or may lack them by chance, and is half as good."""
+    exact = {it for it in (*some, *main) if sum(map(it.agrees, it.cells)) > MOST * len(it.cells)}
+    used = {it.known for it in main}
+    own, usual = fmean(it in exact and it.known not in used for it in some), fmean(it in exact for it in main)
+    is_unknown = not own and (1 - usual) ** max(len(some) - 2, 0) < CHANCE
+    score, main_score = (median(record.score for record in it) for it in (some, main))
+    return 2 * own > usual > 0 or (not is_unknown and 2 * score > main_score + LEAST_GAIN)
 
 
 def _not_left_out(records: list[DraftRecord], old: Wrapper, profile: Profile) -> list[DraftRecord]:

@@ -123,7 +123,7 @@ class ColumnScorer:
 
     def values_in(self, cell: DraftCell) -> DraftCell:
         """Without headers, and with the price that follows a former one in its place."""
-        if cell and self.target.is_struck(first := cell[0]):
+        for first in filter(self.target.is_struck, cell[:1]):
             after = first.page.texts("")[first.place.start + 1 : first.place.end + 2]
             cell = tuple(it for it in after if self.target.resembles(it.value))[:1]
         return tuple(filter(self._may_be_value, cell))

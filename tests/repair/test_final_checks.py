@@ -87,6 +87,18 @@ def test_a_lone_known_row_is_given_or_the_repair_refused(odd):
     assert rows_or_refusal(pages, KNOWN) in (KNOWN, None)
 
 
+def test_odd_and_even_rows_are_one_list_though_a_few_match_known_rows_by_chance():
+    row = "<li class={}><div><div><h3>{name}</h3></div></div><em>{maker}</em><b class=amt>{price}</b></li>"
+    rows = [row for page in range(3, 8) for row in stock(page)]
+    page = frame("".join(row.format(["odd", "even"][n % 2], **it) for n, it in enumerate(rows)))
+    assert (
+        rows_or_refusal(
+            [page], [{**it, "name": other["name"]} for it, other in zip(rows[:12:2], stock(20), strict=False)]
+        )
+        == rows
+    )
+
+
 def test_known_rows_in_a_sidebar_are_no_records():
     seen = "".join(f"<p><span>{it['name']}</span> <span>{it['price']}</span></p>" for it in stock(9)[:2])
     pages = [design(it).replace("</main>", f"</main><aside>{seen}</aside>") for it in PAGES]
