@@ -15,7 +15,7 @@ import scrapy
 from scrapy import Request, Spider
 from scrapy.commands import ScrapyCommand
 from scrapy.commands.crawl import Command as CrawlCommand
-from scrapy.core.downloader import Downloader
+from scrapy.core.downloader import Downloader, Slot
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from scrapy.http import Response
@@ -28,8 +28,10 @@ from twisted.python.failure import Failure
 from scrapy_nary.crawling.errors import CrawlStopped
 from scrapy_nary.errors import NaryError
 
-_OF_THE_ENGINE = """_slot.closing downloader.active downloader.slots downloader.fetch scraper.slot
-    scraper.enqueue_scrape scraper.start_itemproc_async scraper.spidermw._process_callback_output""".split()
+_OF_THE_ENGINE = """_slot.closing downloader.active downloader.slots downloader.fetch downloader._download
+    scraper.slot scraper.enqueue_scrape scraper.start_itemproc_async
+    scraper.spidermw._process_callback_output""".split()
+ON_SEND = "nary_on_send"  # A key of meta: what to call as the request leaves. No signal comes so late.
 
 
 def check_internals(crawler: Crawler) -> None:
@@ -131,6 +133,11 @@ class CancellableDownloader(Downloader):
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
         self._downloads.add(download := super().fetch(request))
         return download.addBoth(self._ended, download)
+
+    async def _download(self, slot: Slot, request: Request) -> Response:
+        if ON_SEND in request.meta:
+            request.meta[ON_SEND]()
+        return await super()._download(slot, request)
 
     def cancel_all(self) -> None:
         self._has_cancelled = True

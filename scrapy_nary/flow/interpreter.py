@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from scrapy.http import Response
 
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.analysis import needs_of, references, waiting_steps
+from scrapy_nary.flow.analysis import needs_of, on_same_page, references, waiting_steps
 from scrapy_nary.flow.dispatcher import HANDLERS, Dispatcher
 from scrapy_nary.flow.expressions.watch_list import WatchList
 from scrapy_nary.flow.memory import LocalMemory, Memory
@@ -113,6 +113,11 @@ class Interpreter:
         return task.request is not None and prerequisites.may_change(
             self._crawl.steps[task.step], task.request
         )
+
+    def is_order(self, task: Task) -> bool:
+        """Whether it may do harm, and is no step on the way to others, which a new session must repeat."""
+        leads_on = (isinstance(it, nodes.Form) for it in on_same_page(self._crawl.steps[task.step].children))
+        return self.may_change(task) and not ("then" in task.state or any(leads_on))
 
     def prerequisite(self, prerequisite: Prerequisite) -> Task | None:
         """The request to make again. Its response is not run."""

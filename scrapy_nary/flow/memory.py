@@ -13,13 +13,13 @@ class Memory(Protocol):
         """
 
     def claimed(self, key: str) -> bool:
-        """Whether anyone holds `key`."""
+        return self.owner(key) is not None
 
     def owner(self, key: str) -> str | None:
         """Who holds `key`. So a claim also keeps a text under a name."""
 
 
-class LocalMemory:
+class LocalMemory(Memory):
     """The memory of a crawl that lives in one process and is not resumed."""
 
     def __init__(self) -> None:
@@ -27,9 +27,6 @@ class LocalMemory:
 
     def claim(self, key: str, owner: str) -> bool:
         return self._owners.setdefault(key, owner) == owner
-
-    def claimed(self, key: str) -> bool:
-        return key in self._owners
 
     def owner(self, key: str) -> str | None:
         return self._owners.get(key)

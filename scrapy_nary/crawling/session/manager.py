@@ -1,14 +1,16 @@
 """Making the site's session fit for each task: logging in, and repeating the requests that it relies on."""
 
+from functools import partial
 from itertools import count
 from urllib.parse import unquote, urlsplit
+from uuid import uuid4
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.internet.defer import CancelledError
 
-from scrapy_nary.crawling._scrapy_internals import cookie_jar
+from scrapy_nary.crawling._scrapy_internals import ON_SEND, cookie_jar
 from scrapy_nary.crawling.errors import CrawlStopped, SessionRequestError
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.middlewares.throttle import delay_retry
@@ -17,7 +19,7 @@ from scrapy_nary.crawling.requests import CAUSE, cause_of
 from scrapy_nary.crawling.session.login_queue import LoginQueue
 from scrapy_nary.crawling.session.state import SessionState
 from scrapy_nary.crawling.shutdown.queries import QUERIES
-from scrapy_nary.crawling.stores.base import TaskResult
+from scrapy_nary.crawling.stores.base import SENT, TaskResult
 from scrapy_nary.flow.errors import LoginError
 from scrapy_nary.flow.session.prerequisites import Prerequisite, SessionUse
 from scrapy_nary.flow.tasks import Count, Task
@@ -35,6 +37,7 @@ class SessionManager:
         self._interpreter = job.interpreter
         self._requests = job.requests
         self._recorder = recorder
+        self._store, self._run_id = job.store, uuid4().hex
         self._state = SessionState()
         self._uses: dict[int, SessionUse] = {}
 
@@ -63,6 +66,8 @@ class SessionManager:
         self._state.begin(id(task), use)
         if is_misplaced:
             raise SessionRequestError("the site's session no longer stands at this page")
+        if self._interpreter.is_order(task) and self._store.owner(_sent(task)) not in (None, self._run_id):
+            raise SessionRequestError("an earlier run ended before its reply came")
         await self._renew_form(task)
         for path in self._state.lacks(use):
             try:
@@ -82,6 +87,8 @@ class SessionManager:
             request.meta["dont_cache"] = True
         if use.position or self._interpreter.may_change(task):  # The site may act, and its response be lost.
             request.meta["dont_retry"] = True
+        if self._store.is_lasting and self._interpreter.is_order(task):
+            request.meta[ON_SEND] = partial(self._store.claim_now, _sent(task), self._run_id)
         if request.method == "POST" and task.state.keys() & _REPEAT_KEYS:
             self._recorder.note(Count("posts_repeated"))
 
@@ -91,7 +98,7 @@ class SessionManager:
         """Whether the response asks for a login. The task then waits for one, unless it may be done."""
         if not self._is_expired(task, response):
             return False
-        if self._interpreter.may_change(task) and "then" not in task.state and _was_answered(response):
+        if self._interpreter.is_order(task) and _was_answered(response):
             response.meta[CAUSE] = "the session ended on the way to its reply"
             return False
         self.logins.expired(task, was_delayed="retry_times" in response.meta)
@@ -198,6 +205,10 @@ def _was_answered(response: Response) -> bool:
     first = urlsplit(next((url for url, reason in hops if reason not in (307, 308)), response.url))
     is_login = first.path.rstrip("/") == urlsplit(response.url).path.rstrip("/")
     return not (is_login or urlsplit(urls[0]).path in unquote(first.query))
+
+
+def _sent(task: Task) -> str:
+    return f"{SENT}{task.id}/{task.state.get('tries', 0)}"
 
 
 def _link(task: Task) -> str | None:

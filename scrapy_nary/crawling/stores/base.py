@@ -13,6 +13,7 @@ from scrapy_nary.flow.tasks import LogLine, Lost, Problem, Task
 
 Place = TypeVar("Place")
 
+SENT = "sent:"  # Starts the key of a claim that an order has left. A retry is meant to send it again.
 STREAM = "stdout:"  # The name under which a job knows the rows that it has printed.
 
 
@@ -112,8 +113,9 @@ class Store(Memory, Protocol):
     def has_tasks(self) -> bool:
         """Whether any task is unfinished, whoever has taken it."""
 
-    def claimed(self, key: str) -> bool:
-        return self.owner(key) is not None
+    def claim_now(self, key: str, owner: str) -> None:
+        """A claim that outlives a kill, even if its task is never finished."""
+        self.claim(key, owner)
 
     def claims(self) -> Iterable[tuple[str, str]]: ...
 

@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from scrapy_nary.crawling.stores.base import CrawlStart, Store, TaskResult, loss_from_data, loss_to_data
+from scrapy_nary.crawling.stores.base import SENT, CrawlStart, Store, TaskResult, loss_from_data, loss_to_data
 from scrapy_nary.errors import FlowError
 from scrapy_nary.files import replacing
 from scrapy_nary.flow.tasks import digest
@@ -33,8 +33,12 @@ def write_lost(
             assert loss
             if not is_complete and loss.task:  # Its `once` keys may wait for tasks that never ran.
                 loss = replace(loss, task=replace(loss.task, once=()))
-            last = {} if following else {"visited": dict(store.claims()), "run": run()._asdict()}
+            last = {} if following else {"visited": _visited(store), "run": run()._asdict()}
             file.write(f"{json.dumps(loss_to_data(loss) | crawl | last)}\n".encode())
+
+
+def _visited(store: Store) -> dict[str, str]:
+    return {key: owner for key, owner in store.claims() if not key.startswith(SENT)}
 
 
 def read_lost(path: str, fingerprint: str, now: datetime) -> tuple[CrawlStart, RetriedRun]:

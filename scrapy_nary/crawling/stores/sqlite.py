@@ -15,6 +15,7 @@ from logging import INFO, WARNING
 from pathlib import Path
 
 from scrapy_nary.crawling.stores.base import (
+    SENT,
     STREAM,
     ActiveTasks,
     CrawlStart,
@@ -84,7 +85,8 @@ class SqliteStore(Store):
 
     def _resume(self, start: CrawlStart) -> bool:
         counts = self.counts()
-        if not any(counts[name] for name in ("pages", "rows", "lost", "lost/expected")):
+        sent = self._run("SELECT 1 FROM claims WHERE key GLOB ?", (f"{SENT}*",)).fetchall()
+        if not (sent or any(counts[name] for name in ("pages", "rows", "lost", "lost/expected"))):
             return False
         identity, started = self._run("SELECT * FROM crawl").fetchone()
         if identity != start.identity:
@@ -167,6 +169,10 @@ class SqliteStore(Store):
     def claim(self, key: str, owner: str) -> bool:
         is_new = self._run("INSERT OR IGNORE INTO claims VALUES (?, ?)", (key, owner)).rowcount > 0
         return is_new or self.owner(key) == owner
+
+    def claim_now(self, key: str, owner: str) -> None:
+        with self._database:
+            self.claim(key, owner)
 
     def owner(self, key: str) -> str | None:
         found = self._run("SELECT owner FROM claims WHERE key = ?", (key,)).fetchone()
