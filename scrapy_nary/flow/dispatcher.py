@@ -1,7 +1,7 @@
 """Going on with a task once its response has come, or has failed to."""
 
 from dataclasses import replace
-from http import HTTPStatus
+from http.client import responses
 from typing import cast
 
 from scrapy.http import Response
@@ -9,7 +9,7 @@ from scrapy.http import Response
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import Control, StepError, WrongPage
 from scrapy_nary.flow.scope import Scope
-from scrapy_nary.flow.session.prerequisites import may_change
+from scrapy_nary.flow.session.prerequisites import is_own_page, may_change
 from scrapy_nary.flow.session.waiting import in_turn, take_tasks, waiting_for
 from scrapy_nary.flow.steps import (
     choose,
@@ -137,21 +137,11 @@ class Dispatcher:
 
     def _needs_validation(self, page: FetchedPage) -> bool:
         """Paging, files and sitemaps judge their responses themselves."""
-        if not isinstance(self.step, nodes.Fetch) or isinstance(self.step, nodes.Paginate | nodes.File):
+        if self.run.is_login or not is_own_page(self.step, self.run.task):
             return False
         needs = self.run.crawl.needs[self.step.address]
         prepares = needs.fetches or "then" in self.state
-        is_read = needs.content or (
-            (needs.response or prepares) and page.kind == "HTML" and not self._is_unparsable(page)
-        )
-        return is_read and not (self.run.is_login or self.state.get("is_sitemap") or "is_rest" in self.state)
-
-    def _is_unparsable(self, page: FetchedPage) -> bool:
-        try:
-            page.parse()
-        except StepError:
-            return True
-        return False
+        return needs.content or ((needs.response or prepares) and page.kind == "HTML" and not page.fault())
 
     def _hand_on(self, page: FetchedPage | None) -> None:
         """Give what the wrappers found, and the steps that waited for this fetch."""
@@ -180,12 +170,7 @@ class Dispatcher:
 
     def _unreadable(self, page: FetchedPage) -> str | None:
         reads = self.run.crawl.needs[self.step.address].content or isinstance(self.step, nodes.Paginate)
-        try:
-            if reads and not self.state.get("is_sitemap"):
-                page.parse()
-        except StepError as error:
-            return str(error)
-        return None
+        return page.fault() if reads and not self.state.get("is_sitemap") else None
 
     def _go_on(self, scope: Scope) -> None:
         run, step, state = self.run, self.step, self.state
@@ -247,5 +232,4 @@ class Dispatcher:
 
 
 def status_text(status: int) -> str:
-    known = {member.value: member.phrase for member in HTTPStatus}
-    return f"HTTP {status} {known.get(status, '')}".strip()
+    return f"HTTP {status} {responses.get(status, '')}".strip()

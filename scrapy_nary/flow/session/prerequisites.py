@@ -42,33 +42,22 @@ class SessionUse(NamedTuple):
     position: tuple[str, int] | None = None
 
 
-class _TaskSession(NamedTuple):
-    """What a task's state holds under ``session``."""
-
-    host: str
-    path: tuple[Prerequisite, ...] = ()
-    needs: int = 0
-    surely: int = 0
-
-
-def _session_of(task: Task) -> _TaskSession:
+def _session_of(task: Task) -> SessionUse:
     if "session" not in task.state:
-        return _TaskSession((task.request and host_of(task.request.url)) or "")
+        return SessionUse((task.request and host_of(task.request.url)) or "")
     host, path, needs, surely = task.state["session"]
-    return _TaskSession(host, tuple(Prerequisite(*it) for it in path), needs, surely)
+    return SessionUse(host, tuple(Prerequisite(*it) for it in path), needs, surely)
 
 
 def use_of(crawl: CrawlContext, task: Task) -> SessionUse:
     state, request, step = task.state, task.request, crawl.steps[task.step]
-    stored = _session_of(task)
-    path, needs, surely = stored.path, stored.needs, stored.surely
-    use = SessionUse(*stored)
+    use = _session_of(task)
     if isinstance(step, nodes.Paginate):
-        if "rewind_to" in state and state["number"] == 1 and path:
-            above = len(path) - 1
-            return use._replace(needs=min(needs, above), surely=min(surely, above), sets=True)
+        if "rewind_to" in state and state["number"] == 1 and use.path:
+            above = len(use.path) - 1
+            return use._replace(needs=min(use.needs, above), surely=min(use.surely, above), sets=True)
         return use._replace(position=(state["chain"], state["number"])) if state.get("is_positional") else use
-    if request is None or not _may_set(step, task):
+    if request is None or not is_own_page(step, task):
         return use
     is_cautious = crawl.needs[task.step].fetches or "then" in state or request.method != "GET"
     if not (is_cautious or "?" in request.url):
@@ -92,7 +81,8 @@ def _has_choice(step: nodes.Step) -> bool:
     return len(varied) > 1 or (not reads_list(step) and (bool(varied) or isinstance(step, nodes.Form)))
 
 
-def _may_set(step: nodes.Step, task: Task) -> bool:
+def is_own_page(step: nodes.Step, task: Task) -> bool:
+    """Whether the task fetches its step's page, and no file, sitemap, later page of a list or copy."""
     is_page = isinstance(step, nodes.Fetch) and not isinstance(step, nodes.Paginate | nodes.File)
     return is_page and "is_rest" not in task.state and "is_sitemap" not in task.state
 
@@ -100,7 +90,7 @@ def _may_set(step: nodes.Step, task: Task) -> bool:
 def pass_on(run: TaskRun, page: FetchedPage | None) -> None:
     """Give the tasks that `run` has made their paths."""
     task, step = run.task, run.crawl.steps[run.task.step]
-    sets = page is not None and _may_set(step, task) and run.has_session(page)
+    sets = page is not None and is_own_page(step, task) and run.has_session(page)
     if not (sets or "session" in task.state):
         return
     own, is_kept = _session_of(task), False
@@ -117,7 +107,7 @@ def pass_on(run: TaskRun, page: FetchedPage | None) -> None:
             is_kept = True
         # A path is finished before a rival one is begun.
         priority = max(child.priority, task.priority + 1) if session.needs else child.priority
-        run.events[index] = replace(child, priority=priority, state={**child.state, "session": session})
+        run.events[index] = replace(child, priority=priority, state={**child.state, "session": session[:4]})
     if is_kept:
         _keep(run)
 
@@ -133,7 +123,7 @@ def _may_rely(run: TaskRun, child: Task) -> bool:
     return later is not step and not (is_order and is_link)
 
 
-def _below(run: TaskRun, session: _TaskSession, child: Task, page: FetchedPage | None) -> _TaskSession:
+def _below(run: TaskRun, session: SessionUse, child: Task, page: FetchedPage | None) -> SessionUse:
     """`session` has the path of the child, which needs all of it unless it carries the last request."""
     step, child_step = run.crawl.steps[run.task.step], run.crawl.steps[child.step]
     if _carries(run.task.request, child.request, step, child_step):

@@ -119,7 +119,7 @@ class ListPage:
         if self._validation:
             if not probe.is_empty:
                 self._validation.settle()
-            if is_odd and scope.fetched.request.is_safe:
+            if is_odd:
                 self._validation.ask_again(_ODD)
             self._validation.accept()
         found, progress = len(probe.records) if looks_for_records(step) else 1, self._progress
@@ -283,8 +283,7 @@ class ListPage:
             if is_notice or (leads_back and progress.is_promised) or progress.must_have(self._scope.number):
                 raise WrongPage(cause)
             if validation.failure and not (repeat or progress.is_over):
-                if self._scope.fetched.request.is_safe:
-                    validation.ask_again(cause)
+                validation.ask_again(cause)
                 failure = f"page {self._scope.number} has no records, and {validation.failure}"
                 self._progress = progress._replace(failure=failure)
             if not repeat and (suspicion or progress.is_promised):

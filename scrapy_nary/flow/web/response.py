@@ -137,10 +137,14 @@ class FetchedPage(PageInfo):
             self.request, url=self.url or "", method="GET", fields=(), body=None, content_type=None
         )
 
-    def parse(self) -> None:
-        """Raise StepError now if steps will not be able to read the page."""
-        if self.kind != "text":
-            _ = self.data if self.kind == "JSON" else self.document
+    def fault(self) -> str | None:
+        """Why steps will not be able to read the page, or None."""
+        try:
+            if self.kind != "text":
+                _ = self.data if self.kind == "JSON" else self.document
+        except StepError as error:
+            return str(error)
+        return None
 
     @cached_property
     def _typed(self) -> TextResponse:
@@ -193,19 +197,12 @@ class FetchedPage(PageInfo):
 
     @cached_property
     def base(self) -> str:
-        try:
-            return base_of(self.document, self.response.url) if self.kind == "HTML" else self.response.url
-        except StepError:  # Steps that read the tree report this.
-            return self.response.url
+        has_tree = self.kind == "HTML" and not self.fault()
+        return base_of(self.document, self.response.url) if has_tree else self.response.url
 
     @cached_property
     def language(self) -> str | None:
-        written = self._from_tree(WRITTEN_LANGUAGE) if self.kind in ("HTML", "XML") else ""
+        has_tree = self.kind in ("HTML", "XML") and not self.fault()  # Steps that read it report a fault.
+        written = WRITTEN_LANGUAGE(self.document.root) if has_tree else ""
         tag = (written or self.header("Content-Language") or "").strip()
         return tag if tag and "," not in tag else None
-
-    def _from_tree(self, path: etree.XPath) -> str:
-        try:
-            return str(path(self.document.root))
-        except StepError:  # Steps that read the tree report this.
-            return ""

@@ -109,9 +109,8 @@ class Validation:
             raise WrongPage(f"{cause}, and {SITE_IS_DOWN}")
         if memory.claimed(digest(key, _REAL)) or memory.claimed(digest(self._group, _MOST_CONFIRMED)):
             return
-        if page.request.is_safe:
-            self.ask_again(cause)
-        elif not (self.probe.is_empty or self.probe.missed):  # A short reply is usual for a POST.
+        self.ask_again(cause)
+        if not (page.request.is_safe or self.probe.is_empty or self.probe.missed):  # A POST may say little.
             return
         if is_plain and not memory.claimed(key) and (url := self._good_page(shape)):
             if page.request.is_safe:
@@ -129,7 +128,9 @@ class Validation:
         return next((it.url for it in samples if it.is_plain_get and it.structure.shape != shape), None)
 
     def ask_again(self, cause: str) -> None:
-        """A bare first page gets every retry: no other can show what it should be."""
+        """Only a GET. A bare first page gets every retry: no other can show what it should be."""
+        if not self._scope.fetched.request.is_safe:
+            return
         sample, retries = self._sample, self._run.crawl.retries
         is_bare = sample is not None and sample.is_empty and len(sample.structure.parts) < BARE_PARTS
         is_first = not self._usual and self._scope.page.kind != "JSON"
