@@ -46,7 +46,7 @@ class Gap(NamedTuple):
 
 
 class PagingProgress(NamedTuple):
-    """A chain's `records` in all, on the `last` page, and on the `fullest`. `seen` are the last page's.
+    """A chain's `records` on all its `pages`, on the `last`, and on the `fullest`. `seen` are the last's.
 
     `is_offered`: the last page shows a next one. `was_offered`: some page did. `furthest` is the highest page
     that a pager has linked to, and `stated` the number of pages by the first page's word, or of records,
@@ -64,6 +64,7 @@ class PagingProgress(NamedTuple):
     furthest: int = 0
     stated: int = 0
     stated_records: int = 0
+    pages: int = 0
     holder: str = ""
     odd_page: str = ""
     failure: str = ""
@@ -77,8 +78,8 @@ class PagingProgress(NamedTuple):
         """A record that is pushed on from the page before hides one that was missed."""
         before, seen = set(self.seen), [digest(it)[:8] for it in texts]
         records = self.records + (sum(it not in before for it in seen) if seen else found)
-        fullest = max(self.fullest, found)
-        return self._replace(records=records, last=found, fullest=fullest, seen=seen, odd_page="", failure="")
+        fullest, pages = max(self.fullest, found), self.pages + 1
+        return self._replace(records=records, pages=pages, last=found, fullest=fullest, seen=seen, failure="")
 
     def moved_record(self, seen: Sequence[str], texts: list[str]) -> str | None:
         """One that has crossed the edge to the next page. One that is pinned to every page keeps its place.
@@ -119,8 +120,8 @@ class PagingProgress(NamedTuple):
 
         A number that the flow did not ask for may be out of date, unless just whole pages are missing.
         """
-        missing = self.stated_records - self.records
-        is_skipping = self.total is None and self.is_over and missing > 0 and not missing % self.fullest
+        skipped = (self.stated - self.pages) * self.fullest
+        is_skipping = self.is_over and 0 < skipped == self.stated_records - self.records
         total = self.stated_records if is_skipping else self.total or 0
         if self.records >= total:
             return self.failure

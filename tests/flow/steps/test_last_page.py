@@ -263,3 +263,9 @@ def test_whole_pages_that_counting_has_skipped_are_a_loss(total, skipped, is_los
         return {"total": total, "items": [{"name": it} for it in NAMES[:18][4 * n - 4 : 4 * n]]}
 
     assert bool(Crawl(paged('param="page"', ITEMS), site(content)).lost) == is_lost
+
+
+def test_records_that_the_flow_leaves_out_are_no_skipped_pages():
+    content = api(lambda _: {"total": 20})
+    wanted = " || ".join(f"name == '{NAMES[it]}'" for it in (0, 1, 4, 8, 12, 16))
+    assert len(names(paged('param="page"', ITEMS.replace('"items"', f'"items[?{wanted}]"')), content)) == 6
