@@ -15,7 +15,11 @@ from benchmarks.corpus import tasks_in
 from benchmarks.fit.estimators import dumps
 from scrapy_nary import models
 
-NAMES: list[str] = ["repair_values", "repair_columns"]  # In the order in which they build on each other.
+NAMES: list[str] = [
+    "value",
+    "repair_values",
+    "repair_columns",
+]  # In the order in which they build on each other.
 
 
 def main() -> None:

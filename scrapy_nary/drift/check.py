@@ -1,12 +1,13 @@
 """A close look at one page: is its markup new, are values where they belong, and are records left over?"""
 
 import json
-import math
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import takewhile
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -15,7 +16,7 @@ from scrapy_nary.drift.probes import Prober
 from scrapy_nary.drift.profile import ColumnMatcher, ExtractedPage, markup_of, path_digest
 from scrapy_nary.drift.sample import PageSample
 from scrapy_nary.excerpts import excerpt
-from scrapy_nary.page.document import Document
+from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, is_placeholder, kind_of
 from scrapy_nary.page.view import View
@@ -23,8 +24,6 @@ from scrapy_nary.page.vocabulary import says_nothing_found
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.profile import Profile, digest
-from scrapy_nary.wrapper.routes import Hit
-from scrapy_nary.wrapper.rules import Value
 
 if TYPE_CHECKING:
     from scrapy_nary.wrapper.model import Wrapper
@@ -40,7 +39,7 @@ _KEPT_WORDING = 0.95  # A page with more of the template's texts is no error pag
 _TOLERATED = 0.08  # The share of its rows that may look wrong on a redesigned page.
 _MAX_SURPLUS = 0.2  # How many records it may seem to have beyond each row.
 _MAX_PLACES = 200
-_UNLIKELY = 0.01
+_FEW = 3
 _NUMBER = re.compile(r"\d+")
 
 
@@ -92,17 +91,6 @@ class ExpectedColumn(ColumnMatcher):
     def is_template(self, value: str) -> bool:
         return any(map(str.isalpha, value)) and digest(value) in self.template
 
-    def could_be(self, value: Value) -> bool:
-        text = value if isinstance(value, str) else value[0]
-        return self.ends_alike(text) or (self.resembles(text) and not self.is_template(text))
-
-    def ends_alike(self, text: str) -> bool:
-        """Whether it is a figure with a unit that many of the column's values had."""
-        summary = self.column.values
-        if not (text[0].isdigit() and text[-1].isalpha() and len(text) < 3 * summary.longest):
-            return False
-        return 4 * summary.clues.get("ending", {}).get(self.profile.salted(text[-3:]), 0) > summary.size
-
     def is_other_sort(self, value: str) -> bool:
         """Words where there were numbers, or the like."""
         return _sort(kind_of(value)) not in self._sorts
@@ -110,11 +98,6 @@ class ExpectedColumn(ColumnMatcher):
 
 def _sort(kind: str) -> str:
     return kind if kind in (WORDS, LINK) else "9"
-
-
-def _chance(gaps: int, rows: int, filled: int) -> float:
-    """That so many gaps, spread at random over `rows` and `filled` other rows, all fall among `rows`."""
-    return math.prod((rows - n) / (filled + rows - n) for n in range(gaps))
 
 
 class LoadedProfile:
@@ -159,11 +142,6 @@ class PageCheck:
     @cached_property
     def prober(self) -> Prober:
         return Prober(self.expected.cascades[0], self.page.records, self.page.index.view)
-
-    def is_usual(self, hit: Hit, column: ExpectedColumn) -> bool:
-        """Whether the value is like those of training, and stands in the markup that they had."""
-        place, value = next(self.page.places_of(hit))
-        return column.resembles(value) and path_digest(place.element) in self.profile.record_paths
 
     @cached_property
     def is_redesigned(self) -> bool:
@@ -270,90 +248,101 @@ class PageCheck:
 
     def _moved(self, column: ExpectedColumn) -> Drift | None:
         """Its values have lost their label, which now stands by others. A label that is reworded is gone."""
-        places = list(self.page.places[column.number])[:_MAX_PLACES]
+        hits = (it.hits[column.number] for it in self.page.records[:_MAX_PLACES])
+        places = {
+            place
+            for hit in hits
+            if hit and hit.route in column.routes
+            for place, _ in self.page.places_of(hit)
+        }
         if not column.labels or 2 * sum(self.has_label(place, column) for place in places) >= len(places):
             return None
         others = [place for found in self.page.places for place in list(found)[:_MAX_PLACES]]
         under_label = {
             place for place in others + self.unread_values(column) if self.has_label(place, column)
         }
-        if 2 * len(under_label - set(places)) < len(places):
+        if 2 * len(under_label - places) < len(places):
             return None
         label = quoted(column.own_label(self.clues.labels(min(under_label, key=lambda place: place.order))))
         detail = f"column {column.name!r} is no longer read from under its label {label}"
         return Drift(COLUMN_MOVED, column.name, self.document.name, detail)
 
     def _emptied(self, column: ExpectedColumn) -> Drift | None:
-        filled = sum(record.hits[column.number] is not None for record in self.page.records)
+        """Gaps alone are ordinary. They are drift where the values are still there, or the markup is new."""
+        gaps = [row for row, record in enumerate(self.page.records) if record.hits[column.number] is None]
         usual = self.rows * column.fill
-        is_short = (
-            filled < (1 - _TOLERATED) * usual if column.is_required else usual >= 4 and filled < usual / 8
-        )
-        if not is_short or not self._explains_gap(column, usual - filled, usual):
+        lost = usual - self.rows + len(gaps)
+        if lost <= _TOLERATED * usual or not (column.is_required or lost > max(_FEW, usual / 2)):
             return None
-        share = f"{self.rows - filled:,} of {self.rows:,} rows" + " sampled" * bool(self.sample)
-        detail = f"the markup has changed, and column {column.name!r} is empty in {share}"
-        return Drift(COLUMN_EMPTY, column.name, self.document.name, detail)
-
-    def _explains_gap(self, column: ExpectedColumn, gap: float, usual: float) -> bool:
-        """Whether the page has new markup, or about as many likely values as are missing have."""
-        if self.is_redesigned and self.profile.is_detail:  # A second template may lack a field.
-            return self._is_in_its_setting(column, self.unread_values(column)) or self.lacks_most(0)
-        if self.is_redesigned:
-            is_unlikely = _chance(round(gap), self.rows, column.column.filled) < _UNLIKELY
-            return 2 * gap > usual or (is_unlikely and bool(self.unread_values(column)))
-        if self.profile.is_detail:
-            return any(not self._is_of_other_record(place) for place in self._under_label(column))
-        if WORDS in column.kinds:
-            return sum(self._is_old_value(place, column) for place in self.unread_values(column)) > max(
-                2, gap / 2, column.column.lookalikes
-            )
-        if column.attribute and self._surplus(column) <= 0:  # The profile has the markup of texts alone.
-            return False
-        return 2 * gap > usual and self._unexplained(column) > max(2, gap / 2)
-
-    def _under_label(self, column: ExpectedColumn) -> list[TextPlace]:
-        return [place for place in self.unread_values(column) if self.has_label(place, column)]
-
-    def _is_of_other_record(self, place: TextPlace) -> bool:
-        """Whether it is in a box apart from the page's own values, with a label that one of those has."""
-        index, hits = self.page.index, self.page.records[0].hits
-        box = place.element
-        while (outer := box.getparent()) is not None and not any(
-            hit and index.holds(outer, hit.element) for hit in hits
-        ):
-            box = outer
-        read = (column for column in self.expected.columns if hits[column.number])
-        return box is not place.element and any(
-            index.holds(box, it.element) for column in read for it in self._under_label(column)
+        missed = sum(
+            any(self.is_like_value(it, column) for it in self.unread_in(row, column))
+            for row in gaps[:_MAX_PLACES]
         )
+        if not self.is_redesigned:
+            is_drift = missed > max(2, min(usual, _MAX_PLACES) / 2)
+        elif self.profile.is_detail:  # A second template may lack a field.
+            is_drift = self._is_in_its_setting(column, self.unread_values(column)) or self.lacks_most(0)
+        else:
+            is_drift = 2 * lost > usual or missed > 2
+        share = f"{len(gaps):,} of {self.rows:,} rows" + " sampled" * bool(self.sample)
+        detail = f"the markup has changed, and column {column.name!r} is empty in {share}"
+        return Drift(COLUMN_EMPTY, column.name, self.document.name, detail) if is_drift else None
+
+    def unread_in(self, row: int, column: ExpectedColumn) -> list[TextPlace]:
+        """A record's texts that no column reads, but for the template's and those in known markup."""
+        index = self.page.index
+        start, end = index.spans[self._box(row)]
+        texts = self.page.unread_texts
+        first, last = (bisect_left(texts, it, key=lambda text: text.number) for it in (start, end))
+        places = (
+            TextPlace(index.nodes[it.number].holder, it.number, it.number + 1)
+            for it in texts[first:last]
+            if it.digest not in column.template and any(map(str.isalnum, it.text))
+        )
+        return [it for it in places if path_digest(it.element) not in self.profile.other_paths]
+
+    def is_like_value(self, place: TextPlace, column: ExpectedColumn) -> bool:
+        """Whether the text could be the column's, and stands under no label of something else."""
+        if column.start_in(self.page.index.nodes[place.start].text) is None:
+            return False
+        return self.has_label(place, column) or not self.clues.marked_labels(place)
+
+    def _box(self, row: int) -> Element:
+        """The widest element that has only this row's seed. For a lone row, the one around its values."""
+        records, index = self.page.records, self.page.index
+        near = (records[n].seed for n in (row - 1, row + 1) if 0 <= n < len(records))
+        others = [it for it in near if it in index.spans]
+        own = [hit.element for hit in records[row].hits if hit and index.tree_of(hit.element) == "page"]
+        if not others or records[row].seed not in index.spans:
+            return reduce(index.common_ancestor, own or [index.view.document.root])
+        line = takewhile(
+            lambda it: not any(index.holds(it, other) for other in others), records[row].seed.iterancestors()
+        )
+        return [records[row].seed, *line][-1]
 
     def lacks_most(self, row: int) -> bool:
         """Of the values that training always had."""
         hits = [self.page.records[row].hits[it.number] for it in self.expected.columns if it.is_required]
         return 2 * hits.count(None) > len(hits)
 
-    def _is_old_value(self, place: TextPlace, column: ExpectedColumn) -> bool:
-        return not place.attribute and column.had(self.page.index.nodes[place.start].text)
-
     def _changed(self, column: ExpectedColumn) -> Drift | None:
         places = self.page.places[column.number]
         values = list(places.values())
-        odd = [place for place, value in places.items() if not self._suits(value, place, column)]
+        odd = [
+            place
+            for place, value in places.items()
+            if (column.is_template(value) or not column.resembles(value))
+            and (column.is_other_sort(value) or not self.has_label(place, column))
+            and (fits(value, column.kinds) or not column.fits(value))
+        ]
         swapped = [value for value in values if self._is_of_another(value, column)]
-        if len(swapped) >= max(3, 0.6 * len(values)):
+        if len(swapped) >= max(_FEW, 0.6 * len(values)):
             return kind_changed(column.name, self.document.name, swapped[0], column.example)
         if len(odd) <= 2 * _TOLERATED * len(values) or not self.is_redesigned:
             return None
         if 2 * len(odd) < len(values) and not self._share_on_new_paths(odd):
             return None  # A few new forms in the old markup, on a page that only lacks some other parts.
         return kind_changed(column.name, self.document.name, places[odd[0]], column.example)
-
-    def _suits(self, value: str, place: TextPlace, column: ExpectedColumn) -> bool:
-        if self.profile.is_detail and column.fits(value) and self.has_label(place, column):
-            return True  # A page or two cannot show how long a field may be, or which texts it may hold.
-        is_variant = column.fits(value) and not fits(value, column.kinds)
-        return not column.is_template(value) and (column.resembles(value) or is_variant)
 
     def _is_of_another(self, value: str, column: ExpectedColumn) -> bool:
         is_telling = not column.had(value) and any(map(str.isalpha, value))

@@ -11,35 +11,14 @@ from scrapy_nary.drift.check import (
     PageCheck,
     quoted,
 )
-from scrapy_nary.drift.gaps import missed_values
-from scrapy_nary.drift.probes import FALLBACK, MAX_ROWS, SECOND_VALUE, UNREAD_VALUE, PassedOver, passed_over
-from scrapy_nary.drift.profile import path_digest
-from scrapy_nary.drift.rivals import disputes
+from scrapy_nary.drift.probes import MAX_ROWS, SECOND_VALUE
 from scrapy_nary.drift.sample import Rows
+from scrapy_nary.drift.values import unlikely_values
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.fallbacks import naming_tests
-from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH
-from scrapy_nary.wrapper.routes import Hit
 
-# How much a cause counts when pages are chosen for review. Any other is drift, and counts most.
-_WEIGHTS = {
-    "unread_rows": 4,
-    "extra_rows": 4,
-    UNREAD_VALUE: 3,
-    SECOND_VALUE: 3,
-    "rival": 3,
-    FALLBACK: 2,
-    "new_setting": 2,
-    "new_kind": 1,
-    "gaps": 2,
-    "gap": 1,
-}
-_REASONS = {
-    UNREAD_VALUE: "{column} is empty, but {value} stands where it might be",
-    SECOND_VALUE: "{column} could also be {value}",
-    FALLBACK: "{column} is not in its usual place, and a fallback found {value}",
-}
-_STEADY = 8  # So many values of one kind make it the column's only kind.
+# The least telling first, for choosing pages to review. Any other cause is drift, and counts most.
+_CAUSES = ("gap", "new_kind", "gaps", SECOND_VALUE, "unlikely", "extra_rows", "unread_rows")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +32,7 @@ class Doubt:
 
 
 def weight_of(cause: str) -> int:
-    return _WEIGHTS.get(cause, 5)
+    return 1 + (*_CAUSES, cause).index(cause)
 
 
 def page_doubts(check: PageCheck) -> list[Doubt]:
@@ -61,7 +40,10 @@ def page_doubts(check: PageCheck) -> list[Doubt]:
     names = check.expected.names
     found = list(_about_rows(check))
     if check.rows:
-        found += [*_disputed(check), *_passed_over(check), *_out_of_place(check), *_mostly_empty(check)]
+        found += [
+            *(it for column in check.expected.columns for it in _about_values(check, column)),
+            *_mostly_empty(check),
+        ]
     if sample := check.sample:
         rows = sample.rows
         found = [it if it.row is None else replace(it, row=sample.numbers[it.row]) for it in found]
@@ -103,12 +85,10 @@ def row_doubts(expected: LoadedProfile, rows: Rows) -> Iterator[Doubt]:
 
 
 def _is_new_kind(value: str, column: ExpectedColumn) -> bool:
-    """Words come in any shape. So may figures under a label or a class, until many have shown just one."""
+    """Words come in any shape. So may figures, if a label or a class says what they are."""
     if column.fits(value) or (column.has_words and any(map(str.isalpha, value))):
         return False
-    is_steady = len(column.kinds) == 1 and column.column.places >= _STEADY
-    is_named = all(naming_tests(route.filter[0]) and not route.regexp for route in column.routes)
-    return is_steady or not is_named or column.is_other_sort(value)
+    return column.is_other_sort(value) or not all(naming_tests(it.filter[0]) for it in column.routes)
 
 
 # What a close look shows.
@@ -125,29 +105,26 @@ def _about_rows(check: PageCheck) -> Iterator[Doubt]:
         yield Doubt(None, None, reason, "unread_rows")
 
 
-def _disputed(check: PageCheck) -> Iterator[Doubt]:
-    for column in check.expected.columns:
-        for row, reason in disputes(check, column):
-            yield Doubt(row, column.name, reason, "rival")
-        for row, text in missed_values(check, column):
-            reason = _REASONS[UNREAD_VALUE].format(column=repr(column.name), value=quoted(text))
-            yield Doubt(row, column.name, reason, UNREAD_VALUE)
-
-
-def _passed_over(check: PageCheck) -> Iterator[Doubt]:
-    columns = {it.number: it for it in check.expected.columns}
-    for it in passed_over(check.prober):
-        if (column := columns.get(it.column)) and _is_telling(check, column, it):
-            reason = _REASONS[it.probe].format(column=repr(column.name), value=quoted(str(it.hit.value)))
-            yield Doubt(it.row, column.name, reason, it.probe)
-
-
-def _is_telling(check: PageCheck, column: ExpectedColumn, passed: PassedOver) -> bool:
-    if passed.probe not in column.column.probes:
-        return False
-    if passed.probe == FALLBACK:
-        return not check.is_usual(passed.hit, column)
-    return not column.is_template(str(passed.hit.value))
+def _about_values(check: PageCheck, column: ExpectedColumn) -> Iterator[Doubt]:
+    name = column.name
+    for row, own, other in unlikely_values(check, column):
+        why = (
+            f"but another rule that fits the labels gives {quoted(str(other.value))}"
+            if other
+            else "unlike training"
+        )
+        yield Doubt(row, name, f"{name!r} is {quoted(str(own.value)) if own else 'empty'}, {why}", "unlikely")
+    for row, hit in check.prober.second_values(column.number) if SECOND_VALUE in column.column.probes else ():
+        yield Doubt(row, name, f"{name!r} could also be {quoted(str(hit.value))}", SECOND_VALUE)
+    for row, record in enumerate(check.page.records[:MAX_ROWS] if column.is_required else ()):
+        places = check.unread_in(row, column) if record.hits[column.number] is None else []
+        # A whole page always has texts that no column reads. There they must be like the column's.
+        likely = [it for it in places if check.is_like_value(it, column)]
+        if place := next(iter(likely if check.profile.is_detail else likely or places), None):
+            text = quoted(check.page.index.nodes[place.start].text)
+            yield Doubt(
+                row, name, f"{name!r} is empty, but its record has {text}, which no column reads", "gaps"
+            )
 
 
 def _mostly_empty(check: PageCheck) -> Iterator[Doubt]:
@@ -158,33 +135,3 @@ def _mostly_empty(check: PageCheck) -> Iterator[Doubt]:
             empty = [repr(it.name) for it in required if record.hits[it.number] is None]
             reason = f"the row lacks most of what training always had: {', '.join(empty)}"
             yield Doubt(row, None, reason, "gaps")
-
-
-def _out_of_place(check: PageCheck) -> Iterator[Doubt]:
-    for column in check.expected.columns:
-        for row, record in enumerate(check.page.records[:MAX_ROWS]):
-            if (hit := record.hits[column.number]) and (news := _news(check, column, hit)):
-                reason = f"{column.name!r} is {quoted(str(hit.value))}, which {news}"
-                yield Doubt(row, column.name, reason, "new_setting")
-
-
-def _news(check: PageCheck, column: ExpectedColumn, hit: Hit) -> str:
-    """How a value differs from those in training. Values vary, so one difference says nothing."""
-    if not isinstance(value := hit.value, str):
-        return ""
-    summary = column.column.values
-    is_long = summary.longest < MAX_VALUE_LENGTH and len(value) > 2 * summary.longest + 4
-    is_template = column.is_template(value)
-    if not (is_long or is_template):
-        return ""
-    place = next(check.page.places_of(hit))[0]
-    if check.has_label(place, column) and column.fits(value):
-        return ""
-    differences = {
-        "is much longer than in training": is_long,
-        "is a text that every page has": is_template,
-        "stands in new markup": path_digest(place.element) not in check.profile.record_paths,
-        "has more parts": place.end - place.start > 1 and column.column.usual("texts", 0.99) == ["1"],
-    }
-    found = [text for text, holds in differences.items() if holds]
-    return " and ".join(found) if len(found) > 1 else ""

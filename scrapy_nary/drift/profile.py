@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import NamedTuple, TypeVar
 
 from scrapy_nary.drift.clues import PageClues
-from scrapy_nary.drift.probes import PROBES, Prober, passed_over
+from scrapy_nary.drift.probes import SECOND_VALUE, Prober
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
@@ -143,17 +143,21 @@ class ColumnMatcher:
 def take_profile(
     cascades: Sequence[Cascade], views: Sequence[View], unlabelled: Sequence[View] = (), salt: str = ""
 ) -> Profile | None:
-    """None if no page has a row. Nobody has checked the rows of the `unlabelled` pages."""
-    pages = [ExtractedPage(cascades, view) for view in (*views, *unlabelled)]
+    """None if no page has a row.
+
+    Nobody has checked the rows of the `unlabelled` pages, so these only show what is no template.
+    """
+    pages = [ExtractedPage(cascades, view) for view in views]
     if not (listing := [page for page in pages if page.records]):
         return None
-    texts = _first_digests(_template_texts(listing))
+    alike = [*listing, *(page for view in unlabelled if (page := ExtractedPage(cascades, view)).records)]
+    texts = _first_digests(_template_texts(alike))
     page_clues = {page: PageClues(page.index, texts) for page in listing}
     records = [record for page in listing for record in page.records]
     path_of = cache(path_digest)
     in_records = [path_of(place.element) for it in listing for places in it.places for place in places]
     others = (path_of(node.holder) for it in pages for node in it.index.nodes)
-    markup = set.intersection(*(markup_of(it.index.view.document.root) for it in listing))
+    markup = set.intersection(*(markup_of(it.index.view.document.root) for it in alike))
     ranks = _ranks(listing[0])
     cells = [_cells(records, number) for number in range(len(ranks))]
     in_clear = Profile(
@@ -167,12 +171,7 @@ def take_profile(
     )
     profile = with_values(in_clear, list(map(_kept, cells)))
     matchers = (ColumnMatcher(profile, cascades, number) for number in range(len(ranks)))
-    passed = {
-        (it.column, it.probe)
-        for page in pages[: len(views)]
-        if page.records
-        for it in passed_over(Prober(cascades[0], page.records, page.index.view))
-    }
+    probers = [Prober(cascades[0], page.records, page.index.view) for page in listing]
     paths = set(in_records)
     is_on_path = cache(lambda element: path_of(element) in paths)
     unread: dict[ExtractedPage, dict[tuple[str, str], list[bool]]] = {it: defaultdict(list) for it in pages}
@@ -182,7 +181,10 @@ def take_profile(
     columns = (
         replace(
             _with_lookalikes(it, unread, is_on_path),
-            probes=frozenset(probe for probe in PROBES if (it.number, probe) not in passed),
+            paths=_first_digests(path_of(hit.element) for each in probers for hit in each.copies(it.number)),
+            probes=frozenset(
+                () if any(any(each.second_values(it.number)) for each in probers) else [SECOND_VALUE]
+            ),
         )
         for it in matchers
     )

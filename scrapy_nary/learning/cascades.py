@@ -7,9 +7,7 @@ from dataclasses import dataclass, field, replace
 from scrapy_nary.learning.costs import Features, total
 from scrapy_nary.learning.filter_tests import is_own
 from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter
-from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.record_grades import RecordGrades
-from scrapy_nary.learning.route_ranking import LearntStage, without_idle_checks
 from scrapy_nary.learning.seed_candidates import Seeds
 from scrapy_nary.learning.seed_filter import (
     ElementPool,
@@ -22,6 +20,7 @@ from scrapy_nary.learning.seed_filter import (
 )
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.similar_seeds import similar_elements
+from scrapy_nary.learning.stages import LearntStage
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
 from scrapy_nary.learning.workers import learn_stages
 from scrapy_nary.page.document import Element
@@ -55,12 +54,14 @@ class CascadeCandidate:
     features: Features
     result: TrainingResult
     stages: Sequence[LearntStage]
+    seeds: Seeds
     lookalikes: Lookalikes = field(default_factory=Lookalikes)
 
     @property
     def cost(self) -> float:
-        kept = {"cascade.rejected_kept": len(self.result.rejected)}
-        return total(self.features) + total(kept) + sum(learnt.cost for learnt in self.stages)
+        empty = sum(not (page.is_labelled or found) for page, found in self.result.records.items())
+        shown = {"cascade.rejected_kept": len(self.result.rejected), "cascade.empty_pages": empty}
+        return total(self.features) + total(shown) + sum(learnt.cost for learnt in self.stages)
 
 
 def check(training_set: TrainingSet, cascades: Sequence[Cascade], lookalikes: Lookalikes) -> TrainingResult:
@@ -90,25 +91,24 @@ def learn_whole_page(training_set: TrainingSet) -> CascadeCandidate:
         page: [page.view.document.root] for page in training_set.pages if page.rows or not page.is_labelled
     }
     stages = learn_stages(SeedSet(training_set, seeds, bounds))
-    fewest = min(len(row.filled) for row in seeds)
-    tried = []
-    for least in range(min((fewest + 1) // 2, fewest // 3 + 1), fewest + 1):
-        cascade = Cascade(Seed(), tuple(replace(learnt.stage, shared=False) for learnt in stages), least)
-        tried.append(CascadeCandidate(cascade, {}, check(training_set, [cascade], Lookalikes()), stages))
-        if not tried[-1].result.unwanted:
-            break
-    return min(tried, key=lambda current: current.result.faults)
+    cascade = whole_page_cascade(seeds, training_set.columns, stages)
+    result = check(training_set, [cascade], Lookalikes())
+    while result.unwanted and all(cascade.min_own_values < len(row.filled) for row in seeds):
+        cascade = replace(cascade, min_own_values=cascade.min_own_values + 1)
+        result = check(training_set, [cascade], Lookalikes())
+    return CascadeCandidate(cascade, {}, result, stages, seeds)
 
 
 def whole_page_cascade(seeds: Seeds, columns: Sequence[str], learnt: Sequence[LearntStage]) -> Cascade:
+    """A page with far fewer values than any record had is some other page."""
     fewest = min(sum(name in row.filled for name in columns) for row in seeds)
-    stages = tuple(replace(it.stage, shared=False) for it in without_idle_checks(learnt))
-    return Cascade(Seed(), stages, max(min((fewest + 1) // 2, fewest // 3 + 1), 1))
+    stages = tuple(replace(it.stage, shared=False) for it in learnt)
+    return Cascade(Seed(), stages, fewest // 3 + 1)
 
 
 def cascade_for(training_set: TrainingSet, seeds: Seeds, learnt: Sequence[LearntStage]) -> Cascade:
     """For seeds that are known to be all that the pages have."""
-    stages = tuple(it.stage for it in without_idle_checks(learnt))
+    stages = tuple(it.stage for it in learnt)
     labelled = {seed: row.page for row, seed in seeds.items()}
     similar = similar_elements(training_set, seeds)
     records = [it for page, found in similar.items() for it in fill(stages, found, page.view)]
@@ -120,7 +120,13 @@ def cascade_for(training_set: TrainingSet, seeds: Seeds, learnt: Sequence[Learnt
 
 def learn_records(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
     """The cascade whose seeds are like `seeds`."""
-    current = _learn_twice(training_set, seeds)
+    current = _learn_cascade(training_set, seeds, similar_elements(training_set, seeds))
+    had_strays = current.lookalikes.non_records or current.lookalikes.unwanted
+    is_poor = any(it.stage.routes and it.cost > training_set.options.overfit_margin for it in current.stages)
+    if current.result.faults or is_poor or (had_strays and _has_bounded_scope(current.cascade)):
+        current = (
+            current if training_set.is_spent else relearnt(training_set, current, training_set.options.quick)
+        )
     if not any(row in seeds and is_spanning(seeds[row], row.page.view) for row in current.result.missed):
         return current
     cascade = replace(current.cascade, each_slot=True)
@@ -128,59 +134,45 @@ def learn_records(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
     return spread if spread.result.faults < current.result.faults else current
 
 
-def _learn_twice(training_set: TrainingSet, seeds: Seeds) -> CascadeCandidate:
-    current = _learn_cascade(training_set, seeds, similar_elements(training_set, seeds))
-    matched = {row: record.seed for row, record in current.result.matched.items() if row in seeds}
+def relearnt(training_set: TrainingSet, current: CascadeCandidate, is_final: bool) -> CascadeCandidate:
+    """The routes were learnt among guessed seeds. Now the seeds are known better."""
+    matched = {row: record.seed for row, record in current.result.matched.items() if row in current.seeds}
     taken = set(matched.values())
-    better = {
-        row: matched.get(row, seed) for row, seed in seeds.items() if row in matched or seed not in taken
+    seeds = {
+        row: matched.get(row, it) for row, it in current.seeds.items() if row in matched or it not in taken
     }
-    lookalikes = current.lookalikes
-    had_strays = lookalikes.non_records or lookalikes.unwanted
-    is_swayed = lookalikes.wanted or any(learnt.is_swayed for learnt in current.stages)
-    strays_matter = _has_bounded_scope(current.cascade) or (is_swayed and not training_set.options.quick)
-    if not (
-        current.result.faults
-        or _has_poor_stage(current, training_set.options)
-        or (had_strays and strays_matter)
-    ):
-        return current
-    if current.result.faults and training_set.is_spent:
-        return current
-    # The routes were learnt among guessed seeds. Now the seeds are known better.
-    bounds = {}
-    for page in training_set.pages:
+    bounds, non_records = {}, set()
+    for page, records in current.result.records.items():
         known = {
             *find_seeds(current.cascade.seed, page.view),
-            *(s for r, s in better.items() if r.page is page),
+            *(s for r, s in seeds.items() if r.page is page),
         }
         bounds[page] = sorted(known, key=page.index.number.__getitem__)
-    stages = learn_stages(SeedSet(training_set, better, bounds))
+        non_records |= known.difference(it.seed for it in records)
+    stages = learn_stages(SeedSet(training_set, seeds, bounds, is_final, non_records))
     cascade = replace(current.cascade, stages=tuple(learnt.stage for learnt in stages))
-    again = CascadeCandidate(
-        cascade, current.features, check(training_set, [cascade], lookalikes), stages, lookalikes
+    result = check(training_set, [cascade], current.lookalikes)
+    again = replace(
+        current,
+        cascade=cascade,
+        result=result,
+        stages=[it.without_unlabelled() for it in stages],
+        seeds=seeds,
     )
-    return again if again.result.faults <= current.result.faults else current
-
-
-def _has_poor_stage(current: CascadeCandidate, limits: LearnerOptions) -> bool:
-    return not all(
-        learnt.is_exact_within(limits.overfit_margin) for learnt in current.stages if learnt.stage.routes
-    )
+    return again if result.faults <= current.result.faults else current
 
 
 def _learn_cascade(
     training_set: TrainingSet, seeds: Seeds, bounds: dict[TrainingPage, list[Element]]
 ) -> CascadeCandidate:
-    learnt = learn_stages(SeedSet(training_set, seeds, bounds))
+    learnt = learn_stages(SeedSet(training_set, seeds, bounds, training_set.options.quick))
     stages = tuple(each.stage for each in learnt)
     draft = Cascade(Seed(), stages)
     records = {page: fill(stages, bounds[page], page.view) for page in training_set.pages}
     labelled, rejected = _labelled(training_set, seeds, records)
     grades = RecordGrades(training_set, stages, records, labelled)
     lookalikes = LookalikeSorter(grades).sort(rejected)
-    if not lookalikes.wanted:  # The other seeds were no records, so their gaps said nothing about the routes.
-        learnt = [each.without_unlabelled() for each in learnt]
+    learnt = [each.without_unlabelled() for each in learnt]  # Some of those seeds were no records.
     own = [number for number, stage in enumerate(stages) if not stage.shared]
     filled = {r.seed: sum(r.hits[n] is not None for n in own) for found in records.values() for r in found}
     least = min(1, *(filled[seed] for seed in labelled))
@@ -193,7 +185,9 @@ def _learn_cascade(
     wanted = labelled | {seed: grades.pages[seed] for seed in lookalikes.wanted}
     usual = typical(training_set, wanted) if enough else PASS_ALL
     features |= {
+        "cascade.gaps": grades.gaps(lookalikes.wanted),
         "cascade.no_own_value": not own,
+        "cascade.value_seed": any(it.scope.kind == "self" for stage in stages for it in stage.routes[:1]),
         "cascade.link_seed": seed.tag == "a",
         "cascade.break_seed": seed.tag == "br",
         "cascade.parts_skipped": min(grades.parts_skipped(lookalikes.wanted), 3),
@@ -201,7 +195,9 @@ def _learn_cascade(
     if not any(stage.shared for stage in stages):
         seed = replace(seed, table_heading=table_heading(training_set, wanted))
     cascade = Cascade(seed, stages, least, enough, usual)
-    return CascadeCandidate(cascade, features, check(training_set, [cascade], lookalikes), learnt, lookalikes)
+    return CascadeCandidate(
+        cascade, features, check(training_set, [cascade], lookalikes), learnt, seeds, lookalikes
+    )
 
 
 def _labelled(
@@ -235,10 +231,11 @@ def _learn_seed(
     draft: Cascade,
 ) -> tuple[dict[str, float], Seed]:
     """`harmless` elements give no row, so the filter may let them by unless seeds bound the scopes."""
-    tags = {seed.tag for seed in labelled}
-    tag = tags.pop() if len(tags) == 1 else ANY_TAG
     first, page = next(iter(labelled.items()))
     tree, exclusions = page.index.tree_of(first), tuple(lookalikes.exclusions)
+    labelled = {seed: page for seed, page in labelled.items() if page.index.tree_of(seed) == tree}
+    tags = {seed.tag for seed in labelled}
+    tag = tags.pop() if len(tags) == 1 else ANY_TAG
     pool = ElementPool(
         training_set,
         {
@@ -258,12 +255,18 @@ def _learn_seed(
     ]
     unwanted.sort(key=lambda element: element not in known)
     likely, stray = pool.mask(lookalikes.wanted), pool.mask(others)
+    by_page = [
+        pool.mask(e for e, its in pool.elements.items() if its is page)
+        for page in training_set.pages
+        if not page.is_labelled
+    ]
     is_named = tree == "json" or page.view.document.is_xml
 
     def clause_features(mask: int, clause: Clause) -> Features:
         return {
             "seed_filter.lookalikes_lost": log_count(likely & ~mask),
             "seed_filter.others_passed": min(log_count(stray & mask), 4),
+            "seed_filter.empty_pages": sum(not mask & it for it in by_page if it),
             "seed_filter.unnamed": not (is_named or names_seeds(clause)),
             # In a cross table a cell's class tells its value's sign or state, and the others are wanted too.
             "seed_filter.class_in_cross_table": is_cross

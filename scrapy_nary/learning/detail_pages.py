@@ -1,19 +1,15 @@
 """With one labelled row a page: is the page that one record, or a list of many?"""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import reduce
 
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.cascades import CascadeCandidate
 from scrapy_nary.learning.seed_candidates import SeedCandidate
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
-from scrapy_nary.page.document import Element
-from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.labels import HEADING_TAGS, labels_of
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.extraction import Record
-from scrapy_nary.wrapper.filters import Test
-from scrapy_nary.wrapper.rules import Cascade
 
 _MAX_RECORD_SIZE = 80  # In elements.
 _ITEM_TAGS = ("tr", "li", "article")
@@ -94,62 +90,23 @@ def finds_one(option: CascadeCandidate) -> bool:
     return all(len(records) <= 1 for page, records in option.result.records.items() if page.is_labelled)
 
 
-def is_compact(option: CascadeCandidate) -> bool:
-    """Whether the one record of each page is small enough for a page to list many."""
-    for row, record in option.result.matched.items():
-        elements, index = _elements(record), row.page.index
-        box = _box(index, [record.seed, *elements])
-        if box is None or box.tag == "html" or index.size(box) > _MAX_RECORD_SIZE:
+def may_be_item(whole: CascadeCandidate) -> bool:
+    """Whether a later page may list many like the one record of each page.
+
+    It must be small, and lack the page's title. Labelled facts must be in an item, or have a heading.
+    """
+    for row, record in whole.result.matched.items():
+        elements, index = [hit.element for hit in record.hits if hit], row.page.index
+        box = reduce(index.common_ancestor, elements)
+        around = {node.tag for it in elements for node in (it, *it.iterancestors())}
+        if box is None or box.tag == "html" or index.size(box) > _MAX_RECORD_SIZE or "h1" in around:
             return False
-        if any(it.tag == "h1" for it in elements):
-            return False
-    return True
-
-
-def has_title(option: CascadeCandidate) -> bool:
-    """Whether a value is in the page's main heading. A small record that has it too is only a copy."""
-    return any(_has_value_in(record, ["h1"]) for record in option.result.matched.values())
-
-
-def is_sheet_of_facts(option: CascadeCandidate) -> bool:
-    """Whether most values stand after labels, and the record is no item and has no heading of its own."""
-    for row, record in option.result.matched.items():
-        elements = _elements(record)
-        box = _box(row.page.index, elements)
-        if (box is not None and box.tag in _ITEM_TAGS) or _has_value_in(record, HEADING_TAGS):
-            return False
-        if 2 * sum(bool(labels_of(it, row.page.view)) for it in elements) <= len(elements):
+        is_sheet = 2 * sum(bool(labels_of(it, row.page.view)) for it in elements) > len(elements)
+        if is_sheet and box.tag not in _ITEM_TAGS and around.isdisjoint(HEADING_TAGS):
             return False
     return True
-
-
-def _elements(record: Record) -> list[Element]:
-    return [hit.element for hit in record.hits if hit]
-
-
-def _box(index: PageIndex, elements: Sequence[Element]) -> Element | None:
-    """The smallest element around them all."""
-    box: Element | None = elements[0]
-    for element in elements:
-        box = None if box is None else index.common_ancestor(box, element)
-    return box
-
-
-def _has_value_in(record: Record, tags: Collection[str]) -> bool:
-    return any(node.tag in tags for it in _elements(record) for node in (it, *it.iterancestors()))
 
 
 def may_repeat(candidate: SeedCandidate) -> bool:
     """An element around the only record may as well be the list, unless it is a row or an item."""
     return not candidate.is_ancestor or all(seed.tag in _ITEM_TAGS for seed in candidate.seeds.values())
-
-
-def once_in_its_box(option: CascadeCandidate) -> Cascade:
-    """Where the seed is one value in the record's box, a second like it there is no second record."""
-    cascade, seeds = option.cascade, [record.seed for record in option.result.matched.values()]
-    kinds = {route.scope.kind for stage in cascade.stages for route in stage.routes}
-    is_first = all(next(seed.itersiblings(seed.tag, preceding=True), None) is None for seed in seeds)
-    if "within" not in kinds or "inside" in kinds or not is_first or cascade.seed.tag in ("tr", "li", "td"):
-        return cascade
-    clauses = tuple((*clause, Test("self", "position", "1")) for clause in cascade.seed.filter)
-    return replace(cascade, seed=replace(cascade.seed, filter=clauses))

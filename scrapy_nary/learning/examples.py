@@ -31,12 +31,13 @@ class Label:
     """One wanted row. `place` is like "a.csv:3".
 
     A column that is None is missing from the record; one that is left out is not labelled yet.
-    `pins` holds the element that was clicked for a value, where that is known.
+    `pins` holds the element that was clicked for a value, if known, and `readings` how it was read.
     """
 
     values: Mapping[str, Cell]
     place: str
     pins: Mapping[str, Element] = field(default_factory=dict)
+    readings: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

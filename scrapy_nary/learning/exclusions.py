@@ -5,7 +5,7 @@ Each reason is a negated test, which goes into the seeds' filter as it is.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import groupby, islice, takewhile
 from operator import and_
@@ -25,7 +25,7 @@ _MARKS = ("inner-class", "inner-text")
 _MAX_SKIPPED = 30  # How many of a page's first unlabelled records are searched for a mark.
 _MIN_STEPS = 2
 _MIN_SUMMED = 3
-_SHOWN = Test("self", "hidden", "", negated=True)
+SHOWN = Test("self", "hidden", "", negated=True)
 _NOT_FOOTER = Test("ancestor", "tag", "tfoot", negated=True)
 
 
@@ -33,7 +33,7 @@ class ExclusionFinder:
     """`lookalikes` are the unlabelled seeds that pass for records."""
 
     def __init__(self, grades: RecordGrades, lookalikes: Collection[Element]) -> None:
-        self.grades, self.labelled, self.pages = grades, grades.labelled, grades.pages
+        self.grades, self.labelled, self.pages = grades, set(grades.labelled), grades.pages
         self.seeds: dict[TrainingPage, list[Element]] = defaultdict(list)
         for seed in grades.records:
             if seed in self.labelled or seed in lookalikes:
@@ -53,16 +53,14 @@ class ExclusionFinder:
 
     def unasked(self) -> Iterator[Test]:
         """The reasons that the labels and the pages give, with no row rejected."""
-        if self._hides_copies():
-            yield _SHOWN
         yield from self._totals()
         yield from islice(self._stepped_over(), 1)
 
     def for_rejected(self, rejected: Collection[Element]) -> Iterator[Test]:
         """The marks of rejected records that few others have."""
         seeds = [seed for found in self.seeds.values() for seed in found]
-        if all(self.passes(_SHOWN, seed) for seed in self.labelled):
-            yield _SHOWN
+        if all(self.passes(SHOWN, seed) for seed in self.labelled):
+            yield SHOWN
         for mark, count in self._unusual(rejected):
             others = sum(seed not in rejected and not self.passes(mark, seed) for seed in seeds)
             is_name = mark.property == "inner-class" or count + others > 1  # Not one record's own words.
@@ -151,22 +149,31 @@ class ExclusionFinder:
         lists = [self.grades.container(seed) for seed in (one, other)]
         return self._table(one) is self._table(other) and len({it is None or step(it) for it in lists}) == 1
 
-    def _hides_copies(self) -> bool:
-        """Whether the hidden records mostly repeat shown ones, as a translation does."""
-        if not all(self.passes(_SHOWN, seed) for seed in self.labelled):
-            return False
-        copies = count = 0
+    def copies(self) -> set[Element]:
+        """The records of unlabelled lists that mostly repeat a labelled one, as a translation does."""
+        found: set[Element] = set()
         for seeds in self.seeds.values():
-            hidden = {seed for seed in seeds if not self.passes(_SHOWN, seed)}
-            shown = [self.grades.values(seed) for seed in seeds if hidden and seed not in hidden]
-            counts = Counter((n, str(value)) for values in shown for n, value in values.items())
-            count += len(hidden)
-            for place, seed in enumerate(seed for seed in seeds if shown and seed in hidden):
-                values, its = self.grades.values(seed), shown[place % len(shown)]
-                same = [n for n, value in values.items() if its.get(n) == value]
-                is_telling = any(2 * counts[n, str(values[n])] <= max(len(shown), 2) for n in same)
-                copies += is_telling and 2 * len(same) >= len(values)
-        return 2 * copies > count
+            lists = defaultdict(list)
+            for seed in seeds:
+                lists[self.grades.container(seed)].append(seed)
+            originals = [it for some in lists.values() if not self.labelled.isdisjoint(some) for it in some]
+            holders = defaultdict(list)
+            for seed in originals:
+                for item in self._items(seed):
+                    holders[item].append(seed)
+            for some in (it for it in lists.values() if self.labelled.isdisjoint(it)):
+                if 2 * sum(self._is_copy(it, holders) for it in some) > len(some) > 1:
+                    found.update(some)
+        return found
+
+    def _items(self, seed: Element) -> set[tuple[int, str]]:
+        return {(number, str(value)) for number, value in self.grades.values(seed).items()}
+
+    def _is_copy(self, seed: Element, holders: Mapping[tuple[int, str], list[Element]]) -> bool:
+        """Whether it has half the values of another record, and among them one that only that record has."""
+        items = self._items(seed)
+        others = (found[0] for item in items if len(found := holders.get(item, [])) == 1)
+        return any(2 * len(items & self._items(other)) >= len(items) for other in others)
 
     def _totals(self) -> Iterator[Test]:
         """A table's footer, and the caption of a last row whose figure is the sum of those above it."""

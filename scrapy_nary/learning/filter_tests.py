@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from functools import lru_cache
-from itertools import islice
+from itertools import combinations, islice
 
 from scrapy_nary.learning.costs import Features
 from scrapy_nary.learning.spellings import typed
@@ -11,10 +11,11 @@ from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES, gists
 from scrapy_nary.page.labels import plain_captions_of
-from scrapy_nary.page.signature import stem
+from scrapy_nary.page.signature import NAME_PART, stem
 from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test, time_rank
 
 _NAMES = ("tag", "class", "class-stem", "class-word", "id-stem", "attribute")
+_SHORT_WORD = 3
 _PLACES = ("position", "position-from-end")
 _NOT_ASKED = (
     "tag exists header-part table-width hidden inner-class inner-text teaser label label-gist label-word "
@@ -49,9 +50,6 @@ _LAYOUT_CLASS = re.compile(
     r"clearfix|clear|left|right|center|bold|small|large|hidden|flex|grid|block|nowrap|none|container|wrap(?:per)?"
     r"|(?:col|[mp][trblxy]?|[wh]|d|text|font|bg|float|pull|align|justify|items|flex|gap|border)-.*"
 )
-_MODIFIER_CLASS = re.compile(r"(?:^|[-_])(?:is|has|no|with)[-_A-Z]")
-_WITH_GIST = ("own-label", "caption", "header", "row-header", "text")
-_UNIT = re.compile(r"\w\s?[(\[（°]")
 _NUMBER = re.compile(r"(?<![\w-])\d")
 _PAGE_TEXT = frozenset(
     "own-label own-label-word own-label-gist caption caption-gist after heading heading-word header "
@@ -129,27 +127,45 @@ def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
         features["test.naming_attribute"] = bool(_NAMING_ATTRIBUTES.fullmatch(attribute))
         features["test.numbered_id"] = attribute == "id" and stem(value) != value
         features["test.labelled_value"] = typed(value) in data
+        features["test.names_value"] = _names_value(value, data)
     elif name.startswith("class"):
-        features["test.state_or_layout_class"] = bool(
-            _STATE_CLASS.search(value) or _LAYOUT_CLASS.fullmatch(value)
-        )
-        features["test.short_class"] = len(value) < 3
-        features["test.modifier_class"] = bool(_MODIFIER_CLASS.search(value))
+        features["test.state_or_layout_class"] = is_style(value)
+        features["test.names_value"] = _names_value(value, data)
         if name == "class-stem":
             features["test.wordless_class_stem"] = not re.search(r"[^\W\d_]{4}", value)
         elif stem(value) != value:
             features["test.numbered_class" if re.fullmatch(r"\D+\d\d?", value) else "test.hashed_class"] = 1
+    elif name.startswith("link"):
+        features["test.names_value"] = _names_value(value, data)
+        features["test.link_depth"] = len(NAME_PART.findall(value.rpartition("//")[2].partition("/")[2])[1:])
     elif name in _PLACES:
         features["test.later_position"] = min(int(value) - 1, 6)
     elif name in _PAGE_TEXT:
         is_word = name.endswith("word")
         features["test.labelled_value"] = typed(value) in data or (is_word and f" {typed(value)}" in data)
+        features["test.names_value"] = _names_value(value, data)
         features["test.text_with_number"] = bool(_NUMBER.search(value))
         features["test.text_without_letters"] = not any(map(str.isalpha, value))
-        features["test.text_with_unit"] = name in _WITH_GIST and bool(_UNIT.search(value))
         features["test.long_text"] = max(value.count(" ") - 3, 0)
-        features["test.text_of_one_page"] = not repeated and name not in ("own-label", "caption", "starts")
+        features["test.text_of_one_page"] = not repeated and name not in (
+            "own-label",
+            "caption",
+            "starts",
+            "header",
+        )
     return features
+
+
+def _names_value(name: str, data: Collection[str]) -> bool:
+    """Whether a class, a link or a text spells a labelled value, as ``in-stock`` may."""
+    words = NAME_PART.findall(name.casefold())
+    runs = ("".join(words[start:end]) for start, end in combinations(range(len(words) + 1), 2))
+    return any(run in data for run in runs if len(run) > _SHORT_WORD and not run.isdigit())
+
+
+def is_style(name: str) -> bool:
+    """Whether a class tells an element's state or looks, and not what it is."""
+    return bool(_STATE_CLASS.search(name) or _LAYOUT_CLASS.fullmatch(name))
 
 
 def is_own(test: Test, *properties: str) -> bool:

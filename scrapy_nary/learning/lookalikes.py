@@ -6,18 +6,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from scrapy_nary.learning.exclusions import ExclusionFinder
+from scrapy_nary.learning.exclusions import SHOWN, ExclusionFinder
 from scrapy_nary.learning.filter_search import Option, ScoredClause, conjunctions
-from scrapy_nary.learning.filter_tests import is_about_text, is_positional
+from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_positional
 from scrapy_nary.learning.record_grades import RecordGrades
 from scrapy_nary.learning.seed_filter import ElementPool
 from scrapy_nary.learning.training_set import TrainingPage
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.vocabulary import names_advert
-from scrapy_nary.wrapper.filters import Test
-
-_CONTAINER_AXES = ("parent", "grandparent", "great-grandparent", "ancestor")
+from scrapy_nary.wrapper.filters import UPWARD, Test
 
 # The most that a test may cost which widens a rejection, or which drops only some of the look-alikes.
 _MAX_REJECTING_COST = 3.0
@@ -63,6 +61,8 @@ class LookalikeSorter:
         labels, finder = self.training_set.labels, ExclusionFinder(self.grades, set(lookalikes.wanted))
         for test in finder.unasked() if lookalikes.wanted and labels != "partial" else ():
             _exclude(lookalikes, finder, test)
+        if labels != "partial" and (copies := finder.copies().intersection(lookalikes.wanted)):
+            self._drop_copies(lookalikes, copies, finder)
         if labels == "complete":
             lookalikes.unwanted += [seed for seed in lookalikes.wanted if self.pages[seed].is_labelled]
             lookalikes.wanted = [seed for seed in lookalikes.wanted if not self.pages[seed].is_labelled]
@@ -92,6 +92,22 @@ class LookalikeSorter:
             if not all(finder.passes(test, seed) for seed in rejected.intersection(lookalikes.wanted)):
                 _exclude(lookalikes, finder, test)
 
+    def _drop_copies(self, lookalikes: Lookalikes, copies: set[Element], finder: ExclusionFinder) -> None:
+        """Those that are hidden, or whose list has a name of its own that several pages share."""
+        kept = [it for it in lookalikes.wanted if it not in copies and self.pages[it].is_labelled]
+        pool = ElementPool(
+            self.training_set, {it: self.pages[it] for it in (*self.labelled, *lookalikes.wanted)}
+        )
+        options = pool.options([*self.labelled, *kept], copies)
+        named = (
+            it.test for it in options if it.test.axis in UPWARD and is_naming(it.test._replace(negated=False))
+        )
+        for test in SHOWN, *named:
+            lost = [it for it in copies.intersection(lookalikes.wanted) if not finder.passes(test, it)]
+            is_template = test == SHOWN or len(set(map(self.pages.get, lost))) > 1
+            if lost and is_template and all(finder.passes(test, it) for it in self.labelled):
+                _exclude(lookalikes, finder, test)
+
     def _are_elsewhere(self, seeds: Collection[Element]) -> bool:
         """Whether none of these is in the list of a labelled record."""
         lists = set(map(self.grades.container, self.labelled))
@@ -104,6 +120,14 @@ class LookalikeSorter:
         )
         doubted = [seed for seed in lookalikes.wanted if self.pages[seed].is_labelled]
         choices = [option for option in pool.options(self.labelled, doubted) if self._is_simple(option, pool)]
+        pages = [
+            pool.mask(it for it in lookalikes.wanted if self.pages[it] is page)
+            for page in self.training_set.pages
+            if not page.is_labelled
+        ]
+        choices = [
+            it for it in choices if all(it.mask & page for page in pages if page)
+        ]  # None may be emptied.
         if any(self._may_be_chance(option.test) for option in choices):
             twins = pool.mask(self.grades.twins())
             choices = [it for it in choices if not (twins & ~it.mask and self._may_be_chance(it.test))]
@@ -116,9 +140,6 @@ class LookalikeSorter:
             clause, mask = (), pool.all
             for option in choices:
                 lost = pool.members(mask & ~option.mask)
-                kept = set(map(self.pages.get, pool.members(mask & option.mask)))
-                if kept.isdisjoint(map(self.pages.get, lost)):
-                    continue  # It only empties unlabelled pages, of which the labels say nothing.
                 if lost and option.cost < _MAX_DROPPING_COST and self._sets_apart(option.test, lost):
                     clause, mask = (*clause, option.test), mask & option.mask
         lookalikes.unwanted += pool.members(~mask)
@@ -165,9 +186,7 @@ class LookalikeSorter:
         # Any one record has a text or an attribute of its own, so such a test must hold on several pages.
         if test.negated:
             return len({self.pages[seed] for seed in pool.members(~option.mask)}) > 1
-        return (
-            self.training_set.is_repeated or is_many or (test.axis in _CONTAINER_AXES and "id=" in test.value)
-        )
+        return self.training_set.is_repeated or is_many or (test.axis in UPWARD and "id=" in test.value)
 
     def _sets_apart(self, test: Test, lost: list[Element]) -> bool:
         """Whether a test that drops only some of the look-alikes drops things of another sort."""
@@ -176,7 +195,7 @@ class LookalikeSorter:
         is_class = test.property in ("class", "class-stem")
         if test.axis == "self" and is_class:
             return self._skips(set(lost)) >= 2
-        if test.axis not in _CONTAINER_AXES and test.property not in ("table-header", "header", "heading"):
+        if test.axis not in UPWARD and test.property not in ("table-header", "header", "heading"):
             return False
         if test.property == "attribute" and self._are_sections(lost):
             return False

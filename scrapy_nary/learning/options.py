@@ -33,15 +33,16 @@ class LearnerOptions:
     # How much more than the first cascade the one for records without its seed may cost.
     rescue_margin: float = 8.0
 
-    # Route candidates to try for a column: at most, and with the whole margin.
+    # Route candidates to try for a column: at most, and with the margin for rivals.
     max_route_candidates: int = 20
-    enough_route_candidates: int = 8
+    enough_route_candidates: int = 12
     max_routes: int = 3
     max_route_cost: float = 30.0
     max_extra_route_cost: float = 7.0
-    # A route within the first margin of the best may be a fallback; within the second it is in the report.
-    route_margin: float = 3.0
-    report_margin: float = 1.8
+    # How much more than the best a route may cost: in any search, as a rival, and for another place.
+    route_margin: float = 1.0
+    rival_margin: float = 4.0
+    own_margin: float = 3.0
     # A route that costs this much more than one that is right in most rows spells out a slip in the labels.
     overfit_margin: float = 9.0
 

@@ -51,6 +51,11 @@ class RecordGrades:
         marks = [1.0 if _is_like(value, self.stages[n]) else 0.2 for n, value in self.values(seed).items()]
         return min(sum(marks) / (self._fewest or len(marks)), 1.0) if marks else float(not self._fewest)
 
+    def gaps(self, seeds: Collection[Element]) -> float:
+        """How many values these records lack, in the mean, of those that every labelled one has."""
+        full = [n for n in range(len(self.stages)) if all(self.records[it].hits[n] for it in self.labelled)]
+        return sum(self.records[it].hits[n] is None for it in seeds for n in full) / max(len(seeds), 1)
+
     def plausible(self) -> set[Element]:
         """Records with the right kinds of value, and their neighbours with fewer."""
         grades, groups = self._grades, defaultdict(list)

@@ -73,14 +73,7 @@ def learn_cuts(pairs: tuple[tuple[str, str], ...]) -> tuple[Cut, ...]:
     cheapest: dict[str, Cut] = {}
     for cut in sorted(cuts, key=lambda cut: (cut.cost, cut.pattern)):
         cheapest.setdefault(cut.pattern, cut)
-    right = islice((cut for cut in cheapest.values() if _gives(cut.pattern, pairs)), _MAX_CUTS)
-    weighed = (_cut(cut.pattern, cut, second_match=_matches_twice(cut.pattern, pairs)) for cut in right)
-    return tuple(sorted(weighed, key=lambda cut: cut.cost))
-
-
-def _matches_twice(pattern: str, pairs: Sequence[tuple[str, str]]) -> bool:
-    """Then only the order of the text says which is meant."""
-    return any(len(list(islice(compiled(pattern).finditer(text), 2))) > 1 for text, _ in pairs)
+    return tuple(islice((cut for cut in cheapest.values() if _gives(cut.pattern, pairs)), _MAX_CUTS))
 
 
 def _gives(pattern: str, pairs: Sequence[tuple[str, str]]) -> bool:
@@ -141,7 +134,6 @@ def _starts(sample: _Sample, one_value: bool) -> Iterator[Cut]:
             yield _cut(f"^(?>.*?{mark.pattern}){repeat}", mark, repeated_mark=count > 1)
         yield _cut(f"^(?>.*{mark.pattern})", mark, last_start=1)
         yield _cut(f"^(?>.*?{mark.pattern})?+", mark, optional_start=1)
-        yield _cut(f"^(?>.*{mark.pattern})?+", mark, optional_last_start=1)
     if sample.before and sample.value[0][0].isalpha():
         yield _cut(rf"^(?>.*?\b(?={_LETTERS}))", first_word=1)
 
@@ -159,7 +151,7 @@ def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
     gap = list(takewhile(lambda token: not token[0].isalnum(), sample.after))
     if 0 < len(gap) < min(len(sample.after), 5) and sample.after[len(gap)][0].isdigit() and gap != [" "]:
         yield _cut(rf"(.+?)(?:{_literal(gap)}(?=\d)|$)")  # The mark may be in the value too.
-    if 0 < len(sample.after) <= 6:
+    if 0 < len(sample.after) <= 6 and "\n" not in sample.after:
         for mark in _marks(sample.after, one_value, leading=True):
             if mark.pattern == _literal(sample.after):
                 *rest, last = sample.after
@@ -239,8 +231,7 @@ def _shaped(sample: _Sample, shapes: Sequence[Cut], one_value: bool) -> Iterator
             guard = r"(?<!\S)" if shape.pattern == r"\S++" and left.pattern != "^" else ""
             for right in rights:
                 pattern = f"{left.pattern}{guard}({shape.pattern}){right.pattern}"
-                is_enclosed = all(WORD_IN_CUT.search(mark.pattern) for mark in (left, right))
-                yield _cut(pattern, shape, left, right, shape_between_words=is_enclosed)
+                yield _cut(pattern, shape, left, right)
         for skipped in range(1, 4):
             skip = f"^(?>.*?{edge}{shape.pattern}){{{skipped}}}.*?{edge}"
             yield _cut(f"{skip}({shape.pattern})", shape, skips=1)

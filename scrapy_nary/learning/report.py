@@ -1,12 +1,15 @@
 """The report of a training run: what differs from the labels, and which rows are worth labelling next."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from scrapy_nary.drift.likelihood import key_of
 from scrapy_nary.learning.absent_labels import is_filled_by_script, script_advice
 from scrapy_nary.learning.selection import Selection
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
+from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import fits
 from scrapy_nary.page.row_matching import RowMatcher
 from scrapy_nary.page.text import squeeze
@@ -16,6 +19,7 @@ from scrapy_nary.wrapper.extraction import Record, find_seeds
 from scrapy_nary.wrapper.routes import follow
 from scrapy_nary.wrapper.rules import Row
 from scrapy_nary.wrapper.scopes import Frame
+from scrapy_nary.wrapper.votes import QUORUM
 
 _SHOWN = 3
 _UNLEARNT_GAP = ", which could not be learnt, as no simple rule tells it from the other values"
@@ -33,7 +37,7 @@ class PageReport:
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
+class RowToLabel:
     """A row that is worth labelling: number `row` of those extracted from page number `example`."""
 
     example: int
@@ -49,7 +53,7 @@ class Report:
     pages: tuple[PageReport, ...]
     labels: str
     decision: str
-    doubts: tuple[Doubt, ...] = ()
+    doubts: tuple[RowToLabel, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -149,10 +153,10 @@ def _decision(training_set: TrainingSet, selection: Selection, is_partial: bool)
     if training_set.labels == "auto":
         text += ": the other rows like them are wanted too (--complete if not)." if is_partial else "."
     if training_set.options.records == "auto" and all(len(page.rows) <= 1 for page in training_set.pages):
-        if not selection.main.cascade.seed.tag:
-            text += " Each page is one record (--many-records if it lists several)."
-        elif is_partial:
+        if is_partial and selection.main.cascade.seed.tag:
             text += " Each page repeats the whole record (--one-record if only one is wanted)."
+        else:
+            text += " Each page is one record (--many-records if it lists several)."
     if lookalikes.reasons and lookalikes.unwanted:
         text += (
             f" Left out: {counted(len(lookalikes.unwanted), 'row')} like them, but not "
@@ -161,7 +165,7 @@ def _decision(training_set: TrainingSet, selection: Selection, is_partial: bool)
     return text
 
 
-def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[tuple[int, Doubt]]:
+def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[tuple[int, RowToLabel]]:
     """Rows on which good rules disagree, then rows with a value of a new kind or with an unexpected gap."""
     cascade, name = selection.main.cascade, page.view.document.name
     places = {record.seed: place for place, record in enumerate(selection.result.records[page])}
@@ -171,30 +175,35 @@ def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[t
 
     frame = Frame(page.view, seeds)
 
-    def doubt(record: Record, column: str, trouble: str) -> Doubt:
+    def doubt(record: Record, column: str, trouble: str) -> RowToLabel:
         advice = f"Label this row next: {brief(page.values(record))}"
-        return Doubt(
+        return RowToLabel(
             number, places[record.seed], column, f"{name}, row {places[record.seed] + 1}: {trouble}. {advice}"
         )
 
     for index, (column, learnt) in enumerate(zip(page.columns, selection.main.stages, strict=True)):
-        for rival in learnt.rivals[:12]:
+        others: dict[Element, Counter[str]] = defaultdict(Counter)
+        for rival, votes in zip(learnt.stage.rivals, learnt.stage.votes, strict=True):
             for seed, hit in zip(seeds, follow(rival, frame), strict=True):
-                if (record := unlabelled.get(seed)) and (ours := page.values(record)[column]) != (
-                    hit and hit.value
-                ):
-                    trouble = (
-                        f"two good rules disagree on {column}: {brief(ours)} or {brief(hit and hit.value)}"
-                    )
-                    yield 0 if ours and hit else 1, doubt(record, column, trouble)
-                    break
+                if hit and seed in unlabelled and key_of(hit) != key_of(unlabelled[seed].hits[index]):
+                    others[seed][brief(hit.value)] += votes
+        for seed, values in others.items():
+            if 2 * values.total() >= QUORUM:
+                ours, other = brief(page.values(unlabelled[seed])[column]), values.most_common(1)[0][0]
+                yield (
+                    0,
+                    doubt(
+                        unlabelled[seed], column, f"two good rules disagree on {column}: {ours} or {other}"
+                    ),
+                )
+                break
         is_optional = any(row.cells.get(column, 0) is None for row in labelled)
         for record in unlabelled.values():
             if (hit := record.hits[index]) is None and not is_optional:
-                yield 2, doubt(record, column, f"{column} is missing, which no label shows")
+                yield 1, doubt(record, column, f"{column} is missing, which no label shows")
                 break
             if hit and isinstance(hit.value, str) and not fits(hit.value, learnt.stage.kinds):
-                yield 3, doubt(record, column, f"{column} is {brief(hit.value)}, unlike any label")
+                yield 2, doubt(record, column, f"{column} is {brief(hit.value)}, unlike any label")
                 break
 
 

@@ -1,41 +1,60 @@
-"""Choosing rivals: routes that fit the labels as well as a column's own, by other signs. Doubts ask them."""
+"""The routes that fit the labels as well as a column's own, and how many votes each has.
 
+Two pages leave many such routes. Where those that go by different signs agree, they are mostly right.
+"""
+
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 from scrapy_nary.learning.filter_tests import is_positional
 from scrapy_nary.learning.route_filter import ScoredRoute
-from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS
-from scrapy_nary.wrapper.rules import Route, reads_shown_text
+from scrapy_nary.wrapper.rules import Route
+from scrapy_nary.wrapper.votes import ALL_VOTES
 
-_MAX_RIVALS = 3
+_MAX_RIVALS = 7
 _STEM = 5  # Names that begin alike, such as a label and its gist, are one sign.
 
 
-def rivals_for(
-    routes: Sequence[Route], ranked: Sequence[ScoredRoute], results: RouteResults
-) -> tuple[Route, ...]:
-    """One that disputes a row of the training pages must be no dearer than the column's own route."""
-    first, rivals = routes[0], list[Route]()
-    exact = (it for it in ranked if not it.errors and it.route.tag != ANY_TAG and it.route not in routes)
-    for _, cost, route, _ in sorted(exact, key=lambda it: (not reads_shown_text(it.route), it.cost)):
-        if any(_is_alike(route, other) for other in (first, *rivals)):
-            continue
-        if cost <= ranked[0].cost or results.only_repeats(route, first):
-            rivals.append(route)
-        if len(rivals) == _MAX_RIVALS:
-            break
-    return tuple(rivals)
+def vote_shares(ranked: Sequence[ScoredRoute], most: int | None = None) -> dict[Route, float]:
+    """For the first route, and then the `most` others with the largest shares.
+
+    A route has less the more it costs. One that is like a better one gives that one half of its share.
+    """
+    weights: dict[Route, float] = {}
+    for scored in ranked:
+        weight = math.exp(min(ranked[0].cost - scored.cost, 0) / 2)
+        if alike := next((it for it in weights if _is_alike(scored.route, it)), None):
+            weights[alike] += weight / 2
+        else:
+            weights[scored.route] = weight
+    first, *others = weights
+    kept = [first, *sorted(others, key=lambda it: -weights[it])[:most]]
+    whole = sum(weights[it] for it in kept)
+    return {it: weights[it] / whole for it in kept}
+
+
+def rivals_of(ranked: Sequence[ScoredRoute]) -> dict[Route, int]:
+    """The rivals of the first route, with their votes."""
+    _, *shares = vote_shares(ranked, _MAX_RIVALS).items()
+    return {route: votes for route, share in shares if (votes := int(ALL_VOTES * share))}
+
+
+def in_any_tag(scored: ScoredRoute) -> ScoredRoute:
+    """A link in training may be a ``span`` later."""
+    return scored.plus({"reading.any_tag": 1})._replace(route=replace(scored.route, tag=ANY_TAG))
 
 
 def _is_alike(route: Route, other: Route) -> bool:
     """Whether the two would go wrong together."""
-    if (route.tag, route.reading, route.regexp) != (other.tag, other.reading, other.regexp):
-        return False
-    signs, others = _signs(route), _signs(other)
-    return signs == others or bool(signs & others)
+    (way, signs), (its_way, its_signs) = _signs(route), _signs(other)
+    return way == its_way and (signs == its_signs or not signs.isdisjoint(its_signs))
 
 
-def _signs(route: Route) -> set[str | None]:
+@lru_cache(maxsize=4096)
+def _signs(route: Route) -> tuple[object, set[str | None]]:
     tests = (test for clause in route.filter for test in clause if test != OUTSIDE_TEASERS)
-    return {None if is_positional(test) else test.value.casefold()[:_STEM] for test in tests}
+    signs = {None if is_positional(test) else test.value.casefold()[:_STEM] for test in tests}
+    return (route.tag, route.reading, bool(route.regexp)), signs

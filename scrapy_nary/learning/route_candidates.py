@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 from lxml import etree
@@ -12,14 +12,12 @@ from scrapy_nary.learning.route_scopes import scopes_between
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.learning.value_index import Location, ValueIndex
-from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
-from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.readings import LINK_ATTRIBUTES, WITHOUT
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.teasers import is_in_teaser
-from scrapy_nary.page.text import BLOCK_TAGS, squeeze
+from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.filters import ANY_TAG
 from scrapy_nary.wrapper.scopes import RouteScope
 
@@ -29,7 +27,6 @@ _PROBES = 8
 
 _MAX_CHILDREN = 40
 _PROSE_LENGTH = 150
-_SENTENCE_WORDS = 4
 _LOCATION_MARGIN = 6.0  # A place this much less likely than the likeliest is another record's.
 
 
@@ -77,7 +74,7 @@ def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]
     for (scope, tag, reading), best in reached.items():
         if reading == "own" or reading.startswith(WITHOUT):
             best = _without_child(reading, reached.get((scope, tag, "text"), {})) | best
-            if all(reach.features.get("reading.without_for_element") for reach in best.values()):
+            if all(reach.features.get("reading.beside_element") for reach in best.values()):
                 continue  # The value has an element of its own in every row.
         inside = reached.get((RouteScope("inside", option=seed_set.edge), tag, reading), ())
         if scope.kind == "above" and len(inside) == len(probes):
@@ -127,17 +124,13 @@ def _ways(
         headings = (it for _, it in ranked if it.whole and it.element.tag in HEADING_TAGS[1:])
         locations += islice((it for it in headings if it not in locations), 1)
     shown = [it for it in locations if _is_shown(index, it, labelled.locations[it], is_page)]
-    is_typed_in_view = any(
-        labelled.locations[it] == labelled.keys[0] and not _is_hidden(index, it) for it in locations
-    )
     for location in locations:
         key = labelled.locations[location]
         for near in _readings(index, location, key):
             cuts_box = not near.whole and near.element is not location.element
             reading = merge(
                 _reading_features(near, index.view.document.is_xml),
-                _widening_features(location, near, kind_of(labelled.items[0]) == WORDS),
-                _outer_features(index, location, near),
+                _widening_features(location, near),
                 _copy_features(index, near, is_page) if shown and (location not in shown or cuts_box) else {},
                 {
                     # A longer text may have a link, a line break or a second paragraph on the next page.
@@ -147,7 +140,6 @@ def _ways(
                     and labelled.pin is location.element
                     and near.element is not location.element,
                     "reading.respelt": key != labelled.keys[0],
-                    "reading.respelt_for_shown": key != labelled.keys[0] and is_typed_in_view,
                     "reading.outer_xml": near != location
                     and near.reading == "text"
                     and index.view.document.is_xml,
@@ -161,29 +153,19 @@ def _ways(
             if index.tree_of(near.element) != index.tree_of(seed):
                 yield RouteScope(index.tree_of(near.element)), near, {**reading, "scope.other_tree": 1}
             elif is_page:
-                yield (
-                    RouteScope("page"),
-                    near,
-                    {**reading, **detail_page_features(row, column, location.element)},
-                )
+                # A page's own values come early, and those of related items later.
+                late = index.number[near.element] / len(index.elements)
+                yield RouteScope("page"), near, {**reading, "scope.late_in_page": late}
             else:
                 for scope, features in scopes_between(seed_set, row.page, seed, near.element):
                     yield scope, near, {**reading, **features}
 
 
-def _is_hidden(index: ValueIndex, location: Location) -> bool:
-    if index.view.document.is_xml:
-        return False
-    if location.reading[0] == "@":
-        return location.reading[1:] not in LINK_ATTRIBUTES
-    return location.element.tag in ("script", "title") or index.tree_of(location.element) == "json"
-
-
 def _is_shown(index: ValueIndex, location: Location, key: str, is_page: bool) -> bool:
     """Whether a reader sees the value there by itself, but for a comma or the like."""
-    if _is_hidden(index, location) or location.element.tag in _UNSEEN_TAGS:
+    if index.is_hidden(location) or location.element.tag in _UNSEEN_TAGS:
         return False
-    if is_page and (is_in_teaser(location.element, index.view) or _is_linked_title(index, location.element)):
+    if is_page and is_in_teaser(location.element, index.view):
         return False
     return location.whole or squeeze(index.read(location.element, location.reading)).strip(",;·|") == key
 
@@ -191,75 +173,26 @@ def _is_shown(index: ValueIndex, location: Location, key: str, is_page: bool) ->
 def _copy_features(index: ValueIndex, location: Location, is_page: bool) -> Features:
     """Of reading a copy of a value that the page shows. Users label what they see, and copies differ from it:
     8 for 8.0, 0 for none, or nothing where a picture is missing."""
-    if not _is_hidden(index, location):
+    if not index.is_hidden(location):
         return {"reading.part_for_shown": is_page and not location.whole and location.element.tag != "h1"}
     return {"reading.hidden_for_shown": is_page, "reading.picture_for_shown": location.element.tag == "img"}
 
 
-def detail_page_features(row: LabelledRow, column: str, element: Element) -> Features:
-    """A page's own values come early and stand together; those of related items come later."""
-    index = row.page.index
-    nearest = min(row.distances(element, column), default=0)
-    return {
-        "scope.in_teaser": is_in_teaser(element, index.view),
-        "scope.linked_title": _is_linked_title(index, element),
-        "scope.in_sentence": _is_in_sentence(element),
-        "scope.copy_follows": _has_copy_after(index, element),
-        "scope.detail_page": 1,
-        "scope.late_in_page": index.number[element] / len(index.elements),
-        "scope.far_from_values": min(nearest / 12.5, 1),
-    }
-
-
-def _is_in_sentence(element: Element) -> bool:
-    """Whether it is a marked word or a link that the running text of a paragraph goes on from."""
-    marks = list(takewhile(lambda it: it.tag not in BLOCK_TAGS, (element, *element.iterancestors())))
-    if not marks or (block := marks[-1].getparent()) is None or block.tag != "p":
-        return False
-    return any(len((it.tail or "").split()) >= _SENTENCE_WORDS for it in marks)
-
-
-def _has_copy_after(index: ValueIndex, element: Element) -> bool:
-    """Of copies side by side the first may be cut short, for a small screen or before "more"."""
-    after, text = element.getnext(), index.view.text
-    return after is not None and after.tag == element.tag and text(after) == text(element)
-
-
-def _is_linked_title(index: ValueIndex, element: Element) -> bool:
-    """Whether a link or a list's entry repeats the page's title, as in a trail or under "See also"."""
-    around = {node.tag for node in (element, *islice(element.iterancestors(), 2))}
-    if around.isdisjoint(("a", "li")) or not (text := index.view.text(element)):
-        return False
-    if any(index.holds(it, element) for it in index.titles):
-        return False
-    return any(text in title and 3 * len(text) > len(title) for title in map(index.view.text, index.titles))
-
-
-def _outer_features(index: ValueIndex, location: Location, near: Location) -> Features:
-    """Of reading a box around the value's element, which on another page may hold more."""
+def _widening_features(location: Location, near: Location) -> Features:
+    """Of reading more of the page than the place where the value is, which on another page may hold more."""
     inner, outer = location.element, near.element
-    if near.reading.startswith(WITHOUT):
-        return {"reading.without_for_element": location.reading == "text" and inner is not outer}
-    if near.reading != "text" or not near.whole or inner is outer or outer.tag in CELL_TAGS:
-        return {}
-    return {"reading.around_class": "a" not in (inner.tag, outer.tag) and "class" in inner.attrib}
-
-
-def _widening_features(location: Location, near: Location, is_words: bool) -> Features:
-    """Of reading more of the page than the place where the value is."""
-    if near.reading == "rest" and location.reading == "text":
-        return {"reading.rest_for_element": 1}  # Its own element says more than what it follows.
-    if near.reading == "own" and location.reading == "tail" and is_words:
-        return {"reading.own_for_tail": 1}
+    if near == location or outer.tag in CELL_TAGS:
+        return {"reading.innermost": near == location and near.reading == "text"}  # A link may come and go.
     if near.reading != "text":
-        return {}
-    boxes = (it for it in near.element if it.tag not in _PICTURE_TAGS)
-    if near.whole and near != location and len(list(islice(boxes, 2))) > 1:  # The others may get a text.
-        return {"reading.other_children": near.element.tag not in CELL_TAGS}
-    if near.whole:  # Of elements with one text the outer is the safer, as a link may come and go.
-        return {"reading.innermost": near == location}
+        return {
+            "reading.beside_element": inner is not outer
+            and (location.reading == "text" or near.reading == "own")
+        }
+    if not near.whole:
+        return {"reading.part_of_outer": location.reading == "text"}
     return {
-        "reading.part_of_outer": len(near.element) > 0 and location.reading == "text" and near != location,
+        "reading.other_children": sum(it.tag not in _PICTURE_TAGS for it in outer) > 1,
+        "reading.around_class": "a" not in (inner.tag, outer.tag) and "class" in inner.attrib,
     }
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from scrapy_nary.learning.filter_search import (
 from scrapy_nary.learning.filter_tests import is_naming, is_own
 from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingSet
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.readings import WITHOUT
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, Clause, Filter, Test
@@ -35,7 +36,6 @@ NAMING_TAGS = frozenset("h1 h2 h3 h4 h5 h6 title caption time address figcaption
 MAX_NEAREST = 300
 
 _UNIQUE_TAGS = ("h1", "title", "meta", "link", "script")
-_COLUMN_KINDS = ("column", "up", "down")
 _MAX_FILTERS = 6  # Kept for each route candidate.
 _MAX_NTH = 6
 _SCOPE_WIDTHS = {"page": 1.0, "above": 0.3, "below": 0.3}  # How much of a page lies open to a route.
@@ -45,9 +45,13 @@ _MIN_NEGATION_COST = 2.0  # and with less than this, no negated test.
 _DISCOUNT = 1.5  # What a test may cost beyond the limit, as the column's name in it takes some off.
 _MAX_TEXT_LENGTH = 20_000  # A container with more text is a rival, but not worth reading.
 
-_COLOUR = re.compile(r"(?<![a-z])(?:red|green|emerald|amber|yellow|success|danger|warning)(?![a-z])")
 
 _squeezed = lru_cache(maxsize=20_000)(squeeze)
+
+
+def is_ambiguous(features: Features) -> bool:
+    """Whether another candidate passes a route's filter too."""
+    return "filter.ambiguous" in features or "unlabelled.ambiguous" in features
 
 
 class ScoredRoute(NamedTuple):
@@ -64,8 +68,7 @@ class ScoredRoute(NamedTuple):
 
     @property
     def is_ambiguous(self) -> bool:
-        """Whether another candidate passes the filter too."""
-        return "filter.ambiguous" in self.features or "unlabelled.ambiguous" in self.features
+        return is_ambiguous(self.features)
 
     def plus(self, *parts: Features) -> "ScoredRoute":
         features = merge(self.features, *parts)
@@ -107,7 +110,6 @@ class RouteFilterSearch:
     ) -> None:
         self.is_detail = is_detail and route.scope.kind == "page"
         self.training_set, self.column, self.route = training_set, column, route
-        self.only_text = _only_text(lines)
         self.is_nearest = route.scope.kind in NEAREST_KINDS
         self.segments: list[_Segment] = []
         self.right_features: list[frozenset[Test]] = []
@@ -146,11 +148,6 @@ class RouteFilterSearch:
         self.teasers = mask_of(teasers)
         self.places = {features: mask_of(bits) for features, bits in places.items()}
         self._right_lists: dict[tuple[int, int], bool] = {}
-
-    @cached_property
-    def _common(self) -> frozenset[Test]:
-        """The tests that every candidate passes, where some are wrong."""
-        return frozenset.intersection(*self.places) if self.rivals else frozenset()
 
     def _entries(self, line: RowCandidates) -> list[_Entry]:
         """The features and the value of each candidate that gives one, and whether it is right."""
@@ -236,24 +233,21 @@ class RouteFilterSearch:
         if self.is_xml and route.tag != ANY_TAG:
             return {"filter.named_by_xml_tag": not any(is_own(test, "attribute") for test in clause)}
         named = [test for test in clause if _names(test, self.column, self.is_detail)]
-        if route.scope.kind in _COLUMN_KINDS:  # A class that the whole column has names none of its cells.
-            named = [test for test in named if not (is_own(test, "class") and test in self._common)]
-        has_named_parent = False
-        for test in named:
-            if test.axis == "self" and test.property not in ("heading", "table-header"):
-                return {}
-            has_named_parent |= test.axis == "parent"
-        if any(map(_is_in_title, clause)):
+        if any(test.axis == "self" and test.property not in ("heading", "table-header") for test in named):
+            return {}
+        has_named_parent = any(test.axis == "parent" for test in named)
+        if (
+            any(map(_is_in_title, clause))
+            or route.tag == "h1"
+            or (route.tag in NAMING_TAGS and has_named_parent)
+        ):
             return {"filter.named_by_parent": 1}
         if route.tag in NAMING_TAGS:
-            if has_named_parent:
-                return {"filter.named_by_parent": 1}
-            return {"filter.named_by_tag": 1, "filter.named_by_tag_wide": is_page and route.tag != "h1"}
+            return {"filter.named_by_tag": 1, "filter.named_by_tag_wide": is_page}
+        has_column = not is_page and any(test.property == "column" for test in clause)
+        if not self.is_nearest and (has_named_parent or has_column):
+            return {"filter.named_by_parent": 1, "filter.named_by_parent_wide": is_page}
         width = _SCOPE_WIDTHS.get(route.scope.kind, 0.0)
-        if not self.is_nearest and (
-            has_named_parent or (not is_page and any(test.property == "column" for test in clause))
-        ):
-            return {"filter.named_by_parent": 1, "filter.named_by_parent_wide": width}
         return {"filter.unnamed": 1, "filter.unnamed_wide": width * (2 - bool(named))}
 
     def _options(self, limit: float) -> list[Option]:
@@ -279,24 +273,20 @@ class RouteFilterSearch:
         """A header's level says nothing outside its column, and the text that is read is the value itself."""
         if test.property == "header-level":
             return self.route.scope.kind not in ("column", "up")
-        return is_own(test, "text", "gist") and self.route.reading in ("text", "source-lines")
+        return is_own(test, "text", "gist") and self.route.reading.startswith(
+            ("text", "source-lines", "own", WITHOUT)
+        )
 
     def _in_route(self, test: Test) -> Features:
         """The features that a test has in this route, beyond those that it has anywhere."""
         route = self.route
-        if self.only_text and _tells_value(test, self.only_text):
-            return {"route_test.tells_value": 1}
-        if test.property == "tag" and test.value == "a" and test.axis in ("parent", "ancestor"):
-            return {"route_test.inside_link": not test.negated}
         if route.reading == "text" and not route.regexp and is_own(test, "starts"):
             return {"route_test.start_of_value": 1}
-        is_after = route.reading in ("tail", "rest") and route.tag != "br"
-        # The element is itself the label, and the one before it is another value's.
-        if is_after and test.property in ("own-label", "own-label-word"):
-            return {"route_test.label_of_label": 1}
         if test.property.startswith(("own-label", "caption", "after")):
-            speed = "route_test.label_on_page" if route.scope.kind == "page" else "route_test.label_in_record"
-            return {speed: 1, **_column_name_features(test, self.column)}
+            # The element that a text follows is itself the label, and the one before it is another value's.
+            is_after = route.reading in ("tail", "rest") and route.tag != "br" and test.property != "after"
+            name = "route_test.label_of_label" if is_after else "route_test.label"
+            return {name: 1, **_column_name_features(test, self.column)}
         return _column_name_features(test, self.column)
 
     def best(self, limit: float, exact: bool) -> list[ScoredRoute]:
@@ -316,7 +306,7 @@ class RouteFilterSearch:
         if (
             limit > _MIN_TREE_COST
             and all(scored.errors for scored in found)
-            and 3 < len(self.right_features) == self.filled
+            and 2 < len(self.right_features) == self.filled
         ):
             found += self._by_tree(choices)
         found = [scored for scored in found if scored.cost < limit and not (exact and scored.errors)]
@@ -362,25 +352,6 @@ class RouteFilterSearch:
             rule, mask = tree
             wrong, missed, _ = self.judge(mask & self.all, self.route.nth)
             yield self._scored(rule, self.route.nth, wrong + missed, {"filter.clause": len(rule) == 1})
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalpha, text.casefold()))
-
-
-def _only_text(lines: list[RowCandidates]) -> str:
-    """The letters of the one value that all these rows have, if they do."""
-    keys = {line.labelled.keys[0] if line.labelled else "" for line in lines}
-    text = _letters(keys.pop()) if len(keys) == 1 else ""
-    return text if len(text) > 3 else ""
-
-
-@lru_cache(maxsize=20_000)
-def _tells_value(test: Test, text: str) -> bool:
-    """Whether the markup says which value it is, as ``in-stock`` and ``green`` do, and not which field."""
-    if test.negated or not test.property.startswith(("class", "attribute", "link", "icon", "gist")):
-        return False
-    return text.removesuffix("s") in _letters(test.value) or bool(_COLOUR.search(test.value))
 
 
 def _is_in_title(test: Test) -> bool:

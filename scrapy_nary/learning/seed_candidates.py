@@ -67,7 +67,7 @@ def seed_candidates(
             "seed.list_or_break": is_list or next(iter(seeds.values())).tag == "br",
         }
         levels = [(as_values, False, seeds)]
-        levels += [(features, True, _completed(rows, outer)) for features, outer in _ancestor_seeds(seeds)]
+        levels += [(features, True, _add_seedless(rows, outer)) for features, outer in _ancestor_seeds(seeds)]
         for features, is_ancestor, level in levels:
             # A row that is not labelled in this column may yet have the value, but needs its own ancestor.
             lacking = (row not in level and (is_ancestor or column in row.cells) for row in rows)
@@ -119,22 +119,14 @@ def _align(
 
 
 def _assigned(choices: dict[LabelledRow, dict[Element, float]]) -> Seeds:
-    """An element of its own for each row: the cheapest first, but a row gives way where both gain by it."""
+    """An element of its own for each row."""
     seeds: Seeds = {}
-    owners: dict[Element, LabelledRow] = {}
+    taken = set()
     pairs = [(row, element) for row, costs in choices.items() for element in costs]
     for row, element in sorted(pairs, key=lambda pair: choices[pair[0]][pair[1]]):
-        if row not in seeds and element not in owners:
-            seeds[row], owners[element] = element, row
-    for row in list(seeds):
-        mine = choices[row]
-        if (other := owners.get(best := min(mine, key=mine.__getitem__), row)) is row:
-            continue
-        its = choices[other]
-        free = min((it for it in its if it not in owners), key=its.__getitem__, default=None)
-        if free is not None and mine[best] + its[free] < mine[seeds[row]] + its[best]:
-            del owners[seeds[row]]
-            seeds[row], seeds[other], owners[best], owners[free] = best, free, row, other
+        if row not in seeds and element not in taken:
+            seeds[row] = element
+            taken.add(element)
     return {row: seeds[row] for row in choices if row in seeds}
 
 
@@ -225,16 +217,6 @@ def _holder(location: Location) -> Element:
     return location.element.getparent() if location.reading in ("tail", "rest") else location.element
 
 
-def _completed(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
-    """A few seeds unlike the rest may come from a wrong occurrence, so their other values get a say."""
-    usual, count = Counter(seed.get("class") for seed in seeds.values()).most_common(1)[0]
-    trusted = {
-        row: seed for row, seed in seeds.items() if seed.get("class") == usual or count < 0.8 * len(seeds)
-    }
-    found = seeds | _add_seedless(rows, trusted)
-    return {row: found[row] for row in rows if row in found}
-
-
 def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
     """Find the record of each row that lacks the column, by its other values."""
     paths = {
@@ -254,4 +236,4 @@ def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:
         if options:
             found[row] = min(options, key=lambda node: sum(row.distances(node)))
             taken.add(found[row])
-    return found
+    return {row: found[row] for row in rows if row in found}

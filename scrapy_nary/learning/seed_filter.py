@@ -16,7 +16,7 @@ from scrapy_nary.learning.filter_search import (
     mask_of,
     options,
 )
-from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_positional
+from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
 from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.labels import heading_above
@@ -47,6 +47,7 @@ class ElementPool:
         for element, page in elements.items():
             places[page.features.of(element)].append(self.bits[element])
         self._places = places
+        self._varying: set[str] = set()
 
     def mask(self, elements: Iterable[Element]) -> int:
         return mask_of(self.bits[element] for element in elements if element in self.bits)
@@ -70,9 +71,9 @@ class ElementPool:
         found = options(
             self.training_set, {features: mask_of(bits) for features, bits in alike.items()}, holding, lacking
         )
-        repeated = self.training_set.is_repeated
+        self._varying = {_family(test) for test, count in counts.items() if count < len(wanted)} - {""}
         found = [
-            Option(it.test, self._true_mask(it), it.cost + total(_for_seeds(it.test, repeated)))
+            Option(it.test, self._true_mask(it), it.cost + total(self._for_seeds(it.test)))
             for it in found
             if it.test.property != "word"
         ]
@@ -87,24 +88,37 @@ class ElementPool:
         return self.mask(it for it, page in self.elements.items() if (keep := keeps[page]) and keep(it))
 
     def test_features(self, test: Test) -> Features:
-        return merge(self.training_set.features(test), _for_seeds(test, self.training_set.is_repeated))
+        return merge(self.training_set.features(test), self._for_seeds(test))
 
     def _features(self, element: Element) -> frozenset[Test]:
         return self.elements[element].features.of(element)
 
+    def _for_seeds(self, test: Test) -> Features:
+        """Place, state, text and parts vary from record to record, whatever the training pages share."""
+        name = test.property
+        is_text = name.startswith(("own-label", "caption", "heading", "after", "text", "gist"))
+        return {
+            "seed_test.word": name.endswith("word") and name != "class-word",
+            "seed_test.state_class": name.startswith("class") and is_positional(test),
+            "seed_test.varying_class": _family(test) in self._varying,
+            "seed_test.text_of_one_page": is_text and not self.training_set.is_repeated,
+            "seed_test.header_level": name == "header-level",
+            "seed_test.place_or_shape": is_about_text(test) or (is_positional(test) and name != "column"),
+            "seed_test.content": test.axis in ("child", "descendant") and name != "tag",
+            "seed_test.one_record": is_about_one_record(test),
+        }
 
-def _for_seeds(test: Test, repeated: bool) -> Features:
-    """Place, state, text and parts vary from record to record, whatever the training pages share."""
-    name = test.property
-    return {
-        "seed_test.word": name.endswith("word") and name != "class-word",
-        "seed_test.state_class": name.startswith("class") and is_positional(test),
-        "seed_test.text_of_one_page": not repeated
-        and name.startswith(("own-label", "caption", "heading", "after", "text", "gist")),
-        "seed_test.header_level": name == "header-level",
-        "seed_test.place_or_shape": is_about_text(test) or (is_positional(test) and name != "column"),
-        "seed_test.content": test.axis in ("child", "descendant") and name != "tag",
-    }
+
+def _family(test: Test) -> str:
+    """The first word of a class such as ``category-news``, which other records have with other endings."""
+    first, dash, _ = test.value.partition("-")
+    return first if dash and is_own(test, "class") and not is_positional(test) else ""
+
+
+def is_about_one_record(test: Test) -> bool:
+    """Whether it keeps a record out by its own words, or by a place that is not the first or the last."""
+    is_amid = test.property.startswith("position") and test.value != "1"
+    return test.negated and (is_amid or is_own(test, "text", "gist", "word"))
 
 
 def log_count(mask: int) -> float:

@@ -1,6 +1,7 @@
 """The seeds that a cascade's routes are learnt from."""
 
 from bisect import bisect_left
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,11 +14,16 @@ from scrapy_nary.wrapper.scopes import OWN, Frame
 
 @dataclass
 class SeedSet:
-    """The seeds of the labelled rows, among all that each page is thought to have."""
+    """The seeds of the labelled rows, among all that each page is thought to have.
+
+    Once they are chosen, the set `is_final`, and the `non_records` among them are known.
+    """
 
     training_set: TrainingSet
     seeds: Seeds
     bounds: dict[TrainingPage, list[Element]]
+    is_final: bool = True
+    non_records: Collection[Element] = frozenset()
 
     @cached_property
     def rank(self) -> dict[Element, int]:

@@ -14,21 +14,18 @@ from scrapy_nary.learning.cascades import (
     check,
     learn_records,
     learn_whole_page,
+    relearnt,
 )
 from scrapy_nary.learning.costs import total
 from scrapy_nary.learning.detail_pages import (
     finds_one,
-    has_title,
-    is_compact,
     is_list,
-    is_sheet_of_facts,
     is_titled,
+    may_be_item,
     may_be_record,
     may_repeat,
-    once_in_its_box,
     require_single_rows,
 )
-from scrapy_nary.learning.filter_tests import is_naming
 from scrapy_nary.learning.seed_candidates import SeedCandidate, seed_candidates
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.grid import CELL_TAGS
@@ -81,7 +78,7 @@ class CascadeSearch:
                 self.training_set.sample, most=self.options.retry_seed_candidates, elsewhere=True
             )
         candidate, main = self._best(tried)
-        selection = Selection([main.cascade], main, main.result)
+        selection = self._final(main)
         while (
             selection.result.missed
             and len(selection.cascades) < self.options.max_cascades
@@ -91,6 +88,12 @@ class CascadeSearch:
             pass
         self._add_rescue(selection, candidate, tried)
         return selection
+
+    def _final(self, main: CascadeCandidate) -> Selection:
+        """Only the chosen seed is worth the wide search that gives rivals."""
+        if not self.options.quick and not self.training_set.is_spent:
+            main = relearnt(self.training_set, main, is_final=True)
+        return Selection([main.cascade], main, main.result)
 
     def _try(
         self,
@@ -134,21 +137,18 @@ class CascadeSearch:
         if best.result.faults:
             alike = sum(option.result.missed == best.result.missed for _, option in tried)
             return alike >= limits.retry_seed_candidates or (limits.quick and has_enough)
-        if len(following.seeds) < 0.8 * len(candidate.seeds) and len(candidate.seeds) >= 10:
-            return True  # From here on, seeds that many rows have none of.
         is_plain = total(best.features) < limits.plain_seed_cost and all(
             learnt.is_exact_within(limits.plain_stage_cost) and not learnt.is_ambiguous
             for learnt in best.stages
         )
         # A value that every row shares may be the header of a cross table, whose cells are finer seeds.
-        is_plain = is_plain and not (any(_sharing(best)) and best.lookalikes.wanted and len(tried) < 3)
+        may_be_cross = any(_sharing(best)) and best.lookalikes.wanted and len(tried) <= 2
         # Around a page's only labelled row, an element that finds no other may be the list itself.
         is_lone = not best.lookalikes.wanted and all(len(page.rows) <= 1 for page in self.training_set.pages)
-        if is_plain and not is_lone and (self.options.quick or _holds_record(best)):
+        if is_plain and not (may_be_cross or is_lone) and (limits.quick or _holds_record(best)):
             return True
-        return (
-            has_enough and not _loses_values(best)
-        ) or following.cost > candidate.cost + limits.seed_margin
+        has_gaps = best.features.get("cascade.gaps", 0) > 1 / 2  # The seeds may suit only the labelled rows.
+        return (has_enough and not has_gaps) or following.cost > candidate.cost + limits.seed_margin
 
     def _widen_sample(self, missed: Sequence[LabelledRow]) -> bool:
         """Bring failing rows into the sample, so that the next round learns from them."""
@@ -218,30 +218,20 @@ class CascadeSearch:
         tried = [trial for trial in self._try(self.training_set.sample, may_be_record) if not trial.faults]
         if lists := [trial for trial in tried if is_list(self.training_set, trial.learnt)]:
             candidate, main = self._best(lists)
-            selection = Selection([main.cascade], main, main.result)
+            selection = self._final(main)
             self._add_rescue(selection, candidate, lists)
             return selection
-        whole, page = self._whole, self._whole.main
         if asked == "many":
             candidates = self._try(self.training_set.sample, may_repeat) or tried
-            main = self._best(candidates).learnt if candidates else page
-            return Selection([main.cascade], main, main.result)
-        boxes = (it for seed, it in tried if seed.is_ancestor and _holds_record(it) and any(_sharing(it)))
-        has_list = not all(map(finds_one, boxes))  # A record with a list in it is no item of one.
-        if not page.result.faults and (has_list or has_title(page) or is_sheet_of_facts(page)):
-            return whole
+            return self._final(self._best(candidates).learnt) if candidates else self._whole
+        page = self._whole.main
+        if not page.result.faults and not may_be_item(page):
+            return self._whole
         singles = [trial for trial in tried if may_repeat(trial.seed)]
-        if tried and not singles and (page.result.faults or is_compact(self._best(tried).learnt)):
-            singles = self._try(self.training_set.sample, may_repeat, 2)
+        singles = singles or self._try(self.training_set.sample, may_repeat, 2)
         singles = [trial for trial in singles if not trial.faults and finds_one(trial.learnt)]
         singles = [trial for trial in singles if page.result.faults or not any(_sharing(trial.learnt))]
-        if not singles or not (page.result.faults or is_compact(self._best(singles).learnt)):
-            return whole
-        main = self._best(singles).learnt
-        routes = [route for stage in page.cascade.stages for route in stage.routes[:1]]
-        is_named = all(any(is_naming(test) and test.axis == "self" for test in r.filter[0]) for r in routes)
-        cascades = [once_in_its_box(main), *[page.cascade] * (is_named and not page.result.faults)]
-        return Selection(cascades, main, check(self.training_set, cascades, main.lookalikes))
+        return self._final(self._best(singles).learnt) if singles else self._whole
 
 
 def _outlives(other: SeedCandidate, chosen: SeedCandidate) -> bool:
@@ -272,14 +262,6 @@ def _added(result: TrainingResult, before: TrainingResult) -> int:
     return sum(
         len(rows) - len(before.records[page]) for page, rows in result.records.items() if page.is_labelled
     )
-
-
-def _loses_values(option: CascadeCandidate) -> bool:
-    """Whether most rows lack a value that every labelled row has, as when the seeds suit only those."""
-    labelled = list(option.result.matched.values())
-    records = [record for found in option.result.records.values() for record in found]
-    full = (n for n in range(len(option.stages)) if all(record.hits[n] for record in labelled))
-    return any(2 * sum(record.hits[n] is None for record in records) > len(records) for n in full)
 
 
 def _sharing(option: CascadeCandidate) -> list[bool]:

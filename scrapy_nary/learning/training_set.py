@@ -22,7 +22,6 @@ from scrapy_nary.learning.value_index import Location, ValueIndex
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
-from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.row_matching import RowMatcher, RowPattern
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import squeeze
@@ -31,14 +30,17 @@ from scrapy_nary.wrapper.rules import Value
 
 _FAR = 40.0  # The distance between two trees, which is more than any within one.
 _NEAR = 3.5  # As two elements of one small box are.
+_MAX_WORDED = 80
 _MAX_RUN, _MAX_RUN_ELEMENTS = 4, 60
 
 
 class LabelledValue:
     """One labelled value, or a list of them, on one page."""
 
-    def __init__(self, index: ValueIndex, cell: str | tuple[str, ...], pin: Element | None) -> None:
-        self.index, self.pin = index, pin
+    def __init__(
+        self, index: ValueIndex, cell: str | tuple[str, ...], pin: Element | None, reading: str
+    ) -> None:
+        self.index, self.pin, self._reading = index, pin, reading
         self.is_list = isinstance(cell, tuple)
         self.items = cell if isinstance(cell, tuple) else (cell,)
         self.keys = tuple(map(squeeze, self.items))
@@ -73,6 +75,7 @@ class LabelledValue:
                 location: key
                 for location, key in found.items()
                 if self.index.holds(self.pin, location.element)
+                and (not self._reading or (location.reading[0] == "@") == (self._reading[0] == "@"))
             }
             found = near or found
         return dict(sorted(found.items(), key=lambda pair: self.index.number[pair[0].element]))
@@ -116,16 +119,10 @@ class LabelledValue:
 
     def cost(self, location: Location) -> float:
         """How unlikely it is that the label was copied from here. A whole, visible value is likeliest."""
-        hidden = location.reading[0] == "@" and location.reading[1:] not in LINK_ATTRIBUTES
-        hidden = (
-            hidden
-            or location.element.tag in ("script", "title")
-            or self.index.tree_of(location.element) == "json"
-        )
         return total(
             {
                 "location.part": not location.whole,
-                "location.hidden": hidden and not self.index.view.document.is_xml,
+                "location.hidden": self.index.is_hidden(location),
                 "location.respelt": self.locations[location] != self.keys[0],
             }
         )
@@ -251,7 +248,9 @@ class TrainingPage:
 
     def _row(self, label: Label) -> LabelledRow:
         cells = {
-            column: LabelledValue(self.index, cell, label.pins.get(column)) if cell else None
+            column: LabelledValue(self.index, cell, label.pins.get(column), label.readings.get(column, ""))
+            if cell
+            else None
             for column, cell in label.values.items()
         }
         return LabelledRow(self, label, cells)
@@ -343,5 +342,5 @@ class TrainingSet:
 def _data(rows: Sequence[LabelledRow]) -> frozenset[str]:
     """The labelled values, and after a space their words. A rule must not lean on them."""
     items = {item for row in rows for labelled in row.filled.values() for item in labelled.items}
-    words = {word for item in items if len(item) < 80 for word in re.findall(r"\w+", item)}
+    words = {word for item in items if len(item) < _MAX_WORDED for word in re.findall(r"\w+", item)}
     return frozenset([*map(typed, items), *(f" {typed(word)}" for word in words)])

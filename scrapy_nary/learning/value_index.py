@@ -13,12 +13,9 @@ from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import PageIndex, spans_of
 from scrapy_nary.page.readings import CENTS, IMAGE, LINK_ATTRIBUTES, attribute_of
-from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import BLOCK_TAGS, CODE_TAGS, collapse, squeeze
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.routes import text_reader
-
-SUBTITLE_TAGS = ("h2", "h3", "h4")
 
 _ONE_NUMBER = re.compile(r"\d{1,3}(?:[.,]\d{3})*(?:[.,]\d+)?|\d+[.,]\d+")
 _POINT = re.compile(rf"(?<=\d)[.,](?={CENTS.pattern})")
@@ -138,13 +135,14 @@ class ValueIndex(PageIndex):
                 alike.setdefault(self._markup(element), []).append(number)
         return alike
 
-    @cached_property
-    def titles(self) -> list[Element]:
-        """The page's main headings, or its first heading if it has no ``h1``."""
-        root = self.view.document.root
-        lower = (it for it in root.iter(*SUBTITLE_TAGS) if self.text_length(it))
-        own = (it for it in lower if not is_in_teaser(it, self.view))
-        return list(islice(root.iter("h1"), 3)) or list(islice(own, 1))
+    def is_hidden(self, location: Location) -> bool:
+        """Whether a reader neither sees what is there, nor can follow it as a link."""
+        element, reading, _ = location
+        if reading[0] == "@":
+            return reading[1:] not in LINK_ATTRIBUTES and not self.view.document.is_xml
+        return not self.view.document.is_xml and (
+            element.tag in ("script", "title") or self.tree_of(element) == "json"
+        )
 
     def text_length(self, element: Element) -> int:
         first, end = self.spans[element]

@@ -9,10 +9,11 @@ from uuid import UUID
 from joblib import Parallel, cpu_count, delayed
 
 from scrapy_nary.garbage import rare_collections
+from scrapy_nary.learning.equal_columns import apart
 from scrapy_nary.learning.examples import Example
 from scrapy_nary.learning.options import LearnerOptions
-from scrapy_nary.learning.route_ranking import LearntStage, StageLearner, without_idle_checks
 from scrapy_nary.learning.seed_set import SeedSet
+from scrapy_nary.learning.stages import LearntStage, StageLearner
 from scrapy_nary.learning.training_set import TrainingSet
 
 # A worker takes about two seconds to start and to read the pages, so only a long training gains by one.
@@ -36,17 +37,20 @@ class _Portable:
     samples: list[list[int]]
     seeds: list[_PortableSeed]
     bounds: dict[int, list[int]]
+    is_final: bool
+    non_records: list[tuple[int, int]]
 
 
 def learn_stages(seed_set: SeedSet) -> list[LearntStage]:
-    stages = _each_stage(seed_set)
+    learner = StageLearner(seed_set)
+    stages = _each_stage(seed_set, learner)
     seed_set.training_set.steps += sum(learnt.steps for learnt in stages)
-    return without_idle_checks(stages)
+    return apart(learner, stages) if seed_set.is_final else stages
 
 
-def _each_stage(seed_set: SeedSet) -> list[LearntStage]:
+def _each_stage(seed_set: SeedSet, learner: StageLearner) -> list[LearntStage]:
     """The stages do not depend on one another, nor on the process that learns them."""
-    training_set, learner = seed_set.training_set, StageLearner(seed_set)
+    training_set = seed_set.training_set
     learnt: list[LearntStage] = []
     for done, column in enumerate(training_set.columns):
         is_long = time.process_time() - training_set.started_seconds > _ALONE_SECONDS
@@ -72,6 +76,13 @@ def _portable(seed_set: SeedSet) -> _Portable:
             training_set.pages.index(page): [page.index.number[s] for s in seeds]
             for page, seeds in seed_set.bounds.items()
         },
+        seed_set.is_final,
+        [
+            (training_set.pages.index(page), page.index.number[seed])
+            for page, seeds in seed_set.bounds.items()
+            for seed in seeds
+            if seed in seed_set.non_records
+        ],
     )
 
 
@@ -92,4 +103,5 @@ def _learn(portable: _Portable, column: str) -> LearntStage:
     bounds = {
         pages[p]: [pages[p].index.elements[n] for n in numbers] for p, numbers in portable.bounds.items()
     }
-    return StageLearner(SeedSet(training_set, seeds, bounds)).learn(column)
+    non_records = {pages[p].index.elements[number] for p, number in portable.non_records}
+    return StageLearner(SeedSet(training_set, seeds, bounds, portable.is_final, non_records)).learn(column)

@@ -8,8 +8,8 @@ from scrapy_nary.learning.cascades import cascade_for, whole_page_cascade
 from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.paragraphs import joining
-from scrapy_nary.learning.route_ranking import LearntStage, StageLearner
 from scrapy_nary.learning.seed_set import SeedSet
+from scrapy_nary.learning.stages import LearntStage, StageLearner
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.view import View
@@ -20,18 +20,22 @@ from scrapy_nary.wrapper.rules import Cascade
 _LIMITS = LearnerOptions(
     labels="complete",
     sample_rows=6,
-    max_route_candidates=4,
-    enough_route_candidates=2,
+    max_route_candidates=5,
+    enough_route_candidates=4,
     max_stage_steps=10_000,
     max_route_cost=16,
 )
 
 
 class KnownValue(NamedTuple):
-    """A text or a list of them, and the element that is read for it or, for a list, its first item."""
+    """A text or a list of them, and the element that is read for it or, for a list, its first item.
+
+    A `reading` says whether the value is an attribute or a text, where the element has it as both.
+    """
 
     value: str | tuple[str, ...]
     element: Element
+    reading: str = ""
 
 
 class KnownRecord(NamedTuple):
@@ -107,4 +111,5 @@ class RuleWriter:
 
 def _label(record: KnownRecord, columns: Collection[str]) -> Label:
     values = {name: it.value if (it := record.values.get(name)) else None for name in columns}
-    return Label(values, "", {name: it.element for name, it in record.values.items()})
+    pins = {name: it.element for name, it in record.values.items()}
+    return Label(values, "", pins, {name: it.reading for name, it in record.values.items()})

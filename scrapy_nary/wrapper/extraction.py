@@ -17,6 +17,7 @@ from scrapy_nary.wrapper.routes import Hit, Hits, follow
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
 from scrapy_nary.wrapper.scopes import Frame
 from scrapy_nary.wrapper.spans import Covered, covered_slots
+from scrapy_nary.wrapper.votes import apply_votes
 
 # The trees of a `Seed` that are copies of the page.
 COPIES = {"lines": in_lines, "unpacked": unpacked}
@@ -116,6 +117,7 @@ def _fill(stages: Sequence[Stage], frame: Frame) -> list[Record]:
     if not frame.seeds:
         return []
     columns = [_column(stage, frame)[:] for stage in stages]
+    apply_votes(stages, columns, frame)
     apply_fallbacks(stages, columns, frame)
     return list(map(Record, frame.seeds, zip(*columns, strict=True)))
 

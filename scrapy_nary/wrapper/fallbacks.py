@@ -8,7 +8,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import WORDS, fits, kind_of, shapes_of
 from scrapy_nary.page.readings import plain_reading, reader
 from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Test
-from scrapy_nary.wrapper.routes import Hit, Hits, compiled, follow
+from scrapy_nary.wrapper.routes import Hit, Hits, compiled, follow, is_same_place
 from scrapy_nary.wrapper.rules import Route, Stage, Value, is_open_regexp
 from scrapy_nary.wrapper.scopes import Frame
 
@@ -181,10 +181,8 @@ def _may_fill(hit: Hit, stage: Stage) -> bool:
 def _overlap(hit: Hit, other: Hit) -> bool:
     """Whether a route has slipped onto the other value, or cut a part of the text that is the other's."""
     is_same_text = plain_reading(hit.route.reading) == plain_reading(other.route.reading)
-    if hit.element is not other.element or not is_same_text:
-        return False
-    if not (hit.route.regexp and other.route.regexp):
-        return hit.value == other.value
+    if not (is_same_text and hit.element is other.element and hit.route.regexp and other.route.regexp):
+        return is_same_text and is_same_place(hit, other)
     text = reader(hit.route.reading)(hit.element)
     one, two = (compiled(it.route.regexp).search(text) for it in (hit, other))
     return bool(one and two and one.start(1) < two.end(1) and two.start(1) < one.end(1))

@@ -14,6 +14,7 @@ from scrapy_nary.wrapper.migration import decode_version_1
 from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.schema import StoredWrapper
 from scrapy_nary.wrapper.scopes import KINDS
+from scrapy_nary.wrapper.votes import ALL_VOTES
 
 FORMAT = "scrapy-nary wrapper"
 VERSION = 2
@@ -102,6 +103,7 @@ def _validate(stored: StoredWrapper) -> None:
         _validate_filter(cascade.typical_seed)
         for stage in cascade.stages:
             _require(bool(stage.routes) or not (stage.fallbacks or stage.other_kinds), "a stage")
+            _require(len(stage.votes) in (0, len(stage.rivals)) and sum(stage.votes) < ALL_VOTES, "the votes")
             for route in (*stage.routes, *stage.fallbacks, *stage.rivals):
                 _validate_route(route)
 

@@ -17,7 +17,11 @@ def json_tags(cascades: Sequence[Cascade]) -> frozenset[str] | None:
         route
         for cascade in cascades
         for stage in cascade.stages
-        for route in (*stage.routes, *(it for it in stage.fallbacks if evidence_for(it, stage.routes[0])))
+        for route in (
+            *stage.routes,
+            *stage.rivals[: len(stage.votes)],
+            *(it for it in stage.fallbacks if evidence_for(it, stage.routes[0])),
+        )
         if route.scope.kind == "json"
     ]
     if any(cascade.seed.tree == "json" for cascade in cascades) or not all(map(_keeps_to_branch, routes)):

@@ -28,6 +28,14 @@ Hits = list[Hit | None]
 _UNSHARED_KINDS = frozenset({"self", "inside", "after", "before"})
 
 
+def is_same_place(hit: Hit, other: Hit) -> bool:
+    """Whether both read one text of the page, from one element or from one around the other."""
+    one, two = hit.element, other.element
+    return hit.value == other.value and (
+        one is two or one in two.iterancestors() or two in one.iterancestors()
+    )
+
+
 def value_reader(reading: str, cut: str, view: View) -> Reader:
     """A function from an element to its value, which is empty if there is none."""
     if not cut and not view.remembers:

@@ -47,7 +47,7 @@ class Stage:
     `fallbacks` fill a gap, with a value of the column's `kinds`.
     `other_kinds` are the kinds of the other columns, where a gap could make a route slip to one of them.
     A `shared` value may serve several rows, like a group's heading.
-    `rivals` fitted the labels too. They give no values, and only raise doubts.
+    `rivals` fitted the labels too. They raise doubts, and fill a gap if enough of their `votes` agree.
     """
 
     routes: tuple[Route, ...]
@@ -56,6 +56,7 @@ class Stage:
     other_kinds: tuple[str, ...] = ()
     shared: bool = False
     rivals: tuple[Route, ...] = ()
+    votes: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

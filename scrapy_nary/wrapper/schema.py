@@ -85,6 +85,7 @@ _STAGE = object_of(
     Key("other_kinds", "other_kinds", _TEXTS, ()),
     Key("shared", "shared", FLAG, False),
     Key("rivals", "rivals", list_of(_ROUTE), ()),
+    Key("votes", "votes", list_of(COUNT), ()),
 )
 _SEED = object_of(
     Seed,
@@ -120,6 +121,7 @@ _COLUMN_PROFILE = object_of(
     Key("markup_lookalikes", "markup_lookalikes", COUNT, 0),
     Key("label_words", "label_words", WORD_SET, frozenset()),
     Key("probes", "probes", WORD_SET, frozenset()),
+    Key("paths", "paths", WORD_SET, frozenset()),
     Key("unchecked", "is_unchecked", FLAG, False),
     Key("values", "values", _VALUES),
     Key("clues", "clues", _CLUES, {}),

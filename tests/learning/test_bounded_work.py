@@ -48,7 +48,9 @@ def test_a_long_page_is_learnt_from_an_excerpt_and_reported_whole(short_limits):
     assert wrapper.report.exact
     assert wrapper.report.pages[0].found == len(wrapper.report.pages[0].others) + 3 == len(rows)
     assert "learnt from" in wrapper.report.notes[-1]
-    assert any("row 401: price is missing" in doubt.message for doubt in wrapper.report.doubts)
+    assert [(it.row, it.column) for it in wrapper.report.doubts if "row 401: " in it.message] == [
+        (400, "price")
+    ]
 
 
 def test_an_excerpt_keeps_the_records_of_a_flat_list_with_their_headings(short_limits):

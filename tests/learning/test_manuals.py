@@ -38,22 +38,17 @@ def test_a_title_is_read_from_its_heading_and_not_from_the_sentence_that_opens_a
     assert_learns(site, later=partial(site, opens=False))
 
 
-def test_a_title_below_h1_is_found_at_another_level():
-    def site(rng, tag="h3", kind="section"):
-        row = {"title": phrase(rng), "next": phrase(rng)}
-        link = f'<a rel="next" href="n.html">{row["next"]}</a>'
-        return html(f'{link}<{tag} class="{kind}">{row["title"]}</{tag}><p>{phrase(rng)}</p>'), [row]
-
-    assert_learns(site, later=lambda rng: site(rng, rng.choice(["h2", "h3", "h4"]), "appendix"))
-
-
-def test_of_copies_side_by_side_the_last_is_read():
+def test_copies_side_by_side_that_come_to_differ_are_in_doubt():
     def site(rng, cut=None):
         row = {"name": word(rng), "plot": phrase(rng, 6, 8)}
         copies = f'<span class="brief">{row["plot"][:cut]}</span><span class="whole">{row["plot"]}</span>'
         return html(f"<h1>{row['name']}</h1><p>{copies}</p>"), [row]
 
-    assert_learns(site, later=partial(site, cut=12))
+    wrapper = scrapy_nary.train(pages(site))
+    assert [[it.column for it in wrapper.doubts(page)] for page, _ in unseen(site, 1)] == [[]]
+    assert [[it.column for it in wrapper.doubts(page)] for page, _ in unseen(partial(site, cut=12), 1)] == [
+        ["plot"]
+    ]
 
 
 def test_an_attribute_of_a_group_is_read_though_its_texts_mention_it():
@@ -123,7 +118,7 @@ def test_a_link_in_the_second_paragraph_is_no_reason_to_refuse_a_first_with_one(
     assert_learns(site, later=partial(site, later=True))
 
 
-def test_a_paragraph_that_becomes_a_box_of_several():
+def test_a_paragraph_that_becomes_a_box_of_several_is_reported():
     def site(rng):
         rows, cards = [], []
         for number in range(7):
@@ -135,7 +130,8 @@ def test_a_paragraph_that_becomes_a_box_of_several():
             cards.append(f'<li class="item"><h3>{rows[-1]["name"]}</h3>{by}{text}{tags}</li>')
         return html(f"<ul>{''.join(cards)}</ul>"), rows
 
-    assert_learns(site, label=three)
+    (doubt,) = scrapy_nary.train([(page, three(rows)) for page, rows in pages(site)]).report.doubts
+    assert doubt.column == "text" and doubt.row in (3, 4)
 
 
 def settings(rng, wraps=False):

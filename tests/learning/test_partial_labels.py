@@ -144,7 +144,7 @@ def reduced(rng, at=(4,)):
     rows = products(rng, 7)
     items = [fill(CARD, [row]) for row in rows]
     for n in at:
-        items[n] = items[n].replace("</h3>", f"</h3><span class='was'>{price(rng)}</span>")
+        items[n] = items[n].replace("</h3>", f"</h3><span class='usual'>{price(rng)}</span>")
     return html("".join(items)), rows
 
 

@@ -1,0 +1,52 @@
+"""Judging routes by unlabelled records, where the other routes and the aligned field say what is likely."""
+
+from collections.abc import Sequence
+from statistics import mean
+
+from scrapy_nary.drift.likelihood import UsualValues, ValueKey, Vote, chances, key_of
+from scrapy_nary.learning.rivals import vote_shares
+from scrapy_nary.learning.route_filter import ScoredRoute
+from scrapy_nary.learning.route_results import RouteResults
+from scrapy_nary.page.document import Element
+from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH
+from scrapy_nary.wrapper.rules import Route
+
+
+def by_unlabelled(results: RouteResults, column: str, exact: Sequence[ScoredRoute]) -> list[ScoredRoute]:
+    """The routes, best first, once each has paid for the values it gives that are not the likeliest."""
+    shares = vote_shares(exact)
+    disputed = [
+        seed for seed in results.unlabelled if len({key_of(results.of(it.route)[seed]) for it in exact}) > 1
+    ]
+    if not disputed:
+        return list(exact)
+    likely = _chances(results, column, shares, disputed)
+    counts = {it.route: len({key_of(hit) for hit in results.of(it.route).values() if hit}) for it in exact}
+    varies = max(counts[it] for it in shares) > 2
+
+    def weighed(scored: ScoredRoute) -> ScoredRoute:
+        hits = results.of(scored.route)
+        losses = [max(it.values()) - it.get(key_of(hits[seed]), 0) for seed, it in likely.items()]
+        share = mean(losses) * len(disputed) / len(results.unlabelled)
+        features = {"unlabelled.unlikely": max(losses), "unlabelled.unlikely_share": share}
+        return scored.plus(features, {"unlabelled.constant": counts[scored.route] == 1 and varies})
+
+    return sorted(map(weighed, exact), key=lambda it: it.cost)
+
+
+def _chances(
+    results: RouteResults, column: str, shares: dict[Route, float], seeds: Sequence[Element]
+) -> dict[Element, dict[ValueKey, float]]:
+    """A value is in its place if it is in an aligned field that holds the column's labels."""
+    rows, field_of = results.seed_set.seeds, results.seed_set.training_set.groups.of.get
+    fields = {field_of(hit.element) for row in rows for it in shares if (hit := results.hit(it, row))}
+    lengths = [
+        min(len(row.filled[column].items[0]), MAX_VALUE_LENGTH) for row in rows if column in row.filled
+    ]
+    usual = UsualValues(results.kinds[column], min(lengths), max(lengths), results.has_gaps(column))
+
+    def vote(route: Route, seed: Element) -> Vote:
+        hit = results.of(route)[seed]
+        return Vote(hit, shares[route], hit is not None and field_of(hit.element) in fields)
+
+    return {seed: chances([vote(route, seed) for route in shares], usual) for seed in seeds}
