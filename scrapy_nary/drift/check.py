@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from scrapy_nary.drift.clues import PageClues
 from scrapy_nary.drift.probes import Prober
 from scrapy_nary.drift.profile import ColumnMatcher, ExtractedPage, markup_of, path_digest
-from scrapy_nary.drift.sample import PageSample
+from scrapy_nary.drift.sample import PageExcerpt
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import TextPlace
@@ -124,7 +124,9 @@ def loaded_profile(wrapper: "Wrapper") -> LoadedProfile | None:
 class PageCheck:
     """Odd rows alone are ordinary variety, and new markup alone may do no harm. Drift is both at once."""
 
-    def __init__(self, expected: LoadedProfile, document: Document, sample: PageSample | None = None) -> None:
+    def __init__(
+        self, expected: LoadedProfile, document: Document, sample: PageExcerpt | None = None
+    ) -> None:
         document, self.sample = sample.document if sample else document, sample
         self.expected, self.profile, self.document = expected, expected.profile, document
         self.page = ExtractedPage(expected.cascades, View(parse_for(expected.cascades, document)))

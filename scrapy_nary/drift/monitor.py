@@ -15,7 +15,7 @@ from scrapy_nary.drift.check import (
     loaded_profile,
 )
 from scrapy_nary.drift.doubts import Doubt, page_doubts, row_doubts
-from scrapy_nary.drift.sample import PageSample, Rows, sample_of
+from scrapy_nary.drift.sample import PageExcerpt, Rows, sample_of
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.page.document import Document
@@ -81,7 +81,7 @@ def observe(
 
 
 def _look_closely(
-    expected: LoadedProfile, document: Document, sample: PageSample | None
+    expected: LoadedProfile, document: Document, sample: PageExcerpt | None
 ) -> tuple[tuple[Drift, ...], tuple[Doubt, ...]]:
     check = PageCheck(expected, document, sample)
     return check.drifts, _most_telling(page_doubts(check))

@@ -23,7 +23,7 @@ _SPREAD = 100  # How many places along a list are looked at.
 _MAX_FORMS = 200
 
 
-class PageSample(NamedTuple):
+class PageExcerpt(NamedTuple):
     """A shorter copy of a page that gave `rows`, and the number among them of each of the copy's rows."""
 
     document: Document
@@ -31,7 +31,7 @@ class PageSample(NamedTuple):
     numbers: list[int]
 
 
-def sample_of(wrapper: "Wrapper", document: Document, rows: Rows) -> PageSample | None:
+def sample_of(wrapper: "Wrapper", document: Document, rows: Rows) -> PageExcerpt | None:
     """None if the page is short, or if its records are read otherwise once their neighbours are gone."""
     if len(rows) <= LONG_PAGE:
         return None
@@ -47,7 +47,7 @@ def sample_of(wrapper: "Wrapper", document: Document, rows: Rows) -> PageSample 
         if number is None:
             return None
         numbers.append(number)
-    return PageSample(copy, rows, numbers) if numbers else None
+    return PageExcerpt(copy, rows, numbers) if numbers else None
 
 
 def _kept(items: list[Element], share: float) -> set[int]:

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 from scrapy_nary.drift.likelihood import key_of
 from scrapy_nary.learning.absent_labels import is_filled_by_script, script_advice
@@ -22,6 +23,7 @@ from scrapy_nary.wrapper.scopes import Frame
 from scrapy_nary.wrapper.votes import QUORUM
 
 _SHOWN = 3
+_OF_CONTENT = ("test.labelled_value", "test.names_value", "seed_test.varying_class", "seed_test.one_record")
 _UNLEARNT_GAP = ", which could not be learnt, as no simple rule tells it from the other values"
 
 
@@ -218,6 +220,7 @@ def _notes(training_set: TrainingSet, selection: Selection) -> Iterator[str]:
             ):
                 respelt.setdefault(column, _respelling(row, column, value))
     yield from respelt.values()
+    yield from _weak_evidence(training_set, selection)
     for column in training_set.columns:
         if not any(column in row.filled for row in training_set.sample):
             yield f"no row has a value for {column!r}, so it will always be null; label a row that has one"
@@ -229,6 +232,22 @@ def _notes(training_set: TrainingSet, selection: Selection) -> Iterator[str]:
             yield script_advice(page)
         elif not page.is_labelled and not selection.result.records[page]:
             yield f"{page.view.document.name} gives no rows; if it has records, label one of them"
+
+
+def _weak_evidence(training_set: TrainingSet, selection: Selection) -> Iterator[str]:
+    stages = zip(training_set.columns, selection.main.stages, strict=True)
+    rules = {"the rule for records": selection.main.features}
+    rules |= {f"the rule for {column!r}": learnt.features for column, learnt in stages}
+    for name, features in rules.items():
+        if any(map(features.get, _OF_CONTENT)):
+            yield f"{name} tests what these records say, as nothing else fits; label a row of another page"
+    keys = {
+        column: [row.filled[column].keys if column in row.filled else () for row in training_set.sample]
+        for column in training_set.columns
+    }
+    for one, other in combinations(keys, 2):
+        if keys[one] == keys[other] and any(keys[one]):
+            yield f"{one!r} and {other!r} are equal in every label; label a row in which they differ"
 
 
 def _respelling(row: LabelledRow, column: str, value: str) -> str:

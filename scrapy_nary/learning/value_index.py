@@ -49,7 +49,7 @@ def occurrences(text: str, key: str) -> Iterator[tuple[int, int]]:
             yield begin, end
 
 
-class _Texts:
+class _JoinedTexts:
     """Texts laid end to end without white space, so that one search covers them all."""
 
     def __init__(self, texts: Iterable[str], separator: str = "") -> None:
@@ -105,8 +105,8 @@ class ValueIndex(PageIndex):
         self._hidden = [text for element in self.elements for text in _hidden_texts(element)]
         self._locations: dict[str, list[Location]] = {}
         self._near: dict[tuple[Location, str], list[Location]] = {}
-        self._visible = _Texts(node.text for node in self.nodes)
-        self._unseen = _Texts((it.text for it in self._hidden), "\0")
+        self._visible = _JoinedTexts(node.text for node in self.nodes)
+        self._unseen = _JoinedTexts((it.text for it in self._hidden), "\0")
 
     def has_alike_between(self, element: Element, other: Element) -> bool:
         """Whether a filled element with the markup of `element` stands between it and `other`."""

@@ -1,0 +1,123 @@
+"""What the labels leave open is settled by the votes of the routes that fit, or else is reported."""
+
+import csv
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import scrapy_nary
+from scrapy_nary import Wrapper
+from scrapy_nary.wrapper.file_format import checksum
+from tests.learning.harness import learn, reloaded
+from tests.learning.layouts import html
+
+NAMES = ["Alder Lodge", "Birch House", "Cove View", "Dune Hut", "Elm Court", "Fern Barn"]
+TOWNS = ["Leeds", "Old Bath", "York", "Wells", "Ripon", "Truro"]
+
+
+def house(number, *, tagline=True, listed=True):
+    """The town stands under the title, and again among the facts."""
+    name, town = NAMES[number], TOWNS[number]
+    facts = f"<dt>Town</dt><dd class='where' itemprop='locality'>{town}</dd>" * listed
+    under = f"<p id='town'>{town}</p>" * tagline
+    page = html(f"<h1>{name}</h1>{under}<dl><dt>Rooms</dt><dd>{number + 2}</dd>{facts}</dl>")
+    return page, [{"name": name, "town": town if tagline or listed else None}]
+
+
+@pytest.fixture(scope="module")
+def houses():
+    return learn([house(0), house(1)])
+
+
+def test_a_gap_is_filled_where_the_other_routes_agree_and_stays_where_none_finds_a_value(houses):
+    for page, rows in house(2, tagline=False), house(3, tagline=False, listed=False):
+        assert houses.extract(page, warn=False) == rows
+
+
+def test_rivals_that_were_stored_without_votes_give_no_values(houses):
+    (cascade,) = houses.cascades
+    stages = tuple(replace(it, votes=()) for it in cascade.stages)
+    stored = reloaded(Wrapper(houses.columns, [replace(cascade, stages=stages)], houses.profile))
+    page, _ = house(2, tagline=False)
+    assert stored.extract(page, warn=False)[0]["town"] is None
+    assert [it.column for it in stored.doubts(page)] == ["town"]
+
+
+def test_votes_that_do_not_fit_the_rivals_are_refused(houses):
+    body = json.loads(houses.dumps())
+    head = {key: body.pop(key) for key in ("format", "version", "checksum")}
+    body["cascades"][0]["rules"]["town"]["votes"].append(1)
+    with pytest.raises(scrapy_nary.NaryError, match="the votes"):
+        Wrapper.loads(json.dumps({**head, **body, "checksum": checksum(body)}).encode(), "houses.json")
+
+
+def cards(numbers, odd=()):
+    def price(n):
+        return f"<div class='offer'><em>{n}9 euros</em></div>" if n in odd else f"<b class='cost'>£{n}5</b>"
+
+    page = html("".join(f"<article class='hit'><h3>{NAMES[n]}</h3>{price(n)}</article>" for n in numbers))
+    return page, [{"name": NAMES[n], "price": f"{n}9 euros" if n in odd else f"£{n}5"} for n in numbers]
+
+
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_gap_beside_an_unread_text_is_a_doubt_also_on_a_page_that_training_had_unlabelled(is_given):
+    later, _ = cards([3, 4, 5], odd=[4])
+    wrapper = learn([cards([1, 2, 3]), cards([2, 4, 5]), *[(later, None)] * is_given])
+    (doubt,) = wrapper.doubts(later)
+    assert (doubt.row, doubt.column) == (1, "price") and "49 euros" in doubt.reason
+    assert wrapper.doubts(cards([3, 4, 5])[0]) == []
+
+
+def test_the_form_of_a_corrected_page_joins_the_others():
+    wrapper = learn([cards([1, 2, 3]), cards([2, 4, 5]), cards([3, 4, 5], odd=[4])])
+    page, rows = cards(range(1, 6), odd=[1, 5])
+    assert wrapper.extract(page, warn=False) == rows
+
+
+def test_columns_whose_labels_coincide_get_a_cell_each_and_a_note():
+    rows = [{"name": it, "opening": f"{n}.5", "closing": f"{n}.{5 + n // 2}"} for n, it in enumerate(NAMES)]
+    lines = "".join("<tr><td>{name}<td>{opening}<td>{closing}".format(**it) for it in rows)
+    page = html(f"<table><tr><th>Share<th>Start<th>End{lines}</table>")
+    wrapper = scrapy_nary.train([(page, rows[:2])])
+    assert wrapper.extract(page) == rows
+    assert "'opening' and 'closing' are equal in every label" in str(wrapper.report)
+
+
+def test_a_second_table_of_the_same_records_gives_no_rows():
+    def page(start):
+        rows = [{"team": it, "wins": str(start + 7 * n)} for n, it in enumerate(NAMES)]
+        tables = {"north": rows[:3], "south": rows[3:], "overall": rows[::-1]}
+        lines = {
+            key: "".join("<tr><td>{team}<td>{wins}".format(**it) for it in its) for key, its in tables.items()
+        }
+        groups = "".join(
+            f"<table id='{key}'><caption>{key}</caption>{it}</table>" for key, it in lines.items()
+        )
+        return html(groups), [{"group": "north" if n < 3 else "south", **it} for n, it in enumerate(rows)]
+
+    wrapper = learn([(text, [*rows[:2], rows[-1]]) for text, rows in (page(10), page(21))])
+    assert wrapper.extract(page(32)[0]) == page(32)[1]
+
+
+def posts(topic, start):
+    rows = [{"title": f"{it} {start}", "words": str(start + n)} for n, it in enumerate(NAMES)]
+    items = (
+        f"<article class='category-{topic} category-{'ab'[n % 2]}side post'><h3>{it['title']}</h3><b>{it['words']}</b></article>"
+        for n, it in enumerate(rows)
+    )
+    return html("".join(items)), rows
+
+
+def test_a_class_whose_like_vary_between_records_is_no_test():
+    wrapper = learn([(page, [*rows[:2], rows[-1]]) for page, rows in (posts("law", 100), posts("law", 200))])
+    assert wrapper.extract(posts("sport", 300)[0], warn=False) == posts("sport", 300)[1]
+
+
+def test_a_value_left_blank_by_mistake_bends_no_rule():
+    examples = Path(__file__).parents[2] / "sample_project/examples/stock"
+    rows = list(csv.DictReader((examples / "a.csv").read_text("utf-8").splitlines()))
+    wrapper = scrapy_nary.train([(examples / "a.html", [{**rows[0], "units": None}, *rows[1:]])])
+    assert not wrapper.report.exact and "labelled null, which could not be learnt" in str(wrapper.report)
+    assert wrapper.extract(examples / "a.html")[0]["units"] == rows[0]["units"]
