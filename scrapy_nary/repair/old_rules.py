@@ -58,7 +58,7 @@ def with_old_routes(new: Cascade, old: Wrapper, views: Sequence[View]) -> Cascad
         if not now.routes:
             now = Stage(agreeing, kinds=was.kinds, shared=was.shared)
         elif worded := next(filter(wordings, agreeing), None):
-            now = replace(now, routes=(worded,), fallbacks=())
+            now = replace(now, routes=(worded,), fallbacks=(), votes=())
         stages.append(now)
     return replace(new, stages=tuple(stages))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scrapy_nary.errors import NaryError, PageError, TrainingError, WrapperError
 from scrapy_nary.garbage import rare_collections
@@ -102,7 +102,7 @@ def _attempts(
 ) -> Iterator[Sequence[Cascade]]:
     """The old rules, if they give just these records; new ones that may add some; and some that may not."""
     if WrapperCheck(old, records, found).is_exact:
-        yield old.cascades
+        yield [replace(it, seed=replace(it.seed, mends_end_tags=True)) for it in old.cascades]
     examples, nulls = [], dict.fromkeys(set(old.columns) - {it.name for it in found})
     header = Label(dict.fromkeys(old.columns), "")  # It names the columns, in their order.
     for page, some in records.items():

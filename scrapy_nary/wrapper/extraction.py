@@ -31,7 +31,8 @@ class Record:
 
 def parse_for(cascades: Sequence[Cascade], page: PageSource) -> Document:
     """The page, nested as it was for the pages that the cascades were learnt from."""
-    return parse_as_written(page) if cascades[0].seed.as_written else parse(page)
+    seed = cascades[0].seed
+    return parse_as_written(page) if seed.as_written else parse(page, mends_end_tags=seed.mends_end_tags)
 
 
 def run(cascades: Sequence[Cascade], view: View) -> list[Record]:

@@ -94,6 +94,7 @@ _SEED = object_of(
     Key("tree", "tree", TEXT, "page"),
     Key("table_heading", "table_heading", TEXT, ""),
     Key("as_written", "as_written", FLAG, False),
+    Key("mends_end_tags", "mends_end_tags", FLAG, False),
 )
 _VALUES = object_of(
     ValueSummary,
