@@ -106,6 +106,8 @@ class SessionManager:
 
     def end_if_mixed(self, task: Task, response: Response) -> bool:
         """Whether the response may show what another task put in the session. The task must then run anew."""
+        if CAUSE in response.meta:
+            return False
         with QUERIES.running():
             address = self._interpreter.session_page(task, response)
         is_cached = "cached" in response.flags

@@ -101,7 +101,7 @@ def test_an_order_is_sent_again_only_if_the_login_turned_it_away(tmp_path):
     with Shop(password=PASSWORD, pages=pages) as shop:
         done = crawl(tmp_path, shop, "-o", "rows.csv", flow=flow, env=ENV)
     assert (done.returncode, orders) == (1, ["taken", "refused"])
-    assert "Lost 1 page" in done.stderr and "may have taken effect" in done.stderr
+    assert "Lost 1 page" in done.stderr and "on the way to its reply; the POST may have" in done.stderr
 
 
 def test_a_posted_search_that_failed_is_counted_when_it_is_sent_again(tmp_path):
