@@ -185,7 +185,7 @@ def _learn_cascade(
     wanted = labelled | {seed: grades.pages[seed] for seed in lookalikes.wanted}
     usual = typical(training_set, wanted) if enough else PASS_ALL
     features |= {
-        "cascade.gaps": grades.gaps(lookalikes.wanted),
+        "cascade.gaps": grades.gaps([it for it in lookalikes.wanted if grades.pages[it].is_labelled]),
         "cascade.no_own_value": not own,
         "cascade.value_seed": any(it.scope.kind == "self" for stage in stages for it in stage.routes[:1]),
         "cascade.link_seed": seed.tag == "a",
@@ -276,12 +276,10 @@ def _learn_seed(
     scored = learn_filter(pool, labelled, unwanted, clause_features)
     features = dict(scored.features)
     # Seeds that the labels account for in full are likeliest. Failing that, the more the better.
-    if left_out := sum(
-        pool.elements[seed].is_labelled for seed in lookalikes.wanted if seed in pool.elements
-    ):
+    if any(pool.elements[seed].is_labelled for seed in lookalikes.wanted if seed in pool.elements):
         features["cascade.partial_labels"] = 1
         features["cascade.many_partial_labels"] = len(labelled) >= 8
-        features["cascade.more_records"] = math.log2(1 + left_out / len(labelled))
+        features["cascade.more_records"] = math.log2(1 + len(lookalikes.wanted) / len(labelled))
     return features, Seed(tag, tuple((*clause, *exclusions) for clause in scored.filter), tree)
 
 

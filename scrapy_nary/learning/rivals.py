@@ -18,8 +18,8 @@ _MAX_RIVALS = 7
 _STEM = 5  # Names that begin alike, such as a label and its gist, are one sign.
 
 
-def vote_shares(ranked: Sequence[ScoredRoute], most: int | None = None) -> dict[Route, float]:
-    """For the first route, and then the `most` others with the largest shares.
+def vote_shares(ranked: Sequence[ScoredRoute]) -> dict[Route, float]:
+    """For the first route, and then the others with the largest shares.
 
     A route has less the more it costs. One that is like a better one gives that one half of its share.
     """
@@ -31,14 +31,14 @@ def vote_shares(ranked: Sequence[ScoredRoute], most: int | None = None) -> dict[
         else:
             weights[scored.route] = weight
     first, *others = weights
-    kept = [first, *sorted(others, key=lambda it: -weights[it])[:most]]
+    kept = [first, *sorted(others, key=lambda it: -weights[it])[:_MAX_RIVALS]]
     whole = sum(weights[it] for it in kept)
     return {it: weights[it] / whole for it in kept}
 
 
 def rivals_of(ranked: Sequence[ScoredRoute]) -> dict[Route, int]:
     """The rivals of the first route, with their votes."""
-    _, *shares = vote_shares(ranked, _MAX_RIVALS).items()
+    _, *shares = vote_shares(ranked).items()
     return {route: votes for route, share in shares if (votes := int(ALL_VOTES * share))}
 
 

@@ -29,7 +29,8 @@ class RouteRanking:
             best = found[0] if found else None
             if self.learner.steps > self.seed_set.training_set.stage_steps and (best is None or best.errors):
                 break
-            is_wide = with_rivals and tried < self.options.enough_route_candidates
+            may_be_own = best is not None and self.results.is_shared(best.route)
+            is_wide = (with_rivals or may_be_own) and tried < self.options.enough_route_candidates
             margin = self.options.rival_margin if is_wide else self.options.route_margin
             fewest_errors = round((1 - candidate.support) * len(filled))
             bound = min(limit, self._bound(best, fewest_errors, len(filled), margin))

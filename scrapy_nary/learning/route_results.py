@@ -10,6 +10,7 @@ from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import before_ellipsis, kind_of
+from scrapy_nary.page.signature import step
 from scrapy_nary.page.vocabulary import BOLD_TAGS
 from scrapy_nary.wrapper.routes import Hit, follow
 from scrapy_nary.wrapper.rules import Route, Value
@@ -17,6 +18,7 @@ from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 from scrapy_nary.wrapper.votes import is_of_kind
 
 _MAX_UNLABELLED = 120  # Of each page.
+_MAX_ODD = 0.1
 _MAX_TEXT_AROUND = 150
 
 
@@ -36,6 +38,9 @@ class RouteResults:
             self._asked[page] = sorted({*some, *(n for n, seed in enumerate(seeds) if seed in labelled)})
         asked = (seed_set.bounds[page][n] for page, numbers in self._asked.items() for n in numbers)
         self.unlabelled = [seed for seed in asked if seed not in labelled]
+        # The other rows of a labelled page are as full as its labels. Another page may lack any field.
+        on_labelled = {seed for page, seeds in seed_set.bounds.items() if page.is_labelled for seed in seeds}
+        self.beside_labels = [seed for seed in self.unlabelled if seed in on_labelled]
         self._results: dict[Route, dict[Element, Hit | None]] = {}
 
     def of(self, route: Route) -> dict[Element, Hit | None]:
@@ -70,6 +75,19 @@ class RouteResults:
         elements = [hit.element for hit in self.of(route).values() if hit]
         return len(set(elements)) < len(elements)
 
+    def is_one_field(self, route: Route) -> bool:
+        """Whether most records have its value, nearly always with the markup or kind of a labelled one."""
+        hits = [hit for hit in self.of(route).values() if hit]
+        known = [hit for row in self.seed_set.seeds if (hit := self.hit(route, row))]
+        steps, kinds = {step(it.element) for it in known}, [kind_of(str(it.value)) for it in known]
+        odd = sum(step(it.element) not in steps and not is_of_kind(it, kinds) for it in hits)
+        is_close = route.scope.kind in ("self", "inside", "after")
+        return (
+            odd <= _MAX_ODD * len(hits)
+            and route.scope.kind != "before"
+            and (is_close or 2 * len(hits) > len(self.of(route)))
+        )
+
     def weigh(self, scored: ScoredRoute, column: str, rows: Sequence[LabelledRow]) -> ScoredRoute:
         """Run the route for real, and add what that shows to its cost."""
         route = scored.route
@@ -80,22 +98,22 @@ class RouteResults:
         if route.regexp and hits:  # The more text around the value, the more ways for a cut to go wrong.
             extra = mean(len(index.read(hit.element, route.reading)) - len(hit.value) for index, hit in hits)
             features["regexp.text_around"] = min(extra / _MAX_TEXT_AROUND, 1)
-        if self.unlabelled and not self.seed_set.is_detail:  # A detail page may lack any field.
+        if self.beside_labels:
             features |= self._in_list(route, column)
         errors = sum(not self.is_right(route, row, column) for row in rows)
         return scored.plus(features)._replace(errors=errors)
 
     def _in_list(self, route: Route, column: str) -> Features:
         """In the other rows of a list, gaps, new kinds and texts that are cut short are suspect."""
-        hits = [hit for seed in self.unlabelled if (hit := self.of(route)[seed])]
-        gaps = 1 - len(hits) / len(self.unlabelled)
+        hits = [hit for seed in self.beside_labels if (hit := self.of(route)[seed])]
+        gaps = 1 - len(hits) / len(self.beside_labels)
         strange = [hit for hit in hits if not is_of_kind(hit, self.kinds[column])]
         every_kind = [kind for kinds in self.kinds.values() for kind in kinds]
         return {
             "unlabelled.optional_gaps" if self.has_gaps(column) else "unlabelled.gaps": gaps**0.5,
-            "unlabelled.new_kind": (len(strange) / len(self.unlabelled)) ** 0.5,
+            "unlabelled.new_kind": (len(strange) / len(self.beside_labels)) ** 0.5,
             "unlabelled.other_kind": (
-                sum(is_of_kind(it, every_kind) for it in strange) / len(self.unlabelled)
+                sum(is_of_kind(it, every_kind) for it in strange) / len(self.beside_labels)
             )
             ** 0.5,
             "unlabelled.cut_short": any(before_ellipsis(str(hit.value)) for hit in hits)

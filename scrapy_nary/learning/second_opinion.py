@@ -9,33 +9,44 @@ from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH
+from scrapy_nary.wrapper.routes import is_same_place
 from scrapy_nary.wrapper.rules import Route
 
 
-def by_unlabelled(results: RouteResults, column: str, exact: Sequence[ScoredRoute]) -> list[ScoredRoute]:
-    """The routes, best first, once each has paid for the values it gives that are not the likeliest."""
+def by_unlabelled(
+    results: RouteResults, column: str, exact: Sequence[ScoredRoute], beside: Sequence[Route]
+) -> ScoredRoute:
+    """The cheapest route, once each has paid for the values it gives that are not the likeliest."""
     shares = vote_shares(exact)
     disputed = [
-        seed for seed in results.unlabelled if len({key_of(results.of(it.route)[seed]) for it in exact}) > 1
+        seed
+        for seed in results.unlabelled
+        if len({key_of(results.of(it.route)[seed]) for it in exact if it.route in shares}) > 1
     ]
     if not disputed:
-        return list(exact)
-    likely = _chances(results, column, shares, disputed)
+        return exact[0]
+    likely = _chances(results, column, shares, disputed, beside)
     counts = {it.route: len({key_of(hit) for hit in results.of(it.route).values() if hit}) for it in exact}
     varies = max(counts[it] for it in shares) > 2
 
-    def weighed(scored: ScoredRoute) -> ScoredRoute:
+    def cost(scored: ScoredRoute) -> float:
         hits = results.of(scored.route)
         losses = [max(it.values()) - it.get(key_of(hits[seed]), 0) for seed, it in likely.items()]
         share = mean(losses) * len(disputed) / len(results.unlabelled)
         features = {"unlabelled.unlikely": max(losses), "unlabelled.unlikely_share": share}
-        return scored.plus(features, {"unlabelled.constant": counts[scored.route] == 1 and varies})
+        return scored.plus(features, {"unlabelled.constant": counts[scored.route] == 1 and varies}).cost
 
-    return sorted(map(weighed, exact), key=lambda it: it.cost)
+    # A route that was put first for another reason than its cost keeps that lead.
+    lead = exact[0].cost - min(it.cost for it in exact)
+    return min((it for it in exact if it.route in shares), key=lambda it: cost(it) - lead * (it is exact[0]))
 
 
 def _chances(
-    results: RouteResults, column: str, shares: dict[Route, float], seeds: Sequence[Element]
+    results: RouteResults,
+    column: str,
+    shares: dict[Route, float],
+    seeds: Sequence[Element],
+    beside: Sequence[Route],
 ) -> dict[Element, dict[ValueKey, float]]:
     """A value is in its place if it is in an aligned field that holds the column's labels."""
     rows, field_of = results.seed_set.seeds, results.seed_set.training_set.groups.of.get
@@ -46,7 +57,9 @@ def _chances(
     usual = UsualValues(results.kinds[column], min(lengths), max(lengths), results.has_gaps(column))
 
     def vote(route: Route, seed: Element) -> Vote:
-        hit = results.of(route)[seed]
-        return Vote(hit, shares[route], hit is not None and field_of(hit.element) in fields)
+        if (hit := results.of(route)[seed]) is None:
+            return Vote(None, shares[route])
+        is_taken = any((other := results.of(it)[seed]) and is_same_place(hit, other) for it in beside)
+        return Vote(hit, shares[route], field_of(hit.element) in fields, is_taken)
 
     return {seed: chances([vote(route, seed) for route in shares], usual) for seed in seeds}

@@ -66,13 +66,19 @@ class StageLearner:
         learnt = self.stage(column, ranked) if ranked else LearntStage(Stage(()), {"stage.no_route": 1})
         return replace(learnt, steps=self._ranking.learner.steps)
 
-    def stage(self, column: str, found: Sequence[ScoredRoute]) -> LearntStage:
-        """The stage that the best of these routes make."""
+    def stage(
+        self, column: str, found: Sequence[ScoredRoute], beside: Sequence[Route] | None = None
+    ) -> LearntStage:
+        """The stage that the best of these routes make.
+
+        Once the routes of the columns `beside` it are known, the unlabelled records have a say.
+        """
         results, labelled = self.results, [row for row in self.seed_set.seeds if column in row.cells]
         rows, ranked = self._unbent(column, labelled, list(found))
         ranked = self._own_first(ranked, rows)
-        if self.seed_set.is_final and not ranked[0].errors:
-            ranked = by_unlabelled(results, column, self._fitting(column, rows, ranked))
+        if beside is not None and not ranked[0].errors:
+            # The others keep their costs, and so their votes: unlabelled pages must not silence a doubt.
+            ranked.insert(0, by_unlabelled(results, column, self._fitting(column, rows, ranked), beside))
         chosen = self._by_page(column, rows, ranked[0]) or self._cover(column, rows, ranked[0])
         first, routes = chosen[0].route, tuple(self._guarded(it, column) for it in chosen)
         routes += tuple(unlinked(first, results))
@@ -146,10 +152,8 @@ class StageLearner:
         def is_likelier(other: Route) -> bool:
             if results.is_shared(other):
                 return varies and not is_shared and other.scope.kind == "above" and other.tag in HEADING_TAGS
-            is_close = other.scope.kind in ("self", "inside", "after")
-            return (
-                is_shared and is_close and not (varies and (other.regexp or best.route.tag in HEADING_TAGS))
-            )
+            is_mention = varies and (other.regexp or best.route.tag in HEADING_TAGS)
+            return is_shared and not is_mention and results.is_one_field(other)
 
         near = (
             it for it in ranked if it.errors <= best.errors and it.cost < best.cost + self.options.own_margin

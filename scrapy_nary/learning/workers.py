@@ -45,7 +45,21 @@ def learn_stages(seed_set: SeedSet) -> list[LearntStage]:
     learner = StageLearner(seed_set)
     stages = _each_stage(seed_set, learner)
     seed_set.training_set.steps += sum(learnt.steps for learnt in stages)
-    return apart(learner, stages) if seed_set.is_final else stages
+    if not seed_set.is_final:
+        return stages
+    if learner.results.unlabelled:
+        firsts = {
+            name: it.stage.routes[:1] for name, it in zip(seed_set.training_set.columns, stages, strict=True)
+        }
+        stages = [
+            learner.stage(
+                name, it.ranked, [route for other in firsts if other != name for route in firsts[other]]
+            )
+            if it.ranked
+            else it
+            for name, it in zip(firsts, stages, strict=True)
+        ]
+    return apart(learner, stages)
 
 
 def _each_stage(seed_set: SeedSet, learner: StageLearner) -> list[LearntStage]:

@@ -104,7 +104,8 @@ def test_a_second_table_of_the_same_records_gives_no_rows():
 def posts(topic, start):
     rows = [{"title": f"{it} {start}", "words": str(start + n)} for n, it in enumerate(NAMES)]
     items = (
-        f"<article class='category-{topic} category-{'ab'[n % 2]}side post'><h3>{it['title']}</h3><b>{it['words']}</b></article>"
+        f"<article class='category-{topic} category-{'ab'[n % 2]}side post'>"
+        f"<h3>{it['title']}</h3><b>{it['words']}</b></article>"
         for n, it in enumerate(rows)
     )
     return html("".join(items)), rows
