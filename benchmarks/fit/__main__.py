@@ -15,11 +15,8 @@ from benchmarks.corpus import tasks_in
 from benchmarks.fit.estimators import dumps
 from scrapy_nary import models
 
-NAMES: list[str] = [
-    "value",
-    "repair_values",
-    "repair_columns",
-]  # In the order in which they build on each other.
+# In the order in which they build on each other.
+NAMES = ["table", "column", "value", "repair_values", "repair_columns"]
 
 
 def main() -> None:

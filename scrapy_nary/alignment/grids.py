@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 from scrapy_nary.alignment.records import FoundRecord, RecordFinder, RecordSet
@@ -14,6 +14,7 @@ from scrapy_nary.page.kinds import kind_of
 
 _MAX_ROTATED_ROWS = 80
 _MAX_CELL_TEXTS = 4
+_MOST = 0.7
 _TIMES = re.compile(r"(?:\d\d?(?:[:h]\d\d ?(?:[ap]m)?| ?[ap]m)[ –-]*){1,2}", re.IGNORECASE)
 
 
@@ -26,7 +27,7 @@ def grid_sets(finder: RecordFinder) -> Iterator[RecordSet]:
         tables = [(page, grid) for page, grid in tables if _has_two_headers(page, grid)]
         if columns := [it for page, grid in tables for it in _columns(page, grid)]:
             yield RecordSet("rotated", tuple(columns))
-        if cells := [it for page, grid in tables for it in _cells(page, grid)]:
+        if cells := [it for page, grid in tables if grid.marked_header_rows for it in _cells(page, grid)]:
             yield RecordSet("cross", tuple(cells))
 
 
@@ -61,28 +62,16 @@ def column_of(site: Site, cell: Element, most: int) -> list[Element]:
     if cell.tag in CELL_TAGS and (at := site.page_of[cell].view.slot(cell)):
         slots = (row[at.column] for row in at.grid.rows[: 2 * most] if at.column < len(row))
         return [it for it in dict.fromkeys(slots) if it is not None][:most]
-    if len(line := list(islice(cell.iterancestors(), 3))) < 3 or not 1 < len(line[0]) < _MAX_ROTATED_ROWS:
+    if len(line := list(islice(cell.iterancestors(), 2))) < 2 or not 1 < len(line[0]) < _MAX_ROTATED_ROWS:
         return []
-    row, body, _ = line
+    row, body = line
     if cell not in (cells := site.with_blanks(row)):
         return []
     from_end = len(cells) - cells.index(cell)
     head = next(body.itersiblings(body.tag, preceding=True), None)
-    heads = site.children(head) if head is not None and len(head) < min(3, len(body)) else []
+    heads = site.children(head) if head is not None and len(head) <= min(2, len(body) - 1) else []
     rows = (site.with_blanks(it) for it in (*heads, *site.children(body)[: 2 * most]) if it.tag == row.tag)
     return [it[-from_end] for it in rows if len(it) >= max(from_end, 2, len(cells) - 2)][:most]
-
-
-def evenness(lines: Iterable[Sequence[str]]) -> float:
-    """The share of the values that are of the commonest form in their row or column."""
-    counts = [Counter(map(_form, filter(None, line))) for line in lines]
-    pairs = sum(it.total() * (it.total() - 1) for it in counts)
-    return sum(n * (n - 1) for it in counts for n in it.values()) / (pairs or 1)
-
-
-def _form(value: str) -> str:
-    decimals = re.search(r"[.,](\d{1,2})\b", value)
-    return f"{kind_of(value)} {len(decimals[1]) if decimals else 0} {len(value).bit_length()}"
 
 
 def _body(grid: Grid) -> list[list[Element | None]]:
@@ -98,7 +87,7 @@ def _has_two_headers(page: PageIndex, grid: Grid) -> bool:
         return False  # Labels and values, side by side.
     names = {page.view.text(row[0]) for row in body if row[0] is not None}
     texts = sum(page.spans[cell][1] - page.spans[cell][0] for cell in cells)
-    are_named = sum(any(map(str.isalpha, it)) for it in names) > 0.7 * len(body)
+    are_named = sum(any(map(str.isalpha, it)) for it in names) > _MOST * len(body)
     return (are_named or time_column(page, grid) is not None) and texts < _MAX_CELL_TEXTS * len(cells)
 
 
@@ -107,7 +96,7 @@ def time_column(page: PageIndex, grid: Grid) -> int | None:
     body = _body(grid)
     for column in 0, 1:
         texts = (page.view.text(cell) for row in body if (cell := row[column]) is not None)
-        if sum(map(bool, map(_TIMES.fullmatch, texts))) > 0.7 * len(body):
+        if sum(map(bool, map(_TIMES.fullmatch, texts))) > _MOST * len(body):
             return column
     return None
 
@@ -132,5 +121,5 @@ def _cells(page: PageIndex, grid: Grid) -> Iterator[FoundRecord]:
         if cell is not None and head is not None and cell is not row[0] and page.view.text(cell)
     }
     kinds = Counter(kind_of(page.view.text(cell)) for cell in found)
-    if found and max(kinds.values()) > 0.8 * len(found):
+    if found and max(kinds.values()) > _MOST * len(found):
         yield from (FoundRecord(page, cell, (head, cell)) for cell, head in found.items())

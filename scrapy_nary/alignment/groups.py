@@ -102,11 +102,11 @@ class Groups:
         """The largest with those like it, but for copies, such as one for small screens."""
         site = self.site
         main, *others = sorted(groups, key=lambda it: -len(it.elements))
-        shapes = {site.shape(it, 2) for it in main.elements[:20]}
+        shapes = {site.shape(it, 2) for it in main.elements[:_MAX_KINDS]}
         elements = list(main.elements)
-        seen = {tuple(site.texts(it)[:9]) for it in elements}
+        seen = {site.text(it) for it in elements}
         for group in others:
-            texts = [tuple(site.texts(it)[:9]) for it in group.elements]
+            texts = [site.text(it) for it in group.elements]
             shape = site.shape(group.elements[0], 2)
             if 2 * sum(it in seen for it in texts) < len(texts) and any(
                 likeness(shape, it) >= _ALIKE for it in shapes

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate, islice
-from urllib.parse import unquote_plus
+from itertools import accumulate
+from math import sqrt
 
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import hides
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.signature import stem
 from scrapy_nary.page.text import CODE_TAGS
@@ -18,7 +17,6 @@ from scrapy_nary.page.text import CODE_TAGS
 NAMING_ATTRIBUTES = ("itemprop", "property", "data-testid", "data-test", "data-qa", "data-label", "name")
 DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|(?:\d\d?\S{0,2} [^\W\d]{3,}|[^\W\d]{3,}\.? \d\d?\w{0,2})\.?,? \d{4}\b"
 DURATION = re.compile(r"min|hour|sec|day|week|month|year|мин|час", re.IGNORECASE)
-PRICE = re.compile(r"\D{0,4}[$€£¥₹₽₩₺₴] ?\d[\d.,' ]*\D{0,4}|\d[\d.,' ]*(?:[$€£¥₹₽₩₺₴]|zł|Kč|kr)\.?")
 RATING_CLASS = re.compile(r"(?:[Ss]tars?|[Rr]ating)[ _-]+(\d[\d._-]*|(?i:one|two|three|four|five))(?!\S)")
 
 _MARKING = frozenset({"id", *NAMING_ATTRIBUTES})
@@ -33,19 +31,17 @@ _MARGIN_NAME = re.compile(
     r"|breadcrumbs?|related|similar|recommend[a-z]*|filters?|facets?)(?![a-z])"
 )
 _MARGIN_HEADING = re.compile(
-    r"(?:similar|related|recommended|more (?:like|from)|you (?:may|might)|(?:see|read) also"
+    r"\s*(?:similar|related|recommended|more (?:like|from)|you (?:may|might)|(?:see|read) also"
     r"|most read|(?:customers|people) (?:who|also)|ähnliche|похожие|читайте также)\b",
     re.IGNORECASE,
 )
-_OWN_ADDRESS = etree.XPath(
-    "string(head/link[@rel='canonical']/@href | head/meta[@property='og:url']/@content)"
-)
-_MAY_HIDE = etree.XPath("body//*[@hidden or @style]")
 _MARGIN_WEIGHT = 0.15
 _TEMPLATE_WEIGHT = 0.05
 _LONGEST_TEXT = 150
 _MAX_TITLES = 3
+_CACHED_NAMES = 8192
 _SHAPE_DEPTH = 4
+_SHAPE_WIDTH = 40  # The children of an element that count.
 
 Shape = frozenset[tuple[int, str, str]]
 
@@ -91,7 +87,7 @@ class Site:
         if (shape := self._shapes.get((element, depth))) is None:
             steps, level = set(), [element]
             for number in range(depth):
-                level = [child for node in level for child in self.children(node)[:40]][:200]
+                level = [child for node in level for child in self.children(node)[:_SHAPE_WIDTH]]
                 steps.update([(number, it.tag, _first_class(it.get("class", ""))) for it in level])
             shape = self._shapes[element, depth] = frozenset(steps)
         return shape
@@ -123,7 +119,7 @@ class Site:
         """How much the element's texts say that the template does not."""
         page = self.page_of[element]
         start, end = page.spans[element]
-        return self.weight_between(page, start, end)
+        return self._sums[page][end] - self._sums[page][start]
 
     def weight_between(self, page: PageIndex, start: int, end: int) -> float:
         return self._sums[page][end] - self._sums[page][start]
@@ -136,12 +132,6 @@ class Site:
             self._titles[page] = own[0] if 0 < len(own) <= _MAX_TITLES else None
         return self._titles[page]
 
-    def path(self, page: PageIndex) -> str:
-        """That of the page's own address, where the page states one of some length."""
-        stated = _OWN_ADDRESS(page.view.document.root)
-        path = re.sub(r"^(?:https?:)?//[^/]*|/$", "", unquote_plus(stated))
-        return path if len(path) > 8 else ""
-
     def is_in_margin(self, element: Element) -> bool:
         """Whether the markup calls its place a menu, a footer, a side bar or the like."""
         return element in self._margins
@@ -153,15 +143,6 @@ class Site:
     def pages_with(self, text: str) -> int:
         return self._pages_with[text]
 
-    def is_label(self, text: str) -> bool:
-        """Whether a text is on several pages, or stands before a colon."""
-        return self._pages_with[text] > 1 or text in self._before_colons
-
-    @cached_property
-    def _before_colons(self) -> set[str]:
-        texts = (text.replace("：", ":") for text in self._pages_with)
-        return {text.rstrip(": ") for text in texts if text[-1] == ":"}
-
     @cached_property
     def _pages_with(self) -> Counter[str]:
         return Counter(text for page in self.pages for text in {node.text for node in page.nodes})
@@ -172,14 +153,13 @@ class Site:
 
     def _weights(self, page: PageIndex) -> list[float]:
         in_page = page.spans[page.view.document.root][1]
-        weights, hidden = [], _hidden(page)
+        weights = []
         for nodes in page.nodes[:in_page], page.nodes[in_page:]:
             counts = Counter(node.text for node in nodes)
             for text, holder, _ in nodes:
-                weight = min(len(text), _LONGEST_TEXT) ** 0.5 / counts[text] ** 0.5
+                weight = sqrt(min(len(text), _LONGEST_TEXT) / counts[text])
                 weight *= _TEMPLATE_WEIGHT if self.is_template(text) else 1
-                is_aside = holder in self._margins or holder in hidden
-                weights.append(weight * _MARGIN_WEIGHT if is_aside else weight)
+                weights.append(weight * _MARGIN_WEIGHT if holder in self._margins else weight)
         return weights
 
     @cached_property
@@ -194,22 +174,6 @@ class Site:
                     continue
                 if self.text_count(element) < most or element.tag in _MARGIN_TAGS:
                     found.update(element.iter())
-        return found | self._suggestions
-
-    def is_suggestion(self, element: Element) -> bool:
-        """Whether it stands under a heading such as "You may also like"."""
-        return element in self._suggestions
-
-    @cached_property
-    def _suggestions(self) -> set[Element]:
-        found: set[Element] = set()
-        for heading in (it for page in self.pages for it in page.view.document.root.iter("h2", "h3", "h4")):
-            if _MARGIN_HEADING.match(self.text(heading)):
-                boxes = (it.getnext() for it in (heading, heading.getparent()))
-                box = next((it for it in boxes if it is not None), None)
-                if box is not None and next(box.iter("h1", "main"), None) is None:
-                    is_main = 2 * self.text_count(box) > self.text_count(box.getroottree().getroot())
-                    found.update(() if is_main else (heading, *box.iter()))
         return found
 
 
@@ -223,33 +187,16 @@ def without_ids(marks: frozenset[str]) -> frozenset[str]:
     return frozenset(it for it in marks if not it.startswith("id="))
 
 
-def icon_of(element: Element) -> str:
-    """The classes and address of the icon that a small element starts with."""
-    for node in islice(element.iter(etree.Element), 4):
-        if node.tag in ("svg", "i") and node is not element and not (node.text or "").strip():
-            links = (value for it in node.iter("use") for name, value in it.items() if name.endswith("href"))
-            return " ".join([*node.get("class", "").split(), *(it.rpartition("#")[2] for it in links)])
-        if (node.text or "").strip():
-            break
-    return ""
-
-
-def is_struck(element: Element) -> bool:
-    """Whether it is crossed out, as a former price is."""
-    line = (element, *islice(element.iterancestors(), 3))
-    return any(it.tag in ("s", "del", "strike") or "line-through" in it.get("class", "") for it in line)
-
-
 def _names(element: Element) -> list[str]:
     return [f"{name}={stem(value)}" for name, value in element.items() if name in _MARKING]
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=_CACHED_NAMES)
 def _class_stems(classes: str) -> frozenset[str]:
     return frozenset(map(stem, classes.split()))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=_CACHED_NAMES)
 def _first_class(classes: str) -> str:
     return "".join(map(stem, classes.split()[:1]))
 
@@ -266,25 +213,24 @@ def _filled(page: PageIndex) -> set[Element]:
     return found
 
 
-def _hidden(page: PageIndex) -> set[Element]:
-    """Pop-ups and the like. Rows or tabs that wait their turn have a sibling like them that shows."""
-    found: set[Element] = set()
-    for parent in dict.fromkeys(it.getparent() for it in _MAY_HIDE(page.view.document.root) if hides(it)):
-        children = [] if parent in found else list(parent.iterchildren(etree.Element))
-        shown = {(it.tag, _first_class(it.get("class", ""))) for it in children if not hides(it)}
-        for child in filter(hides, children):
-            if (child.tag, _first_class(child.get("class", ""))) not in shown:
-                found.update(child.iter())
-    return found
-
-
 def _shows_value(element: Element) -> bool:
     """Whether an element with no text has a value all the same, as a row of stars does."""
-    if "url(" in element.get("style", ""):
-        return True
-    if "title" in element.attrib or (element.get("role") == "img" and "aria-label" in element.attrib):
-        return True
-    return bool(RATING_CLASS.search(element.get("class", "")))
+    is_described = "title" in element.attrib or element.get("role") == "img"
+    return (
+        is_described
+        or "url(" in element.get("style", "")
+        or bool(RATING_CLASS.search(element.get("class", "")))
+    )
+
+
+def holds_suggestions(element: Element) -> bool:
+    """Whether it follows a heading such as "You may also like"."""
+    before = element.getprevious()
+    return (
+        before is not None
+        and before.tag in ("h2", "h3", "h4")
+        and bool(_MARGIN_HEADING.match(before.text or ""))
+    )
 
 
 def _is_margin(element: Element) -> bool:
@@ -292,11 +238,11 @@ def _is_margin(element: Element) -> bool:
         return next(element.iterancestors("article", "li", "main", "section"), None) is None
     if element.tag == "aside" and next(element.iterancestors("li"), None) is not None:
         return False
-    if element.tag in _MARGIN_TAGS or element.get("role") in _MARGIN_ROLES:
+    if element.tag in _MARGIN_TAGS or element.get("role") in _MARGIN_ROLES or holds_suggestions(element):
         return True
     return _names_margin(element.get("class", "")) or _names_margin(element.get("id", ""))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=_CACHED_NAMES)
 def _names_margin(name: str) -> bool:
     return bool(_MARGIN_NAME.search(name.lower()))

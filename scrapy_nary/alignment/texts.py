@@ -1,128 +1,109 @@
-"""Whether the texts in a slot are one value or several."""
+"""Whether the texts in an element are one value or several, and how that value is read."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Collection, Sequence
 
 from scrapy_nary.alignment.aligner import Role
-from scrapy_nary.alignment.cuts import is_day
-from scrapy_nary.alignment.site import DURATION, PRICE, Site, is_struck
+from scrapy_nary.alignment.site import DATE, DURATION, Site
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.icons import icons_of
-from scrapy_nary.page.kinds import WORDS, kind_of
-from scrapy_nary.page.labels import HEADING_TAGS, as_label
-from scrapy_nary.page.readings import flat_reader
+from scrapy_nary.page.labels import as_label
+from scrapy_nary.page.readings import WITHOUT, flat_reader
 from scrapy_nary.page.signature import step
-from scrapy_nary.page.text import BLOCK_TAGS
+from scrapy_nary.page.text import BLOCK_TAGS, squeeze
+from scrapy_nary.page.vocabulary import AMOUNT, CURRENCY, has_currency, is_price, strikes
 
-_MAX_LINES = 8
+NEARLY_ALL = 0.9
+
+_FIGURE_TEXTS = 5
+_LINE = 80  # Characters.
 _LEAST_SENTENCE = 20  # Letters.
-_SENTENCE = 120  # Characters.
-_MARKING_TAGS = frozenset({"a", "b", "code", "em", "i", "mark", "strong", "sub", "sup"})
-_MEASURE = re.compile(r"[$€£¥₹] ?\d[\d.,]*|(?:\d[\d.,' ]*(?:[^\W\d_]{1,4}[.²2]?|%) ?)+")
+_MARKING_TAGS = frozenset({"a", "b", "br", "code", "em", "i", "mark", "strong", "sub", "sup"})
+_MEASURE = re.compile(rf"{AMOUNT}|(?:\d[\d.,' ]*(?:[^\W\d_]{{1,4}}[.²2]?|%) ?)+")
+_FIGURE = re.compile(r"\D{0,6}\d[\d.,' ]*\D{0,10}")
+_HAS_COMMA = re.compile(rf"\d\.\d{{3}}|\d ?{CURRENCY}")
 
 
-class Texts:
-    def __init__(self, site: Site) -> None:
-        self.site = site
+def whole_reading(site: Site, elements: Collection[Element]) -> str:
+    """Raised cents get their point, as in ``$12<sup>99</sup>``, and the marks of footnotes are left out."""
+    if max(map(site.text_count, elements)) > _FIGURE_TEXTS:
+        return "text"
+    several = [it for it in elements if site.text_count(it) > 1]
+    raised = [sup for it in several for sup in it.findall("sup")]
+    if raised and all(site.text(it).startswith("[") or it.find("a") is not None for it in raised):
+        return f"{WITHOUT}sup"
+    split = [it for it in several if squeeze(flat_reader("cents.")(it)) != squeeze(site.text(it))]
+    texts = list(map(site.text, split))
+    if not split or not all(map(_FIGURE.fullmatch, texts)) or any(map(_has_old_price, split)):
+        return "text"
+    if not (raised or all(map(has_currency, texts)) or "price" in split[0].get("class", "").lower()):
+        return "text"
+    return "cents," if any(map(_HAS_COMMA.search, texts)) else "cents."
 
-    def note(self, slot: Role, below: Sequence[Role]) -> str:
-        """The step of a badge, a footnote or a remark in brackets that ends the text in some records."""
-        site = self.site
-        for each in below:
-            notes, name = each.elements.values(), step(each.first)
-            is_apart = "." in name or all(site.text(it).startswith(("(", "[")) for it in notes)
-            if is_apart and len(notes) > 2 and sum(step(it.first) == name for it in below) == 1:
-                texts = [(site.texts(it), site.texts(slot.elements[n])) for n, it in each.elements.items()]
-                if all(len(every) > 1 and note == every[-1:] for note, every in texts):
-                    return name
-        return ""
 
-    def is_one_text(self, slot: Role, below: Sequence[Role]) -> bool:
-        """Whether nearly all records have one text here, though not all in the same markup."""
-        counts = list(filter(None, map(self.site.text_count, slot.elements.values())))
-        parts = [sum(map(bool, map(self.site.text_count, it.elements.values()))) for it in below]
-        fullest = max([*parts, sum(map(has_own_text, slot.elements.values()))])
-        return counts.count(1) > 0.9 * len(counts) and fullest < len(counts)
+def _has_old_price(element: Element) -> bool:
+    return any(map(strikes, element.iterdescendants("*")))
 
-    def has_lines(self, below: Sequence[Role], records: int) -> bool:
-        """Whether labels or line breaks part the text in the same way in most records."""
-        texts = sum(has_words(element.tail or "") for it in below for element in it.elements.values())
-        labels = [it for it in below if it.label and as_label(self.site.text(it.first)) == it.label]
-        if sum(not (is_amid_words(it.first) and _goes_on(it.first)) for it in labels) > 1:
-            return texts > records
-        breaks = Counter(n for it in below if it.first.tag in BLOCK_TAGS for n in it.elements)
-        usual, count = Counter(breaks.values()).most_common(1)[0] if breaks else (0, 0)
-        has_lead = any(has_words(it.first.getparent().text or "") for it in below[:1])
-        is_steady = 2 * count > records and usual <= _MAX_LINES
-        return is_steady and texts > (0.5 if has_lead else 1.3) * records
 
-    def is_prose(self, slot: Role, parts: Sequence[Role], own_varies: bool) -> bool:
-        """Running text with words marked in it, a list of short items, or a figure with its unit."""
-        site, records = self.site, len(slot.elements)
-        varying = [it for it in parts if it.others or not self._is_constant(it, records)]
-        items = [element for it in varying for element in (*it.elements.values(), *it.others)]
-        struck = (it for it in items if is_struck(it) and not is_struck(it.getparent()))
-        if any(PRICE.fullmatch(site.text(it)) for it in struck):
-            return False
-        is_uneven = any(it.others or len(it.elements) < 0.9 * records for it in varying)
-        if is_uneven and len(items) > records and len({(it.tag, it.get("class")) for it in items}) == 1:
-            is_list = items[0].tag == "a" or any(it.others for it in varying)
-            if is_list and (items[0].tag == "p" or sum(map(site.text_count, items)) < 1.5 * len(items)):
-                return True
-        texts = [site.text(it) for it in slot.elements.values() if site.text_count(it) < 5]
-        if 2 * len(texts) > records and all(map(_MEASURE.fullmatch, texts)):
-            units = {"".join(filter(str.isalpha, it)) for it in texts}
-            if len(units) > 1 or not (unit := units.pop()) or DURATION.match(unit):
-                return True
-        if 2 * len(texts) > records and all(map(is_day, texts)):
+def has_two_prices(site: Site, parts: Sequence[Role]) -> bool:
+    """Whether a former price is among the parts, which are then no one value."""
+    return any(strikes(it.first) and is_price(site.text(it.first)) for it in parts)
+
+
+def has_lines(site: Site, role: Role, below: Sequence[Role]) -> bool:
+    """Whether labels, or line breaks in a short text, part the element's own words in most records."""
+    labels = (it for it in below if it.label and as_label(site.text(it.first)) == it.label)
+    if sum(not is_amid_words(it.first) or site.text(it.first)[-1] in ":：" for it in labels) > 1:
+        return True
+    broken = {number for it in below if it.first.tag in BLOCK_TAGS for number in it.elements}
+    texts = [text for it in role.elements.values() for text in own_texts(it)]
+    return 2 * len(broken) > len(role.elements) < len(texts) and len("".join(texts)) < _LINE * len(texts)
+
+
+def is_one_value(site: Site, role: Role, parts: Sequence[Role]) -> bool:
+    """One text in varying markup, a list of short items, a figure with its unit, or a date."""
+    records = len(role.elements)
+    counts = Counter(map(site.text_count, role.elements.values()))
+    if counts[1] > NEARLY_ALL * (records - counts[0]):
+        return True
+    varying = [it for it in parts if it.others or not _is_constant(site, it, records)]
+    items = [element for it in varying for element in (*it.elements.values(), *it.others)]
+    if len(items) > records and len(set(map(step, items))) == 1:
+        is_uneven = items[0].tag == "a" and any(len(it.elements) < NEARLY_ALL * records for it in varying)
+        are_short = sum(map(site.text_count, items)) < 1.5 * len(items)
+        if (len(varying) == len(parts) if items[0].tag == "p" else are_short) and (
+            is_uneven or any(it.others for it in varying)
+        ):
             return True
-        if not own_varies:
-            return False
-        if all(it.first.tag in ("sup", "sub") for it in parts):
-            return True
-        is_marked = all(it.tag in _MARKING_TAGS or not it.get("class") for it in items)
-        is_long = sum(len(site.text(it)) for it in slot.elements.values()) > _SENTENCE * records
-        is_inline = all(it.tag not in BLOCK_TAGS or it.tag == "p" for it in items) or (is_long and is_marked)
-        has_label = len(varying) < len(parts)
-        inline = (it for each in parts for it in each.elements.values() if it.tag not in BLOCK_TAGS)
-        is_in_sentence = (has_words(it.tail or "") and has_words(flat_reader("lead")(it)) for it in items)
-        if is_inline and (2 * sum(is_in_sentence) > records or any(map(is_amid_words, inline))):
-            return True
-        return (not items and not has_label) or (is_inline and is_uneven and (is_marked or is_long))
+    texts = [site.text(it) for it in role.elements.values() if site.text_count(it) < _FIGURE_TEXTS]
+    if 2 * len(texts) <= records:
+        return False
+    if all(map(_MEASURE.fullmatch, texts)):
+        units = {"".join(filter(str.isalpha, it)) for it in texts}
+        return len(units) > 1 or not (unit := units.pop()) or bool(DURATION.match(unit))
+    return all(re.fullmatch(DATE, it) for it in texts)
 
-    def _is_constant(self, slot: Role, records: int) -> bool:
-        first = self.site.texts(slot.first)
-        are_same = (self.site.texts(it) == first for it in slot.elements.values())
-        return len(slot.elements) > max(records / 2, 1) and all(are_same)
 
-    def in_turns(self, slots: Sequence[Role], records: int) -> list[Role]:
-        """Neighbours of which each record has one are one value, styled by what it says: open or closed."""
-        found: list[Role] = []
-        for key, group in groupby(slots, self._sort_of):
-            runs: list[list[Role]] = []
-            taken: set[int] = set()
-            for slot in group:
-                if not (key and runs and taken.isdisjoint(slot.elements)):
-                    runs.append([])
-                    taken = set()
-                runs[-1].append(slot)
-                taken.update(slot.elements)
-            for run in runs:
-                elements = {number: it for slot in run for number, it in slot.elements.items()}
-                found += [Role(elements)] if len(run) > 1 and len(elements) > 0.9 * records else run
-        return found
+def is_prose(site: Site, role: Role, parts: Sequence[Role]) -> bool:
+    """For an element with words of its own: whether its children only mark some of a running text."""
+    records = len(role.elements)
+    varying = [it for it in parts if it.others or not _is_constant(site, it, records)]
+    items = [element for it in varying for element in (*it.elements.values(), *it.others)]
+    if all(it.tag in ("sup", "sub") for it in items):
+        return True  # With no child that varies, the whole is safer: other pages may mark words in it.
+    is_uneven = any(it.others or len(it.elements) < NEARLY_ALL * records for it in varying)
+    is_marked = all(it.tag in _MARKING_TAGS or not it.get("class") for it in items)
+    is_long = sum(len(site.text(it)) for it in role.elements.values()) > 2 * _LINE * records
+    is_inline = all(it.tag not in BLOCK_TAGS or it.tag == "p" for it in items)
+    if is_inline and any(map(is_amid_words, items)):
+        return True
+    return is_uneven and is_inline + is_marked + is_long > 1
 
-    def _sort_of(self, slot: Role) -> tuple[str, bool] | None:
-        """The tag of a single text with no label, and whether it is words."""
-        first = slot.first
-        is_named = slot.label or slot.regexp or slot.others or icons_of(first, self.site.page_of[first].view)
-        if first.tag in HEADING_TAGS and not is_named:
-            return "heading", True  # That of a featured record may be larger.
-        if is_named or self.site.text_count(first) != 1 or not (text := self.site.text(first)):
-            return None
-        return first.tag, kind_of(text) == WORDS
+
+def _is_constant(site: Site, role: Role, records: int) -> bool:
+    first = site.texts(role.first)
+    are_same = (site.texts(it) == first for it in role.elements.values())
+    return len(role.elements) > max(records / 2, 1) and all(are_same)
 
 
 def is_amid_words(element: Element) -> bool:
@@ -131,18 +112,9 @@ def is_amid_words(element: Element) -> bool:
     return all(around) and sum(map(str.isalpha, "".join(around))) > _LEAST_SENTENCE
 
 
-def _goes_on(element: Element) -> bool:
-    """Whether a sentence goes on after it."""
-    return (element.tail or "").lstrip()[:1].islower()
+def has_words(text: str | None) -> bool:
+    return any(map(str.isalnum, text or ""))
 
 
-def has_words(text: str) -> bool:
-    return any(map(str.isalnum, text))
-
-
-def has_own_text(element: Element) -> bool:
-    return any(text and not text.isspace() for text in (element.text, *(it.tail for it in element)))
-
-
-def count_own_texts(element: Element) -> int:
-    return sum(has_words(text or "") for text in (element.text, *(it.tail for it in element)))
+def own_texts(element: Element) -> list[str]:
+    return list(filter(has_words, (element.text, *(it.tail for it in element))))

@@ -28,11 +28,11 @@ def print_tables(draft: DiscoveryFolder, pick: int, limit: int | None) -> None:
         print()
         print_rows(band, shown)
     print()
-    for number, wrapper in enumerate(draft.tables, 1):
+    for number, proposal in enumerate(draft.tables, 1):
         if number != pick:
-            found = [row for page in draft.pages for row in wrapper.extract(page.document, warn=False)]
-            example = ", ".join(filter(None, map(_short, found[0].values()))) if found else ""
-            line = f"--pick {number}: {counted(len(found), 'row')} of {_cut(', '.join(wrapper.columns), 40)}"
+            first, count = proposal.first_row(), len(proposal.table.records.records)
+            example = ", ".join(filter(None, map(_short, first.values())))
+            line = f"--pick {number}: {counted(count, 'row')} of {_cut(', '.join(first), 40)}"
             print(printable(_cut(f"{line}, such as {example}", _width())))
     if paging := draft.folder.work.paging:
         print(printable(f"Paging: by “{paging.caption}”."))

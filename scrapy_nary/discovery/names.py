@@ -3,26 +3,32 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, count, islice, takewhile
 
-from scrapy_nary.alignment.fields import Field
+from scrapy_nary.alignment.field import Field
+from scrapy_nary.alignment.grids import column_of
 from scrapy_nary.alignment.records import RecordSet
-from scrapy_nary.alignment.site import NAMING_ATTRIBUTES, PRICE, icon_of
+from scrapy_nary.alignment.site import NAMING_ATTRIBUTES, Site
 from scrapy_nary.discovery.columns import title_of
-from scrapy_nary.discovery.prices import is_old_price
+from scrapy_nary.discovery.distinct import is_link
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import kind_of
-from scrapy_nary.page.labels import HEADING_TAGS, as_label, own_labels
+from scrapy_nary.page.labels import as_label, own_labels
 from scrapy_nary.page.readings import IMAGE
 from scrapy_nary.page.signature import stem
 from scrapy_nary.page.text import is_small, text_of
+from scrapy_nary.page.vocabulary import AMOUNT, CURRENCY, HEADING_TAGS, is_struck
 
 _MAX_WORDS = 4
+_SAMPLE = 30
+_MOST = 0.7
+_NEAR = 3  # Ancestors.
 _PLAIN = ("text", "number")  # These say nothing.
 _GENERAL_KEYS = frozenset({"name", "value", "url", "id", "text", "type", "count"})
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a0-\u00bf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
-_CURRENCY = re.compile(r"[A-Z]{1,2}\$|EUR|USD|GBP|CHF")
-_GENERATED = re.compile(r"(?:css|sc|jsx|svelte)-.*|(?=.*\d)e[a-z\d]{7,9}|(?=(?:.*[A-Z]){2})[a-zA-Z]{5,7}")
+_GENERATED = re.compile(
+    r".*(?:[:[]|--).*|(?:css|sc|jsx|svelte)-.*|(?=.*\d)e[a-z\d]{7,9}|(?=(?:.*[A-Z]){2})[a-zA-Z]{5,7}"
+)
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Class words that tell how a thing looks, and not what it is.
 _STYLE_WORDS = frozenset(
@@ -40,28 +46,9 @@ _STYLE_WORDS = frozenset(
     transition truncate txt typography underline uppercase value violet visible warning weight white
     whitespace wide widget width wrap wrapper yellow zinc""".split()
 )
-_PREFIX_USES = 12
-_SHORT_NOUNS = frozenset({"date", "name", "tag", "tags", "time", "user"})
-_ICON_WORDS = frozenset("alt fab far fas feather fill glyphicon lucide mdi octicon outline solid svg".split())
-_ICON_MEANINGS = {
-    **dict.fromkeys(("map", "pin", "marker", "geo"), "location"),
-    "calendar": "date",
-    "clock": "time",
-    "eye": "views",
-    "envelope": "email",
-    "heart": "likes",
-}
 _WITH_UNIT = re.compile(r"\d[\d.,' ]* ?([^\W\d_]{2,}[²³]?)\.?")
-_ATTRIBUTE_NAMES = {
-    "@href": "link",
-    "@data-href": "link",
-    "@style": "image",
-    "@src": "image",
-    IMAGE: "image",
-    "@datetime": "date",
-}
 _KINDS = {
-    "price": re.compile(rf"(?:{PRICE.pattern})(?: ?[-–] ?(?:{PRICE.pattern}))?"),
+    "price": re.compile(rf"\D{{0,5}}{AMOUNT}(?: ?[-–] ?{AMOUNT})?\D{{0,5}}"),
     "date": re.compile(
         r"(?=.{6,32}$)(?:.*\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|(?=.*\b\d\d?\b).*\b(?:19|20)\d\d\b).*"
     ),
@@ -78,179 +65,156 @@ _KINDS = {
 }
 
 
-def name_columns(records: RecordSet, columns: Sequence[Field]) -> list[str]:
+def name_columns(site: Site, records: RecordSet, columns: Sequence[Field]) -> list[str]:
     """A different name for each column."""
-    title = title_of(columns)
-    names: list[str] = []
-    texts = [it for it in columns if it.reading[0] != "@" and not it.whole]
-    uses = Counter(name for it in texts for name in set(it.first.element.get("class", "").split()))
-    styles = {name for name, count in uses.items() if count > 2} | _prefixes(records)
+    namer, names = _Namer(site, records, columns), dict[Field, str]()
     for field in columns:
-        offers = [name for it in _offers(records, field, title, styles) if (name := _as_name(it))]
-        if offers[0] in _PLAIN or offers[0] in names:
-            offers = [*_after_other(field, offers[0], dict(zip(columns, names, strict=False))), *offers]
-        free = next(
-            (it for it in offers[:2] if it not in names and (it == offers[0] or it not in _PLAIN)), None
-        )
-        numbered = (f"{offers[0]}_{number}" for number in range(2, len(columns) + 2))
-        names.append(free or next(it for it in numbered if it not in names))
-    return names
+        offers = [name for it in namer.offers(field) if (name := _as_name(it))]
+        if offers[0] in (*_PLAIN, *names.values()):
+            offers = [*_after_other(field, names), *offers]
+        offers = [offers[0], *(it for it in offers[1:2] if it not in _PLAIN)]
+        numbered = (f"{offers[0]}_{number}" for number in count(2))
+        names[field] = next(it for it in chain(offers, numbered) if it not in names.values())
+    return list(names.values())
 
 
-def _after_other(field: Field, name: str, named: Mapping[Field, str]) -> Iterator[str]:
+def _after_other(field: Field, names: Mapping[Field, str]) -> Iterator[str]:
     """A name from the column whose part, link or tool tip this is."""
-    if field.whole in named and field.whole:
-        yield from [named[field.whole]] * (not named[field.whole].startswith(_PLAIN))
-    elif field.reading[0] == "@":
-        number, cell = next(iter(field.cells.items()))
-        for other, stem_ in named.items():
-            text = other.cells.get(number) if other.reading[0] != "@" else None
-            if text and cell.element in (text.element, text.element.getparent(), *text.element):
-                kind = _ATTRIBUTE_NAMES.get(field.reading, stem_)
-                yield f"{stem_}_{'full' if kind == stem_ else kind}"
-                return
+    for other, name in names.items():
+        if other is field.whole and not name.startswith(_PLAIN):
+            yield name
+        elif field.is_attribute and not other.is_attribute and _is_beside(field, other):
+            yield f"{name}_{_link_kind(field) or 'full'}"
 
 
-def _prefixes(records: RecordSet) -> set[str]:
-    """The words that start many classes, as a framework's name does."""
-    names = {name for it in records.records[0].page.spans for name in it.get("class", "").split()}
-    starts = Counter(words[0] for name in names if len(words := _words(name)) > 1)
-    return {word for word, count in starts.items() if count >= _PREFIX_USES and len(word) < 5} - _SHORT_NOUNS
+def _is_beside(attribute: Field, text: Field) -> bool:
+    """Whether the attribute is that of the text's element, or of a link to the same place."""
+    own, cell = attribute.first.element, text.cells.get(min(attribute.cells))
+    near = (cell.element, *cell.element.iterancestors("a"), *cell.element) if cell else ()
+    return any(it is own or it.get("href") == own.get("href", "") for it in near)
 
 
-def _offers(records: RecordSet, field: Field, title: Field | None, styles: set[str]) -> Iterator[str]:
-    """`styles` are classes and words that are not about one field."""
-    cell = field.first
-    if field.whole:
-        yield from (field.label, _unit(field), _kind(field))
-        return
-    if cell.element.tag.startswith("js-") and (key := cell.element.get("key")):
-        yield from (key, f"{cell.element.getparent().get('key', '')} {key}")
-    if cell.page.view.document.is_xml or cell.page.tree_of(cell.element) == "json":
-        element = cell.element
-        if cell.reading[0] == "@":
-            yield from (cell.reading[1:], f"{element.tag} {cell.reading[1:]}")
-        steady = (
-            it for name, it in element.items() if all(c.element.get(name) == it for c in field.cells.values())
+class _Namer:
+    def __init__(self, site: Site, records: RecordSet, columns: Sequence[Field]) -> None:
+        self.site, self.records, self.title = site, records, title_of(columns)
+        texts = (it.first.element for it in columns if not (it.is_attribute or it.whole))
+        uses = Counter(name for it in texts for name in set(it.get("class", "").split()))
+        self.styles = {name for name in uses if uses[name] > 2}  # Not about one field.
+
+    def offers(self, field: Field) -> Iterator[str]:
+        """The best first. Some are empty."""
+        cell, kind, is_title = field.first, _kind(field), field is self.title
+        if field.whole:
+            yield from (field.label, _unit(field), kind)
+            return
+        yield from _keys(field)
+        labels = (
+            [] if field.relation == "above" and not field.regexp else [*_labels(field), *self._header(field)]
         )
-        yield from (f"{it} {element.tag}" for it in steady if it.isalpha())
-        inner = [f"{it.tag} {element.tag}" for it in islice(element.iterancestors(), 1)]
-        is_nested = field.relation == "json" and len(list(islice(element.iterancestors(), 3))) > 2
-        yield from (
-            (*inner, element.tag) if is_nested and element.tag in _GENERAL_KEYS else (element.tag, *inner)
-        )
-    labels = (
-        []
-        if field.relation == "above" and not field.regexp
-        else [*_labels(field), *_unmarked_header(records, field)]
-    )
-    given = [*labels, *_marked_names(records, field, styles)]
-    if kind := _ATTRIBUTE_NAMES.get(cell.reading):
-        if kind != "link":
-            is_main = True
-        elif title:
-            is_main = _is_beside(cell.element, title.cells.get(min(field.cells)))
-        else:
-            is_main = field.label != cell.element.text or len(field.cells) == len(records.records)
-        yield from [kind] * is_main
-        yield from (it if kind in it.lower() else f"{it} {kind}" for it in given[:1])
+        given = [*labels, *self._marked_names(field)]
+        if link := _link_kind(field):
+            is_main = link != "link" or (_is_beside(field, self.title) if self.title else not field.label)
+            yield from [link] * is_main
+            yield from (it if link in it.lower() else f"{it} {link}" for it in given[:1])
+            yield link
+            return
+        if self.records.layout == "cross" and not given:
+            name = {"row": "row", "up": "column"}.get(field.relation, "value")
+            yield kind if name != "value" and kind in ("time", "date", "year") else name
+        is_heading = is_title and any(it.tag in HEADING_TAGS for it in self._line(field))
+        yield from () if is_heading and cell.page.view.slot(cell.element) is None else labels
+        yield "old price" * (kind == "price" and is_struck(cell.element))
+        yield "title" * (is_title or (field.relation == "column" and cell.element is self._seed(field)))
+        yield "date" * (cell.reading == "@datetime")
+        yield "rating" * (cell.reading == "@class")
+        yield from given
+        yield from _tips(field)
+        yield _unit(field)
+        yield "tags" * (bool(cell.parts) and cell.parts[0].tag not in ("p", "br"))
+        if self.records.layout != "detail":
+            yield {"above": "group", "page": "page title"}.get(field.relation, "")
         yield kind
-        return
-    if records.layout == "cross" and not given:
-        name = {"row": "row", "up": "column"}.get(field.relation, "value")
-        yield name if name == "value" or _kind(field) not in ("time", "date", "year") else _kind(field)
-    is_heading = field is title and any(it.tag in HEADING_TAGS for it in _line(records, field))
-    yield from () if is_heading and cell.page.view.slot(cell.element) is None else labels
-    yield from ["old price"] * is_old_price(field)
-    is_head = records.layout == "rotated" and cell.element is records.records[0].seed
-    yield from ["title"] * (field is title or is_head)
-    if title and cell.reading[0] == "@" and _completes(field, title):
-        yield "full title"
-    if cell.element.tag == "time" and not cell.element.get("class") and _kind(field) != "text":
-        yield _kind(field)
-    yield from given
-    yield from _icon_names(records, field)
-    yield _unit(field)
-    yield "tags" * bool(
-        field.is_prose and len(cell.element) > 1 and _kind(field) == "text" and not cell.element.text
-    )
-    if records.layout != "detail" and field.relation in ("above", "page"):
-        yield "group" if field.relation == "above" else "page title"
-    is_bold = cell.element.tag in ("b", "strong") or "bold" in cell.element.get("class", "")
-    yield "title" * (title is None and is_bold and _kind(field) == "text")
-    is_badge = re.search("badge|chip|pill", cell.element.get("class", ""))
-    yield "badge" * bool(is_badge and _kind(field) == "text")
-    yield _kind(field)
+
+    def _seed(self, field: Field) -> Element:
+        return self.records.records[min(field.cells)].seed
+
+    def _header(self, field: Field) -> Iterator[str]:
+        """The text at the top of its column, in a row that is like the records and is none."""
+        row, element = self._seed(field), field.first.element
+        cells = (it for it in (element, *element.iterancestors()) if it.getparent() is row)
+        if self.records.layout == "list" and (cell := next(cells, None)) is not None:
+            for top in column_of(self.site, cell, 1):
+                head = top.getparent()
+                is_record = any(it.seed is head for it in self.records.records)
+                if (
+                    not is_record
+                    and len(head) == len(row)
+                    and is_small(head)
+                    and head.find(".//time") is None
+                ):
+                    yield as_label(text_of(top))
+
+    def _line(self, field: Field) -> list[Element]:
+        """The element and the few around it that hold little else."""
+        element, seed = field.first.element, self._seed(field)
+        most = self.site.text_count(element) + 1
+        around = islice(element.iterancestors(), _NEAR)
+        return [element, *takewhile(lambda it: it is not seed and self.site.text_count(it) <= most, around)]
+
+    def _marked_names(self, field: Field) -> Iterator[str]:
+        line = self._line(field)
+        yield from (
+            name for node in line for it in NAMING_ATTRIBUTES if (name := node.get(it)) and stem(name) == name
+        )
+        idle = {*_words(stem(self._seed(field).get("class", ""))), *_STYLE_WORDS}
+        idle.update(() if field.is_attribute else ("image", "img"))
+        for name in (it for node in line for it in (*node.get("class", "").split(), node.get("id", ""))):
+            if name not in self.styles and not _GENERATED.fullmatch(name):
+                last = stem(name).rstrip("_*#").rpartition("__")[2]
+                yield from filter(
+                    None, [" ".join([it for it in _words(last) if len(it) > 2 and it not in idle][-2:])]
+                )
 
 
-def _completes(field: Field, title: Field) -> bool:
-    """Whether an attribute has the whole of a title that the page cuts short."""
-    pairs = [(cell.value, title.cells[n].value) for n, cell in field.cells.items() if n in title.cells]
-    return bool(pairs) and all(whole.startswith(start.rstrip(".… ")) for whole, start in pairs)
+def _link_kind(field: Field) -> str:
+    if field.reading in ("@src", "@style", IMAGE):
+        return "image"
+    return "link" * is_link(field)
 
 
-def _is_beside(link: Element, cell: object) -> bool:
-    element = getattr(cell, "element", None)
-    near = () if element is None else (element, *element.iterancestors("a"), *element)
-    return any(it.get("href") == link.get("href") for it in near)
+def _keys(field: Field) -> Iterator[str]:
+    """The names that a script or XML gives."""
+    cell, element = field.first, field.first.element
+    if element.tag.startswith("js-") and (key := element.get("key")):
+        yield from (key, f"{element.getparent().get('key', '')} {key}")
+    if cell.page.view.document.is_xml or cell.page.tree_of(element) == "json":
+        if field.is_attribute:
+            yield from (cell.reading[1:], f"{element.tag} {cell.reading[1:]}")
+        steady = set.intersection(*(set(it.element.values()) for it in field.cells.values()))
+        yield from (f"{it} {element.tag}" for it in sorted(steady) if it.isalpha())
+        names = [element.tag, *(f"{it.tag} {element.tag}" for it in islice(element.iterancestors(), 1))]
+        is_nested = field.relation == "json" and len(list(element.iterancestors())) > 2
+        yield from reversed(names) if is_nested and element.tag in _GENERAL_KEYS else names
 
 
 def _labels(field: Field) -> Iterator[str]:
-    cell = field.first
     if field.label and field.label not in field.values:
         yield field.label
-    labels = Counter(
-        it for cell in list(field.cells.values())[:9] for it in own_labels(cell.element, cell.page.view)
-    )
-    if cell.reading == "text" and len(labels) == 1 and labels.total() > max(min(len(field.cells), 9) / 2, 1):
+    cells = list(islice(field.cells.values(), _SAMPLE))
+    labels = Counter(it for cell in cells for it in own_labels(cell.element, cell.page.view))
+    if field.reading == "text" and len(labels) == 1 and labels.total() > max(len(cells) / 2, 1):
         yield from labels
 
 
-def _unmarked_header(records: RecordSet, field: Field) -> Iterator[str]:
-    """The text in the same place of a row that stands above the records, and is like them."""
-    first, cell = records.records[0].seed, field.first
-    row = records.records[min(field.cells)].seed
-    if records.layout != "list" or len(row) < 2 or row not in cell.element.iterancestors():
-        return
-    head = first.getprevious() if first.getprevious() is not None else first.getparent().getprevious()
-    while head is not None and len(head) == 1:
-        head = head[0]
-    if head is None or next(head.iter("time", *HEADING_TAGS[1:4]), None) is not None:
-        return  # A record of another sort.
-    if head.tag == row.tag and len(head) == len(row) and is_small(head):
-        column = next(it for it in (cell.element, *cell.element.iterancestors()) if it.getparent() is row)
-        if (top := head[row.index(column)]).tag in (column.tag, "th"):
-            yield as_label(text_of(top))
-
-
-def _line(records: RecordSet, field: Field) -> list[Element]:
-    """The element and the few around it that hold little else."""
-    cell, seed = field.first, records.records[min(field.cells)].seed
-    size = cell.page.spans[cell.element][1] - cell.page.spans[cell.element][0]
-    line: list[Element] = []
-    for node in [cell.element, *cell.element.iterancestors()][:4]:
-        start, end = cell.page.spans[node]
-        if line and (node is seed or end - start > size + 1):
-            break
-        line.append(node)
-    return line
-
-
-def _icon_names(records: RecordSet, field: Field) -> Iterator[str]:
-    cells = list(field.cells.values())[:9]
-    tips = {_tip(it.element) for it in cells}
-    yield from tips if len(tips) == 1 < len(cells) and len(field.values) > 1 else ()
-    for icon in filter(None, map(icon_of, _line(records, field)[:2])):
-        words = [it for it in _words(stem(icon)) if len(it) > 2 and it not in _STYLE_WORDS | _ICON_WORDS]
-        yield from (_ICON_MEANINGS[it] for it in words if it in _ICON_MEANINGS)
-        yield from words[-1:]
+def _tips(field: Field) -> set[str]:
+    tips = {_tip(it.element) for it in islice(field.cells.values(), _SAMPLE)}
+    return tips if len(tips) == 1 < len(field.values) else set()
 
 
 def _tip(element: Element) -> str:
     """The tool tip of a value, or the words of the picture that opens or precedes it."""
-    pictures = (
-        it for it in (*element[:1], element.getprevious()) if it is not None and it.tag in ("img", "svg", "i")
-    )
+    near = (*element[:1], *islice(element.itersiblings(preceding=True), 1))
+    pictures = (it for it in near if it.tag in ("img", "svg", "i"))
     texts = (it.get(name) for it in (element, *pictures) for name in ("title", "alt", "aria-label"))
     return next(filter(None, texts), "")
 
@@ -258,35 +222,14 @@ def _tip(element: Element) -> str:
 def _unit(field: Field) -> str:
     """The one word after all the figures, as in "3 beds"."""
     units = Counter(match[1].lower() for it in field.values if (match := _WITH_UNIT.fullmatch(it)))
-    is_steady = units.total() > 0.7 * len(field.values) and len({it[:4] for it in units}) == 1
+    is_steady = units.total() > _MOST * len(field.values) and len({it[:2] for it in units}) == 1
     return max(units, key=len) if is_steady and _kind(field) != "price" else ""
 
 
-def _marked_names(records: RecordSet, field: Field, styles: set[str]) -> Iterator[str]:
-    line, seed = _line(records, field), records.records[min(field.cells)].seed
-    yield from (
-        name for node in line for it in NAMING_ATTRIBUTES if (name := node.get(it)) and stem(name) == name
-    )
-    around = set(_words(stem(seed.get("class", "")).lower()))
-    for node in line:
-        for name in [*node.get("class", "").split(), node.get("id", "")]:
-            if ":" in name or "[" in name or "--" in name or name in styles:
-                continue
-            if _GENERATED.fullmatch(name):
-                continue
-            parts = [it for it in stem(name).split("__") if any(map(str.isalpha, it))]
-            words = [
-                it for it in _words(parts[-1] if parts else "") if len(it) > 2 and it not in _STYLE_WORDS
-            ]
-            words = [it for it in words if it not in ("image", "img") or field.reading[0] == "@"]
-            if words := [it for it in words if it not in around and it not in styles][-2:]:
-                yield " ".join(words)
-
-
 def _kind(field: Field) -> str:
-    values = list(field.values)[:30]
+    values = list(islice(field.values, _SAMPLE))
     for name, pattern in _KINDS.items():
-        if sum(bool(pattern.fullmatch(it)) for it in values) > 0.7 * len(values):
+        if sum(bool(pattern.fullmatch(it)) for it in values) > _MOST * len(values):
             return name
     return "link" if all(kind_of(it) == "/" for it in values) else "text"
 
@@ -297,4 +240,4 @@ def _words(text: str) -> list[str]:
 
 def _as_name(text: str) -> str:
     name = "_".join(_words(text.lower() if text[:1].isupper() else text)[:_MAX_WORDS])
-    return "price" if _CURRENCY.fullmatch(text) else name
+    return "price" if re.fullmatch(rf"[A-Z]{{0,2}}{CURRENCY}", text) else name

@@ -1,105 +1,69 @@
 """The values in a text that holds several, such as ``2019 · 46,730 km · petrol``."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import fmean
 
-from scrapy_nary.alignment.fields import Field
+from scrapy_nary.alignment.field import Field
+from scrapy_nary.alignment.pieces import lined_up
 from scrapy_nary.alignment.site import DATE
-from scrapy_nary.page.labels import HEADING_TAGS
+from scrapy_nary.alignment.texts import NEARLY_ALL
+from scrapy_nary.discovery.distinct import shows_value
 from scrapy_nary.page.readings import flat_reader
+from scrapy_nary.page.vocabulary import HEADING_TAGS, is_price
 
-_SIGN = r"\s?[·•|]\s?|\s[/»›]\s"
-_SEPARATOR = re.compile(rf"({_SIGN}|,?\s[^\W\d_]{{3,}}:\s)")
-_EDGE = rf"{_SIGN}|[,;]\s|\s[–—-]\s"
-_FIGURE = r"\d+(?:[.,' ]\d+)*"
-_YEAR = r"(?:19|20)\d\d"
-_STAMP = r"\d+-\w+-\d+ \d\d:\d\d"
-_SIZE = r"(?:[\d.]+[KMGT]?|-)"
-_LEAD = re.compile(r"^\w+: ")
-_MAX_PARTS = 5
 _MAX_LENGTH = 120
-_MAX_FORM = 12  # Characters, besides the figure.
-_STEADY = 0.9
+_SIGN = r"\s?[·•|]\s?|\s[/»›]\s"
+_MARK = rf"{_SIGN}|[,;]\s|\s[–—-]\s|\s?[()（）]\s?"
+_DAY = rf"(?:{DATE}|\d\d?-\w{{3}}-\d{{4}})"
+# Each way to part a text, and whether what it gives is spare.
+_SEPARATORS = {re.compile(_SIGN): False, re.compile(_MARK): True}
+# Values that their form shows among other words, each with its label and whether it is spare.
+_FORMS = {
+    re.compile(rf"\b({_DAY}(?: \d\d:\d\d)?)"): ("date", False),
+    re.compile(rf"\b[Bb]y:?\s(\D+?)(?:\s(?:on|in|at)\s|{_MARK}|\s{_DAY}|$)"): ("author", False),
+    re.compile(rf"^{_DAY} \d\d:\d\d ([\d.]+[KMGT]?|-)$"): ("size", False),
+    re.compile(rf"^(?!{_DAY})(?=(?:\S+ ){{2}})[^\d:]*\b(\d+(?:[.,]\d+| \d{{3}}\b)*)\D*$"): ("", True),
+    re.compile(r"^[^\d:：]+[:：] ?(.+)"): ("", True),
+    re.compile(r"^([^:：]+)$"): ("", True),
+}
 
 
 def parts_of(field: Field) -> Iterator[Field]:
-    """Figures are known by their form, and words by their place among as many parts, so none can shift."""
-    cells = field.cells
-    if field.reading[0] == "@" or field.line or field.relation == "json" or len(field.values) < 3:
-        return
-    is_title = field.first.element.tag in ("a", *HEADING_TAGS) and field.reading != "tail"
-    if is_title or sum(len(it.value) for it in cells.values()) > _MAX_LENGTH * len(cells):
-        return
-    texts = [cell.value for cell in cells.values()]
-    taken: set[tuple[int, str]] = set()
-    cuts = [] if field.regexp else [*_by_form(texts), *_by_place(texts), *_in_listing(texts)]
-    read = flat_reader(field.reading)
-    for regexp, label in [*cuts, *_in_byline([read(it.element) for it in cells.values()])]:
-        find = re.compile(regexp).search
-        found = {
-            n: it._replace(value=match[1]) for n, it in cells.items() if (match := find(read(it.element)))
+    """Those that a weak sign parts are spare, and so are the parts of a title."""
+    is_text = (
+        field.reading in ("text", "own", "tail", "lead")
+        and field.relation != "json"
+        and not field.first.parts
+    )
+    if is_text and fmean(map(len, field.values)) <= _MAX_LENGTH and not all(map(is_price, field.values)):
+        is_title = field.first.element.tag in ("a", *HEADING_TAGS) and field.reading != "tail"
+        for part in (it for it in (*_by_sign(field), *_by_form(field)) if len(it.values) > 1):
+            is_spare = part.is_spare or is_title
+            yield replace(
+                field, cells=part.cells, label=part.label, whole=field, is_piece=True, is_spare=is_spare
+            )
+
+
+def _by_sign(field: Field) -> Iterator[Field]:
+    for separator, is_spare in _SEPARATORS.items():
+        pieces = {
+            number: [cell._replace(value=it.strip()) for it in separator.split(cell.value) if shows_value(it)]
+            for number, cell in field.cells.items()
         }
-        values = {(number, cell.value) for number, cell in found.items()}
-        if len({value for _, value in values}) > 1 and 2 * len(values & taken) < len(values):
-            taken |= values
-            yield Field(found, field.relation, label, regexp, whole=field)
+        if 2 * sum(len(it) > 1 and it[-1].value[-1] != "." for it in pieces.values()) > len(pieces):
+            yield from (
+                replace(it, is_spare=it.is_spare or is_spare) for it in lined_up(pieces, field.relation)
+            )
 
 
-def _in_byline(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The date among other words, and the name after "by"."""
-    dates = [match for text in texts if (match := re.search(rf"\b({DATE})", text))]
-    if len(dates) >= _STEADY * len(texts) and any(
-        sum(map(str.isalpha, _LEAD.sub("", it.string.replace(it[0], "")))) > 3 for it in dates
-    ):
-        yield rf"\b({DATE})", "date"
-        yield rf"\b[Bb]y:?\s(\D+?)(?:\s(?:on|in|at)\s|{_EDGE}|\s(?:{DATE})|$)", "author"
-
-
-def _in_listing(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The time and the size of a file, which only spaces part."""
-    if 2 * sum(bool(re.fullmatch(rf"{_STAMP} {_SIZE}", it)) for it in texts) > len(texts):
-        yield rf"^({_STAMP})", "modified"
-        yield rf"^{_STAMP} ({_SIZE})$", "size"
-
-
-def _by_form(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
-    rows = [[_form(part) for part in re.split(_EDGE, text)] for text in texts]
-    if 2 * sum(len(row) > 1 for row in rows) <= len(rows):
-        return
-    repeated = {form for row in rows for form, count in Counter(row).items() if count > 1}
-    is_signed = 2 * sum(bool(re.search(_SIGN, text)) for text in texts) > len(texts)
-    forms = Counter(form for row in rows for form in row if form and form not in repeated)
-    if not is_signed and set(forms) <= {_YEAR, _FIGURE}:
-        return  # A date or an address.
-    usual = [form for form, count in forms.items() if 2 * count > len(rows)]
-    if len(usual) > 1 and not is_signed:  # The words before the figures.
-        figure = rf"(?:{'|'.join(usual)})(?:$|{_EDGE})"
-        yield rf"^(?!{figure})(.+?)(?:{_EDGE}){figure}", ""
-    if usual and is_signed and sum(row.count("") <= 1 for row in rows) >= _STEADY * len(rows):
-        figure = rf"(?:{'|'.join(usual)})"
-        yield rf"^(?:{figure}(?:{_SIGN}))*(?!{figure}$|/)((?:(?!{_SIGN}).)+)(?:(?:{_SIGN}){figure})*$", ""
-    for form in usual:
-        yield rf"(?:^|{_EDGE})({form})(?:$|{_EDGE})", ""
-
-
-def _form(part: str) -> str:
-    """A regexp for a figure with this unit. Empty for anything else."""
-    if re.fullmatch(_YEAR, part):
-        return _YEAR
-    around = re.split(_FIGURE, part)
-    if len(around) != 2 or any(map(str.isalpha, around[0])) or len("".join(around)) > _MAX_FORM:
-        return ""
-    plural = "s?" * around[1][-1:].isalpha()
-    return re.escape(around[0]) + _FIGURE + re.escape(around[1].removesuffix("s")) + plural
-
-
-def _by_place(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
-    [(separators, count)] = Counter(tuple(_SEPARATOR.split(text)[1::2]) for text in texts).most_common(1)
-    if not 0 < len(separators) < _MAX_PARTS or count < _STEADY * len(texts):
-        return
-    part = rf"(?:(?!{_SIGN}).)+"
-    edges = ["^", *map(re.escape, separators)]
-    for number, before in enumerate(["", *separators]):
-        pieces = (edge + (f"({part})" if n == number else part) for n, edge in enumerate(edges))
-        yield "".join(pieces) + "$", before.strip(", :") if ":" in before else ""
+def _by_form(field: Field) -> Iterator[Field]:
+    """From the texts as they were before any cut, since what was cut may belong to the value."""
+    read = flat_reader(field.reading)
+    texts = {number: read(it.element) if field.regexp else it.value for number, it in field.cells.items()}
+    for form, (label, is_spare) in _FORMS.items():
+        found = {number: match[1].strip() for number, text in texts.items() if (match := form.search(text))}
+        if len(found) >= NEARLY_ALL * len(texts):
+            cells = {number: field.cells[number]._replace(value=it) for number, it in found.items()}
+            yield Field(cells, field.relation, label, is_spare=is_spare)

@@ -1,42 +1,120 @@
-"""A set of records with its columns, and the measures by which tables are ranked."""
+"""The tables that the pages could be read as: sets of records, each with its distinct fields."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from scrapy_nary.alignment.fields import Field
-from scrapy_nary.alignment.records import RecordSet
+from scrapy_nary.alignment.field import Field
+from scrapy_nary.alignment.fields import fields_of
+from scrapy_nary.alignment.grids import grid_sets
+from scrapy_nary.alignment.records import RecordFinder, RecordSet
 from scrapy_nary.alignment.site import Site
+from scrapy_nary.alignment.variants import with_variants
+from scrapy_nary.discovery.distinct import distinct_fields
+from scrapy_nary.discovery.non_records import non_records
+from scrapy_nary.discovery.parts import parts_of
+
+_MAX_SETS = 12
+_MAX_OTHER_SETS = 3  # In scripts, and in grids.
+RECORD_TEXTS = 50  # Larger elements are likely sections, with records inside them.
+_TRIFLE = 40  # Times less than the most that a set says.
+_MAX_FACTS = 5
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False)
 class FoundTable:
-    """Records with all their `fields`. `columns` are those worth keeping, the most useful first."""
+    """`page` is the table of the same pages as one record each."""
 
+    finder: RecordFinder
     records: RecordSet
-    fields: Sequence[Field]
-    columns: Sequence[Field]
-    score: float
+    page: "FoundTable | None" = None
+
+    @property
+    def site(self) -> Site:
+        return self.finder.site
+
+    @property
+    def is_detail(self) -> bool:
+        return self.records.layout == "detail"
+
+    @cached_property
+    def copies(self) -> dict[Field, int]:
+        """The fields with data, each value once and in page order, and how many others repeat each."""
+        return distinct_fields(self.site, self.records, fields_of(self.finder, self.records))
+
+    @cached_property
+    def texts(self) -> list[Field]:
+        """The plain fields that a reader sees. In XML, attributes are such too."""
+        is_xml = self.site.pages[0].view.document.is_xml
+        return [it for it in self.copies if not it.is_aside and (is_xml or not it.is_attribute)]
+
+    @cached_property
+    def offers(self) -> list[Field]:
+        """All that could be a column, in page order: the fields, their parts, and the facts of the page."""
+        known = {frozenset((n, cell.value) for n, cell in it.cells.items()) for it in self.copies}
+        found = []
+        for field in self.copies:
+            found.append(field)
+            for part in parts_of(field):
+                if (values := frozenset((n, cell.value) for n, cell in part.cells.items())) not in known:
+                    known.add(values)
+                    found.append(part)
+        facts = sorted(self.facts_before, key=lambda it: not it.label)[: 2 * _MAX_FACTS]
+        return found + [
+            self._for_each_record(it, is_aside=n >= _MAX_FACTS or not it.label) for n, it in enumerate(facts)
+        ]
+
+    @cached_property
+    def facts_before(self) -> list[Field]:
+        """The values above a list, which vary with its page: an album's artist, say."""
+        first = {it.page: it.page.spans[it.seed][0] for it in reversed(self.records.records)}
+        read = {self.site.title(it) for it in first}.union(it.first.element for it in self.copies)
+        return [
+            it
+            for it in (self.page.texts if self.page and self.records.tree == "page" else ())
+            if len(it.values) > 1
+            and 2 * len(it.cells) > len(self.site.pages)
+            and it.first.element not in read
+            if it.first.page.spans[it.first.element][1] <= first.get(it.first.page, 0)
+        ]
+
+    def _for_each_record(self, fact: Field, *, is_aside: bool) -> Field:
+        of_page = {cell.page: cell for cell in fact.cells.values()}
+        cells = {n: of_page[it.page] for n, it in enumerate(self.records.records) if it.page in of_page}
+        return replace(fact, cells=cells, is_aside=is_aside)
 
 
-def weight_of(site: Site, field: Field) -> float:
-    """Of the texts that the field reads, each counted once, and a long one no more than a few short ones."""
-    if field.reading[0] == "@":
-        return len(field.values) * field.first.page.view.document.is_xml
-    places = {cell.element: cell for cell in field.cells.values()}
-    if field.reading == "text" and not field.line:
-        return sum(site.weight(it) / max(site.text_count(it), 1) ** 0.7 for it in places)
-    spans = [(cell.page, cell.place) for cell in places.values()]
-    return sum(site.weight_between(page, it.start, min(it.end, it.start + 1)) for page, it in spans)
+def tables_in(finder: RecordFinder) -> Iterator[FoundTable]:
+    """The lists that say most, the other readings of grids, and the page as one record."""
+    page = None if finder.in_code else FoundTable(finder, finder.detail)
+    lists = [it for it in finder.sets if not _is_source_code(it)]
+    sets = (
+        *_fullest(finder, [it for it in lists if it.tree == "page"], _MAX_SETS),
+        *_fullest(finder, [it for it in lists if it.tree == "json"], _MAX_OTHER_SETS),
+        *_fullest(finder, list(grid_sets(finder)), 2 * _MAX_OTHER_SETS),
+    )
+    whole = {(it.layout, it.records): it for it in (with_variants(finder, each) for each in sets)}
+    for records in whole.values():
+        table = FoundTable(finder, records, page)
+        if others := non_records(finder.site, records, table.copies):
+            kept = tuple(it for number, it in enumerate(records.records) if number not in others)
+            table = FoundTable(finder, replace(records, records=kept), page)
+        yield from [table] * bool(table.records.records)
+    yield from filter(None, [page])
 
 
-def width_of(records: RecordSet, columns: Sequence[Field]) -> float:
-    """How many values a record has. A link, an image, or all that it shares with others, counts for half."""
-    is_xml = records.records[0].page.view.document.is_xml
-    own = shared = 0.0
-    for field in columns:
-        if len(field.values) > 1 and (fill := len(field.cells) / len(records.records)) > 0.3:
-            if field.relation in ("above", "within"):
-                shared = 0.5
-            elif field.relation != "page":
-                own += fill * (0.5 if field.reading[0] == "@" and not is_xml else 1)
-    return own + shared
+def _fullest(finder: RecordFinder, sets: Sequence[RecordSet], count: int) -> list[RecordSet]:
+    def promise(records: RecordSet) -> float:
+        texts = sum(finder.site.text_count(it) for record in records.records for it in record.elements)
+        standing = 1 + (records.records[0].seed.tag == "tr")
+        return standing * finder.weight(records) * min(RECORD_TEXTS * len(records.records) / (texts or 1), 1)
+
+    said = {it: promise(it) for it in sets}
+    best = sorted(said, key=lambda it: -said[it])[:count]
+    return [it for it in best if _TRIFLE * said[it] >= said[best[0]]]
+
+
+def _is_source_code(records: RecordSet) -> bool:
+    """The lines and coloured words of a listing are one text."""
+    seed = records.records[0].seed
+    return seed.tag == "span" and next(seed.iterancestors("pre", "code"), None) is not None

@@ -134,10 +134,12 @@ def _field_names(page: SavedPage, element: Element) -> Iterator[str]:
     finder = page.finder
     around = sorted(dict(finder.around(element)), key=finder.weight, reverse=True)
     for records in (*around, finder.detail):
-        fields = [it for it in fields_of(finder, records) if not it.reading.startswith("@")]
+        fields = [it for it in fields_of(finder, records) if not it.is_attribute]
         for field in fields:
             if any(cell.element is element for cell in field.cells.values()):
                 title = title_of([it for it in fields if not it.joins or it is field])
                 yield name_columns(
-                    records, [title, field] if title and title.values != field.values else [field]
+                    finder.site,
+                    records,
+                    [title, field] if title and title.values != field.values else [field],
                 )[-1]

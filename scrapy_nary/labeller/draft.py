@@ -8,7 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from scrapy_nary.discovery import obstacles
-from scrapy_nary.discovery.discoverer import discover
+from scrapy_nary.discovery.discoverer import discover, proposals
+from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, NothingFound
 from scrapy_nary.labeller import output
@@ -40,7 +41,7 @@ class DiscoveryFolder:
 
     def __init__(self, path: Path) -> None:
         self.folder = Folder(path)
-        self.tables: list[Wrapper] = []
+        self.tables: list[Proposal] = []
         self.warnings: list[str] = []
         self._names: dict[str, str] = {}  # Page -> the user's file that it is a copy of.
 
@@ -78,7 +79,7 @@ class DiscoveryFolder:
 
     def find_tables(self) -> None:
         usable = [page for page in self.pages if not obstacles.is_block_page(page.document)]
-        self.tables = discover([page.document for page in usable]) if usable else []
+        self.tables = proposals([page.document for page in usable]) if usable else []
         if not self.tables:
             raise NothingFound(
                 self._why_nothing(self.pages, "give two or more pages if each is about one thing")
@@ -94,7 +95,11 @@ class DiscoveryFolder:
         """Take the table of this number, counted from 1."""
         if number > len(self.tables):
             raise NaryError(f"--pick {number}: the pages have {counted(len(self.tables), 'table')}")
-        _take(self.folder, self.tables[number - 1], self.pages, {})
+        if not (wrapper := self.tables[number - 1].wrapper):
+            raise NothingFound(
+                f"--pick {number}: no rules give this table; click its values in `scrapy nary label`"
+            )
+        _take(self.folder, wrapper, self.pages, {})
         self.extent = ListExtent(self.folder, self.pages, self.starts, is_main=number == 1)
         self.folder.store(replace(self.folder.work, paging=self.extent.paging), self.wrapper)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.labeller import proposals
 from scrapy_nary.labeller.changes import RowChange, row_changes
 from scrapy_nary.labeller.folder import DETAILS, Folder
@@ -25,7 +26,7 @@ class LiveTable:
         self.preview = Preview(folder.pages, folder.work, folder.wrapper)
         folder.wrapper = self.preview.wrapper
         self.review = ReviewedRun(folder.path)
-        self._found: tuple[list[SavedPage], list[Wrapper]] = ([], [])
+        self._found: tuple[list[SavedPage], list[Proposal]] = ([], [])
 
     @property
     def work(self) -> LabelState:
@@ -39,7 +40,7 @@ class LiveTable:
         self.folder.store(preview.work, preview.wrapper)
         self.preview = preview
 
-    def found_tables(self) -> list[Wrapper]:
+    def found_tables(self) -> list[Wrapper | Proposal]:
         """What `discover` makes of the pages, best first, after the table of a run that is under review."""
         if self._found[0] != (pages := self.folder.pages):
             self._found = pages, proposals.find_tables(pages, are_details=bool(self.prefix))
@@ -155,18 +156,18 @@ class LiveTables:
     def proposal(self, table: LiveTable, number: int | None) -> Preview:
         """The table with the columns of one that was discovered, counted round, or with none."""
         pages, found = table.folder.pages, [] if number is None else table.found_tables()
-        if number is None or not found:
-            blank = replace(table.work, columns=(), sheets={}, link=None, proposal=None)
+        number = number % len(found) if found and number is not None else None
+        chosen = None if number is None else found[number]
+        if not (rules := chosen.wrapper if isinstance(chosen, Proposal) else chosen):
+            blank = replace(table.work, columns=(), sheets={}, link=None, proposal=number)
             return Preview(pages, replace(blank, one_record=table is not self.main))
         names = [] if table is self.main else self.main.work.names
         rows = [
             row for page in (self.main.folder.pages if names else ()) for row in self.main.preview.rows(page)
         ]
         listed = {name: {row.cells[name].value for row in rows} for name in names}
-        work, wrapper = proposals.as_work(
-            table.work, found[number % len(found)], pages[: proposals.PAGES], listed
-        )
-        return Preview(pages, replace(work, proposal=number % len(found)), wrapper)
+        work, wrapper = proposals.as_work(table.work, rules, pages[: proposals.PAGES], listed)
+        return Preview(pages, replace(work, proposal=number), wrapper)
 
     def propose_if_blank(self, table: LiveTable) -> None:
         if table.folder.pages and not table.work.columns and not table.work.sheets:

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from scrapy_nary.discovery.discoverer import discover
+from scrapy_nary.discovery.discoverer import proposals
+from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import Column, LabelState
 from scrapy_nary.tables.cells import Cell, fold
@@ -15,9 +16,9 @@ PAGES = 3
 Listed = Mapping[str, Collection[Cell]]
 
 
-def find_tables(pages: Sequence[SavedPage], *, are_details: bool) -> list[Wrapper]:
+def find_tables(pages: Sequence[SavedPage], *, are_details: bool) -> list[Proposal]:
     documents = [page.document for page in pages[:PAGES]]
-    return discover(documents, records="one" if are_details else "auto") if documents else []
+    return proposals(documents, "one" if are_details else "auto") if documents else []
 
 
 def as_work(

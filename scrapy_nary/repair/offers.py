@@ -7,7 +7,8 @@ from functools import cache, partial
 from heapq import nlargest
 from itertools import islice, product
 
-from scrapy_nary.alignment.fields import Field, FieldReader, FieldValue, fields_of
+from scrapy_nary.alignment.field import Field, FieldValue
+from scrapy_nary.alignment.fields import FieldReader, fields_of
 from scrapy_nary.alignment.grids import grid_sets, loose_grid_sets
 from scrapy_nary.alignment.records import FoundRecord, RecordFinder, RecordSet
 from scrapy_nary.page.document import Element

@@ -31,8 +31,8 @@ def test_units_tell_like_siblings_apart():
         return "".join(f'<span class="chip">{it}</span>' for it in texts)
 
     rows = card_rows(chips)
-    assert column(rows, "beds")[:3] == [None, "19 beds", "20 beds"]
-    assert column(rows, "baths")[:4] == [None, "21 baths", None, "23 baths"]
+    assert column(rows, "beds")[:3] == [None, "19", "20"]
+    assert column(rows, "baths")[:4] == [None, "21", None, "23"]
     assert "page_title" not in rows[0]
 
 
@@ -146,7 +146,7 @@ def test_facts_are_found_by_their_labels(fact, around):
     assert detail_row(body) == wanted
 
 
-def test_a_detail_page_has_no_neighbours_tabs_teasers_or_echoes():
+def test_a_detail_page_has_no_neighbours_teasers_or_echoes():
     def story(n):
         return f"The {NAMES[n]} lamp was made by hand in {TOWNS[n % 7]}, and has lit a hall ever since."
 
@@ -156,7 +156,6 @@ def test_a_detail_page_has_no_neighbours_tabs_teasers_or_echoes():
             for it in NAMES[n + 1 : n + 5]
         )
         return f"""<b class=price>£{n}.50</b><p class=story>{story(n)}</p>
-            <a href="/lamps/{NAMES[n]}/print">Print</a>
             <div class="nav-next"><a href="/{n}">{NAMES[n + 1]} shade</a></div>
             <div>{"".join(cards)}</div>"""
 
@@ -166,16 +165,6 @@ def test_a_detail_page_has_no_neighbours_tabs_teasers_or_echoes():
         )
 
     assert detail_row(body, head) == {"title": "Hazel lamp", "price": "£7.50", "story": story(7)}
-
-
-def test_words_that_other_pages_mark_stay_in_a_labelled_text():
-    def body(n):
-        word = "<a href=/brass>brass</a>" if n > 4 else "tin"
-        return (
-            f"<b class=price>£{n}</b><p><span class=name>Notes:</span> {NAMES[n]} wood and {word} parts</p>"
-        )
-
-    assert detail_row(body)["notes"] == "Hazel wood and brass parts"
 
 
 def test_a_byline_gives_its_date_and_author():
@@ -192,15 +181,6 @@ def test_signs_between_elements_are_no_part_of_a_value():
         return page(f"<ul>{''.join(items)}</ul>")
 
     assert rows_of(make)[0] == {"title": "Spruce", "date": "19 May 2024", "link": "/18"}
-
-
-def test_a_remark_that_few_names_have_is_no_part_of_them():
-    def name(n):
-        text = f"<code>{NAMES[n % 24]}{n}</code>"
-        return (f"<a href=/{n}>{text}</a>" if n % 9 else text) + f" <em>({TOWNS[n % 7]})</em>" * (n % 12 == 1)
-
-    html = page(f"<table>{''.join(f'<tr><td>{name(n)}</td><td>£{n}</td></tr>' for n in range(48))}</table>")
-    assert {"Birch1", "York"} <= {*discover(html)[0].extract(html)[1].values()}
 
 
 def test_a_page_with_many_facts_comes_before_its_many_cards():

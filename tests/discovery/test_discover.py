@@ -32,12 +32,12 @@ def test_a_folder_a_file_and_a_text_are_all_pages(tmp_path):
     (tmp_path / "a.html").write_text(table(0), encoding="utf-8")
     (tmp_path / "notes.txt").write_text("no page")
     for pages in tmp_path, str(tmp_path), tmp_path / "a.html", table(0), [table(0).encode()]:
-        assert discover(pages)[0].columns == ["name", "town", "price"]
+        assert discover(pages)[0].columns == ["name", "town", "price", "stock"]
 
 
 def test_one_response_of_an_http_client_is_a_page():
     response = httpx.Response(200, html=table(0), request=httpx.Request("GET", "http://a.test/"))
-    assert discover(response)[0].columns == ["name", "town", "price"]
+    assert discover(response)[0].columns == ["name", "town", "price", "stock"]
 
 
 @pytest.mark.parametrize(
@@ -98,17 +98,22 @@ def test_dates_of_one_month_stay_whole():
     assert [row["placed"] for row in discover(html)[0].extract(html)] == days
 
 
-def test_a_detail_page_keeps_all_its_tags_and_no_links_to_searches():
+def test_a_detail_page_keeps_all_its_tags():
     facts = {
         "Alder": ("Oak", ["new"]),
         "Birch": ("Ash", ["small", "warm"]),
         "Cedar": ("Elm", ["tall", "new", "red"]),
     }
     pages = [
-        f"<h1>{name}</h1><dl><dt>Wood<dd><a href='/find?wood={wood}'>{wood}</a></dl>"
-        f"<ul class=tags><li>{'<li>'.join(tags)}</ul>"
+        f"<h1>{name}</h1><dl><dt>Wood<dd>{wood}</dl><ul class=tags><li>{'<li>'.join(tags)}</ul>"
         for name, (wood, tags) in facts.items()
     ]
     assert discover(pages, records="one")[0].extract(pages[1]) == [
         {"title": "Birch", "wood": "Ash", "tags": ["small", "warm"]}
     ]
+
+
+def test_a_text_may_end_with_the_sign_that_opens_a_number():
+    rows = "".join(f"<tr><td>{name}<td>{tool}" for name, tool in [("Al", "C#"), ("Bo", "C#"), ("Cy", "C#")])
+    html = f"<table><tr><th>Author<th>Language{rows}</table>"
+    assert [row["language"] for row in discover(html)[0].extract(html)] == ["C#"] * 3

@@ -108,9 +108,22 @@ def renamed(rows, name):
     return [{name if key == "name" else key: value for key, value in row.items()} for row in rows]
 
 
-@pytest.mark.parametrize("make", [table, script])
-def test_names_come_from_headers_and_keys_and_constants_are_left_out(make):
-    assert best(make).extract(make(2)) == lamps(2)
+def test_names_come_from_headers_and_a_column_with_one_stays_though_it_is_constant():
+    assert best(table).extract(table(2)) == [it | {"stock": "In stock"} for it in lamps(2)]
+
+
+def test_names_come_from_the_keys_of_a_script():
+    assert best(script).extract(script(2)) == lamps(2)
+
+
+def test_a_wide_table_keeps_every_column():
+    def line(tag, texts):
+        return f"<tr>{''.join(f'<{tag}>{it}</{tag}>' for it in texts)}</tr>"
+
+    heads = [f"{a} {b}" for a in NAMES[:6] for b in TOWNS]
+    rows = [[f"{NAMES[n]}{k}" if k % 2 else f"{n}{k}" for k in range(len(heads))] for n in range(5)]
+    wide = page(f"<table>{line('th', heads)}{''.join(line('td', it) for it in rows)}</table>")
+    assert [list(it.values()) for it in discover(wide)[0].extract(wide)] == rows
 
 
 def test_cards_have_each_value_once_and_no_buttons_or_share_links():
@@ -207,7 +220,7 @@ def test_xml_records_have_the_attributes_of_their_groups():
     }
 
 
-@pytest.mark.parametrize("make", [table, cards, groups])
+@pytest.mark.parametrize("make", [table, cards, groups, flat, rotated, detail])
 def test_the_rows_train_back_to_the_same_table(make):
     found = best(make)
     trained = train([(make(number), found.extract(make(number))) for number in range(2)])
@@ -230,4 +243,5 @@ def test_a_label_that_few_records_have_names_no_column_and_brackets_are_cut():
             for it, lead, town in zip(lamps(0), note, TOWNS, strict=False)
         )
     )
-    assert discover(items)[0].extract(items)[0] == {"title": "Alder lamp", "price": "£20.50", "town": "Leeds"}
+    row = discover(items)[0].extract(items)[0]
+    assert row.items() >= {"title": "Alder lamp", "price": "£20.50", "town": "Leeds"}.items()

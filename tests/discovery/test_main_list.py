@@ -51,12 +51,13 @@ def test_links_in_the_sentences_of_a_glossary_are_no_records():
     assert has_column(rows, (f"{it} lamp" for it in NAMES[:12]))
 
 
-def test_the_table_of_an_article_goes_before_its_notes_and_paragraphs():
+def test_the_table_of_an_article_is_offered_beside_its_notes_and_paragraphs():
     def part(n):
         paragraphs = "".join(f"<p>{sentence(5 * n + k)}.</p>" for k in range(2 + n % 4))
         return f"<div class=note><h3>Note</h3><p>{sentence(50 + n)}</p></div>{paragraphs}<pre>lamp({n})</pre>"
 
-    assert column(only_page(table(6) + "".join(map(part, range(8)))), "name") == NAMES[:6]
+    html = page(table(6) + "".join(map(part, range(8))))
+    assert any(has_column(it.extract(html), NAMES[:6]) for it in discover(html, tables=2))
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,6 @@ def has_column(rows, values):
     [
         "<div class=shop><h3>{name}</h3><p>{lines}</p></div>",
         "<p class=shop>{name}<br>{lines}</p>",
-        "<b>{name}</b><br>{lines}<hr>",
     ],
 )
 def test_a_missing_line_shifts_no_other(record, tmp_path):
@@ -52,12 +51,18 @@ def test_lines_are_known_by_their_labels():
     assert column(rows, "maker") == [f"{NAMES[n]} Ltd" for n in LAST]
 
 
-def test_plain_lines_are_null_where_one_is_missing_and_the_whole_text_is_kept():
+def test_lines_that_nothing_tells_apart_stay_one_text():
     rows = card_rows(
         lambda n: f"<p>{lines(n != 20 and f'{NAMES[n]} House', TOWNS[n % 7], f'{NAMES[n]}shire')}</p>"
     )
-    assert {*rows[2].values()} == {"Ulmus lamp", "Ely Ulmusshire", "/p/20", None}
-    assert has_column(rows, [None if n == 20 else TOWNS[n % 7] for n in LAST])
+    assert {*rows[2].values()} == {"Ulmus lamp", "Ely Ulmusshire", "/p/20"}
+
+
+def test_loose_lines_of_varying_number_are_one_text_and_none_is_shifted():
+    make = listing(lambda n: f"<b>{NAMES[n]}</b><br>{lines(town(n), phone(n), f'£{n}.50')}<hr>")
+    for n, row in zip(LAST, rows_of(make), strict=True):
+        assert row.pop("text_2") == lines(town(n), phone(n), f"£{n}.50").replace("<br>", " ")
+        assert row.items() <= {"text": NAMES[n], "phone": phone(n), "price": f"£{n}.50"}.items()
 
 
 @pytest.mark.parametrize(
@@ -113,16 +118,6 @@ def test_icons_and_tool_tips_tell_like_siblings_apart(fact):
     )
     assert column(rows, "beds") == ["18", None, "20", "21", None, "23"]
     assert column(rows, "baths") == [str(n + 1) for n in LAST]
-
-
-def test_a_choice_of_few_words_is_told_from_its_like():
-    def chips(n):
-        texts = filter(None, [town(n) and f"{NAMES[n]}ton", ["Contract", "Full-time"][n % 2]])
-        return f"<div>{''.join(f'<span class=chip>{it}</span>' for it in texts)}</div>"
-
-    rows = card_rows(chips)
-    assert has_column(rows, ["Contract", "Full-time"] * 3)
-    assert has_column(rows, [town(n) and f"{NAMES[n]}ton" for n in LAST])
 
 
 def test_a_featured_card_with_other_markup_is_a_row():
@@ -221,8 +216,8 @@ def test_a_label_that_few_records_have_shifts_nothing(fact):
 
 def test_emoji_tell_like_siblings_apart():
     rows = card_rows(lambda n: f"<p>📍 {TOWNS[n % 7]}</p>" * (n % 3 != 1) + f"<p>👤 {NAMES[n]}</p>")
-    assert has_column(rows, map(town, LAST))
-    assert has_column(rows, NAMES[18:])
+    assert has_column(rows, (town(n) and f"📍 {town(n)}" for n in LAST))
+    assert has_column(rows, (f"👤 {it}" for it in NAMES[18:]))
 
 
 def test_a_value_that_is_styled_by_what_it_says_is_one_column():

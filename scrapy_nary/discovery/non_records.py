@@ -1,0 +1,104 @@
+"""What stands among the records, in their markup, and is none: adverts, totals, copies and the way up."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from decimal import Decimal
+from urllib.parse import urlsplit
+
+from scrapy_nary.alignment.field import Field
+from scrapy_nary.alignment.records import RecordSet
+from scrapy_nary.alignment.site import Site
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.vocabulary import has_total_word, is_total_label, says_advert
+from scrapy_nary.tables.reader import FileRow
+from scrapy_nary.tables.totals import Totals
+
+_MOST = 0.7
+_OUT_OF_FOLDER = re.compile(r"\?C=\w[;&]O=\w.*|\.\./?|parent directory/?", re.IGNORECASE)
+
+
+def non_records(site: Site, records: RecordSet, fields: Collection[Field]) -> set[int]:
+    """Their numbers among the records."""
+    found = set(_folder_links(site, records))
+    if records.layout == "list" and records.tree == "page":
+        own = [it for it in fields if it.relation == "inside"]
+        found.update(_adverts(site, records, own), _totals(site, records, own), _copies(site, records))
+    return found
+
+
+def _folder_links(site: Site, records: RecordSet) -> Iterator[int]:
+    """The lines above a folder's files: links that sort it, or lead to its parent."""
+    for number, record in enumerate(records.records):
+        link = next((it for part in record.elements for it in part.iter("a")), None)
+        if link is not None and (
+            _OUT_OF_FOLDER.fullmatch(site.text(link)) or link.get("href", "").startswith("?C=")
+        ):
+            yield number
+
+
+def _adverts(site: Site, records: RecordSet, fields: Collection[Field]) -> list[int]:
+    """Those with a badge, if all of them are foreign. A paid place for one of the site's own is no advert."""
+    count = len(records.records)
+    marked = [n for n, it in enumerate(records.records) if any(map(says_advert, site.texts(it.seed)))]
+    usual = [it for it in fields if 2 * len(it.cells) > count]
+    return marked if 2 * len(marked) < count and all(_is_foreign(it, usual) for it in marked) else []
+
+
+def _is_foreign(number: int, usual: Collection[Field]) -> bool:
+    """Whether a record lacks much of what the others have, or alone leads to another site."""
+    own = [it for it in usual if number in it.cells]
+    if len(own) < _MOST * len(usual):
+        return True
+    for field in (it for it in own if it.reading == "@href"):
+        host = _host(field.cells[number].value)
+        others = [it for it in map(_host, field.values) if it != host]
+        return len(set(others)) == 1 and 2 * len(others) > len(field.values)
+    return False
+
+
+def _host(link: str) -> str:
+    try:
+        return urlsplit(link).netloc
+    except ValueError:
+        return ""
+
+
+def _totals(site: Site, records: RecordSet, fields: Collection[Field]) -> Iterator[int]:
+    """The word alone proves nothing, as Total is a company too."""
+    labels = {n: label for n, it in enumerate(records.records) if (label := _total_label(site, it.seed))}
+    if not labels or 2 * len(labels) > len(records.records):
+        return
+    texts = [it for it in fields if not it.is_attribute]
+    others = set(range(len(records.records))) - labels.keys()
+    usual = [it for it in fields if others <= it.cells.keys()]
+    sheets: dict[object, Totals] = defaultdict(lambda: Totals(_number))
+    for number, record in enumerate(records.records):
+        values = {str(n): it.cells[number].value for n, it in enumerate(texts) if number in it.cells}
+        is_last = record.seed.getnext() is None
+        is_sum = sheets[record.page].judge(FileRow(dict(values), ""), is_last=is_last) == "total"
+        if label := labels.get(number, ""):
+            is_apart = (is_last and site.is_template(label)) or any(number not in it.cells for it in usual)
+            yield from [number] * (is_sum or (is_apart and is_total_label(label)))
+
+
+def _total_label(site: Site, row: Element) -> str:
+    return next(filter(has_total_word, site.texts(row)[:2]), "")
+
+
+def _number(text: str) -> Decimal | None:
+    """The digits alone, which add up if a column has as many decimals in each row."""
+    digits = "".join(filter(str.isdecimal, text))
+    return Decimal("-" * ("-" in text or "−" in text) + digits) if digits else None
+
+
+def _copies(site: Site, records: RecordSet) -> Iterator[int]:
+    """The records of a list that repeats another with fewer values, as for a small screen."""
+    lists: dict[object, dict[Element, dict[int, set[str]]]] = defaultdict(lambda: defaultdict(dict))
+    for number, record in enumerate(records.records):
+        lists[record.page][record.seed.getparent()][number] = set(site.texts(record.seed))
+    for of_page in lists.values():
+        fullest = max(of_page.values(), key=lambda it: sum(map(len, it.values())))
+        for other in (it for it in of_page.values() if len(it) == len(fullest) > 2):
+            if all(map(set.__lt__, other.values(), fullest.values())):
+                yield from other

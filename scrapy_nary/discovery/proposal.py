@@ -1,0 +1,78 @@
+"""From a table that was found to a wrapper, by the learner's own search for rules."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from scrapy_nary.alignment.field import Field, FieldValue
+from scrapy_nary.discovery.columns import choose_columns, in_order
+from scrapy_nary.discovery.names import name_columns
+from scrapy_nary.discovery.tables import FoundTable
+from scrapy_nary.drift.profile import take_profile
+from scrapy_nary.garbage import rare_collections
+from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter
+from scrapy_nary.page.readings import flat_reader
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.model import Wrapper
+
+_RIGHT = 0.8  # The share of a field that its rule must reproduce.
+_SURE = 0.98  # That of a line or a part, which is shifted if it is wrong.
+
+
+class Proposal:
+    """A table with its columns. `views` are the pages as they were given."""
+
+    def __init__(self, table: FoundTable, views: Sequence[View]) -> None:
+        self.table, self._views = table, views
+
+    @cached_property
+    def _columns(self) -> list[Field]:
+        return in_order(self.table, choose_columns(self.table))
+
+    def first_row(self) -> dict[str, str | None]:
+        """It needs no rules, which take most of the time."""
+        names = name_columns(self.table.site, self.table.records, self._columns)
+        values = (cell.value if (cell := it.cells.get(0)) else None for it in self._columns)
+        return dict(zip(names, values, strict=True))
+
+    @cached_property
+    def wrapper(self) -> Wrapper | None:
+        """With the columns that a rule gives. None if there are none."""
+        table, keys = self.table, {field: str(number) for number, field in enumerate(self._columns)}
+        joined = [keys[field] for field in keys if any(it.tag in ("p", "br") for it in field.first.parts)]
+        with rare_collections():
+            writer = RuleWriter(_known_records(table, keys), joined)
+            columns = [
+                it for it in keys if writer.column(keys[it]).share >= (_SURE if it.is_piece else _RIGHT)
+            ]
+            if not columns:
+                return None
+            cascade = writer.cascade([keys[it] for it in columns])
+            if table.finder.in_code:
+                cascade = replace(cascade, seed=replace(cascade.seed, tree="unpacked"))
+            profile = take_profile([cascade], self._views)
+        return (
+            Wrapper(name_columns(table.site, table.records, columns), [cascade], profile) if profile else None
+        )
+
+
+def _known_records(table: FoundTable, keys: Mapping[Field, str]) -> dict[View, list[KnownRecord]]:
+    pages: dict[View, list[KnownRecord]] = {page.view: [] for page in table.site.pages}
+    for number, record in enumerate(table.records.records):
+        values = {
+            key: _known(field, cell) for field, key in keys.items() if (cell := field.cells.get(number))
+        }
+        pages[record.page.view].append(KnownRecord(record.seed, values))
+    return pages
+
+
+def _known(field: Field, cell: FieldValue) -> KnownValue:
+    is_outside = cell.reading in ("tail", "lead")
+    element = cell.element.getparent() if is_outside else cell.element
+    if field.first.parts:
+        parts = cell.parts or (cell.element,)
+        return KnownValue(
+            tuple(map(flat_reader("tail" if is_outside else "text"), parts)),
+            element if is_outside else parts[0],
+        )
+    return KnownValue(cell.value, element, cell.reading)
