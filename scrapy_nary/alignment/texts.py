@@ -11,7 +11,7 @@ from scrapy_nary.page.labels import as_label
 from scrapy_nary.page.readings import WITHOUT, flat_reader
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS, squeeze
-from scrapy_nary.page.vocabulary import AMOUNT, CURRENCY, has_currency, is_price, strikes
+from scrapy_nary.page.vocabulary import AMOUNT, CURRENCY, HEADING_TAGS, has_currency, is_price, strikes
 
 NEARLY_ALL = 0.9
 
@@ -76,7 +76,7 @@ def is_one_value(site: Site, role: Role, parts: Sequence[Role]) -> bool:
         ):
             return True
     texts = [site.text(it) for it in role.elements.values() if site.text_count(it) < _FIGURE_TEXTS]
-    if 2 * len(texts) <= records:
+    if 2 * len(texts) <= records or any(it.first.tag in HEADING_TAGS for it in parts):
         return False
     if all(map(_MEASURE.fullmatch, texts)):
         units = {"".join(filter(str.isalpha, it)) for it in texts}

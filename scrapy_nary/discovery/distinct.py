@@ -91,9 +91,9 @@ def _may_repeat(field: Field, other: Field) -> bool:
     """Whether a field that mostly agrees with another is its copy. Zeros, say, may agree by chance."""
     if is_link(field):
         return is_link(other) or "://" in other.first.value  # A file's name is not yet its address.
-    if is_hidden(field):
-        return True
-    if field.label and other.label and field.label != other.label:
+    if is_hidden(field):  # It may have the whole of the few texts that are cut short.
+        return not any(map(before_ellipsis, other.values.keys() - field.values.keys()))
+    if len({field.label, other.label} - {""}) > 1:
         return False
     return len(field.values) > 2 or 2 * len(field.cells) > len(other.cells)
 

@@ -192,3 +192,16 @@ def test_a_page_with_many_facts_comes_before_its_many_cards():
         return page(f"<dl>{facts}</dl><div>{''.join(story)}</div><ul>{''.join(cards)}</ul>", NAMES[n])
 
     assert len(rows_of(make)) == 1
+
+
+def test_a_tool_tip_stays_if_it_has_the_whole_of_a_title_that_is_cut_short():
+    names = [f"{it} lamp" for it in NAMES[:-1]] + ["Yew lamp with a shade of green silk"]
+    shown = [*names[:-1], "Yew lamp with…"]
+    card = "<li><h3><a href=/{0} title='{1}'>{2}</a></h3><b>£{0}</b></li>"
+    html = page(f"<ul>{''.join(map(card.format, range(24), names, shown))}</ul>")
+    assert names[-1] in discover(html)[0].extract(html)[-1].values()
+
+
+def test_a_numbered_heading_and_its_year_are_no_date():
+    html = page("".join(f"<article><h3>Act {n}</h3><time>{1950 + n}</time></article>" for n in range(6)))
+    assert list(discover(html)[0].extract(html)[1].values()) == ["Act 1", "1951"]
