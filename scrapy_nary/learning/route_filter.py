@@ -51,7 +51,7 @@ _squeezed = lru_cache(maxsize=20_000)(squeeze)
 
 def is_ambiguous(features: Features) -> bool:
     """Whether another candidate passes a route's filter too."""
-    return "filter.ambiguous" in features or "unlabelled.ambiguous" in features
+    return "filter.ambiguous" in features or "filter.ambiguous_elsewhere" in features
 
 
 class ScoredRoute(NamedTuple):

@@ -127,5 +127,5 @@ class RouteResults:
             return scored
         pairs = zip(self.of(route).values(), self.of(replace(route, nth=2)).values(), strict=True)
         return scored.plus(
-            {"unlabelled.ambiguous": any(one and two and one.value != two.value for one, two in pairs)}
+            {"filter.ambiguous_elsewhere": any(one and two and one.value != two.value for one, two in pairs)}
         )

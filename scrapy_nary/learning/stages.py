@@ -47,7 +47,7 @@ class LearntStage:
         return not self.errors and self.cost < limit
 
     def without_unlabelled(self) -> "LearntStage":
-        """Without the cost of what the unlabelled seeds gave."""
+        """Without the cost of the gaps and kinds that the unlabelled seeds gave."""
         return replace(
             self, features={k: n for k, n in self.features.items() if not k.startswith("unlabelled")}
         )
