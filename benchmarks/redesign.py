@@ -25,10 +25,10 @@ import scrapy_nary
 from benchmarks.redesigns import REDESIGNS, emptied, redesigned, without
 from scrapy_nary.drift.check import Drift
 from scrapy_nary.drift.monitor import DriftWatch
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Document, parse
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.repair import RepairError, repair
-from scrapy_nary.wrapper.model import Wrapper
 
 PAGES = 3
 RUN = 10_000

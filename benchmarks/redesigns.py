@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from lxml import etree, html
 
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Document, Element, parse
 from scrapy_nary.page.grid import table_grid
 from scrapy_nary.page.text import text_of
-from scrapy_nary.wrapper.model import Wrapper
 
 _INLINE_SWAPS = {"b": "strong", "strong": "b", "i": "em", "em": "i", "font": "span", "span": "mark"}
 _INLINE_SWAPS |= {"small": "span", "code": "kbd", "nobr": "span", "tt": "code"}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from scrapy_nary.drift.doubts import Doubt
     from scrapy_nary.errors import DriftWarning, IncompleteCrawl, NaryError
     from scrapy_nary.learning.learner import train
-    from scrapy_nary.wrapper.model import Wrapper
+    from scrapy_nary.model import Wrapper
 
 __all__ = [
     "Addon",
@@ -43,7 +43,7 @@ _MODULES = {
     "NaryError": "errors",
     "Page": "crawling.pipeline",
     "SpiderLoader": "crawling.loader",
-    "Wrapper": "wrapper.model",
+    "Wrapper": "model",
     "WrapperPipeline": "crawling.pipeline",
     "crawl": "crawling.script",
     "discover": "discovery.discoverer",

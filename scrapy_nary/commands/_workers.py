@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from scrapy_nary.drift.monitor import FIRST_PAGES, Observation, observe
 from scrapy_nary.errors import PageError
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PAGE_SUFFIXES
 from scrapy_nary.wrapper.extraction import parse_for
-from scrapy_nary.wrapper.model import Wrapper
 
 _BATCH_BYTES = 1 << 20
 _BYTES_PER_PAGE = 8 << 10  # What a page costs beyond its size, as bytes that take as long.

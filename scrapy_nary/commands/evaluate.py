@@ -8,10 +8,10 @@ from scrapy.settings import Settings
 from scrapy_nary.errors import TableError, suggestion
 from scrapy_nary.learning.evaluation import FoundRow, FoundValue, Pair, Score, evaluate
 from scrapy_nary.learning.examples import Example, columns_of, read_examples
+from scrapy_nary.model import Wrapper
 from scrapy_nary.tables.exporters import as_text
 from scrapy_nary.terminal import print_rows, printable, progress, warn
 from scrapy_nary.wording import counted
-from scrapy_nary.wrapper.model import Wrapper
 
 _MISTAKES_SHOWN = 20
 

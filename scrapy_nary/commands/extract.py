@@ -18,10 +18,10 @@ from scrapy_nary.drift.monitor import FIRST_PAGES, DriftWatch
 from scrapy_nary.drift.review import CHECKED_PAGES, Review, make_folder
 from scrapy_nary.errors import OutputError, PageError
 from scrapy_nary.files import Output, partial_name
+from scrapy_nary.model import Wrapper
 from scrapy_nary.tables.exporters import JsonLinesExporter, export, format_of, write_rows
 from scrapy_nary.terminal import Advance, discard_stdout, print_rows, printable, progress, warn
 from scrapy_nary.wording import counted
-from scrapy_nary.wrapper.model import Wrapper
 
 _ROWS_PER_TABLE = 500
 _SMALL_RUN = 50  # Pages. A close look at each of so few takes about as long as starting the command.

@@ -12,13 +12,13 @@ from scrapy.settings import Settings
 
 from scrapy_nary.commands._workers import find_pages
 from scrapy_nary.errors import OutputError, TableError
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Document, parse
 from scrapy_nary.repair import Repair, RepairError, repair
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.tables.reader import read_table
 from scrapy_nary.terminal import print_rows, printable, progress, warn
 from scrapy_nary.wording import counted
-from scrapy_nary.wrapper.model import Wrapper
 
 MAX_PAGES = 8
 _SAMPLE_ROWS = 3

@@ -5,9 +5,9 @@ from shutil import get_terminal_size
 
 from scrapy.settings import Settings
 
+from scrapy_nary.model import Wrapper
 from scrapy_nary.terminal import printable
 from scrapy_nary.wording import counted
-from scrapy_nary.wrapper.model import Wrapper
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,9 +8,9 @@ from scrapy.settings import Settings
 from scrapy_nary.errors import OutputError, WrapperError
 from scrapy_nary.learning.examples import LABEL_SUFFIXES
 from scrapy_nary.learning.learner import train
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PAGE_SUFFIXES
 from scrapy_nary.terminal import printable, progress
-from scrapy_nary.wrapper.model import Wrapper
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,8 +12,8 @@ from scrapy_nary.drift.monitor import FIRST_PAGES, DriftWatch
 from scrapy_nary.drift.review import CHECKED_PAGES, Redact, Review, make_folder
 from scrapy_nary.errors import OutputError
 from scrapy_nary.flow.tasks import Problem
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Document
-from scrapy_nary.wrapper.model import Wrapper
 
 DOUBTS_STAT = "pages_with_doubts"
 

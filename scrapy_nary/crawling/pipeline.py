@@ -22,9 +22,9 @@ from scrapy_nary.crawling.project import project_path
 from scrapy_nary.errors import NaryError, WrapperError
 from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.flow.web.secrets import redact_all
+from scrapy_nary.model import Wrapper
 from scrapy_nary.terminal import printable
 from scrapy_nary.wrapper.extraction import parse_for
-from scrapy_nary.wrapper.model import Wrapper
 
 logger = logging.getLogger(__name__)
 

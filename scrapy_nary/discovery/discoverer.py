@@ -14,10 +14,10 @@ from scrapy_nary.discovery.ranking import ranked_tables
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.learning.options import Records
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PAGE_SUFFIXES, ClientResponse, Document, PageSource, parse
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.model import Wrapper
 
 MAX_TABLES = 5
 

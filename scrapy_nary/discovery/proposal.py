@@ -11,9 +11,9 @@ from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.model import Wrapper
 
 _RIGHT = 0.8  # The share of a field that its rule must reproduce.
 _SURE = 0.98  # That of a line or a part, which is shifted if it is wrong.

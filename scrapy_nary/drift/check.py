@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import takewhile
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from scrapy_nary.drift.clues import PageClues
@@ -22,11 +21,9 @@ from scrapy_nary.page.kinds import LINK, WORDS, fits, is_placeholder, kind_of
 from scrapy_nary.page.view import View
 from scrapy_nary.page.vocabulary import says_nothing_found
 from scrapy_nary.wording import counted
+from scrapy_nary.wrapper.base import BaseWrapper
 from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.profile import Profile, digest
-
-if TYPE_CHECKING:
-    from scrapy_nary.wrapper.model import Wrapper
 
 ROWS_MISSING = "rows_missing"
 COLUMN_EMPTY = "column_empty"
@@ -72,7 +69,7 @@ def kind_changed(column: str, page: str, found: str, usual: str) -> Drift:
 
 
 class ExpectedColumn(ColumnMatcher):
-    def __init__(self, wrapper: "Wrapper", profile: Profile, number: int) -> None:
+    def __init__(self, wrapper: BaseWrapper, profile: Profile, number: int) -> None:
         super().__init__(profile, wrapper.cascades, number)
         self.name = wrapper.columns[number]
         self.is_link = self.name in wrapper.link_columns
@@ -101,7 +98,7 @@ def _sort(kind: str) -> str:
 
 
 class LoadedProfile:
-    def __init__(self, wrapper: "Wrapper", profile: Profile) -> None:
+    def __init__(self, wrapper: BaseWrapper, profile: Profile) -> None:
         self.profile, self.cascades = profile, wrapper.cascades
         self.names = tuple(wrapper.columns)
         self.columns = [
@@ -112,10 +109,10 @@ class LoadedProfile:
         self.few_rows = min(min(profile.rows) / 2, min(profile.rows) - 2)  # One row of three is chance.
 
 
-_READY: WeakKeyDictionary["Wrapper", LoadedProfile] = WeakKeyDictionary()
+_READY: WeakKeyDictionary[BaseWrapper, LoadedProfile] = WeakKeyDictionary()
 
 
-def loaded_profile(wrapper: "Wrapper") -> LoadedProfile | None:
+def loaded_profile(wrapper: BaseWrapper) -> LoadedProfile | None:
     if (ready := _READY.get(wrapper)) is None and wrapper.profile is not None:
         ready = _READY[wrapper] = LoadedProfile(wrapper, wrapper.profile)
     return ready

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from scrapy_nary.drift.check import (
     COLUMN_EMPTY,
@@ -20,9 +20,7 @@ from scrapy_nary.excerpts import excerpt
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.page.document import Document
 from scrapy_nary.page.element_classes import plain_elements
-
-if TYPE_CHECKING:
-    from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.wrapper.base import BaseWrapper
 
 SAMPLE_ROWS = 3
 # The numbers of the pages that get a closer look: any page, a page with something odd, and a page on
@@ -62,7 +60,7 @@ _CLEAN = [ColumnSample(size) for size in range(SAMPLE_ROWS + 1)]
 
 
 def observe(
-    wrapper: "Wrapper", document: Document, rows: Rows, number: int = 0, checked: int = FIRST_PAGES
+    wrapper: BaseWrapper, document: Document, rows: Rows, number: int = 0, checked: int = FIRST_PAGES
 ) -> Observation:
     """Check the rows that `wrapper` gave for a page.
 
@@ -183,7 +181,7 @@ class _ColumnTally:
 class DriftWatch:
     """Give it each page of a run, then call `finish`. Each cause is returned once for a column."""
 
-    def __init__(self, wrapper: "Wrapper", checked: int = FIRST_PAGES) -> None:
+    def __init__(self, wrapper: BaseWrapper, checked: int = FIRST_PAGES) -> None:
         self._wrapper, self._checked = wrapper, checked
         expected = loaded_profile(wrapper)
         self._tallies = [_ColumnTally(column) for column in expected.columns] if expected else []

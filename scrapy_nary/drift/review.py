@@ -13,11 +13,11 @@ from urllib.parse import unquote, urlsplit
 
 from scrapy_nary.drift.doubts import Doubt, weight_of
 from scrapy_nary.drift.monitor import Observation
-from scrapy_nary.errors import OutputError, WrapperError
+from scrapy_nary.errors import OutputError
 from scrapy_nary.files import replacing
 from scrapy_nary.page.document import PAGE_SUFFIXES, Document
 from scrapy_nary.wording import counted
-from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.wrapper.base import BaseWrapper
 
 DOUBTS_FILE = ".doubts.json"
 DOUBTS_FORMAT = 1
@@ -78,7 +78,7 @@ class Review:
             sizes = Counter(it.kind for it in self._kept)
             self._kept.remove(max(reversed(self._kept), key=lambda it: (sizes[it.kind], -it.weight)))
 
-    def save(self, folder: Path, redact: Redact = str, wrapper: Wrapper | None = None) -> int:
+    def save(self, folder: Path, redact: Redact = str, wrapper: BaseWrapper | None = None) -> int:
         """Add the pages to the folder, and give their number. No page that is there is replaced.
 
         The `wrapper` is noted, so that the labeller can show the rows that the doubts speak of.
@@ -134,14 +134,6 @@ def read_doubts(folder: Path) -> dict[str, list[Doubt]]:
         }
     except (LookupError, TypeError):
         return {}
-
-
-def read_wrapper(folder: Path) -> Wrapper | None:
-    """The wrapper of the last run that added pages to the folder."""
-    try:
-        return Wrapper.loads(json.loads((folder / DOUBTS_FILE).read_bytes())["wrapper"].encode(), DOUBTS_FILE)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, WrapperError):
-        return None
 
 
 def _read_entries(folder: Path) -> dict[str, Any]:

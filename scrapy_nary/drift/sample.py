@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from lxml import etree
 
@@ -11,10 +11,8 @@ from scrapy_nary.drift.probes import MAX_ROWS
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.long_lists import around, shortened
 from scrapy_nary.page.signature import step
+from scrapy_nary.wrapper.base import BaseWrapper
 from scrapy_nary.wrapper.extraction import parse_for
-
-if TYPE_CHECKING:
-    from scrapy_nary.wrapper.model import Wrapper
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -31,7 +29,7 @@ class PageExcerpt(NamedTuple):
     numbers: list[int]
 
 
-def sample_of(wrapper: "Wrapper", document: Document, rows: Rows) -> PageExcerpt | None:
+def sample_of(wrapper: BaseWrapper, document: Document, rows: Rows) -> PageExcerpt | None:
     """None if the page is short, or if its records are read otherwise once their neighbours are gone."""
     if len(rows) <= LONG_PAGE:
         return None
@@ -42,7 +40,7 @@ def sample_of(wrapper: "Wrapper", document: Document, rows: Rows) -> PageExcerpt
     stages = zip(wrapper.columns, wrapper.cascades[0].stages, strict=True)
     own = [name for name, stage in stages if not stage.shared]
     numbered, numbers = enumerate(rows), []
-    for row in wrapper.extract(copy, warn=False):
+    for row in wrapper.rows(copy):
         number = next((n for n, it in numbered if all(it[name] == row[name] for name in own)), None)
         if number is None:
             return None

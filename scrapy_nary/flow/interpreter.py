@@ -18,7 +18,7 @@ from scrapy_nary.flow.session.prerequisites import Prerequisite, SessionUse
 from scrapy_nary.flow.steps.login import Download, FormTokens, LoginRunner
 from scrapy_nary.flow.task_run import CrawlContext, TaskRun
 from scrapy_nary.flow.tasks import Event, Outgoing, Task
-from scrapy_nary.flow.web.file_storage import Storage
+from scrapy_nary.flow.web.file_storage import FileStorage
 from scrapy_nary.flow.web.headers import FlowHeaders
 from scrapy_nary.flow.web.hosts import Hosts
 from scrapy_nary.flow.web.requests import to_wire
@@ -55,7 +55,7 @@ class Interpreter:
             constants=constants,
             memory=memory,
             hosts=Hosts(flow.hosts, watch_lists, memory),
-            storage=Storage(memory),
+            storage=FileStorage(memory),
             samples=Samples(memory),
             retries=retries,
             finished=finished,

@@ -21,7 +21,7 @@ from scrapy_nary.flow.expressions.xslt import Stylesheet
 from scrapy_nary.flow.types.conversion import Conversion
 
 if TYPE_CHECKING:
-    from scrapy_nary.wrapper.model import Wrapper
+    from scrapy_nary.model import Wrapper
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

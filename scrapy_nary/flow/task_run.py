@@ -15,7 +15,7 @@ from scrapy_nary.flow.scope import Constants, Scope
 from scrapy_nary.flow.session.waiting import in_turn, take_tasks
 from scrapy_nary.flow.tasks import Count, Event, LogLine, Lost, Problem, Task, TaskRequest, digest
 from scrapy_nary.flow.web import headers
-from scrapy_nary.flow.web.file_storage import Storage
+from scrapy_nary.flow.web.file_storage import FileStorage
 from scrapy_nary.flow.web.hosts import Hosts
 from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.flow.web.secrets import each_text, seals_in
@@ -43,7 +43,7 @@ class CrawlContext:
     constants: Constants
     memory: Memory
     hosts: Hosts
-    storage: Storage
+    storage: FileStorage
     samples: Samples
     retries: int
     finished: Callable[[str], bool]

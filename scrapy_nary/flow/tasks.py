@@ -9,8 +9,8 @@ from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from scrapy_nary.model import Wrapper
     from scrapy_nary.page.document import Document
-    from scrapy_nary.wrapper.model import Wrapper
 
 State = Mapping[str, Any]  # What a step keeps in its task, as plain data.
 Pairs = tuple[tuple[str, str], ...]

@@ -20,10 +20,10 @@ from scrapy_nary.labeller.list_extent import ListExtent
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.proposals import Listed, as_work
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PAGE_SUFFIXES, parse
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wording import counted
-from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.rules import Row, Value
 
 LIST_PAGES = 5

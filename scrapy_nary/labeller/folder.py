@@ -23,8 +23,8 @@ from scrapy_nary.labeller.label_files import FileRow
 from scrapy_nary.labeller.pages import PageOrigin, SavedPage
 from scrapy_nary.labeller.work import ActionError, LabelState, Marks, PageMarks, cell_from_json
 from scrapy_nary.learning.examples import from_pairs, pair_files
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import parse
-from scrapy_nary.wrapper.model import Wrapper
 
 STATE_FILE = ".labeller.json"
 LOCK_FILE = ".labeller.lock"

@@ -12,7 +12,7 @@ from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownRow, training_pages
 from scrapy_nary.labeller.review import ReviewedRun
 from scrapy_nary.labeller.work import LabelState, PageMarks
-from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.model import Wrapper
 
 # Rows that stand in as the examples of a column that has none.
 _STAND_INS = 40

@@ -10,13 +10,13 @@ from scrapy_nary.labeller.work import LabelState, Mark, Marks, PageMarks, given_
 from scrapy_nary.learning.evaluation import Speller
 from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.learner import learn
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern, squeezed_items
 from scrapy_nary.tables.cells import Cell
-from scrapy_nary.wrapper.model import Wrapper
 
 if TYPE_CHECKING:
-    from scrapy_nary.wrapper.model import LocatedValue
+    from scrapy_nary.wrapper.base import LocatedValue
 
 # An unlabelled page is evidence for the learner, but makes each click slower.
 _UNLABELLED_PAGES = 2

@@ -7,8 +7,9 @@ from scrapy_nary.discovery.discoverer import proposals
 from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import Column, LabelState
+from scrapy_nary.model import Wrapper
 from scrapy_nary.tables.cells import Cell, fold
-from scrapy_nary.wrapper.model import LocatedValue, Wrapper
+from scrapy_nary.wrapper.base import LocatedValue
 
 PAGES = 3
 

@@ -1,21 +1,24 @@
 """The doubts that a run with `--review` left in a folder, as places in the labeller's table."""
 
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from scrapy_nary.drift.review import read_doubts, read_wrapper
+from scrapy_nary.drift.review import DOUBTS_FILE, read_doubts
+from scrapy_nary.errors import WrapperError
 from scrapy_nary.labeller.changes import counterparts
 from scrapy_nary.labeller.doubts import ShownDoubt
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownRow
 from scrapy_nary.labeller.work import Column, LabelState
+from scrapy_nary.model import Wrapper
 
 
 class ReviewedRun:
     """`wrapper` is the one that the run used. Its rows need not be those of the table."""
 
     def __init__(self, path: Path) -> None:
-        self.wrapper = read_wrapper(path)
+        self.wrapper = _read_wrapper(path)
         self._doubts = read_doubts(path)
         columns = tuple(map(Column, self.wrapper.columns if self.wrapper else ()))
         self._run = Preview([], LabelState(columns), self.wrapper)
@@ -39,3 +42,11 @@ class ReviewedRun:
             return {row.found: row for row in preview.rows(page)}
         pairs = counterparts(page, self._run.rows(page), preview.rows(page), shared)
         return {old.found: new for old, new in pairs.items()}
+
+
+def _read_wrapper(folder: Path) -> Wrapper | None:
+    """The wrapper of the last run that added pages to the folder."""
+    try:
+        return Wrapper.loads(json.loads((folder / DOUBTS_FILE).read_bytes())["wrapper"].encode(), DOUBTS_FILE)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, WrapperError):
+        return None

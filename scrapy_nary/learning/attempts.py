@@ -8,10 +8,10 @@ from typing import NamedTuple
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.learning.hidden_data import with_hidden_data
 from scrapy_nary.learning.paragraphs import as_lists, joining
-from scrapy_nary.learning.report import brief
 from scrapy_nary.learning.selection import Selection
 from scrapy_nary.learning.training_set import TrainingSet
 from scrapy_nary.page.lines import has_lines, in_lines
+from scrapy_nary.wrapper.report import brief
 from scrapy_nary.wrapper.rules import Cascade
 
 Select = Callable[[TrainingSet], Selection]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from scrapy_nary.learning.examples import Cell, Example, Label
 from scrapy_nary.learning.spellings import Spellings
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern
 from scrapy_nary.page.text import squeeze
-from scrapy_nary.wrapper.model import Wrapper
 
 FoundValue = str | Sequence[str] | None
 FoundRow = Mapping[str, FoundValue]

@@ -19,9 +19,9 @@ from scrapy_nary.learning.options import Labels, LearnerOptions, Records
 from scrapy_nary.learning.report import review
 from scrapy_nary.learning.selection import CascadeSearch, Selection
 from scrapy_nary.learning.training_set import TrainingSet
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PageSource
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.model import Wrapper
 
 ProgressCallback = Callable[[int, int | None], None]
 

@@ -13,11 +13,11 @@ from lxml import etree
 
 from scrapy_nary.learning.attempts import Attempt
 from scrapy_nary.learning.examples import Example
-from scrapy_nary.learning.report import Report, brief
 from scrapy_nary.learning.spellings import typed
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.long_lists import around, own_form, shortened, size_of
-from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.wrapper.report import Report, brief
 
 _LONG_PAGE = 20_000  # In elements, as is the next.
 _START = 1_500

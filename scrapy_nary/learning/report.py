@@ -1,9 +1,7 @@
-"""The report of a training run: what differs from the labels, and which rows are worth labelling next."""
+"""Writing the report of a training run."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import combinations
 
 from scrapy_nary.drift.likelihood import key_of
@@ -17,77 +15,13 @@ from scrapy_nary.page.text import squeeze
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.description import describe_clause
 from scrapy_nary.wrapper.extraction import Record, find_seeds
+from scrapy_nary.wrapper.report import PageReport, Report, RowToLabel, brief
 from scrapy_nary.wrapper.routes import follow
-from scrapy_nary.wrapper.rules import Row
 from scrapy_nary.wrapper.scopes import Frame
 from scrapy_nary.wrapper.votes import QUORUM
 
-_SHOWN = 3
 _OF_CONTENT = ("test.labelled_value", "test.names_value", "seed_test.varying_class", "seed_test.one_record")
 _UNLEARNT_GAP = ", which could not be learnt, as no simple rule tells it from the other values"
-
-
-@dataclass(frozen=True, slots=True)
-class PageReport:
-    """`labelled` is None for a page without labels. `others` are rows found that no label has."""
-
-    name: str
-    labelled: int | None
-    found: int
-    differences: tuple[str, ...] = ()
-    others: tuple[Row, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class RowToLabel:
-    """A row that is worth labelling: number `row` of those extracted from page number `example`."""
-
-    example: int
-    row: int
-    column: str
-    message: str
-
-
-@dataclass(frozen=True, slots=True)
-class Report:
-    """`labels` is "complete" or "partial", and `decision` says why."""
-
-    pages: tuple[PageReport, ...]
-    labels: str
-    decision: str
-    doubts: tuple[RowToLabel, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    @property
-    def exact(self) -> bool:
-        """Whether the wrapper gives every labelled row, and none that the labels rule out."""
-        return not any(page.differences for page in self.pages)
-
-    def __str__(self) -> str:
-        return "\n".join(self._lines())
-
-    def _lines(self) -> Iterator[str]:
-        for page in self.pages:
-            labelled = "no labels" if page.labelled is None else f"{counted(page.labelled, 'row')} labelled"
-            differing = f", {len(page.differences)} differ" if page.differences else ""
-            yield f"{page.name}: {labelled}, {page.found} found{differing}"
-            yield from (f"  {difference}" for difference in page.differences[: 3 * _SHOWN])
-            yield from (f"  also found: {brief(row)}" for row in page.others[:_SHOWN])
-            if (more := max(len(page.others) - _SHOWN, 0) + max(len(page.differences) - 3 * _SHOWN, 0)) > 0:
-                yield f"  and {more} more"
-        yield self.decision
-        yield from (f"note: {note}" for note in self.notes)
-        yield from (f"warning: {doubt.message}" for doubt in self.doubts[:_SHOWN])
-        if not self.exact:
-            yield "The wrapper does not reproduce its labels. Check the rows above against their pages."
-
-
-def brief(value: object) -> str:
-    """A row or a value on one short line."""
-    if isinstance(value, Mapping):
-        return ", ".join(f"{column}={brief(cell)}" for column, cell in value.items())
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 60 else f'{text[:58]}…"'
 
 
 def review(training_set: TrainingSet, selection: Selection) -> Report:

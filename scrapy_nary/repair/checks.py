@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from scrapy_nary.learning.report import brief
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.kinds import before_ellipsis
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern
 from scrapy_nary.repair.columns import MOST, RepairColumn
 from scrapy_nary.repair.drafts import DraftRecord
 from scrapy_nary.repair.pages import NewPage
-from scrapy_nary.wrapper.model import Wrapper
+from scrapy_nary.wrapper.report import brief
 
 _ENOUGH = 0.9  # The least F1 of the wrapper's rows against the records that were found.
 

@@ -9,6 +9,7 @@ from statistics import fmean
 
 from scrapy_nary.drift.profile import ColumnMatcher
 from scrapy_nary.learning.spellings import meanings
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.kinds import WORDS
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.page.vocabulary import STRUCK_TAGS, names_old_price
@@ -16,7 +17,6 @@ from scrapy_nary.repair.old_rules import wordings
 from scrapy_nary.repair.pages import NewPage, TextCandidate
 from scrapy_nary.tables.cells import LIST_SEPARATOR, Cell
 from scrapy_nary.wrapper.fallbacks import naming_tests
-from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import Profile
 from scrapy_nary.wrapper.value_summary import SEPARATORS
 

@@ -8,13 +8,13 @@ from statistics import fmean, median
 from typing import Literal
 
 from scrapy_nary.drift.profile import path_digest
-from scrapy_nary.learning.report import brief
 from scrapy_nary.models import load_model
 from scrapy_nary.repair.columns import MOST, RepairColumn
 from scrapy_nary.repair.drafts import ColumnChoice, Draft, DraftRecord, overlap
 from scrapy_nary.repair.pages import TextCandidate
 from scrapy_nary.repair.records import CHANCE
 from scrapy_nary.repair.scores import BY_ORDER, CONTENT, MARKUP, weighed
+from scrapy_nary.wrapper.report import brief
 
 # A column is "absent" if these records may rightly lack it. Each verdict comes with a reason.
 Verdict = Literal["found", "absent", "doubted"]

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from scrapy_nary.drift.profile import take_profile
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import fill, run
 from scrapy_nary.wrapper.fallbacks import is_wording, naming_tests
 from scrapy_nary.wrapper.filters import ANY_TAG, Test
-from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.rules import Cascade, Route, Stage, Value
 from scrapy_nary.wrapper.scopes import RouteScope
 

@@ -7,6 +7,7 @@ from itertools import starmap
 
 from scrapy_nary.drift.clues import PageClues
 from scrapy_nary.drift.profile import ExtractedPage
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.kinds import kind_of
@@ -16,7 +17,6 @@ from scrapy_nary.page.view import View
 from scrapy_nary.page.vocabulary import is_price, is_struck
 from scrapy_nary.repair.old_rules import by_name
 from scrapy_nary.wrapper.extraction import run
-from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import Clues, Profile
 from scrapy_nary.wrapper.routes import Hit, characters_before, compiled, follow
 from scrapy_nary.wrapper.rules import Cascade

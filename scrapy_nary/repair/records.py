@@ -6,13 +6,13 @@ from itertools import chain
 from statistics import fmean, median
 
 from scrapy_nary.drift.profile import path_digest
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.signature import step
 from scrapy_nary.repair.columns import MOST
 from scrapy_nary.repair.drafts import Draft, DraftRecord
 from scrapy_nary.repair.offers import LEAST_GAIN
 from scrapy_nary.wrapper.filters import Test
-from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.profile import Profile
 
 CHANCE = 0.02  # What is less likely than this is no accident.

@@ -9,6 +9,7 @@ from scrapy_nary.garbage import rare_collections
 from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.learner import ProgressCallback, learn
 from scrapy_nary.learning.options import Labels
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PageSource, parse
 from scrapy_nary.repair.checks import PageRecords, WrapperCheck
 from scrapy_nary.repair.columns import KnownRow, RepairColumn, rows_on_pages
@@ -19,7 +20,6 @@ from scrapy_nary.repair.old_rules import profiled, with_old_routes
 from scrapy_nary.repair.pages import NewPage
 from scrapy_nary.repair.records import wanted_records
 from scrapy_nary.repair.scores import Background, ColumnScorer
-from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.rules import Cascade
 
 

@@ -7,8 +7,10 @@ from html import escape
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.document import Document
 from scrapy_nary.page.grid import table_grid
+from scrapy_nary.wrapper.base import BaseWrapper
+from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.filters import Clause, Test
-from scrapy_nary.wrapper.model import Row, Wrapper
+from scrapy_nary.wrapper.rules import Row
 
 _FIRST_TAG = re.compile(r"(?>\s|<!--.*?-->)*+<(\w+)", re.DOTALL)
 _UP_TO_LAST_TABLE = re.compile(r".*<table[^>]*>", re.DOTALL)
@@ -30,7 +32,7 @@ def lacks_parent(text: str) -> bool:
 
 
 def read_fragment(
-    wrapper: Wrapper, text: str, parse: Callable[[str], Document]
+    wrapper: BaseWrapper, text: str, parse: Callable[[str], Document]
 ) -> tuple[Document, list[Row]]:
     """The fragment as it is, or inside the elements that the rules ask for, if that gives fuller rows.
 
@@ -40,7 +42,7 @@ def read_fragment(
     best: list[tuple[float, Document, list[Row]]] = []
     for holders in dict.fromkeys(_holders(wrapper, text)):
         before = _with_head(holders, head) if head else holders
-        rows = wrapper.extract(document := parse(before + text), warn=False)
+        rows = wrapper.rows(parse_for(wrapper.cascades, document := parse(before + text)))
         values = sum(value is not None for row in rows for value in row.values())
         best.append((values / max(len(rows), 1), document, rows))
         if rows and values == len(rows) * len(wrapper.columns):
@@ -54,7 +56,7 @@ def read_fragment(
     return document, rows
 
 
-def _table_head(wrapper: Wrapper, text: str, parse: Callable[[str], Document]) -> tuple[str, str]:
+def _table_head(wrapper: BaseWrapper, text: str, parse: Callable[[str], Document]) -> tuple[str, str]:
     """The header that bare rows had in training, as far as the rules ask for it; or else why not."""
     asked = {test for test in _main_tests(wrapper) if test.property in _HEADER_TESTS}
     if not asked:
@@ -86,13 +88,13 @@ def _with_head(holders: str, head: str) -> str:
     return table[0] + head + holders[table.end() :] if table else f"{holders}<table>{head}"
 
 
-def _main_tests(wrapper: Wrapper) -> Iterator[Test]:
+def _main_tests(wrapper: BaseWrapper) -> Iterator[Test]:
     for cascade in wrapper.cascades:
         filters = [cascade.seed.filter, *(it.filter for stage in cascade.stages for it in stage.routes)]
         yield from (test for clauses in filters for clause in clauses for test in clause)
 
 
-def _header_places(wrapper: Wrapper) -> tuple[dict[str, str], set[str]]:
+def _header_places(wrapper: BaseWrapper) -> tuple[dict[str, str], set[str]]:
     """The header of each column by its number, and the table's widths. Fallbacks by place hold them."""
     places, widths = {}, set()
     routes = (it for cascade in wrapper.cascades for stage in cascade.stages for it in stage.fallbacks)
@@ -109,7 +111,7 @@ def _first_tag(text: str) -> str:
     return first[1].lower() if (first := _FIRST_TAG.match(text)) else ""
 
 
-def _holders(wrapper: Wrapper, text: str) -> Iterator[str]:
+def _holders(wrapper: BaseWrapper, text: str) -> Iterator[str]:
     """Start tags to put before the fragment, which may itself hold the nearest ancestors of its seeds."""
     tag = outer = _first_tag(text)
     needed = ""

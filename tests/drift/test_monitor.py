@@ -7,8 +7,8 @@ import scrapy_nary
 from benchmarks.redesigns import redesigned
 from scrapy_nary.drift import monitor
 from scrapy_nary.drift.monitor import DriftWatch, observe
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import parse
-from scrapy_nary.wrapper.model import Wrapper
 from tests.repair.shop import cards, detail, drifts, frame, products, table, trained
 
 PAGES = [products(page) for page in (3, 4, 5)]

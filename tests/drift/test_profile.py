@@ -5,8 +5,8 @@ import pytest
 
 import scrapy_nary
 from scrapy_nary.errors import WrapperError
+from scrapy_nary.model import Wrapper
 from scrapy_nary.repair import repair
-from scrapy_nary.wrapper.model import Wrapper
 from tests.repair.shop import cards, drifts, products, table, trained
 
 

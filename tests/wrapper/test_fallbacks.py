@@ -2,9 +2,9 @@
 
 import pytest
 
+from scrapy_nary.model import Wrapper
 from scrapy_nary.wrapper import filters
 from scrapy_nary.wrapper.anchors import Anchor
-from scrapy_nary.wrapper.model import Wrapper
 from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
 from scrapy_nary.wrapper.scopes import RouteScope
 

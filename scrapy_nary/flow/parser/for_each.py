@@ -57,7 +57,7 @@ def read_over(here: Context, kind: str) -> tuple[Any, Variable]:
 
 
 def read_wrapper(here: Context) -> nodes.WrapperFile | None:
-    from scrapy_nary.wrapper.model import Wrapper
+    from scrapy_nary.model import Wrapper
 
     path = here.file("wrapper")
     return nodes.WrapperFile(path, Wrapper.load(path)) if path else None

@@ -50,7 +50,7 @@ def _split(path: str) -> tuple[str, str]:
     return (stem, extension) if len(extension.encode()) <= 10 else (path, "")
 
 
-class Storage:
+class FileStorage:
     """Where two sources ask for one path, the second gets it with ``~`` and a code before the extension."""
 
     def __init__(self, memory: Memory) -> None:

@@ -1,17 +1,11 @@
-"""A learnt wrapper."""
+"""Rows from a wrapper's rules, with their links resolved."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
-from scrapy_nary.drift.check import PageCheck, loaded_profile
-from scrapy_nary.drift.doubts import Doubt, page_doubts
-from scrapy_nary.drift.monitor import DriftWatch
-from scrapy_nary.errors import DriftWarning, WrapperError
 from scrapy_nary.files import replacing
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.page.document import Document, Element, PageSource
@@ -28,9 +22,6 @@ from scrapy_nary.wrapper.routes import Hit
 from scrapy_nary.wrapper.rules import Cascade, Route, Row, Stage, Value
 from scrapy_nary.wrapper.schema import StoredWrapper
 
-if TYPE_CHECKING:
-    from scrapy_nary.learning.report import Report
-
 
 @dataclass(frozen=True, slots=True)
 class LocatedValue:
@@ -41,45 +32,20 @@ class LocatedValue:
     attribute: str | None
 
 
-class Wrapper:
-    """Turns a page into rows. `report` is there after training, and `name` after `load`."""
+class BaseWrapper:
+    """A wrapper's rules at work. `Wrapper` adds the watch for drift and doubts."""
 
     def __init__(
-        self,
-        columns: Sequence[str],
-        cascades: Sequence[Cascade],
-        profile: Profile | None = None,
-        *,
-        report: "Report | None" = None,
+        self, columns: Sequence[str], cascades: Sequence[Cascade], profile: Profile | None = None
     ) -> None:
         self.columns = list(columns)
         self.cascades = tuple(cascades)
         self.profile = profile
-        self.report = report
-        self.name = ""
         self.link_columns = frozenset(
             column
             for column, stage in zip(self.columns, self.cascades[0].stages, strict=True)
             if any(_reads_link(route, stage) for route in stage.routes)
         )
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        try:
-            with Path(path).open("rb") as file:
-                return cls.loads(file.read(file_format.MAX_WRAPPER_BYTES + 1), str(path))
-        except OSError as error:
-            raise WrapperError(
-                f"{path}: cannot be read: {error.strerror}; name a file made by `train`"
-            ) from error
-
-    @classmethod
-    def loads(cls, data: bytes, name: str) -> Self:
-        """Load from a file's bytes. `name` is for messages."""
-        stored = file_format.decode(data, name)
-        wrapper = cls(stored.columns, stored.cascades, stored.profile)
-        wrapper.name = Path(name).stem.strip(".")
-        return wrapper
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(path) as file:
@@ -89,34 +55,17 @@ class Wrapper:
         """The bytes that `save` writes."""
         return file_format.encode(StoredWrapper(tuple(self.columns), self.cascades, self.profile))
 
-    def extract(self, page: PageSource, *, warn: bool = True) -> list[Row]:
-        """The rows of a Response, a file, or a page's bytes or text, in page order.
-
-        With `warn`, a site that has changed gives a `DriftWarning`, once for each cause.
-        """
-        document = parse_for(self.cascades, page)
+    def rows(self, document: Document) -> list[Row]:
+        """In page order. `document` is as `parse_for` gives it."""
         with plain_elements(document.root), rare_collections():
-            rows = self._rows(document, run(self.cascades, View(document, json_tags=self._json_tags)))
-        for drift in self._watch.see_last(document, rows) if warn else ():
-            warnings.warn(drift.message, DriftWarning, stacklevel=2)
-        return rows
+            return self._rows(document, run(self.cascades, View(document, json_tags=self._json_tags)))
 
     @cached_property
     def _json_tags(self) -> frozenset[str] | None:
         return json_tags(self.cascades)
 
-    @cached_property
-    def _watch(self) -> DriftWatch:
-        return DriftWatch(self, checked=0)
-
-    def doubts(self, page: PageSource) -> list[Doubt]:
-        """What needs a look in the page's rows. Empty if the page is like those that were learnt."""
-        if (expected := loaded_profile(self)) is None:
-            return []
-        return page_doubts(PageCheck(expected, parse_for(self.cascades, page)))
-
     def locate(self, page: PageSource) -> list[dict[str, LocatedValue | None]]:
-        """The rows of `extract`, with the place of each value."""
+        """The rows, with the place of each value."""
         document = parse_for(self.cascades, page)
         records = run(self.cascades, View(document))
         return [
