@@ -27,7 +27,11 @@ def unlikely_values(check: PageCheck, column: ExpectedColumn) -> Iterator[Unlike
         others = [
             it.hit for it in votes if it.hit and is_credible(it, usual) and key_of(it.hit) != key_of(own)
         ]
-        if likely.get(key_of(own), 1) < LEAST_CHANCE and (own or others):
+        # That the rivals find nothing is no news, unless the value has moved too.
+        has_moved = own is not None and not any(
+            it.is_in_place for it in votes if key_of(it.hit) == key_of(own)
+        )
+        if likely.get(key_of(own), 1) < LEAST_CHANCE and (others or has_moved):
             yield UnlikelyValue(row, own, max(others, key=lambda hit: likely[key_of(hit)], default=None))
 
 

@@ -250,9 +250,8 @@ def _learn_seed(
     judged = {*labelled, *lookalikes.wanted}
     others = [element for element in pool.elements if element not in judged]
     known = {*lookalikes.non_records, *lookalikes.unwanted}
-    unwanted = [
-        e for e in others if (bounded or e not in harmless) and (pool.elements[e].is_labelled or e in known)
-    ]
+    # What an unlabelled page has beside its records is only a guess, and must not narrow the filter.
+    unwanted = [e for e in others if (bounded or e not in harmless) and pool.elements[e].is_labelled]
     unwanted.sort(key=lambda element: element not in known)
     likely, stray = pool.mask(lookalikes.wanted), pool.mask(others)
     by_page = [

@@ -24,33 +24,27 @@ def by_shape(first: Route, others: Sequence[ScoredRoute]) -> list[ScoredRoute]:
         if (evidence := evidence_for(route, first)) is Evidence.TEXT:
             return is_open_regexp(first.regexp) != is_open_regexp(route.regexp)
         tests = set(route.filter[0]) - set(first.filter[0])
-        return (
-            evidence is Evidence.SHAPE
-            and any(map(is_about_text, tests))
-            and not any(map(is_positional, tests))
-        )
+        has_shape = any(map(is_about_text, tests)) and not any(map(is_positional, tests))
+        return evidence is Evidence.SHAPE and has_shape and first.filter != PASS_ALL  # Else it finds less.
 
-    if first.filter == PASS_ALL and not first.regexp:
-        return []  # Any other filter finds less.
     return [it for it in others if not it.is_ambiguous and is_by_shape(it.route)][:1]
 
 
 def unlinked(route: Route, results: RouteResults) -> list[Route]:
-    """For "Source: <a>Name</a>", a route to the same line where the name is no link."""
-    labels = [test for test in route.filter[0] if is_own(test, "own-label") and not test.negated]
-    hits = (results.hit(route, row) for row in results.seed_set.seeds)
-    tags = {hit.element.getparent().tag for hit in hits if hit}
-    if not labels or (route.tag, route.reading, route.regexp, route.nth, len(tags)) != (
-        "a",
-        "text",
-        "",
-        1,
-        1,
-    ):
+    """For "Source: <a>Name</a>", a route to what follows the label, where the name is no link."""
+    labels = [test for test in route.filter[0] if is_own(test, "own-label", "after") and not test.negated]
+    if not labels or (route.tag, route.regexp, route.nth) != ("a", "", 1) or route.reading[0] == "@":
         return []
-    tests = (Test("self", "starts", labels[0].value), *{OUTSIDE_TEASERS} & {*route.filter[0]})
-    line = replace(route, tag=tags.pop(), filter=(tests,), regexp=_AFTER_LABEL)
-    return [line] if results.agree_on_labels(line, route) else []
+    links = [hit.element for row in results.seed_set.seeds if (hit := results.hit(route, row))]
+    before, outside = links[0].getprevious(), {OUTSIDE_TEASERS} & {*route.filter[0]}
+    text, start = (((Test("self", name, labels[0].value), *outside),) for name in ("text", "starts"))
+    others = (
+        [Route(route.scope, before.tag, text, "rest")]
+        if before is not None and isinstance(before.tag, str)
+        else []
+    )
+    others.append(Route(route.scope, links[0].getparent().tag, start, regexp=_AFTER_LABEL))
+    return [it for it in others if results.agree_on_labels(it, route)][:1]
 
 
 def _by_name_alone(first: Route, results: RouteResults) -> Iterator[Route]:

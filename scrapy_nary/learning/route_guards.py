@@ -41,17 +41,17 @@ def guarded(route: Route, refused: list[Test], results: RouteResults, column: st
             route = other
     if route.regexp or is_xml or route.scope.kind == "json":
         return route
-    other = replace(route, reading=_safer_reading(route, results.kinds[column], is_price))
-    return other if results.agree_on_labels(other, route) else route
+    safer = (replace(route, reading=it) for it in _safer_readings(route, results.kinds[column], is_price))
+    return next((it for it in safer if results.agree_on_labels(it, route)), route)
 
 
-def _safer_reading(route: Route, kinds: list[str], is_price: bool) -> str:
-    """Without struck figures and badges, and with words that are in bold type."""
+def _safer_readings(route: Route, kinds: list[str], is_price: bool) -> list[str]:
+    """Without struck figures and badges, and with words that are linked or in bold type."""
     if route.reading != "text":
-        return "phrase" if route.reading == "tail" and kinds == [WORDS] else route.reading
+        return ["rest", "phrase"] if route.reading == "tail" and kinds == [WORDS] else []
     if is_price or all(kind.count("9") > 1 for kind in kinds):
-        return "figure"
-    return "title" if route.tag in HEADING_TAGS else "text"
+        return ["figure"]
+    return ["title"] if route.tag in HEADING_TAGS else []
 
 
 def _takes_first(route: Route) -> bool:

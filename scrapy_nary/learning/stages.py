@@ -17,11 +17,11 @@ from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.vocabulary import HEADING_TAGS
 from scrapy_nary.wrapper.filters import OUTSIDE_TEASERS, Test
-from scrapy_nary.wrapper.rules import Route, Stage
+from scrapy_nary.wrapper.rules import Route, Stage, is_open_regexp
 from scrapy_nary.wrapper.votes import is_of_kind
 
 _MAX_RANKED = 40
-_MAX_CUTS = 3  # Of one text. Its many regexps must not outvote the other routes.
+_MAX_CUTS = 2  # Of one text, by marks and by shape. Its many regexps must not outvote the other routes.
 _IN_ANY_TAG = 6  # So many of the best routes are also tried without their tag.
 
 
@@ -125,10 +125,11 @@ class StageLearner:
         self, column: str, rows: Sequence[LabelledRow], ranked: list[ScoredRoute]
     ) -> list[ScoredRoute]:
         """The first route, and those that do as well, give no wrong value, and share values as it does."""
-        ways = defaultdict(list)
+        cuts = defaultdict(list)
         for it in ranked:
-            ways[replace(it.route, regexp="")].append(it)
-        ranked = [it for it in ranked if it in ways[replace(it.route, regexp="")][:_MAX_CUTS]]
+            cuts[replace(it.route, regexp=""), is_open_regexp(it.route.regexp)].append(it.route)
+        kept = {route for routes in cuts.values() for route in routes[:_MAX_CUTS]}
+        ranked = [it for it in ranked if it.route in kept]
         results, (first, *others) = self.results, ranked[:_MAX_RANKED]
         untagged = (in_any_tag(it) for it in ranked[:_IN_ANY_TAG] if it.route.filter[0])
         fitting = {first.route: first}
@@ -250,9 +251,9 @@ def _names_difference(route: Route, usual: Route, examples: int) -> bool:
     """One example shows what the value's own element is called. Two also show a mark on its record."""
 
     def is_reason(test: Test) -> bool:
-        is_name = test.axis == "self" and is_naming(test._replace(negated=False))
+        is_name = is_own(test, "class", "class-stem", "attribute", "own-label", "caption", "icon", "starts")
         is_mark = not is_positional(test) and not is_about_text(test)
-        return test.property == "placeholder" or (is_mark if examples > 1 else is_name)
+        return test.property == "placeholder" or (is_mark and (is_name or examples > 1))
 
     added = set(route.filter[0]) - {*usual.filter[0], OUTSIDE_TEASERS}
     return replace(route, filter=usual.filter, tag=usual.tag) == usual and all(map(is_reason, added))

@@ -119,6 +119,16 @@ def test_a_script_with_one_value_is_a_column():
     assert discover(pages, records="one")[0].extract(pages[2]) == [{"title": "Cedar", "stock": "2"}]
 
 
+def test_words_that_other_pages_mark_stay_in_a_labelled_text():
+    def body(n):
+        word = "<a href=/brass>brass</a>" if n > 4 else "tin"
+        return (
+            f"<b class=price>£{n}</b><p><span class=name>Notes:</span> {NAMES[n]} wood and {word} parts</p>"
+        )
+
+    assert detail_row(body)["notes"] == "Hazel wood and brass parts"
+
+
 def detail_row(body, head=lambda n: ""):
     def make(n):
         return page(body(n), f"{NAMES[n]} lamp").replace("</head>", f"{head(n)}</head>")

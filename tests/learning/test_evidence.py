@@ -122,3 +122,19 @@ def test_a_value_left_blank_by_mistake_bends_no_rule():
     wrapper = scrapy_nary.train([(examples / "a.html", [{**rows[0], "units": None}, *rows[1:]])])
     assert not wrapper.report.exact and "labelled null, which could not be learnt" in str(wrapper.report)
     assert wrapper.extract(examples / "a.html")[0]["units"] == rows[0]["units"]
+
+
+def test_a_value_left_blank_on_a_detail_page_is_not_blamed_on_another_field():
+    def page(number, more=""):
+        facts = f"<tr><th>Town<td>{TOWNS[number]}<tr><th>Rooms<td>{number + 2}{more}"
+        return html(f"<h1>{NAMES[number]}</h1><table>{facts}</table>")
+
+    garden = "<tr><th>Garden<td>South"
+    rows = [{"name": NAMES[0], "town": TOWNS[0]}, {"name": NAMES[1], "town": None}]
+    wrapper = scrapy_nary.train([(page(0), rows[:1]), (page(1, garden), rows[1:])])
+    assert not wrapper.report.exact
+    assert wrapper.extract(page(2, garden)) == [{"name": NAMES[2], "town": TOWNS[2]}]
+
+
+def test_a_value_in_its_usual_place_is_no_doubt_for_its_length(houses):
+    assert houses.doubts(house(2)[0].replace(TOWNS[2], "Stratford-upon-Avon, by the old bridge")) == []

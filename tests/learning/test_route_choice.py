@@ -131,6 +131,12 @@ DETAILS = {
         ("<p>Agent: <a href='/2'>Li Wen</a></p>", "Li Wen"),
         ("<p>Agent: Bo Park</p>", "Bo Park"),
     ],
+    "a link that comes and goes, among other lines": [
+        ("<p><b>Agent:</b> <a href='/1'>Ada Moyo</a><br><b>Rooms:</b> 4</p>", "Ada Moyo"),
+        ("<p><b>Rooms:</b> 2<br><b>Agent:</b> <a href='/2'>Li Wen</a><br></p>", "Li Wen"),
+        ("<p><b>Rooms:</b> 3<br><b>Agent:</b> Bo Park<br><b>Built:</b> 1900</p>", "Bo Park"),
+        ("<p><b>Rooms:</b> 3</p>", None),
+    ],
     "an icon's symbol": by_icon("<svg><use href='/all.svg#{}'></use></svg>"),
     "an icon's outline": by_icon("<span><svg><path d='M0 0 {}'></path></svg></span>"),
     "an icon's file": by_icon("<img src='/icons/{}.png?v=2'>"),
