@@ -111,7 +111,7 @@ def _about_values(check: PageCheck, column: ExpectedColumn) -> Iterator[Doubt]:
         why = (
             f"but another rule that fits the labels gives {quoted(str(other.value))}"
             if other
-            else "in markup that training did not have"
+            else "which differs from the labels in its kind, length or place"
         )
         yield Doubt(row, name, f"{name!r} is {quoted(str(own.value)) if own else 'empty'}, {why}", "unlikely")
     for row, hit in check.prober.second_values(column.number) if SECOND_VALUE in column.column.probes else ():

@@ -136,5 +136,5 @@ def test_a_value_left_blank_on_a_detail_page_is_not_blamed_on_another_field():
     assert wrapper.extract(page(2, garden)) == [{"name": NAMES[2], "town": TOWNS[2]}]
 
 
-def test_a_value_in_its_usual_place_is_no_doubt_for_its_length(houses):
-    assert houses.doubts(house(2)[0].replace(TOWNS[2], "Stratford-upon-Avon, by the old bridge")) == []
+def test_a_dash_is_no_doubt(houses):
+    assert houses.doubts(house(2)[0].replace(TOWNS[2], "-")) == []
