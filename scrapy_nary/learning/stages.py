@@ -1,5 +1,6 @@
 """Learning one column: its routes, fallbacks and rivals."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -16,10 +17,11 @@ from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.vocabulary import HEADING_TAGS
 from scrapy_nary.wrapper.filters import OUTSIDE_TEASERS, Test
-from scrapy_nary.wrapper.rules import Route, Stage
+from scrapy_nary.wrapper.rules import Route, Stage, is_open_regexp
 from scrapy_nary.wrapper.votes import is_of_kind
 
 _MAX_RANKED = 40
+_MAX_CUTS = 2  # Of one text, by marks and by shape. Its many regexps must not outvote the other routes.
 _IN_ANY_TAG = 6  # So many of the best routes are also tried without their tag.
 
 
@@ -123,6 +125,11 @@ class StageLearner:
         self, column: str, rows: Sequence[LabelledRow], ranked: list[ScoredRoute]
     ) -> list[ScoredRoute]:
         """The first route, and those that do as well, give no wrong value, and share values as it does."""
+        cuts = defaultdict(list)
+        for it in ranked:
+            cuts[replace(it.route, regexp=""), is_open_regexp(it.route.regexp)].append(it.route)
+        kept = {route for routes in cuts.values() for route in routes[:_MAX_CUTS]}
+        ranked = [it for it in ranked if it.route in kept]
         results, (first, *others) = self.results, ranked[:_MAX_RANKED]
         untagged = (in_any_tag(it) for it in ranked[:_IN_ANY_TAG] if it.route.filter[0])
         fitting = {first.route: first}

@@ -10,6 +10,8 @@ import pytest
 import scrapy_nary
 from scrapy_nary import Wrapper
 from scrapy_nary.wrapper.file_format import checksum
+from scrapy_nary.wrapper.rules import Cascade, Route, Seed, Stage
+from scrapy_nary.wrapper.scopes import RouteScope
 from tests.learning.harness import learn, reloaded
 from tests.learning.layouts import html
 
@@ -138,3 +140,12 @@ def test_a_value_left_blank_on_a_detail_page_is_not_blamed_on_another_field():
 
 def test_a_dash_is_no_doubt(houses):
     assert houses.doubts(house(2)[0].replace(TOWNS[2], "-")) == []
+
+
+def test_rivals_do_not_fill_a_gap_with_a_part_of_another_value():
+    name, count = (Route(RouteScope("inside"), tag) for tag in ("a", "b"))
+    last_number = Route(RouteScope("self"), "li", regexp=r"(\d+)\D*$")
+    stages = Stage((name,)), Stage((count,), kinds=("9",), rivals=(last_number,), votes=(60,))
+    page = "<ul><li><a>Lamp 7</a></li><li><a>Lamp 8</a> <i>25</i></li></ul>"
+    rows = Wrapper(["name", "count"], [Cascade(Seed("li"), stages)]).extract(page)
+    assert [it["count"] for it in rows] == [None, "25"]
