@@ -18,7 +18,7 @@ from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.vocabulary import HEADING_TAGS
 from scrapy_nary.wrapper.filters import OUTSIDE_TEASERS, Test
 from scrapy_nary.wrapper.rules import Route, Stage, is_open_regexp
-from scrapy_nary.wrapper.votes import is_of_kind
+from scrapy_nary.wrapper.votes import QUORUM, is_of_kind
 
 _MAX_RANKED = 40
 _MAX_CUTS = 2  # Of one text, by marks and by shape. Its many regexps must not outvote the other routes.
@@ -96,6 +96,7 @@ class StageLearner:
         """Where a route refuses its neighbours, no rival that counts or cuts may bring them back."""
         first, *others = fitting
         shaped = by_shape(first.route, others) if stage.other_kinds else []
+        every = others
         if names_of_neighbours(first, self.results):
             others = [
                 it
@@ -107,7 +108,9 @@ class StageLearner:
                     or it.route.regexp
                 )
             ]
-        votes, scored = rivals_of([first, *others]), {it.route: it for it in others}
+        votes, scored = rivals_of([first, *(others or every)]), {it.route: it for it in every}
+        if not others:  # With too few votes to fill a gap, they still raise doubts.
+            votes = {it: count * (QUORUM - 1) // sum(votes.values()) for it, count in votes.items()}
         return replace(
             stage,
             fallbacks=(
