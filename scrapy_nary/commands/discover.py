@@ -15,6 +15,7 @@ from scrapy.settings import Settings
 
 from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._found_tables import print_tables
+from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
 from scrapy_nary.commands._workers import find_pages
 from scrapy_nary.crawling.settings import check_given, leave_project_feeds
 from scrapy_nary.crawling.spider import FlowSpider
@@ -37,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "sources", metavar="URL_OR_DIR", nargs="+", help="addresses, or saved pages or a folder of them"
     )
+    add_wanted_options(parser)
     parser.add_argument("--pick", metavar="N", type=int, default=1, help="take table N, not the best")
     parser.add_argument("--details", action="store_true", help="add the columns of each row's own page")
     parser.add_argument(
@@ -63,7 +65,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     limit = settings.getint("NARY_LIMIT") or None
     has_piped_rows = bool(outputs) and "stdout:" in settings.getdict("FEEDS")
     with TemporaryDirectory(prefix="nary-") as scratch:
-        draft = DiscoveryFolder(Path(scratch))
+        draft = DiscoveryFolder(Path(scratch), wanted_in(options))
         try:
             _fill(draft, urls, options)
         except NothingFound as error:

@@ -1,7 +1,8 @@
 """From pages with no labels to wrappers."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any, get_args
@@ -9,8 +10,10 @@ from typing import Any, get_args
 from scrapy.http import Response
 
 from scrapy_nary.alignment.records import RecordFinder
-from scrapy_nary.discovery.proposal import Proposal
+from scrapy_nary.discovery.matching import matches
+from scrapy_nary.discovery.proposal import Proposal, WantedProposal
 from scrapy_nary.discovery.ranking import ranked_tables
+from scrapy_nary.discovery.wanted import Columns, WantedColumn, wanted_columns
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.learning.options import Records
@@ -48,25 +51,42 @@ class FoundWrappers(Sequence[Wrapper]):
 
 
 def discover(
-    pages: PageSource | Iterable[PageSource], *, records: Records = "auto", tables: int = MAX_TABLES
+    pages: PageSource | Iterable[PageSource],
+    columns: Columns | None = None,
+    example: Mapping[str, Any] | None = None,
+    *,
+    records: Records = "auto",
+    tables: int = MAX_TABLES,
 ) -> Sequence[Wrapper]:
     """Wrappers for the tables in some pages of one template, best first. Empty if there is no table.
 
-    `pages` is a folder, one page or several; a page is what `Wrapper.extract` takes. `records` says whether
-    a page has "one" record or "many". `tables` is the most to give.
+    `pages` is a folder, one page or several; a page is what `Wrapper.extract` takes. `columns` are the
+    names of those wanted, or an item class, and `example` has values of one record on the first page. A
+    column that fits nothing is left out, with a warning. `records` says whether a page has "one" record or
+    "many". `tables` is the most to give.
     """
     if records not in get_args(Records):
         raise NaryError(f'records={records!r} is not known; use "auto", "one" or "many"')
-    return FoundWrappers(proposals(_documents(pages), records, max(tables, 0)))
+    wanted = wanted_columns(columns, example)
+    found = proposals(_documents(pages), records, max(tables, 0), wanted)
+    for message in found[0].unmatched.values() if found else ():
+        warnings.warn(message, stacklevel=2)
+    return FoundWrappers(found if found and found[0].wrapper else [])
 
 
 def proposals(
-    documents: Sequence[Document], records: Records = "auto", most: int = MAX_TABLES
+    documents: Sequence[Document],
+    records: Records = "auto",
+    most: int = MAX_TABLES,
+    wanted: Sequence[WantedColumn] = (),
 ) -> list[Proposal]:
-    """The first surely has a wrapper."""
+    """The first has a wrapper, unless it only tells why none of the `wanted` columns was found."""
     views = [View(it) for it in {document.text or id(document): document for document in documents}.values()]
     with rare_collections():
         tables = ranked_tables(RecordFinder(list(map(PageIndex, views))), records)
+        if wanted:
+            asked: list[Proposal] = [WantedProposal(it, views) for it in matches(tables, wanted)]
+            return (list(dropwhile(lambda it: not it.wrapper, asked)) or asked[:1])[:most]
         found = (Proposal(it, views) for it in tables)
         return list(islice(dropwhile(lambda it: not it.wrapper, found), most))
 

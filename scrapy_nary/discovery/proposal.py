@@ -6,9 +6,11 @@ from functools import cached_property
 
 from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.discovery.columns import choose_columns, in_order
+from scrapy_nary.discovery.matching import Match, field_names
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.drift.profile import take_profile
+from scrapy_nary.excerpts import excerpt
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter
 from scrapy_nary.model import Wrapper
@@ -31,14 +33,24 @@ class Proposal:
 
     def first_row(self) -> dict[str, str | None]:
         """It needs no rules, which take most of the time."""
-        names = name_columns(self.table.site, self.table.records, self._columns)
+        names = self._names(self._columns)
         values = (cell.value if (cell := it.cells.get(0)) else None for it in self._columns)
         return dict(zip(names, values, strict=True))
+
+    def _names(self, columns: Sequence[Field]) -> list[str]:
+        return name_columns(self.table.site, self.table.records, columns)
+
+    @property
+    def unmatched(self) -> dict[str, str]:
+        """The wanted columns that the wrapper lacks, each with a message."""
+        return {}
 
     @cached_property
     def wrapper(self) -> Wrapper | None:
         """With the columns that a rule gives. None if there are none."""
         table, keys = self.table, {field: str(number) for number, field in enumerate(self._columns)}
+        if not keys:
+            return None
         joined = [keys[field] for field in keys if any(it.tag in ("p", "br") for it in field.first.parts)]
         with rare_collections():
             writer = RuleWriter(_known_records(table, keys), joined)
@@ -51,9 +63,34 @@ class Proposal:
             if table.finder.in_code:
                 cascade = replace(cascade, seed=replace(cascade.seed, tree="unpacked"))
             profile = take_profile([cascade], self._views)
-        return (
-            Wrapper(name_columns(table.site, table.records, columns), [cascade], profile) if profile else None
+        return Wrapper(self._names(columns), [cascade], profile) if profile else None
+
+
+class WantedProposal(Proposal):
+    """A table with just the columns that were asked for."""
+
+    def __init__(self, match: Match, views: Sequence[View]) -> None:
+        super().__init__(match.table, views)
+        self.match = match
+
+    @cached_property
+    def _columns(self) -> list[Field]:
+        return list(self.match.fields.values())
+
+    def _names(self, columns: Sequence[Field]) -> list[str]:
+        return [name for name, field in self.match.fields.items() if field in columns]
+
+    @property
+    def unmatched(self) -> dict[str, str]:
+        found = self.wrapper.columns if self.wrapper else []
+        return {name: self._why_not(name) for name in self.match.nearest if name not in found}
+
+    def _why_not(self, name: str) -> str:
+        names = field_names(self.table)
+        nearest = ", ".join(
+            f"{names[it]} (“{excerpt(it.first.value, 30)}”)" for it in self.match.nearest[name]
         )
+        return f"no field fits the column {name!r}; the nearest are {nearest}"
 
 
 def _known_records(table: FoundTable, keys: Mapping[Field, str]) -> dict[View, list[KnownRecord]]:

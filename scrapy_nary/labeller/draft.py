@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from scrapy_nary.discovery import obstacles
 from scrapy_nary.discovery.discoverer import discover, proposals
 from scrapy_nary.discovery.proposal import Proposal
+from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, NothingFound
 from scrapy_nary.labeller import output
@@ -19,7 +20,7 @@ from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.list_extent import ListExtent
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.proposals import Listed, as_work
+from scrapy_nary.labeller.proposals import Listed, as_work, with_types
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PAGE_SUFFIXES, parse
 from scrapy_nary.tables.cells import Cell
@@ -39,8 +40,8 @@ class DiscoveryFolder:
 
     extent: ListExtent  # Once a table is chosen.
 
-    def __init__(self, path: Path) -> None:
-        self.folder = Folder(path)
+    def __init__(self, path: Path, wanted: Sequence[WantedColumn] = ()) -> None:
+        self.folder, self.wanted = Folder(path), wanted
         self.tables: list[Proposal] = []
         self.warnings: list[str] = []
         self._names: dict[str, str] = {}  # Page -> the user's file that it is a copy of.
@@ -79,7 +80,7 @@ class DiscoveryFolder:
 
     def find_tables(self) -> None:
         usable = [page for page in self.pages if not obstacles.is_block_page(page.document)]
-        self.tables = proposals([page.document for page in usable]) if usable else []
+        self.tables = proposals([page.document for page in usable], wanted=self.wanted) if usable else []
         if not self.tables:
             raise NothingFound(
                 self._why_nothing(self.pages, "give two or more pages if each is about one thing")
@@ -95,13 +96,16 @@ class DiscoveryFolder:
         """Take the table of this number, counted from 1."""
         if number > len(self.tables):
             raise NaryError(f"--pick {number}: the pages have {counted(len(self.tables), 'table')}")
+        if unmatched := self.tables[number - 1].unmatched:
+            raise NothingFound("\n".join(unmatched.values()))
         if not (wrapper := self.tables[number - 1].wrapper):
             raise NothingFound(
                 f"--pick {number}: no rules give this table; click its values in `scrapy nary label`"
             )
         _take(self.folder, wrapper, self.pages, {})
         self.extent = ListExtent(self.folder, self.pages, self.starts, is_main=number == 1)
-        self.folder.store(replace(self.folder.work, paging=self.extent.paging), self.wrapper)
+        work = with_types(self.folder.work, self.wanted)
+        self.folder.store(replace(work, paging=self.extent.paging), self.wrapper)
 
     @property
     def wrapper(self) -> Wrapper:

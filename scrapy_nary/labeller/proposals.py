@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from scrapy_nary.discovery.discoverer import proposals
 from scrapy_nary.discovery.proposal import Proposal
+from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import Column, LabelState
 from scrapy_nary.model import Wrapper
@@ -40,6 +41,11 @@ def as_work(
     is_detail = not wrapper.cascades[0].seed.tag
     work = replace(work, columns=tuple(columns), sheets={}, one_record=is_detail, link=None)
     return work, wrapper if names == wrapper.columns else Wrapper(names, wrapper.cascades, wrapper.profile)
+
+
+def with_types(work: LabelState, wanted: Sequence[WantedColumn]) -> LabelState:
+    types = {it.name: it.type for it in wanted}
+    return replace(work, columns=tuple(replace(it, type=types.get(it.name)) for it in work.columns))
 
 
 def _kind(cell: LocatedValue, *, is_link: bool) -> str:
