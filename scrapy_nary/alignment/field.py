@@ -35,7 +35,8 @@ class Field:
     A field that `joins` others is the whole text of an element whose parts are fields too. One that
     `is_spare` says what others say in a more usual way, and one that `is_aside` is seldom a fact of its
     record. `items` are the further items of the list in which it is, or lies in, the first. A line, or
-    a part of a text, `is_piece`; a part has that text as its `whole`.
+    a part of a text, `is_piece`; a part has that text as its `whole`. `declared` has the names, best first,
+    that a page about one item gives the value, as by schema.org.
     """
 
     cells: dict[int, FieldValue]
@@ -48,6 +49,7 @@ class Field:
     is_piece: bool = False
     items: Sequence[Element] = ()
     whole: "Field | None" = None
+    declared: tuple[str, ...] = ()
 
     @cached_property
     def first(self) -> FieldValue:
