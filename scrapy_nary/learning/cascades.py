@@ -110,8 +110,20 @@ def cascade_for(training_set: TrainingSet, seeds: Seeds, learnt: Sequence[Learnt
     """For seeds that are known to be all that the pages have."""
     stages = tuple(it.stage for it in learnt)
     labelled = {seed: row.page for row, seed in seeds.items()}
-    similar = similar_elements(training_set, seeds)
-    records = [it for page, found in similar.items() for it in fill(stages, found, page.view)]
+    tags, paths = (
+        {it.tag for it in labelled},
+        {page.index.signature(it).path for it, page in labelled.items()},
+    )
+    similar = {
+        page: [it for it in page.index.elements if it.tag in tags and page.index.signature(it).path in paths]
+        for page in training_set.pages
+    }
+    records = [
+        it
+        for page, found in similar.items()
+        if not labelled.keys() >= set(found)
+        for it in fill(stages, found, page.view)
+    ]
     own = [number for number, stage in enumerate(stages) if not stage.shared]
     harmless = {it.seed for it in records if not any(it.hits[number] for number in own)}
     _, seed = _learn_seed(training_set, labelled, Lookalikes(), harmless, Cascade(Seed(), stages))

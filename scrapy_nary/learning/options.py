@@ -36,6 +36,10 @@ class LearnerOptions:
     # Route candidates to try for a column: at most, and with the margin for rivals.
     max_route_candidates: int = 20
     enough_route_candidates: int = 12
+    # Whether to search among all tags, and for cuts of longer texts, though a plain route fits every label.
+    wide_rivals: bool = True
+    # Unlabelled records of each page that a route is tried on.
+    max_unlabelled: int = 120
     max_routes: int = 3
     max_route_cost: float = 30.0
     max_extra_route_cost: float = 7.0

@@ -175,16 +175,13 @@ class RouteFilterSearch:
             return labelled is None and not value
         if not self.route.nth:
             return any(squeeze(value) in spellings for spellings in labelled.spellings)
-        pin = labelled.pin
-        if pin is not None and labelled.index.common_ancestor(element, pin) not in (
-            element,
-            pin,
-            pin.getparent(),
-        ):
-            return False
-        if not self.route.separator and not labelled.is_list:
-            return _squeezed(value) in labelled.spellings[0]
-        return labelled.is_value(split(value, self.route.separator))
+        if self.route.separator or labelled.is_list:
+            is_value = labelled.is_value(split(value, self.route.separator))
+        else:
+            is_value = _squeezed(value) in labelled.spellings[0]
+        if not is_value or (pin := labelled.pin) is None:
+            return is_value
+        return labelled.index.common_ancestor(element, pin) in (element, pin, pin.getparent())
 
     def _firsts(self, mask: int) -> int:
         """The lowest bit of each row that is set, by the borrow of one subtraction."""

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from scrapy_nary.learning.route_candidates import route_candidates
+from scrapy_nary.learning.route_candidates import RouteCandidate, route_candidates
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_learner import RouteLearner
 from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
+from scrapy_nary.wrapper.filters import ANY_TAG
+from scrapy_nary.wrapper.rules import Route
 
 _MIN_FILTER_COST = 0.5  # A candidate with less than this to spend on its filter is not tried.
 _ROWS_A_SLIP = 4  # One wrong row in so many may be a slip in the labels.
@@ -29,6 +31,8 @@ class RouteRanking:
             best = found[0] if found else None
             if self.learner.steps > self.seed_set.training_set.stage_steps and (best is None or best.errors):
                 break
+            if best and not (best.errors or self.options.wide_rivals) and _is_wider(candidate, best.route):
+                continue
             may_be_own = best is not None and self.results.is_shared(best.route)
             is_wide = (with_rivals or may_be_own) and tried < self.options.enough_route_candidates
             margin = self.options.rival_margin if is_wide else self.options.route_margin
@@ -65,3 +69,8 @@ class RouteRanking:
         cheapest = min((it.cost for it in routes if _ROWS_A_SLIP * it.errors <= rows), default=math.inf)
         kept = (it for it in routes if it.cost < cheapest + self.options.overfit_margin)
         return sorted(kept, key=lambda scored: scored.rank)
+
+
+def _is_wider(candidate: RouteCandidate, route: Route) -> bool:
+    """A link is cut out of the text around it all the same, since the next record's name may be no link."""
+    return candidate.tag == ANY_TAG or (candidate.needs_cut and not route.regexp and route.tag != "a")

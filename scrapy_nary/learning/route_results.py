@@ -17,7 +17,6 @@ from scrapy_nary.wrapper.rules import Route, Value
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 from scrapy_nary.wrapper.votes import is_of_kind
 
-_MAX_UNLABELLED = 120  # Of each page.
 _MAX_ODD = 0.1
 _MAX_TEXT_AROUND = 150
 
@@ -34,7 +33,7 @@ class RouteResults:
         self._asked = {}
         for page, seeds in seed_set.bounds.items():
             records = [n for n, seed in enumerate(seeds) if seed not in seed_set.non_records]
-            some = records[:: len(records) // _MAX_UNLABELLED + 1]
+            some = records[:: len(records) // seed_set.training_set.options.max_unlabelled + 1]
             self._asked[page] = sorted({*some, *(n for n, seed in enumerate(seeds) if seed in labelled)})
         asked = (seed_set.bounds[page][n] for page, numbers in self._asked.items() for n in numbers)
         self.unlabelled = [seed for seed in asked if seed not in labelled]

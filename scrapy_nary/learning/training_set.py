@@ -59,7 +59,7 @@ class LabelledValue:
         if value is None or isinstance(value, list) != self.is_list:
             return False
         if isinstance(value, str):
-            return squeeze(value) in self.spellings[0]
+            return value == self.items[0] or squeeze(value) in self.spellings[0]
         if len(keys := list(map(squeeze, value))) != len(self.keys):
             return False
         return all(key in spellings for key, spellings in zip(keys, self.spellings, strict=True))

@@ -22,6 +22,8 @@ _LIMITS = LearnerOptions(
     sample_rows=6,
     max_route_candidates=5,
     enough_route_candidates=4,
+    wide_rivals=False,
+    max_unlabelled=20,
     max_stage_steps=10_000,
     max_route_cost=16,
 )
