@@ -30,12 +30,12 @@ def share(test: Callable[[str], object], values: Iterable[str]) -> float:
     return fmean([bool(test(it)) for it in islice(values, _SAMPLE)] or [0])
 
 
-def column_features(table: FoundTable) -> dict[Field, dict[str, float]]:
-    """For each field that the table offers."""
+def column_features(table: FoundTable, fields: Iterable[Field] = ()) -> dict[Field, dict[str, float]]:
+    """For these `fields`, or else for each that the table offers."""
     plain, found = 0, {}
     boxes = Counter(box for it in table.texts if it.label for box in _boxes(it))
     stated = {page: _stated(page) for page in table.site.pages}
-    for field in table.offers:
+    for field in fields or table.offers:
         found[field] = {
             "is_detail": table.is_detail,
             "fields": log1p(len(table.texts)),

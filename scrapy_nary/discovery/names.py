@@ -31,7 +31,7 @@ _GENERATED = re.compile(
 )
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Class words that tell how a thing looks, and not what it is.
-_STYLE_WORDS = frozenset(
+STYLE_WORDS = frozenset(
     """absolute accent active align amber auto background badge base basic basis bg black block blue body
     bold border bottom box break bright btn button cap capitalize caps caption card cell center chip
     clamp clearfix col color column container content css cursor cyan danger dark data default desktop
@@ -166,7 +166,7 @@ class _Namer:
         yield from (
             name for node in line for it in NAMING_ATTRIBUTES if (name := node.get(it)) and stem(name) == name
         )
-        idle = {*_words(stem(self._seed(field).get("class", ""))), *_STYLE_WORDS}
+        idle = {*_words(stem(self._seed(field).get("class", ""))), *STYLE_WORDS}
         idle.update(() if field.is_attribute else ("image", "img"))
         for name in (it for node in line for it in (*node.get("class", "").split(), node.get("id", ""))):
             if name not in self.styles and not _GENERATED.fullmatch(name):
