@@ -36,7 +36,8 @@ class Field:
     `is_spare` says what others say in a more usual way, and one that `is_aside` is seldom a fact of its
     record. `items` are the further items of the list in which it is, or lies in, the first. A line, or
     a part of a text, `is_piece`; a part has that text as its `whole`. `declared` has the names, best first,
-    that a page about one item gives the value, as by schema.org.
+    that a page about one item gives the value, as by schema.org. A `fallback` is a hidden copy, for pages
+    where the field's own rule finds nothing.
     """
 
     cells: dict[int, FieldValue]
@@ -50,6 +51,7 @@ class Field:
     items: Sequence[Element] = ()
     whole: "Field | None" = None
     declared: tuple[str, ...] = ()
+    fallback: "Field | None" = None
 
     @cached_property
     def first(self) -> FieldValue:

@@ -26,7 +26,9 @@ _Offer = TypeVar("_Offer")
 
 def choose_columns(table: FoundTable) -> list[Field]:
     """The likeliest first."""
-    return chosen(column_features(table), load_model("column"))
+    likely = chosen(column_features(table), load_model("column"))
+    declared = [it for it in table.offers if it.declared and (len(it.values) > 1 or len(it.cells) == 1)]
+    return list(dict.fromkeys([*likely, *declared]))
 
 
 def chosen(features: Mapping[_Offer, Mapping[str, float]], model: Model) -> list[_Offer]:

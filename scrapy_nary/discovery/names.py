@@ -68,14 +68,14 @@ _KINDS = {
 def name_columns(site: Site, records: RecordSet, columns: Sequence[Field]) -> list[str]:
     """A different name for each column."""
     namer, names = _Namer(site, records, columns), dict[Field, str]()
-    for field in columns:
+    for field in sorted(columns, key=lambda it: not it.declared):
         offers = [name for it in namer.offers(field) if (name := _as_name(it))]
         if offers[0] in (*_PLAIN, *names.values()):
             offers = [*_after_other(field, names), *offers]
         offers = [offers[0], *(it for it in offers[1:2] if it not in _PLAIN)]
         numbered = (f"{offers[0]}_{number}" for number in count(2))
         names[field] = next(it for it in chain(offers, numbered) if it not in names.values())
-    return list(names.values())
+    return [names[it] for it in columns]
 
 
 def _after_other(field: Field, names: Mapping[Field, str]) -> Iterator[str]:
@@ -104,6 +104,7 @@ class _Namer:
     def offers(self, field: Field) -> Iterator[str]:
         """The best first. Some are empty."""
         cell, kind, is_title = field.first, _kind(field), field is self.title
+        yield from field.declared
         if field.whole:
             yield from (field.label, _unit(field), kind)
             return

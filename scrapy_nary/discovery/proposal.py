@@ -53,7 +53,10 @@ class Proposal:
             return None
         joined = [keys[field] for field in keys if any(it.tag in ("p", "br") for it in field.first.parts)]
         with rare_collections():
-            writer = RuleWriter(_known_records(table, keys), joined)
+            spare = {it.fallback: keys[it] for it in keys if it.fallback}
+            writer = RuleWriter(_known_records(table, keys | {it: f"{spare[it]}+" for it in spare}), joined)
+            for key in spare.values():
+                writer.add_fallback(key, f"{key}+")
             columns = [
                 it for it in keys if writer.column(keys[it]).share >= (_SURE if it.is_piece else _RIGHT)
             ]

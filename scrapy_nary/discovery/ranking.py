@@ -48,7 +48,8 @@ def is_table(table: FoundTable) -> bool:
     """Not a menu, a run of paragraphs, or a single page with hardly any facts."""
     site, records = table.site, table.records.records
     if table.is_detail:
-        return len(table.texts) >= _LEAST_FACTS if len(records) == 1 else len(table.copies) > 1
+        has_facts = len(table.texts) >= _LEAST_FACTS if len(records) == 1 else len(table.copies) > 1
+        return has_facts or sum(bool(it.declared) for it in table.offers) > 1
     own = [it for it in table.texts if it.relation not in ("page", "above", "within")]
     texts = [it for it in own if 2 * len(it.cells) > len(records)]
     values = [value for it in texts for value in it.values]

@@ -10,6 +10,8 @@ from scrapy_nary.alignment.grids import grid_sets
 from scrapy_nary.alignment.records import RecordFinder, RecordSet
 from scrapy_nary.alignment.site import Site
 from scrapy_nary.alignment.variants import with_variants
+from scrapy_nary.declared.fields import declared_fields, with_declared
+from scrapy_nary.declared.items import PageItem
 from scrapy_nary.discovery.distinct import distinct_fields
 from scrapy_nary.discovery.non_records import non_records
 from scrapy_nary.discovery.parts import parts_of
@@ -38,9 +40,24 @@ class FoundTable:
         return self.records.layout == "detail"
 
     @cached_property
+    def aligned(self) -> list[Field]:
+        return fields_of(self.finder, self.records)
+
+    @cached_property
+    def items(self) -> list[PageItem]:
+        """What each page is about, if it is one record."""
+        is_html = not self.site.pages[0].view.document.is_xml
+        return [PageItem(self.site, it.page) for it in self.records.records if self.is_detail and is_html]
+
+    @property
+    def is_about_item(self) -> bool:
+        """Whether most pages state one product, article or the like, and have its name as their heading."""
+        return 2 * sum(it.is_named_by_heading for it in self.items) > len(self.items)
+
+    @cached_property
     def copies(self) -> dict[Field, int]:
         """The fields with data, each value once and in page order, and how many others repeat each."""
-        return distinct_fields(self.site, self.records, fields_of(self.finder, self.records))
+        return distinct_fields(self.site, self.records, self.aligned)
 
     @cached_property
     def texts(self) -> list[Field]:
@@ -59,6 +76,8 @@ class FoundTable:
                 if (values := frozenset((n, cell.value) for n, cell in part.cells.items())) not in known:
                     known.add(values)
                     found.append(part)
+        if self.items:
+            return with_declared(found, declared_fields(self.items, self.aligned))
         facts = sorted(self.facts_before, key=lambda it: not it.label)[: 2 * _MAX_FACTS]
         return found + [
             self._for_each_record(it, is_aside=n >= _MAX_FACTS or not it.label) for n, it in enumerate(facts)

@@ -18,6 +18,7 @@ from scrapy_nary.page.readings import LINK_ATTRIBUTES, WITHOUT
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import squeeze
+from scrapy_nary.page.vocabulary import has_currency
 from scrapy_nary.wrapper.filters import ANY_TAG
 from scrapy_nary.wrapper.scopes import RouteScope
 
@@ -139,6 +140,10 @@ def _ways(
                     "reading.around_clicked_paragraph": location.element.tag == "p"
                     and labelled.pin is location.element
                     and near.element is not location.element,
+                    "reading.around_price": is_page
+                    and labelled.pin is not None
+                    and near.element in labelled.pin.iterancestors()
+                    and has_currency(key),
                     "reading.respelt": key != labelled.keys[0],
                     "reading.outer_xml": near != location
                     and near.reading == "text"

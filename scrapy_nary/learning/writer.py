@@ -1,7 +1,7 @@
 """Writing the rules for records whose seeds and values are known, as discovery's are."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from scrapy_nary.learning.cascades import cascade_for, whole_page_cascade
@@ -87,6 +87,13 @@ class RuleWriter:
                 written = max(written, again, key=lambda it: it.share)
             self._written[name] = written
         return self._written[name]
+
+    def add_fallback(self, name: str, other: str) -> None:
+        """Where the routes of the first column find nothing, it takes what those of the other find."""
+        own, spare = self.column(name), self.column(other)
+        if own.share and spare.share == 1:
+            stage = replace(own.learnt.stage, routes=own.learnt.stage.routes + spare.learnt.stage.routes)
+            self._written[name] = replace(own, learnt=replace(own.learnt, stage=stage))
 
     def cascade(self, columns: Sequence[str]) -> Cascade:
         """With a stage for each of these columns, and a filter that passes only the records' seeds."""

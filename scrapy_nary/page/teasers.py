@@ -27,7 +27,7 @@ def is_in_teaser(element: Element, view: View) -> bool:
 
 def _is_teaser(node: Element) -> bool:
     if (tag := node.tag) == "a":  # A link around a whole card, unlike one around a name.
-        is_teaser = _leads_away(node) and _has_block(node) and _has_texts(node)
+        is_teaser = leads_away(node) and _has_block(node) and _has_texts(node)
     else:
         names = node.get(b"class")
         is_teaser = (
@@ -46,7 +46,7 @@ def _is_teaser_name(names: str | None) -> bool:
     )
 
 
-def _leads_away(link: Element) -> bool:
+def leads_away(link: Element) -> bool:
     return not link.get("href", "#").startswith(("#", "javascript:", "mailto:", "tel:"))
 
 
@@ -69,7 +69,7 @@ def _is_card(node: Element) -> bool:
     """A small box whose heading is a link, or whose picture is, beside a text that links to the same page."""
     if next(node.iter("a"), None) is None or not is_small(node):
         return False
-    links = list(filter(_leads_away, node.iter("a")))
+    links = list(filter(leads_away, node.iter("a")))
     if any(link.getparent().tag in _TITLES or next(link.iter(*_TITLES), None) is not None for link in links):
         return True
     pictured = [link.get("href") for link in links if next(link.iter("img"), None) is not None]

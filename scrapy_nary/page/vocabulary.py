@@ -51,6 +51,15 @@ def is_price(text: str) -> bool:
     return bool(_pattern(rf"\D{{0,5}}(?-i:{AMOUNT})\D{{0,5}}").fullmatch(text))
 
 
+def has_price_word(entry: str, text: str) -> bool:
+    """Whether a text or a class has a word of this entry under ``[amount]``."""
+    return bool(_pattern(f"{{amount.{entry}}}").search(text))
+
+
+def is_sku_label(text: str) -> bool:
+    return bool(_pattern(r"\W*{sku.labels}\W*").fullmatch(text.replace(".", "")))
+
+
 # Struck out
 
 STRUCK_TAGS: tuple[str, ...] = tuple(_WORDS["struck"]["tags"])
