@@ -15,7 +15,7 @@ from scrapy_nary.declared.price import main_prices, stated_number
 from scrapy_nary.declared.sku import shown_sku
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.teasers import is_in_teaser
-from scrapy_nary.page.vocabulary import has_price_word
+from scrapy_nary.page.vocabulary import has_price_word, is_struck
 
 _LISTS = ("ingredients", "instructions", "author", "performer")
 _NEVER_SHOWN = ("currency", "image")
@@ -41,9 +41,9 @@ def declared_fields(items: Sequence[PageItem], aligned: Sequence[Field]) -> list
                 names = ["title", "name"] if is_titled else ["name", "title"]
             elif column in ("price", "sku") and not is_product:
                 # Off a shop's pages, such a value may be a fee or a file number, and its label says which.
-                label = next((it.label for it in shown if is_copy(it, field)), "")
+                label = next((it.label for it in shown if _is_copy(it, field)), "")
                 names[:0] = [label] * (bool(label) and not has_price_word("price", label))
-            if not any(is_copy(field, it) for it in found):
+            if not any(_is_copy(field, it) for it in found):
                 found.append(replace(field, declared=tuple(names), is_spare=False))
     return found
 
@@ -52,21 +52,23 @@ def with_declared(offers: Sequence[Field], declared: Sequence[Field]) -> list[Fi
     """The offers, which get the names of the declared fields that they equal, and then the other ones."""
     others = []
     for field in declared:
-        if same := next((it for it in offers if is_copy(it, field)), None):
+        if same := next((it for it in offers if _is_copy(it, field)), None):
             same.declared, same.fallback = field.declared, field.fallback
         else:
             others.append(field)
     return [*offers, *others]
 
 
-def is_copy(one: Field, other: Field) -> bool:
-    """Whether both have the same value on each page, from one element or from one and its parent."""
-    return one.cells.keys() == other.cells.keys() and all(
-        cell.value == (its := other.cells[number]).value
-        and (
-            cell.element in (its.element, its.element.getparent()) or cell.element.getparent() is its.element
-        )
-        for number, cell in one.cells.items()
+def _is_copy(one: Field, other: Field) -> bool:
+    """Whether the first has each value of the other, in its place. It may fill gaps, if not struck."""
+
+    def are_same(cell: FieldValue, its: FieldValue) -> bool:
+        is_near = cell.element in (its.element, its.element.getparent(), *its.element)
+        return cell.value == its.value and is_near
+
+    return one.cells.keys() >= other.cells.keys() and all(
+        are_same(it, other.cells[number]) if number in other.cells else not is_struck(it.element)
+        for number, it in one.cells.items()
     )
 
 

@@ -76,7 +76,7 @@ class PageItem:
     def _items(self) -> dict[Element, str]:
         """With their kinds. What a list or another item holds is left out."""
         in_json = (it.getparent() for it in self.page.view.json.iter("type"))
-        found = {}
+        found: dict[Element, str] = {}
         for item in [*in_json, *self._root.iterfind(".//*[@itemtype]")]:
             if self._is_json(item):
                 types = [it.text or "" for it in item.iterchildren("type")]

@@ -110,7 +110,7 @@ def test_a_detail_page_has_no_suggestions_and_no_price_twice():
 
     wrapper = discover([product(n) for n in range(3)], records="one")[0]
     assert wrapper.extract(product(3)) == [
-        {"title": "Damson lamp", "price": "£43.00", "town": "Hull", "wood": "Oak"}
+        {"name": "Damson lamp", "price": "£43.00", "town": "Hull", "wood": "Oak"}
     ]
 
 
