@@ -102,7 +102,7 @@ class Aligner:
             headers = at.grid.headers if at.grid.marked_header_rows else []
             widths.add(0 if headers else len(at.grid.rows[at.row]))
             seen = Counter[object]()
-            for cell in at.grid.row(at.row)[: 2 * _MAX_CHILDREN]:
+            for cell in at.grid.row(at.row):
                 column = at.grid.places[cell][1]
                 header = headers[column] if column < len(headers) else ()
                 seen[header] += 1

@@ -89,7 +89,7 @@ class RecordFinder:
 
     def sets_of(self, elements: Sequence[Element]) -> Iterator[RecordSet]:
         """Like elements as the records of a list, and as the starts of flat ones."""
-        seeds = self._without_headers(elements)
+        seeds = self.without_headers(elements)
         if len(seeds) < 2:
             return
         page_of = self.site.page_of
@@ -98,7 +98,7 @@ class RecordFinder:
         if seeds[0].tag not in (*CELL_TAGS, "dd") and (runs := self._runs(seeds)):
             yield RecordSet("flat", tuple(FoundRecord(page_of[it], it, tuple(runs[it])) for it in seeds))
 
-    def _without_headers(self, elements: Sequence[Element]) -> list[Element]:
+    def without_headers(self, elements: Sequence[Element]) -> list[Element]:
         """A header is marked so, or it opens the list and alone is bold or has no figure. It may recur."""
         site = self.site
         tops = (

@@ -33,7 +33,12 @@ _PAGE_NUMBER = re.compile(
 def distinct_fields(site: Site, records: RecordSet, fields: Sequence[Field]) -> dict[Field, int]:
     """In their order, with the number of each one's copies. Of copies, the plainest stays."""
     labels = {it.label for it in fields if it.label and not it.first.value.startswith(it.label)}
-    data = (it for it in fields if not (it.is_spare or _is_label(it, labels)) and _is_data(site, records, it))
+    data = (
+        it
+        for it in fields
+        if not it.is_spare
+        and (has_header(records, it) or (not _is_label(it, labels) and _is_data(site, records, it)))
+    )
     fields = [replace(it, is_aside=_is_aside(site, records, it)) for it in data]
     copies: dict[Field, int] = {}
     seen: dict[tuple[int, str], list[tuple[Field, str]]] = defaultdict(list)
@@ -64,10 +69,21 @@ def is_hidden(field: Field) -> bool:
 
 
 def has_header(records: RecordSet, field: Field) -> bool:
-    """Whether it is a whole column of a table, under a header."""
-    cell, row = field.first.element, records.records[min(field.cells)].seed
-    is_own = cell.tag == "td" and cell.getparent() is row and cell.get("colspan", "1") == "1"
-    return is_own and bool(field.label) and not (field.is_attribute or field.is_piece)
+    """Whether it is the value of a column of a table, under a header: the cells' text, or their main part."""
+    cell, row = field.first, records.records[min(field.cells)].seed
+    if (
+        row.tag != "tr"
+        or not field.label
+        or field.is_attribute
+        or field.is_piece
+        or field.relation != "inside"
+    ):
+        return False
+    at = cell.page.view.slot(cell.element)
+    if not at or at.grid.table is not cell.page.view.table_of(row) or len(at.columns) > 1:
+        return False
+    is_whole = cell.element is at.cell
+    return is_whole or field.label == " ".join(dict.fromkeys(sum(at.grid.headers[at.column :][:1], ())))
 
 
 def shows_value(text: str) -> bool:
@@ -116,7 +132,7 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
     if field.relation == "page":  # "Lamps, page 2" says nothing of a lamp.
         return len({_PAGE_NUMBER.sub("", it) for it in values}) > 1
     is_flag = 1 < len(field.cells) < NEARLY_ALL * count and field.relation in ("inside", "after")
-    return len(values) > 1 or has_header(records, field) or (is_flag and bool(_FLAG.match(field.first.value)))
+    return len(values) > 1 or (is_flag and bool(_FLAG.match(field.first.value)))
 
 
 def _is_about_other_pages(site: Site, field: Field) -> bool:

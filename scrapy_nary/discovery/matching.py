@@ -25,8 +25,8 @@ class Match(NamedTuple):
 def field_names(table: FoundTable) -> dict[Field, str]:
     """For each of the table's offers, the name by which `--columns` takes it. Its usual columns are first."""
     usual = in_order(table, choose_columns(table))
-    fields = list(dict.fromkeys([*usual, *table.offers]))
-    return dict(zip(fields, name_columns(table.site, table.records, fields), strict=True))
+    others = [it for it in table.offers if it not in usual]
+    return dict(zip([*usual, *others], name_columns(table.site, table.records, usual, others), strict=True))
 
 
 def matches(tables: Iterable[FoundTable], wanted: Sequence[WantedColumn]) -> list[Match]:

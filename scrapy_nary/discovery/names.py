@@ -65,17 +65,19 @@ _KINDS = {
 }
 
 
-def name_columns(site: Site, records: RecordSet, columns: Sequence[Field]) -> list[str]:
-    """A different name for each column."""
+def name_columns(
+    site: Site, records: RecordSet, columns: Sequence[Field], others: Sequence[Field] = ()
+) -> list[str]:
+    """A different name for each column, and then for each of the `others`, which change none of those."""
     namer, names = _Namer(site, records, columns), dict[Field, str]()
-    for field in sorted(columns, key=lambda it: not it.declared):
+    for field in (*sorted(columns, key=lambda it: not it.declared), *others):
         offers = [name for it in namer.offers(field) if (name := _as_name(it))]
         if offers[0] in (*_PLAIN, *names.values()):
             offers = [*_after_other(field, names), *offers]
         offers = [offers[0], *(it for it in offers[1:2] if it not in _PLAIN)]
         numbered = (f"{offers[0]}_{number}" for number in count(2))
         names[field] = next(it for it in chain(offers, numbered) if it not in names.values())
-    return [names[it] for it in columns]
+    return [names[it] for it in (*columns, *others)]
 
 
 def _after_other(field: Field, names: Mapping[Field, str]) -> Iterator[str]:

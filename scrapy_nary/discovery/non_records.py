@@ -18,12 +18,14 @@ _MOST = 0.7
 _OUT_OF_FOLDER = re.compile(r"\?C=\w[;&]O=\w.*|\.\./?|parent directory/?", re.IGNORECASE)
 
 
-def non_records(site: Site, records: RecordSet, fields: Collection[Field]) -> set[int]:
-    """Their numbers among the records."""
-    found = set(_folder_links(site, records))
+def non_records(site: Site, records: RecordSet, fields: Collection[Field]) -> dict[int, str]:
+    """What each of them is, by its number among the records."""
+    found = dict.fromkeys(_folder_links(site, records), "folder link")
     if records.layout == "list" and records.tree == "page":
         own = [it for it in fields if it.relation == "inside"]
-        found.update(_adverts(site, records, own), _totals(site, records, own), _copies(site, records))
+        found |= dict.fromkeys(_copies(site, records), "repeated record")
+        found |= dict.fromkeys(_adverts(site, records, own), "advert")
+        found |= dict.fromkeys(_totals(site, records, own), "total")
     return found
 
 

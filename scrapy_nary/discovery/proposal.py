@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from scrapy_nary.alignment.field import Field, FieldValue
+from scrapy_nary.discovery.accounts import LeftOut, Skipped, skipped_siblings, unread_fields
 from scrapy_nary.discovery.columns import choose_columns, in_order
+from scrapy_nary.discovery.distinct import has_header
 from scrapy_nary.discovery.matching import Match, field_names
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.tables import FoundTable
@@ -16,6 +18,7 @@ from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.extraction import run
 
 _RIGHT = 0.8  # The share of a field that its rule must reproduce.
 _SURE = 0.98  # That of a line or a part, which is shifted if it is wrong.
@@ -26,6 +29,7 @@ class Proposal:
 
     def __init__(self, table: FoundTable, views: Sequence[View]) -> None:
         self.table, self._views = table, views
+        self._wrong: dict[Field, int] = {}  # For each of the wrapper's columns, the records that it misreads.
 
     @cached_property
     def _columns(self) -> list[Field]:
@@ -38,7 +42,32 @@ class Proposal:
         return dict(zip(names, values, strict=True))
 
     def _names(self, columns: Sequence[Field]) -> list[str]:
-        return name_columns(self.table.site, self.table.records, columns)
+        names = name_columns(self.table.site, self.table.records, self._columns)
+        return [name for name, it in zip(names, self._columns, strict=True) if it in columns]
+
+    @cached_property
+    def left_out(self) -> list[LeftOut]:
+        """The fields that vary between records and are in no column. Those that no rule gives are first."""
+        names, kept = field_names(self.table), list(self._wrong) if self.wrapper else []
+        lost = [it for it in self._columns if it not in kept and it in names]
+        others = unread_fields(self.table, [*kept, *lost])
+        return [
+            LeftOut(names[it], it.first.value, "no rule gives it" * (it in lost), it)
+            for it in (*lost, *others)
+        ]
+
+    @cached_property
+    def skipped(self) -> list[Skipped]:
+        """The siblings of the records that look like records, and are no rows."""
+        cascades = self.wrapper.cascades if self.wrapper else ()
+        rows = {it.seed for view in self._views if cascades for it in run(cascades, view)}
+        return skipped_siblings(self.table, rows)
+
+    @property
+    def inexact(self) -> dict[str, int]:
+        """The columns whose rule does not give every record's value, each with the number of such records."""
+        wrong = {field: count for field, count in self._wrong.items() if count} if self.wrapper else {}
+        return dict(zip(self._names(list(wrong)), wrong.values(), strict=True))
 
     @property
     def unmatched(self) -> dict[str, str]:
@@ -57,11 +86,10 @@ class Proposal:
             writer = RuleWriter(_known_records(table, keys | {it: f"{spare[it]}+" for it in spare}), joined)
             for key in spare.values():
                 writer.add_fallback(key, f"{key}+")
-            columns = [
-                it for it in keys if writer.column(keys[it]).share >= (_SURE if it.is_piece else _RIGHT)
-            ]
-            if not columns:
+            written = {field: writer.column(key) for field, key in keys.items()}
+            if not (columns := [it for it in keys if _is_kept(table, it, written[it].share)]):
                 return None
+            self._wrong = {it: written[it].wrong for it in columns}
             cascade = writer.cascade([keys[it] for it in columns])
             if table.finder.in_code:
                 cascade = replace(cascade, seed=replace(cascade.seed, tree="unpacked"))
@@ -94,6 +122,12 @@ class WantedProposal(Proposal):
             f"{names[it]} (“{excerpt(it.first.value, 30)}”)" for it in self.match.nearest[name]
         )
         return f"no field fits the column {name!r}; the nearest are {nearest}"
+
+
+def _is_kept(table: FoundTable, field: Field, share: float) -> bool:
+    if has_header(table.records, field):
+        return share > 0
+    return share >= (_SURE if field.is_piece else _RIGHT)
 
 
 def _known_records(table: FoundTable, keys: Mapping[Field, str]) -> dict[View, list[KnownRecord]]:

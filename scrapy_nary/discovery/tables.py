@@ -1,5 +1,6 @@
 """The tables that the pages could be read as: sets of records, each with its distinct fields."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from scrapy_nary.declared.items import PageItem
 from scrapy_nary.discovery.distinct import distinct_fields
 from scrapy_nary.discovery.non_records import non_records
 from scrapy_nary.discovery.parts import parts_of
+from scrapy_nary.page.document import Element
 
 _MAX_SETS = 12
 _MAX_OTHER_SETS = 3  # In scripts, and in grids.
@@ -25,11 +27,12 @@ _MAX_FACTS = 5
 
 @dataclass(eq=False)
 class FoundTable:
-    """`page` is the table of the same pages as one record each."""
+    """`page` is the table of the same pages as one record each. `non_records` have what each of them is."""
 
     finder: RecordFinder
     records: RecordSet
     page: "FoundTable | None" = None
+    non_records: dict[Element, str] = dataclasses.field(default_factory=dict)
 
     @property
     def site(self) -> Site:
@@ -117,7 +120,8 @@ def tables_in(finder: RecordFinder) -> Iterator[FoundTable]:
         table = FoundTable(finder, records, page)
         if others := non_records(finder.site, records, table.copies):
             kept = tuple(it for number, it in enumerate(records.records) if number not in others)
-            table = FoundTable(finder, replace(records, records=kept), page)
+            reasons = {records.records[number].seed: others[number] for number in sorted(others)}
+            table = FoundTable(finder, replace(records, records=kept), page, reasons)
         yield from [table] * bool(table.records.records)
     yield from filter(None, [page])
 

@@ -49,10 +49,11 @@ class KnownRecord(NamedTuple):
 
 @dataclass(frozen=True)
 class WrittenColumn:
-    """`share` of the records that have a value, or get one, come out right."""
+    """`share` of the records that have a value, or get one, come out right, and `wrong` of them do not."""
 
     learnt: LearntStage
     share: float
+    wrong: int
 
 
 class RuleWriter:
@@ -115,7 +116,7 @@ class RuleWriter:
         }
         rows = [(row, hits[seed]) for row, seed in self._seeds.items() if hits[seed] or row.cells[name]]
         wrong = [row for row, hit in rows if not (hit and (it := row.cells[name]) and it.is_value(hit.value))]
-        return WrittenColumn(learnt, 1 - len(wrong) / len(rows)), wrong
+        return WrittenColumn(learnt, 1 - len(wrong) / len(rows), len(wrong)), wrong
 
 
 def _label(record: KnownRecord, columns: Collection[str]) -> Label:

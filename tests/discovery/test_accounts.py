@@ -1,0 +1,69 @@
+"""Whatever the pages have is in the table, or is named."""
+
+from scrapy_nary.discovery.discoverer import proposals
+from scrapy_nary.page.document import parse
+from tests.discovery.test_layouts import NAMES, TOWNS, page
+
+
+def found(*bodies):
+    return proposals([parse(page(it)) for it in bodies])[0]
+
+
+def cards(inside, count=12):
+    return "".join(
+        f"<div class=card><h2><a href='/p/{n}'>{NAMES[n]} lamp</a></h2><b>£{n}.50</b>{inside(n)}</div>"
+        for n in range(count)
+    )
+
+
+def table(headers, row, numbers=range(8)):
+    rows = ("".join(f"<td>{it}</td>" for it in row(n)) for n in numbers)
+    return f"<table><tr><th>{'</th><th>'.join(headers)}</th></tr><tr>{'</tr><tr>'.join(rows)}</tr></table>"
+
+
+def test_a_plain_table_has_nothing_to_account_for():
+    proposal = found(table(["Name", "Town"], lambda n: [f"<a href='/{n}'>{NAMES[n]}</a>", TOWNS[n % 7]]))
+    assert (proposal.left_out, proposal.skipped, proposal.inexact) == ([], [], {})
+
+
+def test_fields_past_the_widest_table_are_named():
+    names = [one + other.lower() for one in NAMES[:7] for other in TOWNS]
+    proposal = found(
+        cards(lambda n: "".join(f"<i class={it}>{100 * k + n}</i>" for k, it in enumerate(names)), 4)
+    )
+    named = [*proposal.wrapper.columns, *(it.name for it in proposal.left_out)]
+    assert proposal.left_out and sorted(named) == sorted(["title", "price", "link", *map(str.lower, names)])
+
+
+def test_a_column_with_a_header_stays_whatever_it_holds():
+    headers = [f"{one} {other}" for one in NAMES[:15] for other in TOWNS[:3]]
+    body = table(
+        ["Name", "Sold", "Note", *headers],
+        lambda n: [
+            NAMES[n],
+            "✓" * (n % 2),
+            "–",
+            *(f"<b>{50 * n + k}</b><p>{TOWNS[k * n % 7]}</p>" for k in range(45)),
+        ],
+        range(4),
+    )
+    row = found(body).wrapper.extract(page(body))[1]
+    assert (row["sold"], row["note"], row["olive_bath"]) == ("✓", "–", "94")
+    assert {it.lower().replace(" ", "_") for it in headers} <= row.keys()
+
+
+def test_siblings_that_are_no_rows_are_counted():
+    advert = "<div class=card><h2><a href='https://ads.example/'>Fast loans</a></h2><i>Sponsored</i></div>"
+    odd = "<div class=feature><p>Walnut lamp</p><p>Ask for a price</p></div>"
+    skipped = found(cards(lambda n: f"<p>{TOWNS[n % 7]}</p>") + advert + odd).skipped
+    assert {(it.reason, it.count, it.is_sure) for it in skipped} == {
+        ("advert", 1, True),
+        ("unlike record", 1, False),
+    }
+
+
+def test_a_total_is_counted():
+    body = table(
+        ["Name", "Town", "Sold"], lambda n: [NAMES[n], TOWNS[n], n] if n < 6 else ["Total", "", 15], range(7)
+    )
+    assert [it[:3] for it in found(body).skipped] == [("total", 1, "Total 15")]
