@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from rich.cells import cell_len, set_cell_size
 
@@ -19,7 +20,7 @@ _PIPE_WIDTH = 110
 
 
 def print_tables(draft: DiscoveryFolder, pick: int, limit: int | None) -> None:
-    columns, rows = draft.rows()
+    columns, rows = draft.columns, draft.rows()
     count = min(limit or FIRST_ROWS, FIRST_ROWS if draft.folder.work.link else len(rows))
     shown = [{name: _short(row.get(name)) for name in columns} for row in rows[:count]]
     pages = counted(len(draft.crawled_pages), "page")
@@ -36,6 +37,25 @@ def print_tables(draft: DiscoveryFolder, pick: int, limit: int | None) -> None:
             print(printable(_cut(f"{line}, such as {example}", _width())))
     if paging := draft.folder.work.paging:
         print(printable(f"Paging: by “{paging.caption}”."))
+    sys.stdout.flush()
+
+
+@contextmanager
+def reporting_changes(draft: DiscoveryFolder) -> Iterator[None]:
+    """Around the learning from all pages."""
+    pages, earlier = len(draft.learnt_pages), draft.columns
+    yield
+    if len(draft.learnt_pages) > pages:
+        line = f"Chose the rules again, from the {len(draft.learnt_pages)} pages that show most"
+        if draft.columns != earlier:
+            line += f". The columns are now: {', '.join(draft.columns)}"
+        print(printable(f"{line}."))
+
+
+def print_account(draft: DiscoveryFolder) -> None:
+    """What the pages have, and the table has not."""
+    if link := draft.extent.other_link:
+        print(printable(f"The Next link is not followed: {link} is not more of this list."))
 
 
 def _width() -> int:

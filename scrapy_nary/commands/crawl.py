@@ -12,6 +12,7 @@ from scrapy.commands import BaseRunSpiderCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
+from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.process import create_crawler, wants_quiet_log
 from scrapy_nary.crawling.settings import add_exporters, positive_number
 from scrapy_nary.errors import FlowError
@@ -58,7 +59,11 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
 
 
 def run_flow(
-    flow: str, params: dict[str, str], settings: Settings, check: Callable[..., Any] | None = None
+    flow: str,
+    params: dict[str, str],
+    settings: Settings,
+    check: Callable[..., Any] | None = None,
+    kept: KeptPages | None = None,
 ) -> int:
     """`check(spider)` may report a problem before the feeds are closed."""
     is_quiet = wants_quiet_log(settings)
@@ -68,12 +73,14 @@ def run_flow(
         crawler, process = create_crawler(settings, is_quiet=is_quiet)
         if check:
             crawler.signals.connect(check, signals.spider_closed)
+        if kept:
+            kept.share_cookies(crawler)
         if advance:
             responses = count(1)
             crawler.signals.connect(
                 lambda: advance(next(responses), None), signals.response_received, weak=False
             )
-        process.crawl(crawler, **{**params, "flow": flow})
+        process.crawl(crawler, **{**params, "flow": flow, "_kept_pages": kept})
         process.start()
     return 1 if process.bootstrap_failed else crawler.stats.get_value("nary/exit_status", 1)
 

@@ -6,32 +6,40 @@ import re
 import shlex
 import shutil
 import sys
-from contextlib import redirect_stdout
+from contextlib import AbstractContextManager, redirect_stdout
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from scrapy.settings import Settings
+from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
 from scrapy_nary.commands import crawl, extract
-from scrapy_nary.commands._found_tables import print_tables
+from scrapy_nary.commands._final_rules import Fault, FinalRules
+from scrapy_nary.commands._found_tables import print_account, print_tables, reporting_changes
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
+from scrapy_nary.commands._whole_crawl import StoppedEarly, WholeCrawl, learn_from_files
 from scrapy_nary.commands._workers import find_pages
+from scrapy_nary.crawling.feeds.storages import draft_of
+from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.settings import check_given, leave_project_feeds
 from scrapy_nary.crawling.spider import FlowSpider
+from scrapy_nary.crawling.stores.sqlite import JOB_FILE
+from scrapy_nary.discovery.sample import spread
+from scrapy_nary.drift.review import make_folder
 from scrapy_nary.errors import NothingFound, OutputError, PageError
 from scrapy_nary.files import writing_to
-from scrapy_nary.flow.tasks import Problem
-from scrapy_nary.labeller.draft import DiscoveryFolder
+from scrapy_nary.flow.parser.loader import load_flow
+from scrapy_nary.flow.tasks import Problem, digest
+from scrapy_nary.labeller.draft import MOST_PAGES, DiscoveryFolder
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import LOCK_FILE, locked
-from scrapy_nary.labeller.list_extent import Shortfall
 from scrapy_nary.labeller.output import FLOW
 from scrapy_nary.page.document import PAGE_SUFFIXES
 from scrapy_nary.terminal import printable, progress, warn
 
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:\?.*)?")
-_SHORTFALL_ADVICE = "For a list that grows as you scroll, add --render. Else --save DIR, and add a <paginate>"
+_PAGES_FILE, _RULES_FILE = "pages.db", "discovered.json"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,40 +65,157 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     urls = _addresses(options.sources)
     if not urls:
         _check_for_saved_pages(options, outputs)
-    if options.save:
-        _check_unused(options.save)
     leave_project_feeds(settings)
     crawl.apply_options(options, settings)
     check_given(settings)
-    limit = settings.getint("NARY_LIMIT") or None
-    has_piped_rows = bool(outputs) and "stdout:" in settings.getdict("FEEDS")
     with TemporaryDirectory(prefix="nary-") as scratch:
-        draft = DiscoveryFolder(Path(scratch), wanted_in(options))
+        command = _Discovery(options, settings, urls, Path(scratch))
         try:
-            _fill(draft, urls, options)
+            if not outputs:
+                return command.show()
+            return command.crawl() if urls else command.extract(outputs[0])
         except NothingFound as error:
             print(f"error: {printable(str(error))}", file=sys.stderr)
-            return 1
-        with redirect_stdout(sys.stderr if has_piped_rows else sys.stdout):
-            print_tables(draft, options.pick, None if outputs else limit)
-            flow = _save(draft, options.save) if options.save else None
-            if link := draft.extent.other_next_link():
-                print(printable(f"The Next link is not followed: {link} seems not to be more of this list."))
-            if not outputs:
-                print(
-                    "Add -O rows.csv for all the rows" + ("." if flow else ", or --save DIR to correct them.")
-                )
-            sys.stdout.flush()
-        for message in draft.warnings:
+        except StoppedEarly as stop:
+            print(stop, file=sys.stderr)
+        return 1
+
+
+class _Discovery:
+    """One run of the command. It ends in `show`, `extract` or `crawl`."""
+
+    def __init__(
+        self, options: argparse.Namespace, settings: Settings, urls: list[str], scratch: Path
+    ) -> None:
+        self._options, self._settings, self._urls, self._scratch = options, settings, urls, scratch
+        self._draft = DiscoveryFolder(scratch / "draft", wanted_in(options))
+        self._limit = settings.getint("NARY_LIMIT") or None
+        is_given = {it: settings.getpriority(it) == SETTINGS_PRIORITIES["cmdline"] for it in settings}
+        self._fetcher = Fetcher(options.render, {it: settings[it] for it in settings if is_given[it]})
+
+    def show(self) -> int:
+        self._find()
+        print_tables(self._draft, self._options.pick, self._limit)
+        if self._options.save and not self._urls:
+            self._learn_from_folder()
+        self._account()
+        print(
+            "Add -O rows.csv for all the rows"
+            + ("." if self._options.save else ", or --save DIR to correct them.")
+        )
+        faults = self._faults(with_paging=bool(self._urls or self._options.save))
+        for place, message, _ in faults:
+            warn(f"{place}: {message}")
+        return int(bool(faults and self._options.save))  # The saved flow would not say so itself.
+
+    def extract(self, output: str) -> int:
+        with self._beside_rows():
+            self._find()
+            print_tables(self._draft, self._options.pick, None)
+            self._learn_from_folder()
+            self._account()
+        for place, message, _ in self._faults(with_paging=bool(self._options.save)):
+            warn(f"{place}: {message}")
+        as_for_extract = argparse.Namespace(
+            wrapper=self._draft.write_flow(),
+            pages=self._options.sources,
+            output=None if output == "-" else output,
+            jobs=None,
+            page_column=None,
+            review=self._options.review,
+        )
+        return extract.extract(self._draft.wrapper, as_for_extract, self._limit)
+
+    def crawl(self) -> int:
+        options, settings = self._options, self._settings
+        _check_outputs(settings)
+        job = Path(settings["JOBDIR"]) if settings["JOBDIR"] else None
+        asked = digest(
+            self._urls, options.pick, options.details, options.render, options.columns, options.example
+        )
+        files = [*map(Path, filter(None, [settings["NARY_RETRY"]])), *([job / _RULES_FILE] if job else [])]
+        rules = next(filter(None, (FinalRules.read(it, asked) for it in files)), None)
+        is_retry = bool(settings["NARY_RETRY"])
+        kept = KeptPages((job if job and not is_retry else self._scratch) / _PAGES_FILE, self._urls)
+        with kept.opened():
+            if rules is None:
+                with self._beside_rows():
+                    self._learn_from_crawl(kept, job)
+                rules = FinalRules.of(self._draft.write_flow(), asked, self._faults(with_paging=True))
+                if job and not is_retry:
+                    rules.add_to(job / _RULES_FILE)
+            return self._run_flow(rules, kept)
+
+    def _beside_rows(self) -> AbstractContextManager[object]:
+        return redirect_stdout(sys.stderr if "stdout:" in self._settings.getdict("FEEDS") else sys.stdout)
+
+    def _find(self) -> None:
+        """The table of the first pages."""
+        draft, options = self._draft, self._options
+        if options.save:
+            _check_unused(options.save)
+        if self._urls:
+            with progress("Fetching"):
+                draft.fetch(self._urls, self._fetcher)
+        else:
+            draft.copy(spread(find_pages(options.sources), MOST_PAGES))
+        with progress("Looking for tables"):
+            draft.find_tables()
+            draft.choose(options.pick, self._fetcher)
+        if options.details:
+            with progress("Fetching details"):
+                draft.add_details(self._fetcher)
+
+    def _learn_from_folder(self) -> None:
+        with reporting_changes(self._draft):
+            learn_from_files(self._draft, find_pages(self._options.sources))
+
+    def _learn_from_crawl(self, kept: KeptPages, job: Path | None) -> None:
+        settings, self._fetcher = self._settings, replace(self._fetcher, kept=kept)
+        self._find()
+        print_tables(self._draft, self._options.pick, None)
+        load_flow(self._draft.write_flow(), self._options.spargs)  # A wrong -a must not wait for the crawl.
+        if settings["NARY_REDIS_URL"]:
+            self._draft.warnings.append("workers that share a crawl keep the rules of its first pages")
+        elif not (settings["NARY_RETRY"] or (job and (job / JOB_FILE).exists())):  # Those have rows already.
+            with reporting_changes(self._draft):
+                WholeCrawl(self._draft, self._fetcher, kept, is_lasting=bool(job)).learn()
+        self._account()
+
+    def _account(self) -> None:
+        """Say what is in no row or column of the final table, and save it."""
+        print_account(self._draft)
+        if self._options.save:
+            _save(self._draft, self._options.save)
+        sys.stdout.flush()
+        for message in self._draft.warnings:
             warn(message)
-        shortfall = draft.extent.shortfall()
-        if not outputs:
-            if shortfall:
-                warn(f"{shortfall.message}. {_SHORTFALL_ADVICE}")
-            return 0
-        if not urls:
-            return _extract(draft, options, outputs[0], limit)
-        return _crawl(flow or draft.write_flow(), shortfall, options, settings)
+
+    def _faults(self, *, with_paging: bool) -> list[Fault]:
+        if not (with_paging and (shortfall := self._draft.extent.shortfall())):
+            return []
+        if self._options.save:
+            advice = f"Add a <paginate> to {self._options.save / FLOW}"
+        else:
+            advice = "Use --save DIR, and add a <paginate> to its flow"
+        if self._urls and not self._options.render:
+            advice += ". For a list that grows as you scroll, add --render"
+        message = f"has more pages than can be followed: {shortfall.sign}. {advice}"
+        return [(shortfall.page, message, shortfall.enough)]
+
+    def _run_flow(self, rules: FinalRules, kept: KeptPages) -> int:
+        def check(spider: FlowSpider, reason: str) -> None:
+            recorder = spider.runner.recorder
+            for place, message, enough in rules.faults:
+                if not recorder.is_at_limit and spider.job.store.counts()["rows"] < (enough or inf):
+                    recorder.note(Problem("shortfall", place, message))
+            kept.is_needed = reason != "finished"
+
+        flow = rules.write_flow(self._scratch / "final")
+        status = crawl.run_flow(str(flow), self._options.spargs, self._settings, check, kept)
+        if (lost := self._settings["NARY_LOST"]) and os.path.isfile(lost):
+            rules.add_to(Path(lost))
+        return status
 
 
 def _addresses(sources: list[str]) -> list[str]:
@@ -132,23 +257,18 @@ def _check_unused(path: Path) -> None:
         )
 
 
-def _fill(draft: DiscoveryFolder, urls: list[str], options: argparse.Namespace) -> None:
-    fetcher = Fetcher(options.render, dict(it.split("=", 1) for it in options.set))
-    if urls:
-        with progress("Fetching"):
-            draft.fetch(urls, fetcher)
-    else:
-        draft.copy(find_pages(options.sources))
-    with progress("Looking for tables"):
-        draft.find_tables()
-        draft.choose(options.pick)
-    if options.details:
-        with progress("Fetching details"):
-            draft.add_details(fetcher)
+def _check_outputs(settings: Settings) -> None:
+    """They are opened only after the whole crawl, which a wrong name must not waste."""
+    for name in map(str, filter(None, [*settings.getdict("FEEDS"), settings["NARY_LOST"]])):
+        is_special = re.search(r"%|^\w\w+:", name) or (os.path.exists(name) and not os.path.isdir(name))
+        if not is_special:
+            draft_of(name).close()
+    if settings["NARY_REVIEW"]:
+        make_folder(Path(settings["NARY_REVIEW"]).expanduser())
 
 
-def _save(draft: DiscoveryFolder, path: Path) -> Path:
-    """Gives the flow's file. The folder is filled only once all has gone well."""
+def _save(draft: DiscoveryFolder, path: Path) -> None:
+    """The folder is filled only once all has gone well."""
     saved = draft.save()
     with locked(path):
         _check_unused(path)
@@ -158,28 +278,3 @@ def _save(draft: DiscoveryFolder, path: Path) -> Path:
     name = shlex.quote(str(path))
     print(printable(f"Saved the pages, a label file for each, and the wrapper and flow, in {name}."))
     print(printable(f"To correct the table: scrapy nary label {name}"))
-    return path / FLOW
-
-
-def _extract(draft: DiscoveryFolder, options: argparse.Namespace, output: str, limit: int | None) -> int:
-    as_for_extract = argparse.Namespace(
-        wrapper=draft.write_flow(),
-        pages=options.sources,
-        output=None if output == "-" else output,
-        jobs=None,
-        page_column=None,
-        review=options.review,
-    )
-    return extract.extract(draft.wrapper, as_for_extract, limit)
-
-
-def _crawl(flow: Path, shortfall: Shortfall | None, options: argparse.Namespace, settings: Settings) -> int:
-    def check(spider: FlowSpider) -> None:
-        """A shortfall makes the crawl incomplete, unless it has scrolled to enough rows."""
-        recorder = spider.runner.recorder
-        if shortfall and not recorder.is_at_limit and recorder.counts["rows"] < (shortfall.enough or inf):
-            advice = "Use --save DIR, and add a <paginate>" if options.render else _SHORTFALL_ADVICE
-            place, _, message = shortfall.message.partition(": ")
-            recorder.note(Problem("shortfall", place, f"{message}. {advice}"))
-
-    return crawl.run_flow(str(flow), options.spargs, settings, check)

@@ -8,7 +8,9 @@ from scrapy import Request, Spider
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
 from scrapy.settings import Settings
+from scrapy.spidermiddlewares.httperror import HttpError
 
+from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.requests import CAUSE, RENDER, RenderOptions, cause_of
 from scrapy_nary.crawling.settings import (
     SCHEDULER,
@@ -20,10 +22,12 @@ from scrapy_nary.crawling.settings import (
 from scrapy_nary.page.document import MAX_PAGE_BYTES
 
 # A project's pipelines, job and log are for its crawls.
-_ONLY_FETCH: dict[str, Any] = {
-    "ITEM_PIPELINES": {},
-    "JOBDIR": None,
-    "NARY_WRAPPERS": {},
+NO_ROWS: dict[str, Any] = {
+    **{name: {} for name in ("ITEM_PIPELINES", "SPIDER_MIDDLEWARES", "NARY_WRAPPERS")},
+    **dict.fromkeys(("JOBDIR", "NARY_ITEM_CLASS", "NARY_LOST", "NARY_RETRY", "NARY_REVIEW")),
+}
+_ONLY_FETCH = {
+    **NO_ROWS,
     "SCHEDULER": SCHEDULER,
     "TWISTED_REACTOR": "twisted.internet.asyncioreactor.AsyncioSelectorReactor",
     "LOG_ENABLED": False,
@@ -43,6 +47,7 @@ class _FetchSpider(Spider):
     urls: Sequence[str]
     render: bool
     follow: Follow | None
+    kept: KeptPages | None
     results: list[Response | str]
 
     async def start(self) -> AsyncIterator[Any]:
@@ -62,10 +67,18 @@ class _FetchSpider(Spider):
         except ValueError as error:
             return f"it is not a valid address: {error}"
         try:
+            if reply := self.kept and self.kept.reply_to(request):
+                raise reply
             response = await self.crawler.engine.download_async(request)
+        except HttpError as kept:
+            response = kept.response
         except Exception as error:
             return _RAW_ERROR.sub(_in_plain_words, cause_of(error, request, self.settings))
-        return response.meta.get(CAUSE) or (response if response.status < 300 else f"HTTP {response.status}")
+        if CAUSE in response.meta or response.status >= 300:  # It is not kept, as a crawl tries harder.
+            return str(response.meta.get(CAUSE) or f"HTTP {response.status}")
+        if self.kept and response.request:
+            self.kept.add(response.request, response)
+        return response
 
 
 def _in_plain_words(raw: re.Match[str]) -> str:
@@ -75,7 +88,12 @@ def _in_plain_words(raw: re.Match[str]) -> str:
 
 
 def fetch(
-    urls: Sequence[str], settings: Settings, *, render: bool = False, follow: Follow | None = None
+    urls: Sequence[str],
+    settings: Settings,
+    *,
+    render: bool = False,
+    follow: Follow | None = None,
+    kept: KeptPages | None = None,
 ) -> list[Response | str]:
     """Each URL's response, or why there is none. It runs the reactor, so a process can call it only once."""
     settings = settings.copy()
@@ -88,6 +106,9 @@ def fetch(
         configure_rendering(settings)
     results: list[Response | str] = []
     process = AsyncCrawlerProcess(settings)
-    process.crawl(_FetchSpider, urls=urls, render=render, follow=follow, results=results)
+    crawler = process.create_crawler(_FetchSpider)
+    if kept:
+        kept.share_cookies(crawler)
+    process.crawl(crawler, urls=urls, render=render, follow=follow, kept=kept, results=results)
     process.start()
     return results + ["the download was interrupted"] * (len(urls) - len(results))

@@ -128,7 +128,10 @@ class Runner:
                     delay_retry(request, tries)
                     request.meta["dont_cache"] = True
                 self._session.restrict(task, request)
-                self._crawler.engine.crawl(request)
+                if reply := self._job.kept_pages and self._job.kept_pages.reply_to(request):
+                    call_errback(self._crawler, request, reply)
+                else:
+                    self._crawler.engine.crawl(request)
                 return
         self._answer_for(task, failure)
 
@@ -154,6 +157,7 @@ class Runner:
                 raise source.value
             if self.error or (isinstance(source, Failure) and isinstance(source.value, CrawlStopped)):
                 return
+            self._keep(source)
             if isinstance(source, Response) and self._session.queue_if_expired(task, source):
                 return
             if isinstance(source, Response) and self._session.end_if_mixed(task, source):
@@ -163,6 +167,14 @@ class Runner:
         self._session.release(task)
         self._unsettled -= 1
         self._progress.notify()
+
+    def _keep(self, source: Source) -> None:
+        if kept := self._job.kept_pages:
+            request: Request = source.request  # type: ignore[union-attr,assignment]
+            if isinstance(source, Response):
+                kept.add(request, source)
+            elif not self._halted_at:  # A download that the stop has cancelled is no answer of the site's.
+                kept.add(request, cause_of(source.value, request, self._crawler.settings))
 
     async def _record(self, task: Task, source: Source) -> None:
         with QUERIES.running():

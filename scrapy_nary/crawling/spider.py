@@ -61,6 +61,7 @@ class FlowSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, /, **arguments: Any) -> Self:  # type: ignore[override]
         given, name = arguments.pop("flow", None), arguments.pop("name", None)
+        kept = arguments.pop("_kept_pages", None)
         with refusing_bad_input(crawler.settings):
             if not (flow := given or cls.flow):
                 raise FlowError("name the flow to run, as in: -a flow=site.xml")
@@ -68,6 +69,7 @@ class FlowSpider(Spider):
             path = Path(flow) if is_here else cls._own_flow(flow, crawler.settings["NARY_FLOWS"])
             job = Job(path, arguments, crawler.settings, cls.item_class)
         spider = super().from_crawler(crawler, name=name or getattr(cls, "name", job.flow.name))
+        job.kept_pages = kept
         spider._set_up(job, arguments)
         return spider
 

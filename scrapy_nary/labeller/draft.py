@@ -2,53 +2,61 @@
 
 import glob
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from scrapy_nary.discovery import obstacles
-from scrapy_nary.discovery.discoverer import discover, proposals
+from scrapy_nary.discovery.discoverer import MAX_TABLES, proposals
+from scrapy_nary.discovery.paging.next_link import find_next
 from scrapy_nary.discovery.proposal import Proposal
+from scrapy_nary.discovery.sample import same_table, spread
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, NothingFound
 from scrapy_nary.labeller import output
 from scrapy_nary.labeller.fetcher import Fetched, Fetcher
-from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, WRAPPER, flow_for
+from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, WRAPPER, flow_for, scrolls
 from scrapy_nary.labeller.folder import Folder
-from scrapy_nary.labeller.list_extent import ListExtent
+from scrapy_nary.labeller.list_extent import ListExtent, record_elements
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.proposals import Listed, as_work, with_types
 from scrapy_nary.model import Wrapper
-from scrapy_nary.page.document import PAGE_SUFFIXES, parse
+from scrapy_nary.page.document import PAGE_SUFFIXES, Document, parse
+from scrapy_nary.page.signature import step, step_pairs
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.rules import Row, Value
 
 LIST_PAGES = 5
 FIRST_ROWS = 5
+MOST_PAGES = 10  # Of those given, the most that tables are first looked for in.
 
-_MOST_PAGES = 10  # Of those given, the most that tables are looked for in.
+_MOST_TABLES = 20  # Among which the chosen one is looked for again.
 _SPREAD_DETAILS = 5  # Beside those of the first rows: a value that few records have needs more pages.
 _REFUSALS = tuple(f"HTTP {status}" for status in (401, 403, 429, 451, 503))
 
 
 class DiscoveryFolder:
-    """`tables` are those found, best first, and `warnings` what the user should know."""
+    """`tables` are those found, best first, and `warnings` what the user should know.
 
-    extent: ListExtent  # Once a table is chosen.
+    `pages` are those of the folder that the rules are learnt from.
+    """
+
+    # Once a table is chosen.
+    table: Proposal
+    extent: ListExtent
 
     def __init__(self, path: Path, wanted: Sequence[WantedColumn] = ()) -> None:
         self.folder, self.wanted = Folder(path), wanted
+        self.pages: list[SavedPage] = []
         self.tables: list[Proposal] = []
+        self.details_table: Proposal | None = None
         self.warnings: list[str] = []
         self._names: dict[str, str] = {}  # Page -> the user's file that it is a copy of.
-
-    @property
-    def pages(self) -> list[SavedPage]:
-        return self.folder.pages[:_MOST_PAGES]
 
     @property
     def starts(self) -> list[SavedPage]:
@@ -62,11 +70,12 @@ class DiscoveryFolder:
             # The crawl deals with a later page that is wrong.
             if not isinstance(fetched, str) and (number < len(urls) or not _is_blocked(fetched)):
                 self.folder.add(fetched, is_start=number < len(urls))
+        self.pages = self.folder.pages[:MOST_PAGES]
 
     def copy(self, files: Sequence[str]) -> None:
-        """Take some of the user's pages, from all over the list of them."""
+        """Add some of the user's pages."""
         self.folder.path.mkdir(exist_ok=True)
-        for file in map(Path, _spread(files, _MOST_PAGES)):
+        for file in map(Path, files):
             parse(file)  # So that a fault names their file.
             stem = file.stem.lstrip(".")
             while any(self.folder.path.glob(f"{glob.escape(stem)}.*")):
@@ -76,36 +85,90 @@ class DiscoveryFolder:
             )
             shutil.copyfile(file, copy)
             self._names[copy.name] = str(file)
-        self.folder = Folder(self.folder.path)
+            self.folder.all_pages.append(SavedPage(copy, parse(copy), None))
+        self.pages = self.folder.pages
+
+    # The table
 
     def find_tables(self) -> None:
-        usable = [page for page in self.pages if not obstacles.is_block_page(page.document)]
-        self.tables = proposals([page.document for page in usable], wanted=self.wanted) if usable else []
+        self.tables = self._proposals(MAX_TABLES)
         if not self.tables:
+            self._refuse_other_pages(None)
             raise NothingFound(
                 self._why_nothing(self.pages, "give two or more pages if each is about one thing")
             )
         for page in self.starts:
-            if page not in usable:
+            if obstacles.is_block_page(page.document):
                 self.warnings.append(f"{self._name(page)}: is a block page, such as a captcha")
         first = self.starts[0]
         if _can_render(first) and obstacles.is_shell(first.document):
             self.warnings.append("a script fills part of the page; if your table is not here, add --render")
+        self._refuse_other_pages(self.tables[0].wrapper)
 
-    def choose(self, number: int) -> None:
-        """Take the table of this number, counted from 1."""
+    def _proposals(self, most: int) -> list[Proposal]:
+        usable = [page.document for page in self.pages if not obstacles.is_block_page(page.document)]
+        return proposals(usable, most=most, wanted=self.wanted) if usable else []
+
+    def _refuse_other_pages(self, wrapper: Wrapper | None) -> None:
+        """Of the starts that were redirected."""
+        for page in filter(self.folder.is_start, self.folder.pages):
+            asked, document = self._name(page), page.as_fetched
+            if not obstacles.is_moved(asked, document.url or asked):
+                continue
+            records = record_elements(wrapper, document) if wrapper and wrapper.cascades[0].seed.tag else []
+            moved = f"{asked}: is redirected to {document.url}"
+            if cause := obstacles.why_other_page(
+                document, asked, records, is_paged=bool(find_next(document))
+            ):
+                raise NothingFound(f"{moved}, {cause}. {obstacles.REDIRECT_ADVICE}")
+            self.warnings.append(moved)
+
+    def choose(self, number: int, fetcher: Fetcher) -> None:
+        """Take the table of this number, counted from 1, and find its paging."""
         if number > len(self.tables):
             raise NaryError(f"--pick {number}: the pages have {counted(len(self.tables), 'table')}")
         if unmatched := self.tables[number - 1].unmatched:
             raise NothingFound("\n".join(unmatched.values()))
-        if not (wrapper := self.tables[number - 1].wrapper):
+        if not self.tables[number - 1].wrapper:
             raise NothingFound(
                 f"--pick {number}: no rules give this table; click its values in `scrapy nary label`"
             )
-        _take(self.folder, wrapper, self.pages, {})
+        self._take_table(self.tables[number - 1])
         self.extent = ListExtent(self.folder, self.pages, self.starts, is_main=number == 1)
-        work = with_types(self.folder.work, self.wanted)
-        self.folder.store(replace(work, paging=self.extent.paging), self.wrapper)
+        self.extent.look_past_starts(fetcher)
+        self.store_paging()
+
+    def _take_table(self, table: Proposal) -> None:
+        assert table.wrapper
+        self.table = table
+        _take(self.folder, table.wrapper, self.pages, {})
+        self.folder.store(with_types(self.folder.work, self.wanted), self.wrapper)
+
+    def store_paging(self) -> None:
+        self.folder.store(replace(self.folder.work, paging=self.extent.paging), self.wrapper)
+
+    @property
+    def has_unseen_pages(self) -> bool:
+        """Whether the crawl may come to records that are not on the pages at hand."""
+        return bool(self.folder.work.paging) or scrolls(self.folder) or len(self.folder.pages) > MOST_PAGES
+
+    def learn_again(self, pages: Sequence[Fetched] = ()) -> None:
+        """Write the rules of the chosen table anew, from these pages or else from all that were copied."""
+        if pages:
+            earlier, first = self.pages, self.starts[0]
+            self.pages = sorted(_in_folder(self.folder, pages), key=lambda it: it.caption != first.caption)
+            if set(self.pages) <= set(earlier):
+                return
+        table = same_table(self.table, self._proposals(_MOST_TABLES))
+        if table and table.wrapper and not table.unmatched:
+            self._take_table(table)
+            self.store_paging()
+            if self.details_table:
+                self._take_details(self.details_table, self.folder.details.pages, [])
+        else:
+            self.warnings.append(
+                "the later pages do not show the same table, so its rules are the first pages'"
+            )
 
     @property
     def wrapper(self) -> Wrapper:
@@ -117,12 +180,12 @@ class DiscoveryFolder:
         """Those of the pages that the crawl will read."""
         return self.pages if self.folder.work.paging else self.starts
 
+    # The rows' own pages
+
     def add_details(self, fetcher: Fetcher) -> None:
         """Fetch the own pages of some rows, and take the columns that the list lacks."""
-        column, linked = self._own_links()
-        urls = list(
-            dict.fromkeys([*list(linked)[:FIRST_ROWS], *_spread(list(linked)[FIRST_ROWS:], _SPREAD_DETAILS)])
-        )
+        linked = list(self._own_links()[1])
+        urls = [*linked[:FIRST_ROWS], *spread(linked[FIRST_ROWS:], _SPREAD_DETAILS)]
         results, details = fetcher.fetch(urls), self.folder.details
         for fetched in results:
             if not isinstance(fetched, str) and not _is_blocked(fetched):
@@ -130,50 +193,79 @@ class DiscoveryFolder:
         if not details.pages:
             cause = results[0] if isinstance(results[0], str) else f"{urls[0]}: is a block page"
             raise NothingFound(f"--details: {cause}")
-        tables = discover([page.document for page in details.pages], records="one", tables=1)
-        rows = [linked[page.source.url] for page in details.pages if page.source]
+        self._learn_details(details.pages, [])
+
+    def learn_details_again(self, pages: Sequence[Fetched], lists: Iterable[Document]) -> None:
+        """From these pages too. `lists` have the rows that link to them."""
+        details, earlier = self.folder.details, len(self.folder.details.pages)
+        _in_folder(details, pages)
+        if len(details.pages) > earlier:
+            self._learn_details(details.pages, lists)
+
+    def _learn_details(self, pages: Sequence[SavedPage], lists: Iterable[Document]) -> None:
+        tables = proposals([page.document for page in pages], "one", 1)
+        self._take_details(tables[0] if tables else None, pages, lists)
+
+    def _take_details(
+        self, table: Proposal | None, pages: Sequence[SavedPage], lists: Iterable[Document]
+    ) -> None:
+        column, urls = self._own_links()[0], {page.source.url for page in pages if page.source}
+        documents = chain((page.as_fetched for page in self.folder.pages), lists)
+        found = (row for it in documents for row in self.wrapper.extract(it, warn=False))
+        rows = [row for row in found if str(row[column]).partition("#")[0] in urls]
         listed = {name: {_as_cell(row[name]) for row in rows} for name in self.wrapper.columns}
-        if not tables or not _take(details, tables[0], details.pages, listed):
+        if not (table and table.wrapper and _take(self.folder.details, table.wrapper, pages, listed)):
             advice = "they add nothing to the list, so leave --details out"
-            raise NothingFound(f"--details: {self._why_nothing(details.pages, advice)}")
+            raise NothingFound(f"--details: {self._why_nothing(pages, advice)}")
+        self.details_table = table
         self.folder.store(replace(self.folder.work, link=column), self.wrapper)
 
-    def _own_links(self) -> tuple[str, dict[str, Row]]:
-        """The column that leads to most different pages of the site, and a row for each of those."""
+    def _own_links(self) -> tuple[str, Collection[str]]:
+        """The column that leads to most different pages of the site, and those pages."""
         rows = [
             (page, row)
             for page in self.crawled_pages
             for row in self.wrapper.extract(page.document, warn=False)
         ]
-        found: dict[str, dict[str, Row]] = {}
+        found: dict[str, dict[str, None]] = {}
         for name in (it.name for it in self.folder.work.columns if it.kind == "link"):
             found[name] = {}
             for page, row in rows:
                 url = page.web_address(link) if isinstance(link := row[name], str) else None
                 if url and page.source and _is_other_page_of_site(url, page.source.final_url):
-                    found[name].setdefault(url, row)
+                    found[name].setdefault(url)
         is_own = 2 * len(found.get("link", ())) > len(rows)
         column = "link" if is_own else max(found, key=lambda it: len(found[it]), default="")
         if len(found.get(column, ())) < 2:
             raise NothingFound("--details: the rows have no links to pages of their own on this site")
         return column, found[column]
 
-    def rows(self) -> tuple[list[str], list[Row]]:
-        """The columns, and the rows of the pages at hand. Only the first few have their details."""
+    # What comes of it
+
+    @property
+    def learnt_pages(self) -> list[SavedPage]:
+        return self.pages + (self.folder.details.pages if self.details_table else [])
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.folder.work.names, *(self.folder.details.work.names if self.details_table else ())]
+
+    def rows(self) -> list[Row]:
+        """Those of the pages at hand. Only the first few have their details."""
         rows = [
             row for page in self.crawled_pages for row in self.wrapper.extract(page.as_fetched, warn=False)
         ]
         link, details = self.folder.work.link, self.folder.details
         if not link or not details.wrapper:
-            return self.wrapper.columns, rows
+            return rows
         for row in rows[:FIRST_ROWS]:
             if page := details.page_from(str(row[link]).partition("#")[0]):
                 row.update(*details.wrapper.extract(page.as_fetched, warn=False)[:1])
-        return self.wrapper.columns + details.wrapper.columns, rows
+        return rows
 
-    def write_flow(self) -> Path:
+    def write_flow(self, *, with_details: bool = True) -> Path:
         """Write only what a crawl needs."""
-        folder, details = self.folder, self.folder.details if self.folder.work.link else None
+        folder, details = self.folder, self.folder.details if self.folder.work.link and with_details else None
         self.wrapper.save(folder.path / output.OUT / WRAPPER)
         if details and details.wrapper:
             details.wrapper.save(folder.path / output.OUT / DETAILS_WRAPPER)
@@ -206,8 +298,27 @@ def _take(folder: Folder, found: Wrapper, pages: Sequence[SavedPage], listed: Li
     return bool(work.columns)
 
 
-def _spread(items: Sequence[str], count: int) -> list[str]:
-    return [items[at] for at in sorted({len(items) * number // count for number in range(count)}) if items]
+def template_test(folder: Folder) -> Callable[[Document], bool]:
+    """Whether a page has half of the markup that the folder's values stand in. A notice has not."""
+    assert folder.wrapper
+    page = folder.pages[0].document
+    cells = (cell for row in folder.wrapper.locate(page) for cell in row.values() if cell)
+    steps = {step(it) for cell in cells for it in cell.elements} & _steps(page)
+
+    def fits(document: Document) -> bool:
+        return 2 * len(steps & _steps(document)) >= len(steps) and not obstacles.is_block_page(document)
+
+    return fits
+
+
+def _steps(document: Document) -> set[str]:
+    return {inner for _, inner in step_pairs(document.root)}
+
+
+def _in_folder(folder: Folder, pages: Iterable[Fetched]) -> list[SavedPage]:
+    """Those that it lacks are added."""
+    known = {page.path.read_bytes(): page for page in folder.pages}
+    return [known.get(it.body) or folder.add(it, is_start=False) for it in pages]
 
 
 def _as_cell(value: Value | None) -> Cell:
@@ -224,7 +335,7 @@ def _can_render(page: SavedPage) -> bool:
 
 
 def _is_blocked(fetched: Fetched) -> bool:
-    return obstacles.is_block_page(parse(fetched.body))
+    return obstacles.is_block_page(fetched.document)
 
 
 def _with_advice(failure: str) -> str:

@@ -4,19 +4,20 @@ import codecs
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing import get_context
-from multiprocessing.connection import Connection
+from functools import partial
+from http.cookiejar import Cookie
 from threading import Event
+from typing import Any
 from urllib.parse import urlsplit
 
 from scrapy.http import HtmlResponse, Response, XmlResponse
 from scrapy.utils.project import get_project_settings
 
+from scrapy_nary.crawling.kept_pages import KeptPages
+from scrapy_nary.crawling.own_process import in_own_process
 from scrapy_nary.discovery.paging.next_link import find_next
-from scrapy_nary.errors import NaryError, PageError
-from scrapy_nary.page.document import parse
-
-_CANCEL_CHECK_SECONDS = 0.1
+from scrapy_nary.errors import PageError
+from scrapy_nary.page.document import Document, parse
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,52 +28,45 @@ class Fetched:
     suffix: str
     is_rendered: bool
 
+    @property
+    def document(self) -> Document:
+        kind = XmlResponse if self.suffix == ".xml" else HtmlResponse
+        return parse(kind(self.final_url, body=self.body))
+
 
 @dataclass(frozen=True, slots=True)
 class Fetcher:
     """`settings` are the user's own, on top of the project's.
 
     Next links are followed until there are `fill_to` pages. Those pages come after the ones asked for.
+    All go into `kept`, and those that are there already are not fetched.
     """
 
     render: bool
-    settings: Mapping[str, str]
+    settings: Mapping[str, Any]
     fill_to: int = 0
+    kept: KeptPages | None = None
 
     def fetch(self, urls: Sequence[str], cancelled: Event | None = None) -> list[Fetched | str]:
         """For each address, its page or why there is none. Setting `cancelled` ends the process at once."""
-        context = get_context("spawn")
-        ours, theirs = context.Pipe(duplex=False)
-        process = context.Process(target=self._fetch_here, args=(urls, theirs), daemon=True)
-        with ours:
-            with theirs:
-                process.start()
-            try:
-                while not (cancelled and cancelled.is_set()):
-                    if ours.poll(_CANCEL_CHECK_SECONDS):
-                        if isinstance(results := ours.recv(), NaryError):
-                            raise results
-                        return list(results)
-            except EOFError:
-                pass
-            finally:
-                process.kill()
-                process.join()
-        return [f"{url}: the download was interrupted" for url in urls]
+        result = in_own_process(
+            partial(self._fetch_here, urls), lambda: not (cancelled and cancelled.is_set())
+        )
+        if result is None:
+            return [f"{url}: the download was interrupted" for url in urls]
+        if self.kept:
+            self.kept.cookies = result[1]
+        return result[0]
 
-    def _fetch_here(self, urls: Sequence[str], results: Connection) -> None:
+    def _fetch_here(self, urls: Sequence[str]) -> tuple[list[Fetched | str], list[Cookie]]:
         from scrapy_nary.crawling.page_fetcher import fetch
 
         settings = get_project_settings()
         settings.setdict(dict(self.settings), "cmdline")
-        try:
-            responses = fetch(list(urls), settings, render=self.render, follow=self._next_url)
-        except NaryError as error:
-            results.send(error)
-        else:
-            asked = [self._as_page(url, it) for url, it in zip(urls, responses, strict=False)]
-            later = [self._as_page(it.url, it) for it in responses[len(urls) :] if not isinstance(it, str)]
-            results.send(asked + later)
+        responses = fetch(list(urls), settings, render=self.render, follow=self._next_url, kept=self.kept)
+        asked = [self.as_page(url, it) for url, it in zip(urls, responses, strict=False)]
+        later = [self.as_page(it.url, it) for it in responses[len(urls) :] if not isinstance(it, str)]
+        return asked + later, self.kept.cookies if self.kept else []
 
     def _next_url(self, results: Sequence[Response | str]) -> str | None:
         pages = [it for it in results if isinstance(it, HtmlResponse | XmlResponse)]
@@ -84,7 +78,7 @@ class Fetcher:
             return next((it.url for it in links if it and it.url and it.url not in seen), None)
         return None
 
-    def _as_page(self, url: str, response: Response | str) -> Fetched | str:
+    def as_page(self, url: str, response: Response | str) -> Fetched | str:
         if isinstance(response, str):
             return f"{url}: {response}"
         if not isinstance(response, HtmlResponse | XmlResponse):

@@ -1,92 +1,184 @@
 """How far a discovered table goes on: the paging that a crawl follows, and the pages that it cannot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
-from scrapy_nary.discovery.paging.controls import NextEvidence, evidence_for
+from scrapy_nary.discovery.paging.controls import caption_of, evidence_for
 from scrapy_nary.discovery.paging.more_pages import StatedTotal, sign_of_more, stated_total
-from scrapy_nary.discovery.paging.next_link import address_of, find_next, next_controls
-from scrapy_nary.discovery.paging.rules import Paging, find_paging
+from scrapy_nary.discovery.paging.next_link import find_next
+from scrapy_nary.discovery.paging.rules import Paging, either, find_paging, paging_by, paging_to
+from scrapy_nary.discovery.paging.surroundings import Surroundings
+from scrapy_nary.discovery.paging.unread import PLAIN, Lead, first_leads, is_same_list, later_leads
+from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.labeller.flow_writer import scrolls
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.page.document import Element
+from scrapy_nary.model import Wrapper
+from scrapy_nary.page.document import Document, Element
+from scrapy_nary.wording import counted
 
-_PLAIN = (NextEvidence.REL, NextEvidence.WORDS)
+_MOST_LEADS = 2  # Of a page.
+_MOST_ENDS = 5  # That are looked past.
 
 
 class Shortfall(NamedTuple):
-    """The sign of more pages. If the crawl scrolls, it may yet come to `enough` rows."""
+    """The `sign` of more pages than those up to `page`. A crawl that scrolls may yet get `enough` rows."""
 
-    message: str
+    page: str
+    sign: str
     enough: int | None = None
 
 
+class ListEnd(NamedTuple):
+    """A page from which the paging leads no further, with its `number` and the page `before` it."""
+
+    page: Document
+    number: int = 1
+    before: Document | None = None
+
+
 class ListExtent:
-    """For the folder's table. `is_main` if the pages were made for it, so that their total is about it."""
+    """For the folder's table. `is_main` if the pages were made for it, so that their total is about it.
+
+    `other_link` is a Next link that is not followed, because it leads to something else.
+    """
 
     def __init__(
         self, folder: Folder, pages: Sequence[SavedPage], starts: Sequence[SavedPage], *, is_main: bool
     ) -> None:
-        assert folder.wrapper
-        self._folder, self._wrapper, self._pages, self._is_main = folder, folder.wrapper, pages, is_main
-        self._starts = [page for page in starts if page.source]
+        self.other_link: str | None = None
+        self._folder, self._is_main = folder, is_main
+        self._pages, self._starts = ([it.as_fetched for it in each] for each in (pages, starts))
+        self._is_saved = not any(it.source for it in starts)
+        self._has_link = self._goes_on()
+        self._rule = find_paging(self._pages) if self._has_link else None
+        self._unread: Shortfall | None = None
 
-    @cached_property
+    @property
+    def _wrapper(self) -> Wrapper:
+        assert self._folder.wrapper
+        return self._folder.wrapper
+
+    @property
     def paging(self) -> Paging | None:
-        paging = find_paging([page.as_fetched for page in self._pages]) if self._goes_on else None
         totals = {total.path if total else None for total in map(self._total, self._starts)}
-        return paging and replace(paging, total=totals.pop() if len(totals) == 1 else None)
+        return self._rule and replace(self._rule, total=totals.pop() if len(totals) == 1 else None)
 
-    @cached_property
     def _goes_on(self) -> bool:
-        """Whether the link that was found leads to more of this table."""
-        if not (link := next(filter(None, (find_next(it.as_fetched) for it in self._starts)), None)):
+        """Whether a link that is known for a Next link leads to more of this table."""
+        if not (link := next(filter(None, map(find_next, self._starts)), None)):
             return False
-        is_plain = link.numbered is not None or evidence_for(link.control) in _PLAIN
+        is_plain = link.numbered is not None or evidence_for(link.control) in PLAIN
         if self._folder.work.one_record:
-            return is_plain and len(self._starts) == 1
-        first, *later = (self._wrapper.extract(page.document, warn=False) for page in self._pages)
+            return is_plain and len(self._starts) == 1 and not self._is_saved
+        first, *later = map(self._rows, self._pages)
         has_new_rows = not later or any(rows not in ([], first) for rows in later)
         return has_new_rows or (is_plain and self._is_main)  # The crawl then finds out what is wrong.
 
+    # Past the end
+
+    def look_past_starts(self, fetcher: Fetcher) -> None:
+        if not self._is_saved:
+            ends = (ListEnd(it) for it in self._starts if not (self._has_link and find_next(it)))
+            if self.look_past(ends, {it.url for it in self._pages}.__contains__, fetcher):
+                self._unread = None
+        elif not self._rule and (records := self._records(page := self._starts[0])):
+            # Nothing can be fetched, so a link is taken at its word.
+            around = Surroundings(records)
+            if lead := next((it for it in first_leads(page, around) if it.is_pager), None):
+                self._rule = paging_by(page, lead.control) if evidence_for(lead.control) else None
+            sign = f"{_quoted(lead)} is not known for a Next link" if lead else around.script_pager(1)
+            self._unread = Shortfall(page.name, sign) if sign and not self._rule else None
+
+    def look_past(self, ends: Iterable[ListEnd], is_read: Callable[[str], bool], fetcher: Fetcher) -> bool:
+        """Fetch the few pages that may come after these. True if the paging now leads further.
+
+        What lies past them is a shortfall until a later look finds nothing.
+        """
+        self._unread, rule = None, self._rule
+        for end in islice(ends, _MOST_ENDS):
+            if not (records := self._records(end.page)):
+                continue
+            around = Surroundings(records)
+            found = later_leads(end.page, around, end.before) if end.before else first_leads(end.page, around)
+            leads = list(islice((it for it in found if not is_read(it.url)), _MOST_LEADS))
+            signs = (self._look_behind(it, end, fetcher) for it in leads)
+            sign = next((it for it in signs if it or self._rule != rule), None)
+            if sign := sign or around.script_pager(end.number):
+                self._unread = self._unread or Shortfall(end.page.url or "", sign)
+            if self._rule != rule:
+                return True
+        return False
+
+    def _look_behind(self, lead: Lead, end: ListEnd, fetcher: Fetcher) -> str | None:
+        """Take the link into the paging if it leads to more of the list. Else any sign that there is more."""
+        (fetched,) = fetcher.fetch([lead.url])
+        if isinstance(fetched, str):
+            is_past_end = fetched.endswith(("HTTP 404", "HTTP 410"))
+            is_due = lead.is_pager and lead.is_within and not is_past_end
+            return f"{_quoted(lead)} leads to {fetched}" if is_due else None
+        later = fetched.document
+        known = {row for it in (*self._pages, end.page, end.before) if it for row in self._rows(it)}
+        rows = self._rows(later)
+        if not is_same_list(lead, end.page, later) or not (new := len(set(rows) - known)):
+            self.other_link = self.other_link or (lead.url if evidence_for(lead.control) in PLAIN else None)
+            return None
+        records = self._records(later)
+        onward = later_leads(later, Surroundings(records), end.page) if records else []
+        if 2 * new > len(rows) and (not lead.may_skip or (onward and not end.before)):
+            rule = paging_to(end.page, lead.control, later, onward[0].control if onward else None)
+            self._rule = (rule and either(self._rule, rule)) or self._rule
+        return f"{_quoted(lead)} leads to {counted(new, 'more record')}, at {lead.url}"
+
     def shortfall(self) -> Shortfall | None:
         is_scrolled = scrolls(self._folder)
-        for page in self._starts:
-            has_link = self._goes_on and find_next(page.as_fetched)
-            if (has_link and self.paging) or not (records := self._records(page)):
+        for page in self._starts[: 1 if self._is_saved else None]:
+            has_link = self._has_link and find_next(page)
+            is_paged = self._rule and (has_link or self._is_saved or not self._has_link)
+            if is_paged or not self._is_main or not (records := self._records(page)):
                 continue
-            start = f"{page.as_fetched.url}: has more pages than can be followed"
             if has_link:
-                return Shortfall(f"{start}: nothing marks its Next link on every page")
+                return Shortfall(page.url or page.name, "nothing marks its Next link on every page")
             total = self._total(page)
-            sign = sign_of_more(page.as_fetched, records, is_scrolled=is_scrolled) or (
+            sign = sign_of_more(page, records, is_scrolled=is_scrolled) or (
                 total and f"it says “{total.text}”, but shows {len(records):,}"
             )
             if sign:
-                return Shortfall(f"{start}: {sign}", total.number if total and is_scrolled else None)
-        return None
+                return Shortfall(page.url or page.name, sign, total.number if total and is_scrolled else None)
+        return self._unread
 
-    def other_next_link(self) -> str | None:
-        """A Next link that is not followed, because its address is not that of more of this list."""
-        if self._goes_on or not self._starts or not self._records(self._starts[0]):
-            return None
-        document = self._starts[0].as_fetched
-        urls = (address_of(document, it) for it in next_controls(document) if evidence_for(it) in _PLAIN)
-        return next((url for url in urls if url and url != document.url), None)
+    # What a page has
 
-    def _records(self, page: SavedPage) -> list[Element]:
-        """An element of each record, if the table is the page's main list."""
-        if self._folder.work.one_record or not self._is_main:
-            return []
-        stages = zip(self._wrapper.columns, self._wrapper.cascades[0].stages, strict=True)
-        own = [name for name, stage in stages if not stage.shared]
-        rows = self._wrapper.locate(page.document)
-        found = ([it.elements[0] for name in own if (it := row[name]) and it.elements] for row in rows)
-        return [elements[0] for elements in found if elements]
+    def _rows(self, page: Document) -> list[str]:
+        """What tells each record from the others. Its links may carry the page's own query."""
+        own = _own_columns(self._wrapper)
+        names = [it for it in own if it not in self._wrapper.link_columns] or own
+        return [repr([row[it] for it in names]) for row in self._wrapper.extract(page, warn=False)]
 
-    def _total(self, page: SavedPage) -> StatedTotal | None:
-        records = self._records(page)
-        return stated_total(page.document, records, len(records)) if records else None
+    def _records(self, page: Document) -> list[Element]:
+        return [] if self._folder.work.one_record else record_elements(self._wrapper, page)
+
+    def _total(self, page: Document) -> StatedTotal | None:
+        records = self._records(page) if self._is_main else []
+        return stated_total(page, records, len(records)) if records else None
+
+
+def record_elements(wrapper: Wrapper, page: Document) -> list[Element]:
+    """An element of each record."""
+    own = _own_columns(wrapper)
+    found = (
+        [it.elements[0] for name in own if (it := row[name]) and it.elements] for row in wrapper.locate(page)
+    )
+    return [elements[0] for elements in found if elements]
+
+
+def _own_columns(wrapper: Wrapper) -> list[str]:
+    return [
+        name for name, it in zip(wrapper.columns, wrapper.cascades[0].stages, strict=True) if not it.shared
+    ]
+
+
+def _quoted(lead: Lead) -> str:
+    return f"its link “{caption_of(lead.control) or lead.url}”"

@@ -30,6 +30,7 @@ from scrapy_nary.errors import FlowError, OutputError
 from scrapy_nary.flow.tasks import LogLine, Lost, Problem, Task
 
 FORMAT = 3
+JOB_FILE = "nary.db"
 
 # These names are a stored format. `once.is_spoilt` marks the `failed_keys` of a `TaskResult`.
 _TABLES = {
@@ -51,7 +52,7 @@ class SqliteStore(Store):
     def __init__(self, folder: str | None, start: CrawlStart) -> None:
         self.is_lasting = bool(folder)
         self._folder = Path(os.path.realpath(folder or "."))
-        self._name = os.path.join(folder, "nary.db") if folder else "the temporary task queue"
+        self._name = os.path.join(folder, JOB_FILE) if folder else "the temporary task queue"
         self._active = ActiveTasks[int]()
         self._has_reserved = False
         with self.guard():

@@ -37,10 +37,14 @@ _SAYS_MORE = re.compile(
     r"|(?:показать|загрузить) (?:ещ[её]|больше) (?:\d+ )?"
     r"|(?:加载|查看|显示)更多 |もっと見る |さらに表示 |더 ?보기 "
 )
+_BACK = (
+    "prev|previous|back|first|zurück|vorherige|erste|précédente?|premi[eè]re?|anterior|primera|precedente"
+    "|vorige|назад"
+)
+_SAYS_BACK = re.compile(rf"\b(?:{_BACK})\b|^\s*[<«‹←]")
 _SAYS_ELSEWHERE = re.compile(
-    r"\b(?:prev|previous|back|first|last|end|slide|image|photo|month|zurück|vorherige|erste|letzte|ende"
-    r"|précédente?|premi[eè]re?|derni[eè]re?|anterior|primera|[úu]ltim[ao]|precedente|vorige|laatste"
-    r"|назад|последняя|конец)\b|[末尾首]页|最[後初]|마지막"
+    rf"\b(?:{_BACK}|last|end|slide|image|photo|month|letzte|ende|derni[eè]re?|[úu]ltim[ao]|laatste"
+    r"|последняя|конец)\b|[末尾首]页|最[後初]|마지막"
 )
 _SEPARATORS = re.compile(r"[\s!-/:-@\[-`{-¿\u2000-\u2bff\u3000-\u3011\ue000-\uf8ff＜＞]+")
 _ARROW = re.compile(r"[>›→❯▶►▸⟩〉＞➔➜⟶]|-+>|chevron_right|navigate_next|arrow_forward")
@@ -104,6 +108,14 @@ def _own_evidence(control: Element) -> NextEvidence | None:
     if _DOUBLE_ARROW.fullmatch(caption) or (is_icon and {"double", "angles"}.intersection(own)):
         return NextEvidence.DOUBLE_ARROW
     return NextEvidence.ARROW if is_icon or _ARROW.fullmatch(caption) else None
+
+
+def leads_back(control: Element) -> bool:
+    """Whether it says that it is for an earlier page."""
+    said = " ".join(
+        [control.get("rel", ""), caption_of(control), *_descriptions(control), names_of([control])]
+    )
+    return bool(_SAYS_BACK.search(said.lower()))
 
 
 def _descriptions(control: Element) -> list[str]:

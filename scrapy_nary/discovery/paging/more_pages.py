@@ -27,7 +27,7 @@ from scrapy_nary.page.text import CODE_TAGS, NOT_XML, is_small, text_of
 _WHOLE = r"\d{1,3}(?:[,.'’ ]\d{3})+|\d{1,9}"
 _OF = "of|out of|von|sur|de|di|van|av|af|z|из"
 _RECORDS = (
-    "results|items|products|records|entries|matches|listings|jobs|ergebnisse|treffer|produkte|artikel"
+    "results|items|products|records|rows|entries|matches|listings|jobs|ergebnisse|treffer|produkte|artikel"
     "|résultats|produits|resultados|productos|produtos|risultati|prodotti|resultaten|wyników|результат\\w*"
 )
 _RANGE = re.compile(
@@ -87,7 +87,7 @@ def _around(records: list[Element]) -> list[Element]:
     return list(islice(common, _LIST_DEPTH)) or records[:1]
 
 
-def _whole(records: list[Element]) -> list[Element]:
+def whole_records(records: list[Element]) -> list[Element]:
     """For a value of each record, the record: the child of the list that holds it."""
     holder = _around(records)[0]
     return [
@@ -98,7 +98,7 @@ def _whole(records: list[Element]) -> list[Element]:
 
 def _is_after(control: Element, records: list[Element]) -> bool:
     """Whether it comes after the last record, and is no part of it."""
-    before = {_whole(records)[-1], *_around(records)}
+    before = {whole_records(records)[-1], *_around(records)}
     return any(
         not before.isdisjoint(it.itersiblings(preceding=True)) for it in (control, *control.iterancestors())
     )
@@ -106,7 +106,7 @@ def _is_after(control: Element, records: list[Element]) -> bool:
 
 def _captions(document: Document, records: list[Element]) -> Iterator[tuple[Element, str]]:
     """The short texts with a number that are no part of a record, a link or a side bar."""
-    skipped = set(_whole(records))
+    skipped = set(whole_records(records))
     walk = etree.iterwalk(document.root, events=("start",), tag=etree.Element)
     for _, element in walk:
         if element in skipped or element.tag in (*_NOT_ABOUT_LIST, "head"):

@@ -18,7 +18,7 @@ _UNKNOWN_ADDRESS = "http://saved.invalid/"
 _PAGE_NUMBER = re.compile(
     r"(?<![a-z])(?:pag(?:e[ds]?|ina)?(?:_?(?:no|num|number))?|pg|p|seite|strona|sayfa|offset|start|skip)[-_/=]?\d"
 )
-_PAGE_PARAMETER = re.compile(rf"{_PAGE_NUMBER.pattern}|page\w*=\d|[?&](?:cursor|after|before)=")
+PAGE_PARAMETER = re.compile(rf"{_PAGE_NUMBER.pattern}|page\w*=\d|[?&](?:cursor|after|before)=")
 _DIGITS = re.compile(r"\d+")
 _NOT_STEM = re.compile(r"\.\w{2,5}$|index|default|[\W\d_]")
 _MOST_ALIKE = 2  # A pager above the list and one below. More links of one wording belong to the records.
@@ -90,7 +90,7 @@ def _is_page_number(document: Document, numbered: NumberedLink) -> bool:
         return "page" in link.get("href", "").lower() or place_of(link) == "pager"
     if not _goes_on(document, link):
         return False
-    if place_of(link) == "pager" or _PAGE_PARAMETER.search(url.lower()):
+    if place_of(link) == "pager" or PAGE_PARAMETER.search(url.lower()):
         return True
     if numbered.current is None or urlsplit(url).query:
         return False
@@ -127,7 +127,7 @@ def _goes_on(document: Document, control: Element) -> bool:
     except ValueError:
         return False
     rest = f"{there.path}?{there.query}".lower()
-    if _PAGE_PARAMETER.search(rest) or (is_in_pager and _DIGITS.search(rest)):
+    if PAGE_PARAMETER.search(rest) or (is_in_pager and _DIGITS.search(rest)):
         return True
     if _NOT_STEM.sub("", here.path) != _NOT_STEM.sub("", there.path):
         return False

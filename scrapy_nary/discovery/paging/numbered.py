@@ -33,6 +33,11 @@ def number_of(element: Element) -> int | None:
     return int(match[1]) if match else None
 
 
+def is_numeral(caption: str) -> bool:
+    """Whether it is a number or a range of them, with no word."""
+    return bool(re.fullmatch(r"\W*\d+(?:\W+\d+)?\W*", caption))
+
+
 def numbered_links(root: Element, own_links: set[Element]) -> Iterator[NumberedLink]:
     """One for each row of numbers that goes on. `own_links` lead to the page itself."""
     rows: dict[Element, dict[int, Element]] = {}
@@ -49,19 +54,26 @@ def numbered_links(root: Element, own_links: set[Element]) -> Iterator[NumberedL
         following = links.get(number + 1)
         if following is None and current is not None and number > max(links):
             after = current.xpath("following-sibling::*/descendant-or-self::a[@href]")[:1]
-            following = next((it for it in after if text_of(it) in _GAPS), None)
+            following = next((it for it in after if _leads_on(text_of(it), number)), None)
         if following is not None and place_of(following) != "widget":
             yield NumberedLink(following, row, current)
 
 
+def _leads_on(caption: str, number: int) -> bool:
+    """Whether it stands for the pages after that one: as dots, or as a block such as 11-20."""
+    return caption in _GAPS or bool(re.fullmatch(rf"\W*{number + 1} ?[-–—~.…]+ ?\d*\W*", caption))
+
+
+def is_marked_current(item: Element) -> bool:
+    inside = list(item.iter(etree.Element))
+    is_said = any(it.get("aria-current") in ("page", "true") or "selected" in it.attrib for it in inside)
+    return is_said or bool(CURRENT_NAME.search(names_of(inside)))
+
+
 def _current(row: Element, links: dict[int, Element], own: set[Element]) -> tuple[Element | None, int | None]:
     items = [(it, number) for it in row.iterchildren(etree.Element) if (number := number_of(it)) is not None]
-    for item, number in items:
-        inside = list(item.iter(etree.Element))
-        if CURRENT_NAME.search(names_of(inside)) or any(
-            it.get("aria-current") in ("page", "true") for it in inside
-        ):
-            return item, number
+    if marked := next((it for it in items if is_marked_current(it[0])), None):
+        return marked
     unlinked = [it for it in items if it[1] not in links]
     beside = [it for it in unlinked if it[1] + 1 in links or it[1] - 1 in links]
     if beside:

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import parse_qsl
 
 from lxml import etree
 
 from scrapy_nary.discovery.paging.controls import caption_of, is_switched_off, link_of, needs_script
 from scrapy_nary.discovery.paging.next_link import NextLink, address_of, find_next, next_number
-from scrapy_nary.discovery.paging.numbered import CURRENT_NAME, NumberedLink
+from scrapy_nary.discovery.paging.numbered import CURRENT_NAME, NumberedLink, is_numeral
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.text import NOT_XML
 
@@ -17,6 +17,8 @@ _DIGITS = re.compile(r"\d+")
 _NEXT_NAME = re.compile(r"(?<![a-z])next(?![a-z])|Next(?![a-z])")
 _STATE_NAME = re.compile(r"\d|first|last|active|disabled")
 _ENABLED = "[not(contains(concat(@class, ../@class), 'disabled'))]"
+_IN_NUMBERS = "0123456789.…-–—~ "
+_VARYING = re.compile(r"[\d(\[:“„]")  # Where a caption may go on to name its page.
 _SCOPES = 3
 
 
@@ -49,6 +51,35 @@ def paging_by(document: Document, control: Element) -> Paging | None:
         control, address_of(document, control), numbered if is_number else None, found and found.jump
     )
     return _paging(document, link, [])
+
+
+def paging_to(document: Document, control: Element, later: Document, onward: Element | None) -> Paging | None:
+    """For a link that proved to lead to the `later` page. There the rule must select `onward`, if any."""
+    url, back = address_of(document, control), document.url
+
+    def holds(path: str) -> bool:
+        addresses = {address_of(later, it) for it in _matches(later, path)}
+        return addresses <= {later.url, back} if onward is None else addresses == {address_of(later, onward)}
+
+    caption, scopes = caption_of(control) or "Next", [*_scopes(control.getparent()), ""]
+    # By its address alone, up to the part that names the page.
+    start = re.sub(r"[^/=]*/?$" if not _DIGITS.search(url or "") else r"\d[^/=]*/?$", "", control.get("href"))
+    start = re.split(r"[?&]", start)[-1]
+    alike = [f"{scope}//a[contains(@href, {literal(start)})]" for scope in scopes if start]
+    if is_numeral(caption):  # Of several numbered links, a crawl takes the one after the page that it is on.
+        return next(
+            (Paging("next", it, "1 2 3 …") for it in alike if control in _matches(document, it)), None
+        )
+    paths = (*_paths(control), *(f"({it})[{end}]" for it in alike for end in ("last()", "1")))
+    sound = (it for it in paths if _selects_only(document, it, control) and holds(it))
+    return next((Paging("next", it, caption) for it in sound), None)
+
+
+def either(first: Paging | None, second: Paging) -> Paging | None:
+    """The second rule leads on from the pages on which the first finds nothing."""
+    if first is None or first.attribute != "next":
+        return None if first else second
+    return replace(first, value=f"{first.value} | ({second.value})[not({first.value})]")
 
 
 def selected(document: Document, paging: Paging) -> Element | None:
@@ -116,7 +147,7 @@ def _steps(control: Element) -> Iterator[str]:
     tag, text = control.tag, control.xpath("normalize-space()")
     if "next" in control.get("rel", "").lower().split():
         yield f"{tag}[@rel={literal(control.get('rel'))}]"
-    if text and not _DIGITS.search(text):
+    if text and not _VARYING.search(text):
         yield f"{tag}[normalize-space()={literal(text)}]"
     for name in filter(_NEXT_NAME.search, control.get("class", "").split()):
         yield tag + has_class(name)
@@ -125,7 +156,7 @@ def _steps(control: Element) -> Iterator[str]:
     for attribute in "@aria-label @title @value @id @name @data-testid .//*/@alt .//*/@src".split():
         if (value := control.xpath(f"string({attribute})")) and not _DIGITS.search(value):
             yield f"{tag}[{attribute.replace('*', 'img')}={literal(value)}]"
-    if word := _DIGITS.split(text)[0].strip():
+    if word := _VARYING.split(text)[0].strip():
         yield f"{tag}[starts-with(normalize-space(), {literal(word)})]"
     for attribute in ("@aria-label", "@title"):
         if word := _DIGITS.split(control.xpath(f"string({attribute})"))[0].strip():
@@ -140,8 +171,8 @@ def _numbered_paths(document: Document, numbered: NumberedLink, jump: Element | 
     """The number after the current page's. Where the row has no more, the link to the next row."""
     if numbered.current is None:
         return
-    words = re.sub(r"[\d.…]", "", numbered.link.xpath("normalize-space()"))
-    is_number = f"[normalize-space()][translate(normalize-space(), '0123456789.…', '')={literal(words)}]"
+    words = "".join(it for it in numbered.link.xpath("normalize-space()") if it not in _IN_NUMBERS)
+    is_number = f"[normalize-space()][translate(normalize-space(), '{_IN_NUMBERS}', '')={literal(words)}]"
     after = f"following-sibling::*[descendant-or-self::a][1]/descendant-or-self::a{is_number}"
     jumps = (it for it in _paths(jump) if _selects_only(document, it, jump)) if jump is not None else iter(())
     onwards = next(jumps, None)

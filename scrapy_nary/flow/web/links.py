@@ -28,6 +28,7 @@ _HEADER_LINK = re.compile(
     r"""(?:<([^<>]*)>|(?:^|,)\s*+([^\s<>;,"]++)(?=\s*;))((?:[^,"<]|"(?:[^"\\]|\\.)*+")*+)"""
 )
 _LINK_PARAMETER = re.compile(r""";\s*([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"|([^;]*))""")
+_ASIDE = re.compile(r"[(\[:“„]")
 _DESCRIPTIONS = ("aria-label", "alt", "title")
 _CLICKABLE = ("a", "area", "link", "button", "input")
 
@@ -119,7 +120,10 @@ def header_links(page: FetchedPage) -> Iterator[tuple[str, list[str]]]:
 
 
 def labelled(root: Element, label: str) -> list[list[Element]]:
-    """The links and buttons that say `label`, the best group first. Case and arrows do not matter."""
+    """The links and buttons that say `label`, the best group first. Case and arrows do not matter.
+
+    Last come those that go on to name their page, as "Next page (Heidi)" does.
+    """
     wanted = label.casefold().strip()
     words, ranked = _words(wanted), []
     for element in root.iter("a", "area", "button", "input"):
@@ -129,7 +133,9 @@ def labelled(root: Element, label: str) -> list[list[Element]]:
         described = (value for e in element.iter("*") for name, value in e.items() if name in _DESCRIPTIONS)
         for is_described, text in [(False, visible), *((True, value) for value in described)]:
             if (text := text.casefold().strip()) == wanted or (words and _words(text) == words):
-                ranked.append(((is_described, text != wanted), element))
+                ranked.append(((False, is_described, text != wanted), element))
+            elif words and _words(_ASIDE.split(text, 1)[0]) == words:
+                ranked.append(((True, is_described, True), element))
     return [[element for rank, element in ranked if rank == best] for best in sorted(dict(ranked))]
 
 
