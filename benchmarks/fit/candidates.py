@@ -71,7 +71,7 @@ def offered_tables(
 ) -> list[OfferedTable]:
     """Only the best table has its fields."""
     pages = [PageIndex(View(parse(it))) for it in sources]
-    wanted = {name: [(n, _key(row[name])) for n, some in enumerate(rows) for row in some] for name in columns}
+    wanted = labelled_values(rows, columns)
     features = table_features(candidates(RecordFinder(pages)))
     judged = {table: judge(table, wanted) for table in features}
     found = [OfferedTable(features[it], quality, []) for it, (quality, _) in judged.items()]
@@ -81,12 +81,19 @@ def offered_tables(
     return found
 
 
-def judge(table: FoundTable, wanted: dict[str, list]) -> tuple[float, dict[Field, frozenset[str]]]:
-    """The table's quality, and the columns that each of its fields gives."""
+def labelled_values(rows: Sequence[Rows], columns: Sequence[str]) -> dict[str, list]:
+    """Each column's values, with the numbers of their pages."""
+    return {name: [(n, _key(row[name])) for n, some in enumerate(rows) for row in some] for name in columns}
+
+
+def judge(
+    table: FoundTable, wanted: dict[str, list], fields: Sequence[Field] = ()
+) -> tuple[float, dict[Field, frozenset[str]]]:
+    """The table's quality, and the columns that each of these `fields`, or of its offers, gives."""
     pages = [table.site.pages.index(it.page) for it in table.records.records]
     got = {
         field: [(page, _key(it.value) if (it := field.cells.get(n)) else "") for n, page in enumerate(pages)]
-        for field in table.offers
+        for field in fields or table.offers
     }
     filled = {name: Counter(it for it in values if it[1]) for name, values in (wanted | got).items()}
     agreement = {field: {name: _f1(filled[field], filled[name]) for name in wanted} for field in got}

@@ -30,6 +30,7 @@ def ranked_tables(finder: RecordFinder, records: Records) -> Iterator[FoundTable
     offered: list[FoundTable] = []
     for table in sorted(scores, key=lambda it: -scores[it]):
         if (records != "many" or not table.is_detail) and not _repeats(table, offered):
+            table.score = scores[table]
             offered.append(table)
             yield table
 

@@ -33,6 +33,7 @@ class FoundTable:
     records: RecordSet
     page: "FoundTable | None" = None
     non_records: dict[Element, str] = dataclasses.field(default_factory=dict)
+    score: float = 0  # By the model of tables, once they are ranked.
 
     @property
     def site(self) -> Site:
