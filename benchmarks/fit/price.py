@@ -31,7 +31,7 @@ EXPECTED = {
     "is_below_struck": 1, "is_above_neighbour": -1, "is_part_of_neighbour": -1, "price_class": 1.2,
     "current_class": 0.8, "other_class": -2, "price_words": 0.7, "other_words": -3, "is_amid_words": -1,
     "is_in_brackets": -1.5, "is_above": -1, "distance": -0.5, "distance_to_button": -0.2, "is_hidden": -0.7,
-    "is_elsewhere": -1.5, "is_in_card": -2, "like_amounts": -0.6, "prices_before": -1,
+    "is_elsewhere": -1.5, "is_in_card": -2, "like_amounts": -0.6, "prices_before": -1, "other_label": -1,
 }  # fmt: skip
 FREE = 10  # The multiple is a feature of this size, which the penalty hardly touches.
 STRENGTH = 0.1

@@ -12,7 +12,9 @@ from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.readings import CENTS, flat_reader
 from scrapy_nary.page.vocabulary import CURRENCY, has_currency, has_price_word
 
-_FIGURE = r"(?:\d{1,3}(?:[.,'’ ]\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?: ?[.,] ?\d\d?|[.,:][-–])?(?!\d)"
+_FIGURE = (
+    r"(?:\d{1,3}(?:[.,'’ ]\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?: ?[.,] ?\d\d?|[.,]\d{4,}|[.,:][-–])?(?!\d)"
+)
 _SIGN = rf"(?:\b[A-Z]{{1,3}} ?)?{CURRENCY}"
 _AMOUNT = re.compile(rf"{_SIGN}\.? ?{_FIGURE}|(?<![\w.,]){_FIGURE} ?{CURRENCY}(?:\d\d\b(?![.,]\d| ?%))?")
 _WHOLE = re.compile(rf"(?:{_AMOUNT.pattern})(?: ?(?=[A-Z]){CURRENCY})?\.?")
@@ -43,7 +45,8 @@ def number_in(text: str) -> float:
     if not (match := re.search(rf"{_FIGURE}(?:{CURRENCY} ?\d\d$)?", text)):
         return 0
     *groups, last = re.findall(r"\d+", match[0])
-    return float("".join(groups) + "." * (len(last) < 3 and bool(groups)) + last)
+    has_point = bool(groups) and (len(last) != 3 or groups == ["0"])
+    return float("".join(groups) + "." * has_point + last)
 
 
 def amounts_on(page: PageIndex) -> list[Amount]:

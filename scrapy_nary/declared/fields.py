@@ -11,7 +11,7 @@ from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.declared.amounts import number_in
 from scrapy_nary.declared.heading import gist
 from scrapy_nary.declared.items import COLUMNS, PageItem
-from scrapy_nary.declared.price import main_prices, stated_number
+from scrapy_nary.declared.price import main_prices
 from scrapy_nary.declared.sku import shown_sku
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.teasers import is_in_teaser
@@ -45,7 +45,8 @@ def declared_fields(items: Sequence[PageItem], aligned: Sequence[Field]) -> list
                 names[:0] = [label] * (bool(label) and not has_price_word("price", label))
             if not any(_is_copy(field, it) for it in found):
                 found.append(replace(field, declared=tuple(names), is_spare=False))
-    return found
+    # With no more than a heading, a page has declared nothing.
+    return found if is_product or found[1:] or any(it.kind for it in items) else []
 
 
 def with_declared(offers: Sequence[Field], declared: Sequence[Field]) -> list[Field]:
@@ -107,7 +108,7 @@ def _price(items: Sequence[PageItem]) -> Field | None:
     """One page cannot tell where others show theirs, as in a sale. So right markup stands in."""
     shown, stated = map(_field, main_prices(items))
     if shown and stated and len(items) == 1 and (stated.is_attribute or stated.relation == "json"):
-        is_right = number_in(shown.first.value) == stated_number(stated.first.value)
+        is_right = number_in(shown.first.value) == number_in(stated.first.value)
         shown.fallback = stated if is_right else None
     return shown or stated
 

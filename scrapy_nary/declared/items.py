@@ -72,6 +72,17 @@ class PageItem:
             found += (self._read(self._metas[it], column) for it in paths if ":" in it)
         return [values for it in found if (values := list(it))]
 
+    def loose(self, name: str) -> list[list[FieldValue]]:
+        """As `stated`, for microdata that is not joined to an item, if the page has just one such value."""
+        elements = self._root.xpath("//*[@itemprop = $name]", name=name)
+        own = (it for it in elements if self._is_of_no_other(it))
+        values = list(self._read([it for it in own if not is_in_teaser(it, self.page.view)], name))
+        return [values] * (len({it.value for it in values}) == 1)
+
+    def _is_of_no_other(self, element: Element) -> bool:
+        items = (it for it in element.iterancestors() if _kind(it.get("itemtype", "").split()))
+        return next(items, None) in (None, *self._main)
+
     @cached_property
     def _items(self) -> dict[Element, str]:
         """With their kinds. What a list or another item holds is left out."""

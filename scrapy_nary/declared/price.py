@@ -14,27 +14,22 @@ from scrapy_nary.declared.items import PageItem
 from scrapy_nary.models import load_model
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
+from scrapy_nary.page.labels import own_labels
 from scrapy_nary.page.signature import signature
 from scrapy_nary.page.teasers import is_in_teaser, leads_away
-from scrapy_nary.page.vocabulary import has_currency, has_hiding_class, has_price_word, is_struck
+from scrapy_nary.page.vocabulary import has_currency, has_hiding_class, has_price_word, is_price, is_struck
 
 _MAX_AMOUNTS = 300
 _NEAR = 4  # Ancestors, and texts.
 _MAX_NOTE = 60
 _CARD_TEXTS = 12
-_DECIMAL = re.compile(r"\d+\.(?!\d{3}$)\d+")
 _UNLIKELY = ("is_in_card", "is_elsewhere", "is_above", "other_words", "other_class")
 _IN_SCRIPT = re.compile(r"""[Pp]rice\w{0,12}\\?["']?\s*[:=]\s*\\?["']?(\d+(?:\.\d+)?)""")
 
 
 def stated_prices(item: PageItem) -> list[FieldValue]:
     """The first of each source. A price of 0 says that there is none."""
-    return [it[0] for it in item.stated("price") if stated_number(it[0].value)]
-
-
-def stated_number(text: str) -> float:
-    """It should have a decimal point and nothing else, but may be written as for a reader."""
-    return float(text) if _DECIMAL.fullmatch(text) else number_in(text)
+    return [it[0] for it in item.stated("price") or item.loose("price") if number_in(it[0].value)]
 
 
 class PriceFeatures:
@@ -51,9 +46,9 @@ class PriceFeatures:
         self._every = sorted(every, key=self._offset)
         self._struck = {it for it in every if is_struck(it.cell.element)}
         self._amounts = [it for it in self._every if it not in self._struck]
-        self._stated = {stated_number(it.value) for it in stated}
+        self._stated = {number_in(it.value) for it in stated}
         former = {it.number for it in self._struck if any(one.number < it.number for one in self._beside(it))}
-        self.stated = next((it for it in stated if stated_number(it.value) not in former), None)
+        self.stated = next((it for it in stated if number_in(it.value) not in former), None)
         self._is_stated_shown = any(it.number in self._stated for it in self._amounts)
         self._numbers = Counter(it.number for it in self._amounts)
         self._alike = Counter(signature(it.cell.element) for it in self._amounts)
@@ -109,6 +104,8 @@ class PriceFeatures:
         ]
         first, last = self.page.spans[line[-1]]
         lead = amount.before or self._note(start - 1)
+        is_own_lead = bool(amount.before) or start > first or lead.endswith(":")
+        says_other = has_price_word("other_before", f"{lead} {amount.cell.value}")
         trail = amount.after or (self._note(end) if end < last else "")
         names = " ".join(
             it.get(name, "") for it in line for name in ("class", "id", "itemprop", "data-testid")
@@ -118,11 +115,11 @@ class PriceFeatures:
             "current_class": has_price_word("current_classes", names),
             "other_class": has_price_word("other_classes", names),
             "price_words": has_price_word("price", lead),
-            "other_words": has_price_word("other_before", f"{lead} {amount.cell.value}")
-            or has_price_word("other_after", trail),
+            "other_label": any(own_labels(it, self.page.view) for it in line)
+            and not has_price_word("price", lead),
+            "other_words": max(has_price_word("other_after", trail), says_other * (1 + is_own_lead) / 2),
             "is_amid_words": log1p(len((amount.before + amount.after).split())),
-            "is_in_brackets": lead.rstrip().endswith(("(", "+", "-", "−"))
-            and (start > first or bool(amount.before)),
+            "is_in_brackets": is_own_lead and lead.rstrip().endswith(("(", "+", "-", "−")),
         }
 
     def _has_one_figure(self, amount: Amount, box: Element) -> bool:
@@ -132,8 +129,10 @@ class PriceFeatures:
         )
 
     def _note(self, number: int) -> str:
-        text = self.page.nodes[number].text if 0 <= number < len(self.page.nodes) else ""
-        return text if len(text) <= _MAX_NOTE and not any(map(str.isdigit, text)) else ""
+        """The text of this number, if it may say what the amount beside it is."""
+        text = self.page.nodes[number].text if number >= 0 else ""
+        is_title = self.item.heading is not None and number in range(*self.page.spans[self._title])
+        return "" if is_title or len(text) > _MAX_NOTE or is_price(text) else text
 
     def _of_place(self, amount: Amount) -> dict[str, float]:
         element, page, offset = amount.cell.element, self.page, self._offset(amount)
@@ -161,7 +160,7 @@ def _links_picture(box: Element) -> bool:
 
 def least_score(*, is_product: bool, is_stated: bool) -> float:
     """In log odds. A product's page is likely to have a price, and a stated one is a good second choice."""
-    return -1 if is_product and not is_stated else 0
+    return 0 if is_stated else -1 if is_product else 1
 
 
 def main_prices(items: Sequence[PageItem]) -> tuple[list[FieldValue | None], list[FieldValue | None]]:
