@@ -53,9 +53,30 @@ def reporting_changes(draft: DiscoveryFolder) -> Iterator[None]:
 
 
 def print_account(draft: DiscoveryFolder) -> None:
-    """What the pages have, and the table has not."""
+    """What the pages that were learnt from have, and the table has not."""
+    for table, where in (draft.table, ""), (draft.details_table, " of the details"):
+        if table and table.left_out:
+            fields = (
+                f"{it.name} (“{_short(it.value)}”{it.reason and f'; {it.reason}'})" for it in table.left_out
+            )
+            print(printable(f"Left out{where}: {', '.join(fields)}"))
+    if skipped := draft.table.skipped:
+        kinds = (f"{counted(it.count, it.reason)} (“{_short(it.example)}”)" for it in skipped)
+        print(
+            printable(f"No rows, on the {counted(len(draft.pages), 'page')} learnt from: {', '.join(kinds)}")
+        )
     if link := draft.extent.other_link:
         print(printable(f"The Next link is not followed: {link} is not more of this list."))
+
+
+def doubts_about(draft: DiscoveryFolder) -> Iterator[str]:
+    """Where the rules and the pages that they were written from disagree."""
+    for table in filter(None, (draft.table, draft.details_table)):
+        records = len(table.table.records.records)
+        if columns := [
+            f"{name} in {count:,}" for name, count in table.inexact.items() if name in draft.columns
+        ]:
+            yield f"of the {counted(records, 'row')} learnt from, the rules may misread {', '.join(columns)}"
 
 
 def _width() -> int:

@@ -16,7 +16,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
 from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._final_rules import Fault, FinalRules
-from scrapy_nary.commands._found_tables import print_account, print_tables, reporting_changes
+from scrapy_nary.commands._found_tables import doubts_about, print_account, print_tables, reporting_changes
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
 from scrapy_nary.commands._whole_crawl import StoppedEarly, WholeCrawl, learn_from_files
 from scrapy_nary.commands._workers import find_pages
@@ -188,7 +188,7 @@ class _Discovery:
         if self._options.save:
             _save(self._draft, self._options.save)
         sys.stdout.flush()
-        for message in self._draft.warnings:
+        for message in (*self._draft.warnings, *doubts_about(self._draft)):
             warn(message)
 
     def _faults(self, *, with_paging: bool) -> list[Fault]:
@@ -211,7 +211,8 @@ class _Discovery:
                     recorder.note(Problem("shortfall", place, message))
             kept.is_needed = reason != "finished"
 
-        flow = rules.write_flow(self._scratch / "final")
+        is_saved = self._options.save and self._draft.tables  # Its lines are those that messages name.
+        flow = self._options.save / FLOW if is_saved else rules.write_flow(self._scratch / "final")
         status = crawl.run_flow(str(flow), self._options.spargs, self._settings, check, kept)
         if (lost := self._settings["NARY_LOST"]) and os.path.isfile(lost):
             rules.add_to(Path(lost))

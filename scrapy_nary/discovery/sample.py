@@ -35,6 +35,7 @@ class VariedSample(Generic[Page]):
     def __init__(self, known: Iterable[Document]) -> None:
         self._answers: dict[Hashable, set[Hashable]] = defaultdict(set)
         self._known = {trait for document in known for trait in self._traits(document)}
+        self._known_places = set(self._answers)
         self._counts: Counter[Trait] = Counter()
         self._candidates: list[tuple[Page, set[Trait]]] = []
         self._spread: list[Page] = []
@@ -58,9 +59,7 @@ class VariedSample(Generic[Page]):
         shown: Counter[Trait] = Counter()
 
         def news(candidate: tuple[Page, set[Trait]]) -> float:
-            """A place with many answers, such as a class for each tag, says little by one more."""
-            wanted = (it for it in candidate[1] if shown[it] < _EXAMPLES)
-            return sum(1 / len(self._answers[it[0]]) / 10 ** shown[it] for it in wanted)
+            return sum(self._weight(it) / 10 ** shown[it] for it in candidate[1] if shown[it] < _EXAMPLES)
 
         left = list(self._candidates)
         while left and len(chosen) < most and news(best := max(left, key=news)):
@@ -68,6 +67,10 @@ class VariedSample(Generic[Page]):
             chosen.append(best[0])
             shown.update(best[1])
         return chosen + spread([it for it in self._spread if it not in chosen], fewest - len(chosen))
+
+    def _weight(self, trait: Trait) -> float:
+        """One more of many answers, such as a class for each tag, says little, as does a new part's inside."""
+        return (1 if trait[0] in self._known_places else 1 / _MOST_ANSWERS) / len(self._answers[trait[0]])
 
     def _traits(self, document: Document) -> set[Trait]:
         found = set()

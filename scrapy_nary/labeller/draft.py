@@ -27,6 +27,7 @@ from scrapy_nary.labeller.proposals import Listed, as_work, with_types
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PAGE_SUFFIXES, Document, parse
 from scrapy_nary.page.signature import step, step_pairs
+from scrapy_nary.page.urls import base_of, resolve
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.rules import Row, Value
@@ -211,8 +212,12 @@ class DiscoveryFolder:
     ) -> None:
         column, urls = self._own_links()[0], {page.source.url for page in pages if page.source}
         documents = chain((page.as_fetched for page in self.folder.pages), lists)
-        found = (row for it in documents for row in self.wrapper.extract(it, warn=False))
-        rows = [row for row in found if str(row[column]).partition("#")[0] in urls]
+        rows = [  # With their links as they are written, as the details have them.
+            row
+            for it in documents
+            for row in self.wrapper.extract(replace(it, url=None), warn=False)
+            if resolve(base_of(it, it.url), str(row[column]), it.encoding).partition("#")[0] in urls
+        ]
         listed = {name: {_as_cell(row[name]) for row in rows} for name in self.wrapper.columns}
         if not (table and table.wrapper and _take(self.folder.details, table.wrapper, pages, listed)):
             advice = "they add nothing to the list, so leave --details out"

@@ -10,7 +10,7 @@ from w3lib.url import canonicalize_url
 
 from scrapy_nary.discovery.paging import controls
 from scrapy_nary.discovery.paging.controls import NextEvidence, link_of, place_of
-from scrapy_nary.discovery.paging.numbered import NumberedLink, number_of, numbered_links
+from scrapy_nary.discovery.paging.numbered import MOST_ALIKE, NumberedLink, number_of, numbered_links
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.urls import base_of, resolve
 
@@ -21,7 +21,6 @@ _PAGE_NUMBER = re.compile(
 PAGE_PARAMETER = re.compile(rf"{_PAGE_NUMBER.pattern}|page\w*=\d|[?&](?:cursor|after|before)=")
 _DIGITS = re.compile(r"\d+")
 _NOT_STEM = re.compile(r"\.\w{2,5}$|index|default|[\W\d_]")
-_MOST_ALIKE = 2  # A pager above the list and one below. More links of one wording belong to the records.
 _PAGER_DEPTH = 3
 
 
@@ -68,7 +67,7 @@ def next_controls(document: Document) -> list[Element]:
     found = [
         ((it.tag == "link", evidence, place_of(it) != "pager"), it)
         for (evidence, _), group in alike.items()
-        for is_rare in [len({link_of(it) or it for it in group}) <= _MOST_ALIKE]
+        for is_rare in [len({link_of(it) or it for it in group}) <= MOST_ALIKE]
         for it in group
         if is_rare or place_of(it) == "pager"
     ]

@@ -1,6 +1,7 @@
 """Pagers that are a row of page numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,9 +9,11 @@ from lxml import etree
 
 from scrapy_nary.discovery.paging.controls import is_postback, link_of, names_of, place_of
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.signature import signature
 from scrapy_nary.page.text import is_small, text_of
 
 CURRENT_NAME = re.compile(r"current|(?<!in)active|selected|this.?page|\b(?:cur|curr|on|now)\b", re.IGNORECASE)
+MOST_ALIKE = 2  # A pager above the list and one below. More that are alike belong to the records.
 
 _NUMBER = re.compile(r"\W{0,3}(?:[^\W\d]{1,10}:? ?)?(\d{1,6})(?: ?\(\w+\)|[页頁])?\W{0,3}")
 _GAPS = ("...", "…")
@@ -47,7 +50,10 @@ def numbered_links(root: Element, own_links: set[Element]) -> Iterator[NumberedL
             while (parent := item.getparent()).getparent() is not None and number_of(parent) == number:
                 item = parent
             rows.setdefault(parent, {}).setdefault(number, link)
+    alike = Counter(map(signature, rows))
     for row, links in rows.items():
+        if place_of(row) != "pager" and (alike[signature(row)] > MOST_ALIKE or _has_other_values(row)):
+            continue
         current, number = _current(row, links, own_links)
         if number is None:
             continue
@@ -57,6 +63,14 @@ def numbered_links(root: Element, own_links: set[Element]) -> Iterator[NumberedL
             following = next((it for it in after if _leads_on(text_of(it), number)), None)
         if following is not None and place_of(following) != "widget":
             yield NumberedLink(following, row, current)
+
+
+def _has_other_values(row: Element) -> bool:
+    """Whether words stand among its numbers, as among those of a record."""
+    texts = "".join(
+        "9" if number_of(it) else "a" * any(map(str.isalpha, text_of(it))) for it in row.iterchildren("*")
+    )
+    return bool(re.search("9a+9", texts))
 
 
 def _leads_on(caption: str, number: int) -> bool:

@@ -18,7 +18,7 @@ _NEXT_NAME = re.compile(r"(?<![a-z])next(?![a-z])|Next(?![a-z])")
 _STATE_NAME = re.compile(r"\d|first|last|active|disabled")
 _ENABLED = "[not(contains(concat(@class, ../@class), 'disabled'))]"
 _IN_NUMBERS = "0123456789.…-–—~ "
-_VARYING = re.compile(r"[\d(\[:“„]")  # Where a caption may go on to name its page.
+_VARYING = re.compile(r"\d|(?<=\w) ?[(\[:“„]")  # Where a caption may go on to name its page.
 _SCOPES = 3
 
 
@@ -62,9 +62,9 @@ def paging_to(document: Document, control: Element, later: Document, onward: Ele
         return addresses <= {later.url, back} if onward is None else addresses == {address_of(later, onward)}
 
     caption, scopes = caption_of(control) or "Next", [*_scopes(control.getparent()), ""]
-    # By its address alone, up to the part that names the page.
-    start = re.sub(r"[^/=]*/?$" if not _DIGITS.search(url or "") else r"\d[^/=]*/?$", "", control.get("href"))
-    start = re.split(r"[?&]", start)[-1]
+    # By its address alone: the parameter that is new in it, or the path up to what names the page.
+    new = [name for name, value in _query(url).items() if _query(back).get(name) != value]
+    start = f"{new[-1]}=" if new else re.sub(r"(?:\d+(?:\.\w+)?|(?<=/)[^/]*)/?$", "", control.get("href"))
     alike = [f"{scope}//a[contains(@href, {literal(start)})]" for scope in scopes if start]
     if is_numeral(caption):  # Of several numbered links, a crawl takes the one after the page that it is on.
         return next(
@@ -73,6 +73,10 @@ def paging_to(document: Document, control: Element, later: Document, onward: Ele
     paths = (*_paths(control), *(f"({it})[{end}]" for it in alike for end in ("last()", "1")))
     sound = (it for it in paths if _selects_only(document, it, control) and holds(it))
     return next((Paging("next", it, caption) for it in sound), None)
+
+
+def _query(url: str | None) -> dict[str, str]:
+    return dict(parse_qsl((url or "").partition("?")[2]))
 
 
 def either(first: Paging | None, second: Paging) -> Paging | None:

@@ -27,7 +27,7 @@ class Surroundings:
 
     def __init__(self, records: list[Element]) -> None:
         whole = whole_records(records)
-        self.count, self.last = len(records), whole[-1]
+        self.count, self.first, self.last = len(records), whole[0], whole[-1]
         self._listed = {step(it) for it in whole[-1].itersiblings(etree.Element, preceding=True)}
         self._words: dict[Element, int] = {}  # The letters between the list and each.
         self.before = list(self._beside(whole[0], is_before=True))

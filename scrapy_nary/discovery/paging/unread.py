@@ -19,7 +19,6 @@ from scrapy_nary.page.text import text_of
 
 PLAIN = (NextEvidence.REL, NextEvidence.WORDS)
 
-_WORD = re.compile(r"[^\W\d_]{2,}")
 _TOKEN = re.compile(r"(?=.*\d)[\w=.:,+-]{6,}|[\w=+-]{16,}")
 _ARROW = re.compile(r"[>›»→]\s*$")
 _ACTS = {"onclick", "data-method", "data-turbo-method", "data-confirm", "download"}
@@ -85,11 +84,9 @@ def later_leads(document: Document, around: Surroundings, before: Document) -> l
 
 def is_same_list(lead: Lead, document: Document, later: Document) -> bool:
     """Another chapter, tab or category has another heading. A later page may add to its list's."""
-    first, second = (
-        set(_WORD.findall(" ".join(map(text_of, it.root.iter("title", "h1"))).lower()))
-        for it in (document, later)
-    )
-    is_named = not (second - first).isdisjoint(_WORD.findall(caption_of(lead.control).lower()))
+    headings = (" ".join(map(text_of, it.root.iter("title", "h1"))) for it in (document, later))
+    first, second = ({it for it in _words(text) if it[1:].isalpha()} for text in headings)
+    is_named = not (second - first).isdisjoint(_words(caption_of(lead.control)))
     return (lead.is_pager and lead.is_within) or (first <= second and (lead.is_pager or not is_named))
 
 
@@ -127,12 +124,18 @@ def _names_place(part: str, caption: str, around: Surroundings) -> bool:
     """Whether it could be the second page's number or offset, a cursor, or the record that one begins at."""
     if _number(part) in (1, 2, around.count, around.count + 1) or _TOKEN.fullmatch(part):
         return True
-    links = around.last.xpath("descendant-or-self::*/@*[name() != 'class']")
-    words, record = set(re.findall(r"[^\W_]+", part.lower())), " ".join([text_of(around.last), *links])
-    said = set(re.findall(r"[^\W_]+", caption.lower()))
+    words, said = _words(part), _words(caption)
     # A link that says no more than its address is a tab or a filter.
     is_named = part != part.lower() and words < said
-    return bool(words) and (is_named or words <= set(re.findall(r"[^\W_]+", record.lower())) - said)
+    first, last = (
+        _words(" ".join([text_of(it), *it.xpath("descendant-or-self::*/@*")]))
+        for it in (around.first, around.last)
+    )
+    return bool(words) and (is_named or (words <= last - said and not words <= first))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.lower()))
 
 
 def _is_second_letter(control: Element) -> bool:

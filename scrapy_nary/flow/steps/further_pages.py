@@ -124,8 +124,15 @@ def _is_next(link: Any, name: str, now: int | None, value: int, param: str | Non
     if is_marked_next(link) or _NEXT_LABEL.fullmatch(label):
         return is_named or is_counted or (bool(name) and now is None)
     if label.isdecimal():
-        return (is_named or is_counted) and label == str(value if is_one_more and value > 1 else number + 1)
+        is_due = label == str(value if is_one_more and value > 1 else number + 1)
+        return is_due and (is_named or (is_counted and _is_in_row(link, label)))
     return is_named and is_one_more and (name != "p" or is_counted)
+
+
+def _is_in_row(link: Any, label: str) -> bool:
+    """Whether the number before or after it stands beside it. A record's id has other neighbours."""
+    row = next((text for it in link.iterancestors() if (text := text_of(it)) != label), "")
+    return bool(re.search(rf"(?<!\d)(?:{int(label) - 1}\W*{label}|{label}\W*{int(label) + 1})", row))
 
 
 def _without_number(url: str) -> _Place:
