@@ -33,7 +33,10 @@ def learn_from_files(draft: DiscoveryFolder, files: Sequence[str]) -> None:
     """Saved pages that have anything new join those that the draft has."""
     if len(files) <= len(draft.pages):
         return
-    fits, sample = template_test(draft.folder), VariedSample[str](it.document for it in draft.pages)
+    fits, sample = (
+        template_test(draft.folder),
+        VariedSample[str]([it.document for it in draft.pages], draft.wrapper),
+    )
     with progress("Reading all pages") as advance:
         for done, file in enumerate(files, 1):
             advance(done, len(files))
@@ -125,7 +128,9 @@ class WholeCrawl:
             if (page := self._page(visit)) and fits(document := page.document)
         )
         known = list(islice(found, first))
-        sample = VariedSample[Visit]([it for *_, it in known] or [it.document for it in folder.pages])
+        sample = VariedSample[Visit](
+            [it for *_, it in known] or [it.document for it in folder.pages], folder.wrapper
+        )
         for visit, _, document in found:
             sample.add(visit, document)
         later = sample.pages(*_later_pages(folder))

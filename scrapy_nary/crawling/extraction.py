@@ -24,6 +24,7 @@ class Extractor:
     def __init__(self, settings: BaseSettings) -> None:
         folder = settings["NARY_REVIEW"]
         self._folder = make_folder(Path(folder).expanduser()) if folder else None
+        self.checks_all = bool(folder)  # Whether each page gets a close look, as far as `CHECKED_PAGES`.
         self._watches: dict[Wrapper, tuple[DriftWatch, Review]] = {}
         self._drifts: list[Drift] = []
 
@@ -31,7 +32,7 @@ class Extractor:
         """Whether the page has doubts."""
         if wrapper not in self._watches:
             self._watches[wrapper] = (
-                DriftWatch(wrapper, CHECKED_PAGES if self._folder else FIRST_PAGES),
+                DriftWatch(wrapper, CHECKED_PAGES if self.checks_all else FIRST_PAGES),
                 Review(keeps_pages=bool(self._folder)),
             )
         watch, review = self._watches[wrapper]

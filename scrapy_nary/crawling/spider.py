@@ -70,6 +70,7 @@ class FlowSpider(Spider):
             job = Job(path, arguments, crawler.settings, cls.item_class)
         spider = super().from_crawler(crawler, name=name or getattr(cls, "name", job.flow.name))
         job.kept_pages = kept
+        job.extractor.checks_all |= bool(kept and not kept.is_gathering)  # No one has seen its rules.
         spider._set_up(job, arguments)
         return spider
 

@@ -1,17 +1,18 @@
 """Choosing, from any number of pages of a site, the few that show all its variety.
 
-A page has *traits*: at a place in its markup stands a certain child, class, label or kind of value. Those
-pages are chosen that have most of the traits which the pages before them lack.
+A page has *traits*: at a place in its markup stands a certain child, class, label or kind of value, and the
+rules so far give a column values of some kinds, or none. Those pages are chosen that have most new traits.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Generic, TypeVar
 
 from lxml import etree
 
 from scrapy_nary.discovery.proposal import Proposal
+from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.signature import stem, step
@@ -32,13 +33,15 @@ _LEAST_LIKENESS, _NEARLY = 0.02, 0.5
 class VariedSample(Generic[Page]):
     """Beside the pages that are `known`. It holds no document, and only so many traits of each place."""
 
-    def __init__(self, known: Iterable[Document]) -> None:
+    def __init__(self, known: Iterable[Document], wrapper: Wrapper | None) -> None:
+        self._wrapper = wrapper
         self._answers: dict[Hashable, set[Hashable]] = defaultdict(set)
         self._known = {trait for document in known for trait in self._traits(document)}
         self._known_places = set(self._answers)
         self._counts: Counter[Trait] = Counter()
         self._candidates: list[tuple[Page, set[Trait]]] = []
         self._spread: list[Page] = []
+        self._last: list[Page] = []  # It may end with a total.
         self._pages, self._stride = 0, 1
 
     def add(self, page: Page, document: Document) -> None:
@@ -46,7 +49,7 @@ class VariedSample(Generic[Page]):
             self._spread.append(page)
             if len(self._spread) > _MOST_CANDIDATES:
                 self._spread, self._stride = self._spread[::2], 2 * self._stride
-        self._pages += 1
+        self._pages, self._last = self._pages + 1, [page]
         if len(self._candidates) < _MOST_CANDIDATES:
             new = self._traits(document) - self._known
             if any(self._counts[it] < _EXAMPLES for it in new):
@@ -54,7 +57,7 @@ class VariedSample(Generic[Page]):
                 self._candidates.append((page, new))
 
     def pages(self, fewest: int, most: int) -> list[Page]:
-        """The most telling first. If fewer than `fewest` have anything new, others from all over join in."""
+        """The most telling first. To make up the `fewest`, the last page and others from all over join in."""
         chosen: list[Page] = []
         shown: Counter[Trait] = Counter()
 
@@ -66,21 +69,27 @@ class VariedSample(Generic[Page]):
             left.remove(best)
             chosen.append(best[0])
             shown.update(best[1])
+        chosen += [it for it in self._last if fewest and it not in chosen]
         return chosen + spread([it for it in self._spread if it not in chosen], fewest - len(chosen))
 
     def _weight(self, trait: Trait) -> float:
-        """One more of many answers, such as a class for each tag, says little, as does a new part's inside."""
+        """One more of many answers, as of a class for each tag, says little. So does a new part's inside."""
         return (1 if trait[0] in self._known_places else 1 / _MOST_ANSWERS) / len(self._answers[trait[0]])
 
     def _traits(self, document: Document) -> set[Trait]:
         found = set()
-        for question, answer in _all_traits(document.root):
+        for question, answer in chain(_markup_traits(document.root), self._value_traits(document)):
             answers = self._answers[question]
             if len(answers) < (_TEXTS if question[0] == "text" else _MOST_ANSWERS):
                 answers.add(answer)
             if answer in answers:
                 found.add((question, answer))
         return found
+
+    def _value_traits(self, document: Document) -> Iterator[Trait]:
+        for row in self._wrapper.extract(document, warn=False) if self._wrapper else ():
+            for name, value in row.items():
+                yield ("column", name), kind_of(value) if value and isinstance(value, str) else bool(value)
 
 
 def same_table(chosen: Proposal, tables: Sequence[Proposal]) -> Proposal | None:
@@ -108,7 +117,7 @@ def spread(items: Sequence[Page], count: int) -> list[Page]:
     return [items[at] for at in sorted({len(items) * number // count for number in range(count)}) if items]
 
 
-def _all_traits(root: Element) -> Iterator[Trait]:
+def _markup_traits(root: Element) -> Iterator[Trait]:
     waiting = [(root, "", 0)]
     while waiting:
         element, around, column = waiting.pop()

@@ -111,7 +111,7 @@ def test_the_sample_has_each_kind_of_page_that_the_first_lack():
             f"<p class={tag}><b>New</b></p><table><tr class='row {tag}'><td>{currency}<td>{price}{note}"
         )
 
-    sample = VariedSample(map(page, range(5)))
+    sample = VariedSample(map(page, range(5)), None)
     for number in range(5, 700):
         sample.add(number, page(number))
     assert set(sample.pages(0, 3)) == {70, 333, 512}
