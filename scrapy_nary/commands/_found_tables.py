@@ -23,6 +23,8 @@ def print_tables(draft: DiscoveryFolder, pick: int, limit: int | None) -> None:
     columns, rows = draft.columns, draft.rows()
     count = min(limit or FIRST_ROWS, FIRST_ROWS if draft.folder.work.link else len(rows))
     shown = [{name: _short(row.get(name)) for name in columns} for row in rows[:count]]
+    for page in draft.moved[:FIRST_ROWS]:
+        print(printable(f"{page.url} is redirected to {page.final_url}"))
     pages = counted(len(draft.crawled_pages), "page")
     print(f"Table {pick}: {counted(len(rows), 'row')} on {pages}, {counted(len(columns), 'column')}")
     for band in _bands(columns, shown):

@@ -141,8 +141,12 @@ class KeptPages:
         state = task.state if (task := request.meta.get(TASK)) else {}
         render = request.meta.get(RENDER)
         # Of several searches, the site's session may say which one an address is about.
-        _, path, needs, _ = state["session"] if "session" in state and len(self._starts) > 1 else (0, [], 0, 0)
-        page = digest(fingerprint(request).hex(), render and render.scrolls, state.get("control"), path[:needs])
+        _, path, needs, _ = (
+            state["session"] if "session" in state and len(self._starts) > 1 else (0, [], 0, 0)
+        )
+        page = digest(
+            fingerprint(request).hex(), render and render.scrolls, state.get("control"), path[:needs]
+        )
         if task is None or state.get("is_positional"):  # The same request may turn page after page.
             self._turns[page] += 1
         return f"{page} {self._turns[page] or 1}/{state.get('tries', 0)}"

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from scrapy_nary.discovery.paging.more_pages import whole_records
+from scrapy_nary.discovery.paging.next_link import find_next
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.text import text_of
+from scrapy_nary.page.vocabulary import has_currency
 
 BLOCK_ADVICE = "Open it in your browser, save a few of its pages in a folder, and give that folder"
 REDIRECT_ADVICE = "If you want that page, give its address. Else give a folder of pages from your browser"
@@ -33,6 +35,9 @@ _CHOICE = (
     "[not(ancestor::form[.//input[not(@type) or @type='text' or @type='search' or @type='email']"
     " and not(.//input[@type='password'])])]"
 )
+_CONSENT = re.compile(r"cookie|consent|priva[ct]|datenschutz", re.IGNORECASE)
+_IN_THE_WAY = "which seems to stand before the page, as a consent or login page does"
+_FEW_ROWS = 10  # A notice has fewer points than this.
 _EMPTY_WORDS = {"index", "default", "home", "page", "html", "htm", "php", "asp", "aspx", "jsp"}
 _NOTICE = 1000  # The most characters that a page with no content of its own has.
 
@@ -71,39 +76,41 @@ def _text(document: Document) -> str:
 
 
 def why_other_page(
-    document: Document, asked: str, records: Sequence[Element], *, is_paged: bool
+    document: Document, asked: str, records: Sequence[Element], *, is_permanent: bool
 ) -> str | None:
-    """For a page that `asked` was redirected to: what shows that it stands in the way, or in its place.
+    """For a page that `asked` has moved to: what shows that it stands in the way, or in its place.
 
-    `records` holds an element of each row that was found on it.
+    `records` holds an element of each row that was found on it, if it is a list.
     """
     own, there = urlsplit(asked), urlsplit(document.url or asked)
-    if not is_moved(asked, there.geturl()):
-        return None
-    fields = [*(value for _, value in parse_qsl(there.query)), *document.root.xpath("//form//input/@value")]
-    is_return = any(it in (asked, asked.partition(own.netloc)[2], own.path) and it for it in fields)
     rows = set(whole_records(list(records)) if records else ())
-    choices = {it for row in rows for it in row.xpath("descendant-or-self::a/@href")}
-    is_chooser = len(own.path) > 1 and 2 * sum(unquote(it).endswith(own.path) for it in choices) > len(
-        records
-    )
-    if is_return or is_chooser:
-        return "which stands before the page, as a consent or login page does"
-    lost = _words(own.path) - _words(there.path)
-    if lost and lost <= _words(" ".join(map(text_of, document.root.iter("title", "h1")))):
+    fields = [*(value for _, value in parse_qsl(there.query)), *document.root.xpath("//form//input/@value")]
+    links = {unquote(it) for row in rows for it in row.xpath("descendant-or-self::a/@href")}
+    ways_back = {asked, asked.partition(own.netloc)[2], own.path} - {""}
+    has_rows_back = len(own.path) > 1 and 2 * sum(it.endswith(own.path) for it in links) > len(rows)
+    if has_rows_back or not ways_back.isdisjoint(fields):
+        return _IN_THE_WAY
+    words = _words(own.path)
+    if words and words <= _words(" ".join(map(text_of, document.root.iter("title", "h1")))):
         return None
-    if lost and _words(there.path) < _words(own.path):
+    if _words(there.path) < words:
         return "as if the page were gone"
-    buttons = (it for it in document.root.xpath(_CHOICE) if rows.isdisjoint(it.iterancestors()))
-    if not is_paged and 2 * len(choices) <= len(records) and next(buttons, None) is not None:
-        return "which asks for a choice, as a consent or login page does"
-    return None
+    if is_permanent or find_next(document):
+        return None
+    asks = any(rows.isdisjoint(it.iterancestors()) for it in document.root.xpath(_CHOICE))
+    if rows:
+        is_prose = 2 * sum(bool(re.search(r"\d", text_of(it))) for it in rows) < len(rows)
+        is_notice = is_prose and (len(rows) < _FEW_ROWS or (asks and 2 * len(links) < len(rows)))
+    else:
+        keys = re.findall(r"\w*\d\w*", f"{own.path} {own.query}")
+        is_notice = asks and not (has_currency(_text(document)) or any(it in there.geturl() for it in keys))
+    is_about_consent = asks and any(_CONSENT.search(text_of(it)) for it in document.root.iter("title", "h1"))
+    return _IN_THE_WAY if is_notice or is_about_consent else None
 
 
 def is_moved(asked: str, url: str) -> bool:
-    """Whether a redirect has done more than to add a language, a slash, a session or the like."""
-    own, there = (_words(urlsplit(it).path) for it in (asked, url))
-    return not own <= there if own else bool(there)
+    """Whether a redirect has done more than to add a language, a slash, a number or the like."""
+    return _words(urlsplit(asked).path) != _words(urlsplit(url).path)
 
 
 def _words(text: str) -> set[str]:

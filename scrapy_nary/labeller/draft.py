@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 
 from scrapy_nary.discovery import obstacles
 from scrapy_nary.discovery.discoverer import MAX_TABLES, proposals
-from scrapy_nary.discovery.paging.next_link import find_next
 from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.discovery.sample import same_table, spread
 from scrapy_nary.discovery.wanted import WantedColumn
@@ -44,7 +43,7 @@ _REFUSALS = tuple(f"HTTP {status}" for status in (401, 403, 429, 451, 503))
 class DiscoveryFolder:
     """`tables` are those found, best first, and `warnings` what the user should know.
 
-    `pages` are those of the folder that the rules are learnt from.
+    `pages` are those of the folder that the rules are learnt from. The `moved` starts were redirected.
     """
 
     # Once a table is chosen.
@@ -56,6 +55,7 @@ class DiscoveryFolder:
         self.pages: list[SavedPage] = []
         self.tables: list[Proposal] = []
         self.details_table: Proposal | None = None
+        self.moved: list[Fetched] = []
         self.warnings: list[str] = []
         self._names: dict[str, str] = {}  # Page -> the user's file that it is a copy of.
 
@@ -72,6 +72,8 @@ class DiscoveryFolder:
             if not isinstance(fetched, str) and (number < len(urls) or not _is_blocked(fetched)):
                 self.folder.add(fetched, is_start=number < len(urls))
         self.pages = self.folder.pages[:MOST_PAGES]
+        starts = (it for it in results[: len(urls)] if not isinstance(it, str))
+        self.moved = [it for it in starts if obstacles.is_moved(it.url, it.final_url)]
 
     def copy(self, files: Sequence[str]) -> None:
         """Add some of the user's pages."""
@@ -111,18 +113,12 @@ class DiscoveryFolder:
         return proposals(usable, most=most, wanted=self.wanted) if usable else []
 
     def _refuse_other_pages(self, wrapper: Wrapper | None) -> None:
-        """Of the starts that were redirected."""
-        for page in filter(self.folder.is_start, self.folder.pages):
-            asked, document = self._name(page), page.as_fetched
-            if not obstacles.is_moved(asked, document.url or asked):
-                continue
-            records = record_elements(wrapper, document) if wrapper and wrapper.cascades[0].seed.tag else []
-            moved = f"{asked}: is redirected to {document.url}"
-            if cause := obstacles.why_other_page(
-                document, asked, records, is_paged=bool(find_next(document))
-            ):
+        for page in self.moved:
+            document, is_list = page.document, wrapper and wrapper.cascades[0].seed.tag
+            records = record_elements(wrapper, document) if wrapper and is_list else []
+            if cause := obstacles.why_other_page(document, page.url, records, is_permanent=page.is_permanent):
+                moved = f"{page.url}: is redirected to {page.final_url}"
                 raise NothingFound(f"{moved}, {cause}. {obstacles.REDIRECT_ADVICE}")
-            self.warnings.append(moved)
 
     def choose(self, number: int, fetcher: Fetcher) -> None:
         """Take the table of this number, counted from 1, and find its paging."""

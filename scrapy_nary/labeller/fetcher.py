@@ -27,6 +27,7 @@ class Fetched:
     body: bytes
     suffix: str
     is_rendered: bool
+    is_permanent: bool = False  # Whether it has moved for good.
 
     @property
     def document(self) -> Document:
@@ -90,7 +91,8 @@ class Fetcher:
         # A saved file has no Content-Type. Where that named the encoding, a byte order mark does instead.
         is_plain = type(response)(url, body=response.body).text == response.text
         body = response.body if is_plain else codecs.BOM_UTF8 + response.text.encode(errors="replace")
-        return Fetched(url, response.url, body, ".xml" if is_xml else ".html", self.render)
+        is_permanent = {301, 308}.issuperset(response.meta.get("redirect_reasons", [None]))
+        return Fetched(url, response.url, body, ".xml" if is_xml else ".html", self.render, is_permanent)
 
 
 def checked_url(text: str) -> str:

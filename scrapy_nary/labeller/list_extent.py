@@ -87,9 +87,9 @@ class ListExtent:
         elif not self._rule and (records := self._records(page := self._starts[0])):
             # Nothing can be fetched, so a link is taken at its word.
             around = Surroundings(records)
-            if lead := next((it for it in first_leads(page, around) if it.is_pager), None):
+            if lead := next(first_leads(page, around), None):
                 self._rule = paging_by(page, lead.control) if evidence_for(lead.control) else None
-            sign = f"{_quoted(lead)} is not known for a Next link" if lead else around.script_pager(1)
+            sign = f"{_quoted(lead)} may lead to more" if lead else around.script_pager(1)
             self._unread = Shortfall(page.name, sign) if sign and not self._rule else None
 
     def look_past(self, ends: Iterable[ListEnd], is_read: Callable[[str], bool], fetcher: Fetcher) -> bool:

@@ -1,5 +1,6 @@
 """Pagers in words and forms that nothing lists are followed or reported, and other links are let be."""
 
+import re
 from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
@@ -141,6 +142,8 @@ def numbers(item, count=4):
             "page 2",
         ),
         (f"<div>{numbers('<span data-page={0}>{0}</span>')}</div>", "page 2"),
+        (f"<form method=post>{numbers('<input type=submit name=to value={}>')}</form>", "page 2"),
+        (f"<p>{'Prose. ' * 20}</p><footer><p class=pager>1 <a href=#>2</a></p></footer>", "page 2"),
         ("<button hx-get='/list?page=2'>Zaidi</button>", "“Zaidi” loads more"),
         ("<div data-next-cursor=Zk7></div>", "loads more"),
         ("<p><b>A</b> <a href='/list?x=b'>B</a> <a href='/list?x=c'>C</a>", "“B” leads to 3 more records"),
@@ -165,6 +168,8 @@ def test_a_pager_that_cannot_be_followed_is_reported(pager, sign, explore):
         {"after": "<a href='/list?sort=km'>By distance</a> <a href='/list?kind=Towns'>Towns</a>"},
         {"after": "<a href='/list?remove=2' onclick=ask()>Remove</a><button data-id=7>Up</button>"},
         {"before": f"<a href='/list?tab=2'>Towns</a> Rooms <select><option selected>1{'<option>2'}</select>"},
+        {"after": f"<h2>Reviews</h2><p>Good.</p><div class=pager>{numbers('<button>{}</button>')}</div>"},
+        {"after": "<p class=pager>Showing <b id=from>1</b> to <b id=to>2</b> of all</p>"},
         {"after": "<footer><a href='/list?lang=2'>Kiswahili</a></footer>"},
     ],
 )
@@ -193,29 +198,25 @@ def test_the_last_page_of_a_plain_pager_costs_no_request(explore):
     assert explore(paged("/list?page={}".format, pager)) == (NAMES, None, [])
 
 
-CHOICE = "<form method=post><button>Accept all</button></form>"
+CHOICE = "<form method=post><button>Yes</button></form>"
 
 
 @pytest.mark.parametrize(
     ("asked", "reached", "html", "cause"),
     [
-        ("/towns", "/gate?to=%2Ftowns", page(1), "stands before"),
-        ("/towns", "/gate", page(1, "<form><input type=hidden value=/towns></form>"), "stands before"),
-        (
-            "/towns",
-            "/lands",
-            page(1).replace("<i>", "<a href=/de/towns>Go</a><i>", 2).replace("de", "fr", 1),
-            "stands",
-        ),
-        ("/", "/privacy", page(1, CHOICE), "asks for a choice"),
+        ("/towns", "/gate?to=%2Ftowns", page(1), "stand before"),
+        ("/towns", "/gate", page(1, "<form><input type=hidden value=/towns></form>"), "stand before"),
+        ("/towns", "/lands", re.sub(r"<h2>(\w+ (\w+))", r"<h2><a href=/\2/towns>\1</a>", page(1)), "before"),
+        ("/", "/notice", re.sub(r"\d+ km", "far", page(1)), "stand before"),
+        ("/towns", "/ask", page(1, CHOICE, heading="Our cookies"), "stand before"),
+        ("/place/7", "/age", f"<h1>Are you 18?</h1>{CHOICE}", "stand before"),
         ("/atlas/towns", "/", page(1), "gone"),
-        ("/towns", "/en/towns/", page(1, CHOICE), None),
-        ("/towns/page/1", "/towns", page(1, CHOICE), None),
-        ("/places", "/atlas", page(1, CHOICE), None),
-        ("/towns", "/atlas", page(1, "<form><input name=q><button>Find</button></form>"), None),
+        ("/p/7", "/bays/amber", f"<h1>Amber bay</h1><b>£20</b>{CHOICE}", None),
+        ("/places", "/", page(1, CHOICE), None),
+        ("/towns", "/atlas", page(1, CHOICE), None),
     ],
 )
 def test_a_redirect_to_another_kind_of_page(asked, reached, html, cause, wrapper):
     document = Site({reached: html}).get(SITE + reached).document
-    found = why_other_page(document, SITE + asked, record_elements(wrapper, document), is_paged=False)
+    found = why_other_page(document, SITE + asked, record_elements(wrapper, document), is_permanent=False)
     assert cause in found if cause else found is None

@@ -6,7 +6,13 @@ from itertools import chain, islice
 
 from lxml import etree
 
-from scrapy_nary.discovery.paging.controls import LONGEST_CAPTION, is_switched_off, link_of, place_of
+from scrapy_nary.discovery.paging.controls import (
+    CONTROLS,
+    LONGEST_CAPTION,
+    is_switched_off,
+    link_of,
+    place_of,
+)
 from scrapy_nary.discovery.paging.more_pages import whole_records
 from scrapy_nary.discovery.paging.next_link import PAGE_PARAMETER
 from scrapy_nary.discovery.paging.numbered import is_marked_current, number_of
@@ -17,8 +23,9 @@ from scrapy_nary.page.vocabulary import is_invisible
 
 _OTHER_PARTS = ("head", "aside", "thead", "th", *CODE_TAGS)
 _FRAME = ("header", "footer")
-_CONTROLS = ("a", "button", "select")
-_MOST_ELEMENTS = 300
+_HEADINGS = ("h1", "h2", "h3")
+_MOST_ELEMENTS = 500
+_FURTHEST = 400  # Letters.
 _POSITION = re.compile(r"(?:^|-)(?:next|cursor|offset|after)(?:-|$)")
 
 
@@ -29,51 +36,72 @@ class Surroundings:
         whole = whole_records(records)
         self.count, self.first, self.last = len(records), whole[0], whole[-1]
         self._listed = {step(it) for it in whole[-1].itersiblings(etree.Element, preceding=True)}
-        self._words: dict[Element, int] = {}  # The letters between the list and each.
+        self._letters: dict[Element, int] = {}  # Those of the prose between the list and each.
         self.before = list(self._beside(whole[0], is_before=True))
         self.after = list(self._beside(whole[-1], is_before=False))
 
     def _beside(self, record: Element, *, is_before: bool) -> Iterator[Element]:
-        """Up to a caption's worth of prose, or the site's frame. A text with a figure may be a pager's."""
+        """Up to a caption's worth of prose, or the next section. What is named a pager may be further off."""
         letters = 0
+        for element, is_of_record in islice(self._walk(record, is_before=is_before), _MOST_ELEMENTS):
+            is_pager = place_of(element) == "pager"
+            if not (is_of_record or is_pager):
+                if element.tag in _HEADINGS and not is_before:
+                    return
+                letters += _prose(element)
+            if letters > _FURTHEST:
+                return
+            self._letters[element] = letters
+            if is_pager or letters <= LONGEST_CAPTION:
+                yield element
+
+    def _walk(self, record: Element, *, is_before: bool) -> Iterator[tuple[Element, bool]]:
+        """Each element, and whether it is like the records' own."""
         for level in (record, *record.iterancestors()):
             for sibling in level.itersiblings(etree.Element, preceding=is_before):
-                if sibling.tag in _FRAME and level.getparent().tag == "body":
-                    return
-                is_of_record = level is record and step(sibling) in self._listed
                 walk = etree.iterwalk(sibling, events=("start",), tag=etree.Element)
-                for _, element in islice(walk, _MOST_ELEMENTS):
+                for _, element in walk:
                     if element.tag in _OTHER_PARTS or place_of(element) == "widget":
                         walk.skip_subtree()
-                        continue
-                    if not (is_of_record or element.xpath("ancestor-or-self::*[self::a or self::button]")):
-                        texts = (it for it in element.xpath("text()") if not re.search(r"\d", it))
-                        letters += sum(map(str.isalpha, "".join(texts))) * (element.tag != "option")
-                    if letters > LONGEST_CAPTION or len(self._words) > 2 * _MOST_ELEMENTS:
-                        return
-                    self._words[element] = letters
-                    yield element
+                    else:
+                        yield element, level is record and step(sibling) in self._listed
 
     def script_pager(self, number: int) -> str | None:
         """What leads past the page of this number by a script alone: a row of numbers, or a button's data."""
-        rows = dict.fromkeys(it.getparent() for it in chain(self.after, self.before) if number_of(it))
-        for row in rows:
-            items = {number_of(it): it for it in row.iterchildren(etree.Element)}
+        for row in dict.fromkeys(it.getparent() for it in chain(self.after, self.before) if _number(it)):
+            items = {_number(it): it for it in row.iterchildren(etree.Element)}
             marked = [key for key, it in items.items() if key and (is_marked_current(it) or _is_off(it))]
             now = marked[0] if len(marked) == 1 else number
-            if now in items and (item := items.get(now + 1)) is not None and _works_by_script(item):
-                says_page = any(
-                    "pag" in f"{pair}".lower() for it in (row, *item.iter("*")) for pair in it.items()
-                )
-                is_next_to_list = item in self.after and (bool(marked) or not self._words[item])
-                if says_page or place_of(row) == "pager" or (is_next_to_list and now == number):
-                    return f"its pager leads to page {now + 1} only through a script or a form"
+            if (item := items.get(now + 1)) is None or not _works_by_script(item):
+                continue
+            written = str([it.items() for it in (row, *item.iter("*"))])
+            is_named = place_of(row) == "pager" or bool(re.search("pag[ei]", written.lower()))
+            is_next_to_list = item in self.after and (bool(marked) or not self._letters[item])
+            if is_named or (is_next_to_list and now == number and now in items):
+                return f"its pager leads to page {now + 1} only through a script or a form"
         for element in self.after if number == 1 else ():
             is_control = element.tag in ("a", "button") or not (len(element) or text_of(element))
             is_live = is_control and not (link_of(element) or _is_off(element) or number_of(element))
             if is_live and any(_names_later_page(*it) for it in element.items()):
                 return f"its “{text_of(element) or element.tag}” loads more only through a script"
         return None
+
+
+def _prose(element: Element) -> int:
+    """The letters of its own text, but for a control's, and for one with a figure, which may be a pager's."""
+    if element.tag in _FRAME and element.getparent().tag == "body":
+        return LONGEST_CAPTION + 1
+    texts = element.xpath("text()[not(ancestor::a | ancestor::button | ancestor::option)]")
+    return sum(sum(map(str.isalpha, it)) for it in texts if not re.search(r"\d", it))
+
+
+def _number(element: Element) -> int | None:
+    is_button = element.tag == "input" and element.get("type") in ("submit", "button")
+    return (
+        int(value)
+        if is_button and re.fullmatch(r"\d{1,6}", value := element.get("value", ""))
+        else number_of(element)
+    )
 
 
 def _is_off(element: Element) -> bool:
@@ -86,7 +114,9 @@ def _works_by_script(item: Element) -> bool:
         target = link.get("href", "").removeprefix("#")
         if link_of(link) or (target and link.xpath("//*[@id = $it or @name = $it]", it=target)):
             return False
-    return any(it.tag in (*_CONTROLS, "option") or set(it.keys()) - {"class"} for it in item.iter("*"))
+    has_handle = any(it.tag in (*CONTROLS, "option") or set(it.keys()) - {"class"} for it in item.iter("*"))
+    is_in_sentence = any(map(str.isalpha, item.xpath("string(following-sibling::node()[1][self::text()])")))
+    return has_handle and not (is_in_sentence or _is_off(item))
 
 
 def _names_later_page(attribute: str, value: str) -> bool:
