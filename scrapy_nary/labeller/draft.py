@@ -212,7 +212,7 @@ class DiscoveryFolder:
             row
             for it in documents
             for row in self.wrapper.extract(replace(it, url=None), warn=False)
-            if resolve(base_of(it, it.url), str(row[column]), it.encoding).partition("#")[0] in urls
+            if resolve(base_of(it, it.url or ""), str(row[column]), it.encoding).partition("#")[0] in urls
         ]
         listed = {name: {_as_cell(row[name]) for row in rows} for name in self.wrapper.columns}
         if not (table and table.wrapper and _take(self.folder.details, table.wrapper, pages, listed)):

@@ -74,6 +74,21 @@ def test_saved_pages_give_their_rows_to_a_pipe(tmp_path):
     assert done.returncode == 0 and "Table 1: 30 rows on 2 pages" in done.stderr
 
 
+def test_a_large_folder_is_learnt_from_all_over_and_its_flow_has_paging(tmp_path):
+    (tmp_path / "pages").mkdir()
+    for number in range(30):
+        cell = f"<td>{'EUR' if number == 13 else 'GBP'}"
+        rows = "".join(f"<tr><td>K{number}-{at}<td>{number * 7 + at}{cell}" for at in range(3))
+        html = f"<table><tr><th>Code<th>Sum<th>Unit{rows}</table><a rel=next href=?page={number + 2}>Next</a>"
+        (tmp_path / f"pages/{number:02}.html").write_text(html)
+    done = discover("pages", "-O", "rows.csv", "--save", "saved", cwd=tmp_path)
+    units = [row["unit"] for row in read(tmp_path / "rows.csv")]
+    assert done.returncode == 0 and (len(units), units.count("EUR")) == (90, 3)
+    assert (tmp_path / "saved/13.html").exists() and "<paginate" in (
+        tmp_path / "saved/out/flow.xml"
+    ).read_text()
+
+
 def cards(after=""):
     card = "<li class=card><h2><a href=/p/{0}>{1}</a></h2><p class=maker>{2}</p><b>{3}</b></li>"
     items = (card.format(it.sku, it.name, it.maker, it.price) for it in catalogue.search("lamp")[:8])
@@ -88,7 +103,7 @@ def site():
             pages = {
                 "/robots.txt": "User-agent: *\nDisallow: /private",
                 "/short": cards("<p>30 results</p>"),
-                "/list": cards("<button>Load more</button>"),
+                "/list": cards("<button>Load more</button>").replace("</ul>", f"{advert}</ul>"),
             }
             body = pages.get(urlsplit(self.path).path)
             self.send_response(200 if body else 403)
@@ -99,7 +114,7 @@ def site():
         def log_message(self, *args):
             pass
 
-    asked = []
+    asked, advert = [], "<li class=card><p>Sponsored</p><h2><a href=//ads.test>Fly far</a></h2></li>"
     with serving(Handler) as address:
         yield address, asked
 
@@ -115,7 +130,7 @@ def test_a_list_that_goes_on_by_script_is_incomplete(site, tmp_path):
     make_project(tmp_path, 'FEEDS = {"nightly.csv": {"format": "csv", "overwrite": True}}')
     done = discover(f"{site[0]}/list", "-O", "rows.csv", cwd=tmp_path)
     assert done.returncode == 1 and "“Load more”" in done.stderr and len(read(tmp_path / "rows.csv")) == 8
-    assert not list(tmp_path.glob("nightly*"))
+    assert not list(tmp_path.glob("nightly*")) and "1 advert (“Sponsored Fly far”)" in done.stdout
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="install it: apt-get install chromium")
