@@ -1,9 +1,7 @@
-"""How long the labeller takes to answer a click, on list pages."""
+"""How many clicks the labeller needs for a right table, and how long it takes to answer one."""
 
 import shutil
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from statistics import median, quantiles
@@ -11,71 +9,47 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.corpus import Task
 from benchmarks.measures import Measure
-from scrapy_nary import NaryError
-from scrapy_nary.labeller.fetcher import Fetcher
-from scrapy_nary.labeller.folder import Folder
-from scrapy_nary.labeller.message import Message
-from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.session import LabelSession
-from scrapy_nary.page.document import Element
-from scrapy_nary.page.text import squeeze, text_of
+from benchmarks.simulated_user import SimulatedUser
 
-PAGES = 2
+_STARTS = {"from the proposal": True, "from empty": False}
 
 
 def measure(tasks: Sequence[Task]) -> Iterator[Measure]:
     import_module("sklearn.tree")  # The command loads it while the browser opens.
-    lists = [task for task in tasks if len(task.pages("train")[0].rows) > 1]
-    seconds = []
-    for task in [task for task in lists if task.name.startswith("modern-")] or lists:
-        with TemporaryDirectory() as name:
-            found = list(_click_seconds(task, Path(name)))
-        print(f"{task.name:40}", *(f"{it:5.2f}" for it in found), flush=True)
-        seconds += found
+    tasks = [task for task in tasks if task.name.startswith(("modern-", "recent-"))] or tasks
+    harmful, clicks, edits = 0, [], []
+    for start, from_proposal in _STARTS.items():
+        right = 0
+        for task in tasks:
+            user, is_right = _labelled(task, from_proposal)
+            slowest = max([0, *user.seconds["column"], *user.seconds["edit"]])
+            outcome = (
+                f"{'right' if is_right else 'WRONG'}, {len(user.edits)} edits, {len(user.harmful)} harmful"
+            )
+            print(f"{task.name:32} {start:18} {outcome}; slowest {slowest:.2f} s", flush=True)
+            right, harmful = right + is_right, harmful + len(user.harmful)
+            clicks += user.seconds["column"]
+            edits += user.seconds["edit"] if from_proposal else []
+        yield Measure(
+            f"tasks of {len(tasks)} labelled right {start}", right, "at least", 0.9 * len(tasks), "tasks"
+        )
+    yield Measure("right corrections that cost a column right cells", harmful, "at most", 0, "")
+    yield from _times("a click that adds a column", clicks, 0.5, 2)
+    yield from _times("an edit of a proposed table", edits, 0.2, 1)
+
+
+def _labelled(task: Task, from_proposal: bool) -> tuple[SimulatedUser, bool]:
+    with TemporaryDirectory() as name:
+        for page in task.pages("train"):
+            shutil.copy(page.path, name)
+        wanted = {page.path.name: page.rows for page in task.pages("train")}
+        user = SimulatedUser(Path(name), wanted, from_proposal=from_proposal)
+        return user, user.label()
+
+
+def _times(what: str, seconds: list[float], usual: float, slow: float) -> Iterator[Measure]:
     if len(seconds) > 1:
+        yield Measure(f"{what}, median of {len(seconds)}", median(seconds), "at most", usual, "s")
         yield Measure(
-            f"a click in the labeller, median of {len(seconds)}", median(seconds), "at most", 0.5, "s"
+            f"{what}, 95th percentile", quantiles(seconds, n=20, method="inclusive")[-1], "at most", slow, "s"
         )
-        yield Measure(
-            "a click in the labeller, 95th percentile", quantiles(seconds, n=20)[-1], "at most", 2, "s"
-        )
-
-
-def _click_seconds(task: Task, path: Path) -> Iterator[float]:
-    """Start empty, click a value for each column of the fullest row, and reject the last row."""
-    examples = task.pages("train")[:PAGES]
-    for example in examples:
-        shutil.copy(example.path, path)
-    session = LabelSession(Folder(path), Fetcher(False, {}), lambda saved: None, propose=False)
-    page, view = session.folder.pages[0], session.act("view", Message({}))
-    row = max(examples[0].rows, key=lambda row: sum(map(bool, row.values())))
-    for action, fields in [*(("pick", it) for it in _picks(page, row)), ("reject", None)]:
-        message = Message(fields or {"row": len(view["rows"]) - 1, "version": view["version"]})
-        start = time.process_time()
-        with suppress(NaryError):
-            view = session.act(action, message)
-            yield time.process_time() - start
-
-
-def _picks(page: SavedPage, row: dict) -> Iterator[dict]:
-    """Where a value stands several times, the one nearest to the row's rarest value is clicked."""
-    places = {name: found for name, it in row.items() if isinstance(it, str) and (found := _places(page, it))}
-    anchor = min(places.values(), key=len)[0]["node"] if places else 0
-    for name, found in places.items():
-        yield min(found, key=lambda it: abs(it["node"] - anchor)) | {"name": name}
-
-
-def _places(page: SavedPage, value: str) -> list[dict]:
-    root, number = page.document.root, page.index.number
-    for kind, path in {"link": "//a[@href = $value]", "image": "//img[@src = $value]"}.items():
-        if found := root.xpath(path, value=value):
-            return [{"node": number[it], "kind": kind} for it in found if it in number]
-    holders = _holders(root, squeeze(value))
-    return [{"node": number[it], "text": value} for it in holders if it in number]
-
-
-def _holders(element: Element, value: str) -> list[Element]:
-    """The innermost elements whose text has the value."""
-    if not isinstance(element.tag, str) or element.tag == "head" or value not in squeeze(text_of(element)):
-        return []
-    return [it for child in element for it in _holders(child, value)] or [element]

@@ -21,7 +21,7 @@ from scrapy_nary.wrapper.rules import Cascade, Row
 
 
 class Wrapper(BaseWrapper):
-    """Turns a page into rows. `report` is there after training, and `name` after `load`."""
+    """Turns a page into rows. `report` is there after training, and `name` and `path` after `load`."""
 
     def __init__(
         self,
@@ -34,16 +34,19 @@ class Wrapper(BaseWrapper):
         super().__init__(columns, cascades, profile)
         self.report = report
         self.name = ""
+        self.path: Path | None = None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
             with Path(path).open("rb") as file:
-                return cls.loads(file.read(file_format.MAX_WRAPPER_BYTES + 1), str(path))
+                wrapper = cls.loads(file.read(file_format.MAX_WRAPPER_BYTES + 1), str(path))
         except OSError as error:
             raise WrapperError(
                 f"{path}: cannot be read: {error.strerror}; name a file made by `train`"
             ) from error
+        wrapper.path = Path(path).absolute()
+        return wrapper
 
     @classmethod
     def loads(cls, data: bytes, name: str) -> Self:

@@ -39,7 +39,11 @@ class _SubcommandParser(ScrapyArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         import_module(self.get_default("module")).add_arguments(self)
-        return super().parse_known_args(args, namespace)
+        options, left = super().parse_known_args(args, namespace)
+        # argparse gives up a list that may be empty at the first option: `label DIR --empty URL`.
+        if isinstance(getattr(options, "urls", None), list) and not any(it.startswith("-") for it in left):
+            options.urls, left = options.urls + left, []
+        return options, left
 
 
 class Command(ScrapyCommand):

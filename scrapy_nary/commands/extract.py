@@ -67,7 +67,7 @@ def extract(wrapper: Wrapper, options: argparse.Namespace, limit: int | None = N
         _write(islice(totals.rows_of(results, advance), limit), columns, output)
     totals.rows = min(totals.rows, limit or totals.rows)
     status = int(bool(totals.failed or totals.drifts))
-    saved = review.save(folder, wrapper=wrapper) if folder else 0
+    saved = review.save(folder, wrapper=wrapper, source=wrapper.path) if folder else 0
     if output:
         output.settle(is_good=not status)
     if output or totals.failed or sys.stdout.isatty():

@@ -5,14 +5,17 @@ import signal
 import threading
 import webbrowser
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from scrapy.settings import Settings
 
-from scrapy_nary.drift.review import read_doubts
+from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
+from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.errors import NaryError, PageError
+from scrapy_nary.labeller import edits, review
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import Folder, locked
 from scrapy_nary.labeller.output import Saved
@@ -28,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--render", action="store_true", help="fetch with a browser, for pages built by script"
     )
+    add_wanted_options(parser)
     parser.add_argument("--empty", action="store_true", help="start with no columns, not a proposed table")
     parser.add_argument("--port", type=int, default=0, help="the local port (default: any free one)")
     parser.add_argument("--no-browser", action="store_true", help="print the address, but do not open it")
@@ -42,20 +46,35 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     if not all("=" in it for it in options.set):
         options.usage_error("-s takes NAME=VALUE")
     urls = list(dict.fromkeys(map(checked_url, options.urls)))
-    with locked(path := Path(options.folder)):
-        folder = Folder(path)
-        if not urls and not folder.all_pages and (inner := sorted(filter(read_doubts, path.glob("*/")))):
-            raise NaryError(f"{path}: has no pages of its own; name {' or '.join(map(str, inner))}")
-        return _serve(folder, urls, options)
+    wanted, paths = wanted_in(options), review.folders_for(path := Path(options.folder))
+    with ExitStack() as stack:
+        for it in paths:
+            stack.enter_context(locked(it))
+        review.gather(path)
+        return _serve(list(map(Folder, paths)), urls, wanted, options)
 
 
-def _serve(folder: Folder, urls: Sequence[str], options: argparse.Namespace) -> int:
+def _serve(
+    folders: Sequence[Folder],
+    urls: Sequence[str],
+    wanted: Sequence[WantedColumn],
+    options: argparse.Namespace,
+) -> int:
+    folder, *reviewed = folders
     render = options.render or any(page.source and page.source.is_rendered for page in folder.pages)
     fetcher = Fetcher(render, dict(it.split("=", 1) for it in options.set))
+    if options.render and not urls:
+        urls = [page.source.url for page in folder.pages if page.source and folder.is_start(page)]
     failures = _fetch_new(folder, fetcher, urls)
-    for message in (*folder.notes, *failures):
+    if wanted and not folder.work.sheets:
+        folder.store(replace(folder.work, columns=()))
+    elif wanted and folder.work.names != [it.name for it in wanted]:
+        folder.notes.append(f"{folder.path} has labels, so its columns stay as they are")
+    for message in (*(note for it in folders for note in it.notes), *failures):
         warn(message)
-    session = LabelSession(folder, fetcher, _report, propose=not options.empty)
+    session = LabelSession(
+        folder, fetcher, _report, propose=not options.empty, reviewed=reviewed, wanted=wanted
+    )
     try:
         server = Server(session, options.port)
     except (OSError, OverflowError) as error:
@@ -73,7 +92,10 @@ def _serve(folder: Folder, urls: Sequence[str], options: argparse.Namespace) -> 
 
 
 def _fetch_new(folder: Folder, fetcher: Fetcher, urls: Sequence[str]) -> list[str]:
-    """A page that is in the folder already stays as it is, because its labels go with it."""
+    """A page that is in the folder already stays as it is, because its labels go with it.
+
+    But one that has none gives way to its rendered form, and so does a table that was only proposed.
+    """
     new = [url for url in urls if not folder.page_from(url, is_rendered=fetcher.render)]
     if not new:
         return []
@@ -84,10 +106,18 @@ def _fetch_new(folder: Folder, fetcher: Fetcher, urls: Sequence[str]) -> list[st
         raise PageError("\n".join(failures))
     for response in responses:
         if not isinstance(response, str):
+            if (raw := folder.page_from(response.url)) and not folder.page_from(
+                response.url, is_rendered=fetcher.render
+            ):
+                work = replace(folder.work, starts={**folder.work.starts, raw.name: False})
+                work = work if raw.name in work.sheets else edits.remove_page(work, raw.name)
+                is_proposed = work.proposal is not None and not work.sheets
+                folder.store(replace(work, columns=()) if is_proposed else work, folder.wrapper)
             folder.add(response, is_start=True)
     return failures
 
 
 def _report(saved: Saved) -> None:
     files = ", ".join(str(saved.folder / name) for name, _ in saved.files)
-    print(printable(f"Saved {files}\nTo crawl: {saved.command}"), flush=True)
+    lines = [f"Saved {files}", *saved.notes, saved.command and f"To crawl: {saved.command}"]
+    print(printable("\n".join(filter(None, lines))), flush=True)

@@ -65,9 +65,9 @@ class Extractor:
                 continue
             folder, saved = self._folder, 0
             if folder:
-                folder = folder / name if len(self._watches) > 1 else folder
+                own = folder / name if len(self._watches) > 1 else folder
                 try:
-                    saved = review.save(folder, redact, wrapper)
+                    saved = review.save(own, redact, wrapper, wrapper.path)
                 except OutputError as error:  # The rows are sound, so this must not hold them back.
                     folder = None
                     yield Problem("review", "review", str(error), fails=False)

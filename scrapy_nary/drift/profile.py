@@ -191,6 +191,22 @@ def take_profile(
     return replace(profile, columns=tuple(columns))
 
 
+def widened(profile: Profile, more: Profile | None) -> Profile:
+    """With the kinds and gaps of some more pages, for when the first ones are no longer at hand."""
+    if more is None:
+        return profile
+    columns = (
+        replace(
+            old,
+            filled=old.filled and old.filled + new.filled,
+            kinds=tuple(dict.fromkeys(old.kinds + new.kinds)),
+            probes=old.probes & new.probes,
+        )
+        for old, new in zip(profile.columns, more.columns, strict=True)
+    )
+    return replace(profile, rows=profile.rows + more.rows, columns=tuple(columns))
+
+
 def _first_digests(digests: Iterable[str]) -> frozenset[str]:
     return frozenset(list(dict.fromkeys(digests))[:_MAX_DIGESTS])
 

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -78,10 +79,16 @@ class Review:
             sizes = Counter(it.kind for it in self._kept)
             self._kept.remove(max(reversed(self._kept), key=lambda it: (sizes[it.kind], -it.weight)))
 
-    def save(self, folder: Path, redact: Redact = str, wrapper: BaseWrapper | None = None) -> int:
+    def save(
+        self,
+        folder: Path,
+        redact: Redact = str,
+        wrapper: BaseWrapper | None = None,
+        source: Path | None = None,
+    ) -> int:
         """Add the pages to the folder, and give their number. No page that is there is replaced.
 
-        The `wrapper` is noted, so that the labeller can show the rows that the doubts speak of.
+        The `wrapper` and its `source` file are noted, for the labeller to show these rows and update it.
         """
         entries = {}
         for it in sorted(self._kept, key=lambda it: -it.weight):
@@ -92,11 +99,7 @@ class Review:
             doubts = [{"row": d.row, "column": d.column, "reason": redact(d.reason)} for d in it.doubts]
             entries[name] = {"source": page, "doubts": doubts}
         if entries:
-            earlier = {name: it for name, it in _read_entries(folder).items() if name not in entries}
-            with replacing(folder / DOUBTS_FILE) as file:
-                data = {"format": DOUBTS_FORMAT, "pages": entries | earlier}
-                data |= {"wrapper": redact(wrapper.dumps().decode())} if wrapper else {}
-                file.write(json.dumps(data, indent=1).encode())
+            _add_entries(folder, entries, redact(wrapper.dumps().decode()) if wrapper else None, source)
         return len(entries)
 
     def summary(self, option: str, folder: Path | None = None, saved: int = 0) -> str:
@@ -136,13 +139,50 @@ def read_doubts(folder: Path) -> dict[str, list[Doubt]]:
         return {}
 
 
-def _read_entries(folder: Path) -> dict[str, Any]:
+def read_run(folder: Path) -> tuple[str | None, Path | None]:
+    """The wrapper of the last run that added pages to the folder, and the file that it came from."""
+    data = _read(folder)
+    wrapper, source = data.get("wrapper"), data.get("wrapper_file")
+    return (
+        wrapper if isinstance(wrapper, str) else None,
+        Path(os.path.relpath((folder / source).resolve())) if isinstance(source, str) else None,
+    )
+
+
+def copy_reviewed(folder: Path, target: Path) -> None:
+    """Add its pages to another folder, with their doubts and any labels. A newer file there stays."""
+    if folder.resolve() == target.resolve():
+        return
+    entries, (wrapper, source) = _read_entries(folder), read_run(folder)
+    stems = {Path(name).stem for name in entries}
+    for file in (it for it in folder.iterdir() if it.stem in stems and it.is_file()):
+        if not (copy := target / file.name).exists() or copy.stat().st_mtime < file.stat().st_mtime:
+            with replacing(copy) as new:
+                new.write(file.read_bytes())
+    _add_entries(target, entries, wrapper, source)
+
+
+def _add_entries(folder: Path, entries: dict[str, Any], wrapper: str | None, source: Path | None) -> None:
+    earlier = {name: it for name, it in _read_entries(folder).items() if name not in entries}
+    data = {"format": DOUBTS_FORMAT, "pages": entries | earlier, "wrapper": wrapper}
+    data["wrapper_file"] = source and os.path.relpath(source.resolve(), folder.resolve())
+    with replacing(folder / DOUBTS_FILE) as file:
+        file.write(json.dumps({key: it for key, it in data.items() if it}, indent=1).encode())
+
+
+def _read(folder: Path) -> dict[str, Any]:
     """The file only points at rows, so one that cannot be read is as good as none."""
     try:
-        data = json.loads((folder / DOUBTS_FILE).read_bytes())
-        pages = data["pages"] if data["format"] == DOUBTS_FORMAT else {}
-        return {name: entry for name, entry in pages.items() if (folder / name).is_file()}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        data = dict(json.loads((folder / DOUBTS_FILE).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+    return data if data.get("format") == DOUBTS_FORMAT else {}
+
+
+def _read_entries(folder: Path) -> dict[str, Any]:
+    try:
+        return {name: it for name, it in _read(folder)["pages"].items() if (folder / name).is_file()}
+    except (OSError, ValueError, LookupError, AttributeError):
         return {}
 
 

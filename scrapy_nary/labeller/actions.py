@@ -1,10 +1,9 @@
 """What each action on a page does to its table.
 
-An edit that only takes something away keeps the rules, so it cannot touch another cell. A value that is given
-is learnt from, and whatever else that changes is reported.
+An edit to a cell changes no other column, and adds or drops no row. Anything wider is only offered.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
@@ -12,33 +11,30 @@ from typing import Any
 
 from scrapy_nary.discovery.paging.controls import control_at, evidence_for
 from scrapy_nary.labeller import clicks, edits
-from scrapy_nary.labeller.changes import RowChange, counterparts, row_changes
+from scrapy_nary.labeller.changes import RowChange, counterparts, table_changes
+from scrapy_nary.labeller.corrections import CellCorrection, Correction, RowAddition
 from scrapy_nary.labeller.edits import Click, Editor
-from scrapy_nary.labeller.history import History
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.message import Message
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.paging import next_url, paging_for
-from scrapy_nary.labeller.preview import Preview, ShownRow
-from scrapy_nary.labeller.work import ActionError, Column, LabelState, Mark
+from scrapy_nary.labeller.preview import NO_RULE, Preview, ShownRow, learnt
+from scrapy_nary.labeller.work import ActionError, Column, LabelState
 from scrapy_nary.tables.cells import fold
 
-# With more, the rows that a rejection should rule out would be among the examples.
-_STAND_INS_FOR_A_RULE = 2
-_STALE = "The rows changed just then. Look at them again."
+STALE = "The rows changed just then. Look at them again."
 
 
 @dataclass(frozen=True, slots=True)
 class ActionResult:
     """The table after an action, and the `changes` that it made to other rows.
 
-    With an `offer`, they have not been made: they are what learning from the edit would change.
+    `offer` works out what a rule for the edit would make of the table. It is called once the edit is shown.
     """
 
     preview: Preview
     changes: Sequence[RowChange] = ()
-    offer: Preview | None = None
-    switch: str | None = None
+    offer: Callable[[], Preview | None] | None = None
     answer: dict[str, Any] = field(default_factory=dict)
 
 
@@ -50,7 +46,6 @@ class PageActions:
     editor: Editor
     message: Message
     seen: Preview | None
-    history: History
 
     @property
     def page(self) -> SavedPage:
@@ -66,16 +61,19 @@ class PageActions:
         click = Click(element, message.get("text", str), None if after is None else page.element(after))
         row = None if message.get("row", int) is None else self._row()
         wanted, control = self._column(), control_at(element)
-        is_next = not self.table.prefix and control is not None and evidence_for(control) is not None
+        is_next = not self.table.is_detail and control is not None and evidence_for(control) is not None
         if is_next and row is None and not wanted.name:
             return self.paging()
         is_plain = wanted == Column("")
-        if column := message.get("column", str) or (self.editor.column_like(click) if is_plain else None):
-            return self._learn_value(column, self.editor.pick(click, column, row))
+        column = message.get("column", str) or (self.editor.column_like(click) if is_plain else None)
+        if wanted.name in self.work.names and wanted.name not in self.table.preview.filled(self._pages):
+            column = wanted.name
+        if column:
+            return self._with_value(column, self.editor.pick(click, column, row))
         if wanted.name and (claimed := self._claim_proposed(click, wanted)):
             return claimed
         work = self.editor.add_column(click, wanted)
-        result = self._learn_value(name := work.names[-1], work)
+        result = self._with_value(name := work.names[-1], work)
         notice = None if wanted.name else f"Added the column “{name}”. Click its name to change that."
         return replace(result, answer=result.answer | {"notice": notice, "added": len(work.names) - 1})
 
@@ -90,27 +88,28 @@ class PageActions:
 
     def type_value(self) -> ActionResult:
         column, text = self.message.need("column", str), self.message.need("value", str)
-        if not text.strip():
-            return self._offer_rule(partial(self.editor.set_missing, self._row(), column))
-        return self._learn_value(column, self.editor.type_value(self._row(), column, text))
+        return self._with_value(column, self.editor.type_value(self._row(), column, text))
 
     def confirm(self) -> ActionResult:
         return self._keep_rules(self.editor.confirm(self._row()))
 
     def reject(self) -> ActionResult:
-        return self._offer_rule(partial(self.editor.reject, self._row()))
+        table = self.table.with_same_rules(self.editor.reject(row := self._row()))
+        if row.found is None:
+            return ActionResult(table)
+        return ActionResult(table, offer=lambda: Correction(table, self._pages, row).without_row())
 
     def restore(self) -> ActionResult:
         rejected = self.seen.work.sheet(self.page.name).rejected if self.seen else ()
         marks = dict(enumerate(rejected)).get(self.message.need("row", int))
         if marks is None or marks not in self.work.sheet(self.page.name).rejected:
-            raise ActionError(_STALE)
-        result = self._keep_rules(work := self.editor.restore(marks))
-        if len(result.preview.rows(self.page)) > len(self.editor.rows):
+            raise ActionError(STALE)
+        result = self._keep_rules(self.editor.restore(marks))
+        if (rows := result.preview.rows(self.page))[len(self.editor.rows) :] and rows[-1].seed is not None:
             return result
         # The rules have been learnt without the row since.
-        label = {name: Mark(it.value, it.node) for name, it in marks.items()}
-        return self._learn(work.with_sheet(self.page.name, work.sheet(self.page.name).with_row(None, label)))
+        work = self.editor.restore(marks, as_label=True)
+        return self._with_value(next(name for name, it in marks.items() if it.value), work)
 
     def change_column(self) -> ActionResult:
         old = self.work.column(self.message.need("column", str))
@@ -118,15 +117,14 @@ class PageActions:
         new = edits.checked_column(self._column(), beside, self.editor.taken)
         if new.kind == old.kind:
             renamed = edits.rename_column(self.work, old.name, new)
-            return ActionResult(self.table.with_same_rules(renamed, (old.name, new.name)))
+            return ActionResult(self.table.with_same_rules(renamed, {old.name: new.name}))
         if new.name != old.name:
             raise ActionError("Change a column’s name and its kind one after the other.")
-        work = self.work
-        example = next((it for it in self.editor.rows if it.cells[old.name].value), None)
-        if old.name not in work.filled and example:
-            work = self.editor.keep_value(example, old.name)
+        work = self.editor.with_examples({old.name} - self.work.filled)
         work = edits.change_kind(work, self.table.folder.pages, old.name, new.kind)
-        return self._switch(f"kind of {old.name}", edits.rename_column(work, old.name, new), old.name)
+        work = edits.rename_column(work, old.name, new)
+        preview = self.table.relearnt(work, {old.name: ""})
+        return ActionResult(preview, [it for it in self._changes(preview) if it.columns != (old.name,)])
 
     def remove_column(self) -> ActionResult:
         name, pages = self.message.need("column", str), self.table.folder.pages
@@ -136,18 +134,19 @@ class PageActions:
         notice = (
             "The details went with their link. Undo brings both back." if name == self.work.link else None
         )
-        changes = self.table.changes(self.table.preview, preview, self.page)
-        return ActionResult(preview, changes, answer={"notice": notice})
+        return ActionResult(preview, self._changes(preview), answer={"notice": notice})
 
     def one_record(self) -> ActionResult:
-        return self._switch("one record", edits.set_one_record(self.work, self.message.need("on", bool)))
+        work = self.editor.with_examples(set(self.work.names) - self.work.filled)
+        preview = learnt(self.table.folder.pages, edits.set_one_record(work, self.message.need("on", bool)))
+        return ActionResult(preview, self._changes(preview))
 
     def start_here(self) -> ActionResult:
         starts = {**self.work.starts, self.page.name: self.message.need("on", bool)}
         return self._keep_rules(replace(self.work, starts=starts))
 
     def remove_page(self) -> ActionResult:
-        if self.table.prefix and len(self.table.folder.pages) == 1:
+        if self.table.is_detail and len(self.table.folder.pages) == 1:
             raise ActionError("That is the last detail page. To do without them, click ✕ beside Details.")
         result = self._keep_rules(edits.remove_page(self.work, self.page.name))
         return replace(result, answer={"notice": "The page was removed. Undo brings it back."})
@@ -168,30 +167,24 @@ class PageActions:
                 base = self.editor if old is namesake else editor
                 new = edits.checked_column(wanted, set(base.work.names) - {old.name}, editor.taken)
                 work = edits.rename_column(base.work, old.name, new)
-                return ActionResult(self.table.with_same_rules(work, (old.name, new.name)))
+                return ActionResult(self.table.with_same_rules(work, {old.name: new.name}))
         if namesake is None:
             return None
         work = editor.add_column(click, wanted)
-        return replace(self, editor=editor)._learn_value(work.names[-1], work)
+        return self._with_value(work.names[-1], work, {namesake.name: ""})
 
     def _row(self) -> ShownRow:
-        if self.seen is None:
-            raise ActionError(_STALE)
-        rows, index = self.seen.rows(self.page), self.message.need("row", int)
-        row = rows[index] if 0 <= index < len(rows) else None
-        if self.seen is self.table.preview:
-            if row is None:
-                raise ActionError("There is no such row.")
+        rows, index = self.seen.rows(self.page) if self.seen else [], self.message.need("row", int)
+        if not 0 <= index < len(rows):
+            raise ActionError("There is no such row." if self.seen is self.table.preview else STALE)
+        if (row := rows[index]) in self.editor.rows:
             return row
-        now = [replace(it, cells=dict(zip(self.work.names, it.cells.values(), strict=False))) for it in rows]
-        same = len(self.work.names) == len(self.seen.work.names)  # A column may have been renamed.
-        before, names = (
-            (now, self.work.names) if same else (rows, {*self.work.names} & {*self.seen.work.names})
-        )
-        pairs = counterparts(self.page, before, self.editor.rows, names) if names else {}
-        if row is None or before[index] not in pairs:
-            raise ActionError(_STALE)
-        return pairs[before[index]]
+        # Columns may have been renamed since, and records may have got other seeds.
+        same = [it for it in self.editor.rows if it.seed is row.seed and it.found == row.found is not None]
+        names = row.cells.keys() & self.work.names
+        if now := same[0] if same else counterparts(self.page, rows, self.editor.rows, names).get(row):
+            return now
+        raise ActionError(STALE)
 
     def _column(self) -> Column:
         name, kind, type_, locale = (self.message.get(it, str) for it in ("name", "kind", "type", "locale"))
@@ -200,60 +193,53 @@ class PageActions:
     def _keep_rules(self, work: LabelState) -> ActionResult:
         return ActionResult(self.table.with_same_rules(work))
 
-    def _learn(self, work: LabelState, *named: str) -> ActionResult:
-        preview = self.table.relearnt(work)
-        return ActionResult(preview, self.table.changes(self.table.preview, preview, self.page, but=named))
+    @property
+    def _pages(self) -> list[SavedPage]:
+        return self.table.pages_in_view(self.page)
 
-    def _switch(self, switch: str, work: LabelState, *named: str) -> ActionResult:
-        old = self.history.switched_back(self.table, switch, work)
-        return replace(ActionResult(old) if old else self._learn(work, *named), switch=switch)
+    def _changes(self, preview: Preview) -> list[RowChange]:
+        return table_changes(self.table.preview, preview, self._pages)
 
-    def _offer_rule(self, edit: Callable[..., LabelState]) -> ActionResult:
-        """Change just the row. If a rule explains the edit, the user may have it applied to the others."""
+    def _with_value(
+        self, column: str, work: LabelState, renamed: Mapping[str, str] | None = None
+    ) -> ActionResult:
+        """Learn from a value in the sheet's last row, and say which row it is."""
+        table, offer, pages = self.table.with_same_rules(work, renamed), None, self._pages
+        is_new = bool(renamed) or column not in self.table.preview.filled(pages)
+        if (is_new and self._last_labelled(table).cells[column].value) or not table.wrapper:
+            table = self._with_column(column, table)
+        elif (row := self._last_labelled(table)).seed is None:
+            addition = RowAddition(table, pages, row)
+            table, offer = addition.applied(), partial(addition.offer, self.table.afresh)
+        elif row.cells[column].is_unmet:
+            correction = CellCorrection(table, pages, row, column)
+            if row.cells[column].value:
+                table = correction.applied(keeps_routes=self.table.lacks_examples)
+            offer = partial(correction.offer, table)
+        index = table.rows(self.page).index(self._last_labelled(table))
+        changes = [it for it in self._changes(table) if not (is_new and it.columns == (column,))]
+        return ActionResult(table, changes, offer, answer={"row": index})
 
-        def unmet(preview: Preview) -> int:
-            rows = preview.rows(self.page), preview.found_rows(self.page)
-            return len(row_changes(self.page, *rows, self.work.names))
+    def _with_column(self, column: str, table: Preview) -> Preview:
+        """Until the user corrects something, the records are a guess that a new column may well change."""
+        merged = self.editor.as_one_record(table.work, column)
+        is_guess = table.work.proposal is None and not table.work.has_corrections
+        if merged and (whole := self.table.afresh(Preview(merged, table.wrapper))):
+            return whole
+        whole = self.table.afresh(table) if is_guess else None
+        if whole and 2 * len(whole.rows(self.page)) > len(self.editor.rows):
+            return whole
+        row = self._last_labelled(table)
+        if (
+            row.seed is not None
+            and (wider := self.table.corrected(table, self.page, row, column)) is not table
+        ):
+            return wider
+        return whole or self.table.afresh(table) or Preview(table.work, table.wrapper, NO_RULE)
 
-        kept = self.table.with_same_rules(edit(is_exception=True))
-        if not unmet(kept):
-            return ActionResult(kept)
-        learnt = self.table.relearnt(edit(is_exception=False), stand_ins=_STAND_INS_FOR_A_RULE)
-        if learnt.problem or unmet(learnt) >= unmet(kept):
-            notice = "No simple rule sets that row apart. Save will show whether a crawl gets it right."
-            return ActionResult(kept, answer={"notice": notice})
-        changes = self.table.changes(kept, learnt, self.page)
-        return ActionResult(kept, changes, learnt if changes else None)
-
-    def _learn_value(self, column: str, work: LabelState) -> ActionResult:
-        """Learn from a value in the sheet's last row, and say which row it is.
-
-        If that harms the table, the rows that the user saw and let stand are given as examples too.
-        """
-        page, sheet = self.page, work.sheet(self.page.name).without_assumed()
-        work = work.with_sheet(page.name, sheet)
-        preview = self.table.relearnt(work)
-        others = [it for it in self.work.names if it != column]
-        is_new_row = len(self.table.with_same_rules(work).rows(page)) > len(self.editor.rows)
-        held = self.work.names if is_new_row and column in self.work.names else others
-
-        def side_effects(preview: Preview) -> list[RowChange]:
-            """A new column may well change what a row is, and a missed record may bring its like."""
-            if column not in self.work.names:
-                return []
-            changes = row_changes(page, self.editor.rows, preview.rows(page), held)
-            return [it for it in changes if it.old or not is_new_row]
-
-        def harm(preview: Preview) -> tuple[int, int]:
-            cells = (cell for row in preview.rows(page) for cell in row.cells.values())
-            return sum(cell.is_unmet for cell in cells), len(side_effects(preview))
-
-        if held and not work.one_record and any(harm(preview)):
-            are_all = column in self.work.names and not is_new_row
-            preview = min(preview, self.table.relearnt_holding(work, page, held, are_all=are_all), key=harm)
-        index = [row.label for row in preview.rows(page)].index(len(sheet.rows) - 1)
-        changes = self.table.changes(self.table.preview, preview, page)
-        return ActionResult(preview, changes, answer={"row": index})
+    def _last_labelled(self, table: Preview) -> ShownRow:
+        last = len(table.work.sheet(self.page.name).rows) - 1
+        return next(it for it in table.rows(self.page) if it.label == last)
 
 
 ACTIONS: dict[str, Callable[[PageActions], ActionResult]] = {

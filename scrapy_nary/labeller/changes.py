@@ -1,10 +1,12 @@
 """How two tables of the same pages differ, row by row."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.preview import ShownRow
+from scrapy_nary.labeller.preview import Preview, ShownRow
+from scrapy_nary.page.document import Element
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern, squeezed_items
 from scrapy_nary.tables.cells import Cell
 
@@ -22,7 +24,7 @@ class RowChange:
 def counterparts(
     page: SavedPage, before: Sequence[ShownRow], after: Sequence[ShownRow], columns: Collection[str]
 ) -> dict[ShownRow, ShownRow]:
-    """For each row of `before`, the same record in `after`: by its elements, or else by its values."""
+    """For each row of `before`, the same record in `after`: by its seed, its elements or its values."""
 
     def values(row: ShownRow) -> dict[str, Cell]:
         return {name: row.cells[name].value for name in columns}
@@ -31,14 +33,20 @@ def counterparts(
         marks = {name: row.cells[name].as_mark(page) for name in columns}
         return {name: str(it.node) if it.value and it.node else it.value for name, it in marks.items()}
 
-    pairs: dict[ShownRow, ShownRow] = {}
+    first, second = map(_by_seed, (before, after))
+    pairs = {row: second[seed] for seed, row in first.items() if seed in second}
     for is_exact, key in (True, places), (True, values), (False, places):
         taken = set(pairs.values())
         old, new = [it for it in before if it not in pairs], [it for it in after if it not in taken]
         matcher, patterns = RowMatcher(map(key, new)), dict(enumerate(map(row_pattern, map(key, old))))
         found = matcher.match_equal(patterns) if is_exact else matcher.match_nearest(patterns)
-        pairs |= {old[first]: new[second] for first, second in found.items()}
+        pairs |= {old[one]: new[other] for one, other in found.items()}
     return pairs
+
+
+def _by_seed(rows: Sequence[ShownRow]) -> dict[Element, ShownRow]:
+    counts = Counter(it.seed for it in rows)
+    return {it.seed: it for it in rows if it.seed is not None and counts[it.seed] == 1}
 
 
 def row_changes(
@@ -54,6 +62,25 @@ def row_changes(
             changes.append(RowChange(page, old, new, names))
     paired = set(pairs.values())
     return changes + [RowChange(page, None, new) for new in after if new not in paired]
+
+
+def table_changes(before: Preview, after: Preview, pages: Sequence[SavedPage]) -> list[RowChange]:
+    """How the rows differ in the columns that both have. What the user gave is no change of ours."""
+    columns = [it for it in after.work.names if it in before.work.names]
+    return [
+        change
+        for page in (pages if columns else ())
+        for change in row_changes(page, before.rows(page), after.rows(page), columns)
+        if not _is_given(change)
+    ]
+
+
+def _is_given(change: RowChange) -> bool:
+    """A record that the user added has only the values that they gave, until the rules find it."""
+    old, new = change.old, change.new
+    if old and new and old.found is not None:
+        return all(new.cells[it].is_given for it in change.columns)
+    return new.is_given if new else bool(old and old.found is None)
 
 
 def _text(row: ShownRow, column: str) -> tuple[str, ...]:

@@ -31,6 +31,8 @@ def converted(page: SavedPage, column: Column, value: Cell) -> Converted:
 
 def _read(page: SavedPage, column: Column, text: str) -> str:
     """Empty if the text cannot be converted."""
+    if column.type == "url":
+        return page.absolute(text) or text
     locale = column.locale or page.language
     for reading in number_texts(text, page.document.root) if column.type == "number" else [text]:
         try:
@@ -38,9 +40,11 @@ def _read(page: SavedPage, column: Column, text: str) -> str:
                 return as_text(
                     read_number(reading.strip(), pattern=None, locale=locale, is_of_page=not column.locale)
                 )
-            return as_text(
-                read_moment(reading, None, locale, datetime.now().astimezone(), timed=False).date()
+            timed = column.type == "datetime"
+            moment = read_moment(
+                reading, None, locale, datetime.now().astimezone(), timed=timed, is_of_page=not column.locale
             )
+            return as_text(moment if timed else moment.date())
         except StepError:
             continue
     return ""

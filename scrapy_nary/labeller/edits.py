@@ -8,6 +8,7 @@ from scrapy_nary.labeller import clicks, row_choice
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import ShownRow
 from scrapy_nary.labeller.work import (
+    CORRECTS,
     KINDS,
     TYPES,
     ActionError,
@@ -70,70 +71,73 @@ class Editor:
             row = row_choice.place(self.page, self.rows, self.page.element(mark.node), column)
         return self._set(row, {column: mark})
 
+    def as_one_record(self, work: LabelState, column: str) -> LabelState | None:
+        """`work` has a new column. If its value is another column's in the table, the clicks are one record.
+
+        Two like sides of a record, such as the teams of a match, were then taken for two records.
+        """
+        sheet = work.sheet(self.page.name)
+        mark = sheet.rows[-1][column]
+        if len(sheet.rows) > 1 and any(mark in it.as_marks(self.page).values() for it in self.rows):
+            first = _merged([*self.work.sheet(self.page.name).rows, sheet.rows[-1]])
+            return work.with_sheet(self.page.name, replace(sheet, rows=(first,)))
+        return None
+
     def column_like(self, click: Click) -> str | None:
         """A column of which this is plainly a value that was missed."""
         names = (it.name for it in self.work.columns if it.kind != "link" and not self.work.one_record)
         return next((it for it in names if row_choice.is_missed(self.page, self.rows, click.spot, it)), None)
 
     def type_value(self, row: ShownRow, column: str, text: str) -> LabelState:
-        """Give a cell a typed value."""
+        """Give a cell a typed value. No text says that it is missing."""
         is_list, text = self.work.column(column).kind == "list", collapse(text)
         parts = text.split(LIST_SEPARATOR) if is_list else [text]
         values = tuple(clicks.find_typed(self.page, part) for part in parts if part)
         if not values:
-            raise ActionError("Type a value, or choose Missing.")
+            return self._set(row, {column: Mark(None)})
         # The text is most likely a trimmed or longer form of what the cell holds now.
         near = (it for it in row.elements_of(column) if clicks.spelling_in(it, values[0]))
         node = next(map(self.page.index.number.get, near), None)
         return self._set(row, {column: Mark(values if is_list else values[0], node)})
 
-    def set_missing(self, row: ShownRow, column: str, *, is_exception: bool) -> LabelState:
-        return self._set(row, {self.work.column(column).name: Mark(None, is_exception=is_exception)})
-
     def confirm(self, row: ShownRow) -> LabelState:
         marks = row.as_marks(self.page)
         return self._set(row, {name: it for name, it in marks.items() if not row.cells[name].is_given})
 
-    def keep_value(self, row: ShownRow, column: str) -> LabelState:
-        return self._set(row, {column: row.cells[column].as_mark(self.page)})
+    def with_examples(self, columns: Collection[str]) -> LabelState:
+        """The row that has most of these columns gives them an example."""
+        row = max(self.rows, key=lambda it: sum(bool(it.cells[name].value) for name in columns), default=None)
+        marks = {name: it for name, it in (row.as_marks(self.page) if row else {}).items() if name in columns}
+        return self._set(row, marks) if has_value(marks) else self.work
 
-    def reject(self, row: ShownRow, *, is_exception: bool) -> LabelState:
+    def reject(self, row: ShownRow) -> LabelState:
         sheet = self.work.sheet(self.page.name)
-        label = {} if row.label is None else given_marks(sheet.rows[row.label])
+        label = {} if row.label is None else sheet.rows[row.label]
         # It stays rejected even if its other values come out differently after later clicks.
         unique = self._unique_marks(row)
         marks = {
-            name: replace(
-                mark, is_assumed=name not in unique, was_label=name in label, is_exception=is_exception
-            )
+            name: replace(mark, is_assumed=name not in unique, was_label=name in label)
             for name, mark in row.as_marks(self.page).items()
         }
         sheet = replace(sheet.with_row(row.label, {}), rejected=(*sheet.rejected, marks))
         return self.work.with_sheet(self.page.name, sheet)
 
-    def restore(self, rejected: Marks) -> LabelState:
+    def restore(self, rejected: Marks, *, as_label: bool = False) -> LabelState:
         sheet = self.work.sheet(self.page.name)
-        label = {name: Mark(it.value, it.node) for name, it in rejected.items() if it.was_label}
+        label = {name: Mark(it.value, it.node) for name, it in rejected.items() if it.was_label or as_label}
         sheet = replace(sheet, rejected=tuple(it for it in sheet.rejected if it != rejected))
         return self.work.with_sheet(self.page.name, sheet.with_row(None, label))
 
     def _set(self, row: ShownRow | None, marks: Marks) -> LabelState:
         sheet = self.work.sheet(self.page.name)
         if row is not None:
-            given = {} if row.label is None else given_marks(sheet.rows[row.label])
-            old = {name: it for name, it in row.as_marks(self.page).items() if name in marks and it.value}
-            is_correction = any(
-                it.value != marks[name].value and not marks[name].is_exception for name, it in old.items()
-            )
+            given = {} if row.label is None else sheet.rows[row.label]
             marks = {**self._identity(row, marks), **given, **marks}
-            if is_correction:
-                sheet = replace(
-                    sheet,
-                    corrected=(
-                        *sheet.corrected,
-                        {name: it for name, it in {**marks, **old}.items() if not it.is_exception},
-                    ),
-                )
+            if len(marks) == 1 and (
+                cell := row.cells.get(name := min(marks))
+            ):  # Nothing else says which row.
+                was = given.get(name, marks[name]).earlier.get(CORRECTS, cell.as_mark(self.page))
+                marks = {name: replace(marks[name], earlier={CORRECTS: was})}
         if not has_value(marks):
             raise ActionError("That would leave the row with no value. To drop it, reject the row.")
         return self.work.with_sheet(self.page.name, sheet.with_row(row.label if row else None, marks))
@@ -181,7 +185,7 @@ def change_kind(work: LabelState, pages: Sequence[SavedPage], name: str, kind: s
         earlier = {**mark.earlier, old.kind: Mark(mark.value, mark.node)}
         return {**marks, name: replace(mark, value=new.value, node=new.node, earlier=earlier)}
 
-    work = _without_corrections(work, name).with_marks(change)
+    work = work.with_marks(change)
     columns = tuple(replace(it, kind=kind) if it == old else it for it in work.columns)
     return replace(work, columns=columns, link=None if work.link == name else work.link)
 
@@ -214,7 +218,7 @@ def remove_column(
         work = replace(
             work, sheets={**work.sheets, page.name: replace(sheet, rows=tuple(rows), rejected=rejected)}
         )
-    work = _without_corrections(work, name).with_marks(lambda _, marks: without(marks))
+    work = work.with_marks(lambda _, marks: without(marks))
     columns = tuple(it for it in work.columns if it.name != name)
     return replace(work, columns=columns, link=None if work.link == name else work.link)
 
@@ -237,16 +241,7 @@ def set_one_record(work: LabelState, is_on: bool) -> LabelState:
 
 
 def _merged(rows: Sequence[Marks]) -> Marks:
-    return {name: mark for marks in reversed(rows) for name, mark in given_marks(marks).items()}
-
-
-def _without_corrections(work: LabelState, column: str) -> LabelState:
-    """They would speak against right rows once the column's values are gone or read anew."""
-    sheets = {
-        page: replace(sheet, corrected=tuple(marks for marks in sheet.corrected if column not in marks))
-        for page, sheet in work.sheets.items()
-    }
-    return replace(work, sheets=sheets)
+    return {name: mark for marks in reversed(rows) for name, mark in marks.items()}
 
 
 def checked_column(column: Column, beside: Collection[str], taken: Collection[str]) -> Column:

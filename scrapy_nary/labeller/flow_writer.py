@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from copy import deepcopy
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from lxml import etree
@@ -14,7 +15,9 @@ from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.paging import next_url
 from scrapy_nary.labeller.work import ActionError, Column
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.text import text_of
 
+OUT, FLOW = Path("out"), Path("out/flow.xml")
 WRAPPER, DETAILS_WRAPPER = "wrapper.json", "details.json"
 
 _DIGITS = re.compile(r"\d{1,18}")
@@ -65,6 +68,7 @@ def write_flow(
     starts: Sequence[SavedPage], paging: Paging | None, rows: Element, *, scroll: bool = False
 ) -> bytes:
     """A flow that runs the step `rows` on each page. With no known address to start from, it asks for one."""
+    starts = [it for n, it in enumerate(starts) if not any(_is_same(a, it, paging) for a in starts[:n])]
     sources = [it.source for it in starts if it.source and not any(_leads_to(a, it, paging) for a in starts)]
     host = urlsplit(sources[0].url).hostname or "" if sources else ""
     name = "".join(re.findall(r"^(?:www\.)?([a-z][a-z0-9]*)", host)) or "site"
@@ -86,6 +90,13 @@ def write_flow(
 
 def _as_text(text: str) -> str:
     return text.replace("${", "$${")
+
+
+def _is_same(first: SavedPage, other: SavedPage, paging: Paging | None) -> bool:
+    """Whether two addresses are one page, as a list with and without ``?page=1`` is."""
+    urls = {it.source and canonicalize_url(it.source.final_url) for it in (first, other)}
+    texts = {(text_of(it.document.root), next_url(it, paging)) for it in (first, other)}
+    return len(urls) == 1 or len(texts) == 1
 
 
 def _leads_to(first: SavedPage, later: SavedPage, paging: Paging | None) -> bool:

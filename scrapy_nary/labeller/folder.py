@@ -55,7 +55,10 @@ def locked(path: Path) -> Iterator[None]:
 
 
 class Folder:
-    """`wrapper` is the one that the table is shown with. `notes` says what was left out on opening."""
+    """`wrapper` is the one that the table is shown with. `notes` says what was left out on opening.
+
+    It `has_changed` if pages or label files were edited since the work was stored.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -79,12 +82,11 @@ class Folder:
         self.all_pages = [
             SavedPage(page, parse(page), sources.get(page.name)) for page, _ in wanted + unlabelled
         ]
-        self.label_files = {page.name: labels for page, labels in pairs if labels}
+        self.label_files: dict[str, Path] = {}
         stored = self.work
         self._forget_what_is_gone()
         self.read_changed_labels()
-        if self.work != stored:
-            self.wrapper = None
+        self.has_changed = self.work != stored
 
     @cached_property
     def details(self) -> "Folder":
@@ -160,34 +162,26 @@ class Folder:
         self.label_files[page.name], self._file_rows[page.name] = path, rows
         return backup
 
-    def remove_labels(self, page: SavedPage) -> Path | None:
-        """A label file that someone else wrote is kept, under the name that this gives."""
-        if not (file := self.label_files.pop(page.name, None)):
-            return None
+    def set_labels_aside(self, page: SavedPage) -> Path | None:
+        """Training must no longer read the page's label file. It is kept, under the name that this gives."""
         self._file_rows.pop(page.name, None)
-        backup = self.back_up(file)
-        file.unlink(missing_ok=True)
-        return backup
+        return self._moved_aside(file) if (file := self.label_files.pop(page.name, None)) else None
 
     def write_output(self, path: Path, content: bytes, *, always: bool = False) -> Path | None:
         """Write a file. If someone else wrote what is there, that is kept, under the name that this gives."""
         key = path.relative_to(self.path).as_posix()
         if not always and path.exists() and self._written.get(key) == _digest(content):
             return None  # Nothing is new on our side, so any edits of the user's stay.
-        backup = self.back_up(path)
+        is_ours = not path.is_file() or self._written.get(key) == _digest(path.read_bytes())
+        backup = None if is_ours else self._moved_aside(path)
         self._write(path, content)
         self._written[key] = _digest(content)
         self._imported.pop(key, None)
         return backup
 
-    def back_up(self, path: Path) -> Path | None:
-        """Put a file that we did not write out of the way, under the name that this gives."""
+    def _moved_aside(self, path: Path) -> Path:
         self._check_inside(path)
-        key = path.relative_to(self.path).as_posix()
-        if not path.is_file() or self._written.get(key) == _digest(path.read_bytes()):
-            return None
-        names = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
-        return path.rename(next(name for name in names if not name.exists()))
+        return path.rename(backup_path(path))
 
     def _write(self, path: Path, content: bytes) -> None:
         self._check_inside(path)
@@ -231,11 +225,12 @@ class Folder:
         sheets = {name: sheet for name, sheet in self.work.sheets.items() if name in pages}
         self.work = replace(self.work, sheets=sheets).with_marks(still_true)
 
-    def read_changed_labels(self) -> bool:
-        """Take in the label files that were written or edited elsewhere, and say whether there were any."""
-        has_changed = False
+    def read_changed_labels(self) -> None:
+        """Take in the label files that were written or edited elsewhere."""
+        pairs = pair_files(self.path)[0] if self.path.exists() else []
+        self.label_files = {page.name: labels for page, labels in pairs if labels}
         for page in self.pages:
-            if not (file := self.label_files.get(page.name)) or not file.is_file():
+            if not (file := self.label_files.get(page.name)):
                 continue
             digest = _digest(file.read_bytes())
             is_new = digest != self._imported.get(file.name, self._written.get(file.name))
@@ -246,8 +241,12 @@ class Folder:
                 self._file_rows[page.name] = rows = [label.values for label in example.rows or ()]
                 if is_new:
                     self.work = label_files.merged(self.work, page, known, rows)
-                    self._imported[file.name], has_changed = digest, True
-        return has_changed
+                    self._imported[file.name] = digest
+
+
+def backup_path(path: Path) -> Path:
+    names = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
+    return next(name for name in names if not name.exists())
 
 
 def _digest(content: bytes) -> str:

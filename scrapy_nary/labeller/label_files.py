@@ -27,8 +27,10 @@ def as_marks(row: FileRow) -> Marks:
 
 def merged(work: LabelState, page: SavedPage, old: Sequence[FileRow], new: Sequence[FileRow]) -> LabelState:
     """The page's label file went from `old` to `new`. Those edits count, and so do the clicks since `old`."""
+    if new and not old and not work.sheets and work.proposal is not None:  # A mere proposal gives way.
+        work = replace(work, columns=tuple(it for it in work.columns if it.name in (*new[0], work.link)))
     sheet = work.sheet(page.name)
-    labels = list(filter(has_value, map(given_marks, sheet.rows)))
+    labels = list(filter(has_value, sheet.rows))
     names = _names_now(work, labels, old)
     old, new = (
         [{now: cell for name, cell in row.items() if (now := names.get(name, name))} for row in rows]
@@ -57,16 +59,14 @@ def merged(work: LabelState, page: SavedPage, old: Sequence[FileRow], new: Seque
     )
     sheets = {
         **work.sheets,
-        page.name: replace(sheet, rows=wanted, rejected=unwanted, corrected=(), unmerged=()),
+        page.name: replace(sheet, rows=wanted, rejected=unwanted, unmerged=()),
     }
     return replace(work, columns=(*work.columns, *added), sheets=sheets)
 
 
 def _deleted(old: Sequence[FileRow], new: Sequence[FileRow]) -> list[Marks]:
     """The rows that were taken out of the file. A file cut to less than half is a few examples instead."""
-    rows: list[Marks] = [
-        {name: Mark(it, is_exception=True) for name, it in row.items()} for row in old if any(row.values())
-    ]
+    rows = [as_marks(row) for row in old if any(row.values())]
     kept = _places(rows, new)
     gone = [row for number, row in enumerate(rows) if number not in kept]
     return gone if len(gone) <= len(kept) else []

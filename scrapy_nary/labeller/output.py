@@ -1,23 +1,27 @@
 """Saving: the rows on the screen become ordinary label files, fully trained wrappers and a flow."""
 
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
-from scrapy_nary.errors import TrainingError
+from scrapy_nary.drift.profile import take_profile, widened
+from scrapy_nary.errors import TrainingError, WrapperError
+from scrapy_nary.files import writing_to
 from scrapy_nary.labeller.changes import RowChange, row_changes
 from scrapy_nary.labeller.clicks import is_written
-from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, WRAPPER, flow_for
-from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, FLOW, OUT, WRAPPER, flow_for
+from scrapy_nary.labeller.folder import Folder, backup_path
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.preview import Preview, ShownRow, example, training_pages
+from scrapy_nary.labeller.preview import Preview, ShownRow, example, training_pages, with_columns
 from scrapy_nary.labeller.work import ActionError, PageMarks
 from scrapy_nary.learning.examples import MAX_LABEL_ROWS
 from scrapy_nary.learning.learner import learn
-
-OUT, FLOW = Path("out"), Path("out/flow.xml")
+from scrapy_nary.model import Wrapper
 
 _MORE_PAGES = 2
 
@@ -28,7 +32,7 @@ class Saved:
 
     folder: Path
     rows: int
-    command: str
+    command: str | None
     files: Sequence[tuple[str, str]]
     notes: Sequence[str]
 
@@ -44,7 +48,10 @@ class Trained:
 
 
 def train(table: LiveTable) -> Trained:
-    """A page that the user worked on is labelled with all of its rows, just as the table shows them."""
+    """A page that the user worked on is labelled with all of its rows, just as the table shows them.
+
+    If full training loses what the table has, the table's own rules are saved.
+    """
     shown, pages = table.preview, table.folder.pages
     labels = {page.name: _as_shown(page, shown) for page in _labelled_pages(table)}
     if any(len(sheet.rows) > MAX_LABEL_ROWS for sheet in labels.values()):
@@ -52,32 +59,46 @@ def train(table: LiveTable) -> Trained:
             f"A label file cannot have more than {MAX_LABEL_ROWS:,} rows. Label a shorter page."
         )
 
+    def checked(labels: Mapping[str, PageMarks], wrapper: Wrapper) -> Trained:
+        preview, names = Preview(shown.work, wrapper), shown.work.names
+        differences = (row_changes(it, shown.rows(it), preview.found_rows(it), names) for it in pages)
+        return Trained(table, labels, preview, list(chain(*differences)))
+
     def fitted(labels: Mapping[str, PageMarks]) -> Trained:
         used = training_pages(pages, replace(shown.work, sheets=labels))
+        examples = [example(it, labels.get(it.name)) for it in used]
         try:
-            wrapper = learn([example(page, labels.get(page.name)) for page in used], labels="complete")
+            return checked(labels, learn(examples, labels="complete"))
         except TrainingError as error:
             raise ActionError(_why_no_rule(shown, used)) from error
-        preview = Preview(pages, shown.work, wrapper)
-        differences = [
-            change
-            for page in pages
-            for change in row_changes(page, shown.rows(page), preview.found_rows(page), shown.work.names)
-        ]
-        return Trained(table, labels, preview, differences)
 
-    trained = fitted(labels)
+    def losses(trained: Trained) -> list[SavedPage]:
+        """On a page that has no labels, more values than the table has may well be right."""
+        changes = (
+            it for it in trained.differences if it.page.name in labels or _values(it.new) <= _values(it.old)
+        )
+        return [it.page for it in changes]
+
+    if table.lacks_examples and shown.wrapper:
+        return checked(labels, _own_rules(table, labels))
+    found = [fitted(labels)]
     # Rules fitted to one whole page may be too narrow for the next, where the table does have the values.
-    differing = dict.fromkeys(it.page for it in trained.differences if it.page.name not in labels)
-    short = [
-        page
-        for page in differing
-        if shown.work.one_record or _values(trained.preview.rows(page)) < _values(shown.rows(page))
-    ][:_MORE_PAGES]
-    if not short:
-        return trained
-    wider = fitted({**labels, **{page.name: _as_shown(page, shown) for page in short}})
-    return wider if len(wider.differences) < len(trained.differences) else trained
+    if short := [it for it in dict.fromkeys(losses(found[0])) if it.name not in labels][:_MORE_PAGES]:
+        found.append(fitted({**labels, **{page.name: _as_shown(page, shown) for page in short}}))
+    if all(map(losses, found)) and shown.wrapper:
+        found.append(checked(found[-1].labels, _own_rules(table, found[-1].labels)))
+    return min(found, key=lambda it: len(losses(it)))
+
+
+def _own_rules(table: LiveTable, labels: Mapping[str, PageMarks]) -> Wrapper:
+    """Those that the table is shown with. A reviewed wrapper keeps what it knew of its own examples."""
+    wrapper, names, run = table.relearnt(table.work).wrapper, table.work.names, table.review.wrapper
+    assert wrapper
+    cascades = with_columns(wrapper, names).cascades
+    profile = take_profile(cascades, [it.index.view for it in table.folder.pages if it.name in labels])
+    if table.lacks_examples and run and run.profile and run.columns == names:
+        profile = widened(run.profile, profile)
+    return Wrapper(names, cascades, profile)
 
 
 def untrained(table: LiveTable) -> Trained:
@@ -99,6 +120,8 @@ def save(main: Trained, details: Trained | None = None) -> Saved:
     for name, part in parts.items():
         assert part.preview.wrapper
         backups += _write_labels(part)
+        if (source := part.table.review.source) and source.resolve() != (folder.path / OUT / name).resolve():
+            notes.append(_update_reviewed(source, part, folder.path / OUT / name))
         backups.append(folder.write_output(folder.path / OUT / name, part.preview.wrapper.dumps()))
         files += [(it, "labels") for it in part.table.folder.label_files.values()]
         files.append((folder.path / OUT / name, "the wrapper" if part is main else "the details’ wrapper"))
@@ -107,25 +130,46 @@ def save(main: Trained, details: Trained | None = None) -> Saved:
             for page in part.table.folder.pages
             if page.name not in part.labels and not part.preview.rows(page)
         ]
-    backups.append(folder.write_output(folder.path / FLOW, flow))
-    files.append((folder.path / FLOW, "the flow"))
+    if not main.table.is_only_review:
+        backups.append(folder.write_output(folder.path / FLOW, flow))
+        files.append((folder.path / FLOW, "the flow"))
     for part in parts.values():
         part.table.show(part.table.preview)  # The folder stores what it wrote.
     notes += [f"What was in {it.name.partition('.bak')[0]} is kept as {it.name}." for it in backups if it]
     return Saved(
         folder.path,
         sum(len(sheet.rows) for part in parts.values() for sheet in part.labels.values()),
-        _command(folder),
+        None if main.table.is_only_review else _command(folder),
         [(path.relative_to(folder.path).as_posix(), about) for path, about in files],
         notes,
     )
 
 
+def _update_reviewed(source: Path, trained: Trained, ours: Path) -> str:
+    """Replace the wrapper that the run used, if it is still that one or the last that was saved here."""
+    assert trained.preview.wrapper
+    known = [trained.table.review.wrapper]
+    with suppress(WrapperError):
+        known.append(Wrapper.load(ours))
+    with suppress(WrapperError):
+        if Wrapper.load(source).cascades in [it.cascades for it in known if it]:
+            with writing_to(backup := backup_path(source)):
+                shutil.copy2(source, backup)
+            trained.preview.wrapper.save(source)
+            return f"{source} is updated for the next run. The old one is kept as {backup.name}."
+    return f"{source} has changed or gone since the run, and was left alone. The new wrapper is {ours}."
+
+
 def _labelled_pages(table: LiveTable) -> list[SavedPage]:
-    """Those that the user worked on, and as many more as give every column an example."""
+    """Those that were worked on or have a label file, and as many more as give every column an example."""
     if not table.work.columns:
         raise ActionError("There is nothing to save yet. Click a value in the page.")
-    pages = [page for page in table.folder.pages if page.name in table.work.sheets]
+    pages = [
+        page
+        for page in table.folder.pages
+        if page.name in table.work.sheets
+        or (page.name in table.folder.label_files and table.preview.rows(page))
+    ]
     for name in table.work.names:
         holders = (
             page
@@ -156,15 +200,15 @@ def _as_shown(page: SavedPage, preview: Preview) -> PageMarks:
     return replace(preview.work.sheet(page.name), rows=tuple(it.as_marks(page) for it in preview.rows(page)))
 
 
-def _values(rows: Iterable[ShownRow]) -> int:
-    return sum(bool(cell.value) for row in rows for cell in row.cells.values())
+def _values(row: ShownRow | None) -> int:
+    return sum(bool(cell.value) for cell in row.cells.values()) if row else 0
 
 
 def _write_labels(trained: Trained) -> list[Path | None]:
     folder, backups = trained.table.folder, []
     for page in folder.all_pages:
         if (sheet := trained.labels.get(page.name)) is None:
-            backups.append(folder.remove_labels(page))
+            backups.append(folder.set_labels_aside(page))
         elif not folder.is_as_read(page):
             rows = [{name: marks[name].value for name in folder.work.names} for marks in sheet.rows]
             backups.append(folder.write_labels(page, rows))

@@ -1,26 +1,29 @@
-"""Learning from the clicks so far, and the rows that this gives beside what the user said."""
+"""The rows that the rules give, with what the user said laid over them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
 from scrapy_nary.errors import NaryError
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.work import LabelState, Mark, Marks, PageMarks, given_marks
+from scrapy_nary.labeller.work import CORRECTS, LabelState, Mark, Marks, PageMarks, given_marks
 from scrapy_nary.learning.evaluation import Speller
 from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.learner import learn
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern, squeezed_items
+from scrapy_nary.page.view import View
 from scrapy_nary.tables.cells import Cell
-
-if TYPE_CHECKING:
-    from scrapy_nary.wrapper.base import LocatedValue
+from scrapy_nary.wrapper.extraction import Record, parse_for, run
+from scrapy_nary.wrapper.routes import Hit
+from scrapy_nary.wrapper.rules import Stage
 
 # An unlabelled page is evidence for the learner, but makes each click slower.
 _UNLABELLED_PAGES = 2
 _PREVIEW_ELEMENTS = 2500
+
+NO_RULE = "No rule could be learnt from these clicks. Undo one, or click another value."
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,7 @@ class ShownRow:
     cells: Mapping[str, ShownCell]
     label: int | None = None
     found: int | None = None
+    seed: Element | None = None
 
     def elements_of(self, column: str) -> tuple[Element, ...]:
         return self.cells.get(column, ShownCell()).elements
@@ -63,33 +67,9 @@ class ShownRow:
 
 
 class Preview:
-    def __init__(
-        self,
-        pages: Sequence[SavedPage],
-        work: LabelState,
-        wrapper: Wrapper | None = None,
-        *,
-        every_page: bool = False,
-        is_complete: bool = False,
-    ) -> None:
-        """With no wrapper, one is learnt: for speed, from few unlabelled pages unless `every_page`."""
-        self.work, self._pages = work, training_pages(pages, work)
-        if every_page:
-            self._pages = list(pages)
-        elif wrapper is None and sum(len(page.elements) for page in self._pages) > _PREVIEW_ELEMENTS:
-            self._pages = [page for page in self._pages if page.name in work.sheets]
+    def __init__(self, work: LabelState, wrapper: Wrapper | None = None, problem: str | None = None) -> None:
+        self.work, self.wrapper, self.problem = work, wrapper, problem
         self._rows: dict[str, list[ShownRow]] = {}
-        self.wrapper, self.problem = wrapper, None
-        if wrapper is None and any(sheet.rows for sheet in work.sheets.values()):
-            examples = [example(page, work.sheets.get(page.name)) for page in self._pages]
-            try:
-                self.wrapper = (
-                    learn(examples, labels="complete", records="one", quick=True)
-                    if work.one_record
-                    else learn(examples, labels="complete" if is_complete else "auto", quick=True)
-                )
-            except NaryError:
-                self.problem = "No rule could be learnt from these clicks. Undo one, or click another value."
 
     def rows(self, page: SavedPage) -> list[ShownRow]:
         """What the wrapper finds, with what the user said laid over it."""
@@ -101,11 +81,72 @@ class Preview:
 
     def found_rows(self, page: SavedPage) -> list[ShownRow]:
         """What a crawl with this wrapper would give."""
+        if not self.wrapper:
+            return []
+        places = {name: self.wrapper.columns.index(name) for name in self.work.names}
         return [
-            ShownRow({name: _found_cell(page, row.get(name)) for name in self.work.names}, found=index)
-            for index, row in enumerate(self.wrapper.locate(page.document) if self.wrapper else ())
-            if any(map(row.get, self.work.names))
+            ShownRow(
+                {name: found_cell(page, it.hits[at]) for name, at in places.items()}, None, index, it.seed
+            )
+            for index, it in enumerate(_records(self.wrapper, page))
+            if any(it.hits[at] for at in places.values())
         ]
+
+    def filled(self, pages: Sequence[SavedPage]) -> set[str]:
+        """The columns that have a value on these pages."""
+        return {
+            name for page in pages for row in self.rows(page) for name, it in row.cells.items() if it.value
+        }
+
+    def unmet(self, pages: Sequence[SavedPage]) -> int:
+        """How many of the user's values and rejections the rules do not give."""
+        labelled = [page for page in pages if page.name in self.work.sheets]
+        rows = [row for page in labelled for row in self.rows(page)]
+        rejected = sum(len(self.found_rows(page)) for page in labelled) - sum(
+            it.found is not None for it in rows
+        )
+        return rejected + sum(cell.is_unmet for row in rows for cell in row.cells.values())
+
+
+@lru_cache(maxsize=64)
+def _records(wrapper: Wrapper, page: SavedPage) -> list[Record]:
+    document = parse_for(wrapper.cascades, page.document)
+    return run(wrapper.cascades, page.index.view if document is page.document else View(document))
+
+
+def with_columns(wrapper: Wrapper, names: Sequence[str], old: Sequence[str] | None = None) -> Wrapper:
+    """The rules of these columns, if the wrapper's are called `old`. A new one has none."""
+    old = old or wrapper.columns
+    if names == old == wrapper.columns:
+        return wrapper
+    cascades = [
+        replace(
+            it, stages=tuple(dict(zip(old, it.stages, strict=True)).get(name, Stage(())) for name in names)
+        )
+        for it in wrapper.cascades
+    ]
+    return Wrapper(names, cascades, wrapper.profile if names == old else None)
+
+
+def learnt(pages: Sequence[SavedPage], work: LabelState, *, every_page: bool = False) -> Preview:
+    """Learn records and columns from the labels: for speed, with few other pages unless `every_page`."""
+    if not work.filled:
+        return Preview(work)
+    pages = pages if every_page else training_pages(pages, work)
+    if not every_page and sum(len(it.elements) for it in pages) > _PREVIEW_ELEMENTS:
+        pages = [page for page in pages if page.name in work.sheets]
+    # A page that has only rejections would be taken for one with no rows.
+    sheets = {name: it for name, it in work.sheets.items() if it.rows or not it.rejected}
+    examples = [example(page, sheets.get(page.name)) for page in pages]
+    try:
+        wrapper = (
+            learn(examples, labels="complete", records="one", quick=True)
+            if work.one_record
+            else learn(examples, quick=True)
+        )
+    except NaryError:
+        return Preview(work, problem=NO_RULE)
+    return Preview(work, with_columns(wrapper, work.names))
 
 
 def training_pages(pages: Sequence[SavedPage], work: LabelState) -> list[SavedPage]:
@@ -119,22 +160,17 @@ def example(page: SavedPage, sheet: PageMarks | None) -> Example:
         return Example(page.document, None, page.name)
     labels = tuple(
         Label(
-            {name: mark.value for name, mark in marks.items() if not mark.is_exception},
+            {name: mark.value for name, mark in marks.items()},
             f"{page.name}, labelled row {number}",
             {name: page.element(mark.node) for name, mark in marks.items() if mark.node is not None},
         )
         for number, marks in enumerate(sheet.rows, 1)
     )
-    corrected = _not_to_give(sheet.corrected)
-    return Example(page.document, labels, page.name, (*_not_to_give(sheet.rejected), *corrected), corrected)
-
-
-def _not_to_give(rows: Sequence[Marks]) -> tuple[dict[str, str | None], ...]:
-    return tuple(
+    rejected = tuple(
         {name: mark.value for name, mark in given_marks(marks).items() if not isinstance(mark.value, tuple)}
-        for marks in rows
-        if not any(mark.is_exception for mark in marks.values())
+        for marks in sheet.rejected
     )
+    return Example(page.document, labels, page.name, rejected)
 
 
 def _is_rejected(page: SavedPage, row: ShownRow, sheet: PageMarks) -> bool:
@@ -148,27 +184,40 @@ def _is_at(page: SavedPage, mark: Mark, cell: ShownCell) -> bool:
     return _agreement(page, mark, cell) > 0 if mark.value else not cell.value
 
 
-def _found_cell(page: SavedPage, found: "LocatedValue | None") -> ShownCell:
-    if found is None:
+def found_cell(page: SavedPage, hit: Hit | None) -> ShownCell:
+    if hit is None:
         return ShownCell()
-    value = found.value if isinstance(found.value, str) else tuple(found.value)
-    return ShownCell(value, tuple(it for it in found.elements if it in page.index.number))
+    shown = (
+        it
+        for it in hit.items or [hit.element]
+        if page.index.number.get(it, len(page.elements)) < len(page.elements)
+    )
+    return ShownCell(hit.value if isinstance(hit.value, str) else tuple(hit.value), tuple(shown))
 
 
 def _with_sheet(
     page: SavedPage, found: list[ShownRow], sheet: PageMarks, columns: list[str]
 ) -> list[ShownRow]:
     """Lay each label over the found row that it speaks of. A label with no such row stands by itself."""
+    if not sheet.rows:
+        return found
     rows = list(found)
     spellers = {name: Speller(row.cells[name].value for row in found) for name in columns}
     labels = [
         {
-            name: it if it.node is not None else Mark(spellers[name].spell(it.value))
+            name: it if it.node is not None else replace(it, value=spellers[name].spell(it.value))
             for name, it in marks.items()
         }
         for marks in sheet.rows
     ]
-    places = _match(page, found, labels)
+    matcher = RowMatcher({name: cell.value for name, cell in row.cells.items()} for row in found)
+    places = _match(page, found, matcher, dict(enumerate(labels)))
+    before = {
+        number: {name: it.earlier.get(CORRECTS, it) for name, it in marks.items()}
+        for number, marks in enumerate(labels)
+        if number not in places
+    }
+    places |= _match(page, found, matcher, before)
     for number, marks in enumerate(labels):
         row = found[places[number]] if number in places else ShownRow(dict.fromkeys(columns, ShownCell()))
         given = {name: _given_cell(page, mark, row.cells[name]) for name, mark in marks.items()}
@@ -182,19 +231,18 @@ def _with_sheet(
 
 def _given_cell(page: SavedPage, mark: Mark, found: ShownCell) -> ShownCell:
     if squeezed_items(mark.value) == squeezed_items(found.value):
-        return replace(found, is_given=not mark.is_assumed)
-    return ShownCell(
-        mark.value, () if mark.node is None else (page.element(mark.node),), not mark.is_assumed, True
-    )
+        return replace(found, is_given=True)
+    return ShownCell(mark.value, () if mark.node is None else (page.element(mark.node),), True, True)
 
 
-def _match(page: SavedPage, found: Sequence[ShownRow], labels: Sequence[Marks]) -> dict[int, int]:
+def _match(
+    page: SavedPage, found: Sequence[ShownRow], matcher: RowMatcher, labels: Mapping[int, Marks]
+) -> dict[int, int]:
     def score(label: int, row: int) -> int:
         return sum(_agreement(page, mark, found[row].cells[name]) for name, mark in labels[label].items())
 
-    matcher = RowMatcher({name: cell.value for name, cell in row.cells.items()} for row in found)
-    patterns = (row_pattern({name: mark.value for name, mark in marks.items()}) for marks in labels)
-    return matcher.match_nearest(dict(enumerate(patterns)), score)
+    values = {number: {name: it.value for name, it in marks.items()} for number, marks in labels.items()}
+    return matcher.match_nearest({number: row_pattern(it) for number, it in values.items()}, score)
 
 
 def _agreement(page: SavedPage, mark: Mark, cell: ShownCell) -> int:

@@ -18,9 +18,11 @@ PAGES = 3
 Listed = Mapping[str, Collection[Cell]]
 
 
-def find_tables(pages: Sequence[SavedPage], *, are_details: bool) -> list[Proposal]:
+def find_tables(
+    pages: Sequence[SavedPage], wanted: Sequence[WantedColumn], *, are_details: bool
+) -> list[Proposal]:
     documents = [page.document for page in pages[:PAGES]]
-    return proposals(documents, "one" if are_details else "auto") if documents else []
+    return proposals(documents, "one" if are_details else "auto", wanted=wanted) if documents else []
 
 
 def as_work(
@@ -39,7 +41,7 @@ def as_work(
         elif not any(values.issubset(it) for it in listed.values()):
             columns.append(Column(name, _kind(cells[0], is_link=old in wrapper.link_columns)))
     is_detail = not wrapper.cascades[0].seed.tag
-    work = replace(work, columns=tuple(columns), sheets={}, one_record=is_detail, link=None)
+    work = replace(work, columns=tuple(columns), sheets={}, one_record=is_detail, link=None, proposal=0)
     return work, wrapper if names == wrapper.columns else Wrapper(names, wrapper.cascades, wrapper.profile)
 
 

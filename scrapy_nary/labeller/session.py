@@ -4,11 +4,14 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
+from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.errors import NaryError
 from scrapy_nary.labeller import output, paging, view
-from scrapy_nary.labeller.actions import ACTIONS, PageActions
+from scrapy_nary.labeller.actions import ACTIONS, STALE, PageActions
+from scrapy_nary.labeller.changes import table_changes
 from scrapy_nary.labeller.doubts import ShownDoubt, all_doubts
 from scrapy_nary.labeller.edits import Editor
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
@@ -24,25 +27,36 @@ from scrapy_nary.labeller.work import ActionError
 DETAIL_PAGES = 3
 
 _VERSIONS_KEPT = 20
+_NO_SIMPLE_RULE = "No simple rule sets that row apart. Save will show whether a crawl gets it right."
 
 Answer = dict[str, Any]
 
 
 class LabelSession:
     def __init__(
-        self, folder: Folder, fetcher: Fetcher, on_save: Callable[[Saved], None], *, propose: bool = True
+        self,
+        folder: Folder,
+        fetcher: Fetcher,
+        on_save: Callable[[Saved], None],
+        *,
+        propose: bool = True,
+        reviewed: Sequence[Folder] = (),
+        wanted: Sequence[WantedColumn] = (),
     ) -> None:
         """With `propose`, a folder that has no columns yet gets those of the best table on its pages."""
         self.folder, self._fetcher, self._on_save = folder, fetcher, on_save
         self.lock = threading.Lock()
-        self.tables = LiveTables(folder)
-        self._propose = propose
-        if propose:
-            self.tables.propose_if_blank(self.tables.main)
+        self.tables = LiveTables(folder, reviewed, wanted)
+        self._first_table = 0 if propose else None
+        for table in self.tables.in_use:
+            self.tables.propose_if_blank(table, self._first_table)
         self._history = History()
         self._versions: dict[int, Preview] = {}  # The latest tables that were sent to a browser.
-        self._offer: tuple[Preview, Preview] | None = None  # A table, and what a rule would make of it.
+        self._offer: tuple[Preview, Callable[[], Preview | None]] | None = (
+            None  # For the latest edit's table.
+        )
         self._doubts: tuple[object, list[ShownDoubt]] = (None, [])
+        self._visited: list[object] = []  # The doubts that were gone to, the latest at the end.
         self._cancelled: dict[str | None, threading.Event] = {}
 
     def act(self, action: str, message: Message) -> Answer:
@@ -51,6 +65,7 @@ class LabelSession:
         if action not in ACTIONS and action not in _OWN_ACTIONS:
             raise ActionError(f"There is no action {action!r}.")
         with self.lock:
+            self._history.open_tabs = message.get("tabs", list)
             more = self._edit(action, message) if action in ACTIONS else _OWN_ACTIONS[action](self, message)
             table, page = self.tables.nearest(more.pop("page", None) or message.page)
             return view.describe(self.tables, table, page) | self._position(table, message.tab) | more
@@ -77,27 +92,36 @@ class LabelSession:
         table, page = self._current(message)
         editor = Editor(table.work, page, table.preview.rows(page), self.tables.names_beside(table))
         seen = self._versions.get(message.get("version", int) or 0)
-        result = ACTIONS[action](PageActions(table, editor, message, seen, self._history))
-        self._history.change(table, result.preview, table.key(page), message.tab, result.switch)
-        self._offer = (table.preview, result.offer) if result.offer else None
-        changes = view.changes(table, result.preview, result.changes, is_offer=result.offer is not None)
-        return result.answer | {"changes": changes}
+        result = ACTIONS[action](PageActions(table, editor, message, seen))
+        self._history.change(table, result.preview, table.key(page), message.tab)
+        self._offer = (table.preview, cache(result.offer)) if result.offer else None
+        changes = view.changes(table, result.preview, result.changes)
+        return result.answer | {"changes": changes, "mayOffer": bool(self._offer)}
+
+    def _make_offer(self, message: Message) -> Answer:
+        """What a rule for the latest edit would change. The browser asks once it has shown the edit."""
+        table, page = self._current(message)
+        if not self._offer or self._offer[0] is not table.preview:
+            return {}
+        if after := self._offer[1]():
+            changes = table_changes(table.preview, after, table.pages_in_view(page))
+            return {"offer": view.changes(table, table.preview, changes)}
+        is_unmet = table.preview.unmet([page])
+        return {"notice": _NO_SIMPLE_RULE if is_unmet else None}
 
     def _apply_offer(self, message: Message) -> Answer:
         table, page = self._current(message)
-        if not self._offer or self._offer[0] is not table.preview:
-            raise ActionError("The rows changed just then. Look at them again.")
-        before, after = self._offer
+        if not (self._offer and self._offer[0] is table.preview and (after := self._offer[1]())):
+            raise ActionError(STALE)
+        changes = table_changes(table.preview, after, table.pages_in_view(page))
         self._history.change(table, after, table.key(page), message.tab)
-        return {"changes": view.changes(table, after, table.changes(before, after, page))}
+        return {"changes": view.changes(table, after, changes)}
 
     def _view(self, message: Message) -> Answer:
         """A tab that has no page yet starts at the first row that is under review."""
         with suppress(NaryError):  # The file may be half edited. Save says what is wrong with it.
             self._take_in_label_files(message)
-        main = self.tables.main
-        first = None if message.page else next(main.review.doubts(main.preview, main.folder.pages), None)
-        return view.doubt(main, first) if first else {}
+        return {} if message.page else self._go_to(self._under_review()[:1])
 
     def _take_in_label_files(self, message: Message) -> None:
         for table in self.tables.in_use:
@@ -114,23 +138,31 @@ class LabelSession:
         return {"page": self._history.redo(message.tab)}
 
     def _doubt(self, message: Message) -> Answer:
-        """Go to the doubt of this rank. Learning from every page is slow, so it waits until now."""
+        """Go to the next doubt: those of a review first, in every table."""
         table, _ = self._current(message)
-        pages = table.folder.pages
-        if table.work.columns and self._doubts[0] != (key := (table.preview, pages)):
-            thorough = table.relearnt(table.work, every_page=True)
-            self._doubts = (
-                key,
-                all_doubts(table.preview, thorough, pages, table.review.doubts(table.preview, pages)),
-            )
-        if not table.work.columns or not (doubts := self._doubts[1]):
-            return {"notice": "You have vouched for all that was in doubt."}
-        return view.doubt(table, doubts[message.need("rank", int) % len(doubts)])
+        if self._doubts[0] != (key := (table.preview, table.folder.pages)):
+            self._doubts = key, list(all_doubts(*key))
+        doubts = self._under_review() + [(table, it) for it in self._doubts[1]]
+        return self._go_to(doubts) or {"notice": "You have vouched for all that was in doubt."}
+
+    def _under_review(self) -> list[tuple[LiveTable, ShownDoubt]]:
+        tables = self.tables.in_use
+        return [(it, doubt) for it in tables for doubt in it.review.doubts(it.preview, it.folder.pages)]
+
+    def _go_to(self, doubts: Sequence[tuple[LiveTable, ShownDoubt]]) -> Answer:
+        """The first that was not visited, or else the row that was visited longest ago."""
+        turns = {place: turn for turn, place in enumerate(self._visited, 1)}
+        waiting = [it for it in doubts if it[1].row or it[1].place not in turns]
+        if not waiting:
+            return {}
+        table, doubt = min(waiting, key=lambda it: turns.get(it[1].place, 0))
+        self._visited.append(doubt.place)
+        return view.doubt(table, doubt)
 
     def _choose_table(self, message: Message) -> Answer:
         table, page = self._current(message)
         number = message.get("number", int)
-        if number and len(table.found_tables()) < 2:
+        if number and len(table.found_tables(self.tables.wanted)) < 2:
             raise ActionError("No other table was found. Start empty, and click the values that you want.")
         self._history.change(table, self.tables.proposal(table, number), table.key(page), message.tab)
         return {}
@@ -144,14 +176,19 @@ class LabelSession:
 
     def _save(self, message: Message) -> Answer:
         self._take_in_label_files(message)
-        tables = [it for it in self.tables.in_use if it.work.columns or it is self.tables.main]
-        trained = list(map(output.train, tables))
-        saved = output.save(*trained)
-        answer = view.saved(saved, trained, self.tables)
-        for it in trained:
+        if self.tables.main.work.link and not self.tables.details.work.columns:
+            raise ActionError(
+                "The detail pages have no column yet. Click a value there, or ✕ beside Details."
+            )
+        groups = [self.tables.joined, *([it] for it in self.tables.reviewed)]
+        trained = {it: output.train(it) for it in self.tables.in_use}
+        saved = [output.save(*(trained[it] for it in group)) for group in groups]
+        answer = view.saved(saved, list(trained.values()), self.tables)
+        for it in trained.values():
             if it.differences:
                 self._history.change(it.table, it.preview, it.table.key(it.differences[0].page), message.tab)
-        self._on_save(saved)
+        for each in saved:
+            self._on_save(each)
         return {"saved": answer}
 
     def _add_page(self, message: Message) -> Answer:
@@ -160,9 +197,9 @@ class LabelSession:
         is_start = table is self.tables.main and bool(message.get("start", bool))
         is_first = not table.folder.pages
         answer = self._fetch(table, [checked_url(message.need("url", str))], message, is_start=is_start)
-        if is_first and self._propose:
+        if is_first:
             with self.lock:
-                self.tables.propose_if_blank(table)
+                self.tables.propose_if_blank(table, self._first_table)
         return answer
 
     def _add_next_page(self, message: Message) -> Answer:
@@ -193,7 +230,7 @@ class LabelSession:
         )
         with self.lock:
             if not details.work.columns:
-                details.show(self.tables.proposal(details, 0 if self._propose else None))
+                details.show(self.tables.proposal(details, self._first_table))
             joined = main.with_same_rules(replace(main.work, link=column.name))
             self._history.change(main, joined, message.page, message.tab)
         return answer
@@ -215,7 +252,8 @@ class LabelSession:
             if not (pages := list(filter(None, map(folder.page_from, urls)))):
                 raise ActionError(str(results[0]))
             _learn_if_no_rows(table, pages[0])
-            return {"page": table.key(pages[0])}
+            failures = [it for it in results if isinstance(it, str)]
+            return {"page": table.key(pages[0]), "notice": "\n".join(failures)}
 
     def _cancellation(self, message: Message) -> threading.Event:
         """The browser names each fetch that it may cancel. Its request to do so can come first."""
@@ -230,8 +268,10 @@ class LabelSession:
 def _learn_if_no_rows(table: LiveTable, page: SavedPage) -> None:
     """Rules from one page may be too narrow for a new one. Wider ones are taken if the old rows stay."""
     if table.work.columns and not table.preview.rows(page):
-        wider = table.relearnt(table.work, every_page=True)
-        if wider.rows(page) and all(it.page is page for it in table.changes(table.preview, wider, page)):
+        wider = table.widened(page)
+        if wider.rows(page) and all(
+            it.page is page for it in table_changes(table.preview, wider, table.pages_in_view(page))
+        ):
             table.show(wider)
 
 
@@ -244,6 +284,7 @@ _FETCHES: dict[str, _Action] = {
 }
 _OWN_ACTIONS: dict[str, _Action] = {
     "view": LabelSession._view,
+    "offer": LabelSession._make_offer,
     "apply": LabelSession._apply_offer,
     "undo": LabelSession._undo,
     "redo": LabelSession._redo,

@@ -6,7 +6,7 @@ from typing import Any
 
 from scrapy_nary.labeller.changes import RowChange
 from scrapy_nary.labeller.column_types import converted
-from scrapy_nary.labeller.doubts import ShownDoubt, learner_doubts
+from scrapy_nary.labeller.doubts import ShownDoubt
 from scrapy_nary.labeller.live_table import LiveTable, LiveTables
 from scrapy_nary.labeller.output import Saved, Trained
 from scrapy_nary.labeller.pages import SavedPage
@@ -27,13 +27,13 @@ Json = dict[str, Any]
 def describe(tables: LiveTables, table: LiveTable, page: SavedPage | None) -> Json:
     work, preview = table.work, table.preview
     rows = preview.rows(page) if page else []
-    found = [*learner_doubts(preview, table.folder.pages), *table.review.doubts(preview, table.folder.pages)]
-    doubts = {it.row: it.message for it in found}
+    doubts = {it.row: it.message for it in table.review.doubts(preview, [page] if page else [])}
     control = next_control(page, work.paging) if page else None
     return {
         "page": page and table.key(page),
-        "isDetail": table is not tables.main,
-        "pages": [tab for it in tables.in_use for tab in _tabs(it, page if it is table else None)],
+        "isDetail": table.is_detail,
+        "isReview": table.is_only_review or bool(tables.reviewed),
+        "pages": [tab for it in tables.in_use for tab in _tabs(it, page if it is table else None, tables)],
         "columns": [asdict(column) for column in work.columns],
         "count": len(rows),
         "rows": [
@@ -46,20 +46,19 @@ def describe(tables: LiveTables, table: LiveTable, page: SavedPage | None) -> Js
             for marks in (work.sheet(page.name).rejected if page else ())
         ],
         "others": _other_records(table, page) if page and work.one_record else [],
-        "hasDoubts": bool(doubts),
+        "hasDoubts": any(next(it.review.doubts(it.preview, it.folder.pages), None) for it in tables.in_use),
         "problem": preview.problem or (_SCRIPT_ADVICE if page and not rows and _is_bare(page) else None),
         "paging": work.paging and work.paging.caption,
         "nextNode": page.index.number[control] if page and control is not None else None,
         "proposal": work.proposal if work.columns and not work.sheets else None,
         "oneRecord": work.one_record,
         "link": tables.main.work.link,
+        "hasDetails": bool(tables.main.work.link and tables.details.work.columns),
         "canSave": bool(tables.main.work.columns),
     }
 
 
-def changes(
-    table: LiveTable, shown: Preview, found: Sequence[RowChange], *, is_offer: bool = False
-) -> Json | None:
+def changes(table: LiveTable, shown: Preview, found: Sequence[RowChange]) -> Json | None:
     """Rows are numbered as in `shown`, which may be the table before the changes or after them."""
     if not found:
         return None
@@ -77,7 +76,7 @@ def changes(
         }
         for it in found[:ROWS_SHOWN]
     ]
-    return {"count": len(found), "rows": rows, "isOffer": is_offer}
+    return {"count": len(found), "rows": rows}
 
 
 def doubt(table: LiveTable, found: ShownDoubt) -> Json:
@@ -89,7 +88,7 @@ def doubt(table: LiveTable, found: ShownDoubt) -> Json:
     return {"page": table.key(found.page), "doubt": place}
 
 
-def saved(result: Saved, trained: Sequence[Trained], tables: LiveTables) -> Json:
+def saved(results: Sequence[Saved], trained: Sequence[Trained], tables: LiveTables) -> Json:
     """Call this while the tables are still as the user saw them."""
     folder = tables.main.folder
     unconverted = {
@@ -107,11 +106,15 @@ def saved(result: Saved, trained: Sequence[Trained], tables: LiveTables) -> Json
     ]
     differences = [changes(it.table, it.table.preview, it.differences) for it in trained]
     return {
-        "rows": result.rows,
-        "command": result.command,
+        "rows": sum(it.rows for it in results),
+        "command": None if tables.reviewed else results[0].command,
         "starts": [page.caption for page in folder.pages if folder.is_start(page)],
-        "files": result.files,
-        "notes": [*result.notes, *notes],
+        "files": [
+            (f"{it.folder.name}/{name}" if tables.reviewed else name, about)
+            for it in results
+            for name, about in it.files
+        ],
+        "notes": [note for it in results for note in it.notes] + notes,
         "differences": {
             "count": sum(it["count"] for it in differences if it),
             "rows": [row for it in differences if it for row in it["rows"]],
@@ -125,7 +128,7 @@ def _is_bare(page: SavedPage) -> bool:
     return is_raw and root.find(".//script") is not None and len(text_of(root)) < _BARE_CHARACTERS
 
 
-def _tabs(table: LiveTable, current: SavedPage | None) -> list[Json]:
+def _tabs(table: LiveTable, current: SavedPage | None, tables: LiveTables) -> list[Json]:
     pages = table.folder.pages
     counted = table.pages_in_view(current or pages[0]) if pages and table.work.columns else []
     return [
@@ -133,7 +136,7 @@ def _tabs(table: LiveTable, current: SavedPage | None) -> list[Json]:
             "name": table.key(page),
             "url": page.source and page.source.url,
             "caption": page.caption,
-            "isDetail": bool(table.prefix),
+            "group": table.folder.path.name if tables.reviewed else "Details" if table.is_detail else "List",
             "isLabelled": page.name in table.work.sheets,
             "isStart": table.folder.is_start(page),
             "count": len(table.preview.rows(page)) if page in counted else None,

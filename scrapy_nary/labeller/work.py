@@ -9,7 +9,8 @@ from scrapy_nary.errors import NaryError
 from scrapy_nary.tables.cells import Cell
 
 KINDS = ("text", "link", "image", "list")
-TYPES = ("number", "date")
+TYPES = ("number", "date", "datetime", "url")
+CORRECTS = "corrects"
 
 
 class ActionError(NaryError):
@@ -30,9 +31,8 @@ class Column:
 class Mark:
     """A value that the user gave, None for "missing", and the number of the element that holds it.
 
-    One that `is_assumed` is our guess, or was only shown to the user. In a rejected row, one that `was_label`
-    is given again if the rejection is taken back. `earlier` is what it was while its column had other kinds.
-    One that `is_exception` holds for its own row alone: the preview does not learn from it.
+    In a rejected row, one that `is_assumed` was only shown, and one that `was_label` is given again if the
+    rejection is taken back. `earlier` has what it was in a column of another kind, and what it `CORRECTS`.
     """
 
     value: Cell
@@ -40,7 +40,6 @@ class Mark:
     is_assumed: bool = False
     was_label: bool = False
     earlier: Mapping[str, "Mark"] = field(default_factory=dict, compare=False)
-    is_exception: bool = False
 
 
 Marks = Mapping[str, Mark]
@@ -50,17 +49,12 @@ Marks = Mapping[str, Mark]
 class PageMarks:
     """One page's labelled rows, the last touched at the end, and the rows that are not wanted.
 
-    `corrected` are rows as they were before a correction, which the learner should not give again.
     `unmerged` are the labelled rows as they were before One record a page made one of them.
     """
 
     rows: tuple[Marks, ...] = ()
     rejected: tuple[Marks, ...] = ()
-    corrected: tuple[Marks, ...] = ()
     unmerged: tuple[Marks, ...] = ()
-
-    def without_assumed(self) -> Self:
-        return replace(self, rows=tuple(filter(None, map(given_marks, self.rows))))
 
     def with_row(self, index: int | None, marks: Marks) -> Self:
         """Replace a row, or add one. A row with no value left is dropped."""
@@ -96,6 +90,12 @@ class LabelState:
         rows = (marks for sheet in self.sheets.values() for marks in sheet.rows)
         return {name for marks in rows for name, mark in marks.items() if mark.value}
 
+    @property
+    def has_corrections(self) -> bool:
+        """Whether it has more than a click for each column. In a further row, one mark says which that is."""
+        marks = sum(len(it) - 1 for sheet in self.sheets.values() for it in sheet.rows)
+        return marks >= len(self.columns) or any(it.rejected for it in self.sheets.values())
+
     def column(self, name: str) -> Column:
         if name not in self.names:
             raise ActionError(f"There is no column “{name}”.")
@@ -114,7 +114,7 @@ class LabelState:
         for page, sheet in self.sheets.items():
             groups = (
                 tuple(filter(has_value, (change(page, marks) for marks in group)))
-                for group in (sheet.rows, sheet.rejected, sheet.corrected, sheet.unmerged)
+                for group in (sheet.rows, sheet.rejected, sheet.unmerged)
             )
             if (changed := PageMarks(*groups)) != sheet:
                 work = work.with_sheet(page, changed)
@@ -122,22 +122,24 @@ class LabelState:
 
     @classmethod
     def from_json(cls, data: Any) -> Self:
-        """The inverse of `dataclasses.asdict`. What format 1 lacks takes its default."""
+        """The inverse of `dataclasses.asdict`. Older files lack some fields, and have hints for a learner."""
 
-        def mark(value: Any, node: Any, earlier: Any = (), **flags: Any) -> Mark:
+        def mark(value: Any, node: Any, earlier: Any = (), is_exception: Any = None, **flags: Any) -> Mark:
             others = {kind: mark(**it) for kind, it in dict(earlier).items()}
             number = None if node is None else int(node)
             return Mark(cell_from_json(value), number, earlier=others, **flags)
 
-        def rows(group: Any) -> tuple[Marks, ...]:
-            return tuple({name: mark(**it) for name, it in marks.items()} for marks in group)
+        def sheet(**groups: Any) -> PageMarks:
+            read = {
+                key: tuple({name: mark(**it) for name, it in marks.items()} for marks in group)
+                for key, group in groups.items()
+            }
+            rows = tuple(filter(None, map(given_marks, read["rows"])))
+            return PageMarks(rows, read["rejected"], read.get("unmerged", ()))
 
         return cls(
             tuple(Column(**it) for it in data["columns"]),
-            {
-                page: PageMarks(**{key: rows(group) for key, group in it.items()})
-                for page, it in data["sheets"].items()
-            },
+            {page: sheet(**it) for page, it in data["sheets"].items()},
             Paging(**data["paging"]) if data["paging"] else None,
             bool(data["one_record"]),
             data.get("link"),

@@ -106,8 +106,10 @@ def whole_page_cascade(seeds: Seeds, columns: Sequence[str], learnt: Sequence[Le
     return Cascade(Seed(), stages, fewest // 3 + 1)
 
 
-def cascade_for(training_set: TrainingSet, seeds: Seeds, learnt: Sequence[LearntStage]) -> Cascade:
-    """For seeds that are known to be all that the pages have."""
+def cascade_for(
+    training_set: TrainingSet, seeds: Seeds, learnt: Sequence[LearntStage], likely: Lookalikes | None = None
+) -> Cascade:
+    """For seeds that are known to be all that the pages have, but for any that are `likely`."""
     stages = tuple(it.stage for it in learnt)
     labelled = {seed: row.page for row, seed in seeds.items()}
     tags, paths = (
@@ -126,7 +128,7 @@ def cascade_for(training_set: TrainingSet, seeds: Seeds, learnt: Sequence[Learnt
     ]
     own = [number for number, stage in enumerate(stages) if not stage.shared]
     harmless = {it.seed for it in records if not any(it.hits[number] for number in own)}
-    _, seed = _learn_seed(training_set, labelled, Lookalikes(), harmless, Cascade(Seed(), stages))
+    _, seed = _learn_seed(training_set, labelled, likely or Lookalikes(), harmless, Cascade(Seed(), stages))
     return Cascade(seed, stages, min(len(own), 1))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from scrapy_nary.learning.cascades import cascade_for, whole_page_cascade
 from scrapy_nary.learning.examples import Example, Label
+from scrapy_nary.learning.lookalikes import Lookalikes
 from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.paragraphs import joining
 from scrapy_nary.learning.seed_set import SeedSet
@@ -14,7 +15,7 @@ from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import fill
-from scrapy_nary.wrapper.rules import Cascade
+from scrapy_nary.wrapper.rules import Cascade, Stage
 
 # The places are known, so few routes need a try.
 _LIMITS = LearnerOptions(
@@ -57,17 +58,25 @@ class WrittenColumn:
 
 
 class RuleWriter:
-    """`pages` have all their records, in page order. The lists in `joined` columns are read as one text."""
+    """`pages` have all their records, in page order. The lists in `joined` columns are read as one text.
 
-    def __init__(self, pages: Mapping[View, Sequence[KnownRecord]], joined: Collection[str] = ()) -> None:
+    A record with no values is unlabelled. In a preview, so is a page with no records.
+    """
+
+    def __init__(
+        self,
+        pages: Mapping[View, Sequence[KnownRecord]],
+        joined: Collection[str] = (),
+        *,
+        is_preview: bool = False,
+    ) -> None:
         columns = {name: None for records in pages.values() for it in records for name in it.values}
         examples = [
-            Example(
-                view.document, tuple(_label(it, columns) for it in records if it.values), "", json=view.json
-            )
+            Example(view.document, labels if records or not is_preview else None, "", json=view.json)
             for view, records in pages.items()
+            for labels in [tuple(_label(it, columns) for it in records if it.values)]
         ]
-        self._training_set, self._joined = TrainingSet(examples, _LIMITS), joined
+        self._training_set, self._joined = TrainingSet(examples, replace(_LIMITS, quick=is_preview)), joined
         rows = (row for page in self._training_set.pages for row in page.rows)
         seeds = (it.seed for records in pages.values() for it in records if it.values)
         self._seeds = dict(zip(rows, seeds, strict=True))
@@ -105,6 +114,21 @@ class RuleWriter:
             cascade = cascade_for(self._training_set, self._seeds, stages)
         return joining(cascade, list(columns), self._joined)
 
+    def stage(self, name: str) -> Stage:
+        """It has no routes if no record has a value of the column."""
+        return self.column(name).learnt.stage if name in self._training_set.columns else Stage(())
+
+    def reseeded(self, cascade: Cascade) -> Cascade:
+        """Its stages, with a filter for the labelled records and, if a simple one allows, the others."""
+        if not self._seeds or not cascade.seed.tag:
+            return replace(cascade, min_own_values=min(cascade.min_own_values, 1))
+        labelled = set(self._seeds.values())
+        likely = Lookalikes([it for seeds in self._bounds.values() for it in seeds if it not in labelled])
+        new = cascade_for(
+            self._training_set, self._seeds, [LearntStage(it, {}) for it in cascade.stages], likely
+        )
+        return replace(new, seed=replace(new.seed, tree=cascade.seed.tree), each_slot=cascade.each_slot)
+
     def _learner_of(self, rows: Sequence[LabelledRow]) -> StageLearner:
         return StageLearner(SeedSet(self._training_set, {it: self._seeds[it] for it in rows}, self._bounds))
 
@@ -117,6 +141,21 @@ class RuleWriter:
         rows = [(row, hits[seed]) for row, seed in self._seeds.items() if hits[seed] or row.cells[name]]
         wrong = [row for row, hit in rows if not (hit and (it := row.cells[name]) and it.is_value(hit.value))]
         return WrittenColumn(learnt, 1 - len(wrong) / len(rows), len(wrong)), wrong
+
+
+def with_form(stage: Stage, form: Stage, *, is_first: bool) -> Stage:
+    """A column that has the routes of `form` too, asked before its own or after them."""
+    if not stage.routes:
+        return form
+    routes = form.routes + stage.routes if is_first else stage.routes + form.routes
+    kinds = {*stage.kinds, *form.kinds}
+    others = {*stage.other_kinds, *form.other_kinds} - kinds
+    return replace(
+        stage,
+        routes=tuple(dict.fromkeys(routes)),
+        kinds=tuple(sorted(kinds)),
+        other_kinds=tuple(sorted(others)),
+    )
 
 
 def _label(record: KnownRecord, columns: Collection[str]) -> Label:

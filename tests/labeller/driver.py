@@ -7,10 +7,15 @@ from scrapy_nary.labeller.session import LabelSession
 
 
 class Driver:
-    def __init__(self, path, propose=False, **settings):
+    def __init__(self, path, propose=False, reviewed=(), wanted=(), **settings):
         self.path = path
         self.session = LabelSession(
-            Folder(path), Fetcher(False, settings), lambda saved: None, propose=propose
+            Folder(path),
+            Fetcher(False, settings),
+            lambda saved: None,
+            propose=propose,
+            reviewed=list(map(Folder, reviewed)),
+            wanted=wanted,
         )
         self.view = {}
         self.act("view")

@@ -15,7 +15,7 @@ from tests.support import ROOT
 
 ACTIONS = [
     "pick"
-] * 8 + "type confirm reject restore change remove one_record paging undo redo apply doubt".split()
+] * 8 + "type confirm reject restore change remove one_record paging undo redo offer apply doubt".split()
 
 
 def any_fields(chance, page, view):
@@ -32,7 +32,6 @@ def any_fields(chance, page, view):
         "kind": chance.choice(["text"] * 4 + list(KINDS)),
         "value": chance.choice(["", word]),
         "type": chance.choice([None, None, "number", "date"]),
-        "rank": chance.randrange(3),
         "on": chance.random() < 0.3,
     }
 

@@ -4,7 +4,7 @@ import re
 import shlex
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -52,7 +52,7 @@ def test_from_an_address_to_a_crawl_with_details_in_ten_clicks(user, site, tmp_p
         user.press("Add details from each row’s link")
         expect(user.page.locator("dl")).to_be_visible(timeout=60_000)
         user.wait()
-        assert user.rows()[0]["code"] == "LL-1001"
+        assert user.rows()[0]["sku"] == "LL-1001"
         user.press("Start empty")
         user.click(user.page.locator("dd").nth(2))
         user.click(user.page.locator("dd").nth(3))
@@ -252,16 +252,18 @@ class Scripted(BaseHTTPRequestHandler):
     log_message = Hostile.log_message
 
 
-def test_render_labels_what_a_script_builds(user, tmp_path):
-    with (
-        serving(Scripted) as site,
-        label_command("work", site, "--render", "--empty", cwd=tmp_path) as address,
-    ):
+def test_render_labels_what_a_script_builds_in_place_of_the_bare_page(user, start, tmp_path):
+    with ExitStack() as stack:
+        start(site := stack.enter_context(serving(Scripted)))
+        address = stack.enter_context(
+            label_command("work", "--render", "--columns", "name", "--empty", site, cwd=tmp_path)
+        )
         user.open(address)
         user.column("name", "li")
         assert user.rows() == [{"name": it} for it in ("台灯", "书桌", "沙发")]
         user.save()
-    assert 'render="true"' in (tmp_path / "work/out/flow.xml").read_text()
+    flow = (tmp_path / "work/out/flow.xml").read_text()
+    assert flow.count("<http") == flow.count('render="true"') == 1
 
 
 def test_an_empty_folder_asks_for_an_address(user, start):

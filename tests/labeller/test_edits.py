@@ -5,6 +5,7 @@ from demo_site.catalogue import search
 from lxml import etree
 
 from scrapy_nary import Wrapper
+from scrapy_nary.discovery.wanted import wanted_columns
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.labeller.work import ActionError
 from tests.flow.driver import Crawl, on_page
@@ -109,9 +110,10 @@ def test_a_rule_for_a_rejection_is_offered_and_not_imposed(tmp_path):
     user = on_pages(tmp_path, offers(*items))
     user.pick("name", "//b")
     user.pick("price", "//i")
-    changes = user.act("reject", row=2)["changes"]
+    assert user.act("reject", row=2)["mayOffer"]
+    offer = user.act("offer")["offer"]
     assert len(user.rows()) == 7
-    assert changes["isOffer"] and [it["old"]["name"] for it in changes["rows"]] == ["Thing 5"]
+    assert [it["old"]["name"] for it in offer["rows"]] == ["Thing 5"]
     user.act("apply")
     assert len(user.rows()) == 6
     user.act("restore", row=0)
@@ -132,7 +134,7 @@ def test_doubts_and_save_cover_every_page(tmp_path):
     user = on_pages(tmp_path, *plain, offers(("Odd", ""), ("Last", "<i>7</i>")), "<p>Closed</p>")
     user.pick("name", "//b")
     user.pick("price", "//i")
-    doubts = [user.act("doubt", rank=rank) for rank in range(2)]
+    doubts = [user.act("doubt") for _ in range(2)]
     assert [(it["page"], it.get("doubt", {}).get("row")) for it in doubts] == [
         ("f.html", None),
         ("e.html", 0),
@@ -183,6 +185,28 @@ def test_typed_columns_show_what_the_flow_gives(tmp_path, monkeypatch):
     ]
 
 
+def test_a_given_locale_allows_only_its_own_order_of_day_and_month(tmp_path):
+    user = on_pages(
+        tmp_path, '<html lang="en-GB">' + offers(("A", "<u>03/04/2024</u>"), ("B", "<u>12/25/2024</u>"))
+    )
+    user.pick("day", "//u", type="date")
+    assert user.rows("output") == [["2024-04-03"], ["2024-12-25"]]
+    user.change("day", locale="en-GB")
+    assert user.rows("isUnconverted") == [[False], [True]]
+
+
+def test_wanted_columns_are_proposed_and_one_that_nothing_fits_is_clicked(shop):
+    user = Driver(shop.path, propose=True, wanted=wanted_columns("price:number, xq7, link"))
+    assert [(it["name"], it["type"]) for it in user.view["columns"]] == [
+        ("price", "number"),
+        ("xq7", None),
+        ("link", None),
+    ]
+    assert user.rows("output")[0][:2] == ["221.00", None]
+    user.pick("xq7", NAME)
+    assert [it[1] for it in user.rows()] == [it.name for it in search("lamp")[:12]]
+
+
 def test_a_proposed_table_is_edited_like_any_other(shop):
     user = Driver(shop.path, propose=True)
     table, names = user.rows(), [it["name"] for it in user.view["columns"]]
@@ -214,4 +238,4 @@ def test_a_correction_is_not_taken_for_a_second_row_of_its_record(tmp_path):
     for row in 0, 2:
         user.act("type", row=row, column="price", value=str(row))
     assert user.rows() == [[f"Thing {n}", str(n)] for n in range(5)]
-    assert not any("missed" in user.act("doubt", rank=rank)["doubt"]["why"] for rank in range(3))
+    assert not any("missed" in user.act("doubt")["doubt"]["why"] for _ in range(3))

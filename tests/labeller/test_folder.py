@@ -8,7 +8,8 @@ import pytest
 from lxml import etree
 
 import scrapy_nary
-from scrapy_nary.labeller.folder import STATE_FILE, STATE_FORMAT
+from scrapy_nary.labeller.fetcher import Fetched
+from scrapy_nary.labeller.folder import STATE_FILE, STATE_FORMAT, Folder
 from scrapy_nary.labeller.work import ActionError
 from tests.labeller.driver import Driver
 
@@ -32,8 +33,14 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
     assert [it["kind"] for it in user.view["columns"]] == ["text", "text", "link", "list"]
     assert (user.view["paging"], user.view["rejected"][0][0]) == ("Next", "Win")
     assert [(it["isStart"], it["count"]) for it in user.view["pages"]] == [(True, 3), (False, 2)]
-    assert len(user.session.folder.work.sheets["list.html"].corrected) == 1
     assert not list(tmp_path.glob("*.bak*"))
+
+
+def test_a_folder_of_format_2_opens_whole(tmp_path):
+    user = Driver(shutil.copytree(Path(__file__).with_name("format_2"), tmp_path / "work"))
+    assert user.rows() == [["Lamp", "5"], ["Desk", None], ["Vase", "11"]]
+    assert user.rows("isGiven") == [[True, True], [True, True], [False, False]]
+    assert user.view["rejected"] == [["Rug", "30"]]
 
 
 @pytest.mark.parametrize("is_open", [True, False])
@@ -89,6 +96,25 @@ def test_the_user_says_where_the_crawl_starts_and_which_pages_stay(shop):
     shop.act("remove_page")
     assert starts() == len(shop.reopened().view["pages"]) == 1
     assert len(shop.act("undo")["pages"]) == 2
+
+
+def test_two_addresses_of_one_page_are_one_start(tmp_path):
+    folder = Folder(tmp_path)
+    for query, body in ("", PAGE), ("?page=1", PAGE), ("?q=rug", PAGE.replace("Lamp", "Mat")):
+        url = f"http://shop.example/list{query}"
+        folder.add(Fetched(url, url, body.encode(), ".html", False), is_start=True)
+    user = Driver(tmp_path)
+    user.pick("name", "//b")
+    user.act("save")
+    assert etree.parse(tmp_path / "out/flow.xml").xpath("http/@url") == [url[:-6], url]
+
+
+def test_a_label_file_typed_meanwhile_takes_the_place_of_a_proposal(tmp_path):
+    (tmp_path / "a.html").write_text(PAGE)
+    user = Driver(tmp_path, propose=True)
+    (tmp_path / "a.csv").write_text("thing,was\nLamp,9\nDesk,80\n")
+    user.act("view")
+    assert user.rows() == [["Lamp", "9"], ["Desk", "80"], ["Rug", "35"]]
 
 
 @pytest.mark.parametrize("is_open", [True, False])

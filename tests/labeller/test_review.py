@@ -1,12 +1,14 @@
 """Opening a folder that `--review` has filled."""
 
-from argparse import Namespace
+import shutil
 
 import pytest
-from scrapy.settings import Settings
 
 import scrapy_nary
-from scrapy_nary.commands import label
+from scrapy_nary.drift.monitor import DriftWatch
+from scrapy_nary.drift.review import Review
+from scrapy_nary.labeller import review
+from scrapy_nary.page.document import parse
 from tests.labeller.driver import Driver
 from tests.support import scrapy
 
@@ -36,15 +38,34 @@ def test_it_opens_at_the_row_in_doubt(reviewed, tmp_path, has_examples):
     assert user.view["page"].startswith("new-")
     assert (user.view["doubt"]["row"], user.view["doubt"]["column"]) == (2, 1)
     assert "Ask us" in user.view["doubt"]["why"]
-    assert user.act("doubt", rank=0)["doubt"]["row"] == 2
+    assert user.act("doubt")["doubt"]
     user.act("type", row=2, column="cost", value="")
     assert not user.act("save")["saved"]["differences"]["count"]
     assert "doubt" not in user.reopened().view
     assert scrapy_nary.train(tmp_path).extract(page("$1.50", "Ask us"))[1] == {"lamp": "Lamp 1", "cost": None}
 
 
-def test_a_folder_with_one_for_each_wrapper_names_them(reviewed):
-    (reviewed / "all").mkdir()
-    (reviewed / "all/lamps").symlink_to(reviewed / "review")
-    with pytest.raises(scrapy_nary.NaryError, match=r"has no pages of its own; name .*all/lamps$"):
-        label.run(Namespace(folder=str(reviewed / "all"), urls=[], set=[]), Settings())
+def test_save_updates_each_wrapper_that_a_flow_of_ones_own_used(reviewed, tmp_path):
+    (tmp_path / "flow").mkdir()
+    for name in "lamps", "rugs":
+        wrapper = scrapy_nary.Wrapper.load(
+            shutil.copy(reviewed / "lamps.json", tmp_path / f"flow/{name}.json")
+        )
+        run = Review(keeps_pages=True)
+        document = parse(reviewed / "new.html")
+        run.add(DriftWatch(wrapper).observe(document, wrapper.rows(document)), document)
+        run.save(tmp_path / "review" / name, wrapper=wrapper, source=wrapper.path)
+    (tmp_path / "flow/rugs.json").write_text("edited since")
+    first, *others = review.folders_for(tmp_path / "review")
+    user = Driver(first, propose=True, reviewed=others)
+    for _ in range(2):
+        user.act("confirm", row=user.view["doubt"]["row"])
+        user.act("doubt")
+    assert [it["group"] for it in user.view["pages"]] == ["lamps", "rugs"] and not user.view["hasDoubts"]
+    saved = user.act("save")["saved"]
+    assert saved["command"] is None and not list(tmp_path.glob("**/flow.xml"))
+    assert "lamps.json is updated" in saved["notes"][0] and "rugs.json has changed" in saved["notes"][1]
+    assert (tmp_path / "flow/rugs.json").read_text() == "edited since"
+    old, new = (scrapy_nary.Wrapper.load(tmp_path / "flow" / it) for it in ("lamps.json.bak", "lamps.json"))
+    assert old.doubts(reviewed / "new.html") and not new.doubts(reviewed / "new.html")
+    assert new.extract(reviewed / "a.html") == old.extract(reviewed / "a.html")

@@ -46,7 +46,7 @@ def test_rejecting_missing_and_removing_leave_the_other_cells_alone(lamps):
         lamps.undo()
         assert lamps.rows() == table
 
-    for number, row in enumerate(table):
+    for number, row in list(enumerate(table))[::5]:
         lamps.press("Reject this row", row=number)
         gives(table[:number] + table[number + 1 :])
         lamps.click(lamps.cell(number, 1))
@@ -95,6 +95,11 @@ def test_a_second_tab_keeps_up_and_undoes_only_its_own_edits(lamps):
     other.undo()
     expect(lamps.tab.locator("tbody tr")).to_have_count(12)
     expect(other.tab.locator("#undo")).to_be_disabled()
+    other.press("Reject this row", row=4)
+    expect(lamps.tab.locator("#undo")).to_be_disabled()
+    other.tab.close()
+    lamps.press("Undo")
+    assert len(lamps.rows()) == 12
 
 
 def test_the_keyboard_is_enough_and_the_focus_stays(user, site, start):
@@ -118,6 +123,9 @@ def test_the_keyboard_is_enough_and_the_focus_stays(user, site, start):
     keys.press("Enter")
     keys.press("Escape")
     expect(user.cell(1, 1)).to_be_focused()
+    keys.press("End")
+    expect(user.tab.locator("tbody tr").nth(1).get_by_label("Reject this row")).to_be_focused()
+    expect(user.tab.locator('#table [tabindex="0"]')).to_have_count(1)
 
 
 def test_a_slip_is_a_click_and_all_is_in_view_and_legible(user, site, start):

@@ -47,7 +47,9 @@ class Conversion:
         if own and isinstance(value, str):
             value = from_today(value, now.date()) or value
         if not isinstance(value, date):
-            value = read_moment(as_text(value), pattern, locale, now, timed=self.type == "datetime")
+            value = read_moment(
+                as_text(value), pattern, locale, now, timed=self.type == "datetime", is_of_page=not given
+            )
         elif not isinstance(value, datetime):
             value = datetime.combine(value, time())
         return value.date() if self.type == "date" else value

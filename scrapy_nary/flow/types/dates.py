@@ -60,11 +60,12 @@ def read_day(text: str, today: date) -> date:
 
 @lru_cache(maxsize=4096)
 def read_moment(
-    text: str, pattern: str | None, locale: str | None, now: datetime, *, timed: bool
+    text: str, pattern: str | None, locale: str | None, now: datetime, *, timed: bool, is_of_page: bool = True
 ) -> datetime:
     """`pattern` is a strptime format. `now` is what "yesterday" counts from.
 
     Unless the result is to be `timed`, only its day counts, and a doubt about the time is no fault.
+    A locale that is given, and not `is_of_page`, allows only its own order of day and month.
     """
     clean = normalised(text)
     try:
@@ -74,6 +75,8 @@ def read_moment(
             moment = _by_pattern(clean, normalised(pattern), locale, now)
         else:
             moment = _machine_made(clean) or _written(without_eras(clean, locale), locale, now, timed)
+            if not is_of_page:
+                _check_order(clean, locale)
     except Unclear as error:
         raise StepError(f"{shown(text)} {error}", error.cause) from None
     except (ValueError, OverflowError):
@@ -82,6 +85,16 @@ def read_moment(
         advice = f"does not fit the format {pattern!r}" if pattern else "is not a whole date"
         raise StepError(f"{shown(text)} {advice}; give a format, or pick it out with <regexp>", "unconverted")
     return moment
+
+
+def _check_order(text: str, locale: str | None) -> None:
+    """One 12/25/2024 where the day should come first shows that 03/04/2024 would be misread."""
+    if match := re.search(r"(?<![\d:/])(\d\d?)/(\d\d?)/\d\d", text):
+        month = {"MDY": match[1], "DMY": match[2]}.get(date_order(locale, "/") or "")
+        if month and int(month) > 12:
+            raise Unclear(
+                f"has no month {month}; give the locale or the format that the site writes dates in"
+            )
 
 
 def checked_pattern(pattern: str) -> str:

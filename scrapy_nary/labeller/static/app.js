@@ -6,7 +6,7 @@ import { askForPage, openDetails, showSaved } from "./dialogs.js";
 import { $, colour, element, keepingFocus, pointerReleased, scrollTo, toast, withKey } from "./dom.js";
 import { Frame } from "./frame.js";
 import { ask, inTurn, onOtherTab } from "./server.js";
-import { cellAt, drawTable, markInTable, shown } from "./table.js";
+import { cellAt, drawTable, markChanges, markInTable, shown } from "./table.js";
 
 const NEW_COLUMN = { for: "new" };
 const KIND_BY_NAME = { link: /\b(link|url|href)$/i, image: /\b(image|img|photo|picture|thumbnail)( url)?$/i };
@@ -14,8 +14,8 @@ const KIND_BY_NAME = { link: /\b(link|url|href)$/i, image: /\b(image|img|photo|p
 let view = null; // The server's last answer.
 let aim = NEW_COLUMN; // Or { for: "column", column }, { for: "cell", row, column, why } or { for: "next" }.
 let changes = null; // What the last edit did to other rows.
+let offer = null; // What a rule for it would do to more.
 let isUnentered = false; // The aimed column or cell has something typed that the server has not got.
-let doubtsSeen = 0;
 
 const kinds = $("column-form").elements.kind;
 const frame = new Frame({ onPick: pick, onKey, caption });
@@ -30,7 +30,26 @@ const typedColumn = () => ({ name: typedName(), kind: kinds.value, type: $("colu
 function send(action, details = {}) {
   const version = view?.version; // Row numbers mean the table as it was when the user clicked.
   const entered = enterTyped();
-  return inTurn(async () => (await entered) && show(await ask(action, { page: view?.page, version, ...details })));
+  return inTurn(async () => {
+    const answer = (await entered) && (await show(await ask(action, { page: view?.page, version, ...details })));
+    if (answer?.mayOffer) inTurn(lookForOffer); // That takes longer, and the edit is on the screen by now.
+    return answer;
+  });
+}
+
+async function lookForOffer() {
+  const answer = await ask("offer", { page: view.page });
+  await pointerReleased();
+  if (answer.version !== view.version) return;
+  offer = answer.offer;
+  drawReports();
+  scrollTo($("table").querySelector(".current")?.cells[0]);
+  if (answer.notice) toast(answer.notice);
+}
+
+function drawReports() {
+  drawChanges(changes, offer, view.page, { undo: () => send("undo"), apply: () => send("apply") });
+  for (const it of [changes, offer]) markChanges(view, it);
 }
 
 function enterTyped() {
@@ -55,7 +74,7 @@ const refresh = () => inTurn(async () => show(await ask("view", { page: view?.pa
 
 async function show(answer) {
   await pointerReleased();
-  if (answer.version !== view?.version) [doubtsSeen, changes] = [0, null];
+  if (answer.version !== view?.version) changes = offer = null;
   changes = answer.changes ?? changes;
   const [isLost, aimed] = [view && !isStillThere(answer), view && JSON.stringify(aimedColumn())];
   view = answer;
@@ -67,8 +86,8 @@ async function show(answer) {
     frame.highlight(view);
   }
   keepingFocus(() => {
-    drawTable(view, changes, onTable);
-    drawChanges(changes, view.page, { undo: () => send("undo"), apply: () => send("apply") });
+    drawTable(view, onTable);
+    drawReports();
   });
   draw();
   markInTable(aim.row ?? view.row, aim.for === "cell" ? aim.column : null);
@@ -147,6 +166,7 @@ function hint() {
   if (aim.for === "cell") return ["Click the right ", name, ` for row ${aim.row + 1}.`];
   if (aim.for === "column") return ["Click a ", name, " that was missed, or the right one in a row that is wrong."];
   if (typedName()) return ["Click one ", name, kinds.value === "text" ? ", or drag over part of a text." : "."];
+  if (view.isReview) return ["Correct or vouch for each row in doubt: ", element("b", {}, "Least sure row"), " goes to the next. Then save."];
   if (view.proposal !== null && (view.isDetail || view.paging)) return ["Drop the columns that you don’t want, or click a value to add one. Then save."];
   if (view.proposal !== null) return ["Keep, rename or drop these columns, and click the site’s Next link if it has one."];
   if (view.isDetail) return ["Click each value that you want from this page, and check the other detail pages. Then save."];
@@ -201,8 +221,7 @@ const goToPage = (page) => send("view", { page }).then(() => aimAt(NEW_COLUMN));
 const addPage = () => askForPage(view, goToPage);
 
 async function goToDoubt() {
-  const answer = await send("doubt", { rank: doubtsSeen });
-  doubtsSeen++;
+  const answer = await send("doubt");
   if (answer?.doubt) aimAt({ for: "cell", ...answer.doubt }, () => null);
 }
 
@@ -257,7 +276,9 @@ function onKey(event) {
   const key = (event.ctrlKey || event.metaKey) && event.key.toLowerCase();
   const isInBox = event.target.ownerDocument === document && event.target.type === "text";
   const isTyping = isInBox && (isUnentered || (aim.for === "new" && event.target.value));
+  const hop = event.key === "Tab" && aim.for === "cell" && (event.shiftKey ? ["cell-value", "window"] : ["window", "cell-value"]);
   if (event.key === "Escape") leave();
+  else if (hop && document.activeElement.id === hop[0]) $(hop[1]).focus(); // A cell's box and the page are neighbours.
   else if (key === "s") $("save").click();
   else if (key === "z" && !isTyping) $(event.shiftKey ? "redo" : "undo").click();
   else return;
@@ -296,5 +317,4 @@ $("divider").onpointermove = (event) => {
 refresh().then((answer) => {
   if (answer?.doubt) aimAt({ for: "cell", ...answer.doubt });
   else if (answer && !answer.page) addPage();
-  doubtsSeen = answer?.doubt ? 1 : 0;
 });

@@ -39,13 +39,14 @@ export function listOf({ rows, count }, page) {
 }
 
 /** `on` has undo() and apply(). */
-export function drawChanges(changes, page, on) {
-  $("changes").hidden = !changes;
-  if (!changes) return $("changes").replaceChildren();
-  const rows = counted(changes.count, "other row");
-  const [text, label, onclick] = changes.isOffer
-    ? [`The same rule would change ${rows}.`, "Apply to them", on.apply]
-    : [`That changed ${rows}.`, "Undo that", on.undo];
-  const head = element("div", { class: "line" }, element("b", {}, text), element("button", { onclick }, label));
-  $("changes").replaceChildren(head, listOf(changes, page));
+export function drawChanges(changes, offer, page, on) {
+  const report = (found, start, label, onclick) => {
+    const text = element("b", {}, `${start} ${counted(found.count, "other row")}.`);
+    return [element("div", { class: "line" }, text, element("button", { onclick }, label)), listOf(found, page)];
+  };
+  $("changes").hidden = !changes && !offer;
+  $("changes").replaceChildren(
+    ...(changes ? report(changes, "That changed", "Undo that", on.undo) : []),
+    ...(offer ? report(offer, "The same rule would change", "Apply to them", on.apply) : []),
+  );
 }

@@ -21,6 +21,7 @@ export function drawControls(view, aim, on) {
   $("remove-column").hidden = aim.for !== "column";
   $("paging").replaceChildren(...(view.isDetail ? drawDetails(view, aim, on) : drawPaging(view, aim, on)));
   $("details").replaceChildren(...(view.isDetail ? [] : drawDetails(view, aim, on)));
+  $("paging").parentElement.hidden = $("details").hidden = view.isReview; // The flow is the user's own.
   $("one-record").checked = view.oneRecord;
   $("undo").disabled = !view.canUndo;
   $("redo").disabled = !view.canRedo;
@@ -31,9 +32,10 @@ export function drawControls(view, aim, on) {
 }
 
 function drawTabs(view, on) {
-  const tabs = (isDetail) => view.pages.filter((it) => it.isDetail === isDetail).map((it) => drawTab(it, view, on));
-  const title = (text) => (view.link ? [element("h2", {}, text)] : []);
-  $("pages").replaceChildren(...title("List"), ...tabs(false), ...title("Details"), ...tabs(true));
+  const groups = [...new Set(view.pages.map((it) => it.group))];
+  const tabs = (group) => view.pages.filter((it) => it.group === group).map((it) => drawTab(it, view, on));
+  const title = (text) => (groups.length > 1 ? [element("h2", {}, text)] : []);
+  $("pages").replaceChildren(...groups.flatMap((group) => [...title(group), ...tabs(group)]));
   scrollTo($("pages").querySelector('[aria-current="true"]'));
 }
 
@@ -78,7 +80,9 @@ function drawPaging(view, aim, on) {
 
 /** It offers the column in hand if that is a link, and else the first link. */
 function drawDetails(view, aim, on) {
-  if (view.link) return chosen("Details from each row’s ", view.link, iconButton("cross", "Do without details", on.dropDetails));
+  const cancel = iconButton("cross", "Do without details", on.dropDetails);
+  if (view.hasDetails) return chosen("Details from each row’s ", view.link, cancel);
+  if (view.link) return [element("span", { class: "error" }, "The detail pages have no column yet"), cancel];
   const isLink = (column) => column?.kind === "link";
   const index = isLink(view.columns[aim.column]) ? aim.column : view.columns.findIndex(isLink);
   if (index < 0) return [];

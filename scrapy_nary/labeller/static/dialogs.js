@@ -8,7 +8,7 @@ import { fetchIn } from "./server.js";
 export function askForPage(view, onAdded) {
   const [dialog, button] = [$("fetch-dialog"), $("fetch-form").querySelector(".primary")];
   const start = $("fetch-start").querySelector("input");
-  const isFirst = !view.pages.some((page) => page.isStart);
+  const isFirst = !view.pages.length;
   const setWaiting = (is) => Object.assign(button, { disabled: is, textContent: is ? "Fetching…" : "Fetch" });
   setWaiting(false);
   start.checked = isFirst;
@@ -39,12 +39,14 @@ export async function openDetails(page, column) {
   dialog.showModal();
   const answer = await fetchIn(dialog, "details", { page, column }).catch((error) => toast(error.message, true));
   if (answer !== null) dialog.close();
+  if (answer?.notice) toast(answer.notice, true);
   return answer?.page;
 }
 
 export function showSaved({ rows, starts, command, files, notes, differences }) {
   const from = starts.length ? ` from ${new Intl.ListFormat("en").format(starts)}` : "";
-  $("saved-summary").textContent = `Trained on ${counted(rows, "row")}. To crawl the site${from}, run:`;
+  $("saved-summary").textContent = `Trained on ${counted(rows, "row")}.${command ? ` To crawl the site${from}, run:` : ""}`;
+  $("command-box").hidden = !command;
   $("command").textContent = command;
   $("copy").textContent = "Copy";
   $("saved-files").replaceChildren(...files.map(([path, about]) => element("li", {}, element("code", {}, path), about)));

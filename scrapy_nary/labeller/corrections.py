@@ -1,0 +1,262 @@
+"""What the rules learn from an edit: a form of one column's values, or of the records, and nothing else.
+
+The rows that the user has kept are the evidence. Rules are taken only if they leave those rows as they are.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import product, takewhile
+from statistics import fmean
+
+from scrapy_nary.labeller.changes import RowChange, table_changes
+from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.preview import Preview, ShownCell, ShownRow, found_cell
+from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter, with_form
+from scrapy_nary.model import Wrapper
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.kinds import fits, kind_of
+from scrapy_nary.page.signature import is_alike, step
+from scrapy_nary.page.tree import lineage
+from scrapy_nary.tables.cells import Cell
+from scrapy_nary.wrapper.extraction import COPIES, fill, find_seeds
+from scrapy_nary.wrapper.rules import Cascade, Stage
+
+_LIKE_FOR_ONE_OTHER = 4  # A rule that corrects so many cells as the user did may change one more.
+
+
+class Correction:
+    """An edit to `row`, on the first of `pages`. `table` has it laid over the rules from before."""
+
+    def __init__(self, table: Preview, pages: Sequence[SavedPage], row: ShownRow) -> None:
+        assert table.wrapper
+        self.table, self.pages, self.row, self.wrapper = table, pages, row, table.wrapper
+        self.rows = {it: page for page in pages for it in table.rows(page)}
+        holders = (it for it in self.wrapper.cascades if row.seed in _seeds(it, pages[0]))
+        self.cascade = next(holders, self.wrapper.cascades[0])
+        self.stages = dict(zip(self.wrapper.columns, self.cascade.stages, strict=True))
+        self.seeds = {page: _seeds(self.cascade, page) for page in pages}
+        # The user has let stand the rows above this one, and those of the other pages that they worked on.
+        above = takewhile(lambda it: (it.found or 0) < (row.found or 0), table.rows(pages[0]))
+        worked = [page for page in pages[1:] if page.name in table.work.sheets]
+        self.kept = {*above, *(it for it, page in self.rows.items() if page in worked)}
+
+    def writer(self, known: Iterable[ShownRow], seeds: dict[SavedPage, list[Element]]) -> RuleWriter:
+        """The `seeds` of other rows than the `known` are unlabelled records."""
+        values = {it.seed: _known_values(it, it.seed) for it in known if it.seed is not None}
+        records = {
+            page.index.view: [KnownRecord(seed, values.get(seed, {})) for seed in found]
+            for page, found in seeds.items()
+        }
+        return RuleWriter(records, is_preview=True)
+
+    def staged(self, stages: dict[str, Stage]) -> Cascade:
+        return replace(self.cascade, stages=tuple((self.stages | stages).values()))
+
+    def with_cascade(self, cascade: Cascade, *more: Cascade) -> Preview:
+        cascades = [cascade if it is self.cascade else it for it in self.wrapper.cascades]
+        return Preview(self.table.work, Wrapper(self.wrapper.columns, [*cascades, *more]))
+
+    def reseeded(self, cascade: Cascade, known: Iterable[ShownRow], likely: Iterable[object] = ()) -> Cascade:
+        """It finds the `known` rows and, as far as a simple filter allows, the `likely` seeds."""
+        wanted = {*(it.seed for it in known), *likely}
+        seeds = {page: [it for it in page.index.elements if it in wanted] for page in self.pages}
+        return self.writer(known, seeds).reseeded(cascade)
+
+    def changes(self, other: Preview) -> list[RowChange] | None:
+        """How it differs, if its rules give more of what the user said."""
+        is_better = other.unmet(self.pages) < self.table.unmet(self.pages)
+        return table_changes(self.table, other, self.pages) if is_better else None
+
+    def without_row(self) -> Preview | None:
+        """Rules that explain the row's rejection, if they change nothing but which rows are dropped."""
+        known = {*self.kept, *(it for it in self.rows if it.is_given)} or list(self.rows)[:1]
+        marks = _parts(self.row).difference(*map(_parts, known))  # The markup that may set it apart.
+        likely = (it.seed for it in self.rows if not (marks and marks <= _parts(it)))
+        changes = self.changes(table := self.with_cascade(self.reseeded(self.cascade, known, likely)))
+        is_whole = changes is not None and not any(it.new for it in changes)
+        return table if is_whole and 2 * len(changes or ()) < len(self.rows) else None
+
+
+class RowAddition(Correction):
+    """A record that the rules missed."""
+
+    def applied(self) -> Preview:
+        """With rules that find it and change no other row."""
+        return next((it for it in self._tables(self._like, ()) if self.changes(it) == []), self.table)
+
+    def offer(self, afresh: Callable[[Preview], Preview | None]) -> Preview | None:
+        """Rules for its like too, or those learnt `afresh`: whichever add the fullest new records."""
+        names = [name for name, it in self.stages.items() if not it.shared]
+        values = {}
+        for table in filter(None, [*self._tables(self._like), afresh(self.table)]):
+            changes = self.changes(table) or []
+            added = [it.new for it in changes if it.new]
+            rows = [row for page in self.pages for row in table.rows(page)]
+            own = [(name, row.elements_of(name)) for row in rows for name in names if row.elements_of(name)]
+            is_full = all(it.cells[name].value for it in added for name in self._given)
+            if added and is_full and len(own) == len(set(own)) and not any(it.columns for it in changes):
+                values[table] = fmean(len(it.elements()) for it in added)
+        return max(values, key=values.__getitem__, default=None)
+
+    def _tables(self, *choices: Collection[Element]) -> Iterator[Preview]:
+        """The record joins the others or, first if it is not built like them, has a cascade of its own."""
+        row, read = replace(self.row, seed=self._seed), self._read(self._seed)
+        writer = self.writer([row], {self.pages[0]: self._with(self._seed)})
+        forms = {name: writer.stage(name) for name, it in self._given.items() if read.get(name) != it}
+        joined = self.staged(
+            {name: with_form(self.stages[name], it, is_first=False) for name, it in forms.items()}
+        )
+        apart = self.staged({it: replace(forms.get(it, self.stages[it]), shared=False) for it in self._given})
+        is_usual = any(is_alike(it, self._seed) for seeds in self.seeds.values() for it in seeds[:1])
+        for likely, joins in product(choices, (is_usual, not is_usual)):
+            if joins:
+                yield self.with_cascade(self.reseeded(joined, [*self.rows, row], likely))
+            else:
+                yield self.with_cascade(self.cascade, self.reseeded(apart, [row], likely))
+
+    @property
+    def _given(self) -> dict[str, Cell]:
+        return {name: it.value for name, it in self.row.cells.items() if it.value}
+
+    @cached_property
+    def _like(self) -> set[Element]:
+        found = (it for page in self.pages for it in page.document.root.iter(self._seed.tag))
+        return {it for it in found if is_alike(it, self._seed)}
+
+    @cached_property
+    def _seed(self) -> Element:
+        """The element at the row's value from which the rules read most, and which holds no other record."""
+        page, tag = self.pages[0], self.cascade.seed.tag
+        if not tag or not self.row.elements():
+            return page.document.root
+        taken = {node for it in self.table.rows(page) if it.seed is not None for node in lineage(it.seed)}
+        around = [it for it in lineage(self.row.elements()[0]) if it not in taken] or self.row.elements()
+        near = [around[0], *around[0].itersiblings("*", preceding=True)][:2]
+
+        def merit(seed: Element) -> tuple[bool, bool, int]:
+            read = self._read(seed)
+            is_met = self._given.items() <= read.items()
+            return is_met or seed in around, is_met and seed.tag == tag, len(read)
+
+        return max([*around, *(it for at in near for it in at.iter(tag) if it not in taken)], key=merit)
+
+    def _with(self, seed: Element) -> list[Element]:
+        return sorted({*self.seeds[self.pages[0]], seed}, key=self.pages[0].index.number.__getitem__)
+
+    def _read(self, seed: Element) -> dict[str, Cell]:
+        """What the columns' rules give for it."""
+        seeds, page = self._with(seed), self.pages[0]
+        hits = fill(self.cascade.stages, seeds, page.index.view)[seeds.index(seed)].hits
+        return {name: found_cell(page, it).value for name, it in zip(self.stages, hits, strict=True) if it}
+
+
+class CellCorrection(Correction):
+    """The value that the user gave in `column`, or said was missing."""
+
+    def __init__(self, table: Preview, pages: Sequence[SavedPage], row: ShownRow, column: str) -> None:
+        super().__init__(table, pages, row)
+        self._column, self._old, self._given = column, self.stages[column], row.cells[column].value
+        self._was = next(it for it in table.found_rows(pages[0]) if it.found == row.found).cells[column]
+        given = {it for it in self.rows if it.cells[column].is_given}
+        self.kept = self.kept | given if self._old.routes else given
+
+    def applied(self, *, keeps_routes: bool) -> Preview:
+        """With the first rule that gives the cell, and changes only cells that were wrong in the same way.
+
+        With `keeps_routes`, the column's routes stay, since they were learnt from other pages than these.
+        """
+        routes = len(self._old.routes)
+        may_replace = not (keeps_routes and routes) or (routes == 1 and not self._given)
+        has_like = any(_form(self._cell(it)) == _form(self._was) for it in self.rows if it not in self.kept)
+        safe: list[Preview] = []
+        for table, changes in self._tried(self._stages(safe), may_replace):
+            like = sum(self._is_like(it, table) for it in changes)
+            harms = any(it.old in self.kept or not self._cell(it.new).value for it in changes)
+            if not routes or (not harms and like >= _LIKE_FOR_ONE_OTHER * (len(changes) - like)):
+                if like or not (routes and has_like):
+                    return table
+                safe.append(table)  # It may be bent around this one cell.
+        return next(iter(safe), self.table)
+
+    def offer(self, shown: Preview) -> Preview | None:
+        """A rule that takes the edit further than `shown` does, or at least gives the cell."""
+
+        def gain(table: Preview) -> int:
+            changes = table_changes(shown, table, self.pages)
+            return 2 * sum(self._is_like(it, table) for it in changes) - len(changes)
+
+        tables = (it for it, _ in self._tried([self._alone if self._given else self._by_others], True))
+        best = max(tables, key=gain, default=None)
+        return best if best and gain(best) >= (shown is not self.table) else None
+
+    def _tried(self, stages: Iterable[Stage], may_replace: bool) -> Iterator[tuple[Preview, list[RowChange]]]:
+        """Each stage in place of the column's, before it and after it, if the rows and other columns stay."""
+        for stage in (it for it in stages if it.routes):
+            forms = [stage] * may_replace + [with_form(self._old, stage, is_first=it) for it in (True, False)]
+            for form in dict.fromkeys(forms):
+                changes = self.changes(table := self.with_cascade(self.staged({self._column: form})))
+                if changes is not None and all(self._may_change(it.columns) for it in changes):
+                    yield table, changes
+
+    def _may_change(self, columns: tuple[str, ...]) -> bool:
+        """A new column may take a value that another had only for want of it."""
+        return columns == (self._column,) or (self._column in columns and not self._old.routes)
+
+    def _stages(self, found: Collection[Preview]) -> Iterator[Stage]:
+        if self._given:
+            if len(self.kept) > 1:
+                yield self._learnt(self.kept)
+            yield self._alone
+        if not found:
+            yield self._by_others
+
+    @cached_property
+    def _alone(self) -> Stage:
+        return self._learnt([self.row])
+
+    @cached_property
+    def _by_others(self) -> Stage:
+        """Learnt from every cell but those that may be wrong in the same way."""
+        sorts = {it: _sort(it.cells[self._column]) for it in self.rows}
+        return self._learnt(self.kept | {it for it in self.rows if sorts[it] != _sort(self._was)})
+
+    def _learnt(self, rows: Iterable[ShownRow]) -> Stage:
+        return self.writer(rows, self.seeds).stage(self._column)
+
+    def _cell(self, row: ShownRow | None) -> ShownCell:
+        return row.cells[self._column] if row else ShownCell()
+
+    def _is_like(self, change: RowChange, table: Preview) -> bool:
+        """Whether a cell goes from the form that the user corrected to the form and kind that they gave."""
+        own = next(it for it in table.rows(self.pages[0]) if it.label == self.row.label)
+        old, new, given = map(self._cell, (change.old, change.new, own))
+        is_of_kind = not isinstance(new.value, str) or fits(new.value, [kind_of(str(given.value))])
+        is_cut_alike = _is_part(new, old) or not _is_part(given, self._was)
+        return is_of_kind and is_cut_alike and (_form(old), _form(new)) == (_form(self._was), _form(given))
+
+
+def _is_part(cell: ShownCell, of: ShownCell) -> bool:
+    return isinstance(cell.value, str) and cell.value in (of.value or "")
+
+
+def _seeds(cascade: Cascade, page: SavedPage) -> list[Element]:
+    seed = replace(cascade.seed, tree="page") if cascade.seed.tree in COPIES else cascade.seed
+    return find_seeds(seed, page.index.view)
+
+
+def _parts(row: ShownRow) -> set[object]:
+    return set() if row.seed is None else {(it.tag, it.get("class")) for it in row.seed.iter()}
+
+
+def _sort(cell: ShownCell) -> object:
+    return _form(cell), kind_of(str(cell.value))
+
+
+def _form(cell: ShownCell) -> list[str] | None:
+    """The markup that a value stands in."""
+    return [step(it) for at in cell.elements[:1] for it in lineage(at)[-2:]] if cell.value else None
+
+
+def _known_values(row: ShownRow, seed: Element) -> dict[str, KnownValue]:
+    return {name: KnownValue(it.value, (*it.elements, seed)[0]) for name, it in row.cells.items() if it.value}

@@ -1,0 +1,117 @@
+"""A right correction only ever makes the table better."""
+
+from random import Random
+
+import pytest
+
+from benchmarks.simulated_user import SimulatedUser
+from scrapy_nary import Wrapper
+from tests.labeller.driver import Driver
+
+WORDS = "Alder Birch Cove Dune Elm Fern Glen Heath Isle Juniper Kelp Larch".split()
+# Each is given the right value, and another of its kind.
+PRICES = [
+    '<span class="price">{0}</span>',
+    '<span class="price">{1}</span><div class="deal"><b>{0}</b></div>',
+    '<div class="sale"><span class="was">{1}</span> <span class="now">{0}</span></div>',
+    '<span class="price">From {0}</span>',
+    '<span class="price"><small>{1}</small> <em>{0}</em></span>',
+]
+MAKERS = ['<p class="maker">{}</p>', '<p class="brand"><a href="/m">{}</a></p>']
+RECORDS = ['<li class="card">{}</li>', '<li class="card top"><div>{}</div></li>', "<li class='pick'>{}</li>"]
+
+
+def shop_page(chance, prices, records):
+    rows, items = [], []
+    for word in chance.sample(WORDS, 9):
+        price, other = (f"£{it}.50" for it in chance.sample(range(10, 99), 2))
+        maker = chance.choice([None, *[f"{chance.choice(WORDS)} & Sons"] * 4])
+        name = f"{word} {chance.choice(['lamp', 'desk', 'rug'])}"
+        parts = [f"<h2>{name}</h2>", chance.choices(MAKERS, [5, 1])[0].format(maker) if maker else ""]
+        parts.append(chance.choices(prices, [6, 2, 1])[0].format(price, other))
+        rows.append({"name": name, "maker": maker, "price": price})
+        items.append(chance.choices(records, [8, 1])[0].format("".join(parts)))
+    items.insert(
+        chance.randrange(1, 9), '<li class="card"><h2>Win a car</h2><em class="paid">Partner</em></li>'
+    )
+    return f'<meta charset="utf-8"><h1>Shop</h1><ul>{"".join(items)}</ul>', rows
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_right_correction_lowers_the_right_cells_of_any_column(seed, tmp_path):
+    chance, wanted = Random(seed), {}
+    prices, records = [PRICES[0], *chance.sample(PRICES[1:], 2)], [RECORDS[0], chance.choice(RECORDS[1:])]
+    for name in "a.html", "b.html":
+        html, wanted[name] = shop_page(chance, prices, records)
+        (tmp_path / name).write_text(html, encoding="utf-8")
+    user = SimulatedUser(tmp_path, wanted, from_proposal=seed % 2)
+    user.set_up_columns()
+    while (mistakes := list(user.mistakes())) and len(user.edits) < 20:
+        # Half of the users read from the top, and the others correct whatever catches their eye.
+        assert user.correct(mistakes[0] if seed % 4 < 2 else chance.choice(mistakes))
+    assert user.edits and user.harmful == []
+    assert mistakes == []
+
+
+def cards(*prices, box='<span class="price">{1}</span><div class="deal"><b>{0}</b></div>'):
+    """A pair is a price that is on offer, and the usual one."""
+    shown = (
+        box.format(*it) if isinstance(it, tuple) else f'<span class="price">{it}</span>' for it in prices
+    )
+    items = (
+        f'<li class="card"><h2>{word} lamp</h2>{it}</li>' for word, it in zip(WORDS, shown, strict=False)
+    )
+    return f"<ul>{''.join(items)}</ul>"
+
+
+def test_rows_that_the_user_has_passed_change_only_if_they_say_so(tmp_path):
+    (tmp_path / "a.html").write_text(cards("$1", ("$2", "$9"), "$3", ("$4", "$8"), "$5", "$6"))
+    user = Driver(tmp_path)
+    user.pick("name", "//h2")
+    user.pick("price", "//span")
+    user.pick("", "//b[. = '$4']", column="price", row=3)
+    assert [price for _, price in user.rows()] == ["$1", "$9", "$3", "$4", "$5", "$6"]
+    assert [it["new"]["price"] for it in user.act("offer")["offer"]["rows"]] == ["$2"]
+    user.act("apply")
+    assert [price for _, price in user.rows()] == ["$1", "$2", "$3", "$4", "$5", "$6"]
+
+
+def test_a_correction_in_the_only_column_keeps_its_row(tmp_path):
+    (tmp_path / "a.html").write_text(cards("$1", ("$2", "$9"), "$3", ("$4", "$8"), "$5", "$6"))
+    user = Driver(tmp_path, propose=True)
+    for column in [it["name"] for it in user.view["columns"] if it["name"] != "price"]:
+        user.act("remove", column=column)
+    user.pick("", "//b", column="price", row=1)
+    assert user.rows() == user.reopened().rows() == [[f"${n}"] for n in range(1, 7)]
+    user.act("save")
+    assert Wrapper.load(tmp_path / "out/wrapper.json").extract(cards(("$7", "$9"), "$8")) == [
+        {"price": "$7"},
+        {"price": "$8"},
+    ]
+
+
+def test_a_missed_record_comes_alone_and_its_like_are_offered(tmp_path):
+    talks = [f'<div class="talk"><h3>On {it}</h3><i>Room {n}</i></div>' for n, it in enumerate(WORDS[:6])]
+    for place, title in (2, "Opening words"), (5, "Closing words"):
+        talks.insert(place, f'<section class="keynote"><h1>{title}</h1><p>All welcome</p></section>')
+    (tmp_path / "a.html").write_text(f"<main>{''.join(talks)}</main><footer><h1>About us</h1></footer>")
+    user = Driver(tmp_path)
+    user.pick("title", "//h3")
+    user.pick("room", "//i")
+    before = user.rows()
+    user.pick("", "//h1", column="title")
+    assert sorted(user.rows(), key=str) == sorted([*before, ["Opening words", None]], key=str)
+    user.act("offer")
+    user.act("apply")
+    assert [title for title, room in user.rows() if not room] == ["Opening words", "Closing words"]
+
+
+def test_least_sure_row_goes_once_to_a_page_with_no_rows(tmp_path):
+    (tmp_path / "a.html").write_text(cards("$1", "$2", "$3"))
+    (tmp_path / "b.html").write_text("<p>Closed</p>")
+    user = Driver(tmp_path)
+    user.pick("name", "//h2")
+    assert user.act("doubt")["page"] == "b.html"
+    user.act("view", page="a.html")
+    user.act("confirm", row=1)
+    assert [user.act("doubt")["page"] for _ in range(3)] == ["a.html"] * 3
