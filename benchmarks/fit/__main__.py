@@ -16,7 +16,7 @@ from benchmarks.fit.estimators import dumps
 from scrapy_nary import models
 
 # In the order in which they build on each other.
-NAMES = ["price", "table", "column", "value", "repair_values", "repair_columns"]
+NAMES = ["price", "table", "column", "name", "match", "value", "repair_values", "repair_columns"]
 
 
 def main() -> None:

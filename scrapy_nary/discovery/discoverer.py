@@ -11,9 +11,11 @@ from scrapy.http import Response
 
 from scrapy_nary.alignment.records import RecordFinder
 from scrapy_nary.discovery.matching import matches
-from scrapy_nary.discovery.proposal import Proposal, WantedProposal
+from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.discovery.ranking import ranked_tables
+from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.discovery.wanted import Columns, WantedColumn, wanted_columns
+from scrapy_nary.discovery.wanted_proposal import WantedProposal
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.learning.options import Records
@@ -83,9 +85,12 @@ def proposals(
     """The first has a wrapper, unless it only tells why none of the `wanted` columns was found."""
     views = [View(it) for it in {document.text or id(document): document for document in documents}.values()]
     with rare_collections():
-        tables = ranked_tables(RecordFinder(list(map(PageIndex, views))), records)
+        finder = RecordFinder(list(map(PageIndex, views)))
+        tables: Iterable[FoundTable] = ranked_tables(finder, records)
         if wanted:
-            asked: list[Proposal] = [WantedProposal(it, views) for it in matches(tables, wanted)]
+            if not (tables := list(tables)) and records != "many" and any(it.example for it in wanted):
+                tables = [FoundTable(finder, finder.detail)]  # The learner needs no table.
+            asked: list[Proposal] = [WantedProposal(it, views, wanted) for it in matches(tables, wanted)]
             return (list(dropwhile(lambda it: not it.wrapper, asked)) or asked[:1])[:most]
         found = (Proposal(it, views) for it in tables)
         return list(islice(dropwhile(lambda it: not it.wrapper, found), most))

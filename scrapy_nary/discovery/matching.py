@@ -1,25 +1,44 @@
 """Which field each wanted column means, and in which table."""
 
-from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
-from typing import NamedTuple
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.discovery.columns import choose_columns, in_order
+from scrapy_nary.discovery.example import HeldExample, held_example
+from scrapy_nary.discovery.meanings.choices import askable_fields, choices_of
+from scrapy_nary.discovery.meanings.features import AskedName
+from scrapy_nary.discovery.meanings.glossary import phrase, words_in
+from scrapy_nary.discovery.meanings.rivalry import LIKELY, assigned, chances
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.discovery.wanted import WantedColumn
-from scrapy_nary.page.text import squeeze
+from scrapy_nary.models import load_model
 
-_LIKE = 0.6
+_MAX_TABLES = 5
+# What it adds to a table's score if all the names surely fit, and if one record has all of an example.
+_NAMES_WEIGHT = 12
+_EXAMPLE_WEIGHT = 16
+_PLAIN_NAME = re.compile(r".*_\d+|text|number")  # As discovery gives them when it knows no better.
+_STATED = frozenset({"price", "sku"})  # The reader of a page's item is surer of these than a name can be.
+_CUT_COST = 2  # Of a part of a text, against a whole one, in the scores of the model `name`.
 
 
-class Match(NamedTuple):
-    """`fields` has those of the columns that fit one. `nearest` has the likeliest fields for every column."""
+@dataclass
+class Match:
+    """`fields` has those of the columns that fit one. `chances` has the likeliest fields for every column.
+
+    `record` is the number of the one that has the example.
+    """
 
     table: FoundTable
-    fields: dict[str, Field]
-    nearest: dict[str, list[Field]]
+    fields: dict[str, Field] = field(default_factory=dict)
+    chances: dict[str, dict[Field, float]] = field(default_factory=dict)
+    score: float = 0
+    record: int | None = None
 
 
 def field_names(table: FoundTable) -> dict[Field, str]:
@@ -30,20 +49,89 @@ def field_names(table: FoundTable) -> dict[Field, str]:
 
 
 def matches(tables: Iterable[FoundTable], wanted: Sequence[WantedColumn]) -> list[Match]:
-    """Best first."""
-    return sorted((_match(it, wanted) for it in tables), key=lambda it: -len(it.fields))
+    """Best first. `tables` are so too; once one has all the columns, those far behind it are not tried."""
+    held = {table: held_example(table, wanted) for table in tables}
+    scores = {table: table.score + _EXAMPLE_WEIGHT * it.weight for table, it in held.items()}
+    most = _NAMES_WEIGHT * sum(not it.example for it in wanted) / len(wanted)
+    found: list[Match] = []
+    for table in islice(sorted(scores, key=lambda it: -scores[it]), _MAX_TABLES):
+        if any(len(it.fields) == len(wanted) and it.score >= scores[table] + most for it in found):
+            break
+        match = _match(table, wanted, held[table])
+        fits = (
+            match.chances[it.name].get(match.fields[it.name], 0)
+            for it in wanted
+            if it.name in match.fields and not it.example
+        )
+        match.score = scores[table] + _NAMES_WEIGHT * sum(fits) / len(wanted)
+        found.append(match)
+    return sorted(found, key=lambda it: -it.score)
 
 
-def _match(table: FoundTable, wanted: Sequence[WantedColumn]) -> Match:
-    names, match = field_names(table), Match(table, {}, {})
-    for column in wanted:
-        scores = {
-            field: SequenceMatcher(None, column.name.lower(), name).ratio()
-            + (squeeze(str(column.example)) in map(squeeze, field.values))
-            for field, name in names.items()
-            if field not in match.fields.values()
+def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample) -> Match:
+    names = field_names(table)
+    odds = _by_example(table, wanted, held, names) | _by_own_name(wanted, names)
+    if asked := [it for it in wanted if not it.example and it.name not in odds]:
+        odds |= _by_meaning(table, asked, names)
+    odds = {it.name: odds.get(it.name, {}) for it in wanted}
+    chosen = assigned(odds, LIKELY)
+    fields = {name: chosen[name] for name in odds if name in chosen}
+    return Match(table, fields | _in_page_order(fields), odds, record=held.record)
+
+
+def _by_own_name(wanted: Sequence[WantedColumn], names: Mapping[Field, str]) -> dict[str, dict[Field, float]]:
+    """Names that were copied from discovery's output keep their fields. So does a page's stated price."""
+    fields = {tuple(words_in(name)): it for it, name in reversed(names.items())}
+    asked = [it.name for it in wanted if not it.example]
+    own = {name: it for name in asked if (it := fields.get(tuple(words_in(name))))}
+    if len(own) < len(wanted):
+        own = {name: it for name, it in own.items() if _PLAIN_NAME.fullmatch(name) and name == names[it]}
+    for name in asked:
+        meanings = {meaning for word in phrase(name) for meaning in word.own or [""]}
+        if len(meanings) == 1 and meanings <= _STATED:
+            own.update((name, it) for it in names if meanings.intersection(it.declared))
+    return {name: {it: 1} for name, it in own.items()}
+
+
+def _by_meaning(
+    table: FoundTable, wanted: Sequence[WantedColumn], names: Mapping[Field, str]
+) -> dict[str, dict[Field, float]]:
+    choices = choices_of(table, askable_fields(table), names)
+    fields = {choice: it for it, choice in choices.items()}
+    asked = [AskedName(it.name, it.type) for it in wanted]
+    odds = chances(asked, list(fields), load_model("name"), load_model("match"))
+    return {
+        column.name: {fields[it]: chance for it, chance in some.items()}
+        for column, some in zip(wanted, odds, strict=True)
+    }
+
+
+def _by_example(
+    table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample, names: Mapping[Field, str]
+) -> dict[str, dict[Field, float]]:
+    """The name chooses among the fields that have the value. Each goes before any field of a mere name."""
+    if not (fields := list(dict.fromkeys(it for some in held.fields.values() for it in some))):
+        return {}
+    choices, found = choices_of(table, fields, names), {}
+    for column in (it for it in wanted if it.name in held.fields):
+        name, some = AskedName(column.name, column.type), held.fields[column.name]
+        scores = name.scores(name.features([choices[it] for it in some]), load_model("name"))
+        found[column.name] = {
+            it: 100 + score - _CUT_COST * (it in held.cuts) for it, score in zip(some, scores, strict=True)
         }
-        match.nearest[column.name] = nearest = sorted(scores, key=scores.__getitem__, reverse=True)[:3]
-        if nearest and scores[nearest[0]] > _LIKE:
-            match.fields[column.name] = nearest[0]
-    return match
+    return found
+
+
+def _in_page_order(fields: Mapping[str, Field]) -> dict[str, Field]:
+    """`team_1` stands before `team_2`, if only their numbers tell them apart."""
+    twins = defaultdict(list)
+    for name in sorted(fields):
+        if (stem := re.sub(r"[\W_]*\d$", "", name)) != name:
+            twins[stem, fields[name].label, fields[name].first.page].append(name)
+    return {
+        name: it
+        for some in twins.values()
+        for name, it in zip(
+            some, sorted((fields[it] for it in some), key=lambda it: it.first.place.order), strict=True
+        )
+    }

@@ -8,11 +8,10 @@ from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.discovery.accounts import LeftOut, Skipped, skipped_siblings, unread_fields
 from scrapy_nary.discovery.columns import choose_columns, in_order
 from scrapy_nary.discovery.distinct import has_header
-from scrapy_nary.discovery.matching import Match, field_names
+from scrapy_nary.discovery.matching import field_names
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.drift.profile import take_profile
-from scrapy_nary.excerpts import excerpt
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter
 from scrapy_nary.model import Wrapper
@@ -95,33 +94,6 @@ class Proposal:
                 cascade = replace(cascade, seed=replace(cascade.seed, tree="unpacked"))
             profile = take_profile([cascade], self._views)
         return Wrapper(self._names(columns), [cascade], profile) if profile else None
-
-
-class WantedProposal(Proposal):
-    """A table with just the columns that were asked for."""
-
-    def __init__(self, match: Match, views: Sequence[View]) -> None:
-        super().__init__(match.table, views)
-        self.match = match
-
-    @cached_property
-    def _columns(self) -> list[Field]:
-        return list(self.match.fields.values())
-
-    def _names(self, columns: Sequence[Field]) -> list[str]:
-        return [name for name, field in self.match.fields.items() if field in columns]
-
-    @property
-    def unmatched(self) -> dict[str, str]:
-        found = self.wrapper.columns if self.wrapper else []
-        return {name: self._why_not(name) for name in self.match.nearest if name not in found}
-
-    def _why_not(self, name: str) -> str:
-        names = field_names(self.table)
-        nearest = ", ".join(
-            f"{names[it]} (“{excerpt(it.first.value, 30)}”)" for it in self.match.nearest[name]
-        )
-        return f"no field fits the column {name!r}; the nearest are {nearest}"
 
 
 def _is_kept(table: FoundTable, field: Field, share: float) -> bool:

@@ -1,0 +1,95 @@
+"""Which record of a table a user's example is, and which of its fields have the values."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from scrapy_nary.alignment.field import Field
+from scrapy_nary.discovery.distinct import is_hidden
+from scrapy_nary.discovery.tables import FoundTable
+from scrapy_nary.discovery.wanted import WantedColumn
+from scrapy_nary.learning.regexps import learn_cuts
+from scrapy_nary.learning.spellings import typed
+from scrapy_nary.learning.value_index import occurrences
+from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.text import squeeze
+from scrapy_nary.wrapper.routes import compiled
+
+_MAX_TEXT = 600  # Characters of a text that a value is cut from.
+_MAX_WHOLES = 3
+_SAMPLE = 40
+_PART = 0.8  # What a part of a text counts for, against a whole one.
+_OF_PAGE = 0.55  # The page as one record has every value, which therefore says little.
+_MISS_COST = 8  # Of a cut that fails on every other text, in the learner's costs.
+
+
+class HeldExample(NamedTuple):
+    """`fields` has, for a column, those that give its value in the `record`. `cuts` are the new ones.
+
+    `weight`, from 0 to 1, is how much that speaks for the table.
+    """
+
+    record: int | None
+    fields: dict[str, list[Field]]
+    cuts: set[Field]
+    weight: float
+
+
+def held_example(table: FoundTable, wanted: Sequence[WantedColumn]) -> HeldExample:
+    values = {it.name: it.example for it in wanted if isinstance(it.example, str)}
+    records = table.records.records
+    holders: dict[int, dict[str, dict[Field, float]]] = defaultdict(lambda: defaultdict(dict))
+    keys = {name: (typed(value), squeeze(value)) for name, value in values.items()}
+    for field in dict.fromkeys([*table.offers, *table.aligned] if values else ()):
+        for number, cell in takewhile(lambda it: it[1].page is table.site.pages[0], field.cells.items()):
+            text = typed(cell.value)
+            for name, (key, exact) in keys.items():
+                if key == text:
+                    holders[number][name][field] = 1
+                elif key in text and len(text) < _MAX_TEXT and next(occurrences(cell.value, exact), None):
+                    holders[number][name][field] = _PART
+
+    def weight(number: int) -> float:
+        """A field that few records have, or that is the same in all, hardly makes a table."""
+        return sum(
+            max(
+                share * min(2 * len(it.cells) / len(records), 1, len(it.values) / 2)
+                for it, share in some.items()
+            )
+            for some in holders[number].values()
+        ) / len(values)
+
+    if (record := max(sorted(holders), key=weight, default=None)) is None:
+        return HeldExample(None, {}, set(), _OF_PAGE * (table.is_detail and bool(values)))
+    fields, cuts = {}, set()
+    for name, some in holders[record].items():
+        wholes = [it for it in some if some[it] == _PART and not it.first.parts]
+        wholes.sort(key=lambda it: (is_hidden(it), -len(it.cells), len(it.cells[record].value)))
+        parts = [part for it in wholes[:_MAX_WHOLES] if (part := _cut(it, record, values[name]))]
+        if found := [*(it for it in some if some[it] == 1), *parts]:
+            fields[name] = found
+        cuts.update(parts)
+    return HeldExample(record, fields, cuts, _OF_PAGE if table.is_detail else weight(record))
+
+
+def _cut(field: Field, record: int, value: str) -> Field | None:
+    """By the plainest of the learner's cuts that gives such a value in the other records too."""
+    texts, kind = list(islice(field.values, _SAMPLE)), kind_of(value)
+
+    def misses(pattern: str) -> float:
+        found = (_part(pattern, it) for it in texts)
+        return sum(1 if not it else (kind_of(it) != kind) / 2 for it in found) / len(texts)
+
+    cuts = learn_cuts(((field.cells[record].value, squeeze(value)),))
+    if not (best := min(cuts, key=lambda it: it.cost + _MISS_COST * misses(it.pattern), default=None)):
+        return None
+    cells = {
+        n: it._replace(value=part) for n, it in field.cells.items() if (part := _part(best.pattern, it.value))
+    }
+    return replace(field, cells=cells, whole=field, is_spare=False, declared=(), fallback=None)
+
+
+def _part(pattern: str, text: str) -> str:
+    return (match[1] or "").strip() if (match := compiled(pattern).search(text)) else ""

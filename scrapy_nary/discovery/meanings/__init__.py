@@ -1,0 +1,1 @@
+"""What the name of a wanted column means, and what a field seems to hold."""

@@ -1,0 +1,121 @@
+"""The fields that a name may mean, each as plain data for the models."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from math import log1p
+from statistics import fmean
+
+from scrapy_nary.alignment.field import Field, FieldValue
+from scrapy_nary.discovery.column_features import column_features
+from scrapy_nary.discovery.columns import title_of
+from scrapy_nary.discovery.distinct import is_hidden, is_link, shows_value
+from scrapy_nary.discovery.meanings.forms import forms_of
+from scrapy_nary.discovery.meanings.glossary import Phrase, phrase
+from scrapy_nary.discovery.meanings.words import words_about
+from scrapy_nary.discovery.tables import FoundTable
+from scrapy_nary.page.text import collapse
+
+Features = dict[str, float]
+
+_SAMPLE = 12  # Records.
+_FEW = 3
+_MAX_COPIES = 6
+_START = 60  # Characters.
+
+
+@dataclass(eq=False)
+class Choice:
+    """`words` are by where they stand. `cells` has some records' values, each with its range of texts."""
+
+    features: Features
+    forms: Features
+    words: Mapping[str, Sequence[Phrase]]
+    cells: Mapping[int, tuple[str, int, int]]
+    whole: "Choice | None" = None
+
+
+def askable_fields(table: FoundTable) -> list[Field]:
+    """The table's offers, and the fields that no one would want unasked: spare ones, and constants."""
+    known = set(map(_values, table.offers))
+    others = {_values(it): it for it in reversed(table.aligned) if _may_be_asked_for(it)}
+    return [*table.offers, *(it for values, it in reversed(others.items()) if values not in known)]
+
+
+def _may_be_asked_for(field: Field) -> bool:
+    is_shown = not is_hidden(field) or (is_link(field) and len(field.values) > 1)
+    is_fact = len(field.values) > 1 or field.label or field.relation != "page" or len(field.cells) == 1
+    return bool(is_shown and is_fact and shows_value(field.first.value))
+
+
+def _values(field: Field) -> object:
+    return frozenset((number, it.value) for number, it in field.cells.items())
+
+
+def choices_of(table: FoundTable, fields: Sequence[Field], names: Mapping[Field, str]) -> dict[Field, Choice]:
+    """A field also has the words of its copies, such as their keys in JSON. `names` are discovery's own."""
+    copies = defaultdict(list)
+    for field in table.aligned:
+        copies[_gist(field)].append(field)
+    offers, title = set(table.offers), title_of(table.texts)
+    wholes = {it.whole for it in offers if not it.is_spare}
+    found = {}
+    for field, features in column_features(table, fields).items():
+        others = [it for it in copies[_gist(field)] if it.first.element is not field.first.element]
+        of_others = (words_about(table.site, it) for it in others[:_MAX_COPIES])
+        words = words_about(table.site, field) | {
+            "copy": {text for it in of_others for text in it["label"] | it["markup"]},
+            "own": {re.sub(r"_\d+$", "", names.get(field, ""))},
+            "declared": set(field.declared),
+        }
+        features |= _looks(field) | {
+            "is_extra": field not in offers,
+            "is_title": bool(title and _is_at(field, title)),
+            "is_rare": 2 * len(field.cells) < len(table.records.records),
+            "has_parts": field in wholes,
+            "joins": field.joins and table.site.text_count(field.first.element) > 1,
+            "own_copies": log1p(len(others)),
+        }
+        found[field] = Choice(
+            {name: float(it) for name, it in features.items() if it},
+            forms_of(field),
+            {place: list(filter(None, map(phrase, sorted(some)))) for place, some in words.items()},
+            {n: (it.value, *it.page.spans[it.element]) for n, it in islice(field.cells.items(), _SAMPLE)},
+            found.get(field.whole) if field.whole else None,
+        )
+    return found
+
+
+def _gist(field: Field) -> object:
+    cells = islice(field.cells.items(), _SAMPLE)
+    return tuple((n, re.sub(r"[.,]0+\b|\W", "", it.value[:_START]) or it.value) for n, it in cells)
+
+
+def _looks(field: Field) -> Features:
+    cell = field.first
+    line = (cell.element, *islice(cell.element.iterancestors(), 1))
+    return {
+        "opens_page_title": fmean(map(_opens_page_title, islice(field.cells.values(), _FEW))),
+        "shows_label": bool(field.label) and field.label in cell.value,
+        "is_first_item": bool(field.items),
+        "is_bracketed": cell.value[0] == "(",
+        "is_json": field.relation == "json",
+        "is_meta": cell.element.tag in ("meta", "title", "link"),
+        "is_control": any(it.tag in ("button", "label", "option") for it in line),
+    }
+
+
+def _opens_page_title(cell: FieldValue) -> bool:
+    title = collapse(cell.page.view.document.root.findtext("head/title") or "")
+    return len(cell.value) > 2 and title.casefold().startswith(cell.value.casefold()[:_START])
+
+
+def _is_at(field: Field, title: Field) -> bool:
+    """Whether it is the title, or leads where the title's link does."""
+    cell = title.cells.get(min(field.cells))
+    if cell is None or field.reading != "@href":
+        return field is title
+    near = (*cell.element.iter("a"), *cell.element.iterancestors("a"))
+    return any(it.get("href") == field.first.element.get("href") for it in near)

@@ -1,0 +1,105 @@
+"""How well each field fits a name. The model `name` weighs that, for each kind of value in its own way."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from statistics import fmean
+
+from scrapy_nary.discovery.meanings.choices import Choice, Features
+from scrapy_nary.discovery.meanings.glossary import Phrase, head_of, kinds_of, likeness, phrase
+from scrapy_nary.models import Model
+
+_ADDRESSES = frozenset({"link", "image"})
+_FAMILIES = frozenset({"number", "words", "date", "name"})
+_VAGUE = frozenset({"title", "count", "id", "date", "subject", "value"})  # Beside another word: `team_name`.
+_VAGUE_WEIGHT = 0.4
+_CLOSE = 0.8
+
+
+class AskedName:
+    """A column's name, with the kinds of value that it stands for. Its type overrules its words.
+
+    `roles` are the sorts of name that it is of, each with its share. The model has weights for each role.
+    """
+
+    def __init__(self, name: str, type: str | None = None) -> None:
+        self.words, head = phrase(name), head_of(name)
+        self.kinds = kinds_of(head) if head else set()
+        rest = tuple(it for it in self.words if it is not head)
+        if type:
+            usual = kinds_of(phrase({"number": "count"}.get(type, type))[0])
+            form = {"url": "link", "datetime": "date"}.get(type, type)
+            self.kinds = {
+                it for it in self.kinds if form in it.all_forms or it.name in ("image", "old_price")
+            } or usual
+        self.is_general = bool(head and not rest and any(it.general in head.own for it in self.kinds))
+        roles = {it.name for it in self.kinds} or {"unknown"}
+        self.wants_address = bool(self.kinds) and all(it.all_forms & _ADDRESSES for it in self.kinds)
+        if rest and head and head.own & _ADDRESSES:
+            self.words, roles = rest, {f"other_{it}" for it in roles}
+        if not rest and head and "subject" in head.meanings:
+            roles.add("subject")
+        roles.update(f"like_{form}" for it in self.kinds for form in it.all_forms & _FAMILIES)
+        self.roles = dict.fromkeys(sorted(roles), max(len(self.kinds), 1) ** -0.5)
+
+    def scores(self, features: Iterable[Features], model: Model) -> list[float]:
+        weights = Counter[str]()
+        for key, weight in model.weights.items():
+            role, _, name = key.rpartition(":")
+            weights[name] += weight * (self.roles.get(role, 0) if role else 1)  # type: ignore[assignment]
+        return [sum(weights[name] * value for name, value in it.items()) for it in features]
+
+    def features(self, choices: Sequence[Choice]) -> list[Features]:
+        found = {it: it.features | self._of_words(it) for it in choices}
+        for choice, features in found.items():
+            features |= self._of_forms(choice)
+            features["named_and_fits"] = features["best_has_name"] * features["fits"]
+            if choice.whole and (whole := found.get(choice.whole)):
+                features["whole_fits"] = whole["fits"]
+                features["fits_better_than_whole"] = lead = max(features["fits"] - whole["fits"], 0)
+                features["leaves_out_name"] = max(
+                    whole.get("value_has_name", 0) - features.get("value_has_name", 0), 0
+                )
+                whole["part_fits_better"] = max(whole.get("part_fits_better", 0), lead)
+        return list(found.values())
+
+    def _of_words(self, choice: Choice) -> Features:
+        found: Features = {"best_has_name": 0, "best_is_name": 0}
+        for place, phrases in choice.words.items():
+            if not phrases:
+                continue
+            pairs = [_agreement(self.words, it) for it in phrases]
+            for name, value in ("has_name", max(pairs)[0]), ("is_name", max(a * b for a, b in pairs)):
+                found[f"{place}_{name}"] = value
+                found[f"best_{name}"] = max(found[f"best_{name}"], value)
+            if kinds := {kind for it in phrases for word in it for kind in kinds_of(word)}:
+                found[f"{place}_has_other_kind" if kinds.isdisjoint(self.kinds) else f"{place}_has_kind"] = 1
+        ends = (_agreement(self.words, it[-1:])[0] for it in choice.words["markup"])
+        every = {word: None for some in choice.words.values() for it in some for word in it}
+        return found | {
+            "markup_ends_with_name": max(ends, default=0),
+            "has_name": _agreement(self.words, tuple(every))[0] if found["best_has_name"] else 0,
+            "is_exact": found["best_is_name"] == 1,
+            "has_whole_name": found["best_has_name"] >= _CLOSE,
+        }
+
+    def _of_forms(self, choice: Choice) -> Features:
+        forms, is_address = choice.forms, not _ADDRESSES.isdisjoint(choice.forms)
+        may_fit = max((forms.get(it, 0) for kind in self.kinds for it in kind.all_forms), default=0)
+        return {f"form_{name}": share for name, share in forms.items()} | {
+            "fits": max((forms.get(it, 0) for kind in self.kinds for it in kind.forms), default=0),
+            "may_fit": may_fit,
+            "cannot_fit": bool(self.kinds) and not may_fit,
+            "lacks_address": self.wants_address and not is_address,
+            "is_unasked_address": is_address and not any(it.all_forms & _ADDRESSES for it in self.kinds),
+        }
+
+
+@lru_cache(maxsize=1 << 15)
+def _agreement(name: Phrase, words: Phrase) -> tuple[float, float]:
+    """How much of the name is among the words, and how many of the words are in the name."""
+    table = [[likeness(one, other) for other in words] for one in name]
+    if not any(map(any, table)):
+        return 0, 0
+    weights = [_VAGUE_WEIGHT if it.own & _VAGUE or it.text.isdigit() else 1 for it in name]
+    return fmean(map(max, table), weights), fmean(bool(max(it)) for it in zip(*table, strict=True))
