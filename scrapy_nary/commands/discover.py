@@ -90,8 +90,8 @@ class _Discovery:
         self._options, self._settings, self._urls, self._scratch = options, settings, urls, scratch
         self._draft = DiscoveryFolder(scratch / "draft", wanted_in(options))
         self._limit = settings.getint("NARY_LIMIT") or None
-        is_given = {it: settings.getpriority(it) == SETTINGS_PRIORITIES["cmdline"] for it in settings}
-        self._fetcher = Fetcher(options.render, {it: settings[it] for it in settings if is_given[it]})
+        given = (it for it in settings if settings.getpriority(it) == SETTINGS_PRIORITIES["cmdline"])
+        self._fetcher = Fetcher(options.render, {it: settings[it] for it in given})
 
     def show(self) -> int:
         self._find()

@@ -201,7 +201,7 @@ class DiscoveryFolder:
 
     def _learn_details(self, pages: Sequence[SavedPage], lists: Iterable[Document]) -> None:
         tables = proposals([page.document for page in pages], "one", 1)
-        self._take_details(tables[0] if tables else None, pages, lists)
+        self._take_details(tables[0] if tables else self.details_table, pages, lists)
 
     def _take_details(
         self, table: Proposal | None, pages: Sequence[SavedPage], lists: Iterable[Document]

@@ -144,6 +144,7 @@ def numbers(item, count=4):
         (f"<div>{numbers('<span data-page={0}>{0}</span>')}</div>", "page 2"),
         (f"<form method=post>{numbers('<input type=submit name=to value={}>')}</form>", "page 2"),
         (f"<p>{'Prose. ' * 20}</p><footer><p class=pager>1 <a href=#>2</a></p></footer>", "page 2"),
+        ("<button onclick=showMore()>Zaidi</button>", "“Zaidi” loads more"),
         ("<button hx-get='/list?page=2'>Zaidi</button>", "“Zaidi” loads more"),
         ("<div data-next-cursor=Zk7></div>", "loads more"),
         ("<p><b>A</b> <a href='/list?x=b'>B</a> <a href='/list?x=c'>C</a>", "“B” leads to 3 more records"),
@@ -170,6 +171,8 @@ def test_a_pager_that_cannot_be_followed_is_reported(pager, sign, explore):
         {"before": f"<a href='/list?tab=2'>Towns</a> Rooms <select><option selected>1{'<option>2'}</select>"},
         {"after": f"<h2>Reviews</h2><p>Good.</p><div class=pager>{numbers('<button>{}</button>')}</div>"},
         {"after": "<p class=pager>Showing <b id=from>1</b> to <b id=to>2</b> of all</p>"},
+        {"after": "<p>About these places</p><button class=more>Zaidi</button>"},
+        {"after": "<a href=/20240377>Ruling</a> <a href='/list?x=20240376'>376/24</a>"},
         {"after": "<footer><a href='/list?lang=2'>Kiswahili</a></footer>"},
     ],
 )

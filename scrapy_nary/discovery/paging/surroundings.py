@@ -11,6 +11,7 @@ from scrapy_nary.discovery.paging.controls import (
     LONGEST_CAPTION,
     is_switched_off,
     link_of,
+    names_of,
     place_of,
 )
 from scrapy_nary.discovery.paging.more_pages import whole_records
@@ -79,12 +80,21 @@ class Surroundings:
             is_next_to_list = item in self.after and (bool(marked) or not self._letters[item])
             if is_named or (is_next_to_list and now == number and now in items):
                 return f"its pager leads to page {now + 1} only through a script or a form"
-        for element in self.after if number == 1 else ():
-            is_control = element.tag in ("a", "button") or not (len(element) or text_of(element))
-            is_live = is_control and not (link_of(element) or _is_off(element) or number_of(element))
-            if is_live and any(_names_later_page(*it) for it in element.items()):
-                return f"its “{text_of(element) or element.tag}” loads more only through a script"
-        return None
+        loader = next(filter(self._loads_more, self.after if number == 1 else ()), None)
+        return (
+            None if loader is None else f"its “{text_of(loader) or loader.tag}” loads more only by a script"
+        )
+
+    def _loads_more(self, element: Element) -> bool:
+        """By its markup, whatever it says. An empty element may do so when it comes into view."""
+        is_control = element.tag == "button" or (
+            element.tag == "a" and {"href", "onclick"} & set(element.keys())
+        )
+        if not (is_control or not (len(element) or text_of(element))) or link_of(element):
+            return False
+        names = f"{names_of([element])} {element.get('onclick', '').lower()}"
+        is_named = is_control and not self._letters[element] and "more" in names
+        return (is_named or any(_names_later_page(*it) for it in element.items())) and not _is_off(element)
 
 
 def _prose(element: Element) -> int:

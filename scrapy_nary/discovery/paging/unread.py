@@ -50,13 +50,18 @@ def first_leads(document: Document, around: Surroundings) -> Iterator[Lead]:
         is_within = all(there.get(key) == value for key, value in here.items() if isinstance(key, int))
         is_pager = control in marked or place_of(control) == "pager" or bool(controls.evidence_for(control))
         is_letter = _is_second_letter(control) and not any(len(it) == 1 for it in here.values())
+        number = int(re.findall(r"\d{1,9}", caption)[0]) if is_numeral(caption) else None
         # Tabs and filters stand before a list. A pager there has numbers, or a twin after the list.
-        is_placed = is_pager or is_letter or is_numeral(caption) or control.get("href") in after
-        if not new or not is_placed or re.fullmatch(r"\W*1(?:\W+\d+)?\W*", caption):
+        is_placed = is_pager or is_letter or number or control.get("href") in after
+        if not (new and is_placed) or number not in (None, 2, around.count + 1):
             continue
-        names_place = any(_names_place(it, caption, around) for it in new) or _ARROW.search(caption)
-        is_like = is_within or here.keys() == there.keys()
-        if control in marked or is_letter or (is_like and names_place) or (is_within and is_pager):
+        if is_within:
+            is_likely = (
+                is_pager or _ARROW.search(caption) or any(_names_place(it, caption, around) for it in new)
+            )
+        else:  # As from page1.html to page2.html.
+            is_likely = here.keys() == there.keys() and any(_is_second(it, around) for it in new)
+        if is_likely or is_letter or control in marked:
             yield Lead(control, url, is_pager, is_within, is_letter or (new == ["1"] and not is_pager))
 
 
@@ -120,9 +125,13 @@ def _number(part: str) -> int | None:
     return int(match[1]) if (match := re.fullmatch(r"[a-z_-]*(\d{1,18})", part)) else None
 
 
+def _is_second(part: str, around: Surroundings) -> bool:
+    return _number(part) in (2, around.count, around.count + 1)
+
+
 def _names_place(part: str, caption: str, around: Surroundings) -> bool:
     """Whether it could be the second page's number or offset, a cursor, or the record that one begins at."""
-    if _number(part) in (1, 2, around.count, around.count + 1) or _TOKEN.fullmatch(part):
+    if part == "1" or _is_second(part, around) or _TOKEN.fullmatch(part):
         return True
     words, said = _words(part), _words(caption)
     # A link that says no more than its address is a tab or a filter.
