@@ -66,10 +66,11 @@ def _serve(
     if options.render and not urls:
         urls = [page.source.url for page in folder.pages if page.source and folder.is_start(page)]
     failures = _fetch_new(folder, fetcher, urls)
-    if wanted and not folder.work.sheets:
-        folder.store(replace(folder.work, columns=()))
-    elif wanted and folder.work.names != [it.name for it in wanted]:
-        folder.notes.append(f"{folder.path} has labels, so its columns stay as they are")
+    if wanted and folder.work.names != [it.name for it in wanted]:
+        if folder.work.sheets or folder.work.link:
+            folder.notes.append(f"{folder.path} has labels or details, so its columns stay as they are")
+        else:
+            folder.store(replace(folder.work, columns=()))
     for message in (*(note for it in folders for note in it.notes), *failures):
         warn(message)
     session = LabelSession(

@@ -210,11 +210,12 @@ class PageActions:
             table = self._with_column(column, table)
         elif (row := self._last_labelled(table)).seed is None:
             addition = RowAddition(table, pages, row)
-            table, offer = addition.applied(), partial(addition.offer, self.table.afresh)
+            table = addition.applied(keeps_rules=self.table.lacks_examples)
+            offer = partial(addition.offer, self.table.afresh)
         elif row.cells[column].is_unmet:
             correction = CellCorrection(table, pages, row, column)
             if row.cells[column].value:
-                table = correction.applied(keeps_routes=self.table.lacks_examples)
+                table = correction.applied(keeps_rules=self.table.lacks_examples)
             offer = partial(correction.offer, table)
         index = table.rows(self.page).index(self._last_labelled(table))
         changes = [it for it in self._changes(table) if not (is_new and it.columns == (column,))]

@@ -81,9 +81,10 @@ class Correction:
 class RowAddition(Correction):
     """A record that the rules missed."""
 
-    def applied(self) -> Preview:
+    def applied(self, *, keeps_rules: bool) -> Preview:
         """With rules that find it and change no other row."""
-        return next((it for it in self._tables(self._like, ()) if self.changes(it) == []), self.table)
+        tables = self._tables(self._like, (), may_join=not keeps_rules)
+        return next((it for it in tables if self.changes(it) == []), self.table)
 
     def offer(self, afresh: Callable[[Preview], Preview | None]) -> Preview | None:
         """Rules for its like too, or those learnt `afresh`: whichever add the fullest new records."""
@@ -99,7 +100,7 @@ class RowAddition(Correction):
                 values[table] = fmean(len(it.elements()) for it in added)
         return max(values, key=values.__getitem__, default=None)
 
-    def _tables(self, *choices: Collection[Element]) -> Iterator[Preview]:
+    def _tables(self, *choices: Collection[Element], may_join: bool = True) -> Iterator[Preview]:
         """The record joins the others or, first if it is not built like them, has a cascade of its own."""
         row, read = replace(self.row, seed=self._seed), self._read(self._seed)
         writer = self.writer([row], {self.pages[0]: self._with(self._seed)})
@@ -109,7 +110,7 @@ class RowAddition(Correction):
         )
         apart = self.staged({it: replace(forms.get(it, self.stages[it]), shared=False) for it in self._given})
         is_usual = any(is_alike(it, self._seed) for seeds in self.seeds.values() for it in seeds[:1])
-        for likely, joins in product(choices, (is_usual, not is_usual)):
+        for likely, joins in product(choices, (is_usual, not is_usual) if may_join else [False]):
             if joins:
                 yield self.with_cascade(self.reseeded(joined, [*self.rows, row], likely))
             else:
@@ -161,13 +162,13 @@ class CellCorrection(Correction):
         given = {it for it in self.rows if it.cells[column].is_given}
         self.kept = self.kept | given if self._old.routes else given
 
-    def applied(self, *, keeps_routes: bool) -> Preview:
+    def applied(self, *, keeps_rules: bool) -> Preview:
         """With the first rule that gives the cell, and changes only cells that were wrong in the same way.
 
-        With `keeps_routes`, the column's routes stay, since they were learnt from other pages than these.
+        With `keeps_rules`, the column's routes stay, since they were learnt from other pages than these.
         """
         routes = len(self._old.routes)
-        may_replace = not (keeps_routes and routes) or (routes == 1 and not self._given)
+        may_replace = not (keeps_rules and routes) or (routes == 1 and not self._given)
         has_like = any(_form(self._cell(it)) == _form(self._was) for it in self.rows if it not in self.kept)
         safe: list[Preview] = []
         for table, changes in self._tried(self._stages(safe), may_replace):
@@ -193,7 +194,8 @@ class CellCorrection(Correction):
     def _tried(self, stages: Iterable[Stage], may_replace: bool) -> Iterator[tuple[Preview, list[RowChange]]]:
         """Each stage in place of the column's, before it and after it, if the rows and other columns stay."""
         for stage in (it for it in stages if it.routes):
-            forms = [stage] * may_replace + [with_form(self._old, stage, is_first=it) for it in (True, False)]
+            orders = (True, False) if self._was.value else (False, True)  # A gap needs no route put first.
+            forms = [stage] * may_replace + [with_form(self._old, stage, is_first=it) for it in orders]
             for form in dict.fromkeys(forms):
                 changes = self.changes(table := self.with_cascade(self.staged({self._column: form})))
                 if changes is not None and all(self._may_change(it.columns) for it in changes):

@@ -23,7 +23,9 @@ class LiveTable:
     def __init__(self, folder: Folder, prefix: str = "", *, is_detail: bool = False) -> None:
         self.folder, self.prefix, self.is_detail = folder, prefix, is_detail
         self.review = ReviewedRun(folder.path)
-        self.preview = Preview(folder.work, folder.wrapper)
+        self.preview = Preview(
+            folder.work, folder.wrapper or (self.review.wrapper if self.lacks_examples else None)
+        )
         self.preview = self.with_same_rules(folder.work)  # A label file may have brought a column.
         if folder.has_changed or not folder.wrapper:
             self.preview = self.relearnt(folder.work)
@@ -31,20 +33,17 @@ class LiveTable:
         self._found: tuple[list[SavedPage], list[Proposal]] = ([], [])
 
     @property
-    def lacks_examples(self) -> bool:
-        """Whether the folder has only pages in doubt, and not those that their wrapper was learnt from."""
-        return bool(self.review.wrapper) and all(
-            it.name in self.review.by_page for it in self.folder.all_pages
-        )
-
-    @property
     def is_only_review(self) -> bool:
         """Whether its wrapper belongs to a flow or a command of the user's own."""
-        return (
-            self.review.source is not None
-            and not any(it.source for it in self.folder.all_pages)
-            and not (self.folder.path / FLOW).exists()
-        )
+        is_crawled = (self.folder.path / FLOW).exists() or any(map(self.folder.is_start, self.folder.pages))
+        return self.review.source is not None and not is_crawled
+
+    @property
+    def lacks_examples(self) -> bool:
+        """Whether the folder has pages in doubt, but not those that their wrapper was learnt from."""
+        are_all = all(it.name in self.review.by_page for it in self.folder.all_pages)
+        is_runs = self.is_only_review and self.folder.work.proposal is not None
+        return bool(self.review.wrapper) and (are_all or is_runs)
 
     @property
     def work(self) -> LabelState:
@@ -97,7 +96,7 @@ class LiveTable:
 
     def corrected(self, preview: Preview, page: SavedPage, row: ShownRow, column: str) -> Preview:
         correction = CellCorrection(preview, self.pages_in_view(page), row, column)
-        return correction.applied(keeps_routes=self.lacks_examples)
+        return correction.applied(keeps_rules=self.lacks_examples)
 
     def widened(self, page: SavedPage) -> Preview:
         """With a filter of records that suits a new page too."""

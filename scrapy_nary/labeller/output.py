@@ -122,6 +122,10 @@ def save(main: Trained, details: Trained | None = None) -> Saved:
         backups += _write_labels(part)
         if (source := part.table.review.source) and source.resolve() != (folder.path / OUT / name).resolve():
             notes.append(_update_reviewed(source, part, folder.path / OUT / name))
+        elif not source and part.table.lacks_examples:
+            notes.append(
+                f"To use your answers, put {folder.path / OUT / name} in place of the run's wrapper."
+            )
         backups.append(folder.write_output(folder.path / OUT / name, part.preview.wrapper.dumps()))
         files += [(it, "labels") for it in part.table.folder.label_files.values()]
         files.append((folder.path / OUT / name, "the wrapper" if part is main else "the details’ wrapper"))
@@ -146,13 +150,15 @@ def save(main: Trained, details: Trained | None = None) -> Saved:
 
 
 def _update_reviewed(source: Path, trained: Trained, ours: Path) -> str:
-    """Replace the wrapper that the run used, if it is still that one or the last that was saved here."""
+    """Replace the wrapper that the run used, if it is still that one or the last one saved here."""
     assert trained.preview.wrapper
     known = [trained.table.review.wrapper]
     with suppress(WrapperError):
         known.append(Wrapper.load(ours))
     with suppress(WrapperError):
-        if Wrapper.load(source).cascades in [it.cascades for it in known if it]:
+        if lost := set((old := Wrapper.load(source)).columns).difference(trained.table.work.names):
+            return f"{source} was left alone, as it has a column “{min(lost)}”. The new wrapper is {ours}."
+        if old.cascades in [it.cascades for it in known if it]:
             with writing_to(backup := backup_path(source)):
                 shutil.copy2(source, backup)
             trained.preview.wrapper.save(source)

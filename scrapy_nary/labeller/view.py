@@ -32,7 +32,7 @@ def describe(tables: LiveTables, table: LiveTable, page: SavedPage | None) -> Js
     return {
         "page": page and table.key(page),
         "isDetail": table.is_detail,
-        "isReview": table.is_only_review or bool(tables.reviewed),
+        "isReview": table.is_only_review or table in tables.reviewed,
         "pages": [tab for it in tables.in_use for tab in _tabs(it, page if it is table else None, tables)],
         "columns": [asdict(column) for column in work.columns],
         "count": len(rows),
@@ -107,7 +107,7 @@ def saved(results: Sequence[Saved], trained: Sequence[Trained], tables: LiveTabl
     differences = [changes(it.table, it.table.preview, it.differences) for it in trained]
     return {
         "rows": sum(it.rows for it in results),
-        "command": None if tables.reviewed else results[0].command,
+        "command": None if tables.reviewed and tables.main.lacks_examples else results[0].command,
         "starts": [page.caption for page in folder.pages if folder.is_start(page)],
         "files": [
             (f"{it.folder.name}/{name}" if tables.reviewed else name, about)

@@ -17,6 +17,12 @@ def page(*prices):
     return "<ul>" + "".join(f"<li><b>Lamp {n}</b> <i>{it}</i></li>" for n, it in enumerate(prices)) + "</ul>"
 
 
+def save_review(file, page, folder):
+    wrapper, run, document = scrapy_nary.Wrapper.load(file), Review(keeps_pages=True), parse(page)
+    run.add(DriftWatch(wrapper).observe(document, wrapper.rows(document)), document)
+    assert run.save(folder, wrapper=wrapper, source=wrapper.path)
+
+
 @pytest.fixture(scope="module")
 def reviewed(tmp_path_factory):
     path = tmp_path_factory.mktemp("run")
@@ -45,16 +51,29 @@ def test_it_opens_at_the_row_in_doubt(reviewed, tmp_path, has_examples):
     assert scrapy_nary.train(tmp_path).extract(page("$1.50", "Ask us"))[1] == {"lamp": "Lamp 1", "cost": None}
 
 
+def test_a_label_file_beside_a_page_in_doubt_adds_to_the_runs_rules(tmp_path):
+    def sale(number):
+        return f"<li><b>Rug</b> <s>$90</s> <u>${number}</u></li></ul>"
+
+    old = page("$1", "$2", "$3").replace("</ul>", sale(4))
+    rows = [
+        {"lamp": name, "cost": f"${n}"} for n, name in enumerate(["Lamp 0", "Lamp 1", "Lamp 2", "Rug"], 1)
+    ]
+    scrapy_nary.train([(old, rows)]).save(tmp_path / "lamps.json")
+    new = page("$5", "$6").replace("</ul>", "<li><b>Vase</b> <p><tt>7 dollars</tt></p></li></ul>")
+    save_review(tmp_path / "lamps.json", new, tmp_path / "review")
+    [file] = (tmp_path / "review").glob("*.html")
+    file.with_suffix(".csv").write_text("lamp,cost\nLamp 0,$5\nLamp 1,$6\nVase,7 dollars\n")
+    Driver(tmp_path / "review").act("save")
+    wrapper = scrapy_nary.Wrapper.load(tmp_path / "lamps.json")
+    assert wrapper.extract(old) == rows and wrapper.extract(new)[2]["cost"] == "7 dollars"
+
+
 def test_save_updates_each_wrapper_that_a_flow_of_ones_own_used(reviewed, tmp_path):
     (tmp_path / "flow").mkdir()
     for name in "lamps", "rugs":
-        wrapper = scrapy_nary.Wrapper.load(
-            shutil.copy(reviewed / "lamps.json", tmp_path / f"flow/{name}.json")
-        )
-        run = Review(keeps_pages=True)
-        document = parse(reviewed / "new.html")
-        run.add(DriftWatch(wrapper).observe(document, wrapper.rows(document)), document)
-        run.save(tmp_path / "review" / name, wrapper=wrapper, source=wrapper.path)
+        file = shutil.copy(reviewed / "lamps.json", tmp_path / f"flow/{name}.json")
+        save_review(file, reviewed / "new.html", tmp_path / "review" / name)
     (tmp_path / "flow/rugs.json").write_text("edited since")
     first, *others = review.folders_for(tmp_path / "review")
     user = Driver(first, propose=True, reviewed=others)
