@@ -15,6 +15,7 @@ from scrapy_nary.labeller.preview import Preview, ShownRow, learnt, training_pag
 from scrapy_nary.labeller.review import ReviewedRun
 from scrapy_nary.labeller.work import Column, LabelState
 from scrapy_nary.model import Wrapper
+from scrapy_nary.page.signature import signature
 
 
 class LiveTable:
@@ -106,7 +107,9 @@ class LiveTable:
         if (new := self.afresh(self.preview, every_page=True)) and new.rows(page):
             return new
         correction = Correction(self.preview, self.pages_in_view(page), rows[0])
-        return correction.with_cascade(correction.reseeded(correction.cascade, correction.rows))
+        paths = {signature(it.seed).path for it in rows if it.seed is not None}
+        likely = (it for it in page.elements if page.index.signature(it).path in paths)
+        return correction.with_cascade(correction.reseeded(correction.cascade, correction.rows, likely))
 
     def pages_in_view(self, current: SavedPage) -> list[SavedPage]:
         """The pages whose rows are worked out at each click."""

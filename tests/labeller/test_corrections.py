@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.simulated_user import SimulatedUser
 from scrapy_nary import Wrapper
+from tests.crawling.site import Site
 from tests.labeller.driver import Driver
 
 WORDS = "Alder Birch Cove Dune Elm Fern Glen Heath Isle Juniper Kelp Larch".split()
@@ -104,6 +105,16 @@ def test_a_missed_record_comes_alone_and_its_like_are_offered(tmp_path):
     user.act("offer")
     user.act("apply")
     assert [title for title, room in user.rows() if not room] == ["Opening words", "Closing words"]
+
+
+def test_a_proposal_is_widened_for_a_new_page_on_which_it_finds_nothing(tmp_path):
+    page, menu = cards("$1", "$2", "$3", "$4"), '<ul class="menu"><li><h2>Help</h2></li></ul>'
+    (tmp_path / "a.html").write_text(page.replace('"card"', '"lamp"') + menu)
+    user = Driver(tmp_path, propose=True)
+    with Site({"/": page}) as site:
+        assert [
+            it["count"] for it in user.act("view", page=user.act("fetch", url=site.url)["page"])["pages"]
+        ] == [4, 4]
 
 
 def test_least_sure_row_goes_once_to_a_page_with_no_rows(tmp_path):
