@@ -88,6 +88,39 @@ class Maker:
         forms = ("<p>{}: {}</p>", "{}"), ("<p class={}>{}</p>", "{}"), ("{1}<br>", "{}<hr>")
         return "".join(f"<h3>{it['Name']}</h3>{self.facts(it, *forms)}" for it in rows)
 
+    def lines(self) -> tuple[str, list[Row]]:
+        """Items with bare links and loose texts."""
+        rows: list[Row] = []
+        for it in self.records(3 * self.size):
+            name, *facts = it.values()
+            rows.append({"Name": name, "link": f"/p/{name}", "fact": facts[-1] or self.word()})
+        form = self.style(
+            "line",
+            "(<a href='/edit{link}'>edit</a>) <a href='{link}'>{Name}</a> ({fact})",
+            "<a href='{link}'>{Name}</a> – {fact} <a href='/get{link}'>PDF</a> (new)",
+            "[<a href='/a{link}'>view</a>] [<a href='/b{link}'>past</a>] <a href='{link}'>{Name}</a>: {fact}",
+            "<a href='{link}'>{Name}</a>, <a href='/of/{fact}'>{fact}</a>.",
+        )
+        return f"<ul>{''.join(f'<li>{form.format(**it)}</li>' for it in rows)}</ul>", rows
+
+    def chapter(self) -> tuple[str, list[Row]]:
+        """A few lines on the page's subject, and then a table that says much more."""
+        rows: list[Row] = [
+            {"Name": self.word(), "Kind": self.draw.choice(self.menu), "Use": self.sentence()}
+            for _ in range(self.draw.randrange(4, 20))
+        ]
+        name, form = (
+            self.word(),
+            self.style(
+                "chapter", "<td>{}</td><td>{}</td><td>{}</td>", "<td><p><b>{}</b> <i>{}</i></p><p>{}</p></td>"
+            ),
+        )
+        top = "".join(
+            f"<p class={it}><b>{it}:</b> {self.word()}</p>" for it in self.menu[: self.style("top", 0, 2, 4)]
+        )
+        body = "".join(f"<tr>{form.format(*it.values())}</tr>" for it in rows)
+        return f"<h1>{name}</h1>{top}<p>{self.sentence()}</p><h2>{name} parts</h2><table>{body}</table>", rows
+
     def glossary(self) -> tuple[str, list[Row]]:
         def entry(row: Row) -> str:
             words = (
@@ -124,6 +157,22 @@ class Maker:
         return _grid(
             [*head, *(list(it.values()) for it in rows)], bool(head), self.style("side", "td", "th")
         ), rows
+
+    def spanned(self) -> tuple[str, list[Row]]:
+        """A name beside two lines of cells, which are two records if they are alike and else one."""
+        html, rows, are_alike = "", [], self.style("alike", True, False)
+        for record in self.records():
+            name, *top = record.values()
+            other = (
+                list(self.record().values())[1:]
+                if are_alike
+                else [f"{self.draw.randrange(99)}%" for _ in top]
+            )
+            first, second = ("".join(f"<td>{it or ''}</td>" for it in line) for line in (top, other))
+            html += f"<tr><td rowspan=2>{name}</td>{first}</tr><tr>{second}</tr>"
+            lines = [top, other] if are_alike else [top + other]
+            rows += ({"Name": name} | {str(at): it for at, it in enumerate(line)} for line in lines)
+        return f"<table>{html}</table>", rows
 
     def by_time(self) -> tuple[str, list[Row]]:
         names = self.menu[: self.style("stops", 2, 3)]
@@ -178,7 +227,7 @@ class Maker:
 
     def page(self, layout: str, number: int) -> tuple[str, list[Row]]:
         main, rows = getattr(self, layout)()
-        if layout != "detail":
+        if layout not in ("detail", "chapter"):
             title = self.style("title", self.title, self.title, f"{self.title}, page {number}", self.word())
             intro = "".join(f"<p>{self.sentence()}</p>" for _ in range(self.style("intro", 0, 0, 0, 1, 4)))
             main = f"<h1>{title}</h1>{intro}{main}"
@@ -199,7 +248,7 @@ _LABELLED_FACTS = (
     ("<tr><th>{}</th><td>{}</td></tr>", "<table>{}</table>"),
 )
 _LAYOUTS = """cards cards card_grid flat glossary groups groups table table figures figures by_time
-    rotated cross script detail detail""".split()
+    rotated cross script detail detail lines chapter spanned""".split()
 
 
 def _grid(lines: list[list], has_header: bool, side: str) -> str:

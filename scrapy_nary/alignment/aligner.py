@@ -1,9 +1,10 @@
 """Lining up the elements of like records, level by level, as in Zhai and Liu's partial tree alignment."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 from unicodedata import category
 
@@ -12,15 +13,19 @@ from scrapy_nary.alignment.labels import labels_among
 from scrapy_nary.alignment.site import DURATION, NAMING_ATTRIBUTES, Shape, likeness
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
-from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.grid import CELL_TAGS, span
 from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.signature import stem, step
 from scrapy_nary.page.vocabulary import HEADING_TAGS, has_currency
 
-_MAX_CHILDREN = 80
+_MAX_CHILDREN = 80  # Of each record, unless all records together have few.
+_MAX_ELEMENTS = 1500
 _MAX_PLAIN = 24  # More plain siblings than this are a list, even if every record has as many.
 _FEW = 4
+SIGN = re.compile("[·•|]")
+_LINE = 80  # Characters.
 _NEARLY_ALL = 0.8
 _SHORT_ITEM = 1.3  # Texts, on average.
 _ITEM_TAGS = frozenset({"a", "p", "h2", "h3", "h4"})
@@ -36,6 +41,7 @@ class Role:
     elements: dict[int, Element] = field(default_factory=dict)
     label: str = ""
     others: list[Element] = field(default_factory=list)
+    has_header: bool = False  # Whether the label is that of a table's column.
 
     @property
     def first(self) -> Element:
@@ -67,16 +73,16 @@ class Aligner:
         signs = self._signs(children)
         others = self._list_items(children, signs | labels)
         skipped = {it for some in others.values() for it in some}
-        rows = defaultdict(list)
+        rows, most = defaultdict(list), max(_MAX_CHILDREN, _MAX_ELEMENTS // len(children or [0]))
         for number, some in children.items():
-            kept = [it for it in some if it not in skipped][:_MAX_CHILDREN]
+            kept = [it for it in some if it not in skipped][:most]
             rows[tuple(self._look(it, labels.get(it, ""), signs.get(it, "")) for it in kept)].append(
                 (number, kept)
             )
         template: list[tuple[_Look, Role]] = []
         apart = _side_by_side(rows)
         for looks in sorted(rows, key=lambda it: (-len(it), -len(rows[it]))):
-            roles = _merge(template, looks, apart)
+            roles = _merge(template, looks, apart, 2 * most)
             for number, kept in rows[looks]:
                 for role, element in zip(roles, kept, strict=True):
                     role.elements[number] = element
@@ -108,6 +114,10 @@ class Aligner:
                 seen[header] += 1
                 key = (header, seen[header]) if headers else column
                 found.setdefault(key, Role(label=" ".join(dict.fromkeys(header)))).elements[number] = cell
+        for role in found.values():
+            if all(span(it, "colspan") > 1 and len(it.getparent()) <= 2 for it in role.elements.values()):
+                role.label = ""  # A row that is one wide cell is under no header.
+            role.has_header = bool(role.label)
         return list(found.values()) if len(widths) == 1 else None
 
     def _look(self, element: Element, label: str, sign: str) -> _Look:
@@ -118,7 +128,7 @@ class Aligner:
         )
 
     def _signs(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
-        """What tells like siblings apart where some may be missing: an icon, tool tip, unit or currency."""
+        """What tells like siblings apart where some may be missing: an icon, a unit or a known word, say."""
         if len(set(map(len, children.values()))) == 1:
             return {}
         found: dict[Element, str] = {}
@@ -128,7 +138,56 @@ class Aligner:
             signs = {it: sign for it in some[:_MAX_PLAIN] if step(it) in steps and (sign := self._sign(it))}
             repeated.update(sign for sign, count in Counter(signs.values()).items() if count > 1)
             found.update(signs)
-        return {element: sign for element, sign in found.items() if sign not in repeated}
+        found = {element: sign for element, sign in found.items() if sign not in repeated}
+        for name in steps:
+            runs = [[it for it in some[:_MAX_PLAIN] if step(it) == name] for some in children.values()]
+            found = (
+                self._places(runs, self._link_cues if name.partition(".")[0] == "a" else self._word) | found
+            )
+        return found
+
+    def _places(
+        self, runs: Sequence[Sequence[Element]], cues: Callable[[Element], Iterable[str]]
+    ) -> dict[Element, str]:
+        """The place that each of some like siblings has in a full run, by a cue that is seen only there."""
+        most = max(map(len, runs))
+        full = [run for run in runs if len(run) == most]
+        if len(full) < max(_FEW, len(runs) / _FEW) or all(len(run) in (0, most) for run in runs):
+            return {}
+        seen: dict[str, list[int]] = defaultdict(list)
+        for run in full:
+            for place, element in enumerate(run):
+                for cue in cues(element):
+                    seen[cue].append(place)
+        places = {cue: some[0] for cue, some in seen.items() if len(set(some)) == 1 < len(some)}
+        told = {
+            it: place
+            for run in runs
+            for it in run
+            for place in [places[c] for c in cues(it) if c in places][:1]
+        }
+        is_steady = Counter(told[it] for run in full for it in run if it in told)
+        varying = {at for at in is_steady if len({self.site.text(run[at]) for run in full}) > 1}
+        kept = {
+            it: at for it, at in told.items() if at in varying and is_steady[at] > _NEARLY_ALL * len(full)
+        }
+        if any(len(own := [kept[it] for it in run if it in kept]) > len(set(own)) for run in runs):
+            return {}
+        return {it: f"place {place}" for it, place in kept.items()}
+
+    def _word(self, element: Element) -> list[str]:
+        return self.site.texts(element) if self.site.text_count(element) == 1 else []
+
+    def _link_cues(self, link: Element) -> list[str]:
+        """The start of its address, the word before it, and how many signs stand before it in the text."""
+        before = [link.getparent().text, *(it.tail for it in link.itersiblings(preceding=True))]
+        signs = len(SIGN.findall("".join(filter(None, before))))
+        paths = PROPERTIES["link-path"](link, self.site.page_of[link].view)
+        return [
+            *islice(paths, 1),
+            *flat_reader("lead")(link).split()[-1:],
+            *[f"sign {signs}"] * any(map(SIGN.search, filter(None, (*before, link.tail)))),
+        ]
 
     def _sign(self, element: Element) -> str:
         if not 0 < self.site.text_count(element) <= 2 or element.tag in CELL_TAGS:
@@ -194,12 +253,19 @@ class Aligner:
         has_own = [bool(texts & own and texts - own) for run in sample for texts in run]
         return 2 * sum(has_own) > len(has_own)
 
+    def _are_prose(self, runs: Sequence[Sequence[Element]]) -> bool:
+        """Whether each of the first two places mostly has a long text."""
+        pairs = [[len(self.site.text(it)) > _LINE for it in run[:2]] for run in runs if len(run) > 1]
+        return 2 * sum(map(all, pairs)) > len(pairs)
+
     def _is_list(self, runs: Sequence[Sequence[Element]]) -> bool:
         """Whether like siblings are the items of one list, and not a value each."""
         items = [it for run in runs for it in run]
         counts = Counter(map(len, runs))
         most, size = max(counts), sum(map(self.site.text_count, items)) / len(items)
         is_fixed = len(runs) > 1 and max(counts.values()) > _NEARLY_ALL * len(runs) > counts[1]
+        if all(it.tag == "p" and not it.get("class") for it in items) and self._are_prose(runs):
+            return True
         if size > _SHORT_ITEM and most <= _MAX_PLAIN / 2 and self._are_sections(runs):
             return False
         if size > 2 * _SHORT_ITEM or (size >= 2 and all(it.find("a") is not None for it in items)):
@@ -222,7 +288,7 @@ def _side_by_side(rows: Iterable[Sequence[_Look]]) -> set[tuple[str, str]]:
 
 
 def _merge(
-    template: list[tuple[_Look, Role]], looks: Sequence[_Look], apart: set[tuple[str, str]]
+    template: list[tuple[_Look, Role]], looks: Sequence[_Look], apart: set[tuple[str, str]], most: int
 ) -> list[Role]:
     """A role for each look, from the likeliest pairing that keeps their order. New ones join `template`."""
     scores = [
@@ -249,7 +315,7 @@ def _merge(
             roles.append(moved[0])
         else:
             roles.append(Role(label=look.label))
-            merged += [(look, roles[-1])] * (len(merged) + len(template) - j < 2 * _MAX_CHILDREN)
+            merged += [(look, roles[-1])] * (len(merged) + len(template) - j < most)
     template[:] = merged + template[j:]
     return roles
 

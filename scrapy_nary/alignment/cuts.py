@@ -28,7 +28,7 @@ def cut(texts: Collection[str], label: str, *, is_loose: bool, is_title: bool) -
         return rf"^(?:{start})?\s?(.+?){end}$", lead
     edge = rf"^{_OPENING}\S|\S{_CLOSING}$" if is_loose else rf"^{_OPENING}\S"
     if 2 * sum(bool(re.search(edge, it)) for it in texts) >= len(texts):
-        return rf"^{_OPENING}?(.+?){_CLOSING}*$", ""
+        return rf"^{_OPENING}*(.+?){_CLOSING}*$", ""
     if len(texts) < 2:
         return "", ""
     if all(re.fullmatch(r"\([^()]+\)", it) for it in texts):

@@ -32,6 +32,7 @@ class Field:
     """`cells` has one for each record that has a value, by the record's number.
 
     `label` is what the page calls the field, and `regexp` cuts the value out of a text with a label.
+    One that `has_header` is the value of a table's column: the text of its cells, or their main part.
     A field that `joins` others is the whole text of an element whose parts are fields too. One that
     `is_spare` says what others say in a more usual way, and one that `is_aside` is seldom a fact of its
     record. `items` are the further items of the list in which it is, or lies in, the first. A line, or
@@ -44,6 +45,7 @@ class Field:
     relation: Relation
     label: str = ""
     regexp: str = ""
+    has_header: bool = False
     joins: bool = False
     is_spare: bool = False
     is_aside: bool = False

@@ -5,21 +5,22 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from operator import is_not
 from typing import cast
 
 from scrapy_nary.alignment.aligner import Role
 from scrapy_nary.alignment.field import Field, FieldValue, Relation
-from scrapy_nary.alignment.grids import column_of, row_of, time_column
+from scrapy_nary.alignment.grids import column_of, headers_above, row_of, time_column
 from scrapy_nary.alignment.pieces import Pieces, lined_up
 from scrapy_nary.alignment.reader import RoleReader
 from scrapy_nary.alignment.records import RecordFinder, RecordSet
 from scrapy_nary.alignment.site import DATE
+from scrapy_nary.alignment.table_rows import wide_cell
 from scrapy_nary.alignment.texts import has_words
 from scrapy_nary.alignment.twins import joined
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import Grid
+from scrapy_nary.page.grid import CELL_TAGS, Grid
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.vocabulary import HEADING_TAGS, is_header_row
 from scrapy_nary.wrapper.filters import parent_of
@@ -45,13 +46,16 @@ def fields_of(finder: RecordFinder, records: RecordSet, *, readings: Sequence[st
         return [*reader.titles(records), *joined(finder.site, fields, len(records.records))]
     if records.layout in ("rotated", "cross"):
         return [*reader.in_grid(records), *reader.titles(records)]
-    fields = list(reader.read(seeds, "inside", stops=frozenset(seeds.elements.values())))
-    if records.layout == "flat":
+    stops, headers = frozenset(seeds.elements.values()), headers_above(finder.site, records)
+    fields = list(reader.read(seeds, "inside", stops, headers))
+    if any(it.parts for it in records.records):
         roles = reader.aligner.roles({number: it.parts[1:] for number, it in enumerate(records.records)})
-        fields += [field for it in roles for field in reader.read(it, "after")]
+        fields += [replace(field, has_header=False) for it in roles for field in reader.read(it, "after")]
         fields += reader.tails([seeds, *roles], "after")
         fields += _loose_lines(reader.lines([seeds, *roles], Role()))
-    fields = [_as_heading(records, it) for it in joined(finder.site, fields, len(records.records))]
+    fields = [
+        it for each in joined(finder.site, fields, len(records.records)) for it in _filled_down(records, each)
+    ]
     return [*fields, *reader.shared(records), *reader.titles(records)]
 
 
@@ -69,19 +73,25 @@ def _loose_lines(lines: Pieces) -> list[Field]:
     return [Field(cells, "after"), *fields]
 
 
-def _as_heading(records: RecordSet, field: Field) -> Field:
-    """A heading that opens each page's first record and some later ones holds for those between."""
-    cells, every = field.cells, records.records
-    if field.first.element.tag not in HEADING_TAGS or field.is_attribute or 2 * len(cells) > len(every):
-        return field
+def _filled_down(records: RecordSet, field: Field) -> list[Field]:
+    """A heading that opens each page's first record and some later ones holds for those between.
+
+    So may a table's first cell, if it changes each time. That column also stays as it is.
+    """
+    cells, every, element = field.cells, records.records, field.first.element
+    is_cell = element.getparent() is every[min(cells)].seed and element.tag in CELL_TAGS
+    if not (is_cell or element.tag in HEADING_TAGS) or field.is_attribute or 2 * len(cells) > len(every):
+        return [field]
     firsts = {it.page: number for number, it in reversed(list(enumerate(every)))}
     opens = all(it.page.spans[it.element][0] == it.page.spans[every[n].seed][0] for n, it in cells.items())
-    if not (opens and cells.keys() > set(firsts.values())):
-        return field
+    repeats = any((one.page, one.value) == (two.page, two.value) for one, two in pairwise(cells.values()))
+    if not (opens and cells.keys() > set(firsts.values())) or (is_cell and repeats):
+        return [field]
     filled: dict[int, FieldValue] = {}
     for number in range(len(every)):
         filled[number] = cells.get(number) or filled[number - 1]
-    return replace(field, cells=filled, relation="above")
+    label = f"{field.label} group".strip() if is_cell else field.label
+    return [*[field] * is_cell, replace(field, cells=filled, relation="above", label=label, has_header=False)]
 
 
 class FieldReader(RoleReader):
@@ -95,12 +105,14 @@ class FieldReader(RoleReader):
         nodes = {number: record.seed for number, record in enumerate(records.records)}
         taken = {it for record in records.records for it in record.elements}
         pages = len({record.page for record in records.records})
+        sorts: list[dict[int, Element]] = []
         for _ in range(_HEADING_LEVELS):
             for heads in self._heads(nodes, taken, step if is_loose else self.finder.groups.of.get):
-                count = len(set(heads.values()))
-                least = pages + (not self._is_heading(next(iter(heads.values()))))
-                if is_loose or (max(least, 2) <= count < len(nodes) and len(heads) > _HEADED * len(nodes)):
-                    yield from self._read_once(heads, "above")
+                inner = next((it for it in sorts if not is_loose and self._opens_list(heads, it)), None)
+                if inner:
+                    inner.update({number: self._innermost(it) for number, it in (heads | inner).items()})
+                else:
+                    sorts.append(heads)
             nodes = {n: parent for n, it in nodes.items() if (parent := parent_of(it)) is not None}
             taken.update(nodes.values())
             groups = set(nodes.values())
@@ -109,6 +121,29 @@ class FieldReader(RoleReader):
             if nodes and records.records[0].page.view.document.is_xml:
                 for name in dict.fromkeys(name for it in dict.fromkeys(nodes.values()) for name in it.attrib):
                     yield from self.field(Role(nodes), f"@{name}", "within")
+        for heads in sorts:
+            first, count, every = next(iter(heads.values())), len(set(heads.values())), len(records.records)
+            is_usual = len(heads) > _HEADED * every and count >= pages + (not self._is_heading(first))
+            is_between = wide_cell(self.site, first) is not None and len(heads) <= _HEADED * every
+            if is_loose or (2 <= count < every and (is_usual or is_between)):
+                yield from self._read_once(dict(sorted(heads.items())), "above")
+
+    def _opens_list(self, outer: Mapping[int, Element], inner: Mapping[int, Element]) -> bool:
+        """Whether headings above a list are those of its first groups, and `inner` those of the others."""
+        if not inner.keys() < outer.keys():
+            return False
+        one, other = ({self._innermost(it) for it in set(some.values())} for some in (outer, inner))
+        is_alike = set(map(step, one)) == set(map(step, other)) and next(iter(one)).tag in HEADING_TAGS
+        return is_alike or not set(map(self.site.text, one)).isdisjoint(map(self.site.text, other))
+
+    def _innermost(self, box: Element) -> Element:
+        """The last of the boxes, one inside the other, that hold all of its texts."""
+        count = self.site.text_count
+        while box.tag not in HEADING_TAGS and (
+            same := [it for it in self.site.children(box) if count(it) == count(box)]
+        ):
+            box = same[0]
+        return box
 
     def titles(self, records: RecordSet) -> Iterator[Field]:
         """The heading of each record's page, whatever its markup."""
@@ -157,7 +192,7 @@ class FieldReader(RoleReader):
         numbers = {head: number for number, head in enumerate(dict.fromkeys(heads.values()))}
         for field in self.read(Role({number: head for head, number in numbers.items()}, label), relation):
             cells = {n: cell for n, head in heads.items() if (cell := field.cells.get(numbers[head]))}
-            yield replace(field, cells=cells)
+            yield replace(field, cells=cells, has_header=False)
 
     def headers(self, records: RecordSet) -> Iterator[Field]:
         """The fields of the cells that head the column, and the row, of records in the cells of a table."""

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from scrapy_nary.alignment.records import FoundRecord, RecordFinder, RecordSet
 from scrapy_nary.alignment.site import Site
@@ -11,6 +11,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS, Grid
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.labels import as_label
 
 _MAX_ROTATED_ROWS = 80
 _MAX_CELL_TEXTS = 4
@@ -72,6 +73,29 @@ def column_of(site: Site, cell: Element, most: int) -> list[Element]:
     heads = site.children(head) if head is not None and len(head) <= min(2, len(body) - 1) else []
     rows = (site.with_blanks(it) for it in (*heads, *site.children(body)[: 2 * most]) if it.tag == row.tag)
     return [it[-from_end] for it in rows if len(it) >= max(from_end, 2, len(cells) - 2)][:most]
+
+
+def headers_above(site: Site, records: RecordSet) -> dict[Element, str]:
+    """For the cells of the first record, the texts of a row of labels that stands right above it.
+
+    That row may be in a table of its own, and neither need be made of ``tr``.
+    """
+    page, row = records.records[0].page, records.records[0].seed
+    start, cells = page.spans[row][0], site.with_blanks(row)
+    if records.layout != "list" or not start or len(cells) < 2 + (row.tag != "tr"):
+        return {}
+    if row.tag != "tr" and any(len(it.seed) != len(row) for it in records.records):
+        return {}
+    for head in takewhile(
+        lambda it: not page.holds(it, row), page.nodes[start - 1].holder.iterancestors(row.tag)
+    ):
+        labels = [as_label(site.text(it)) for it in site.with_blanks(head)]
+        fits = len(labels) >= len(cells) and not any(labels[len(cells) :]) and not site.is_in_margin(head)
+        are_words = sum(it[:1].isalpha() for it in labels) >= max(len(cells) - 1, 2)
+        are_cells = row.tag == "tr" or [it.tag for it in head] == [it.tag for it in row]
+        if fits and are_words and are_cells and site.text_count(head) <= 2 * len(cells):
+            return dict(zip(cells, labels, strict=False))
+    return {}
 
 
 def _body(grid: Grid) -> list[list[Element | None]]:

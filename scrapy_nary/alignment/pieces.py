@@ -17,8 +17,9 @@ Pieces = Mapping[int, Sequence[FieldValue]]
 def lined_up(pieces: Pieces, relation: Relation, *, starts_record: bool = False) -> list[Field]:
     """Pieces go by their label, or else by their place.
 
-    In a record with more or fewer than is usual, a piece is taken only if its form tells its place. Where
-    it cannot, a gap could shift the field, which is therefore spare. One that `starts_record` is its name.
+    In a record with more or fewer than is usual, a piece is taken only if its form or its words tell its
+    place. Where the form cannot, a gap could shift the field, which is therefore spare. A piece that
+    `starts_record` is its name.
     """
     found = [
         [match[1] for it in some if (match := _LABELLED.fullmatch(it.value))] for some in pieces.values()
@@ -43,10 +44,12 @@ def _by_place(pieces: Pieces, relation: Relation) -> list[Field]:
     usual = max((count for count, uses in counts.items() if _RARE * uses > max(counts.values())), default=0)
     if usual > _MAX_PLACES:
         return []
-    places = defaultdict(set)
+    places: dict[object, set[int]] = defaultdict(set)
+    words: dict[str, set[int]] = defaultdict(set)
     for some in (it for it in pieces.values() if len(it) == usual):
         for place, piece in enumerate(some):
             places[_form(piece.value)].add(place)
+            words[piece.value].add(place)
     found: list[dict[int, FieldValue]] = [{} for _ in range(usual)]
     for number, some in pieces.items():
         forms = [_form(it.value) for it in some]
@@ -55,6 +58,8 @@ def _by_place(pieces: Pieces, relation: Relation) -> list[Field]:
                 found[place][number] = piece
             elif len(places[form]) == forms.count(form) == 1:
                 found[min(places[form])][number] = piece
+            elif len(words[piece.value]) == 1:
+                found[min(words[piece.value])].setdefault(number, piece)
     unsure = {place for some in places.values() if len(some) > 1 for place in some}
     return [Field(it, relation, is_spare=place in unsure, is_piece=True) for place, it in enumerate(found)]
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -43,8 +43,17 @@ class RoleReader:
         self._seeds: frozenset[Element] = frozenset()
         self.aligner = Aligner(finder.groups)
 
-    def read(self, top: Role, relation: Relation, stops: frozenset[Element] = frozenset()) -> Iterator[Field]:
-        """In page order. `stops` are other records, which a tree has inside its records."""
+    def read(
+        self,
+        top: Role,
+        relation: Relation,
+        stops: frozenset[Element] = frozenset(),
+        headers: Mapping[Element, str] | None = None,
+    ) -> Iterator[Field]:
+        """In page order. `stops` are other records, which a tree has inside its records.
+
+        `headers` name some children of the first record.
+        """
         self._seeds = stops
         pending = [_Pending(top, top.others, False)]
         while pending:
@@ -54,10 +63,15 @@ class RoleReader:
                 for number, element in role.elements.items()
             }
             below = (role is top and self.aligner.columns(role.elements)) or self.aligner.roles(children)
+            for child in below if role is top else ():
+                if headers and not child.label and (header := headers.get(child.elements.get(0))):
+                    child.label, child.has_header = header, True
             self._pass_label(role, below)
             fields, covered = self._texts(role, below, relation)
             for field in fields:
                 field.is_spare |= is_read
+            if role.others and role.first.tag != "p" and role is not top:
+                fields += (replace(it, is_spare=True) for it in self._items(role, relation))
             fields += self._attributes(role, relation)
             fields += self._other_readings(role, fields, relation)
             for field in fields:
@@ -76,13 +90,17 @@ class RoleReader:
             tags = (it.tag for it in (role.first, *islice(role.first.iterancestors(), 1)))
             is_title = not is_loose and not {"a", *HEADING_TAGS}.isdisjoint(tags)
             regexp, words = cut(set(values.values()), role.label, is_loose=is_loose, is_title=is_title)
+            if role.has_header and as_label(words) != role.label and not is_loose:
+                regexp = words = ""
         if regexp:
             find = re.compile(regexp).search
             values = {number: match[1].strip() for number, text in values.items() if (match := find(text))}
         cells = {
             n: FieldValue(page_of[elements[n]], elements[n], reading, it) for n, it in values.items() if it
         }
-        return [Field(cells, relation, as_label(words) or role.label, regexp)] if cells else []
+        has_header = role.has_header and reading[0] != "@"
+        label = role.label if has_header else as_label(words) or role.label
+        return [Field(cells, relation, label, regexp, has_header)] if cells else []
 
     def tails(self, roles: Sequence[Role], relation: Relation) -> list[Field]:
         """The texts after these siblings, but for those that start a line."""
@@ -114,9 +132,13 @@ class RoleReader:
         is_small = self.site.text_count(role.first) <= _FACT_TEXTS
         if len(values) == 1 and len(below) == 2 == self.site.text_count(role.first):
             below[0].label = below[1].label = role.label
+            values[0].has_header = role.has_header
         elif (
-            values and (values[0].others or is_small) and (len(values) == 1 or role.first.tag in ("td", "dd"))
+            values
+            and (values[0].others or is_small)
+            and (len(values) == 1 or role.has_header or role.first.tag in ("td", "dd"))
         ):
+            values[0].has_header = role.has_header and not values[0].label
             values[0].label = values[0].label or role.label
 
     def _texts(self, role: Role, below: Sequence[Role], relation: Relation) -> tuple[list[Field], list[Role]]:
@@ -127,7 +149,7 @@ class RoleReader:
             return [], []
         if role.others and role.first.tag == "p":
             firsts = (replace(it, is_spare=True) for it in self.field(role, "text", relation))
-            return [*self._paragraphs(role, relation), *firsts], list(below)
+            return [*self._items(role, relation), *firsts], list(below)
         parts = [it for it in below if any(map(site.text_count, it.elements.values()))]
         if not parts and max(counts) == 1:
             return self.field(role, "text", relation), []
@@ -140,7 +162,10 @@ class RoleReader:
         are_apart = has_lines or is_box or texts.has_two_prices(site, parts)
         is_prose = has_own and not are_apart and texts.is_prose(site, role, parts)
         is_whole = is_prose or reading != "text" or (not are_apart and texts.is_one_value(site, role, parts))
-        whole = [replace(self._as_list(it), joins=True, is_spare=not is_whole) for it in whole]
+        story = [] if is_whole or role.first in self._seeds else texts.story_among(site, role, parts)
+        whole = [replace(self._as_list(it), joins=True, is_spare=not (is_whole or story)) for it in whole]
+        if whole and story:
+            return whole, story
         if is_whole:
             facts = [it for it in parts if is_prose and self._is_fact(it, len(counts))]
             return whole, [it for it in below if it not in facts]
@@ -170,14 +195,14 @@ class RoleReader:
         is_marked = role.first.tag in ("a", "time") or "class" in role.first.attrib
         return is_marked and not role.others and len(role.elements) > texts.NEARLY_ALL * records
 
-    def _paragraphs(self, role: Role, relation: Relation) -> list[Field]:
-        """Like paragraphs are one text."""
+    def _items(self, role: Role, relation: Relation) -> list[Field]:
+        """Like siblings as one value: paragraphs are a text, and others a list."""
         site, others, cells = self.site, set(role.others), {}
         for number, first in sorted(role.elements.items()):
             if parts := tuple(filter(site.text, (first, *filter(others.__contains__, first.itersiblings())))):
                 text = " ".join(map(site.text, parts))
                 cells[number] = FieldValue(site.page_of[first], parts[0], "text", text, parts)
-        return [Field(cells, relation, role.label)] * bool(cells)
+        return [Field(cells, relation, role.label, has_header=role.has_header)] * bool(cells)
 
     def _as_list(self, field: Field) -> Field:
         """A text that is only a row of like, short items, such as tags, has those as its parts."""

@@ -9,6 +9,7 @@ from typing import Literal
 
 from scrapy_nary.alignment.groups import Groups
 from scrapy_nary.alignment.site import Site
+from scrapy_nary.alignment.table_rows import further_rows, spanning_rows, wide_cell
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex
@@ -24,7 +25,7 @@ _NEARLY_ALL = 0.8
 
 @dataclass(frozen=True, slots=True)
 class FoundRecord:
-    """`seed` stands for the record. `parts` are a flat record's siblings, or its cells in a grid."""
+    """`seed` stands for the record. `parts` are it and its further siblings, or its cells in a grid."""
 
     page: PageIndex
     seed: Element
@@ -90,12 +91,17 @@ class RecordFinder:
     def sets_of(self, elements: Sequence[Element]) -> Iterator[RecordSet]:
         """Like elements as the records of a list, and as the starts of flat ones."""
         seeds = self.without_headers(elements)
-        if len(seeds) < 2:
+        narrow = [it for it in seeds if wide_cell(self.site, it) is None]
+        if len(seeds := narrow if 3 * len(narrow) >= len(seeds) else seeds) < 2:
             return
         page_of = self.site.page_of
         if seeds[0].tag not in CELL_TAGS or sum(map(self.site.text_count, seeds)) > 2 * len(seeds):
-            yield RecordSet("list", tuple(FoundRecord(page_of[it], it) for it in seeds))
-        if seeds[0].tag not in (*CELL_TAGS, "dd") and (runs := self._runs(seeds)):
+            rows = further_rows(self.site, seeds) if seeds[0].tag == "tr" else {}
+            parts = {seed: (seed, *some) for seed, some in rows.items()}
+            yield RecordSet("list", tuple(FoundRecord(page_of[it], it, parts.get(it, ())) for it in seeds))
+        if firsts := spanning_rows(seeds):
+            yield from (it for it in self.sets_of(firsts) if it.layout == "flat")
+        elif seeds[0].tag not in (*CELL_TAGS, "dd") and (runs := self._runs(seeds)):
             yield RecordSet("flat", tuple(FoundRecord(page_of[it], it, tuple(runs[it])) for it in seeds))
 
     def without_headers(self, elements: Sequence[Element]) -> list[Element]:

@@ -27,7 +27,7 @@ _MARGIN_ROLES = frozenset(
     {"navigation", "banner", "contentinfo", "complementary", "menu", "menubar", "dialog"}
 )
 _MARGIN_NAME = re.compile(
-    r"(?<![a-z])(?:nav(?:bar|igation|header|footer)?|menu|footer|sidebar|cookies?|modal|dropdown|pagination|pager"
+    r"(?<![a-z])(?:nav(?:bar|igation|header|footer)?|menu|footer|sidebar|cookies?|modal|dropdown|pagination|pager|paging"
     r"|breadcrumbs?|related|similar|recommend[a-z]*|filters?|facets?)(?![a-z])"
 )
 _MARGIN_HEADING = re.compile(

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import islice
 
-from scrapy_nary.alignment.aligner import Role
+from scrapy_nary.alignment.aligner import SIGN, Role
 from scrapy_nary.alignment.site import DATE, DURATION, Site
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.labels import as_label
@@ -65,7 +66,10 @@ def is_one_value(site: Site, role: Role, parts: Sequence[Role]) -> bool:
     records = len(role.elements)
     counts = Counter(map(site.text_count, role.elements.values()))
     if counts[1] > NEARLY_ALL * (records - counts[0]):
-        return True
+        # Where one child always has the text, what a few records have beside it is another value.
+        is_added = len(parts) > 1 and not any(map(own_texts, role.elements.values()))
+        mains = [it for it in parts if len(it.elements) >= records - counts[0] and not it.others]
+        return not (is_added and mains and sum(step(it.first) == step(mains[0].first) for it in parts) == 1)
     varying = [it for it in parts if it.others or not _is_constant(site, it, records)]
     items = [element for it in varying for element in (*it.elements.values(), *it.others)]
     if len(items) > records and len(set(map(step, items))) == 1:
@@ -95,9 +99,33 @@ def is_prose(site: Site, role: Role, parts: Sequence[Role]) -> bool:
     is_marked = all(it.tag in _MARKING_TAGS or not it.get("class") for it in items)
     is_long = sum(len(site.text(it)) for it in role.elements.values()) > 2 * _LINE * records
     is_inline = all(it.tag not in BLOCK_TAGS or it.tag == "p" for it in items)
-    if is_inline and any(map(is_amid_words, items)):
+    are_parted = 2 * sum(bool(SIGN.search(flat_reader("own")(it))) for it in role.elements.values()) > records
+    if is_inline and (any(map(is_amid_words, items)) or (are_parted and all(it.tag == "a" for it in items))):
         return True
     return is_uneven and is_inline + is_marked + is_long > 1
+
+
+def story_among(site: Site, role: Role, parts: Sequence[Role]) -> list[Role]:
+    """The paragraphs that are most of an element's text, and the headings, lists or quotes between them.
+
+    Empty if nothing stands between.
+    """
+    size = sum(len(site.text(it)) for it in role.elements.values())
+    for paragraphs in (it for it in parts if it.others and it.first.tag == "p"):
+        every = [*paragraphs.elements.values(), *paragraphs.others]
+        if 2 * sum(len(site.text(it)) for it in every) > size > 2 * _LINE * len(role.elements):
+            ends = {it.getparent(): site.page_of[it].number[it] for it in every}
+            between = [
+                it
+                for it in parts
+                for number, part in islice(it.elements.items(), 1)
+                if number in paragraphs.elements
+                if (at := site.page_of[part].number)[paragraphs.elements[number]]
+                < at[part]
+                < ends[part.getparent()]
+            ]
+            return [paragraphs, *between] if between else []
+    return []
 
 
 def _is_constant(site: Site, role: Role, records: int) -> bool:

@@ -38,8 +38,9 @@ def _siblings(site: Site, seeds: Sequence[Element]) -> list[Element]:
     return [
         it
         for it in others
-        if it not in own and it.tag == seeds[0].tag and site.text_count(it)
-        if ((kind := _kind(site, it)) and kind in kinds) or (len(usual) > 1 and usual <= _parts(site, it))
+        if it not in own and site.text_count(it)
+        if (it.tag == seeds[0].tag and (kind := _kind(site, it)) and kind in kinds)
+        or (len(usual) > 1 + (it.tag != seeds[0].tag) and usual <= _parts(site, it))
     ]
 
 
@@ -75,7 +76,11 @@ def _elsewhere(finder: RecordFinder, seeds: Sequence[Element]) -> list[Element]:
 def _usual_parts(site: Site, seeds: Sequence[Element]) -> set[str]:
     sample = seeds[:_SAMPLE]
     uses = Counter(part for it in sample for part in _parts(site, it))
-    return {part for part, count in uses.items() if 2 * count > len(sample)} - {"td"}
+    links = Counter(
+        (step(link), site.text(link)) for it in sample for link in it.iter("a") if link.get("class")
+    )
+    buttons = {part for (part, _), count in links.items() if count >= uses[part] > 2}  # "Read more"
+    return {part for part, count in uses.items() if 2 * count > len(sample)} - {"td", *buttons}
 
 
 def _parts(site: Site, element: Element) -> set[str]:

@@ -1,14 +1,19 @@
-"""What the pages have and a table has not: fields that are no columns, and siblings that are no rows."""
+"""What the pages have and a table has not: fields that are no columns, siblings that are no rows, values."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from scrapy_nary.alignment.field import Field
+from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.discovery.tables import FoundTable
+from scrapy_nary.learning.known_routes import is_unlinked
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.text import squeeze
 from scrapy_nary.page.vocabulary import is_header_row, says_advert
 from scrapy_nary.wrapper.filters import parent_of
+from scrapy_nary.wrapper.routes import Hit
 
 UNLIKE = "unlike record"
 
@@ -57,6 +62,40 @@ def _texts(field: Field) -> Iterator[tuple[str, object, object]]:
         places = [cell.page.spans[it] for it in cell.parts if cell.reading == "text"]
         for start, end in places or [cell.place[1:3]]:
             yield from ((cell.page.nodes[at].text, cell.page, at) for at in range(start, end))
+
+
+def misread_counts(
+    table: FoundTable, columns: Sequence[Field], rows: Mapping[Element, Sequence[Hit | None]]
+) -> list[int]:
+    """For each column, the records whose row has another value than the field, or may have it shifted."""
+    read = {n: rows[it.seed] for n, it in enumerate(table.records.records) if it.seed in rows}
+    return [
+        len(_may_be_shifted(field, columns) | {n for n in read if not _is_value(read[n][at], field, n)})
+        for at, field in enumerate(columns)
+    ]
+
+
+def _is_value(hit: Hit | None, field: Field, number: int) -> bool:
+    if (cell := field.cells.get(number)) is None or hit is None:
+        return not cell and (hit is None or is_unlinked(hit) or bool(field.fallback))
+    own, got = squeeze(cell.value), squeeze("".join(hit.value))
+    return own == got or (field.has_header and own in got)
+
+
+def _may_be_shifted(field: Field, columns: Sequence[Field]) -> set[int]:
+    """The records that lack the next of its like siblings, where only their order tells the two apart."""
+    if field.label or field.is_attribute or field.whole or field.first.element.tag in (*CELL_TAGS, "p"):
+        return set()
+    for other in (it for it in columns if it is not field and it.reading == field.reading and not it.label):
+        cell, own = other.first, field.cells.get(min(other.cells))
+        if own and _look(own) == _look(cell) and cell.element.getprevious() is own.element:
+            known = {it.value for n, it in field.cells.items() if n in other.cells}
+            return {n for n, it in field.cells.items() if n not in other.cells and it.value not in known}
+    return set()
+
+
+def _look(cell: FieldValue) -> tuple[object, ...]:
+    return cell.element.tag, cell.element.items(), kind_of(cell.value), len(cell.element)
 
 
 def skipped_siblings(table: FoundTable, rows: Collection[Element]) -> list[Skipped]:

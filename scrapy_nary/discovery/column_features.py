@@ -9,7 +9,7 @@ from statistics import fmean
 
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.alignment.site import DATE
-from scrapy_nary.discovery.distinct import has_header, is_hidden, is_link
+from scrapy_nary.discovery.distinct import is_hidden, is_link
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
@@ -86,8 +86,12 @@ def _of_markup(table: FoundTable, field: Field) -> dict[str, float]:
     return {
         "is_spare": field.is_spare,
         "is_aside": field.is_aside,
-        "has_header": has_header(table.records, field),
+        "has_header": field.has_header,
         "is_part": bool(field.whole),
+        "joins": field.joins,
+        "joins_closely": field.joins and " ".join(table.site.texts(cell.element)) != cell.value,
+        "is_list": bool(cell.parts) and cell.parts[0].tag != "p",
+        "is_named_part": bool(field.whole and field.label),
         "is_cut": bool(field.regexp),
         "is_loose": cell.reading in ("own", "tail", "lead"),
         "texts": log1p(table.site.text_count(cell.element)),

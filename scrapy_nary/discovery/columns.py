@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.discovery.column_features import column_features
-from scrapy_nary.discovery.distinct import has_header
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.models import Model, load_model
 from scrapy_nary.page.vocabulary import HEADING_TAGS
@@ -50,7 +49,7 @@ def in_order(table: FoundTable, columns: Sequence[Field]) -> list[Field]:
     title, records = title_of(columns), table.records
     numbers = {field: number for number, field in enumerate(table.offers)}
     is_grid = records.layout == "cross" or records.records[0].seed.tag == "tr"
-    first = {it for it in columns if has_header(records, it)}.union(columns[:USUAL_COLUMNS])
+    first = {it for it in columns if it.has_header}.union(columns[:USUAL_COLUMNS])
     return sorted(
         columns, key=lambda it: (is_grid or it is not title, it not in first, it.is_attribute, numbers[it])
     )

@@ -14,7 +14,8 @@ from scrapy_nary.page.kinds import before_ellipsis
 from scrapy_nary.page.labels import as_label, own_labels
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.teasers import is_in_teaser, is_one_of_cards
-from scrapy_nary.page.vocabulary import has_currency, is_for_screen_readers
+from scrapy_nary.page.text import BLOCK_TAGS
+from scrapy_nary.page.vocabulary import has_currency, is_for_screen_readers, strikes
 
 _START = 40  # Letters and digits, by which hidden data is known to repeat a text.
 _NO_LINK = re.compile(
@@ -25,6 +26,7 @@ _NO_LINK = re.compile(
 _NEIGHBOUR = re.compile(r"^(?:Prev|Previous|Next)$|\b(?:prev|previous|next)(?:$| |-(?:link|post|page))")
 _FLAG = re.compile(r".*\w.*(?<![:：])$")
 _NOT_GIST = re.compile(r"^(?:https?:)?//[^/]*(?=/.)|[.,]0+\b|[\W_]+")
+_RANGE = re.compile(r"\d ?(?:[-–]|to) ?\d[\d,.]* (?:[^\W\d]{1,2}|von|van|sur|/) \d|\d of \d")
 _PAGE_NUMBER = re.compile(
     r"\W*(?:\b(?:page|seite|p[aá]gina|strona|страница) \d+|\(\d+\)|\d+ ?/ ?\d+).*", re.I
 )
@@ -36,8 +38,7 @@ def distinct_fields(site: Site, records: RecordSet, fields: Sequence[Field]) -> 
     data = (
         it
         for it in fields
-        if not it.is_spare
-        and (has_header(records, it) or (not _is_label(it, labels) and _is_data(site, records, it)))
+        if not it.is_spare and (it.has_header or (not _is_label(it, labels) and _is_data(site, records, it)))
     )
     fields = [replace(it, is_aside=_is_aside(site, records, it)) for it in data]
     copies: dict[Field, int] = {}
@@ -60,6 +61,39 @@ def distinct_fields(site: Site, records: RecordSet, fields: Sequence[Field]) -> 
     return {it: copies[it] for it in fields if it in copies}
 
 
+def spare_fields(site: Site, records: RecordSet, field: Field) -> list[Field]:
+    """For a field that is not among the distinct ones: itself as a spare one, if some users would want it.
+
+    Such are a list, a line of several texts as one, and what a single record has.
+    """
+    element, is_detail = field.first.element, records.layout == "detail"
+    if field.is_attribute or field.relation == "json" or element is records.records[min(field.cells)].seed:
+        return []
+    if field.first.parts or field.joins:
+        is_wanted = (len(field.values) > 1 or len(records.records) == 1) and _is_one_thing(site, field)
+    else:
+        is_wanted = len(field.cells) == 1 and not (is_detail or field.is_spare or field.relation == "page")
+    if not is_wanted or not any(map(shows_value, field.values)):
+        return []
+    if is_detail and (site.is_in_margin(element) or _is_about_other_pages(site, field)):
+        return []
+    return [replace(field, is_spare=True, has_header=False, is_aside=_is_aside(site, records, field))]
+
+
+def _is_one_thing(site: Site, field: Field) -> bool:
+    """Whether a field of several texts is a list, or a line with no label and no former price in it."""
+    if field.first.parts:
+        return not field.joins
+    several = [it for it in field.cells.values() if site.text_count(it.element) > 1]
+    if 2 * len(several) < len(field.cells) and any(
+        " ".join(site.texts(it.element)) != it.value for it in several
+    ):
+        return False  # A badge that a few have would run into their text.
+    inner = (it for cell in field.cells.values() for it in cell.element.iterdescendants("*"))
+    has_label = any(it.endswith((":", "：")) or it == field.label for it in site.texts(field.first.element))
+    return not has_label and not any(it.tag in BLOCK_TAGS or strikes(it) for it in inner)
+
+
 def is_link(field: Field) -> bool:
     return field.is_attribute and field.reading[1:] in (*LINK_ATTRIBUTES, "style")
 
@@ -68,22 +102,9 @@ def is_hidden(field: Field) -> bool:
     return field.is_attribute or field.relation == "json" or is_for_screen_readers(field.first.element)
 
 
-def has_header(records: RecordSet, field: Field) -> bool:
-    """Whether it is the value of a column of a table, under a header: the cells' text, or their main part."""
-    cell, row = field.first, records.records[min(field.cells)].seed
-    if (
-        row.tag != "tr"
-        or not field.label
-        or field.is_attribute
-        or field.is_piece
-        or field.relation != "inside"
-    ):
-        return False
-    at = cell.page.view.slot(cell.element)
-    if not at or at.grid.table is not cell.page.view.table_of(row) or len(at.columns) > 1:
-        return False
-    is_whole = cell.element is at.cell
-    return is_whole or field.label == " ".join(dict.fromkeys(sum(at.grid.headers[at.column :][:1], ())))
+def counts_pages(text: str) -> bool:
+    """Whether it says which part of a list the page has, as "21–40 of 345" does."""
+    return bool(_RANGE.search(text))
 
 
 def shows_value(text: str) -> bool:
@@ -129,6 +150,8 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
             or bool(field.label)
             or (field.first.value[0].isdigit() if count > 1 else element.tag == "h1")
         )
+    if field.relation in ("above", "page") and all(map(counts_pages, values)):
+        return False
     if field.relation == "page":  # "Lamps, page 2" says nothing of a lamp.
         return len({_PAGE_NUMBER.sub("", it) for it in values}) > 1
     is_flag = 1 < len(field.cells) < NEARLY_ALL * count and field.relation in ("inside", "after")

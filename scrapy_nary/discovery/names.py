@@ -12,6 +12,7 @@ from scrapy_nary.alignment.site import NAMING_ATTRIBUTES, Site
 from scrapy_nary.discovery.columns import title_of
 from scrapy_nary.discovery.distinct import is_link
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import span
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import as_label, own_labels
 from scrapy_nary.page.readings import IMAGE
@@ -70,7 +71,7 @@ def name_columns(
 ) -> list[str]:
     """A different name for each column, and then for each of the `others`, which change none of those."""
     namer, names = _Namer(site, records, columns), dict[Field, str]()
-    for field in (*sorted(columns, key=lambda it: not it.declared), *others):
+    for field in (*sorted(columns, key=lambda it: (not it.declared, it.is_spare)), *others):
         offers = [name for it in namer.offers(field) if (name := _as_name(it))]
         if offers[0] in (*_PLAIN, *names.values()):
             offers = [*_after_other(field, names), *offers]
@@ -205,7 +206,13 @@ def _labels(field: Field) -> Iterator[str]:
         yield field.label
     cells = list(islice(field.cells.values(), _SAMPLE))
     labels = Counter(it for cell in cells for it in own_labels(cell.element, cell.page.view))
-    if field.reading == "text" and len(labels) == 1 and labels.total() > max(len(cells) / 2, 1):
+    is_wide = span(field.first.element, "colspan") > 1 and field.relation == "after"
+    if (
+        field.reading == "text"
+        and not is_wide
+        and len(labels) == 1
+        and labels.total() > max(len(cells) / 2, 1)
+    ):
         yield from labels
 
 

@@ -69,9 +69,11 @@ def _host(link: str) -> str:
 def _totals(site: Site, records: RecordSet, fields: Collection[Field]) -> Iterator[int]:
     """The word alone proves nothing, as Total is a company too."""
     labels = {n: label for n, it in enumerate(records.records) if (label := _total_label(site, it.seed))}
-    if not labels or 2 * len(labels) > len(records.records):
-        return
     texts = [it for it in fields if not it.is_attribute]
+    lasts = [n for n, it in enumerate(records.records) if it.seed.tag == "tr" and it.seed.getnext() is None]
+    has_gap = any(n not in it.cells for n in lasts for it in texts[:1])
+    if not (labels or has_gap) or 2 * len(labels) > len(records.records):
+        return
     others = set(range(len(records.records))) - labels.keys()
     usual = [it for it in fields if others <= it.cells.keys()]
     sheets: dict[object, Totals] = defaultdict(lambda: Totals(_number))
@@ -79,9 +81,9 @@ def _totals(site: Site, records: RecordSet, fields: Collection[Field]) -> Iterat
         values = {str(n): it.cells[number].value for n, it in enumerate(texts) if number in it.cells}
         is_last = record.seed.getnext() is None
         is_sum = sheets[record.page].judge(FileRow(dict(values), ""), is_last=is_last) == "total"
-        if label := labels.get(number, ""):
-            is_apart = (is_last and site.is_template(label)) or any(number not in it.cells for it in usual)
-            yield from [number] * (is_sum or (is_apart and is_total_label(label)))
+        label = labels.get(number, "")
+        is_apart = (is_last and site.is_template(label)) or any(number not in it.cells for it in usual)
+        yield from [number] * (is_sum or (is_apart and is_total_label(label)))
 
 
 def _total_label(site: Site, row: Element) -> str:

@@ -1,22 +1,27 @@
 """The values in a text that holds several, such as ``2019 · 46,730 km · petrol``."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from statistics import fmean
 
-from scrapy_nary.alignment.field import Field
+from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.alignment.pieces import lined_up
 from scrapy_nary.alignment.site import DATE
 from scrapy_nary.alignment.texts import NEARLY_ALL
 from scrapy_nary.discovery.distinct import shows_value
+from scrapy_nary.page.labels import as_label
 from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.vocabulary import HEADING_TAGS, is_price
 
 _MAX_LENGTH = 120
+_LEAST_TEXTS = 3
 _SIGN = r"\s?[·•|]\s?|\s[/»›]\s"
 _MARK = rf"{_SIGN}|[,;]\s|\s[–—-]\s|\s?[()（）]\s?"
 _DAY = rf"(?:{DATE}|\d\d?-\w{{3}}-\d{{4}})"
+_SENTENCE = re.compile(r"\D.*\.")
 # Each way to part a text, and whether what it gives is spare.
 _SEPARATORS = {re.compile(_SIGN): False, re.compile(_MARK): True}
 # Values that their form shows among other words, each with its label and whether it is spare.
@@ -25,6 +30,7 @@ _FORMS = {
     re.compile(rf"\b[Bb]y:?\s(\D+?)(?:\s(?:on|in|at)\s|{_MARK}|\s{_DAY}|$)"): ("author", False),
     re.compile(rf"^{_DAY} \d\d:\d\d ([\d.]+[KMGT]?|-)$"): ("size", False),
     re.compile(rf"^(?!{_DAY})(?=(?:\S+ ){{2}})[^\d:]*\b(\d+(?:[.,]\d+| \d{{3}}\b)*)\D*$"): ("", True),
+    re.compile(rf"^(?!.*{_DAY}).*[(,] ?((?:19|20)\d\d)(?:[),]|$)"): ("year", True),
     re.compile(r"^[^\d:：]+[:：] ?(.+)"): ("", True),
     re.compile(r"^([^:：]+)$"): ("", True),
 }
@@ -39,11 +45,31 @@ def parts_of(field: Field) -> Iterator[Field]:
     )
     if is_text and fmean(map(len, field.values)) <= _MAX_LENGTH and not all(map(is_price, field.values)):
         is_title = field.first.element.tag in ("a", *HEADING_TAGS) and field.reading != "tail"
-        for part in (it for it in (*_by_sign(field), *_by_form(field)) if len(it.values) > 1):
+        is_phrase = not (is_title or ":" in field.first.value or _SENTENCE.fullmatch(field.first.value))
+        worded = _by_words(field) if is_phrase else ()
+        for part in (it for it in (*_by_sign(field), *_by_form(field), *worded) if len(it.values) > 1):
             is_spare = part.is_spare or is_title
             yield replace(
-                field, cells=part.cells, label=part.label, whole=field, is_piece=True, is_spare=is_spare
+                field,
+                cells=part.cells,
+                label=part.label,
+                has_header=False,
+                whole=field,
+                is_piece=True,
+                is_spare=is_spare,
             )
+
+
+def without_linked_parts(fields: Sequence[Field]) -> list[Field]:
+    """Without the texts of links that a part has too, since it also has the names that are no links."""
+    parts = [it for it in fields if it.whole and not it.is_spare]
+
+    def is_in(link: Field, part: Field) -> bool:
+        return all(n in part.cells and part.cells[n].value == it.value for n, it in link.cells.items())
+
+    links = [it for it in fields if it.first.element.tag == "a" and it.reading == "text" and not it.whole]
+    doubles = {it for it in links if any(is_in(it, part) for part in parts)}
+    return [it for it in fields if it not in doubles]
 
 
 def _by_sign(field: Field) -> Iterator[Field]:
@@ -52,7 +78,9 @@ def _by_sign(field: Field) -> Iterator[Field]:
             number: [cell._replace(value=it.strip()) for it in separator.split(cell.value) if shows_value(it)]
             for number, cell in field.cells.items()
         }
-        if 2 * sum(len(it) > 1 and it[-1].value[-1] != "." for it in pieces.values()) > len(pieces):
+        if 2 * sum(len(it) > 1 and not _SENTENCE.fullmatch(it[-1].value) for it in pieces.values()) > len(
+            pieces
+        ):
             yield from (
                 replace(it, is_spare=it.is_spare or is_spare) for it in lined_up(pieces, field.relation)
             )
@@ -67,3 +95,23 @@ def _by_form(field: Field) -> Iterator[Field]:
         if len(found) >= NEARLY_ALL * len(texts):
             cells = {number: field.cells[number]._replace(value=it) for number, it in found.items()}
             yield Field(cells, field.relation, label, is_spare=is_spare)
+
+
+def _by_words(field: Field) -> Iterator[Field]:
+    """What stands between the words that nearly all the texts have, as in "Sold in May by Ann"."""
+    read = flat_reader(field.reading)
+    texts = {number: read(it.element).split() for number, it in field.cells.items()}
+    distinct = set(map(tuple, texts.values()))
+    uses = Counter(word for text in distinct for word in dict.fromkeys(text) if word.isalpha())
+    steady = {word for word, count in uses.items() if count >= max(NEARLY_ALL * len(distinct), _LEAST_TEXTS)}
+    found: dict[str, dict[int, FieldValue]] = defaultdict(dict)
+    for number, words in texts.items() if steady else ():
+        label = ""
+        for is_steady, run in groupby(words, steady.__contains__):
+            if is_steady:
+                label = " ".join(run)
+            elif shows_value(value := " ".join(run).strip(" ,;:·•|")):
+                found[label].setdefault(number, field.cells[number]._replace(value=value))
+    usual = {label: cells for label, cells in found.items() if len(cells) >= NEARLY_ALL * len(texts)}
+    for label, cells in usual.items() if len(usual) > 1 else ():
+        yield Field(cells, field.relation, as_label(label), is_spare=True)

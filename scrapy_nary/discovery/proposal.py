@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from scrapy_nary.alignment.field import Field, FieldValue
-from scrapy_nary.discovery.accounts import LeftOut, Skipped, skipped_siblings, unread_fields
+from scrapy_nary.discovery.accounts import LeftOut, Skipped, misread_counts, skipped_siblings, unread_fields
 from scrapy_nary.discovery.columns import choose_columns, in_order
-from scrapy_nary.discovery.distinct import has_header
 from scrapy_nary.discovery.matching import field_names
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.tables import FoundTable
@@ -15,9 +14,11 @@ from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter
 from scrapy_nary.model import Wrapper
+from scrapy_nary.page.document import Element
 from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import run
+from scrapy_nary.wrapper.routes import Hit
 
 _RIGHT = 0.8  # The share of a field that its rule must reproduce.
 _SURE = 0.98  # That of a line or a part, which is shifted if it is wrong.
@@ -28,7 +29,7 @@ class Proposal:
 
     def __init__(self, table: FoundTable, views: Sequence[View]) -> None:
         self.table, self._views = table, views
-        self._wrong: dict[Field, int] = {}  # For each of the wrapper's columns, the records that it misreads.
+        self._kept: list[Field] = []  # The wrapper's columns, once it is written.
 
     @cached_property
     def _columns(self) -> list[Field]:
@@ -47,7 +48,7 @@ class Proposal:
     @cached_property
     def left_out(self) -> list[LeftOut]:
         """The fields that vary between records and are in no column. Those that no rule gives are first."""
-        names, kept = field_names(self.table), list(self._wrong) if self.wrapper else []
+        names, kept = field_names(self.table), self._kept if self.wrapper else []
         lost = [it for it in self._columns if it not in kept and it in names]
         others = unread_fields(self.table, [*kept, *lost])
         return [
@@ -58,15 +59,19 @@ class Proposal:
     @cached_property
     def skipped(self) -> list[Skipped]:
         """The siblings of the records that look like records, and are no rows."""
-        cascades = self.wrapper.cascades if self.wrapper else ()
-        rows = {it.seed for view in self._views if cascades for it in run(cascades, view)}
-        return skipped_siblings(self.table, rows)
+        return skipped_siblings(self.table, self._rows)
 
-    @property
+    @cached_property
     def inexact(self) -> dict[str, int]:
-        """The columns whose rule does not give every record's value, each with the number of such records."""
-        wrong = {field: count for field, count in self._wrong.items() if count} if self.wrapper else {}
-        return dict(zip(self._names(list(wrong)), wrong.values(), strict=True))
+        """The columns that may be wrong in some of the records, each with the number of those."""
+        rows = self._rows
+        counts = misread_counts(self.table, self._kept, rows)
+        return {name: it for name, it in zip(self._names(self._kept), counts, strict=True) if it}
+
+    @cached_property
+    def _rows(self) -> dict[Element, Sequence[Hit | None]]:
+        cascades = self.wrapper.cascades if self.wrapper else ()
+        return {it.seed: it.hits for view in self._views if cascades for it in run(cascades, view)}
 
     @property
     def unmatched(self) -> dict[str, str]:
@@ -85,10 +90,12 @@ class Proposal:
             writer = RuleWriter(_known_records(table, keys | {it: f"{spare[it]}+" for it in spare}), joined)
             for key in spare.values():
                 writer.add_fallback(key, f"{key}+")
-            written = {field: writer.column(key) for field, key in keys.items()}
-            if not (columns := [it for it in keys if _is_kept(table, it, written[it].share)]):
+            for field, key in keys.items():
+                if field.has_header and writer.column(key).share < _RIGHT:
+                    writer.take_cells(key)
+            self._kept = columns = [it for it in keys if _is_kept(it, writer.column(keys[it]).share)]
+            if not columns:
                 return None
-            self._wrong = {it: written[it].wrong for it in columns}
             cascade = writer.cascade([keys[it] for it in columns])
             if table.finder.in_code:
                 cascade = replace(cascade, seed=replace(cascade.seed, tree="unpacked"))
@@ -96,8 +103,8 @@ class Proposal:
         return Wrapper(self._names(columns), [cascade], profile) if profile else None
 
 
-def _is_kept(table: FoundTable, field: Field, share: float) -> bool:
-    if has_header(table.records, field):
+def _is_kept(field: Field, share: float) -> bool:
+    if field.has_header:
         return share > 0
     return share >= (_SURE if field.is_piece else _RIGHT)
 

@@ -62,7 +62,10 @@ def is_table(table: FoundTable) -> bool:
     if all(map(site.is_template, values)) or (records[0].seed.tag == "p" and not links):
         return False
     is_long = len("".join(values)) >= _MENU_LENGTH * len(site.pages)
-    return is_long or bool(links - {"@href"}) or all(map(_FILE_NAME.fullmatch, values))
+    are_new = len({it.page for it in records}) > 1 and len(values) == len(records) > _LEAST_FACTS * len(
+        site.pages
+    )
+    return is_long or are_new or bool(links - {"@href"}) or all(map(_FILE_NAME.fullmatch, values))
 
 
 def _repeats(table: FoundTable, better: Sequence[FoundTable]) -> bool:

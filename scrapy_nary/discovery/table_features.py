@@ -19,6 +19,7 @@ from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.page.labels import as_label
 from scrapy_nary.page.signature import signature
 from scrapy_nary.page.teasers import is_in_teaser
+from scrapy_nary.page.text import BLOCK_TAGS
 from scrapy_nary.page.vocabulary import has_hiding_class, hides, is_price
 
 Features = dict[str, float]
@@ -28,7 +29,6 @@ _FACTS = 5  # Of a plain detail page.
 _WIDTH = 2.5  # The values of a plain record.
 _UNEVEN = 0.15
 _COMMENTS = re.compile(r"comment|(?<!p)review", re.IGNORECASE)
-_PAGE_TYPE = re.compile(r"Page|Site|List|Organization|Collection|Catalog|^Article|^Blog$|^Thing")
 
 
 def table_features(tables: Sequence[FoundTable]) -> dict[FoundTable, Features]:
@@ -125,8 +125,22 @@ def _of_list(table: FoundTable) -> Features:
         "opens_with_template": share(
             site.is_template, (text for it in records for text in site.texts(it.seed)[:1])
         ),
+        **_of_runs(table),
         "mixed_kinds": fmean([_mixture(it.values.elements()) for it in steady] or [0]),
         **_of_place(table),
+    }
+
+
+def _of_runs(table: FoundTable) -> Features:
+    """Where many boxes each have the same few records, those may be the fields of one."""
+    records = table.records.records
+    runs = Counter(it.seed.getparent() for it in records)
+    is_fixed = len(set(runs.values())) == 1 and len(runs) > 2 * len(table.site.pages)
+    return {
+        "records_of_box": log1p(len(records) / len(runs)),
+        "is_fixed_run": is_fixed,
+        "is_fixed_flat_run": is_fixed and table.records.layout == "flat",
+        "is_inline": records[0].seed.tag not in BLOCK_TAGS,
     }
 
 
@@ -221,18 +235,9 @@ def _of_pages(table: FoundTable, fullest: FoundTable | None) -> Features:
         "said_outside_list": _said(site, outside),
         "titles_vary": (len(set(map(_title, pages))) - 1) / max(len(pages) - 1, 1),
         "has_title": fmean(site.title(it) is not None for it in pages),
-        "describes_one_thing": fmean(map(_describes_one_thing, pages)),
+        "describes_one_thing": table.is_about_item,
         "has_next_page": fmean(find_next(it.view.document) is not None for it in pages[:2]),
     }
-
-
-def _describes_one_thing(page: PageIndex) -> bool:
-    """Whether the page's JSON-LD has a product, a recipe or the like, named as its heading is."""
-    titles = {page.view.text(it) for it in page.view.document.root.iter("h1")}
-    return any(
-        name.text in titles and (kind := name.getparent().get("type")) and not _PAGE_TYPE.search(kind)
-        for name in page.view.json.iter("name", "headline")
-    )
 
 
 def _title(page: PageIndex) -> str:

@@ -13,9 +13,9 @@ from scrapy_nary.alignment.site import Site
 from scrapy_nary.alignment.variants import with_variants
 from scrapy_nary.declared.fields import declared_fields, with_declared
 from scrapy_nary.declared.items import PageItem
-from scrapy_nary.discovery.distinct import distinct_fields
+from scrapy_nary.discovery.distinct import counts_pages, distinct_fields, spare_fields
 from scrapy_nary.discovery.non_records import non_records
-from scrapy_nary.discovery.parts import parts_of
+from scrapy_nary.discovery.parts import parts_of, without_linked_parts
 from scrapy_nary.page.document import Element
 
 _MAX_SETS = 12
@@ -73,13 +73,16 @@ class FoundTable:
     def offers(self) -> list[Field]:
         """All that could be a column, in page order: the fields, their parts, and the facts of the page."""
         known = {frozenset((n, cell.value) for n, cell in it.cells.items()) for it in self.copies}
-        found = []
-        for field in self.copies:
-            found.append(field)
-            for part in parts_of(field):
+        found: list[Field] = []
+        plain = {id(it.cells): it for it in self.copies}
+        for aligned in self.aligned:
+            field = plain.get(id(aligned.cells))
+            found += filter(None, [field])
+            for part in parts_of(field) if field else spare_fields(self.site, self.records, aligned):
                 if (values := frozenset((n, cell.value) for n, cell in part.cells.items())) not in known:
                     known.add(values)
                     found.append(part)
+        found = without_linked_parts(found)
         if self.items:
             return with_declared(found, declared_fields(self.items, self.aligned))
         facts = sorted(self.facts_before, key=lambda it: not it.label)[: 2 * _MAX_FACTS]
@@ -98,6 +101,8 @@ class FoundTable:
             if len(it.values) > 1
             and 2 * len(it.cells) > len(self.site.pages)
             and it.first.element not in read
+            and not counts_pages(self.site.text(it.first.element))
+            and not counts_pages(" ".join(self.site.texts(it.first.element.getparent())[:_MAX_FACTS]))
             if it.first.page.spans[it.first.element][1] <= first.get(it.first.page, 0)
         ]
 

@@ -2,10 +2,19 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from scrapy_nary.learning.cascades import cascade_for, whole_page_cascade
 from scrapy_nary.learning.examples import Example, Label
+from scrapy_nary.learning.known_routes import (
+    ValuePlace,
+    by_words,
+    from_line,
+    goes_by_order,
+    is_unlinked,
+    whole_cells,
+)
 from scrapy_nary.learning.lookalikes import Lookalikes
 from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.paragraphs import joining
@@ -95,8 +104,42 @@ class RuleWriter:
                 rows = [*self._learner.seed_set.seeds, *new[:: len(new) // _LIMITS.sample_rows + 1]]
                 again, _ = self._checked(name, self._learner_of(rows).learn(name))
                 written = max(written, again, key=lambda it: it.share)
-            self._written[name] = written
+            self._written[name] = self._with_known_routes(name, written)
         return self._written[name]
+
+    def _with_known_routes(self, name: str, written: WrittenColumn) -> WrittenColumn:
+        """They are taken if they do as well on the records."""
+        stage, own = written.learnt.stage, self._places[name]
+        if not (own and stage.routes) or (first := stage.routes[0]).scope.kind not in (
+            "inside",
+            "after",
+            "page",
+        ):
+            return written
+        is_counted = goes_by_order(first, written.learnt.is_ambiguous)
+        is_loose = first.reading in ("own", "tail", "lead", "rest")
+        if (first.tag == "a" or is_loose) and (cut := tuple(from_line(first, own))):
+            stage = replace(
+                stage, routes=cut + stage.routes if is_counted or is_loose else stage.routes + cut
+            )
+        elif (is_counted or written.wrong) and (routes := by_words(first, own, list(self._places.values()))):
+            stage = Stage(tuple(routes), kinds=stage.kinds)
+        else:
+            return written
+        other, _ = self._checked(name, replace(written.learnt, stage=stage))
+        return other if other.wrong <= written.wrong else written
+
+    @cached_property
+    def _places(self) -> dict[str, list[ValuePlace]]:
+        """For each column, those of its values that are one visible text."""
+        return {
+            name: [
+                ValuePlace(row.page.index, it.pin, it.items[0])
+                for row in self._seeds
+                if (it := row.cells[name]) and not it.is_list and not row.label.readings[name].startswith("@")
+            ]
+            for name in self._training_set.columns
+        }
 
     def add_fallback(self, name: str, other: str) -> None:
         """Where the routes of the first column find nothing, it takes what those of the other find."""
@@ -104,6 +147,11 @@ class RuleWriter:
         if own.share and spare.share == 1:
             stage = replace(own.learnt.stage, routes=own.learnt.stage.routes + spare.learnt.stage.routes)
             self._written[name] = replace(own, learnt=replace(own.learnt, stage=stage))
+
+    def take_cells(self, name: str) -> None:
+        """For a table's column that no rule gives well: the whole text of its cells, which loses nothing."""
+        if routes := tuple(whole_cells(self._places[name])):
+            self._written[name] = WrittenColumn(LearntStage(Stage(routes), {}), 1, 0)
 
     def cascade(self, columns: Sequence[str]) -> Cascade:
         """With a stage for each of these columns, and a filter that passes only the records' seeds."""
@@ -138,7 +186,11 @@ class RuleWriter:
             for page, seeds in self._bounds.items()
             for record in fill([learnt.stage], seeds, page.view)
         }
-        rows = [(row, hits[seed]) for row, seed in self._seeds.items() if hits[seed] or row.cells[name]]
+        rows = [
+            (row, hit)
+            for row, seed in self._seeds.items()
+            if ((hit := hits[seed]) and not is_unlinked(hit)) or row.cells[name]
+        ]
         wrong = [row for row, hit in rows if not (hit and (it := row.cells[name]) and it.is_value(hit.value))]
         return WrittenColumn(learnt, 1 - len(wrong) / len(rows), len(wrong)), wrong
 

@@ -1,7 +1,10 @@
 """Whatever the pages have is in the table, or is named."""
 
 from scrapy_nary.discovery.discoverer import proposals
+from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter
 from scrapy_nary.page.document import parse
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.extraction import run
 from tests.discovery.test_layouts import NAMES, TOWNS, page
 
 
@@ -67,3 +70,35 @@ def test_a_total_is_counted():
         ["Name", "Town", "Sold"], lambda n: [NAMES[n], TOWNS[n], n] if n < 6 else ["Total", "", 15], range(7)
     )
     assert [it[:3] for it in found(body).skipped] == [("total", 1, "Total 15")]
+
+
+def test_the_further_items_of_a_list_in_a_record_are_not_lost():
+    proposal = found(
+        cards(lambda n: "".join(f"<a class=tag href='/t/{it}'>{it}</a>" for it in NAMES[n : n + 1 + n % 6]))
+    )
+    row = proposal.wrapper.extract(
+        page(cards(lambda n: "<a class=tag href=/t/Fir>Fir</a><a class=tag href=/t/Yew>Yew</a>"))
+    )[0]
+    assert ["Fir", "Yew"] in row.values() or any(it.field.first.parts for it in proposal.left_out)
+
+
+def test_a_gap_among_siblings_that_nothing_tells_apart_is_reported():
+    proposal = found(
+        cards(lambda n: f"<i>{NAMES[-n]} road</i>" * (n % 6 != 1) + f"<i>{NAMES[n + 3]} house</i>")
+    )
+    assert list(proposal.inexact.values()) == [2]
+
+
+def test_a_column_that_no_rule_cuts_has_its_whole_cells():
+    def cell(n):
+        words = [f"<i>{it}</i>" for it in TOWNS]
+        return " ".join(words[: n % 5]) + f" <i>{NAMES[n]}</i> " + " ".join(words[n % 3 :])
+
+    view = View(parse(table(["Number", "Names"], lambda n: [n, cell(n)])))
+    records = [
+        KnownRecord(row, {"name": KnownValue(NAMES[n], row[1][n % 5])})
+        for n, row in enumerate(view.document.root.xpath("//tr[td]"))
+    ]
+    writer = RuleWriter({view: records})
+    writer.take_cells("name")
+    assert run([writer.cascade(["name"])], view)[1].hits[0].value == f"Leeds Birch {' '.join(TOWNS[1:])}"

@@ -309,3 +309,64 @@ def test_the_same_rows_under_other_names_are_a_rotated_table():
         "fouls": "32",
         "saves": "33",
     }
+
+
+@pytest.mark.parametrize("line", ["by {} in {} on {} May 2020", "{} · {} · {}00"])
+@pytest.mark.parametrize("unlinked", [{19, 20}, {1, 8, 19, 20}])
+def test_a_name_in_a_line_need_not_be_a_link(line, unlinked):
+    def link(text, n, turn):
+        return text if n in unlinked and n % 2 == turn else f"<a href='/{turn}/{text}'>{text}</a>"
+
+    rows = card_rows(
+        lambda n: f"<p class=meta>{line.format(link(NAMES[-n], n, 0), link(TOWNS[n % 7], n, 1), n)}</p>"
+    )
+    assert has_column(rows, [NAMES[-n] for n in LAST])
+    assert has_column(rows, [TOWNS[n % 7] for n in LAST])
+
+
+@pytest.mark.parametrize("gaps", [{19, 20}, {1, 2, 7, 14, 19, 20}])
+def test_known_words_keep_like_siblings_in_their_columns(gaps):
+    def chips(n):
+        texts = [["Oak", "Brass", "Glass"][n % 3], ["Plug", "Battery"][n // 2 % 2], f"{NAMES[-n]} works"]
+        return [None if n in gaps and n % 2 == at else it for at, it in enumerate(texts)]
+
+    rows = card_rows(lambda n: "".join(f"<span class=chip>{it}</span>" for it in chips(n) if it))
+    assert all(has_column(rows, it) for it in zip(*map(chips, LAST), strict=True))
+
+
+def test_an_item_with_two_links_is_one_row():
+    def item(n):
+        return f"<li>(<a href='/log/{n}'>log</a>) <a href='/{n}'>{NAMES[n]} lamp</a> [{90 + n} bytes]</li>"
+
+    assert column(rows_of(listing(item, "<ol>{}</ol>")), "title") == [f"{NAMES[n]} lamp" for n in LAST]
+
+
+def test_short_links_that_differ_from_page_to_page_are_a_table():
+    rows = rows_of(listing(lambda n: f"<li><a href='/{n}'>Act {n}</a></li>", "<ul>{}</ul>"))
+    assert column(rows, "title") == [f"Act {n}" for n in LAST]
+
+
+def test_a_lead_story_needs_neither_the_tag_nor_the_button_of_the_others():
+    def story(n):
+        parts = f"<h2>{NAMES[n]} lamp</h2><p class=town>{TOWNS[n % 7]}</p><time>{n + 1} May 2020</time>"
+        return (
+            f"<article>{parts}<a class=more href='/{n}'>Read on</a></article>"
+            if n % 6
+            else f"<section>{parts}</section>"
+        )
+
+    assert column(rows_of(listing(story)), "title") == [f"{NAMES[n]} lamp" for n in LAST]
+
+
+@pytest.mark.parametrize("between", ["", "<blockquote>Sold in {}.</blockquote>"])
+def test_a_story_is_one_text(between):
+    def paragraphs(n):
+        return [" ".join(f"{NAMES[n + k]} is sold in {town}." for town in TOWNS) for k in (0, 9)]
+
+    rows = rows_of(
+        lambda n: page(
+            f"<b>£{n}</b><div><p>{f'</p>{between.format(TOWNS[n])}<p>'.join(paragraphs(n))}</p></div>",
+            NAMES[n],
+        )
+    )
+    assert (" Sold in Hull. " if between else " ").join(paragraphs(3)) in rows[0].values()

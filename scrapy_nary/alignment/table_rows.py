@@ -1,0 +1,59 @@
+"""Table rows that are no records by themselves: they head a group, or go on with the record above."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from scrapy_nary.alignment.site import Site
+from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import span
+from scrapy_nary.page.signature import step
+from scrapy_nary.page.vocabulary import BOLD_TAGS, HEADING_TAGS, is_header_row, says_advert
+from scrapy_nary.wrapper.filters import parent_of
+
+
+def wide_cell(site: Site, row: Element) -> Element | None:
+    """The row's only cell with a text, if it spans several columns."""
+    cells = list(filter(site.text_count, site.children(row))) if row.tag == "tr" else []
+    return cells[0] if len(cells) == 1 and span(cells[0], "colspan") > 1 else None
+
+
+def further_rows(site: Site, seeds: Sequence[Element]) -> dict[Element, list[Element]]:
+    """For each record that has any, the wide rows below it that are no headings.
+
+    Rows of one sort play one part. Headings open a table, or are set off and never end one.
+    """
+    below: dict[object, dict[Element, Element]] = defaultdict(dict)
+    opening, inner, closing, own = set[object](), set[object](), set[object](), set(seeds)
+    set_off: set[object] = set()
+    for table in dict.fromkeys(map(parent_of, seeds)):
+        seed, sorts = None, set[object]()
+        for row in site.children(table):
+            if row in own:
+                (opening if seed is None else inner).update(sorts)
+                seed, sorts = row, set()
+            elif (cell := wide_cell(site, row)) is not None and not says_advert(site.text(cell)):
+                sorts.add(sort := (step(row), step(cell), is_set_off := _is_set_off(site, cell)))
+                set_off.update([sort] * is_set_off)
+                below[sort].update({} if seed is None else {row: seed})
+            elif seed is None and (row.tag == "thead" or is_header_row(row)):
+                sorts = set()  # A title above the headers.
+        closing.update(sorts)
+    found = defaultdict(list)
+    for sort in inner - opening:
+        for row, seed in below[sort].items() if sort in closing or sort not in set_off else ():
+            found[seed].append(row)
+    return {seed: sorted(rows, key=site.page_of[seed].number.__getitem__) for seed, rows in found.items()}
+
+
+def spanning_rows(rows: Sequence[Element]) -> list[Element]:
+    """The first of every few rows, if each of those starts with a cell that reaches down over the others."""
+    if rows[0].tag != "tr" or not all(map(len, rows)) or (height := span(rows[0][0], "rowspan")) < 2:
+        return []
+    firsts = list(rows[::height])
+    is_regular = all(span(it[0], "rowspan") == height for it in firsts)
+    return firsts if is_regular and len(rows[1]) != len(rows[0]) and span(rows[1][0], "rowspan") == 1 else []
+
+
+def _is_set_off(site: Site, cell: Element) -> bool:
+    """Whether it is a header cell, or all in bold type or a heading."""
+    return site.text_count(cell) in map(site.text_count, cell.iter("th", *BOLD_TAGS, *HEADING_TAGS))

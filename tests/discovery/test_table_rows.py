@@ -1,0 +1,102 @@
+"""Tables whose rows are not all records, or whose headers stand elsewhere."""
+
+import pytest
+
+from tests.discovery.test_columns import column, rows_of
+from tests.discovery.test_layouts import NAMES, TOWNS, page
+from tests.discovery.test_rows import LAST, has_column, listing
+
+TABLE = "<table><tr><th>Name</th><th>Town</th><th>Price</th></tr>{}</table>"
+
+
+def row(n):
+    return f"<tr><td>{NAMES[n]} lamp</td><td>{TOWNS[n % 7]}</td><td>£{n}.50</td></tr>"
+
+
+@pytest.mark.parametrize("cells", ["<td colspan=3>{}</td>", "<td></td><td colspan=2>{}</td>"])
+def test_a_wide_row_below_a_record_is_part_of_it(cells):
+    def note(n):
+        return f"{NAMES[-n]} is like it" if n % 4 == 1 else None
+
+    rows = rows_of(listing(lambda n: row(n) + f"<tr>{cells.format(note(n))}</tr>" * bool(note(n)), TABLE))
+    assert column(rows, "name") == [f"{NAMES[n]} lamp" for n in LAST]
+    assert has_column(rows, map(note, LAST))
+
+
+def test_wide_rows_that_open_the_table_are_headings():
+    rows = rows_of(
+        listing(lambda n: f"<tr><td colspan=3>{NAMES[-n]}</td></tr>" * (n % 6 in (0, 4)) + row(n), TABLE)
+    )
+    assert column(rows, "group") == [NAMES[-18]] * 4 + [NAMES[-22]] * 2
+
+
+@pytest.mark.parametrize("inner", ["<h2>{}</h2>", "{}"])
+def test_the_first_heading_may_stand_above_the_table(inner):
+    def make(number):
+        first, *others = range(6 * number, 6 * number + 6)
+        rows = (
+            f"<tr><th colspan=3>{inner.format(NAMES[n // 4])}</th></tr>" * (n % 4 == 0) + row(n)
+            for n in others
+        )
+        return page(f"<h2>{NAMES[first // 4]}</h2>{TABLE.format(row(first) + ''.join(rows))}")
+
+    assert has_column(rows_of(make), [NAMES[n // 4] for n in LAST])
+
+
+def test_a_first_cell_that_is_written_once_is_also_filled_down():
+    def record(n):
+        return f"<tr><td>{NAMES[-n] * (n % 3 == 0)}</td><td>{TOWNS[n % 7]}</td><td>£{n}.50</td></tr>"
+
+    rows = rows_of(listing(record, TABLE))
+    assert column(rows, "name")[:2] == [NAMES[-18], None]
+    assert has_column(rows, [NAMES[-18]] * 3 + [NAMES[-21]] * 3)
+
+
+def test_a_cell_beside_two_unlike_rows_makes_them_one_record():
+    def record(n):
+        top = f"<tr><td rowspan=2>{NAMES[n]}</td><td>{TOWNS[n % 7]}</td><td>£{n}.50</td></tr>"
+        return f"{top}<tr><td>{n + 7}%</td><td>{n + 1} May 2020</td></tr>"
+
+    rows = rows_of(listing(record, "<table>{}</table>"))
+    assert len(rows) == 6 and {"Spruce", "Ripon", "£18.50", "25%", "19 May 2020"} <= set(rows[0].values())
+
+
+@pytest.mark.parametrize(
+    ("line", "cell", "around"),
+    [
+        ("<tr>{}</tr>", "<td>{}</td>", "<div><table><thead>{}</thead></table></div><table>{{}}</table>"),
+        ("<div>{}</div>", "<div>{}</div>", "<section>{}</section><article>{{}}</article>"),
+    ],
+)
+def test_headers_apart_from_the_rows_name_the_columns(line, cell, around):
+    def cells(*texts):
+        return line.format("".join(map(cell.format, texts)))
+
+    around = around.format(cells("Product", "Currency", "Deposit", "Cost"))
+    rows = rows_of(listing(lambda n: cells(NAMES[n], "EUR", f"{n}.00", f"{n + 50}.00"), around))
+    assert rows[0] == {"product": "Spruce", "currency": "EUR", "deposit": "18.00", "cost": "68.00"}
+
+
+def test_a_column_with_a_header_has_its_whole_cells():
+    def record(n):
+        return f"<tr><td>{NAMES[n]}</td><td>near the {TOWNS[n % 7]} road</td><td>{n} pounds</td></tr>"
+
+    first = rows_of(listing(record, TABLE))[0]
+    assert (first["town"], first["price"]) == ("near the Ripon road", "18 pounds")
+
+
+def test_a_rare_badge_is_no_part_of_a_cell():
+    def record(n):
+        name = f"<a href='/{n}'>{NAMES[n]}</a>" + "<span class=mark>new</span>" * (n in (3, 19))
+        return f"<tr><td>{name}</td><td>{TOWNS[n % 7]}</td><td>£{n}.50</td></tr>"
+
+    assert column(rows_of(listing(record, TABLE)), "name") == NAMES[18:]
+
+
+def test_a_sum_with_no_label_is_no_row():
+    def make(number):
+        numbers = range(6 * number, 6 * number + 6)
+        total = f"<tr><td></td><td></td><td>£{sum(numbers) + 3}.00</td></tr>"
+        return page(TABLE.format("".join(map(row, numbers)) + total))
+
+    assert column(rows_of(make), "price") == [f"£{n}.50" for n in LAST]
