@@ -64,8 +64,9 @@ class Proposal:
     @cached_property
     def inexact(self) -> dict[str, int]:
         """The columns that may be wrong in some of the records, each with the number of those."""
-        rows = self._rows
-        counts = misread_counts(self.table, self._kept, rows)
+        if not self.wrapper or self.wrapper.columns != self._names(self._kept):
+            return {}  # It was learnt from an example, and not from the fields.
+        counts = misread_counts(self.table, self._kept, self._rows)
         return {name: it for name, it in zip(self._names(self._kept), counts, strict=True) if it}
 
     @cached_property

@@ -49,7 +49,7 @@ class WantedProposal(Proposal):
                     labels="auto" if self.table.is_detail else "partial",
                 )
                 if learnt.report and not learnt.report.pages[0].differences:
-                    self._wrong = dict.fromkeys(self._columns, 0)
+                    self._kept = self._columns
                     return learnt
         return aligned
 
