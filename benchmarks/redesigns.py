@@ -11,7 +11,9 @@ from lxml import etree, html
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Document, Element, parse
 from scrapy_nary.page.grid import table_grid
-from scrapy_nary.page.text import text_of
+from scrapy_nary.page.signature import step
+from scrapy_nary.page.text import is_small, text_of
+from scrapy_nary.page.vocabulary import HEADING_TAGS, marks_label
 
 _INLINE_SWAPS = {"b": "strong", "strong": "b", "i": "em", "em": "i", "font": "span", "span": "mark"}
 _INLINE_SWAPS |= {"small": "span", "code": "kbd", "nobr": "span", "tt": "code"}
@@ -75,6 +77,17 @@ def reorder(root: Element) -> None:
             row.extend(cells[keep:][::-1])
 
 
+def rearrange(root: Element) -> None:
+    """In each small box of unlike parts, the order is reversed. Cells and labelled values keep theirs."""
+    for box in list(root.iterfind("body//*")):
+        parts = list(box.iterchildren(etree.Element))
+        has_own_text = any(it and it.strip() for it in (box.text, *(child.tail for child in box)))
+        if len(set(map(step, parts))) > max(len(parts) / 2, 1) and is_small(box) and not has_own_text:
+            labels = (it for it in parts if it.tag not in HEADING_TAGS and marks_label(it))
+            if box.tag not in _TABLE_TAGS and not (list(labels) or text_of(parts[0]).endswith(":")):
+                box[:] = box[::-1]
+
+
 def cards(root: Element) -> None:
     """Each row of a table of data becomes a card, in which a value follows its header."""
     for table, (head, *body) in _data_tables(root):
@@ -110,6 +123,7 @@ REDESIGNS: dict[str, tuple[Callable[[Element], None], ...]] = {
     "reordered": (reorder,),
     "cards": (cards,),
     "divs": (untable, rename),
+    "rebuilt": (rearrange, reorder, swap_tags, rename),
     "all": (reorder, wrap, swap_tags, rename),
 }
 

@@ -33,13 +33,17 @@ def _is_small(body: bytes) -> bool:
 
 
 def searches(task: Task, cases: Sequence[str]) -> Iterator[tuple[ColumnSearch, IsRight]]:
-    """Each case has another redesign. It is "plain", has "known" rows, or has "lost" one of its columns."""
+    """Each case has another redesign. It is "plain", has "known" rows, or has "lost" one of its columns.
+
+    The first is of the redesign that keeps least.
+    """
     chance, old, given = random.Random(task.name), task.wrapper, task.pages("test")[:PAGES]
     originals, rows = [parse(it.body) for it in given], [it.rows for it in given]
     names = [it for it in REDESIGNS if redesigned(originals[0], it) != redesigned(originals[0], "")]
     columns = chance.sample(old.columns, len(old.columns))
     lacking = ([without(page, old, column) for page in originals] for column in columns)
-    for case, name in zip(cases, chance.sample(names, len(names)), strict=False):
+    names = sorted(chance.sample(names, len(names)), key=lambda it: it != "rebuilt")
+    for case, name in zip(cases, names, strict=False):
         pages = next((it for it in lacking if None not in it), []) if case == "lost" else originals
         if documents := [parse(redesigned(page, name)) for page in pages]:
             known = stale(Site(task.name, name, old, documents, rows)) if case == "known" else []

@@ -16,10 +16,7 @@ def samples(task: Task) -> list[Sample]:
     for search, is_right in searches(task, ["lost", "lost", "plain"]):
         draft, judge = search.drafts[0], search.judge
         for column, texts in judge.texts.items():
-            taken = {
-                it for other, one in draft.choices.items() if other is not column for it in one.candidates
-            }
-            free = [it for it in draft.options[column] if it.candidates and taken.isdisjoint(it.candidates)]
+            free = judge.free_options(column)
             apart = (it for it in free if not any(map(overlap, it.cells, draft.choices[column].cells)))
             others = ([cell[0] for cell in it.cells if cell] for it in apart)
             wrong = next((it for it in others if not any(is_right(column, one) for one in it)), [])
@@ -30,4 +27,4 @@ def samples(task: Task) -> list[Sample]:
 
 
 def fit(tasks: Sequence[Task]) -> Model:
-    return logistic_model([cached(it, "repair_columns", samples) for it in sites_to_fit_on(tasks)], 0.05)
+    return logistic_model([cached(it, "repair_columns", samples) for it in sites_to_fit_on(tasks)], 0.3)

@@ -15,7 +15,7 @@ SAMPLE = 20
 def samples(task: Task) -> list[Sample]:
     """A column's values weigh as much as the rest: half those of the fields on offer, and half any texts."""
     found, chance = [], random.Random(task.name)
-    for search, is_right in searches(task, ["known", "plain"]):
+    for search, is_right in searches(task, ["plain", "known"]):
         for column, scorer in search.scorers.items():
             offered = dict.fromkeys(it for one in search.drafts[0].options[column] for it in one.candidates)
             texts = [it for page in search.pages for it in page.texts(column.attribute)]

@@ -82,7 +82,8 @@ class RepairColumn(ColumnMatcher):
         self.known_values = [] if self.is_link else list(filter(self.resembles, filter(None, self.known)))
         if not self.is_link and 2 * len(self.known_values) < self.known_keys.total():
             self._typed = {meaning: key for key in self.known_keys for meaning in meanings(key)}
-        self._may_be_struck = self.column.kinds[:1] == (WORDS,) or self._is_former_price()
+        self._is_words = self.column.kinds[:1] == (WORDS,)
+        self.is_former_price = not self._is_words and self._is_former_price()
 
     def _is_former_price(self) -> bool:
         """Whether it was struck out, is named so, or is much the rarer of two columns of one kind."""
@@ -94,7 +95,7 @@ class RepairColumn(ColumnMatcher):
 
     def is_struck(self, candidate: TextCandidate) -> bool:
         """Whether it is a former price, and this is no column of those."""
-        return not self._may_be_struck and candidate.has_struck_figure
+        return not (self._is_words or self.is_former_price) and candidate.has_struck_figure
 
     def key(self, value: str) -> str:
         """How the known rows would have this value: a link absolute, and a number or a date maybe typed."""

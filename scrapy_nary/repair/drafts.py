@@ -125,7 +125,7 @@ class Draft:
         scorer, uses = self.scorers[target], Counter(cells)
         cells = [scorer.values_in(cell) if target.is_shared or uses[cell] == 1 else () for cell in cells]
         uses = Counter(cells)
-        null = math.log(1 - target.fill + math.exp(LEAST_GAIN))
+        null = _null_gain(target)
         gains = []
         for cell, known in zip(cells, self._known, strict=True):
             gain = max(math.fsum(map(scorer.gain, cell)), LEAST_GAIN - 1) / uses[cell] if cell else null
@@ -148,7 +148,10 @@ class Draft:
         least = MOST * median([gain for gain in base.gains if gain > 0] or [0])
         for other in others:
             rows = list(zip(base.cells, base.gains, other.cells, other.gains, strict=True))
-            better = [bool(cell) and gain > max(had + 1, least) for _, had, cell, gain in rows]
+            better = [
+                bool(cell) and gain > max(had + _margin(base.target, own, cell), least)
+                for own, had, cell, gain in rows
+            ]
             apart = sum(bool(cell) and not overlap(own, cell) for own, _, cell, _ in rows)
             if sum(better) > MOST * apart:
                 cells = [(other if is_better else base).cells[n] for n, is_better in enumerate(better)]
@@ -171,10 +174,10 @@ class Draft:
         return {choice.target: choice for choice in beam[0][1]}
 
     def _record(self, number: int) -> DraftRecord:
-        """Where two columns read the same text, the one with more evidence keeps it."""
+        """Where two columns read the same text, the one that would lose more keeps it."""
         cells: dict[RepairColumn, DraftCell] = {}
         gains = {target: choice.gains[number] for target, choice in self.choices.items()}
-        for target in sorted(gains, key=gains.__getitem__, reverse=True):
+        for target in sorted(gains, key=lambda it: _null_gain(it) - gains[it]):
             cell = self.choices[target].cells[number]
             others = (own for it, own in cells.items() if it.number not in target.column.values.overlaps)
             if any(overlap(cell, it) for it in others):
@@ -182,6 +185,16 @@ class Draft:
             elif cell:
                 cells[target] = cell
         return DraftRecord(self.pages[number], cells, math.fsum(gains.values()), self._known[number])
+
+
+def _margin(target: RepairColumn, own: DraftCell, other: DraftCell) -> float:
+    """How much better the other cell must be. A figure of the right form yields only to strong evidence."""
+    is_sound = bool(own) and not target.column.values.is_wordy and target.resembles(own[0].value)
+    return _AGREEMENT if is_sound and not overlap(own, other) else 1
+
+
+def _null_gain(target: RepairColumn) -> float:
+    return math.log(1 - target.fill + math.exp(LEAST_GAIN))
 
 
 def _clash(one: ColumnChoice, other: ColumnChoice) -> bool:

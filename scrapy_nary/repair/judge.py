@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from statistics import fmean, median
 from typing import Literal
@@ -39,10 +39,38 @@ class Judge:
                 return "doubted", f"it could be {rival}, and nothing on the pages says which"
             else:
                 return "found", "its values and their places are like the old ones"
+        elif unread := self._unread(target, known):
+            return (
+                "doubted",
+                f"the pages have {like}, such as {brief(unread)}, but nothing says that they are its",
+            )
         is_rare = 2 * len(known) > len(self.records) or (1 - target.fill) ** len(self.records) > CHANCE
         if is_rare and not (had or self.draft.scorers[target].named):
             return "absent", f"the pages have no {like}"
         return "doubted", reason
+
+    def free_options(self, target: RepairColumn) -> Iterator[ColumnChoice]:
+        """The fields that no other column reads, best first."""
+        others = [it for column, it in self.draft.choices.items() if column is not target]
+        for option in self.draft.options[target]:
+            if option.candidates and not any(any(map(overlap, option.cells, it.cells)) for it in others):
+                yield option
+
+    def _unread(self, target: RepairColumn, known: Sequence[DraftRecord]) -> str:
+        """A value that the column could be, though it takes none. Then it cannot be called absent."""
+        for option in self.free_options(target):
+            texts, scorer = option.candidates, self.draft.scorers[target]
+            is_like = all(
+                target.resembles(it.value) and weighed(scorer.content(it.value)) > 0 for it in texts
+            )
+            if is_like and not (known or self._is_astray(target, texts)):
+                return texts[0].value
+        return ""
+
+    def _is_astray(self, target: RepairColumn, texts: Sequence[TextCandidate]) -> bool:
+        paths = target.profile.other_paths - target.profile.record_paths
+        is_on_other_path = fmean(path_digest(it.place.element) in paths for it in texts) > MOST
+        return is_on_other_path or self._share(target, texts, "has_other_label") > MOST
 
     def _agreement(self, target: RepairColumn, had: Sequence[DraftRecord]) -> int:
         """How many records have their old value. 0 if a few common values could agree so by chance."""
@@ -52,15 +80,14 @@ class Judge:
         return agreed if agreed >= max(least, min(2, len(self.records))) else 0
 
     def _objection(self, target: RepairColumn, known: Sequence[DraftRecord]) -> str:
-        texts, profile, is_wordy = self.texts[target], target.profile, target.column.values.is_wordy
-        features, paths = self.features(target, texts), profile.other_paths - profile.record_paths
+        texts, is_wordy = self.texts[target], target.column.values.is_wordy
+        features = self.features(target, texts)
         # Figures may change, but words and gaps seldom do. A few records may match a row by chance.
         crawled = [it for it in known if it.known in range(len(target.known)) and target in it.cells]
         agreeing = [it.agrees(target) for it in crawled if is_wordy or target.was_null(it.known)]
         if len(agreeing) > max((1 - MOST) * len(texts), 1) and not (any(agreeing) or self._has_label(target)):
             return "the known rows do not agree with"
-        is_astray = fmean(path_digest(it.place.element) in paths for it in texts) > MOST
-        if is_astray or self._share(target, texts, "has_other_label") > MOST:
+        if self._is_astray(target, texts):
             return "stands where the old pages had something else"
         if features["lost_label"] == 1:
             return "is not under the old label, though the other columns are under theirs"
@@ -87,6 +114,8 @@ class Judge:
             "lost_markup": max(map(lost, MARKUP)),
             "lost_neighbours": (1 - has_label) * fmean(map(lost, BY_ORDER)),
             "is_constant": len({it.value for it in texts}) == 1 < min(len(target.values), len(texts)),
+            "old_words": target.column.values.is_wordy * fmean(map(target.had, {it.value for it in texts})),
+            "had_lookalikes": math.log1p(min(target.column.lookalikes / max(target.profile.rows), 20)),
             "gaps": max(target.fill - len(texts) / len(self.records), 0),
         }
 
@@ -112,7 +141,7 @@ class Judge:
 
         Where the column has lost its label, the order of the fields may have changed too, and is no guide.
         """
-        draft, choice = self.draft, self.draft.choices[target]
+        draft, choice, is_wordy = self.draft, self.draft.choices[target], target.column.values.is_wordy
         unsure = (*BY_ORDER, "is_still_read") if target.had_label and not self._has_label(target) else ()
 
         @cache
@@ -123,9 +152,13 @@ class Judge:
         for rival in draft.options[target]:
             both = [(a, b) for a, b in zip(choice.cells, rival.cells, strict=True) if a and b]
             pairs = [(a[0].value, b[0].value) for a, b in both if not overlap(a, b)]
-            differing = [(a, b) for a, b in pairs if a != b]
+            differing = [(a, b) for a, b in pairs if a != b and not (is_wordy and a in b)]
             values = {b for _, b in differing}
-            if 2 * len(differing) > len(both) and len(values) >= min(2, len(both), len(target.values)):
+            # A second figure of the same form matters even in a few records, as a former price does.
+            is_twin = bool(values) and not is_wordy and all(map(target.resembles, values))
+            if (is_twin or 2 * len(differing) > len(both)) and len(values) >= min(
+                2, len(both), len(target.values)
+            ):
                 other = draft.assign(draft.options | {target: [rival]}, worth)
                 if sum(map(worth, draft.choices.values())) - sum(map(worth, other.values())) < len(values):
                     return " or ".join(map(brief, differing[0]))

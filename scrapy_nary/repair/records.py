@@ -44,9 +44,13 @@ def wanted_records(drafts: Sequence[Draft], old: Wrapper) -> list[DraftRecord]:
 
 def _container(record: DraftRecord) -> Hashable:
     """The same for the records of one list, and of the lists that are made like it."""
-    old_tables = {table for it in record.cells for table in it.column.usual("table", MOST)}
     line = list(record.own[0].place.element.iterancestors())[2:-2]
-    return old_tables.isdisjoint(record.own[0].clues["table"]), *map(step, line)
+    return _has_old_headers(record), *map(step, line)
+
+
+def _has_old_headers(record: DraftRecord) -> bool:
+    old_tables = {table for it in record.cells for table in it.column.usual("table", MOST)}
+    return not old_tables.isdisjoint(record.own[0].clues["table"])
 
 
 def _is_like(some: Sequence[DraftRecord], main: Sequence[DraftRecord]) -> bool:
@@ -55,8 +59,11 @@ def _is_like(some: Sequence[DraftRecord], main: Sequence[DraftRecord]) -> bool:
     used = {it.known for it in main}
     own, usual = fmean(it in exact and it.known not in used for it in some), fmean(it in exact for it in main)
     is_unknown = not own and (1 - usual) ** max(len(some) - 2, 0) < CHANCE
+    is_other_table = (
+        _has_old_headers(main[0]) and some[0].own[0].clues["table"] and not _has_old_headers(some[0])
+    )
     score, main_score = (median(record.score for record in it) for it in (some, main))
-    return 2 * own > usual > 0 or (not is_unknown and 2 * score > main_score + LEAST_GAIN)
+    return 2 * own > usual > 0 or (not (is_unknown or is_other_table) and 2 * score > main_score + LEAST_GAIN)
 
 
 def _not_left_out(records: list[DraftRecord], old: Wrapper, profile: Profile) -> list[DraftRecord]:

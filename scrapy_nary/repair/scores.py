@@ -112,9 +112,13 @@ class ColumnScorer:
         clues, page = candidate.clues, candidate.page
         is_named = candidate in self.named
         has_label = (is_named and self.target.is_worded) or not self._labels.isdisjoint(clues["label"])
+        has_label |= self.target.is_former_price and candidate.has_struck_figure
+        ratios = {name: self.families[name].ratio(clues[name]) for name in SETTING}
+        # A new order, or a label that joins the text, is one change. It must not count anew in each record.
+        ratios |= {name: max(ratios[name], 0) for name in (*BY_ORDER, *["left"] * has_label)}
         is_named_otherwise = not has_label and not page.template_labels.isdisjoint(clues["marked"])
         return {
-            **{name: self.families[name].ratio(clues[name]) for name in SETTING},
+            **ratios,
             "has_label": has_label,
             "has_other_label": is_named_otherwise and bool(self.target.labels),
             "is_still_read": candidate in self._still_read,

@@ -50,6 +50,33 @@ def test_columns_are_found_again_on_pages_with_other_records(before, after):
     check(trained(before), after)
 
 
+def tiles(sale):
+    """No tag, class or order of `cards`. `sale` is the markup of a price with a former one."""
+
+    def tile(row):
+        prices = (sale if row["was"] else "<ins>{price}</ins>").format_map(row)
+        link = f'<a href="{row["link"]}">{row["name"]}</a>'
+        return f'<li class="tile"><div>{prices}</div>{link}<small>{row["maker"]}</small></li>'
+
+    return lambda rows: frame(f"<ul>{''.join(map(tile, rows))}</ul>")
+
+
+@pytest.mark.parametrize("former", ["<del>{was}</del>", "<small>Was {was}</small>"])
+def test_cards_that_keep_no_markup_and_no_order_need_no_known_rows(former):
+    check(trained(cards), tiles(former + "<ins>{price}</ins>"))
+
+
+def test_a_rare_former_price_with_no_mark_is_neither_called_absent_nor_taken_for_the_price():
+    def seldom(rows):
+        return [{**row, "was": None if number else row["was"]} for number, row in enumerate(rows)]
+
+    old = scrapy_nary.train([(cards(rows), rows) for rows in (seldom(products(1)), seldom(products(2)))])
+    before = doubts(old, map(tiles("<q>{was}</q><ins>{price}</ins>"), map(seldom, NEW)))
+    assert before["price"].startswith("it could be")
+    apart = doubts(old, map(tiles("<ins>{price}</ins><i>!</i><p><q>{was}</q></p>"), map(seldom, NEW)))
+    assert 'such as "$414.56"' in apart["was"]
+
+
 def stale(pages):
     """An earlier crawl: absolute links, more columns, some rows absent and some prices since changed."""
     rows = [{**row, "link": f"https://shop.test{row['link']}", "shop": "A"} for page in pages for row in page]
