@@ -20,7 +20,7 @@ _PIPE_WIDTH = 110
 
 
 def print_tables(draft: DiscoveryFolder, pick: int, limit: int | None) -> None:
-    columns, rows = draft.columns, draft.rows()
+    columns, rows = draft.columns, draft.rows(limit or FIRST_ROWS)
     count = min(limit or FIRST_ROWS, FIRST_ROWS if draft.folder.work.link else len(rows))
     shown = [{name: _short(row.get(name)) for name in columns} for row in rows[:count]]
     for page in draft.moved[:FIRST_ROWS]:

@@ -27,6 +27,8 @@ def wanted_in(options: argparse.Namespace) -> tuple[WantedColumn, ...]:
         name, _, value = given.partition("=")
         if not value.strip():
             options.usage_error(f'--example {given}: give a name and a value, such as name="Alder lamp"')
+        if "," in name:
+            options.usage_error(f"--example {given}: a column's name has no comma")
         if example.setdefault(name, value) != value:
             options.usage_error(f"--example: {name!r} has two values; give those of one record")
     return wanted_columns(options.columns and ",".join(options.columns), example)

@@ -17,6 +17,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._final_rules import Fault, FinalRules
 from scrapy_nary.commands._found_tables import doubts_about, print_account, print_tables, reporting_changes
+from scrapy_nary.commands._typed_columns import TypedColumns
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
 from scrapy_nary.commands._whole_crawl import StoppedEarly, WholeCrawl, learn_from_files
 from scrapy_nary.commands._workers import find_pages
@@ -88,7 +89,7 @@ class _Discovery:
         self, options: argparse.Namespace, settings: Settings, urls: list[str], scratch: Path
     ) -> None:
         self._options, self._settings, self._urls, self._scratch = options, settings, urls, scratch
-        self._draft = DiscoveryFolder(scratch / "draft", wanted_in(options))
+        self._draft = DiscoveryFolder(scratch / "draft", wanted_in(options), with_details=options.details)
         self._limit = settings.getint("NARY_LIMIT") or None
         given = (it for it in settings if settings.getpriority(it) == SETTINGS_PRIORITIES["cmdline"])
         self._fetcher = Fetcher(options.render, {it: settings[it] for it in given})
@@ -124,7 +125,9 @@ class _Discovery:
             page_column=None,
             review=self._options.review,
         )
-        return extract.extract(self._draft.wrapper, as_for_extract, self._limit)
+        return extract.extract(
+            self._draft.wrapper, as_for_extract, self._limit, TypedColumns(self._draft.folder.work.columns)
+        )
 
     def crawl(self) -> int:
         options, settings = self._options, self._settings

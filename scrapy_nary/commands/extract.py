@@ -12,6 +12,7 @@ from typing import Any
 
 from scrapy.settings import Settings
 
+from scrapy_nary.commands._typed_columns import TypedColumns
 from scrapy_nary.commands._workers import PageResult, extract_pages, find_pages
 from scrapy_nary.drift.check import Drift
 from scrapy_nary.drift.monitor import FIRST_PAGES, DriftWatch
@@ -52,7 +53,9 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     return extract(wrapper, options)
 
 
-def extract(wrapper: Wrapper, options: argparse.Namespace, limit: int | None = None) -> int:
+def extract(
+    wrapper: Wrapper, options: argparse.Namespace, limit: int | None = None, types: TypedColumns | None = None
+) -> int:
     columns = [*wrapper.columns, *filter(None, [options.page_column])]
     pages = find_pages(options.pages)
     if options.output:
@@ -64,9 +67,15 @@ def extract(wrapper: Wrapper, options: argparse.Namespace, limit: int | None = N
     results = extract_pages(wrapper, pages, options.jobs, checked)
     output = Output(options.output) if options.output else None
     with progress("Extracting") as advance, closing(results):
-        _write(islice(totals.rows_of(results, advance), limit), columns, output)
+        _write(
+            islice(totals.rows_of(map(types.convert, results) if types else results, advance), limit),
+            columns,
+            output,
+        )
     totals.rows = min(totals.rows, limit or totals.rows)
-    status = int(bool(totals.failed or totals.drifts))
+    for fault in (faults := types.faults() if types else []):
+        warn(fault)
+    status = int(bool(totals.failed or totals.drifts or faults))
     saved = review.save(folder, wrapper=wrapper, source=wrapper.path) if folder else 0
     if output:
         output.settle(is_good=not status)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -23,7 +23,8 @@ _MAX_TABLES = 5
 _NAMES_WEIGHT = 12
 _EXAMPLE_WEIGHT = 16
 _PLAIN_NAME = re.compile(r".*_\d+|text|number")  # As discovery gives them when it knows no better.
-_STATED = frozenset({"price", "sku"})  # The reader of a page's item is surer of these than a name can be.
+_STATED = [{"price"}, {"sku"}]  # The reader of a page's item is surer of these than a name can be.
+_LEAD = 0.1  # Of the field that has a name in discovery's output, over the likeliest for it.
 _CUT_COST = 2  # Of a part of a text, against a whole one, in the scores of the model `name`.
 
 
@@ -69,34 +70,45 @@ def matches(tables: Iterable[FoundTable], wanted: Sequence[WantedColumn]) -> lis
 
 
 def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample) -> Match:
-    names = field_names(table)
-    odds = _by_example(table, wanted, held, names) | _by_own_name(wanted, names)
-    if asked := [it for it in wanted if not it.example and it.name not in odds]:
-        odds |= _by_meaning(table, asked, names)
+    names, asked = field_names(table), [it for it in wanted if not it.example]
+    by_words = {tuple(words_in(name)): it for it, name in reversed(names.items())}
+    own = {it.name: found for it in asked if (found := by_words.get(tuple(words_in(it.name))))}
+    if len(own) == len(wanted):  # They were copied from discovery's output.
+        odds = {name: {it: 1.0} for name, it in own.items()}
+    else:
+        odds = _by_example(table, wanted, held, names) | _by_meaning(table, asked, names)
+        # A page has many fields whose names are much alike, so there a word's meaning is the better guide.
+        kept = {name: it for name, it in own.items() if not table.is_detail or _is_arbitrary(name)}
+        for name, it in (kept | _stated(asked, names)).items():
+            odds[name][it] = max([LIKELY, *odds[name].values()]) + _LEAD
     odds = {it.name: odds.get(it.name, {}) for it in wanted}
     chosen = assigned(odds, LIKELY)
     fields = {name: chosen[name] for name in odds if name in chosen}
-    return Match(table, fields | _in_page_order(fields), odds, record=held.record)
+    twins = {name: it for name, it in fields.items() if name in {it.name for it in asked} - own.keys()}
+    return Match(table, fields | _in_page_order(twins), odds, record=held.record)
 
 
-def _by_own_name(wanted: Sequence[WantedColumn], names: Mapping[Field, str]) -> dict[str, dict[Field, float]]:
-    """Names that were copied from discovery's output keep their fields. So does a page's stated price."""
-    fields = {tuple(words_in(name)): it for it, name in reversed(names.items())}
-    asked = [it.name for it in wanted if not it.example]
-    own = {name: it for name in asked if (it := fields.get(tuple(words_in(name))))}
-    if len(own) < len(wanted):
-        own = {name: it for name, it in own.items() if _PLAIN_NAME.fullmatch(name) and name == names[it]}
-    for name in asked:
-        meanings = {meaning for word in phrase(name) for meaning in word.own or [""]}
-        if len(meanings) == 1 and meanings <= _STATED:
-            own.update((name, it) for it in names if meanings.intersection(it.declared))
-    return {name: {it: 1} for name, it in own.items()}
+def _is_arbitrary(name: str) -> bool:
+    return bool(_PLAIN_NAME.fullmatch(name)) or not any(it.meanings for it in phrase(name))
+
+
+def _stated(wanted: Sequence[WantedColumn], fields: Collection[Field]) -> dict[str, Field]:
+    meanings = {it.name: {name for word in phrase(it.name) for name in word.own or [""]} for it in wanted}
+    return {
+        name: it
+        for name, some in meanings.items()
+        if some in _STATED
+        for it in fields
+        if some & {*it.declared}
+    }
 
 
 def _by_meaning(
     table: FoundTable, wanted: Sequence[WantedColumn], names: Mapping[Field, str]
 ) -> dict[str, dict[Field, float]]:
-    choices = choices_of(table, askable_fields(table), names)
+    if not wanted or not (askable := askable_fields(table)):
+        return {it.name: {} for it in wanted}
+    choices = choices_of(table, askable, names)
     fields = {choice: it for it, choice in choices.items()}
     asked = [AskedName(it.name, it.type) for it in wanted]
     odds = chances(asked, list(fields), load_model("name"), load_model("match"))

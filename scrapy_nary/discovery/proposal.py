@@ -79,6 +79,10 @@ class Proposal:
         """The wanted columns that the wrapper lacks, each with a message."""
         return {}
 
+    def chance(self, name: str) -> float:
+        """How likely it is that the wrapper has what this name means."""
+        return float(bool(self.wrapper and name in self.wrapper.columns))
+
     @cached_property
     def wrapper(self) -> Wrapper | None:
         """With the columns that a rule gives. None if there are none."""

@@ -112,6 +112,10 @@ class WantedProposal(Proposal):
         found = self.wrapper.columns if self.wrapper else []
         return {it.name: self._why_not(it) for it in self._wanted if it.name not in found}
 
+    def chance(self, name: str) -> float:
+        field = self.match.fields.get(name)
+        return min(super().chance(name), self.match.chances[name].get(field, 1) if field else 1)
+
     def _why_not(self, column: WantedColumn) -> str:
         name = column.name
         if column.example and not self._is_on_page(column):

@@ -1,5 +1,6 @@
 """A typed column's values, converted as the saved flow will convert them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -23,28 +24,28 @@ class Converted(NamedTuple):
 def converted(page: SavedPage, column: Column, value: Cell) -> Converted:
     if not column.type or not value:
         return Converted(value)
-    items = [_read(page, column, it) for it in ([value] if isinstance(value, str) else value)]
-    if not all(items):
+    try:
+        typed = typed_value(page, column, value)
+    except StepError:
         return Converted(value, has_failed=True)
-    return Converted(items[0] if isinstance(value, str) else tuple(items))
+    return Converted(tuple(map(as_text, typed)) if isinstance(typed, list) else as_text(typed))
 
 
-def _read(page: SavedPage, column: Column, text: str) -> str:
-    """Empty if the text cannot be converted."""
+def typed_value(page: SavedPage, column: Column, value: str | Sequence[str]) -> object:
+    """A number, a date or an address, or a list of them. Raises StepError if a text cannot be converted."""
+    if not isinstance(value, str):
+        return [typed_value(page, column, it) for it in value]
     if column.type == "url":
-        return page.absolute(text) or text
-    locale = column.locale or page.language
-    for reading in number_texts(text, page.document.root) if column.type == "number" else [text]:
+        return page.absolute(value) or value
+    locale, is_of_page = column.locale or page.language, not column.locale
+    if column.type != "number":
+        timed, now = column.type == "datetime", datetime.now().astimezone()
+        moment = read_moment(value, None, locale, now, timed=timed, is_of_page=is_of_page)
+        return moment if timed else moment.date()
+    faults = []
+    for reading in number_texts(value, page.document.root):
         try:
-            if column.type == "number":
-                return as_text(
-                    read_number(reading.strip(), pattern=None, locale=locale, is_of_page=not column.locale)
-                )
-            timed = column.type == "datetime"
-            moment = read_moment(
-                reading, None, locale, datetime.now().astimezone(), timed=timed, is_of_page=not column.locale
-            )
-            return as_text(moment if timed else moment.date())
-        except StepError:
-            continue
-    return ""
+            return read_number(reading.strip(), pattern=None, locale=locale, is_of_page=is_of_page)
+        except StepError as error:
+            faults.append(error)
+    raise faults[0]

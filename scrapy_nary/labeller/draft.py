@@ -4,18 +4,20 @@ import glob
 import shutil
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from scrapy_nary.discovery import obstacles
-from scrapy_nary.discovery.discoverer import MAX_TABLES, proposals
+from scrapy_nary.discovery.discoverer import MAX_TABLES
 from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.discovery.sample import same_table, spread
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, NothingFound
 from scrapy_nary.labeller import output
+from scrapy_nary.labeller.asked_columns import AskedColumns
+from scrapy_nary.labeller.column_types import converted
 from scrapy_nary.labeller.fetcher import Fetched, Fetcher
 from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, WRAPPER, flow_for, scrolls
 from scrapy_nary.labeller.folder import Folder
@@ -50,8 +52,10 @@ class DiscoveryFolder:
     table: Proposal
     extent: ListExtent
 
-    def __init__(self, path: Path, wanted: Sequence[WantedColumn] = ()) -> None:
-        self.folder, self.wanted = Folder(path), wanted
+    def __init__(
+        self, path: Path, wanted: Sequence[WantedColumn] = (), *, with_details: bool = False
+    ) -> None:
+        self.folder, self._asked = Folder(path), AskedColumns(wanted, with_details=with_details)
         self.pages: list[SavedPage] = []
         self.tables: list[Proposal] = []
         self.details_table: Proposal | None = None
@@ -110,7 +114,7 @@ class DiscoveryFolder:
 
     def _proposals(self, most: int) -> list[Proposal]:
         usable = [page.document for page in self.pages if not obstacles.is_block_page(page.document)]
-        return proposals(usable, most=most, wanted=self.wanted) if usable else []
+        return self._asked.in_list(usable, most) if usable else []
 
     def _refuse_other_pages(self, wrapper: Wrapper | None) -> None:
         for page in self.moved:
@@ -124,8 +128,7 @@ class DiscoveryFolder:
         """Take the table of this number, counted from 1, and find its paging."""
         if number > len(self.tables):
             raise NaryError(f"--pick {number}: the pages have {counted(len(self.tables), 'table')}")
-        if unmatched := self.tables[number - 1].unmatched:
-            raise NothingFound("\n".join(unmatched.values()))
+        self._asked.check(self.tables[number - 1])
         if not self.tables[number - 1].wrapper:
             raise NothingFound(
                 f"--pick {number}: no rules give this table; click its values in `scrapy nary label`"
@@ -138,8 +141,7 @@ class DiscoveryFolder:
     def _take_table(self, table: Proposal) -> None:
         assert table.wrapper
         self.table = table
-        _take(self.folder, table.wrapper, self.pages, {})
-        self.folder.store(with_types(self.folder.work, self.wanted), self.wrapper)
+        _take(self.folder, table.wrapper, self.pages, {}, self._asked.columns)
 
     def store_paging(self) -> None:
         self.folder.store(replace(self.folder.work, paging=self.extent.paging), self.wrapper)
@@ -156,16 +158,20 @@ class DiscoveryFolder:
             self.pages = sorted(_in_folder(self.folder, pages), key=lambda it: it.caption != first.caption)
             if set(self.pages) <= set(earlier):
                 return
-        table = same_table(self.table, self._proposals(_MOST_TABLES))
-        if table and table.wrapper and not table.unmatched:
-            self._take_table(table)
-            self.store_paging()
-            if self.details_table:
-                self._take_details(self.details_table, self.folder.details.pages, [])
-        else:
+        if not self._take_table_again():
             self.warnings.append(
                 "the later pages do not show the same table, so its rules are the first pages'"
             )
+
+    def _take_table_again(self) -> bool:
+        table = same_table(self.table, self._proposals(_MOST_TABLES))
+        if not (table and table.wrapper) or table.unmatched:
+            return False
+        self._take_table(table)
+        self.store_paging()
+        if self.details_table:
+            self._take_details(self.details_table, self.folder.details.pages, [])
+        return True
 
     @property
     def wrapper(self) -> Wrapper:
@@ -181,8 +187,13 @@ class DiscoveryFolder:
 
     def add_details(self, fetcher: Fetcher) -> None:
         """Fetch the own pages of some rows, and take the columns that the list lacks."""
-        linked = list(self._own_links()[1])
-        urls = [*linked[:FIRST_ROWS], *spread(linked[FIRST_ROWS:], _SPREAD_DETAILS)]
+        if self._asked.columns and not self._asked.doubtful(self.table):
+            self._divide_columns([])
+            return
+        column, (*linked,) = self._own_links()
+        examples = (str(it[column]).partition("#")[0] for it in self.rows(0) if self._asked.is_example(it))
+        chosen = [*linked[:FIRST_ROWS], *spread(linked[FIRST_ROWS:], _SPREAD_DETAILS), *islice(examples, 1)]
+        urls = [it for it in dict.fromkeys(chosen) if it in linked]
         results, details = fetcher.fetch(urls), self.folder.details
         for fetched in results:
             if not isinstance(fetched, str) and not _is_blocked(fetched):
@@ -190,7 +201,18 @@ class DiscoveryFolder:
         if not details.pages:
             cause = results[0] if isinstance(results[0], str) else f"{urls[0]}: is a block page"
             raise NothingFound(f"--details: {cause}")
-        self._learn_details(details.pages, [])
+        if not self._asked.columns or self._divide_columns([page.document for page in details.pages]):
+            self._learn_details(details.pages, [])
+
+    def _divide_columns(self, details: Sequence[Document]) -> bool:
+        """Of those that were asked for. False if the details get none."""
+        if self._asked.divide(self.table, details) and not self._take_table_again():
+            raise NothingFound(
+                "--details: it is unclear which columns the list has; give an --example of each"
+            )
+        if not self._asked.of_details:
+            self.warnings.append("--details: the list has all the columns, so its links are not followed")
+        return bool(self._asked.of_details)
 
     def learn_details_again(self, pages: Sequence[Fetched], lists: Iterable[Document]) -> None:
         """From these pages too. `lists` have the rows that link to them."""
@@ -200,8 +222,8 @@ class DiscoveryFolder:
             self._learn_details(details.pages, lists)
 
     def _learn_details(self, pages: Sequence[SavedPage], lists: Iterable[Document]) -> None:
-        tables = proposals([page.document for page in pages], "one", 1)
-        self._take_details(tables[0] if tables else self.details_table, pages, lists)
+        table = self._asked.in_details([page.document for page in pages], self._asked.of_details)
+        self._take_details(table if table and not table.unmatched else self.details_table, pages, lists)
 
     def _take_details(
         self, table: Proposal | None, pages: Sequence[SavedPage], lists: Iterable[Document]
@@ -215,7 +237,10 @@ class DiscoveryFolder:
             if resolve(base_of(it, it.url or ""), str(row[column]), it.encoding).partition("#")[0] in urls
         ]
         listed = {name: {_as_cell(row[name]) for row in rows} for name in self.wrapper.columns}
-        if not (table and table.wrapper and _take(self.folder.details, table.wrapper, pages, listed)):
+        wanted, details = self._asked.columns, self.folder.details
+        if not (
+            table and table.wrapper and _take(details, table.wrapper, pages, {} if wanted else listed, wanted)
+        ):
             advice = "they add nothing to the list, so leave --details out"
             raise NothingFound(f"--details: {self._why_nothing(pages, advice)}")
         self.details_table = table
@@ -249,19 +274,27 @@ class DiscoveryFolder:
 
     @property
     def columns(self) -> list[str]:
+        return [it.name for it in self._asked.columns] or self._all_columns
+
+    @property
+    def _all_columns(self) -> list[str]:
         return [*self.folder.work.names, *(self.folder.details.work.names if self.details_table else ())]
 
-    def rows(self) -> list[Row]:
-        """Those of the pages at hand. Only the first few have their details."""
-        rows = [
-            row for page in self.crawled_pages for row in self.wrapper.extract(page.as_fetched, warn=False)
+    def rows(self, shown: int = FIRST_ROWS) -> list[Row]:
+        """Those of the pages at hand. The first few have their details, and those `shown` their types."""
+        found = [
+            (page, row)
+            for page in self.crawled_pages
+            for row in self.wrapper.extract(page.as_fetched, warn=False)
         ]
+        rows = [_typed(self.folder, page, row) if at < shown else row for at, (page, row) in enumerate(found)]
         link, details = self.folder.work.link, self.folder.details
         if not link or not details.wrapper:
             return rows
         for row in rows[:FIRST_ROWS]:
             if page := details.page_from(str(row[link]).partition("#")[0]):
-                row.update(*details.wrapper.extract(page.as_fetched, warn=False)[:1])
+                own = details.wrapper.extract(page.as_fetched, warn=False)[:1]
+                row.update(*(_typed(details, page, it) for it in own))
         return rows
 
     def write_flow(self, *, with_details: bool = True) -> Path:
@@ -270,13 +303,17 @@ class DiscoveryFolder:
         self.wrapper.save(folder.path / output.OUT / WRAPPER)
         if details and details.wrapper:
             details.wrapper.save(folder.path / output.OUT / DETAILS_WRAPPER)
-        (folder.path / output.FLOW).write_bytes(flow_for(folder, details))
+        (folder.path / output.FLOW).write_bytes(flow_for(folder, details, self._fields if details else ()))
         return folder.path / output.FLOW
+
+    @property
+    def _fields(self) -> list[str]:
+        return [] if self.columns == self._all_columns else self.columns
 
     def save(self) -> output.Saved:
         """Write label files too. Nothing is learnt, so the crawl gives the rows that were shown."""
         folders = [self.folder, self.folder.details] if self.folder.work.link else [self.folder]
-        return output.save(*(output.untrained(LiveTable(it)) for it in folders))
+        return output.save(*(output.untrained(LiveTable(it)) for it in folders), fields=self._fields)
 
     def _why_nothing(self, pages: Sequence[SavedPage], advice: str) -> str:
         for page in pages:
@@ -288,15 +325,22 @@ class DiscoveryFolder:
         return page.source.url if page.source else self._names[page.name]
 
 
-def _take(folder: Folder, found: Wrapper, pages: Sequence[SavedPage], listed: Listed) -> bool:
+def _take(
+    folder: Folder, found: Wrapper, pages: Sequence[SavedPage], listed: Listed, wanted: Sequence[WantedColumn]
+) -> bool:
     """Store the table as the folder's work. False if it has no column beyond those `listed`."""
     work, wrapper = as_work(folder.work, found, pages, listed)
     if work.columns and work.names != wrapper.columns:
         kept = [wrapper.columns.index(name) for name in work.names]
         cascades = [replace(it, stages=tuple(it.stages[at] for at in kept)) for it in wrapper.cascades]
         wrapper = Wrapper(work.names, cascades, take_profile(cascades, [it.index.view for it in pages]))
-    folder.store(work, wrapper)
+    folder.store(with_types(work, wanted), wrapper)
     return bool(work.columns)
+
+
+def _typed(folder: Folder, page: SavedPage, row: Row) -> Row:
+    cells = {it.name: converted(page, it, _as_cell(row[it.name])).value for it in folder.work.columns}
+    return {name: list(it) if isinstance(it, tuple) else it for name, it in cells.items()}
 
 
 def template_test(folder: Folder) -> Callable[[Document], bool]:

@@ -23,14 +23,17 @@ WRAPPER, DETAILS_WRAPPER = "wrapper.json", "details.json"
 _DIGITS = re.compile(r"\d{1,18}")
 
 
-def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
-    """With `details`, each row is joined to the page that its `link` column leads to."""
+def flow_for(folder: Folder, details: Folder | None = None, fields: Sequence[str] = ()) -> bytes:
+    """With `details`, each row is joined to the page that its `link` column leads to.
+
+    `fields` are the columns to write, if they are not all, or are in another order.
+    """
     work, starts = folder.work, list(filter(folder.is_start, folder.pages))
     if details and work.link:
         rows = _joined(folder, work.link, details)
     else:
         _add_types(rows := etree.Element("extract", wrapper=WRAPPER), "row", work.columns)
-    return write_flow(starts, work.paging, rows, scroll=scrolls(folder))
+    return write_flow(starts, work.paging, rows, scroll=scrolls(folder), fields=fields)
 
 
 def scrolls(folder: Folder) -> bool:
@@ -65,7 +68,12 @@ def _variable(row: str, column: str) -> str:
 
 
 def write_flow(
-    starts: Sequence[SavedPage], paging: Paging | None, rows: Element, *, scroll: bool = False
+    starts: Sequence[SavedPage],
+    paging: Paging | None,
+    rows: Element,
+    *,
+    scroll: bool = False,
+    fields: Sequence[str] = (),
 ) -> bytes:
     """A flow that runs the step `rows` on each page. With no known address to start from, it asks for one."""
     starts = [it for n, it in enumerate(starts) if not any(_is_same(a, it, paging) for a in starts[:n])]
@@ -73,6 +81,8 @@ def write_flow(
     host = urlsplit(sources[0].url).hostname or "" if sources else ""
     name = "".join(re.findall(r"^(?:www\.)?([a-z][a-z0-9]*)", host)) or "site"
     flow = etree.Element("flow", name=name)
+    if fields:
+        etree.SubElement(flow, "setting", name="FEED_EXPORT_FIELDS").text = _as_text(", ".join(fields))
     rendering = {"render": "true", **({"scroll": "true"} if scroll else {})}
     steps = [{"url": _as_text(it.url), **(rendering if it.is_rendered else {})} for it in sources]
     if not steps:

@@ -10,6 +10,7 @@ from scrapy_nary.discovery.meanings.glossary import Phrase, head_of, kinds_of, l
 from scrapy_nary.models import Model
 
 _ADDRESSES = frozenset({"link", "image"})
+_STRICT = _ADDRESSES | {"phone", "email"}  # A value without such a form is surely none.
 _FAMILIES = frozenset({"number", "words", "date", "name"})
 _VAGUE = frozenset({"title", "count", "id", "date", "subject", "value"})  # Beside another word: `team_name`.
 _VAGUE_WEIGHT = 0.4
@@ -35,6 +36,7 @@ class AskedName:
         self.is_general = bool(head and not rest and any(it.general in head.own for it in self.kinds))
         roles = {it.name for it in self.kinds} or {"unknown"}
         self.wants_address = bool(self.kinds) and all(it.all_forms & _ADDRESSES for it in self.kinds)
+        self.is_strict = bool(self.kinds) and all(it.all_forms & _STRICT for it in self.kinds)
         if rest and head and head.own & _ADDRESSES:
             self.words, roles = rest, {f"other_{it}" for it in roles}
         if not rest and head and "subject" in head.meanings:

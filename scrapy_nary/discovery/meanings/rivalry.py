@@ -43,7 +43,9 @@ def chances(
 
 def chance(features: Features, judge: Model) -> float:
     """With no word for it, only a distinct form can speak for a field. One figure is like another."""
-    is_distinct = features["is_general"] or (features["fits"] > 1 / 2 and not features["is_figure"])
+    if features["lacks_form"]:
+        return 0
+    is_distinct = features["fits"] > 1 / 2 and (features["is_general"] or not features["is_figure"])
     return 1 / (1 + exp(-judge.score(features))) / (1 if features["best_has_name"] or is_distinct else _GUESS)
 
 
@@ -64,6 +66,7 @@ def shortlists(
                     "score": score,
                     "log_share": score - total,
                     "has_no_kind": not name.kinds,
+                    "lacks_form": name.is_strict and own["cannot_fit"],
                     "is_general": name.is_general,
                     "is_figure": "like_number" in name.roles,
                 }

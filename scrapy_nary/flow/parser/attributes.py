@@ -146,6 +146,7 @@ _SETTINGS: dict[str, Callable[[str], Any]] = {
     "CONCURRENT_REQUESTS_PER_DOMAIN": at_least(1),
     "DOWNLOAD_DELAY": amount,
     "DOWNLOAD_TIMEOUT": amount,
+    "FEED_EXPORT_FIELDS": lambda text: [it.strip() for it in text.split(",")],
     "RETRY_ENABLED": switch,
     "RETRY_HTTP_CODES": lambda text: sorted(statuses(text)),
     "RETRY_TIMES": at_least(0),

@@ -1,0 +1,62 @@
+"""Which of the wanted columns come from the list, and which from the rows' own pages."""
+
+from collections.abc import Sequence
+
+from scrapy_nary.discovery.discoverer import proposals
+from scrapy_nary.discovery.meanings.features import AskedName
+from scrapy_nary.discovery.proposal import Proposal
+from scrapy_nary.discovery.wanted import WantedColumn
+from scrapy_nary.errors import NothingFound
+from scrapy_nary.learning.spellings import typed
+from scrapy_nary.page.document import Document
+from scrapy_nary.wrapper.rules import Row
+
+_LINK = WantedColumn("link")
+_SURE = 0.6  # The chance at which a column of the list is not looked for in the details.
+
+
+class AskedColumns:
+    """With no `columns`, discovery chooses its own. For details, the list has a link, be it wanted or not."""
+
+    def __init__(self, columns: Sequence[WantedColumn], *, with_details: bool) -> None:
+        self.columns, self._with_details = columns, with_details and bool(columns)
+        self.of_details: list[WantedColumn] = []
+
+    @property
+    def _of_list(self) -> list[WantedColumn]:
+        own = [it for it in self.columns if it not in self.of_details]
+        needs_link = self._with_details and not any("link" in AskedName(it.name).roles for it in own)
+        return own + [_LINK] * needs_link
+
+    def in_list(self, pages: Sequence[Document], most: int) -> list[Proposal]:
+        return proposals(pages, "many" if self._with_details else "auto", most, self._of_list)
+
+    def in_details(self, pages: Sequence[Document], columns: Sequence[WantedColumn]) -> Proposal | None:
+        """The page that has most of the example is taken first."""
+        values = [typed(str(it.example)) for it in columns if it.example]
+        pages = sorted(pages, key=lambda page: -sum(it in typed(page.text) for it in values))
+        return next(iter(proposals(pages, "one", 1, columns)), None)
+
+    def is_example(self, row: Row) -> bool:
+        pairs = [(it.example, row[it.name]) for it in self.columns if it.example and it.name in row]
+        return bool(pairs) and all(typed(str(given)) == typed(str(found)) for given, found in pairs)
+
+    def check(self, table: Proposal) -> None:
+        """Raises NothingFound for the columns that the table lacks, unless the details may have them."""
+        if not self._with_details and table.unmatched:
+            raise NothingFound("\n".join(table.unmatched.values()))
+
+    def doubtful(self, table: Proposal) -> list[WantedColumn]:
+        """A link of the list stays, since it leads to the details."""
+        links = table.wrapper.link_columns if table.wrapper else frozenset()
+        return [it for it in self.columns if table.chance(it.name) < _SURE and it.name not in links]
+
+    def divide(self, table: Proposal, details: Sequence[Document]) -> bool:
+        """Give the details each doubtful column that they have more surely. True if the list's change."""
+        doubtful, earlier = self.doubtful(table), self._of_list
+        found = self.in_details(details, doubtful) if doubtful else None
+        self.of_details = [it for it in doubtful if found and found.chance(it.name) > table.chance(it.name)]
+        if lacking := [it.name for it in doubtful if it not in self.of_details and not table.chance(it.name)]:
+            raise NothingFound("\n".join((found or table).unmatched[it] for it in lacking))
+        self._with_details = bool(self.of_details)
+        return self._of_list != earlier

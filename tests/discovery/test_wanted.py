@@ -1,0 +1,146 @@
+from dataclasses import dataclass
+
+import pytest
+import scrapy
+
+import scrapy_nary
+from scrapy_nary import NaryError
+from scrapy_nary.discovery.discoverer import proposals
+from scrapy_nary.discovery.wanted import wanted_columns
+from scrapy_nary.page.document import parse
+
+LAMPS = [
+    ("Alder desk lamp", "Lumen", "221.00", "263.00", "4.3", 12),
+    ("Birch floor lamp", "Glow Works", "92.50", None, "3.8", 7),
+    ("Cedar wall light", "Lumen", "52.00", "61.00", "4.9", 130),
+    ("Elm pendant", "Nordlys", "74.00", None, "4.1", 45),
+]
+SHOPS = [("Leeds", "0113 496 0101"), ("York", "01904 496 022"), ("Bath", "01225 496 033")]
+
+
+def cards():
+    items = "".join(
+        f'<div class="card"><h2><a href="/p/{n}">{name}</a></h2><a href="/brand/{maker[:4]}">{maker}</a>'
+        f"<p>{f'<del>£{was}</del>' if was else ''}<b>£{price}</b></p>"
+        f'<p class="stars">{stars} out of 5</p><p class="x">{count} reviews</p></div>'
+        for n, (name, maker, price, was, stars, count) in enumerate(LAMPS)
+    )
+    shops = "".join(f"<tr><td>{city}<td>{phone}" for city, phone in SHOPS)
+    return f"<h1>Lamps</h1><div>{items}</div><table><tr><th>Town<th>Tel.{shops}</table>"
+
+
+def table(*headers):
+    rows = "".join(f"<tr><td>{it[1]}<td>{it[0]}<td>{it[5]}<td>{it[2]} €" for it in LAMPS)
+    return f"<table><tr>{''.join(f'<th>{it}' for it in headers)}{rows}</table>"
+
+
+def rows(page, *args, **options):
+    return [tuple(it.values()) for it in scrapy_nary.discover(page, *args, **options)[0].extract(page)]
+
+
+def test_just_the_named_columns_come_in_their_order():
+    names = ["list_price", "Brand", "url", "name", "cost", "brand_url", "reviews"]
+    assert scrapy_nary.discover(cards(), names)[0].columns == names
+    assert rows(cards(), names)[:2] == [
+        ("£263.00", "Lumen", "/p/0", "Alder desk lamp", "£221.00", "/brand/Lume", "12"),
+        (None, "Glow Works", "/p/1", "Birch floor lamp", "£92.50", "/brand/Glow", "7"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        ("Manufacturer", "Item", "Votes", "Cost"),
+        ("Hersteller", "Bezeichnung", "Kundenbewertungen", "Verkaufspreis"),
+        ("Производитель", "Наименование", "Отзывов", "Цена"),
+        ("メーカー", "商品名", "レビュー数", "販売価格"),
+    ],
+)
+def test_the_same_names_serve_in_any_language(headers):
+    assert rows(table(*headers), "name, brand, price, reviews") == [
+        (name, maker, f"{price} €", str(count)) for name, maker, price, _, _, count in LAMPS
+    ]
+
+
+@pytest.mark.parametrize(
+    "asked", [{"columns": ["city", "phone"]}, {"example": {"a": "York", "b": "01904 496 022"}}]
+)
+def test_what_is_asked_for_chooses_the_table(asked):
+    assert len(rows(cards())) == len(LAMPS) and rows(cards(), **asked) == SHOPS
+
+
+@pytest.mark.parametrize("name", ["isbn", "mileage", "bedrooms", "xyzzy", "email", "date", "image"])
+def test_a_name_that_fits_nothing_is_a_warning_and_no_column(name):
+    with pytest.warns(UserWarning, match=rf"no field fits the column '{name}'; the nearest are \w+ \(“"):
+        assert scrapy_nary.discover(cards(), ["name", name, "price"])[0].columns == ["name", "price"]
+
+
+def test_no_wrapper_comes_if_no_name_fits():
+    with pytest.warns(UserWarning, match="xyzzy"):
+        assert scrapy_nary.discover(cards(), ["xyzzy"]) == []
+
+
+def test_the_names_that_discovery_gives_take_the_same_fields():
+    found = scrapy_nary.discover(cards())[0]
+    names = found.columns[::-1]
+    assert rows(cards(), names) == [tuple(it[name] for name in names) for it in found.extract(cards())]
+    for left in proposals([parse(cards())], wanted=wanted_columns(["name"]))[0].left_out:
+        assert rows(cards(), ["name", left.name])[0][1] == left.value, left.name
+
+
+def test_an_example_may_be_any_record_and_a_part_of_a_text():
+    example = {"lamp": "birch floor lamp", "mark": 3.8, "pounds": "92.50"}
+    assert rows(cards(), example=example) == [(it[0], it[4], it[2]) for it in LAMPS]
+
+
+def test_an_example_settles_some_columns():
+    found = rows(cards(), ["name", "price"], {"Price": "£263.00"})
+    assert found == [(it[0], it[3] and f"£{it[3]}") for it in LAMPS]
+
+
+def test_the_learner_takes_a_value_that_is_in_no_field():
+    page = cards().replace('class="card"', 'class="card" data-ref="R"')
+    for number in range(len(LAMPS)):
+        page = page.replace('"R"', f'"ref-{number}7"', 1)
+    assert rows(page, ["name", "ref"], {"ref": "ref-07"}) == [
+        (it[0], f"ref-{n}7") for n, it in enumerate(LAMPS)
+    ]
+
+
+def test_an_example_that_is_not_on_the_page_is_named():
+    with pytest.warns(UserWarning, match="'price', “£999”, is not on the first page"):
+        assert rows(cards(), example={"name": "Elm pendant", "price": "£999"}) == [it[:1] for it in LAMPS]
+
+
+def test_an_item_class_names_the_columns():
+    @dataclass
+    class Lamp:
+        price: str
+        name: str
+
+    class LampItem(scrapy.Item):
+        name = scrapy.Field()
+        price = scrapy.Field()
+
+    assert rows(cards(), Lamp)[0] == rows(cards(), LampItem)[0][::-1] == ("£221.00", "Alder desk lamp")
+
+
+@pytest.mark.parametrize(
+    ("columns", "example", "message"),
+    [
+        ("name, Name", None, "named twice"),
+        ("price:money", None, "unknown type 'money'; use number"),
+        (" , ", None, "no column is named"),
+        ([":number"], None, "is no name for a column"),
+        (int, None, "give a list of names, or an item class"),
+        ("name, price", {"prize": "1"}, "did you mean 'price'"),
+        (None, ["Alder"], "values by name"),
+    ],
+)
+def test_a_wrong_request_is_refused(columns, example, message):
+    with pytest.raises(NaryError, match=message):
+        scrapy_nary.discover(cards(), columns, example)
+
+
+def test_names_are_read_as_people_type_them():
+    assert wanted_columns(" name ;price : Number,\n") == wanted_columns(["name", "price:number"])
