@@ -25,6 +25,11 @@ def test_the_command_on_the_page_on_discovery(folder):
         assert run_page(read("discovery").partition("## From Python")[0], site) == 1
 
 
+def test_the_page_on_wanted_columns(folder):
+    with serving() as site:
+        assert run_page(read("columns"), site) == 2
+
+
 def test_the_page_on_python(project):
     with serving() as site:
         run_page(read("python"), site)

@@ -11,6 +11,7 @@ from scrapy_nary.models import Model
 
 _ADDRESSES = frozenset({"link", "image"})
 _STRICT = _ADDRESSES | {"phone", "email"}  # A value without such a form is surely none.
+_NAMING = ("label", "markup", "declared")
 _FAMILIES = frozenset({"number", "words", "date", "name"})
 _VAGUE = frozenset({"title", "count", "id", "date", "subject", "value"})  # Beside another word: `team_name`.
 _VAGUE_WEIGHT = 0.4
@@ -76,11 +77,14 @@ class AskedName:
                 found[f"best_{name}"] = max(found[f"best_{name}"], value)
             if kinds := {kind for it in phrases for word in it for kind in kinds_of(word)}:
                 found[f"{place}_has_other_kind" if kinds.isdisjoint(self.kinds) else f"{place}_has_kind"] = 1
+        others = (word for place in _NAMING for it in choice.words[place] if len(it) == 1 for word in it)
+        is_named = any(it.meanings and not it.own & _VAGUE for it in others)
         ends = (_agreement(self.words, it[-1:])[0] for it in choice.words["markup"])
         every = {word: None for some in choice.words.values() for it in some for word in it}
         return found | {
             "markup_ends_with_name": max(ends, default=0),
             "has_name": _agreement(self.words, tuple(every))[0] if found["best_has_name"] else 0,
+            "is_named_otherwise": is_named and not found["best_has_name"],
             "is_exact": found["best_is_name"] == 1,
             "has_whole_name": found["best_has_name"] >= _CLOSE,
         }

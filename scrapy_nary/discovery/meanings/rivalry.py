@@ -15,7 +15,8 @@ LIKELY = 0.25  # The least chance at which a field is taken.
 _LEADING = 3
 _SAME = 0.8  # The share of two fields' values.
 _FAR = 6.0
-_GUESS = 4  # So many times less is a guess worth.
+_HINT = 0.1  # Of the agreement of words.
+_GUESS = 3  # So many times less is a guess worth.
 _KEPT = (
     "best_has_name",
     "best_is_name",
@@ -27,6 +28,7 @@ _KEPT = (
     "is_extra",
     "label_has_other_kind",
     "is_hidden",
+    "is_named_otherwise",
     "declared_is_name",
 )
 
@@ -42,11 +44,12 @@ def chances(
 
 
 def chance(features: Features, judge: Model) -> float:
-    """With no word for it, only a distinct form can speak for a field. One figure is like another."""
+    """With no word for it, only a distinct form can speak for a field. One count is like another."""
     if features["lacks_form"]:
         return 0
-    is_distinct = features["fits"] > 1 / 2 and (features["is_general"] or not features["is_figure"])
-    return 1 / (1 + exp(-judge.score(features))) / (1 if features["best_has_name"] or is_distinct else _GUESS)
+    is_distinct = features["fits"] > 1 / 2 and (features["is_general"] or not features["is_like_others"])
+    has_evidence = features["best_has_name"] > _HINT or (is_distinct and not features["is_named_otherwise"])
+    return 1 / (1 + exp(-judge.score(features))) / (1 if has_evidence else _GUESS)
 
 
 def shortlists(
@@ -68,7 +71,7 @@ def shortlists(
                     "has_no_kind": not name.kinds,
                     "lacks_form": name.is_strict and own["cannot_fit"],
                     "is_general": name.is_general,
-                    "is_figure": "like_number" in name.roles,
+                    "is_like_others": not name.roles.keys().isdisjoint(("like_number", "like_words")),
                 }
                 for choice, own, score in best
             }
