@@ -20,8 +20,8 @@ class ReviewedRun:
     """`wrapper` is the one that the run used, from the file `source`. Its rows need not be the table's."""
 
     def __init__(self, path: Path) -> None:
-        stored, self.source = read_run(path)
-        self.wrapper = None
+        stored, source = read_run(path)
+        self.wrapper, self.source = None, source if source and source.is_file() else None
         with suppress(WrapperError):
             self.wrapper = Wrapper.loads((stored or "").encode(), "")
         self.by_page = read_doubts(path)
@@ -34,20 +34,13 @@ class ReviewedRun:
         shared = [it for it in self._run.work.names if it in names]
         for page in (by_name[name] for name in self.by_page if name in by_name and names):
             pairs = counterparts(page, self._run.rows(page), preview.rows(page), shared)
-            rows = (
-                {old.found: (old, new) for old, new in pairs.items()}
-                if shared
-                else {it.found: (it, it) for it in preview.rows(page)}
-            )
+            by_number = {old.found: old for old in pairs}
             for doubt in self.by_page[page.name]:
                 asked = [doubt.column] if doubt.column in names else names
-                if doubt.row is not None and doubt.row in rows:
-                    old, row = rows[doubt.row]
-                    is_same = all(
-                        old.cells.get(it, row.cells[it]).value == row.cells[it].value for it in asked
-                    )
-                    if is_same and not any(row.cells[it].is_given for it in asked):
-                        yield ShownDoubt(page, row, asked[0], f"{doubt.reason}.")
+                if old := by_number.get(doubt.row):
+                    cells = [(old.cells.get(it, now := pairs[old].cells[it]), now) for it in asked]
+                    if all(was.value == now.value and not now.is_given for was, now in cells):
+                        yield ShownDoubt(page, pairs[old], asked[0], f"{doubt.reason}.")
                 elif page.name not in preview.work.sheets:
                     yield ShownDoubt(page, None, asked[0], f"In doubt here: {doubt.reason}.")
 

@@ -52,9 +52,7 @@ class LabelSession:
             self.tables.propose_if_blank(table, self._first_table)
         self._history = History()
         self._versions: dict[int, Preview] = {}  # The latest tables that were sent to a browser.
-        self._offer: tuple[Preview, Callable[[], Preview | None]] | None = (
-            None  # For the latest edit's table.
-        )
+        self._offer: tuple[Preview, Callable[[], Preview | None]] | None = None
         self._doubts: tuple[object, list[ShownDoubt]] = (None, [])
         self._visited: list[object] = []  # The doubts that were gone to, the latest at the end.
         self._cancelled: dict[str | None, threading.Event] = {}
@@ -106,8 +104,7 @@ class LabelSession:
         if after := self._offer[1]():
             changes = table_changes(table.preview, after, table.pages_in_view(page))
             return {"offer": view.changes(table, table.preview, changes)}
-        is_unmet = table.preview.unmet([page])
-        return {"notice": _NO_SIMPLE_RULE if is_unmet else None}
+        return {"notice": _NO_SIMPLE_RULE if table.preview.unmet([page]) else None}
 
     def _apply_offer(self, message: Message) -> Answer:
         table, page = self._current(message)
