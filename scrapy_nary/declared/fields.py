@@ -20,7 +20,7 @@ from scrapy_nary.page.vocabulary import has_price_word, is_struck
 _LISTS = ("ingredients", "instructions", "author", "performer")
 _NEVER_SHOWN = ("currency", "image")
 _DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d))?.*")
-_DURATION = re.compile(r"P(?:0[YMD])*T(?:(\d+)H)?(?:(\d+)M)?(?:0S)?")
+_DURATION = re.compile(r"P(?:0[YMD])*T(?:(\d{1,5})H)?(?:(\d{1,5})M)?(?:0S)?")
 _TERM = re.compile(r"^https?://schema\.org/")
 _TAG = re.compile(r"</?[a-z][^<>]*>")
 _SHORT = 40  # The most characters of a date or a duration, and the least of a text that was cut short.

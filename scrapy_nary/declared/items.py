@@ -139,7 +139,7 @@ class PageItem:
     def _values(self, item: Element, path: Sequence[str]) -> Iterator[FieldValue]:
         item = self._by_id.get(item.findtext("id"), item) if len(item) == 1 else item
         for member in self._members[item][path[0]]:
-            if any(_FORMER_PRICE.search(it.value) for it in self._values(member, ["pricetype"])):
+            if any(_FORMER_PRICE.search(it.value) for it in self._read(self._members[member]["pricetype"])):
                 continue
             if path[1:]:
                 yield from self._values(member, path[1:])
@@ -172,16 +172,10 @@ class PageItem:
             if it.text and len(it.getparent()) > 1
         }
 
-    def _read(self, elements: Sequence[Element], name: str) -> Iterator[FieldValue]:
+    def _read(self, elements: Sequence[Element], name: str = "") -> Iterator[FieldValue]:
         for element in elements:
             is_link = element.tag == "link" or (element.tag == "a" and name in ("image", "url"))
-            readings = (
-                [IMAGE]
-                if element.tag == "img"
-                else ["@href"]
-                if is_link
-                else ["@content", "text", "@datetime"]
-            )
+            readings = ["@href"] if is_link else ["@content", "text", "@datetime", IMAGE]
             values = (FieldValue(self.page, element, it, flat_reader(it)(element)) for it in readings)
             yield from [it for it in values if it.value][:1]
 

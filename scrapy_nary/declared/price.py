@@ -1,7 +1,7 @@
 """Which of a page's amounts is the price of its item, by a model that is fitted to shops' pages."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
@@ -71,12 +71,8 @@ class PriceFeatures:
         return self.page.spans[amount.cell.element][0] - self.page.spans[self._title][0]
 
     def _beside(self, amount: Amount) -> list[Amount]:
-        at = self._offset(amount)
-        return self._every[
-            bisect_left(self._every, at - _NEAR, key=self._offset) : bisect_right(
-                self._every, at + _NEAR, key=self._offset
-            )
-        ]
+        at, place = self._offset(amount), partial(bisect_left, self._every, key=self._offset)
+        return self._every[place(at - _NEAR) : place(at + _NEAR + 1)]
 
     def _of_figure(self, amount: Amount) -> dict[str, float]:
         number, beside = amount.number, self._beside(amount)

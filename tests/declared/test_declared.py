@@ -154,3 +154,24 @@ def test_the_markup_of_a_related_product_is_not_the_pages():
     other = {"@type": "Product", "name": "Shade 1", "sku": "SH-1", "offers": {"price": "14.00"}}
     index = PageIndex(View(parse(page(RELATED, other))))
     assert PageItem(Site([index]), index).stated("price") == []
+
+
+@pytest.mark.parametrize(
+    "offers",
+    [
+        {"@id": "#a", "priceType": {"@id": "#a"}, "price": "221.00"},
+        [None, "x", {"price": {}}, {"price": "221.00"}],
+        {"priceSpecification": [{"priceType": "StrikethroughPrice", "price": "260"}, {"price": "221.00"}]},
+    ],
+    ids=["refers to itself", "odd members", "a former price first"],
+)
+def test_the_stated_price_is_found_in_odd_markup(offers):
+    html = page("", {"@type": "Product", "name": "Alder desk lamp", "offers": offers})
+    assert row_of(html, ["price"]) == {"price": "221.00"}
+
+
+def test_a_product_comes_before_its_related_products():
+    html = product('<b class="price">$221.00</b>', "221.00")
+    for columns in None, ["name", "price"]:
+        [row] = scrapy_nary.discover(html, columns)[0].extract(html)
+        assert (row["name"], row["price"]) == ("Alder desk lamp", "$221.00")
