@@ -64,6 +64,10 @@ class PageItem:
     def is_named_by_heading(self) -> bool:
         return any(map(self._has_heading, self._main))
 
+    @property
+    def has_price_range(self) -> bool:
+        return any(any(self._values(it, ["offers", "lowprice"])) for it in self._main)
+
     def stated(self, column: str) -> list[list[FieldValue]]:
         """The values that each source gives, best first. The tags of a page of no kind are the site's."""
         paths = COLUMNS[column]

@@ -81,6 +81,9 @@ def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample)
         kept = {name: it for name, it in own.items() if not table.is_detail or _is_arbitrary(name)}
         for name, it in (kept | _stated(asked, names)).items():
             odds[name][it] = max([LIKELY, *odds[name].values()]) + _LEAD
+        if table.is_one_product and not table.has_main_price:  # Its amounts are those of other things.
+            for name in (it.name for it in asked if _meanings(it.name) == {"price"}):
+                odds[name] = {it: chance * LIKELY / 2 for it, chance in odds[name].items()}
     odds = {it.name: odds.get(it.name, {}) for it in wanted}
     chosen = assigned(odds, LIKELY)
     fields = {name: chosen[name] for name in odds if name in chosen}
@@ -92,8 +95,12 @@ def _is_arbitrary(name: str) -> bool:
     return bool(_PLAIN_NAME.fullmatch(name)) or not any(it.meanings for it in phrase(name))
 
 
+def _meanings(name: str) -> set[str]:
+    return {it for word in phrase(name) for it in word.own or [""]}
+
+
 def _stated(wanted: Sequence[WantedColumn], fields: Collection[Field]) -> dict[str, Field]:
-    meanings = {it.name: {name for word in phrase(it.name) for name in word.own or [""]} for it in wanted}
+    meanings = {it.name: _meanings(it.name) for it in wanted}
     return {
         name: it
         for name, some in meanings.items()

@@ -16,6 +16,7 @@ from scrapy_nary.page.view import View
 _FILE_NAME = re.compile(r".+(?:\.\w{1,5}|/)")
 _MENU_LENGTH = 80  # Characters, on a page.
 _LEAST_FACTS = 4  # Of a single page.
+_LEAD = 1  # Of a product's own page over its lists.
 _PLENTY = 300  # The weight of what a page says.
 
 
@@ -27,12 +28,23 @@ def ranked_tables(finder: RecordFinder, records: Records) -> Iterator[FoundTable
         else list(filter(is_table, [FoundTable(finder, finder.detail)]))
     )
     scores = {table: load_model("table").score(it) for table, it in table_features(tables).items()}
+    scores |= dict.fromkeys(filter(_is_product_page, scores), max(scores.values(), default=0) + _LEAD)
     offered: list[FoundTable] = []
     for table in sorted(scores, key=lambda it: -scores[it]):
         if (records != "many" or not table.is_detail) and not _repeats(table, offered):
             table.score = scores[table]
             offered.append(table)
             yield table
+
+
+def _is_product_page(table: FoundTable) -> bool:
+    """The model knows sites by several pages. On one alone, related products can outweigh the page's own.
+
+    A page that states only its lowest price may be a list.
+    """
+    if not (table.is_one_product and table.is_about_item and table.has_main_price):
+        return False
+    return table.items[0].kind == "product" and not table.items[0].has_price_range
 
 
 def candidates(finder: RecordFinder) -> list[FoundTable]:

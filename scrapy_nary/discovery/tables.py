@@ -58,6 +58,15 @@ class FoundTable:
         """Whether most pages state one product, article or the like, and have its name as their heading."""
         return 2 * sum(it.is_named_by_heading for it in self.items) > len(self.items)
 
+    @property
+    def is_one_product(self) -> bool:
+        """Whether it is a single page that states a product or has a button to buy one."""
+        return len(self.items) == 1 and self.items[0].is_product
+
+    @property
+    def has_main_price(self) -> bool:
+        return any("price" in it.declared for it in self.offers)
+
     @cached_property
     def copies(self) -> dict[Field, int]:
         """The fields with data, each value once and in page order, and how many others repeat each."""

@@ -175,3 +175,11 @@ def test_a_product_comes_before_its_related_products():
     for columns in None, ["name", "price"]:
         [row] = scrapy_nary.discover(html, columns)[0].extract(html)
         assert (row["name"], row["price"]) == ("Alder desk lamp", "$221.00")
+
+
+def test_a_product_with_no_price_gets_no_other_amount_for_it():
+    html = product(
+        '<p>Sold out</p><dl><dt>Delivery</dt><dd class="price">$4.95</dd><dt>Wood</dt><dd>Oak</dd></dl>'
+    )
+    with pytest.warns(UserWarning, match="'price'"):
+        assert scrapy_nary.discover(html, ["name", "price"], records="one")[0].columns == ["name"]
