@@ -64,7 +64,8 @@ def held_example(table: FoundTable, wanted: Sequence[WantedColumn]) -> HeldExamp
     if (record := max(sorted(holders), key=weight, default=None)) is None:
         return HeldExample(None, {}, set(), _OF_PAGE * (table.is_detail and bool(values)))
     fields, cuts = {}, set()
-    for name, some in holders[record].items():
+    for name, held in holders[record].items():
+        some = {_as_text(field): share for field, share in held.items()}
         wholes = [it for it in some if some[it] == _PART and not it.first.parts]
         wholes.sort(key=lambda it: (is_hidden(it), -len(it.cells), len(it.cells[record].value)))
         parts = [part for it in wholes[:_MAX_WHOLES] if (part := _cut(it, record, values[name]))]
@@ -72,6 +73,13 @@ def held_example(table: FoundTable, wanted: Sequence[WantedColumn]) -> HeldExamp
             fields[name] = found
         cuts.update(parts)
     return HeldExample(record, fields, cuts, _OF_PAGE if table.is_detail else weight(record))
+
+
+def _as_text(field: Field) -> Field:
+    """A row of items, such as tags, is one text if the example has it so."""
+    if not (field.joins and field.first.parts):
+        return field
+    return replace(field, cells={number: it._replace(parts=()) for number, it in field.cells.items()})
 
 
 def _cut(field: Field, record: int, value: str) -> Field | None:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 
 from scrapy_nary.alignment.field import Field
@@ -25,6 +25,7 @@ _EXAMPLE_WEIGHT = 16
 _PLAIN_NAME = re.compile(r".*_\d+|text|number")  # As discovery gives them when it knows no better.
 _STATED = [{"price"}, {"sku"}]  # The reader of a page's item is surer of these than a name can be.
 _LEAD = 0.1  # Of the field that has a name in discovery's output, over the likeliest for it.
+_SURE = 100  # More than any chance.
 _CUT_COST = 2  # Of a part of a text, against a whole one, in the scores of the model `name`.
 
 
@@ -36,10 +37,10 @@ class Match:
     """
 
     table: FoundTable
-    fields: dict[str, Field] = field(default_factory=dict)
-    chances: dict[str, dict[Field, float]] = field(default_factory=dict)
+    fields: dict[str, Field]
+    chances: dict[str, dict[Field, float]]
+    record: int | None
     score: float = 0
-    record: int | None = None
 
 
 def field_names(table: FoundTable) -> dict[Field, str]:
@@ -88,7 +89,7 @@ def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample)
     chosen = assigned(odds, LIKELY)
     fields = {name: chosen[name] for name in odds if name in chosen}
     twins = {name: it for name, it in fields.items() if name in {it.name for it in asked} - own.keys()}
-    return Match(table, fields | _in_page_order(twins), odds, record=held.record)
+    return Match(table, fields | _in_page_order(twins), odds, held.record)
 
 
 def _is_arbitrary(name: str) -> bool:
@@ -136,7 +137,7 @@ def _by_example(
         name, some = AskedName(column.name, column.type), held.fields[column.name]
         scores = name.scores(name.features([choices[it] for it in some]), load_model("name"))
         found[column.name] = {
-            it: 100 + score - _CUT_COST * (it in held.cuts) for it, score in zip(some, scores, strict=True)
+            it: _SURE + score - _CUT_COST * (it in held.cuts) for it, score in zip(some, scores, strict=True)
         }
     return found
 

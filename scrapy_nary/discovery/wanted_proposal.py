@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from difflib import get_close_matches
 from functools import cached_property
 
 from scrapy_nary.alignment.field import Field
@@ -18,6 +20,7 @@ from scrapy_nary.learning.training_set import LabelledValue
 from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.rules import Row
 
 _NEAREST = 3
 _SHOWN = 30  # Characters of a value.
@@ -40,8 +43,7 @@ class WantedProposal(Proposal):
     def wrapper(self) -> Wrapper | None:
         """The aligned fields, if they give all of the example that is on the page. Else the learner's."""
         aligned = super().wrapper
-        lacking = [it for it in self._wanted if it.example and not (aligned and it.name in aligned.columns)]
-        if any(map(self._is_on_page, lacking)):
+        if any(map(self._is_on_page, self._unmet(aligned))):
             with suppress(TrainingError):
                 learnt = learn(
                     self._examples(),
@@ -52,6 +54,17 @@ class WantedProposal(Proposal):
                     self._kept = self._columns
                     return learnt
         return aligned
+
+    def _unmet(self, wrapper: Wrapper | None) -> list[WantedColumn]:
+        """The columns whose example the row most like it does not have."""
+        given = {it: typed(str(it.example)) for it in self._wanted if it.example}
+        rows = self._first_rows(wrapper) if given else []
+        unmet = ([it for it in given if typed(str(row.get(it.name) or "")) != given[it]] for row in rows)
+        return min(unmet, key=len, default=list(given))
+
+    def _first_rows(self, wrapper: Wrapper | None) -> list[Row]:
+        """With links as the page writes them."""
+        return wrapper.extract(replace(self._views[0].document, url=None), warn=False) if wrapper else []
 
     @cached_property
     def _index(self) -> ValueIndex:
@@ -103,8 +116,7 @@ class WantedProposal(Proposal):
     @cached_property
     def left_out(self) -> list[LeftOut]:
         """A column that the learner gave has no field, so its values tell that it is not left out."""
-        rows = self.wrapper.extract(self._views[0].document, warn=False) if self.wrapper else []
-        values = {str(value) for row in rows for value in row.values()}
+        values = {str(value) for row in self._first_rows(self.wrapper) for value in row.values()}
         return [it for it in super().left_out if it.value not in values]
 
     @property
@@ -124,7 +136,12 @@ class WantedProposal(Proposal):
         if column.example or name in self.match.fields:
             return f"no rule gives the column {name!r}; click its values in `scrapy nary label`"
         names, odds = field_names(self.table), self.match.chances[name]
-        likely = [*sorted(odds, key=lambda it: -odds[it]), *names]
+        spelt = get_close_matches(name, names.values(), _NEAREST)
+        likely = [
+            *(it for it in names if names[it] in spelt),
+            *sorted(odds, key=lambda it: -odds[it]),
+            *names,
+        ]
         free = list(dict.fromkeys(it for it in likely if it in names and it not in self._columns))
         nearest = ", ".join(f"{names[it]} (“{excerpt(it.first.value, _SHOWN)}”)" for it in free[:_NEAREST])
         return (

@@ -1,6 +1,7 @@
 """Which of the wanted columns come from the list, and which from the rows' own pages."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from scrapy_nary.discovery.discoverer import proposals
 from scrapy_nary.discovery.meanings.features import AskedName
@@ -36,6 +37,16 @@ class AskedColumns:
         values = [typed(str(it.example)) for it in columns if it.example]
         pages = sorted(pages, key=lambda page: -sum(it in typed(page.text) for it in values))
         return next(iter(proposals(pages, "one", 1, columns)), None)
+
+    def settle(self, rows: Sequence[Row]) -> None:
+        """Take the fullest of the first page's rows as the example, so that more pages change no meaning."""
+        if any(it.example for it in self.columns):
+            return
+        row = max(rows, key=lambda it: sum(map(bool, it.values())), default={})
+        self.columns = [
+            replace(it, example=value) if isinstance(value := row.get(it.name), str) else it
+            for it in self.columns
+        ]
 
     def is_example(self, row: Row) -> bool:
         pairs = [(it.example, row[it.name]) for it in self.columns if it.example and it.name in row]

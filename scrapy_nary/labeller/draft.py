@@ -158,6 +158,7 @@ class DiscoveryFolder:
             self.pages = sorted(_in_folder(self.folder, pages), key=lambda it: it.caption != first.caption)
             if set(self.pages) <= set(earlier):
                 return
+        self._asked.settle(self.wrapper.extract(self.pages[0].document, warn=False))
         if not self._take_table_again():
             self.warnings.append(
                 "the later pages do not show the same table, so its rules are the first pages'"

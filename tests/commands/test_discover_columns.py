@@ -2,7 +2,7 @@ import json
 
 from demo_site import catalogue, server
 
-from tests.commands.test_discover import STOCK, discover, read
+from tests.commands.test_discover import FAST, STOCK, discover, read
 from tests.support import scrapy
 
 
@@ -11,7 +11,9 @@ def test_columns_come_from_the_list_and_the_details_in_the_order_given(tmp_path)
     with server.serving() as site:
         done = discover(f"{site}/search?q=desk", *asked, "--save", "saved", "-O", "a.csv", cwd=tmp_path)
         assert done.returncode == 0, done.stderr
-        again = scrapy("nary", "crawl", "saved/out/flow.xml", "--limit", "2", "-O", "b.csv", cwd=tmp_path)
+        again = scrapy(
+            "nary", "crawl", "saved/out/flow.xml", "--limit", "2", "-O", "b.csv", *FAST, cwd=tmp_path
+        )
     rows = {it["Product name"]: it for it in read(tmp_path / "a.csv")}
     lamps = catalogue.search("desk")
     assert len(rows) == len(lamps)
@@ -49,3 +51,14 @@ def test_a_name_that_fits_nothing_ends_with_1_and_shows_the_nearest_fields(tmp_p
         "no field fits the column 'author'; the nearest are" in done.stderr
         and "code (“LL-1001”)" in done.stderr
     )
+
+
+def test_a_column_keeps_its_field_when_later_pages_have_a_likelier_one(tmp_path):
+    for page in range(12):
+        later = '<p>Rating: <b class="rating">4.{}</b></p>' * (page == 11)
+        card = '<li><h2>Lamp {}</h2><p><i class="stars">3.{}</i></p>'
+        cards = (card.format(f"{page}{'abc'[n] * 3}", n) + later.format(n) for n in range(3))
+        (tmp_path / f"{page:02}.html").write_text(f"<ul>{''.join(cards)}</ul>")
+    done = discover(".", "--columns", "name, rating", "-O", "rows.csv", cwd=tmp_path)
+    assert "Chose the rules again" in done.stdout, done.stderr
+    assert [it["rating"] for it in read(tmp_path / "rows.csv")] == ["3.0", "3.1", "3.2"] * 12

@@ -93,6 +93,15 @@ def test_an_example_may_be_any_record_and_a_part_of_a_text():
     assert rows(cards(), example=example) == [(it[0], it[4], it[2]) for it in LAMPS]
 
 
+def test_a_row_of_tags_is_one_text_if_the_example_has_it_so():
+    page = cards()
+    for tags in ("oak brass", "steel glass linen", "ash clay", "tin wool"):
+        items = " ".join(f"<span>{it}</span>" for it in tags.split())
+        page = page.replace("reviews</p></div>", f'reviews</p><p class="tags">{items}</p></div>', 1)
+    assert rows(page, ["name", "tags"])[0][1] == ["oak", "brass"]
+    assert rows(page, ["name", "tags"], {"tags": "oak brass"})[1][1] == "steel glass linen"
+
+
 def test_an_example_settles_some_columns():
     found = rows(cards(), ["name", "price"], {"Price": "£263.00"})
     assert found == [(it[0], it[3] and f"£{it[3]}") for it in LAMPS]

@@ -61,7 +61,7 @@ def choices_of(table: FoundTable, fields: Sequence[Field], names: Mapping[Field,
         copies[_gist(field)].append(field)
     offers, title = set(table.offers), title_of(table.texts)
     wholes = {it.whole for it in offers if not it.is_spare}
-    found = {}
+    found: dict[Field, Choice] = {}
     for field, features in column_features(table, fields).items():
         others = [it for it in copies[_gist(field)] if it.first.element is not field.first.element]
         of_others = (words_about(table.site, it) for it in others[:_MAX_COPIES])

@@ -56,8 +56,7 @@ def forms_of(field: Field) -> dict[str, float]:
     if scheme := re.match("tel:|mailto:", field.first.value):
         return {"phone" if scheme[0] == "tel:" else "email": 1}
     if is_link(field) or share(lambda it: kind_of(it) == LINK) == 1:
-        image = 1 if field.is_attribute and field.reading in ("@src", "@style", IMAGE) else 0
-        image = max(image, share(_PICTURE.search))
+        image = 1.0 if field.reading in ("@src", "@style", IMAGE) else share(_PICTURE.search)
         return {"image": image, "link": 1 - image, "outer_link": share(lambda it: "//" in it) * (1 - image)}
     names = _local_names(field.first.page.view.document.root.get("lang", "")[:2].lower())
     found = {name: share(test) for name, test in _TESTS.items()}

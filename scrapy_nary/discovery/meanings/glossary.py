@@ -13,6 +13,8 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[^\W\d_]+(?:2\b)?|\d+")
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u1100-\u11ff\u3040-\u9fff]")  # Thai, Korean, Japanese and Chinese.
 _JOINING = frozenset({"of", "per", "in", "for", "from", "at", "on", "the", "a", "de"})
+# So that "critic" is like "Kritiker" and "критики".
+_SOUNDS = str.maketrans("cyабвгдезиклмнопрстуфхцыэ", "kiabvgdeziklmnoprstufhkie", "ьъ")
 _STEM = 4  # Letters.
 _ENDING = 3
 _LONGEST_PHRASE = 4  # Words.
@@ -122,7 +124,7 @@ def likeness(asked: Word, found: Word) -> float:
         return 1.0 if asked.meanings & found.meanings or not (asked.meanings and found.meanings) else 0.6
     if asked.own & found.meanings:
         return 0.85 if asked.own & found.own else 0.6
-    short, long = sorted((one, other), key=len)
+    short, long = sorted((one.translate(_SOUNDS), other.translate(_SOUNDS)), key=len)
     start = next((at for at, it in enumerate(short) if it != long[at]), len(short))
     if (start > _STEM and start >= len(short) - _ENDING) or (len(short) >= _STEM and short in long):
         return 0.6

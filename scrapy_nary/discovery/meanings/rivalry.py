@@ -9,9 +9,9 @@ from scrapy_nary.discovery.meanings.choices import Choice, Features
 from scrapy_nary.discovery.meanings.features import AskedName
 from scrapy_nary.models import Model
 
-SHORTLIST = 8
 LIKELY = 0.25  # The least chance at which a field is taken.
 
+_SHORTLIST = 8
 _LEADING = 3
 _SAME = 0.8  # The share of two fields' values.
 _FAR = 6.0
@@ -61,7 +61,7 @@ def shortlists(
         scores = name.scores(of_choices, fit)
         top = max(scores)
         total = top + log(sum(exp(it - top) for it in scores))
-        best = sorted(zip(choices, of_choices, scores, strict=True), key=lambda it: -it[2])[:SHORTLIST]
+        best = sorted(zip(choices, of_choices, scores, strict=True), key=lambda it: -it[2])[:_SHORTLIST]
         found.append(
             {
                 choice: {key: own.get(key, 0) for key in _KEPT}
@@ -80,7 +80,7 @@ def shortlists(
     for name, some, own in zip(names, found, shares, strict=True):
         others = {other: it for other, it in zip(names, shares, strict=True) if other is not name}
         for choice, known in some.items():
-            known["share_of_copies"] = sum(share for it, share in own.items() if are_same(choice, it))
+            known["share_of_copies"] = sum(share for it, share in own.items() if _are_same(choice, it))
             known["share_of_parts"] = sum(share for it, share in own.items() if _overlap(choice, it))
             known |= _among_others(name, choice, others)
     return found
@@ -92,21 +92,21 @@ def _among_others(
     """A value serves one column, the wanted values stand together, and `maker_url` is the link of `maker`."""
     leading = {other: list(some.items())[:_LEADING] for other, some in others.items()}
     firsts = [some[0] for some in leading.values() if some[0][0] is not choice]
+    nearness = (
+        fmean([_FAR - _distance(choice, it) for it, _ in firsts], [it for _, it in firsts]) if firsts else 0
+    )
     owners = [some for other, some in leading.items() if name.wants_address and other.words == name.words]
     return {
         "wanted_by_other": max((it.get(choice, 0) for it in others.values()), default=0),
         "part_wanted_by_other": max(
             (sum(share for it, share in some if _overlap(choice, it)) for some in leading.values()), default=0
         ),
-        "nearness": fmean([_FAR - _distance(choice, it) for it, _ in firsts], [it[1] for it in firsts])
-        * choice.features.get("is_detail", 0)
-        if firsts
-        else 0,
+        "nearness": nearness * choice.features.get("is_detail", 0),
         "is_link_of_other": sum(share for some in owners for it, share in some if not _distance(choice, it)),
     }
 
 
-def are_same(one: Choice, other: Choice) -> bool:
+def _are_same(one: Choice, other: Choice) -> bool:
     equal = sum(other.cells.get(number, "-")[0] == it[0] for number, it in one.cells.items())
     return equal >= _SAME * max(len(one.cells), len(other.cells))
 
@@ -116,7 +116,7 @@ def _overlap(one: Choice, other: Choice) -> bool:
     if not (common := one.cells.keys() & other.cells.keys()):
         return False
     (a, a_start, a_end), (b, b_start, b_end) = one.cells[min(common)], other.cells[min(common)]
-    return are_same(one, other) or (a_start < b_end and b_start < a_end and (a in b or b in a))
+    return _are_same(one, other) or (a_start < b_end and b_start < a_end and (a in b or b in a))
 
 
 def _distance(one: Choice, other: Choice) -> float:
