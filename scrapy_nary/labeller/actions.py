@@ -231,12 +231,14 @@ class PageActions:
         if whole and 2 * len(whole.rows(self.page)) > len(self.editor.rows):
             return whole
         row = self._last_labelled(table)
-        if (
-            row.seed is not None
-            and (wider := self.table.corrected(table, self.page, row, column)) is not table
-        ):
-            return wider
-        return whole or self.table.afresh(table) or Preview(table.work, table.wrapper, NO_RULE)
+        fixed = table if row.seed is None else self.table.corrected(table, self.page, row, column)
+        if fixed is table:
+            return whole or self.table.afresh(table) or Preview(table.work, table.wrapper, NO_RULE)
+        # Rows may go because they are no records, but not those that have most of the new column's values.
+        old, new = (
+            {it.elements_of(column) for it in each.rows(self.page)} for each in (fixed, whole or fixed)
+        )
+        return whole if whole and 2 * len(new) > len(old) else fixed
 
     def _last_labelled(self, table: Preview) -> ShownRow:
         last = len(table.work.sheet(self.page.name).rows) - 1
