@@ -44,12 +44,10 @@ class FinalRules:
         return rules
 
     def add_to(self, path: Path) -> None:
-        """To a file of JSON Lines, which may be absent."""
-        lines = [b"{}"]
-        with suppress(FileNotFoundError):
-            lines = path.read_bytes().splitlines()
-        if lines:
-            lines[-1] = json.dumps(json.loads(lines[-1]) | {_KEY: asdict(self)}).encode()
+        """To the last line of a file of JSON Lines, which may be absent. One with no such line is let be."""
+        with suppress(ValueError):
+            *lines, last = path.read_bytes().splitlines() if path.exists() else [b"{}"]
+            lines.append(json.dumps({**json.loads(last), _KEY: asdict(self)}).encode())
             with replacing(path) as file:
                 file.writelines(it + b"\n" for it in lines)
 

@@ -6,9 +6,8 @@ import re
 import shlex
 import shutil
 import sys
-from contextlib import AbstractContextManager, redirect_stdout
+from contextlib import AbstractContextManager, redirect_stdout, suppress
 from dataclasses import replace
-from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -100,10 +99,8 @@ class _Discovery:
         if self._options.save and not self._urls:
             self._learn_from_folder()
         self._account()
-        print(
-            "Add -O rows.csv for all the rows"
-            + ("." if self._options.save else ", or --save DIR to correct them.")
-        )
+        other = "" if self._options.save else ", or --save DIR to correct them"
+        print(f"Add -O rows.csv for all the rows{other}.")
         faults = self._faults(with_paging=bool(self._urls or self._options.save))
         for place, message, _ in faults:
             warn(f"{place}: {message}")
@@ -125,9 +122,8 @@ class _Discovery:
             page_column=None,
             review=self._options.review,
         )
-        return extract.extract(
-            self._draft.wrapper, as_for_extract, self._limit, TypedColumns(self._draft.folder.work.columns)
-        )
+        types = TypedColumns(self._draft.folder.work.columns)
+        return extract.extract(self._draft.wrapper, as_for_extract, self._limit, types, checks_all=True)
 
     def crawl(self) -> int:
         options, settings = self._options, self._settings
@@ -208,10 +204,12 @@ class _Discovery:
 
     def _run_flow(self, rules: FinalRules, kept: KeptPages) -> int:
         def check(spider: FlowSpider, reason: str) -> None:
-            recorder = spider.runner.recorder
-            for place, message, enough in rules.faults:
-                if not recorder.is_at_limit and spider.job.store.counts()["rows"] < (enough or inf):
-                    recorder.note(Problem("shortfall", place, message))
+            recorder, job = spider.runner.recorder, spider.job
+            with suppress(OutputError), job.store.guard():  # The summary names a store that has failed.
+                rows = job.store.counts()["rows"]
+                for place, message, enough in () if recorder.is_at_limit else rules.faults:
+                    if not enough or (rows < enough and not job.retry_file):
+                        recorder.note(Problem("shortfall", place, message))
             kept.is_needed = reason != "finished"
 
         is_saved = self._options.save and self._draft.tables  # Its lines are those that messages name.

@@ -54,7 +54,12 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
 
 
 def extract(
-    wrapper: Wrapper, options: argparse.Namespace, limit: int | None = None, types: TypedColumns | None = None
+    wrapper: Wrapper,
+    options: argparse.Namespace,
+    limit: int | None = None,
+    types: TypedColumns | None = None,
+    *,
+    checks_all: bool = False,
 ) -> int:
     columns = [*wrapper.columns, *filter(None, [options.page_column])]
     pages = find_pages(options.pages)
@@ -63,7 +68,7 @@ def extract(
     folder = make_folder(Path(options.review)) if options.review else None
     review = Review(keeps_pages=bool(folder))
     totals = _ExtractTotals(len(pages), options.page_column, DriftWatch(wrapper), review)
-    checked = CHECKED_PAGES if folder or len(pages) <= _SMALL_RUN else FIRST_PAGES
+    checked = CHECKED_PAGES if checks_all or folder or len(pages) <= _SMALL_RUN else FIRST_PAGES
     results = extract_pages(wrapper, pages, options.jobs, checked)
     output = Output(options.output) if options.output else None
     with progress("Extracting") as advance, closing(results):

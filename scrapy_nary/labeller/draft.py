@@ -333,7 +333,16 @@ def _take(
     work, wrapper = as_work(folder.work, found, pages, listed)
     if work.columns and work.names != wrapper.columns:
         kept = [wrapper.columns.index(name) for name in work.names]
-        cascades = [replace(it, stages=tuple(it.stages[at] for at in kept)) for it in wrapper.cascades]
+        dropped = len(wrapper.columns) - len(kept)  # A row can no longer be asked to have those.
+        cascades = [
+            replace(
+                it,
+                stages=tuple(it.stages[at] for at in kept),
+                min_own_values=max(it.min_own_values - dropped, min(it.min_own_values, 1)),
+                min_values_if_untypical=max(it.min_values_if_untypical - dropped, 0),
+            )
+            for it in wrapper.cascades
+        ]
         wrapper = Wrapper(work.names, cascades, take_profile(cascades, [it.index.view for it in pages]))
     folder.store(with_types(work, wanted), wrapper)
     return bool(work.columns)
