@@ -10,6 +10,7 @@ from demo_site import catalogue, server
 import scrapy_nary
 from scrapy_nary.errors import NothingFound
 from scrapy_nary.labeller.draft import DiscoveryFolder
+from scrapy_nary.labeller.fetcher import Fetched
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.live_table import LiveTable
 from tests.crawling.running import make_project
@@ -163,3 +164,23 @@ def test_a_page_with_no_table_says_why(html, message, tmp_path):
     draft.copy([str(tmp_path / "page.html")])
     with pytest.raises(NothingFound, match=f"page.html: .*{message}"):
         draft.find_tables()
+
+
+def test_a_detail_page_is_a_row_though_the_list_has_most_of_its_values(tmp_path):
+    class Shop:
+        def fetch(self, urls):
+            return [Fetched(url, url, pages[url[16:]].encode(), ".html", False) for url in urls]
+
+    names = [f"Fact {it}" for it in "ABCDEFGH"]
+    facts = [[f"{name[-1]}{number * 13}" for name in names] for number in range(4)]
+    rows = (f"<tr><td><a href=/{n}>{it[0]}</a><td>{'<td>'.join(it[1:-2])}" for n, it in enumerate(facts))
+    pages = {"/": f"<table><tr><th>{'<th>'.join(names[:-2])}{''.join(rows)}</table>"}
+    for number, values in enumerate(facts):
+        pages[f"/{number}"] = "".join(f"<dt>{a}</dt><dd>{b}</dd>" for a, b in zip(names, values, strict=True))
+    draft = DiscoveryFolder(tmp_path)
+    draft.pages = [draft.folder.add(*Shop().fetch(["http://site.test/"]), is_start=True)]
+    draft.find_tables()
+    draft.choose(1, Shop())
+    draft.add_details(Shop())
+    details = draft.folder.details.wrapper
+    assert details.extract(pages["/3"].partition("<dt>Fact H")[0]) == [{"fact_g": "G39", "fact_h": None}]
