@@ -122,7 +122,7 @@ def _unlike(table: FoundTable) -> dict[Element, str]:
         for parent in dict.fromkeys(map(parent_of, seeds))
         for it in site.children(parent)
         if it.tag == seeds[0].tag and it not in taken and site.text_count(it) >= least
-        if not (it.tag == "tr" and is_header_row(it)) and not site.is_in_margin(it)
+        if not (it.tag == "tr" and is_header_row(it))
     ]
     plain = set(table.finder.without_headers(table.finder.groups.in_order([*seeds, *others])))
 
@@ -131,5 +131,9 @@ def _unlike(table: FoundTable) -> dict[Element, str]:
             return "advert"
         return UNLIKE if element in plain else "header"
 
-    news = (it for it in others if not all(map(site.is_template, site.texts(it))))
-    return {it: reason(it) for it in news}
+    def has_news(element: Element) -> bool:
+        page = site.page_of[element]
+        nodes = page.nodes[slice(*page.spans[element])]
+        return any(not (site.is_template(it.text) or site.is_in_margin(it.holder)) for it in nodes)
+
+    return {it: reason(it) for it in filter(has_news, others)}

@@ -47,7 +47,7 @@ def parts_of(field: Field) -> Iterator[Field]:
         is_title = field.first.element.tag in ("a", *HEADING_TAGS) and field.reading != "tail"
         is_phrase = not (is_title or ":" in field.first.value or _SENTENCE.fullmatch(field.first.value))
         worded = _by_words(field) if is_phrase else ()
-        for part in (it for it in (*_by_sign(field), *_by_form(field), *worded) if len(it.values) > 1):
+        for part in (it for it in (*_by_sign(field), *_by_form(field), *worded) if _is_new(it, field)):
             is_spare = part.is_spare or is_title
             yield replace(
                 field,
@@ -58,6 +58,12 @@ def parts_of(field: Field) -> Iterator[Field]:
                 is_piece=True,
                 is_spare=is_spare,
             )
+
+
+def _is_new(part: Field, whole: Field) -> bool:
+    """Whether it varies, and is not just the whole text in nearly all the records."""
+    same = sum(it.value.strip(" ·•|,") == whole.cells[number].value for number, it in part.cells.items())
+    return len(part.values) > 1 and same < NEARLY_ALL * len(part.cells)
 
 
 def without_linked_parts(fields: Sequence[Field]) -> list[Field]:

@@ -37,6 +37,7 @@ _LIMITS = LearnerOptions(
     max_stage_steps=10_000,
     max_route_cost=16,
 )
+_FIRST_ROWS = 24  # Of all pages. A rule is checked on every record, and learnt again with some that it fails.
 
 
 class KnownValue(NamedTuple):
@@ -93,7 +94,8 @@ class RuleWriter:
             page: [it.seed for it in records]
             for page, records in zip(self._training_set.pages, pages.values(), strict=True)
         }
-        self._learner = self._learner_of(self._training_set.sample)
+        sample = self._training_set.sample
+        self._learner = self._learner_of(sample[:: len(sample) // _FIRST_ROWS + 1])
         self._written: dict[str, WrittenColumn] = {}
 
     def column(self, name: str) -> WrittenColumn:
