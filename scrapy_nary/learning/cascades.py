@@ -204,8 +204,18 @@ def _learn_cascade(
         "cascade.value_seed": any(it.scope.kind == "self" for stage in stages for it in stage.routes[:1]),
         "cascade.link_seed": seed.tag == "a",
         "cascade.break_seed": seed.tag == "br",
-        "cascade.parts_skipped": min(grades.parts_skipped(lookalikes.wanted), 3),
+        "cascade.jumps": grades.jumps(lookalikes.wanted),
+        "cascade.unasked_exclusions": 0 if rejected else len(lookalikes.exclusions),
     }
+    # Seeds that the labels account for in full are likeliest. Failing that, the more the better.
+    if any(grades.pages[it].is_labelled for it in lookalikes.wanted):
+        alike = len(grades.like_labelled(lookalikes.wanted))
+        features |= {
+            "cascade.partial_labels": 1,
+            "cascade.many_partial_labels": len(labelled) >= 8,
+            "cascade.more_records": math.log2(1 + alike / len(labelled)),
+            "cascade.unlike_share": 1 - alike / len(lookalikes.wanted),
+        }
     if not any(stage.shared for stage in stages):
         seed = replace(seed, table_heading=table_heading(training_set, wanted))
     cascade = Cascade(seed, stages, least, enough, usual)
@@ -287,13 +297,7 @@ def _learn_seed(
         }
 
     scored = learn_filter(pool, labelled, unwanted, clause_features)
-    features = dict(scored.features)
-    # Seeds that the labels account for in full are likeliest. Failing that, the more the better.
-    if any(pool.elements[seed].is_labelled for seed in lookalikes.wanted if seed in pool.elements):
-        features["cascade.partial_labels"] = 1
-        features["cascade.many_partial_labels"] = len(labelled) >= 8
-        features["cascade.more_records"] = math.log2(1 + len(lookalikes.wanted) / len(labelled))
-    return features, Seed(tag, tuple((*clause, *exclusions) for clause in scored.filter), tree)
+    return dict(scored.features), Seed(tag, tuple((*clause, *exclusions) for clause in scored.filter), tree)
 
 
 def _always(element: Element) -> bool:

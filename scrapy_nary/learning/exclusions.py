@@ -23,7 +23,7 @@ from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test, bind
 _OUTWARD = ("self", "parent", "grandparent", "great-grandparent")
 _MARKS = ("inner-class", "inner-text")
 _MAX_SKIPPED = 30  # How many of a page's first unlabelled records are searched for a mark.
-_MIN_STEPS = 2
+MIN_JUMPS = 2  # A rule that explains fewer may do so by chance.
 _MIN_SUMMED = 3
 SHOWN = Test("self", "hidden", "", negated=True)
 _NOT_FOOTER = Test("ancestor", "tag", "tfoot", negated=True)
@@ -119,10 +119,10 @@ class ExclusionFinder:
             before = self.seeds[page][: self.seeds[page].index(labelled[page][-1])]
             skipped += islice((seed for seed in before if seed not in self.labelled), _MAX_SKIPPED)
         for mark, count in self._unusual(skipped):
-            if count >= _MIN_STEPS:
+            if count >= MIN_JUMPS:
                 runs = [list(self._top_run(page, mark)) for page in pages]
                 is_unbroken = all(sum(seed in self.labelled for seed in run) > 1 for run in runs)
-                if is_unbroken and sum(map(self._steps, runs)) >= _MIN_STEPS:
+                if is_unbroken and sum(map(self._steps, runs)) >= MIN_JUMPS:
                     yield mark
 
     def _top_run(self, page: TrainingPage, mark: Test) -> Iterator[Element]:

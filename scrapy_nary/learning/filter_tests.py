@@ -11,6 +11,7 @@ from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES, gists
 from scrapy_nary.page.labels import plain_captions_of
+from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.signature import NAME_PART, stem
 from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test, time_rank
 
@@ -128,6 +129,10 @@ def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
         features["test.numbered_id"] = attribute == "id" and stem(value) != value
         features["test.labelled_value"] = typed(value) in data
         features["test.names_value"] = _names_value(value, data)
+        features["test.one_link"] = attribute in LINK_ATTRIBUTES
+        features["test.text_with_number"] = (
+            attribute != "style" and " " in value and bool(_NUMBER.search(value))
+        )
     elif name.startswith("class"):
         features["test.state_or_layout_class"] = is_style(value)
         features["test.names_value"] = _names_value(value, data)

@@ -4,9 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 
-from scrapy_nary.learning.exclusions import SHOWN, ExclusionFinder
+from scrapy_nary.learning.exclusions import MIN_JUMPS, SHOWN, ExclusionFinder
 from scrapy_nary.learning.filter_search import Option, ScoredClause, conjunctions
 from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_positional
 from scrapy_nary.learning.record_grades import RecordGrades
@@ -140,7 +139,10 @@ class LookalikeSorter:
             clause, mask = (), pool.all
             for option in choices:
                 lost = pool.members(mask & ~option.mask)
-                if lost and option.cost < _MAX_DROPPING_COST and self._sets_apart(option.test, lost):
+                if not lost or option.cost >= _MAX_DROPPING_COST:
+                    continue
+                before, after = (self.grades.jumps(pool.members(it)) for it in (mask, mask & option.mask))
+                if before - after >= MIN_JUMPS or self._sets_apart(option.test, lost):
                     clause, mask = (*clause, option.test), mask & option.mask
         lookalikes.unwanted += pool.members(~mask)
         lookalikes.wanted = [seed for seed in pool.members(mask) if seed not in self.labelled]
@@ -193,8 +195,6 @@ class LookalikeSorter:
         if test.negated and names_advert(test.value):
             return True
         is_class = test.property in ("class", "class-stem")
-        if test.axis == "self" and is_class:
-            return self._skips(set(lost)) >= 2
         if test.axis not in UPWARD and test.property not in ("table-header", "header", "heading"):
             return False
         if test.property == "attribute" and self._are_sections(lost):
@@ -205,7 +205,7 @@ class LookalikeSorter:
             for s in lost
         ):
             is_table = test.property in ("table-header", "header") and not self.grades.reads_columns
-            return (is_table and not test.negated) or (is_class and self._skips(set(lost)) >= 2)
+            return is_table and not test.negated
         if is_class or test.property == "table-header":
             return not (test.property == "table-header" and self.grades.reads_columns)
         return not any(stage.shared for stage in self.grades.stages) and not test.negated
@@ -234,15 +234,6 @@ class LookalikeSorter:
                 None if other is None or container is None else page.index.common_ancestor(other, container)
             )
         return spans
-
-    def _skips(self, lost: set[Element]) -> int:
-        """How often the labels step over these, from the top of a page or from the last labelled record."""
-        skips = 0
-        for _, seeds in groupby(self.grades.neighbours, self.pages.__getitem__):
-            marks = ("kept" if seed in self.labelled else "lost" if seed in lost else "" for seed in seeds)
-            runs = [mark for mark, _ in groupby(["kept", *marks])]
-            skips += sum(runs[n : n + 3] == ["kept", "lost", "kept"] for n in range(len(runs)))
-        return skips
 
 
 def _exclude(lookalikes: Lookalikes, finder: ExclusionFinder, test: Test) -> None:

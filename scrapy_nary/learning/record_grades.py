@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import groupby, pairwise
 
+from scrapy_nary.drift.profile import path_digest
 from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import WORDS, fits, kind_of
@@ -31,6 +32,7 @@ class RecordGrades:
         self.pages = {record.seed: page for page, found in records.items() for record in found}
         self.reads_columns = any(r.scope.kind in ("column", "up") for stage in stages for r in stage.routes)
         self._own = [n for n, stage in enumerate(stages) if not stage.shared] or list(range(len(stages)))
+        self._full = [n for n in range(len(stages)) if all(self.records[it].hits[n] for it in labelled)]
         self._fewest = min(len(self.values(seed)) for seed in labelled)
         is_cut = any(route.regexp for route in stages[0].routes)
         self._is_one_cut = len(stages) == 1 and is_cut and WORDS not in stages[0].kinds
@@ -53,8 +55,7 @@ class RecordGrades:
 
     def gaps(self, seeds: Collection[Element]) -> float:
         """How many values these records lack, in the mean, of those that every labelled one has."""
-        full = [n for n in range(len(self.stages)) if all(self.records[it].hits[n] for it in self.labelled)]
-        return sum(self.records[it].hits[n] is None for it in seeds for n in full) / max(len(seeds), 1)
+        return sum(self.records[it].hits[n] is None for it in seeds for n in self._full) / max(len(seeds), 1)
 
     def plausible(self) -> set[Element]:
         """Records with the right kinds of value, and their neighbours with fewer."""
@@ -174,25 +175,25 @@ class RecordGrades:
         places = set(map(place, self.labelled))
         return {seed for seed in self.neighbours if seed not in self.labelled and place(seed) in places}
 
-    def parts_skipped(self, wanted: Collection[Element]) -> int:
-        """How often the labels take the first of the records that share a value, and pass over the rest.
+    def jumps(self, wanted: Collection[Element]) -> int:
+        """How many labelled records are not the first, the last, or next to the one labelled before.
 
-        That says that these seeds are too fine: they are parts of one record, like its paragraphs.
-        Cells that are labelled with the head of their column are no such parts.
+        People label from the top, and then the end. What they seem to jump over is often no record: an
+        advert, another list, or a further part of the last record.
         """
-        if self.reads_columns:
-            return 0
         kept = {*wanted, *self.labelled}
-        records = [record for seed, record in self.records.items() if seed in kept]
-        return max((self._skipped(records, n) for n, it in enumerate(self.stages) if it.shared), default=0)
+        if self.reads_columns:  # In a cross table, they also go down a column.
+            columns = {it: (slot := self.pages[it].view.slot(it)) and slot.column for it in kept}
+            used = {columns[it] for it in self.labelled}
+            kept = {it for it in kept if columns[it] in used}
+        pages = groupby((it for it in self.records if it in kept), self.pages.__getitem__)
+        marks = ([it in self.labelled for it in seeds][:-1] for _, seeds in pages)
+        return sum(mark and not before for page in marks for before, mark in pairwise(page))
 
-    def _skipped(self, records: Sequence[Record], number: int) -> int:
-        runs = groupby(records, lambda r: (self.pages[r.seed], (hit := r.hits[number]) and hit.element))
-        groups = [(page, [it.seed in self.labelled for it in run]) for (page, _), run in runs]
-        if any(any(marks[1:]) for _, marks in groups):
-            return 0
-        goes_on = [marks[0] or page is not last for (last, _), (page, marks) in pairwise(groups)] + [True]
-        return sum(marks[0] and len(marks) > 1 and on for (_, marks), on in zip(groups, goes_on, strict=True))
+    def like_labelled(self, seeds: Collection[Element]) -> list[Element]:
+        """Those that stand in the markup of a labelled one, and lack no value that all of those have."""
+        paths = set(map(path_digest, self.labelled))
+        return [it for it in seeds if path_digest(it) in paths and not self.gaps([it])]
 
 
 def _is_like(value: Value, stage: Stage) -> bool:

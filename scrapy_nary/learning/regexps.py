@@ -22,6 +22,7 @@ _TOKEN = re.compile(rf"{_SPACED_NUMBER}|{_LETTERS}+|.", re.DOTALL)
 _QUOTES = frozenset("'\"")
 _MAX_REPEAT = 8
 _MAX_CUTS = 40
+_MAX_LINE_TOKENS = 12  # A longer value may be prose, and have more lines on another page.
 
 WORD_IN_CUT = re.compile(r"(?<!\\)[^\W\d_]{2}")
 
@@ -141,7 +142,7 @@ def _starts(sample: _Sample, one_value: bool) -> Iterator[Cut]:
 def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
     """Patterns that take the value from its start."""
     if not sample.after:
-        yield _cut("(.+)")
+        yield _cut("(.+)", later_lines=len(sample.value) <= _MAX_LINE_TOKENS)
     if not sample.after or sample.after[0] == "\n":
         yield _cut(r"([^\n]+)", to_line_end=1)
     for mark in _marks(sample.after, one_value, leading=False):

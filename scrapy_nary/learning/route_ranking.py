@@ -21,11 +21,19 @@ class RouteRanking:
         self.seed_set, self.options = seed_set, seed_set.training_set.options
         self.learner = RouteLearner(seed_set)
         self.results = RouteResults(seed_set)
+        self._found: dict[object, list[ScoredRoute]] = {}
 
     def rank(
         self, column: str, rows: Sequence[LabelledRow], limit: float, *, with_rivals: bool = False
     ) -> list[ScoredRoute]:
         """Those that cost less than `limit`. Unless `with_rivals`, only those near the best are sought."""
+        if (key := (column, tuple(rows), limit, with_rivals)) not in self._found:
+            self._found[key] = self._search(column, rows, limit, with_rivals)
+        return self._found[key]
+
+    def _search(
+        self, column: str, rows: Sequence[LabelledRow], limit: float, with_rivals: bool
+    ) -> list[ScoredRoute]:
         filled, found, tried = [row for row in rows if column in row.filled], list[ScoredRoute](), 0
         for candidate in route_candidates(self.seed_set, column, filled) if filled else ():
             best = found[0] if found else None

@@ -38,8 +38,7 @@ class RouteResults:
         asked = (seed_set.bounds[page][n] for page, numbers in self._asked.items() for n in numbers)
         self.unlabelled = [seed for seed in asked if seed not in labelled]
         # The other rows of a labelled page are as full as its labels. Another page may lack any field.
-        on_labelled = {seed for page, seeds in seed_set.bounds.items() if page.is_labelled for seed in seeds}
-        self.beside_labels = [seed for seed in self.unlabelled if seed in on_labelled]
+        self.beside_labels = [seed for seed in self.unlabelled if seed in seed_set.beside_labels]
         self._results: dict[Route, dict[Element, Hit | None]] = {}
 
     def of(self, route: Route) -> dict[Element, Hit | None]:
@@ -125,6 +124,8 @@ class RouteResults:
         if scored.is_ambiguous or route.nth != 1 or route.scope.kind in ("self", *NEAREST_KINDS):
             return scored
         pairs = zip(self.of(route).values(), self.of(replace(route, nth=2)).values(), strict=True)
+        share = mean(bool(one and two and one.value != two.value) for one, two in pairs)
+        is_coarse = route.scope.kind in ("inside", "after")  # The seed may hold several records.
         return scored.plus(
-            {"filter.ambiguous_elsewhere": any(one and two and one.value != two.value for one, two in pairs)}
+            {"filter.ambiguous_elsewhere": share > 0, "filter.ambiguous_share": share * is_coarse}
         )

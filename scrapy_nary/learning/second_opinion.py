@@ -19,15 +19,13 @@ def by_unlabelled(
     """The cheapest route, once each has paid for the values it gives that are not the likeliest."""
     shares = vote_shares(exact)
     disputed = [
-        seed
-        for seed in results.unlabelled
-        if len({key_of(results.of(it.route)[seed]) for it in exact if it.route in shares}) > 1
+        seed for seed in results.unlabelled if len({key_of(results.of(it)[seed]) for it in shares}) > 1
     ]
     if not disputed:
         return exact[0]
     likely = _chances(results, column, shares, disputed, beside)
-    counts = {it.route: len({key_of(hit) for hit in results.of(it.route).values() if hit}) for it in exact}
-    varies = max(counts[it] for it in shares) > 2
+    counts = {it: len({key_of(hit) for hit in results.of(it).values() if hit}) for it in shares}
+    varies = max(counts.values()) > 2
 
     def cost(scored: ScoredRoute) -> float:
         hits = results.of(scored.route)

@@ -173,7 +173,7 @@ def _ancestor_seeds(seeds: Seeds) -> Iterator[tuple[Features, Seeds]]:
     """Ancestors of the seeds, one for each row, that take in more of the row's values or are its cell."""
     first_row = next(iter(seeds))
     chains = {row: [seed, *seed.iterancestors()] for row, seed in seeds.items()}
-    held, passed = values_held(seeds), Counter[str]()
+    held, passed, most_twins = values_held(seeds), Counter[str](), 1
     for ancestor in chains[first_row][:12]:
         tag = ancestor.tag
         passed[tag] += 1
@@ -186,12 +186,16 @@ def _ancestor_seeds(seeds: Seeds) -> Iterator[tuple[Features, Seeds]]:
         if len(set(level.values())) < len(level):
             return
         now_held = values_held(level)
+        twins = min(row.page.index.alike_inside(seeds[row], node) for row, node in level.items())
         if now_held > held + 0.3:
             share = now_held / max(len(row.filled) for row in seeds)
             yield {"seed.around_values": 1, "seed.share_of_values": share}, level
         elif tag in ("td", "th", "li", "dt") or len({seed.tag for seed in seeds.values()}) > 1:
             yield {"seed.cell": 1}, level
-        held = max(held, now_held)
+        elif twins > most_twins == 1 and len(level) > len({row.page for row in level}):
+            # A record may have a value's markup twice, as a match has two teams.
+            yield {"seed.around_twins": 1}, level
+        held, most_twins = max(held, now_held), max(most_twins, twins)
 
 
 def _counterpart(ancestor: Element, nth: int, chain: Sequence[Element]) -> Element | None:

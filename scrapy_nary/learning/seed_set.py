@@ -30,6 +30,18 @@ class SeedSet:
         return {seed: rank for seeds in self.bounds.values() for rank, seed in enumerate(seeds)}
 
     @cached_property
+    def beside_labels(self) -> set[Element]:
+        """The seeds of the labelled pages. While they are guesses, only those in the labelled rows' lists."""
+        found: set[Element] = set()
+        for page, seeds in self.bounds.items():
+            own = [seed for row, seed in self.seeds.items() if row.page is page]
+            span = None if self.is_final or len(own) < 2 else page.index.common_ancestor(own[0], own[-1])
+            found.update(
+                it for it in seeds if page.is_labelled and (span is None or page.index.holds(span, it))
+            )
+        return found
+
+    @cached_property
     def frames(self) -> dict[TrainingPage, Frame]:
         return {page: Frame(page.view, seeds) for page, seeds in self.bounds.items()}
 

@@ -26,6 +26,7 @@ from scrapy_nary.learning.detail_pages import (
     may_repeat,
     require_single_rows,
 )
+from scrapy_nary.learning.exclusions import MIN_JUMPS
 from scrapy_nary.learning.seed_candidates import SeedCandidate, seed_candidates
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.grid import CELL_TAGS
@@ -73,7 +74,11 @@ class CascadeSearch:
                 break
             tried = self._try(self.training_set.sample)
         may_retry = not (self.options.quick or self.training_set.is_spent)
-        if self._best(tried).faults > max(1, len(self.training_set.sample) / 8) and may_retry:
+        best = self._best(tried)
+        is_poor = any(
+            it.stage.routes and it.cost > 2 * self.options.overfit_margin for it in best.learnt.stages
+        )
+        if may_retry and (is_poor or best.faults > max(1, len(self.training_set.sample) / 8)):
             tried += self._try(
                 self.training_set.sample, most=self.options.retry_seed_candidates, elsewhere=True
             )
@@ -145,7 +150,14 @@ class CascadeSearch:
         may_be_cross = any(_sharing(best)) and best.lookalikes.wanted and len(tried) <= 2
         # Around a page's only labelled row, an element that finds no other may be the list itself.
         is_lone = not best.lookalikes.wanted and all(len(page.rows) <= 1 for page in self.training_set.pages)
-        if is_plain and not (may_be_cross or is_lone) and (limits.quick or _holds_record(best)):
+        may_be_part = (
+            best.features["cascade.jumps"] >= MIN_JUMPS or best.features["cascade.unasked_exclusions"]
+        )
+        if (
+            is_plain
+            and not (may_be_cross or is_lone or may_be_part)
+            and (limits.quick or _holds_record(best))
+        ):
             return True
         has_gaps = best.features.get("cascade.gaps", 0) > 1 / 2  # The seeds may suit only the labelled rows.
         return (has_enough and not has_gaps) or following.cost > candidate.cost + limits.seed_margin

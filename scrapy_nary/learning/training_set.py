@@ -207,8 +207,10 @@ class LabelledRow:
         return {column: labelled.spellings if labelled else () for column, labelled in self.cells.items()}
 
     def distances(self, element: Element, skipped: str = "") -> list[float]:
-        """How far each of the row's values is from `element`, but for the column `skipped`."""
-        others = (labelled for column, labelled in self.filled.items() if column != skipped)
+        """How far the row's values are from `element`, but for the page's and that in column `skipped`."""
+        others = (
+            it for name, it in self.filled.items() if name != skipped and name not in self.page.constant
+        )
         return [cost for labelled in others for cost, _ in labelled.nearest(element)[:1]]
 
     def differences(self, values: dict[str, Value | None]) -> list[str]:
@@ -245,6 +247,13 @@ class TrainingPage:
         self.rejected = [self._row(Label(values, "")) for values in example.rejected]
         self.corrected = [self._row(Label(values, "")) for values in example.corrected]
         self.sample = _sample(self.rows, options.sample_rows)
+
+    @cached_property
+    def constant(self) -> set[str]:
+        """The columns with one value in all of several rows. They say nothing of where a record is."""
+        values = {name: {row.label.values.get(name) for row in self.rows} for name in self.columns}
+        varies = any(len(it) > 1 for it in values.values())
+        return {name for name, its in values.items() if varies and len(its) == 1}
 
     def _row(self, label: Label) -> LabelledRow:
         cells = {
