@@ -4,7 +4,7 @@ The flow of the first pages is run for its pages alone, and the rules are chosen
 """
 
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -33,10 +33,8 @@ def learn_from_files(draft: DiscoveryFolder, files: Sequence[str]) -> None:
     """Saved pages that have anything new join those that the draft has."""
     if len(files) <= len(draft.pages):
         return
-    fits, sample = (
-        template_test(draft.folder),
-        VariedSample[str]([it.document for it in draft.pages], draft.wrapper),
-    )
+    fits = template_test(draft.folder)
+    sample = VariedSample[str]([it.document for it in draft.pages], draft.wrapper)
     with progress("Reading all pages") as advance:
         for done, file in enumerate(files, 1):
             advance(done, len(files))
@@ -55,7 +53,7 @@ def _later_pages(folder: Folder) -> tuple[int, int]:
 
 
 class WholeCrawl:
-    """If it is stopped, it goes on with the pages that it has, unless `kept` `is_lasting`."""
+    """If it is stopped, it goes on with the pages that it has, unless its job `is_lasting`."""
 
     def __init__(
         self, draft: DiscoveryFolder, fetcher: Fetcher, kept: KeptPages, *, is_lasting: bool
@@ -67,12 +65,12 @@ class WholeCrawl:
         has_details = bool(draft.folder.work.link)
         if draft.has_unseen_pages:
             self._gather_list()
-            if pages := self._sample(kept.listings, draft.folder, LIST_PAGES):
+            if pages := self._sample(kept.listings(), draft.folder, LIST_PAGES):
                 with progress("Learning from all pages"):
                     draft.learn_again(pages)
         if has_details:
             self._gather("Fetching details", with_details=True)
-            if pages := self._sample(kept.details, draft.folder.details, 0):
+            if pages := self._sample(kept.details(), draft.folder.details, 0):
                 with progress("Learning from all details"):
                     draft.learn_details_again(pages, (it.document for it in self._pages(kept.listings())))
 
@@ -104,7 +102,7 @@ class WholeCrawl:
         page = self._fetcher.as_page(visit.url, self._kept.response(visit))
         return None if isinstance(page, str) else page
 
-    def _pages(self, visits: Iterator[Visit]) -> Iterator[Fetched]:
+    def _pages(self, visits: Iterable[Visit]) -> Iterator[Fetched]:
         return filter(None, map(self._page, visits))
 
     def _ends(self) -> Iterator[ListEnd]:
@@ -119,12 +117,12 @@ class WholeCrawl:
             page_key(url) in (page_key(it.url), page_key(it.final_url)) for it in self._kept.listings()
         )
 
-    def _sample(self, visits: Callable[[], Iterator[Visit]], folder: Folder, first: int) -> list[Fetched]:
+    def _sample(self, visits: Iterable[Visit], folder: Folder, first: int) -> list[Fetched]:
         """The `first` pages of the table's template, and those that add most to them or to the folder's."""
         fits = template_test(folder)
         found: Iterator[tuple[Visit, Fetched, Document]] = (
             (visit, page, document)
-            for visit in visits()
+            for visit in visits
             if (page := self._page(visit)) and fits(document := page.document)
         )
         known = list(islice(found, first))
@@ -134,4 +132,4 @@ class WholeCrawl:
         for visit, _, document in found:
             sample.add(visit, document)
         later = sample.pages(*_later_pages(folder))
-        return [*(page for _, page, _ in known), *self._pages(iter(later))]
+        return [*(page for _, page, _ in known), *self._pages(later)]

@@ -1,6 +1,6 @@
 """How far a discovered table goes on: the paging that a crawl follows, and the pages that it cannot."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.wording import counted
+from scrapy_nary.wrapper.rules import Row
 
 _MOST_LEADS = 2  # Of a page.
 _MOST_ENDS = 5  # That are looked past.
@@ -120,9 +121,10 @@ class ListExtent:
             is_due = lead.is_pager and lead.is_within and not is_past_end
             return f"{_quoted(lead)} leads to {fetched}" if is_due else None
         later = fetched.document
-        known = {row for it in (*self._pages, end.page, end.before) if it for row in self._rows(it)}
         rows = self._rows(later)
-        if not is_same_list(lead, end.page, later) or not (new := len(set(rows) - known)):
+        known = [row for it in (end.page, end.before, *self._pages) if it for row in self._rows(it)]
+        new = _count_new(rows, known, self._wrapper.link_columns)
+        if not (new and is_same_list(lead, end.page, later)):
             self.other_link = self.other_link or (lead.url if evidence_for(lead.control) in PLAIN else None)
             return None
         records = self._records(later)
@@ -151,11 +153,8 @@ class ListExtent:
 
     # What a page has
 
-    def _rows(self, page: Document) -> list[str]:
-        """What tells each record from the others. Its links may carry the page's own query."""
-        own = _own_columns(self._wrapper)
-        names = [it for it in own if it not in self._wrapper.link_columns] or own
-        return [repr([row[it] for it in names]) for row in self._wrapper.extract(page, warn=False)]
+    def _rows(self, page: Document) -> list[Row]:
+        return self._wrapper.extract(page, warn=False)
 
     def _records(self, page: Document) -> list[Element]:
         return [] if self._folder.work.one_record else record_elements(self._wrapper, page)
@@ -167,17 +166,21 @@ class ListExtent:
 
 def record_elements(wrapper: Wrapper, page: Document) -> list[Element]:
     """An element of each record."""
-    own = _own_columns(wrapper)
+    stages = zip(wrapper.columns, wrapper.cascades[0].stages, strict=True)
+    own = [name for name, stage in stages if not stage.shared]
     found = (
         [it.elements[0] for name in own if (it := row[name]) and it.elements] for row in wrapper.locate(page)
     )
     return [elements[0] for elements in found if elements]
 
 
-def _own_columns(wrapper: Wrapper) -> list[str]:
-    return [
-        name for name, it in zip(wrapper.columns, wrapper.cascades[0].stages, strict=True) if not it.shared
-    ]
+def _count_new(rows: Sequence[Row], known: Sequence[Row], links: Collection[str]) -> int:
+    """Another view of a record may differ in all but its name or its own link."""
+    values = {name: {str(row[name]) for row in known if row[name]} for name in known[0]}
+    name = max(values, key=lambda it: (it not in links, len(values[it]), sum(map(len, values[it]))))
+    keys = [name, *(it for it in links if len(values[it]) >= len(values[name]))]
+    said = ([str(row[it]) in values[it] for it in keys if row[it]] for row in rows)
+    return sum(bool(it) and not any(it) for it in said)
 
 
 def _quoted(lead: Lead) -> str:

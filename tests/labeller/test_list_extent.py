@@ -185,11 +185,15 @@ def test_other_controls_are_neither_fetched_nor_reported(parts, explore):
     [
         ("<a rel=next href=/rivers>Next</a>", page(2, heading="Rivers")),
         ("<a href='/list?kind=2'>Towns</a>", page(2, heading="Places: Towns")),
-        ("<a href='/list?view=2'>Grid</a>", page(1)),
+        ("<a href='/list?view=2'>Grid</a>", page(1).replace("km", "mi")),
+        ("<a rel=next href=/list/rivers>Next</a>", page(2, heading="Rivers")),
     ],
 )
 def test_a_link_to_another_list_or_the_same_records_is_let_be(link, other, explore):
-    pages = {"/list": page(1, link), **dict.fromkeys(["/rivers", "/list?kind=2", "/list?view=2"], other)}
+    pages = {
+        "/list": page(1, link),
+        **dict.fromkeys(["/rivers", "/list/rivers", "/list?kind=2", "/list?view=2"], other),
+    }
     names, shortfall, asked = explore(pages)
     assert (names, shortfall, len(asked)) == (NAMES[:SIZE], None, 1)
 

@@ -62,6 +62,7 @@ def first_leads(document: Document, around: Surroundings) -> Iterator[Lead]:
         else:  # As from page1.html to page2.html.
             is_likely = here.keys() == there.keys() and any(_is_second(it, around) for it in new)
         if is_likely or is_letter or control in marked:
+            is_within &= there.keys() - here.keys() != {len(here)}  # One folder down are a book's chapters.
             yield Lead(control, url, is_pager, is_within, is_letter or (new == ["1"] and not is_pager))
 
 
@@ -78,7 +79,7 @@ def later_leads(document: Document, around: Surroundings, before: Document) -> l
             continue
         old, now, new = (_number(it.get(changed[-1], "")) for it in (last, here, there))
         if now is None or new is None:
-            if caption_of(control) not in earlier:
+            if now is None and caption_of(control) not in earlier:
                 found.append((0, Lead(control, url, True, True)))
         elif new != now and (old is None or (new > now) == (now > old)) and (old is not None or new > now):
             # The pages of a list are a steady step apart, but the ids of its records are not.
