@@ -19,11 +19,15 @@ Columns = str | Iterable[str] | type
 
 @dataclass(frozen=True, slots=True)
 class WantedColumn:
-    """`type` is as on a flow's value step. `example` is its value in one record of the first page."""
+    """`type` is as on a flow's value step. `example` is its value in one record of the first page.
+
+    An example that `is_assumed` is not the user's, but what an earlier table gave.
+    """
 
     name: str
     type: str | None = None
     example: Cell = None
+    is_assumed: bool = False
 
 
 def wanted_columns(

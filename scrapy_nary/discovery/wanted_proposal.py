@@ -1,6 +1,6 @@
-"""A table with just the columns that were asked for. The learner takes an example that fields do not give."""
+"""A table with just the columns that were asked for. An example goes to the learner too."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
@@ -20,11 +20,13 @@ from scrapy_nary.learning.training_set import LabelledValue
 from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.view import View
+from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wrapper.rules import Row
 
 _NEAREST = 3
 _SHOWN = 30  # Characters of a value.
-_LABELLED_LISTS = 2
+_LEARNT_PAGES = 10
+_LEAD = 1.15  # A few more rows may be the adverts and totals that discovery leaves out.
 
 
 class WantedProposal(Proposal):
@@ -41,19 +43,56 @@ class WantedProposal(Proposal):
 
     @cached_property
     def wrapper(self) -> Wrapper | None:
-        """The aligned fields, if they give all of the example that is on the page. Else the learner's."""
+        """The aligned fields', unless the learner makes more of the example."""
         aligned = super().wrapper
-        if any(map(self._is_on_page, self._unmet(aligned))):
-            with suppress(TrainingError):
-                learnt = learn(
-                    self._examples(),
-                    records="one" if self.table.is_detail and self._is_sure else "auto",
-                    labels="auto" if self.table.is_detail else "partial",
-                )
-                if learnt.report and not learnt.report.pages[0].differences:
-                    self._kept = self._columns
-                    return learnt
-        return aligned
+        is_unmet = any(map(self._is_on_page, self._unmet(aligned)))
+        if not (is_unmet or self._may_have_other_records):
+            return aligned
+        learnt = self._learnt(())
+        if is_unmet and self.table.is_detail and not (learnt and learnt.cascades[0].seed.tag):
+            learnt = self._learnt(range(1, len(self.table.records.records))) or learnt
+        if not learnt or (aligned and not is_unmet and not self._is_better(learnt, aligned)):
+            return aligned
+        self._kept = self._columns
+        return learnt
+
+    @property
+    def _may_have_other_records(self) -> bool:
+        """A page holds all of an example, even if that is only the first record of its list."""
+        fields = [self.match.fields.get(it.name) for it in self._wanted if it.example and not it.is_assumed]
+        is_listed = 2 * sum(bool(it and it.items) for it in fields) >= len(fields)
+        return any(fields) and (is_listed or not self.table.is_detail)
+
+    def _learnt(self, records: Iterable[int]) -> Wrapper | None:
+        """From the example and these aligned records. The other pages have no labels."""
+        given = {it.name: it.example for it in self._wanted if self._is_on_page(it)}
+        values = self._values(self.match.record or 0) | given
+        labels = {self._views[0]: {it.name: values[it.name] for it in self._wanted if it.name in values}}
+        labels |= {self.table.site.pages[it].view: self._values(it) for it in records if self._values(it)}
+        examples = [
+            Example(
+                it.document, (Label(labels[it], "the example"),) if it in labels else None, it.document.name
+            )
+            for it in self._views[:_LEARNT_PAGES]
+        ]
+        with suppress(TrainingError):
+            learnt = learn(examples, records="one") if len(labels) > 1 else learn(examples, labels="partial")
+            if learnt.report and not learnt.report.pages[0].differences:
+                return learnt
+        return None
+
+    def _values(self, record: int) -> dict[str, Cell]:
+        """A column with no value there is left open, as alignment may have missed it."""
+        return {name: it.cells[record].value for name, it in self.match.fields.items() if record in it.cells}
+
+    def _is_better(self, learnt: Wrapper, aligned: Wrapper) -> bool:
+        """Fewer rows are never better, as a rule from one example may skip the records that lack a value."""
+        return learnt.columns == aligned.columns and self._size(learnt) > _LEAD * self._size(aligned)
+
+    def _size(self, wrapper: Wrapper) -> int:
+        """The number of different values that it reads."""
+        rows = (row for it in self._views for row in wrapper.extract(it.document, warn=False))
+        return len({(name, str(it)) for row in rows for name, it in row.items() if it})
 
     def _unmet(self, wrapper: Wrapper | None) -> list[WantedColumn]:
         """The columns whose example the row most like it does not have."""
@@ -76,42 +115,6 @@ class WantedProposal(Proposal):
             return False
         is_shown = bool(LabelledValue(self._index, value, None, "").locations)
         return is_shown or (isinstance(value, str) and typed(value) in typed(self._views[0].document.text))
-
-    @property
-    def _is_sure(self) -> bool:
-        """Whether the table has so much of the example that its other records may be labels too."""
-        held = [it.name in self.match.fields for it in self._wanted if it.example]
-        return self.match.record is not None and 2 * sum(held) >= len(held)
-
-    def _examples(self) -> list[Example]:
-        """The example, and a few more records with their aligned values. The other pages have no labels."""
-        given = {it.name: it.example for it in self._wanted if self._is_on_page(it)}
-        own = self._label(self.match.record or 0).values if self.match.fields else {}
-        values = {
-            it.name: given.get(it.name) or own[it.name] for it in self._wanted if it.name in {*given, *own}
-        }
-        labels = {self._views[0]: [Label(values, "the example")]}
-        for number in self._sample() if self._is_sure and not self.table.finder.in_code else ():
-            labels.setdefault(self.table.records.records[number].page.view, []).append(self._label(number))
-        return [
-            Example(it.document, tuple(labels[it]) if it in labels else None, it.document.name)
-            for it in self._views
-        ]
-
-    def _sample(self) -> Iterator[int]:
-        records = self.table.records.records
-        for page in self.table.site.pages[: None if self.table.is_detail else _LABELLED_LISTS]:
-            numbers = [number for number, it in enumerate(records) if it.page is page]
-            for number in dict.fromkeys([*numbers[:2], *numbers[-1:]]):
-                if number != self.match.record and any(number in it.cells for it in self._columns):
-                    yield number
-
-    def _label(self, number: int) -> Label:
-        """A column with no value there is left open, as alignment may have missed it."""
-        values = {
-            name: it.cells[number].value for name, it in self.match.fields.items() if number in it.cells
-        }
-        return Label(values, "a record like the example")
 
     @cached_property
     def left_out(self) -> list[LeftOut]:

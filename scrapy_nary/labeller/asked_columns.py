@@ -44,7 +44,7 @@ class AskedColumns:
             return
         row = max(rows, key=lambda it: sum(map(bool, it.values())), default={})
         self.columns = [
-            replace(it, example=value) if isinstance(value := row.get(it.name), str) else it
+            replace(it, example=value, is_assumed=True) if isinstance(value := row.get(it.name), str) else it
             for it in self.columns
         ]
 
