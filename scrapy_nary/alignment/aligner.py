@@ -141,13 +141,12 @@ class Aligner:
         found = {element: sign for element, sign in found.items() if sign not in repeated}
         for name in steps:
             runs = [[it for it in some[:_MAX_PLAIN] if step(it) == name] for some in children.values()]
-            found = (
-                self._places(runs, self._link_cues if name.partition(".")[0] == "a" else self._word) | found
-            )
+            cues = self._link_cues if name.partition(".")[0] == "a" else self._word
+            found = self._places(runs, cues) | found
         return found
 
     def _places(
-        self, runs: Sequence[Sequence[Element]], cues: Callable[[Element], Iterable[str]]
+        self, runs: Sequence[Sequence[Element]], cues: Callable[[Element], list[str]]
     ) -> dict[Element, str]:
         """The place that each of some like siblings has in a full run, by a cue that is seen only there."""
         most = max(map(len, runs))
@@ -160,12 +159,7 @@ class Aligner:
                 for cue in cues(element):
                     seen[cue].append(place)
         places = {cue: some[0] for cue, some in seen.items() if len(set(some)) == 1 < len(some)}
-        told = {
-            it: place
-            for run in runs
-            for it in run
-            for place in [places[c] for c in cues(it) if c in places][:1]
-        }
+        told = {it: places[cue] for run in runs for it in run for cue in cues(it)[::-1] if cue in places}
         is_steady = Counter(told[it] for run in full for it in run if it in told)
         varying = {at for at in is_steady if len({self.site.text(run[at]) for run in full}) > 1}
         kept = {

@@ -39,8 +39,8 @@ def further_rows(site: Site, seeds: Sequence[Element]) -> dict[Element, list[Ele
                 sorts = set()  # A title above the headers.
         closing.update(sorts)
     found = defaultdict(list)
-    for sort in inner - opening:
-        for row, seed in below[sort].items() if sort in closing or sort not in set_off else ():
+    for notes in inner - opening - (set_off - closing):
+        for row, seed in below[notes].items():
             found[seed].append(row)
     return {seed: sorted(rows, key=site.page_of[seed].number.__getitem__) for seed, rows in found.items()}
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from scrapy_nary.alignment.field import Field, FieldValue
+from scrapy_nary.alignment.table_rows import wide_cell
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.learning.known_routes import is_unlinked
 from scrapy_nary.page.document import Element
@@ -121,7 +122,9 @@ def _unlike(table: FoundTable) -> dict[Element, str]:
         it
         for parent in dict.fromkeys(map(parent_of, seeds))
         for it in site.children(parent)
-        if it.tag == seeds[0].tag and it not in taken and site.text_count(it) >= least
+        if it.tag == seeds[0].tag
+        and it not in taken
+        and (site.text_count(it) >= least or wide_cell(site, it) is not None)
         if not (it.tag == "tr" and is_header_row(it))
     ]
     plain = set(table.finder.without_headers(table.finder.groups.in_order([*seeds, *others])))
@@ -129,6 +132,8 @@ def _unlike(table: FoundTable) -> dict[Element, str]:
     def reason(element: Element) -> str:
         if any(map(says_advert, site.texts(element))):
             return "advert"
+        if wide_cell(site, element) is not None:
+            return "wide row"
         return UNLIKE if element in plain else "header"
 
     def has_news(element: Element) -> bool:

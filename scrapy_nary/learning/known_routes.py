@@ -63,15 +63,12 @@ def by_words(first: Route, own: Sequence[ValuePlace], columns: Sequence[Sequence
         return []
     base = _shared(own, "self", "class") or _shared(own, "parent", "class")
     route = Route(first.scope, element.tag)
-    count, place = max(
-        Counter(
-            (len(it.element.getparent()), *PROPERTIES["position"](it.element, it.page.view), "")[:2]
-            for it in own
-        )
-    )
+    fullest = max(own, key=lambda it: len(it.element.getparent()))
+    place = (*_shared([fullest], "parent", "children"), *_shared([fullest], "self", "position"))
+    if len(place) < 2:
+        return []
     foreign = tuple(Test("self", "text", word, True) for words in known for word in words)
-    full = (*base, Test("parent", "children", str(count)), Test("self", "position", str(place)), *foreign)
-    routes = [replace(route, filter=(full,))]
+    routes = [replace(route, filter=((*base, *place, *foreign),))]
     if words := _words(own):
         return [replace(route, filter=tuple((*base, Test("self", "text", it)) for it in words)), *routes]
     return [*routes, replace(route, filter=((*base, *foreign),))] if all(known) else routes
@@ -108,11 +105,8 @@ def from_line(first: Route, own: Sequence[ValuePlace]) -> list[Route]:
     usual = [it for it, its in zip(lines, forms, strict=True) if its == form]
     if "link" not in form or "own" not in form or len(usual) < max(2, len(lines) / 2):
         return []
-    line, values, texts = (
-        usual[0].element,
-        [it.value for it in usual],
-        list(zip(*map(_texts, usual), strict=True)),
-    )
+    line, values = usual[0].element, [it.value for it in usual]
+    texts = list(zip(*map(_texts, usual), strict=True))
     at = next((n for n, some in enumerate(texts) if all(map(str.__contains__, some, values))), None)
     if at is None:
         return []

@@ -65,6 +65,12 @@ def test_siblings_that_are_no_rows_are_counted():
     }
 
 
+def test_a_wide_row_that_no_record_takes_is_counted():
+    body = table(["Name", "Town"], lambda n: [NAMES[n], TOWNS[n % 7]])
+    body = body.replace("</table>", "<tr><td colspan=2>Walnut is sold out</td></tr></table>")
+    assert [it[:3] for it in found(body).skipped] == [("wide row", 1, "Walnut is sold out")]
+
+
 def test_a_total_is_counted():
     body = table(
         ["Name", "Town", "Sold"], lambda n: [NAMES[n], TOWNS[n], n] if n < 6 else ["Total", "", 15], range(7)
