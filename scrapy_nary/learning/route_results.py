@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import mean
 
 from scrapy_nary.learning.costs import Features
+from scrapy_nary.learning.filter_tests import is_naming, is_own
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
@@ -107,13 +108,11 @@ class RouteResults:
         gaps = 1 - len(hits) / len(self.beside_labels)
         strange = [hit for hit in hits if not is_of_kind(hit, self.kinds[column])]
         every_kind = [kind for kinds in self.kinds.values() for kind in kinds]
+        slipped = [hit for hit in strange if may_take_neighbour(route) and is_of_kind(hit, every_kind)]
         return {
-            "unlabelled.optional_gaps" if self.has_gaps(column) else "unlabelled.gaps": gaps**0.5,
-            "unlabelled.new_kind": (len(strange) / len(self.beside_labels)) ** 0.5,
-            "unlabelled.other_kind": (
-                sum(is_of_kind(it, every_kind) for it in strange) / len(self.beside_labels)
-            )
-            ** 0.5,
+            "unlabelled.optional_gaps" if self.has_gaps(column) else "unlabelled.gaps": gaps,
+            "unlabelled.new_kind": len(strange) / len(self.beside_labels),
+            "unlabelled.other_kind": len(slipped) / len(self.beside_labels),
             "unlabelled.cut_short": any(before_ellipsis(str(hit.value)) for hit in hits)
             and not any(before_ellipsis(str(self.value(route, row))) for row in self.seed_set.seeds),
         }
@@ -129,3 +128,14 @@ class RouteResults:
         return scored.plus(
             {"filter.ambiguous_elsewhere": share > 0, "filter.ambiguous_share": share * is_coarse}
         )
+
+
+def may_take_neighbour(route: Route) -> bool:
+    """Whether a gap could move another value to where the route looks."""
+    tests = route.filter[0]
+    is_unnamed = route.scope.kind != "self" and not any(map(is_naming, tests))
+    return (
+        bool(route.regexp)
+        or is_unnamed
+        or any(is_own(test, "column") or "position" in test.property for test in tests)
+    )

@@ -11,6 +11,7 @@ from scrapy_nary.learning.rivals import in_any_tag, rivals_of
 from scrapy_nary.learning.route_filter import ScoredRoute, is_ambiguous
 from scrapy_nary.learning.route_guards import guarded, names_of_neighbours
 from scrapy_nary.learning.route_ranking import RouteRanking
+from scrapy_nary.learning.route_results import may_take_neighbour
 from scrapy_nary.learning.second_opinion import by_unlabelled
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
@@ -84,7 +85,7 @@ class StageLearner:
         routes += tuple(unlinked(first, results))
         values = (results.value(first, row) for row in self.seed_set.seeds)
         kinds = {*results.kinds[column], *(kind_of(value) for value in values if isinstance(value, str))}
-        others = set().union(*results.kinds.values()) - kinds if _may_take_neighbour(first) else set()
+        others = set().union(*results.kinds.values()) - kinds if may_take_neighbour(first) else set()
         shared = results.is_shared(first) or first.scope.kind in ("above", "below")
         stage = Stage(routes, (), tuple(sorted(kinds)), tuple(sorted(others)), shared)
         if self.seed_set.is_final:
@@ -260,17 +261,6 @@ def _names_difference(route: Route, usual: Route, examples: int) -> bool:
 
     added = set(route.filter[0]) - {*usual.filter[0], OUTSIDE_TEASERS}
     return replace(route, filter=usual.filter, tag=usual.tag) == usual and all(map(is_reason, added))
-
-
-def _may_take_neighbour(route: Route) -> bool:
-    """Whether a gap could move another value to where the route looks."""
-    tests = route.filter[0]
-    is_unnamed = route.scope.kind != "self" and not any(map(is_naming, tests))
-    return (
-        bool(route.regexp)
-        or is_unnamed
-        or any(is_own(test, "column") or "position" in test.property for test in tests)
-    )
 
 
 def _is_named(route: Route, *axes: str) -> bool:
