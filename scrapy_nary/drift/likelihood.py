@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from scrapy_nary.models import Model, load_model
-from scrapy_nary.page.kinds import fits, kind_of
+from scrapy_nary.page.kinds import WORDS, fits, kind_of
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH
 from scrapy_nary.wrapper.routes import Hit
 
@@ -67,6 +67,8 @@ def value_features(votes: Sequence[Vote], usual: UsualValues) -> dict[ValueKey, 
             found |= {"is_null": 1, "had_gaps": usual.has_gaps}
             features[key] = {f"null.{name}": value for name, value in found.items()}
         else:
+            others = [it for it in groups if it and it != key]
+            found |= {"is_alone": not others, "holds_other": any(it in key for it in others)}
             features[key] = found | _features_of_value(group, usual)
     return features
 
@@ -80,10 +82,12 @@ def _features_of_value(group: Sequence[Vote], usual: UsualValues) -> dict[str, f
     hits = [it.hit for it in group if it.hit]
     text = _text(hits[0])
     length = min(len(text), MAX_VALUE_LENGTH)
+    odd_length = max(math.log(length / usual.longest), math.log(usual.shortest / length), 0)
     return {
         "fits_kind": fits(text, usual.kinds),
         "has_kind": kind_of(text) in usual.kinds,
-        "odd_length": max(math.log(length / usual.longest), math.log(usual.shortest / length), 0),
+        "odd_length": odd_length,
+        "odd_length_of_words": odd_length * (WORDS in usual.kinds),
         "is_in_place": any(it.is_in_place for it in group),
         "is_taken": group[0].is_taken,
         "is_cut": all(it.route.regexp for it in hits),

@@ -1,4 +1,4 @@
-"""What a close look shows of one column's values: how likely each is, and what stands in its gaps."""
+"""The values of a column that its rivals and the fitted model make unlikely."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from scrapy_nary.page.kinds import is_placeholder
 from scrapy_nary.wrapper.routes import Hit
 from scrapy_nary.wrapper.votes import ALL_VOTES
 
-LEAST_CHANCE = 0.9  # Chosen with folds by site: about one right page in twenty has a value below it.
+LEAST_CHANCE = 0.8  # With folds by site, doubts of all kinds then fall on about one right page in ten.
 
 
 class UnlikelyValue(NamedTuple):
