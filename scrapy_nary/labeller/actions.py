@@ -12,7 +12,7 @@ from typing import Any
 from scrapy_nary.discovery.paging.controls import control_at, evidence_for
 from scrapy_nary.labeller import clicks, edits
 from scrapy_nary.labeller.changes import RowChange, counterparts, table_changes
-from scrapy_nary.labeller.corrections import CellCorrection, Correction, RowAddition
+from scrapy_nary.labeller.corrections import CellCorrection, RowAddition, RowRejection
 from scrapy_nary.labeller.edits import Click, Editor
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.message import Message
@@ -97,7 +97,10 @@ class PageActions:
         table = self.table.with_same_rules(self.editor.reject(row := self._row()))
         if row.found is None:
             return ActionResult(table)
-        return ActionResult(table, offer=lambda: Correction(table, self._pages, row).without_row())
+        keeps = self.table.lacks_examples
+        return ActionResult(
+            table, offer=lambda: RowRejection(table, self._pages, row).offer(keeps_rules=keeps)
+        )
 
     def restore(self) -> ActionResult:
         rejected = self.seen.work.sheet(self.page.name).rejected if self.seen else ()

@@ -6,23 +6,27 @@ The rows that the user has kept are the evidence. Rules are taken only if they l
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import product, takewhile
+from itertools import chain, product, takewhile
 from statistics import fmean
 
 from scrapy_nary.labeller.changes import RowChange, table_changes
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownCell, ShownRow, found_cell
+from scrapy_nary.learning.filter_tests import is_positional
 from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter, with_form
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.kinds import fits, kind_of
 from scrapy_nary.page.signature import is_alike, step
 from scrapy_nary.page.tree import lineage
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wrapper.extraction import COPIES, fill, find_seeds
+from scrapy_nary.wrapper.filters import AXES, Test, compile_filter
 from scrapy_nary.wrapper.rules import Cascade, Stage
 
 _LIKE_FOR_ONE_OTHER = 4  # A rule that corrects so many cells as the user did may change one more.
+_MARKS = ("self", "class"), ("self", "inner-class"), ("ancestor", "class"), ("self", "inner-text")
 
 
 class Correction:
@@ -68,14 +72,59 @@ class Correction:
         is_better = other.unmet(self.pages) < self.table.unmet(self.pages)
         return table_changes(self.table, other, self.pages) if is_better else None
 
-    def without_row(self) -> Preview | None:
-        """Rules that explain the row's rejection, if they change nothing but which rows are dropped."""
-        known = {*self.kept, *(it for it in self.rows if it.is_given)} or list(self.rows)[:1]
-        marks = _parts(self.row).difference(*map(_parts, known))  # The markup that may set it apart.
+
+class RowRejection(Correction):
+    """A row that the rules find, and the user does not want."""
+
+    def applied(self) -> Preview:
+        """With a mark that sets it apart, if no other row goes with it."""
+        return next((it for it, lost in self._fitting(self._excluding()) if not lost), self.table)
+
+    def offer(self, *, keeps_rules: bool) -> Preview | None:
+        """Rules that drop its like too. With `keeps_rules`, the filter of records only gains a test."""
+        cascades = chain([] if keeps_rules else [self._refiltered()], self._excluding())
+        return next((it for it, lost in self._fitting(cascades) if 2 * len(lost) < len(self.rows)), None)
+
+    def _fitting(self, cascades: Iterable[Cascade]) -> Iterator[tuple[Preview, list[RowChange]]]:
+        """Those that explain the rejection, and change nothing but which rows are dropped."""
+        for table in map(self.with_cascade, cascades):
+            if (changes := self.changes(table)) is not None and not any(it.new for it in changes):
+                yield table, changes
+
+    @cached_property
+    def _known(self) -> list[ShownRow]:
+        """The rows that must stay, of the cascade that gave this one."""
+        seeds = {it for found in self.seeds.values() for it in found}
+        own = [it for it in self.rows if it.seed in seeds]
+        return [it for it in own if it in self.kept or it.is_given] or own[:1]
+
+    def _refiltered(self) -> Cascade:
+        marks = _parts(self.row).difference(*map(_parts, self._known))  # The markup that may set it apart.
         likely = (it.seed for it in self.rows if not (marks and marks <= _parts(it)))
-        changes = self.changes(table := self.with_cascade(self.reseeded(self.cascade, known, likely)))
-        is_whole = changes is not None and not any(it.new for it in changes)
-        return table if is_whole and 2 * len(changes or ()) < len(self.rows) else None
+        return self.reseeded(self.cascade, self._known, likely)
+
+    def _excluding(self) -> Iterator[Cascade]:
+        """The cascade with one more test: against a class or a caption that no row which must stay has."""
+        seed, view = self.cascade.seed, self.pages[0].index.view
+        values = " ".join(str(it.value) for it in self.row.cells.values()).casefold()
+        tests = (
+            Test(axis, name, value, negated=True)
+            for axis, name in (_MARKS if seed.tag and self.row.seed is not None else ())
+            for node in AXES[axis](self.row.seed)
+            for value in sorted(PROPERTIES[name](node, view))
+            if (
+                value.casefold() not in values
+                if name == "inner-text"
+                else not is_positional(Test("self", "class", value))
+            )
+            if not any(map(str.isdigit, value))
+        )
+        for test in dict.fromkeys(tests):
+            passes = compile_filter(((test,),))
+            if passes and all(passes(self.rows[it].index.view, it.seed) for it in self._known):
+                yield replace(
+                    self.cascade, seed=replace(seed, filter=tuple((*it, test) for it in seed.filter))
+                )
 
 
 class RowAddition(Correction):

@@ -115,8 +115,10 @@ class Editor:
         label = {} if row.label is None else sheet.rows[row.label]
         # It stays rejected even if its other values come out differently after later clicks.
         unique = self._unique_marks(row)
+        has_twin = any(it is not row and it.has(self.page, unique) for it in self.rows)
+        seed = self.page.index.number.get(row.seed) if has_twin else None
         marks = {
-            name: replace(mark, is_assumed=name not in unique, was_label=name in label)
+            name: replace(mark, is_assumed=name not in unique, was_label=name in label, seed=seed)
             for name, mark in row.as_marks(self.page).items()
         }
         sheet = replace(sheet.with_row(row.label, {}), rejected=(*sheet.rejected, marks))

@@ -7,7 +7,7 @@ from functools import cached_property
 from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.labeller import proposals
-from scrapy_nary.labeller.corrections import CellCorrection, Correction
+from scrapy_nary.labeller.corrections import CellCorrection, Correction, RowRejection
 from scrapy_nary.labeller.flow_writer import FLOW
 from scrapy_nary.labeller.folder import DETAILS, Folder
 from scrapy_nary.labeller.pages import SavedPage
@@ -84,6 +84,14 @@ class LiveTable:
                 if row := next(rows, None):
                     preview = self.corrected(preview, page, row, name)
         return (preview.unmet(pages) and self.afresh(preview)) or preview
+
+    def without_rejected(self, preview: Preview) -> Preview:
+        """With rules that leave out the rejected rows, where a mark sets them apart."""
+        worked = [it for it in self.folder.pages if it.name in preview.work.sheets]
+        for page, row in [(at, it) for at in worked for it in preview.rejected_rows(at)]:
+            if any(it.seed is row.seed for it in preview.rejected_rows(page)):
+                preview = RowRejection(preview, list(dict.fromkeys([page, *worked])), row).applied()
+        return preview
 
     def afresh(self, preview: Preview, *, every_page: bool = False) -> Preview | None:
         """Learnt from the labels alone, if they have every column of the table, and that meets no fewer."""

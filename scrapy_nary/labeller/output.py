@@ -67,8 +67,9 @@ def train(table: LiveTable) -> Trained:
     def fitted(labels: Mapping[str, PageMarks]) -> Trained:
         used = training_pages(pages, replace(shown.work, sheets=labels))
         examples = [example(it, labels.get(it.name)) for it in used]
+        is_one = shown.work.one_record and all(len(it.rows) <= 1 for it in labels.values())
         try:
-            return checked(labels, learn(examples, labels="complete"))
+            return checked(labels, learn(examples, labels="complete", records="one" if is_one else "auto"))
         except TrainingError as error:
             raise ActionError(_why_no_rule(shown, used)) from error
 
@@ -92,7 +93,8 @@ def train(table: LiveTable) -> Trained:
 
 def _own_rules(table: LiveTable, labels: Mapping[str, PageMarks]) -> Wrapper:
     """Those that the table is shown with. A reviewed wrapper keeps what it knew of its own examples."""
-    wrapper, names, run = table.relearnt(table.work).wrapper, table.work.names, table.review.wrapper
+    wrapper = table.without_rejected(table.relearnt(table.work)).wrapper
+    names, run = table.work.names, table.review.wrapper
     assert wrapper
     cascades = with_columns(wrapper, names).cascades
     profile = take_profile(cascades, [it.index.view for it in table.folder.pages if it.name in labels])

@@ -57,6 +57,13 @@ class ShownRow:
     def as_marks(self, page: SavedPage) -> Marks:
         return {name: cell.as_mark(page) for name, cell in self.cells.items()}
 
+    def has(self, page: SavedPage, marks: Marks) -> bool:
+        return all(
+            it.seed in (None, page.index.number.get(self.seed))
+            and (_agreement(page, it, self.cells[name]) if it.value else not self.cells[name].value)
+            for name, it in marks.items()
+        )
+
     @property
     def is_given(self) -> bool:
         return any(cell.is_given for cell in self.cells.values())
@@ -69,14 +76,25 @@ class ShownRow:
 class Preview:
     def __init__(self, work: LabelState, wrapper: Wrapper | None = None, problem: str | None = None) -> None:
         self.work, self.wrapper, self.problem = work, wrapper, problem
-        self._rows: dict[str, list[ShownRow]] = {}
+        self._rows: dict[str, tuple[list[ShownRow], list[ShownRow]]] = {}
 
     def rows(self, page: SavedPage) -> list[ShownRow]:
         """What the wrapper finds, with what the user said laid over it."""
+        return self._sorted(page)[0]
+
+    def rejected_rows(self, page: SavedPage) -> list[ShownRow]:
+        """Those that the wrapper still finds. A rejection speaks of one row, however alike others are."""
+        return self._sorted(page)[1]
+
+    def _sorted(self, page: SavedPage) -> tuple[list[ShownRow], list[ShownRow]]:
         if page.name not in self._rows:
-            sheet = self.work.sheet(page.name)
+            sheet, rejected = self.work.sheet(page.name), []
             rows = _with_sheet(page, self.found_rows(page), sheet, self.work.names)
-            self._rows[page.name] = [row for row in rows if not _is_rejected(page, row, sheet)]
+            for marks in filter(None, map(given_marks, sheet.rejected)):
+                if row := next((it for it in rows if it.label is None and it.has(page, marks)), None):
+                    rows.remove(row)
+                    rejected.append(row)
+            self._rows[page.name] = rows, rejected
         return self._rows[page.name]
 
     def found_rows(self, page: SavedPage) -> list[ShownRow]:
@@ -101,11 +119,8 @@ class Preview:
     def unmet(self, pages: Sequence[SavedPage]) -> int:
         """How many of the user's values and rejections the rules do not give."""
         labelled = [page for page in pages if page.name in self.work.sheets]
-        rows = [row for page in labelled for row in self.rows(page)]
-        rejected = sum(len(self.found_rows(page)) for page in labelled) - sum(
-            it.found is not None for it in rows
-        )
-        return rejected + sum(cell.is_unmet for row in rows for cell in row.cells.values())
+        cells = (cell for page in labelled for row in self.rows(page) for cell in row.cells.values())
+        return sum(len(self.rejected_rows(it)) for it in labelled) + sum(it.is_unmet for it in cells)
 
 
 @lru_cache(maxsize=64)
@@ -171,17 +186,6 @@ def example(page: SavedPage, sheet: PageMarks | None) -> Example:
         for marks in sheet.rejected
     )
     return Example(page.document, labels, page.name, rejected)
-
-
-def _is_rejected(page: SavedPage, row: ShownRow, sheet: PageMarks) -> bool:
-    return row.label is None and any(
-        marks and all(_is_at(page, mark, row.cells[name]) for name, mark in marks.items())
-        for marks in map(given_marks, sheet.rejected)
-    )
-
-
-def _is_at(page: SavedPage, mark: Mark, cell: ShownCell) -> bool:
-    return _agreement(page, mark, cell) > 0 if mark.value else not cell.value
 
 
 def found_cell(page: SavedPage, hit: Hit | None) -> ShownCell:

@@ -74,9 +74,15 @@ def _is_another(
     ):
         return True
     is_outside = any(shared_depth(current, it) > shared_depth(current, element) for it in others)
-    return is_alike(current, element) and (
+    first, second = map(_holder, (current, element))
+    return (is_alike(current, element) or (first is not second and is_alike(first, second))) and (
         is_outside or row.cells[column].is_given or _is_in_another_record(page, rows, row, element)
     )
+
+
+def _holder(element: Element) -> Element:
+    """Bare text is known by the element that holds it, or by an empty one beside it, such as a break."""
+    return element if element.text or len(element) else element.getparent()
 
 
 def _grid_columns(page: SavedPage, element: Element) -> list[tuple[Grid, int]]:

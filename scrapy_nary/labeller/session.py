@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.errors import NaryError
@@ -32,6 +32,14 @@ _NO_SIMPLE_RULE = "No simple rule sets that row apart. Save will show whether a 
 Answer = dict[str, Any]
 
 
+class _Offer(NamedTuple):
+    """The table before the latest edit and after it, and what a rule for the edit would make of it."""
+
+    before: Preview
+    shown: Preview
+    table: Callable[[], Preview | None]
+
+
 class LabelSession:
     def __init__(
         self,
@@ -52,7 +60,7 @@ class LabelSession:
             self.tables.propose_if_blank(table, self._first_table)
         self._history = History()
         self._versions: dict[int, Preview] = {}  # The latest tables that were sent to a browser.
-        self._offer: tuple[Preview, Callable[[], Preview | None]] | None = None
+        self._offer: _Offer | None = None
         self._doubts: tuple[object, list[ShownDoubt]] = (None, [])
         self._visited: list[object] = []  # The doubts that were gone to, the latest at the end.
         self._cancelled: dict[str | None, threading.Event] = {}
@@ -91,24 +99,26 @@ class LabelSession:
         editor = Editor(table.work, page, table.preview.rows(page), self.tables.names_beside(table))
         seen = self._versions.get(message.get("version", int) or 0)
         result = ACTIONS[action](PageActions(table, editor, message, seen))
+        before = table.preview
         self._history.change(table, result.preview, table.key(page), message.tab)
-        self._offer = (table.preview, cache(result.offer)) if result.offer else None
+        self._offer = _Offer(before, table.preview, cache(result.offer)) if result.offer else None
         changes = view.changes(table, result.preview, result.changes)
         return result.answer | {"changes": changes, "mayOffer": bool(self._offer)}
 
     def _make_offer(self, message: Message) -> Answer:
         """What a rule for the latest edit would change. The browser asks once it has shown the edit."""
         table, page = self._current(message)
-        if not self._offer or self._offer[0] is not table.preview:
+        if not self._offer or self._offer.shown is not table.preview:
             return {}
-        if after := self._offer[1]():
+        if after := self._offer.table():
             changes = table_changes(table.preview, after, table.pages_in_view(page))
             return {"offer": view.changes(table, table.preview, changes)}
-        return {"notice": _NO_SIMPLE_RULE if table.preview.unmet([page]) else None}
+        is_unmet = table.preview.unmet([page]) > self._offer.before.unmet([page])
+        return {"notice": _NO_SIMPLE_RULE if is_unmet else None}
 
     def _apply_offer(self, message: Message) -> Answer:
         table, page = self._current(message)
-        if not (self._offer and self._offer[0] is table.preview and (after := self._offer[1]())):
+        if not (self._offer and self._offer.shown is table.preview and (after := self._offer.table())):
             raise ActionError(STALE)
         changes = table_changes(table.preview, after, table.pages_in_view(page))
         self._history.change(table, after, table.key(page), message.tab)

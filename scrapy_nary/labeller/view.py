@@ -80,12 +80,13 @@ def changes(table: LiveTable, shown: Preview, found: Sequence[RowChange]) -> Jso
 
 
 def doubt(table: LiveTable, found: ShownDoubt) -> Json:
-    row = None if found.row is None else table.preview.rows(found.page).index(found.row)
-    if row is None or row >= ROWS_SHOWN:
-        past = f"Row {(row or 0) + 1:,}, past the table’s end: {found.message}"
-        return {"page": table.key(found.page), "notice": found.message if row is None else past}
-    place = {"row": row, "column": table.work.names.index(found.column), "why": found.message}
-    return {"page": table.key(found.page), "doubt": place}
+    """The next click is for the cell in doubt or, where rows may be missing, for its column."""
+    page, column = table.key(found.page), table.work.names.index(found.column)
+    if found.row is None:
+        return {"page": page, "doubt": {"for": "column", "column": column}, "notice": found.message}
+    if (row := table.preview.rows(found.page).index(found.row)) >= ROWS_SHOWN:
+        return {"page": page, "notice": f"Row {row + 1:,}, past the table’s end: {found.message}"}
+    return {"page": page, "doubt": {"for": "cell", "row": row, "column": column, "why": found.message}}
 
 
 def saved(results: Sequence[Saved], trained: Sequence[Trained], tables: LiveTables) -> Json:

@@ -33,12 +33,14 @@ class Mark:
 
     In a rejected row, one that `is_assumed` was only shown, and one that `was_label` is given again if the
     rejection is taken back. `earlier` has what it was in a column of another kind, and what it `CORRECTS`.
+    If another row had the same values from the same elements, `seed` says which of the two was rejected.
     """
 
     value: Cell
     node: int | None = None
     is_assumed: bool = False
     was_label: bool = False
+    seed: int | None = None
     earlier: Mapping[str, "Mark"] = field(default_factory=dict, compare=False)
 
 

@@ -5,7 +5,11 @@ from random import Random
 import pytest
 
 from benchmarks.simulated_user import SimulatedUser
-from scrapy_nary import Wrapper
+from scrapy_nary import Wrapper, train
+from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.preview import Preview, ShownCell, ShownRow
+from scrapy_nary.labeller.row_choice import place
+from scrapy_nary.labeller.work import Column, LabelState
 from tests.crawling.site import Site
 from tests.labeller.driver import Driver
 
@@ -93,8 +97,8 @@ def test_a_correction_in_the_only_column_keeps_its_row(tmp_path):
 
 def test_a_missed_record_comes_alone_and_its_like_are_offered(tmp_path):
     talks = [f'<div class="talk"><h3>On {it}</h3><i>Room {n}</i></div>' for n, it in enumerate(WORDS[:6])]
-    for place, title in (2, "Opening words"), (5, "Closing words"):
-        talks.insert(place, f'<section class="keynote"><h1>{title}</h1><p>All welcome</p></section>')
+    for at, title in (2, "Opening words"), (5, "Closing words"):
+        talks.insert(at, f'<section class="keynote"><h1>{title}</h1><p>All welcome</p></section>')
     (tmp_path / "a.html").write_text(f"<main>{''.join(talks)}</main><footer><h1>About us</h1></footer>")
     user = Driver(tmp_path)
     user.pick("title", "//h3")
@@ -122,7 +126,65 @@ def test_least_sure_row_goes_once_to_a_page_with_no_rows(tmp_path):
     (tmp_path / "b.html").write_text("<p>Closed</p>")
     user = Driver(tmp_path)
     user.pick("name", "//h2")
-    assert user.act("doubt")["page"] == "b.html"
+    answer = user.act("doubt")
+    assert (answer["page"], answer["doubt"]) == ("b.html", {"for": "column", "column": 0})
     user.act("view", page="a.html")
     user.act("confirm", row=1)
     assert [user.act("doubt")["page"] for _ in range(3)] == ["a.html"] * 3
+
+
+def test_a_detail_page_that_lacks_one_value_keeps_the_others(tmp_path):
+    page = '<main><h1>Lamp</h1><dl><dt>SKU<dd>SK-{0}</dl><p class="weight">{0} kg</p></main>'
+    for number in 11, 12, 13:
+        (tmp_path / f"{number}.html").write_text(page.format(number))
+    user = Driver(tmp_path)
+    user.act("one_record", on=True)
+    user.pick("sku", "//dd")
+    user.pick("weight", "//p")
+    user.act("save")
+    light = page.format(7).replace('<p class="weight">7 kg</p>', "")
+    assert Wrapper.load(tmp_path / "out/wrapper.json").extract(light) == [{"sku": "SK-7", "weight": None}]
+
+
+def test_a_rejection_drops_one_of_two_rows_with_the_same_values(tmp_path):
+    shelves = (f'<div><h2>{it}</h2><p class="one">a</p><p class="two">b</p></div>' for it in WORDS[:4])
+    (tmp_path / "a.html").write_text("".join(shelves))
+    user = Driver(tmp_path)
+    rows = [{"name": word, "part": it} for word in WORDS[:4] for it in "ab"]
+    wrapper = train([((tmp_path / "a.html").read_text(), rows)])
+    user.session.tables.main.show(Preview(LabelState((Column("name"),), proposal=0), wrapper))
+    user.act("view")
+    user.act("reject", row=2)
+    assert (
+        user.rows()
+        == user.reopened().rows()
+        == [[it] for it in WORDS[:4] for _ in range(1 + (it != "Birch"))]
+    )
+    user.act("reject", row=2)
+    assert user.rows() == [[it] for it in WORDS[:4] for _ in "ab" if it != "Birch"]
+
+
+def test_a_rejection_is_offered_a_rule_beside_a_record_of_another_form(tmp_path):
+    advert = '<li class="card"><h2>Win a car</h2><span class="price">$0</span><em class="paid">Ad</em></li>'
+    page = cards("$1", "$2", "$3", "$4", "$5", "$6").replace("</ul>", advert * 2 + "</ul>")
+    (tmp_path / "a.html").write_text(f"<section><h1>Oak desk</h1><b>$9</b></section>{page}")
+    user = Driver(tmp_path)
+    user.pick("name", "//h2")
+    user.pick("price", "//span")
+    user.pick("", "//h1", column="name")
+    user.act("reject", row=7)
+    assert user.act("offer")["offer"]["count"] == 1
+    user.pick("", "//b", column="price", row=0)
+    assert not user.act("offer").get("notice")  # The rejection that no rule gives was not this edit.
+
+
+def test_a_click_on_bare_text_in_another_record_leaves_the_given_value(tmp_path):
+    cells = "".join(f"<td><a>{n}<br>{n + 50}</a>" for n in range(10, 13))
+    (tmp_path / "a.html").write_text(
+        f"<table><tr><th>A<th>B<th>C<tr>{cells}<tr>{cells.replace('1', '2')}</table>"
+    )
+    page = Folder(tmp_path).pages[0]
+    heading, first, below = (page.document.root.xpath(it)[0] for it in ("//th", "//br", "//tr[3]//a"))
+    row = ShownRow({"kind": ShownCell("A", (heading,), True), "low": ShownCell("10", (first,), True)}, 0)
+    other = ShownRow({"kind": ShownCell("B", (heading.getnext(),)), "low": ShownCell()})
+    assert place(page, [row, other], below, "low") is None

@@ -88,3 +88,24 @@ def test_save_updates_each_wrapper_that_a_flow_of_ones_own_used(reviewed, tmp_pa
     old, new = (scrapy_nary.Wrapper.load(tmp_path / "flow" / it) for it in ("lamps.json.bak", "lamps.json"))
     assert old.doubts(reviewed / "new.html") and not new.doubts(reviewed / "new.html")
     assert new.extract(reviewed / "a.html") == old.extract(reviewed / "a.html")
+
+
+@pytest.mark.parametrize("adverts", [1, 2])
+def test_a_rejection_reaches_the_wrapper_which_keeps_its_other_records(tmp_path, adverts):
+    def listing(*kinds):
+        items = (f'<li class="{it}"><b>Lamp {n}</b> <i>${n}</i></li>' for n, it in enumerate(kinds, 1))
+        return f"<ul>{''.join(items)}</ul>"
+
+    old = listing("new", "used", "new", "used")
+    rows = [{"lamp": f"Lamp {n}", "cost": f"${n}"} for n in range(1, 5)]
+    scrapy_nary.train([(old, rows)]).save(tmp_path / "lamps.json")
+    advert = '<li class="new"><b>Win a car</b> <i>Free</i> <em class="paid">Partner</em></li>'
+    new = listing(*["new"] * 4).replace("</ul>", advert * adverts + "</ul>")
+    save_review(tmp_path / "lamps.json", new, tmp_path / "review")
+    user = Driver(tmp_path / "review", propose=True)
+    user.act("reject", row=4)
+    if adverts > 1:
+        user.act("apply")
+    assert not user.act("save")["saved"]["differences"]["count"]
+    wrapper = scrapy_nary.Wrapper.load(tmp_path / "lamps.json")
+    assert wrapper.extract(new) == wrapper.extract(old) == rows

@@ -222,7 +222,7 @@ const addPage = () => askForPage(view, goToPage);
 
 async function goToDoubt() {
   const answer = await send("doubt");
-  if (answer?.doubt) aimAt({ for: "cell", ...answer.doubt }, () => null);
+  if (answer?.doubt) aimAt(answer.doubt, () => null);
 }
 
 async function setCell(value) {
@@ -315,6 +315,6 @@ $("divider").onpointermove = (event) => {
 };
 
 refresh().then((answer) => {
-  if (answer?.doubt) aimAt({ for: "cell", ...answer.doubt });
+  if (answer?.doubt) aimAt(answer.doubt);
   else if (answer && !answer.page) addPage();
 });
