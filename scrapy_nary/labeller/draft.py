@@ -304,17 +304,13 @@ class DiscoveryFolder:
         self.wrapper.save(folder.path / output.OUT / WRAPPER)
         if details and details.wrapper:
             details.wrapper.save(folder.path / output.OUT / DETAILS_WRAPPER)
-        (folder.path / output.FLOW).write_bytes(flow_for(folder, details, self._fields if details else ()))
+        (folder.path / output.FLOW).write_bytes(flow_for(folder, details))
         return folder.path / output.FLOW
-
-    @property
-    def _fields(self) -> list[str]:
-        return [] if self.columns == self._all_columns else self.columns
 
     def save(self) -> output.Saved:
         """Write label files too. Nothing is learnt, so the crawl gives the rows that were shown."""
         folders = [self.folder, self.folder.details] if self.folder.work.link else [self.folder]
-        return output.save(*(output.untrained(LiveTable(it)) for it in folders), fields=self._fields)
+        return output.save(*(output.untrained(LiveTable(it)) for it in folders))
 
     def _why_nothing(self, pages: Sequence[SavedPage], advice: str) -> str:
         for page in pages:

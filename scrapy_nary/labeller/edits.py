@@ -170,7 +170,7 @@ def rename_column(work: LabelState, old: str, new: Column) -> LabelState:
     work = work.with_marks(
         lambda _, marks: {new.name if key == old else key: it for key, it in marks.items()}
     )
-    columns = tuple(new if it.name == old else it for it in work.columns)
+    columns = tuple(replace(new, place=it.place) if it.name == old else it for it in work.columns)
     return replace(work, columns=columns, link=new.name if work.link == old else work.link)
 
 

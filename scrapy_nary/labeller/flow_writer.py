@@ -23,17 +23,23 @@ WRAPPER, DETAILS_WRAPPER = "wrapper.json", "details.json"
 _DIGITS = re.compile(r"\d{1,18}")
 
 
-def flow_for(folder: Folder, details: Folder | None = None, fields: Sequence[str] = ()) -> bytes:
-    """With `details`, each row is joined to the page that its `link` column leads to.
-
-    `fields` are the columns to write, if they are not all, or are in another order.
-    """
+def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
+    """With `details`, each row is joined to the page that its `link` column leads to."""
     work, starts = folder.work, list(filter(folder.is_start, folder.pages))
     if details and work.link:
-        rows = _joined(folder, work.link, details)
+        rows, columns = _joined(folder, work.link, details), [*work.columns, *details.work.columns]
     else:
+        columns = list(work.columns)
         _add_types(rows := etree.Element("extract", wrapper=WRAPPER), "row", work.columns)
+    fields = _fields(columns, work.link if details else None)
     return write_flow(starts, work.paging, rows, scroll=scrolls(folder), fields=fields)
+
+
+def _fields(columns: Sequence[Column], link: str | None) -> list[str]:
+    """Those that were asked for, then those added since. Empty if that is what a crawl gives anyway."""
+    asked = sorted((it for it in columns if it.place is not None), key=lambda it: it.place or 0)
+    names = [it.name for it in (*asked, *(it for it in columns if it.place is None and it.name != link))]
+    return names if asked and names != [it.name for it in columns] else []
 
 
 def scrolls(folder: Folder) -> bool:

@@ -10,7 +10,14 @@ from scrapy_nary.discovery.paging.more_pages import StatedTotal, sign_of_more, s
 from scrapy_nary.discovery.paging.next_link import find_next
 from scrapy_nary.discovery.paging.rules import Paging, either, find_paging, paging_by, paging_to
 from scrapy_nary.discovery.paging.surroundings import Surroundings
-from scrapy_nary.discovery.paging.unread import PLAIN, Lead, first_leads, is_same_list, later_leads
+from scrapy_nary.discovery.paging.unread import (
+    PLAIN,
+    Lead,
+    first_leads,
+    has_own_subject,
+    is_same_list,
+    later_leads,
+)
 from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.labeller.flow_writer import scrolls
 from scrapy_nary.labeller.folder import Folder
@@ -124,15 +131,20 @@ class ListExtent:
         rows = self._rows(later)
         known = [row for it in (end.page, end.before, *self._pages) if it for row in self._rows(it)]
         new = _count_new(rows, known, self._wrapper.link_columns)
-        if not (new and is_same_list(lead, end.page, later)):
-            self.other_link = self.other_link or (lead.url if evidence_for(lead.control) in PLAIN else None)
-            return None
         records = self._records(later)
+        sign = f"{_quoted(lead)} leads to {counted(new, 'more record')}, at {lead.url}"
+        if not (new and is_same_list(lead, end.page, later)):
+            if evidence_for(lead.control) not in PLAIN:
+                return None
+            if new and records and not has_own_subject(lead, end.page, later, records):
+                return f"{sign}, under another heading"  # Only the user knows whether it is the same list.
+            self.other_link = self.other_link or lead.url
+            return None
         onward = later_leads(later, Surroundings(records), end.page) if records else []
         if 2 * new > len(rows) and (not lead.may_skip or (onward and not end.before)):
             rule = paging_to(end.page, lead.control, later, onward[0].control if onward else None)
             self._rule = (rule and either(self._rule, rule)) or self._rule
-        return f"{_quoted(lead)} leads to {counted(new, 'more record')}, at {lead.url}"
+        return sign
 
     def shortfall(self) -> Shortfall | None:
         is_scrolled = scrolls(self._folder)

@@ -110,12 +110,12 @@ def untrained(table: LiveTable) -> Trained:
     return Trained(table, labels, table.preview, [])
 
 
-def save(main: Trained, details: Trained | None = None, *, fields: Sequence[str] = ()) -> Saved:
+def save(main: Trained, details: Trained | None = None) -> Saved:
     folder = main.table.folder
     parts = {WRAPPER: main} | ({DETAILS_WRAPPER: details} if details else {})
     if details and (twice := set(folder.work.names).intersection(details.table.work.names)):
         raise ActionError(f"The list and its detail pages both have a column “{min(twice)}”. Rename one.")
-    flow = flow_for(folder, details.table.folder if details else None, fields)
+    flow = flow_for(folder, details.table.folder if details else None)
     backups: list[Path | None] = []
     files: list[tuple[Path, str]] = []
     notes = []

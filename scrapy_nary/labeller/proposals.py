@@ -46,8 +46,10 @@ def as_work(
 
 
 def with_types(work: LabelState, wanted: Sequence[WantedColumn]) -> LabelState:
-    types = {it.name: it.type for it in wanted}
-    return replace(work, columns=tuple(replace(it, type=types.get(it.name)) for it in work.columns))
+    """And with their places."""
+    types, places = {it.name: it.type for it in wanted}, {it.name: at for at, it in enumerate(wanted)}
+    columns = (replace(it, type=types.get(it.name), place=places.get(it.name)) for it in work.columns)
+    return replace(work, columns=tuple(columns))
 
 
 def _kind(cell: LocatedValue, *, is_link: bool) -> str:

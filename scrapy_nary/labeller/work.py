@@ -19,12 +19,16 @@ class ActionError(NaryError):
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """`kind` is what a click takes from the page. `type` and `locale` are as on a flow's value step."""
+    """`kind` is what a click takes from the page. `type` and `locale` are as on a flow's value step.
+
+    `place` is its number among the columns that were asked for, which a list and its details share.
+    """
 
     name: str
     kind: str = "text"
     type: str | None = None
     locale: str | None = None
+    place: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@ import json
 from demo_site import catalogue, server
 
 from tests.commands.test_discover import FAST, STOCK, discover, read
+from tests.labeller.driver import Driver
 from tests.support import scrapy
 
 
@@ -25,6 +26,11 @@ def test_columns_come_from_the_list_and_the_details_in_the_order_given(tmp_path)
             ("colour", lamp.colour or ""),
         ]
     assert [it in rows.values() for it in read(tmp_path / "b.csv")] == [True, True], again.stderr
+
+    labeller = Driver(tmp_path / "saved")
+    labeller.change("cost", name="pounds")
+    labeller.act("save")
+    assert ">weight, Product name, pounds, colour<" in (tmp_path / "saved/out/flow.xml").read_text()
 
 
 def test_saved_pages_give_typed_columns_and_an_example_settles_one(tmp_path):

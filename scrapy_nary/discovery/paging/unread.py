@@ -4,13 +4,14 @@ Such a link stands by the list, and its address names a place in it. Only its pa
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from posixpath import splitext
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from scrapy_nary.discovery.paging import controls
 from scrapy_nary.discovery.paging.controls import NextEvidence, caption_of, place_of
+from scrapy_nary.discovery.paging.more_pages import whole_records
 from scrapy_nary.discovery.paging.next_link import address_of, next_controls
 from scrapy_nary.discovery.paging.numbered import is_numeral
 from scrapy_nary.discovery.paging.surroundings import Surroundings
@@ -21,6 +22,7 @@ PLAIN = (NextEvidence.REL, NextEvidence.WORDS)
 
 _TOKEN = re.compile(r"(?=.*\d)[\w=.:,+-]{6,}|[\w=+-]{16,}")
 _ARROW = re.compile(r"[>›»→]\s*$")
+_FEW_WORDS = 8  # Fewer than a sentence or two have.
 _ACTS = {"onclick", "data-method", "data-turbo-method", "data-confirm", "download"}
 
 Parts = dict[str | int, str]
@@ -90,10 +92,30 @@ def later_leads(document: Document, around: Surroundings, before: Document) -> l
 
 def is_same_list(lead: Lead, document: Document, later: Document) -> bool:
     """Another chapter, tab or category has another heading. A later page may add to its list's."""
-    headings = (" ".join(map(text_of, it.root.iter("title", "h1"))) for it in (document, later))
-    first, second = ({it for it in _words(text) if it[1:].isalpha()} for text in headings)
+    first, second = _heading_words(document), _heading_words(later)
     is_named = not (second - first).isdisjoint(_words(caption_of(lead.control)))
     return (lead.is_pager and lead.is_within) or (first <= second and (lead.is_pager or not is_named))
+
+
+def has_own_subject(lead: Lead, document: Document, later: Document, records: list[Element]) -> bool:
+    """A chapter or a category has a link that names it, or text of its own beside its `records`.
+
+    A part of a list whose heading tells where it has got to has neither.
+    """
+    heading = _heading_words(later) - _heading_words(document)
+    links = (it for it in document.root.iter("a", "link") if address_of(document, it) == lead.url)
+    if any(heading & _words(f"{caption_of(it)} {it.get('title', '')}") for it in links):
+        return True
+    own = _plain_words([later.root]) - _plain_words([document.root, *whole_records(records)]) - heading
+    return len(own) > _FEW_WORDS
+
+
+def _heading_words(document: Document) -> set[str]:
+    return _plain_words(document.root.iter("title", "h1"))
+
+
+def _plain_words(elements: Iterable[Element]) -> set[str]:
+    return {it for it in _words(" ".join(map(text_of, elements))) if it[1:].isalpha()}
 
 
 def _links(document: Document, elements: list[Element]) -> Iterator[tuple[Element, str]]:
