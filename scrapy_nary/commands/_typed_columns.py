@@ -1,16 +1,40 @@
-"""Types for the rows of saved pages, which no flow converts."""
+"""The types of wanted columns: whether they fit, and the rows of saved pages, which no flow converts."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from scrapy_nary.commands._workers import PageResult
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.labeller.column_types import typed_value
+from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import Column
 from scrapy_nary.page.document import parse
 from scrapy_nary.wording import counted
+
+
+def unfit_types(folder: Folder) -> Iterator[str]:
+    """The columns whose type fits none of their values, which is known before any crawl."""
+    wrapper, columns = folder.wrapper, [it for it in folder.work.columns if it.type]
+    if not (wrapper and columns):
+        return
+    rows = [(page, row) for page in folder.pages for row in wrapper.extract(page.as_fetched, warn=False)]
+    for column in columns:
+        faults = []
+        for page, row in rows:
+            try:
+                if value := row[column.name]:
+                    typed_value(page, column, value)
+                    break
+            except StepError as error:
+                faults.append(error)
+        else:
+            if len(faults) > 1:  # One alone may be an "ask us" in place of a price.
+                yield (
+                    f"no value of the column {column.name!r} can be read as a {column.type}: {faults[0]}. "
+                    "Leave the type out, or give a value of the right field as an example"
+                )
 
 
 class TypedColumns:

@@ -3,6 +3,7 @@
 import argparse
 
 from scrapy_nary.discovery.wanted import WantedColumn, wanted_columns
+from scrapy_nary.terminal import warn
 
 
 def add_wanted_options(parser: argparse.ArgumentParser) -> None:
@@ -31,4 +32,7 @@ def wanted_in(options: argparse.Namespace) -> tuple[WantedColumn, ...]:
             options.usage_error(f"--example {given}: a column's name has no comma")
         if example.setdefault(name, value) != value:
             options.usage_error(f"--example: {name!r} has two values; give those of one record")
-    return wanted_columns(options.columns and ",".join(options.columns), example)
+    wanted = wanted_columns(options.columns and ",".join(options.columns), example)
+    if len(wanted) == 1 and not example and len(words := wanted[0].name.split()) > 2:
+        warn(f'{wanted[0].name!r} is taken as one column; for several, write "{", ".join(words)}"')
+    return wanted

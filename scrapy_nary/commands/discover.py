@@ -16,7 +16,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._final_rules import Fault, FinalRules
 from scrapy_nary.commands._found_tables import doubts_about, print_account, print_tables, reporting_changes
-from scrapy_nary.commands._typed_columns import TypedColumns
+from scrapy_nary.commands._typed_columns import TypedColumns, unfit_types
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
 from scrapy_nary.commands._whole_crawl import StoppedEarly, WholeCrawl, learn_from_files
 from scrapy_nary.commands._workers import find_pages
@@ -164,6 +164,9 @@ class _Discovery:
         if options.details:
             with progress("Fetching details"):
                 draft.add_details(self._fetcher)
+        folders = [draft.folder, draft.folder.details] if draft.details_table else [draft.folder]
+        if faults := [it for folder in folders for it in unfit_types(folder)]:
+            raise NothingFound("\n".join(faults))
 
     def _learn_from_folder(self) -> None:
         with reporting_changes(self._draft):

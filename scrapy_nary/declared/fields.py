@@ -50,14 +50,18 @@ def declared_fields(items: Sequence[PageItem], aligned: Sequence[Field]) -> list
 
 
 def with_declared(offers: Sequence[Field], declared: Sequence[Field]) -> list[Field]:
-    """The offers, which get the names of the declared fields that they equal, and then the other ones."""
+    """The offers, which get the names of the declared fields that they equal, and then the other ones.
+
+    An offer that is a declared field on some of its pages, as the price is on those with a sale, is dropped.
+    """
     others = []
     for field in declared:
         if same := next((it for it in offers if _is_copy(it, field)), None):
             same.declared, same.fallback = field.declared, field.fallback
         else:
             others.append(field)
-    return [*offers, *others]
+    kept = (it for it in offers if it.declared or it.label or not any(_is_copy(one, it) for one in others))
+    return [*kept, *others]
 
 
 def _is_copy(one: Field, other: Field) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.discovery.columns import choose_columns, in_order
@@ -50,6 +50,36 @@ def field_names(table: FoundTable) -> dict[Field, str]:
     return dict(zip([*usual, *others], name_columns(table.site, table.records, usual, others), strict=True))
 
 
+def sure_names(table: FoundTable, fields: Iterable[Field]) -> dict[Field, str]:
+    """Names that take just these fields. On a detail page, one that would mean another field is numbered."""
+    names = field_names(table)
+    own = {names[it]: it for it in fields}
+    sure = _sure(table, own, names) if table.is_detail else own
+    return {it: name if name in sure else _numbered(name, names) for name, it in own.items()}
+
+
+def _numbered(name: str, names: Mapping[Field, str]) -> str:
+    return next(it for number in count(1) if (it := f"{name}_{number}") not in names.values())
+
+
+def _sure(table: FoundTable, own: Mapping[str, Field], names: Mapping[Field, str]) -> dict[str, Field]:
+    """Of a detail page's own names, those that mean nothing, or mean their field when they are alone."""
+    telling = [WantedColumn(it) for it in own if not _is_arbitrary(it)]
+    odds, stated = _by_meaning(table, telling, names, are_alone=True), _stated(telling, names)
+    meant = {name: assigned({name: some}, LIKELY).get(name) for name, some in odds.items()} | stated
+    return {
+        name: it
+        for name, it in own.items()
+        if meant.get(name, it) is it and not _is_other_amount(table, name)
+    }
+
+
+def _is_other_amount(table: FoundTable, name: str) -> bool:
+    """On a product with no price of its own, the amounts are those of other things."""
+    is_price = _meanings(name) == {"price"} and not _is_arbitrary(name)
+    return is_price and table.is_one_product and not table.has_main_price
+
+
 def matches(tables: Iterable[FoundTable], wanted: Sequence[WantedColumn]) -> list[Match]:
     """Best first. `tables` are so too; once one has all the columns, those far behind it are not tried."""
     held = {table: held_example(table, wanted) for table in tables}
@@ -73,18 +103,22 @@ def matches(tables: Iterable[FoundTable], wanted: Sequence[WantedColumn]) -> lis
 def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample) -> Match:
     names, asked = field_names(table), [it for it in wanted if not it.example]
     by_words = {tuple(words_in(name)): it for it, name in reversed(names.items())}
+    if table.is_detail:
+        by_words = {tuple(words_in(_numbered(name, names))): it for it, name in names.items()} | by_words
     own = {it.name: found for it in asked if (found := by_words.get(tuple(words_in(it.name))))}
     if len(own) == len(wanted):  # They were copied from discovery's output.
         odds = {name: {it: 1.0} for name, it in own.items()}
     else:
         odds = _by_example(table, wanted, held, names) | _by_meaning(table, asked, names)
         # A page has many fields whose names are much alike, so there a word's meaning is the better guide.
-        kept = {name: it for name, it in own.items() if not table.is_detail or _is_arbitrary(name)}
-        for name, it in (kept | _stated(asked, names)).items():
+        kept = _sure(table, own, names) if table.is_detail else own
+        for name, it in (_stated(asked, names) | kept).items():
             odds[name][it] = max([LIKELY, *odds[name].values()]) + _LEAD
-        if table.is_one_product and not table.has_main_price:  # Its amounts are those of other things.
-            for name in (it.name for it in asked if _meanings(it.name) == {"price"}):
-                odds[name] = {it: chance * LIKELY / 2 for it, chance in odds[name].items()}
+        for name in (it.name for it in asked if _is_other_amount(table, it.name)):
+            odds[name] = {it: chance * LIKELY / 2 for it, chance in odds[name].items()}
+        if table.is_detail:  # No guess takes such a field away.
+            for name in {it.name for it in asked} - kept.keys():
+                odds[name] = {it: chance for it, chance in odds[name].items() if it not in kept.values()}
     odds = {it.name: odds.get(it.name, {}) for it in wanted}
     chosen = assigned(odds, LIKELY)
     fields = {name: chosen[name] for name in odds if name in chosen}
@@ -112,14 +146,17 @@ def _stated(wanted: Sequence[WantedColumn], fields: Collection[Field]) -> dict[s
 
 
 def _by_meaning(
-    table: FoundTable, wanted: Sequence[WantedColumn], names: Mapping[Field, str]
+    table: FoundTable, wanted: Sequence[WantedColumn], names: Mapping[Field, str], *, are_alone: bool = False
 ) -> dict[str, dict[Field, float]]:
     if not wanted or not (askable := askable_fields(table)):
         return {it.name: {} for it in wanted}
     choices = choices_of(table, askable, names)
     fields = {choice: it for it, choice in choices.items()}
     asked = [AskedName(it.name, it.type) for it in wanted]
-    odds = chances(asked, list(fields), load_model("name"), load_model("match"))
+    groups = [[it] for it in asked] if are_alone else [asked]
+    odds = [
+        it for some in groups for it in chances(some, list(fields), load_model("name"), load_model("match"))
+    ]
     return {
         column.name: {fields[it]: chance for it, chance in some.items()}
         for column, some in zip(wanted, odds, strict=True)

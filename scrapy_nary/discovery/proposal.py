@@ -7,7 +7,7 @@ from functools import cached_property
 from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.discovery.accounts import LeftOut, Skipped, misread_counts, skipped_siblings, unread_fields
 from scrapy_nary.discovery.columns import choose_columns, in_order
-from scrapy_nary.discovery.matching import field_names
+from scrapy_nary.discovery.matching import field_names, sure_names
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.drift.profile import take_profile
@@ -50,10 +50,9 @@ class Proposal:
         """The fields that vary between records and are in no column. Those that no rule gives are first."""
         names, kept = field_names(self.table), self._kept if self.wrapper else []
         lost = [it for it in self._columns if it not in kept and it in names]
-        others = unread_fields(self.table, [*kept, *lost])
+        left = sure_names(self.table, [*lost, *unread_fields(self.table, [*kept, *lost])])
         return [
-            LeftOut(names[it], it.first.value, "no rule gives it" * (it in lost), it)
-            for it in (*lost, *others)
+            LeftOut(name, it.first.value, "no rule gives it" * (it in lost), it) for it, name in left.items()
         ]
 
     @cached_property

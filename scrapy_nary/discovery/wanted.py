@@ -1,5 +1,6 @@
 """The columns that a user asks for: their names, their types, and a value of each."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +13,7 @@ from scrapy_nary.page.text import collapse
 from scrapy_nary.tables.cells import Cell, fold, to_cell
 
 TYPES = ("number", "date", "datetime", "url")
+_SEPARATOR = re.compile(r"[,;|\t\n，、；]")
 
 # Names in a list or parted by commas, or an item class.
 Columns = str | Iterable[str] | type
@@ -52,12 +54,12 @@ def wanted_columns(
 
 def _names(columns: Columns) -> Iterable[str]:
     if isinstance(columns, str):
-        return filter(str.strip, columns.replace("\n", ",").replace(";", ",").split(","))
+        return filter(str.strip, _SEPARATOR.split(columns))
     if isinstance(columns, type) and ItemAdapter.is_item_class(columns):
         return ItemAdapter.get_field_names_from_class(columns) or ()
     if isinstance(columns, type) or not isinstance(columns, Iterable):
         raise NaryError(f"columns={columns!r}: give a list of names, or an item class")
-    return columns
+    return (name for it in columns for name in (_names(it) if isinstance(it, str) and it.strip() else [it]))
 
 
 def _column(text: object, value: object = None) -> WantedColumn:

@@ -52,10 +52,14 @@ class AskedColumns:
         pairs = [(it.example, row[it.name]) for it in self.columns if it.example and it.name in row]
         return bool(pairs) and all(typed(str(given)) == typed(str(found)) for given, found in pairs)
 
-    def check(self, table: Proposal) -> None:
+    def check(self, table: Proposal, *, has_more_pages: bool) -> None:
         """Raises NothingFound for the columns that the table lacks, unless the details may have them."""
         if not self._with_details and table.unmatched:
-            raise NothingFound("\n".join(table.unmatched.values()))
+            is_named = any(it.name in table.unmatched and not it.example for it in self.columns)
+            advice = ["If only later pages have it, give one of them too, after the first."]
+            raise NothingFound(
+                "\n".join([*table.unmatched.values(), *advice * (has_more_pages and is_named)])
+            )
 
     def doubtful(self, table: Proposal) -> list[WantedColumn]:
         """A link of the list stays, since it leads to the details."""

@@ -128,7 +128,7 @@ class DiscoveryFolder:
         """Take the table of this number, counted from 1, and find its paging."""
         if number > len(self.tables):
             raise NaryError(f"--pick {number}: the pages have {counted(len(self.tables), 'table')}")
-        self._asked.check(self.tables[number - 1])
+        self._asked.check(self.tables[number - 1], has_more_pages=len(self.pages) >= LIST_PAGES)
         if not self.tables[number - 1].wrapper:
             raise NothingFound(
                 f"--pick {number}: no rules give this table; click its values in `scrapy nary label`"

@@ -88,6 +88,34 @@ def test_the_names_that_discovery_gives_take_the_same_fields():
         assert rows(cards(), ["name", left.name])[0][1] == left.value, left.name
 
 
+def products():
+    def page(n, name, maker, price, was, stars, count):
+        amount = f"<del>£{was}</del> <ins>£{price}</ins>" if was else f"£{price}"
+        return (
+            f"<h1>{name}</h1><p class=price>{amount}</p><button>Add to cart</button>"
+            f"<p class=brand>Range {'ABCD'[n]}{n}</p>"
+            f"<dl><dt>Manufacturer<dd>{maker}<dt>Cost<dd>£{n + 3}.10</dl>"
+        )
+
+    return [page(n, *it) for n, it in enumerate(LAMPS)]
+
+
+def test_a_name_that_is_left_out_of_detail_pages_takes_just_its_field():
+    pages = products()
+    [table] = proposals(list(map(parse, pages)), "one", 1, wanted_columns(["heading"]))
+    assert {"£3.10", "Range A0", "Lumen"} <= {it.value for it in table.left_out}
+    for left in table.left_out:
+        wrapper = scrapy_nary.discover(pages, ["heading", left.name], records="one")[0]
+        assert wrapper.extract(pages[0])[0][left.name] == left.value, left.name
+
+
+def test_a_price_that_moves_in_a_sale_is_one_column():
+    pages = products()
+    wrapper = scrapy_nary.discover(pages, records="one")[0]
+    for page, lamp in zip(pages, LAMPS, strict=True):
+        assert [name for name, it in wrapper.extract(page)[0].items() if it == f"£{lamp[2]}"] == ["price"]
+
+
 def test_an_example_may_be_any_record_and_a_part_of_a_text():
     example = {"lamp": "birch floor lamp", "mark": 3.8, "pounds": "92.50"}
     assert rows(cards(), example=example) == [(it[0], it[4], it[2]) for it in LAMPS]
@@ -153,3 +181,4 @@ def test_a_wrong_request_is_refused(columns, example, message):
 
 def test_names_are_read_as_people_type_them():
     assert wanted_columns(" name ;price : Number,\n") == wanted_columns(["name", "price:number"])
+    assert wanted_columns("a | b\tc，d") == wanted_columns(["a, b", "c", "d"]) == wanted_columns([*"abcd"])

@@ -1,10 +1,13 @@
 """The commands and programs in the docs, run against the demo site."""
 
+import re
+
 import pytest
+from demo_site import catalogue
 from demo_site.server import serving
 
 from tests.crawling.running import redis_server
-from tests.docs.runner import read, run_page
+from tests.docs.runner import read, run_command, run_page
 from tests.support import needs
 
 
@@ -28,6 +31,19 @@ def test_the_command_on_the_page_on_discovery(folder):
 def test_the_page_on_wanted_columns(folder):
     with serving() as site:
         assert run_page(read("columns"), site) == 2
+
+
+def test_the_cookbook_runs_one_schema_over_shops(folder):
+    section = read("cookbook").partition("## One schema over many shops")[2].partition("\n## ")[0]
+    with serving() as site:
+        (folder / "shops.txt").write_text(f"gone {site}/no-such-list\ndesks {site}/search?q=desk\n")
+        finding, _ = map(run_command, re.findall(r"```sh\n(.*?)```", section, re.DOTALL))
+    assert "gone needs a look" in finding and "desks needs a look" not in finding
+    header, *lines = (folder / "shops/desks/out/rows.csv").read_text("utf-8").splitlines()
+    assert header == "name,price,link"
+    assert [it.partition(f",{site}/")[0] for it in lines] == [
+        f"{it.name},{it.price.removeprefix('£')}" for it in catalogue.search("desk")
+    ]
 
 
 def test_the_page_on_python(project):
