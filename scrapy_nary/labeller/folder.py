@@ -226,11 +226,14 @@ class Folder:
         self.work = replace(self.work, sheets=sheets).with_marks(still_true)
 
     def read_changed_labels(self) -> None:
-        """Take in the label files that were written or edited elsewhere."""
+        """Take in the label files that were written, edited or deleted elsewhere."""
         pairs = pair_files(self.path)[0] if self.path.exists() else []
         self.label_files = {page.name: labels for page, labels in pairs if labels}
         for page in self.pages:
             if not (file := self.label_files.get(page.name)):
+                for name in [it for it in self._imported if Path(it).stem == page.path.stem]:
+                    self.work = label_files.withdrawn(self.work, page, self._file_rows.pop(page.name, ()))
+                    del self._imported[name]
                 continue
             digest = _digest(file.read_bytes())
             is_new = digest != self._imported.get(file.name, self._written.get(file.name))

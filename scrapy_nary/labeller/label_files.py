@@ -64,6 +64,12 @@ def merged(work: LabelState, page: SavedPage, old: Sequence[FileRow], new: Seque
     return replace(work, columns=(*work.columns, *added), sheets=sheets)
 
 
+def withdrawn(work: LabelState, page: SavedPage, rows: Sequence[FileRow]) -> LabelState:
+    """The user's label file is gone. So are its `rows`, but for those that they have clicked in."""
+    sheet, own = work.sheet(page.name), list(map(as_marks, rows))
+    return work.with_sheet(page.name, replace(sheet, rows=tuple(it for it in sheet.rows if it not in own)))
+
+
 def _deleted(old: Sequence[FileRow], new: Sequence[FileRow]) -> list[Marks]:
     """The rows that were taken out of the file. A file cut to less than half is a few examples instead."""
     rows = [as_marks(row) for row in old if any(row.values())]

@@ -188,3 +188,16 @@ def test_a_click_on_bare_text_in_another_record_leaves_the_given_value(tmp_path)
     row = ShownRow({"kind": ShownCell("A", (heading,), True), "low": ShownCell("10", (first,), True)}, 0)
     other = ShownRow({"kind": ShownCell("B", (heading.getnext(),)), "low": ShownCell()})
     assert place(page, [row, other], below, "low") is None
+
+
+def test_a_label_file_of_the_wrong_page_takes_its_rows_along_when_it_is_renamed(tmp_path):
+    (tmp_path / "a.html").write_text(cards("$1", "$2", "$3"))
+    (tmp_path / "b.html").write_text(cards("$4", "$5", "$6"))
+    user = Driver(tmp_path)
+    user.pick("price", "//span")
+    (tmp_path / "a.csv").write_text("price\n$4\n")
+    assert user.act("view")["count"] == 4
+    (tmp_path / "a.csv").rename(tmp_path / "b.csv")
+    user.act("save")
+    assert user.rows("isGiven") == [[True], [False], [False]]
+    assert (tmp_path / "a.csv").read_text().split() == ["price", "$1", "$2", "$3"]
