@@ -312,6 +312,8 @@ class PageCheck:
         near = (records[n].seed for n in (row - 1, row + 1) if 0 <= n < len(records))
         others = [it for it in near if it in index.spans]
         own = [hit.element for hit in records[row].hits if hit and index.tree_of(hit.element) == "page"]
+        if self.profile.is_detail and len(own) == 1 and not others:
+            return index.view.document.root  # One value does not say where the others are.
         if not others or records[row].seed not in index.spans:
             return reduce(index.common_ancestor, own or [index.view.document.root])
         line = takewhile(

@@ -143,7 +143,10 @@ def test_a_detail_page_that_lacks_one_value_keeps_the_others(tmp_path):
     user.pick("weight", "//p")
     user.act("save")
     light = page.format(7).replace('<p class="weight">7 kg</p>', "")
-    assert Wrapper.load(tmp_path / "out/wrapper.json").extract(light) == [{"sku": "SK-7", "weight": None}]
+    wrapper = Wrapper.load(tmp_path / "out/wrapper.json")
+    assert wrapper.extract(light) == [{"sku": "SK-7", "weight": None}] and not wrapper.doubts(light)
+    heavy = light.replace("</main>", "<div>Freight <b>70 kg</b></div></main>")
+    assert [it.column for it in wrapper.doubts(heavy)] == ["weight"]
 
 
 def test_a_rejection_drops_one_of_two_rows_with_the_same_values(tmp_path):
