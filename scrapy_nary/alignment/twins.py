@@ -1,5 +1,6 @@
 """A field that some records wrap in other elements, style in another way or have elsewhere is one field."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -65,12 +66,16 @@ def _by_tag_and_kind(site: Site, field: Field) -> Hashable:
     return field.first.element.tag, kind_of(field.first.value)
 
 
+def _by_tag_kind_and_label(site: Site, field: Field) -> Hashable:
+    return _by_tag_and_kind(site, field), field.label
+
+
 def _as_price(site: Site, field: Field) -> Hashable:
     return all(map(is_price, field.values))
 
 
 _BY_MARKUP = (_by_label_and_box, _by_label, _by_marks)
-_BY_VALUES = (_as_heading, _as_price, _by_tag_and_kind)
+_BY_VALUES = (_as_heading, _as_price, _by_tag_and_kind, _by_tag_kind_and_label)
 
 
 def _disjoint_sets(fields: Sequence[Field]) -> list[list[Field]]:
@@ -84,6 +89,10 @@ def _disjoint_sets(fields: Sequence[Field]) -> list[list[Field]]:
 
 
 def _as_one(twins: Sequence[Field]) -> Field:
+    """A twin of too few texts to show a label of its own loses that of the main one."""
     main = max(twins, key=lambda it: len(it.cells))
     cells = dict(sorted(pair for it in twins for pair in it.cells.items()))
+    for number in (n for it in twins if main.regexp and not it.regexp for n in it.cells):
+        if match := re.search(main.regexp, cells[number].value):
+            cells[number] = cells[number]._replace(value=match[1].strip())
     return replace(main, cells=cells, items=[item for it in twins for item in it.items])
