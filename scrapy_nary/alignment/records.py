@@ -9,7 +9,7 @@ from typing import Literal
 
 from scrapy_nary.alignment.groups import Groups
 from scrapy_nary.alignment.site import Site
-from scrapy_nary.alignment.table_rows import further_rows, spanning_rows, wide_cell
+from scrapy_nary.alignment.table_rows import further_rows, second_rows, spanning_rows, wide_cell
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex
@@ -95,6 +95,9 @@ class RecordFinder:
         if len(seeds := narrow if 3 * len(narrow) >= len(seeds) else seeds) < 2:
             return
         page_of = self.site.page_of
+        if seeds[0].tag == "tr" and not spanning_rows(seeds) and (pairs := second_rows(self.site, seeds)):
+            yield RecordSet("list", tuple(FoundRecord(page_of[it], it, (it, pairs[it])) for it in pairs))
+            return
         if seeds[0].tag not in CELL_TAGS or sum(map(self.site.text_count, seeds)) > 2 * len(seeds):
             rows = further_rows(self.site, seeds) if seeds[0].tag == "tr" else {}
             parts = {seed: (seed, *some) for seed, some in rows.items()}

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from scrapy_nary.alignment.site import Site
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import span
+from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.vocabulary import BOLD_TAGS, HEADING_TAGS, is_header_row, says_advert
 from scrapy_nary.wrapper.filters import parent_of
+
+_LEAST_PAIRS = 4
 
 
 def wide_cell(site: Site, row: Element) -> Element | None:
@@ -52,6 +55,23 @@ def spanning_rows(rows: Sequence[Element]) -> list[Element]:
     firsts = list(rows[::height])
     is_regular = all(span(it[0], "rowspan") == height for it in firsts)
     return firsts if is_regular and len(rows[1]) != len(rows[0]) and span(rows[1][0], "rowspan") == 1 else []
+
+
+def second_rows(site: Site, rows: Sequence[Element]) -> dict[Element, Element]:
+    """Every other row, with the next, if in half the columns the two have values of other sorts."""
+    firsts, seconds = rows[::2], rows[1::2]
+    if len(rows) % 2 or len(firsts) < _LEAST_PAIRS:
+        return {}
+    if any(one.getnext() is not two for one, two in zip(firsts, seconds, strict=True)):
+        return {}
+
+    def sorts(some: Sequence[Element], column: int) -> set[tuple[str, bool]]:
+        cells = (it for row in some for it in site.children(row)[column : column + 1] if site.text(it))
+        return {(kind_of(site.text(it)), it.find(".//a") is None) for it in cells}
+
+    columns = [(sorts(firsts, at), sorts(seconds, at)) for at in range(len(site.children(rows[0])))]
+    unlike = sum(bool(one and two) and one.isdisjoint(two) and len(one | two) <= 3 for one, two in columns)
+    return dict(zip(firsts, seconds, strict=True)) if 2 * unlike >= len(columns) else {}
 
 
 def _is_set_off(site: Site, cell: Element) -> bool:

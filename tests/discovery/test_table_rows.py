@@ -61,6 +61,20 @@ def test_a_cell_beside_two_unlike_rows_makes_them_one_record():
     assert len(rows) == 6 and {"Spruce", "Ripon", "£18.50", "25%", "19 May 2020"} <= set(rows[0].values())
 
 
+def test_like_rows_whose_values_alternate_in_kind_are_one_record():
+    def record(n):
+        top = f"<tr><td>{NAMES[n]}</td><td>£{n}.50</td></tr>"
+        return f"{top}<tr><td>{TOWNS[n % 7]}</td><td>{n + 1} May 2020</td></tr>"
+
+    rows = rows_of(listing(record, "<table>{}</table>"))
+    assert len(rows) == 6 and list(rows[0].values()) == ["Spruce", "£18.50", "Ripon", "19 May 2020"]
+
+
+def test_rows_that_alternate_in_one_column_of_three_stay_apart():
+    rows = rows_of(listing(lambda n: row(n).replace(f"£{n}.50", "sold") if n % 2 else row(n), TABLE))
+    assert column(rows, "name") == [f"{NAMES[n]} lamp" for n in LAST]
+
+
 @pytest.mark.parametrize(
     ("line", "cell", "around"),
     [
