@@ -1,6 +1,5 @@
 """Lining up the elements of like records, level by level, as in Zhai and Liu's partial tree alignment."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +15,6 @@ from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.grid import CELL_TAGS, span
 from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.kinds import kind_of
-from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.signature import stem, step
 from scrapy_nary.page.vocabulary import HEADING_TAGS, has_currency
 
@@ -24,7 +22,6 @@ _MAX_CHILDREN = 80  # Of each record, unless all records together have few.
 _MAX_ELEMENTS = 1500
 _MAX_PLAIN = 24  # More plain siblings than this are a list, even if every record has as many.
 _FEW = 4
-SIGN = re.compile("[·•|]")
 _LINE = 80  # Characters.
 _NEARLY_ALL = 0.8
 _SHORT_ITEM = 1.3  # Texts, on average.
@@ -90,7 +87,7 @@ class Aligner:
         for _, role in template:
             if 2 * sum(labels.get(it) == role.label for it in role.elements.values()) <= len(role.elements):
                 role.label = ""
-        return [role for _, role in template]
+        return _with_rest([role for _, role in template], children)
 
     def columns(self, rows: Mapping[int, Element]) -> list[Role] | None:
         """The cells of table rows, by header or else by column. None if they are no such rows."""
@@ -173,15 +170,9 @@ class Aligner:
         return self.site.texts(element) if self.site.text_count(element) == 1 else []
 
     def _link_cues(self, link: Element) -> list[str]:
-        """The start of its address, the word before it, and how many signs stand before it in the text."""
-        before = [link.getparent().text, *(it.tail for it in link.itersiblings(preceding=True))]
-        signs = len(SIGN.findall("".join(filter(None, before))))
-        paths = PROPERTIES["link-path"](link, self.site.page_of[link].view)
-        return [
-            *islice(paths, 1),
-            *flat_reader("lead")(link).split()[-1:],
-            *[f"sign {signs}"] * any(map(SIGN.search, filter(None, (*before, link.tail)))),
-        ]
+        """The start of its address, and the word or sign before it."""
+        view = self.site.page_of[link].view
+        return [*islice(PROPERTIES["link-path"](link, view), 1), *PROPERTIES["after-word"](link, view)]
 
     def _sign(self, element: Element) -> str:
         if not 0 < self.site.text_count(element) <= 2 or element.tag in CELL_TAGS:
@@ -271,6 +262,16 @@ class Aligner:
             it[0].isalpha() for item in items[:_MAX_CHILDREN] for it in self.site.texts(item)[-1:]
         )
         return most > (2 if are_links or are_words or items[0].tag == "p" else _FEW)
+
+
+def _with_rest(roles: list[Role], children: Mapping[int, Sequence[Element]]) -> list[Role]:
+    """The siblings that were too many to line up are one list."""
+    placed, rest = {it for role in roles for it in (*role.elements.values(), *role.others)}, Role()
+    for number, some in children.items():
+        if left := [it for it in some if it not in placed]:
+            rest.elements[number] = left[0]
+            rest.others += left[1:]
+    return [*roles, rest] if rest.elements else roles
 
 
 def _side_by_side(rows: Iterable[Sequence[_Look]]) -> set[tuple[str, str]]:

@@ -61,7 +61,11 @@ class Field:
 
     @cached_property
     def values(self) -> Counter[str]:
-        return Counter(cell.value for cell in self.cells.values())
+        return Counter(cell.value for cell in self.cells.values() if cell.value)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.first.value
 
     @property
     def reading(self) -> str:

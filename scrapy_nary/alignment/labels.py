@@ -36,7 +36,7 @@ def labels_among(site: Site, children: Mapping[int, Sequence[Element]]) -> dict[
     A text is a label if it is marked as one, or always there. So is a rarer one, if it has the
     place in which like siblings mostly have labels.
     """
-    offers = [list(_offers(site, some)) for some in children.values()]
+    offers = _without_names([list(_offers(site, some)) for some in children.values()])
     steadiness = _steadiness(site, children, offers)
     places, twinned = defaultdict(list), set[object]()
     for some in offers:
@@ -55,6 +55,20 @@ def labels_among(site: Site, children: Mapping[int, Sequence[Element]]) -> dict[
                 labels.setdefault(element, text)
                 labels.update({} if holder is None else {holder: text})
     return labels
+
+
+def _without_names(offers: Sequence[list[_LabelOffer]]) -> list[list[_LabelOffer]]:
+    """In "By Ann in <a>", a name that is no link runs into the label that other records have alone."""
+    uses = Counter((it.place, it.text) for some in offers for it in some)
+
+    def plain(offer: _LabelOffer) -> _LabelOffer:
+        word = offer.text.rpartition(" ")[2]
+        is_run_in = (
+            offer.place[1] == "after a text" and uses[offer.place, word] > uses[offer.place, offer.text]
+        )
+        return offer._replace(text=word) if is_run_in and not offer.is_marked else offer
+
+    return [list(map(plain, some)) for some in offers]
 
 
 def _steadiness(

@@ -77,6 +77,8 @@ def misread_counts(
 
 
 def _is_value(hit: Hit | None, field: Field, number: int) -> bool:
+    if field.is_empty:
+        return hit is None
     if (cell := field.cells.get(number)) is None or hit is None:
         return not cell and (hit is None or is_unlinked(hit) or bool(field.fallback))
     own, got = squeeze(cell.value), squeeze("".join(hit.value))

@@ -27,7 +27,18 @@ def choose_columns(table: FoundTable) -> list[Field]:
     """The likeliest first."""
     likely = chosen(column_features(table), load_model("column"))
     declared = [it for it in table.offers if it.declared and (len(it.values) > 1 or len(it.cells) == 1)]
-    return list(dict.fromkeys([*likely, *declared]))
+    plain = [it for it in likely if not it.is_spare]
+    new = (it for it in likely if not (it.is_spare and any(_repeats(it, other) for other in plain)))
+    return list(dict.fromkeys([*new, *declared]))
+
+
+def _repeats(field: Field, other: Field) -> bool:
+    """Whether each of its values is the other's, but for a label before them all."""
+    if len(field.values) < 2 or not field.cells.keys() <= other.cells.keys():
+        return False
+    label = field.first.value.removesuffix(other.cells[next(iter(field.cells))].value)
+    is_same = all(it.value == label + other.cells[n].value for n, it in field.cells.items())
+    return is_same and (not label or label[0].isalpha())
 
 
 def chosen(features: Mapping[_Offer, Mapping[str, float]], model: Model) -> list[_Offer]:
@@ -53,6 +64,19 @@ def in_order(table: FoundTable, columns: Sequence[Field]) -> list[Field]:
     return sorted(
         columns, key=lambda it: (is_grid or it is not title, it not in first, it.is_attribute, numbers[it])
     )
+
+
+def with_empty_columns(table: FoundTable, columns: Sequence[Field]) -> list[Field]:
+    """Each stands after the columns with a header that are to its left."""
+    found = list(columns)
+    for empty in table.empty_columns:
+        left = (at for at, it in enumerate(found, 1) if it.has_header and _column(it) < _column(empty))
+        found.insert(max(left, default=0), empty)
+    return found
+
+
+def _column(field: Field) -> int:
+    return at.column if (at := field.first.page.view.slot(field.first.element)) else 0
 
 
 def title_of(columns: Sequence[Field]) -> Field | None:

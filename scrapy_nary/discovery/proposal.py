@@ -6,12 +6,13 @@ from functools import cached_property
 
 from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.discovery.accounts import LeftOut, Skipped, misread_counts, skipped_siblings, unread_fields
-from scrapy_nary.discovery.columns import choose_columns, in_order
+from scrapy_nary.discovery.columns import choose_columns, in_order, with_empty_columns
 from scrapy_nary.discovery.matching import field_names, sure_names
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.garbage import rare_collections
+from scrapy_nary.learning.known_routes import ValuePlace
 from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Element
@@ -33,12 +34,13 @@ class Proposal:
 
     @cached_property
     def _columns(self) -> list[Field]:
-        return in_order(self.table, choose_columns(self.table))
+        columns = in_order(self.table, choose_columns(self.table))
+        return columns and with_empty_columns(self.table, columns)
 
     def first_row(self) -> dict[str, str | None]:
         """It needs no rules, which take most of the time."""
         names = self._names(self._columns)
-        values = (cell.value if (cell := it.cells.get(0)) else None for it in self._columns)
+        values = (cell.value or None if (cell := it.cells.get(0)) else None for it in self._columns)
         return dict(zip(names, values, strict=True))
 
     def _names(self, columns: Sequence[Field]) -> list[str]:
@@ -95,7 +97,11 @@ class Proposal:
             for key in spare.values():
                 writer.add_fallback(key, f"{key}+")
             for field, key in keys.items():
-                if field.has_header and writer.column(key).share < _RIGHT:
+                if field.is_empty:
+                    writer.take_cells(
+                        key, [ValuePlace(it.page, it.element, "") for it in field.cells.values()]
+                    )
+                elif field.has_header and writer.column(key).share < _RIGHT:
                     writer.take_cells(key)
             self._kept = columns = [it for it in keys if _is_kept(it, writer.column(keys[it]).share)]
             if not columns:
@@ -117,7 +123,9 @@ def _known_records(table: FoundTable, keys: Mapping[Field, str]) -> dict[View, l
     pages: dict[View, list[KnownRecord]] = {page.view: [] for page in table.site.pages}
     for number, record in enumerate(table.records.records):
         values = {
-            key: _known(field, cell) for field, key in keys.items() if (cell := field.cells.get(number))
+            key: _known(field, cell)
+            for field, key in keys.items()
+            if (cell := field.cells.get(number)) and cell.value
         }
         pages[record.page.view].append(KnownRecord(record.seed, values))
     return pages

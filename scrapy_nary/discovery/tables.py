@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from scrapy_nary.alignment.field import Field
+from scrapy_nary.alignment.aligner import Aligner
+from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.alignment.fields import fields_of
 from scrapy_nary.alignment.grids import grid_sets
 from scrapy_nary.alignment.records import RecordFinder, RecordSet
@@ -98,6 +99,27 @@ class FoundTable:
         return found + [
             self._for_each_record(it, is_aside=n >= _MAX_FACTS or not it.label) for n, it in enumerate(facts)
         ]
+
+    @cached_property
+    def empty_columns(self) -> list[Field]:
+        """Those with a header and nothing in any cell. Their values are empty, so they are no offers."""
+        seeds = {n: it.seed for n, it in enumerate(self.records.records)}
+        roles = Aligner(self.finder.groups).columns(seeds) if self.records.layout == "list" else None
+        return [
+            Field(cells, "inside", role.label, has_header=True)
+            for role in roles or ()
+            if role.has_header and all(map(self._is_empty, role.elements.values()))
+            for cells in [
+                {n: FieldValue(self.site.page_of[it], it, "text", "") for n, it in role.elements.items()}
+            ]
+        ]
+
+    def _is_empty(self, cell: Element) -> bool:
+        """A button or a picture is something, and a column of them has no text to wait for."""
+        return (
+            not self.site.text(cell)
+            and next(cell.iter("img", "svg", "i", "a", "input", "button"), None) is None
+        )
 
     @cached_property
     def facts_before(self) -> list[Field]:

@@ -20,7 +20,7 @@ _SHORT_WORD = 3
 _PLACES = ("position", "position-from-end")
 _NOT_ASKED = (
     "tag exists header-part table-width hidden inner-class inner-text teaser label label-gist label-word "
-    "wording struck"
+    "wording struck after-word"
 ).split()
 # Any text after a value may be its caption, but a rule is made only of one that the page shows to be.
 _OFFERED = {**PROPERTIES, "caption": plain_captions_of, "caption-gist": gists(plain_captions_of)}

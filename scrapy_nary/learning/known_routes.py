@@ -127,6 +127,19 @@ def from_line(first: Route, own: Sequence[ValuePlace]) -> list[Route]:
     return [Route(first.scope, line.tag, (tests,), regexp=_SHORT + r"\s*".join(pieces) + "$")]
 
 
+def by_word_before(first: Route, own: Sequence[ValuePlace]) -> list[Route]:
+    """For the address of one of a line's links: a name that is no link then does not shift it."""
+    tests = (it for clause in first.filter for it in clause if it.axis == "self" and not it.negated)
+    if any(it.property.startswith(("class", "link", "attribute")) for it in tests):
+        return []
+    forms = (_form(it._replace(element=it.element.getparent())) for it in own)
+    if not any("own" in it and it.count("link") > 1 for it in forms):
+        return []
+    word = _shared(own, "self", "after-word")
+    line = _shared(own, "parent", "class") or _shared(own, "parent", "tag") * (first.scope.kind != "page")
+    return [Route(first.scope, "a", ((*line, *word),), first.reading)] if line and word else []
+
+
 def is_unlinked(hit: Hit) -> bool:
     """Whether `from_line` cut it out, and it is no link's text. Such a value has no element to line up."""
     return hit.route.regexp.startswith(_SHORT) and all(

@@ -9,6 +9,7 @@ from scrapy_nary.learning.cascades import cascade_for, whole_page_cascade
 from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.known_routes import (
     ValuePlace,
+    by_word_before,
     by_words,
     from_line,
     goes_by_order,
@@ -111,7 +112,9 @@ class RuleWriter:
 
     def _with_known_routes(self, name: str, written: WrittenColumn) -> WrittenColumn:
         """They are taken if they do as well on the records."""
-        stage, own = written.learnt.stage, self._places[name]
+        stage = written.learnt.stage
+        is_address = any(it.reading == "@href" for it in stage.routes[:1])
+        own = self._places_of(name, is_text=False) if is_address else self._places[name]
         if not (own and stage.routes) or (first := stage.routes[0]).scope.kind not in (
             "inside",
             "after",
@@ -120,7 +123,11 @@ class RuleWriter:
             return written
         is_counted = goes_by_order(first, written.learnt.is_ambiguous)
         is_loose = first.reading in ("own", "tail", "lead", "rest")
-        if (first.tag == "a" or is_loose) and (cut := tuple(from_line(first, own))):
+        if is_address:
+            if not (routes := by_word_before(first, own)):
+                return written
+            stage = Stage(tuple(routes), kinds=stage.kinds)
+        elif (first.tag == "a" or is_loose) and (cut := tuple(from_line(first, own))):
             stage = replace(
                 stage, routes=cut + stage.routes if is_counted or is_loose else stage.routes + cut
             )
@@ -134,14 +141,15 @@ class RuleWriter:
     @cached_property
     def _places(self) -> dict[str, list[ValuePlace]]:
         """For each column, those of its values that are one visible text."""
-        return {
-            name: [
-                ValuePlace(row.page.index, it.pin, it.items[0])
-                for row in self._seeds
-                if (it := row.cells[name]) and not it.is_list and not row.label.readings[name].startswith("@")
-            ]
-            for name in self._training_set.columns
-        }
+        return {name: self._places_of(name, is_text=True) for name in self._training_set.columns}
+
+    def _places_of(self, name: str, *, is_text: bool) -> list[ValuePlace]:
+        return [
+            ValuePlace(row.page.index, it.pin, it.items[0])
+            for row in self._seeds
+            if (it := row.cells[name]) and not it.is_list
+            if row.label.readings[name].startswith("@") != is_text
+        ]
 
     def add_fallback(self, name: str, other: str) -> None:
         """Where the routes of the first column find nothing, it takes what those of the other find."""
@@ -150,10 +158,14 @@ class RuleWriter:
             stage = replace(own.learnt.stage, routes=own.learnt.stage.routes + spare.learnt.stage.routes)
             self._written[name] = replace(own, learnt=replace(own.learnt, stage=stage))
 
-    def take_cells(self, name: str) -> None:
-        """For a table's column that no rule gives well: the whole text of its cells, which loses nothing."""
-        if routes := tuple(whole_cells(self._places[name])):
-            self._written[name] = WrittenColumn(LearntStage(Stage(routes), {}), 1, 0)
+    def take_cells(self, name: str, empty: Sequence[ValuePlace] = ()) -> None:
+        """For a table's column that no rule gives well: the whole text of its cells, which loses nothing.
+
+        A column with no value is known by its `empty` cells.
+        """
+        routes = tuple(whole_cells(empty or self._places[name]))
+        if routes or empty:
+            self._written[name] = WrittenColumn(LearntStage(Stage(routes), {}), bool(routes), 0)
 
     def cascade(self, columns: Sequence[str]) -> Cascade:
         """With a stage for each of these columns, and a filter that passes only the records' seeds."""

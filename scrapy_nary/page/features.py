@@ -37,6 +37,7 @@ _MAX_INNER = 200
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _FIGURE = r"\d[\d\s.,'’+–-]*"
 _TO = r"to|or|a|à|al|o|ou|e|y|bis|tot|til|till|do|až|до"
+_TOKEN = re.compile(r"\w+|\S")
 _QUANTITY = re.compile(rf"\W*{_FIGURE}(?:(?:{_TO})\s{_FIGURE})?([^\W\d_]+[²³]?)\.?")
 
 
@@ -91,6 +92,14 @@ def _child_count(element: Element, view: View) -> Collection[str]:
 def _after(element: Element, view: View) -> Collection[str]:
     text = words_before(element, view).text
     return (text,) if text else ()
+
+
+def _after_word(element: Element, view: View) -> Collection[str]:
+    """The last word of its parent's own text before it. A sign stands as often as that text has it."""
+    parent, siblings = element.getparent(), element.itersiblings(preceding=True)
+    texts = [*(it.tail for it in islice(siblings, _MAX_POSITION)), None if parent is None else parent.text]
+    words = _TOKEN.findall(" ".join(filter(None, reversed(texts)))) or [""]
+    return (words[-1] * (1 if words[-1].isalnum() else words.count(words[-1])),)
 
 
 def _wordings(element: Element, view: View) -> Collection[str]:
@@ -276,6 +285,7 @@ PROPERTIES: dict[str, Property] = {
     "wording": _wordings,
     "icon": icons_of,
     "after": _after,
+    "after-word": _after_word,
     "heading": heading_above,
     "heading-word": _words(heading_above),
     "header": column_headers,

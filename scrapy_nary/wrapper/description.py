@@ -36,6 +36,7 @@ _PROPERTIES = {
     "position-from-end": "position-from-end()={bare}",
     "children": "count(*)={bare}",
     "after": "text-before()={quoted}",
+    "after-word": "word-before()={quoted}",
     "column": "column()={bare}",
     "row": "row()={bare}",
     "header-level": "header-level()={bare}",

@@ -1,8 +1,15 @@
 """Whatever the pages have is in the table, or is named."""
 
+import pytest
+
+from scrapy_nary.alignment.records import RecordFinder
+from scrapy_nary.discovery.accounts import unread_fields
+from scrapy_nary.discovery.columns import choose_columns
 from scrapy_nary.discovery.discoverer import proposals
+from scrapy_nary.discovery.ranking import ranked_tables
 from scrapy_nary.learning.writer import KnownRecord, KnownValue, RuleWriter
 from scrapy_nary.page.document import parse
+from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import run
 from tests.discovery.test_layouts import NAMES, TOWNS, page
@@ -108,3 +115,59 @@ def test_a_column_that_no_rule_cuts_has_its_whole_cells():
     writer = RuleWriter({view: records})
     writer.take_cells("name")
     assert run([writer.cascade(["name"])], view)[1].hits[0].value == f"Leeds Birch {' '.join(TOWNS[1:])}"
+
+
+def test_siblings_too_many_to_line_up_are_named_as_a_list():
+    names = [one + other.lower() for one in NAMES for other in TOWNS][:85]
+    body = cards(lambda n: "".join(f"<i class={it}>{100 * k + n}</i>" for k, it in enumerate(names)), 20)
+    table = next(iter(ranked_tables(RecordFinder([PageIndex(View(parse(page(body))))]), "auto")))
+    assert any(it.first.value.endswith("8300 8400") for it in unread_fields(table, choose_columns(table)))
+
+
+def test_an_empty_column_with_a_header_waits_for_its_values():
+    def body(note):
+        return table(["Name", "Note", "Town"], lambda n: [NAMES[n], note * (n == 1), TOWNS[n % 7]])
+
+    proposal = found(body(""))
+    assert (proposal.wrapper.columns, proposal.inexact) == (["name", "note", "town"], {})
+    rows = proposal.wrapper.extract(page(body("late")), warn=False)
+    assert [it["note"] for it in rows[:3]] == [None, "late", None]
+
+
+def test_a_lead_story_without_the_boxes_of_the_others_has_all_its_values():
+    def story(n, box="{}"):
+        tags = f"<p>tags: <a href=/t/{n}>{TOWNS[n % 7]}</a></p>" * (n % 3 == 2)
+        facts = f"<abbr class=day>Published: {n + 1} May 2020</abbr><address>{NAMES[-n]}</address>{tags}"
+        body = box.format(f"<footer class=info>{facts}</footer><p>{NAMES[n]} woods are {n} miles away.</p>")
+        return f"<article><h2><a href=/{n}>{NAMES[n]} walk</a></h2>{body}</article>"
+
+    others = "".join(f"<li>{story(n, '<div class=content>{}</div>')}</li>" for n in range(1, 9))
+    proposal = found(body := f"<section>{story(0)}</section><ol>{others}</ol>")
+    assert "Alder woods are 0 miles away." in proposal.wrapper.extract(page(body))[0].values()
+    assert (proposal.left_out, proposal.inexact) == ([], {})
+
+
+@pytest.mark.parametrize("line", ["By {} in {}", "{} | {} | news", "{}, {}"])
+@pytest.mark.parametrize("is_seen", [True, False])
+def test_a_name_that_is_no_link_shifts_no_address(line, is_seen):
+    def body(has_gaps):
+        def name(text, is_plain):
+            return text if has_gaps and is_plain else f"<a href=/{text}>{text}</a>"
+
+        return cards(
+            lambda n: f"<p>{line.format(name(NAMES[-n], n % 4 == 1), name(TOWNS[n % 7], n % 4 == 2))}</p>"
+        )
+
+    rows = found(body(is_seen)).wrapper.extract(page(body(True)), warn=False)[:3]
+    columns = [[row[it] for row in rows] for it in rows[0]]
+    assert ["/Alder", None, "/Willow"] in columns and ["/Leeds", "/York", None] in columns
+
+
+def test_a_column_is_not_given_again_with_its_label():
+    def inside(n):
+        name = NAMES[-n] if n % 4 == 1 else f"<a href=/u/{n}>{NAMES[-n]}</a>"
+        return f"<p class=meta>By {name} in <a href=/c/{n % 7}>{TOWNS[n % 7]}</a></p>"
+
+    body = cards(inside)
+    values = found(body).wrapper.extract(page(body))[0].values()
+    assert "Alder in Leeds" in values and "By Alder in Leeds" not in values
