@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from rich.cells import cell_len, set_cell_size
 
+from scrapy_nary.labeller.asked_columns import left_out_of_details
 from scrapy_nary.labeller.draft import FIRST_ROWS, DiscoveryFolder
 from scrapy_nary.tables.exporters import as_text
 from scrapy_nary.terminal import print_rows, printable
@@ -56,11 +57,10 @@ def reporting_changes(draft: DiscoveryFolder) -> Iterator[None]:
 
 def print_account(draft: DiscoveryFolder) -> None:
     """What the pages that were learnt from have, and the table has not."""
-    for table, where in (draft.table, ""), (draft.details_table, " of the details"):
-        if table and table.left_out:
-            fields = (
-                f"{it.name} (“{_short(it.value)}”{it.reason and f'; {it.reason}'})" for it in table.left_out
-            )
+    of_details = left_out_of_details(draft.table, draft.details_table) if draft.details_table else []
+    for left_out, where in (draft.table.left_out, ""), (of_details, " of the details"):
+        if left_out:
+            fields = (f"{it.name} (“{_short(it.value)}”{it.reason and f'; {it.reason}'})" for it in left_out)
             print(printable(f"Left out{where}: {', '.join(fields)}"))
     if skipped := draft.table.skipped:
         kinds = (f"{counted(it.count, it.reason)} (“{_short(it.example)}”)" for it in skipped)

@@ -15,7 +15,7 @@ from scrapy_nary.discovery.meanings.glossary import phrase, words_in
 from scrapy_nary.discovery.meanings.rivalry import LIKELY, assigned, chances
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.tables import FoundTable
-from scrapy_nary.discovery.wanted import WantedColumn
+from scrapy_nary.discovery.wanted import OF_DETAILS, WantedColumn
 from scrapy_nary.models import load_model
 
 _MAX_TABLES = 5
@@ -105,6 +105,7 @@ def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample)
     by_words = {tuple(words_in(name)): it for it, name in reversed(names.items())}
     if table.is_detail:
         by_words = {tuple(words_in(_numbered(name, names))): it for it, name in names.items()} | by_words
+        by_words = {(OF_DETAILS, *words): it for words, it in by_words.items()} | by_words
     own = {it.name: found for it in asked if (found := by_words.get(tuple(words_in(it.name))))}
     if len(own) == len(wanted):  # They were copied from discovery's output.
         odds = {name: {it: 1.0} for name, it in own.items()}
@@ -127,7 +128,8 @@ def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample)
 
 
 def _is_arbitrary(name: str) -> bool:
-    return bool(_PLAIN_NAME.fullmatch(name)) or not any(it.meanings for it in phrase(name))
+    is_marked = words_in(name)[:1] == [OF_DETAILS]
+    return is_marked or bool(_PLAIN_NAME.fullmatch(name)) or not any(it.meanings for it in phrase(name))
 
 
 def _meanings(name: str) -> set[str]:

@@ -13,6 +13,7 @@ from scrapy_nary.page.text import collapse
 from scrapy_nary.tables.cells import Cell, fold, to_cell
 
 TYPES = ("number", "date", "datetime", "url")
+OF_DETAILS = "detail"  # Before a name, it tells a field of the rows' own pages from one of the list.
 _SEPARATOR = re.compile(r"[,;|\t\n，、；]")
 
 # Names in a list or parted by commas, or an item class.

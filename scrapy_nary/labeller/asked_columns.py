@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from scrapy_nary.discovery.accounts import LeftOut
 from scrapy_nary.discovery.discoverer import proposals
+from scrapy_nary.discovery.matching import matches
 from scrapy_nary.discovery.meanings.features import AskedName
+from scrapy_nary.discovery.meanings.glossary import words_in
+from scrapy_nary.discovery.meanings.rivalry import LIKELY
 from scrapy_nary.discovery.proposal import Proposal
-from scrapy_nary.discovery.wanted import WantedColumn
+from scrapy_nary.discovery.wanted import OF_DETAILS, WantedColumn
 from scrapy_nary.errors import NothingFound
 from scrapy_nary.learning.spellings import typed
 from scrapy_nary.page.document import Document
@@ -21,12 +25,12 @@ class AskedColumns:
 
     def __init__(self, columns: Sequence[WantedColumn], *, with_details: bool) -> None:
         self.columns, self._with_details = columns, with_details and bool(columns)
-        self.of_details: list[WantedColumn] = []
+        self.of_details = [it for it in columns if with_details and _names_detail(it.name)]
 
     @property
     def _of_list(self) -> list[WantedColumn]:
         own = [it for it in self.columns if it not in self.of_details]
-        needs_link = self._with_details and not any("link" in AskedName(it.name).roles for it in own)
+        needs_link = self._with_details and not any(_names_own_link(it.name) for it in own)
         return own + [_LINK] * needs_link
 
     def in_list(self, pages: Sequence[Document], most: int) -> list[Proposal]:
@@ -75,3 +79,28 @@ class AskedColumns:
             raise NothingFound("\n".join((found or table).unmatched[it] for it in lacking))
         self._with_details = bool(self.of_details)
         return self._of_list != earlier
+
+
+def left_out_of_details(table: Proposal, details: Proposal) -> list[LeftOut]:
+    """A name that might take a field of the list is marked as the details'."""
+    if not details.left_out:
+        return []
+    odds = matches([table.table], [WantedColumn(it.name) for it in details.left_out])[0].chances
+    return [
+        it._replace(name=f"{OF_DETAILS} {it.name}")
+        if max(odds[it.name].values(), default=0) >= LIKELY
+        else it
+        for it in details.left_out
+    ]
+
+
+def _names_detail(name: str) -> bool:
+    words = words_in(name)
+    return len(words) > 1 and words[0] == OF_DETAILS and not _names_own_link(name)
+
+
+def _names_own_link(name: str) -> bool:
+    """As `link`, `product_url` and `detail link` do, but not `brand_url`."""
+    asked = AskedName(name)
+    is_of_row = all("subject" in it.meanings or it.text.startswith(OF_DETAILS) for it in asked.words)
+    return "link" in asked.roles or ("other_link" in asked.roles and is_of_row)

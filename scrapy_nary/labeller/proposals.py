@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scrapy_nary.discovery.discoverer import proposals
 from scrapy_nary.discovery.proposal import Proposal
-from scrapy_nary.discovery.wanted import WantedColumn
+from scrapy_nary.discovery.wanted import OF_DETAILS, WantedColumn
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import Column, LabelState
 from scrapy_nary.model import Wrapper
@@ -31,7 +31,7 @@ def as_work(
     """The wrapper's columns take the place of the work's. None repeats the list's name or values."""
     rows = [row for page in pages for row in wrapper.locate(page.document)]
     taken = set(map(fold, listed))
-    names = [f"detail {name}" if fold(name) in taken else name for name in wrapper.columns]
+    names = [f"{OF_DETAILS} {name}" if fold(name) in taken else name for name in wrapper.columns]
     columns = []
     for old, name in zip(wrapper.columns, names, strict=True):
         cells = [cell for row in rows if (cell := row[old])]

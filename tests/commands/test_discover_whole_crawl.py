@@ -10,6 +10,8 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from scrapy_nary.discovery.sample import VariedSample
+from scrapy_nary.discovery.wanted import wanted_columns
+from scrapy_nary.labeller.asked_columns import AskedColumns, left_out_of_details
 from scrapy_nary.labeller.draft import DiscoveryFolder
 from scrapy_nary.labeller.fetcher import Fetched
 from scrapy_nary.page.document import parse
@@ -146,3 +148,21 @@ def test_a_next_link_to_another_heading_is_a_shortfall_unless_that_is_a_chapter(
     shortfall = draft.extent.shortfall()
     assert not draft.folder.work.paging
     assert ("3 more records" in shortfall.sign) if is_short else (not shortfall and draft.extent.other_link)
+
+
+def test_a_name_that_is_left_out_of_the_details_does_not_take_the_lists_field():
+    pages = [parse(f"{item(at)}<p class=price>£{at + 500}</p>") for at in range(3)]
+    listed = [parse(listing(1))]
+    table = AskedColumns((), with_details=True).in_list(listed, 1)[0]
+    details = AskedColumns((), with_details=True).in_details(pages, wanted_columns("code"))
+    [name] = [it.name for it in left_out_of_details(table, details) if it.value == "£500"]
+    asked = AskedColumns(wanted_columns(["title", name]), with_details=True)
+    asked.divide(asked.in_list(listed, 1)[0], pages)
+    assert asked.in_details(pages, asked.of_details).wrapper.extract(pages[1]) == [{name: "£501"}]
+
+
+@pytest.mark.parametrize("name", ["product_url", "detail link"])
+def test_a_name_for_the_rows_own_link_is_the_one_that_leads_to_the_details(name):
+    page = parse(listing(1))
+    table = AskedColumns(wanted_columns(["title", name]), with_details=True).in_list([page], 1)[0]
+    assert table.wrapper.extract(page)[0] == {"title": NAMES[0], name: "/item/0"}
