@@ -6,7 +6,7 @@ The rows that the user has kept are the evidence. Rules are taken only if they l
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, product, takewhile
+from itertools import chain, islice, product, takewhile
 from statistics import fmean
 
 from scrapy_nary.labeller.changes import RowChange, table_changes
@@ -26,7 +26,8 @@ from scrapy_nary.wrapper.filters import AXES, Test, compile_filter
 from scrapy_nary.wrapper.rules import Cascade, Stage
 
 _LIKE_FOR_ONE_OTHER = 4  # A rule that corrects so many cells as the user did may change one more.
-_MARKS = ("self", "class"), ("self", "inner-class"), ("ancestor", "class"), ("self", "inner-text")
+_CLASSES, _CAPTIONS = [("self", "inner-class"), ("ancestor", "class")], [("self", "inner-text")]
+_MAX_CLAUSES = 12
 
 
 class Correction:
@@ -81,7 +82,7 @@ class RowRejection(Correction):
         return next((it for it, lost in self._fitting(self._excluding()) if not lost), self.table)
 
     def offer(self, *, keeps_rules: bool) -> Preview | None:
-        """Rules that drop its like too. With `keeps_rules`, the filter of records only gains a test."""
+        """Rules that drop its like too. With `keeps_rules`, the filter of records only gains tests."""
         cascades = chain([] if keeps_rules else [self._refiltered()], self._excluding())
         return next((it for it, lost in self._fitting(cascades) if 2 * len(lost) < len(self.rows)), None)
 
@@ -104,27 +105,35 @@ class RowRejection(Correction):
         return self.reseeded(self.cascade, self._known, likely)
 
     def _excluding(self) -> Iterator[Cascade]:
-        """The cascade with one more test: against a class or a caption that no row which must stay has."""
-        seed, view = self.cascade.seed, self.pages[0].index.view
+        """The cascade without the records that have all this one's own classes, or else its own captions.
+
+        Any one of them might be on right records too, on pages that are not at hand.
+        """
+        seed = self.cascade.seed
+        for marks in (_CLASSES, _CAPTIONS) if seed.tag else ():
+            if tests := list(islice(self._tests(marks), max(_MAX_CLAUSES // len(seed.filter), 1))):
+                clauses = tuple((*clause, test) for clause in seed.filter for test in tests)
+                yield replace(self.cascade, seed=replace(seed, filter=clauses))
+
+    def _tests(self, marks: Iterable[tuple[str, str]]) -> Iterator[Test]:
+        """Those that the row fails and the known ones pass, but not for its values, number or place."""
         values = " ".join(str(it.value) for it in self.row.cells.values()).casefold()
-        tests = (
-            Test(axis, name, value, negated=True)
-            for axis, name in (_MARKS if seed.tag and self.row.seed is not None else ())
-            for node in AXES[axis](self.row.seed)
-            for value in sorted(PROPERTIES[name](node, view))
-            if (
-                value.casefold() not in values
-                if name == "inner-text"
-                else not is_positional(Test("self", "class", value))
-            )
-            if not any(map(str.isdigit, value))
-        )
-        for test in dict.fromkeys(tests):
-            passes = compile_filter(((test,),))
-            if passes and all(passes(self.rows[it].index.view, it.seed) for it in self._known):
-                yield replace(
-                    self.cascade, seed=replace(seed, filter=tuple((*it, test) for it in seed.filter))
+        for axis, name in marks:
+            nodes, view = AXES[axis](self.row.seed), self.pages[0].index.view
+            for text in sorted({it for node in nodes for it in PROPERTIES[name](node, view)}):
+                passes = compile_filter(((test := Test(axis, name, text, negated=True),),))
+                is_own = (
+                    text.casefold() in values
+                    if marks is _CAPTIONS
+                    else is_positional(Test("self", "class", text))
                 )
+                is_mark = not is_own and not any(map(str.isdigit, text))
+                if (
+                    is_mark
+                    and passes
+                    and all(passes(self.rows[it].index.view, it.seed) for it in self._known)
+                ):
+                    yield test
 
 
 class RowAddition(Correction):

@@ -96,10 +96,10 @@ def test_a_rejection_reaches_the_wrapper_which_keeps_its_other_records(tmp_path,
         items = (f'<li class="{it}"><b>Lamp {n}</b> <i>${n}</i></li>' for n, it in enumerate(kinds, 1))
         return f"<ul>{''.join(items)}</ul>"
 
-    old = listing("new", "used", "new", "used")
+    old = listing("new", "used", "new", "antique")
     rows = [{"lamp": f"Lamp {n}", "cost": f"${n}"} for n in range(1, 5)]
     scrapy_nary.train([(old, rows)]).save(tmp_path / "lamps.json")
-    advert = '<li class="new"><b>Win a car</b> <i>Free</i> <em class="paid">Partner</em></li>'
+    advert = '<li class="antique"><b>Win a car</b> <i>Free</i> <em class="paid">Partner</em></li>'
     new = listing(*["new"] * 4).replace("</ul>", advert * adverts + "</ul>")
     save_review(tmp_path / "lamps.json", new, tmp_path / "review")
     user = Driver(tmp_path / "review", propose=True)
