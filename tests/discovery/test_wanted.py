@@ -1,3 +1,4 @@
+import re
 from dataclasses import dataclass
 
 import pytest
@@ -73,6 +74,13 @@ def test_what_is_asked_for_chooses_the_table(asked):
 def test_a_name_that_fits_nothing_is_a_warning_and_no_column(name):
     with pytest.warns(UserWarning, match=rf"no field fits the column '{name}'; the nearest are \w+ \(“"):
         assert scrapy_nary.discover(cards(), ["name", name, "price"])[0].columns == ["name", "price"]
+
+
+def test_the_link_of_a_column_that_has_none_is_not_the_rows_own():
+    page = re.sub(r'<a href="/brand/\w+">(.*?)</a>', r"<i class=brand>\1</i>", cards())
+    with pytest.warns(UserWarning, match="no field fits the column 'brand_url'"):
+        assert rows(page, "name, brand, brand_url")[0] == ("Alder desk lamp", "Lumen")
+    assert rows(page, "title, title_url")[0] == ("Alder desk lamp", "/p/0")
 
 
 def test_no_wrapper_comes_if_no_name_fits():

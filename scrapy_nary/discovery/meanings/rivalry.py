@@ -45,7 +45,7 @@ def chances(
 
 def chance(features: Features, judge: Model) -> float:
     """With no word for it, only a distinct form can speak for a field. One count is like another."""
-    if features["lacks_form"]:
+    if features["lacks_form"] or features["is_link_of_row"]:
         return 0
     is_distinct = features["fits"] > 1 / 2 and (features["is_general"] or not features["is_like_others"])
     has_evidence = features["best_has_name"] > _HINT or (is_distinct and not features["is_named_otherwise"])
@@ -96,13 +96,21 @@ def _among_others(
         fmean([_FAR - _distance(choice, it) for it, _ in firsts], [it for _, it in firsts]) if firsts else 0
     )
     owners = [some for other, some in leading.items() if name.wants_address and other.words == name.words]
+    is_link_of_other = sum(share for some in owners for it, share in some if not _distance(choice, it))
+    has_other_owner = bool(owners) and not any(
+        it.features.get("is_title") for some in owners for it, _ in some[:1]
+    )
     return {
         "wanted_by_other": max((it.get(choice, 0) for it in others.values()), default=0),
         "part_wanted_by_other": max(
             (sum(share for it, share in some if _overlap(choice, it)) for some in leading.values()), default=0
         ),
         "nearness": nearness * choice.features.get("is_detail", 0),
-        "is_link_of_other": sum(share for some in owners for it, share in some if not _distance(choice, it)),
+        "is_link_of_other": is_link_of_other,
+        # The title's link is not that of a maker who is named elsewhere in the record.
+        "is_link_of_row": has_other_owner
+        and bool(choice.features.get("is_title"))
+        and is_link_of_other < 1 / 2,
     }
 
 
