@@ -1,10 +1,8 @@
 """`discover` learns from all pages, and asks for each once."""
 
 import json
-import re
 from collections import Counter
 from http.server import BaseHTTPRequestHandler
-from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -12,8 +10,6 @@ import pytest
 from scrapy_nary.discovery.sample import VariedSample
 from scrapy_nary.discovery.wanted import wanted_columns
 from scrapy_nary.labeller.asked_columns import AskedColumns, left_out_of_details
-from scrapy_nary.labeller.draft import DiscoveryFolder
-from scrapy_nary.labeller.fetcher import Fetched
 from scrapy_nary.page.document import parse
 from tests.commands.test_discover import discover, read
 from tests.support import serving
@@ -121,33 +117,6 @@ def test_the_sample_has_each_kind_of_page_that_the_first_lack():
     for number in range(5, 700):
         sample.add(number, page(number))
     assert set(sample.pages(0, 3)) == {70, 333, 512}
-
-
-@pytest.mark.parametrize(
-    ("menu", "text", "is_short"),
-    [
-        ("", "", True),
-        ("<nav><a href=/part/south>Southern stock</a></nav>", "", False),
-        ("", "These come by ship from our second works, and most take about three weeks to arrive.", False),
-    ],
-)
-def test_a_next_link_to_another_heading_is_a_shortfall_unless_that_is_a_chapter(
-    menu, text, is_short, tmp_path
-):
-    def page(name, heading, body):
-        url = f"http://shop.test/part/{name}"
-        return Fetched(url, url, f"{menu}<h1>{heading}</h1>{body}".encode(), ".html", False)
-
-    first, second = (re.search("<ul>.*</ul>", listing(it))[0] for it in (1, 2))
-    later = page("south", "Southern stock", f"<p>{text}</p>{second}")
-    draft = DiscoveryFolder(tmp_path)
-    draft.folder.add(page("north", "Northern stock", f"{first}<a href=south>Next</a>"), is_start=True)
-    draft.pages = draft.folder.pages
-    draft.find_tables()
-    draft.choose(1, SimpleNamespace(fetch=lambda urls: [later]))
-    shortfall = draft.extent.shortfall()
-    assert not draft.folder.work.paging
-    assert ("3 more records" in shortfall.sign) if is_short else (not shortfall and draft.extent.other_link)
 
 
 def test_a_name_that_is_left_out_of_the_details_does_not_take_the_lists_field():

@@ -183,10 +183,18 @@ def test_other_controls_are_neither_fetched_nor_reported(parts, explore):
 @pytest.mark.parametrize(
     ("link", "other"),
     [
-        ("<a rel=next href=/rivers>Next</a>", page(2, heading="Rivers")),
+        ("<a rel=next href=/rivers title=Rivers>Next</a>", page(2, heading="Rivers")),
         ("<a href='/list?kind=2'>Towns</a>", page(2, heading="Places: Towns")),
         ("<a href='/list?view=2'>Grid</a>", page(1).replace("km", "mi")),
-        ("<a rel=next href=/list/rivers>Next</a>", page(2, heading="Rivers")),
+        ("<a rel=next href=/list/rivers>Next</a><a href=/list/rivers>Rivers</a>", page(2, heading="Rivers")),
+        (
+            "<a rel=next href=/rivers>Next</a>",
+            page(
+                2,
+                "<p>Most of these rise in the hills, and flow east until they meet open sea.",
+                heading="Rivers",
+            ),
+        ),
     ],
 )
 def test_a_link_to_another_list_or_the_same_records_is_let_be(link, other, explore):
@@ -196,6 +204,12 @@ def test_a_link_to_another_list_or_the_same_records_is_let_be(link, other, explo
     }
     names, shortfall, asked = explore(pages)
     assert (names, shortfall, len(asked)) == (NAMES[:SIZE], None, 1)
+
+
+def test_a_next_link_to_more_records_under_another_heading_is_a_shortfall(explore):
+    later = page(2, heading="Amber fen onwards")
+    names, shortfall, _ = explore({"/list": page(1, "<a rel=next href=/later>Next</a>"), "/later": later})
+    assert names == NAMES[:SIZE] and "3 more records" in shortfall.sign
 
 
 def test_the_last_page_of_a_plain_pager_costs_no_request(explore):
