@@ -119,12 +119,15 @@ def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[t
 
     for index, (column, learnt) in enumerate(zip(page.columns, selection.main.stages, strict=True)):
         others: dict[Element, Counter[str]] = defaultdict(Counter)
+        against = Counter[Element]()
         for rival, votes in zip(learnt.stage.rivals, learnt.stage.votes, strict=True):
             for seed, hit in zip(seeds, follow(rival, frame), strict=True):
-                if hit and seed in unlabelled and key_of(hit) != key_of(unlabelled[seed].hits[index]):
-                    others[seed][brief(hit.value)] += votes
+                if seed in unlabelled and key_of(hit) != key_of(unlabelled[seed].hits[index]):
+                    against[seed] += votes
+                    if hit:
+                        others[seed][brief(hit.value)] += votes
         for seed, values in others.items():
-            if 2 * values.total() >= QUORUM:
+            if against[seed] + values.total() >= QUORUM:  # Another value counts twice, and a gap once.
                 ours, other = brief(page.values(unlabelled[seed])[column]), values.most_common(1)[0][0]
                 yield (
                     0,

@@ -230,6 +230,10 @@ class RouteFilterSearch:
         if self.is_xml and route.tag != ANY_TAG:
             return {"filter.named_by_xml_tag": not any(is_own(test, "attribute") for test in clause)}
         named = [test for test in clause if _names(test, self.column, self.is_detail)]
+        if route.scope.kind in ("up", "down") and self.rivals:  # A class of the whole column names no cell.
+            named = [
+                it for it in named if not (is_own(it, "class") and all(it in each for each in self.places))
+            ]
         if any(test.axis == "self" and test.property not in ("heading", "table-header") for test in named):
             return {}
         has_named_parent = any(test.axis == "parent" for test in named)

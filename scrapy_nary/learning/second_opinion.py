@@ -36,7 +36,9 @@ def by_unlabelled(
 
     # A route that was put first for another reason than its cost keeps that lead.
     lead = exact[0].cost - min(it.cost for it in exact)
-    return min((it for it in exact if it.route in shares), key=lambda it: cost(it) - lead * (it is exact[0]))
+    # One that takes the first of several always finds something, which is no merit.
+    choices = (it for it in exact if it.route in shares and it.is_ambiguous <= exact[0].is_ambiguous)
+    return min(choices, key=lambda it: cost(it) - lead * (it is exact[0]))
 
 
 def _chances(
