@@ -124,7 +124,7 @@ class RouteResults:
             return scored
         pairs = zip(self.of(route).values(), self.of(replace(route, nth=2)).values(), strict=True)
         share = mean(bool(one and two and one.value != two.value) for one, two in pairs)
-        is_coarse = route.scope.kind in ("inside", "after")  # The seed may hold several records.
+        is_coarse = route.scope.kind in ("inside", "within", "after")  # The seed may serve several records.
         return scored.plus(
             {"filter.ambiguous_elsewhere": share > 0, "filter.ambiguous_share": share * is_coarse}
         )
