@@ -25,7 +25,6 @@ from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.settings import check_given, leave_project_feeds
 from scrapy_nary.crawling.spider import FlowSpider
 from scrapy_nary.crawling.stores.sqlite import JOB_FILE
-from scrapy_nary.discovery.sample import spread
 from scrapy_nary.drift.review import make_folder
 from scrapy_nary.errors import NothingFound, OutputError, PageError
 from scrapy_nary.files import writing_to
@@ -36,6 +35,7 @@ from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import LOCK_FILE, locked
 from scrapy_nary.labeller.output import FLOW
 from scrapy_nary.page.document import PAGE_SUFFIXES
+from scrapy_nary.sampling import spread
 from scrapy_nary.terminal import printable, progress, warn
 
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:\?.*)?")

@@ -18,6 +18,7 @@ from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.signature import stem, step
 from scrapy_nary.page.text import CODE_TAGS
 from scrapy_nary.page.vocabulary import marks_label
+from scrapy_nary.sampling import spread
 
 Page = TypeVar("Page")
 Trait = tuple[tuple[str, Hashable], Hashable]  # What is asked of which place, and the answer.
@@ -110,11 +111,6 @@ def _first_records(proposal: Proposal) -> tuple[int, set[str]]:
     site = proposal.table.site
     records = [it for it in proposal.table.records.records if it.page is site.pages[0]]
     return len(records), {text for it in records for element in it.elements for text in site.texts(element)}
-
-
-def spread(items: Sequence[Page], count: int) -> list[Page]:
-    """So many at most, evenly from the first on."""
-    return [items[at] for at in sorted({len(items) * number // count for number in range(count)}) if items]
 
 
 def _markup_traits(root: Element) -> Iterator[Trait]:

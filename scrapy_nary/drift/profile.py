@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from scrapy_nary.drift.clues import PageClues
 from scrapy_nary.drift.probes import SECOND_VALUE, Prober
@@ -14,6 +14,7 @@ from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
 from scrapy_nary.page.readings import reader
 from scrapy_nary.page.signature import step, step_pairs
 from scrapy_nary.page.view import View
+from scrapy_nary.sampling import spread
 from scrapy_nary.wrapper.extraction import Record, run
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, ColumnProfile, Profile, ValueSummary, digest
 from scrapy_nary.wrapper.routes import Hit, characters_before, compiled, value_reader
@@ -28,8 +29,6 @@ _PATH_STEPS = 3
 _MAX_KINDS = 30
 _MAX_ITEMS = 10
 _CLUES_A_FAMILY = 4
-
-_T = TypeVar("_T")
 
 
 class UnreadText(NamedTuple):
@@ -215,7 +214,7 @@ def _template_texts(pages: Sequence[ExtractedPage]) -> list[str]:
     """The texts that every page has outside its values, those nearest to a value first."""
     digests = [{it.number: it.digest for it in page.unread_texts} for page in pages]
     common = set.intersection(*(set(page.values()) for page in digests))
-    starts = [place.start for places in pages[0].places for place in _spread(list(places), 4)]
+    starts = [place.start for places in pages[0].places for place in spread(list(places), 4)]
     nearest_first = sorted(digests[0], key=lambda n: min((abs(n - start) for start in starts), default=0))
     return [digests[0][n] for n in nearest_first if digests[0][n] in common]
 
@@ -234,7 +233,7 @@ def _cells(records: Sequence[Record], number: int) -> Cells:
 
 def _kept(cells: Cells) -> Cells:
     """A sample, with a value in it if the column has any."""
-    kept = _spread(list(cells), KEPT_ROWS)
+    kept = spread(list(cells), KEPT_ROWS)
     if not any(kept):
         kept = [*kept[:-1], next(filter(None, cells), [])]
     return [[item[:MAX_VALUE_LENGTH] for item in cell[:_MAX_ITEMS]] for cell in kept]
@@ -243,7 +242,7 @@ def _kept(cells: Cells) -> Cells:
 def _column(cells: Cells, pages: dict[ExtractedPage, PageClues], number: int, rank: int) -> ColumnProfile:
     """With the commonest clues of each family, counted in a sample and scaled up to all places."""
     places = [(clues, *pair) for page, clues in pages.items() for pair in page.places[number].items()]
-    sample = _spread(places, KEPT_ROWS)
+    sample = spread(places, KEPT_ROWS)
     counts: dict[str, Counter[str]] = {}
     for page, place, value in sample:
         for family, values in page.clues(place, value).items():
@@ -284,11 +283,6 @@ def _with_lookalikes(
         alike = {it for it in texts if matcher.start_in(it[0]) is not None}
         unread = [[flag for it in alike & some.keys() for flag in some[it]] for some in pages.values()]
     return replace(matcher.column, lookalikes=max(map(len, unread)), markup_lookalikes=max(map(sum, unread)))
-
-
-def _spread(items: list[_T], count: int) -> list[_T]:
-    """At most `count` of the items, at even steps."""
-    return items if len(items) <= count else [items[n * len(items) // count] for n in range(count)]
 
 
 def path_digest(element: Element) -> str:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from scrapy_nary.discovery import obstacles
 from scrapy_nary.discovery.discoverer import MAX_TABLES
 from scrapy_nary.discovery.proposal import Proposal
-from scrapy_nary.discovery.sample import same_table, spread
+from scrapy_nary.discovery.sample import same_table
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, NothingFound
@@ -29,6 +29,7 @@ from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PAGE_SUFFIXES, Document, parse
 from scrapy_nary.page.signature import step, step_pairs
 from scrapy_nary.page.urls import base_of, resolve
+from scrapy_nary.sampling import spread
 from scrapy_nary.tables.cells import Cell
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.rules import Row, Value

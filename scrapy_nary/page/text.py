@@ -89,3 +89,8 @@ def raw_text(lead: str | None, nodes: Iterable[Element], edge: str = BREAK) -> s
                 return text
             siblings, tail = waiting.pop()
             text += tail
+
+
+def text_around(element: Element, text: str) -> str:
+    """That of the nearest ancestor which says more than the element's own `text`."""
+    return next((found for it in element.iterancestors() if (found := text_of(it)) != text), "")

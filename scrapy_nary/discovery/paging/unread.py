@@ -16,7 +16,7 @@ from scrapy_nary.discovery.paging.next_link import address_of, next_controls
 from scrapy_nary.discovery.paging.numbered import is_numeral
 from scrapy_nary.discovery.paging.surroundings import Surroundings
 from scrapy_nary.page.document import Document, Element
-from scrapy_nary.page.text import text_of
+from scrapy_nary.page.text import text_around, text_of
 
 PLAIN = (NextEvidence.REL, NextEvidence.WORDS)
 
@@ -174,6 +174,6 @@ def _is_second_letter(control: Element) -> bool:
     """Whether it is the B of a row that goes A, B, C."""
     if len(letter := caption_of(control)) != 1 or not letter.isalpha():
         return False
-    row = next((text for it in control.iterancestors() if (text := text_of(it)) != letter), "")
+    row = text_around(control, letter)
     letters = re.findall(r"[^\W\d_]+", row)
     return letters[1:2] == [letter] and len(letters) > 2 and max(map(len, letters)) == 1

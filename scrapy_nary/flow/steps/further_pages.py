@@ -10,7 +10,7 @@ from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps.next_page import is_marked_next, label_of
 from scrapy_nary.flow.web.links import header_links
 from scrapy_nary.flow.web.urls import ORIGIN, host_of, page_key
-from scrapy_nary.page.text import text_of
+from scrapy_nary.page.text import text_around, text_of
 
 WHOLE = r"\d+(?:[,.'’\s]\d{2,3})*"
 _PAGE = r"pag(?:e[ds]?|ina)(?:[_[]?(?:no|num|number|index)]?)?|pg|p|seite|offset|start|skip"
@@ -131,7 +131,7 @@ def _is_next(link: Any, name: str, now: int | None, value: int, param: str | Non
 
 def _is_in_row(link: Any, label: str) -> bool:
     """Whether the number before or after it stands beside it. A record's id has other neighbours."""
-    row = next((text for it in link.iterancestors() if (text := text_of(it)) != label), "")
+    row = text_around(link, label)
     return bool(re.search(rf"(?<!\d)(?:{int(label) - 1}\W*{label}|{label}\W*{int(label) + 1})", row))
 
 
