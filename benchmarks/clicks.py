@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from importlib import import_module
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
@@ -15,7 +14,6 @@ _STARTS = {"from the proposal": True, "from empty": False}
 
 
 def measure(tasks: Sequence[Task]) -> Iterator[Measure]:
-    import_module("sklearn.tree")  # The command loads it while the browser opens.
     tasks = [task for task in tasks if task.name.startswith(("modern-", "recent-"))] or tasks
     harmful, clicks, edits = 0, [], []
     for start, from_proposal in _STARTS.items():

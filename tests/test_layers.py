@@ -1,8 +1,6 @@
-"""The package's folders form layers, a class name means one thing, and extraction needs no scikit-learn."""
+"""The package's folders form layers, a class name means one thing, and none needs scikit-learn."""
 
 import ast
-import subprocess
-import sys
 from collections import Counter, defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -31,13 +29,9 @@ def test_no_two_classes_have_one_name():
     assert [name for name, count in names.items() if count > 1] == []
 
 
-def test_extraction_and_doubts_import_no_scikit_learn(tmp_path):
-    examples = PACKAGE.parent / "sample_project/examples/stock"
-    scrapy_nary.train(examples).save(tmp_path / "stock.json")
-    script = (
-        "import pathlib, sys, scrapy_nary; wrapper = scrapy_nary.Wrapper.load(sys.argv[1]); "
-        "page = pathlib.Path(sys.argv[2]); wrapper.doubts(page); "
-        "print(bool(wrapper.extract(page)), 'sklearn' in sys.modules)"
-    )
-    command = [sys.executable, "-c", script, tmp_path / "stock.json", examples / "a.html"]
-    assert subprocess.run(command, capture_output=True, text=True).stdout.split() == ["True", "False"]
+def test_only_fitting_needs_scikit_learn():
+    nodes = [it for found in NODES.values() for it in found]
+    names = [it.module or "" for it in nodes if isinstance(it, ast.ImportFrom)]
+    names += [alias.name for it in nodes if isinstance(it, ast.Import) for alias in it.names]
+    imported = {it.partition(".")[0] for it in names}
+    assert "lxml" in imported and not imported & {"sklearn", "scipy", "numpy"}

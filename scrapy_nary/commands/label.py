@@ -7,7 +7,6 @@ import webbrowser
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from scrapy.settings import Settings
@@ -86,8 +85,6 @@ def _serve(
         print(f"Every click is kept in {folder.path}. Ctrl-C stops it.", flush=True)
         if not options.no_browser:
             threading.Thread(target=webbrowser.open, args=(server.address,), daemon=True).start()
-        # Or the first click that needs a decision tree would wait a second for it.
-        threading.Thread(target=import_module, args=("sklearn.tree",), daemon=True).start()
         server.serve_forever()
     return 1 if failures else 0
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from scrapy_nary.learning.costs import Features, total
+from scrapy_nary.learning.filter_search import log_count
 from scrapy_nary.learning.filter_tests import is_own
 from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter
 from scrapy_nary.learning.record_grades import RecordGrades
@@ -12,7 +13,6 @@ from scrapy_nary.learning.seed_candidates import Seeds
 from scrapy_nary.learning.seed_filter import (
     ElementPool,
     learn_filter,
-    log_count,
     names_seeds,
     not_banner,
     table_heading,

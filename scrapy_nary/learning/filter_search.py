@@ -12,8 +12,6 @@ from scrapy_nary.learning.training_set import TrainingSet
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
 
 _MARGIN = 3.0  # A clause is not lengthened once its tests cost this much more than the best clause.
-_TREE_TEST_COSTS = (2.0, 3.0, 4.0, math.inf)
-_MAX_LEAVES = 7
 _NUMBERED_ID = re.compile(r"id=.*\d")
 
 
@@ -137,62 +135,30 @@ def filter_features(rule: Filter, features_of: Callable[[Test], Features]) -> Fe
     return merge(*tests, {"filter.clause": len(rule) if len(rule) > 1 else 0})
 
 
-def disjunction(choices: Sequence[Option], wanted: int, unwanted: int) -> tuple[Filter, int] | None:
-    """A filter of several clauses, read from a decision tree, with its mask.
+def log_count(mask: int) -> float:
+    return 1 + math.log2(mask.bit_count()) if mask else 0.0
 
-    The tree first sees only the cheap tests, since it would split on an accident as gladly as on a class.
+
+def disjunction(
+    choices: Sequence[Option], wanted: int, unwanted: int, limits: LearnerOptions
+) -> tuple[Filter, int] | None:
+    """Clauses that pass all of the wanted between them, and none of the unwanted, with their mask.
+
+    Each is the cheapest for the first candidate that is left, and pays for the others that it leaves.
     """
-    import numpy
-    from sklearn.tree import DecisionTreeClassifier
+    rule: Filter = ()
+    passed = 0
 
-    def column(mask: int) -> numpy.ndarray:
-        octets = numpy.frombuffer((mask & both).to_bytes(both.bit_length() // 8 + 1, "little"), numpy.uint8)
-        return numpy.unpackbits(octets, bitorder="little")
+    def judge(mask: int, clause: Clause) -> tuple[int, Features]:
+        return 0, {
+            "seed_filter.non_records": log_count(mask & unwanted),
+            "seed_filter.lookalikes_lost": log_count(wanted & ~passed & ~mask),
+        }
 
-    both = wanted | unwanted
-    used = column(both).astype(bool)
-    distinct = list({option.mask & both: option for option in reversed(choices)}.values())[::-1]
-    for limit in _TREE_TEST_COSTS:
-        if not (tests := [option for option in distinct if option.cost <= limit]):
-            continue
-        table = numpy.stack([column(option.mask)[used] for option in tests], axis=1)
-        model = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=_MAX_LEAVES, random_state=0)
-        if model.fit(table, column(wanted)[used]).score(table, column(wanted)[used]) == 1:
-            return _read_tree(model, tests, wanted, unwanted)
-    return None
-
-
-def _read_tree(model: object, tests: Sequence[Option], wanted: int, unwanted: int) -> tuple[Filter, int]:
-    tree = model.tree_  # type: ignore[attr-defined]
-    clauses: list[list[Option]] = []
-    pending: list[tuple[int, list[Option]]] = [(0, [])]
-    while pending:
-        node, path = pending.pop()
-        if tree.children_left[node] >= 0:
-            test, mask, cost = option = tests[tree.feature[node]]
-            opposite = Option(
-                test._replace(negated=not test.negated), ~mask, cost + total({"test.negated": 1})
-            )
-            pending += [
-                (tree.children_left[node], [*path, opposite]),
-                (tree.children_right[node], [*path, option]),
-            ]
-        elif _passing(path) & wanted:
-            for option in sorted(path, key=lambda option: -option.cost):
-                if not _passing([other for other in path if other is not option]) & unwanted:
-                    path = [other for other in path if other is not option]
-            clauses.append(path)
-    kept, covered = [], 0
-    for clause in sorted(clauses, key=lambda clause: -(_passing(clause) & wanted).bit_count()):
-        if _passing(clause) & wanted & ~covered:
-            kept.append(clause)
-            covered |= _passing(clause)
-    rule = tuple(tuple(sorted(option.test for option in clause)) for clause in kept)
-    return rule, covered
-
-
-def _passing(clause: Iterable[Option]) -> int:
-    mask = -1
-    for option in clause:
-        mask &= option.mask
-    return mask
+    while left := wanted & ~passed:
+        found = conjunctions([it for it in choices if it.mask & left & -left], -1, judge, limits)
+        best = next((it for it in found if not it.mask & unwanted), None)
+        if best is None or len(rule) == limits.max_clauses:
+            return None
+        rule, passed = (*rule, best.clause), passed | best.mask
+    return rule, passed

@@ -56,5 +56,6 @@ class LearnerOptions:
     max_steps: int = 2_000_000
 
     beam_width: int = 8
+    max_clauses: int = 6
     max_tests: int = 4
     max_test_cost: float = 6.5

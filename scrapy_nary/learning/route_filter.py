@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain, islice
@@ -13,7 +12,6 @@ from scrapy_nary.learning.filter_search import (
     Option,
     ScoredClause,
     conjunctions,
-    disjunction,
     excluding,
     filter_features,
     mask_of,
@@ -40,8 +38,7 @@ _MAX_FILTERS = 6  # Kept for each route candidate.
 _MAX_NTH = 6
 _SCOPE_WIDTHS = {"page": 1.0, "above": 0.3, "below": 0.3}  # How much of a page lies open to a route.
 _MAX_NTH_TEST_COST = 2.5  # Only plain tests go with a count, as in "the third span.price".
-_MIN_TREE_COST = 7.0  # With less to spend, a filter of several clauses is not looked for,
-_MIN_NEGATION_COST = 2.0  # and with less than this, no negated test.
+_MIN_NEGATION_COST = 2.0  # With less to spend, no negated test is looked for.
 _DISCOUNT = 1.5  # What a test may cost beyond the limit, as the column's name in it takes some off.
 _MAX_TEXT_LENGTH = 20_000  # A container with more text is a rival, but not worth reading.
 
@@ -304,12 +301,6 @@ class RouteFilterSearch:
             for nth in range(2, min(most, _MAX_NTH) + 1):
                 scored = self._search(cheap, nth, limit - nth_cost)[0]
                 found.append(scored.plus({"filter.nth": 1}))
-        if (
-            limit > _MIN_TREE_COST
-            and all(scored.errors for scored in found)
-            and 2 < len(self.right_features) == self.filled
-        ):
-            found += self._by_tree(choices)
         found = [scored for scored in found if scored.cost < limit and not (exact and scored.errors)]
         return sorted(found, key=lambda scored: scored.rank)[:_MAX_FILTERS]
 
@@ -345,14 +336,6 @@ class RouteFilterSearch:
         if test == OUTSIDE_TEASERS:
             return {"property.teaser": 1}
         return merge(self.training_set.features(test), self._in_route(test))
-
-    def _by_tree(self, choices: list[Option]) -> Iterator[ScoredRoute]:
-        wanted = (self._firsts(self.good) if self.route.nth else self.good) & ~self.ends
-        before = (self._firsts(self.good) - self.starts) & ~self.good & self.all
-        if tree := disjunction(choices, wanted, before if self.is_nearest else self.all & ~self.good):
-            rule, mask = tree
-            wrong, missed, _ = self.judge(mask & self.all, self.route.nth)
-            yield self._scored(rule, self.route.nth, wrong + missed, {"filter.clause": len(rule) == 1})
 
 
 def _is_in_title(test: Test) -> bool:

@@ -1,6 +1,5 @@
 """Learning the filter that picks the seeds."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import combinations
@@ -13,6 +12,7 @@ from scrapy_nary.learning.filter_search import (
     disjunction,
     excluding,
     filter_features,
+    log_count,
     mask_of,
     options,
 )
@@ -26,7 +26,7 @@ Elements = Mapping[Element, TrainingPage]
 
 _STEPS_AN_ELEMENT = 10  # What sorting one takes, in the steps of a route search.
 _MAX_HEADERS = 5
-_MAX_CLAUSE_COST = 12.0  # Past this, a decision tree may find a cheaper filter of several clauses.
+_MAX_CLAUSE_COST = 12.0  # Past this, a filter of several clauses may be cheaper.
 
 
 class ScoredFilter(NamedTuple):
@@ -121,10 +121,6 @@ def is_about_one_record(test: Test) -> bool:
     return test.negated and (is_amid or is_own(test, "text", "gist", "word"))
 
 
-def log_count(mask: int) -> float:
-    return 1 + math.log2(mask.bit_count()) if mask else 0.0
-
-
 def learn_filter(
     pool: ElementPool,
     wanted: Collection[Element],
@@ -132,7 +128,7 @@ def learn_filter(
     extra: Callable[[int, Clause], Features],
 ) -> ScoredFilter:
     """The cheapest filter that keeps all of `wanted`. The `unwanted` are guesses, so passing one costs."""
-    keep, drop = pool.mask(wanted), pool.mask(unwanted)
+    keep, drop, limits = pool.mask(wanted), pool.mask(unwanted), pool.training_set.options
 
     def judge(mask: int, clause: Clause) -> tuple[int, Features]:
         return 0, {"seed_filter.non_records": log_count(mask & drop), **extra(mask, clause)}
@@ -141,13 +137,11 @@ def learn_filter(
         _, features = judge(mask & pool.all, sum(rule, ()))
         return ScoredFilter(merge(filter_features(rule, pool.test_features), features), rule, mask & pool.all)
 
-    best = conjunctions(
-        pool.options(wanted, unwanted), pool.all, judge, pool.training_set.options, equivalents=3
-    )[0]
+    best = conjunctions(pool.options(wanted, unwanted), pool.all, judge, limits, equivalents=3)[0]
     found = [scored((best.clause,), best.mask)]
     if (best.mask & drop or best.cost > _MAX_CLAUSE_COST) and len(wanted) > 1:
-        tree = disjunction(pool.options(wanted, unwanted, min(0.1, 2 / len(wanted))), keep, drop)
-        found += [scored(*tree)] if tree else []
+        several = disjunction(pool.options(wanted, unwanted, min(0.1, 2 / len(wanted))), keep, drop, limits)
+        found += [scored(*several)] if several else []
     return min(found, key=lambda it: total(it.features))
 
 

@@ -1,1 +1,1 @@
-"""The learnt model: its rules, its file format and extraction. Never imports scikit-learn."""
+"""The learnt model: its rules, its file format and extraction."""

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import scrapy_nary
-from tests.learning.harness import assert_extracts, learn, three
+from tests.learning.harness import assert_extracts, three
 from tests.learning.layouts import LAYOUTS
 from tests.support import ROOT, scrapy
 
@@ -116,22 +116,6 @@ def test_the_same_examples_give_the_same_bytes(tmp_path):
     first, second = (python(TRAIN_SEVERAL, tmp_path / "w.json", PYTHONHASHSEED=seed) for seed in "12")
     assert first.count(b"checksum") == 5
     assert first == second
-
-
-EXTRACT = """
-import pathlib, sys
-import scrapy_nary
-
-rows = scrapy_nary.Wrapper.load(sys.argv[1]).extract(pathlib.Path(sys.argv[2]))
-print(len(rows), sorted({"sklearn", "scipy", "numpy"} & set(sys.modules)))
-"""
-
-
-def test_extraction_imports_no_scikit_learn(tmp_path):
-    page, rows = LAYOUTS["cross"].page(0)
-    learn([(page, rows)]).save(tmp_path / "w.json")
-    (tmp_path / "a.html").write_text(page)
-    assert python(EXTRACT, tmp_path / "w.json", tmp_path / "a.html").decode().strip() == f"{len(rows)} []"
 
 
 def test_one_record_is_one_row_a_page(tmp_path):
