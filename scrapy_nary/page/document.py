@@ -16,7 +16,7 @@ from w3lib.encoding import html_body_declared_encoding, http_content_type_encodi
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.element_classes import plain_elements, use_html_classes
-from scrapy_nary.page.end_tags import may_have_slips, mended
+from scrapy_nary.page.end_tags import mended
 from scrapy_nary.page.nesting import is_misnested, repair
 from scrapy_nary.page.selector import forget_selector, has_selector, selector_of, utf8_source
 
@@ -92,8 +92,7 @@ def parse(page: PageSource, name: str = "the page", *, mends_end_tags: bool = Tr
     document = page if isinstance(page, Document) else parse_as_written(page, name)
     if document.is_xml or document.nesting != "unchecked":
         return document
-    has_slips = mends_end_tags and may_have_slips(document.root, document.source)
-    if has_slips and (text := mended(document.text)) != document.text:
+    if mends_end_tags and (text := mended(document.root, document.source)):
         root = _parse_again(text, False, document.url, document.name, document.encoding, False).root
         with plain_elements(root):
             if is_misnested(root):

@@ -6,6 +6,7 @@ mended, by the rules for "in body" of the HTML Standard.
 """
 
 import re
+from itertools import pairwise
 
 from lxml import etree
 
@@ -22,7 +23,9 @@ _ENDED_BY_TWIN = frozenset({"li", "dd", "dt", "td", "th", "tr"})
 _BOUNDS = {"li": _TABLE_PARTS | {"ul", "ol"}, **dict.fromkeys(_TABLE_PARTS, frozenset({"table"}))}
 _FOLLOWED = _BLOCKS | _TABLE_PARTS | {"div"}
 
-_COMPLAINT = re.compile(rf"mismatch: (?:{'|'.join(_BLOCKS)}) and|end tag : (?:h[1-6]|ul|ol)\b")
+_PASSED_OVER = re.compile(rf"mismatch: (?:{'|'.join(_BLOCKS)}) and")
+_STRAY = re.compile(r"end tag : (?:h[1-6]|ul|ol)\b")
+_HEADING_TAG, _LIST_TAG = re.compile(rb"</?h[1-6]\b"), re.compile(rb"</?(?:li|ul|ol)\b")
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+"""
 _TOKEN = re.compile(
     r"<!--(?:-?>|.*?(?:--!?>|\Z))"
@@ -33,19 +36,42 @@ _TOKEN = re.compile(
 )
 
 
-def may_have_slips(root: etree._Element, source: str | bytes) -> bool:
-    """The parser's log names each end tag that it passed over. Once that is full, tags are counted."""
-    log = root.getroottree().parser.error_log
-    if any(_COMPLAINT.search(it.message) for it in log):
-        return True
-    if len(log) < MAX_LOGGED_ERRORS:
-        return False
-    data = (source.encode(errors="replace") if isinstance(source, str) else source).lower()
-    levels = re.findall(rb"<h([1-6])", data), re.findall(rb"</h([1-6])", data)
-    return data.count(b"<div") != data.count(b"</div") or levels[0] != levels[1]
+def mended(root: etree._Element, source: str | bytes) -> str | None:
+    """The source of a tree with its slips mended, if it has any.
+
+    The parser's log names each end tag that it passed over. Once that is full, tags are counted.
+    """
+    messages = [it.message for it in root.getroottree().parser.error_log]
+    is_full, is_passed_over = len(messages) >= MAX_LOGGED_ERRORS, any(map(_PASSED_OVER.search, messages))
+    if not (is_full or is_passed_over or any(map(_STRAY.search, messages))):
+        return None
+    data = source.encode(errors="replace") if isinstance(source, str) else source
+    lower = data.lower()
+    is_unbalanced = is_passed_over or (is_full and lower.count(b"<div") != lower.count(b"</div"))
+    span = slice(0, len(data)) if is_unbalanced or _has_stray_item_end(lower) else _around_headings(lower)
+    before, part, after = data[: span.start], data[span].decode(errors="replace"), data[span.stop :]
+    if (new := _mend(part)) == part:
+        return None
+    return before.decode(errors="replace") + new + after.decode(errors="replace")
 
 
-def mended(source: str) -> str:
+def _has_stray_item_end(source: bytes) -> bool:
+    tags = b"".join(_LIST_TAG.findall(source))
+    return any(before + b"</li" in tags for before in (b"</li", b"<ul", b"<ol"))
+
+
+def _around_headings(source: bytes) -> slice:
+    """The part with the headings that end in another's tag. It does not start within a script."""
+    pairs = pairwise(_HEADING_TAG.finditer(source))
+    slips = [(one, two) for one, two in pairs if len(one[0]) < len(two[0]) and one[0][-1] != two[0][-1]]
+    if not slips:
+        return slice(0, 0)
+    start = slips[0][0].start()
+    script = source.rfind(b"<script", source.rfind(b"</script", 0, start) + 1, start)
+    return slice(start if script < 0 else script, source.find(b">", slips[-1][1].end()) + 1)
+
+
+def _mend(source: str) -> str:
     open_tags: list[str] = []
 
     def mend(token: re.Match[str]) -> str:

@@ -85,10 +85,13 @@ def test_end_tags_close_what_they_close_in_a_browser(fragments, noise):
     """The noise fills the parser's log."""
     pieces = "".join(fragments).split("#")
     page = f"<!doctype html><body>{noise}" + "".join(f"{it}t{n} " for n, it in enumerate(pieces))
-    if noise and "</li></li>" in page:
-        return  # Only the log shows that slip.
     browser = html5lib.parse(page, treebuilder="lxml", namespaceHTMLElements=False).getroot()
     assert outline(parse(page).root) == outline(browser)
+
+
+def test_a_slip_in_a_script_stays():
+    script = '<script>"<h2>a</h3>"</script>'
+    assert body(parse(f"<body>{script}<h2>b</h3>c")) == f"{script}<h2>b</h2>c"
 
 
 def test_a_mended_page_keeps_its_source_and_the_spiders_tree():
