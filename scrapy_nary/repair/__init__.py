@@ -1,4 +1,4 @@
-"""Relearning a wrapper from unlabelled pages of a redesigned site. docs/drift.md gives the method."""
+"""Relearning a wrapper from unlabelled pages of a redesigned site. `repairer` gives the method."""
 
 from scrapy_nary.repair.repairer import Repair, RepairError, repair
 

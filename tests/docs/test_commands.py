@@ -23,9 +23,9 @@ def test_the_pages_that_start_in_the_sample_project(name, project):
         assert run_page(read(name), site) >= 2
 
 
-def test_the_command_on_the_page_on_discovery(folder):
+def test_the_page_on_discovery(folder):
     with serving() as site:
-        assert run_page(read("discovery").partition("## From Python")[0], site) == 1
+        assert run_page(read("discovery"), site) == 1
 
 
 def test_the_page_on_wanted_columns(folder):
