@@ -84,9 +84,16 @@ class WholeCrawl:
     def _gather(self, description: str, *, with_details: bool) -> str:
         flow, handler = self._draft.write_flow(with_details=with_details), signal.getsignal(signal.SIGTERM)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        login = self._fetcher.login
         try:
             with progress(description) as advance:
-                reason = gather(flow, self._fetcher.settings, self._kept, lambda done: advance(done, None))
+                reason = gather(
+                    flow,
+                    login.arguments if login else {},
+                    self._fetcher.settings,
+                    self._kept,
+                    lambda done: advance(done, None),
+                )
         except KeyboardInterrupt:
             reason = "shutdown"
         finally:

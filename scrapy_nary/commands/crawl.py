@@ -12,6 +12,7 @@ from scrapy.commands import BaseRunSpiderCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
+from scrapy_nary.commands._login import add_cookies_option
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.process import create_crawler, wants_quiet_log
 from scrapy_nary.crawling.settings import add_exporters, positive_number
@@ -50,6 +51,7 @@ def add_crawl_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--lost", metavar="FILE", help="list the pages that were lost in FILE")
     parser.add_argument("--retry", metavar="FILE", help="run just the pages that --lost listed in FILE")
     parser.add_argument("--review", metavar="DIR", help="save the most doubtful pages in DIR, to be labelled")
+    add_cookies_option(parser)
     _ScrapyOptions(Settings({"LOG_LEVEL": "warnings and the flow's log"})).add_options(parser)
 
 
@@ -94,7 +96,7 @@ def apply_options(options: argparse.Namespace, settings: Settings) -> None:
                 outputs[index] = f"{output}:{'jsonl' if output == '-' else format_of(output)}"
     _ScrapyOptions(settings).run([], options)
     positive_number({"--limit": options.limit}, "--limit", int)
-    for name in ("limit", "lost", "retry", "review"):
+    for name in ("limit", "lost", "retry", "review", "cookies"):
         if (value := getattr(options, name)) is not None:
             settings.set(f"NARY_{name.upper()}", value, "cmdline")
     if not settings.getdict("FEEDS"):

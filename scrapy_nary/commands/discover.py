@@ -16,6 +16,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._final_rules import Fault, FinalRules
 from scrapy_nary.commands._found_tables import doubts_about, print_account, print_tables, reporting_changes
+from scrapy_nary.commands._login import add_login_option, checked_login, href_of
 from scrapy_nary.commands._typed_columns import TypedColumns, unfit_types
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
 from scrapy_nary.commands._whole_crawl import StoppedEarly, WholeCrawl, learn_from_files
@@ -28,6 +29,7 @@ from scrapy_nary.crawling.stores.sqlite import JOB_FILE
 from scrapy_nary.drift.review import make_folder
 from scrapy_nary.errors import NothingFound, OutputError, PageError
 from scrapy_nary.files import writing_to
+from scrapy_nary.flow.errors import LoginError
 from scrapy_nary.flow.parser.loader import load_flow
 from scrapy_nary.flow.tasks import Problem, digest
 from scrapy_nary.labeller.draft import MOST_PAGES, DiscoveryFolder
@@ -55,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--save", metavar="DIR", type=Path, help="write the pages, labels, wrapper and flow to a new folder"
     )
+    add_login_option(parser)
     crawl.add_crawl_options(parser)
 
 
@@ -74,7 +77,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
             if not outputs:
                 return command.show()
             return command.crawl() if urls else command.extract(outputs[0])
-        except NothingFound as error:
+        except (NothingFound, LoginError) as error:
             print(f"error: {printable(str(error))}", file=sys.stderr)
         except StoppedEarly as stop:
             print(stop, file=sys.stderr)
@@ -91,7 +94,9 @@ class _Discovery:
         self._draft = DiscoveryFolder(scratch / "draft", wanted_in(options), with_details=options.details)
         self._limit = settings.getint("NARY_LIMIT") or None
         given = (it for it in settings if settings.getpriority(it) == SETTINGS_PRIORITIES["cmdline"])
-        self._fetcher = Fetcher(options.render, {it: settings[it] for it in given})
+        login = checked_login(options.login, options.spargs, urls, settings)
+        self._draft.folder.login = login and href_of(login.path)
+        self._fetcher = Fetcher(options.render, {it: settings[it] for it in given}, login=login)
 
     def show(self) -> int:
         self._find()
@@ -241,7 +246,7 @@ def _addresses(sources: list[str]) -> list[str]:
 
 
 def _check_for_saved_pages(options: argparse.Namespace, outputs: list[str]) -> None:
-    for name in ("details", "render", "lost", "retry"):
+    for name in ("details", "render", "lost", "retry", "login", "cookies"):
         if getattr(options, name):
             options.usage_error(f"--{name} needs an address, because saved pages are not crawled")
     if len(outputs) > 1:
@@ -274,7 +279,10 @@ def _check_outputs(settings: Settings) -> None:
 
 def _save(draft: DiscoveryFolder, path: Path) -> None:
     """The folder is filled only once all has gone well."""
+    login = draft.folder.login
+    draft.folder.login = login and href_of(Path(login), path)
     saved = draft.save()
+    draft.folder.login = login
     with locked(path):
         _check_unused(path)
         with writing_to(path):

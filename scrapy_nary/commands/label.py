@@ -1,21 +1,28 @@
 """``scrapy nary label``: label pages by clicking, in the browser."""
 
 import argparse
+import shlex
 import signal
+import sys
 import threading
 import webbrowser
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from scrapy.settings import Settings
 
+from scrapy_nary.commands._login import add_cookies_option, add_login_option, checked_login, href_of
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
+from scrapy_nary.crawling.session.cookie_file import read_cookie_file
+from scrapy_nary.crawling.session.login_flow import LoginFlow
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.errors import NaryError, PageError
 from scrapy_nary.labeller import edits, review
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
+from scrapy_nary.labeller.flow_writer import OUT
 from scrapy_nary.labeller.folder import Folder, locked
 from scrapy_nary.labeller.output import Saved
 from scrapy_nary.labeller.server import Server
@@ -32,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_wanted_options(parser)
     parser.add_argument("--empty", action="store_true", help="start with no columns, not a proposed table")
+    add_login_option(parser)
+    add_cookies_option(parser)
+    parser.add_argument("-a", metavar="NAME=VALUE", action="append", default=[], help="a param of --login")
     parser.add_argument("--port", type=int, default=0, help="the local port (default: any free one)")
     parser.add_argument("--no-browser", action="store_true", help="print the address, but do not open it")
     parser.add_argument(
@@ -42,15 +52,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace, settings: Settings) -> int:
     if "://" in options.folder:
         options.usage_error(f"name a folder before the address: scrapy nary label pages {options.folder}")
-    if not all("=" in it for it in options.set):
-        options.usage_error("-s takes NAME=VALUE")
+    if not all("=" in it for it in options.set + options.a):
+        options.usage_error("-s and -a take NAME=VALUE")
     urls = list(dict.fromkeys(map(checked_url, options.urls)))
     wanted, paths = wanted_in(options), review.folders_for(path := Path(options.folder))
     with ExitStack() as stack:
         for it in paths:
             stack.enter_context(locked(it))
         review.gather(path)
-        return _serve(list(map(Folder, paths)), urls, wanted, options)
+        return _serve(list(map(Folder, paths)), urls, wanted, options, settings)
 
 
 def _serve(
@@ -58,13 +68,23 @@ def _serve(
     urls: Sequence[str],
     wanted: Sequence[WantedColumn],
     options: argparse.Namespace,
+    settings: Settings,
 ) -> int:
     folder, *reviewed = folders
     render = options.render or any(page.source and page.source.is_rendered for page in folder.pages)
-    fetcher = Fetcher(render, dict(it.split("=", 1) for it in options.set))
+    given = dict(it.split("=", 1) for it in options.set)
+    if options.cookies:
+        read_cookie_file(given.setdefault("NARY_COOKIES", options.cookies))
+    fetcher = Fetcher(render, given, login=_login(folder, urls, options, settings))
     if options.render and not urls:
         urls = [page.source.url for page in folder.pages if page.source and folder.is_start(page)]
-    failures = _fetch_new(folder, fetcher, urls)
+    try:
+        failures = _fetch_new(folder, fetcher, urls)
+    except PageError as error:
+        if not (fetcher.login or "NARY_COOKIES" in given):
+            raise
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        return 1
     if wanted and folder.work.names != [it.name for it in wanted]:
         if folder.work.sheets or folder.work.link:
             folder.notes.append(f"{folder.path} has labels or details, so its columns stay as they are")
@@ -73,7 +93,12 @@ def _serve(
     for message in (*(note for it in folders for note in it.notes), *failures):
         warn(message)
     session = LabelSession(
-        folder, fetcher, _report, propose=not options.empty, reviewed=reviewed, wanted=wanted
+        folder,
+        fetcher,
+        partial(_report, options.cookies),
+        propose=not options.empty,
+        reviewed=reviewed,
+        wanted=wanted,
     )
     try:
         server = Server(session, options.port)
@@ -87,6 +112,19 @@ def _serve(
             threading.Thread(target=webbrowser.open, args=(server.address,), daemon=True).start()
         server.serve_forever()
     return 1 if failures else 0
+
+
+def _login(
+    folder: Folder, urls: Sequence[str], options: argparse.Namespace, settings: Settings
+) -> LoginFlow | None:
+    """The folder remembers it, and asks for its password only when it fetches."""
+    starts = [*urls, *(page.source.url for page in folder.pages if page.source and folder.is_start(page))]
+    arguments = dict(it.split("=", 1) for it in options.a)
+    if login := checked_login(options.login, arguments, starts, settings):
+        folder.login = href_of(login.path, folder.path)
+    return (
+        LoginFlow((folder.path / OUT / folder.login).resolve(), arguments, starts) if folder.login else None
+    )
 
 
 def _fetch_new(folder: Folder, fetcher: Fetcher, urls: Sequence[str]) -> list[str]:
@@ -115,7 +153,8 @@ def _fetch_new(folder: Folder, fetcher: Fetcher, urls: Sequence[str]) -> list[st
     return failures
 
 
-def _report(saved: Saved) -> None:
+def _report(cookies: str | None, saved: Saved) -> None:
+    option = f" --cookies {shlex.quote(cookies)}" if cookies else ""
     files = ", ".join(str(saved.folder / name) for name, _ in saved.files)
-    lines = [f"Saved {files}", *saved.notes, saved.command and f"To crawl: {saved.command}"]
+    lines = [f"Saved {files}", *saved.notes, saved.command and f"To crawl: {saved.command}{option}"]
     print(printable("\n".join(filter(None, lines))), flush=True)

@@ -15,7 +15,13 @@ from scrapy_nary.crawling.process import create_crawler, wants_quiet_log
 from scrapy_nary.crawling.settings import leave_project_feeds, positive_number
 
 
-def gather(flow: Path, given: Mapping[str, Any], kept: KeptPages, show: Callable[[int], None]) -> str:
+def gather(
+    flow: Path,
+    arguments: Mapping[str, str],
+    given: Mapping[str, Any],
+    kept: KeptPages,
+    show: Callable[[int], None],
+) -> str:
     """Gives the reason that it ended for. `given` are the user's settings, and `show` is told of progress."""
 
     def goes_on() -> bool:
@@ -23,12 +29,14 @@ def gather(flow: Path, given: Mapping[str, Any], kept: KeptPages, show: Callable
         return True
 
     kept.forget_visits()
-    result = in_own_process(partial(_gather_here, flow, given, kept), goes_on)
+    result = in_own_process(partial(_gather_here, flow, arguments, given, kept), goes_on)
     reason, kept.cookies = result or ("shutdown", kept.cookies)
     return reason
 
 
-def _gather_here(flow: Path, given: Mapping[str, Any], kept: KeptPages) -> tuple[str, list[Cookie]]:
+def _gather_here(
+    flow: Path, arguments: Mapping[str, str], given: Mapping[str, Any], kept: KeptPages
+) -> tuple[str, list[Cookie]]:
     settings = get_project_settings()
     settings.setdict(dict(given), "cmdline")
     limit = positive_number(settings, "NARY_LIMIT", int) or settings.getint("CLOSESPIDER_ITEMCOUNT") or None
@@ -39,7 +47,7 @@ def _gather_here(flow: Path, given: Mapping[str, Any], kept: KeptPages) -> tuple
     crawler, process = create_crawler(settings, is_quiet=False)
     kept.is_gathering = True
     kept.share_cookies(crawler)
-    process.crawl(crawler, flow=str(flow), _kept_pages=kept)
+    process.crawl(crawler, **{**arguments, "flow": str(flow), "_kept_pages": kept})
     process.start()
     if error := getattr(getattr(crawler.spider, "runner", None), "error", None):
         raise error

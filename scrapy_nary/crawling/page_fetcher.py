@@ -12,13 +12,17 @@ from scrapy.spidermiddlewares.httperror import HttpError
 
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.requests import CAUSE, RENDER, RenderOptions, cause_of
+from scrapy_nary.crawling.session.login_flow import LoginFlow, LoginSession
 from scrapy_nary.crawling.settings import (
+    GUARDS,
     SCHEDULER,
+    add_entries,
     be_polite,
     configure_downloading,
     configure_rendering,
     leave_project_feeds,
 )
+from scrapy_nary.flow.web.secrets import Secrets, redact_all
 from scrapy_nary.page.document import MAX_PAGE_BYTES
 
 # A project's pipelines, job and log are for its crawls.
@@ -49,6 +53,8 @@ class _FetchSpider(Spider):
     follow: Follow | None
     kept: KeptPages | None
     results: list[Response | str]
+    secrets: Secrets
+    job: LoginSession | None
 
     async def start(self) -> AsyncIterator[Any]:
         for url in self.urls:
@@ -69,16 +75,24 @@ class _FetchSpider(Spider):
         try:
             if reply := self.kept and self.kept.reply_to(request):
                 raise reply
-            response = await self.crawler.engine.download_async(request)
+            response = await self._download(request)
         except HttpError as kept:
             response = kept.response
         except Exception as error:
-            return _RAW_ERROR.sub(_in_plain_words, cause_of(error, request, self.settings))
+            return redact_all(_RAW_ERROR.sub(_in_plain_words, cause_of(error, request, self.settings)))
         if CAUSE in response.meta or response.status >= 300:  # It is not kept, as a crawl tries harder.
             return str(response.meta.get(CAUSE) or f"HTTP {response.status}")
         if self.kept and response.request:
             self.kept.add(response.request, response)
         return response
+
+    async def _download(self, request: Request) -> Response:
+        if not self.job:
+            return await self.crawler.engine.download_async(request)
+        try:
+            return await self.job.download(self.crawler, request)
+        finally:
+            self.secrets.hide_those_of(self.job.interpreter.secrets)
 
 
 def _in_plain_words(raw: re.Match[str]) -> str:
@@ -94,21 +108,40 @@ def fetch(
     render: bool = False,
     follow: Follow | None = None,
     kept: KeptPages | None = None,
+    login: LoginFlow | None = None,
+    secrets: Secrets | None = None,
 ) -> list[Response | str]:
-    """Each URL's response, or why there is none. It runs the reactor, so a process can call it only once."""
+    """Each URL's response, or why there is none. It runs the reactor, so a process can call it only once.
+
+    `secrets` learns those of the login and the cookies.
+    """
     settings = settings.copy()
     be_polite(settings)
     leave_project_feeds(settings)
     settings.setdict(_IMPATIENT, "addon")
     settings.setdict(_ONLY_FETCH, "cmdline")
     configure_downloading(settings)
-    if render:
+    job = None
+    if login:
+        settings.setdict((flow := login.load(settings)).settings, "spider")
+        add_entries(settings, "DOWNLOADER_MIDDLEWARES", GUARDS)
+        job = LoginSession(flow, settings, has_cookies=bool(kept and kept.cookies))
+    if render or (job and job.flow.renders):
         configure_rendering(settings)
     results: list[Response | str] = []
     process = AsyncCrawlerProcess(settings)
     crawler = process.create_crawler(_FetchSpider)
     if kept:
         kept.share_cookies(crawler)
-    process.crawl(crawler, urls=urls, render=render, follow=follow, kept=kept, results=results)
+    process.crawl(
+        crawler,
+        urls=urls,
+        render=render,
+        follow=follow,
+        kept=kept,
+        results=results,
+        job=job,
+        secrets=Secrets((), "") if secrets is None else secrets,
+    )
     process.start()
     return results + ["the download was interrupted"] * (len(urls) - len(results))

@@ -157,9 +157,9 @@ class Runner:
                 raise source.value
             if self.error or (isinstance(source, Failure) and isinstance(source.value, CrawlStopped)):
                 return
-            self._keep(source)
             if isinstance(source, Response) and self._session.queue_if_expired(task, source):
                 return
+            self._keep(source)
             if isinstance(source, Response) and self._session.end_if_mixed(task, source):
                 self._job.store.give_back(task)
             else:

@@ -12,6 +12,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 from scrapy.utils.misc import load_object
 from scrapy.utils.project import inside_project
 
+from scrapy_nary.crawling.session.cookie_file import read_cookie_file
 from scrapy_nary.errors import FlowError, suggestion
 from scrapy_nary.tables.exporters import EXPORTERS
 
@@ -22,7 +23,7 @@ STATIC_FILES_SLOT = "scripts and styles"
 
 _OWN = (
     "NARY_WRAPPERS NARY_FLOWS NARY_FUNCTIONS NARY_ITEM_CLASS "
-    "NARY_STATE NARY_LIMIT NARY_LOST NARY_RETRY NARY_REVIEW "
+    "NARY_STATE NARY_LIMIT NARY_LOST NARY_RETRY NARY_REVIEW NARY_COOKIES "
     "NARY_REDIS_URL NARY_REDIS_JOB NARY_REDIS_LEASE_SECONDS NARY_RENDER_SECONDS"
 ).split()
 _POLITE = {
@@ -39,7 +40,7 @@ _DEFAULTS = {
     "RETRY_TIMES": 5,
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # The loss is reported with its cause.
 }
-_GUARDS = {
+GUARDS = {
     "scrapy_nary.crawling.middlewares.hosts.HostsMiddleware": 40,
     "scrapy_nary.crawling.middlewares.credentials.CredentialsMiddleware": 710,
 }
@@ -72,7 +73,7 @@ def configure(settings: BaseSettings) -> None:
     check_given(settings)
     be_polite(settings)
     settings.setdict(_DEFAULTS, "default")
-    add_entries(settings, "DOWNLOADER_MIDDLEWARES", _GUARDS)
+    add_entries(settings, "DOWNLOADER_MIDDLEWARES", GUARDS)
     configure_downloading(settings)
     add_exporters(settings)
 
@@ -87,6 +88,14 @@ def configure_downloading(settings: BaseSettings) -> None:
         order = entries.pop(load_object(path), entries.get(path, base.get(path)))
         entries = {f"scrapy_nary.crawling.middlewares.{ours}": order, **entries, path: None}
     settings.set(name, entries | _DOWNLOADING, settings.getpriority(name) or 0)
+    if path := settings["NARY_COOKIES"]:
+        if not settings.getbool("COOKIES_ENABLED"):
+            raise FlowError(f"{path}: its cookies cannot be sent, since COOKIES_ENABLED is off")
+        read_cookie_file(str(path))
+        # Before the browser's, so that it sees a page as it is rendered.
+        add_entries(
+            settings, name, {"scrapy_nary.crawling.middlewares.cookie_file.CookieFileMiddleware": 530}
+        )
 
 
 def check_given(settings: BaseSettings) -> None:

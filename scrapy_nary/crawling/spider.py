@@ -75,7 +75,7 @@ class FlowSpider(Spider):
         return spider
 
     def _set_up(self, job: Job, arguments: dict[str, Any]) -> None:
-        self.job = job
+        self.job, self.secrets = job, job.interpreter.secrets
         add_entries(self.crawler.settings, "ADDONS", {FlowAddon: 1_000_000})
         self._cleanup = ExitStack()
         self._cleanup.enter_context(redacting_logs())

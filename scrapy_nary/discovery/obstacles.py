@@ -11,7 +11,8 @@ from scrapy_nary.page.text import text_of
 from scrapy_nary.page.vocabulary import has_currency
 
 BLOCK_ADVICE = "Open it in your browser, save a few of its pages in a folder, and give that folder"
-REDIRECT_ADVICE = "If you want that page, give its address. Else give a folder of pages from your browser"
+_LOGIN_ADVICE = "Give your browser's cookies with --cookies FILE, or a flow's login with --login FLOW.xml"
+REDIRECT_ADVICE = "If you want that page, give its address. To get past it, use --cookies or --login"
 
 _REFUSAL = re.compile(
     r"captcha|access (?:to this page )?(?:is |has been )?denied|just a moment|attention required"
@@ -60,9 +61,7 @@ def why_no_table(document: Document, *, can_render: bool) -> str | None:
     if is_block_page(document) or (is_short and _REFUSAL.search(text)):
         return f"is a block page, such as a captcha. {BLOCK_ADVICE}"
     if is_short and document.root.xpath("//input[@type='password']"):
-        return (
-            "asks for a login. Log in with your browser, save a few pages in a folder, and give that folder"
-        )
+        return f"asks for a login. {_LOGIN_ADVICE}"
     if len(text) < _NOTICE / 5 and _CHALLENGE.search(document.text):
         return f"is a block page, such as a captcha. {BLOCK_ADVICE}"
     is_waiting = len(text) < _NOTICE / 5 or (is_short and _WAITING.search(text))

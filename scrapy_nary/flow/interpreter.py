@@ -64,13 +64,13 @@ class Interpreter:
             handlers=HANDLERS,
             blank_row=dict.fromkeys(flow.columns),
         )
-        self.retries = retries
-        self._secrets = constants.secrets
+        self.retries, self.has_login_variables = retries, bool(login_uses)
+        self.secrets = constants.secrets
         scope = Scope(constants, {}, PageInfo())
         self._headers = FlowHeaders(flow.headers, self._crawl.hosts, scope)
         for step in steps.values():
             if isinstance(step, nodes.Http | nodes.Sitemap | nodes.File) and step.url:
-                start = named_by(step.url, scope, self._secrets, lambda slot: slot.reference.is_param)
+                start = named_by(step.url, scope, self.secrets, lambda slot: slot.reference.is_param)
                 self._crawl.hosts.add_written(start or "")
         self._login = LoginRunner(self._crawl, flow.login, login_uses) if flow.login else None
         self._tokens = FormTokens(self._crawl, self._login)
@@ -137,7 +137,7 @@ class Interpreter:
         """What to send now. It changes when a new login has set its variables."""
         request = self._tokens.renewed(task).request
         assert request
-        return to_wire(request, self._headers.for_url(request.url, self._withheld(task)), self._secrets)
+        return to_wire(request, self._headers.for_url(request.url, self._withheld(task)), self.secrets)
 
     def refusal(self, task: Task, url: str) -> str | None:
         """Why the task's request may not be redirected to `url`, or None."""
@@ -154,7 +154,7 @@ class Interpreter:
         """Whether the response asks for a new login."""
         if self._login is None:
             return False
-        return self._login.is_expired(self._page(self._dispatcher(task), response))
+        return self._login.is_expired(self._page(self._dispatcher(task), response), task)
 
     async def log_in(self, download: Download) -> AsyncIterator[Event]:
         """Begin a new session, with the flow's login if it has one. Raises LoginError."""
@@ -164,7 +164,7 @@ class Interpreter:
                 yield event
 
     def redact(self, text: str) -> str:
-        return self._secrets.redact(text)
+        return self.secrets.redact(text)
 
     def _page(self, dispatcher: Dispatcher, response: Response) -> FetchedPage:
         if self._parsed is None or self._parsed.response is not response:

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from http.cookiejar import Cookie
 from threading import Event
@@ -15,8 +15,10 @@ from scrapy.utils.project import get_project_settings
 
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.own_process import in_own_process
+from scrapy_nary.crawling.session.login_flow import LoginFlow
 from scrapy_nary.discovery.paging.next_link import find_next
 from scrapy_nary.errors import PageError
+from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.page.document import Document, parse
 
 
@@ -47,6 +49,8 @@ class Fetcher:
     settings: Mapping[str, Any]
     fill_to: int = 0
     kept: KeptPages | None = None
+    login: LoginFlow | None = None
+    secrets: Secrets = field(default_factory=lambda: Secrets((), ""))  # No page that it gives has them.
 
     def fetch(self, urls: Sequence[str], cancelled: Event | None = None) -> list[Fetched | str]:
         """For each address, its page or why there is none. Setting `cancelled` ends the process at once."""
@@ -57,17 +61,26 @@ class Fetcher:
             return [f"{url}: the download was interrupted" for url in urls]
         if self.kept:
             self.kept.cookies = result[1]
+        self.secrets.hide_those_of(result[2])
         return result[0]
 
-    def _fetch_here(self, urls: Sequence[str]) -> tuple[list[Fetched | str], list[Cookie]]:
+    def _fetch_here(self, urls: Sequence[str]) -> tuple[list[Fetched | str], list[Cookie], Secrets]:
         from scrapy_nary.crawling.page_fetcher import fetch
 
         settings = get_project_settings()
         settings.setdict(dict(self.settings), "cmdline")
-        responses = fetch(list(urls), settings, render=self.render, follow=self._next_url, kept=self.kept)
+        responses = fetch(
+            list(urls),
+            settings,
+            render=self.render,
+            follow=self._next_url,
+            kept=self.kept,
+            login=self.login,
+            secrets=self.secrets,
+        )
         asked = [self.as_page(url, it) for url, it in zip(urls, responses, strict=False)]
         later = [self.as_page(it.url, it) for it in responses[len(urls) :] if not isinstance(it, str)]
-        return asked + later, self.kept.cookies if self.kept else []
+        return asked + later, self.kept.cookies if self.kept else [], self.secrets
 
     def _next_url(self, results: Sequence[Response | str]) -> str | None:
         pages = [it for it in results if isinstance(it, HtmlResponse | XmlResponse)]
@@ -89,10 +102,11 @@ class Fetcher:
         except PageError as error:
             return str(error)
         # A saved file has no Content-Type. Where that named the encoding, a byte order mark does instead.
-        is_plain = type(response)(url, body=response.body).text == response.text
-        body = response.body if is_plain else codecs.BOM_UTF8 + response.text.encode(errors="replace")
+        text, final_url = map(self.secrets.redact_page, (response.text, response.url))
+        is_plain = type(response)(url, body=response.body).text == text
+        body = response.body if is_plain else codecs.BOM_UTF8 + text.encode(errors="replace")
         is_permanent = {301, 308}.issuperset(response.meta.get("redirect_reasons", [None]))
-        return Fetched(url, response.url, body, ".xml" if is_xml else ".html", self.render, is_permanent)
+        return Fetched(url, final_url, body, ".xml" if is_xml else ".html", self.render, is_permanent)
 
 
 def checked_url(text: str) -> str:
@@ -110,6 +124,6 @@ def checked_url(text: str) -> str:
     if parts.password is not None:
         raise PageError(
             f"{parts.hostname}: an address with a password would be stored in the flow; "
-            "save the page from your browser into the folder instead"
+            "use --login or --cookies"
         )
     return url

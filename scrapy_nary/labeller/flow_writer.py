@@ -32,7 +32,7 @@ def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
         columns = list(work.columns)
         _add_types(rows := etree.Element("extract", wrapper=WRAPPER), "row", work.columns)
     fields = _fields(columns, work.link if details else None)
-    return write_flow(starts, work.paging, rows, scroll=scrolls(folder), fields=fields)
+    return write_flow(starts, work.paging, rows, scroll=scrolls(folder), fields=fields, login=folder.login)
 
 
 def _fields(columns: Sequence[Column], link: str | None) -> list[str]:
@@ -80,6 +80,7 @@ def write_flow(
     *,
     scroll: bool = False,
     fields: Sequence[str] = (),
+    login: str | None = None,
 ) -> bytes:
     """A flow that runs the step `rows` on each page. With no known address to start from, it asks for one."""
     starts = [it for n, it in enumerate(starts) if not any(_is_same(a, it, paging) for a in starts[:n])]
@@ -87,6 +88,8 @@ def write_flow(
     host = urlsplit(sources[0].url).hostname or "" if sources else ""
     name = "".join(re.findall(r"^(?:www\.)?([a-z][a-z0-9]*)", host)) or "site"
     flow = etree.Element("flow", name=name)
+    if login:
+        etree.SubElement(flow, "include", href=login, only="login")
     if fields:
         etree.SubElement(flow, "setting", name="FEED_EXPORT_FIELDS").text = _as_text(", ".join(fields))
     rendering = {"render": "true", **({"scroll": "true"} if scroll else {})}

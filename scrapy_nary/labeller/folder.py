@@ -64,6 +64,7 @@ class Folder:
         self.path = path
         self.work = LabelState()
         self.wrapper: Wrapper | None = None
+        self.login: str | None = None  # The flow that has the site's login, from the saved flow's folder.
         self.notes: list[str] = []
         self._written: dict[str, str] = {}  # File -> a digest of what we wrote there.
         self._imported: dict[str, str] = {}  # Label file -> a digest of the user's that we took in.
@@ -148,6 +149,7 @@ class Folder:
             "ours": self._written,
             "theirs": self._imported,
             "file_rows": self._file_rows,
+            "login": self.login,
             "work": asdict(work),
             "wrapper": wrapper and wrapper.dumps().decode(),
         }
@@ -201,6 +203,7 @@ class Folder:
             if state["format"] > STATE_FORMAT:
                 raise TableError(f"{file}: was written by a newer scrapy-nary; upgrade to open it")
             self.work = LabelState.from_json(state["work"])
+            self.login = state.get("login") and str(state["login"])
             self._written, self._imported = dict(state["ours"]), dict(state["theirs"])
             self._file_rows = {
                 page: [{name: cell_from_json(value) for name, value in row.items()} for row in rows]

@@ -1,26 +1,39 @@
 """One set of cookies for Scrapy and the browser, so that both are logged in."""
 
 import asyncio
+import json
 from http.cookiejar import Cookie
 from typing import Any
 
 from playwright.async_api import BrowserContext, Error
-from scrapy.http.cookies import CookieJar
+from scrapy.crawler import Crawler
+
+from scrapy_nary.crawling._scrapy_internals import cookie_jar
+from scrapy_nary.crawling.session.cookie_file import as_cookie, read_cookie_file
 
 Key = tuple[str, str, str]
+
+# A page can read none of it but its own origin's.
+_FILL_STORAGE = """for (const [name, value] of Object.entries((%s)[location.origin] ?? {}))
+    if (localStorage.getItem(name) === null) localStorage.setItem(name, value)"""
 
 
 class CookieBridge:
     """Copies what has changed since the last call, in either direction. Scrapy's jar wins a tie."""
 
-    def __init__(self, jar: CookieJar) -> None:
-        self._jar = jar
+    def __init__(self, crawler: Crawler) -> None:
+        self._jar = cookie_jar(crawler)
+        path = crawler.settings["NARY_COOKIES"]
+        self._storage = read_cookie_file(str(path)).storage if path else {}
         self._in_jar: dict[Key, str] = {}
         self._in_browser: dict[Key, str] = {}
         self._turn = asyncio.Lock()
 
     async def synchronize(self, context: BrowserContext) -> None:
         async with self._turn:
+            if self._storage:
+                await context.add_init_script(_FILL_STORAGE % json.dumps(self._storage))
+                self._storage = {}
             theirs: dict[Key, Any] = {
                 (it["name"], it["domain"], it["path"]): it for it in await context.cookies()
             }
@@ -43,14 +56,7 @@ class CookieBridge:
         if old:
             self._jar.clear(old.domain, old.path, old.name)
         if new:
-            is_shared = new["domain"].startswith(".")
-            domain = new["domain"] if "." in new["domain"] else f"{new['domain']}.local"
-            self._jar.set_cookie(
-                Cookie(
-                    *(0, new["name"], new["value"], None, False, domain, is_shared, is_shared, new["path"]),
-                    *(True, new["secure"], None, True, None, None, {}),
-                )
-            )
+            self._jar.set_cookie(as_cookie({**new, "expires": None}))
 
 
 def _key(cookie: Cookie) -> Key:

@@ -11,7 +11,6 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.datatypes import LocalCache
 
-from scrapy_nary.crawling._scrapy_internals import cookie_jar
 from scrapy_nary.crawling.browser.cookies import CookieBridge
 from scrapy_nary.crawling.requests import PART
 from scrapy_nary.crawling.settings import STATIC_FILES_SLOT
@@ -25,7 +24,7 @@ _NOT_PASSED_ON = set("content-encoding content-length transfer-encoding set-cook
 
 class Network:
     def __init__(self, crawler: Crawler, seconds: float) -> None:
-        self.cookies = CookieBridge(cookie_jar(crawler))
+        self.cookies = CookieBridge(crawler)
         self.settings = crawler.settings
         self._engine = crawler.engine
         self._seconds = seconds

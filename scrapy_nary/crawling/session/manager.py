@@ -32,7 +32,8 @@ class SessionManager:
     """A task is admitted, prepared (again after each login), ended and released, in that order."""
 
     def __init__(self, crawler: Crawler, job: Job, recorder: Recorder) -> None:
-        self.logins = LoginQueue(has_login=job.flow.login is not None)
+        is_open = job.kept_pages and job.kept_pages.cookies and not job.interpreter.has_login_variables
+        self.logins = LoginQueue(has_login=job.flow.login is not None and not is_open)
         self._crawler = crawler
         self._interpreter = job.interpreter
         self._requests = job.requests

@@ -36,6 +36,12 @@ class FlowTree:
             path = self._target(include, chain)
             other = self._read(include, path)
             self._expand(other, (*chain, path))
+            if "only" in plain_attributes(include):
+                self._keep_login(include, other)
+            for name in _OF_THE_WHOLE_FLOW:
+                if name in plain_attributes(other) and name not in plain_attributes(self.root):
+                    advice = f"write it in {self.path} too"
+                    raise self._fault(other, f"{name}= is not included with the steps; {advice}")
             parent, before = include.getparent(), include.getprevious()
             if (text := f"{other.text or ''} {include.tail or ''}").strip():  # The schema will refuse it.
                 if before is None:
@@ -45,11 +51,27 @@ class FlowTree:
             index = parent.index(include)
             parent[index : index + 1] = list(other)
 
+    def _keep_login(self, include: Element, other: Element) -> None:
+        """With all that it may rely on. The proxy comes along, so that its password is in one file."""
+        other[:] = [
+            it
+            for it in other
+            if plain_tag(it) in ("param", "setting", "http-header", "login")
+            and plain_attributes(it).get("name", "").strip().upper() != "FEED_EXPORT_FIELDS"
+        ]
+        if "login" not in map(plain_tag, other):
+            raise self._fault(include, f"{self.path_of(other)} has no <login>; name a flow that has one")
+        for name, value in plain_attributes(other).items():
+            if name in ("allowed-domains", "proxy") and name not in plain_attributes(self.root):
+                self.root.set(name, value)
+        other.attrib.clear()
+
     def _target(self, include: Element, chain: tuple[Path, ...]) -> Path:
         attributes = plain_attributes(include)
         name = attributes.pop("href", "").strip().replace("\\", "/")
-        if attributes or not name or len(include) or (include.text or "").strip():
-            raise self._fault(include, 'write <include href="FILE.xml"/>, with nothing more')
+        is_known = attributes.pop("only", "login").strip().lower() == "login" and not attributes
+        if not (is_known and name) or len(include) or (include.text or "").strip():
+            raise self._fault(include, 'write <include href="FILE.xml"/>, with nothing more but only="login"')
         if "${" in name or "://" in name:
             raise self._fault(include, "in href=: write the path of a file, not a URL or a ${...}")
         path = chain[-1].parent / name
@@ -70,7 +92,7 @@ class FlowTree:
 
     def _read(self, include: Element, path: Path) -> Element:
         root = read_xml(path)
-        self.included.add(path.resolve())
+        self.included.update([] if "only" in plain_attributes(include) else [path.resolve()])
         self._paths.update(paths := dict.fromkeys(root.iter(), path))
         self._size += len(paths)
         if self._size > MAX_FLOW_ELEMENTS:
@@ -81,11 +103,6 @@ class FlowTree:
             raise self._fault(
                 root, f"the root is <{plain_tag(root)}>; put an included file's steps in <flow>"
             )
-        for name in _OF_THE_WHOLE_FLOW:
-            if name in plain_attributes(root) and name not in plain_attributes(self.root):
-                raise self._fault(
-                    root, f"{name}= is not included with the steps; write it in {self.path} too"
-                )
         return root
 
 

@@ -1,5 +1,6 @@
 """`<login>`: a short crawl of its own, one request at a time, whose variables are secrets."""
 
+import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
@@ -10,14 +11,16 @@ from uuid import uuid4
 from scrapy.http import Response
 
 from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import on_same_page
 from scrapy_nary.flow.dispatcher import Dispatcher, status_text
 from scrapy_nary.flow.errors import LoginError, StepError, shown
 from scrapy_nary.flow.expressions.query import Query
 from scrapy_nary.flow.expressions.variables import as_text, field_of
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.session.form_tokens import hidden_fields
+from scrapy_nary.flow.session.login_page import is_login_page
 from scrapy_nary.flow.task_run import CrawlContext, TaskRun
-from scrapy_nary.flow.tasks import Count, Event, Lost, Task, encode, request_from_data
+from scrapy_nary.flow.tasks import Count, Event, Lost, Pairs, Task, encode, request_from_data
 from scrapy_nary.flow.web.requests import with_parameter
 from scrapy_nary.flow.web.response import FetchedPage, PageInfo
 from scrapy_nary.flow.web.secrets import each_text
@@ -25,6 +28,7 @@ from scrapy_nary.flow.wrong_pages.structure import structure_of
 
 Download = Callable[[Task], Awaitable[Response]]
 
+_PASSWORD_FIELD = re.compile(r"(?:pass(?:word|wd)?|pwd)\W?$", re.IGNORECASE)
 _MOST_FORM_PAGES = 1000  # Whose tokens are remembered. Far fewer are in use at a time.
 
 
@@ -81,6 +85,7 @@ class LoginRunner:
             if run.task.request is None:
                 dispatcher.without_response()
             else:
+                self._hide_passwords(run.task.request.fields)
                 pages.append(dispatcher.page_of(await download(run.task)))
                 dispatcher.with_response(pages[-1])
             pending += reversed([event for event in run.events if isinstance(event, Task)])
@@ -90,6 +95,11 @@ class LoginRunner:
                 elif not isinstance(event, Task):
                     events.append(event)
         return pages, self._failure(pages[-1] if pages else None, faults)
+
+    def _hide_passwords(self, fields: Pairs) -> None:
+        """Also one that is written out in the flow, or whose param is not marked as a secret."""
+        secrets = self._crawl.constants.secrets
+        secrets.hide(*(secrets.reveal(value) for name, value in fields if _PASSWORD_FIELD.search(name)))
 
     def _failure(self, last: FetchedPage | None, faults: list[Lost]) -> str | None:
         """A form that is missing is no failure where `success` holds: the session was still good."""
@@ -113,12 +123,16 @@ class LoginRunner:
     def _holds(self, query: Query, page: PageInfo) -> bool:
         return Scope(self._crawl.constants, {}, page).holds(query)
 
-    def is_expired(self, page: FetchedPage) -> bool:
+    def is_expired(self, page: FetchedPage, task: Task) -> bool:
         """`expired` says nothing of a response that is in the other language, or that cannot be read."""
         if page.status == 401:
             return True
+        if self._step.expired is None:  # A step that fills in a form may be meant for this one.
+            below = on_same_page(self._crawl.steps[task.step].children)
+            is_login = is_login_page(page.response, page.request.url)
+            return is_login and not any(isinstance(it, nodes.Form) for it in below)
         try:
-            return self._step.expired is not None and self._holds(self._step.expired, page)
+            return self._holds(self._step.expired, page)
         except StepError:
             return False
 
@@ -154,7 +168,7 @@ class FormTokens:
         again = replace(task, request=request_from_data(task.state["tokens"]["page"]))
         try:
             page = Dispatcher(TaskRun(self._crawl, again)).page_of(await download(again))
-            if self._login and self._login.is_expired(page):
+            if self._login and self._login.is_expired(page, task):
                 return
             found = hidden_fields(page)
         except (LoginError, StepError):

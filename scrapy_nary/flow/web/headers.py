@@ -27,7 +27,7 @@ _HARMLESS = re.compile(
     r"|referer|origin|range|if-.+|upgrade-insecure-requests|sec-(ch-.+|fetch-.+|gpc)",
     re.IGNORECASE,
 )
-_LIKE_A_CREDENTIAL = re.compile(r"auth|key|token|secret|pass|session|signature|credential", re.IGNORECASE)
+LIKE_A_CREDENTIAL = re.compile(r"auth|key|token|secret|pass|session|signature|credential", re.IGNORECASE)
 _CREDENTIAL = re.compile(r"authorization|(x-)?api[-_]?key", re.IGNORECASE)
 
 
@@ -63,7 +63,7 @@ def follows(name: str, start: str, url: str, *, is_secret: bool) -> bool:
 
 
 def _reaches(name: str, url: str, is_meant: Callable[[str], bool], *, is_secret: bool) -> bool:
-    if is_secret or _LIKE_A_CREDENTIAL.search(name):
+    if is_secret or LIKE_A_CREDENTIAL.search(name):
         return is_meant(url)
     return bool(_HARMLESS.fullmatch(name)) or is_meant(url) or is_meant(www_twin(url))
 

@@ -98,9 +98,12 @@ class Secrets:
             self._find_echoes = _finder(self._echoes)
         self.hide(value)
 
-    def hide(self, value: str) -> None:
-        """Keep `value` out of whatever `redact` sees, from now on."""
-        self._hide({*_spellings(value), *_recodings(value)})
+    def hide(self, *values: str) -> None:
+        """Keep them out of whatever `redact` sees, from now on."""
+        self._hide({spelt for it in values for spelt in (*_spellings(it), *_recodings(it))})
+
+    def hide_those_of(self, other: "Secrets") -> None:
+        self._hide(other._hidden)
 
     def _hide(self, spellings: Iterable[str]) -> None:
         if not self._hidden.issuperset(spellings):
@@ -151,6 +154,10 @@ class Secrets:
         if self._seals or self._hidden:
             text = _blanked(text, _spans(self._find_hidden, text), mask)
         return _PASSWORD.sub(rf"\g<1>{mask}@", text) if "@" in text else text
+
+    def redact_page(self, text: str) -> str:
+        """For a page that rules are learnt from. A short secret may be a word of its links and classes."""
+        return _blanked(text, _spans(self._find_hidden, text, _SHORT), MASK) if self._hidden else text
 
     def is_in(self, text: str) -> bool:
         return self.redact(text) != text
