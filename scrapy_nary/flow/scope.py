@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lxml.etree import iselement
 
 from scrapy_nary.flow.errors import StepError, shown
-from scrapy_nary.flow.expressions.jmespath import JmesPath, find_json
+from scrapy_nary.flow.expressions.jmespath import JmesPath, decoded_json, find_json, find_other_json
 from scrapy_nary.flow.expressions.query import Query
 from scrapy_nary.flow.expressions.variables import Reference, as_text, field_of
 from scrapy_nary.flow.expressions.xpath import Css, Node, XPath
@@ -146,6 +146,15 @@ class Scope(NamedTuple):
         if self.page.is_csv:
             return [self.fetched.table.rows]
         return [self.fetched.data] if self.page.kind == "JSON" else find_json(self.fetched.text)
+
+    @property
+    def other_json(self) -> list[Any]:
+        """For a query that `json` does not answer."""
+        if self.data is not NO_DATA or self.page.is_csv:
+            return []
+        if self.node is None and self.page.kind == "JSON":
+            return decoded_json(self.fetched.data)
+        return find_other_json(self.fetched.text if self.node is None else raw_text(self.node))
 
     def xpath(self, xpath: XPath, *, placed: bool = False) -> Any:
         if not xpath.reads_page:

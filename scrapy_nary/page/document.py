@@ -15,6 +15,7 @@ from scrapy.responsetypes import responsetypes
 from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
 from scrapy_nary.errors import PageError
+from scrapy_nary.page.assembly import assemble, has_loose_parts
 from scrapy_nary.page.element_classes import plain_elements, use_html_classes
 from scrapy_nary.page.end_tags import mended
 from scrapy_nary.page.nesting import is_misnested, repair
@@ -53,7 +54,8 @@ class Document:
     name: str
     source: str | bytes = field(default="", repr=False, compare=False)  # What was parsed. Bytes are UTF-8.
     encoding: str = "utf-8"  # Of its forms, and of the queries in its links.
-    nesting: Literal["unchecked", "sound", "repaired", "mended"] = "unchecked"
+    nesting: Literal["unchecked", "sound", "repaired", "mended", "assembled"] = "unchecked"
+    reads_frameworks: bool = True  # Whether the references in its scripts' data are followed.
 
     @property
     def text(self) -> str:
@@ -81,11 +83,26 @@ class ClientResponse(Protocol):
 PageSource = Document | Response | ClientResponse | bytes | str | os.PathLike[str]
 
 
-def parse(page: PageSource, name: str = "the page", *, mends_end_tags: bool = True) -> Document:
+def parse(
+    page: PageSource, name: str = "the page", *, mends_end_tags: bool = True, reads_frameworks: bool = True
+) -> Document:
     """Parse a Response, a file, or a page's bytes or text, nested as in a browser.
 
-    XML loses its namespaces. Older wrappers were learnt from trees whose end tags were not mended.
+    XML loses its namespaces. Older wrappers were learnt from trees whose end tags were not mended, and
+    whose streamed parts and shadow roots were not in their places.
     """
+    if isinstance(page, Document) and page.nesting == "assembled" and not reads_frameworks:
+        page = parse_as_written(page)
+    document = _nested(page, name, mends_end_tags)
+    if not reads_frameworks:
+        return replace(document, reads_frameworks=False)
+    if document.is_xml or document.nesting == "assembled" or not has_loose_parts(document.root):
+        return document if document.reads_frameworks else replace(document, reads_frameworks=True)
+    assemble(root := deepcopy(document.root))
+    return replace(document, root=root, nesting="assembled", reads_frameworks=True)
+
+
+def _nested(page: PageSource, name: str, mends_end_tags: bool) -> Document:
     if isinstance(page, Document) and page.nesting == "mended" and not mends_end_tags:
         page = parse_as_written(page)
     is_shared = isinstance(page, Document) or (isinstance(page, TextResponse) and has_selector(page))

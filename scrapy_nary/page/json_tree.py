@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from lxml import etree
 
-from scrapy_nary.page.document import Element
+from scrapy_nary.page.document import Document, Element
+from scrapy_nary.page.framework_data import decoded
 from scrapy_nary.page.script_data import script_data
 from scrapy_nary.page.text import NOT_XML
 
@@ -19,18 +20,18 @@ _NESTING = (dict, list)
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 
 
-def json_tree(root: Element) -> Element:
+def json_tree(document: Document) -> Element:
     """``{"@type": "Book", "n": [1, 2]}`` becomes ``<item type="Book"><n>1</n><n>2</n></item>``."""
     tree = etree.Element("json")
-    for data in _data(_scripts(root)):
+    for data in _data(_scripts(document.root), document):
         _graft(tree, data)
     return tree
 
 
-def json_parts(root: Element, tags: frozenset[str]) -> Iterator[Element]:
+def json_parts(document: Document, tags: frozenset[str]) -> Iterator[Element]:
     """A tree for each script, with at least the elements of these tags and all that is above and in them."""
     is_whole = "item" in tags
-    for data in _data(text for text in _scripts(root) if is_whole or _may_have(text, tags)):
+    for data in _data((it for it in _scripts(document.root) if is_whole or _may_have(it, tags)), document):
         _graft(tree := etree.Element("json"), data if is_whole else _pruned(data, tags))
         yield tree
 
@@ -39,16 +40,18 @@ def _scripts(root: Element) -> Iterator[str]:
     return (it.text or "" for it in root.iter("script") if "json" in it.get("type", "").lower())
 
 
-def _data(scripts: Iterable[str]) -> Iterator[object]:
+def _data(scripts: Iterable[str], document: Document) -> Iterator[object]:
     faulty = []
     for text in scripts:
         try:
-            yield _DECODER.decode(text)
+            data = _DECODER.decode(text)
+            yield decoded(data) if document.reads_frameworks else data
         except (ValueError, RecursionError):
             faulty.append(text)
     # Entity-encoded, in CDATA, or with a comma too many. It comes last, so that sound JSON goes before it.
     if faulty:
-        yield from (data for name, data in script_data(*faulty, numbers_as_text=True) if not name)
+        found = script_data(*faulty, numbers_as_text=True, reads_frameworks=document.reads_frameworks)
+        yield from (data for name, data in found if not name)
 
 
 def _may_have(text: str, tags: frozenset[str]) -> bool:

@@ -5,22 +5,25 @@ That is the data in scripts and in attributes, and the markup in comments and in
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from lxml import etree
 
 from scrapy_nary.page.document import Document, Element, parse
 from scrapy_nary.page.json_tree import as_tag, as_text
-from scrapy_nary.page.script_data import script_data
+from scrapy_nary.page.script_data import ScriptValue, is_chunk, script_data
 
 _PREFIX = "js-"  # Keeps a key such as "title" or "table" from passing for HTML.
 _DATA = re.compile(r"\s*(?:\[\s*)*[\[{]\s*(?:[\"'&]|[\w$]+\s*:)")
 _MARKUP = re.compile(r"\s*<[a-zA-Z].*</[a-zA-Z]", re.DOTALL)
 _MARKUP_TYPE = re.compile(r"html|te?mpl")
 _ID = re.compile(r"(?<![^\W_])\d|\d\d")  # In a key that names one record of several, and not a field.
+
+_Read = Callable[..., list[ScriptValue]]
 
 
 def looks_like_data(text: str) -> bool:
@@ -32,23 +35,26 @@ def unpacked(document: Document) -> tuple[Document, dict[Element, Element]]:
     root = deepcopy(document.root)
     originals = dict(zip(root.iter(), document.root.iter(), strict=True))
     elements, comments = list(root.iter(etree.Element)), list(root.iter(etree.Comment))
-    for holder, new in [*_scripts(root), *_attributes(elements), *_comments(root, comments)]:
+    read = partial(script_data, numbers_as_text=True, reads_frameworks=document.reads_frameworks)
+    scripts = _scripts(root, read, document.reads_frameworks)
+    for holder, new in [*scripts, *_attributes(elements, read), *_comments(root, comments)]:
         originals.update(dict.fromkeys(new.iter(), originals[holder]))
     return replace(document, root=root, source=""), originals
 
 
-def _scripts(root: Element) -> Iterator[tuple[Element, Element]]:
+def _scripts(root: Element, read: _Read, reads_frameworks: bool) -> Iterator[tuple[Element, Element]]:
     scripts = [script for script in root.iterdescendants("script") if script.text]
-    chunks = [script for script in scripts if "__next_f" in script.text]
-    for group in [[script] for script in scripts if "__next_f" not in script.text] + [chunks] * bool(chunks):
+    are_chunks = {it: is_chunk(it.text, reads_frameworks=reads_frameworks) for it in scripts}
+    chunks = list(filter(are_chunks.get, scripts))
+    for group in [[it] for it in scripts if not are_chunks[it]] + [chunks] * bool(chunks):
         script, kind = group[0], group[0].get("type", "").lower()
         if _MARKUP_TYPE.search(kind) and _MARKUP.match(script.text):
             new = _holder(script)
             new.extend(_elements(script.text))
-        elif values := script_data(*(it.text for it in group), numbers_as_text=True):
+        elif values := read(*(it.text for it in group)):
             new = _holder(script)
             for name, data in values:
-                _graft(new, name or "item", data)
+                _graft(new, name or "item", data, read)
         else:
             continue
         script.addnext(new)
@@ -58,12 +64,12 @@ def _scripts(root: Element) -> Iterator[tuple[Element, Element]]:
         yield script, new
 
 
-def _attributes(elements: list[Element]) -> Iterator[tuple[Element, Element]]:
+def _attributes(elements: list[Element], read: _Read) -> Iterator[tuple[Element, Element]]:
     for element in elements:
         for name, text in element.items():
-            if looks_like_data(text) and (values := script_data(text, numbers_as_text=True)):
+            if looks_like_data(text) and (values := read(text)):
                 element.append(new := _holder(element))
-                _graft(new, name, values[0].data)
+                _graft(new, name, values[0].data, read)
                 yield element, new
 
 
@@ -90,13 +96,13 @@ def _holder(beside: Element) -> Element:
     return beside.makeelement("template")
 
 
-def _graft(holder: Element, name: str, data: Any) -> None:
+def _graft(holder: Element, name: str, data: Any, read: _Read) -> None:
     """``{"n": [1, 2]}`` becomes ``<js-n key="n">1</js-n><js-n key="n">2</js-n>``."""
     pending: list[tuple[Element, str, str, Any]] = [(holder, name, name, data)]
     while pending:
         parent, tag, key, value = pending.pop()
         if isinstance(value, str) and looks_like_data(value):
-            value = next((data for _, data in script_data(value, numbers_as_text=True)), value)
+            value = next((data for _, data in read(value)), value)
         if isinstance(value, list):
             pending += [
                 (parent, tag, key, {"item": each} if isinstance(each, list) else each) for each in value[::-1]

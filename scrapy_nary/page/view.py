@@ -34,14 +34,14 @@ class View:
 
     @cached_property
     def json(self) -> Element:
-        return json_tree(self.document.root)
+        return json_tree(self.document)
 
     def json_parts(self) -> Iterable[Element]:
         """With `json_tags`, a script is read only once the search gets there."""
         if self._json_tags is None:
             return (self.json,)
         if (parts := self.memo.get("json parts")) is None:
-            parts = self.memo["json parts"] = tee(json_parts(self.document.root, self._json_tags), 1)[0]
+            parts = self.memo["json parts"] = tee(json_parts(self.document, self._json_tags), 1)[0]
         return copy(parts)
 
     def text_search(self, top: Element) -> TextSearch:

@@ -102,7 +102,10 @@ def _attempts(
 ) -> Iterator[Sequence[Cascade]]:
     """The old rules, if they give just these records; new ones that may add some; and some that may not."""
     if WrapperCheck(old, records, found).is_exact:
-        yield [replace(it, seed=replace(it.seed, mends_end_tags=True)) for it in old.cascades]
+        yield [
+            replace(it, seed=replace(it.seed, mends_end_tags=True, reads_frameworks=True))
+            for it in old.cascades
+        ]
     examples, nulls = [], dict.fromkeys(set(old.columns) - {it.name for it in found})
     header = Label(dict.fromkeys(old.columns), "")  # It names the columns, in their order.
     for page, some in records.items():

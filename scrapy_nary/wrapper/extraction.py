@@ -1,7 +1,7 @@
 """Running cascades on a page, a column at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from scrapy_nary.page.document import Document, Element, PageSource, parse, parse_as_written
@@ -32,7 +32,9 @@ class Record:
 def parse_for(cascades: Sequence[Cascade], page: PageSource) -> Document:
     """The page, nested as it was for the pages that the cascades were learnt from."""
     seed = cascades[0].seed
-    return parse_as_written(page) if seed.as_written else parse(page, mends_end_tags=seed.mends_end_tags)
+    if seed.as_written:
+        return replace(parse_as_written(page), reads_frameworks=False)
+    return parse(page, mends_end_tags=seed.mends_end_tags, reads_frameworks=seed.reads_frameworks)
 
 
 def run(cascades: Sequence[Cascade], view: View) -> list[Record]:

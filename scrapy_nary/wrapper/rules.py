@@ -65,7 +65,8 @@ class Seed:
 
     `tree` is "page", "json" for its JSON scripts, "lines" for a copy with an element for each line, or
     "unpacked" for a copy with elements for the data and markup in its scripts, attributes and comments.
-    With `as_written`, the page's nesting is not repaired. Older wrappers lack `mends_end_tags`.
+    With `as_written`, the page's nesting is not repaired. Older wrappers lack `mends_end_tags` and
+    `reads_frameworks`.
     Where some seeds are in a table under `table_heading`, the tables under other headings are left out.
     """
 
@@ -75,6 +76,7 @@ class Seed:
     table_heading: str = ""
     as_written: bool = False
     mends_end_tags: bool = True
+    reads_frameworks: bool = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -95,6 +95,7 @@ _SEED = object_of(
     Key("table_heading", "table_heading", TEXT, ""),
     Key("as_written", "as_written", FLAG, False),
     Key("mends_end_tags", "mends_end_tags", FLAG, False),
+    Key("reads_frameworks", "reads_frameworks", FLAG, False),
 )
 _VALUES = object_of(
     ValueSummary,

@@ -26,6 +26,10 @@ from scrapy_nary.page.script_data import script_data
             [("push", {"a": 1}), ("rows", [[1, 2]])],
         ),
         ("// old = {a: 1}\nsay('x = {b: 2}'); if (a[0]) { go() }", []),
+        (
+            r"a = {é: '\351\0\u{1F600}', id}; b = {...a, n: (1)}; c = [`x`, true]; d = [a, b]",
+            [("a", {"é": "é\0😀", "id": None}), ("b", {"n": 1}), ("c", ["x", True])],
+        ),
         ("cut = {a: [1, 2], b: 'never clo", [("a", [1, 2])]),
     ],
 )

@@ -13,6 +13,7 @@ from jmespath.functions import Functions
 from scrapy_nary.errors import suggestion
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.flow.errors import StepError, shown
+from scrapy_nary.page.framework_data import decoded
 from scrapy_nary.page.script_data import script_data
 
 MAX_JSON_DEPTH = 200
@@ -95,12 +96,28 @@ def find_json(text: str) -> list[Any]:
     try:
         return [read_json(text)]
     except StepError:
-        # A member of a broken object would answer a query that is meant for the whole.
-        if not (
-            found := [it.data for it in script_data(text, decoder=_SCRIPT_DECODER, parts=False) if it.data]
-        ):
+        if not (found := _in_code(text) or _in_code(text, reads_frameworks=False)):
             raise
         return found
+
+
+def find_other_json(text: str) -> list[Any]:
+    """For a query that `find_json` does not answer: a flat array decoded, or the literals inside others."""
+    try:
+        return decoded_json(read_json(text))
+    except StepError:
+        return _in_code(text, reads_frameworks=False)
+
+
+def decoded_json(data: Any) -> list[Any]:
+    """Nothing, unless it is in a framework's format."""
+    return [] if (tree := decoded(data)) is data else [tree]
+
+
+def _in_code(text: str, *, reads_frameworks: bool = True) -> list[Any]:
+    """A member of a broken object would answer a query that is meant for the whole."""
+    found = script_data(text, decoder=_SCRIPT_DECODER, parts=False, reads_frameworks=reads_frameworks)
+    return [it.data for it in found if it.data]
 
 
 def _storable(text: str) -> str:

@@ -12,7 +12,7 @@ from scrapy_nary.flow import nodes
 from scrapy_nary.flow.analysis import references
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.function import Function
-from scrapy_nary.flow.expressions.jmespath import JmesPath, find_json
+from scrapy_nary.flow.expressions.jmespath import JmesPath, find_json, find_other_json
 from scrapy_nary.flow.expressions.query import Query
 from scrapy_nary.flow.expressions.regexp import Pattern
 from scrapy_nary.flow.expressions.template import Template
@@ -29,6 +29,7 @@ from scrapy_nary.flow.web.markup import inner_markup, parse_source, written_text
 from scrapy_nary.flow.web.response import MissingPage, PageInfo
 from scrapy_nary.flow.web.secrets import each_text, has_mark
 from scrapy_nary.flow.web.xhtml import xml_text
+from scrapy_nary.page.script_data import is_chunk
 from scrapy_nary.page.text import text_of
 
 _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
@@ -200,9 +201,14 @@ def markup(source: Query, scope: Scope) -> Iterator[Scope]:
 
 def json_matches(query: JmesPath, source: Query | None, scope: Scope) -> list[Any]:
     """Where `source` selects several scripts, those that hold only code are passed over."""
+
+    def matches(documents: Iterable[Any]) -> list[Any]:
+        return [match for document in documents for match in query.matches(document)]
+
     if source is None:
-        return [match for document in scope.json for match in query.matches(document)]
+        return matches(scope.json) or matches(scope.other_json)
     documents: list[Any] = []
+    texts: list[str] = []
     faults: list[StepError] = []
     broken: list[StepError] = []
     for match in _with_chunks_joined(scope.select(source)):
@@ -211,18 +217,19 @@ def json_matches(query: JmesPath, source: Query | None, scope: Scope) -> list[An
         elif (text := raw_text(match)).strip():
             try:
                 documents += find_json(text)
+                texts.append(text)
             except StepError as error:
                 is_code = iselement(match) and "json" not in match.get("type", "")
                 (faults if is_code else broken).append(error)
-    found = [match for document in documents for match in query.matches(document)]
+    found = matches(documents) or matches(it for text in texts for it in find_other_json(text))
     if not found and (broken or (faults and not documents)):
         raise (broken or faults)[0]
     return found
 
 
 def _with_chunks_joined(matches: list[Any]) -> list[Any]:
-    """Next.js sends one stream of data in many scripts, and may end each anywhere."""
-    chunks = [it for it in matches if is_script(it) and "__next_f.push" in raw_text(it)]
+    """A framework sends one stream of data in many scripts, and may end each anywhere."""
+    chunks = [it for it in matches if is_script(it) and is_chunk(raw_text(it))]
     if len(chunks) < 2:
         return matches
     joined = Element("script")

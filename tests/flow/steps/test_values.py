@@ -298,3 +298,12 @@ def test_a_number_that_is_written_for_programs_is_not_read_by_the_language_of_it
     page = '<html lang="de"><b content="52.520" data-at="52.520" title="52.520"></b>'
     done = Crawl(on_page(f'<item><xpath name="v" type="number">{path}</xpath></item>'), {"/": page})
     assert (str(done.values[0]), bool(done.problems)) == (expected, expected == "None")
+
+
+def test_a_query_reads_the_data_of_a_framework_as_it_is_or_else_decoded():
+    flat = '[{"item": 1}, {"name": 2}, "Lamp"]'
+    page = f"<script>{flat}</script><script>x = {{id, offer: (a => [a])({{price: 5}})}}</script>"
+    queries = {"a": "item.name", "b": "[2]", "c": "offer[0].price", "d": "price"}
+    steps = "".join(f'<jmespath name="{it}" source="//script">{queries[it]}</jmespath>' for it in queries)
+    steps = f'<http url="{SITE}/p"><item>{steps}</item></http>'
+    assert Crawl(steps, {"/p": page}).rows == [{"a": "Lamp", "b": "Lamp", "c": 5, "d": 5}]
