@@ -8,6 +8,8 @@ from typing import Any
 class NaryError(Exception):
     """Base of every error that this package raises on purpose."""
 
+    status = 2  # Of a command that ends with it.
+
 
 class PageError(NaryError):
     """A page cannot be read, or is past a limit."""
@@ -58,3 +60,5 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 class NothingFound(NaryError):
     """`discover` ran, but could not fetch its pages or found no table on them."""
+
+    status = 1

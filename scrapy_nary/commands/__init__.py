@@ -84,19 +84,39 @@ class Command(ScrapyCommand):
             opts.usage_error(f"unrecognized arguments: {' '.join(args)}")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        from scrapy_nary.errors import NaryError
-        from scrapy_nary.terminal import discard_stdout
+        from scrapy_nary.crawling.report import end_report
 
         COMMAND.is_nary = True
         try:
-            self.exitcode = import_module(opts.module).run(opts, self.settings)
-            sys.stdout.flush()
-        except NaryError as error:
-            from scrapy_nary.flow.web.secrets import redact_all
+            self.exitcode = end_report(*_run(opts, self.settings))
+        except SystemExit:
+            end_report(2, "The options are wrong.", is_last_resort=True)
+            raise
 
-            print(f"error: {redact_all(str(error))}", file=sys.stderr)
-            self.exitcode = 2
-        except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
-            discard_stdout()
-        except KeyboardInterrupt:
-            self.exitcode = 130
+
+def _run(options: argparse.Namespace, settings: Any) -> tuple[int, str | None]:
+    """The exit status, and what cut the command short."""
+    from scrapy_nary.crawling.report import begin_report
+    from scrapy_nary.errors import NaryError
+    from scrapy_nary.flow.web.secrets import redact_all
+    from scrapy_nary.terminal import discard_stdout, printable
+
+    try:
+        given = (value for name, value in vars(options).items() if name not in ("report", "subcommand"))
+        others = [it for value in given for it in (value if isinstance(value, list) else [value])]
+        begin_report(getattr(options, "report", None), others)
+        status = import_module(options.module).run(options, settings)
+        sys.stdout.flush()
+    except NaryError as error:
+        print(f"error: {printable(redact_all(str(error)))}", file=sys.stderr)
+        return error.status, str(error)
+    except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
+        discard_stdout()
+        return 0, None
+    except KeyboardInterrupt:
+        return 130, "Stopped by a signal."
+    return status, None
+
+
+def add_report_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE", help="write the summary as JSON, however the run ends")

@@ -28,6 +28,8 @@ _ENDED = ("finished", "limit")
 class StoppedEarly(NaryError):
     """The pages are not all there, and can be fetched by another run."""
 
+    status = 1
+
 
 def learn_from_files(draft: DiscoveryFolder, files: Sequence[str]) -> None:
     """Saved pages that have anything new join those that the draft has."""

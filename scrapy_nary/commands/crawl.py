@@ -12,9 +12,11 @@ from scrapy.commands import BaseRunSpiderCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
+from scrapy_nary.commands import add_report_option
 from scrapy_nary.commands._login import add_cookies_option
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.process import create_crawler, wants_quiet_log
+from scrapy_nary.crawling.report import begin_crawl_report
 from scrapy_nary.crawling.settings import add_exporters, positive_number
 from scrapy_nary.errors import FlowError
 from scrapy_nary.tables.exporters import format_of
@@ -51,6 +53,8 @@ def add_crawl_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--lost", metavar="FILE", help="list the pages that were lost in FILE")
     parser.add_argument("--retry", metavar="FILE", help="run just the pages that --lost listed in FILE")
     parser.add_argument("--review", metavar="DIR", help="save the most doubtful pages in DIR, to be labelled")
+    add_report_option(parser)
+    parser.add_argument("--trace", action="store_const", const=True, help="show what each step matched")
     add_cookies_option(parser)
     _ScrapyOptions(Settings({"LOG_LEVEL": "warnings and the flow's log"})).add_options(parser)
 
@@ -95,8 +99,9 @@ def apply_options(options: argparse.Namespace, settings: Settings) -> None:
             if output.rpartition(":")[2] not in formats and Path(output).suffix[1:] not in formats:
                 outputs[index] = f"{output}:{'jsonl' if output == '-' else format_of(output)}"
     _ScrapyOptions(settings).run([], options)
+    begin_crawl_report(settings, getattr(options, "flow", None))
     positive_number({"--limit": options.limit}, "--limit", int)
-    for name in ("limit", "lost", "retry", "review", "cookies"):
+    for name in ("limit", "lost", "retry", "review", "cookies", "report", "trace"):
         if (value := getattr(options, name)) is not None:
             settings.set(f"NARY_{name.upper()}", value, "cmdline")
     if not settings.getdict("FEEDS"):

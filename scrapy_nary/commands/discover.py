@@ -19,17 +19,17 @@ from scrapy_nary.commands._found_tables import doubts_about, print_account, prin
 from scrapy_nary.commands._login import add_login_option, checked_login, href_of
 from scrapy_nary.commands._typed_columns import TypedColumns, unfit_types
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
-from scrapy_nary.commands._whole_crawl import StoppedEarly, WholeCrawl, learn_from_files
+from scrapy_nary.commands._whole_crawl import WholeCrawl, learn_from_files
 from scrapy_nary.commands._workers import find_pages
 from scrapy_nary.crawling.feeds.storages import draft_of
 from scrapy_nary.crawling.kept_pages import KeptPages
+from scrapy_nary.crawling.report import note
 from scrapy_nary.crawling.settings import check_given, leave_project_feeds
 from scrapy_nary.crawling.spider import FlowSpider
 from scrapy_nary.crawling.stores.sqlite import JOB_FILE
 from scrapy_nary.drift.review import make_folder
 from scrapy_nary.errors import NothingFound, OutputError, PageError
 from scrapy_nary.files import writing_to
-from scrapy_nary.flow.errors import LoginError
 from scrapy_nary.flow.parser.loader import load_flow
 from scrapy_nary.flow.tasks import Problem, digest
 from scrapy_nary.labeller.draft import MOST_PAGES, DiscoveryFolder
@@ -73,15 +73,9 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     check_given(settings)
     with TemporaryDirectory(prefix="nary-") as scratch:
         command = _Discovery(options, settings, urls, Path(scratch))
-        try:
-            if not outputs:
-                return command.show()
-            return command.crawl() if urls else command.extract(outputs[0])
-        except (NothingFound, LoginError) as error:
-            print(f"error: {printable(str(error))}", file=sys.stderr)
-        except StoppedEarly as stop:
-            print(stop, file=sys.stderr)
-        return 1
+        if not outputs:
+            return command.show()
+        return command.crawl() if urls else command.extract(outputs[0])
 
 
 class _Discovery:
@@ -109,6 +103,7 @@ class _Discovery:
         faults = self._faults(with_paging=bool(self._urls or self._options.save))
         for place, message, _ in faults:
             warn(f"{place}: {message}")
+        note(rows=len(self._draft.rows(0)), pages=len(self._draft.crawled_pages))
         return int(bool(faults and self._options.save))  # The saved flow would not say so itself.
 
     def extract(self, output: str) -> int:
@@ -246,7 +241,7 @@ def _addresses(sources: list[str]) -> list[str]:
 
 
 def _check_for_saved_pages(options: argparse.Namespace, outputs: list[str]) -> None:
-    for name in ("details", "render", "lost", "retry", "login", "cookies"):
+    for name in ("details", "render", "lost", "retry", "login", "cookies", "trace"):
         if getattr(options, name):
             options.usage_error(f"--{name} needs an address, because saved pages are not crawled")
     if len(outputs) > 1:

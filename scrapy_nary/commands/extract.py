@@ -3,17 +3,20 @@
 import argparse
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from scrapy.settings import Settings
 
+from scrapy_nary.commands import add_report_option
 from scrapy_nary.commands._typed_columns import TypedColumns
 from scrapy_nary.commands._workers import PageResult, extract_pages, find_pages
+from scrapy_nary.crawling.report import note
 from scrapy_nary.drift.check import Drift
 from scrapy_nary.drift.monitor import FIRST_PAGES, DriftWatch
 from scrapy_nary.drift.review import CHECKED_PAGES, Review, make_folder
@@ -42,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-j", "--jobs", metavar="N", type=int, help="processes to use (default: all cores)")
     parser.add_argument("--page-column", metavar="NAME", help="add a column that names each row's page")
     parser.add_argument("--review", metavar="DIR", help="save the most doubtful pages in DIR, to be labelled")
+    add_report_option(parser)
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
@@ -71,7 +75,7 @@ def extract(
     checked = CHECKED_PAGES if checks_all or folder or len(pages) <= _SMALL_RUN else FIRST_PAGES
     results = extract_pages(wrapper, pages, options.jobs, checked)
     output = Output(options.output) if options.output else None
-    with progress("Extracting") as advance, closing(results):
+    with progress("Extracting") as advance, closing(results), totals.reported():
         _write(
             islice(totals.rows_of(map(types.convert, results) if types else results, advance), limit),
             columns,
@@ -80,6 +84,7 @@ def extract(
     totals.rows = min(totals.rows, limit or totals.rows)
     for fault in (faults := types.faults() if types else []):
         warn(fault)
+    note(rows=totals.rows, problems=[*totals.failed[:5], *totals.drifts, *faults])
     status = int(bool(totals.failed or totals.drifts or faults))
     saved = review.save(folder, wrapper=wrapper, source=wrapper.path) if folder else 0
     if output:
@@ -128,8 +133,18 @@ class _ExtractTotals:
     review: Review
     rows: int = 0
     empty: int = 0
-    failed: int = 0
-    drifts: int = 0
+    failed: list[str] = field(default_factory=list)
+    drifts: list[str] = field(default_factory=list)
+    done: int = 0
+    nulls: Counter[str] = field(default_factory=Counter)
+
+    @contextmanager
+    def reported(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            note(rows=self.rows, pages=self.done, lost=len(self.failed), nulls=self.nulls)
+            note(drift=self.drifts, doubts=self.review.doubtful)
 
     def rows_of(self, results: Iterable[PageResult], advance: Advance) -> Iterator[dict[str, Any]]:
         for done, result in enumerate(results, 1):
@@ -140,27 +155,30 @@ class _ExtractTotals:
             self._report(self.watch.add(result.observation))
             self.review.add(result.observation, Path(result.page))
             self.rows += len(result.rows)
+            self.done += 1
             self.empty += not result.rows
             for row in result.rows:
+                if None in row.values():
+                    self.nulls.update(name for name, value in row.items() if value is None)
                 yield {**row, self.page_column: result.page} if self.page_column else row
         self._report(self.watch.finish())
 
     def _report(self, drifts: Sequence[Drift]) -> None:
-        self.drifts += len(drifts)
         for drift in drifts:
+            self.drifts.append(drift.message)
             warn(drift.message)
 
     def _fail(self, error: str) -> None:
-        self.failed += 1
-        if self.failed == self.pages:  # With nothing to write, an earlier output stays as it is.
+        self.failed.append(error)
+        if len(self.failed) == self.pages:  # With nothing to write, an earlier output stays as it is.
             raise PageError(error)
         warn(error)
 
     def summary(self, output: Output | None) -> str:
-        parts = [f"{counted(self.rows, 'row')} from {counted(self.pages - self.failed, 'page')}"]
+        parts = [f"{counted(self.rows, 'row')} from {counted(self.done, 'page')}"]
         parts[0] += f" written to {output.current_name}" if output else ""
         parts += [f"{counted(self.empty, 'page')} gave no rows"] if self.empty else []
-        parts += [f"{counted(self.failed, 'page')} could not be read"] if self.failed else []
+        parts += [f"{counted(len(self.failed), 'page')} could not be read"] if self.failed else []
         parts += ["the site may have changed"] if self.drifts else []
         parts += [f"{output.name} is as it was"] if output and output.has_earlier else []
         return "; ".join(parts)

@@ -3,7 +3,6 @@
 import argparse
 import shlex
 import signal
-import sys
 import threading
 import webbrowser
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from scrapy_nary.crawling.session.cookie_file import read_cookie_file
 from scrapy_nary.crawling.session.login_flow import LoginFlow
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.errors import NaryError, PageError
+from scrapy_nary.flow.errors import LoginError
 from scrapy_nary.labeller import edits, review
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.flow_writer import OUT
@@ -83,8 +83,7 @@ def _serve(
     except PageError as error:
         if not (fetcher.login or "NARY_COOKIES" in given):
             raise
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        return 1
+        raise LoginError(str(error)) from None
     if wanted and folder.work.names != [it.name for it in wanted]:
         if folder.work.sheets or folder.work.link:
             folder.notes.append(f"{folder.path} has labels or details, so its columns stay as they are")

@@ -13,12 +13,14 @@ from scrapy_nary.crawling.exit_status import announce, fail_command
 from scrapy_nary.crawling.expectations import OUTPUT_CAUSES
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.report import below
 from scrapy_nary.crawling.runner import Runner
 from scrapy_nary.crawling.stores.lost import RetriedRun, is_same_file, write_lost
 from scrapy_nary.crawling.summary import ERRORS_SHOWN, LOSSES_SHOWN, Summary
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.tasks import Lost
 from scrapy_nary.flow.web.secrets import redact_all
+from scrapy_nary.terminal import printable
 
 
 class CrawlCloser:
@@ -66,10 +68,17 @@ class CrawlCloser:
             job.store.close()
         if job.state:
             job.state.close()
-        self._crawler.stats.set_value("nary/exit_status", summary.status)
-        level = logging.ERROR if summary.status else logging.INFO
-        announce(self._crawler.settings, level, str(summary))
-        if summary.status:
+        settings, stats, status = self._crawler.settings, self._crawler.stats, summary.status
+        if job.report:
+            job.report.facts.update(
+                summary.facts(), changes=below("nary/changes/", stats.get_stats()) or None
+            )
+            status = job.report.end(status)
+        stats.set_value("nary/exit_status", status)
+        if settings.getbool("NARY_TRACE"):
+            announce(settings, logging.INFO, printable("\n".join(job.interpreter.trace.lines(job.flow))))
+        announce(settings, logging.ERROR if status else logging.INFO, str(summary))
+        if status:
             fail_command()
         return summary
 

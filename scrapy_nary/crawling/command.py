@@ -4,12 +4,17 @@ Scrapy makes an object of every installed command before it runs one, so ours ca
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from scrapy_nary.crawling.report import RunReport
 
 
 @dataclass
 class CommandLine:
     is_running: bool = False
     is_nary: bool = False  # ``scrapy nary``, which has options where ``scrapy crawl`` has settings.
+    report: "RunReport | None" = None
 
 
 COMMAND = CommandLine()

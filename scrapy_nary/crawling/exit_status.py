@@ -16,6 +16,7 @@ from scrapy.utils.log import get_scrapy_root_handler
 
 from scrapy_nary.crawling._scrapy_internals import set_exit_status
 from scrapy_nary.crawling.command import COMMAND
+from scrapy_nary.crawling.report import end_report
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.web.secrets import redact_all
 
@@ -51,7 +52,7 @@ def refusing_bad_input(settings: BaseSettings) -> Iterator[None]:
         if not COMMAND.is_running:
             raise
         announce(settings, logging.ERROR, f"error: {redact_all(str(error))}")
-        _exit(2)
+        _exit(end_report(2, str(error)))
 
 
 def _exit(status: int) -> NoReturn:

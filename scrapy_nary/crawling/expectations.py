@@ -8,8 +8,8 @@ from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import shown
 from scrapy_nary.flow.expressions.variables import as_text, is_blank
 from scrapy_nary.flow.memory import Memory
-from scrapy_nary.flow.steps.no_match import innermost
 from scrapy_nary.flow.tasks import Count, Event, Problem, Task, digest, encode
+from scrapy_nary.flow.trace import Trace
 from scrapy_nary.wording import counted
 
 OUTPUT_CAUSES = ("expect/unique", "expect/min_rows", "expect/filled", "no_rows")
@@ -19,8 +19,8 @@ _EXAMPLE_COLUMNS = 3
 class OutputExpectations:
     """Rows are tested as the flow gives them, before any pipeline."""
 
-    def __init__(self, flow: nodes.Flow, memory: Memory) -> None:
-        self._flow, self._memory = flow, memory
+    def __init__(self, flow: nodes.Flow, memory: Memory, trace: Trace) -> None:
+        self._flow, self._memory, self._trace = flow, memory, trace
         self._steps = flow.expectations
         self._may_be_empty = any(step.min_rows == 0 for step in self._steps)
 
@@ -54,10 +54,13 @@ class OutputExpectations:
                     share = f"{nulls:,} of {counted(rows, 'row')}"
                     message = f"{column!r} is null in {share}, as in the row with {example}"
                     yield Problem(f"expect/filled/{column}", step.place, message)
+        place, miss = self._trace.first_miss(self._flow) or (self._flow.place, "")
         if self._found_nothing(counts, rows):
             advice = 'if the pages are right and may have none, add <expect min-rows="0"/>'
-            place, cause = innermost(self._flow, self._memory) or (self._flow.place, "")
+            cause = miss and f"{miss}, and "
             yield Problem("no_rows", place, f"{cause}no page had any of the flow's rows or values; {advice}")
+        elif miss and self._flow.gives_rows and not (rows or counts["once/skipped"]):
+            yield Problem("no_match", place, f"{miss}, and the flow gives no rows", fails=False)
 
     def _found_nothing(self, counts: Counter[str], rows: int) -> bool:
         if self._may_be_empty or counts["skipped"] or not (self._flow.gives_rows and counts["pages"]):

@@ -41,7 +41,9 @@ def _gather_here(
     settings.setdict(dict(given), "cmdline")
     limit = positive_number(settings, "NARY_LIMIT", int) or settings.getint("CLOSESPIDER_ITEMCOUNT") or None
     leave_project_feeds(settings)
-    settings.setdict({**NO_ROWS, "NARY_LIMIT": limit, "CLOSESPIDER_ITEMCOUNT": 0}, "cmdline")
+    settings.setdict(
+        {**NO_ROWS, "NARY_LIMIT": limit, "CLOSESPIDER_ITEMCOUNT": 0, "NARY_TRACE": False}, "cmdline"
+    )
     if wants_quiet_log(settings):  # The run that writes the rows tells of each loss.
         settings.set("LOG_ENABLED", False, "cmdline")
     crawler, process = create_crawler(settings, is_quiet=False)

@@ -17,6 +17,7 @@ from scrapy_nary.crawling.feeds.storages import draft_of
 from scrapy_nary.crawling.item_class import item_class_of
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.project import functions_of, lasting_path
+from scrapy_nary.crawling.report import RunReport
 from scrapy_nary.crawling.requests import RequestFactory
 from scrapy_nary.crawling.settings import configure, configure_rendering, positive_number
 from scrapy_nary.crawling.stores.base import CrawlStart, Store, TaskResult
@@ -39,6 +40,7 @@ class Job:
     """The parts of one crawl. Making it changes `settings` to suit the flow."""
 
     kept_pages: KeptPages | None = None  # They answer in the site's place. Only `discover` has any.
+    report: RunReport | None = None
 
     def __init__(
         self, path: Path, arguments: Mapping[str, Any], settings: BaseSettings, item_class: Any = None

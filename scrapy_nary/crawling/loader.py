@@ -12,6 +12,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_nary.crawling.exit_status import refusing_bad_input
 from scrapy_nary.crawling.project import project_path
+from scrapy_nary.crawling.report import begin_crawl_report
 from scrapy_nary.errors import FlowError
 
 ANY_FLOW = "nary"  # scrapy crawl nary -a flow=site.xml
@@ -44,6 +45,7 @@ class FlowLoaderMixin:
             if paths is None:
                 return super().load(spider_name)  # type: ignore[misc]
             if paths[1:]:
+                begin_crawl_report(self._settings)
                 raise FlowError(
                     f"{paths[1]}: the name {spider_name!r} is taken by {paths[0]}; give each its own"
                 )

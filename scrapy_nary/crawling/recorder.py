@@ -55,7 +55,7 @@ class Recorder:
         self._crawler = crawler
         self._job = job
         self._feeds = feeds
-        self._expectations = OutputExpectations(job.flow, job.store)
+        self._expectations = OutputExpectations(job.flow, job.store, job.interpreter.trace)
         self._open: dict[int, tuple[Task, TaskResult]] = {}
         self._has_middlewares = bool(own_components(crawler.settings, _SETTING))
         self._is_writing = False
@@ -120,7 +120,7 @@ class Recorder:
             self.note(*self._expectations.finish(job.store.counts()))
         elif self._feeds.completes_job:
             rows = [ItemAdapter(item_from_text(text)).asdict() for _, text in job.kept_rows()]
-            anew = OutputExpectations(job.flow, LocalMemory())
+            anew = OutputExpectations(job.flow, LocalMemory(), job.interpreter.trace)
             self.note(*anew.see(Task("", 0), rows))
             self.note(*anew.finish(self.counts | Counter(rows=len(rows))))
             if not job.retried.is_sound:

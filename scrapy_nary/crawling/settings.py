@@ -24,6 +24,7 @@ STATIC_FILES_SLOT = "scripts and styles"
 _OWN = (
     "NARY_WRAPPERS NARY_FLOWS NARY_FUNCTIONS NARY_ITEM_CLASS "
     "NARY_STATE NARY_LIMIT NARY_LOST NARY_RETRY NARY_REVIEW NARY_COOKIES "
+    "NARY_REPORT NARY_TRACE "
     "NARY_REDIS_URL NARY_REDIS_JOB NARY_REDIS_LEASE_SECONDS NARY_RENDER_SECONDS"
 ).split()
 _POLITE = {
@@ -105,7 +106,11 @@ def check_given(settings: BaseSettings) -> None:
             continue
         if name.startswith("NARY_") and name not in _OWN:
             raise FlowError(f"unknown setting {name}; {suggestion(name, _OWN)}")
-        kind = type(vars(default_settings).get(name)) if isinstance(given, str) else None
+        kind = (
+            type({"NARY_TRACE": False, **vars(default_settings)}.get(name))
+            if isinstance(given, str)
+            else None
+        )
         try:
             if kind is bool:
                 settings.getbool(name)
@@ -157,7 +162,7 @@ def add_exporters(settings: BaseSettings) -> None:
 
 def leave_project_feeds(settings: BaseSettings) -> None:
     """They are for the project's own crawls, whose rows these would replace."""
-    settings.setdict({"FEEDS": {}, "FEED_URI": None}, "cmdline")
+    settings.setdict({"FEEDS": {}, "FEED_URI": None, "NARY_REPORT": None}, "cmdline")
 
 
 def own_components(settings: BaseSettings, *names: str) -> dict[Any, Any]:

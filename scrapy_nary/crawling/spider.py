@@ -19,6 +19,7 @@ from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.project import project_path
 from scrapy_nary.crawling.redaction import redacting_logs
+from scrapy_nary.crawling.report import begin_crawl_report
 from scrapy_nary.crawling.runner import Runner
 from scrapy_nary.crawling.settings import add_entries
 from scrapy_nary.crawling.summary import Summary
@@ -63,13 +64,14 @@ class FlowSpider(Spider):
         given, name = arguments.pop("flow", None), arguments.pop("name", None)
         kept = arguments.pop("_kept_pages", None)
         with refusing_bad_input(crawler.settings):
+            report = begin_crawl_report(crawler.settings, given)
             if not (flow := given or cls.flow):
                 raise FlowError("name the flow to run, as in: -a flow=site.xml")
             is_here = given and os.path.exists(given)
             path = Path(flow) if is_here else cls._own_flow(flow, crawler.settings["NARY_FLOWS"])
             job = Job(path, arguments, crawler.settings, cls.item_class)
         spider = super().from_crawler(crawler, name=name or getattr(cls, "name", job.flow.name))
-        job.kept_pages = kept
+        job.kept_pages, job.report = kept, report
         job.extractor.checks_all |= bool(kept and not kept.is_gathering)  # No one has seen its rules.
         spider._set_up(job, arguments)
         return spider

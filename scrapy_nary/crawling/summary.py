@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from scrapy_nary.crawling.extraction import DOUBTS_STAT
+from scrapy_nary.crawling.report import below
 from scrapy_nary.flow.tasks import Lost, Problem
 from scrapy_nary.terminal import printable
 from scrapy_nary.wording import counted
@@ -51,6 +54,20 @@ class Summary:
     def __str__(self) -> str:
         lines = [*self._totals(), *self._paging(), *self._losses(), *self._problems(), *self._last_lines()]
         return printable("\n".join(lines))
+
+    def facts(self) -> dict[str, Any]:
+        """For the report."""
+        counts, failures = self.counts, [it for it in self.problems if it.fails]
+        losses = [f"Lost {it.url}: {it.cause}" for it in self.first_losses]
+        return {
+            "rows": counts["rows"],
+            "pages": counts["pages"],
+            "lost": counts["lost"] + counts["lost/expected"],
+            "nulls": below("nulls/", counts),
+            "drift": [it.message for it in failures if it.cause.startswith("drift/")],
+            "doubts": counts[DOUBTS_STAT],
+            "problems": [*losses, *(f"{it.place}: {it.message}" for it in failures), *self._last_lines()],
+        }
 
     def _totals(self) -> Iterator[str]:
         whole, own = _pages_and_rows(self.counts), _pages_and_rows(self.own_counts)

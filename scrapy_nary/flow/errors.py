@@ -37,3 +37,5 @@ class WrongPage(Exception):
 
 class LoginError(NaryError):
     """The login did not end on a page where `success` is true."""
+
+    status = 1

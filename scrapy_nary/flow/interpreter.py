@@ -65,7 +65,7 @@ class Interpreter:
             blank_row=dict.fromkeys(flow.columns),
         )
         self.retries, self.has_login_variables = retries, bool(login_uses)
-        self.secrets = constants.secrets
+        self.secrets, self.trace = constants.secrets, self._crawl.trace
         scope = Scope(constants, {}, PageInfo())
         self._headers = FlowHeaders(flow.headers, self._crawl.hosts, scope)
         for step in steps.values():

@@ -14,6 +14,7 @@ from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.scope import Constants, Scope
 from scrapy_nary.flow.session.waiting import in_turn, take_tasks
 from scrapy_nary.flow.tasks import Count, Event, LogLine, Lost, Problem, Task, TaskRequest, digest
+from scrapy_nary.flow.trace import Trace
 from scrapy_nary.flow.web import headers
 from scrapy_nary.flow.web.file_storage import FileStorage
 from scrapy_nary.flow.web.hosts import Hosts
@@ -52,6 +53,7 @@ class CrawlContext:
     handlers: Mapping[type[nodes.Step], Handler]
     blank_row: dict[str, None]
     has_rows: bool = False
+    trace: Trace = field(default_factory=Trace)
     login: str = field(default_factory=lambda: uuid4().hex)
 
 
@@ -60,7 +62,7 @@ class TaskRun:
 
     def __init__(self, crawl: CrawlContext, task: Task) -> None:
         self.crawl, self.task = crawl, task
-        self.secrets = crawl.constants.secrets
+        self.secrets, self.trace = crawl.constants.secrets, crawl.trace
         self.events: list[Event] = []
         self.entries_left = BATCH
         self.given_up: set[nodes.Step] = set()
@@ -73,6 +75,8 @@ class TaskRun:
         handlers = self.crawl.handlers
         for step in steps:
             first_event = len(self.events)
+            if not isinstance(step, nodes.Value | nodes.Branch):  # Those are traced wherever they run.
+                self.trace.ran(step, scope.page.url)
             try:
                 scope = handlers[type(step)](self, step, scope) or scope
             except StepError as error:
@@ -136,6 +140,8 @@ class TaskRun:
             conceal = self.secrets.conceal
             variables, state = each_text(variables, conceal, with_keys=True), each_text(state, conceal)
             request = request and each_request_text(request, conceal)
+        if request and isinstance(step, nodes.Fetch) and not state.keys() & {"is_sitemap", "is_rest"}:
+            self.trace.matched(step, request.url)
         priority = step.depth * PRIORITY_PER_LEVEL - min(behind, PRIORITY_PER_LEVEL - 1)
         identity = self.new_id(request and request.url)
         return Task(identity, step.address, request, priority, scope.once, variables, state)

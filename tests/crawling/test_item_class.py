@@ -20,6 +20,7 @@ from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.memory import LocalMemory
 from scrapy_nary.flow.parser.loader import check_flow
 from scrapy_nary.flow.tasks import Count, Task
+from scrapy_nary.flow.trace import Trace
 from tests.crawling.project import ADDON
 from tests.crawling.running import crawl, free_port, listening, make_project, read_rows, redis_server
 from tests.crawling.site import Shop, Site
@@ -208,6 +209,6 @@ def test_what_a_class_refuses_is_named(tmp_path):
 def test_expectations_look_into_nested_columns(tmp_path):
     flow = flow_with(tmp_path, "o", '<expect filled="o, o.lines.price" unique="o.id"/>')
     rows = [{"o": {"id": 1, "lines": [{"price": 1}, {"price": it}]}} for it in (2, None)] + [{"o": []}]
-    null_price, repeat, null_list = OutputExpectations(flow, LocalMemory()).see(Task("t", 0), rows)
+    null_price, repeat, null_list = OutputExpectations(flow, LocalMemory(), Trace()).see(Task("t", 0), rows)
     assert (null_price, null_list) == (Count("expect/1/nulls/o.lines.price"), Count("expect/1/nulls/o"))
     assert repeat.message == "more than one row has o.id '1'"

@@ -23,6 +23,7 @@ from scrapy_nary.crawling.exit_status import print_and_log
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.feeds.files import storage_of
 from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.report import below, end_report, note
 from scrapy_nary.crawling.settings import own_components
 from scrapy_nary.crawling.shutdown.queries import QUERIES
 from scrapy_nary.crawling.shutdown.watchdog import FORCED_SECONDS, PING, STOP_SIGNALS, watchdog
@@ -157,6 +158,9 @@ class SignalWatcher:
                 with suppress(Exception):  # The feeds are then named as not written.
                     asyncio.new_event_loop().run_until_complete(closing)
             print_and_log(self._crawler.settings, logging.ERROR, self._exit_message(cause))
+            counts = below("nary/", self._crawler.stats.get_stats())
+            note(**{name: counts.get(name, 0) for name in ("rows", "pages", "lost")})
+            end_report(1, f"Stopped at once, since {cause}.")
             sys.stdout.flush()
         finally:
             os._exit(1)

@@ -9,11 +9,10 @@ from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.jmespath import JmesPath
 from scrapy_nary.flow.expressions.range import Range
 from scrapy_nary.flow.expressions.watch_list import WatchList
-from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.scope import Scope
-from scrapy_nary.flow.steps import no_match
 from scrapy_nary.flow.steps.item import widen
-from scrapy_nary.flow.steps.loop_matches import held, matches
+from scrapy_nary.flow.steps.loop_matches import held
+from scrapy_nary.flow.steps.no_match import loop_matches
 from scrapy_nary.flow.task_run import BATCH, TaskRun
 from scrapy_nary.flow.tasks import Count
 
@@ -25,11 +24,7 @@ def for_each(run: TaskRun, step: nodes.ForEach, scope: Scope) -> None:
     if isinstance(step.over, Range | WatchList):
         go_on(run, step, scope, 0)
         return
-    found = matches(run, step, scope)
-    if not found and step.gives_rows:
-        no_match.note(run, step, scope)
-    if not found and isinstance(step.over, XPath) and not step.source:
-        no_match.explain(run, step, step.over, scope)
+    found = loop_matches(run, step, scope)
     if isinstance(step.over, JmesPath):
         for item in step.items_from_alias:  # A key that only some of the objects have is a column of all.
             widen(run, item, scope, (key for match, _ in found if isinstance(match, dict) for key in match))
@@ -48,6 +43,7 @@ def go_on(run: TaskRun, step: nodes.ForEach, scope: Scope, start: int) -> None:
             run.events.append(run.make_task(step, scope, request, {"position": position}))
             return
         run.entries_left -= 1
+        run.trace.matched(step, value)
         run.steps(step.children, scope.bind(step.alias, value))
 
 

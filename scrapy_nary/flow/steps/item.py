@@ -28,6 +28,7 @@ class _ItemBelow(NamedTuple):
 
 def item(run: TaskRun, step: nodes.Item, scope: Scope) -> None:
     _finish(run, step, scope, _outer(run, step, scope))
+    run.trace.matched(step, "")
 
 
 def extract(run: TaskRun, step: nodes.Extract, scope: Scope) -> None:
@@ -38,7 +39,9 @@ def extract(run: TaskRun, step: nodes.Extract, scope: Scope) -> None:
     except StepError as error:
         run.abandon(step, scope, error)
         rows = []
-    if not rows and step.outer:
+    if rows:
+        run.trace.matched(step, rows[0][0], len(rows))
+    elif step.outer:
         rows = [({}, scope)]
     for found, inner in rows:
         row = (as_cell(outer) | found) if outer else dict(found)  # A pipeline may change a nested value.
@@ -76,6 +79,7 @@ def _finish(run: TaskRun, step: nodes.Item, scope: Scope, cells: Cells) -> None:
             value = column_value(run, child, scope)
         else:
             assert isinstance(child, nodes.File)
+            run.trace.ran(child, scope.page.url)
             downloads.append(file.plan(run, child, scope))
             continue
         cells[child.name] = value if isinstance(value, str) else as_cell(value)

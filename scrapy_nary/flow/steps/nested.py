@@ -6,10 +6,10 @@ from typing import Any
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.expressions.variables import as_cell, is_blank
-from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.scope import Scope
-from scrapy_nary.flow.steps import choose, log, no_match
-from scrapy_nary.flow.steps.loop_matches import held, matches
+from scrapy_nary.flow.steps import choose, log
+from scrapy_nary.flow.steps.loop_matches import held
+from scrapy_nary.flow.steps.no_match import loop_matches
 from scrapy_nary.flow.steps.values import assign, report, value_of
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Count
@@ -46,6 +46,7 @@ def outer_row(step: nodes.Row, scope: Scope) -> Cells:
 
 
 def _object(run: TaskRun, step: nodes.NestedItem, scope: Scope) -> Cells:
+    run.trace.ran(step, scope.page.url)
     cells = outer_row(step, scope)
     for child in step.children:
         assert isinstance(child, nodes.Column)
@@ -58,17 +59,19 @@ def _object(run: TaskRun, step: nodes.NestedItem, scope: Scope) -> Cells:
 def _list(run: TaskRun, step: nodes.NestedList, scope: Scope) -> list[Cells]:
     """Like the rows of a flow, its members all have the same keys."""
     if not step.children:
-        return [row for row, _ in matches(run, step, scope)]
+        return [row for row, _ in _matches(run, step, scope)]
     members = list(_loop(run, step, scope))
     blank = dict.fromkeys(key for keys in (*members, step.columns) for key in keys)
     return [member if list(member) == list(blank) else blank | member for member in members]
 
 
+def _matches(run: TaskRun, step: nodes.Loop, scope: Scope) -> list[tuple[Any, Scope]]:
+    run.trace.ran(step, scope.page.url)
+    return loop_matches(run, step, scope)
+
+
 def _loop(run: TaskRun, step: nodes.Loop, scope: Scope) -> Iterator[Cells]:
-    found = matches(run, step, scope)
-    if not found and isinstance(step.over, XPath) and not step.source:
-        no_match.explain(run, step, step.over, scope)
-    for match, inner in found:
+    for match, inner in _matches(run, step, scope):
         yield from _members(run, step.children, inner.bind(step.alias, held(match)) if step.alias else inner)
 
 
@@ -83,6 +86,6 @@ def _members(run: TaskRun, steps: Iterable[nodes.Step], scope: Scope) -> Iterato
                 yield from _loop(run, step, scope)
             case nodes.Log():
                 log.log(run, step, scope)
-            case nodes.Choose() | nodes.Branch() if branch := choose.taken(step, scope):
+            case nodes.Choose() | nodes.Branch() if branch := choose.taken(run, step, scope):
                 run.events += [Count(f"branch/{branch.id}")] if branch.id else []
                 yield from _members(run, branch.children, scope)

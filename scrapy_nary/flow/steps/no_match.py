@@ -1,36 +1,26 @@
 """Slips that make a loop or a next link match nothing, which would pass for an empty page."""
 
 import re
-from logging import DEBUG, WARNING
+from logging import WARNING
+from typing import Any
 
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.expressions.xpath import Css, XPath
-from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.scope import Scope
+from scrapy_nary.flow.steps.loop_matches import matches
 from scrapy_nary.flow.task_run import TaskRun
-from scrapy_nary.flow.tasks import digest
 
 _FIRST_NAME = re.compile(r"(?:\./)?([^\W\d][\w.-]*)(?:[/\[][^|]*)?")
 
 
-def note(run: TaskRun, step: nodes.Step, scope: Scope) -> None:
-    """Remember the first page on which a loop has matched nothing."""
-    if run.crawl.memory.claim(
-        digest("no match", step.address), url := run.secrets.redact(scope.page.url or "")
-    ):
-        run.log(DEBUG, f"{step.place}: the loop matches nothing on {url}")
-
-
-def innermost(flow: nodes.Flow, memory: Memory) -> tuple[str, str] | None:
-    """For a crawl with no rows: the place of the likeliest step to blame, and the start of a message."""
-    for step in sorted(flow.walk(), key=lambda it: -it.depth):
-        if isinstance(step, nodes.ForEach) and (url := memory.owner(digest("no match", step.address))):
-            return (
-                step.place,
-                f"{shown(getattr(step.over, 'source', 'the wrapper'))} matches nothing on {url}, and ",
-            )
-    return None
+def loop_matches(run: TaskRun, step: nodes.Loop, scope: Scope) -> list[tuple[Any, Scope]]:
+    """Those of a loop that runs. They are traced, and a lack of them is explained."""
+    if found := matches(run, step, scope):
+        run.trace.matched(step, found[0][0], len(found))
+    elif isinstance(step.over, XPath) and not step.source:
+        explain(run, step, step.over, scope)
+    return found
 
 
 def explain(run: TaskRun, step: nodes.Step, xpath: XPath, scope: Scope) -> None:

@@ -58,6 +58,11 @@ def _found_on(step: nodes.Value, scope: Scope) -> PageInfo:
 
 def value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
     """None where nothing matches. A step that fails is reported, and is None too."""
+    run.trace.ran(step, scope.page.url, value := _value_of(run, step, scope))
+    return value
+
+
+def _value_of(run: TaskRun, step: nodes.Value, scope: Scope) -> Any:
     if (isinstance(scope.page, MissingPage) and _needs_missing_page(step, scope)) or step in run.given_up:
         return None
     try:

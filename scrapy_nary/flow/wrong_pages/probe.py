@@ -14,6 +14,7 @@ from scrapy_nary.flow.steps.loop_matches import held, matches, wrapper_rows
 from scrapy_nary.flow.steps.nested import column_value
 from scrapy_nary.flow.steps.values import value_of
 from scrapy_nary.flow.task_run import TaskRun
+from scrapy_nary.flow.trace import Trace
 
 _ONLY_TAGS = re.compile(r"[\w\s/>,|:()*]*|\.")
 
@@ -30,6 +31,7 @@ class Probe:
 
     def __init__(self, run: TaskRun, steps: Iterable[nodes.Step], scope: Scope) -> None:
         self._run = TaskRun(run.crawl, run.task)
+        self._run.trace = Trace()
         self.records: list[Any] = []
         self.row_records: list[Any] = []
         self.values: list[Any] = []
@@ -123,7 +125,7 @@ class Probe:
         elif isinstance(step, nodes.ForEach):
             yield from self._loop(step, scope)
         elif isinstance(step, nodes.Choose | nodes.Branch):
-            if branch := choose.taken(step, scope):
+            if branch := choose.taken(self._run, step, scope):
                 self.is_recognised |= branch.condition is not None and branch.condition.reads_page
                 self._steps(branch.children, scope)
         elif isinstance(step, nodes.ExpectPage):

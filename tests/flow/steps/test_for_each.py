@@ -5,9 +5,7 @@ from pathlib import Path
 import pytest
 
 from scrapy_nary.flow.interpreter import Interpreter
-from scrapy_nary.flow.memory import LocalMemory
 from scrapy_nary.flow.parser.loader import load_flow
-from scrapy_nary.flow.steps import no_match
 from scrapy_nary.flow.tasks import Task
 from tests.flow.driver import SITE, Crawl, crawl, on_page, redirect
 
@@ -80,14 +78,3 @@ def test_a_long_loop_never_posts_again(path, targets):
         f'<http url="SITE{path}" method="post">{steps}</http>', {"/": "<p>", "/moves": redirect("/")}
     )
     assert (done.values, done.targets) == (list(range(2, 2502)), targets)
-
-
-def test_the_innermost_loop_that_matched_nothing_is_named():
-    steps = (
-        '<for-each css="p">\n<for-each css="b.nmae"><item><css name="v">b</css></item></for-each></for-each>'
-    )
-    done = crawl(on_page(steps), {"/": "<p><b class='name'>a</b></p>"}, memory=(memory := LocalMemory()))
-    assert no_match.innermost(done.flow, memory) == (
-        "flow.xml:3",
-        "'b.nmae' matches nothing on http://site.test/, and ",
-    )
