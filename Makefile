@@ -7,13 +7,13 @@ WORKERS ?= --numprocesses 4 --dist worksteal
 
 .venv/ready: setup.cfg
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev,xquery,browser,redis]"
+	$(BIN)/pip install --quiet --editable ".[dev,xquery,browser,parquet,redis]"
 	touch $@
 
 .venv-lowest/ready: setup.cfg
 	$(PYTHON) -m venv --clear .venv-lowest
 	grep -oE '[a-z0-9-]+>=[0-9.]+' setup.cfg | sed 's/>=/==/' > .venv-lowest/bounds.txt
-	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/bounds.txt --editable ".[dev,xquery,browser,redis]"
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/bounds.txt --editable ".[dev,xquery,browser,parquet,redis]"
 	touch $@
 
 demo: .venv/ready

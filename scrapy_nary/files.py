@@ -4,10 +4,11 @@ import os
 import re
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from scrapy_nary.errors import OutputError
 
@@ -48,6 +49,20 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 draft.unlink()
 
 
+def draft_of(name: str) -> IO[bytes]:
+    """A nameless file beside `name`. That there can be one shows that `name` can be replaced."""
+    with writing_to(name):
+        return tempfile.TemporaryFile(dir=writable_path(name).parent)
+
+
+def relative_path(path: Path, start: str | Path = os.curdir) -> str:
+    """It stays absolute where no relative path leads to it: on another drive of Windows."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return str(path)
+
+
 def partial_name(name: str) -> str:
     """rows.partial.csv for rows.csv, and rows.partial.csv.gz for rows.csv.gz."""
     return re.sub(r"(\.\w+(\.(gz|bz2|xz|lzma))?)?$", r".partial\g<0>", name, count=1)
@@ -56,9 +71,12 @@ def partial_name(name: str) -> str:
 class Output:
     """A run's file of rows. While it `has_earlier` ones to replace, the new ones go to its partial file."""
 
-    def __init__(self, name: str, *, is_replaced: bool = True) -> None:
+    keeps_rows = False  # Those of earlier runs stay beside the new ones.
+
+    def __init__(self, name: str, *, is_replaced: bool = True, waits: bool = False) -> None:
+        """One that `waits` for a good run does so even with no earlier rows."""
         self.name, self.is_replaced = name, is_replaced
-        self.has_earlier = is_replaced and os.path.isfile(name) and os.path.getsize(name) > 0
+        self.has_earlier = waits or (is_replaced and os.path.isfile(name) and os.path.getsize(name) > 0)
 
     @property
     def current_name(self) -> str:

@@ -18,6 +18,8 @@ from scrapy_nary.crawling.project import uses_nary
 _EXTRA_FORMATS = {
     "tsv": "scrapy_nary.tables.exporters.TsvExporter",
     "xlsx": "scrapy_nary.tables.exporters.XlsxExporter",
+    "sqlite": "scrapy_nary.tables.typed_exporters.SqliteExporter",
+    "parquet": "scrapy_nary.tables.typed_exporters.ParquetExporter",
 }
 
 SUBCOMMANDS = {
@@ -57,7 +59,7 @@ class Command(ScrapyCommand):
         if uses_nary():
             from scrapy_nary.crawling._scrapy_internals import add_crawl_formats
 
-            add_crawl_formats(_EXTRA_FORMATS)
+            add_crawl_formats(_EXTRA_FORMATS, "scrapy_nary.crawling.feeds.storages.local_storage")
 
     def syntax(self) -> str:
         return "<command> [options]"

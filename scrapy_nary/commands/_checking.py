@@ -1,10 +1,8 @@
 """Loading a flow for `check` and `xslt`, with the settings that a crawl of it would have."""
 
-import argparse
 from pathlib import Path
 
 from scrapy.settings import BaseSettings
-from scrapy.utils.conf import arglist_to_dict
 from scrapy.utils.misc import walk_modules_iter
 from scrapy.utils.spider import iter_spider_classes
 
@@ -14,24 +12,6 @@ from scrapy_nary.flow.expressions.function import not_loaded
 from scrapy_nary.flow.nodes import Flow
 from scrapy_nary.flow.parser.loader import check_flow
 from scrapy_nary.terminal import warn
-
-
-def add_settings_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-s",
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="a setting, such as NARY_FUNCTIONS",
-    )
-
-
-def apply_settings(options: argparse.Namespace, settings: BaseSettings) -> None:
-    try:
-        settings.setdict(arglist_to_dict(options.set), "cmdline")
-    except ValueError:
-        raise FlowError("write a setting as -s NAME=VALUE") from None
 
 
 def checked_flow(path: Path, settings: BaseSettings) -> Flow:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from scrapy_nary.commands._checking import add_settings_option, apply_settings, checked_flow
+from scrapy_nary.commands._checking import checked_flow
+from scrapy_nary.commands._settings import add_settings_option, apply_settings
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.parser.loader import find_flows, flow_files
 from scrapy_nary.terminal import printable, warn

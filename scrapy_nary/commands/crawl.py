@@ -12,6 +12,7 @@ from scrapy.commands import BaseRunSpiderCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
+from scrapy_nary.changes.options import add_key_options, apply_key_options
 from scrapy_nary.commands import add_report_option
 from scrapy_nary.commands._login import add_cookies_option
 from scrapy_nary.crawling.kept_pages import KeptPages
@@ -19,7 +20,7 @@ from scrapy_nary.crawling.process import create_crawler, wants_quiet_log
 from scrapy_nary.crawling.report import begin_crawl_report
 from scrapy_nary.crawling.settings import add_exporters, positive_number
 from scrapy_nary.errors import FlowError
-from scrapy_nary.tables.exporters import format_of
+from scrapy_nary.tables.formats import format_of
 from scrapy_nary.terminal import progress
 
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
@@ -56,6 +57,7 @@ def add_crawl_options(parser: argparse.ArgumentParser) -> None:
     add_report_option(parser)
     parser.add_argument("--trace", action="store_const", const=True, help="show what each step matched")
     add_cookies_option(parser)
+    add_key_options(parser)
     _ScrapyOptions(Settings({"LOG_LEVEL": "warnings and the flow's log"})).add_options(parser)
 
 
@@ -104,6 +106,7 @@ def apply_options(options: argparse.Namespace, settings: Settings) -> None:
     for name in ("limit", "lost", "retry", "review", "cookies", "report", "trace"):
         if (value := getattr(options, name)) is not None:
             settings.set(f"NARY_{name.upper()}", value, "cmdline")
+    apply_key_options(options, settings)
     if not settings.getdict("FEEDS"):
         settings.set("FEEDS", {"stdout:": {"format": "jsonl"}}, "cmdline")
     if isinstance(level := settings["LOG_LEVEL"], str):

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
+from scrapy_nary.changes.options import KeyOptions
 from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._final_rules import Fault, FinalRules
 from scrapy_nary.commands._found_tables import doubts_about, print_account, print_tables, reporting_changes
@@ -21,7 +22,6 @@ from scrapy_nary.commands._typed_columns import TypedColumns, unfit_types
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
 from scrapy_nary.commands._whole_crawl import WholeCrawl, learn_from_files
 from scrapy_nary.commands._workers import find_pages
-from scrapy_nary.crawling.feeds.storages import draft_of
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.report import note
 from scrapy_nary.crawling.settings import check_given, leave_project_feeds
@@ -29,7 +29,7 @@ from scrapy_nary.crawling.spider import FlowSpider
 from scrapy_nary.crawling.stores.sqlite import JOB_FILE
 from scrapy_nary.drift.review import make_folder
 from scrapy_nary.errors import NothingFound, OutputError, PageError
-from scrapy_nary.files import writing_to
+from scrapy_nary.files import draft_of, writing_to
 from scrapy_nary.flow.parser.loader import load_flow
 from scrapy_nary.flow.tasks import Problem, digest
 from scrapy_nary.labeller.draft import MOST_PAGES, DiscoveryFolder
@@ -38,6 +38,8 @@ from scrapy_nary.labeller.folder import LOCK_FILE, locked
 from scrapy_nary.labeller.output import FLOW
 from scrapy_nary.page.document import PAGE_SUFFIXES
 from scrapy_nary.sampling import spread
+from scrapy_nary.tables.formats import format_of
+from scrapy_nary.tables.typed_exporters import check_pyarrow
 from scrapy_nary.terminal import printable, progress, warn
 
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:\?.*)?")
@@ -66,6 +68,8 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
         options.usage_error("--pick takes the number of a table, from 1")
     outputs = [*(options.output or ()), *(options.overwrite_output or ())]
     urls = _addresses(options.sources)
+    if options.changes and not outputs:
+        options.usage_error("--changes compares with the last run's rows, so it needs -O FILE")
     if not urls:
         _check_for_saved_pages(options, outputs)
     leave_project_feeds(settings)
@@ -118,12 +122,14 @@ class _Discovery:
             wrapper=self._draft.write_flow(),
             pages=self._options.sources,
             output=None if output == "-" else output,
+            adds=bool(self._options.output),
             jobs=None,
             page_column=None,
             review=self._options.review,
         )
         types = TypedColumns(self._draft.folder.work.columns)
-        return extract.extract(self._draft.wrapper, as_for_extract, self._limit, types, checks_all=True)
+        keys = KeyOptions.of(self._settings)
+        return extract.extract(self._draft.wrapper, as_for_extract, keys, self._limit, types, checks_all=True)
 
     def crawl(self) -> int:
         options, settings = self._options, self._settings
@@ -246,7 +252,7 @@ def _check_for_saved_pages(options: argparse.Namespace, outputs: list[str]) -> N
             options.usage_error(f"--{name} needs an address, because saved pages are not crawled")
     if len(outputs) > 1:
         options.usage_error("the rows of saved pages go to one file")
-    if options.output and os.path.exists(outputs[0]):
+    if options.output and os.path.exists(outputs[0]) and format_of(outputs[0]) != "sqlite":
         raise OutputError(f"{outputs[0]}: only a crawl appends; name a new file, or replace it with -O")
 
 
@@ -268,6 +274,8 @@ def _check_outputs(settings: Settings) -> None:
         is_special = re.search(r"%|^\w\w+:", name) or (os.path.exists(name) and not os.path.isdir(name))
         if not is_special:
             draft_of(name).close()
+    if any(it.get("format") == "parquet" for it in settings.getdict("FEEDS").values()):
+        check_pyarrow()
     if settings["NARY_REVIEW"]:
         make_folder(Path(settings["NARY_REVIEW"]).expanduser())
 

@@ -13,17 +13,22 @@ from typing import Any
 
 from scrapy.settings import Settings
 
+from scrapy_nary.changes.comparison import RowComparison
+from scrapy_nary.changes.options import KeyOptions, add_key_options, apply_key_options
 from scrapy_nary.commands import add_report_option
+from scrapy_nary.commands._settings import add_settings_option, apply_settings
 from scrapy_nary.commands._typed_columns import TypedColumns
 from scrapy_nary.commands._workers import PageResult, extract_pages, find_pages
 from scrapy_nary.crawling.report import note
+from scrapy_nary.crawling.settings import check_given, leave_project_feeds
 from scrapy_nary.drift.check import Drift
 from scrapy_nary.drift.monitor import FIRST_PAGES, DriftWatch
 from scrapy_nary.drift.review import CHECKED_PAGES, Review, make_folder
-from scrapy_nary.errors import OutputError, PageError
+from scrapy_nary.errors import NaryError, OutputError, PageError
 from scrapy_nary.files import Output, partial_name
 from scrapy_nary.model import Wrapper
-from scrapy_nary.tables.exporters import JsonLinesExporter, export, format_of, write_rows
+from scrapy_nary.tables.exporters import JsonLinesExporter, export
+from scrapy_nary.tables.formats import SUFFIXES, format_of, output_for, write_rows
 from scrapy_nary.terminal import Advance, discard_stdout, print_rows, printable, progress, warn
 from scrapy_nary.wording import counted
 
@@ -34,18 +39,20 @@ _SMALL_RUN = 50  # Pages. A close look at each of so few takes about as long as 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("wrapper", metavar="W.json", help="a wrapper made by `scrapy nary train`")
     parser.add_argument("pages", metavar="PAGE_OR_DIR", nargs="+", help="saved pages, or folders of them")
-    parser.add_argument(
-        "-o",
+    outputs = parser.add_mutually_exclusive_group()
+    outputs.add_argument(
         "-O",
-        "--output",
+        dest="replaced",
         metavar="OUT",
-        help="replace this .csv, .tsv, .json, .jsonl, .xml or .xlsx file "
-        "(default: a table on a terminal, JSON Lines in a pipe)",
+        help=f"replace this {SUFFIXES} file (default: a table on a terminal, JSON Lines in a pipe)",
     )
+    outputs.add_argument("-o", "--output", metavar="OUT", help="the same, but add to a .sqlite file")
     parser.add_argument("-j", "--jobs", metavar="N", type=int, help="processes to use (default: all cores)")
     parser.add_argument("--page-column", metavar="NAME", help="add a column that names each row's page")
     parser.add_argument("--review", metavar="DIR", help="save the most doubtful pages in DIR, to be labelled")
     add_report_option(parser)
+    add_key_options(parser)
+    add_settings_option(parser)
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
@@ -54,12 +61,18 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     wrapper = Wrapper.load(options.wrapper)
     if options.page_column in wrapper.columns:
         options.usage_error(f"--page-column: the wrapper has a column {options.page_column!r}; name another")
-    return extract(wrapper, options)
+    leave_project_feeds(settings)
+    apply_settings(options, settings)
+    check_given(settings)
+    apply_key_options(options, settings)
+    options.output, options.adds = options.output or options.replaced, bool(options.output)
+    return extract(wrapper, options, KeyOptions.of(settings))
 
 
 def extract(
     wrapper: Wrapper,
     options: argparse.Namespace,
+    keys: KeyOptions,
     limit: int | None = None,
     types: TypedColumns | None = None,
     *,
@@ -74,26 +87,47 @@ def extract(
     totals = _ExtractTotals(len(pages), options.page_column, DriftWatch(wrapper), review)
     checked = CHECKED_PAGES if checks_all or folder or len(pages) <= _SMALL_RUN else FIRST_PAGES
     results = extract_pages(wrapper, pages, options.jobs, checked)
-    output = Output(options.output) if options.output else None
+    output = options.output and output_for(
+        options.output, adds=options.adds, waits=bool(keys.changes), key=keys.key
+    )
+    comparison = _comparison(keys, columns, output) if keys.key else None
     with progress("Extracting") as advance, closing(results), totals.reported():
-        _write(
-            islice(totals.rows_of(map(types.convert, results) if types else results, advance), limit),
-            columns,
-            output,
-        )
+        rows = islice(totals.rows_of(map(types.convert, results) if types else results, advance), limit)
+        _write(map(comparison.add, rows) if comparison else rows, columns, output, keys)
     totals.rows = min(totals.rows, limit or totals.rows)
-    for fault in (faults := types.faults() if types else []):
+    faults = types.faults() if types else []
+    is_trial = bool(keys.changes and totals.rows == limit)
+    if comparison and not (totals.failed or totals.drifts or faults):
+        try:
+            comparison.finish(writes_changes=bool(keys.changes) and not is_trial)
+            note(changes=comparison.counts)
+        except NaryError as error:
+            faults.append(str(error))
+    for fault in faults:
         warn(fault)
     note(rows=totals.rows, problems=[*totals.failed[:5], *totals.drifts, *faults])
     status = int(bool(totals.failed or totals.drifts or faults))
     saved = review.save(folder, wrapper=wrapper, source=wrapper.path) if folder else 0
     if output:
-        output.settle(is_good=not status)
+        output.settle(is_good=not (status or is_trial))
     if output or totals.failed or sys.stdout.isatty():
         print(totals.summary(output), file=sys.stderr)
+    if keys.changes:
+        print(printable(str(comparison)), file=sys.stderr)
     if review.doubtful and (folder or not totals.drifts):
         print(f"note: {printable(review.summary('--review DIR', folder, saved))}", file=sys.stderr)
     return status
+
+
+def _comparison(keys: KeyOptions, columns: Sequence[str], output: Output | None) -> RowComparison:
+    comparison = RowComparison(keys, columns)
+    comparison.check_key(columns)
+    if keys.changes:
+        if not output:
+            raise OutputError("--changes compares with the last run's rows, so it needs -O FILE")
+        keys.check_apart_from(output.name)
+        comparison.set_earlier(output, format_of(output.name))
+    return comparison
 
 
 def _without_output(pages: list[str], options: argparse.Namespace) -> list[str]:
@@ -108,9 +142,11 @@ def _without_output(pages: list[str], options: argparse.Namespace) -> list[str]:
     return [it for it in pages if not is_xml or os.path.realpath(it) not in outputs]
 
 
-def _write(rows: Iterator[dict[str, Any]], columns: Sequence[str], output: Output | None) -> None:
+def _write(
+    rows: Iterator[dict[str, Any]], columns: Sequence[str], output: Output | None, keys: KeyOptions
+) -> None:
     if output:
-        write_rows(output.current_name, columns, rows)
+        write_rows(output.current_name, columns, rows, escapes_formulas=keys.escapes_formulas)
     elif sys.stdout.isatty():
         while block := list(islice(rows, _ROWS_PER_TABLE)):
             print_rows(columns, block)
@@ -180,5 +216,9 @@ class _ExtractTotals:
         parts += [f"{counted(self.empty, 'page')} gave no rows"] if self.empty else []
         parts += [f"{counted(len(self.failed), 'page')} could not be read"] if self.failed else []
         parts += ["the site may have changed"] if self.drifts else []
-        parts += [f"{output.name} is as it was"] if output and output.has_earlier else []
+        parts += (
+            [f"{output.name} is as it was"]
+            if output and output.has_earlier and os.path.exists(output.name)
+            else []
+        )
         return "; ".join(parts)

@@ -20,7 +20,7 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
-from scrapy.settings.default_settings import FEED_EXPORTERS_BASE
+from scrapy.settings.default_settings import FEED_EXPORTERS_BASE, FEED_STORAGES_BASE
 from scrapy.utils.asyncio import is_asyncio_available
 from twisted.internet.defer import Deferred, DeferredList
 from twisted.python.failure import Failure
@@ -49,10 +49,12 @@ def check_internals(crawler: Crawler) -> None:
 # Commands
 
 
-def add_crawl_formats(exporters: Mapping[str, str]) -> None:
+def add_crawl_formats(exporters: Mapping[str, str], storage: str) -> None:
     """``scrapy crawl`` checks the format of ``-o`` before any add-on runs, so only its defaults can help."""
     formats = {**exporters, **FEED_EXPORTERS_BASE}
-    CrawlCommand.default_settings = {**CrawlCommand.default_settings, "FEED_EXPORTERS_BASE": formats}
+    storages = {**FEED_STORAGES_BASE, "": storage, "file": storage}
+    own = {"FEED_EXPORTERS_BASE": formats, "FEED_STORAGES_BASE": storages}
+    CrawlCommand.default_settings = {**CrawlCommand.default_settings, **own}
 
 
 def set_exit_status(status: int) -> None:

@@ -53,7 +53,7 @@ class CrawlCloser:
         feeds = job.retried.feeds if job.retry_file else self._feeds.replaced
         has_rows = feeds and job.keeps_rows and not (job.retry_file and job.retried.rows is None)
         rows = list(job.kept_rows()) if has_rows else None
-        return RetriedRun(feeds, rows, is_sound and job.retried.is_sound)
+        return RetriedRun(feeds, rows, is_sound and job.retried.is_sound, job.skips_rows)
 
     def close(self) -> Summary:
         job = self._job
@@ -106,6 +106,7 @@ class CrawlCloser:
             errors=list(dict.fromkeys(redact_all(str(error)) for error in errors))[:ERRORS_SHOWN],
             has_options=COMMAND.is_nary,
             is_lasting=job.store.is_lasting,
+            changes=str(self._feeds.keyed.comparison) if self._feeds.keyed else "",
         )
 
     @contextmanager

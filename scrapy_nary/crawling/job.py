@@ -12,8 +12,8 @@ from urllib.parse import unquote
 
 from scrapy.settings import BaseSettings
 
+from scrapy_nary.changes.options import KeyOptions
 from scrapy_nary.crawling.extraction import Extractor
-from scrapy_nary.crawling.feeds.storages import draft_of
 from scrapy_nary.crawling.item_class import item_class_of
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.project import functions_of, lasting_path
@@ -25,6 +25,7 @@ from scrapy_nary.crawling.stores.lost import RetriedRun, read_lost
 from scrapy_nary.crawling.stores.once import OnceState
 from scrapy_nary.crawling.stores.sqlite import SqliteStore
 from scrapy_nary.errors import FlowError
+from scrapy_nary.files import draft_of
 from scrapy_nary.flow.interpreter import Interpreter
 from scrapy_nary.flow.parser.loader import load_flow
 from scrapy_nary.flow.tasks import digest
@@ -58,6 +59,7 @@ class Job:
         self.limit = positive_number(settings, "NARY_LIMIT", int)
         self.lost_file: str | None = settings["NARY_LOST"]
         self.retry_file: str | None = settings["NARY_RETRY"]
+        self.keys = KeyOptions.of(settings)
         self._secrets = Secrets((), "")
         for name in "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN":
             self._secrets.hide(settings[name] or "")
@@ -90,9 +92,14 @@ class Job:
 
     def kept_rows(self) -> Iterator[tuple[str, str]]:
         """Those of the whole job. A task that a retry runs again gives its rows in place of its old ones."""
-        again = {task for task, _ in self.store.kept_rows()}
+        again = {task for task, _ in self.store.kept_rows()} if self.retried.rows else ()
         yield from (row for row in self.retried.rows or () if row[0] not in again)
         yield from self.store.kept_rows()
+
+    @property
+    def skips_rows(self) -> bool:
+        """Whether it is meant to leave out rows that are still there: by `<once>`, or a sitemap's `since`."""
+        return bool(self.state or self.store.counts()["skipped/since"] or self.retried.skips_rows)
 
     def tolerates(self, counts: Counter[str]) -> bool:
         """Whether the flow allows the pages that were lost. It cannot know what lay behind a list page."""

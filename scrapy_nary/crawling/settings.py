@@ -14,7 +14,7 @@ from scrapy.utils.project import inside_project
 
 from scrapy_nary.crawling.session.cookie_file import read_cookie_file
 from scrapy_nary.errors import FlowError, suggestion
-from scrapy_nary.tables.exporters import EXPORTERS
+from scrapy_nary.tables.formats import EXPORTERS
 
 Number = TypeVar("Number", int, float)
 
@@ -23,6 +23,7 @@ STATIC_FILES_SLOT = "scripts and styles"
 
 _OWN = (
     "NARY_WRAPPERS NARY_FLOWS NARY_FUNCTIONS NARY_ITEM_CLASS "
+    "NARY_KEY NARY_CHANGES NARY_MAX_REMOVED NARY_ESCAPE_FORMULAS "
     "NARY_STATE NARY_LIMIT NARY_LOST NARY_RETRY NARY_REVIEW NARY_COOKIES "
     "NARY_REPORT NARY_TRACE "
     "NARY_REDIS_URL NARY_REDIS_JOB NARY_REDIS_LEASE_SECONDS NARY_RENDER_SECONDS"
@@ -77,6 +78,8 @@ def configure(settings: BaseSettings) -> None:
     add_entries(settings, "DOWNLOADER_MIDDLEWARES", GUARDS)
     configure_downloading(settings)
     add_exporters(settings)
+    # A flow puts its own storages in the place of Scrapy's, for a database too.
+    add_entries(settings, "FEED_STORAGES_BASE", default_settings.FEED_STORAGES_BASE)
 
 
 def configure_downloading(settings: BaseSettings) -> None:
@@ -162,7 +165,8 @@ def add_exporters(settings: BaseSettings) -> None:
 
 def leave_project_feeds(settings: BaseSettings) -> None:
     """They are for the project's own crawls, whose rows these would replace."""
-    settings.setdict({"FEEDS": {}, "FEED_URI": None, "NARY_REPORT": None}, "cmdline")
+    names = "FEED_URI", "NARY_REPORT", "NARY_KEY", "NARY_CHANGES"
+    settings.setdict({"FEEDS": {}, **dict.fromkeys(names)}, "cmdline")
 
 
 def own_components(settings: BaseSettings, *names: str) -> dict[Any, Any]:

@@ -45,6 +45,7 @@ class Summary:
     errors: Sequence[str]
     has_options: bool  # ``scrapy crawl`` has settings in their place.
     is_lasting: bool
+    changes: str = ""  # A line about ``--changes``.
 
     @property
     def status(self) -> int:
@@ -114,6 +115,7 @@ class Summary:
     def _last_lines(self) -> Iterator[str]:
         yield from (f"error: {error}" for error in self.errors)
         yield from (f"{name} is as it was." for name in self.unchanged_feeds)
+        yield from filter(None, [self.changes])
         if self.reason == "limit":
             yield "Stopped at the limit."
         elif self.reason not in _WANTED_REASONS:

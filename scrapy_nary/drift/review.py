@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import json
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 from scrapy_nary.drift.doubts import Doubt, weight_of
 from scrapy_nary.drift.monitor import Observation
 from scrapy_nary.errors import OutputError
-from scrapy_nary.files import replacing
+from scrapy_nary.files import relative_path, replacing
 from scrapy_nary.page.document import PAGE_SUFFIXES, Document
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.base import BaseWrapper
@@ -145,7 +144,7 @@ def read_run(folder: Path) -> tuple[str | None, Path | None]:
     wrapper, source = data.get("wrapper"), data.get("wrapper_file")
     return (
         wrapper if isinstance(wrapper, str) else None,
-        Path(os.path.relpath((folder / source).resolve())) if isinstance(source, str) else None,
+        Path(relative_path((folder / source).resolve())) if isinstance(source, str) else None,
     )
 
 
@@ -165,7 +164,7 @@ def copy_reviewed(folder: Path, target: Path) -> None:
 def _add_entries(folder: Path, entries: dict[str, Any], wrapper: str | None, source: Path | None) -> None:
     earlier = {name: it for name, it in _read_entries(folder).items() if name not in entries}
     data = {"format": DOUBTS_FORMAT, "pages": entries | earlier, "wrapper": wrapper}
-    data["wrapper_file"] = source and os.path.relpath(source.resolve(), folder.resolve())
+    data["wrapper_file"] = source and relative_path(source.resolve(), folder.resolve())
     with replacing(folder / DOUBTS_FILE) as file:
         file.write(json.dumps({key: it for key, it in data.items() if it}, indent=1).encode())
 

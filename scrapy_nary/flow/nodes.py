@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -356,6 +357,14 @@ class Flow(Step):
     def columns(self) -> tuple[str, ...]:
         items = (step for step in self.walk() if isinstance(step, Item))
         return tuple(dict.fromkeys(column for item in items for column in item.columns))
+
+    @property
+    def samples(self) -> dict[str, Any]:
+        """For each column of numbers or dates, a value of its type."""
+        of_type = {"number": 0.5, "date": date(2000, 1, 31), "datetime": datetime(2000, 1, 31, tzinfo=UTC)}
+        children = (child for step in self.walk() if isinstance(step, Item) for child in step.children)
+        typed = (it for it in children if isinstance(it, Value) and not (it.all and it.join is None))
+        return {it.name: of_type.get(it.conversion.type) for it in typed if it.conversion}
 
     @property
     def nested_lists(self) -> tuple[str, ...]:

@@ -10,7 +10,8 @@ from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import Column, LabelState, Mark, Marks, given_marks, has_value
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern
 from scrapy_nary.tables.cells import Cell
-from scrapy_nary.tables.exporters import EXPORTERS, export, format_of
+from scrapy_nary.tables.exporters import export
+from scrapy_nary.tables.formats import EXPORTERS, format_of
 
 FileRow = Mapping[str, Cell]
 

@@ -18,26 +18,25 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import lru_cache
-from pathlib import Path
 from tempfile import gettempdir
-from typing import IO, Any
+from typing import IO, Any, Self
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape, quoteattr
 
 from itemadapter import ItemAdapter, is_item
 from lxml import etree
 from scrapy.exporters import BaseItemExporter
+from scrapy.settings import BaseSettings
 
 from scrapy_nary.errors import OutputError
-from scrapy_nary.files import replacing
 from scrapy_nary.tables.cells import LIST_SEPARATOR, guard_formula, is_nested
 
 logger = logging.getLogger(__name__)
 
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _XLSX_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
 _SHEET_END = b"</worksheet>"
-_XLSX_ROWS = 1_048_576
+XLSX_ROWS = 1_048_576
 _XLSX_CELL_CHARACTERS = 32_767
 
 
@@ -45,17 +44,25 @@ class UnfitRowError(OutputError):
     """A format cannot hold this row. Nothing of it was written, so the next one can follow."""
 
 
-class _Exporter(BaseItemExporter):
+class Exporter(BaseItemExporter):
     """Nothing is held back: when `export_item` returns, the row has been given to the file.
 
     The options are those of Scrapy's exporter for the format. `faults` says what the file lacks.
-    `nested` are the columns that hold lists of objects, which an empty list cannot show.
+    `nested` are the columns that hold lists of objects, which an empty list cannot show. `samples` are values
+    that give their type to a column of nothing but nulls.
     """
 
     _unencodable = "backslashreplace"
 
     def __init__(
-        self, file: IO[bytes], *, columns: Sequence[str] = (), nested: Collection[str] = (), **options: Any
+        self,
+        file: IO[bytes],
+        *,
+        columns: Sequence[str] = (),
+        nested: Collection[str] = (),
+        samples: Mapping[str, Any] | None = None,
+        escapes_formulas: bool = True,
+        **options: Any,
     ) -> None:
         super().__init__(dont_fail=True, **{"indent": 0, **options})
         self.file = file
@@ -64,12 +71,18 @@ class _Exporter(BaseItemExporter):
         self._headings = dict(chosen) if isinstance(chosen, Mapping) else {name: name for name in chosen}
         self._columns = list(columns or self._headings.values())
         self._nested = [self._headings.get(name, name) for name in nested]
+        self._samples = {self._headings.get(name, name): it for name, it in (samples or {}).items()}
+        self._guard = guard_formula if escapes_formulas else str
         self.encoding = self.encoding or "utf-8"
         self._is_unicode = codecs.lookup(self.encoding).name.startswith("utf")
         self._set_options(**self._kwargs)
         self._encode = codecs.getincrementalencoder(self.encoding)(self._unencodable).encode
         if file.seekable() and file.tell():
             self._encode("")  # A byte order mark belongs only at the start of a file.
+
+    @classmethod
+    def from_crawler(cls, crawler: Any, file: IO[bytes], **options: Any) -> Self:
+        return cls(file, **{"escapes_formulas": escapes_formulas(crawler.settings), **options})
 
     def _set_options(self, *args: Any, **options: Any) -> None:
         raise NotImplementedError
@@ -80,7 +93,7 @@ class _Exporter(BaseItemExporter):
         except UnicodeEncodeError as error:
             raise UnfitRowError(f"{self.encoding} has no {error.object[error.start]!r}; use utf-8") from error
 
-    def _row(self, item: Any) -> dict[str, Any]:
+    def row_of(self, item: Any) -> dict[str, Any]:
         if type(item) is dict and not self._headings:
             return item
         fields = ItemAdapter(item)
@@ -92,13 +105,13 @@ class _Exporter(BaseItemExporter):
         }
 
 
-class JsonLinesExporter(_Exporter):
+class JsonLinesExporter(Exporter):
     def _set_options(self, **options: Any) -> None:
         options["ensure_ascii"] = options.get("ensure_ascii") or not self._is_unicode
         self._to_json = json.JSONEncoder(**options).encode
 
     def export_item(self, item: Any) -> None:
-        self.write(f"{self._to_json(_plain(self._row(item)))}\n")
+        self.write(f"{self._to_json(plain(self.row_of(item)))}\n")
 
 
 class JsonExporter(JsonLinesExporter):
@@ -110,14 +123,14 @@ class JsonExporter(JsonLinesExporter):
         self.write("[")
 
     def export_item(self, item: Any) -> None:
-        self.write(self._before_row + self._to_json(_plain(self._row(item))))
+        self.write(self._before_row + self._to_json(plain(self.row_of(item))))
         self._before_row = f",{self._newline}"
 
     def finish_exporting(self) -> None:
         self.write(f"{self._newline}]\n")
 
 
-class XmlExporter(_Exporter):
+class XmlExporter(Exporter):
     _unencodable = "xmlcharrefreplace"
 
     def _set_options(self, root_element: str = "Items", item_element: str = "Item") -> None:
@@ -133,7 +146,7 @@ class XmlExporter(_Exporter):
         self.write(f'<?xml version="1.0" encoding="{encoding}"?>\n<{self._root}>{self._newline}')
 
     def export_item(self, item: Any) -> None:
-        content = _NOT_IN_XML.sub("", self._content(self._row(item), 1))
+        content = NOT_IN_XML.sub("", self._content(self.row_of(item), 1))
         self.write(f"{self._step}<{self._item}>{content}</{self._item}>{self._newline}")
 
     def finish_exporting(self) -> None:
@@ -159,7 +172,7 @@ class XmlExporter(_Exporter):
         return "".join(f"{margin}{self._step}{child}" for child in children) + margin
 
 
-class _SheetExporter(_Exporter):
+class _SheetExporter(Exporter):
     """The first row fixes the columns. `columns` go first, and are the header if no row comes."""
 
     def _set_options(self, include_headers_line: bool = True, join_multivalued: str = LIST_SEPARATOR) -> None:
@@ -168,7 +181,7 @@ class _SheetExporter(_Exporter):
         self._known: set[str] | None = None
 
     def export_item(self, item: Any) -> None:
-        row = self._row(item)
+        row = self.row_of(item)
         if self._known is None:
             if not self._columns or not self._has_header:
                 self._columns += [column for column in row if column not in self._columns]
@@ -231,14 +244,14 @@ class CsvExporter(_SheetExporter):
 
     def _write_cells(self, cells: list[Any]) -> None:
         try:
-            self._writer.writerow([guard_formula(it) if type(it) is str else self._cell(it) for it in cells])
+            self._writer.writerow([self._guard(it) if type(it) is str else self._cell(it) for it in cells])
         except csv.Error as error:
             raise UnfitRowError(f"{error}; change the feed's quoting") from error
 
     def _cell(self, value: Any) -> str | None:
         if type(value) in (int, float, Decimal):
             return _Number(as_text(value))
-        return None if value is None else guard_formula(as_text(value, self._separator))
+        return None if value is None else self._guard(as_text(value, self._separator))
 
 
 class TsvExporter(CsvExporter):
@@ -274,7 +287,7 @@ class XlsxExporter(_SheetExporter):
         weakref.finalize(self, _abandon, self._sheet)
 
     def _write_cells(self, cells: list[Any]) -> None:
-        if self._rows_in_sheet == _XLSX_ROWS:
+        if self._rows_in_sheet == XLSX_ROWS:
             self._add_sheet()
             self._write_cells(self._columns)
         row = [self._cell(*pair) for pair in zip(self._columns, cells, strict=True)]
@@ -288,7 +301,7 @@ class XlsxExporter(_SheetExporter):
         if value is None or _fits_a_spreadsheet(value):
             is_zoned = isinstance(value, datetime) and value.tzinfo
             return value.astimezone(UTC).replace(tzinfo=None) if is_zoned else value
-        text = _XLSX_ESCAPE.sub("_x005F_", _NOT_IN_XML.sub("", as_text(value, self._separator)))
+        text = _XLSX_ESCAPE.sub("_x005F_", NOT_IN_XML.sub("", as_text(value, self._separator)))
         if len(text) > _XLSX_CELL_CHARACTERS:
             raise UnfitRowError(
                 f"column {column!r} has a value of {len(text):,} characters, and an XLSX cell holds "
@@ -315,35 +328,11 @@ def _abandon(sheet: Any) -> None:
             sheet.close()
 
 
-EXPORTERS: dict[str, type[_Exporter]] = {
-    "csv": CsvExporter,
-    "tsv": TsvExporter,
-    "json": JsonExporter,
-    "jsonl": JsonLinesExporter,
-    "jsonlines": JsonLinesExporter,
-    "jl": JsonLinesExporter,
-    "xml": XmlExporter,
-    "xlsx": XlsxExporter,
-}
-
-
-def format_of(path: str | os.PathLike[str]) -> str:
-    """The key in `EXPORTERS` that a file's name asks for."""
-    name = Path(path).suffix.lower().removeprefix(".")
-    if name not in EXPORTERS:
-        raise OutputError(
-            f"{path}: unknown format; end the name with .csv, .tsv, .json, .jsonl, .xml or .xlsx"
-        )
-    return name
-
-
-def write_rows(
-    path: str | os.PathLike[str], columns: Sequence[str], rows: Iterable[Mapping[str, Any]]
-) -> None:
-    """Replace a file with these rows, or leave it as it was if anything goes wrong."""
-    kind = EXPORTERS[format_of(path)]
-    with replacing(path) as file:
-        export(kind(file, columns=columns), rows)
+def escapes_formulas(settings: BaseSettings) -> bool:
+    try:
+        return settings.getbool(name := "NARY_ESCAPE_FORMULAS", True)
+    except ValueError:
+        raise OutputError(f"{name} must be 1 or 0, not {settings[name]!r}") from None
 
 
 def export(exporter: BaseItemExporter, rows: Iterable[Mapping[str, Any]]) -> None:
@@ -361,20 +350,26 @@ def as_text(value: Any, separator: str = LIST_SEPARATOR) -> str:
         return format(value, "f")
     if isinstance(value, list | tuple) and not is_nested(value) and not any(map(is_item, value)):
         return separator.join(as_text(it, separator) for it in value)
-    plain = _plain(value)
-    return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    simple = plain(value)
+    return "" if simple is None else simple if isinstance(simple, str) else as_json(simple)
 
 
-def _plain(value: Any) -> Any:
-    """A value made of what JSON has. A number that a float would change stays whole, as text."""
+def as_json(value: Any) -> str:
+    return json.dumps(plain(value), ensure_ascii=False)
+
+
+def plain(value: Any, kept: type | tuple[type, ...] = ()) -> Any:
+    """A value of JSON's types and those `kept`. A number that a float would change stays whole, as text."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, dict):
-        return {str(key): it if type(it) is str else _plain(it) for key, it in value.items()}
+        return {str(key): it if type(it) is str else plain(it, kept) for key, it in value.items()}
     if isinstance(value, list | tuple | set):
-        return [_plain(it) for it in value]
+        return [plain(it, kept) for it in value]
     if isinstance(value, float | Decimal) and not math.isfinite(value):
         return None
+    if isinstance(value, kept):
+        return value
     if isinstance(value, Decimal) and Decimal(repr(float(value))) != value:
         return format(value, "f")
     if isinstance(value, float | Decimal):
@@ -383,7 +378,7 @@ def _plain(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    return _plain(ItemAdapter(value).asdict()) if is_item(value) else str(value)
+    return plain(ItemAdapter(value).asdict(), kept) if is_item(value) else str(value)
 
 
 def _fits_a_spreadsheet(value: Any) -> bool:

@@ -61,14 +61,14 @@ def read_table(
     if suffix == ".xlsx":
         from scrapy_nary.tables import workbook  # openpyxl takes 0.1 s to import.
 
-        return _from_lines(_readable(workbook.read_lines(file, hints), file), hints, file)
+        return _from_lines(readable(workbook.read_lines(file, hints), file), hints, file)
     if suffix in SHEET_SUFFIXES:
-        return _from_lines(_readable(delimited.read_lines(file, hints), file), hints, file)
+        return _from_lines(readable(delimited.read_lines(file, hints), file), hints, file)
     if suffix in JSON_SUFFIXES:
-        entries = _readable(records.read_json(file, hints), file)
+        entries = readable(records.read_json(file, hints), file)
         return from_records(map(_flattened, entries) if allows_nesting else entries, columns)
     if suffix == ".xml":
-        return from_records(_readable(records.read_xml(file), file), columns)
+        return from_records(readable(records.read_xml(file), file), columns)
     raise TableError(f"{file}: rows are read from .csv, .tsv, .xlsx, .json, .jsonl or .xml; save it as one")
 
 
@@ -91,7 +91,7 @@ def read_sent_table(content: bytes | str, name: str) -> Table:
             is_own = written and written not in taken
             columns[position] = written if is_own else f"{written or 'column'}_{position + 1}"
             taken.add(written)
-    names = _distinct(list(columns.values()), name)
+    names = distinct(list(columns.values()), name)
     return Table(tuple(names), _rows(chain(head, lines), columns, name, is_sent=True))
 
 
@@ -114,7 +114,7 @@ def from_records(source: Iterable[records.Entry], known: Sequence[str] = ()) -> 
         names: Iterable[str] = record.keys()
         if not record.keys() <= columns.keys():
             names = respell([collapse(key) for key in record], [*columns, *known])
-            columns.update(dict.fromkeys(_distinct(names, place)))
+            columns.update(dict.fromkeys(distinct(names, place)))
         cells = {
             name: to_cell(value, place, name) for name, value in zip(names, record.values(), strict=True)
         }
@@ -128,7 +128,7 @@ def from_records(source: Iterable[records.Entry], known: Sequence[str] = ()) -> 
     return Table(tuple(columns), whole)
 
 
-def _readable(items: Iterator[_T], path: Path) -> Iterator[_T]:
+def readable(items: Iterator[_T], path: Path) -> Iterator[_T]:
     try:
         yield from items
     except OSError as error:
@@ -142,12 +142,12 @@ def _from_lines(lines: Iterator[Line], hints: Hints, path: Path) -> Table:
     index = find_header(head, hints)
     number, header = head[index]
     written = {position: collapse(name) for position, name in enumerate(header) if name}
-    names = _distinct(respell(list(written.values()), hints.columns), f"{path}:{number}")
+    names = distinct(respell(list(written.values()), hints.columns), f"{path}:{number}")
     positions = dict(zip(written, names, strict=True))
     return Table(tuple(names), _rows(chain(head[index + 1 :], lines), positions, path))
 
 
-def _distinct(names: list[str], place: str) -> list[str]:
+def distinct(names: list[str], place: str) -> list[str]:
     for name, count in Counter(names).items():
         if count > 1:
             raise TableError(f"{place}: {count} columns are called {name!r}; give each its own name")

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -20,10 +21,10 @@ _CHUNK = 1 << 16
 _SPACE = re.compile(r"\s*")
 
 
-def read_json(path: Path, hints: Hints) -> Iterator[Entry]:
-    """Read a list of objects, or objects that follow one another. Numbers keep their spelling."""
+def read_json(path: Path, hints: Hints, has_numbers: bool = False) -> Iterator[Entry]:
+    """Read a list of objects, or objects that follow one another. By default, numbers stay text."""
     with open_text(path, hints) as file:
-        stream = _JsonStream(file, path)
+        stream = _JsonStream(file, path, has_numbers)
         in_list = stream.take("[")
         number = 0
         while not (stream.take("]") if in_list else stream.at_end()):
@@ -40,11 +41,14 @@ def read_json(path: Path, hints: Hints) -> Iterator[Entry]:
 class _JsonStream:
     """`json` reads a whole file at once; this feeds it one value at a time."""
 
-    def __init__(self, file: TextIO, path: Path) -> None:
+    def __init__(self, file: TextIO, path: Path, has_numbers: bool) -> None:
         self._file, self._path = file, path
         self._text, self._position, self._lines_before = "", 0, 0
         self._decode = json.JSONDecoder(
-            parse_float=str, parse_int=str, object_pairs_hook=self._object, strict=False
+            parse_float=Decimal if has_numbers else str,
+            parse_int=int if has_numbers else str,
+            object_pairs_hook=self._object,
+            strict=False,
         ).raw_decode
 
     def peek(self) -> str:
@@ -95,18 +99,29 @@ class _JsonStream:
         return values
 
 
-def read_xml(path: Path) -> Iterator[Entry]:
-    """Read what `XmlExporter` writes: each child of the root is a row, and its children are columns."""
+def read_xml(path: Path, *, is_whole: bool = False) -> Iterator[Entry]:
+    """Read what `XmlExporter` writes: each child of the root is a row, and its children are columns.
+
+    Unless it is read whole, an object in a column is just its text.
+    """
+    value = _whole_value if is_whole else _value
     with path.open("rb") as file:
         try:
             for _, item in etree.iterparse(file, resolve_entities=False, remove_comments=True):
                 if (root := item.getparent()) is not None and root.getparent() is None:
                     fields = item.iterchildren(etree.Element)
-                    yield f"{path}:{item.sourceline}", {it.get("name", it.tag): _value(it) for it in fields}
+                    yield f"{path}:{item.sourceline}", {it.get("name", it.tag): value(it) for it in fields}
                     item.clear()
                     del root[: root.index(item)]
         except etree.XMLSyntaxError as error:
             raise TableError(f"{path}:{error.lineno}: not well-formed XML: {error.msg}") from error
+
+
+def _whole_value(field: etree._Element) -> Any:
+    parts = [(it.get("name", it.tag), _whole_value(it)) for it in field.iterchildren(etree.Element)]
+    if any(name != "value" for name, _ in parts):
+        return dict(parts)
+    return [it for _, it in parts] or field.text
 
 
 def _value(field: etree._Element) -> str | list[str]:

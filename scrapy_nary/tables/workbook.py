@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -16,6 +16,7 @@ from openpyxl.utils.escape import unescape
 
 from scrapy_nary.errors import TableError
 from scrapy_nary.tables.cells import to_cell
+from scrapy_nary.tables.exporters import XLSX_ROWS
 from scrapy_nary.tables.header import SAMPLE_ROWS, Hints, Line, filled, find_header
 
 MAX_UNPACKED_BYTES = 1 << 30
@@ -33,7 +34,11 @@ def read_lines(path: Path, hints: Hints) -> Iterator[Line]:
             with warnings.catch_warnings(action="ignore"):  # About styles and extensions that we do not use.
                 book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
             with closing(book):
-                yield from _lines(max(book.worksheets, key=lambda sheet: _promise(sheet, hints)))
+                sheet = max(book.worksheets, key=lambda sheet: _promise(sheet, hints))
+                for line in _lines(sheet):
+                    yield line
+                    if line[0] == XLSX_ROWS:  # Our exporter goes on in further sheets.
+                        yield from chain.from_iterable(map(_lines, book.worksheets[book.index(sheet) + 1 :]))
     except _DAMAGE as error:
         raise TableError(
             f'{path}: is not a workbook that can be opened; save it as "Excel Workbook" with no password'

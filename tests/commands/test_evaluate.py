@@ -4,7 +4,7 @@ from demo_site.layouts import stock_rows
 
 from scrapy_nary.learning.evaluation import Score, pair_rows
 from scrapy_nary.learning.examples import Label
-from scrapy_nary.tables.exporters import write_rows
+from scrapy_nary.tables.formats import write_rows
 from tests.commands.test_extract import stock_page
 from tests.support import scrapy
 

@@ -7,7 +7,7 @@ from lxml import etree
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.parser.loader import check_flow
 from scrapy_nary.flow.xslt_export.stylesheet import to_stylesheet
-from scrapy_nary.tables.exporters import write_rows
+from scrapy_nary.tables.formats import write_rows
 from tests.flow.driver import Answer, crawl, on_page, write
 from tests.support import needs, scrapy
 

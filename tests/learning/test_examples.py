@@ -2,7 +2,7 @@ import pytest
 
 from scrapy_nary.errors import NaryError
 from scrapy_nary.learning.examples import MAX_LABEL_ROWS, from_pairs, read_examples
-from scrapy_nary.tables.exporters import write_rows
+from scrapy_nary.tables.formats import write_rows
 
 PAGE = "<ul><li><b>Lamp | large</b> <i>=5</i> <a>red</a> <a>new</a><li><b>Desk</b> <a>old</a></ul>"
 

@@ -15,7 +15,8 @@ from scrapy import Field, Item
 from scrapy_nary.errors import OutputError
 from scrapy_nary.tables import exporters
 from scrapy_nary.tables.cells import guard_formula, unguard_formula
-from scrapy_nary.tables.exporters import CsvExporter, XlsxExporter, XmlExporter, export, write_rows
+from scrapy_nary.tables.exporters import CsvExporter, XlsxExporter, XmlExporter, export
+from scrapy_nary.tables.formats import EXPORTERS, write_rows
 from scrapy_nary.tables.reader import read_table
 
 FORMULAS = [
@@ -142,7 +143,7 @@ def test_scrapy_items_and_chosen_fields():
 
 
 def test_a_full_sheet_goes_on_in_the_next(write, monkeypatch):
-    monkeypatch.setattr(exporters, "_XLSX_ROWS", 3)
+    monkeypatch.setattr(exporters, "XLSX_ROWS", 3)
     book = load_workbook(write("a.xlsx", [{"n": n} for n in range(3)]))
     assert [list(sheet.values) for sheet in book] == [[("n",), (0,), (1,)], [("n",), (2,)]]
 
@@ -211,9 +212,7 @@ XML_START = '<?xml version="1.0" encoding="utf-8"?>\n'
     ],
 )
 def test_the_options_of_scrapy_exporters(name, options, expected):
-    export(
-        exporters.EXPORTERS[name](file := io.BytesIO(), **options), [{"n": Decimal("1.50"), "t": ["é", "\r"]}]
-    )
+    export(EXPORTERS[name](file := io.BytesIO(), **options), [{"n": Decimal("1.50"), "t": ["é", "\r"]}])
     assert file.getvalue().decode() == expected
 
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
-from os.path import basename, dirname
+from os.path import basename, dirname, exists
 from typing import Any, Self
 
 from scrapy import Spider, signals
@@ -17,11 +17,12 @@ from scrapy_nary.crawling._scrapy_internals import BaseFeedExporter, finish_file
 from scrapy_nary.crawling.exit_status import refusing_bad_input
 from scrapy_nary.crawling.feeds.files import FeedFiles, storage_of
 from scrapy_nary.crawling.feeds.kept_rows import item_from_text, item_to_text, lacking_items
+from scrapy_nary.crawling.feeds.keyed_rows import KeyedRows
 from scrapy_nary.crawling.feeds.storages import LineFile, Stream
 from scrapy_nary.crawling.feeds.uploads import Upload
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.project import project_feeds
-from scrapy_nary.errors import OutputError
+from scrapy_nary.errors import NaryError, OutputError
 from scrapy_nary.files import partial_name, writing_to
 from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.tables.exporters import UnfitRowError
@@ -44,6 +45,7 @@ class FlowFeedExporter(BaseFeedExporter):
     def __init__(self, crawler: Crawler) -> None:
         self.errors: list[OutputError] = []
         self.problems: dict[tuple[str, str], Problem] = {}  # Apart from the rows that `write` reports.
+        self.keyed: KeyedRows | None = None
         self.is_sound = self.is_trial = False  # What the crawl has come to, as far as its feeds' closing.
         self.is_closed = self.is_closing = self._is_torn = False
         self._job: Job = crawler.spider.job  # type: ignore[union-attr]
@@ -81,12 +83,14 @@ class FlowFeedExporter(BaseFeedExporter):
             super().open_spider(spider)
             with job.store.guard(), writing_to("a feed"):
                 self._files.open(self.slots)
+                if job.keys.key:
+                    self.keyed = KeyedRows(job, self.crawler, self.slots, self._files.compared)
                 live = {it: storage_of(it) for it in self.slots if not storage_of(it).gets_whole_job}
                 if job.store.is_lasting and job.keeps_rows:
                     self._lacking = {slot: lacking_items(it, job.store) for slot, it in live.items()}
         except KeyError as error:
             raise OutputError(f"a feed's name asks for %({error.args[0]})s, which is not known") from error
-        except OutputError:
+        except NaryError:
             self._files.close()
             raise
         self._batches, self._unclosed = list(self.slots), set(self.slots)
@@ -101,6 +105,8 @@ class FlowFeedExporter(BaseFeedExporter):
 
     def write_kept_rows(self) -> None:
         """A resume first gives each feed the rows of earlier runs that it lacks."""
+        if self.keyed and not self.completes_job:
+            self.keyed.add(item_from_text(text) for _, text in self._job.store.kept_rows())
         for slot, items in self._lacking.items():
             start = slot.storage.size if isinstance(slot.storage, LineFile) else None
             with self._writing(slot):
@@ -132,6 +138,8 @@ class FlowFeedExporter(BaseFeedExporter):
 
     def write(self, items: Sequence[Any], refused: Refused) -> list[str]:
         """Write items to every feed, and give what the store must keep to write them again."""
+        if self.keyed and not self.completes_job:
+            self.keyed.add(items)
         for slot in self.slots if items else ():
             if not storage_of(slot).gets_whole_job:
                 with self._writing(slot):
@@ -183,11 +191,14 @@ class FlowFeedExporter(BaseFeedExporter):
                 with suppress(OutputError), self._writing(slot):
                     items = (item_from_text(text) for _, text in self._job.kept_rows())
                     self._export(slot, items, self._lose_kept_row)
+        if self.keyed and self.completes_job and self.is_sound:
+            self.keyed.add(item_from_text(text) for _, text in self._job.kept_rows())
         self.is_closing = True
         await super().close_spider(spider)
         for slot in self._unclosed:  # A subclass has stored them in its own way.
             storage_of(slot).is_stored = slot.itemcount > 0
-            await self._deliver(slot)
+            self._undelivered.append(slot)
+        await self._deliver_all()
         self._files.close()
         self.is_closed = True
 
@@ -208,14 +219,28 @@ class FlowFeedExporter(BaseFeedExporter):
             self.problems[fault, storage.name] = Problem("columns", storage.name, fault)
         self._unclosed.discard(slot)
         if self.is_closing and not self._unclosed:
-            # Uploads go first, so that one which fails leaves the local files as they were.
-            for stored in sorted(self._undelivered, key=lambda it: not isinstance(it.storage, Upload)):
-                await self._deliver(stored)
+            await self._deliver_all()
+
+    async def _deliver_all(self) -> None:
+        """The changes go first and their feed last, so a failure or a kill can repeat them, but lose none.
+
+        Uploads go before local files, so that one which fails leaves those as they were.
+        """
+        if self.keyed and self.is_sound and not (self.errors or self.problems):
+            self.problems |= {(it.cause, it.place): it for it in self.keyed.finish(is_trial=self.is_trial)}
+        slots, self._undelivered = self._undelivered, []
+        compared = self._files.compared
+        for slot in sorted(slots, key=lambda it: (not isinstance(it.storage, Upload), it is compared)):
+            await self._deliver(slot)
 
     async def _deliver(self, slot: FeedSlot) -> None:
         storage, status = storage_of(slot), "failed"
-        # A trial's few rows replace only a file that was named for them.
-        is_spared = storage.gets_whole_job or slot.uri_template in project_feeds(slot.spider)
+        # A trial's few rows replace only a file that was named for them, and that no changes are read from.
+        is_spared = (
+            storage.gets_whole_job
+            or slot is self._files.compared
+            or slot.uri_template in project_feeds(slot.spider)
+        )
         is_good = self.is_sound and not (self.errors or self.problems or (self.is_trial and is_spared))
         with suppress(OutputError), self._writing(slot, is_closing=True):
             if storage.is_stored:
@@ -236,9 +261,11 @@ class FlowFeedExporter(BaseFeedExporter):
 
     def unchanged(self) -> list[str]:
         """The feeds that were to be replaced, and still hold older rows."""
-        return self._spans(lambda storage: storage.has_earlier and storage.name)
+        return self._spans(
+            lambda it: it.has_earlier and (isinstance(it, Upload) or exists(it.name)) and it.name
+        )
 
-    def _spans(self, name_of: Callable[[Any], str]) -> list[str]:
+    def _spans(self, name_of: Callable[[Any], Any]) -> list[str]:
         """For each feed, the first and last of the batches that have such a name."""
         feeds: dict[str, list[str]] = {}
         for slot in self._batches:

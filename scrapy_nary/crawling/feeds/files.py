@@ -15,7 +15,7 @@ from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage, StdoutFeedSt
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
-from scrapy_nary.crawling.feeds.storages import LineFile, Storage, Stream, WholeFile
+from scrapy_nary.crawling.feeds.storages import DatabaseFile, LineFile, Storage, Stream, WholeFile
 from scrapy_nary.crawling.feeds.uploads import Upload
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.settings import own_components
@@ -23,11 +23,12 @@ from scrapy_nary.crawling.stores.base import FeedSpan
 from scrapy_nary.errors import OutputError
 from scrapy_nary.flow.tasks import digest
 from scrapy_nary.tables.cells import guard_formula
-from scrapy_nary.tables.exporters import EXPORTERS
+from scrapy_nary.tables.formats import EXPORTERS
 
 _LINE_FORMATS = {"jsonl", "jsonlines", "jl", "csv", "tsv"}
 _DIALECTS = {"csv": "excel", "tsv": "excel-tab"}
 _CSV_OPTIONS = "dialect delimiter quotechar escapechar doublequote skipinitialspace lineterminator".split()
+_PLAIN_OPTIONS = {"delimiter", "lineterminator", "root_element", "item_element", "escapes_formulas"}
 _MISSPELT = 0.8  # How alike a field and a column must be, from 0 to 1.
 
 
@@ -35,17 +36,22 @@ class FeedFiles:
     """Puts our storages in the place of Scrapy's."""
 
     def __init__(self, job: Job, settings: BaseSettings) -> None:
+        self.compared: FeedSlot | None = None  # The feed whose earlier rows ``--changes`` reads.
         self._line_files: list[LineFile] = []
         self._job, self._store, self._columns = job, job.store, job.flow.columns
         self._has_pipelines = bool(own_components(settings, "ITEM_PIPELINES", "SPIDER_MIDDLEWARES"))
 
     def open(self, slots: Sequence[FeedSlot]) -> None:
+        if self._job.keys.changes:
+            self._choose_compared(slots)
         for slot in slots:
             self.adopt(slot)
             _check_options(slot)
             self._check_fields(slot)
             if self._job.flow.nested_lists and _has_our_exporter(slot):
                 _set_exporter_options(slot, nested=self._job.flow.nested_lists)
+            if slot.format in ("sqlite", "parquet") and _has_our_exporter(slot):
+                _set_exporter_options(slot, samples=self._job.flow.samples)
             self._check_lasting(slot)
             if isinstance(slot.storage, LineFile):
                 self._continue_lines(slot, slot.storage)
@@ -55,6 +61,22 @@ class FeedFiles:
                 if span.size < path.stat().st_size <= span.reach:
                     os.truncate(path, span.size)
                     self._store.reserve(path, FeedSpan(span.size, span.size))
+
+    def _choose_compared(self, slots: Sequence[FeedSlot]) -> None:
+        job = self._job
+        job.keys.check_apart_from(job.lost_file, job.retry_file, *map(_local_name, slots))
+        self.compared = slot = next(filter(_can_be_read_back, slots), None)
+        if not slot:
+            raise OutputError(
+                "--changes compares with the last run's rows, so it needs -O FILE or -o FILE.sqlite: a local "
+                "file in UTF-8 with the same name each time, and no batches, compression or exporter options"
+            )
+        if job.retry_file and os.path.basename(slot.uri) not in job.retried.feeds:
+            raise OutputError(
+                f"{slot.uri}: a retry has only some of the rows, so --changes needs a list of lost pages "
+                "from a run with this same output"
+            )
+        slot.store_empty = True
 
     def adopt(self, slot: FeedSlot) -> None:
         kind = type(slot.storage).__name__
@@ -68,15 +90,21 @@ class FeedFiles:
             slot.format in _LINE_FORMATS and not is_packed,
             bool(options.get("overwrite")),
         )
-        name = own.path if type(own) is FileFeedStorage else ""
+        name, waits = _local_name(slot), slot is self.compared
         if isinstance(own, StdoutFeedStorage) or (
             os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name)
         ):
             return Stream(own, slot.uri, has_lines=has_lines)
         was_retried = os.path.basename(slot.uri) in self._job.retried.feeds
-        if name and has_lines and not (was_retried and is_replaced):
+        if name and has_lines and not (waits or (was_retried and is_replaced)):
             return self._open_lines(name, is_replaced)
-        storage = WholeFile(name, self._store, is_replaced=is_replaced) if name else Upload(slot)
+        storage: Storage
+        if name and slot.format == "sqlite" and _has_our_exporter(slot) and not options.get("postprocessing"):
+            storage = DatabaseFile(name, is_replaced=is_replaced, waits=waits, key=self._job.keys.key)
+        else:
+            storage = (
+                WholeFile(name, self._store, is_replaced=is_replaced, waits=waits) if name else Upload(slot)
+            )
         storage.gets_whole_job = was_retried and storage.is_replaced
         return storage
 
@@ -106,6 +134,9 @@ class FeedFiles:
                 f"{name}: a worker that is killed would lose all its rows in this kind of feed; "
                 "with NARY_REDIS_URL, write a local .jsonl or .csv file"
             )
+        is_added_to = isinstance(slot.storage, DatabaseFile) and not slot.storage.is_replaced
+        if self._store.is_lasting and self._job.limit and is_added_to:
+            raise OutputError(f"{name}: a resume would add a trial's last rows again; use -O, or --key")
         if self._store.is_lasting and slot.feed_options["batch_item_count"]:
             raise OutputError(f"{name}: a feed in batches cannot be resumed; write one file")
 
@@ -158,6 +189,25 @@ class FeedFiles:
 
 def storage_of(slot: FeedSlot) -> Storage:
     return cast(Storage, slot.storage)
+
+
+def _local_name(slot: FeedSlot) -> str:
+    return slot.storage.path if type(slot.storage) is FileFeedStorage else ""
+
+
+def _can_be_read_back(slot: FeedSlot) -> bool:
+    options, name = slot.feed_options, _local_name(slot)
+    return bool(
+        name
+        and (os.path.isfile(name) or not os.path.exists(name))
+        and (options.get("overwrite") or slot.format == "sqlite")
+        and _has_our_exporter(slot)
+        and (options["encoding"] or "utf").lower().startswith("utf")
+        and options["item_export_kwargs"].keys() <= _PLAIN_OPTIONS
+        and not (
+            "time)s" in slot.uri_template or options["batch_item_count"] or options.get("postprocessing")
+        )
+    )
 
 
 def _options_of(slot: FeedSlot) -> str:

@@ -7,26 +7,21 @@ import os
 import shutil
 import stat
 import sys
-import tempfile
 import weakref
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from filelock import FileLock
 from scrapy import Spider
 from scrapy.extensions.feedexport import FileFeedStorage
 
 from scrapy_nary.crawling.stores.base import STREAM, FeedSpan, Store
 from scrapy_nary.errors import OutputError
-from scrapy_nary.files import Output, partial_name, replacing, writable_path, writing_to
+from scrapy_nary.files import Output, draft_of, partial_name, replacing, writable_path, writing_to
+from scrapy_nary.tables.database import DatabaseOutput
 
 _HEADER_BYTES = 1 << 20
-
-
-def draft_of(name: str) -> IO[bytes]:
-    """A nameless file beside `name`. That there can be one shows that `name` can be replaced."""
-    with writing_to(name):
-        return tempfile.TemporaryFile(dir=writable_path(name).parent)
 
 
 class Storage(Output):
@@ -75,22 +70,15 @@ class Stream(Storage):
         """What was printed has been delivered."""
 
 
-class WholeFile(Storage):
+class _DraftedFile(Storage):
     """A feed that is well-formed only when it is complete. It waits in a nameless file until then."""
 
-    def __init__(self, name: str, store: Store, *, is_replaced: bool) -> None:
-        super().__init__(name)
-        self.place = os.path.realpath(name)
+    key: Path
+
+    def _open_draft(self) -> None:
+        self.place = os.path.realpath(self.name)
         self.key = Path(self.place)
-        if self.has_earlier and not is_replaced and store.span(name) != FeedSpan(0, 0):
-            raise OutputError(
-                f"{name}: it exists, and rows cannot be added to this kind of file; "
-                "replace it with -O, or write .jsonl or .csv"
-            )
-        self.is_replaced, self.has_earlier = is_replaced, is_replaced and self.has_earlier
-        if not self.has_earlier:
-            store.reserve(self.key, FeedSpan(0, 0))
-        self._draft = draft_of(name)
+        self._draft = draft_of(self.name)
 
     def open(self, spider: Spider) -> IO[bytes]:
         return open(os.dup(self._draft.fileno()), "r+b")  # A post-processing plugin may close it.
@@ -100,6 +88,42 @@ class WholeFile(Storage):
         with self._draft, replacing(self.current_name) as target:
             self._draft.seek(0)
             shutil.copyfileobj(self._draft, target)
+
+
+class WholeFile(_DraftedFile):
+    def __init__(self, name: str, store: Store, *, is_replaced: bool, waits: bool = False) -> None:
+        super().__init__(name, waits=waits)
+        self._open_draft()
+        if self.has_earlier and not is_replaced and store.span(name) != FeedSpan(0, 0):
+            raise OutputError(
+                f"{name}: it exists, and rows cannot be added to this kind of file; "
+                "replace it with -O, or write .jsonl or .csv"
+            )
+        self.is_replaced, self.has_earlier = is_replaced, is_replaced and self.has_earlier
+        if not self.has_earlier:
+            store.reserve(self.key, FeedSpan(0, 0))
+
+
+class DatabaseFile(_DraftedFile, DatabaseOutput):
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
+        self._open_draft()
+
+
+class DatabaseStorage(DatabaseFile):
+    """For a project's own spiders, where Scrapy's storage would empty the whole database."""
+
+    def store(self, file: IO[bytes]) -> None:
+        super().store(file)
+        self.settle(is_good=True)
+
+
+def local_storage(uri: str, *, feed_options: dict[str, Any]) -> Any:
+    """Stands in ``FEED_STORAGES`` for Scrapy's storage of local files."""
+    own = FileFeedStorage(uri, feed_options=feed_options)
+    if feed_options["format"] != "sqlite":
+        return own
+    return DatabaseStorage(own.path, is_replaced=bool(feed_options.get("overwrite")))
 
 
 class _Buffer(io.BytesIO):
@@ -121,7 +145,7 @@ class LineFile(Storage):
         self._store = store
         self.name, self.is_replaced, self.has_earlier = name, is_replaced, False
         self.place = os.path.realpath(name)
-        self._buffer, self._files = _Buffer(), ExitStack()
+        self._buffer, self._files, self._lock = _Buffer(), ExitStack(), ExitStack()
         self._must_empty = False
         self._open()
 
@@ -142,15 +166,20 @@ class LineFile(Storage):
 
     def lock(self) -> bool:
         """False if another crawl is writing this file, or its partial file."""
-        if sys.platform != "win32":
-            import fcntl
+        try:
+            if sys.platform == "win32":  # There a lock on the file itself would keep its readers out.
+                self._lock.enter_context(FileLock(f"{self.place}.lock", timeout=0))
+            else:
+                import fcntl
 
-            try:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError as error:  # Some network file systems have no locks.
-                if isinstance(error, BlockingIOError):
-                    self._remove.detach()
-                    return False
+                held = self._lock.enter_context(open(os.dup(self._file.fileno()), "rb"))  # noqa: SIM115
+                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, TimeoutError):
+            self._remove.detach()
+            self.close()
+            return False
+        except OSError:  # Some network file systems have no locks.
+            pass
         return True
 
     def take_up(self) -> bool:
@@ -234,7 +263,7 @@ class LineFile(Storage):
     def settle(self, *, is_good: bool) -> None:
         span = self._store.span(self.key)
         if is_moved := is_good and self.has_earlier:
-            self._file.close()  # Windows moves no open file.
+            self._files.close()  # Windows moves no open file.
         super().settle(is_good=is_good)
         if (
             is_moved and span
@@ -245,3 +274,4 @@ class LineFile(Storage):
     def close(self) -> None:
         self._files.close()
         self._remove()
+        self._lock.close()

@@ -21,6 +21,7 @@ class RetriedRun(NamedTuple):
     feeds: Sequence[str] = ()
     rows: Sequence[tuple[str, str]] | None = None
     is_sound: bool = True  # Its lost pages were its only fault.
+    skips_rows: bool = False
 
 
 def write_lost(

@@ -27,6 +27,7 @@ from scrapy_nary.crawling.stores.base import (
     loss_to_data,
 )
 from scrapy_nary.errors import FlowError, OutputError
+from scrapy_nary.files import relative_path
 from scrapy_nary.flow.tasks import LogLine, Lost, Problem, Task
 
 FORMAT = 3
@@ -209,7 +210,7 @@ class SqliteStore(Store):
 
     def _key(self, feed: Path | str) -> str:
         """A path is relative, so that a job can be moved or copied together with its feeds."""
-        return os.path.relpath(feed, self._folder) if isinstance(feed, Path) else feed
+        return relative_path(feed, self._folder) if isinstance(feed, Path) else feed
 
     def progress(self, feed: Path | str) -> FeedProgress | None:
         query = "SELECT coalesce(rows, ?), options FROM progress WHERE feed = ?"

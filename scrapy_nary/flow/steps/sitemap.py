@@ -46,7 +46,7 @@ def _read(run: TaskRun, step: nodes.Sitemap, scope: Scope) -> None:
     if found.fault and not (found.sitemaps or found.pages) and scope.page.kind != "binary":
         raise WrongPage(found.fault)
     if since:
-        run.events.append(Count("skipped"))
+        run.events += [Count("skipped"), Count("skipped/since")]
     for url in found.sitemaps:
         _fetch_sitemap(run, step, scope, url)
     pages = (url for url in found.pages if step.match is None or step.match.found_in(url))

@@ -13,7 +13,7 @@ from openpyxl import load_workbook
 import scrapy_nary
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.parser.loader import check_flow
-from scrapy_nary.tables.exporters import write_rows
+from scrapy_nary.tables.formats import write_rows
 from tests.flow.driver import SITE, Answer, Crawl, cell, crawl, on_page, write
 
 ORDER = """<h1>7</h1><p class=who>Ann</p><p class=price>99</p><table>

@@ -1,0 +1,1 @@
+"""Rows by their key, and what differs from the last run: ``--key`` and ``--changes``."""

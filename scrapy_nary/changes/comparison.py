@@ -1,0 +1,222 @@
+"""A run's rows by their key, set against those of the last run. Both wait in SQLite, so memory stays flat."""
+
+import pickle
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from scrapy_nary.changes.options import KeyOptions
+from scrapy_nary.changes.values import is_same, restored, spelt
+from scrapy_nary.errors import NaryError, TableError, suggestion
+from scrapy_nary.files import Output
+from scrapy_nary.flow.errors import shown
+from scrapy_nary.tables.cells import fold, respell
+from scrapy_nary.tables.database import DatabaseOutput, removed_keys
+from scrapy_nary.tables.earlier import read_earlier
+from scrapy_nary.tables.exporters import as_json, as_text, plain
+from scrapy_nary.tables.formats import format_of, output_for, write_rows
+from scrapy_nary.wording import counted
+
+_NO_ROOM = "the rows cannot be kept in a temporary file"
+_CHANGES = ("added", "changed", "removed")
+
+_Row = dict[str, Any]
+
+# `old.row` has the values that differ, or all those of a row that is gone. `known` were gone before.
+_SET_UP = """
+PRAGMA cache_size = -40000;
+PRAGMA journal_mode = OFF;
+CREATE TABLE new (key UNIQUE, row);
+CREATE TABLE old (key UNIQUE, is_gone, row);
+CREATE TABLE known (key PRIMARY KEY) WITHOUT ROWID;
+"""
+
+
+class KeyFault(NaryError):
+    """The key does not identify the rows, or the changes cannot be trusted."""
+
+
+class RowComparison:
+    """`add` every row, then `finish`.
+
+    `columns` are those expected. `samples` give their type to the columns in which today has only nulls.
+    """
+
+    def __init__(
+        self, options: KeyOptions, columns: Sequence[str], samples: Mapping[str, Any] | None = None
+    ) -> None:
+        self.counts: dict[str, int] | None = None  # Once the changes are written.
+        self._options, self._expected = options, list(columns)
+        self._key = respell(options.key, columns)
+        self._columns: dict[str, None] = {}
+        self._samples: _Row = {}
+        self._usual = samples or {}
+        self._fault: NaryError | None = None
+        self._database = sqlite3.connect("")
+        self._database.executescript(_SET_UP)
+        self._run = self._database.execute
+
+    def check_key(self, columns: Iterable[str], place: str = "the rows have") -> None:
+        known = {fold(it): it for it in columns}
+        for name in self._key:
+            if fold(name) not in known:
+                raise KeyFault(f"{place} no column {name!r} for the key; {suggestion(name, known.values())}")
+
+    def set_earlier(self, output: Output, kind: str) -> None:
+        """Name the file of the last run. One that cannot serve is refused now, and not after the crawl."""
+        self._output, self._kind = output, kind
+        for _, row in read_earlier(output.name, kind, self._expected):
+            return self.check_key(row, f"{output.name}, the file of the last run, has")
+        return None
+
+    def add(self, row: _Row) -> _Row:
+        """Gives the row back. A fault is kept for `finish`, so that the rows still reach their files."""
+        if self._fault is None:
+            try:
+                self._add(plain(row, (date, Decimal)))
+            except KeyFault as fault:
+                self._fault = fault
+            except sqlite3.Error as error:
+                self._fault = KeyFault(f"{_NO_ROOM}: {error}")
+        return row
+
+    def _add(self, row: _Row) -> None:
+        if not self._columns:
+            self._key = respell(self._key, row)
+            self.check_key(row)
+        if not row.keys() <= self._samples.keys():
+            self._columns |= dict.fromkeys(row)
+            self._samples = {name: it for name, it in row.items() if it not in (None, [])} | self._samples
+        if not (key := _key_of(map(row.get, self._key))):
+            example = _example(row, [name for name, it in row.items() if it][:3])
+            raise KeyFault(f"a row has no {' and no '.join(self._key)} ({example}); add a column to the key")
+        if not self._run("INSERT OR IGNORE INTO new VALUES (?, ?)", (key, pickle.dumps(row))).rowcount:
+            other = self._new_row(key) or {}
+            for name in row | other:
+                if spelt(row.get(name)) != spelt(other.get(name)):
+                    both = f"{_example(other, [name])} and {_example(row, [name])}"
+                    raise KeyFault(
+                        f"two rows have {_example(row, self._key)}, with {both}; add a column to the key"
+                    )
+
+    def _new_row(self, key: str | None) -> _Row | None:
+        found = self._run("SELECT row FROM new WHERE key = ?", (key,)).fetchone()
+        return found and pickle.loads(found[0])
+
+    def finish(self, *, writes_changes: bool, has_all_rows: bool = True) -> None:
+        """Raises a NaryError if the last run's rows must stay. Unless it `has_all_rows`, none is removed."""
+        if self._fault:
+            raise self._fault
+        if not writes_changes:
+            return
+        self._columns = self._columns or dict.fromkeys(self._expected)
+        self._samples = {**self._usual, **self._samples}
+        if taken := {"_change", "_before"} & self._columns.keys():
+            raise KeyFault(f"the changes have a column {taken.pop()!r} of their own; rename that of the rows")
+        try:
+            counts = self._compare(has_all_rows)
+            rows = counts["same"] + counts["changed"] + counts["removed"]
+            if not self._options.allows(counts["removed"], rows):
+                raise KeyFault(
+                    f"{counts['removed']:,} of the {counted(rows, 'row')} in {self._output.name} are gone, "
+                    f"more than NARY_MAX_REMOVED={self._options.most_removed}; "
+                    "if that is right, run it once with -s NARY_MAX_REMOVED=100%"
+                )
+            counts["added"] = self._run("SELECT count(*) FROM new").fetchone()[0] - rows + counts["removed"]
+            self._write()
+        except sqlite3.Error as error:
+            raise KeyFault(f"{_NO_ROOM}: {error}") from error
+        if isinstance(self._output, DatabaseOutput):
+            gone = "SELECT key FROM known UNION SELECT key FROM old WHERE is_gone EXCEPT SELECT key FROM new"
+            self._output.removed = (key for (key,) in self._run(gone) if key)
+        self.counts = {name: counts[name] for name in _CHANGES}
+
+    def _compare(self, has_all_rows: bool) -> Counter[str]:
+        counts, name = Counter[str](), self._output.name
+        known = removed_keys(name) if self._kind == "sqlite" else ()
+        has_known = self._database.executemany("INSERT INTO known VALUES (?)", known).rowcount > 0
+        respelt = lru_cache(lambda names: respell(names, self._columns))
+        for place, row in read_earlier(name, self._kind, list(self._columns)):
+            if not row.keys() <= self._columns.keys():
+                row = dict(zip(respelt(tuple(row)), row.values(), strict=True))
+            try:
+                key, new = self._match(row)
+                if has_known and self._run("SELECT 1 FROM known WHERE key = ?", (key,)).fetchone():
+                    continue
+                if new is None and not (has_all_rows and (key or not self._output.keeps_rows)):
+                    continue
+                values = self._differences(row, new)
+            except TableError as error:
+                raise TableError(f"{place}: {error}") from error
+            data = pickle.dumps(values) if values else None
+            if self._run("INSERT OR IGNORE INTO old VALUES (?, ?, ?)", (key, new is None, data)).rowcount:
+                counts["removed" if new is None else "changed" if values else "same"] += 1
+            elif spelt(values) != spelt(
+                _loaded(*self._run("SELECT row FROM old WHERE key = ?", (key,)).fetchone())
+            ):
+                raise KeyFault(
+                    f"{place}: an earlier row has {_example(row, self._key)} too, with other values; "
+                    "add a column to the key, or start with a new file"
+                )
+        return counts
+
+    def _match(self, old: _Row) -> tuple[str | None, _Row | None]:
+        """The key of a row of the last run, and today's row with that key."""
+        if new := self._new_row(key := _key_of(map(old.get, self._key))):
+            return key, new
+        typed = _key_of(self._restored(old, it, None) for it in self._key)
+        return typed, None if typed == key else self._new_row(typed)
+
+    def _restored(self, old: _Row, name: str, like: Any) -> Any:
+        return restored(old.get(name), self._samples.get(name) if like in (None, []) else like)
+
+    def _differences(self, old: _Row, new: _Row | None) -> _Row:
+        if new is None:
+            return {name: self._restored(old, name, None) for name in self._columns}
+        # An update leaves alone the columns that it does not bring.
+        names = self._columns if self._output.keeps_rows else self._columns | old
+        unlike = (name for name in names if not is_same(old.get(name), new.get(name)))
+        values = ((name, self._restored(old, name, new.get(name))) for name in unlike)
+        return {name: it for name, it in values if spelt(it) != spelt(new.get(name))}
+
+    def _write(self) -> None:
+        output = output_for(self._options.changes)
+        columns, options = ["_change", *self._columns, "_before"], self._options
+        write_rows(output.current_name, columns, self._changes(), escapes_formulas=options.escapes_formulas)
+        output.settle(is_good=True)
+
+    def _changes(self) -> Iterator[_Row]:
+        # A Parquet object has every field in every row, so an old null would look like no change.
+        is_text = format_of(self._options.changes) == "parquet"
+        changed = """SELECT new.row, old.row FROM new LEFT JOIN old USING (key)
+            WHERE old.key IS NULL OR old.row IS NOT NULL ORDER BY new.rowid"""
+        for row, data in self._run(changed):
+            before = as_json(_loaded(data)) if data and is_text else _loaded(data)
+            change = "changed" if data else "added"
+            yield {"_change": change, **self._columns, **pickle.loads(row), "_before": before}
+        for (row,) in self._run("SELECT row FROM old WHERE is_gone ORDER BY rowid"):
+            yield {"_change": "removed", **pickle.loads(row), "_before": None}
+
+    def __str__(self) -> str:
+        if self.counts is None:
+            return f"{self._options.changes} was not written." if self._options.changes else ""
+        counts = ", ".join(f"{count:,} {name}" for name, count in self.counts.items())
+        return f"Changes: {counts}, in {self._options.changes}."
+
+
+def _loaded(data: bytes | None) -> _Row | None:
+    return pickle.loads(data) if data else None
+
+
+def _key_of(values: Iterable[Any]) -> str | None:
+    """None if all are empty. `spelt` leaves no tab."""
+    texts = list(map(spelt, values))
+    return "\t".join(texts) if any(texts) else None
+
+
+def _example(row: _Row, names: Iterable[str]) -> str:
+    return ", ".join(f"{name}={shown(as_text(row.get(name)))}" for name in names) or "no value at all"
