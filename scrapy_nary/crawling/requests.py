@@ -1,6 +1,6 @@
 """From a task to a Scrapy request, and from a failed download to its cause."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -36,11 +36,19 @@ _CAUSES = {
 
 @dataclass(frozen=True, slots=True)
 class RenderOptions:
-    """How to render a response. `is_expired` is None where there is no login."""
+    """How to render a response. `is_expired` is None where there is no login.
+
+    The page is the one after so many `clicks`. `records_of` gives the keys of a page's records, and
+    `last_records` are those of the page before.
+    """
 
     wait_for: str | None = None
     scrolls: int = 0
     is_expired: Callable[[Response], bool] | None = None
+    click: str | None = None
+    clicks: int = 0
+    records_of: Callable[[Response], list[str]] | None = None
+    last_records: Sequence[str] = ()
 
 
 class RequestFactory:
@@ -79,7 +87,16 @@ class RequestFactory:
             meta["proxy"] = self._flow.proxy
         if task.request.render:
             is_expired = partial(self._interpreter.expired, task) if self._flow.login else None
-            meta[RENDER] = RenderOptions(task.request.wait_for, task.request.scroll, is_expired)
+            meta[RENDER] = RenderOptions(
+                *(
+                    task.request.wait_for,
+                    task.request.scroll,
+                    is_expired,
+                    task.request.click,
+                    task.request.clicks,
+                ),
+                *(partial(self._interpreter.record_keys, task), task.state.get("records", ())),
+            )
         if self._is_cached:  # The cache keeps requests on disk, and would answer a new login with old pages.
             text = f"{sent.url} {sent.headers} {sent.body.decode(errors='replace')}"
             meta["dont_cache"] = bool(

@@ -35,7 +35,7 @@ from scrapy_nary.crawling.shutdown.queries import QUERIES
 from scrapy_nary.crawling.shutdown.signals import GRACE_SECONDS, TICK_SECONDS, SignalWatcher
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.errors import LoginError
-from scrapy_nary.flow.tasks import Count, Event, Lost, Task
+from scrapy_nary.flow.tasks import Count, Event, Lost, OutputRow, Task
 
 logger = logging.getLogger(__name__)
 
@@ -201,7 +201,10 @@ class Runner:
             return list(interpreter.fail(task, interpreter.redact(self._log_fault(error))))
         if source.status < 400 and not any(_is_unread(task, event) for event in events):
             events.append(Count("pages"))
-        return [*events, *source.meta.get(DOUBTS, ())]
+        rows = self.recorder.counts["rows"] + sum(isinstance(it, OutputRow | Task) for it in events)
+        has_enough = self._job.limit and rows >= self._job.limit  # Of a list that has no end.
+        doubts = source.meta.get(DOUBTS, ())
+        return [*events, *(it for it in doubts if not (has_enough and it.cause == "render/scroll"))]
 
     # Stopping
 

@@ -141,6 +141,7 @@ def configure_rendering(settings: BaseSettings) -> None:
     )
     # Each script and style sheet is fetched once, so they need no delay.
     add_entries(settings, "DOWNLOAD_SLOTS", {STATIC_FILES_SLOT: {"delay": 0, "concurrency": 6}})
+    settings.set("PLAYWRIGHT_MAX_PAGES_PER_CONTEXT", 1000, "cmdline")  # The middleware has its own limits.
     name = "PLAYWRIGHT_LAUNCH_OPTIONS"
     options = {"handle_sigint": False, **settings.getdict(name)}
     options["args"] = [*options.get("args", ()), *_BROWSER_FLAGS]

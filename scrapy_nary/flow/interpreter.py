@@ -9,12 +9,14 @@ from scrapy.http import Response
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.analysis import needs_of, on_same_page, references, waiting_steps
 from scrapy_nary.flow.dispatcher import HANDLERS, Dispatcher
+from scrapy_nary.flow.errors import WrongPage
 from scrapy_nary.flow.expressions.watch_list import WatchList
 from scrapy_nary.flow.memory import LocalMemory, Memory
 from scrapy_nary.flow.params import Arguments
 from scrapy_nary.flow.scope import Constants, Scope
 from scrapy_nary.flow.session import prerequisites
 from scrapy_nary.flow.session.prerequisites import Prerequisite, SessionUse
+from scrapy_nary.flow.steps import clicked_page
 from scrapy_nary.flow.steps.login import Download, FormTokens, LoginRunner
 from scrapy_nary.flow.task_run import CrawlContext, TaskRun
 from scrapy_nary.flow.tasks import Event, Outgoing, Task
@@ -25,6 +27,7 @@ from scrapy_nary.flow.web.requests import to_wire
 from scrapy_nary.flow.web.response import FetchedPage, PageInfo
 from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.flow.web.substitution import named_by
+from scrapy_nary.flow.wrong_pages.probe import Probe
 from scrapy_nary.flow.wrong_pages.samples import Samples
 
 
@@ -155,6 +158,18 @@ class Interpreter:
         if self._login is None:
             return False
         return self._login.is_expired(self._page(self._dispatcher(task), response), task)
+
+    def record_keys(self, task: Task, response: Response) -> list[str]:
+        """What the task's `<paginate>` would find on a page. A browser thus knows when a click has worked."""
+        dispatcher = self._dispatcher(task)
+        step, scope = dispatcher.step, dispatcher.scope._replace(page=dispatcher.page_of(response))
+        assert isinstance(step, nodes.Paginate)
+        try:
+            return clicked_page.record_keys(
+                step, scope, Probe(dispatcher.run, step.children, scope, is_deep=True)
+            )
+        except WrongPage:
+            return []
 
     async def log_in(self, download: Download) -> AsyncIterator[Event]:
         """Begin a new session, with the flow's login if it has one. Raises LoginError."""

@@ -109,10 +109,11 @@ class Paginate(Fetch):
     condition: Query | None
     max_pages: Attribute[int | None] | None
     total: Query | None
+    click: XPath | None = None
 
     @property
     def counts(self) -> bool:
-        return self.next is None and self.next_text is None and self.next_rel is None
+        return not (self.next or self.next_text or self.next_rel or self.click)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -170,8 +170,11 @@ class TaskRun:
 
     def with_step_options(self, step: nodes.Fetch, scope: Scope, request: TaskRequest) -> TaskRequest:
         """The request with the step's headers and rendering, and the page that it comes from."""
+        clicks = (it.click for it in on_same_page(step.children) if isinstance(it, nodes.Paginate))
+        click = next(filter(None, clicks), None) if step.render else None  # Its tab then stays open.
         return replace(
             request,
+            click=click and click.source,
             headers=request.headers + headers.filled(step.headers, scope),
             referer=headers.referer(scope.page.url, request.url),
             render=step.render,

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 State = Mapping[str, Any]  # What a step keeps in its task, as plain data.
 Pairs = tuple[tuple[str, str], ...]
 
+SCROLL_TO_END = -1  # A request's `scroll`, where the flow names no number.
+NO_FURTHER_PAGE = 416  # The status of the reply to a request whose last click has no page to lead to.
+
 
 @dataclass(frozen=True, slots=True)
 class TaskRequest:
@@ -32,6 +35,8 @@ class TaskRequest:
     wait_for: str | None = None
     scroll: int = 0
     is_file: bool = False
+    click: str | None = None
+    clicks: int = 0
 
     @property
     def is_safe(self) -> bool:

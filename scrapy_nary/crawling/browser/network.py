@@ -1,5 +1,6 @@
 """Downloading what a page's scripts ask for."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,6 +13,7 @@ from scrapy.http import Response
 from scrapy.utils.datatypes import LocalCache
 
 from scrapy_nary.crawling.browser.cookies import CookieBridge
+from scrapy_nary.crawling.browser.loops import run_on
 from scrapy_nary.crawling.requests import PART
 from scrapy_nary.crawling.settings import STATIC_FILES_SLOT
 from scrapy_nary.page.document import MAX_PAGE_BYTES
@@ -27,7 +29,8 @@ class Network:
         self.cookies = CookieBridge(crawler)
         self.settings = crawler.settings
         self._engine = crawler.engine
-        self._seconds = seconds
+        self.seconds = seconds
+        self.loop = asyncio.get_running_loop()  # Scrapy's.
         self._static_files: LocalCache[str, Response] = LocalCache(_CACHED_FILES)
 
     def request_for(self, asked: BrowserRequest) -> Request:
@@ -37,7 +40,7 @@ class Network:
             "dont_cache": True,
             "dont_obey_robotstxt": not asked.is_navigation_request(),
             "download_maxsize": MAX_PAGE_BYTES,
-            "download_timeout": self._seconds,
+            "download_timeout": self.seconds,
             # A request that a script keeps open must not hold up the pages.
             "download_slot": STATIC_FILES_SLOT if is_static else f"{urlsplit(asked.url).hostname} (browser)",
             "autothrottle_dont_adjust_delay": is_static,
@@ -51,10 +54,10 @@ class Network:
         if request.url in self._static_files:
             return self._static_files[request.url]
         await self.cookies.synchronize(context)
-        response = await self._engine.download_async(request)
+        response = await run_on(self.loop, self._engine.download_async(request))
         await self.cookies.synchronize(context)
         if request.meta["download_slot"] == STATIC_FILES_SLOT and response.status == 200:
-            self._static_files[request.url] = response
+            self._static_files[request.url] = self._static_files[response.url] = response
         return response
 
 

@@ -11,11 +11,10 @@ from w3lib.encoding import resolve_encoding
 from scrapy_nary.errors import suggestion
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.nodes import Tolerance
+from scrapy_nary.flow.tasks import SCROLL_TO_END
 from scrapy_nary.flow.web.hosts import ANY
 from scrapy_nary.flow.web.requests import PLAIN, URL_ENCODED
 from scrapy_nary.flow.web.urls import ORIGIN, host_of
-
-USUAL_SCROLLS = 100
 
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _BODY_TYPES = {"json": "application/json", "xml": "application/xml", "text": PLAIN, "form": URL_ENCODED}
@@ -67,7 +66,7 @@ def amount(text: str) -> float:
 
 
 def scrolls(text: str) -> int:
-    return at_least(0)(text) if text.isdecimal() else USUAL_SCROLLS * switch(text)
+    return at_least(0)(text) if text.isdecimal() else SCROLL_TO_END * switch(text)
 
 
 def method(text: str) -> str:

@@ -50,11 +50,14 @@ def form(here: Context) -> Fields:
 
 
 def paginate(here: Context) -> Fields:
-    ways = [name for name in ("next", "next-text", "next-rel", "param") if here.element.get(name, "").strip()]
-    if ways not in (["next"], ["next-text"], ["next-rel"], ["param"], ["next", "param"]):
+    names = "next", "next-text", "next-rel", "param", "click"
+    ways = [name for name in names if here.element.get(name, "").strip()]
+    if len(ways) != 1 and ways != ["next", "param"]:
         raise StepError(
-            "<paginate> takes one of next=, next-text=, next-rel= and param=, or next= with param="
+            "<paginate> takes one of next=, next-text=, next-rel=, param= and click=, or next= with param="
         )
+    if ways == ["click"] and not here.render:
+        raise StepError('click= needs a browser; write render="true" on the step that fetches the page')
     if ways != ["param"] and (here.has("start") or here.has("step")):
         raise StepError("start= and step= are for counting; they need param= and no next=")
     return {
@@ -68,6 +71,7 @@ def paginate(here: Context) -> Fields:
         "condition": here.query("while"),
         "max_pages": here.attribute("max-pages", attributes.limit),
         "total": here.query("total"),
+        "click": here.read("click", lambda text: XPath(text, {})) if "click" in ways else None,
     }
 
 

@@ -13,6 +13,7 @@ from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps.item import widen
 from scrapy_nary.flow.steps.loop_matches import held
 from scrapy_nary.flow.steps.no_match import loop_matches
+from scrapy_nary.flow.steps.repeated_page import unread
 from scrapy_nary.flow.task_run import BATCH, TaskRun
 from scrapy_nary.flow.tasks import Count
 
@@ -28,7 +29,7 @@ def for_each(run: TaskRun, step: nodes.ForEach, scope: Scope) -> None:
     if isinstance(step.over, JmesPath):
         for item in step.items_from_alias:  # A key that only some of the objects have is a column of all.
             widen(run, item, scope, (key for match, _ in found if isinstance(match, dict) for key in match))
-    for match, inner in found:
+    for match, inner in unread(found, scope):
         run.steps(step.children, inner.bind(step.alias, held(match)) if step.alias else inner)
 
 

@@ -11,6 +11,7 @@ from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps import file
 from scrapy_nary.flow.steps.loop_matches import wrapper_matches
 from scrapy_nary.flow.steps.nested import Cells, column_value, outer_row
+from scrapy_nary.flow.steps.repeated_page import unread
 from scrapy_nary.flow.steps.values import value_of
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import OutputRow
@@ -43,7 +44,7 @@ def extract(run: TaskRun, step: nodes.Extract, scope: Scope) -> None:
         run.trace.matched(step, rows[0][0], len(rows))
     elif step.outer:
         rows = [({}, scope)]
-    for found, inner in rows:
+    for found, inner in unread(rows, scope):
         row = (as_cell(outer) | found) if outer else dict(found)  # A pipeline may change a nested value.
         if step.children:
             _finish(run, step, inner.bind("row", row), dict(row))

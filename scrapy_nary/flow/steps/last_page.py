@@ -147,6 +147,16 @@ def stated_total(run: TaskRun, step: nodes.Paginate, scope: Scope, has_records: 
     return None
 
 
+def is_at_limit(run: TaskRun, step: nodes.Paginate, scope: Scope) -> bool:
+    limit = step.max_pages.value(scope) if step.max_pages else None
+    if limit is None or scope.number < limit:
+        return False
+    message = f"paging stopped at max-pages={limit}, and there may be more"
+    run.report(step, scope, "max_pages", message, fails=False)
+    run.events.append(Count("paging/ended/max_pages"))
+    return True
+
+
 def end(run: TaskRun, step: nodes.Paginate, scope: Scope, reason: str, progress: PagingProgress) -> None:
     run.events.append(Count(f"paging/ended/{reason}"))
     run.log(DEBUG, f"{step.place}: paging ends at page {scope.number} ({reason}): {scope.page.url}")

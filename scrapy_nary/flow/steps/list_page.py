@@ -223,11 +223,7 @@ class ListPage:
 
     def _turn(self, request: TaskRequest) -> None:
         run, step, scope = self._run, self._step, self._scope
-        limit = step.max_pages.value(scope) if step.max_pages else None
-        if limit is not None and scope.number >= limit:
-            message = f"paging stopped at max-pages={limit}, and there may be more"
-            run.report(step, scope, "max_pages", message, fails=False)
-            run.events.append(Count("paging/ended/max_pages"))
+        if last_page.is_at_limit(run, step, scope):
             return
         if scope.number == 1:
             run.crawl.memory.claim(digest(self._state["chain"], "texts"), encode(list(page_texts(scope))))

@@ -16,13 +16,21 @@ from typing import Any
 from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import WrongPage
 from scrapy_nary.flow.scope import Scope
-from scrapy_nary.flow.steps import next_page
+from scrapy_nary.flow.steps import clicked_page, next_page
 from scrapy_nary.flow.steps.last_page import Gap, PagingProgress, end
 from scrapy_nary.flow.steps.list_page import ListPage
 from scrapy_nary.flow.steps.next_page import ask
 from scrapy_nary.flow.steps.repeated_page import record_texts, signatures
 from scrapy_nary.flow.task_run import TaskRun
-from scrapy_nary.flow.tasks import State, Task, decode, digest, request_from_data, request_to_data
+from scrapy_nary.flow.tasks import (
+    NO_FURTHER_PAGE,
+    State,
+    Task,
+    decode,
+    digest,
+    request_from_data,
+    request_to_data,
+)
 from scrapy_nary.flow.web.requests import with_parameter
 from scrapy_nary.flow.wrong_pages.probe import Probe
 from scrapy_nary.flow.wrong_pages.validation import Validation, check
@@ -34,6 +42,9 @@ def paginate(run: TaskRun, step: nodes.Paginate, scope: Scope) -> None:
     """The current page is the first, unless `start` asks for another."""
     state: dict[str, Any] = {"chain": run.new_id()}
     scope = scope._replace(number=1)
+    if step.click:
+        clicked_page.read(run, step, scope, state)
+        return
     if step.counts:
         current = next_page.current_value(run, step, scope)
         start = step.start.value(scope) if step.start else 1 if current is None else current
@@ -46,7 +57,9 @@ def paginate(run: TaskRun, step: nodes.Paginate, scope: Scope) -> None:
 
 
 def arrived(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State) -> None:
-    if "checks" in state:  # A job of an earlier release was looking around a page with nothing new.
+    if step.click:
+        clicked_page.read(run, step, scope, state)
+    elif "checks" in state:  # A job of an earlier release was looking around a page with nothing new.
         run.events.append(Task.from_json(state["doubted"]["task"]))
     elif scope.number < state.get("rewind_to", 0):
         _pass_again(run, step, scope, state)
@@ -69,6 +82,10 @@ def arrived(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State) -> N
 def has_ended(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State, status: int | None) -> bool:
     """A page has failed. False if that is a loss, and True if paging has gone on or come to its end."""
     progress = PagingProgress.of(state)
+    if step.click:
+        if status == NO_FURTHER_PAGE:
+            clicked_page.end(run, step, scope, progress, "no_next_page")
+        return status == NO_FURTHER_PAGE
     is_missing = status in _PAST_THE_END and scope.number > 1
     if state.get("is_released") or "rewind_to" in state or not (is_missing or state.get("is_guess")):
         return False

@@ -5,7 +5,7 @@ Whole pages cannot be compared, since they carry clocks and tokens.
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 from zlib import crc32
 
@@ -15,8 +15,10 @@ from scrapy_nary.flow import nodes
 from scrapy_nary.flow.analysis import looks_for_records
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.tasks import digest
-from scrapy_nary.flow.wrong_pages.probe import Probe
 from scrapy_nary.flow.wrong_pages.structure import name_of
+
+if TYPE_CHECKING:
+    from scrapy_nary.flow.wrong_pages.probe import Probe
 
 _TEXTS = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
 _IDENTIFYING = re.compile(r"href|src|alt|data-.*id")
@@ -41,7 +43,7 @@ def record_texts(step: nodes.Paginate, scope: Scope, matches: Iterable[Any]) -> 
     return [_PARAMETER.sub(lambda it: "" if it[1] in shared else it[1], text) for text in texts]
 
 
-def signatures(step: nodes.Paginate, scope: Scope, probe: Probe, records: list[str]) -> list[str]:
+def signatures(step: nodes.Paginate, scope: Scope, probe: "Probe", records: list[str]) -> list[str]:
     """A page is a repeat if it shares one of these with another. There are none if it has no records."""
     has_records = looks_for_records(step)
     records = [*records, "failed"] if probe.has_failed else records  # It must be reported.
@@ -55,6 +57,19 @@ def signatures(step: nodes.Paginate, scope: Scope, probe: Probe, records: list[s
     words = "".join(_TEXTS(scope.fetched.document.root)).translate(_NO_DIGITS)
     path = _PAGE_PART.sub("", (scope.page.url or "").partition("?")[0])
     return [digest(texts, words), digest(texts, path)] if has_records else [digest(texts, words)]
+
+
+def unread(found: list[tuple[Any, Scope]], scope: Scope) -> list[tuple[Any, Scope]]:
+    """The matches, less those that the page had before its "Load more" was clicked."""
+    if not (before := scope.page.read_before):
+        return found
+    kept = []
+    for match, inner in found:
+        if before[text := record_text(match)]:
+            before[text] -= 1
+        else:
+            kept.append((match, inner))
+    return kept
 
 
 def holder_of(records: list[Any]) -> str:

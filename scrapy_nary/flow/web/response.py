@@ -1,6 +1,7 @@
 """A response, parsed only as far as the steps need."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -52,6 +53,7 @@ class PageInfo:
     kind = "absent"
     encoding = "utf-8"
     is_csv = False
+    read_before: Counter[str] | None = None  # The texts of the records that an earlier task has read.
 
     def __init__(
         self,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 from urllib.parse import urlsplit
 
 from ada_url import URL
@@ -60,6 +61,19 @@ def stays_at(start: str, url: str) -> bool:
     origin = origin_of(url)
     is_upgrade = is_downgrade(url, start) and host_of(start) == host_of(url)
     return origin is not None and (origin == origin_of(start) or is_upgrade)
+
+
+def is_same_site(url: str, other: str) -> bool:
+    """Whether two hosts are under one registered domain."""
+    hosts = {host_of(it) or "" for it in (url, other)}
+    return len(hosts) == 1 or len({(it.domain, it.suffix) for it in map(_suffixes(), hosts)}) == 1
+
+
+@lru_cache
+def _suffixes() -> Any:
+    from tldextract import TLDExtract  # Scrapy's cookies need it too. It is slow to import.
+
+    return TLDExtract(cache_dir=None, suffix_list_urls=(), include_psl_private_domains=True)
 
 
 def www_twin(url: str) -> str:

@@ -27,10 +27,13 @@ class Probe:
     `is_recognised`: a condition holds on the page, or it has the form that the flow fills in.
     `is_expected`: the flow's own `<expect>` has passed it. `is_specific`: something was found that a notice
     is unlikely to have by chance, as it may have an ``h1`` or an ``li``.
+    If it `is_deep`, its `records` are those inside any groups.
     """
 
-    def __init__(self, run: TaskRun, steps: Iterable[nodes.Step], scope: Scope) -> None:
-        self._run = TaskRun(run.crawl, run.task)
+    def __init__(
+        self, run: TaskRun, steps: Iterable[nodes.Step], scope: Scope, *, is_deep: bool = False
+    ) -> None:
+        self._run, self._is_deep = TaskRun(run.crawl, run.task), is_deep
         self._run.trace = Trace()
         self.records: list[Any] = []
         self.row_records: list[Any] = []
@@ -145,7 +148,7 @@ class Probe:
         self.seeks_records |= is_over_page(step)
         found = matches(self._run, step, scope)
         # A lone match around the records, such as their table, is there on an empty page too.
-        if is_over_page(step) and not (len(found) == 1 and _only_leads_to_records(step)):
+        if is_over_page(step) and not ((self._is_deep or len(found) == 1) and _only_leads_to_records(step)):
             self.is_specific |= bool(found) and _is_specific(step.over)
             yield from (match for match, _ in found)
             return

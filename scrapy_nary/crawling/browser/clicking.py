@@ -1,0 +1,111 @@
+"""Turning a tab's pages, for ``<paginate click>``."""
+
+import time
+
+from lxml.etree import iselement
+from playwright.async_api import ElementHandle
+from playwright.async_api import TimeoutError as BrowserTimeout
+
+from scrapy_nary.crawling.browser.frames import MARK
+from scrapy_nary.crawling.browser.loops import run_on
+from scrapy_nary.crawling.browser.tab import Tab
+from scrapy_nary.crawling.shutdown.queries import QUERIES
+from scrapy_nary.errors import PageError
+from scrapy_nary.flow.errors import StepError
+
+_COVERED_SECONDS = 1
+_IS_ON = """it => it.checkVisibility({visibilityProperty: true})
+    && !it.closest(':disabled, [disabled]:not([disabled=false]), [aria-disabled=true], [inert]')
+    && !it.querySelector(':scope > :disabled:only-child') && getComputedStyle(it).pointerEvents !== 'none'
+    && ![it, it.parentElement].some(it => /disabled(?![:\\w-])/i.test(it?.getAttribute('class') ?? ''))"""
+
+
+class Pager:
+    """`clicks` have been made in the tab. A list that cannot go on raises StepError."""
+
+    def __init__(self, tab: Tab) -> None:
+        self.tab, self.clicks = tab, 0
+
+    async def turn(self, *, is_new: bool) -> bool:
+        """Go to the page that is asked for. False if the list ends before it.
+
+        A new tab, as after a resume, is first taken to the page that the flow has last read.
+        """
+        options = self.tab.options
+        if is_new:
+            last = set(options.last_records)
+            while (now := set(await self._records())) != last and self.clicks < options.clicks - 1:
+                if not await self._click():
+                    break
+            if 2 * len(now & last) < len(last) or now < last:
+                raise StepError("the list is not as it was, so the way back to this page is lost")
+        self.clicks = options.clicks - 1
+        return await self._click()
+
+    async def _records(self) -> list[str]:
+        drawn, records_of = await self.tab.drawn(), self.tab.options.records_of
+
+        async def read() -> list[str]:
+            assert records_of
+            with QUERIES.running():
+                return records_of(drawn)
+
+        return await run_on(self.tab.network.loop, read())
+
+    async def _click(self) -> bool:
+        tab, routes = self.tab, self.tab.routes
+        whole = await self._records()
+        if not (control := await self._control()):
+            await tab.settle(time.monotonic(), is_patient=True)  # It may be switched off only for a moment.
+            if not (control := await self._control()):
+                return False
+        await tab.call("forget")
+        await tab.call("begin")
+        routes.refusal, since = None, time.monotonic()
+        async with tab.one_wait():
+            await _press(control)
+        for is_patient in (False, True, True):
+            await tab.settle(since, is_patient=is_patient)
+            async with tab.one_wait():
+                await tab.page.wait_for_load_state(timeout=0)
+            now = await self._records()
+            new = set(now).difference(whole)
+            if len(new) > 1 or (new and now.count(*new) == 1):  # Placeholders are all alike.
+                break
+        if new:
+            await tab.wait_for_match()
+        await tab.scroll(is_from_top=now[: len(whole)] != whole)
+        now = await self._records() if tab.options.scrolls or tab.options.wait_for else now
+        if now and now != whole:
+            self.clicks += 1
+            return True
+        if routes.refusal or routes.cause:
+            raise StepError(f"the click brought no new records: {routes.cause or routes.refusal}")
+        if not self.clicks and routes.answered_at < since and await self._control():
+            raise StepError(f"a click on {tab.options.click} changes none of the records")
+        return False
+
+    async def _control(self) -> ElementHandle | None:
+        """The first match that can be clicked."""
+        tab = self.tab
+        try:
+            found = await tab.select(tab.options.click or "", await tab.html(is_marked=True))
+        except PageError as error:
+            raise StepError(str(error)) from error
+        if not isinstance(found, list) or not all(map(iselement, found)):
+            raise StepError("click= gives a value; select the button or the link itself")
+        for match in found:
+            if mark := match.get(MARK):
+                async with tab.one_wait():
+                    if await (control := await tab.frames.element(mark)).evaluate(_IS_ON):
+                        return control
+        return None
+
+
+async def _press(control: ElementHandle) -> None:
+    try:
+        await control.click(trial=True, timeout=_COVERED_SECONDS * 1000)
+    except BrowserTimeout:  # A banner lies over it.
+        await control.dispatch_event("click")
+    else:
+        await control.click(force=True, no_wait_after=True)

@@ -1,0 +1,134 @@
+// Scrolls the frame, and each panel in it, a screen at a time.
+function openScrolling(page) {
+  const STRIDE = 0.8, SMALLEST_PANEL = 40, PARKED = -2000;
+  const hash = (text, start = 0) => {
+    for (let at = 0; at < text.length; at++) start = Math.imul(start ^ text.charCodeAt(at), 0x9e3779b1) ^ (start >>> 15);
+    return start;
+  };
+  const move = (element, place) => element.scrollTo({ ...place, behavior: "instant" });
+  const screenOf = element => Math.min(element.clientHeight, innerHeight);
+  let root, panels, wide, current, walks, news, wentBack;
+
+  // Note the node's box within what scrolls, its `rows` that show anything, and hashes of its `content`, and
+  // of that content with its places.
+  function measure(node, x, y, scroller) {
+    const { element, tag } = node, box = element.getBoundingClientRect();
+    const isTall = element.scrollHeight > element.clientHeight + 1 && element.clientHeight >= SMALLEST_PANEL;
+    const isWide = element.scrollWidth > element.clientWidth + 1;
+    const isOwn = (isTall || isWide) && tag !== "html" && element !== document.scrollingElement;
+    const style = isOwn ? getComputedStyle(element) : {};
+    const isClipped = style.overflowY === "hidden" && element.scrollHeight > 1.5 * element.clientHeight;
+    const isPanel = isTall && (isClipped || /auto|scroll/.test(style.overflowY));
+    const isStrip = isWide && /auto|scroll/.test(style.overflowX);
+    if (isPanel) panels.push(element);
+    if (isStrip && !wide.has(scroller = isPanel ? element : scroller)) wide.set(scroller, element);
+    const inner = [isStrip ? element.scrollLeft - box.left : x, isPanel ? element.scrollTop - box.top : y];
+    const children = node.parts.filter(it => it.element && tag !== "svg" && tag !== "select" && tag !== "head");
+    children.forEach(it => measure(it, ...inner, isPanel ? element : scroller));
+    const isParked = it => it.bottom < PARKED && it.scroller.scrollTop >= 0 && it.element.style?.transform;
+    node.rows = children.filter(it => it.content !== undefined && !isParked(it));
+    if (node.rows.length > 1 && [node.rows[0], node.rows.at(-1)].some(isPlaced)) {
+      node.rows.sort((a, b) => Math.round(a.top - b.top) || a.left - b.left);
+    }
+    Object.assign(node, { scroller, top: box.top + y, bottom: box.bottom + y, left: box.left + x, right: box.right + x });
+    (isPanel || isStrip ? [] : node.rows).forEach((it, at) => {
+      const isFirst = !at && !box.width && !box.height;
+      for (const side of ["top", "left"]) node[side] = isFirst ? it[side] : Math.min(node[side], it[side]);
+      for (const side of ["bottom", "right"]) node[side] = isFirst ? it[side] : Math.max(node[side], it[side]);
+    });
+    const own = node.text + (element.getAttribute(tag === "a" ? "href" : "src") ?? "");
+    const isShown = own && (box.width || box.height) && element.checkVisibility({ visibilityProperty: true });
+    node.kind = `${tag} ${element.classList[0]?.replace(/\d+|odd|even/gi, "") ?? ""}`;
+    if (isShown || node.rows.length) {
+      node.content = node.rows.reduce((sum, it) => hash(` ${it.content}`, sum), hash(own));
+      node.shape = node.rows.reduce((sum, it) => hash(` ${it.shape} ${it.top}`, sum), hash(own));
+    }
+  }
+
+  // Whether its place on the screen may differ from its place among its siblings.
+  function isPlaced({ element }) {
+    const { position, transform, translate, order } = getComputedStyle(element);
+    return position === "absolute" || transform !== "none" || translate !== "none" || order !== "0";
+  }
+
+  function read() {
+    if (root && !page.hasChanged()) return root;
+    const copy = page.copy(), whole = document.scrollingElement ?? document.documentElement;
+    [panels, wide] = [[whole], new Map()];
+    measure(copy, scrollX, scrollY, whole);
+    const joined = joinCopies(root, copy, wentBack);
+    news.added += joined.added;
+    news.hasGap ||= joined.hasGap;
+    news.grown.push(...joined.grown);
+    return root = joined.root;
+  }
+
+  // Make one move in this panel. False at its end.
+  function advance(panel, mostRounds) {
+    if (!walks.has(panel)) walks.set(panel, { height: panel.scrollHeight, rounds: 0, idle: 0, side: 1 });
+    const walk = walks.get(panel), screen = screenOf(panel), { scrollTop, scrollHeight } = panel;
+    const strip = wide.get(panel), { back, isAtEnd } = walk;
+    walk.idle = news.added ? 0 : walk.idle;
+    walk.isSwept ||= walk.isSweeping && news.added > 0;
+    walk.back = undefined;
+    if (walk.rounds >= mostRounds || walk.idle > 10 + 3 * scrollHeight / screen) return false;
+    const go = (element, place) => {
+      const from = [element.scrollLeft, element.scrollTop];
+      move(element, place);
+      const hasMoved = Math.abs(element.scrollLeft - from[0]) + Math.abs(element.scrollTop - from[1]) >= 1;
+      if (hasMoved) wentBack = walk.isSweeping = "left" in place;
+      return hasMoved;
+    };
+    // A grid may also hold only the columns near the screen. If so, it is swept at each stop.
+    const across = strip && (walk.isSwept || walk.side > 0) && walk.side * STRIDE * strip.clientWidth;
+    if (across && go(strip, { left: strip.scrollLeft + across })) return true;
+    walk.side = walk.isSwept ? -walk.side : 0;
+    const goesBack = back !== undefined && back < scrollTop && scrollHeight > walk.lastHeight;
+    walk.lastHeight = scrollHeight;
+    if (!go(panel, { top: goesBack ? back : scrollTop + STRIDE * screen })) return walk.isAtEnd = true, false;
+    wentBack = goesBack;
+    walk.idle++;
+    const hasPassedEnd = scrollTop + panel.clientHeight >= walk.height - 1 && scrollHeight > walk.height;
+    if (goesBack || hasPassedEnd || (isAtEnd && news.added)) {
+      walk.height = scrollHeight;
+      news.isEndless ||= ++walk.rounds >= mostRounds;
+    }
+    walk.isAtEnd = panel.scrollTop + panel.clientHeight >= panel.scrollHeight - 1;
+    return true;
+  }
+
+  const forget = () => { page.remembered = root = null; };
+  return {
+    forget,
+    start(isFromTop) {
+      [root, current, walks, wentBack, news] = [null, null, new WeakMap(), undefined, { added: 0, grown: [] }];
+      page.begin();
+      read();
+      if (isFromTop) panels.forEach(it => move(it, { top: -it.scrollHeight }));
+      wide.forEach(it => move(it, { left: 0 }));
+      [root, page.remembered] = [null, read];
+    },
+
+    // Take in what the last move has brought, and make the next.
+    step(mostRounds) {
+      if (!page.remembered) this.start(true);  // The frame is new, or has gone to another page.
+      read();
+      // What loads more may have stayed in view, or been passed. It must come into view anew.
+      for (const rows of news.grown.splice(0)) {
+        const { scroller, top } = rows[0], walk = walks.get(scroller);
+        const isPassed = rows.at(-1).bottom < scroller.scrollTop + screenOf(scroller);
+        if (walk && isPassed) walk.back = top - screenOf(scroller);
+      }
+      page.begin();
+      const at = Math.max(0, panels.indexOf(current));
+      const next = [...panels.slice(at), ...panels.slice(0, at)].find(it => advance(it, mostRounds));
+      if (next && next !== current && next !== panels[0]) {
+        next.scrollIntoView({ block: "nearest", behavior: "instant" });
+        wentBack = true;
+      }
+      current = next;
+      news.added = 0;
+      return { hasMoved: !!next, hasGap: !!news.hasGap, isEndless: !!news.isEndless };
+    },
+  };
+}

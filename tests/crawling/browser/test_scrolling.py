@@ -1,0 +1,119 @@
+"""Lists that show their records only as they are scrolled."""
+
+import pytest
+
+from tests.crawling.browser.lists import ROWS, flow, lamps, names_by_list, page
+from tests.crawling.running import crawl
+from tests.crawling.site import Response, Site
+from tests.support import needs
+
+pytestmark = needs("chromium")
+
+TALL = '<div id="list" class="placed" style="position: relative; height: 6000px"></div>'
+PANEL = '<div id="panel" style="height: 500px; overflow: auto">%s</div>'
+REDRAWN = """const draw = () => {
+  const first = Math.floor(scrollY / 200);
+  $("list").innerHTML = range(first, Math.min(first + 6, 30)).map(i => row(i, `top: ${i * 200}px`)).join("");
+}; draw();"""
+RECYCLED = """text = i => `Lamp ${Math.floor(i / 5) % 2}`; add("list", rows(0, 5));
+const draw = () => {
+  const first = Math.min(Math.floor($("panel").scrollTop / 200), 25);
+  for (const i of range(first, first + 5)) {
+    const node = $("list").children[i % 5];
+    [node.style.transform, node.firstChild.textContent] = [`translateY(${i * 200}px)`, text(i)];
+  }
+}; draw(); $("panel").onscroll = draw;"""
+MORE = """let count = 0;
+const more = () => { add("list", rows(count, Math.min(count + 6, %d))); count = $("list").children.length };
+more();"""
+WATCHED = 'new IntersectionObserver(([it]) => it.isIntersecting && %s).observe($("end"));'
+LISTS = {
+    "redrawn": (page(TALL, REDRAWN + "onscroll = draw"), lamps(30)),
+    "debounced": (
+        page(TALL, REDRAWN + "let id; onscroll = () => { clearTimeout(id); id = setTimeout(draw, 250) }"),
+        lamps(30),
+    ),
+    "polled": (page(TALL, REDRAWN + "setInterval(draw, 450)"), lamps(30)),
+    "recycled-and-equal": (page(PANEL % TALL, RECYCLED), [f"Lamp {it // 5 % 2}" for it in range(30)]),
+    "shifted-holder": (
+        page(
+            PANEL % '<div style="height: 6000px"><div id="list"></div></div>',
+            """const draw = () => {
+              const first = Math.floor($("panel").scrollTop / 200);
+              $("list").style.transform = `translateY(${first * 200}px)`;
+              $("list").innerHTML = rows(first, Math.min(first + 4, 30));
+            }; draw(); $("panel").onscroll = draw""",
+        ),
+        lamps(30),
+    ),
+    "oldest-dropped": (
+        page(
+            '<div id="list"></div><div id="end">Loading</div>',
+            """let count = 0; const more = () => {
+              if (count < 30) add("list", rows(count, count += 6));
+              while ($("list").children.length > 12) $("list").firstChild.remove();
+            }; more();"""
+            + WATCHED % "more()",
+        ),
+        lamps(30),
+    ),
+    "emptied": (
+        page(
+            '<div id="list"></div>',
+            """add("list", '<div style="height: 200px"></div>'.repeat(30));
+            [...$("list").children].forEach((box, i) => new IntersectionObserver(
+              ([it]) => box.innerHTML = it.isIntersecting ? row(i) : "").observe(box))""",
+        ),
+        lamps(30),
+    ),
+    "panel": (
+        page(
+            '<div style="height: 1500px"></div>' + PANEL % '<div id="list"></div><div id="end">…</div>',
+            MORE % 24 + WATCHED % "fetch('/data').then(more)",
+        ),
+        lamps(24),
+    ),
+    "slow-above-tall-block": (
+        page(
+            '<div id="list"></div><div id="end"></div><div style="height: 4000px">About us</div>',
+            MORE % 18 + WATCHED % "setTimeout(more, 1800)",
+        ),
+        lamps(18),
+    ),
+    "endless": (page('<div id="list"></div><div id="end"></div>', MORE % 999 + WATCHED % "more()"), None),
+    "refused": (
+        page(
+            '<div id="list"></div><div id="end"></div>',
+            MORE % 24 + WATCHED % "fetch(`/batch?from=${count}`).then(it => it.ok && more())",
+        ),
+        lamps(12),
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def crawled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scrolling")
+    steps = (
+        f'<http url="${{site}}/{it}" render="true" scroll="{"true" if wanted else 3}">{ROWS % it}</http>'
+        for it, (_, wanted) in LISTS.items()
+    )
+    pages = {f"/{name}": html for name, (html, _) in LISTS.items()}
+    pages |= {"/data": "", "/batch": lambda hit: Response("", 200 if hit.values["from"] == "6" else 403)}
+    with Site(pages) as site:
+        done = crawl(folder, site, "-o", "rows.jsonl", flow=flow(steps))
+    return done, names_by_list(folder / "rows.jsonl")
+
+
+@pytest.mark.parametrize("name", [name for name, (_, wanted) in LISTS.items() if wanted])
+def test_each_record_comes_once_and_in_order(crawled, name):
+    assert crawled[1][name] == LISTS[name][1]
+
+
+def test_only_the_lists_that_were_cut_short_are_reported(crawled):
+    done, found = crawled
+    assert found["endless"] == lamps(len(found["endless"])) and 24 <= len(found["endless"]) <= 30
+    assert "/endless was still growing after 3 scrolls" in done.stderr
+    assert "/refused may be incomplete without" in done.stderr
+    assert "skipped" not in done.stderr and "still loading" not in done.stderr
+    assert done.returncode == 1
