@@ -18,6 +18,7 @@ from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._final_rules import Fault, FinalRules
 from scrapy_nary.commands._found_tables import doubts_about, print_account, print_tables, reporting_changes
 from scrapy_nary.commands._login import add_login_option, checked_login, href_of
+from scrapy_nary.commands._rendering import add_render_options
 from scrapy_nary.commands._typed_columns import TypedColumns, unfit_types
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
 from scrapy_nary.commands._whole_crawl import WholeCrawl, learn_from_files
@@ -53,9 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_wanted_options(parser)
     parser.add_argument("--pick", metavar="N", type=int, default=1, help="take table N, not the best")
     parser.add_argument("--details", action="store_true", help="add the columns of each row's own page")
-    parser.add_argument(
-        "--render", action="store_true", help="fetch with a browser, for pages built by script"
-    )
+    add_render_options(parser)
     parser.add_argument(
         "--save", metavar="DIR", type=Path, help="write the pages, labels, wrapper and flow to a new folder"
     )
@@ -66,6 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace, settings: Settings) -> int:
     if options.pick < 1:
         options.usage_error("--pick takes the number of a table, from 1")
+    options.render |= bool(options.wait_for)
     outputs = [*(options.output or ()), *(options.overwrite_output or ())]
     urls = _addresses(options.sources)
     if options.changes and not outputs:
@@ -94,7 +94,9 @@ class _Discovery:
         given = (it for it in settings if settings.getpriority(it) == SETTINGS_PRIORITIES["cmdline"])
         login = checked_login(options.login, options.spargs, urls, settings)
         self._draft.folder.login = login and href_of(login.path)
-        self._fetcher = Fetcher(options.render, {it: settings[it] for it in given}, login=login)
+        self._fetcher = Fetcher(
+            options.render, {it: settings[it] for it in given}, login=login, wait_for=options.wait_for
+        )
 
     def show(self) -> int:
         self._find()

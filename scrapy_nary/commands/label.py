@@ -14,6 +14,7 @@ from pathlib import Path
 from scrapy.settings import Settings
 
 from scrapy_nary.commands._login import add_cookies_option, add_login_option, checked_login, href_of
+from scrapy_nary.commands._rendering import add_render_options
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
 from scrapy_nary.crawling.session.cookie_file import read_cookie_file
 from scrapy_nary.crawling.session.login_flow import LoginFlow
@@ -34,9 +35,7 @@ from scrapy_nary.wording import counted
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="where the pages and the work are kept; made if absent")
     parser.add_argument("urls", metavar="URL", nargs="*", help="pages to fetch into the folder first")
-    parser.add_argument(
-        "--render", action="store_true", help="fetch with a browser, for pages built by script"
-    )
+    add_render_options(parser)
     add_wanted_options(parser)
     parser.add_argument("--empty", action="store_true", help="start with no columns, not a proposed table")
     add_login_option(parser)
@@ -71,11 +70,13 @@ def _serve(
     settings: Settings,
 ) -> int:
     folder, *reviewed = folders
+    options.render |= bool(options.wait_for)
+    wait_for = options.wait_for or next((it.source.wait_for for it in folder.pages if it.source), None)
     render = options.render or any(page.source and page.source.is_rendered for page in folder.pages)
     given = dict(it.split("=", 1) for it in options.set)
     if options.cookies:
         read_cookie_file(given.setdefault("NARY_COOKIES", options.cookies))
-    fetcher = Fetcher(render, given, login=_login(folder, urls, options, settings))
+    fetcher = Fetcher(render, given, login=_login(folder, urls, options, settings), wait_for=wait_for)
     if options.render and not urls:
         urls = [page.source.url for page in folder.pages if page.source and folder.is_start(page)]
     try:

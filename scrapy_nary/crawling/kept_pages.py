@@ -25,7 +25,7 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.request import fingerprint
 
 from scrapy_nary.crawling._scrapy_internals import cookie_jar
-from scrapy_nary.crawling.requests import CAUSE, DOUBTS, RENDER, TASK
+from scrapy_nary.crawling.requests import CAUSE, DOUBTS, DRAWN, RENDER, TASK
 from scrapy_nary.errors import OutputError
 from scrapy_nary.files import writing_to
 from scrapy_nary.flow.tasks import Problem, digest
@@ -215,7 +215,9 @@ def _stored(response: Response) -> tuple[int, str, str, bytes]:
         "kind": type(response).__name__,
         "encoding": response.encoding if isinstance(response, TextResponse) else None,
         "headers": {name: values for name, values in headers.items() if values},
-        "meta": {name: response.meta[name] for name in (CAUSE, "redirect_reasons") if name in response.meta},
+        "meta": {
+            name: response.meta[name] for name in (CAUSE, DRAWN, "redirect_reasons") if name in response.meta
+        },
         "doubts": list(map(astuple, response.meta.get(DOUBTS, ()))),
     }
     return response.status, response.url, json.dumps(facts), zlib.compress(response.body, 1)

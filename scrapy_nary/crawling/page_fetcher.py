@@ -11,7 +11,7 @@ from scrapy.settings import Settings
 from scrapy.spidermiddlewares.httperror import HttpError
 
 from scrapy_nary.crawling.kept_pages import KeptPages
-from scrapy_nary.crawling.requests import CAUSE, RENDER, RenderOptions, cause_of
+from scrapy_nary.crawling.requests import CAUSE, DRAWN, RENDER, RenderOptions, cause_of
 from scrapy_nary.crawling.session.login_flow import LoginFlow, LoginSession
 from scrapy_nary.crawling.settings import (
     GUARDS,
@@ -49,7 +49,7 @@ Follow = Callable[[Sequence[Response | str]], str | None]
 class _FetchSpider(Spider):
     name = "nary-fetch"
     urls: Sequence[str]
-    render: bool
+    render: RenderOptions | None
     follow: Follow | None
     kept: KeptPages | None
     results: list[Response | str]
@@ -67,7 +67,7 @@ class _FetchSpider(Spider):
     async def _fetch(self, url: str) -> Response | str:
         if not url.lower().startswith(("http://", "https://")):
             return "the address must start with http:// or https://"
-        meta = {"download_maxsize": MAX_PAGE_BYTES, **({RENDER: RenderOptions()} if self.render else {})}
+        meta = {"download_maxsize": MAX_PAGE_BYTES, **({RENDER: self.render} if self.render else {})}
         try:
             request = Request(url, meta=meta, dont_filter=True)
         except ValueError as error:
@@ -82,7 +82,8 @@ class _FetchSpider(Spider):
             return redact_all(_RAW_ERROR.sub(_in_plain_words, cause_of(error, request, self.settings)))
         if CAUSE in response.meta or response.status >= 300:  # It is not kept, as a crawl tries harder.
             return str(response.meta.get(CAUSE) or f"HTTP {response.status}")
-        if self.kept and response.request:
+        has_grown = response.meta.get(DRAWN, ("", False))[1]  # A crawl would see more of it, or less.
+        if self.kept and response.request and not has_grown:
             self.kept.add(response.request, response)
         return response
 
@@ -105,7 +106,7 @@ def fetch(
     urls: Sequence[str],
     settings: Settings,
     *,
-    render: bool = False,
+    render: RenderOptions | None = None,
     follow: Follow | None = None,
     kept: KeptPages | None = None,
     login: LoginFlow | None = None,

@@ -22,6 +22,7 @@ RENDER = "nary_render"
 PART = "nary_part"  # True for what a rendered page asks for by itself.
 CAUSE = "nary_cause"  # Why a response that came cannot be used.
 DOUBTS = "nary_doubts"  # Problems with a response that can.
+DRAWN = "nary_drawn"  # The hosts that a rendered page has used, and whether scrolling has added to it.
 ROWS_SEEN = "nary_rows_seen"  # The spider middlewares have had the response's rows.
 
 # By the name of the exception's class: the versions of Scrapy and its download handlers raise different ones.
@@ -49,6 +50,7 @@ class RenderOptions:
     clicks: int = 0
     records_of: Callable[[Response], list[str]] | None = None
     last_records: Sequence[str] = ()
+    is_glance: bool = False  # It is scrolled a little, to see whether that brings more.
 
 
 class RequestFactory:

@@ -80,7 +80,7 @@ class PageActions:
     def paging(self) -> ActionResult:
         chosen = None
         if (node := self.message.get("node", int)) is not None:
-            chosen = paging_for(self.page, control_at(self.page.element(node)))
+            chosen = paging_for(self.page, self.page.element(node))
         url = next_url(self.page, chosen)
         notice = chosen and "The crawl will go on from page to page."
         answer = {"follow": bool(url and not self.table.folder.page_from(url)), "notice": notice}

@@ -21,6 +21,7 @@ from scrapy_nary.labeller.column_types import converted
 from scrapy_nary.labeller.fetcher import Fetched, Fetcher
 from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, WRAPPER, flow_for, scrolls
 from scrapy_nary.labeller.folder import Folder
+from scrapy_nary.labeller.frames import frame_with_list, unread_frames
 from scrapy_nary.labeller.list_extent import ListExtent, record_elements
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.pages import SavedPage
@@ -62,16 +63,21 @@ class DiscoveryFolder:
         self.details_table: Proposal | None = None
         self.moved: list[Fetched] = []
         self.warnings: list[str] = []
+        self._empty_frames: set[str] = set()
         self._names: dict[str, str] = {}  # Page -> the user's file that it is a copy of.
 
     @property
     def starts(self) -> list[SavedPage]:
         return [page for page in self.pages if self.folder.is_start(page)] or self.pages
 
-    def fetch(self, urls: Sequence[str], fetcher: Fetcher) -> None:
+    def fetch(self, urls: Sequence[str], fetcher: Fetcher, *, are_frames: bool = False) -> None:
         results = replace(fetcher, fill_to=LIST_PAGES).fetch(urls)
         if failures := [_with_advice(it) for it in results[: len(urls)] if isinstance(it, str)]:
             raise NothingFound("\n".join(failures))
+        framed = urls if are_frames or fetcher.render else self._into_frames(results[: len(urls)], fetcher)
+        if list(framed) != list(urls):
+            self.fetch(framed, fetcher, are_frames=True)
+            return
         for number, fetched in enumerate(results):
             # The crawl deals with a later page that is wrong.
             if not isinstance(fetched, str) and (number < len(urls) or not _is_blocked(fetched)):
@@ -79,6 +85,24 @@ class DiscoveryFolder:
         self.pages = self.folder.pages[:MOST_PAGES]
         starts = (it for it in results[: len(urls)] if not isinstance(it, str))
         self.moved = [it for it in starts if obstacles.is_moved(it.url, it.final_url)]
+
+    def _into_frames(self, starts: Sequence[Fetched | str], fetcher: Fetcher) -> list[str]:
+        """The address of each start, or of its frame if that holds the list."""
+        urls = []
+        for page in (it for it in starts if not isinstance(it, str)):
+            frame, empty = frame_with_list(page, fetcher, lambda it: self._asked.in_list([it], 1))
+            self._empty_frames |= empty
+            if frame:
+                self.warnings.append(f"{page.url}: its list is in a frame, so {frame} is read instead")
+            urls.append(frame or page.url)
+        return list(dict.fromkeys(urls))
+
+    def _unread_frame(self, page: SavedPage) -> str | None:
+        urls = (it for it in unread_frames(page.as_fetched) if it not in self._empty_frames)
+        return next(
+            (f"has a frame that was not read. If the table is in it, give its address: {it}" for it in urls),
+            None,
+        )
 
     def copy(self, files: Sequence[str]) -> None:
         """Add some of the user's pages."""
@@ -111,6 +135,8 @@ class DiscoveryFolder:
         first = self.starts[0]
         if _can_render(first) and obstacles.is_shell(first.document):
             self.warnings.append("a script fills part of the page; if your table is not here, add --render")
+        if frame := self._unread_frame(first):
+            self.warnings.append(f"{self._name(first)}: {frame}")
         self._refuse_other_pages(self.tables[0].wrapper)
 
     def _proposals(self, most: int) -> list[Proposal]:
@@ -196,7 +222,7 @@ class DiscoveryFolder:
         examples = (str(it[column]).partition("#")[0] for it in self.rows(0) if self._asked.is_example(it))
         chosen = [*linked[:FIRST_ROWS], *spread(linked[FIRST_ROWS:], _SPREAD_DETAILS), *islice(examples, 1)]
         urls = [it for it in dict.fromkeys(chosen) if it in linked]
-        results, details = fetcher.fetch(urls), self.folder.details
+        results, details = fetcher.for_details().fetch(urls), self.folder.details
         for fetched in results:
             if not isinstance(fetched, str) and not _is_blocked(fetched):
                 details.add(fetched, is_start=False)
@@ -315,7 +341,8 @@ class DiscoveryFolder:
 
     def _why_nothing(self, pages: Sequence[SavedPage], advice: str) -> str:
         for page in pages:
-            if cause := obstacles.why_no_table(page.document, can_render=_can_render(page)):
+            cause = obstacles.why_no_table(page.document, can_render=_can_render(page))
+            if cause := ". It also ".join(filter(None, [cause, self._unread_frame(page)])):
                 return f"{self._name(page)}: {cause}"
         return f"{self._name(pages[0])}: no table was found; {advice}"
 

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from http.cookiejar import Cookie
 from threading import Event
@@ -15,6 +15,7 @@ from scrapy.utils.project import get_project_settings
 
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.own_process import in_own_process
+from scrapy_nary.crawling.requests import DRAWN, RenderOptions
 from scrapy_nary.crawling.session.login_flow import LoginFlow
 from scrapy_nary.discovery.paging.next_link import find_next
 from scrapy_nary.errors import PageError
@@ -30,6 +31,7 @@ class Fetched:
     suffix: str
     is_rendered: bool
     is_permanent: bool = False  # Whether it has moved for good.
+    drawing: tuple[str | None, str, bool] = (None, "", False)  # As `PageOrigin` has it.
 
     @property
     def document(self) -> Document:
@@ -51,6 +53,11 @@ class Fetcher:
     kept: KeptPages | None = None
     login: LoginFlow | None = None
     secrets: Secrets = field(default_factory=lambda: Secrets((), ""))  # No page that it gives has them.
+    wait_for: str | None = None
+    is_for_lists: bool = True  # A rendered list is scrolled a little.
+
+    def for_details(self) -> "Fetcher":
+        return replace(self, wait_for=None, is_for_lists=False)
 
     def fetch(self, urls: Sequence[str], cancelled: Event | None = None) -> list[Fetched | str]:
         """For each address, its page or why there is none. Setting `cancelled` ends the process at once."""
@@ -72,7 +79,7 @@ class Fetcher:
         responses = fetch(
             list(urls),
             settings,
-            render=self.render,
+            render=RenderOptions(self.wait_for, is_glance=self.is_for_lists) if self.render else None,
             follow=self._next_url,
             kept=self.kept,
             login=self.login,
@@ -106,7 +113,10 @@ class Fetcher:
         is_plain = type(response)(url, body=response.body).text == text
         body = response.body if is_plain else codecs.BOM_UTF8 + text.encode(errors="replace")
         is_permanent = {301, 308}.issuperset(response.meta.get("redirect_reasons", [None]))
-        return Fetched(url, final_url, body, ".xml" if is_xml else ".html", self.render, is_permanent)
+        drawing = (self.wait_for, *response.meta.get(DRAWN, ("", False)))
+        return Fetched(
+            url, final_url, body, ".xml" if is_xml else ".html", self.render, is_permanent, drawing
+        )
 
 
 def checked_url(text: str) -> str:

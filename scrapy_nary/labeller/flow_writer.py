@@ -32,7 +32,15 @@ def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
         columns = list(work.columns)
         _add_types(rows := etree.Element("extract", wrapper=WRAPPER), "row", work.columns)
     fields = _fields(columns, work.link if details else None)
-    return write_flow(starts, work.paging, rows, scroll=scrolls(folder), fields=fields, login=folder.login)
+    return write_flow(
+        starts,
+        work.paging,
+        rows,
+        scroll=scrolls(folder),
+        fields=fields,
+        login=folder.login,
+        hosts=_hosts(folder, details),
+    )
 
 
 def _fields(columns: Sequence[Column], link: str | None) -> list[str]:
@@ -43,9 +51,24 @@ def _fields(columns: Sequence[Column], link: str | None) -> list[str]:
 
 
 def scrolls(folder: Folder) -> bool:
-    """Whether the crawl scrolls: a rendered list that has no Next link may grow that way."""
-    is_rendered = any(page.source and page.source.is_rendered for page in folder.pages)
-    return is_rendered and not folder.work.paging and not folder.work.one_record
+    """Beside a Next link, a crawl scrolls only if that brings more, and not the next page's rows."""
+    sources, work = [it.source for it in folder.pages if it.source and it.source.is_rendered], folder.work
+    if not (work.one_record or (work.paging and work.paging.attribute != "click")):
+        return bool(sources)
+    if not any(it.grows for it in sources):
+        return False
+    later = folder.page_from(next_url(folder.pages[0], work.paging) or "")
+    if not (later and folder.wrapper):
+        return True
+    first, second = (folder.wrapper.extract(it.document, warn=False) for it in (folder.pages[0], later))
+    return not second or second[0] not in first
+
+
+def _hosts(*folders: Folder | None) -> list[str]:
+    """Those that rendered pages have had scripts or data from, and that no start names."""
+    sources = [page.source for it in folders if it for page in it.pages if page.source]
+    named = {urlsplit(it.url).hostname for it in sources if it.is_start}
+    return sorted({host for it in sources for host in it.hosts.split()} - named)
 
 
 def _joined(folder: Folder, link: str, details: Folder) -> Element:
@@ -81,6 +104,7 @@ def write_flow(
     scroll: bool = False,
     fields: Sequence[str] = (),
     login: str | None = None,
+    hosts: Sequence[str] = (),
 ) -> bytes:
     """A flow that runs the step `rows` on each page. With no known address to start from, it asks for one."""
     starts = [it for n, it in enumerate(starts) if not any(_is_same(a, it, paging) for a in starts[:n])]
@@ -88,18 +112,22 @@ def write_flow(
     host = urlsplit(sources[0].url).hostname or "" if sources else ""
     name = "".join(re.findall(r"^(?:www\.)?([a-z][a-z0-9]*)", host)) or "site"
     flow = etree.Element("flow", name=name)
+    if hosts:
+        flow.set("allowed-domains", " ".join(hosts))
     if login:
         etree.SubElement(flow, "include", href=login, only="login")
     if fields:
         etree.SubElement(flow, "setting", name="FEED_EXPORT_FIELDS").text = _as_text(", ".join(fields))
-    rendering = {"render": "true", **({"scroll": "true"} if scroll else {})}
+    wait_for = next((it.wait_for for it in sources if it.wait_for), None)
+    options = {"render": "true", "wait-for": wait_for, "scroll": "true" * scroll}
+    rendering = {name: value for name, value in options.items() if value}
     steps = [{"url": _as_text(it.url), **(rendering if it.is_rendered else {})} for it in sources]
     if not steps:
         etree.SubElement(flow, "param", name="url")
     for attributes in steps or [{"url": "${url}"}]:
         parent = etree.SubElement(flow, "http", attributes)
         if paging:
-            value = paging.value if paging.attribute == "next" else _as_text(paging.value)
+            value = _as_text(paging.value) if paging.attribute == "param" else paging.value
             parent = etree.SubElement(parent, "paginate", {paging.attribute: value})
             if paging.total:
                 parent.set("total", paging.total)

@@ -134,9 +134,8 @@ class Folder:
         names = ((slug or "home") + (f"-{number}" if number > 1 else "") for number in count(1))
         path = self.path / (next(name for name in names if name not in stems) + fetched.suffix)
         self._write(path, fetched.body)
-        page = SavedPage(
-            path, parse(path), PageOrigin(fetched.url, fetched.final_url, is_start, fetched.is_rendered)
-        )
+        source = PageOrigin(fetched.url, fetched.final_url, is_start, fetched.is_rendered, *fetched.drawing)
+        page = SavedPage(path, parse(path), source)
         self.all_pages.append(page)
         self.store(self.work, self.wrapper)
         return page

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from scrapy_nary.discovery.paging.buttons import button_paging
 from scrapy_nary.discovery.paging.controls import caption_of, evidence_for
 from scrapy_nary.discovery.paging.more_pages import StatedTotal, sign_of_more, stated_total
 from scrapy_nary.discovery.paging.next_link import find_next
@@ -106,7 +107,7 @@ class ListExtent:
         What lies past them is a shortfall until a later look finds nothing.
         """
         self._unread, rule = None, self._rule
-        for end in islice(ends, _MOST_ENDS):
+        for end in islice(ends, 0 if rule and rule.attribute == "click" else _MOST_ENDS):
             if not (records := self._records(end.page)):
                 continue
             around = Surroundings(records)
@@ -114,9 +115,12 @@ class ListExtent:
             leads = list(islice((it for it in found if not is_read(it.url)), _MOST_LEADS))
             signs = (self._look_behind(it, end, fetcher) for it in leads)
             sign = next((it for it in signs if it or self._rule != rule), None)
+            if fetcher.render and not self._rule:
+                self._rule = button_paging(end.page, records)
             if sign := sign or around.script_pager(end.number):
                 self._unread = self._unread or Shortfall(end.page.url or "", sign)
             if self._rule != rule:
+                self._unread = None if self._rule and self._rule.attribute == "click" else self._unread
                 return True
         return False
 

@@ -19,12 +19,18 @@ from scrapy_nary.page.view import View
 
 @dataclass(frozen=True)
 class PageOrigin:
-    """Where a page was fetched from. `is_start` if it was given as a place for the crawl to start."""
+    """Where a page was fetched from. `is_start` if it was given as a place for the crawl to start.
+
+    A rendered page was read once it matched `wait_for`, used these `hosts`, and `grows` as it is scrolled.
+    """
 
     url: str
     final_url: str
     is_start: bool
     is_rendered: bool
+    wait_for: str | None = None
+    hosts: str = ""
+    grows: bool = False
 
 
 @dataclass(frozen=True, eq=False)

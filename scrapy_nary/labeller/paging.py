@@ -2,19 +2,32 @@
 
 from urllib.parse import urlsplit
 
-from scrapy_nary.discovery.paging.controls import needs_script
+from scrapy_nary.discovery.paging.buttons import clicking
+from scrapy_nary.discovery.paging.controls import CONTROLS, control_at, link_of, needs_script
 from scrapy_nary.discovery.paging.rules import Paging, paging_by, selected
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import ActionError
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.text import is_small
 
 
-def paging_for(page: SavedPage, control: Element | None) -> Paging:
+def paging_for(page: SavedPage, element: Element) -> Paging:
+    """In a rendered page, a script may make a button of any small element."""
+    if (
+        (control := control_at(element)) is None
+        and page.source
+        and page.source.is_rendered
+        and is_small(element)
+    ):
+        control = element
     if control is None:
         raise ActionError("That is not a link or a button. Click the one that leads to the next page.")
-    if needs_script(control):
-        raise ActionError("That works only through the page's script, so a crawl cannot follow it.")
-    if paging := paging_by(page.as_fetched, control):
+    is_button = control.tag not in CONTROLS or needs_script(control)
+    if is_button and not (page.source and page.source.is_rendered):
+        raise ActionError(
+            "That works only through the page's script. To click it, start again with --render."
+        )
+    if paging := (clicking if is_button else paging_by)(page.as_fetched, control):
         return paging
     raise ActionError("Nothing marks that link as the next one on every page. Click the link that says Next.")
 
@@ -27,7 +40,7 @@ def next_control(page: SavedPage, paging: Paging | None) -> Element | None:
 def next_url(page: SavedPage, paging: Paging | None) -> str | None:
     """The page after this one, if a plain link on the same host leads to it."""
     control = selected(page.as_fetched, paging) if paging else None
-    url = page.absolute(control.get("href")) if control is not None and control.get("href") else None
+    url = page.absolute(control.get("href")) if control is not None and link_of(control) else None
     return (
         url
         if url and page.source and urlsplit(url).netloc == urlsplit(page.source.final_url).netloc

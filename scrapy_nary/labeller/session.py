@@ -249,7 +249,8 @@ class LabelSession:
         folder, cancelled = table.folder, self._cancellation(message)
         with self.lock:
             new = [url for url in urls if not folder.page_from(url)]
-        results = self._fetcher.fetch(new, cancelled) if new else []
+        fetcher = self._fetcher.for_details() if table.is_detail else self._fetcher
+        results = fetcher.fetch(new, cancelled) if new else []
         with self.lock:
             if cancelled.is_set():
                 raise ActionError("Cancelled.")

@@ -32,7 +32,7 @@ class Pager:
         A new tab, as after a resume, is first taken to the page that the flow has last read.
         """
         options = self.tab.options
-        if is_new:
+        if is_new and options.records_of:
             last = set(options.last_records)
             while (now := set(await self._records())) != last and self.clicks < options.clicks - 1:
                 if not await self._click():
@@ -46,9 +46,8 @@ class Pager:
         drawn, records_of = await self.tab.drawn(), self.tab.options.records_of
 
         async def read() -> list[str]:
-            assert records_of
             with QUERIES.running():
-                return records_of(drawn)
+                return records_of(drawn) if records_of else [drawn.text]
 
         return await run_on(self.tab.network.loop, read())
 

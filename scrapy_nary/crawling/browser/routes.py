@@ -16,6 +16,7 @@ from scrapy_nary.crawling.browser.network import NEEDED, Network, passed_on
 from scrapy_nary.crawling.errors import CrawlStopped, HostRefused
 from scrapy_nary.crawling.requests import RENDER, cause_of
 from scrapy_nary.flow.tasks import Problem
+from scrapy_nary.flow.web.urls import is_same_site
 
 _MODULE = re.compile(
     rb"""(?:^|[;}])\s*(?:import\s*["'{*]|import\s+[\w$]+\s*(?:,|from)|export\s*[{*]|export\s+\w+\s)"""
@@ -37,6 +38,7 @@ class Routes:
         self.is_awake = asyncio.Event()  # A tab that waits for its next click asks for nothing.
         self.downloads: dict[Route, float] = {}
         self.status, self.answered_at, self.is_halted = response.status, 0.0, False
+        self.hosts: set[str] = set()
         self._errors: set[str] = set()
         self._answered: set[str] = set()  # Addresses less their numbers and queries.
         self._is_past_end = False
@@ -124,6 +126,8 @@ class Routes:
         is_refused = status > 400 and not self._is_past_end
         if status < 300:
             self._answered.add(source)
+            if is_same_site(route.request.frame.url, self._url) or is_same_site(request.url, self._url):
+                self.hosts.add(host)
         elif status == 401 and is_own and self.request.meta[RENDER].is_expired:
             self.status = 401
         elif (
@@ -133,23 +137,28 @@ class Routes:
         ):
             self._failed(request, f"HTTP {status}", is_the_page)
         elif status >= 400 and is_own and route.request.resource_type in ("script", "document"):
-            self.doubt("missing", f"did not get {request.url}: HTTP {status}", place=host, fails=False)
+            self.doubt("missing", f"did not get {_plain(request)}: HTTP {status}", place=host, fails=False)
         elif is_refused:
-            self.refusal = f"{request.url} gave HTTP {status}"
+            self.refusal = f"{_plain(request)} gave HTTP {status}"
         return response
 
     def _failed(self, request: Request, cause: str, is_the_page: bool) -> None:
-        self.refusal = f"{request.url} gave {cause}"
+        self.refusal = f"{_plain(request)} gave {cause}"
         if is_the_page:
             self.cause = self.cause or f"its script went on to {request.url}: {cause}"
         else:
             place = urlsplit(request.url).hostname or ""
-            self.doubt("part", f"may be incomplete without {request.url}: {cause}", place=place)
+            self.doubt("part", f"may be incomplete without {_plain(request)}: {cause}", place=place)
 
 
 async def _fulfil(route: Route, response: Response) -> None:
     headers = passed_on(response.headers.to_unicode_dict())
     await route.fulfill(status=response.status, headers=headers, body=response.body)
+
+
+def _plain(request: Request) -> str:
+    """The query of a script's request may hold a token."""
+    return request.url.partition("?")[0]
 
 
 def _js(text: str) -> str:

@@ -58,6 +58,7 @@ function openScrolling(page) {
     measure(copy, scrollX, scrollY, whole);
     const joined = joinCopies(root, copy, wentBack);
     news.added += joined.added;
+    news.hasGrown ||= joined.added > 0;
     news.hasGap ||= joined.hasGap;
     news.grown.push(...joined.grown);
     return root = joined.root;
@@ -128,7 +129,7 @@ function openScrolling(page) {
       }
       current = next;
       news.added = 0;
-      return { hasMoved: !!next, hasGap: !!news.hasGap, isEndless: !!news.isEndless };
+      return { hasMoved: !!next, hasGrown: !!news.hasGrown, hasGap: !!news.hasGap, isEndless: !!news.isEndless };
     },
   };
 }

@@ -34,6 +34,7 @@ _LAST_TIMER_SECONDS = 10  # And up to this long where its list seems to end.
 _MOST_ROUNDS = 5  # Of requests that lead to one another.
 _MOST_SCREENS = 20_000
 _USUAL_SCROLLS = 100
+_GLANCE_SCREENS, _GLANCE_SCROLLS = 30, 2
 _NO_VALUES = cast(Values, None)  # These XPaths have no variables.
 
 
@@ -43,7 +44,7 @@ class Tab:
     def __init__(self, network: Network, request: Request, response: HtmlResponse) -> None:
         self.routes = Routes(network, request, response)
         self.network, self.response = network, response
-        self._seconds = network.seconds
+        self._seconds, self.has_grown = network.seconds, False
 
     @property
     def options(self) -> RenderOptions:
@@ -166,7 +167,8 @@ class Tab:
 
     async def scroll(self, *, is_from_top: bool = True) -> None:
         """Rows that were skipped may only have been slow to appear, so a second try waits longer."""
-        for pause in (0, _QUIET_SECONDS) if self.options.scrolls and not self.routes.cause else ():
+        is_wanted = (self.options.scrolls or self.options.is_glance) and not self.routes.cause
+        for pause in (0, _QUIET_SECONDS) if is_wanted else ():
             if await self._scroll_through(pause, is_from_top or bool(pause)):
                 return
             if pause:
@@ -174,21 +176,23 @@ class Tab:
 
     async def _scroll_through(self, pause: float, is_from_top: bool) -> bool:
         """False if it left a gap."""
-        routes, given, first = self.routes, self.options.scrolls, time.monotonic()
+        routes, given, first = self.routes, self.options.scrolls or _GLANCE_SCROLLS, time.monotonic()
         is_whole = given == SCROLL_TO_END
         most, since, is_at_end = _USUAL_SCROLLS if is_whole else given, first, False
         await self.call("start", is_from_top)
-        for _ in range(_MOST_SCREENS):
+        for _ in range(_MOST_SCREENS if self.options.scrolls else _GLANCE_SCREENS):
             await asyncio.sleep(pause)
             await self.settle(first if is_at_end else since, is_patient=is_at_end)
             since = time.monotonic()
             steps = await self.call("step", most)
             has_gap, is_endless = (any(it[name] for it in steps) for name in ("hasGap", "isEndless"))
+            self.has_grown |= any(it["hasGrown"] for it in steps)
             was_at_end, is_at_end = is_at_end, not any(it["hasMoved"] for it in steps)
             if (was_at_end and is_at_end) or (has_gap and not pause) or routes.is_halted or routes.cause:
                 break
         else:
-            routes.doubt("scroll", f"has more than {_MOST_SCREENS:,} screens to scroll")
+            if self.options.scrolls:
+                routes.doubt("scroll", f"has more than {_MOST_SCREENS:,} screens to scroll")
         if is_endless:
             advice = '; give its step scroll="N", with the most that you want' * is_whole
             routes.doubt("scroll", f"was still growing after {most} scrolls{advice}", fails=is_whole)

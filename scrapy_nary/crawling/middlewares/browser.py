@@ -19,7 +19,7 @@ from scrapy_nary.crawling.browser.tab import Tab
 from scrapy_nary.crawling.errors import CrawlStopped
 from scrapy_nary.crawling.middlewares import Component
 from scrapy_nary.crawling.middlewares.throttle import is_halted
-from scrapy_nary.crawling.requests import CAUSE, DOUBTS, RENDER, TASK
+from scrapy_nary.crawling.requests import CAUSE, DOUBTS, DRAWN, RENDER, TASK
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.tasks import NO_FURTHER_PAGE, TaskRequest
@@ -99,6 +99,7 @@ class BrowserMiddleware(Component):
         if drawn and not drawn.url.startswith("http"):
             raise StepError(routes.cause or "its script went on to something that is not a web page")
         request.meta.update({DOUBTS: tuple(routes.doubts), **({CAUSE: routes.cause} if routes.cause else {})})
+        request.meta[DRAWN] = " ".join(sorted(routes.hosts)), tab.has_grown
         if not drawn:
             return tab.response.replace(
                 status=401 if routes.status == 401 else NO_FURTHER_PAGE, request=request

@@ -64,20 +64,26 @@ def stated_total(document: Document, records: list[Element], rows: int) -> State
 
 def sign_of_more(document: Document, records: list[Element], *, is_scrolled: bool = False) -> str | None:
     """For a page with no link to follow: what shows that its list goes on, and not just by scrolling."""
-    around = set(_around(records))
-    for control in next_controls(document):
-        is_near = place_of(control) == "pager" or (
-            not around.isdisjoint(islice(control.iterancestors(), _LIST_DEPTH))
-            and _is_after(control, records)
-        )
+    for control in buttons_near(document, records):
         is_dead = control.tag == "a" and not {"href", "onclick"}.intersection(control.keys())
-        if is_near and not link_of(control) and (evidence_for(control) == NextEvidence.MORE or not is_dead):
+        if evidence_for(control) == NextEvidence.MORE or not is_dead:
             return f"its “{caption_of(control) or 'Next'}” works only through a script or a form"
-    for element in (it for holder in around for it in holder.iterchildren(etree.Element)):
+    for element in (it for holder in _around(records) for it in holder.iterchildren(etree.Element)):
         if not is_scrolled and _LOADER_NAME.search(names_of([element])):
             return "it loads more with a script"
     pages = (match[0] for _, text in _captions(document, records) if (match := _PAGES.search(text)))
     return next((f"it says “{it}”, but has no link to the next" for it in pages), None)
+
+
+def buttons_near(document: Document, records: list[Element]) -> Iterator[Element]:
+    """The controls of the list that look like a Next link, and have no address."""
+    around = set(_around(records))
+    for control in next_controls(document):
+        is_beside = not around.isdisjoint(islice(control.iterancestors(), _LIST_DEPTH))
+        if not link_of(control) and (
+            place_of(control) == "pager" or (is_beside and _is_after(control, records))
+        ):
+            yield control
 
 
 def _around(records: list[Element]) -> list[Element]:

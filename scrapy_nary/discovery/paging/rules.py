@@ -58,19 +58,17 @@ def paging_to(document: Document, control: Element, later: Document, onward: Ele
     url, back = address_of(document, control), document.url
 
     def holds(path: str) -> bool:
-        addresses = {address_of(later, it) for it in _matches(later, path)}
+        addresses = {address_of(later, it) for it in matches(later, path)}
         return addresses <= {later.url, back} if onward is None else addresses == {address_of(later, onward)}
 
-    caption, scopes = caption_of(control) or "Next", [*_scopes(control.getparent()), ""]
+    caption, scopes = caption_of(control) or "Next", [*scopes_of(control.getparent()), ""]
     # By its address alone: the parameter that is new in it, or the path up to what names the page.
     new = [name for name, value in _query(url).items() if _query(back).get(name) != value]
     start = f"{new[-1]}=" if new else re.sub(r"(?:\d+(?:\.\w+)?|(?<=/)[^/]*)/?$", "", control.get("href"))
     alike = [f"{scope}//a[contains(@href, {literal(start)})]" for scope in scopes if start]
     if is_numeral(caption):  # Of several numbered links, a crawl takes the one after the page that it is on.
-        return next(
-            (Paging("next", it, "1 2 3 …") for it in alike if control in _matches(document, it)), None
-        )
-    paths = (*_paths(control), *(f"({it})[{end}]" for it in alike for end in ("last()", "1")))
+        return next((Paging("next", it, "1 2 3 …") for it in alike if control in matches(document, it)), None)
+    paths = (*paths_to(control), *(f"({it})[{end}]" for it in alike for end in ("last()", "1")))
     sound = (it for it in paths if _selects_only(document, it, control) and holds(it))
     return next((Paging("next", it, caption) for it in sound), None)
 
@@ -88,8 +86,8 @@ def either(first: Paging | None, second: Paging) -> Paging | None:
 
 def selected(document: Document, paging: Paging) -> Element | None:
     """The link that leads on from this page, by that rule."""
-    found = _matches(document, paging.value) if paging.attribute == "next" else []
-    if paging.attribute == "next" and len({link_of(it) for it in found}) < 2:
+    found = [] if paging.attribute == "param" else matches(document, paging.value)
+    if paging.attribute != "param" and len({link_of(it) for it in found}) < 2:
         return found[0] if found else None
     numbered = next_number(document)
     return numbered.link if numbered else None
@@ -97,12 +95,12 @@ def selected(document: Document, paging: Paging) -> Element | None:
 
 def _paging(document: Document, link: NextLink, others: Sequence[Document]) -> Paging | None:
     control, caption = link.control, caption_of(link.control)
-    paths = _numbered_paths(document, link.numbered, link.jump) if link.numbered else _paths(control)
+    paths = _numbered_paths(document, link.numbered, link.jump) if link.numbered else paths_to(control)
     sound = [it for it in paths if _selects_only(document, it, control)]
     wanted = [(it, find_next(it)) for it in others] if sound else []
     # A pager that is a list tends to keep its Next link on the last page, and only marks it.
     guards = (_ENABLED, "") if control.getparent().tag == "li" and not link.numbered else ("", _ENABLED)
-    guarded = (it + guard for it in sound for guard in guards if _matches(document, it + guard))
+    guarded = (it + guard for it in sound for guard in guards if matches(document, it + guard))
     holding = (path for path in guarded if all(_holds(it, path, found) for it, found in wanted))
     if path := next(holding, None):
         return Paging("next", path, "1 2 3 …" if link.numbered else caption or "Next")
@@ -112,33 +110,33 @@ def _paging(document: Document, link: NextLink, others: Sequence[Document]) -> P
     if caption.isdecimal() and len(counted) == 1:
         return Paging("param", counted[0], f"{counted[0]}=2, 3, …")
     if link.numbered:  # Of several numbered links, a crawl takes the one after the page that it is on.
-        scope = next(_scopes(link.numbered.row), "")
+        scope = next(scopes_of(link.numbered.row), "")
         return Paging("next", f"{scope}//a[number(normalize-space()) > 0]", "1 2 3 …")
     return Paging("next", sound[0], caption or "Next") if sound else None
 
 
-def _matches(document: Document, path: str) -> list[Element]:
+def matches(document: Document, path: str) -> list[Element]:
     return [] if NOT_XML.search(path) else list(document.root.xpath(path))
 
 
 def _selects_only(document: Document, path: str, control: Element) -> bool:
-    found = _matches(document, path)
+    found = matches(document, path)
     return bool(found) and all(
         it.get("href") == control.get("href") and it.get("value") == control.get("value") for it in found
     )
 
 
 def _holds(document: Document, path: str, wanted: NextLink | None) -> bool:
-    found = [it for it in _matches(document, path) if not needs_script(it)]
+    found = [it for it in matches(document, path) if not needs_script(it)]
     addresses = {address_of(document, it) for it in found}
     if wanted:
         return addresses == {wanted.url}
     return not any(map(is_switched_off, found)) and addresses <= {document.url}
 
 
-def _paths(control: Element) -> Iterator[str]:
+def paths_to(control: Element) -> Iterator[str]:
     """XPaths for the control, from the one most likely to hold on other pages to the least."""
-    scopes = list(_scopes(control.getparent()))
+    scopes = list(scopes_of(control.getparent()))
     # A word or an arrow could be anywhere on a later page, so it is looked for in the pager first.
     near = [it for it in scopes if "pag" in it.lower()][:1]
     for step in _steps(control):
@@ -178,15 +176,17 @@ def _numbered_paths(document: Document, numbered: NumberedLink, jump: Element | 
     words = "".join(it for it in numbered.link.xpath("normalize-space()") if it not in _IN_NUMBERS)
     is_number = f"[normalize-space()][translate(normalize-space(), '{_IN_NUMBERS}', '')={literal(words)}]"
     after = f"following-sibling::*[descendant-or-self::a][1]/descendant-or-self::a{is_number}"
-    jumps = (it for it in _paths(jump) if _selects_only(document, it, jump)) if jump is not None else iter(())
+    jumps = (
+        (it for it in paths_to(jump) if _selects_only(document, it, jump)) if jump is not None else iter(())
+    )
     onwards = next(jumps, None)
-    for item in _current_steps(numbered.current):
-        for scope in (*_scopes(numbered.row), ""):
+    for item in current_steps(numbered.current):
+        for scope in (*scopes_of(numbered.row), ""):
             path = f"{scope}//{item}/{after}"
             yield f"({path} | {onwards})[1]" if onwards else path
 
 
-def _current_steps(item: Element) -> Iterator[str]:
+def current_steps(item: Element) -> Iterator[str]:
     for inner in item.iter(etree.Element):
         tests = [has_class(it) for it in inner.get("class", "").split() if CURRENT_NAME.search(it)]
         if value := inner.get("aria-current"):
@@ -195,7 +195,7 @@ def _current_steps(item: Element) -> Iterator[str]:
     yield f"{item.tag}[not(descendant-or-self::a[@href])][translate(., '0123456789', '') != .]"
 
 
-def _scopes(element: Element) -> Iterator[str]:
+def scopes_of(element: Element) -> Iterator[str]:
     """XPaths for the nearest elements around that have a name."""
     named = (path for it in (element, *element.iterancestors()) if (path := _by_name(it)))
     return (path for path, _ in zip(named, range(_SCOPES), strict=False))

@@ -27,6 +27,12 @@ _FRAME = ("header", "footer")
 _HEADINGS = ("h1", "h2", "h3")
 _MOST_ELEMENTS = 500
 _FURTHEST = 400  # Letters.
+_ADDS = re.compile(r"append|insertAdjacent|innerHTML ?\+=")
+_COUNTS = re.compile(r"\+\+|\+= ?\d|\.length|page|offset|cursor", re.IGNORECASE)
+_MENTIONS, _HANDLER = (
+    3,
+    400,
+)  # Of a name in a script, and the characters after each that are taken for its code.
 _POSITION = re.compile(r"(?:^|-)(?:next|cursor|offset|after)(?:-|$)")
 
 
@@ -69,6 +75,15 @@ class Surroundings:
 
     def script_pager(self, number: int) -> str | None:
         """What leads past the page of this number by a script alone: a row of numbers, or a button's data."""
+        if (item := self.next_number(number)) is not None:
+            return f"its pager leads to page {_number(item)} only through a script or a form"
+        loader = self.loader() if number == 1 else None
+        return (
+            None if loader is None else f"its “{text_of(loader) or loader.tag}” loads more only by a script"
+        )
+
+    def next_number(self, number: int) -> Element | None:
+        """The item of a row of numbers that a script works."""
         for row in dict.fromkeys(it.getparent() for it in chain(self.after, self.before) if _number(it)):
             items = {_number(it): it for it in row.iterchildren(etree.Element)}
             marked = [key for key, it in items.items() if key and (is_marked_current(it) or _is_off(it))]
@@ -79,11 +94,11 @@ class Surroundings:
             is_named = place_of(row) == "pager" or bool(re.search("pag[ei]", written.lower()))
             is_next_to_list = item in self.after and (bool(marked) or not self._letters[item])
             if is_named or (is_next_to_list and now == number and now in items):
-                return f"its pager leads to page {now + 1} only through a script or a form"
-        loader = next(filter(self._loads_more, self.after if number == 1 else ()), None)
-        return (
-            None if loader is None else f"its “{text_of(loader) or loader.tag}” loads more only by a script"
-        )
+                return item
+        return None
+
+    def loader(self) -> Element | None:
+        return next(filter(self._loads_more, self.after), None)
 
     def _loads_more(self, element: Element) -> bool:
         """By its markup, whatever it says. An empty element may do so when it comes into view."""
@@ -93,8 +108,25 @@ class Surroundings:
         if not (is_control or not (len(element) or text_of(element))) or link_of(element):
             return False
         names = f"{names_of([element])} {element.get('onclick', '').lower()}"
-        is_named = is_control and not self._letters[element] and "more" in names
+        is_named = is_control and not self._letters[element] and ("more" in names or _adds_records(element))
         return (is_named or any(_names_later_page(*it) for it in element.items())) and not _is_off(element)
+
+
+def _adds_records(control: Element) -> bool:
+    """Whether the page's script answers a click on it by counting on and adding to the page."""
+    code = "\n".join(control.xpath("//script[not(contains(@type, 'json'))]/text()"))
+
+    def after(name: str) -> str:
+        places = islice(re.finditer(rf"(?<![\w-]){re.escape(name)}(?![\w-])", code), _MENTIONS)
+        return " ".join(code[it.end() : it.end() + _HANDLER] for it in places)
+
+    names = [*control.get("id", "").split(), *control.get("class", "").split()]
+    handler = control.get("onclick") or " ".join(it for it in map(after, names) if "click" in it[:80])
+    called = re.findall(
+        r"^(?:return )?(\w+)\(|click['\"]?\s*[,=(]\s*(?:\(\) *=> *)?(?!function|async)(\w+)", handler
+    )
+    handler += " ".join(after(a or b) for a, b in called[:1])
+    return bool(_ADDS.search(handler) and _COUNTS.search(handler))
 
 
 def _prose(element: Element) -> int:

@@ -64,6 +64,8 @@ class FlowTree:
         for name, value in plain_attributes(other).items():
             if name in ("allowed-domains", "proxy") and name not in plain_attributes(self.root):
                 self.root.set(name, value)
+            elif name == "allowed-domains":
+                self.root.set(name, f"{plain_attributes(self.root)[name]} {value}")
         other.attrib.clear()
 
     def _target(self, include: Element, chain: tuple[Path, ...]) -> Path:
