@@ -174,7 +174,7 @@ class TaskRun:
         click = next(filter(None, clicks), None) if step.render else None  # Its tab then stays open.
         return replace(
             request,
-            click=click and click.source,
+            click=click.source if click else None,
             headers=request.headers + headers.filled(step.headers, scope),
             referer=headers.referer(scope.page.url, request.url),
             render=step.render,

@@ -113,7 +113,8 @@ class Fetcher:
         is_plain = type(response)(url, body=response.body).text == text
         body = response.body if is_plain else codecs.BOM_UTF8 + text.encode(errors="replace")
         is_permanent = {301, 308}.issuperset(response.meta.get("redirect_reasons", [None]))
-        drawing = (self.wait_for, *response.meta.get(DRAWN, ("", False)))
+        hosts, grows = response.meta.get(DRAWN, ("", False))
+        drawing = self.wait_for, hosts, grows
         return Fetched(
             url, final_url, body, ".xml" if is_xml else ".html", self.render, is_permanent, drawing
         )

@@ -54,7 +54,7 @@ class BrowserMiddleware(Component):
             return None
         if pager := self._waiting.pop(_place(request, options.clicks - 1), None):
             request.meta.update({_PAGER: pager, "dont_cache": True})
-        return pager and Response(request.url)
+        return Response(request.url) if pager else None
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         pager: Pager | None = request.meta.pop(_PAGER, None)

@@ -24,21 +24,25 @@ def button_paging(document: Document, records: list[Element]) -> Paging | None:
     """An arrow may be for the next ten pages or for the last, so a row of numbers comes before it."""
     around = Surroundings(records)
     # What is no link or button is one to its script even so.
-    others = (it for it in around.after if is_small(it) and not it.xpath(".//a | .//button | ancestor::a"))
+    others = (
+        it
+        for it in around.after
+        if is_small(it) and not it.xpath(".//a | .//button | ancestor::a | ancestor::button")
+    )
     found = {
         it: evidence
         for it in chain(buttons_near(document, records), others)
         if not (link_of(it) or controls.is_switched_off(it)) and (evidence := controls.evidence_for(it))
     }
-    best = min(found, key=lambda it: (it.tag not in CONTROLS, found[it]), default=None)
+    inner = (it for it in found if _is_button(it) or found.keys().isdisjoint(it.iterdescendants()))
+    best = min(inner, key=lambda it: (not _is_button(it), found[it]), default=None)
     by_button = None if best is None else clicking(document, best)
     if best is not None and by_button and found[best] < NextEvidence.ARROW:
         return by_button
     if (item := around.next_number(1)) is not None and (path := _after_current(document, item)):
         return Paging("click", f"{path} | {by_button.value}" if by_button else path, "1 2 3 …")
     loader = around.loader()
-    is_button = loader is not None and loader.tag in CONTROLS
-    return by_button or (clicking(document, loader) if is_button else None)
+    return by_button or (clicking(document, loader) if loader is not None and _is_button(loader) else None)
 
 
 def clicking(document: Document, control: Element) -> Paging | None:
@@ -54,6 +58,10 @@ def clicking(document: Document, control: Element) -> Paging | None:
         if control in found and is_alone and all(_is_twin(it, control) for it in found):
             return Paging("click", path, caption or "Next")
     return None
+
+
+def _is_button(element: Element) -> bool:
+    return element.tag in CONTROLS or element.get("role") == "button"
 
 
 def _is_twin(other: Element, control: Element) -> bool:
