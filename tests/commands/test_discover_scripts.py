@@ -39,7 +39,8 @@ def test_the_frame_that_holds_the_list_is_followed(tmp_path):
 @needs("chromium")
 def test_a_late_list_from_another_hosts_script_is_clicked_through(tmp_path):
     with Site({"/app.js": Response(APP, 200, {"Content-Type": "text/javascript"})}, host="127.0.0.2") as cdn:
-        page = f'<h1>Stock</h1><div id=list></div><button id=more>Load more</button><script src="{cdn.url}/app.js"></script>'
+        script = f'<script src="{cdn.url}/app.js"></script>'
+        page = f"<h1>Stock</h1><div id=list></div><button id=more>Load more</button>{script}"
         with Site({"/": page}) as site:
             discover(tmp_path, site.url, "--wait-for", "//h2", "--save", "saved")
     flow = (tmp_path / "saved/out/flow.xml").read_text()
