@@ -1,9 +1,11 @@
-"""What `make demo` runs: start the shop, crawl it with no labels, then with labels, and show the rows."""
+"""What `make demo` runs: start the shop, crawl it with no labels, then with labels, and again a day later."""
 
 import csv
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterable, Mapping, Sequence
+from http.client import HTTPConnection
 from pathlib import Path
 
 from demo_site.server import serving
@@ -14,6 +16,7 @@ from rich.table import Table
 PROJECT = Path(__file__).resolve().parent
 DISCOVERED = PROJECT / "discovered.csv"
 OUTPUT = PROJECT / "products.csv"
+CHANGES = PROJECT / "changes.csv"
 SHOWN = ("name", "maker", "price", "was", "rating", "material", "weight")
 
 console = Console(highlight=False, soft_wrap=True)
@@ -29,6 +32,19 @@ def scrapy(*args: str) -> None:
         sys.exit(status)
 
 
+def show(title: str, columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> None:
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*(row[column] or "[dim]-[/]" for column in columns))
+    step(title)
+    Console(width=None if console.is_terminal else 100).print(table)
+
+
+def read(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def main() -> None:
     with serving() as site:
         step("1. With no labels: find the table, page through the results and open each product")
@@ -37,15 +53,15 @@ def main() -> None:
         for name in ("products", "details"):
             scrapy("nary", "train", f"examples/{name}", "-o", f"shop/wrappers/{name}.json")
         step("3. Crawl with those wrappers, from the shop's search form")
-        scrapy("crawl", "products", "-a", f"site={site}", "-a", "query=lamp", "-O", OUTPUT.name)
-    with OUTPUT.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    table = Table(*SHOWN, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for row in rows:
-        table.add_row(*(row[column] or "[dim]-[/]" for column in SHOWN))
-    step("4. The rows (a dash is a value that the page does not have)")
-    Console(width=None if console.is_terminal else 100).print(table)
-    step(f"{len(rows)} rows, with their links and tags, are in {OUTPUT}")
+        crawl = "crawl", "products", "-a", f"site={site}", "-a", "query=lamp", "-O", OUTPUT.name
+        scrapy(*crawl)
+        show("4. The rows (a dash is a value that the page does not have)", SHOWN, read(OUTPUT))
+        step("5. A day passes in the shop. Crawl it again, and ask what changed")
+        (shop := HTTPConnection(site.removeprefix("http://"))).request("GET", "/tomorrow")
+        shop.getresponse().read()
+        scrapy(*crawl, "-s", "NARY_KEY=link", "-s", f"NARY_CHANGES={CHANGES.name}")
+    show("6. The changes", ("_change", "name", "price", "_before"), read(CHANGES))
+    step(f"The rows, with their links and tags, are in {OUTPUT}, and the changes in {CHANGES}")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from demo_site.catalogue import BY_SKU, COLOURS
+from demo_site.catalogue import BY_SKU, COLOURS, on_sale
 from demo_site.web import Reply, Request, Routes, not_found
 
 # For each kind of product, the SVG path of its frame and that of its coloured part.
@@ -17,7 +17,7 @@ SHAPES = {
 
 
 def picture(request: Request, sku: str) -> Reply:
-    if (it := BY_SKU.get(sku)) is None:
+    if (it := BY_SKU.get(sku) or on_sale(True).get(sku)) is None:
         return not_found()
     (frame, body), colour = SHAPES[it.kind], COLOURS[it.colour]
     svg = f"""<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 240 150">

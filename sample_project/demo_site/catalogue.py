@@ -1,6 +1,6 @@
 """The shop's products. They are the same on every run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from random import Random
 
@@ -59,8 +59,22 @@ def _product(number: int, family: str, kind: str) -> Product:
 
 PRODUCTS = tuple(_product(number, *pair) for number, pair in enumerate(product(RANGES, KINDS)))
 BY_SKU = {it.sku: it for it in PRODUCTS}
+# A day later two lamps are cheaper, one is dearer, one is gone and one is new.
+_NEXT_DAY = {
+    **BY_SKU,
+    "LL-1001": replace(BY_SKU["LL-1001"], price="£179.00"),
+    "LL-1008": replace(BY_SKU["LL-1008"], price="£24.50"),
+    "LL-1015": replace(BY_SKU["LL-1015"], price="£399.00"),
+    "LL-1091": _product(90, "Pine", "desk lamp"),
+}
+del _NEXT_DAY["LL-1004"]
 
 
-def search(query: str) -> list[Product]:
+def on_sale(is_tomorrow: bool) -> dict[str, Product]:
+    return _NEXT_DAY if is_tomorrow else BY_SKU
+
+
+def search(query: str, is_tomorrow: bool = False) -> list[Product]:
     words = query.casefold().split()
-    return [it for it in PRODUCTS if all(word in f"{it.name} {it.maker}".casefold() for word in words)]
+    products = on_sale(is_tomorrow).values()
+    return [it for it in products if all(word in f"{it.name} {it.maker}".casefold() for word in words)]

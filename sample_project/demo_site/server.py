@@ -24,6 +24,7 @@ def answer(request: Request) -> Reply:
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    server: "Server"
 
     def do_GET(self) -> None:
         url = urlsplit(self.path)
@@ -32,7 +33,10 @@ class Handler(BaseHTTPRequestHandler):
         if self.headers.get_content_type() == "application/x-www-form-urlencoded":
             params.update(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
         origin = "http://{}:{}".format(*self.connection.getsockname())
-        reply = answer(Request(self.command, origin, url.path, params, self.headers, body))
+        self.server.is_tomorrow |= url.path == "/tomorrow"
+        reply = answer(
+            Request(self.command, origin, url.path, params, self.headers, body, self.server.is_tomorrow)
+        )
         content = reply.body.encode() if isinstance(reply.body, str) else reply.body
         self.send_response(reply.status)
         headers = {"Content-Type": reply.content_type, "Content-Length": str(len(content)), **reply.headers}
@@ -49,6 +53,7 @@ class Handler(BaseHTTPRequestHandler):
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 64  # A crawler opens more connections at once than the default of 5.
+    is_tomorrow = False  # From the first request for /tomorrow on.
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import json
 from html import escape
 from math import ceil
 
-from demo_site.catalogue import BY_SKU, Product, search
+from demo_site.catalogue import Product, on_sale, search
 from demo_site.web import Reply, Request, Routes, not_found, page, pager, tag
 
 PAGE_SIZE = 12
@@ -27,7 +27,7 @@ def home(request: Request) -> Reply:
 
 def results(request: Request) -> Reply:
     query = request.params.get("q", "")
-    found = search(query)
+    found = search(query, request.is_tomorrow)
     title = f"Results for “{query}”" if query else "All products"
     shown = found[(request.page - 1) * PAGE_SIZE :][:PAGE_SIZE]
     if not shown:
@@ -49,7 +49,7 @@ def _card(it: Product) -> str:
 
 
 def details(request: Request, sku: str) -> Reply:
-    if (it := BY_SKU.get(sku)) is None:
+    if (it := on_sale(request.is_tomorrow).get(sku)) is None:
         return not_found()
     facts = {
         "Code": it.sku,
@@ -81,4 +81,8 @@ def details(request: Request, sku: str) -> Reply:
     return page(it.name, content, head=f'\n<script type="application/ld+json">{json.dumps(data)}</script>')
 
 
-ROUTES: Routes = {"/": home, "/search": results, r"/product/([\w-]+)": details}
+def tomorrow(request: Request) -> Reply:
+    return Reply("A day has passed, and the shop has changed.\n", "text/plain")
+
+
+ROUTES: Routes = {"/": home, "/tomorrow": tomorrow, "/search": results, r"/product/([\w-]+)": details}

@@ -26,6 +26,7 @@ class Request:
     params: Mapping[str, str]
     headers: Message
     body: bytes
+    is_tomorrow: bool = False
 
     @property
     def page(self) -> int:

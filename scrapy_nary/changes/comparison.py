@@ -28,7 +28,7 @@ _Row = dict[str, Any]
 
 # `old.row` has the values that differ, or all those of a row that is gone. `known` were gone before.
 _SET_UP = """
-PRAGMA cache_size = -40000;
+PRAGMA cache_size = -16000;
 PRAGMA journal_mode = OFF;
 CREATE TABLE new (key UNIQUE, row);
 CREATE TABLE old (key UNIQUE, is_gone, row);
@@ -70,8 +70,9 @@ class RowComparison:
         """Name the file of the last run. One that cannot serve is refused now, and not after the crawl."""
         self._output, self._kind = output, kind
         for _, row in read_earlier(output.name, kind, self._expected):
-            return self.check_key(row, f"{output.name}, the file of the last run, has")
-        return None
+            self.check_key(row, f"{output.name}, the file of the last run, has")
+            self._expected = list(row)  # They are all that a day with no rows has.
+            break
 
     def add(self, row: _Row) -> _Row:
         """Gives the row back. A fault is kept for `finish`, so that the rows still reach their files."""
@@ -113,12 +114,14 @@ class RowComparison:
             raise self._fault
         if not writes_changes:
             return
+        self._has_all_rows = has_all_rows
         self._columns = self._columns or dict.fromkeys(self._expected)
+        self._key = respell(self._key, self._columns)
         self._samples = {**self._usual, **self._samples}
         if taken := {"_change", "_before"} & self._columns.keys():
             raise KeyFault(f"the changes have a column {taken.pop()!r} of their own; rename that of the rows")
         try:
-            counts = self._compare(has_all_rows)
+            counts = self._compare()
             rows = counts["same"] + counts["changed"] + counts["removed"]
             if not self._options.allows(counts["removed"], rows):
                 raise KeyFault(
@@ -135,7 +138,7 @@ class RowComparison:
             self._output.removed = (key for (key,) in self._run(gone) if key)
         self.counts = {name: counts[name] for name in _CHANGES}
 
-    def _compare(self, has_all_rows: bool) -> Counter[str]:
+    def _compare(self) -> Counter[str]:
         counts, name = Counter[str](), self._output.name
         known = removed_keys(name) if self._kind == "sqlite" else ()
         has_known = self._database.executemany("INSERT INTO known VALUES (?)", known).rowcount > 0
@@ -147,7 +150,7 @@ class RowComparison:
                 key, new = self._match(row)
                 if has_known and self._run("SELECT 1 FROM known WHERE key = ?", (key,)).fetchone():
                     continue
-                if new is None and not (has_all_rows and (key or not self._output.keeps_rows)):
+                if new is None and not (self._has_all_rows and (key or not self._output.keeps_rows)):
                     continue
                 values = self._differences(row, new)
             except TableError as error:
@@ -205,7 +208,8 @@ class RowComparison:
         if self.counts is None:
             return f"{self._options.changes} was not written." if self._options.changes else ""
         counts = ", ".join(f"{count:,} {name}" for name, count in self.counts.items())
-        return f"Changes: {counts}, in {self._options.changes}."
+        note = "" if self._has_all_rows else " The flow skips rows, so none counts as removed."
+        return f"Changes: {counts}, in {self._options.changes}.{note}"
 
 
 def _loaded(data: bytes | None) -> _Row | None:

@@ -76,7 +76,7 @@ def test_each_format_gives_the_same_changes(suffix, tmp_path):
     assert list(changes[-1]) == ["_change", *lamp(6), "_before"]
     assert [changes[-1][it] for it in ("name", "price", "ok")] == [lamp(6)["name"], 19.5, True]
     assert run(path, second) == []
-    assert [it["_change"] for it in run(path, [])] == ["removed"] * 6
+    assert [(it["_change"], it["name"]) for it in run(path, [])] == [("removed", lamp(1)["name"])] * 6
 
 
 _SINGLE = (

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -18,7 +19,7 @@ def all_rows(section):
     return [row for number in range(1, layouts.PAGES + 1) for row in layouts.SECTIONS[section].rows(number)]
 
 
-def test_the_demo_trains_crawls_and_shows_every_lamp(tmp_path):
+def test_the_demo_trains_crawls_and_shows_every_lamp_and_what_changed(tmp_path):
     project = shutil.copytree(PROJECT, tmp_path / "project")
     for name in ("products", "details"):
         (project / f"shop/wrappers/{name}.json").unlink()
@@ -28,7 +29,7 @@ def test_the_demo_trains_crawls_and_shows_every_lamp(tmp_path):
         rows = [
             [value or None for name, value in row.items() if name != "link"] for row in csv.DictReader(file)
         ]
-    lamps = catalogue.search("lamp")
+    lamps = catalogue.search("lamp", is_tomorrow=True)
     assert len(lamps) >= 50
     assert sorted(rows) == sorted(
         [it.name, it.maker, it.price, it.old_price, it.rating, it.material, it.weight, " | ".join(it.tags)]
@@ -36,6 +37,12 @@ def test_the_demo_trains_crawls_and_shows_every_lamp(tmp_path):
     )
     assert all(it.name in done.stdout for it in lamps)
     assert len((project / "discovered.csv").read_text("utf-8").splitlines()) == 1 + len(lamps)
+    shown = done.stdout.partition("6. The changes")[2]
+    assert sorted(re.findall(r"(added|changed|removed) +(\w+ \w+) lamp", shown)) == [
+        ("added", "Pine desk"),
+        *(("changed", it) for it in ("Alder desk", "Birch floor", "Cove pendant")),
+        ("removed", "Alder table"),
+    ]
 
 
 @pytest.mark.parametrize("section", layouts.SECTIONS)

@@ -12,6 +12,7 @@ from scrapy_nary.crawling.feeds.files import storage_of
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.settings import own_components
 from scrapy_nary.errors import NaryError
+from scrapy_nary.flow.nodes import Item
 from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.tables.exporters import JsonLinesExporter
 
@@ -34,7 +35,8 @@ class KeyedRows:
         may_differ = job.item_class or own_components(
             crawler.settings, "ITEM_PIPELINES", "SPIDER_MIDDLEWARES"
         )
-        if fields or not may_differ:
+        is_known = all(it.has_known_columns for it in job.flow.steps() if isinstance(it, Item))
+        if fields or (is_known and not may_differ):
             self.comparison.check_key(headings.values())
         if compared:
             self.comparison.set_earlier(storage_of(compared), compared.format)
