@@ -3,7 +3,7 @@
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from rich.cells import cell_len, set_cell_size
@@ -13,7 +13,7 @@ from scrapy_nary.labeller.draft import FIRST_ROWS, DiscoveryFolder
 from scrapy_nary.tables.exporters import as_text
 from scrapy_nary.terminal import print_rows, printable
 from scrapy_nary.wording import counted
-from scrapy_nary.wrapper.rules import Value
+from scrapy_nary.wrapper.rules import Row, Value
 
 _CELL_WIDTH = 36
 _GAP = 3
@@ -23,24 +23,37 @@ _PIPE_WIDTH = 110
 def print_tables(draft: DiscoveryFolder, pick: int, limit: int | None) -> None:
     columns, rows = draft.columns, draft.rows(limit or FIRST_ROWS)
     count = min(limit or FIRST_ROWS, FIRST_ROWS if draft.folder.work.link else len(rows))
-    shown = [{name: _short(row.get(name)) for name in columns} for row in rows[:count]]
     for page in draft.moved[:FIRST_ROWS]:
         print(printable(f"{page.url} is redirected to {page.final_url}"))
     pages = counted(len(draft.crawled_pages), "page")
-    print(f"Table {pick}: {counted(len(rows), 'row')} on {pages}, {counted(len(columns), 'column')}")
+    print_table(f"Table {pick}: {counted(len(rows), 'row')} on {pages}", columns, rows[:count])
+    for number, proposal in enumerate(draft.tables, 1):
+        if number != pick:
+            print_other_table(number, len(proposal.table.records.records), proposal.first_row())
+    if paging := draft.folder.work.paging:
+        print(printable(f"Paging: by “{paging.caption}”."))
+    sys.stdout.flush()
+
+
+def print_table(title: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+    shown = [{name: _short(row.get(name)) for name in columns} for row in rows]
+    print(f"{title}, {counted(len(columns), 'column')}")
     for band in _bands(columns, shown):
         print()
         print_rows(band, shown)
     print()
-    for number, proposal in enumerate(draft.tables, 1):
-        if number != pick:
-            first, count = proposal.first_row(), len(proposal.table.records.records)
-            example = ", ".join(filter(None, map(_short, first.values())))
-            line = f"--pick {number}: {counted(count, 'row')} of {_cut(', '.join(first), 40)}"
-            print(printable(_cut(f"{line}, such as {example}", _width())))
-    if paging := draft.folder.work.paging:
-        print(printable(f"Paging: by “{paging.caption}”."))
-    sys.stdout.flush()
+
+
+def print_other_table(number: int, count: int, first: Mapping[str, Value | None]) -> None:
+    example = ", ".join(filter(None, map(_short, first.values())))
+    line = f"--pick {number}: {counted(count, 'row')} of {_cut(', '.join(first), 40)}"
+    print(printable(_cut(f"{line}, such as {example}", _width())))
+
+
+def print_left_out(title: str, fields: Iterable[tuple[str, Value, str]]) -> None:
+    """Each has a name, a value, and perhaps a reason."""
+    if said := [f"{name} (“{_short(value)}”{reason and f'; {reason}'})" for name, value, reason in fields]:
+        print(printable(f"{title}: {', '.join(said)}"))
 
 
 @contextmanager
@@ -59,9 +72,7 @@ def print_account(draft: DiscoveryFolder) -> None:
     """What the pages that were learnt from have, and the table has not."""
     of_details = left_out_of_details(draft.table, draft.details_table) if draft.details_table else []
     for left_out, where in (draft.table.left_out, ""), (of_details, " of the details"):
-        if left_out:
-            fields = (f"{it.name} (“{_short(it.value)}”{it.reason and f'; {it.reason}'})" for it in left_out)
-            print(printable(f"Left out{where}: {', '.join(fields)}"))
+        print_left_out(f"Left out{where}", ((it.name, it.value, it.reason) for it in left_out))
     if skipped := draft.table.skipped:
         kinds = (f"{counted(it.count, it.reason)} (“{_short(it.example)}”)" for it in skipped)
         print(

@@ -54,9 +54,26 @@ def _later_pages(folder: Folder) -> tuple[int, int]:
     return (5, 20) if folder.work.one_record else (3, 10)
 
 
-class WholeCrawl:
-    """If it is stopped, it goes on with the pages that it has, unless its job `is_lasting`."""
+def gather_pages(flow: Path, description: str, fetcher: Fetcher, kept: KeptPages, *, is_lasting: bool) -> str:
+    """If it is stopped, the command goes on with the pages that it has, unless its job `is_lasting`."""
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    arguments = fetcher.login.arguments if fetcher.login else {}
+    try:
+        with progress(description) as advance:
+            reason = gather(flow, arguments, fetcher.settings, kept, lambda done: advance(done, None))
+    except KeyboardInterrupt:
+        reason = "shutdown"
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+    if reason not in _ENDED and is_lasting:
+        raise StoppedEarly(
+            f"Stopped before the end ({reason}), with no row yet. Run the same command to go on."
+        )
+    kept.is_closed |= reason not in _ENDED
+    return reason
 
+
+class WholeCrawl:
     def __init__(
         self, draft: DiscoveryFolder, fetcher: Fetcher, kept: KeptPages, *, is_lasting: bool
     ) -> None:
@@ -84,28 +101,8 @@ class WholeCrawl:
             self._draft.store_paging()
 
     def _gather(self, description: str, *, with_details: bool) -> str:
-        flow, handler = self._draft.write_flow(with_details=with_details), signal.getsignal(signal.SIGTERM)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        login = self._fetcher.login
-        try:
-            with progress(description) as advance:
-                reason = gather(
-                    flow,
-                    login.arguments if login else {},
-                    self._fetcher.settings,
-                    self._kept,
-                    lambda done: advance(done, None),
-                )
-        except KeyboardInterrupt:
-            reason = "shutdown"
-        finally:
-            signal.signal(signal.SIGTERM, handler)
-        if reason not in _ENDED and self._is_lasting:
-            raise StoppedEarly(
-                f"Stopped before the end ({reason}), with no row yet. Run the same command to go on."
-            )
-        self._kept.is_closed |= reason not in _ENDED
-        return reason
+        flow = self._draft.write_flow(with_details=with_details)
+        return gather_pages(flow, description, self._fetcher, self._kept, is_lasting=self._is_lasting)
 
     def _page(self, visit: Visit) -> Fetched | None:
         page = self._fetcher.as_page(visit.url, self._kept.response(visit))

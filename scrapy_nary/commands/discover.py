@@ -13,17 +13,20 @@ from tempfile import TemporaryDirectory
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
+from scrapy_nary.api.watched import NeedsBrowser, address_of, direct_request
 from scrapy_nary.changes.options import KeyOptions
 from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._final_rules import Fault, FinalRules
 from scrapy_nary.commands._found_tables import doubts_about, print_account, print_tables, reporting_changes
+from scrapy_nary.commands._json_list import JsonList, export_keys
 from scrapy_nary.commands._login import add_login_option, checked_login, href_of
 from scrapy_nary.commands._rendering import add_render_options
 from scrapy_nary.commands._typed_columns import TypedColumns, unfit_types
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
-from scrapy_nary.commands._whole_crawl import WholeCrawl, learn_from_files
+from scrapy_nary.commands._whole_crawl import WholeCrawl, gather_pages, learn_from_files
 from scrapy_nary.commands._workers import find_pages
 from scrapy_nary.crawling.kept_pages import KeptPages
+from scrapy_nary.crawling.replies import is_json
 from scrapy_nary.crawling.report import note
 from scrapy_nary.crawling.settings import check_given, leave_project_feeds
 from scrapy_nary.crawling.spider import FlowSpider
@@ -89,7 +92,10 @@ class _Discovery:
         self, options: argparse.Namespace, settings: Settings, urls: list[str], scratch: Path
     ) -> None:
         self._options, self._settings, self._urls, self._scratch = options, settings, urls, scratch
-        self._draft = DiscoveryFolder(scratch / "draft", wanted_in(options), with_details=options.details)
+        self._wanted = wanted_in(options)
+        self._draft = DiscoveryFolder(scratch / "draft", self._wanted, with_details=options.details)
+        self._json: JsonList | None = None  # It takes the draft's place.
+        export_keys(urls)
         self._limit = settings.getint("NARY_LIMIT") or None
         given = (it for it in settings if settings.getpriority(it) == SETTINGS_PRIORITIES["cmdline"])
         login = checked_login(options.login, options.spargs, urls, settings)
@@ -100,7 +106,7 @@ class _Discovery:
 
     def show(self) -> int:
         self._find()
-        print_tables(self._draft, self._options.pick, self._limit)
+        self._print_tables(self._limit)
         if self._options.save and not self._urls:
             self._learn_from_folder()
         self._account()
@@ -109,7 +115,10 @@ class _Discovery:
         faults = self._faults(with_paging=bool(self._urls or self._options.save))
         for place, message, _ in faults:
             warn(f"{place}: {message}")
-        note(rows=len(self._draft.rows(0)), pages=len(self._draft.crawled_pages))
+        rows, pages = (
+            self._json.size if self._json else (len(self._draft.rows(0)), len(self._draft.crawled_pages))
+        )
+        note(rows=rows, pages=pages)
         return int(bool(faults and self._options.save))  # The saved flow would not say so itself.
 
     def extract(self, output: str) -> int:
@@ -148,7 +157,7 @@ class _Discovery:
             if rules is None:
                 with self._beside_rows():
                     self._learn_from_crawl(kept, job)
-                rules = FinalRules.of(self._draft.write_flow(), asked, self._faults(with_paging=True))
+                rules = FinalRules.of(self._write_flow(), asked, self._faults(with_paging=True))
                 if job and not is_retry:
                     rules.add_to(job / _RULES_FILE)
             return self._run_flow(rules, kept)
@@ -163,7 +172,9 @@ class _Discovery:
             _check_unused(options.save)
         if self._urls:
             with progress("Fetching"):
-                draft.fetch(self._urls, self._fetcher)
+                self._fetch()
+            if self._json:
+                return
         else:
             draft.copy(spread(find_pages(options.sources), MOST_PAGES))
         with progress("Looking for tables"):
@@ -176,6 +187,47 @@ class _Discovery:
         if faults := [it for folder in folders for it in unfit_types(folder)]:
             raise NothingFound("\n".join(faults))
 
+    def _fetch(self) -> None:
+        try:
+            self._draft.fetch(self._urls, self._fetcher)
+        except NothingFound:
+            replies = {it.request.url: it for it in self._fetcher.watched if is_json(it)}
+            if not replies.keys() >= set(self._urls):
+                raise
+            if self._options.details:
+                raise NothingFound(
+                    "--details: is for pages; for JSON, add an <http> to the flow of --save"
+                ) from None
+            own = [replies[it] for it in self._urls]
+            self._json = JsonList.of_replies(own, self._wanted, self._options.pick, self._fetcher)
+
+    def _print_tables(self, limit: int | None) -> None:
+        """A rendered table may then turn out to need no browser."""
+        if self._json:
+            self._json.print_table(self._options.pick, limit)
+            return
+        print_tables(self._draft, self._options.pick, limit)
+        if not self._options.render or self._options.details or len(self._urls) > 1:
+            return
+        try:
+            with progress("Asking with no browser"):
+                found = direct_request(self._draft, self._fetcher, self._scratch)
+        except NeedsBrowser as reason:
+            print(printable(f"The browser is kept: {reason}."))
+            return
+        if found:
+            self._json = JsonList(found.flow, found.table, found.paging)
+            paging = found.paging.caption and f", paged by {found.paging.caption}"
+            print(
+                printable(
+                    f"No browser is needed: {address_of(found.flow.starts[0])} gives the same rows{paging}."
+                )
+            )
+
+    def _write_flow(self) -> Path:
+        folder = self._draft.folder
+        return self._json.write_flow(folder.path, folder.login) if self._json else self._draft.write_flow()
+
     def _learn_from_folder(self) -> None:
         with reporting_changes(self._draft):
             learn_from_files(self._draft, find_pages(self._options.sources))
@@ -183,25 +235,32 @@ class _Discovery:
     def _learn_from_crawl(self, kept: KeptPages, job: Path | None) -> None:
         settings, self._fetcher = self._settings, replace(self._fetcher, kept=kept)
         self._find()
-        print_tables(self._draft, self._options.pick, None)
-        load_flow(self._draft.write_flow(), self._options.spargs)  # A wrong -a must not wait for the crawl.
+        self._print_tables(None)
+        load_flow(self._write_flow(), self._options.spargs)  # A wrong -a must not wait for the crawl.
         if settings["NARY_REDIS_URL"]:
             self._draft.warnings.append("workers that share a crawl keep the rules of its first pages")
         elif not (settings["NARY_RETRY"] or (job and (job / JOB_FILE).exists())):  # Those have rows already.
-            with reporting_changes(self._draft):
-                WholeCrawl(self._draft, self._fetcher, kept, is_lasting=bool(job)).learn()
+            if not self._json:
+                with reporting_changes(self._draft):
+                    WholeCrawl(self._draft, self._fetcher, kept, is_lasting=bool(job)).learn()
+            elif self._json.takes_all and (self._json.paging.caption or len(self._urls) > 1):
+                gather_pages(self._write_flow(), "Fetching", self._fetcher, kept, is_lasting=bool(job))
+                self._json.learn(map(kept.response, kept.listings()))
         self._account()
 
     def _account(self) -> None:
         """Say what is in no row or column of the final table, and save it."""
-        print_account(self._draft)
-        if self._options.save:
-            _save(self._draft, self._options.save)
+        draft, path = self._draft, self._options.save
+        self._json.print_account() if self._json else print_account(draft)
+        if path:
+            _save_flow(self._json, draft.folder.login, path) if self._json else _save(draft, path)
         sys.stdout.flush()
-        for message in (*self._draft.warnings, *doubts_about(self._draft)):
+        for message in (*draft.warnings, *(self._json.warnings if self._json else doubts_about(draft))):
             warn(message)
 
     def _faults(self, *, with_paging: bool) -> list[Fault]:
+        if self._json:
+            return self._json.faults()
         if not (with_paging and (shortfall := self._draft.extent.shortfall())):
             return []
         if self._options.save:
@@ -223,7 +282,9 @@ class _Discovery:
                         recorder.note(Problem("shortfall", place, message))
             kept.is_needed = reason != "finished"
 
-        is_saved = self._options.save and self._draft.tables  # Its lines are those that messages name.
+        is_saved = self._options.save and (
+            self._draft.tables or self._json
+        )  # Its lines are those that messages name.
         flow = self._options.save / FLOW if is_saved else rules.write_flow(self._scratch / "final")
         status = crawl.run_flow(str(flow), self._options.spargs, self._settings, check, kept)
         if (lost := self._settings["NARY_LOST"]) and os.path.isfile(lost):
@@ -280,6 +341,13 @@ def _check_outputs(settings: Settings) -> None:
         check_pyarrow()
     if settings["NARY_REVIEW"]:
         make_folder(Path(settings["NARY_REVIEW"]).expanduser())
+
+
+def _save_flow(found: JsonList, login: str | None, path: Path) -> None:
+    with locked(path):
+        _check_unused(path)
+        flow = found.write_flow(path, login and href_of(Path(login), path))
+    print(printable(f"Saved the flow. To run it: scrapy nary crawl {shlex.quote(str(flow))} -O rows.csv"))
 
 
 def _save(draft: DiscoveryFolder, path: Path) -> None:

@@ -209,7 +209,8 @@ def _has_session(response: Response) -> bool:
 
 def _stored(response: Response) -> tuple[int, str, str, bytes]:
     """Of the cookies, it keeps only that there were some."""
-    headers = {name: [it.decode("latin-1") for it in response.headers.getlist(name)] for name in _HEADERS}
+    names = [*_HEADERS, *(it.decode("latin-1") for it in response.headers if b"total" in it.lower())]
+    headers = {name: [it.decode("latin-1") for it in response.headers.getlist(name)] for name in names}
     headers["Set-Cookie"] = ["kept"] * _has_session(response)
     facts = {
         "kind": type(response).__name__,

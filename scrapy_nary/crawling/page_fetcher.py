@@ -1,17 +1,18 @@
 """Fetching a few pages as a flow would see them, for the labeller and `discover`."""
 
 import re
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
 from scrapy.settings import Settings
 from scrapy.spidermiddlewares.httperror import HttpError
 
 from scrapy_nary.crawling.kept_pages import KeptPages
-from scrapy_nary.crawling.requests import CAUSE, DRAWN, RENDER, RenderOptions, cause_of
+from scrapy_nary.crawling.replies import Ask, as_reply, as_sent, to_send
+from scrapy_nary.crawling.requests import CAUSE, DRAWN, PART, RENDER, RenderOptions, cause_of
 from scrapy_nary.crawling.session.login_flow import LoginFlow, LoginSession
 from scrapy_nary.crawling.settings import (
     GUARDS,
@@ -22,6 +23,8 @@ from scrapy_nary.crawling.settings import (
     configure_rendering,
     leave_project_feeds,
 )
+from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.flow.web.secrets import Secrets, redact_all
 from scrapy_nary.page.document import MAX_PAGE_BYTES
 
@@ -41,6 +44,7 @@ _ONLY_FETCH = {
 _IMPATIENT = {"DOWNLOAD_TIMEOUT": 30, "RETRY_TIMES": 1}
 # How `cause_of` ends for an error that it has no words for, also where robots.txt was what failed.
 _RAW_ERROR = re.compile(r"\b[A-Z]\w*(?:Error|Failed|Exception|Received): .*")
+_MOST_WATCHED = 300
 
 # Given the results so far, another address to fetch.
 Follow = Callable[[Sequence[Response | str]], str | None]
@@ -55,21 +59,34 @@ class _FetchSpider(Spider):
     results: list[Response | str]
     secrets: Secrets
     job: LoginSession | None
+    watched: list[FetchedPage]
+    then: Callable[[Ask], Awaitable[None]] | None
 
     async def start(self) -> AsyncIterator[Any]:
+        self.crawler.signals.connect(self._watch, signals.response_received)
         for url in self.urls:
             self.results.append(await self._fetch(url))
         while self.follow and (link := self.follow(self.results)):
             self.results.append(await self._fetch(link))
+        if self.then:
+            await self.then(self._ask)
         return
         yield
 
-    async def _fetch(self, url: str) -> Response | str:
+    def _watch(self, response: Response, request: Request) -> None:
+        if request.meta.get(PART) and response.status < 300 and len(self.watched) < _MOST_WATCHED:
+            self.watched.append(as_reply(response, as_sent(request)))
+
+    async def _ask(self, request: TaskRequest) -> FetchedPage | str:
+        response = await self._fetch(request.url, request)
+        return response if isinstance(response, str) else as_reply(response, request)
+
+    async def _fetch(self, url: str, asked: TaskRequest | None = None) -> Response | str:
         if not url.lower().startswith(("http://", "https://")):
             return "the address must start with http:// or https://"
         meta = {"download_maxsize": MAX_PAGE_BYTES, **({RENDER: self.render} if self.render else {})}
         try:
-            request = Request(url, meta=meta, dont_filter=True)
+            request = to_send(asked or TaskRequest(url), meta)
         except ValueError as error:
             return f"it is not a valid address: {error}"
         try:
@@ -111,10 +128,13 @@ def fetch(
     kept: KeptPages | None = None,
     login: LoginFlow | None = None,
     secrets: Secrets | None = None,
+    watched: list[FetchedPage] | None = None,
+    then: Callable[[Ask], Awaitable[None]] | None = None,
 ) -> list[Response | str]:
     """Each URL's response, or why there is none. It runs the reactor, so a process can call it only once.
 
-    `secrets` learns those of the login and the cookies.
+    `secrets` learns those of the login and the cookies, and `watched` gets the replies to rendered pages'
+    own requests. `then` may make further requests.
     """
     settings = settings.copy()
     be_polite(settings)
@@ -142,6 +162,8 @@ def fetch(
         kept=kept,
         results=results,
         job=job,
+        watched=[] if watched is None else watched,
+        then=then,
         secrets=Secrets((), "") if secrets is None else secrets,
     )
     process.start()

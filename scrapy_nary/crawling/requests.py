@@ -73,12 +73,7 @@ class RequestFactory:
             dont_filter=True,
             **options,
         )
-        if header := request.headers.get("Cookie"):  # Scrapy drops this header for the cookies in its jar.
-            pairs = (cookie.partition(b"=") for cookie in header.split(b";") if cookie.strip())
-            request.cookies = [
-                {"name": name.strip(), "value": value, "path": "/"} for name, _, value in pairs
-            ]
-        return request
+        return with_own_cookies(request)
 
     def _meta(self, task: Task, sent: Outgoing) -> dict[str, Any]:
         assert task.request
@@ -105,6 +100,14 @@ class RequestFactory:
                 self._flow.login or self._flow.proxy or self._interpreter.redact(text) != text
             )
         return meta
+
+
+def with_own_cookies(request: Request) -> Request:
+    """Scrapy drops a Cookie header for the cookies in its jar."""
+    if header := request.headers.get("Cookie"):
+        pairs = (cookie.partition(b"=") for cookie in header.split(b";") if cookie.strip())
+        request.cookies = [{"name": name.strip(), "value": value, "path": "/"} for name, _, value in pairs]
+    return request
 
 
 def is_for_robots(request: Request) -> bool:

@@ -1,7 +1,7 @@
 """Which record of a table a user's example is, and which of its fields have the values."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -82,20 +82,22 @@ def _as_text(field: Field) -> Field:
     return replace(field, cells={number: it._replace(parts=()) for number, it in field.cells.items()})
 
 
-def _cut(field: Field, record: int, value: str) -> Field | None:
-    """By the plainest of the learner's cuts that gives such a value in the other records too."""
-    texts, kind = list(islice(field.values, _SAMPLE)), kind_of(value)
+def best_cut(text: str, value: str, others: Iterable[str]) -> str | None:
+    """The plainest of the learner's cuts that gives such a value in the other texts too."""
+    texts, kind = list(islice(others, _SAMPLE)), kind_of(value)
 
     def misses(pattern: str) -> float:
         found = (_part(pattern, it) for it in texts)
         return sum(1 if not it else (kind_of(it) != kind) / 2 for it in found) / len(texts)
 
-    cuts = learn_cuts(((field.cells[record].value, squeeze(value)),))
-    if not (best := min(cuts, key=lambda it: it.cost + _MISS_COST * misses(it.pattern), default=None)):
+    cuts = learn_cuts(((text, squeeze(value)),))
+    return min(cuts, key=lambda it: it.cost + _MISS_COST * misses(it.pattern)).pattern if cuts else None
+
+
+def _cut(field: Field, record: int, value: str) -> Field | None:
+    if not (cut := best_cut(field.cells[record].value, value, field.values)):
         return None
-    cells = {
-        n: it._replace(value=part) for n, it in field.cells.items() if (part := _part(best.pattern, it.value))
-    }
+    cells = {n: it._replace(value=part) for n, it in field.cells.items() if (part := _part(cut, it.value))}
     return replace(field, cells=cells, whole=field, is_spare=False, declared=(), fallback=None)
 
 

@@ -185,9 +185,10 @@ class Scope(NamedTuple):
         if meant is None:
             wanted = "JSON, so it must be JMESPath" if self.is_json else "not JSON, so it must be XPath"
             raise StepError(f"{shown(query.source)} is asked of a reply that is {wanted}: {query.fault}")
-        return (
-            meant.evaluate(self.json[0]) if isinstance(meant, JmesPath) else self.xpath(meant, placed=placed)
-        )
+        if not isinstance(meant, JmesPath):
+            return self.xpath(meant, placed=placed)
+        found = meant.evaluate(self.json[0])
+        return next(map(meant.evaluate, self.other_json), None) if found is None else found
 
 
 def carried(value: Any, page: PageInfo) -> Any:

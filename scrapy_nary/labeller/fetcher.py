@@ -1,13 +1,13 @@
 """Fetching pages with Scrapy. Its reactor runs only once, so each call has a process of its own."""
 
 import codecs
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from http.cookiejar import Cookie
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from scrapy.http import HtmlResponse, Response, XmlResponse
@@ -15,12 +15,17 @@ from scrapy.utils.project import get_project_settings
 
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.own_process import in_own_process
+from scrapy_nary.crawling.replies import Ask, as_reply
 from scrapy_nary.crawling.requests import DRAWN, RenderOptions
 from scrapy_nary.crawling.session.login_flow import LoginFlow
 from scrapy_nary.discovery.paging.next_link import find_next
-from scrapy_nary.errors import PageError
+from scrapy_nary.errors import NaryError, PageError
+from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.page.document import Document, parse
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +49,8 @@ class Fetcher:
     """`settings` are the user's own, on top of the project's.
 
     Next links are followed until there are `fill_to` pages. Those pages come after the ones asked for.
-    All go into `kept`, and those that are there already are not fetched.
+    All go into `kept`, and those that are there already are not fetched. `watched` gains the replies that
+    are JSON, and all those to a rendered page's own requests.
     """
 
     render: bool
@@ -52,6 +58,7 @@ class Fetcher:
     fill_to: int = 0
     kept: KeptPages | None = None
     login: LoginFlow | None = None
+    watched: list[FetchedPage] = field(default_factory=list)
     secrets: Secrets = field(default_factory=lambda: Secrets((), ""))  # No page that it gives has them.
     wait_for: str | None = None
     is_for_lists: bool = True  # A rendered list is scrolled a little.
@@ -69,13 +76,41 @@ class Fetcher:
         if self.kept:
             self.kept.cookies = result[1]
         self.secrets.hide_those_of(result[2])
+        self.watched.extend(result[3])
         return result[0]
 
-    def _fetch_here(self, urls: Sequence[str]) -> tuple[list[Fetched | str], list[Cookie], Secrets]:
+    def ask(self, work: Callable[[Ask], Awaitable[Result]]) -> Result:
+        """What `work` makes of the requests that it chooses to send."""
+        result = in_own_process(
+            partial(replace(self, render=False, watched=[])._ask_here, work), lambda: True
+        )
+        if not result:
+            raise NaryError("the download was interrupted")
+        return result[0]
+
+    def _ask_here(self, work: Callable[[Ask], Awaitable[Result]]) -> list[Result]:
+        results: list[Result] = []
+        errors: list[Exception] = []
+
+        async def then(ask: Ask) -> None:
+            try:
+                results.append(await work(ask))
+            except Exception as error:  # Scrapy would only log it.
+                errors.append(error)
+
+        self._fetch_here([], then)
+        if errors:
+            raise errors[0]
+        return results
+
+    def _fetch_here(
+        self, urls: Sequence[str], then: Callable[[Ask], Awaitable[None]] | None = None
+    ) -> tuple[list[Fetched | str], list[Cookie], Secrets, list[FetchedPage]]:
         from scrapy_nary.crawling.page_fetcher import fetch
 
         settings = get_project_settings()
         settings.setdict(dict(self.settings), "cmdline")
+        watched: list[FetchedPage] = []
         responses = fetch(
             list(urls),
             settings,
@@ -84,10 +119,18 @@ class Fetcher:
             kept=self.kept,
             login=self.login,
             secrets=self.secrets,
+            watched=watched,
+            then=then,
         )
+        replies = (
+            as_reply(it, TaskRequest(url))
+            for url, it in zip(urls, responses, strict=False)
+            if not isinstance(it, str)
+        )
+        watched += (it for it in replies if it.kind == "JSON")
         asked = [self.as_page(url, it) for url, it in zip(urls, responses, strict=False)]
         later = [self.as_page(it.url, it) for it in responses[len(urls) :] if not isinstance(it, str)]
-        return asked + later, self.kept.cookies if self.kept else [], self.secrets
+        return asked + later, self.kept.cookies if self.kept else [], self.secrets, watched
 
     def _next_url(self, results: Sequence[Response | str]) -> str | None:
         pages = [it for it in results if isinstance(it, HtmlResponse | XmlResponse)]
@@ -102,6 +145,10 @@ class Fetcher:
     def as_page(self, url: str, response: Response | str) -> Fetched | str:
         if isinstance(response, str):
             return f"{url}: {response}"
+        if (reply := as_reply(response, TaskRequest(url))).kind == "JSON":
+            return (
+                f"{url}: {reply.fault() or 'is JSON, not a page; `scrapy nary discover` reads it by itself'}"
+            )
         if not isinstance(response, HtmlResponse | XmlResponse):
             return f"{url}: the response is not an HTML or XML page"
         try:

@@ -109,25 +109,21 @@ def write_flow(
     """A flow that runs the step `rows` on each page. With no known address to start from, it asks for one."""
     starts = [it for n, it in enumerate(starts) if not any(_is_same(a, it, paging) for a in starts[:n])]
     sources = [it.source for it in starts if it.source and not any(_leads_to(a, it, paging) for a in starts)]
-    host = urlsplit(sources[0].url).hostname or "" if sources else ""
-    name = "".join(re.findall(r"^(?:www\.)?([a-z][a-z0-9]*)", host)) or "site"
-    flow = etree.Element("flow", name=name)
+    flow = new_flow(sources[0].url if sources else "", login)
     if hosts:
         flow.set("allowed-domains", " ".join(hosts))
-    if login:
-        etree.SubElement(flow, "include", href=login, only="login")
     if fields:
-        etree.SubElement(flow, "setting", name="FEED_EXPORT_FIELDS").text = _as_text(", ".join(fields))
+        etree.SubElement(flow, "setting", name="FEED_EXPORT_FIELDS").text = as_literal(", ".join(fields))
     wait_for = next((it.wait_for for it in sources if it.wait_for), None)
     options = {"render": "true", "wait-for": wait_for, "scroll": "true" * scroll}
     rendering = {name: value for name, value in options.items() if value}
-    steps = [{"url": _as_text(it.url), **(rendering if it.is_rendered else {})} for it in sources]
+    steps = [{"url": as_literal(it.url), **(rendering if it.is_rendered else {})} for it in sources]
     if not steps:
         etree.SubElement(flow, "param", name="url")
     for attributes in steps or [{"url": "${url}"}]:
         parent = etree.SubElement(flow, "http", attributes)
         if paging:
-            value = _as_text(paging.value) if paging.attribute == "param" else paging.value
+            value = as_literal(paging.value) if paging.attribute == "param" else paging.value
             parent = etree.SubElement(parent, "paginate", {paging.attribute: value})
             if paging.total:
                 parent.set("total", paging.total)
@@ -135,7 +131,16 @@ def write_flow(
     return etree.tostring(flow, encoding="utf-8", pretty_print=True)
 
 
-def _as_text(text: str) -> str:
+def new_flow(url: str, login: str | None) -> Element:
+    """It is named after its site."""
+    name = "".join(re.findall(r"^(?:www\.)?([a-z][a-z0-9]*)", urlsplit(url).hostname or ""))
+    flow = etree.Element("flow", name=name or "site")
+    if login:
+        etree.SubElement(flow, "include", href=login, only="login")
+    return flow
+
+
+def as_literal(text: str) -> str:
     return text.replace("${", "$${")
 
 

@@ -112,7 +112,7 @@ def _graft(holder: Element, name: str, data: Any, read: _Read) -> None:
         if isinstance(value, dict):
             if isinstance(kind := value.get("@type") or value.get("__typename"), str):
                 node.set("type", as_text(kind))
-            is_keyed = _has_like_members(value)
+            is_keyed = has_like_members(value)
             pending += [
                 (node, "entry" if is_keyed or _ID.search(key) else key, key, each)
                 for key, each in reversed(value.items())
@@ -121,7 +121,7 @@ def _graft(holder: Element, name: str, data: Any, read: _Read) -> None:
             node.text = as_text(value if isinstance(value, str) else json.dumps(value))
 
 
-def _has_like_members(data: dict[str, Any]) -> bool:
+def has_like_members(data: dict[str, Any]) -> bool:
     """Whether an object is a list of records, each under a name of its own."""
     if len(data) < 2 or not all(isinstance(each, dict) for each in data.values()):
         return False

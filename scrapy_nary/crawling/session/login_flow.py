@@ -12,13 +12,14 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from scrapy_nary.crawling.project import functions_of
+from scrapy_nary.crawling.replies import as_sent
 from scrapy_nary.crawling.requests import TASK, RequestFactory
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow.errors import LoginError
 from scrapy_nary.flow.interpreter import Interpreter
 from scrapy_nary.flow.nodes import Flow
 from scrapy_nary.flow.parser.loader import load_flow
-from scrapy_nary.flow.tasks import Task, TaskRequest
+from scrapy_nary.flow.tasks import Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,7 @@ class LoginSession:
 
     async def download(self, crawler: Crawler, request: Request) -> Response:
         """With a new login, if the page asks for one. Raises LoginError."""
-        task = Task("page", self.flow.children[0].address, TaskRequest(request.url))
+        task = Task("page", self.flow.children[0].address, as_sent(request))
         while True:
             if is_new := not self._is_open:
                 await self._log_in(crawler)

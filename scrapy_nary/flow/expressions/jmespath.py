@@ -3,23 +3,46 @@
 import json
 import math
 import re
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 import jmespath
 from jmespath.exceptions import JMESPathError
-from jmespath.functions import Functions
+from jmespath.functions import Functions, signature
 
 from scrapy_nary.errors import suggestion
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.flow.errors import StepError, shown
+from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.page.framework_data import decoded
 from scrapy_nary.page.script_data import script_data
 
 MAX_JSON_DEPTH = 200
 
-_FUNCTIONS: dict[str, Any] = getattr(Functions, "FUNCTION_TABLE")  # noqa: B009 - a metaclass sets it.
 _ESCAPES = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>ud[89a-f]\w\w))", re.IGNORECASE)
+
+
+class _AddedFunctions(Functions):
+    @signature({"types": ["object"]})
+    def _func_items(self, data: dict[str, Any]) -> list[Any]:
+        return list(map(list, data.items()))
+
+    @signature({"types": [], "variadic": True})
+    def _func_concat(self, *values: Any) -> str | None:
+        return None if None in values or "" in values else "".join(map(as_text, values))
+
+    @signature({"types": ["number"]}, {"types": ["number"]})
+    def _func_divide(self, number: float, by: float) -> float:
+        return number / by
+
+    @signature({"types": ["number"]}, {"types": ["number"]}, {"types": ["string"]}, {"types": ["string"]})
+    def _func_number_format(self, number: float, decimals: int, point: str, separator: str) -> str:
+        rounded = Decimal(number).quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP)
+        return f"{rounded:,f}".translate({ord("."): point, ord(","): separator})
+
+
+_FUNCTIONS: dict[str, Any] = getattr(_AddedFunctions, "FUNCTION_TABLE")  # noqa: B009 - a metaclass sets it.
+_OPTIONS = jmespath.Options(custom_functions=_AddedFunctions())
 
 
 def _fraction(text: str) -> float | Decimal | str:
@@ -68,7 +91,7 @@ class JmesPath:
 
     def evaluate(self, data: Any) -> Any:
         try:
-            return self._compiled.search(data)
+            return self._compiled.search(data, _OPTIONS)
         except (JMESPathError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
             if getattr(error, "actual_type", None) == "null":  # A function of a missing value is missing.
                 return None

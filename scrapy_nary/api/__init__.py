@@ -1,0 +1,1 @@
+"""Tables in JSON replies: at an address that is given, or behind a rendered page."""

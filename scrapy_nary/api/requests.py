@@ -1,0 +1,113 @@
+"""What a request for JSON says: its parameters, its tokens, and whether it only reads."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from scrapy_nary.discovery.meanings.glossary import words_in
+from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.web.requests import URL_ENCODED, with_parameter
+from scrapy_nary.flow.web.secrets import Secrets
+
+# Names of parameters, as `plain_name` gives them.
+PAGE = re.compile(r"(?:current)?(?:page|pagina|seite)(?:no|nr|num|number|index)?|paged|p|pg")
+OFFSET = re.compile(r"(?:page|result)?offset|skip|start(?:at|index|row)?|from")
+SIZE = re.compile(r"\w*(?:limit|perpage|size|maxresults)|count|rows|first|take|top|length|n")
+CURSOR = re.compile(r"\w*(?:cursor|after|continuation|marker|bookmark|scrollid|(?:page|next)token)\w*|next")
+
+_CREDENTIAL = re.compile(
+    r"auth(?!or(?:s|id|name)?$)|token|secret|passw|session|sig(?:nature)?$|[cx]srf|nonce|jwt"
+)
+_KEY = re.compile(r"(?:\w*(?:api|app|access|client|subscription|private))?key|appid|sid")
+_RANDOM = re.compile(r"(?=.*\d\D+\d\D+\d)(?=.*[A-Za-z])[\w.~+/=-]{16,}")
+_NO_SECRET = re.compile(r"\w*(?:id|hash)")
+_ACTIONS = set(
+    "ack add book buy cancel checkout claim consume create delete dequeue insert like login logout mark "
+    "mutation pay pop refresh register remove reserve reset save send set submit subscribe toggle track "
+    "update upload vote".split()
+)
+_READING = {"search", "query", "queries", "list", "filter", "find", "browse", "get"}
+_COMMANDS = re.compile(r"action|operation(?:name)?|op|cmd|command|method|do")
+
+
+def plain_name(name: str) -> str:
+    """``variables.perPage`` and ``per_page`` are both `perpage`."""
+    return re.sub("[^a-z]", "", name.rpartition(".")[2].lower())
+
+
+def parameters(request: TaskRequest) -> dict[str, Any]:
+    """Of the query and the body, by the names that `<paginate param>` takes."""
+    found: dict[str, Any] = dict(parse_qsl(urlsplit(request.url).query, keep_blank_values=True))
+    if request.content_type == URL_ENCODED:
+        return found | dict(parse_qsl(request.body or "", keep_blank_values=True))
+    with suppress(ValueError, RecursionError):
+        found |= _members(json.loads(request.body or ""), "")
+    return found
+
+
+def _members(data: Any, name: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(data, dict):
+        for key, it in data.items():
+            yield from _members(it, f"{name}.{key}" if name else key)
+    elif isinstance(data, list):
+        for it in data:
+            yield from _members(it, "" if isinstance(it, dict) else name)
+    else:
+        yield name, data
+
+
+def is_paging(name: str) -> bool:
+    return any(it.fullmatch(plain_name(name)) for it in (PAGE, OFFSET, CURSOR))
+
+
+def with_value(request: TaskRequest, name: str, value: Any) -> TaskRequest:
+    return with_parameter(request, name, value, Secrets((), ""))
+
+
+def later_place(request: TaskRequest) -> str | None:
+    """The parameter by which it asks for another page than the first. A date is a search's."""
+    for name, value in parameters(request).items():
+        if is_paging(name) and not re.fullmatch(r"[01*]?|null|\d{4}-\d\d.*", as_text(value)):
+            return f"{name}={value}"
+    return None
+
+
+def is_credential(name: str) -> bool:
+    return bool(_CREDENTIAL.search(it := plain_name(name)) or _KEY.fullmatch(it)) and not is_paging(name)
+
+
+def is_token(name: str, value: Any) -> bool:
+    """By its name, or by looking random."""
+    if not isinstance(value, str) or not value or is_paging(name):
+        return False
+    return is_credential(name) or bool(
+        _RANDOM.fullmatch(value) and not _NO_SECRET.fullmatch(plain_name(name))
+    )
+
+
+def tokens_in(request: TaskRequest) -> set[str]:
+    """A header's scheme, such as Bearer, is no part of its token."""
+    pairs = [
+        *((name, value.rpartition(" ")[2]) for name, value in request.headers),
+        *parameters(request).items(),
+        *(("", unquote(it)) for it in urlsplit(request.url).path.split("/")),
+    ]
+    return {value for name, value in pairs if is_token(name, value)}
+
+
+def only_reads(request: TaskRequest) -> bool:
+    """A POST must show it: as a GraphQL query, by a word such as `search`, or by a page or a size."""
+    given = parameters(request)
+    commands = (str(it) for name, it in given.items() if _COMMANDS.fullmatch(plain_name(name)))
+    words = {*words_in(" ".join([*urlsplit(request.url).path.split("/")[-2:], *commands]))}
+    if request.method != "POST":
+        return request.method == "GET" and words.isdisjoint(_ACTIONS - {"book", "track", "set"})
+    if "{" in (query := str(given.get("query", ""))) and not re.match(r'\s*\{\s*"', query):
+        return not re.search(r"(?:^|\})\s*(?:mutation|subscription)\b", query, re.MULTILINE)
+    flags = {word for name, it in given.items() if it not in (None, False, "") for word in words_in(name)[:1]}
+    is_paged = any(is_paging(it) or SIZE.fullmatch(plain_name(it)) for it in given)
+    return (words | flags).isdisjoint(_ACTIONS | {"next"} & words) and (is_paged or bool(words & _READING))

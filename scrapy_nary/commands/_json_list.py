@@ -1,0 +1,142 @@
+"""The table of ``scrapy nary discover`` where its rows are JSON: of an address, or of a page's request."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from scrapy.http import Response
+
+from scrapy_nary.api.flow_writer import JsonFlow, secret_params, variable_for
+from scrapy_nary.api.paging import JsonPaging, PagingFinder
+from scrapy_nary.api.requests import is_paging, later_place, parameters
+from scrapy_nary.api.tables import JsonTable, json_tables
+from scrapy_nary.api.wanted import first_value, wanted_fields
+from scrapy_nary.commands._final_rules import Fault
+from scrapy_nary.commands._found_tables import print_left_out, print_other_table, print_table
+from scrapy_nary.crawling.replies import as_reply, is_json
+from scrapy_nary.discovery.wanted import WantedColumn
+from scrapy_nary.errors import NaryError, NothingFound
+from scrapy_nary.files import replacing
+from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.web.response import FetchedPage
+from scrapy_nary.labeller.draft import FIRST_ROWS
+from scrapy_nary.labeller.fetcher import Fetcher
+from scrapy_nary.labeller.output import FLOW
+from scrapy_nary.terminal import printable
+from scrapy_nary.wording import counted
+
+
+def export_keys(urls: Sequence[str]) -> None:
+    """Their flow reads the keys of JSON addresses from the environment, also when it is resumed."""
+    os.environ.update({variable_for(name): it for name, it in secret_params(urls).items()})
+
+
+@dataclass
+class JsonList:
+    """`tables` are all those of the reply. One that `takes_all` has a column for every field."""
+
+    flow: JsonFlow
+    table: JsonTable
+    paging: JsonPaging
+    tables: Sequence[JsonTable] = ()
+    takes_all: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_replies(
+        cls, replies: Sequence[FetchedPage], wanted: Sequence[WantedColumn], pick: int, fetcher: Fetcher
+    ) -> Self:
+        params = secret_params([it.request.url for it in replies])
+        fetcher.secrets.hide(*params.values())
+        reply, tables = next(
+            ((it, found) for it in replies if (found := json_tables(it.data))), (replies[0], [])
+        )
+        if not tables:
+            advice = "for other JSON, write a flow with <jmespath> steps"
+            raise NothingFound(
+                f"{reply.request.url}: the reply has no list of records, or an empty one; {advice}"
+            )
+        tables.sort(key=lambda it: len(wanted_fields(it, wanted)[1]))
+        if pick > len(tables):
+            raise NaryError(f"--pick {pick}: the reply has {counted(len(tables), 'table')}")
+        columns, faults = wanted_fields(table := tables[pick - 1], wanted)
+        if faults:
+            raise NothingFound("\n".join(faults))
+        reply = max(replies, key=lambda it: len(table.records_in(it.data)))  # It is the likeliest to go on.
+        table = replace(table, records=table.records_in(reply.data))
+        paging = fetcher.ask(PagingFinder(reply, table).find)
+        starts: dict[TaskRequest, TaskRequest] = {}
+        for it in sorted(replies, key=lambda it: bool(later_place(it.request))):
+            starts.setdefault(_less_paging(it.request) if paging.caption else it.request, it.request)
+        flow = JsonFlow(
+            [*starts.values()], paging.attributes, table.query, columns or table.columns, params=params
+        )
+        warnings = [
+            f"the rows start at {place}; for the whole list, give the address of its first page"
+            for place in filter(None, map(later_place, flow.starts))
+        ]
+        warnings += (
+            f"the flow does not hold the address's key; set {variable_for(it)} to run it" for it in params
+        )
+        return cls(flow, table, paging, tables, not wanted, warnings)
+
+    def learn(self, responses: Iterable[Response]) -> None:
+        """A field that first comes on a later page gets its column."""
+        records: list[Any] = []
+        known: set[object] = set()
+        for reply in filter(is_json, (as_reply(it, TaskRequest(it.url)) for it in responses)):
+            table = replace(self.table, records=self.table.records_in(reply.data))
+            kinds = {(path, type(it)) for path, values in table.own_fields for it in values or [None]}
+            if table.records and not kinds <= known:
+                known |= kinds
+                records += table.records
+        earlier, columns = self.flow.columns, replace(self.table, records=records).columns
+        self.flow = replace(self.flow, columns=columns if records else earlier)
+        if len(self.flow.columns) > len(earlier):
+            print(
+                printable(
+                    f"With those of later pages, the columns are: {', '.join(it.name for it in columns)}."
+                )
+            )
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The rows and the pages at hand."""
+        return len(self.table.records) + len(self.paging.records), 1 + bool(self.paging.records)
+
+    def print_table(self, pick: int, limit: int | None) -> None:
+        columns, records = self.flow.columns, [*self.table.records, *self.paging.records]
+        rows = [{it.name: it.value(one) for it in columns} for one in records[: limit or FIRST_ROWS]]
+        pages = counted(self.size[1], "page")
+        print_table(
+            f"Table {pick}: {counted(len(records), 'row')} on {pages}", [it.name for it in columns], rows
+        )
+        for number, table in enumerate(self.tables, 1):
+            if number != pick:
+                first = {it.name: it.value(table.records[0]) for it in table.columns}
+                print_other_table(number, len(table.records), first)
+        if self.paging.caption:
+            print(printable(f"Paging: by {self.paging.caption}."))
+
+    def print_account(self) -> None:
+        read = [it.query for it in self.flow.columns]
+        unread = (it for it in self.table.columns if not (self.takes_all or it.is_read_by(read)))
+        varying = (it for it in unread if len({str(it.value(one)) for one in self.table.records}) > 1)
+        print_left_out("Left out", [(it.name, first_value(self.table, it), "") for it in varying])
+
+    def faults(self) -> list[Fault]:
+        advice = "Correct the <paginate> of the flow that --save DIR writes"
+        message = f"has more pages than can be followed: {self.paging.shortfall}. {advice}"
+        return [(self.flow.starts[0].url.partition("?")[0], message, None)] if self.paging.shortfall else []
+
+    def write_flow(self, folder: Path, login: str | None) -> Path:
+        with replacing(folder / FLOW) as file:
+            file.write(replace(self.flow, login=login).as_xml())
+        return folder / FLOW
+
+
+def _less_paging(request: TaskRequest) -> TaskRequest:
+    given = sorted((name, it) for name, it in parameters(request).items() if not is_paging(name))
+    return TaskRequest(request.url.partition("?")[0], fields=tuple(given))
