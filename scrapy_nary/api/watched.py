@@ -34,12 +34,11 @@ from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.wrapper.rules import Row
 
 _SAMPLE = 5  # Records, by which a reply is placed among the rows.
+# A trial leaves nothing behind.
 _QUIET: dict[str, Any] = {
     **NO_ROWS,
-    "FEEDS": {},
-    "LOG_ENABLED": False,
-    "LOG_FILE": None,
-    "NARY_REDIS_URL": None,
+    **dict.fromkeys("LOG_FILE FEED_EXPORT_FIELDS NARY_REDIS_URL NARY_KEY NARY_CHANGES NARY_REPORT".split()),
+    **{"FEEDS": {}, "LOG_ENABLED": False, "NARY_TRACE": False, "CLOSESPIDER_ITEMCOUNT": 0},
 }
 
 
