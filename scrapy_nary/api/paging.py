@@ -32,6 +32,7 @@ class JsonPaging:
     caption: str = ""
     shortfall: str = ""
     records: Sequence[Any] = ()
+    is_stated: bool = False  # Whether the first reply says that there is more.
 
 
 class _Way(NamedTuple):
@@ -64,6 +65,7 @@ class PagingFinder:
             paging = await self._by_trial(ask)
         if (total := self._stated.total) and not paging.shortfall:
             paging.attributes["total"] = total.query
+        paging.is_stated = bool(link or self._stated.sign_of_more)
         return paging
 
     async def _by_trial(self, ask: Ask) -> JsonPaging:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,10 @@ _SAMPLE = 5  # Records, by which a reply is placed among the rows.
 _QUIET: dict[str, Any] = {
     **NO_ROWS,
     **dict.fromkeys("LOG_FILE FEED_EXPORT_FIELDS NARY_REDIS_URL NARY_KEY NARY_CHANGES NARY_REPORT".split()),
-    **{"FEEDS": {}, "LOG_ENABLED": False, "NARY_TRACE": False, "CLOSESPIDER_ITEMCOUNT": 0},
+    "FEEDS": {},
+    "LOG_ENABLED": False,
+    "NARY_TRACE": False,
+    "CLOSESPIDER_ITEMCOUNT": 0,
 }
 
 
@@ -74,7 +78,7 @@ def address_of(request: TaskRequest) -> str:
 
 def direct_request(draft: DiscoveryFolder, fetcher: Fetcher, scratch: Path) -> DirectRequest | None:
     """None if no request has the records. Raises NeedsBrowser."""
-    rows = [row for it in draft.crawled_pages for row in draft.wrapper.extract(it.as_fetched, warn=False)]
+    rows = _shown_rows(draft, fetcher)
     placed = sorted(_placed(fetcher.watched, rows), key=lambda it: (it.at, -len(it.table.records)))
     faults = []
     for source in dict.fromkeys(it.source for it in placed):
@@ -86,6 +90,18 @@ def direct_request(draft: DiscoveryFolder, fetcher: Fetcher, scratch: Path) -> D
     if faults:
         raise faults[0]
     return None
+
+
+def _shown_rows(draft: DiscoveryFolder, fetcher: Fetcher) -> list[Row]:
+    """A button that pages the list is clicked once, to see what it asks for. It may keep the earlier rows."""
+    pages, paging = [it.as_fetched for it in draft.crawled_pages], draft.folder.work.paging
+    if paging and paging.attribute == "click" and (start := draft.starts[0].source):
+        clicked = replace(fetcher, kept=None, click=paging.value).fetch([start.url])
+        pages = [*pages[:1], *(it.document for it in clicked if not isinstance(it, str))]
+    rows: list[Row] = []
+    for page in pages:
+        rows += list(dropwhile(rows.__contains__, draft.wrapper.extract(page, warn=False)))
+    return rows
 
 
 def _placed(replies: Sequence[FetchedPage], rows: Sequence[Row]) -> Iterator[_Placed]:
@@ -164,9 +180,10 @@ class _Trial:
         if given[:count] != shown:
             raise NeedsBrowser("it gives other rows when it is asked directly")
         is_whole = self._first.at + len(self._table.records) == count
-        if len(given) > count and not (self._goes_on or (is_whole and paging.caption)):
+        grows = any(it.source and it.source.grows for it in self._draft.starts)
+        if len(given) > count and not (self._goes_on or grows or (is_whole and paging.is_stated)):
             raise NeedsBrowser("also some that the page does not show")
-        if len(given) == count and self._goes_on and not paging.caption:
+        if len(given) == count and self._goes_on and count == len(self._first.table.records):
             raise NeedsBrowser("not those of the further pages")
 
     @property

@@ -62,6 +62,7 @@ class Fetcher:
     secrets: Secrets = field(default_factory=lambda: Secrets((), ""))  # No page that it gives has them.
     wait_for: str | None = None
     is_for_lists: bool = True  # A rendered list is scrolled a little.
+    click: str | None = None  # What is clicked once, before a rendered page is read.
 
     def for_details(self) -> "Fetcher":
         return replace(self, wait_for=None, is_for_lists=False)
@@ -111,10 +112,13 @@ class Fetcher:
         settings = get_project_settings()
         settings.setdict(dict(self.settings), "cmdline")
         watched: list[FetchedPage] = []
+        options = RenderOptions(
+            self.wait_for, click=self.click, clicks=bool(self.click), is_glance=self.is_for_lists
+        )
         responses = fetch(
             list(urls),
             settings,
-            render=RenderOptions(self.wait_for, is_glance=self.is_for_lists) if self.render else None,
+            render=options if self.render else None,
             follow=self._next_url,
             kept=self.kept,
             login=self.login,
