@@ -19,6 +19,7 @@ from scrapy_nary.page.assembly import assemble, has_loose_parts
 from scrapy_nary.page.element_classes import plain_elements, use_html_classes
 from scrapy_nary.page.end_tags import mended
 from scrapy_nary.page.nesting import is_misnested, repair
+from scrapy_nary.page.old_parser import IS_OLD_PARSER, respelt
 from scrapy_nary.page.selector import forget_selector, has_selector, selector_of, utf8_source
 
 MAX_PAGE_BYTES = 64 * 1024 * 1024
@@ -215,9 +216,14 @@ def _parse_response(response: Response, url: str | None, name: str) -> Document:
     if is_xml and not _HTML_ROOT.match(response.text):
         return Document(_xml_root(response.text, name), True, url, name, response.text)
     source = utf8_source(response)
-    root = selector_of(response, source).root if isinstance(response, HtmlResponse) else None
+    root = (
+        selector_of(response, source).root
+        if isinstance(response, HtmlResponse) and not IS_OLD_PARSER
+        else None
+    )
     if root is None or not etree.iselement(root) or _has_content_after_body(root):
-        root = Selector(text=_END_TAGS.sub("", response.text), type="html").root
+        text = _END_TAGS.sub("", response.text)
+        root = Selector(text=respelt(text) if IS_OLD_PARSER else text, type="html").root
     use_html_classes(root)
     _check_depth(root, name)
     return Document(root, False, url, name, source or response.text, sending_encoding(response))
