@@ -20,6 +20,14 @@ from scrapy_nary.wrapper.report import Report
 from scrapy_nary.wrapper.rules import Cascade, Row
 
 
+def salt_in(path: Path) -> str:
+    """That of the wrapper in this file, if there is one."""
+    try:
+        return profile.salt if (profile := Wrapper.load(path).profile) else ""
+    except WrapperError:
+        return ""
+
+
 class Wrapper(BaseWrapper):
     """Turns a page into rows. `report` is there after training, and `name` and `path` after `load`."""
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from scrapy.settings import Settings
 
 from scrapy_nary.errors import OutputError, WrapperError
-from scrapy_nary.learning.examples import LABEL_SUFFIXES
-from scrapy_nary.learning.learner import train
-from scrapy_nary.model import Wrapper
+from scrapy_nary.learning.examples import LABEL_SUFFIXES, read_examples
+from scrapy_nary.learning.learner import learn
+from scrapy_nary.model import Wrapper, salt_in
 from scrapy_nary.page.document import PAGE_SUFFIXES
 from scrapy_nary.terminal import printable, progress
 
@@ -36,7 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace, settings: Settings) -> int:
     _protect_examples(options.output, options.folder)
     with progress("Trying cascades") as advance:
-        wrapper = train(options.folder, labels=options.labels, records=options.records, progress=advance)
+        examples, salt = read_examples(options.folder), salt_in(options.output)
+        wrapper = learn(examples, labels=options.labels, records=options.records, salt=salt, progress=advance)
     wrapper.save(options.output)
     print(printable(f"{wrapper.report}\nWrote {options.output}"))
     return 0 if wrapper.report and wrapper.report.exact else 1

@@ -48,7 +48,6 @@ class PageClues:
         return {
             "label": labels,
             "marked": self.marked_labels(place),
-            "label-word": _distinct(word for label in labels for word in name_words(label)),
             "before": [_outline(before[0])] if before else (),
             "after": [_outline(after[0])] if after else (),
             "near": _distinct(map(wording, before[1:] + after[1:])),
@@ -60,12 +59,10 @@ class PageClues:
             "tag": [line[0].tag],
             "tags": ["<".join(node.tag for node in line[:3])],
             "name": _distinct(_names(line[0])),
-            "outer-name": _distinct(word for node in line[1:] for word in _names(node)),
             "in-title": ["yes"] if len(value) > 3 and value in self._title else (),
             "texts": [str(min(place.end - place.start, 3))],
             "lines": ["several" if self._has_several_lines(place) else "one"],
             "table": self._table_headers(place.element),
-            "depth": [str(4 * place.start // (len(self.index.nodes) + 1))],
         }
 
     def labels(self, place: TextPlace) -> list[str]:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from heapq import nsmallest
 from typing import NamedTuple
 
 from scrapy_nary.drift.clues import PageClues
@@ -13,8 +14,9 @@ from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
 from scrapy_nary.page.readings import reader
 from scrapy_nary.page.signature import step, step_pairs
+from scrapy_nary.page.tree import lineage
 from scrapy_nary.page.view import View
-from scrapy_nary.sampling import spread
+from scrapy_nary.sampling import lot, spread
 from scrapy_nary.wrapper.extraction import Record, run
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, ColumnProfile, Profile, ValueSummary, digest
 from scrapy_nary.wrapper.routes import Hit, characters_before, compiled, value_reader
@@ -159,6 +161,7 @@ def take_profile(
     markup = set.intersection(*(markup_of(it.index.view.document.root) for it in alike))
     ranks = _ranks(listing[0])
     cells = [_cells(records, number) for number in range(len(ranks))]
+    kept = _kept_rows(cells[0])
     in_clear = Profile(
         rows=tuple(len(page.records) for page in listing),
         columns=tuple(_column(cells[number], page_clues, number, rank) for number, rank in enumerate(ranks)),
@@ -166,9 +169,9 @@ def take_profile(
         markup=_first_digests(sorted(markup)),
         record_paths=_first_digests(in_records),
         other_paths=_first_digests(sorted(set(others) - set(in_records))),
-        salt=salt,
+        salt=salt or _first_salt(listing[0]),
     )
-    profile = with_values(in_clear, list(map(_kept, cells)))
+    profile = with_values(in_clear, [_kept(it, kept) for it in cells])
     matchers = (ColumnMatcher(profile, cascades, number) for number in range(len(ranks)))
     probers = [Prober(cascades[0], page.records, page.index.view) for page in listing]
     paths = set(in_records)
@@ -231,9 +234,24 @@ def _cells(records: Sequence[Record], number: int) -> Cells:
     return [[] if hit is None else [hit.value] if isinstance(hit.value, str) else hit.value for hit in hits]
 
 
-def _kept(cells: Cells) -> Cells:
-    """A sample, with a value in it if the column has any."""
-    kept = spread(list(cells), KEPT_ROWS)
+def _first_salt(page: ExtractedPage) -> str:
+    """It differs from site to site, and more labels leave it as it is."""
+    return digest(" ".join(map(step, lineage(next(filter(None, page.records[0].hits)).element))))
+
+
+def _kept_rows(cells: Cells) -> list[int]:
+    """Chosen by lots that a row draws the same whatever other rows there are, so new ones displace few."""
+    seen: Counter[str] = Counter()
+    lots = []
+    for text in map("\n".join, cells):
+        seen[text] += 1
+        lots.append(lot(f"{seen[text]} {text}"))
+    return sorted(nsmallest(KEPT_ROWS, range(len(lots)), key=lots.__getitem__))
+
+
+def _kept(cells: Cells, rows: Sequence[int]) -> Cells:
+    """With a value among them if the column has any."""
+    kept = [cells[it] for it in rows]
     if not any(kept):
         kept = [*kept[:-1], next(filter(None, cells), [])]
     return [[item[:MAX_VALUE_LENGTH] for item in cell[:_MAX_ITEMS]] for cell in kept]

@@ -14,14 +14,14 @@ from scrapy_nary.files import writing_to
 from scrapy_nary.labeller.changes import RowChange, row_changes
 from scrapy_nary.labeller.clicks import is_written
 from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, FLOW, OUT, WRAPPER, flow_for
-from scrapy_nary.labeller.folder import Folder, backup_path
+from scrapy_nary.labeller.folder import DETAILS, STATE_FILE, Folder, backup_path
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownRow, example, training_pages, with_columns
 from scrapy_nary.labeller.work import ActionError, PageMarks
 from scrapy_nary.learning.examples import MAX_LABEL_ROWS
 from scrapy_nary.learning.learner import learn
-from scrapy_nary.model import Wrapper
+from scrapy_nary.model import Wrapper, salt_in
 
 _MORE_PAGES = 2
 
@@ -69,7 +69,10 @@ def train(table: LiveTable) -> Trained:
         examples = [example(it, labels.get(it.name)) for it in used]
         is_one = shown.work.one_record and all(len(it.rows) <= 1 for it in labels.values())
         try:
-            return checked(labels, learn(examples, labels="complete", records="one" if is_one else "auto"))
+            return checked(
+                labels,
+                learn(examples, labels="complete", records="one" if is_one else "auto", salt=_salt(table)),
+            )
         except TrainingError as error:
             raise ActionError(_why_no_rule(shown, used)) from error
 
@@ -97,10 +100,21 @@ def _own_rules(table: LiveTable, labels: Mapping[str, PageMarks]) -> Wrapper:
     names, run = table.work.names, table.review.wrapper
     assert wrapper
     cascades = with_columns(wrapper, names).cascades
-    profile = take_profile(cascades, [it.index.view for it in table.folder.pages if it.name in labels])
+    profile = take_profile(
+        cascades, [it.index.view for it in table.folder.pages if it.name in labels], salt=_salt(table)
+    )
     if table.lacks_examples and run and run.profile and run.columns == names:
         profile = widened(run.profile, profile)
     return Wrapper(names, cascades, profile)
+
+
+def _salt(table: LiveTable) -> str:
+    """That of the file which Save replaces. The details' is in the folder around theirs."""
+    path = table.folder.path
+    is_details = path.name == DETAILS and (path.parent / STATE_FILE).exists()
+    return salt_in(
+        table.review.source or (path.parent / OUT / DETAILS_WRAPPER if is_details else path / OUT / WRAPPER)
+    )
 
 
 def untrained(table: LiveTable) -> Trained:

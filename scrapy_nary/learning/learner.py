@@ -49,10 +49,11 @@ def learn(
     labels: Labels = "auto",
     records: Records = "auto",
     quick: bool = False,
+    salt: str = "",
     progress: ProgressCallback | None = None,
 ) -> Wrapper:
     """`quick` searches less far, for a preview."""
-    learner = Learner(labels=labels, records=records)
+    learner = Learner(labels=labels, records=records, salt=salt)
     if quick:
         learner = replace(
             learner, quick=True, enough_seed_candidates=3, max_route_candidates=8, enough_route_candidates=0
@@ -85,7 +86,7 @@ class Learner(LearnerOptions):
         training_set, selection, cascades = attempt = best_attempt(training_set, select)
         labelled = [View(it.document) for it in examples if it.rows is not None]
         unlabelled = [View(it.document) for it in examples if it.rows is None]
-        profile = None if self.quick else take_profile(cascades, labelled, unlabelled)
+        profile = None if self.quick else take_profile(cascades, labelled, unlabelled, self.salt)
         self.wrapper_ = Wrapper(training_set.columns, cascades, profile)
         report = review(training_set, selection)
         self.wrapper_.report = on_whole_pages(report, self.wrapper_, attempt, examples, whole)

@@ -15,6 +15,8 @@ class LearnerOptions:
     records: Records = "auto"
     # For a preview: stop at the first plain cascade, make no second try, and take no profile.
     quick: bool = False
+    # That of the wrapper which this one replaces, so that the digests of the same values stay the same.
+    salt: str = ""
 
     # Rows of each page to learn from. The others check the result, and join the sample if they fail.
     sample_rows: int = 40

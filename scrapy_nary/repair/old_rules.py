@@ -67,9 +67,9 @@ def profiled(
     cascades: Sequence[Cascade], old: Wrapper, absent: Collection[str], views: Sequence[View]
 ) -> Wrapper:
     """An absent column keeps its profile, and the old rows follow the new, for drift and a later repair."""
-    before = old.profile if absent else None
+    before = old.profile
     profile = take_profile(cascades, views, salt=before.salt if before else "")
-    if profile and before:
+    if profile and before and absent:
         columns = []
         for name, now, was in zip(old.columns, profile.columns, before.columns, strict=True):
             column = replace(was, is_unchecked=True) if name in absent else now

@@ -1,10 +1,13 @@
 """The parts from which a file format is declared. Each turns one sort of object into JSON data and back."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 _REQUIRED = object()
+_WORDS_A_LINE = 40
 
 
 class Codec(NamedTuple):
@@ -32,7 +35,20 @@ def checked(kind: type, data: Any) -> Any:
 TEXT = Codec(str, lambda data: checked(str, data))
 COUNT = Codec(int, lambda data: checked(int, data))
 FLAG = Codec(bool, lambda data: checked(bool, data))
-WORD_SET = Codec(lambda words: " ".join(sorted(words)), lambda data: frozenset(checked(str, data).split()))
+
+
+def _encode_words(words: Collection[str]) -> str | list[str]:
+    """Many have a line for each first letter, so that a diff shows few that have not changed."""
+    if len(words) <= _WORDS_A_LINE:
+        return " ".join(sorted(words))
+    return [" ".join(line) for _, line in groupby(sorted(words), itemgetter(0))]
+
+
+def _decode_words(data: Any) -> frozenset[str]:
+    return frozenset((" ".join(data) if isinstance(data, list) else checked(str, data)).split())
+
+
+WORD_SET = Codec(_encode_words, _decode_words)
 
 
 def list_of(item: Codec) -> Codec:

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from scrapy_nary.errors import WrapperError
@@ -22,7 +24,8 @@ MAX_WRAPPER_BYTES = 16 * 1024 * 1024
 
 _DECODERS = {1: decode_version_1, 2: schema.decode}
 # The keys whose items have a line each, and for how many levels. All else is written on one line.
-_OPEN_LEVELS = {"cascades": 2, "rules": 2, "routes": 1, "fallbacks": 1, "rivals": 1, "profile": 2}
+_OPEN_LEVELS = {"cascades": 2, "rules": 2, "routes": 1, "fallbacks": 1, "rivals": 1, "profile": 3}
+_OPEN_LEVELS |= {"values": 1, "clues": 1, "trigram": 1}
 _NAME = re.compile(r"[^\x00-\x20{}\ud800-\udfff\ufffe\uffff]+")
 
 
@@ -33,7 +36,7 @@ def encode(stored: StoredWrapper) -> bytes:
 
 
 def _lines(data: Any, levels: int, indent: str) -> str:
-    """JSON with a line for each route, so that a diff shows which rules have changed."""
+    """JSON with a line for each route and each part of the profile, so that a diff shows what has changed."""
     is_numbers = isinstance(data, list) and all(isinstance(item, int) for item in data)
     if levels < 1 or not data or is_numbers or not isinstance(data, dict | list):
         return json.dumps(data, ensure_ascii=False)
@@ -46,6 +49,8 @@ def _lines(data: Any, levels: int, indent: str) -> str:
             f"{_lines(key, 0, '')}: {_lines(value, levels - 1 or _OPEN_LEVELS.get(key, 0), inner)}"
             for key, value in data.items()
         ]
+        if all(type(it) is int for it in data.values()):  # Digests: a line for each first letter.
+            items = [", ".join(line) for _, line in groupby(items, itemgetter(1))]
     return f"{opening}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{closing}"
 
 

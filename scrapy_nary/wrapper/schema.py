@@ -4,7 +4,7 @@ A key's name and default are the format, and never change with the code. To stor
 `Key` with a default: files without it still load, and wrappers that do not use it are written as before.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +54,24 @@ _FILTER = list_of(list_of(Codec(_encode_test, _decode_test)))
 _CLUES = mapping_of(mapping_of(COUNT))
 _DIGESTS = Codec(lambda cells: " ".join("+".join(cell) or "-" for cell in cells), _decode_digests)
 
+
+def _counted_in(total: str, make: Callable[..., Any], *keys: Key) -> Codec:
+    """An object whose `clues` are counted among a `total`. What holds for "all" stays so with more labels."""
+    plain = object_of(make, *keys)
+
+    def swapped(data: dict[str, Any], old: object, new: object) -> dict[str, Any]:
+        clues = {
+            family: {clue: new if count == old else count for clue, count in counts.items()}
+            for family, counts in data.get("clues", {}).items()
+        }
+        return {**data, "clues": clues} if clues else data
+
+    return Codec(
+        lambda held: swapped(data := plain.encode(held), data.get(total), "all"),
+        lambda data: plain.decode(swapped(data, "all", data.get(total))),
+    )
+
+
 _ANCHOR = object_of(
     Anchor,
     Key("tag", "tag", TEXT),
@@ -97,7 +115,8 @@ _SEED = object_of(
     Key("mends_end_tags", "mends_end_tags", FLAG, False),
     Key("reads_frameworks", "reads_frameworks", FLAG, False),
 )
-_VALUES = object_of(
+_VALUES = _counted_in(
+    "size",
     ValueSummary,
     Key("example", "example", TEXT, ""),
     Key("form", "form", TEXT, ""),
@@ -113,7 +132,8 @@ _VALUES = object_of(
     Key("clues", "clues", _CLUES, {}),
     Key("digests", "digests", _DIGESTS),
 )
-_COLUMN_PROFILE = object_of(
+_COLUMN_PROFILE = _counted_in(
+    "places",
     ColumnProfile,
     Key("filled", "filled", COUNT, 0),
     Key("places", "places", COUNT, 0),

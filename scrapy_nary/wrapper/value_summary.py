@@ -8,8 +8,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from heapq import nsmallest
 
-from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.sampling import lot
 from scrapy_nary.wrapper.profile import (
     MAX_VALUE_LENGTH,
     ClueCounts,
@@ -27,7 +28,6 @@ Cells = Sequence[Sequence[str]]
 SEPARATORS = (" | ", " · ", "; ", ", ")
 # A few letters are soon found from their digest, so only those that several values share are kept.
 FRAGMENT_FAMILIES = ("opening", "ending", "trigram")
-OTHER_TRIGRAMS = ""  # The clue that counts those that are not kept.
 LABEL_SHARE = 0.8  # A column's label stands by more than this share of its values.
 TOKEN = re.compile(r"(\d+(?:[.,]\d+)*)|([^\W\d_]+)|(\s+)|(.)")
 
@@ -38,7 +38,7 @@ _RUN = re.compile(r"(.)\1+")
 
 
 def with_values(profile: Profile, columns: Sequence[Cells]) -> Profile:
-    """Complete a profile whose clues are still in clear. The same values always give the same salt."""
+    """Complete a profile whose clues are still in clear. One of format 1 has no salt yet."""
     salt = profile.salt or hashlib.sha256(json.dumps(columns).encode()).hexdigest()[:8]
     profile = replace(profile, salt=salt)
     stored = (
@@ -78,7 +78,7 @@ def _summary(profile: Profile, column: ColumnProfile, cells: Cells, columns: Seq
         clues=_stored(profile, _value_clues(items)),
         shortest=min(map(len, items)),
         longest=max(map(len, items)),
-        example=_shape(items[0][:_MAX_EXAMPLE_LENGTH]),
+        example=_shape(min(items, key=lot)[:_MAX_EXAMPLE_LENGTH]),
         form=_usual_form(items),
         is_wordy=any(item[0].isalpha() and sum(map(str.isalpha, item)) > 6 for item in items),
         separators=tuple(it for it in SEPARATORS if any(it in item for item in items)),
@@ -93,12 +93,10 @@ def _summary(profile: Profile, column: ColumnProfile, cells: Cells, columns: Seq
 def _value_clues(items: list[str]) -> ClueCounts:
     counts, distinct = count_clues(thinned(items)), count_clues(dict.fromkeys(items))
     del counts["value"]  # The rows have these.
-    every_trigram = distinct["trigram"].total()
-    counts["trigram"] = distinct["trigram"]
     for family in FRAGMENT_FAMILIES:
-        commonest = distinct[family].most_common(_MAX_FRAGMENTS)
+        commonest = nsmallest(_MAX_FRAGMENTS, distinct[family].items(), key=lambda it: (-it[1], lot(it[0])))
         counts[family] = Counter({it: counts[family][it] for it, values in commonest if values > 1 or not it})
-    counts["trigram"][OTHER_TRIGRAMS] = every_trigram - counts["trigram"].total()
+    counts["trigram"] = Counter(counts["trigram"].keys())  # It only matters which there are.
     return counts
 
 
@@ -118,7 +116,6 @@ def content_clues(value: str) -> Clues:
     letters = f"^{value[:40].casefold().replace(' ', '_')}$"
     return {
         "value": (value,),
-        "kind": (kind_of(value),),
         "shape": (_RUN.sub(r"\1", shape)[:8],),
         "length": (str(int(length / 2)), f"{int(length / 2 + 0.5)}+"),
         "size": (str(int(2 * math.log(int(number[0]) + 1))),) if number else ("",),

@@ -4,19 +4,22 @@ import gc
 import json
 import pickle
 import re
+import shutil
 from random import Random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import scrapy_nary
 from scrapy_nary import NaryError, Wrapper
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.wrapper.file_format import MAX_WRAPPER_BYTES, VERSION, checksum
 from tests.learning.harness import pages, reloaded
-from tests.support import ROOT
+from tests.support import ROOT, scrapy
 from tests.wrapper.specimens import NAMES, SITES, in_clear, page_of, trained, use
 
+STOCK = ROOT / "sample_project/examples/stock"
 pytestmark = pytest.mark.filterwarnings("ignore::scrapy_nary.DriftWarning")
 
 
@@ -45,11 +48,25 @@ def test_two_wrappers_have_other_digests_for_one_value():
 
 def test_each_route_has_a_line_and_the_profile_is_last():
     wrapper = trained("cards")
-    rules, profile = wrapper.dumps().decode().split('\n  "profile": ')
+    rules, _ = wrapper.dumps().decode().split('\n  "profile": ')
     routes = [json.loads(line.rstrip(",")) for line in rules.splitlines() if '"scope"' in line]
     stages = [stage for cascade in wrapper.cascades for stage in cascade.stages]
     assert len(routes) == sum(len((*it.routes, *it.fallbacks, *it.rivals)) for it in stages)
-    assert len(profile.splitlines()) <= len(wrapper.columns) + 11
+
+
+def test_more_labels_leave_the_digests_and_most_lines_as_they_were():
+    examples = [(page.read_bytes(), page.with_suffix(".csv")) for page in sorted(STOCK.glob("*.html"))]
+    one, both = scrapy_nary.train(examples[1:]), scrapy_nary.train(examples)
+    assert set(one.profile.columns[0].values.items) < set(both.profile.columns[0].values.items)
+    lines = one.dumps().partition(b'"profile"')[2].splitlines()
+    assert sum(it in both.dumps().splitlines() for it in lines) > len(lines) / 2
+
+
+def test_train_keeps_the_salt_of_a_released_file_that_it_replaces(tmp_path):
+    old = Wrapper.load(path := shutil.copy(ROOT / "tests/wrapper/version2/stock.json", tmp_path))
+    assert scrapy("nary", "train", STOCK, "-o", path).returncode == 0
+    for was, now in zip(old.profile.columns, Wrapper.load(path).profile.columns, strict=True):
+        assert was.values.digests == now.values.digests
 
 
 @pytest.mark.parametrize(
