@@ -151,7 +151,7 @@ class TaskRun:
         first = template.parts[0] if template.parts else None
         may_name = isinstance(first, str) or (first and first.reference.own)
         if may_name and (start := named_by(template, scope, self.secrets, lambda slot: slot.reference.own)):
-            self.crawl.hosts.name(start)
+            self.crawl.hosts.name(start, is_written=True)
 
     def refusal(self, step: nodes.Fetch, scope: Scope, request: TaskRequest) -> str | None:
         """Why the request may not be sent, or None. A page has no say in where the flow's secrets go."""

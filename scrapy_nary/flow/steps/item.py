@@ -10,7 +10,7 @@ from scrapy_nary.flow.expressions.variables import as_cell
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps import file
 from scrapy_nary.flow.steps.loop_matches import wrapper_matches
-from scrapy_nary.flow.steps.nested import Cells, column_value, outer_row
+from scrapy_nary.flow.steps.nested import Cells, column_value, fill, outer_row
 from scrapy_nary.flow.steps.repeated_page import unread
 from scrapy_nary.flow.steps.values import value_of
 from scrapy_nary.flow.task_run import TaskRun
@@ -72,24 +72,7 @@ def widen(run: TaskRun, step: nodes.Item, scope: Scope, keys: Iterable[str]) -> 
 
 
 def _finish(run: TaskRun, step: nodes.Item, scope: Scope, cells: Cells) -> None:
-    downloads = []
-    for child in step.children:
-        if isinstance(child, nodes.Value):
-            value = value_of(run, child, scope)
-        elif isinstance(child, nodes.NestedItem | nodes.NestedList):
-            value = column_value(run, child, scope)
-        else:
-            assert isinstance(child, nodes.File)
-            run.trace.ran(child, scope.page.url)
-            downloads.append(file.plan(run, child, scope))
-            continue
-        cells[child.name] = value if isinstance(value, str) else as_cell(value)
-        if child.name in step.reused and child.binds:
-            scope = scope.bind(child.name, value)
-    if downloads:
-        with_files(run, scope, cells, downloads)
-    else:
-        emit(run, cells)
+    with_files(run, scope, cells, fill(run, step, scope, cells))
 
 
 def with_files(run: TaskRun, scope: Scope, cells: Cells, downloads: list[file.PlannedFile]) -> None:

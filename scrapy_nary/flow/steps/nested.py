@@ -7,7 +7,7 @@ from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.expressions.variables import as_cell, is_blank
 from scrapy_nary.flow.scope import Scope
-from scrapy_nary.flow.steps import choose, log
+from scrapy_nary.flow.steps import choose, file, log
 from scrapy_nary.flow.steps.loop_matches import held
 from scrapy_nary.flow.steps.no_match import loop_matches
 from scrapy_nary.flow.steps.values import assign, report, value_of
@@ -45,14 +45,24 @@ def outer_row(step: nodes.Row, scope: Scope) -> Cells:
     return {key: value if isinstance(value, str) else as_cell(value) for key, value in row.items()}
 
 
+def fill(run: TaskRun, step: nodes.Row, scope: Scope, cells: Cells) -> list[file.PlannedFile]:
+    """Add the step's own columns to `cells`. Gives the files that it asks for."""
+    downloads = []
+    for child in step.children:
+        if isinstance(child, nodes.File):
+            run.trace.ran(child, scope.page.url)
+            downloads.append(file.plan(run, child, scope))
+        elif isinstance(child, nodes.Column):
+            value = column_value(run, child, scope)
+            cells[child.name] = value if isinstance(value, str) else as_cell(value)
+            if child.name in step.reused and child.binds:
+                scope = scope.bind(child.name, value)
+    return downloads
+
+
 def _object(run: TaskRun, step: nodes.NestedItem, scope: Scope) -> Cells:
     run.trace.ran(step, scope.page.url)
-    cells = outer_row(step, scope)
-    for child in step.children:
-        assert isinstance(child, nodes.Column)
-        cells[child.name] = as_cell(value := column_value(run, child, scope))
-        if child.name in step.reused and child.binds:
-            scope = scope.bind(child.name, value)
+    fill(run, step, scope, cells := outer_row(step, scope))
     return cells
 
 

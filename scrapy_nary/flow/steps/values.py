@@ -179,7 +179,7 @@ def _matches(run: TaskRun, step: nodes.Value, scope: Scope) -> list[Any]:
     reader = step.reader
     if isinstance(reader, XPath):
         if step.source is None:
-            return _selected(step, reader, scope) if step.read else xpath_matches(scope.xpath(reader))
+            return _selected(step, reader, scope)
         return [match for inner in markup(step.source, scope) for match in _selected(step, reader, inner)]
     if isinstance(reader, Template | Function):
         value = reader.value(scope) if isinstance(reader, Template) else _called(run, step, reader, scope)

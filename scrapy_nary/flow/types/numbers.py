@@ -47,12 +47,12 @@ def read_number(
     """
     if _PLAIN.fullmatch(text):
         return _exact(Decimal(text))
-    if len(text) > MAX_LENGTH:
-        raise _refusal(text, "is too long to be a number; pick the number out with <regexp>")
     try:
+        if len(text) > MAX_LENGTH:
+            raise Unclear("is too long to be a number; pick the number out with <regexp>")
         return _read(text, pattern, locale, is_of_page)
     except Unclear as error:
-        raise _refusal(text, str(error), error.cause) from None
+        raise StepError(f"{shown(text)} {error}", error.cause) from None
 
 
 @lru_cache(maxsize=4096)
@@ -76,7 +76,7 @@ def _read(text: str, pattern: str | None, locale: str | None, is_of_page: bool) 
         is_money = "€" in raised[1] or vocabulary(locale).is_money(before, after)
         amount = _with_raised(digits, raised, is_money or bool(pattern and re.search("[.,]00$", pattern)))
     if amount is None:
-        amount = _amount(text, digits, pattern, locale)
+        amount = _amount(digits, pattern, locale)
     shape = Digits(
         decimals=-int(amount.as_tuple().exponent), is_bare=digits.isdecimal(), is_long=amount >= 1000
     )
@@ -120,14 +120,14 @@ def _with_raised(digits: str, raised: re.Match[str], is_money: bool) -> Decimal 
     raise Unclear('has raised digits that may be cents, a power or a footnote; for cents, add format="0.00"')
 
 
-def _amount(text: str, digits: str, pattern: str | None, locale: str | None) -> Decimal:
+def _amount(digits: str, pattern: str | None, locale: str | None) -> Decimal:
     marks = [mark for mark in ("€", "٫", ".", ",", None) if _fits(digits, mark)]
     if not marks:
         raise Unclear("is not a number: its digits are grouped in no known way")
     if len(marks) > 1:
         symbol = decimal_mark(pattern) if pattern else decimal_symbol(locale)
         if symbol is None:
-            raise _refusal(text, 'has two readings; say which with locale="en" or locale="de"', "ambiguous")
+            raise Unclear('has two readings; say which with locale="en" or locale="de"', "ambiguous")
         marks = [symbol if symbol in marks else None]
     parts = digits.split(marks[0]) if marks[0] else [digits]
     return Decimal(".".join(_NOT_DIGIT.sub("", part) for part in parts))
@@ -153,7 +153,3 @@ def decimal_mark(pattern: str) -> str:
 
 def _exact(number: Decimal) -> int | Decimal:
     return number if "." in f"{number:f}" else int(number)
-
-
-def _refusal(text: str, reason: str, cause: str = "unconverted") -> StepError:
-    return StepError(f"{shown(text)} {reason}", cause)

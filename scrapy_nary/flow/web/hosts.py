@@ -6,7 +6,7 @@ from functools import cached_property
 from scrapy_nary.errors import TableError
 from scrapy_nary.flow.expressions.watch_list import WatchList
 from scrapy_nary.flow.memory import Memory
-from scrapy_nary.flow.web.urls import WrittenOrigin, host_of, is_downgrade, origin_of, stays_at, www_twin
+from scrapy_nary.flow.web.urls import host_of, is_downgrade, origin_of, stays_at, www_twin
 
 ANY = "*"
 
@@ -21,8 +21,9 @@ class Hosts:
         self._recent: set[str] = set()
         self._written: set[str] = set()
 
-    def name(self, url: str) -> None:
-        for key in _keys_of_written(url) if isinstance(url, WrittenOrigin) else ():
+    def name(self, url: str, *, is_written: bool = False) -> None:
+        """`is_written`: the flow's author gave its origin, and no page or redirect had a say."""
+        for key in _keys_of_written(url) if is_written else ():
             if key not in self._recent and key not in self._written:
                 self._memory.claim(key, "flow")
                 self._remember(key)

@@ -6,7 +6,7 @@ from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote_plus, unquote_to_bytes
+from urllib.parse import parse_qsl, unquote_plus, unquote_to_bytes
 
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.tasks import Outgoing, Pairs, TaskRequest, digest
@@ -58,7 +58,7 @@ def parameter(request: TaskRequest, name: str) -> Any:
     holder, key = _json_place(_json_body(request), name)
     if key in holder:
         return holder[key]
-    pairs = (*request.fields, *_pairs(_form_body(request), request), *_pairs(_query(request), request))
+    pairs = (*_body_pairs(request), *_query_pairs(request))
     return next((value for key, value in pairs if key == name), None)
 
 
@@ -67,8 +67,7 @@ def with_parameter(request: TaskRequest, name: str, value: Any, secrets: Secrets
     pair = ((name, as_text(value)),)
     data = _json_body(request)
     holder, key = _json_place(data, name)
-    in_body = key in holder or name in dict([*request.fields, *_pairs(_form_body(request), request)])
-    if in_body or name not in dict(_pairs(_query(request), request)):
+    if key in holder or name in dict(_body_pairs(request)) or name not in dict(_query_pairs(request)):
         if isinstance(data, dict) or key in holder:
             holder[key] = as_text(value) if isinstance(holder.get(key), str) else value
             return replace(request, body=json.dumps(data))
@@ -79,17 +78,16 @@ def with_parameter(request: TaskRequest, name: str, value: Any, secrets: Secrets
     return replace(request, url=with_query(request.url, pair, secrets, request.encoding))
 
 
-def _query(request: TaskRequest) -> str:
-    return request.url.partition("#")[0].partition("?")[2]
+def _query_pairs(request: TaskRequest) -> list[tuple[str, str]]:
+    return parse_qsl(request.url.partition("#")[0].partition("?")[2], True, encoding=request.encoding)
 
 
 def _form_body(request: TaskRequest) -> str:
     return (request.body or "") if request.content_type == URL_ENCODED else ""
 
 
-def _pairs(query: str, request: TaskRequest) -> list[tuple[str, str]]:
-    pieces = (piece.partition("=") for piece in query.split("&") if piece)
-    return [(unquote_plus(k, request.encoding), unquote_plus(v, request.encoding)) for k, _, v in pieces]
+def _body_pairs(request: TaskRequest) -> list[tuple[str, str]]:
+    return [*request.fields, *parse_qsl(_form_body(request), True, encoding=request.encoding)]
 
 
 def _json_body(request: TaskRequest) -> Any:

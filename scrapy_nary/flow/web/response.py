@@ -62,16 +62,7 @@ class PageInfo:
         base: str | None = None,
         language: str | None = None,
     ) -> None:
-        self.url, self.status = url, status
-        self._base, self._language = base, language
-
-    @property
-    def base(self) -> str | None:
-        return self._base
-
-    @property
-    def language(self) -> str | None:
-        return self._language
+        self.url, self.status, self.base, self.language = url, status, base, language
 
     def header(self, name: str) -> str | None:
         return None
@@ -91,7 +82,7 @@ class FetchedPage(PageInfo):
     """`kind` is HTML, XML, JSON, text or binary. Text that `is_csv` has a `table` too."""
 
     def __init__(self, response: Response, request: TaskRequest, url: str) -> None:
-        super().__init__(url, response.status)
+        self.url, self.status = url, response.status  # Its `base` and `language` are read when asked for.
         self.response, self.request = response, request
         self.content_type = (response.headers.get(b"Content-Type") or b"").decode("latin-1")
         media = self.content_type.partition(";")[0].strip().lower() or _GUESSED.get(type(response), "")
@@ -198,12 +189,12 @@ class FetchedPage(PageInfo):
         return sending_encoding(self._typed) if self.kind == "HTML" else "utf-8"
 
     @cached_property
-    def base(self) -> str:
+    def base(self) -> str:  # type: ignore[override]
         has_tree = self.kind == "HTML" and not self.fault()
         return base_of(self.document, self.response.url) if has_tree else self.response.url
 
     @cached_property
-    def language(self) -> str | None:
+    def language(self) -> str | None:  # type: ignore[override]
         has_tree = self.kind in ("HTML", "XML") and not self.fault()  # Steps that read it report a fault.
         written = WRITTEN_LANGUAGE(self.document.root) if has_tree else ""
         tag = (written or self.header("Content-Language") or "").strip()

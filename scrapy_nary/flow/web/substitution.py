@@ -12,7 +12,7 @@ from scrapy_nary.flow.web.file_storage import MAX_NAME_BYTES, safe_name, shorten
 from scrapy_nary.flow.web.requests import URL_ENCODED
 from scrapy_nary.flow.web.response import PageInfo
 from scrapy_nary.flow.web.secrets import Secrets
-from scrapy_nary.flow.web.urls import ORIGIN, WrittenOrigin
+from scrapy_nary.flow.web.urls import ORIGIN
 from scrapy_nary.page.urls import resolve
 
 _JSON_LITERAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|true|false")
@@ -69,7 +69,7 @@ def _literals(parts: tuple[str | Slot, ...]) -> str:
 
 def named_by(
     template: Template, values: Values, secrets: Secrets, trusts: Callable[[Slot], bool]
-) -> WrittenOrigin | None:
+) -> str | None:
     """The start of the URL, as far as its host, if no value that is not trusted has a say in that."""
     trusted = []
     for part in template.parts:
@@ -82,7 +82,7 @@ def named_by(
         return None
     # In https://www.${name}.com, the trusted part stops in the middle of the host.
     is_cut = len(trusted) < len(template.parts) and origin[0] == start and not _WHOLE_HOST.search(origin[0])
-    return None if is_cut else WrittenOrigin(resolve(None, origin[0]))
+    return None if is_cut else resolve(None, origin[0])
 
 
 def fill_proxy(template: Template, values: Values) -> str:

@@ -14,12 +14,6 @@ ORIGIN = re.compile(r"https?://[^/?#\\]*", re.IGNORECASE)
 _HOST = re.compile(r"[a-z0-9_.:-]+")
 
 
-class WrittenOrigin(str):
-    """An origin that the flow's author gave, and that no page or redirect had a say in."""
-
-    __slots__ = ()
-
-
 def host_of(url: str) -> str | None:
     """The host of an http(s) URL, in lower case, or None for anything else."""
     origin = ORIGIN.match(url)

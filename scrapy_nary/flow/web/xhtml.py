@@ -6,18 +6,18 @@ from functools import lru_cache
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.text import NOT_XML
 from scrapy_nary.tables.exporters import xml_names
 
 XHTML = "http://www.w3.org/1999/xhtml"
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())
 _CHARSET = re.compile(r"charset\s*=\s*[\w-]+", re.IGNORECASE)
 
 
 def xml_text(text: str) -> str:
     """Without the characters that XML cannot hold. Those that are white space become a space."""
-    return _NOT_XML.sub(lambda match: " " if match[0].isspace() else "", text)
+    return NOT_XML.sub(lambda match: " " if match[0].isspace() else "", text)
 
 
 def clean_copy(source: Element, namespace: str | None = None) -> Element:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow import nodes
@@ -11,6 +10,7 @@ from scrapy_nary.flow.expressions.template import Template
 from scrapy_nary.flow.expressions.variables import Reference
 from scrapy_nary.flow.expressions.xpath import Css, XPath
 from scrapy_nary.flow.expressions.xpath_functions import ADDED
+from scrapy_nary.flow.params import Arguments
 
 # What each variable is called in the stylesheet, or the error that a use of it is.
 Variables = Mapping[str, str | FlowError]
@@ -29,16 +29,9 @@ def literal(text: str) -> str:
     return "concat('" + text.replace("'", """', "'", '""") + "')"
 
 
-class _Blank:
-    def lookup(self, reference: Reference) -> Any:
-        return ""
-
-    lookup_revealed = lookup
-
-
 def kind_of(xpath: XPath) -> type:
     """list, str, float or bool. In XPath 1.0 that does not depend on the page."""
-    return type(xpath.evaluate(None, _Blank()))
+    return type(xpath.evaluate(None, Arguments()))
 
 
 @dataclass(frozen=True)

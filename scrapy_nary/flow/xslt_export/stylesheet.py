@@ -1,7 +1,6 @@
 """The stylesheet as a whole: the steps that lead to the flow's items, on the page that holds them."""
 
 import re
-from collections.abc import Iterator
 from importlib.resources import files
 from itertools import count
 
@@ -9,6 +8,7 @@ from lxml import etree
 
 from scrapy_nary.errors import FlowError
 from scrapy_nary.flow import nodes
+from scrapy_nary.flow.analysis import needs_of
 from scrapy_nary.flow.expressions.template import Template
 from scrapy_nary.flow.expressions.xpath import XPath
 from scrapy_nary.flow.expressions.xslt import XSL
@@ -64,23 +64,14 @@ def _globals(root: Element, flow: nodes.Flow) -> Variables:
     return variables
 
 
-def _pages(step: nodes.Step, page: nodes.Step) -> Iterator[tuple[nodes.Item, nodes.Step]]:
-    """Each item, with the step that fetches its page."""
-    for child in step.children:
-        if isinstance(child, nodes.Item):
-            yield child, page
-        else:
-            fetches = isinstance(child, nodes.Fetch) and not isinstance(child, nodes.Paginate)
-            yield from _pages(child, child if fetches else page)
-
-
 def _has_items(step: nodes.Step) -> bool:
     return any(isinstance(below, nodes.Row) for below in step.walk())
 
 
 class _Writer:
     def __init__(self, flow: nodes.Flow) -> None:
-        items = list(_pages(flow, flow))
+        steps, needs = {it.address: it for it in flow.walk()}, needs_of(flow)
+        items = [(it, steps[needs[it.address].template]) for it in flow.walk() if isinstance(it, nodes.Item)]
         if not items:
             raise FlowError(f"{flow.place}: the flow has no <item>, so there is nothing to write as XSLT")
         first, self._page = items[0]
