@@ -5,6 +5,7 @@ A sub-command is a module of this package with ``add_arguments(parser)`` and
 """
 
 import argparse
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -14,6 +15,7 @@ from scrapy.commands import ScrapyCommand
 
 from scrapy_nary.crawling.command import COMMAND
 from scrapy_nary.crawling.project import uses_nary
+from scrapy_nary.garbage import rare_collections
 
 _EXTRA_FORMATS = {
     "tsv": "scrapy_nary.tables.exporters.TsvExporter",
@@ -40,7 +42,9 @@ class _SubcommandParser(ScrapyArgumentParser):
     """Imports its sub-command only once that has been chosen."""
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        import_module(self.get_default("module")).add_arguments(self)
+        with rare_collections():
+            import_module(self.get_default("module")).add_arguments(self)
+        gc.freeze()  # Modules are no garbage. Walking them again and again is a fifth of a short command.
         options, left = super().parse_known_args(args, namespace)
         # argparse gives up a list that may be empty at the first option: `label DIR --empty URL`.
         if isinstance(getattr(options, "urls", None), list) and not any(it.startswith("-") for it in left):

@@ -67,6 +67,8 @@ def be_polite(settings: BaseSettings) -> None:
     if not inside_project():
         agent = f"scrapy-nary/{version('scrapy-nary')} Scrapy/{scrapy.__version__} (+https://scrapy.org)"
         settings.setdict({**_POLITE, "USER_AGENT": agent}, "default")
+    if not settings.getbool("REMOTE_CONTROL_ENABLED"):  # Scrapy would still import its web server.
+        settings["EXTENSIONS_BASE"].pop("scrapy.extensions.remote_control.RemoteControl", None)
     # Or the first cookie would fetch the public suffix list, from an unnamed host and past any proxy.
     os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
 
