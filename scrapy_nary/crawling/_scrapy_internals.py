@@ -28,8 +28,8 @@ from twisted.python.failure import Failure
 from scrapy_nary.crawling.errors import CrawlStopped
 from scrapy_nary.errors import NaryError
 
-_OF_THE_ENGINE = """_slot.closing downloader.active downloader.slots downloader.fetch downloader._download
-    scraper.slot scraper.enqueue_scrape scraper.start_itemproc_async
+_OF_THE_ENGINE = """_slot.closing _slot.nextcall downloader.active downloader.slots downloader.fetch
+    downloader._download scraper.slot scraper.enqueue_scrape scraper.start_itemproc_async
     scraper.spidermw._process_callback_output""".split()
 ON_SEND = "nary_on_send"  # A key of meta: what to call as the request leaves. No signal comes so late.
 
@@ -99,7 +99,9 @@ async def spider_output(crawler: Crawler, response: Response, items: Sequence[An
 
 def call_errback(crawler: Crawler, request: Request, error: Exception) -> None:
     """Run a request's errback with no download. The engine waits for it before it closes."""
-    crawler.engine.scraper.enqueue_scrape(Failure(error), request)
+    scrape, slot = crawler.engine.scraper.enqueue_scrape(Failure(error), request), crawler.engine._slot
+    assert slot
+    scrape.addCallback(lambda _: slot.nextcall.schedule())  # Or it would look again only after 5 s.
 
 
 def expect_no_output(crawler: Crawler) -> None:
