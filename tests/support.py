@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.processes import run_forked
+from tests.processes import forked_scrapy
 
 ROOT = Path(__file__).parent.parent
 SCRAPY = [sys.executable, "-m", "scrapy"]
@@ -19,12 +19,10 @@ SCRAPY = [sys.executable, "-m", "scrapy"]
 
 def scrapy(*args, cwd=None, env=None, timeout=120):
     """Run `scrapy ARGS` as a user would. It must never end in a traceback."""
-    args = list(map(str, args))
-    if not env and not {"extract", "label"}.intersection(args):  # Those start processes of their own.
-        done = run_forked(args, cwd, timeout)
-    else:
-        options = {"env": {**os.environ, **(env or {})}, "capture_output": True, "encoding": "utf-8"}
-        done = subprocess.run([*SCRAPY, *args], cwd=cwd, timeout=timeout, **options)
+    is_read_at_start = any(name.startswith(("PYTHON", "LC_", "LANG", "TZ")) for name in env or ())
+    command = [*(SCRAPY if is_read_at_start else [forked_scrapy()]), *map(str, args)]
+    options = {"env": {**os.environ, **(env or {})}, "capture_output": True, "encoding": "utf-8"}
+    done = subprocess.run(command, cwd=cwd, timeout=timeout, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

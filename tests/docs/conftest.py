@@ -4,13 +4,15 @@ import sys
 
 import pytest
 
+from tests.processes import forked_scrapy
 from tests.support import ROOT
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    """An empty working directory, in which a shell finds this Python and its `scrapy`."""
+    """An empty working directory, in which a shell finds this Python and `scrapy`."""
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    monkeypatch.setenv("PATH", str(forked_scrapy().parent), prepend=os.pathsep)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
