@@ -30,7 +30,6 @@ def apply_key_options(options: argparse.Namespace, settings: BaseSettings) -> No
             if not value.strip(", "):
                 raise FlowError(f"--{name} is empty; give it a value, or leave it out")
             settings.set(f"NARY_{name.upper()}", value, "cmdline")
-    KeyOptions.of(settings)
 
 
 @dataclass(frozen=True, slots=True)

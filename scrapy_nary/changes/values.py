@@ -2,8 +2,9 @@
 
 import json
 import re
+import unicodedata
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -18,6 +19,7 @@ from scrapy_nary.tables.exporters import NOT_IN_XML, as_text
 _NOT_KEPT = re.compile(rf"{NOT_IN_XML.pattern}|\\ud[89a-f][0-9a-f]{{2}}")  # Half a surrogate pair is escaped.
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 _OUR_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d{1,3})?")
+_DAY_NUMBER, _DAY_ZERO = re.compile(r"\d{5}(\.\d+)?"), datetime(1899, 12, 30)  # As spreadsheets count.
 _FIGURES = re.compile(r"\W*\d[\W\d]*(e[-+]?\d+|[ap]m)?|\d+[ -]\w{3}[ -]\d+", re.IGNORECASE)
 
 
@@ -25,6 +27,7 @@ def spelt(value: Any) -> str:
     """The text by which values are compared. It lacks what some format does not keep."""
     if isinstance(value, str):
         text = collapse(value if value.isprintable() and "\\" not in value else _NOT_KEPT.sub("", value))
+        text = unicodedata.normalize("NFC", text)
         while text.startswith("'") and text != (bare := unguard_formula(text)):
             text = bare
         return "" if text in ("[]", "{}") else text
@@ -75,7 +78,12 @@ def _number(old: str) -> Any:
 
 def _moment(old: str, like: date) -> Any:
     try:
-        moment = datetime.fromisoformat(old)
+        is_serial = _DAY_NUMBER.fullmatch(old)
+        moment = (
+            _DAY_ZERO + timedelta(seconds=round(float(old) * 86400))
+            if is_serial
+            else datetime.fromisoformat(old)
+        )
     except ValueError:
         if not _FIGURES.fullmatch(old):
             return old

@@ -78,6 +78,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     leave_project_feeds(settings)
     crawl.apply_options(options, settings)
     check_given(settings)
+    KeyOptions.of(settings)  # A mistake must not wait for the crawl.
     with TemporaryDirectory(prefix="nary-") as scratch:
         command = _Discovery(options, settings, urls, Path(scratch))
         if not outputs:

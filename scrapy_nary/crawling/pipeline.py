@@ -61,6 +61,8 @@ class WrapperPipeline:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
+        if crawler.settings["NARY_KEY"] and not hasattr(crawler.spider, "job"):
+            logger.warning("NARY_KEY and NARY_CHANGES are for flows, and do not apply to this spider")
         self._paths = _wrapper_paths(crawler.settings)
         self._item_class = item_class_of(crawler.settings)
         self._extractor = Extractor(crawler.settings)

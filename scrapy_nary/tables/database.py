@@ -4,7 +4,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from typing import Any
 
 from scrapy_nary.errors import OutputError
@@ -51,7 +51,7 @@ def _opened(name: str) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(writable_path(name), _WAIT_SECONDS)) as database, database:
             yield database
     except sqlite3.Error as error:
-        raise OutputError(f"{name}: cannot be used as a SQLite database: {error}") from error
+        raise OutputError(f"{name}: the SQLite database cannot be used: {error}") from error
 
 
 def _columns(database: sqlite3.Connection, table: str = TABLE) -> dict[str, str]:
@@ -131,8 +131,11 @@ def merge(
         else:
             database.executemany(insert_statement(names), rows)
         for sql in attached:
-            with suppress(sqlite3.OperationalError):  # Its column is gone.
+            try:
                 database.execute(sql)
+            except sqlite3.OperationalError as error:
+                if "no such column" not in str(error):
+                    raise
 
 
 def _altered_value(new: sqlite3.Connection, name: str, declared: str) -> Any:
@@ -150,8 +153,12 @@ def _update(database: sqlite3.Connection, names: list[str], key: list[str], rows
     """The table's other columns keep their values."""
     if missing := set(key) - set(names):
         raise sqlite3.OperationalError(f"the rows have no column {missing.pop()!r} for the key")
-    index = _quoted(f"{TABLE} by {', '.join(key)}")
-    database.execute(f"CREATE INDEX IF NOT EXISTS {index} ON {TABLE} ({', '.join(map(_quoted, key))})")
+    index, columns = _quoted(f"{TABLE} by {', '.join(key)}"), ", ".join(map(_quoted, key))
+    database.execute(f"CREATE INDEX IF NOT EXISTS {index} ON {TABLE} ({columns})")
+    distinct = f"SELECT DISTINCT {', '.join(map(_quoted, names))} FROM {TABLE}"
+    query = f"SELECT {columns} FROM ({distinct}) GROUP BY {columns} HAVING count(*) > 1"
+    if twice := next((it for it in database.execute(query) if set(it) != {None}), None):  # Perhaps a history.
+        raise sqlite3.IntegrityError(f"an update would write over several rows with the key {list(twice)}")
     values = ", ".join(f"{_quoted(it)} = ?" for it in names)
     same = " AND ".join(f"{_quoted(it)} IS ?{names.index(it) + 1}" for it in key)
     update, insert = f"UPDATE {TABLE} SET {values} WHERE {same}", insert_statement(names)

@@ -113,11 +113,11 @@ def test_a_sheet_that_was_saved_again(tmp_path):
         for it in (1, 2)
     ]
     saved = "Prices\r\n\r\nOK;Id ;Name;Price;Day\r\n"
-    saved += "TRUE;2;Müller;9,5;24.03.2024\r\n;;;;\r\nTRUE;1;Müller;8,5;24.03.2024\r\n"
+    saved += "TRUE;2;Mu\u0308ller;9,5;45375\r\n;;;;\r\nTRUE;1;Müller;8,5;24.03.2024\r\n"
     (path := tmp_path / "rows.csv").write_text(saved, "utf-16")
     assert kinds(run(path, rows)) == [("changed", 1, {"price": 8.5})]
     path.write_text(saved.replace("24.03.2024", "04/03/2024"), "utf-8")
-    with pytest.raises(NaryError, match=r"rows.csv:4: '04/03/2024' has two readings"):
+    with pytest.raises(NaryError, match=r"rows.csv:6: '04/03/2024' has two readings"):
         run(path, rows)
 
 

@@ -32,6 +32,7 @@ def test_only_a_complete_run_gives_changes_and_moves_the_file_on(tmp_path):
         assert changes_in(tmp_path) == [("added", f"Lamp {it}", None) for it in range(4)]
         first, shop.lists = rows.read_bytes(), 1
         assert crawl(tmp_path, shop, *options, "--retry", "lost.jsonl").returncode == 2
+        assert crawl(tmp_path, shop, "-Orows.csv", "--retry", "lost.jsonl").returncode == 0  # It is empty.
         done = crawl(tmp_path, shop, *options, "--limit", 1)
         assert done.returncode == 0 and "changes.jsonl was not written" in done.stderr
         done = crawl(tmp_path, shop, *options, "-sNARY_MAX_REMOVED=49%")

@@ -92,6 +92,9 @@ def test_rows_that_a_table_would_alter_stay_in_the_partial_file(tmp_path):
         store(path, [{"new": 1, "code": "007"}], adds=True)
     assert query(path, "SELECT * FROM rows") == [(7,)]
     assert query(tmp_path / "a.partial.sqlite", "SELECT code FROM rows") == [("007",)]
+    store(path, [{"code": 7, "day": it} for it in (1, 2)])
+    with pytest.raises(OutputError, match=r"would write over several rows with the key \[7\]"):
+        store(path, [{"code": 7, "day": 3}], adds=True, key=["code"])
     path.write_text("These are my notes. " * 10)
-    with pytest.raises(OutputError, match="cannot be used as a SQLite database"):
+    with pytest.raises(OutputError, match="file is not a database"):
         output_for(str(path))

@@ -53,6 +53,8 @@ class FeedFiles:
             if slot.format in ("sqlite", "parquet") and _has_our_exporter(slot):
                 _set_exporter_options(slot, samples=self._job.flow.samples)
             self._check_lasting(slot)
+            if self._job.retry_file and not self._store.has_tasks() and storage_of(slot).has_earlier:
+                slot.store_empty = False  # With nothing to retry, the first run's file is not emptied.
             if isinstance(slot.storage, LineFile):
                 self._continue_lines(slot, slot.storage)
         for path, span in self._store.spans().items():

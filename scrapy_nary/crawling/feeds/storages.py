@@ -121,7 +121,7 @@ class DatabaseStorage(DatabaseFile):
 def local_storage(uri: str, *, feed_options: dict[str, Any]) -> Any:
     """Stands in ``FEED_STORAGES`` for Scrapy's storage of local files."""
     own = FileFeedStorage(uri, feed_options=feed_options)
-    if feed_options["format"] != "sqlite":
+    if feed_options["format"] != "sqlite" or feed_options.get("postprocessing"):
         return own
     return DatabaseStorage(own.path, is_replaced=bool(feed_options.get("overwrite")))
 
