@@ -96,7 +96,7 @@ class RowComparison:
             example = _example(row, [name for name, it in row.items() if it][:3])
             raise KeyFault(f"a row has no {' and no '.join(self._key)} ({example}); add a column to the key")
         if not self._run("INSERT OR IGNORE INTO new VALUES (?, ?)", (key, pickle.dumps(row))).rowcount:
-            other = self._new_row(key) or {}
+            other = self._row("new", key) or {}
             for name in row | other:
                 if spelt(row.get(name)) != spelt(other.get(name)):
                     both = f"{_example(other, [name])} and {_example(row, [name])}"
@@ -104,12 +104,15 @@ class RowComparison:
                         f"two rows have {_example(row, self._key)}, with {both}; add a column to the key"
                     )
 
-    def _new_row(self, key: str | None) -> _Row | None:
-        found = self._run("SELECT row FROM new WHERE key = ?", (key,)).fetchone()
-        return found and pickle.loads(found[0])
+    def _row(self, table: str, key: str | None) -> _Row | None:
+        found = self._run(f"SELECT row FROM {table} WHERE key = ?", (key,)).fetchone()
+        return found and _loaded(found[0])
 
-    def finish(self, *, writes_changes: bool, has_all_rows: bool = True) -> None:
-        """Raises a NaryError if the last run's rows must stay. Unless it `has_all_rows`, none is removed."""
+    def finish(self, *, writes_changes: bool, has_all_rows: bool = True, is_old: bool = False) -> None:
+        """Raises a NaryError if the last run's rows must stay. Unless it `has_all_rows`, none is removed.
+
+        The rows of a job that `is_old` cannot show that nothing has changed.
+        """
         if self._fault:
             raise self._fault
         if not writes_changes:
@@ -130,6 +133,8 @@ class RowComparison:
                     "if that is right, run it once with -s NARY_MAX_REMOVED=100%"
                 )
             counts["added"] = self._run("SELECT count(*) FROM new").fetchone()[0] - rows + counts["removed"]
+            if is_old and not any(counts[it] for it in _CHANGES):
+                raise KeyFault("this job was complete already and fetched nothing; give JOBDIR a new folder")
             self._write()
         except sqlite3.Error as error:
             raise KeyFault(f"{_NO_ROOM}: {error}") from error
@@ -158,9 +163,7 @@ class RowComparison:
             data = pickle.dumps(values) if values else None
             if self._run("INSERT OR IGNORE INTO old VALUES (?, ?, ?)", (key, new is None, data)).rowcount:
                 counts["removed" if new is None else "changed" if values else "same"] += 1
-            elif spelt(values) != spelt(
-                _loaded(*self._run("SELECT row FROM old WHERE key = ?", (key,)).fetchone())
-            ):
+            elif spelt(values) != spelt(self._row("old", key)):
                 raise KeyFault(
                     f"{place}: an earlier row has {_example(row, self._key)} too, with other values; "
                     "add a column to the key, or start with a new file"
@@ -169,10 +172,10 @@ class RowComparison:
 
     def _match(self, old: _Row) -> tuple[str | None, _Row | None]:
         """The key of a row of the last run, and today's row with that key."""
-        if new := self._new_row(key := _key_of(map(old.get, self._key))):
+        if new := self._row("new", key := _key_of(map(old.get, self._key))):
             return key, new
         typed = _key_of(self._restored(old, it, None) for it in self._key)
-        return typed, None if typed == key else self._new_row(typed)
+        return typed, None if typed == key else self._row("new", typed)
 
     def _restored(self, old: _Row, name: str, like: Any) -> Any:
         return restored(old.get(name), self._samples.get(name) if like in (None, []) else like)

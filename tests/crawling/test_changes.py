@@ -71,8 +71,9 @@ def test_a_job_that_is_killed_and_stopped_gives_each_row_once(tmp_path):
             wait_until(lambda: len(shop.served) > 3)
         assert crawl(tmp_path, shop, one_by_one, "-sCLOSESPIDER_ITEMCOUNT=2").returncode == 1
         (tmp_path / "watched.csv").unlink()
-        for _ in range(2):  # The second finds the job complete.
-            assert crawl(tmp_path, shop, *(() if _ else WATCH)).returncode == 0
+        assert crawl(tmp_path, shop, *WATCH).returncode == 0
+        again = crawl(tmp_path, shop, *WATCH)
+    assert again.returncode == 1 and "complete already and fetched nothing" in again.stderr
     names = sorted(it["name"] for it in shop.rows())
     assert [name for _, name, _ in changes_in(tmp_path)] == names
     assert query(tmp_path / "all.sqlite", "SELECT name FROM rows, notes ORDER BY 1") == [

@@ -44,6 +44,7 @@ class FeedFiles:
     def open(self, slots: Sequence[FeedSlot]) -> None:
         if self._job.keys.changes:
             self._choose_compared(slots)
+        is_idle_retry = self._job.retry_file and not (self._job.retried.feeds or self._store.has_tasks())
         for slot in slots:
             self.adopt(slot)
             _check_options(slot)
@@ -53,10 +54,10 @@ class FeedFiles:
             if slot.format in ("sqlite", "parquet") and _has_our_exporter(slot):
                 _set_exporter_options(slot, samples=self._job.flow.samples)
             self._check_lasting(slot)
-            if self._job.retry_file and not self._store.has_tasks() and storage_of(slot).has_earlier:
-                slot.store_empty = False  # With nothing to retry, the first run's file is not emptied.
             if isinstance(slot.storage, LineFile):
                 self._continue_lines(slot, slot.storage)
+            if is_idle_retry and storage_of(slot).has_earlier:
+                slot.store_empty = False  # With nothing to retry, the first run's file is not emptied.
         for path, span in self._store.spans().items():
             # An earlier run's feed may have had another name, as with ``%(time)s``.
             with suppress(OSError):

@@ -26,6 +26,7 @@ class KeyedRows:
         self, job: Job, crawler: Crawler, slots: Sequence[FeedSlot], compared: FeedSlot | None
     ) -> None:
         self._job, self._crawler, self._is_finished = job, crawler, False
+        self._is_old = not (job.store.has_tasks() or job.retry_file)
         self._slot = slot = compared or next((it for it in slots if it.format == "sqlite"), None)
         fields = slot.feed_options["fields"] if slot else None
         headings = fields if isinstance(fields, Mapping) else {it: it for it in fields or job.flow.columns}
@@ -57,7 +58,9 @@ class KeyedRows:
                 if writes_changes:
                     self._check_losses()
                 skips_rows = job.skips_rows
-            self.comparison.finish(writes_changes=writes_changes, has_all_rows=not skips_rows)
+            self.comparison.finish(
+                writes_changes=writes_changes, has_all_rows=not skips_rows, is_old=self._is_old
+            )
         except NaryError as error:
             yield Problem(
                 "key", "--changes" if writes_changes else "--key", job.interpreter.redact(str(error))
