@@ -28,6 +28,20 @@ def test_the_page_on_discovery(folder):
         assert run_page(read("discovery"), site) == 1
 
 
+def test_the_page_on_testing_ends_with_the_site_gone(project):
+    debugging, _, in_ci = read("testing").partition("### In CI")
+    with serving() as site:
+        assert run_page(debugging, site) == 3
+    assert run_page(in_ci, site) == 4
+    assert catalogue.search("desk")[0].name in (project / "rows.csv").read_text("utf-8")
+
+
+def test_the_page_on_logins(folder):
+    with serving() as site:
+        assert run_page(read("logins"), site) == 1
+    assert "5001" in (folder / "orders.csv").read_text("utf-8")
+
+
 def test_the_page_on_wanted_columns(folder):
     with serving() as site:
         assert run_page(read("columns"), site) == 2
