@@ -102,15 +102,13 @@ class Command(ScrapyCommand):
 
 def _run(options: argparse.Namespace, settings: Any) -> tuple[int, str | None]:
     """The exit status, and what cut the command short."""
-    from scrapy_nary.crawling.report import begin_report
     from scrapy_nary.errors import NaryError
     from scrapy_nary.flow.web.secrets import redact_all
     from scrapy_nary.terminal import discard_stdout, printable
 
     try:
-        given = (value for name, value in vars(options).items() if name not in ("report", "subcommand"))
-        others = [it for value in given for it in (value if isinstance(value, list) else [value])]
-        begin_report(getattr(options, "report", None), others)
+        if "report" in options:
+            _begin_report(options, settings)
         status = import_module(options.module).run(options, settings)
         sys.stdout.flush()
     except NaryError as error:
@@ -122,6 +120,16 @@ def _run(options: argparse.Namespace, settings: Any) -> tuple[int, str | None]:
     except KeyboardInterrupt:
         return 130, "Stopped by a signal."
     return status, None
+
+
+def _begin_report(options: argparse.Namespace, settings: Any) -> None:
+    """Before the other options are read, whose faults it must have. A project's report is for its crawls."""
+    from scrapy_nary.crawling.report import begin_report
+
+    path = dict(it.partition("=")[::2] for it in options.set).get("NARY_REPORT")
+    path = options.report or path or (options.subcommand == "crawl" and settings["NARY_REPORT"])
+    given = (value for name, value in vars(options).items() if name not in ("report", "subcommand"))
+    begin_report(path, (it for value in given for it in (value if isinstance(value, list) else [value])))
 
 
 def add_report_option(parser: argparse.ArgumentParser) -> None:

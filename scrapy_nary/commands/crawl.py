@@ -17,7 +17,6 @@ from scrapy_nary.commands import add_report_option
 from scrapy_nary.commands._login import add_cookies_option
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.process import create_crawler, wants_quiet_log
-from scrapy_nary.crawling.report import begin_crawl_report
 from scrapy_nary.crawling.settings import add_exporters, positive_number
 from scrapy_nary.errors import FlowError
 from scrapy_nary.tables.formats import format_of
@@ -101,7 +100,6 @@ def apply_options(options: argparse.Namespace, settings: Settings) -> None:
             if output.rpartition(":")[2] not in formats and Path(output).suffix[1:] not in formats:
                 outputs[index] = f"{output}:{'jsonl' if output == '-' else format_of(output)}"
     _ScrapyOptions(settings).run([], options)
-    begin_crawl_report(settings, getattr(options, "flow", None))
     positive_number({"--limit": options.limit}, "--limit", int)
     for name in ("limit", "lost", "retry", "review", "cookies", "report", "trace"):
         if (value := getattr(options, name)) is not None:

@@ -102,6 +102,18 @@ def test_cookies_go_to_their_own_host_in_a_browser_too_and_stay_out_of_logs(tmp_
     assert [it.headers["Cookie"] for it in other.hits] == [None]
 
 
+def test_a_cookie_keeps_to_its_host_path_scheme_and_time(tmp_path):
+    flow = """<flow proxy="${site}"><param name="site"/><http url="http://shop.test/"/>
+      <http url="http://www.shop.test/"/><http url="http://myshop.test/"/></flow>"""
+    lines = """shop.test FALSE / FALSE 0 own 1\n.shop.test TRUE / FALSE 0 shared 1
+      shop.test FALSE /a FALSE 0 path 1\nshop.test FALSE / TRUE 0 https 1\nshop.test FALSE / FALSE 9 old 1"""
+    (tmp_path / "cookies.txt").write_text(lines)
+    with Site({"/": PROSE}) as proxy:
+        assert crawl(tmp_path, proxy, "-sNARY_COOKIES=cookies.txt", flow=flow).returncode == 0
+    sent = {it.headers["Host"]: sorted(it.headers.get("Cookie", "").split("; ")) for it in proxy.hits}
+    assert sent == {"shop.test": ["own=1", "shared=1"], "www.shop.test": ["shared=1"], "myshop.test": [""]}
+
+
 def test_cookies_that_no_longer_log_in_give_no_rows_of_the_login_page(tmp_path):
     flow = (
         '<flow><param name="site"/><http url="${site}/in"><item><css name="t">h1</css></item></http></flow>'
