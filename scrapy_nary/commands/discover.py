@@ -100,7 +100,7 @@ class _Discovery:
         self._limit = settings.getint("NARY_LIMIT") or None
         given = (it for it in settings if settings.getpriority(it) == SETTINGS_PRIORITIES["cmdline"])
         login = checked_login(options.login, options.spargs, urls, settings)
-        self._draft.folder.login = login and href_of(login.path)
+        self._draft.folder.login = href_of(login.path) if login else None
         self._fetcher = Fetcher(
             options.render, {it: settings[it] for it in given}, login=login, wait_for=options.wait_for
         )

@@ -59,10 +59,10 @@ class Trace:
     def first_miss(self, flow: nodes.Flow) -> tuple[str, str] | None:
         """The place and description of the first step on the way to rows that ran and never matched."""
         missed = [it for it in flow.walk() if self._steps[it].runs and not self._steps[it].matches]
-        seekers = nodes.Loop, nodes.Extract, nodes.Branch, nodes.Follow, nodes.Sitemap
-        # An `<http>` makes no request where a value of its address is null.
-        steps = [it for it in missed if it.gives_rows and isinstance(it, seekers)]
-        for step in steps or [it for it in missed if isinstance(it, nodes.Value)]:
+        # A branch may be meant to fail. A value may be that which an `<http>` needs for its address.
+        kinds = (nodes.Loop, nodes.Extract, nodes.Follow, nodes.Sitemap), nodes.Branch, nodes.Value
+        steps = (it for kind in kinds for it in missed if isinstance(it, kind))
+        if step := next((it for it in steps if it.gives_rows or isinstance(it, nodes.Value)), None):
             where = f" on {url}" if (url := self._steps[step].url) else ""
             return (
                 step.place,

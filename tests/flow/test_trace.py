@@ -13,6 +13,10 @@ ITEM = '<item><css name="v">b</css></item>'
     [
         (f'<for-each css="p">\n<for-each css="b.nmae">{ITEM}</for-each></for-each>', "b.nmae"),
         (f'<for-each css="p"><for-each css="i">\n<if condition="u">{ITEM}</if></for-each></for-each>', "u"),
+        (
+            f'<choose><if condition="//u">{ITEM}</if><else>\n<for-each css="q">{ITEM}</for-each></else></choose>',
+            "q",
+        ),
         (f'<css name="optional">u</css>\n<follow links="//a">{ITEM}</follow>', "//a"),
         (f'\n<xpath name="link">//a/@href</xpath><http url="${{link}}">{ITEM}</http>', "//a/@href"),
         (f'\n<for-each css="li">{ITEM}</for-each>\n<for-each css="td">{ITEM}</for-each>', "li"),
