@@ -14,7 +14,8 @@ ITEM = '<item><css name="v">b</css></item>'
         (f'<for-each css="p">\n<for-each css="b.nmae">{ITEM}</for-each></for-each>', "b.nmae"),
         (f'<for-each css="p"><for-each css="i">\n<if condition="u">{ITEM}</if></for-each></for-each>', "u"),
         (
-            f'<choose><if condition="//u">{ITEM}</if><else>\n<for-each css="q">{ITEM}</for-each></else></choose>',
+            f'<choose><if condition="u">{ITEM}</if><else>'
+            f'\n<for-each css="q">{ITEM}</for-each></else></choose>',
             "q",
         ),
         (f'<css name="optional">u</css>\n<follow links="//a">{ITEM}</follow>', "//a"),
