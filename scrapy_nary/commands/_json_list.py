@@ -1,8 +1,10 @@
 """The table of ``scrapy nary discover`` where its rows are JSON: of an address, or of a page's request."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +17,7 @@ from scrapy_nary.api.tables import JsonTable, json_tables
 from scrapy_nary.api.wanted import first_value, wanted_fields
 from scrapy_nary.commands._final_rules import Fault
 from scrapy_nary.commands._found_tables import print_left_out, print_other_table, print_table
-from scrapy_nary.crawling.replies import as_reply, is_json
+from scrapy_nary.crawling.replies import Ask, as_reply, is_json
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.errors import NaryError, NothingFound
 from scrapy_nary.files import replacing
@@ -24,13 +26,35 @@ from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.labeller.draft import FIRST_ROWS
 from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.labeller.output import FLOW
+from scrapy_nary.page.document import Document
+from scrapy_nary.page.text import text_of
 from scrapy_nary.terminal import printable
 from scrapy_nary.wording import counted
+
+_SHOWN_JSON = re.compile(r'\{ ?"[^"]+" ?:')
 
 
 def export_keys(urls: Sequence[str]) -> None:
     """Their flow reads the keys of JSON addresses from the environment, also when it is resumed."""
     os.environ.update({variable_for(name): it for name, it in secret_params(urls).items()})
+
+
+def json_replies(urls: Sequence[str], replies: Iterable[FetchedPage | str]) -> list[FetchedPage]:
+    """Empty unless each address has one."""
+    found = {it.request.url: it for it in replies if not isinstance(it, str) and is_json(it)}
+    return [found[it] for it in urls] if found.keys() >= set(urls) else []
+
+
+def asked_as_json(first: Document, urls: Sequence[str], fetcher: Fetcher) -> list[FetchedPage]:
+    """An API may show a browser its JSON in a page, and send it plain only if it is asked to."""
+    shown = max(map(text_of, first.root.iter("pre")), key=len, default="")
+    if not (_SHOWN_JSON.search(shown) and 2 * len(shown) > len(text_of(first.root))):
+        return []
+    return json_replies(urls, fetcher.ask(partial(_ask_for_json, urls)))
+
+
+async def _ask_for_json(urls: Sequence[str], ask: Ask) -> list[FetchedPage | str]:
+    return [await ask(TaskRequest(it, headers=(("Accept", "application/json"),))) for it in urls]
 
 
 @dataclass

@@ -18,7 +18,7 @@ from scrapy_nary.changes.options import KeyOptions
 from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._final_rules import Fault, FinalRules
 from scrapy_nary.commands._found_tables import doubts_about, print_account, print_tables, reporting_changes
-from scrapy_nary.commands._json_list import JsonList, export_keys
+from scrapy_nary.commands._json_list import JsonList, asked_as_json, export_keys, json_replies
 from scrapy_nary.commands._login import add_login_option, checked_login, href_of
 from scrapy_nary.commands._rendering import add_render_options
 from scrapy_nary.commands._typed_columns import TypedColumns, unfit_types
@@ -26,7 +26,6 @@ from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
 from scrapy_nary.commands._whole_crawl import WholeCrawl, gather_pages, learn_from_files
 from scrapy_nary.commands._workers import find_pages
 from scrapy_nary.crawling.kept_pages import KeptPages
-from scrapy_nary.crawling.replies import is_json
 from scrapy_nary.crawling.report import note
 from scrapy_nary.crawling.settings import check_given, leave_project_feeds
 from scrapy_nary.crawling.spider import FlowSpider
@@ -191,16 +190,14 @@ class _Discovery:
     def _fetch(self) -> None:
         try:
             self._draft.fetch(self._urls, self._fetcher)
+            replies = asked_as_json(self._draft.starts[0].document, self._urls, self._fetcher)
         except NothingFound:
-            replies = {it.request.url: it for it in self._fetcher.watched if is_json(it)}
-            if not replies.keys() >= set(self._urls):
+            if not (replies := json_replies(self._urls, self._fetcher.watched)):
                 raise
-            if self._options.details:
-                raise NothingFound(
-                    "--details: is for pages; for JSON, add an <http> to the flow of --save"
-                ) from None
-            own = [replies[it] for it in self._urls]
-            self._json = JsonList.of_replies(own, self._wanted, self._options.pick, self._fetcher)
+        if replies and self._options.details:
+            raise NothingFound("--details: is for pages; for JSON, add an <http> to the flow of --save")
+        if replies:
+            self._json = JsonList.of_replies(replies, self._wanted, self._options.pick, self._fetcher)
 
     def _print_tables(self, limit: int | None) -> None:
         """A rendered table may then turn out to need no browser."""

@@ -145,7 +145,9 @@ class KeptPages:
             state["session"] if "session" in state and len(self._starts) > 1 else (0, [], 0, 0)
         )
         drawn = render and ((render.scrolls, render.click, render.clicks) if render.click else render.scrolls)
-        page = digest(fingerprint(request).hex(), drawn, state.get("control"), path[:needs])
+        page = digest(
+            fingerprint(request, include_headers=["Accept"]).hex(), drawn, state.get("control"), path[:needs]
+        )
         if task is None or state.get("is_positional"):  # The same request may turn page after page.
             self._turns[page] += 1
         return f"{page} {self._turns[page] or 1}/{state.get('tries', 0)}"

@@ -1,3 +1,5 @@
+import json
+
 from tests.api.script_shop import ScriptShop, as_json
 from tests.commands.test_discover import FAST, discover
 from tests.crawling.running import everything_in, read_rows
@@ -11,6 +13,8 @@ def test_a_json_address_gives_the_fields_of_all_pages_and_its_key_is_not_saved(t
     records = [{"name": f"Lamp {at}", "offer": {"old": 9} if at == 11 else None} for at in range(13)]
 
     def api(hit):
+        if hit.headers["Accept"] != "application/json":
+            return f"<h1>Our API</h1><pre>{json.dumps(records[:5])}</pre>"
         some = records[5 * int(hit.values.get("page", 1)) - 5 :][:5]
         return as_json(some, **{"X-Total-Count": 13}) if hit.values["api_key"] == KEY else Response("", 403)
 
@@ -21,7 +25,7 @@ def test_a_json_address_gives_the_fields_of_all_pages_and_its_key_is_not_saved(t
     assert done.returncode == 0, done.stderr
     rows = [{"name": it["name"], "offer_old": it["offer"] and 9} for it in records]
     assert read_rows(tmp_path / "a.jsonl") == rows
-    assert len({it.target for it in site.asked("/api")}) == len(site.asked("/api"))
+    assert len({it.target for it in site.asked("/api")}) == len(site.asked("/api")) - 1
     assert "set NARY_API_KEY" in done.stderr
     assert KEY not in done.stdout + done.stderr + everything_in(tmp_path).decode()
 
