@@ -16,7 +16,19 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import accuracy, changes, clicks, debian, long_texts, rivals, runs, scale, speed, startup
+from benchmarks import (
+    accuracy,
+    changes,
+    clicks,
+    debian,
+    long_texts,
+    no_browser,
+    rivals,
+    runs,
+    scale,
+    speed,
+    startup,
+)
 from benchmarks.corpus import Task, tasks_in
 from benchmarks.debian_scripts import SOURCES
 from benchmarks.measures import Measure
@@ -39,6 +51,7 @@ ON_OUR_OWN_PAGES: dict[str, Callable[[], Iterable[Measure]]] = {
     "jobs": scale.jobs,
     "changes": changes.measure,
     "startup": startup.measure,
+    "no-browser": no_browser.measure,
 }
 PARTS = [*ON_TASKS, *ON_OUR_OWN_PAGES, "crawl"]
 

@@ -93,7 +93,7 @@ class JsonFlow:
 def secret_params(urls: Sequence[str]) -> dict[str, str]:
     """The keys in addresses that a user has given, each under a name that a param can have."""
     found: dict[str, str] = {}
-    for name, value in (it for url in urls for it in parse_qsl(urlsplit(url).query) if is_credential(it[0])):
+    for name, value in (it for url in urls for it in parse_qsl(urlsplit(url).query) if is_credential(*it)):
         name = re.sub(r"[^a-z]+", "_", name.lower()).strip("_")
         if value not in found.values():
             found[f"{name}_{len(found) + 1}" if name in found else name] = value

@@ -135,8 +135,14 @@ class PagingFinder:
                 yield self._cursor(query, name, value, is_given=False)
 
     def _cursor(self, query: str, name: str, value: Any, *, is_given: bool) -> _Way:
-        request = with_value(self._request, name, value)
-        return _Way({"next": query, "param": name}, f"the cursor “{query}”", request, is_given)
+        """The last page may have a cursor too. A flag with no cursor gives true, which is reported."""
+        flag, request = self._stated.flag, with_value(self._request, name, value)
+        return _Way(
+            {"next": f"{flag} && ({query} || `true`)" if flag else query, "param": name},
+            f"the cursor “{query}”",
+            request,
+            is_given,
+        )
 
     def _counters(self) -> Iterator[_Way]:
         """A site may give fewer records than a page's size, or leave some out of a page."""

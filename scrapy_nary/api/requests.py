@@ -19,10 +19,13 @@ OFFSET = re.compile(r"(?:page|result)?offset|skip|start(?:at|index|row)?|from")
 SIZE = re.compile(r"\w*(?:limit|perpage|size|maxresults)|count|rows|first|take|top|length|n")
 CURSOR = re.compile(r"\w*(?:cursor|after|continuation|marker|bookmark|scrollid|(?:page|next)token)\w*|next")
 
-_CREDENTIAL = re.compile(
-    r"auth(?!or(?:s|id|name)?$)|token|secret|passw|session|sig(?:nature)?$|[cx]srf|nonce|jwt"
+_SECRET = re.compile(
+    r"authorization|secret|passw|[cx]srf|(?:api|app|access|auth|client|private)(?:key|token)"
 )
-_KEY = re.compile(r"(?:\w*(?:api|app|access|client|subscription|private))?key|appid|sid")
+_MAY_BE_SECRET = re.compile(
+    r"auth(?!or)|token|session|nonce|jwt|^(?:\w*subscription)?key$|^appid$|^sid$|sig(?:nature)?$"
+)
+_SHORTEST_TOKEN = 8
 _RANDOM = re.compile(r"(?=.*\d\D+\d\D+\d)(?=.*[A-Za-z])[\w.~+/=-]{16,}")
 _NO_SECRET = re.compile(r"\w*(?:id|hash)")
 _ACTIONS = set(
@@ -76,15 +79,19 @@ def later_place(request: TaskRequest) -> str | None:
     return None
 
 
-def is_credential(name: str) -> bool:
-    return bool(_CREDENTIAL.search(it := plain_name(name)) or _KEY.fullmatch(it)) and not is_paging(name)
+def is_credential(name: str, value: str) -> bool:
+    """A short ``key`` or ``session`` may be what a list is sorted or searched by."""
+    is_long = len(value) >= _SHORTEST_TOKEN and not is_paging(name)
+    return bool(
+        (value and _SECRET.search(plain_name(name))) or (is_long and _MAY_BE_SECRET.search(plain_name(name)))
+    )
 
 
 def is_token(name: str, value: Any) -> bool:
     """By its name, or by looking random."""
     if not isinstance(value, str) or not value or is_paging(name):
         return False
-    return is_credential(name) or bool(
+    return is_credential(name, value) or bool(
         _RANDOM.fullmatch(value) and not _NO_SECRET.fullmatch(plain_name(name))
     )
 

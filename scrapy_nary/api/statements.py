@@ -70,17 +70,17 @@ class Statements:
         found = (it for it in self.all if it.is_under(_NEXT) or it.is_under(CURSOR))
         return [it for it in found if it.value and it.value is not True and not _BACK.search(it.key.lower())]
 
-    @cached_property
-    def _totals(self) -> list[Statement]:
-        """A `count` may be that of this page."""
-        found = self.named(_TOTAL, int)
-        return [it for it in found if it.value >= self._size + ("total" not in it.key.lower())]
-
     @property
     def total(self) -> Statement | None:
-        """If it is that of more pages, from this one on."""
-        is_first = not later_place(self._reply.request)
-        return next((it for it in self._totals[:1] if it.value > self._size and is_first), None)
+        """If it is that of more pages, from this one on. A `count` may be that of this page."""
+        found = (it for it in self.named(_TOTAL, int) if it.value >= self._size + ("otal" not in it.key))
+        total = None if later_place(self._reply.request) else next(found, None)
+        return total if total and total.value > self._size else None
+
+    @property
+    def flag(self) -> str | None:
+        """The query that is true while there is more."""
+        return next((it.query for it in self.named(_MORE, bool) if it.value), None)
 
     @cached_property
     def _flags(self) -> dict[str, bool]:
@@ -99,8 +99,7 @@ class Statements:
 
     @property
     def is_last(self) -> bool:
-        is_whole = any(it.value == self._size for it in self._totals[:1])
-        return not self.sign_of_more and bool(self._flags or is_whole or self.named(_NEXT, type(None)))
+        return not self.sign_of_more and bool(self._flags or self.named(_NEXT, type(None)))
 
 
 def _statements(data: Any, path: KeyPath, records: KeyPath) -> Iterator[Statement]:

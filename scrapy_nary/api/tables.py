@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -103,8 +104,8 @@ class JsonTable:
 
     def _named(self, fields: list[tuple[KeyPath, list[Any]]]) -> list[JsonColumn]:
         """A key that holds most of a record, as `node` or `attributes` does, is in no name."""
-        firsts = [path[:1] for path, _ in self.own_fields if len(path) > 1]
-        holder = next((it for it in set(firsts) if 2 * firsts.count(it) > len(self.own_fields)), None)
+        firsts = Counter(path[:1] for path, _ in self.own_fields if len(path) > 1)
+        holder = next((it for it in firsts if 2 * firsts[it] > len(self.own_fields)), None)
         columns: dict[str, JsonColumn] = {}
         for path, values in fields:
             is_held = len(path) > 1 and (path[:1] == holder or self.is_keyed)

@@ -9,11 +9,11 @@ from lxml import etree
 from w3lib.url import url_query_cleaner
 
 from scrapy_nary.api.flow_writer import JsonFlow, TokenSource
-from scrapy_nary.api.requests import only_reads, parameters, tokens_in
+from scrapy_nary.api.requests import is_credential, only_reads, parameters, tokens_in
 from scrapy_nary.api.tables import JsonTable
 from scrapy_nary.crawling.replies import is_json
 from scrapy_nary.flow.web.response import FetchedPage
-from scrapy_nary.labeller.fetcher import Fetcher
+from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.labeller.pages import SavedPage
 
 # Those that the browser adds, or Scrapy.
@@ -24,9 +24,21 @@ _NOT_WRITTEN = re.compile(
 )
 _NAME_BEFORE = re.compile(r"""[\w$-]+["']?\s*[:=(,]\s*["'`](?:\w+ )?\Z""")
 _TOKEN = r"""([^\s"'`]+)"""
+_MOST_HIDDEN = 20
 
 
-def without_tokens(flow: JsonFlow, page: SavedPage, fetcher: Fetcher) -> JsonFlow | None:
+def watched_secrets(watched: list[FetchedPage]) -> Secrets:
+    """While they are held, no log shows the credentials of the page's requests for JSON."""
+    requests = (it.request for it in watched if it.kind == "JSON")
+    pairs = (pair for it in requests for pair in (*it.headers, *parameters(it).items()))
+    found = (
+        str(it).rpartition(" ")[2] for name, it in pairs if isinstance(it, str) and is_credential(name, it)
+    )
+    (secrets := Secrets((), "")).hide(*list(dict.fromkeys(found))[:_MOST_HIDDEN])
+    return secrets
+
+
+def without_tokens(flow: JsonFlow, page: SavedPage, watched: list[FetchedPage]) -> JsonFlow | None:
     """A header or a query's parameter whose token has no source is left out. None if another would be."""
     (request,), address = flow.starts, page.source.url if page.source else ""
     has_cookies = any(name.lower() == "cookie" for name, _ in request.headers)
@@ -34,8 +46,7 @@ def without_tokens(flow: JsonFlow, page: SavedPage, fetcher: Fetcher) -> JsonFlo
         request, headers=tuple(it for it in request.headers if not _NOT_WRITTEN.fullmatch(it[0]))
     )
     tokens = {it for it in tokens_in(request) if it not in unquote(address)}
-    fetcher.secrets.hide(*tokens)
-    found = {it: next(_sources(it, page, fetcher.watched), None) for it in sorted(tokens) if not flow.login}
+    found = {it: next(_sources(it, page, watched), None) for it in sorted(tokens) if not flow.login}
     sources = {token: it for token, it in found.items() if it}
     if lost := tokens - sources.keys():
         names = [name for name, it in parameters(request).items() if it in lost]

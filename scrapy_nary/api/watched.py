@@ -147,7 +147,7 @@ class _Trial:
             raise NeedsBrowser(f"its further pages were not found ({paging.shortfall})")
         with_tokens = JsonFlow([request], paging.attributes, self._table.query, self._columns(paging.records))
         flow = without_tokens(
-            replace(with_tokens, login=self._draft.folder.login), self._draft.starts[0], self._fetcher
+            replace(with_tokens, login=self._draft.folder.login), self._draft.starts[0], self._fetcher.watched
         )
         if flow is None:
             raise NeedsBrowser("only the page's script can give it its token")

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
+from scrapy_nary.api.tokens import watched_secrets
 from scrapy_nary.api.watched import NeedsBrowser, address_of, direct_request
 from scrapy_nary.changes.options import KeyOptions
 from scrapy_nary.commands import crawl, extract
@@ -95,6 +96,7 @@ class _Discovery:
         self._wanted = wanted_in(options)
         self._draft = DiscoveryFolder(scratch / "draft", self._wanted, with_details=options.details)
         self._json: JsonList | None = None  # It takes the draft's place.
+        self._tokens = watched_secrets([])
         export_keys(urls)
         self._limit = settings.getint("NARY_LIMIT") or None
         given = (it for it in settings if settings.getpriority(it) == SETTINGS_PRIORITIES["cmdline"])
@@ -205,6 +207,7 @@ class _Discovery:
             self._json.print_table(self._options.pick, limit)
             return
         print_tables(self._draft, self._options.pick, limit)
+        self._tokens = watched_secrets(self._fetcher.watched)
         if not self._options.render or self._options.details or len(self._urls) > 1:
             return
         try:
@@ -251,6 +254,10 @@ class _Discovery:
         draft, path = self._draft, self._options.save
         self._json.print_account() if self._json else print_account(draft)
         if path:
+            for page in draft.folder.pages if self._options.render else ():
+                page.path.write_bytes(
+                    self._tokens.redact_page(page.path.read_bytes().decode("latin-1")).encode("latin-1")
+                )
             _save_flow(self._json, draft.folder.login, path) if self._json else _save(draft, path)
         sys.stdout.flush()
         for message in (*draft.warnings, *(self._json.warnings if self._json else doubts_about(draft))):

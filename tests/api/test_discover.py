@@ -49,7 +49,8 @@ def test_a_rendered_list_is_crawled_with_no_browser_and_no_token_is_kept(tmp_pat
 @needs("chromium")
 def test_the_browser_is_kept_if_the_page_shows_only_some_of_the_records(tmp_path):
     with ScriptShop(1, "it => it.id < 6") as shop:
-        done = discover(f"{shop.url}/list", "--render", cwd=tmp_path)
+        done = discover(f"{shop.url}/list", "--render", "--save", "saved", cwd=tmp_path)
     assert "has the records, but also some that the page does not show" in done.stdout, (
         done.stdout + done.stderr
     )
+    assert not any(it.encode() in everything_in(tmp_path) for it in shop.tokens.values())

@@ -10,7 +10,7 @@ from scrapy_nary.api.flow_writer import JsonFlow
 from scrapy_nary.api.paging import PagingFinder
 from scrapy_nary.api.requests import only_reads, parameters, tokens_in
 from scrapy_nary.api.shown_columns import shown_column
-from scrapy_nary.api.tables import json_tables
+from scrapy_nary.api.tables import JsonColumn, json_tables
 from scrapy_nary.api.wanted import wanted_fields
 from scrapy_nary.crawling.replies import as_reply
 from scrapy_nary.discovery.wanted import wanted_columns
@@ -114,6 +114,7 @@ def connection(q):
 def test_paging(start, serve):
     paging, crawl = outcome(start, serve)
     assert (crawl.rows, paging.shortfall, crawl.lost, crawl.problems) == (ALL, "", [], [])
+    assert len(crawl.sent) < 9
 
 
 @pytest.mark.parametrize(
@@ -140,6 +141,16 @@ def test_a_pages_own_request_shows_a_way_that_no_name_does(seen, serve):
 def test_no_way_is_made_up(start, serve, sign):
     paging, crawl = outcome(start, serve)
     assert (paging.shortfall, len(crawl.rows)) == (sign, 5)
+
+
+def test_a_cursor_that_never_ends_is_not_followed_against_the_replys_word():
+    def serve(sent):
+        return connection({"variables.from_cursor": sent.query.get("after")})
+
+    paging = {"next": "data.lamps.pageInfo.endCursor", "param": "after"}
+    flow = JsonFlow([TaskRequest(f"{SITE}/api")], paging, "data.lamps.edges", [JsonColumn("id", "node.id")])
+    crawl = run(flow, {"/api": serve})
+    assert (len(crawl.rows), crawl.lost) == (len(ALL), []) and len(crawl.sent) < 20
 
 
 def rows_of(data, *wanted):
@@ -241,6 +252,8 @@ def test_only_a_request_that_reads_is_repeated(asked, reads):
 
 
 def test_tokens_are_known_by_name_or_by_form():
-    query = "api_key=k&author=Ann&keyword=lamp&pageToken=p&x=a1b2c3d4e5f6a7b8&shop_id=f1e2d3c4b5a6f7e8"
+    query = (
+        "api_key=k&key=name&author=Ann&keyword=lamp&pageToken=p&x=a1b2c3d4e5f6a7b8&shop_id=f1e2d3c4b5a6f7e8"
+    )
     asked = TaskRequest(f"{SITE}/api?{query}", headers=(("Authorization", "Bearer b"), ("Accept", JSON)))
     assert tokens_in(asked) == {"k", "a1b2c3d4e5f6a7b8", "b"}

@@ -23,9 +23,10 @@ def test_the_pages_that_start_in_the_sample_project(name, project):
         assert run_page(read(name), site) >= 2
 
 
-def test_the_page_on_discovery(folder):
+@pytest.mark.parametrize("name", ["discovery", "json"])
+def test_the_pages_on_discovery(name, folder):
     with serving() as site:
-        assert run_page(read("discovery"), site) == 1
+        assert run_page(read(name), site) == 1
 
 
 def test_the_page_on_testing_ends_with_the_site_gone(project):

@@ -243,7 +243,10 @@ class ListPage:
             return self._counts and has_list and not (self._texts or self._probe.has_failed)
         if self._suspicion and self._suspicion.is_certain:
             return True
-        if link and (not has_list or self._is_by_cursor(self._url, link.url)):
+        is_by_cursor = (
+            link and self._is_by_cursor(self._url, link.url) and self._further.has_more is not False
+        )
+        if link and (not has_list or is_by_cursor):
             return False
         is_led_to = self._progress.is_offered or (self._gap and self._gap.number == 1)
         texts = page_texts(self._scope) if is_led_to and self._first_texts else set()
