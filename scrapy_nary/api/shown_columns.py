@@ -41,6 +41,7 @@ def shown_column(
         joined = (JsonColumn(name, f"join({_quoted(by)}, {it})") for it in lists for by in (", ", " "))
         found = [it for it in joined if _texts(it, own) == texts]
         found = found or list(_written(texts, own, fitting)) or list(_chosen(texts, own, fitting))
+        found = found or list(_with_default(texts, own, fitting))
     is_sure = len({tuple(_texts(it, records)) for it in found}) == 1
     return replace(found[0], name=name) if is_sure and _texts(found[0], records) else None
 
@@ -66,6 +67,17 @@ def _chosen(texts: list[str], records: Sequence[Any], fields: Sequence[JsonColum
         if len(pairs) == len(set(texts)) == 2 and (by := dict(pairs)).keys() == {"True", "False"}:
             yes, no = (f"{field.query} == `{it.lower()}` && {_quoted(by[it])}" for it in ("True", "False"))
             yield JsonColumn("", f"{yes} || {no} || `null`")
+
+
+def _with_default(
+    texts: list[str], records: Sequence[Any], fields: Sequence[JsonColumn]
+) -> Iterator[JsonColumn]:
+    """For a field that is null, as "n/a" is."""
+    for field in fields:
+        defaults = {text for text, value in zip(texts, _texts(field, records), strict=True) if not value}
+        if len(defaults) == 1 and (default := defaults.pop()):
+            for it in _written([it * (it != default) for it in texts], records, [field]):
+                yield replace(it, query=f"not_null(concat({it.query}), {_quoted(default)})")
 
 
 def _written(texts: list[str], records: Sequence[Any], fields: Sequence[JsonColumn]) -> Iterator[JsonColumn]:

@@ -195,6 +195,7 @@ SHOP = [
         "offer": {"price": price, "cents": int(price * 100), "currency": "GBP"},
         "url": f"/p/{at}",
         "sold": at == 1,
+        "left": 2 if at == 1 else None,
         "size": f"{at + 3}0 cm tall",
         "images": [{"src": f"{at}.jpg"}, {"src": "b.jpg"}],
     }
@@ -218,6 +219,7 @@ def test_columns_are_asked_for_by_name_or_by_example():
         (["http://shop/v2/p/0", "http://shop/v2/p/1"], "http://shop/v2/p/2"),
         (["Ash lamp by Acme", "Elm vase by Acme"], "Oak bowl by Acme"),
         ([None, "Sold out"], None),
+        (["n/a", "2 left"], "n/a"),
         ([["0.jpg", "b.jpg"], ["1.jpg", "b.jpg"]], ["2.jpg", "b.jpg"]),
     ],
 )

@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
 
 from playwright.async_api import Error as BrowserFailure
 from scrapy import Request, signals
@@ -149,4 +148,5 @@ async def _draw(pager: Pager, request: Request, is_new: bool) -> HtmlResponse | 
 
 
 def _place(request: Request, clicks: int) -> TaskRequest:
-    return replace(cast(TaskRequest, request.meta[TASK].request), clicks=clicks)
+    task = request.meta.get(TASK)  # `discover` clicks with none.
+    return replace(task.request if task else TaskRequest(request.url), clicks=clicks)
