@@ -1,6 +1,6 @@
 // Scrolls the frame, and each panel in it, a screen at a time.
 function openScrolling(page) {
-  const STRIDE = 0.8, SMALLEST_PANEL = 40, PARKED = -2000;
+  const STRIDE = 0.8, SMALLEST_PANEL = 40, PARKED = -2000, MOST_SWEEPS = 50;
   const hash = (text, start = 0) => {
     for (let at = 0; at < text.length; at++) start = Math.imul(start ^ text.charCodeAt(at), 0x9e3779b1) ^ (start >>> 15);
     return start;
@@ -64,37 +64,35 @@ function openScrolling(page) {
     return root = joined.root;
   }
 
+  function go(element, place) {
+    const [left, top] = [element.scrollLeft, element.scrollTop];
+    move(element, place);
+    const hasMoved = Math.abs(element.scrollLeft - left) + Math.abs(element.scrollTop - top) >= 1;
+    if (hasMoved) [wentBack, news.isSweeping] = [element.scrollTop <= top, "left" in place];
+    return hasMoved;
+  }
+
   // Make one move in this panel. False at its end.
   function advance(panel, mostRounds) {
-    if (!walks.has(panel)) walks.set(panel, { height: panel.scrollHeight, rounds: 0, idle: 0, side: 1 });
-    const walk = walks.get(panel), screen = screenOf(panel), { scrollTop, scrollHeight } = panel;
-    const strip = wide.get(panel), { back, isAtEnd } = walk;
-    walk.idle = news.added ? 0 : walk.idle;
-    walk.isSwept ||= walk.isSweeping && news.added > 0;
-    walk.back = undefined;
+    const strip = wide.get(panel), screen = screenOf(panel), { scrollTop, scrollHeight, clientHeight } = panel;
+    const sweep = () => ({ side: strip?.scrollLeft > 0 ? -1 : 1, sweeps: 0 });
+    if (!walks.has(panel)) walks.set(panel, { height: scrollHeight, rounds: 0, idle: 0, ...sweep() });
+    const walk = walks.get(panel), { back, isAtEnd, lastHeight } = walk;
+    if (news.added && panel === current) walk.idle = 0;
     if (walk.rounds >= mostRounds || walk.idle > 10 + 3 * scrollHeight / screen) return false;
-    const go = (element, place) => {
-      const from = [element.scrollLeft, element.scrollTop];
-      move(element, place);
-      const hasMoved = Math.abs(element.scrollLeft - from[0]) + Math.abs(element.scrollTop - from[1]) >= 1;
-      if (hasMoved) wentBack = walk.isSweeping = "left" in place;
-      return hasMoved;
-    };
-    // A grid may also hold only the columns near the screen. If so, it is swept at each stop.
-    const across = strip && (walk.isSwept || walk.side > 0) && walk.side * STRIDE * strip.clientWidth;
-    if (across && go(strip, { left: strip.scrollLeft + across })) return true;
-    walk.side = walk.isSwept ? -walk.side : 0;
-    const goesBack = back !== undefined && back < scrollTop && scrollHeight > walk.lastHeight;
-    walk.lastHeight = scrollHeight;
-    if (!go(panel, { top: goesBack ? back : scrollTop + STRIDE * screen })) return walk.isAtEnd = true, false;
-    wentBack = goesBack;
-    walk.idle++;
-    const hasPassedEnd = scrollTop + panel.clientHeight >= walk.height - 1 && scrollHeight > walk.height;
+    const left = strip && strip.scrollLeft + walk.side * STRIDE * strip.clientWidth;
+    if (strip && walk.sweeps++ < MOST_SWEEPS && go(strip, { left })) return true;
+    Object.assign(walk, { back: undefined, lastHeight: scrollHeight, sweeps: MOST_SWEEPS, isAtEnd: true });
+    const goesBack = back < scrollTop && scrollHeight > lastHeight;
+    if (!go(panel, { top: goesBack ? back : scrollTop + STRIDE * screen })) return false;
+    if (news.hasColumns) Object.assign(walk, sweep());  // A grid that holds only the columns near the screen.
+    const hasPassedEnd = scrollTop + clientHeight >= walk.height - 1 && scrollHeight > walk.height;
     if (goesBack || hasPassedEnd || (isAtEnd && news.added)) {
       walk.height = scrollHeight;
       news.isEndless ||= ++walk.rounds >= mostRounds;
     }
-    walk.isAtEnd = panel.scrollTop + panel.clientHeight >= panel.scrollHeight - 1;
+    walk.isAtEnd = panel.scrollTop + clientHeight >= scrollHeight - 1;
+    walk.idle++;
     return true;
   }
 
@@ -114,6 +112,7 @@ function openScrolling(page) {
     step(mostRounds) {
       if (!page.remembered) this.start(true);  // The frame is new, or has gone to another page.
       read();
+      news.hasColumns ||= news.isSweeping && news.added > 0;
       // What loads more may have stayed in view, or been passed. It must come into view anew.
       for (const rows of news.grown.splice(0)) {
         const { scroller, top } = rows[0], walk = walks.get(scroller);
