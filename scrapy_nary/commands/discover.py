@@ -266,6 +266,8 @@ class _Discovery:
     def _faults(self, *, with_paging: bool) -> list[Fault]:
         if self._json:
             return self._json.faults()
+        if self._draft.frame_fault:
+            return [(*self._draft.frame_fault, None)]
         if not (with_paging and (shortfall := self._draft.extent.shortfall())):
             return []
         if self._options.save:

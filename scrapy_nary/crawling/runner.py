@@ -204,7 +204,7 @@ class Runner:
         rows = self.recorder.counts["rows"] + sum(isinstance(it, OutputRow | Task) for it in events)
         has_enough = self._job.limit and rows >= self._job.limit  # Of a list that has no end.
         doubts = source.meta.get(DOUBTS, ())
-        return [*events, *(it for it in doubts if not (has_enough and it.cause == "render/scroll"))]
+        return [*events, *(it for it in doubts if not (has_enough and it.cause == "render/endless"))]
 
     # Stopping
 

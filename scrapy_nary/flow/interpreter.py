@@ -168,8 +168,8 @@ class Interpreter:
             return clicked_page.record_keys(
                 step, scope, Probe(dispatcher.run, step.children, scope, is_deep=True)
             )
-        except WrongPage:
-            return []
+        except WrongPage:  # Like placeholders, it is waited for to pass, and else is the page.
+            return ["wrong"] * 2
 
     async def log_in(self, download: Download) -> AsyncIterator[Event]:
         """Begin a new session, with the flow's login if it has one. Raises LoginError."""

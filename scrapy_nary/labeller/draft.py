@@ -39,6 +39,7 @@ LIST_PAGES = 5
 FIRST_ROWS = 5
 MOST_PAGES = 10  # Of those given, the most that tables are first looked for in.
 
+_FEW_ROWS = 10
 _MOST_TABLES = 20  # Among which the chosen one is looked for again.
 _SPREAD_DETAILS = 5  # Beside those of the first rows: a value that few records have needs more pages.
 _REFUSALS = tuple(f"HTTP {status}" for status in (401, 403, 429, 451, 503))
@@ -63,6 +64,7 @@ class DiscoveryFolder:
         self.details_table: Proposal | None = None
         self.moved: list[Fetched] = []
         self.warnings: list[str] = []
+        self.frame_fault: tuple[str, str] | None = None  # A small table stands beside an unread frame.
         self._empty_frames: set[str] = set()
         self._names: dict[str, str] = {}  # Page -> the user's file that it is a copy of.
 
@@ -100,7 +102,10 @@ class DiscoveryFolder:
     def _unread_frame(self, page: SavedPage) -> str | None:
         urls = (it for it in unread_frames(page.as_fetched) if it not in self._empty_frames)
         return next(
-            (f"has a frame that was not read. If the table is in it, give its address: {it}" for it in urls),
+            (
+                f"has a frame, {it}, that was not read. If the table is in it, give that address."
+                for it in urls
+            ),
             None,
         )
 
@@ -135,8 +140,6 @@ class DiscoveryFolder:
         first = self.starts[0]
         if _can_render(first) and obstacles.is_shell(first.document):
             self.warnings.append("a script fills part of the page; if your table is not here, add --render")
-        if frame := self._unread_frame(first):
-            self.warnings.append(f"{self._name(first)}: {frame}")
         self._refuse_other_pages(self.tables[0].wrapper)
 
     def _proposals(self, most: int) -> list[Proposal]:
@@ -164,6 +167,12 @@ class DiscoveryFolder:
         self.extent = ListExtent(self.folder, self.pages, self.starts, is_main=number == 1)
         self.extent.look_past_starts(fetcher)
         self.store_paging()
+        if frame := self._unread_frame(first := self.starts[0]):
+            is_chosen = number > 1 or self._asked.columns or self.folder.work.one_record or not first.source
+            if is_chosen or len(self.rows(0)) >= _FEW_ROWS:
+                self.warnings.append(f"{self._name(first)}: {frame}")
+            else:
+                self.frame_fault = self._name(first), f"{frame} To keep this table, name its --columns"
 
     def _take_table(self, table: Proposal) -> None:
         assert table.wrapper

@@ -32,8 +32,11 @@ def test_the_frame_that_holds_the_list_is_followed(tmp_path):
         "/menu": "<p>Welcome",
         "/stock": f"<div>{''.join(CARDS)}</div>",
     }
-    with Site(pages) as site:
+    with Site(pages) as site, Site(host="127.0.0.2") as other:
+        pages["/other"] = f'<h1>Visit us</h1>{HOURS}<iframe src="{other.url}/jobs"></iframe>'
         assert f"{site.url}/stock is read instead" in discover(tmp_path, f"{site.url}/shop").stderr
+        done = scrapy("nary", "discover", f"{site.url}/other", *FAST, "-O", "hours.csv", cwd=tmp_path)
+    assert done.returncode == 1 and f"a frame, {other.url}/jobs, that" in done.stderr and not other.hits
 
 
 @needs("chromium")

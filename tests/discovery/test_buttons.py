@@ -1,8 +1,12 @@
 """The button that pages a rendered list."""
 
+from pathlib import Path
+
 import pytest
 
 from scrapy_nary.discovery.paging.buttons import button_paging
+from scrapy_nary.labeller.pages import PageOrigin, SavedPage
+from scrapy_nary.labeller.paging import paging_for
 from scrapy_nary.page.document import parse
 
 NUMBERS = (
@@ -35,6 +39,9 @@ def paging(after):
 def test_the_rule_selects_the_button(after):
     document, found = paging(after)
     assert found.attribute == "click" and "data-wanted" in document.root.xpath(found.value)[0].attrib
+    page = SavedPage(Path("list.html"), document, PageOrigin("http://a.test/", "http://a.test/", True, True))
+    chosen = paging_for(page, document.root.xpath("//*[@data-wanted]")[0])  # As in the labeller.
+    assert chosen.attribute == "click" and "data-wanted" in document.root.xpath(chosen.value)[0].attrib
 
 
 @pytest.mark.parametrize(

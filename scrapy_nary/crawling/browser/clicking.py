@@ -1,6 +1,7 @@
 """Turning a tab's pages, for ``<paginate click>``."""
 
 import time
+from operator import eq
 
 from lxml.etree import iselement
 from playwright.async_api import ElementHandle
@@ -15,9 +16,10 @@ from scrapy_nary.flow.errors import StepError
 
 _COVERED_SECONDS = 1
 _IS_ON = """it => it.checkVisibility({visibilityProperty: true})
-    && !it.closest(':disabled, [disabled]:not([disabled=false]), [aria-disabled=true], [inert]')
-    && !it.querySelector(':scope > :disabled:only-child') && getComputedStyle(it).pointerEvents !== 'none'
-    && ![it, it.parentElement].some(it => /disabled(?![:\\w-])/i.test(it?.getAttribute('class') ?? ''))"""
+    && !it.closest(':disabled, [disabled]:not([disabled=false]), [aria-disabled=true]')
+    && !it.querySelector(':scope > :disabled:only-child')
+    && ![...it.classList, ...it.parentElement?.classList ?? []]
+        .some(name => /^[\\w-]*(?<!no[nt]-?)disabled$/i.test(name))"""
 
 
 class Pager:
@@ -69,18 +71,19 @@ class Pager:
                 await tab.page.wait_for_load_state(timeout=0)
             now = await self._records()
             new = set(now).difference(whole)
-            if len(new) > 1 or (new and now.count(*new) == 1):  # Placeholders are all alike.
+            is_filled = len(new) > 1 or (new and now.count(*new) == 1)  # Placeholders are all alike.
+            if is_filled and not _is_same(now, whole):
                 break
         if new:
             await tab.wait_for_match()
         await tab.scroll(is_from_top=now[: len(whole)] != whole)
         now = await self._records() if tab.options.scrolls or tab.options.wait_for else now
-        if now and now != whole:
+        if not _is_same(now, whole) and (now or not routes.refusal):
             self.clicks += 1
             return True
         if routes.refusal or routes.cause:
             raise StepError(f"the click brought no new records: {routes.cause or routes.refusal}")
-        if not self.clicks and routes.answered_at < since and await self._control():
+        if not self.clicks and routes.own_answered_at < since and await self._control():
             raise StepError(f"a click on {tab.options.click} changes none of the records")
         return False
 
@@ -99,6 +102,12 @@ class Pager:
                     if await (control := await tab.frames.element(mark)).evaluate(_IS_ON):
                         return control
         return None
+
+
+def _is_same(now: list[str], before: list[str]) -> bool:
+    """A few records may have changed by themselves. Where some look alike, any change may be a new page."""
+    is_plain = len(set(now)) == len(now) == len(before)
+    return now == before or (is_plain and 3 * sum(map(eq, now, before)) > 2 * len(now))
 
 
 async def _press(control: ElementHandle) -> None:

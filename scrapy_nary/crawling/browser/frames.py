@@ -15,9 +15,11 @@ MARK = "nary-mark"  # The attribute by which `Frames.element` finds an element o
 _SOURCES = "".join(
     files(__package__).joinpath(f"{it}.js").read_text("utf-8") for it in ("page", "rows", "scrolling")
 )
+# The page's scripts may use these names for something else.
+_OWN = "const {Element, Map, Node, Promise, Reflect, Set, URL, WeakMap, getComputedStyle} = window;"
 # A frame that may run no scripts of its own has not run this one when it opened.
 SCRIPT = (
-    f'(window[Symbol.for("nary")] ??= (() => {{ {_SOURCES} const page = openPage();'
+    f'(window[Symbol.for("nary")] ??= (() => {{ {_OWN} {_SOURCES} const page = openPage();'
     " return Object.assign(page, openScrolling(page)); })())"
 )
 

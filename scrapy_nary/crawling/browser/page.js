@@ -26,8 +26,7 @@ function openPage() {
   };
   window.clearTimeout = id => { timers.delete(id); cancel(id); };
 
-  let changedAt = 0, readAt = -1;
-  const lazyFrames = new Set();
+  let changedAt = 0, readAt = -1, hasWokenFrames = false;
   const observer = new MutationObserver(() => { changedAt = now(); });
   const watch = root =>
     observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
@@ -45,7 +44,7 @@ function openPage() {
   // A copy of an element, which outlasts changes to it. Its `parts` are such copies, and pieces of HTML.
   function copy(element) {
     const tag = element.localName, node = { element, tag, start: `<${tag}`, parts: [], text: "" };
-    for (const { name, value } of element.attributes) {
+    for (const { name, value } of Reflect.get(Element.prototype, "attributes", element)) {  // A form's field may hide it.
       const isRelative = window !== top && ADDRESS.test(name) && !/^(#|$)/.test(value);
       const whole = isRelative && URL.canParse(value, document.baseURI) && new URL(value, document.baseURI);
       node.start += ` ${name}="${escape(whole ? whole.href : value)}"`;
@@ -56,7 +55,7 @@ function openPage() {
       else if (it.nodeType === Node.COMMENT_NODE) node.parts.push(`<!--${it.data}-->`);
       else { node.parts.push(escape(it.data)); node.text += it.data.trim(); }
     }
-    if (element.loading === "lazy" && tag === "iframe") lazyFrames.add(element);
+    if (element.loading === "lazy" && tag === "iframe") [element.loading, hasWokenFrames] = ["eager", true];
     return node;
   }
 
@@ -73,10 +72,9 @@ function openPage() {
 
     // True if there were any that waited to be scrolled to.
     loadFrames() {
-      page.copy();
-      readAt = -1;
-      const waiting = [...lazyFrames].filter(it => it.loading === "lazy");
-      return waiting.map(it => it.loading = "eager").length > 0;
+      hasWokenFrames = false;
+      if (document.documentElement) copy(document.documentElement);
+      return hasWokenFrames;
     },
 
     // Until the timers of the last action, or with `isPatient` of any, have run, and the page is calm.

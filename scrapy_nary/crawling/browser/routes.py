@@ -37,7 +37,8 @@ class Routes:
         self._fetched = {urldefrag(response.url).url: response}  # Pages that the browser is about to ask for.
         self.is_awake = asyncio.Event()  # A tab that waits for its next click asks for nothing.
         self.downloads: dict[Route, float] = {}
-        self.status, self.answered_at, self.is_halted = response.status, 0.0, False
+        self.status, self.is_halted = response.status, False
+        self.answered_at = self.own_answered_at = 0.0  # By any host, and by the page's own site.
         self.hosts: set[str] = set()
         self._errors: set[str] = set()
         self._answered: set[str] = set()  # Addresses less their numbers and queries.
@@ -124,6 +125,8 @@ class Routes:
         source = re.sub(r"\d+|\?.*", "", request.url)
         self._is_past_end = status in _PAST_THE_END
         is_refused = status > 400 and not self._is_past_end
+        if is_same_site(request.url, self._url):
+            self.own_answered_at = time.monotonic()
         if status < 300:
             self._answered.add(source)
             if is_same_site(route.request.frame.url, self._url) or is_same_site(request.url, self._url):

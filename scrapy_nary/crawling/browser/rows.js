@@ -2,7 +2,8 @@
 //
 // Rows are told apart by their content and by their place in what scrolls, never by their elements, which a
 // list may use again. So equal rows at two places are two rows.
-function joinCopies(before, after, wentBack) {
+// `advanced` is the panel that the last move took down, if it did that.
+function joinCopies(before, after, advanced) {
   const SLACK = 2, SMALLEST_GAP = 40;
   const news = { added: 0, hasGap: false, grown: [] };
   const isNear = (a, b) => Math.abs(a.top - b.top) <= SLACK && Math.abs(a.left - b.left) <= SLACK;
@@ -34,7 +35,8 @@ function joinCopies(before, after, wentBack) {
     round((row, isFree) => alike(row).find(it => isFree(it) && !olds[it].hasLeft));  // The list has shifted.
     const shift = ["left", "top"].map(side =>
       median(rows.flatMap((row, at) => found[at] === undefined ? [] : row[side] - olds[found[at]][side])));
-    const isSwapped = !taken.size && wentBack === false && isStack(rows) && isStack(olds.filter(it => !it.hasLeft));
+    const shown = taken.size || rows[0]?.scroller !== advanced ? [] : olds.filter(it => !it.hasLeft);
+    const isSwapped = isStack(shown) && isStack(rows) && !areUpdated(shown, rows);
     if (!isSwapped) round((row, isFree, last, limit) => {  // What has changed in its place.
       let best, most = 0;
       for (let it = last + 1; it < limit; it++) {
@@ -52,6 +54,17 @@ function joinCopies(before, after, wentBack) {
     return rows.length > 2 && rows.every(isNext) && new Set(rows.map(it => it.content)).size > rows.length / 2;
   }
 
+  // Whether these go on from some old row with its values. Every row of a list may have a clock or a live price.
+  function areUpdated(olds, rows) {
+    const values = it => it.rows.length ? it.rows.flatMap(values) : [it.content];
+    const known = group(olds.flatMap(values), it => it), own = group(rows.flatMap(values), it => it);
+    const isOwn = value => known.get(value)?.length === 1 && own.get(value).length === 1;
+    const isPair = (row, at) => olds[at] && values(row).some(it => isOwn(it) && values(olds[at]).includes(it));
+    const start = olds.findIndex(it => values(it).some(value => values(rows[0]).includes(value) && isOwn(value)));
+    olds = start < 0 ? [] : olds.slice(start);
+    return olds.length > 0 && 2 * rows.filter(isPair).length > Math.min(olds.length, rows.length);
+  }
+
   function join(old, node) {
     if (old.shape === node.shape && !old.remembers) return node;
     const olds = old.rows, rows = node.rows, { found, taken, shift, isSwapped } = match(olds, rows);
@@ -62,7 +75,7 @@ function joinCopies(before, after, wentBack) {
       if (!(isSwapped || rows.every(row => !shared(it, row, shift)))) return false;
       if (it.hasLeft || it.remembers) return true;
       const isRow = kinds.get(it.kind).length > 1 || fresh.some(row => row.kind === it.kind) || isTall(it);
-      const isPlaceholder = taken.size && at > lastTaken && wentBack === false;
+      const isPlaceholder = taken.size && at > lastTaken && it.scroller === advanced;
       return isRow && !isPlaceholder && !node.text && (taken.size || isTall(old) || isStack(olds));
     };
     // New rows follow the match before them. With none, they go before the next match, or by their place.

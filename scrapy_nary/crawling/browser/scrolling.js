@@ -6,8 +6,8 @@ function openScrolling(page) {
     return start;
   };
   const move = (element, place) => element.scrollTo({ ...place, behavior: "instant" });
-  const screenOf = element => Math.min(element.clientHeight, innerHeight);
-  let root, panels, wide, current, walks, news, wentBack;
+  const screenOf = element => Math.min(element.clientHeight, visualViewport.height);
+  let root, panels, wide, current, walks, news, advanced;
 
   // Note the node's box within what scrolls, its `rows` that show anything, and hashes of its `content`, and
   // of that content with its places.
@@ -55,8 +55,8 @@ function openScrolling(page) {
     if (root && !page.hasChanged()) return root;
     const copy = page.copy(), whole = document.scrollingElement ?? document.documentElement;
     [panels, wide] = [[whole], new Map()];
-    measure(copy, scrollX, scrollY, whole);
-    const joined = joinCopies(root, copy, wentBack);
+    measure(copy, whole.scrollLeft, whole.scrollTop, whole);
+    const joined = joinCopies(root, copy, advanced);
     news.added += joined.added;
     news.hasGrown ||= joined.added > 0;
     news.hasGap ||= joined.hasGap;
@@ -68,7 +68,7 @@ function openScrolling(page) {
     const [left, top] = [element.scrollLeft, element.scrollTop];
     move(element, place);
     const hasMoved = Math.abs(element.scrollLeft - left) + Math.abs(element.scrollTop - top) >= 1;
-    if (hasMoved) [wentBack, news.isSweeping] = [element.scrollTop <= top, "left" in place];
+    if (hasMoved) [advanced, news.isSweeping] = [element.scrollTop > top && element, "left" in place];
     return hasMoved;
   }
 
@@ -100,7 +100,7 @@ function openScrolling(page) {
   return {
     forget,
     start(isFromTop) {
-      [root, current, walks, wentBack, news] = [null, null, new WeakMap(), undefined, { added: 0, grown: [] }];
+      [root, current, walks, advanced, news] = [null, null, new WeakMap(), null, { added: 0, grown: [] }];
       page.begin();
       read();
       if (isFromTop) panels.forEach(it => move(it, { top: -it.scrollHeight }));
@@ -124,7 +124,6 @@ function openScrolling(page) {
       const next = [...panels.slice(at), ...panels.slice(0, at)].find(it => advance(it, mostRounds));
       if (next && next !== current && next !== panels[0]) {
         next.scrollIntoView({ block: "nearest", behavior: "instant" });
-        wentBack = true;
       }
       current = next;
       news.added = 0;

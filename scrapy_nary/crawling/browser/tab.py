@@ -192,8 +192,9 @@ class Tab:
                 break
         else:
             if self.options.scrolls:
-                routes.doubt("scroll", f"has more than {_MOST_SCREENS:,} screens to scroll")
+                routes.doubt("endless", f"has more than {_MOST_SCREENS:,} screens to scroll")
         if is_endless:
-            advice = '; give its step scroll="N", with the most that you want' * is_whole
-            routes.doubt("scroll", f"was still growing after {most} scrolls{advice}", fails=is_whole)
+            cause, message = "endless" if is_whole else "scroll", f"was still growing after {most} scrolls"
+            advice = '; say how much you want, with --limit or scroll="N"' * is_whole
+            routes.doubt(cause, message + advice, fails=is_whole)
         return not has_gap

@@ -3,13 +3,14 @@
 The state's `records` are the keys of those on the page before, which "Load more" leaves in place.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import eq
 
 from scrapy_nary.flow import nodes
-from scrapy_nary.flow.errors import StepError
+from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps import last_page, no_match
 from scrapy_nary.flow.steps.further_pages import further_pages
@@ -20,11 +21,13 @@ from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Count, State, digest
 from scrapy_nary.flow.wrong_pages.probe import Probe
 
+_AGE = re.compile(r"\d+ ?(?:s|secs?|seconds?) ago")  # It moves on between two clicks.
+
 
 def record_keys(step: nodes.Paginate, scope: Scope, probe: Probe) -> list[str]:
     """A page that is one record has one."""
     texts = record_texts(step, scope, probe.records) or signatures(step, scope, probe, [])
-    return [digest(it)[:8] for it in texts]
+    return [digest(_AGE.sub("", it))[:8] for it in texts]
 
 
 def read(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State) -> None:
@@ -39,8 +42,15 @@ def read(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State) -> None
     if not run.crawl.memory.claim(digest(state["chain"], keys), str(scope.number)):
         end(run, step, scope, progress, "repeated_records")  # Next has gone round to the first page.
         return
-    old = _carried_over(state.get("records", ()), keys) if probe.records else ()
-    progress = progress.with_page(len(keys) - len(old), [])
+    before = state.get("records", ())
+    old = _carried_over(before, keys) if probe.records else ()
+    if scope.number > 1 and not (before if keys else progress.is_over or scope.xpath(step.click)):
+        blank = scope.number - bool(keys)
+        run.abandon(step, scope, StepError(f"page {blank} has no records, and is not the end of the list"))
+    texts = record_texts(step, scope, probe.records)
+    if texts and not old and (moved := progress._replace(seen=before).moved_record(keys, texts)):
+        run.report(step, scope, "shifted", f"{shown(moved)} {last_page.MOVED}")
+    progress = progress.with_page(len(keys) - len(old), []) if keys else progress
     if scope.number == 1:
         total = last_page.stated_total(run, step, scope, bool(keys))
         progress = progress._replace(total=total, stated=further_pages(scope, None, len(keys)).stated)

@@ -17,6 +17,8 @@ from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Count, State, digest, request_from_data
 from scrapy_nary.wording import counted
 
+MOVED = "was on the page before too, so the list has moved and records may be missing; sort it by an id"
+
 _SHORTEST_RECORD = 12  # Different records may well share a shorter text.
 _ASIDE = re.compile(r"\([^()]*\)")
 _RANGE = re.compile(rf"{WHOLE}\s*(?:[-–—~]|to)\s*{WHOLE}")

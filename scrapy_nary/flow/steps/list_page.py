@@ -36,7 +36,6 @@ from scrapy_nary.flow.wrong_pages.validation import Validation
 
 _MOST_BLANKS = 5  # Some sites link each empty page to another, with no end.
 _FAILURE = re.compile(rb"error|<form|<script|<iframe", re.IGNORECASE)
-_MOVED = "was on the page before too, so the list has moved and records may be missing; sort it by an id"
 _ODD = "it has only a few records, outside the list"
 _SHOWN = "the flow missed a page that the list shows, which was read even so"
 
@@ -134,7 +133,7 @@ class ListPage:
         self._progress = self._progress._replace(odd_page=self._url * is_odd)
         moved = progress.moved_record(self._progress.seen, texts)
         if moved and not self._is_by_cursor(self._before, self._url):
-            run.report(step, scope, "shifted", f"{shown(moved)} {_MOVED}")
+            run.report(step, scope, "shifted", f"{shown(moved)} {last_page.MOVED}")
         if "is_shown" in self._state:
             run.report(step, scope, "other_link", _SHOWN, fails=False)
         run.events.append(Count("paging/pages"))

@@ -53,7 +53,9 @@ LISTS = {
         paged(APPEND + OFF, html='<section id="list"></section><button id="on">On</button>'),
         lamps(9),
     ),
-    "endless": (paged(APPEND), lamps(12)),
+    "endless": (paged(APPEND, start="setInterval(() => fetch('/batch?n=0'), 900)"), lamps(12)),
+    "next-runs-dry": (paged('$("list").innerHTML = n < 3 ? rows(3 * n, 3 * n + 3) : "None"'), lamps(9)),
+    "notice": (paged(SWAP, click='n ? document.body.innerHTML = "Are you human?" : show(++n)'), lamps(6)),
     "refused": (paged(SWAP, click="fetch(`/batch?n=${n}`).then(it => it.ok && show(++n))"), lamps(6)),
     "dead": (paged(SWAP, click=""), lamps(3)),
 }
@@ -83,7 +85,7 @@ def test_each_record_comes_once_and_in_order(crawled, name):
 def test_only_the_lists_that_were_cut_short_are_lost(crawled):
     done, _, site = crawled
     lost = {name for name in LISTS if f"{site.url}/{name}:" in done.stderr}
-    assert (lost, done.returncode) == ({"refused", "dead"}, 1), done.stderr
+    assert (lost, done.returncode) == ({"refused", "dead", "notice"}, 1), done.stderr
     assert "gave HTTP 403" in done.stderr and "//button changes none of the records" in done.stderr
     assert "paging stopped at max-pages=4" in done.stderr
     assert len(site.asked("/next-slow")) == 1

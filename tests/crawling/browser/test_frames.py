@@ -8,7 +8,7 @@ from tests.support import needs
 pytestmark = needs("chromium")
 
 SHADOWS = page(
-    '<div id="list"></div>',
+    '<div id="list"></div><form><input name="attributes"></form><script>var Node, URL</script>',
     """const shadow = (host, html) => Object.assign(host.attachShadow({mode: "open"}), {innerHTML: html});
     const cards = range(0, 3).map(i => `<x-card><u slot="name">${i}</u><u slot="none">Unseen</u></x-card>`);
     for (const card of shadow($("list"), cards.join("")).children) shadow(card,

@@ -80,6 +80,37 @@ LISTS = {
         ),
         lamps(18),
     ),
+    "ticking": (
+        page(
+            '<div id="list"></div>',
+            """add("list", rows(0, 12));
+            onscroll = () => document.querySelectorAll("i").forEach(it => it.textContent = scrollY)""",
+        ),
+        lamps(12),
+    ),
+    "swapped-in-place": (
+        page(
+            PANEL
+            % '<div style="height: 1700px"><div id="list" style="position: sticky; top: 0"></div></div>',
+            """const draw = (first = 3 * Math.floor($("panel").scrollTop / 400)) =>
+              $("list").innerHTML = range(first, first + 3).map(i => row(i, "height: 160px")).join("");
+            draw(); $("panel").onscroll = () => draw()""",
+        ),
+        lamps(12),
+    ),
+    "columns": (
+        page(
+            PANEL % TALL.replace("6000px", "2000px; width: 2400px"),
+            """const draw = () => {
+              const {scrollTop, scrollLeft} = $("panel"), first = Math.floor(scrollTop / 200);
+              const cell = i =>
+                scrollLeft < 600 ? "<i>new</i>" : `<b style="margin-left: 2000px">${text(i)}</b>`;
+              $("list").innerHTML = range(first, Math.min(first + 4, 10)).map(
+                i => `<p class="row" style="top: ${i * 200}px; width: 100%">${cell(i)}</p>`).join("");
+            }; draw(); $("panel").onscroll = draw""",
+        ),
+        lamps(10),
+    ),
     "endless": (page('<div id="list"></div><div id="end"></div>', MORE % 999 + WATCHED % "more()"), None),
     "refused": (
         page(
