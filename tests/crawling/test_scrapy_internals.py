@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from scrapy.commands.crawl import Command as CrawlCommand
 from scrapy.settings import Settings
+from scrapy.settings.default_settings import FEED_STORAGES_BASE
 from scrapy.utils.conf import feed_process_params_from_cli
 
 from scrapy_nary.crawling._scrapy_internals import add_crawl_formats
@@ -26,7 +27,7 @@ def seen(tmp_path_factory):
 
 def test_add_crawl_formats(monkeypatch):
     monkeypatch.setattr(CrawlCommand, "default_settings", {})
-    add_crawl_formats({"tsv": "scrapy_nary.tables.exporters.TsvExporter"})
+    add_crawl_formats({"tsv": "scrapy_nary.tables.exporters.TsvExporter"}, FEED_STORAGES_BASE["file"])
     feeds = feed_process_params_from_cli(Settings(CrawlCommand().default_settings), ["a.tsv", "a.json"])
     assert feeds == {"a.tsv": {"format": "tsv"}, "a.json": {"format": "json"}}
 

@@ -3,7 +3,6 @@
 Every task goes through its JSON on the way, as it does in a journal.
 """
 
-import asyncio
 import heapq
 import itertools
 import json
@@ -13,6 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
+import pytest
 from scrapy import Request
 from scrapy.responsetypes import responsetypes
 
@@ -64,6 +64,12 @@ class Refused(Exception):
     pass
 
 
+def _finish(coroutine):
+    """Nothing here waits, so it needs no event loop."""
+    with pytest.raises(StopIteration):
+        coroutine.send(None)
+
+
 def write(steps, head=""):
     """Write flow.xml in the working folder. Its steps start on line 2."""
     path = Path("flow.xml")
@@ -94,7 +100,7 @@ class Crawl:
             self.events += [event async for event in self.interpreter.log_in(self._download_soon)]
 
         if self.flow.login:
-            asyncio.run(log_in())
+            _finish(log_in())
 
     def _run(self, task):
         if task.request is None:
@@ -110,7 +116,7 @@ class Crawl:
 
     def _send(self, task):
         if self.flow.login:
-            asyncio.run(self.interpreter.renew(task, self._download_soon))
+            _finish(self.interpreter.renew(task, self._download_soon))
         return self._download(task)
 
     async def _download_soon(self, task):

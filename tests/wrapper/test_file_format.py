@@ -193,9 +193,9 @@ def forged(rng, data, donor):
 
 @pytest.mark.parametrize("name", SITES)
 def test_damage_behind_a_good_checksum_is_refused_or_runs(name):
-    rng, loaded = Random(name), 0
+    rng, loaded, files = Random(name), 0, {it: trained(it).dumps() for it in SITES}
     for _ in range(120):
-        data = forged(rng, trained(name).dumps(), trained(rng.choice(list(SITES))).dumps())
+        data = forged(rng, files[name], files[rng.choice(list(SITES))])
         try:
             wrapper = Wrapper.loads(data, "w.json")
         except WrapperError as error:
