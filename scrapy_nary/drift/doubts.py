@@ -18,7 +18,7 @@ from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.fallbacks import naming_tests
 
 # The least telling first, for choosing pages to review. Any other cause is drift, and counts most.
-_CAUSES = ("gap", "new_kind", "gaps", SECOND_VALUE, "unlikely", "extra_rows", "unread_rows")
+_CAUSES = ("unmet", "gap", "new_kind", "gaps", SECOND_VALUE, "unlikely", "extra_rows", "unread_rows")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +70,8 @@ def page_doubts(check: PageCheck) -> list[Doubt]:
 
 
 def row_doubts(expected: LoadedProfile, rows: Rows) -> Iterator[Doubt]:
+    if unmet := expected.profile.unmet:
+        yield Doubt(None, None, f"the wrapper got {counted(unmet, 'row')} wrong in its own training", "unmet")
     if expected.profile.is_detail and len(rows) > 1:
         yield Doubt(
             1, None, f"the page gives {len(rows):,} rows, where each in training gave one", "extra_rows"

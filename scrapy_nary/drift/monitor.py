@@ -74,7 +74,7 @@ def observe(
             drifts, doubts = _look_closely(expected, document, sample_of(wrapper, document, rows))
         return Observation(document.name, len(rows), samples, drifts, doubts, is_checked=True)
     is_odd = _is_odd(expected, len(rows), samples) or (len(rows) > 1 and expected.profile.is_detail)
-    doubts = _most_telling(row_doubts(expected, rows)) if is_odd else ()
+    doubts = _most_telling(row_doubts(expected, rows)) if is_odd or expected.profile.unmet else ()
     return Observation(document.name, len(rows), samples, doubts=doubts)
 
 

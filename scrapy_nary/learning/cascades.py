@@ -8,6 +8,7 @@ from scrapy_nary.learning.costs import Features, total
 from scrapy_nary.learning.filter_search import log_count
 from scrapy_nary.learning.filter_tests import is_own
 from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter
+from scrapy_nary.learning.options import Labels
 from scrapy_nary.learning.record_grades import RecordGrades
 from scrapy_nary.learning.seed_candidates import Seeds
 from scrapy_nary.learning.seed_filter import (
@@ -29,6 +30,8 @@ from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause, bind
 from scrapy_nary.wrapper.rules import Cascade, Seed
 from scrapy_nary.wrapper.spans import is_spanning
 
+_ROWS_A_SLIP = 20  # One wrong row in so many may be a slip, or a form that no rule can give.
+
 
 @dataclass
 class TrainingResult:
@@ -44,6 +47,11 @@ class TrainingResult:
     @property
     def faults(self) -> int:
         return len(self.missed) + len(self.unwanted)
+
+    def unmet(self, labels: Labels) -> int:
+        """The wrong rows, or 0 if they are few. Unless labels are complete, unwanted rows are a guess."""
+        faults = self.faults if labels == "complete" else len(self.missed)
+        return faults if _ROWS_A_SLIP * faults > len(self.matched) else 0
 
 
 @dataclass

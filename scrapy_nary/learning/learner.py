@@ -87,6 +87,7 @@ class Learner(LearnerOptions):
         labelled = [View(it.document) for it in examples if it.rows is not None]
         unlabelled = [View(it.document) for it in examples if it.rows is None]
         profile = None if self.quick else take_profile(cascades, labelled, unlabelled, self.salt)
+        profile = profile and replace(profile, unmet=selection.result.unmet(training_set.labels))
         self.wrapper_ = Wrapper(training_set.columns, cascades, profile)
         report = review(training_set, selection)
         self.wrapper_.report = on_whole_pages(report, self.wrapper_, attempt, examples, whole)

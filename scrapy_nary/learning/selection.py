@@ -33,8 +33,6 @@ from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.wrapper.extraction import Record
 from scrapy_nary.wrapper.rules import Cascade
 
-_ROWS_A_SLIP = 20  # One wrong row in so many may be a slip, or a form that no rule can give.
-
 
 class Trial(NamedTuple):
     """A seed candidate, and the cascade that was learnt from it."""
@@ -123,12 +121,8 @@ class CascadeSearch:
     def _best(self, tried: list[Trial]) -> Trial:
         """Of those that do not cost far more than one that is nearly right, and so spell out accidents."""
 
-        def is_nearly_right(result: TrainingResult) -> bool:
-            # Unless the labels are complete, it is only a guess that a row is unwanted.
-            faults = result.faults if self.training_set.labels == "complete" else len(result.missed)
-            return _ROWS_A_SLIP * faults <= len(result.matched)
-
-        cheapest = min((it.cost for _, it in tried if is_nearly_right(it.result)), default=math.inf)
+        labels = self.training_set.labels
+        cheapest = min((it.cost for _, it in tried if not it.result.unmet(labels)), default=math.inf)
         limit = cheapest + self.options.overfit_margin * max(len(self.training_set.columns) / 2, 1)
         return min((trial for trial in tried if trial.learnt.cost < limit), key=_rank)
 

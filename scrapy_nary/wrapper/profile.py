@@ -92,7 +92,8 @@ class Profile:
     """`rows` is the number on each training page that had any. The template is kept as `digest`s.
 
     `texts` and `markup` are what every page had, `record_paths` where values stood, and `other_paths`
-    where only other texts did.
+    where only other texts did. `unmet` counts the rows on which the rules and the labels differed, if
+    those were too many to be slips in the labels.
     """
 
     rows: tuple[int, ...]
@@ -102,6 +103,7 @@ class Profile:
     record_paths: frozenset[str] = frozenset()
     other_paths: frozenset[str] = frozenset()
     salt: str = ""
+    unmet: int = 0
 
     @property
     def is_detail(self) -> bool:

@@ -157,6 +157,7 @@ _PROFILE = object_of(
     Key("markup", "markup", WORD_SET, frozenset()),
     Key("record_paths", "record_paths", WORD_SET, frozenset()),
     Key("other_paths", "other_paths", WORD_SET, frozenset()),
+    Key("unmet", "unmet", COUNT, 0),
 )
 
 
