@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from scrapy_nary.learning.filter_tests import is_positional
 from scrapy_nary.learning.route_filter import ScoredRoute
+from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS
 from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.votes import ALL_VOTES
@@ -18,7 +19,7 @@ _MAX_RIVALS = 7
 _STEM = 5  # Names that begin alike, such as a label and its gist, are one sign.
 
 
-def vote_shares(ranked: Sequence[ScoredRoute]) -> dict[Route, float]:
+def vote_shares(ranked: Sequence[ScoredRoute], results: RouteResults) -> dict[Route, float]:
     """For the first route, and then the others with the largest shares.
 
     A route has less the more it costs. One that is like a better one gives that one half of its share.
@@ -26,7 +27,7 @@ def vote_shares(ranked: Sequence[ScoredRoute]) -> dict[Route, float]:
     weights: dict[Route, float] = {}
     for scored in ranked:
         weight = math.exp(min(ranked[0].cost - scored.cost, 0) / 2)
-        if alike := next((it for it in weights if _is_alike(scored.route, it)), None):
+        if alike := next((it for it in weights if _is_alike(scored.route, it, results)), None):
             weights[alike] += weight / 2
         else:
             weights[scored.route] = weight
@@ -36,9 +37,9 @@ def vote_shares(ranked: Sequence[ScoredRoute]) -> dict[Route, float]:
     return {it: weights[it] / whole for it in kept}
 
 
-def rivals_of(ranked: Sequence[ScoredRoute]) -> dict[Route, int]:
+def rivals_of(ranked: Sequence[ScoredRoute], results: RouteResults) -> dict[Route, int]:
     """The rivals of the first route, with their votes."""
-    _, *shares = vote_shares(ranked).items()
+    _, *shares = vote_shares(ranked, results).items()
     return {route: votes for route, share in shares if (votes := int(ALL_VOTES * share))}
 
 
@@ -47,10 +48,11 @@ def in_any_tag(scored: ScoredRoute) -> ScoredRoute:
     return scored.plus({"reading.any_tag": 1})._replace(route=replace(scored.route, tag=ANY_TAG))
 
 
-def _is_alike(route: Route, other: Route) -> bool:
-    """Whether the two would go wrong together."""
+def _is_alike(route: Route, other: Route, results: RouteResults) -> bool:
+    """Whether the two would go wrong together. They do not if they already differ on some record."""
     (way, signs), (its_way, its_signs) = _signs(route), _signs(other)
-    return way == its_way and (signs == its_signs or not signs.isdisjoint(its_signs))
+    has_sign = signs == its_signs or not signs.isdisjoint(its_signs)
+    return way == its_way and has_sign and results.values(route) == results.values(other)
 
 
 @lru_cache(maxsize=4096)

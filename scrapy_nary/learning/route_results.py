@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import mean
 
+from scrapy_nary.drift.likelihood import ValueKey, key_of
 from scrapy_nary.learning.costs import Features
 from scrapy_nary.learning.filter_tests import is_naming, is_own
 from scrapy_nary.learning.route_filter import ScoredRoute
@@ -41,6 +42,7 @@ class RouteResults:
         # The other rows of a labelled page are as full as its labels. Another page may lack any field.
         self.beside_labels = [seed for seed in self.unlabelled if seed in seed_set.beside_labels]
         self._results: dict[Route, dict[Element, Hit | None]] = {}
+        self._values: dict[Route, tuple[ValueKey, ...]] = {}
 
     def of(self, route: Route) -> dict[Element, Hit | None]:
         if (results := self._results.get(route)) is None:
@@ -49,6 +51,11 @@ class RouteResults:
                 asked = self._asked[page]
                 results.update(zip((frame.seeds[n] for n in asked), follow(route, frame, asked), strict=True))
         return results
+
+    def values(self, route: Route) -> tuple[ValueKey, ...]:
+        if route not in self._values:
+            self._values[route] = tuple(map(key_of, self.of(route).values()))
+        return self._values[route]
 
     def hit(self, route: Route, row: LabelledRow) -> Hit | None:
         return self.of(route)[self.seed_set.seeds[row]]

@@ -17,14 +17,14 @@ def by_unlabelled(
     results: RouteResults, column: str, exact: Sequence[ScoredRoute], beside: Sequence[Route]
 ) -> ScoredRoute:
     """The cheapest route, once each has paid for the values it gives that are not the likeliest."""
-    shares = vote_shares(exact)
+    shares = vote_shares(exact, results)
     disputed = [
         seed for seed in results.unlabelled if len({key_of(results.of(it)[seed]) for it in shares}) > 1
     ]
     if not disputed:
         return exact[0]
     likely = _chances(results, column, shares, disputed, beside)
-    counts = {it: len({key_of(hit) for hit in results.of(it).values() if hit}) for it in shares}
+    counts = {it: len(set(results.values(it)) - {None}) for it in shares}
     varies = max(counts.values()) > 2
 
     def cost(scored: ScoredRoute) -> float:
@@ -62,4 +62,9 @@ def _chances(
         is_taken = any((other := results.of(it)[seed]) and is_same_place(hit, other) for it in beside)
         return Vote(hit, shares[route], field_of(hit.element) in fields, is_taken)
 
-    return {seed: chances([vote(route, seed) for route in shares], usual) for seed in seeds}
+    def chances_at(seed: Element) -> dict[ValueKey, float]:
+        """No label vouches for these records, so another column's value is no better than a gap."""
+        votes = [vote(route, seed) for route in shares]
+        return chances(votes, usual) | {key_of(it.hit): 0 for it in votes if it.is_taken}
+
+    return {seed: chances_at(seed) for seed in seeds}

@@ -109,7 +109,7 @@ class StageLearner:
                     or it.route.regexp
                 )
             ]
-        votes, scored = rivals_of([first, *(others or every)]), {it.route: it for it in every}
+        votes, scored = rivals_of([first, *(others or every)], self.results), {it.route: it for it in every}
         if not others:  # With too few votes to fill a gap, they still raise doubts.
             votes = {it: count * (QUORUM - 1) // sum(votes.values()) for it, count in votes.items()}
         return replace(
@@ -131,7 +131,8 @@ class StageLearner:
         """The first route, and those that do as well, give no wrong value, and share values as it does."""
         cuts = defaultdict(list)
         for it in ranked:
-            cuts[replace(it.route, regexp=""), is_open_regexp(it.route.regexp)].append(it.route)
+            way = replace(it.route, regexp=""), is_open_regexp(it.route.regexp)
+            cuts[way, self.results.values(it.route)].append(it.route)
         kept = {route for routes in cuts.values() for route in routes[:_MAX_CUTS]}
         ranked = [it for it in ranked if it.route in kept]
         results, (first, *others) = self.results, ranked[:_MAX_RANKED]
