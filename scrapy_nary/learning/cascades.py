@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from scrapy_nary.learning.costs import Features, total
+from scrapy_nary.learning.equal_columns import apart
 from scrapy_nary.learning.filter_search import log_count
 from scrapy_nary.learning.filter_tests import is_own
 from scrapy_nary.learning.lookalikes import Lookalikes, LookalikeSorter
@@ -21,9 +22,8 @@ from scrapy_nary.learning.seed_filter import (
 )
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.similar_seeds import similar_elements
-from scrapy_nary.learning.stages import LearntStage
+from scrapy_nary.learning.stages import LearntStage, StageLearner
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
-from scrapy_nary.learning.workers import learn_stages
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.extraction import Record, fill, find_seeds, run
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause, bind
@@ -90,6 +90,20 @@ def check(training_set: TrainingSet, cascades: Sequence[Cascade], lookalikes: Lo
             result.unwanted += [it for it in left if it.seed in wrong and page.is_labelled]
             result.rejected += [it for it in left if it.seed in rejected and it.seed not in wrong]
     return result
+
+
+def learn_stages(seed_set: SeedSet) -> list[LearntStage]:
+    """Each column by itself. The final ones are then chosen again, beside one another."""
+    learner = StageLearner(seed_set)
+    stages = {name: learner.learn(name) for name in seed_set.training_set.columns}
+    seed_set.training_set.steps += sum(it.steps for it in stages.values())
+    if not seed_set.is_final:
+        return list(stages.values())
+    firsts = {name: it.stage.routes[0] for name, it in stages.items() if it.ranked}
+    for name in firsts if learner.results.unlabelled else ():
+        beside = [route for other, route in firsts.items() if other != name]
+        stages[name] = learner.stage(name, stages[name].ranked, beside)
+    return apart(learner, list(stages.values()))
 
 
 def learn_whole_page(training_set: TrainingSet) -> CascadeCandidate:

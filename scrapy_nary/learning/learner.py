@@ -70,9 +70,8 @@ class Learner(LearnerOptions):
             raise TrainingError(f'labels={self.labels!r} is not known; use "auto", "partial" or "complete"')
         if self.records not in get_args(Records):
             raise TrainingError(f'records={self.records!r} is not known; use "auto", "one" or "many"')
-        options = replace(self)  # Worker processes get this copy, which has nothing of an earlier fit.
         whole, examples = examples, list(map(excerpt, examples))
-        training_set = TrainingSet(examples, options)
+        training_set = TrainingSet(examples, self)
         if not training_set.sample:
             source = next((f"{example.source}: " for example in examples if example.rows is not None), "")
             raise TrainingError(f"{source}no row is labelled; give the values of a few rows under a header")

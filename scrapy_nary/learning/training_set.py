@@ -2,14 +2,12 @@
 
 import math
 import re
-import time
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import combinations, groupby, islice
-from uuid import uuid4
 
 from scrapy_nary.alignment.groups import Groups
 from scrapy_nary.alignment.site import Site
@@ -315,11 +313,6 @@ class TrainingSet:
         self.swapped = _swapped(self.sample)
         for page in self.pages:
             page.sample = [row for row in page.sample if row not in self.swapped]
-        self.identity, self.started_seconds = uuid4(), time.process_time()
-        self.is_portable = not options.quick and all(
-            example.document.source and not any(label.pins for label in example.rows or ())
-            for example in examples
-        )
         self.steps = 0
         self.stage_steps = min(options.max_stage_steps, options.max_steps // max(len(self.columns), 1))
         self.data = _data(self.sample)
