@@ -4,7 +4,7 @@ import json
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import takewhile
@@ -23,7 +23,9 @@ from scrapy_nary.page.vocabulary import says_nothing_found
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.base import BaseWrapper
 from scrapy_nary.wrapper.extraction import parse_for
+from scrapy_nary.wrapper.fallbacks import naming_tests
 from scrapy_nary.wrapper.profile import Profile, digest
+from scrapy_nary.wrapper.routes import Hit
 
 ROWS_MISSING = "rows_missing"
 COLUMN_EMPTY = "column_empty"
@@ -76,14 +78,12 @@ class ExpectedColumn(ColumnMatcher):
         self.is_required = self.fill == 1
         self.example = self.column.values.example
         self.has_words = WORDS in self.kinds or 2 * sum(map(str.isalpha, self.example)) > len(self.example)
+        self.is_named = all(naming_tests(it.filter[0]) for it in self.routes)
         self._sorts = frozenset(map(_sort, self.kinds))
+        self._label_kinds = wrapper.cascades[0].stages[number].kinds
 
     def fits(self, value: str) -> bool:
-        """A stand-in for no value, such as a dash, fits any column."""
-        if fits(value, self.kinds) or not any(map(str.isalnum, value)) or is_placeholder(value):
-            return True
-        # By its kind "Item 1" is words and "Item 10" a code, but a number's length makes no new kind.
-        return value[0].isalpha() and kind_of(_NUMBER.sub("9" * 8, value)) in self.kinds
+        return _is_of_kinds(value, self.kinds)
 
     def is_template(self, value: str) -> bool:
         return any(map(str.isalpha, value)) and digest(value) in self.template
@@ -91,6 +91,23 @@ class ExpectedColumn(ColumnMatcher):
     def is_other_sort(self, value: str) -> bool:
         """Words where there were numbers, or the like."""
         return _sort(kind_of(value)) not in self._sorts
+
+    def is_unlike_labels(self, hit: Hit) -> bool:
+        """In its markup or its sort, though the rows that nobody labelled in training may have been alike."""
+        if path_digest(hit.element) not in self.column.label_paths:
+            return True
+        text, kinds = str(hit.value), self._label_kinds
+        if self.attribute or not isinstance(hit.value, str) or _is_of_kinds(text, kinds):
+            return False
+        return _sort(kind_of(text)) not in map(_sort, kinds)
+
+
+def _is_of_kinds(value: str, kinds: Collection[str]) -> bool:
+    """A stand-in for no value, such as a dash, fits any column."""
+    if fits(value, kinds) or not any(map(str.isalnum, value)) or is_placeholder(value):
+        return True
+    # By its kind "Item 1" is words and "Item 10" a code, but a number's length makes no new kind.
+    return value[0].isalpha() and kind_of(_NUMBER.sub("9" * 8, value)) in kinds
 
 
 def _sort(kind: str) -> str:

@@ -15,7 +15,6 @@ from scrapy_nary.drift.probes import MAX_ROWS, SECOND_VALUE
 from scrapy_nary.drift.sample import Rows
 from scrapy_nary.drift.values import unlikely_values
 from scrapy_nary.wording import counted
-from scrapy_nary.wrapper.fallbacks import naming_tests
 
 # The least telling first, for choosing pages to review. Any other cause is drift, and counts most.
 _CAUSES = ("unmet", "gap", "new_kind", "gaps", SECOND_VALUE, "unlikely", "extra_rows", "unread_rows")
@@ -90,7 +89,7 @@ def _is_new_kind(value: str, column: ExpectedColumn) -> bool:
     """Words come in any shape. So may figures, if a label or a class says what they are."""
     if column.fits(value) or (column.has_words and any(map(str.isalpha, value))):
         return False
-    return column.is_other_sort(value) or not all(naming_tests(it.filter[0]) for it in column.routes)
+    return column.is_other_sort(value) or not column.is_named
 
 
 # What a close look shows.
@@ -118,6 +117,11 @@ def _about_values(check: PageCheck, column: ExpectedColumn) -> Iterator[Doubt]:
         yield Doubt(row, name, f"{name!r} is {quoted(str(own.value)) if own else 'empty'}, {why}", "unlikely")
     for row, hit in check.prober.second_values(column.number) if SECOND_VALUE in column.column.probes else ():
         yield Doubt(row, name, f"{name!r} could also be {quoted(str(hit.value))}", SECOND_VALUE)
+    goes_by_place = bool(column.column.label_paths) and not column.is_named
+    for row, record in enumerate(check.page.records[:MAX_ROWS] if goes_by_place else ()):
+        if (own := record.hits[column.number]) and column.is_unlike_labels(own):
+            why = "which is found by its place, and is unlike every label"
+            yield Doubt(row, name, f"{name!r} is {quoted(str(own.value))}, {why}", "new_kind")
     for row, record in enumerate(check.page.records[:MAX_ROWS] if column.is_required else ()):
         places = check.unread_in(row, column) if record.hits[column.number] is None else []
         # A whole page always has texts that no column reads. There they must be like the column's.

@@ -62,10 +62,6 @@ class Document:
     def text(self) -> str:
         return self.source if isinstance(self.source, str) else self.source.decode(errors="replace")
 
-    def __reduce__(self) -> tuple[object, ...]:
-        is_checked = self.nesting != "unchecked"
-        return _parse_again, (self.text, self.is_xml, self.url, self.name, self.encoding, is_checked)
-
 
 @runtime_checkable
 class ClientResponse(Protocol):
@@ -111,7 +107,7 @@ def _nested(page: PageSource, name: str, mends_end_tags: bool) -> Document:
     if document.is_xml or document.nesting != "unchecked":
         return document
     if mends_end_tags and (text := mended(document.root, document.source)):
-        root = _parse_again(text, False, document.url, document.name, document.encoding, False).root
+        root = _parse_again(document, text).root
         with plain_elements(root):
             if is_misnested(root):
                 repair(root)
@@ -133,7 +129,7 @@ def parse_as_written(page: PageSource, name: str = "the page") -> Document:
     if isinstance(page, Document):
         if page.nesting in ("unchecked", "sound"):
             return page
-        return _parse_again(page.text, page.is_xml, page.url, page.name, page.encoding, False)
+        return _parse_again(page, page.text)
     if isinstance(page, Response):
         return _parse_response(page, page.url, page.url)
     if isinstance(page, str):
@@ -179,13 +175,9 @@ def _as_response(page: ClientResponse) -> Response:
     return kind(url, headers=headers, body=page.content)
 
 
-def _parse_again(
-    text: str, is_xml: bool, url: str | None, name: str, encoding: str, is_checked: bool
-) -> Document:
-    kind = XmlResponse if is_xml else HtmlResponse
-    response = kind("file:", body=text.encode(errors="replace"), encoding="utf-8")
-    document = replace(_parse_response(response, url, name), encoding=encoding)
-    return parse(document) if is_checked else document
+def _parse_again(page: Document, text: str) -> Document:
+    response = HtmlResponse("file:", body=text.encode(errors="replace"), encoding="utf-8")
+    return replace(_parse_response(response, page.url, page.name), encoding=page.encoding)
 
 
 def sending_encoding(response: TextResponse) -> str:

@@ -65,7 +65,8 @@ class ColumnProfile:
     column and were not in it, and `markup_lookalikes` the most of those that even had the markup of a value.
     `rank` is its order in a record. `label_words` has salted digests of the words of its labels.
     `probes` found no value that the column's route passed over on the labelled pages.
-    `paths` are where its routes and rivals found its values there.
+    `paths` are where its routes and rivals found its values there, and `label_paths` where the labelled
+    rows of a list had them.
     A column `is_unchecked` if the pages of a repair had no value of it. All else is then from before.
     """
 
@@ -81,6 +82,7 @@ class ColumnProfile:
     probes: frozenset[str] = frozenset()
     is_unchecked: bool = False
     paths: frozenset[str] = frozenset()
+    label_paths: frozenset[str] = frozenset()
 
     def usual(self, family: str, share: float = 0.5) -> list[str]:
         """The clues of a family that more than `share` of the places had."""

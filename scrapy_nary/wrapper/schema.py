@@ -144,6 +144,7 @@ _COLUMN_PROFILE = _counted_in(
     Key("label_words", "label_words", WORD_SET, frozenset()),
     Key("probes", "probes", WORD_SET, frozenset()),
     Key("paths", "paths", WORD_SET, frozenset()),
+    Key("label_paths", "label_paths", WORD_SET, frozenset()),
     Key("unchecked", "is_unchecked", FLAG, False),
     Key("values", "values", _VALUES),
     Key("clues", "clues", _CLUES, {}),

@@ -258,3 +258,28 @@ def test_a_sample_of_a_long_page_shows_its_unread_record_and_numbers_its_rows(mo
     doubts = observe(wrapper, document, found).doubts
     assert [(it.row, it.cause) for it in doubts] == [(None, "unread_rows"), (332, "new_kind")]
     assert "at least 1 record more than the 399 read" in doubts[0].reason
+
+
+def test_a_wrapper_that_misses_its_labels_doubts_every_page():
+    def page(words):
+        return "".join(f"<p class=word>{it}</p>" for it in words)
+
+    labels = [{"word": "oak", "next": "fir"}, {"word": "elm", "next": "oak"}, {"word": "ash", "next": "ash"}]
+    wrapper = scrapy_nary.train([(page(["oak", "elm", "ash", "fir"]), labels)])
+    assert not wrapper.report.exact
+    wrapper, other = Wrapper.loads(wrapper.dumps(), "saved"), parse(page(["yew", "box", "bay", "fig"]))
+    doubt, *_ = observe(wrapper, other, wrapper.extract(other), 100).doubts
+    assert doubt.row is None and "wrong in its own training" in doubt.reason
+
+
+def test_an_unlabelled_row_of_a_labelled_page_does_not_hide_its_like():
+    def page(start, odd):
+        rows = [{"name": f"Shop {n}", "phone": f"555 01{n}"} for n in range(start, start + 8)]
+        lines = [f"{'Closed for now<br>' * (n == odd)}{it['phone']}" for n, it in enumerate(rows)]
+        items = (f"<li><b>{it['name']}</b><br>{line}</li>" for it, line in zip(rows, lines, strict=True))
+        return f"<ul>{''.join(items)}</ul>", rows
+
+    wrapper = scrapy_nary.train([(html, rows[:3]) for html, rows in (page(10, 5), page(20, 6))])
+    html, rows = page(30, 4)
+    assert [n for n, row in enumerate(wrapper.extract(html)) if row != rows[n]] == [4]
+    assert cells(wrapper, html) == [(4, "phone")] and cells(wrapper, page(40, None)[0]) == []

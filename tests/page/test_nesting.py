@@ -1,5 +1,3 @@
-import pickle
-
 import html5lib
 import pytest
 from hypothesis import given, settings
@@ -39,7 +37,7 @@ def body(document):
 def test_what_a_browser_closes_is_closed(written, expected):
     response = HtmlResponse("https://shop.example/", body=written, encoding="utf-8")
     document = parse(response)
-    assert body(document) == body(pickle.loads(pickle.dumps(document))) == expected
+    assert body(document) == expected
     assert body(parse_as_written(response)) == body(parse_as_written(document)) != expected
 
 
@@ -100,6 +98,6 @@ def test_a_mended_page_keeps_its_source_and_the_spiders_tree():
     assert response.xpath("//div/article")
     document = parse(response)
     expected = "<article><div>a</div></article><article>b</article>"
-    assert body(document) == body(pickle.loads(pickle.dumps(document))) == expected
+    assert body(document) == expected
     assert body(parse(document, mends_end_tags=False)) == body(parse_as_written(document)) != expected
     assert document.text == written and response.xpath("//div/article")

@@ -1,9 +1,7 @@
-import pickle
 from random import Random
 
 import pytest
 from ada_url import join_url
-from scrapy.http import HtmlResponse
 
 from scrapy_nary.page.document import parse
 from scrapy_nary.page.urls import base_of, resolve
@@ -61,8 +59,3 @@ def test_the_short_cut_for_plain_links_agrees_with_the_parser():
 )
 def test_the_first_base_counts_wherever_it_stands(html, base):
     assert base_of(parse(html), PAGE) == base
-
-
-def test_a_document_keeps_its_encoding_on_the_way_to_another_process():
-    document = parse(HtmlResponse(PAGE, body=b'<meta charset="shift_jis">'))
-    assert pickle.loads(pickle.dumps(document)).encoding == "cp932"
