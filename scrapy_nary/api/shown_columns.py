@@ -6,12 +6,16 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from scrapy_nary.api.tables import JsonColumn
+from scrapy_nary.api.tables import JsonColumn, JsonTable
 from scrapy_nary.api.wanted import name_fit
+from scrapy_nary.discovery.meanings.glossary import kinds_of, phrase
+from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.errors import StepError
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.page.text import collapse
+from scrapy_nary.wrapper.rules import Row
 
+_MONEY = ("price", "old_price", "money", "percent")
 _MOST_FIELDS = 3  # In one cell.
 _NUMBER = re.compile(r"\d(?:[\d.,' ]*\d)?")
 _SEPARATORS = [(".", ""), (".", ","), (",", ""), (",", "."), (",", " "), (".", "'")]
@@ -25,16 +29,58 @@ def cell_text(value: Any) -> str:
     return collapse(as_text(value))
 
 
-def shown_column(
-    name: str, cells: Sequence[Any], records: Sequence[Any], fields: Sequence[JsonColumn]
-) -> JsonColumn | None:
-    """The column that gives each of the `cells` from its record. More records may follow those.
+class NeedsBrowser(NaryError):
+    """A request brings the records, but cannot stand in for the page."""
 
-    None if there is none, or if fields that agree in all the cells differ in a later record.
-    """
+    request = "that request"
+
+
+class ShownColumns:
+    """Each of the `rows` is made of the record at its place in the `table`. Raises NeedsBrowser."""
+
+    def __init__(self, rows: Sequence[Row], table: JsonTable) -> None:
+        self._table = shown = replace(table, records=table.records[: len(rows)])
+        self._filled = _filled(shown)
+        self._readings = {
+            name: _readings(
+                name, [it[name] for it in rows[: len(shown.records)]], shown.records, shown.fields
+            )
+            for name in rows[0]
+        }
+        for name in (name for name, found in self._readings.items() if not found):
+            raise NeedsBrowser(f"not the column {name!r} as it is shown; --columns can leave that out")
+        self.columns = {name: replace(found[0], name=name) for name, found in self._readings.items()}
+        self.check(table.records)
+
+    def check(self, records: Sequence[Any]) -> None:
+        """Raises NeedsBrowser for further records of which it is unknown how the page would show them."""
+        for name, found in self._readings.items():
+            texts = {tuple(_texts(it, records)) for it in found}
+            if records and (len(texts) > 1 or not all(texts)):
+                raise NeedsBrowser(f"the first pages do not show which field the column {name!r} is")
+        has_price = any(_is_money(f"{it.name} {it.query}") for it in self.columns.values())
+        for query, name in _filled(replace(self._table, records=records)).items():
+            if query not in self._filled and has_price and _is_money(name):
+                raise NeedsBrowser(f"later ones have a {name!r}, which may change the price that is shown")
+
+
+def _filled(table: JsonTable) -> dict[str, str]:
+    """The name of each field that is set in some record, by its query."""
+    return {it.query: it.name for it in table.columns if any(map(it.value, table.records))}
+
+
+def _is_money(text: str) -> bool:
+    """Or a sale or a discount, which may change a price."""
+    return any(kind.name in _MONEY for word in phrase(text) for kind in kinds_of(word))
+
+
+def _readings(
+    name: str, cells: Sequence[Any], own: Sequence[Any], fields: Sequence[JsonColumn]
+) -> list[JsonColumn]:
+    """The queries that give each cell from its record, the likeliest first."""
     texts, is_list = list(map(cell_text, cells)), any(isinstance(it, list) for it in cells)
-    own = records[: len(cells)]
-    fitting = sorted((it for it in fields if it.is_list == is_list), key=lambda it: -name_fit(name, it))
+    fitting = [it for it in fields if it.is_list == is_list]
+    fitting.sort(key=lambda it: -max(name_fit(name, it), 0.3))
     found = [it for it in fitting if _texts(it, own) == texts]
     if not (found or is_list):
         lists = (it.query for it in fields if it.is_list)
@@ -42,8 +88,7 @@ def shown_column(
         found = [it for it in joined if _texts(it, own) == texts]
         found = found or list(_written(texts, own, fitting)) or list(_chosen(texts, own, fitting))
         found = found or list(_with_default(texts, own, fitting))
-    is_sure = len({tuple(_texts(it, records)) for it in found}) == 1
-    return replace(found[0], name=name) if is_sure and _texts(found[0], records) else None
+    return found
 
 
 def _texts(column: JsonColumn, records: Sequence[Any]) -> list[str]:

@@ -20,13 +20,13 @@ from scrapy_nary.api.requests import (
     tokens_in,
     with_value,
 )
-from scrapy_nary.api.shown_columns import cell_text, shown_column
-from scrapy_nary.api.tables import JsonColumn, JsonTable, json_tables
+from scrapy_nary.api.shown_columns import NeedsBrowser, ShownColumns, cell_text
+from scrapy_nary.api.tables import JsonTable, json_tables
 from scrapy_nary.api.tokens import without_tokens
 from scrapy_nary.crawling.page_fetcher import NO_ROWS
 from scrapy_nary.crawling.replies import Ask, is_json
 from scrapy_nary.crawling.script import crawl
-from scrapy_nary.errors import IncompleteCrawl, NaryError
+from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.tasks import TaskRequest
 from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.flow.web.secrets import MASK
@@ -44,10 +44,6 @@ _QUIET: dict[str, Any] = {
     "NARY_TRACE": False,
     "CLOSESPIDER_ITEMCOUNT": 0,
 }
-
-
-class NeedsBrowser(NaryError):
-    """A request brings the records, but cannot stand in for the page."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +64,7 @@ class DirectRequest:
     flow: JsonFlow
     table: JsonTable
     paging: JsonPaging
+    shown: ShownColumns
 
 
 def address_of(request: TaskRequest) -> str:
@@ -86,7 +83,8 @@ def direct_request(draft: DiscoveryFolder, fetcher: Fetcher, scratch: Path) -> D
         try:
             return _Trial(draft, fetcher, rows, own).run(scratch)
         except NeedsBrowser as fault:
-            faults.append(NeedsBrowser(f"{address_of(own[0].reply.request)} has the records, but {fault}"))
+            fault.request = address_of(own[0].reply.request)
+            faults.append(fault)
     if faults:
         raise faults[0]
     return None
@@ -133,36 +131,31 @@ class _Trial:
         self._table = replace(self._first.table, records=records)
 
     def run(self, scratch: Path) -> DirectRequest:
-        first, page = self._first, self._draft.starts[0].source
-        assert page
+        first, page = self._first, self._draft.starts[0]
         if not all(only_reads(it.reply.request) for it in self._placed):
             raise NeedsBrowser("it may change something, so it is not repeated")
         if len({it.reply.request for it in self._placed}) < len({it.at for it in self._placed}):
             raise NeedsBrowser("it gives other records each time")
-        self._columns(())  # So that nothing is asked in vain.
+        shown = ShownColumns(self._rows[first.at :], self._table)
         seen = [it.reply.request for it in self._placed if it.at]
         asker = replace(self._fetcher, kept=None)
         request, paging = asker.ask(partial(_find_paging, first, self._rows[0], seen))
         if paging.shortfall:
             raise NeedsBrowser(f"its further pages were not found ({paging.shortfall})")
-        with_tokens = JsonFlow([request], paging.attributes, self._table.query, self._columns(paging.records))
+        shown.check(paging.records)
+        own = {it.name: it for it in self._draft.folder.work.columns}
+        columns = [
+            replace(shown.columns[name], type=own[name].type, locale=own[name].locale or page.language)
+            for name in self._draft.columns
+        ]
+        with_tokens = JsonFlow([request], paging.attributes, self._table.query, columns)
         flow = without_tokens(
-            replace(with_tokens, login=self._draft.folder.login), self._draft.starts[0], self._fetcher.watched
+            replace(with_tokens, login=self._draft.folder.login), page, self._fetcher.watched
         )
         if flow is None:
             raise NeedsBrowser("only the page's script can give it its token")
         self._check(flow, paging, scratch / "direct.xml")
-        return DirectRequest(flow, self._table, paging)
-
-    def _columns(self, later: Sequence[Any]) -> list[JsonColumn]:
-        rows = self._rows[self._first.at :][: len(self._table.records)]
-        records, columns = [*self._table.records, *later], []
-        for it in self._draft.folder.work.columns:
-            column = shown_column(it.name, [row[it.name] for row in rows], records, self._table.fields)
-            if column is None:
-                raise NeedsBrowser(f"not the column {it.name!r} as it is shown; --columns can leave that out")
-            columns.append(replace(column, type=it.type, locale=it.locale or self._draft.starts[0].language))
-        return sorted(columns, key=lambda it: self._draft.columns.index(it.name))
+        return DirectRequest(flow, self._table, paging, shown)
 
     def _check(self, flow: JsonFlow, paging: JsonPaging, path: Path) -> None:
         """The flow itself is run, in a session of its own, for the rows that were shown and one more."""
@@ -171,7 +164,7 @@ class _Trial:
         settings = {**self._fetcher.settings, **_QUIET}
         try:
             rows = crawl(path, login.arguments if login else {}, settings=settings, limit=count + 1)
-        except IncompleteCrawl:
+        except NaryError:
             raise NeedsBrowser("it fails when it is asked directly") from None
         names = self._draft.columns
         shown, given = (

@@ -13,8 +13,10 @@ from scrapy.http import Response
 from scrapy_nary.api.flow_writer import JsonFlow, secret_params, variable_for
 from scrapy_nary.api.paging import JsonPaging, PagingFinder
 from scrapy_nary.api.requests import is_paging, later_place, parameters
+from scrapy_nary.api.shown_columns import ShownColumns
 from scrapy_nary.api.tables import JsonTable, json_tables
 from scrapy_nary.api.wanted import first_value, wanted_fields
+from scrapy_nary.api.watched import address_of, direct_request
 from scrapy_nary.commands._final_rules import Fault
 from scrapy_nary.commands._found_tables import print_left_out, print_other_table, print_table
 from scrapy_nary.crawling.replies import Ask, as_reply, is_json
@@ -23,12 +25,12 @@ from scrapy_nary.errors import NaryError, NothingFound
 from scrapy_nary.files import replacing
 from scrapy_nary.flow.tasks import TaskRequest
 from scrapy_nary.flow.web.response import FetchedPage
-from scrapy_nary.labeller.draft import FIRST_ROWS
+from scrapy_nary.labeller.draft import FIRST_ROWS, DiscoveryFolder
 from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.labeller.output import FLOW
 from scrapy_nary.page.document import Document
 from scrapy_nary.page.text import text_of
-from scrapy_nary.terminal import printable
+from scrapy_nary.terminal import printable, progress
 from scrapy_nary.wording import counted
 
 _SHOWN_JSON = re.compile(r'\{ ?"[^"]+" ?:')
@@ -67,6 +69,7 @@ class JsonList:
     tables: Sequence[JsonTable] = ()
     takes_all: bool = False
     warnings: list[str] = field(default_factory=list)
+    shown: ShownColumns | None = None  # Of a rendered page.
 
     @classmethod
     def of_replies(
@@ -106,24 +109,38 @@ class JsonList:
         )
         return cls(flow, table, paging, tables, not wanted, warnings)
 
+    @classmethod
+    def of_page(cls, draft: DiscoveryFolder, fetcher: Fetcher, scratch: Path) -> Self | None:
+        """For a rendered table that turns out to need no browser. Raises NeedsBrowser."""
+        with progress("Asking with no browser"):
+            if not (found := direct_request(draft, fetcher, scratch)):
+                return None
+        address, way = address_of(found.flow.starts[0]), found.paging.caption
+        print(printable(f"No browser is needed: {address} gives the same rows{way and f', paged by {way}'}."))
+        return cls(found.flow, found.table, found.paging, shown=found.shown)
+
+    @property
+    def learns(self) -> bool:
+        """Whether the replies that are not at hand may change the table."""
+        return bool(self.takes_all or self.shown) and bool(self.paging.caption or len(self.flow.starts) > 1)
+
     def learn(self, responses: Iterable[Response]) -> None:
-        """A field that first comes on a later page gets its column."""
+        """A field that first comes on a later page gets its column, or is left out. Raises NeedsBrowser."""
         records: list[Any] = []
         known: set[object] = set()
         for reply in filter(is_json, (as_reply(it, TaskRequest(it.url)) for it in responses)):
             table = replace(self.table, records=self.table.records_in(reply.data))
+            if self.shown:
+                self.shown.check(table.records)
             kinds = {(path, type(it)) for path, values in table.own_fields for it in values or [None]}
             if table.records and not kinds <= known:
                 known |= kinds
                 records += table.records
-        earlier, columns = self.flow.columns, replace(self.table, records=records).columns
-        self.flow = replace(self.flow, columns=columns if records else earlier)
-        if len(self.flow.columns) > len(earlier):
-            print(
-                printable(
-                    f"With those of later pages, the columns are: {', '.join(it.name for it in columns)}."
-                )
-            )
+        self.table = replace(self.table, records=records or self.table.records)
+        if self.takes_all:
+            earlier, self.flow = self.flow.columns, replace(self.flow, columns=self.table.columns)
+            if len(names := [it.name for it in self.flow.columns]) > len(earlier):
+                print(printable(f"With those of later pages, the columns are: {', '.join(names)}."))
 
     @property
     def size(self) -> tuple[int, int]:
@@ -162,5 +179,6 @@ class JsonList:
 
 
 def _less_paging(request: TaskRequest) -> TaskRequest:
-    given = sorted((name, it) for name, it in parameters(request).items() if not is_paging(name))
-    return TaskRequest(request.url.partition("?")[0], fields=tuple(given))
+    """The same for the numbered pages of one list."""
+    given = (it for it in parameters(request).items() if not (is_paging(it[0]) and it[1].isdecimal()))
+    return TaskRequest(request.url.partition("?")[0], fields=tuple(sorted(given)))

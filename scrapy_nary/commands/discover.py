@@ -6,15 +6,16 @@ import re
 import shlex
 import shutil
 import sys
-from contextlib import AbstractContextManager, redirect_stdout, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
+from scrapy_nary.api.shown_columns import NeedsBrowser
 from scrapy_nary.api.tokens import watched_secrets
-from scrapy_nary.api.watched import NeedsBrowser, address_of, direct_request
 from scrapy_nary.changes.options import KeyOptions
 from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._final_rules import Fault, FinalRules
@@ -208,22 +209,17 @@ class _Discovery:
             return
         print_tables(self._draft, self._options.pick, limit)
         self._tokens = watched_secrets(self._fetcher.watched)
-        if not self._options.render or self._options.details or len(self._urls) > 1:
-            return
+        if self._options.render and not self._options.details and len(self._urls) == 1:
+            with self._or_browser():
+                self._json = JsonList.of_page(self._draft, self._fetcher, self._scratch)
+
+    @contextmanager
+    def _or_browser(self) -> Iterator[None]:
         try:
-            with progress("Asking with no browser"):
-                found = direct_request(self._draft, self._fetcher, self._scratch)
+            yield
         except NeedsBrowser as reason:
-            print(printable(f"The browser is kept: {reason}."))
-            return
-        if found:
-            self._json = JsonList(found.flow, found.table, found.paging)
-            paging = found.paging.caption and f", paged by {found.paging.caption}"
-            print(
-                printable(
-                    f"No browser is needed: {address_of(found.flow.starts[0])} gives the same rows{paging}."
-                )
-            )
+            self._json = None
+            print(printable(f"The browser is kept: {reason.request} has the records, but {reason}."))
 
     def _write_flow(self) -> Path:
         folder = self._draft.folder
@@ -241,12 +237,13 @@ class _Discovery:
         if settings["NARY_REDIS_URL"]:
             self._draft.warnings.append("workers that share a crawl keep the rules of its first pages")
         elif not (settings["NARY_RETRY"] or (job and (job / JOB_FILE).exists())):  # Those have rows already.
+            if self._json and self._json.learns:
+                gather_pages(self._write_flow(), "Fetching", self._fetcher, kept, is_lasting=bool(job))
+                with self._or_browser():
+                    self._json.learn(map(kept.response, kept.listings()))
             if not self._json:
                 with reporting_changes(self._draft):
                     WholeCrawl(self._draft, self._fetcher, kept, is_lasting=bool(job)).learn()
-            elif self._json.takes_all and (self._json.paging.caption or len(self._urls) > 1):
-                gather_pages(self._write_flow(), "Fetching", self._fetcher, kept, is_lasting=bool(job))
-                self._json.learn(map(kept.response, kept.listings()))
         self._account()
 
     def _account(self) -> None:

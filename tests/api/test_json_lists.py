@@ -9,7 +9,7 @@ from scrapy.http import Response
 from scrapy_nary.api.flow_writer import JsonFlow
 from scrapy_nary.api.paging import PagingFinder
 from scrapy_nary.api.requests import only_reads, parameters, tokens_in
-from scrapy_nary.api.shown_columns import shown_column
+from scrapy_nary.api.shown_columns import NeedsBrowser, ShownColumns
 from scrapy_nary.api.tables import JsonColumn, json_tables
 from scrapy_nary.api.wanted import wanted_fields
 from scrapy_nary.crawling.replies import as_reply
@@ -224,14 +224,22 @@ def test_columns_are_asked_for_by_name_or_by_example():
     ],
 )
 def test_a_shown_column_is_read_from_the_records(cells, later):
-    column = shown_column("it", cells, SHOP, json_tables(SHOP)[0].fields)
+    column = ShownColumns([{"it": it} for it in cells], json_tables(SHOP)[0]).columns["it"]
     assert list(map(column.value, SHOP)) == [*cells, later]
 
 
 @pytest.mark.parametrize("cells", [["£5", "£6"], ["A 2024", "B 2024"], ["New", "New"], ["A", None]])
 def test_a_shown_column_is_not_guessed(cells):
     records = [{"n": "A", "old": 5, "now": 5}, {"n": "B", "old": 6, "now": 6}, {"n": "C", "old": 9, "now": 7}]
-    assert shown_column("price", cells, records, json_tables(records)[0].fields) is None
+    with pytest.raises(NeedsBrowser, match="column 'price'"):
+        ShownColumns([{"price": it} for it in cells], json_tables(records)[0])
+
+
+def test_a_sale_that_no_shown_record_has_needs_the_browser():
+    shown = ShownColumns([{"price": "£5"}, {"price": "£6"}], json_tables([{"p": 5}, {"p": 6}])[0])
+    shown.check([{"p": 7, "note": "Oak", "salePrice": None}])
+    with pytest.raises(NeedsBrowser, match="salePrice"):
+        shown.check([{"p": 7, "salePrice": 4}])
 
 
 @pytest.mark.parametrize(
