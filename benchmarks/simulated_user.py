@@ -84,9 +84,15 @@ class SimulatedUser:
                 yield "type", fields | {"column": name, "value": right[name] or ""}
 
     def _click_in_missed(self, page: SavedPage, right: Any) -> dict[str, Any]:
-        """On its rarest value that no row of the table has."""
+        """On the value that tells it best from the other records, and that no row of the table has."""
         shown = {page.index.number[it] for row in self.table.preview.rows(page) for it in row.elements()}
-        names = sorted(filter(right.get, self.columns), key=lambda it: len(self._places(page, right[it])))
+
+        def rarity(name: str) -> tuple[int, int]:
+            return sum(it[name] == right[name] for it in self.wanted[page]), len(
+                self._places(page, right[name])
+            )
+
+        names = sorted(filter(right.get, self.columns), key=rarity)
         clicks = [self._click(page, right, name, []) | {"column": name} for name in names]
         return next((it for it in clicks if it.get("node") not in shown), clicks[0])
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from scrapy_nary.discovery.paging.controls import control_at, evidence_for
 from scrapy_nary.labeller import clicks, edits
-from scrapy_nary.labeller.changes import RowChange, counterparts, table_changes
+from scrapy_nary.labeller.changes import RowChange, counterparts, loses_records, table_changes
 from scrapy_nary.labeller.corrections import CellCorrection, RowAddition, RowRejection
 from scrapy_nary.labeller.edits import Click, Editor
 from scrapy_nary.labeller.live_table import LiveTable
@@ -182,10 +182,8 @@ class PageActions:
             raise ActionError("There is no such row." if self.seen is self.table.preview else STALE)
         if (row := rows[index]) in self.editor.rows:
             return row
-        # Columns may have been renamed since, and records may have got other seeds.
-        same = [it for it in self.editor.rows if it.seed is row.seed and it.found == row.found is not None]
-        names = row.cells.keys() & self.work.names
-        if now := same[0] if same else counterparts(self.page, rows, self.editor.rows, names).get(row):
+        names = row.cells.keys() & self.work.names  # Columns may have been renamed since.
+        if now := counterparts(self.page, rows, self.editor.rows, names).get(row):
             return now
         raise ActionError(STALE)
 
@@ -231,17 +229,15 @@ class PageActions:
         if merged and (whole := self.table.afresh(Preview(merged, table.wrapper))):
             return whole
         whole = self.table.afresh(table) if is_guess else None
-        if whole and 2 * len(whole.rows(self.page)) > len(self.editor.rows):
+        if whole and not loses_records(self.page, self._last_labelled(table), self.editor.rows, whole):
             return whole
         row = self._last_labelled(table)
-        fixed = table if row.seed is None else self.table.corrected(table, self.page, row, column)
-        if fixed is table:
-            return whole or self.table.afresh(table) or Preview(table.work, table.wrapper, NO_RULE)
-        # Rows may go because they are no records, but not those that have most of the new column's values.
-        old, new = (
-            {it.elements_of(column) for it in each.rows(self.page)} for each in (fixed, whole or fixed)
-        )
-        return whole if whole and 2 * len(new) > len(old) else fixed
+        if (
+            row.seed is not None
+            and (fixed := self.table.corrected(table, self.page, row, column)) is not table
+        ):
+            return fixed
+        return whole or self.table.afresh(table) or Preview(table.work, table.wrapper, NO_RULE)
 
     def _last_labelled(self, table: Preview) -> ShownRow:
         last = len(table.work.sheet(self.page.name).rows) - 1

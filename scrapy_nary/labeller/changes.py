@@ -75,6 +75,24 @@ def table_changes(before: Preview, after: Preview, pages: Sequence[SavedPage]) -
     ]
 
 
+def loses_records(page: SavedPage, clicked: ShownRow, before: Sequence[ShownRow], after: Preview) -> bool:
+    """Whether records of the `clicked` row's list go, with as many values as there are rows left.
+
+    Rows elsewhere in the page, several of one record, and a header or two were wrong guesses, and may go.
+    """
+    if len(rows := after.rows(page)) >= len(before):
+        return False
+    around = page.finder.around
+    main = max(
+        (it for at in clicked.elements() for it, _ in around(at)), key=page.finder.weight, default=None
+    )
+    old, new = (
+        Counter(it for row in some for at in row.elements() for among, it in around(at) if among is main)
+        for some in (before, rows)
+    )
+    return sum(values for record, values in old.items() if record not in new) >= len(rows)
+
+
 def _is_given(change: RowChange) -> bool:
     """A record that the user added has only the values that they gave, until the rules find it."""
     old, new = change.old, change.new

@@ -227,16 +227,18 @@ class CellCorrection(Correction):
         """
         routes = len(self._old.routes)
         may_replace = not (keeps_rules and routes) or (routes == 1 and not self._given)
-        has_like = any(_form(self._cell(it)) == _form(self._was) for it in self.rows if it not in self.kept)
-        safe: list[Preview] = []
-        for table, changes in self._tried(self._stages(safe), may_replace):
-            like = sum(self._is_like(it, table) for it in changes)
-            harms = any(it.old in self.kept or not self._cell(it.new).value for it in changes)
-            if not routes or (not harms and like >= _LIKE_FOR_ONE_OTHER * (len(changes) - like)):
-                if like or not (routes and has_like):
+        for stage in self._stages():
+            safe = []
+            for table, changes in self._tried(stage, may_replace):
+                like = sum(self._is_like(it, table) for it in changes)
+                harms = any(it.old in self.kept or not self._cell(it.new).value for it in changes)
+                if not routes or (like and not harms and like >= _LIKE_FOR_ONE_OTHER * (len(changes) - like)):
                     return table
-                safe.append(table)  # It may be bent around this one cell.
-        return next(iter(safe), self.table)
+                if not changes:
+                    safe.append(table)  # It may be bent around this one cell.
+            if safe:
+                return safe[0]
+        return self.table
 
     def offer(self, shown: Preview) -> Preview | None:
         """A rule that takes the edit further than `shown` does, or at least gives the cell."""
@@ -245,41 +247,29 @@ class CellCorrection(Correction):
             changes = table_changes(shown, table, self.pages)
             return 2 * sum(self._is_like(it, table) for it in changes) - len(changes)
 
-        tables = (it for it, _ in self._tried([self._alone if self._given else self._by_others], True))
+        tables = (it for it, _ in self._tried(next(self._stages()), True))
         best = max(tables, key=gain, default=None)
         return best if best and gain(best) >= (shown is not self.table) else None
 
-    def _tried(self, stages: Iterable[Stage], may_replace: bool) -> Iterator[tuple[Preview, list[RowChange]]]:
-        """Each stage in place of the column's, before it and after it, if the rows and other columns stay."""
-        for stage in (it for it in stages if it.routes):
-            orders = (True, False) if self._was.value else (False, True)  # A gap needs no route put first.
-            forms = [stage] * may_replace + [with_form(self._old, stage, is_first=it) for it in orders]
-            for form in dict.fromkeys(forms):
-                changes = self.changes(table := self.with_cascade(self.staged({self._column: form})))
-                if changes is not None and all(self._may_change(it.columns) for it in changes):
-                    yield table, changes
+    def _tried(self, stage: Stage, may_replace: bool) -> Iterator[tuple[Preview, list[RowChange]]]:
+        """The stage in place of the column's, before it and after it, if the rows and other columns stay."""
+        orders = (True, False) if self._was.value else (False, True)  # A gap needs no route put first.
+        forms = [stage] * may_replace + [with_form(self._old, stage, is_first=it) for it in orders]
+        for form in dict.fromkeys(forms if stage.routes else ()):
+            changes = self.changes(table := self.with_cascade(self.staged({self._column: form})))
+            if changes is not None and all(self._may_change(it.columns) for it in changes):
+                yield table, changes
 
     def _may_change(self, columns: tuple[str, ...]) -> bool:
         """A new column may take a value that another had only for want of it."""
         return columns == (self._column,) or (self._column in columns and not self._old.routes)
 
-    def _stages(self, found: Collection[Preview]) -> Iterator[Stage]:
+    def _stages(self) -> Iterator[Stage]:
+        """Learnt from this cell alone, and then from all but those that may be wrong in the same way."""
         if self._given:
-            if len(self.kept) > 1:
-                yield self._learnt(self.kept)
-            yield self._alone
-        if not found:
-            yield self._by_others
-
-    @cached_property
-    def _alone(self) -> Stage:
-        return self._learnt([self.row])
-
-    @cached_property
-    def _by_others(self) -> Stage:
-        """Learnt from every cell but those that may be wrong in the same way."""
-        sorts = {it: _sort(it.cells[self._column]) for it in self.rows}
-        return self._learnt(self.kept | {it for it in self.rows if sorts[it] != _sort(self._was)})
+            yield self._learnt([self.row])
+        others = {it for it in self.rows if _sort(it.cells[self._column]) != _sort(self._was)}
+        yield self._learnt(self.kept | others)
 
     def _learnt(self, rows: Iterable[ShownRow]) -> Stage:
         return self.writer(rows, self.seeds).stage(self._column)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.errors import NaryError
+from scrapy_nary.garbage import rare_collections
 from scrapy_nary.labeller import output, paging, view
 from scrapy_nary.labeller.actions import ACTIONS, STALE, PageActions
 from scrapy_nary.labeller.changes import table_changes
@@ -70,7 +71,7 @@ class LabelSession:
             return _FETCHES[action](self, message)
         if action not in ACTIONS and action not in _OWN_ACTIONS:
             raise ActionError(f"There is no action {action!r}.")
-        with self.lock:
+        with self.lock, rare_collections():
             self._history.open_tabs = message.get("tabs", list)
             more = self._edit(action, message) if action in ACTIONS else _OWN_ACTIONS[action](self, message)
             table, page = self.tables.nearest(more.pop("page", None) or message.page)
