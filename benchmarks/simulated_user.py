@@ -56,17 +56,19 @@ class SimulatedUser:
 
     def correct(self, edit: Edit) -> bool:
         """An offer is taken if it leaves no more rows wrong or missed, and costs no right cell."""
-        before = self._right_cells(self.table.preview)
+        pairs = {page: self._pairs(self.table.preview, page) for page in self.wanted}
+        before, count = self._right_cells(pairs), self._row_count()
         if not self._act(*edit, timed="edit"):
             return False
         self.edits.append(edit)
-        after = self._right_cells(self.table.preview)
-        if before - after:
+        after = self._right_cells()
+        # After an edit to a cell, each row stands for the same record as before, however unlike it is.
+        if before - (self._right_cells(pairs) if count == self._row_count() else after):
             self.harmful.append(edit)
         if self._view.get("mayOffer") and self._act("offer", edit[1]) and self._view.get("offer"):
             wrong = self._wrong_rows()
             self._act("apply", edit[1])
-            if after - self._right_cells(self.table.preview) or self._wrong_rows() > wrong:
+            if after - self._right_cells() or self._wrong_rows() > wrong:
                 self._act("undo", edit[1])
         return True
 
@@ -128,11 +130,15 @@ class SimulatedUser:
         pairs = matcher.match_equal(patterns)
         return pairs | matcher.match_nearest({n: it for n, it in patterns.items() if n not in pairs})
 
-    def _right_cells(self, table: Preview) -> Counter[str]:
+    def _row_count(self) -> int:
+        return sum(len(self.table.preview.rows(it)) for it in self.wanted)
+
+    def _right_cells(self, pairs: Mapping[SavedPage, dict[int, int]] | None = None) -> Counter[str]:
+        table = self.table.preview
         return Counter(
             name
             for page, wanted in self.wanted.items()
-            for number, at in self._pairs(table, page).items()
+            for number, at in (pairs[page] if pairs else self._pairs(table, page)).items()
             for name in self.columns
             if _is_right(table.rows(page)[number], name, wanted[at][name])
         )
@@ -209,7 +215,12 @@ class SimulatedUser:
             every = [[it.element for it in found[:20]] for found in places.values()]
             near = [max(min(places.values(), key=len), key=lambda it: closeness(it, every)).element]
         whole = [it for it in places[name] if it.whole and self.table.work.one_record]
-        place = max(whole or places[name], key=lambda it: closeness(it, [[at] for at in near]))
+        labels = self.table.work.sheet(page.name).rows
+        taken = {
+            it.node for marks in labels for key, it in marks.items() if key != name and it.value == row[name]
+        }
+        free = [it for it in whole or places[name] if page.index.number[it.element] not in taken]
+        place = max(free or whole or places[name], key=lambda it: closeness(it, [[at] for at in near]))
         kind = _KINDS.get((place.element.tag, place.reading), "text") if place.whole else "text"
         return {
             "node": page.index.number[place.element],

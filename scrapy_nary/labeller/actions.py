@@ -6,11 +6,10 @@ An edit to a cell changes no other column, and adds or drops no row. Anything wi
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import product
 from typing import Any
 
 from scrapy_nary.discovery.paging.controls import control_at, evidence_for
-from scrapy_nary.labeller import clicks, edits
+from scrapy_nary.labeller import edits
 from scrapy_nary.labeller.changes import RowChange, counterparts, loses_records, table_changes
 from scrapy_nary.labeller.corrections import CellCorrection, RowAddition, RowRejection
 from scrapy_nary.labeller.edits import Click, Editor
@@ -70,12 +69,7 @@ class PageActions:
             column = wanted.name
         if column:
             return self._with_value(column, self.editor.pick(click, column, row))
-        if wanted.name and (claimed := self._claim_proposed(click, wanted)):
-            return claimed
-        work = self.editor.add_column(click, wanted)
-        result = self._with_value(name := work.names[-1], work)
-        notice = None if wanted.name else f"Added the column “{name}”. Click its name to change that."
-        return replace(result, answer=result.answer | {"notice": notice, "added": len(work.names) - 1})
+        return self._add_column(click, wanted)
 
     def paging(self) -> ActionResult:
         chosen = None
@@ -130,10 +124,7 @@ class PageActions:
         return ActionResult(preview, [it for it in self._changes(preview) if it.columns != (old.name,)])
 
     def remove_column(self) -> ActionResult:
-        name, pages = self.message.need("column", str), self.table.folder.pages
-        preview = self.table.with_same_rules(
-            edits.remove_column(self.work, pages, self.table.preview.rows, name)
-        )
+        preview = self.table.with_same_rules(self._without(name := self.message.need("column", str)))
         notice = (
             "The details went with their link. Undo brings both back." if name == self.work.link else None
         )
@@ -154,27 +145,25 @@ class PageActions:
         result = self._keep_rules(edits.remove_page(self.work, self.page.name))
         return replace(result, answer={"notice": "The page was removed. Undo brings it back."})
 
-    def _claim_proposed(self, click: Click, wanted: Column) -> ActionResult | None:
-        """A new column may have the name or the values of a proposed one. Then it takes that one's place."""
-        proposed = [it for it in self.work.columns if it.name not in self.work.filled]
-        if namesake := next((it for it in proposed if fold(it.name) == fold(wanted.name)), None):
-            work = edits.remove_column(
-                self.work, self.table.folder.pages, self.table.preview.rows, namesake.name
-            )
-            editor = replace(self.editor, work=work, rows=self.table.with_same_rules(work).rows(self.page))
-        else:
-            editor = self.editor
-        mark = clicks.read(self.page, click.element, wanted.kind, click.text)
-        for old, row in product(proposed, self.editor.rows):
-            if old.kind == wanted.kind and row.cells[old.name].as_mark(self.page) == mark:
-                base = self.editor if old is namesake else editor
-                new = edits.checked_column(wanted, set(base.work.names) - {old.name}, editor.taken)
-                work = edits.rename_column(base.work, old.name, new)
-                return ActionResult(self.table.with_same_rules(work, {old.name: new.name}))
-        if namesake is None:
-            return None
+    def _add_column(self, click: Click, wanted: Column) -> ActionResult:
+        """If it has the name or the values of a proposed column, it takes that one's place."""
+        editor, gone = self.editor, {}
+        proposed = [it for it in self.work.columns if wanted.name and it.name not in self.work.filled]
+        twin = next((it for it in proposed if it.kind == wanted.kind and editor.shows(click, it)), None)
+        for old in (it for it in proposed if fold(it.name) == fold(wanted.name) and it is not twin):
+            work, gone = self._without(old.name), {old.name: ""}
+            editor = replace(editor, work=work, rows=self.table.with_same_rules(work).rows(self.page))
+        if twin:
+            new = edits.checked_column(wanted, set(editor.work.names) - {twin.name}, editor.taken)
+            work = edits.rename_column(editor.work, twin.name, new)
+            return ActionResult(self.table.with_same_rules(work, gone | {twin.name: new.name}))
         work = editor.add_column(click, wanted)
-        return self._with_value(work.names[-1], work, {namesake.name: ""})
+        result = self._with_value(name := work.names[-1], work, gone)
+        notice = None if wanted.name else f"Added the column “{name}”. Click its name to change that."
+        return replace(result, answer=result.answer | {"notice": notice, "added": len(work.names) - 1})
+
+    def _without(self, column: str) -> LabelState:
+        return edits.remove_column(self.work, self.table.folder.pages, self.table.preview.rows, column)
 
     def _row(self) -> ShownRow:
         rows, index = self.seen.rows(self.page) if self.seen else [], self.message.need("row", int)

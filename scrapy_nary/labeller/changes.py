@@ -76,9 +76,9 @@ def table_changes(before: Preview, after: Preview, pages: Sequence[SavedPage]) -
 
 
 def loses_records(page: SavedPage, clicked: ShownRow, before: Sequence[ShownRow], after: Preview) -> bool:
-    """Whether records of the `clicked` row's list go, with as many values as there are rows left.
+    """Whether a record of the `clicked` row's list has no row any more.
 
-    Rows elsewhere in the page, several of one record, and a header or two were wrong guesses, and may go.
+    Rows from elsewhere in the page, and several rows for one record, were wrong guesses, and may go.
     """
     if len(rows := after.rows(page)) >= len(before):
         return False
@@ -87,10 +87,10 @@ def loses_records(page: SavedPage, clicked: ShownRow, before: Sequence[ShownRow]
         (it for at in clicked.elements() for it, _ in around(at)), key=page.finder.weight, default=None
     )
     old, new = (
-        Counter(it for row in some for at in row.elements() for among, it in around(at) if among is main)
+        {it for row in some for at in row.elements() for among, it in around(at) if among is main}
         for some in (before, rows)
     )
-    return sum(values for record, values in old.items() if record not in new) >= len(rows)
+    return bool(old - new)
 
 
 def _is_given(change: RowChange) -> bool:

@@ -10,10 +10,10 @@ from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import ActionError, Mark
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import spans_of
+from scrapy_nary.page.readings import LAZY_ATTRIBUTES
 from scrapy_nary.page.text import collapse, text_of
 from scrapy_nary.tables.cells import Cell
 
-_LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-lazy")
 _NEARBY_ANCESTORS = 3
 
 
@@ -84,17 +84,8 @@ def find_typed(page: SavedPage, text: str) -> str:
     raise ActionError(f"“{text[:80]}” is not on this page. Type it as the page writes it.")
 
 
-def is_written(page: SavedPage, text: str) -> bool:
-    try:
-        return bool(find_typed(page, text))
-    except ActionError:
-        return False
-
-
 def image_address(image: Element) -> str | None:
-    return next(
-        (address for name in (*_LAZY_SOURCES, "src") if (address := image.get(name, "").strip())), None
-    )
+    return next((it for name in (*LAZY_ATTRIBUTES, "src") if (it := image.get(name, "").strip())), None)
 
 
 def _nearest(element: Element, *tags: str, attribute: str | None = None) -> Element:

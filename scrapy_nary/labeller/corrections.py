@@ -154,7 +154,8 @@ class RowAddition(Correction):
             rows = [row for page in self.pages for row in table.rows(page)]
             own = [(name, row.elements_of(name)) for row in rows for name in names if row.elements_of(name)]
             is_full = all(it.cells[name].value for it in added for name in self._given)
-            if added and is_full and len(own) == len(set(own)) and not any(it.columns for it in changes):
+            is_gain = 2 * len(added) > len(changes) and not any(it.columns for it in changes)
+            if is_gain and is_full and len(own) == len(set(own)):
                 values[table] = fmean(len(it.elements()) for it in added)
         return max(values, key=values.__getitem__, default=None)
 
@@ -166,7 +167,8 @@ class RowAddition(Correction):
         joined = self.staged(
             {name: with_form(self.stages[name], it, is_first=False) for name, it in forms.items()}
         )
-        apart = self.staged({it: replace(forms.get(it, self.stages[it]), shared=False) for it in self._given})
+        own = {it: replace(forms.get(it, self.stages[it]), shared=False) for it in self._given}
+        apart = self.staged({name: Stage(()) for name, it in read.items() if not it} | own)
         is_usual = any(is_alike(it, self._seed) for seeds in self.seeds.values() for it in seeds[:1])
         for likely, joins in product(choices, (is_usual, not is_usual) if may_join else [False]):
             if joins:
@@ -196,7 +198,7 @@ class RowAddition(Correction):
         def merit(seed: Element) -> tuple[bool, bool, int]:
             read = self._read(seed)
             is_met = self._given.items() <= read.items()
-            return is_met or seed in around, is_met and seed.tag == tag, len(read)
+            return is_met or seed in around, is_met and seed.tag == tag, sum(map(bool, read.values()))
 
         return max([*around, *(it for at in near for it in at.iter(tag) if it not in taken)], key=merit)
 
@@ -204,10 +206,15 @@ class RowAddition(Correction):
         return sorted({*self.seeds[self.pages[0]], seed}, key=self.pages[0].index.number.__getitem__)
 
     def _read(self, seed: Element) -> dict[str, Cell]:
-        """What the columns' rules give for it."""
+        """What the columns' rules give for it, and None where they reach into another record."""
         seeds, page = self._with(seed), self.pages[0]
+        taken = {at for it in self.rows for at in it.elements()}.difference(self.row.elements())
         hits = fill(self.cascade.stages, seeds, page.index.view)[seeds.index(seed)].hits
-        return {name: found_cell(page, it).value for name, it in zip(self.stages, hits, strict=True) if it}
+        return {
+            name: found_cell(page, hit).value if stage.shared or hit.element not in taken else None
+            for (name, stage), hit in zip(self.stages.items(), hits, strict=True)
+            if hit
+        }
 
 
 class CellCorrection(Correction):
@@ -230,6 +237,9 @@ class CellCorrection(Correction):
         for stage in self._stages():
             safe = []
             for table, changes in self._tried(stage, may_replace):
+                # A new column may take a value that another had only for want of it.
+                if routes and any(it.columns != (self._column,) for it in changes):
+                    continue
                 like = sum(self._is_like(it, table) for it in changes)
                 harms = any(it.old in self.kept or not self._cell(it.new).value for it in changes)
                 if not routes or (like and not harms and like >= _LIKE_FOR_ONE_OTHER * (len(changes) - like)):
@@ -252,17 +262,13 @@ class CellCorrection(Correction):
         return best if best and gain(best) >= (shown is not self.table) else None
 
     def _tried(self, stage: Stage, may_replace: bool) -> Iterator[tuple[Preview, list[RowChange]]]:
-        """The stage in place of the column's, before it and after it, if the rows and other columns stay."""
+        """The stage in place of the column's, before it and after it, if each changed row changes in it."""
         orders = (True, False) if self._was.value else (False, True)  # A gap needs no route put first.
         forms = [stage] * may_replace + [with_form(self._old, stage, is_first=it) for it in orders]
         for form in dict.fromkeys(forms if stage.routes else ()):
             changes = self.changes(table := self.with_cascade(self.staged({self._column: form})))
-            if changes is not None and all(self._may_change(it.columns) for it in changes):
+            if changes is not None and all(self._column in it.columns for it in changes):
                 yield table, changes
-
-    def _may_change(self, columns: tuple[str, ...]) -> bool:
-        """A new column may take a value that another had only for want of it."""
-        return columns == (self._column,) or (self._column in columns and not self._old.routes)
 
     def _stages(self) -> Iterator[Stage]:
         """Learnt from this cell alone, and then from all but those that may be wrong in the same way."""
@@ -278,12 +284,13 @@ class CellCorrection(Correction):
         return row.cells[self._column] if row else ShownCell()
 
     def _is_like(self, change: RowChange, table: Preview) -> bool:
-        """Whether a cell goes from the form that the user corrected to the form and kind that they gave."""
+        """Whether a cell goes from the corrected form, or a gap, to the form and kind that they gave."""
         own = next(it for it in table.rows(self.pages[0]) if it.label == self.row.label)
         old, new, given = map(self._cell, (change.old, change.new, own))
         is_of_kind = not isinstance(new.value, str) or fits(new.value, [kind_of(str(given.value))])
         is_cut_alike = _is_part(new, old) or not _is_part(given, self._was)
-        return is_of_kind and is_cut_alike and (_form(old), _form(new)) == (_form(self._was), _form(given))
+        was_alike = not old.value or (_form(old) == _form(self._was) and is_cut_alike)
+        return is_of_kind and was_alike and _form(new) == _form(given)
 
 
 def _is_part(cell: ShownCell, of: ShownCell) -> bool:

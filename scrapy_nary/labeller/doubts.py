@@ -9,6 +9,7 @@ from scrapy_nary.labeller.preview import Preview, ShownRow, with_columns
 from scrapy_nary.model import Wrapper
 
 _IS_MISSING = "nothing was found here. Is it missing?"
+_NO_ROWS = "No rows were found on this page. If it has some, click one."
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +28,11 @@ class ShownDoubt:
 
 
 def all_doubts(preview: Preview, pages: Sequence[SavedPage]) -> Iterator[ShownDoubt]:
-    """Pages with no rows, what a crawl that knew the labelled pages would doubt, and likely mistakes."""
+    """Pages with no rows, what a crawl that knew the labelled pages would doubt, and gaps in a column."""
     if not (preview.wrapper and (names := preview.work.names)):
         return
-    for page in pages:
-        if not preview.rows(page) and page.name not in preview.work.sheets:
-            yield ShownDoubt(
-                page, None, names[0], "No rows were found on this page. If it has some, click one."
-            )
+    for page in (it for it in pages if not preview.rows(it) and it.name not in preview.work.sheets):
+        yield ShownDoubt(page, None, names[0], _NO_ROWS)
     cascades = with_columns(preview.wrapper, names).cascades
     labelled = [it for it in pages if it.name in preview.work.sheets] or pages[:1]
     judge = Wrapper(names, cascades, take_profile(cascades, [it.index.view for it in labelled]))
@@ -44,17 +42,7 @@ def all_doubts(preview: Preview, pages: Sequence[SavedPage]) -> Iterator[ShownDo
             row, column = rows.get(doubt.row), doubt.column or names[0]
             if doubt.row is None or (row and not row.cells[column].is_given):
                 yield ShownDoubt(page, None if doubt.row is None else row, column, f"{doubt.reason}.")
-    yield from _likely_mistakes(preview, pages)
-
-
-def _likely_mistakes(preview: Preview, pages: Sequence[SavedPage]) -> Iterator[ShownDoubt]:
-    """On each page, a gap in each column that no label has one in. Then each page's last row."""
-    rows = {page: preview.rows(page) for page in pages}
-    for column in preview.work.names:
-        gaps = {page: [it for it in rows[page] if it.cells[column].value is None] for page in pages}
+    for column in names:  # The judge has learnt these gaps as usual, though the user has not said so.
+        gaps = {page: [it for it in preview.rows(page) if not it.cells[column].value] for page in pages}
         if not any(it.cells[column].is_given for found in gaps.values() for it in found):
             yield from (ShownDoubt(page, it[0], column, _IS_MISSING) for page, it in gaps.items() if it)
-    for page in pages:
-        if rows[page] and not rows[page][-1].is_confirmed:
-            question = "are its values right?" if preview.work.one_record else "is it the page’s last record?"
-            yield ShownDoubt(page, rows[page][-1], preview.work.names[0], question)

@@ -68,8 +68,12 @@ class Editor:
         if row is None and self.work.one_record:
             row = next((it for it in self.rows if it.label is not None), next(iter(self.rows), None))
         elif row is None and mark.node is not None:
-            row = row_choice.place(self.page, self.rows, self.page.element(mark.node), column)
+            row = row_choice.place(self.page, self.rows, self.page.element(mark.node), mark.value, column)
         return self._set(row, {column: mark})
+
+    def shows(self, click: Click, column: Column) -> bool:
+        mark = clicks.read(self.page, click.element, column.kind, click.text)
+        return any(it.cells[column.name].as_mark(self.page) == mark for it in self.rows)
 
     def as_one_record(self, work: LabelState, column: str) -> LabelState | None:
         """`work` has a new column. If its value is another column's in the table, the clicks are one record.
@@ -114,7 +118,7 @@ class Editor:
         sheet = self.work.sheet(self.page.name)
         label = {} if row.label is None else sheet.rows[row.label]
         # It stays rejected even if its other values come out differently after later clicks.
-        unique = self._unique_marks(row)
+        unique = self._identity(row, row.cells)
         has_twin = any(it is not row and it.has(self.page, unique) for it in self.rows)
         seed = self.page.index.number.get(row.seed) if has_twin else None
         marks = {
@@ -134,7 +138,12 @@ class Editor:
         sheet = self.work.sheet(self.page.name)
         if row is not None:
             given = {} if row.label is None else sheet.rows[row.label]
-            marks = {**self._identity(row, marks), **given, **marks}
+            others = [name for name, it in row.cells.items() if it.value and name not in marks]
+            marks = {
+                **(self._identity(row, others) if given.keys().isdisjoint(others) else {}),
+                **given,
+                **marks,
+            }
             if len(marks) == 1 and (
                 cell := row.cells.get(name := min(marks))
             ):  # Nothing else says which row.
@@ -144,25 +153,13 @@ class Editor:
             raise ActionError("That would leave the row with no value. To drop it, reject the row.")
         return self.work.with_sheet(self.page.name, sheet.with_row(row.label if row else None, marks))
 
-    def _unique_marks(self, row: ShownRow) -> Marks:
-        """The first value that no other row has, or else all of them."""
-        marks = row.as_marks(self.page)
+    def _identity(self, row: ShownRow, columns: Collection[str]) -> Marks:
+        """What says which row it is: the first of these values that no other row has, or else all of them."""
+        marks = {name: row.cells[name].as_mark(self.page) for name in columns}
         for name, mark in marks.items():
-            if mark.value and not any(
-                it.cells[name].value == mark.value for it in self.rows if it is not row
-            ):
+            if mark.value and sum(it.cells[name].value == mark.value for it in self.rows) == 1:
                 return {name: mark}
         return marks
-
-    def _identity(self, row: ShownRow, changed: Marks) -> Marks:
-        """As few of the row's other values as say which row it is. The rest stay open to correction."""
-        cells = {name: cell for name, cell in row.cells.items() if cell.value and name not in changed}
-        if any(cell.is_given for cell in cells.values()):
-            return {}
-        for name, cell in cells.items():
-            if sum(other.elements_of(name) == cell.elements for other in self.rows) == 1:
-                return {name: cell.as_mark(self.page)}
-        return {name: cell.as_mark(self.page) for name, cell in cells.items()}
 
 
 def rename_column(work: LabelState, old: str, new: Column) -> LabelState:
@@ -201,26 +198,19 @@ def remove_column(
     """A label or a rejection that knew its row only by this column knows it by the others from now on."""
     work.column(name)
 
-    def without(marks: Marks) -> Marks:
-        return {key: it for key, it in marks.items() if key != name}
+    def without(_: str, marks: Marks) -> Marks:
+        left = {key: it for key, it in marks.items() if key != name}
+        is_known = has_value(given_marks(left))
+        return left if is_known else {key: replace(it, is_assumed=False) for key, it in left.items()}
 
     for page in (it for it in pages if it.name in work.sheets):
-        sheet = work.sheet(page.name)
-        rows = list(sheet.rows)
+        rows = list((sheet := work.sheet(page.name)).rows)
         for row in rows_of(page):
-            if row.label is not None and (left := without(rows[row.label])) and not has_value(left):
-                others = [(key, it) for key, it in without(row.as_marks(page)).items() if it.value]
+            if row.label is not None and (left := without("", rows[row.label])) and not has_value(left):
+                others = [(key, it) for key, it in row.as_marks(page).items() if it.value and key != name]
                 rows[row.label] = {**left, **dict(others[:1])}
-        rejected = tuple(
-            marks
-            if has_value(given_marks(without(marks)))
-            else {key: replace(it, is_assumed=False) for key, it in marks.items()}
-            for marks in sheet.rejected
-        )
-        work = replace(
-            work, sheets={**work.sheets, page.name: replace(sheet, rows=tuple(rows), rejected=rejected)}
-        )
-    work = work.with_marks(lambda _, marks: without(marks))
+        work = replace(work, sheets={**work.sheets, page.name: replace(sheet, rows=tuple(rows))})
+    work = work.with_marks(without)
     columns = tuple(it for it in work.columns if it.name != name)
     return replace(work, columns=columns, link=None if work.link == name else work.link)
 

@@ -93,14 +93,14 @@ class LiveTable:
                 preview = RowRejection(preview, list(dict.fromkeys([page, *worked])), row).applied()
         return preview
 
-    def afresh(self, preview: Preview, *, every_page: bool = False) -> Preview | None:
+    def afresh(self, preview: Preview) -> Preview | None:
         """Learnt from the labels alone, if they have every column of the table, and that meets no fewer."""
         pages, work = self.folder.pages_in(preview.work), preview.work
         if preview.wrapper and (
             self.lacks_examples or not preview.filled(pages[: proposals.PAGES]) <= work.filled
         ):
             return None
-        new = learnt(pages, work, every_page=every_page)
+        new = learnt(pages, work)
         return new if new.wrapper and new.unmet(pages) <= preview.unmet(pages) else None
 
     def corrected(self, preview: Preview, page: SavedPage, row: ShownRow, column: str) -> Preview:
@@ -112,8 +112,6 @@ class LiveTable:
         rows = next((rows for it in self.folder.pages if (rows := self.preview.rows(it))), None)
         if not rows or not self.preview.wrapper:
             return self.preview
-        if (new := self.afresh(self.preview, every_page=True)) and new.rows(page):
-            return new
         correction = Correction(self.preview, self.pages_in_view(page), rows[0])
         paths = {signature(it.seed).path for it in rows if it.seed is not None}
         likely = (it for it in page.elements if page.index.signature(it).path in paths)

@@ -9,10 +9,9 @@ from itertools import chain
 from pathlib import Path
 
 from scrapy_nary.drift.profile import take_profile, widened
-from scrapy_nary.errors import TrainingError, WrapperError
+from scrapy_nary.errors import WrapperError
 from scrapy_nary.files import writing_to
 from scrapy_nary.labeller.changes import RowChange, row_changes
-from scrapy_nary.labeller.clicks import is_written
 from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, FLOW, OUT, WRAPPER, flow_for
 from scrapy_nary.labeller.folder import DETAILS, STATE_FILE, Folder, backup_path
 from scrapy_nary.labeller.live_table import LiveTable
@@ -68,13 +67,8 @@ def train(table: LiveTable) -> Trained:
         used = training_pages(pages, replace(shown.work, sheets=labels))
         examples = [example(it, labels.get(it.name)) for it in used]
         is_one = shown.work.one_record and all(len(it.rows) <= 1 for it in labels.values())
-        try:
-            return checked(
-                labels,
-                learn(examples, labels="complete", records="one" if is_one else "auto", salt=_salt(table)),
-            )
-        except TrainingError as error:
-            raise ActionError(_why_no_rule(shown, used)) from error
+        wrapper = learn(examples, labels="complete", records="one" if is_one else "auto", salt=_salt(table))
+        return checked(labels, wrapper)
 
     def losses(trained: Trained) -> list[SavedPage]:
         """On a page that has no labels, more values than the table has may well be right."""
@@ -193,11 +187,7 @@ def _labelled_pages(table: LiveTable) -> list[SavedPage]:
         or (page.name in table.folder.label_files and table.preview.rows(page))
     ]
     for name in table.work.names:
-        holders = (
-            page
-            for page in (*pages, *table.folder.pages)
-            if any(row.cells[name].value for row in table.preview.rows(page))
-        )
+        holders = (page for page in (*pages, *table.folder.pages) if name in table.preview.filled([page]))
         if (page := next(holders, None)) is None:
             raise ActionError(
                 f"The column “{name}” has no example. Click one of its values, add a page that has one, "
@@ -205,17 +195,6 @@ def _labelled_pages(table: LiveTable) -> list[SavedPage]:
             )
         pages = list(dict.fromkeys([*pages, page]))
     return pages
-
-
-def _why_no_rule(shown: Preview, pages: Sequence[SavedPage]) -> str:
-    """A label file may have a value that is not on its page."""
-    for page in pages:
-        for number, row in enumerate(shown.rows(page), 1):
-            for name, cell in row.cells.items():
-                if cell.is_unmet and isinstance(cell.value, str) and not is_written(page, cell.value):
-                    place = f"{page.caption}, row {number}, {name}"
-                    return f"{place}: “{cell.value[:80]}” is not on the page. Correct it, and save again."
-    return "No rule gives this table. Undo your last edit, or remove a column."
 
 
 def _as_shown(page: SavedPage, preview: Preview) -> PageMarks:

@@ -10,8 +10,8 @@ from ada_url import check_url
 from scrapy_nary.alignment.records import RecordFinder
 from scrapy_nary.flow.web.response import WRITTEN_LANGUAGE
 from scrapy_nary.labeller.work import ActionError
+from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.document import Document, Element
-from scrapy_nary.page.grid import Grid
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.urls import base_of, resolve
 from scrapy_nary.page.view import View
@@ -64,6 +64,10 @@ class SavedPage:
         return PageIndex(View(self.document))
 
     @cached_property
+    def value_index(self) -> ValueIndex:
+        return ValueIndex(self.document, self.index.view.json)
+
+    @cached_property
     def finder(self) -> RecordFinder:
         return RecordFinder([self.index])
 
@@ -71,11 +75,6 @@ class SavedPage:
     def elements(self) -> list[Element]:
         """Those that the browser shows, which the JSON in scripts is not."""
         return self.index.elements[: self.index.number[self.index.view.json]]
-
-    def grid_columns(self, cell: Element) -> list[tuple[Grid, int]]:
-        """The columns that a table cell covers."""
-        slot = self.index.view.slot(cell)
-        return slot.columns if slot else []
 
     def element(self, number: int) -> Element:
         if not 0 <= number < len(self.elements):

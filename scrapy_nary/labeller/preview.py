@@ -68,10 +68,6 @@ class ShownRow:
     def is_given(self) -> bool:
         return any(cell.is_given for cell in self.cells.values())
 
-    @property
-    def is_confirmed(self) -> bool:
-        return all(cell.is_given for cell in self.cells.values())
-
 
 class Preview:
     def __init__(self, work: LabelState, wrapper: Wrapper | None = None, problem: str | None = None) -> None:
@@ -143,12 +139,12 @@ def with_columns(wrapper: Wrapper, names: Sequence[str], old: Sequence[str] | No
     return Wrapper(names, cascades, wrapper.profile if names == old else None)
 
 
-def learnt(pages: Sequence[SavedPage], work: LabelState, *, every_page: bool = False) -> Preview:
-    """Learn records and columns from the labels: for speed, with few other pages unless `every_page`."""
+def learnt(pages: Sequence[SavedPage], work: LabelState) -> Preview:
+    """Learn records and columns from the labels: for speed, with few other pages."""
     if not work.filled:
         return Preview(work)
-    pages = pages if every_page else training_pages(pages, work)
-    if not every_page and sum(len(it.elements) for it in pages) > _PREVIEW_ELEMENTS:
+    pages = training_pages(pages, work)
+    if sum(len(it.elements) for it in pages) > _PREVIEW_ELEMENTS:
         pages = [page for page in pages if page.name in work.sheets]
     # A page that has only rejections would be taken for one with no rows.
     sheets = {name: it for name, it in work.sheets.items() if it.rows or not it.rejected}
@@ -176,7 +172,7 @@ def example(page: SavedPage, sheet: PageMarks | None) -> Example:
     labels = tuple(
         Label(
             {name: mark.value for name, mark in marks.items()},
-            f"{page.name}, labelled row {number}",
+            f"{page.caption}, row {number}",
             {name: page.element(mark.node) for name, mark in marks.items() if mark.node is not None},
         )
         for number, marks in enumerate(sheet.rows, 1)

@@ -24,6 +24,7 @@ from scrapy_nary.labeller.output import Saved
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview
 from scrapy_nary.labeller.work import ActionError
+from scrapy_nary.sampling import spread
 
 DETAIL_PAGES = 3
 
@@ -151,7 +152,7 @@ class LabelSession:
         if self._doubts[0] != (key := (table.preview, table.folder.pages)):
             self._doubts = key, list(all_doubts(*key))
         doubts = self._under_review() + [(table, it) for it in self._doubts[1]]
-        return self._go_to(doubts) or {"notice": "You have vouched for all that was in doubt."}
+        return self._go_to(doubts) or {"notice": "No row is in doubt."}
 
     def _under_review(self) -> list[tuple[LiveTable, ShownDoubt]]:
         tables = self.tables.in_use
@@ -230,10 +231,10 @@ class LabelSession:
                 "These links lead to no web page that can be fetched. "
                 "Save a few of the pages into a folder named “details” beside the list’s, and start again."
             )
-        spread = found[:: max(len(found) // DETAIL_PAGES, 1)][:DETAIL_PAGES]
+        chosen = spread(found, DETAIL_PAGES)
         answer = (
-            self._fetch(details, spread, message)
-            if spread
+            self._fetch(details, chosen, message)
+            if chosen
             else {"page": details.key(details.folder.pages[0])}
         )
         with self.lock:

@@ -86,9 +86,8 @@ def check(training_set: TrainingSet, cascades: Sequence[Cascade], lookalikes: Lo
             result.unwanted += left
         else:
             rejected = {record.seed for record in page.match(page.rejected, left).values()}
-            wrong = ruled_out | {record.seed for record in page.match(page.corrected, left).values()}
-            result.unwanted += [it for it in left if it.seed in wrong and page.is_labelled]
-            result.rejected += [it for it in left if it.seed in rejected and it.seed not in wrong]
+            result.unwanted += [it for it in left if it.seed in ruled_out and page.is_labelled]
+            result.rejected += [it for it in left if it.seed in rejected and it.seed not in ruled_out]
     return result
 
 

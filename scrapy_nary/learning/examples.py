@@ -44,7 +44,6 @@ class Label:
 class Example:
     """A page and its labels, which `source` names. `rows` is None for a page that has no labels.
 
-    `corrected` are those of the `rejected` rows that are a labelled row with a wrong value.
     `json` is the tree of the page's JSON, if some pins are in it.
     """
 
@@ -52,7 +51,6 @@ class Example:
     rows: tuple[Label, ...] | None
     source: str
     rejected: tuple[Mapping[str, str | None], ...] = ()
-    corrected: tuple[Mapping[str, str | None], ...] = ()
     json: Element | None = None
 
     def on(self, document: Document, copies: Mapping[Element, Element]) -> "Example":

@@ -243,7 +243,6 @@ class TrainingPage:
         self.is_labelled = example.rows is not None
         self.rows = [self._row(label) for label in example.rows or () if any(label.values.values())]
         self.rejected = [self._row(Label(values, "")) for values in example.rejected]
-        self.corrected = [self._row(Label(values, "")) for values in example.corrected]
         self.sample = _sample(self.rows, options.sample_rows)
 
     @cached_property

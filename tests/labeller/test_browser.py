@@ -143,7 +143,7 @@ def test_rejecting_correcting_undoing_and_coming_back(user, start, tmp_path):
     assert user.rows() == wanted
 
     user.press("Least sure row")
-    expect(user.tab.locator("td.chosen")).to_have_count(1)
+    expect(user.tab.locator("#toast")).to_contain_text("No row is in doubt")
 
     user.open(start())  # Nothing was saved, and yet the work is there.
     assert user.rows() == wanted

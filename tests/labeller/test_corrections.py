@@ -190,7 +190,7 @@ def test_a_click_on_bare_text_in_another_record_leaves_the_given_value(tmp_path)
     heading, first, below = (page.document.root.xpath(it)[0] for it in ("//th", "//br", "//tr[3]//a"))
     row = ShownRow({"kind": ShownCell("A", (heading,), True), "low": ShownCell("10", (first,), True)}, 0)
     other = ShownRow({"kind": ShownCell("B", (heading.getnext(),)), "low": ShownCell()})
-    assert place(page, [row, other], below, "low") is None
+    assert place(page, [row, other], below, "20", "low") is None
 
 
 def test_a_label_file_of_the_wrong_page_takes_its_rows_along_when_it_is_renamed(tmp_path):
@@ -204,3 +204,35 @@ def test_a_label_file_of_the_wrong_page_takes_its_rows_along_when_it_is_renamed(
     user.act("save")
     assert user.rows("isGiven") == [[True], [False], [False]]
     assert (tmp_path / "a.csv").read_text().split() == ["price", "$1", "$2", "$3"]
+
+
+UNTIL = '<span class="price">{0}</span><time>{1}</time>'
+
+
+def test_a_column_that_few_records_have_drops_none_of_the_others(tmp_path, monkeypatch):
+    page = cards(*((f"${n}", f"{n} May") if n in (3, 6) else f"${n}" for n in range(9)), box=UNTIL)
+    (tmp_path / "a.html").write_text(page)
+    user = Driver(tmp_path)
+    user.pick("name", "//li[time]/h2")
+    user.pick("price", "//li[time]/span")
+    before = user.rows()
+    # On some pages, the learner takes the rare value for the mark of a record.
+    rows = [{"name": f"{WORDS[n]} lamp", "price": f"${n}", "until": f"{n} May"} for n in (3, 6)]
+    narrow = train([(page, rows)], labels="complete")
+    assert narrow.extract(page) == rows
+    monkeypatch.setattr("scrapy_nary.labeller.preview.learn", lambda *_, **__: narrow)
+    user.pick("until", "//time")
+    assert user.rows() == [[*it, f"{n} May" if n in (3, 6) else None] for n, it in enumerate(before)]
+
+
+def test_a_missed_record_takes_no_value_from_another(tmp_path):
+    talk = '<div class="box"><h3><a class="talk">On {}</a></h3><i>Room {}</i></div>'
+    talks = [talk.format(it, n) for n, it in enumerate(WORDS[:6])]
+    talks.insert(2, '<h4 class="pause">Lunch</h4>')
+    (tmp_path / "a.html").write_text(f'<div class="box">{"".join(talks)}</div>')
+    user = Driver(tmp_path)
+    user.pick("title", "//a")
+    user.act("reject", row=5)  # The links stay the seeds, so a room is found by way of its box.
+    user.pick("room", "//i")
+    user.pick("", "//h4", column="title")
+    assert user.rows()[1:4] == [["On Birch", "Room 1"], ["Lunch", None], ["On Cove", "Room 2"]]

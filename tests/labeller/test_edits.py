@@ -238,4 +238,11 @@ def test_a_correction_is_not_taken_for_a_second_row_of_its_record(tmp_path):
     for row in 0, 2:
         user.act("type", row=row, column="price", value=str(row))
     assert user.rows() == [[f"Thing {n}", str(n)] for n in range(5)]
-    assert not any("missed" in user.act("doubt")["doubt"]["why"] for _ in range(3))
+    assert "doubt" not in user.act("doubt")
+
+
+def test_a_click_with_one_proposed_columns_name_and_anothers_value_takes_that_value(shop):
+    user = Driver(shop.path, propose=True)
+    before, last = user.rows(), user.view["columns"][-1]["name"]
+    user.act("pick", name=last, node=user.view["rows"][0]["cells"][0]["nodes"][0])
+    assert user.view["columns"][0]["name"] == last and user.rows() == [it[:-1] for it in before]

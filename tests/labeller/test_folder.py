@@ -8,9 +8,9 @@ import pytest
 from lxml import etree
 
 import scrapy_nary
+from scrapy_nary.errors import TrainingError
 from scrapy_nary.labeller.fetcher import Fetched
 from scrapy_nary.labeller.folder import STATE_FILE, STATE_FORMAT, Folder
-from scrapy_nary.labeller.work import ActionError
 from tests.labeller.driver import Driver
 
 PAGE = """<ul><li><b>Lamp</b> <s>9</s> <i>5</i><li><b>Desk</b> <s>80</s> <i>70</i>
@@ -66,7 +66,7 @@ def test_a_slip_in_a_label_file_is_named_and_leaves_the_table(tmp_path):
     user.pick("price", "//i")
     user.act("save")
     (tmp_path / "a.csv").write_text("name,price\nLamp,5\nDesk,seventy\nRug,30\n")
-    with pytest.raises(ActionError, match=r"^a\.html, row 2, price: “seventy” is not on the page"):
+    with pytest.raises(TrainingError, match=r"^a\.html, row 2: column 'price': 'seventy' is not on"):
         user.act("save")
     user.act("view")
     assert user.rows() == [["Lamp", "5"], ["Desk", "seventy"], ["Rug", "30"]]

@@ -96,3 +96,10 @@ def test_one_click_a_column_labels_a_rotated_cross_factorised_or_flat_layout(sit
     # The saved wrapper, and one trained anew from the saved labels, are right on pages never shown.
     for wrapper in scrapy_nary.Wrapper.load(tmp_path / "out/wrapper.json"), scrapy_nary.train(tmp_path):
         assert [wrapper.extract(it) for it in pages.values()] == list(map(wanted, pages))
+
+
+def test_a_link_goes_with_the_row_whose_text_was_clicked_for_it(tmp_path):
+    user = opened(tmp_path, "<ul>" + "".join(f'<li><a href="/{it}">{it}</a>' for it in GROUPS) + "</ul>")
+    user.pick("name", "//a")
+    user.pick("link", "//a[. = 'Roots']", kind="link")
+    assert user.rows() == [[it, f"/{it}"] for it in GROUPS]
