@@ -61,6 +61,7 @@ class ListExtent:
         self._folder, self._is_main = folder, is_main
         self._pages, self._starts = ([it.as_fetched for it in each] for each in (pages, starts))
         self._is_saved = not any(it.source for it in starts)
+        self._is_rendered = any(it.source and it.source.is_rendered for it in starts)
         self._has_link = self._goes_on()
         self._rule = find_paging(self._pages) if self._has_link else None
         self._unread: Shortfall | None = None
@@ -115,7 +116,7 @@ class ListExtent:
             leads = list(islice((it for it in found if not is_read(it.url)), _MOST_LEADS))
             signs = (self._look_behind(it, end, fetcher) for it in leads)
             sign = next((it for it in signs if it or self._rule != rule), None)
-            if fetcher.render and not self._rule:
+            if self._is_rendered and not self._rule:
                 self._rule = button_paging(end.page, records)
             if sign := sign or around.script_pager(end.number):
                 self._unread = self._unread or Shortfall(end.page.url or "", sign)

@@ -168,8 +168,6 @@ def test_a_page_with_no_table_says_why(html, message, tmp_path):
 
 def test_a_detail_page_is_a_row_though_the_list_has_most_of_its_values(tmp_path):
     class Shop:
-        render = False
-
         def for_details(self):
             return self
 
