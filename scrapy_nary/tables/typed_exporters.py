@@ -16,7 +16,7 @@ from scrapy_nary.errors import OutputError
 from scrapy_nary.tables.database import TABLE, create_table, insert_statement
 from scrapy_nary.tables.exporters import Exporter, as_json, as_text, plain
 
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES = 1 << 20
 _MOST_FIELDS = 200  # An object with more keys than this, over all rows, is a map of names and no record.
 _NUMBERS = {frozenset({"integer", "float"}): "float", frozenset({"integer", "long"}): "long"}
 _SQL_TYPES = {
