@@ -1,8 +1,8 @@
 """`scrapy` commands forked from a process that has done the imports, which are most of a short one's time.
 
 `forked_scrapy()` gives a small program that stands for `scrapy`. It hands its arguments, folder, environment
-and streams to the server, and ends with the command's status. It passes on no signal, and the variables
-that Python reads at its start do not count: tests of those start a real `scrapy`.
+and streams to the server, and ends with the command's status. `Forked` also signals the command. Limits on
+resources, and the variables that Python reads at its start, do not count; those need a real `scrapy`.
 """
 
 import atexit
@@ -29,7 +29,7 @@ server = _socket.socket(_socket.AF_UNIX)
 server.connect({address!r})
 streams = b"".join(it.to_bytes(4, sys.byteorder) for it in range(3))
 server.sendmsg([b" "], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
-server.sendall(marshal.dumps((sys.argv[1:], os.getcwd(), dict(os.environ))))
+server.sendall(marshal.dumps((sys.argv, os.getpid(), os.getcwd(), dict(os.environ))))
 status = int(server.recv(9, _socket.MSG_WAITALL))
 sys.exit(status) if status >= 0 else os.kill(os.getpid(), -status)
 """
@@ -52,6 +52,17 @@ def forked_scrapy():
     program.write_text(_CLIENT.format(python=sys.executable, address=address))
     program.chmod(0o700)
     return program
+
+
+class Forked(subprocess.Popen):
+    def __init__(self, arguments, **options):
+        super().__init__([forked_scrapy(), *arguments], **options)
+
+    def send_signal(self, number):
+        note = Path(f"{forked_scrapy()}-{self.pid}")
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(int(note.read_text()) if note.exists() else self.pid, number)
 
 
 def _import_all():
@@ -84,8 +95,9 @@ def _serve(listener):
 def _take_over(client):
     streams = socket.recv_fds(client, 1, 3)[1]
     with client.makefile("rb") as message:
-        arguments, folder, environment = marshal.load(message)
+        (program, *arguments), client_id, folder, environment = marshal.load(message)
     if command := os.fork():
+        Path(f"{program}-{client_id}").write_text(str(command))
         # A client that is killed, as for a timeout, takes its command along.
         threading.Thread(target=lambda: client.recv(1) or os.kill(command, signal.SIGKILL)).start()
         try:

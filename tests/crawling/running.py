@@ -8,6 +8,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
+from tests.processes import Forked
 from tests.support import SCRAPY, scrapy
 
 FAST = ["-sAUTOTHROTTLE_ENABLED=0", "-sROBOTSTXT_OBEY=0", "-sCONCURRENT_REQUESTS_PER_DOMAIN=8"]
@@ -25,9 +26,10 @@ def crawl(folder, site, *options, flow=None, env=None):
 
 @contextmanager
 def started(folder, arguments, **options):
-    """A `scrapy` command that is still running. It does not outlive the block."""
+    """A running `scrapy` command, which does not outlive the block. It is forked unless it has `options`."""
+    start, program = (subprocess.Popen, SCRAPY) if options else (Forked, [])
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, **options}
-    with subprocess.Popen([*SCRAPY, *arguments], cwd=folder, encoding="utf-8", **options) as process:
+    with start([*program, *arguments], cwd=folder, encoding="utf-8", **options) as process:
         try:
             yield process
         finally:

@@ -54,6 +54,8 @@ def by_name(number):
 class Site:
     """It stands for the fetcher."""
 
+    render = False
+
     def __init__(self, pages):
         self.pages, self.asked = pages, []
 

@@ -55,7 +55,7 @@ def test_a_next_link_is_described_so_that_it_holds_on_other_pages(html, is_plain
 def test_what_a_crawl_could_not_follow_is_refused(html):
     page = saved(html)
     with pytest.raises(ActionError):
-        paging_for(page, last_control(page))
+        paging_for(page, page.elements[-1])
 
 
 def test_the_flow_starts_only_where_paging_does_not_lead():
