@@ -26,4 +26,9 @@ def measure() -> Iterator[Measure]:
         assert read_rows(folder / "direct.csv") == read_rows(folder / "rendered.csv") == shop.rows()
     for name, cost in ("discover", found), ("its flow", direct), ("rendering", rendered):
         print(f"{name}: {cost.seconds:.1f} s, and {cost.cpu_seconds:.1f} s of CPU")
-    yield Measure(f"{PAGES} pages, against rendering them", rendered.seconds / direct.seconds, "at least", 10)
+    yield Measure(
+        f"CPU time of rendering {PAGES} pages, against the flow's",
+        rendered.cpu_seconds / direct.cpu_seconds,
+        "at least",
+        10,
+    )
