@@ -109,11 +109,7 @@ def _about_rows(check: PageCheck) -> Iterator[Doubt]:
 def _about_values(check: PageCheck, column: ExpectedColumn) -> Iterator[Doubt]:
     name = column.name
     for row, own, other in unlikely_values(check, column):
-        why = (
-            f"but another rule that fits the labels gives {quoted(str(other.value))}"
-            if other
-            else "which differs from the labels in its kind, length or place"
-        )
+        why = f"but another rule that fits the labels gives {quoted(str(other.value))}"
         yield Doubt(row, name, f"{name!r} is {quoted(str(own.value)) if own else 'empty'}, {why}", "unlikely")
     for row, hit in check.prober.second_values(column.number) if SECOND_VALUE in column.column.probes else ():
         yield Doubt(row, name, f"{name!r} could also be {quoted(str(hit.value))}", SECOND_VALUE)

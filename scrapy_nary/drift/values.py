@@ -6,7 +6,6 @@ from typing import NamedTuple
 from scrapy_nary.drift.check import ExpectedColumn, PageCheck
 from scrapy_nary.drift.likelihood import UsualValues, Vote, chances, is_credible, key_of
 from scrapy_nary.drift.profile import path_digest
-from scrapy_nary.page.kinds import is_placeholder
 from scrapy_nary.wrapper.routes import Hit
 from scrapy_nary.wrapper.votes import ALL_VOTES
 
@@ -18,20 +17,18 @@ class UnlikelyValue(NamedTuple):
 
     row: int
     own: Hit | None
-    other: Hit | None
+    other: Hit
 
 
 def unlikely_values(check: PageCheck, column: ExpectedColumn) -> Iterator[UnlikelyValue]:
-    usual, has_votes = usual_values(column), bool(check.prober.cascade.stages[column.number].votes)
+    usual = usual_values(column)
     for row, votes in votes_by_row(check, column).items():
         own, likely = check.page.records[row].hits[column.number], chances(votes, usual)
         others = [
             it.hit for it in votes if it.hit and is_credible(it, usual) and key_of(it.hit) != key_of(own)
         ]
-        # With no other value to offer, only votes tell against it. A dash is at home in any column.
-        is_alone = has_votes and own is not None and not is_placeholder(str(own.value))
-        if likely.get(key_of(own), 1) < LEAST_CHANCE and (others or is_alone):
-            yield UnlikelyValue(row, own, max(others, key=lambda hit: likely[key_of(hit)], default=None))
+        if others and likely.get(key_of(own), 1) < LEAST_CHANCE:
+            yield UnlikelyValue(row, own, max(others, key=lambda hit: likely[key_of(hit)]))
 
 
 def usual_values(column: ExpectedColumn) -> UsualValues:

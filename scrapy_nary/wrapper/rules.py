@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.wrapper.filters import PASS_ALL, Filter
 from scrapy_nary.wrapper.scopes import RouteScope
 
@@ -26,13 +25,6 @@ class Route:
     nth: int = 1
     separator: str = ""
     joined: bool = False
-
-
-def reads_shown_text(route: Route) -> bool:
-    """Whether a reader of the page sees what it reads, or can follow it as a link."""
-    if route.scope.kind == "json" or route.tag in ("title", "script", "meta", "link"):
-        return False
-    return route.reading[0] != "@" or route.reading[1:] in LINK_ATTRIBUTES
 
 
 def is_open_regexp(regexp: str) -> bool:
