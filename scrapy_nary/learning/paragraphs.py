@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from scrapy_nary.learning.examples import Example, Label
 from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
+from scrapy_nary.page.readings import WITHOUT
 from scrapy_nary.page.text import BLOCK_TAGS, squeeze
 from scrapy_nary.wrapper.rules import Cascade, Route
 
@@ -50,7 +51,8 @@ def as_lists(training_set: TrainingSet) -> tuple[TrainingSet, set[str]] | None:
     parts = [
         (page, column, labelled.items[0])
         for page, column, labelled in values
-        if column not in lists and " " in labelled.items[0] and not any(it.whole for it in labelled.locations)
+        if column not in lists and " " in labelled.items[0]
+        if not any(it.whole and not it.reading.startswith(WITHOUT) for it in labelled.locations)
     ]
     if not parts:
         return None

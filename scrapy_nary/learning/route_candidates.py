@@ -14,7 +14,7 @@ from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.learning.value_index import Location, ValueIndex
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.labels import HEADING_TAGS
-from scrapy_nary.page.readings import LINK_ATTRIBUTES, WITHOUT
+from scrapy_nary.page.readings import LINK_ATTRIBUTES, WITHOUT, WITHOUT_ANY
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import squeeze
@@ -60,10 +60,13 @@ class _Reach(NamedTuple):
         return not self.location.whole, self.cost
 
 
+_Reached = dict[tuple[RouteScope, str, str], dict[LabelledRow, _Reach]]  # By scope, tag and reading.
+
+
 def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]) -> list[RouteCandidate]:
     """Candidates that reach the column's value in `rows`: those that reach most first, then the cheapest."""
     probes = list(dict.fromkeys([*rows[:2], *rows[:: len(rows) // _PROBES + 1], rows[-1]]))
-    reached: dict[tuple[RouteScope, str, str], dict[LabelledRow, _Reach]] = defaultdict(dict)
+    reached: _Reached = defaultdict(dict)
     for row in probes:
         for scope, location, features in _ways(seed_set, row, column):
             reach = _Reach(location, total(features), features)
@@ -72,7 +75,7 @@ def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]
                 if row not in best or reach.rank < best[row].rank:
                     best[row] = reach
     found = []
-    for (scope, tag, reading), best in reached.items():
+    for (scope, tag, reading), best in _with_all_left_out(reached).items():
         if reading == "own" or reading.startswith(WITHOUT):
             best = _without_child(reading, reached.get((scope, tag, "text"), {})) | best
             if all(reach.features.get("reading.beside_element") for reach in best.values()):
@@ -86,6 +89,27 @@ def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]
         features = merge(features, {"reading.any_tag": tag == ANY_TAG, "reading.needs_regexp": whole < 1})
         found.append(RouteCandidate(features, scope, tag, reading, len(best) / len(probes), whole))
     return sorted(found, key=lambda candidate: (-candidate.support, candidate.cost))
+
+
+def _with_all_left_out(reached: _Reached) -> _Reached:
+    """Rows have different things in or around their values. One reading leaves them all out."""
+    merged: _Reached = {}
+    groups = defaultdict(list)
+    for (scope, tag, reading), best in reached.items():
+        if reading.startswith(WITHOUT_ANY):
+            groups[scope, tag] += best.items()
+        else:
+            merged[scope, tag, reading] = best
+    for (scope, tag), pairs in groups.items():
+        pairs.sort(key=lambda pair: -pair[1].cost)
+        readings = (it.location.reading.removeprefix(WITHOUT_ANY) for it in dict(pairs).values())
+        steps = sorted({name for it in readings for name in it.split()})
+        best = {
+            row: it._replace(features={**it.features, "reading.left_out": len(steps)}) for row, it in pairs
+        }
+        if len(steps) > 1 or reached.get((scope, tag, WITHOUT + steps[0]), {}).keys() != best.keys():
+            merged[scope, tag, WITHOUT_ANY + " ".join(steps)] = best
+    return merged
 
 
 def _without_child(reading: str, by_text: dict[LabelledRow, _Reach]) -> dict[LabelledRow, _Reach]:
@@ -109,6 +133,8 @@ def _readings(index: ValueIndex, location: Location, key: str) -> Iterator[Locat
             for name in dict.fromkeys(name for it in others[:1] + others[-1:] for name in (step(it), it.tag)):
                 if squeeze(index.read(near.element, WITHOUT + name)) == key:
                     yield Location(near.element, WITHOUT + name, True)
+            if reading := index.reading_without(near.element, key):
+                yield Location(near.element, reading, True)
 
 
 def _ways(
@@ -202,6 +228,8 @@ def _widening_features(location: Location, near: Location) -> Features:
 
 
 def _reading_name(reading: str) -> str:
+    if reading.startswith(WITHOUT_ANY):
+        return "reading.without_any"
     if reading.startswith(WITHOUT):
         return "reading.without_class" if "." in reading else "reading.without_tag"
     return f"reading.{reading}"

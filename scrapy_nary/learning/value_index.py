@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate, islice, takewhile
@@ -12,11 +13,13 @@ from lxml import etree
 from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import PageIndex, spans_of
-from scrapy_nary.page.readings import CENTS, IMAGE, LINK_ATTRIBUTES, attribute_of
+from scrapy_nary.page.readings import CENTS, IMAGE, LINK_ATTRIBUTES, WITHOUT_ANY, attribute_of
+from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS, CODE_TAGS, collapse, squeeze
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.routes import text_reader
 
+_MAX_PARTS = 200  # The text nodes of an element from which some are left out.
 _ONE_NUMBER = re.compile(r"\d{1,3}(?:[.,]\d{3})*(?:[.,]\d+)?|\d+[.,]\d+")
 _POINT = re.compile(rf"(?<=\d)[.,](?={CENTS.pattern})")
 
@@ -157,10 +160,50 @@ class ValueIndex(PageIndex):
                 found.append(Location(element, reading, len(text) < 5000 and squeeze(text) == key))
             found += [Location(element, "own", True) for element in self._split_texts.get(key, ())]
             found += self._with_raised_cents(key)
+            found += () if any(found) else self._with_parts_left_out(key)
             locations = self._locations[key] = [
                 location for location in dict.fromkeys(found) if location is not None
             ]
         return locations
+
+    def _with_parts_left_out(self, key: str) -> Iterator[Location]:
+        """Where other elements interrupt the value, as a footnote's mark or a quoted post does."""
+        for first in self._by_initial.get(key[:1], ()):
+            if kept := self._spelling_out(key, first, min(first + _MAX_PARTS, len(self.nodes))):
+                holder = self.common_ancestor(self.nodes[first].holder, self.nodes[kept[-1]].holder)
+                if holder is not None and (reading := self.reading_without(holder, key)):
+                    yield Location(holder, reading, True)
+
+    def reading_without(self, element: Element, key: str) -> str:
+        """The reading that leaves out of an element all that is not the value, or "" if there is none."""
+        start, end = self.spans[element]
+        runs = (self._spelling_out(key, it, end) for it in range(start, end) if end - start <= _MAX_PARTS)
+        if not (kept := next(filter(None, runs), None)):
+            return ""
+        holders = (self.nodes[it].holder for it in kept)
+        around = {node for it in holders for node in (it, *it.iterancestors())}
+        others = (it for it in element.iterdescendants(etree.Element) if it not in around)
+        steps = {step(it) for it in others if it.getparent() in around and self.text_length(it)}
+        reading = WITHOUT_ANY + " ".join(sorted(steps))
+        return reading if steps and squeeze(self.read(element, reading)) == key else ""
+
+    def _spelling_out(self, key: str, first: int, end: int) -> list[int]:
+        """The numbers of the text nodes that make the value, from the `first` on and with any skipped."""
+        kept, at, starts = [], 0, self._visible.starts
+        for number in range(first, end):
+            if key.startswith(piece := self._visible.all[starts[number] : starts[number + 1]], at):
+                kept.append(number)
+                at += len(piece)
+            if not kept or at == len(key):
+                return kept
+        return []
+
+    @cached_property
+    def _by_initial(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, start in enumerate(self._visible.starts[:-1]):
+            numbers[self._visible.all[start : start + 1]].append(number)
+        return numbers
 
     def _with_raised_cents(self, key: str) -> Iterator[Location]:
         """Where the page has the value but for its decimal point, and the cents in a node of their own."""
@@ -220,6 +263,12 @@ class ValueIndex(PageIndex):
     def _wider(self, location: Location, key: str) -> Iterator[tuple[Element, str]]:
         element, reading, _ = location
         if reading[0] == "@" or element.tag in CODE_TAGS:
+            return
+        if reading.startswith(WITHOUT_ANY):
+            outer = element.getparent()
+            yield from (
+                [(outer, wider)] if outer is not None and (wider := self.reading_without(outer, key)) else []
+            )
             return
         is_between = reading in ("tail", "rest")
         holder = element.getparent() if is_between else element

@@ -1,7 +1,7 @@
 """The ways to read a text from an element. Each gives collapsed lines, which a cut can then tell apart."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from copy import deepcopy
 from functools import lru_cache, partial
 from itertools import takewhile
@@ -20,6 +20,8 @@ LINK_ATTRIBUTES = frozenset({"href", "src", *LAZY_ATTRIBUTES, IMAGE[1:], "data-h
 CENTS = re.compile(r"\d\d(?![.,]?\d)")
 # Then a tag, or a tag and its first class as `step` writes them: the text without such children.
 WITHOUT = "without "
+# Then such steps, with spaces between them: the text without those elements, however deep they are.
+WITHOUT_ANY = WITHOUT + "any "
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "mark", "u", "sub", "sup", "wbr", etree.Comment})
 _TEXTS = etree.XPath(".//text()[not(parent::script or parent::style)]", regexp=False, smart_strings=False)
 
@@ -54,8 +56,15 @@ def _without(name: str, element: Element) -> str:
     return lines("".join(parts))
 
 
+def _without_any(steps: Collection[str], element: Element) -> str:
+    return _unmarked(_text, lambda it: step(it) in steps, None, element)
+
+
 def _unmarked(
-    read: Reader, is_mark: Callable[[Element], bool], is_needed: Callable[[str], bool], element: Element
+    read: Reader,
+    is_mark: Callable[[Element], bool],
+    is_needed: Callable[[str], bool] | None,
+    element: Element,
 ) -> str:
     """The text without the marks inside it, if that leaves a character of the needed sort."""
     if not len(element) or not any(map(is_mark, element.iterdescendants(etree.Element))):
@@ -63,7 +72,8 @@ def _unmarked(
     rest = deepcopy(element)
     for node in list(filter(is_mark, rest.iterdescendants(etree.Element))):
         node.clear(keep_tail=True)
-    return text if any(map(is_needed, text := read(rest))) else read(element)
+    text = read(rest)
+    return text if is_needed is None or any(map(is_needed, text)) else read(element)
 
 
 def _is_badge(node: Element) -> bool:
@@ -157,7 +167,9 @@ def flat_reader(reading: str) -> Reader:
 
 
 def reader(reading: str) -> Reader:
-    """One of `READINGS`, an attribute as ``@name``, or `WITHOUT` and a child."""
+    """One of `READINGS`, an attribute as ``@name``, or `WITHOUT` and what it leaves out."""
+    if reading.startswith(WITHOUT_ANY):
+        return partial(_without_any, reading.removeprefix(WITHOUT_ANY).split())
     if reading.startswith(WITHOUT):
         return partial(_without, reading.removeprefix(WITHOUT))
     if reading[0] != "@":

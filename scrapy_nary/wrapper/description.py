@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from scrapy_nary.page.readings import IMAGE, WITHOUT
+from scrapy_nary.page.readings import IMAGE, WITHOUT, WITHOUT_ANY
 from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.filters import OUTSIDE_TEASERS, Clause, Filter, Test
 from scrapy_nary.wrapper.rules import Cascade, Route
@@ -172,6 +172,8 @@ def describe_route(route: Route) -> str:
 
 
 def _reading(reading: str) -> str:
+    if reading.startswith(WITHOUT_ANY):
+        return f"/text-without-any({', '.join(map(repr, reading.removeprefix(WITHOUT_ANY).split()))})"
     if reading.startswith(WITHOUT):
         return f"/text-without({reading.removeprefix(WITHOUT)!r})"
     return _READINGS.get(reading, f"/{reading}")

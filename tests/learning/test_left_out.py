@@ -1,0 +1,35 @@
+"""Values that other elements interrupt or surround."""
+
+import pytest
+
+import scrapy_nary
+
+TREES = "alder birch cedar elm fir hazel larch maple oak pine rowan willow".split()
+MARK, QUOTE = (
+    "<sup class=note><a href=#n>[7]</a></sup>",
+    "<blockquote><p>As was said before.</p></blockquote>",
+)
+# The markup of a text of three words, with and without what the value leaves out.
+FORMS = {
+    "marks": ["{} <a href=/w>{}</a>" + MARK + " {}", "{} {} {}", "{} <i>{}" + MARK + "</i> {}" + MARK],
+    "quotes": [QUOTE + "{} <b>{}</b>" + QUOTE + "{}", "{} {} {}", "{}" + QUOTE + "<b>{}</b> {}"],
+    "badges": ["<span class=new>New</span> {} <i>{}</i> {}", "{} {} {} <small>2 MB</small>", "{} {} {}"],
+}
+
+
+def page(forms, start):
+    words = [[TREES[(start + n * step) % len(TREES)] for step in (1, 5, 7)] for n in range(9)]
+    rows = [{"user": f"user{start}{n}", "text": " ".join(it)} for n, it in enumerate(words)]
+    posts = (
+        f"<article><h4>{row['user']}</h4><div class=text>{forms[n % 3].format(*words[n])}</div></article>"
+        for n, row in enumerate(rows)
+    )
+    return f"<main>{''.join(posts)}</main>", rows
+
+
+@pytest.mark.parametrize("forms", FORMS.values(), ids=FORMS)
+def test_what_the_labels_leave_out_is_left_out_wherever_it_stands(forms):
+    wrapper = scrapy_nary.train([(html, rows[:3]) for html, rows in (page(forms, 0), page(forms, 1))])
+    html, rows = page(forms[::-1], 2)
+    assert scrapy_nary.Wrapper.loads(wrapper.dumps(), "saved").extract(html) == rows
+    assert "text-without-any(" in wrapper.describe()
