@@ -203,6 +203,7 @@ def widened(profile: Profile, more: Profile | None) -> Profile:
             filled=old.filled and old.filled + new.filled,
             kinds=tuple(dict.fromkeys(old.kinds + new.kinds)),
             probes=old.probes & new.probes,
+            label_paths=new.label_paths,
         )
         for old, new in zip(profile.columns, more.columns, strict=True)
     )

@@ -1,11 +1,12 @@
-"""Values that are several paragraphs with no element of their own. They are learnt as lists, then joined."""
+"""Values that are several paragraphs or lines, with no element of their own: learnt as lists, then joined."""
 
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
 from scrapy_nary.learning.examples import Example, Label
-from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
+from scrapy_nary.learning.training_set import TrainingSet
+from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.readings import WITHOUT
 from scrapy_nary.page.text import BLOCK_TAGS, squeeze
 from scrapy_nary.wrapper.rules import Cascade, Route
@@ -13,17 +14,23 @@ from scrapy_nary.wrapper.rules import Cascade, Route
 _MAX_SKIPPED = 30  # Blocks between two paragraphs of one text: a figure, an advert, a box of links.
 
 
-class _Paragraphs:
-    """The innermost blocks of a page that have text."""
+def _blocks(index: ValueIndex) -> list[str]:
+    """The texts of the innermost blocks that have any."""
+    blocks = [it for it in index.elements if it.tag in BLOCK_TAGS and index.text_length(it)]
+    return [
+        index.view.text(block)
+        for block, following in zip(blocks, [*blocks[1:], None], strict=False)
+        if following is None or not index.holds(block, following)
+    ]
 
-    def __init__(self, page: TrainingPage) -> None:
-        index = page.index
-        blocks = [it for it in index.elements if it.tag in BLOCK_TAGS and index.text_length(it)]
-        self._texts = [
-            index.view.text(block)
-            for block, following in zip(blocks, [*blocks[1:], None], strict=False)
-            if following is None or not index.holds(block, following)
-        ]
+
+def _lines(index: ValueIndex) -> list[str]:
+    return index.read(index.view.document.root, "text").split("\n")
+
+
+class _Paragraphs:
+    def __init__(self, texts: list[str]) -> None:
+        self._texts = texts
         self._keys = list(map(squeeze, self._texts))
         self._by_start: dict[str, list[int]] = defaultdict(list)
         for number, key in enumerate(self._keys):
@@ -56,11 +63,12 @@ def as_lists(training_set: TrainingSet) -> tuple[TrainingSet, set[str]] | None:
     ]
     if not parts:
         return None
-    paragraphs = {page: _Paragraphs(page) for page in training_set.pages}
-    if not (columns := {column for page, column, value in parts if len(paragraphs[page].of(value)) > 1}):
-        return None
-    examples = [_with_lists(page.example, paragraphs[page], columns) for page in training_set.pages]
-    return TrainingSet(examples, training_set.options), columns
+    for texts_of in _blocks, _lines:
+        paragraphs = {page: _Paragraphs(texts_of(page.index)) for page in training_set.pages}
+        if columns := {column for page, column, value in parts if len(paragraphs[page].of(value)) > 1}:
+            examples = [_with_lists(page.example, paragraphs[page], columns) for page in training_set.pages]
+            return TrainingSet(examples, training_set.options), columns
+    return None
 
 
 def _with_lists(example: Example, paragraphs: _Paragraphs, columns: Collection[str]) -> Example:

@@ -1,4 +1,4 @@
-"""Values that other elements interrupt or surround."""
+"""Values that other elements interrupt, surround or break into lines."""
 
 import pytest
 
@@ -33,3 +33,14 @@ def test_what_the_labels_leave_out_is_left_out_wherever_it_stands(forms):
     html, rows = page(forms[::-1], 2)
     assert scrapy_nary.Wrapper.loads(wrapper.dumps(), "saved").extract(html) == rows
     assert "text-without-any(" in wrapper.describe()
+
+
+def test_loose_lines_after_a_heading_are_one_value():
+    def news(start):
+        texts = [[f"On {TREES[start + n]} {it}." for it in TREES[: n % 3 + 1]] for n in range(6)]
+        rows = [{"title": TREES[start + n].title(), "text": " ".join(it)} for n, it in enumerate(texts)]
+        parts = (f"<h3>{row['title']}</h3>{'<br>'.join(it)}<hr>" for row, it in zip(rows, texts, strict=True))
+        return f"<div>{''.join(parts)}</div>", rows
+
+    wrapper = scrapy_nary.train([(html, rows[:3]) for html, rows in (news(0), news(3))])
+    assert wrapper.extract(news(6)[0]) == news(6)[1]
