@@ -33,7 +33,8 @@ def place(
 
     def remoteness(row: ShownRow) -> tuple[bool, float, int]:
         """A heading goes with what follows. A value goes with what precedes, or with the one row in hand."""
-        seed, index = (row.elements() or around)[0] if row.seed is None else row.seed, page.value_index
+        index = page.value_index  # An older wrapper may have its seeds in another parse of the page.
+        seed = next(it for it in (row.seed, *row.elements(), around[0]) if it in index.number)
         is_before = index.number[element] < index.number[seed]
         is_out_of_order = not is_before if is_heading else is_before and in_hand != [row]
         # The learner's distance, both ways, since either of the two may be what a group shares.
