@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import CELL_TAGS
 
 
 def lineage(element: Element) -> list[Element]:
@@ -28,7 +27,3 @@ def is_or_is_in(node: Element, test: Callable[[Element], bool], known: dict[Elem
     for each in passed:
         known[each] = answer
     return answer
-
-
-def cell_of(element: Element) -> Element | None:
-    return element if element.tag in CELL_TAGS else next(element.iterancestors(*CELL_TAGS), None)

@@ -1,4 +1,8 @@
-"""Short cuts to the elements that pass a filter, so that Python need not look at all the others."""
+"""Short cuts to the elements that pass a filter, so that Python need not look at all the others.
+
+They differ from a plain reading in one known case: a label or header is missed if a ``<script>`` stands in
+the middle of its longest word.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial

@@ -1,6 +1,7 @@
 """The store that several workers share, in Redis.
 
 Tasks are kept as JSON under a lease: they go back in the queue if their worker falls silent.
+scrapy-redis's queue would forget a request as soon as a worker took it.
 """
 
 import json
