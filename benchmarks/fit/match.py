@@ -1,4 +1,4 @@
-"""The chance that a field is the one that a name means: boosted trees on the shortlists of the model `name`.
+"""The chance that a field is the one that a name means: a logit on the shortlists of the model `name`.
 
 Each site is also asked for rare columns of other sites, which it is taken to lack.
 """
@@ -8,20 +8,18 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 
 from benchmarks.corpus import Task
 from benchmarks.fit.estimators import Sample, fitted, folds
 from benchmarks.fit.name import NamedTable, fold_models, named_tables, question, questions
 from scrapy_nary.discovery.meanings.choices import Choice, Features
-from scrapy_nary.discovery.meanings.rivalry import LIKELY, assigned, chance, shortlists
+from scrapy_nary.discovery.meanings.rivalry import LIKELY, assigned, chance, rival_of, shortlists
 from scrapy_nary.models import Model
 
-ESTIMATOR = GradientBoostingClassifier(
-    n_estimators=200, learning_rate=0.03, max_depth=3, min_samples_leaf=25, max_features=0.3, random_state=0
-)
+ESTIMATOR = LogisticRegression(C=0.3, max_iter=1000)
 ABSENT = 3  # Names, for each site.
-ABSENT_WEIGHT = 0.4
+ABSENT_WEIGHT = 0.7
 RARE = 3  # Sites.
 
 
@@ -63,7 +61,12 @@ def outcomes(site: Shortlisted, model: Model, least: float = LIKELY) -> list[str
     def outcome(name: str) -> str:
         if name not in right:
             return "taken though absent" if name in chosen else "rightly refused"
-        return "missed" if name not in chosen else "right" if chosen[name] in right[name] else "wrong"
+        if not (choice := chosen.get(name)):
+            return "missed"
+        free = {it: odds[name][it] for it in odds[name] if it not in chosen.values()}
+        return ("right" if choice in right[name] else "wrong") + " in doubt" * bool(
+            rival_of(choice, odds[name][choice], free)
+        )
 
     return list(map(outcome, odds))
 

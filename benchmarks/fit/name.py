@@ -13,8 +13,8 @@ from benchmarks.corpus import Task
 from benchmarks.fit.candidates import PAGES, judge, labelled_values
 from benchmarks.fit.estimators import cached, folds
 from scrapy_nary.alignment.records import RecordFinder
-from scrapy_nary.discovery.matching import field_names
-from scrapy_nary.discovery.meanings.choices import Choice, Features, askable_fields, choices_of
+from scrapy_nary.discovery.matching import FieldNames
+from scrapy_nary.discovery.meanings.choices import Choice, Features
 from scrapy_nary.discovery.meanings.features import AskedName
 from scrapy_nary.discovery.ranking import ranked_tables
 from scrapy_nary.garbage import rare_collections
@@ -24,16 +24,21 @@ from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.view import View
 
 # A few hundred columns are too few to find every weight. Each is drawn to its prior, or else to 0.
-PULL = 3.0
+PULL = 5.0
 PRIORS = {
     "fits": 1.5,
     "may_fit": 1,
     "lacks_address": -4,
     "is_unasked_address": -2,
     "fill": 2,
-    "declared_is_name": 2,
+    "declared_is_name": 1,
+    "is_found_as_name": 8,
+    **dict.fromkeys(["is_one_text", "variety", "has_same_word", "label_has_name"], 1),
+    **dict.fromkeys(["label_has_name_alone", "markup_has_name_alone"], 0.7),
+    **dict.fromkeys(["cannot_fit", "has_fuller_copy", "has_loose_sign", "is_hidden", "is_label"], -1),
+    **dict.fromkeys(["in_margin", "in_teaser", "is_control", "is_extra"], -0.5),
 }
-PRIOR_OF_WORDS = 0.7
+PRIOR_OF_WORDS = 0.4
 # These, and the forms, have a further weight for each role of a name.
 BY_ROLE = """best_is_name digits fields_before fill fits has_label has_parts in_bold in_heading in_link
     is_first_item is_hidden is_of_page is_part is_shared is_stated is_title joins length opens_page_title
@@ -86,7 +91,7 @@ def _named(task: Task, count: int, weight: float) -> list[NamedTable]:
     tables = ranked_tables(RecordFinder([PageIndex(View(parse(it.path))) for it in pages]), "auto")
     if not (best := max(tables, key=lambda it: judge(it, wanted)[0], default=None)):
         return []
-    choices = choices_of(best, askable_fields(best), field_names(best))
+    choices = FieldNames(best).choices
     gives = judge(best, wanted, list(choices))[1]
     right = {name: {choices[it] for it in choices if name in gives[it]} for name in wanted}
     return [NamedTable(list(choices.values()), right, weight)] * any(right.values())

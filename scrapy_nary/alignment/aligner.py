@@ -104,6 +104,8 @@ class Aligner:
                 return None
             headers = at.grid.headers if at.grid.marked_header_rows else []
             widths.add(0 if headers else len(at.grid.rows[at.row]))
+            if row in self.groups.paired and at.grid.marked_header_rows == 2:
+                headers = [it[at.row % 2 :][:1] for it in headers]  # Each row has its line of the header.
             seen = Counter[object]()
             for cell in at.grid.row(at.row):
                 column = at.grid.places[cell][1]

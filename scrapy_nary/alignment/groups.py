@@ -43,6 +43,7 @@ class Groups:
         self.site = site
         self.all: list[Group] = []
         self.of: dict[Element, Group] = {}
+        self.paired: set[Element] = set()  # Table rows of which two were found to be one record.
         pending = [Group(None, list(some)) for some in reversed(tops) if some]
         while pending:
             self.all.append(group := pending.pop())

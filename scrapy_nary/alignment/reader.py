@@ -22,6 +22,7 @@ from scrapy_nary.page.text import collapse, squeeze
 from scrapy_nary.page.vocabulary import HEADING_TAGS
 
 _ATTRIBUTES = ("href", "data-href", "datetime", "content", "title", "alt", "aria-label")
+_ICON_ATTRIBUTES = ("checked", "aria-label", "alt", "title", "src", "class", "href", "xlink:href", "d")
 _PATTERNS = {"@class": RATING_CLASS.pattern, "@style": r"""url\(\s*['"]?(?!data:)([^'")\s]+)"""}
 _MAX_TEXTS = 300  # In one value.
 _FACT_TEXTS = 20
@@ -72,6 +73,7 @@ class RoleReader:
                 field.is_spare |= is_read
             if role.others and role.first.tag != "p" and role is not top:
                 fields += (replace(it, is_spare=True) for it in self._items(role, relation))
+            fields += self._icons(role, relation) if role.has_header and not fields else ()
             fields += self._attributes(role, relation)
             fields += self._other_readings(role, fields, relation)
             for field in fields:
@@ -79,16 +81,18 @@ class RoleReader:
             yield from fields
             pending += (_Pending(it, it.others or items, is_read or it in covered) for it in reversed(below))
 
-    def field(self, role: Role, reading: str, relation: Relation) -> list[Field]:
-        """The field, if any record has a value."""
+    def field(
+        self, role: Role, reading: str, relation: Relation, patterns: Mapping[str, str] = _PATTERNS
+    ) -> list[Field]:
+        """The field, if any record has a value. `patterns` cut it out of some attributes."""
         read = self.site.text if reading == "text" else flat_reader(reading)
         elements, page_of = role.elements, self.site.page_of
         values = {number: text for number in sorted(elements) if (text := read(elements[number]))}
-        regexp, words = _PATTERNS.get(reading, ""), ""
+        regexp, words = patterns.get(reading, ""), ""
         if values and reading[0] != "@":
             is_loose = reading in ("own", "tail", "lead")
             tags = (it.tag for it in (role.first, *islice(role.first.iterancestors(), 1)))
-            is_title = not is_loose and not {"a", *HEADING_TAGS}.isdisjoint(tags)
+            is_title = self._is_data(role) or not (is_loose or {"a", *HEADING_TAGS}.isdisjoint(tags))
             regexp, words = cut(set(values.values()), role.label, is_loose=is_loose, is_title=is_title)
             if role.has_header and as_label(words) != role.label and not is_loose:
                 regexp = words = ""
@@ -153,6 +157,8 @@ class RoleReader:
         parts = [it for it in below if any(map(site.text_count, it.elements.values()))]
         if not parts and max(counts) == 1:
             return self.field(role, "text", relation), []
+        if self._is_data(role):  # An object's members are never one text.
+            return self.field(role, "own", relation), []
         reading = texts.whole_reading(site, elements)
         whole = self.field(role, reading, relation) if sum(counts) <= _MAX_TEXTS * len(counts) else []
         own = self.field(role, "own", relation) if any(map(texts.own_texts, elements)) else []
@@ -190,6 +196,9 @@ class RoleReader:
             field.is_spare = sum(len(it.cells) for it in fields if it.label) == sum(map(len, lines.values()))
         return fields
 
+    def _is_data(self, role: Role) -> bool:
+        return role.first.tag.startswith("js-") or self.site.page_of[role.first].tree_of(role.first) == "json"
+
     def _is_fact(self, role: Role, records: int) -> bool:
         """Whether nearly every record has these words marked in its text, as an author's name may be."""
         is_marked = role.first.tag in ("a", "time") or "class" in role.first.attrib
@@ -216,6 +225,22 @@ class RoleReader:
         are_words = 2 * sum(site.text(it)[:1].isalpha() for it in every) > len(every) > len(cells)
         is_list = are_words and len(set(map(step, every))) == 1 and every[0].tag != "p"
         return replace(field, cells=cells) if is_list else field
+
+    def _icons(self, role: Role, relation: Relation) -> list[Field]:
+        """Cells with no text have their value in the first attribute that sorts them into a few kinds."""
+        cells = role.elements
+        for name in () if any(map(self.site.text_count, cells.values())) else _ICON_ATTRIBUTES:
+            held = {
+                n: it for n, cell in cells.items() for it in cell.iterdescendants("*") if name in it.attrib
+            }
+            kinds = {held[n].get(name) if n in held else None for n in cells}
+            if 1 < len(kinds) <= max(2, len(cells) // 2):
+                reading = {"src": IMAGE, "checked": "@type" * ("" in kinds)}.get(name) or f"@{name}"
+                return [
+                    replace(it, has_header=True)
+                    for it in self.field(Role(held, role.label), reading, relation, {})
+                ]
+        return []
 
     def _attributes(self, role: Role, relation: Relation) -> list[Field]:
         is_data = self.site.page_of[role.first].view.document.is_xml

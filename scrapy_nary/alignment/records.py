@@ -95,7 +95,8 @@ class RecordFinder:
         if len(seeds := narrow if 3 * len(narrow) >= len(seeds) else seeds) < 2:
             return
         page_of = self.site.page_of
-        if seeds[0].tag == "tr" and not spanning_rows(seeds) and (pairs := second_rows(self.site, seeds)):
+        if not spanning_rows(seeds) and (pairs := second_rows(self.site, seeds)):
+            self.groups.paired.update(seeds)
             yield RecordSet("list", tuple(FoundRecord(page_of[it], it, (it, pairs[it])) for it in pairs))
             return
         if seeds[0].tag not in CELL_TAGS or sum(map(self.site.text_count, seeds)) > 2 * len(seeds):

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import ne
 
 from scrapy_nary.alignment.site import Site
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import span
+from scrapy_nary.page.grid import Grid, span
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.vocabulary import BOLD_TAGS, HEADING_TAGS, is_header_row, says_advert
@@ -58,12 +59,21 @@ def spanning_rows(rows: Sequence[Element]) -> list[Element]:
 
 
 def second_rows(site: Site, rows: Sequence[Element]) -> dict[Element, Element]:
-    """Every other row, with the next, if in half the columns the two have values of other sorts."""
+    """Every other row, with the next, if there is more than one sign that the two are one record."""
+    return dict(zip(rows[::2], rows[1::2], strict=True)) if signs_of_pairs(site, rows) > 1 else {}
+
+
+def signs_of_pairs(site: Site, rows: Sequence[Element]) -> int:
+    """A header of two lines, stripes or boxes of two rows, and a column whose values alternate are one each.
+
+    Half of the columns alternating are two.
+    """
     firsts, seconds = rows[::2], rows[1::2]
-    if len(rows) % 2 or len(firsts) < _LEAST_PAIRS:
-        return {}
-    if any(one.getnext() is not two for one, two in zip(firsts, seconds, strict=True)):
-        return {}
+    if rows[0].tag != "tr" or len(rows) % 2 or len(firsts) < _LEAST_PAIRS:
+        return 0
+    pairs = list(zip(firsts, seconds, strict=True))
+    if any(one.getnext() is not two for one, two in pairs):
+        return 0
 
     def sorts(some: Sequence[Element], column: int) -> set[tuple[str, bool]]:
         cells = (it for row in some for it in site.children(row)[column : column + 1] if site.text(it))
@@ -71,7 +81,17 @@ def second_rows(site: Site, rows: Sequence[Element]) -> dict[Element, Element]:
 
     columns = [(sorts(firsts, at), sorts(seconds, at)) for at in range(len(site.children(rows[0])))]
     unlike = sum(bool(one and two) and one.isdisjoint(two) and len(one | two) <= 3 for one, two in columns)
-    return dict(zip(firsts, seconds, strict=True)) if 2 * unlike >= len(columns) else {}
+    stripes = [(it.getparent(), it.get("class"), it.get("bgcolor")) for it in rows]
+    are_striped = stripes[::2] == stripes[1::2] and all(map(ne, stripes, stripes[2:]))
+    at = site.page_of[rows[0]].view.slot(rows[0][0]) if len(rows[0]) else None
+    return bool(unlike) + (2 * unlike >= len(columns)) + are_striped + bool(at and _has_two_lines(at.grid))
+
+
+def _has_two_lines(grid: Grid) -> bool:
+    """Whether each column has two names of its own, and not a group's, or a name and a unit."""
+    names = [it for column in grid.headers for it in column]
+    are_names = all(it[0].isalpha() and not it[0].islower() for it in names)
+    return grid.marked_header_rows == 2 and are_names and len(set(names)) == 2 * len(grid.headers)
 
 
 def _is_set_off(site: Site, cell: Element) -> bool:

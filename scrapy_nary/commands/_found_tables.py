@@ -85,6 +85,7 @@ def print_account(draft: DiscoveryFolder) -> None:
 def doubts_about(draft: DiscoveryFolder) -> Iterator[str]:
     """Where the rules and the pages that they were written from disagree."""
     for table in filter(None, (draft.table, draft.details_table)):
+        yield from table.doubts
         records = len(table.table.records.records)
         if columns := [
             f"{name} in {count:,}" for name, count in table.inexact.items() if name in draft.columns

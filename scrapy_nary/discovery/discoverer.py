@@ -64,14 +64,14 @@ def discover(
 
     `pages` is a folder, one page or several; a page is what `Wrapper.extract` takes. `columns` are the
     names of those wanted, or an item class, and `example` has values of one record on the first page. A
-    column that fits nothing is left out, with a warning. `records` says whether a page has "one" record or
-    "many". `tables` is the most to give.
+    column that fits nothing is left out, with a warning, and a doubt gives one too. `records` says
+    whether a page has "one" record or "many". `tables` is the most to give.
     """
     if records not in get_args(Records):
         raise NaryError(f'records={records!r} is not known; use "auto", "one" or "many"')
     wanted = wanted_columns(columns, example)
     found = proposals(_documents(pages), records, max(tables, 0), wanted)
-    for message in found[0].unmatched.values() if found else ():
+    for message in (*found[0].unmatched.values(), *found[0].doubts) if found else ():
         warnings.warn(message, stacklevel=2)
     return FoundWrappers(found if found and found[0].wrapper else [])
 

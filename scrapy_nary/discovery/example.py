@@ -1,8 +1,9 @@
 """Which record of a table a user's example is, and which of its fields have the values."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -22,23 +23,43 @@ _MAX_WHOLES = 3
 _SAMPLE = 40
 _PART = 0.8  # What a part of a text counts for, against a whole one.
 _OF_PAGE = 0.55  # The page as one record has every value, which therefore says little.
+_AS_ROW = 0.4
 _MISS_COST = 8  # Of a cut that fails on every other text, in the learner's costs.
 
 
 class HeldExample(NamedTuple):
     """`fields` has, for a column, those that give its value in the `record`. `cuts` are the new ones.
 
-    `weight`, from 0 to 1, is how much that speaks for the table.
+    `weight` is how much that speaks for the table. The example `is_row` if the record has two of its values
+    that differ in the page's other records, as no list of one item's facts has.
     """
 
     record: int | None
     fields: dict[str, list[Field]]
     cuts: set[Field]
     weight: float
+    is_row: bool = False
 
 
-def held_example(table: FoundTable, wanted: Sequence[WantedColumn]) -> HeldExample:
+def held_examples(
+    tables: Sequence[FoundTable], wanted: Sequence[WantedColumn]
+) -> dict[FoundTable, HeldExample]:
+    """A list takes the values that its record lacks from its page, as a track takes the album's name."""
     values = {it.name: it.example for it in wanted if isinstance(it.example, str)}
+    held, found = cache(lambda it: _held(it, values)), {}
+    for table in tables:
+        own = found[table] = held(table)
+        if table.page and own.record is not None and (lacking := values.keys() - own.fields.keys()):
+            page = held(table.page)
+            facts = {it: table.for_each_record(it) for name in lacking for it in page.fields.get(name, ())}
+            fields = {name: [facts[it] for it in page.fields[name]] for name in lacking & page.fields.keys()}
+            cuts = own.cuts | {facts[it] for it in page.cuts & facts.keys()}
+            weight = own.weight + _OF_PAGE * len(fields) / len(values) * own.is_row
+            found[table] = own._replace(fields=own.fields | fields, cuts=cuts, weight=weight)
+    return found
+
+
+def _held(table: FoundTable, values: Mapping[str, str]) -> HeldExample:
     records = table.records.records
     holders: dict[int, dict[str, dict[Field, float]]] = defaultdict(lambda: defaultdict(dict))
     keys = {name: (typed(value), squeeze(value)) for name, value in values.items()}
@@ -51,15 +72,16 @@ def held_example(table: FoundTable, wanted: Sequence[WantedColumn]) -> HeldExamp
                 elif key in text and len(text) < _MAX_TEXT and next(occurrences(cell.value, exact), None):
                     holders[number][name][field] = _PART
 
+    @cache
+    def worth(field: Field) -> float:
+        """One that few records have hardly makes a table. One that no page varies is the page's."""
+        cells = field.cells.values()
+        varies = len({(it.page, it.value) for it in cells}) > len({it.page for it in cells})
+        return min(2 * len(cells) / len(records), 1 if varies else _OF_PAGE)
+
     def weight(number: int) -> float:
-        """A field that few records have, or that is the same in all, hardly makes a table."""
-        return sum(
-            max(
-                share * min(2 * len(it.cells) / len(records), 1, len(it.values) / 2)
-                for it, share in some.items()
-            )
-            for some in holders[number].values()
-        ) / len(values)
+        shares = (max(share * worth(it) for it, share in some.items()) for some in holders[number].values())
+        return sum(shares) / len(values)
 
     if (record := max(sorted(holders), key=weight, default=None)) is None:
         return HeldExample(None, {}, set(), _OF_PAGE * (table.is_detail and bool(values)))
@@ -72,7 +94,12 @@ def held_example(table: FoundTable, wanted: Sequence[WantedColumn]) -> HeldExamp
         if found := [*(it for it in some if some[it] == 1), *parts]:
             fields[name] = found
         cuts.update(parts)
-    return HeldExample(record, fields, cuts, _OF_PAGE if table.is_detail else weight(record))
+    if table.is_detail:
+        return HeldExample(record, fields, cuts, _OF_PAGE)
+    own = {
+        values[name] for name, some in holders[record].items() for it in some if some[it] == worth(it) == 1
+    }
+    return HeldExample(record, fields, cuts, weight(record) + _AS_ROW * (len(own) > 1), len(own) > 1)
 
 
 def _as_text(field: Field) -> Field:

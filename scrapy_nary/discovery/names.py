@@ -111,6 +111,7 @@ class _Namer:
         if field.whole:
             yield from (field.label, _unit(field), kind)
             return
+        yield field.label * (field.has_header and field.is_attribute)
         yield from _keys(field)
         labels = (
             [] if field.relation == "above" and not field.regexp else [*_labels(field), *self._header(field)]

@@ -1,7 +1,7 @@
 """What stands among the records, in their markup, and is none: adverts, totals, copies and the way up."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from decimal import Decimal
 from urllib.parse import urlsplit
@@ -40,28 +40,34 @@ def _folder_links(site: Site, records: RecordSet) -> Iterator[int]:
 
 
 def _adverts(site: Site, records: RecordSet, fields: Collection[Field]) -> list[int]:
-    """Those with a badge, if all of them are foreign. A paid place for one of the site's own is no advert."""
+    """Those with a mark, if all of them are foreign. A paid place for one of the site's own is no advert."""
     count = len(records.records)
-    marked = [n for n, it in enumerate(records.records) if any(map(says_advert, site.texts(it.seed)))]
+    marked = [n for n, it in enumerate(records.records) if _is_marked(site, it.seed)]
     usual = [it for it in fields if 2 * len(it.cells) > count]
-    return marked if 2 * len(marked) < count and all(_is_foreign(it, usual) for it in marked) else []
+
+    def is_foreign(number: int) -> bool:
+        return sum(number in it.cells for it in usual) < _MOST * len(usual) or number in leading_away(usual)
+
+    return marked if 2 * len(marked) < count and all(map(is_foreign, marked)) else []
 
 
-def _is_foreign(number: int, usual: Collection[Field]) -> bool:
-    """Whether a record lacks much of what the others have, or alone leads to another site."""
-    own = [it for it in usual if number in it.cells]
-    if len(own) < _MOST * len(usual):
-        return True
-    for field in (it for it in own if it.reading == "@href"):
-        host = _host(field.cells[number].value)
-        others = [it for it in map(_host, field.values) if it != host]
-        return len(set(others)) == 1 and 2 * len(others) > len(field.values)
-    return False
+def _is_marked(site: Site, record: Element) -> bool:
+    links = (it.get("rel", "").split() for it in record.iter("a"))
+    return any(map(says_advert, site.texts(record))) or any("sponsored" in it for it in links)
+
+
+def leading_away(fields: Collection[Field]) -> list[int]:
+    """The few records whose first link leads to another site than that of all the others."""
+    link = next((it for it in fields if it.reading == "@href"), None)
+    hosts = {number: _host(it.value) for number, it in link.cells.items()} if link else {}
+    usual = max(counts := Counter(hosts.values()), key=counts.__getitem__, default="")
+    return [n for n, it in hosts.items() if it not in ("", usual)] * (counts[usual] > _MOST * len(hosts))
 
 
 def _host(link: str) -> str:
+    """Without its subdomains."""
     try:
-        return urlsplit(link).netloc
+        return ".".join((urlsplit(link).hostname or "").split(".")[-2:])
     except ValueError:
         return ""
 

@@ -43,7 +43,8 @@ def parts_of(field: Field) -> Iterator[Field]:
         and field.relation != "json"
         and not field.first.parts
     )
-    if is_text and fmean(map(len, field.values)) <= _MAX_LENGTH and not all(map(is_price, field.values)):
+    is_one_value = all(is_price(it) or re.fullmatch(DATE, it) for it in field.values)
+    if is_text and fmean(map(len, field.values)) <= _MAX_LENGTH and not is_one_value:
         is_title = field.first.element.tag in ("a", *HEADING_TAGS) and field.reading != "tail"
         is_phrase = not (is_title or ":" in field.first.value or _SENTENCE.fullmatch(field.first.value))
         worded = _by_words(field) if is_phrase else ()

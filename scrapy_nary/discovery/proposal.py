@@ -7,7 +7,8 @@ from functools import cached_property
 from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.discovery.accounts import LeftOut, Skipped, misread_counts, skipped_siblings, unread_fields
 from scrapy_nary.discovery.columns import choose_columns, in_order, with_empty_columns
-from scrapy_nary.discovery.matching import field_names, sure_names
+from scrapy_nary.discovery.doubts import row_doubts
+from scrapy_nary.discovery.matching import FieldNames
 from scrapy_nary.discovery.names import name_columns
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.drift.profile import take_profile
@@ -50,12 +51,16 @@ class Proposal:
     @cached_property
     def left_out(self) -> list[LeftOut]:
         """The fields that vary between records and are in no column. Those that no rule gives are first."""
-        names, kept = field_names(self.table), self._kept if self.wrapper else []
-        lost = [it for it in self._columns if it not in kept and it in names]
-        left = sure_names(self.table, [*lost, *unread_fields(self.table, [*kept, *lost])])
+        names, kept = self._field_names, self._kept if self.wrapper else []
+        lost = [it for it in self._columns if it not in kept and it in names.own]
         return [
-            LeftOut(name, it.first.value, "no rule gives it" * (it in lost), it) for it, name in left.items()
+            LeftOut(names.sure_name(it), it.first.value, "no rule gives it" * (it in lost), it)
+            for it in (*lost, *unread_fields(self.table, [*kept, *lost]))
         ]
+
+    @cached_property
+    def _field_names(self) -> FieldNames:
+        return FieldNames(self.table)
 
     @cached_property
     def skipped(self) -> list[Skipped]:
@@ -78,6 +83,20 @@ class Proposal:
     @property
     def unmatched(self) -> dict[str, str]:
         """The wanted columns that the wrapper lacks, each with a message."""
+        return {}
+
+    @property
+    def doubts(self) -> list[str]:
+        """What may be wrong in the rows although the rules give what was lined up."""
+        return (
+            [*self.close_calls.values(), *row_doubts(self.table, self._kept, self._rows)]
+            if self.wrapper
+            else []
+        )
+
+    @property
+    def close_calls(self) -> dict[str, str]:
+        """The wanted columns whose name fits another field nearly as well, each with a message."""
         return {}
 
     def chance(self, name: str) -> float:

@@ -97,7 +97,8 @@ class FoundTable:
             return with_declared(found, declared_fields(self.items, self.aligned))
         facts = sorted(self.facts_before, key=lambda it: not it.label)[: 2 * _MAX_FACTS]
         return found + [
-            self._for_each_record(it, is_aside=n >= _MAX_FACTS or not it.label) for n, it in enumerate(facts)
+            replace(self.for_each_record(it), is_aside=n >= _MAX_FACTS or not it.label)
+            for n, it in enumerate(facts)
         ]
 
     @cached_property
@@ -137,10 +138,11 @@ class FoundTable:
             if it.first.page.spans[it.first.element][1] <= first.get(it.first.page, 0)
         ]
 
-    def _for_each_record(self, fact: Field, *, is_aside: bool) -> Field:
+    def for_each_record(self, fact: Field) -> Field:
+        """A field of the pages, as one of their records."""
         of_page = {cell.page: cell for cell in fact.cells.values()}
         cells = {n: of_page[it.page] for n, it in enumerate(self.records.records) if it.page in of_page}
-        return replace(fact, cells=cells, is_aside=is_aside)
+        return replace(fact, cells=cells)
 
 
 def tables_in(finder: RecordFinder) -> Iterator[FoundTable]:

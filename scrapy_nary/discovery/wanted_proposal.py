@@ -1,5 +1,6 @@
 """A table with just the columns that were asked for. An example goes to the learner too."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,7 +9,7 @@ from functools import cached_property
 
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.discovery.accounts import LeftOut
-from scrapy_nary.discovery.matching import Match, field_names
+from scrapy_nary.discovery.matching import Match
 from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.errors import TrainingError
@@ -31,8 +32,8 @@ _LEAD = 1.15  # A few more rows may be the adverts and totals that discovery lea
 
 class WantedProposal(Proposal):
     def __init__(self, match: Match, views: Sequence[View], wanted: Sequence[WantedColumn]) -> None:
-        super().__init__(match.table, views)
-        self.match, self._wanted = match, wanted
+        super().__init__(match.names.table, views)
+        self.match, self._wanted, self._field_names = match, wanted, match.names
 
     @cached_property
     def _columns(self) -> list[Field]:
@@ -46,24 +47,21 @@ class WantedProposal(Proposal):
         """The aligned fields', unless the learner makes more of the example."""
         aligned = super().wrapper
         is_unmet = any(map(self._is_on_page, self._unmet(aligned)))
-        if not (is_unmet or self._may_have_other_records):
+        fields = [self.match.fields.get(it.name) for it in self._wanted if it.example and not it.is_assumed]
+        # A page holds all of an example, even if that is only the first record of its list.
+        is_listed = 2 * sum(bool(it and it.items) for it in fields) >= len(fields)
+        is_one = self.table.is_detail and not (is_listed or is_unmet)
+        if not is_unmet and (not any(fields) or (is_one and len(self._views) == 1)):
             return aligned
-        learnt = self._learnt(())
+        learnt = self._learnt((), is_one=is_one)
         if is_unmet and self.table.is_detail and not (learnt and learnt.cascades[0].seed.tag):
-            learnt = self._learnt(range(1, len(self.table.records.records))) or learnt
+            learnt = self._learnt(range(1, len(self.table.records.records)), is_one=True) or learnt
         if not learnt or (aligned and not is_unmet and not self._is_better(learnt, aligned)):
             return aligned
         self._kept = self._columns
         return learnt
 
-    @property
-    def _may_have_other_records(self) -> bool:
-        """A page holds all of an example, even if that is only the first record of its list."""
-        fields = [self.match.fields.get(it.name) for it in self._wanted if it.example and not it.is_assumed]
-        is_listed = 2 * sum(bool(it and it.items) for it in fields) >= len(fields)
-        return any(fields) and (is_listed or not self.table.is_detail)
-
-    def _learnt(self, records: Iterable[int]) -> Wrapper | None:
+    def _learnt(self, records: Iterable[int], *, is_one: bool) -> Wrapper | None:
         """From the example and these aligned records. The other pages have no labels."""
         given = {it.name: it.example for it in self._wanted if self._is_on_page(it)}
         values = self._values(self.match.record or 0) | given
@@ -76,7 +74,7 @@ class WantedProposal(Proposal):
             for it in self._views[:_LEARNT_PAGES]
         ]
         with suppress(TrainingError):
-            learnt = learn(examples, records="one") if len(labels) > 1 else learn(examples, labels="partial")
+            learnt = learn(examples, records="one") if is_one else learn(examples, labels="partial")
             if learnt.report and not learnt.report.pages[0].differences:
                 return learnt
         return None
@@ -86,13 +84,21 @@ class WantedProposal(Proposal):
         return {name: it.cells[record].value for name, it in self.match.fields.items() if record in it.cells}
 
     def _is_better(self, learnt: Wrapper, aligned: Wrapper) -> bool:
-        """Fewer rows are never better, as a rule from one example may skip the records that lack a value."""
-        return learnt.columns == aligned.columns and self._size(learnt) > _LEAD * self._size(aligned)
+        """On detail pages its rules win a tie, since alignment often parts one value's forms.
 
-    def _size(self, wrapper: Wrapper) -> int:
-        """The number of different values that it reads."""
+        Fewer rows are never better, as a rule from one example may skip the records that lack a value.
+        """
+        if learnt.columns != aligned.columns:
+            return False
+        own, other = map(self._read, (learnt, aligned))
+        if self.table.is_detail and not learnt.cascades[0].seed.tag:
+            return Counter(name for name, _ in own) >= Counter(name for name, _ in other)
+        return len(set(own)) > _LEAD * len(set(other))
+
+    def _read(self, wrapper: Wrapper) -> list[tuple[str, str]]:
+        """All its values on the pages, each with its column."""
         rows = (row for it in self._views for row in wrapper.extract(it.document, warn=False))
-        return len({(name, str(it)) for row in rows for name, it in row.items() if it})
+        return [(name, str(it)) for row in rows for name, it in row.items() if it]
 
     def _unmet(self, wrapper: Wrapper | None) -> list[WantedColumn]:
         """The columns whose example the row most like it does not have."""
@@ -127,6 +133,21 @@ class WantedProposal(Proposal):
         found = self.wrapper.columns if self.wrapper else []
         return {it.name: self._why_not(it) for it in self._wanted if it.name not in found}
 
+    @property
+    def close_calls(self) -> dict[str, str]:
+        found = {}
+        for name, rival in self.match.rivals.items():
+            cells = self.match.fields[name].cells
+            pairs = [(cells[n].value, it.value) for n, it in rival.cells.items() if n in cells]
+            first = self.match.fields[name].first.value, rival.first.value
+            own, other = (excerpt(it, _SHOWN) for it in next((it for it in pairs if it[0] != it[1]), first))
+            called = f"{self._field_names.sure_name(rival)} " if rival in self._field_names.own else ""
+            found[name] = (
+                f"the column {name!r} is a close call: it has “{own}”, but may mean {called}“{other}”. "
+                "To settle it, give one of its values as an example"
+            )
+        return {name: it for name, it in found.items() if name not in self.unmatched}
+
     def chance(self, name: str) -> float:
         field = self.match.fields.get(name)
         return min(super().chance(name), self.match.chances[name].get(field, 1) if field else 1)
@@ -138,7 +159,7 @@ class WantedProposal(Proposal):
             return f"the example's {name!r}, “{shown}”, is not on the first page; copy it as the page has it"
         if column.example or name in self.match.fields:
             return f"no rule gives the column {name!r}; click its values in `scrapy nary label`"
-        names, odds = field_names(self.table), self.match.chances[name]
+        names, odds = self._field_names.own, self.match.chances[name]
         spelt = get_close_matches(name, names.values(), _NEAREST)
         likely = [
             *(it for it in names if names[it] in spelt),

@@ -194,11 +194,13 @@ class DiscoveryFolder:
             self.pages = sorted(_in_folder(self.folder, pages), key=lambda it: it.caption != first.caption)
             if set(self.pages) <= set(earlier):
                 return
+        close_calls = self.table.close_calls
         self._asked.settle(self.wrapper.extract(self.pages[0].document, warn=False))
         if not self._take_table_again():
             self.warnings.append(
                 "the later pages do not show the same table, so its rules are the first pages'"
             )
+        self.warnings += (it for name, it in close_calls.items() if name not in self.table.close_calls)
 
     def _take_table_again(self) -> bool:
         table = same_table(self.table, self._proposals(_MOST_TABLES))

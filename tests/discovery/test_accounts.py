@@ -33,7 +33,7 @@ def table(headers, row, numbers=range(8)):
 
 def test_a_plain_table_has_nothing_to_account_for():
     proposal = found(table(["Name", "Town"], lambda n: [f"<a href='/{n}'>{NAMES[n]}</a>", TOWNS[n % 7]]))
-    assert (proposal.left_out, proposal.skipped, proposal.inexact) == ([], [], {})
+    assert (proposal.left_out, proposal.skipped, proposal.inexact, proposal.doubts) == ([], [], {}, [])
 
 
 def test_fields_past_the_widest_table_are_named():
@@ -70,6 +70,25 @@ def test_siblings_that_are_no_rows_are_counted():
         ("advert", 1, True),
         ("unlike record", 1, False),
     }
+
+
+def test_a_row_that_alone_leads_to_another_site_is_a_doubt_and_with_a_mark_an_advert():
+    body = cards(lambda n: "").replace("'/p/3'", "'https://ads.example/3'")
+    assert found(body).doubts == [
+        "adverts may be among the rows: unlike the rest, 1 row led to another site, "
+        f"such as “{NAMES[3]} lamp £3.50”"
+    ]
+    marked = found(body.replace("example/3'", "example/3' rel='nofollow sponsored'"))
+    assert marked.doubts == [f"no rule keeps 1 advert out of the rows, such as “{NAMES[3]} lamp £3.50”"]
+
+
+@pytest.mark.parametrize(("sheet", "count"), [("{}", 1), ("@media print {{ b {{top: 0}} {} }}", 0)])
+def test_text_that_a_style_sheet_hides_is_a_doubt(sheet, count):
+    style = f"<style>{sheet.format('.k7 {color: red; display: none}')}</style>"
+    doubts = found(
+        style + cards(lambda n: "").replace("card><h2><a href='/p/3", "'card k7'><h2><a href='/p/3")
+    ).doubts
+    assert [it.endswith(f"hides, such as “{NAMES[3]} lamp £3.50”") for it in doubts] == [True] * count
 
 
 def test_a_wide_row_that_no_record_takes_is_counted():

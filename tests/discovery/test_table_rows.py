@@ -70,9 +70,38 @@ def test_like_rows_whose_values_alternate_in_kind_are_one_record():
     assert len(rows) == 6 and list(rows[0].values()) == ["Spruce", "£18.50", "Ripon", "19 May 2020"]
 
 
-def test_rows_that_alternate_in_one_column_of_three_stay_apart():
-    rows = rows_of(listing(lambda n: row(n).replace(f"£{n}.50", "sold") if n % 2 else row(n), TABLE))
+def test_rows_that_alternate_in_one_column_of_three_stay_apart_in_doubt():
+    with pytest.warns(UserWarning, match="two may be one record, such as “Alder lamp"):
+        rows = rows_of(listing(lambda n: row(n).replace(f"£{n}.50", "sold") if n % 2 else row(n), TABLE))
     assert column(rows, "name") == [f"{NAMES[n]} lamp" for n in LAST]
+
+
+@pytest.mark.parametrize("pair", ["<tbody><tr>{}<tr>{}</tbody>", "<tr class={2}>{0}<tr class={2}>{1}"])
+def test_like_rows_that_are_marked_in_pairs_under_two_lines_of_headers_are_one_record(pair):
+    def record(n):
+        return pair.format(f"<td>{NAMES[n]}<td>£{n}.50", f"<td>{TOWNS[n % 7]}<td>£{n}.20", "ab"[n % 2])
+
+    head = "<table><thead><tr><th>Name<th>Price<tr><th>Town<th>Postage</thead>{}</table>"
+    rows = rows_of(listing(record, head))
+    assert len(rows) == 6
+    assert rows[0] == {"name": "Spruce", "price": "£18.50", "town": "Ripon", "postage": "£18.20"}
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "values"),
+    [
+        ("<i class='fa fa-check'></i>", "<i class='fa fa-times'></i>", ("fa fa-check", "fa fa-times")),
+        ("<span class=box><img src=tick.gif></span>", "", ("tick.gif", None)),
+        ("<svg class=i><use href=#yes /></svg>", "<svg class=i><use href=#no /></svg>", ("#yes", "#no")),
+        ("<input type=checkbox checked=checked>", "<input type=checkbox>", ("checked", None)),
+        ("<input type=checkbox checked=''>", "<input type=checkbox>", ("checkbox", None)),
+    ],
+)
+def test_a_column_of_icons_has_what_tells_them_apart(yes, no, values):
+    def record(n):
+        return f"<tr><td>{NAMES[n]}<td>{no if n % 3 else yes}<td>£{n}.50"
+
+    assert column(rows_of(listing(record, TABLE)), "town") == [values[bool(n % 3)] for n in LAST]
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,33 @@ def test_the_link_of_a_column_that_has_none_is_not_the_rows_own():
     page = re.sub(r'<a href="/brand/\w+">(.*?)</a>', r"<i class=brand>\1</i>", cards())
     with pytest.warns(UserWarning, match="no field fits the column 'brand_url'"):
         assert rows(page, "name, brand, brand_url")[0] == ("Alder desk lamp", "Lumen")
-    assert rows(page, "title, title_url")[0] == ("Alder desk lamp", "/p/0")
+    with pytest.warns(UserWarning, match="no field fits the column 'author_url'"):
+        assert rows(page, "name, author_url")[0] == ("Alder desk lamp",)
+    for link in "title_url", "product_url":
+        assert rows(page, ["title", link])[0] == ("Alder desk lamp", "/p/0")
+
+
+def test_a_close_call_is_a_warning_that_names_the_rival():
+    items = "".join(f"<tr><td>{it[0]}<td>£{it[2]}<td>£{it[5]}.00" for it in LAMPS)
+    page = f"<table><tr><th>Item<th>Shop price<th>Web price{items}</table>"
+    message = "'price' is a close call: it has “£221.00”, but may mean web_price “£12.00”"
+    with pytest.warns(UserWarning, match=message):
+        assert rows(page, "name, price")[0] == ("Alder desk lamp", "£221.00")
+
+
+def test_a_list_takes_the_examples_other_values_from_its_page():
+    def album(n):
+        facts = "".join(
+            f"<dt>{it}<dd>{it[0]}-{n}{at}" for at, it in enumerate(("Label", "Code", "Studio", "Mix"))
+        )
+        tracks = "".join(f"<li><b>{it[0]} {'ABC'[n]}</b> <i>{n}:{at}0</i>" for at, it in enumerate(LAMPS))
+        return f"<h1>{SHOPS[n][0]} live</h1><ol>{tracks}</ol><dl>{facts}</dl>"
+
+    example = {"code": "C-01", "track": "Elm pendant A", "length": "0:30"}
+    found = scrapy_nary.discover(list(map(album, range(3))), example=example)[0].extract(album(2))
+    assert [tuple(it.values()) for it in found] == [
+        ("C-21", f"{it[0]} C", f"2:{n}0") for n, it in enumerate(LAMPS)
+    ]
 
 
 def test_no_wrapper_comes_if_no_name_fits():
@@ -122,6 +148,17 @@ def test_a_price_that_moves_in_a_sale_is_one_column():
     wrapper = scrapy_nary.discover(pages, records="one")[0]
     for page, lamp in zip(pages, LAMPS, strict=True):
         assert [name for name, it in wrapper.extract(page)[0].items() if it == f"£{lamp[2]}"] == ["price"]
+
+
+def test_on_detail_pages_an_example_also_reads_the_forms_that_alignment_parts():
+    prices = ["£221.00", "Price on request", "£52.00", "Price on request"]
+    pages = [
+        f"<h1>{it[0]}</h1><p class=cost>{price}</p><button>Add to cart</button><dl><dt>Maker<dd>{it[1]}</dl>"
+        f"<p class=x>{it[5]} reviews"
+        for it, price in zip(LAMPS, prices, strict=True)
+    ]
+    wrapper = scrapy_nary.discover(pages, example={"name": LAMPS[0][0], "price": prices[0]})[0]
+    assert [wrapper.extract(it)[0]["price"] for it in pages] == prices
 
 
 def test_an_example_may_be_any_record_and_a_part_of_a_text():

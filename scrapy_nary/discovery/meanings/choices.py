@@ -4,16 +4,18 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from math import log1p
 from statistics import fmean
 
 from scrapy_nary.alignment.field import Field, FieldValue
+from scrapy_nary.alignment.site import Site
 from scrapy_nary.discovery.column_features import column_features
 from scrapy_nary.discovery.columns import title_of
 from scrapy_nary.discovery.distinct import is_hidden, is_link, shows_value
 from scrapy_nary.discovery.meanings.forms import forms_of
-from scrapy_nary.discovery.meanings.glossary import Phrase, phrase
+from scrapy_nary.discovery.meanings.glossary import Kind, Phrase, kinds_of, phrase
 from scrapy_nary.discovery.meanings.words import words_about
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.page.text import collapse
@@ -28,13 +30,30 @@ _START = 60  # Characters.
 
 @dataclass(eq=False)
 class Choice:
-    """`words` are by where they stand. `cells` has some records' values, each with its range of texts."""
+    """`words` are by where they stand. `cells` has some records' values, each with its range of texts.
+
+    `declared` has its names as a value of a product.
+    """
 
     features: Features
     forms: Features
     words: Mapping[str, Sequence[Phrase]]
     cells: Mapping[int, tuple[str, int, int]]
+    declared: tuple[str, ...] = ()
     whole: "Choice | None" = None
+
+    @cached_property
+    def every_word(self) -> Phrase:
+        return tuple({word: None for some in self.words.values() for it in some for word in it})
+
+    @cached_property
+    def kinds(self) -> dict[str, set[Kind]]:
+        """Those that its words stand for, by their place."""
+        found = {
+            at: {kind for it in some for word in it for kind in kinds_of(word)}
+            for at, some in self.words.items()
+        }
+        return {at: it for at, it in found.items() if it}
 
 
 def askable_fields(table: FoundTable) -> list[Field]:
@@ -59,8 +78,16 @@ def choices_of(table: FoundTable, fields: Sequence[Field], names: Mapping[Field,
     copies = defaultdict(list)
     for field in table.aligned:
         copies[_gist(field)].append(field)
-    offers, title = set(table.offers), title_of(table.texts)
+    headings = {it.heading for it in table.items}
+    headed = [it for it in table.texts if it.first.element in headings]
+    offers, title = set(table.offers), next(iter(headed), None) or title_of(table.texts)
     wholes = {it.whole for it in offers if not it.is_spare}
+    holders, labels = defaultdict(list), {it.label for it in table.aligned}
+    for field in fields:
+        for number, cell in field.cells.items():
+            holders[number, cell.value].append(field)
+    is_product = table.is_one_product or any(it.kind == "product" for it in table.items)
+    lacks_price = table.is_one_product and not table.has_main_price
     found: dict[Field, Choice] = {}
     for field, features in column_features(table, fields).items():
         others = [it for it in copies[_gist(field)] if it.first.element is not field.first.element]
@@ -70,22 +97,35 @@ def choices_of(table: FoundTable, fields: Sequence[Field], names: Mapping[Field,
             "own": {re.sub(r"_\d+$", "", names.get(field, ""))},
             "declared": set(field.declared),
         }
-        features |= _looks(field) | {
+        features |= _looks(table.site, field) | {
             "is_extra": field not in offers,
             "is_title": bool(title and _is_at(field, title)),
             "is_rare": 2 * len(field.cells) < len(table.records.records),
+            "lacks_main_price": lacks_price,  # Its amounts are then those of other things.
             "has_parts": field in wholes,
             "joins": field.joins and table.site.text_count(field.first.element) > 1,
             "own_copies": log1p(len(others)),
+            "has_fuller_copy": any(
+                _is_fuller(it, field) for it in holders[min(field.cells), field.first.value]
+            ),
+            "is_label": field.first.value.strip(" :") in labels
+            and not field.label.startswith(field.first.value),
         }
         found[field] = Choice(
             {name: float(it) for name, it in features.items() if it},
             forms_of(field),
             {place: list(filter(None, map(phrase, sorted(some)))) for place, some in words.items()},
             {n: (it.value, *it.page.spans[it.element]) for n, it in islice(field.cells.items(), _SAMPLE)},
+            field.declared if is_product else (),
             found.get(field.whole) if field.whole else None,
         )
     return found
+
+
+def _is_fuller(other: Field, field: Field) -> bool:
+    return len(other.cells) > len(field.cells) and all(
+        n in other.cells and other.cells[n].value == it.value for n, it in field.cells.items()
+    )
 
 
 def _gist(field: Field) -> object:
@@ -93,11 +133,13 @@ def _gist(field: Field) -> object:
     return tuple((n, re.sub(r"[.,]0+\b|\W", "", it.value[:_START]) or it.value) for n, it in cells)
 
 
-def _looks(field: Field) -> Features:
-    cell = field.first
+def _looks(site: Site, field: Field) -> Features:
+    cell, cells = field.first, islice(field.cells.values(), _SAMPLE)
     line = (cell.element, *islice(cell.element.iterancestors(), 1))
     return {
         "opens_page_title": fmean(map(_opens_page_title, islice(field.cells.values(), _FEW))),
+        "is_one_text": fmean(site.texts(it.element) == [it.value] for it in cells),
+        "has_loose_sign": not {cell.value[0], cell.value[-1]}.isdisjoint("·•|,;:"),
         "shows_label": bool(field.label) and field.label in cell.value,
         "is_first_item": bool(field.items),
         "is_bracketed": cell.value[0] == "(",

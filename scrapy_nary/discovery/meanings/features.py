@@ -1,8 +1,10 @@
 """How well each field fits a name. The model `name` weighs that, for each kind of value in its own way."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import compress
 from statistics import fmean
 
 from scrapy_nary.discovery.meanings.choices import Choice, Features
@@ -15,6 +17,7 @@ _NAMING = ("label", "markup", "declared")
 _FAMILIES = frozenset({"number", "words", "date", "name"})
 _VAGUE = frozenset({"title", "count", "id", "date", "subject", "value"})  # Beside another word: `team_name`.
 _VAGUE_WEIGHT = 0.4
+_FOUND = [{"price"}, {"sku"}]  # The reader of a page's item is surer of these than a name can be.
 _CLOSE = 0.8
 
 
@@ -38,11 +41,17 @@ class AskedName:
         roles = {it.name for it in self.kinds} or {"unknown"}
         self.wants_address = bool(self.kinds) and all(it.all_forms & _ADDRESSES for it in self.kinds)
         self.is_strict = bool(self.kinds) and all(it.all_forms & _STRICT for it in self.kinds)
+        self.is_others_link = False
         if rest and head and head.own & _ADDRESSES:
             self.words, roles = rest, {f"other_{it}" for it in roles}
+            self.is_others_link = any({kind.name for kind in kinds_of(it)} != {"title"} for it in rest)
         if not rest and head and "subject" in head.meanings:
             roles.add("subject")
         roles.update(f"like_{form}" for it in self.kinds for form in it.all_forms & _FAMILIES)
+        self.is_like_others = self.is_others_link or not roles.isdisjoint(
+            ("like_name", "like_number", "like_words")
+        )
+        self._meanings = {it for word in phrase(name) for it in word.own or [""]}
         self.roles = dict.fromkeys(sorted(roles), max(len(self.kinds), 1) ** -0.5)
 
     def scores(self, features: Iterable[Features], model: Model) -> list[float]:
@@ -64,27 +73,26 @@ class AskedName:
                     whole.get("value_has_name", 0) - features.get("value_has_name", 0), 0
                 )
                 whole["part_fits_better"] = max(whole.get("part_fits_better", 0), lead)
+        _add_rarity(list(found.values()))
         return list(found.values())
 
     def _of_words(self, choice: Choice) -> Features:
         found: Features = {"best_has_name": 0, "best_is_name": 0}
+        for place, kinds in choice.kinds.items():
+            found[f"{place}_has_other_kind" if kinds.isdisjoint(self.kinds) else f"{place}_has_kind"] = 1
+        if not (agreement := _agreement(self.words, choice.every_word)[0]):
+            others = (word for place in _NAMING for it in choice.words[place] if len(it) == 1 for word in it)
+            return found | {"is_named_otherwise": any(it.meanings and not it.own & _VAGUE for it in others)}
         for place, phrases in choice.words.items():
-            if not phrases:
-                continue
-            pairs = [_agreement(self.words, it) for it in phrases]
+            pairs = [(0.0, 0.0), *(_agreement(self.words, it) for it in phrases)]
             for name, value in ("has_name", max(pairs)[0]), ("is_name", max(a * b for a, b in pairs)):
                 found[f"{place}_{name}"] = value
                 found[f"best_{name}"] = max(found[f"best_{name}"], value)
-            if kinds := {kind for it in phrases for word in it for kind in kinds_of(word)}:
-                found[f"{place}_has_other_kind" if kinds.isdisjoint(self.kinds) else f"{place}_has_kind"] = 1
-        others = (word for place in _NAMING for it in choice.words[place] if len(it) == 1 for word in it)
-        is_named = any(it.meanings and not it.own & _VAGUE for it in others)
         ends = (_agreement(self.words, it[-1:])[0] for it in choice.words["markup"])
-        every = {word: None for some in choice.words.values() for it in some for word in it}
         return found | {
             "markup_ends_with_name": max(ends, default=0),
-            "has_name": _agreement(self.words, tuple(every))[0] if found["best_has_name"] else 0,
-            "is_named_otherwise": is_named and not found["best_has_name"],
+            "has_name": agreement,
+            "has_same_word": any(found[f"{it}_has_name"] == 1 for it in _NAMING),
             "is_exact": found["best_is_name"] == 1,
             "has_whole_name": found["best_has_name"] >= _CLOSE,
         }
@@ -92,13 +100,28 @@ class AskedName:
     def _of_forms(self, choice: Choice) -> Features:
         forms, is_address = choice.forms, not _ADDRESSES.isdisjoint(choice.forms)
         may_fit = max((forms.get(it, 0) for kind in self.kinds for it in kind.all_forms), default=0)
+        is_other_amount = self._meanings == {"price"} and "lacks_main_price" in choice.features
         return {f"form_{name}": share for name, share in forms.items()} | {
+            "is_unfit": is_other_amount or (self.is_strict and not may_fit),
+            "is_found_as_name": self._meanings in _FOUND and not self._meanings.isdisjoint(choice.declared),
             "fits": max((forms.get(it, 0) for kind in self.kinds for it in kind.forms), default=0),
             "may_fit": may_fit,
             "cannot_fit": bool(self.kinds) and not may_fit,
             "lacks_address": self.wants_address and not is_address,
             "is_unasked_address": is_address and not any(it.all_forms & _ADDRESSES for it in self.kinds),
         }
+
+
+def _add_rarity(fields: Sequence[Features]) -> None:
+    """A word or a form says the more, the fewer of the shown fields have it, and the fewer before it."""
+    shown = [not it.get("is_hidden") or it.get("is_link", 0) for it in fields]
+    for key in "fits", "best_is_name", "label_has_name", "markup_has_name":
+        values, before = sorted(it.get(key, 0) for it in compress(fields, shown)), 0.0
+        for it, is_shown in zip(fields, shown, strict=True):
+            if value := it.get(key, 0):
+                it[f"{key}_alone"] = value / max(len(values) - bisect_left(values, value), 1) ** 0.5
+                it[f"{key}_first"] = max(value - before, 0)
+                before = max(before, value * it["fill"] * is_shown)
 
 
 @lru_cache(maxsize=1 << 15)

@@ -12,6 +12,8 @@ from typing import NamedTuple
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[^\W\d_]+(?:2\b)?|\d+")
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u1100-\u11ff\u3040-\u9fff]")  # Thai, Korean, Japanese and Chinese.
+_INFLECTION = re.compile(r"(?<=\w{4})(?:ed|ing)$|(?<=\w)s$")
+_SORTS = {"subject"}  # A book and a film are both one, and no synonyms.
 _JOINING = frozenset({"of", "per", "in", "for", "from", "at", "on", "the", "a", "de"})
 # So that "critic" is like "Kritiker" and "критики".
 _SOUNDS = str.maketrans("cyабвгдезиклмнопрстуфхцыэ", "kiabvgdeziklmnoprstufhkie", "ьъ")
@@ -120,12 +122,13 @@ def likeness(asked: Word, found: Word) -> float:
     one, other = asked.text, found.text
     if one.isdigit() or other.isdigit():
         return float(one == other)
-    if one.removesuffix("s") == other.removesuffix("s"):
+    if _INFLECTION.sub("", one) == _INFLECTION.sub("", other):
         return 1.0 if asked.meanings & found.meanings or not (asked.meanings and found.meanings) else 0.6
-    if asked.own & found.meanings:
-        return 0.85 if asked.own & found.own else 0.6
+    shared = (asked.meanings & found.meanings) - _SORTS
+    if asked.own & shared:
+        return 0.85 if asked.own & found.own & shared else 0.6
     short, long = sorted((one.translate(_SOUNDS), other.translate(_SOUNDS)), key=len)
     start = next((at for at, it in enumerate(short) if it != long[at]), len(short))
     if (start > _STEM and start >= len(short) - _ENDING) or (len(short) >= _STEM and short in long):
         return 0.6
-    return 0.35 if asked.meanings & found.meanings else 0.25 * (start == len(short) >= _ENDING)
+    return 0.35 if shared else 0.25 * (start == len(short) >= _ENDING)

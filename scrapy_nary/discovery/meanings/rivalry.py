@@ -9,28 +9,16 @@ from scrapy_nary.discovery.meanings.choices import Choice, Features
 from scrapy_nary.discovery.meanings.features import AskedName
 from scrapy_nary.models import Model
 
-LIKELY = 0.25  # The least chance at which a field is taken.
+LIKELY = 0.5  # The least chance at which a field is taken.
 
+_CLOSE = 1 / 5  # Of that field's chance, for another to be its rival.
 _SHORTLIST = 8
 _LEADING = 3
 _SAME = 0.8  # The share of two fields' values.
 _FAR = 6.0
 _HINT = 0.1  # Of the agreement of words.
-_GUESS = 3  # So many times less is a guess worth.
-_KEPT = (
-    "best_has_name",
-    "best_is_name",
-    "fits",
-    "cannot_fit",
-    "is_title",
-    "fill",
-    "is_detail",
-    "is_extra",
-    "label_has_other_kind",
-    "is_hidden",
-    "is_named_otherwise",
-    "declared_is_name",
-)
+_KEPT = """best_is_name fill fits is_constant is_detail is_extra is_meta is_of_page
+    is_one_text is_part is_title is_unfit""".split()
 
 _Offer = TypeVar("_Offer")
 
@@ -44,12 +32,10 @@ def chances(
 
 
 def chance(features: Features, judge: Model) -> float:
-    """With no word for it, only a distinct form can speak for a field. One count is like another."""
-    if features["lacks_form"] or features["is_link_of_row"]:
-        return 0
-    is_distinct = features["fits"] > 1 / 2 and (features["is_general"] or not features["is_like_others"])
-    has_evidence = features["best_has_name"] > _HINT or (is_distinct and not features["is_named_otherwise"])
-    return 1 / (1 + exp(-judge.score(features))) / (1 if has_evidence else _GUESS)
+    """With no evidence it is a guess, which is never likely."""
+    return (
+        0 if features["is_unfit"] else (1 + features["has_evidence"]) / 2 / (1 + exp(-judge.score(features)))
+    )
 
 
 def shortlists(
@@ -68,10 +54,9 @@ def shortlists(
                 | {
                     "score": score,
                     "log_share": score - total,
+                    "has_evidence": _has_evidence(name, own),
                     "has_no_kind": not name.kinds,
-                    "lacks_form": name.is_strict and own["cannot_fit"],
                     "is_general": name.is_general,
-                    "is_like_others": not name.roles.keys().isdisjoint(("like_number", "like_words")),
                 }
                 for choice, own, score in best
             }
@@ -80,38 +65,51 @@ def shortlists(
     for name, some, own in zip(names, found, shares, strict=True):
         others = {other: it for other, it in zip(names, shares, strict=True) if other is not name}
         for choice, known in some.items():
-            known["share_of_copies"] = sum(share for it, share in own.items() if _are_same(choice, it))
+            same = sum(share for it, share in own.items() if _are_same(choice, it))
+            known["odds_of_copies"] = log((same + 0.01) / (1.01 - same))
             known["share_of_parts"] = sum(share for it, share in own.items() if _overlap(choice, it))
-            known |= _among_others(name, choice, others)
+            known |= _among_others(choice, others)
+            if name.is_others_link:
+                known |= _as_others_link(name, choice, known, others)
     return found
 
 
-def _among_others(
-    name: AskedName, choice: Choice, others: Mapping[AskedName, Mapping[Choice, float]]
-) -> Features:
-    """A value serves one column, the wanted values stand together, and `maker_url` is the link of `maker`."""
-    leading = {other: list(some.items())[:_LEADING] for other, some in others.items()}
-    firsts = [some[0] for some in leading.values() if some[0][0] is not choice]
+def _has_evidence(name: AskedName, features: Features) -> bool:
+    """With no word for it, only a distinct form can speak for a field. One count is like another."""
+    is_distinct = features["fits"] > 1 / 2 and (name.is_general or not name.is_like_others)
+    return features["best_has_name"] > _HINT or (is_distinct and not features.get("is_named_otherwise"))
+
+
+def _among_others(choice: Choice, others: Mapping[AskedName, Mapping[Choice, float]]) -> Features:
+    """A value serves one column, and the wanted values stand together."""
+    leading = [list(some.items())[:_LEADING] for some in others.values()]
+    firsts = [some[0] for some in leading if some[0][0] is not choice]
     nearness = (
         fmean([_FAR - _distance(choice, it) for it, _ in firsts], [it for _, it in firsts]) if firsts else 0
-    )
-    owners = [some for other, some in leading.items() if name.wants_address and other.words == name.words]
-    is_link_of_other = sum(share for some in owners for it, share in some if not _distance(choice, it))
-    has_other_owner = bool(owners) and not any(
-        it.features.get("is_title") for some in owners for it, _ in some[:1]
     )
     return {
         "wanted_by_other": max((it.get(choice, 0) for it in others.values()), default=0),
         "part_wanted_by_other": max(
-            (sum(share for it, share in some if _overlap(choice, it)) for some in leading.values()), default=0
+            (sum(share for it, share in some if _overlap(choice, it)) for some in leading), default=0
         ),
         "nearness": nearness * choice.features.get("is_detail", 0),
-        "is_link_of_other": is_link_of_other,
-        # The title's link is not that of a maker who is named elsewhere in the record.
-        "is_link_of_row": has_other_owner
-        and bool(choice.features.get("is_title"))
-        and is_link_of_other < 1 / 2,
     }
+
+
+def _as_others_link(
+    name: AskedName, choice: Choice, known: Features, others: Mapping[AskedName, Mapping[Choice, float]]
+) -> Features:
+    """`maker_url` is the link of `maker`. Only that, or a word for the maker, can give it the row's own."""
+    owners = [some for other, some in others.items() if other.words == name.words and not other.wants_address]
+    if sum(share for some in owners for it, share in some.items() if not _distance(choice, it)) > 1 / 2:
+        return {"has_evidence": 1}
+    return {"is_unfit": 1} if known["is_title"] and (owners or not known["has_evidence"]) else {}
+
+
+def rival_of(choice: Choice, chance: float, odds: Mapping[Choice, float]) -> Choice | None:
+    """The likeliest of these choices with other values, if it is a close call."""
+    close = (it for it in odds if odds[it] >= _CLOSE * chance and not _are_same(choice, it))
+    return max(close, key=odds.__getitem__, default=None)
 
 
 def _are_same(one: Choice, other: Choice) -> bool:
@@ -132,7 +130,7 @@ def _distance(one: Choice, other: Choice) -> float:
     return min(abs(asinh(one.cells[min(common)][1] - other.cells[min(common)][1])), _FAR) if common else _FAR
 
 
-def assigned(odds: Mapping[str, Mapping[_Offer, float]], least: float) -> dict[str, _Offer]:
+def assigned(odds: Mapping[str, Mapping[_Offer, float]], least: float = LIKELY) -> dict[str, _Offer]:
     """A field of its own for each name that has a likely one. The surest go first."""
     found: dict[str, _Offer] = {}
     pairs = [(likelihood, name, it) for name, some in odds.items() for it, likelihood in some.items()]
