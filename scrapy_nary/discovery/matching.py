@@ -137,7 +137,7 @@ def _rival(
         return None
     others = {names.choices[it]: it for it in free if not (it.items and field.first.parts)}
     rival = rival_of(names.choices[field], odds[field], {choice: odds[it] for choice, it in others.items()})
-    return rival and others[rival]
+    return others[rival] if rival else None
 
 
 def _is_arbitrary(name: str) -> bool:

@@ -9,6 +9,7 @@ from statistics import fmean
 
 from scrapy_nary.discovery.meanings.choices import Choice, Features
 from scrapy_nary.discovery.meanings.glossary import Phrase, head_of, kinds_of, likeness, phrase
+from scrapy_nary.discovery.wanted import OF_DETAILS
 from scrapy_nary.models import Model
 
 _ADDRESSES = frozenset({"link", "image"})
@@ -44,7 +45,8 @@ class AskedName:
         self.is_others_link = False
         if rest and head and head.own & _ADDRESSES:
             self.words, roles = rest, {f"other_{it}" for it in roles}
-            self.is_others_link = any({kind.name for kind in kinds_of(it)} != {"title"} for it in rest)
+            owners = (kinds_of(it) for it in rest if not it.text.startswith(OF_DETAILS))
+            self.is_others_link = any({kind.name for kind in it} != {"title"} for it in owners)
         if not rest and head and "subject" in head.meanings:
             roles.add("subject")
         roles.update(f"like_{form}" for it in self.kinds for form in it.all_forms & _FAMILIES)
