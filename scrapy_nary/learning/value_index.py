@@ -159,6 +159,7 @@ class ValueIndex(PageIndex):
                 text, element, reading = self._hidden[self._unseen.piece_at(start)]
                 found.append(Location(element, reading, len(text) < 5000 and squeeze(text) == key))
             found += [Location(element, "own", True) for element in self._split_texts.get(key, ())]
+            found += [Location(element, "markup", True) for element in self._markup_texts.get(key, ())]
             found += self._with_raised_cents(key)
             found += () if any(found) else self._with_parts_left_out(key)
             locations = self._locations[key] = [
@@ -298,6 +299,15 @@ class ValueIndex(PageIndex):
         for holder, texts in parts.items():
             if 1 < len(texts) < 40 and self.spans[holder][1] - self.spans[holder][0] > len(texts):
                 found.setdefault(squeeze("".join(texts)), []).append(holder)
+        return found
+
+    @cached_property
+    def _markup_texts(self) -> dict[str, list[Element]]:
+        """Elements whose text is HTML, by what that shows."""
+        found = defaultdict(list)
+        for text, holder, _ in self.nodes:
+            if "</" in text and not len(holder):
+                found[squeeze(self.read(holder, "markup"))].append(holder)
         return found
 
     def texts(self) -> list[str]:

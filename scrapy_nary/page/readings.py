@@ -38,6 +38,11 @@ def _source_lines(element: Element) -> str:
     return lines(raw_text(element.text, element[:]).replace("\n", BREAK))
 
 
+def _markup(element: Element) -> str:
+    """What a browser would show of HTML that is written as a text, as JSON and feeds have it."""
+    return _text(etree.HTML(f"<body>{_text(element)}"))
+
+
 def _own(element: Element) -> str:
     """The text nodes of the element itself, a line each."""
     parts = [element.text or ""]
@@ -140,6 +145,7 @@ READINGS: dict[str, Reader] = {
     "text": _text,
     "source-lines": _source_lines,
     **{name: partial(_unmarked, _text, *mark) for name, mark in _MARKS.items()},
+    "markup": _markup,
     "own": _own,
     "tail": _tail,
     "lead": _lead,

@@ -93,6 +93,7 @@ _SCOPES = {
 _READINGS = {
     "text": "",
     "source-lines": "/source-lines()",
+    "markup": "/text-of-html()",
     "cents.": "/with-cents('.')",
     "cents,": "/with-cents(',')",
     IMAGE: "/image()",

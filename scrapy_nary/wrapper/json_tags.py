@@ -30,7 +30,7 @@ def json_tags(cascades: Sequence[Cascade]) -> frozenset[str] | None:
 
 
 def _keeps_to_branch(route: Route) -> bool:
-    is_inward = route.reading in ("text", "source-lines", "own") or route.reading[0] == "@"
+    is_inward = route.reading in ("text", "source-lines", "markup", "own") or route.reading[0] == "@"
     tests = (test for clause in route.filter for test in clause)
     return is_inward and route.tag not in (ANY_TAG, "json") and all(map(_is_on_branch, tests))
 

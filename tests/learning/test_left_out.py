@@ -1,5 +1,7 @@
 """Values that other elements interrupt, surround or break into lines."""
 
+import json
+
 import pytest
 
 import scrapy_nary
@@ -44,3 +46,15 @@ def test_loose_lines_after_a_heading_are_one_value():
 
     wrapper = scrapy_nary.train([(html, rows[:3]) for html, rows in (news(0), news(3))])
     assert wrapper.extract(news(6)[0]) == news(6)[1]
+
+
+def test_html_in_json_is_read_as_its_text():
+    def job(words):
+        data = json.dumps(
+            {"@type": "JobPosting", "description": "".join(f"<p>{it} &amp; co</p>" for it in words)}
+        )
+        rows = [{"description": " ".join(f"{it} & co" for it in words)}]
+        return f"<script type='application/ld+json'>{data}</script>", rows
+
+    wrapper = scrapy_nary.train([job(TREES[:1]), job(TREES[1:2])])
+    assert wrapper.extract(job(TREES[2:5])[0]) == job(TREES[2:5])[1]
