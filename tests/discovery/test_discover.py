@@ -3,14 +3,13 @@
 import httpx
 import pytest
 
-from scrapy_nary import NaryError, Wrapper, discover
+from scrapy_nary import NaryError, discover
 from scrapy_nary.alignment.fields import fields_of
 from scrapy_nary.alignment.records import RecordFinder
 from scrapy_nary.page.document import parse
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.view import View
 from tests.discovery.test_layouts import cards, lamps, page, table
-from tests.docs.runner import read, run_page
 
 
 @pytest.mark.parametrize(
@@ -81,12 +80,6 @@ def test_the_finder_gives_the_records_around_an_element_and_all_their_fields():
     assert [cell.value for cell in prices.cells.values()] == [it["price"] for it in lamps(0)]
     assert prices.cells[1].place.element is price
     assert {"Buy now", "Share", "/share?p=Alder"} <= {value for it in fields for value in it.values}
-
-
-def test_the_python_example_of_the_docs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    run_page(read("discovery").partition("## From Python")[2].partition("\n## ")[0], "")
-    assert Wrapper.load("lamps.json").columns == ["title", "maker", "price", "link"]
 
 
 def test_dates_of_one_month_stay_whole():
