@@ -62,7 +62,7 @@ def test_a_failed_crawl_keeps_every_format_and_retries_complete_them(tmp_path):
 def test_a_retry_does_not_mend_another_problem(tmp_path):
     options = *leave_old(tmp_path, "a.csv"), "--lost", "lost.jsonl"
     with Shop(pages={"/item/1": Response("", 404)}) as shop:
-        flow = shop_flow().replace('name="name"', 'name="name" type="date"')
+        flow = shop_flow().replace('name="name"', 'name="name" type="date" format="%Y"')
         assert crawl(tmp_path, shop, *options, flow=flow).returncode == 1
         shop.pages = {}
         done = crawl(tmp_path, shop, *options, "--retry", "lost.jsonl")

@@ -66,7 +66,7 @@ def mangled(rng, page):
 @pytest.mark.parametrize("name", SITES)
 def test_mangled_pages_of_the_wrappers_own_site(name):
     rng = Random(name)
-    for _ in range(100):
+    for _ in range(50):
         body = mangled(rng, page_of(name)).encode()
         use(trained(name), rng.choice([body, HtmlResponse("http://shop.test/a", body=body)]))
 

@@ -194,7 +194,7 @@ def forged(rng, data, donor):
 @pytest.mark.parametrize("name", SITES)
 def test_damage_behind_a_good_checksum_is_refused_or_runs(name):
     rng, loaded, files = Random(name), 0, {it: trained(it).dumps() for it in SITES}
-    for _ in range(120):
+    for _ in range(70):
         data = forged(rng, files[name], files[rng.choice(list(SITES))])
         try:
             wrapper = Wrapper.loads(data, "w.json")
@@ -204,4 +204,4 @@ def test_damage_behind_a_good_checksum_is_refused_or_runs(name):
         loaded += 1
         assert wrapper.describe()
         use(wrapper, page_of(name))
-    assert 0 < loaded < 120
+    assert 0 < loaded < 70

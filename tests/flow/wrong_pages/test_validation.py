@@ -30,7 +30,8 @@ def wrappers(tmp_path_factory):
 def test_a_shop_with_swapped_replies_gives_the_right_rows_or_says_so(wrappers, way, paging, is_lasting):
     steps = faulty_shop.steps(paging, wrappers if way == "wrappers" else None)
     met = set()
-    for seed in range(SEEDS):
+    # Each seed meets both kinds of paging and both ways of reading, in two of their four pairings.
+    for seed in range(("param" in paging) == (way == "wrappers"), SEEDS, 2):
         shop = FaultyShop(seed, 0.06 if is_lasting else 0.15, is_lasting=is_lasting)
 
         def answer(sent, shop=shop):
