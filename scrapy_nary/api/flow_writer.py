@@ -27,7 +27,10 @@ class TokenSource:
 
 @dataclass(frozen=True, slots=True)
 class JsonFlow:
-    """`page` is visited first, for its cookies. `login` is the user's, and `params` are secrets by name."""
+    """`page` is visited first, for its cookies. `login` is the user's, and `params` are secrets by name.
+
+    `doubts` are queries that must hold for no record, with their messages.
+    """
 
     starts: Sequence[TaskRequest]
     paging: Mapping[str, str]
@@ -37,6 +40,7 @@ class JsonFlow:
     tokens: Mapping[str, TokenSource] = field(default_factory=dict)
     params: Mapping[str, str] = field(default_factory=dict)
     login: str | None = None
+    doubts: Mapping[str, str] = field(default_factory=dict)
 
     def as_xml(self) -> bytes:
         flow = new_flow(self.page or self.starts[0].url, self.login)
@@ -46,7 +50,11 @@ class JsonFlow:
             self._add_login(etree.SubElement(flow, "login"))
         for request in self.starts:
             paginate = etree.SubElement(self._add_fetch(flow, request), "paginate", dict(self.paging))
-            item = etree.SubElement(etree.SubElement(paginate, "for-each", jmespath=self.records), "item")
+            loop = etree.SubElement(paginate, "for-each", jmespath=self.records)
+            for query, doubt in self.doubts.items():
+                message = f"{doubt}, so the page may show it otherwise; run discover --render again"
+                etree.SubElement(loop, "expect", condition=f"!({query})").text = as_literal(message)
+            item = etree.SubElement(loop, "item")
             for it in self.columns:
                 options = {"all": it.is_list and "true", "type": it.type, "locale": it.type and it.locale}
                 step = etree.SubElement(item, "regexp" if it.regexp else "jmespath", name=it.name)

@@ -6,19 +6,20 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from scrapy_nary.api.requests import CURSOR, OFFSET, PAGE, SIZE, is_paging, parameters, plain_name, with_value
+from scrapy_nary.api.requests import CURSOR, OFFSET, PAGE, SIZE, is_paging, plain_name, with_value
 from scrapy_nary.api.statements import Statements
 from scrapy_nary.api.tables import JsonTable
 from scrapy_nary.crawling.replies import Ask, is_json
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.web.requests import parameters
 from scrapy_nary.flow.web.response import FetchedPage
 
 _NOTHING_THERE = tuple(f"HTTP {it}" for it in (400, 404, 410, 416, 422))
 _CURSORS = ("cursor", "after", "page_token", "_next")
-_COUNTERS = ("page", "offset", "skip", "start", "_page", "page[number]", "$skip")
+_COUNTERS = ("page", "offset", "skip", "start", "_page", "page[number]", "$skip", "from", "page[offset]")
 _NUMBER_IN_PATH = re.compile(r"(?i)([^']*?(page[/_-]?)?)(?<!\d)(\d{1,9})([^\d']*)")
-_MOST_TRIES = 16
+_MOST_TRIES = 20
 
 
 @dataclass
@@ -33,6 +34,7 @@ class JsonPaging:
     shortfall: str = ""
     records: Sequence[Any] = ()
     is_stated: bool = False  # Whether the first reply says that there is more.
+    may_be_cut: bool = False  # Whether it may be a first page, though nothing shows that.
 
 
 class _Way(NamedTuple):
@@ -54,6 +56,7 @@ class PagingFinder:
         pairs = (pair for it in seen for pair in parameters(it).items())
         self._changes = [(name, as_text(it)) for name, it in pairs if as_text(it) != self._text(name)]
         declared = re.findall(r"\$(\w+)\s*:", self._text("query"))  # By GraphQL.
+        self._echoes = {it.key: it.value for it in self._stated.all if type(it.value) is int}
         self._known = [*dict(self._changes), *self._given, *(f"variables.{it}" for it in declared)]
 
     async def find(self, ask: Ask) -> JsonPaging:
@@ -66,21 +69,14 @@ class PagingFinder:
         if (total := self._stated.total) and not paging.shortfall:
             paging.attributes["total"] = total.query
         paging.is_stated = bool(link or self._stated.sign_of_more)
+        paging.may_be_cut = (
+            self._stated.may_be_cut and "param" not in paging.attributes and not paging.caption
+        )
         return paging
 
     async def _by_trial(self, ask: Ask) -> JsonPaging:
-        """Where the reply says nothing of further pages, only the usual two parameters are guessed."""
         found, sign = JsonPaging(), self._stated.sign_of_more
-        if self._stated.is_last and not self._seen:
-            return found
-        ways: dict[TaskRequest, _Way] = {}
-        for way in *self._cursors(), *self._counters(), *self._in_path():
-            is_usual = way.attributes.get("param") in _COUNTERS[:2] and self._request.method == "GET"
-            if sign or is_usual or way.is_given or self._was_seen(way):
-                ways.setdefault(way.request, way)
-        for way in sorted(ways.values(), key=lambda it: (not self._was_seen(it), not it.is_given))[
-            :_MOST_TRIES
-        ]:
+        for way in [] if self._stated.is_last and not self._seen else self._ways():
             reply, name = await ask(way.request), way.attributes.get("param", "")
             if way.attributes == {"param": name, "start": "0"} and not self._is_new(reply):
                 way = way._replace(attributes={"param": name})  # It counts from 1.
@@ -88,12 +84,29 @@ class PagingFinder:
             has_failed = isinstance(reply, str) and not reply.endswith(_NOTHING_THERE)
             if self._is_new(reply) or (has_failed and way.is_given):  # The crawl tries harder, or says so.
                 return JsonPaging(way.attributes, way.caption, records=self._records(reply))
-            if has_failed:
+            if has_failed and (name in _COUNTERS[:2] or self._was_seen(way)):
                 found.shortfall = f"a try with {way.caption} gave {reply}"
+            elif self._is_new(reply, may_overlap=True):
+                found.shortfall = f"{way.caption} gives other records, but some twice"
             elif way.is_given and not (sign or self._records(reply)):
                 return JsonPaging(way.attributes)
         found.shortfall = sign or found.shortfall or await self._more_by_size(ask)
         return found
+
+    def _ways(self) -> list[_Way]:
+        """The likeliest first. With no hint of further pages, only the usual parameters are guessed."""
+        stated, is_get = self._stated, self._request.method == "GET"
+        likely = {*_COUNTERS[:2], *self._echoes} if is_get and not stated.sign_of_more else set()
+        ways: dict[TaskRequest, _Way] = {}
+        for way in *self._cursors(), *self._counters(), *self._in_path():
+            ways.setdefault(way.request, way)
+
+        def reasons(way: _Way) -> tuple[bool, ...]:
+            return self._was_seen(way), way.is_given, way.attributes.get("param") in likely
+
+        takes_all = stated.sign_of_more or (is_get and stated.may_be_cut)
+        found = (it for it in ways.values() if takes_all or any(reasons(it)))
+        return sorted(found, key=reasons, reverse=True)[:_MOST_TRIES]
 
     async def _more_by_size(self, ask: Ask) -> str:
         for name in (name for name, it in self._sizes().items() if it == self._size):
@@ -130,7 +143,7 @@ class PagingFinder:
         )
         for query, key, value in *((it.query, "", it.value) for it in self._stated.all), *last:
             names = [name for name, it in self._changes if it == as_text(value)]
-            names += [*known, "starting_after", "after"] if key in ("id", "cursor") else []
+            names += [*known, "starting_after", "after", "since"] if key in ("id", "cursor") else []
             for name in (it for it in names if CURSOR.fullmatch(plain_name(it)) or not is_paging(it)):
                 yield self._cursor(query, name, value, is_given=False)
 
@@ -147,19 +160,21 @@ class PagingFinder:
     def _counters(self) -> Iterator[_Way]:
         """A site may give fewer records than a page's size, or leave some out of a page."""
         steps = [self._size, *(it for it in self._sizes().values() if it > self._size)]
-        echoes = [it.key for it in self._stated.all if type(it.value) is int]
-        for name in dict.fromkeys([*self._known, *echoes, *_COUNTERS]):
+        for name in dict.fromkeys([*self._known, *self._echoes, *_COUNTERS]):
             now, is_given = _number(self._text(name)), name in self._given
             if now is None and self._text(name):
                 continue
-            attributes = {"param": name, **({"start": "0"} if now is None else {})}
-            rises = [it - (now or 0) for one, text in self._changes if one == name and (it := _number(text))]
+            attributes = {"param": name}
+            if now is None:
+                now = int(self._echoes.get(name) == 1)  # Some count their records from 1.
+                attributes["start"] = str(now)
+            rises = [it - now for one, text in self._changes if one == name and (it := _number(text))]
             rise = 0 if is_paging(name) else min(rises, default=0)
             if PAGE.fullmatch(plain_name(name)) or rise in (1, 2):
-                request = with_value(self._request, name, (now or 0) + 1)
+                request = with_value(self._request, name, now + 1)
                 yield _Way(attributes, f"the page number “{name}”", request, is_given)
             for step in steps if OFFSET.fullmatch(plain_name(name)) or rise in steps else ():
-                request = with_value(self._request, name, (now or 0) + step)
+                request = with_value(self._request, name, now + step)
                 yield _Way({**attributes, "step": str(step)}, f"the offset “{name}”", request, is_given)
 
     def _in_path(self) -> Iterator[_Way]:
@@ -180,14 +195,14 @@ class PagingFinder:
     def _records(self, reply: FetchedPage | str) -> list[Any]:
         return [] if isinstance(reply, str) or not is_json(reply) else self._table.records_in(reply.data)
 
-    def _is_new(self, reply: FetchedPage | str) -> bool:
+    def _is_new(self, reply: FetchedPage | str, *, may_overlap: bool = False) -> bool:
         """Records are told by an id if they have one, since a clock may differ in every reply."""
         own = self._table.records
         columns = sorted(self._table.columns, key=lambda it: not it.name.lower().endswith("id"))
         ids = (it.value for it in columns if len({str(it.value(one)) for one in own}) == len(own) > 1)
         key = next(ids, str)
         keys, later = [str(key(it)) for it in own], {str(key(it)) for it in self._records(reply)}
-        return keys[-1] not in later and 2 * len(later.intersection(keys)) < len(later)
+        return (may_overlap or keys[-1] not in later) and 2 * len(later.intersection(keys)) < len(later)
 
 
 def _number(text: str) -> int | None:

@@ -1,23 +1,22 @@
-"""What a request for JSON says: its parameters, its tokens, and whether it only reads."""
+"""What a request for JSON says: its place in a list, its tokens, and whether it only reads."""
 
-import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from scrapy_nary.discovery.meanings.glossary import words_in
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.tasks import TaskRequest
-from scrapy_nary.flow.web.requests import URL_ENCODED, with_parameter
+from scrapy_nary.flow.web.requests import parameters, with_parameter
 from scrapy_nary.flow.web.secrets import Secrets
 
 # Names of parameters, as `plain_name` gives them.
 PAGE = re.compile(r"(?:current)?(?:page|pagina|seite)(?:no|nr|num|number|index)?|paged|p|pg")
 OFFSET = re.compile(r"(?:page|result)?offset|skip|start(?:at|index|row)?|from")
 SIZE = re.compile(r"\w*(?:limit|perpage|size|maxresults)|count|rows|first|take|top|length|n")
-CURSOR = re.compile(r"\w*(?:cursor|after|continuation|marker|bookmark|scrollid|(?:page|next)token)\w*|next")
+CURSOR = re.compile(
+    r"\w*(?:cursor|after|continu(?:e|ation)|marker|bookmark|scrollid|(?:page|next)token)\w*|next"
+)
 
 _SECRET = re.compile(
     r"authorization|secret|passw|[cx]srf|(?:api|app|access|auth|client|private)(?:key|token)"
@@ -40,27 +39,6 @@ _COMMANDS = re.compile(r"action|operation(?:name)?|op|cmd|command|method|do")
 def plain_name(name: str) -> str:
     """``variables.perPage`` and ``per_page`` are both `perpage`."""
     return re.sub("[^a-z]", "", name.rpartition(".")[2].lower())
-
-
-def parameters(request: TaskRequest) -> dict[str, Any]:
-    """Of the query and the body, by the names that `<paginate param>` takes."""
-    found: dict[str, Any] = dict(parse_qsl(urlsplit(request.url).query, keep_blank_values=True))
-    if request.content_type == URL_ENCODED:
-        return found | dict(parse_qsl(request.body or "", keep_blank_values=True))
-    with suppress(ValueError, RecursionError):
-        found |= _members(json.loads(request.body or ""), "")
-    return found
-
-
-def _members(data: Any, name: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(data, dict):
-        for key, it in data.items():
-            yield from _members(it, f"{name}.{key}" if name else key)
-    elif isinstance(data, list):
-        for it in data:
-            yield from _members(it, "" if isinstance(it, dict) else name)
-    else:
-        yield name, data
 
 
 def is_paging(name: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from scrapy_nary.api.tables import JsonColumn, JsonTable
+from scrapy_nary.api.tables import JsonColumn, JsonTable, jmespath
 from scrapy_nary.api.wanted import name_fit
 from scrapy_nary.discovery.meanings.glossary import kinds_of, phrase
 from scrapy_nary.errors import NaryError
@@ -16,6 +16,8 @@ from scrapy_nary.page.text import collapse
 from scrapy_nary.wrapper.rules import Row
 
 _MONEY = ("price", "old_price", "money", "percent")
+_SALE = "price|sale|discount|promo"
+_VISIBILITY = re.compile(r"(?i)hidden|deleted|archived|draft|visible|published|active|enabled")
 _MOST_FIELDS = 3  # In one cell.
 _NUMBER = re.compile(r"\d(?:[\d.,' ]*\d)?")
 _SEPARATORS = [(".", ""), (".", ","), (",", ""), (",", "."), (",", " "), (".", "'")]
@@ -36,37 +38,48 @@ class NeedsBrowser(NaryError):
 
 
 class ShownColumns:
-    """Each of the `rows` is made of the record at its place in the `table`. Raises NeedsBrowser."""
+    """Each of the `rows` is made of the record at its place in the `table`. Raises NeedsBrowser.
+
+    `doubts` has the queries that hold for a record which the page may show in another way, with the causes.
+    """
 
     def __init__(self, rows: Sequence[Row], table: JsonTable) -> None:
-        self._table = shown = replace(table, records=table.records[: len(rows)])
-        self._filled = _filled(shown)
-        self._readings = {
-            name: _readings(
-                name, [it[name] for it in rows[: len(shown.records)]], shown.records, shown.fields
-            )
-            for name in rows[0]
-        }
-        for name in (name for name, found in self._readings.items() if not found):
-            raise NeedsBrowser(f"not the column {name!r} as it is shown; --columns can leave that out")
-        self.columns = {name: replace(found[0], name=name) for name, found in self._readings.items()}
+        shown = replace(table, records=table.records[: len(rows)])
+        self.columns: dict[str, JsonColumn] = {}
+        self.doubts: dict[str, str] = {}
+        for name in rows[0]:
+            cells = [it[name] for it in rows[: len(shown.records)]]
+            if not (found := _readings(name, cells, shown.records, shown.fields)):
+                raise NeedsBrowser(f"not the column {name!r} as it is shown; --columns can leave that out")
+            self.columns[name] = replace(found[0], name=name)
+            for rival in found[1:]:
+                query = f"concat({found[0].query}) != concat({rival.query})"
+                self.doubts[query] = f"the first pages do not show which field the column {name!r} is"
+        for field in (it for it in shown.columns if _VISIBILITY.search(it.name)):
+            if (values := {str(field.value(it)).lower() for it in shown.records}) in ({"true"}, {"false"}):
+                query = f"{field.query} == !`{values.pop()}`"
+                self.doubts[query] = f"a later record may be hidden, by its {field.name!r}"
+        if any(_is_money(f"{it.name} {it.query}") for it in self.columns.values()):
+            self.doubts[_new_price(shown)] = "a later record has a new kind of price or discount"
         self.check(table.records)
 
     def check(self, records: Sequence[Any]) -> None:
         """Raises NeedsBrowser for further records of which it is unknown how the page would show them."""
-        for name, found in self._readings.items():
-            texts = {tuple(_texts(it, records)) for it in found}
-            if records and (len(texts) > 1 or not all(texts)):
-                raise NeedsBrowser(f"the first pages do not show which field the column {name!r} is")
-        has_price = any(_is_money(f"{it.name} {it.query}") for it in self.columns.values())
-        for query, name in _filled(replace(self._table, records=records)).items():
-            if query not in self._filled and has_price and _is_money(name):
-                raise NeedsBrowser(f"later ones have a {name!r}, which may change the price that is shown")
+        for name in (name for name, it in self.columns.items() if records and not _texts(it, records)):
+            raise NeedsBrowser(f"a later record has another kind of value for the column {name!r}")
+        for query, doubt in self.doubts.items():
+            if any(map(jmespath(query).evaluate, records)):
+                raise NeedsBrowser(doubt)
 
 
-def _filled(table: JsonTable) -> dict[str, str]:
-    """The name of each field that is set in some record, by its query."""
-    return {it.query: it.name for it in table.columns if any(map(it.value, table.records))}
+def _new_price(shown: JsonTable) -> str:
+    """The query for fields that may change a price, and that are set in no shown record."""
+    query = f"keys_like(@, '{_SALE}')"
+    known = sorted({key for it in shown.records for key in jmespath(query).evaluate(it)})
+    query += f"[?!contains([{', '.join(map(_quoted, known))}], @)]" if known else ""
+    others = (it for it in shown.columns if _is_money(it.name) and not re.search(_SALE, it.query, re.I))
+    unset = (it.query for it in others if not any(map(it.value, shown.records)))
+    return " || ".join([query, *(f"({it} || `0`) != `0`" for it in unset)])
 
 
 def _is_money(text: str) -> bool:

@@ -22,7 +22,9 @@ _TOTAL = re.compile(
     r"(?:x(?:wp)?)?total(?:count|results|items|records|entries|elements|hits|rows|size)?|recordsfiltered"
     r"|(?:\w*rows)?count|nbhits|numfound"
 )
+_HEADER = re.compile(r".*(?:total.*|next-?(?:page|token)|cursor|continuation(?:-?token)?)")
 _ADDRESS = re.compile(r"https?:|[/?]|\S*\?\S*=")
+_LARGEST_PAGE = 1000
 
 
 class Statement(NamedTuple):
@@ -48,8 +50,11 @@ class Statements:
         self._reply, self._size = reply, len(table.records)
         self.all = list(_statements(next(iter(decoded_json(reply.data)), reply.data), (), table.path))
         for name in (it.decode("latin-1").lower() for it in reply.response.headers):
-            if "total" in name and (value := reply.header(name) or "").isdecimal() and len(value) < 19:
-                self.all.append(Statement(f"$page.headers.{name}", (name,), int(value)))
+            if _HEADER.fullmatch(name) and (value := reply.header(name)):
+                is_number = value.isdecimal() and len(value) < 19
+                self.all.append(
+                    Statement(f"$page.headers.{name}", (name,), int(value) if is_number else value)
+                )
 
     def named(self, name: re.Pattern[str], kind: type) -> list[Statement]:
         return [it for it in self.all if name.fullmatch(plain_name(it.key)) and type(it.value) is kind]
@@ -73,9 +78,19 @@ class Statements:
     @property
     def total(self) -> Statement | None:
         """If it is that of more pages, from this one on. A `count` may be that of this page."""
-        found = (it for it in self.named(_TOTAL, int) if it.value >= self._size + ("otal" not in it.key))
-        total = None if later_place(self._reply.request) else next(found, None)
+        total = None if later_place(self._reply.request) else self._total
         return total if total and total.value > self._size else None
+
+    @cached_property
+    def _total(self) -> Statement | None:
+        found = (it for it in self.named(_TOTAL, int) if it.value >= self._size + ("otal" not in it.key))
+        return next(found, None)
+
+    @property
+    def may_be_cut(self) -> bool:
+        """Whether it has as many records as pages often have, and does not say that they are all."""
+        is_round = self._size % 5 == 0 or self._size % 12 == 0
+        return is_round and self._size <= _LARGEST_PAGE and not (self._total or self.is_last)
 
     @property
     def flag(self) -> str | None:
@@ -108,8 +123,10 @@ def _statements(data: Any, path: KeyPath, records: KeyPath) -> Iterator[Statemen
     if not isinstance(data, dict | list):
         yield Statement(query_for(path), keys, data)
     elif isinstance(data, list) and not is_above:
-        for link in (it for it in data if isinstance(it, dict) and it.get("rel") == "next"):
-            yield Statement(f"{query_for(path)}[?rel == 'next'].href", ("next",), link.get("href"))
+        for link in (it for it in data if isinstance(it, dict)):
+            rel, url = ("rel", "href") if "rel" in link else ("relation", "url")
+            if link.get(rel) == "next":
+                yield Statement(f"{query_for(path)}[?{rel} == 'next'].{url}", ("next",), link.get(url))
     elif path != records and (is_above or not data.keys() & {"edges", "nodes", "items"}):  # type: ignore[union-attr]
         members = list(data.items() if isinstance(data, dict) else enumerate(data))
         members.sort(key=lambda it: ((*path, it[0]) != records[: len(path) + 1], isinstance(it[1], dict)))

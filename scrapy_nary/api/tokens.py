@@ -9,9 +9,10 @@ from lxml import etree
 from w3lib.url import url_query_cleaner
 
 from scrapy_nary.api.flow_writer import JsonFlow, TokenSource
-from scrapy_nary.api.requests import is_credential, only_reads, parameters, tokens_in
+from scrapy_nary.api.requests import is_credential, only_reads, tokens_in
 from scrapy_nary.api.tables import JsonTable
 from scrapy_nary.crawling.replies import is_json
+from scrapy_nary.flow.web.requests import parameters
 from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.labeller.pages import SavedPage

@@ -15,7 +15,6 @@ from scrapy_nary.api.requests import (
     OFFSET,
     PAGE,
     only_reads,
-    parameters,
     plain_name,
     tokens_in,
     with_value,
@@ -28,6 +27,7 @@ from scrapy_nary.crawling.replies import Ask, is_json
 from scrapy_nary.crawling.script import crawl
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.web.requests import parameters
 from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.flow.web.secrets import MASK
 from scrapy_nary.labeller.draft import DiscoveryFolder
@@ -148,7 +148,7 @@ class _Trial:
             replace(shown.columns[name], type=own[name].type, locale=own[name].locale or page.language)
             for name in self._draft.columns
         ]
-        with_tokens = JsonFlow([request], paging.attributes, self._table.query, columns)
+        with_tokens = JsonFlow([request], paging.attributes, self._table.query, columns, doubts=shown.doubts)
         flow = without_tokens(
             replace(with_tokens, login=self._draft.folder.login), page, self._fetcher.watched
         )

@@ -12,7 +12,7 @@ from scrapy.http import Response
 
 from scrapy_nary.api.flow_writer import JsonFlow, secret_params, variable_for
 from scrapy_nary.api.paging import JsonPaging, PagingFinder
-from scrapy_nary.api.requests import is_paging, later_place, parameters
+from scrapy_nary.api.requests import is_paging, later_place
 from scrapy_nary.api.shown_columns import ShownColumns
 from scrapy_nary.api.tables import JsonTable, json_tables
 from scrapy_nary.api.wanted import first_value, wanted_fields
@@ -24,6 +24,7 @@ from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.errors import NaryError, NothingFound
 from scrapy_nary.files import replacing
 from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.web.requests import parameters
 from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.labeller.draft import FIRST_ROWS, DiscoveryFolder
 from scrapy_nary.labeller.fetcher import Fetcher
@@ -104,6 +105,11 @@ class JsonList:
             f"the rows start at {place}; for the whole list, give the address of its first page"
             for place in filter(None, map(later_place, flow.starts))
         ]
+        if paging.may_be_cut and not paging.shortfall:
+            warnings.append(
+                f"{len(table.records):,} records may be a first page, but no usual parameter gives more; "
+                "if there are more, correct the <paginate> of the flow that --save DIR writes"
+            )
         warnings += (
             f"the flow does not hold the address's key; set {variable_for(it)} to run it" for it in params
         )
@@ -180,5 +186,6 @@ class JsonList:
 
 def _less_paging(request: TaskRequest) -> TaskRequest:
     """The same for the numbered pages of one list."""
-    given = (it for it in parameters(request).items() if not (is_paging(it[0]) and it[1].isdecimal()))
+    pairs = ((name, str(it)) for name, it in parameters(request).items())
+    given = ((name, it) for name, it in pairs if not (is_paging(name) and it.isdecimal()))
     return TaskRequest(request.url.partition("?")[0], fields=tuple(sorted(given)))

@@ -339,10 +339,10 @@ class DiscoveryFolder:
     def write_flow(self, *, with_details: bool = True) -> Path:
         """Write only what a crawl needs."""
         folder, details = self.folder, self.folder.details if self.folder.work.link and with_details else None
-        self.wrapper.save(folder.path / output.OUT / WRAPPER)
+        folder.write_output(folder.path / output.OUT / WRAPPER, self.wrapper.dumps())
         if details and details.wrapper:
-            details.wrapper.save(folder.path / output.OUT / DETAILS_WRAPPER)
-        (folder.path / output.FLOW).write_bytes(flow_for(folder, details))
+            folder.write_output(folder.path / output.OUT / DETAILS_WRAPPER, details.wrapper.dumps())
+        folder.write_output(folder.path / output.FLOW, flow_for(folder, details))
         return folder.path / output.FLOW
 
     def save(self) -> output.Saved:

@@ -1,6 +1,7 @@
 """Content that is shown in another place than it is written in.
 
-That is React's streamed parts, declared shadow roots, and the header that a grid keeps in a table of its own.
+That is React's streamed parts, declared shadow roots, a frame's `srcdoc`, and the header that a grid keeps
+in a table of its own.
 """
 
 import re
@@ -19,7 +20,7 @@ _FIRST_TEXT = etree.XPath("descendant::text()[normalize-space()][1]")
 
 def has_loose_parts(root: etree._Element) -> bool:
     marks = (_is_shadow_root(it) or re.search("[BP]:", it.get("id", "")) for it in root.iter("template"))
-    return any(marks) or any(_split_tables(root))
+    return any(marks) or any(_split_tables(root)) or any(True for _ in _written_frames(root))
 
 
 def assemble(root: etree._Element) -> None:
@@ -32,6 +33,15 @@ def assemble(root: etree._Element) -> None:
         _flatten(template)
     for head, body in list(_split_tables(root)):
         body[:0] = list(head.iterchildren("thead", "tbody", "tr"))
+    for frame in list(_written_frames(root)):
+        frame.addnext(body := etree.HTML(f"<body>{frame.get('srcdoc')}").find("body"))
+        body.tag = "nary-frame"
+
+
+def _written_frames(root: etree._Element) -> Iterator[etree._Element]:
+    """A rendered page has their bodies already."""
+    unread = "@srcdoc and not(following-sibling::*[1][self::nary-frame])"
+    return (it for it in root.iter("iframe") if it.xpath(unread))
 
 
 def _split_tables(root: etree._Element) -> Iterator[tuple[etree._Element, etree._Element]]:

@@ -2,19 +2,21 @@
 
 import asyncio
 import json
+from contextlib import nullcontext
 
 import pytest
 from scrapy.http import Response
 
 from scrapy_nary.api.flow_writer import JsonFlow
 from scrapy_nary.api.paging import PagingFinder
-from scrapy_nary.api.requests import only_reads, parameters, tokens_in
+from scrapy_nary.api.requests import only_reads, tokens_in
 from scrapy_nary.api.shown_columns import NeedsBrowser, ShownColumns
 from scrapy_nary.api.tables import JsonColumn, json_tables
 from scrapy_nary.api.wanted import wanted_fields
 from scrapy_nary.crawling.replies import as_reply
 from scrapy_nary.discovery.wanted import wanted_columns
 from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.web.requests import parameters
 from tests.flow.driver import SITE, Answer, Crawl
 
 ALL = [{"id": 101 + at, "name": f"Lamp {at}"} for at in range(23)]
@@ -70,7 +72,9 @@ def outcome(start, serve, seen=()):
     paging = asyncio.run(PagingFinder(reply, table, [TaskRequest(SITE + it) for it in seen]).find(ask))
     flow = JsonFlow([start], paging.attributes, table.query, table.columns)
     paths = ["/api", *(f"/api/page/{it}" for it in range(9))]
-    pages = dict.fromkeys(paths, lambda it: answer(TaskRequest(it.url, it.method, body=it.body.decode())))
+    pages = dict.fromkeys(
+        paths, lambda it: answer(TaskRequest(it.url, it.method, body=it.body.decode(), content_type=JSON))
+    )
     return paging, run(flow, pages)
 
 
@@ -107,6 +111,19 @@ def connection(q):
         ("/api?p=1", lambda q: {"facets": [{"n": it, "of": -it} for it in range(99)], "lamps": page(q["p"])}),
         ("/api/page/1", lambda q: page(q["path"][-1])),
         ("/api", lambda q: {"lamps": ALL}),
+        ("/api", lambda q: five(int(q.get("since", 100)) - 100)),
+        ("/api", lambda q: {"lamps": page(at := q.get("seite", 1)), "seite": int(at)}),
+        ("/api", lambda q: {"all": five((at := int(q.get("startIndex", 1))) - 1), "startIndex": at}),
+        ("/api", lambda q: {"all": five(at := place(q.get("alcontinue"))), "on": {"alcontinue": after(at)}}),
+        ("/api", lambda q: (five(at := place(q.get("cursor"))), {"X-Next-Cursor": after(at) or ""})),
+        (
+            "/api",
+            lambda q: {
+                "entry": five(at := q.get("o")),
+                "link": [{"relation": "next", "url": after(at, "?o={}")}],
+            },
+        ),
+        ('/api?variables={"offset":0}', lambda q: {"data": {"lamps": five(q["variables.offset"])}}),
         (post({"filter": {"from": 0, "size": 5}}), lambda q: {"hits": five(q["filter.from"])}),
         (post({"query": "query($from_cursor: ID) {lamps}", "variables": {}}), connection),
     ],
@@ -135,6 +152,11 @@ def test_a_pages_own_request_shows_a_way_that_no_name_does(seen, serve):
         ("/api", lambda q: {"items": five(0), "total": 23}, "it states 23 records"),
         ("/api", lambda q: {"items": five(0), "truncated": True}, "its “truncated” says so"),
         ("/api?limit=5", lambda q: ALL[: int(q["limit"])], "it gives more records for a larger limit"),
+        (
+            "/api",
+            lambda q: five(max(int(q.get("offset", 0)) - 1, 0)),
+            "the offset “offset” gives other records, but some twice",
+        ),
         ("/api?kind=1", lambda q: [{"at": str(q), **it} for it in page(q["kind"])], ""),
     ],
 )
@@ -151,6 +173,19 @@ def test_a_cursor_that_never_ends_is_not_followed_against_the_replys_word():
     flow = JsonFlow([TaskRequest(f"{SITE}/api")], paging, "data.lamps.edges", [JsonColumn("id", "node.id")])
     crawl = run(flow, {"/api": serve})
     assert (len(crawl.rows), crawl.lost) == (len(ALL), []) and len(crawl.sent) < 20
+
+
+@pytest.mark.parametrize(("found", "is_lost"), [({0: 5, 1: 5, 3: 5}, False), ({0: 1, 9: 5, 90: 2}, True)])
+def test_empty_pages_with_new_cursors_end_a_list_unless_it_is_a_scan(found, is_lost, monkeypatch):
+    def serve(sent):
+        at = len(sent.query.get("after", ""))
+        return {"lamps": [{"id": 9 * at + it} for it in range(found.get(at, 0))], "cursor": "x" * (at + 1)}
+
+    monkeypatch.setattr("scrapy_nary.flow.steps.list_page._MOST_IN_SCAN", 99)
+    paging = {"next": "cursor", "param": "after"}
+    flow = JsonFlow([TaskRequest(f"{SITE}/api")], paging, "lamps", [JsonColumn("id", "id")])
+    crawl = run(flow, {"/api": serve})
+    assert (len(crawl.rows), bool(crawl.lost)) == (sum(found.values()), is_lost)
 
 
 def rows_of(data, *wanted):
@@ -235,11 +270,26 @@ def test_a_shown_column_is_not_guessed(cells):
         ShownColumns([{"price": it} for it in cells], json_tables(records)[0])
 
 
-def test_a_sale_that_no_shown_record_has_needs_the_browser():
-    shown = ShownColumns([{"price": "£5"}, {"price": "£6"}], json_tables([{"p": 5}, {"p": 6}])[0])
-    shown.check([{"p": 7, "note": "Oak", "salePrice": None}])
-    with pytest.raises(NeedsBrowser, match="salePrice"):
-        shown.check([{"p": 7, "salePrice": 4}])
+@pytest.mark.parametrize(
+    ("later", "doubt"),
+    [
+        ({"note": "Oak", "salePrice": None, "offer": {"discount": 0}, "listPrice": 9}, ""),
+        ({"offer": {"salePrice": 4}}, "a new kind of price"),
+        ({"rabatt": 4}, "a new kind of price"),
+        ({"isVisible": False}, "may be hidden"),
+        ({"net": 4}, "which field"),
+    ],
+)
+def test_a_record_that_the_page_may_show_otherwise_stops_this_run_and_later_ones(later, doubt):
+    records = [{"p": it, "net": it, "listPrice": 8, "rabatt": 0, "isVisible": True} for it in (5, 6, 7)]
+    shown = ShownColumns([{"price": "£5"}, {"price": "£6"}], json_tables(records)[0])
+    records[2] |= later
+    with pytest.raises(NeedsBrowser, match=doubt) if doubt else nullcontext():
+        shown.check(records)
+    columns = [*shown.columns.values()]
+    flow = JsonFlow([TaskRequest(f"{SITE}/api")], {"next-rel": "next"}, "@", columns, doubts=shown.doubts)
+    crawl = run(flow, {"/api": Answer(json.dumps(records), type=JSON)})
+    assert (len(crawl.rows), [doubt in it.cause for it in crawl.lost]) == ((0, [True]) if doubt else (3, []))
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,7 @@ STREAMED = (
             '<slot name="p">End</slot></template>£5<b slot="n">Lamp</b><i slot="no">No</i></x-card></main>',
             "Top Lamp £5 End",
         ),
+        ('<main>Top <iframe srcdoc="<p>Lamp &amp;amp; shade"></iframe></main>', "Top Lamp & shade"),
         ('<main>Top<template id="B:0"><p>Unused</p></template></main>', "Top"),
     ],
 )

@@ -31,6 +31,16 @@ class _AddedFunctions(Functions):
     def _func_concat(self, *values: Any) -> str | None:
         return None if None in values or "" in values else "".join(map(as_text, values))
 
+    @signature({"types": ["object", "array"]}, {"types": ["string"]})
+    def _func_keys_like(self, data: Any, pattern: str) -> list[str]:
+        members = enumerate(data) if isinstance(data, list) else data.items()
+        pairs = [(str(key), it) for key, it in members]
+        for name, value in pairs:
+            pairs += [(f"{name}.{key}", it) for key, it in value.items()] if isinstance(value, dict) else []
+        return [
+            name for name, it in pairs if it and not isinstance(it, dict) and re.search(pattern, name, re.I)
+        ]
+
     @signature({"types": ["number"]}, {"types": ["number"]})
     def _func_divide(self, number: float, by: float) -> float:
         return number / by
@@ -92,7 +102,7 @@ class JmesPath:
     def evaluate(self, data: Any) -> Any:
         try:
             return self._compiled.search(data, _OPTIONS)
-        except (JMESPathError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+        except (JMESPathError, TypeError, ValueError, ArithmeticError, RecursionError, re.error) as error:
             if getattr(error, "actual_type", None) == "null":  # A function of a missing value is missing.
                 return None
             raise StepError(

@@ -53,7 +53,8 @@ class PagingProgress(NamedTuple):
     `is_offered`: the last page shows a next one. `was_offered`: some page did. `furthest` is the highest page
     that a pager has linked to, and `stated` the number of pages by the first page's word, or of records,
     `stated_records`. `holder` is the kind of element around the first page's records. `odd_page` may have
-    stood in for a page of the list, and `failure` is what a page after the last has said.
+    stood in for a page of the list, and `failure` is what a page after the last has said. The latest `blanks`
+    pages had no records.
     """
 
     records: int = 0
@@ -70,6 +71,7 @@ class PagingProgress(NamedTuple):
     holder: str = ""
     odd_page: str = ""
     failure: str = ""
+    blanks: int = 0
 
     @classmethod
     def of(cls, state: State, fullest: int = 0) -> Self:
@@ -81,7 +83,8 @@ class PagingProgress(NamedTuple):
         before, seen = set(self.seen), [digest(it)[:8] for it in texts]
         records = self.records + (sum(it not in before for it in seen) if seen else found)
         fullest, pages = max(self.fullest, found), self.pages + 1
-        return self._replace(records=records, pages=pages, last=found, fullest=fullest, seen=seen, failure="")
+        after = self._replace(records=records, pages=pages, last=found, fullest=fullest, seen=seen)
+        return after._replace(failure="", blanks=0 if found else self.blanks + 1)
 
     def moved_record(self, seen: Sequence[str], texts: list[str]) -> str | None:
         """One that has crossed the edge to the next page. One that is pinned to every page keeps its place.
@@ -110,6 +113,11 @@ class PagingProgress(NamedTuple):
     def is_over(self) -> bool:
         """Whether the last page looks like the end of the list."""
         return self.last < self.fullest if self.total is None else self.records >= self.total
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether its pages have been less than half full, as those of a filtered scan are."""
+        return 2 * self.records <= (self.pages - self.blanks) * self.fullest
 
     @property
     def is_promised(self) -> bool:

@@ -35,6 +35,7 @@ from scrapy_nary.flow.wrong_pages.structure import structure_of
 from scrapy_nary.flow.wrong_pages.validation import Validation
 
 _MOST_BLANKS = 5  # Some sites link each empty page to another, with no end.
+_MOST_BLANK_CURSORS, _MOST_IN_SCAN = 50, 1000
 _FAILURE = re.compile(rb"error|<form|<script|<iframe", re.IGNORECASE)
 _ODD = "it has only a few records, outside the list"
 _SHOWN = "the flow missed a page that the list shows, which was read even so"
@@ -156,7 +157,13 @@ class ListPage:
         self._progress = progress
         if scope.number == 1 and next_page.is_misnamed(step, scope, request, further.url):
             request, self._following = None, {"by_links": True}
-        if request and self._counts:
+        is_by_cursor = request and progress.blanks and self._is_by_cursor(self._url, request.url)
+        blanks = progress.blanks if is_by_cursor else 0
+        if blanks >= _MOST_IN_SCAN:
+            self._stop(f"{blanks:,} pages in a row have a cursor, but no records")
+        elif blanks >= _MOST_BLANK_CURSORS and not (progress.is_sparse or self._is_self_limited):
+            self._end("no_records")
+        elif request and self._counts:
             is_stated = further.has_more is None and scope.number < progress.stated
             self._progress = progress.with_offer(further.has_more or is_stated or self._links_onward())
             self._following["may_be_first"] = self._state.get("is_assumed") and self._following["value"] == 1

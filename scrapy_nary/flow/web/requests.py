@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, unquote_plus, unquote_to_bytes
@@ -53,9 +53,28 @@ def merged(fields: Pairs, changes: Pairs) -> Pairs:
     return (*result, *(pair for pair in changes if pair[0] in waiting))
 
 
+def parameters(request: TaskRequest) -> dict[str, Any]:
+    """All of the query and the body, by the names that `parameter` takes."""
+    found: dict[str, Any] = {}
+    for name, text in _query_pairs(request):
+        found.update(_members(_json_object(text) or text, name))
+    return found | dict(_body_pairs(request)) | dict(_members(_json_body(request) or {}, ""))
+
+
+def _members(data: Any, name: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(data, dict):
+        for key, it in data.items():
+            yield from _members(it, f"{name}.{key}" if name else key)
+    elif isinstance(data, list):
+        for it in data:
+            yield from _members(it, "" if isinstance(it, dict) else name)
+    else:
+        yield name, data
+
+
 def parameter(request: TaskRequest, name: str) -> Any:
     """The value of a JSON, form or query parameter, or None."""
-    holder, key = _json_place(_json_body(request), name)
+    holder, key = _json_place(_json_in_query(request, name) or _json_body(request), name)
     if key in holder:
         return holder[key]
     pairs = (*_body_pairs(request), *_query_pairs(request))
@@ -65,15 +84,18 @@ def parameter(request: TaskRequest, name: str) -> Any:
 def with_parameter(request: TaskRequest, name: str, value: Any, secrets: Secrets) -> TaskRequest:
     """Set the parameter where it is. One that is nowhere goes in the body, if there is one."""
     pair = ((name, as_text(value)),)
-    data = _json_body(request)
+    in_query = _json_in_query(request, name)
+    data = in_query or _json_body(request)
     holder, key = _json_place(data, name)
     if key in holder or name in dict(_body_pairs(request)) or name not in dict(_query_pairs(request)):
         if isinstance(data, dict) or key in holder:
             holder[key] = as_text(value) if isinstance(holder.get(key), str) else value
-            return replace(request, body=json.dumps(data))
-        if request.fields:
+            if not in_query:
+                return replace(request, body=json.dumps(data))
+            pair = ((head := name.partition(".")[0], json.dumps(data[head], separators=(",", ":"))),)
+        elif request.fields:
             return replace(request, fields=merged(request.fields, pair))
-        if body := _form_body(request):
+        elif body := _form_body(request):
             return replace(request, body=_merged_query(body, pair, secrets, request.encoding))
     return replace(request, url=with_query(request.url, pair, secrets, request.encoding))
 
@@ -91,9 +113,21 @@ def _body_pairs(request: TaskRequest) -> list[tuple[str, str]]:
 
 
 def _json_body(request: TaskRequest) -> Any:
+    return _json_object(request.body or "") if "json" in (request.content_type or "") else None
+
+
+def _json_in_query(request: TaskRequest, name: str) -> dict[str, Any] | None:
+    """For ``variables.page``, where the query has ``variables={"page": 1}``."""
+    head, _, rest = name.partition(".")
+    data = _json_object(dict(_query_pairs(request)).get(head, "")) if rest else None
+    return {head: data} if isinstance(data, dict) else None
+
+
+def _json_object(text: str) -> Any:
+    """Or an array."""
     try:
-        return json.loads(request.body) if request.body and "json" in (request.content_type or "") else None
-    except ValueError:
+        return json.loads(text) if text.lstrip().startswith(("{", "[")) else None
+    except (ValueError, RecursionError):
         return None
 
 
