@@ -17,7 +17,7 @@ from scrapy_nary.page.document import Document, Element, parse
 from scrapy_nary.page.json_tree import as_tag, as_text
 from scrapy_nary.page.script_data import ScriptValue, is_chunk, script_data
 
-_PREFIX = "js-"  # Keeps a key such as "title" or "table" from passing for HTML.
+DATA_PREFIX = "js-"  # Keeps a key such as "title" or "table" from passing for HTML.
 _DATA = re.compile(r"\s*(?:\[\s*)*[\[{]\s*(?:[\"'&]|[\w$]+\s*:)")
 _MARKUP = re.compile(r"\s*<[a-zA-Z].*</[a-zA-Z]", re.DOTALL)
 _MARKUP_TYPE = re.compile(r"html|te?mpl")
@@ -108,7 +108,7 @@ def _graft(holder: Element, name: str, data: Any, read: _Read) -> None:
                 (parent, tag, key, {"item": each} if isinstance(each, list) else each) for each in value[::-1]
             ]
             continue
-        node = etree.SubElement(parent, _PREFIX + as_tag(tag).lower(), key=as_text(key))
+        node = etree.SubElement(parent, DATA_PREFIX + as_tag(tag).lower(), key=as_text(key))
         if isinstance(value, dict):
             if isinstance(kind := value.get("@type") or value.get("__typename"), str):
                 node.set("type", as_text(kind))

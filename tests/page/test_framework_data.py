@@ -111,15 +111,14 @@ def test_a_header_in_a_table_of_its_own_joins_its_rows(between, text):
     assert text_of(root.findall(".//table")[1]) == text
 
 
-def test_discovery_reads_a_flat_array():
+def test_discovery_reads_a_flat_array_and_no_like_object_beside_the_list():
     rows = [
-        {"name": f"{it} lamp", "price": f"£{ord(it[1])}.50"}
+        {"name": f"{it} lamp", "price": f"£{ord(it[1])}.50", "maker": f"{it[::-1]} Ltd"}
         for it in "Ash Elm Fir Oak Yew Box Ivy Bay".split()
     ]
-    records = [
-        it for at, row in enumerate(rows) for it in ({"name": 3 * at + 3, "price": 3 * at + 4}, *row.values())
-    ]
-    flat = json.dumps([{"items": 1}, list(range(2, 26, 3)), *records])
+    places = ({key: 4 * at + step for step, key in enumerate(rows[0], 3)} for at in range(len(rows)))
+    records = [it for place, row in zip(places, rows, strict=True) for it in (place, *row.values())]
+    flat = json.dumps([{"items": 1, "chosen": 6}, list(range(2, 34, 4)), *records])
     page = f'<p>Loading</p><script type="application/json">{flat}</script>'
     assert scrapy_nary.discover(page)[0].extract(page) == rows
 
