@@ -35,6 +35,10 @@ class OutputError(NaryError):
     """A file cannot be written."""
 
 
+class BusyError(OutputError):
+    """Another run is writing the file."""
+
+
 class IncompleteCrawl(NaryError):
     """A crawl lost something or looks wrong. `rows` are those that it did get, and `summary` says why."""
 

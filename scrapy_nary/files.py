@@ -7,10 +7,11 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from scrapy_nary.errors import OutputError
+from scrapy_nary.errors import BusyError, OutputError
 
 
 @contextmanager
@@ -47,6 +48,34 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         finally:
             with suppress(OSError):
                 draft.unlink()
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Keep other runs from a file and its partial file. A lock on either would not outlast a replacement."""
+    from filelock import FileLock, Timeout  # It takes 0.05 s to import.
+
+    with writing_to(name):
+        path = writable_path(name)
+    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise BusyError(f"{name}: another crawl is writing this file") from None
+    except (OSError, NotImplementedError):  # Some network file systems have no locks.
+        pass
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            os.remove(lock.lock_file)
+        lock.release()
+
+
+def with_time(name: object) -> str:
+    """``%(time)s`` is filled in as in a feed's name."""
+    now = datetime.now(UTC).isoformat(timespec="seconds").replace(":", "-")
+    return os.path.expanduser(str(name).replace("%(time)s", now))
 
 
 def draft_of(name: str) -> IO[bytes]:

@@ -22,6 +22,7 @@ from scrapy_nary.tables.formats import format_of, output_for, write_rows
 from scrapy_nary.wording import counted
 
 _NO_ROOM = "the rows cannot be kept in a temporary file"
+_FEW_ROWS = 5  # So few may all lose a value by chance, as when a sale ends.
 _CHANGES = ("added", "changed", "removed")
 
 _Row = dict[str, Any]
@@ -91,7 +92,7 @@ class RowComparison:
             self.check_key(row)
         if not row.keys() <= self._samples.keys():
             self._columns |= dict.fromkeys(row)
-            self._samples = {name: it for name, it in row.items() if it not in (None, [])} | self._samples
+            self._samples = {name: it for name, it in row.items() if it not in (None, [], "")} | self._samples
         if not (key := _key_of(map(row.get, self._key))):
             example = _example(row, [name for name, it in row.items() if it][:3])
             raise KeyFault(f"a row has no {' and no '.join(self._key)} ({example}); add a column to the key")
@@ -120,18 +121,17 @@ class RowComparison:
         self._has_all_rows = has_all_rows
         self._columns = self._columns or dict.fromkeys(self._expected)
         self._key = respell(self._key, self._columns)
+        self._filled, self._emptied = set(self._samples), Counter[str]()
         self._samples = {**self._usual, **self._samples}
         if taken := {"_change", "_before"} & self._columns.keys():
             raise KeyFault(f"the changes have a column {taken.pop()!r} of their own; rename that of the rows")
         try:
             counts = self._compare()
             rows = counts["same"] + counts["changed"] + counts["removed"]
-            if not self._options.allows(counts["removed"], rows):
-                raise KeyFault(
-                    f"{counts['removed']:,} of the {counted(rows, 'row')} in {self._output.name} are gone, "
-                    f"more than NARY_MAX_REMOVED={self._options.most_removed}; "
-                    "if that is right, run it once with -s NARY_MAX_REMOVED=100%"
-                )
+            self._check_gone(counts["removed"], rows, "are gone")
+            for name, count in self._emptied.items():
+                if count >= _FEW_ROWS:
+                    self._check_gone(count, rows, f"had a value in {name!r}, which no row has now")
             counts["added"] = self._run("SELECT count(*) FROM new").fetchone()[0] - rows + counts["removed"]
             if is_old and not any(counts[it] for it in _CHANGES):
                 raise KeyFault("this job was complete already and fetched nothing; give JOBDIR a new folder")
@@ -142,6 +142,14 @@ class RowComparison:
             gone = "SELECT key FROM known UNION SELECT key FROM old WHERE is_gone EXCEPT SELECT key FROM new"
             self._output.removed = (key for (key,) in self._run(gone) if key)
         self.counts = {name: counts[name] for name in _CHANGES}
+
+    def _check_gone(self, count: int, rows: int, what: str) -> None:
+        if not self._options.allows(count, rows):
+            raise KeyFault(
+                f"{count:,} of the {counted(rows, 'row')} in {self._output.name} {what}, "
+                f"more than NARY_MAX_REMOVED={self._options.most_removed}; "
+                "if that is right, run it once with -s NARY_MAX_REMOVED=100%"
+            )
 
     def _compare(self) -> Counter[str]:
         counts, name = Counter[str](), self._output.name
@@ -163,6 +171,8 @@ class RowComparison:
             data = pickle.dumps(values) if values else None
             if self._run("INSERT OR IGNORE INTO old VALUES (?, ?, ?)", (key, new is None, data)).rowcount:
                 counts["removed" if new is None else "changed" if values else "same"] += 1
+                if new and values:
+                    self._emptied.update(values.keys() - self._filled)
             elif spelt(values) != spelt(self._row("old", key)):
                 raise KeyFault(
                     f"{place}: an earlier row has {_example(row, self._key)} too, with other values; "

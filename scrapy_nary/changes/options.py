@@ -5,14 +5,13 @@ import io
 import os
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Self
 
 from scrapy.settings import BaseSettings
 
 from scrapy_nary.errors import FlowError
-from scrapy_nary.files import draft_of, partial_name
+from scrapy_nary.files import draft_of, partial_name, with_time
 from scrapy_nary.tables.exporters import escapes_formulas
 from scrapy_nary.tables.formats import EXPORTERS, format_of, output_for
 
@@ -44,8 +43,7 @@ class KeyOptions:
     @classmethod
     def of(cls, settings: BaseSettings) -> Self:
         key = tuple(dict.fromkeys(filter(None, (str(it).strip() for it in settings.getlist("NARY_KEY")))))
-        now = datetime.now(UTC).isoformat(timespec="seconds").replace(":", "-")  # As in a feed's name.
-        changes = str(settings["NARY_CHANGES"] or "").replace("%(time)s", now)
+        changes = with_time(settings["NARY_CHANGES"] or "")
         most = str(settings.get("NARY_MAX_REMOVED", "50%")).strip()
         if not re.fullmatch(r"\d+|\d+(\.\d+)? ?%", most):
             raise FlowError(

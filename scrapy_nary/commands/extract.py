@@ -5,7 +5,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -25,7 +25,7 @@ from scrapy_nary.drift.check import Drift
 from scrapy_nary.drift.monitor import FIRST_PAGES, DriftWatch
 from scrapy_nary.drift.review import CHECKED_PAGES, Review, make_folder
 from scrapy_nary.errors import NaryError, OutputError, PageError
-from scrapy_nary.files import Output, partial_name
+from scrapy_nary.files import Output, locked, partial_name
 from scrapy_nary.model import Wrapper
 from scrapy_nary.tables.exporters import JsonLinesExporter, export
 from scrapy_nary.tables.formats import SUFFIXES, format_of, output_for, write_rows
@@ -84,32 +84,33 @@ def extract(
         pages = _without_output(pages, options)
     folder = make_folder(Path(options.review)) if options.review else None
     review = Review(keeps_pages=bool(folder))
-    totals = _ExtractTotals(len(pages), options.page_column, DriftWatch(wrapper), review)
+    totals = _ExtractTotals(len(pages), options.page_column, DriftWatch(wrapper), review, bool(keys.changes))
     checked = CHECKED_PAGES if checks_all or folder or len(pages) <= _SMALL_RUN else FIRST_PAGES
     results = extract_pages(wrapper, pages, options.jobs, checked)
-    output = options.output and output_for(
-        options.output, adds=options.adds, waits=bool(keys.changes), key=keys.key
-    )
-    comparison = _comparison(keys, columns, output) if keys.key else None
-    with progress("Extracting") as advance, closing(results), totals.reported():
-        rows = islice(totals.rows_of(map(types.convert, results) if types else results, advance), limit)
-        _write(map(comparison.add, rows) if comparison else rows, columns, output, keys)
-    totals.rows = min(totals.rows, limit or totals.rows)
-    faults = types.faults() if types else []
-    is_trial = bool(keys.changes and totals.rows == limit)
-    if comparison and not (totals.failed or totals.drifts or faults):
-        try:
-            comparison.finish(writes_changes=bool(keys.changes) and not is_trial)
-            note(changes=comparison.counts)
-        except NaryError as error:
-            faults.append(str(error))
-    for fault in faults:
-        warn(fault)
-    note(rows=totals.rows, problems=[*totals.failed[:5], *totals.drifts, *faults])
-    status = int(bool(totals.failed or totals.drifts or faults))
-    saved = review.save(folder, wrapper=wrapper, source=wrapper.path) if folder else 0
-    if output:
-        output.settle(is_good=not (status or is_trial))
+    with locked(options.output) if options.output else nullcontext():
+        output = options.output and output_for(
+            options.output, adds=options.adds, waits=bool(keys.changes), key=keys.key
+        )
+        comparison = _comparison(keys, columns, output) if keys.key else None
+        with progress("Extracting") as advance, closing(results):
+            rows = islice(totals.rows_of(map(types.convert, results) if types else results, advance), limit)
+            _write(map(comparison.add, rows) if comparison else rows, columns, output, keys)
+        totals.rows = min(totals.rows, limit or totals.rows)
+        faults = types.faults() if types else []
+        is_trial = bool(keys.changes and totals.rows == limit)
+        if comparison and not (totals.failed or totals.drifts or faults):
+            try:
+                comparison.finish(writes_changes=bool(keys.changes) and not is_trial)
+                note(changes=comparison.counts)
+            except NaryError as error:
+                faults.append(str(error))
+        for fault in faults:
+            warn(fault)
+        note(rows=totals.rows, drift=totals.drifts, problems=[*totals.failed[:5], *totals.drifts, *faults])
+        status = int(bool(totals.failed or totals.drifts or faults))
+        saved = review.save(folder, wrapper=wrapper, source=wrapper.path) if folder else 0
+        if output:
+            output.settle(is_good=not (status or is_trial))
     if output or totals.failed or sys.stdout.isatty():
         print(totals.summary(output), file=sys.stderr)
     if keys.changes:
@@ -167,6 +168,7 @@ class _ExtractTotals:
     page_column: str | None
     watch: DriftWatch
     review: Review
+    is_compared: bool
     rows: int = 0
     empty: int = 0
     failed: list[str] = field(default_factory=list)
@@ -174,25 +176,21 @@ class _ExtractTotals:
     done: int = 0
     nulls: Counter[str] = field(default_factory=Counter)
 
-    @contextmanager
-    def reported(self) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            note(rows=self.rows, pages=self.done, lost=len(self.failed), nulls=self.nulls)
-            note(drift=self.drifts, doubts=self.review.doubtful)
-
     def rows_of(self, results: Iterable[PageResult], advance: Advance) -> Iterator[dict[str, Any]]:
         for done, result in enumerate(results, 1):
             advance(done, self.pages)
-            if result.observation is None:
+            if (seen := result.observation) is None:
                 self._fail(result.error)
                 continue
-            self._report(self.watch.add(result.observation))
-            self.review.add(result.observation, Path(result.page))
+            self._report(self.watch.add(seen))
+            self.review.add(seen, Path(result.page))
+            if self.is_compared and seen.doubts and not result.rows:  # Its rows would pass for removed.
+                self._fail(f"{result.page}: {seen.doubts[0].reason}; save it again, or delete it")
+                continue
             self.rows += len(result.rows)
             self.done += 1
             self.empty += not result.rows
+            note(rows=self.rows, pages=self.done, nulls=self.nulls, doubts=self.review.doubtful)
             for row in result.rows:
                 if None in row.values():
                     self.nulls.update(name for name, value in row.items() if value is None)
@@ -206,6 +204,7 @@ class _ExtractTotals:
 
     def _fail(self, error: str) -> None:
         self.failed.append(error)
+        note(lost=len(self.failed))
         if len(self.failed) == self.pages:  # With nothing to write, an earlier output stays as it is.
             raise PageError(error)
         warn(error)

@@ -98,8 +98,14 @@ class Job:
 
     @property
     def skips_rows(self) -> bool:
-        """Whether it is meant to leave out rows that are still there: by `<once>`, or a sitemap's `since`."""
-        return bool(self.state or self.store.counts()["skipped/since"] or self.retried.skips_rows)
+        """Whether it is meant to leave out rows that are still there: by `<once>`, `since` or `max-pages`."""
+        counts = self.store.counts()
+        return bool(
+            self.state
+            or self.retried.skips_rows
+            or counts["skipped/since"]
+            or counts["paging/ended/max_pages"]
+        )
 
     def tolerates(self, counts: Counter[str]) -> bool:
         """Whether the flow allows the pages that were lost. It cannot know what lay behind a list page."""

@@ -16,7 +16,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_nary.crawling.command import COMMAND
 from scrapy_nary.errors import OutputError
-from scrapy_nary.files import replacing
+from scrapy_nary.files import replacing, with_time
 from scrapy_nary.flow.web.secrets import each_text, redact_all
 from scrapy_nary.terminal import warn
 
@@ -64,7 +64,7 @@ def begin_report(path: object, others: Iterable[object]) -> RunReport | None:
     """A command has one report. `others` name the run's other files. Raises OutputError."""
     if COMMAND.report or not path:
         return COMMAND.report
-    name = os.path.expanduser(str(path))
+    name = with_time(path)
     if os.path.realpath(name) in (os.path.realpath(str(it)) for it in others if it):
         raise OutputError(f"{path}: is another file of this run; give the report a name of its own")
     report = RunReport(name)

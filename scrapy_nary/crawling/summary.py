@@ -59,7 +59,8 @@ class Summary:
     def facts(self) -> dict[str, Any]:
         """For the report."""
         counts, failures = self.counts, [it for it in self.problems if it.fails]
-        losses = [f"Lost {it.url}: {it.cause}" for it in self.first_losses]
+        losses = [f"Lost {it.url}: {it.cause}" for it in self.first_losses if not it.expected]
+        problems = [*losses, *(f"{it.place}: {it.message}" for it in failures), *self._last_lines()]
         return {
             "rows": counts["rows"],
             "pages": counts["pages"],
@@ -67,7 +68,7 @@ class Summary:
             "nulls": below("nulls/", counts),
             "drift": [it.message for it in failures if it.cause.startswith("drift/")],
             "doubts": counts[DOUBTS_STAT],
-            "problems": [*losses, *(f"{it.place}: {it.message}" for it in failures), *self._last_lines()],
+            "problems": problems if self.status else [],
         }
 
     def _totals(self) -> Iterator[str]:

@@ -14,6 +14,8 @@ from scrapy_nary.tables.cells import respell
 TABLE = "rows"
 # The keys of the rows that were last reported as removed, and that an update has left in the table.
 _REMOVED = "nary_removed"
+# How many rows each resumable job has added. A note in its own folder could not share their transaction.
+_JOBS = "nary_jobs"
 _WAIT_SECONDS = 60  # For another program's transaction.
 _KEEPS_TEXT = re.compile("^$|CHAR|CLOB|TEXT|BLOB|ANY", re.IGNORECASE)
 _ROUNDS = re.compile("REAL|FLOA|DOUB", re.IGNORECASE)
@@ -26,12 +28,13 @@ class DatabaseOutput(Output):
     """
 
     removed: Iterable[str] | None = None
+    job: tuple[str, int] | None = None  # When it started, and its rows so far.
 
     def __init__(
         self, name: str, *, is_replaced: bool = True, waits: bool = False, key: Sequence[str] = ()
     ) -> None:
         self.keeps_rows, self._key = not is_replaced, key
-        has_table = bool(columns_in(name))
+        has_table = bool(_columns_in(name))
         # An update is like a replacement: a lost page's nulls must not take the place of values.
         self._waits = waits or bool(key and not is_replaced) or (is_replaced and has_table)
         super().__init__(name, is_replaced=is_replaced or bool(key), waits=True)
@@ -40,9 +43,25 @@ class DatabaseOutput(Output):
         super().settle(is_good=False)
         if is_good or not self._waits:
             with writing_to(self.name):
-                merge(self.current_name, self.name, not self.keeps_rows, self._key, self.removed)
+                with _opened(self.current_name) as new, _opened(self.name) as database:
+                    database.execute("BEGIN IMMEDIATE")
+                    self._keep_notes(database)
+                    _merge(new, database, not self.keeps_rows, self._key)
                 os.remove(self.current_name)
             self.has_earlier = False
+
+    def _keep_notes(self, database: sqlite3.Connection) -> None:
+        if not self.keeps_rows or self.removed is not None:
+            database.execute(f"DROP TABLE IF EXISTS {_REMOVED}")
+        if not self.keeps_rows:
+            database.execute(f"DROP TABLE IF EXISTS {_JOBS}")
+            return
+        for gone in self.removed or ():
+            database.execute(f"CREATE TABLE IF NOT EXISTS {_REMOVED} (key)")
+            database.execute(f"INSERT INTO {_REMOVED} VALUES (?)", (gone,))
+        if self.job:
+            database.execute(f"CREATE TABLE IF NOT EXISTS {_JOBS} (started PRIMARY KEY, rows)")
+            database.execute(f"REPLACE INTO {_JOBS} VALUES (?, ?)", self.job)
 
 
 @contextmanager
@@ -58,26 +77,28 @@ def _columns(database: sqlite3.Connection, table: str = TABLE) -> dict[str, str]
     return dict(database.execute("SELECT name, type FROM pragma_table_info(?)", (table,)))
 
 
-def columns_in(name: str, table: str = TABLE) -> dict[str, str]:
-    """The table's columns and their types. Empty if there is no such file or table."""
+def _columns_in(name: str, table: str = TABLE) -> dict[str, str]:
+    """Empty if there is no such file or table."""
     if not os.path.exists(name):
         return {}
     with _opened(name) as database:
         return _columns(database, table)
 
 
-def read_rows(name: str) -> Iterator[dict[str, Any]]:
-    with _opened(name) as database:
-        if _columns(database):
-            rows = database.execute(f"SELECT * FROM {TABLE}")
+def read_rows(name: str, table: str = TABLE) -> Iterator[dict[str, Any]]:
+    if _columns_in(name, table):
+        with _opened(name) as database:
+            rows = database.execute(f"SELECT * FROM {table}")
             names = [it[0] for it in rows.description]
             yield from (dict(zip(names, row, strict=True)) for row in rows)
 
 
 def removed_keys(name: str) -> Iterator[tuple[str]]:
-    if columns_in(name, _REMOVED):
-        with _opened(name) as database:
-            yield from database.execute(f"SELECT key FROM {_REMOVED}")
+    return ((it["key"],) for it in read_rows(name, _REMOVED))
+
+
+def rows_of_job(name: str, started: str) -> int:
+    return sum(it["rows"] for it in read_rows(name, _JOBS) if it["started"] == started)
 
 
 def _quoted(name: str) -> str:
@@ -93,49 +114,40 @@ def insert_statement(names: Collection[str]) -> str:
     return f"INSERT INTO {TABLE} ({', '.join(map(_quoted, names))}) VALUES ({', '.join('?' * len(names))})"
 
 
-def merge(
-    source: str, name: str, empties: bool, key: Sequence[str] = (), removed: Iterable[str] | None = None
-) -> None:
-    """Bring the rows of `source`, which `SqliteExporter` wrote, into the database `name`."""
-    with _opened(source) as new, _opened(name) as database:
-        database.execute("BEGIN IMMEDIATE")
-        if empties or removed is not None:
-            database.execute(f"DROP TABLE IF EXISTS {_REMOVED}")
-        for gone in () if empties else removed or ():
-            database.execute(f"CREATE TABLE IF NOT EXISTS {_REMOVED} (key)")
-            database.execute(f"INSERT INTO {_REMOVED} VALUES (?)", (gone,))
-        types, known = _columns(new), _columns(database)
-        if not types:  # With no row, an ordinary spider has no columns either.
-            if empties and known:
-                database.execute(f"DELETE FROM {TABLE}")
-            return
-        rows = new.execute(f"SELECT * FROM {TABLE}")
-        query = "SELECT sql FROM sqlite_master WHERE lower(tbl_name) = ? AND type IN ('index', 'trigger')"
-        attached = [sql for (sql,) in database.execute(query, (TABLE,)) if sql and empties]
-        if empties or not known:
-            database.execute(f"DROP TABLE IF EXISTS {TABLE}")
-            create_table(database, types)
-            names = list(types)
-        else:
-            names = respell(types, known)
-            for column, own in zip(names, types, strict=True):
-                if column not in known:
-                    database.execute(f"ALTER TABLE {TABLE} ADD {_quoted(column)} {types[own]}")
-                elif value := _altered_value(new, own, known[column]):
-                    raise OutputError(
-                        f"{name}: its column {column!r} is {known[column]}, which would alter {value[0]!r}; "
-                        "give the value a type, or replace the table with -O"
-                    )
-        if key and not empties:
-            _update(database, names, respell(key, names), rows)
-        else:
-            database.executemany(insert_statement(names), rows)
-        for sql in attached:
-            try:
-                database.execute(sql)
-            except sqlite3.OperationalError as error:
-                if "no such column" not in str(error):
-                    raise
+def _merge(new: sqlite3.Connection, database: sqlite3.Connection, empties: bool, key: Sequence[str]) -> None:
+    """`new` is what `SqliteExporter` wrote."""
+    types, known = _columns(new), _columns(database)
+    if not types:  # With no row, an ordinary spider has no columns either.
+        if empties and known:
+            database.execute(f"DELETE FROM {TABLE}")
+        return
+    rows = new.execute(f"SELECT * FROM {TABLE}")
+    query = "SELECT sql FROM sqlite_master WHERE lower(tbl_name) = ? AND type IN ('index', 'trigger')"
+    attached = [sql for (sql,) in database.execute(query, (TABLE,)) if sql and empties]
+    if empties or not known:
+        database.execute(f"DROP TABLE IF EXISTS {TABLE}")
+        create_table(database, types)
+        names = list(types)
+    else:
+        names = respell(types, known)
+        for column, own in zip(names, types, strict=True):
+            if column not in known:
+                database.execute(f"ALTER TABLE {TABLE} ADD {_quoted(column)} {types[own]}")
+            elif value := _altered_value(new, own, known[column]):
+                raise sqlite3.DataError(
+                    f"its column {column!r} is {known[column]}, which would alter {value[0]!r}; "
+                    "give the value a type, or replace the table with -O"
+                )
+    if key and not empties:
+        _update(database, names, respell(key, names), rows)
+    else:
+        database.executemany(insert_statement(names), rows)
+    for sql in attached:
+        try:
+            database.execute(sql)
+        except sqlite3.OperationalError as error:
+            if "no such column" not in str(error):
+                raise
 
 
 def _altered_value(new: sqlite3.Connection, name: str, declared: str) -> Any:

@@ -112,7 +112,7 @@ class _TypedExporter(Exporter):
 
 
 class SqliteExporter(_TypedExporter):
-    """A database of just this table. `database.merge` brings it into one that may have others."""
+    """A database of just this table. `DatabaseOutput` brings it into one that may have others."""
 
     def _write_file(self, path: Path) -> None:
         types = {name: _SQL_TYPES.get(it.kind or "", "") for name, it in self._types.items()}

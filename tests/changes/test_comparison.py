@@ -146,6 +146,8 @@ def test_an_updated_table_keeps_a_removed_row_and_reports_it_once(tmp_path):
         ("sku,v\n1,a\n", [(1, "a")], "50%", "the file of the last run, has no column 'id'"),
         ("id\n1\n2\n3\n", [(1, None)], "66%", "2 of the 3 rows in .* are gone"),
         ("id\n1\n2\n3\n", [(1, None)], "1", "more than NARY_MAX_REMOVED=1;"),
+        ("id,v\n1,a\n2,a\n3,a\n4,a\n5,a\n", [(it, "") for it in range(6)], "50%", "5 rows .* a value in 'v'"),
+        ("id,was\n1,a\n2,a\n3,a\n4,a\n5,a\n", [(it, "a") for it in range(6)], "50%", "a value in 'was'"),
         ("", [(1, None)], "0.5", "must be a share such as 20%"),
     ],
 )

@@ -1,17 +1,14 @@
 """``--key``, ``--changes`` and the typed formats, over the days of a crawl."""
 
-import os
-import sys
+import json
 
 import pyarrow.parquet
 
-from scrapy_nary.crawling.feeds.storages import LineFile
-from scrapy_nary.crawling.stores.base import CrawlStart, FeedSpan, TaskResult
-from scrapy_nary.crawling.stores.sqlite import SqliteStore
+from scrapy_nary.files import locked, relative_path
 from tests.crawling.running import command, crawl, make_project, read_rows, started, wait_until
 from tests.crawling.site import DETAILS, Response, Shop, shop_flow
 from tests.support import scrapy
-from tests.tables.test_database import NOON, query
+from tests.tables.test_database import query
 
 TYPED = DETAILS.replace('name="price"', 'name="price" type="number"')
 WATCH = "--key", "Name", "--changes", "changes.jsonl"
@@ -37,12 +34,38 @@ def test_only_a_complete_run_gives_changes_and_moves_the_file_on(tmp_path):
         assert done.returncode == 0 and "changes.jsonl was not written" in done.stderr
         done = crawl(tmp_path, shop, *options, "-sNARY_MAX_REMOVED=49%")
         assert done.returncode == 1 and "2 of the 4 rows in rows.csv are gone" in done.stderr
+        with locked(str(rows)):
+            assert "rows.csv: another crawl is writing" in crawl(tmp_path, shop, *options).stderr
         assert rows.read_bytes() == first and len(changes_in(tmp_path)) == 4
         shop.pages = {"/list": shop.list_page(1).replace("10.50", "9.00")}
         done = crawl(tmp_path, shop, *options)
     assert done.returncode == 0 and "Changes: 0 added, 1 changed, 2 removed, in changes.jsonl." in done.stderr
     gone = [("removed", f"Lamp {it}", None) for it in (2, 3)]
     assert changes_in(tmp_path) == [("changed", "Lamp 0", {"price": 10.5}), *gone]
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_rows_beyond_max_pages_are_not_removed(tmp_path):
+    (tmp_path / "rows.csv").write_text("name\nLamp 2\nLamp 3\n")
+    with Shop(2, 2) as shop:
+        flow = shop_flow().replace("<paginate ", '<paginate max-pages="1" ')
+        done = crawl(tmp_path, shop, *WATCH, "-Orows.csv", "--report", "%(time)s.json", flow=flow)
+    report = json.loads(next(tmp_path.glob("2*.json")).read_text())
+    assert (done.returncode, report["problems"]) == (0, [])
+    assert report["changes"] == {"added": 2, "changed": 0, "removed": 0}
+
+
+def test_a_saved_page_that_is_an_error_removes_no_rows(tmp_path, wrapper):
+    wrapper.save(tmp_path / "w.json")
+    with Shop(2, 6) as shop:
+        for number in 1, 2:
+            (tmp_path / f"{number}.html").write_text(shop.list_page(number))
+    asked = "nary", "extract", "w.json", ".", "-Orows.csv", "--key", wrapper.columns[0], "--changes", "c.csv"
+    assert scrapy(*asked, cwd=tmp_path).returncode == 0
+    (tmp_path / "2.html").write_text("<h1>502 Bad Gateway</h1>")
+    done = scrapy(*asked, cwd=tmp_path)
+    assert done.returncode == 1 and "2.html: the page gives no rows" in done.stderr
+    assert len(read_rows(tmp_path / "rows.csv")) == 12
 
 
 def test_rows_that_once_skips_are_not_removed(tmp_path):
@@ -69,7 +92,10 @@ def test_a_job_that_is_killed_and_stopped_gives_each_row_once(tmp_path):
         one_by_one = "-sCONCURRENT_REQUESTS=1"
         with started(tmp_path, command(shop, one_by_one)):
             wait_until(lambda: len(shop.served) > 3)
+        before = (tmp_path / "all.sqlite").read_bytes()
         assert crawl(tmp_path, shop, one_by_one, "-sCLOSESPIDER_ITEMCOUNT=2").returncode == 1
+        (tmp_path / "all.sqlite").write_bytes(before)  # The database, not the job, knows which rows it has.
+        assert crawl(tmp_path, shop, one_by_one, "-sCLOSESPIDER_ITEMCOUNT=1").returncode == 1
         (tmp_path / "watched.csv").unlink()
         assert crawl(tmp_path, shop, *WATCH).returncode == 0
         again = crawl(tmp_path, shop, *WATCH)
@@ -108,19 +134,9 @@ class Own(scrapy.Spider):
     assert query(path, "SELECT * FROM rows, notes") == [("@Lamp 0", "10.50", "0 kg", "note")]
 
 
-def test_what_windows_does_differently(tmp_path, monkeypatch):
+def test_a_job_and_its_feed_may_be_on_two_drives_of_windows(tmp_path, monkeypatch):
     def relpath(*paths):
         raise ValueError("path is on mount 'D:', start on mount 'C:'")
 
-    store = SqliteStore(str(tmp_path / "job"), CrawlStart("flow", NOON, TaskResult()))
-    first, second, third = (LineFile(str(tmp_path / "rows.csv"), store) for _ in range(3))
-    with monkeypatch.context() as windows:
-        windows.setattr(sys, "platform", "win32")
-        windows.setattr(os.path, "relpath", relpath)
-        assert first.lock() and not second.lock()
-        first.close()
-        assert third.lock()
-        store.reserve(first.key, FeedSpan(1, 2))
-    third.close()
-    assert store.span(first.key) == (1, 2)
-    store.close()
+    monkeypatch.setattr("os.path.relpath", relpath)
+    assert relative_path(tmp_path / "rows.csv", "job") == str(tmp_path / "rows.csv")

@@ -6,7 +6,7 @@ import io
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from difflib import get_close_matches
 from itertools import count, takewhile
 from typing import Any, cast
@@ -20,7 +20,8 @@ from scrapy_nary.crawling.feeds.uploads import Upload
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.settings import own_components
 from scrapy_nary.crawling.stores.base import FeedSpan
-from scrapy_nary.errors import OutputError
+from scrapy_nary.errors import BusyError, OutputError
+from scrapy_nary.files import locked
 from scrapy_nary.flow.tasks import digest
 from scrapy_nary.tables.cells import guard_formula
 from scrapy_nary.tables.formats import EXPORTERS
@@ -37,7 +38,7 @@ class FeedFiles:
 
     def __init__(self, job: Job, settings: BaseSettings) -> None:
         self.compared: FeedSlot | None = None  # The feed whose earlier rows ``--changes`` reads.
-        self._line_files: list[LineFile] = []
+        self._held = ExitStack()
         self._job, self._store, self._columns = job, job.store, job.flow.columns
         self._has_pipelines = bool(own_components(settings, "ITEM_PIPELINES", "SPIDER_MIDDLEWARES"))
 
@@ -102,8 +103,12 @@ class FeedFiles:
         if name and has_lines and not (waits or (was_retried and is_replaced)):
             return self._open_lines(name, is_replaced)
         storage: Storage
+        if name and (waits or slot.format == "sqlite"):
+            self._held.enter_context(locked(name))
         if name and slot.format == "sqlite" and _has_our_exporter(slot) and not options.get("postprocessing"):
-            storage = DatabaseFile(name, is_replaced=is_replaced, waits=waits, key=self._job.keys.key)
+            storage = DatabaseFile(
+                name, self._store, is_replaced=is_replaced, waits=waits, key=self._job.keys.key
+            )
         else:
             storage = (
                 WholeFile(name, self._store, is_replaced=is_replaced, waits=waits) if name else Upload(slot)
@@ -122,11 +127,10 @@ class FeedFiles:
 
     def _open_lines(self, name: str, is_replaced: bool) -> LineFile:
         names = _workers_names(name)
-        while not (file := LineFile(next(names), self._store, is_replaced=is_replaced)).lock():
-            if not self._store.is_shared:
-                raise OutputError(f"{name}: another crawl is writing this file")
-        self._line_files.append(file)
-        return file
+        while True:
+            with suppress(BusyError) if self._store.is_shared else nullcontext():
+                self._held.enter_context(locked(name := next(names)))
+                return self._held.enter_context(closing(LineFile(name, self._store, is_replaced=is_replaced)))
 
     def _check_lasting(self, slot: FeedSlot) -> None:
         name = storage_of(slot).name
@@ -181,13 +185,16 @@ class FeedFiles:
     def settle_others(self, slot: FeedSlot) -> None:
         """Once a shared crawl is complete, so are the partial files of workers that were killed here."""
         for name in takewhile(os.path.isfile, _workers_names(slot.uri)):
-            with closing(LineFile(name, self._store, is_replaced=True)) as other:
-                if other.lock() and other.take_up() and other.has_earlier:
+            with (
+                suppress(BusyError),
+                locked(name),
+                closing(LineFile(name, self._store, is_replaced=True)) as other,
+            ):
+                if other.take_up() and other.has_earlier:
                     other.settle(is_good=True)
 
     def close(self) -> None:
-        for file in self._line_files:
-            file.close()
+        self._held.close()
 
 
 def storage_of(slot: FeedSlot) -> Storage:

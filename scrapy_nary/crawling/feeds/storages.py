@@ -12,7 +12,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from filelock import FileLock
 from scrapy import Spider
 from scrapy.extensions.feedexport import FileFeedStorage
 
@@ -105,9 +104,15 @@ class WholeFile(_DraftedFile):
 
 
 class DatabaseFile(_DraftedFile, DatabaseOutput):
-    def __init__(self, name: str, **options: Any) -> None:
+    def __init__(self, name: str, store: Store | None = None, **options: Any) -> None:
         super().__init__(name, **options)
         self._open_draft()
+        self._store = store
+
+    async def deliver(self, *, is_good: bool) -> None:
+        if self._store and self._store.is_lasting and not self.is_replaced:
+            self.job = self._store.started.isoformat(), self._store.counts()["rows"]
+        self.settle(is_good=is_good)
 
 
 class DatabaseStorage(DatabaseFile):
@@ -145,7 +150,7 @@ class LineFile(Storage):
         self._store = store
         self.name, self.is_replaced, self.has_earlier = name, is_replaced, False
         self.place = os.path.realpath(name)
-        self._buffer, self._files, self._lock = _Buffer(), ExitStack(), ExitStack()
+        self._buffer, self._files = _Buffer(), ExitStack()
         self._must_empty = False
         self._open()
 
@@ -155,7 +160,7 @@ class LineFile(Storage):
             is_new = not self.key.exists()
             self._file = self._files.enter_context(self.key.open("a+b", buffering=0))
         self._buffer.offset = self._file.seek(0, os.SEEK_END)
-        # Until a row comes, a new file is there only to be locked. It goes even if the start is refused.
+        # A new file that gets no row goes, even if the start is refused.
         self._remove = weakref.finalize(self, self.key.unlink, missing_ok=True)
         if not is_new:
             self._remove.detach()
@@ -163,24 +168,6 @@ class LineFile(Storage):
     @property
     def size(self) -> int:
         return self._buffer.offset
-
-    def lock(self) -> bool:
-        """False if another crawl is writing this file, or its partial file."""
-        try:
-            if sys.platform == "win32":  # There a lock on the file itself would keep its readers out.
-                self._lock.enter_context(FileLock(f"{self.place}.lock", timeout=0))
-            else:
-                import fcntl
-
-                held = self._lock.enter_context(open(os.dup(self._file.fileno()), "rb"))  # noqa: SIM115
-                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, TimeoutError):
-            self._remove.detach()
-            self.close()
-            return False
-        except OSError:  # Some network file systems have no locks.
-            pass
-        return True
 
     def take_up(self) -> bool:
         """Find where this run's rows go: True if it is after those that the job has written."""
@@ -274,4 +261,3 @@ class LineFile(Storage):
     def close(self) -> None:
         self._files.close()
         self._remove()
-        self._lock.close()
