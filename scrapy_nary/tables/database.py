@@ -28,13 +28,13 @@ class DatabaseOutput(Output):
     """
 
     removed: Iterable[str] | None = None
-    job: tuple[str, int] | None = None  # When it started, and its rows so far.
+    job, job_rows = "", 0  # One that can be resumed, and its rows so far.
 
     def __init__(
         self, name: str, *, is_replaced: bool = True, waits: bool = False, key: Sequence[str] = ()
     ) -> None:
         self.keeps_rows, self._key = not is_replaced, key
-        has_table = bool(_columns_in(name))
+        has_table = _has_table(name)
         # An update is like a replacement: a lost page's nulls must not take the place of values.
         self._waits = waits or bool(key and not is_replaced) or (is_replaced and has_table)
         super().__init__(name, is_replaced=is_replaced or bool(key), waits=True)
@@ -50,6 +50,9 @@ class DatabaseOutput(Output):
                 os.remove(self.current_name)
             self.has_earlier = False
 
+    def rows_of_job(self) -> int:
+        return sum(it["rows"] for it in read_rows(self.name, _JOBS) if it["job"] == self.job)
+
     def _keep_notes(self, database: sqlite3.Connection) -> None:
         if not self.keeps_rows or self.removed is not None:
             database.execute(f"DROP TABLE IF EXISTS {_REMOVED}")
@@ -60,8 +63,8 @@ class DatabaseOutput(Output):
             database.execute(f"CREATE TABLE IF NOT EXISTS {_REMOVED} (key)")
             database.execute(f"INSERT INTO {_REMOVED} VALUES (?)", (gone,))
         if self.job:
-            database.execute(f"CREATE TABLE IF NOT EXISTS {_JOBS} (started PRIMARY KEY, rows)")
-            database.execute(f"REPLACE INTO {_JOBS} VALUES (?, ?)", self.job)
+            database.execute(f"CREATE TABLE IF NOT EXISTS {_JOBS} (job PRIMARY KEY, rows)")
+            database.execute(f"REPLACE INTO {_JOBS} VALUES (?, ?)", (self.job, self.job_rows))
 
 
 @contextmanager
@@ -77,16 +80,15 @@ def _columns(database: sqlite3.Connection, table: str = TABLE) -> dict[str, str]
     return dict(database.execute("SELECT name, type FROM pragma_table_info(?)", (table,)))
 
 
-def _columns_in(name: str, table: str = TABLE) -> dict[str, str]:
-    """Empty if there is no such file or table."""
+def _has_table(name: str, table: str = TABLE) -> bool:
     if not os.path.exists(name):
-        return {}
+        return False
     with _opened(name) as database:
-        return _columns(database, table)
+        return bool(_columns(database, table))
 
 
 def read_rows(name: str, table: str = TABLE) -> Iterator[dict[str, Any]]:
-    if _columns_in(name, table):
+    if _has_table(name, table):
         with _opened(name) as database:
             rows = database.execute(f"SELECT * FROM {table}")
             names = [it[0] for it in rows.description]
@@ -95,10 +97,6 @@ def read_rows(name: str, table: str = TABLE) -> Iterator[dict[str, Any]]:
 
 def removed_keys(name: str) -> Iterator[tuple[str]]:
     return ((it["key"],) for it in read_rows(name, _REMOVED))
-
-
-def rows_of_job(name: str, started: str) -> int:
-    return sum(it["rows"] for it in read_rows(name, _JOBS) if it["started"] == started)
 
 
 def _quoted(name: str) -> str:

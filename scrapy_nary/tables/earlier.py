@@ -3,14 +3,13 @@
 import csv
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from scrapy_nary.errors import TableError
-from scrapy_nary.tables import database, delimited, records
-from scrapy_nary.tables.header import SAMPLE_ROWS, Hints, Line, find_header
-from scrapy_nary.tables.reader import distinct, readable
+from scrapy_nary.tables import database, records
+from scrapy_nary.tables.header import Hints
+from scrapy_nary.tables.reader import from_lines, readable, sheet_lines
 from scrapy_nary.tables.typed_exporters import check_pyarrow
 
 _PARQUET_ROWS = 2000
@@ -30,34 +29,15 @@ def _entries(path: Path, kind: str, hints: Hints) -> Iterator[records.Entry]:
     if kind in ("sqlite", "parquet"):
         rows = database.read_rows(str(path)) if kind == "sqlite" else _parquet_rows(path)
         yield from ((f"{path}, row {number}", row) for number, row in enumerate(rows, 1))
-    elif kind == "xlsx":
-        from scrapy_nary.tables import workbook  # openpyxl takes 0.1 s to import.
-
-        yield from _under_header(workbook.read_lines(path, hints), hints, path)
-    elif kind in ("csv", "tsv"):
+    elif kind in ("csv", "tsv", "xlsx"):
+        lines = sheet_lines(path, hints, is_workbook=kind == "xlsx")
         with ExitStack() as stack:
             stack.callback(csv.field_size_limit, csv.field_size_limit((1 << 31) - 1))
-            yield from _under_header(delimited.read_lines(path, hints), hints, path)
+            yield from ((it.place, it.values) for it in from_lines(lines, hints, path, is_raw=True).rows)
     else:
         yield from (
             records.read_xml(path, is_whole=True) if kind == "xml" else records.read_json(path, hints, True)
         )
-
-
-def _under_header(lines: Iterator[Line], hints: Hints, path: Path) -> Iterator[records.Entry]:
-    if not (head := list(islice(lines, SAMPLE_ROWS))):
-        return
-    number, header = head[index := find_header(head, hints)]
-    distinct(list(filter(None, header)), f"{path}:{number}")
-    for number, cells in chain(head[index + 1 :], lines):
-        row: dict[str, Any] = {}
-        for position, (name, cell) in enumerate(zip_longest(header, cells), 1):
-            if name:
-                row[name] = cell or None
-            elif cell:
-                raise TableError(f"{path}:{number}: {cell[:60]!r} is in column {position}, which has no name")
-        if cells != header:  # Files that were joined end to end repeat it.
-            yield f"{path}:{number}", row
 
 
 def _parquet_rows(path: Path) -> Iterator[dict[str, Any]]:

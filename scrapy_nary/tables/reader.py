@@ -58,18 +58,20 @@ def read_table(
     """
     file, hints = Path(path), Hints(columns, source)
     suffix = file.suffix.lower()
-    if suffix == ".xlsx":
-        from scrapy_nary.tables import workbook  # openpyxl takes 0.1 s to import.
-
-        return _from_lines(readable(workbook.read_lines(file, hints), file), hints, file)
     if suffix in SHEET_SUFFIXES:
-        return _from_lines(readable(delimited.read_lines(file, hints), file), hints, file)
+        return from_lines(sheet_lines(file, hints, is_workbook=suffix == ".xlsx"), hints, file)
     if suffix in JSON_SUFFIXES:
         entries = readable(records.read_json(file, hints), file)
         return from_records(map(_flattened, entries) if allows_nesting else entries, columns)
     if suffix == ".xml":
         return from_records(readable(records.read_xml(file), file), columns)
     raise TableError(f"{file}: rows are read from .csv, .tsv, .xlsx, .json, .jsonl or .xml; save it as one")
+
+
+def sheet_lines(path: Path, hints: Hints, *, is_workbook: bool) -> Iterator[Line]:
+    if is_workbook:
+        from scrapy_nary.tables import workbook  # openpyxl takes 0.1 s to import.
+    return readable((workbook if is_workbook else delimited).read_lines(path, hints), path)
 
 
 def read_sent_table(content: bytes | str, name: str) -> Table:
@@ -91,8 +93,8 @@ def read_sent_table(content: bytes | str, name: str) -> Table:
             is_own = written and written not in taken
             columns[position] = written if is_own else f"{written or 'column'}_{position + 1}"
             taken.add(written)
-    names = distinct(list(columns.values()), name)
-    return Table(tuple(names), _rows(chain(head, lines), columns, name, is_sent=True))
+    names = _distinct(list(columns.values()), name)
+    return Table(tuple(names), _rows(chain(head, lines), columns, name, is_raw=True))
 
 
 def _flattened(entry: records.Entry) -> records.Entry:
@@ -114,7 +116,7 @@ def from_records(source: Iterable[records.Entry], known: Sequence[str] = ()) -> 
         names: Iterable[str] = record.keys()
         if not record.keys() <= columns.keys():
             names = respell([collapse(key) for key in record], [*columns, *known])
-            columns.update(dict.fromkeys(distinct(names, place)))
+            columns.update(dict.fromkeys(_distinct(names, place)))
         cells = {
             name: to_cell(value, place, name) for name, value in zip(names, record.values(), strict=True)
         }
@@ -135,19 +137,19 @@ def readable(items: Iterator[_T], path: Path) -> Iterator[_T]:
         raise TableError(f"{path}: cannot be read: {error.strerror or error}") from error
 
 
-def _from_lines(lines: Iterator[Line], hints: Hints, path: Path) -> Table:
-    head = list(islice(lines, SAMPLE_ROWS))
-    if not head:
+def from_lines(lines: Iterator[Line], hints: Hints, path: Path, *, is_raw: bool = False) -> Table:
+    """If it `is_raw`, the cells keep their white space."""
+    if not (head := list(islice(lines, SAMPLE_ROWS))):
         return Table((), iter(()))
     index = find_header(head, hints)
     number, header = head[index]
     written = {position: collapse(name) for position, name in enumerate(header) if name}
-    names = distinct(respell(list(written.values()), hints.columns), f"{path}:{number}")
+    names = _distinct(respell(list(written.values()), hints.columns), f"{path}:{number}")
     positions = dict(zip(written, names, strict=True))
-    return Table(tuple(names), _rows(chain(head[index + 1 :], lines), positions, path))
+    return Table(tuple(names), _rows(chain(head[index + 1 :], lines), positions, path, is_raw=is_raw))
 
 
-def distinct(names: list[str], place: str) -> list[str]:
+def _distinct(names: list[str], place: str) -> list[str]:
     for name, count in Counter(names).items():
         if count > 1:
             raise TableError(f"{place}: {count} columns are called {name!r}; give each its own name")
@@ -155,7 +157,7 @@ def distinct(names: list[str], place: str) -> list[str]:
 
 
 def _rows(
-    lines: Iterable[Line], columns: Mapping[int, str], path: Path | str, *, is_sent: bool = False
+    lines: Iterable[Line], columns: Mapping[int, str], path: Path | str, *, is_raw: bool = False
 ) -> Iterator[FileRow]:
     header = [fold(name) for name in columns.values()]
     next_number = None
@@ -167,13 +169,13 @@ def _rows(
         for position, cell in enumerate(cells):
             if position in columns:
                 values[columns[position]] = (
-                    (cell.replace("\0", "") or None) if is_sent else to_cell(cell, place, columns[position])
+                    (cell.replace("\0", "") or None) if is_raw else to_cell(cell, place, columns[position])
                 )
             elif cell:
                 advice = "; name the column, or put quotes around a value that holds the separator"
                 raise TableError(
                     f"{place}: {cell[:60]!r} is in column {position + 1}, which has no name in the header "
-                    f"({', '.join(columns.values())}){'' if is_sent else advice}"
+                    f"({', '.join(columns.values())}){'' if is_raw else advice}"
                 )
         # Files that were joined end to end repeat their header.
         if len(header) == 1 or any(fold(str(a)) != b for a, b in zip(values.values(), header, strict=True)):

@@ -11,15 +11,14 @@ from scrapy_nary.crawling.feeds.storages import DatabaseFile, LineFile, Storage,
 from scrapy_nary.crawling.stores.base import FeedProgress, Store
 from scrapy_nary.errors import OutputError
 from scrapy_nary.flow.tasks import decode, encode
-from scrapy_nary.tables.database import rows_of_job
 
 
 def lacking_items(storage: Storage, store: Store) -> Iterator[Any]:
     """The items of earlier runs that this run must write to a feed. It is refused if they cannot be had."""
     total, progress = store.counts()["rows"], store.progress(storage.key)
     if isinstance(storage, DatabaseFile):
-        progress = FeedProgress(rows_of_job(storage.name, store.started.isoformat()), None)
-    if isinstance(storage, LineFile):
+        goes_on, progress = True, FeedProgress(storage.rows_of_job(), None)
+    elif isinstance(storage, LineFile):
         goes_on = bool(storage.size)
         if goes_on and progress and progress.options not in (None, storage.options):
             raise OutputError(

@@ -108,10 +108,11 @@ class DatabaseFile(_DraftedFile, DatabaseOutput):
         super().__init__(name, **options)
         self._open_draft()
         self._store = store
+        if store and store.is_lasting and not self.is_replaced:
+            self.job = f"{store.started.isoformat()} {store.owner('job')}"
 
     async def deliver(self, *, is_good: bool) -> None:
-        if self._store and self._store.is_lasting and not self.is_replaced:
-            self.job = self._store.started.isoformat(), self._store.counts()["rows"]
+        self.job_rows = self._store.counts()["rows"] if self._store else 0
         self.settle(is_good=is_good)
 
 

@@ -111,6 +111,9 @@ class SqliteStore(Store):
             self._run(f"DELETE FROM {table}")
         self._run("INSERT INTO crawl VALUES (?, ?)", (start.identity, self.started.isoformat()))
         self._database.executemany("INSERT OR IGNORE INTO claims VALUES (?, ?)", start.claims)
+        self._run(
+            "REPLACE INTO claims VALUES ('job', hex(randomblob(8)))"
+        )  # A retry has its run's `started`.
         self._add(start.result, None)
 
     @contextmanager
@@ -181,7 +184,7 @@ class SqliteStore(Store):
         return found and found[0]
 
     def claims(self) -> Iterable[tuple[str, str]]:
-        return self._run("SELECT * FROM claims")
+        return self._run("SELECT * FROM claims WHERE key != 'job'")
 
     def finished_keys(self) -> Iterable[str]:
         return (key for (key,) in self._run("SELECT key FROM once WHERE NOT (open OR is_spoilt)"))
