@@ -47,8 +47,10 @@ def _lead(texts: Collection[str], label: str, is_title: bool) -> str:
         return colon[0] if is_label and re.search("[ ：]", max(texts, key=len)) else ""
     lead = common[: max(map(common.rfind, " #")) + 1]
     rests = [it.removeprefix(lead) for it in texts]
-    is_short = lead.count(" ") <= 2 and not all(it.endswith(".") for it in texts)  # Else it opens a sentence.
-    are_names = is_short and len(texts) > _BY_CHANCE and all(map(as_label, texts))
+    opens_sentence = all(it.endswith(".") or (it[:1].islower() and " " in it) for it in rests)
+    are_names = (
+        lead.count(" ") <= 2 and not opens_sentence and len(texts) > _BY_CHANCE and all(map(as_label, texts))
+    )
     is_label = lead.strip() == label or are_names or all(it[:1].isdigit() for it in rests)
     is_value = has_currency(lead) or lead.strip(",. ") in _CALENDAR or all(re.match(DATE, it) for it in texts)
     is_words = re.fullmatch(r"\D*[^\W\d_]{2}\D*", lead)

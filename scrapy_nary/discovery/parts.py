@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 from statistics import fmean
@@ -65,18 +65,6 @@ def _is_new(part: Field, whole: Field) -> bool:
     """Whether it varies, and is not just the whole text in nearly all the records."""
     same = sum(it.value.strip(" ·•|,") == whole.cells[number].value for number, it in part.cells.items())
     return len(part.values) > 1 and same < NEARLY_ALL * len(part.cells)
-
-
-def without_linked_parts(fields: Sequence[Field]) -> list[Field]:
-    """Without the texts of links that a part has too, since it also has the names that are no links."""
-    parts = [it for it in fields if it.whole and not it.is_spare]
-
-    def is_in(link: Field, part: Field) -> bool:
-        return all(n in part.cells and part.cells[n].value == it.value for n, it in link.cells.items())
-
-    links = [it for it in fields if it.first.element.tag == "a" and it.reading == "text" and not it.whole]
-    doubles = {it for it in links if any(is_in(it, part) for part in parts)}
-    return [it for it in fields if it not in doubles]
 
 
 def _by_sign(field: Field) -> Iterator[Field]:

@@ -16,7 +16,7 @@ from scrapy_nary.declared.fields import declared_fields, with_declared
 from scrapy_nary.declared.items import PageItem
 from scrapy_nary.discovery.distinct import counts_pages, distinct_fields, spare_fields
 from scrapy_nary.discovery.non_records import non_records
-from scrapy_nary.discovery.parts import parts_of, without_linked_parts
+from scrapy_nary.discovery.parts import parts_of
 from scrapy_nary.page.document import Element
 
 _MAX_SETS = 12
@@ -92,7 +92,6 @@ class FoundTable:
                 if (values := frozenset((n, cell.value) for n, cell in part.cells.items())) not in known:
                     known.add(values)
                     found.append(part)
-        found = without_linked_parts(found)
         if self.items:
             return with_declared(found, declared_fields(self.items, self.aligned))
         facts = sorted(self.facts_before, key=lambda it: not it.label)[: 2 * _MAX_FACTS]

@@ -91,6 +91,13 @@ def test_text_that_a_style_sheet_hides_is_a_doubt(sheet, count):
     assert [it.endswith(f"hides, such as “{NAMES[3]} lamp £3.50”") for it in doubts] == [True] * count
 
 
+def test_the_first_words_of_like_descriptions_are_no_label():
+    proposal = found(
+        cards(lambda n: f"<p>A small lamp from {NAMES[n]}</p>".replace("lamp", ("jug", "pot")[n % 2]))
+    )
+    assert f"A small jug from {NAMES[0]}" in proposal.first_row().values()
+
+
 def test_a_wide_row_that_no_record_takes_is_counted():
     body = table(["Name", "Town"], lambda n: [NAMES[n], TOWNS[n % 7]])
     body = body.replace("</table>", "<tr><td colspan=2>Walnut is sold out</td></tr></table>")

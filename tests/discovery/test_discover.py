@@ -88,7 +88,7 @@ def test_dates_of_one_month_stay_whole():
         f"<tr><td>{name}<td>{day}" for name, day in zip("Al Bo Cy Di Ed Flo".split(), days, strict=True)
     )
     html = f"<table><tr><th>Customer<th>Placed{rows}</table>"
-    assert [row["placed"] for row in discover(html)[0].extract(html)] == days
+    assert [list(row.values())[1:] for row in discover(html)[0].extract(html)] == [[it] for it in days]
 
 
 def test_a_detail_page_keeps_all_its_tags():
