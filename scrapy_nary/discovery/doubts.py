@@ -38,7 +38,13 @@ def row_doubts(table: FoundTable, columns: Sequence[Field], read: Collection[Ele
             )
     classes = {page: _hiding_classes(page) for page in site.pages}
     cells = (it for field in columns if not field.is_attribute for it in field.cells.values())
-    parts = [(it.page, part) for it in cells if classes[it.page] for part in it.element.iterdescendants("*")]
+    parts = [
+        (it.page, part)
+        for it in cells
+        if classes[it.page]
+        for part in it.element.iterdescendants("*")
+        if site.text(part) in it.value
+    ]
     rows = [(it.page, it.seed) for it in table.records.records]
     for some in parts, rows:
         hidden = [

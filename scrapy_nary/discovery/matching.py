@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, islice
@@ -55,10 +55,14 @@ class FieldNames:
             for column, some in zip(wanted, odds, strict=True)
         }
 
-    def named(self, names: Iterable[str]) -> dict[str, Field]:
+    def named(self, names: Sequence[str]) -> dict[str, Field]:
         """The fields that discovery prints under these names."""
-        printed = {self._numbered(name): it for it, name in self.own.items()}
-        printed |= {name: it for it, name in self.own.items()}
+        asked = {_words(it) for it in names}
+        printed = {
+            numbered: it
+            for it, name in self.own.items()
+            if _words(numbered := self._numbered(name)) in asked and not self.is_sure(name, it)
+        } | {name: it for it, name in self.own.items()}
         by_words = {tuple(words_in(name)): it for name, it in reversed(printed.items())}
         if self.table.is_detail:
             by_words = {(OF_DETAILS, *words): it for words, it in by_words.items()} | by_words
@@ -114,7 +118,7 @@ def matches(tables: Sequence[FoundTable], wanted: Sequence[WantedColumn]) -> lis
 
 def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample) -> Match:
     names, asked = FieldNames(table), [it for it in wanted if not it.example]
-    own, odds = names.named(it.name for it in asked), {it.name: dict[Field, float]() for it in wanted}
+    own, odds = names.named([it.name for it in asked]), {it.name: dict[Field, float]() for it in wanted}
     if len(own) < len(wanted):  # Else they were copied from discovery's output.
         own = {name: it for name, it in own.items() if names.is_sure(name, it)}
         odds |= names.odds(asked) | _by_example(table, wanted, held, names.own)
@@ -143,6 +147,10 @@ def _rival(
 def _is_arbitrary(name: str) -> bool:
     is_marked = words_in(name)[:1] == [OF_DETAILS]
     return is_marked or bool(_PLAIN_NAME.fullmatch(name)) or not any(it.meanings for it in phrase(name))
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(it for it in words_in(name) if it != OF_DETAILS)
 
 
 def _text_of(field: Field) -> object:
