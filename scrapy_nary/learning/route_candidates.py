@@ -94,7 +94,7 @@ def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]
 def _with_all_left_out(reached: _Reached) -> _Reached:
     """Rows have different things in or around their values. One reading leaves them all out."""
     merged: _Reached = {}
-    groups = defaultdict(list)
+    groups: dict[tuple[RouteScope, str], list[tuple[LabelledRow, _Reach]]] = defaultdict(list)
     for (scope, tag, reading), best in reached.items():
         if reading.startswith(WITHOUT_ANY):
             groups[scope, tag] += best.items()
