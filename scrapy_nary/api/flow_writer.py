@@ -92,10 +92,9 @@ class JsonFlow:
             for spelling in (it, quote(it, ""), quote_plus(it), json.dumps(it)[1:-1])
         }
         choices = "|".join(map(re.escape, sorted(spelt, key=len, reverse=True)))
-        edge = r"(?<![^=/\s\"'])" + f"(?:{choices})" + r"(?![^&#/?\\\"'])"
-        return (
-            re.sub(edge, lambda it: f"${{{spelt[it[0]]}}}", as_literal(text)) if spelt else as_literal(text)
-        )
+        edged = r"(?<![^=/\s\"'])" + f"(?:{choices})" + r"(?![^&#/?\\\"'])"
+        literal = as_literal(text)
+        return re.sub(edged, lambda it: f"${{{spelt[it[0]]}}}", literal) if spelt else literal
 
 
 def secret_params(urls: Sequence[str]) -> dict[str, str]:

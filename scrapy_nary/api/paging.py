@@ -6,16 +6,26 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from scrapy_nary.api.requests import CURSOR, OFFSET, PAGE, SIZE, is_paging, plain_name, with_value
+from scrapy_nary.api.requests import (
+    CURSOR,
+    OFFSET,
+    PAGE,
+    SIZE,
+    is_paging,
+    plain_name,
+    whole_number,
+    with_value,
+)
 from scrapy_nary.api.statements import Statements
 from scrapy_nary.api.tables import JsonTable
 from scrapy_nary.crawling.replies import Ask, is_json
 from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.flow.steps.paginate import PAST_THE_END
 from scrapy_nary.flow.tasks import TaskRequest
 from scrapy_nary.flow.web.requests import parameters
 from scrapy_nary.flow.web.response import FetchedPage
 
-_NOTHING_THERE = tuple(f"HTTP {it}" for it in (400, 404, 410, 416, 422))
+_NOTHING_THERE = tuple(f"HTTP {it}" for it in PAST_THE_END)
 _CURSORS = ("cursor", "after", "page_token", "_next")
 _COUNTERS = ("page", "offset", "skip", "start", "_page", "page[number]", "$skip", "from", "page[offset]")
 _NUMBER_IN_PATH = re.compile(r"(?i)([^']*?(page[/_-]?)?)(?<!\d)(\d{1,9})([^\d']*)")
@@ -119,7 +129,7 @@ class PagingFinder:
 
     def _sizes(self) -> dict[str, int]:
         names = (it for it in self._given if SIZE.fullmatch(plain_name(it)))
-        return {name: number for name in names if (number := _number(self._text(name)))}
+        return {name: number for name in names if (number := whole_number(self._text(name)))}
 
     def _was_seen(self, way: _Way) -> bool:
         name = way.attributes.get("param", "")
@@ -133,7 +143,8 @@ class PagingFinder:
         known = [it for it in self._known if CURSOR.fullmatch(plain_name(it))]
         for stated in self._stated.cursors:
             own = re.sub(r"(?i)^_?next_?(.)", lambda it: it[1].lower(), stated.key)
-            counters = [*filter(is_paging, self._known), *_COUNTERS[:2]] if _number(str(stated.value)) else []
+            is_number = whole_number(str(stated.value))
+            counters = [*filter(is_paging, self._known), *_COUNTERS[:2]] if is_number else []
             for name in *known, own, *counters, stated.key, *_CURSORS:
                 yield self._cursor(stated.query, name, stated.value, is_given=name in known)
         last = (
@@ -161,14 +172,14 @@ class PagingFinder:
         """A site may give fewer records than a page's size, or leave some out of a page."""
         steps = [self._size, *(it for it in self._sizes().values() if it > self._size)]
         for name in dict.fromkeys([*self._known, *self._echoes, *_COUNTERS]):
-            now, is_given = _number(self._text(name)), name in self._given
+            now, is_given = whole_number(self._text(name)), name in self._given
             if now is None and self._text(name):
                 continue
             attributes = {"param": name}
             if now is None:
                 now = int(self._echoes.get(name) == 1)  # Some count their records from 1.
                 attributes["start"] = str(now)
-            rises = [it - now for one, text in self._changes if one == name and (it := _number(text))]
+            rises = [it - now for one, text in self._changes if one == name and (it := whole_number(text))]
             rise = 0 if is_paging(name) else min(rises, default=0)
             if PAGE.fullmatch(plain_name(name)) or rise in (1, 2):
                 request = with_value(self._request, name, now + 1)
@@ -203,7 +214,3 @@ class PagingFinder:
         key = next(ids, str)
         keys, later = [str(key(it)) for it in own], {str(key(it)) for it in self._records(reply)}
         return (may_overlap or keys[-1] not in later) and 2 * len(later.intersection(keys)) < len(later)
-
-
-def _number(text: str) -> int | None:
-    return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else None

@@ -1,6 +1,7 @@
 """What a request for JSON says: its place in a list, its tokens, and whether it only reads."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -41,6 +42,10 @@ def plain_name(name: str) -> str:
     return re.sub("[^a-z]", "", name.rpartition(".")[2].lower())
 
 
+def whole_number(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else None
+
+
 def is_paging(name: str) -> bool:
     return any(it.fullmatch(plain_name(name)) for it in (PAGE, OFFSET, CURSOR))
 
@@ -65,23 +70,20 @@ def is_credential(name: str, value: str) -> bool:
     )
 
 
-def is_token(name: str, value: Any) -> bool:
+def is_token(name: str, value: str) -> bool:
     """By its name, or by looking random."""
-    if not isinstance(value, str) or not value or is_paging(name):
-        return False
-    return is_credential(name, value) or bool(
-        _RANDOM.fullmatch(value) and not _NO_SECRET.fullmatch(plain_name(name))
-    )
+    is_random = _RANDOM.fullmatch(value) and not _NO_SECRET.fullmatch(plain_name(name))
+    return not is_paging(name) and bool(is_random or is_credential(name, value))
 
 
-def tokens_in(request: TaskRequest) -> set[str]:
+def tokens_in(request: TaskRequest, test: Callable[[str, str], bool] = is_token) -> set[str]:
     """A header's scheme, such as Bearer, is no part of its token."""
     pairs = [
         *((name, value.rpartition(" ")[2]) for name, value in request.headers),
         *parameters(request).items(),
         *(("", unquote(it)) for it in urlsplit(request.url).path.split("/")),
     ]
-    return {value for name, value in pairs if is_token(name, value)}
+    return {value for name, value in pairs if isinstance(value, str) and test(name, value)}
 
 
 def only_reads(request: TaskRequest) -> bool:
@@ -95,4 +97,4 @@ def only_reads(request: TaskRequest) -> bool:
         return not re.search(r"(?:^|\})\s*(?:mutation|subscription)\b", query, re.MULTILINE)
     flags = {word for name, it in given.items() if it not in (None, False, "") for word in words_in(name)[:1]}
     is_paged = any(is_paging(it) or SIZE.fullmatch(plain_name(it)) for it in given)
-    return (words | flags).isdisjoint(_ACTIONS | {"next"} & words) and (is_paged or bool(words & _READING))
+    return "next" not in words and _ACTIONS.isdisjoint(words | flags) and (is_paged or bool(words & _READING))

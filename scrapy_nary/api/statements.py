@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from scrapy_nary.api.requests import CURSOR, later_place, plain_name
+from scrapy_nary.api.requests import CURSOR, later_place, plain_name, whole_number
 from scrapy_nary.api.tables import JsonTable, KeyPath, query_for
 from scrapy_nary.flow.expressions.jmespath import decoded_json
+from scrapy_nary.flow.steps.further_pages import PAGES_KEY
 from scrapy_nary.flow.web.links import header_links
 from scrapy_nary.flow.web.response import FetchedPage
 
@@ -17,7 +18,6 @@ _BACK = re.compile(r"prev|before|start(?!ing)|first|self|current")
 _MORE = re.compile(r"(?:has|is)?(?:next|more)\w*")
 _CUT = re.compile(r"(?:is)?truncated|exceededtransferlimit")
 _LAST = re.compile(r"(?:is)?last(?:page)?")
-_PAGES = re.compile(r"(?:x(?:wp)?)?(?:total|num|nb)?pages|pagecount|lastpage")
 _TOTAL = re.compile(
     r"(?:x(?:wp)?)?total(?:count|results|items|records|entries|elements|hits|rows|size)?|recordsfiltered"
     r"|(?:\w*rows)?count|nbhits|numfound"
@@ -51,10 +51,7 @@ class Statements:
         self.all = list(_statements(next(iter(decoded_json(reply.data)), reply.data), (), table.path))
         for name in (it.decode("latin-1").lower() for it in reply.response.headers):
             if _HEADER.fullmatch(name) and (value := reply.header(name)):
-                is_number = value.isdecimal() and len(value) < 19
-                self.all.append(
-                    Statement(f"$page.headers.{name}", (name,), int(value) if is_number else value)
-                )
+                self.all.append(Statement(f"$page.headers.{name}", (name,), whole_number(value) or value))
 
     def named(self, name: re.Pattern[str], kind: type) -> list[Statement]:
         return [it for it in self.all if name.fullmatch(plain_name(it.key)) and type(it.value) is kind]
@@ -109,7 +106,7 @@ class Statements:
         signs += (f"it has a “{it.query}”" for it in self.cursors if not self._flags)
         signs += [f"it states {self.total.value:,} records"] if self.total else []
         if not later_place(self._reply.request):
-            signs += (f"it states {it.value:,} pages" for it in self.named(_PAGES, int) if it.value > 1)
+            signs += (f"it states {it.value:,} pages" for it in self.named(PAGES_KEY, int) if it.value > 1)
         return next(iter(signs), "")
 
     @property

@@ -30,11 +30,7 @@ _MOST_HIDDEN = 20
 
 def watched_secrets(watched: list[FetchedPage]) -> Secrets:
     """While they are held, no log shows the credentials of the page's requests for JSON."""
-    requests = (it.request for it in watched if it.kind == "JSON")
-    pairs = (pair for it in requests for pair in (*it.headers, *parameters(it).items()))
-    found = (
-        str(it).rpartition(" ")[2] for name, it in pairs if isinstance(it, str) and is_credential(name, it)
-    )
+    found = (one for it in watched if it.kind == "JSON" for one in tokens_in(it.request, is_credential))
     (secrets := Secrets((), "")).hide(*list(dict.fromkeys(found))[:_MOST_HIDDEN])
     return secrets
 

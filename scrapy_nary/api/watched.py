@@ -22,9 +22,10 @@ from scrapy_nary.api.requests import (
 from scrapy_nary.api.shown_columns import NeedsBrowser, ShownColumns, cell_text
 from scrapy_nary.api.tables import JsonTable, json_tables
 from scrapy_nary.api.tokens import without_tokens
+from scrapy_nary.crawling.own_process import in_own_process
 from scrapy_nary.crawling.page_fetcher import NO_ROWS
 from scrapy_nary.crawling.replies import Ask, is_json
-from scrapy_nary.crawling.script import crawl
+from scrapy_nary.crawling.script import crawl_here
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.tasks import TaskRequest
 from scrapy_nary.flow.web.requests import parameters
@@ -59,12 +60,7 @@ class _Placed:
         return self.reply.request.method, re.sub(r"\d+|\?.*", "", self.reply.request.url), self.table.query
 
 
-@dataclass(frozen=True, slots=True)
-class DirectRequest:
-    flow: JsonFlow
-    table: JsonTable
-    paging: JsonPaging
-    shown: ShownColumns
+DirectRequest = tuple[JsonFlow, JsonTable, JsonPaging, ShownColumns]
 
 
 def address_of(request: TaskRequest) -> str:
@@ -148,24 +144,26 @@ class _Trial:
             replace(shown.columns[name], type=own[name].type, locale=own[name].locale or page.language)
             for name in self._draft.columns
         ]
-        with_tokens = JsonFlow([request], paging.attributes, self._table.query, columns, doubts=shown.doubts)
-        flow = without_tokens(
-            replace(with_tokens, login=self._draft.folder.login), page, self._fetcher.watched
-        )
+        login, query = self._draft.folder.login, self._table.query
+        with_tokens = JsonFlow([request], paging.attributes, query, columns, login=login, doubts=shown.doubts)
+        flow = without_tokens(with_tokens, page, self._fetcher.watched)
         if flow is None:
             raise NeedsBrowser("only the page's script can give it its token")
         self._check(flow, paging, scratch / "direct.xml")
-        return DirectRequest(flow, self._table, paging, shown)
+        return flow, self._table, paging, shown
 
     def _check(self, flow: JsonFlow, paging: JsonPaging, path: Path) -> None:
         """The flow itself is run, in a session of its own, for the rows that were shown and one more."""
         path.write_bytes(replace(flow, columns=[replace(it, type=None) for it in flow.columns]).as_xml())
         login, count = self._fetcher.login, len(self._rows)
-        settings = {**self._fetcher.settings, **_QUIET}
+        settings = {**self._fetcher.settings, **_QUIET, "NARY_LIMIT": count + 1}
+        work = partial(crawl_here, str(path), dict(login.arguments if login else {}), settings)
         try:
-            rows = crawl(path, login.arguments if login else {}, settings=settings, limit=count + 1)
+            rows, summary = in_own_process(work, lambda: True) or ([], None)
         except NaryError:
-            raise NeedsBrowser("it fails when it is asked directly") from None
+            summary = None
+        if not summary or summary.status:
+            raise NeedsBrowser("it fails when it is asked directly")
         names = self._draft.columns
         shown, given = (
             [[cell_text(row.get(it)) for it in names] for row in its] for its in (self._rows, rows)

@@ -112,8 +112,8 @@ def _run(options: argparse.Namespace, settings: Any) -> tuple[int, str | None]:
         status = import_module(options.module).run(options, settings)
         sys.stdout.flush()
     except NaryError as error:
-        print(f"error: {printable(redact_all(str(error)))}", file=sys.stderr)
-        return error.status, str(error)
+        print(f"error: {printable(message := redact_all(str(error)))}", file=sys.stderr)
+        return error.status, message
     except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
         discard_stdout()
         return 0, None

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from rich.cells import cell_len, set_cell_size
 
+from scrapy_nary.excerpts import redacted
 from scrapy_nary.labeller.asked_columns import left_out_of_details
 from scrapy_nary.labeller.draft import FIRST_ROWS, DiscoveryFolder
 from scrapy_nary.tables.exporters import as_text
@@ -114,7 +115,7 @@ def _bands(columns: Sequence[str], rows: Sequence[dict[str, str | None]]) -> Ite
 def _short(value: Value | None) -> str | None:
     if value is None:
         return None
-    text = " ".join(as_text(value).split())
+    text = " ".join(redacted(as_text(value)).split())
     if isinstance(value, str) and re.match(r"https?://[^/\s]+/\S+$", text):
         path = text[text.index("/", len("https://")) :]
         return "…" + path[1 - _CELL_WIDTH :]

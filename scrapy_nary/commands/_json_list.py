@@ -22,6 +22,7 @@ from scrapy_nary.commands._found_tables import print_left_out, print_other_table
 from scrapy_nary.crawling.replies import Ask, as_reply, is_json
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.errors import NaryError, NothingFound
+from scrapy_nary.excerpts import excerpt
 from scrapy_nary.files import replacing
 from scrapy_nary.flow.tasks import TaskRequest
 from scrapy_nary.flow.web.requests import parameters
@@ -67,10 +68,10 @@ class JsonList:
     flow: JsonFlow
     table: JsonTable
     paging: JsonPaging
+    shown: ShownColumns | None = None  # Of a rendered page.
     tables: Sequence[JsonTable] = ()
     takes_all: bool = False
     warnings: list[str] = field(default_factory=list)
-    shown: ShownColumns | None = None  # Of a rendered page.
 
     @classmethod
     def of_replies(
@@ -82,9 +83,10 @@ class JsonList:
             ((it, found) for it in replies if (found := json_tables(it.data))), (replies[0], [])
         )
         if not tables:
-            advice = "for other JSON, write a flow with <jmespath> steps"
+            start = excerpt(" ".join(reply.text.split()), 120)
             raise NothingFound(
-                f"{reply.request.url}: the reply has no list of records, or an empty one; {advice}"
+                f"{reply.request.url}: the reply has no list of records, or an empty one: {start}\n"
+                "For other JSON, write a flow with <jmespath> steps"
             )
         tables.sort(key=lambda it: len(wanted_fields(it, wanted)[1]))
         if pick > len(tables):
@@ -113,7 +115,7 @@ class JsonList:
         warnings += (
             f"the flow does not hold the address's key; set {variable_for(it)} to run it" for it in params
         )
-        return cls(flow, table, paging, tables, not wanted, warnings)
+        return cls(flow, table, paging, None, tables, not wanted, warnings)
 
     @classmethod
     def of_page(cls, draft: DiscoveryFolder, fetcher: Fetcher, scratch: Path) -> Self | None:
@@ -121,9 +123,10 @@ class JsonList:
         with progress("Asking with no browser"):
             if not (found := direct_request(draft, fetcher, scratch)):
                 return None
-        address, way = address_of(found.flow.starts[0]), found.paging.caption
+        direct = cls(*found)
+        address, way = address_of(direct.flow.starts[0]), direct.paging.caption
         print(printable(f"No browser is needed: {address} gives the same rows{way and f', paged by {way}'}."))
-        return cls(found.flow, found.table, found.paging, shown=found.shown)
+        return direct
 
     @property
     def learns(self) -> bool:

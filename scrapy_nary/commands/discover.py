@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
+from scrapy_nary.api.flow_writer import secret_params
 from scrapy_nary.api.shown_columns import NeedsBrowser
 from scrapy_nary.api.tokens import watched_secrets
 from scrapy_nary.changes.options import KeyOptions
@@ -196,6 +197,7 @@ class _Discovery:
             replies = asked_as_json(self._draft.starts[0].document, self._urls, self._fetcher)
         except NothingFound:
             if not (replies := json_replies(self._urls, self._fetcher.watched)):
+                self._fetcher.secrets.hide(*secret_params(self._urls).values())
                 raise
         if replies and self._options.details:
             raise NothingFound("--details: is for pages; for JSON, add an <http> to the flow of --save")
@@ -222,8 +224,8 @@ class _Discovery:
             print(printable(f"The browser is kept: {reason.request} has the records, but {reason}."))
 
     def _write_flow(self) -> Path:
-        folder = self._draft.folder
-        return self._json.write_flow(folder.path, folder.login) if self._json else self._draft.write_flow()
+        login = self._draft.folder.login
+        return self._json.write_flow(self._scratch, login) if self._json else self._draft.write_flow()
 
     def _learn_from_folder(self) -> None:
         with reporting_changes(self._draft):

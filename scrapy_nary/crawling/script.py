@@ -52,7 +52,7 @@ def crawl(
     # Unlike multiprocessing, loky needs no `__main__` guard, and can send a notebook's own functions.
     process = ProcessPoolExecutor(1)
     try:
-        rows, summary = process.submit(_crawl_here, os.fspath(flow), arguments, overrides).result()
+        rows, summary = process.submit(crawl_here, os.fspath(flow), arguments, overrides).result()
     except BaseException as error:
         process.shutdown(kill_workers=True)
         if isinstance(error, NaryError):
@@ -84,7 +84,7 @@ def _as_argument(name: str, value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _crawl_here(
+def crawl_here(
     flow: str, arguments: dict[str, str], overrides: dict[str, Any]
 ) -> tuple[list[dict[str, Any]], Summary]:
     settings = get_project_settings()

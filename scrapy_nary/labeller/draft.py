@@ -42,7 +42,7 @@ MOST_PAGES = 10  # Of those given, the most that tables are first looked for in.
 _FEW_ROWS = 10
 _MOST_TABLES = 20  # Among which the chosen one is looked for again.
 _SPREAD_DETAILS = 5  # Beside those of the first rows: a value that few records have needs more pages.
-_REFUSALS = tuple(f"HTTP {status}" for status in (401, 403, 429, 451, 503))
+_REFUSALS = tuple(f"HTTP {status}" for status in (403, 429, 451, 503))
 
 
 class DiscoveryFolder:
@@ -429,6 +429,8 @@ def _is_blocked(fetched: Fetched) -> bool:
 
 
 def _with_advice(failure: str) -> str:
+    if failure.endswith("HTTP 401"):
+        return f"{failure}: it needs a valid key in the address, --cookies or --login"
     if failure.endswith(_REFUSALS):
         return f"{failure}: the site answers with a block page. {obstacles.BLOCK_ADVICE}"
     return failure

@@ -16,18 +16,20 @@ def test_a_json_address_gives_the_fields_of_all_pages_and_its_key_is_not_saved(t
         if hit.headers["Accept"] != "application/json":
             return f"<h1>Our API</h1><pre>{json.dumps(records[:5])}</pre>"
         some = records[5 * int(hit.values.get("page", 1)) - 5 :][:5]
+        some = [{**it, "link": f"/a?api_key={KEY}"} for it in some]
         return as_json(some, **{"X-Total-Count": 13}) if hit.values["api_key"] == KEY else Response("", 403)
 
     with Site({"/api": api}) as site:
         done = discover(
             f"{site.url}/api?api_key={KEY}&page=1", "--save", "saved", "-O", "a.jsonl", cwd=tmp_path
         )
-    assert done.returncode == 0, done.stderr
-    rows = [{"name": it["name"], "offer_old": it["offer"] and 9} for it in records]
+        refused = discover(f"{site.url}/none?api_key={KEY}", "--report", "report.json", cwd=tmp_path)
+    assert (done.returncode, refused.returncode) == (0, 1), done.stderr
+    rows = [{"name": it["name"], "offer_old": it["offer"] and 9, "link": "/a?api_key=***"} for it in records]
     assert read_rows(tmp_path / "a.jsonl") == rows
     assert len({it.target for it in site.asked("/api")}) == len(site.asked("/api")) - 1
     assert "set NARY_API_KEY" in done.stderr
-    assert KEY not in done.stdout + done.stderr + everything_in(tmp_path).decode()
+    assert KEY not in done.stdout + done.stderr + refused.stderr + everything_in(tmp_path).decode()
 
 
 @needs("chromium")
@@ -53,4 +55,5 @@ def test_the_browser_is_kept_if_the_page_shows_only_some_of_the_records(tmp_path
     assert "has the records, but also some that the page does not show" in done.stdout, (
         done.stdout + done.stderr
     )
+    assert not list(tmp_path.rglob("*.bak"))
     assert not any(it.encode() in everything_in(tmp_path) for it in shop.tokens.values())

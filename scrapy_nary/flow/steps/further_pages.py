@@ -22,7 +22,7 @@ _PAGES = re.compile(r"\b(?:page|seite|p[áa]gina) 1 ?(?:[^\W\d]+|/) ?(\d{1,9})",
 _ADDRESSES = "(//a | //button)/@*[name() = 'href' or starts-with(name(), 'data-')]"
 # Keys of JSON, in lower case and with only their letters.
 _MORE_KEY = re.compile(r"(?:has|odata)?(?:next|more)(?:page|results)?(?:ur[il]|link|cursor|token|offset)?")
-_PAGES_KEY = re.compile(r"(?:total|num|nb)?pages|pagecount|lastpage")
+PAGES_KEY = re.compile(r"(?:x(?:wp)?)?(?:total|num|nb)?pages|pagecount|lastpage")
 _TOTAL_KEY = re.compile(r"total(?:count|results|items|records|entries|elements)?|count")
 
 
@@ -164,6 +164,6 @@ def _in_json(scope: Scope) -> FurtherPages:
     size = max((len(it) for _, it in pairs if isinstance(it, list)), default=0)
     numbers = [(key, it) for key, it in pairs if type(it) is int and size and scope.number == 1]
     totals = [it for key, it in numbers if _TOTAL_KEY.fullmatch(key) and it > size]
-    pages = [*(it for key, it in numbers if _PAGES_KEY.fullmatch(key)), *(-(-it // size) for it in totals), 0]
+    pages = [*(it for key, it in numbers if PAGES_KEY.fullmatch(key)), *(-(-it // size) for it in totals), 0]
     url = next(map(scope.page.resolve, urls), None)
     return FurtherPages(url, has_more, 0, pages[0], min(totals, default=0))

@@ -35,7 +35,7 @@ from scrapy_nary.flow.web.requests import with_parameter
 from scrapy_nary.flow.wrong_pages.probe import Probe
 from scrapy_nary.flow.wrong_pages.validation import Validation, check
 
-_PAST_THE_END = (400, 404, 410, 416, 422)
+PAST_THE_END = (400, 404, 410, 416, 422)
 
 
 def paginate(run: TaskRun, step: nodes.Paginate, scope: Scope) -> None:
@@ -86,7 +86,7 @@ def has_ended(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State, st
         if status == NO_FURTHER_PAGE:
             clicked_page.end(run, step, scope, progress, "no_next_page")
         return status == NO_FURTHER_PAGE
-    is_missing = status in _PAST_THE_END and scope.number > 1
+    is_missing = status in PAST_THE_END and scope.number > 1
     if state.get("is_released") or "rewind_to" in state or not (is_missing or state.get("is_guess")):
         return False
     if "gap" in state:
