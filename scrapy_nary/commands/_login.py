@@ -8,6 +8,8 @@ from pathlib import Path
 
 from scrapy.settings import Settings
 
+from scrapy_nary.api.flow_writer import secret_params
+from scrapy_nary.crawling.session.cookie_file import read_cookie_file
 from scrapy_nary.crawling.session.login_flow import LoginFlow
 
 
@@ -28,6 +30,16 @@ def checked_login(
         return None
     (login := LoginFlow(path, arguments, starts)).load(settings)
     return login
+
+
+def credentials(login: LoginFlow | None, starts: Sequence[str], settings: Settings) -> str:
+    """A text that only one who has the command's secrets can make. Empty if it has none."""
+    found: list[object] = [it.text for it in login.load(settings).params if it.secret] if login else []
+    found += secret_params(starts).values()
+    if path := settings["NARY_COOKIES"]:
+        given = read_cookie_file(str(path))
+        found += [*(it.value for it in given.cookies), given.storage]
+    return ascii(found) if found else ""
 
 
 def href_of(login: Path, folder: Path | None = None) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
@@ -22,7 +23,7 @@ from scrapy_nary.commands import crawl, extract
 from scrapy_nary.commands._final_rules import Fault, FinalRules
 from scrapy_nary.commands._found_tables import doubts_about, print_account, print_tables, reporting_changes
 from scrapy_nary.commands._json_list import JsonList, asked_as_json, export_keys, json_replies
-from scrapy_nary.commands._login import add_login_option, checked_login, href_of
+from scrapy_nary.commands._login import add_login_option, checked_login, credentials, href_of
 from scrapy_nary.commands._rendering import add_render_options
 from scrapy_nary.commands._typed_columns import TypedColumns, unfit_types
 from scrapy_nary.commands._wanted import add_wanted_options, wanted_in
@@ -156,7 +157,12 @@ class _Discovery:
         files = [*map(Path, filter(None, [settings["NARY_RETRY"]])), *([job / _RULES_FILE] if job else [])]
         rules = next(filter(None, (FinalRules.read(it, asked) for it in files)), None)
         is_retry = bool(settings["NARY_RETRY"])
-        kept = KeptPages((job if job and not is_retry else self._scratch) / _PAGES_FILE, self._urls)
+        if job and not is_retry:
+            kept = KeptPages(
+                job / _PAGES_FILE, self._urls, credentials(self._fetcher.login, self._urls, settings)
+            )
+        else:
+            kept = KeptPages(self._scratch / _PAGES_FILE, self._urls, token_hex())
         with kept.opened():
             if rules is None:
                 with self._beside_rows():

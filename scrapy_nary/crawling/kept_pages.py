@@ -7,15 +7,18 @@ scripts ran, and has one reply for a request, where a flow may ask again or page
 import json
 import sqlite3
 import zlib
+from base64 import urlsafe_b64encode
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from functools import cached_property
+from hashlib import scrypt
 from http.cookiejar import Cookie
 from pathlib import Path
 from typing import Any
 
+from cryptography.fernet import Fernet
 from filelock import FileLock, Timeout
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -39,6 +42,9 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS replies (key PRIMARY KEY, status, url, facts, body);
     CREATE TABLE IF NOT EXISTS visits (page PRIMARY KEY, key, url, before, number, is_listing);
 """
+_URL = "CAST(decrypted(replies.url) AS TEXT)"
+_REPLY = f"SELECT status, {_URL}, decrypted(facts), decrypted(body) FROM replies WHERE key = ?"
+_NEW_REPLY = "INSERT INTO replies VALUES (?, ?, encrypted(?), encrypted(?), encrypted(?))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +62,13 @@ class KeptPages:
     """It goes from process to process, and with it the site's `cookies`, which are in no file.
 
     While it `is_gathering`, a crawl notes its visits. While it `is_closed`, nothing more is fetched.
+    Pages may repeat any secret, so they are encrypted with the `password`. Those of another go unseen.
     """
 
-    def __init__(self, path: Path, starts: Sequence[str]) -> None:
+    def __init__(self, path: Path, starts: Sequence[str], password: str = "") -> None:
         self.path = path
+        salt = digest(starts).encode()
+        self._key = scrypt(password.encode(), salt=salt, n=2**14, r=8, p=1) if password else None
         self.cookies: list[Cookie] = []
         self.is_gathering = self.is_closed = False
         self.is_needed = True
@@ -76,6 +85,9 @@ class KeptPages:
         self.path.touch(0o600)
         database = sqlite3.connect(self.path, isolation_level=None)
         database.executescript(_SCHEMA)
+        cipher = self._key and Fernet(urlsafe_b64encode(self._key[:32]))
+        database.create_function("encrypted", 1, cipher.encrypt if cipher else bytes)
+        database.create_function("decrypted", 1, cipher.decrypt if cipher else lambda it: it)
         return database
 
     @contextmanager
@@ -126,7 +138,7 @@ class KeptPages:
     def reply_to(self, request: Request) -> IgnoreRequest | None:
         """What came before, for the request's errback: an `HttpError` has the response. None if it is new."""
         key = request.meta[_KEY] = self._key_for(request)
-        if not (found := self._run("SELECT status, url, facts, body FROM replies WHERE key = ?", key)):
+        if not (found := self._run(_REPLY, key)):
             return IgnoreRequest("not fetched before the crawl was stopped") if self.is_closed else None
         response = _response(found[0], request)
         if not response.status:
@@ -148,6 +160,7 @@ class KeptPages:
         page = digest(
             fingerprint(request, include_headers=["Accept"]).hex(), drawn, state.get("control"), path[:needs]
         )
+        page = digest(page, self._key.hex()) if self._key else page
         if task is None or state.get("is_positional"):  # The same request may turn page after page.
             self._turns[page] += 1
         return f"{page} {self._turns[page] or 1}/{state.get('tries', 0)}"
@@ -160,10 +173,9 @@ class KeptPages:
         if isinstance(reply, str):
             reply, request.meta[CAUSE] = Response(url, status=0, request=request), reply
         # Outside a flow, nothing keeps the sessions of several searches apart.
-        if task or len(self._starts) == 1 or url in self._starts or not _has_session(reply):
-            with self._guard() as database:
-                if not database.execute("SELECT 1 FROM replies WHERE key = ?", (key,)).fetchone():
-                    database.execute("INSERT INTO replies VALUES (?, ?, ?, ?, ?)", (key, *_stored(reply)))
+        is_apart = task or len(self._starts) == 1 or url in self._starts or not _has_session(reply)
+        if is_apart and not self._run("SELECT 1 FROM replies WHERE key = ?", key):
+            self._run(_NEW_REPLY, key, *_stored(reply))
         if task and self.is_gathering and "control" not in task.state:
             before, number = task.state.get("from", [None])[0], task.state.get("number", 1)
             is_listing = before is None or "chain" in task.state
@@ -189,19 +201,19 @@ class KeptPages:
         """Those of each list. Pages that a form turns may all have one address."""
         return self._visits(
             "is_listing AND (visits.rowid = (SELECT max(rowid) FROM visits WHERE is_listing)"
-            " OR replies.url NOT IN (SELECT before FROM visits WHERE is_listing AND before IS NOT NULL))"
+            f" OR {_URL} NOT IN (SELECT before FROM visits WHERE is_listing AND before IS NOT NULL))"
         )
 
     def _visits(self, condition: str) -> Iterator[Visit]:
         query = (
-            "SELECT key, visits.url, replies.url, before, number FROM visits JOIN replies USING (key)"
+            f"SELECT key, visits.url, {_URL}, before, number FROM visits JOIN replies USING (key)"
             f" WHERE status BETWEEN 200 AND 299 AND {condition} ORDER BY visits.rowid"
         )
         with self._guard() as database:
             yield from (Visit(*it) for it in database.execute(query))
 
     def response(self, visit: Visit) -> Response:
-        (found,) = self._run("SELECT status, url, facts, body FROM replies WHERE key = ?", visit.key)
+        (found,) = self._run(_REPLY, visit.key)
         return _response(found, Request(visit.final_url))
 
 
@@ -209,7 +221,7 @@ def _has_session(response: Response) -> bool:
     return "Set-Cookie" in response.headers or bool(response.request and "Cookie" in response.request.headers)
 
 
-def _stored(response: Response) -> tuple[int, str, str, bytes]:
+def _stored(response: Response) -> tuple[int, bytes, bytes, bytes]:
     """Of the cookies, it keeps only that there were some."""
     names = [*_HEADERS, *(it.decode("latin-1") for it in response.headers if b"total" in it.lower())]
     headers = {name: [it.decode("latin-1") for it in response.headers.getlist(name)] for name in names}
@@ -223,10 +235,10 @@ def _stored(response: Response) -> tuple[int, str, str, bytes]:
         },
         "doubts": list(map(astuple, response.meta.get(DOUBTS, ()))),
     }
-    return response.status, response.url, json.dumps(facts), zlib.compress(response.body, 1)
+    return response.status, response.url.encode(), json.dumps(facts).encode(), zlib.compress(response.body, 1)
 
 
-def _response(stored: tuple[int, str, str, bytes], request: Request) -> Response:
+def _response(stored: tuple[int, str, bytes, bytes], request: Request) -> Response:
     status, url, text, body = stored
     facts = json.loads(text)
     request.meta.update(facts["meta"], **{DOUBTS: [Problem(*it) for it in facts["doubts"]]})

@@ -1,3 +1,5 @@
+import zlib
+
 import pytest
 from scrapy import Request
 from scrapy.http import HtmlResponse
@@ -5,6 +7,7 @@ from scrapy.http import HtmlResponse
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.requests import TASK
 from scrapy_nary.flow.tasks import Task
+from tests.crawling.running import everything_in
 
 URL = "http://site.test/next"
 
@@ -31,3 +34,17 @@ def test_one_address_may_have_given_several_pages(states, tmp_path):
             first.add(request, HtmlResponse(URL, body=f"é{number}", encoding="cp1252", request=request))
     with second.opened():
         assert [ask(second, it)[1].response.text for it in states] == ["é0", "é1"]
+
+
+def test_pages_are_of_no_use_without_the_password(tmp_path):
+    first, second, other = (KeptPages(tmp_path / "pages.db", [URL], it) for it in ("one", "one", "two"))
+    body = b"<p>Your key is xyzzy"
+    with first.opened():
+        request, _ = ask(first, {})
+        first.add(request, HtmlResponse(f"{URL}?key=xyzzy", body=body, request=request))
+    stored = everything_in(tmp_path)
+    assert b"xyzzy" not in stored and zlib.compress(body, 1) not in stored
+    with second.opened():
+        assert ((page := ask(second, {})[1].response).url, page.body) == (f"{URL}?key=xyzzy", body)
+    with other.opened():
+        assert ask(other, {})[1] is None
