@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from scrapy_nary.discovery.paging.controls import control_at, evidence_for
+from scrapy_nary.discovery.paging.controls import control_at
 from scrapy_nary.labeller import edits
 from scrapy_nary.labeller.changes import RowChange, counterparts, loses_records, table_changes
 from scrapy_nary.labeller.corrections import CellCorrection, RowAddition, RowRejection
@@ -16,7 +16,7 @@ from scrapy_nary.labeller.edits import Click, Editor
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.message import Message
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.paging import next_url, paging_for
+from scrapy_nary.labeller.paging import next_url, paging_for, turns_page
 from scrapy_nary.labeller.preview import NO_RULE, Preview, ShownRow, learnt
 from scrapy_nary.labeller.work import ActionError, Column, LabelState
 from scrapy_nary.tables.cells import fold
@@ -60,7 +60,7 @@ class PageActions:
         click = Click(element, message.get("text", str), None if after is None else page.element(after))
         row = None if message.get("row", int) is None else self._row()
         wanted, control = self._column(), control_at(element)
-        is_next = not self.table.is_detail and control is not None and evidence_for(control) is not None
+        is_next = not self.table.is_detail and control is not None and turns_page(control)
         if is_next and row is None and not wanted.name:
             return self.paging()
         is_plain = wanted == Column("")

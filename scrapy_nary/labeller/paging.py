@@ -3,12 +3,25 @@
 from urllib.parse import urlsplit
 
 from scrapy_nary.discovery.paging.buttons import clicking
-from scrapy_nary.discovery.paging.controls import CONTROLS, control_at, link_of, needs_script
+from scrapy_nary.discovery.paging.controls import (
+    CONTROLS,
+    caption_of,
+    control_at,
+    evidence_for,
+    link_of,
+    needs_script,
+    place_of,
+)
 from scrapy_nary.discovery.paging.rules import Paging, paging_by, selected
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import ActionError
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import is_small
+
+
+def turns_page(control: Element) -> bool:
+    """Whether a click on it is meant for paging, and not for a column."""
+    return bool(evidence_for(control)) or (caption_of(control).isdecimal() and place_of(control) == "pager")
 
 
 def paging_for(page: SavedPage, element: Element) -> Paging:

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
-from scrapy_nary.discovery.paging.controls import control_at, evidence_for
+from scrapy_nary.discovery.paging.controls import control_at
 from scrapy_nary.labeller.flow_writer import write_flow
 from scrapy_nary.labeller.pages import PageOrigin, SavedPage
-from scrapy_nary.labeller.paging import paging_for
+from scrapy_nary.labeller.paging import paging_for, turns_page
 from scrapy_nary.labeller.work import ActionError
 from scrapy_nary.page.document import parse
 
@@ -41,11 +41,12 @@ def last_control(page):
             "//a[contains(concat(' ', normalize-space(@class), ' '), ' next ')]",
         ),
         ("<a href='?q=a&p=2'>2</a>", False, "p"),
+        ("<div class=pagination><a href='?q=a&p=2'>2</a>", True, "p"),
     ],
 )
 def test_a_next_link_is_described_so_that_it_holds_on_other_pages(html, is_plain, value):
     page = saved(html)
-    assert bool(evidence_for(last_control(page))) is is_plain
+    assert turns_page(last_control(page)) is is_plain
     assert paging_for(page, last_control(page)).value == value
 
 
