@@ -51,6 +51,7 @@ class RenderOptions:
     records_of: Callable[[Response], list[str]] | None = None
     last_records: Sequence[str] = ()
     is_glance: bool = False  # It is scrolled a little, to see whether that brings more.
+    limit: int = 0  # The rows that the run wants. A list need not be scrolled far past them.
 
 
 class RequestFactory:
@@ -61,6 +62,7 @@ class RequestFactory:
         self._interpreter = interpreter
         self._page_bytes = min(settings.getint("DOWNLOAD_MAXSIZE") or MAX_PAGE_BYTES, MAX_PAGE_BYTES)
         self._is_cached = settings.getbool("HTTPCACHE_ENABLED")
+        self._limit = 0 if settings["JOBDIR"] else settings.getint("NARY_LIMIT")  # A job may go on later.
 
     def make(self, task: Task, **options: Any) -> Request:
         sent = self._interpreter.outgoing(task)
@@ -85,14 +87,11 @@ class RequestFactory:
         if task.request.render:
             is_expired = partial(self._interpreter.expired, task) if self._flow.login else None
             meta[RENDER] = RenderOptions(
-                *(
-                    task.request.wait_for,
-                    task.request.scroll,
-                    is_expired,
-                    task.request.click,
-                    task.request.clicks,
-                ),
-                *(partial(self._interpreter.record_keys, task), task.state.get("records", ())),
+                *(task.request.wait_for, task.request.scroll, is_expired),
+                *(task.request.click, task.request.clicks),
+                records_of=partial(self._interpreter.record_keys, task),
+                last_records=task.state.get("records", ()),
+                limit=self._limit,
             )
         if self._is_cached:  # The cache keeps requests on disk, and would answer a new login with old pages.
             text = f"{sent.url} {sent.headers} {sent.body.decode(errors='replace')}"

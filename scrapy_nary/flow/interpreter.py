@@ -18,6 +18,7 @@ from scrapy_nary.flow.session import prerequisites
 from scrapy_nary.flow.session.prerequisites import Prerequisite, SessionUse
 from scrapy_nary.flow.steps import clicked_page
 from scrapy_nary.flow.steps.login import Download, FormTokens, LoginRunner
+from scrapy_nary.flow.steps.repeated_page import record_text
 from scrapy_nary.flow.task_run import CrawlContext, TaskRun
 from scrapy_nary.flow.tasks import Event, Outgoing, Task
 from scrapy_nary.flow.web.file_storage import FileStorage
@@ -160,14 +161,14 @@ class Interpreter:
         return self._login.is_expired(self._page(self._dispatcher(task), response), task)
 
     def record_keys(self, task: Task, response: Response) -> list[str]:
-        """What the task's `<paginate>` would find on a page. A browser thus knows when a click has worked."""
+        """What the task's steps would find on a page. A browser thus knows what a click or a scroll did."""
         dispatcher = self._dispatcher(task)
         step, scope = dispatcher.step, dispatcher.scope._replace(page=dispatcher.page_of(response))
-        assert isinstance(step, nodes.Paginate)
         try:
-            return clicked_page.record_keys(
-                step, scope, Probe(dispatcher.run, step.children, scope, is_deep=True)
-            )
+            probe = Probe(dispatcher.run, step.children, scope, is_deep=True)
+            if isinstance(step, nodes.Paginate):
+                return clicked_page.record_keys(step, scope, probe)
+            return list(map(record_text, probe.records))
         except WrongPage:  # Like placeholders, it is waited for to pass, and else is the page.
             return ["wrong"] * 2
 

@@ -8,9 +8,7 @@ from playwright.async_api import ElementHandle
 from playwright.async_api import TimeoutError as BrowserTimeout
 
 from scrapy_nary.crawling.browser.frames import MARK
-from scrapy_nary.crawling.browser.loops import run_on
 from scrapy_nary.crawling.browser.tab import Tab
-from scrapy_nary.crawling.shutdown.queries import QUERIES
 from scrapy_nary.errors import PageError
 from scrapy_nary.flow.errors import StepError
 
@@ -33,10 +31,10 @@ class Pager:
 
         A new tab, as after a resume, is first taken to the page that the flow has last read.
         """
-        options = self.tab.options
+        tab, options = self.tab, self.tab.options
         if is_new and options.records_of:
             last = set(options.last_records)
-            while (now := set(await self._records())) != last and self.clicks < options.clicks - 1:
+            while (now := set(await tab.records())) != last and self.clicks < options.clicks - 1:
                 if not await self._click():
                     break
             if 2 * len(now & last) < len(last) or now < last:
@@ -44,18 +42,9 @@ class Pager:
         self.clicks = options.clicks - 1
         return await self._click()
 
-    async def _records(self) -> list[str]:
-        drawn, records_of = await self.tab.drawn(), self.tab.options.records_of
-
-        async def read() -> list[str]:
-            with QUERIES.running():
-                return records_of(drawn) if records_of else [drawn.text]
-
-        return await run_on(self.tab.network.loop, read())
-
     async def _click(self) -> bool:
         tab, routes = self.tab, self.tab.routes
-        whole = await self._records()
+        whole = await tab.records()
         if not (control := await self._control()):
             await tab.settle(time.monotonic(), is_patient=True)  # It may be switched off only for a moment.
             if not (control := await self._control()):
@@ -69,7 +58,7 @@ class Pager:
             await tab.settle(since, is_patient=is_patient)
             async with tab.one_wait():
                 await tab.page.wait_for_load_state(timeout=0)
-            now = await self._records()
+            now = await tab.records()
             new = set(now).difference(whole)
             is_filled = len(new) > 1 or (new and now.count(*new) == 1)  # Placeholders are all alike.
             if is_filled and not _is_same(now, whole):
@@ -77,7 +66,7 @@ class Pager:
         if new:
             await tab.wait_for_match()
         await tab.scroll(is_from_top=now[: len(whole)] != whole)
-        now = await self._records() if tab.options.scrolls or tab.options.wait_for else now
+        now = await tab.records() if tab.options.scrolls or tab.options.wait_for else now
         if not _is_same(now, whole) and (now or not routes.refusal):
             self.clicks += 1
             return True

@@ -1,10 +1,16 @@
 // A virtual list holds only the rows near the screen. This joins the copies of a page taken while it scrolls.
-//
+const SLACK = 2, SMALLEST_GAP = 40;
+
+// Whether these are different records of one kind, one below another.
+function isStack(rows) {
+  const isNext = (it, at) => !at || (it.kind === rows[0].kind && it.top >= rows[at - 1].bottom - SLACK);
+  return rows.length > 2 && rows.every(isNext) && new Set(rows.map(it => it.content)).size > rows.length / 2;
+}
+
 // Rows are told apart by their content and by their place in what scrolls, never by their elements, which a
 // list may use again. So equal rows at two places are two rows.
 // `advanced` is the panel that the last move took down, if it did that.
 function joinCopies(before, after, advanced) {
-  const SLACK = 2, SMALLEST_GAP = 40;
   const news = { added: 0, hasGap: false, grown: [] };
   const isNear = (a, b) => Math.abs(a.top - b.top) <= SLACK && Math.abs(a.left - b.left) <= SLACK;
   const shared = (old, it, [x, y]) =>
@@ -13,7 +19,7 @@ function joinCopies(before, after, advanced) {
   const median = numbers => numbers.sort((a, b) => a - b)[numbers.length >> 1] ?? 0;
   const group = (items, keyOf) => {
     const groups = new Map();
-    items.forEach((it, at) => groups.get(keyOf(it))?.push(at) ?? groups.set(keyOf(it), [at]));
+    items.forEach((it, at) => groups.get(keyOf(it, at))?.push(at) ?? groups.set(keyOf(it, at), [at]));
     return groups;
   };
 
@@ -48,12 +54,6 @@ function joinCopies(before, after, advanced) {
     return { found, taken, shift, isSwapped };
   }
 
-  // Whether these are different records of one kind, one below another.
-  function isStack(rows) {
-    const isNext = (it, at) => !at || (it.kind === rows[0].kind && it.top >= rows[at - 1].bottom - SLACK);
-    return rows.length > 2 && rows.every(isNext) && new Set(rows.map(it => it.content)).size > rows.length / 2;
-  }
-
   // Whether these go on from some old row with its values. Every row of a list may have a clock or a live price.
   function areUpdated(olds, rows) {
     const values = it => it.rows.length ? it.rows.flatMap(values) : [it.content];
@@ -72,8 +72,9 @@ function joinCopies(before, after, advanced) {
     const isTall = it => it.bottom - it.top > it.scroller.clientHeight / 2;
     const lastTaken = found.reduce((most, it) => Math.max(most, it ?? -1), -1);
     const stays = (it, at) => {
-      if (!(isSwapped || rows.every(row => !shared(it, row, shift)))) return false;
-      if (it.hasLeft || it.remembers) return true;
+      if (it.hasLeft) return true;
+      if (!isSwapped && rows.some(row => shared(it, row, shift))) return false;
+      if (it.remembers) return true;
       const isRow = kinds.get(it.kind).length > 1 || fresh.some(row => row.kind === it.kind) || isTall(it);
       const isPlaceholder = taken.size && at > lastTaken && it.scroller === advanced;
       return isRow && !isPlaceholder && !node.text && (taken.size || isTall(old) || isStack(olds));
@@ -96,6 +97,11 @@ function joinCopies(before, after, advanced) {
     if (left.length && more.length && !taken.size && below < 0) {
       const last = left.at(-1), gap = more[0].top - left.reduce((most, it) => Math.max(most, it.bottom), 0);
       news.hasGap ||= gap >= Math.min(SMALLEST_GAP, last.bottom - last.top) && more[0].kind === last.kind;
+    }
+    // Equal rows that have become different ones were placeholders. So were any like them that have left.
+    for (const [content, places] of group(rows, (_, at) => olds[found[at]]?.content)) {
+      const values = new Set([content, ...places.map(at => rows[at].content)]);
+      news.hasGap ||= values.size > 2 && left.some(it => it.content === content);
     }
     const remembers = all.some(it => it.hasLeft || it.remembers);
     if (!left.length) return { ...node, remembers, rows: all, parts: node.parts.map(it => joined.get(it) ?? it) };

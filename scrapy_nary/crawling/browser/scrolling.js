@@ -1,13 +1,13 @@
 // Scrolls the frame, and each panel in it, a screen at a time.
 function openScrolling(page) {
-  const STRIDE = 0.8, SMALLEST_PANEL = 40, PARKED = -2000, MOST_SWEEPS = 50;
+  const STRIDE = 0.8, SMALLEST_PANEL = 40, PARKED = -2000, MOST_SWEEPS = 50, TURNS_A_ROUND = 10;
   const hash = (text, start = 0) => {
     for (let at = 0; at < text.length; at++) start = Math.imul(start ^ text.charCodeAt(at), 0x9e3779b1) ^ (start >>> 15);
     return start;
   };
   const move = (element, place) => element.scrollTo({ ...place, behavior: "instant" });
   const screenOf = element => Math.min(element.clientHeight, visualViewport.height);
-  let root, panels, wide, current, walks, news, advanced;
+  let root, panels, wide, current, walks, news, advanced, longest, wheel;
 
   // Note the node's box within what scrolls, its `rows` that show anything, and hashes of its `content`, and
   // of that content with its places.
@@ -36,6 +36,8 @@ function openScrolling(page) {
       for (const side of ["top", "left"]) node[side] = isFirst ? it[side] : Math.min(node[side], it[side]);
       for (const side of ["bottom", "right"]) node[side] = isFirst ? it[side] : Math.max(node[side], it[side]);
     });
+    node.size = node.rows.length * (node.right - node.left);
+    if (node.size > (longest?.size ?? 0) && isStack(node.rows)) longest = node;
     const own = node.text + (element.getAttribute(tag === "a" ? "href" : "src") ?? "");
     const isShown = own && (box.width || box.height) && element.checkVisibility({ visibilityProperty: true });
     node.kind = `${tag} ${element.classList[0]?.replace(/\d+|odd|even/gi, "") ?? ""}`;
@@ -54,7 +56,7 @@ function openScrolling(page) {
   function read() {
     if (root && !page.hasChanged()) return root;
     const copy = page.copy(), whole = document.scrollingElement ?? document.documentElement;
-    [panels, wide] = [[whole], new Map()];
+    [panels, wide, longest] = [[whole], new Map(), null];
     measure(copy, whole.scrollLeft, whole.scrollTop, whole);
     const joined = joinCopies(root, copy, advanced);
     news.added += joined.added;
@@ -96,6 +98,19 @@ function openScrolling(page) {
     return true;
   }
 
+  // A list may do its own scrolling. True if the wheel's last turn has moved it.
+  function turnWheel(mostRounds) {
+    const { top } = longest?.rows[0] ?? {}, hasMoved = wheel.top !== undefined && (news.added || top !== wheel.top);
+    if (hasMoved && ++wheel.turns >= TURNS_A_ROUND * mostRounds) news.isEndless = true;
+    if (!longest || news.isEndless) return false;
+    wheel.top = top;
+    turn(Math.min(longest.rows.at(-1).bottom - top, screenOf(longest.scroller)) / 3);
+    return hasMoved;
+  }
+
+  const turn = deltaY => longest?.rows[0].element.dispatchEvent(
+    new WheelEvent("wheel", { deltaY, bubbles: true, cancelable: true, composed: true }));
+
   const forget = () => { page.remembered = root = null; };
   return {
     forget,
@@ -104,8 +119,9 @@ function openScrolling(page) {
       page.begin();
       read();
       if (isFromTop) panels.forEach(it => move(it, { top: -it.scrollHeight }));
+      if (isFromTop && wheel?.turns) turn(-1e7);
       wide.forEach(it => move(it, { left: 0 }));
-      [root, page.remembered] = [null, read];
+      [root, page.remembered, wheel] = [null, read, { turns: 0 }];
     },
 
     // Take in what the last move has brought, and make the next.
@@ -125,9 +141,10 @@ function openScrolling(page) {
       if (next && next !== current && next !== panels[0]) {
         next.scrollIntoView({ block: "nearest", behavior: "instant" });
       }
-      current = next;
-      news.added = 0;
-      return { hasMoved: !!next, hasGrown: !!news.hasGrown, hasGap: !!news.hasGap, isEndless: !!news.isEndless };
+      if (next) wheel.top = undefined;
+      const hasMoved = !!(next || turnWheel(mostRounds));
+      [current, news.added] = [next, 0];
+      return { hasMoved, hasGrown: !!news.hasGrown, hasGap: !!news.hasGap, isEndless: !!news.isEndless };
     },
   };
 }

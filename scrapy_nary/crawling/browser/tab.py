@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, cast
 from urllib.parse import urljoin
@@ -45,6 +45,7 @@ class Tab:
         self.routes = Routes(network, request, response)
         self.network, self.response = network, response
         self._seconds, self.has_grown = network.seconds, False
+        self._last_read: tuple[bytes, list[str]] = b"", []
 
     @property
     def options(self) -> RenderOptions:
@@ -92,14 +93,26 @@ class Tab:
             url=self.page.url, status=self.routes.status, body=body, encoding=encoding
         )
 
+    async def records(self) -> list[str]:
+        """The keys of those that the flow finds. With no flow, the page is one."""
+        drawn, records_of = await self.drawn(), self.options.records_of
+        if drawn.body != self._last_read[0]:
+            found = await self._query(lambda: records_of(drawn)) if records_of else [drawn.text]
+            self._last_read = drawn.body, found
+        return self._last_read[1]
+
     async def select(self, xpath: str, html: str) -> Any:
         """The browser's XPath is not the flow's, so its HTML is read as a page."""
+        return await self._query(
+            lambda: XPath(xpath, {}).evaluate(parse_as_written(html or "<html>").root, _NO_VALUES)
+        )
 
-        async def evaluate() -> Any:
+    async def _query(self, work: Callable[[], Any]) -> Any:
+        async def run() -> Any:
             with QUERIES.running():
-                return XPath(xpath, {}).evaluate(parse_as_written(html or "<html>").root, _NO_VALUES)
+                return work()
 
-        return await run_on(self.network.loop, evaluate())
+        return await run_on(self.network.loop, run())
 
     # Waiting
 
@@ -177,11 +190,13 @@ class Tab:
     async def _scroll_through(self, pause: float, is_from_top: bool) -> bool:
         """False if it left a gap."""
         routes, given, first = self.routes, self.options.scrolls or _GLANCE_SCROLLS, time.monotonic()
-        is_whole = given == SCROLL_TO_END
+        is_whole, limit = given == SCROLL_TO_END, self.options.limit
         most, since, is_at_end = _USUAL_SCROLLS if is_whole else given, first, False
         await self.call("start", is_from_top)
-        for _ in range(_MOST_SCREENS if self.options.scrolls else _GLANCE_SCREENS):
-            await asyncio.sleep(pause)
+        for screen in range(_MOST_SCREENS if self.options.scrolls else _GLANCE_SCREENS):
+            if pause:  # It counts from when the page has seen the move.
+                await self.settle(since)
+                await asyncio.sleep(pause)
             await self.settle(first if is_at_end else since, is_patient=is_at_end)
             since = time.monotonic()
             steps = await self.call("step", most)
@@ -190,6 +205,10 @@ class Tab:
             was_at_end, is_at_end = is_at_end, not any(it["hasMoved"] for it in steps)
             if (was_at_end and is_at_end) or (has_gap and not pause) or routes.is_halted or routes.cause:
                 break
+            is_due = limit and not (is_at_end or has_gap) and screen.bit_count() == 1  # Ever more rarely.
+            if is_due and (found := len(await self.records())) > 2 * limit:
+                routes.doubt("endless", f"was scrolled only to {found:,} records, for --limit {limit}")
+                return True
         else:
             if self.options.scrolls:
                 routes.doubt("endless", f"has more than {_MOST_SCREENS:,} screens to scroll")

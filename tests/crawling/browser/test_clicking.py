@@ -1,7 +1,5 @@
 """Lists that a button pages."""
 
-import pytest
-
 from tests.crawling.browser.lists import ROWS, flow, lamps, names_by_list, page
 from tests.crawling.running import command, crawl, started, wait_until
 from tests.crawling.site import Response, Site
@@ -24,6 +22,8 @@ def paged(draw, *, click="show(++n)", html=HTML, start=""):
 SWAP = '$("list").innerHTML = rows(3 * n, 3 * n + 3);'
 APPEND = 'add("list", rows(3 * n, 3 * n + 3));'
 OFF = '$("on").disabled = n == 2;'
+LIVE = "document.querySelectorAll('i').forEach(it => it.textContent = `£${performance.now()}`);"
+TREES = "Alder Birch Cedar Elm Fir Larch Oak Pine Yew".split()
 GROUPS = """<for-each xpath="//section"><for-each xpath="p">
   <item><text name="list">groups</text><xpath name="name">b</xpath></item></for-each></for-each>"""
 LISTS = {
@@ -49,6 +49,18 @@ LISTS = {
         paged('$("list").innerHTML = rows(0, 3 * n + 3);' + OFF, start="text = i => `Lamp ${i % 2}`"),
         [f"Lamp {it % 2}" for it in range(9)],
     ),
+    "more-with-live-figures": (
+        paged(APPEND + LIVE, click=f"n < 2 ? show(++n) : {LIVE}", start=f"text = i => {TREES}[i]"),
+        TREES,
+    ),
+    "next-with-the-same-names": (
+        paged(
+            f'$("list").innerHTML = rows(0, n ? 3 : 2); {LIVE} {OFF}',
+            html=HTML.replace("On", "Next"),
+            start=f"text = i => {TREES}[i]",
+        ),
+        [*TREES[:2], *TREES[:3], *TREES[:3]],
+    ),
     "groups": (
         paged(APPEND + OFF, html='<section id="list"></section><button id="on">On</button>'),
         lamps(9),
@@ -67,23 +79,12 @@ def step(name):
     return f'<http url="${{site}}/{name}" render="true">{paging}</http>'
 
 
-@pytest.fixture(scope="module")
-def crawled(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clicking")
+def test_each_record_comes_once_and_only_the_lists_that_were_cut_short_are_lost(tmp_path):
     pages = {f"/{name}": html for name, (html, _) in LISTS.items()}
     with Site(pages | {"/batch": lambda hit: Response("", 200 if hit.values["n"] == "0" else 403)}) as site:
         threaded = "-s_PLAYWRIGHT_THREADED_LOOP=1"  # As on Windows.
-        done = crawl(folder, site, threaded, "-o", "rows.jsonl", flow=flow(map(step, LISTS)))
-    return done, names_by_list(folder / "rows.jsonl"), site
-
-
-@pytest.mark.parametrize("name", LISTS)
-def test_each_record_comes_once_and_in_order(crawled, name):
-    assert crawled[1][name] == LISTS[name][1]
-
-
-def test_only_the_lists_that_were_cut_short_are_lost(crawled):
-    done, _, site = crawled
+        done = crawl(tmp_path, site, threaded, "-o", "rows.jsonl", flow=flow(map(step, LISTS)))
+    assert names_by_list(tmp_path / "rows.jsonl") == {name: wanted for name, (_, wanted) in LISTS.items()}
     lost = {name for name in LISTS if f"{site.url}/{name}:" in done.stderr}
     assert (lost, done.returncode) == ({"refused", "dead", "notice"}, 1), done.stderr
     assert "gave HTTP 403" in done.stderr and "//button changes none of the records" in done.stderr

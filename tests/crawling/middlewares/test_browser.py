@@ -78,17 +78,21 @@ def test_a_page_that_did_not_get_its_data_is_reported(tmp_path):
     assert len(site.asked("/data")) == 2
 
 
-def test_a_script_that_is_answered_401_causes_a_new_login(tmp_path):
-    flow = f"""<flow name="app"><param name="site"/>{LOGIN}
-      <http url="${{site}}/app" render="true"><item><xpath name="title">//h1</xpath></item></http></flow>"""
+def test_wait_for_is_the_flows_xpath_and_a_script_that_is_answered_401_causes_a_new_login(tmp_path):
+    tests = "//h1[has-class('a')]", "//h1/text()", "count(//h1) = 1", "not(//p[@id='wait'])"
+    step = '<http url="${site}/%s" render="true" %s><item><css name="title">h1</css></item></http>'
+    steps = step % ("app", "") + "".join(step % ("late", f'wait-for="{it}"') for it in tests)
+    draw = "document.body.innerHTML = `<h1 class='a b'>Yours</h1>`"
     script = "fetch('/data').then(it => it.text()).then(it => document.querySelector('h1').textContent = it)"
     pages = {
+        "/late": f'<p id="wait"></p><script>setTimeout(() => {draw}, 300)</script>',
         "/app": f"<h1></h1><script>{script}</script>",
         "/data": lambda hit: "Yours" if hit.cookie("session") == "session-2" else Response("", 401),
     }
     with Shop(password="hunter2", pages=pages) as shop:
-        done = crawl(tmp_path, shop, "-apassword=hunter2", flow=flow)
-    assert (done.returncode, json.loads(done.stdout)) == (0, {"title": "Yours"})
+        flow = f'<flow name="app"><param name="site"/>{LOGIN}{steps}</flow>'
+        done = crawl(tmp_path, shop, "-apassword=hunter2", "-o", "rows.csv", flow=flow)
+    assert (done.returncode, read_rows(tmp_path / "rows.csv")) == (0, [{"title": "Yours"}] * 5), done.stderr
 
 
 def test_a_browser_that_cannot_start_stops_the_crawl(tmp_path):
@@ -98,15 +102,3 @@ def test_a_browser_that_cannot_start_stops_the_crawl(tmp_path):
         done = crawl(tmp_path, site, option, flow=flow)
     assert done.returncode == 1
     assert "error: no browser can be started" in done.stderr
-
-
-def test_wait_for_is_the_flows_xpath(tmp_path):
-    drawn = "<h1 class='a b'>Drawn</h1>"
-    page = f"""<p id="wait"></p><script>setTimeout(() => document.body.innerHTML = "{drawn}", 300)</script>"""
-    tests = "//h1[has-class('a')]", "//h1/text()", "count(//h1) = 1", "not(//p[@id='wait'])"
-    item = '<item><css name="title">h1</css></item>'
-    steps = "".join(f'<http url="${{site}}/" render="true" wait-for="{it}">{item}</http>' for it in tests)
-    with Site({"/": page}) as site:
-        done = crawl(tmp_path, site, "-o", "rows.csv", flow=f'<flow><param name="site"/>{steps}</flow>')
-    assert done.returncode == 0, done.stderr
-    assert read_rows(tmp_path / "rows.csv") == [{"title": "Drawn"}] * len(tests)
