@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from scrapy_nary.api.requests import CURSOR, later_place, plain_name, whole_number
 from scrapy_nary.api.tables import JsonTable, KeyPath, query_for
 from scrapy_nary.flow.expressions.jmespath import decoded_json
-from scrapy_nary.flow.steps.further_pages import PAGES_KEY
+from scrapy_nary.flow.steps.further_pages import PAGES_KEY, PAGING_HEADER
 from scrapy_nary.flow.web.links import header_links
 from scrapy_nary.flow.web.response import FetchedPage
 
@@ -22,7 +22,6 @@ _TOTAL = re.compile(
     r"(?:x(?:wp)?)?total(?:count|results|items|records|entries|elements|hits|rows|size)?|recordsfiltered"
     r"|(?:\w*rows)?count|nbhits|numfound"
 )
-_HEADER = re.compile(r".*(?:total.*|next-?(?:page|token)|cursor|continuation(?:-?token)?)")
 _ADDRESS = re.compile(r"https?:|[/?]|\S*\?\S*=")
 _LARGEST_PAGE = 1000
 
@@ -50,7 +49,7 @@ class Statements:
         self._reply, self._size = reply, len(table.records)
         self.all = list(_statements(next(iter(decoded_json(reply.data)), reply.data), (), table.path))
         for name in (it.decode("latin-1").lower() for it in reply.response.headers):
-            if _HEADER.fullmatch(name) and (value := reply.header(name)):
+            if PAGING_HEADER.fullmatch(name) and (value := reply.header(name)):
                 self.all.append(Statement(f"$page.headers.{name}", (name,), whole_number(value) or value))
 
     def named(self, name: re.Pattern[str], kind: type) -> list[Statement]:

@@ -31,6 +31,7 @@ from scrapy_nary.crawling._scrapy_internals import cookie_jar
 from scrapy_nary.crawling.requests import CAUSE, DOUBTS, DRAWN, RENDER, TASK
 from scrapy_nary.errors import OutputError
 from scrapy_nary.files import writing_to
+from scrapy_nary.flow.steps.further_pages import PAGING_HEADER
 from scrapy_nary.flow.tasks import Problem, digest
 
 _KEY = "nary_kept_as"  # Of a request's meta. It outlives redirects and retries.
@@ -223,7 +224,7 @@ def _has_session(response: Response) -> bool:
 
 def _stored(response: Response) -> tuple[int, bytes, bytes, bytes]:
     """Of the cookies, it keeps only that there were some."""
-    names = [*_HEADERS, *(it.decode("latin-1") for it in response.headers if b"total" in it.lower())]
+    names = [*_HEADERS, *filter(PAGING_HEADER.fullmatch, (it.decode("latin-1") for it in response.headers))]
     headers = {name: [it.decode("latin-1") for it in response.headers.getlist(name)] for name in names}
     headers["Set-Cookie"] = ["kept"] * _has_session(response)
     facts = {

@@ -15,14 +15,13 @@ def test_a_json_address_gives_the_fields_of_all_pages_and_its_key_is_not_saved(t
     def api(hit):
         if hit.headers["Accept"] != "application/json":
             return f"<h1>Our API</h1><pre>{json.dumps(records[:5])}</pre>"
-        some = records[5 * int(hit.values.get("page", 1)) - 5 :][:5]
-        some = [{**it, "link": f"/a?api_key={KEY}"} for it in some]
-        return as_json(some, **{"X-Total-Count": 13}) if hit.values["api_key"] == KEY else Response("", 403)
+        at = len(hit.values.get("cursor", ""))
+        some = [{**it, "link": f"/a?api_key={KEY}"} for it in records[at : at + 5]]
+        headers = {"X-Total-Count": 13, "X-Next-Cursor": "x" * (at + 5) * (at < 10)}
+        return as_json(some, **headers) if hit.values["api_key"] == KEY else Response("", 403)
 
     with Site({"/api": api}) as site:
-        done = discover(
-            f"{site.url}/api?api_key={KEY}&page=1", "--save", "saved", "-O", "a.jsonl", cwd=tmp_path
-        )
+        done = discover(f"{site.url}/api?api_key={KEY}", "--save", "saved", "-O", "a.jsonl", cwd=tmp_path)
         refused = discover(f"{site.url}/none?api_key={KEY}", "--report", "report.json", cwd=tmp_path)
     assert (done.returncode, refused.returncode) == (0, 1), done.stderr
     rows = [{"name": it["name"], "offer_old": it["offer"] and 9, "link": "/a?api_key=***"} for it in records]

@@ -20,6 +20,7 @@ _NEXT_LABEL = re.compile(r"\W*next(?: page)?\W*", re.IGNORECASE)
 _RANGE = re.compile(rf"\b1 ?(?:[-–—]|to) ?(\d+) [^\W\d]+ ({WHOLE})")
 _PAGES = re.compile(r"\b(?:page|seite|p[áa]gina) 1 ?(?:[^\W\d]+|/) ?(\d{1,9})", re.IGNORECASE)
 _ADDRESSES = "(//a | //button)/@*[name() = 'href' or starts-with(name(), 'data-')]"
+PAGING_HEADER = re.compile(r"(?i).*(?:total.*|next-?(?:page|token)|cursor|continuation(?:-?token)?)")
 # Keys of JSON, in lower case and with only their letters.
 _MORE_KEY = re.compile(r"(?:has|odata)?(?:next|more)(?:page|results)?(?:ur[il]|link|cursor|token|offset)?")
 PAGES_KEY = re.compile(r"(?:x(?:wp)?)?(?:total|num|nb)?pages|pagecount|lastpage")
