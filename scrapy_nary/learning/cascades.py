@@ -100,7 +100,7 @@ def learn_stages(seed_set: SeedSet) -> list[LearntStage]:
         return list(stages.values())
     firsts = {name: it.stage.routes[0] for name, it in stages.items() if it.ranked}
     for name in firsts if learner.results.unlabelled else ():
-        beside = [route for other, route in firsts.items() if other != name]
+        beside = {other: route for other, route in firsts.items() if other != name}
         stages[name] = learner.stage(name, stages[name].ranked, beside)
     return apart(learner, list(stages.values()))
 

@@ -1,6 +1,6 @@
 """Judging routes by unlabelled records, where the other routes and the aligned field say what is likely."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import mean
 
 from scrapy_nary.drift.likelihood import UsualValues, ValueKey, Vote, chances, key_of
@@ -11,10 +11,11 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH
 from scrapy_nary.wrapper.routes import is_same_place
 from scrapy_nary.wrapper.rules import Route
+from scrapy_nary.wrapper.votes import is_of_kind
 
 
 def by_unlabelled(
-    results: RouteResults, column: str, exact: Sequence[ScoredRoute], beside: Sequence[Route]
+    results: RouteResults, column: str, exact: Sequence[ScoredRoute], beside: Mapping[str, Route]
 ) -> ScoredRoute:
     """The cheapest route, once each has paid for the values it gives that are not the likeliest."""
     shares = vote_shares(exact, results)
@@ -46,7 +47,7 @@ def _chances(
     column: str,
     shares: dict[Route, float],
     seeds: Sequence[Element],
-    beside: Sequence[Route],
+    beside: Mapping[str, Route],
 ) -> dict[Element, dict[ValueKey, float]]:
     """A value is in its place if it is in an aligned field that holds the column's labels."""
     rows, field_of = results.seed_set.seeds, results.seed_set.training_set.groups.of.get
@@ -59,7 +60,8 @@ def _chances(
     def vote(route: Route, seed: Element) -> Vote:
         if (hit := results.of(route)[seed]) is None:
             return Vote(None, shares[route])
-        is_taken = any((other := results.of(it)[seed]) and is_same_place(hit, other) for it in beside)
+        others = ((results.of(it)[seed], results.kinds[name]) for name, it in beside.items())
+        is_taken = any(it and is_same_place(hit, it) and is_of_kind(it, kinds) for it, kinds in others)
         return Vote(hit, shares[route], field_of(hit.element) in fields, is_taken)
 
     def chances_at(seed: Element) -> dict[ValueKey, float]:

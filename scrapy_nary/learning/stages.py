@@ -1,7 +1,7 @@
 """Learning one column: its routes, fallbacks and rivals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from scrapy_nary.learning.costs import Features, merge, total
@@ -68,7 +68,7 @@ class StageLearner:
         return replace(learnt, steps=self._ranking.learner.steps)
 
     def stage(
-        self, column: str, found: Sequence[ScoredRoute], beside: Sequence[Route] | None = None
+        self, column: str, found: Sequence[ScoredRoute], beside: Mapping[str, Route] | None = None
     ) -> LearntStage:
         """The stage that the best of these routes make.
 

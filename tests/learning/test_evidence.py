@@ -149,3 +149,14 @@ def test_rivals_do_not_fill_a_gap_with_a_part_of_another_value():
     page = "<ul><li><a>Lamp 7</a></li><li><a>Lamp 8</a> <i>25</i></li></ul>"
     rows = Wrapper(["name", "count"], [Cascade(Seed("li"), stages)]).extract(page)
     assert [it["count"] for it in rows] == [None, "25"]
+
+
+def test_the_unlabelled_rows_choose_between_two_cuts_of_one_text():
+    def page(start):
+        sizes = [f"{start + n}{'KKKMGM'[n % 6]}" if n % 6 != 2 else None for n in range(12)]
+        rows = [{"name": f"file{start + n}.zip", "size": it} for n, it in enumerate(sizes)]
+        lines = (f"<a href=/f>{it['name']}</a>  2024-05-11 10:15  {it['size'] or '-'}\n" for it in rows)
+        return f"<pre>{''.join(lines)}</pre>", rows
+
+    wrapper = scrapy_nary.train([(html, rows[:3]) for html, rows in (page(100), page(200))])
+    assert wrapper.extract(page(300)[0]) == page(300)[1]
