@@ -131,9 +131,9 @@ class DiscoveryFolder:
         self.tables = self._proposals(MAX_TABLES)
         if not self.tables:
             self._refuse_other_pages(None)
-            raise NothingFound(
-                self._why_nothing(self.pages, "give two or more pages if each is about one thing")
-            )
+            advice = "give two or more pages if each is about one thing"
+            late = "" if _can_render(self.pages[0]) else ", or --wait-for XPATH if the list comes late"
+            raise NothingFound(self._why_nothing(self.pages, advice + late))
         for page in self.starts:
             if obstacles.is_block_page(page.document):
                 self.warnings.append(f"{self._name(page)}: is a block page, such as a captcha")

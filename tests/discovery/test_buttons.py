@@ -32,6 +32,8 @@ def paging(after):
         NUMBERS.replace("<a", "<a href=#") % "",
         NUMBERS.replace("<a", "<a href=#") % "<li><a href=#>»</a></li>",
         "<div class=pager><button disabled>1</button><button {}>2</button><button>3</button></div>",
+        "<div><span>1 / 4</span><button><svg/></button><button {}><svg/></button></div>",
+        "<div><button></button><button></button>1–6 of 40<button {}></button><button></button></div>",
         f"<button onclick='go()' {{}}>Keep them coming</button>{SCRIPT}",
         f"<button id=b {{}}>+</button>{SCRIPT}<script>b.addEventListener('click', go)</script>",
     ],
@@ -50,6 +52,8 @@ def test_the_rule_selects_the_button(after):
         "<button disabled>Load more</button>",
         f"<button onclick='print()'>Print</button>{SCRIPT}",
         "<div class=carousel><button>Next</button></div>",
+        "<div><img src=a.png><button></button>1 / 4<button></button></div>",
+        "<div><button>-</button>1<button>+</button></div>",
         "<p>Come back for more next week.</p>",
     ],
 )

@@ -31,9 +31,14 @@ function openPage() {
   const watch = root =>
     observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
 
+  const roots = new WeakMap(), { attachShadow } = Element.prototype;  // A closed one can be had only as it is made.
+  Element.prototype.attachShadow = function (options) {
+    return roots.set(this, attachShadow.call(this, options)).get(this);
+  };
+
   // The nodes as they are drawn: a host has those of its shadow root, and a slot gives way to its own.
   function nodesOf(element) {
-    const root = element.shadowRoot;
+    const root = element.shadowRoot ?? roots.get(element);
     if (root) watch(root);
     const data = root ? element.querySelectorAll(":scope > script") : [];
     return [...(root ?? element).childNodes, ...data].flatMap(it =>

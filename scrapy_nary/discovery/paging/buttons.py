@@ -72,7 +72,8 @@ def _is_twin(other: Element, control: Element) -> bool:
 def _by_place(control: Element) -> Iterator[str]:
     if control.tag.isalnum():
         yield from (f"//{control.tag}{has_class(it)}" for it in control.get("class", "").split())
-        yield from (f"({it}//{control.tag})[last()]" for it in (*scopes_of(control.getparent()), ""))
+        for place in "last()", "last() - 1":
+            yield from (f"({it}//{control.tag})[{place}]" for it in (*scopes_of(control.getparent()), ""))
 
 
 def _after_current(document: Document, item: Element) -> str | None:

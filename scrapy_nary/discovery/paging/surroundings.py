@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from lxml import etree
 
@@ -19,7 +19,7 @@ from scrapy_nary.discovery.paging.next_link import PAGE_PARAMETER
 from scrapy_nary.discovery.paging.numbered import is_marked_current, number_of
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.signature import step
-from scrapy_nary.page.text import CODE_TAGS, text_of
+from scrapy_nary.page.text import CODE_TAGS, is_small, text_of
 from scrapy_nary.page.vocabulary import is_invisible
 
 _OTHER_PARTS = ("head", "aside", "thead", "th", *CODE_TAGS)
@@ -33,6 +33,7 @@ _MENTIONS, _HANDLER = (
     3,
     400,
 )  # Of a name in a script, and the characters after each that are taken for its code.
+_FIRST_OF_MANY = re.compile(r"\D{0,12}1(?: ?[-–] ?\d+)? ?(?:/|[^\W\d]{1,4} ) ?(?!1\b)\d[\d,.]*\W*")
 _POSITION = re.compile(r"(?:^|-)(?:next|cursor|offset|after)(?:-|$)")
 
 
@@ -98,7 +99,8 @@ class Surroundings:
         return None
 
     def loader(self) -> Element | None:
-        return next(filter(self._loads_more, self.after), None)
+        near = takewhile(lambda it: it.tag != "img", self.after)  # Arrows after a picture are a gallery's.
+        return next(chain(filter(self._loads_more, self.after), filter(_is_bare_arrow, near)), None)
 
     def _loads_more(self, element: Element) -> bool:
         """By its markup, whatever it says. An empty element may do so when it comes into view."""
@@ -110,6 +112,17 @@ class Surroundings:
         names = f"{names_of([element])} {element.get('onclick', '').lower()}"
         is_named = is_control and not self._letters[element] and ("more" in names or _adds_records(element))
         return (is_named or any(_names_later_page(*it) for it in element.items())) and not _is_off(element)
+
+
+def _is_bare_arrow(element: Element) -> bool:
+    """Of two or four buttons with no words beside "1 / 4", it is the first of the second half."""
+    if element.tag != "button" or _is_off(element):
+        return False
+    for holder in islice(element.iterancestors(), 2):
+        if is_small(holder) and _FIRST_OF_MANY.fullmatch(text_of(holder)):
+            buttons = holder.xpath(".//button")
+            return len(buttons) in (2, 4) and element is buttons[len(buttons) // 2]
+    return False
 
 
 def _adds_records(control: Element) -> bool:

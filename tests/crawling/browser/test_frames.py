@@ -9,7 +9,8 @@ pytestmark = needs("chromium")
 
 SHADOWS = page(
     '<div id="list"></div><form><input name="attributes"></form><script>var Node, URL</script>',
-    """const shadow = (host, html) => Object.assign(host.attachShadow({mode: "open"}), {innerHTML: html});
+    """const shadow = (host, innerHTML) =>
+      Object.assign(host.attachShadow({mode: host.id ? "open" : "closed"}), {innerHTML});
     const cards = range(0, 3).map(i => `<x-card><u slot="name">${i}</u><u slot="none">Unseen</u></x-card>`);
     for (const card of shadow($("list"), cards.join("")).children) shadow(card,
       `<style>p { color: red }</style><p class="row"><b><slot>Lamp</slot> <slot name="name"></slot>`);
