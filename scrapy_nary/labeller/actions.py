@@ -217,14 +217,11 @@ class PageActions:
         is_guess = table.work.proposal is None and not table.work.has_corrections
         if merged and (whole := self.table.afresh(Preview(merged, table.wrapper))):
             return whole
-        whole = self.table.afresh(table) if is_guess else None
-        if whole and not loses_records(self.page, self._last_labelled(table), self.editor.rows, whole):
+        whole, row = self.table.afresh(table) if is_guess else None, self._last_labelled(table)
+        if whole and not any(loses_records(it, row, table, whole) for it in self._pages):
             return whole
-        row = self._last_labelled(table)
-        if (
-            row.seed is not None
-            and (fixed := self.table.corrected(table, self.page, row, column)) is not table
-        ):
+        fixed = table if row.seed is None else self.table.corrected(table, self.page, row, column)
+        if fixed is not table:
             return fixed
         return whole or self.table.afresh(table) or Preview(table.work, table.wrapper, NO_RULE)
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from scrapy_nary.alignment.records import FoundRecord
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownRow
 from scrapy_nary.page.document import Element
@@ -75,22 +76,25 @@ def table_changes(before: Preview, after: Preview, pages: Sequence[SavedPage]) -
     ]
 
 
-def loses_records(page: SavedPage, clicked: ShownRow, before: Sequence[ShownRow], after: Preview) -> bool:
-    """Whether a record of the `clicked` row's list has no row any more.
+def main_records(page: SavedPage, row: ShownRow) -> tuple[FoundRecord, ...]:
+    """Those of the page's weightiest list in which the row has a value."""
+    lists = (it for at in row.elements() for it, _ in page.finder.around(at))
+    return main.records if (main := max(lists, key=page.finder.weight, default=None)) else ()
+
+
+def records_in(page: SavedPage, rows: Sequence[ShownRow]) -> set[FoundRecord]:
+    return {it for row in rows for at in row.elements() for _, it in page.finder.around(at)}
+
+
+def loses_records(page: SavedPage, clicked: ShownRow, before: Preview, after: Preview) -> bool:
+    """Whether a record has no row any more, in the list of the `clicked` row or else of the fullest.
 
     Rows from elsewhere in the page, and several rows for one record, were wrong guesses, and may go.
     """
-    if len(rows := after.rows(page)) >= len(before):
+    if len(new := after.rows(page)) >= len(old := before.rows(page)):
         return False
-    around = page.finder.around
-    main = max(
-        (it for at in clicked.elements() for it, _ in around(at)), key=page.finder.weight, default=None
-    )
-    old, new = (
-        {it for row in some for at in row.elements() for among, it in around(at) if among is main}
-        for some in (before, rows)
-    )
-    return bool(old - new)
+    main = main_records(page, max(old, key=lambda it: (it is clicked, len(it.elements()))))
+    return not (records_in(page, old) - records_in(page, new)).isdisjoint(main)
 
 
 def _is_given(change: RowChange) -> bool:

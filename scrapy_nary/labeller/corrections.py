@@ -3,13 +3,14 @@
 The rows that the user has kept are the evidence. Rules are taken only if they leave those rows as they are.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice, product, takewhile
 from statistics import fmean
 
-from scrapy_nary.labeller.changes import RowChange, table_changes
+from scrapy_nary.labeller.changes import RowChange, main_records, records_in, table_changes
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownCell, ShownRow, found_cell
 from scrapy_nary.learning.filter_tests import is_positional
@@ -152,10 +153,12 @@ class RowAddition(Correction):
             changes = self.changes(table) or []
             added = [it.new for it in changes if it.new]
             rows = [row for page in self.pages for row in table.rows(page)]
-            own = [(name, row.elements_of(name)) for row in rows for name in names if row.elements_of(name)]
+            uses = Counter((name, at) for row in rows for name in names for at in row.elements_of(name))
+            is_own = all(uses[name, at] == 1 for it in added for name in names for at in it.elements_of(name))
             is_full = all(it.cells[name].value for it in added for name in self._given)
             is_gain = 2 * len(added) > len(changes) and not any(it.columns for it in changes)
-            if is_gain and is_full and len(own) == len(set(own)):
+            seed = next(it.seed for it in rows if it.label == self.row.label)
+            if is_gain and is_full and is_own and (seed is self._seed or seed not in self._holders):
                 values[table] = fmean(len(it.elements()) for it in added)
         return max(values, key=values.__getitem__, default=None)
 
@@ -186,12 +189,18 @@ class RowAddition(Correction):
         return {it for it in found if is_alike(it, self._seed)}
 
     @cached_property
+    def _holders(self) -> set[Element]:
+        """What holds another record of this one's list, which may have no row yet."""
+        others = set(main_records(self.pages[0], self.row)) - records_in(self.pages[0], [self.row])
+        return {node for it in others for node in it.seed.iterancestors()}
+
+    @cached_property
     def _seed(self) -> Element:
         """The element at the row's value from which the rules read most, and which holds no other record."""
         page, tag = self.pages[0], self.cascade.seed.tag
         if not tag or not self.row.elements():
             return page.document.root
-        taken = {node for it in self.table.rows(page) if it.seed is not None for node in lineage(it.seed)}
+        taken = self._holders | {at for it in self.rows if it.seed is not None for at in lineage(it.seed)}
         around = [it for it in lineage(self.row.elements()[0]) if it not in taken] or self.row.elements()
         near = [around[0], *around[0].itersiblings("*", preceding=True)][:2]
 

@@ -43,16 +43,14 @@ def place(
 
     if not (row := min(filterfalse(is_wrong_guess, rows), key=remoteness, default=None)):
         return None
+    is_apart = _is_in_another_record(page, rows, row, element)
     if not (current := row.elements_of(column)):
         is_new_column = not any(it.elements_of(column) for it in rows)
-        is_own = row.seed in around or is_new_column or not _is_in_another_record(page, rows, row, element)
-        return row if is_own else None
+        return row if row.seed in around or is_new_column or not is_apart else None
     # A value that is like the row's is the next record's. After one row, the learner needs a second example.
     is_near = row.seed in around or current[0].getparent() is element.getparent()
-    is_better = (
-        is_near and not is_alike(current[0], element) and (len(rows) > 1 or not row.cells[column].is_given)
-    )
-    return row if is_better else None
+    is_open = not row.cells[column].is_given or (len(rows) > 1 and not is_apart)
+    return row if is_near and is_open and not is_alike(current[0], element) else None
 
 
 def is_missed(page: SavedPage, rows: Sequence[ShownRow], element: Element, column: str) -> bool:

@@ -236,3 +236,41 @@ def test_a_missed_record_takes_no_value_from_another(tmp_path):
     user.pick("room", "//i")
     user.pick("", "//h4", column="title")
     assert user.rows()[1:4] == [["On Birch", "Room 1"], ["Lunch", None], ["On Cove", "Room 2"]]
+
+
+def test_a_new_column_drops_no_records_of_another_page(tmp_path, monkeypatch):
+    page = cards(*((f"${n}", f"{n} May") for n in range(4)), box=UNTIL)
+    (tmp_path / "a.html").write_text(page)
+    (tmp_path / "b.html").write_text(other := cards("$5", "$6", "$7"))
+    user = Driver(tmp_path)
+    user.pick("name", "//h2")
+    user.pick("price", "//span")
+    rows = [{"name": f"{WORDS[n]} lamp", "price": f"${n}", "until": f"{n} May"} for n in range(4)]
+    narrow = train([(page, rows), (other, [])], labels="complete")
+    assert narrow.extract(page) == rows and narrow.extract(other) == []
+    monkeypatch.setattr("scrapy_nary.labeller.preview.learn", lambda *_, **__: narrow)
+    user.pick("until", "//time")
+    user.act("view", page="b.html")
+    assert user.rows() == [[f"{WORDS[n]} lamp", f"${n + 5}", None] for n in range(3)]
+
+
+def test_a_missed_record_does_not_stand_for_its_whole_list(tmp_path):
+    item = "<article><h3>{0} desk</h3><p>Made of {0}, and oiled twice.</p><b>${1}</b></article>"
+    items = "".join(item.format(word, 20 + n) for n, word in enumerate(WORDS[:6]))
+    (tmp_path / "a.html").write_text(f"{cards('$1', '$2', '$3')}<main><div>{items}</div></main>")
+    user = Driver(tmp_path)
+    user.pick("name", "//h2")
+    user.pick("price", "//span")
+    user.pick("", "//b", column="price")
+    assert user.act("offer")["offer"]["count"] == 5
+    user.pick("", "//article[2]/h3", column="name")
+    assert user.rows()[3:] == [[None, "$20"], ["Birch desk", None]]
+
+
+def test_a_click_in_another_record_leaves_the_given_value_of_a_row_that_holds_both(tmp_path):
+    (tmp_path / "a.html").write_text(cards("$1", "$2", ("$3", "$9"), "$4") + "<p>$5</p>")
+    page = Folder(tmp_path).pages[0]
+    whole, first, deal, last = (page.document.root.xpath(it)[0] for it in ("//ul", "//span", "//b", "//p"))
+    row = ShownRow({"price": ShownCell("$1", (first,), True)}, 0, 0, whole)
+    other = ShownRow({"price": ShownCell("$5", (last,))}, None, 1, last)
+    assert place(page, [row, other], deal, "$3", "price") is None
