@@ -282,12 +282,9 @@ class CellCorrection(Correction):
     def _stages(self) -> Iterator[Stage]:
         """Learnt from this cell alone, and then from all but those that may be wrong in the same way."""
         if self._given:
-            yield self._learnt([self.row])
+            yield self.writer([self.row], self.seeds).stage(self._column)
         others = {it for it in self.rows if _sort(it.cells[self._column]) != _sort(self._was)}
-        yield self._learnt(self.kept | others)
-
-    def _learnt(self, rows: Iterable[ShownRow]) -> Stage:
-        return self.writer(rows, self.seeds).stage(self._column)
+        yield self.writer(self.kept | others, self.seeds).stage(self._column)
 
     def _cell(self, row: ShownRow | None) -> ShownCell:
         return row.cells[self._column] if row else ShownCell()

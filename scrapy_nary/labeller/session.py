@@ -176,11 +176,10 @@ class LabelSession:
         self._history.change(table, self.tables.proposal(table, number), table.key(page), message.tab)
         return {}
 
-    def _drop_details(self, message: Message) -> Answer:
+    def _set_link(self, message: Message, link: str | None = None) -> Answer:
         main = self.tables.main
-        self._history.change(
-            main, main.with_same_rules(replace(main.work, link=None)), message.page, message.tab
-        )
+        joined = main.with_same_rules(replace(main.work, link=link))
+        self._history.change(main, joined, message.page, message.tab)
         return {}
 
     def _save(self, message: Message) -> Answer:
@@ -231,17 +230,14 @@ class LabelSession:
                 "These links lead to no web page that can be fetched. "
                 "Save a few of the pages into a folder named “details” beside the list’s, and start again."
             )
-        chosen = spread(found, DETAIL_PAGES)
-        answer = (
-            self._fetch(details, chosen, message)
-            if chosen
-            else {"page": details.key(details.folder.pages[0])}
-        )
+        if found:
+            answer = self._fetch(details, spread(found, DETAIL_PAGES), message)
+        else:
+            answer = {"page": details.key(details.folder.pages[0])}
         with self.lock:
             if not details.work.columns:
                 details.show(self.tables.proposal(details, self._first_table))
-            joined = main.with_same_rules(replace(main.work, link=column.name))
-            self._history.change(main, joined, message.page, message.tab)
+            self._set_link(message, column.name)
         return answer
 
     def _fetch(
@@ -279,9 +275,7 @@ def _learn_if_no_rows(table: LiveTable, page: SavedPage) -> None:
     """Rules from one page may be too narrow for a new one. Wider ones are taken if the old rows stay."""
     if table.work.columns and not table.preview.rows(page):
         wider = table.widened(page)
-        if wider.rows(page) and all(
-            it.page is page for it in table_changes(table.preview, wider, table.pages_in_view(page))
-        ):
+        if wider.rows(page) and not table_changes(table.preview, wider, table.pages_in_view(page)[1:]):
             table.show(wider)
 
 
@@ -300,6 +294,6 @@ _OWN_ACTIONS: dict[str, _Action] = {
     "redo": LabelSession._redo,
     "doubt": LabelSession._doubt,
     "choose_table": LabelSession._choose_table,
-    "drop_details": LabelSession._drop_details,
+    "drop_details": LabelSession._set_link,
     "save": LabelSession._save,
 }
