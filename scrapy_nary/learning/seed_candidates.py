@@ -60,7 +60,11 @@ def seed_candidates(
         costs, seeds = _align(rows, column, elsewhere)
         if not seeds:
             continue
-        distance = {"seed.distance": mean(costs.values()) / max(len(columns) - 1, 1)}
+        values = {(row.page, row.filled[column].keys) for row in seeds}
+        distance = {
+            "seed.distance": mean(costs.values()) / max(len(columns) - 1, 1),
+            "seed.repeated_values": 1 - len(values) / len(seeds),
+        }
         is_list = any(row.filled[column].is_list for row in seeds)
         as_values: Features = {
             "seed.values_before": _values_before(seeds, column),

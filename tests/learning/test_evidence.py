@@ -160,3 +160,21 @@ def test_the_unlabelled_rows_choose_between_two_cuts_of_one_text():
 
     wrapper = scrapy_nary.train([(html, rows[:3]) for html, rows in (page(100), page(200))])
     assert wrapper.extract(page(300)[0]) == page(300)[1]
+
+
+def test_posts_by_a_few_authors_are_told_apart_by_their_numbers():
+    def page(start):
+        users = [("Ann", "Member", "120"), ("Ben", "Admin", "4,310"), ("Cleo", "Guest", "77")]
+        rows = [
+            dict(zip(("author", "rank", "posts"), users[n // 3 % 3], strict=True), number=f"#{start + n}")
+            for n in range(10)
+        ]
+        post = (
+            "<article><div class=inner><div class=user><h4>{author}</h4><h5>{rank}</h5><dd>{posts}</dd></div>"
+            "<div class=main>" + "<p><i></i></p>" * 120 + "<ul><li><a href=/p>{number}</a></li></ul>"
+            "<p>Quite so.</p></div></div></article>"
+        )
+        return "".join(post.format(**it) for it in rows), rows
+
+    wrapper = scrapy_nary.train([page(1), page(11)])
+    assert wrapper.report.exact and wrapper.extract(page(21)[0]) == page(21)[1]
