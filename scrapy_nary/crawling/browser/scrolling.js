@@ -103,8 +103,11 @@ function openScrolling(page) {
     const { top } = longest?.rows[0] ?? {}, hasMoved = wheel.top !== undefined && (news.added || top !== wheel.top);
     if (hasMoved && ++wheel.turns >= TURNS_A_ROUND * mostRounds) news.isEndless = true;
     if (!longest || news.isEndless) return false;
+    const height = longest.rows.at(-1).bottom - top, stride = Math.min(height, screenOf(longest.scroller)) / 3;
+    wheel.idle = news.added ? 0 : wheel.idle + 1;
+    if (wheel.idle > 10 + 4 * height / stride) return false;  // It only bounces at its end.
     wheel.top = top;
-    turn(Math.min(longest.rows.at(-1).bottom - top, screenOf(longest.scroller)) / 3);
+    turn(stride);
     return hasMoved;
   }
 
@@ -121,7 +124,7 @@ function openScrolling(page) {
       if (isFromTop) panels.forEach(it => move(it, { top: -it.scrollHeight }));
       if (isFromTop && wheel?.turns) turn(-1e7);
       wide.forEach(it => move(it, { left: 0 }));
-      [root, page.remembered, wheel] = [null, read, { turns: 0 }];
+      [root, page.remembered, wheel] = [null, read, { turns: 0, idle: 0 }];
     },
 
     // Take in what the last move has brought, and make the next.

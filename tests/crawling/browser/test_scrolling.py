@@ -46,10 +46,11 @@ LISTS = {
     "wheel": (
         page(
             '<div id="list" style="height: 600px; overflow: hidden"></div>',
-            """let first = 0; add("list", rows(0, 3));
+            """let first = 0, bounce = 0; add("list", rows(0, 3));
             $("list").onwheel = it => {
               first = Math.max(0, Math.min(9, first + Math.round(it.deltaY / 200)));
               $("list").innerHTML = rows(first, first + 3);
+              if (first == 9) $("list").style.paddingTop = `${bounce = 9 - bounce}px`;
             }""",
         ),
         lamps(12),
