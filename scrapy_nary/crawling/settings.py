@@ -57,6 +57,7 @@ _REPLACEMENTS = {
     "httpcompression.HttpCompressionMiddleware": "compression.CompressionMiddleware",
 }
 _USUAL = "scrapy_nary.", "scrapy.extensions.", "scrapy.spidermiddlewares."
+_HEADLESS_SHELL = "chromium-headless-shell"  # It starts in half the time, as it has no window to draw.
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 # Scrapy makes every request for the browser, which gets no network of its own.
 _BROWSER_FLAGS = ("--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-quic")
@@ -148,11 +149,8 @@ def configure_rendering(settings: BaseSettings) -> None:
     options = {"handle_sigint": False, **settings.getdict(name)}
     options["args"] = [*options.get("args", ()), *_BROWSER_FLAGS]
     is_chromium = settings.get("PLAYWRIGHT_BROWSER_TYPE", "chromium") == "chromium"
-    if (
-        is_chromium
-        and "channel" not in options
-        and (found := next(filter(None, map(which, _BROWSERS)), None))
-    ):
+    names = (_HEADLESS_SHELL, *_BROWSERS) if options.get("headless", True) else _BROWSERS
+    if is_chromium and "channel" not in options and (found := next(filter(None, map(which, names)), None)):
         options.setdefault("executable_path", found)
     settings.set(name, options, settings.getpriority(name) or 0)
 

@@ -61,7 +61,7 @@ def shop(site, tmp_path):
 def window():
     """All tests share one tab, drawn with few pixels: a new one, and drawing, cost Chromium the most."""
     playwright = pytest.importorskip("playwright.sync_api", reason='install it: pip install ".[browser]"')
-    if not (program := shutil.which("chromium")):
+    if not (program := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         pytest.skip("install it: apt-get install chromium")
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(
