@@ -24,8 +24,9 @@ def has_loose_parts(root: etree._Element) -> bool:
 
 
 def assemble(root: etree._Element) -> None:
-    by_id = {it.get("id"): it for it in root.xpath("//*[contains(@id, ':')]")}
-    for kind, *ids in _MOVE.findall("\n".join(it.text or "" for it in root.iter("script"))):
+    moves = _MOVE.findall("\n".join(it.text or "" for it in root.iter("script")))
+    by_id = {it.get("id"): it for it in root.xpath("//*[contains(@id, ':')]")} if moves else {}
+    for kind, *ids in moves:
         place, part = (by_id.pop(it, None) for it in (ids[::-1] if kind == "S" else ids))
         if place is not None and part is not None and _can_move(part, place):
             _move(part, place, has_fallback=kind != "S")

@@ -3,6 +3,7 @@
 import html
 import os
 import re
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -90,19 +91,26 @@ def parse(
     """
     if isinstance(page, Document) and page.nesting == "assembled" and not reads_frameworks:
         page = parse_as_written(page)
-    document = _nested(page, name, mends_end_tags)
+    is_shared = isinstance(page, Document) or (isinstance(page, TextResponse) and has_selector(page))
+
+    def own(root: Element) -> Element:
+        """A tree that may be changed."""
+        if isinstance(page, TextResponse) and not is_shared:
+            forget_selector(page)
+        return deepcopy(root) if is_shared else root
+
+    document = _nested(page, name, mends_end_tags, own)
     if not reads_frameworks:
         return replace(document, reads_frameworks=False)
     if document.is_xml or document.nesting == "assembled" or not has_loose_parts(document.root):
         return document if document.reads_frameworks else replace(document, reads_frameworks=True)
-    assemble(root := deepcopy(document.root))
+    assemble(root := own(document.root))
     return replace(document, root=root, nesting="assembled", reads_frameworks=True)
 
 
-def _nested(page: PageSource, name: str, mends_end_tags: bool) -> Document:
+def _nested(page: PageSource, name: str, mends_end_tags: bool, own: Callable[[Element], Element]) -> Document:
     if isinstance(page, Document) and page.nesting == "mended" and not mends_end_tags:
         page = parse_as_written(page)
-    is_shared = isinstance(page, Document) or (isinstance(page, TextResponse) and has_selector(page))
     document = page if isinstance(page, Document) else parse_as_written(page, name)
     if document.is_xml or document.nesting != "unchecked":
         return document
@@ -114,10 +122,8 @@ def _nested(page: PageSource, name: str, mends_end_tags: bool) -> Document:
         return replace(document, root=root, nesting="mended")
     with plain_elements(document.root):
         is_sound = not is_misnested(document.root)
-    root = deepcopy(document.root) if is_shared and not is_sound else document.root
+    root = document.root if is_sound else own(document.root)
     if not is_sound:
-        if isinstance(page, TextResponse) and not is_shared:
-            forget_selector(page)
         with plain_elements(root):
             repair(root)
     nesting: Literal["sound", "repaired"] = "sound" if is_sound else "repaired"
