@@ -9,12 +9,13 @@ import json
 import os
 import random
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,11 +42,16 @@ def workplace(flow: str) -> Iterator[Path]:
         yield Path(name)
 
 
+def whole_command(folder: Path, arguments: Sequence[str]) -> AbstractContextManager[subprocess.Popen]:
+    """A process of its own. The tests' forked ones skip the imports, and hide their CPU time and memory."""
+    return started(folder, arguments, stdout=subprocess.DEVNULL)
+
+
 def timed(folder: Path, arguments: Sequence[str], copies: int = 1) -> Cost:
     """The whole command, from the start of Python to its exit."""
     before, began = os.times(), time.perf_counter()
     with ExitStack() as stack:
-        for process in [stack.enter_context(started(folder, arguments)) for _ in range(copies)]:
+        for process in [stack.enter_context(whole_command(folder, arguments)) for _ in range(copies)]:
             errors = process.communicate()[1]
             assert process.returncode == 0, errors
     seconds, after = time.perf_counter() - began, os.times()
@@ -88,7 +94,7 @@ def memory() -> bool:
     """100,000 pages with JOBDIR. The figure is the most resident memory so far, which Linux reports."""
     with workplace(shop_flow()) as folder, Shop(2000, 49) as shop:
         peaks = {}
-        with started(folder, command(shop, "-sJOBDIR=job", "-Orows.csv")) as process:
+        with whole_command(folder, command(shop, "-sJOBDIR=job", "-Orows.csv")) as process:
             began = time.perf_counter()
             for pages in (2_000, 10_000, 50_000, 99_900):
                 wait_until(lambda pages=pages: len(shop.served) >= pages, seconds=3600)
@@ -125,7 +131,7 @@ def resume() -> bool:
         arguments = command(shop, "-apassword=hunter2", "-sJOBDIR=job", "-Orows.csv", "-Orows.jsonl")
         began = time.perf_counter()
         for pages in range(300, 1800, 300):
-            with started(folder, arguments):
+            with whole_command(folder, arguments):
                 wait_until(lambda pages=pages: len(shop.served) >= pages)
                 time.sleep(random.random() / 2)
         timed(folder, arguments)
@@ -141,7 +147,7 @@ def workers() -> bool:
         with workplace(shop_flow(LOGIN)) as folder, _faulty_shop() as shop:
             arguments, began = command(shop, "-apassword=hunter2", *options), time.perf_counter()
             with ExitStack() as stack:
-                killed, *others = (stack.enter_context(started(folder, arguments)) for _ in range(3))
+                killed, *others = (stack.enter_context(whole_command(folder, arguments)) for _ in range(3))
                 wait_until(lambda: len(shop.served) >= 800)
                 killed.kill()
                 assert [worker.wait() for worker in others] == [0, 0]
