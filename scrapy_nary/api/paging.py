@@ -6,28 +6,20 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from scrapy_nary.api.requests import (
-    CURSOR,
-    OFFSET,
-    PAGE,
-    SIZE,
-    is_paging,
-    plain_name,
-    whole_number,
-    with_value,
-)
-from scrapy_nary.api.statements import Statements
+from scrapy_nary.api.requests import OFFSET, PAGE, SIZE, is_paging, later_place, with_value
 from scrapy_nary.api.tables import JsonTable
 from scrapy_nary.crawling.replies import Ask, is_json
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.flow.steps.paginate import PAST_THE_END
+from scrapy_nary.flow.steps.statements import CURSOR, Statements, plain_name, whole_number
 from scrapy_nary.flow.tasks import TaskRequest
 from scrapy_nary.flow.web.requests import parameters
 from scrapy_nary.flow.web.response import FetchedPage
 
 _NOTHING_THERE = tuple(f"HTTP {it}" for it in PAST_THE_END)
 _CURSORS = ("cursor", "after", "page_token", "_next")
-_COUNTERS = ("page", "offset", "skip", "start", "_page", "page[number]", "$skip", "from", "page[offset]")
+_USUAL_COUNTERS = ("page", "offset")
+_COUNTERS = (*_USUAL_COUNTERS, "skip", "start", "_page", "page[number]", "$skip", "from", "page[offset]")
 _NUMBER_IN_PATH = re.compile(r"(?i)([^']*?(page[/_-]?)?)(?<!\d)(\d{1,9})([^\d']*)")
 _MOST_TRIES = 20
 
@@ -62,7 +54,7 @@ class PagingFinder:
     def __init__(self, reply: FetchedPage, table: JsonTable, seen: Sequence[TaskRequest] = ()) -> None:
         self._request, self._table, self._seen = reply.request, table, seen
         self._given, self._size = parameters(reply.request), len(table.records)
-        self._stated = Statements(reply, table)
+        self._stated = Statements(reply, table.path, self._size, is_first=not later_place(reply.request))
         pairs = (pair for it in seen for pair in parameters(it).items())
         self._changes = [(name, as_text(it)) for name, it in pairs if as_text(it) != self._text(name)]
         declared = re.findall(r"\$(\w+)\s*:", self._text("query"))  # By GraphQL.
@@ -94,7 +86,7 @@ class PagingFinder:
             has_failed = isinstance(reply, str) and not reply.endswith(_NOTHING_THERE)
             if self._is_new(reply) or (has_failed and way.is_given):  # The crawl tries harder, or says so.
                 return JsonPaging(way.attributes, way.caption, records=self._records(reply))
-            if has_failed and (name in _COUNTERS[:2] or self._was_seen(way)):
+            if has_failed and (name in _USUAL_COUNTERS or self._was_seen(way)):
                 found.shortfall = f"a try with {way.caption} gave {reply}"
             elif self._is_new(reply, may_overlap=True):
                 found.shortfall = f"{way.caption} gives other records, but some twice"
@@ -106,7 +98,7 @@ class PagingFinder:
     def _ways(self) -> list[_Way]:
         """The likeliest first. With no hint of further pages, only the usual parameters are guessed."""
         stated, is_get = self._stated, self._request.method == "GET"
-        likely = {*_COUNTERS[:2], *self._echoes} if is_get and not stated.sign_of_more else set()
+        likely = {*_USUAL_COUNTERS, *self._echoes} if is_get and not stated.sign_of_more else set()
         ways: dict[TaskRequest, _Way] = {}
         for way in *self._cursors(), *self._counters(), *self._in_path():
             ways.setdefault(way.request, way)
@@ -144,7 +136,7 @@ class PagingFinder:
         for stated in self._stated.cursors:
             own = re.sub(r"(?i)^_?next_?(.)", lambda it: it[1].lower(), stated.key)
             is_number = whole_number(str(stated.value))
-            counters = [*filter(is_paging, self._known), *_COUNTERS[:2]] if is_number else []
+            counters = [*filter(is_paging, self._known), *_USUAL_COUNTERS] if is_number else []
             for name in *known, own, *counters, stated.key, *_CURSORS:
                 yield self._cursor(stated.query, name, stated.value, is_given=name in known)
         last = (

@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from scrapy_nary.discovery.meanings.glossary import words_in
 from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.flow.steps.statements import CURSOR, plain_name
 from scrapy_nary.flow.tasks import TaskRequest
 from scrapy_nary.flow.web.requests import parameters, with_parameter
 from scrapy_nary.flow.web.secrets import Secrets
@@ -15,9 +16,6 @@ from scrapy_nary.flow.web.secrets import Secrets
 PAGE = re.compile(r"(?:current)?(?:page|pagina|seite)(?:no|nr|num|number|index)?|paged|p|pg")
 OFFSET = re.compile(r"(?:page|result)?offset|skip|start(?:at|index|row)?|from")
 SIZE = re.compile(r"\w*(?:limit|perpage|size|maxresults)|count|rows|first|take|top|length|n")
-CURSOR = re.compile(
-    r"\w*(?:cursor|after|continu(?:e|ation)|marker|bookmark|scrollid|(?:page|next)token)\w*|next"
-)
 
 _SECRET = re.compile(
     r"authorization|secret|passw|[cx]srf|(?:api|app|access|auth|client|private)(?:key|token)"
@@ -35,15 +33,6 @@ _ACTIONS = set(
 )
 _READING = {"search", "query", "queries", "list", "filter", "find", "browse", "get"}
 _COMMANDS = re.compile(r"action|operation(?:name)?|op|cmd|command|method|do")
-
-
-def plain_name(name: str) -> str:
-    """``variables.perPage`` and ``per_page`` are both `perpage`."""
-    return re.sub("[^a-z]", "", name.rpartition(".")[2].lower())
-
-
-def whole_number(text: str) -> int | None:
-    return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else None
 
 
 def is_paging(name: str) -> bool:

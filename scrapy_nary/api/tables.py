@@ -1,6 +1,5 @@
 """The lists of records in a JSON reply, and their fields."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,10 +10,8 @@ from typing import Any
 
 from scrapy_nary.flow.expressions.jmespath import JmesPath, decoded_json
 from scrapy_nary.flow.expressions.variables import as_text
+from scrapy_nary.flow.steps.statements import KeyPath, query_for
 from scrapy_nary.page.unpacking import has_like_members
-
-# Keys, places in lists, and None for every member of a list.
-KeyPath = tuple[str | int | None, ...]
 
 MAX_TABLES = 5
 
@@ -25,15 +22,6 @@ _MOST_LISTS = 2000
 _FEW_KEYS = 40  # An object that has more in all the records, and few in each, is keyed by ids.
 
 jmespath = lru_cache(maxsize=1024)(JmesPath)
-
-
-def query_for(path: KeyPath) -> str:
-    def step(it: str | int | None) -> str:
-        if not isinstance(it, str):
-            return "[]" if it is None else f"[{it}]"
-        return "." + (it if re.fullmatch(r"[A-Za-z_]\w*", it, re.ASCII) else json.dumps(it))
-
-    return "".join(map(step, path)).removeprefix(".") or "@"
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,6 @@ from scrapy_nary.api.requests import (
     OFFSET,
     PAGE,
     only_reads,
-    plain_name,
     tokens_in,
     with_value,
 )
@@ -27,6 +26,7 @@ from scrapy_nary.crawling.page_fetcher import NO_ROWS
 from scrapy_nary.crawling.replies import Ask, is_json
 from scrapy_nary.crawling.script import crawl_here
 from scrapy_nary.errors import NaryError
+from scrapy_nary.flow.steps.statements import plain_name
 from scrapy_nary.flow.tasks import TaskRequest
 from scrapy_nary.flow.web.requests import parameters
 from scrapy_nary.flow.web.response import FetchedPage

@@ -31,7 +31,7 @@ from scrapy_nary.crawling._scrapy_internals import cookie_jar
 from scrapy_nary.crawling.requests import CAUSE, DOUBTS, DRAWN, RENDER, TASK
 from scrapy_nary.errors import OutputError
 from scrapy_nary.files import writing_to
-from scrapy_nary.flow.steps.further_pages import PAGING_HEADER
+from scrapy_nary.flow.steps.statements import PAGING_HEADER
 from scrapy_nary.flow.tasks import Problem, digest
 
 _KEY = "nary_kept_as"  # Of a request's meta. It outlives redirects and retries.

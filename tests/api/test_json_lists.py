@@ -111,6 +111,7 @@ def connection(q):
         ("/api?p=1", lambda q: {"facets": [{"n": it, "of": -it} for it in range(99)], "lamps": page(q["p"])}),
         ("/api/page/1", lambda q: page(q["path"][-1])),
         ("/api", lambda q: {"lamps": ALL}),
+        ("/api", lambda q: {"lamps": ALL, "next_sale_url": "/sale", "next": None, "totalSize": 999}),
         ("/api", lambda q: five(int(q.get("since", 100)) - 100)),
         ("/api", lambda q: {"lamps": page(at := q.get("seite", 1)), "seite": int(at)}),
         ("/api", lambda q: {"all": five((at := int(q.get("startIndex", 1))) - 1), "startIndex": at}),

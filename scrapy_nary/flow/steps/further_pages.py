@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps.next_page import is_marked_next, label_of
+from scrapy_nary.flow.steps.statements import Statements, longest_list
 from scrapy_nary.flow.web.links import header_links
 from scrapy_nary.flow.web.urls import ORIGIN, host_of, page_key
 from scrapy_nary.page.text import text_around, text_of
@@ -20,11 +21,6 @@ _NEXT_LABEL = re.compile(r"\W*next(?: page)?\W*", re.IGNORECASE)
 _RANGE = re.compile(rf"\b1 ?(?:[-–—]|to) ?(\d+) [^\W\d]+ ({WHOLE})")
 _PAGES = re.compile(r"\b(?:page|seite|p[áa]gina) 1 ?(?:[^\W\d]+|/) ?(\d{1,9})", re.IGNORECASE)
 _ADDRESSES = "(//a | //button)/@*[name() = 'href' or starts-with(name(), 'data-')]"
-PAGING_HEADER = re.compile(r"(?i).*(?:total.*|next-?(?:page|token)|cursor|continuation(?:-?token)?)")
-# Keys of JSON, in lower case and with only their letters.
-_MORE_KEY = re.compile(r"(?:has|odata)?(?:next|more)(?:page|results)?(?:ur[il]|link|cursor|token|offset)?")
-PAGES_KEY = re.compile(r"(?:x(?:wp)?)?(?:total|num|nb)?pages|pagecount|lastpage")
-_TOTAL_KEY = re.compile(r"total(?:count|results|items|records|entries|elements)?|count")
 
 
 class FurtherPages(NamedTuple):
@@ -51,7 +47,9 @@ class _Place(NamedTuple):
 def further_pages(scope: Scope, param: str | None, records: int) -> FurtherPages:
     page, shown = scope.fetched, FurtherPages()
     if page.kind == "JSON":
-        shown = _in_json(scope)
+        stated = Statements(page, *longest_list(page.data, records), is_first=scope.number == 1)
+        url = stated.link[1] if stated.link and stated.has_more else None
+        shown = FurtherPages(url, stated.has_more, 0, stated.pages, stated.total.value if stated.total else 0)
     elif page.kind == "HTML":
         shown = _in_links(scope, param)
         text = text_of(page.document.root) if scope.number == 1 and records else ""
@@ -148,23 +146,3 @@ def _places(url: str) -> Iterator[tuple[_Place, int]]:
             yield _Place(name, path, query - {(name, value)}), int(value)
     if match := _NUMBERED_PATH.search(path):
         yield _Place(match[1] or "", path[: match.start()], query), int(match[2])
-
-
-def _in_json(scope: Scope) -> FurtherPages:
-    """The keys outside the records. A flag outranks a cursor, and keys that disagree say nothing."""
-    pairs: list[tuple[str, Any]] = [("", scope.fetched.data)]
-    for _, value in pairs:
-        if isinstance(value, dict):
-            pairs += [(re.sub("[^a-z]", "", key.lower()), it) for key, it in value.items()]
-    more = [
-        it.get("href", it) if isinstance(it, dict) else it for key, it in pairs if _MORE_KEY.fullmatch(key)
-    ]
-    flags = [it for it in more if isinstance(it, bool)] or more
-    has_more = all(flags) if any(flags) == all(flags) else None
-    urls = [it for it in more if has_more and isinstance(it, str) and it.startswith(("http", "/", "?"))]
-    size = max((len(it) for _, it in pairs if isinstance(it, list)), default=0)
-    numbers = [(key, it) for key, it in pairs if type(it) is int and size and scope.number == 1]
-    totals = [it for key, it in numbers if _TOTAL_KEY.fullmatch(key) and it > size]
-    pages = [*(it for key, it in numbers if PAGES_KEY.fullmatch(key)), *(-(-it // size) for it in totals), 0]
-    url = next(map(scope.page.resolve, urls), None)
-    return FurtherPages(url, has_more, 0, pages[0], min(totals, default=0))

@@ -174,7 +174,9 @@ def test_a_wrong_key_gives_way_to_the_address_in_the_reply(way):
 
 
 @pytest.mark.parametrize("way", ['next="next" param="after"', 'param="p"'])
-@pytest.mark.parametrize("sign", [{"has_more": True}, {"nextCursor": "x"}, {"total": 20}, {"total_pages": 5}])
+@pytest.mark.parametrize(
+    "sign", [{"has_more": True}, {"last": False}, {"nextCursor": "x"}, {"nbHits": 20}, {"total_pages": 5}]
+)
 def test_a_reply_that_says_there_is_more_with_no_way_to_it_is_a_loss(way, sign):
     assert Crawl(paged(way, ITEMS), site(api(lambda n: sign))).lost
 
