@@ -78,6 +78,7 @@ class Job:
             started=self.store.started,
             retries=settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0,
             finished=self.state.finished if self.state else lambda key: False,
+            reports_removed=bool(settings["NARY_CHANGES"]),
         )
         self.requests = RequestFactory(flow, self.interpreter, settings)
 

@@ -36,7 +36,8 @@ class Interpreter:
     """Whoever runs a crawl's tasks, later or elsewhere, needs the same `started` and `memory`.
 
     `finished(key)` says whether an earlier crawl finished a key of `<once>`. A response that is not the page
-    is asked for again `retries` times.
+    is asked for again `retries` times. If the crawl `reports_removed` rows, a list's missing Next link is not
+    taken on trust.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Interpreter:
         started: datetime | None = None,
         retries: int = 0,
         finished: Callable[[str], bool] = lambda _key: False,
+        reports_removed: bool = False,
     ) -> None:
         memory = LocalMemory() if memory is None else memory
         steps = {step.address: step for step in flow.steps()}
@@ -67,6 +69,7 @@ class Interpreter:
             waiting=waiting_steps(flow),
             handlers=HANDLERS,
             blank_row=dict.fromkeys(flow.columns),
+            reports_removed=reports_removed,
         )
         self.retries, self.has_login_variables = retries, bool(login_uses)
         self.secrets, self.trace = constants.secrets, self._crawl.trace

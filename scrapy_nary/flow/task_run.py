@@ -52,6 +52,7 @@ class CrawlContext:
     waiting: Mapping[int, tuple[nodes.Step, ...]]
     handlers: Mapping[type[nodes.Step], Handler]
     blank_row: dict[str, None]
+    reports_removed: bool
     has_rows: bool = False
     trace: Trace = field(default_factory=Trace)
     login: str = field(default_factory=lambda: uuid4().hex)

@@ -54,7 +54,7 @@ class PagingProgress(NamedTuple):
     that a pager has linked to, and `stated` the number of pages by the first page's word, or of records,
     `stated_records`. `holder` is the kind of element around the first page's records. `odd_page` may have
     stood in for a page of the list, and `failure` is what a page after the last has said. The latest `blanks`
-    pages had no records.
+    pages had no records. `ids` are those of the last page's records.
     """
 
     records: int = 0
@@ -72,6 +72,8 @@ class PagingProgress(NamedTuple):
     odd_page: str = ""
     failure: str = ""
     blanks: int = 0
+    ids: Sequence[str] = ()
+    had_new_ids: bool = False
 
     @classmethod
     def of(cls, state: State, fullest: int = 0) -> Self:
@@ -85,6 +87,10 @@ class PagingProgress(NamedTuple):
         fullest, pages = max(self.fullest, found), self.pages + 1
         after = self._replace(records=records, pages=pages, last=found, fullest=fullest, seen=seen)
         return after._replace(failure="", blanks=0 if found else self.blanks + 1)
+
+    def with_ids(self, ids: list[str]) -> Self:
+        """Only ids that change from page to page tell a repeat. Others may count the places on a page."""
+        return self._replace(ids=ids, had_new_ids=bool(ids and self.ids) and set(ids).isdisjoint(self.ids))
 
     def moved_record(self, seen: Sequence[str], texts: list[str]) -> str | None:
         """One that has crossed the edge to the next page. One that is pinned to every page keeps its place.

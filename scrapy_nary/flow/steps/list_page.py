@@ -22,6 +22,7 @@ from scrapy_nary.flow.steps.repeated_page import (
     holder_of,
     lacks_holder,
     page_texts,
+    record_ids,
     record_texts,
     signatures,
 )
@@ -51,6 +52,7 @@ class ListPage:
         self._validation, self._suspicion = validation, validation and validation.suspicion
         self._probe = validation.probe if validation else Probe(run, step.children, scope)
         self._texts = record_texts(step, scope, self._probe.records)
+        self._ids = record_ids(self._probe.records)
         self._progress = PagingProgress.of(state, validation.most_records if validation else 0)
         self._url, self._before = scope.page.url or "", state.get("from", [""])[0]
         self._counts, self._gap = "value" in state, Gap.of(state)
@@ -70,6 +72,8 @@ class ListPage:
             if not self._validation:  # The steps may have something to say about an empty result.
                 self._run_children()
             self._without_news("no_records")
+        elif self._is_past_end():
+            self._end("no_next_page")
         elif not (earlier := self._repeated_page()):
             if self._gap and not (
                 self._gap.number == 1 and has_as_much(self._first_texts, page_texts(scope))
@@ -131,7 +135,7 @@ class ListPage:
         is_same = len(probe.row_records) == len(self._texts)
         texts = self._texts if is_same else record_texts(step, scope, probe.row_records)
         self._progress = progress.with_page(0 if probe.is_empty else found, texts)
-        self._progress = self._progress._replace(odd_page=self._url * is_odd)
+        self._progress = self._progress.with_ids(self._ids)._replace(odd_page=self._url * is_odd)
         moved = progress.moved_record(self._progress.seen, texts)
         if moved and not self._is_by_cursor(self._before, self._url):
             run.report(step, scope, "shifted", f"{shown(moved)} {last_page.MOVED}")
@@ -183,7 +187,9 @@ class ListPage:
         if not url and scope.number > 1 and (after := next_page.url_after(self._before, self._url)):
             is_named = len(self._texts) > 1 and not self._is_self_limited and names(scope, after)
             is_shown = is_named or scope.number < max(progress.furthest, progress.stated)
-            url = after if is_shown or progress.odd_page else None
+            is_full = len(self._texts) > 1 and not (progress.is_over or self._is_self_limited)
+            may_be_cut = self._run.crawl.reports_removed and is_full and has_more is not False
+            url = after if is_shown or progress.odd_page or may_be_cut else None
             self._following["is_guess"] = not is_shown
         self._following["is_shown"] = True
         if url and self._follow(next_page.link_to(scope, TaskRequest(url)), is_offered=bool(has_more)):
@@ -259,11 +265,23 @@ class ListPage:
         is_real = has_as_much(texts, self._first_texts) and not self._earlier_page([digest(sorted(texts))])
         return not is_real or structure_of(self._scope.fetched).says_none
 
+    def _is_past_end(self) -> bool:
+        """A page that nothing linked to, after a true page of the list, may only recommend a few records."""
+        progress = self._progress
+        return (
+            bool(self._state.get("is_guess"))
+            and progress.is_done
+            and not progress.odd_page
+            and self._is_odd()
+        )
+
     def _repeated_page(self) -> int | None:
         """A lone record on a page that differs from an earlier one by having no next page is no repeat."""
         is_last = not (self._request or len(self._texts) > 1 or self._run.is_redirected(self._scope))
         if is_last and "is_shown" not in self._state:
             return None
+        if self._progress.had_new_ids and self._ids == self._progress.ids:
+            return self._progress.pages
         return self._earlier_page(signatures(self._step, self._scope, self._probe, self._texts))
 
     def _after_repeat(self, earlier: int) -> None:

@@ -24,6 +24,8 @@ _TEXTS = etree.XPath("descendant::text()[not(parent::script or parent::style)]",
 _IDENTIFYING = re.compile(r"href|src|alt|data-.*id")
 _CLOCKS = re.compile(r"\d:\d\d[:.\d]*|\d{9}[.\d]*|\d\.\d{3,}")
 _PARAMETER = re.compile(r"""[?&]([^\s?&='"]+=[^\s&'"]*)""")
+_ID_KEY = re.compile(r"_?(?:uu)?id", re.IGNORECASE)
+_NO_ID = digest([])[:8]
 _NOTICE_TEXTS = 3
 _VALUE = re.compile(r"[^,:{}\[\]]+")
 _PAGE_PART = re.compile(r"(?:/page)?/\d{1,9}/?$|/$")
@@ -41,6 +43,13 @@ def record_texts(step: nodes.Paginate, scope: Scope, matches: Iterable[Any]) -> 
         own = re.compile(rf"(?:^|=.*)\b{re.escape(step.param.text(scope)) if step.param else 'page'}=\d")
         shared = {it for text in texts for it in _PARAMETER.findall(text) if own.search(unquote(it))}
     return [_PARAMETER.sub(lambda it: "" if it[1] in shared else it[1], text) for text in texts]
+
+
+def record_ids(records: list[Any]) -> list[str]:
+    """Digests of what JSON records keep while their values change. There are none unless each has its own."""
+    objects = (it for it in records if isinstance(it, dict))
+    ids = {digest([str(it[key]) for key in it if _ID_KEY.fullmatch(key)])[:8] for it in objects} - {_NO_ID}
+    return sorted(ids) if len(ids) == len(records) else []
 
 
 def signatures(step: nodes.Paginate, scope: Scope, probe: "Probe", records: list[str]) -> list[str]:

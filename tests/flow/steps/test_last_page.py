@@ -1,9 +1,11 @@
 """A list is complete only if no page shows a further one that was not read, and none inside it was empty."""
 
+from itertools import count
+
 import pytest
 
 from tests.faulty_shop import page
-from tests.flow.driver import Answer, Crawl, crawl
+from tests.flow.driver import Answer, Crawl, crawl, redirect
 
 ROWS = '<for-each css=".card"><item><css name="name">a</css></item></for-each>'
 ITEMS = '<for-each jmespath="items"><item><jmespath name="name">name</jmespath></item></for-each>'
@@ -271,3 +273,40 @@ def test_records_that_the_flow_leaves_out_are_no_skipped_pages():
     content = api(lambda _: {"total": 20})
     wanted = " || ".join(f"name == '{NAMES[it]}'" for it in (0, 1, 4, 8, 12, 16))
     assert len(names(paged('param="page"', ITEMS.replace('"items"', f'"items[?{wanted}]"')), content)) == 6
+
+
+@pytest.mark.parametrize("size", [17, 20])
+def test_an_api_that_repeats_its_last_page_with_other_values_ends(size):
+    views = count()
+
+    def content(n):
+        ids = range(size)[4 * min(n, 5) - 4 :][:4]
+        return {"items": [{"id": it, "name": NAMES[it], "views": next(views)} for it in ids]}
+
+    done = crawl(paged('param="page"', ITEMS), site(content), limit=20)
+    assert done.values == NAMES[:size]
+
+
+def test_ids_that_start_anew_on_each_page_make_no_repeat():
+    pages = site(lambda n: {"items": [{"id": i, "name": it} for i, it in enumerate(NAMES[4 * n - 4 :][:4])]})
+    assert crawl(paged('param="page"', ITEMS), pages).values == NAMES
+
+
+def test_a_lost_next_link_removes_no_rows():
+    pages = site(lambda n: usual(n) + onward(n) * (n != 3))
+    done = Crawl(paged(WAYS[0]), pages, reports_removed=True)
+    assert done.values == NAMES and not done.lost and not any(it.fails for it in done.problems)
+
+
+@pytest.mark.parametrize(
+    "past",
+    [Answer(status=404), Answer(status=500), "", ERROR, redirect("/list"), "last", "others"],
+    ids=["404", "500", "blank", "notice", "first", "last", "others"],
+)
+def test_a_list_that_has_become_shorter_ends_whatever_is_past_it(past):
+    def content(n):
+        if n < 4 or past == "last":
+            return f"<div class='list'>{usual(min(n, 3))}</div>" + onward(n) * (n < 3)
+        return f"<aside>{cards([18, 19])}</aside>" if past == "others" else past
+
+    assert crawl(paged(WAYS[0]), site(content), reports_removed=True, retries=2).values == NAMES[:12]
