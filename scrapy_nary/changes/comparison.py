@@ -4,9 +4,11 @@ import pickle
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from scrapy_nary.changes.options import KeyOptions
@@ -42,16 +44,23 @@ class KeyFault(NaryError):
 
 
 class RowComparison:
-    """`add` every row, then `finish`.
+    """`add` every row, then `finish`. A key or a `last_run` that cannot serve is refused at once.
 
-    `columns` are those expected. `samples` give their type to the columns in which today has only nulls.
+    `columns` are those expected, and the rows have no others if they `are_known`. `samples` give their type
+    to the columns in which today has only nulls. `last_run` is that run's file, with its format.
     """
 
     def __init__(
-        self, options: KeyOptions, columns: Sequence[str], samples: Mapping[str, Any] | None = None
+        self,
+        options: KeyOptions,
+        columns: Sequence[str],
+        last_run: tuple[Output, str] | None,
+        samples: Mapping[str, Any] | None = None,
+        *,
+        are_known: bool = True,
     ) -> None:
-        self.counts: dict[str, int] | None = None  # Once the changes are written.
-        self._options, self._expected = options, list(columns)
+        self.summary = options.changes and f"{options.changes} was not written."
+        self._options, self._expected, self._last_run = options, list(columns), last_run
         self._key = respell(options.key, columns)
         self._columns: dict[str, None] = {}
         self._samples: _Row = {}
@@ -59,21 +68,18 @@ class RowComparison:
         self._fault: NaryError | None = None
         self._database = sqlite3.connect("")
         self._database.executescript(_SET_UP)
-        self._run = self._database.execute
+        if are_known:
+            self._check_key(columns)
+        if last_run:
+            for _, row in islice(read_earlier(name := last_run[0].name, last_run[1], columns), 1):
+                self._check_key(row, f"{name}, the file of the last run, has")
+                self._expected = list(row)  # They are all that a day with no rows has.
 
-    def check_key(self, columns: Iterable[str], place: str = "the rows have") -> None:
+    def _check_key(self, columns: Iterable[str], place: str = "the rows have") -> None:
         known = {fold(it): it for it in columns}
         for name in self._key:
             if fold(name) not in known:
                 raise KeyFault(f"{place} no column {name!r} for the key; {suggestion(name, known.values())}")
-
-    def set_earlier(self, output: Output, kind: str) -> None:
-        """Name the file of the last run. One that cannot serve is refused now, and not after the crawl."""
-        self._output, self._kind = output, kind
-        for _, row in read_earlier(output.name, kind, self._expected):
-            self.check_key(row, f"{output.name}, the file of the last run, has")
-            self._expected = list(row)  # They are all that a day with no rows has.
-            break
 
     def add(self, row: _Row) -> _Row:
         """Gives the row back. A fault is kept for `finish`, so that the rows still reach their files."""
@@ -89,15 +95,17 @@ class RowComparison:
     def _add(self, row: _Row) -> None:
         if not self._columns:
             self._key = respell(self._key, row)
-            self.check_key(row)
+            self._check_key(row)
         if not row.keys() <= self._samples.keys():
             self._columns |= dict.fromkeys(row)
             self._samples = {name: it for name, it in row.items() if it not in (None, [], "")} | self._samples
         if not (key := _key_of(map(row.get, self._key))):
             example = _example(row, [name for name, it in row.items() if it][:3])
             raise KeyFault(f"a row has no {' and no '.join(self._key)} ({example}); add a column to the key")
-        if not self._run("INSERT OR IGNORE INTO new VALUES (?, ?)", (key, pickle.dumps(row))).rowcount:
-            other = self._row("new", key) or {}
+        if not self._database.execute(
+            "INSERT OR IGNORE INTO new VALUES (?, ?)", (key, pickle.dumps(row))
+        ).rowcount:
+            other = _stored(self._database, "new", key) or {}
             for name in row | other:
                 if spelt(row.get(name)) != spelt(other.get(name)):
                     both = f"{_example(other, [name])} and {_example(row, [name])}"
@@ -105,43 +113,74 @@ class RowComparison:
                         f"two rows have {_example(row, self._key)}, with {both}; add a column to the key"
                     )
 
-    def _row(self, table: str, key: str | None) -> _Row | None:
-        found = self._run(f"SELECT row FROM {table} WHERE key = ?", (key,)).fetchone()
-        return found and _loaded(found[0])
+    def finish(
+        self, *, is_trial: bool = False, has_all_rows: bool = True, is_old: bool = False
+    ) -> dict[str, int] | None:
+        """Write the changes, and give their counts. Raises a NaryError if the last run's rows must stay.
 
-    def finish(self, *, writes_changes: bool, has_all_rows: bool = True, is_old: bool = False) -> None:
-        """Raises a NaryError if the last run's rows must stay. Unless it `has_all_rows`, none is removed.
-
-        The rows of a job that `is_old` cannot show that nothing has changed.
+        Unless it `has_all_rows`, none is removed. A job that `is_old` cannot show that nothing has changed.
         """
         if self._fault:
             raise self._fault
-        if not writes_changes:
-            return
-        self._has_all_rows = has_all_rows
-        self._columns = self._columns or dict.fromkeys(self._expected)
-        self._key = respell(self._key, self._columns)
-        self._filled, self._emptied = set(self._samples), Counter[str]()
-        self._samples = {**self._usual, **self._samples}
-        if taken := {"_change", "_before"} & self._columns.keys():
+        if is_trial or not self._last_run:
+            return None
+        columns = self._columns or dict.fromkeys(self._expected)
+        if taken := {"_change", "_before"} & columns.keys():
             raise KeyFault(f"the changes have a column {taken.pop()!r} of their own; rename that of the rows")
+        key, samples = respell(self._key, columns), {**self._usual, **self._samples}
+        changes = _Changes(
+            self._database,
+            self._options,
+            *self._last_run,
+            columns,
+            key,
+            samples,
+            {*self._samples},
+            has_all_rows,
+        )
         try:
-            counts = self._compare()
-            rows = counts["same"] + counts["changed"] + counts["removed"]
-            self._check_gone(counts["removed"], rows, "are gone")
-            for name, count in self._emptied.items():
-                if count >= _FEW_ROWS:
-                    self._check_gone(count, rows, f"had a value in {name!r}, which no row has now")
-            counts["added"] = self._run("SELECT count(*) FROM new").fetchone()[0] - rows + counts["removed"]
-            if is_old and not any(counts[it] for it in _CHANGES):
-                raise KeyFault("this job was complete already and fetched nothing; give JOBDIR a new folder")
-            self._write()
+            counts = changes.write(is_old=is_old)
         except sqlite3.Error as error:
             raise KeyFault(f"{_NO_ROOM}: {error}") from error
+        said = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        note = "" if has_all_rows else " The flow skips rows, so none counts as removed."
+        self.summary = f"Changes: {said}, in {self._options.changes}.{note}"
+        return counts
+
+
+@dataclass(frozen=True, slots=True)
+class _Changes:
+    """Today's rows, once they are all there, against the last run's. Today has values in `_filled`."""
+
+    _database: sqlite3.Connection
+    _options: KeyOptions
+    _output: Output
+    _kind: str
+    _columns: dict[str, None]
+    _key: list[str]
+    _samples: _Row
+    _filled: set[str]
+    _has_all_rows: bool
+
+    def write(self, *, is_old: bool) -> dict[str, int]:
+        run, emptied = self._database.execute, Counter[str]()
+        counts = self._compare(emptied)
+        rows = counts.total()
+        self._check_gone(counts["removed"], rows, "are gone")
+        for name, count in emptied.items():
+            if count >= _FEW_ROWS:
+                self._check_gone(count, rows, f"had a value in {name!r}, which no row has now")
+        counts["added"] = run("SELECT count(*) FROM new").fetchone()[0] - rows + counts["removed"]
+        if is_old and not any(counts[it] for it in _CHANGES):
+            raise KeyFault("this job was complete already and fetched nothing; give JOBDIR a new folder")
+        output, escapes = output_for(self._options.changes), self._options.escapes_formulas
+        columns = ["_change", *self._columns, "_before"]
+        write_rows(output.current_name, columns, self._changes(), escapes_formulas=escapes)
+        output.settle(is_good=True)
         if isinstance(self._output, DatabaseOutput):
             gone = "SELECT key FROM known UNION SELECT key FROM old WHERE is_gone EXCEPT SELECT key FROM new"
-            self._output.removed = (key for (key,) in self._run(gone) if key)
-        self.counts = {name: counts[name] for name in _CHANGES}
+            self._output.removed = (key for (key,) in run(gone) if key)
+        return {name: counts[name] for name in _CHANGES}
 
     def _check_gone(self, count: int, rows: int, what: str) -> None:
         if not self._options.allows(count, rows):
@@ -151,7 +190,7 @@ class RowComparison:
                 "if that is right, run it once with -s NARY_MAX_REMOVED=100%"
             )
 
-    def _compare(self) -> Counter[str]:
+    def _compare(self, emptied: Counter[str]) -> Counter[str]:
         counts, name = Counter[str](), self._output.name
         known = removed_keys(name) if self._kind == "sqlite" else ()
         has_known = self._database.executemany("INSERT INTO known VALUES (?)", known).rowcount > 0
@@ -161,7 +200,10 @@ class RowComparison:
                 row = dict(zip(respelt(tuple(row)), row.values(), strict=True))
             try:
                 key, new = self._match(row)
-                if has_known and self._run("SELECT 1 FROM known WHERE key = ?", (key,)).fetchone():
+                if (
+                    has_known
+                    and self._database.execute("SELECT 1 FROM known WHERE key = ?", (key,)).fetchone()
+                ):
                     continue
                 if new is None and not (self._has_all_rows and (key or not self._output.keeps_rows)):
                     continue
@@ -169,11 +211,13 @@ class RowComparison:
             except TableError as error:
                 raise TableError(f"{place}: {error}") from error
             data = pickle.dumps(values) if values else None
-            if self._run("INSERT OR IGNORE INTO old VALUES (?, ?, ?)", (key, new is None, data)).rowcount:
+            if self._database.execute(
+                "INSERT OR IGNORE INTO old VALUES (?, ?, ?)", (key, new is None, data)
+            ).rowcount:
                 counts["removed" if new is None else "changed" if values else "same"] += 1
                 if new and values:
-                    self._emptied.update(values.keys() - self._filled)
-            elif spelt(values) != spelt(self._row("old", key)):
+                    emptied.update(values.keys() - self._filled)
+            elif spelt(values) != spelt(_stored(self._database, "old", key)):
                 raise KeyFault(
                     f"{place}: an earlier row has {_example(row, self._key)} too, with other values; "
                     "add a column to the key, or start with a new file"
@@ -182,10 +226,10 @@ class RowComparison:
 
     def _match(self, old: _Row) -> tuple[str | None, _Row | None]:
         """The key of a row of the last run, and today's row with that key."""
-        if new := self._row("new", key := _key_of(map(old.get, self._key))):
+        if new := _stored(self._database, "new", key := _key_of(map(old.get, self._key))):
             return key, new
         typed = _key_of(self._restored(old, it, None) for it in self._key)
-        return typed, None if typed == key else self._row("new", typed)
+        return typed, None if typed == key else _stored(self._database, "new", typed)
 
     def _restored(self, old: _Row, name: str, like: Any) -> Any:
         return restored(old.get(name), self._samples.get(name) if like in (None, []) else like)
@@ -199,30 +243,22 @@ class RowComparison:
         values = ((name, self._restored(old, name, new.get(name))) for name in unlike)
         return {name: it for name, it in values if spelt(it) != spelt(new.get(name))}
 
-    def _write(self) -> None:
-        output = output_for(self._options.changes)
-        columns, options = ["_change", *self._columns, "_before"], self._options
-        write_rows(output.current_name, columns, self._changes(), escapes_formulas=options.escapes_formulas)
-        output.settle(is_good=True)
-
     def _changes(self) -> Iterator[_Row]:
         # A Parquet object has every field in every row, so an old null would look like no change.
         is_text = format_of(self._options.changes) == "parquet"
         changed = """SELECT new.row, old.row FROM new LEFT JOIN old USING (key)
             WHERE old.key IS NULL OR old.row IS NOT NULL ORDER BY new.rowid"""
-        for row, data in self._run(changed):
+        for row, data in self._database.execute(changed):
             before = as_json(_loaded(data)) if data and is_text else _loaded(data)
             change = "changed" if data else "added"
             yield {"_change": change, **self._columns, **pickle.loads(row), "_before": before}
-        for (row,) in self._run("SELECT row FROM old WHERE is_gone ORDER BY rowid"):
+        for (row,) in self._database.execute("SELECT row FROM old WHERE is_gone ORDER BY rowid"):
             yield {"_change": "removed", **pickle.loads(row), "_before": None}
 
-    def __str__(self) -> str:
-        if self.counts is None:
-            return f"{self._options.changes} was not written." if self._options.changes else ""
-        counts = ", ".join(f"{count:,} {name}" for name, count in self.counts.items())
-        note = "" if self._has_all_rows else " The flow skips rows, so none counts as removed."
-        return f"Changes: {counts}, in {self._options.changes}.{note}"
+
+def _stored(database: sqlite3.Connection, table: str, key: str | None) -> _Row | None:
+    found = database.execute(f"SELECT row FROM {table} WHERE key = ?", (key,)).fetchone()
+    return found and _loaded(found[0])
 
 
 def _loaded(data: bytes | None) -> _Row | None:

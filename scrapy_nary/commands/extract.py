@@ -100,8 +100,7 @@ def extract(
         is_trial = bool(keys.changes and totals.rows == limit)
         if comparison and not (totals.failed or totals.drifts or faults):
             try:
-                comparison.finish(writes_changes=bool(keys.changes) and not is_trial)
-                note(changes=comparison.counts)
+                note(changes=comparison.finish(is_trial=is_trial))
             except NaryError as error:
                 faults.append(str(error))
         for fault in faults:
@@ -113,22 +112,20 @@ def extract(
             output.settle(is_good=not (status or is_trial))
     if output or totals.failed or sys.stdout.isatty():
         print(totals.summary(output), file=sys.stderr)
-    if keys.changes:
-        print(printable(str(comparison)), file=sys.stderr)
+    if comparison and comparison.summary:
+        print(printable(comparison.summary), file=sys.stderr)
     if review.doubtful and (folder or not totals.drifts):
         print(f"note: {printable(review.summary('--review DIR', folder, saved))}", file=sys.stderr)
     return status
 
 
 def _comparison(keys: KeyOptions, columns: Sequence[str], output: Output | None) -> RowComparison:
-    comparison = RowComparison(keys, columns)
-    comparison.check_key(columns)
-    if keys.changes:
-        if not output:
-            raise OutputError("--changes compares with the last run's rows, so it needs -O FILE")
-        keys.check_apart_from(output.name)
-        comparison.set_earlier(output, format_of(output.name))
-    return comparison
+    if not keys.changes:
+        return RowComparison(keys, columns, None)
+    if not output:
+        raise OutputError("--changes compares with the last run's rows, so it needs -O FILE")
+    keys.check_apart_from(output.name)
+    return RowComparison(keys, columns, (output, format_of(output.name)))
 
 
 def _without_output(pages: list[str], options: argparse.Namespace) -> list[str]:

@@ -106,7 +106,7 @@ class CrawlCloser:
             errors=list(dict.fromkeys(redact_all(str(error)) for error in errors))[:ERRORS_SHOWN],
             has_options=COMMAND.is_nary,
             is_lasting=job.store.is_lasting,
-            changes=str(self._feeds.keyed.comparison) if self._feeds.keyed else "",
+            changes=self._feeds.keyed.comparison.summary if self._feeds.keyed else "",
         )
 
     @contextmanager

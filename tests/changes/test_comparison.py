@@ -24,10 +24,9 @@ def run(path, rows, key="id", most="100%", adds=False):
     options = KeyOptions.of(Settings({"NARY_KEY": key, "NARY_CHANGES": changes, "NARY_MAX_REMOVED": most}))
     output = output_for(str(path), adds=adds, waits=True, key=options.key)
     columns = list(rows[0] if rows else ["id"])
-    comparison = RowComparison(options, columns)
-    comparison.set_earlier(output, format_of(path))
+    comparison = RowComparison(options, columns, (output, format_of(path)))
     write_rows(output.current_name, columns, map(comparison.add, rows))
-    comparison.finish(writes_changes=True)
+    comparison.finish()
     output.settle(is_good=True)
     return [json.loads(line) for line in changes.read_bytes().splitlines()]
 

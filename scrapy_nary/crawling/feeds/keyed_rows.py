@@ -32,15 +32,15 @@ class KeyedRows:
         headings = fields if isinstance(fields, Mapping) else {it: it for it in fields or job.flow.columns}
         self._row_of = JsonLinesExporter(io.BytesIO(), fields_to_export=fields).row_of
         samples = {headings.get(name, name): it for name, it in job.flow.samples.items()}
-        self.comparison = RowComparison(job.keys, list(headings.values()), samples)
         may_differ = job.item_class or own_components(
             crawler.settings, "ITEM_PIPELINES", "SPIDER_MIDDLEWARES"
         )
         is_known = all(it.has_known_columns for it in job.flow.steps() if isinstance(it, Item))
-        if fields or (is_known and not may_differ):
-            self.comparison.check_key(headings.values())
-        if compared:
-            self.comparison.set_earlier(storage_of(compared), compared.format)
+        last_run = compared and (storage_of(compared), compared.format)
+        are_known = bool(fields) or (is_known and not may_differ)
+        self.comparison = RowComparison(
+            job.keys, [*headings.values()], last_run, samples, are_known=are_known
+        )
 
     def add(self, items: Iterable[Any]) -> None:
         for item in items:
@@ -57,16 +57,13 @@ class KeyedRows:
             with job.store.guard():
                 if writes_changes:
                     self._check_losses()
-                skips_rows = job.skips_rows
-            self.comparison.finish(
-                writes_changes=writes_changes, has_all_rows=not skips_rows, is_old=self._is_old
-            )
+                has_all_rows = not job.skips_rows
+            counts = self.comparison.finish(is_trial=is_trial, has_all_rows=has_all_rows, is_old=self._is_old)
+            for name, count in (counts or {}).items():
+                self._crawler.stats.set_value(f"nary/changes/{name}", count)
         except NaryError as error:
-            yield Problem(
-                "key", "--changes" if writes_changes else "--key", job.interpreter.redact(str(error))
-            )
-        for name, count in (self.comparison.counts or {}).items():
-            self._crawler.stats.set_value(f"nary/changes/{name}", count)
+            option = "--changes" if writes_changes else "--key"
+            yield Problem("key", option, job.interpreter.redact(str(error)))
 
     def _check_losses(self) -> None:
         """A flow may tolerate a lost page, but its rows would then pass for removed or changed."""
