@@ -72,13 +72,13 @@ def _serve(
     folder, *reviewed = folders
     options.render |= bool(options.wait_for)
     wait_for = options.wait_for or next((it.source.wait_for for it in folder.pages if it.source), None)
-    render = options.render or any(page.source and page.source.is_rendered for page in folder.pages)
+    render = options.render or any(page.is_rendered for page in folder.pages)
     given = dict(it.split("=", 1) for it in options.set)
     if options.cookies:
         read_cookie_file(given.setdefault("NARY_COOKIES", options.cookies))
     fetcher = Fetcher(render, given, login=_login(folder, urls, options, settings), wait_for=wait_for)
     if options.render and not urls:
-        urls = [page.source.url for page in folder.pages if page.source and folder.is_start(page)]
+        urls = [page.source.url for page in folder.starts if page.source]
     try:
         failures = _fetch_new(folder, fetcher, urls)
     except PageError as error:
@@ -118,7 +118,7 @@ def _login(
     folder: Folder, urls: Sequence[str], options: argparse.Namespace, settings: Settings
 ) -> LoginFlow | None:
     """The folder remembers it, and asks for its password only when it fetches."""
-    starts = [*urls, *(page.source.url for page in folder.pages if page.source and folder.is_start(page))]
+    starts = [*urls, *(page.source.url for page in folder.starts if page.source)]
     arguments = dict(it.split("=", 1) for it in options.a)
     if login := checked_login(options.login, arguments, starts, settings):
         folder.login = href_of(login.path, folder.path)

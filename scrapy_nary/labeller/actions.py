@@ -78,7 +78,7 @@ class PageActions:
         url = next_url(self.page, chosen)
         notice = chosen and "The crawl will go on from page to page."
         answer = {"follow": bool(url and not self.table.folder.page_from(url)), "notice": notice}
-        return replace(self._keep_rules(replace(self.work, paging=chosen)), answer=answer)
+        return replace(self._keep_rules(replace(self.work, paging=chosen, stays=not chosen)), answer=answer)
 
     def type_value(self) -> ActionResult:
         column, text = self.message.need("column", str), self.message.need("value", str)

@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.preview import Preview, ShownRow, with_columns
-from scrapy_nary.model import Wrapper
+from scrapy_nary.labeller.preview import Preview, ShownRow, profiled
 
 _IS_MISSING = "nothing was found here. Is it missing?"
 _NO_ROWS = "No rows were found on this page. If it has some, click one."
@@ -33,9 +31,8 @@ def all_doubts(preview: Preview, pages: Sequence[SavedPage]) -> Iterator[ShownDo
         return
     for page in (it for it in pages if not preview.rows(it) and it.name not in preview.work.sheets):
         yield ShownDoubt(page, None, names[0], _NO_ROWS)
-    cascades = with_columns(preview.wrapper, names).cascades
     labelled = [it for it in pages if it.name in preview.work.sheets] or pages[:1]
-    judge = Wrapper(names, cascades, take_profile(cascades, [it.index.view for it in labelled]))
+    judge = profiled(preview.wrapper, names, labelled)
     for page in (it for it in pages if preview.rows(it)):
         rows = {it.found: it for it in preview.rows(page)}
         for doubt in judge.doubts(page.document):

@@ -13,7 +13,6 @@ from scrapy_nary.discovery.discoverer import MAX_TABLES
 from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.discovery.sample import same_table
 from scrapy_nary.discovery.wanted import WantedColumn
-from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError, NothingFound
 from scrapy_nary.labeller import output
 from scrapy_nary.labeller.asked_columns import AskedColumns
@@ -25,6 +24,7 @@ from scrapy_nary.labeller.frames import frame_with_list, unread_frames
 from scrapy_nary.labeller.list_extent import ListExtent, record_elements
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.preview import profiled
 from scrapy_nary.labeller.proposals import Listed, as_work, with_types
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PAGE_SUFFIXES, Document, parse
@@ -70,7 +70,7 @@ class DiscoveryFolder:
 
     @property
     def starts(self) -> list[SavedPage]:
-        return [page for page in self.pages if self.folder.is_start(page)] or self.pages
+        return [page for page in self.pages if page in self.folder.starts] or self.pages
 
     def fetch(self, urls: Sequence[str], fetcher: Fetcher, *, are_frames: bool = False) -> None:
         results = replace(fetcher, fill_to=LIST_PAGES).fetch(urls)
@@ -132,13 +132,13 @@ class DiscoveryFolder:
         if not self.tables:
             self._refuse_other_pages(None)
             advice = "give two or more pages if each is about one thing"
-            late = "" if _can_render(self.pages[0]) else ", or --wait-for XPATH if the list comes late"
+            late = ", or --wait-for XPATH if the list comes late" if self.pages[0].is_rendered else ""
             raise NothingFound(self._why_nothing(self.pages, advice + late))
         for page in self.starts:
             if obstacles.is_block_page(page.document):
                 self.warnings.append(f"{self._name(page)}: is a block page, such as a captcha")
         first = self.starts[0]
-        if _can_render(first) and obstacles.is_shell(first.document):
+        if not first.is_rendered and obstacles.is_shell(first.document):
             self.warnings.append("a script fills part of the page; if your table is not here, add --render")
         self._refuse_other_pages(self.tables[0].wrapper)
 
@@ -352,7 +352,7 @@ class DiscoveryFolder:
 
     def _why_nothing(self, pages: Sequence[SavedPage], advice: str) -> str:
         for page in pages:
-            cause = obstacles.why_no_table(page.document, can_render=_can_render(page))
+            cause = obstacles.why_no_table(page.document, can_render=not page.is_rendered)
             if cause := ". It also ".join(filter(None, [cause, self._unread_frame(page)])):
                 return f"{self._name(page)}: {cause}"
         return f"{self._name(pages[0])}: no table was found; {advice}"
@@ -367,18 +367,7 @@ def _take(
     """Store the table as the folder's work. False if it has no column beyond those `listed`."""
     work, wrapper = as_work(folder.work, found, pages, listed)
     if work.columns and work.names != wrapper.columns:
-        kept = [wrapper.columns.index(name) for name in work.names]
-        dropped = len(wrapper.columns) - len(kept)  # A row can no longer be asked to have those.
-        cascades = [
-            replace(
-                it,
-                stages=tuple(it.stages[at] for at in kept),
-                min_own_values=max(it.min_own_values - dropped, min(it.min_own_values, 1)),
-                min_values_if_untypical=max(it.min_values_if_untypical - dropped, 0),
-            )
-            for it in wrapper.cascades
-        ]
-        wrapper = Wrapper(work.names, cascades, take_profile(cascades, [it.index.view for it in pages]))
+        wrapper = profiled(wrapper, work.names, pages)
     folder.store(with_types(work, wanted), wrapper)
     return bool(work.columns)
 
@@ -418,10 +407,6 @@ def _as_cell(value: Value | None) -> Cell:
 def _is_other_page_of_site(url: str, page: str) -> bool:
     short, long = sorted(((urlsplit(it).hostname or "").removeprefix("www.") for it in (url, page)), key=len)
     return url != page and f".{long}".endswith(f".{short}")
-
-
-def _can_render(page: SavedPage) -> bool:
-    return not (page.source and page.source.is_rendered)
 
 
 def _is_blocked(fetched: Fetched) -> bool:

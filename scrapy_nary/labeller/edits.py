@@ -144,9 +144,8 @@ class Editor:
                 **given,
                 **marks,
             }
-            if len(marks) == 1 and (
-                cell := row.cells.get(name := min(marks))
-            ):  # Nothing else says which row.
+            # With one mark, nothing else says which row it is.
+            if len(marks) == 1 and (cell := row.cells.get(name := min(marks))):
                 was = given.get(name, marks[name]).earlier.get(CORRECTS, cell.as_mark(self.page))
                 marks = {name: replace(marks[name], earlier={CORRECTS: was})}
         if not has_value(marks):
@@ -164,11 +163,11 @@ class Editor:
 
 def rename_column(work: LabelState, old: str, new: Column) -> LabelState:
     """Give a column another name, type or locale."""
-    work = work.with_marks(
-        lambda _, marks: {new.name if key == old else key: it for key, it in marks.items()}
-    )
-    columns = tuple(replace(new, place=it.place) if it.name == old else it for it in work.columns)
-    return replace(work, columns=columns, link=new.name if work.link == old else work.link)
+
+    def renamed(_: str, marks: Marks) -> Marks:
+        return {new.name if key == old else key: it for key, it in marks.items()}
+
+    return work.with_marks(renamed).with_column(old, new)
 
 
 def change_kind(work: LabelState, pages: Sequence[SavedPage], name: str, kind: str) -> LabelState:
@@ -184,9 +183,7 @@ def change_kind(work: LabelState, pages: Sequence[SavedPage], name: str, kind: s
         earlier = {**mark.earlier, old.kind: Mark(mark.value, mark.node)}
         return {**marks, name: replace(mark, value=new.value, node=new.node, earlier=earlier)}
 
-    work = work.with_marks(change)
-    columns = tuple(replace(it, kind=kind) if it == old else it for it in work.columns)
-    return replace(work, columns=columns, link=None if work.link == name else work.link)
+    return work.with_marks(change)
 
 
 def remove_column(
@@ -210,9 +207,7 @@ def remove_column(
                 others = [(key, it) for key, it in row.as_marks(page).items() if it.value and key != name]
                 rows[row.label] = {**left, **dict(others[:1])}
         work = replace(work, sheets={**work.sheets, page.name: replace(sheet, rows=tuple(rows))})
-    work = work.with_marks(without)
-    columns = tuple(it for it in work.columns if it.name != name)
-    return replace(work, columns=columns, link=None if work.link == name else work.link)
+    return work.with_marks(without).with_column(name, None)
 
 
 def remove_page(work: LabelState, name: str) -> LabelState:

@@ -24,23 +24,37 @@ _DIGITS = re.compile(r"\d{1,18}")
 
 
 def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
-    """With `details`, each row is joined to the page that its `link` column leads to."""
-    work, starts = folder.work, list(filter(folder.is_start, folder.pages))
+    """With `details`, each row is joined to its `link`'s page. With no known start, the flow asks for one."""
+    work, paging, columns = folder.work, folder.work.paging, folder.work.columns
     if details and work.link:
-        rows, columns = _joined(folder, work.link, details), [*work.columns, *details.work.columns]
+        rows, columns = _joined(folder, work.link, details), columns + details.work.columns
     else:
-        columns = list(work.columns)
-        _add_types(rows := etree.Element("extract", wrapper=WRAPPER), "row", work.columns)
-    fields = _fields(columns, work.link if details else None)
-    return write_flow(
-        starts,
-        work.paging,
-        rows,
-        scroll=scrolls(folder),
-        fields=fields,
-        login=folder.login,
-        hosts=_hosts(folder, details),
-    )
+        _add_types(rows := etree.Element("extract", wrapper=WRAPPER), "row", columns)
+    starts = folder.starts
+    starts = [it for n, it in enumerate(starts) if not any(_is_same(a, it, paging) for a in starts[:n])]
+    sources = [it.source for it in starts if it.source and not any(_leads_to(a, it, paging) for a in starts)]
+    flow = new_flow(sources[0].url if sources else "", folder.login)
+    if hosts := _hosts(folder, details):
+        flow.set("allowed-domains", " ".join(hosts))
+    if fields := _fields(columns, work.link if details else None):
+        etree.SubElement(flow, "setting", name="FEED_EXPORT_FIELDS").text = as_literal(", ".join(fields))
+    wait_for = next((it.wait_for for it in sources if it.wait_for), None)
+    rendering = _given({"render": "true", "wait-for": wait_for, "scroll": "true" * scrolls(folder)})
+    steps = [{"url": as_literal(it.url), **(rendering if it.is_rendered else {})} for it in sources]
+    if not steps:
+        etree.SubElement(flow, "param", name="url")
+    for attributes in steps or [{"url": "${url}"}]:
+        parent = etree.SubElement(flow, "http", attributes)
+        if paging:
+            value = as_literal(paging.value) if paging.attribute == "param" else paging.value
+            way = _given({paging.attribute: value, "total": paging.total})
+            parent = etree.SubElement(parent, "paginate", way)
+        parent.append(deepcopy(rows))
+    return etree.tostring(flow, encoding="utf-8", pretty_print=True)
+
+
+def _given(attributes: dict[str, str | None]) -> dict[str, str]:
+    return {name: value for name, value in attributes.items() if value}
 
 
 def _fields(columns: Sequence[Column], link: str | None) -> list[str]:
@@ -74,7 +88,7 @@ def _hosts(*folders: Folder | None) -> list[str]:
 def _joined(folder: Folder, link: str, details: Folder) -> Element:
     loop = etree.Element("for-each", {"wrapper": WRAPPER, "as": "listed"})
     fetch = etree.SubElement(loop, "http", url=_variable("listed", link))
-    if any(page.source and page.source.is_rendered for page in details.pages):
+    if any(page.is_rendered for page in details.pages):
         fetch.set("render", "true")
     extract = etree.SubElement(fetch, "extract", {"wrapper": DETAILS_WRAPPER, "from": "listed"})
     _add_types(extract, "listed", folder.work.columns)  # By this name they are read in the list's language.
@@ -84,9 +98,8 @@ def _joined(folder: Folder, link: str, details: Folder) -> Element:
 
 def _add_types(extract: Element, row: str, columns: Sequence[Column]) -> None:
     for column in (it for it in columns if it.type):
-        options = {"type": column.type, "locale": column.locale, "all": column.kind == "list" and "true"}
-        step = etree.SubElement(extract, "text", name=column.name)
-        step.attrib.update({name: value for name, value in options.items() if value})
+        options = {"type": column.type, "locale": column.locale, "all": "true" * (column.kind == "list")}
+        step = etree.SubElement(extract, "text", _given({"name": column.name, **options}))
         step.text = _variable(row, column.name)
 
 
@@ -94,41 +107,6 @@ def _variable(row: str, column: str) -> str:
     if "}" in column or "|" in column:
         raise ActionError(f"A flow cannot name the column “{column}”. Give it a name with no }} or | in it.")
     return f"${{{row}.{column}}}"
-
-
-def write_flow(
-    starts: Sequence[SavedPage],
-    paging: Paging | None,
-    rows: Element,
-    *,
-    scroll: bool = False,
-    fields: Sequence[str] = (),
-    login: str | None = None,
-    hosts: Sequence[str] = (),
-) -> bytes:
-    """A flow that runs the step `rows` on each page. With no known address to start from, it asks for one."""
-    starts = [it for n, it in enumerate(starts) if not any(_is_same(a, it, paging) for a in starts[:n])]
-    sources = [it.source for it in starts if it.source and not any(_leads_to(a, it, paging) for a in starts)]
-    flow = new_flow(sources[0].url if sources else "", login)
-    if hosts:
-        flow.set("allowed-domains", " ".join(hosts))
-    if fields:
-        etree.SubElement(flow, "setting", name="FEED_EXPORT_FIELDS").text = as_literal(", ".join(fields))
-    wait_for = next((it.wait_for for it in sources if it.wait_for), None)
-    options = {"render": "true", "wait-for": wait_for, "scroll": "true" * scroll}
-    rendering = {name: value for name, value in options.items() if value}
-    steps = [{"url": as_literal(it.url), **(rendering if it.is_rendered else {})} for it in sources]
-    if not steps:
-        etree.SubElement(flow, "param", name="url")
-    for attributes in steps or [{"url": "${url}"}]:
-        parent = etree.SubElement(flow, "http", attributes)
-        if paging:
-            value = as_literal(paging.value) if paging.attribute == "param" else paging.value
-            parent = etree.SubElement(parent, "paginate", {paging.attribute: value})
-            if paging.total:
-                parent.set("total", paging.total)
-        parent.append(deepcopy(rows))
-    return etree.tostring(flow, encoding="utf-8", pretty_print=True)
 
 
 def new_flow(url: str, login: str | None) -> Element:

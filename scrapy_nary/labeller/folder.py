@@ -21,7 +21,7 @@ from scrapy_nary.labeller.clicks import holds
 from scrapy_nary.labeller.fetcher import Fetched
 from scrapy_nary.labeller.label_files import FileRow
 from scrapy_nary.labeller.pages import PageOrigin, SavedPage
-from scrapy_nary.labeller.work import ActionError, LabelState, Marks, PageMarks, cell_from_json
+from scrapy_nary.labeller.work import LabelState, Marks, PageMarks, cell_from_json
 from scrapy_nary.learning.examples import from_pairs, pair_files
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import parse
@@ -102,14 +102,9 @@ class Folder:
     def pages_in(self, work: LabelState) -> list[SavedPage]:
         return [page for page in self.all_pages if page.name not in work.removed]
 
-    def is_start(self, page: SavedPage) -> bool:
-        return page.source is not None and self.work.starts.get(page.name, page.source.is_start)
-
-    def page(self, name: str) -> SavedPage:
-        for page in self.pages:
-            if page.name == name:
-                return page
-        raise ActionError(f"There is no page “{name}”.")
+    @property
+    def starts(self) -> list[SavedPage]:
+        return [it for it in self.pages if it.source and self.work.starts.get(it.name, it.source.is_start)]
 
     def page_from(self, url: str, *, is_rendered: bool = False) -> SavedPage | None:
         for page in self.pages:
@@ -168,11 +163,16 @@ class Folder:
         self._file_rows.pop(page.name, None)
         return self._moved_aside(file) if (file := self.label_files.pop(page.name, None)) else None
 
+    def keeps_edited(self, path: Path, content: bytes) -> bool:
+        """Whether the user's edits of a file stay, since our `content` for it has nothing new."""
+        is_known = self._written.get(path.relative_to(self.path).as_posix()) == _digest(content)
+        return is_known and path.is_file() and path.read_bytes() != content
+
     def write_output(self, path: Path, content: bytes, *, always: bool = False) -> Path | None:
         """Write a file. If someone else wrote what is there, that is kept, under the name that this gives."""
         key = path.relative_to(self.path).as_posix()
-        if not always and path.exists() and self._written.get(key) == _digest(content):
-            return None  # Nothing is new on our side, so any edits of the user's stay.
+        if not always and self.keeps_edited(path, content):
+            return None
         is_ours = not path.is_file() or self._written.get(key) == _digest(path.read_bytes())
         backup = None if is_ours else self._moved_aside(path)
         self._write(path, content)

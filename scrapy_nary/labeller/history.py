@@ -25,39 +25,27 @@ class History:
 
     def __init__(self) -> None:
         self.open_tabs: list[str | None] | None = None
-        self._past: deque[_Step] = deque(maxlen=_UNDO_STEPS)
-        self._future: deque[_Step] = deque()
+        self._steps = {way: deque[_Step](maxlen=_UNDO_STEPS) for way in ("undo", "redo")}
 
     def change(self, table: LiveTable, preview: Preview, page: str, tab: str | None) -> None:
         old = table.preview
         if preview.work != old.work or preview.wrapper is not old.wrapper:
             table.show(preview)
-            self._past.append(_Step(table, old, page, tab))
-            self._future.clear()
+            self._steps["undo"].append(_Step(table, old, page, tab))
+            self._steps["redo"].clear()
 
-    def can_undo(self, tab: str | None) -> bool:
-        return self._is_for(self._past, tab)
+    def can(self, way: str, tab: str | None) -> bool:
+        if not (steps := self._steps[way]):
+            return False
+        return steps[-1].tab == tab or (self.open_tabs is not None and steps[-1].tab not in self.open_tabs)
 
-    def can_redo(self, tab: str | None) -> bool:
-        return self._is_for(self._future, tab)
-
-    def undo(self, tab: str | None) -> str | None:
-        """Gives the page on which the edit was made."""
-        return self._move(self._past, self._future, tab)
-
-    def redo(self, tab: str | None) -> str | None:
-        return self._move(self._future, self._past, tab)
-
-    def _is_for(self, steps: deque[_Step], tab: str | None) -> bool:
-        is_closed = steps and self.open_tabs is not None and steps[-1].tab not in self.open_tabs
-        return bool(steps and (steps[-1].tab == tab or is_closed))
-
-    def _move(self, source: deque[_Step], target: deque[_Step], tab: str | None) -> str | None:
-        if not source:
+    def go(self, way: str, tab: str | None) -> str | None:
+        """Undo or redo. Gives the page on which the edit was made."""
+        if not (steps := self._steps[way]):
             return None
-        if not self._is_for(source, tab):
+        if not self.can(way, tab):
             raise ActionError("The last change was made in another tab. Undo it there.")
-        left = (step := source[-1]).table.preview
+        left = (step := steps[-1]).table.preview
         step.table.show(step.preview)
-        target.append(replace(source.pop(), preview=left))
+        self._steps["redo" if way == "undo" else "undo"].append(replace(steps.pop(), preview=left))
         return step.page

@@ -1,4 +1,4 @@
-"""How far a discovered table goes on: the paging that a crawl follows, and the pages that it cannot."""
+"""How far a table goes on: the paging that a crawl follows, and the pages that it cannot."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
@@ -61,7 +61,7 @@ class ListExtent:
         self._folder, self._is_main = folder, is_main
         self._pages, self._starts = ([it.as_fetched for it in each] for each in (pages, starts))
         self._is_saved = not any(it.source for it in starts)
-        self._is_rendered = any(it.source and it.source.is_rendered for it in starts)
+        self._is_rendered = any(it.is_rendered for it in starts)
         self._has_link = self._goes_on()
         self._rule = find_paging(self._pages) if self._has_link else None
         self._unread: Shortfall | None = None

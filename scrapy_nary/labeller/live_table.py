@@ -4,16 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from scrapy_nary.discovery import discoverer
 from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.labeller import proposals
+from scrapy_nary.labeller.changes import table_changes
 from scrapy_nary.labeller.corrections import CellCorrection, Correction, RowRejection
 from scrapy_nary.labeller.flow_writer import FLOW
 from scrapy_nary.labeller.folder import DETAILS, Folder
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview, ShownRow, learnt, training_pages, with_columns
 from scrapy_nary.labeller.review import ReviewedRun
-from scrapy_nary.labeller.work import Column, LabelState
+from scrapy_nary.labeller.work import ActionError, Column, LabelState
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.signature import signature
 
@@ -36,7 +38,7 @@ class LiveTable:
     @property
     def is_only_review(self) -> bool:
         """Whether its wrapper belongs to a flow or a command of the user's own."""
-        is_crawled = (self.folder.path / FLOW).exists() or any(map(self.folder.is_start, self.folder.pages))
+        is_crawled = (self.folder.path / FLOW).exists() or self.folder.starts
         return self.review.source is not None and not is_crawled
 
     @property
@@ -60,8 +62,10 @@ class LiveTable:
 
     def found_tables(self, wanted: Sequence[WantedColumn]) -> list[Wrapper | Proposal]:
         """What `discover` makes of the pages, best first, after the table of a run that is under review."""
-        if self._found[0] != (pages := self.folder.pages) and not self.lacks_examples:
-            self._found = pages, proposals.find_tables(pages, wanted, are_details=self.is_detail)
+        if (pages := self.folder.pages) not in ([], self._found[0]) and not self.lacks_examples:
+            documents = [page.document for page in pages[: proposals.PAGES]]
+            found = discoverer.proposals(documents, "one" if self.is_detail else "auto", wanted=wanted)
+            self._found = pages, found
         return [*filter(None, [self.review.wrapper]), *self._found[1]]
 
     def with_same_rules(self, work: LabelState, renamed: Mapping[str, str] | None = None) -> Preview:
@@ -107,15 +111,17 @@ class LiveTable:
         correction = CellCorrection(preview, self.pages_in_view(page), row, column)
         return correction.applied(keeps_rules=self.lacks_examples)
 
-    def widened(self, page: SavedPage) -> Preview:
-        """With a filter of records that suits a new page too."""
+    def widen_for(self, page: SavedPage) -> None:
+        """Rules may be too narrow to find a row on a new page. Wider ones are taken if the old rows stay."""
         rows = next((rows for it in self.folder.pages if (rows := self.preview.rows(it))), None)
-        if not rows or not self.preview.wrapper:
-            return self.preview
-        correction = Correction(self.preview, self.pages_in_view(page), rows[0])
+        if not rows or not self.preview.wrapper or self.preview.rows(page):
+            return
+        correction = Correction(self.preview, pages := self.pages_in_view(page), rows[0])
         paths = {signature(it.seed).path for it in rows if it.seed is not None}
         likely = (it for it in page.elements if page.index.signature(it).path in paths)
-        return correction.with_cascade(correction.reseeded(correction.cascade, correction.rows, likely))
+        wider = correction.with_cascade(correction.reseeded(correction.cascade, correction.rows, likely))
+        if wider.rows(page) and not table_changes(self.preview, wider, pages[1:]):
+            self.show(wider)
 
     def pages_in_view(self, current: SavedPage) -> list[SavedPage]:
         """The pages whose rows are worked out at each click."""
@@ -149,8 +155,11 @@ class LiveTables:
         return next(it for it in reversed(self.in_use) if key.startswith(it.prefix))
 
     def find(self, key: str) -> tuple[LiveTable, SavedPage]:
-        table = self.of(key)
-        return table, table.folder.page(key.removeprefix(table.prefix))
+        """With no key, the first page."""
+        table, page = self.nearest(key)
+        if page is None or key not in ("", table.key(page)):
+            raise ActionError("That page is no longer here.")
+        return table, page
 
     def nearest(self, key: str) -> tuple[LiveTable, SavedPage | None]:
         """The page, or the first one if it is no longer shown."""

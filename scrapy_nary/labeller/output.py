@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
-from scrapy_nary.drift.profile import take_profile, widened
+from scrapy_nary.drift.profile import widened
 from scrapy_nary.errors import WrapperError
 from scrapy_nary.files import writing_to
 from scrapy_nary.labeller.changes import RowChange, row_changes
 from scrapy_nary.labeller.flow_writer import DETAILS_WRAPPER, FLOW, OUT, WRAPPER, flow_for
-from scrapy_nary.labeller.folder import DETAILS, STATE_FILE, Folder, backup_path
+from scrapy_nary.labeller.folder import Folder, backup_path
 from scrapy_nary.labeller.live_table import LiveTable
 from scrapy_nary.labeller.pages import SavedPage
-from scrapy_nary.labeller.preview import Preview, ShownRow, example, training_pages, with_columns
+from scrapy_nary.labeller.preview import Preview, ShownRow, example, profiled, training_pages
 from scrapy_nary.labeller.work import ActionError, PageMarks
 from scrapy_nary.learning.examples import MAX_LABEL_ROWS
 from scrapy_nary.learning.learner import learn
@@ -93,22 +93,17 @@ def _own_rules(table: LiveTable, labels: Mapping[str, PageMarks]) -> Wrapper:
     wrapper = table.without_rejected(table.relearnt(table.work)).wrapper
     names, run = table.work.names, table.review.wrapper
     assert wrapper
-    cascades = with_columns(wrapper, names).cascades
-    profile = take_profile(
-        cascades, [it.index.view for it in table.folder.pages if it.name in labels], salt=_salt(table)
-    )
-    if table.lacks_examples and run and run.profile and run.columns == names:
-        profile = widened(run.profile, profile)
-    return Wrapper(names, cascades, profile)
+    new = profiled(wrapper, names, [it for it in table.folder.pages if it.name in labels], _salt(table))
+    if table.lacks_examples and run and run.profile and new.profile and run.columns == names:
+        return Wrapper(names, new.cascades, widened(run.profile, new.profile))
+    return new
 
 
 def _salt(table: LiveTable) -> str:
     """That of the file which Save replaces. The details' is in the folder around theirs."""
     path = table.folder.path
-    is_details = path.name == DETAILS and (path.parent / STATE_FILE).exists()
-    return salt_in(
-        table.review.source or (path.parent / OUT / DETAILS_WRAPPER if is_details else path / OUT / WRAPPER)
-    )
+    own = path.parent / OUT / DETAILS_WRAPPER if table.is_detail else path / OUT / WRAPPER
+    return salt_in(table.review.source or own)
 
 
 def untrained(table: LiveTable) -> Trained:
@@ -217,5 +212,5 @@ def _write_labels(trained: Trained) -> list[Path | None]:
 
 
 def _command(folder: Folder) -> str:
-    address = [] if any(map(folder.is_start, folder.pages)) else ["-a", "url=ADDRESS"]
+    address = [] if folder.starts else ["-a", "url=ADDRESS"]
     return shlex.join(["scrapy", "nary", "crawl", str(folder.path / FLOW), *address, "-O", "rows.csv"])

@@ -44,6 +44,10 @@ class SavedPage:
         return self.path.name
 
     @property
+    def is_rendered(self) -> bool:
+        return self.source is not None and self.source.is_rendered
+
+    @property
     def caption(self) -> str:
         """What the user knows the page by."""
         if self.source is None:

@@ -26,17 +26,13 @@ def turns_page(control: Element) -> bool:
 
 def paging_for(page: SavedPage, element: Element) -> Paging:
     """In a rendered page, a script may make a button of any small element."""
-    if (
-        (control := control_at(element)) is None
-        and page.source
-        and page.source.is_rendered
-        and is_small(element)
-    ):
+    control = control_at(element)
+    if control is None and page.is_rendered and is_small(element):
         control = element
     if control is None:
         raise ActionError("That is not a link or a button. Click the one that leads to the next page.")
     is_button = control.tag not in CONTROLS or needs_script(control)
-    if is_button and not (page.source and page.source.is_rendered):
+    if is_button and not page.is_rendered:
         raise ActionError(
             "That works only through the page's script. To click it, start again with --render."
         )
@@ -52,10 +48,6 @@ def next_control(page: SavedPage, paging: Paging | None) -> Element | None:
 
 def next_url(page: SavedPage, paging: Paging | None) -> str | None:
     """The page after this one, if a plain link on the same host leads to it."""
-    control = selected(page.as_fetched, paging) if paging else None
+    control = next_control(page, paging)
     url = page.absolute(control.get("href")) if control is not None and link_of(control) else None
-    return (
-        url
-        if url and page.source and urlsplit(url).netloc == urlsplit(page.source.final_url).netloc
-        else None
-    )
+    return url if urlsplit(url or "").netloc == urlsplit(page.as_fetched.url or "").netloc else None

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import NaryError
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import CORRECTS, LabelState, Mark, Marks, PageMarks, given_marks
@@ -130,13 +131,23 @@ def with_columns(wrapper: Wrapper, names: Sequence[str], old: Sequence[str] | No
     old = old or wrapper.columns
     if names == old == wrapper.columns:
         return wrapper
+    dropped = len(set(old).difference(names))  # A row can no longer be asked to have those.
     cascades = [
         replace(
-            it, stages=tuple(dict(zip(old, it.stages, strict=True)).get(name, Stage(())) for name in names)
+            it,
+            stages=tuple(it.stages[old.index(name)] if name in old else Stage(()) for name in names),
+            min_own_values=max(it.min_own_values - dropped, min(it.min_own_values, 1)),
+            min_values_if_untypical=max(it.min_values_if_untypical - dropped, 0),
         )
         for it in wrapper.cascades
     ]
     return Wrapper(names, cascades, wrapper.profile if names == old else None)
+
+
+def profiled(wrapper: Wrapper, names: Sequence[str], pages: Sequence[SavedPage], salt: str = "") -> Wrapper:
+    """The rules of these columns, taking for usual what these pages have."""
+    cascades = with_columns(wrapper, names).cascades
+    return Wrapper(names, cascades, take_profile(cascades, [it.index.view for it in pages], salt=salt))
 
 
 def learnt(pages: Sequence[SavedPage], work: LabelState) -> Preview:

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from scrapy_nary.discovery.discoverer import proposals
-from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.discovery.wanted import OF_DETAILS, WantedColumn
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import Column, LabelState
@@ -16,13 +14,6 @@ PAGES = 3
 
 # Each column's values in the list, which a detail page need not give again.
 Listed = Mapping[str, Collection[Cell]]
-
-
-def find_tables(
-    pages: Sequence[SavedPage], wanted: Sequence[WantedColumn], *, are_details: bool
-) -> list[Proposal]:
-    documents = [page.document for page in pages[:PAGES]]
-    return proposals(documents, "one" if are_details else "auto", wanted=wanted) if documents else []
 
 
 def as_work(

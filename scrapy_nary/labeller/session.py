@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from scrapy_nary.discovery.wanted import WantedColumn
@@ -16,12 +16,13 @@ from scrapy_nary.labeller.changes import table_changes
 from scrapy_nary.labeller.doubts import ShownDoubt, all_doubts
 from scrapy_nary.labeller.edits import Editor
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
+from scrapy_nary.labeller.flow_writer import FLOW, flow_for
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.history import History
+from scrapy_nary.labeller.list_extent import ListExtent
 from scrapy_nary.labeller.live_table import LiveTable, LiveTables
 from scrapy_nary.labeller.message import Message
 from scrapy_nary.labeller.output import Saved
-from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.preview import Preview
 from scrapy_nary.labeller.work import ActionError
 from scrapy_nary.sampling import spread
@@ -68,8 +69,6 @@ class LabelSession:
         self._cancelled: dict[str | None, threading.Event] = {}
 
     def act(self, action: str, message: Message) -> Answer:
-        if action in _FETCHES:  # These take seconds, and labelling goes on meanwhile.
-            return _FETCHES[action](self, message)
         if action not in ACTIONS and action not in _OWN_ACTIONS:
             raise ActionError(f"There is no action {action!r}.")
         with self.lock, rare_collections():
@@ -84,20 +83,11 @@ class LabelSession:
         if self._versions.get(version) is not table.preview:
             self._versions[version := version + 1] = table.preview
             self._versions.pop(version - _VERSIONS_KEPT, None)
-        return {
-            "version": version,
-            "canUndo": self._history.can_undo(tab),
-            "canRedo": self._history.can_redo(tab),
-        }
-
-    def _current(self, message: Message) -> tuple[LiveTable, SavedPage]:
-        table, page = self.tables.nearest(message.page)
-        if page is None or message.page not in ("", table.key(page)):
-            raise ActionError("That page is no longer here.")
-        return table, page
+        can = partial(self._history.can, tab=tab)
+        return {"version": version, "canUndo": can("undo"), "canRedo": can("redo")}
 
     def _edit(self, action: str, message: Message) -> Answer:
-        table, page = self._current(message)
+        table, page = self.tables.find(message.page)
         editor = Editor(table.work, page, table.preview.rows(page), self.tables.names_beside(table))
         seen = self._versions.get(message.get("version", int) or 0)
         result = ACTIONS[action](PageActions(table, editor, message, seen))
@@ -109,7 +99,7 @@ class LabelSession:
 
     def _make_offer(self, message: Message) -> Answer:
         """What a rule for the latest edit would change. The browser asks once it has shown the edit."""
-        table, page = self._current(message)
+        table, page = self.tables.find(message.page)
         if not self._offer or self._offer.shown is not table.preview:
             return {}
         if after := self._offer.table():
@@ -119,7 +109,7 @@ class LabelSession:
         return {"notice": _NO_SIMPLE_RULE if is_unmet else None}
 
     def _apply_offer(self, message: Message) -> Answer:
-        table, page = self._current(message)
+        table, page = self.tables.find(message.page)
         if not (self._offer and self._offer.shown is table.preview and (after := self._offer.table())):
             raise ActionError(STALE)
         changes = table_changes(table.preview, after, table.pages_in_view(page))
@@ -140,15 +130,12 @@ class LabelSession:
                 if table.folder.work != table.work:
                     self._history.change(table, table.relearnt(table.folder.work), message.page, message.tab)
 
-    def _undo(self, message: Message) -> Answer:
-        return {"page": self._history.undo(message.tab)}
-
-    def _redo(self, message: Message) -> Answer:
-        return {"page": self._history.redo(message.tab)}
+    def _go(self, message: Message, way: str) -> Answer:
+        return {"page": self._history.go(way, message.tab)}
 
     def _doubt(self, message: Message) -> Answer:
         """Go to the next doubt: those of a review first, in every table."""
-        table, _ = self._current(message)
+        table, _ = self.tables.find(message.page)
         if self._doubts[0] != (key := (table.preview, table.folder.pages)):
             self._doubts = key, list(all_doubts(*key))
         doubts = self._under_review() + [(table, it) for it in self._doubts[1]]
@@ -169,7 +156,7 @@ class LabelSession:
         return view.doubt(table, doubt)
 
     def _choose_table(self, message: Message) -> Answer:
-        table, page = self._current(message)
+        table, page = self.tables.find(message.page)
         number = message.get("number", int)
         if number and len(table.found_tables(self.tables.wanted)) < 2:
             raise ActionError("No other table was found. Start empty, and click the values that you want.")
@@ -188,6 +175,7 @@ class LabelSession:
             raise ActionError(
                 "The detail pages have no column yet. Click a value there, or ✕ beside Details."
             )
+        self._settle_paging(message)
         groups = [self.tables.joined, *([it] for it in self.tables.reviewed)]
         trained = {it: output.train(it) for it in self.tables.in_use}
         saved = [output.save(*(trained[it] for it in group)) for group in groups]
@@ -199,67 +187,84 @@ class LabelSession:
             self._on_save(each)
         return {"saved": answer}
 
+    def _settle_paging(self, message: Message) -> None:
+        """Where the user has not said how far the crawl goes, it follows the pager that `discover` would."""
+        main, folder = self.tables.main, self.folder
+        if main.work.paging or main.work.stays or main.is_only_review or not main.preview.wrapper:
+            return
+        flow = flow_for(folder, folder.details if main.work.link else None)
+        if folder.keeps_edited(folder.path / FLOW, flow) or not (starts := folder.starts or folder.pages):
+            return
+        extent = ListExtent(folder, folder.pages, starts, is_main=not main.work.proposal)
+        extent.look_past_starts(self._fetcher)
+        grows = any(it.source and it.source.grows for it in starts)  # Then scrolling may bring the rest.
+        if (shortfall := extent.shortfall()) and not (shortfall.enough and grows):
+            render = "" if starts[0].is_rendered else ", start again with --render"
+            raise ActionError(
+                f"The list has more pages than a crawl would read: {shortfall.sign}. "
+                f"Pick the Next link{render}, or choose Stay on one page."
+            )
+        paged = main.with_same_rules(replace(main.work, paging=extent.paging))
+        self._history.change(main, paged, message.page, message.tab)
+        if url := paging.next_url(starts[0], extent.paging):
+            with suppress(NaryError):  # It is only one more example.
+                self._fetch(main, [url], message)
+
     def _add_page(self, message: Message) -> Answer:
-        with self.lock:
-            table = self.tables.of(message.page)
+        table = self.tables.of(message.page)
         is_start = table is self.tables.main and bool(message.get("start", bool))
         is_first = not table.folder.pages
         answer = self._fetch(table, [checked_url(message.need("url", str))], message, is_start=is_start)
         if is_first:
-            with self.lock:
-                self.tables.propose_if_blank(table, self._first_table)
+            self.tables.propose_if_blank(table, self._first_table)
         return answer
 
     def _add_next_page(self, message: Message) -> Answer:
-        with self.lock:
-            table, page = self._current(message)
-            url = paging.next_url(page, table.work.paging)
-        return self._fetch(table, [checked_url(url or "")], message)
+        table, page = self.tables.find(message.page)
+        return self._fetch(table, [checked_url(paging.next_url(page, table.work.paging) or "")], message)
 
     def _add_details(self, message: Message) -> Answer:
         """Fetch a few of the pages that a link column leads to, from rows far apart."""
-        with self.lock:
-            main, page = self._current(message)
-            column, details = main.work.column(message.need("column", str)), self.tables.details
-            if main is details or column.kind != "link":
-                raise ActionError("Only a Link column of the list can lead to detail pages.")
-            links = (row.cells[column.name].value for row in main.preview.rows(page))
-            urls = list(dict.fromkeys(page.web_address(it) for it in links if isinstance(it, str)))
-        if not (found := [it for it in urls if it]) and not details.folder.pages:
+        main, page = self.tables.find(message.page)
+        column, details = main.work.column(message.need("column", str)), self.tables.details
+        if main is details or column.kind != "link":
+            raise ActionError("Only a Link column of the list can lead to detail pages.")
+        links = (row.cells[column.name].value for row in main.preview.rows(page))
+        urls = dict.fromkeys(page.web_address(it) for it in links if isinstance(it, str))
+        if found := [it for it in urls if it]:
+            answer = self._fetch(details, spread(found, DETAIL_PAGES), message)
+        elif details.folder.pages:
+            answer = {"page": details.key(details.folder.pages[0])}
+        else:
             raise ActionError(
                 "These links lead to no web page that can be fetched. "
                 "Save a few of the pages into a folder named “details” beside the list’s, and start again."
             )
-        if found:
-            answer = self._fetch(details, spread(found, DETAIL_PAGES), message)
-        else:
-            answer = {"page": details.key(details.folder.pages[0])}
-        with self.lock:
-            if not details.work.columns:
-                details.show(self.tables.proposal(details, self._first_table))
-            self._set_link(message, column.name)
-        return answer
+        if not details.work.columns:
+            details.show(self.tables.proposal(details, self._first_table))
+        return answer | self._set_link(message, column.name)
 
     def _fetch(
         self, table: LiveTable, urls: Sequence[str], message: Message, is_start: bool = False
     ) -> Answer:
         """Add the pages that are new, and give the first. It is an error only if none can be had."""
         folder, cancelled = table.folder, self._cancellation(message)
-        with self.lock:
-            new = [url for url in urls if not folder.page_from(url)]
+        new = [url for url in urls if not folder.page_from(url)]
         fetcher = self._fetcher.for_details() if table.is_detail else self._fetcher
-        results = fetcher.fetch(new, cancelled) if new else []
-        with self.lock:
-            if cancelled.is_set():
-                raise ActionError("Cancelled.")
-            for fetched in results:
-                if not isinstance(fetched, str) and not folder.page_from(fetched.url):
-                    folder.add(fetched, is_start=is_start)
-            if not (pages := list(filter(None, map(folder.page_from, urls)))):
-                raise ActionError(str(results[0]))
-            _learn_if_no_rows(table, pages[0])
-            failures = [it for it in results if isinstance(it, str)]
-            return {"page": table.key(pages[0]), "notice": "\n".join(failures)}
+        self.lock.release()  # It takes seconds, and labelling goes on meanwhile.
+        try:
+            results = fetcher.fetch(new, cancelled) if new else []
+        finally:
+            self.lock.acquire()
+        if cancelled.is_set():
+            raise ActionError("Cancelled.")
+        for fetched in results:
+            if not isinstance(fetched, str) and not folder.page_from(fetched.url):
+                folder.add(fetched, is_start=is_start)
+        if not (pages := list(filter(None, map(folder.page_from, urls)))):
+            raise ActionError(str(results[0]))
+        table.widen_for(pages[0])
+        return {"page": table.key(pages[0]), "notice": "\n".join(it for it in results if isinstance(it, str))}
 
     def _cancellation(self, message: Message) -> threading.Event:
         """The browser names each fetch that it may cancel. Its request to do so can come first."""
@@ -271,27 +276,16 @@ class LabelSession:
         return {}
 
 
-def _learn_if_no_rows(table: LiveTable, page: SavedPage) -> None:
-    """Rules from one page may be too narrow for a new one. Wider ones are taken if the old rows stay."""
-    if table.work.columns and not table.preview.rows(page):
-        wider = table.widened(page)
-        if wider.rows(page) and not table_changes(table.preview, wider, table.pages_in_view(page)[1:]):
-            table.show(wider)
-
-
-_Action = Callable[[LabelSession, Message], Answer]
-_FETCHES: dict[str, _Action] = {
+_OWN_ACTIONS: dict[str, Callable[[LabelSession, Message], Answer]] = {
     "fetch": LabelSession._add_page,
     "follow": LabelSession._add_next_page,
     "details": LabelSession._add_details,
     "cancel": LabelSession._cancel,
-}
-_OWN_ACTIONS: dict[str, _Action] = {
     "view": LabelSession._view,
     "offer": LabelSession._make_offer,
     "apply": LabelSession._apply_offer,
-    "undo": LabelSession._undo,
-    "redo": LabelSession._redo,
+    "undo": partial(LabelSession._go, way="undo"),
+    "redo": partial(LabelSession._go, way="redo"),
     "doubt": LabelSession._doubt,
     "choose_table": LabelSession._choose_table,
     "drop_details": LabelSession._set_link,

@@ -49,6 +49,7 @@ def describe(tables: LiveTables, table: LiveTable, page: SavedPage | None) -> Js
         "hasDoubts": any(next(it.review.doubts(it.preview, it.folder.pages), None) for it in tables.in_use),
         "problem": preview.problem or (_SCRIPT_ADVICE if page and not rows and _is_bare(page) else None),
         "paging": work.paging and work.paging.caption,
+        "stays": work.stays,
         "nextNode": page.index.number[control] if page and control is not None else None,
         "proposal": work.proposal if work.columns and not work.sheets else None,
         "oneRecord": work.one_record,
@@ -91,7 +92,6 @@ def doubt(table: LiveTable, found: ShownDoubt) -> Json:
 
 def saved(results: Sequence[Saved], trained: Sequence[Trained], tables: LiveTables) -> Json:
     """Call this while the tables are still as the user saw them."""
-    folder = tables.main.folder
     unconverted = {
         column.name: None
         for it in trained
@@ -109,7 +109,8 @@ def saved(results: Sequence[Saved], trained: Sequence[Trained], tables: LiveTabl
     return {
         "rows": sum(it.rows for it in results),
         "command": None if tables.reviewed and tables.main.lacks_examples else results[0].command,
-        "starts": [page.caption for page in folder.pages if folder.is_start(page)],
+        "starts": [page.caption for page in tables.main.folder.starts],
+        "paging": tables.main.work.paging and tables.main.work.paging.caption,
         "files": [
             (f"{it.folder.name}/{name}" if tables.reviewed else name, about)
             for it in results
@@ -130,7 +131,7 @@ def _is_bare(page: SavedPage) -> bool:
 
 
 def _tabs(table: LiveTable, current: SavedPage | None, tables: LiveTables) -> list[Json]:
-    pages = table.folder.pages
+    pages, starts = table.folder.pages, table.folder.starts
     counted = table.pages_in_view(current or pages[0]) if pages and table.work.columns else []
     return [
         {
@@ -139,7 +140,7 @@ def _tabs(table: LiveTable, current: SavedPage | None, tables: LiveTables) -> li
             "caption": page.caption,
             "group": table.folder.path.name if tables.reviewed else "Details" if table.is_detail else "List",
             "isLabelled": page.name in table.work.sheets,
-            "isStart": table.folder.is_start(page),
+            "isStart": page in starts,
             "count": len(table.preview.rows(page)) if page in counted else None,
         }
         for page in pages

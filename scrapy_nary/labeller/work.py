@@ -74,7 +74,7 @@ class LabelState:
 
     `link` is the column that leads to the detail pages. `starts` says of a page whether the crawl starts
     there, where the user has changed that. `removed` pages are no longer shown. `proposal` is the number
-    of the discovered table that the columns came from.
+    of the discovered table that the columns came from. The crawl `stays` if the user wants no paging.
     """
 
     columns: tuple[Column, ...] = ()
@@ -85,6 +85,7 @@ class LabelState:
     starts: Mapping[str, bool] = field(default_factory=dict)
     removed: tuple[str, ...] = ()
     proposal: int | None = None
+    stays: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -106,6 +107,12 @@ class LabelState:
         if name not in self.names:
             raise ActionError(f"There is no column “{name}”.")
         return self.columns[self.names.index(name)]
+
+    def with_column(self, name: str, new: Column | None) -> Self:
+        """In place of the one of that name, or with none. The details follow it while it is a link."""
+        kept = (new and replace(new, place=it.place) if it.name == name else it for it in self.columns)
+        link = new.name if new and new.kind == "link" else None
+        return replace(self, columns=tuple(filter(None, kept)), link=link if self.link == name else self.link)
 
     def sheet(self, page: str) -> PageMarks:
         return self.sheets.get(page, PageMarks())
@@ -152,6 +159,7 @@ class LabelState:
             dict(data.get("starts", {})),
             tuple(data.get("removed", ())),
             data.get("proposal"),
+            bool(data.get("stays")),
         )
 
 

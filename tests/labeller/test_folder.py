@@ -90,6 +90,7 @@ def test_the_user_says_where_the_crawl_starts_and_which_pages_stay(shop):
         return len(etree.parse(shop.path / "out/flow.xml").findall("http"))
 
     shop.pick("name", "//h2/a")
+    shop.act("paging")  # With paging, the first page would lead to the second.
     assert starts() == 1
     shop.act("start_here", page=shop.view["pages"][1]["name"], on=True)
     assert starts() == 2

@@ -75,7 +75,8 @@ function drawProposal(view, on) {
 function drawPaging(view, aim, on) {
   if (view.paging) return chosen("Goes through the pages by ", view.paging, iconButton("cross", "Stay on one page", on.stay));
   const properties = { class: "ghost", "aria-pressed": aim.for === "next", "data-key": "next", onclick: on.next };
-  return [element("button", properties, icon("next"), "Pick the Next link")];
+  const stay = { class: "ghost", "aria-pressed": view.stays, "data-key": "stay", onclick: on.stay };
+  return [element("button", properties, icon("next"), "Pick the Next link"), element("button", stay, "Stay on one page")];
 }
 
 /** It offers the column in hand if that is a link, and else the first link. */

@@ -43,9 +43,10 @@ export async function openDetails(page, column) {
   return answer?.page;
 }
 
-export function showSaved({ rows, starts, command, files, notes, differences }) {
+export function showSaved({ rows, starts, paging, command, files, notes, differences }) {
   const from = starts.length ? ` from ${new Intl.ListFormat("en").format(starts)}` : "";
-  $("saved-summary").textContent = `Trained on ${counted(rows, "row")}.${command ? ` To crawl the site${from}, run:` : ""}`;
+  const onward = paging ? `, through the pages by “${paging}”` : "";
+  $("saved-summary").textContent = `Trained on ${counted(rows, "row")}.${command ? ` To crawl the site${from}${onward}, run:` : ""}`;
   $("command-box").hidden = !command;
   $("command").textContent = command;
   $("copy").textContent = "Copy";
