@@ -167,12 +167,10 @@ function hint() {
   if (aim.for === "column") return ["Click a ", name, " that was missed, or the right one in a row that is wrong."];
   if (typedName()) return ["Click one ", name, kinds.value === "text" ? ", or drag over part of a text." : "."];
   if (view.isReview) return ["Correct or vouch for each row in doubt: ", element("b", {}, "Least sure row"), " goes to the next. Then save."];
-  if (view.proposal !== null && (view.isDetail || view.paging)) return ["Drop the columns that you don’t want, or click a value to add one. Then save."];
-  if (view.proposal !== null) return ["Keep, rename or drop these columns, and click the site’s Next link if it has one."];
+  if (view.proposal !== null) return ["Drop the columns that you don’t want, or click a value to add one. Then save."];
   if (view.isDetail) return ["Click each value that you want from this page, and check the other detail pages. Then save."];
   if (!view.columns.length) return ["Name your first column, then click one of its values below."];
-  if (!view.paging) return ["Add another column, or click the site’s Next link. Then check the rows and save."];
-  return ["Check the rows, and click any cell that is wrong. Then save."];
+  return ["Add another column, or click any cell that is wrong. Then save."];
 }
 
 function draw() {
