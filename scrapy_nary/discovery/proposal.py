@@ -128,7 +128,7 @@ class Proposal:
             cascade = writer.cascade([keys[it] for it in columns])
             if table.finder.in_code:
                 cascade = replace(cascade, seed=replace(cascade.seed, tree="unpacked"))
-            profile = take_profile([cascade], self._views)
+            profile = take_profile([cascade], [writer.view_of(it.document) for it in self._views])
         return Wrapper(self._names(columns), [cascade], profile) if profile else None
 
 

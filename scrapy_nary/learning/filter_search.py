@@ -4,6 +4,8 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from scrapy_nary.learning.costs import Features, merge, total
@@ -58,25 +60,18 @@ def options(
 ) -> list[Option]:
     """The tests in `holding`, and those in `lacking` negated, that cost less than `limit`; cheapest first.
 
-    `candidates` maps the features of an element to its bits.
+    `candidates` has the bits of the elements that pass each set of tests. An element may be in several.
     """
     limit = min(limit, training_set.options.max_test_cost)
     costs = {test: cost for test in holding if (cost := training_set.cost(test)) < limit}
     negation = total({"test.negated": 1})
     negated = {test: cost for test in lacking if (cost := training_set.cost(test) + negation) < limit}
     asked = frozenset([*costs, *negated])
-    # Elements that answer alike are dealt with once.
-    alike: dict[frozenset[Test], int] = defaultdict(int)
-    for features, bits in candidates.items():
-        alike[features & asked] |= bits
     masks: dict[Test, int] = defaultdict(int)
-    everything = 0
-    common = frozenset.intersection(*alike) if alike else frozenset()
-    for features, bits in alike.items():
-        everything |= bits
-        for test in features - common:
+    for tests, bits in candidates.items():
+        for test in tests & asked:
             masks[test] |= bits
-    masks.update(dict.fromkeys(common, everything))
+    everything = reduce(or_, candidates.values(), 0)
     found = [Option(test, masks[test], cost) for test, cost in costs.items()]
     found += [
         Option(Test(*test[:3], True), everything & ~masks[test], cost) for test, cost in negated.items()

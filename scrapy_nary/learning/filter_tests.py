@@ -1,19 +1,23 @@
 """Every test that an element passes, and the features that its cost comes from."""
 
 import re
-from collections.abc import Collection
-from functools import lru_cache
-from itertools import combinations, islice
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, lru_cache
+from itertools import combinations
 
 from scrapy_nary.learning.costs import Features
 from scrapy_nary.learning.spellings import typed
 from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import PROPERTIES, gists
+from scrapy_nary.page.features import PROPERTIES, gists, start_of_text
 from scrapy_nary.page.labels import plain_captions_of
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.signature import NAME_PART, stem
-from scrapy_nary.wrapper.filters import AXES, MAX_INSIDE, Test, time_rank
+from scrapy_nary.page.view import View
+from scrapy_nary.wrapper.filters import AXES, Test, time_rank
+
+_Fact = Callable[[Element, View], Collection[object]]
 
 _NAMES = ("tag", "class", "class-stem", "class-word", "id-stem", "attribute")
 _SHORT_WORD = 3
@@ -66,54 +70,95 @@ _SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "unit", "pl
 _test = lru_cache(maxsize=1 << 17)(Test)
 
 
+def _markup(element: Element, view: View) -> Collection[object]:
+    return element.tag, *element.items()
+
+
+def _text(element: Element, view: View) -> Collection[object]:
+    return (start_of_text(element, view),)
+
+
+# Properties that follow from one fact about an element. Their tests are made once for each such fact.
+_FOLLOW_FROM: dict[_Fact, str] = {
+    _markup: "tag exists class classes class-stem class-word id-stem attribute has-attribute link-start "
+    "link-path",
+    _text: "text gist word starts kind first-character form has-digit unit placeholder",
+    **{
+        _OFFERED[name]: f"{name} {name}-gist {name}-word"
+        for name in ("own-label", "caption", "heading", "header", "row-header")
+    },
+}
+_FACTS = {name: fact for fact, names in _FOLLOW_FROM.items() for name in names.split()}
+
+
 class ElementTests:
     def __init__(self, index: ValueIndex) -> None:
         self._index = index
-        self._values: dict[tuple[str, Element], Collection[str]] = {}
-        self._on_axis: dict[tuple[str, Element], frozenset[Test]] = {}
-        self._above: dict[Element, frozenset[Test]] = {}
+        self._axes = {axis: _AxisTests(axis, names, index.view) for axis, names in _ASKED.items()}
+        self._ancestor, self._in_cell = self._axes.pop("ancestor"), self._axes.pop("self")
+        self._outside_tables = _AxisTests("self", _OUTSIDE_TABLES, index.view)
+        self._one = cache(frozenset)  # Equal sets become one object.
+        self._above: dict[Element | None, frozenset[Test]] = {None: frozenset()}
+        self._parts: dict[Element, list[frozenset[Test]]] = {}
         self._all: dict[Element, frozenset[Test]] = {}
 
     def of(self, element: Element) -> frozenset[Test]:
         if (tests := self._all.get(element)) is None:
-            tests = self._all[element] = self.around(element).union(
-                *(
-                    self._seen(axis, node)
-                    for axis in _ASKED
-                    if axis != "ancestor"
-                    for node in islice(AXES[axis](element), MAX_INSIDE)
-                )
-            )
+            tests = self._all[element] = frozenset().union(*self.parts(element))
         return tests
+
+    def parts(self, element: Element) -> list[frozenset[Test]]:
+        """Its tests, in sets that it shares with other elements."""
+        if (parts := self._parts.get(element)) is None:
+            own = self._in_cell if self._index.is_in_data_cell(element) else self._outside_tables
+            near = {seen[node] for axis, seen in self._axes.items() for node in AXES[axis](element)}
+            parts = self._parts[element] = [self.around(element), *own.parts(element), *near]
+        return parts
 
     def around(self, element: Element) -> frozenset[Test]:
         """The tests on its ancestors that an element passes."""
         trail = []
-        for node in element.iterancestors():
-            if node in self._above:
-                break
-            trail.append(node)
-        else:
-            node = None
-        tests = self._above.get(node, frozenset())
+        while (element := element.getparent()) not in self._above:
+            trail.append(element)
+        tests = self._above[element]
         for node in reversed(trail):
-            tests = self._above[node] = tests | self._seen("ancestor", node)
+            new = self._ancestor[node]
+            tests = self._above[node] = tests if new <= tests else self._one(tests | new)
         return tests
 
-    def _seen(self, axis: str, node: Element) -> frozenset[Test]:
-        """The tests that `node` makes true for an element that has it on `axis`."""
-        if node.tag == "html" or (node.tag == "body" and axis != "parent"):
-            return frozenset()  # What is true of the whole page tells nothing apart.
-        if (tests := self._on_axis.get((axis, node))) is None:
-            found = []
-            for name in (
-                _ASKED[axis] if axis != "self" or self._index.is_in_data_cell(node) else _OUTSIDE_TABLES
-            ):
-                if (values := self._values.get((name, node))) is None:
-                    values = self._values[name, node] = _OFFERED[name](node, self._index.view)
-                found += [_test(axis, name, value) for value in values if value != "tbody"]
-            tests = self._on_axis[axis, node] = frozenset(found)
+
+class _AxisTests(dict[Element, frozenset[Test]]):
+    """The tests that a node makes true for an element that has it on `axis`."""
+
+    def __init__(self, axis: str, names: Sequence[str], view: View) -> None:
+        self._axis, self._view = axis, view
+        self._union = cache(frozenset[Test]().union)
+        groups = defaultdict(list)
+        for name in names:
+            groups[_FACTS.get(name, _OFFERED[name])].append(name)
+        self._groups = [(fact, its, dict[object, frozenset[Test]]()) for fact, its in groups.items()]
+
+    def __missing__(self, node: Element) -> frozenset[Test]:
+        tests = self[node] = self._union(*self.parts(node))
         return tests
+
+    def parts(self, node: Element) -> list[frozenset[Test]]:
+        axis, view, found = self._axis, self._view, list[frozenset[Test]]()
+        if node.tag == "html" or (node.tag == "body" and axis != "parent"):
+            return found  # What is true of the whole page tells nothing apart.
+        for fact, names, known in self._groups:
+            if key := tuple(fact(node, view)):
+                if (tests := known.get(key)) is None:
+                    tests = known[key] = frozenset(
+                        [
+                            _test(axis, name, it)
+                            for name in names
+                            for it in _OFFERED[name](node, view)
+                            if it != "tbody"
+                        ]
+                    )
+                found.append(tests)
+        return found
 
 
 def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:

@@ -21,7 +21,6 @@ from scrapy_nary.learning.selection import CascadeSearch, Selection
 from scrapy_nary.learning.training_set import TrainingSet
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PageSource
-from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import COPIES
 from scrapy_nary.wrapper.profile import Profile
 
@@ -85,8 +84,8 @@ class Learner(LearnerOptions):
             ).select()
 
         training_set, selection, cascades = attempt = best_attempt(training_set, select)
-        labelled = [View(it.document) for it in examples if it.rows is not None]
-        unlabelled = [View(it.document) for it in examples if it.rows is None]
+        labelled = [training_set.view_of(it.document) for it in examples if it.rows is not None]
+        unlabelled = [training_set.view_of(it.document) for it in examples if it.rows is None]
         profile = None if self.quick else take_profile(cascades, labelled, unlabelled, self.salt)
         profile = profile and _with_labels(profile, attempt)
         self.wrapper_ = Wrapper(training_set.columns, cascades, profile)

@@ -4,7 +4,8 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain, islice
+from itertools import chain, compress, count, islice, repeat
+from operator import not_
 from typing import NamedTuple
 
 from scrapy_nary.learning.costs import Features, merge, total
@@ -17,7 +18,7 @@ from scrapy_nary.learning.filter_search import (
     mask_of,
     options,
 )
-from scrapy_nary.learning.filter_tests import is_naming, is_own
+from scrapy_nary.learning.filter_tests import ElementTests, is_naming, is_own
 from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.readings import WITHOUT
@@ -41,6 +42,7 @@ _MAX_NTH_TEST_COST = 2.5  # Only plain tests go with a count, as in "the third s
 _MIN_NEGATION_COST = 2.0  # With less to spend, no negated test is looked for.
 _DISCOUNT = 1.5  # What a test may cost beyond the limit, as the column's name in it takes some off.
 _MAX_TEXT_LENGTH = 20_000  # A container with more text is a rival, but not worth reading.
+_UNREAD = "\0"  # Stands for its text. No page has this character.
 
 
 _squeezed = lru_cache(maxsize=20_000)(squeeze)
@@ -80,13 +82,6 @@ class RowCandidates(NamedTuple):
     elements: list[Element]
 
 
-class _Entry(NamedTuple):
-    tests: frozenset[Test]
-    value: str
-    is_right: bool
-    is_teaser: bool
-
-
 class _Segment(NamedTuple):
     start: int
     values: list[str]
@@ -110,62 +105,72 @@ class RouteFilterSearch:
         self.is_nearest = route.scope.kind in NEAREST_KINDS
         self.segments: list[_Segment] = []
         self.right_features: list[frozenset[Test]] = []
-        self.rivals: dict[frozenset[Test], None] = {}
-        places: dict[frozenset[Test], list[int]] = defaultdict(list)
+        self._elements: list[tuple[ElementTests, list[Element]]] = []
+        self._rivals: list[tuple[ElementTests, Element]] = []
         good: list[int] = []
         blank: list[int] = []
         teasers: list[int] = []
         at = 0
         self.is_xml = all(line.row.page.view.document.is_xml for line in lines) or route.scope.kind == "json"
         for line in lines:
-            entries = self._entries(line)
-            if (
-                self.is_nearest
-                and len(line.elements) >= MAX_NEAREST
-                and not any(entry.is_right for entry in entries)
-            ):
+            page, (elements, values, rights) = line.row.page, self._entries(line)
+            if self.is_nearest and len(line.elements) >= MAX_NEAREST and not any(rights):
                 continue  # Out of reach here. The check on the whole page will tell.
-            self.segments.append(_Segment(at, [entry.value for entry in entries], line.labelled))
-            for offset, (features, value, right, is_teaser) in enumerate(entries):
-                places[features].append(at + offset)
-                good += [at + offset] * right
-                blank += [at + offset] * (not value)
-                teasers += [at + offset] * is_teaser
-            if rights := [entry.tests for entry in entries if entry.is_right and entry.value]:
-                self.right_features.append(frozenset().union(*rights))
-            self.rivals.update(dict.fromkeys([entry.tests for entry in entries if not entry.is_right][:6]))
-            at += len(entries)
-            good += [at] * (line.labelled is None)
-            at += 1
+            self.segments.append(_Segment(at, values, line.labelled))
+            self._elements.append((page.features, elements))
+            good += compress(count(at), [*rights, line.labelled is None])
+            blank += compress(count(at), map(not_, values))
+            if self.is_detail:
+                teasers += compress(count(at), map(is_in_teaser, elements, repeat(page.view)))
+            if line.labelled and any(rights):
+                self.right_features.append(
+                    frozenset().union(*map(page.features.of, compress(elements, rights)))
+                )
+            self._rivals += zip(repeat(page.features), islice(compress(elements, map(not_, rights)), 6))
+            at += len(values) + 1
         self.filled = sum(segment.labelled is not None for segment in self.segments)
         self.starts = mask_of(segment.start for segment in self.segments)
         self.ends = mask_of(segment.start + len(segment.values) for segment in self.segments)
         self.all = (1 << at) - 1 & ~self.ends
         self.good, self.blank = mask_of(good), mask_of(blank) | self.ends
         self.teasers = mask_of(teasers)
-        self.places = {features: mask_of(bits) for features, bits in places.items()}
+        self._common: set[Test] = set()  # The tests that every candidate passes.
         self._right_lists: dict[tuple[int, int], bool] = {}
 
-    def _entries(self, line: RowCandidates) -> list[_Entry]:
-        """The features and the value of each candidate that gives one, and whether it is right."""
+    def _places(self) -> dict[frozenset[Test], int]:
+        places: dict[frozenset[Test], int] = defaultdict(int)
+        for segment, (tests, elements) in zip(self.segments, self._elements, strict=True):
+            for number, element in enumerate(elements, segment.start):
+                bit = 1 << number
+                for part in tests.parts(element):
+                    places[part] |= bit
+        return places
+
+    def _entries(self, line: RowCandidates) -> tuple[list[Element], list[str], list[bool]]:
+        """The candidates that give a value, those values, and whether each is right."""
         page, labelled, route = line.row.page, line.labelled, self.route
-        values = page.view.memo.setdefault(("values", route.reading, route.regexp), {})
-        read = value_reader(route.reading, route.regexp, page.view)
-        entries, past = [], 0
+        known = page.view.memo.setdefault(("values", route.reading, route.regexp), {})
+        read, is_text = (
+            value_reader(route.reading, route.regexp, page.view),
+            route.reading == "text" and not route.regexp,
+        )
+        longest = _MAX_TEXT_LENGTH
+        if page.index.has_exact_lengths:  # A far longer text than the label is a rival, whatever it says.
+            longest = 2 * sum(len(key) + 20 for keys in labelled.spellings for key in keys) if labelled else 0
+        elements, values, rights, past = [], [], [], 0
         for element in line.elements:
-            if (value := values.get(element)) is None:
-                is_large = len(element) > 3 and page.index.text_length(element) > _MAX_TEXT_LENGTH
-                value = "…" if is_large and route.reading == "text" and not route.regexp else read(element)
-                values[element] = value
-            if not value and not self.is_nearest:
-                continue
-            right = self._is_right(labelled, element, value)
-            is_teaser = self.is_detail and is_in_teaser(element, page.view)
-            entries.append(_Entry(page.features.of(element), value, right, is_teaser))
-            past += bool(past or right)
-            if self.is_nearest and past > 12:
-                break
-        return entries
+            if (value := known.get(element)) is None:
+                if is_text and len(element) and page.index.text_length(element) > longest:
+                    value = _UNREAD
+                else:
+                    value = known[element] = read(element)
+            if value or self.is_nearest:
+                elements.append(element)
+                values.append(value)
+                rights.append(right := value is not _UNREAD and self._is_right(labelled, element, value))
+                if self.is_nearest and (past := past + bool(past or right)) > 12:
+                    break
+        return elements, values, rights
 
     def _is_right(self, labelled: LabelledValue | None, element: Element, value: str) -> bool:
         if labelled is None or not value:
@@ -227,10 +232,8 @@ class RouteFilterSearch:
         if self.is_xml and route.tag != ANY_TAG:
             return {"filter.named_by_xml_tag": not any(is_own(test, "attribute") for test in clause)}
         named = [test for test in clause if _names(test, self.column, self.is_detail)]
-        if route.scope.kind in ("up", "down") and self.rivals:  # A class of the whole column names no cell.
-            named = [
-                it for it in named if not (is_own(it, "class") and all(it in each for each in self.places))
-            ]
+        if route.scope.kind in ("up", "down") and self._rivals:  # A class of the whole column names no cell.
+            named = [it for it in named if not (is_own(it, "class") and it in self._common)]
         if any(test.axis == "self" and test.property not in ("heading", "table-header") for test in named):
             return {}
         has_named_parent = any(test.axis == "parent" for test in named)
@@ -249,20 +252,19 @@ class RouteFilterSearch:
         return {"filter.unnamed": 1, "filter.unnamed_wide": width * (2 - bool(named))}
 
     def _options(self, limit: float) -> list[Option]:
-        counts = Counter(test for features in self.right_features for test in features)
+        counts = Counter(chain.from_iterable(self.right_features))
         enough = 0.6 * len(self.right_features)
         holding = [
-            test
-            for test, count in counts.items()
-            if count >= enough or is_own(test, "class", "own-label", "header")
+            test for test, n in counts.items() if n >= enough or is_own(test, "class", "own-label", "header")
         ]
-        rivals = Counter(chain.from_iterable(islice(self.rivals, 40 if limit > _MIN_NEGATION_COST else 0)))
+        distinct = dict.fromkeys(tests.of(element) for tests, element in self._rivals)
+        rivals = Counter(chain.from_iterable(islice(distinct, 40 if limit > _MIN_NEGATION_COST else 0)))
         lacking = [test for test in excluding(rivals, counts) if test.axis != "descendant"]
         found = [
             option._replace(cost=option.cost + total(extra))
             if (extra := self._in_route(option.test))
             else option
-            for option in options(self.training_set, self.places, holding, lacking, limit + _DISCOUNT)
+            for option in options(self.training_set, self._places(), holding, lacking, limit + _DISCOUNT)
             if not self._is_forbidden(option.test)
         ]
         return sorted(found, key=lambda option: option.cost)
@@ -292,6 +294,7 @@ class RouteFilterSearch:
         if not self.right_features or (exact and len(self.right_features) < self.filled):
             return []
         choices = self._options(limit)
+        self._common = {it.test for it in choices if it.mask == self.all}
         found = self._search(choices, self.route.nth, limit)
         nth_cost = total({"filter.nth": 1})
         to_beat = limit if found[0].errors else min(limit, found[0].cost)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import combinations
+from itertools import chain, combinations, islice
 from typing import NamedTuple
 
 from scrapy_nary.learning.costs import Features, merge, total
@@ -44,8 +44,9 @@ class ElementPool:
         training_set.steps += _STEPS_AN_ELEMENT * len(elements)
         self.all = (1 << len(elements)) - 1
         places = defaultdict(list)
-        for element, page in elements.items():
-            places[page.features.of(element)].append(self.bits[element])
+        for bit, (element, page) in enumerate(elements.items()):
+            for part in page.features.parts(element):
+                places[part].append(bit)
         self._places = places
         self._varying: set[str] = set()
 
@@ -60,9 +61,9 @@ class ElementPool:
         self, wanted: Collection[Element], unwanted: Iterable[Element], share: float = 1.0
     ) -> list[Option]:
         """Tests that `share` of the wanted pass, and negated tests that keep out some of the unwanted."""
-        counts = Counter(test for element in wanted for test in self._features(element))
+        counts = Counter(chain.from_iterable(map(self._features, wanted)))
         holding = [test for test, count in counts.items() if count >= share * len(wanted)]
-        rivals = Counter(test for element in list(unwanted)[:400] for test in self._features(element))
+        rivals = Counter(chain.from_iterable(map(self._features, islice(unwanted, 400))))
         lacking = excluding(rivals, counts)
         asked = frozenset([*holding, *lacking])
         alike: dict[frozenset[Test], list[int]] = defaultdict(list)

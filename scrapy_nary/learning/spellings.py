@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import permutations
 from urllib.parse import unquote
 
@@ -34,6 +34,7 @@ def typed(text: str) -> str:
     return squeeze(text).translate(_TYPED).replace("…", "...").casefold()
 
 
+@lru_cache(maxsize=1 << 14)
 def meanings(text: str) -> set[Hashable]:
     """The numbers, dates and times that the whole text may stand for."""
     found: set[Hashable] = set()

@@ -23,6 +23,7 @@ from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.row_matching import RowMatcher, RowPattern
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import squeeze
+from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import Record
 from scrapy_nary.wrapper.rules import Value
 
@@ -325,6 +326,10 @@ class TrainingSet:
     @property
     def is_spent(self) -> bool:
         return self.steps > self.options.max_steps
+
+    def view_of(self, document: Document) -> View:
+        """With all that training has worked out about the page, if it is one of these."""
+        return next((it.view for it in self.pages if it.view.document is document), None) or View(document)
 
     @cached_property
     def groups(self) -> Groups:

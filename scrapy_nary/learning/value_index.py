@@ -151,6 +151,11 @@ class ValueIndex(PageIndex):
         first, end = self.spans[element]
         return self._visible.starts[end] - self._visible.starts[first]
 
+    @cached_property
+    def has_exact_lengths(self) -> bool:
+        """`text_length` counts the elements within a ``<template>``, though they are not read."""
+        return not any(any(map(len, it.iter(*CODE_TAGS))) for it in (self.view.document.root, self.view.json))
+
     def locations(self, key: str) -> list[Location]:
         """The innermost places where a squeezed value is written."""
         if (locations := self._locations.get(key)) is None:

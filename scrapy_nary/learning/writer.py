@@ -88,6 +88,7 @@ class RuleWriter:
             for labels in [tuple(_label(it, columns) for it in records if it.values)]
         ]
         self._training_set, self._joined = TrainingSet(examples, replace(_LIMITS, quick=is_preview)), joined
+        self.view_of = self._training_set.view_of
         rows = (row for page in self._training_set.pages for row in page.rows)
         seeds = (it.seed for records in pages.values() for it in records if it.values)
         self._seeds = dict(zip(rows, seeds, strict=True))

@@ -188,7 +188,7 @@ def _inner_texts(element: Element, view: View) -> Collection[str]:
     return {text for raw in islice(element.itertext(), 2 * _MAX_INNER) if (text := as_label(collapse(raw)))}
 
 
-def _start_of_text(element: Element, view: View) -> str:
+def start_of_text(element: Element, view: View) -> str:
     """Enough of the text to judge it by. Nothing for a large part of the page, which is no value."""
     if not len(element):
         return text_of(element)[:200]
@@ -198,42 +198,42 @@ def _start_of_text(element: Element, view: View) -> str:
 
 
 def _text(element: Element, view: View) -> Collection[str]:
-    return (text,) if (text := as_label(_start_of_text(element, view))) else ()
+    return (text,) if (text := as_label(start_of_text(element, view))) else ()
 
 
 def _starts(element: Element, view: View) -> Collection[str]:
     """The label that the text begins with, up to a colon."""
-    lead, colon, _ = _start_of_text(element, view).replace("：", ":").partition(":")
+    lead, colon, _ = start_of_text(element, view).replace("：", ":").partition(":")
     return (text,) if colon and (text := as_label(lead)) else ()
 
 
 def _kind(element: Element, view: View) -> Collection[str]:
-    return (kind_of(text),) if (text := _start_of_text(element, view)) else ()
+    return (kind_of(text),) if (text := start_of_text(element, view)) else ()
 
 
 def _first_character(element: Element, view: View) -> Collection[str]:
-    first = _start_of_text(element, view)[:1]
+    first = start_of_text(element, view)[:1]
     return ("a" if first.isalpha() else "9" if first.isdigit() else first,) if first else ()
 
 
 def _form(element: Element, view: View) -> Collection[str]:
     """A short text, letter for letter but for its digits."""
-    text = _start_of_text(element, view)
+    text = start_of_text(element, view)
     return (re.sub(r"\d", "9", text),) if len(text) < 24 and any(map(str.isdigit, text)) else ()
 
 
 def _has_digit(element: Element, view: View) -> Collection[str]:
-    return YES if any(map(str.isdigit, _start_of_text(element, view))) else ()
+    return YES if any(map(str.isdigit, start_of_text(element, view))) else ()
 
 
 def _unit(element: Element, view: View) -> Collection[str]:
     """The word after a figure or a range, if it has no other, without its plural: "~3 Beds" has "bed"."""
-    match = _QUANTITY.fullmatch(_start_of_text(element, view))
+    match = _QUANTITY.fullmatch(start_of_text(element, view))
     return (gist_of(match[1]) or match[1],) if match else ()
 
 
 def _placeholder(element: Element, view: View) -> Collection[str]:
-    return YES if is_placeholder(_start_of_text(element, view)) else ()
+    return YES if is_placeholder(start_of_text(element, view)) else ()
 
 
 def _filled(element: Element, view: View) -> Collection[str]:
