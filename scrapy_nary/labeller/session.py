@@ -190,8 +190,10 @@ class LabelSession:
     def _settle_paging(self, message: Message) -> None:
         """Where the user has not said how far the crawl goes, it follows the pager that `discover` would."""
         main, folder = self.tables.main, self.folder
-        if main.work.paging or main.work.stays or main.is_only_review or not main.preview.wrapper:
+        if main.work.paging or main.work.stays or main.is_only_review:
             return
+        if not main.preview.wrapper:  # Full training may find the rules that a click's did not.
+            main.show(output.train(main).preview)
         flow = flow_for(folder, folder.details if main.work.link else None)
         if folder.keeps_edited(folder.path / FLOW, flow) or not (starts := folder.starts or folder.pages):
             return
