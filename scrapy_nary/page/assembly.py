@@ -19,12 +19,20 @@ _FIRST_TEXT = etree.XPath("descendant::text()[normalize-space()][1]")
 
 
 def has_loose_parts(root: etree._Element) -> bool:
-    marks = (_is_shadow_root(it) or re.search("[BP]:", it.get("id", "")) for it in root.iter("template"))
-    return any(marks) or any(_split_tables(root)) or any(True for _ in _written_frames(root))
+    tables = []
+    for element in root.iter("table", "template", "iframe"):  # One walk, as every page is asked.
+        if (tag := element.tag) == "table":
+            tables.append(element)
+        elif (
+            _is_written_frame(element) if tag == "iframe" else _is_shadow_root(element) or _is_place(element)
+        ):
+            return True
+    return any(_split_tables(tables))
 
 
 def assemble(root: etree._Element) -> None:
-    moves = _MOVE.findall("\n".join(it.text or "" for it in root.iter("script")))
+    scripts = root.iter("script") if any(map(_is_place, root.iter("template"))) else ()
+    moves = _MOVE.findall("\n".join(it.text or "" for it in scripts))
     by_id = {it.get("id"): it for it in root.xpath("//*[contains(@id, ':')]")} if moves else {}
     for kind, *ids in moves:
         place, part = (by_id.pop(it, None) for it in (ids[::-1] if kind == "S" else ids))
@@ -32,23 +40,26 @@ def assemble(root: etree._Element) -> None:
             _move(part, place, has_fallback=kind != "S")
     for template in reversed(list(filter(_is_shadow_root, root.iter("template")))):
         _flatten(template)
-    for head, body in list(_split_tables(root)):
+    for head, body in list(_split_tables(root.iter("table"))):
         body[:0] = list(head.iterchildren("thead", "tbody", "tr"))
-    for frame in list(_written_frames(root)):
+    for frame in list(filter(_is_written_frame, root.iter("iframe"))):
         frame.addnext(body := etree.HTML(f"<body>{frame.get('srcdoc')}").find("body"))
         body.tag = "nary-frame"
 
 
-def _written_frames(root: etree._Element) -> Iterator[etree._Element]:
-    """A rendered page has their bodies already."""
-    unread = "@srcdoc and not(following-sibling::*[1][self::nary-frame])"
-    return (it for it in root.iter("iframe") if it.xpath(unread))
+def _is_place(template: etree._Element) -> bool:
+    return bool(re.search("[BP]:", template.get("id", "")))
 
 
-def _split_tables(root: etree._Element) -> Iterator[tuple[etree._Element, etree._Element]]:
+def _is_written_frame(frame: etree._Element) -> bool:
+    """A rendered page has its body already."""
+    return frame.get("srcdoc") is not None and not frame.xpath("following-sibling::*[1][self::nary-frame]")
+
+
+def _split_tables(tables: Iterable[etree._Element]) -> Iterator[tuple[etree._Element, etree._Element]]:
     """A table of nothing but headers, and right after it one with none. A scroll bar may have a header."""
-    for head, body in pairwise(root.iter("table")):
-        if head.find(".//td") is not None or (first := body.find(".//tr")) is None:
+    for head, body in pairwise(tables):
+        if next(head.iter("td"), None) is not None or (first := body.find(".//tr")) is None:
             continue
         widths = {len(row.findall("th")) - len(first.findall("td")) for row in head.iter("tr")}
         if (

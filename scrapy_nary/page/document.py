@@ -3,7 +3,6 @@
 import html
 import os
 import re
-from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from w3lib.encoding import html_body_declared_encoding, http_content_type_encodi
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.assembly import assemble, has_loose_parts
-from scrapy_nary.page.element_classes import plain_elements, use_html_classes
+from scrapy_nary.page.element_classes import use_html_classes
 from scrapy_nary.page.end_tags import mended
 from scrapy_nary.page.nesting import is_misnested, repair
 from scrapy_nary.page.old_parser import IS_OLD_PARSER, respelt
@@ -89,45 +88,34 @@ def parse(
     XML loses its namespaces. Older wrappers were learnt from trees whose end tags were not mended, and
     whose streamed parts and shadow roots were not in their places.
     """
-    if isinstance(page, Document) and page.nesting == "assembled" and not reads_frameworks:
-        page = parse_as_written(page)
+    if isinstance(page, Document) and page.nesting != "unchecked":
+        if not {"assembled": reads_frameworks, "mended": mends_end_tags}.get(page.nesting, True):
+            page = parse_as_written(page)
+        elif page.reads_frameworks == reads_frameworks:
+            return page
     is_shared = isinstance(page, Document) or (isinstance(page, TextResponse) and has_selector(page))
+    document = page if isinstance(page, Document) else parse_as_written(page, name)
+    root, nesting = document.root, document.nesting
 
-    def own(root: Element) -> Element:
-        """A tree that may be changed."""
+    def own() -> Element:
+        """The tree, or a copy that may be changed."""
+        if root is not document.root:
+            return root
         if isinstance(page, TextResponse) and not is_shared:
             forget_selector(page)
         return deepcopy(root) if is_shared else root
 
-    document = _nested(page, name, mends_end_tags, own)
-    if not reads_frameworks:
-        return replace(document, reads_frameworks=False)
-    if document.is_xml or document.nesting == "assembled" or not has_loose_parts(document.root):
-        return document if document.reads_frameworks else replace(document, reads_frameworks=True)
-    assemble(root := own(document.root))
-    return replace(document, root=root, nesting="assembled", reads_frameworks=True)
-
-
-def _nested(page: PageSource, name: str, mends_end_tags: bool, own: Callable[[Element], Element]) -> Document:
-    if isinstance(page, Document) and page.nesting == "mended" and not mends_end_tags:
-        page = parse_as_written(page)
-    document = page if isinstance(page, Document) else parse_as_written(page, name)
-    if document.is_xml or document.nesting != "unchecked":
-        return document
-    if mends_end_tags and (text := mended(document.root, document.source)):
-        root = _parse_again(document, text).root
-        with plain_elements(root):
-            if is_misnested(root):
-                repair(root)
-        return replace(document, root=root, nesting="mended")
-    with plain_elements(document.root):
-        is_sound = not is_misnested(document.root)
-    root = document.root if is_sound else own(document.root)
-    if not is_sound:
-        with plain_elements(root):
-            repair(root)
-    nesting: Literal["sound", "repaired"] = "sound" if is_sound else "repaired"
-    return Document(root, False, document.url, document.name, document.source, document.encoding, nesting)
+    if not document.is_xml and nesting == "unchecked":
+        nesting = "sound"
+        if mends_end_tags and (text := mended(root, document.source)):
+            root, nesting = _parse_again(document, text).root, "mended"
+        if is_misnested(root):
+            repair(root := own())
+            nesting = "repaired" if nesting == "sound" else nesting
+    if reads_frameworks and not document.is_xml and nesting != "assembled" and has_loose_parts(root):
+        assemble(root := own())
+        nesting = "assembled"
+    return replace(document, root=root, nesting=nesting, reads_frameworks=reads_frameworks)
 
 
 def parse_as_written(page: PageSource, name: str = "the page") -> Document:

@@ -24,8 +24,10 @@ _BOUNDS = {"li": _TABLE_PARTS | {"ul", "ol"}, **dict.fromkeys(_TABLE_PARTS, froz
 _FOLLOWED = _BLOCKS | _TABLE_PARTS | {"div"}
 
 _PASSED_OVER = re.compile(rf"mismatch: (?:{'|'.join(_BLOCKS)}) and")
-_STRAY = re.compile(r"end tag : (?:h[1-6]|ul|ol)\b")
-_HEADING_TAG, _LIST_TAG = re.compile(rb"</?h[1-6]\b"), re.compile(rb"</?(?:li|ul|ol)\b")
+_STRAY_HEADING, _STRAY_LIST = re.compile(r"end tag : h[1-6]\b"), re.compile(r"end tag : [uo]l\b")
+_HEADING_TAG, _LIST_TAG = re.compile(rb"</?[hH][1-6]\b"), re.compile(rb"</?(?:[lL][iI]|[uUoO][lL])\b")
+# libxml2 ends a heading at the next paragraph anyway, unless something is open inside it.
+_HARMLESS = re.compile(rb"[^<]*</h\d>\s*<p[\s>]")
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+"""
 _TOKEN = re.compile(
     r"<!--(?:-?>|.*?(?:--!?>|\Z))"
@@ -42,33 +44,46 @@ def mended(root: etree._Element, source: str | bytes) -> str | None:
     The parser's log names each end tag that it passed over. Once that is full, tags are counted.
     """
     messages = [it.message for it in root.getroottree().parser.error_log]
-    is_full, is_passed_over = len(messages) >= MAX_LOGGED_ERRORS, any(map(_PASSED_OVER.search, messages))
-    if not (is_full or is_passed_over or any(map(_STRAY.search, messages))):
+    is_full, log = len(messages) >= MAX_LOGGED_ERRORS, "".join(messages)
+    is_passed_over, in_list, in_heading = (
+        it.search(log) for it in (_PASSED_OVER, _STRAY_LIST, _STRAY_HEADING)
+    )
+    if not (is_full or is_passed_over or in_list or in_heading):
         return None
     data = source.encode(errors="replace") if isinstance(source, str) else source
-    lower = data.lower()
-    is_unbalanced = is_passed_over or (is_full and lower.count(b"<div") != lower.count(b"</div"))
-    span = slice(0, len(data)) if is_unbalanced or _has_stray_item_end(lower) else _around_headings(lower)
+    if (
+        is_passed_over
+        or (is_full and _has_open_div(data))
+        or ((is_full or in_list) and _has_stray_item_end(data))
+    ):
+        span = slice(0, len(data))
+    elif not (span := (is_full or in_heading) and _around_headings(data)):
+        return None
     before, part, after = data[: span.start], data[span].decode(errors="replace"), data[span.stop :]
     if (new := _mend(part)) == part:
         return None
     return before.decode(errors="replace") + new + after.decode(errors="replace")
 
 
+def _has_open_div(source: bytes) -> bool:
+    lower = source.lower()
+    return lower.count(b"<div") != lower.count(b"</div")
+
+
 def _has_stray_item_end(source: bytes) -> bool:
-    tags = b"".join(_LIST_TAG.findall(source))
+    tags = b"".join(_LIST_TAG.findall(source)).lower()
     return any(before + b"</li" in tags for before in (b"</li", b"<ul", b"<ol"))
 
 
-def _around_headings(source: bytes) -> slice:
+def _around_headings(source: bytes) -> slice | None:
     """The part with the headings that end in another's tag. It does not start within a script."""
     pairs = pairwise(_HEADING_TAG.finditer(source))
     slips = [(one, two) for one, two in pairs if len(one[0]) < len(two[0]) and one[0][-1] != two[0][-1]]
-    if not slips:
-        return slice(0, 0)
-    start = slips[0][0].start()
-    script = source.rfind(b"<script", source.rfind(b"</script", 0, start) + 1, start)
-    return slice(start if script < 0 else script, source.find(b">", slips[-1][1].end()) + 1)
+    if all(_HARMLESS.match(source, one.end()) for one, _ in slips):
+        return None
+    head = source[: slips[0][0].start()].lower()
+    script = head.rfind(b"<script", head.rfind(b"</script") + 1)
+    return slice(len(head) if script < 0 else script, source.find(b">", slips[-1][1].end()) + 1)
 
 
 def _mend(source: str) -> str:

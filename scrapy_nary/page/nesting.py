@@ -8,6 +8,8 @@ from typing import TypeAlias
 
 from lxml import etree
 
+from scrapy_nary.page.element_classes import plain_elements
+
 _Element: TypeAlias = etree._Element
 
 _CELLS = ("td", "th")
@@ -31,9 +33,14 @@ _PARENT = _Element.getparent
 
 
 def is_misnested(root: _Element) -> bool:
+    with plain_elements(root):
+        return _is_misnested(root)
+
+
+def _is_misnested(root: _Element) -> bool:
     """Every page is asked, so siblings are asked once, and cells only where their number changes."""
     for parent in set(map(_PARENT, root.iter("li"))):
-        if parent.tag not in _LISTS and _ended("li", parent) is not None:
+        if _ended("li", parent) is not None:
             return True
     asked: set[_Element] = set()
     body, width = None, -1
@@ -51,9 +58,9 @@ def is_misnested(root: _Element) -> bool:
         elif tag in _SECTIONS:
             if next(element.iterchildren(*_CELLS), None) is not None:
                 return True
-        elif tag in ("dd", "dt") and element.getparent().tag == "dl":
-            continue
-        elif tag == "wbr" or (_is_escaped(element) if tag == "noscript" else _ended_by(element) is not None):
+        elif tag == "wbr" or (
+            _is_escaped(element) if tag == "noscript" else _ended(tag, element.getparent()) is not None
+        ):
             return True
     return False
 
@@ -88,12 +95,8 @@ def _is_escaped(noscript: _Element) -> bool:
     return not len(noscript) and (noscript.text or "").lstrip().startswith("<")
 
 
-def _ended_by(element: _Element) -> _Element | None:
-    """The element around this one that a browser would have closed at its start tag."""
-    return _ended(element.tag, element.getparent())
-
-
 def _ended(tag: str, node: _Element) -> _Element | None:
+    """The element, from `node` outward, that a browser would have closed at this start tag."""
     if tag not in _ENDS:
         return node if node.tag == "p" else None
     ended, bounds = _ENDS[tag]

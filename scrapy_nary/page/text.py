@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from lxml import etree
 
@@ -23,7 +24,6 @@ BREAK = "\0"
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 IS_SMALL = "not(descendant::*[41])"  # As XPath.
-_IS_SMALL = etree.XPath(IS_SMALL, regexp=False)
 
 
 def collapse(text: str) -> str:
@@ -52,7 +52,7 @@ def has_text(element: Element) -> bool:
 
 def is_small(element: Element) -> bool:
     """Whether an element could be a value or a label, and not a large part of the page."""
-    return not len(element) or _IS_SMALL(element)
+    return not len(element) or next(islice(element.iter(etree.Element), 41, None), None) is None
 
 
 def lines(raw: str) -> str:

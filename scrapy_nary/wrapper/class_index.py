@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
-from itertools import chain, compress, repeat, tee
+from itertools import compress, repeat, tee
 
 from lxml import etree
 
@@ -18,19 +18,12 @@ def _classes(elements: Iterable[Element]) -> Iterator[str]:
 
 class ClassIndex:
     def __init__(self, elements: list[Element]) -> None:
-        self.elements = elements
-        self._numbers: dict[str, list[int]] = {}
-        numbers = self._numbers
-        for number, names in enumerate(_classes(elements)):
-            if names in numbers:
-                numbers[names].append(number)
-            else:
-                numbers[names] = [number]
+        self.elements, self._classes = elements, list(_classes(elements))
+        self._distinct = set(self._classes)
 
-    def numbers(self, test: ClassTest) -> list[int]:
-        """Of the elements that pass, in order."""
-        groups = list(compress(self._numbers.values(), map(test, self._numbers)))
-        return groups[0] if len(groups) == 1 else sorted(chain.from_iterable(groups))
+    def passes(self, test: ClassTest) -> Iterator[bool]:
+        """For each element in turn."""
+        return map(set(filter(test, self._distinct)).__contains__, self._classes)
 
 
 def is_indexed(top: Element, tag: str, view: View) -> bool:
@@ -42,7 +35,7 @@ def all_with_class(top: Element, tag: str, test: ClassTest, view: View) -> Itera
         if is_indexed(root := top.getroottree().getroot(), tag, view):
             return iter(Holders([top]).contents(all_with_class(root, tag, test, view))[0])
         index = view.memo["classes", top, tag] = ClassIndex(list(top.iter(tag)))
-    return map(index.elements.__getitem__, index.numbers(test))
+    return compress(index.elements, index.passes(test))
 
 
 def first_with_class(top: Element, tag: str, test: ClassTest, view: View) -> Iterator[Element]:

@@ -66,6 +66,12 @@ def _up(levels: int) -> Callable[[Element], Iterable[Element]]:
     return axis
 
 
+def _children(element: Element) -> Iterable[Element]:
+    if len(element) > MAX_INSIDE:
+        return islice(element.iterchildren(etree.Element), MAX_INSIDE)
+    return [it for it in element[:] if it.tag.__class__ is str]  # Quicker to make than lxml's iterator.
+
+
 AXES: dict[str, Callable[[Element], Iterable[Element]]] = {
     "self": lambda element: (element,),
     "parent": _up(1),
@@ -74,7 +80,7 @@ AXES: dict[str, Callable[[Element], Iterable[Element]]] = {
     "ancestor": lambda element: element.iterancestors(),
     "previous": lambda element: islice(element.itersiblings(etree.Element, preceding=True), 1),
     "next": lambda element: islice(element.itersiblings(etree.Element), 1),
-    "child": lambda element: islice(element.iterchildren(etree.Element), MAX_INSIDE),
+    "child": _children,
     "descendant": lambda element: islice(element.iterdescendants(etree.Element), MAX_INSIDE),
 }
 
@@ -182,6 +188,9 @@ def _has(name: str, value: str) -> Check:
     values = PROPERTIES[name]
     if name in ("label", "own-label"):  # Most elements are ruled out by the text alone.
         return lambda view, it: words_before(it, view).text == value and value in values(it, view)
+    if name == "text":
+        first = value.partition(" ")[0]
+        return lambda view, it: (len(it) > 0 or first in (it.text or "")) and value in values(it, view)
     if name == "unit":  # libxml2 reads a box's text far sooner than `text_of`.
         word = value.casefold()
         return lambda view, it: word in _whole_text(it).casefold() and value in values(it, view)

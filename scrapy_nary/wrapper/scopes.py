@@ -163,7 +163,7 @@ def _with_class(tops: Sequence[Element], key: object, frame: Frame, tag: str, te
         return holders.contents(all_with_class(root, tag, test, view))
     passing: list[Any] = [()] * len(tops)
     index, owners = frame.once(("index", tag), lambda: _joined(_lists(tops, key, frame, tag)))
-    for number in index.numbers(test):
+    for number in compress(count(), index.passes(test)):
         if found := passing[owner := owners[number]]:
             found.append(index.elements[number])
         else:

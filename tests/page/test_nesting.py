@@ -101,3 +101,10 @@ def test_a_mended_page_keeps_its_source_and_the_spiders_tree():
     assert body(document) == expected
     assert body(parse(document, mends_end_tags=False)) == body(parse_as_written(document)) != expected
     assert document.text == written and response.xpath("//div/article")
+
+
+@pytest.mark.parametrize(("heading", "nesting"), [("<h3>a</h2>", "sound"), ("<H3><span>a</H2>", "mended")])
+def test_a_page_is_parsed_again_only_if_a_slip_changes_its_tree(heading, nesting):
+    document = parse(f"<body>{heading}\n<p>b</p>")
+    assert (document.nesting, document.root.find(".//p").getparent().tag) == (nesting, "body")
+    assert parse(document) is document
