@@ -38,10 +38,10 @@ FLAG = Codec(bool, lambda data: checked(bool, data))
 
 
 def _encode_words(words: Collection[str]) -> str | list[str]:
-    """Many have a line for each first letter, so that a diff shows few that have not changed."""
+    """Many have a line for each first two letters, so that a diff shows few that have not changed."""
     if len(words) <= _WORDS_A_LINE:
         return " ".join(sorted(words))
-    return [" ".join(line) for _, line in groupby(sorted(words), itemgetter(0))]
+    return [" ".join(line) for _, line in groupby(sorted(words), itemgetter(slice(2)))]
 
 
 def _decode_words(data: Any) -> frozenset[str]:

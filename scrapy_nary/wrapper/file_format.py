@@ -3,8 +3,6 @@
 import hashlib
 import json
 import re
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 from scrapy_nary.errors import WrapperError
@@ -49,8 +47,6 @@ def _lines(data: Any, levels: int, indent: str) -> str:
             f"{_lines(key, 0, '')}: {_lines(value, levels - 1 or _OPEN_LEVELS.get(key, 0), inner)}"
             for key, value in data.items()
         ]
-        if all(type(it) is int for it in data.values()):  # Digests: a line for each first letter.
-            items = [", ".join(line) for _, line in groupby(items, itemgetter(1))]
     return f"{opening}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{closing}"
 
 
