@@ -266,14 +266,15 @@ class ListPage:
         return not is_real or structure_of(self._scope.fetched).says_none
 
     def _is_past_end(self) -> bool:
-        """A page that nothing linked to, after a true page of the list, may only recommend a few records."""
+        """A page that nothing linked to is the list's if it links onward, or looks like its last page.
+
+        Some sites give picks of their own at any number.
+        """
         progress = self._progress
-        return (
-            bool(self._state.get("is_guess"))
-            and progress.is_done
-            and not progress.odd_page
-            and self._is_odd()
-        )
+        if not (self._state.get("is_guess") and progress.is_done) or progress.odd_page:
+            return False
+        is_full = len(self._texts) >= progress.fullest
+        return self._is_odd() or (is_full and not (self._request or self._further.url))
 
     def _repeated_page(self) -> int | None:
         """A lone record on a page that differs from an earlier one by having no next page is no repeat."""

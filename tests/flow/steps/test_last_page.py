@@ -300,8 +300,8 @@ def test_a_lost_next_link_removes_no_rows():
 
 @pytest.mark.parametrize(
     "past",
-    [Answer(status=404), Answer(status=500), "", ERROR, redirect("/list"), "last", "others"],
-    ids=["404", "500", "blank", "notice", "first", "last", "others"],
+    [Answer(status=404), Answer(status=500), "", ERROR, redirect("/list"), "last", "others", usual(5)],
+    ids=["404", "500", "blank", "notice", "first", "last", "others", "picks"],
 )
 def test_a_list_that_has_become_shorter_ends_whatever_is_past_it(past):
     def content(n):
