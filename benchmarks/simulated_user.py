@@ -56,14 +56,12 @@ class SimulatedUser:
 
     def correct(self, edit: Edit) -> bool:
         """An offer is taken if it leaves no more rows wrong or missed, and costs no right cell."""
-        pairs = {page: self._pairs(self.table.preview, page) for page in self.wanted}
-        before, count = self._right_cells(pairs), self._row_count()
+        before = self._right_cells()
         if not self._act(*edit, timed="edit"):
             return False
         self.edits.append(edit)
         after = self._right_cells()
-        # After an edit to a cell, each row stands for the same record as before, however unlike it is.
-        if before - (self._right_cells(pairs) if count == self._row_count() else after):
+        if before - after:
             self.harmful.append(edit)
         if self._view.get("mayOffer") and self._act("offer", edit[1]) and self._view.get("offer"):
             wrong = self._wrong_rows()
@@ -130,15 +128,12 @@ class SimulatedUser:
         pairs = matcher.match_equal(patterns)
         return pairs | matcher.match_nearest({n: it for n, it in patterns.items() if n not in pairs})
 
-    def _row_count(self) -> int:
-        return sum(len(self.table.preview.rows(it)) for it in self.wanted)
-
-    def _right_cells(self, pairs: Mapping[SavedPage, dict[int, int]] | None = None) -> Counter[str]:
+    def _right_cells(self) -> Counter[str]:
         table = self.table.preview
         return Counter(
             name
             for page, wanted in self.wanted.items()
-            for number, at in (pairs[page] if pairs else self._pairs(table, page)).items()
+            for number, at in self._pairs(table, page).items()
             for name in self.columns
             if _is_right(table.rows(page)[number], name, wanted[at][name])
         )

@@ -24,10 +24,13 @@ def place(
     if holding := [row for row in rows if element in row.elements_of(column)]:
         return max(holding, key=_recency)
     around, in_hand = lineage(element), [row for row in rows if row.is_given]
+    is_new_column = not any(it.elements_of(column) for it in rows)
     is_heading = any(it.tag in _HEADINGS or banner(it, page.index.view) for it in around[-_HEADING_DEPTH:])
 
     def is_wrong_guess(row: ShownRow) -> bool:
-        """It is made of just this value, in another column."""
+        """It is made of just this value, in another column, or is a stray part of the record in hand."""
+        if is_new_column and len(in_hand) == 1 and _is_part_of(page, row, in_hand[0]):
+            return True
         cells = [it for it in row.cells.values() if it.value]
         return not row.is_given and all(it.value == value and set(it.elements) <= set(around) for it in cells)
 
@@ -45,7 +48,6 @@ def place(
         return None
     is_apart = _is_in_another_record(page, rows, row, element)
     if not (current := row.elements_of(column)):
-        is_new_column = not any(it.elements_of(column) for it in rows)
         return row if row.seed in around or is_new_column or not is_apart else None
     # A value that is like the row's is the next record's. After one row, the learner needs a second example.
     is_near = row.seed in around or current[0].getparent() is element.getparent()
@@ -70,6 +72,13 @@ def is_missed(page: SavedPage, rows: Sequence[ShownRow], element: Element, colum
 
 def _recency(row: ShownRow) -> int:
     return row.label if row.is_given and row.label is not None else -1
+
+
+def _is_part_of(page: SavedPage, row: ShownRow, other: ShownRow) -> bool:
+    """Whether its seed is unlike the other's, and yet its nearest record holds both."""
+    if row.seed is None or other.seed is None or is_alike(row.seed, other.seed):
+        return False
+    return not set(page.finder.around(row.seed)[:1]).isdisjoint(page.finder.around(other.seed))
 
 
 def _is_in_another_record(page: SavedPage, rows: Sequence[ShownRow], row: ShownRow, element: Element) -> bool:

@@ -274,3 +274,16 @@ def test_a_click_in_another_record_leaves_the_given_value_of_a_row_that_holds_bo
     row = ShownRow({"price": ShownCell("$1", (first,), True)}, 0, 0, whole)
     other = ShownRow({"price": ShownCell("$5", (last,))}, None, 1, last)
     assert place(page, [row, other], deal, "$3", "price") is None
+
+
+def test_a_new_columns_value_goes_to_the_row_in_hand_and_not_to_a_stray_one_in_its_record(tmp_path):
+    item = '<li class="card"><h2><a>{0} lamp</a></h2><p><a class="maker">{0} & Co</a> <i>$5</i></p></li>'
+    (tmp_path / "a.html").write_text(f"<ul>{''.join(map(item.format, WORDS[:4]))}</ul>")
+    page = Folder(tmp_path).pages[0]
+    rows = [
+        ShownRow({"name": ShownCell(it.text, (it,), not n)}, None if n else 0, n, it)
+        for n, it in enumerate(page.document.root.iter("a"))
+    ]
+    first, second, *_ = page.document.root.iter("i")
+    assert place(page, rows, first, "$5", "price") is rows[0]
+    assert place(page, rows, second, "$5", "price") in rows[2:4]
