@@ -39,6 +39,7 @@ CACHE = Path(__file__).parent.parent / ".cache/benchmarks"
 ON_TASKS: dict[str, Callable[[Sequence[Task], argparse.Namespace], Iterable[Measure]]] = {
     "accuracy": lambda tasks, options: accuracy.measure(tasks),
     "speed": lambda tasks, options: speed.measure(tasks, options.pages, options.against, options.save_run),
+    "first-table": lambda tasks, options: startup.first_table(tasks),
     "clicks": lambda tasks, options: clicks.measure(tasks),
     "rivals": lambda tasks, options: rivals.measure(tasks),
 }
@@ -165,7 +166,11 @@ def main(scratch: Path) -> int:
             crawl_status = subprocess.call([sys.executable, "-m", "benchmarks.crawl", "speed", "memory"])
         elif part in ON_OUR_OWN_PAGES:
             measures += ON_OUR_OWN_PAGES[part]()
-        elif usable := tasks if part in ("accuracy", "clicks") else _trained(timed, part, left_out):
+        elif (
+            usable := tasks
+            if part in ("accuracy", "first-table", "clicks")
+            else _trained(timed, part, left_out)
+        ):
             found = ON_TASKS[part](usable, options)
             # The targets were set on the corpus, and say nothing of other pages.
             measures += [it if options.corpus or it.is_check else replace(it, target=None) for it in found]

@@ -12,7 +12,6 @@ from pickle import PicklingError
 from typing import IO, Any
 
 from itemadapter import ItemAdapter
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from scrapy.exporters import BaseItemExporter
 from scrapy.utils.project import get_project_settings
 from twisted.internet.defer import Deferred
@@ -50,6 +49,8 @@ def crawl(
         overrides["NARY_LIMIT"] = positive_number({"limit": str(limit)}, "limit", int)
     arguments = {name: _as_argument(name, it) for name, it in (params or {}).items() if it is not None}
     # Unlike multiprocessing, loky needs no `__main__` guard, and can send a notebook's own functions.
+    from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor  # It brings NumPy.
+
     process = ProcessPoolExecutor(1)
     try:
         rows, summary = process.submit(crawl_here, os.fspath(flow), arguments, overrides).result()
