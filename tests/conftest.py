@@ -4,6 +4,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.processes import forked_python
+
 # The first cookie would make Scrapy download the public suffix list.
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 
@@ -15,6 +17,11 @@ gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if getattr(config.option, "numprocesses", None):
+        forked_python()  # Before the workers start, so that they find its server.
 
 
 @pytest.hookimpl(wrapper=True)

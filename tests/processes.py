@@ -1,14 +1,18 @@
-"""`scrapy` commands forked from a process that has done the imports, which are most of a short one's time.
+"""Commands forked from a process that has done the imports, which are most of a short one's time.
 
-`forked_scrapy()` gives a small program that stands for `scrapy`. It hands its arguments, folder, environment
-and streams to the server, and ends with the command's status. `Forked` also signals the command. Limits on
-resources, and the variables that Python reads at its start, do not count; those need a real `scrapy`.
+`forked_scrapy()` and `forked_python()` give small programs that stand for `scrapy` and `python`. Each hands
+its arguments, folder, environment and open files to the server, and ends with the command's status. The
+processes that a command starts are forked too. `Forked` also signals the command. Limits on resources, and
+the variables that Python reads at its start, do not count; those need a real `scrapy`.
 """
 
 import atexit
+import fcntl
 import gc
+import importlib.metadata
 import marshal
 import os
+import runpy
 import select
 import shutil
 import signal
@@ -21,37 +25,53 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 _CLIENT = """#!{python} -IS
 import _socket, marshal, os, sys
 
+arguments = ["-m", "scrapy"] * sys.argv[0].endswith("scrapy") + sys.argv[1:]
+if not arguments or (arguments[0][0] == "-" and arguments[0] not in ("-c", "-m")):
+    os.execv(sys.executable, [sys.executable, *arguments])
+files = [int(it) for it in os.listdir("/dev/fd") if os.path.exists("/dev/fd/" + it)]
 server = _socket.socket(_socket.AF_UNIX)
 server.connect({address!r})
-streams = b"".join(it.to_bytes(4, sys.byteorder) for it in range(3))
-server.sendmsg([b" "], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
-server.sendall(marshal.dumps((sys.argv, os.getpid(), os.getcwd(), dict(os.environ))))
+packed = b"".join(it.to_bytes(4, sys.byteorder) for it in files)
+server.sendmsg([b" "], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, packed)])
+server.sendall(marshal.dumps((arguments, files, os.getpid(), os.getcwd(), dict(os.environ))))
 status = int(server.recv(9, _socket.MSG_WAITALL))
 sys.exit(status) if status >= 0 else os.kill(os.getpid(), -status)
 """
-_LIBRARIES = """scrapy.commands.check scrapy.commands.shell scrapy.core.engine
-    scrapy.core.downloader.handlers.http11 babel.numbers openpyxl twisted.internet.asyncioreactor""".split()
+_LIBRARIES = """scrapy.core.engine scrapy.logformatter scrapy.robotstxt scrapy.statscollectors babel.numbers
+    openpyxl twisted.internet.asyncioreactor multiprocessing.forkserver multiprocessing.popen_forkserver
+    dateparser.date redis joblib scrapy_nary.crawling.middlewares.browser""".split()
+_FOLDER = "FORKED_PROGRAMS"  # The workers of one run share a server.
+_ABOVE_ALL_FILES = 512
 
 
-@cache
+def _programs():
+    if _FOLDER not in os.environ:
+        os.environ[_FOLDER] = folder = tempfile.mkdtemp(prefix="nary-")
+        atexit.register(shutil.rmtree, folder)
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(address := f"{folder}/socket")
+            listener.listen()
+            command = [sys.executable, "-m", __name__, str(listener.fileno())]
+            root = Path(__file__).parent.parent
+            server = subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
+        atexit.register(server.communicate)
+        for program in Path(folder, "scrapy"), Path(folder, "python"):
+            program.write_text(_CLIENT.format(python=sys.executable, address=address))
+            program.chmod(0o700)
+    return Path(os.environ[_FOLDER])
+
+
 def forked_scrapy():
-    folder = tempfile.mkdtemp(prefix="nary-")
-    atexit.register(shutil.rmtree, folder)
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(address := f"{folder}/socket")
-        listener.listen()
-        command = [sys.executable, "-m", __name__, str(listener.fileno())]
-        root = Path(__file__).parent.parent
-        server = subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
-    atexit.register(server.communicate)
-    program = Path(folder, "scrapy")
-    program.write_text(_CLIENT.format(python=sys.executable, address=address))
-    program.chmod(0o700)
-    return program
+    return _programs() / "scrapy"
+
+
+def forked_python():
+    return _programs() / "python"
 
 
 class Forked(subprocess.Popen):
@@ -59,24 +79,31 @@ class Forked(subprocess.Popen):
         super().__init__([forked_scrapy(), *arguments], **options)
 
     def send_signal(self, number):
-        note = Path(f"{forked_scrapy()}-{self.pid}")
+        note = _programs() / str(self.pid)
         if self.poll() is None:
             with suppress(ProcessLookupError):
                 os.kill(int(note.read_text()) if note.exists() else self.pid, number)
 
 
 def _import_all():
+    for name in "entry_points", "version":  # Each command would read every installed package's.
+        setattr(importlib.metadata, name, cache(getattr(importlib.metadata, name)))
     from scrapy.settings import default_settings
+    from scrapy.utils.misc import load_object, walk_modules_iter
+    from scrapy.utils.versions import get_versions
 
-    from scrapy_nary.commands import SUBCOMMANDS
     from scrapy_nary.crawling.settings import GUARDS
 
     names = "EXTENSIONS", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES"
     components = [*GUARDS, *(it for name in names for it in getattr(default_settings, f"{name}_BASE"))]
-    for name in *_LIBRARIES, *(it.rpartition(".")[0] for it in components):
+    for path in *components, *default_settings.DOWNLOAD_HANDLERS_BASE.values():
+        load_object(path)
+    for name in _LIBRARIES:
         import_module(name)
-    for name in SUBCOMMANDS:
-        import_module(f"scrapy_nary.commands.{name}")
+    for package in "scrapy.commands", "scrapy_nary":
+        list(walk_modules_iter(package))
+    importlib.metadata.entry_points(group="scrapy.commands")
+    get_versions()
 
 
 def _serve(listener):
@@ -93,11 +120,11 @@ def _serve(listener):
 
 
 def _take_over(client):
-    streams = socket.recv_fds(client, 1, 3)[1]
+    files = socket.recv_fds(client, 1, 100)[1]
     with client.makefile("rb") as message:
-        (program, *arguments), client_id, folder, environment = marshal.load(message)
+        arguments, numbers, client_id, folder, environment = marshal.load(message)
     if command := os.fork():
-        Path(f"{program}-{client_id}").write_text(str(command))
+        (_programs() / str(client_id)).write_text(str(command))
         # A client that is killed, as for a timeout, takes its command along.
         threading.Thread(target=lambda: client.recv(1) or os.kill(command, signal.SIGKILL)).start()
         try:
@@ -105,27 +132,44 @@ def _take_over(client):
         finally:
             os._exit(0)
     client.close()
-    for number, stream in enumerate(streams):
-        os.dup2(stream, number)
-        os.close(stream)
+    files = [fcntl.fcntl(it, fcntl.F_DUPFD, _ABOVE_ALL_FILES) for it in files]
+    os.closerange(0, _ABOVE_ALL_FILES)
+    for number, file in zip(numbers, files, strict=True):
+        os.dup2(file, number)
+        os.close(file)
     sys.stdout = open(1, "w", encoding="utf-8", closefd=False)  # noqa: SIM115
     sys.stderr = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
-    sys.path.insert(0, folder)  # As `python -m` does.
     return arguments
 
 
-if __name__ == "__main__":
-    from scrapy.cmdline import execute
+def _run(first, *rest):
+    """As Python does with these arguments."""
+    sys.path.insert(0, os.getcwd() if first in ("-c", "-m") else os.path.dirname(os.path.abspath(first)))
+    if first == "-m":
+        sys.argv = list(rest)
+        runpy.run_module(rest[0], run_name="__main__", alter_sys=True)
+    elif first == "-c":
+        sys.argv, sys.modules["__main__"] = [first, *rest[1:]], (main := ModuleType("__main__"))
+        exec(rest[0], vars(main))
+    else:
+        sys.argv = [first, *rest]
+        runpy.run_path(first, run_name="__main__")
 
+
+if __name__ == "__main__":
+    sys.executable = str(forked_python())
     _import_all()
     gc.freeze()
-    sys.argv = ["scrapy", *_serve(socket.socket(fileno=int(sys.argv[1])))]
+    gc.set_threshold(50_000)
     try:
-        execute()
+        _run(*_serve(socket.socket(fileno=int(sys.argv[1]))))
+        sys.exit(0)
     except SystemExit as end:  # All that Python does at its exit, but for taking the modules apart.
+        if isinstance(end.code, str):
+            raise
         threading._shutdown()
         atexit._run_exitfuncs()
         sys.stdout.flush()
