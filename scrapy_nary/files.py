@@ -5,7 +5,7 @@ import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -70,6 +70,16 @@ def locked(name: str) -> Iterator[None]:
         with suppress(OSError):
             os.remove(lock.lock_file)
         lock.release()
+
+
+def is_among(name: object, others: Iterable[object]) -> bool:
+    """Whether one of the `others` names the same file, which need not exist yet. Empty ones name none."""
+    path = os.path.realpath(str(name))
+    for other in map(str, filter(None, others if name else ())):
+        with suppress(OSError):
+            if os.path.realpath(other) == path or os.path.samefile(other, path):
+                return True
+    return False
 
 
 def with_time(name: object) -> str:

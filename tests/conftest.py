@@ -1,4 +1,5 @@
 import gc
+import multiprocessing
 import os
 
 import pytest
@@ -22,6 +23,8 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     if getattr(config.option, "numprocesses", None):
         forked_python()  # Before the workers start, so that they find its server.
+    if hasattr(config, "workerinput"):
+        multiprocessing.set_executable(forked_python())
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,9 +1,9 @@
 """Commands forked from a process that has done the imports, which are most of a short one's time.
 
 `forked_scrapy()` and `forked_python()` give small programs that stand for `scrapy` and `python`. Each hands
-its arguments, folder, environment and open files to the server, and ends with the command's status. The
-processes that a command starts are forked too. `Forked` also signals the command. Limits on resources, and
-the variables that Python reads at its start, do not count; those need a real `scrapy`.
+its arguments, folder, environment, open files and limit on their size to the server, and ends with the
+command's status. The processes that a command starts are forked too. `Forked` also signals the command.
+The variables that Python reads at its start do not count; those need a real `scrapy`.
 """
 
 import atexit
@@ -12,6 +12,7 @@ import gc
 import importlib.metadata
 import marshal
 import os
+import resource
 import runpy
 import select
 import shutil
@@ -28,17 +29,18 @@ from pathlib import Path
 from types import ModuleType
 
 _CLIENT = """#!{python} -IS
-import _socket, marshal, os, sys
+import _socket, marshal, os, resource, sys
 
 arguments = ["-m", "scrapy"] * sys.argv[0].endswith("scrapy") + sys.argv[1:]
 if not arguments or (arguments[0][0] == "-" and arguments[0] not in ("-c", "-m")):
     os.execv(sys.executable, [sys.executable, *arguments])
 files = [int(it) for it in os.listdir("/dev/fd") if os.path.exists("/dev/fd/" + it)]
+largest = resource.getrlimit(resource.RLIMIT_FSIZE)
 server = _socket.socket(_socket.AF_UNIX)
 server.connect({address!r})
 packed = b"".join(it.to_bytes(4, sys.byteorder) for it in files)
 server.sendmsg([b" "], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, packed)])
-server.sendall(marshal.dumps((arguments, files, os.getpid(), os.getcwd(), dict(os.environ))))
+server.sendall(marshal.dumps((arguments, files, os.getpid(), os.getcwd(), dict(os.environ), largest)))
 status = int(server.recv(9, _socket.MSG_WAITALL))
 sys.exit(status) if status >= 0 else os.kill(os.getpid(), -status)
 """
@@ -122,7 +124,7 @@ def _serve(listener):
 def _take_over(client):
     files = socket.recv_fds(client, 1, 100)[1]
     with client.makefile("rb") as message:
-        arguments, numbers, client_id, folder, environment = marshal.load(message)
+        arguments, numbers, client_id, folder, environment, largest = marshal.load(message)
     if command := os.fork():
         (_programs() / str(client_id)).write_text(str(command))
         # A client that is killed, as for a timeout, takes its command along.
@@ -139,6 +141,7 @@ def _take_over(client):
         os.close(file)
     sys.stdout = open(1, "w", encoding="utf-8", closefd=False)  # noqa: SIM115
     sys.stderr = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
+    resource.setrlimit(resource.RLIMIT_FSIZE, largest)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)

@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import os
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,7 +10,7 @@ from typing import Self
 from scrapy.settings import BaseSettings
 
 from scrapy_nary.errors import FlowError
-from scrapy_nary.files import draft_of, partial_name, with_time
+from scrapy_nary.files import draft_of, is_among, partial_name, with_time
 from scrapy_nary.tables.exporters import escapes_formulas
 from scrapy_nary.tables.formats import EXPORTERS, format_of, output_for
 
@@ -68,7 +67,7 @@ class KeyOptions:
 
     def check_apart_from(self, *names: str | None) -> None:
         """The changes must not take the place of another of the run's files."""
-        own = {os.path.realpath(it) for it in (self.changes, partial_name(self.changes)) if self.changes}
+        own = self.changes, partial_name(self.changes)
         for name in filter(None, names):
-            if own & {os.path.realpath(name), os.path.realpath(partial_name(name))}:
+            if is_among(name, own) or is_among(partial_name(name), own):
                 raise FlowError(f"--changes would write over {name}; name another file")

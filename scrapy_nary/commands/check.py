@@ -9,7 +9,7 @@ from scrapy.settings import BaseSettings
 from scrapy_nary.commands._checking import checked_flow
 from scrapy_nary.commands._settings import add_settings_option, apply_settings
 from scrapy_nary.errors import FlowError
-from scrapy_nary.flow.parser.loader import find_flows, flow_files
+from scrapy_nary.flow.parser.loader import find_flows, name_clash
 from scrapy_nary.terminal import printable, warn
 from scrapy_nary.wording import counted
 
@@ -25,16 +25,12 @@ def run(options: argparse.Namespace, settings: BaseSettings) -> int:
     apply_settings(options, settings)
     faults = []
     for path in options.paths:
-        files = flow_files(path) if path.is_dir() else [path]
-        if not files:
+        flows = find_flows(path) if path.is_dir() else {"": [path]}
+        if not flows:
             faults.append(f"{path}: holds no flow; a flow is an .xml file that starts with <flow>")
-        for file in files:
-            faults += _check(file, settings)
-        try:
-            if path.is_dir():
-                find_flows(path)
-        except FlowError as error:
-            faults.append(str(error))
+        for name, files in flows.items():
+            faults += [it for file in files for it in _check(file, settings)]
+            faults += [name_clash(name, files)] if files[1:] else []
     for fault in faults:
         print(f"error: {printable(fault)}", file=sys.stderr)
     return 2 if faults else 0

@@ -25,7 +25,7 @@ from scrapy_nary.drift.check import Drift
 from scrapy_nary.drift.monitor import FIRST_PAGES, DriftWatch
 from scrapy_nary.drift.review import CHECKED_PAGES, Review, make_folder
 from scrapy_nary.errors import NaryError, OutputError, PageError
-from scrapy_nary.files import Output, locked, partial_name
+from scrapy_nary.files import Output, is_among, locked, partial_name
 from scrapy_nary.model import Wrapper
 from scrapy_nary.tables.exporters import JsonLinesExporter, export
 from scrapy_nary.tables.formats import SUFFIXES, format_of, output_for, write_rows
@@ -134,10 +134,9 @@ def _without_output(pages: list[str], options: argparse.Namespace) -> list[str]:
     is_xml = format_of(output) == "xml"
     if not os.path.exists(output):
         return pages
-    if any(os.path.samefile(it, output) for it in (options.wrapper, *options.pages)):
+    if is_among(output, (options.wrapper, *options.pages)):
         raise OutputError(f"{output}: is also an input; name another file after -o")
-    outputs = os.path.realpath(output), os.path.realpath(partial_name(output))
-    return [it for it in pages if not is_xml or os.path.realpath(it) not in outputs]
+    return [it for it in pages if not (is_xml and is_among(it, (output, partial_name(output))))]
 
 
 def _write(

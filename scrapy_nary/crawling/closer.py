@@ -15,9 +15,10 @@ from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.job import Job
 from scrapy_nary.crawling.report import below
 from scrapy_nary.crawling.runner import Runner
-from scrapy_nary.crawling.stores.lost import RetriedRun, is_same_file, write_lost
+from scrapy_nary.crawling.stores.lost import RetriedRun, write_lost
 from scrapy_nary.crawling.summary import ERRORS_SHOWN, LOSSES_SHOWN, Summary
 from scrapy_nary.errors import NaryError
+from scrapy_nary.files import is_among
 from scrapy_nary.flow.tasks import Lost
 from scrapy_nary.flow.web.secrets import redact_all
 from scrapy_nary.terminal import printable
@@ -42,7 +43,7 @@ class CrawlCloser:
         causes = [it.cause for it in summary.problems if it.fails and not it.cause.startswith(OUTPUT_CAUSES)]
         is_complete = reason == "finished"
         # A retry that was cut short has not been through its list, which must then stay.
-        if job.lost_file and (is_complete or not is_same_file(job.lost_file, job.retry_file)):
+        if job.lost_file and (is_complete or not is_among(job.lost_file, [job.retry_file])):
             run = partial(self._run_to_retry, is_complete and not (causes or summary.errors))
             with self._trying():
                 write_lost(job.lost_file, job.store, job.flow.fingerprint, run, is_complete=is_complete)

@@ -54,6 +54,5 @@ def _gather_here(
     if error := getattr(getattr(crawler.spider, "runner", None), "error", None):
         raise error
     # A crawl that could not start says why when it is run for its rows.
-    return crawler.stats.get_value(
-        "finish_reason", "finished"
-    ) if crawler.spider else "finished", kept.cookies
+    reason = crawler.spider and crawler.stats.get_value("finish_reason")
+    return reason or "finished", kept.cookies

@@ -19,7 +19,6 @@ from pathlib import Path
 from typing import Any
 
 from cryptography.fernet import Fernet
-from filelock import FileLock, Timeout
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
@@ -30,7 +29,7 @@ from scrapy.utils.request import fingerprint
 from scrapy_nary.crawling._scrapy_internals import cookie_jar
 from scrapy_nary.crawling.requests import CAUSE, DOUBTS, DRAWN, RENDER, TASK
 from scrapy_nary.errors import OutputError
-from scrapy_nary.files import writing_to
+from scrapy_nary.files import locked
 from scrapy_nary.flow.steps.statements import PAGING_HEADER
 from scrapy_nary.flow.tasks import Problem, digest
 
@@ -106,20 +105,14 @@ class KeptPages:
     @contextmanager
     def opened(self) -> Iterator[None]:
         """For one command at a time. Pages that are no longer needed are then deleted."""
-        lock = FileLock(self.path.with_suffix(".lock"))
-        with writing_to(self.path.parent):
+        with locked(str(self.path)):
             try:
-                lock.acquire(timeout=0)
-            except Timeout:
-                raise OutputError(f"{self.path.parent}: another crawl is using this job") from None
-        try:
-            yield
-        finally:
-            if database := vars(self).pop("_database", None):
-                database.close()
-            if not self.is_needed:
-                self.path.unlink(missing_ok=True)
-            lock.release()
+                yield
+            finally:
+                if database := vars(self).pop("_database", None):
+                    database.close()
+                if not self.is_needed:
+                    self.path.unlink(missing_ok=True)
 
     # In a crawl
 

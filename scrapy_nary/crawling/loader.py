@@ -31,12 +31,9 @@ class FlowLoaderMixin:
 
     def _flows(self) -> dict[str, builtins.list[Path]]:
         """They are read only when one is wanted, so that no fault among them stops another spider."""
-        from scrapy_nary.flow.parser.loader import flow_files, flow_name
+        from scrapy_nary.flow.parser.loader import find_flows
 
-        flows: dict[str, builtins.list[Path]] = {}
-        for path in flow_files(project_path(folder)) if (folder := self._settings["NARY_FLOWS"]) else ():
-            flows.setdefault(flow_name(path), []).append(path)
-        return flows
+        return find_flows(project_path(folder)) if (folder := self._settings["NARY_FLOWS"]) else {}
 
     def load(self, spider_name: str) -> type[Spider]:
         with refusing_bad_input(self._settings):
@@ -45,10 +42,10 @@ class FlowLoaderMixin:
             if paths is None:
                 return super().load(spider_name)  # type: ignore[misc]
             if paths[1:]:
+                from scrapy_nary.flow.parser.loader import name_clash
+
                 begin_crawl_report(self._settings)
-                raise FlowError(
-                    f"{paths[1]}: the name {spider_name!r} is taken by {paths[0]}; give each its own"
-                )
+                raise FlowError(name_clash(spider_name, paths))
         from scrapy_nary.crawling.spider import FlowSpider  # A project's other spiders need none of it.
 
         attributes = {"__module__": __name__, "name": spider_name, "flow": paths and paths[0]}

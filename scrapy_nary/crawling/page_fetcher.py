@@ -1,17 +1,17 @@
 """Fetching a few pages as a flow would see them, for the labeller and `discover`."""
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from typing import Any, TypeVar
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
-from scrapy.settings import Settings
 from scrapy.spidermiddlewares.httperror import HttpError
+from scrapy.utils.project import get_project_settings
 
 from scrapy_nary.crawling.kept_pages import KeptPages
-from scrapy_nary.crawling.replies import Ask, as_reply, as_sent, to_send
+from scrapy_nary.crawling.replies import as_reply, as_sent, to_send
 from scrapy_nary.crawling.requests import CAUSE, DRAWN, PART, RENDER, RenderOptions, cause_of
 from scrapy_nary.crawling.session.login_flow import LoginFlow, LoginSession
 from scrapy_nary.crawling.settings import (
@@ -23,6 +23,7 @@ from scrapy_nary.crawling.settings import (
     configure_rendering,
     leave_project_feeds,
 )
+from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.tasks import TaskRequest
 from scrapy_nary.flow.web.response import FetchedPage
 from scrapy_nary.flow.web.secrets import Secrets, redact_all
@@ -46,30 +47,27 @@ _IMPATIENT = {"DOWNLOAD_TIMEOUT": 30, "RETRY_TIMES": 1}
 _RAW_ERROR = re.compile(r"\b[A-Z]\w*(?:Error|Failed|Exception|Received): .*")
 _MOST_WATCHED = 300
 
-# Given the results so far, another address to fetch.
-Follow = Callable[[Sequence[Response | str]], str | None]
+Result = TypeVar("Result")
 
 
-class _FetchSpider(Spider):
+class FetchSpider(Spider):
+    """Runs `work`, which calls `fetch` and `ask`. Each gives the reply, or why there is none."""
+
     name = "nary-fetch"
-    urls: Sequence[str]
+    work: Callable[["FetchSpider"], Awaitable[Any]]
     render: RenderOptions | None
-    follow: Follow | None
     kept: KeptPages | None
-    results: list[Response | str]
     secrets: Secrets
     job: LoginSession | None
-    watched: list[FetchedPage]
-    then: Callable[[Ask], Awaitable[None]] | None
+    watched: list[FetchedPage]  # The replies to rendered pages' own requests.
+    outcome: Any = NaryError("the download was interrupted")
 
     async def start(self) -> AsyncIterator[Any]:
         self.crawler.signals.connect(self._watch, signals.response_received)
-        for url in self.urls:
-            self.results.append(await self._fetch(url))
-        while self.follow and (link := self.follow(self.results)):
-            self.results.append(await self._fetch(link))
-        if self.then:
-            await self.then(self._ask)
+        try:
+            self.outcome = await self.work(self)
+        except Exception as error:  # Scrapy would only log it.
+            self.outcome = error
         return
         yield
 
@@ -77,11 +75,11 @@ class _FetchSpider(Spider):
         if request.meta.get(PART) and response.status < 300 and len(self.watched) < _MOST_WATCHED:
             self.watched.append(as_reply(response, as_sent(request)))
 
-    async def _ask(self, request: TaskRequest) -> FetchedPage | str:
-        response = await self._fetch(request.url, request)
+    async def ask(self, request: TaskRequest) -> FetchedPage | str:
+        response = await self.fetch(request.url, request)
         return response if isinstance(response, str) else as_reply(response, request)
 
-    async def _fetch(self, url: str, asked: TaskRequest | None = None) -> Response | str:
+    async def fetch(self, url: str, asked: TaskRequest | None = None) -> Response | str:
         if not url.lower().startswith(("http://", "https://")):
             return "the address must start with http:// or https://"
         meta = {"download_maxsize": MAX_PAGE_BYTES, **({RENDER: self.render} if self.render else {})}
@@ -120,23 +118,19 @@ def _in_plain_words(raw: re.Match[str]) -> str:
 
 
 def fetch(
-    urls: Sequence[str],
-    settings: Settings,
-    *,
-    render: RenderOptions | None = None,
-    follow: Follow | None = None,
-    kept: KeptPages | None = None,
-    login: LoginFlow | None = None,
-    secrets: Secrets | None = None,
-    watched: list[FetchedPage] | None = None,
-    then: Callable[[Ask], Awaitable[None]] | None = None,
-) -> list[Response | str]:
-    """Each URL's response, or why there is none. It runs the reactor, so a process can call it only once.
+    work: Callable[[FetchSpider], Awaitable[Result]],
+    given: Mapping[str, Any],
+    render: RenderOptions | None,
+    kept: KeptPages | None,
+    login: LoginFlow | None,
+    secrets: Secrets,
+) -> Result:
+    """It runs the reactor, so a process can call it only once.
 
-    `secrets` learns those of the login and the cookies, and `watched` gets the replies to rendered pages'
-    own requests. `then` may make further requests.
+    `given` are the user's settings. `secrets` learns those of the login and the cookies.
     """
-    settings = settings.copy()
+    settings = get_project_settings()
+    settings.setdict(dict(given), "cmdline")
     be_polite(settings)
     leave_project_feeds(settings)
     settings.setdict(_IMPATIENT, "addon")
@@ -149,22 +143,12 @@ def fetch(
         job = LoginSession(flow, settings, has_cookies=bool(kept and kept.cookies))
     if render or (job and job.flow.renders):
         configure_rendering(settings)
-    results: list[Response | str] = []
     process = AsyncCrawlerProcess(settings)
-    crawler = process.create_crawler(_FetchSpider)
+    crawler = process.create_crawler(FetchSpider)
     if kept:
         kept.share_cookies(crawler)
-    process.crawl(
-        crawler,
-        urls=urls,
-        render=render,
-        follow=follow,
-        kept=kept,
-        results=results,
-        job=job,
-        watched=[] if watched is None else watched,
-        then=then,
-        secrets=Secrets((), "") if secrets is None else secrets,
-    )
+    process.crawl(crawler, work=work, render=render, kept=kept, job=job, watched=[], secrets=secrets)
     process.start()
-    return results + ["the download was interrupted"] * (len(urls) - len(results))
+    if isinstance(outcome := getattr(crawler.spider, "outcome", FetchSpider.outcome), Exception):
+        raise outcome
+    return outcome

@@ -5,7 +5,6 @@ It is first written as the run begins, with no status, so that a kill cannot lea
 
 import atexit
 import json
-import os
 import signal
 import time
 from collections.abc import Iterable, Mapping
@@ -16,7 +15,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_nary.crawling.command import COMMAND
 from scrapy_nary.errors import OutputError
-from scrapy_nary.files import replacing, with_time
+from scrapy_nary.files import is_among, replacing, with_time
 from scrapy_nary.flow.web.secrets import each_text, redact_all
 from scrapy_nary.terminal import warn
 
@@ -65,7 +64,7 @@ def begin_report(path: object, others: Iterable[object]) -> RunReport | None:
     if COMMAND.report or not path:
         return COMMAND.report
     name = with_time(path)
-    if os.path.realpath(name) in (os.path.realpath(str(it)) for it in others if it):
+    if is_among(name, others):
         raise OutputError(f"{path}: is another file of this run; give the report a name of its own")
     report = RunReport(name)
     if COMMAND.is_running:

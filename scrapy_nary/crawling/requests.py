@@ -58,8 +58,7 @@ class RequestFactory:
     """Makes the requests of one flow. They hold its secrets, so they live only in memory."""
 
     def __init__(self, flow: Flow, interpreter: Interpreter, settings: BaseSettings) -> None:
-        self._flow = flow
-        self._interpreter = interpreter
+        self._flow, self._interpreter, self._secrets = flow, interpreter, interpreter.secrets
         self._page_bytes = min(settings.getint("DOWNLOAD_MAXSIZE") or MAX_PAGE_BYTES, MAX_PAGE_BYTES)
         self._is_cached = settings.getbool("HTTPCACHE_ENABLED")
         self._limit = 0 if settings["JOBDIR"] else settings.getint("NARY_LIMIT")  # A job may go on later.
@@ -95,9 +94,7 @@ class RequestFactory:
             )
         if self._is_cached:  # The cache keeps requests on disk, and would answer a new login with old pages.
             text = f"{sent.url} {sent.headers} {sent.body.decode(errors='replace')}"
-            meta["dont_cache"] = bool(
-                self._flow.login or self._flow.proxy or self._interpreter.redact(text) != text
-            )
+            meta["dont_cache"] = bool(self._flow.login or self._flow.proxy or self._secrets.is_in(text))
         return meta
 
 

@@ -83,7 +83,7 @@ class FlowSpider(Spider):
         self._cleanup.enter_context(redacting_logs())
         # Feed names and pipelines may use arguments. One called `start` must not hide the method, though.
         for name, value in arguments.items():
-            if not hasattr(self, name) and job.interpreter.redact(str(value)) == str(value):
+            if not hasattr(self, name) and not self.secrets.is_in(str(value)):
                 setattr(self, name, value)
         self.crawler.signals.connect(self._opened, signals.spider_opened)
         self.crawler.signals.connect(self._closing, signals.spider_closed)

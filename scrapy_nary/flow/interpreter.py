@@ -144,7 +144,9 @@ class Interpreter:
         """What to send now. It changes when a new login has set its variables."""
         request = self._tokens.renewed(task).request
         assert request
-        return to_wire(request, self._headers.for_url(request.url, self._withheld(task)), self.secrets)
+        return to_wire(
+            request, self._headers.chosen(request, request.url, self._withheld(task)), self.secrets
+        )
 
     def refusal(self, task: Task, url: str) -> str | None:
         """Why the task's request may not be redirected to `url`, or None."""

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from scrapy.http import HtmlResponse, Response, XmlResponse
-from scrapy.utils.project import get_project_settings
 
 from scrapy_nary.crawling.kept_pages import KeptPages
 from scrapy_nary.crawling.own_process import in_own_process
+from scrapy_nary.crawling.page_fetcher import FetchSpider, fetch
 from scrapy_nary.crawling.replies import Ask, as_reply
 from scrapy_nary.crawling.requests import DRAWN, RenderOptions
 from scrapy_nary.crawling.session.login_flow import LoginFlow
@@ -82,50 +82,25 @@ class Fetcher:
 
     def ask(self, work: Callable[[Ask], Awaitable[Result]]) -> Result:
         """What `work` makes of the requests that it chooses to send."""
-        result = in_own_process(
-            partial(replace(self, render=False, watched=[])._ask_here, work), lambda: True
-        )
-        if not result:
+        asking = partial(fetch, partial(_ask, work), self.settings, None, self.kept, self.login, self.secrets)
+        if not (result := in_own_process(asking, lambda: True)):
             raise NaryError("the download was interrupted")
         return result[0]
 
-    def _ask_here(self, work: Callable[[Ask], Awaitable[Result]]) -> list[Result]:
-        results: list[Result] = []
-        errors: list[Exception] = []
-
-        async def then(ask: Ask) -> None:
-            try:
-                results.append(await work(ask))
-            except Exception as error:  # Scrapy would only log it.
-                errors.append(error)
-
-        self._fetch_here([], then)
-        if errors:
-            raise errors[0]
-        return results
-
     def _fetch_here(
-        self, urls: Sequence[str], then: Callable[[Ask], Awaitable[None]] | None = None
+        self, urls: Sequence[str]
     ) -> tuple[list[Fetched | str], list[Cookie], Secrets, list[FetchedPage]]:
-        from scrapy_nary.crawling.page_fetcher import fetch
+        async def work(spider: FetchSpider) -> tuple[list[Response | str], list[FetchedPage]]:
+            responses = [await spider.fetch(it) for it in urls]
+            while url := self._next_url(responses):
+                responses.append(await spider.fetch(url))
+            return responses, spider.watched
 
-        settings = get_project_settings()
-        settings.setdict(dict(self.settings), "cmdline")
-        watched: list[FetchedPage] = []
         options = RenderOptions(
             self.wait_for, click=self.click, clicks=bool(self.click), is_glance=self.is_for_lists
         )
-        responses = fetch(
-            list(urls),
-            settings,
-            render=options if self.render else None,
-            follow=self._next_url,
-            kept=self.kept,
-            login=self.login,
-            secrets=self.secrets,
-            watched=watched,
-            then=then,
-        )
+        render = options if self.render else None
+        responses, watched = fetch(work, self.settings, render, self.kept, self.login, self.secrets)
         replies = (
             as_reply(it, TaskRequest(url))
             for url, it in zip(urls, responses, strict=False)
@@ -169,6 +144,10 @@ class Fetcher:
         return Fetched(
             url, final_url, body, ".xml" if is_xml else ".html", self.render, is_permanent, drawing
         )
+
+
+async def _ask(work: Callable[[Ask], Awaitable[Result]], spider: FetchSpider) -> tuple[Result]:
+    return (await work(spider.ask),)
 
 
 def checked_url(text: str) -> str:

@@ -1,17 +1,17 @@
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from benchmarks.corpus import Page, few_of
 from tests.benchmarks.tasks import make_task, write_page
+from tests.processes import forked_python
 
 ROOT = Path(__file__).parents[2]
 
 
 def bench(*arguments, env=None):
-    command = [sys.executable, "-m", "benchmarks", *map(str, arguments)]
+    command = [forked_python(), "-m", "benchmarks", *map(str, arguments)]
     return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=120)
 
 

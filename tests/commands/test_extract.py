@@ -10,7 +10,8 @@ import pytest
 from demo_site.layouts import stock_html, stock_rows
 from demo_site.web import page
 
-from tests.support import SCRAPY, scrapy
+from tests.processes import forked_scrapy
+from tests.support import scrapy
 
 TOO_DEEP = "<div>" * 3000
 
@@ -39,7 +40,7 @@ def test_a_terminal_gets_a_table_and_no_escape_from_a_page(stock_wrapper, pages)
     rows[0]["product"] = "[red]Odd\x9b2J lamp"
     (pages / "a.html").write_text(stock_page(rows), encoding="utf-8")
     ours, theirs = pty.openpty()
-    command = [*SCRAPY, "nary", "extract", stock_wrapper, pages]
+    command = [forked_scrapy(), "nary", "extract", stock_wrapper, pages]
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env={**os.environ, "COLUMNS": "100"}):
         os.close(theirs)
         screen = b""

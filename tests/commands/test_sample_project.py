@@ -3,13 +3,13 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 from demo_site import catalogue, layouts
 from demo_site.server import serving
 
 import scrapy_nary
+from tests.processes import forked_python
 from tests.support import ROOT, scrapy
 
 PROJECT = ROOT / "sample_project"
@@ -23,7 +23,7 @@ def test_the_demo_trains_crawls_and_shows_every_lamp_and_what_changed(tmp_path):
     project = shutil.copytree(PROJECT, tmp_path / "project")
     for name in ("products", "details"):
         (project / f"shop/wrappers/{name}.json").unlink()
-    done = subprocess.run([sys.executable, project / "demo.py"], capture_output=True, encoding="utf-8")
+    done = subprocess.run([forked_python(), project / "demo.py"], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stdout + done.stderr
     with (project / "products.csv").open(encoding="utf-8") as file:
         rows = [

@@ -25,9 +25,9 @@ def crawl(folder, site, *options, flow=None, env=None):
 
 
 @contextmanager
-def started(folder, arguments, **options):
-    """A running `scrapy` command, which does not outlive the block. It is forked unless it has `options`."""
-    start, program = (subprocess.Popen, SCRAPY) if options else (Forked, [])
+def started(folder, arguments, *, is_forked=True, **options):
+    """A running `scrapy` command, which does not outlive the block."""
+    start, program = (Forked, []) if is_forked else (subprocess.Popen, SCRAPY)
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, **options}
     with start([*program, *arguments], cwd=folder, encoding="utf-8", **options) as process:
         try:

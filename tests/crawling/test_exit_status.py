@@ -2,13 +2,13 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
 
 from tests.crawling.project import ADDON
 from tests.crawling.running import FAST
 from tests.crawling.site import Response, Shop, shop_flow
+from tests.processes import forked_python
 from tests.support import scrapy
 
 
@@ -45,7 +45,7 @@ print(json.dumps([type(bad.exception()).__name__, stats["nary/rows"], stats["nar
 """
     (tmp_path / "flow.xml").write_text(shop_flow())
     with Shop() as shop:
-        done = subprocess.run([sys.executable, "-c", script, shop.url], cwd=tmp_path, capture_output=True)
+        done = subprocess.run([forked_python(), "-c", script, shop.url], cwd=tmp_path, capture_output=True)
     assert json.loads(done.stdout) == ["FlowError", 12, 0]
 
 
@@ -53,7 +53,7 @@ def test_a_script_can_give_the_command_its_arguments(tmp_path):
     (tmp_path / "flow.xml").write_text(shop_flow())
     script = "from scrapy.cmdline import execute; execute(['scrapy', 'nary', 'check', 'flow.xml'])"
     done = subprocess.run(
-        [sys.executable, "-c", script, "train"], cwd=tmp_path, capture_output=True, text=True
+        [forked_python(), "-c", script, "train"], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
 

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 from tests.crawling.running import free_port, listening, read_rows, wait_until
+from tests.processes import forked_python
 from tests.support import ROOT
 
 SAMPLE = ROOT / "sample_project"
@@ -31,8 +32,10 @@ def test_the_sample_project_runs_from_its_egg(tmp_path, monkeypatch):
         return json.load(build_opener(ProxyHandler({})).open(url, urlencode(form).encode() or None))
 
     scripts = os.path.dirname(sys.executable)
-    with listening([f"{scripts}/scrapyd"], port, cwd=server), serving() as site:
-        subprocess.run([f"{scripts}/scrapyd-deploy"], cwd=source, check=True, capture_output=True)
+    with listening([forked_python(), f"{scripts}/scrapyd"], port, cwd=server), serving() as site:
+        subprocess.run(
+            [forked_python(), f"{scripts}/scrapyd-deploy"], cwd=source, check=True, capture_output=True
+        )
         shutil.rmtree(source)
         assert {"nary", "products", "stock"} <= set(ask("listspiders")["spiders"])
         ask("schedule", "", project="shop", spider="products", site=site, query="desk", jobid="flow")

@@ -1,6 +1,7 @@
 """`scrapy_nary.crawl`."""
 
 import asyncio
+import sys
 from decimal import Decimal
 from threading import Lock
 
@@ -9,6 +10,7 @@ import pytest
 import scrapy_nary
 from tests.crawling.running import make_project
 from tests.crawling.site import DETAILS, Response, Shop, shop_flow
+from tests.processes import forked_python
 
 QUICK = {"AUTOTHROTTLE_ENABLED": False, "RETRY_TIMES": 0}
 
@@ -18,6 +20,12 @@ def flow(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "shop.xml").write_text(shop_flow().replace('name="price"', 'name="price" type="number"'))
     return "shop.xml"
+
+
+@pytest.fixture(autouse=True)
+def forked(monkeypatch):
+    """The notebook's test has a crawl in a real Python."""
+    monkeypatch.setattr(sys, "executable", str(forked_python()))
 
 
 def by_name(rows):

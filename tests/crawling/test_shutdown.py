@@ -55,7 +55,7 @@ def processes_with(mark):
 def stop(folder, site, arguments, *numbers, at="/second"):
     """Send the signals once the page has been asked for. Gives what the crawl then says."""
     mark = uuid.uuid4().hex
-    with started(folder, arguments, env=os.environ | {"MARK": mark}) as process:
+    with started(folder, arguments, is_forked=False, env=os.environ | {"MARK": mark}) as process:
         wait_until(lambda: site.asked(at), PATIENCE)
         for number in numbers:
             threading.Event().wait(0.3)

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from contextlib import contextmanager
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -19,6 +18,7 @@ from lxml import etree
 from scrapy_nary.flow.expressions.variables import as_text
 from tests.docs.runner import EXAMPLE, FLOWS, REFERENCE, USUAL_SITE, commands_in, read, run_command
 from tests.flow.driver import Crawl, on_page
+from tests.processes import forked_python
 from tests.support import ROOT
 
 TYPES, COOKBOOK = read("types"), read("cookbook")
@@ -70,7 +70,7 @@ def test_the_examples_of_the_reference(project, monkeypatch):
             if not flow.startswith("<flow"):
                 flow = f'<flow><param name="site" default="{site}"/>{flow}</flow>'
             path.write_text(flow.replace(USUAL_SITE, site), encoding="utf-8")
-        done = subprocess.run([sys.executable, "-c", RUN_ALL, *paths], capture_output=True, encoding="utf-8")
+        done = subprocess.run([forked_python(), "-c", RUN_ALL, *paths], capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stdout.strip()) == (0, ""), done.stderr
     for path, (_, _, shown) in zip(paths, examples, strict=True):
         assert_shows(shown, f"{path}.csv", site)

@@ -14,7 +14,7 @@ class CredentialsMiddleware(Component):
     """A downloader middleware that comes after Scrapy's cookies middleware."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._redact = crawler.spider.job.interpreter.redact  # type: ignore[union-attr]
+        self._has_secret = crawler.spider.secrets.is_in  # type: ignore[union-attr]
         self._cookies: dict[bytes, dict[str, bytes]] = {}  # Those that the flow wrote, by name and origin.
 
     def process_request(self, request: Request) -> None:
@@ -24,9 +24,6 @@ class CredentialsMiddleware(Component):
             del request.headers["Referer"]
             if allowed := referrer(page.decode(errors="replace"), request.url, self._has_secret):
                 request.headers["Referer"] = allowed
-
-    def _has_secret(self, text: str) -> bool:
-        return self._redact(text) != text
 
     def _check_body(self, request: Request) -> None:
         """A 307 or 308 has the body sent again, wherever it points."""

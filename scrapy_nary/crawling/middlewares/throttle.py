@@ -3,13 +3,12 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
+from scrapy.extensions.httpcache import rfc1123_to_epoch
 from scrapy.http import Response
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.httpobj import urlparse_cached
@@ -178,14 +177,6 @@ def _retry_after(response: Response) -> float | None:
     text = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()
     if text.replace(".", "", 1).isdecimal():
         return float(text)
-    if (then := _moment(text)) is None:
+    if (then := rfc1123_to_epoch(text)) is None:
         return None
-    return max(then - (_moment((response.headers.get("Date") or b"").decode("latin-1")) or time.time()), 0)
-
-
-def _moment(text: str) -> float | None:
-    try:
-        moment = parsedate_to_datetime(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
-        return None
+    return max(then - (rfc1123_to_epoch(response.headers.get("Date")) or time.time()), 0)

@@ -1,7 +1,6 @@
 """The file that ``--lost`` writes and ``--retry`` reads: JSON Lines, one lost page a line."""
 
 import json
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -75,7 +74,3 @@ def _lines(path: str) -> Iterator[tuple[int, bytes]]:
             yield from ((number, text) for number, text in enumerate(file, 1) if text.strip())
     except OSError as error:
         raise FlowError(f"{path}: cannot be read: {error.strerror}") from error
-
-
-def is_same_file(first: str | None, second: str | None) -> bool:
-    return bool(first and second and os.path.realpath(first) == os.path.realpath(second))

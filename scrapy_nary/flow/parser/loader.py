@@ -101,10 +101,13 @@ def _rough_start(path: Path) -> str:
         return "<flow"  # Loading it will say why it cannot be read.
 
 
-def find_flows(folder: _PathLike) -> dict[str, Path]:
+def find_flows(folder: _PathLike) -> dict[str, list[Path]]:
     """The flows in a folder, by name."""
-    flows: dict[str, Path] = {}
+    flows: dict[str, list[Path]] = {}
     for path in flow_files(folder):
-        if (first := flows.setdefault(name := flow_name(path), path)) != path:
-            raise FlowError(f"{path}: the name {name!r} is taken by {first}; give each flow its own")
+        flows.setdefault(flow_name(path), []).append(path)
     return flows
+
+
+def name_clash(name: str, paths: list[Path]) -> str:
+    return f"{paths[1]}: the name {name!r} is taken by {paths[0]}; give each flow its own"

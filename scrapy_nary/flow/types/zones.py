@@ -30,6 +30,8 @@ _UNIVERSAL = frozenset({"UTC", "GMT", "UT", "Z"})
 _MORE_NAMES = {"北京时间": "Asia/Shanghai", "北京時間": "Asia/Shanghai", "мск": "Europe/Moscow"}
 _CAPITALS = regex.compile(r"(?<![\p{L}\p{M}])\p{Lu}{2,5}(?![\p{L}\p{M}])")
 
+_zone_info, _known = cache(ZoneInfo), cache(available_timezones)
+
 
 @dataclass(frozen=True, slots=True)
 class Zone:
@@ -69,20 +71,10 @@ def _offset(name: str, moment: datetime) -> timedelta:
     return _zone_info(name).utcoffset(moment) or timedelta()
 
 
-@cache
-def _zone_info(name: str) -> ZoneInfo:
-    return ZoneInfo(name)
-
-
 @lru_cache(maxsize=4096)
 def _seasons(name: str, year: int) -> tuple[timedelta, timedelta]:
     offsets = [_offset(name, datetime(year, month, 15)) for month in (1, 7)]
     return min(offsets), max(offsets)
-
-
-@cache
-def _known() -> frozenset[str]:
-    return frozenset(available_timezones())
 
 
 @cache

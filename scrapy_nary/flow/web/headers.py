@@ -87,10 +87,6 @@ class FlowHeaders:
         for value in scope.constants.params.values():
             hosts.add_written(self._secrets.reveal(as_text(value)))
 
-    def for_url(self, url: str, withheld: list[NameValue]) -> Callable[[TaskRequest], Pairs]:
-        """What gives the flow's headers for a request to `url`, followed by the request's own."""
-        return lambda request: self._chosen(request, url, withheld)
-
     def for_redirect(
         self, request: TaskRequest | None, url: str, withheld: list[NameValue]
     ) -> dict[str, str | None]:
@@ -101,10 +97,11 @@ class FlowHeaders:
             headers["Referer"] = request.referer and referrer(request.referer, url, self._secrets.is_in)
             if credentials := url_credentials(request, self._secrets):
                 headers["Authorization"] = credentials if stays_at(request.url, url) else None
-        sent = self._chosen(request, url, withheld) if request else self._shared(url, withheld)
+        sent = self.chosen(request, url, withheld) if request else self._shared(url, withheld)
         return headers | {name.title(): header_value(value, self._secrets) for name, value in sent}
 
-    def _chosen(self, request: TaskRequest, url: str, withheld: list[NameValue]) -> Pairs:
+    def chosen(self, request: TaskRequest, url: str, withheld: list[NameValue]) -> Pairs:
+        """The flow's headers for a request to `url`, followed by the request's own."""
         if not self._headers and not request.headers:
             return ()
         sent = (*self._shared(url, withheld), *self._own(request, url))

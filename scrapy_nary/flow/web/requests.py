@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, unquote_plus, unquote_to_bytes
@@ -156,7 +156,7 @@ def request_key(request: TaskRequest, secrets: Secrets) -> str:
     return digest(request.method, url, sorted(fields), secrets.reveal(request.body or ""))
 
 
-def to_wire(request: TaskRequest, headers_of: Callable[[TaskRequest], Pairs], secrets: Secrets) -> Outgoing:
+def to_wire(request: TaskRequest, chosen: Pairs, secrets: Secrets) -> Outgoing:
     """Fill in the secrets and write the body. Of two headers with one name, the later wins."""
     url = secrets.reveal(request.url, request.encoding)
     body, content_type = _body(request, secrets)
@@ -168,7 +168,7 @@ def to_wire(request: TaskRequest, headers_of: Callable[[TaskRequest], Pairs], se
     if credentials := url_credentials(request, secrets):
         url = _USER.sub(r"\1", url)
         headers.append(("Authorization", credentials))
-    headers += [(name, header_value(value, secrets)) for name, value in headers_of(request)]
+    headers += [(name, header_value(value, secrets)) for name, value in chosen]
     return Outgoing(url, request.method, tuple({pair[0].lower(): pair for pair in headers}.values()), body)
 
 
