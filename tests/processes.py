@@ -32,7 +32,8 @@ _CLIENT = """#!{python} -IS
 import _socket, marshal, os, resource, sys
 
 arguments = ["-m", "scrapy"] * sys.argv[0].endswith("scrapy") + sys.argv[1:]
-if not arguments or (arguments[0][0] == "-" and arguments[0] not in ("-c", "-m")):
+has_options = not arguments or (arguments[0][0] == "-" and arguments[0] not in ("-c", "-m"))
+if has_options or arguments[-1].startswith("from multiprocessing.resource_tracker"):  # It imports little.
     os.execv(sys.executable, [sys.executable, *arguments])
 files = [int(it) for it in os.listdir("/dev/fd") if os.path.exists("/dev/fd/" + it)]
 largest = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -40,13 +41,13 @@ server = _socket.socket(_socket.AF_UNIX)
 server.connect({address!r})
 packed = b"".join(it.to_bytes(4, sys.byteorder) for it in files)
 server.sendmsg([b" "], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, packed)])
-server.sendall(marshal.dumps((arguments, files, os.getpid(), os.getcwd(), dict(os.environ), largest)))
+server.sendall(marshal.dumps((os.getpid(), files, arguments, os.getcwd(), dict(os.environ), largest)))
 status = int(server.recv(9, _socket.MSG_WAITALL))
 sys.exit(status) if status >= 0 else os.kill(os.getpid(), -status)
 """
 _LIBRARIES = """scrapy.core.engine scrapy.logformatter scrapy.robotstxt scrapy.statscollectors babel.numbers
     openpyxl twisted.internet.asyncioreactor multiprocessing.forkserver multiprocessing.popen_forkserver
-    dateparser.date redis joblib scrapy_nary.crawling.middlewares.browser""".split()
+    redis playwright.async_api joblib scrapy_nary.crawling.middlewares.browser""".split()
 _FOLDER = "FORKED_PROGRAMS"  # The workers of one run share a server.
 _ABOVE_ALL_FILES = 512
 
@@ -110,30 +111,40 @@ def _import_all():
 
 def _serve(listener):
     """Returns only in a command's own process, with its arguments. The server ends with its input."""
-    while listener in select.select([listener, sys.stdin], [], [])[0]:
-        client = listener.accept()[0]
-        if not os.fork():
-            listener.close()
-            return _take_over(client)
-        client.close()
-        with suppress(ChildProcessError):
-            os.waitpid(-1, os.WNOHANG)
+    ended, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+    signal.set_wakeup_fd(wakeup.fileno())
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    commands = {}
+    while sys.stdin not in (ready := select.select([sys.stdin, listener, ended, *commands], [], [])[0]):
+        if ended in ready:
+            ended.recv(4096)
+        for client, command in list(commands.items()):
+            if client in ready:  # A client that is killed, as for a timeout, takes its command along.
+                os.kill(command, signal.SIGKILL)
+            if (result := os.waitpid(command, 0 if client in ready else os.WNOHANG))[0]:
+                with client, suppress(OSError):
+                    del commands[client]
+                    client.send(b"%d" % os.waitstatus_to_exitcode(result[1]))
+        if listener in ready:
+            client = listener.accept()[0]
+            files = socket.recv_fds(client, 1, 100)[1]
+            with client.makefile("rb") as message, suppress(EOFError):
+                client_id, *given = marshal.load(message)
+                if not (command := os.fork()):
+                    signal.set_wakeup_fd(-1)
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    for it in message, listener, ended, wakeup, client, *commands:
+                        it.close()
+                    return _take_over(files, *given)
+                commands[client] = command
+                (_programs() / str(client_id)).write_text(str(command))
+            for file in files:
+                os.close(file)
     os._exit(0)
 
 
-def _take_over(client):
-    files = socket.recv_fds(client, 1, 100)[1]
-    with client.makefile("rb") as message:
-        arguments, numbers, client_id, folder, environment, largest = marshal.load(message)
-    if command := os.fork():
-        (_programs() / str(client_id)).write_text(str(command))
-        # A client that is killed, as for a timeout, takes its command along.
-        threading.Thread(target=lambda: client.recv(1) or os.kill(command, signal.SIGKILL)).start()
-        try:
-            client.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(command, 0)[1]))
-        finally:
-            os._exit(0)
-    client.close()
+def _take_over(files, numbers, arguments, folder, environment, largest):
     files = [fcntl.fcntl(it, fcntl.F_DUPFD, _ABOVE_ALL_FILES) for it in files]
     os.closerange(0, _ABOVE_ALL_FILES)
     for number, file in zip(numbers, files, strict=True):
@@ -175,5 +186,6 @@ if __name__ == "__main__":
             raise
         threading._shutdown()
         atexit._run_exitfuncs()
-        sys.stdout.flush()
+        if not sys.stdout.closed:
+            sys.stdout.flush()
         os._exit(end.code or 0)

@@ -155,7 +155,8 @@ class Shop(Site):
         if hit.path == "/home":
             return "<a id='logout' href='/logout'>Log out</a>"
         if hit.path == "/list":
-            return self.list_page(int(hit.values.get("page", 1)))
+            page = int(hit.values.get("page", 1))
+            return self.list_page(page) if page <= self.lists else Response("", 404)
         return self.item_page(int(hit.path.rpartition("/")[2]))
 
     def _fault(self):
