@@ -52,7 +52,7 @@ EACH = '<for-each jmespath="@"><item><jmespath name="n">n</jmespath></item></for
 
 
 def listed(number, link=""):
-    headers = {"Link": link, "X-Total": "4"}
+    headers = {"Link": link, "X-Lamps": "4"}  # A name that paging would not heed by itself.
     return Answer(json.dumps([{"n": number}]), "application/json", headers=headers)
 
 
@@ -67,7 +67,7 @@ LINKED = {
 
 def test_paging_by_the_link_header():
     done = Crawl(
-        on_page(f'<paginate next-rel="next" total="$page.headers.x-total">{EACH}</paginate>'), LINKED
+        on_page(f'<paginate next-rel="next" total="$page.headers.x-lamps">{EACH}</paginate>'), LINKED
     )
     assert done.values == [1, 2, 3]
     assert "paging found 3 of the 4 records" in done.lost[0].cause
