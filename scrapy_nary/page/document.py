@@ -16,7 +16,7 @@ from w3lib.encoding import html_body_declared_encoding, http_content_type_encodi
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.assembly import assemble, has_loose_parts
-from scrapy_nary.page.element_classes import use_html_classes
+from scrapy_nary.page.element_classes import plain_elements, use_html_classes
 from scrapy_nary.page.end_tags import mended
 from scrapy_nary.page.nesting import is_misnested, repair
 from scrapy_nary.page.old_parser import IS_OLD_PARSER, respelt
@@ -109,7 +109,9 @@ def parse(
         nesting = "sound"
         if mends_end_tags and (text := mended(root, document.source)):
             root, nesting = _parse_again(document, text).root, "mended"
-        if is_misnested(root):
+        with plain_elements(root):
+            is_sound = not is_misnested(root)
+        if not is_sound:
             repair(root := own())
             nesting = "repaired" if nesting == "sound" else nesting
     if reads_frameworks and not document.is_xml and nesting != "assembled" and has_loose_parts(root):

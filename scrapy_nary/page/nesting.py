@@ -8,8 +8,6 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from scrapy_nary.page.element_classes import plain_elements
-
 _Element: TypeAlias = etree._Element
 
 _CELLS = ("td", "th")
@@ -33,11 +31,6 @@ _PARENT = _Element.getparent
 
 
 def is_misnested(root: _Element) -> bool:
-    with plain_elements(root):
-        return _is_misnested(root)
-
-
-def _is_misnested(root: _Element) -> bool:
     """Every page is asked, so siblings are asked once, and cells only where their number changes."""
     for parent in set(map(_PARENT, root.iter("li"))):
         if _ended("li", parent) is not None:

@@ -40,7 +40,7 @@ def is_alike(first: Element, second: Element) -> bool:
 
 def step(element: Element) -> str:
     """An element's tag and the stem of its first class. Stored profiles hold digests of these."""
-    return _step(element.tag, element.get("class", ""))
+    return _step(element.tag, element.get(b"class", ""))
 
 
 @lru_cache(maxsize=4096)

@@ -32,32 +32,24 @@ class ReadValues:
         return not any(_has_values_of(other, hits) for other in fewest)
 
     def _readers(self, column: int, hit: Hit) -> list[_Hits]:
-        value = str(hit.value)
-        if found := self._holders.get((column, value, hit.element)):
-            return found
-        for node in islice(hit.element.iterancestors(), _MAX_WRAPPING):
-            if found := self._holders.get((column, value, node)):
+        (holders, inner), value = self._by_place, str(hit.value)
+        for node in hit.element, *islice(hit.element.iterancestors(), _MAX_WRAPPING):
+            if found := holders.get((column, value, node)):
                 return found
-        return self._inner.get((column, value, hit.element), [])
+        return inner.get((column, value, hit.element), [])
 
     @cached_property
-    def _holders(self) -> _Readers:
+    def _by_place(self) -> tuple[_Readers, _Readers]:
+        """The records by the element of each value, and by the elements around that."""
         holders: _Readers = {}
-        for hits in self._records:
-            for column, hit in enumerate(hits):
-                if hit:
-                    holders.setdefault((column, str(hit.value), hit.element), []).append(hits)
-        return holders
-
-    @cached_property
-    def _inner(self) -> _Readers:
         inner: _Readers = {}
         for hits in self._records:
             for column, hit in enumerate(hits):
                 if hit:
+                    holders.setdefault((column, value := str(hit.value), hit.element), []).append(hits)
                     for node in islice(hit.element.iterancestors(), _MAX_WRAPPING):
-                        inner.setdefault((column, str(hit.value), node), []).append(hits)
-        return inner
+                        inner.setdefault((column, value, node), []).append(hits)
+        return holders, inner
 
 
 def _has_values_of(hits: _Hits, other: _Hits) -> bool:
