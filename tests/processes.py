@@ -45,9 +45,9 @@ server.sendall(marshal.dumps((os.getpid(), files, arguments, os.getcwd(), dict(o
 status = int(server.recv(9, _socket.MSG_WAITALL))
 sys.exit(status) if status >= 0 else os.kill(os.getpid(), -status)
 """
-_LIBRARIES = """scrapy.core.engine scrapy.logformatter scrapy.robotstxt scrapy.statscollectors babel.numbers babel.dates
-    openpyxl twisted.internet.asyncioreactor multiprocessing.forkserver multiprocessing.popen_forkserver
-    redis playwright.async_api joblib scrapy_nary.crawling.middlewares.browser""".split()
+_LIBRARIES = """scrapy.core.engine scrapy.logformatter scrapy.robotstxt scrapy.statscollectors
+    twisted.internet.asyncioreactor multiprocessing.forkserver multiprocessing.popen_forkserver
+    babel.numbers babel.dates openpyxl redis joblib playwright.async_api""".split()
 _FOLDER = "FORKED_PROGRAMS"  # The workers of one run share a server.
 _ABOVE_ALL_FILES = 512
 

@@ -51,9 +51,9 @@ def test_a_text_that_is_not_of_its_type_is_null_and_status_1(tmp_path):
 
 
 def test_a_type_that_fits_no_value_writes_nothing(tmp_path):
-    done = discover(STOCK, "--columns", "product:date", "-O", "rows.csv", cwd=tmp_path)
+    done = discover(STOCK, "--columns", "product:number", "-O", "rows.csv", cwd=tmp_path)
     assert done.returncode == 1 and not (tmp_path / "rows.csv").exists()
-    assert "no value of the column 'product' can be read as a date" in done.stderr
+    assert "no value of the column 'product' can be read as a number" in done.stderr
 
 
 def test_a_name_that_fits_nothing_ends_with_1_and_shows_the_nearest_fields(tmp_path):

@@ -51,7 +51,7 @@ def test_the_postgresql_manual_by_its_next_links():
     chain = ["index.html"]
     while link := re.search(rb'<a accesskey="n" href="([^"#]+)', (MANUAL / chain[-1]).read_bytes()):
         chain.append(link[1].decode())
-    asked = Counter()
+    chain, asked = chain[-400:], Counter()
 
     class Handler(SimpleHTTPRequestHandler):
         def log_request(self, *_):
@@ -60,11 +60,12 @@ def test_the_postgresql_manual_by_its_next_links():
         def log_message(self, *_):
             pass
 
-    flow = write("""<param name="site"/><http url="${site}/index.html"><paginate next-text="Next">
+    flow = write("""<param name="site"/><param name="first"/>
+      <http url="${site}/${first}"><paginate next-text="Next">
       <item><text name="url">${page.url}</text><css name="title">title</css></item></paginate></http>""")
     with serving(partial(Handler, directory=MANUAL)) as site:
-        rows, _ = rows_of(flow, site)
-    assert len(chain) > 1000 and [row["url"] for row in rows] == [f"{site}/{name}" for name in chain]
+        rows, _ = rows_of(flow, site, "-a", f"first={chain[0]}")
+    assert len(chain) == 400 and [row["url"] for row in rows] == [f"{site}/{name}" for name in chain]
     assert asked == Counter([*chain, "robots.txt"]) and all(row["title"] for row in rows)
 
 

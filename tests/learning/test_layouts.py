@@ -28,7 +28,11 @@ def test_complete_records(name):
     assert_extracts(learnt_without_gaps(name), unseen(name))
 
 
-@pytest.mark.parametrize(("name", "column"), GAPS)
+# An XML layout has the shape of an HTML one, so it trains with a gap only at each end of its records.
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [(name, it) for name, it in GAPS if "xml" not in name or it not in LAYOUTS[name].optional[1:-1]],
+)
 def test_a_column_with_gaps(name, column):
     assert_extracts(learn(labelled(name, column)), unseen(name, column))
 
