@@ -39,6 +39,7 @@ from scrapy_nary.errors import NothingFound, OutputError, PageError
 from scrapy_nary.files import draft_of, writing_to
 from scrapy_nary.flow.parser.loader import load_flow
 from scrapy_nary.flow.tasks import Problem, digest
+from scrapy_nary.garbage import rare_collections
 from scrapy_nary.labeller.draft import MOST_PAGES, DiscoveryFolder
 from scrapy_nary.labeller.fetcher import Fetcher, checked_url
 from scrapy_nary.labeller.folder import LOCK_FILE, locked
@@ -109,6 +110,7 @@ class _Discovery:
             options.render, {it: settings[it] for it in given}, login=login, wait_for=options.wait_for
         )
 
+    @rare_collections()
     def show(self) -> int:
         self._find()
         self._print_tables(self._limit)

@@ -5,8 +5,9 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate, islice, takewhile
+from itertools import accumulate, chain, islice, takewhile
 from typing import NamedTuple
+from unicodedata import normalize
 
 from lxml import etree
 
@@ -56,10 +57,11 @@ class _JoinedTexts:
     """Texts laid end to end without white space, so that one search covers them all."""
 
     def __init__(self, texts: Iterable[str], separator: str = "") -> None:
-        pieces = [[*map(squeeze, text.split()), separator] for text in texts]
-        self.all = "".join(word for piece in pieces for word in piece)
-        self.starts = [0, *accumulate(sum(map(len, piece)) for piece in pieces)]
-        self._word_starts = [0, *accumulate(len(word) for piece in pieces for word in piece if word)]
+        pieces = [normalize("NFC", text).split() + [separator] * bool(separator) for text in texts]
+        words = list(chain.from_iterable(pieces))
+        self.all = "".join(words)
+        self._word_starts = [0, *accumulate(map(len, words))]
+        self.starts = [self._word_starts[it] for it in accumulate(map(len, pieces), initial=0)]
 
     def find(self, key: str) -> Iterator[tuple[int, int]]:
         start = -1
