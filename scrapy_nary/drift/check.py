@@ -307,7 +307,7 @@ class PageCheck:
     def unread_in(self, row: int, column: ExpectedColumn) -> list[TextPlace]:
         """A record's texts that no column reads, but for the template's and those in known markup."""
         index = self.page.index
-        start, end = index.spans[self._box(row)]
+        start, end = self._span(row)
         texts = self.page.unread_texts
         first, last = (bisect_left(texts, it, key=lambda text: text.number) for it in (start, end))
         places = (
@@ -322,6 +322,17 @@ class PageCheck:
         if column.start_in(self.page.index.nodes[place.start].text) is None:
             return False
         return self.has_label(place, column) or not self.clues.marked_labels(place)
+
+    def _span(self, row: int) -> tuple[int, int]:
+        """The texts of a row's box. In a flat list, also those beside it that its routes look through."""
+        spans, box = self.page.index.spans, self._box(row)
+        (start, end), kinds = spans[box], {it.scope.kind for its in self.expected.own for it in its.routes}
+        first, last = spans.get(box.getparent(), (start, end))
+        if "before" in kinds:
+            start = min(start, max(first, spans[self._box(row - 1)][1]) if row else first)
+        if "after" in kinds:
+            end = max(end, min(last, spans[self._box(row + 1)][0]) if row + 1 < self.rows else last)
+        return start, end
 
     def _box(self, row: int) -> Element:
         """The widest element that has only this row's seed. For a lone row, the one around its values."""

@@ -11,13 +11,17 @@ from scrapy_nary.drift.check import (
     PageCheck,
     quoted,
 )
-from scrapy_nary.drift.probes import MAX_ROWS, SECOND_VALUE
+from scrapy_nary.drift.probes import MAX_ROWS, PROBES, SECOND_VALUE, UNREAD_PART
 from scrapy_nary.drift.sample import Rows
 from scrapy_nary.drift.values import unlikely_values
 from scrapy_nary.wording import counted
 
 # The least telling first, for choosing pages to review. Any other cause is drift, and counts most.
-_CAUSES = ("unmet", "gap", "new_kind", "gaps", SECOND_VALUE, "unlikely", "extra_rows", "unread_rows")
+_CAUSES = ("unmet", "gap", "new_kind", "gaps", *PROBES, "unlikely", "extra_rows", "unread_rows")
+_PROBE_WORDINGS = {
+    SECOND_VALUE: "{} could also be {}",
+    UNREAD_PART: "{} is cut from a text that also has {}, which no column reads",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,8 +115,9 @@ def _about_values(check: PageCheck, column: ExpectedColumn) -> Iterator[Doubt]:
     for row, own, other in unlikely_values(check, column):
         why = f"but another rule that fits the labels gives {quoted(str(other.value))}"
         yield Doubt(row, name, f"{name!r} is {quoted(str(own.value)) if own else 'empty'}, {why}", "unlikely")
-    for row, hit in check.prober.second_values(column.number) if SECOND_VALUE in column.column.probes else ():
-        yield Doubt(row, name, f"{name!r} could also be {quoted(str(hit.value))}", SECOND_VALUE)
+    for probe, wording in _PROBE_WORDINGS.items():
+        for row, text in check.prober.probe(probe, column.number) if probe in column.column.probes else ():
+            yield Doubt(row, name, wording.format(repr(name), quoted(text)), probe)
     goes_by_place = bool(column.column.label_paths) and not column.is_named
     for row, record in enumerate(check.page.records[:MAX_ROWS] if goes_by_place else ()):
         if (own := record.hits[column.number]) and column.is_unlike_labels(own):

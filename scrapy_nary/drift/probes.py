@@ -1,17 +1,26 @@
 """Following further routes from the seeds of a page's rows."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.readings import flat_reader, plain_reading
+from scrapy_nary.page.signature import step
+from scrapy_nary.page.text import collapse, text_of
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import COPIES, Record, find_seeds
+from scrapy_nary.wrapper.fallbacks import is_wording
 from scrapy_nary.wrapper.routes import Hit, follow, is_same_place
 from scrapy_nary.wrapper.rules import Cascade, Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Frame
 
 SECOND_VALUE = "second_value"
+UNREAD_PART = "unread_part"
+PROBES = (SECOND_VALUE, UNREAD_PART)
 MAX_ROWS = 500
+_WORD = re.compile(r"\w+")
+_STEM = 3  # A mark may have only the start of a word.
 
 
 class Prober:
@@ -51,7 +60,25 @@ class Prober:
                 it for row, it in self.ask(rival).items() if row in own and it.value == own[row].value
             )
 
-    def second_values(self, column: int) -> Iterator[tuple[int, Hit]]:
+    def probe(self, name: str, column: int) -> Iterator[tuple[int, str]]:
+        """What a column passes over in each row. It is news only if training had none."""
+        if name == UNREAD_PART:
+            return self._unread_parts(column)
+        return ((row, str(hit.value)) for row, hit in self._second_values(column))
+
+    def _unread_parts(self, column: int) -> Iterator[tuple[int, str]]:
+        """Of the text that it is cut from, the words and figures that are no column's value or mark."""
+        marks = " ".join(route.regexp for stage in self.cascade.stages for route in stage.routes)
+        for row in self.rows:
+            hits = self.records[row].hits
+            if (own := hits[column]) and own.route.regexp:
+                text = flat_reader(own.route.reading)(own.element)
+                for value in sorted((str(it.value) for it in hits if it), key=len, reverse=True):
+                    text = text.replace(value, " ", 1)
+                if left := [it for it in _WORD.findall(text) if it.isdigit() or it[:_STEM] not in marks]:
+                    yield row, " ".join(left)
+
+    def _second_values(self, column: int) -> Iterator[tuple[int, Hit]]:
         """What the column's route would also accept, after the value that it took."""
         for first in self.cascade.stages[column].routes[:1]:
             if first.nth == 1 and first.scope.kind not in ("self", *NEAREST_KINDS):
@@ -59,3 +86,18 @@ class Prober:
                     own = self.records[row].hits[column]
                     if own and own.value != hit.value and not self.is_taken(hit, row, column):
                         yield row, hit
+            is_named = any(map(is_wording, first.filter[0])) and not first.regexp and first.nth == 1
+            for row in self.rows if is_named and plain_reading(first.reading) == "text" else ():
+                own = self.records[row].hits[column]
+                if own and (hit := _next_item(own)) and not self.is_taken(hit, row, column):
+                    yield row, hit
+
+
+def _next_item(hit: Hit) -> Hit | None:
+    """A label names only what follows it at once, but may have several values: "Cast: Ann Lee, Bo Kim"."""
+    between, following = collapse(hit.element.tail or ""), next(hit.element.itersiblings("*"), None)
+    if following is not None and len(between) <= len("and") and step(following) == step(hit.element):
+        text = text_of(following)
+    else:
+        text = between[1:].strip() * between.startswith(",")
+    return Hit(text, hit.element if following is None else following, hit.route) if text else None

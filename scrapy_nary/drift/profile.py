@@ -8,7 +8,7 @@ from heapq import nsmallest
 from typing import NamedTuple
 
 from scrapy_nary.drift.clues import PageClues
-from scrapy_nary.drift.probes import SECOND_VALUE, Prober
+from scrapy_nary.drift.probes import PROBES, Prober
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex, TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, kind_of
@@ -185,7 +185,7 @@ def take_profile(
             _with_lookalikes(it, unread, is_on_path),
             paths=_first_digests(path_of(hit.element) for each in probers for hit in each.copies(it.number)),
             probes=frozenset(
-                () if any(any(each.second_values(it.number)) for each in probers) else [SECOND_VALUE]
+                name for name in PROBES if not any(any(each.probe(name, it.number)) for each in probers)
             ),
         )
         for it in matchers

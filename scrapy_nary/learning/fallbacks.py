@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from scrapy_nary.learning.filter_tests import is_about_text, is_own, is_positional
+from scrapy_nary.learning.regexps import LABEL_IN_CUT
 from scrapy_nary.learning.route_filter import ScoredRoute
+from scrapy_nary.learning.route_guards import guarded
 from scrapy_nary.learning.route_results import RouteResults
+from scrapy_nary.page.features import STEMS, label_stem
 from scrapy_nary.wrapper.fallbacks import Evidence, evidence_for
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, PASS_ALL, Test
 from scrapy_nary.wrapper.rules import Route, is_open_regexp
@@ -13,8 +16,16 @@ from scrapy_nary.wrapper.rules import Route, is_open_regexp
 _AFTER_LABEL = r"^[^:：]*+[:：]\s*+(.+)"
 
 
-def fallbacks_for(first: Route, results: RouteResults) -> tuple[Route, ...]:
-    return *_by_name_alone(first, results), *_by_place(first, results)
+def fallbacks_for(first: Route, results: RouteResults, column: str) -> tuple[Route, ...]:
+    looser = (guarded(it, [], results, column) for it in (*_by_name_alone(first), *_by_stem(first)))
+    return *(it for it in looser if _is_as_sure(it, first, results)), *_by_place(first, results)
+
+
+def _is_as_sure(route: Route, first: Route, results: RouteResults) -> bool:
+    """A name that a record's other values have too would fill a gap with one of them."""
+    pairs = zip(results.of(route).values(), results.of(replace(route, nth=2)).values(), strict=True)
+    is_style = any(one and two and two.value != one.value for one, two in pairs)
+    return not is_style and results.agree_on_labels(route, first)
 
 
 def by_shape(first: Route, others: Sequence[ScoredRoute]) -> list[ScoredRoute]:
@@ -47,19 +58,27 @@ def unlinked(route: Route, results: RouteResults) -> list[Route]:
     return [it for it in others if results.agree_on_labels(it, route)][:1]
 
 
-def _by_name_alone(first: Route, results: RouteResults) -> Iterator[Route]:
+def _by_name_alone(first: Route) -> Iterator[Route]:
     """For a record that has the value in another tag, such as a lead story, or a name that is no link."""
     names = [it for it in first.filter[0] if not it.negated and it.axis == "self"]
     is_named = any(
         is_own(it, "own-label") or (it.property == "class" and first.scope.kind != "page") for it in names
     )
     if is_named and first.tag != ANY_TAG and first.nth == 1:
-        untagged = replace(first, tag=ANY_TAG)
-        # A name that a record's other values have too would fill a gap with one of them.
-        pairs = zip(results.of(untagged).values(), results.of(replace(untagged, nth=2)).values(), strict=True)
-        is_style = any(one and two and two.value != one.value for one, two in pairs)
-        if not is_style and results.agree_on_labels(untagged, first):
-            yield untagged
+        yield replace(first, tag=ANY_TAG)
+
+
+def _by_stem(first: Route) -> Iterator[Route]:
+    """For a label whose number follows its value, as "Director" and "Directors"."""
+
+    def stemmed(test: Test) -> Test:
+        is_label = test.property in STEMS and not test.negated
+        return Test(test.axis, STEMS[test.property], label_stem(test.value)) if is_label else test
+
+    regexp = LABEL_IN_CUT.sub(lambda word: label_stem(word[0]) + r"\S{0,4}?", first.regexp)
+    route = replace(first, filter=(tuple(map(stemmed, first.filter[0])),), regexp=regexp)
+    if route != first and first.nth == 1:
+        yield route
 
 
 def _by_place(first: Route, results: RouteResults) -> Iterator[Route]:

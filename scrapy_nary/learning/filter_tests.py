@@ -10,7 +10,7 @@ from scrapy_nary.learning.costs import Features
 from scrapy_nary.learning.spellings import typed
 from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import PROPERTIES, gists, start_of_text
+from scrapy_nary.page.features import PROPERTIES, STEMS, gists, start_of_text
 from scrapy_nary.page.labels import plain_captions_of
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.signature import NAME_PART, stem
@@ -24,8 +24,8 @@ _SHORT_WORD = 3
 _PLACES = ("position", "position-from-end")
 _NOT_ASKED = (
     "tag exists header-part table-width hidden inner-class inner-text teaser label label-gist label-word "
-    "wording struck after-word"
-).split()
+    "wording struck after-word next-label"
+).split() + list(STEMS.values())
 # Any text after a value may be its caption, but a rule is made only of one that the page shows to be.
 _OFFERED = {**PROPERTIES, "caption": plain_captions_of, "caption-gist": gists(plain_captions_of)}
 _ASKED = {

@@ -24,6 +24,10 @@ _MAX_REPEAT = 8
 _MAX_CUTS = 40
 _MAX_LINE_TOKENS = 12  # A longer value may be prose, and have more lines on another page.
 
+_SEPARATOR = re.compile(r"(\s[·•|/–—-]\s|[,;]\s|\n)")
+_MAX_PARTS = 8
+
+LABEL_IN_CUT = re.compile(r"(?<!\\)[^\W\d_]{3,}(?=:)")
 WORD_IN_CUT = re.compile(r"(?<!\\)[^\W\d_]{2}")
 
 
@@ -74,7 +78,28 @@ def learn_cuts(pairs: tuple[tuple[str, str], ...]) -> tuple[Cut, ...]:
     cheapest: dict[str, Cut] = {}
     for cut in sorted(cuts, key=lambda cut: (cut.cost, cut.pattern)):
         cheapest.setdefault(cut.pattern, cut)
-    return tuple(islice((cut for cut in cheapest.values() if _gives(cut.pattern, pairs)), _MAX_CUTS))
+    fitting = list(islice((cut for cut in cheapest.values() if _gives(cut.pattern, pairs)), 2 * _MAX_CUTS))
+    shorter = [pair for sample in varied for pair in _without_a_part(sample)]
+    weighed = (_weighed(cut, shorter) for cut in fitting)
+    return tuple(sorted(weighed, key=lambda cut: cut.cost)[:_MAX_CUTS])
+
+
+def _weighed(cut: Cut, shorter: Sequence[tuple[str, str]]) -> Cut:
+    """A gap is less harm than a wrong value, as another cut may fill it."""
+    failed = [compiled(cut.pattern).search(it[0]) for it in shorter if not _gives(cut.pattern, [it])]
+    wrong, size = sum(map(bool, failed)), max(len(shorter), 1)
+    return _cut(cut.pattern, cut, wrong_if_shorter=wrong / size, gap_if_shorter=(len(failed) - wrong) / size)
+
+
+def _without_a_part(sample: _Sample) -> Iterator[tuple[str, str]]:
+    """A text such as "Ann Lee · 12 reviews · $5" as another record may have it, each time with the value."""
+    before, after = (_SEPARATOR.split("".join(it)) for it in (sample.before, sample.after))
+    value = "".join(sample.value)
+    parts = [*before[:-1], before[-1] + value + after[0], *after[1:]]  # Separators are at the odd places.
+    for at in range(0, len(parts) if len(parts) < 2 * _MAX_PARTS else 0, 2):
+        if at != len(before) - 1:
+            start = at - (at >= len(before))
+            yield "".join(parts[:start] + parts[start + 2 :]), squeeze(value)
 
 
 def _gives(pattern: str, pairs: Sequence[tuple[str, str]]) -> bool:
@@ -113,6 +138,8 @@ def _marks(tokens: Sequence[str], one_value: bool, *, leading: bool) -> Iterator
             parts = (r"['\"]?+" if token in _QUOTES else _literal([token]) for token in mark)
             yield _cut("".join(parts), mark_length=count - 1, **features)
         edge = r"(?<!\d)" if leading and mark[0][0].isdigit() else ""
+        if leading and mark[-2:] == [":", " "]:  # After a label with no value, the next line is another's.
+            yield _cut(edge + _literal(mark[:-1]) + "[ ]", mark_length=count - 1, **features)
         yield _cut(edge + _literal(mark), mark_length=count, **features)
 
 

@@ -19,6 +19,7 @@ from scrapy_nary.learning.filter_search import (
     options,
 )
 from scrapy_nary.learning.filter_tests import ElementTests, is_naming, is_own
+from scrapy_nary.learning.regexps import LABEL_IN_CUT
 from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.readings import WITHOUT
@@ -237,16 +238,13 @@ class RouteFilterSearch:
         if any(test.axis == "self" and test.property not in ("heading", "table-header") for test in named):
             return {}
         has_named_parent = any(test.axis == "parent" for test in named)
-        if (
-            any(map(_is_in_title, clause))
-            or route.tag == "h1"
-            or (route.tag in NAMING_TAGS and has_named_parent)
-        ):
+        is_named_by_tag = route.tag in NAMING_TAGS and route.reading not in ("tail", "rest", "lead")
+        if any(map(_is_in_title, clause)) or route.tag == "h1" or (is_named_by_tag and has_named_parent):
             return {"filter.named_by_parent": 1}
-        if route.tag in NAMING_TAGS:
+        if is_named_by_tag:
             return {"filter.named_by_tag": 1, "filter.named_by_tag_wide": is_page}
         has_column = not is_page and any(test.property == "column" for test in clause)
-        if not self.is_nearest and (has_named_parent or has_column):
+        if not self.is_nearest and (has_named_parent or has_column or LABEL_IN_CUT.search(route.regexp)):
             return {"filter.named_by_parent": 1, "filter.named_by_parent_wide": is_page}
         width = _SCOPE_WIDTHS.get(route.scope.kind, 0.0)
         return {"filter.unnamed": 1, "filter.unnamed_wide": width * (2 - bool(named))}
@@ -282,6 +280,10 @@ class RouteFilterSearch:
         route = self.route
         if route.reading == "text" and not route.regexp and is_own(test, "starts"):
             return {"route_test.start_of_value": 1}
+        if test.property == "starts" and any(
+            it not in test.value for it in LABEL_IN_CUT.findall(route.regexp)
+        ):
+            return {"route_test.label_of_label": 1}  # Of several fields in one text, any may be the first.
         if test.property.startswith(("own-label", "caption", "after")):
             # The element that a text follows is itself the label, and the one before it is another value's.
             is_after = route.reading in ("tail", "rest") and route.tag != "br" and test.property != "after"

@@ -11,13 +11,15 @@ from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.kinds import WORDS
+from scrapy_nary.page.labels import words_before
 from scrapy_nary.page.signature import stem
 from scrapy_nary.page.vocabulary import HEADING_TAGS, has_currency
-from scrapy_nary.wrapper.filters import Test
+from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
 _NAMES = ("own-label", "caption", "icon", "starts", "unit")
+_AFTER_LABEL = ("own-label", "own-label-gist", "own-label-stem", "after", "after-stem")
 _MAX_CHANGED = 0.3  # A guard that changes more of the records tests their content.
 _SHORT_WORD = 4
 _SIDES = (1, 2, -1)  # The neighbours that a gap can move into the value's place.
@@ -30,7 +32,9 @@ def guarded(route: Route, refused: list[Test], results: RouteResults, column: st
     is_price = all(map(has_currency, values))
     if is_price and route.tag not in CELL_TAGS:
         refused = [*refused, Test("self", "struck", "")]
-    guards = [it._replace(negated=True) for it in refused]
+    if _may_take_next_label(route, results):
+        refused = [*refused, Test("self", "next-label", "")]
+    guards = [guard for it in refused if (guard := it._replace(negated=True)) not in route.filter[0]]
     if results.kinds[column] == ["9"] and any(is_own(it, "position") for it in route.filter[0]):
         guards.append(Test("self", "has-digit", ""))  # "No reviews yet" stands for no number.
     for guard in guards if _takes_first(route) else ():
@@ -39,10 +43,20 @@ def guarded(route: Route, refused: list[Test], results: RouteResults, column: st
         changes = sum(key_of(before) != key_of(after) for before, after in pairs)
         if changes <= _MAX_CHANGED * len(pairs) and results.agree_on_labels(other, route):
             route = other
-    if route.regexp or is_xml or route.scope.kind == "json":
+    if (route.regexp and not is_price) or is_xml or route.scope.kind == "json":
         return route
     safer = (replace(route, reading=it) for it in _safer_readings(route, results.kinds[column], is_price))
     return next((it for it in safer if results.agree_on_labels(it, route)), route)
+
+
+def _may_take_next_label(route: Route, results: RouteResults) -> bool:
+    """Whether it takes what follows a label, in a tag that a label or the box of a field has too."""
+    if not any(is_own(it, *_AFTER_LABEL) and not it.negated for it in route.filter[0]):
+        return False
+    hits = ((row.page.view, hit) for row in results.seed_set.seeds if (hit := results.hit(route, row)))
+    labels = (words_before(hit.element, view).holder for view, hit in hits)
+    tags = {it.tag for label in labels for it in (label, *islice(label.iterancestors(), 2))}
+    return route.tag in (ANY_TAG, *tags)
 
 
 def _safer_readings(route: Route, kinds: list[str], is_price: bool) -> list[str]:

@@ -178,6 +178,7 @@ def _ancestor_seeds(seeds: Seeds) -> Iterator[tuple[Features, Seeds]]:
     first_row = next(iter(seeds))
     chains = {row: [seed, *seed.iterancestors()] for row, seed in seeds.items()}
     held, passed, most_twins = values_held(seeds), Counter[str](), 1
+    tags = {seed.tag for seed in seeds.values()}
     for ancestor in chains[first_row][:12]:
         tag = ancestor.tag
         passed[tag] += 1
@@ -194,7 +195,11 @@ def _ancestor_seeds(seeds: Seeds) -> Iterator[tuple[Features, Seeds]]:
         if now_held > held + 0.3:
             share = now_held / max(len(row.filled) for row in seeds)
             yield {"seed.around_values": 1, "seed.share_of_values": share}, level
-        elif tag in ("td", "th", "li", "dt") or len({seed.tag for seed in seeds.values()}) > 1:
+        elif (
+            tag in ("td", "th", "li", "dt")
+            or len(tags) > 1
+            or (tags == {"a"} and ancestor is chains[first_row][1])
+        ):
             yield {"seed.cell": 1}, level
         elif twins > most_twins == 1 and len(level) > len({row.page for row in level}):
             # A record may have a value's markup twice, as a match has two teams.

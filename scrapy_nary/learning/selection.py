@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice, starmap
+from itertools import chain, compress, islice, starmap
 from typing import NamedTuple
 
 from scrapy_nary.learning.absent_labels import require_on_page
@@ -124,7 +124,18 @@ class CascadeSearch:
         labels = self.training_set.labels
         cheapest = min((it.cost for _, it in tried if not it.result.unmet(labels)), default=math.inf)
         limit = cheapest + self.options.overfit_margin * max(len(self.training_set.columns) / 2, 1)
-        return min((trial for trial in tried if trial.learnt.cost < limit), key=_rank)
+        best, *others = sorted((trial for trial in tried if trial.learnt.cost < limit), key=_rank)
+        return next((it for it in others if it.faults <= best.faults and self._completes(it, best)), best)
+
+    def _completes(self, other: Trial, best: Trial) -> bool:
+        """Whether it has as many records with the value that seeds `best`, and more that lack only that."""
+        names, rows = self.training_set.columns, self.training_set.sample
+        full = {name for name in names if all(name in row.filled for row in rows)}
+        ours, theirs = (list(chain(*it.learnt.result.records.values())) for it in (best, other))
+        gaps = [full - set(compress(names, it.hits)) for it in theirs]
+        more = [it for it in gaps if best.seed.column in it]
+        is_whole = len(full) > 2 and all(len(it) == 1 for it in more)
+        return is_whole and 0 < len(more) == len(theirs) - len(ours)
 
     def _should_stop(self, tried: list[Trial], following: SeedCandidate) -> bool:
         if not tried:

@@ -115,7 +115,7 @@ class StageLearner:
         return replace(
             stage,
             fallbacks=(
-                *fallbacks_for(stage.routes[0], self.results),
+                *fallbacks_for(stage.routes[0], self.results, column),
                 *(self._guarded(it, column) for it in shaped),
             ),
             rivals=tuple(self._guarded(scored[it], column) for it in votes),

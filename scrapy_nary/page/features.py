@@ -38,6 +38,8 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 _FIGURE = r"\d[\d\s.,'’+–-]*"
 _TO = r"to|or|a|à|al|o|ou|e|y|bis|tot|til|till|do|až|до"
 _TOKEN = re.compile(r"\w+|\S")
+_ENDING = re.compile(r"(?<=\w{3})(?:ie|[aeiouyаеиіоуыя])?n?s?$")
+_OPTIONAL_ENDING = re.compile(r"\(\w{1,2}\)$")
 _QUANTITY = re.compile(rf"\W*{_FIGURE}(?:(?:{_TO})\s{_FIGURE})?([^\W\d_]+[²³]?)\.?")
 
 
@@ -259,6 +261,25 @@ def gist_of(label: str) -> str:
     return re.split(r"[(\[（°*†&]| and ", label)[0].casefold().strip(" .,:#").removesuffix("s")
 
 
+def _stems(source: Property) -> Property:
+    return lambda element, view: list(map(label_stem, source(element, view)))
+
+
+@lru_cache(maxsize=4096)
+def label_stem(label: str) -> str:
+    """A label without the ending that its number changes, as in "Country" and "Countries", or "Autor(en)"."""
+    return _ENDING.sub("", _OPTIONAL_ENDING.sub("", label), count=1)
+
+
+def _next_label(element: Element, view: View) -> Collection[str]:
+    """It begins as the label before it does, and so is the next field, where that one's value is blank."""
+    words = words_before(element, view)
+    first = next((it for it in element.iter(etree.Element) if (it.text or "").strip()), None)
+    if first is None or (first.tag, first.get("class")) != (words.holder.tag, words.holder.get("class")):
+        return ()
+    return YES if not words.has_colon or _starts(element, view) else ()
+
+
 PROPERTIES: dict[str, Property] = {
     "tag": lambda element, view: (element.tag,),
     "exists": lambda element, view: YES,
@@ -318,4 +339,8 @@ PROPERTIES: dict[str, Property] = {
     "placeholder": _placeholder,
     "filled": _filled,
     "teaser": lambda element, view: YES if is_in_teaser(element, view) else (),
+    "next-label": _next_label,
 }
+# For each property that gives a label, the one that gives its stem.
+STEMS = {name: f"{name}-stem" for name in ("own-label", "caption", "after", "row-header", "starts", "text")}
+PROPERTIES |= {stemmed: _stems(PROPERTIES[name]) for name, stemmed in STEMS.items()}

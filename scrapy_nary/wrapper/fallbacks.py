@@ -5,6 +5,7 @@ from enum import Enum
 from functools import lru_cache
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import STEMS
 from scrapy_nary.page.kinds import WORDS, fits, kind_of, shapes_of
 from scrapy_nary.page.readings import plain_reading, reader
 from scrapy_nary.wrapper.filters import ANY_TAG, Clause, Test
@@ -47,6 +48,8 @@ def evidence_for(fallback: Route, first: Route) -> Evidence | None:
     if fallback.reading != first.reading and "@" in (fallback.reading[0], first.reading[0]):
         return None
     if names and all(names <= {test.value for test in clause} for clause in fallback.filter):
+        return Evidence.NAME
+    if any(test.property in STEMS.values() for test in fallback.filter[0]):
         return Evidence.NAME
     if is_alike and all(_names_alone(clause, first) for clause in fallback.filter):
         return Evidence.NAME

@@ -11,6 +11,7 @@ from itertools import chain, islice
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import STEMS
 from scrapy_nary.page.icons import beside_icon
 from scrapy_nary.page.text import CODE_TAGS, IS_SMALL
 from scrapy_nary.page.view import View
@@ -30,7 +31,9 @@ from scrapy_nary.wrapper.table_cells import rows_beside
 
 _FEW = 30  # Asking so many elements is quicker than a search of the texts.
 # The properties whose values stand in the page's text, word for word.
-_QUOTING = frozenset("label own-label label-word own-label-word after caption text starts word".split())
+_QUOTING = frozenset(
+    "label own-label label-word own-label-word after caption text starts word".split()
+).union(STEMS.values())
 
 _Search = Callable[[Element, View], Iterable[Element]]
 
@@ -47,7 +50,7 @@ def search(top: Element, tag: str, rule: Filter, view: View, *, in_order: bool =
 def _short_cut(tag: str, rule: Filter, in_order: bool, is_root: bool) -> tuple[_Search, Check | None]:
     """The way to search for a filter, which is chosen once, and the test that what it finds has to pass."""
     clause, check = rule[0] if len(rule) == 1 else (), compile_filter(rule)
-    if label := positive(clause, "self", "label", "own-label"):
+    if label := positive(clause, "self", "label", "own-label", "own-label-stem"):
         return partial(_by_label, tag, _longest_word(label.value), in_order), check
     if not in_order and (gist := positive(clause, "self", "own-label-gist")):
         # The usual spelling, with a capital or without, is quick to find. Then any other.
