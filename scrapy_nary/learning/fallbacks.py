@@ -1,19 +1,19 @@
 """A route's fallbacks: the same field, where its tag, its header, its place or the text around it differs."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from scrapy_nary.learning.filter_tests import is_about_text, is_own, is_positional
+from scrapy_nary.learning.filter_tests import is_about_text, is_own, is_positional, is_style
 from scrapy_nary.learning.regexps import LABEL_IN_CUT
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_guards import guarded
 from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.page.features import STEMS, label_stem
+from scrapy_nary.page.labels import words_before
 from scrapy_nary.wrapper.fallbacks import Evidence, evidence_for
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, PASS_ALL, Test
 from scrapy_nary.wrapper.rules import Route, is_open_regexp
-
-_AFTER_LABEL = r"^[^:：]*+[:：]\s*+(.+)"
 
 
 def fallbacks_for(first: Route, results: RouteResults, column: str) -> tuple[Route, ...]:
@@ -33,7 +33,8 @@ def by_shape(first: Route, others: Sequence[ScoredRoute]) -> list[ScoredRoute]:
 
     def is_by_shape(route: Route) -> bool:
         if (evidence := evidence_for(route, first)) is Evidence.TEXT:
-            return is_open_regexp(first.regexp) != is_open_regexp(route.regexp)
+            keeps_label = all(it in route.regexp for it in LABEL_IN_CUT.findall(first.regexp))
+            return keeps_label and is_open_regexp(first.regexp) != is_open_regexp(route.regexp)
         tests = set(route.filter[0]) - set(first.filter[0])
         has_shape = any(map(is_about_text, tests)) and not any(map(is_positional, tests))
         return evidence is Evidence.SHAPE and has_shape and first.filter != PASS_ALL  # Else it finds less.
@@ -42,20 +43,22 @@ def by_shape(first: Route, others: Sequence[ScoredRoute]) -> list[ScoredRoute]:
 
 
 def unlinked(route: Route, results: RouteResults) -> list[Route]:
-    """For "Source: <a>Name</a>", a route to what follows the label, where the name is no link."""
-    labels = [test for test in route.filter[0] if is_own(test, "own-label", "after") and not test.negated]
-    if not labels or (route.tag, route.regexp, route.nth) != ("a", "", 1) or route.reading[0] == "@":
+    """For "Source: <a>Name</a>" or "By <a>Name</a>", a route to what follows those words if it is no link."""
+    if (route.tag, route.regexp, route.nth) != ("a", "", 1) or route.reading[0] == "@":
         return []
-    links = [hit.element for row in results.seed_set.seeds if (hit := results.hit(route, row))]
-    before, outside = links[0].getprevious(), {OUTSIDE_TEASERS} & {*route.filter[0]}
-    text, start = (((Test("self", name, labels[0].value), *outside),) for name in ("text", "starts"))
-    others = (
-        [Route(route.scope, before.tag, text, "rest")]
-        if before is not None and isinstance(before.tag, str)
-        else []
-    )
-    others.append(Route(route.scope, links[0].getparent().tag, start, regexp=_AFTER_LABEL))
-    return [it for it in others if results.agree_on_labels(it, route)][:1]
+    hits = [(row.page.view, hit) for row in results.seed_set.seeds if (hit := results.hit(route, row))]
+    words, link = words_before(hits[0][1].element, hits[0][0]), hits[0][1].element
+    before, parent = link.getprevious(), link.getparent()
+    outside = {OUTSIDE_TEASERS} & {*route.filter[0]}
+    others = []
+    if before is words.holder:
+        others.append(Route(route.scope, before.tag, ((Test("self", "text", words.text), *outside),), "rest"))
+    names = [Test("self", "class", it) for it in parent.get("class", "").split() if not is_style(it)][:1]
+    if words.has_colon or names:
+        mark = re.escape(words.text) + (" ?[:：] ?" if words.has_colon else " ")
+        cut = rf"(?m)^{mark}([^\n]+)"
+        others.append(Route(route.scope, parent.tag, ((*names, *outside),), regexp=cut))
+    return [it for it in others if words.has_letters and results.agree_on_labels(it, route)][:1]
 
 
 def _by_name_alone(first: Route) -> Iterator[Route]:

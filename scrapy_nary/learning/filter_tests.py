@@ -59,7 +59,7 @@ _NUMBER = re.compile(r"(?<![\w-])\d")
 _PAGE_TEXT = frozenset(
     "own-label own-label-word own-label-gist caption caption-gist after heading heading-word header "
     "header-word header-gist row-header row-header-word row-header-gist table-header table-row-header text "
-    "word starts gist".split()
+    "word starts gist unit-after".split()
 )
 _NAMING = frozenset(
     {*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start", "link-path", "icon"} - {"after", "word"}

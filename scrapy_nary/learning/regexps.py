@@ -79,27 +79,30 @@ def learn_cuts(pairs: tuple[tuple[str, str], ...]) -> tuple[Cut, ...]:
     for cut in sorted(cuts, key=lambda cut: (cut.cost, cut.pattern)):
         cheapest.setdefault(cut.pattern, cut)
     fitting = list(islice((cut for cut in cheapest.values() if _gives(cut.pattern, pairs)), 2 * _MAX_CUTS))
-    shorter = [pair for sample in varied for pair in _without_a_part(sample)]
-    weighed = (_weighed(cut, shorter) for cut in fitting)
+    others = [pair for sample in varied for pair in _with_other_parts(sample)]
+    weighed = (_weighed(cut, others) for cut in fitting)
     return tuple(sorted(weighed, key=lambda cut: cut.cost)[:_MAX_CUTS])
 
 
-def _weighed(cut: Cut, shorter: Sequence[tuple[str, str]]) -> Cut:
+def _weighed(cut: Cut, others: Sequence[tuple[str, str]]) -> Cut:
     """A gap is less harm than a wrong value, as another cut may fill it."""
-    failed = [compiled(cut.pattern).search(it[0]) for it in shorter if not _gives(cut.pattern, [it])]
-    wrong, size = sum(map(bool, failed)), max(len(shorter), 1)
-    return _cut(cut.pattern, cut, wrong_if_shorter=wrong / size, gap_if_shorter=(len(failed) - wrong) / size)
+    failed = [compiled(cut.pattern).search(it[0]) for it in others if not _gives(cut.pattern, [it])]
+    wrong, size = sum(map(bool, failed)), max(len(others), 1)
+    return _cut(cut.pattern, cut, wrong_in_others=wrong / size, gap_in_others=(len(failed) - wrong) / size)
 
 
-def _without_a_part(sample: _Sample) -> Iterator[tuple[str, str]]:
-    """A text such as "Ann Lee · 12 reviews · $5" as another record may have it, each time with the value."""
+def _with_other_parts(sample: _Sample) -> Iterator[tuple[str, str]]:
+    """A text such as "Ann Lee · 12 reviews · $5" with a part less or more, each time with the value."""
     before, after = (_SEPARATOR.split("".join(it)) for it in (sample.before, sample.after))
     value = "".join(sample.value)
     parts = [*before[:-1], before[-1] + value + after[0], *after[1:]]  # Separators are at the odd places.
     for at in range(0, len(parts) if len(parts) < 2 * _MAX_PARTS else 0, 2):
-        if at != len(before) - 1:
-            start = at - (at >= len(before))
-            yield "".join(parts[:start] + parts[start + 2 :]), squeeze(value)
+        start = at - (at >= len(before))
+        for times in (0, 2) if at != len(before) - 1 else ():
+            yield (
+                "".join(parts[:start] + times * parts[start : start + 2] + parts[start + 2 :]),
+                squeeze(value),
+            )
 
 
 def _gives(pattern: str, pairs: Sequence[tuple[str, str]]) -> bool:

@@ -244,7 +244,8 @@ class RouteFilterSearch:
         if is_named_by_tag:
             return {"filter.named_by_tag": 1, "filter.named_by_tag_wide": is_page}
         has_column = not is_page and any(test.property == "column" for test in clause)
-        if not self.is_nearest and (has_named_parent or has_column or LABEL_IN_CUT.search(route.regexp)):
+        has_label = route.tag != "br" and LABEL_IN_CUT.search(route.regexp)  # A first line follows no break.
+        if not self.is_nearest and (has_named_parent or has_column or has_label):
             return {"filter.named_by_parent": 1, "filter.named_by_parent_wide": is_page}
         width = _SCOPE_WIDTHS.get(route.scope.kind, 0.0)
         return {"filter.unnamed": 1, "filter.unnamed_wide": width * (2 - bool(named))}

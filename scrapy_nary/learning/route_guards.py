@@ -18,7 +18,7 @@ from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
-_NAMES = ("own-label", "caption", "icon", "starts", "unit")
+_NAMES = ("own-label", "caption", "icon", "starts", "unit", "unit-after")
 _AFTER_LABEL = ("own-label", "own-label-gist", "own-label-stem", "after", "after-stem")
 _MAX_CHANGED = 0.3  # A guard that changes more of the records tests their content.
 _SHORT_WORD = 4

@@ -239,16 +239,19 @@ class StageLearner:
 
     def _cover(self, column: str, rows: Sequence[LabelledRow], best: ScoredRoute) -> list[ScoredRoute]:
         """Where one route cannot serve every row, a plain one goes first for the rows that it gets wrong, as
-        with a sale price. Others follow for the rows in which it finds nothing."""
+        with a sale price. Others follow for the rows in which it finds nothing, but a record's own value
+        goes before one that it shares."""
         wrong, limit = self.results.wrong_values, self.options.max_extra_route_cost
+        is_shared = self.results.is_shared
         ranked = self._rank(column, wrong(best.route, rows, column), limit)
         exact = (it for it in ranked if not it.errors and _is_plain(it.route))
         chosen = [*[it for it in exact if not wrong(it.route, rows, column)][:1], best]
         while len(chosen) < self.options.max_routes:
-            rows = [row for row in rows if not any(self.results.hit(it.route, row) for it in chosen)]
-            if not (more := self._rank(column, rows, limit)):
+            left = [row for row in rows if not any(self.results.hit(it.route, row) for it in chosen)]
+            if not (more := self._rank(column, left, limit)):
                 break
-            chosen.append(more[0])
+            is_own = is_shared(best.route) and not is_shared(more[0].route)
+            chosen.insert(0 if is_own and not wrong(more[0].route, rows, column) else len(chosen), more[0])
         return chosen
 
 

@@ -234,6 +234,12 @@ def _unit(element: Element, view: View) -> Collection[str]:
     return (gist_of(match[1]) or match[1],) if match else ()
 
 
+def _unit_after(element: Element, view: View) -> Collection[str]:
+    """The stem of the word that follows a figure in its own markup, as in ``<b>12</b> followers``."""
+    word = _WORD.match((element.tail or "").lstrip())
+    return (label_stem(word[0]),) if word and _start_of_text(element, view)[:1].isdigit() else ()
+
+
 def _placeholder(element: Element, view: View) -> Collection[str]:
     return YES if is_placeholder(start_of_text(element, view)) else ()
 
@@ -336,6 +342,7 @@ PROPERTIES: dict[str, Property] = {
     "form": _form,
     "has-digit": _has_digit,
     "unit": _unit,
+    "unit-after": _unit_after,
     "placeholder": _placeholder,
     "filled": _filled,
     "teaser": lambda element, view: YES if is_in_teaser(element, view) else (),

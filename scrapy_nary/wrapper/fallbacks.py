@@ -15,7 +15,17 @@ from scrapy_nary.wrapper.scopes import Frame
 
 _WORDING = frozenset(
     {"label", "label-gist", "header", "header-gist", "header-part", "row-header", "row-header-gist"}
-    | {"own-label", "own-label-gist", "caption", "caption-gist", "wording", "icon", "starts", "after"}
+    | {
+        "own-label",
+        "own-label-gist",
+        "caption",
+        "caption-gist",
+        "wording",
+        "icon",
+        "starts",
+        "after",
+        "unit-after",
+    }
 )
 _MARKUP = frozenset({"class", "classes", "class-stem", "id-stem", "attribute"})
 _NEAR_AXES = ("self", "parent", "child")

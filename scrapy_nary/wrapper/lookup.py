@@ -32,7 +32,7 @@ from scrapy_nary.wrapper.table_cells import rows_beside
 _FEW = 30  # Asking so many elements is quicker than a search of the texts.
 # The properties whose values stand in the page's text, word for word.
 _QUOTING = frozenset(
-    "label own-label label-word own-label-word after caption text starts word".split()
+    "label own-label label-word own-label-word after caption text starts word unit-after".split()
 ).union(STEMS.values())
 
 _Search = Callable[[Element, View], Iterable[Element]]

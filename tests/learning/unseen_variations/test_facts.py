@@ -1,0 +1,167 @@
+"""Labelled facts, and texts of several parts, in forms that the two training pages do not have."""
+
+import pytest
+
+from tests.learning.harness import assert_survives, learn, products, sometimes
+from tests.learning.layouts import html, phrase
+
+pytestmark = pytest.mark.filterwarnings("ignore::scrapy_nary.DriftWarning")
+
+FACTS = {
+    "terms": ("<dl>{}</dl>", "<dt>{}</dt><dd>{}</dd>"),
+    "table": ("<table>{}</table>", "<tr><th>{}</th><td>{}</td></tr>"),
+    "bold": ("<div>{}</div>", "<b>{}:</b> {}<br>"),
+    "paragraphs": ("<div>{}</div>", "<p>{}: {}</p>"),
+    "lines": ("<p>{}</p>", "{}: {}<br>"),
+    "headings": ("<div>{}</div>", "<div><h4>{}</h4>{}</div>"),
+    "boxes": ("<div>{}</div>", "<div><span class='key'>{}</span><div><ul><li>{}</li></ul></div></div>"),
+}
+
+
+def link(text):
+    return f"<a href='/who/{len(text)}'>{text}</a>"
+
+
+def film(layout, title, *facts):
+    outer, each = FACTS[layout]
+    return html(f"<h1>{title}</h1>" + outer.format("".join(each.format(*it) for it in facts)))
+
+
+def films(layout, form, label="Director"):
+    def example(title, country, who, genre, parts):
+        facts = [("Country", form(country)), (label, form(who)), ("Genre", form(genre)), ("Episodes", parts)]
+        return film(layout, title, *facts), [{"title": title, "by": who, "parts": parts}]
+
+    return learn(
+        [example("Alpha", "Peru", "Ann Lee", "Drama", "12"), example("Beta", "Chile", "Bo Kim", "War", "26")]
+    )
+
+
+@pytest.mark.parametrize("form", [str, link])
+@pytest.mark.parametrize("layout", FACTS)
+def test_a_label_may_change_its_number_and_a_blank_value_takes_no_other(layout, form):
+    wrapper, genre = films(layout, form), ("Genre", form("Sport"))
+
+    def values(*facts):
+        (row,) = wrapper.extract(film(layout, "Gamma", *facts))
+        return row["by"], row["parts"]
+
+    assert values(("Directors", form("Cy Wu")), genre, ("Episode", "1")) == ("Cy Wu", "1")
+    assert values(("Director", ""), genre, ("Episodes", "7")) == (None, "7")
+    assert values(("Director of photography", form("Ed Poe")), genre, ("Episodes", "7")) == (None, "7")
+    assert values(("Director", form("Cy Wu")), genre, ("Votes", "91")) == ("Cy Wu", None)
+    facts = ("Seasons", "2"), ("Director", form("Cy Wu")), ("Episodes", "7"), ("Votes", "91")
+    assert values(*facts) == ("Cy Wu", "7")
+
+
+@pytest.mark.parametrize(
+    ("one", "several"), [("Autor", "Autoren"), ("Страна", "Страны"), ("Company", "Companies")]
+)
+def test_plurals_of_other_kinds(one, several):
+    page = film("terms", "Gamma", (several, "Cy Wu, Di Fox"), ("Episodes", "7"))
+    assert films("terms", str, one).extract(page)[0]["by"] == "Cy Wu, Di Fox"
+
+
+@pytest.mark.parametrize("second", [link("Di Fox"), "Di Fox"])
+def test_a_second_value_under_a_label_is_a_doubt(second):
+    wrapper = films("bold", link)
+    one, two = (
+        film("bold", "Gamma", ("Director", link("Cy Wu") + more), ("Episodes", "7"))
+        for more in ("", f", {second}")
+    )
+    assert wrapper.doubts(one) == []
+    assert [it.reason for it in wrapper.doubts(two)] == ["'by' could also be \"Di Fox\""]
+
+
+def a_count_is_known_by_the_word_after_it(rng, later):
+    row = {"name": phrase(rng), "followers": sometimes(rng, later, None, str(rng.randint(2, 99)))}
+    counts = [(sometimes(rng, later, None, rng.randint(2, 9)), "posts"), (row["followers"], "followers")]
+    items = (f"<li><b>{n}</b> {word}</li>" for n, word in [*counts, (rng.randint(2, 99), "following")] if n)
+    return html(f"<h1>{row['name']}</h1><ul>{''.join(items)}</ul>"), [row]
+
+
+def a_byline_with_no_link(rng, later):
+    row = {"name": phrase(rng), "by": phrase(rng)}
+    who = row["by"] if later else f"<a rel='author' href='/who'>{row['by']}</a>"
+    return html(f"<h1>{row['name']}</h1><div class='byline'>By {who}</div>"), [row]
+
+
+def reviewed(rng, later):
+    rows = products(rng, "name", "price")
+    for row in rows:
+        row |= {"by": phrase(rng), "reviews": str(rng.randint(2, 400))}
+        row |= sometimes(rng, later, {rng.choice(["by", "reviews", "price"]): None}, {})
+    return rows
+
+
+def meta_lines(rows):
+    def line(row):
+        return " · ".join(
+            filter(None, [row["by"], row["reviews"] and f"{row['reviews']} reviews", row["price"]])
+        )
+
+    items = (f"<li><h3>{it['name']}</h3><div class='meta'>{line(it)}</div></li>" for it in rows)
+    return html(f"<ul>{''.join(items)}</ul>")
+
+
+def a_line_that_lacks_a_part(rng, later):
+    rows = reviewed(rng, later)
+    return meta_lines(rows), rows
+
+
+def a_flat_list_with_a_second_link_in_a_record(rng, later):
+    rows = [row | {"by": phrase(rng)} for row in products(rng, "name", "price")]
+    records = (
+        f"<h3>{link(it['name'])}</h3><p><b>Author:</b> {sometimes(rng, later, link(it['by']), it['by'])}</p>"
+        f"<p><b>Price:</b> {it['price']}</p>"
+        for it in rows
+    )
+    return html(f"<div class='post'>{''.join(records)}</div>"), rows
+
+
+def messages_with_no_text_that_no_label_shows(rng, later):
+    rows, messages = [], ""
+    for turn in range(5):
+        who = phrase(rng)
+        for number in range(3):
+            text = None if 0 < turn < 4 and number == 1 else phrase(rng, 5, 9)
+            rows.append({"who": who, "time": f"1{turn}:{rng.randint(10, 59)}", "text": text})
+            name = f"<div class='name'>{who}</div>" * (not number)
+            body = f"<div class='text'>{text}</div>" if text else "<div class='media'>Photo</div>"
+            messages += f"<div class='message'><div class='time'>{rows[-1]['time']}</div>{name}{body}</div>"
+    return html(f"<div class='history'>{messages}</div>"), rows
+
+
+@pytest.mark.parametrize(
+    "site",
+    [
+        a_count_is_known_by_the_word_after_it,
+        a_byline_with_no_link,
+        a_line_that_lacks_a_part,
+        a_flat_list_with_a_second_link_in_a_record,
+        messages_with_no_text_that_no_label_shows,
+    ],
+)
+def test_three_rows_a_page(site):
+    assert_survives(site)
+
+
+def test_a_part_of_a_line_that_no_column_reads_is_a_doubt():
+    rows = [
+        {"name": f"Lamp {it}", "by": f"Ann {it}", "reviews": f"{n + 2}", "price": f"${n}.50"}
+        for n, it in enumerate("ABCDEF")
+    ]
+    wrapper = learn([(meta_lines(rows), rows)])
+    assert wrapper.doubts(meta_lines([rows[0], rows[1] | {"reviews": None}, rows[2]])) == []
+    page = meta_lines([rows[0], rows[1] | {"price": "$1.50 · Sold out"}, rows[2]])
+    assert {it.row for it in wrapper.doubts(page)} == {1}
+
+
+def test_a_gap_in_a_flat_list_is_a_doubt_if_its_record_has_more():
+    def page(rows):
+        return html("".join(f"<b>{it['name']}</b><br>by {it['by']}<br>{it['price']}<br><br>" for it in rows))
+
+    rows = [{"name": f"Lamp {it}", "by": f"Ann {it}", "price": f"${n}.50"} for n, it in enumerate("ABCDEF")]
+    wrapper, later = learn([(page(rows), rows)]), page(rows).replace("by Ann C", "Anonymous")
+    assert wrapper.extract(later)[2]["by"] is None
+    assert (2, "by") in [(it.row, it.column) for it in wrapper.doubts(later)]
