@@ -1,6 +1,7 @@
 """Keeping a route from what later records may have in a value's place: a neighbour, an old price, a badge."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -32,12 +33,10 @@ def guarded(route: Route, refused: list[Test], results: RouteResults, column: st
     is_price = all(map(has_currency, values))
     if is_price and route.tag not in CELL_TAGS:
         refused = [*refused, Test("self", "struck", "")]
-    if _may_take_next_label(route, results):
-        refused = [*refused, Test("self", "next-label", "")]
-    guards = [guard for it in refused if (guard := it._replace(negated=True)) not in route.filter[0]]
+    guards = [*(it._replace(negated=True) for it in refused), *_against_next_field(route, results)]
     if results.kinds[column] == ["9"] and any(is_own(it, "position") for it in route.filter[0]):
         guards.append(Test("self", "has-digit", ""))  # "No reviews yet" stands for no number.
-    for guard in guards if _takes_first(route) else ():
+    for guard in [it for it in guards if it not in route.filter[0]] if _takes_first(route) else ():
         other = replace(route, filter=((*route.filter[0], guard),))
         pairs = list(zip(results.of(route).values(), results.of(other).values(), strict=True))
         changes = sum(key_of(before) != key_of(after) for before, after in pairs)
@@ -49,14 +48,21 @@ def guarded(route: Route, refused: list[Test], results: RouteResults, column: st
     return next((it for it in safer if results.agree_on_labels(it, route)), route)
 
 
-def _may_take_next_label(route: Route, results: RouteResults) -> bool:
-    """Whether it takes what follows a label, in a tag that a label or the box of a field has too."""
-    if not any(is_own(it, *_AFTER_LABEL) and not it.negated for it in route.filter[0]):
-        return False
-    hits = ((row.page.view, hit) for row in results.seed_set.seeds if (hit := results.hit(route, row)))
-    labels = (words_before(hit.element, view).holder for view, hit in hits)
-    tags = {it.tag for label in labels for it in (label, *islice(label.iterancestors(), 2))}
-    return route.tag in (ANY_TAG, *tags)
+def _against_next_field(route: Route, results: RouteResults) -> Iterator[Test]:
+    """After a label whose value is blank, the next field would pass for it if it has the route's tag."""
+    hits = [(row.page, hit.element) for row in results.seed_set.seeds if (hit := results.hit(route, row))]
+    if not hits or not any(is_own(it, *_AFTER_LABEL) and not it.negated for it in route.filter[0]):
+        return
+    labels = (words_before(element, page.view).holder for page, element in hits)
+    if route.tag in (
+        ANY_TAG,
+        *(it.tag for label in labels for it in (label, *islice(label.iterancestors(), 2))),
+    ):
+        yield Test("self", "next-label", "", negated=True)
+    if route.tag == ANY_TAG:
+        shared = frozenset.intersection(*(page.features.of(element) for page, element in hits))
+        boxes = sorted(it for it in shared if it.axis == "parent" and it.property in ("class", "tag"))
+        yield from [it for it in boxes if it.property == "tag" or _is_name(it)][:1]
 
 
 def _safer_readings(route: Route, kinds: list[str], is_price: bool) -> list[str]:
