@@ -319,8 +319,7 @@ class PageCheck:
 
     def is_like_value(self, place: TextPlace, column: ExpectedColumn) -> bool:
         """Whether the text could be the column's, and stands under no label of something else."""
-        is_in_place = path_digest(place.element) in column.column.paths
-        if not is_in_place and column.start_in(self.page.index.nodes[place.start].text) is None:
+        if column.start_in(self.page.index.nodes[place.start].text) is None:
             return False
         return self.has_label(place, column) or not self.clues.marked_labels(place)
 

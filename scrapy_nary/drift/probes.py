@@ -8,12 +8,14 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.readings import flat_reader, plain_reading
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import collapse, text_of
+from scrapy_nary.page.tree import stand_together
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import COPIES, Record, find_seeds
 from scrapy_nary.wrapper.fallbacks import is_wording
 from scrapy_nary.wrapper.routes import Hit, follow, is_same_place
 from scrapy_nary.wrapper.rules import Cascade, Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS, Frame
+from scrapy_nary.wrapper.votes import is_of_kind
 
 SECOND_VALUE = "second_value"
 UNREAD_PART = "unread_part"
@@ -62,9 +64,7 @@ class Prober:
 
     def probe(self, name: str, column: int) -> Iterator[tuple[int, str]]:
         """What a column passes over in each row. It is news only if training had none."""
-        if name == UNREAD_PART:
-            return self._unread_parts(column)
-        return ((row, str(hit.value)) for row, hit in self._second_values(column))
+        return self._unread_parts(column) if name == UNREAD_PART else self._second_values(column)
 
     def _unread_parts(self, column: int) -> Iterator[tuple[int, str]]:
         """Of the text that it is cut from, the words and figures that are no column's value or mark."""
@@ -78,19 +78,21 @@ class Prober:
                 if left := [it for it in _WORD.findall(text) if it.isdigit() or it[:_STEM] not in marks]:
                     yield row, " ".join(left)
 
-    def _second_values(self, column: int) -> Iterator[tuple[int, Hit]]:
-        """What the column's route would also accept, after the value that it took."""
-        for first in self.cascade.stages[column].routes[:1]:
-            if first.nth == 1 and first.scope.kind not in ("self", *NEAREST_KINDS):
-                for row, hit in self.ask(replace(first, nth=2)).items():
-                    own = self.records[row].hits[column]
-                    if own and own.value != hit.value and not self.is_taken(hit, row, column):
-                        yield row, hit
-            is_named = any(map(is_wording, first.filter[0])) and not first.regexp and first.nth == 1
-            for row in self.rows if is_named and plain_reading(first.reading) == "text" else ():
+    def _second_values(self, column: int) -> Iterator[tuple[int, str]]:
+        """What stands beside the value that the column's route took, and would do as well."""
+        stage = self.cascade.stages[column]
+        for first in (it for it in stage.routes[:1] if it.nth == 1):
+            is_first = first.scope.kind not in ("self", *NEAREST_KINDS)
+            seconds = self.ask(replace(first, nth=2)) if is_first else {}
+            is_whole = not first.regexp and plain_reading(first.reading) == "text"
+            has_label = is_whole and any(map(is_wording, first.filter[0]))
+            for row in self.rows:
                 own = self.records[row].hits[column]
-                if own and (hit := _next_item(own)) and not self.is_taken(hit, row, column):
-                    yield row, hit
+                hit = own and (seconds.get(row) or (_next_item(own) if has_label else None))
+                if not (own and hit and stand_together(own.element, hit.element)) or own.value == hit.value:
+                    continue
+                if is_of_kind(hit, stage.kinds) and not self.is_taken(hit, row, column):
+                    yield row, str(hit.value)
 
 
 def _next_item(hit: Hit) -> Hit | None:

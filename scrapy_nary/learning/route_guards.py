@@ -9,11 +9,11 @@ from scrapy_nary.drift.likelihood import key_of
 from scrapy_nary.learning.filter_tests import is_own, is_positional, is_style
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
-from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.kinds import WORDS
 from scrapy_nary.page.labels import words_before
 from scrapy_nary.page.signature import stem
+from scrapy_nary.page.tree import stand_together
 from scrapy_nary.page.vocabulary import HEADING_TAGS, has_currency
 from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.rules import Route
@@ -93,7 +93,7 @@ def names_of_neighbours(scored: ScoredRoute, results: RouteResults) -> list[Test
         run = dict(enumerate(found.items if (found := results.hit(every, row)) else ()))
         for at in (at for at, element in run.items() if element is hit.element):
             for side in (
-                side for side in _SIDES if at + side in run and _stand_together(hit.element, run[at + side])
+                side for side in _SIDES if at + side in run and stand_together(hit.element, run[at + side])
             ):
                 # Amid a text, a child is only a link or a marked word.
                 has_text = bool((run[at + side].text or "").strip())
@@ -104,12 +104,6 @@ def names_of_neighbours(scored: ScoredRoute, results: RouteResults) -> list[Test
         for seen in sides.values()
     )
     return list(dict.fromkeys(min(sorted(some), key=cost) for some in theirs if some))
-
-
-def _stand_together(one: Element, other: Element) -> bool:
-    """Whether they are siblings, or the children of siblings."""
-    pairs = zip(one.iterancestors(), other.iterancestors(), strict=False)
-    return any(mine is its for mine, its in islice(pairs, 2))
 
 
 def _is_name(test: Test) -> bool:

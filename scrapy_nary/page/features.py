@@ -237,7 +237,7 @@ def _unit(element: Element, view: View) -> Collection[str]:
 def _unit_after(element: Element, view: View) -> Collection[str]:
     """The stem of the word that follows a figure in its own markup, as in ``<b>12</b> followers``."""
     word = _WORD.match((element.tail or "").lstrip())
-    return (label_stem(word[0]),) if word and _start_of_text(element, view)[:1].isdigit() else ()
+    return (label_stem(word[0]),) if word and start_of_text(element, view)[:1].isdigit() else ()
 
 
 def _placeholder(element: Element, view: View) -> Collection[str]:

@@ -1,6 +1,7 @@
 """How two elements of a page stand to each other."""
 
 from collections.abc import Callable
+from itertools import islice
 
 from scrapy_nary.page.document import Element
 
@@ -27,3 +28,9 @@ def is_or_is_in(node: Element, test: Callable[[Element], bool], known: dict[Elem
     for each in passed:
         known[each] = answer
     return answer
+
+
+def stand_together(one: Element, other: Element) -> bool:
+    """Whether they are siblings, or the children of siblings."""
+    pairs = zip(one.iterancestors(), other.iterancestors(), strict=False)
+    return any(mine is its for mine, its in islice(pairs, 2))
