@@ -94,7 +94,7 @@ class ExpectedColumn(ColumnMatcher):
 
     def is_unlike_labels(self, hit: Hit) -> bool:
         """In its markup or its sort, though the rows that nobody labelled in training may have been alike."""
-        if path_digest(hit.element) not in self.column.label_paths:
+        if path_digest(hit.element) not in self.column.label_paths or self.is_template(str(hit.value)):
             return True
         text, kinds = str(hit.value), self._label_kinds
         if self.attribute or not isinstance(hit.value, str) or _is_of_kinds(text, kinds):

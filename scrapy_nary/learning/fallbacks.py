@@ -80,7 +80,7 @@ def _by_stem(first: Route) -> Iterator[Route]:
 
     regexp = LABEL_IN_CUT.sub(lambda word: label_stem(word[0]) + r"\S{0,4}?", first.regexp)
     route = replace(first, filter=(tuple(map(stemmed, first.filter[0])),), regexp=regexp)
-    if route != first and first.nth == 1:
+    if route != first and first.nth == 1 and not (first.regexp and first.reading[0] == "@"):
         yield route
 
 

@@ -11,7 +11,7 @@ from scrapy_nary.learning.spellings import typed
 from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES, STEMS, gists, start_of_text
-from scrapy_nary.page.labels import plain_captions_of
+from scrapy_nary.page.labels import plain_captions_of, words_before
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.signature import NAME_PART, stem
 from scrapy_nary.page.view import View
@@ -28,6 +28,10 @@ _NOT_ASKED = (
 ).split() + list(STEMS.values())
 # Any text after a value may be its caption, but a rule is made only of one that the page shows to be.
 _OFFERED = {**PROPERTIES, "caption": plain_captions_of, "caption-gist": gists(plain_captions_of)}
+# A link before a value is mostly another value.
+_OFFERED["after"] = lambda it, view: (
+    () if words_before(it, view).holder.tag == "a" else PROPERTIES["after"](it, view)
+)
 _ASKED = {
     "self": tuple(name for name in PROPERTIES if name not in _NOT_ASKED),
     "parent": (*_NAMES, *_PLACES, "children", "own-label", "caption", "starts"),

@@ -18,10 +18,12 @@ from scrapy_nary.wrapper.routes import compiled
 _LETTERS = r"[^\W\d_]"
 _NUMBER = r"\d++(?:[.,]\d++)*+"
 _SPACED_NUMBER = r"\d++(?:[.,]\d++|[ '’]\d{3}(?!\d))*+"
+_FIGURE = r"\d++(?:[.,/–-]\d++|[ '’]\d{3}(?!\d))*+"  # Also a range or a fraction.
+_SIGN = r"(?:(?<!\w)[-−])?"
 _TOKEN = re.compile(rf"{_SPACED_NUMBER}|{_LETTERS}+|.", re.DOTALL)
 _QUOTES = frozenset("'\"")
 _MAX_REPEAT = 8
-_MAX_CUTS = 40
+_MAX_CUTS = 20  # By marks, and as many by shape.
 _MAX_LINE_TOKENS = 12  # A longer value may be prose, and have more lines on another page.
 
 _SEPARATOR = re.compile(r"(\s[·•|/–—-]\s|[,;]\s|\n)")
@@ -67,21 +69,21 @@ def learn_cuts(pairs: tuple[tuple[str, str], ...]) -> tuple[Cut, ...]:
         return ()
     # Where one value alone has other text beside it, a word of that may be data too.
     one_value = len({key for text, key in pairs if squeeze(text) != key}) == 1
-    shapes = list(_shapes(samples))
+    shapes, are_numbers = list(_shapes(samples)), all(_is_number(it.value) for it in samples)
     varied = list({(tuple(s.before[-2:]), tuple(s.after[:2])): s for s in samples}.values())
     varied = sorted(varied, key=lambda sample: not (sample.before and sample.after))[:3]
-    cuts = (
-        cut
-        for sample in varied
-        for cut in (*_delimited(sample, one_value), *_shaped(sample, shapes, one_value))
-    )
+    delimited = (cut for it in varied for cut in _delimited(it, one_value, are_numbers))
+    shaped = (cut for it in varied for cut in _shaped(it, shapes, one_value))
+    others = [pair for sample in varied for pair in _with_other_parts(sample)]
+    weighed = (_weighed(cut, others) for cuts in (delimited, shaped) for cut in _fitting(cuts, pairs))
+    return tuple(sorted(weighed, key=lambda cut: (cut.cost, cut.pattern)))
+
+
+def _fitting(cuts: Iterable[Cut], pairs: Sequence[tuple[str, str]]) -> Iterator[Cut]:
     cheapest: dict[str, Cut] = {}
     for cut in sorted(cuts, key=lambda cut: (cut.cost, cut.pattern)):
         cheapest.setdefault(cut.pattern, cut)
-    fitting = list(islice((cut for cut in cheapest.values() if _gives(cut.pattern, pairs)), 2 * _MAX_CUTS))
-    others = [pair for sample in varied for pair in _with_other_parts(sample)]
-    weighed = (_weighed(cut, others) for cut in fitting)
-    return tuple(sorted(weighed, key=lambda cut: cut.cost)[:_MAX_CUTS])
+    return islice((cut for cut in cheapest.values() if _gives(cut.pattern, pairs)), _MAX_CUTS)
 
 
 def _weighed(cut: Cut, others: Sequence[tuple[str, str]]) -> Cut:
@@ -111,7 +113,7 @@ def _gives(pattern: str, pairs: Sequence[tuple[str, str]]) -> bool:
 
 
 def _literal(tokens: Sequence[str]) -> str:
-    parts = {" ": r"\s", "\n": r"\n"}
+    parts = {" ": r"\s", "\n": r"\n", **dict.fromkeys("-–—", "[-–—]")}
     return "".join(
         parts.get(token) or (_number([token]) if token[0].isdigit() else re.escape(token)) for token in tokens
     )
@@ -197,23 +199,31 @@ def _closers(sample: _Sample, mark: Cut) -> str:
     return "".join(rf"\{it}|" for it in shut if it not in sample.value and mark.pattern != rf"\{it}")
 
 
-def _delimited(sample: _Sample, one_value: bool) -> Iterator[Cut]:
+def _delimited(sample: _Sample, one_value: bool, are_numbers: bool) -> Iterator[Cut]:
     ends = list(_ends(sample, one_value))
     before, key = "".join(sample.before), "".join(sample.value)
     text = before + key + "".join(sample.after)
     ends = [end for end in ends if _gives("^" + end.pattern, [(text[len(before) :], squeeze(key))])]
     for start in _starts(sample, one_value):
         if (match := compiled(start.pattern).match(text)) and match.end() == len(before):
-            yield from (_cut(start.pattern + end.pattern, start, end) for end in ends)
+            yield from (_cut(start.pattern + end.pattern, start, end, any_text=are_numbers) for end in ends)
+
+
+def _is_number(value: Sequence[str]) -> bool:
+    return value[-1][0].isdigit() and list(value[:-1]) in ([], ["-"], ["−"])
+
+
+def _runs_on(sample: _Sample) -> bool:
+    """Whether the value is only a part of a range or a fraction."""
+    sides = "".join(sample.before[:-3:-1]), "".join(sample.after[:2])
+    return any(re.match(r"[/–-]\d", it) for it in sides)
 
 
 def _shapes(samples: Sequence[_Sample]) -> Iterator[Cut]:
     """Patterns for values that all have the same tokens, but for their numbers and words."""
     values = [sample.value for sample in samples]
-    if all(value[0] in "-−" or value[0][0].isdigit() for value in values):
-        unsigned = [value[1:] if value[0] in "-−" else value for value in values]
-        if all(len(value) == 1 for value in unsigned):
-            yield _cut(rf"(?:(?<!\w)[-−])?{_SPACED_NUMBER}", number=1)
+    if all(map(_is_number, values)):
+        yield _cut(_SIGN + (_SPACED_NUMBER if any(map(_runs_on, samples)) else _FIGURE), number=1)
     if all(" " not in value and "\n" not in value for value in values):
         yield _cut(r"\S++", no_space=1)
     if len({len(value) for value in values}) > 1 or len(values[0]) > 12:
@@ -252,10 +262,10 @@ def _shaped(sample: _Sample, shapes: Sequence[Cut], one_value: bool) -> Iterator
         _cut("" if is_joined else r"(?!\w)", word_end=1),
         *islice(_marks(sample.after, one_value, leading=False), 2),
     ]
-    # A word after a figure is its unit, which tells it from the next figure.
-    rights = [
-        _cut(cut.pattern) if WORD_IN_CUT.search(cut.pattern) and not one_value else cut for cut in rights
-    ]
+    # What follows a figure is its unit, which tells it from the next figure.
+    units = (it.pattern for it in rights[1:] if it.pattern != r"\s")
+    is_unit = {it for it in units if _is_number(sample.value) or (WORD_IN_CUT.search(it) and not one_value)}
+    rights = [_cut(it.pattern) if it.pattern in is_unit else it for it in rights]
     rights += [] if sample.after else [_cut("$", edge=1)]
     for shape in shapes:
         for left in lefts:
