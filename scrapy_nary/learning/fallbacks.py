@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from scrapy_nary.learning.filter_tests import is_about_text, is_own, is_positional, is_style
-from scrapy_nary.learning.regexps import LABEL_IN_CUT
+from scrapy_nary.learning.regexps import LABEL_IN_CUT, with_any_ending
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_guards import guarded
 from scrapy_nary.learning.route_results import RouteResults
@@ -65,7 +65,9 @@ def _by_name_alone(first: Route) -> Iterator[Route]:
     """For a record that has the value in another tag, such as a lead story, or a name that is no link."""
     names = [it for it in first.filter[0] if not it.negated and it.axis == "self"]
     is_named = any(
-        is_own(it, "own-label") or (it.property == "class" and first.scope.kind != "page") for it in names
+        is_own(it, "own-label", "own-label-gist", "own-label-stem")
+        or (it.property == "class" and first.scope.kind != "page")
+        for it in names
     )
     if is_named and first.tag != ANY_TAG and first.nth == 1:
         yield replace(first, tag=ANY_TAG)
@@ -78,8 +80,9 @@ def _by_stem(first: Route) -> Iterator[Route]:
         is_label = test.property in STEMS and not test.negated
         return Test(test.axis, STEMS[test.property], label_stem(test.value)) if is_label else test
 
-    regexp = LABEL_IN_CUT.sub(lambda word: label_stem(word[0]) + r"\S{0,4}?", first.regexp)
-    route = replace(first, filter=(tuple(map(stemmed, first.filter[0])),), regexp=regexp)
+    route = replace(
+        first, filter=(tuple(map(stemmed, first.filter[0])),), regexp=with_any_ending(first.regexp)
+    )
     if route != first and first.nth == 1 and not (first.regexp and first.reading[0] == "@"):
         yield route
 

@@ -10,7 +10,7 @@ from scrapy_nary.learning.costs import Features
 from scrapy_nary.learning.spellings import typed
 from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.features import PROPERTIES, STEMS, gists, start_of_text
+from scrapy_nary.page.features import PROPERTIES, STEMS, gists, start_of_text, stems
 from scrapy_nary.page.labels import plain_captions_of, words_before
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
 from scrapy_nary.page.signature import NAME_PART, stem
@@ -25,13 +25,20 @@ _PLACES = ("position", "position-from-end")
 _NOT_ASKED = (
     "tag exists header-part table-width hidden inner-class inner-text teaser label label-gist label-word "
     "wording struck after-word next-label"
-).split() + list(STEMS.values())
+).split()
+
+
+def _words_before(element: Element, view: View) -> Collection[str]:
+    """A link before a value is mostly another value."""
+    return () if words_before(element, view).holder.tag == "a" else PROPERTIES["after"](element, view)
+
+
 # Any text after a value may be its caption, but a rule is made only of one that the page shows to be.
-_OFFERED = {**PROPERTIES, "caption": plain_captions_of, "caption-gist": gists(plain_captions_of)}
-# A link before a value is mostly another value.
-_OFFERED["after"] = lambda it, view: (
-    () if words_before(it, view).holder.tag == "a" else PROPERTIES["after"](it, view)
-)
+_OFFERED = {**PROPERTIES, "caption": plain_captions_of, "after": _words_before}
+_OFFERED |= {
+    "caption-gist": gists(plain_captions_of),
+    **{it: stems(_OFFERED[of]) for of, it in STEMS.items()},
+}
 _ASKED = {
     "self": tuple(name for name in PROPERTIES if name not in _NOT_ASKED),
     "parent": (*_NAMES, *_PLACES, "children", "own-label", "caption", "starts"),
@@ -64,9 +71,10 @@ _PAGE_TEXT = frozenset(
     "own-label own-label-word own-label-gist caption caption-gist after heading heading-word header "
     "header-word header-gist row-header row-header-word row-header-gist table-header table-row-header text "
     "word starts gist unit-after".split()
-)
+).union(STEMS.values())
 _NAMING = frozenset(
-    {*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start", "link-path", "icon"} - {"after", "word"}
+    {*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start", "link-path", "icon"}
+    - {"after", "after-stem", "word"}
 )
 _SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "unit", "placeholder", "filled", "word"})
 
@@ -86,10 +94,10 @@ def _text(element: Element, view: View) -> Collection[object]:
 _FOLLOW_FROM: dict[_Fact, str] = {
     _markup: "tag exists class classes class-stem class-word id-stem attribute has-attribute link-start "
     "link-path",
-    _text: "text gist word starts kind first-character form has-digit unit placeholder",
+    _text: "text text-stem gist word starts starts-stem kind first-character form has-digit unit placeholder",
     **{
-        _OFFERED[name]: f"{name} {name}-gist {name}-word"
-        for name in ("own-label", "caption", "heading", "header", "row-header")
+        _OFFERED[name]: f"{name} {name}-gist {name}-word {name}-stem"
+        for name in ("own-label", "caption", "heading", "header", "row-header", "after")
     },
 }
 _FACTS = {name: fact for fact, names in _FOLLOW_FROM.items() for name in names.split()}
@@ -235,7 +243,10 @@ def is_naming(test: Test) -> bool:
 @lru_cache(maxsize=1 << 15)
 def is_positional(test: Test) -> bool:
     """Whether a record or a value that comes or goes nearby changes the answer."""
-    if test.property in (*_PLACES, "row", "column", "children", "after") or test.axis in ("previous", "next"):
+    if test.property in (*_PLACES, "row", "column", "children", "after", "after-stem") or test.axis in (
+        "previous",
+        "next",
+    ):
         return True
     return test.property.startswith("class") and bool(_STATE_CLASS.search(test.value))
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.value_index import occurrences
+from scrapy_nary.page.features import label_stem
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.routes import compiled
 
@@ -29,7 +30,8 @@ _MAX_LINE_TOKENS = 12  # A longer value may be prose, and have more lines on ano
 _SEPARATOR = re.compile(r"(\s[·•|/–—-]\s|[,;]\s|\n)")
 _MAX_PARTS = 8
 
-LABEL_IN_CUT = re.compile(r"(?<!\\)[^\W\d_]{3,}(?=:)")
+_ANY_ENDING = r"\S{0,4}?"
+LABEL_IN_CUT = re.compile(rf"(?<!\\)({_LETTERS}{{3,}})(?:{re.escape(_ANY_ENDING)})?(?=:)")
 WORD_IN_CUT = re.compile(r"(?<!\\)[^\W\d_]{2}")
 
 
@@ -69,7 +71,9 @@ def learn_cuts(pairs: tuple[tuple[str, str], ...]) -> tuple[Cut, ...]:
         return ()
     # Where one value alone has other text beside it, a word of that may be data too.
     one_value = len({key for text, key in pairs if squeeze(text) != key}) == 1
-    shapes, are_numbers = list(_shapes(samples)), all(_is_number(it.value) for it in samples)
+    shapes = list(_shapes(samples))
+    # All that follows a label is its value, even "Unknown".
+    are_numbers = all(_is_number(it.value) and it.after[:1] not in ([], ["\n"]) for it in samples)
     varied = list({(tuple(s.before[-2:]), tuple(s.after[:2])): s for s in samples}.values())
     varied = sorted(varied, key=lambda sample: not (sample.before and sample.after))[:3]
     delimited = (cut for it in varied for cut in _delimited(it, one_value, are_numbers))
@@ -143,9 +147,16 @@ def _marks(tokens: Sequence[str], one_value: bool, *, leading: bool) -> Iterator
             parts = (r"['\"]?+" if token in _QUOTES else _literal([token]) for token in mark)
             yield _cut("".join(parts), mark_length=count - 1, **features)
         edge = r"(?<!\d)" if leading and mark[0][0].isdigit() else ""
-        if leading and mark[-2:] == [":", " "]:  # After a label with no value, the next line is another's.
-            yield _cut(edge + _literal(mark[:-1]) + "[ ]", mark_length=count - 1, **features)
+        if leading and words and mark[-2:] == [":", " "]:
+            in_line = edge + _literal(mark[:-1]) + "[ ]"  # After a label with no value comes another's line.
+            yield _cut(in_line, mark_length=count - 1, **features)
+            yield _cut(with_any_ending(in_line), mark_length=count, label_stem=1, **features)
         yield _cut(edge + _literal(mark), mark_length=count, **features)
+
+
+def with_any_ending(pattern: str) -> str:
+    """It takes its label in the singular and the plural."""
+    return LABEL_IN_CUT.sub(lambda it: label_stem(it[1]) + _ANY_ENDING if it[0] == it[1] else it[0], pattern)
 
 
 def _stem(word: str) -> str:
@@ -255,7 +266,7 @@ def _shapes(samples: Sequence[_Sample]) -> Iterator[Cut]:
 def _shaped(sample: _Sample, shapes: Sequence[Cut], one_value: bool) -> Iterator[Cut]:
     """The first text of the value's shape, between marks or anywhere."""
     edge = r"(?<![\w.,])" if not sample.before or not sample.before[-1][-1].isalnum() else r"(?<![\d.,])"
-    lefts = [_cut(edge, edge=1), *islice(_marks(sample.before, one_value, leading=True), 3)]
+    lefts = [_cut(edge, edge=1), *islice(_marks(sample.before, one_value, leading=True), 4)]
     lefts += [] if sample.before else [_cut("^", edge=1)]
     is_joined = bool(sample.after) and sample.after[0][0].isalnum()
     rights = [

@@ -22,6 +22,7 @@ from scrapy_nary.learning.filter_tests import ElementTests, is_naming, is_own
 from scrapy_nary.learning.regexps import LABEL_IN_CUT
 from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingSet
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.features import label_stem
 from scrapy_nary.page.readings import WITHOUT
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import squeeze
@@ -272,22 +273,24 @@ class RouteFilterSearch:
         """A header's level says nothing outside its column, and the text that is read is the value itself."""
         if test.property == "header-level":
             return self.route.scope.kind not in ("column", "up")
-        return is_own(test, "text", "gist") and self.route.reading.startswith(
+        return is_own(test, "text", "text-stem", "gist") and self.route.reading.startswith(
             ("text", "source-lines", "own", WITHOUT)
         )
 
     def _in_route(self, test: Test) -> Features:
         """The features that a test has in this route, beyond those that it has anywhere."""
         route = self.route
-        if route.reading == "text" and not route.regexp and is_own(test, "starts"):
+        if route.reading == "text" and not route.regexp and is_own(test, "starts", "starts-stem"):
             return {"route_test.start_of_value": 1}
-        if test.property == "starts" and any(
-            it not in test.value for it in LABEL_IN_CUT.findall(route.regexp)
+        if test.property.startswith("starts") and any(
+            label_stem(it) not in test.value for it in LABEL_IN_CUT.findall(route.regexp)
         ):
             return {"route_test.label_of_label": 1}  # Of several fields in one text, any may be the first.
         if test.property.startswith(("own-label", "caption", "after")):
             # The element that a text follows is itself the label, and the one before it is another value's.
-            is_after = route.reading in ("tail", "rest") and route.tag != "br" and test.property != "after"
+            is_after = (
+                route.reading in ("tail", "rest") and route.tag != "br" and "after" not in test.property
+            )
             name = "route_test.label_of_label" if is_after else "route_test.label"
             return {name: 1, **_column_name_features(test, self.column)}
         return _column_name_features(test, self.column)
@@ -350,7 +353,12 @@ def _is_in_title(test: Test) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _names(test: Test, column: str, is_detail: bool) -> bool:
-    if is_detail and is_own(test, "after") and not test.negated and any(map(str.isalpha, test.value)):
+    if (
+        is_detail
+        and is_own(test, "after", "after-stem")
+        and not test.negated
+        and any(map(str.isalpha, test.value))
+    ):
         return True  # Words that stand before the value on every page are its label, marked or not.
     return is_naming(test) or "route_test.column_name_before" in _column_name_features(test, column)
 

@@ -239,10 +239,17 @@ class ValueIndex(PageIndex):
             if is_large and not whole and not self._is_one_run(first, last, holder):
                 return None
             whole = whole and self.spans[holder] == (first, last + 1)
-            if whole or self.nodes[first].holder is not holder or before is None:
+            inner = self.nodes[first].holder
+            if inner is not holder:  # It begins in a child, as a run of links after their label does.
+                child = next(it for it in (inner, *inner.iterancestors()) if it.getparent() is holder)
+                before = next(child.itersiblings(etree.Element, preceding=True), None)
+            if whole or before is None:
                 return Location(holder, "text", whole)
-            return Location(
-                before, "rest", squeeze(self.read(before, "rest")) == self._visible.all[start:end]
+            is_rest = squeeze(self.read(before, "rest")) == self._visible.all[start:end]
+            return (
+                Location(before, "rest", is_rest)
+                if is_rest or inner is holder
+                else Location(holder, "text", False)
             )
         if self.spans[holder] == (first, first + 1):
             return Location(holder, "text", whole)

@@ -267,7 +267,7 @@ def gist_of(label: str) -> str:
     return re.split(r"[(\[（°*†&]| and ", label)[0].casefold().strip(" .,:#").removesuffix("s")
 
 
-def _stems(source: Property) -> Property:
+def stems(source: Property) -> Property:
     return lambda element, view: list(map(label_stem, source(element, view)))
 
 
@@ -350,4 +350,4 @@ PROPERTIES: dict[str, Property] = {
 }
 # For each property that gives a label, the one that gives its stem.
 STEMS = {name: f"{name}-stem" for name in ("own-label", "caption", "after", "row-header", "starts", "text")}
-PROPERTIES |= {stemmed: _stems(PROPERTIES[name]) for name, stemmed in STEMS.items()}
+PROPERTIES |= {stemmed: stems(PROPERTIES[name]) for name, stemmed in STEMS.items()}

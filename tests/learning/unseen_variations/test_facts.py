@@ -62,6 +62,40 @@ def test_plurals_of_other_kinds(one, several):
     assert films("terms", str, one).extract(page)[0]["by"] == "Cy Wu, Di Fox"
 
 
+@pytest.mark.parametrize("layout", FACTS)
+def test_labels_in_both_numbers_are_one_field(layout):
+    def example(title, label, *names):
+        page = film(
+            layout,
+            title,
+            ("Country", link(title[::-1])),
+            (label, ", ".join(map(link, names))),
+            ("Parts", "7"),
+        )
+        return page, [{"title": title, "by": ", ".join(names)}]
+
+    wrapper = learn(
+        [example("Alpha", "Director", "Ann Lee"), example("Beta", "Directors", "Bo Kim", "Al Ng")]
+    )
+    page = film(
+        layout, "Gamma", ("Studio", link("Acme")), ("Genre", link("War")), ("Director", link("Cy Wu"))
+    )
+    assert wrapper.extract(page) == [{"title": "Gamma", "by": "Cy Wu"}]
+
+
+def test_a_number_is_cut_by_its_unit_and_words_in_its_place_are_none():
+    def page(*texts):
+        return html(
+            "".join(f"<p><b>Lamp {n}</b> <span class='cost'>{it}</span></p>" for n, it in enumerate(texts))
+        )
+
+    prices = ["12,90", "45,00", "8,50"]
+    rows = [{"name": f"Lamp {n}", "price": it} for n, it in enumerate(prices)]
+    later = page("ab 9,90 €", "3,50 € / kg", "Preis auf Anfrage", "10-20 €", "1.299,00 €")
+    found = learn([(page(*(f"{it} €" for it in prices)), rows)]).extract(later)
+    assert [it["price"] for it in found] == ["9,90", "3,50", None, "10-20", "1.299,00"]
+
+
 @pytest.mark.parametrize("second", [link("Di Fox"), "Di Fox"])
 def test_a_second_value_under_a_label_is_a_doubt(second):
     wrapper = films("bold", link)
