@@ -41,8 +41,8 @@ _OFFERED |= {
 }
 _ASKED = {
     "self": tuple(name for name in PROPERTIES if name not in _NOT_ASKED),
-    "parent": (*_NAMES, *_PLACES, "children", "own-label", "caption", "starts"),
-    "grandparent": (*_NAMES, *_PLACES, "own-label"),
+    "parent": (*_NAMES, *_PLACES, "children", "own-label", "caption", "starts", "opening"),
+    "grandparent": (*_NAMES, *_PLACES, "own-label", "opening"),
     "great-grandparent": (*_NAMES, "position"),
     "ancestor": _NAMES,
     "previous": ("exists", "tag", "class", "kind"),
@@ -70,7 +70,7 @@ _NUMBER = re.compile(r"(?<![\w-])\d")
 _PAGE_TEXT = frozenset(
     "own-label own-label-word own-label-gist caption caption-gist after heading heading-word header "
     "header-word header-gist row-header row-header-word row-header-gist table-header table-row-header text "
-    "word starts gist unit-after".split()
+    "word starts opening gist unit-after".split()
 ).union(STEMS.values())
 _NAMING = frozenset(
     {*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start", "link-path", "icon"}

@@ -282,6 +282,10 @@ class RouteFilterSearch:
         route = self.route
         if route.reading == "text" and not route.regexp and is_own(test, "starts", "starts-stem"):
             return {"route_test.start_of_value": 1}
+        if self.is_detail and is_own(test, "column"):
+            return {"route_test.column_of_page": 1}
+        if route.reading == "lead" and is_own(test, "starts", "starts-stem"):
+            return {"route_test.label_of_label": 1}  # It is the next field's.
         if test.property.startswith("starts") and any(
             label_stem(it) not in test.value for it in LABEL_IN_CUT.findall(route.regexp)
         ):

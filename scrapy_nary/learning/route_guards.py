@@ -49,8 +49,13 @@ def guarded(route: Route, refused: list[Test], results: RouteResults, column: st
 
 
 def _against_next_field(route: Route, results: RouteResults) -> Iterator[Test]:
-    """After a label whose value is blank, the next field would pass for it if it has the route's tag."""
+    """Where a label's value is blank, the next field would pass for it if it has the route's tag."""
     hits = [(row.page, hit.element) for row in results.seed_set.seeds if (hit := results.hit(route, row))]
+    is_nested = any(
+        element.getparent().tag == route.tag for _, element in hits if element.getparent() is not None
+    )
+    if is_nested and any(is_own(it, "starts", "starts-stem", "opening") for it in route.filter[0]):
+        yield Test("child", "tag", route.tag, negated=True)  # The box of all fields begins as its first does.
     if not hits or not any(is_own(it, *_AFTER_LABEL) and not it.negated for it in route.filter[0]):
         return
     labels = (words_before(element, page.view).holder for page, element in hits)

@@ -97,7 +97,7 @@ class ElementPool:
     def _for_seeds(self, test: Test) -> Features:
         """Place, state, text and parts vary from record to record, whatever the training pages share."""
         name = test.property
-        is_text = name.startswith(("own-label", "caption", "heading", "after", "text", "gist"))
+        is_text = name.startswith(("own-label", "caption", "heading", "after", "text", "gist", "opening"))
         return {
             "seed_test.word": name.endswith("word") and name != "class-word",
             "seed_test.state_class": name.startswith("class") and is_positional(test),

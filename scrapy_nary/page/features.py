@@ -34,6 +34,7 @@ YES = ("",)
 _MAX_POSITION = 30
 _SITE = re.compile(r"^(?:https?:)?//[^/]*")
 _MAX_INNER = 200
+_TOOLTIPS = ("title", "alt", "aria-label")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _FIGURE = r"\d[\d\s.,'’+–-]*"
 _TO = r"to|or|a|à|al|o|ou|e|y|bis|tot|til|till|do|až|до"
@@ -209,6 +210,19 @@ def _starts(element: Element, view: View) -> Collection[str]:
     return (text,) if colon and (text := as_label(lead)) else ()
 
 
+def _opening(element: Element, view: View) -> Collection[str]:
+    """The words that open a small box of several parts, be they the tooltip of an icon."""
+    if not len(element) or not (whole := start_of_text(element, view)):
+        return ()
+    for node in element.iter(etree.Element):
+        text = collapse(node.text or "")
+        if not text and not len(node):
+            text = next(filter(None, map(node.get, _TOOLTIPS)), "") or collapse(node.tail or "")
+        if text:
+            return (label,) if text != whole and _WORD.search(label := as_label(text)) else ()
+    return ()
+
+
 def _kind(element: Element, view: View) -> Collection[str]:
     return (kind_of(text),) if (text := start_of_text(element, view)) else ()
 
@@ -337,6 +351,7 @@ PROPERTIES: dict[str, Property] = {
     "gist": gists(_text),
     "word": _words(_text),
     "starts": _starts,
+    "opening": _opening,
     "kind": _kind,
     "first-character": _first_character,
     "form": _form,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.learning.harness import assert_survives, learn, products, sometimes
+from tests.learning.harness import assert_extracts, assert_survives, learn, products, sometimes
 from tests.learning.layouts import html, phrase
 
 pytestmark = pytest.mark.filterwarnings("ignore::scrapy_nary.DriftWarning")
@@ -81,6 +81,27 @@ def test_labels_in_both_numbers_are_one_field(layout):
         layout, "Gamma", ("Studio", link("Acme")), ("Genre", link("War")), ("Director", link("Cy Wu"))
     )
     assert wrapper.extract(page) == [{"title": "Gamma", "by": "Cy Wu"}]
+
+
+@pytest.mark.parametrize(
+    "each",
+    [
+        "<div><div class='key'>{} <span class='tip'>?</span></div><div class='value'>{}</div></div>",
+        "<div><i class='icon' title='{}'></i> {}</div>",
+        "<div><span class='key'>{}:</span> <img src='/flag.png'> {}</div>",
+    ],
+)
+def test_a_field_is_known_by_how_its_box_opens_wherever_it_stands(each):
+    def example(title, **facts):
+        page = html(f"<h1>{title}</h1><div>{''.join(each.format(*it) for it in facts.items())}</div>")
+        return page, [{"title": title, "by": facts.get("Regie")}]
+
+    wrapper = learn(
+        [example("Alpha", Land="Peru", Regie="Ann Lee"), example("Beta", Land="Chile", Regie="Bo Kim")]
+    )
+    assert_extracts(
+        wrapper, [example("Gamma", Regie="Cy Wu", Land="Spain"), example("Delta", Land="Cuba", Art="War")]
+    )
 
 
 def test_a_number_is_cut_by_its_unit_and_words_in_its_place_are_none():
