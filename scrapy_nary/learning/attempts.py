@@ -11,6 +11,7 @@ from scrapy_nary.learning.paragraphs import as_lists, joining
 from scrapy_nary.learning.selection import Selection
 from scrapy_nary.learning.training_set import TrainingSet
 from scrapy_nary.page.lines import has_lines, in_lines
+from scrapy_nary.page.readings import FOLLOWING
 from scrapy_nary.wrapper.report import brief
 from scrapy_nary.wrapper.rules import Cascade
 
@@ -88,6 +89,5 @@ def _reads_parts(selection: Selection) -> bool:
     """Whether some value is no element's whole text or attribute, as it would be in a line of plain text."""
     routes = [stage.routes for stage in selection.main.cascade.stages if not stage.shared]
     return not routes or any(
-        not its or its[0].regexp or its[0].reading in ("own", "tail", "lead", "rest", "phrase")
-        for its in routes
+        not its or its[0].regexp or its[0].reading in ("own", "lead", *FOLLOWING) for its in routes
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from scrapy_nary.learning.filter_tests import is_about_text, is_own, is_positional, is_style
 from scrapy_nary.learning.regexps import LABEL_IN_CUT, with_any_ending
 from scrapy_nary.learning.route_filter import ScoredRoute
-from scrapy_nary.learning.route_guards import guarded
+from scrapy_nary.learning.route_guards import AFTER_LABEL, guarded
 from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.page.features import STEMS, label_stem
 from scrapy_nary.page.labels import words_before
@@ -65,9 +65,7 @@ def _by_name_alone(first: Route) -> Iterator[Route]:
     """For a record that has the value in another tag, such as a lead story, or a name that is no link."""
     names = [it for it in first.filter[0] if not it.negated and it.axis == "self"]
     is_named = any(
-        is_own(it, "own-label", "own-label-gist", "own-label-stem")
-        or (it.property == "class" and first.scope.kind != "page")
-        for it in names
+        is_own(it, *AFTER_LABEL) or (it.property == "class" and first.scope.kind != "page") for it in names
     )
     if is_named and first.tag != ANY_TAG and first.nth == 1:
         yield replace(first, tag=ANY_TAG)

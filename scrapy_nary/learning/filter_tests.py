@@ -29,8 +29,10 @@ _NOT_ASKED = (
 
 
 def _words_before(element: Element, view: View) -> Collection[str]:
-    """A link before a value is mostly another value."""
-    return () if words_before(element, view).holder.tag == "a" else PROPERTIES["after"](element, view)
+    """A link or a list's item before a value is mostly another value."""
+    holder = words_before(element, view).holder
+    is_value = holder.tag == "a" or (holder.tag == "li" and holder not in element.iterancestors("li"))
+    return () if is_value else PROPERTIES["after"](element, view)
 
 
 # Any text after a value may be its caption, but a rule is made only of one that the page shows to be.

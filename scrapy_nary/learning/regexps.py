@@ -274,7 +274,7 @@ def _shaped(sample: _Sample, shapes: Sequence[Cut], one_value: bool) -> Iterator
         *islice(_marks(sample.after, one_value, leading=False), 2),
     ]
     # What follows a figure is its unit, which tells it from the next figure.
-    units = (it.pattern for it in rights[1:] if it.pattern != r"\s")
+    units = (it.pattern for it in rights[1:] if it.pattern not in (r"\s", r"\n"))
     is_unit = {it for it in units if _is_number(sample.value) or (WORD_IN_CUT.search(it) and not one_value)}
     rights = [_cut(it.pattern) if it.pattern in is_unit else it for it in rights]
     rights += [] if sample.after else [_cut("$", edge=1)]

@@ -163,6 +163,8 @@ def _ways(
                     # A longer text may have a link, a line break or a second paragraph on the next page.
                     "reading.line_of_prose": len(key) > _PROSE_LENGTH
                     and near.reading in ("tail", "rest", "lead", "own"),
+                    "reading.section_of_prose": len(key) > _PROSE_LENGTH
+                    and (near.reading, near.whole, location.reading) == ("section", True, "text"),
                     "reading.around_clicked_paragraph": location.element.tag == "p"
                     and labelled.pin is location.element
                     and near.element is not location.element,

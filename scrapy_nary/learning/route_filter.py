@@ -23,7 +23,7 @@ from scrapy_nary.learning.regexps import LABEL_IN_CUT
 from scrapy_nary.learning.training_set import LabelledRow, LabelledValue, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import label_stem
-from scrapy_nary.page.readings import WITHOUT
+from scrapy_nary.page.readings import FOLLOWING, WITHOUT
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, Clause, Filter, Test
@@ -239,7 +239,7 @@ class RouteFilterSearch:
         if any(test.axis == "self" and test.property not in ("heading", "table-header") for test in named):
             return {}
         has_named_parent = any(test.axis == "parent" for test in named)
-        is_named_by_tag = route.tag in NAMING_TAGS and route.reading not in ("tail", "rest", "lead")
+        is_named_by_tag = route.tag in NAMING_TAGS and route.reading not in ("lead", *FOLLOWING)
         if any(map(_is_in_title, clause)) or route.tag == "h1" or (is_named_by_tag and has_named_parent):
             return {"filter.named_by_parent": 1}
         if is_named_by_tag:
@@ -292,9 +292,7 @@ class RouteFilterSearch:
             return {"route_test.label_of_label": 1}  # Of several fields in one text, any may be the first.
         if test.property.startswith(("own-label", "caption", "after")):
             # The element that a text follows is itself the label, and the one before it is another value's.
-            is_after = (
-                route.reading in ("tail", "rest") and route.tag != "br" and "after" not in test.property
-            )
+            is_after = route.reading in FOLLOWING and route.tag != "br" and "after" not in test.property
             name = "route_test.label_of_label" if is_after else "route_test.label"
             return {name: 1, **_column_name_features(test, self.column)}
         return _column_name_features(test, self.column)

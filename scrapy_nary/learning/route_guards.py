@@ -20,7 +20,7 @@ from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
 _NAMES = ("own-label", "caption", "icon", "starts", "unit", "unit-after")
-_AFTER_LABEL = ("own-label", "own-label-gist", "own-label-stem", "after", "after-stem")
+AFTER_LABEL = ("own-label", "own-label-gist", "own-label-stem", "after", "after-stem")
 _MAX_CHANGED = 0.3  # A guard that changes more of the records tests their content.
 _SHORT_WORD = 4
 _SIDES = (1, 2, -1)  # The neighbours that a gap can move into the value's place.
@@ -56,7 +56,7 @@ def _against_next_field(route: Route, results: RouteResults) -> Iterator[Test]:
     )
     if is_nested and any(is_own(it, "starts", "starts-stem", "opening") for it in route.filter[0]):
         yield Test("child", "tag", route.tag, negated=True)  # The box of all fields begins as its first does.
-    if not hits or not any(is_own(it, *_AFTER_LABEL) and not it.negated for it in route.filter[0]):
+    if not hits or not any(is_own(it, *AFTER_LABEL) and not it.negated for it in route.filter[0]):
         return
     labels = (words_before(element, page.view).holder for page, element in hits)
     if route.tag in (

@@ -11,6 +11,7 @@ from scrapy_nary.learning.filter_tests import is_positional
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.learning.value_index import Location
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.readings import FOLLOWING
 
 _MAX_CANDIDATES = 30
 
@@ -227,7 +228,7 @@ def values_held(seeds: Seeds) -> float:
 
 
 def _holder(location: Location) -> Element:
-    return location.element.getparent() if location.reading in ("tail", "rest") else location.element
+    return location.element.getparent() if location.reading in FOLLOWING else location.element
 
 
 def _add_seedless(rows: Sequence[LabelledRow], seeds: Seeds) -> Seeds:

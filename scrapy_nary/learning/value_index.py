@@ -14,10 +14,11 @@ from lxml import etree
 from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import PageIndex, spans_of
-from scrapy_nary.page.readings import CENTS, IMAGE, LINK_ATTRIBUTES, WITHOUT_ANY, attribute_of
+from scrapy_nary.page.readings import CENTS, FOLLOWING, IMAGE, LINK_ATTRIBUTES, WITHOUT_ANY, attribute_of
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS, CODE_TAGS, collapse, squeeze
 from scrapy_nary.page.view import View
+from scrapy_nary.page.vocabulary import marks_label
 from scrapy_nary.wrapper.routes import text_reader
 
 _MAX_PARTS = 200  # The text nodes of an element from which some are left out.
@@ -235,22 +236,20 @@ class ValueIndex(PageIndex):
             holder = self.common_ancestor(holder, self.nodes[last].holder)
             if holder is None:
                 return None
-            is_large = self.text_length(holder) > 3 * (end - start) + 400
-            if is_large and not whole and not self._is_one_run(first, last, holder):
-                return None
             whole = whole and self.spans[holder] == (first, last + 1)
             inner = self.nodes[first].holder
             if inner is not holder:  # It begins in a child, as a run of links after their label does.
                 child = next(it for it in (inner, *inner.iterancestors()) if it.getparent() is holder)
                 before = next(child.itersiblings(etree.Element, preceding=True), None)
-            if whole or before is None:
-                return Location(holder, "text", whole)
-            is_rest = squeeze(self.read(before, "rest")) == self._visible.all[start:end]
-            return (
-                Location(before, "rest", is_rest)
-                if is_rest or inner is holder
-                else Location(holder, "text", False)
-            )
+            for reading in () if whole or before is None else ("rest", "section"):
+                if squeeze(self.read(before, reading)) == self._visible.all[start:end]:
+                    return Location(before, reading, True)
+            if self.text_length(holder) > 3 * (end - start) + 400 and not self._is_one_run(
+                first, last, holder
+            ):
+                return None
+            is_loose = inner is holder and before is not None and not whole
+            return Location(before, "rest", False) if is_loose else Location(holder, "text", whole)
         if self.spans[holder] == (first, first + 1):
             return Location(holder, "text", whole)
         return Location(holder, "own", whole) if before is None else Location(before, "tail", whole)
@@ -285,7 +284,7 @@ class ValueIndex(PageIndex):
                 [(outer, wider)] if outer is not None and (wider := self.reading_without(outer, key)) else []
             )
             return
-        is_between = reading in ("tail", "rest")
+        is_between = reading in FOLLOWING
         holder = element.getparent() if is_between else element
         length = len(key) if reading != "text" else self.text_length(holder)
         for node in holder, *islice(holder.iterancestors(), 6):
@@ -302,6 +301,7 @@ class ValueIndex(PageIndex):
         label = element if is_between else next(element.itersiblings(etree.Element, preceding=True), None)
         if label is not None:
             yield label, "rest"
+            yield from [(label, "section")] * marks_label(label)
 
     @cached_property
     def _split_texts(self) -> dict[str, list[Element]]:

@@ -23,6 +23,7 @@ from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.stages import LearntStage, StageLearner
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.readings import FOLLOWING
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.extraction import fill
 from scrapy_nary.wrapper.rules import Cascade, Stage
@@ -123,7 +124,7 @@ class RuleWriter:
         ):
             return written
         is_counted = goes_by_order(first, written.learnt.is_ambiguous)
-        is_loose = first.reading in ("own", "tail", "lead", "rest")
+        is_loose = first.reading in ("own", "lead", *FOLLOWING)
         if is_address:
             if not (routes := by_word_before(first, own)):
                 return written

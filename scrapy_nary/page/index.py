@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.readings import attribute_of
+from scrapy_nary.page.readings import FOLLOWING, attribute_of
 from scrapy_nary.page.signature import Signature, signature
 from scrapy_nary.page.text import CODE_TAGS
 from scrapy_nary.page.view import View
@@ -119,7 +119,7 @@ class PageIndex:
         start, end = self.spans[element]
         if reading == "lead":
             return max(start - 1, 0), start
-        if reading in ("tail", "rest", "phrase") and (parent := element.getparent()) is not None:
+        if reading in FOLLOWING and (parent := element.getparent()) is not None:
             return end, min(self.spans[parent][1], end + (3 if reading == "tail" else MAX_NODES))
         return start, min(end, start + MAX_NODES)
 

@@ -11,7 +11,7 @@ from lxml import etree
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS, BREAK, collapse, lines, raw_text, text_of
-from scrapy_nary.page.vocabulary import STRUCK_TAGS, names_badge, names_old_price
+from scrapy_nary.page.vocabulary import HEADING_TAGS, STRUCK_TAGS, names_badge, names_old_price
 
 # An image's address: what a script will put in ``src`` as the page scrolls, or else ``src``.
 IMAGE = "@image()"
@@ -22,6 +22,7 @@ CENTS = re.compile(r"\d\d(?![.,]?\d)")
 WITHOUT = "without "
 # Then such steps, with spaces between them: the text without those elements, however deep they are.
 WITHOUT_ANY = WITHOUT + "any "
+FOLLOWING = ("tail", "rest", "section", "phrase")  # These read what comes after the element.
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "mark", "u", "sub", "sup", "wbr", etree.Comment})
 _TEXTS = etree.XPath(".//text()[not(parent::script or parent::style)]", regexp=False, smart_strings=False)
 
@@ -115,6 +116,13 @@ def _rest(element: Element) -> str:
     return lines(raw_text(element.tail, run))
 
 
+def _section(element: Element) -> str:
+    """All that follows a heading or a label, up to the next of its kind or a higher heading."""
+    ends = {element.tag, *takewhile(lambda tag: tag != element.tag, HEADING_TAGS)}
+    run = takewhile(lambda node: node.tag not in ends, element.itersiblings())
+    return lines(raw_text(element.tail, run))
+
+
 def _phrase(element: Element) -> str:
     """The text after the element, through any bold or italic words."""
     run = takewhile(lambda node: node.tag in _EMPHASIS and node.tag != element.tag, element.itersiblings())
@@ -150,6 +158,7 @@ READINGS: dict[str, Reader] = {
     "tail": _tail,
     "lead": _lead,
     "rest": _rest,
+    "section": _section,
     "phrase": _phrase,
     "cents.": partial(_with_cents, "."),
     "cents,": partial(_with_cents, ","),

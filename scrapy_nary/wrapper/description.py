@@ -107,6 +107,7 @@ _READINGS = {
     "lead": "/preceding-sibling::text()[1]",
     "phrase": "/rest-of-phrase()",
     "rest": "/rest-of-line()",
+    "section": "/rest-of-section()",
 }
 
 

@@ -141,6 +141,16 @@ def a_byline_with_no_link(rng, later):
     return html(f"<h1>{row['name']}</h1><div class='byline'>By {who}</div>"), [row]
 
 
+def a_section_that_gains_a_list(rng, later):
+    parts = [phrase(rng, 30, 40), *(phrase(rng, 5, 9) for _ in range(2 * later))]
+    row, items = (
+        {"name": phrase(rng), "about": " ".join(parts)},
+        "".join(f"<li>{it}</li>" for it in parts[1:]),
+    )
+    about = f"<h3>The work</h3><p>{parts[0]}</p>" + f"<ul>{items}</ul>" * later
+    return html(f"<h1>{row['name']}</h1><div>{about}<h3>Pay</h3><p>{phrase(rng, 30, 40)}</p></div>"), [row]
+
+
 def reviewed(rng, later):
     rows = products(rng, "name", "price")
     for row in rows:
@@ -192,6 +202,7 @@ def messages_with_no_text_that_no_label_shows(rng, later):
     [
         a_count_is_known_by_the_word_after_it,
         a_byline_with_no_link,
+        a_section_that_gains_a_list,
         a_line_that_lacks_a_part,
         a_flat_list_with_a_second_link_in_a_record,
         messages_with_no_text_that_no_label_shows,
