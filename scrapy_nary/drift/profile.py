@@ -1,7 +1,7 @@
 """Taking the profile of the training pages, and telling which texts of a page resemble its columns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from heapq import nsmallest
@@ -142,11 +142,16 @@ class ColumnMatcher:
 
 
 def take_profile(
-    cascades: Sequence[Cascade], views: Sequence[View], unlabelled: Sequence[View] = (), salt: str = ""
+    cascades: Sequence[Cascade],
+    views: Sequence[View],
+    unlabelled: Sequence[View] = (),
+    salt: str = "",
+    labelled: Collection[Element] = (),
 ) -> Profile | None:
     """None if no page has a row.
 
-    Nobody has checked the rows of the `unlabelled` pages, so these only show what is no template.
+    Nobody has checked the rows of the `unlabelled` pages, so these only show what is no template. If
+    the seeds of the `labelled` rows are given, no other row excuses what a probe finds, or a value's place.
     """
     pages = [ExtractedPage(cascades, view) for view in views]
     if not (listing := [page for page in pages if page.records]):
@@ -180,17 +185,23 @@ def take_profile(
     for page, places in unread.items():
         for number, text, key in page.unread_texts:
             places[text, key].append(is_on_path(page.index.nodes[number].holder))
-    columns = (
-        replace(
-            _with_lookalikes(it, unread, is_on_path),
-            paths=_first_digests(path_of(hit.element) for each in probers for hit in each.copies(it.number)),
-            probes=frozenset(
-                name for name in PROBES if not any(any(each.probe(name, it.number)) for each in probers)
-            ),
+    known = [it for it in records if it.seed in labelled]
+    sure = {it.seed for it in known or records}
+
+    def column(matcher: ColumnMatcher) -> ColumnProfile:
+        number = matcher.number
+        found = (
+            (name, it.records[row]) for name in PROBES for it in probers for row, _ in it.probe(name, number)
         )
-        for it in matchers
-    )
-    return replace(profile, columns=tuple(columns))
+        hits = (it.hits[number] for it in known if max(profile.rows) > 1)
+        return replace(
+            _with_lookalikes(matcher, unread, is_on_path),
+            paths=_first_digests(path_of(hit.element) for it in probers for hit in it.copies(number)),
+            label_paths=frozenset(path_of(hit.element) for hit in hits if hit),
+            probes=frozenset(PROBES) - {name for name, record in found if record.seed in sure},
+        )
+
+    return replace(profile, columns=tuple(map(column, matchers)))
 
 
 def widened(profile: Profile, more: Profile | None) -> Profile:

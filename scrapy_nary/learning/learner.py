@@ -9,10 +9,10 @@ from dataclasses import replace
 from itertools import count
 from typing import Self, get_args
 
-from scrapy_nary.drift.profile import path_digest, take_profile
+from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.garbage import rare_collections
-from scrapy_nary.learning.attempts import Attempt, best_attempt
+from scrapy_nary.learning.attempts import best_attempt
 from scrapy_nary.learning.examples import Example, LabelSource, from_pairs, read_examples
 from scrapy_nary.learning.long_pages import excerpt, on_whole_pages
 from scrapy_nary.learning.options import Labels, LearnerOptions, Records
@@ -21,8 +21,6 @@ from scrapy_nary.learning.selection import CascadeSearch, Selection
 from scrapy_nary.learning.training_set import TrainingSet
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PageSource
-from scrapy_nary.wrapper.extraction import COPIES
-from scrapy_nary.wrapper.profile import Profile
 
 ProgressCallback = Callable[[int, int | None], None]
 
@@ -86,20 +84,11 @@ class Learner(LearnerOptions):
         training_set, selection, cascades = attempt = best_attempt(training_set, select)
         labelled = [training_set.view_of(it.document) for it in examples if it.rows is not None]
         unlabelled = [training_set.view_of(it.document) for it in examples if it.rows is None]
-        profile = None if self.quick else take_profile(cascades, labelled, unlabelled, self.salt)
-        profile = profile and _with_labels(profile, attempt)
+        seeds = {it.seed for it in selection.result.matched.values()}
+        profile = None if self.quick else take_profile(cascades, labelled, unlabelled, self.salt, seeds)
+        profile = profile and replace(profile, unmet=selection.result.unmet(training_set.labels))
         self.wrapper_ = Wrapper(training_set.columns, cascades, profile)
         report = review(training_set, selection)
         self.wrapper_.report = on_whole_pages(report, self.wrapper_, attempt, examples, whole)
         self.stages_ = dict(zip(training_set.columns, selection.main.stages, strict=True))
         return self
-
-
-def _with_labels(profile: Profile, attempt: Attempt) -> Profile:
-    """The profile is of the wrapper's own rows, right or wrong. This adds what the labels say."""
-    result, columns = attempt.selection.result, profile.columns
-    if result.matched and not profile.is_detail and attempt.cascades[0].seed.tree not in COPIES:
-        hits = zip(*(it.hits for it in result.matched.values()), strict=True)
-        paths = (frozenset(path_digest(hit.element) for hit in some if hit) for some in hits)
-        columns = tuple(replace(it, label_paths=its) for it, its in zip(columns, paths, strict=True))
-    return replace(profile, columns=columns, unmet=result.unmet(attempt.training_set.labels))

@@ -59,7 +59,7 @@ def as_lists(training_set: TrainingSet) -> tuple[TrainingSet, set[str]] | None:
         (page, column, labelled.items[0])
         for page, column, labelled in values
         if column not in lists and " " in labelled.items[0]
-        if not any(it.whole and not it.reading.startswith(WITHOUT) for it in labelled.locations)
+        if not any(it.whole and not it.reading.startswith((WITHOUT, "section")) for it in labelled.locations)
     ]
     if not parts:
         return None

@@ -184,6 +184,8 @@ class CascadeSearch:
             limit = self.options.max_extra_stage_cost
             if not all(learnt.is_exact_within(limit) for learnt in option.stages if learnt.stage.routes):
                 continue
+            if len(rows) == 1 and any(it.features.get("test.later_position", 0) > 2 for it in option.stages):
+                continue  # It only counts its way to that one row.
             cascades = [*selection.cascades, option.cascade]
             result = check(self.training_set, cascades, selection.main.lookalikes)
             grown = _added(result, selection.result)

@@ -241,15 +241,17 @@ class ValueIndex(PageIndex):
             if inner is not holder:  # It begins in a child, as a run of links after their label does.
                 child = next(it for it in (inner, *inner.iterancestors()) if it.getparent() is holder)
                 before = next(child.itersiblings(etree.Element, preceding=True), None)
-            for reading in () if whole or before is None else ("rest", "section"):
-                if squeeze(self.read(before, reading)) == self._visible.all[start:end]:
-                    return Location(before, reading, True)
-            if self.text_length(holder) > 3 * (end - start) + 400 and not self._is_one_run(
-                first, last, holder
-            ):
+            key = self._visible.all[start:end]
+            if before is not None and not whole:
+                rest, section = (squeeze(self.read(before, it)) for it in ("rest", "section"))
+                if section == key != rest:
+                    return Location(before, "section", True)
+                if key in rest:
+                    return Location(before, "rest", rest == key)
+            is_large = self.text_length(holder) > 3 * len(key) + 400
+            if is_large and not self._is_one_run(first, last, holder):
                 return None
-            is_loose = inner is holder and before is not None and not whole
-            return Location(before, "rest", False) if is_loose else Location(holder, "text", whole)
+            return Location(holder, "text", whole)
         if self.spans[holder] == (first, first + 1):
             return Location(holder, "text", whole)
         return Location(holder, "own", whole) if before is None else Location(before, "tail", whole)

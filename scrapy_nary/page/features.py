@@ -40,7 +40,7 @@ _FIGURE = r"\d[\d\s.,'’+–-]*"
 _TO = r"to|or|a|à|al|o|ou|e|y|bis|tot|til|till|do|až|до"
 _TOKEN = re.compile(r"\w+|\S")
 _ENDING = re.compile(r"(?<=\w{3})(?:ie|[aeiouyаеиіоуыя])?n?s?$|(?<=\w\w)s$")
-_OPTIONAL_ENDING = re.compile(r"\(\w{1,2}\)$")
+_OPTIONAL_ENDING = re.compile(r"(?<=\w)\(\w{1,2}\)$")
 _QUANTITY = re.compile(rf"\W*{_FIGURE}(?:(?:{_TO})\s{_FIGURE})?([^\W\d_]+[²³]?)\.?")
 
 

@@ -103,7 +103,8 @@ DETAILS = {
     "a label with its unit": [
         ("<dl><dt>Area (m²)</dt><dd>80</dd><dt>Age</dt><dd>9</dd></dl>", "80"),
         ("<dl><dt>Area (m²)</dt><dd>95</dd><dt>Age</dt><dd>4</dd></dl>", "95"),
-        ("<dl><dt>Age</dt><dd>3</dd><dt>AREA (ft²)</dt><dd>700</dd></dl>", "700"),
+        ("<dl><dt>Age</dt><dd>3</dd><dt>Area (m²)</dt><dd>70</dd></dl>", "70"),
+        ("<dl><dt>Age</dt><dd>3</dd><dt>Area (ft²)</dt><dd>700</dd></dl>", None),
     ],
     "a figure known by its unit": [
         (facts("2 baths", "3 beds"), "3 beds"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.learning.harness import assert_extracts, assert_survives, learn, products, sometimes
+from tests.learning.harness import assert_extracts, assert_survives, learn, products, sometimes, three
 from tests.learning.layouts import html, phrase
 
 pytestmark = pytest.mark.filterwarnings("ignore::scrapy_nary.DriftWarning")
@@ -221,6 +221,15 @@ def test_a_part_of_a_line_that_no_column_reads_is_a_doubt():
     assert wrapper.doubts(meta_lines([rows[0], rows[1] | {"reviews": None}, rows[2]])) == []
     page = meta_lines([rows[0], rows[1] | {"price": "$1.50 · Sold out"}, rows[2]])
     assert {it.row for it in wrapper.doubts(page)} == {1}
+
+
+def test_a_second_paragraph_is_a_doubt_though_unlabelled_rows_had_one():
+    rows = [{"name": f"Lamp {it}", "about": f"It is made of {it}."} for it in "ABCDEF"]
+    page = html("".join(f"<h3>{it['name']}</h3><p>{it['about']}</p>" for it in rows))
+    longer = page.replace("of D.</p>", "of D.</p><p>It is heavy.</p>")
+    wrapper = learn([(longer, three(rows))])
+    assert [(it.row, it.column) for it in wrapper.doubts(longer)] == [(3, "about")]
+    assert wrapper.doubts(page) == []
 
 
 def test_a_gap_in_a_flat_list_is_a_doubt_if_its_record_has_more():
