@@ -99,7 +99,8 @@ class ExpectedColumn(ColumnMatcher):
         text, kinds = str(hit.value), self._label_kinds
         if self.attribute or not isinstance(hit.value, str) or _is_of_kinds(text, kinds):
             return False
-        return _sort(kind_of(text)) not in map(_sort, kinds)
+        has_words = WORDS in kinds and any(map(str.isalpha, text))
+        return not has_words and _sort(kind_of(text)) not in map(_sort, kinds)
 
 
 def _is_of_kinds(value: str, kinds: Collection[str]) -> bool:
