@@ -14,7 +14,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.grid import CELL_TAGS, span
 from scrapy_nary.page.icons import icons_of
-from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.page.signature import stem, step
 from scrapy_nary.page.vocabulary import HEADING_TAGS, has_currency
 
@@ -128,7 +128,7 @@ class Aligner:
 
     def _signs(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
         """What tells like siblings apart where some may be missing: an icon, a unit or a known word, say."""
-        if len(set(map(len, children.values()))) == 1:
+        if len(set(map(len, children.values()))) < 2 or self.site.is_data(next(iter(children.values()))[0]):
             return {}
         found: dict[Element, str] = {}
         repeated = set[str]()
@@ -251,6 +251,9 @@ class Aligner:
         counts = Counter(map(len, runs))
         most, size = max(counts), sum(map(self.site.text_count, items)) / len(items)
         is_fixed = len(runs) > 1 and max(counts.values()) > _NEARLY_ALL * len(runs) > counts[1]
+        if self.site.is_data(items[0]) and len({it.get("key") for it in items}) == 1 and size <= 1:
+            # Plain members of an array, unless they have a place each, as coordinates do.
+            return not is_fixed or {kind_of(self.site.text(it) or WORDS) for it in items} == {WORDS}
         if all(it.tag == "p" and not it.get("class") for it in items) and self._are_prose(runs):
             return True
         if size > _SHORT_ITEM and most <= _MAX_PLAIN / 2 and self._are_sections(runs):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from scrapy_nary.alignment.site import Site
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.index import TextNode
 from scrapy_nary.page.labels import as_label
 from scrapy_nary.page.signature import step
@@ -34,7 +35,7 @@ def labels_among(site: Site, children: Mapping[int, Sequence[Element]]) -> dict[
     """What names each sibling. A sibling that is only a label has that too.
 
     A text is a label if it is marked as one, or always there. So is a rarer one, if it has the
-    place in which like siblings mostly have labels.
+    place in which like siblings mostly have labels, and is not the value of a field there.
     """
     offers = _without_names([list(_offers(site, some)) for some in children.values()])
     steadiness = _steadiness(site, children, offers)
@@ -44,17 +45,38 @@ def labels_among(site: Site, children: Mapping[int, Sequence[Element]]) -> dict[
         for offer in some:
             places[offer.place].append(offer.is_marked or steadiness[offer.text])
     trust = {place: fmean(shares) for place, shares in places.items()}
-    labels = dict(_named_links(site, children))
+    labels, values = dict(_named_links(site, children)), _unmoving(offers)
     for some in offers:
         uses = Counter(it.text for it in some)
         for element, place, text, is_marked, holder in sorted(
             some, key=lambda it: (not it.is_marked, -trust[it.place])
         ):
             is_usual = place in twinned and 2 * trust[place] > 1 and text.count(" ") <= 2
+            is_usual &= (place, text) not in values
             if text and uses[text] <= 2 and (is_marked or is_usual or steadiness[text] > _ALWAYS):
                 labels.setdefault(element, text)
                 labels.update({} if holder is None else {holder: text})
     return labels
+
+
+def _unmoving(offers: Sequence[Sequence[_LabelOffer]]) -> set[tuple[tuple[str, str], str]]:
+    """The texts that take turns in one position, which nearly every record fills, and stand in no other.
+
+    Labels that some records lack make those after them move up.
+    """
+    texts: dict[tuple[tuple[str, str], int], list[str]] = defaultdict(list)
+    for some in offers:
+        seen = Counter[tuple[str, str]]()
+        for offer in some:
+            seen[offer.place] += 1
+            texts[offer.place, seen[offer.place]].append(offer.text)
+    positions = Counter((place, text) for (place, _), some in texts.items() for text in {*some} - {""})
+    return {
+        (place, text)
+        for (place, _), some in texts.items()
+        if len(some) > _ALWAYS * len(offers) and all(positions[place, it] < 2 for it in some)
+        for text in some
+    }
 
 
 def _without_names(offers: Sequence[list[_LabelOffer]]) -> list[list[_LabelOffer]]:
@@ -115,7 +137,7 @@ def _offers(site: Site, siblings: Sequence[Element]) -> Iterator[_LabelOffer]:
             yield _LabelOffer(element, (name, "after a text"), *_label_in(before))
         elif number and page.spans[filled[number - 1]] == (start - 1, start):
             text, is_marked = _label_in(before)
-            if is_marked or number % 2:
+            if is_marked or (number % 2 and not icons_of(element, page.view)):
                 yield _LabelOffer(element, (name, "after a sibling"), text, is_marked, filled[number - 1])
 
 

@@ -22,7 +22,18 @@ from scrapy_nary.page.text import collapse, squeeze
 from scrapy_nary.page.vocabulary import HEADING_TAGS
 
 _ATTRIBUTES = ("href", "data-href", "datetime", "content", "title", "alt", "aria-label")
-_ICON_ATTRIBUTES = ("checked", "aria-label", "alt", "title", "src", "class", "href", "xlink:href", "d")
+_ICON_ATTRIBUTES = (
+    "checked",
+    "aria-label",
+    "alt",
+    "title",
+    "src",
+    "class",
+    "href",
+    "xlink:href",
+    "d",
+    "style",
+)
 _PATTERNS = {"@class": RATING_CLASS.pattern, "@style": r"""url\(\s*['"]?(?!data:)([^'")\s]+)"""}
 _MAX_TEXTS = 300  # In one value.
 _FACT_TEXTS = 20
@@ -71,9 +82,9 @@ class RoleReader:
             fields, covered = self._texts(role, below, relation)
             for field in fields:
                 field.is_spare |= is_read
-            if role.others and role.first.tag != "p" and role is not top:
+            if role.others and role is not top and not self._is_one_list(role):
                 fields += (replace(it, is_spare=True) for it in self._items(role, relation))
-            fields += self._icons(role, relation) if role.has_header and not fields else ()
+            fields += self._icons(role, relation) if role.has_header and not role.others else ()
             fields += self._attributes(role, relation)
             fields += self._other_readings(role, fields, relation)
             for field in fields:
@@ -92,7 +103,9 @@ class RoleReader:
         if values and reading[0] != "@":
             is_loose = reading in ("own", "tail", "lead")
             tags = (it.tag for it in (role.first, *islice(role.first.iterancestors(), 1)))
-            is_title = self._is_data(role) or not (is_loose or {"a", *HEADING_TAGS}.isdisjoint(tags))
+            is_title = self.site.is_data(role.first) or not (
+                is_loose or {"a", *HEADING_TAGS}.isdisjoint(tags)
+            )
             regexp, words = cut(set(values.values()), role.label, is_loose=is_loose, is_title=is_title)
             if role.has_header and as_label(words) != role.label and not is_loose:
                 regexp = words = ""
@@ -151,13 +164,13 @@ class RoleReader:
         counts = list(map(site.text_count, elements))
         if not max(counts):
             return [], []
-        if role.others and role.first.tag == "p":
+        if role.others and self._is_one_list(role):
             firsts = (replace(it, is_spare=True) for it in self.field(role, "text", relation))
             return [*self._items(role, relation), *firsts], list(below)
         parts = [it for it in below if any(map(site.text_count, it.elements.values()))]
         if not parts and max(counts) == 1:
             return self.field(role, "text", relation), []
-        if self._is_data(role):  # An object's members are never one text.
+        if site.is_data(role.first):  # An object's members are never one text.
             return self.field(role, "own", relation), []
         reading = texts.whole_reading(site, elements)
         whole = self.field(role, reading, relation) if sum(counts) <= _MAX_TEXTS * len(counts) else []
@@ -196,13 +209,15 @@ class RoleReader:
             field.is_spare = sum(len(it.cells) for it in fields if it.label) == sum(map(len, lines.values()))
         return fields
 
-    def _is_data(self, role: Role) -> bool:
-        return role.first.tag.startswith("js-") or self.site.page_of[role.first].tree_of(role.first) == "json"
-
     def _is_fact(self, role: Role, records: int) -> bool:
         """Whether nearly every record has these words marked in its text, as an author's name may be."""
         is_marked = role.first.tag in ("a", "time") or "class" in role.first.attrib
         return is_marked and not role.others and len(role.elements) > texts.NEARLY_ALL * records
+
+    def _is_one_list(self, role: Role) -> bool:
+        """Whether its first item alone would be a part of a value: of paragraphs, or of a plain array."""
+        is_plain = all(self.site.text_count(it) <= 1 for it in (role.first, *role.others))
+        return role.first.tag == "p" or (is_plain and self.site.is_data(role.first))
 
     def _items(self, role: Role, relation: Relation) -> list[Field]:
         """Like siblings as one value: paragraphs are a text, and others a list."""
@@ -227,19 +242,27 @@ class RoleReader:
         return replace(field, cells=cells) if is_list else field
 
     def _icons(self, role: Role, relation: Relation) -> list[Field]:
-        """Cells with no text have their value in the first attribute that sorts them into a few kinds."""
-        cells = role.elements
-        for name in () if any(map(self.site.text_count, cells.values())) else _ICON_ATTRIBUTES:
-            held = {
-                n: it for n, cell in cells.items() for it in cell.iterdescendants("*") if name in it.attrib
-            }
-            kinds = {held[n].get(name) if n in held else None for n in cells}
-            if 1 < len(kinds) <= max(2, len(cells) // 2):
-                reading = {"src": IMAGE, "checked": "@type" * ("" in kinds)}.get(name) or f"@{name}"
-                return [
-                    replace(it, has_header=True)
-                    for it in self.field(Role(held, role.label), reading, relation, {})
-                ]
+        """Cells that mostly have no text have their value in the attribute that best tells them apart.
+
+        One that sorts them into a few kinds comes first. Of buttons and links, only such a one says anything.
+        """
+        cells = {n: it for n, it in role.elements.items() if not self.site.text_count(it)}
+        if 2 * len(cells) <= len(role.elements):
+            return []
+        holders: dict[str, dict[int, Element]] = {name: {} for name in _ICON_ATTRIBUTES}
+        for number, cell in cells.items():
+            for element in cell.iter("*"):
+                for name in (it for it in element.attrib if it in holders or it.startswith("data-")):
+                    holders.setdefault(name, {})[number] = element
+        kinds = {name: {it[n].get(name) if n in it else None for n in cells} for name, it in holders.items()}
+        names = [it for it in kinds if 1 < len(kinds[it]) <= max(2, len(cells) // 2)]
+        if not any(next(it.iter("a", "button", "input"), None) is not None for it in cells.values()):
+            shown = [it for it in kinds if any(holder is not cells[n] for n, holder in holders[it].items())]
+            names += sorted(shown, key=lambda it: len(kinds[it]) == 1)
+        for name in names[:1]:
+            reading = {"src": IMAGE, "checked": "@type" * ("" in kinds[name])}.get(name) or f"@{name}"
+            fields = self.field(Role(holders[name], role.label), reading, relation, {})
+            return [replace(it, has_header=True) for it in fields]
         return []
 
     def _attributes(self, role: Role, relation: Relation) -> list[Field]:

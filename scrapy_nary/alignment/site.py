@@ -13,6 +13,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.signature import stem
 from scrapy_nary.page.text import CODE_TAGS
+from scrapy_nary.page.unpacking import DATA_PREFIX
 
 NAMING_ATTRIBUTES = ("itemprop", "property", "data-testid", "data-test", "data-qa", "data-label", "name")
 DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|(?:\d\d?\S{0,2} [^\W\d]{3,}|[^\W\d]{3,}\.? \d\d?\w{0,2})\.?,? \d{4}\b"
@@ -131,6 +132,10 @@ class Site:
             own = [it for it in own if not all(map(self.is_template, self.texts(it)))]
             self._titles[page] = own[0] if 0 < len(own) <= _MAX_TITLES else None
         return self._titles[page]
+
+    def is_data(self, element: Element) -> bool:
+        """Whether it stands for a member of an object or an array in a script."""
+        return element.tag.startswith(DATA_PREFIX) or self.page_of[element].tree_of(element) == "json"
 
     def is_in_margin(self, element: Element) -> bool:
         """Whether the markup calls its place a menu, a footer, a side bar or the like."""

@@ -63,23 +63,26 @@ def second_rows(site: Site, rows: Sequence[Element]) -> dict[Element, Element]:
     return dict(zip(rows[::2], rows[1::2], strict=True)) if signs_of_pairs(site, rows) > 1 else {}
 
 
+def may_be_pairs(rows: Sequence[Element]) -> bool:
+    """Whether there are enough of them to tell, and every other one has the next right after it."""
+    if len(rows) % 2 or len(rows) < 2 * _LEAST_PAIRS:
+        return False
+    return all(one.getnext() is two for one, two in zip(rows[::2], rows[1::2], strict=True))
+
+
 def signs_of_pairs(site: Site, rows: Sequence[Element]) -> int:
     """A header of two lines, stripes or boxes of two rows, and a column whose values alternate are one each.
 
     Half of the columns alternating are two.
     """
-    firsts, seconds = rows[::2], rows[1::2]
-    if rows[0].tag != "tr" or len(rows) % 2 or len(firsts) < _LEAST_PAIRS:
-        return 0
-    pairs = list(zip(firsts, seconds, strict=True))
-    if any(one.getnext() is not two for one, two in pairs):
+    if rows[0].tag != "tr" or not may_be_pairs(rows):
         return 0
 
     def sorts(some: Sequence[Element], column: int) -> set[tuple[str, bool]]:
         cells = (it for row in some for it in site.children(row)[column : column + 1] if site.text(it))
         return {(kind_of(site.text(it)), it.find(".//a") is None) for it in cells}
 
-    columns = [(sorts(firsts, at), sorts(seconds, at)) for at in range(len(site.children(rows[0])))]
+    columns = [(sorts(rows[::2], at), sorts(rows[1::2], at)) for at in range(len(site.children(rows[0])))]
     unlike = sum(bool(one and two) and one.isdisjoint(two) and len(one | two) <= 3 for one, two in columns)
     stripes = [(it.getparent(), it.get("class"), it.get("bgcolor")) for it in rows]
     are_striped = stripes[::2] == stripes[1::2] and all(map(ne, stripes, stripes[2:]))

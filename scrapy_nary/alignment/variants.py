@@ -8,7 +8,6 @@ from scrapy_nary.alignment.site import Site, without_ids
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.signature import step
-from scrapy_nary.page.unpacking import DATA_PREFIX
 from scrapy_nary.page.vocabulary import HEADING_TAGS
 from scrapy_nary.wrapper.filters import parent_of
 
@@ -21,7 +20,7 @@ def with_variants(finder: RecordFinder, records: RecordSet) -> RecordSet:
     if records.layout not in ("list", "flat") or seeds[0].tag in CELL_TAGS:
         return records
     options = [[*seeds, *_siblings(site, seeds)]]
-    if records.tree == "json" or (finder.in_code and seeds[0].tag.startswith(DATA_PREFIX)):
+    if site.is_data(seeds[0]):
         options = [[it for it in options[0] if it.tag == seeds[0].tag]]  # An array has all its members.
     elif records.layout == "list" and records.tree == "page" and seeds[0].tag != "tr":
         cards = [children[0] for it in options[0] if len(children := site.children(it)) == 1]

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.alignment.table_rows import wide_cell
+from scrapy_nary.alignment.texts import NEARLY_ALL
+from scrapy_nary.discovery.non_records import folder_of
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.learning.known_routes import is_unlinked
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.text import squeeze
-from scrapy_nary.page.vocabulary import is_header_row, says_advert
+from scrapy_nary.page.vocabulary import HEADING_TAGS, is_header_row, says_advert
 from scrapy_nary.wrapper.filters import parent_of
 from scrapy_nary.wrapper.routes import Hit
 
@@ -104,10 +106,29 @@ def _look(cell: FieldValue) -> tuple[object, ...]:
 def skipped_siblings(table: FoundTable, rows: Collection[Element]) -> list[Skipped]:
     """`rows` are the seeds that the wrapper reads, which may be more than the table's."""
     found = defaultdict(list)
-    for element, reason in (_unlike(table) | table.non_records).items():
+    for element, reason in (_unlike(table) | _leads(table) | table.non_records).items():
         if element not in rows:
             found[reason].append(table.site.text(element))
     return [Skipped(reason, len(texts), texts[0], reason != UNLIKE) for reason, texts in found.items()]
+
+
+def _leads(table: FoundTable) -> dict[Element, str]:
+    """The headings above the list that lead where its records do, to a page that none of them has."""
+    site, records = table.site, table.records.records
+    link = next((it for it in table.copies if it.reading == "@href" and it.relation == "inside"), None)
+    if link is None or len(link.values) < NEARLY_ALL * len(records):
+        return {}
+    folders = set(map(folder_of, link.values)) - {"", "/"}
+    starts = {it.page: it.page.number[it.seed] for it in reversed(records)}
+    return {
+        heading: UNLIKE
+        for page, start in starts.items()
+        for heading in page.view.document.root.iter(*HEADING_TAGS)
+        if page.number[heading] < start
+        and not (site.is_in_margin(heading) or site.is_template(site.text(heading)))
+        for address in heading.xpath("(.//a | ancestor::a)/@href")[:1]
+        if folder_of(address) in folders and address not in link.values
+    }
 
 
 def _unlike(table: FoundTable) -> dict[Element, str]:

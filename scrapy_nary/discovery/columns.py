@@ -62,7 +62,13 @@ def in_order(table: FoundTable, columns: Sequence[Field]) -> list[Field]:
     is_grid = records.layout == "cross" or records.records[0].seed.tag == "tr"
     first = {it for it in columns if it.has_header}.union(columns[:USUAL_COLUMNS])
     return sorted(
-        columns, key=lambda it: (is_grid or it is not title, it not in first, it.is_attribute, numbers[it])
+        columns,
+        key=lambda it: (
+            is_grid or it is not title,
+            it not in first,
+            it.is_attribute > it.has_header,
+            numbers[it],
+        ),
     )
 
 

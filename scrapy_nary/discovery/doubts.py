@@ -1,18 +1,22 @@
 """Signs that a table's rows are not the records that a reader sees, where none is sure enough to act on."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from scrapy_nary.alignment.field import Field
-from scrapy_nary.alignment.table_rows import signs_of_pairs
-from scrapy_nary.discovery.non_records import leading_away
+from scrapy_nary.alignment.table_rows import may_be_pairs, signs_of_pairs
+from scrapy_nary.discovery.non_records import folder_of, leading_away
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
+from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.wording import counted
 
 _SHOWN = 40  # Characters.
+_NEARLY_ALL = 0.8
+_BY_CHANCE = 4  # So many repeated values may all fall on even rows.
 _SCOPED = re.compile(r"@(?:[^{}@;]*)\{(?:[^{}]*\{[^{}]*\})*\s*\}")  # Such as a rule for small screens.
 _HIDING = re.compile(r"(?<![^\s,}])\.([\w-]+)\s*\{[^{}]*display\s*:\s*none")
 
@@ -28,14 +32,21 @@ def row_doubts(table: FoundTable, columns: Sequence[Field], read: Collection[Ele
         if taken := [it for it in read if table.non_records.get(it) == reason]:
             yield f"no rule keeps {counted(len(taken), reason)} out of the rows, such as {shown(taken[0])}"
     if table.records.layout == "list" and table.records.tree == "page":
-        if not any(it.parts for it in table.records.records) and signs_of_pairs(site, seeds):
+        own = [it for it in table.copies if it.relation == "inside"]
+        if not any(it.parts for it in table.records.records) and _are_pairs(table, own):
             yield f"the rows come in pairs, so two may be one record, such as {shown(*seeds[:2])}"
-        usual = [it for it in table.copies if it.relation == "inside" and 2 * len(it.cells) > len(seeds)]
-        if away := leading_away(usual):
-            yield (
-                f"adverts may be among the rows: unlike the rest, {counted(len(away), 'row')} "
-                f"led to another site, such as {shown(seeds[away[0]])}"
-            )
+        usual = [it for it in own if 2 * len(it.cells) > len(seeds)]
+        for sign, odd in {
+            "led to another site": leading_away(usual),
+            "had another sort of link, and other or fewer values": _odd_records(usual, len(seeds)),
+            "stood on every page": _recurring(table),
+        }.items():
+            if odd:
+                yield (
+                    f"adverts may be among the rows: unlike the rest, {counted(len(odd), 'row')} "
+                    f"{sign}, such as {shown(seeds[odd[0]])}"
+                )
+                break
     classes = {page: _hiding_classes(page) for page in site.pages}
     cells = (it for field in columns if not field.is_attribute for it in field.cells.values())
     parts = [
@@ -53,6 +64,48 @@ def row_doubts(table: FoundTable, columns: Sequence[Field], read: Collection[Ele
         if hidden and (some is parts or len(hidden) < len(rows)):
             yield f"the rows have text that the page's style sheet hides, such as {shown(hidden[0])}"
             break
+
+
+def _are_pairs(table: FoundTable, fields: Sequence[Field]) -> bool:
+    """By their markup, by a first cell that every other one lacks, or by their values."""
+    site, seeds = table.site, [it.seed for it in table.records.records]
+    texts = [it for it in fields if not it.is_attribute]
+    if not (texts and may_be_pairs(seeds)):
+        return False
+    are_named = [any(map(site.text_count, it.findall("td")[:1])) for it in seeds]
+    if signs_of_pairs(site, seeds) or are_named == [True, False] * (len(seeds) // 2):
+        return True
+    unlike = 0
+    for field in (it for it in texts if len(it.cells) == len(seeds)):
+        values = [it.value for it in field.cells.values()]
+        few, many = sorted(({*values[::2]}, {*values[1::2]}), key=len)
+        if 1 < len(few) < len(many) - _BY_CHANCE and 2 * len(many) == len(values) and few.isdisjoint(many):
+            return True  # A few values again and again, such as towns, between ever new ones.
+        unlike += {*map(kind_of, few)}.isdisjoint(map(kind_of, many))
+    return 2 * unlike >= len(texts)
+
+
+def _odd_records(fields: Sequence[Field], count: int) -> list[int]:
+    """Those that differ from nearly all the others in their first link, and in the kind of some text."""
+
+    def odd(field: Field, sort_of: Callable[[str], object]) -> set[int]:
+        sorts = [sort_of(it.value) if (it := field.cells.get(n)) else None for n in range(count)]
+        usual, uses = Counter(sorts).most_common(1)[0]
+        return {n for n, it in enumerate(sorts) if it != usual and uses > _NEARLY_ALL * count}
+
+    links = [it for it in fields if it.reading == "@href"][:1]
+    texts = {n for it in fields if not it.is_attribute for n in odd(it, kind_of)}
+    return sorted(n for it in links for n in odd(it, folder_of) & texts & it.cells.keys())
+
+
+def _recurring(table: FoundTable) -> list[int]:
+    """The few records that all the pages have."""
+    site, records = table.site, table.records.records
+    pages = defaultdict(set)
+    for record in records:
+        pages[site.text(record.seed)].add(record.page)
+    found = [n for n, it in enumerate(records) if len(pages[site.text(it.seed)]) == len(site.pages)]
+    return found if len(records) - len(found) > _NEARLY_ALL * len(records) else []
 
 
 def _hiding_classes(page: PageIndex) -> set[str]:

@@ -28,7 +28,7 @@ _PLAIN = ("text", "number")  # These say nothing.
 _GENERAL_KEYS = frozenset({"name", "value", "url", "id", "text", "type", "count"})
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a0-\u00bf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
 _GENERATED = re.compile(
-    r".*(?:[:[]|--).*|(?:css|sc|jsx|svelte)-.*|(?=.*\d)e[a-z\d]{7,9}|(?=(?:.*[A-Z]){2})[a-zA-Z]{5,7}"
+    r".*(?:[:[]|--).*|(?:(?:css|sc|jsx|svelte)-|Mui).*|(?=.*\d)e[a-z\d]{7,9}|(?=(?:.*[A-Z]){2})[a-zA-Z]{5,7}"
 )
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Class words that tell how a thing looks, and not what it is.

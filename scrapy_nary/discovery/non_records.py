@@ -64,6 +64,11 @@ def leading_away(fields: Collection[Field]) -> list[int]:
     return [n for n, it in hosts.items() if it not in ("", usual)] * (counts[usual] > _MOST * len(hosts))
 
 
+def folder_of(link: str) -> str:
+    """The first folder of its path, without its numbers."""
+    return re.sub(r"^(?:\w+:)?//[^/]*|(?<=[^/])[/?].*|[^/]*$|\d", "", link)
+
+
 def _host(link: str) -> str:
     """Without its subdomains."""
     try:

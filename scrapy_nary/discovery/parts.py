@@ -12,6 +12,7 @@ from scrapy_nary.alignment.pieces import lined_up
 from scrapy_nary.alignment.site import DATE
 from scrapy_nary.alignment.texts import NEARLY_ALL
 from scrapy_nary.discovery.distinct import shows_value
+from scrapy_nary.page.kinds import LINK, is_placeholder, kind_of
 from scrapy_nary.page.labels import as_label
 from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.vocabulary import HEADING_TAGS, is_price
@@ -21,6 +22,9 @@ _LEAST_TEXTS = 3
 _SIGN = r"\s?[·•|]\s?|\s[/»›]\s"
 _MARK = rf"{_SIGN}|[,;]\s|\s[–—-]\s|\s?[()（）]\s?"
 _DAY = rf"(?:{DATE}|\d\d?-\w{{3}}-\d{{4}})"
+_MOMENT = re.compile(
+    rf"{_DAY}(?:(?:T|,? )\d\d?(?::\d\d[\d:.Z+-]*(?: ?[ap]\.?m\.?| UTC)?| ?[ap]\.?m\.?))?", re.I
+)
 _SENTENCE = re.compile(r"\D.*\.")
 # Each way to part a text, and whether what it gives is spare.
 _SEPARATORS = {re.compile(_SIGN): False, re.compile(_MARK): True}
@@ -43,7 +47,7 @@ def parts_of(field: Field) -> Iterator[Field]:
         and field.relation != "json"
         and not field.first.parts
     )
-    is_one_value = all(is_price(it) or re.fullmatch(DATE, it) for it in field.values)
+    is_one_value = sum(map(_is_one_value, field.values)) > NEARLY_ALL * len(field.values)
     if is_text and fmean(map(len, field.values)) <= _MAX_LENGTH and not is_one_value:
         is_title = field.first.element.tag in ("a", *HEADING_TAGS) and field.reading != "tail"
         is_phrase = not (is_title or ":" in field.first.value or _SENTENCE.fullmatch(field.first.value))
@@ -59,6 +63,12 @@ def parts_of(field: Field) -> Iterator[Field]:
                 is_piece=True,
                 is_spare=is_spare,
             )
+
+
+def _is_one_value(text: str) -> bool:
+    """A price, an address, a date with or without its time, or a sign that there is none."""
+    is_link = kind_of(text) == LINK and " " not in text
+    return is_link or is_price(text) or is_placeholder(text) or bool(_MOMENT.fullmatch(text))
 
 
 def _is_new(part: Field, whole: Field) -> bool:

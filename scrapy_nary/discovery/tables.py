@@ -109,6 +109,7 @@ class FoundTable:
             Field(cells, "inside", role.label, has_header=True)
             for role in roles or ()
             if role.has_header and all(map(self._is_empty, role.elements.values()))
+            if not any(it.has_header and it.label == role.label for it in self.copies)
             for cells in [
                 {n: FieldValue(self.site.page_of[it], it, "text", "") for n, it in role.elements.items()}
             ]

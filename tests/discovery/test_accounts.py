@@ -197,3 +197,34 @@ def test_a_column_is_not_given_again_with_its_label():
     body = cards(inside)
     values = found(body).wrapper.extract(page(body))[0].values()
     assert "Alder in Leeds" in values and "By Alder in Leeds" not in values
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        "<tr><td>{name}<td>£{n}.50<tr><td>{town}<td>£{n}.20",
+        "<tr><td>{n}<td>{name}<td>£{n}.50<tr><td><td>{name} Ltd<td>£{n}.20",
+        "<p class=r><b>{name}</b><i>£{n}.50</i></p><p class=r><b>{name} Ltd</b><i>{n} May 2020</i></p>",
+    ],
+)
+def test_like_siblings_that_take_turns_are_a_doubt(record):
+    body = "".join(record.format(n=n + 1, name=NAMES[n], town=TOWNS[n % 3]) for n in range(9))
+    [doubt] = found(f"<table>{body}</table>" if "<tr>" in body else body).doubts
+    assert doubt.startswith("the rows come in pairs")
+
+
+def test_an_unmarked_row_that_is_unlike_the_rest_or_on_every_page_is_a_doubt():
+    def body(start, link, price):
+        rows = [[f"<a href=/p/{n}>{NAMES[n]}</a>", TOWNS[n % 4], f"£{n}"] for n in range(start, start + 7)]
+        rows[3] = [f"<a href={link}>Gift card</a>", "Online", price]
+        return table(["Name", "Town", "Price"], rows.__getitem__, range(7))
+
+    assert "1 row had another sort of link" in found(body(0, "/go/gifts", "Click")).doubts[0]
+    assert "2 rows stood on every page" in found(*(body(n, "/p/99", "£9") for n in (0, 7))).doubts[0]
+    assert found(body(0, "/p/99", "Sold out")).doubts == []
+
+
+def test_a_lead_story_with_nothing_in_common_but_its_link_is_counted():
+    lead = "<section><h1><a href=/p/77>Big lamp</a></h1><span>Ely</span></section>"
+    skipped = found(f"{lead}<div>{cards(lambda n: '')}</div>").skipped
+    assert [it[:3] for it in skipped] == [("unlike record", 1, "Big lamp")]

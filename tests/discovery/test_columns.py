@@ -1,5 +1,7 @@
 """What becomes a column, and that a gap shifts nothing. Rows are read from a page that was not given."""
 
+import json
+
 import pytest
 
 from scrapy_nary import discover
@@ -215,3 +217,32 @@ def test_a_tool_tip_stays_if_it_has_the_whole_of_a_title_that_is_cut_short():
 def test_a_numbered_heading_and_its_year_are_no_date():
     html = page("".join(f"<article><h3>Act {n}</h3><time>{1950 + n}</time></article>" for n in range(6)))
     assert list(discover(html)[0].extract(html)[1].values()) == ["Act 1", "1951"]
+
+
+def test_values_that_recur_in_one_place_are_no_labels_although_a_constant_stands_like_them():
+    rows = card_rows(lambda n: f"<ul><li>{TOWNS[n % 3]}<li>v{n}.1<li>Licence<li>{NAMES[n]} 2</ul>")
+    assert list(rows[0].values()) == ["Spruce lamp", "Leeds", "v18.1", "Spruce 2", "/p/18"]
+
+
+@pytest.mark.parametrize(
+    "script", ["<script type='application/json'>{}</script>", "<script>var a = {};</script>"]
+)
+def test_an_array_in_a_record_is_one_list(script):
+    def make(number):
+        items = [
+            {"name": NAMES[n], "tags": TOWNS[n % 4 :][: 1 + n % 2]} for n in range(6 * number, 6 * number + 6)
+        ]
+        return page(script.format(json.dumps({"items": items})))
+
+    assert rows_of(make)[:2] == [
+        {"name": "Spruce", "tags": ["Bath"]},
+        {"name": "Teak", "tags": ["Hull", "Ripon"]},
+    ]
+
+
+def test_a_moment_or_an_address_has_no_parts():
+    def inside(n):
+        day = f"Sept. {n + 1}, 2024" if n % 5 else "-"
+        return f"<i>2024-02-{n + 1:02} 01:{n:02}:07</i><u>{day}</u><b>https://lamps.test/{n}</b>"
+
+    assert len(card_rows(inside)[0]) == 5

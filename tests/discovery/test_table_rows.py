@@ -93,6 +93,8 @@ def test_like_rows_that_are_marked_in_pairs_under_two_lines_of_headers_are_one_r
         ("<i class='fa fa-check'></i>", "<i class='fa fa-times'></i>", ("fa fa-check", "fa fa-times")),
         ("<span class=box><img src=tick.gif></span>", "", ("tick.gif", None)),
         ("<svg class=i><use href=#yes /></svg>", "<svg class=i><use href=#no /></svg>", ("#yes", "#no")),
+        ("<b class=dot data-state=on></b>", "<b class=dot data-state=off></b>", ("on", "off")),
+        ("<img src=ok.gif alt=Yes>", "<img src=ok.gif alt=Yes>", ("Yes", "Yes")),
         ("<input type=checkbox checked=checked>", "<input type=checkbox>", ("checked", None)),
         ("<input type=checkbox checked=''>", "<input type=checkbox>", ("checkbox", None)),
     ],
