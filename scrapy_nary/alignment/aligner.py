@@ -1,18 +1,19 @@
 """Lining up the elements of like records, level by level, as in Zhai and Liu's partial tree alignment."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, islice
+from itertools import islice
 from typing import NamedTuple
 from unicodedata import category
 
 from scrapy_nary.alignment.groups import Groups
 from scrapy_nary.alignment.labels import labels_among
 from scrapy_nary.alignment.site import DURATION, NAMING_ATTRIBUTES, Shape, likeness
+from scrapy_nary.alignment.table_rows import group_headers
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
-from scrapy_nary.page.grid import CELL_TAGS, span
+from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.page.signature import stem, step
@@ -52,7 +53,6 @@ class _Look(NamedTuple):
     kind: str
     label: str
     sign: str
-    step: str
 
 
 class Aligner:
@@ -77,9 +77,8 @@ class Aligner:
                 (number, kept)
             )
         template: list[tuple[_Look, Role]] = []
-        apart = _side_by_side(rows)
         for looks in sorted(rows, key=lambda it: (-len(it), -len(rows[it]))):
-            roles = _merge(template, looks, apart, 2 * most)
+            roles = _merge(template, looks, 2 * most)
             for number, kept in rows[looks]:
                 for role, element in zip(roles, kept, strict=True):
                     role.elements[number] = element
@@ -92,7 +91,7 @@ class Aligner:
     def columns(self, rows: Mapping[int, Element]) -> list[Role] | None:
         """The cells of table rows, by header or else by column. None if they are no such rows."""
         found: dict[object, Role] = {}
-        widths = set()
+        widths, are_groups = set(), bool(group_headers(self.site, rows))
         for number, row in rows.items():
             view, cells = self.site.page_of[row].view, self.site.children(row)
             if (
@@ -110,21 +109,18 @@ class Aligner:
             for cell in at.grid.row(at.row):
                 column = at.grid.places[cell][1]
                 header = headers[column] if column < len(headers) else ()
+                header = () if are_groups and not column else header
                 seen[header] += 1
                 key = (header, seen[header]) if headers else column
                 found.setdefault(key, Role(label=" ".join(dict.fromkeys(header)))).elements[number] = cell
         for role in found.values():
-            if all(span(it, "colspan") > 1 and len(it.getparent()) <= 2 for it in role.elements.values()):
-                role.label = ""  # A row that is one wide cell is under no header.
             role.has_header = bool(role.label)
         return list(found.values()) if len(widths) == 1 else None
 
     def _look(self, element: Element, label: str, sign: str) -> _Look:
         site = self.site
         kind = kind_of(site.texts(element)[-1]) if 0 < site.text_count(element) <= 2 else ""
-        return _Look(
-            element.tag, site.marks(element), site.shape(element, 2), kind, label, sign, step(element)
-        )
+        return _Look(element.tag, site.marks(element), site.shape(element, 2), kind, label, sign)
 
     def _signs(self, children: Mapping[int, Sequence[Element]]) -> dict[Element, str]:
         """What tells like siblings apart where some may be missing: an icon, a unit or a known word, say."""
@@ -279,22 +275,9 @@ def _with_rest(roles: list[Role], children: Mapping[int, Sequence[Element]]) -> 
     return [*roles, rest] if rest.elements else roles
 
 
-def _side_by_side(rows: Iterable[Sequence[_Look]]) -> set[tuple[str, str]]:
-    """The pairs of classes that stand in one record, always in one order, and so play two parts."""
-    steps = {tuple(it.step for it in row if "." in it.step) for row in rows}
-    repeated = {name for row in steps for name, count in Counter(row).items() if count > 1}
-    pairs = {pair for row in steps for pair in combinations((it for it in row if it not in repeated), 2)}
-    return {it for pair in pairs if pair[::-1] not in pairs for it in (pair, (pair[1], pair[0]))}
-
-
-def _merge(
-    template: list[tuple[_Look, Role]], looks: Sequence[_Look], apart: set[tuple[str, str]], most: int
-) -> list[Role]:
+def _merge(template: list[tuple[_Look, Role]], looks: Sequence[_Look], most: int) -> list[Role]:
     """A role for each look, from the likeliest pairing that keeps their order. New ones join `template`."""
-    scores = [
-        [-1.0 if (look.step, other.step) in apart else _likeness(look, other) for other, _ in template]
-        for look in looks
-    ]
+    scores = [[_likeness(look, other) for other, _ in template] for look in looks]
     best = [[0.0] * (len(template) + 1) for _ in range(len(looks) + 1)]
     for i in reversed(range(len(looks))):
         row, below = best[i], best[i + 1]

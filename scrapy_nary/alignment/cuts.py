@@ -12,7 +12,6 @@ from scrapy_nary.page.vocabulary import has_currency
 _CALENDAR = frozenset({*calendar.month_name, *calendar.month_abbr, *calendar.day_name, *calendar.day_abbr})
 _COUNT = re.compile(r"(\d+(?:[.,' ]\d{3})*|[\d.,]+ ?[kKmM]) ([^\W\d_]{4}\D*)")
 _NOUN_STEM = 4  # Letters.
-_BY_CHANCE = 7  # So many names may start with one word.
 _OPENING = r"(?:[—–·•|:,;]\s?|-\s(?!\d))"
 _CLOSING = r"(?:\s?[—–·•|:,;]|\s-)"
 
@@ -47,11 +46,7 @@ def _lead(texts: Collection[str], label: str, is_title: bool) -> str:
         return colon[0] if is_label and re.search("[ ：]", max(texts, key=len)) else ""
     lead = common[: max(map(common.rfind, " #")) + 1]
     rests = [it.removeprefix(lead) for it in texts]
-    opens_sentence = all(it.endswith(".") or (it[:1].islower() and " " in it) for it in rests)
-    are_names = (
-        lead.count(" ") <= 2 and not opens_sentence and len(texts) > _BY_CHANCE and all(map(as_label, texts))
-    )
-    is_label = lead.strip() == label or are_names or all(it[:1].isdigit() for it in rests)
+    is_label = lead.strip() == label or all(it[:1].isdigit() for it in rests)
     is_value = has_currency(lead) or lead.strip(",. ") in _CALENDAR or all(re.match(DATE, it) for it in texts)
     is_words = re.fullmatch(r"\D*[^\W\d_]{2}\D*", lead)
     return lead.strip() if is_label and is_words and len(texts) > 1 and not (is_value or is_title) else ""

@@ -16,7 +16,7 @@ from scrapy_nary.alignment.pieces import Pieces, lined_up
 from scrapy_nary.alignment.reader import RoleReader
 from scrapy_nary.alignment.records import RecordFinder, RecordSet
 from scrapy_nary.alignment.site import DATE
-from scrapy_nary.alignment.table_rows import wide_cell
+from scrapy_nary.alignment.table_rows import group_headers, wide_cell
 from scrapy_nary.alignment.texts import has_words
 from scrapy_nary.alignment.twins import joined
 from scrapy_nary.page.document import Element
@@ -46,8 +46,8 @@ def fields_of(finder: RecordFinder, records: RecordSet, *, readings: Sequence[st
         return [*reader.titles(records), *joined(finder.site, fields, len(records.records))]
     if records.layout in ("rotated", "cross"):
         return [*reader.in_grid(records), *reader.titles(records)]
-    stops, headers = frozenset(seeds.elements.values()), headers_above(finder.site, records)
-    fields = list(reader.read(seeds, "inside", stops, headers))
+    headers = {} if group_headers(finder.site, seeds.elements) else headers_above(finder.site, records)
+    fields = list(reader.read(seeds, "inside", frozenset(seeds.elements.values()), headers))
     if any(it.parts for it in records.records):
         roles = reader.aligner.roles({number: it.parts[1:] for number, it in enumerate(records.records)})
         fields += [replace(field, has_header=False) for it in roles for field in reader.read(it, "after")]
@@ -105,7 +105,7 @@ class FieldReader(RoleReader):
         nodes = {number: record.seed for number, record in enumerate(records.records)}
         taken = {it for record in records.records for it in record.elements}
         pages = len({record.page for record in records.records})
-        sorts: list[dict[int, Element]] = []
+        sorts = list(filter(None, [group_headers(self.site, nodes)]))
         for _ in range(_HEADING_LEVELS):
             for heads in self._heads(nodes, taken, step if is_loose else self.finder.groups.of.get):
                 inner = next((it for it in sorts if not is_loose and self._opens_list(heads, it)), None)

@@ -107,8 +107,6 @@ def _has_two_headers(page: PageIndex, grid: Grid) -> bool:
     if len(body) < 2 or not grid.header_rows:
         return False
     cells = [cell for row in body for cell in row if cell is not None]
-    if any(cell is not None and cell.tag == "th" for row in body for cell in row[2:]):
-        return False  # Labels and values, side by side.
     names = {page.view.text(row[0]) for row in body if row[0] is not None}
     texts = sum(page.spans[cell][1] - page.spans[cell][0] for cell in cells)
     are_named = sum(any(map(str.isalpha, it)) for it in names) > _MOST * len(body)

@@ -9,7 +9,7 @@ from operator import eq
 
 from lxml.html.defs import tags as html_tags
 
-from scrapy_nary.alignment.site import Shape, Site, likeness, without_ids
+from scrapy_nary.alignment.site import Shape, Site, likeness
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS, span
 from scrapy_nary.page.signature import signature, stem
@@ -213,8 +213,6 @@ def _likeness(one: _GroupLook, other: _GroupLook, is_repeated: bool) -> float:
     """Like markup inside counts most. The same classes make up for half of it."""
     inside, marks = likeness(one.shape, other.shape), likeness(one.marks, other.marks)
     least = min(len(one.shape), len(other.shape))
-    if one.tag == "dt" and without_ids(one.marks) == without_ids(other.marks):
-        return 1.0  # A term is one, whatever is marked in it.
     if one.cells == other.cells > 1:
         return inside + 0.4 * marks + 0.2 * (one.cells > 2)
     if (
@@ -224,20 +222,8 @@ def _likeness(one: _GroupLook, other: _GroupLook, is_repeated: bool) -> float:
         and (one.marks or one.tag not in ("div", "table", "section"))
     ):
         inside = max(inside, 0.8 * len(one.shape & other.shape) / least)  # One may lack most fields.
-    if (
-        (one.marks < other.marks or other.marks < one.marks)
-        and marks
-        and _has_parts_of(one.shape, other.shape)
-    ):
-        return max(inside + 0.4 * marks, _ALIKE)
     if one.marks and one.marks == other.marks:
         return inside + (0.45 if is_repeated and max(len(one.shape), len(other.shape)) > 2 else 1.0)
     if least < 2:
         return inside * (0.5 + marks / 2)
     return inside + 0.4 * marks - 0.1
-
-
-def _has_parts_of(one: Shape, other: Shape) -> bool:
-    """Whether one has all the classes of the other, at any depth, as a featured card has a plain one's."""
-    few, many = sorted(({name for _, _, name in it if name} for it in (one, other)), key=len)
-    return len(few) > 2 and few <= many

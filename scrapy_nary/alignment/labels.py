@@ -18,6 +18,7 @@ _MAX_SIBLINGS = 160
 _FIGURE_LETTERS = 6  # "3 kg" is a value, but "24 hour volume" may be a label.
 _FACT_TEXTS = 3  # A larger box may begin with any of its facts.
 _ALWAYS = 0.85
+_BY_CHANCE = 5  # So many records may have their labels in the same positions.
 _COLON = re.compile(r":(?:\s|$)|：")
 
 
@@ -37,7 +38,7 @@ def labels_among(site: Site, children: Mapping[int, Sequence[Element]]) -> dict[
     A text is a label if it is marked as one, or always there. So is a rarer one, if it has the
     place in which like siblings mostly have labels, and is not the value of a field there.
     """
-    offers = _without_names([list(_offers(site, some)) for some in children.values()])
+    offers = [list(_offers(site, some)) for some in children.values()]
     steadiness = _steadiness(site, children, offers)
     places, twinned = defaultdict(list), set[object]()
     for some in offers:
@@ -74,23 +75,9 @@ def _unmoving(offers: Sequence[Sequence[_LabelOffer]]) -> set[tuple[tuple[str, s
     return {
         (place, text)
         for (place, _), some in texts.items()
-        if len(some) > _ALWAYS * len(offers) and all(positions[place, it] < 2 for it in some)
+        if len(some) > max(_ALWAYS * len(offers), _BY_CHANCE) and all(positions[place, it] < 2 for it in some)
         for text in some
     }
-
-
-def _without_names(offers: Sequence[list[_LabelOffer]]) -> list[list[_LabelOffer]]:
-    """In "By Ann in <a>", a name that is no link runs into the label that other records have alone."""
-    uses = Counter((it.place, it.text) for some in offers for it in some)
-
-    def plain(offer: _LabelOffer) -> _LabelOffer:
-        word = offer.text.rpartition(" ")[2]
-        is_run_in = (
-            offer.place[1] == "after a text" and uses[offer.place, word] > uses[offer.place, offer.text]
-        )
-        return offer._replace(text=word) if is_run_in and not offer.is_marked else offer
-
-    return [list(map(plain, some)) for some in offers]
 
 
 def _steadiness(

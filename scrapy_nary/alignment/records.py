@@ -159,8 +159,7 @@ class RecordFinder:
         for run in lasts:  # What follows the list is no part of its last record.
             run[1:] = [part for part in run[1:] if step(part) in seen]
         is_followed = sum(
-            any(self.site.text_count(it) and not _are_alike(it, run[0]) for it in run[1:])
-            or any((it.tail or "").strip() for it in run)
+            any(map(self.site.text_count, run[1:])) or any((it.tail or "").strip() for it in run)
             for run in inner
         )
         closing = Counter(it for run in lasts for it in {step(part) for part in run[1:]})
@@ -173,10 +172,6 @@ class RecordFinder:
 def _parent(element: Element) -> Element:
     parent = element.getparent()
     return parent.getparent() if parent.tag == "tbody" else parent
-
-
-def _are_alike(element: Element, seed: Element) -> bool:
-    return seed.tag != "tr" and "class" in seed.attrib and step(element) == step(seed)
 
 
 def _outranks(element: Element, seed: Element) -> bool:

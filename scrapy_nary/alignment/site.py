@@ -241,8 +241,6 @@ def holds_suggestions(element: Element) -> bool:
 def _is_margin(element: Element) -> bool:
     if element.tag in ("header", "footer"):
         return next(element.iterancestors("article", "li", "main", "section"), None) is None
-    if element.tag == "aside" and next(element.iterancestors("li"), None) is not None:
-        return False
     if element.tag in _MARGIN_TAGS or element.get("role") in _MARGIN_ROLES or holds_suggestions(element):
         return True
     return _names_margin(element.get("class", "")) or _names_margin(element.get("id", ""))

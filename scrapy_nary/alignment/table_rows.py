@@ -1,7 +1,7 @@
 """Table rows that are no records by themselves: they head a group, or go on with the record above."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import ne
 
 from scrapy_nary.alignment.site import Site
@@ -47,6 +47,22 @@ def further_rows(site: Site, seeds: Sequence[Element]) -> dict[Element, list[Ele
         for row, seed in below[notes].items():
             found[seed].append(row)
     return {seed: sorted(rows, key=site.page_of[seed].number.__getitem__) for seed, rows in found.items()}
+
+
+def group_headers(site: Site, rows: Mapping[int, Element]) -> dict[int, Element]:
+    """The first header of each row's table, if the tables differ in that alone. It then names a group."""
+    heads: dict[Element, Element] = {}
+    names = set()
+    for table in dict.fromkeys(map(parent_of, rows.values())):
+        if table is None or table.tag != "table":
+            return {}
+        grid = site.page_of[table].view.head(table)
+        if not grid.marked_header_rows:
+            return {}
+        heads[table] = grid.row(grid.marked_header_rows - 1)[0]
+        names.add((site.text(heads[table]), tuple(grid.headers[1:])))
+    are_groups = len(names) > 1 == len({others for _, others in names})
+    return {number: heads[parent_of(row)] for number, row in rows.items() if are_groups}
 
 
 def spanning_rows(rows: Sequence[Element]) -> list[Element]:

@@ -14,7 +14,6 @@ from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS, squeeze
 from scrapy_nary.page.vocabulary import AMOUNT, CURRENCY, HEADING_TAGS, has_currency, is_price, strikes
 
-_SIGN = re.compile("[·•|]")
 NEARLY_ALL = 0.9
 
 _FIGURE_TEXTS = 5
@@ -100,10 +99,7 @@ def is_prose(site: Site, role: Role, parts: Sequence[Role]) -> bool:
     is_marked = all(it.tag in _MARKING_TAGS or not it.get("class") for it in items)
     is_long = sum(len(site.text(it)) for it in role.elements.values()) > 2 * _LINE * records
     is_inline = all(it.tag not in BLOCK_TAGS or it.tag == "p" for it in items)
-    are_parted = (
-        2 * sum(bool(_SIGN.search(flat_reader("own")(it))) for it in role.elements.values()) > records
-    )
-    if is_inline and (any(map(is_amid_words, items)) or (are_parted and all(it.tag == "a" for it in items))):
+    if is_inline and any(map(is_amid_words, items)):
         return True
     return is_uneven and is_inline + is_marked + is_long > 1
 

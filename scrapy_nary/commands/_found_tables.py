@@ -79,6 +79,10 @@ def print_account(draft: DiscoveryFolder) -> None:
         print(
             printable(f"No rows, on the {counted(len(draft.pages), 'page')} learnt from: {', '.join(kinds)}")
         )
+    if button := draft.extent.unpressed_button():
+        print(
+            printable(f"“{button}”, after the list, is not pressed. If it loads more, add <paginate click>.")
+        )
     if link := draft.extent.other_link:
         print(printable(f"The Next link is not followed: {link} is not more of this list."))
 

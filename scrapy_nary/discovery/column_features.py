@@ -88,7 +88,6 @@ def _of_markup(table: FoundTable, field: Field) -> dict[str, float]:
         "is_aside": field.is_aside,
         "has_header": field.has_header,
         "is_part": bool(field.whole),
-        "is_part_of_column": bool(field.whole and field.whole.has_header),
         "joins": field.joins,
         "joins_closely": field.joins and " ".join(table.site.texts(cell.element)) != cell.value,
         "is_list": bool(cell.parts) and cell.parts[0].tag != "p",

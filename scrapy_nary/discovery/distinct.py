@@ -9,7 +9,7 @@ from itertools import islice
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.alignment.records import RecordSet
 from scrapy_nary.alignment.site import Site, holds_suggestions
-from scrapy_nary.alignment.texts import NEARLY_ALL, has_words, is_amid_words
+from scrapy_nary.alignment.texts import NEARLY_ALL, has_words
 from scrapy_nary.page.kinds import before_ellipsis
 from scrapy_nary.page.labels import as_label, own_labels
 from scrapy_nary.page.readings import LINK_ATTRIBUTES
@@ -175,23 +175,11 @@ def _is_about_other_pages(site: Site, field: Field) -> bool:
 
 
 def _is_aside(site: Site, records: RecordSet, field: Field) -> bool:
-    cell, is_detail = field.first, records.layout == "detail"
-    if cell.page.view.document.is_xml or cell.element.tag == "h1":
+    cell = field.first
+    if records.layout != "detail" or cell.page.view.document.is_xml or cell.element.tag == "h1":
         return False
-    if is_link(field) and not field.label and is_amid_words(cell.element):
-        return True
-    if not is_detail:
-        return field.is_attribute and not is_link(field) and _repeats_text(site, records, field)
     is_constant = len(field.values) == 1 < len(records.records) and not own_labels(
         cell.element, cell.page.view
     )
     is_elsewhere = site.is_in_margin(cell.element) or is_in_teaser(cell.element, cell.page.view)
     return is_constant or is_hidden(field) or is_elsewhere
-
-
-def _repeats_text(site: Site, records: RecordSet, field: Field) -> bool:
-    """Whether an attribute is mostly a text of its record, and not the whole of one that is cut short."""
-    if any(before_ellipsis(site.text(it.element)) for it in field.cells.values()):
-        return False
-    texts = site.texts(records.records[min(field.cells)].seed)
-    return any(it in field.first.value and 2 * len(it) > len(field.first.value) for it in texts)

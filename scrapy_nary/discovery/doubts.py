@@ -11,11 +11,12 @@ from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
-from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.wording import counted
 
 _SHOWN = 40  # Characters.
 _NEARLY_ALL = 0.8
+_FEW = 3  # Adverts on a page.
 _BY_CHANCE = 4  # So many repeated values may all fall on even rows.
 _SCOPED = re.compile(r"@(?:[^{}@;]*)\{(?:[^{}]*\{[^{}]*\})*\s*\}")  # Such as a rule for small screens.
 _HIDING = re.compile(r"(?<![^\s,}])\.([\w-]+)\s*\{[^{}]*display\s*:\s*none")
@@ -38,7 +39,7 @@ def row_doubts(table: FoundTable, columns: Sequence[Field], read: Collection[Ele
         usual = [it for it in own if 2 * len(it.cells) > len(seeds)]
         for sign, odd in {
             "led to another site": leading_away(usual),
-            "had another sort of link, and other or fewer values": _odd_records(usual, len(seeds)),
+            "had another sort of link, and lacked a figure": _odd_records(usual, len(seeds)),
             "stood on every page": _recurring(table),
         }.items():
             if odd:
@@ -86,16 +87,20 @@ def _are_pairs(table: FoundTable, fields: Sequence[Field]) -> bool:
 
 
 def _odd_records(fields: Sequence[Field], count: int) -> list[int]:
-    """Those that differ from nearly all the others in their first link, and in the kind of some text."""
+    """Those whose first link leads to another folder than most, and that lack a figure which most have."""
 
     def odd(field: Field, sort_of: Callable[[str], object]) -> set[int]:
         sorts = [sort_of(it.value) if (it := field.cells.get(n)) else None for n in range(count)]
         usual, uses = Counter(sorts).most_common(1)[0]
-        return {n for n, it in enumerate(sorts) if it != usual and uses > _NEARLY_ALL * count}
+        return {n for n, it in enumerate(sorts) if usual and it != usual and uses > _NEARLY_ALL * count}
 
     links = [it for it in fields if it.reading == "@href"][:1]
-    texts = {n for it in fields if not it.is_attribute for n in odd(it, kind_of)}
+    texts = {n for it in fields if not it.is_attribute for n in odd(it, _is_figure)}
     return sorted(n for it in links for n in odd(it, folder_of) & texts & it.cells.keys())
+
+
+def _is_figure(text: str) -> bool:
+    return kind_of(text) != WORDS
 
 
 def _recurring(table: FoundTable) -> list[int]:
@@ -105,7 +110,7 @@ def _recurring(table: FoundTable) -> list[int]:
     for record in records:
         pages[site.text(record.seed)].add(record.page)
     found = [n for n, it in enumerate(records) if len(pages[site.text(it.seed)]) == len(site.pages)]
-    return found if len(records) - len(found) > _NEARLY_ALL * len(records) else []
+    return found if len(found) <= min(_FEW * len(site.pages), (1 - _NEARLY_ALL) * len(records)) else []
 
 
 def _hiding_classes(page: PageIndex) -> set[str]:

@@ -34,7 +34,6 @@ _FORMS = {
     re.compile(rf"\b[Bb]y:?\s(\D+?)(?:\s(?:on|in|at)\s|{_MARK}|\s{_DAY}|$)"): ("author", False),
     re.compile(rf"^{_DAY} \d\d:\d\d ([\d.]+[KMGT]?|-)$"): ("size", False),
     re.compile(rf"^(?!{_DAY})(?=(?:\S+ ){{2}})[^\d:]*\b(\d+(?:[.,]\d+| \d{{3}}\b)*)\D*$"): ("", True),
-    re.compile(rf"^(?!.*{_DAY}).*[(,] ?((?:19|20)\d\d)(?:[),]|$)"): ("year", True),
     re.compile(r"^[^\d:：]+[:：] ?(.+)"): ("", True),
     re.compile(r"^([^:：]+)$"): ("", True),
 }

@@ -12,12 +12,10 @@ from scrapy_nary.alignment.grids import time_column
 from scrapy_nary.alignment.site import Site
 from scrapy_nary.alignment.texts import NEARLY_ALL
 from scrapy_nary.discovery.column_features import share
-from scrapy_nary.discovery.paging.next_link import find_next
 from scrapy_nary.discovery.tables import RECORD_TEXTS, FoundTable
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import WORDS, kind_of
 from scrapy_nary.page.labels import as_label
-from scrapy_nary.page.signature import signature
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import BLOCK_TAGS
 from scrapy_nary.page.vocabulary import has_hiding_class, hides, is_price
@@ -112,9 +110,7 @@ def _of_list(table: FoundTable) -> Features:
         "said_in_steady_fields": _said(site, steady),
         "steady_fields": log1p(len(steady)),
         "is_narrow": len(steady) < 2,
-        "rare_fields": log1p(len(own) - len(steady)),
         "shared_fields": log1p(sum(it.relation in ("above", "within") for it in table.texts)),
-        "like_fields": len(set(map(_markup, steady))) / (len(steady) or 1),
         "labelled_fields": log1p(sum(bool(it.label) for it in steady)),
         "share_in_steady_fields": min(sum(len(it.cells) for it in steady) / texts, 1),
         "further_items": log1p(max((len(it.items) for it in own), default=0) / len(records)),
@@ -135,19 +131,11 @@ def _of_runs(table: FoundTable) -> Features:
     """Where many boxes each have the same few records, those may be the fields of one."""
     records = table.records.records
     runs = Counter(it.seed.getparent() for it in records)
-    is_fixed = len(set(runs.values())) == 1 and len(runs) > 2 * len(table.site.pages)
     return {
         "records_of_box": log1p(len(records) / len(runs)),
-        "is_fixed_run": is_fixed,
-        "is_fixed_flat_run": is_fixed and table.records.layout == "flat",
+        "is_fixed_run": len(set(runs.values())) == 1 and len(runs) > 2 * len(table.site.pages),
         "is_inline": records[0].seed.tag not in BLOCK_TAGS,
     }
-
-
-def _markup(field: Field) -> object:
-    """Fields that share it are rather the items of a list."""
-    element = field.first.element
-    return field if field.label or element.tag == "td" else (field.reading, signature(element))
 
 
 def _of_place(table: FoundTable) -> Features:
@@ -236,7 +224,6 @@ def _of_pages(table: FoundTable, fullest: FoundTable | None) -> Features:
         "titles_vary": (len(set(map(_title, pages))) - 1) / max(len(pages) - 1, 1),
         "has_title": fmean(site.title(it) is not None for it in pages),
         "describes_one_thing": table.is_about_item,
-        "has_next_page": fmean(find_next(it.view.document) is not None for it in pages[:2]),
     }
 
 

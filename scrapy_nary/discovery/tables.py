@@ -148,10 +148,9 @@ class FoundTable:
 def tables_in(finder: RecordFinder) -> Iterator[FoundTable]:
     """The lists that say most, the other readings of grids, and the page as one record."""
     page = None if finder.in_code else FoundTable(finder, finder.detail)
-    lists = [it for it in finder.sets if not _is_source_code(it)]
     sets = (
-        *_fullest(finder, [it for it in lists if it.tree == "page"], _MAX_SETS),
-        *_fullest(finder, [it for it in lists if it.tree == "json"], _MAX_OTHER_SETS),
+        *_fullest(finder, [it for it in finder.sets if it.tree == "page"], _MAX_SETS),
+        *_fullest(finder, [it for it in finder.sets if it.tree == "json"], _MAX_OTHER_SETS),
         *_fullest(finder, list(grid_sets(finder)), 2 * _MAX_OTHER_SETS),
     )
     whole = {(it.layout, it.records): it for it in (with_variants(finder, each) for each in sets)}
@@ -174,9 +173,3 @@ def _fullest(finder: RecordFinder, sets: Sequence[RecordSet], count: int) -> lis
     said = {it: promise(it) for it in sets}
     best = sorted(said, key=lambda it: -said[it])[:count]
     return [it for it in best if _TRIFLE * said[it] >= said[best[0]]]
-
-
-def _is_source_code(records: RecordSet) -> bool:
-    """The lines and coloured words of a listing are one text."""
-    seed = records.records[0].seed
-    return seed.tag == "span" and next(seed.iterancestors("pre", "code"), None) is not None

@@ -168,6 +168,12 @@ class ListExtent:
                 return Shortfall(page.url or page.name, sign, total.number if total and is_scrolled else None)
         return self._unread
 
+    def unpressed_button(self) -> str | None:
+        """The caption of one right after a list that has no paging, and shows no other sign of more."""
+        records = [] if self._rule or self.shortfall() else self._records(self._starts[0])
+        button = Surroundings(records).bare_button() if records else None
+        return None if button is None else caption_of(button) or "button"
+
     # What a page has
 
     def _rows(self, page: Document) -> list[Row]:

@@ -196,7 +196,7 @@ def test_a_column_is_not_given_again_with_its_label():
 
     body = cards(inside)
     values = found(body).wrapper.extract(page(body))[0].values()
-    assert "Alder in Leeds" in values and "By Alder in Leeds" not in values
+    assert sum(it.endswith("Alder in Leeds") for it in values) == 1
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from scrapy_nary.discovery.paging.buttons import button_paging
+from scrapy_nary.discovery.paging.surroundings import Surroundings
 from scrapy_nary.labeller.pages import PageOrigin, SavedPage
 from scrapy_nary.labeller.paging import paging_for
 from scrapy_nary.page.document import parse
@@ -59,3 +60,12 @@ def test_the_rule_selects_the_button(after):
 )
 def test_other_buttons_are_left_alone(after):
     assert paging(after)[1] is None
+
+
+def test_only_a_button_of_no_form_right_after_the_list_is_bare():
+    def is_bare(after):
+        return Surroundings(paging(after)[0].root.xpath("//h2")).bare_button() is not None
+
+    button = "<button>Keep going</button>"
+    others = f"<form>{button}</form>", f"<p>Write to us</p>{button}", f"<a href=/>Home</a>{button}"
+    assert is_bare(f"<div>{button}</div>") and not any(map(is_bare, others))

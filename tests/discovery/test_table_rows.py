@@ -145,3 +145,16 @@ def test_a_sum_with_no_label_is_no_row():
         return page(TABLE.format("".join(map(row, numbers)) + total))
 
     assert column(rows_of(make), "price") == [f"£{n}.50" for n in LAST]
+
+
+def test_tables_that_differ_only_in_their_first_header_are_groups():
+    def make(number):
+        starts = range(6 * number, 6 * number + 6, 3)
+        tables = (
+            TABLE.replace("Name", TOWNS[n % 2]).format(row(n) + row(n + 1) + row(n + 2)) for n in starts
+        )
+        return page("".join(tables))
+
+    rows = rows_of(make)
+    assert has_column(rows, [f"{NAMES[n]} lamp" for n in LAST])
+    assert column(rows, "group") == ["Leeds"] * 3 + ["York"] * 3

@@ -154,14 +154,6 @@ def test_a_few_files_are_no_menu():
     assert len(only_page(f"<ul>{files}</ul>")) == 4
 
 
-def test_coloured_source_code_is_no_table():
-    code = "".join(
-        f"<span class=line><span class=n>{it}</span> = <span class=s>'{it} and more'</span></span>\n"
-        for it in NAMES
-    )
-    assert len(only_page(f"<div>{''.join(map(card, range(3)))}</div><pre>{code}</pre>")) == 3
-
-
 def test_a_page_of_placeholders_needs_a_browser():
     body = "<p>" + "We sell lamps. " * 20 + "</p><div class=skeleton></div><script src=a.js></script>"
     assert "--render" in why_no_table(parse(page(body)), can_render=True)

@@ -102,6 +102,12 @@ class Surroundings:
         near = takewhile(lambda it: it.tag != "img", self.after)  # Arrows after a picture are a gallery's.
         return next(chain(filter(self._loads_more, self.after), filter(_is_bare_arrow, near)), None)
 
+    def bare_button(self) -> Element | None:
+        """The first control after the list, if it is a button of no form. It may load more."""
+        first = next((it for it in self.after if it.tag in CONTROLS), None)
+        is_bare = first is not None and first.xpath("self::button[not(ancestor::form)]")
+        return first if is_bare and not (self._letters[first] or _is_off(first)) else None
+
     def _loads_more(self, element: Element) -> bool:
         """By its markup, whatever it says. An empty element may do so when it comes into view."""
         is_control = element.tag == "button" or (
