@@ -197,9 +197,9 @@ class PageCheck:
         own = self.expected.own
         if self.profile.is_detail:
             seen = (self._is_in_its_setting(column, self.unread_values(column)) for column in own)
-            left = int(not self.rows and (2 * sum(seen) > len(own) or self._has_old_wording()))
+            left = not self.rows and (2 * sum(seen) > len(own) or self._has_old_wording())
         else:
-            left = self._records_left(own)
+            left = self._has_records_left()
         if left and (self.rows or not self.says_nothing_found()):
             name = max(own, key=lambda column: bool(self.unread_values(column))).name
             found = f"only {counted(self.all_rows, 'row')}" if self.rows else "no rows"
@@ -226,19 +226,13 @@ class PageCheck:
             for place in places
         )
 
-    def _records_left(self, columns: list[ExpectedColumn]) -> int:
-        """How many records the page has beyond the rows, or 0 if that is within chance."""
-        if not self.rows:
-            is_vague = all(WORDS in column.kinds for column in columns)
-            count, least = self._unexplained, 3 if is_vague else 2
-        elif self.is_redesigned:
-            count, least = self._surplus, max(2, round(_MAX_SURPLUS * self.rows))
-        elif self.rows < self.expected.few_rows:
-            count, least = self._unexplained, max(4, 2 * self.rows)
-        else:
-            return 0
-        left = sorted(map(count, columns))[len(columns) // (4 if self.rows else 3)]
-        return left if left >= least else 0
+    def _has_records_left(self) -> bool:
+        """Whether it has few rows, or fewer in new markup, and three columns of four have more to read."""
+        enough = max(self.profile.rows) if self.is_redesigned else max(self.expected.few_rows, 1)
+        if self.rows >= enough:
+            return False
+        left = sorted(map(self._unexplained, self.expected.own))
+        return left[len(left) // 4] >= 2 + self.rows * (_MAX_SURPLUS if self.is_redesigned else 2)
 
     def _unexplained(self, column: ExpectedColumn) -> int:
         """The longest run of likely values with one markup, leaving out the markup of other things."""
@@ -246,11 +240,6 @@ class PageCheck:
         known = sum(paths.pop(path) for path in self.profile.record_paths & paths.keys())
         new = (count for path, count in paths.items() if path not in self.profile.other_paths)
         return max(known - column.column.markup_lookalikes, *new, 0)
-
-    def _surplus(self, column: ExpectedColumn) -> int:
-        """Likely values, less the look-alikes that a page of this length had in training."""
-        scale = max(1.0, self.rows / max(self.profile.rows))
-        return len(self.unread_values(column)) - round(1.2 * scale * column.column.lookalikes)
 
     def says_nothing_found(self) -> bool:
         """Scripts may hold every message of a site, so they count only if the rows come from them."""

@@ -147,3 +147,14 @@ def test_few_pages_of_a_long_run_get_a_closer_look(monkeypatch):
     watch, rows = DriftWatch(wrapper), wrapper.extract(page)
     assert not any(watch.see(page, rows) for _ in range(2000))
     assert 5 < len(looks) < 20
+
+
+def test_like_values_beside_a_whole_list_in_new_markup_are_no_lost_rows():
+    def page(rows):
+        return (
+            cards(rows)
+            .replace('class="list"', 'class="grid"')
+            .replace("</main>", f"<ul>{TEASERS}</ul></main>")
+        )
+
+    assert drifts(trained(cards), map(page, PAGES)) == []
