@@ -71,6 +71,7 @@ class RepairColumn(ColumnMatcher):
         self._typed: dict[Hashable, str] = {}
         self.old_cells = [it and self.key(it) for it in self.known]
         self.known_keys = Counter(filter(None, self.old_cells))
+        self.is_key = max(self.known_keys.values(), default=0) == 1  # No two known rows share a value.
         # The known rows whose value no text is likely to have by chance: words, or a figure of their own.
         rare = {key for key, count in self.known_keys.items() if count == 1 or summary.is_wordy}
         self.telling_rows = {row for row, it in enumerate(self.old_cells) if it in rare and len(it) > _SHORT}

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from heapq import nlargest
+from itertools import chain
+from operator import itemgetter
 from statistics import median
 
 from scrapy_nary.repair.columns import MOST, RepairColumn
@@ -108,9 +110,7 @@ class Draft:
     ) -> None:
         self.pages, self.scorers = pages, scorers
         self._clash = cache(_clash)
-        votes = [_old_row(offers, number) for number in range(len(pages))]
-        most = dict(sorted(votes, key=lambda it: it[1]))  # An old row is about one record.
-        self._known = [row if vote == most[row] else None for row, vote in votes]
+        self._known = _old_rows(offers, len(pages))
         self.options = {target: self._options(target, offers[target]) for target in scorers}
         self.choices = self.assign(self.options, lambda it: it.score)
         self.records = [it for it in map(self._record, range(len(pages))) if it.cells]
@@ -130,7 +130,10 @@ class Draft:
         for cell, known in zip(cells, self._known, strict=True):
             gain = max(math.fsum(map(scorer.gain, cell)), LEAST_GAIN - 1) / uses[cell] if cell else null
             agrees = known in target.rows_with(cell[0].value) if cell else target.was_null(known)
-            gains.append(gain + _AGREEMENT * (agrees - bool(cell and target.was_null(known))))
+            is_anothers = cell and target.is_key and not agrees and target.rows_with(cell[0].value)
+            gains.append(
+                gain + _AGREEMENT * (agrees - bool(is_anothers or (cell and target.was_null(known))))
+            )
         return ColumnChoice(target, cells, gains)
 
     def _options(self, target: RepairColumn, offers: Iterable[Offer]) -> list[ColumnChoice]:
@@ -203,16 +206,27 @@ def _clash(one: ColumnChoice, other: ColumnChoice) -> bool:
     return were_apart and 2 * sum(map(overlap, one.cells, other.cells)) > filled
 
 
-def _old_row(offers: Mapping[RepairColumn, Sequence[Offer]], number: int) -> tuple[int | None, float]:
-    """The old row that has most of the record's rare values, in any of its fields, and how many."""
-    votes: dict[int, list[float]] = defaultdict(list)
+def _old_rows(offers: Mapping[RepairColumn, Sequence[Offer]], size: int) -> list[int | None]:
+    """For each record, the old row that has most of its values, in any of its fields.
+
+    A value counts for less the more old rows, and the more records, have it.
+    """
+    votes: list[dict[int, list[float]]] = [defaultdict(list) for _ in range(size)]
     for target, some in offers.items():
-        values = sorted({it.value for cells in some for it in cells[number][:1]}, key=len)
         least = _TELLING_LENGTH if target.profile.is_detail else 1
-        found = ((min(len(it) / least, 1), target.rows_with(it)) for it in values)
-        shares = {row: weight / len(rows) for weight, rows in found if len(rows) < _COMMON for row in rows}
-        for row, vote in shares.items():
-            votes[row].append(vote)
-    best = max(sorted(votes), key=lambda row: sum(votes[row]), default=-1)
-    is_sure = len(votes[best]) >= min(2, len(offers)) and sum(votes[best]) >= 1
-    return (best, sum(votes[best])) if is_sure else (None, 0)
+        values = [{it.value for cells in some for it in cells[number][:1]} for number in range(size)]
+        records = Counter(chain(*values))
+        for own, texts in zip(votes, values, strict=True):
+            found = ((it, target.rows_with(it)) for it in sorted(texts, key=len))
+            shares = {
+                row: min(len(it) / least, 1) / (len(rows) + records[it] - 1)
+                for it, rows in found
+                if len(rows) < _COMMON
+                for row in rows
+            }
+            for row, share in shares.items():
+                own[row].append(share)
+    sums = [{row: sum(it[row]) for row in sorted(it) if len(it[row]) >= min(2, len(offers))} for it in votes]
+    best = [max(it.items(), key=itemgetter(1), default=(None, 0)) for it in sums]
+    most = dict(sorted(best, key=itemgetter(1)))  # An old row is about one record.
+    return [row if vote >= max(most[row], 1) else None for row, vote in best]

@@ -89,7 +89,7 @@ class Judge:
             return "the known rows do not agree with"
         if self._is_astray(target, texts):
             return "stands where the old pages had something else"
-        if features["lost_label"] == 1:
+        if features["lost_label"] == 1 and self._share(target, texts, "is_named") < 1:
             return "is not under the old label, though the other columns are under theirs"
         is_like = features["content"] > -1 and load_model("repair_columns").score(features) > 0
         return "" if is_like else "is too unlike them, in itself or in its place"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from heapq import nlargest
-from itertools import islice, product
+from itertools import compress, islice, product
 
 from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.alignment.fields import FieldReader, fields_of
@@ -19,6 +19,7 @@ from scrapy_nary.repair.pages import DraftCell, NewPage
 from scrapy_nary.repair.scores import ColumnScorer, softplus
 
 _SETS = 4
+_LEAST_PROMISE = 0.05  # Of the best record's. One with half of its values has an eighth.
 _SAMPLE = 6
 _OFFERS = 12
 _ITEM_LEVELS = 3
@@ -47,8 +48,14 @@ class Offers:
         own = [it for it in self.scorers if not it.is_shared] or list(self.scorers)
         sets = [*finder.sets, *grid_sets(finder), *loose_grid_sets(finder)]
         sets += [finder.detail] * (1 in own[0].profile.rows)
-        promises = {it: sum(self._promise(record, own) for record in it.records) for it in sets}
-        return nlargest(_SETS, promises, key=promises.__getitem__)
+        return [it for _, it in nlargest(_SETS, (self._kept(it, own) for it in sets), key=lambda it: it[0])]
+
+    def _kept(self, records: RecordSet, targets: Sequence[RepairColumn]) -> tuple[float, RecordSet]:
+        """Its promise, and the set without the like elements that hold no record, such as further rows."""
+        promises = [self._promise(it, targets) for it in records.records]
+        least = _LEAST_PROMISE * max(promises)
+        kept = compress(records.records, (it >= least for it in promises))
+        return sum(promises), replace(records, records=tuple(kept))
 
     def _promise(self, record: FoundRecord, targets: Sequence[RepairColumn]) -> float:
         """The gains of its likeliest text for each column, if it has one for most."""

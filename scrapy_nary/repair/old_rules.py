@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from scrapy_nary.drift.profile import take_profile
 from scrapy_nary.model import Wrapper
@@ -41,7 +42,10 @@ def _loosened(route: Route) -> Iterator[Route]:
 
 
 def with_old_routes(new: Cascade, old: Wrapper, views: Sequence[View]) -> Cascade:
-    """An old route by words stays if it reads the same. An absent column keeps all that read nothing."""
+    """An old route stays if it reads the same, by its words or with new names in its tests.
+
+    An absent column keeps all that read nothing.
+    """
     seeds = {view: [it.seed for it in run([new], view)] for view in views}
 
     def values(*routes: Route) -> list[Value | None]:
@@ -55,12 +59,22 @@ def with_old_routes(new: Cascade, old: Wrapper, views: Sequence[View]) -> Cascad
         scope = now.routes[0].scope if now.routes else usual
         routes, wanted = by_name(was.routes, scope if new.seed.tag else _PAGE), values(*now.routes)
         agreeing = tuple(it for it in routes if values(it) == wanted)
+        lost = set(map(_form, was.routes[:1])).difference(map(_form, now.routes))
+        renamed = (it for it in now.rivals if _form(it) in lost)
+        kept = chain(filter(wordings, agreeing), (it for it in renamed if values(it) == wanted))
         if not now.routes:
             now = Stage(agreeing, kinds=was.kinds, shared=was.shared)
-        elif worded := next(filter(wordings, agreeing), None):
-            now = replace(now, routes=(worded,), fallbacks=(), votes=())
+        elif route := next(kept, None):
+            rivals = tuple(now.routes[0] if it == route else it for it in now.rivals)
+            now = replace(now, routes=(route,), fallbacks=(), rivals=rivals, votes=())
         stages.append(now)
     return replace(new, stages=tuple(stages))
+
+
+def _form(route: Route) -> object:
+    """What new names for classes and tags leave of it."""
+    tests = frozenset(it._replace(value="") for clause in route.filter for it in clause)
+    return tests, route.reading, route.regexp, route.nth
 
 
 def profiled(

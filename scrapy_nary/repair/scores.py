@@ -105,13 +105,13 @@ class ColumnScorer:
             "known": self._known.ratio([target.key(value)]),
             "trigrams": fmean(it in self._trigrams for it in trigrams),
             "misfit": max(shortest - log_length(len(value)), log_length(len(value)) - longest, 0),
-            "is_template": self._is_template(value),
         }
 
     def _setting(self, candidate: TextCandidate) -> dict[str, float]:
         clues, page = candidate.clues, candidate.page
         is_named = candidate in self.named
-        has_label = (is_named and self.target.is_worded) or not self._labels.isdisjoint(clues["label"])
+        is_worded = is_named and self.target.is_worded
+        has_label = is_worded or not self._labels.isdisjoint(clues["label"])
         has_label |= self.target.is_former_price and candidate.has_struck_figure
         ratios = {name: self.families[name].ratio(clues[name]) for name in SETTING}
         # A new order, or a label that joins the text, is one change. It must not count anew in each record.
@@ -123,6 +123,8 @@ class ColumnScorer:
             "has_other_label": is_named_otherwise and bool(self.target.labels),
             "is_still_read": candidate in self._still_read,
             "is_named": is_named,
+            # A menu may list every value that stands under the label.
+            "is_template": not is_worded and self._is_template(self.target.items(candidate.value)[0]),
         }
 
     def values_in(self, cell: DraftCell) -> DraftCell:

@@ -1,5 +1,7 @@
 """Repair in each layout of the demo shop, and of lists and XML."""
 
+from itertools import starmap
+
 import pytest
 
 import scrapy_nary
@@ -55,3 +57,20 @@ def test_xml_with_renamed_elements_and_a_value_moved_to_an_attribute():
     )
     old = scrapy_nary.train([(feed(page, before), rows(page)) for page in (1, 2)])
     assert repair(old, [feed(page, after) for page in (3, 4)]).wrapper.extract(feed(5, after)) == rows(5)
+
+
+def test_further_rows_of_a_record_are_no_records():
+    def rows(page):
+        return [{name: it[name] for name in ("name", "maker", "price")} for it in products(page, 5)]
+
+    def design(page, name):
+        def record(number, row):
+            cells = "".join(f'<td rowspan=4 class="{key}">{value}</td>' for key, value in row.items())
+            more = "".join(f"<tr><td>{number + n}</td><td>{page}.{n}</td></tr>" for n in range(3))
+            return f"<tbody><tr>{cells}<td>{number}</td><td></td></tr>{more}</tbody>"
+
+        return redesigned(frame(f"<table>{''.join(starmap(record, enumerate(rows(page))))}</table>"), name)
+
+    old = scrapy_nary.train([(design(page, ""), rows(page)) for page in (1, 2)])
+    new = repair(old, [design(page, "renamed") for page in (3, 4)]).wrapper
+    assert new.extract(design(5, "renamed")) == rows(5)

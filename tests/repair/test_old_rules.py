@@ -8,7 +8,7 @@ import scrapy_nary
 from benchmarks.redesigns import redesigned
 from scrapy_nary import Wrapper
 from scrapy_nary.repair import repair
-from tests.repair.shop import cards, detail, drifts, products, table, trained
+from tests.repair.shop import cards, detail, drifts, frame, products, table, trained
 
 PLAIN = [[{**row, "was": None} for row in products(page)] for page in (3, 4, 5)]
 KNOWN = [row for page in PLAIN for row in page]
@@ -88,3 +88,27 @@ def test_an_old_route_outlives_a_new_one_that_fits_only_the_pages_given():
 def test_an_old_route_that_only_its_fallback_would_rescue_is_not_kept():
     new = repair(trained(cards), [redesigned(cards(products(n)), "tags") for n in (3, 4)]).wrapper
     assert {it.routes[0].tag for it in new.cascades[0].stages}.isdisjoint({"p", "h2"})
+
+
+def piece(number, menu=""):
+    row = {
+        "name": products(number, 1)[0]["name"],
+        "kind": ["Stool", "Bench", "Armchair", "Settle"][number % 4],
+    }
+    facts = f"<dl><dt>Kind</dt><dd>{row['kind']}</dd><dt>Stock</dt><dd>{number}1</dd></dl>"
+    return frame(f'<h1 class="title">{row["name"]}</h1>{facts}<aside>{menu}</aside>'), [row]
+
+
+def test_a_value_under_its_label_is_one_though_a_menu_lists_it():
+    menu = "<p>Armchair</p><p>Settle</p>"
+    old = scrapy_nary.train([piece(n, menu) for n in (4, 5)])
+    new = repair(old, [redesigned(piece(n, menu)[0], "wrapped") for n in (6, 7, 10)]).wrapper
+    assert new.extract(redesigned(piece(8, menu)[0], "wrapped")) == piece(8)[1]
+
+
+def test_a_teaser_of_an_old_record_is_not_the_record_of_every_page():
+    (old_row,) = piece(4)[1]
+    old = scrapy_nary.train([piece(n) for n in (4, 5)])
+    teaser = f"<p>{old_row['name']}</p><p>{old_row['kind']}</p>"
+    new = repair(old, [redesigned(piece(n, teaser)[0], "renamed") for n in (6, 7, 9)]).wrapper
+    assert new.extract(redesigned(piece(10, teaser)[0], "renamed")) == piece(10)[1]
