@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise, takewhile
@@ -97,18 +97,15 @@ def _filled_down(records: RecordSet, field: Field) -> list[Field]:
 class FieldReader(RoleReader):
     """Reads what stands outside the records too: their headings and headers."""
 
-    def shared(self, records: RecordSet, *, is_loose: bool = False) -> Iterator[Field]:
-        """The headings of the groups that the records are in. In XML these are attributes too.
-
-        If `is_loose`, each class of sibling may be a heading, and of however few records.
-        """
+    def shared(self, records: RecordSet) -> Iterator[Field]:
+        """The headings of the groups that the records are in. In XML these are attributes too."""
         nodes = {number: record.seed for number, record in enumerate(records.records)}
         taken = {it for record in records.records for it in record.elements}
         pages = len({record.page for record in records.records})
         sorts = list(filter(None, [group_headers(self.site, nodes)]))
         for _ in range(_HEADING_LEVELS):
-            for heads in self._heads(nodes, taken, step if is_loose else self.finder.groups.of.get):
-                inner = next((it for it in sorts if not is_loose and self._opens_list(heads, it)), None)
+            for heads in self._heads(nodes, taken):
+                inner = next((it for it in sorts if self._opens_list(heads, it)), None)
                 if inner:
                     inner.update({number: self._innermost(it) for number, it in (heads | inner).items()})
                 else:
@@ -125,7 +122,7 @@ class FieldReader(RoleReader):
             first, count, every = next(iter(heads.values())), len(set(heads.values())), len(records.records)
             is_usual = len(heads) > _HEADED * every and count >= pages + (not self._is_heading(first))
             is_between = wide_cell(self.site, first) is not None and len(heads) <= _HEADED * every
-            if is_loose or (2 <= count < every and (is_usual or is_between)):
+            if 2 <= count < every and (is_usual or is_between):
                 yield from self._read_once(dict(sorted(heads.items())), "above")
 
     def _opens_list(self, outer: Mapping[int, Element], inner: Mapping[int, Element]) -> bool:
@@ -152,9 +149,7 @@ class FieldReader(RoleReader):
         if records.tree == "page" and not self.finder.in_code and heads:
             yield from self.field(Role(heads), "text", "page")
 
-    def _heads(
-        self, nodes: Mapping[int, Element], taken: set[Element], sort_of: Callable[[Element], object]
-    ) -> list[dict[int, Element]]:
+    def _heads(self, nodes: Mapping[int, Element], taken: set[Element]) -> list[dict[int, Element]]:
         """For each sort of their siblings, the nearest one before each node."""
         numbers = defaultdict(list)
         for number, node in nodes.items():
@@ -176,7 +171,7 @@ class FieldReader(RoleReader):
                     and not (child.tag == "tr" and len(child) > 1 and is_header_row(child))
                     and 0 < self.site.text_count(child) <= _MAX_HEADING_TEXTS
                 ):
-                    last[sort_of(child)] = child
+                    last[self.finder.groups.of.get(child)] = child
                     if len(last) > _MAX_HEADING_TEXTS:
                         last.popitem()
         return list(found.values())

@@ -87,12 +87,10 @@ class RepairColumn(ColumnMatcher):
         self.is_former_price = not self._is_words and self._is_former_price()
 
     def _is_former_price(self) -> bool:
-        """Whether it was struck out, is named so, or is much the rarer of two columns of one kind."""
+        """Whether it was struck out, or is named so."""
         tags = {tag for line in self.column.usual("tags") for tag in line.split("<")}
         names = [self.name, *(test.value for it in self.routes for test in naming_tests(it.filter[0]))]
-        twins = (it for it in self.profile.columns if it.kinds[:1] == self.column.kinds[:1])
-        is_rarer = any(MOST * it.filled > self.column.filled for it in twins)
-        return is_rarer or not tags.isdisjoint(STRUCK_TAGS) or any(map(names_old_price, names))
+        return not tags.isdisjoint(STRUCK_TAGS) or any(map(names_old_price, names))
 
     def is_struck(self, candidate: TextCandidate) -> bool:
         """Whether it is a former price, and this is no column of those."""

@@ -5,18 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from heapq import nlargest
 from itertools import chain
-from operator import itemgetter
 from statistics import median
 
+from scrapy_nary.page.document import Element
 from scrapy_nary.repair.columns import MOST, RepairColumn
 from scrapy_nary.repair.offers import LEAST_GAIN, Offer, Offers
 from scrapy_nary.repair.pages import DraftCell, NewPage, TextCandidate
 from scrapy_nary.repair.scores import ColumnScorer, softplus
 from scrapy_nary.tables.cells import Cell
 
-_BEAM = 12
 _AGREEMENT = 3.0  # The gain of a value that the record's old row has too.
 _COMMON = 50  # A value in more old rows than this says nothing of which one a record is.
 _TELLING_LENGTH = 12  # Somewhere on a whole page, a shorter value is found by chance.
@@ -66,6 +64,9 @@ class DraftRecord:
         cell = self.cells.get(target)
         return self.known in target.rows_with(cell[0].value) if cell else target.was_null(self.known)
 
+    def elements(self, targets: Iterable[RepairColumn]) -> dict[str, Element]:
+        return {it.name: self.cells[it][0].place.element for it in targets if it in self.cells}
+
     def values(self, targets: Iterable[RepairColumn]) -> dict[str, Cell]:
         """As a label. A value that is missing as it never was is left out, for the learner to find."""
         values: dict[str, Cell] = {}
@@ -85,7 +86,8 @@ def drafts_of(pages: Sequence[NewPage], scorers: Scorers) -> list["Draft"]:
     """One for each likely set of records, and one of the rows that the old rules give. The best is first."""
     offers, drafts = Offers(pages, scorers), []
     if pages[0].profile.is_detail:
-        offered = {it: [*offers.of(it, offers.finder.detail), *_by_old_rules(it, pages)] for it in scorers}
+        old = {it: [page.old_rows[0][it.number] if page.old_rows else () for page in pages] for it in scorers}
+        offered = {it: [*offers.of(it, offers.finder.detail), old[it]] for it in scorers}
         return [Draft(pages, scorers, offered)]
     for records in offers.record_sets():
         offered = {it: list(offers.of(it, records)) for it in scorers}
@@ -93,13 +95,6 @@ def drafts_of(pages: Sequence[NewPage], scorers: Scorers) -> list["Draft"]:
     offered = {it: [[row[it.number] for page in pages for row in page.old_rows]] for it in scorers}
     drafts.append(Draft([page for page in pages for _ in page.old_rows], scorers, offered))
     return sorted(drafts, key=lambda it: -it.score)
-
-
-def _by_old_rules(target: RepairColumn, pages: Sequence[NewPage]) -> Iterable[Offer]:
-    """What they read from each detail page, and what each route finds first by its name."""
-    yield [page.old_rows[0][target.number] if page.old_rows else () for page in pages]
-    for cells in zip(*(page.named[target.number] for page in pages), strict=True):
-        yield [cell if target.is_list else cell[:1] for cell in cells]
 
 
 class Draft:
@@ -114,7 +109,7 @@ class Draft:
         self.options = {target: self._options(target, offers[target]) for target in scorers}
         self.choices = self.assign(self.options, lambda it: it.score)
         self.records = [it for it in map(self._record, range(len(pages))) if it.cells]
-        self.score = math.fsum(softplus(it.score) / 4 ** self.lacking(it) for it in self.records)
+        self.score = math.fsum(softplus(it.score) for it in self.records)
 
     def lacking(self, record: DraftRecord) -> int:
         """How many values it lacks that every record used to have."""
@@ -151,10 +146,7 @@ class Draft:
         least = MOST * median([gain for gain in base.gains if gain > 0] or [0])
         for other in others:
             rows = list(zip(base.cells, base.gains, other.cells, other.gains, strict=True))
-            better = [
-                bool(cell) and gain > max(had + _margin(base.target, own, cell), least)
-                for own, had, cell, gain in rows
-            ]
+            better = [bool(cell) and gain > max(had + 1, least) for _, had, cell, gain in rows]
             apart = sum(bool(cell) and not overlap(own, cell) for own, _, cell, _ in rows)
             if sum(better) > MOST * apart:
                 cells = [(other if is_better else base).cells[n] for n, is_better in enumerate(better)]
@@ -164,17 +156,14 @@ class Draft:
     def assign(
         self, options: Mapping[RepairColumn, Sequence[ColumnChoice]], worth: Callable[[ColumnChoice], float]
     ) -> dict[RepairColumn, ColumnChoice]:
-        """The choices that are worth most together, of which no two mostly read the same text."""
-        beam: list[tuple[float, tuple[ColumnChoice, ...]]] = [(0.0, ())]
+        """Columns choose in the order of their best fields. No two mostly read the same text."""
+        chosen: dict[RepairColumn, ColumnChoice] = {}
         for target in sorted(options, key=lambda it: (len(options[it]) > 1, -worth(options[it][0]))):
-            grown = [
-                (score + worth(it), (*chosen, it))
-                for score, chosen in beam
-                for it in options[target]
-                if not any(self._clash(it, other) for other in chosen)
-            ]
-            beam = nlargest(_BEAM, grown, key=lambda pair: pair[0])
-        return {choice.target: choice for choice in beam[0][1]}
+            free = (
+                it for it in options[target] if not any(self._clash(it, other) for other in chosen.values())
+            )
+            chosen[target] = max(free, key=worth)
+        return chosen
 
     def _record(self, number: int) -> DraftRecord:
         """Where two columns read the same text, the one that would lose more keeps it."""
@@ -188,12 +177,6 @@ class Draft:
             elif cell:
                 cells[target] = cell
         return DraftRecord(self.pages[number], cells, math.fsum(gains.values()), self._known[number])
-
-
-def _margin(target: RepairColumn, own: DraftCell, other: DraftCell) -> float:
-    """How much better the other cell must be. A figure of the right form yields only to strong evidence."""
-    is_sound = bool(own) and not target.column.values.is_wordy and target.resembles(own[0].value)
-    return _AGREEMENT if is_sound and not overlap(own, other) else 1
 
 
 def _null_gain(target: RepairColumn) -> float:
@@ -227,6 +210,4 @@ def _old_rows(offers: Mapping[RepairColumn, Sequence[Offer]], size: int) -> list
             for row, share in shares.items():
                 own[row].append(share)
     sums = [{row: sum(it[row]) for row in sorted(it) if len(it[row]) >= min(2, len(offers))} for it in votes]
-    best = [max(it.items(), key=itemgetter(1), default=(None, 0)) for it in sums]
-    most = dict(sorted(best, key=itemgetter(1)))  # An old row is about one record.
-    return [row if vote >= max(most[row], 1) else None for row, vote in best]
+    return [max((row for row in it if it[row] >= 1), key=it.__getitem__, default=None) for it in sums]

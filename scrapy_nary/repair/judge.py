@@ -12,9 +12,10 @@ from scrapy_nary.models import load_model
 from scrapy_nary.repair.columns import MOST, RepairColumn
 from scrapy_nary.repair.drafts import ColumnChoice, Draft, DraftRecord, overlap
 from scrapy_nary.repair.pages import TextCandidate
-from scrapy_nary.repair.records import CHANCE
 from scrapy_nary.repair.scores import BY_ORDER, CONTENT, MARKUP, weighed
 from scrapy_nary.wrapper.report import brief
+
+_CHANCE = 0.02  # What is less likely than this is no accident.
 
 # A column is "absent" if these records may rightly lack it. Each verdict comes with a reason.
 Verdict = Literal["found", "absent", "doubted"]
@@ -44,8 +45,8 @@ class Judge:
                 "doubted",
                 f"the pages have {like}, such as {brief(unread)}, but nothing says that they are its",
             )
-        is_rare = 2 * len(known) > len(self.records) or (1 - target.fill) ** len(self.records) > CHANCE
-        if is_rare and not (had or self.draft.scorers[target].named):
+        is_rare = 2 * len(known) > len(self.records) or (1 - target.fill) ** len(self.records) > _CHANCE
+        if is_rare and not had:
             return "absent", f"the pages have no {like}"
         return "doubted", reason
 
@@ -69,8 +70,7 @@ class Judge:
 
     def _is_astray(self, target: RepairColumn, texts: Sequence[TextCandidate]) -> bool:
         paths = target.profile.other_paths - target.profile.record_paths
-        is_on_other_path = fmean(path_digest(it.place.element) in paths for it in texts) > MOST
-        return is_on_other_path or self._share(target, texts, "has_other_label") > MOST
+        return fmean(path_digest(it.place.element) in paths for it in texts) > MOST
 
     def _agreement(self, target: RepairColumn, had: Sequence[DraftRecord]) -> int:
         """How many records have their old value. 0 if a few common values could agree so by chance."""

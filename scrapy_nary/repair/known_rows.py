@@ -9,8 +9,10 @@ from itertools import product
 from statistics import median_high
 
 from scrapy_nary.alignment.site import Site
+from scrapy_nary.learning.value_index import occurrences
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES
+from scrapy_nary.page.text import squeeze
 from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.drafts import DraftRecord, Scorers
 from scrapy_nary.repair.pages import DraftCell, NewPage, TextCandidate
@@ -82,7 +84,9 @@ class KnownRowFinder:
             if self._taken.isdisjoint(text.extent) and not target.is_struck(text):
                 if row in target.rows_with(text.value):
                     return (text,)
-                if (at := f" {text.value} ".find(f" {value} ")) >= 0:
-                    prefix, suffix = text.value[:at].strip(), text.value[at + len(value) :].strip()
-                    return (page.candidate(text.place._replace(prefix=prefix, suffix=suffix), value),)
+                for start, end in occurrences(text.value, squeeze(value)):
+                    place = text.place._replace(
+                        prefix=text.value[:start].strip(), suffix=text.value[end:].strip()
+                    )
+                    return (page.candidate(place, text.value[start:end]),)
         return ()

@@ -47,7 +47,6 @@ class Offers:
         finder = self.finder
         own = [it for it in self.scorers if not it.is_shared] or list(self.scorers)
         sets = [*finder.sets, *grid_sets(finder), *loose_grid_sets(finder)]
-        sets += [finder.detail] * (1 in own[0].profile.rows)
         return [it for _, it in nlargest(_SETS, (self._kept(it, own) for it in sets), key=lambda it: it[0])]
 
     def _kept(self, records: RecordSet, targets: Sequence[RepairColumn]) -> tuple[float, RecordSet]:
@@ -65,13 +64,12 @@ class Offers:
         return sum(gains) * (sum(map(bool, gains)) / len(gains)) ** 2
 
     def _best_gains(self, target: RepairColumn, page: NewPage) -> list[float]:
-        """For each element, how far its likeliest text, or that after it, is above the least gain."""
+        """For each element, how far its likeliest text is above the least gain."""
         index, is_possible = page.index, cache(target.start_in)
         gains = [0.0] * len(index.number)
         for candidate in page.texts(target.attribute):
             if is_possible(candidate.value) is not None:
-                after = None if target.attribute else index.nodes[candidate.place.start].after
-                number = index.number[candidate.place.element if after is None else after]
+                number = index.number[candidate.place.element]
                 gains[number] = max(gains[number], self.scorers[target].gain(candidate) - LEAST_GAIN)
         return gains
 
@@ -79,9 +77,8 @@ class Offers:
         """The likeliest ways to read a column from some records."""
         fields = self._fields(records)
         if target.is_shared:
-            reader = FieldReader(self.finder, self._readings)
             held = (_for_each_record(it, records) for it in (*fields, *self._fields(self.finder.detail)))
-            fields = [*fields, *reader.headers(records), *reader.shared(records, is_loose=True), *held]
+            fields = [*fields, *FieldReader(self.finder, self._readings).headers(records), *held]
         depths = range(1 + _ITEM_LEVELS * target.is_list)
         for (field, cut), levels in product(self._likeliest(target, fields), depths):
             yield [

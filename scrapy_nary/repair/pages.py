@@ -62,7 +62,7 @@ DraftCell = tuple[TextCandidate, ...]
 class NewPage:
     """`old_rows` has what the old rules read from it.
 
-    `named` has, for each column, all that each of its old routes finds by a name such as a label or a class.
+    `named` has, for each column, all that its old routes find by a name such as a label or a class.
     """
 
     def __init__(self, document: Document, old: Wrapper, profile: Profile) -> None:
@@ -75,12 +75,12 @@ class NewPage:
         self.read, self.texts = cache(self._read), cache(self._texts)
         self._text = cache(lambda element, reading: reader(reading)(element))
         self.old_rows = self.rows(old.cascades)
-        self.named: list[list[DraftCell]] = []
+        self.named: list[set[TextCandidate]] = []
         frame = Frame(self.view, [document.root])
         for stages in zip(*(it.stages for it in old.cascades), strict=True):
             routes = by_name(route for it in stages for route in it.routes)
             every = (replace(it, nth=0, separator="", joined=False) for it in routes)
-            self.named.append([self._cell(*follow(it, frame)) for it in every])
+            self.named.append({text for it in every for text in self._cell(*follow(it, frame))})
 
     def rows(self, cascades: Sequence[Cascade]) -> list[list[DraftCell]]:
         return [list(map(self._cell, it.hits)) for it in run(cascades, self.view)]

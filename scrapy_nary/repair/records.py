@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import chain
-from statistics import fmean, median
+from statistics import median
 
 from scrapy_nary.drift.profile import path_digest
 from scrapy_nary.model import Wrapper
@@ -15,17 +15,14 @@ from scrapy_nary.repair.offers import LEAST_GAIN
 from scrapy_nary.wrapper.filters import Test
 from scrapy_nary.wrapper.profile import Profile
 
-CHANCE = 0.02  # What is less likely than this is no accident.
 _NOT_HIDDEN = Test("self", "hidden", "", negated=True)
 
 
 def wanted_records(drafts: Sequence[Draft], old: Wrapper) -> list[DraftRecord]:
     """Those of the best draft, and the whole and likely ones that other drafts have in other markup."""
     best, *others = drafts
-    required = sum(it.fill == 1 and not it.is_shared for it in best.scorers)
     floor = min(median([it.score for it in best.records] or [0]), 0) + LEAST_GAIN
     records = [it for it in best.records if it.score > floor]
-    records = [it for it in records if 2 * best.lacking(it) <= max(required, 1)]
     if not (records and others):
         return records
     least = max(median(it.score for it in records), 0) / 2
@@ -54,16 +51,12 @@ def _has_old_headers(record: DraftRecord) -> bool:
 
 
 def _is_like(some: Sequence[DraftRecord], main: Sequence[DraftRecord]) -> bool:
-    """Whether another list has its share of old rows; or may lack them by chance, and is half as good."""
-    exact = {it for it in (*some, *main) if sum(map(it.agrees, it.cells)) > MOST * len(it.cells)}
-    used = {it.known for it in main}
-    own, usual = fmean(it in exact and it.known not in used for it in some), fmean(it in exact for it in main)
-    is_unknown = not own and (1 - usual) ** max(len(some) - 2, 0) < CHANCE
+    """Whether another list is half as good, and is no table with other headers."""
     is_other_table = (
         _has_old_headers(main[0]) and some[0].own[0].clues["table"] and not _has_old_headers(some[0])
     )
     score, main_score = (median(record.score for record in it) for it in (some, main))
-    return 2 * own > usual > 0 or (not (is_unknown or is_other_table) and 2 * score > main_score + LEAST_GAIN)
+    return not is_other_table and 2 * score > main_score + LEAST_GAIN
 
 
 def _not_left_out(records: list[DraftRecord], old: Wrapper, profile: Profile) -> list[DraftRecord]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from scrapy_nary.errors import NaryError, PageError, TrainingError, WrapperError
 from scrapy_nary.garbage import rare_collections
@@ -108,8 +109,10 @@ def _attempts(
         ]
     examples, nulls = [], dict.fromkeys(set(old.columns) - {it.name for it in found})
     header = Label(dict.fromkeys(old.columns), "")  # It names the columns, in their order.
+    # A rule that must find some values itself may not be one that reads copies of the others.
+    pinned = [it for it in found if any(not one.values([it]) for one in chain(*records.values()))]
     for page, some in records.items():
-        labels = [Label(it.values(found) | nulls, page.document.name) for it in some]
+        labels = [Label(it.values(found) | nulls, page.document.name, it.elements(pinned)) for it in some]
         examples.append(Example(page.document, (header, *labels) if labels else None, page.document.name))
     is_detail = found[0].profile.is_detail
     modes: list[Labels] = ["auto"] if is_detail else ["auto", "complete"]

@@ -85,7 +85,7 @@ class ColumnScorer:
         lengths = [column.values.shortest, column.values.longest, *map(len, known)]
         self._lengths = log_length(min(lengths)), log_length(max(lengths))
         self._still_read = {it for page in pages for row in page.old_rows for it in row[target.number]}
-        self.named = {it for page in pages for cell in page.named[target.number] for it in cell}
+        self._named = {it for page in pages for it in page.named[target.number]}
         self._labels = target.labels | {profile.salted(wording(target.name.replace("_", " ")))}
         # While the pages have the column's label, that is a better guide than what stands next to a value.
         unused = () if target.labels.isdisjoint(background.counts["label"]) else _NEIGHBOURS
@@ -109,7 +109,7 @@ class ColumnScorer:
 
     def _setting(self, candidate: TextCandidate) -> dict[str, float]:
         clues, page = candidate.clues, candidate.page
-        is_named = candidate in self.named
+        is_named = candidate in self._named
         is_worded = is_named and self.target.is_worded
         has_label = is_worded or not self._labels.isdisjoint(clues["label"])
         has_label |= self.target.is_former_price and candidate.has_struck_figure
