@@ -184,10 +184,11 @@ def _starts(sample: _Sample, one_value: bool) -> Iterator[Cut]:
 
 def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
     """Patterns that take the value from its start."""
+    is_prose = len(sample.value) > _MAX_LINE_TOKENS
     if not sample.after:
-        yield _cut("(.+)", later_lines=len(sample.value) <= _MAX_LINE_TOKENS)
+        yield _cut("(.+)", later_lines=not is_prose)
     if not sample.after or sample.after[0] == "\n":
-        yield _cut(r"([^\n]+)", to_line_end=1)
+        yield _cut(r"([^\n]+)", to_line_end=1, line_of_prose=is_prose)
     for mark in _marks(sample.after, one_value, leading=False):
         yield _cut(f"(.+?)(?:{mark.pattern}|{_closers(sample, mark)}$)", mark)
         yield _cut(f"(.+?){mark.pattern}", mark, required_end=1)

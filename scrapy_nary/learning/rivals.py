@@ -51,7 +51,7 @@ def in_any_tag(scored: ScoredRoute) -> ScoredRoute:
 def _is_alike(route: Route, other: Route, results: RouteResults) -> bool:
     """Whether the two would go wrong together. They do not if they already differ on some record."""
     (way, signs), (its_way, its_signs) = _signs(route), _signs(other)
-    has_sign = signs == its_signs or not signs.isdisjoint(its_signs)
+    has_sign = signs >= its_signs or not signs.isdisjoint(its_signs)
     return way == its_way and has_sign and results.values(route) == results.values(other)
 
 
@@ -59,4 +59,4 @@ def _is_alike(route: Route, other: Route, results: RouteResults) -> bool:
 def _signs(route: Route) -> tuple[object, set[str | None]]:
     tests = (test for clause in route.filter for test in clause if test != OUTSIDE_TEASERS)
     signs = {None if is_positional(test) else test.value.casefold()[:_STEM] for test in tests}
-    return (route.tag, route.reading, bool(route.regexp)), signs
+    return (route.tag, route.reading.replace("source-lines", "text"), bool(route.regexp)), signs

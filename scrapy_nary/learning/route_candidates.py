@@ -27,7 +27,7 @@ _PICTURE_TAGS = ("svg", "img", "picture")
 _PROBES = 8
 
 _MAX_CHILDREN = 40
-_PROSE_LENGTH = 150
+_PROSE_LENGTH = 100
 _LOCATION_MARGIN = 6.0  # A place this much less likely than the likeliest is another record's.
 
 
