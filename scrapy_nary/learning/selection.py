@@ -1,6 +1,7 @@
 """Trying the seed candidates, telling a list from a detail page, and choosing the wrapper's cascades."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -128,14 +129,16 @@ class CascadeSearch:
         return next((it for it in others if it.faults <= best.faults and self._completes(it, best)), best)
 
     def _completes(self, other: Trial, best: Trial) -> bool:
-        """Whether it has as many records with the value that seeds `best`, and more that lack only that."""
+        """Whether it has as many full records as `best`, and more that lack only the value of its seed."""
         names, rows = self.training_set.columns, self.training_set.sample
-        full = {name for name in names if all(name in row.filled for row in rows)}
-        ours, theirs = (list(chain(*it.learnt.result.records.values())) for it in (best, other))
-        gaps = [full - set(compress(names, it.hits)) for it in theirs]
-        more = [it for it in gaps if best.seed.column in it]
-        is_whole = len(full) > 2 and all(len(it) == 1 for it in more)
-        return is_whole and 0 < len(more) == len(theirs) - len(ours)
+        full = frozenset(name for name in names if all(name in row.filled for row in rows))
+
+        def gaps(trial: Trial) -> Counter[frozenset[str]]:
+            records = chain(*trial.learnt.result.records.values())
+            return Counter(full.difference(compress(names, it.hits)) for it in records)
+
+        ours, theirs = gaps(best), gaps(other)
+        return len(full) > 2 and ours <= theirs and list(theirs - ours) == [{best.seed.column}]
 
     def _should_stop(self, tried: list[Trial], following: SeedCandidate) -> bool:
         if not tried:
