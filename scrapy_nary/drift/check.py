@@ -36,7 +36,7 @@ COLUMN_MOVED = "column_moved"
 _KEPT_MARKUP = 0.7  # A page with less of the template's markup has been redesigned.
 _KEPT_WORDING = 0.95  # A page with more of the template's texts is no error page in the site's frame.
 _TOLERATED = 0.08  # The share of its rows that may look wrong on a redesigned page.
-_MAX_SURPLUS = 0.2  # How many records it may seem to have beyond each row.
+_MAX_SURPLUS = 0.2  # How many records it may seem to have beyond each row, if it has lost some rows.
 _MAX_PLACES = 200
 _FEW = 3
 _NUMBER = re.compile(r"\d+")
@@ -227,12 +227,15 @@ class PageCheck:
         )
 
     def _has_records_left(self) -> bool:
-        """Whether it has few rows, or fewer in new markup, and three columns of four have more to read."""
-        enough = max(self.profile.rows) if self.is_redesigned else max(self.expected.few_rows, 1)
-        if self.rows >= enough:
+        """Whether it has few rows or new markup, and three columns of four have more values to read."""
+        if self.is_redesigned:
+            surplus = _MAX_SURPLUS if self.rows < max(self.profile.rows) else 1
+        elif self.rows < max(self.expected.few_rows, 1):
+            surplus = 2
+        else:
             return False
         left = sorted(map(self._unexplained, self.expected.own))
-        return left[len(left) // 4] >= 2 + self.rows * (_MAX_SURPLUS if self.is_redesigned else 2)
+        return left[len(left) // 4] >= 2 + surplus * self.rows
 
     def _unexplained(self, column: ExpectedColumn) -> int:
         """The longest run of likely values with one markup, leaving out the markup of other things."""
