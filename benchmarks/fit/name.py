@@ -31,18 +31,21 @@ PRIORS = {
     "lacks_address": -4,
     "is_unasked_address": -2,
     "fill": 2,
+    "values_mean_name": 2,
+    "values_are_of_kind": 1.5,
     "declared_is_name": 1,
     "is_found_as_name": 8,
     **dict.fromkeys(["is_one_text", "variety", "has_same_word", "label_has_name"], 1),
     **dict.fromkeys(["label_has_name_alone", "markup_has_name_alone"], 0.7),
-    **dict.fromkeys(["cannot_fit", "has_fuller_copy", "has_loose_sign", "is_hidden", "is_label"], -1),
-    **dict.fromkeys(["in_margin", "in_teaser", "is_control", "is_extra"], -0.5),
+    **dict.fromkeys(["cannot_fit", "has_fuller_copy", "has_loose_sign", "is_hidden", "is_unseen"], -1),
+    **dict.fromkeys(["is_label", "shows_label", "counts_name"], -1),
+    **dict.fromkeys(["in_margin", "in_teaser", "is_extra"], -0.5),
 }
 PRIOR_OF_WORDS = 0.4
 # These, and the forms, have a further weight for each role of a name.
-BY_ROLE = """best_is_name digits fields_before fill fits has_label has_parts in_bold in_heading in_link
-    is_first_item is_hidden is_of_page is_part is_shared is_stated is_title joins length opens_page_title
-    in_title own_copies variety""".split()
+BY_ROLE = """best_is_name digits fields_before fill fits has_label in_bold in_heading in_link
+    is_first_item is_hidden is_of_page is_part is_shared is_stated is_title joins length
+    in_title variety""".split()
 ONE_PAGE_WEIGHT = 0.3
 LEAST_WEIGHT = 0.02
 

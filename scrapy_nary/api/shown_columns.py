@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from scrapy_nary.api.tables import JsonColumn, JsonTable, jmespath
-from scrapy_nary.api.wanted import name_fit
+from scrapy_nary.discovery.meanings.features import word_agreement
 from scrapy_nary.discovery.meanings.glossary import kinds_of, phrase
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.errors import StepError
@@ -93,7 +93,7 @@ def _readings(
     """The queries that give each cell from its record, the likeliest first."""
     texts, is_list = list(map(cell_text, cells)), any(isinstance(it, list) for it in cells)
     fitting = [it for it in fields if it.is_list == is_list]
-    fitting.sort(key=lambda it: -max(name_fit(name, it), 0.3))
+    fitting.sort(key=lambda it: word_agreement(phrase(name), phrase(it.name)), reverse=True)
     found = [it for it in fitting if _texts(it, own) == texts]
     if not (found or is_list):
         lists = (it.query for it in fields if it.is_list)

@@ -4,35 +4,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from statistics import fmean
 from typing import Any
 
 from scrapy_nary.api.tables import JsonColumn, JsonTable
 from scrapy_nary.discovery.example import best_cut
-from scrapy_nary.discovery.meanings.glossary import likeness, phrase, words_in
+from scrapy_nary.discovery.meanings.choices import Choice
+from scrapy_nary.discovery.meanings.features import AskedName, word_agreement
+from scrapy_nary.discovery.meanings.forms import forms_of_texts
+from scrapy_nary.discovery.meanings.glossary import Phrase, Word, likeness, phrase, words_in
+from scrapy_nary.discovery.meanings.rivalry import LIKELY, assigned, chances, rival_of
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.flow.expressions.variables import as_text
 from scrapy_nary.learning.spellings import meanings, typed
+from scrapy_nary.models import load_model
 
-_FITS = 0.55
-# What a word of a key costs if the name lacks it. `brand_name` is the brand, but not the name.
-_PLAIN_COST, _UNKNOWN_COST, _MEANING_COST = 0.05, 0.15, 0.5
-_PLAIN = {"title", "value"}
+_ALIKE = 0.5
+_PLAIN = {"title", "subject", "value", "count", "link"}  # Meanings that narrow no other.
 _NEAREST = 3
-
-
-def name_fit(name: str, field: JsonColumn) -> float:
-    """1 if they are the same words, and else less."""
-    asked, found = phrase(name), phrase(field.name)
-    if words_in(name) in (words_in(field.name), words_in(field.query)) or not (asked and found):
-        return float(bool(asked) or name == field.name)
-    table = [[likeness(one, other) for other in found] for one in asked]
-    extra = (word for word, fits in zip(found, zip(*table, strict=True), strict=True) if max(fits) < _FITS)
-    costs = (
-        _PLAIN_COST if it.own & _PLAIN else _MEANING_COST if it.meanings else _UNKNOWN_COST for it in extra
-    )
-    return 0.99 * fmean(map(max, table)) - sum(costs) - len(found) / 100
+_SAMPLE = 12  # Records.
 
 
 def wanted_fields(table: JsonTable, wanted: Sequence[WantedColumn]) -> tuple[list[JsonColumn], list[str]]:
@@ -41,18 +31,18 @@ def wanted_fields(table: JsonTable, wanted: Sequence[WantedColumn]) -> tuple[lis
     given = {name: it for name, it in given.items() if it}
     holders = ({name: _holders(table, one, it) for name, it in given.items()} for one in table.records)
     held = max(holders, key=lambda it: sum(bool(some) + any(some.values()) for some in it.values()))
-    fits = {it.name: {field: name_fit(it.name, field) for field in table.fields} for it in wanted}
-    taken = {field for some in fits.values() for field, fit in some.items() if fit == 1}
+    choices = {field: _choice(table, field) for field in table.fields if wanted}
+    odds = {it.name: _odds(it, choices) for it in wanted}
+    named = assigned({name: it for name, it in odds.items() if name not in given})
     columns, faults = [], []
     for column in wanted:
-        fit, found = fits[column.name], None
+        fit, found = odds[column.name], named.get(column.name)
         if some := held.get(column.name):
-            found = max(some, key=lambda it: (some[it], fit[it]))
+            found = max(some, key=lambda it: (some[it], fit.get(it, 0)))
             found = found if some[found] else _cut(table, found, given[column.name])
-        elif column.name not in given:
-            free = [it for it in fit if fit[it] == 1 or (fit[it] >= _FITS and it not in taken)]
-            best = [it for it in free if fit[it] == max(fit[one] for one in free)]
-            found = best[0] if len({str(list(map(it.value, table.records))) for it in best}) == 1 else None
+        elif found and fit[found] < 1:
+            free = {choices[it]: chance for it, chance in fit.items() if it not in named.values()}
+            found = None if rival_of(choices[found], fit[found], free) else found
         if found:
             columns.append(replace(found, name=column.name, type=column.type))
         elif example := given.get(column.name):
@@ -62,6 +52,42 @@ def wanted_fields(table: JsonTable, wanted: Sequence[WantedColumn]) -> tuple[lis
         else:
             faults.append(_why_not(table, column.name, fit))
     return columns, faults
+
+
+def _choice(table: JsonTable, field: JsonColumn) -> Choice:
+    """Its key is its label."""
+    records = table.records[:: len(table.records) // _SAMPLE or 1]
+    texts = {n: text for n, it in enumerate(records) if (text := as_text(field.value(it)))}
+    features = {
+        "fill": len(texts) / len(records),
+        "variety": len(set(texts.values())) / (len(texts) or 1),
+        "is_one_text": float(not field.is_list),
+    }
+    words = dict.fromkeys(("label", "markup", "own"), (phrase(field.name),)) | {"declared": ()}
+    return Choice(features, forms_of_texts(texts.values()), words, {n: (it, 0, 0) for n, it in texts.items()})
+
+
+def _odds(column: WantedColumn, choices: dict[JsonColumn, Choice]) -> dict[JsonColumn, float]:
+    """A key with the name's very words is certain. The models choose among those with like words."""
+    words, name = words_in(column.name), AskedName(column.name, column.type)
+    same = [it for it in choices if it.name == column.name]
+    if same := same or [it for it in choices if words and words in (words_in(it.name), words_in(it.query))]:
+        return dict.fromkeys(same, 1 if len(same) == 1 else LIKELY)
+    asked = phrase(column.name)
+    keys = {it: phrase(it.name) for it in choices}
+    alike = {
+        it: _further_words(asked, key) for it, key in keys.items() if word_agreement(asked, key)[0] > _ALIKE
+    }
+    fewest = min(map(len, alike.values()), default=0)
+    narrower = {it for it, more in alike.items() if len(more) > fewest or any(word.meanings for word in more)}
+    fields = {choice: it for it, choice in choices.items() if it not in narrower}
+    odds = chances([name], list(fields), load_model("name"), load_model("match"))[0] if fields else {}
+    return {fields[it]: chance for it, chance in odds.items() if fields[it] in alike}
+
+
+def _further_words(name: Phrase, key: Phrase) -> list[Word]:
+    """`brand_name` is the brand, but not the name."""
+    return [it for it in key if not it.own & _PLAIN and all(likeness(own, it) <= _ALIKE for own in name)]
 
 
 def _holders(table: JsonTable, record: Any, example: str) -> dict[JsonColumn, bool]:
@@ -81,8 +107,8 @@ def _cut(table: JsonTable, field: JsonColumn, value: str) -> JsonColumn | None:
 
 
 def _why_not(table: JsonTable, name: str, fit: dict[JsonColumn, float]) -> str:
-    spelt = get_close_matches(name, [it.name for it in fit], _NEAREST)
-    nearest = sorted(fit, key=lambda it: (it.name not in spelt, -fit[it]))[:_NEAREST]
+    spelt = get_close_matches(name, [it.name for it in table.fields], _NEAREST)
+    nearest = sorted(table.fields, key=lambda it: (it.name not in spelt, -fit.get(it, 0)))[:_NEAREST]
     fields = ", ".join(f"{it.name} (“{excerpt(as_text(first_value(table, it)), 30)}”)" for it in nearest)
     advice = "Use another name, or give one of its values as an example"
     return f"no field fits the column {name!r}; the nearest are {fields}. {advice}"

@@ -23,7 +23,7 @@ _MAX_TABLES = 5
 # What it adds to a table's score if all the names surely fit, and if one record has all of an example.
 _NAMES_WEIGHT = 12
 _EXAMPLE_WEIGHT = 16
-_PLAIN_NAME = re.compile(r".*_\d+|text|number")  # As discovery gives them when it knows no better.
+_NUMBERED = re.compile(r".*_\d+")  # As discovery names a field when it knows no better.
 _POSSIBLE = LIKELY / 2  # A close call between two fields still speaks for their table.
 _SURE = 100  # More than any chance.
 _CUT_COST = 2  # Of a part of a text, against a whole one, in the scores of the model `name`.
@@ -36,7 +36,8 @@ class FieldNames:
         usual = in_order(table, choose_columns(table))
         others = [it for it in table.offers if it not in usual]
         names = name_columns(table.site, table.records, usual, others)
-        self.table, self.own = table, dict(zip([*usual, *others], names, strict=True))
+        self.table, self.usual = table, usual
+        self.own = dict(zip([*usual, *others], names, strict=True))
 
     @cached_property
     def choices(self) -> dict[Field, Choice]:
@@ -69,12 +70,12 @@ class FieldNames:
         return {name: it for name in names if (it := by_words.get(tuple(words_in(name))))}
 
     def is_sure(self, name: str, field: Field) -> bool:
-        """Whether a field's own name takes it: the name alone neither means another, nor rules it out."""
+        """Whether a field's own name takes it: no other is twice as likely, and it is not ruled out."""
         if _is_arbitrary(name):
             return True
-        odds = self.odds([WantedColumn(name)])
-        meant = assigned(odds).get(name, field)
-        return odds[name].get(field) != 0 and _text_of(meant) == _text_of(field)
+        odds = self.odds([WantedColumn(name)])[name]
+        most = max(odds.values(), default=0)
+        return odds.get(field) != 0 and (most < _POSSIBLE or 2 * odds.get(field, 0) >= most)
 
     def sure_name(self, field: Field) -> str:
         """One that takes just this field."""
@@ -119,13 +120,11 @@ def matches(tables: Sequence[FoundTable], wanted: Sequence[WantedColumn]) -> lis
 def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample) -> Match:
     names, asked = FieldNames(table), [it for it in wanted if not it.example]
     own, odds = names.named([it.name for it in asked]), {it.name: dict[Field, float]() for it in wanted}
-    if len(own) < len(wanted):  # Else they were copied from discovery's output.
+    if sum(it in names.usual for it in own.values()) < len(wanted):  # Else they are as discovery printed.
         own = {name: it for name, it in own.items() if names.is_sure(name, it)}
         odds |= names.odds(asked) | _by_example(table, wanted, held, names.own)
     for name, field in own.items():
-        odds[name] = {it: chance for it, chance in odds[name].items() if _text_of(it) != _text_of(field)} | {
-            field: max(LIKELY, *odds[name].values()) if odds[name] and not _is_arbitrary(name) else 1
-        }
+        odds[name][field] = max(LIKELY, *odds[name].values()) if odds[name] and not _is_arbitrary(name) else 1
     chosen = assigned(odds | {name: {it: 1} for name, it in own.items()})
     chosen |= _in_page_order([it for it in wanted if it.name in chosen.keys() - own.keys()], chosen)
     rivals = {it.name: rival for it in asked if (rival := _rival(names, it.name, odds[it.name], chosen))}
@@ -137,7 +136,7 @@ def _rival(
 ) -> Field | None:
     """A field that is asked for by its label or its number has none."""
     field, free = chosen.get(name), [it for it in odds if it not in chosen.values()]
-    if not (field and free) or _PLAIN_NAME.fullmatch(name) or words_in(field.label) == words_in(name):
+    if not (field and free) or _NUMBERED.fullmatch(name) or words_in(field.label) == words_in(name):
         return None
     others = {names.choices[it]: it for it in free if not (it.items and field.first.parts)}
     rival = rival_of(names.choices[field], odds[field], {choice: odds[it] for choice, it in others.items()})
@@ -146,16 +145,11 @@ def _rival(
 
 def _is_arbitrary(name: str) -> bool:
     is_marked = words_in(name)[:1] == [OF_DETAILS]
-    return is_marked or bool(_PLAIN_NAME.fullmatch(name)) or not any(it.meanings for it in phrase(name))
+    return is_marked or bool(_NUMBERED.fullmatch(name)) or not any(it.meanings for it in phrase(name))
 
 
 def _words(name: str) -> tuple[str, ...]:
     return tuple(it for it in words_in(name) if it != OF_DETAILS)
-
-
-def _text_of(field: Field) -> object:
-    """It is the same for the parts of one text."""
-    return field.first.element, field.is_attribute and field.reading
 
 
 def _by_example(

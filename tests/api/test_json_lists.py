@@ -245,6 +245,9 @@ def test_columns_are_asked_for_by_name_or_by_example():
     (fault,) = rows_of(SHOP, "name, colour")
     assert fault.startswith("no field fits the column 'colour'; the nearest are")
     assert rows_of([{"brand_name": "Acme", "shipping_price": 5}], "name, price")[1].startswith("no field")
+    repository = {"stargazers_count": 5, "cost": {"amount": 7, "formatted": "£7"}, "zz": 4.5}
+    assert rows_of([repository], "stars, price") == [{"stars": 5, "price": 7}]
+    assert rows_of([repository], "rating")[0].startswith("no field")
 
 
 @pytest.mark.parametrize(

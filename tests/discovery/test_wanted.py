@@ -86,6 +86,26 @@ def test_the_link_of_a_column_that_has_none_is_not_the_rows_own():
         assert rows(page, ["title", link])[0] == ("Alder desk lamp", "/p/0")
 
 
+def test_with_no_word_for_them_the_values_tell_what_they_are():
+    films = [
+        ("Ann Vorn", "Comedy", "Lyon"),
+        ("Piotr Hask", "Horror", "Oslo"),
+        ("Luis Bemo", "Drama", "Porto"),
+    ]
+    items = "".join(
+        f"<li><h2>Reel {'ABC'[n]}</h2><i>{city}</i> <b>{genre}</b> <u>{who}</u>"
+        for n, (who, genre, city) in enumerate(films)
+    )
+    assert rows(f"<ul>{items}</ul>", "author, genre, location") == films
+
+
+def test_number_means_what_the_page_calls_so_and_not_any_figure():
+    items = "".join(f"<li><h2>{it[0]}</h2><p>No: AB-{n}7</p><i>{it[5]}</i>" for n, it in enumerate(LAMPS))
+    page = f"<ul>{items}</ul>"
+    assert "number" in scrapy_nary.discover(page)[0].columns
+    assert rows(page, "name, number")[0] == ("Alder desk lamp", "AB-07")
+
+
 def test_a_close_call_is_a_warning_that_names_the_rival():
     items = "".join(f"<tr><td>{it[0]}<td>£{it[2]}<td>£{it[5]}.00" for it in LAMPS)
     page = f"<table><tr><th>Item<th>Shop price<th>Web price{items}</table>"

@@ -1,29 +1,26 @@
 """The fields that a name may mean, each as plain data for the models."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from math import log1p
 from statistics import fmean
 
-from scrapy_nary.alignment.field import Field, FieldValue
+from scrapy_nary.alignment.field import Field
 from scrapy_nary.alignment.site import Site
 from scrapy_nary.discovery.column_features import column_features
 from scrapy_nary.discovery.columns import title_of
 from scrapy_nary.discovery.distinct import is_hidden, is_link, shows_value
 from scrapy_nary.discovery.meanings.forms import forms_of
-from scrapy_nary.discovery.meanings.glossary import Kind, Phrase, kinds_of, phrase
+from scrapy_nary.discovery.meanings.glossary import Kind, Phrase, kinds_of, phrase, sorts_of
 from scrapy_nary.discovery.meanings.words import words_about
 from scrapy_nary.discovery.tables import FoundTable
-from scrapy_nary.page.text import collapse
 
 Features = dict[str, float]
 
 _SAMPLE = 12  # Records.
-_FEW = 3
 _MAX_COPIES = 6
 _START = 60  # Characters.
 
@@ -40,11 +37,17 @@ class Choice:
     words: Mapping[str, Sequence[Phrase]]
     cells: Mapping[int, tuple[str, int, int]]
     declared: tuple[str, ...] = ()
-    whole: "Choice | None" = None
 
     @cached_property
     def every_word(self) -> Phrase:
         return tuple({word: None for some in self.words.values() for it in some for word in it})
+
+    @cached_property
+    def sorts(self) -> Features:
+        """For each kind or meaning, the share of its values whose words suggest it."""
+        values = [it[0][:_START] for it in self.cells.values() if "image" not in self.forms]
+        counts = Counter(sort for it in values for sort in sorts_of(it))
+        return {sort: (count / len(values)) ** 0.5 for sort, count in counts.items()}
 
     @cached_property
     def kinds(self) -> dict[str, set[Kind]]:
@@ -81,7 +84,6 @@ def choices_of(table: FoundTable, fields: Sequence[Field], names: Mapping[Field,
     headings = {it.heading for it in table.items}
     headed = [it for it in table.texts if it.first.element in headings]
     offers, title = set(table.offers), next(iter(headed), None) or title_of(table.texts)
-    wholes = {it.whole for it in offers if not it.is_spare}
     holders, labels = defaultdict(list), {it.label for it in table.aligned}
     for field in fields:
         for number, cell in field.cells.items():
@@ -100,11 +102,8 @@ def choices_of(table: FoundTable, fields: Sequence[Field], names: Mapping[Field,
         features |= _looks(table.site, field) | {
             "is_extra": field not in offers,
             "is_title": bool(title and _is_at(field, title)),
-            "is_rare": 2 * len(field.cells) < len(table.records.records),
             "lacks_main_price": lacks_price,  # Its amounts are then those of other things.
-            "has_parts": field in wholes,
             "joins": field.joins and table.site.text_count(field.first.element) > 1,
-            "own_copies": log1p(len(others)),
             "has_fuller_copy": any(
                 _is_fuller(it, field) for it in holders[min(field.cells), field.first.value]
             ),
@@ -117,7 +116,6 @@ def choices_of(table: FoundTable, fields: Sequence[Field], names: Mapping[Field,
             {place: list(filter(None, map(phrase, sorted(some)))) for place, some in words.items()},
             {n: (it.value, *it.page.spans[it.element]) for n, it in islice(field.cells.items(), _SAMPLE)},
             field.declared if is_product else (),
-            found.get(field.whole) if field.whole else None,
         )
     return found
 
@@ -135,23 +133,13 @@ def _gist(field: Field) -> object:
 
 def _looks(site: Site, field: Field) -> Features:
     cell, cells = field.first, islice(field.cells.values(), _SAMPLE)
-    line = (cell.element, *islice(cell.element.iterancestors(), 1))
     return {
-        "opens_page_title": fmean(map(_opens_page_title, islice(field.cells.values(), _FEW))),
         "is_one_text": fmean(site.texts(it.element) == [it.value] for it in cells),
         "has_loose_sign": not {cell.value[0], cell.value[-1]}.isdisjoint("·•|,;:"),
         "shows_label": bool(field.label) and field.label in cell.value,
         "is_first_item": bool(field.items),
-        "is_bracketed": cell.value[0] == "(",
-        "is_json": field.relation == "json",
-        "is_meta": cell.element.tag in ("meta", "title", "link"),
-        "is_control": any(it.tag in ("button", "label", "option") for it in line),
+        "is_unseen": cell.element.tag in ("title", "link") or (is_hidden(field) and not is_link(field)),
     }
-
-
-def _opens_page_title(cell: FieldValue) -> bool:
-    title = collapse(cell.page.view.document.root.findtext("head/title") or "")
-    return len(cell.value) > 2 and title.casefold().startswith(cell.value.casefold()[:_START])
 
 
 def _is_at(field: Field, title: Field) -> bool:

@@ -19,7 +19,6 @@ _FAMILIES = frozenset({"number", "words", "date", "name"})
 _VAGUE = frozenset({"title", "count", "id", "date", "subject", "value"})  # Beside another word: `team_name`.
 _VAGUE_WEIGHT = 0.4
 _FOUND = [{"price"}, {"sku"}]  # The reader of a page's item is surer of these than a name can be.
-_CLOSE = 0.8
 
 
 class AskedName:
@@ -54,6 +53,7 @@ class AskedName:
             ("like_name", "like_number", "like_words")
         )
         self._meanings = {it for word in phrase(name) for it in word.own or [""]}
+        self._sorts = self._meanings | {it.name for it in self.kinds}
         self.roles = dict.fromkeys(sorted(roles), max(len(self.kinds), 1) ** -0.5)
 
     def scores(self, features: Iterable[Features], model: Model) -> list[float]:
@@ -64,46 +64,38 @@ class AskedName:
         return [sum(weights[name] * value for name, value in it.items()) for it in features]
 
     def features(self, choices: Sequence[Choice]) -> list[Features]:
-        found = {it: it.features | self._of_words(it) for it in choices}
-        for choice, features in found.items():
-            features |= self._of_forms(choice)
-            features["named_and_fits"] = features["best_has_name"] * features["fits"]
-            if choice.whole and (whole := found.get(choice.whole)):
-                features["whole_fits"] = whole["fits"]
-                features["fits_better_than_whole"] = lead = max(features["fits"] - whole["fits"], 0)
-                features["leaves_out_name"] = max(
-                    whole.get("value_has_name", 0) - features.get("value_has_name", 0), 0
-                )
-                whole["part_fits_better"] = max(whole.get("part_fits_better", 0), lead)
-        _add_rarity(list(found.values()))
-        return list(found.values())
+        found = [it.features | self._of_words(it) | self._of_forms(it) for it in choices]
+        for it in found:
+            it["named_and_fits"] = it["best_has_name"] * it["fits"]
+            it["counts_name"] = it.get("value_has_name", 0) * it.get("form_count", 0)  # "12 reviews"
+        _add_rarity(found)
+        return found
 
     def _of_words(self, choice: Choice) -> Features:
         found: Features = {"best_has_name": 0, "best_is_name": 0}
         for place, kinds in choice.kinds.items():
             found[f"{place}_has_other_kind" if kinds.isdisjoint(self.kinds) else f"{place}_has_kind"] = 1
-        if not (agreement := _agreement(self.words, choice.every_word)[0]):
+        if not (agreement := word_agreement(self.words, choice.every_word)[0]):
             others = (word for place in _NAMING for it in choice.words[place] if len(it) == 1 for word in it)
             return found | {"is_named_otherwise": any(it.meanings and not it.own & _VAGUE for it in others)}
         for place, phrases in choice.words.items():
-            pairs = [(0.0, 0.0), *(_agreement(self.words, it) for it in phrases)]
+            pairs = [(0.0, 0.0), *(word_agreement(self.words, it) for it in phrases)]
             for name, value in ("has_name", max(pairs)[0]), ("is_name", max(a * b for a, b in pairs)):
                 found[f"{place}_{name}"] = value
                 found[f"best_{name}"] = max(found[f"best_{name}"], value)
-        ends = (_agreement(self.words, it[-1:])[0] for it in choice.words["markup"])
         return found | {
-            "markup_ends_with_name": max(ends, default=0),
             "has_name": agreement,
             "has_same_word": any(found[f"{it}_has_name"] == 1 for it in _NAMING),
-            "is_exact": found["best_is_name"] == 1,
-            "has_whole_name": found["best_has_name"] >= _CLOSE,
         }
 
     def _of_forms(self, choice: Choice) -> Features:
-        forms, is_address = choice.forms, not _ADDRESSES.isdisjoint(choice.forms)
+        forms, sorts, is_address = choice.forms, choice.sorts, not _ADDRESSES.isdisjoint(choice.forms)
         may_fit = max((forms.get(it, 0) for kind in self.kinds for it in kind.all_forms), default=0)
         is_other_amount = self._meanings == {"price"} and "lacks_main_price" in choice.features
         return {f"form_{name}": share for name, share in forms.items()} | {
+            "values_mean_name": max((sorts.get(it, 0) for it in self._meanings), default=0),
+            "values_are_of_kind": max((sorts.get(it.name, 0) for it in self.kinds), default=0),
+            "values_mean_other": max((sorts[it] for it in sorts.keys() - self._sorts), default=0),
             "is_unfit": is_other_amount or (self.is_strict and not may_fit),
             "is_found_as_name": self._meanings in _FOUND and not self._meanings.isdisjoint(choice.declared),
             "fits": max((forms.get(it, 0) for kind in self.kinds for it in kind.forms), default=0),
@@ -127,7 +119,7 @@ def _add_rarity(fields: Sequence[Features]) -> None:
 
 
 @lru_cache(maxsize=1 << 15)
-def _agreement(name: Phrase, words: Phrase) -> tuple[float, float]:
+def word_agreement(name: Phrase, words: Phrase) -> tuple[float, float]:
     """How much of the name is among the words, and how many of the words are in the name."""
     table = [[likeness(one, other) for other in words] for one in name]
     if not any(map(any, table)):

@@ -1,7 +1,7 @@
 """The forms that a field's values have: a price, a date, a name and so on."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from itertools import islice, pairwise
@@ -47,29 +47,33 @@ _PICTURE = re.compile(r"\.(?:jpe?g|png|gif|webp|svg|avif)\b", re.IGNORECASE)
 
 def forms_of(field: Field) -> dict[str, float]:
     """For each form, the share of the values that have it."""
-    real = (it[:_LONGEST] for it in field.values if not is_placeholder(it))
-    values = list(islice(real, _SAMPLE))
+    if field.reading in ("@src", "@style", IMAGE):
+        return {"image": 1}
+    language = field.first.page.view.document.root.get("lang", "")[:2].lower()
+    found = forms_of_texts(field.values, language, are_links=is_link(field))
+    if "price" in found or "number" in found:
+        found["struck"] = fmean(is_struck(it.element) for it in islice(field.cells.values(), 2))
+        found["sequence"] = _rises(field)
+    return found
+
+
+def forms_of_texts(texts: Iterable[str], language: str = "", *, are_links: bool = False) -> dict[str, float]:
+    values = list(islice((it[:_LONGEST] for it in texts if not is_placeholder(it)), _SAMPLE))
 
     def share(test: Callable[[str], object]) -> float:
         return sum(bool(test(it)) for it in values) / (len(values) or 1)
 
-    if scheme := re.match("tel:|mailto:", field.first.value):
+    if values and (scheme := re.match("tel:|mailto:", values[0])):
         return {"phone" if scheme[0] == "tel:" else "email": 1}
-    if is_link(field) or share(lambda it: kind_of(it) == LINK) == 1:
-        image = 1.0 if field.reading in ("@src", "@style", IMAGE) else share(_PICTURE.search)
+    if are_links or share(lambda it: kind_of(it) == LINK) == 1:
+        image = share(_PICTURE.search)
         return {"image": image, "link": 1 - image, "outer_link": share(lambda it: "//" in it) * (1 - image)}
-    names = _local_names(field.first.page.view.document.root.get("lang", "")[:2].lower())
+    names = _local_names(language)
     found = {name: share(test) for name, test in _TESTS.items()}
     found |= {name: share(lambda it: it.split(",")[0].casefold() in some) for name, some in names.items()}  # noqa: B023
     found["date"] = max(found["date"], share(lambda it: _has_month(it, names["month"])))
     found["price"] = max(found["price"], share(lambda it: has_currency(it) and len(it) < 24))
     found["name"] = share(_is_name)
-    found["sequence"] = _rises(field)
-    found["struck"] = (
-        fmean(is_struck(it.element) for it in islice(field.cells.values(), 2))
-        if found["price"] or found["number"]
-        else 0
-    )
     return {name: it for name, it in found.items() if it}
 
 

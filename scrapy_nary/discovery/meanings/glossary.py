@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ _SOUNDS = str.maketrans("cyабвгдезиклмнопрстуфхцыэ", "kia
 _STEM = 4  # Letters.
 _ENDING = 3
 _LONGEST_PHRASE = 4  # Words.
+_LONGEST_VALUE = 10
 _LONGEST_WORD = 30
 _CACHED = 1 << 15
 
@@ -62,6 +64,29 @@ def _glossary() -> tuple[dict[str, Kind], dict[str, set[str]]]:
     return kinds, dict(meanings)
 
 
+@cache
+def _value_words() -> dict[str, set[str]]:
+    found = defaultdict(set)
+    for sort, words in tomllib.loads(Path(__file__).with_name("values.toml").read_text("utf-8")).items():
+        for word in words.split():
+            found["".join(words_in(word))].add(sort)
+    return dict(found)
+
+
+@lru_cache(maxsize=_CACHED)
+def sorts_of(value: str) -> set[str]:
+    """The kinds and meanings that a short value's words suggest, as "Ann" does a person."""
+    if len(words := words_in(value)) > _LONGEST_VALUE:
+        return set()
+    inside = (part for it in words if _UNSPACED.search(it) for part in _parts(it[:_LONGEST_WORD]))
+    entries = (*words, *map("".join, pairwise(words)), *inside)
+    return {sort for it in entries for sort in _value_words().get(it, ())}
+
+
+def _parts(word: str) -> set[str]:
+    return {word[start:end] for end in range(len(word) + 1) for start in range(end)}
+
+
 def words_in(text: str) -> list[str]:
     """In lower case, and without accents."""
     letters = unicodedata.normalize("NFKD", _HUMP.sub(" ", text).casefold())
@@ -88,7 +113,7 @@ def _meanings(word: str) -> frozenset[str]:
     if word in entries or len(word) > _LONGEST_WORD:
         return frozenset(entries.get(word, ()))
     if _UNSPACED.search(word):
-        inside = {word[a:b] for b in range(len(word) + 1) for a in range(b)} & entries.keys()
+        inside = _parts(word) & entries.keys()
         longest = (it for it in inside if not any(it in other for other in inside - {it}))
         return frozenset(meaning for it in longest for meaning in entries[it])
     return frozenset(next((entries[it] for it in _stems(word) if it in entries), ()))

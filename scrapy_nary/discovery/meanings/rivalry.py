@@ -1,7 +1,7 @@
 """The chance that a field is the one that a name means, given the other fields and the other names."""
 
 from collections.abc import Mapping, Sequence
-from math import asinh, exp, log
+from math import asinh, exp, log, prod
 from statistics import fmean
 from typing import TypeVar
 
@@ -17,8 +17,12 @@ _LEADING = 3
 _SAME = 0.8  # The share of two fields' values.
 _FAR = 6.0
 _HINT = 0.1  # Of the agreement of words.
-_KEPT = """best_is_name fill fits is_constant is_detail is_extra is_meta is_of_page
-    is_one_text is_part is_title is_unfit""".split()
+_ROUNDS = 3
+_YIELD = 0.95  # How much of its share a name gives up to another that surely has the field.
+_NONE = 0.02  # The share that no field has.
+_TITLE_SHARE = 0.5  # What a page's title counts for among the wanted values.
+_KEPT = """best_is_name fill fits is_constant is_detail is_extra is_of_page is_one_text is_title
+    is_unfit""".split()
 
 _Offer = TypeVar("_Offer")
 
@@ -52,31 +56,45 @@ def shortlists(
             {
                 choice: {key: own.get(key, 0) for key in _KEPT}
                 | {
-                    "score": score,
                     "log_share": score - total,
                     "has_evidence": _has_evidence(name, own),
-                    "has_no_kind": not name.kinds,
                     "is_general": name.is_general,
                 }
                 for choice, own, score in best
             }
         )
-    shares = [{choice: exp(it["log_share"]) for choice, it in some.items()} for some in found]
+    shares = _balanced([{choice: exp(it["log_share"]) for choice, it in some.items()} for some in found])
     for name, some, own in zip(names, found, shares, strict=True):
         others = {other: it for other, it in zip(names, shares, strict=True) if other is not name}
         for choice, known in some.items():
             same = sum(share for it, share in own.items() if _are_same(choice, it))
             known["odds_of_copies"] = log((same + 0.01) / (1.01 - same))
-            known["share_of_parts"] = sum(share for it, share in own.items() if _overlap(choice, it))
             known |= _among_others(choice, others)
             if name.is_others_link:
                 known |= _as_others_link(name, choice, known, others)
     return found
 
 
+def _balanced(shares: Sequence[Mapping[Choice, float]]) -> Sequence[Mapping[Choice, float]]:
+    """A field serves one name. What the others claim of it goes to the name's further choices."""
+    claims = shares
+    for _ in range(_ROUNDS):
+        left = [
+            {
+                choice: share * prod(1 - _YIELD * it.get(choice, 0) for it in claims if it is not own)
+                for choice, share in some.items()
+            }
+            for some, own in zip(shares, claims, strict=True)
+        ]
+        totals = (1 + _NONE - sum(a.values()) + sum(b.values()) for a, b in zip(shares, left, strict=True))
+        claims = [{it: some[it] / total for it in some} for some, total in zip(left, totals, strict=True)]
+    return claims
+
+
 def _has_evidence(name: AskedName, features: Features) -> bool:
     """With no word for it, only a distinct form can speak for a field. One count is like another."""
     is_distinct = features["fits"] > 1 / 2 and (name.is_general or not name.is_like_others)
+    is_distinct = is_distinct or features["values_mean_name"] > 1 / 2
     return features["best_has_name"] > _HINT or (is_distinct and not features.get("is_named_otherwise"))
 
 
@@ -84,11 +102,10 @@ def _among_others(choice: Choice, others: Mapping[AskedName, Mapping[Choice, flo
     """A value serves one column, and the wanted values stand together."""
     leading = [list(some.items())[:_LEADING] for some in others.values()]
     firsts = [some[0] for some in leading if some[0][0] is not choice]
-    nearness = (
-        fmean([_FAR - _distance(choice, it) for it, _ in firsts], [it for _, it in firsts]) if firsts else 0
-    )
+    from_title = abs(choice.features.get("texts_from_start", 0))
+    distances = [from_title, *(_distance(choice, it) for it, _ in firsts)]
+    nearness = _FAR - fmean(distances, [_TITLE_SHARE, *(it for _, it in firsts)])
     return {
-        "wanted_by_other": max((it.get(choice, 0) for it in others.values()), default=0),
         "part_wanted_by_other": max(
             (sum(share for it, share in some if _overlap(choice, it)) for some in leading), default=0
         ),
