@@ -111,7 +111,7 @@ class ElementTests:
         self._axes = {axis: _AxisTests(axis, names, index.view) for axis, names in _ASKED.items()}
         self._ancestor, self._in_cell = self._axes.pop("ancestor"), self._axes.pop("self")
         self._outside_tables = _AxisTests("self", _OUTSIDE_TABLES, index.view)
-        self._one = cache(frozenset)  # Equal sets become one object.
+        self._one = cache(frozenset[Test])  # Equal sets become one object.
         self._above: dict[Element | None, frozenset[Test]] = {None: frozenset()}
         self._parts: dict[Element, list[frozenset[Test]]] = {}
         self._all: dict[Element, frozenset[Test]] = {}

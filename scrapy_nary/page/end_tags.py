@@ -56,8 +56,10 @@ def mended(root: etree._Element, source: str | bytes) -> str | None:
         or (is_full and _has_open_div(data))
         or ((is_full or in_list) and _has_stray_item_end(data))
     ):
-        span = slice(0, len(data))
-    elif not (span := (is_full or in_heading) and _around_headings(data)):
+        span: slice | None = slice(0, len(data))
+    else:
+        span = _around_headings(data) if is_full or in_heading else None
+    if span is None:
         return None
     before, part, after = data[: span.start], data[span].decode(errors="replace"), data[span.stop :]
     if (new := _mend(part)) == part:
