@@ -52,10 +52,10 @@ def processes_with(mark):
     return found
 
 
-def stop(folder, site, arguments, *numbers, at="/second"):
+def stop(folder, site, arguments, *numbers, at="/second", is_forked=True):
     """Send the signals once the page has been asked for. Gives what the crawl then says."""
     mark = uuid.uuid4().hex
-    with started(folder, arguments, is_forked=False, env=os.environ | {"MARK": mark}) as process:
+    with started(folder, arguments, is_forked=is_forked, env=os.environ | {"MARK": mark}) as process:
         wait_until(lambda: site.asked(at), PATIENCE)
         for number in numbers:
             threading.Event().wait(0.3)
@@ -73,7 +73,8 @@ def test_sigterm_does_not_wait_for_a_download_and_the_job_goes_on_later(tmp_path
     with Site({"/first": "<h1>First</h1>", "/second": hang}) as site:
         options = "-sJOBDIR=job", "-O", "rows.json"
         arguments = ["crawl", "two", "-a", f"site={site.url}", *FAST, *options]
-        assert "Stopped before the end (shutdown)" in stop(tmp_path, site, arguments, signal.SIGTERM)
+        said = stop(tmp_path, site, arguments, signal.SIGTERM, is_forked=False)
+        assert "Stopped before the end (shutdown)" in said
         assert titles(tmp_path / "rows.json") == ["First"]
         site.pages["/second"] = "<h1>Second</h1>"
         assert crawl(tmp_path, site, *options).returncode == 0

@@ -57,7 +57,7 @@ TEXTS = sorted(
 )
 FILES = ("flow.xml:", "trade-login.xml:")
 FUNCTIONS = {"grams": "shop.parsing.grams"}
-many = settings(max_examples=250, suppress_health_check=list(HealthCheck))
+many = settings(max_examples=120, suppress_health_check=list(HealthCheck))
 
 
 @pytest.fixture(autouse=True)

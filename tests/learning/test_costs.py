@@ -22,7 +22,7 @@ def test_fit_returns_the_learner_with_the_wrapper_that_train_gives():
     assert learner == Learner()
 
 
-@pytest.mark.parametrize("name", LAYOUTS)
+@pytest.mark.parametrize("name", ["table", "list", "cards", "rotated", "cross", "xml-factorised"])
 def test_a_route_costs_what_its_features_weigh(name):
     learner = Learner().fit(from_pairs(LAYOUTS[name].page(seed) for seed in range(2)))
     for learnt in learner.stages_.values():

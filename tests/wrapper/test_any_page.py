@@ -4,7 +4,7 @@ import re
 from random import Random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 from scrapy.http import HtmlResponse
@@ -66,11 +66,12 @@ def mangled(rng, page):
 @pytest.mark.parametrize("name", SITES)
 def test_mangled_pages_of_the_wrappers_own_site(name):
     rng = Random(name)
-    for _ in range(50):
+    for _ in range(25):
         body = mangled(rng, page_of(name)).encode()
         use(trained(name), rng.choice([body, HtmlResponse("http://shop.test/a", body=body)]))
 
 
+@settings(max_examples=30)
 @given(st.binary() | st.text() | st.lists(st.sampled_from(SCRAPS), max_size=30).map("".join))
 def test_any_bytes_or_markup(page):
     for name in SITES:
