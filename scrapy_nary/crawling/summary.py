@@ -75,9 +75,8 @@ class Summary:
         whole, own = _pages_and_rows(self.counts), _pages_and_rows(self.own_counts)
         place = f" in {', '.join(self.feeds)}" if self.feeds else ""
         yield f"Crawled {whole}{place}." if whole == own else f"Crawled {whole}. This run: {own}{place}."
-        nulls = [(name, count) for name, count in self.counts.most_common() if name.startswith("nulls/")]
-        if nulls:
-            yield "Nulls: " + ", ".join(f"{name.removeprefix('nulls/')} {count:,}" for name, count in nulls)
+        if nulls := Counter(below("nulls/", self.counts)):
+            yield "Nulls: " + ", ".join(f"{name} {count:,}" for name, count in nulls.most_common())
         if posts := self.own_counts["posts_repeated"]:
             why = "which later requests rely on or whose page did not come"
             yield f"Repeated {counted(posts, 'POST')}, {why}."

@@ -15,6 +15,7 @@ from scrapy.http import Response
 from scrapy_nary.crawling.browser.network import NEEDED, Network, passed_on
 from scrapy_nary.crawling.errors import CrawlStopped, HostRefused
 from scrapy_nary.crawling.requests import RENDER, cause_of
+from scrapy_nary.flow.steps.paginate import PAST_THE_END
 from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.flow.web.urls import is_same_site
 
@@ -23,7 +24,6 @@ _MODULE = re.compile(
     rb"""|\bimport(?:\.meta|\(\s*["'`]\.)""",
     re.MULTILINE,
 )
-_PAST_THE_END = (400, 404, 410, 416, 422)
 
 
 class Routes:
@@ -123,7 +123,7 @@ class Routes:
             return None
         status, is_own = response.status, host == urlsplit(self._url).hostname
         source = re.sub(r"\d+|\?.*", "", request.url)
-        self._is_past_end = status in _PAST_THE_END
+        self._is_past_end = status in PAST_THE_END
         is_refused = status > 400 and not self._is_past_end
         if is_same_site(request.url, self._url):
             self.own_answered_at = time.monotonic()

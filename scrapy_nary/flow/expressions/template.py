@@ -47,10 +47,15 @@ class Template:
         """Whether nothing in it comes from a page."""
         return all(reference.own for reference in self.references)
 
-    def text(self, values: Values) -> str:
-        return "".join(
-            [part if isinstance(part, str) else as_text(values.lookup(part.reference)) for part in self.parts]
-        )
+    def text(self, values: Values, escape: Callable[[str], str] = str) -> str:
+        """`escape` spells each value that is not raw."""
+        text = ""
+        for part in self.parts:
+            if isinstance(part, str):
+                text += part
+            else:
+                text += (str if part.raw else escape)(as_text(values.lookup(part.reference)))
+        return text
 
     def value(self, values: Values) -> Any:
         """A lone variable keeps its type. Other text is None if every variable in it is."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.expressions.template import Attribute
@@ -12,14 +12,8 @@ from scrapy_nary.flow.types.dates import from_today, read_moment
 from scrapy_nary.flow.types.numbers import read_number
 from scrapy_nary.flow.web.urls import host_of
 
-
-class Origin(Protocol):
-    """Where a value was found."""
-
-    @property
-    def language(self) -> str | None: ...
-
-    def resolve(self, link: str) -> str: ...
+if TYPE_CHECKING:
+    from scrapy_nary.flow.web.response import PageInfo
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +28,7 @@ class Conversion:
     def references(self) -> tuple[Reference, ...]:
         return tuple(ref for part in (self.format, self.locale) if part for ref in part.references)
 
-    def convert(self, value: Any, values: Values, origin: Origin, now: datetime, *, own: bool) -> Any:
+    def convert(self, value: Any, values: Values, origin: "PageInfo", now: datetime, *, own: bool) -> Any:
         if self.type == "url":
             return _url(as_text(value), origin)
         if self.type == "number" and isinstance(value, int | float | Decimal) and not isinstance(value, bool):
@@ -55,7 +49,7 @@ class Conversion:
         return value.date() if self.type == "date" else value
 
 
-def _url(text: str, origin: Origin) -> str:
+def _url(text: str, origin: "PageInfo") -> str:
     url = origin.resolve(text)
     if not host_of(url) and not url.lower().startswith(("mailto:", "tel:", "data:", "ftp:")):
         raise StepError(f"{shown(text)} is not a URL; write one such as https://example.com/", "unconverted")

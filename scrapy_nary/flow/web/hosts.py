@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from scrapy.utils.datatypes import LocalCache
+
 from scrapy_nary.errors import TableError
 from scrapy_nary.flow.expressions.watch_list import WatchList
 from scrapy_nary.flow.memory import Memory
@@ -18,7 +20,7 @@ class Hosts:
         self._named = frozenset(named)
         self._watch_lists = watch_lists
         self._memory = memory
-        self._recent: set[str] = set()
+        self._recent = LocalCache[str, None](10_000)
         self._written: set[str] = set()
 
     def name(self, url: str, *, is_written: bool = False) -> None:
@@ -26,10 +28,10 @@ class Hosts:
         for key in _keys_of_written(url) if is_written else ():
             if key not in self._recent and key not in self._written:
                 self._memory.claim(key, "flow")
-                self._remember(key)
+                self._recent[key] = None
         if (host := host_of(url)) and host not in self._recent and host not in self._named:
             self._memory.claim(f"host:{host}", "flow")
-            self._remember(host)
+            self._recent[host] = None
 
     def add_written(self, url: str) -> None:
         """For an address that is known before the crawl, and so to every process."""
@@ -43,7 +45,7 @@ class Hosts:
         if any(key in self._written or key in self._recent for key in keys):
             return True
         if found := next(filter(self._memory.claimed, keys), None):
-            self._remember(found)
+            self._recent[found] = None
         return found is not None
 
     def refusal(self, url: str) -> str | None:
@@ -81,13 +83,8 @@ class Hosts:
             and self._listed.isdisjoint(domains)
         ):
             return False
-        self._remember(host)
+        self._recent[host] = None
         return True
-
-    def _remember(self, key: str) -> None:
-        if len(self._recent) > 10_000:
-            self._recent.clear()
-        self._recent.add(key)
 
     @cached_property
     def _listed(self) -> set[str]:

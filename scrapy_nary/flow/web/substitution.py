@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -87,14 +88,10 @@ def named_by(
 
 def fill_proxy(template: Template, values: Values) -> str:
     """Values before the @ are a user and a password, so they are percent-encoded."""
-    texts = [
-        part if isinstance(part, str) else as_text(values.lookup(part.reference)) for part in template.parts
-    ]
-    at = max((i for i, part in enumerate(template.parts) if isinstance(part, str) and "@" in part), default=0)
-    proxy = "".join(
-        quote(text, "") if index < at and isinstance(part, Slot) and not part.raw else text
-        for index, (part, text) in enumerate(zip(template.parts, texts, strict=True))
-    ).strip()
+    parts = template.parts
+    at = max((index for index, part in enumerate(parts) if isinstance(part, str) and "@" in part), default=0)
+    user = Template("", parts[:at]).text(values, partial(quote, safe=""))
+    proxy = (user + Template("", parts[at:]).text(values)).strip()
     return proxy if "://" in proxy or not proxy else f"http://{proxy}"
 
 
@@ -102,13 +99,7 @@ def fill_body(template: Template, content_type: str, values: Values, secrets: Se
     if "json" in content_type:
         return fill_json(template, values.lookup, secrets)
     code = "x" if "xml" in content_type else "f" if content_type == URL_ENCODED else ""
-    pieces = []
-    for part in template.parts:
-        text = part if isinstance(part, str) else as_text(values.lookup(part.reference))
-        pieces.append(
-            secrets.escape(text, code, encoding) if code and isinstance(part, Slot) and not part.raw else text
-        )
-    return "".join(pieces)
+    return template.text(values, lambda text: secrets.escape(text, code, encoding) if code else text)
 
 
 def fill_json(template: Template, lookup: Callable[[Reference], Any], secrets: Secrets) -> str:
