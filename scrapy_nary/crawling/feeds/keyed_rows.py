@@ -36,7 +36,7 @@ class KeyedRows:
             crawler.settings, "ITEM_PIPELINES", "SPIDER_MIDDLEWARES"
         )
         is_known = all(it.has_known_columns for it in job.flow.steps() if isinstance(it, Item))
-        last_run = compared and (storage_of(compared), compared.format)
+        last_run = (storage_of(compared), compared.format) if compared else None
         are_known = bool(fields) or (is_known and not may_differ)
         self.comparison = RowComparison(
             job.keys, [*headings.values()], last_run, samples, are_known=are_known
