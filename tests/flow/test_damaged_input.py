@@ -57,7 +57,7 @@ TEXTS = sorted(
 )
 FILES = ("flow.xml:", "trade-login.xml:")
 FUNCTIONS = {"grams": "shop.parsing.grams"}
-many = settings(max_examples=120, suppress_health_check=list(HealthCheck))
+many = settings(max_examples=250, suppress_health_check=list(HealthCheck))
 
 
 @pytest.fixture(autouse=True)
@@ -170,7 +170,7 @@ EVERYTHING = """<save path="out/${page.url}"/><form/><follow repeat="true"/><sit
   </http></once></for-each>"""
 
 
-@many
+@settings(many, max_examples=120)
 @given(
     st.lists(st.sampled_from(PIECES), max_size=14).map("".join),
     st.sampled_from(
