@@ -12,6 +12,7 @@ from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.kinds import WORDS
 from scrapy_nary.page.labels import words_before
+from scrapy_nary.page.readings import WITHOUT_ANY
 from scrapy_nary.page.signature import stem
 from scrapy_nary.page.tree import stand_together
 from scrapy_nary.page.vocabulary import HEADING_TAGS, has_currency
@@ -21,6 +22,7 @@ from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
 _NAMES = ("own-label", "caption", "icon", "starts", "unit", "unit-after")
 AFTER_LABEL = ("own-label", "own-label-gist", "own-label-stem", "after", "after-stem")
+_OPENING = ("starts", "starts-stem", "opening")
 _MAX_CHANGED = 0.3  # A guard that changes more of the records tests their content.
 _SHORT_WORD = 4
 _SIDES = (1, 2, -1)  # The neighbours that a gap can move into the value's place.
@@ -33,7 +35,7 @@ def guarded(route: Route, refused: list[Test], results: RouteResults, column: st
     is_price = all(map(has_currency, values))
     if is_price and route.tag not in CELL_TAGS:
         refused = [*refused, Test("self", "struck", "")]
-    guards = [*(it._replace(negated=True) for it in refused), *_against_next_field(route, results)]
+    guards = [*(it._replace(negated=True) for it in refused), *_against_other_fields(route, results)]
     if results.kinds[column] == ["9"] and any(is_own(it, "position") for it in route.filter[0]):
         guards.append(Test("self", "has-digit", ""))  # "No reviews yet" stands for no number.
     for guard in [it for it in guards if it not in route.filter[0]] if _takes_first(route) else ():
@@ -42,27 +44,28 @@ def guarded(route: Route, refused: list[Test], results: RouteResults, column: st
         changes = sum(key_of(before) != key_of(after) for before, after in pairs)
         if changes <= _MAX_CHANGED * len(pairs) and results.agree_on_labels(other, route):
             route = other
-    if (route.regexp and not is_price) or is_xml or route.scope.kind == "json":
+    if is_xml or route.scope.kind == "json":
         return route
-    safer = (replace(route, reading=it) for it in _safer_readings(route, results.kinds[column], is_price))
+    readings = _safer_readings(route, results.kinds[column], is_price) if is_price or not route.regexp else []
+    marks = {mark for page in results.seed_set.bounds for mark in page.index.footnote_marks}
+    if marks and route.reading == "text":
+        readings.insert(0, WITHOUT_ANY + " ".join(sorted(marks)))
+    safer = (replace(route, reading=it) for it in readings)
     return next((it for it in safer if results.agree_on_labels(it, route)), route)
 
 
-def _against_next_field(route: Route, results: RouteResults) -> Iterator[Test]:
-    """Where a label's value is blank, the next field would pass for it if it has the route's tag."""
+def _against_other_fields(route: Route, results: RouteResults) -> Iterator[Test]:
+    """For a route that goes by a label, which the box of all fields or the field after a blank has too."""
     hits = [(row.page, hit.element) for row in results.seed_set.seeds if (hit := results.hit(route, row))]
-    is_nested = any(
-        element.getparent().tag == route.tag for _, element in hits if element.getparent() is not None
-    )
-    if is_nested and any(is_own(it, "starts", "starts-stem", "opening") for it in route.filter[0]):
-        yield Test("child", "tag", route.tag, negated=True)  # The box of all fields begins as its first does.
-    if not hits or not any(is_own(it, *AFTER_LABEL) and not it.negated for it in route.filter[0]):
+    asked = {it.property for it in route.filter[0] if it.axis == "self" and not it.negated}
+    parents = {parent.tag for _, element in hits for parent in islice(element.iterancestors(), 1)}
+    if route.tag in parents and not asked.isdisjoint(_OPENING):
+        yield Test("child", "tag", route.tag, negated=True)
+    if not hits or asked.isdisjoint(AFTER_LABEL):
         return
     labels = (words_before(element, page.view).holder for page, element in hits)
-    if route.tag in (
-        ANY_TAG,
-        *(it.tag for label in labels for it in (label, *islice(label.iterancestors(), 2))),
-    ):
+    tags = {it.tag for label in labels for it in (label, *islice(label.iterancestors(), 2))}
+    if route.tag in (ANY_TAG, *tags):
         yield Test("self", "next-label", "", negated=True)
     if route.tag == ANY_TAG:
         shared = frozenset.intersection(*(page.features.of(element) for page, element in hits))

@@ -141,6 +141,11 @@ class ValueIndex(PageIndex):
                 alike.setdefault(self._markup(element), []).append(number)
         return alike
 
+    @cached_property
+    def footnote_marks(self) -> set[str]:
+        """Their steps, if they have a class."""
+        return set(map(step, self.view.document.root.xpath("//sup[@class][a[starts-with(@href, '#')]]")))
+
     def is_hidden(self, location: Location) -> bool:
         """Whether a reader neither sees what is there, nor can follow it as a link."""
         element, reading, _ = location

@@ -151,6 +151,12 @@ def a_section_that_gains_a_list(rng, later):
     return html(f"<h1>{row['name']}</h1><div>{about}<h3>Pay</h3><p>{phrase(rng, 30, 40)}</p></div>"), [row]
 
 
+def a_fact_that_gains_a_footnote(rng, later):
+    row, mark = {"name": phrase(rng), "born": phrase(rng)}, "<sup class='ref'><a href='#note'>[1]</a></sup>"
+    facts = f"<tr><th>Born</th><td>{row['born']}{mark * later}</td></tr>"
+    return html(f"<h1>{row['name']}</h1><table>{facts}</table><p>{phrase(rng, 9, 12)}{mark}</p>"), [row]
+
+
 def reviewed(rng, later):
     rows = products(rng, "name", "price")
     for row in rows:
@@ -202,6 +208,7 @@ def messages_with_no_text_that_no_label_shows(rng, later):
     [
         a_count_is_known_by_the_word_after_it,
         a_byline_with_no_link,
+        a_fact_that_gains_a_footnote,
         a_section_that_gains_a_list,
         a_line_that_lacks_a_part,
         a_flat_list_with_a_second_link_in_a_record,
