@@ -318,7 +318,9 @@ def _learn_seed(
         }
 
     scored = learn_filter(pool, labelled, unwanted, clause_features)
-    return dict(scored.features), Seed(tag, tuple((*clause, *exclusions) for clause in scored.filter), tree)
+    # Only a common tag is on a page with no records, so among seeds such a page counts by its rows.
+    features = {**scored.features, "seed_filter.empty_pages": 0}
+    return features, Seed(tag, tuple((*clause, *exclusions) for clause in scored.filter), tree)
 
 
 def _always(element: Element) -> bool:

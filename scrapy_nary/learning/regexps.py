@@ -19,7 +19,7 @@ from scrapy_nary.wrapper.routes import compiled
 _LETTERS = r"[^\W\d_]"
 _NUMBER = r"\d++(?:[.,]\d++)*+"
 _SPACED_NUMBER = r"\d++(?:[.,]\d++|[ '’]\d{3}(?!\d))*+"
-_FIGURE = r"\d++(?:[.,/–-]\d++|[ '’]\d{3}(?!\d))*+"  # Also a range or a fraction.
+_FIGURE = r"\d++(?:[.,:/–-]\d++|[ '’]\d{3}(?!\d))*+"  # Also a range, a time or a fraction.
 _SIGN = r"(?:(?<!\w)[-−])?"
 _TOKEN = re.compile(rf"{_SPACED_NUMBER}|{_LETTERS}+|.", re.DOTALL)
 _QUOTES = frozenset("'\"")
@@ -226,9 +226,9 @@ def _is_number(value: Sequence[str]) -> bool:
 
 
 def _runs_on(sample: _Sample) -> bool:
-    """Whether the value is only a part of a range or a fraction."""
+    """Whether the value is only a part of a range, a time or a fraction."""
     sides = "".join(sample.before[:-3:-1]), "".join(sample.after[:2])
-    return any(re.match(r"[/–-]\d", it) for it in sides)
+    return any(re.match(r"[:/–-]\d", it) for it in sides)
 
 
 def _shapes(samples: Sequence[_Sample]) -> Iterator[Cut]:

@@ -129,7 +129,10 @@ class RouteResults:
         route = scored.route
         if scored.is_ambiguous or route.nth != 1 or route.scope.kind in ("self", *NEAREST_KINDS):
             return scored
-        pairs = zip(self.of(route).values(), self.of(replace(route, nth=2)).values(), strict=True)
+        # Seeds are compared on the labelled pages. Enough others will always have one such row.
+        seeds = self.unlabelled if self.seed_set.is_final else self.beside_labels
+        firsts, seconds = self.of(route), self.of(replace(route, nth=2))
+        pairs = ((firsts[it], seconds[it]) for it in (*seeds, *self.seed_set.seeds.values()))
         share = mean(bool(one and two and one.value != two.value) for one, two in pairs)
         is_coarse = route.scope.kind in ("inside", "within", "after")  # The seed may serve several records.
         return scored.plus(

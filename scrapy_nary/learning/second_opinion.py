@@ -9,9 +9,8 @@ from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.page.document import Element
 from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH
-from scrapy_nary.wrapper.routes import is_same_place
 from scrapy_nary.wrapper.rules import Route
-from scrapy_nary.wrapper.votes import is_of_kind
+from scrapy_nary.wrapper.votes import is_from, is_of_kind
 
 
 def by_unlabelled(
@@ -61,7 +60,7 @@ def _chances(
         if (hit := results.of(route)[seed]) is None:
             return Vote(None, shares[route])
         others = ((results.of(it)[seed], results.kinds[name]) for name, it in beside.items())
-        is_taken = any(it and is_same_place(hit, it) and is_of_kind(it, kinds) for it, kinds in others)
+        is_taken = any(it and is_from(hit, it) and is_of_kind(it, kinds) for it, kinds in others)
         return Vote(hit, shares[route], field_of(hit.element) in fields, is_taken)
 
     def chances_at(seed: Element) -> dict[ValueKey, float]:

@@ -38,14 +38,14 @@ def _fill(index: int, gaps: list[int], stages: Sequence[Stage], columns: list[Hi
             if hit is None or hit.element in of_other_rows or not is_of_kind(hit, stage.kinds):
                 continue
             held = ((it[row], its) for it, its in zip(columns, stages, strict=True))
-            if not any(it and _is_from(hit, it) and not has_slipped(it, its) for it, its in held):
+            if not any(it and is_from(hit, it) and not has_slipped(it, its) for it, its in held):
                 tallies[row][value := str(hit.value)] += votes
                 first = firsts.setdefault((row, value), hit)
                 column[row] = first if tallies[row][value] >= QUORUM else None
         left -= votes
 
 
-def _is_from(hit: Hit, other: Hit) -> bool:
+def is_from(hit: Hit, other: Hit) -> bool:
     """Whether it is the other value, or is cut out of it, as a number may be out of a name."""
     is_part = bool(hit.route.regexp) and str(hit.value) in str(other.value)
     return is_same_place(replace(hit, value=other.value) if is_part else hit, other)
