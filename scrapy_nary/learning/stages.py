@@ -194,6 +194,8 @@ class StageLearner:
         plain = next((it.route for it in usual[:1] if not it.errors and not it.is_ambiguous), None)
         if plain is None or results.is_shared(plain) or not _is_plain(plain):
             return rows, ranked  # It may have slipped to a neighbour.
+        if not ranked[0].errors and ranked[0].cost < usual[0].cost + self.options.route_margin:
+            return rows, ranked  # The gaps need no rule of their own.
         hits = {row: hit for row in rows if (hit := results.hit(plain, row))}
         paths = {row.page.index.signature(hits[row].element).path for row in filled}
         marked = [

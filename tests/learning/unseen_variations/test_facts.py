@@ -1,8 +1,10 @@
 """Labelled facts, and texts of several parts, in forms that the two training pages do not have."""
 
+from random import Random
+
 import pytest
 
-from tests.learning.harness import assert_extracts, assert_survives, learn, products, sometimes, three
+from tests.learning.harness import assert_extracts, assert_survives, learn, maybe, products, sometimes, three
 from tests.learning.layouts import html, phrase
 
 pytestmark = pytest.mark.filterwarnings("ignore::scrapy_nary.DriftWarning")
@@ -217,6 +219,26 @@ def messages_with_no_text_that_no_label_shows(rng, later):
 )
 def test_three_rows_a_page(site):
     assert_survives(site)
+
+
+def test_unlabelled_pages_with_odd_records_lose_no_row_and_fill_no_gap():
+    def page(rng, **odd):
+        rows = [row | {"reviews": str(rng.randint(2, 400))} for row in products(rng, "name", "price")]
+        rows[3] |= odd
+        counts = [maybe("({} reviews)", it["reviews"]) for it in rows]
+        items = (
+            f"<li>{link(it['name'])} {n} {maybe('<b>{}</b>', it['price'])}</li>"
+            for it, n in zip(rows, counts, strict=True)
+        )
+        return html(
+            f"<ul class='menu'><li>{link('Home')}</li></ul><main><ul>{''.join(items)}</ul></main>"
+        ), rows
+
+    rng = Random(1)
+    later = [page(rng, reviews=None), page(rng, price=None), page(rng, reviews=None, price=None)]
+    empty = html(f"<ul class='menu'><li>{link('Home')}</li></ul><main></main>")
+    labelled = [(text, three(rows)) for text, rows in (page(rng), page(rng))]
+    assert_extracts(learn([*labelled, *((it, None) for it, _ in later), (empty, None)]), later)
 
 
 def test_a_part_of_a_line_that_no_column_reads_is_a_doubt():
