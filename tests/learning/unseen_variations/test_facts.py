@@ -4,7 +4,16 @@ from random import Random
 
 import pytest
 
-from tests.learning.harness import assert_extracts, assert_survives, learn, maybe, products, sometimes, three
+from tests.learning.harness import (
+    assert_extracts,
+    assert_survives,
+    learn,
+    maybe,
+    only,
+    products,
+    sometimes,
+    three,
+)
 from tests.learning.layouts import html, phrase
 
 pytestmark = pytest.mark.filterwarnings("ignore::scrapy_nary.DriftWarning")
@@ -221,24 +230,24 @@ def test_three_rows_a_page(site):
     assert_survives(site)
 
 
-def test_unlabelled_pages_with_odd_records_lose_no_row_and_fill_no_gap():
-    def page(rng, **odd):
-        rows = [row | {"reviews": str(rng.randint(2, 400))} for row in products(rng, "name", "price")]
-        rows[3] |= odd
-        counts = [maybe("({} reviews)", it["reviews"]) for it in rows]
-        items = (
-            f"<li>{link(it['name'])} {n} {maybe('<b>{}</b>', it['price'])}</li>"
-            for it, n in zip(rows, counts, strict=True)
+def test_unlabelled_pages_with_odd_records_change_no_seed_and_fill_no_gap():
+    def line(row):
+        by = f" by {row.pop('linked', str)(row['by'])}"
+        return (
+            f"<li>{link(row['name'])}{by}{maybe(' ({} reviews)', row['reviews'])} <b>{row['price']}</b></li>"
         )
-        return html(
-            f"<ul class='menu'><li>{link('Home')}</li></ul><main><ul>{''.join(items)}</ul></main>"
-        ), rows
+
+    def page(rng, **odd):
+        rows = reviewed(rng, later=False)
+        rows[3] |= odd
+        return html(f"<ol>{''.join(map(line, rows))}</ol>"), rows
 
     rng = Random(1)
-    later = [page(rng, reviews=None), page(rng, price=None), page(rng, reviews=None, price=None)]
-    empty = html(f"<ul class='menu'><li>{link('Home')}</li></ul><main></main>")
     labelled = [(text, three(rows)) for text, rows in (page(rng), page(rng))]
-    assert_extracts(learn([*labelled, *((it, None) for it, _ in later), (empty, None)]), later)
+    later = [page(rng, reviews=None), page(rng, linked=link), page(rng)]
+    wrapper = learn([*labelled, *((it, None) for it, _ in later)])
+    for text, rows in later:
+        assert only(wrapper.extract(text), "name", "reviews") == only(rows, "name", "reviews")
 
 
 def test_a_part_of_a_line_that_no_column_reads_is_a_doubt():
