@@ -152,6 +152,7 @@ def _take_over(files, numbers, arguments, folder, environment, largest):
         os.close(file)
     sys.stdout = open(1, "w", encoding="utf-8", closefd=False)  # noqa: SIM115
     sys.stderr = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A run in the background ignores it.
     resource.setrlimit(resource.RLIMIT_FSIZE, largest)
     os.chdir(folder)
     os.environ.clear()

@@ -44,11 +44,11 @@ def by_shape(first: Route, others: Sequence[ScoredRoute]) -> list[ScoredRoute]:
 
 def unlinked(route: Route, results: RouteResults) -> list[Route]:
     """For "Source: <a>Name</a>" or "By <a>Name</a>", a route to what follows those words if it is no link."""
-    if (route.tag, route.regexp, route.nth) != ("a", "", 1) or route.reading[0] == "@":
+    links = [(hit.element, row.page) for row in results.seed_set.seeds if (hit := results.hit(route, row))]
+    if not links or (route.tag, route.regexp, route.nth) != ("a", "", 1) or route.reading[0] == "@":
         return []
-    hits = [(row.page.view, hit) for row in results.seed_set.seeds if (hit := results.hit(route, row))]
-    words, link = words_before(hits[0][1].element, hits[0][0]), hits[0][1].element
-    before, parent = link.getprevious(), link.getparent()
+    link, page = links[0]
+    words, before, parent = words_before(link, page.view), link.getprevious(), link.getparent()
     outside = {OUTSIDE_TEASERS} & {*route.filter[0]}
     others = []
     if before is words.holder:

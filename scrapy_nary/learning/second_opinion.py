@@ -56,6 +56,12 @@ def _chances(
     ]
     usual = UsualValues(results.kinds[column], min(lengths), max(lengths), results.has_gaps(column))
 
+    def holds_labels(other: Route) -> bool:
+        pairs = ((results.hit(next(iter(shares)), row), results.hit(other, row)) for row in rows)
+        return any(one and two and one.value != two.value and is_from(one, two) for one, two in pairs)
+
+    beside = {name: it for name, it in beside.items() if not holds_labels(it)}  # As a title holds its year.
+
     def vote(route: Route, seed: Element) -> Vote:
         if (hit := results.of(route)[seed]) is None:
             return Vote(None, shares[route])
