@@ -48,8 +48,9 @@ def _no_rule(attempt: Attempt, rows: int) -> str:
     errors = {column: learnt.errors if learnt.stage.routes else rows for column, learnt in stages}
     worst = [repr(column) for column, count in errors.items() if 2 * count > max(errors.values())]
     where = f", most of them in {'column' + 's' * (len(worst) > 1)} {', '.join(worst)}" if worst else ""
+    label, page = missed[0].label, missed[0].page
     return (
-        f"{missed[0].label.place}: no rule gives this row: {brief(missed[0].label.values)}. The search "
+        f"{label.place}: no rule gives this row: {brief(page.shown(label.values))}. The search "
         f"reached its limit with {len(missed)} of {rows} labelled rows unmet{where}; check that the values "
         "of each row belong to one record, and that no column was sorted or shifted by itself"
     )

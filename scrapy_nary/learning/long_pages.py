@@ -110,7 +110,7 @@ def on_whole_pages(
         taken, lost = set(), []
         for record, row in zip(result.records[page], few, strict=False):
             if (label := labels.get(id(record))) and repr(row) not in places:
-                lost.append(f"{label.place}: not found on the whole page: {brief(label.values)}")
+                lost.append(f"{label.place}: not found on the whole page: {brief(page.shown(label.values))}")
             elif label:
                 taken.add(places[repr(row)])
         others = tuple(row for place, row in enumerate(rows) if place not in taken)

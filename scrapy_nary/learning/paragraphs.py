@@ -67,7 +67,10 @@ def as_lists(training_set: TrainingSet) -> tuple[TrainingSet, set[str]] | None:
         paragraphs = {page: _Paragraphs(texts_of(page.index)) for page in training_set.pages}
         if columns := {column for page, column, value in parts if len(paragraphs[page].of(value)) > 1}:
             examples = [_with_lists(page.example, paragraphs[page], columns) for page in training_set.pages]
-            return TrainingSet(examples, training_set.options), columns
+            listed = TrainingSet(examples, training_set.options)
+            for page in listed.pages:
+                page.joined = columns
+            return listed, columns
     return None
 
 

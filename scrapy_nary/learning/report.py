@@ -57,28 +57,33 @@ def _page_report(page: TrainingPage, selection: Selection) -> PageReport:
     nearest = RowMatcher(left.values()).match_nearest({n: row.pattern for n, row in enumerate(missed)})
     for number, row in enumerate(missed):
         if number not in nearest:
-            differences.append(f"{row.label.place}: not found: {brief(row.label.values)}")
+            differences.append(f"{row.label.place}: not found: {brief(page.shown(row.label.values))}")
             continue
         found = left.pop(seeds[nearest[number]])
+        given, wanted = page.shown(found), page.shown(row.label.values)
         parts = (
-            f"{name} is {brief(found[name])}, labelled {brief(row.label.values[name])}"
+            f"{name} is {brief(given[name])}, labelled {brief(wanted[name])}"
             + _UNLEARNT_GAP * (name not in row.filled)
             for name in row.differences(found)
         )
         differences.append(f"{row.label.place}: {'; '.join(parts)}")
     for record in selection.result.unwanted:
         if record.seed in left:
-            differences.append(f"found, but not wanted: {brief(left.pop(record.seed))}")
+            differences.append(f"found, but not wanted: {brief(page.shown(left.pop(record.seed)))}")
     for record in selection.result.rejected:
         if record.seed in left:
             differences.append(
                 "rejected, but that could not be learnt, as no simple rule tells it from the other rows: "
-                + brief(left.pop(record.seed))
+                + brief(page.shown(left.pop(record.seed)))
             )
     labelled = len(page.rows) if page.is_labelled else None
     found_count = len(selection.result.records[page])
     return PageReport(
-        page.view.document.name, labelled, found_count, tuple(differences), tuple(left.values())
+        page.view.document.name,
+        labelled,
+        found_count,
+        tuple(differences),
+        tuple(map(page.shown, left.values())),
     )
 
 
@@ -112,7 +117,7 @@ def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[t
     frame = Frame(page.view, seeds)
 
     def doubt(record: Record, column: str, trouble: str) -> RowToLabel:
-        advice = f"Label this row next: {brief(page.values(record))}"
+        advice = f"Label this row next: {brief(page.shown(page.values(record)))}"
         return RowToLabel(
             number, places[record.seed], column, f"{name}, row {places[record.seed] + 1}: {trouble}. {advice}"
         )
@@ -125,10 +130,11 @@ def _doubts(number: int, page: TrainingPage, selection: Selection) -> Iterator[t
                 if seed in unlabelled and key_of(hit) != key_of(unlabelled[seed].hits[index]):
                     against[seed] += votes
                     if hit:
-                        others[seed][brief(hit.value)] += votes
+                        others[seed][brief(page.shown({column: hit.value})[column])] += votes
         for seed, values in others.items():
             if against[seed] + values.total() >= QUORUM:  # Another value counts twice, and a gap once.
-                ours, other = brief(page.values(unlabelled[seed])[column]), values.most_common(1)[0][0]
+                ours = brief(page.shown(page.values(unlabelled[seed]))[column])
+                other = values.most_common(1)[0][0]
                 yield (
                     0,
                     doubt(

@@ -4,10 +4,11 @@ import math
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import combinations, groupby, islice
+from typing import Any
 
 from scrapy_nary.alignment.groups import Groups
 from scrapy_nary.alignment.site import Site
@@ -238,6 +239,7 @@ _grouped_lately = lru_cache(maxsize=1)(_grouped)
 class TrainingPage:
     def __init__(self, example: Example, columns: Sequence[str], options: LearnerOptions) -> None:
         self.example, self.columns = example, columns
+        self.joined: Collection[str] = ()  # The columns whose texts are learnt as lists of paragraphs.
         indexed = _indexed_lately if options.quick else _indexed
         self.index, self.features = indexed(example.document, example.json)
         self.view = self.index.view
@@ -266,6 +268,10 @@ class TrainingPage:
         return {
             column: hit.value if hit else None for column, hit in zip(self.columns, record.hits, strict=True)
         }
+
+    def shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """As the user's rows and labels have them."""
+        return {name: " ".join(it) if it and name in self.joined else it for name, it in values.items()}
 
     def match(self, rows: Sequence[LabelledRow], records: Sequence[Record]) -> dict[LabelledRow, Record]:
         """Pair each row with a record of its own that has its values."""

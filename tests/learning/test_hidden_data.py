@@ -96,7 +96,10 @@ def test_paragraphs_make_one_text():
         )
         return page("".join(parts)), list(rows)
 
-    wrapper = learnt(sections(1, 3, 2))
+    text, rows = sections(1, 3, 2, 2)
+    wrapper = train([(text, rows[:3])])
+    assert wrapper.report.exact and wrapper.report.pages[0].others == (rows[3],)
+    wrapper = Wrapper.loads(wrapper.dumps(), "w.json")
     text, rows = sections(5, 1, 2, 4)
     assert wrapper.extract(text) == rows
     assert "as one text" in wrapper.describe()
