@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import takewhile
+from itertools import islice, takewhile
 from weakref import WeakKeyDictionary
 
 from scrapy_nary.drift.clues import PageClues
@@ -18,11 +18,12 @@ from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, is_placeholder, kind_of
+from scrapy_nary.page.tree import lineage
 from scrapy_nary.page.view import View
 from scrapy_nary.page.vocabulary import says_nothing_found
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.base import BaseWrapper
-from scrapy_nary.wrapper.extraction import parse_for
+from scrapy_nary.wrapper.extraction import fill, parse_for
 from scrapy_nary.wrapper.fallbacks import naming_tests
 from scrapy_nary.wrapper.profile import Profile, digest
 from scrapy_nary.wrapper.routes import Hit
@@ -94,7 +95,7 @@ class ExpectedColumn(ColumnMatcher):
 
     def is_unlike_labels(self, hit: Hit) -> bool:
         """In its markup or its sort, though the rows that nobody labelled in training may have been alike."""
-        if path_digest(hit.element) not in self.column.label_paths or self.is_template(str(hit.value)):
+        if path_digest(hit.element) not in self.column.label_paths:
             return True
         text, kinds = str(hit.value), self._label_kinds
         if self.attribute or not isinstance(hit.value, str) or _is_of_kinds(text, kinds):
@@ -191,7 +192,27 @@ class PageCheck:
             unread = sum(path_digest(place.element) in paths for place in self.unread_values(column))
             scale = max(1.0, self.rows / max(self.profile.rows))
             counts.append(max(unread - round(2 * scale * column.column.markup_lookalikes), 0))
-        return sorted(counts)[(len(counts) - 1) // 2]
+        return sorted(counts)[(len(counts) - 1) // 2] or self._records_set_apart()
+
+    def _records_set_apart(self) -> int:
+        """Like a featured one, they have the seeds' tag and some of the markup, and the routes read them."""
+        cascade, own, paths = self.expected.cascades[0], self.expected.own, self.profile.record_paths
+        if cascade.seed.tree != "page" or len(own) < _FEW:
+            return 0
+        unread = {it.element for column in own for it in self.unread_values(column)[:_MAX_PLACES]}
+        usual = {it for it in unread if path_digest(it) in paths}
+        around = {it for record in self.page.records for it in lineage(record.seed)}
+        seeds = {
+            it for element in usual for it in islice(element.iterancestors(cascade.seed.tag), 1)
+        } - around
+        count = 0
+        for record in fill(
+            cascade.stages, sorted(seeds, key=self.page.index.spans.__getitem__), self.page.index.view
+        ):
+            hits = (record.hits[it.number] for it in own)
+            new = [it for hit in hits if hit and (it := next(self.page.places_of(hit))[0].element) in unread]
+            count += len(new) >= max(_FEW, 0.75 * len(own)) and len(usual.intersection(new)) > 1
+        return max(count - 2 * min(it.column.markup_lookalikes for it in own), 0)
 
     def _missing_rows(self) -> Iterator[Drift]:
         own = self.expected.own
@@ -309,6 +330,13 @@ class PageCheck:
             if it.digest not in column.template and any(map(str.isalnum, it.text))
         )
         return [it for it in places if path_digest(it.element) not in self.profile.other_paths]
+
+    def is_template_text(self, value: str, column: ExpectedColumn) -> bool:
+        """Not if the template still has its own outside the list, as a box of recent posts does."""
+        if not column.is_template(value):
+            return False
+        listed = range(self._span(0)[0], self._span(self.rows - 1)[1])
+        return all(it.number in listed for it in self.page.unread_texts if it.text == value)
 
     def is_like_value(self, place: TextPlace, column: ExpectedColumn) -> bool:
         """Whether the text could be the column's, and stands under no label of something else."""

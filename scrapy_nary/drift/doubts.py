@@ -122,7 +122,8 @@ def _about_values(check: PageCheck, column: ExpectedColumn) -> Iterator[Doubt]:
             yield Doubt(row, name, wording.format(repr(name), quoted(text)), probe)
     goes_by_place = bool(column.column.label_paths) and not column.is_named
     for row, record in enumerate(check.page.records[:MAX_ROWS] if goes_by_place else ()):
-        if (own := record.hits[column.number]) and column.is_unlike_labels(own):
+        own = record.hits[column.number]
+        if own and (column.is_unlike_labels(own) or check.is_template_text(str(own.value), column)):
             why = "which is found by its place, and is unlike every label"
             yield Doubt(row, name, f"{name!r} is {quoted(str(own.value))}, {why}", "new_kind")
     for row, record in enumerate(check.page.records[:MAX_ROWS] if column.is_required else ()):

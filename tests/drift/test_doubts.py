@@ -283,3 +283,44 @@ def test_an_unlabelled_row_of_a_labelled_page_does_not_hide_its_like():
     html, rows = page(30, 4)
     assert [n for n, row in enumerate(wrapper.extract(html)) if row != rows[n]] == [4]
     assert cells(wrapper, html) == [(4, "phone")] and cells(wrapper, page(40, None)[0]) == []
+
+
+def test_a_featured_record_in_other_markup_is_a_doubt():
+    def page(number, featured=0):
+        def facts(row):
+            link = f"<a href={row['link']}>More</a>"
+            return f"{link}<footer><p><i class=maker>{row['maker']}</i> <b>{row['price']}</b></p></footer>"
+
+        rows = [{name: it[name] for name in ("name", "link", "maker", "price")} for it in products(number)]
+        top = (
+            f"<aside><article><h2>{it['name']}</h2>{facts(it)}</article></aside>" for it in rows[:featured]
+        )
+        rest = (
+            f"<article class=entry><header><h2>{it['name']}</h2></header>{facts(it)}</article>"
+            for it in rows[featured:]
+        )
+        about = "<article><h2>About us</h2><p>We sell furniture</p></article>"
+        return frame(f"{''.join(top)}<section>{''.join(rest)}</section>{about}"), rows
+
+    wrapper = scrapy_nary.train([page(1), page(2)])
+    html, rows = page(3, featured=1)
+    assert wrapper.extract(html, warn=False) == rows[1:]
+    assert [it.reason for it in wrapper.doubts(html)] == [
+        "the page seems to have 1 record more than the 7 read"
+    ]
+    assert wrapper.doubts(page(3)[0]) == []
+
+
+def test_a_value_that_every_page_lists_among_the_recent_ones_is_no_doubt():
+    def page(number):
+        rows = [{"name": it["name"], "price": it["price"]} for it in products(number)]
+        items = "".join(f"<article><h2>{it['name']}</h2><b>{it['price']}</b></article>" for it in rows)
+        recent = "".join(f"<li>{it['name']}</li>" for it in products(9)[:3])
+        return frame(f"<section>{items}</section><aside><h3>Recent</h3><ul>{recent}</ul></aside>"), rows
+
+    wrapper = scrapy_nary.train([(html, rows[:3]) for html, rows in map(page, (1, 2))])
+    assert wrapper.doubts(page(9)[0]) == []
+    html, rows = page(3)
+    assert cells(wrapper, html.replace(rows[4]["name"], "Recent").replace("<h3>Recent</h3>", "")) == [
+        (4, "name")
+    ]
