@@ -17,7 +17,7 @@ from scrapy_nary.repair.old_rules import wordings
 from scrapy_nary.repair.pages import NewPage, TextCandidate
 from scrapy_nary.tables.cells import LIST_SEPARATOR, Cell
 from scrapy_nary.wrapper.fallbacks import naming_tests
-from scrapy_nary.wrapper.profile import Profile
+from scrapy_nary.wrapper.profile import MAX_VALUE_LENGTH, Profile
 from scrapy_nary.wrapper.value_summary import SEPARATORS
 
 MAX_KNOWN_ROWS = 5000
@@ -64,6 +64,8 @@ class RepairColumn(ColumnMatcher):
         self.is_link = self.name in old.link_columns
         reads_lists = any(it.separator or not (it.nth or it.joined) for it in self.routes)
         self.is_list = reads_lists or any(it[1:] for it in summary.digests)
+        is_long = summary.longest >= MAX_VALUE_LENGTH and summary.is_wordy and not self.is_list
+        self.has_paragraphs = is_long or any(it.joined for it in self.routes)
         separators = [*(it.separator for it in self.routes), *SEPARATORS, LIST_SEPARATOR]
         self._separators = [it for it in separators if it and self.is_list and it not in summary.separators]
         firsts = ("".join(_items(row[self.name])[:1]) if self.name in row else None for row in known)

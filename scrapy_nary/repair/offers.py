@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from heapq import nlargest
-from itertools import compress, islice, product
+from itertools import compress, islice, product, takewhile
 
 from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.alignment.fields import FieldReader, fields_of
@@ -81,12 +81,15 @@ class Offers:
             fields = [*fields, *FieldReader(self.finder, self._readings).headers(records), *held]
         depths = range(1 + _ITEM_LEVELS * target.is_list)
         for (field, cut), levels in product(self._likeliest(target, fields), depths):
-            yield [
+            offer = [
                 self._read(cell, cut, _items(cell.element, record, levels))
                 if (cell := field.cells.get(number))
                 else ()
                 for number, record in enumerate(records.records)
             ]
+            yield offer
+            if target.has_paragraphs and (whole := list(map(_with_next_paragraphs, offer))) != offer:
+                yield whole
 
     def _likeliest(self, target: RepairColumn, fields: Sequence[Field]) -> list[tuple[Field, str]]:
         """Fields, each with a regexp or "", by how well a sample of their values fits the column."""
@@ -127,6 +130,14 @@ def _items(element: Element, record: FoundRecord, levels: int) -> list[Element]:
     for node in reversed(line[:-1]):
         found = [it for outer in found for it in outer.iterchildren(node.tag) if step(it) == step(node)]
     return found
+
+
+def _with_next_paragraphs(cell: DraftCell) -> DraftCell:
+    """As one text, which has no element of its own."""
+    if not cell or (first := cell[0].place.element).tag != "p":
+        return cell
+    page, following = cell[0].page, takewhile(lambda it: step(it) == step(first), first.itersiblings("*"))
+    return page.joined([*cell, *filter(None, (page.read(it, "text", "") for it in following))])
 
 
 def _for_each_record(field: Field, records: RecordSet) -> Field:

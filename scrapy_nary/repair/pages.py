@@ -94,9 +94,11 @@ class NewPage:
 
     def _cell(self, hit: Hit | None) -> DraftCell:
         items = tuple(starmap(self.candidate, self._extracted.places_of(hit))) if hit else ()
-        if hit and len(items) > 1 and isinstance(hit.value, str):
-            return (self.candidate(items[0].place._replace(end=items[-1].place.end), hit.value),)
-        return items
+        return self.joined(items) if hit and items and isinstance(hit.value, str) else items
+
+    def joined(self, items: Sequence[TextCandidate]) -> DraftCell:
+        place = items[0].place._replace(end=items[-1].place.end)
+        return (self.candidate(place, " ".join(it.value for it in items)),)
 
     def _read(self, element: Element, reading: str, cut: str) -> TextCandidate | None:
         """One reading of an element, or the part of it that the regexp `cut` gives."""

@@ -112,3 +112,37 @@ def test_a_teaser_of_an_old_record_is_not_the_record_of_every_page():
     teaser = f"<p>{old_row['name']}</p><p>{old_row['kind']}</p>"
     new = repair(old, [redesigned(piece(n, teaser)[0], "renamed") for n in (6, 7, 9)]).wrapper
     assert new.extract(redesigned(piece(10, teaser)[0], "renamed")) == piece(10)[1]
+
+
+def test_an_old_route_with_a_renamed_class_outlives_one_that_fits_by_chance():
+    """No record of the pages given has a badge, so the maker is their only span."""
+
+    def design(page, maker, badge="<span class=badge>New range</span>"):
+        rows = [{name: it[name] for name in ("name", "price", "maker")} for it in products(page, 6)]
+        body = (
+            f"<div class=card><h2>{it['name']}</h2>{badge * (n % 2)}<b>{it['price']}</b>"
+            f"<span class={maker}>{it['maker']}</span></div>"
+            for n, it in enumerate(rows)
+        )
+        return frame("".join(body)), rows
+
+    old = scrapy_nary.train([design(page, "maker") for page in (1, 2)])
+    new = repair(old, [design(page, "c1", badge="")[0] for page in (3, 4)]).wrapper
+    html, rows = design(5, "c1")
+    assert new.extract(html, warn=False) == rows
+
+
+def test_a_value_that_an_old_route_finds_by_name_may_lose_its_label():
+    def design(number, label="<b>Mass:</b> "):
+        row = {name: products(number, 1)[0][name] for name in ("name", "maker", "price")}
+        row["kg"] = f"{number + 3}.5 kg"
+        facts = "".join(f"<li><b>{it.title()}:</b> <span>{row[it]}</span></li>" for it in ("maker", "price"))
+        html = frame(
+            f"<h1>{row['name']}</h1><ul>{facts}<li>{label}<span id=weight>{row['kg']}</span></li></ul>"
+        )
+        return redesigned(html, "" if label else "wrapped"), [row]
+
+    old = scrapy_nary.train([design(1), design(2)])
+    new = repair(old, [design(n, label="")[0] for n in (3, 4, 6)]).wrapper
+    html, rows = design(5, label="")
+    assert new.extract(html) == rows
