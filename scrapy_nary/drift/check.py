@@ -200,7 +200,9 @@ class PageCheck:
         if cascade.seed.tree != "page" or len(own) < _FEW:
             return 0
         unread = {it.element for column in own for it in self.unread_values(column)[:_MAX_PLACES]}
-        usual = {it for it in unread if path_digest(it) in paths}
+        # Where training left like values unread, as in a second table, their markup says nothing.
+        telling = (self.unread_values(it)[:_MAX_PLACES] for it in own if not it.column.markup_lookalikes)
+        usual = {it.element for some in telling for it in some if path_digest(it.element) in paths}
         around = {it for record in self.page.records for it in lineage(record.seed)}
         seeds = {
             it for element in usual for it in islice(element.iterancestors(cascade.seed.tag), 1)
@@ -212,7 +214,7 @@ class PageCheck:
             hits = (record.hits[it.number] for it in own)
             new = [it for hit in hits if hit and (it := next(self.page.places_of(hit))[0].element) in unread]
             count += len(new) >= max(_FEW, 0.75 * len(own)) and len(usual.intersection(new)) > 1
-        return max(count - 2 * min(it.column.markup_lookalikes for it in own), 0)
+        return count
 
     def _missing_rows(self) -> Iterator[Drift]:
         own = self.expected.own
