@@ -45,9 +45,9 @@ def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
         etree.SubElement(flow, "param", name="url")
     for attributes in steps or [{"url": "${url}"}]:
         parent = etree.SubElement(flow, "http", attributes)
-        if paging:
-            value = as_literal(paging.value) if paging.attribute == "param" else paging.value
-            way = _given({paging.attribute: value, "total": paging.total})
+        if rule := paging or (None if work.stays else work.unpaged):
+            value = as_literal(rule.value) if rule.attribute == "param" else rule.value
+            way = _given({rule.attribute: value, "total": rule.total})
             parent = etree.SubElement(parent, "paginate", way)
         parent.append(deepcopy(rows))
     return etree.tostring(flow, encoding="utf-8", pretty_print=True)

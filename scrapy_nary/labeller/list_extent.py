@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
+
+from lxml import etree
+from scrapy.http import HtmlResponse
 
 from scrapy_nary.discovery.paging.buttons import button_paging
 from scrapy_nary.discovery.paging.controls import caption_of, evidence_for
 from scrapy_nary.discovery.paging.more_pages import StatedTotal, sign_of_more, stated_total
-from scrapy_nary.discovery.paging.next_link import find_next
+from scrapy_nary.discovery.paging.next_link import UNKNOWN_ADDRESS, find_next
 from scrapy_nary.discovery.paging.rules import Paging, either, find_paging, paging_by, paging_to
 from scrapy_nary.discovery.paging.surroundings import Surroundings
 from scrapy_nary.discovery.paging.unread import (
@@ -19,6 +23,11 @@ from scrapy_nary.discovery.paging.unread import (
     is_same_list,
     later_leads,
 )
+from scrapy_nary.flow.scope import Constants, Scope
+from scrapy_nary.flow.steps.further_pages import further_pages
+from scrapy_nary.flow.tasks import TaskRequest
+from scrapy_nary.flow.web.response import FetchedPage
+from scrapy_nary.flow.web.secrets import Secrets
 from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.labeller.flow_writer import scrolls
 from scrapy_nary.labeller.folder import Folder
@@ -73,8 +82,27 @@ class ListExtent:
 
     @property
     def paging(self) -> Paging | None:
-        totals = {total.path if total else None for total in map(self._total, self._starts)}
-        return self._rule and replace(self._rule, total=totals.pop() if len(totals) == 1 else None)
+        return self._rule and replace(self._rule, total=_common_path(map(self._total, self._starts)))
+
+    @property
+    def unpaged(self) -> Paging | None:
+        """It selects no link, but a crawl then reads the pages that the list gains, and counts its records.
+
+        None if the crawl would take something that is there already for a further page.
+        """
+        if self._folder.work.one_record or any(map(self._seems_to_go_on, self._starts)):
+            return None
+        totals = (self._total(it, is_scrolled=True) for it in self._starts if scrolls(self._folder))
+        return Paging("next", "false()", "", _common_path(totals))
+
+    def _seems_to_go_on(self, page: Document) -> bool:
+        url = page.url or UNKNOWN_ADDRESS
+        response = HtmlResponse(url, body=etree.tostring(page.root, method="html"))
+        scope = Scope(
+            Constants({}, datetime.min, Secrets((), "")), {}, FetchedPage(response, TaskRequest(url), url)
+        )
+        further = further_pages(scope, None, len(self._rows(page)))
+        return bool(further.url or further.has_more or further.stated > 1)
 
     def _goes_on(self) -> bool:
         """Whether a link that is known for a Next link leads to more of this table."""
@@ -182,9 +210,14 @@ class ListExtent:
     def _records(self, page: Document) -> list[Element]:
         return [] if self._folder.work.one_record else record_elements(self._wrapper, page)
 
-    def _total(self, page: Document) -> StatedTotal | None:
+    def _total(self, page: Document, *, is_scrolled: bool = False) -> StatedTotal | None:
         records = self._records(page) if self._is_main else []
-        return stated_total(page, records, len(records)) if records else None
+        return stated_total(page, records, len(records), is_scrolled=is_scrolled) if records else None
+
+
+def _common_path(totals: Iterable[StatedTotal | None]) -> str | None:
+    paths = {it and it.path for it in totals}
+    return paths.pop() if len(paths) == 1 else None
 
 
 def record_elements(wrapper: Wrapper, page: Document) -> list[Element]:

@@ -12,10 +12,12 @@ from scrapy_nary.discovery.paging.controls import (
     needs_script,
     place_of,
 )
+from scrapy_nary.discovery.paging.next_link import NextLink, address_of, find_next
 from scrapy_nary.discovery.paging.rules import Paging, paging_by, selected
+from scrapy_nary.flow.steps.next_page import rise_between
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import ActionError
-from scrapy_nary.page.document import Element
+from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.text import is_small
 
 
@@ -36,9 +38,18 @@ def paging_for(page: SavedPage, element: Element) -> Paging:
         raise ActionError(
             "That works only through the page's script. To click it, start again with --render."
         )
+    if (usual := find_next(page.as_fetched)) and _skips(page.as_fetched, control, usual):
+        caption = caption_of(usual.control) or "Next"
+        raise ActionError(f"That link skips pages. Click the one that leads to the next page: “{caption}”.")
     if paging := (clicking if is_button else paging_by)(page.as_fetched, control):
         return paging
     raise ActionError("Nothing marks that link as the next one on every page. Click the link that says Next.")
+
+
+def _skips(page: Document, control: Element, usual: NextLink) -> bool:
+    """Whether it leads further the same way, as a link to the last page does."""
+    step = rise_between(page.url or "", usual.url or "") or 1
+    return step * (rise_between(usual.url or "", address_of(page, control) or "") or 0) > 0
 
 
 def next_control(page: SavedPage, paging: Paging | None) -> Element | None:

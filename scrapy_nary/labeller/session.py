@@ -206,6 +206,9 @@ class LabelSession:
                 f"The list has more pages than a crawl would read: {shortfall.sign}. "
                 f"Pick the Next link{render}, or choose Stay on one page."
             )
+        if not extent.paging:
+            main.show(main.with_same_rules(replace(main.work, unpaged=extent.unpaged)))
+            return
         paged = main.with_same_rules(replace(main.work, paging=extent.paging))
         self._history.change(main, paged, message.page, message.tab)
         if url := paging.next_url(starts[0], extent.paging):

@@ -75,6 +75,7 @@ class LabelState:
     `link` is the column that leads to the detail pages. `starts` says of a page whether the crawl starts
     there, where the user has changed that. `removed` pages are no longer shown. `proposal` is the number
     of the discovered table that the columns came from. The crawl `stays` if the user wants no paging.
+    A list that Save found to be `unpaged` has a `<paginate>` only so that a crawl sees it grow.
     """
 
     columns: tuple[Column, ...] = ()
@@ -86,6 +87,7 @@ class LabelState:
     removed: tuple[str, ...] = ()
     proposal: int | None = None
     stays: bool = False
+    unpaged: Paging | None = None
 
     @property
     def names(self) -> list[str]:
@@ -160,6 +162,7 @@ class LabelState:
             tuple(data.get("removed", ())),
             data.get("proposal"),
             bool(data.get("stays")),
+            Paging(**data["unpaged"]) if data.get("unpaged") else None,
         )
 
 

@@ -1,9 +1,11 @@
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 from lxml import etree
 
 from scrapy_nary.discovery.paging.controls import control_at
+from scrapy_nary.flow.tasks import Lost
 from scrapy_nary.labeller.fetcher import Fetched
 from scrapy_nary.labeller.flow_writer import flow_for
 from scrapy_nary.labeller.folder import Folder
@@ -12,6 +14,7 @@ from scrapy_nary.labeller.paging import paging_for, turns_page
 from scrapy_nary.labeller.work import ActionError, LabelState
 from scrapy_nary.page.document import parse
 from tests.crawling.site import Site
+from tests.flow.driver import SITE, Crawl
 from tests.labeller.driver import Driver
 from tests.support import scrapy
 
@@ -62,6 +65,15 @@ def test_what_a_crawl_could_not_follow_is_refused(html):
     page = saved(html)
     with pytest.raises(ActionError):
         paging_for(page, page.elements[-1])
+
+
+def test_a_link_that_skips_pages_is_refused():
+    html = "<p class=pager><a href=/l2.html>⟨</a> 3 / 9 <a href=/l4.html>⟩</a> <a href=/l9.html>⟫</a>"
+    page = saved(html, "http://shop.example/l3.html")
+    back, onward, last = page.elements[-3:]
+    assert [paging_for(page, it).caption for it in (back, onward)] == ["⟨", "⟩"]
+    with pytest.raises(ActionError, match=r"skips pages.*“⟩”"):
+        paging_for(page, last)
 
 
 def test_the_flow_starts_only_where_paging_does_not_lead(tmp_path):
@@ -122,3 +134,44 @@ def test_save_asks_about_pages_that_a_crawl_would_not_reach(tmp_path, pager):
     assert not user.act("undo")["stays"]
     user.act("save")
     assert flow.read_text() == edited
+
+
+def crawl_after_save(folder, before, later, drawing=None):
+    """The list is saved as the page `before`, and then has the `later` pages."""
+    url = f"{SITE}/list"
+    page = Fetched(url, url, before.encode(), ".html", bool(drawing), drawing=drawing or (None, "", False))
+    Folder(folder).add(page, is_start=True)
+    user = Driver(folder)
+    user.pick("name", "//h2")
+    user.act("save")
+    user.reopened().act("save")
+    steps = etree.parse(folder / "out/flow.xml").find("http")
+    text = etree.tostring(steps, encoding="unicode").replace("wrapper.json", "out/wrapper.json")
+    with chdir(folder):
+        crawl = Crawl(text, later)
+    return len(crawl.rows), [it.cause for it in crawl.events if isinstance(it, Lost)]
+
+
+def test_a_pager_that_the_list_gains_after_save_is_followed(tmp_path):
+    later = {"/list": listing(1, "<a href='?page=2'>Next</a>"), "/list?page=2": listing(2, "")}
+    assert crawl_after_save(tmp_path, listing(1, ""), later) == (8, [])
+
+
+def test_what_only_looked_like_a_pager_at_save_is_let_be(tmp_path):
+    page = listing(1, "").replace("Lamp 12", "Lamp 12, see page 1 of 30")
+    assert crawl_after_save(tmp_path, page, {"/list": page}) == (4, [])
+
+
+@pytest.mark.parametrize(
+    ("before", "later", "is_short"),
+    [
+        ("4 results", "1,200 results", True),
+        ("Showing 4 of 90", "Showing 4 of 90", True),
+        ("90 results", "4 results", False),
+        ("Showing 4 of 90", "Showing all 4", False),
+    ],
+)
+def test_a_scrolled_list_is_held_to_its_total(tmp_path, before, later, is_short):
+    pages = {"/list": listing(1, later)}
+    rows, losses = crawl_after_save(tmp_path, listing(1, before), pages, (None, "", True))
+    assert (rows, ["found 4 of the" in it for it in losses]) == (4, [True] * is_short)

@@ -31,7 +31,7 @@ _RECORDS = (
     "|résultats|produits|resultados|productos|produtos|risultati|prodotti|resultaten|wyników|результат\\w*"
 )
 _RANGE = re.compile(
-    rf"\D*\b(?:1 ?(?:[-–—]|to) ?)?(?P<shown>\d{{1,9}}) (?:{_OF}) (?P<total>{_WHOLE})\D*", re.I
+    rf"\D*\b(?:1 ?(?:[-–—]|to) ?)?(?P<shown>\d{{1,9}}) (?P<of>{_OF}) (?P<total>{_WHOLE})\D*", re.I
 )
 _COUNT = re.compile(rf"(?:\w+:? ){{0,2}}?(?P<total>{_WHOLE}) (?:{_RECORDS})\b\D*", re.IGNORECASE)
 _PAGES = re.compile(rf"\b(?:page|seite|p[áa]gina|strona|страница) 1 ?(?:{_OF}|/) ?(?!1\b)\d+", re.IGNORECASE)
@@ -42,15 +42,20 @@ _LIST_DEPTH = 3
 
 @dataclass(frozen=True, slots=True)
 class StatedTotal:
-    """`path` is an XPath for `<paginate total>`, if one selects the `text` and that has no other number."""
+    """`path` is an XPath for `<paginate total>`, if one selects that number of the `text` alone."""
 
     number: int
     text: str
     path: str | None
 
 
-def stated_total(document: Document, records: list[Element], rows: int) -> StatedTotal | None:
-    """The number of records in the whole list, if it is more than the `rows` on this, its first page."""
+def stated_total(
+    document: Document, records: list[Element], rows: int, *, is_scrolled: bool = False
+) -> StatedTotal | None:
+    """The number of records in the whole list, if it is more than the `rows` on this, its first page.
+
+    A page that `is_scrolled` may show them all.
+    """
     found: dict[int, StatedTotal] = {}
     for element, text in _captions(document, records):
         match = _RANGE.fullmatch(text)
@@ -58,8 +63,12 @@ def stated_total(document: Document, records: list[Element], rows: int) -> State
             continue
         number = int(re.sub(r"\D", "", match["total"]))
         is_alone = len(re.findall(_WHOLE, re.sub(r"1 ?(?:[-–—]|to) ?\d+", "", text))) == 1
-        found[number] = StatedTotal(number, text, _path(document, element) if is_alone else None)
-    return next((it for it in found.values() if it.number > rows), None) if len(found) == 1 else None
+        path = _path(document, element) if is_alone or (is_scrolled and match.re is _RANGE) else None
+        if path and not is_alone:  # "20 of 90" may come to read "all 90", which then counts as 0.
+            path = f"concat('0', substring-after(normalize-space({path}), ' {match['of']} '))"
+        found[number] = StatedTotal(number, text, path)
+    least = rows if is_scrolled else rows + 1
+    return next((it for it in found.values() if it.number >= least), None) if len(found) == 1 else None
 
 
 def sign_of_more(document: Document, records: list[Element], *, is_scrolled: bool = False) -> str | None:

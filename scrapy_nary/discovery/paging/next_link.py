@@ -14,7 +14,7 @@ from scrapy_nary.discovery.paging.numbered import MOST_ALIKE, NumberedLink, numb
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.urls import base_of, resolve
 
-_UNKNOWN_ADDRESS = "http://saved.invalid/"
+UNKNOWN_ADDRESS = "http://saved.invalid/"
 _PAGE_NUMBER = re.compile(
     r"(?<![a-z])(?:pag(?:e[ds]?|ina)?(?:_?(?:no|num|number))?|pg|p|seite|strona|sayfa|offset|start|skip)[-_/=]?\d"
 )
@@ -75,7 +75,7 @@ def next_controls(document: Document) -> list[Element]:
 
 
 def next_number(document: Document) -> NumberedLink | None:
-    here = _plain(document.url or _UNKNOWN_ADDRESS)
+    here = _plain(document.url or UNKNOWN_ADDRESS)
     numbers = (it for it in document.root.iter("a") if (it.text or "").strip().isdecimal())
     own = {it for it in numbers if address_of(document, it) == here}
     found = [it for it in numbered_links(document.root, own) if _is_page_number(document, it)]
@@ -100,7 +100,7 @@ def _is_page_number(document: Document, numbered: NumberedLink) -> bool:
 def address_of(document: Document, control: Element) -> str | None:
     if not (link := link_of(control)):
         return None
-    url = resolve(base_of(document, document.url or _UNKNOWN_ADDRESS), link, document.encoding)
+    url = resolve(base_of(document, document.url or UNKNOWN_ADDRESS), link, document.encoding)
     return _plain(url) if url.startswith(("http://", "https://")) else None
 
 

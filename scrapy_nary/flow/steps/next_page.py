@@ -147,7 +147,7 @@ def _one_of_several(scope: Scope, links: list[Link]) -> TaskRequest | None:
     if marked:
         return marked[0]
     gets = (link.request for link in links if link.request.method == "GET")
-    if rises := {it: rise for it in gets if (rise := _rise(here, it.url)) is not None}:
+    if rises := {it: rise for it in gets if (rise := rise_between(here, it.url)) is not None}:
         if later := [request for request, rise in rises.items() if rise > 0]:
             return min(later, key=rises.__getitem__)
         if scope.number > 1:
@@ -187,7 +187,7 @@ def _are_one_button(links: list[Link]) -> bool:
 
 def _second_page(links: list[Link]) -> TaskRequest | None:
     """Of addresses that differ only in one number, the lowest above those of a first page."""
-    rises = [_rise(links[0].request.url, request.url) for _, request in links[1:]]
+    rises = [rise_between(links[0].request.url, request.url) for _, request in links[1:]]
     if None in rises or not all(rises) or any(request.method != "GET" for _, request in links):
         return None
     urls = [_NUMBER.findall(request.url) for _, request in links]
@@ -196,7 +196,7 @@ def _second_page(links: list[Link]) -> TaskRequest | None:
     return min((it for it, number in numbers.items() if number > 1), key=numbers.__getitem__, default=None)
 
 
-def _rise(url: str, other: str) -> int | None:
+def rise_between(url: str, other: str) -> int | None:
     """By how much a number goes up between two addresses, if they differ in no more than that."""
     before, after = _NUMBER.split(page_key(url)), _NUMBER.split(page_key(other))
     if len(before) != len(after) or before[::2] != after[::2]:
@@ -208,7 +208,7 @@ def _rise(url: str, other: str) -> int | None:
 def url_after(before: str, url: str) -> str | None:
     """The address that would follow these two, if they count upwards."""
     parts = _NUMBER.split(page_key(url))
-    if (rise := _rise(before, url)) is None:  # The first page has no number.
+    if (rise := rise_between(before, url)) is None:  # The first page has no number.
         places = [index for index in range(1, len(parts), 2) if parts[index] == "2"][-1:]
         rise = 1
     else:
