@@ -216,7 +216,7 @@ class ListExtent:
 
 
 def _common_path(totals: Iterable[StatedTotal | None]) -> str | None:
-    paths = {it and it.path for it in totals}
+    paths = {it.path if it else None for it in totals}
     return paths.pop() if len(paths) == 1 else None
 
 
