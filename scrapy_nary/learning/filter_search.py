@@ -11,9 +11,11 @@ from typing import NamedTuple
 from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.training_set import TrainingSet
+from scrapy_nary.page.features import STEMS
 from scrapy_nary.wrapper.filters import Clause, Filter, Test
 
 _MARGIN = 3.0  # A clause is not lengthened once its tests cost this much more than the best clause.
+_ONLY_NAMING = frozenset({"opening", *STEMS.values()})  # In any other element, these are content.
 _NUMBERED_ID = re.compile(r"id=.*\d")
 
 
@@ -48,7 +50,9 @@ def excluding(rivals: Counter[Test], wanted: Collection[Test]) -> list[Test]:
     """The tests that only rivals pass. One rival's own text or id would only memorise it."""
     found = (test for test in rivals if test not in wanted and not _NUMBERED_ID.match(test.value))
     general = ("class", "tag", "banner", "placeholder")
-    return [test for test in found if rivals[test] > 1 or test.property in general]
+    return [
+        it for it in found if (rivals[it] > 1 or it.property in general) and it.property not in _ONLY_NAMING
+    ]
 
 
 def options(

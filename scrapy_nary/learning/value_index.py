@@ -308,7 +308,8 @@ class ValueIndex(PageIndex):
         label = element if is_between else next(element.itersiblings(etree.Element, preceding=True), None)
         if label is not None:
             yield label, "rest"
-            yield from [(label, "section")] * marks_label(label)
+            if marks_label(label) and squeeze(self.read(label, "section")) == key:
+                yield label, "section"
 
     @cached_property
     def _split_texts(self) -> dict[str, list[Element]]:
