@@ -121,8 +121,8 @@ class FieldReader(RoleReader):
         for heads in sorts:
             first, count, every = next(iter(heads.values())), len(set(heads.values())), len(records.records)
             is_usual = len(heads) > _HEADED * every and count >= pages + (not self._is_heading(first))
-            is_between = wide_cell(self.site, first) is not None and len(heads) <= _HEADED * every
-            if 2 <= count < every and (is_usual or is_between):
+            is_wide = wide_cell(self.site, first) is not None  # Each of its groups may have one record.
+            if 2 <= count < every + is_wide and (is_usual or (is_wide and len(heads) <= _HEADED * every)):
                 yield from self._read_once(dict(sorted(heads.items())), "above")
 
     def _opens_list(self, outer: Mapping[int, Element], inner: Mapping[int, Element]) -> bool:

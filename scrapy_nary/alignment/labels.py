@@ -113,7 +113,8 @@ def _offers(site: Site, siblings: Sequence[Element]) -> Iterator[_LabelOffer]:
         (start, end), name = page.spans[element], step(element)
         text, is_marked = _label_in(page.nodes[start])
         has_value = end - start > 1 or (element.tail or "").strip() or _has_value(page.nodes[start])
-        if (has_value or is_marked) and (end - start <= _FACT_TEXTS or twins[name] > 1):
+        has_cell = element.tag == "tr" and len(site.children(element)) == 2  # Its value may be blank.
+        if (has_value or has_cell or is_marked) and (end - start <= _FACT_TEXTS or twins[name] > 1):
             yield _LabelOffer(element, (name, "start"), text, is_marked)
         if 1 < end - start <= _FACT_TEXTS:
             yield _LabelOffer(element, (name, "end"), _label_in(page.nodes[end - 1])[0], False)

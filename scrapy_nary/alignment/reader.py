@@ -84,7 +84,8 @@ class RoleReader:
                 field.is_spare |= is_read
             if role.others and role is not top and not self._is_one_list(role):
                 fields += (replace(it, is_spare=True) for it in self._items(role, relation))
-            fields += self._icons(role, relation) if role.has_header and not role.others else ()
+            is_named = role.has_header or (role.label and role.first.tag == "td" and not fields)
+            fields += self._icons(role, relation) if is_named and not role.others else ()
             fields += self._attributes(role, relation)
             fields += self._other_readings(role, fields, relation)
             for field in fields:
@@ -146,6 +147,8 @@ class RoleReader:
                 as_label(text) != role.label and texts.has_words(text) for text in self.site.texts(it.first)
             )
         ]
+        if not values and role.first.tag == "tr" and len(below) == 2:
+            values = [below[1]]  # The first record leaves it blank, or has an icon there.
         is_small = self.site.text_count(role.first) <= _FACT_TEXTS
         if len(values) == 1 and len(below) == 2 == self.site.text_count(role.first):
             below[0].label = below[1].label = role.label
@@ -178,7 +181,8 @@ class RoleReader:
         has_own = any(len(it.values) > 1 for it in own)
         has_lines = has_own and texts.has_lines(site, role, below)
         is_box = len(parts) == 1 and not (own or parts[0].others or role.first.tag in ("td", "dd"))
-        are_apart = has_lines or is_box or texts.has_two_prices(site, parts)
+        is_fact = role.first.tag == "tr" and bool(role.label)
+        are_apart = has_lines or is_box or is_fact or texts.has_two_prices(site, parts)
         is_prose = has_own and not are_apart and texts.is_prose(site, role, parts)
         is_whole = is_prose or reading != "text" or (not are_apart and texts.is_one_value(site, role, parts))
         story = [] if is_whole or role.first in self._seeds else texts.story_among(site, role, parts)

@@ -16,9 +16,18 @@ _LEAST_PAIRS = 4
 
 
 def wide_cell(site: Site, row: Element) -> Element | None:
-    """The row's only cell with a text, if it spans several columns."""
+    """The row's only cell with a text, if it spans several columns, or blank cells fill them."""
     cells = list(filter(site.text_count, site.children(row))) if row.tag == "tr" else []
-    return cells[0] if len(cells) == 1 and span(cells[0], "colspan") > 1 else None
+    return cells[0] if len(cells) == 1 and (span(cells[0], "colspan") > 1 or _is_padded(site, row)) else None
+
+
+def _is_padded(site: Site, row: Element) -> bool:
+    """A record with only its first value would have that in the markup of the next one's."""
+    below = next(row.itersiblings("tr"), None)
+    if below is None or len(row) < 2 or any(len(it) or site.text_count(it) for it in site.children(row)[1:]):
+        return False
+    looks = {(step(it), _is_set_off(site, it)) for each in (row, below) for it in site.children(each)[:1]}
+    return site.text_count(below) > 1 and step(row) != step(below) and len(looks) > 1
 
 
 def further_rows(site: Site, seeds: Sequence[Element]) -> dict[Element, list[Element]]:

@@ -25,11 +25,17 @@ _Offer = TypeVar("_Offer")
 
 def choose_columns(table: FoundTable) -> list[Field]:
     """The likeliest first."""
-    likely = chosen(column_features(table), load_model("column"))
+    features = {field: it for field, it in column_features(table).items() if not _is_setting(field)}
+    likely = chosen(features, load_model("column"))
     declared = [it for it in table.offers if it.declared and (len(it.values) > 1 or len(it.cells) == 1)]
     plain = [it for it in likely if not it.is_spare]
     new = (it for it in likely if not (it.is_spare and any(_repeats(it, other) for other in plain)))
     return list(dict.fromkeys([*new, *declared]))
+
+
+def _is_setting(field: Field) -> bool:
+    """Whether it is the same in the scripts of all pages. Its key is no label that a reader sees."""
+    return field.relation == "json" and not field.declared and len(field.values) == 1 < len(field.cells)
 
 
 def _repeats(field: Field, other: Field) -> bool:

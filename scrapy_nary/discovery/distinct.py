@@ -144,6 +144,8 @@ def _is_data(site: Site, records: RecordSet, field: Field) -> bool:
     if field.is_attribute:
         return len(values) > 1 and not (is_link(field) and field.items)
     if records.layout == "detail":
+        if len(values) == 1 < count and element.xpath("ancestor::thead"):
+            return False  # The headers above the facts.
         is_own = len(values) > 1 or (count > 1 and not all(map(site.is_template, site.texts(element))))
         return (
             is_own

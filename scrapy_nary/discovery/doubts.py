@@ -1,12 +1,12 @@
 """Signs that a table's rows are not the records that a reader sees, where none is sure enough to act on."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.alignment.table_rows import may_be_pairs, signs_of_pairs
-from scrapy_nary.discovery.non_records import folder_of, leading_away
+from scrapy_nary.discovery.non_records import folder_of, leading_away, recurring
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Element
@@ -16,7 +16,6 @@ from scrapy_nary.wording import counted
 
 _SHOWN = 40  # Characters.
 _NEARLY_ALL = 0.8
-_FEW = 3  # Adverts on a page.
 _BY_CHANCE = 4  # So many repeated values may all fall on even rows.
 _SCOPED = re.compile(r"@(?:[^{}@;]*)\{(?:[^{}]*\{[^{}]*\})*\s*\}")  # Such as a rule for small screens.
 _HIDING = re.compile(r"(?<![^\s,}])\.([\w-]+)\s*\{[^{}]*display\s*:\s*none")
@@ -32,7 +31,7 @@ def row_doubts(table: FoundTable, columns: Sequence[Field], read: Collection[Ele
     for reason in dict.fromkeys(table.non_records.values()):
         if taken := [it for it in read if table.non_records.get(it) == reason]:
             yield f"no rule keeps {counted(len(taken), reason)} out of the rows, such as {shown(taken[0])}"
-    if table.records.layout == "list" and table.records.tree == "page":
+    if table.records.layout in ("list", "flat") and table.records.tree == "page":
         own = [it for it in table.copies if it.relation == "inside"]
         if not any(it.parts for it in table.records.records) and _are_pairs(table, own):
             yield f"the rows come in pairs, so two may be one record, such as {shown(*seeds[:2])}"
@@ -40,7 +39,7 @@ def row_doubts(table: FoundTable, columns: Sequence[Field], read: Collection[Ele
         for sign, odd in {
             "led to another site": leading_away(usual),
             "had another sort of link, and lacked a figure": _odd_records(usual, len(seeds)),
-            "stood on every page": _recurring(table),
+            "stood on every page": recurring(site, table.records),
         }.items():
             if odd:
                 yield (
@@ -101,16 +100,6 @@ def _odd_records(fields: Sequence[Field], count: int) -> list[int]:
 
 def _is_figure(text: str) -> bool:
     return kind_of(text) != WORDS
-
-
-def _recurring(table: FoundTable) -> list[int]:
-    """The few records that all the pages have."""
-    site, records = table.site, table.records.records
-    pages = defaultdict(set)
-    for record in records:
-        pages[site.text(record.seed)].add(record.page)
-    found = [n for n, it in enumerate(records) if len(pages[site.text(it.seed)]) == len(site.pages)]
-    return found if len(found) <= min(_FEW * len(site.pages), (1 - _NEARLY_ALL) * len(records)) else []
 
 
 def _hiding_classes(page: PageIndex) -> set[str]:

@@ -1,5 +1,6 @@
 """Names for columns, from the page: headers, labels, ``itemprop`` and class words, else the kind of value."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,10 +10,12 @@ from scrapy_nary.alignment.field import Field
 from scrapy_nary.alignment.grids import column_of
 from scrapy_nary.alignment.records import RecordSet
 from scrapy_nary.alignment.site import NAMING_ATTRIBUTES, Site
+from scrapy_nary.alignment.table_rows import wide_cell
 from scrapy_nary.discovery.columns import title_of
 from scrapy_nary.discovery.distinct import is_link
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import span
+from scrapy_nary.page.json_tree import as_tag
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import as_label, own_labels
 from scrapy_nary.page.readings import IMAGE
@@ -30,6 +33,8 @@ _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a0-\u00bf\u2000-\u2bff\u3000-\u303f\uf
 _GENERATED = re.compile(
     r".*(?:[:[]|--).*|(?:(?:css|sc|jsx|svelte)-|Mui).*|(?=.*\d)e[a-z\d]{7,9}|(?=(?:.*[A-Z]){2})[a-zA-Z]{5,7}"
 )
+_KEY = re.compile(r'("(?:[^"\\\x00-\x1f]|\\u[0-9a-fA-F]{4}|\\/){1,80}")\s*:')
+_CODE = re.compile(r"_[0-9a-f]{2}")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Class words that tell how a thing looks, and not what it is.
 STYLE_WORDS = frozenset(
@@ -153,6 +158,7 @@ class _Namer:
                 is_record = any(it.seed is head for it in self.records.records)
                 if (
                     not is_record
+                    and wide_cell(self.site, head) is None
                     and len(head) == len(row)
                     and is_small(head)
                     and head.find(".//time") is None
@@ -187,6 +193,12 @@ def _link_kind(field: Field) -> str:
     return "link" * is_link(field)
 
 
+def _as_key(tag: str, source: str) -> str:
+    """The key as the page spells it. Its tag has codes for spaces, signs and letters outside ASCII."""
+    keys = map(json.loads, dict.fromkeys(_KEY.findall(source))) if _CODE.search(tag) else ()
+    return next((it for it in keys if as_tag(it) == tag), tag)
+
+
 def _keys(field: Field) -> Iterator[str]:
     """The names that a script or XML gives."""
     cell, element = field.first, field.first.element
@@ -197,7 +209,9 @@ def _keys(field: Field) -> Iterator[str]:
             yield from (cell.reading[1:], f"{element.tag} {cell.reading[1:]}")
         steady = set.intersection(*(set(it.element.values()) for it in field.cells.values()))
         yield from (f"{it} {element.tag}" for it in sorted(steady) if it.isalpha())
-        names = [element.tag, *(f"{it.tag} {element.tag}" for it in islice(element.iterancestors(), 1))]
+        tags = [it.tag for it in (element, *islice(element.iterancestors(), 1))]
+        own, *outer = (_as_key(it, cell.page.view.document.text) for it in tags)
+        names = [own, *(f"{it} {own}" for it in outer)]
         is_nested = field.relation == "json" and len(list(element.iterancestors())) > 2
         yield from reversed(names) if is_nested and element.tag in _GENERAL_KEYS else names
 

@@ -15,6 +15,8 @@ from scrapy_nary.tables.reader import FileRow
 from scrapy_nary.tables.totals import Totals
 
 _MOST = 0.7
+_RARE = 0.2
+_FEW = 3  # Adverts on a page.
 _OUT_OF_FOLDER = re.compile(r"\?C=\w[;&]O=\w.*|\.\./?|parent directory/?", re.IGNORECASE)
 
 
@@ -26,7 +28,26 @@ def non_records(site: Site, records: RecordSet, fields: Collection[Field]) -> di
         found |= dict.fromkeys(_copies(site, records), "repeated record")
         found |= dict.fromkeys(_adverts(site, records, own), "advert")
         found |= dict.fromkeys(_totals(site, records, own), "total")
+    if records.layout in ("list", "flat") and records.tree == "page":
+        found = dict.fromkeys(_headings(site, records, fields), "heading") | found
     return found
+
+
+def recurring(site: Site, records: RecordSet) -> list[int]:
+    """The few records that all the pages have."""
+    texts = [tuple(map(site.text, it.elements)) for it in records.records]
+    pages = Counter(text for text, _ in set(zip(texts, (it.page for it in records.records), strict=True)))
+    found = [n for n, it in enumerate(texts) if any(it) and pages[it] == len(site.pages)]
+    return found if len(found) <= min(_FEW * len(site.pages), _RARE * len(texts)) else []
+
+
+def _headings(site: Site, records: RecordSet, fields: Collection[Field]) -> list[int]:
+    """Those that open every page and lack most of what a record has. A table's row may lack its figures."""
+    firsts = {it.page: n for n, it in reversed(list(enumerate(records.records))) if it.seed.tag != "tr"}
+    own = [it for it in fields if it.relation in ("inside", "after")]
+    usual = [it for it in own if len(it.cells) > _MOST * len(records.records)]
+    alike = set(firsts.values()).intersection(recurring(site, records))
+    return [n for n in alike if 2 * sum(n in it.cells for it in usual) < len(usual)]
 
 
 def _folder_links(site: Site, records: RecordSet) -> Iterator[int]:

@@ -1,5 +1,7 @@
 """Whatever the pages have is in the table, or is named."""
 
+import json
+
 import pytest
 
 from scrapy_nary.alignment.records import RecordFinder
@@ -228,3 +230,43 @@ def test_a_lead_story_with_nothing_in_common_but_its_link_is_counted():
     lead = "<section><h1><a href=/p/77>Big lamp</a></h1><span>Ely</span></section>"
     skipped = found(f"{lead}<div>{cards(lambda n: '')}</div>").skipped
     assert [it[:3] for it in skipped] == [("unlike record", 1, "Big lamp")]
+
+
+def test_a_heading_in_the_markup_of_the_records_is_no_row():
+    head = "<div class=head><a href='/p/{}'>{}</a></div>"
+    rest = "<div class=by><i>{}</i><b>£{}.50</b></div><div class=note>Made of {} wood</div>"
+
+    def body(start):
+        numbers = range(start, start + 8)
+        lamps = (head.format(n, NAMES[n]) + rest.format(TOWNS[n % 7], n, NAMES[-n]) for n in numbers)
+        return head.format("all", "Lamps") + "".join(lamps)
+
+    proposal = found(body(0), body(8))
+    assert len(proposal.wrapper.extract(page(body(16)))) == 8
+    assert ([it[:3] for it in proposal.skipped], proposal.doubts) == ([("heading", 2, "Lamps")], [])
+
+
+def test_a_sheet_of_facts_has_its_blank_and_icon_values_and_none_of_its_template():
+    def sheet(n):
+        facts = {
+            "Name": NAMES[n],
+            "Price": f"£{n}.50",
+            "Stocked": f"<i class={('yes', 'no')[n % 2]}></i>",
+            "Recall": f"R-{n}" * (n > 17),
+        }
+        rows = "".join(f"<tr><td>{name}</td><td>{it}</td></tr>" for name, it in facts.items())
+        return page(
+            f"<table><thead><tr><th>Field</th><th>Value</th></tr></thead>{rows}</table>"
+            '<script type="application/json">{"copy": "Copy to clipboard"}</script>'
+        )
+
+    wrapper = proposals([parse(sheet(n)) for n in range(20)], "one")[0].wrapper
+    [row] = wrapper.extract(sheet(20))
+    assert row.items() >= {"name": NAMES[20], "price": "£20.50", "stocked": "yes", "recall": "R-20"}.items()
+    assert not {"Value", "Copy to clipboard"} & {*row.values()}
+
+
+def test_the_keys_of_a_script_name_columns_as_they_are_spelt():
+    lamps = json.dumps([{"Full name": NAMES[n], "unit.price": 3 * n, "Größe": n + 7} for n in range(9)])
+    wrapper = found(f'<script type="application/json">{lamps}</script>').wrapper
+    assert wrapper.columns == ["full_name", "unit_price", "größe"]

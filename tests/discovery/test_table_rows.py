@@ -158,3 +158,20 @@ def test_tables_that_differ_only_in_their_first_header_are_groups():
     rows = rows_of(make)
     assert has_column(rows, [f"{NAMES[n]} lamp" for n in LAST])
     assert column(rows, "group") == ["Leeds"] * 3 + ["York"] * 3
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_heading_may_be_padded_with_blank_cells(size):
+    heading = "<tr class=day><td><b>{}</b></td><td></td><td></td></tr>"
+    rows = rows_of(listing(lambda n: heading.format(NAMES[-n]) * (n % size == 0) + row(n), TABLE))
+    assert column(rows, "name") == [f"{NAMES[n]} lamp" for n in LAST]
+    assert has_column(rows, [NAMES[n % size - n] for n in LAST])
+    assert len(rows[0]) == 4
+
+
+def test_a_striped_row_with_only_its_first_value_is_a_record():
+    def striped(n):
+        cells = row(n)[4:] if n % 6 != 2 else f"<td>{NAMES[n]} lamp</td><td></td><td></td></tr>"
+        return f"<tr class={('odd', 'even')[n % 2]}>{cells}"
+
+    assert column(rows_of(listing(striped, TABLE)), "name") == [f"{NAMES[n]} lamp" for n in LAST]
