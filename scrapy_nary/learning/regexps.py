@@ -270,17 +270,12 @@ def _shaped(sample: _Sample, shapes: Sequence[Cut], one_value: bool) -> Iterator
     lefts = [_cut(edge, edge=1), *islice(_marks(sample.before, one_value, leading=True), 4)]
     lefts += [] if sample.before else [_cut("^", edge=1)]
     is_joined = bool(sample.after) and sample.after[0][0].isalnum()
-    marks = list(islice(_marks(sample.after, one_value, leading=False), 2))
-    # What follows a figure is its unit, which tells it from the next figure.
-    units = [
-        it.pattern
-        for it in marks
-        if it.pattern != r"\s"
-        and not it.pattern.startswith(r"\n")
-        and (_is_number(sample.value) or (WORD_IN_CUT.search(it.pattern) and not one_value))
-    ]
-    rights = [_cut("" if is_joined else r"(?!\w)", word_end=1, unit_left_out=bool(units))]
-    rights += [_cut(it.pattern) if it.pattern in units else it for it in marks]
+    rights = [_cut("" if is_joined else r"(?!\w)", word_end=1)]
+    for mark in islice(_marks(sample.after, one_value, leading=False), 2):
+        # What follows a figure is its unit, which tells it from the next figure.
+        is_unit = _is_number(sample.value) and mark.pattern != r"\s" and not mark.pattern.startswith(r"\n")
+        is_sure = is_unit or (WORD_IN_CUT.search(mark.pattern) and not one_value)
+        rights.append(_cut(mark.pattern, unit=is_unit) if is_sure else mark)
     rights += [] if sample.after else [_cut("$", edge=1)]
     for shape in shapes:
         for left in lefts:
