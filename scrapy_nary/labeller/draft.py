@@ -180,7 +180,9 @@ class DiscoveryFolder:
         _take(self.folder, table.wrapper, self.pages, {}, self._asked.columns)
 
     def store_paging(self) -> None:
-        self.folder.store(replace(self.folder.work, paging=self.extent.paging), self.wrapper)
+        paging = self.extent.paging
+        unpaged = None if paging else self.extent.unpaged
+        self.folder.store(replace(self.folder.work, paging=paging, unpaged=unpaged), self.wrapper)
 
     @property
     def has_unseen_pages(self) -> bool:

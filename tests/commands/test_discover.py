@@ -187,3 +187,23 @@ def test_a_detail_page_is_a_row_though_the_list_has_most_of_its_values(tmp_path)
     draft.add_details(Shop())
     details = draft.folder.details.wrapper
     assert details.extract(pages["/3"].partition("<dt>Fact H")[0]) == [{"fact_g": "G39", "fact_h": None}]
+
+
+def test_the_saved_flow_of_one_page_reads_the_pages_that_the_list_gains(tmp_path):
+    has_grown = False
+
+    class Lamps(BaseHTTPRequestHandler):
+        def do_GET(self):
+            first = 6 * self.path.endswith("page=2")
+            rows = "".join(f"<tr><td>Lamp {n}</td><td>£{n}.50</td></tr>" for n in range(first, first + 6))
+            pager = "<a href='/?page=2'>Next</a>" * (has_grown and not first)
+            self.send_response(404 if "robots" in self.path else 200)
+            self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.end_headers()
+            self.wfile.write(f"<table><tr><th>Name</th><th>Price</th></tr>{rows}</table>{pager}".encode())
+
+    with serving(Lamps) as site:
+        assert discover(f"{site}/", "--save", "saved", cwd=tmp_path).returncode == 0
+        has_grown = True
+        done = scrapy("nary", "crawl", "saved/out/flow.xml", "-O", "rows.csv", *FAST, cwd=tmp_path)
+    assert (done.returncode, len(read(tmp_path / "rows.csv"))) == (0, 12), done.stderr
