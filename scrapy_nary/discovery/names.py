@@ -13,7 +13,7 @@ from scrapy_nary.alignment.site import NAMING_ATTRIBUTES, Site
 from scrapy_nary.alignment.table_rows import wide_cell
 from scrapy_nary.discovery.columns import title_of
 from scrapy_nary.discovery.distinct import is_link
-from scrapy_nary.page.document import Element
+from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.grid import span
 from scrapy_nary.page.json_tree import as_tag
 from scrapy_nary.page.kinds import kind_of
@@ -193,9 +193,9 @@ def _link_kind(field: Field) -> str:
     return "link" * is_link(field)
 
 
-def _as_key(tag: str, source: str) -> str:
+def _as_key(tag: str, page: Document) -> str:
     """The key as the page spells it. Its tag has codes for spaces, signs and letters outside ASCII."""
-    keys = map(json.loads, dict.fromkeys(_KEY.findall(source))) if _CODE.search(tag) else ()
+    keys = map(json.loads, dict.fromkeys(_KEY.findall(page.text))) if _CODE.search(tag) else ()
     return next((it for it in keys if as_tag(it) == tag), tag)
 
 
@@ -210,7 +210,7 @@ def _keys(field: Field) -> Iterator[str]:
         steady = set.intersection(*(set(it.element.values()) for it in field.cells.values()))
         yield from (f"{it} {element.tag}" for it in sorted(steady) if it.isalpha())
         tags = [it.tag for it in (element, *islice(element.iterancestors(), 1))]
-        own, *outer = (_as_key(it, cell.page.view.document.text) for it in tags)
+        own, *outer = (_as_key(it, cell.page.view.document) for it in tags)
         names = [own, *(f"{it} {own}" for it in outer)]
         is_nested = field.relation == "json" and len(list(element.iterancestors())) > 2
         yield from reversed(names) if is_nested and element.tag in _GENERAL_KEYS else names

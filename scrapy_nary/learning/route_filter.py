@@ -284,12 +284,11 @@ class RouteFilterSearch:
             return {"route_test.start_of_value": 1}
         if self.is_detail and is_own(test, "column"):
             return {"route_test.column_of_page": 1}
-        if route.reading == "lead" and is_own(test, "starts", "starts-stem"):
-            return {"route_test.label_of_label": 1}  # It is the next field's.
-        if test.property.startswith("starts") and any(
-            label_stem(it) not in test.value for it in LABEL_IN_CUT.findall(route.regexp)
-        ):
-            return {"route_test.label_of_label": 1}  # Of several fields in one text, any may be the first.
+        if test.property.startswith("starts"):
+            # It is the label of the next field, or of the first of several in one text.
+            is_next = route.reading == "lead" and test.axis == "self"
+            if is_next or any(label_stem(it) not in test.value for it in LABEL_IN_CUT.findall(route.regexp)):
+                return {"route_test.label_of_label": 1}
         if test.property.startswith(("own-label", "caption", "after")):
             # The element that a text follows is itself the label, and the one before it is another value's.
             is_after = route.reading in FOLLOWING and route.tag != "br" and "after" not in test.property
