@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import chain, compress, count, islice, repeat
 from operator import not_
 from typing import NamedTuple
@@ -139,13 +139,18 @@ class RouteFilterSearch:
         self._common: set[Test] = set()  # The tests that every candidate passes.
         self._right_lists: dict[tuple[int, int], bool] = {}
 
-    def _places(self) -> dict[frozenset[Test], int]:
-        places: dict[frozenset[Test], int] = defaultdict(int)
+    def _places(self, asked: frozenset[Test]) -> dict[frozenset[Test], int]:
+        """Each row's bits are gathered apart, as every change to a long mask copies it."""
+        places: dict[frozenset[Test], int] = defaultdict(int, {frozenset(): self.all})
+        narrowed = cache(asked.intersection)
         for segment, (tests, elements) in zip(self.segments, self._elements, strict=True):
-            for number, element in enumerate(elements, segment.start):
+            in_row: dict[frozenset[Test], int] = defaultdict(int)
+            for number, element in enumerate(elements):
                 bit = 1 << number
                 for part in tests.parts(element):
-                    places[part] |= bit
+                    in_row[narrowed(part)] |= bit
+            for part, bits in in_row.items():
+                places[part] |= bits << segment.start
         return places
 
     def _entries(self, line: RowCandidates) -> tuple[list[Element], list[str], list[bool]]:
@@ -260,11 +265,12 @@ class RouteFilterSearch:
         distinct = dict.fromkeys(tests.of(element) for tests, element in self._rivals)
         rivals = Counter(chain.from_iterable(islice(distinct, 40 if limit > _MIN_NEGATION_COST else 0)))
         lacking = [test for test in excluding(rivals, counts) if test.axis != "descendant"]
+        places = self._places(frozenset([*holding, *lacking]))
         found = [
             option._replace(cost=option.cost + total(extra))
             if (extra := self._in_route(option.test))
             else option
-            for option in options(self.training_set, self._places(), holding, lacking, limit + _DISCOUNT)
+            for option in options(self.training_set, places, holding, lacking, limit + _DISCOUNT)
             if not self._is_forbidden(option.test)
         ]
         return sorted(found, key=lambda option: option.cost)
