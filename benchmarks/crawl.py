@@ -44,7 +44,7 @@ def workplace(flow: str) -> Iterator[Path]:
 
 def whole_command(folder: Path, arguments: Sequence[str]) -> AbstractContextManager[subprocess.Popen]:
     """A process of its own. The tests' forked ones skip the imports, and hide their CPU time and memory."""
-    return started(folder, arguments, stdout=subprocess.DEVNULL)
+    return started(folder, arguments, is_forked=False, stdout=subprocess.DEVNULL)
 
 
 def timed(folder: Path, arguments: Sequence[str], copies: int = 1) -> Cost:
