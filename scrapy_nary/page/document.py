@@ -203,18 +203,14 @@ def _parse_response(response: Response, url: str | None, name: str) -> Document:
     )
     if is_xml and not _HTML_ROOT.match(response.text):
         return Document(_xml_root(response.text, name), True, url, name, response.text)
-    source = utf8_source(response)
-    root = (
-        selector_of(response, source).root
-        if isinstance(response, HtmlResponse) and not IS_OLD_PARSER
-        else None
-    )
+    source = utf8_source(response) or response.text
+    root = selector_of(response).root if isinstance(response, HtmlResponse) and not IS_OLD_PARSER else None
     if root is None or not etree.iselement(root) or _has_content_after_body(root):
         text = _END_TAGS.sub("", response.text)
         root = Selector(text=respelt(text) if IS_OLD_PARSER else text, type="html").root
     use_html_classes(root)
     _check_depth(root, name)
-    return Document(root, False, url, name, source or response.text, sending_encoding(response))
+    return Document(root, False, url, name, source, sending_encoding(response))
 
 
 def _has_content_after_body(root: Element) -> bool:
