@@ -6,7 +6,7 @@ they do.
 
 import asyncio
 import signal
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
 from typing import IO, Any
@@ -21,6 +21,7 @@ from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 from scrapy.settings.default_settings import FEED_EXPORTERS_BASE, FEED_STORAGES_BASE
+from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.asyncio import is_asyncio_available
 from twisted.internet.defer import Deferred, DeferredList
 from twisted.python.failure import Failure
@@ -30,7 +31,7 @@ from scrapy_nary.errors import NaryError
 
 _OF_THE_ENGINE = """_slot.closing _slot.nextcall downloader.active downloader.slots downloader.fetch
     downloader._download scraper.slot scraper.enqueue_scrape scraper.start_itemproc_async
-    scraper.spidermw._process_callback_output""".split()
+    scraper.spidermw._process_callback_output scraper.spidermw._scrape_failure_async""".split()
 ON_SEND = "nary_on_send"  # A key of meta: what to call as the request leaves. No signal comes so late.
 
 
@@ -42,7 +43,7 @@ def check_internals(crawler: Crawler) -> None:
             except AttributeError:
                 raise NaryError(
                     f"a flow cannot run on Scrapy {scrapy.__version__}, which lacks {name}; "
-                    "upgrade scrapy-nary, or go back with: pip install 'scrapy==2.19.*'"
+                    "upgrade scrapy-nary, or go back with: pip install 'scrapy==2.20.*'"
                 ) from None
 
 
@@ -89,12 +90,7 @@ async def emit(crawler: Crawler, rows: Sequence[Any], source: Response | Failure
 
 async def spider_output(crawler: Crawler, response: Response, items: Sequence[Any]) -> AsyncIterator[Any]:
     """What the spider middlewares make of a callback's items."""
-
-    async def output() -> AsyncIterator[Any]:
-        for item in items:
-            yield item
-
-    return await crawler.engine.scraper.spidermw._process_callback_output(response, output())
+    return await crawler.engine.scraper.spidermw._process_callback_output(response, as_async_generator(items))
 
 
 def call_errback(crawler: Crawler, request: Request, error: Exception) -> None:
@@ -104,9 +100,21 @@ def call_errback(crawler: Crawler, request: Request, error: Exception) -> None:
     scrape.addCallback(lambda _: slot.nextcall.schedule())  # Or it would look again only after 5 s.
 
 
-def expect_no_output(crawler: Crawler) -> None:
-    """Scrapy starts ``CONCURRENT_ITEMS`` workers for each callback's output: a fifth of a page's cost."""
-    crawler.engine.scraper.concurrent_items = 1
+def expect_no_output(crawler: Crawler, errback: Callable[[Failure], Any]) -> None:
+    """Scrapy starts ``CONCURRENT_ITEMS`` workers for each callback's output: a fifth of a page's cost.
+
+    It would also run the spider middlewares after `errback`, which gives them its rows itself.
+    """
+    scraper = crawler.engine.scraper
+    usual = scraper.spidermw._scrape_failure_async
+
+    async def scrape_failure(call: Any, failure: Failure, request: Request) -> Any:
+        if request.errback == errback:
+            return as_async_generator(await call(failure, request))
+        return await usual(call, failure, request)
+
+    scraper.concurrent_items = 1
+    scraper.spidermw._scrape_failure_async = scrape_failure  # type: ignore[assignment]
 
 
 def is_idle(crawler: Crawler) -> bool:
@@ -201,10 +209,10 @@ class BaseFeedExporter(FeedExporter):
         await self.close_slot(slot)
 
 
-def finish_file(slot: FeedSlot) -> IO[bytes]:
+async def finish_file(slot: FeedSlot) -> IO[bytes]:
     """End a slot's export, and give the file for its storage."""
-    slot.start_exporting()
-    slot.finish_exporting()
+    await slot.start_exporting()
+    await slot.finish_exporting()
     file: Any = slot.file
     # Scrapy closes only the first post-processing plugin, which leaves the end of the data in the others.
     if plugin := getattr(file, "head_plugin", None):

@@ -59,8 +59,8 @@ class SinglePassMiddleware:
     """Next to the engine. It spares the others a second run, once they have had a response's rows."""
 
     async def process_spider_output(
-        self, response: Response, result: AsyncIterator[Any]
+        self, response: Response | None, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
-        if ROWS_SEEN not in response.meta:
+        if response is None or ROWS_SEEN not in response.meta:
             async for output in result:
                 yield output

@@ -1,8 +1,11 @@
 """Waiting to be woken, under any reactor that Scrapy can run with."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 from scrapy.utils.asyncio import call_later
 from scrapy.utils.defer import maybe_deferred_to_future
-from twisted.internet.defer import Deferred
+from twisted.internet.defer import Deferred, DeferredLock
 
 
 class Notifier:
@@ -28,3 +31,13 @@ class Notifier:
         if woken in self._waiting:
             self._waiting.remove(woken)
             woken.callback(None)
+
+
+@asynccontextmanager
+async def acquired(lock: DeferredLock) -> AsyncIterator[None]:
+    """The lock's own ``async with`` cannot wait in an asyncio task."""
+    await maybe_deferred_to_future(lock.acquire())
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,7 +1,5 @@
 """The process and the crawler that run one flow."""
 
-import logging
-
 from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcess
 from scrapy.settings import Settings
 
@@ -18,16 +16,14 @@ def create_crawler(
 ) -> tuple[Crawler, AsyncCrawlerProcess | CrawlerProcess]:
     """With no log level chosen, the log holds the flow's lines and only the warnings of Scrapy."""
     if is_quiet:
-        settings.set("LOG_LEVEL", "WARNING", "command")
+        settings.set("LOG_LEVEL", "INFO", "command")
         settings.set("LOG_FORMAT", "%(levelname)s: %(message)s", "command")
+        quiet = {"scrapy": "WARNING", "scrapy-playwright": "WARNING"}
+        settings.set("LOG_LEVELS", quiet | settings.getdict("LOG_LEVELS"), "cmdline")
     has_reactor = settings.getbool("TWISTED_REACTOR_ENABLED", True)
     is_asyncio = not has_reactor or "asyncio" in str(settings["TWISTED_REACTOR"])
     try:
         process = AsyncCrawlerProcess(settings) if is_asyncio else CrawlerProcess(settings)
     except OSError as error:  # The log file.
         raise OutputError(f"{error.filename}: cannot be written: {error.strerror}") from error
-    if is_quiet:
-        settings.set("LOG_LEVEL", "INFO", "command")
-        for library in ("scrapy", "scrapy-playwright"):
-            logging.getLogger(library).setLevel(logging.WARNING)
     return process.create_crawler(FlowSpider), process

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,7 +13,6 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import HtmlResponse, Response
-from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 from twisted.python.failure import Failure
 
@@ -22,6 +22,7 @@ from scrapy_nary.crawling.extraction import DOUBTS_STAT
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
 from scrapy_nary.crawling.feeds.kept_rows import item_from_text
 from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.notifier import acquired
 from scrapy_nary.crawling.requests import ROWS_SEEN
 from scrapy_nary.crawling.settings import own_components
 from scrapy_nary.crawling.stores.base import TaskResult
@@ -133,25 +134,21 @@ class Recorder:
         if rows:
             result.counts["rows/found"] = len(rows)
             self._collect(() if self._job.retry_file else self._expectations.see(task, rows), result)
-        if self._job.limit:  # One task at a time, so that each knows how many rows are still wanted.
-            await maybe_deferred_to_future(self._turn.acquire())
-        try:
+        # With a limit, one task at a time, so that each knows how many rows are still wanted.
+        async with acquired(self._turn) if self._job.limit else nullcontext():
             if not self.is_at_limit:
-                await self._write(task, source, rows, result)
-        finally:
-            if self._job.limit:
-                self._turn.release()
+                items, is_cut = (
+                    await self._through_pipelines(task, source, rows, result) if rows else ([], False)
+                )
+                async with acquired(self._feeds.turn):  # No other rows come between these and their record.
+                    await self._write(task, items, result, is_cut=is_cut)
         return result
 
-    async def _write(
-        self, task: Task, source: Source, rows: list[dict[str, Any]], result: TaskResult
-    ) -> None:
-        items, is_cut = await self._through_pipelines(task, source, rows, result) if rows else ([], False)
+    async def _write(self, task: Task, items: list[Any], result: TaskResult, *, is_cut: bool) -> None:
         if self._is_writing:  # The last write failed, and a resume can undo only the last.
             return
-        # Nothing is awaited from here on, so no other task's rows come between these and their record.
         self._is_writing = True
-        result.kept_rows = self._feeds.write(items, partial(self._lose_row, task, result, "feed"))
+        result.kept_rows = await self._feeds.write(items, partial(self._lose_row, task, result, "feed"))
         if items:
             result.counts["rows"] = len(items)
             result.counts.update(f"nulls/{column}" for column in _null_columns(items))

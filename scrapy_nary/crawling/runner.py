@@ -65,13 +65,13 @@ class Runner:
         heartbeat.start(TICK_SECONDS, now=False)
         cleanup.callback(heartbeat.stop)
         self._most_requests = crawler.settings.getint("CONCURRENT_REQUESTS") or _MOST_REQUESTS
-        expect_no_output(crawler)
+        expect_no_output(crawler, self._failed)
         crawler.signals.connect(self._idle, signals.spider_idle)
 
     async def crawl(self) -> None:
         try:
             with self._stopping_on_error():
-                self._feeds.write_kept_rows()
+                await self._feeds.write_kept_rows()
                 while not self._stop_reason and (self._unsettled or self._job.store.has_tasks()):
                     await self._send_more()
                     await self._progress.wait(TICK_SECONDS)

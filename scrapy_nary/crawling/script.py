@@ -102,7 +102,7 @@ def crawl_here(
 
     add_entries(settings, "FEED_EXPORTERS", {_FORMAT: ListExporter})
     add_entries(settings, "FEED_STORAGES", {_FORMAT: _NoStorage})
-    add_entries(settings, "FEEDS", {_FEED: {"format": _FORMAT, "overwrite": True, "batch_item_count": 0}})
+    add_entries(settings, "FEEDS", {_FEED: {"format": _FORMAT, "mode": "overwrite", "batch_item_count": 0}})
     crawler, process = create_crawler(settings, is_quiet=wants_quiet_log(settings))
     exit_status.logger.disabled = True  # The caller gets the summary.
     started = process.crawl(crawler, **{**arguments, "flow": flow})
@@ -119,6 +119,8 @@ def crawl_here(
 
 
 class _NoStorage:
+    supported_modes = frozenset({"overwrite"})
+
     def __init__(self, uri: str, *, feed_options: Any = None) -> None:
         pass
 

@@ -128,7 +128,7 @@ def test_pages_that_cannot_be_had_are_named(site, tmp_path):
 
 
 def test_a_list_that_goes_on_by_script_is_incomplete(site, tmp_path):
-    make_project(tmp_path, 'FEEDS = {"nightly.csv": {"format": "csv", "overwrite": True}}')
+    make_project(tmp_path, 'FEEDS = {"nightly.csv": {"format": "csv", "mode": "overwrite"}}')
     done = discover(f"{site[0]}/list", "-O", "rows.csv", cwd=tmp_path)
     assert done.returncode == 1 and "“Load more”" in done.stderr and len(read(tmp_path / "rows.csv")) == 8
     assert not list(tmp_path.glob("nightly*")) and "1 advert (“Sponsored Fly far”)" in done.stdout

@@ -26,7 +26,7 @@ class Doubler:
 
 class Feeds(internals.BaseFeedExporter):
     async def close_slot(self, slot):
-        slot.storage.store(internals.finish_file(slot))
+        slot.storage.store(await internals.finish_file(slot))
 
 
 class Probe(Spider):
@@ -52,7 +52,7 @@ class Probe(Spider):
         SEEN["idle"] = [internals.is_idle(crawler)]
         SEEN["closing"] = [internals.is_closing(crawler)]
         SEEN["concurrent_items"] = [crawler.engine.scraper.concurrent_items]
-        internals.expect_no_output(crawler)
+        internals.expect_no_output(crawler, self.failed)
         SEEN["concurrent_items"].append(crawler.engine.scraper.concurrent_items)
         internals.call_errback(crawler, Request("data:,", errback=self.failed), IgnoreRequest("unsent"))
         yield Request(f"{self.site}/cookie")
@@ -72,7 +72,7 @@ class Probe(Spider):
         await internals.emit(crawler, [{"n": 1}, {"n": 2}, {"n": 3}], response)
         feeds = crawler.get_extension(Feeds)
         with feeds.only(feeds.slots[1]):
-            feeds.item_scraped({"n": 4}, self)
+            await feeds.item_scraped({"n": 4}, self)
         await self.download("cookie")  # The slot's delay now holds up the next ones.
         SEEN["recalled"] = await self.while_queued(lambda: internals.fail_queued(crawler, KeyError, "slow"))
         SEEN["cancelled"] = await self.while_queued(lambda: internals.cancel_downloads(crawler))

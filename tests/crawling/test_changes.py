@@ -80,9 +80,9 @@ def test_rows_that_once_skips_are_not_removed(tmp_path):
 
 def test_a_job_that_is_killed_and_stopped_gives_each_row_once(tmp_path):
     feeds = {
-        "watched.csv": {"format": "csv", "overwrite": True},
+        "watched.csv": {"format": "csv", "mode": "overwrite"},
         "all.sqlite": {"format": "sqlite"},
-        "rows.parquet": {"format": "parquet", "overwrite": True},
+        "rows.parquet": {"format": "parquet", "mode": "overwrite"},
     }
     make_project(tmp_path, f'FEEDS = {feeds}\nJOBDIR = "job"\nAUTOTHROTTLE_ENABLED = False')
     (tmp_path / "flow.xml").write_text(shop_flow(each=TYPED))

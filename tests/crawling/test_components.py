@@ -34,7 +34,7 @@ class Feeds(FeedExporter):
         super().item_scraped({**item, "n": self.seen}, spider)
 
     async def _close_slot(self, slot, spider):
-        slot.finish_exporting()
+        await slot.finish_exporting()
         slot.storage.store(slot.file)
 
 class Addon:

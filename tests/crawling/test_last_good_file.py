@@ -71,7 +71,7 @@ def test_a_retry_does_not_mend_another_problem(tmp_path):
 
 
 def test_a_trial_replaces_the_file_that_it_names_and_not_that_of_the_project(tmp_path):
-    make_project(tmp_path, 'FEEDS = {"nightly.csv": {"format": "csv", "overwrite": True}}')
+    make_project(tmp_path, 'FEEDS = {"nightly.csv": {"format": "csv", "mode": "overwrite"}}')
     leave_old(tmp_path, "nightly.csv", "trial.csv")
     with Shop() as shop:
         assert crawl(tmp_path, shop, "-Otrial.csv", "--limit", 2, flow=shop_flow()).returncode == 0
@@ -109,7 +109,7 @@ def test_remote_feeds_and_batches_are_kept_too(tmp_path):
     files = {"far-1.csv": "old"}
     leave_old(tmp_path, "near-1.csv")
     with Shop() as shop, ftp_server(files) as host:
-        options = {"format": "csv", "batch_item_count": 5, "overwrite": True}
+        options = {"format": "csv", "batch_item_count": 5, "mode": "overwrite"}
         names = f"ftp://me:hunter2@{host}/far-%(batch_id)d.csv", "near-%(batch_id)d.csv"
         feeds = f"-sFEEDS={json.dumps(dict.fromkeys(names, options))}"
         fail_page_2(shop)

@@ -42,7 +42,7 @@ def test_typed_rows_come_inside_an_event_loop_and_a_job_comes_whole(flow):
 
 
 def test_the_feeds_of_the_project_are_left_alone(flow, tmp_path):
-    make_project(tmp_path, 'FEEDS = {"nightly.csv": {"format": "csv", "overwrite": True}}')
+    make_project(tmp_path, 'FEEDS = {"nightly.csv": {"format": "csv", "mode": "overwrite"}}')
     (tmp_path / "nightly.csv").write_text("old")
     with Shop(1, 2) as shop:
         assert len(scrapy_nary.crawl(flow, {"site": shop.url}, settings=QUICK)) == 2

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from cachetools import LRUCache
 from playwright.async_api import BrowserContext
 from playwright.async_api import Request as BrowserRequest
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
-from scrapy.utils.datatypes import LocalCache
 
 from scrapy_nary.crawling.browser.cookies import CookieBridge
 from scrapy_nary.crawling.browser.loops import run_on
@@ -31,7 +31,7 @@ class Network:
         self._engine = crawler.engine
         self.seconds = seconds
         self.loop = asyncio.get_running_loop()  # Scrapy's.
-        self._static_files: LocalCache[str, Response] = LocalCache(_CACHED_FILES)
+        self._static_files: LRUCache[str, Response] = LRUCache(_CACHED_FILES)
 
     def request_for(self, asked: BrowserRequest) -> Request:
         is_static = asked.resource_type in _STATIC

@@ -1,8 +1,10 @@
 """Scrapy's feed export extension, kept in step with a flow's tasks."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from itertools import islice
 from os.path import basename, dirname, exists
 from typing import Any, Self
@@ -12,6 +14,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from scrapy.utils.defer import ensure_awaitable
+from twisted.internet.defer import DeferredLock, succeed
 
 from scrapy_nary.crawling._scrapy_internals import BaseFeedExporter, finish_file
 from scrapy_nary.crawling.exit_status import refusing_bad_input
@@ -21,6 +24,7 @@ from scrapy_nary.crawling.feeds.keyed_rows import KeyedRows
 from scrapy_nary.crawling.feeds.storages import LineFile, Stream
 from scrapy_nary.crawling.feeds.uploads import Upload
 from scrapy_nary.crawling.job import Job
+from scrapy_nary.crawling.notifier import acquired
 from scrapy_nary.crawling.project import project_feeds
 from scrapy_nary.errors import NaryError, OutputError
 from scrapy_nary.files import partial_name, writing_to
@@ -31,6 +35,7 @@ from scrapy_nary.terminal import discard_stdout
 logger = logging.getLogger(FeedExporter.__module__)  # Its line is quiet when the rest of Scrapy is.
 
 _ROWS_AT_ONCE = 1000
+_HOLDER: ContextVar[list[Any] | None] = ContextVar("holder", default=None)
 
 Refused = Callable[[str, str], None]  # Is told the feed and the cause, for an item that a format cannot hold.
 
@@ -50,17 +55,18 @@ class FlowFeedExporter(BaseFeedExporter):
         self.is_closed = self.is_closing = self._is_torn = False
         self._job: Job = crawler.spider.job  # type: ignore[union-attr]
         self._held: dict[int, list[Any]] = {}
-        self._holder: list[Any] | None = None
+        self.turn = DeferredLock()  # To hold around `write`, since an exporter may wait within a row.
         self._lacking: dict[FeedSlot, Iterator[Any]] = {}
         self._batches: list[FeedSlot] = []
         self._unclosed: set[FeedSlot] = set()
         self._undelivered: list[FeedSlot] = []
         self._files = FeedFiles(self._job, crawler.settings)
-        crawler.signals.connect(self._note_source, signals.item_scraped)
         for uri in filter(None, [*crawler.settings.getdict("FEEDS"), crawler.settings["FEED_URI"]]):
             self._job.hide_password(str(uri), "a feed's address")
         try:
-            super().__init__(crawler)
+            with warnings.catch_warnings():  # A flow has its own rule for a file that exists.
+                warnings.filterwarnings("ignore", "The default value of the FEED_MODE")
+                super().__init__(crawler)
         except NotConfigured:
             if self.feeds:
                 raise OutputError("a feed cannot be written, as the log says above; check FEEDS") from None
@@ -73,7 +79,7 @@ class FlowFeedExporter(BaseFeedExporter):
         with refusing_bad_input(crawler.settings):
             feeds = cls(crawler)
             feeds.open_spider(crawler.spider)  # type: ignore[arg-type]
-        crawler.signals.connect(feeds.item_scraped, signals.item_scraped)
+        crawler.signals.connect(feeds._scraped, signals.item_scraped)
         crawler.signals.connect(feeds.close_spider, signals.spider_closed)
         return feeds
 
@@ -81,6 +87,8 @@ class FlowFeedExporter(BaseFeedExporter):
         job = self._job
         try:
             super().open_spider(spider)
+            if len(self.slots) < len(self.feeds):
+                raise OutputError("a feed's name asks for a value that is not known, as the log says above")
             with job.store.guard(), writing_to("a feed"):
                 self._files.open(self.slots)
                 if job.keys.key:
@@ -88,8 +96,6 @@ class FlowFeedExporter(BaseFeedExporter):
                 live = {it: storage_of(it) for it in self.slots if not storage_of(it).gets_whole_job}
                 if job.store.is_lasting and job.keeps_rows:
                     self._lacking = {slot: lacking_items(it, job.store) for slot, it in live.items()}
-        except KeyError as error:
-            raise OutputError(f"a feed's name asks for %({error.args[0]})s, which is not known") from error
         except NaryError:
             self._files.close()
             raise
@@ -103,7 +109,7 @@ class FlowFeedExporter(BaseFeedExporter):
             replaced = [it.place for it in live.values() if it.place and it.is_replaced]
             job.state.begin([it.place for it in storages if it.place], replaced)
 
-    def write_kept_rows(self) -> None:
+    async def write_kept_rows(self) -> None:
         """A resume first gives each feed the rows of earlier runs that it lacks."""
         if self.keyed and not self.completes_job:
             self.keyed.add(item_from_text(text) for _, text in self._job.store.kept_rows())
@@ -111,7 +117,7 @@ class FlowFeedExporter(BaseFeedExporter):
             start = slot.storage.size if isinstance(slot.storage, LineFile) else None
             with self._writing(slot):
                 while some := list(islice(items, _ROWS_AT_ONCE)):
-                    self._export(slot, some, self._lose_kept_row, start)
+                    await self._export(slot, some, self._lose_kept_row, start)
                 if storage_of(slot).is_prompt:
                     self._keep_in_step(slot)
 
@@ -126,34 +132,39 @@ class FlowFeedExporter(BaseFeedExporter):
         finally:
             del self._held[id(source)]
 
-    def _note_source(self, response: object) -> None:
-        """It is called just before `item_scraped`, which a subclass gives no response."""
-        self._holder = self._held.get(id(response))
+    async def _scraped(self, item: Any, response: object, spider: Spider) -> None:
+        _HOLDER.set(self._held.get(id(response)))  # A subclass passes on no response.
+        await ensure_awaitable(self.item_scraped(item, spider))
 
-    def item_scraped(self, item: Any, spider: Spider) -> None:
-        if self._holder is None:
-            self.write([item], self._lose_kept_row)
-        else:
-            self._holder.append(item)
+    def item_scraped(self, item: Any, spider: Spider) -> Awaitable[None]:  # type: ignore[override]
+        """A flow's row is taken at once, so a subclass that does not await this loses none."""
+        if (holder := _HOLDER.get()) is None:
+            return self._write_alone(item)
+        holder.append(item)
+        return succeed(None)
 
-    def write(self, items: Sequence[Any], refused: Refused) -> list[str]:
+    async def _write_alone(self, item: Any) -> None:
+        async with acquired(self.turn):
+            await self.write([item], self._lose_kept_row)
+
+    async def write(self, items: Sequence[Any], refused: Refused) -> list[str]:
         """Write items to every feed, and give what the store must keep to write them again."""
         if self.keyed and not self.completes_job:
             self.keyed.add(items)
         for slot in self.slots if items else ():
             if not storage_of(slot).gets_whole_job:
                 with self._writing(slot):
-                    self._export(slot, items, refused)
+                    await self._export(slot, items, refused)
         return [item_to_text(item) for item in items] if self._job.keeps_rows else []
 
-    def _export(
+    async def _export(
         self, slot: FeedSlot, items: Iterable[Any], refused: Refused, start: int | None = None
     ) -> None:
         """Scrapy's own export, for one feed. A full batch gives way to a new slot."""
         with self.only(slot):
             for item in items:
                 try:
-                    super().item_scraped(item, slot.spider)
+                    await super().item_scraped(item, slot.spider)
                 except UnfitRowError as error:
                     refused(storage_of(slot).name, str(error))
                 if self.slots[0] is not slot:
@@ -190,7 +201,7 @@ class FlowFeedExporter(BaseFeedExporter):
             if storage_of(slot).gets_whole_job:
                 with suppress(OutputError), self._writing(slot):
                     items = (item_from_text(text) for _, text in self._job.kept_rows())
-                    self._export(slot, items, self._lose_kept_row)
+                    await self._export(slot, items, self._lose_kept_row)
         if self.keyed and self.completes_job and self.is_sound:
             self.keyed.add(item_from_text(text) for _, text in self._job.kept_rows())
         self.is_closing = True
@@ -209,7 +220,7 @@ class FlowFeedExporter(BaseFeedExporter):
         if not self._is_torn and (slot.itemcount or stores_empty):
             with suppress(OutputError), self._writing(slot, is_closing=True):
                 self._files.give_header(slot)
-                await ensure_awaitable(slot.storage.store(finish_file(slot)))
+                await ensure_awaitable(slot.storage.store(await finish_file(slot)))
                 storage.is_stored = True
             if self.is_closing or storage.has_earlier:
                 self._undelivered.append(slot)

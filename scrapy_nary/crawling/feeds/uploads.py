@@ -54,7 +54,7 @@ class Upload(Storage):
         )
         storage, self.has_earlier = self._storage if is_good else partial, not is_good
         with self._folder as folder, open(os.path.join(folder, "rows"), "rb") as rows:
-            shutil.copyfileobj(rows, file := storage.open(slot.spider))
+            shutil.copyfileobj(rows, file := await ensure_awaitable(storage.open(slot.spider)))
         await ensure_awaitable(storage.store(file))
         if is_good:
             await run_in_thread(_remove, partial)

@@ -1,7 +1,5 @@
 """Unpacking a response, and flagging a compressed stream that was cut short."""
 
-import gzip
-import io
 import sys
 import zlib
 from collections.abc import Callable
@@ -9,9 +7,10 @@ from collections.abc import Callable
 import brotli
 from scrapy import Request, Spider
 from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
+from scrapy.exceptions import DecompressionError
 from scrapy.http import Response
 
-from scrapy_nary.page.document import MAX_PAGE_BYTES
+from scrapy_nary.flow.web.gzip_files import gunzip
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -28,7 +27,7 @@ STREAM_ERRORS = (OSError, EOFError, zlib.error, brotli.error, zstd.ZstdError)
 class CompressionMiddleware(HttpCompressionMiddleware):
     """Unpacks as Scrapy's does, which gives what there is of a stream, and flags whether that was all."""
 
-    def process_response(
+    async def process_response(
         self, request: Request, response: Response, spider: Spider | None = None
     ) -> Request | Response:
         header = b",".join(response.headers.getlist("Content-Encoding"))
@@ -36,9 +35,9 @@ class CompressionMiddleware(HttpCompressionMiddleware):
             return response
         codings = header.lower().replace(b",", b" ").split()
         try:
-            unpacked = super().process_response(request, response)
+            unpacked = await super().process_response(request, response)
             assert isinstance(unpacked, Response)
-        except STREAM_ERRORS:
+        except DecompressionError:
             response.flags.append(BROKEN_STREAM)
             return response
         if response.body and all(coding in _UNPACKERS for coding in codings):
@@ -63,19 +62,6 @@ def _is_whole(packed: bytes, codings: list[bytes], unpacked: Response) -> bool:
 
 def _gzip_trailer(data: bytes) -> bytes:
     return zlib.crc32(data).to_bytes(4, "little") + (len(data) % 2**32).to_bytes(4, "little")
-
-
-def gunzip(data: bytes) -> bytes:
-    """At most a page's size of it. Some servers send stray bytes after the stream."""
-    whole = io.BytesIO()
-    with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-        try:
-            while whole.tell() < MAX_PAGE_BYTES and whole.write(file.read1(1 << 16)):
-                pass
-        except gzip.BadGzipFile as error:
-            if not str(error).startswith("Not a gzipped file"):
-                raise
-    return whole.getvalue()
 
 
 def _inflate(data: bytes) -> bytes:

@@ -8,13 +8,13 @@ from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, JsonResponse, Response, XmlResponse
-from scrapy.utils.gz import gzip_magic_number
 from scrapy.utils.httpobj import urlparse_cached
 
 from scrapy_nary.crawling.middlewares import Component
-from scrapy_nary.crawling.middlewares.compression import BROKEN_STREAM, STREAM_ERRORS, WHOLE_STREAM, gunzip
+from scrapy_nary.crawling.middlewares.compression import BROKEN_STREAM, STREAM_ERRORS, WHOLE_STREAM
 from scrapy_nary.crawling.middlewares.throttle import delay_retry
 from scrapy_nary.crawling.requests import CAUSE
+from scrapy_nary.flow.web.gzip_files import GZIP_START, gunzip
 
 _HTML_START = re.compile(rb"<html[\s>]", re.IGNORECASE)
 _HTML_START_BYTES = 4096  # Room for a doctype and comments.
@@ -81,7 +81,7 @@ def _broken_stream(response: Response) -> str | None:
         return "its compressed stream is unfinished or damaged"
     if "dataloss" in response.flags and not _has_html_end(response.body):  # DOWNLOAD_FAIL_ON_DATALOSS is off.
         return "it has less than was announced"
-    if gzip_magic_number(response):
+    if response.body.startswith(GZIP_START):
         try:
             gunzip(response.body)
         except STREAM_ERRORS:

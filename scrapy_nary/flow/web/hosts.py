@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from scrapy.utils.datatypes import LocalCache
+from cachetools import FIFOCache
 
 from scrapy_nary.errors import TableError
 from scrapy_nary.flow.expressions.watch_list import WatchList
@@ -20,7 +20,7 @@ class Hosts:
         self._named = frozenset(named)
         self._watch_lists = watch_lists
         self._memory = memory
-        self._recent = LocalCache[str, None](10_000)
+        self._recent: FIFOCache[str, None] = FIFOCache(10_000)
         self._written: set[str] = set()
 
     def name(self, url: str, *, is_written: bool = False) -> None:

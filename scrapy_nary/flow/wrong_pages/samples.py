@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from scrapy.utils.datatypes import LocalCache
+from cachetools import LRUCache
 
 from scrapy_nary.flow.memory import Memory
 from scrapy_nary.flow.tasks import digest
@@ -83,7 +83,7 @@ class Samples:
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._groups: LocalCache[object, SampleGroup] = LocalCache(_CACHED_GROUPS)
+        self._groups: LRUCache[object, SampleGroup] = LRUCache(_CACHED_GROUPS)
 
     def of(self, group: object) -> SampleGroup:
         usual = self._groups.get(group, SampleGroup(()))
