@@ -38,7 +38,8 @@ class Field:
     record. `items` are the further items of the list in which it is, or lies in, the first. A line, or
     a part of a text, `is_piece`; a part has that text as its `whole`. `declared` has the names, best first,
     that a page about one item gives the value, as by schema.org. A `fallback` is a hidden copy, for pages
-    where the field's own rule finds nothing.
+    where the field's own rule finds nothing. A text that is cut short has as its `sources` the whole copy and
+    what is shown.
     """
 
     cells: dict[int, FieldValue]
@@ -54,6 +55,7 @@ class Field:
     whole: "Field | None" = None
     declared: tuple[str, ...] = ()
     fallback: "Field | None" = None
+    sources: "tuple[Field, Field] | None" = None
 
     @cached_property
     def first(self) -> FieldValue:

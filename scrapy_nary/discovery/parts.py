@@ -44,7 +44,7 @@ def parts_of(field: Field) -> Iterator[Field]:
     is_text = (
         field.reading in ("text", "own", "tail", "lead")
         and field.relation != "json"
-        and not field.first.parts
+        and not (field.first.parts or field.sources)
     )
     is_one_value = sum(map(_is_one_value, field.values)) > NEARLY_ALL * len(field.values)
     if is_text and fmean(map(len, field.values)) <= _MAX_LENGTH and not is_one_value:

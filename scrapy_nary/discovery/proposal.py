@@ -111,10 +111,12 @@ class Proposal:
             return None
         joined = [keys[field] for field in keys if any(it.tag in ("p", "br") for it in field.first.parts)]
         with rare_collections():
-            spare = {it.fallback: keys[it] for it in keys if it.fallback}
-            writer = RuleWriter(_known_records(table, keys | {it: f"{spare[it]}+" for it in spare}), joined)
-            for key in spare.values():
-                writer.add_fallback(key, f"{key}+")
+            known = {key: it.sources[1] if it.sources else it for it, key in keys.items()}
+            copies = {it: copy for it in keys if (copy := it.sources[0] if it.sources else it.fallback)}
+            known |= {f"{keys[it]}+": copy for it, copy in copies.items()}
+            writer = RuleWriter(_known_records(table, known), joined)
+            for field in copies:
+                writer.add_fallback(keys[field], f"{keys[field]}+", is_first=bool(field.sources))
             for field, key in keys.items():
                 if field.is_empty:
                     writer.take_cells(
@@ -138,12 +140,12 @@ def _is_kept(field: Field, share: float) -> bool:
     return share >= (_SURE if field.is_piece else _RIGHT)
 
 
-def _known_records(table: FoundTable, keys: Mapping[Field, str]) -> dict[View, list[KnownRecord]]:
+def _known_records(table: FoundTable, fields: Mapping[str, Field]) -> dict[View, list[KnownRecord]]:
     pages: dict[View, list[KnownRecord]] = {page.view: [] for page in table.site.pages}
     for number, record in enumerate(table.records.records):
         values = {
             key: _known(field, cell)
-            for field, key in keys.items()
+            for key, field in fields.items()
             if (cell := field.cells.get(number)) and cell.value
         }
         pages[record.page.view].append(KnownRecord(record.seed, values))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from scrapy_nary.alignment.aligner import Aligner
+from scrapy_nary.alignment.cut_short import completed
 from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.alignment.fields import fields_of
 from scrapy_nary.alignment.grids import grid_sets
@@ -46,7 +47,7 @@ class FoundTable:
 
     @cached_property
     def aligned(self) -> list[Field]:
-        return fields_of(self.finder, self.records)
+        return completed(fields_of(self.finder, self.records))
 
     @cached_property
     def items(self) -> list[PageItem]:

@@ -153,11 +153,12 @@ class RuleWriter:
             if row.label.readings[name].startswith("@") != is_text
         ]
 
-    def add_fallback(self, name: str, other: str) -> None:
-        """Where the routes of the first column find nothing, it takes what those of the other find."""
+    def add_fallback(self, name: str, other: str, *, is_first: bool = False) -> None:
+        """The first column also has the routes of the other, asked after its own or before them."""
         own, spare = self.column(name), self.column(other)
         if own.share and spare.share == 1:
-            stage = replace(own.learnt.stage, routes=own.learnt.stage.routes + spare.learnt.stage.routes)
+            routes = own.learnt.stage.routes, spare.learnt.stage.routes
+            stage = replace(own.learnt.stage, routes=routes[is_first] + routes[not is_first])
             self._written[name] = replace(own, learnt=replace(own.learnt, stage=stage))
 
     def take_cells(self, name: str, empty: Sequence[ValuePlace] = ()) -> None:

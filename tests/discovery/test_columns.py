@@ -206,12 +206,17 @@ def test_a_page_with_many_facts_comes_before_its_many_cards():
     assert len(rows_of(make)) == 1
 
 
-def test_a_tool_tip_stays_if_it_has_the_whole_of_a_title_that_is_cut_short():
-    names = [f"{it} lamp" for it in NAMES[:-1]] + ["Yew lamp with a shade of green silk"]
-    shown = [*names[:-1], "Yew lamp with…"]
-    card = "<li><h3><a href=/{0} title='{1}'>{2}</a></h3><b>£{0}</b></li>"
-    html = page(f"<ul>{''.join(map(card.format, range(24), names, shown))}</ul>")
-    assert names[-1] in discover(html)[0].extract(html)[-1].values()
+@pytest.mark.parametrize("cut", ["{} lamp with…", "{} lamp...green silk"])
+@pytest.mark.parametrize("is_always_there", [True, False])
+def test_a_text_that_is_cut_short_is_taken_from_its_whole_copy(cut, is_always_there):
+    names = [f"{it} lamp" + " with a shade of green silk" * (n % 5 == 0) for n, it in enumerate(NAMES)]
+
+    def card(n):
+        tip = f"title='{names[n]}'" * (is_always_there or n % 5 == 0)
+        return f"<li><h3><a href=/{n} {tip}>{names[n] if n % 5 else cut.format(NAMES[n])}</a></h3><b>£{n}</b>"
+
+    rows = rows_of(lambda number: page(f"<ul>{''.join(map(card, range(6 * number, 6 * number + 6)))}</ul>"))
+    assert column(rows, "title") == names[18:] and list(rows[0]) == ["title", "price", "link"]
 
 
 def test_a_numbered_heading_and_its_year_are_no_date():

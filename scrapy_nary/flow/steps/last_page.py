@@ -54,7 +54,8 @@ class PagingProgress(NamedTuple):
     that a pager has linked to, and `stated` the number of pages by the first page's word, or of records,
     `stated_records`. `holder` is the kind of element around the first page's records. `odd_page` may have
     stood in for a page of the list, and `failure` is what a page after the last has said. The latest `blanks`
-    pages had no records. `ids` are those of the last page's records.
+    pages had no records. `ids` are those of the last page's records, and `own_seen` is what `seen` would be
+    if they had only their `own_keys`.
     """
 
     records: int = 0
@@ -74,6 +75,8 @@ class PagingProgress(NamedTuple):
     blanks: int = 0
     ids: Sequence[str] = ()
     had_new_ids: bool = False
+    own_keys: Sequence[str] = ()
+    own_seen: Sequence[str] = ()
 
     @classmethod
     def of(cls, state: State, fullest: int = 0) -> Self:

@@ -4,7 +4,8 @@ A list is complete only if no page shows a further one that was not read, and no
 """
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,7 @@ from scrapy_nary.flow.analysis import looks_for_records
 from scrapy_nary.flow.errors import StepError, WrongPage, shown
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.session import form_tokens
-from scrapy_nary.flow.steps import last_page, next_page
+from scrapy_nary.flow.steps import last_page, next_page, page_edge
 from scrapy_nary.flow.steps.further_pages import FurtherPages, further_pages, names
 from scrapy_nary.flow.steps.last_page import Gap, PagingProgress
 from scrapy_nary.flow.steps.repeated_page import (
@@ -23,6 +24,7 @@ from scrapy_nary.flow.steps.repeated_page import (
     lacks_holder,
     page_texts,
     record_ids,
+    record_text,
     record_texts,
     signatures,
 )
@@ -39,6 +41,7 @@ _MOST_BLANKS = 5  # Some sites link each empty page to another, with no end.
 _MOST_BLANK_CURSORS, _MOST_IN_SCAN = 50, 1000
 _FAILURE = re.compile(rb"error|<form|<script|<iframe", re.IGNORECASE)
 _ODD = "it has only a few records, outside the list"
+_OVERLAP = "a page opens with the last records of the one before, which are read once"
 _SHOWN = "the flow missed a page that the list shows, which was read even so"
 
 
@@ -136,13 +139,34 @@ class ListPage:
         texts = self._texts if is_same else record_texts(step, scope, probe.row_records)
         self._progress = progress.with_page(0 if probe.is_empty else found, texts)
         self._progress = self._progress.with_ids(self._ids)._replace(odd_page=self._url * is_odd)
-        moved = progress.moved_record(self._progress.seen, texts)
-        if moved and not self._is_by_cursor(self._before, self._url):
+        if (moved := self._cross_edge(progress, texts)) and not self._is_by_cursor(self._before, self._url):
             run.report(step, scope, "shifted", f"{shown(moved)} {last_page.MOVED}")
         if "is_shown" in self._state:
             run.report(step, scope, "other_link", _SHOWN, fails=False)
         run.events.append(Count("paging/pages"))
         run.steps(step.children, scope)
+        scope.page.read_before = None
+
+    def _cross_edge(self, before: PagingProgress, texts: list[str]) -> str | None:
+        """Leave out the records that the list repeats by design. Gives one that has moved here instead."""
+        run, step, scope, records = self._run, self._step, self._scope, self._probe.row_records
+
+        def seen(keys: Sequence[str]) -> Sequence[str]:
+            own = record_texts(step, scope, page_edge.with_only(keys, records)) if keys else ()
+            return [digest(it)[:8] for it in own] or self._progress.seen
+
+        keys, now = page_edge.own_keys(records), seen(before.own_keys)
+        own = now if keys == list(before.own_keys) else seen(keys)
+        self._progress = self._progress._replace(own_keys=keys, own_seen=own if keys else ())
+        edge = before._replace(seen=before.own_seen or before.seen)
+        if not (count := page_edge.overlap(edge.seen, now)):
+            return before.moved_record(self._progress.seen, texts)
+        if not page_edge.is_cursor(records, count, self._url, self._before, before):
+            return edge.moved_record(now, texts)
+        scope.page.read_before = Counter(map(record_text, records[:count]))
+        self._progress = self._progress._replace(records=before.records + len(records) - count)
+        run.report(step, scope, "overlap", _OVERLAP, fails=False)
+        return None
 
     def _is_odd(self) -> bool:
         """A notice may recommend a few records. A short page of the list has its holder, or links onward."""
