@@ -41,13 +41,13 @@ def is_cursor(records: Sequence[Any], count: int, url: str, before: str, progres
 
     A low number may count pages or records. Any other figure but a page's size may tell twins apart.
     """
-    own = set.intersection(*(_words(record_text(it)) for it in records[:count]))
-    last = _words(record_text(records[-1])) if len(records) > count else set()
+    texts = [_words(record_text(it)) for it in with_only(progress.own_keys, records)]
     new = {*_ADDRESS_PART.findall(url)} - {*_ADDRESS_PART.findall(before), str(progress.last)}
     values = (it for it in new if not (it.isdecimal() and int(it[:18]) <= progress.records + 1))
-    named = {it for it in values if _words(it) <= own and _words(it) - last}
+    found = {it: [_words(it) in text for text in texts] for it in values}
+    named = {it for it, has in found.items() if all(has[:count]) and not any(has[count:][-1:])}
     return bool(named) and not any(map(str.isdigit, "".join(new - named)))
 
 
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(unquote_plus(text)))
+def _words(text: str) -> str:
+    return f" {' '.join(_WORD.findall(unquote_plus(text)))} "
