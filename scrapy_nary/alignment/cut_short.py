@@ -1,37 +1,37 @@
 """A text that the page cuts short, and has whole elsewhere in its record, as in a tool tip."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from scrapy_nary.alignment.field import Field
 
-_CUT = re.compile(r"(.*?) ?[\[(]?(?:…|\.\.\.|\.\.>)[\])]? ?(.*)")
+_CUT = re.compile(r"[\[(]?(?:…|\.\.[.>])[\])]?")
+_LONGEST = 400  # Characters of a cut text.
 
 
 def completed(fields: Sequence[Field]) -> list[Field]:
-    """Each such field takes the values of its longer copy, which is then no field of its own."""
+    """Each such field takes the values of its longer copy. An attribute is then no field of its own."""
     found: dict[Field, Field | None] = {}
-    for field in (it for it in fields if not (it.is_attribute or it.first.parts)):
-        if any(".." in it or "…" in it for it in field.values) and field not in found:
-            copy = next((it for it in fields if not it.first.parts and _completes(it, field)), None)
-            if copy and not found.get(copy):
-                longer = {n: field.cells[n]._replace(value=it.value) for n, it in copy.cells.items()}
-                found[field] = replace(field, cells=field.cells | longer, sources=(copy, field))
-                found |= {copy: None} if copy.is_attribute else {}
+    plain = [it for it in fields if not it.first.parts]
+    for field in (it for it in plain if not it.is_attribute):
+        cut = (it for it in field.values if len(it) <= _LONGEST and (".." in it or "…" in it))
+        ends = {it: [end.strip() for end in _CUT.split(it, 1)] for it in cut}
+        copy = next((it for it in plain if _completes(it, field, ends)), None) if ends else None
+        if copy:
+            longer = {n: field.cells[n]._replace(value=it.value) for n, it in copy.cells.items()}
+            found[field] = replace(field, cells=field.cells | longer, sources=(copy, field))
+            found |= {copy: None} if copy.is_attribute else {}
     return [new for it in fields if (new := found.get(it, it))]
 
 
-def _completes(copy: Field, field: Field) -> bool:
-    """Whether each of its values is the field's, or the whole of it, and some are the whole."""
-    if not copy.cells.keys() <= field.cells.keys():
-        return False
-    pairs = [(it.value, field.cells[n].value) for n, it in copy.cells.items()]
-    longer = [pair for pair in pairs if pair[0] != pair[1]]
-    return bool(longer) and all(_is_whole_of(*pair) for pair in longer)
-
-
-def _is_whole_of(whole: str, text: str) -> bool:
-    start, end = match.groups() if (match := _CUT.fullmatch(text)) else ("", "")
-    is_longer = len(whole) > len(start + end) > 0 and text not in whole
-    return is_longer and whole.startswith(start) and whole.endswith(end)
+def _completes(copy: Field, field: Field, ends: Mapping[str, Sequence[str]]) -> bool:
+    """Whether each of its values is the field's, or has the `ends` of that and more between them."""
+    is_longer = False
+    for number, (_, _, _, whole, _) in copy.cells.items():
+        if (text := cell.value if (cell := field.cells.get(number)) else "") != whole:
+            start, end = some if len(some := ends.get(text, ())) == 2 else ("", "")
+            is_longer = len(whole) > len(start + end) > 0 and text not in whole
+            if not (is_longer and whole.startswith(start) and whole.endswith(end)):
+                return False
+    return is_longer
