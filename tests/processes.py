@@ -91,9 +91,9 @@ class Forked(subprocess.Popen):
 def _import_all():
     for name in "entry_points", "version":  # Each command would read every installed package's.
         setattr(importlib.metadata, name, cache(getattr(importlib.metadata, name)))
-    from scrapy.settings import default_settings
+    from scrapy.settings import Settings, default_settings
+    from scrapy.utils.log import log_scrapy_info
     from scrapy.utils.misc import load_object, walk_modules_iter
-    from scrapy.utils.versions import get_versions
 
     from scrapy_nary.crawling.settings import GUARDS
 
@@ -106,7 +106,7 @@ def _import_all():
     for package in "scrapy.commands", "scrapy_nary":
         list(walk_modules_iter(package))
     importlib.metadata.entry_points(group="scrapy.commands")
-    get_versions()
+    log_scrapy_info(Settings())
 
 
 def _serve(listener):

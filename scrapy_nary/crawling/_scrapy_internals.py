@@ -29,8 +29,8 @@ from twisted.python.failure import Failure
 from scrapy_nary.crawling.errors import CrawlStopped
 from scrapy_nary.errors import NaryError
 
-_OF_THE_ENGINE = """_slot.closing _slot.nextcall downloader.active downloader.slots downloader.fetch
-    downloader._download scraper.slot scraper.enqueue_scrape scraper.start_itemproc_async
+_OF_THE_ENGINE = """_slot.nextcall downloader.active downloader.slots downloader.get_slot_key
+    downloader.fetch downloader._download scraper.slot scraper.enqueue_scrape scraper.start_itemproc_async
     scraper.spidermw._process_callback_output scraper.spidermw._scrape_failure_async""".split()
 ON_SEND = "nary_on_send"  # A key of meta: what to call as the request leaves. No signal comes so late.
 
@@ -125,12 +125,6 @@ def is_idle(crawler: Crawler) -> bool:
     )
 
 
-def is_closing(crawler: Crawler) -> bool:
-    """Whether the spider has begun to close. No signal says so until every download has ended."""
-    slot = crawler.engine._slot
-    return slot is None or slot.closing is not None
-
-
 # The downloader and its middlewares
 
 
@@ -167,6 +161,11 @@ def cancel_downloads(crawler: Crawler) -> None:
     """They fail with CrawlStopped. A project's own ``DOWNLOADER`` is left to finish them."""
     if isinstance(downloader := crawler.engine.downloader, CancellableDownloader):
         downloader.cancel_all()
+
+
+def slot_of(crawler: Crawler, request: Request) -> str:
+    """The key of its download slot. After a redirect, its meta has that of the host before."""
+    return crawler.engine.downloader.get_slot_key(request)
 
 
 def fail_queued(crawler: Crawler, error: type[Exception], key: str | None = None) -> None:

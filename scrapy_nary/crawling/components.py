@@ -21,6 +21,8 @@ _UNUSED = {
     "SCHEDULER": "a flow has its own queue; JOBDIR and NARY_REDIS_URL make it last",
     "DUPEFILTER_CLASS": "a flow has <once>, and its <follow> and <paginate> visit a page once",
     "DEPTH_LIMIT": "a flow has max-pages and max-depth",
+    # It counts every response that is alive, so those of an open tab would stop the crawl for good.
+    "RESPONSE_MAX_ACTIVE_SIZE": "a flow keeps its own count of the pages that it holds",
 }
 # A kill can tear the pickle that the second keeps in JOBDIR.
 _TURNED_OFF = "scrapy.extensions.feedexport.FeedExporter", "scrapy.extensions.spiderstate.SpiderState"
@@ -34,6 +36,7 @@ class FlowAddon(Component):
         for warning in self._warnings(settings):
             logger.warning("%s", warning, extra={"spider": self._crawler.spider})
         settings.set("SCHEDULER", SCHEDULER, max(SETTINGS_PRIORITIES.values()))
+        settings.set("RESPONSE_MAX_ACTIVE_SIZE", 0, max(SETTINGS_PRIORITIES.values()))
         extensions = own_components(settings, "EXTENSIONS").items()
         own = {key: it for key, it in extensions if FeedExporter in getattr(it, "__mro__", ())}
         feeds = type("FeedExporter", (*own.values(), FlowFeedExporter), {"__module__": __name__})

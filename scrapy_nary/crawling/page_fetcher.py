@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from scrapy import Request, Spider, signals
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
+from scrapy.settings import default_settings
 from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.project import get_project_settings
 
@@ -40,6 +41,8 @@ _ONLY_FETCH = {
     "TWISTED_REACTOR": "twisted.internet.asyncioreactor.AsyncioSelectorReactor",
     "LOG_ENABLED": False,
     "LOG_FILE": None,
+    "RESPONSE_MAX_ACTIVE_SIZE": 0,  # The pages are held until the last has come.
+    **{name: 0 for name in vars(default_settings) if name.startswith("CLOSESPIDER_")},
 }
 # Someone is waiting, and can try again.
 _IMPATIENT = {"DOWNLOAD_TIMEOUT": 30, "RETRY_TIMES": 1}

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.http import Headers, Response
 
 from scrapy_nary.crawling.requests import with_own_cookies
 from scrapy_nary.flow.tasks import TaskRequest
@@ -22,9 +22,15 @@ def is_json(reply: FetchedPage) -> bool:
     return reply.kind == "JSON" and not reply.fault()
 
 
+def header_texts(headers: Headers) -> dict[str, str]:
+    """By their names in lower case."""
+    joined = ((name.lower(), b",".join(values)) for name, values in headers.items())
+    return {name.decode(errors="replace"): it.decode(errors="replace") for name, it in joined}
+
+
 def as_sent(request: Request) -> TaskRequest:
     """It has the cookies and tokens that went with it."""
-    headers = {str(name).lower(): str(it) for name, it in request.headers.to_unicode_dict().items()}
+    headers = header_texts(request.headers)
     kind = headers.pop("content-type", "").partition(";")[0].strip().lower() if request.body else None
     body = request.body.decode(errors="replace") or None
     pairs = tuple((name.title(), value) for name, value in headers.items())

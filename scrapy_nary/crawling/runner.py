@@ -19,7 +19,6 @@ from scrapy_nary.crawling._scrapy_internals import (
     call_errback,
     cancel_downloads,
     expect_no_output,
-    is_closing,
     is_idle,
 )
 from scrapy_nary.crawling.errors import CrawlStopped, SessionRequestError
@@ -32,7 +31,7 @@ from scrapy_nary.crawling.recorder import Recorder, Source
 from scrapy_nary.crawling.requests import CAUSE, DOUBTS, TASK, cause_of
 from scrapy_nary.crawling.session.manager import SessionManager
 from scrapy_nary.crawling.shutdown.queries import QUERIES
-from scrapy_nary.crawling.shutdown.signals import GRACE_SECONDS, TICK_SECONDS, SignalWatcher
+from scrapy_nary.crawling.shutdown.signals import GRACE_SECONDS, TICK_SECONDS, SignalWatcher, is_closing
 from scrapy_nary.errors import NaryError
 from scrapy_nary.flow.errors import LoginError
 from scrapy_nary.flow.tasks import Count, Event, Lost, OutputRow, Task
@@ -41,6 +40,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_IDLE_TICKS = 20  # An engine that is idle for so long has dropped the requests that we wait for.
 _MOST_IN_PIPELINES = 100
+_MOST_BYTES_IN_PIPELINES = 5_000_000
 _MOST_REQUESTS = 100  # Where CONCURRENT_REQUESTS sets no limit.
 
 
@@ -57,7 +57,7 @@ class Runner:
         self._stop_reason: str | None = None
         self._unanswered: dict[int, Task] = {}
         self._idle_ticks = 0
-        self._unsettled = 0
+        self._unsettled = self._unsettled_bytes = 0
         self._progress = Notifier()
         self._halted_at: float | None = None
         self._signals = SignalWatcher(crawler, job, feeds, cleanup)
@@ -83,7 +83,7 @@ class Runner:
             raise
 
     async def _send_more(self) -> None:
-        if self._crawler.engine.needs_backout():  # It is busy, or closing.
+        if self._crawler.engine.needs_backout() or self._unsettled_bytes > _MOST_BYTES_IN_PIPELINES:
             return
         if not self._session.logins.is_open and not self._unanswered:
             await self._renew_session()
@@ -179,7 +179,9 @@ class Runner:
     async def _record(self, task: Task, source: Source) -> None:
         with QUERIES.running():
             events = self._events(task, source)
+        self._unsettled_bytes += (size := len(source.body) if isinstance(source, Response) else 0)
         self._session.end(task, source, await self.recorder.record(task, source, events))
+        self._unsettled_bytes -= size
         if reason := "limit" if self.recorder.is_at_limit else self.recorder.close_reason:
             self._stop(reason)
 

@@ -12,6 +12,8 @@ from scrapy_nary.crawling.exit_status import refusing_bad_input
 class FlowScheduler(BaseScheduler):
     """Only the requests that are under way pass through here, first in, first out."""
 
+    supports_skip_dupefilter_once = True
+
     def __init__(self) -> None:
         self._requests: deque[Request] = deque()
 

@@ -88,6 +88,8 @@ def configure(settings: BaseSettings) -> None:
 def configure_downloading(settings: BaseSettings) -> None:
     """A middleware that the project has moved or turned off stays so."""
     settings.set("METAREFRESH_MAXDELAY", 15, "default")  # A page that stays longer is there to be read.
+    settings.set("COMPRESSION_MAX_ENCODINGS", 3, "default")  # A proxy may pack a page again.
+    settings.set("EVENT_LOOP_LAG_THRESHOLD", 0, "default")  # Its advice is for a spider's own code.
     name = "DOWNLOADER_MIDDLEWARES"
     entries, base = settings.getdict(name), settings.getdict(f"{name}_BASE")
     for theirs, ours in _REPLACEMENTS.items():

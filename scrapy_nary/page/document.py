@@ -12,7 +12,6 @@ from lxml import etree
 from parsel import Selector
 from scrapy.http import Headers, HtmlResponse, Response, TextResponse, XmlResponse
 from scrapy.responsetypes import responsetypes
-from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
 from scrapy_nary.errors import PageError
 from scrapy_nary.page.assembly import assemble, has_loose_parts
@@ -178,11 +177,7 @@ def _parse_again(page: Document, text: str) -> Document:
 
 def sending_encoding(response: TextResponse) -> str:
     """The encoding of an HTML page's forms, and of the queries in its links."""
-    if response.encoding.startswith("utf"):
-        return "utf-8"
-    body, content_type = response.body, (response.headers.get(b"Content-Type") or b"").decode("latin-1")
-    declared = http_content_type_encoding(content_type) or html_body_declared_encoding(body)
-    return response.encoding if declared or not body.isascii() else "utf-8"
+    return "utf-8" if response.encoding.startswith("utf") else response.encoding
 
 
 def _response_class(body: bytes) -> type[TextResponse]:

@@ -13,6 +13,7 @@ from scrapy import Request, Spider, signals
 from scrapy.exceptions import CloseSpider, IgnoreRequest
 
 from scrapy_nary.crawling import _scrapy_internals as internals
+from scrapy_nary.crawling.shutdown.signals import is_closing
 
 SEEN = {"rows": []}
 GZIP = "scrapy.extensions.postprocessing.GzipPlugin"
@@ -50,7 +51,7 @@ class Probe(Spider):
         crawler.signals.connect(self.scraped, signals.item_scraped)
         crawler.signals.connect(self.stopped, signals.engine_stopped)
         SEEN["idle"] = [internals.is_idle(crawler)]
-        SEEN["closing"] = [internals.is_closing(crawler)]
+        SEEN["closing"] = [is_closing(crawler)]
         SEEN["concurrent_items"] = [crawler.engine.scraper.concurrent_items]
         internals.expect_no_output(crawler, self.failed)
         SEEN["concurrent_items"].append(crawler.engine.scraper.concurrent_items)
@@ -94,10 +95,10 @@ class Probe(Spider):
         return await download
 
     def watch_closing(self):
-        if self.crawler.engine.spider is self and not internals.is_closing(self.crawler):
+        if self.crawler.engine.spider is self and not is_closing(self.crawler):
             asyncio.get_running_loop().call_soon(self.watch_closing)
         else:
-            SEEN["closing"].append(internals.is_closing(self.crawler) and "closed" not in SEEN)
+            SEEN["closing"].append(is_closing(self.crawler) and "closed" not in SEEN)
 
     def closed(self, reason):
         SEEN["closed"] = reason

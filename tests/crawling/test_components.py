@@ -12,6 +12,7 @@ from tests.crawling.site import RESET, Response, Shop, shop_flow
 from tests.support import scrapy
 
 COMPONENTS = """
+import asyncio
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
@@ -37,9 +38,16 @@ class Feeds(FeedExporter):
         await slot.finish_exporting()
         slot.storage.store(slot.file)
 
+class WaitingFeeds(FeedExporter):
+    seen = 0
+
+    async def item_scraped(self, item, spider):
+        self.seen += 1
+        await super().item_scraped(await asyncio.sleep(0.01, {**item, "n": self.seen}), spider)
+
 class Addon:
     def update_settings(self, settings):
-        settings["EXTENSIONS"].update({FeedExporter: None, Feeds: 0})
+        settings["EXTENSIONS"].update({FeedExporter: None, WaitingFeeds: 0})
 """
 
 

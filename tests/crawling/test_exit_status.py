@@ -27,7 +27,11 @@ def test_bad_input_gets_one_message_and_status_2(project, arguments, message):
     with Shop() as shop:
         done = scrapy("crawl", *arguments, f"-asite={shop.url}", "-O", "rows.csv", cwd=folder)
     assert (done.returncode, shop.hits) == (2, [])
-    assert done.stderr.startswith("error: ") and message in done.stderr
+    assert (
+        done.stderr.splitlines()[-1].startswith("error: ")
+        and "Traceback" not in done.stderr
+        and message in done.stderr
+    )
     assert (folder / "rows.csv").read_text() == "kept"
 
 

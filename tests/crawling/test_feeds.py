@@ -69,6 +69,7 @@ def test_a_crawl_that_finds_nothing_writes_a_header(tmp_path):
         (["-o", "old.csv"], "old.csv: its header has no column 'name'"),
         (["-O", "old.csv", "-O", "old.csv/rows.csv"], "old.csv/rows.csv: cannot be written"),
         (['-sFEEDS={"old.csv": {"item_export_kwargs": {"quotes": 1}}}'], "options cannot be used: 'quotes'"),
+        (["-o", "old.csv", "-sFEED_MODE=add"], "Invalid feed mode: 'add'"),
         (["-O", "rows.txt"], "rows.txt: unknown format"),
         (["-O", "old.csv", "-a", "sight=1"], "did you mean 'site'?"),
         (["-O", "old.csv", "--limit", "none"], "--limit must be a number above 0"),
@@ -138,8 +139,10 @@ from pathlib import Path
 from scrapy.extensions.feedexport import BlockingFeedStorage
 
 class Storage(BlockingFeedStorage):
+    supported_modes = {"append", "overwrite"}
+
     def __init__(self, uri, *, feed_options):
-        self.name, self.mode = uri.rpartition("/")[2], "wb" if feed_options.get("overwrite", True) else "ab"
+        self.name, self.mode = uri.rpartition("/")[2], "ab" if feed_options["mode"] == "append" else "wb"
 
     def _store_in_thread(self, file):
         file.seek(0)
@@ -163,12 +166,46 @@ def test_a_remote_feed_outlives_a_failed_crawl_and_gets_each_row_once(tmp_path):
         assert (done.returncode, (tmp_path / "a.csv").read_text()) == (1, "old")
         assert "far://host/a.csv is as it was." in done.stderr
         shop.pages = {}
-        run({"a.csv": {}, "b.jsonl": {"overwrite": False}}, "-sJOBDIR=job", "--limit", 5)
+        run({"a.csv": {}, "b.jsonl": {"mode": "append"}}, "-sJOBDIR=job", "--limit", 5)
         done = run({"a.csv": {}, "folder.csv": {}, "b.jsonl": {"overwrite": False}}, "-sJOBDIR=job")
     assert done.returncode == 1 and "error: far://host/folder.csv: cannot be written" in done.stderr
     assert "hunter2" not in done.stderr and "Traceback" not in done.stderr
     for name in ("a.csv", "b.jsonl"):
         assert in_order(read_rows(tmp_path / name)) == in_order(shop.rows())
+
+
+WAITING = """
+import asyncio
+from scrapy.exporters import JsonLinesItemExporter
+
+class Exporter(JsonLinesItemExporter):
+    async def export_item(self, item):
+        await asyncio.sleep(0.002)
+        super().export_item(item)
+
+def twice(row):
+    return [{"title": row["name"]}] * 2
+"""
+
+
+def test_a_new_file_an_exporter_that_waits_and_an_item_processor_outlast_a_resume(tmp_path):
+    (tmp_path / "own.py").write_text(WAITING)
+    feeds = {"a.jsonl": {}, "b.csv": {"item_processor": "own.twice"}, "c.json": {}}
+    options = (
+        '-sFEED_EXPORTERS={"jsonl": "own.Exporter"}',
+        "-sFEED_MODE=create",
+        f"-sFEEDS={json.dumps(feeds)}",
+    )
+    with Shop() as shop:
+        crawl(tmp_path, shop, *options, "-sJOBDIR=job", "--limit", 5, flow=shop_flow())
+        assert crawl(tmp_path, shop, *options, "-sJOBDIR=job").returncode == 0
+        done = crawl(tmp_path, shop, *options)
+    assert done.returncode == 2 and "a.jsonl: it exists, and the feed's mode is 'create'" in done.stderr
+    for rows in read_rows(tmp_path / "a.jsonl"), json.loads((tmp_path / "c.json").read_text()):
+        assert in_order(rows) == in_order(shop.rows())
+    assert in_order(read_rows(tmp_path / "b.csv")) == in_order(
+        [{"title": it["name"]} for it in shop.rows()] * 2
+    )
 
 
 def _small_disk():

@@ -11,7 +11,7 @@ from tests.support import scrapy
 def test_one_setting_gives_rows_to_an_unchanged_spider(project):
     folder = project(ADDON + 'NARY_WRAPPERS = {r"/list\\?page=[13]": "wrappers/cards.json"}')
     with Shop() as shop:
-        done = scrapy("crawl", "walker", f"-asite={shop.url}", "-o", "../rows.csv", cwd=folder / "mine")
+        done = scrapy("crawl", "walker", f"-asite={shop.url}", "-O", "../rows.csv", cwd=folder / "mine")
     assert read_rows(folder / "rows.csv") == cards([0, 1, 2, 3, 8, 9, 10, 11])
     stats = stats_in(done.stderr)
     assert (stats["item_scraped_count"], stats["nary/pages"], stats["nary/rows"]) == ("8", "2", "8")

@@ -219,6 +219,7 @@ def test_the_json_that_a_wrapper_leaves_out_changes_no_value(seed):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_a_spider_gets_the_selector_that_scrapy_would_make_without_a_second_parse(body, encoding):
     ours, theirs = (HtmlResponse("http://s.test/", body=body, encoding=encoding) for _ in range(2))
+    assert theirs.text  # Scrapy then makes its selector from the text.
     assert parse(ours).root is ours.selector.root
     assert type(ours.selector) is Selector and ours.selector.response is ours
     assert (ours.selector.get(), ours.selector.root.base) == (

@@ -14,6 +14,7 @@ from scrapy.http import Response
 
 from scrapy_nary.crawling.browser.network import NEEDED, Network, passed_on
 from scrapy_nary.crawling.errors import CrawlStopped, HostRefused
+from scrapy_nary.crawling.replies import header_texts
 from scrapy_nary.crawling.requests import RENDER, cause_of
 from scrapy_nary.flow.steps.paginate import PAST_THE_END
 from scrapy_nary.flow.tasks import Problem
@@ -155,7 +156,7 @@ class Routes:
 
 
 async def _fulfil(route: Route, response: Response) -> None:
-    headers = passed_on(response.headers.to_unicode_dict())
+    headers = passed_on(header_texts(response.headers))
     await route.fulfill(status=response.status, headers=headers, body=response.body)
 
 

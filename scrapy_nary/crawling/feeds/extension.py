@@ -1,6 +1,8 @@
 """Scrapy's feed export extension, kept in step with a flow's tasks."""
 
+import asyncio
 import logging
+import re
 import warnings
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -70,7 +72,11 @@ class FlowFeedExporter(BaseFeedExporter):
         except NotConfigured:
             if self.feeds:
                 raise OutputError("a feed cannot be written, as the log says above; check FEEDS") from None
-        except (ValueError, AssertionError):  # Its text may quote a part of a password.
+        except (ValueError, AssertionError) as error:  # Its text may quote a part of a password.
+            if re.search(
+                r"feed mode|mode feed option", cause := re.sub(r" \(feed URI: .*\)", "", str(error))
+            ):
+                raise OutputError(cause) from None
             raise OutputError("a feed's address has no host or port that can be read; check it") from None
 
     @classmethod
@@ -184,6 +190,9 @@ class FlowFeedExporter(BaseFeedExporter):
         try:
             with writing_to(storage.name), self._job.store.guard():
                 yield
+        except asyncio.CancelledError:  # The crawl was stopped while an exporter waited.
+            self._is_torn = True
+            raise
         except Exception as error:  # An exporter or a storage that a project brings may raise anything.
             self._is_torn |= not is_closing
             if isinstance(storage, Stream) and storage.is_stdout and isinstance(error.__cause__, OSError):
@@ -264,6 +273,7 @@ class FlowFeedExporter(BaseFeedExporter):
                     self._keep_in_step(slot)
                 text, extra = "Stored %s feed (%d items) in: %s", {"spider": slot.spider}
                 logger.info(text, slot.format, slot.itemcount, storage.current_name, extra=extra)
+        self.crawler.stats.inc_value(f"feedexport/item_count/{storage.kind}", slot.itemcount)
         self.crawler.stats.inc_value(f"feedexport/{status}_count/{storage.kind}")
         await self.crawler.signals.send_catch_log_async(signals.feed_slot_closed, slot=slot)
 

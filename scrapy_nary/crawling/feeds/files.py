@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
 from difflib import get_close_matches
 from itertools import count, takewhile
+from pathlib import Path
 from typing import Any, cast
 
 from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage, StdoutFeedStorage
@@ -49,6 +50,7 @@ class FeedFiles:
         for slot in slots:
             self.adopt(slot)
             _check_options(slot)
+            self._check_processor(slot)
             self._check_fields(slot)
             if self._job.flow.nested_lists and _has_our_exporter(slot):
                 _set_exporter_options(slot, nested=self._job.flow.nested_lists)
@@ -92,13 +94,17 @@ class FeedFiles:
         is_packed = options["batch_item_count"] or options.get("postprocessing")
         has_lines, is_replaced = (
             slot.format in _LINE_FORMATS and not is_packed,
-            bool(options.get("overwrite")),
+            options["mode"] == "overwrite",
         )
         name, waits = _local_name(slot), slot is self.compared
         if isinstance(own, StdoutFeedStorage) or (
             os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name)
         ):
             return Stream(own, slot.uri, has_lines=has_lines)
+        if name and options["mode"] == "create" and not self._store.span(name):
+            if os.path.exists(name):
+                raise OutputError(f"{name}: it exists, and the feed's mode is 'create'; replace it with -O")
+            self._store.reserve(Path(name).resolve(), FeedSpan(0, 0))  # A resume finds it to be its own.
         was_retried = os.path.basename(slot.uri) in self._job.retried.feeds
         if name and has_lines and not (waits or (was_retried and is_replaced)):
             return self._open_lines(name, is_replaced)
@@ -116,11 +122,20 @@ class FeedFiles:
         storage.gets_whole_job = was_retried and storage.is_replaced
         return storage
 
+    def _check_processor(self, slot: FeedSlot) -> None:
+        is_keyed = slot is self.compared or (self._job.keys.key and slot.format == "sqlite")
+        if slot.feed_options.get("item_processor") and (is_keyed or slot.feed_options["batch_item_count"]):
+            cause = "an item_processor cannot be used with batches or --key; use a pipeline"
+            raise OutputError(f"{storage_of(slot).name}: {cause}")
+
+    def _may_change_columns(self, slot: FeedSlot) -> bool:
+        return self._has_pipelines or bool(slot.feed_options.get("item_processor"))
+
     def _check_fields(self, slot: FeedSlot) -> None:
         """A misspelt field would be a column of nulls. Others may be for the other spiders."""
         fields = list(slot.feed_options["fields"] or ())
         unused = {column.casefold(): column for column in self._columns if column not in fields}
-        for field in () if self._has_pipelines else set(fields) - set(self._columns):
+        for field in () if self._may_change_columns(slot) else set(fields) - set(self._columns):
             if near := get_close_matches(field.casefold(), unused, n=1, cutoff=_MISSPELT):
                 name, advice = storage_of(slot).name, f"did you mean {unused[near[0]]!r}?"
                 raise OutputError(f"{name}: the flow has no column {field!r} for this feed; {advice}")
@@ -163,7 +178,9 @@ class FeedFiles:
         header = [written_as.get(it, it) for it in header]
         missing = [column for column in headings.values() if column not in header]
         # Pipelines may rename or remove columns. One that the header then lacks is reported at the end.
-        may_differ = not fields and (is_ours or (len(missing) < len(headings) and self._has_pipelines))
+        may_differ = not fields and (
+            is_ours or (len(missing) < len(headings) and self._may_change_columns(slot))
+        )
         if missing and not may_differ:
             raise OutputError(
                 f"{file.name}: its header has no column {missing[0]!r}, so rows cannot be added to it; "
@@ -210,7 +227,7 @@ def _can_be_read_back(slot: FeedSlot) -> bool:
     return bool(
         name
         and (os.path.isfile(name) or not os.path.exists(name))
-        and (options.get("overwrite") or slot.format == "sqlite")
+        and (options["mode"] == "overwrite" or slot.format == "sqlite")
         and _has_our_exporter(slot)
         and (options["encoding"] or "utf").lower().startswith("utf")
         and options["item_export_kwargs"].keys() <= _PLAIN_OPTIONS
@@ -225,6 +242,8 @@ def _options_of(slot: FeedSlot) -> str:
     names = "format", "encoding", "fields", "item_export_kwargs", "postprocessing"
     options = {name: slot.feed_options.get(name) for name in names}
     options["item_export_kwargs"] = sorted(slot.feed_options["item_export_kwargs"].items())
+    if processor := slot.feed_options.get("item_processor"):  # The digests of stored jobs have no such key.
+        options["item_processor"] = processor
     return digest(json.dumps(options, default=lambda it: getattr(it, "__name__", type(it).__name__)))
 
 

@@ -119,6 +119,17 @@ class DatabaseFile(_DraftedFile, DatabaseOutput):
 class DatabaseStorage(DatabaseFile):
     """For a project's own spiders, where Scrapy's storage would empty the whole database."""
 
+    supported_modes = FileFeedStorage.supported_modes
+
+    def __init__(self, name: str, mode: str | None) -> None:
+        super().__init__(name, is_replaced=mode == "overwrite")
+        self._is_new = mode == "create"
+
+    def open(self, spider: Spider) -> IO[bytes]:
+        if self._is_new and os.path.exists(self.name):
+            raise FileExistsError(self.name)
+        return super().open(spider)
+
     def store(self, file: IO[bytes]) -> None:
         super().store(file)
         self.settle(is_good=True)
@@ -129,7 +140,7 @@ def local_storage(uri: str, *, feed_options: dict[str, Any]) -> Any:
     own = FileFeedStorage(uri, feed_options=feed_options)
     if feed_options["format"] != "sqlite" or feed_options.get("postprocessing"):
         return own
-    return DatabaseStorage(own.path, is_replaced=bool(feed_options.get("overwrite")))
+    return DatabaseStorage(own.path, feed_options.get("mode"))
 
 
 class _Buffer(io.BytesIO):

@@ -28,9 +28,7 @@ class Upload(Storage):
         self._storage: Any = slot.storage
         self._slot = slot
         is_file = isinstance(self._storage, feedexport.FileFeedStorage)
-        is_replaced = slot.feed_options.get("overwrite", not is_file) or isinstance(
-            slot.storage, feedexport.S3FeedStorage | feedexport.GCSFeedStorage
-        )
+        is_replaced = (slot.feed_options["mode"] or ("append" if is_file else "overwrite")) == "overwrite"
         super().__init__(getattr(slot.storage, "path", "") if is_file else slot.uri, is_replaced=is_replaced)
         if "://" in self.name:
             self.has_earlier = is_replaced and "time)s" not in slot.uri_template

@@ -28,8 +28,9 @@ class HandOverMiddleware(Component):
             self._due.add(response)
 
     async def process_spider_output(
-        self, response: Response, result: AsyncIterator[Any]
+        self, response: Response | None, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
+        """After a failed download, an errback's output comes with no response."""
         async for output in result:
             for item in self._rows(response, output) if isinstance(output, Page) else [output]:
                 yield item
@@ -40,12 +41,12 @@ class HandOverMiddleware(Component):
         """A callback that fails, or closes the spider, does not take its page's rows with it."""
         return self._hand_over(response, exception) if response in self._due else None
 
-    def _hand_over(self, response: Response, exception: Exception | None = None) -> Iterator[Any]:
-        if response in self._due:
+    def _hand_over(self, response: Response | None, exception: Exception | None = None) -> Iterator[Any]:
+        if response and response in self._due:
             yield from self._rows(response, Page(response))
         if exception:
             raise exception
 
-    def _rows(self, response: Response, page: Page) -> list[Any]:
-        self._due.discard(response)
+    def _rows(self, response: Response | None, page: Page) -> list[Any]:
+        self._due.discard(response or page.response)
         return self._pipeline.items_of(page) if self._pipeline else [page]

@@ -25,7 +25,7 @@ _CONTENT = re.compile(
 
 
 class RefreshMiddleware(RedirectMiddleware):
-    """Scrapy's reads only the start of a page and no header, and follows a page that reloads itself.
+    """Scrapy's reads no header, and never reloads a page that came only to set a cookie.
 
     A refresh is a GET that keeps nothing of the request's body, so Scrapy follows it as it does a 303.
     """
@@ -60,7 +60,9 @@ class RefreshMiddleware(RedirectMiddleware):
             return
         if not (_MAY_REFRESH.search(response.body) or response.encoding.startswith(("utf-16", "utf-32"))):
             return
-        inert = "template", *self.crawler.settings.getlist("METAREFRESH_IGNORE_TAGS")
+        settings = self.crawler.settings
+        unshown = settings.getlist("METAREFRESH_IGNORE_TAGS") * settings.getbool("METAREFRESH_SCRIPTING")
+        inert = "template", *unshown
         with suppress(PageError):  # The step that reads the page reports it.
             document = parse_as_written(response)
             for meta in document.root.iter("meta"):

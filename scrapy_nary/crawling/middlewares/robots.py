@@ -116,7 +116,7 @@ class RobotsMiddleware(RobotsTxtMiddleware):
         kind = load_object(self.crawler.settings["ROBOTSTXT_PARSER"])
         parser: RobotParser = build_from_crawler(kind, self.crawler, text.encode())
         await self.crawler.signals.send_catch_log_async(
-            signals.robots_parsed, robotparser=parser, request=page
+            signals.robots_parsed, robotparser=parser, request=page, response=response
         )
         return parser
 

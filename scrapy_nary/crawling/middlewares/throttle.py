@@ -1,9 +1,8 @@
 """When a request may be sent: in its turn, after a pause if it is a retry, and as its host asks."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -11,10 +10,9 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.extensions.httpcache import rfc1123_to_epoch
 from scrapy.http import Response
 from scrapy.utils.defer import maybe_deferred_to_future
-from scrapy.utils.httpobj import urlparse_cached
-from twisted.internet.defer import DeferredSemaphore
+from twisted.internet.defer import DeferredLock
 
-from scrapy_nary.crawling._scrapy_internals import fail_queued
+from scrapy_nary.crawling._scrapy_internals import fail_queued, slot_of
 from scrapy_nary.crawling.errors import CrawlStopped
 from scrapy_nary.crawling.middlewares import Component
 from scrapy_nary.crawling.notifier import Notifier
@@ -29,13 +27,6 @@ _MOST_GROWTH_STEPS = 20  # Far past the longest pause, and short of an overflow.
 _NOT_BEFORE = "nary_not_before"
 
 
-class _HostQueue(NamedTuple):
-    """The requests that share a host's places. Those with a ``Crawl-delay`` have only one."""
-
-    host: str
-    crawl_delay: float
-
-
 class _Recalled(Exception):
     """A request was taken back from the downloader's queue, to wait."""
 
@@ -48,8 +39,8 @@ class ThrottleMiddleware(Component):
         self._closed_until: dict[str, float] = {}
         self._refused_until: dict[str, float] = {}
         self._long_waits: Counter[str] = Counter()
-        self._places: dict[_HostQueue, DeferredSemaphore] = {}
-        self._sent: dict[Request, _HostQueue] = {}
+        self._turns: dict[str, DeferredLock] = defaultdict(DeferredLock)
+        self._sent: dict[Request, str] = {}
         self.is_halted = False
         self._halt = Notifier()
         crawler.signals.connect(self._downloaded, signals.response_downloaded)
@@ -61,10 +52,12 @@ class ThrottleMiddleware(Component):
         fail_queued(self._crawler, _Recalled)
 
     async def process_request(self, request: Request) -> None:
-        host = _slot_of(request)
+        host = slot_of(self._crawler, request)
         if _NOT_BEFORE in request.meta:
             await self._wait_until(lambda: request.meta[_NOT_BEFORE])
-        await self._take_place(request, host)
+        if CRAWL_DELAY in request.meta:  # One at a time.
+            await maybe_deferred_to_future(self._turns[host].acquire())
+            self._sent[request] = host
         if host in self._closed_until:
             await self._wait_until(lambda: self._closed_until[host])
         if self.is_halted:
@@ -79,36 +72,21 @@ class ThrottleMiddleware(Component):
         while not self.is_halted and (seconds := moment() - time.monotonic()) > 0:
             await self._halt.wait(seconds)
 
-    async def _take_place(self, request: Request, host: str) -> None:
-        """With no delay set, Scrapy 2.19 sends all that is queued for a host as soon as one place is free."""
-        queue = _HostQueue(host, request.meta.get(CRAWL_DELAY, 0))
-        if queue not in self._places:
-            settings = self._crawler.settings
-            own = settings.getdict("DOWNLOAD_SLOTS").get(host, {}).get("concurrency")
-            count = 1 if queue.crawl_delay else own or settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-            self._places[queue] = DeferredSemaphore(max(count, 1))
-        if not (place := self._places[queue].acquire()).called:
-            await maybe_deferred_to_future(place)
-        self._sent[request] = queue
-
-    def _leave_place(self, request: Request, *, was_sent: bool) -> None:
-        if (queue := self._sent.pop(request, None)) is None:
+    def _end_turn(self, request: Request, *, was_sent: bool) -> None:
+        if (host := self._sent.pop(request, None)) is None:
             return
-        if was_sent and queue.crawl_delay:
-            # Counted from the response, since Scrapy's own delay may have held the request back.
-            moments = self._refused_until if queue.crawl_delay > MAX_WAIT_SECONDS else self._closed_until
-            moments[queue.host] = max(time.monotonic() + queue.crawl_delay, moments.get(queue.host, 0))
-        places = self._places[queue]
-        places.release()
-        if places.tokens == places.limit:
-            self._places.pop(queue, None)
+        if was_sent:  # Counted from the response, since Scrapy's own delay may have held the request back.
+            delay = request.meta[CRAWL_DELAY]
+            moments = self._refused_until if delay > MAX_WAIT_SECONDS else self._closed_until
+            moments[host] = max(time.monotonic() + delay, moments.get(host, 0))
+        self._turns[host].release()
 
     def process_response(self, request: Request, response: Response) -> Response:
-        self._leave_place(request, was_sent=True)
+        self._end_turn(request, was_sent=True)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        self._leave_place(request, was_sent=not isinstance(exception, _Recalled | IgnoreRequest))
+        self._end_turn(request, was_sent=not isinstance(exception, _Recalled | IgnoreRequest))
         if isinstance(exception, _Recalled):
             return request.replace(dont_filter=True)
         request.meta[_NOT_BEFORE] = time.monotonic() + _pause(request)
@@ -116,7 +94,7 @@ class ThrottleMiddleware(Component):
 
     def _downloaded(self, response: Response, request: Request) -> None:
         """The signal comes before the downloader sends its next request. A middleware's turn comes after."""
-        host = _slot_of(request)
+        host = slot_of(self._crawler, request)
         if response.status < 400:
             self._long_waits.pop(host, None)
             return
@@ -160,10 +138,6 @@ def delay_retry(request: Request, retries: int) -> None:
     request.meta["retry_times"] = retries - 1
     request.meta[_NOT_BEFORE] = time.monotonic() + _pause(request)
     request.meta["retry_times"] = retries
-
-
-def _slot_of(request: Request) -> str:
-    return request.meta.get("download_slot") or urlparse_cached(request).hostname or ""
 
 
 def _pause(request: Request, status: int | None = None) -> float:

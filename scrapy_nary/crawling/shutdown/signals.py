@@ -14,10 +14,11 @@ from contextlib import ExitStack, suppress
 from types import FrameType
 from typing import Any, NoReturn
 
+from scrapy.core.engine import EngineState
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import call_later
 
-from scrapy_nary.crawling._scrapy_internals import crawlers_stopped_by, is_closing
+from scrapy_nary.crawling._scrapy_internals import crawlers_stopped_by
 from scrapy_nary.crawling.command import COMMAND
 from scrapy_nary.crawling.exit_status import print_and_log
 from scrapy_nary.crawling.feeds.extension import FlowFeedExporter
@@ -34,6 +35,11 @@ _STUCK_SECONDS = 1
 _UPLOAD_SECONDS = 5
 _LONGEST_WAIT_SECONDS = 3600  # `select` takes no infinite timeout.
 _SHOW_CURSOR = "\n\x1b[?25h"  # The progress bar hides it.
+
+
+def is_closing(crawler: Crawler) -> bool:
+    """Whether the spider has begun to close. No signal says so until every download has ended."""
+    return crawler.engine.state in (EngineState.SPIDER_CLOSING, EngineState.STOPPING, EngineState.STOPPED)
 
 
 class SignalWatcher:

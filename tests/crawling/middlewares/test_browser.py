@@ -49,7 +49,9 @@ def test_rendered_pages_share_the_login_and_the_host_checks(tmp_path):
             "/moved": redirect("/arrived"),
             "/arrived": page,
             "/page/2": f"<script>location = '{stranger.url}/away'</script>",
-            "/app.js": Response(APP, 200, {"Content-Type": "text/javascript; charset=utf-8"}),
+            "/app.js": Response(
+                APP + " " * 6_000_000, 200, {"Content-Type": "text/javascript; charset=utf-8"}
+            ),
             "/plain": "<p>as it is",
         }
         done = crawl(tmp_path, shop, "-apassword=hunter2", "-o", "rows.jsonl", flow=flow)
