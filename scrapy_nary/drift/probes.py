@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.readings import flat_reader, plain_reading
-from scrapy_nary.page.signature import step
+from scrapy_nary.page.signature import next_alike
 from scrapy_nary.page.text import collapse, text_of
 from scrapy_nary.page.tree import stand_together
 from scrapy_nary.page.view import View
@@ -97,8 +97,8 @@ class Prober:
 
 def _next_item(hit: Hit) -> Hit | None:
     """A label names only what follows it at once, but may have several values: "Cast: Ann Lee, Bo Kim"."""
-    between, following = collapse(hit.element.tail or ""), next(hit.element.itersiblings("*"), None)
-    if following is not None and len(between) <= len("and") and step(following) == step(hit.element):
+    between, following = collapse(hit.element.tail or ""), next(next_alike(hit.element), None)
+    if following is not None and len(between) <= len("and"):
         text = text_of(following)
     else:
         text = between[1:].strip() * between.startswith(",")

@@ -18,7 +18,7 @@ from scrapy_nary.labeller.message import Message
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.paging import next_url, paging_for, turns_page
 from scrapy_nary.labeller.preview import NO_RULE, Preview, ShownRow, learnt
-from scrapy_nary.labeller.work import ActionError, Column, LabelState
+from scrapy_nary.labeller.work import STAY, ActionError, Column, LabelState
 from scrapy_nary.tables.cells import fold
 
 STALE = "The rows changed just then. Look at them again."
@@ -78,7 +78,7 @@ class PageActions:
         url = next_url(self.page, chosen)
         notice = chosen and "The crawl will go on from page to page."
         answer = {"follow": bool(url and not self.table.folder.page_from(url)), "notice": notice}
-        return replace(self._keep_rules(replace(self.work, paging=chosen, stays=not chosen)), answer=answer)
+        return replace(self._keep_rules(replace(self.work, paginate=chosen or STAY)), answer=answer)
 
     def type_value(self) -> ActionResult:
         column, text = self.message.need("column", str), self.message.need("value", str)

@@ -180,9 +180,7 @@ class DiscoveryFolder:
         _take(self.folder, table.wrapper, self.pages, {}, self._asked.columns)
 
     def store_paging(self) -> None:
-        paging = self.extent.paging
-        unpaged = None if paging else self.extent.unpaged
-        self.folder.store(replace(self.folder.work, paging=paging, unpaged=unpaged), self.wrapper)
+        self.folder.store(replace(self.folder.work, paginate=self.extent.paginate), self.wrapper)
 
     @property
     def has_unseen_pages(self) -> bool:

@@ -13,7 +13,7 @@ from scrapy_nary.discovery.paging.rules import Paging
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.paging import next_url
-from scrapy_nary.labeller.work import ActionError, Column
+from scrapy_nary.labeller.work import STAY, ActionError, Column
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.text import text_of
 
@@ -45,7 +45,7 @@ def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
         etree.SubElement(flow, "param", name="url")
     for attributes in steps or [{"url": "${url}"}]:
         parent = etree.SubElement(flow, "http", attributes)
-        if rule := paging or (None if work.stays else work.unpaged):
+        if (rule := work.paginate) and rule != STAY:
             value = as_literal(rule.value) if rule.attribute == "param" else rule.value
             way = _given({rule.attribute: value, "total": rule.total})
             parent = etree.SubElement(parent, "paginate", way)

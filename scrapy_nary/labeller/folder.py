@@ -29,7 +29,7 @@ from scrapy_nary.page.document import parse
 STATE_FILE = ".labeller.json"
 LOCK_FILE = ".labeller.lock"
 DETAILS = "details"
-STATE_FORMAT = 2
+STATE_FORMAT = 3
 MAX_PAGES = 50
 
 

@@ -32,6 +32,7 @@ from scrapy_nary.labeller.fetcher import Fetcher
 from scrapy_nary.labeller.flow_writer import scrolls
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.pages import SavedPage
+from scrapy_nary.labeller.work import NO_LINK
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.wording import counted
@@ -81,19 +82,14 @@ class ListExtent:
         return self._folder.wrapper
 
     @property
-    def paging(self) -> Paging | None:
-        return self._rule and replace(self._rule, total=_common_path(map(self._total, self._starts)))
-
-    @property
-    def unpaged(self) -> Paging | None:
-        """It selects no link, but a crawl then reads the pages that the list gains, and counts its records.
-
-        None if the crawl would take something that is there already for a further page.
-        """
+    def paginate(self) -> Paging | None:
+        """A list of one page gets `NO_LINK`, unless a crawl would take something there for a further page."""
+        if self._rule:
+            return replace(self._rule, total=_common_path(map(self._total, self._starts)))
         if self._folder.work.one_record or any(map(self._seems_to_go_on, self._starts)):
             return None
         totals = (self._total(it, is_scrolled=True) for it in self._starts if scrolls(self._folder))
-        return Paging("next", "false()", "", _common_path(totals))
+        return Paging("next", NO_LINK, "", _common_path(totals))
 
     def _seems_to_go_on(self, page: Document) -> bool:
         url = page.url or UNKNOWN_ADDRESS

@@ -24,7 +24,7 @@ from scrapy_nary.labeller.live_table import LiveTable, LiveTables
 from scrapy_nary.labeller.message import Message
 from scrapy_nary.labeller.output import Saved
 from scrapy_nary.labeller.preview import Preview
-from scrapy_nary.labeller.work import ActionError
+from scrapy_nary.labeller.work import STAY, ActionError
 from scrapy_nary.sampling import spread
 
 DETAIL_PAGES = 3
@@ -190,7 +190,7 @@ class LabelSession:
     def _settle_paging(self, message: Message) -> None:
         """Where the user has not said how far the crawl goes, it follows the pager that `discover` would."""
         main, folder = self.tables.main, self.folder
-        if main.work.paging or main.work.stays or main.is_only_review:
+        if main.work.paging or main.work.paginate == STAY or main.is_only_review:
             return
         if not main.preview.wrapper:  # Full training may find the rules that a click's did not.
             main.show(output.train(main).preview)
@@ -206,12 +206,12 @@ class LabelSession:
                 f"The list has more pages than a crawl would read: {shortfall.sign}. "
                 f"Pick the Next link{render}, or choose Stay on one page."
             )
-        if not extent.paging:
-            main.show(main.with_same_rules(replace(main.work, unpaged=extent.unpaged)))
+        settled = main.with_same_rules(work := replace(main.work, paginate=extent.paginate))
+        if not work.paging:
+            main.show(settled)
             return
-        paged = main.with_same_rules(replace(main.work, paging=extent.paging))
-        self._history.change(main, paged, message.page, message.tab)
-        if url := paging.next_url(starts[0], extent.paging):
+        self._history.change(main, settled, message.page, message.tab)
+        if url := paging.next_url(starts[0], work.paging):
             with suppress(NaryError):  # It is only one more example.
                 self._fetch(main, [url], message)
 

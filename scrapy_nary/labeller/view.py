@@ -12,7 +12,7 @@ from scrapy_nary.labeller.output import Saved, Trained
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.paging import next_control
 from scrapy_nary.labeller.preview import Preview, ShownCell, ShownRow
-from scrapy_nary.labeller.work import Column, Mark
+from scrapy_nary.labeller.work import STAY, Column, Mark
 from scrapy_nary.page.text import text_of
 from scrapy_nary.tables.cells import Cell
 
@@ -49,7 +49,7 @@ def describe(tables: LiveTables, table: LiveTable, page: SavedPage | None) -> Js
         "hasDoubts": any(next(it.review.doubts(it.preview, it.folder.pages), None) for it in tables.in_use),
         "problem": preview.problem or (_SCRIPT_ADVICE if page and not rows and _is_bare(page) else None),
         "paging": work.paging and work.paging.caption,
-        "stays": work.stays,
+        "stays": work.paginate == STAY,
         "nextNode": page.index.number[control] if page and control is not None else None,
         "proposal": work.proposal if work.columns and not work.sheets else None,
         "oneRecord": work.one_record,

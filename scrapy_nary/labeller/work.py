@@ -1,7 +1,7 @@
 """What the user has said so far. It is never changed in place, so undoing is going back to an earlier one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from scrapy_nary.discovery.paging.rules import Paging
@@ -11,6 +11,9 @@ from scrapy_nary.tables.cells import Cell
 KINDS = ("text", "link", "image", "list")
 TYPES = ("number", "date", "datetime", "url")
 CORRECTS = "corrects"
+
+STAY = Paging("", "", "")  # The user wants no `<paginate>`.
+NO_LINK = "false()"  # A crawl then only reads the pages that a list gains, and counts its records.
 
 
 class ActionError(NaryError):
@@ -74,20 +77,22 @@ class LabelState:
 
     `link` is the column that leads to the detail pages. `starts` says of a page whether the crawl starts
     there, where the user has changed that. `removed` pages are no longer shown. `proposal` is the number
-    of the discovered table that the columns came from. The crawl `stays` if the user wants no paging.
-    A list that Save found to be `unpaged` has a `<paginate>` only so that a crawl sees it grow.
+    of the discovered table that the columns came from. `paginate` is the rule of the flow's `<paginate>`.
     """
 
     columns: tuple[Column, ...] = ()
     sheets: Mapping[str, PageMarks] = field(default_factory=dict)
-    paging: Paging | None = None
+    paginate: Paging | None = None
     one_record: bool = False
     link: str | None = None
     starts: Mapping[str, bool] = field(default_factory=dict)
     removed: tuple[str, ...] = ()
     proposal: int | None = None
-    stays: bool = False
-    unpaged: Paging | None = None
+
+    @property
+    def paging(self) -> Paging | None:
+        """The rule, if it leads to further pages."""
+        return self.paginate if self.paginate and self.paginate.value not in (STAY.value, NO_LINK) else None
 
     @property
     def names(self) -> list[str]:
@@ -152,17 +157,17 @@ class LabelState:
             rows = tuple(filter(None, map(given_marks, read["rows"])))
             return PageMarks(rows, read["rejected"], read.get("unmerged", ()))
 
+        rule = data.get("paginate") or data.get("paging")
+        rule = rule or (asdict(STAY) if data.get("stays") else data.get("unpaged"))  # Before format 3.
         return cls(
             tuple(Column(**it) for it in data["columns"]),
             {page: sheet(**it) for page, it in data["sheets"].items()},
-            Paging(**data["paging"]) if data["paging"] else None,
+            Paging(**rule) if rule else None,
             bool(data["one_record"]),
             data.get("link"),
             dict(data.get("starts", {})),
             tuple(data.get("removed", ())),
             data.get("proposal"),
-            bool(data.get("stays")),
-            Paging(**data["unpaged"]) if data.get("unpaged") else None,
         )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from lxml import etree
@@ -41,6 +42,11 @@ def is_alike(first: Element, second: Element) -> bool:
 def step(element: Element) -> str:
     """An element's tag and the stem of its first class. Stored profiles hold digests of these."""
     return _step(element.tag, element.get(b"class", ""))
+
+
+def next_alike(element: Element) -> Iterator[Element]:
+    """The siblings right after it that have its step."""
+    return takewhile(lambda it: step(it) == step(element), element.itersiblings("*"))
 
 
 @lru_cache(maxsize=4096)

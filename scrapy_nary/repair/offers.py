@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from heapq import nlargest
-from itertools import compress, islice, product, takewhile
+from itertools import compress, islice, product
 
 from scrapy_nary.alignment.field import Field, FieldValue
 from scrapy_nary.alignment.fields import FieldReader, fields_of
@@ -13,7 +13,7 @@ from scrapy_nary.alignment.grids import grid_sets, loose_grid_sets
 from scrapy_nary.alignment.records import FoundRecord, RecordFinder, RecordSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.kinds import WORDS
-from scrapy_nary.page.signature import step
+from scrapy_nary.page.signature import next_alike, step
 from scrapy_nary.repair.columns import RepairColumn
 from scrapy_nary.repair.pages import DraftCell, NewPage
 from scrapy_nary.repair.scores import ColumnScorer, softplus
@@ -136,8 +136,8 @@ def _with_next_paragraphs(cell: DraftCell) -> DraftCell:
     """As one text, which has no element of its own."""
     if not cell or (first := cell[0].place.element).tag != "p":
         return cell
-    page, following = cell[0].page, takewhile(lambda it: step(it) == step(first), first.itersiblings("*"))
-    return page.joined([*cell, *filter(None, (page.read(it, "text", "") for it in following))])
+    page = cell[0].page
+    return page.joined([*cell, *filter(None, (page.read(it, "text", "") for it in next_alike(first)))])
 
 
 def _for_each_record(field: Field, records: RecordSet) -> Field:

@@ -11,6 +11,7 @@ import scrapy_nary
 from scrapy_nary.errors import TrainingError
 from scrapy_nary.labeller.fetcher import Fetched
 from scrapy_nary.labeller.folder import STATE_FILE, STATE_FORMAT, Folder
+from scrapy_nary.labeller.work import STAY, LabelState
 from tests.labeller.driver import Driver
 
 PAGE = """<ul><li><b>Lamp</b> <s>9</s> <i>5</i><li><b>Desk</b> <s>80</s> <i>70</i>
@@ -41,6 +42,11 @@ def test_a_folder_of_format_2_opens_whole(tmp_path):
     assert user.rows() == [["Lamp", "5"], ["Desk", None], ["Vase", "11"]]
     assert user.rows("isGiven") == [[True, True], [True, True], [False, False]]
     assert user.view["rejected"] == [["Rug", "30"]]
+    old = json.loads((Path(__file__).with_name("format_2") / STATE_FILE).read_text())["work"]
+    old["unpaged"] = {"attribute": "next", "value": "false()", "caption": "", "total": "//b"}
+    work = LabelState.from_json(old)
+    assert (work.paginate.total, work.paging) == ("//b", None)
+    assert LabelState.from_json(old | {"stays": True}).paginate == STAY
 
 
 @pytest.mark.parametrize("is_open", [True, False])

@@ -11,6 +11,7 @@ from scrapy_nary.discovery.obstacles import why_other_page
 from scrapy_nary.labeller.fetcher import Fetched
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.list_extent import ListEnd, ListExtent, record_elements
+from scrapy_nary.labeller.work import LabelState
 from tests.flow.driver import SITE, Crawl
 
 NAMES = [
@@ -84,7 +85,7 @@ def explore(wrapper, tmp_path, monkeypatch):
         folder.wrapper = wrapper
         extent, names = ListExtent(folder, start, start, is_main=True), NAMES[:SIZE]
         extent.look_past_starts(site)
-        while paging := extent.paging:
+        while paging := LabelState(paginate=extent.paginate).paging:
             crawl = Crawl(
                 f'<http url="SITE/list"><paginate {paging.attribute}={quoteattr(paging.value)}>'
                 '<for-each css="h2"><item><xpath name="name">.</xpath></item></for-each></paginate></http>',

@@ -86,7 +86,7 @@ def test_the_flow_starts_only_where_paging_does_not_lead(tmp_path):
     for url, n in zip(urls, (2, 4, 2), strict=True):
         html = f"<a href='?q=${{x}}&page={n}'>Next</a>"
         folder.add(Fetched(url, url, html.encode(), ".html", False), is_start=True)
-    folder.work = LabelState(paging=paging_for(folder.pages[0], last_control(folder.pages[0])))
+    folder.work = LabelState(paginate=paging_for(folder.pages[0], last_control(folder.pages[0])))
     flow = etree.fromstring(flow_for(folder))
     assert flow.xpath("http[paginate/extract]/@url") == [
         urls[0].replace("$", "$$"),
