@@ -21,6 +21,7 @@ _Fact = Callable[[Element, View], Collection[object]]
 
 _NAMES = ("tag", "class", "class-stem", "class-word", "id-stem", "attribute")
 _SHORT_WORD = 3
+_CACHED_RUNS = 128
 _PLACES = ("position", "position-from-end")
 _NOT_ASKED = (
     "tag exists header-part table-width hidden inner-class inner-text teaser label label-gist label-word "
@@ -115,6 +116,7 @@ class ElementTests:
         self._above: dict[Element | None, frozenset[Test]] = {None: frozenset()}
         self._parts: dict[Element, list[frozenset[Test]]] = {}
         self._all: dict[Element, frozenset[Test]] = {}
+        self.places = lru_cache(maxsize=_CACHED_RUNS)(self._places)  # Many columns have the same candidates.
 
     def of(self, element: Element) -> frozenset[Test]:
         if (tests := self._all.get(element)) is None:
@@ -128,6 +130,15 @@ class ElementTests:
             near = {seen[node] for axis, seen in self._axes.items() for node in AXES[axis](element)}
             parts = self._parts[element] = [self.around(element), *own.parts(element), *near]
         return parts
+
+    def _places(self, elements: tuple[Element, ...]) -> dict[frozenset[Test], int]:
+        """Each of their sets of tests, with a bit for each element that has it."""
+        found: dict[frozenset[Test], int] = defaultdict(int)
+        for number, element in enumerate(elements):
+            bit = 1 << number
+            for part in self.parts(element):
+                found[part] |= bit
+        return found
 
     def around(self, element: Element) -> frozenset[Test]:
         """The tests on its ancestors that an element passes."""

@@ -37,6 +37,7 @@ NAMING_TAGS = frozenset("h1 h2 h3 h4 h5 h6 title caption time address figcaption
 MAX_NEAREST = 300
 
 _UNIQUE_TAGS = ("h1", "title", "meta", "link", "script")
+_IN_TITLE = {Test("parent", "tag", "h1"), Test("ancestor", "tag", "h1")}
 _MAX_FILTERS = 6  # Kept for each route candidate.
 _MAX_NTH = 6
 _SCOPE_WIDTHS = {"page": 1.0, "above": 0.3, "below": 0.3}  # How much of a page lies open to a route.
@@ -144,13 +145,9 @@ class RouteFilterSearch:
         places: dict[frozenset[Test], int] = defaultdict(int, {frozenset(): self.all})
         narrowed = cache(asked.intersection)
         for segment, (tests, elements) in zip(self.segments, self._elements, strict=True):
-            in_row: dict[frozenset[Test], int] = defaultdict(int)
-            for number, element in enumerate(elements):
-                bit = 1 << number
-                for part in tests.parts(element):
-                    in_row[narrowed(part)] |= bit
-            for part, bits in in_row.items():
-                places[part] |= bits << segment.start
+            for part, bits in tests.places(tuple(elements)).items():
+                if some := narrowed(part):
+                    places[some] |= bits << segment.start
         return places
 
     def _entries(self, line: RowCandidates) -> tuple[list[Element], list[str], list[bool]]:
@@ -355,7 +352,7 @@ class RouteFilterSearch:
 
 
 def _is_in_title(test: Test) -> bool:
-    return test in (Test("parent", "tag", "h1"), Test("ancestor", "tag", "h1"))
+    return test in _IN_TITLE
 
 
 @lru_cache(maxsize=20_000)
