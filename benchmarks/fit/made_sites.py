@@ -140,6 +140,34 @@ class Maker:
             rows += [it | {"group": name} for it in some]
         return html, rows
 
+    def notes(self) -> tuple[str, list[Row]]:
+        """Lists of sentences under headings. Some have a link in them."""
+        html, rows = "", list[Row]()
+        for name in (self.word() for _ in range(self.draw.randrange(2, 7))):
+            html += f"<h2>{name}</h2><ul>"
+            for _ in range(self.draw.randrange(1, 7)):
+                words = self.sentence().split()
+                rows.append({"group": name, "text": " ".join(words)})
+                if self.draw.random() < self.style("linked", 0, 0.3, 0.7):
+                    at = self.style("place", 0, -1, 3)
+                    words[at] = f"<a href='/{words[at]}'>{words[at]}</a>"
+                html += f"<li>{' '.join(words)}</li>"
+            html += "</ul>"
+        return html, rows
+
+    def in_cells(self) -> tuple[str, list[Row]]:
+        """Records in the cells of a calendar, or in a cell beside their group's name."""
+        lines, rows = [self.menu[: self.style("days", 2, 2, 7)]], []
+        for _ in range(self.draw.randrange(3, 6)):
+            is_calendar, name = len(lines[0]) > 2, self.word()
+            lines.append([] if is_calendar else [name])
+            while len(lines[-1]) < len(lines[0]):
+                day = str(7 * len(lines) + len(lines[-1])) if is_calendar else name
+                some = self.records(self.draw.randrange(1, 5))[2 * is_calendar :]
+                lines[-1].append(f"<div class=day>{day}</div>" * is_calendar + self.cards_of(some))
+                rows += [it | {"day": day} for it in some]
+        return (_grid(lines, True, "td"), rows) if rows else self.in_cells()
+
     def table(self) -> tuple[str, list[Row]]:
         rows = self.records()
         head = [list(rows[0])] * self.style("header", True, True, False)
@@ -248,7 +276,7 @@ _LABELLED_FACTS = (
     ("<tr><th>{}</th><td>{}</td></tr>", "<table>{}</table>"),
 )
 _LAYOUTS = """cards cards card_grid flat glossary groups groups table table figures figures by_time
-    rotated cross script detail detail lines chapter spanned""".split()
+    rotated cross script detail detail lines chapter spanned notes in_cells""".split()
 
 
 def _grid(lines: list[list], has_header: bool, side: str) -> str:

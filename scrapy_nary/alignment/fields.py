@@ -20,7 +20,7 @@ from scrapy_nary.alignment.table_rows import group_headers, wide_cell
 from scrapy_nary.alignment.texts import has_words
 from scrapy_nary.alignment.twins import joined
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import CELL_TAGS, Grid
+from scrapy_nary.page.grid import CELL_TAGS, MAX_COLSPAN, Grid
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.vocabulary import HEADING_TAGS, is_header_row
 from scrapy_nary.wrapper.filters import parent_of
@@ -44,19 +44,34 @@ def fields_of(finder: RecordFinder, records: RecordSet, *, readings: Sequence[st
         scripts = Role({number: record.page.view.json for number, record in enumerate(records.records)})
         fields = [*reader.read(seeds, "page"), *reader.read(scripts, "json")]
         return [*reader.titles(records), *joined(finder.site, fields, len(records.records))]
-    if records.layout in ("rotated", "cross"):
-        return [*reader.in_grid(records), *reader.titles(records)]
+    if records.layout == "rotated":
+        return [
+            *joined(finder.site, list(reader.in_columns(records)), len(records.records)),
+            *reader.titles(records),
+        ]
+    if records.layout == "cross":
+        fields = [*reader.crossing(records), *reader.read(seeds, "inside")]
+        return [
+            *joined(finder.site, fields, len(records.records)),
+            *reader.shared(records),
+            *reader.titles(records),
+        ]
     headers = {} if group_headers(finder.site, seeds.elements) else headers_above(finder.site, records)
     fields = list(reader.read(seeds, "inside", frozenset(seeds.elements.values()), headers))
     if any(it.parts for it in records.records):
         roles = reader.aligner.roles({number: it.parts[1:] for number, it in enumerate(records.records)})
         fields += [replace(field, has_header=False) for it in roles for field in reader.read(it, "after")]
         fields += reader.tails([seeds, *roles], "after")
-        fields += _loose_lines(reader.lines([seeds, *roles], Role()))
+        leads, lines = reader.leads(seeds), reader.lines([seeds, *roles], Role())
+        ends = {it.getprevious() for it in seeds.elements.values()} if leads else set()
+        own = {
+            n: kept for n, some in lines.items() if (kept := [it for it in some if it.element not in ends])
+        }
+        fields = [*leads, *fields, *_loose_lines(own)]
     fields = [
         it for each in joined(finder.site, fields, len(records.records)) for it in _filled_down(records, each)
     ]
-    return [*fields, *reader.shared(records), *reader.titles(records)]
+    return [*fields, *reader.crossing(records), *reader.shared(records), *reader.titles(records)]
 
 
 def _loose_lines(lines: Pieces) -> list[Field]:
@@ -76,11 +91,14 @@ def _loose_lines(lines: Pieces) -> list[Field]:
 def _filled_down(records: RecordSet, field: Field) -> list[Field]:
     """A heading that opens each page's first record and some later ones holds for those between.
 
-    So may a table's first cell, if it changes each time. That column also stays as it is.
+    So may a table's first cell or a date, if it changes each time. That field also stays as it is.
     """
     cells, every, element = field.cells, records.records, field.first.element
     is_cell = element.getparent() is every[min(cells)].seed and element.tag in CELL_TAGS
-    if not (is_cell or element.tag in HEADING_TAGS) or field.is_attribute or 2 * len(cells) > len(every):
+    is_date = all(map(_DAY_OR_YEAR.fullmatch, field.values))
+    is_cell |= is_date and element.tag not in HEADING_TAGS
+    is_rare = len(cells) <= (_HEADED if is_date else 1 / 2) * len(every)
+    if not (is_cell or element.tag in HEADING_TAGS) or field.is_attribute or not is_rare:
         return [field]
     firsts = {it.page: number for number, it in reversed(list(enumerate(every)))}
     opens = all(it.page.spans[it.element][0] == it.page.spans[every[n].seed][0] for n, it in cells.items())
@@ -104,7 +122,8 @@ class FieldReader(RoleReader):
         pages = len({record.page for record in records.records})
         sorts = list(filter(None, [group_headers(self.site, nodes)]))
         for _ in range(_HEADING_LEVELS):
-            for heads in self._heads(nodes, taken):
+            is_across = all(it.tag in CELL_TAGS for it in nodes.values()) and records.layout == "cross"
+            for heads in () if is_across else self._heads(nodes, taken):
                 inner = next((it for it in sorts if self._opens_list(heads, it)), None)
                 if inner:
                     inner.update({number: self._innermost(it) for number, it in (heads | inner).items()})
@@ -120,7 +139,9 @@ class FieldReader(RoleReader):
                     yield from self.field(Role(nodes), f"@{name}", "within")
         for heads in sorts:
             first, count, every = next(iter(heads.values())), len(set(heads.values())), len(records.records)
-            is_usual = len(heads) > _HEADED * every and count >= pages + (not self._is_heading(first))
+            is_heading = self._is_heading(first)
+            is_usual = len(heads) > (_HEADED / 2 if is_heading else _HEADED) * every
+            is_usual &= count >= pages + (not is_heading)
             is_wide = wide_cell(self.site, first) is not None  # Each of its groups may have one record.
             if 2 <= count < every + is_wide and (is_usual or (is_wide and len(heads) <= _HEADED * every)):
                 yield from self._read_once(dict(sorted(heads.items())), "above")
@@ -157,6 +178,8 @@ class FieldReader(RoleReader):
         found: dict[object, dict[int, Element]] = defaultdict(dict)
         for parent in dict.fromkeys(map(parent_of, numbers)):
             last: dict[object, Element] = {}
+            served: dict[object, dict[int, Element]] = defaultdict(dict)
+            opening = None  # The sorts that stand before the first node.
             children = self.site.children(parent) if parent in self.finder.groups.of else ()
             for child in (
                 it
@@ -164,8 +187,9 @@ class FieldReader(RoleReader):
                 for it in (self.site.children(each) if each.tag == "thead" else [each])
             ):
                 if child in numbers:
+                    opening = set(last) if opening is None else opening
                     for group, head in last.items():
-                        found[group].update(dict.fromkeys(numbers[child], head))
+                        served[group].update(dict.fromkeys(numbers[child], head))
                 elif (
                     child not in taken
                     and not (child.tag == "tr" and len(child) > 1 and is_header_row(child))
@@ -174,6 +198,10 @@ class FieldReader(RoleReader):
                     last[self.finder.groups.of.get(child)] = child
                     if len(last) > _MAX_HEADING_TEXTS:
                         last.popitem()
+            for group, heads in served.items():
+                is_closing = group in last and last[group] not in heads.values()  # It follows its record.
+                if group in (opening or ()) or not is_closing or self._is_heading(last[group]):
+                    found[group].update(heads)
         return list(found.values())
 
     def _is_heading(self, element: Element) -> bool:
@@ -202,27 +230,36 @@ class FieldReader(RoleReader):
             if len(set(heads.values())) < len(heads) > len(records.records) / 2:
                 yield from self._read_once(heads, relation)
 
-    def in_grid(self, records: RecordSet) -> Iterator[Field]:
-        """A rotated record has a field for each row. A cell of a cross table has its headers."""
+    def in_columns(self, records: RecordSet) -> Iterator[Field]:
+        """A rotated record has a field for each row."""
         corners = {self.site.text(self.site.children(it.seed.getparent())[0]) for it in records.records}
         corner = corners.pop() if len(corners) == 1 else ""
-        lines: dict[tuple[Relation, str, int], dict[int, Element]] = defaultdict(dict)
-        starts: dict[Grid, int] = {}  # How many cells head each row.
+        lines: dict[tuple[str, int], dict[int, Element]] = defaultdict(dict)
         for number, record in enumerate(records.records):
-            view = record.page.view
-            if records.layout == "rotated":
-                seen = Counter[str]()
-                for cell in record.parts:
-                    first = row_of(self.site, cell)[0]
-                    label = view.text(first) if cell is not record.seed else corner
-                    seen[label] += 1
-                    lines["column", label, seen[label]][number] = cell
-                continue
-            if (at := view.slot(record.seed)) and at.grid not in starts:
-                starts[at.grid] = (time_column(record.page, at.grid) or 0) + 1
-            for column, head in enumerate(row_of(self.site, record.seed)[: starts[at.grid] if at else 1]):
-                lines["row", "", column][number] = head
-            lines["up", "", 0][number] = record.parts[0]
-            lines["inside", "", 0][number] = record.seed
-        for (relation, label, _), cells in lines.items():
-            yield from self._read_once(cells, relation, label)
+            seen = Counter[str]()
+            for cell in record.parts:
+                label = self.site.text(row_of(self.site, cell)[0]) if cell is not record.seed else corner
+                seen[label] += 1
+                lines[label, seen[label]][number] = cell
+        for (label, _), cells in lines.items():
+            yield from self._read_once(cells, "column", label)
+
+    def crossing(self, records: RecordSet) -> Iterator[Field]:
+        """For records in the cells of several columns: the heads of their row, and of their column."""
+        slots = {n: at for n, it in enumerate(records.records) if (at := it.page.view.slot(it.seed))}
+        if len({at.column for at in slots.values()}) < 2:
+            return
+        lines: dict[tuple[Relation, int], dict[int, Element]] = defaultdict(dict)
+        starts: dict[Grid, int] = {}  # How many cells head each row.
+        for number, at in slots.items():
+            if (grid := at.grid).marked_header_rows and grid not in starts:
+                starts[grid] = (time_column(records.records[number].page, grid) or 0) + 1
+            if at.column >= starts.get(grid, MAX_COLSPAN):
+                for column, head in enumerate(grid.row(at.row)[: starts[grid]]):
+                    lines["row", column][number] = head
+                heads = (it for it in grid.rows[: grid.marked_header_rows] if len(set(it)) > 1)
+                for level, head in enumerate(reversed(grid.column(at.column, list(heads)))):
+                    lines["up", -level][number] = head
+        for (relation, _), cells in sorted(lines.items()):
+            if len(lines["row", 0]) > _HEADED * len(records.records):
+                yield from self._read_once(cells, relation)

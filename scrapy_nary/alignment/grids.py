@@ -28,7 +28,10 @@ def grid_sets(finder: RecordFinder) -> Iterator[RecordSet]:
         tables = [(page, grid) for page, grid in tables if _has_two_headers(page, grid)]
         if columns := [it for page, grid in tables for it in _columns(page, grid)]:
             yield RecordSet("rotated", tuple(columns))
-        if cells := [it for page, grid in tables if grid.marked_header_rows for it in _cells(page, grid)]:
+        cells = [it for page, grid in tables if grid.marked_header_rows for it in _cells(page, grid)]
+        # Accounts give only some of their figures a currency, or brackets.
+        kinds = Counter(kind_of(finder.site.text(it.seed)).strip("$€£()") for it in cells)
+        if max(kinds.values(), default=0) > _MOST * len(cells):
             yield RecordSet("cross", tuple(cells))
 
 
@@ -116,11 +119,14 @@ def _has_two_headers(page: PageIndex, grid: Grid) -> bool:
 def time_column(page: PageIndex, grid: Grid) -> int | None:
     """Which of the first two columns has the times of a timetable's rows."""
     body = _body(grid)
-    for column in 0, 1:
+
+    def times(column: int) -> int:
         texts = (page.view.text(cell) for row in body if (cell := row[column]) is not None)
-        if sum(map(bool, map(_TIMES.fullmatch, texts))) > _MOST * len(body):
-            return column
-    return None
+        return sum(map(bool, map(_TIMES.fullmatch, texts)))
+
+    if times(0) > _MOST * len(body):
+        return 0
+    return 1 if times(1) > _MOST * len(body) and not times(-1) else None
 
 
 def _columns(page: PageIndex, grid: Grid) -> Iterator[FoundRecord]:
@@ -134,14 +140,13 @@ def _columns(page: PageIndex, grid: Grid) -> Iterator[FoundRecord]:
 
 
 def _cells(page: PageIndex, grid: Grid) -> Iterator[FoundRecord]:
-    """Only where all the cells are of one kind."""
+    """Those with a text, but for a header's that comes again."""
     heads, start = grid.rows[grid.header_rows - 1], (time_column(page, grid) or 0) + 1
     found = {
         cell: head
         for row in _body(grid)
         for head, cell in zip(heads[start:], row[start:], strict=False)
-        if cell is not None and head is not None and cell is not row[0] and page.view.text(cell)
+        if cell is not None and head is not None and cell is not row[0]
+        if page.view.text(cell) not in ("", page.view.text(head))
     }
-    kinds = Counter(kind_of(page.view.text(cell)) for cell in found)
-    if found and max(kinds.values()) > _MOST * len(found):
-        yield from (FoundRecord(page, cell, (head, cell)) for cell, head in found.items())
+    return (FoundRecord(page, cell, (head, cell)) for cell, head in found.items())

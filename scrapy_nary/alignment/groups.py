@@ -93,25 +93,32 @@ class Groups:
                     self.site.marks(first)
                     or self.site.marks(first.getparent())
                     or (around and around.headers)
+                    or self._line(first)
                 )
                 places[first.tag, marks, around and around.headers].append(group)
         for (_, marks, _), groups in places.items():
             if marks and len(groups) > 1 and any(it.most > 1 for it in groups):
                 yield from self._united(groups)
 
+    def _line(self, item: Element) -> tuple[str, ...]:
+        """For a list's item with several values: their tags, which the levels of a plain tree share."""
+        tags = tuple(it.tag for it in self.site.children(item) if it.tag not in ("ul", "ol"))
+        return tags[:2] if item.tag == "li" and len(tags) > 1 else ()
+
     def _united(self, groups: Sequence[Group]) -> Iterator[Group]:
         """The largest with those like it, but for copies, such as one for small screens."""
         site = self.site
         main, *others = sorted(groups, key=lambda it: -len(it.elements))
         shapes = {site.shape(it, 2) for it in main.elements[:_MAX_KINDS]}
-        elements = list(main.elements)
+        elements, own = list(main.elements), set(main.elements)
         seen = {site.text(it) for it in elements}
         for group in others:
             texts = [site.text(it) for it in group.elements]
             shape = site.shape(group.elements[0], 2)
-            if 2 * sum(it in seen for it in texts) < len(texts) and any(
-                likeness(shape, it) >= _ALIKE for it in shapes
-            ):
+            is_alike = any(likeness(shape, it) >= _ALIKE for it in shapes) or (
+                self._line(group.elements[0]) and not own.isdisjoint(group.elements[0].iterancestors("li"))
+            )
+            if is_alike and 2 * sum(it in seen for it in texts) < len(texts):
                 elements += group.elements
                 seen.update(texts)
         if len(elements) > len(main.elements):

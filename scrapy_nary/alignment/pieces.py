@@ -31,7 +31,7 @@ def lined_up(pieces: Pieces, relation: Relation, *, starts_record: bool = False)
         for piece in some:
             if (match := _LABELLED.fullmatch(piece.value)) and uses[match[1]] >= min(len(pieces), 2):
                 named[match[1]].setdefault(number, piece._replace(value=match[2]))
-            elif starts_record and piece is some[0]:
+            elif starts_record and piece.reading == "own":
                 named[""][number] = piece
             else:
                 plain[number].append(piece)

@@ -18,7 +18,7 @@ from scrapy_nary.page.document import Element
 from scrapy_nary.page.labels import as_label
 from scrapy_nary.page.readings import IMAGE, flat_reader
 from scrapy_nary.page.signature import step
-from scrapy_nary.page.text import collapse, squeeze
+from scrapy_nary.page.text import BLOCK_TAGS, collapse, squeeze
 from scrapy_nary.page.vocabulary import HEADING_TAGS
 
 _ATTRIBUTES = ("href", "data-href", "datetime", "content", "title", "alt", "aria-label")
@@ -124,6 +124,14 @@ class RoleReader:
         """The texts after these siblings, but for those that start a line."""
         return [field for it in roles if it.first.tag != "br" for field in self.field(it, "tail", relation)]
 
+    def leads(self, seeds: Role) -> list[Field]:
+        """The texts before the seeds of a flat list, if they open the seeds' lines, the first one's too."""
+        before = [it.getprevious() for it in seeds.elements.values()]
+        if seeds.first.tag in BLOCK_TAGS or any(it is not None and it.tag not in BLOCK_TAGS for it in before):
+            return []
+        fields = self.field(seeds, "lead", "inside")
+        return [it for it in fields if 0 in it.cells and len(it.cells) > texts.NEARLY_ALL * len(before)]
+
     def lines(self, roles: Sequence[Role], around: Role) -> dict[int, list[FieldValue]]:
         """For each record, the first text of the element `around` these, and those after a ``br``."""
         places = [(n, it, "own", it.text) for n, it in around.elements.items()]
@@ -192,7 +200,7 @@ class RoleReader:
         if is_whole:
             facts = [it for it in parts if is_prose and self._is_fact(it, len(counts))]
             return whole, [it for it in below if it not in facts]
-        if has_lines or (has_own and 2 * sum(len(texts.own_texts(it)) > 1 for it in elements) > len(counts)):
+        if has_lines or (has_own and texts.has_words_on_both_sides(elements)):
             own = [*self._first_lines(role, below, relation, whole), *self.tails(below, relation)]
         return whole + own, []
 
@@ -214,9 +222,15 @@ class RoleReader:
         return fields
 
     def _is_fact(self, role: Role, records: int) -> bool:
-        """Whether nearly every record has these words marked in its text, as an author's name may be."""
-        is_marked = role.first.tag in ("a", "time") or "class" in role.first.attrib
-        return is_marked and not role.others and len(role.elements) > texts.NEARLY_ALL * records
+        """Whether nearly every record has these words marked in its text, as an author's name may be.
+
+        Of a link that opens the text, most are enough.
+        """
+        opens = all(
+            it.tag == "a" and it.getprevious() is None and not it.getparent().text
+            for it in role.elements.values()
+        )
+        return not role.others and len(role.elements) > (1 / 2 if opens else texts.NEARLY_ALL) * records
 
     def _is_one_list(self, role: Role) -> bool:
         """Whether its first item alone would be a part of a value: of paragraphs, or of a plain array."""

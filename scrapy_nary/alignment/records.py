@@ -9,11 +9,18 @@ from typing import Literal
 
 from scrapy_nary.alignment.groups import Groups
 from scrapy_nary.alignment.site import Site
-from scrapy_nary.alignment.table_rows import further_rows, second_rows, spanning_rows, wide_cell
+from scrapy_nary.alignment.table_rows import (
+    further_rows,
+    reach_over_others,
+    second_rows,
+    spanning_rows,
+    wide_cell,
+)
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.signature import step
+from scrapy_nary.page.text import BLOCK_TAGS
 from scrapy_nary.page.tree import lineage
 from scrapy_nary.page.vocabulary import BOLD_TAGS, HEADING_TAGS, is_header_row
 
@@ -91,7 +98,8 @@ class RecordFinder:
     def sets_of(self, elements: Sequence[Element]) -> Iterator[RecordSet]:
         """Like elements as the records of a list, and as the starts of flat ones."""
         seeds = self.without_headers(elements)
-        narrow = [it for it in seeds if wide_cell(self.site, it) is None]
+        tables = {_parent(it) for it in seeds if it.tag != "tr" or len(it) > 1}  # Of more than one column.
+        narrow = [it for it in seeds if wide_cell(self.site, it) is None and _parent(it) in tables]
         if len(seeds := narrow if 3 * len(narrow) >= len(seeds) else seeds) < 2:
             return
         page_of = self.site.page_of
@@ -99,7 +107,8 @@ class RecordFinder:
             self.groups.paired.update(seeds)
             yield RecordSet("list", tuple(FoundRecord(page_of[it], it, (it, pairs[it])) for it in pairs))
             return
-        if seeds[0].tag not in CELL_TAGS or sum(map(self.site.text_count, seeds)) > 2 * len(seeds):
+        is_value = seeds[0].tag in CELL_TAGS and sum(map(self.site.text_count, seeds)) <= 2 * len(seeds)
+        if not (is_value or reach_over_others(seeds)):
             rows = further_rows(self.site, seeds) if seeds[0].tag == "tr" else {}
             parts = {seed: (seed, *some) for seed, some in rows.items()}
             yield RecordSet("list", tuple(FoundRecord(page_of[it], it, parts.get(it, ())) for it in seeds))
@@ -128,6 +137,10 @@ class RecordFinder:
     def _is_bold_row(self, row: Element) -> bool:
         count = self.site.text_count
         return row.tag == "tr" and sum(map(count, row.iter(*BOLD_TAGS))) >= count(row) > 1
+
+    def _is_title(self, element: Element) -> bool:
+        count = self.site.text_count
+        return count(element) == 1 and any(map(count, element.iter(*HEADING_TAGS, *BOLD_TAGS)))
 
     def _has_figure(self, element: Element) -> bool:
         return any(map(str.isdigit, "".join(self.site.texts(element)[:_MAX_RUN])))
@@ -166,7 +179,10 @@ class RecordFinder:
         starts_late = any(
             count > _NEARLY_ALL * len(inner) and leading[it] > closing[it] for it, count in seen.items()
         )
-        return runs if 2 * is_followed > len(inner) and not starts_late else None
+        if not any(self._is_title(it) for run in lasts for it in run):  # It would be the next record's.
+            starts_late |= sum(any(map(self._is_title, run[1:])) for run in inner) > _NEARLY_ALL * len(inner)
+        is_in_own_box = seeds[0].tag not in BLOCK_TAGS and 2 * len(inner) < len(lasts)
+        return runs if 2 * is_followed > len(inner) and not (starts_late or is_in_own_box) else None
 
 
 def _parent(element: Element) -> Element:

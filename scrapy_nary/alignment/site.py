@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 from math import sqrt
 
 from lxml import etree
@@ -40,6 +40,7 @@ _MARGIN_WEIGHT = 0.15
 _TEMPLATE_WEIGHT = 0.05
 _LONGEST_TEXT = 150
 _MAX_TITLES = 3
+_MAX_SUGGESTIONS = 12
 _CACHED_NAMES = 8192
 _SHAPE_DEPTH = 4
 _SHAPE_WIDTH = 40  # The children of an element that count.
@@ -229,13 +230,11 @@ def _shows_value(element: Element) -> bool:
 
 
 def holds_suggestions(element: Element) -> bool:
-    """Whether it follows a heading such as "You may also like"."""
-    before = element.getprevious()
-    return (
-        before is not None
-        and before.tag in ("h2", "h3", "h4")
-        and bool(_MARGIN_HEADING.match(before.text or ""))
-    )
+    """Whether it follows a heading such as "You may also like", alone or with its like."""
+    for before in islice(element.itersiblings(preceding=True), _MAX_SUGGESTIONS):
+        if before.tag != element.tag or before.get("class") != element.get("class"):
+            return before.tag in ("h2", "h3", "h4") and bool(_MARGIN_HEADING.match(before.text or ""))
+    return False
 
 
 def _is_margin(element: Element) -> bool:

@@ -83,6 +83,12 @@ def spanning_rows(rows: Sequence[Element]) -> list[Element]:
     return firsts if is_regular and len(rows[1]) != len(rows[0]) and span(rows[1][0], "rowspan") == 1 else []
 
 
+def reach_over_others(rows: Sequence[Element]) -> bool:
+    """Whether each starts with a cell that reaches down into a row which is none of them."""
+    are_tall = all(it.tag == "tr" and len(it) and span(it[0], "rowspan") > 1 for it in rows)
+    return are_tall and {None, *rows}.isdisjoint(it.getnext() for it in rows)
+
+
 def second_rows(site: Site, rows: Sequence[Element]) -> dict[Element, Element]:
     """Every other row, with the next, if there is more than one sign that the two are one record."""
     return dict(zip(rows[::2], rows[1::2], strict=True)) if signs_of_pairs(site, rows) > 1 else {}

@@ -54,7 +54,8 @@ def has_two_prices(site: Site, parts: Sequence[Role]) -> bool:
 def has_lines(site: Site, role: Role, below: Sequence[Role]) -> bool:
     """Whether labels, or line breaks in a short text, part the element's own words in most records."""
     labels = (it for it in below if it.label and as_label(site.text(it.first)) == it.label)
-    if sum(not is_amid_words(it.first) or site.text(it.first)[-1] in ":：" for it in labels) > 1:
+    marked = (it for it in labels if not is_amid_words(it.first) or site.text(it.first)[-1] in ":：")
+    if max(Counter(number for it in marked for number in it.elements).values(), default=0) > 1:
         return True
     broken = {number for it in below if it.first.tag in BLOCK_TAGS for number in it.elements}
     texts = [text for it in role.elements.values() for text in own_texts(it)]
@@ -95,6 +96,9 @@ def is_prose(site: Site, role: Role, parts: Sequence[Role]) -> bool:
     items = [element for it in varying for element in (*it.elements.values(), *it.others)]
     if all(it.tag in ("sup", "sub") for it in items):
         return True  # With no child that varies, the whole is safer: other pages may mark words in it.
+    worded = {number for number, it in role.elements.items() if own_texts(it)}
+    if any(it.first.tag == "a" and it.elements.keys() == role.elements.keys() - worded for it in parts):
+        return len(parts) == 1  # Its words are those of a name that is no link.
     is_uneven = any(it.others or len(it.elements) < NEARLY_ALL * records for it in varying)
     is_marked = all(it.tag in _MARKING_TAGS or not it.get("class") for it in items)
     is_long = sum(len(site.text(it)) for it in role.elements.values()) > 2 * _LINE * records
@@ -102,6 +106,15 @@ def is_prose(site: Site, role: Role, parts: Sequence[Role]) -> bool:
     if is_inline and any(map(is_amid_words, items)):
         return True
     return is_uneven and is_inline + is_marked + is_long > 1
+
+
+def has_words_on_both_sides(elements: Collection[Element]) -> bool:
+    """Whether most have several texts of their own, or some have one before their children and some after."""
+    if 2 * sum(len(own_texts(it)) > 1 for it in elements) > len(elements):
+        return True
+    leads = [it for it in elements if has_words(it.text)]
+    tails = sum(has_words(child.tail) for it in elements for child in it)
+    return min(len(leads), tails) > 1 and all(map(len, leads))
 
 
 def story_among(site: Site, role: Role, parts: Sequence[Role]) -> list[Role]:

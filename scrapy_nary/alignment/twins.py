@@ -10,6 +10,7 @@ from scrapy_nary.alignment.field import Field
 from scrapy_nary.alignment.site import Site
 from scrapy_nary.alignment.texts import NEARLY_ALL
 from scrapy_nary.page.kinds import kind_of
+from scrapy_nary.page.signature import step
 from scrapy_nary.page.vocabulary import HEADING_TAGS, is_price, is_struck
 
 _MAX_TWINS = 8
@@ -57,13 +58,29 @@ def _by_marks(site: Site, field: Field) -> Hashable:
     return element.tag == "h1" or site.marks(element)
 
 
+def _by_place(site: Site, field: Field) -> Hashable:
+    """For a link or a loose text: which of its box's texts it always is. Some names are no links."""
+    is_loose = field.reading in ("own", "tail", "lead")
+    if not is_loose and (field.reading, field.first.element.tag) != ("text", "a"):
+        return None
+    places = set()
+    for cell in field.cells.values():
+        box = cell.element if cell.reading == "own" else cell.element.getparent()
+        places.add(
+            (*map(step, (box, *islice(box.iterancestors(), 1))), cell.place.start - cell.page.spans[box][0])
+        )
+        if len(places) > 1:
+            return None
+    return places.pop()
+
+
 def _as_heading(site: Site, field: Field) -> Hashable:
     element = field.first.element
     return not {it.tag for it in (element, *islice(element.iterancestors(), 1))}.isdisjoint(HEADING_TAGS)
 
 
 def _by_tag_and_kind(site: Site, field: Field) -> Hashable:
-    return field.first.element.tag, kind_of(field.first.value)
+    return field.reading == "tail" or field.first.element.tag, kind_of(field.first.value)
 
 
 def _by_tag_kind_and_label(site: Site, field: Field) -> Hashable:
@@ -75,7 +92,7 @@ def _as_price(site: Site, field: Field) -> Hashable:
 
 
 _BY_MARKUP = (_by_label_and_box, _by_label, _by_marks)
-_BY_VALUES = (_as_heading, _as_price, _by_tag_and_kind, _by_tag_kind_and_label)
+_BY_VALUES = (_by_place, _as_heading, _as_price, _by_tag_and_kind, _by_tag_kind_and_label)
 
 
 def _disjoint_sets(fields: Sequence[Field]) -> list[list[Field]]:

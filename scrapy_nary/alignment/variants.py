@@ -5,21 +5,25 @@ from collections.abc import Sequence
 
 from scrapy_nary.alignment.records import RecordFinder, RecordSet
 from scrapy_nary.alignment.site import Site, without_ids
+from scrapy_nary.alignment.texts import has_words, own_texts
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.signature import step
-from scrapy_nary.page.vocabulary import HEADING_TAGS
+from scrapy_nary.page.vocabulary import BOLD_TAGS, HEADING_TAGS
 from scrapy_nary.wrapper.filters import parent_of
 
 _SAMPLE = 30
 
 
-def with_variants(finder: RecordFinder, records: RecordSet) -> RecordSet:
-    """With the other elements that have the records' kind, or their usual parts in whatever boxes."""
+def with_variants(finder: RecordFinder, records: RecordSet) -> list[RecordSet]:
+    """With the other elements that have the records' kind, or their usual parts in whatever boxes.
+
+    Only all the rows of a table show whether several are one record, so those may give two sets.
+    """
     site, seeds = finder.site, [it.seed for it in records.records]
     if records.layout not in ("list", "flat") or seeds[0].tag in CELL_TAGS:
-        return records
-    options = [[*seeds, *_siblings(site, seeds)]]
+        return [records]
+    options = [[*seeds, *_siblings(site, seeds), *_cousins(site, seeds), *_replies(site, seeds)]]
     if site.is_data(seeds[0]):
         options = [[it for it in options[0] if it.tag == seeds[0].tag]]  # An array has all its members.
     elif records.layout == "list" and records.tree == "page" and seeds[0].tag != "tr":
@@ -27,16 +31,17 @@ def with_variants(finder: RecordFinder, records: RecordSet) -> RecordSet:
         if len(cards) == len(options[0]) and len(set(map(step, cards))) == 1:
             options.append(cards)  # A variant may lack the box that these fill.
         options = [[*it, *_elsewhere(finder, it)] for it in options]
-    if len(best := max(options, key=len)) == len(seeds):
-        return records
-    sets = finder.sets_of(finder.groups.in_order(best))
-    return max(sets, key=lambda it: it.layout == records.layout, default=records)
+    if len(best := max(map(set, options), key=len)) == len(seeds):
+        return [records]
+    sets = list(finder.sets_of(finder.groups.in_order(best))) or [records]
+    return sets if seeds[0].tag == "tr" else [max(sets, key=lambda it: it.layout == records.layout)]
 
 
 def _siblings(site: Site, seeds: Sequence[Element]) -> list[Element]:
     """Those with the records' parts, and those of their kind, however unusual their content."""
     kinds, usual, own = {_kind(site, it) for it in seeds}, _usual_parts(site, seeds), set(seeds)
-    others = (it for parent in dict.fromkeys(map(parent_of, seeds)) for it in site.children(parent))
+    parents = dict.fromkeys(map(parent_of, seeds))
+    others = (it for parent in parents for it in site.children(parent) if it not in parents)
     return [
         it
         for it in others
@@ -46,10 +51,46 @@ def _siblings(site: Site, seeds: Sequence[Element]) -> list[Element]:
     ]
 
 
+def _cousins(site: Site, seeds: Sequence[Element]) -> list[Element]:
+    """The items of a list that stands among the records' lists, if each has the markup of some record."""
+    lists = dict.fromkeys(map(parent_of, seeds))
+    if len(lists) <= len(site.pages) or seeds[0].tag == "tr":
+        return []
+    steps, shapes = set(map(step, lists)), {(step(it), site.shape(it)) for it in seeds}
+    boxes = (it for it in dict.fromkeys(map(parent_of, lists)) if it is not None)
+    others = (
+        site.children(it)
+        for box in boxes
+        for it in site.children(box)
+        if it not in lists and step(it) in steps
+    )
+    return [it for some in others if all((step(it), site.shape(it)) in shapes for it in some) for it in some]
+
+
+def _replies(site: Site, seeds: Sequence[Element]) -> list[Element]:
+    """Where the records are a tree: all that stands below one as others of them do."""
+    own = set(seeds)
+    ways = {(step(box), step(it)) for it in seeds if parent_of(box := it.getparent()) in own}
+    found = list(seeds) if ways else []
+    for record in found:
+        below = (
+            it for box in site.children(record) for it in site.children(box) if (step(box), step(it)) in ways
+        )
+        found += [it for it in below if it not in own and site.text_count(it)]
+    return found
+
+
 def _kind(site: Site, element: Element) -> object:
+    """Its marks or its tag. Where those say nothing, its children, or for a title what comes after it."""
     if element.tag == "tr":
         return len(element) > 2 and tuple(it.tag for it in element)
-    return without_ids(site.marks(element)) or element.tag in ("li", "article", "dt")
+    if kind := without_ids(site.marks(element)) or element.tag in ("li", "article", "dt", "dd"):
+        return kind
+    if element.tag in (*HEADING_TAGS, *BOLD_TAGS):
+        after = element.getnext()
+        return after is not None and (after.tag, after.get("class"), has_words(element.tail))
+    children = tuple(map(step, site.children(element)))
+    return children and (children, bool(own_texts(element)))
 
 
 def _elsewhere(finder: RecordFinder, seeds: Sequence[Element]) -> list[Element]:

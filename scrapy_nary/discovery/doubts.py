@@ -6,12 +6,14 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.alignment.table_rows import may_be_pairs, signs_of_pairs
+from scrapy_nary.alignment.texts import has_words
 from scrapy_nary.discovery.non_records import folder_of, leading_away, recurring
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
 from scrapy_nary.page.kinds import WORDS, kind_of
+from scrapy_nary.page.text import BLOCK_TAGS, collapse
 from scrapy_nary.wording import counted
 
 _SHOWN = 40  # Characters.
@@ -35,6 +37,9 @@ def row_doubts(table: FoundTable, columns: Sequence[Field], read: Collection[Ele
         own = [it for it in table.copies if it.relation == "inside"]
         if not any(it.parts for it in table.records.records) and _are_pairs(table, own):
             yield f"the rows come in pairs, so two may be one record, such as {shown(*seeds[:2])}"
+        if lines := _stray_lines(table):
+            first = excerpt(lines[0], _SHOWN)
+            yield f"the rows may lack {counted(len(lines), 'record')} in plain text, such as “{first}”"
         usual = [it for it in own if 2 * len(it.cells) > len(seeds)]
         for sign, odd in {
             "led to another site": leading_away(usual),
@@ -64,6 +69,22 @@ def row_doubts(table: FoundTable, columns: Sequence[Field], read: Collection[Ele
         if hidden and (some is parts or len(hidden) < len(rows)):
             yield f"the rows have text that the page's style sheet hides, such as {shown(hidden[0])}"
             break
+
+
+def _stray_lines(table: FoundTable) -> list[str]:
+    """The plain lines among records that are mostly a line each, with no blank line between them."""
+    breaks = [[it for it in record.parts if it.tag in ("br", "hr")] for record in table.records.records]
+    if table.records.records[0].seed.tag in BLOCK_TAGS or 2 * sum(len(it) == 1 for it in breaks) <= len(
+        breaks
+    ):
+        return []
+    seeds = {it.seed for it in table.records.records}
+    return [
+        collapse(it.tail)
+        for some in breaks
+        for it in some
+        if has_words(it.tail) and it.getnext() not in seeds
+    ]
 
 
 def _are_pairs(table: FoundTable, fields: Sequence[Field]) -> bool:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from urllib.parse import urlsplit
 
 from scrapy_nary.alignment.field import Field
-from scrapy_nary.alignment.records import RecordSet
+from scrapy_nary.alignment.records import FoundRecord, RecordSet
 from scrapy_nary.alignment.site import Site
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.vocabulary import has_total_word, is_total_label, says_advert
@@ -30,6 +30,7 @@ def non_records(site: Site, records: RecordSet, fields: Collection[Field]) -> di
         found |= dict.fromkeys(_totals(site, records, own), "total")
     if records.layout in ("list", "flat") and records.tree == "page":
         found = dict.fromkeys(_headings(site, records, fields), "heading") | found
+        found |= dict.fromkeys(_contents(site, records), "link within the page")
     return found
 
 
@@ -48,6 +49,19 @@ def _headings(site: Site, records: RecordSet, fields: Collection[Field]) -> list
     usual = [it for it in own if len(it.cells) > _MOST * len(records.records)]
     alike = set(firsts.values()).intersection(recurring(site, records))
     return [n for n in alike if 2 * sum(n in it.cells for it in usual) < len(usual)]
+
+
+def _contents(site: Site, records: RecordSet) -> list[int]:
+    """A list with nothing but links to places on the page, before lists that have more."""
+    first = {it.page: it.seed.getparent() for it in reversed(records.records)}
+    found = [n for n, it in enumerate(records.records) if it.seed.getparent() is first[it.page]]
+
+    def is_link(record: FoundRecord) -> bool:
+        links = (it for it in record.seed.iter("a") if it.get("href", "").startswith("#"))
+        return sum(map(site.text_count, links)) == sum(map(site.text_count, record.elements)) > 0
+
+    are_links = all(is_link(records.records[n]) for n in found)
+    return found if are_links and 2 * sum(map(is_link, records.records)) < len(records.records) else []
 
 
 def _folder_links(site: Site, records: RecordSet) -> Iterator[int]:

@@ -95,7 +95,9 @@ class FoundTable:
                     found.append(part)
         if self.items:
             return with_declared(found, declared_fields(self.items, self.aligned))
-        facts = sorted(self.facts_before, key=lambda it: not it.label)[: 2 * _MAX_FACTS]
+        facts = sorted([*self.facts_before, *self._facts_after], key=lambda it: not it.label)[
+            : 2 * _MAX_FACTS
+        ]
         return found + [
             replace(self.for_each_record(it), is_aside=n >= _MAX_FACTS or not it.label)
             for n, it in enumerate(facts)
@@ -127,7 +129,22 @@ class FoundTable:
     def facts_before(self) -> list[Field]:
         """The values above a list, which vary with its page: an album's artist, say."""
         first = {it.page: it.page.spans[it.seed][0] for it in reversed(self.records.records)}
-        read = {self.site.title(it) for it in first}.union(it.first.element for it in self.copies)
+        return [
+            it
+            for it in self._facts
+            if it.first.page.spans[it.first.element][1] <= first.get(it.first.page, 0)
+        ]
+
+    @property
+    def _facts_after(self) -> list[Field]:
+        """Those with a label, below it."""
+        last = {it.page: it.page.spans[it.elements[-1]][1] for it in self.records.records}
+        labelled = (it for it in self._facts if it.label and not it.items and it.first.page in last)
+        return [it for it in labelled if it.first.place.start >= last[it.first.page]]
+
+    @cached_property
+    def _facts(self) -> list[Field]:
+        read = {*map(self.site.title, self.site.pages), *(it.first.element for it in self.copies)}
         return [
             it
             for it in (self.page.texts if self.page and self.records.tree == "page" else ())
@@ -136,7 +153,6 @@ class FoundTable:
             and it.first.element not in read
             and not counts_pages(self.site.text(it.first.element))
             and not counts_pages(" ".join(self.site.texts(it.first.element.getparent())[:_MAX_FACTS]))
-            if it.first.page.spans[it.first.element][1] <= first.get(it.first.page, 0)
         ]
 
     def for_each_record(self, fact: Field) -> Field:
@@ -154,7 +170,7 @@ def tables_in(finder: RecordFinder) -> Iterator[FoundTable]:
         *_fullest(finder, [it for it in finder.sets if it.tree == "json"], _MAX_OTHER_SETS),
         *_fullest(finder, list(grid_sets(finder)), 2 * _MAX_OTHER_SETS),
     )
-    whole = {(it.layout, it.records): it for it in (with_variants(finder, each) for each in sets)}
+    whole = {(it.layout, it.records): it for each in sets for it in with_variants(finder, each)}
     for records in whole.values():
         table = FoundTable(finder, records, page)
         if others := non_records(finder.site, records, table.copies):
