@@ -29,6 +29,10 @@ class Attempt(NamedTuple):
     def faults(self) -> int:
         return self.selection.result.faults
 
+    @property
+    def rank(self) -> tuple[int, float]:
+        return self.faults, self.selection.main.cost
+
     def on(self, tree: str) -> "Attempt":
         return self._replace(cascades=[replace(it, seed=replace(it.seed, tree=tree)) for it in self.cascades])
 
@@ -61,11 +65,12 @@ def _best_attempt(training_set: TrainingSet, select: Select) -> Attempt:
         return _whole_or_joined(other, select).on("unpacked")
     best = _whole_or_joined(training_set, select)
     examples = [page.example for page in training_set.pages]
-    if best.faults and _reads_parts(best.selection) and any(has_lines(it.document) for it in examples):
+    may_gain = _reads_parts(best.selection) if best.faults else _has_odd_line(best.selection)
+    if may_gain and any(has_lines(it.document) for it in examples):
         by_lines = TrainingSet([it.on(in_lines(it.document)[0], {}) for it in examples], training_set.options)
         with suppress(TrainingError):  # A value that runs over several lines is not found there.
             attempt = _attempt(by_lines, select)
-            if attempt.faults < best.faults and all(it.seed.tree == "page" for it in attempt.cascades):
+            if attempt.rank < best.rank and all(it.seed.tree == "page" for it in attempt.cascades):
                 return attempt.on("lines")
     return best
 
@@ -83,7 +88,7 @@ def _whole_or_joined(training_set: TrainingSet, select: Select) -> Attempt:
     attempts = [joined._replace(cascades=[joining(it, listed.columns, columns) for it in joined.cascades])]
     with suppress(TrainingError):  # Paragraphs with something else between them are not found as one text.
         attempts.insert(0, _attempt(training_set, select))
-    return min(attempts, key=lambda attempt: (attempt.faults, attempt.selection.main.cost))
+    return min(attempts, key=lambda attempt: attempt.rank)
 
 
 def _reads_parts(selection: Selection) -> bool:
@@ -92,3 +97,9 @@ def _reads_parts(selection: Selection) -> bool:
     return not routes or any(
         not its or its[0].regexp or its[0].reading in ("own", "lead", *FOLLOWING) for its in routes
     )
+
+
+def _has_odd_line(selection: Selection) -> bool:
+    """Whether a column needs two routes for its lines, as the first line follows no break."""
+    stages = selection.main.cascade.stages
+    return any(len({it.reading in FOLLOWING for it in stage.routes if it.regexp}) > 1 for stage in stages)

@@ -16,6 +16,7 @@ from scrapy_nary.wrapper.filters import Clause, Filter, Test
 
 _MARGIN = 3.0  # A clause is not lengthened once its tests cost this much more than the best clause.
 _ONLY_NAMING = frozenset({"opening", *STEMS.values()})  # In any other element, these are content.
+_OUTER_PLACES = 3
 _NUMBERED_ID = re.compile(r"id=.*\d")
 
 
@@ -47,12 +48,18 @@ def mask_of(bits: Iterable[int]) -> int:
 
 
 def excluding(rivals: Counter[Test], wanted: Collection[Test]) -> list[Test]:
-    """The tests that only rivals pass. One rival's own text or id would only memorise it."""
-    found = (test for test in rivals if test not in wanted and not _NUMBERED_ID.match(test.value))
+    """The tests that only rivals pass. One rival's own text, id or place would only memorise it."""
+    found = (test for test in rivals if test not in wanted and not _singles_out(test))
     general = ("class", "tag", "banner", "placeholder")
     return [
         it for it in found if (rivals[it] > 1 or it.property in general) and it.property not in _ONLY_NAMING
     ]
+
+
+def _singles_out(test: Test) -> bool:
+    """Headings stand at the start of a list and totals at its end. A place further in means nothing."""
+    is_inner = test.property.startswith("position") and int(test.value) > _OUTER_PLACES
+    return is_inner or bool(_NUMBERED_ID.match(test.value))
 
 
 def options(

@@ -44,16 +44,19 @@ _OFFERED |= {
 }
 _ASKED = {
     "self": tuple(name for name in PROPERTIES if name not in _NOT_ASKED),
-    "parent": (*_NAMES, *_PLACES, "children", "own-label", "caption", "starts", "opening"),
+    "parent": (*_NAMES, *_PLACES, "children", "own-label", "caption", "starts", "opening", "tooltip"),
     "grandparent": (*_NAMES, *_PLACES, "own-label", "opening"),
     "great-grandparent": (*_NAMES, "position"),
     "ancestor": _NAMES,
     "previous": ("exists", "tag", "class", "kind"),
     "next": ("exists", "tag", "class", "kind", "text"),
+    "line": ("starts", "kind", "first-character", "has-digit", "form"),
     "child": ("exists", "tag", "class", "class-stem", "text"),
     "descendant": ("tag", "class", "class-stem"),
 }
-_OUTSIDE_TABLES = tuple(name for name in _ASKED["self"] if not name.startswith(("header", "row", "column")))
+_OUTSIDE_TABLES = tuple(
+    name for name in _ASKED["self"] if not name.startswith(("header", "row", "column", "cell"))
+)
 
 _NAMING_ATTRIBUTES = re.compile(
     r"id|itemprop|itemtype|property|name|role|rel|type|key|headers|scope|"
@@ -70,13 +73,14 @@ _LAYOUT_CLASS = re.compile(
     r"|(?:col|[mp][trblxy]?|[wh]|d|text|font|bg|float|pull|align|justify|items|flex|gap|border)-.*"
 )
 _NUMBER = re.compile(r"(?<![\w-])\d")
+_FIGURE = re.compile(r"(?<!\S)\d\S*(?= )|(?<= )\d\S*")  # Among words.
 _PAGE_TEXT = frozenset(
     "own-label own-label-word own-label-gist caption caption-gist after heading heading-word header "
     "header-word header-gist row-header row-header-word row-header-gist table-header table-row-header text "
-    "word starts opening gist unit-after".split()
+    "word starts opening gist unit-after cell-above tooltip".split()
 ).union(STEMS.values())
 _NAMING = frozenset(
-    {*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start", "link-path", "icon"}
+    {*_NAMES[1:], *_PAGE_TEXT, "header-level", "link-start", "link-path", "icon", "own-icon", "icon-after"}
     - {"after", "after-stem", "word"}
 )
 _SHAPES = frozenset({"kind", "first-character", "form", "has-digit", "unit", "placeholder", "filled", "word"})
@@ -96,7 +100,7 @@ def _text(element: Element, view: View) -> Collection[object]:
 # Properties that follow from one fact about an element. Their tests are made once for each such fact.
 _FOLLOW_FROM: dict[_Fact, str] = {
     _markup: "tag exists class classes class-stem class-word id-stem attribute has-attribute link-start "
-    "link-path",
+    "link-path tooltip",
     _text: "text text-stem gist word starts starts-stem kind first-character form has-digit unit placeholder",
     **{
         _OFFERED[name]: f"{name} {name}-gist {name}-word {name}-stem"
@@ -197,7 +201,7 @@ def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
         attribute, _, value = value.partition("=")
         features["test.naming_attribute"] = bool(_NAMING_ATTRIBUTES.fullmatch(attribute))
         features["test.numbered_id"] = attribute == "id" and stem(value) != value
-        features["test.labelled_value"] = typed(value) in data
+        features["test.labelled_value"] = any(typed(it) in data for it in (value, *_FIGURE.findall(value)))
         features["test.names_value"] = _names_value(value, data)
         features["test.one_link"] = attribute in LINK_ATTRIBUTES
         features["test.text_with_number"] = (
@@ -213,7 +217,7 @@ def features_of(test: Test, data: Collection[str], repeated: bool) -> Features:
     elif name.startswith("link"):
         features["test.names_value"] = _names_value(value, data)
         features["test.link_depth"] = len(NAME_PART.findall(value.rpartition("//")[2].partition("/")[2])[1:])
-    elif name in _PLACES:
+    elif name in (*_PLACES, "row"):
         features["test.later_position"] = min(int(value) - 1, 6)
     elif name in _PAGE_TEXT:
         is_word = name.endswith("word")

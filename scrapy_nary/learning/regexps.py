@@ -5,12 +5,13 @@ place only, so a cut takes time in proportion to the text.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from scrapy_nary.learning.costs import Features, merge, total
+from scrapy_nary.learning.spellings import typed
 from scrapy_nary.learning.value_index import occurrences
 from scrapy_nary.page.features import label_stem
 from scrapy_nary.page.text import squeeze
@@ -23,15 +24,17 @@ _FIGURE = r"\d++(?:[.,:/–-]\d++|[ '’]\d{3}(?!\d))*+"  # Also a range, a time
 _SIGN = r"(?:(?<!\w)[-−])?"
 _TOKEN = re.compile(rf"{_SPACED_NUMBER}|{_LETTERS}+|.", re.DOTALL)
 _QUOTES = frozenset("'\"")
-_MAX_REPEAT = 8
+_MAX_REPEAT, _MAX_FROM_END = 8, 3
 _MAX_CUTS = 20  # By marks, and as many by shape.
 _MAX_LINE_TOKENS = 12  # A longer value may be prose, and have more lines on another page.
 
 _SEPARATOR = re.compile(r"(\s[·•|/–—-]\s|[,;]\s|\n)")
+_BULLET = re.compile(r"\s[·•|]\s")  # No value has one inside it, as it may have a comma.
 _MAX_PARTS = 8
 
 _ANY_ENDING = r"\S{0,4}?"
 LABEL_IN_CUT = re.compile(rf"(?<!\\)({_LETTERS}{{3,}})(?:{re.escape(_ANY_ENDING)})?(?=:)")
+_MARK_WORD = re.compile(rf"(?:\\\w)?+({_LETTERS}{{2,}})")
 WORD_IN_CUT = re.compile(r"(?<!\\)[^\W\d_]{2}")
 
 
@@ -97,6 +100,14 @@ def _weighed(cut: Cut, others: Sequence[tuple[str, str]]) -> Cut:
     return _cut(cut.pattern, cut, wrong_in_others=wrong / size, gap_in_others=(len(failed) - wrong) / size)
 
 
+def by_content(cut: Cut, data: Collection[str]) -> Cut:
+    """It pays for a mark that is a word of a labelled value. `data` is `TrainingSet.data`."""
+    words = _MARK_WORD.findall(LABEL_IN_CUT.sub("", cut.pattern))
+    return _cut(
+        cut.pattern, cut, labelled_word=any(f" {typed(it)}" in data for it in words if it[0].isupper())
+    )
+
+
 def _with_other_parts(sample: _Sample) -> Iterator[tuple[str, str]]:
     """A text such as "Ann Lee · 12 reviews · $5" with a part less or more, each time with the value."""
     before, after = (_SEPARATOR.split("".join(it)) for it in (sample.before, sample.after))
@@ -109,6 +120,8 @@ def _with_other_parts(sample: _Sample) -> Iterator[tuple[str, str]]:
                 "".join(parts[:start] + times * parts[start : start + 2] + parts[start + 2 :]),
                 squeeze(value),
             )
+    if len(before) > 1 and not sample.after and _BULLET.fullmatch(before[-2]):
+        yield "".join([*parts, before[-2], before[-3]]), squeeze(value)
 
 
 def _gives(pattern: str, pairs: Sequence[tuple[str, str]]) -> bool:
@@ -140,7 +153,8 @@ def _marks(tokens: Sequence[str], one_value: bool, *, leading: bool) -> Iterator
         elif words:
             features = {"word_mark": 1, "word_mark_of_one_value": one_value}
         else:
-            features = {"space_mark": 1} if mark == [" "] else {"sign_mark": 1, "mark_signs": min(count, 3)}
+            signs = min(count - (count > 1) * mark.count("\n"), 3)  # The first line follows no break.
+            features = {"space_mark": 1} if mark == [" "] else {"sign_mark": 1, "mark_signs": signs}
         if not leading:
             mark = [*mark[:-1], _stem(mark[-1])]
         if not _QUOTES.isdisjoint(mark) and not {"(", ")"}.isdisjoint(mark):  # As in url('a.png').
@@ -170,13 +184,22 @@ def _starts(sample: _Sample, one_value: bool) -> Iterator[Cut]:
     """Patterns that match from the start of the text to the start of the value."""
     if not sample.before:
         yield _cut("^")
-    before = "".join(sample.before)
+    before, rest = "".join(sample.before), "".join(sample.value + sample.after)
     for mark in _marks(sample.before, one_value, leading=True):
         count = len(compiled(mark.pattern).findall(before))
         if 0 < count <= _MAX_REPEAT:
             repeat = f"{{{count}}}" if count > 1 else ""
             yield _cut(f"^(?>.*?{mark.pattern}){repeat}", mark, repeated_mark=count > 1)
-        yield _cut(f"^(?>.*{mark.pattern})", mark, last_start=1)
+        left = len(compiled(mark.pattern).findall(rest))
+        if not left:
+            yield _cut(f"^(?>.*{mark.pattern})", mark, last_start=1)
+        elif left < _MAX_FROM_END:
+            yield _cut(
+                f"^(?>.*{mark.pattern}(?=(?>.*?{mark.pattern}){{{left}}}))",
+                mark,
+                last_start=1,
+                repeated_mark=1,
+            )
         yield _cut(f"^(?>.*?{mark.pattern})?+", mark, optional_start=1)
     if sample.before and sample.value[0][0].isalpha():
         yield _cut(rf"^(?>.*?\b(?={_LETTERS}))", first_word=1)
@@ -189,13 +212,17 @@ def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
         yield _cut("(.+)", later_lines=not is_prose)
     if not sample.after or sample.after[0] == "\n":
         yield _cut(r"([^\n]+)", to_line_end=1, line_of_prose=is_prose)
+    if not sample.after and (bullets := _BULLET.findall("".join(sample.before))):
+        yield _cut(f"(.+?)(?:{_literal(bullets[-1])}|$)", sign_mark=1, mark_signs=3)
     for mark in _marks(sample.after, one_value, leading=False):
         yield _cut(f"(.+?)(?:{mark.pattern}|{_closers(sample, mark)}$)", mark)
         yield _cut(f"(.+?){mark.pattern}", mark, required_end=1)
         yield _cut(f"(.+){mark.pattern}", mark, last_end=1)
     gap = list(takewhile(lambda token: not token[0].isalnum(), sample.after))
     if 0 < len(gap) < min(len(sample.after), 5) and sample.after[len(gap)][0].isdigit() and gap != [" "]:
-        yield _cut(rf"(.+?)(?:{_literal(gap)}(?=\d)|$)")  # The mark may be in the value too.
+        # The mark may be in the value too, though a bullet or a line break seldom is.
+        is_firm = "\n" in gap or bool(_BULLET.search("".join(gap)))
+        yield _cut(rf"(.+?)(?:{_literal(gap)}(?=\d)|$)", later_parts=is_firm)
     if 0 < len(sample.after) <= 6 and "\n" not in sample.after:
         for mark in _marks(sample.after, one_value, leading=True):
             if mark.pattern == _literal(sample.after):
@@ -245,7 +272,8 @@ def _shapes(samples: Sequence[_Sample]) -> Iterator[Cut]:
     for tokens in map(set, zip(*values, strict=True)):
         if all(token[0].isdigit() for token in tokens):
             lengths = set(map(len, tokens))
-            fixed = len(lengths) == 1 and all(map(str.isdigit, tokens))
+            is_code = numbers > 1 or min(lengths) >= len("1999")  # A count may have any length.
+            fixed = is_code and len(lengths) == 1 and all(map(str.isdigit, tokens))
             number = _SPACED_NUMBER if numbers == 1 else _number(tokens)
             loose.append(number)
             count = "1,2" if numbers > 1 and max(lengths) <= 2 else min(lengths)  # As a day has.

@@ -238,6 +238,8 @@ def _reading_name(reading: str) -> str:
 
 
 def _reading_features(location: Location, is_xml: bool) -> Features:
+    if location.reading == "source-lines" and location.element.tag == "pre":
+        return {}  # These are the lines that a reader sees.
     if location.reading[0] != "@":
         return {
             _reading_name(name): 1

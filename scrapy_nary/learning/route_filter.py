@@ -276,6 +276,8 @@ class RouteFilterSearch:
         """A header's level says nothing outside its column, and the text that is read is the value itself."""
         if test.property == "header-level":
             return self.route.scope.kind not in ("column", "up")
+        if is_own(test, "opening"):
+            return any(it.labelled and it.labelled.items[0].startswith(test.value) for it in self.segments)
         return is_own(test, "text", "text-stem", "gist") and self.route.reading.startswith(
             ("text", "source-lines", "own", WITHOUT)
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from scrapy_nary.learning.regexps import Cut, learn_cuts
+from scrapy_nary.learning.regexps import Cut, by_content, learn_cuts
 from scrapy_nary.learning.route_candidates import RouteCandidate
 from scrapy_nary.learning.route_filter import MAX_NEAREST, RouteFilterSearch, RowCandidates, ScoredRoute
 from scrapy_nary.learning.seed_set import SeedSet
@@ -108,7 +108,7 @@ class RouteLearner:
             # Two forms of text, or one slip in a label, leave no cut that fits all.
             for part in () if found or len(pairs) < 3 else (pairs[::2], pairs[1::2], pairs[:2]):
                 found += learn_cuts(part)[:3]
-            cuts.update((cut.pattern, cut) for cut in found)
+            cuts.update((cut.pattern, by_content(cut, self.seed_set.training_set.data)) for cut in found)
         met = ((line.row.page, element) for line in lines for element in line.elements[:200])
         texts = {page.index.read(element, route.reading)[:1000] for page, element in islice(met, 400)}
         alike: dict[object, list[Cut]] = defaultdict(list)

@@ -20,7 +20,7 @@ from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, 
 from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.labels import heading_above
-from scrapy_nary.wrapper.filters import Clause, Filter, Test, bind
+from scrapy_nary.wrapper.filters import UPWARD, Clause, Filter, Test, bind
 
 Elements = Mapping[Element, TrainingPage]
 
@@ -113,7 +113,8 @@ class ElementPool:
 def _family(test: Test) -> str:
     """The first word of a class such as ``category-news``, which other records have with other endings."""
     first, dash, _ = test.value.partition("-")
-    return first if dash and is_own(test, "class") and not is_positional(test) else ""
+    is_class = test.property == "class" and test.axis in ("self", *UPWARD)
+    return f"{test.axis} {first}" if dash and is_class and not is_positional(test) else ""
 
 
 def is_about_one_record(test: Test) -> bool:

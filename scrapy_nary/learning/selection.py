@@ -32,7 +32,9 @@ from scrapy_nary.learning.seed_candidates import SeedCandidate, seed_candidates
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.wrapper.extraction import Record
-from scrapy_nary.wrapper.rules import Cascade
+from scrapy_nary.wrapper.routes import Hit
+from scrapy_nary.wrapper.rules import Cascade, Stage
+from scrapy_nary.wrapper.votes import is_of_kind
 
 
 class Trial(NamedTuple):
@@ -134,8 +136,9 @@ class CascadeSearch:
         full = frozenset(name for name in names if all(name in row.filled for row in rows))
 
         def gaps(trial: Trial) -> Counter[frozenset[str]]:
-            records = chain(*trial.learnt.result.records.values())
-            return Counter(full.difference(compress(names, it.hits)) for it in records)
+            records, stages = chain(*trial.learnt.result.records.values()), trial.learnt.cascade.stages
+            usual = (map(_is_usual, it.hits, stages) for it in records)
+            return Counter(full.difference(compress(names, it)) for it in usual)
 
         ours, theirs = gaps(best), gaps(other)
         return len(full) > 2 and ours <= theirs and list(theirs - ours) == [{best.seed.column}]
@@ -254,6 +257,10 @@ class CascadeSearch:
         singles = [trial for trial in singles if not trial.faults and finds_one(trial.learnt)]
         singles = [trial for trial in singles if page.result.faults or not any(_sharing(trial.learnt))]
         return self._final(self._best(singles).learnt) if singles else self._whole
+
+
+def _is_usual(hit: Hit | None, stage: Stage) -> bool:
+    return hit is not None and is_of_kind(hit, stage.kinds)
 
 
 def _outlives(other: SeedCandidate, chosen: SeedCandidate) -> bool:

@@ -19,6 +19,7 @@ from scrapy_nary.learning.options import LearnerOptions
 from scrapy_nary.learning.spellings import typed
 from scrapy_nary.learning.value_index import Location, ValueIndex
 from scrapy_nary.page.document import Document, Element
+from scrapy_nary.page.features import label_stem
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.page.row_matching import RowMatcher, RowPattern
@@ -352,7 +353,7 @@ class TrainingSet:
 
 
 def _data(rows: Sequence[LabelledRow]) -> frozenset[str]:
-    """The labelled values, and after a space their words. A rule must not lean on them."""
+    """The labelled values and their stems, and after a space their words. A rule must not lean on them."""
     items = {item for row in rows for labelled in row.filled.values() for item in labelled.items}
     words = {word for item in items if len(item) < _MAX_WORDED for word in re.findall(r"\w+", item)}
-    return frozenset([*map(typed, items), *(f" {typed(word)}" for word in words)])
+    return frozenset([*map(typed, (*items, *map(label_stem, items))), *(f" {typed(word)}" for word in words)])

@@ -9,11 +9,12 @@ from lxml import etree
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS, span
-from scrapy_nary.page.icons import icons_of
+from scrapy_nary.page.icons import icon_after, icons_of, own_icon
 from scrapy_nary.page.kinds import is_placeholder, kind_of
 from scrapy_nary.page.labels import (
     as_label,
     captions_of,
+    cell_above,
     column_headers,
     heading_above,
     labels_of,
@@ -38,6 +39,7 @@ _TOOLTIPS = ("title", "alt", "aria-label")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _FIGURE = r"\d[\d\s.,'’+–-]*"
 _TO = r"to|or|a|à|al|o|ou|e|y|bis|tot|til|till|do|až|до"
+_COUNT = re.compile(r"\d(?:[\d.,]*\w)?")
 _TOKEN = re.compile(r"\w+|\S")
 _ENDING = re.compile(r"(?<=\w{3})(?:ie|[aeiouyаеиіоуыя])?n?s?$|(?<=\w\w)s$")
 _OPTIONAL_ENDING = re.compile(r"(?<=\w)\(\w{1,2}\)$")
@@ -223,6 +225,13 @@ def _opening(element: Element, view: View) -> Collection[str]:
     return ()
 
 
+def _tooltips(element: Element, view: View) -> Collection[str]:
+    """Those with a figure, which is left out, as is their plural: "12 stars" is "# star"."""
+    texts = (as_label(collapse(element.get(name, ""))) for name in _TOOLTIPS)
+    forms = (_COUNT.subn("#", text) for text in texts)
+    return [" ".join(map(label_stem, form.split())) for form, count in forms if count and _WORD.search(form)]
+
+
 def _kind(element: Element, view: View) -> Collection[str]:
     return (kind_of(text),) if (text := start_of_text(element, view)) else ()
 
@@ -325,6 +334,8 @@ PROPERTIES: dict[str, Property] = {
     "caption-gist": gists(captions_of),
     "wording": _wordings,
     "icon": icons_of,
+    "icon-after": icon_after,
+    "own-icon": own_icon,
     "after": _after,
     "after-word": _after_word,
     "heading": heading_above,
@@ -334,6 +345,7 @@ PROPERTIES: dict[str, Property] = {
     "header-gist": gists(column_headers),
     "header-word": _words(column_headers),
     "header-level": _header_level,
+    "cell-above": cell_above,
     "row-header": row_headers,
     "row-header-gist": gists(row_headers),
     "row-header-word": _words(row_headers),
@@ -352,6 +364,7 @@ PROPERTIES: dict[str, Property] = {
     "word": _words(_text),
     "starts": _starts,
     "opening": _opening,
+    "tooltip": _tooltips,
     "kind": _kind,
     "first-character": _first_character,
     "form": _form,

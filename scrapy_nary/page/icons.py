@@ -32,6 +32,19 @@ def icons_of(element: Element, view: View) -> Collection[str]:
     return ()
 
 
+def icon_after(element: Element, view: View) -> Collection[str]:
+    """The name of the icon that ends a value's box, where none opens it."""
+    box = element if len(element) else element.getparent()
+    if box is None or len(box) > 2 or box[-1] is element or _has_text(box[-1].tail):
+        return ()
+    return (name,) if (name := _name(box[-1])) and (_has_text(box.text) or not _name(box[0])) else ()
+
+
+def own_icon(element: Element, view: View) -> Collection[str]:
+    """The name of an icon that loose text follows, which has no element to be known by."""
+    return (name,) if _has_text(element.tail) and (name := _name(element)) else ()
+
+
 def beside_icon(name: str, root: Element, view: View) -> Iterator[Element]:
     """In page order, some elements among which are all that have this icon. They may repeat."""
     if (icons := view.memo.get(("icons", root))) is None:

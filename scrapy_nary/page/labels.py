@@ -10,6 +10,7 @@ from lxml import etree
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.index import PageIndex, TextPlace
+from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import CODE_TAGS, collapse, has_text, is_small, text_of
 from scrapy_nary.page.view import View
@@ -92,8 +93,10 @@ def captions_of(element: Element, view: View) -> Collection[str]:
 
 
 def plain_captions_of(element: Element, view: View) -> Collection[str]:
-    """Those that are marked as a label, or whose box has a twin with another caption."""
+    """Those that are marked as a label, that follow a number, or whose box has a twin with another."""
     if not (captions := captions_of(element, view)) or marks_label(_caption(element)):
+        return captions
+    if (text := view.text(element)) and kind_of(text) == "9":
         return captions
     box = element.getparent()
     twins = (node for node in (box.getprevious(), box.getnext()) if node is not None and node.tag == box.tag)
@@ -127,6 +130,14 @@ def row_headers(element: Element, view: View) -> Collection[str]:
     if (slot := view.slot(element)) is None or not slot.column:
         return ()
     return (text,) if (text := row_header(slot.grid.rows[slot.row], view)) else ()
+
+
+def cell_above(element: Element, view: View) -> Collection[str]:
+    """In a table whose rows of labels and of values take turns, a value's label. The first are headers."""
+    if (slot := view.slot(element)) is None or slot.row % 2 == 0:
+        return ()
+    text = row_header(slot.grid.rows[slot.row - 1][slot.column : slot.column + 1], view)
+    return (text,) if any(map(str.isalpha, text)) else ()
 
 
 def row_header(row: Sequence[Element | None], view: View) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from lxml import etree
 
 from scrapy_nary.page.document import Document, Element
+from scrapy_nary.page.readings import READINGS
 from scrapy_nary.page.text import NOT_XML
 
 LINE_TAG = "line"
@@ -24,6 +25,15 @@ def in_lines(document: Document) -> tuple[Document, dict[Element, Element]]:
     for block in _BLOCKS(root):
         originals.update(dict.fromkeys(_split(block), originals[block]))
     return replace(document, root=root, source=""), originals
+
+
+def line_after(element: Element) -> list[Element]:
+    """The line that a break begins, as an element of its own. Any other element has none."""
+    if element.tag != "br":
+        return []
+    line = etree.Element(LINE_TAG)
+    line.text = _storable(READINGS["rest"](element))
+    return [line]
 
 
 def _split(block: Element) -> list[Element]:

@@ -19,6 +19,7 @@ _AXES = {
     "ancestor": "ancestor::*",
     "previous": "preceding-sibling::*[1]",
     "next": "following-sibling::*[1]",
+    "line": "rest-of-line()",
     "child": "*",
     "descendant": ".//*",
 }
@@ -50,6 +51,7 @@ _PROPERTIES = {
     "placeholder": "is-placeholder()",
     "teaser": "in-teaser()",
     "next-label": "is-next-label()",
+    "own-icon": "is-icon({quoted})",
     "own-label-stem": "label-stem()={quoted}",
     "after-stem": "text-before-stem()={quoted}",
     "own-label": "label()={quoted}",

@@ -15,7 +15,8 @@ from scrapy_nary.wrapper.scopes import Frame
 
 _WORDING = frozenset(
     "label label-gist header header-gist header-part row-header row-header-gist own-label own-label-gist "
-    "caption caption-gist wording icon starts opening after unit-after".split()
+    "caption caption-gist wording icon own-icon icon-after tooltip cell-above starts opening "
+    "after unit-after".split()
 ).union(it for name, it in STEMS.items() if name != "text")
 _MARKUP = frozenset({"class", "classes", "class-stem", "id-stem", "attribute"})
 _NEAR_AXES = ("self", "parent", "child")

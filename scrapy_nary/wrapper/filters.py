@@ -10,6 +10,7 @@ from lxml import etree
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.features import PROPERTIES, rewords
 from scrapy_nary.page.labels import words_before
+from scrapy_nary.page.lines import line_after
 from scrapy_nary.page.signature import NAME_PART, stem_pattern
 from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import collapse
@@ -80,6 +81,7 @@ AXES: dict[str, Callable[[Element], Iterable[Element]]] = {
     "ancestor": lambda element: element.iterancestors(),
     "previous": lambda element: islice(element.itersiblings(etree.Element, preceding=True), 1),
     "next": lambda element: islice(element.itersiblings(etree.Element), 1),
+    "line": line_after,
     "child": _children,
     "descendant": lambda element: islice(element.iterdescendants(etree.Element), MAX_INSIDE),
 }
