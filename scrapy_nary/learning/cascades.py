@@ -21,6 +21,7 @@ from scrapy_nary.learning.seed_filter import (
     typical,
 )
 from scrapy_nary.learning.seed_set import SeedSet
+from scrapy_nary.learning.shifted_columns import in_their_places
 from scrapy_nary.learning.similar_seeds import similar_elements
 from scrapy_nary.learning.stages import LearntStage, StageLearner
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
@@ -99,10 +100,10 @@ def learn_stages(seed_set: SeedSet) -> list[LearntStage]:
     if not seed_set.is_final:
         return list(stages.values())
     firsts = {name: it.stage.routes[0] for name, it in stages.items() if it.ranked}
-    for name in firsts if learner.results.unlabelled else ():
+    for name in firsts:
         beside = {other: route for other, route in firsts.items() if other != name}
         stages[name] = learner.stage(name, stages[name].ranked, beside)
-    return apart(learner, list(stages.values()))
+    return in_their_places(learner.results, apart(learner, list(stages.values())))
 
 
 def learn_whole_page(training_set: TrainingSet) -> CascadeCandidate:

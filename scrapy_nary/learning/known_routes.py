@@ -75,8 +75,13 @@ def by_words(first: Route, own: Sequence[ValuePlace], columns: Sequence[Sequence
 
 
 def _words(column: Sequence[ValuePlace]) -> list[str]:
-    words = sorted({it.value for it in column})
-    is_fixed = 1 < len(words) <= min(_MAX_WORDS, len(column) / _USES)
+    return fixed_words([it.value for it in column])
+
+
+def fixed_words(values: Sequence[str]) -> list[str]:
+    """The few words that these values repeat, such as "New" and "Used"; none if they are free text."""
+    words = sorted(set(values))
+    is_fixed = 1 < len(words) <= min(_MAX_WORDS, len(values) / _USES)
     return words if is_fixed and all(it == as_label(it) and it[0].isalpha() for it in words) else []
 
 

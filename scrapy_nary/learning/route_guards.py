@@ -20,6 +20,7 @@ from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
+NO_PLACEHOLDER = Test("self", "placeholder", "", negated=True)
 _NAMES = ("own-label", "caption", "icon", "starts", "unit", "unit-after")
 AFTER_LABEL = ("own-label", "own-label-gist", "own-label-stem", "after", "after-stem")
 _OPENING = ("starts", "starts-stem", "opening")
@@ -52,6 +53,14 @@ def guarded(route: Route, refused: list[Test], results: RouteResults, column: st
         readings.insert(0, WITHOUT_ANY + " ".join(sorted(marks)))
     safer = (replace(route, reading=it) for it in readings)
     return next((it for it in safer if results.agree_on_labels(it, route)), route)
+
+
+def without_placeholders(scored: ScoredRoute, results: RouteResults) -> ScoredRoute:
+    """A dash that one column labels as no value is none in the others, unless their labels have it."""
+    route = scored.route
+    other = replace(route, filter=(tuple(dict.fromkeys((*route.filter[0], NO_PLACEHOLDER))),))
+    is_safe = _takes_first(route) and route.reading == "text" and not scored.is_ambiguous
+    return scored._replace(route=other) if is_safe and results.agree_on_labels(other, route) else scored
 
 
 def _against_other_fields(route: Route, results: RouteResults) -> Iterator[Test]:

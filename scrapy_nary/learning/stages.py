@@ -9,7 +9,12 @@ from scrapy_nary.learning.fallbacks import by_shape, fallbacks_for, unlinked
 from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
 from scrapy_nary.learning.rivals import in_any_tag, rivals_of
 from scrapy_nary.learning.route_filter import ScoredRoute, is_ambiguous
-from scrapy_nary.learning.route_guards import guarded, names_of_neighbours
+from scrapy_nary.learning.route_guards import (
+    NO_PLACEHOLDER,
+    guarded,
+    names_of_neighbours,
+    without_placeholders,
+)
 from scrapy_nary.learning.route_ranking import RouteRanking
 from scrapy_nary.learning.route_results import may_take_neighbour
 from scrapy_nary.learning.second_opinion import by_unlabelled
@@ -81,6 +86,8 @@ class StageLearner:
             # The others keep their costs, and so their votes: unlabelled pages must not silence a doubt.
             ranked.insert(0, by_unlabelled(results, column, self._fitting(column, rows, ranked), beside))
         chosen = self._by_page(column, rows, ranked[0]) or self._cover(column, rows, ranked[0])
+        if any(NO_PLACEHOLDER in it.filter[0] for it in (beside or {}).values()):
+            chosen = [without_placeholders(it, results) for it in chosen]
         first, routes = chosen[0].route, tuple(self._guarded(it, column) for it in chosen)
         routes += tuple(unlinked(first, results))
         values = (results.value(first, row) for row in self.seed_set.seeds)
