@@ -29,7 +29,9 @@ def non_records(site: Site, records: RecordSet, fields: Collection[Field]) -> di
         found |= dict.fromkeys(_adverts(site, records, own), "advert")
         found |= dict.fromkeys(_totals(site, records, own), "total")
     if records.layout in ("list", "flat") and records.tree == "page":
-        found = dict.fromkeys(_headings(site, records, fields), "heading") | found
+        sparse = _sparse(records, fields)
+        found = dict.fromkeys(sparse & _headings(site, records), "heading") | found
+        found |= {n: "menu" for n in sparse if _is_menu(site, records.records[n])}
         found |= dict.fromkeys(_contents(site, records), "link within the page")
     return found
 
@@ -42,13 +44,24 @@ def recurring(site: Site, records: RecordSet) -> list[int]:
     return found if len(found) <= min(_FEW * len(site.pages), _RARE * len(texts)) else []
 
 
-def _headings(site: Site, records: RecordSet, fields: Collection[Field]) -> list[int]:
-    """Those that open every page and lack most of what a record has. A table's row may lack its figures."""
+def _sparse(records: RecordSet, fields: Collection[Field]) -> set[int]:
+    """Those that lack most of what a record has."""
+    count = len(records.records)
+    usual = [it for it in fields if it.relation in ("inside", "after") and len(it.cells) > _MOST * count]
+    return {n for n in range(count) if 2 * sum(n in it.cells for it in usual) < len(usual)}
+
+
+def _headings(site: Site, records: RecordSet) -> set[int]:
+    """Those that open every page. A table's row may lack its figures."""
     firsts = {it.page: n for n, it in reversed(list(enumerate(records.records))) if it.seed.tag != "tr"}
-    own = [it for it in fields if it.relation in ("inside", "after")]
-    usual = [it for it in own if len(it.cells) > _MOST * len(records.records)]
-    alike = set(firsts.values()).intersection(recurring(site, records))
-    return [n for n in alike if 2 * sum(n in it.cells for it in usual) < len(usual)]
+    return set(firsts.values()).intersection(recurring(site, records))
+
+
+def _is_menu(site: Site, record: FoundRecord) -> bool:
+    """Whether most of its texts are in a pager or the like, which it holds."""
+    nodes = record.page.nodes[slice(*record.page.spans[record.seed])]
+    inside = sum(site.is_in_margin(it.holder) for it in nodes)
+    return 2 * inside > len(nodes) and not site.is_in_margin(record.seed)
 
 
 def _contents(site: Site, records: RecordSet) -> list[int]:

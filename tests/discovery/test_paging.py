@@ -81,7 +81,7 @@ def test_the_rule_leads_through_every_page_and_stops(name, seen, tmp_path, monke
     pages = {f"/list/{n}": f"<h2>a{n}</h2><h2>b{n}</h2>{PAGERS[name](n)}" for n in range(1, LAST + 1)}
     documents = [document(html, path) for path, html in pages.items()]
     assert [it and it.url for it in map(find_next, documents)][:3] == [f"{SITE}/list/{n}" for n in (2, 3, 4)]
-    assert find_next(documents[-1]) is None
+    assert all(map(find_next, documents[:-1])) and find_next(documents[-1]) is None
     paging = find_paging(documents[:seen])
     crawl = Crawl(
         f'<http url="SITE/list/1"><paginate {paging.attribute}={quoteattr(paging.value)}>'
