@@ -62,6 +62,7 @@ def test_loose_lines_of_varying_number_are_one_text_and_none_is_shifted():
     make = listing(lambda n: f"<b>{NAMES[n]}</b><br>{lines(town(n), phone(n), f'£{n}.50')}<hr>")
     for n, row in zip(LAST, rows_of(make), strict=True):
         assert row.pop("text_2") == lines(town(n), phone(n), f"£{n}.50").replace("<br>", " ")
+        assert row.pop("text_3") == town(n)
         assert row.items() <= {"text": NAMES[n], "phone": phone(n), "price": f"£{n}.50"}.items()
 
 

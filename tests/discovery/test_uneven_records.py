@@ -130,7 +130,7 @@ def test_a_fact_below_the_list_is_a_value_of_each_row():
 
 def test_a_pager_in_a_box_like_the_records_is_no_row():
     pager = "<div><ul class=pagination><li><a href=?p=1>1</a><li><a href=?p=2>2</a></ul><p>Page {}</p></div>"
-    card = "<div><h3>{linked}</h3><p>{text}</p><ul class=facts><li><a href=/{town}>{town}</a></ul><b>{price}</b></div>"
+    card = "<div><h3>{linked}</h3><p>{text}</p><ul><li><a href=/t>{town}</a></ul><b>{price}</b></div>"
     rows = rows_of(lambda n: each(card)(map(record, range(8 * n, 8 * n + 8))) + pager.format(n))
     assert len(rows) == 8
 
