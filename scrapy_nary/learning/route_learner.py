@@ -21,6 +21,7 @@ from scrapy_nary.wrapper.scopes import NEAREST_KINDS, RouteScope, candidates
 _SEPARATORS = (",", ";", "|", "/", "·", "•", ">", "、", "，", " ")
 _MAX_IN_SCOPE = 3000
 _MAX_ROWS = 60
+_TEMPLATE_TEXTS = 8  # A word in so many different texts is no content, though a column has them whole.
 _STEPS_A_SEARCH = 500  # What a search for a filter takes, however few its candidates.
 
 
@@ -108,7 +109,8 @@ class RouteLearner:
             # Two forms of text, or one slip in a label, leave no cut that fits all.
             for part in () if found or len(pairs) < 3 else (pairs[::2], pairs[1::2], pairs[:2]):
                 found += learn_cuts(part)[:3]
-            cuts.update((cut.pattern, by_content(cut, self.seed_set.training_set.data)) for cut in found)
+            data = self.seed_set.training_set.data if len(pairs) < _TEMPLATE_TEXTS else ()
+            cuts.update((cut.pattern, by_content(cut, data)) for cut in found)
         met = ((line.row.page, element) for line in lines for element in line.elements[:200])
         texts = {page.index.read(element, route.reading)[:1000] for page, element in islice(met, 400)}
         alike: dict[object, list[Cut]] = defaultdict(list)
