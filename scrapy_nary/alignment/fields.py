@@ -91,14 +91,13 @@ def _loose_lines(lines: Pieces) -> list[Field]:
 def _filled_down(records: RecordSet, field: Field) -> list[Field]:
     """A heading that opens each page's first record and some later ones holds for those between.
 
-    So may a table's first cell or a date, if it changes each time. That field also stays as it is.
+    So may a table's first cell or, on several pages, a date, if it changes each time. That field stays too.
     """
     cells, every, element = field.cells, records.records, field.first.element
     is_cell = element.getparent() is every[min(cells)].seed and element.tag in CELL_TAGS
-    is_date = all(map(_DAY_OR_YEAR.fullmatch, field.values))
-    is_cell |= is_date and element.tag not in HEADING_TAGS
-    is_rare = len(cells) <= (_HEADED if is_date else 1 / 2) * len(every)
-    if not (is_cell or element.tag in HEADING_TAGS) or field.is_attribute or not is_rare:
+    if element.tag not in HEADING_TAGS and every[0].page is not every[-1].page:
+        is_cell |= all(map(_DAY_OR_YEAR.fullmatch, field.values))
+    if not (is_cell or element.tag in HEADING_TAGS) or field.is_attribute or 2 * len(cells) > len(every):
         return [field]
     firsts = {it.page: number for number, it in reversed(list(enumerate(every)))}
     opens = all(it.page.spans[it.element][0] == it.page.spans[every[n].seed][0] for n, it in cells.items())

@@ -140,13 +140,17 @@ def _columns(page: PageIndex, grid: Grid) -> Iterator[FoundRecord]:
 
 
 def _cells(page: PageIndex, grid: Grid) -> Iterator[FoundRecord]:
-    """Those with a text, but for a header's that comes again."""
+    """Those with a text, but for a header that comes again."""
+
+    def texts(row: list[Element | None]) -> list[str]:
+        return [page.view.text(it) for it in row if it is not None]
+
     heads, start = grid.rows[grid.header_rows - 1], (time_column(page, grid) or 0) + 1
     found = {
         cell: head
         for row in _body(grid)
+        if texts(row) != texts(heads)
         for head, cell in zip(heads[start:], row[start:], strict=False)
-        if cell is not None and head is not None and cell is not row[0]
-        if page.view.text(cell) not in ("", page.view.text(head))
+        if cell is not None and head is not None and cell is not row[0] and page.view.text(cell)
     }
     return (FoundRecord(page, cell, (head, cell)) for cell, head in found.items())

@@ -108,7 +108,7 @@ class RecordFinder:
             yield RecordSet("list", tuple(FoundRecord(page_of[it], it, (it, pairs[it])) for it in pairs))
             return
         is_value = seeds[0].tag in CELL_TAGS and sum(map(self.site.text_count, seeds)) <= 2 * len(seeds)
-        if not (is_value or reach_over_others(seeds)):
+        if not (is_value or (reach_over_others(seeds) and self._runs(seeds))):
             rows = further_rows(self.site, seeds) if seeds[0].tag == "tr" else {}
             parts = {seed: (seed, *some) for seed, some in rows.items()}
             yield RecordSet("list", tuple(FoundRecord(page_of[it], it, parts.get(it, ())) for it in seeds))

@@ -70,7 +70,7 @@ def _contents(site: Site, records: RecordSet) -> list[int]:
     found = [n for n, it in enumerate(records.records) if it.seed.getparent() is first[it.page]]
 
     def is_link(record: FoundRecord) -> bool:
-        links = (it for it in record.seed.iter("a") if it.get("href", "").startswith("#"))
+        links = (it for it in record.seed.iter("a") if re.match("#.", it.get("href", "")))
         return sum(map(site.text_count, links)) == sum(map(site.text_count, record.elements)) > 0
 
     are_links = all(is_link(records.records[n]) for n in found)

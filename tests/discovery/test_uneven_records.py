@@ -112,12 +112,13 @@ def test_a_cell_has_both_levels_of_its_header():
     def make(number):
         head = "<tr><th rowspan=2><th colspan=2>Lamps<th colspan=2>Desks<tr>" + "<th>2023<th>2024" * 2
         rows = (
-            f"<tr><th>{NAMES[n]}" + "".join(f"<td>{'$' * (n % 2)}{10 * n + at}" for at in range(4))
+            f"<tr><th>{NAMES[n]}" + "".join(f"<td>{'$' * (n % 2)}{1901 + 10 * n + at}" for at in range(4))
             for n in range(6 * number, 6 * number + 6)
         )
         return f"<table><thead>{head}<tbody>{''.join(rows)}</table>"
 
-    assert sorted(rows_of(make)[2].values()) == ["122", "2023", "Desks", "Maple"]
+    rows = rows_of(make)
+    assert len(rows) == 24 and sorted(rows[2].values()) == ["2023", "2023", "Desks", "Maple"]
 
 
 def test_a_fact_below_the_list_is_a_value_of_each_row():
