@@ -123,19 +123,17 @@ class Draft:
         null = _null_gain(target)
         gains = []
         for cell, known in zip(cells, self._known, strict=True):
-            gain = max(math.fsum(map(scorer.gain, cell)), LEAST_GAIN - 1) / uses[cell] if cell else null
+            gain = math.fsum(map(scorer.gain, cell)) / uses[cell] if cell else null
             agrees = known in target.rows_with(cell[0].value) if cell else target.was_null(known)
             is_anothers = cell and target.is_key and not agrees and target.rows_with(cell[0].value)
-            gains.append(
-                gain + _AGREEMENT * (agrees - bool(is_anothers or (cell and target.was_null(known))))
-            )
+            gains.append(gain + _AGREEMENT * (agrees - bool(is_anothers)))
         return ColumnChoice(target, cells, gains)
 
     def _options(self, target: RepairColumn, offers: Iterable[Offer]) -> list[ColumnChoice]:
         """The best first, one for each set of places. One leaves the column empty."""
         choices = [self.choice(target, it) for it in offers] + [self.choice(target, [()] * len(self.pages))]
         choices.sort(key=lambda it: -it.score)
-        choices += [self._with_variants(it, choices) for it in choices[:2]]
+        choices.append(self._with_variants(choices[0], choices))
         return sorted({tuple(it.cells): it for it in choices}.values(), key=lambda it: -it.score)
 
     def _with_variants(self, base: ColumnChoice, others: Iterable[ColumnChoice]) -> ColumnChoice:

@@ -40,7 +40,7 @@ class Judge:
                 return "doubted", f"it could be {rival}, and nothing on the pages says which"
             else:
                 return "found", "its values and their places are like the old ones"
-        elif unread := self._unread(target, known):
+        elif not known and (unread := self._unread(target)):
             return (
                 "doubted",
                 f"the pages have {like}, such as {brief(unread)}, but nothing says that they are its",
@@ -57,20 +57,10 @@ class Judge:
             if option.candidates and not any(any(map(overlap, option.cells, it.cells)) for it in others):
                 yield option
 
-    def _unread(self, target: RepairColumn, known: Sequence[DraftRecord]) -> str:
+    def _unread(self, target: RepairColumn) -> str:
         """A value that the column could be, though it takes none. Then it cannot be called absent."""
-        for option in self.free_options(target):
-            texts, scorer = option.candidates, self.draft.scorers[target]
-            is_like = all(
-                target.resembles(it.value) and weighed(scorer.content(it.value)) > 0 for it in texts
-            )
-            if is_like and not (known or self._is_astray(target, texts)):
-                return texts[0].value
-        return ""
-
-    def _is_astray(self, target: RepairColumn, texts: Sequence[TextCandidate]) -> bool:
-        paths = target.profile.other_paths - target.profile.record_paths
-        return fmean(path_digest(it.place.element) in paths for it in texts) > MOST
+        fields = ([it.value for it in option.candidates] for option in self.free_options(target))
+        return next((values[0] for values in fields if all(map(target.resembles, values))), "")
 
     def _agreement(self, target: RepairColumn, had: Sequence[DraftRecord]) -> int:
         """How many records have their old value. 0 if a few common values could agree so by chance."""
@@ -87,7 +77,8 @@ class Judge:
         agreeing = [it.agrees(target) for it in crawled if is_wordy or target.was_null(it.known)]
         if len(agreeing) > max((1 - MOST) * len(texts), 1) and not (any(agreeing) or self._has_label(target)):
             return "the known rows do not agree with"
-        if self._is_astray(target, texts):
+        paths = target.profile.other_paths - target.profile.record_paths
+        if fmean(path_digest(it.place.element) in paths for it in texts) > MOST:
             return "stands where the old pages had something else"
         if features["lost_label"] == 1 and self._share(target, texts, "is_named") < 1:
             return "is not under the old label, though the other columns are under theirs"

@@ -23,7 +23,7 @@ _LEAST_PROMISE = 0.05  # Of the best record's. One with half of its values has a
 _SAMPLE = 6
 _OFFERS = 12
 _ITEM_LEVELS = 3
-LEAST_GAIN = -3.0  # One odd value does not outweigh the rest of its row, or of its field.
+LEAST_GAIN = -3.0  # One odd value does not outweigh the rest of its row.
 
 _AFTER_LABEL = r"^[^:：\n]{1,40}[:：]\s*(.+)"
 _BESIDE_DIVIDER = (r"^([^\n]+?)(?:\s[|·•–—/-]\s|[,;]?$)", r"^.*\s[|·•–—/-]\s(.+)")

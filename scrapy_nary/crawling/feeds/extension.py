@@ -73,9 +73,8 @@ class FlowFeedExporter(BaseFeedExporter):
             if self.feeds:
                 raise OutputError("a feed cannot be written, as the log says above; check FEEDS") from None
         except (ValueError, AssertionError) as error:  # Its text may quote a part of a password.
-            if re.search(
-                r"feed mode|mode feed option", cause := re.sub(r" \(feed URI: .*\)", "", str(error))
-            ):
+            cause = re.sub(r" \(feed URI: .*\)", "", str(error))
+            if "feed mode" in cause or "mode feed option" in cause:
                 raise OutputError(cause) from None
             raise OutputError("a feed's address has no host or port that can be read; check it") from None
 
