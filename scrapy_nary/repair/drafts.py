@@ -140,11 +140,12 @@ class Draft:
         """A column may be several fields, where records differ in their markup.
 
         A field that stands beside it in the same records is another thing, and fills none of its gaps.
+        Nor does one take the place of a value that is as likely as the others.
         """
         least = MOST * median([gain for gain in base.gains if gain > 0] or [0])
         for other in others:
             rows = list(zip(base.cells, base.gains, other.cells, other.gains, strict=True))
-            better = [bool(cell) and gain > max(had + 1, least) for _, had, cell, gain in rows]
+            better = [bool(cell) and had < least < gain and had + 1 < gain for _, had, cell, gain in rows]
             apart = sum(bool(cell) and not overlap(own, cell) for own, _, cell, _ in rows)
             if sum(better) > MOST * apart:
                 cells = [(other if is_better else base).cells[n] for n, is_better in enumerate(better)]

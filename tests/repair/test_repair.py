@@ -142,6 +142,12 @@ def test_a_like_value_under_another_old_label_does_not_stand_in_for_a_lost_one()
     assert list(doubts(old, [redesigned(page(n, has_price=False)[0], "all") for n in (3, 4, 5)])) == ["price"]
 
 
+def test_a_second_value_on_one_page_does_not_take_the_place_of_the_first():
+    offer = f"</dl><dl><dt>Price</dt><dd>{detail(1)[1][0]['price']}</dd></dl>"
+    pages = detail(3)[0].replace("</dl>", offer), detail(4)[0], detail(5)[0]
+    assert "it could be" in doubts(trained(detail), [redesigned(it, "all") for it in pages])["price"]
+
+
 def test_a_like_value_under_the_same_label_elsewhere_does_not_stand_in_for_a_lost_one():
     def page(number, *, has_price):
         html, rows = detail(number)
