@@ -14,7 +14,6 @@ from scrapy_nary.alignment.table_rows import wide_cell
 from scrapy_nary.discovery.columns import title_of
 from scrapy_nary.discovery.distinct import is_link
 from scrapy_nary.page.document import Document, Element
-from scrapy_nary.page.grid import span
 from scrapy_nary.page.json_tree import as_tag
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.labels import as_label, own_labels
@@ -76,7 +75,8 @@ def name_columns(
 ) -> list[str]:
     """A different name for each column, and then for each of the `others`, which change none of those."""
     namer, names = _Namer(site, records, columns), dict[Field, str]()
-    for field in (*sorted(columns, key=lambda it: (not it.declared, it.is_spare)), *others):
+    ranks = {it: (not it.declared, it.is_spare, namer.is_other_link(it)) for it in columns}
+    for field in (*sorted(columns, key=ranks.__getitem__), *others):
         offers = [name for it in namer.offers(field) if (name := _as_name(it))]
         if offers[0] in (*_PLAIN, *names.values()):
             offers = [*_after_other(field, names), *offers]
@@ -123,8 +123,7 @@ class _Namer:
         )
         given = [*labels, *self._marked_names(field)]
         if link := _link_kind(field):
-            is_main = link != "link" or (_is_beside(field, self.title) if self.title else not field.label)
-            yield from [link] * is_main
+            yield link * (not self.is_other_link(field))
             yield from (it if link in it.lower() else f"{it} {link}" for it in given[:1])
             yield link
             return
@@ -144,6 +143,11 @@ class _Namer:
         if self.records.layout != "detail":
             yield {"above": "group", "page": "page title"}.get(field.relation, "")
         yield kind
+
+    def is_other_link(self, field: Field) -> bool:
+        """Whether it leads elsewhere than the title does."""
+        is_own = _is_beside(field, self.title) if self.title else not field.label
+        return _link_kind(field) == "link" and not is_own
 
     def _seed(self, field: Field) -> Element:
         return self.records.records[min(field.cells)].seed
@@ -221,13 +225,7 @@ def _labels(field: Field) -> Iterator[str]:
         yield field.label
     cells = list(islice(field.cells.values(), _SAMPLE))
     labels = Counter(it for cell in cells for it in own_labels(cell.element, cell.page.view))
-    is_wide = span(field.first.element, "colspan") > 1 and field.relation == "after"
-    if (
-        field.reading == "text"
-        and not is_wide
-        and len(labels) == 1
-        and labels.total() > max(len(cells) / 2, 1)
-    ):
+    if field.reading == "text" and len(labels) == 1 and labels.total() > max(len(cells) / 2, 1):
         yield from labels
 
 

@@ -251,3 +251,15 @@ def test_a_moment_or_an_address_has_no_parts():
         return f"<i>2024-02-{n + 1:02} 01:{n:02}:07</i><u>{day}</u><b>https://lamps.test/{n}</b>"
 
     assert len(card_rows(inside)[0]) == 5
+
+
+def test_the_titles_link_is_the_link_although_another_comes_first():
+    def make(number):
+        items = (
+            f'<li><a href="/t/{TOWNS[n % 4]}">{TOWNS[n % 4]}</a>'
+            f'<h2><a href="/p/{n}">{NAMES[n]} lamp</a></h2>£{n}'
+            for n in range(6 * number, 6 * number + 6)
+        )
+        return page(f"<ul>{''.join(items)}</ul>", f"Lamps, page {number + 1}")
+
+    assert column(rows_of(make), "link")[:2] == ["/p/18", "/p/19"]
