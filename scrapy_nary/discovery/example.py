@@ -40,6 +40,15 @@ class HeldExample(NamedTuple):
     weight: float
     is_row: bool = False
 
+    def is_copied_by(self, field: Field) -> bool:
+        """Whether most of its values are those of a field of the example. One may be so by chance."""
+        return any(
+            sum(n in it.cells and it.cells[n].value == cell.value for n, cell in field.cells.items())
+            > max(len(field.cells) / 2, 1)
+            for some in self.fields.values()
+            for it in some
+        )
+
 
 def held_examples(
     tables: Sequence[FoundTable], wanted: Sequence[WantedColumn]

@@ -122,7 +122,9 @@ def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample)
     own, odds = names.named([it.name for it in asked]), {it.name: dict[Field, float]() for it in wanted}
     if sum(it in names.usual for it in own.values()) < len(wanted):  # Else they are as discovery printed.
         own = {name: it for name, it in own.items() if names.is_sure(name, it)}
-        odds |= names.odds(asked) | _by_example(table, wanted, held, names.own)
+        odds |= _by_example(table, wanted, held, names.own)
+        for name, some in names.odds(asked).items():
+            odds[name] = {it: chance for it, chance in some.items() if not held.is_copied_by(it)}
     for name, field in own.items():
         odds[name][field] = max(LIKELY, *odds[name].values()) if odds[name] and not _is_arbitrary(name) else 1
     chosen = assigned(odds | {name: {it: 1} for name, it in own.items()})

@@ -27,6 +27,7 @@ from scrapy_nary.wrapper.rules import Row
 _NEAREST = 3
 _SHOWN = 30  # Characters of a value.
 _LEARNT_PAGES = 10
+_LEARNT_ROWS = 5  # Of a list, beside the example. One row alone leaves many wrong rules open.
 _LEAD = 1.15  # A few more rows may be the adverts and totals that discovery leaves out.
 
 
@@ -49,27 +50,34 @@ class WantedProposal(Proposal):
         is_unmet = any(map(self._is_on_page, self._unmet(aligned)))
         fields = [self.match.fields.get(it.name) for it in self._wanted if it.example and not it.is_assumed]
         # A page holds all of an example, even if that is only the first record of its list.
-        is_listed = 2 * sum(bool(it and it.items) for it in fields) >= len(fields)
+        is_listed = 2 * sum(bool(it and it.items) for it in fields) > len(fields)
         is_one = self.table.is_detail and not (is_listed or is_unmet)
         if not is_unmet and (not any(fields) or (is_one and len(self._views) == 1)):
             return aligned
-        learnt = self._learnt((), is_one=is_one)
+        records = range(len(self.table.records.records))
+        some = records[:: len(records) // _LEARNT_ROWS + 1]
+        learnt = None if self.table.is_detail else self._learnt(some, is_one=False)
+        learnt = learnt or self._learnt((), is_one=is_one)
         if is_unmet and self.table.is_detail and not (learnt and learnt.cascades[0].seed.tag):
-            learnt = self._learnt(range(1, len(self.table.records.records)), is_one=True) or learnt
+            learnt = self._learnt(records, is_one=True) or learnt
         if not learnt or (aligned and not is_unmet and not self._is_better(learnt, aligned)):
             return aligned
         self._kept = self._columns
         return learnt
 
     def _learnt(self, records: Iterable[int], *, is_one: bool) -> Wrapper | None:
-        """From the example and these aligned records. The other pages have no labels."""
+        """From the example and these aligned records. The other records have no labels."""
         given = {it.name: it.example for it in self._wanted if self._is_on_page(it)}
         values = self._values(self.match.record or 0) | given
-        labels = {self._views[0]: {it.name: values[it.name] for it in self._wanted if it.name in values}}
-        labels |= {self.table.site.pages[it].view: self._values(it) for it in records if self._values(it)}
+        labels = {self._views[0]: [{it.name: values[it.name] for it in self._wanted if it.name in values}]}
+        for number in records:
+            if number != (self.match.record or 0) and (row := self._values(number)):
+                labels.setdefault(self.table.records.records[number].page.view, []).append(row)
         examples = [
             Example(
-                it.document, (Label(labels[it], "the example"),) if it in labels else None, it.document.name
+                it.document,
+                tuple(Label(row, "the example") for row in labels.get(it, ())) or None,
+                it.document.name,
             )
             for it in self._views[:_LEARNT_PAGES]
         ]

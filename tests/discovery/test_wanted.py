@@ -99,6 +99,23 @@ def test_with_no_word_for_them_the_values_tell_what_they_are():
     assert rows(f"<ul>{items}</ul>", "author, genre, location") == films
 
 
+def test_the_order_of_the_names_tells_like_fields_apart():
+    items = "".join(
+        f"<li><h2>{name}</h2><p>£{price}</p><b>{count} votes</b><p class=brand>{maker}</p>"
+        f"<p class=rating>{stars}</p><p class=sku>A{count}</p><u>{count + 9} votes</u>"
+        for name, maker, price, _, stars, count in LAMPS
+    )
+    assert rows(f"<ul>{items}</ul>", "name, price, reviews, brand, rating, sku")[0][2].startswith("12")
+    assert rows(f"<ul>{items}</ul>", "name, price, brand, rating, sku, reviews")[0][5].startswith("21")
+
+
+def test_a_name_takes_no_copy_of_what_an_example_gives():
+    page = re.sub(r"<h2>.*?>(.*?)</a></h2>", r"\g<0><p class=subtitle>\1</p>", cards())
+    page = page.replace("subtitle>Birch", "subtitle>Tall")
+    with pytest.warns(UserWarning, match="no field fits the column 'tagline'"):
+        assert rows(page, "name, tagline", {"name": LAMPS[0][0]})[0] == (LAMPS[0][0],)
+
+
 def test_number_means_what_the_page_calls_so_and_not_any_figure():
     items = "".join(f"<li><h2>{it[0]}</h2><p>No: AB-{n}7</p><i>{it[5]}</i>" for n, it in enumerate(LAMPS))
     page = f"<ul>{items}</ul>"

@@ -1,6 +1,7 @@
 """The chance that a field is the one that a name means, given the other fields and the other names."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from math import asinh, exp, log, prod
 from statistics import fmean
 from typing import TypeVar
@@ -20,9 +21,11 @@ _HINT = 0.1  # Of the agreement of words.
 _ROUNDS = 3
 _YIELD = 0.95  # How much of its share a name gives up to another that surely has the field.
 _NONE = 0.02  # The share that no field has.
+_ORDER = 4  # The most that it adds to a field's score if it stands among the others as its name does.
+_UNSURE = 0.3  # The weight of the order that no other name tells.
 _TITLE_SHARE = 0.5  # What a page's title counts for among the wanted values.
-_KEPT = """best_is_name fill fits is_constant is_detail is_extra is_of_page is_one_text is_title
-    is_unfit""".split()
+_KEPT = """best_is_name fill fits in_margin in_teaser is_constant is_detail is_extra is_of_page is_one_text
+    is_title is_unfit values_mean_name""".split()
 
 _Offer = TypeVar("_Offer")
 
@@ -46,24 +49,25 @@ def shortlists(
     names: Sequence[AskedName], choices: Sequence[Choice], features: Sequence[Sequence[Features]], fit: Model
 ) -> list[dict[Choice, Features]]:
     """For each name, the choices that fit it best, with what the model `match` knows of them."""
-    found = []
-    for name, of_choices in zip(names, features, strict=True):
-        scores = name.scores(of_choices, fit)
-        top = max(scores)
-        total = top + log(sum(exp(it - top) for it in scores))
-        best = sorted(zip(choices, of_choices, scores, strict=True), key=lambda it: -it[2])[:_SHORTLIST]
-        found.append(
-            {
-                choice: {key: own.get(key, 0) for key in _KEPT}
-                | {
-                    "log_share": score - total,
-                    "has_evidence": _has_evidence(name, own),
-                    "is_general": name.is_general,
-                }
-                for choice, own, score in best
+    alone = [
+        _shares(dict(zip(choices, name.scores(it, fit), strict=True)))
+        for name, it in zip(names, features, strict=True)
+    ]
+    ordered = _in_order(alone)
+    found = [
+        {
+            choice: {key: own.get(key, 0) for key in _KEPT}
+            | {
+                "log_share": log(share),
+                "has_evidence": _has_evidence(name, own),
+                "is_general": name.is_general,
             }
-        )
-    shares = _balanced([{choice: exp(it["log_share"]) for choice, it in some.items()} for some in found])
+            for choice, share in some.items()
+            for own in [of_choices[choices.index(choice)]]
+        }
+        for name, some, of_choices in zip(names, ordered, features, strict=True)
+    ]
+    shares = _balanced(ordered)
     for name, some, own in zip(names, found, shares, strict=True):
         others = {other: it for other, it in zip(names, shares, strict=True) if other is not name}
         for choice, known in some.items():
@@ -72,6 +76,34 @@ def shortlists(
             known |= _among_others(choice, others)
             if name.is_others_link:
                 known |= _as_others_link(name, choice, known, others)
+    return found
+
+
+def _shares(scores: Mapping[Choice, float]) -> dict[Choice, float]:
+    """Those of the best choices, best first."""
+    best = sorted(scores, key=lambda it: -scores[it])[:_SHORTLIST]
+    total = sum(exp(it - scores[best[0]]) for it in scores.values())
+    return {it: exp(scores[it] - scores[best[0]]) / total for it in best}
+
+
+def _in_order(shares: Sequence[Mapping[Choice, float]]) -> list[dict[Choice, float]]:
+    """People tend to name the columns as they read the page. That counts as far as the names agree on it."""
+    leading = [(at, it, some[it] ** 2) for at, some in enumerate(shares) for it in islice(some, _LEADING)]
+
+    def mean(pairs: Sequence[tuple[float, float]]) -> float:
+        return sum(it * weight for it, weight in pairs) / (_UNSURE + sum(weight for _, weight in pairs))
+
+    def agreement(number: int, choice: Choice) -> float:
+        return mean(
+            [(_sign((_offset(choice, it) or 0) * (at - number)), w) for at, it, w in leading if at != number]
+        )
+
+    trust = max(mean([(agreement(at, it), weight) for at, it, weight in leading]), 0)
+    found = []
+    for number, some in enumerate(shares):
+        odds = {it: share * exp(_ORDER * trust * agreement(number, it)) for it, share in some.items()}
+        total = sum(odds.values()) + 1 - sum(some.values())
+        found.append({it: odds[it] / total for it in sorted(odds, key=lambda it: -odds[it])})
     return found
 
 
@@ -142,9 +174,17 @@ def _overlap(one: Choice, other: Choice) -> bool:
     return _are_same(one, other) or (a_start < b_end and b_start < a_end and (a in b or b in a))
 
 
+def _offset(one: Choice, other: Choice) -> int | None:
+    """In texts, from the one to the other, in the first record that has both."""
+    return next((other.cells[n][1] - it[1] for n, it in one.cells.items() if n in other.cells), None)
+
+
+def _sign(number: int) -> int:
+    return (number > 0) - (number < 0)
+
+
 def _distance(one: Choice, other: Choice) -> float:
-    common = one.cells.keys() & other.cells.keys()
-    return min(abs(asinh(one.cells[min(common)][1] - other.cells[min(common)][1])), _FAR) if common else _FAR
+    return _FAR if (offset := _offset(one, other)) is None else min(asinh(abs(offset)), _FAR)
 
 
 def assigned(odds: Mapping[str, Mapping[_Offer, float]], least: float = LIKELY) -> dict[str, _Offer]:
