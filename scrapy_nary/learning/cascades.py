@@ -26,6 +26,7 @@ from scrapy_nary.learning.similar_seeds import similar_elements
 from scrapy_nary.learning.stages import LearntStage, StageLearner
 from scrapy_nary.learning.training_set import LabelledRow, TrainingPage, TrainingSet
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import spans_rows
 from scrapy_nary.wrapper.extraction import Record, fill, find_seeds, run
 from scrapy_nary.wrapper.filters import ANY_TAG, PASS_ALL, Clause, bind
 from scrapy_nary.wrapper.rules import Cascade, Seed
@@ -224,6 +225,7 @@ def _learn_cascade(
         "cascade.gaps": grades.gaps([it for it in lookalikes.wanted if grades.pages[it].is_labelled]),
         "cascade.no_own_value": not own,
         "cascade.value_seed": any(it.scope.kind == "self" for stage in stages for it in stage.routes[:1]),
+        "cascade.spanning_seed": 0 < sum(map(spans_rows, wanted)) < len(wanted),
         "cascade.link_seed": seed.tag == "a",
         "cascade.break_seed": seed.tag == "br",
         "cascade.jumps": grades.jumps(lookalikes.wanted),

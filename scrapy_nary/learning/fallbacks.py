@@ -15,6 +15,8 @@ from scrapy_nary.wrapper.fallbacks import Evidence, evidence_for
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS, PASS_ALL, Test
 from scrapy_nary.wrapper.rules import Route, is_open_regexp
 
+_WITHOUT_SIGNS = r"^[:： ]*+(.+?) ?[|·•/,;]?$"
+
 
 def fallbacks_for(first: Route, results: RouteResults, column: str) -> tuple[Route, ...]:
     looser = (guarded(it, [], results, column) for it in (*_by_name_alone(first), *_by_stem(first)))
@@ -52,7 +54,8 @@ def unlinked(route: Route, results: RouteResults) -> list[Route]:
     outside = {OUTSIDE_TEASERS} & {*route.filter[0]}
     others = []
     if before is words.holder:
-        others.append(Route(route.scope, before.tag, ((Test("self", "text", words.text), *outside),), "rest"))
+        rest = Route(route.scope, before.tag, ((Test("self", "text", words.text), *outside),), "rest")
+        others += rest, replace(rest, regexp=_WITHOUT_SIGNS)
     names = [Test("self", "class", it) for it in parent.get("class", "").split() if not is_style(it)][:1]
     if words.has_colon or names:
         mark = re.escape(words.text) + (" ?[:：] ?" if words.has_colon else " ")

@@ -113,7 +113,7 @@ class RecordGrades:
         """Those that every labelled page has once with the same text, such as a link to the parent folder."""
         alike = defaultdict(list)
         for seed in seeds if self.training_set.is_repeated else ():
-            alike[str(self.values(seed))].append(seed)
+            alike[str([hit and hit.value for hit in self.records[seed].hits])].append(seed)
         labelled = {page for page in self.pages.values() if page.rows}
         counts = [(same, Counter(map(self.pages.get, same))) for same in alike.values()]
         return {

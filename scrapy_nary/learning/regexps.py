@@ -30,6 +30,7 @@ _MAX_LINE_TOKENS = 12  # A longer value may be prose, and have more lines on ano
 
 _SEPARATOR = re.compile(r"(\s[·•|/–—-]\s|[,;]\s|\n)")
 _BULLET = re.compile(r"\s[·•|]\s")  # No value has one inside it, as it may have a comma.
+_PART_START = re.compile(rf"{_BULLET.pattern}| \(")
 _MAX_PARTS = 8
 
 _ANY_ENDING = r"\S{0,4}?"
@@ -148,7 +149,7 @@ def _marks(tokens: Sequence[str], one_value: bool, *, leading: bool) -> Iterator
         features: dict[str, float]
         if any(token[0].isdigit() for token in mark):
             features = {"number_mark": 1}
-        elif words and leading and ":" in mark:
+        elif words and leading and not {":", "："}.isdisjoint(mark):
             features = {}
         elif words:
             features = {"word_mark": 1, "word_mark_of_one_value": one_value}
@@ -215,14 +216,14 @@ def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
     if not sample.after and (bullets := _BULLET.findall("".join(sample.before))):
         yield _cut(f"(.+?)(?:{_literal(bullets[-1])}|$)", sign_mark=1, mark_signs=3)
     for mark in _marks(sample.after, one_value, leading=False):
-        yield _cut(f"(.+?)(?:{mark.pattern}|{_closers(sample, mark)}$)", mark)
+        yield _cut(f"(.+?)(?:{mark.pattern}|{_closers(sample, mark.pattern)}$)", mark)
         yield _cut(f"(.+?){mark.pattern}", mark, required_end=1)
         yield _cut(f"(.+){mark.pattern}", mark, last_end=1)
     gap = list(takewhile(lambda token: not token[0].isalnum(), sample.after))
     if 0 < len(gap) < min(len(sample.after), 5) and sample.after[len(gap)][0].isdigit() and gap != [" "]:
         # The mark may be in the value too, though a bullet or a line break seldom is.
         is_firm = "\n" in gap or bool(_BULLET.search("".join(gap)))
-        yield _cut(rf"(.+?)(?:{_literal(gap)}(?=\d)|$)", later_parts=is_firm)
+        yield _cut(rf"(.+?)(?:{_literal(gap)}(?=\d)|{_closers(sample, _literal(gap))}$)", later_parts=is_firm)
     if 0 < len(sample.after) <= 6 and "\n" not in sample.after:
         for mark in _marks(sample.after, one_value, leading=True):
             if mark.pattern == _literal(sample.after):
@@ -231,11 +232,20 @@ def _ends(sample: _Sample, one_value: bool) -> Iterator[Cut]:
                 yield _cut(f"(.+?)(?:{suffix})?$", mark, suffix=not one_value, suffix_of_one_value=one_value)
 
 
-def _closers(sample: _Sample, mark: Cut) -> str:
-    """Where the mark is missing, a value in brackets ends with them. Each is followed by "|"."""
-    before = sample.before
-    shut = (shut for opened, shut in ("()", "[]") if before.count(opened) > before.count(shut))
-    return "".join(rf"\{it}|" for it in shut if it not in sample.value and mark.pattern != rf"\{it}")
+def _closers(sample: _Sample, mark: str) -> str:
+    """Where the mark is missing, a value ends with its brackets, or at the next bullet or bracket.
+
+    Each of these is followed by "|".
+    """
+    before, value = sample.before, "".join(sample.value)
+    shut = (
+        rf"\{it}"
+        for opened, it in ("()", "[]")
+        if before.count(opened) > before.count(it) and it not in value
+    )
+    later = (it for it in _PART_START.findall("".join(sample.after).partition("\n")[0]) if it not in value)
+    ends = dict.fromkeys([*shut, *map(_literal, later)])
+    return "".join(f"{it}|" for it in ends if not it.startswith(mark))
 
 
 def _delimited(sample: _Sample, one_value: bool, are_numbers: bool) -> Iterator[Cut]:

@@ -4,7 +4,7 @@ Two pages leave many such routes. Where those that go by different signs agree, 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -13,7 +13,7 @@ from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS
 from scrapy_nary.wrapper.rules import Route
-from scrapy_nary.wrapper.votes import ALL_VOTES
+from scrapy_nary.wrapper.votes import ALL_VOTES, QUORUM
 
 _MAX_RIVALS = 7
 _STEM = 5  # Names that begin alike, such as a label and its gist, are one sign.
@@ -46,6 +46,26 @@ def rivals_of(ranked: Sequence[ScoredRoute], results: RouteResults) -> dict[Rout
 def in_any_tag(scored: ScoredRoute) -> ScoredRoute:
     """A link in training may be a ``span`` later."""
     return scored.plus({"reading.any_tag": 1})._replace(route=replace(scored.route, tag=ANY_TAG))
+
+
+def without_link(first: ScoredRoute, others: Sequence[ScoredRoute]) -> Route | None:
+    """For a route to a link's text, the best that gives a name which is no link too."""
+    if first.route.tag != "a" or first.route.reading != "text":
+        return None
+    shown = (it for it in others if it.route.scope.kind != "json" and it.route.reading[0] != "@")
+    return next(
+        (it.route for it in shown if it.route.tag not in ("a", ANY_TAG) and not it.is_ambiguous), None
+    )
+
+
+def with_quorum(votes: Mapping[Route, int], route: Route) -> dict[Route, int]:
+    """This rival can fill a gap by itself, and the others give way."""
+    if votes.get(route, 0) >= QUORUM:
+        return dict(votes)
+    share = (ALL_VOTES - QUORUM) / ALL_VOTES
+    return {route: QUORUM} | {
+        it: left for it, count in votes.items() if it != route and (left := int(share * count))
+    }
 
 
 def _is_alike(route: Route, other: Route, results: RouteResults) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from scrapy_nary.page.teasers import is_in_teaser
 from scrapy_nary.page.text import squeeze
 from scrapy_nary.page.vocabulary import has_currency
 from scrapy_nary.wrapper.filters import ANY_TAG
-from scrapy_nary.wrapper.scopes import RouteScope
+from scrapy_nary.wrapper.scopes import SECTION, RouteScope
 
 _UNSEEN_TAGS = frozenset({"script", "title", "option"})
 _PICTURE_TAGS = ("svg", "img", "picture")
@@ -83,6 +84,10 @@ def route_candidates(seed_set: SeedSet, column: str, rows: Sequence[LabelledRow]
         inside = reached.get((RouteScope("inside", option=seed_set.edge), tag, reading), ())
         if scope.kind == "above" and len(inside) == len(probes):
             continue  # Every record has the value itself.
+        if not scope.option and len(reached.get((replace(scope, option=SECTION), tag, reading), ())) == len(
+            best
+        ):
+            continue  # A subheading does not reach into a section that has none.
         parts = [reach.features for reach in best.values()]
         features = min(parts, key=total) if scope.kind in ("above", "below") else average(parts)
         whole = sum(reach.location.whole for reach in best.values()) / len(best)
@@ -220,6 +225,7 @@ def _widening_features(location: Location, near: Location) -> Features:
         return {
             "reading.beside_element": inner is not outer
             and (location.reading == "text" or near.reading == "own")
+            and not (inner.tag == "a" and near.reading.startswith(WITHOUT))
         }
     if not near.whole:
         return {"reading.part_of_outer": location.reading == "text"}

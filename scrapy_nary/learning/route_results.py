@@ -11,6 +11,7 @@ from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.seed_set import SeedSet
 from scrapy_nary.learning.training_set import LabelledRow
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.grid import spans_rows
 from scrapy_nary.page.kinds import before_ellipsis, kind_of
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.vocabulary import BOLD_TAGS
@@ -80,6 +81,10 @@ class RouteResults:
     def is_shared(self, route: Route) -> bool:
         elements = [hit.element for hit in self.of(route).values() if hit]
         return len(set(elements)) < len(elements)
+
+    def spans_rows(self, route: Route) -> bool:
+        """Whether it reads a cell that the page itself gives to several rows."""
+        return any(hit and spans_rows(hit.element) for hit in self.of(route).values())
 
     def is_one_field(self, route: Route) -> bool:
         """Whether most records have its value, nearly always with the markup or kind of a labelled one."""

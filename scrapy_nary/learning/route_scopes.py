@@ -11,7 +11,7 @@ from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.labels import HEADING_TAGS
 from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.filters import Test
-from scrapy_nary.wrapper.scopes import OWN, RouteScope
+from scrapy_nary.wrapper.scopes import OWN, SECTION, RouteScope
 
 
 def scopes_between(
@@ -54,12 +54,23 @@ def scopes_between(
             if next(common.iter("hr"), None) is not None:
                 yield RouteScope("after", anchor, "hr"), {**features, "scope.after_to_rule": 1}
         else:
-            yield (
-                RouteScope("above", anchor),
-                {**features, _above_feature(seed_set, page, element, common, is_beyond): 1},
-            )
+            above = {**features, _above_feature(seed_set, page, element, common, is_beyond): 1}
+            above["scope.past_anchor"] = anchor is None and anchors[0][0] is not None
+            yield RouteScope("above", anchor), above
+            if _heads_section(page, element, seed):
+                yield RouteScope("above", anchor, SECTION), above
             if not is_beyond:
                 yield RouteScope("before", anchor), {**features, "scope.before": 1}
+
+
+def _heads_section(page: TrainingPage, element: Element, seed: Element) -> bool:
+    """Whether it is a subheading, with no higher one between it and the seed."""
+    if element.tag not in HEADING_TAGS[2:]:
+        return False
+    number, higher = page.index.number, HEADING_TAGS[: HEADING_TAGS.index(element.tag)]
+    return not any(
+        number[element] < number[it] < number[seed] for it in page.view.document.root.iter(*higher)
+    )
 
 
 def _above_feature(

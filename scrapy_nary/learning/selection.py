@@ -242,10 +242,7 @@ class CascadeSearch:
             return self._whole
         tried = [trial for trial in self._try(self.training_set.sample, may_be_record) if not trial.faults]
         if lists := [trial for trial in tried if is_list(self.training_set, trial.learnt)]:
-            candidate, main = self._best(lists)
-            selection = self._final(main)
-            self._add_rescue(selection, candidate, lists)
-            return selection
+            return self._rescued(lists)
         if asked == "many":
             candidates = self._try(self.training_set.sample, may_repeat) or tried
             return self._final(self._best(candidates).learnt) if candidates else self._whole
@@ -256,7 +253,13 @@ class CascadeSearch:
         singles = singles or self._try(self.training_set.sample, may_repeat, 2)
         singles = [trial for trial in singles if not trial.faults and finds_one(trial.learnt)]
         singles = [trial for trial in singles if page.result.faults or not any(_sharing(trial.learnt))]
-        return self._final(self._best(singles).learnt) if singles else self._whole
+        return self._rescued(singles) if singles else self._whole
+
+    def _rescued(self, trials: list[Trial]) -> Selection:
+        candidate, main = self._best(trials)
+        selection = self._final(main)
+        self._add_rescue(selection, candidate, trials)
+        return selection
 
 
 def _is_usual(hit: Hit | None, stage: Stage) -> bool:

@@ -11,7 +11,7 @@ from scrapy_nary.learning.seed_candidates import Seeds, values_held
 from scrapy_nary.learning.seed_filter import ElementPool, learn_filter
 from scrapy_nary.learning.training_set import TrainingPage, TrainingSet
 from scrapy_nary.page.document import Element
-from scrapy_nary.page.grid import CELL_TAGS
+from scrapy_nary.page.grid import CELL_TAGS, spans_rows
 from scrapy_nary.page.labels import labels_of
 from scrapy_nary.page.view import View
 from scrapy_nary.wrapper.filters import Clause, Test
@@ -62,9 +62,9 @@ def _other_values(seeds: Seeds, groups: Groups) -> Iterator[Element]:
             nodes = (*seed.iterancestors(seed.tag), *seed.iterdescendants(seed.tag))
             yield from (node for node in nodes if not is_alike(node))
     for page, seed, element in _beside(seeds):
-        yield from (
-            node for node in (element, *element.iterancestors(seed.tag)) if not page.index.holds(node, seed)
-        )
+        # A cell of several rows stands in the first of them.
+        around = () if spans_rows(element) and seed.tag == "tr" else element.iterancestors(seed.tag)
+        yield from (node for node in (element, *around) if not page.index.holds(node, seed))
 
 
 def _other_fields(seeds: Seeds, found: dict[Element, TrainingPage]) -> Iterator[Element]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.fallbacks import by_shape, fallbacks_for, unlinked
 from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
-from scrapy_nary.learning.rivals import in_any_tag, rivals_of
+from scrapy_nary.learning.rivals import in_any_tag, rivals_of, with_quorum, without_link
 from scrapy_nary.learning.route_filter import ScoredRoute, is_ambiguous
 from scrapy_nary.learning.route_guards import (
     NO_PLACEHOLDER,
@@ -119,6 +119,8 @@ class StageLearner:
         votes, scored = rivals_of([first, *(others or every)], self.results), {it.route: it for it in every}
         if not others:  # With too few votes to fill a gap, they still raise doubts.
             votes = {it: count * (QUORUM - 1) // sum(votes.values()) for it, count in votes.items()}
+        if others and (plain := without_link(first, others)):
+            votes = with_quorum(votes, plain)
         return replace(
             stage,
             fallbacks=(
@@ -161,6 +163,8 @@ class StageLearner:
             {it.page for it in rows}
         )
         is_shared = results.is_shared(best.route)
+        if is_shared and results.spans_rows(best.route):
+            return ranked
 
         def is_likelier(other: Route) -> bool:
             if results.is_shared(other):

@@ -22,6 +22,7 @@ from scrapy_nary.page.vocabulary import marks_label
 from scrapy_nary.wrapper.routes import text_reader
 
 _MAX_PARTS = 200  # The text nodes of an element from which some are left out.
+_PROSE_LENGTH = 30
 _ONE_NUMBER = re.compile(r"\d{1,3}(?:[.,]\d{3})*(?:[.,]\d+)?|\d+[.,]\d+")
 _POINT = re.compile(rf"(?<=\d)[.,](?={CENTS.pattern})")
 
@@ -242,11 +243,12 @@ class ValueIndex(PageIndex):
             if holder is None:
                 return None
             whole = whole and self.spans[holder] == (first, last + 1)
-            inner = self.nodes[first].holder
+            inner, key = self.nodes[first].holder, self._visible.all[start:end]
+            if inner.getparent() is holder and (passage := self._passage(inner, key)):
+                return passage
             if inner is not holder:  # It begins in a child, as a run of links after their label does.
                 child = next(it for it in (inner, *inner.iterancestors()) if it.getparent() is holder)
                 before = next(child.itersiblings(etree.Element, preceding=True), None)
-            key = self._visible.all[start:end]
             if before is not None and not whole:
                 rest, section = (squeeze(self.read(before, it)) for it in ("rest", "section"))
                 if section == key != rest:
@@ -260,6 +262,13 @@ class ValueIndex(PageIndex):
         if self.spans[holder] == (first, first + 1):
             return Location(holder, "text", whole)
         return Location(holder, "own", whole) if before is None else Location(before, "tail", whole)
+
+    def _passage(self, paragraph: Element, key: str) -> Location | None:
+        """For a value that runs on from the label that opens this paragraph."""
+        if paragraph.tag not in BLOCK_TAGS or not len(paragraph) or (paragraph.text or "").strip():
+            return None
+        text = squeeze(self.read(paragraph[0], "passage"))
+        return Location(paragraph[0], "passage", text == key) if text.endswith(key) else None
 
     def _is_one_run(self, first: int, last: int, holder: Element) -> bool:
         """Whether no block inside `holder` parts these text nodes, as when a phrase wraps over a line."""
@@ -308,6 +317,8 @@ class ValueIndex(PageIndex):
         label = element if is_between else next(element.itersiblings(etree.Element, preceding=True), None)
         if label is not None:
             yield label, "rest"
+            if is_between and marks_label(label) and self._passage(holder, key) and len(key) > _PROSE_LENGTH:
+                yield label, "passage"
             if marks_label(label) and squeeze(self.read(label, "section")) == key:
                 yield label, "section"
 

@@ -27,6 +27,12 @@ def span(cell: Element, name: str) -> int:
     return int(digits[1]) if digits else 1
 
 
+def spans_rows(element: Element) -> bool:
+    """Whether it is, or is in, a cell of several rows."""
+    cell = element if element.tag in CELL_TAGS else next(element.iterancestors(*CELL_TAGS), None)
+    return cell is not None and span(cell, "rowspan") > 1
+
+
 class Grid:
     """`rows[r][c]` is the cell that covers a slot, and `places[cell]` the first slot that it covers."""
 

@@ -119,6 +119,8 @@ class PageIndex:
         start, end = self.spans[element]
         if reading == "lead":
             return max(start - 1, 0), start
+        if reading == "passage":
+            return end, min(len(self.nodes), end + MAX_NODES)
         if reading in FOLLOWING and (parent := element.getparent()) is not None:
             return end, min(self.spans[parent][1], end + (3 if reading == "tail" else MAX_NODES))
         return start, min(end, start + MAX_NODES)

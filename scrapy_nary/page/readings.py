@@ -22,7 +22,7 @@ CENTS = re.compile(r"\d\d(?![.,]?\d)")
 WITHOUT = "without "
 # Then such steps, with spaces between them: the text without those elements, however deep they are.
 WITHOUT_ANY = WITHOUT + "any "
-FOLLOWING = ("tail", "rest", "section", "phrase")  # These read what comes after the element.
+FOLLOWING = ("tail", "rest", "section", "passage", "phrase")  # These read what comes after the element.
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "mark", "u", "sub", "sup", "wbr", etree.Comment})
 _TEXTS = etree.XPath(".//text()[not(parent::script or parent::style)]", regexp=False, smart_strings=False)
 
@@ -123,6 +123,21 @@ def _section(element: Element) -> str:
     return lines(raw_text(element.tail, run))
 
 
+def _passage(element: Element) -> str:
+    """The rest of a label's paragraph, and the next ones up to a heading or another such label."""
+
+    def goes_on(node: Element) -> bool:
+        is_labelled = len(node) and node[0].tag == element.tag and not (node.text or "").strip()
+        return not is_labelled and node.tag not in (*HEADING_TAGS, "hr")
+
+    if (paragraph := element.getparent()) is None:
+        return ""
+    rest = raw_text(element.tail, element.itersiblings())
+    return lines(
+        raw_text(rest + BREAK + (paragraph.tail or ""), takewhile(goes_on, paragraph.itersiblings()))
+    )
+
+
 def _phrase(element: Element) -> str:
     """The text after the element, through any bold or italic words."""
     run = takewhile(lambda node: node.tag in _EMPHASIS and node.tag != element.tag, element.itersiblings())
@@ -159,6 +174,7 @@ READINGS: dict[str, Reader] = {
     "lead": _lead,
     "rest": _rest,
     "section": _section,
+    "passage": _passage,
     "phrase": _phrase,
     "cents.": partial(_with_cents, "."),
     "cents,": partial(_with_cents, ","),

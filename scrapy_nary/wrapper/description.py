@@ -10,7 +10,7 @@ from scrapy_nary.page.readings import IMAGE, WITHOUT, WITHOUT_ANY
 from scrapy_nary.wrapper.anchors import Anchor
 from scrapy_nary.wrapper.filters import OUTSIDE_TEASERS, Clause, Filter, Test
 from scrapy_nary.wrapper.rules import Cascade, Route
-from scrapy_nary.wrapper.scopes import OWN, RouteScope
+from scrapy_nary.wrapper.scopes import OWN, SECTION, RouteScope
 
 _AXES = {
     "parent": "parent::*",
@@ -95,6 +95,7 @@ _SCOPES = {
     "unpacked": _Axis("unpacked()//"),
     "json": _Axis("json()//"),
 }
+_EDGES = {OWN: "not in a nested record", SECTION: "not past a higher heading"}
 _READINGS = {
     "text": "",
     "source-lines": "/source-lines()",
@@ -110,6 +111,7 @@ _READINGS = {
     "phrase": "/rest-of-phrase()",
     "rest": "/rest-of-line()",
     "section": "/rest-of-section()",
+    "passage": "/rest-of-passage()",
 }
 
 
@@ -190,7 +192,7 @@ def _bounds(scope: RouteScope) -> str:
     if scope.kind == "column" and scope.anchor:
         return f"the cell is {_anchor(scope.anchor)}" + ", counted from the end" * bool(scope.option)
     inside = f"inside {_anchor(scope.anchor)}" if scope.anchor and scope.kind != "within" else ""
-    edge = "not in a nested record" if scope.option == OWN else scope.option and f"not past <{scope.option}>"
+    edge = scope.option and _EDGES.get(scope.option, f"not past <{scope.option}>")
     return "; ".join(filter(None, [inside, edge]))
 
 

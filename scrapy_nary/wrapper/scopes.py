@@ -4,12 +4,13 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from itertools import chain, compress, count, repeat, tee
+from itertools import chain, compress, count, repeat, takewhile, tee
 from typing import Any, TypeVar
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.grid import Grid, GridSlot
 from scrapy_nary.page.view import View
+from scrapy_nary.page.vocabulary import HEADING_TAGS
 from scrapy_nary.wrapper.anchors import Anchor, Holders
 from scrapy_nary.wrapper.class_index import ClassIndex, all_with_class, is_indexed
 from scrapy_nary.wrapper.filters import ANY_TAG, ClassTest, Filter, Keep, bind, split_on_class
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 # These run past other records, and take the nearest candidate even if it is blank.
 NEAREST_KINDS = frozenset({"above", "below", "up", "down"})
-OWN = "own"
+OWN, SECTION = "own", "own-section"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,7 @@ class RouteScope:
     `anchor` bounds the scope. In a grid it names the seed's cell, if that is not a ``td``.
     `option` is the tag that ends "after" and "before", or "from-end" for a grid aligned on the right.
     With `OWN`, "inside" and "within" leave out the records nested there, such as a comment's replies.
+    With `SECTION`, "above" looks for a heading no further than to a higher one.
     """
 
     kind: str
@@ -194,17 +196,26 @@ def _past_seeds(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Cand
         tops = {seed if it is None else it for seed, it in zip(seeds, anchors, strict=True)}
         found, keep = chain.from_iterable(top.iter(tag) for top in tops), bind(rule, view)
     passing = set(found if keep is None else filter(keep, found))
+    ends = _higher_headings(passing, frame) if scope.option == SECTION else set()
     wanted = {it for it in passing if it.tag != scope.option} if scope.option else passing
-    places = places_among(seeds, anchors, tag, wanted)
+    places = places_among(seeds, anchors, {tag, *(it.tag for it in ends)}, wanted | ends)
     if scope.kind == "below":
         return forward(places), None
     earlier = backward(places)
+    if ends:
+        earlier = [takewhile(passing.__contains__, it) for it in earlier]
     # A value that is written once for a group may stand in the group's first record.
     holders = frame.once(("holders", "seeds"), lambda: Holders(seeds))
     for number in compress(count(), holders.contents(passing)):
         own = filter(passing.__contains__, seeds[number].iterdescendants(tag))
         earlier[number] = chain(list(own)[::-1], earlier[number])
     return earlier, None
+
+
+def _higher_headings(elements: set[Element], frame: Frame) -> set[Element]:
+    tags = {it.tag for it in elements}
+    higher = list(takewhile(lambda tag: tag not in tags, HEADING_TAGS))
+    return set(frame.root.iter(*higher)) if 0 < len(higher) < len(HEADING_TAGS) else set()
 
 
 def _along(scope: RouteScope, frame: Frame, tag: str, rule: Filter) -> Candidates:

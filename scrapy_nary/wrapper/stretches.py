@@ -34,10 +34,10 @@ def stretches_of(
 
 
 def places_among(
-    seeds: Sequence[Element], anchors: Sequence[Element | None], tag: str, wanted: set[Element]
+    seeds: Sequence[Element], anchors: Sequence[Element | None], tags: set[str], wanted: set[Element]
 ) -> list[Place]:
-    """For each seed, the `wanted` elements of its anchor that are no seeds. They have this tag."""
-    numbers, tags = dict(zip(seeds, count())), {tag, *{seed.tag for seed in seeds}}
+    """For each seed, the `wanted` elements of its anchor that are no seeds. They have these tags."""
+    numbers, tags = dict(zip(seeds, count())), tags | {seed.tag for seed in seeds}
     places: list[Place] = [((), 0)] * len(seeds)
     is_marked = wanted.union(seeds).__contains__
     for anchor in dict.fromkeys(anchors):

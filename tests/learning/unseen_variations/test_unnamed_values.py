@@ -162,6 +162,11 @@ def test_a_heading_that_names_the_one_labelled_item_is_no_label():
             "<p class='m'>4 May 2021 | {} | Explicit</p>",
             ["Jazz", "Folk rock", "Soul"],
         ),
+        (
+            "<p class='m'>{}; 2nd edition (1999)</p>",
+            "<p class='m'>{} (2004)</p>",
+            ["Gale", "Orbit books", "Tor"],
+        ),
         ("<p class='m'>{} · 16+</p>", "<p class='m'>{} · Film · 12+</p>", ["Le Samouraï", "Ran", "Stalker"]),
         ("<pre>From: Ann\nState: {}\nSize: 3</pre>",) * 2 + (["Open", "Fixed", "Will not fix"],),
     ],
@@ -199,3 +204,37 @@ def test_a_dash_that_is_labelled_as_no_value_is_none_in_the_other_columns_too():
     rows = [row("Ajax", "9", "1", "–"), row("Lyon", None, "4", "3"), row("Porto", "5", "6", "7")]
     later = [row("Roma", "8", None, "–"), row("Celtic", None, "2", "1")]
     assert learn([(page(*rows), rows)]).extract(page(*later), warn=False) == later
+
+
+def test_a_text_runs_on_from_its_label_through_the_next_paragraphs():
+    def body(row):
+        first, *rest = row["duties"].split(" | ")
+        more = "".join(f"<p>{it}</p>" for it in rest)
+        return f"<div><p><b>Duties:</b> {first}</p>{more}<p><b>Pay:</b> By the hour.</p></div>"
+
+    def page(name, *paragraphs):
+        text = html(f"<h1>{name}</h1>" + body({"duties": " | ".join(paragraphs)}))
+        return text, [{"name": name, "duties": " ".join(paragraphs)}]
+
+    wrapper = learn(
+        [
+            page("Cook", "You will cook for forty guests each evening.", "You will also buy the food."),
+            page("Porter", "You will carry the luggage of all our guests."),
+        ]
+    )
+    assert_extracts(
+        wrapper, [page("Clerk", "Greet the guests.", "Take their keys.", "Answer the telephone.")]
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "<p><b>Type:</b> {} | <b>ID:</b> 12</p>",
+        "<ul><li><i class='fa fa-map'></i> {}<br>Upper Street</li><li><i class='fa fa-tag'></i> £5</li></ul>",
+    ],
+)
+def test_a_name_that_was_a_link_in_training_is_read_without_one(line):
+    rows = [{"name": "Alder", "x": "Red hall"}, {"name": "Birch", "x": "Barn"}]
+    wrapper = learn_details(lambda row: line.format(f"<a href='/{len(row['x'])}'>{row['x']}</a>"), *rows)
+    assert_reads(wrapper, lambda row: line.format(row["x"]), {"name": "Cove", "x": "Old mill"})
