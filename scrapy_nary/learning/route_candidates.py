@@ -222,10 +222,9 @@ def _widening_features(location: Location, near: Location) -> Features:
     if near == location or outer.tag in CELL_TAGS:
         return {"reading.innermost": near == location and near.reading == "text"}  # A link may come and go.
     if near.reading != "text":
+        name = "around_link" if inner.tag == "a" and near.reading.startswith(WITHOUT) else "beside_element"
         return {
-            "reading.beside_element": inner is not outer
-            and (location.reading == "text" or near.reading == "own")
-            and not (inner.tag == "a" and near.reading.startswith(WITHOUT))
+            f"reading.{name}": inner is not outer and (location.reading == "text" or near.reading == "own")
         }
     if not near.whole:
         return {"reading.part_of_outer": location.reading == "text"}
