@@ -52,7 +52,7 @@ def unlinked(route: Route, results: RouteResults) -> list[Route]:
     link, page = links[0]
     words, before, parent = words_before(link, page.view), link.getprevious(), link.getparent()
     outside = {OUTSIDE_TEASERS} & {*route.filter[0]}
-    others = []
+    others: list[Route] = []
     if before is words.holder:
         rest = Route(route.scope, before.tag, ((Test("self", "text", words.text), *outside),), "rest")
         others += rest, replace(rest, regexp=_WITHOUT_SIGNS)
