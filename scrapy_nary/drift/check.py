@@ -125,6 +125,7 @@ class LoadedProfile:
         ]
         # The columns that show a record: each has a value of its own there.
         self.own = [it for it in self.columns if it.fill > 0.9 and not it.is_shared] or self.columns
+        self.scope_kinds = {it.scope.kind for column in self.own for it in column.routes}
         self.few_rows = min(min(profile.rows) / 2, min(profile.rows) - 2)  # One row of three is chance.
 
 
@@ -349,7 +350,7 @@ class PageCheck:
     def _span(self, row: int) -> tuple[int, int]:
         """The texts of a row's box. In a flat list, also those beside it that its routes look through."""
         spans, box = self.page.index.spans, self._box(row)
-        (start, end), kinds = spans[box], {it.scope.kind for its in self.expected.own for it in its.routes}
+        (start, end), kinds = spans[box], self.expected.scope_kinds
         first, last = spans.get(box.getparent(), (start, end))
         if "before" in kinds:
             start = min(start, max(first, spans[self._box(row - 1)][1]) if row else first)

@@ -14,7 +14,15 @@ from lxml import etree
 from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import PageIndex, spans_of
-from scrapy_nary.page.readings import CENTS, FOLLOWING, IMAGE, LINK_ATTRIBUTES, WITHOUT_ANY, attribute_of
+from scrapy_nary.page.readings import (
+    CENTS,
+    FOLLOWING,
+    IMAGE,
+    LINK_ATTRIBUTES,
+    WITHOUT_ANY,
+    attribute_of,
+    opener,
+)
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS, CODE_TAGS, collapse, squeeze
 from scrapy_nary.page.view import View
@@ -265,10 +273,10 @@ class ValueIndex(PageIndex):
 
     def _passage(self, paragraph: Element, key: str) -> Location | None:
         """For a value that runs on from the label that opens this paragraph."""
-        if paragraph.tag not in BLOCK_TAGS or not len(paragraph) or (paragraph.text or "").strip():
+        if paragraph.tag not in BLOCK_TAGS or (label := opener(paragraph)) not in self.number:
             return None
-        text = squeeze(self.read(paragraph[0], "passage"))
-        return Location(paragraph[0], "passage", text == key) if text.endswith(key) else None
+        text = squeeze(self.read(label, "passage"))
+        return Location(label, "passage", text == key) if text.endswith(key) else None
 
     def _is_one_run(self, first: int, last: int, holder: Element) -> bool:
         """Whether no block inside `holder` parts these text nodes, as when a phrase wraps over a line."""

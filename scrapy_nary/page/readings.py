@@ -124,18 +124,21 @@ def _section(element: Element) -> str:
 
 
 def _passage(element: Element) -> str:
-    """The rest of a label's paragraph, and the next ones up to a heading or another such label."""
+    """For a label that opens a paragraph: its rest, and the next ones up to a heading or such a label."""
+    paragraph = element.getparent()
+    if paragraph is None or opener(paragraph) is not element:
+        return ""
 
     def goes_on(node: Element) -> bool:
-        is_labelled = len(node) and node[0].tag == element.tag and not (node.text or "").strip()
-        return not is_labelled and node.tag not in (*HEADING_TAGS, "hr")
+        return node.tag not in (*HEADING_TAGS, "hr") and getattr(opener(node), "tag", "") != element.tag
 
-    if (paragraph := element.getparent()) is None:
-        return ""
-    rest = raw_text(element.tail, element.itersiblings())
-    return lines(
-        raw_text(rest + BREAK + (paragraph.tail or ""), takewhile(goes_on, paragraph.itersiblings()))
-    )
+    rest = raw_text(element.tail, element.itersiblings()) + BREAK + (paragraph.tail or "")
+    return lines(raw_text(rest, takewhile(goes_on, paragraph.itersiblings())))
+
+
+def opener(paragraph: Element) -> Element | None:
+    """Its first child, if no text comes before that."""
+    return None if (paragraph.text or "").strip() else next(iter(paragraph), None)
 
 
 def _phrase(element: Element) -> str:
