@@ -152,13 +152,8 @@ def _shown_copy(
         is_telling = len(set(agreeing)) > 2 or any(len(it) > 2 for it in agreeing)
         return len(agreeing) * (is_marked or is_telling)
 
-    def nearness(field: Field) -> tuple[bool, bool, int]:
-        item = items[min(field.cells)]
-        start = 0 if item.heading is None else item.page.spans[item.heading][0]
-        return not field.items, bool(field.label), -abs(item.page.spans[field.first.element][0] - start)
-
     counts = {it: count for it in shown if 2 * (count := agreement(it)) >= sum(map(bool, stated))}
-    return max(counts, key=lambda it: (counts[it], not it.is_spare, nearness(it)), default=None)
+    return max(counts, key=lambda it: (counts[it], not it.is_spare), default=None)
 
 
 def _shows(cell: FieldValue, stated: FieldValue) -> bool:

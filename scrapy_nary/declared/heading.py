@@ -45,10 +45,7 @@ def heading_of(site: Site, page: PageIndex, titles: Sequence[str]) -> Element | 
         if element.tag != "h1" and likest < _ALIKE:
             return 0
         is_elsewhere = site.is_in_margin(element) or is_in_teaser(element, page.view)
-        is_link = any(it.tag == "a" for it in (element, element.getparent(), *element))
-        faults = (
-            is_elsewhere + is_link + site.is_template(text) + bool(PROPERTIES["hidden"](element, page.view))
-        )
+        faults = is_elsewhere + site.is_template(text) + bool(PROPERTIES["hidden"](element, page.view))
         return (likest + (element.tag == "h1") / 2 + (element.tag in HEADING_TAGS) / 4) / (1 + faults)
 
     worths = {it: worth(it) for it in (*root.iter("h1", "h2"), *repeating)}

@@ -1,4 +1,4 @@
-"""A product's code, where its label or its class says that it is one."""
+"""A product's code, where its label says that it is one."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ from scrapy_nary.page.vocabulary import is_sku_label
 _CODE = r"(?=[\w./-]*\d)[A-Za-z\d](?:[\w./-]{1,38}[A-Za-z\d])"
 _LABELLED = re.compile(rf"(.{{2,30}}?)[\s:：#]+({_CODE})\W?")
 _ALONE = re.compile(rf"\W*({_CODE})\W?")
-_CLASS = re.compile(r"(?<![a-z])sku(?![a-z])")
 
 
 def shown_sku(item: PageItem) -> FieldValue | None:
@@ -30,10 +29,8 @@ def shown_sku(item: PageItem) -> FieldValue | None:
 def _codes(item: PageItem) -> Iterator[FieldValue]:
     page, label = item.page, ""
     for text, holder, _ in page.nodes[: page.spans[page.view.document.root][1]]:
-        if match := _ALONE.fullmatch(text):
-            is_named = _CLASS.search(holder.get("class", "")) and not label.endswith(":")
-            if is_sku_label(label) or is_named:
-                yield FieldValue(page, holder, "text", match[1])
+        if is_sku_label(label) and (match := _ALONE.fullmatch(text)):
+            yield FieldValue(page, holder, "text", match[1])
         elif (match := _LABELLED.fullmatch(text)) and is_sku_label(match[1]):
             yield FieldValue(page, holder, "text", match[2])
         label = text if any(map(str.isalnum, text)) else label
