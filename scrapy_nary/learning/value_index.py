@@ -273,10 +273,10 @@ class ValueIndex(PageIndex):
 
     def _passage(self, paragraph: Element, key: str) -> Location | None:
         """For a value that runs on from the label that opens this paragraph."""
-        if paragraph.tag not in BLOCK_TAGS or (label := opener(paragraph)) not in self.number:
-            return None
-        text = squeeze(self.read(label, "passage"))
-        return Location(label, "passage", text == key) if text.endswith(key) else None
+        for label in opener(paragraph) if paragraph.tag in BLOCK_TAGS else ():
+            if label in self.number and (text := squeeze(self.read(label, "passage"))).endswith(key):
+                return Location(label, "passage", text == key)
+        return None
 
     def _is_one_run(self, first: int, last: int, holder: Element) -> bool:
         """Whether no block inside `holder` parts these text nodes, as when a phrase wraps over a line."""

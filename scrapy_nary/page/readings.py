@@ -126,19 +126,19 @@ def _section(element: Element) -> str:
 def _passage(element: Element) -> str:
     """For a label that opens a paragraph: its rest, and the next ones up to a heading or such a label."""
     paragraph = element.getparent()
-    if paragraph is None or opener(paragraph) is not element:
+    if paragraph is None or element not in opener(paragraph):
         return ""
 
     def goes_on(node: Element) -> bool:
-        return node.tag not in (*HEADING_TAGS, "hr") and getattr(opener(node), "tag", "") != element.tag
+        return node.tag not in (*HEADING_TAGS, "hr") and all(it.tag != element.tag for it in opener(node))
 
     rest = raw_text(element.tail, element.itersiblings()) + BREAK + (paragraph.tail or "")
     return lines(raw_text(rest, takewhile(goes_on, paragraph.itersiblings())))
 
 
-def opener(paragraph: Element) -> Element | None:
+def opener(paragraph: Element) -> list[Element]:
     """Its first child, if no text comes before that."""
-    return None if (paragraph.text or "").strip() else next(iter(paragraph), None)
+    return [] if (paragraph.text or "").strip() else paragraph[:1]
 
 
 def _phrase(element: Element) -> str:
