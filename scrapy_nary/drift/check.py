@@ -253,13 +253,14 @@ class PageCheck:
     def _has_records_left(self) -> bool:
         """Whether it has few rows or new markup, and three columns of four have more values to read."""
         if self.is_redesigned:
-            surplus = _MAX_SURPLUS if self.rows < max(self.profile.rows) else 1
+            least = 2 + self.rows * (_MAX_SURPLUS if self.rows < max(self.profile.rows) else 1)
         elif self.rows < max(self.expected.few_rows, 1):
-            surplus = 2
+            # A page may just be short. What is left must then make it as long as the others.
+            least = max(2 + 2 * self.rows, bool(self.rows) * min(self.profile.rows) - self.rows)
         else:
             return False
         left = sorted(map(self._unexplained, self.expected.own))
-        return left[len(left) // 4] >= 2 + surplus * self.rows
+        return left[len(left) // 4] >= least
 
     def _unexplained(self, column: ExpectedColumn) -> int:
         """The longest run of likely values with one markup, leaving out the markup of other things."""
@@ -307,9 +308,9 @@ class PageCheck:
         lost = usual - self.rows + len(gaps)
         if lost <= _TOLERATED * usual or not (column.is_required or lost > max(_FEW, usual / 2)):
             return None
+        is_value = self.is_like_value if column.is_required or self.is_redesigned else self.may_be_value
         missed = sum(
-            any(self.is_like_value(it, column) for it in self.unread_in(row, column))
-            for row in gaps[:_MAX_PLACES]
+            any(is_value(it, column) for it in self.unread_in(row, column)) for row in gaps[:_MAX_PLACES]
         )
         if not self.is_redesigned:
             is_drift = missed > max(2, min(usual, _MAX_PLACES) / 2)
@@ -346,6 +347,15 @@ class PageCheck:
         if column.start_in(self.page.index.nodes[place.start].text) is None:
             return False
         return self.has_label(place, column) or not self.clues.marked_labels(place)
+
+    def may_be_value(self, place: TextPlace, column: ExpectedColumn) -> bool:
+        """By its label, its markup or its shape. Words and plain numbers have no shape that tells."""
+        if self.has_label(place, column) or self.clues.marked_labels(place):
+            return self.has_label(place, column)
+        is_vague = column.has_words or "9" in column.kinds
+        return path_digest(place.element) in column.column.paths or (
+            not is_vague and self.is_like_value(place, column)
+        )
 
     def _span(self, row: int) -> tuple[int, int]:
         """The texts of a row's box. In a flat list, also those beside it that its routes look through."""

@@ -12,10 +12,8 @@ from scrapy_nary.drift.check import (
     quoted,
 )
 from scrapy_nary.drift.probes import MAX_ROWS, PROBES, SECOND_VALUE, UNREAD_PART
-from scrapy_nary.drift.profile import path_digest
 from scrapy_nary.drift.sample import Rows
 from scrapy_nary.drift.values import unlikely_values
-from scrapy_nary.page.index import TextPlace
 from scrapy_nary.wording import counted
 
 # The least telling first, for choosing pages to review. Any other cause is drift, and counts most.
@@ -129,22 +127,12 @@ def _about_values(check: PageCheck, column: ExpectedColumn) -> Iterator[Doubt]:
     for row, record in enumerate(check.page.records[:MAX_ROWS] if column.is_required else ()):
         places = check.unread_in(row, column) if record.hits[column.number] is None else []
         # A whole page always has texts that no column reads. There they must be like the column's.
-        likely = [it for it in places if _may_be_value(check, it, column)]
+        likely = [it for it in places if check.may_be_value(it, column)]
         if place := next(iter(likely if check.profile.is_detail else likely or places), None):
             text = quoted(check.page.index.nodes[place.start].text)
             yield Doubt(
                 row, name, f"{name!r} is empty, but its record has {text}, which no column reads", "gaps"
             )
-
-
-def _may_be_value(check: PageCheck, place: TextPlace, column: ExpectedColumn) -> bool:
-    """By its label, its markup or its shape. Words and plain numbers have no shape that tells."""
-    if check.has_label(place, column) or check.clues.marked_labels(place):
-        return check.has_label(place, column)
-    is_vague = column.has_words or "9" in column.kinds
-    return path_digest(place.element) in column.column.paths or (
-        not is_vague and check.is_like_value(place, column)
-    )
 
 
 def _mostly_empty(check: PageCheck) -> Iterator[Doubt]:

@@ -1,12 +1,12 @@
 """Keeping a route from what later records may have in a value's place: a neighbour, an old price, a badge."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
 from scrapy_nary.drift.likelihood import key_of
-from scrapy_nary.learning.filter_tests import is_own, is_positional, is_style
+from scrapy_nary.learning.filter_tests import is_naming, is_own, is_positional, is_style
 from scrapy_nary.learning.route_filter import ScoredRoute
 from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.page.grid import CELL_TAGS
@@ -20,7 +20,7 @@ from scrapy_nary.wrapper.filters import ANY_TAG, Test
 from scrapy_nary.wrapper.rules import Route
 from scrapy_nary.wrapper.scopes import NEAREST_KINDS
 
-NO_PLACEHOLDER = Test("self", "placeholder", "", negated=True)
+_NO_PLACEHOLDER = Test("self", "placeholder", "", negated=True)
 _NAMES = ("own-label", "caption", "icon", "starts", "unit", "unit-after")
 AFTER_LABEL = ("own-label", "own-label-gist", "own-label-stem", "after", "after-stem")
 _OPENING = ("starts", "starts-stem", "opening")
@@ -55,12 +55,30 @@ def guarded(route: Route, refused: list[Test], results: RouteResults, column: st
     return next((it for it in safer if results.agree_on_labels(it, route)), route)
 
 
-def without_placeholders(scored: ScoredRoute, results: RouteResults) -> ScoredRoute:
-    """A dash that one column labels as no value is none in the others, unless their labels have it."""
+def tests_of_others(route: Route, others: Iterable[Route], results: RouteResults) -> list[Test]:
+    """What the labels of other columns show of this one: that a dash is no value, or which box is meant."""
+
+    def is_in_same_box(other: Route) -> bool:
+        pairs = ((results.hit(route, row), results.hit(other, row)) for row in results.seed_set.seeds)
+        return all(stand_together(one.element, two.element) for one, two in pairs if one and two)
+
+    found = set()
+    for other in others:
+        found |= {_NO_PLACEHOLDER}.intersection(other.filter[0])
+        boxes = [it for it in other.filter[0] if it.axis == "ancestor" and is_naming(it)]
+        if boxes and other.scope.kind == route.scope.kind == "page" and is_in_same_box(other):
+            found.update(boxes)
+    return sorted(found)
+
+
+def with_tests(scored: ScoredRoute, tests: list[Test], results: RouteResults) -> Route:
+    """Its route, with those of the tests that change no labelled value."""
     route = scored.route
-    other = replace(route, filter=(tuple(dict.fromkeys((*route.filter[0], NO_PLACEHOLDER))),))
-    is_safe = _takes_first(route) and route.reading == "text" and not scored.is_ambiguous
-    return scored._replace(route=other) if is_safe and results.agree_on_labels(other, route) else scored
+    for test in tests if _takes_first(route) else ():
+        is_safe = test != _NO_PLACEHOLDER or (route.reading == "text" and not scored.is_ambiguous)
+        other = replace(route, filter=(tuple(dict.fromkeys((*route.filter[0], test))),))
+        route = other if is_safe and results.agree_on_labels(other, route) else route
+    return route
 
 
 def _against_other_fields(route: Route, results: RouteResults) -> Iterator[Test]:

@@ -9,12 +9,7 @@ from scrapy_nary.learning.fallbacks import by_shape, fallbacks_for, unlinked
 from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
 from scrapy_nary.learning.rivals import in_any_tag, rivals_of, with_quorum, without_link
 from scrapy_nary.learning.route_filter import ScoredRoute, is_ambiguous
-from scrapy_nary.learning.route_guards import (
-    NO_PLACEHOLDER,
-    guarded,
-    names_of_neighbours,
-    without_placeholders,
-)
+from scrapy_nary.learning.route_guards import guarded, names_of_neighbours, tests_of_others, with_tests
 from scrapy_nary.learning.route_ranking import RouteRanking
 from scrapy_nary.learning.route_results import may_take_neighbour
 from scrapy_nary.learning.second_opinion import by_unlabelled
@@ -64,6 +59,7 @@ class StageLearner:
         self.seed_set, self.options = seed_set, seed_set.training_set.options
         self._ranking = RouteRanking(seed_set)
         self._rank, self.results = self._ranking.rank, self._ranking.results
+        self._shared_tests: dict[str, list[Test]] = {}
 
     def learn(self, column: str) -> LearntStage:
         self._ranking.learner.steps = 0
@@ -86,8 +82,8 @@ class StageLearner:
             # The others keep their costs, and so their votes: unlabelled pages must not silence a doubt.
             ranked.insert(0, by_unlabelled(results, column, self._fitting(column, rows, ranked), beside))
         chosen = self._by_page(column, rows, ranked[0]) or self._cover(column, rows, ranked[0])
-        if any(NO_PLACEHOLDER in it.filter[0] for it in (beside or {}).values()):
-            chosen = [without_placeholders(it, results) for it in chosen]
+        if beside:
+            self._shared_tests[column] = tests_of_others(chosen[0].route, beside.values(), results)
         first, routes = chosen[0].route, tuple(self._guarded(it, column) for it in chosen)
         routes += tuple(unlinked(first, results))
         values = (results.value(first, row) for row in self.seed_set.seeds)
@@ -132,7 +128,8 @@ class StageLearner:
         )
 
     def _guarded(self, scored: ScoredRoute, column: str) -> Route:
-        return guarded(scored.route, names_of_neighbours(scored, self.results), self.results, column)
+        route = with_tests(scored, self._shared_tests.get(column, []), self.results)
+        return guarded(route, names_of_neighbours(scored, self.results), self.results, column)
 
     def _fitting(
         self, column: str, rows: Sequence[LabelledRow], ranked: list[ScoredRoute]

@@ -158,3 +158,30 @@ def test_like_values_beside_a_whole_list_in_new_markup_are_no_lost_rows():
         )
 
     assert drifts(trained(cards), map(page, PAGES)) == []
+
+
+def manual(count, flagged=(), extra=""):
+    """Each entry has prose that no column reads."""
+    rows = [
+        {"name": f"option-{chr(97 + n)}", "note": "Needs a restart" if n in flagged else None}
+        for n in range(count)
+    ]
+    entries = (
+        f"<div class='entry'><h3>{row['name']}</h3>{f'<b>{note}</b>' if (note := row['note']) else ''}"
+        f"<p>What {row['name']} does.{extra.format(row['name'])}</p></div>"
+        for row in rows
+    )
+    return f"<html><body><h1>Options</h1>{''.join(entries)}</body></html>", rows
+
+
+def test_prose_beside_the_gaps_of_an_optional_column_raises_nothing():
+    wrapper = scrapy_nary.train([manual(10, range(9)), manual(11, range(1, 11))])
+    page, _ = manual(10, [4], " <em>See the guide to {}</em>")
+    assert drifts(wrapper, [page]) == []
+
+
+def test_a_short_page_with_some_other_names_raises_nothing():
+    wrapper = scrapy_nary.train([manual(20, range(5)), manual(22, range(4, 9))])
+    index = "".join(f"<li><code>other-{it}</code></li>" for it in "abcdefgh")
+    page, _ = manual(2, [0])
+    assert drifts(wrapper, [page.replace("</body>", f"<ul>{index}</ul></body>")]) == []

@@ -238,3 +238,23 @@ def test_a_name_that_was_a_link_in_training_is_read_without_one(line):
     rows = [{"name": "Alder", "x": "Red hall"}, {"name": "Birch", "x": "Barn"}]
     wrapper = learn_details(lambda row: line.format(f"<a href='/{len(row['x'])}'>{row['x']}</a>"), *rows)
     assert_reads(wrapper, lambda row: line.format(row["x"]), {"name": "Cove", "x": "Old mill"})
+
+
+def test_a_fact_that_its_box_lacks_is_not_taken_from_another_box():
+    def table(facts):
+        return (
+            f"<table>{''.join(f'<tr><th>{k}:</th><td>{v}</td></tr>' for k, v in facts.items() if v)}</table>"
+        )
+
+    def body(row, part=None):
+        own = table({"Purpose": row["purpose"], "Since": row["since"]})
+        return f"<div id='summary'>{own}</div><div>{table({'Purpose': 'A part of it', 'Since': part})}</div>"
+
+    wrapper = learn_details(
+        body,
+        {"name": "Alder", "purpose": "Sorts the mail", "since": "Version 2"},
+        {"name": "Birch", "purpose": "Counts words", "since": None},
+    )
+    assert_reads(
+        wrapper, lambda row: body(row, "Version 5"), {"name": "Cove", "purpose": "Packs", "since": None}
+    )
