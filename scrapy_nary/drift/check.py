@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import islice, takewhile
+from itertools import takewhile
 from weakref import WeakKeyDictionary
 
 from scrapy_nary.drift.clues import PageClues
@@ -18,12 +18,11 @@ from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import TextPlace
 from scrapy_nary.page.kinds import LINK, WORDS, fits, is_placeholder, kind_of
-from scrapy_nary.page.tree import lineage
 from scrapy_nary.page.view import View
 from scrapy_nary.page.vocabulary import says_nothing_found
 from scrapy_nary.wording import counted
 from scrapy_nary.wrapper.base import BaseWrapper
-from scrapy_nary.wrapper.extraction import fill, parse_for
+from scrapy_nary.wrapper.extraction import parse_for
 from scrapy_nary.wrapper.fallbacks import naming_tests
 from scrapy_nary.wrapper.profile import Profile, digest
 from scrapy_nary.wrapper.routes import Hit
@@ -193,29 +192,9 @@ class PageCheck:
             unread = sum(path_digest(place.element) in paths for place in self.unread_values(column))
             scale = max(1.0, self.rows / max(self.profile.rows))
             counts.append(max(unread - round(2 * scale * column.column.markup_lookalikes), 0))
-        return sorted(counts)[(len(counts) - 1) // 2] or self._records_set_apart()
-
-    def _records_set_apart(self) -> int:
-        """Like a featured one, they have the seeds' tag and some of the markup, and the routes read them."""
-        cascade, own, paths = self.expected.cascades[0], self.expected.own, self.profile.record_paths
-        if cascade.seed.tree != "page" or len(own) < _FEW:
-            return 0
-        unread = {it.element for column in own for it in self.unread_values(column)[:_MAX_PLACES]}
-        # Where training left like values unread, as in a second table, their markup says nothing.
-        telling = (self.unread_values(it)[:_MAX_PLACES] for it in own if not it.column.markup_lookalikes)
-        usual = {it.element for some in telling for it in some if path_digest(it.element) in paths}
-        around = {it for record in self.page.records for it in lineage(record.seed)}
-        seeds = {
-            it for element in usual for it in islice(element.iterancestors(cascade.seed.tag), 1)
-        } - around
-        count = 0
-        for record in fill(
-            cascade.stages, sorted(seeds, key=self.page.index.spans.__getitem__), self.page.index.view
-        ):
-            hits = (record.hits[it.number] for it in own)
-            new = [it for hit in hits if hit and (it := next(self.page.places_of(hit))[0].element) in unread]
-            count += len(new) >= max(_FEW, 0.75 * len(own)) and len(usual.intersection(new)) > 1
-        return count
+        if listed := sorted(counts)[(len(counts) - 1) // 2]:
+            return listed
+        return self.profile.has_one_list and self.prober.records_apart()
 
     def _missing_rows(self) -> Iterator[Drift]:
         own = self.expected.own

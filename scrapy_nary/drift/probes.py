@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.readings import flat_reader, plain_reading
-from scrapy_nary.page.signature import next_alike
+from scrapy_nary.page.signature import next_alike, step
 from scrapy_nary.page.text import collapse, text_of
-from scrapy_nary.page.tree import stand_together
+from scrapy_nary.page.tree import lineage, stand_together
 from scrapy_nary.page.view import View
-from scrapy_nary.wrapper.extraction import COPIES, Record, find_seeds
+from scrapy_nary.wrapper.extraction import COPIES, Record, fill, find_seeds
 from scrapy_nary.wrapper.fallbacks import is_wording
 from scrapy_nary.wrapper.routes import Hit, follow, is_same_place
 from scrapy_nary.wrapper.rules import Cascade, Route
@@ -21,6 +22,7 @@ SECOND_VALUE = "second_value"
 UNREAD_PART = "unread_part"
 PROBES = (SECOND_VALUE, UNREAD_PART)
 MAX_ROWS = 500
+_FEW_VALUES = 3
 _WORD = re.compile(r"\w+")
 _STEM = 3  # A mark may have only the start of a word.
 
@@ -61,6 +63,34 @@ class Prober:
             yield from (
                 it for row, it in self.ask(rival).items() if row in own and it.value == own[row].value
             )
+
+    def records_apart(self) -> int:
+        """How many elements outside the list give a row in much of its markup, as a featured record does."""
+        seed, view, stages = self.cascade.seed, self._frame.view, self.cascade.stages
+        own = [n for n, it in enumerate(stages) if it.routes and not it.shared]
+        if seed.tree != "page" or not seed.tag or len(own) < _FEW_VALUES:
+            return 0
+        read = {hit.element for it in self.records for hit in it.hits if hit}
+        steps, seeds = set(map(step, read)), {it.seed for it in self.records}
+        around = {node for it in seeds for node in lineage(it)}
+        alike = (it for it in view.document.root.iter(*{it.tag for it in read}) if step(it) in steps)
+        boxes = (box for it in alike if it not in read for box in islice(it.iterancestors(seed.tag), 1))
+        apart = (
+            it for it in dict.fromkeys(boxes) if it not in around and seeds.isdisjoint(it.iterancestors())
+        )
+
+        def is_record(hits: Sequence[Hit | None]) -> bool:
+            new = [
+                it
+                for n in own
+                if (it := hits[n]) and it.element not in read and is_of_kind(it, stages[n].kinds)
+            ]
+            return (
+                len(new) >= max(_FEW_VALUES, 0.75 * len(own))
+                and sum(step(it.element) in steps for it in new) > 1
+            )
+
+        return sum(is_record(it.hits) for it in fill(stages, list(islice(apart, MAX_ROWS)), view))
 
     def probe(self, name: str, column: int) -> Iterator[tuple[int, str]]:
         """What a column passes over in each row. It is news only if training had none."""

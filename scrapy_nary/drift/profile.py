@@ -201,7 +201,8 @@ def take_profile(
             probes=frozenset(PROBES) - {name for name, record in found if record.seed in sure},
         )
 
-    return replace(profile, columns=tuple(map(column, matchers)))
+    has_one_list = not any(it.records_apart() for it in probers)
+    return replace(profile, columns=tuple(map(column, matchers)), has_one_list=has_one_list)
 
 
 def widened(profile: Profile, more: Profile | None) -> Profile:
@@ -218,7 +219,12 @@ def widened(profile: Profile, more: Profile | None) -> Profile:
         )
         for old, new in zip(profile.columns, more.columns, strict=True)
     )
-    return replace(profile, rows=profile.rows + more.rows, columns=tuple(columns))
+    return replace(
+        profile,
+        rows=profile.rows + more.rows,
+        columns=tuple(columns),
+        has_one_list=profile.has_one_list and more.has_one_list,
+    )
 
 
 def _first_digests(digests: Iterable[str]) -> frozenset[str]:

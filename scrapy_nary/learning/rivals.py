@@ -7,9 +7,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 
 from scrapy_nary.learning.filter_tests import is_positional
-from scrapy_nary.learning.route_filter import ScoredRoute
+from scrapy_nary.learning.route_filter import ScoredRoute, is_in_title
 from scrapy_nary.learning.route_results import RouteResults
 from scrapy_nary.wrapper.filters import ANY_TAG, OUTSIDE_TEASERS
 from scrapy_nary.wrapper.rules import Route
@@ -48,14 +49,20 @@ def in_any_tag(scored: ScoredRoute) -> ScoredRoute:
     return scored.plus({"reading.any_tag": 1})._replace(route=replace(scored.route, tag=ANY_TAG))
 
 
-def without_link(first: ScoredRoute, others: Sequence[ScoredRoute]) -> Route | None:
-    """For a route to a link's text, the best that gives a name which is no link too."""
-    if first.route.tag != "a" or first.route.reading != "text":
-        return None
-    shown = (it for it in others if it.route.scope.kind != "json" and it.route.reading[0] != "@")
-    return next(
-        (it.route for it in shown if it.route.tag not in ("a", ANY_TAG) and not it.is_ambiguous), None
+def sure_rival(first: ScoredRoute, others: Sequence[ScoredRoute]) -> Route | None:
+    """One that finds the value where the first route may not: in the page's heading, or as no link."""
+    shown = [
+        it.route
+        for it in others
+        if not it.is_ambiguous and it.route.scope.kind != "json" and it.route.reading[0] != "@"
+    ]
+    titles = (
+        it
+        for it in shown
+        if it.scope.kind == "page" and (it.tag == "h1" or any(map(is_in_title, it.filter[0])))
     )
+    is_link = first.route.tag == "a" and first.route.reading == "text"
+    return next(chain(titles, (it for it in shown if is_link and it.tag not in ("a", ANY_TAG))), None)
 
 
 def with_quorum(votes: Mapping[Route, int], route: Route) -> dict[Route, int]:

@@ -242,7 +242,7 @@ class RouteFilterSearch:
             return {}
         has_named_parent = any(test.axis == "parent" for test in named)
         is_named_by_tag = route.tag in NAMING_TAGS and route.reading not in ("lead", *FOLLOWING)
-        if any(map(_is_in_title, clause)) or route.tag == "h1" or (is_named_by_tag and has_named_parent):
+        if any(map(is_in_title, clause)) or route.tag == "h1" or (is_named_by_tag and has_named_parent):
             return {"filter.named_by_parent": 1}
         if is_named_by_tag:
             return {"filter.named_by_tag": 1, "filter.named_by_tag_wide": is_page}
@@ -337,7 +337,7 @@ class RouteFilterSearch:
         """Where a page lacks a value of its own, a related item's must not stand in for it."""
         taken = self._firsts(scored.mask) if nth else scored.mask
         is_unique = self.route.tag in _UNIQUE_TAGS or any(
-            _is_in_title(test) or (test.value.startswith("id=") and is_naming(test)) for test in scored.clause
+            is_in_title(test) or (test.value.startswith("id=") and is_naming(test)) for test in scored.clause
         )
         if not self.is_detail or self.is_xml or is_unique or taken & self.good & self.teasers:
             return scored.clause
@@ -353,7 +353,7 @@ class RouteFilterSearch:
         return merge(self.training_set.features(test), self._in_route(test))
 
 
-def _is_in_title(test: Test) -> bool:
+def is_in_title(test: Test) -> bool:
     return test in _IN_TITLE
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from scrapy_nary.learning.costs import Features, merge, total
 from scrapy_nary.learning.fallbacks import by_shape, fallbacks_for, unlinked
 from scrapy_nary.learning.filter_tests import is_about_text, is_naming, is_own, is_positional
-from scrapy_nary.learning.rivals import in_any_tag, rivals_of, with_quorum, without_link
+from scrapy_nary.learning.rivals import in_any_tag, rivals_of, sure_rival, with_quorum
 from scrapy_nary.learning.route_filter import ScoredRoute, is_ambiguous
 from scrapy_nary.learning.route_guards import guarded, names_of_neighbours, tests_of_others, with_tests
 from scrapy_nary.learning.route_ranking import RouteRanking
@@ -115,7 +115,7 @@ class StageLearner:
         votes, scored = rivals_of([first, *(others or every)], self.results), {it.route: it for it in every}
         if not others:  # With too few votes to fill a gap, they still raise doubts.
             votes = {it: count * (QUORUM - 1) // sum(votes.values()) for it, count in votes.items()}
-        if others and (plain := without_link(first, others)):
+        if others and (plain := sure_rival(first, others)):
             votes = with_quorum(votes, plain)
         return replace(
             stage,

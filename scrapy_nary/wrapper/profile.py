@@ -95,7 +95,7 @@ class Profile:
 
     `texts` and `markup` are what every page had, `record_paths` where values stood, and `other_paths`
     where only other texts did. `unmet` counts the rows on which the rules and the labels differed, if
-    those were too many to be slips in the labels.
+    those were too many to be slips in the labels. With `has_one_list`, nothing else there was like a record.
     """
 
     rows: tuple[int, ...]
@@ -106,6 +106,7 @@ class Profile:
     other_paths: frozenset[str] = frozenset()
     salt: str = ""
     unmet: int = 0
+    has_one_list: bool = False
 
     @property
     def is_detail(self) -> bool:

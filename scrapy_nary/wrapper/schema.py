@@ -159,6 +159,7 @@ _PROFILE = object_of(
     Key("record_paths", "record_paths", WORD_SET, frozenset()),
     Key("other_paths", "other_paths", WORD_SET, frozenset()),
     Key("unmet", "unmet", COUNT, 0),
+    Key("has_one_list", "has_one_list", FLAG, False),
 )
 
 
