@@ -36,8 +36,16 @@ def _words_before(element: Element, view: View) -> Collection[str]:
     return () if is_value else PROPERTIES["after"](element, view)
 
 
+def _starts(element: Element, view: View) -> Collection[str]:
+    """The colon of a time ends no label."""
+    found = PROPERTIES["starts"](element, view)
+    return [
+        it for it in found if not (it[-1].isdigit() and _TIME.match(start_of_text(element, view), len(it)))
+    ]
+
+
 # Any text after a value may be its caption, but a rule is made only of one that the page shows to be.
-_OFFERED = {**PROPERTIES, "caption": plain_captions_of, "after": _words_before}
+_OFFERED = {**PROPERTIES, "caption": plain_captions_of, "after": _words_before, "starts": _starts}
 _OFFERED |= {
     "caption-gist": gists(plain_captions_of),
     **{it: stems(_OFFERED[of]) for of, it in STEMS.items()},
@@ -73,6 +81,7 @@ _LAYOUT_CLASS = re.compile(
     r"|(?:col|[mp][trblxy]?|[wh]|d|text|font|bg|float|pull|align|justify|items|flex|gap|border)-.*"
 )
 _NUMBER = re.compile(r"(?<![\w-])\d")
+_TIME = re.compile(r":\d\d")
 _FIGURE = re.compile(r"(?<!\S)\d\S*(?= )|(?<= )\d\S*")  # Among words.
 _PAGE_TEXT = frozenset(
     "own-label own-label-word own-label-gist caption caption-gist after heading heading-word header "
@@ -239,7 +248,11 @@ def _names_value(name: str, data: Collection[str]) -> bool:
     """Whether a class, a link or a text spells a labelled value, as ``in-stock`` may."""
     words = NAME_PART.findall(name.casefold())
     runs = ("".join(words[start:end]) for start, end in combinations(range(len(words) + 1), 2))
-    return any(run in data for run in runs if len(run) > _SHORT_WORD and not run.isdigit())
+    return any(
+        run in data
+        for run in (*runs, *map(typed, name.split()))
+        if len(run) > _SHORT_WORD and not run.isdigit()
+    )
 
 
 def is_style(name: str) -> bool:

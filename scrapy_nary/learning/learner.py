@@ -18,6 +18,7 @@ from scrapy_nary.learning.long_pages import excerpt, on_whole_pages
 from scrapy_nary.learning.options import Labels, LearnerOptions, Records
 from scrapy_nary.learning.report import review
 from scrapy_nary.learning.selection import CascadeSearch, Selection
+from scrapy_nary.learning.swapped_labels import require_same_headers
 from scrapy_nary.learning.training_set import TrainingSet
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import PageSource
@@ -82,6 +83,7 @@ class Learner(LearnerOptions):
             ).select()
 
         training_set, selection, cascades = attempt = best_attempt(training_set, select)
+        require_same_headers(training_set, selection.main.stages)
         labelled = [training_set.view_of(it.document) for it in examples if it.rows is not None]
         unlabelled = [training_set.view_of(it.document) for it in examples if it.rows is None]
         seeds = {it.seed for it in selection.result.matched.values()}

@@ -43,7 +43,7 @@ class LearnerOptions:
     # Unlabelled records of each page that a route is tried on.
     max_unlabelled: int = 120
     max_routes: int = 3
-    max_route_cost: float = 30.0
+    max_route_cost: float = 18.0
     max_extra_route_cost: float = 7.0
     # How much more than the best a route may cost: in any search, as a rival, and for another place.
     route_margin: float = 1.0

@@ -102,10 +102,10 @@ def _weighed(cut: Cut, others: Sequence[tuple[str, str]]) -> Cut:
 
 
 def by_content(cut: Cut, data: Collection[str]) -> Cut:
-    """It pays for a mark that is a word of a labelled value. `data` is `TrainingSet.data`."""
+    """It pays for a mark that is a labelled value, or a name in one. `data` is `TrainingSet.data`."""
     words = _MARK_WORD.findall(LABEL_IN_CUT.sub("", cut.pattern))
     return _cut(
-        cut.pattern, cut, labelled_word=any(f" {typed(it)}" in data for it in words if it[0].isupper())
+        cut.pattern, cut, labelled_word=any(" " * it[0].isupper() + typed(it) in data for it in words)
     )
 
 

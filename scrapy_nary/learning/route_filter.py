@@ -277,15 +277,18 @@ class RouteFilterSearch:
         if test.property == "header-level":
             return self.route.scope.kind not in ("column", "up")
         if is_own(test, "opening"):
-            return any(it.labelled and it.labelled.items[0].startswith(test.value) for it in self.segments)
+            return self._opens_value(test)
         return is_own(test, "text", "text-stem", "gist") and self.route.reading.startswith(
             ("text", "source-lines", "own", WITHOUT)
         )
 
+    def _opens_value(self, test: Test) -> bool:
+        return any(it.labelled and it.labelled.items[0].startswith(test.value) for it in self.segments)
+
     def _in_route(self, test: Test) -> Features:
         """The features that a test has in this route, beyond those that it has anywhere."""
         route = self.route
-        if route.reading == "text" and not route.regexp and is_own(test, "starts", "starts-stem"):
+        if is_own(test, "starts", "starts-stem") and self._opens_value(test):
             return {"route_test.start_of_value": 1}
         if self.is_detail and is_own(test, "column"):
             return {"route_test.column_of_page": 1}

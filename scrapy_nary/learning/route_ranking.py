@@ -13,7 +13,7 @@ from scrapy_nary.wrapper.filters import ANY_TAG
 from scrapy_nary.wrapper.rules import Route
 
 _MIN_FILTER_COST = 0.5  # A candidate with less than this to spend on its filter is not tried.
-_ROWS_A_SLIP = 4  # One wrong row in so many may be a slip in the labels.
+ROWS_A_SLIP = 4  # One wrong row in so many may be a slip in the labels.
 
 
 class RouteRanking:
@@ -67,14 +67,14 @@ class RouteRanking:
         if best is None:
             return math.inf
         if errors > best.errors:
-            return best.cost - self.options.overfit_margin if _ROWS_A_SLIP * errors <= rows else -math.inf
+            return best.cost - self.options.overfit_margin if ROWS_A_SLIP * errors <= rows else -math.inf
         if errors == best.errors:
             return best.cost + margin
-        return best.cost + self.options.overfit_margin if _ROWS_A_SLIP * best.errors <= rows else math.inf
+        return best.cost + self.options.overfit_margin if ROWS_A_SLIP * best.errors <= rows else math.inf
 
     def _sorted(self, routes: Sequence[ScoredRoute], rows: int) -> list[ScoredRoute]:
         """By label errors, then by cost, without the routes that are bent around a slip."""
-        cheapest = min((it.cost for it in routes if _ROWS_A_SLIP * it.errors <= rows), default=math.inf)
+        cheapest = min((it.cost for it in routes if ROWS_A_SLIP * it.errors <= rows), default=math.inf)
         kept = (it for it in routes if it.cost < cheapest + self.options.overfit_margin)
         return sorted(kept, key=lambda scored: scored.rank)
 

@@ -142,7 +142,10 @@ def learn_filter(
     best = conjunctions(pool.options(wanted, unwanted), pool.all, judge, limits, equivalents=3)[0]
     found = [scored((best.clause,), best.mask)]
     if (best.mask & drop or best.cost > _MAX_CLAUSE_COST) and len(wanted) > 1:
-        several = disjunction(pool.options(wanted, unwanted, min(0.1, 2 / len(wanted))), keep, drop, limits)
+        choices = pool.options(wanted, unwanted, min(0.1, 2 / len(wanted)))
+        # Clauses that quote figures would list the labelled records one by one.
+        plain = [it for it in choices if not pool.test_features(it.test).get("test.text_with_number")]
+        several = disjunction(plain, keep, drop, limits)
         found += [scored(*several)] if several else []
     return min(found, key=lambda it: total(it.features))
 

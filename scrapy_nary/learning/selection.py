@@ -28,6 +28,7 @@ from scrapy_nary.learning.detail_pages import (
     require_single_rows,
 )
 from scrapy_nary.learning.exclusions import MIN_JUMPS
+from scrapy_nary.learning.route_ranking import ROWS_A_SLIP
 from scrapy_nary.learning.seed_candidates import SeedCandidate, seed_candidates
 from scrapy_nary.learning.training_set import LabelledRow, TrainingSet
 from scrapy_nary.page.grid import CELL_TAGS
@@ -123,12 +124,17 @@ class CascadeSearch:
 
     def _best(self, tried: list[Trial]) -> Trial:
         """Of those that do not cost far more than one that is nearly right, and so spell out accidents."""
-
-        labels = self.training_set.labels
-        cheapest = min((it.cost for _, it in tried if not it.result.unmet(labels)), default=math.inf)
-        limit = cheapest + self.options.overfit_margin * max(len(self.training_set.columns) / 2, 1)
+        limit = min(map(self._worth, tried))
         best, *others = sorted((trial for trial in tried if trial.learnt.cost < limit), key=_rank)
         return next((it for it in others if it.faults <= best.faults and self._completes(it, best)), best)
+
+    def _worth(self, trial: Trial) -> float:
+        """The most that another cascade may cost to mend its faults, which may be slips in the labels."""
+        learnt, margin = trial.learnt, self.options.overfit_margin
+        if not learnt.result.unmet(self.training_set.labels):
+            return learnt.cost + margin * max(len(self.training_set.columns) / 2, 1)
+        may_be_slips = ROWS_A_SLIP * trial.faults <= len(learnt.result.matched) + len(learnt.result.missed)
+        return learnt.cost + margin * trial.faults if may_be_slips else math.inf
 
     def _completes(self, other: Trial, best: Trial) -> bool:
         """Whether it has as many full records as `best`, and more that lack only the value of its seed."""

@@ -3,6 +3,7 @@
 import pytest
 
 import scrapy_nary
+from scrapy_nary.errors import TrainingError
 from tests.learning.harness import assert_extracts, assert_learns, fill, pages, products, three, unseen
 from tests.learning.layouts import html
 
@@ -42,3 +43,41 @@ def test_a_slip_in_one_row_of_six_spoils_no_other_and_is_named(slip):
         assert_extracts(wrapper, unseen(cards))
         message = str(wrapper.report)
     assert "row 2" in message or "row 3" in message
+
+
+def change_log(start):
+    topics, people = ["tests", "docs", "parser", "build"], ["Ann Lee", "Bo Kim", "Cy Wu"]
+    rows = [
+        {
+            "date": f"Sat, {n % 28 + 1} Jan 2021 {n % 24}:{n + 10}:00",
+            "author": people[n % 3],
+            "files": str(n + 100),
+            "branch": f"fix-{n}",
+            "message": f"{topics[n % 4]}: change number {n}",
+        }
+        for n in range(start, start + 12)
+    ]
+    line = (
+        "<tr><td class='age'>{date}<td class='who'>{author}<td class='what'><a href='/'>{message}</a>"
+        "<td class='files'>{files}<td class='branch'>{branch}</tr>"
+    )
+    lines = "".join(map(line.format_map, rows))
+    return f"<table><tr><th>age<th>author<th>description<th>files<th>branch</tr>{lines}</table>", rows
+
+
+def with_words_swapped(row):
+    return row | {"author": row["message"], "message": row["author"]}
+
+
+def test_one_swapped_row_among_a_few_is_reported_and_loses_no_record():
+    (page, rows), (other, its), (later, wanted) = map(change_log, (0, 12, 24))
+    labels = [rows[0], with_words_swapped(rows[1]), rows[-1]]
+    wrapper = scrapy_nary.train([(page, labels), (other, [its[0], its[1], its[-1]])])
+    assert not wrapper.report.exact
+    assert wrapper.extract(later, warn=False) == wanted
+
+
+def test_two_headers_that_one_file_has_swapped_are_named():
+    (page, rows), (other, its) = change_log(0), change_log(12)
+    with pytest.raises(TrainingError, match="'author' and 'message' the other way round"):
+        scrapy_nary.train([(page, list(map(with_words_swapped, rows[:3]))), (other, its[:3])])
