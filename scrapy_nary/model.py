@@ -10,7 +10,8 @@ from typing import Self
 from scrapy_nary.drift.check import PageCheck, loaded_profile
 from scrapy_nary.drift.doubts import Doubt, page_doubts
 from scrapy_nary.drift.monitor import DriftWatch
-from scrapy_nary.errors import DriftWarning, WrapperError
+from scrapy_nary.errors import DriftWarning, OutputError, WrapperError
+from scrapy_nary.files import writing_to
 from scrapy_nary.page.document import PageSource
 from scrapy_nary.wrapper import file_format
 from scrapy_nary.wrapper.base import BaseWrapper
@@ -26,6 +27,18 @@ def salt_in(path: Path) -> str:
         return profile.salt if (profile := Wrapper.load(path).profile) else ""
     except WrapperError:
         return ""
+
+
+def check_replaceable(path: Path) -> None:
+    """A wrapper may take the place of another, even a damaged or newer one, but of no other file."""
+    with writing_to(path):
+        if path.is_file() and path.stat().st_size:
+            with path.open("rb") as file:
+                start = file.read(file_format.MAX_WRAPPER_BYTES)
+            if f'"{file_format.FORMAT}"'.encode() not in start:
+                raise OutputError(
+                    f"{path}: is not a wrapper, so it is not replaced; name another file after -o"
+                )
 
 
 class Wrapper(BaseWrapper):
@@ -68,10 +81,11 @@ class Wrapper(BaseWrapper):
         """The rows of a Response, a file, or a page's bytes or text, in page order.
 
         With `warn`, a site that has changed gives a `DriftWarning`, once for each cause.
+        So does each error page.
         """
         rows = self.rows(document := parse_for(self.cascades, page))
-        for drift in self._watch.see_last(document, rows) if warn else ():
-            warnings.warn(drift.message, DriftWarning, stacklevel=2)
+        for message in self._watch.see_last(document, rows) if warn else ():
+            warnings.warn(message, DriftWarning, stacklevel=2)
         return rows
 
     @cached_property

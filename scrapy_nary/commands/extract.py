@@ -97,6 +97,8 @@ def extract(
             _write(map(comparison.add, rows) if comparison else rows, columns, output, keys)
         totals.rows = min(totals.rows, limit or totals.rows)
         faults = types.faults() if types else []
+        if not (totals.rows or totals.failed or totals.drifts) and totals.said_empty < totals.done:
+            faults.append("no page gave a row; check that these are the pages that the wrapper was made for")
         is_trial = bool(keys.changes and totals.rows == limit)
         if comparison and not (totals.failed or totals.drifts or faults):
             try:
@@ -167,6 +169,7 @@ class _ExtractTotals:
     is_compared: bool
     rows: int = 0
     empty: int = 0
+    said_empty: int = 0
     failed: list[str] = field(default_factory=list)
     drifts: list[str] = field(default_factory=list)
     done: int = 0
@@ -176,7 +179,12 @@ class _ExtractTotals:
         for done, result in enumerate(results, 1):
             advance(done, self.pages)
             if (seen := result.observation) is None:
+                if len(self.failed) + 1 == self.pages:  # With nothing to write, an earlier output stays.
+                    raise PageError(result.error)
                 self._fail(result.error)
+                continue
+            if seen.wrong:
+                self._fail(f"{result.page}: {seen.wrong}; save it again, or delete it")
                 continue
             self._report(self.watch.add(seen))
             self.review.add(seen, Path(result.page))
@@ -186,6 +194,7 @@ class _ExtractTotals:
             self.rows += len(result.rows)
             self.done += 1
             self.empty += not result.rows
+            self.said_empty += seen.says_none
             note(rows=self.rows, pages=self.done, nulls=self.nulls, doubts=self.review.doubtful)
             for row in result.rows:
                 if None in row.values():
@@ -201,8 +210,6 @@ class _ExtractTotals:
     def _fail(self, error: str) -> None:
         self.failed.append(error)
         note(lost=len(self.failed))
-        if len(self.failed) == self.pages:  # With nothing to write, an earlier output stays as it is.
-            raise PageError(error)
         warn(error)
 
     def summary(self, output: Output | None) -> str:

@@ -12,7 +12,7 @@ from scrapy.settings import Settings
 
 from scrapy_nary.commands._workers import find_pages
 from scrapy_nary.errors import OutputError, TableError
-from scrapy_nary.model import Wrapper
+from scrapy_nary.model import Wrapper, check_replaceable
 from scrapy_nary.page.document import Document, parse
 from scrapy_nary.repair import Repair, RepairError, repair
 from scrapy_nary.tables.cells import Cell
@@ -77,6 +77,7 @@ def _protect_inputs(options: argparse.Namespace, pages: Sequence[str]) -> None:
         raise OutputError(f"{options.output}: is the old wrapper, which is never replaced; name a new file")
     if any(_is_same(options.output, it) for it in (options.known, *pages)):
         raise OutputError(f"{options.output}: is also an input; name another file after -o")
+    check_replaceable(Path(options.output))
 
 
 def _known_rows(path: str, columns: Sequence[str]) -> Iterator[Mapping[str, Cell]]:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from scrapy.settings import Settings
 
-from scrapy_nary.errors import OutputError, WrapperError
+from scrapy_nary.errors import OutputError
 from scrapy_nary.learning.examples import LABEL_SUFFIXES, read_examples
 from scrapy_nary.learning.learner import learn
-from scrapy_nary.model import Wrapper, salt_in
+from scrapy_nary.model import check_replaceable, salt_in
 from scrapy_nary.page.document import PAGE_SUFFIXES
 from scrapy_nary.terminal import printable, progress
 
@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
+    check_replaceable(options.output)
     _protect_examples(options.output, options.folder)
     with progress("Trying cascades") as advance:
         examples, salt = read_examples(options.folder), salt_in(options.output)
@@ -44,16 +45,8 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
 
 
 def _protect_examples(output: Path, folder: Path) -> None:
-    """A wrapper must not replace a page or its labels, nor pass for labels at the next training."""
-    if (
-        output.resolve().parent != folder.resolve()
-        or output.suffix.lower() not in LABEL_SUFFIXES + PAGE_SUFFIXES
-    ):
-        return
-    try:
-        Wrapper.load(output)
-    except WrapperError:
-        if output.exists() or any(output.with_suffix(suffix).exists() for suffix in PAGE_SUFFIXES):
-            raise OutputError(
-                f"{output}: is the name of an example's file; give the wrapper another"
-            ) from None
+    """A new wrapper must not pass for a page's labels at the next training."""
+    is_among = output.resolve().parent == folder.resolve() and not output.exists()
+    is_labels = is_among and output.suffix.lower() in LABEL_SUFFIXES + PAGE_SUFFIXES
+    if is_labels and any(output.with_suffix(suffix).exists() for suffix in PAGE_SUFFIXES):
+        raise OutputError(f"{output}: is the name of an example's file; give the wrapper another")

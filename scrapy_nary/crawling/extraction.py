@@ -10,7 +10,7 @@ from scrapy_nary.crawling.command import COMMAND
 from scrapy_nary.drift.check import Drift
 from scrapy_nary.drift.monitor import FIRST_PAGES, DriftWatch
 from scrapy_nary.drift.review import CHECKED_PAGES, Redact, Review, make_folder
-from scrapy_nary.errors import OutputError
+from scrapy_nary.errors import OutputError, PageError
 from scrapy_nary.flow.tasks import Problem
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.document import Document
@@ -28,8 +28,10 @@ class Extractor:
         self._watches: dict[Wrapper, tuple[DriftWatch, Review]] = {}
         self._drifts: list[Drift] = []
 
-    def watch(self, wrapper: Wrapper, document: Document, rows: list[dict[str, Any]]) -> bool:
-        """Whether the page has doubts."""
+    def watch(
+        self, wrapper: Wrapper, document: Document, rows: list[dict[str, Any]], *, refuses: bool = False
+    ) -> bool:
+        """Whether the page has doubts. If it `refuses`, an error page or the like raises PageError."""
         if wrapper not in self._watches:
             self._watches[wrapper] = (
                 DriftWatch(wrapper, CHECKED_PAGES if self.checks_all else FIRST_PAGES),
@@ -37,6 +39,8 @@ class Extractor:
             )
         watch, review = self._watches[wrapper]
         observation = watch.observe(document, rows)
+        if refuses and observation.wrong:
+            raise PageError(f"{observation.page}: {observation.wrong}")
         self._drifts += watch.add(observation)
         review.add(observation, document)
         return bool(observation.doubts)

@@ -88,7 +88,7 @@ class WrapperPipeline:
             wrapper = self._wrapper_for(page)
             document = parse_for(wrapper.cascades, page.response)
             rows = wrapper.extract(document, warn=False)
-            if self._extractor.watch(wrapper, document, rows):
+            if self._extractor.watch(wrapper, document, rows, refuses=True):
                 stats.inc_value(f"nary/{DOUBTS_STAT}")
         except NaryError as error:
             logger.error(

@@ -15,11 +15,13 @@ from scrapy_nary.drift.check import (
     loaded_profile,
 )
 from scrapy_nary.drift.doubts import Doubt, page_doubts, row_doubts
-from scrapy_nary.drift.sample import PageExcerpt, Rows, sample_of
+from scrapy_nary.drift.sample import Rows, sample_of
+from scrapy_nary.drift.wrong_page import why_wrong
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.garbage import rare_collections
 from scrapy_nary.page.document import Document
 from scrapy_nary.page.element_classes import plain_elements
+from scrapy_nary.page.vocabulary import failures_in, names_error_status
 from scrapy_nary.wrapper.base import BaseWrapper
 
 SAMPLE_ROWS = 3
@@ -54,6 +56,8 @@ class Observation(NamedTuple):
     drifts: tuple[Drift, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     is_checked: bool = False  # Whether it got a close look.
+    wrong: str = ""  # Why it is not the page that was wanted. A flow has its own, better evidence.
+    says_none: bool = False  # Whether it is a list that says it has no records.
 
 
 _CLEAN = [ColumnSample(size) for size in range(SAMPLE_ROWS + 1)]
@@ -69,20 +73,27 @@ def observe(
     if (expected := loaded_profile(wrapper)) is None:
         return Observation(document.name)
     samples = _samples(expected, rows)
-    if number < checked or _is_due(expected, len(rows), samples, number):
+    if (
+        number < checked
+        or _is_due(expected, len(rows), samples, number)
+        or _is_titled_as_error(document, rows)
+    ):
         with plain_elements(document.root), rare_collections():
-            drifts, doubts = _look_closely(expected, document, sample_of(wrapper, document, rows))
-        return Observation(document.name, len(rows), samples, drifts, doubts, is_checked=True)
+            check = PageCheck(expected, document, sample_of(wrapper, document, rows))
+            doubts, wrong = _most_telling(page_doubts(check)), why_wrong(check)
+            says_none = not (rows or expected.profile.is_detail) and check.says_nothing_found()
+            return Observation(
+                document.name, len(rows), samples, check.drifts, doubts, True, wrong, says_none
+            )
     is_odd = _is_odd(expected, len(rows), samples) or (len(rows) > 1 and expected.profile.is_detail)
     doubts = _most_telling(row_doubts(expected, rows)) if is_odd or expected.profile.unmet else ()
     return Observation(document.name, len(rows), samples, doubts=doubts)
 
 
-def _look_closely(
-    expected: LoadedProfile, document: Document, sample: PageExcerpt | None
-) -> tuple[tuple[Drift, ...], tuple[Doubt, ...]]:
-    check = PageCheck(expected, document, sample)
-    return check.drifts, _most_telling(page_doubts(check))
+def _is_titled_as_error(document: Document, rows: Rows) -> bool:
+    """The rules for a detail page may make a row of an error page's heading."""
+    title = document.root.findtext("head/title") if len(rows) == 1 else None
+    return bool(title and (names_error_status(title) or failures_in(title)))
 
 
 def _most_telling(doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
@@ -195,11 +206,13 @@ class DriftWatch:
     def see(self, document: Document, rows: Rows) -> list[Drift]:
         return self.add(self.observe(document, rows))
 
-    def see_last(self, document: Document, rows: Rows) -> list[Drift]:
-        """As `see`, where any page may be the run's last."""
+    def see_last(self, document: Document, rows: Rows) -> list[str]:
+        """The warnings for a page that may be the run's last."""
         observation = self.observe(document, rows)
+        if observation.wrong:
+            return [f"{observation.page}: {observation.wrong}"]
         is_clean = observation.samples.count(_CLEAN[min(len(rows), SAMPLE_ROWS)]) == len(self._tallies)
-        return self.add(observation) + ([] if is_clean else self.finish())
+        return [it.message for it in self.add(observation) + ([] if is_clean else self.finish())]
 
     def observe(self, document: Document, rows: Rows) -> Observation:
         return observe(self._wrapper, document, rows, self._pages, self._checked)

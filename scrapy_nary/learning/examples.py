@@ -120,7 +120,7 @@ def from_pairs(
 ) -> list[Example]:
     """Make examples of pages and their rows: dicts, the path of a label file, or None for no labels."""
     known = dict.fromkeys(columns)
-    examples, headers = [], {}
+    examples, headers, texts = [], {}, {}
     for number, pair in enumerate(pairs, 1):
         document, rows = _unpack(pair, number)
         if rows is None:
@@ -136,8 +136,9 @@ def from_pairs(
         example = Example(document, _labels(table, source, text if is_sheet else ""), source)
         examples.append(example)
         if names := columns_of([example]):
-            headers[source] = names, is_sheet
+            headers[source], texts[source] = (names, is_sheet), text
             known.update(dict.fromkeys(names))
+    _require_headers(headers, texts)
     _check_columns(headers)
     return _with_same_columns(examples, list(known))
 
@@ -188,6 +189,18 @@ def _unjoined(cell: Cell, page_text: str) -> Cell:
     if not page_text or not isinstance(cell, str) or LIST_SEPARATOR not in cell:
         return cell
     return cell if "".join(cell.split()) in page_text else tuple(cell.split(LIST_SEPARATOR))
+
+
+def _require_headers(headers: Mapping[str, tuple[list[str], bool]], texts: Mapping[str, str]) -> None:
+    """Where two files differ in most names, the one whose names are values of its own page is at fault."""
+    for source, (names, is_sheet) in headers.items():
+        copied = [key for name in names if is_sheet and (key := "".join(name.split())) in texts[source]]
+        for other, (its, _) in headers.items() if 2 * len(copied) > len(names) else ():
+            if 2 * len(set(names) & set(its)) < len(names) and any(it not in texts[other] for it in copied):
+                raise TableError(
+                    f"{source}: seems to have no header, as its first row ({', '.join(names)[:100]}) is text "
+                    "of its page; start each label file with the same row of column names"
+                )
 
 
 def _check_columns(headers: Mapping[str, tuple[list[str], bool]]) -> None:

@@ -16,6 +16,7 @@ from scrapy_nary.learning.attempts import best_attempt
 from scrapy_nary.learning.examples import Example, LabelSource, from_pairs, read_examples
 from scrapy_nary.learning.long_pages import excerpt, on_whole_pages
 from scrapy_nary.learning.options import Labels, LearnerOptions, Records
+from scrapy_nary.learning.repeated_labels import notes_on, surplus_copies, without
 from scrapy_nary.learning.report import review
 from scrapy_nary.learning.selection import CascadeSearch, Selection
 from scrapy_nary.learning.swapped_labels import require_same_headers
@@ -64,6 +65,8 @@ def learn(
 class Learner(LearnerOptions):
     """After `fit`, `wrapper_` is the result, and `stages_` has each column's routes with their features."""
 
+    wrapper_: Wrapper
+
     @rare_collections()
     def fit(self, examples: Sequence[Example], *, progress: ProgressCallback | None = None) -> Self:
         if self.labels not in get_args(Labels):
@@ -83,6 +86,10 @@ class Learner(LearnerOptions):
             ).select()
 
         training_set, selection, cascades = attempt = best_attempt(training_set, select)
+        if surplus := surplus_copies(attempt):
+            report = self.fit(without(whole, surplus), progress=progress).wrapper_.report
+            self.wrapper_.report = report and replace(report, notes=(*notes_on(surplus), *report.notes))
+            return self
         require_same_headers(training_set, selection.main.stages)
         labelled = [training_set.view_of(it.document) for it in examples if it.rows is not None]
         unlabelled = [training_set.view_of(it.document) for it in examples if it.rows is None]

@@ -1,4 +1,4 @@
-"""The one definition of price, struck out, advert, total, header, label, hidden and "nothing found".
+"""The one definition of price, struck out, advert, total, header, label, hidden, "nothing found" and failure.
 
 Their words are in vocabulary.toml.
 """
@@ -7,6 +7,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from http import HTTPStatus
 from itertools import islice
 from pathlib import Path
 
@@ -182,3 +183,18 @@ def says_nothing_found(text: str, *, is_template: bool) -> bool:
         _pattern("{nothing_found.counts_of_zero}").search(text)
         or (not is_template and _pattern("{nothing_found.phrases}").search(text))
     )
+
+
+# Failure
+
+_STATUSES = _any_of(rf"{it.value}\W+(?:error\W+)?(?:page )?{it.phrase}" for it in HTTPStatus if it >= 400)
+
+
+def failures_in(text: str) -> list[str]:
+    """The words in which it says that the site has failed, or turns the visitor away."""
+    return _pattern("{failure.phrases}").findall(text.casefold())
+
+
+def names_error_status(text: str) -> bool:
+    """Whether it opens as the heading of a server's error page does, such as "403 Forbidden"."""
+    return bool(_pattern(rf"(?:http |error |status )*(?:{_STATUSES}|page not found)").match(text.strip()))

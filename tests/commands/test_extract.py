@@ -83,6 +83,28 @@ def test_the_last_good_file_stays_until_every_page_is_read(stock_wrapper, pages)
     assert [it.read_text() for it in pages.glob("rows*")] == [rows]
 
 
+FORBIDDEN = "<title>403 Forbidden</title><center><h1>403 Forbidden</h1></center><hr><center>nginx</center>"
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        ([FORBIDDEN] * 3, '2.html: it is an error page, which says "403 Forbidden"'),
+        ([stock_page(stock_rows(1)), FORBIDDEN], "15 rows from 1 page written to rows.partial.csv"),
+        ([page("About us", "<p>We sell lamps.</p>").body], "no page gave a row"),
+        ([page("Warehouse stock", "<p>No results.</p>").body], ""),
+    ],
+    ids=["all blocked", "one blocked", "other pages", "no results"],
+)
+def test_only_a_true_empty_list_replaces_good_rows(stock_wrapper, tmp_path, contents, message):
+    for number, content in enumerate(contents):
+        (tmp_path / f"{number}.html").write_text(content, encoding="utf-8")
+    (tmp_path / "rows.csv").write_text("old")
+    done = scrapy("nary", "extract", stock_wrapper, ".", "-o", "rows.csv", cwd=tmp_path)
+    assert done.returncode == bool(message) and message in done.stderr
+    assert ((tmp_path / "rows.csv").read_text() == "old") == bool(message)
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_changed_site_is_reported_once(stock_wrapper, tmp_path, jobs):
     for number in range(150):

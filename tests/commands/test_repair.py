@@ -45,11 +45,11 @@ def folder(tmp_path):
 
 
 def test_a_refusal_names_the_column_and_writes_nothing(folder):
-    (folder / "new.json").write_text("mine")
+    (folder / "new.json").write_bytes(earlier := (folder / "old.json").read_bytes())
     done = scrapy("nary", "repair", "old.json", "pages", "-o", "new.json", cwd=folder)
     assert done.returncode == 1
     assert re.findall(r"column '(\w+)'", done.stderr) == ["maker"]
-    assert (folder / "new.json").read_text() == "mine"
+    assert (folder / "new.json").read_bytes() == earlier
 
 
 def test_a_column_that_the_pages_cannot_show_is_written_and_named(folder, monkeypatch, capsys):

@@ -55,12 +55,21 @@ def test_status_1_where_the_labels_are_not_reproduced(tmp_path):
 
 def test_status_2_and_nothing_overwritten_for_a_label_that_is_not_on_its_page(tmp_path):
     write_examples(tmp_path / "examples", lambda rows: [{**rows[0], "code": "ZZ-0000"}])
-    (tmp_path / "w.json").write_text("the old wrapper")
+    (tmp_path / "w.json").write_text(old := '{"format": "scrapy-nary wrapper", "cut sh')
     done = train(tmp_path)
     assert done.returncode == 2
     for part in ("a.json", "row 1", "code", "ZZ-0000"):
         assert part in done.stderr
-    assert (tmp_path / "w.json").read_text() == "the old wrapper"
+    assert (tmp_path / "w.json").read_text() == old
+
+
+def test_a_file_that_is_no_wrapper_is_not_replaced(tmp_path, stock_wrapper):
+    write_examples(tmp_path / "examples")
+    (tmp_path / "rows.csv").write_text("name\nLamp\n")
+    for command in (["train"], ["repair", stock_wrapper]):
+        done = scrapy("nary", *command, "examples", "-o", "rows.csv", cwd=tmp_path)
+        assert done.returncode == 2 and "rows.csv: is not a wrapper" in done.stderr
+    assert (tmp_path / "rows.csv").read_text() == "name\nLamp\n"
 
 
 def test_show_refuses_what_is_no_wrapper(tmp_path):

@@ -64,7 +64,7 @@ def test_a_saved_page_that_is_an_error_removes_no_rows(tmp_path, wrapper):
     assert scrapy(*asked, cwd=tmp_path).returncode == 0
     (tmp_path / "2.html").write_text("<h1>502 Bad Gateway</h1>")
     done = scrapy(*asked, cwd=tmp_path)
-    assert done.returncode == 1 and "2.html: the page gives no rows" in done.stderr
+    assert done.returncode == 1 and "2.html: it is an error page" in done.stderr
     assert len(read_rows(tmp_path / "rows.csv")) == 12
 
 

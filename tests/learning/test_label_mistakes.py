@@ -27,7 +27,6 @@ SLIPS = {
     "a value forgotten": lambda row: [{**row, "price": None}],
     "a value cut short": lambda row: [{**row, "name": row["name"].split(" –")[0]}],
     "two columns swapped": lambda row: [{"name": row["price"], "price": row["name"]}],
-    "a row given twice": lambda row: [row, row],
 }
 
 
@@ -81,3 +80,22 @@ def test_two_headers_that_one_file_has_swapped_are_named():
     (page, rows), (other, its) = change_log(0), change_log(12)
     with pytest.raises(TrainingError, match="'author' and 'message' the other way round"):
         scrapy_nary.train([(page, list(map(with_words_swapped, rows[:3]))), (other, its[:3])])
+
+
+@pytest.mark.parametrize("on_page", [1, 2])
+def test_a_row_given_twice_counts_as_often_as_the_page_has_it(on_page):
+    (_, rows), second = pages(cards)
+    rows = [*rows, *rows[: on_page - 1]]
+    page = html(fill("<div class='item'><h3>{name}</h3><b>{price}</b></div>", rows))
+    wrapper = scrapy_nary.train([(page, [*rows[:3], rows[0]]), second])
+    assert wrapper.report.exact and wrapper.extract(page) == rows
+    assert ("row 4: repeats the labels of page 1, row 1" in str(wrapper.report)) == (on_page == 1)
+
+
+@pytest.mark.parametrize("bare", "ab")
+def test_the_file_that_lacks_its_header_is_named(tmp_path, bare):
+    for name, row in {"a": ("Lamp", "$5"), "b": ("Desk", "$9")}.items():
+        (tmp_path / f"{name}.html").write_text("<h1>name, price</h1><p>{}</p><b>{}</b>".format(*row))
+        (tmp_path / f"{name}.csv").write_text("name,price\n" * (name != bare) + ",".join(row) + "\nA,1\n")
+    with pytest.raises(scrapy_nary.NaryError, match=f"{bare}.csv: seems to have no header"):
+        scrapy_nary.train(tmp_path)

@@ -12,15 +12,9 @@ from scrapy_nary.flow.wrong_pages.probe import Probe
 from scrapy_nary.flow.wrong_pages.samples import PageSample
 from scrapy_nary.flow.wrong_pages.structure import structure_of
 from scrapy_nary.page.text import text_of
+from scrapy_nary.page.vocabulary import failures_in
 
 _WORD = re.compile(r"[^\W\d]+")
-# Not "error", "sorry" or "try again", which sites also say of an empty result.
-_FAILURE = re.compile(
-    r"went wrong|try again (?:later|in)|(?:unexpected|internal|server|database) error|error (?:has )?occurred"
-    r"|(?:not|n['’]t|failed to|unable to) (?:be )?load|(?:temporarily|service) unavailable|too many requests"
-    r"|rate.limit|(?:quota|limit) exceeded|access denied|(?:are you|you are) (?:not )?(?:a )?(?:human|robot)"
-    r"|(?:for|under|scheduled) maintenance|fehler (?:ist )?aufgetreten|erreur est survenue"
-)
 
 
 def take_sample(run: TaskRun, scope: Scope, probe: Probe) -> PageSample:
@@ -47,7 +41,7 @@ def take_sample(run: TaskRun, scope: Scope, probe: Probe) -> PageSample:
         has_rivals=bool(redirect) and probe.has_rivals,
         is_titled=is_titled,
         lacks_label=bool(label) and not is_titled and 2 * len(label & _words(text)) <= len(label),
-        failures=frozenset(it for it in _FAILURE.findall(text.casefold()) if not _words(it) <= _asked(page)),
+        failures=frozenset(it for it in failures_in(text) if not _words(it) <= _asked(page)),
     )
 
 
