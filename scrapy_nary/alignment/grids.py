@@ -81,9 +81,21 @@ def column_of(site: Site, cell: Element, most: int) -> list[Element]:
 def headers_above(site: Site, records: RecordSet) -> dict[Element, str]:
     """For the cells of the first record, the texts of a row of labels that stands right above it.
 
-    That row may be in a table of its own, and neither need be made of ``tr``.
+    That row may be in a table of its own, and neither need be made of ``tr``. A first label in which alone
+    the next block of records differs is the heading of a group.
     """
-    page, row = records.records[0].page, records.records[0].seed
+    first = records.records[0]
+    found = _labels_above(site, records, first.seed)
+    others = (it.seed for it in records.records if it.page is first.page)
+    block = next((it for it in others if it.getparent() is not first.seed.getparent()), None)
+    again = list(_labels_above(site, records, block).values()) if found and block is not None else []
+    if again[1:] == list(found.values())[1:] and again[:1] != list(found.values())[:1]:
+        del found[next(iter(found))]
+    return found
+
+
+def _labels_above(site: Site, records: RecordSet, row: Element) -> dict[Element, str]:
+    page = records.records[0].page
     start, cells = page.spans[row][0], site.with_blanks(row)
     if records.layout != "list" or not start or len(cells) < 2 + (row.tag != "tr"):
         return {}

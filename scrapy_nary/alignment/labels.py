@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _FIGURE_LETTERS = 6  # "3 kg" is a value, but "24 hour volume" may be a label.
 _FACT_TEXTS = 3  # A larger box may begin with any of its facts.
 _ALWAYS = 0.85
 _BY_CHANCE = 5  # So many records may have their labels in the same positions.
+_NUMBER = re.compile(r"\d+")
 _COLON = re.compile(r":(?:\s|$)|：")
 
 
@@ -47,14 +49,19 @@ def labels_among(site: Site, children: Mapping[int, Sequence[Element]]) -> dict[
             places[offer.place].append(offer.is_marked or steadiness[offer.text])
     trust = {place: fmean(shares) for place, shares in places.items()}
     labels, values = dict(_named_links(site, children)), _unmoving(offers)
+    # "Order 17:" names its record, if the others have other numbers.
+    forms = [{_NUMBER.sub("0", it.text) for it in some if not steadiness[it.text]} for some in offers]
+    numbered = {form for form, count in Counter(chain(*forms)).items() if count > 2 and "0" in form}
     for some in offers:
-        uses = Counter(it.text for it in some)
+        uses = Counter(
+            it.text for it in some if steadiness[it.text] or _NUMBER.sub("0", it.text) not in numbered
+        )
         for element, place, text, is_marked, holder in sorted(
             some, key=lambda it: (not it.is_marked, -trust[it.place])
         ):
             is_usual = place in twinned and 2 * trust[place] > 1 and text.count(" ") <= 2
             is_usual &= (place, text) not in values
-            if text and uses[text] <= 2 and (is_marked or is_usual or steadiness[text] > _ALWAYS):
+            if text and 0 < uses[text] <= 2 and (is_marked or is_usual or steadiness[text] > _ALWAYS):
                 labels.setdefault(element, text)
                 labels.update({} if holder is None else {holder: text})
     return labels

@@ -9,6 +9,7 @@ from itertools import islice
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.alignment.site import Site
 from scrapy_nary.alignment.texts import NEARLY_ALL
+from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.kinds import kind_of
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.vocabulary import HEADING_TAGS, is_price, is_struck
@@ -46,7 +47,8 @@ def joined(site: Site, fields: Sequence[Field], records: int) -> list[Field]:
 def _by_label_and_box(site: Site, field: Field) -> Hashable:
     element = field.first.element
     marks = [site.marks(it) for it in (element, *islice(element.iterancestors(), 1))]
-    return (field.label or any(marks)) and (field.label, *marks, marks[0] or element.tag)
+    icons = () if field.label else icons_of(element, field.first.page.view)
+    return (field.label or any(marks)) and (field.label, *marks, marks[0] or element.tag, *icons)
 
 
 def _by_label(site: Site, field: Field) -> Hashable:

@@ -153,8 +153,18 @@ class _Namer:
         return self.records.records[min(field.cells)].seed
 
     def _header(self, field: Field) -> Iterator[str]:
-        """The text at the top of its column, in a row that is like the records and is none."""
-        row, element = self._seed(field), field.first.element
+        """The text at the top of its column. One that differs from block to block is a group's heading."""
+        numbers = list(field.cells)
+        sample = (*numbers[:_SAMPLE], numbers[-1])
+        tops = {
+            it
+            for number in sample
+            for it in self._top(self.records.records[number].seed, field.cells[number].element)
+        }
+        yield from tops if len(tops) == 1 else ()
+
+    def _top(self, row: Element, element: Element) -> Iterator[str]:
+        """In a row that is like the records and is none."""
         cells = (it for it in (element, *element.iterancestors()) if it.getparent() is row)
         if self.records.layout == "list" and (cell := next(cells, None)) is not None:
             for top in column_of(self.site, cell, 1):

@@ -18,6 +18,7 @@ from scrapy_nary.discovery.paging.surroundings import Surroundings
 from scrapy_nary.discovery.paging.unread import (
     PLAIN,
     Lead,
+    end_leads,
     first_leads,
     has_own_subject,
     is_same_list,
@@ -108,8 +109,15 @@ class ListExtent:
         if self._folder.work.one_record:
             return is_plain and len(self._starts) == 1 and not self._is_saved
         first, *later = map(self._rows, self._pages)
+        if len(self._starts) == 1 and not self._is_saved and later and self._lengthens(first, later[0]):
+            self._pages = self._starts
+            return False
         has_new_rows = not later or any(rows not in ([], first) for rows in later)
         return has_new_rows or (is_plain and self._is_main)  # The crawl then finds out what is wrong.
+
+    def _lengthens(self, rows: Sequence[Row], later: Sequence[Row]) -> bool:
+        """Whether the later page is the same list made longer. To follow it would give each row again."""
+        return 0 < len(rows) < len(later) and not _count_new(rows, later, self._wrapper.link_columns)
 
     # Past the end
 
@@ -136,7 +144,9 @@ class ListExtent:
             if not (records := self._records(end.page)):
                 continue
             around = Surroundings(records)
-            found = later_leads(end.page, around, end.before) if end.before else first_leads(end.page, around)
+            found: Iterable[Lead] = first_leads(end.page, around)
+            if end.before:
+                found = [*later_leads(end.page, around, end.before), *end_leads(end.page, around, end.before)]
             leads = list(islice((it for it in found if not is_read(it.url)), _MOST_LEADS))
             signs = (self._look_behind(it, end, fetcher) for it in leads)
             sign = next((it for it in signs if it or self._rule != rule), None)
@@ -170,7 +180,8 @@ class ListExtent:
             self.other_link = self.other_link or lead.url
             return None
         onward = later_leads(later, Surroundings(records), end.page) if records else []
-        if 2 * new > len(rows) and (not lead.may_skip or (onward and not end.before)):
+        is_further = 2 * new > len(rows) and not self._lengthens(self._rows(end.page), rows)
+        if is_further and (not lead.may_skip or (onward and not end.before)):
             rule = paging_to(end.page, lead.control, later, onward[0].control if onward else None)
             self._rule = (rule and either(self._rule, rule)) or self._rule
         return sign

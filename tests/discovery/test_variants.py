@@ -176,3 +176,48 @@ def test_a_number_before_the_file_type_is_a_page_number():
 
     assert next_of("http://shop.example/index.html", "index2.html").url == "http://shop.example/index2.html"
     assert next_of("http://shop.example/index.html", "help2.html") is None
+
+
+def test_a_heading_in_the_row_of_headers_does_not_name_the_first_column():
+    def block(heading, numbers):
+        rows = "".join(
+            f"<div class=row><div class=name><a href=/t/{n}>{NAMES[n]} lamp</a></div>"
+            f"<div class=count>{n + 3}</div><div class=count>{90 + 7 * n}</div></div>"
+            for n in numbers
+        )
+        head = f"<div class=row><div><h3>{heading}</h3></div><div>Replies</div><div>Views</div></div>"
+        return f"<div class=card><div class=top>{head}</div><div class=rest>{rows}</div></div>"
+
+    rows = only_page(block("Notices", range(3)) + block("Threads", range(3, 10)))
+    assert [(it.get("title"), it["views"]) for it in rows] == [
+        (f"{NAMES[n]} lamp", str(90 + 7 * n)) for n in range(10)
+    ]
+
+
+def test_like_values_of_longer_and_shorter_fact_boxes_are_paired_by_their_icons():
+    def fact(outline, text):
+        return f'<li><div class=line><svg><path d="{outline}"/></svg><span class=fact>{text}</span></div>'
+
+    def post(n):
+        town = fact("M2 2", f"in <a href=/t/{n}>{TOWNS[n % 7]}</a>") * bool(n % 3)
+        facts = fact("M1 1", f"May {n + 1}, 2024") + town + fact("M3 3", f"{n + 2} min read")
+        box = f"<ul class=meta><li><div class=name>Metadata</div><nav><ul>{facts}</ul></nav></ul>"
+        back = "<div class=back><a href=/><span>Back to index</span></a></div>"
+        return page(f"<div>{back}{box}</div><article><h1>{NAMES[n]} lamp</h1></article>")
+
+    pages = [post(n) for n in range(9)]
+    wrapper = discover(pages, tables=1, records="one")[0]
+    rows = [wrapper.extract(it)[0] for it in pages]
+    assert [f"{n + 2} min read" for n in range(9)] in [[row[it] for row in rows] for it in rows[0]]
+
+
+def test_a_label_with_the_number_of_its_record_makes_no_column_for_each_page():
+    def change(n):
+        heading = f"<h3>changeset {n + 10}:<a href=/rev/{n}>{n * 7919 + 10000}ab</a> <span>draft</span></h3>"
+        return page(f"<div><h2>Log</h2>{heading}<p class=about>{NAMES[n]} lamp</p></div>")
+
+    pages = [change(n) for n in range(8)]
+    wrapper = discover(pages, tables=1, records="one")[0]
+    rows = [wrapper.extract(it)[0] for it in pages]
+    assert [f"{n * 7919 + 10000}ab" for n in range(8)] in [[row[it] for row in rows] for it in rows[0]]
+    assert all(all(row.values()) for row in rows)

@@ -52,6 +52,14 @@ def by_name(number):
     return f"/list?from={quote(first_name(number))}"
 
 
+def cursor(number):
+    return f"/list/{'abcdefghi'[number]}f"
+
+
+def steps(number, link):
+    return "".join(link(number + it, f"{-SIZE * it:+}") for it in (3, 1, -1, -3))
+
+
 class Site:
     """It stands for the fetcher."""
 
@@ -121,6 +129,7 @@ FOLLOWED = {
         "/list?page={}".format, lambda n, link: blocks(n, link, lambda it: f"{it}–{it + 2}")
     ),
     "block in words": paged("/list?page={}".format, lambda n, link: blocks(n, link, lambda it: "Tatu zaidi")),
+    "steps": paged(cursor, steps),
     "two pages": paged("/list?lk={}".format, lambda n, link: link(n - 1, "Nyuma") + link(n + 1, "Mbele"), 2),
 }
 
@@ -213,6 +222,25 @@ def test_a_next_link_to_more_records_under_another_heading_is_a_shortfall(explor
     later = page(2, heading="Amber fen onwards")
     names, shortfall, _ = explore({"/list": page(1, "<a rel=next href=/later>Next</a>"), "/later": later})
     assert names == NAMES[:SIZE] and "3 more records" in shortfall.sign
+
+
+def test_records_past_the_last_step_are_a_shortfall(explore):
+    pages = paged(cursor, lambda n, link: link(LAST, "(0)") + link(n + 1, "-3") * (n < LAST - 1))
+    names, shortfall, _ = explore(pages)
+    assert names == NAMES[:-SIZE] and "“(0)” leads to 3 more records" in shortfall.sign
+
+
+def test_a_link_that_makes_the_list_longer_is_reported_and_not_followed(wrapper, tmp_path):
+    def first(count):
+        more = "".join(re.findall("<li.*</li>", page(n))[0] for n in range(2, count + 1))
+        return page(1, f"<a href='/list?page={count + 1}'>More</a>").replace("</ul>", f"{more}</ul>")
+
+    site, folder = Site({"/list": first(1), "/list?page=2": first(3)}), Folder(tmp_path)
+    pages = [folder.add(site.get(SITE + it), is_start=it == "/list") for it in site.pages]
+    folder.wrapper = wrapper
+    extent = ListExtent(folder, pages, pages[:1], is_main=True)
+    extent.look_past_starts(site)
+    assert extent.paginate is None and "“More”" in extent.shortfall().sign
 
 
 def test_the_last_page_of_a_plain_pager_costs_no_request(explore):

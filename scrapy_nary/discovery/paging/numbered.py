@@ -41,6 +41,11 @@ def is_numeral(caption: str) -> bool:
     return bool(re.fullmatch(r"\W*\d+(?:\W+\d+)?\W*", caption))
 
 
+def is_step(caption: str, length: int | None = None) -> bool:
+    """Whether it says by how many records a link moves, as "+50" and "-50" do."""
+    return bool(re.fullmatch(rf"[-+−]{length or '[0-9]+'}", caption))
+
+
 def numbered_links(root: Element, own_links: set[Element]) -> Iterator[NumberedLink]:
     """One for each row of numbers that goes on. `own_links` lead to the page itself."""
     rows: dict[Element, dict[int, Element]] = {}

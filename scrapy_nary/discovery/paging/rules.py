@@ -9,7 +9,7 @@ from lxml import etree
 
 from scrapy_nary.discovery.paging.controls import caption_of, is_switched_off, link_of, needs_script
 from scrapy_nary.discovery.paging.next_link import NextLink, address_of, find_next, next_number
-from scrapy_nary.discovery.paging.numbered import CURRENT_NAME, NumberedLink, is_numeral
+from scrapy_nary.discovery.paging.numbered import CURRENT_NAME, NumberedLink, is_numeral, is_step
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.text import NOT_XML
 
@@ -66,7 +66,8 @@ def paging_to(document: Document, control: Element, later: Document, onward: Ele
     new = [name for name, value in _query(url).items() if _query(back).get(name) != value]
     start = f"{new[-1]}=" if new else re.sub(r"(?:\d+(?:\.\w+)?|(?<=/)[^/]*)/?$", "", control.get("href"))
     alike = [f"{scope}//a[contains(@href, {literal(start)})]" for scope in scopes if start]
-    if is_numeral(caption):  # Of several numbered links, a crawl takes the one after the page that it is on.
+    if is_numeral(caption) and not is_step(caption):
+        # Of several numbered links, a crawl takes the one after the page that it is on.
         return next((Paging("next", it, "1 2 3 …") for it in alike if control in matches(document, it)), None)
     paths = (*paths_to(control), *(f"({it})[{end}]" for it in alike for end in ("last()", "1")))
     sound = (it for it in paths if _selects_only(document, it, control) and holds(it))
@@ -149,7 +150,7 @@ def _steps(control: Element) -> Iterator[str]:
     tag, text = control.tag, control.xpath("normalize-space()")
     if "next" in control.get("rel", "").lower().split():
         yield f"{tag}[@rel={literal(control.get('rel'))}]"
-    if text and not _VARYING.search(text):
+    if text and (is_step(text) or not _VARYING.search(text)):
         yield f"{tag}[normalize-space()={literal(text)}]"
     for name in filter(_NEXT_NAME.search, control.get("class", "").split()):
         yield tag + has_class(name)

@@ -13,7 +13,7 @@ from scrapy_nary.discovery.paging import controls
 from scrapy_nary.discovery.paging.controls import NextEvidence, caption_of, place_of
 from scrapy_nary.discovery.paging.more_pages import whole_records
 from scrapy_nary.discovery.paging.next_link import address_of, next_controls
-from scrapy_nary.discovery.paging.numbered import is_numeral
+from scrapy_nary.discovery.paging.numbered import is_numeral, is_step
 from scrapy_nary.discovery.paging.surroundings import Surroundings
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.text import text_around, text_of
@@ -46,13 +46,15 @@ def first_leads(document: Document, around: Surroundings) -> Iterator[Lead]:
     """On a page that no pager has led to. The likeliest come first."""
     marked = [it for it in next_controls(document) if controls.evidence_for(it) in PLAIN]
     after = {it.get("href") for it in around.after}
-    for control, url in _links(document, [*marked, *around.after, *around.before]):
+    steps = [it for it in around.after if it.tag == "a" and is_step(caption_of(it), around.count)]
+    for control, url in _links(document, [*marked, *steps, *around.after, *around.before]):
         here, there, caption = _parts(document.url or ""), _parts(url), caption_of(control)
         new = [value for key, value in there.items() if here.get(key) != value]
         is_within = all(there.get(key) == value for key, value in here.items() if isinstance(key, int))
-        is_pager = control in marked or place_of(control) == "pager" or bool(controls.evidence_for(control))
+        is_marked = control in marked or control in steps
+        is_pager = is_marked or place_of(control) == "pager" or bool(controls.evidence_for(control))
         is_letter = _is_second_letter(control) and not any(len(it) == 1 for it in here.values())
-        number = int(re.findall(r"\d{1,9}", caption)[0]) if is_numeral(caption) else None
+        number = int(re.findall(r"\d{1,9}", caption)[0]) if is_numeral(caption) and not is_marked else None
         # Tabs and filters stand before a list. A pager there has numbers, or a twin after the list.
         is_placed = is_pager or is_letter or number or control.get("href") in after
         if not (new and is_placed) or number not in (None, 2, around.count + 1):
@@ -63,7 +65,7 @@ def first_leads(document: Document, around: Surroundings) -> Iterator[Lead]:
             )
         else:  # As from page1.html to page2.html.
             is_likely = here.keys() == there.keys() and any(_is_second(it, around) for it in new)
-        if is_likely or is_letter or control in marked:
+        if is_likely or is_letter or is_marked:
             is_within &= there.keys() - here.keys() != {len(here)}  # One folder down are a book's chapters.
             yield Lead(control, url, is_pager, is_within, is_letter or (new == ["1"] and not is_pager))
 
@@ -73,6 +75,8 @@ def later_leads(document: Document, around: Surroundings, before: Document) -> l
     last, here = _parts(before.url or ""), _parts(document.url or "")
     moving = {key for key, value in here.items() if last.get(key) != value}
     earlier = {caption_of(it) for it in before.root.iter("a") if address_of(before, it) != document.url}
+    came = (it for it in before.root.iter("a") if address_of(before, it) == document.url)
+    steps = {it for it in map(caption_of, came) if is_step(it)}
     found: list[tuple[int, Lead]] = []
     for control, url in _links(document, [*next_controls(document), *around.after, *around.before]):
         there = _parts(url)
@@ -81,13 +85,24 @@ def later_leads(document: Document, around: Surroundings, before: Document) -> l
             continue
         old, now, new = (_number(it.get(changed[-1], "")) for it in (last, here, there))
         if now is None or new is None:
-            if now is None and caption_of(control) not in earlier:
+            caption = caption_of(control)
+            is_onward = caption in steps if steps else caption not in earlier
+            if now is None and is_onward:
                 found.append((0, Lead(control, url, True, True)))
         elif new != now and (old is None or (new > now) == (now > old)) and (old is not None or new > now):
             # The pages of a list are a steady step apart, but the ids of its records are not.
             may_skip = old is not None and abs(now - old) in (1, around.count) and new - now != now - old
             found.append((abs(new - now), Lead(control, url, True, True, may_skip)))
     return [lead for _, lead in sorted(found, key=lambda it: it[0])]
+
+
+def end_leads(document: Document, around: Surroundings, before: Document) -> Iterator[Lead]:
+    """The rest of a list may be too short for a pager's step. A number that stays may lead to its end."""
+    earlier = {(caption_of(it), address_of(before, it)) for it in before.root.iter("a")}
+    if any(is_step(caption) and url == document.url for caption, url in earlier):
+        for control, url in _links(document, around.after):
+            if is_numeral(caption := caption_of(control)) and (caption, url) in earlier:
+                yield Lead(control, url, True, True, True)
 
 
 def is_same_list(lead: Lead, document: Document, later: Document) -> bool:
