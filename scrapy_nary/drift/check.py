@@ -40,6 +40,8 @@ _MAX_SURPLUS = 0.2  # How many records it may seem to have beyond each row, if i
 _MAX_PLACES = 200
 _FEW = 3
 _NUMBER = re.compile(r"\d+")
+_HEX_ID = re.compile(r"[0-9a-f]{7,}|[0-9A-F]{7,}")
+_HEX_SHAPE = re.compile(r"(?=.*9)(?=.*[aA])[9aA]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +85,13 @@ class ExpectedColumn(ColumnMatcher):
         self._label_kinds = wrapper.cascades[0].stages[number].kinds
 
     def fits(self, value: str) -> bool:
-        return _is_of_kinds(value, self.kinds)
+        return _is_of_kinds(value, self.kinds) or self._is_hex_id(value)
+
+    def _is_hex_id(self, value: str) -> bool:
+        """Ids of one length, such as hashes, have their letters and digits in any order."""
+        summary = self.column.values
+        is_as_long = summary.shortest == summary.longest == len(value)
+        return is_as_long and bool(_HEX_ID.fullmatch(value) and _HEX_SHAPE.fullmatch(self.example))
 
     def is_template(self, value: str) -> bool:
         return any(map(str.isalpha, value)) and digest(value) in self.template
@@ -97,7 +105,12 @@ class ExpectedColumn(ColumnMatcher):
         if path_digest(hit.element) not in self.column.label_paths:
             return True
         text, kinds = str(hit.value), self._label_kinds
-        if self.attribute or not isinstance(hit.value, str) or _is_of_kinds(text, kinds):
+        if (
+            self.attribute
+            or not isinstance(hit.value, str)
+            or _is_of_kinds(text, kinds)
+            or self._is_hex_id(text)
+        ):
             return False
         has_words = WORDS in kinds and any(map(str.isalpha, text))
         return not has_words and _sort(kind_of(text)) not in map(_sort, kinds)

@@ -1,17 +1,23 @@
 """The checks that a new wrapper must pass on the pages that it was learnt from."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from scrapy_nary.drift.probes import SECOND_VALUE, Prober
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.kinds import before_ellipsis
 from scrapy_nary.page.row_matching import RowMatcher, row_pattern
 from scrapy_nary.repair.columns import MOST, RepairColumn
 from scrapy_nary.repair.drafts import DraftRecord
 from scrapy_nary.repair.pages import NewPage
+from scrapy_nary.wrapper.extraction import run
+from scrapy_nary.wrapper.fallbacks import is_wording
 from scrapy_nary.wrapper.report import brief
+from scrapy_nary.wrapper.rules import Route
 
 _ENOUGH = 0.9  # The least F1 of the wrapper's rows against the records that were found.
+_NUMBER = re.compile(r"\b\d+\b")
 
 PageRecords = dict[NewPage, list[DraftRecord]]
 Fault = tuple[str, str]  # A column, and what is wrong with it.
@@ -66,8 +72,39 @@ class WrapperCheck:
                 elif _is_cut_short(text.value, longest, target):
                     yield target.name, f"the pages cut its values short, as in {brief(text.value)}"
 
+    def _quoted_content(self, target: RepairColumn) -> Iterator[str]:
+        """What its rules take for a label, though only one page has it, and it has a number or is a value."""
+        routes = (route for it in self.wrapper.cascades for route in it.stages[target.number].routes)
+        values = {text.value for it in self._found for cell in it.cells.values() for text in cell}
+        for words in sorted(_quoted(routes) - _quoted(target.routes)):
+            if words in values or _NUMBER.search(words):
+                pages = sum(any(words in it.text for it in page.index.nodes) for page in self._rows)
+                if pages == 1 < len(self._rows):
+                    yield words
+
+    def _second_values(self, target: RepairColumn) -> list[str]:
+        """Those that only some of its records have, unless a known row says that the first is right."""
+        cascades, filled = self.wrapper.cascades, 0
+        seconds: dict[tuple[NewPage, int | None], str] = {}
+        for page, rows in self._rows.items() if SECOND_VALUE in target.column.probes else ():
+            prober = Prober(cascades[0], run(cascades, page.view), page.view)
+            filled += sum(bool(rows[it][target.number]) for it in prober.rows)
+            struck = {it.value for it in page.texts("") if target.is_struck(it)}
+            found = prober.probe(SECOND_VALUE, target.number)
+            seconds |= {(page, row): text for row, text in found if text not in struck}
+        is_known = any(it.agrees(target) for it in map(self._record_of.get, seconds) if it)
+        return [] if is_known or len(seconds) == filled else list(seconds.values())
+
     def doubts(self) -> Iterator[Fault]:
-        """The wrapper's own, except of a value that the draft, or a known row, has too."""
+        """The wrapper's own, except of a value that the draft, or a known row, has too.
+
+        Its profile is of these very pages, so it takes for usual what they alone should be doubted for.
+        """
+        for target in self._targets:
+            for words in self._quoted_content(target):
+                yield target.name, f"the best rules go by {brief(words)}, which only one page has"
+            for text in self._second_values(target):
+                yield target.name, f"the best rules pass over a second value, {brief(text)}"
         for page in self._rows:
             for doubt in self.wrapper.doubts(page.document):
                 record = self._record_of.get((page, doubt.row))
@@ -75,6 +112,10 @@ class WrapperCheck:
                 if not (record and all(it in record.cells or record.agrees(it) for it in named)):
                     reason = f"the new rules have a doubt on {page.document.name}: {doubt.reason}"
                     yield doubt.column or self._targets[0].name, reason
+
+
+def _quoted(routes: Iterable[Route]) -> set[str]:
+    return {it.value for route in routes for clause in route.filter for it in clause if is_wording(it)}
 
 
 def _is_cut_short(value: str, longest: int, target: RepairColumn) -> bool:

@@ -117,3 +117,41 @@ def test_rules_that_doubt_their_own_rows_are_refused(monkeypatch):
     monkeypatch.setattr(scrapy_nary.Wrapper, "doubts", lambda *_: [Doubt(None, None, "rows are missing")])
     with pytest.raises(RepairError, match="a doubt on page 1: rows are missing"):
         repair(old(), map(design, PAGES))
+
+
+IDS = ["afbbed0c12ac", "6bd92053f316", "63edaa5d4b30", "553198204771"]
+
+
+def change(number, label="reply", tags=("red",), pair="<dt>{}</dt><dd>{}</dd>", box="dl"):
+    """A page about one change, and its row. Every third has no reply."""
+    row = {**stock(number)[0], "reply": IDS[number % 4] if number % 3 else None, "tag": tags[0]}
+    facts = {"Maker": row["maker"], "Price": row["price"], label: row["reply"]}
+    pairs = "".join(pair.format(*it) for it in facts.items() if it[1])
+    links = " ".join(f"<a href=/t/{it}>{it}</a>" for it in tags)
+    return frame(f"<h1>{row['name']}</h1><{box}>{pairs}</{box}><p>Tags: {links}</p>"), [row]
+
+
+@cache
+def old_changes():
+    plain = {"pair": "<p class={}>{}</p>", "box": "div"}
+    return scrapy_nary.train([change(1, **plain), change(3, tags=["blue"], **plain)])
+
+
+def test_a_hash_has_no_one_shape():
+    new = repair(old_changes(), [change(it)[0] for it in (1, 3, 6)]).wrapper
+    for page, rows in map(change, range(4, 12)):
+        assert new.extract(page, warn=False) == rows
+        assert not new.doubts(page)
+    assert new.doubts(change(4)[0].replace(IDS[0], "not yet sent"))
+
+
+def test_rules_that_go_by_the_text_of_one_page_are_refused():
+    with pytest.raises(RepairError, match=r"'reply': the best rules go by .reply 1., which only one page"):
+        repair(old_changes(), [change(it, f"reply {it}")[0] for it in (1, 2, 3)])
+
+
+def test_a_second_value_is_passed_over_only_if_a_known_row_does_so():
+    pages, rows = zip(change(1), change(6, tags=["green", "gold"]), change(3, tags=["blue"]), strict=True)
+    with pytest.raises(RepairError, match=r"'tag': the best rules pass over a second value, .gold"):
+        repair(old_changes(), pages)
+    assert repair(old_changes(), pages, known=rows[1]).wrapper.extract(pages[1], warn=False) == rows[1]
