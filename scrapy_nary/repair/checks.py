@@ -83,10 +83,12 @@ class WrapperCheck:
                     yield words
 
     def _second_values(self, target: RepairColumn) -> list[str]:
-        """Those that only some of its records have, unless a known row says that the first is right."""
+        """Those that its label has in only some records, unless a known row says that the first is right."""
         cascades, filled = self.wrapper.cascades, 0
+        if SECOND_VALUE not in target.column.probes or not _quoted(cascades[0].stages[target.number].routes):
+            return []
         seconds: dict[tuple[NewPage, int | None], str] = {}
-        for page, rows in self._rows.items() if SECOND_VALUE in target.column.probes else ():
+        for page, rows in self._rows.items():
             prober = Prober(cascades[0], run(cascades, page.view), page.view)
             filled += sum(bool(rows[it][target.number]) for it in prober.rows)
             struck = {it.value for it in page.texts("") if target.is_struck(it)}
