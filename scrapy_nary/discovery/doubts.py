@@ -12,7 +12,7 @@ from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.excerpts import excerpt
 from scrapy_nary.page.document import Element
 from scrapy_nary.page.index import PageIndex
-from scrapy_nary.page.kinds import WORDS, kind_of
+from scrapy_nary.page.kinds import WORDS, before_ellipsis, kind_of
 from scrapy_nary.page.text import BLOCK_TAGS, collapse
 from scrapy_nary.wording import counted
 
@@ -52,6 +52,8 @@ def row_doubts(table: FoundTable, columns: Sequence[Field], read: Collection[Ele
                     f"{sign}, such as {shown(seeds[odd[0]])}"
                 )
                 break
+    for cut in filter(None, map(_cut_short, columns)):
+        yield f"the page itself cuts {counted(len(cut), 'value')} short, such as “{cut[0][-2 * _SHOWN :]}”"
     classes = {page: _hiding_classes(page) for page in site.pages}
     cells = (it for field in columns if not field.is_attribute for it in field.cells.values())
     parts = [
@@ -69,6 +71,14 @@ def row_doubts(table: FoundTable, columns: Sequence[Field], read: Collection[Ele
         if hidden and (some is parts or len(hidden) < len(rows)):
             yield f"the rows have text that the page's style sheet hides, such as {shown(hidden[0])}"
             break
+
+
+def _cut_short(field: Field) -> list[str]:
+    """The longest values, if they end in an ellipsis and most others do not, as a summary's would."""
+    values = [it.value for it in field.cells.values() if not field.is_attribute]
+    cut, whole = ([it for it in values if bool(before_ellipsis(it)) == is_cut] for is_cut in (True, False))
+    is_by_width = 1 < len(cut) < len(whole) and min(map(len, cut)) > _NEARLY_ALL * max(map(len, whole))
+    return cut if is_by_width else []
 
 
 def _stray_lines(table: FoundTable) -> list[str]:

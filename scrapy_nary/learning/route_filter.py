@@ -288,7 +288,8 @@ class RouteFilterSearch:
     def _in_route(self, test: Test) -> Features:
         """The features that a test has in this route, beyond those that it has anywhere."""
         route = self.route
-        if is_own(test, "starts", "starts-stem") and self._opens_value(test):
+        is_whole = route.reading == "text" and not route.regexp
+        if is_own(test, "starts", "starts-stem") and (is_whole or self._opens_value(test)):
             return {"route_test.start_of_value": 1}
         if self.is_detail and is_own(test, "column"):
             return {"route_test.column_of_page": 1}

@@ -270,3 +270,13 @@ def test_the_keys_of_a_script_name_columns_as_they_are_spelt():
     lamps = json.dumps([{"Full name": NAMES[n], "unit.price": 3 * n, "Größe": n + 7} for n in range(9)])
     wrapper = found(f'<script type="application/json">{lamps}</script>').wrapper
     assert wrapper.columns == ["full_name", "unit_price", "größe"]
+
+
+def test_values_that_the_page_cuts_at_one_width_are_named():
+    def file(n):
+        name = f"{TOWNS[n % len(TOWNS)]}-{n}" + "-annual-report-and-accounts" * (n % 4 == 0)
+        return f"<i>{name if len(name) < 24 else name[:20] + '..&gt;'}</i>"
+
+    (doubt,) = found(cards(file)).doubts
+    assert doubt.startswith("the page itself cuts 3 values short")
+    assert not found(cards(lambda n: f"<p>All about the {NAMES[n]} lamp and its…</p>")).doubts
