@@ -45,6 +45,17 @@ class WantedProposal(Proposal):
 
     @cached_property
     def wrapper(self) -> Wrapper | None:
+        found = self._best_wrapper()
+        return None if found and self._reads_template(found) else found
+
+    def _reads_template(self, wrapper: Wrapper) -> bool:
+        """Whether an example gives different pages the same one row, as a word of a menu or a form does."""
+        if not any(it.example for it in self._wanted) or len({it.document.text for it in self._views}) < 2:
+            return False
+        first, *others = (wrapper.extract(it.document, warn=False) for it in self._views)
+        return len(first) == 1 and all(it == first for it in others)
+
+    def _best_wrapper(self) -> Wrapper | None:
         """The aligned fields', unless the learner makes more of the example."""
         aligned = super().wrapper
         is_unmet = any(map(self._is_on_page, self._unmet(aligned)))

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import scrapy_nary
 from scrapy_nary.alignment.records import RecordFinder
 from scrapy_nary.discovery.accounts import unread_fields
 from scrapy_nary.discovery.columns import choose_columns
@@ -280,3 +281,10 @@ def test_values_that_the_page_cuts_at_one_width_are_named():
     (doubt,) = found(cards(file)).doubts
     assert doubt.startswith("the page itself cuts 3 values short")
     assert not found(cards(lambda n: f"<p>All about the {NAMES[n]} lamp and its…</p>")).doubts
+
+
+def test_an_example_that_only_a_form_has_gives_no_table():
+    form = "<form><select><option>nothing</option></select></form>"
+    pages = [page(form + cards(lambda n, day=day: f"<i>Day {day + n}</i>")) for day in (1, 20)]
+    with pytest.warns(UserWarning, match="no rule gives the column 'title'"):
+        assert not scrapy_nary.discover(pages, example={"title": "nothing"})
