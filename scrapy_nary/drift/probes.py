@@ -68,9 +68,9 @@ class Prober:
         """How many elements outside the list give a row in much of its markup, as a featured record does."""
         seed, view, stages = self.cascade.seed, self._frame.view, self.cascade.stages
         own = [n for n, it in enumerate(stages) if it.routes and not it.shared]
-        if seed.tree != "page" or not seed.tag or len(own) < _FEW_VALUES:
-            return 0
         read = {hit.element for it in self.records for hit in it.hits if hit}
+        if seed.tree != "page" or not (seed.tag and read) or len(own) < _FEW_VALUES:
+            return 0
         steps, seeds = set(map(step, read)), {it.seed for it in self.records}
         around = {node for it in seeds for node in lineage(it)}
         alike = (it for it in view.document.root.iter(*{it.tag for it in read}) if step(it) in steps)

@@ -29,7 +29,7 @@ _MAX_CUTS = 20  # By marks, and as many by shape.
 _MAX_LINE_TOKENS = 12  # A longer value may be prose, and have more lines on another page.
 
 _SEPARATOR = re.compile(r"(\s[·•|/–—-]\s|[,;]\s|\n)")
-_BULLET = re.compile(r"\s[·•|]\s")  # No value has one inside it, as it may have a comma.
+_BULLET = re.compile(r"\s[·•|]\s")  # A value seldom has one inside it, as it may have a comma.
 _PART_START = re.compile(rf"{_BULLET.pattern}| \(")
 _MAX_PARTS = 8
 

@@ -308,6 +308,7 @@ def test_a_featured_record_in_other_markup_is_a_doubt():
     assert [it.reason for it in wrapper.doubts(html)] == [
         "the page seems to have 1 record more than the 7 read"
     ]
+    assert not wrapper.doubts(frame("<!-- list --><p>No results</p>"))
     assert wrapper.doubts(page(3)[0]) == []
 
 
