@@ -308,7 +308,9 @@ def test_a_featured_record_in_other_markup_is_a_doubt():
     assert [it.reason for it in wrapper.doubts(html)] == [
         "the page seems to have 1 record more than the 7 read"
     ]
-    assert not wrapper.doubts(frame("<!-- list --><p>No results</p>"))
+    blank = "<a></a><footer><p><i class=maker></i><b></b></p></footer>"
+    blank = f"<section><article class=entry><header><h2></h2></header>{blank}</article></section>"
+    assert not wrapper.doubts(frame(f"<!-- list -->{blank}<article><h2>No results</h2><p></p></article>"))
     assert wrapper.doubts(page(3)[0]) == []
 
 
