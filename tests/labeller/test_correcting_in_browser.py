@@ -35,7 +35,7 @@ def test_a_correction_adds_a_form_to_a_proposed_column(user, start, tmp_path):
 
 def test_an_edit_to_a_cell_changes_no_other_column_and_no_row(user, start, tmp_path):
     lessons = [
-        f'<td><span class="group"><b>{word}</b> <a class="room">R{n}</a></span>'
+        f'<td><span class="group"><b>{word}</b> <i class="room">R{n}</i></span>'
         if n in (4, 7)
         else f'<td><b>{word}</b> <a class="hall">R{n}</a>'
         for n, word in enumerate(WORDS)

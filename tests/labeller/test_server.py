@@ -126,7 +126,7 @@ def test_clicks_outlive_a_page_that_was_replaced(start, work):
     assert Client(start()).values() == [["Lamp"], ["Desk"], ["Rug"]]
 
 
-@pytest.mark.parametrize(("state", "message"), [("{", "is damaged"), ('{"format": 3}', "newer scrapy-nary")])
+@pytest.mark.parametrize(("state", "message"), [("{", "is damaged"), ('{"format": 4}', "newer scrapy-nary")])
 def test_a_state_file_that_cannot_be_read_is_named(work, state, message):
     (work / STATE_FILE).write_text(state)
     with pytest.raises(NaryError, match=message):
