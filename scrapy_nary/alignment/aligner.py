@@ -1,7 +1,7 @@
 """Lining up the elements of like records, level by level, as in Zhai and Liu's partial tree alignment."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -26,6 +26,7 @@ _FEW = 4
 _LINE = 80  # Characters.
 _NEARLY_ALL = 0.8
 _SHORT_ITEM = 1.3  # Texts, on average.
+_COMMAS = frozenset({",", "，", "、", "and", ", and", "&"})
 _ITEM_TAGS = frozenset({"a", "p", "h2", "h3", "h4"})
 
 
@@ -204,7 +205,11 @@ class Aligner:
                 continue
             if is_grid and len(set(map(len, by_record.values()))) > 1:
                 continue  # Cells, of which some are empty or have other markup.
-            if 2 * sum(it in labels for it in items) < len(items) and self._is_list(list(by_record.values())):
+            if _are_enumerated(by_record.values()):
+                found.update({some[0]: some[1:] for some in by_record.values()})
+            elif 2 * sum(it in labels for it in items) < len(items) and self._is_list(
+                list(by_record.values())
+            ):
                 unnamed = (
                     [it for it in some if it not in labels or self._opens(it, some, labels[it])]
                     for some in by_record.values()
@@ -263,6 +268,17 @@ class Aligner:
             it[0].isalpha() for item in items[:_MAX_CHILDREN] for it in self.site.texts(item)[-1:]
         )
         return most > (2 if are_links or are_words or items[0].tag == "p" else _FEW)
+
+
+def _are_enumerated(runs: Collection[Sequence[Element]]) -> bool:
+    """Whether they are a varying number of links into one folder, with commas between: "by Ann, Bo"."""
+    has_commas = all((it.tail or "").strip() in _COMMAS for run in runs for it in run[:-1])
+    return has_commas and len(set(map(len, runs))) > 1 and all(map(link_into_one_folder, runs))
+
+
+def link_into_one_folder(items: Sequence[Element]) -> bool:
+    links = [next((link.get("href") for link in it.iter("a")), None) for it in items]
+    return all(links) and len({str(it).rstrip("/").rpartition("/")[0] for it in links}) == 1
 
 
 def _with_rest(roles: list[Role], children: Mapping[int, Sequence[Element]]) -> list[Role]:

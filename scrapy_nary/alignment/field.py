@@ -66,6 +66,11 @@ class Field:
         return Counter(cell.value for cell in self.cells.values() if cell.value)
 
     @property
+    def is_list(self) -> bool:
+        """Paragraphs and lines are parts too, but of one text."""
+        return bool(self.first.parts) and not any(it.tag in ("p", "br") for it in self.first.parts)
+
+    @property
     def is_empty(self) -> bool:
         return not self.first.value
 

@@ -1,17 +1,22 @@
 """The types of wanted columns: whether they fit, and the rows of saved pages, which no flow converts."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from scrapy_nary.commands._workers import PageResult
-from scrapy_nary.flow.errors import StepError
+from scrapy_nary.discovery.meanings.glossary import head_of
+from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.labeller.column_types import typed_value
 from scrapy_nary.labeller.folder import Folder
 from scrapy_nary.labeller.pages import SavedPage
 from scrapy_nary.labeller.work import Column
 from scrapy_nary.page.document import parse
 from scrapy_nary.wording import counted
+
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_FEW_WORDINGS = 3
 
 
 def unfit_types(folder: Folder) -> Iterator[str]:
@@ -21,6 +26,13 @@ def unfit_types(folder: Folder) -> Iterator[str]:
         return
     rows = [(page, row) for page in folder.pages for row in wrapper.extract(page.as_fetched, warn=False)]
     for column in columns:
+        texts = {it for _, row in rows if isinstance(it := row[column.name], str)}
+        if column.type == "number" and _are_phrases(column.name, texts):
+            yield (
+                f"the column {column.name!r} has texts, such as {shown(min(texts))}, and no numbers. "
+                "Leave the type out, or give a number as an example"
+            )
+            continue
         faults = []
         for page, row in rows:
             try:
@@ -35,6 +47,14 @@ def unfit_types(folder: Folder) -> Iterator[str]:
                     f"no value of the column {column.name!r} can be read as a {column.type}: {faults[0]}. "
                     "Leave the type out, or give a value of the right field as an example"
                 )
+
+
+def _are_phrases(name: str, texts: Collection[str]) -> bool:
+    """Whether a figure would be an accident of their wording. Units and labels recur, as in "3 in stock"."""
+    wordings = [tuple(_WORD.findall(it)) for it in texts]
+    is_title = bool((head := head_of(name)) and head.own == {"title"})
+    own = [it for it in wordings if it] if is_title else {it for it in wordings if len(it) > 1}
+    return (is_title or len(own) > _FEW_WORDINGS) and 2 * len(own) > len(texts)
 
 
 class TypedColumns:

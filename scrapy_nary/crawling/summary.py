@@ -88,6 +88,8 @@ class Summary:
             where = f" in {lists:,} lists" if lists > 1 else ""
             end = f"ended by {why}" if why else "not yet ended"
             yield f"Paging: {counted(self.counts['paging/pages'], 'page')}{where}, {end}."
+        if repeats := self.counts["paging/repeats"]:
+            yield f"Left out {counted(repeats, 'repeat')} of records that an earlier page had."
 
     def _losses(self) -> Iterator[str]:
         if not (lost := self.counts["lost"] + self.counts["lost/expected"]):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.discovery.distinct import is_hidden
+from scrapy_nary.discovery.lists import items_of, lists_for
 from scrapy_nary.discovery.tables import FoundTable
 from scrapy_nary.discovery.wanted import WantedColumn
 from scrapy_nary.learning.regexps import learn_cuts
@@ -99,6 +100,10 @@ def _held(table: FoundTable, values: Mapping[str, str]) -> HeldExample:
         some = {_as_text(field): share for field, share in held.items()}
         wholes = [it for it in some if some[it] == _PART and not it.first.parts]
         wholes.sort(key=lambda it: (is_hidden(it), -len(it.cells), len(it.cells[record].value)))
+        lists = (it for it in lists_for(table, name) if held.get(it) == _PART)
+        if found := [it for it in lists if keys[name][0] in map(typed, items_of(table, it, record))]:
+            fields[name] = found
+            continue
         parts = [part for it in wholes[:_MAX_WHOLES] if (part := _cut(it, record, values[name]))]
         if found := [*(it for it in some if some[it] == 1), *parts]:
             fields[name] = found

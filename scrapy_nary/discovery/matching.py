@@ -10,6 +10,7 @@ from itertools import count, islice
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.discovery.columns import choose_columns, in_order
 from scrapy_nary.discovery.example import HeldExample, held_examples
+from scrapy_nary.discovery.lists import whole_list
 from scrapy_nary.discovery.meanings.choices import Choice, askable_fields, choices_of
 from scrapy_nary.discovery.meanings.features import AskedName
 from scrapy_nary.discovery.meanings.glossary import phrase, words_in
@@ -130,7 +131,12 @@ def _match(table: FoundTable, wanted: Sequence[WantedColumn], held: HeldExample)
     chosen = assigned(odds | {name: {it: 1} for name, it in own.items()})
     chosen |= _in_page_order([it for it in wanted if it.name in chosen.keys() - own.keys()], chosen)
     rivals = {it.name: rival for it in asked if (rival := _rival(names, it.name, odds[it.name], chosen))}
-    return Match(names, {name: chosen[name] for name in odds if name in chosen}, odds, rivals, held.record)
+    fields = {name: chosen[name] for name in odds if name in chosen}
+    free = (it.name for it in wanted if it.name in fields.keys() - own.keys() and not it.is_assumed)
+    fields |= {
+        name: it for name in free if (it := whole_list(table, fields[name], name)) not in fields.values()
+    }
+    return Match(names, fields, odds, rivals, held.record)
 
 
 def _rival(

@@ -139,7 +139,7 @@ class _Namer:
         yield from given
         yield from _tips(field)
         yield _unit(field)
-        yield "tags" * (bool(cell.parts) and cell.parts[0].tag not in ("p", "br"))
+        yield "tags" * field.is_list
         if self.records.layout != "detail":
             yield {"above": "group", "page": "page title"}.get(field.relation, "")
         yield kind

@@ -44,6 +44,21 @@ def recurring(site: Site, records: RecordSet) -> list[int]:
     return found if len(found) <= min(_FEW * len(site.pages), _RARE * len(texts)) else []
 
 
+def shows_records_again(records: RecordSet, fields: Collection[Field]) -> bool:
+    """Whether a few stand on several pages, with the same links and values, as pinned ones do.
+
+    The links must tell all the others apart. In a log, two lines may be alike and lead to the same page.
+    """
+    shown = defaultdict(list)
+    for number, record in enumerate(records.records):
+        if any(links := tuple(link.get("href") for it in record.elements for link in it.iter("a"))):
+            values = tuple(it.cells[number].value for it in fields if number in it.cells)
+            shown[links].append((values, record.page))
+    shared = [it for it in shown.values() if len(it) > 1]
+    are_repeats = all(len({values for values, _ in it}) < len({page for _, page in it}) for it in shared)
+    return are_repeats and 0 < 2 * len(shared) < len(shown)
+
+
 def _sparse(records: RecordSet, fields: Collection[Field]) -> set[int]:
     """Those that lack most of what a record has."""
     count = len(records.records)

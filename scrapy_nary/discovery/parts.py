@@ -23,7 +23,9 @@ _SIGN = r"\s?[·•|]\s?|\s[/»›]\s"
 _MARK = rf"{_SIGN}|[,;]\s|\s[–—-]\s|\s?[()（）]\s?"
 _DAY = rf"(?:{DATE}|\d\d?-\w{{3}}-\d{{4}})"
 _MOMENT = re.compile(
-    rf"{_DAY}(?:(?:T|,? )\d\d?(?::\d\d[\d:.Z+-]*(?: ?[ap]\.?m\.?| UTC)?| ?[ap]\.?m\.?))?", re.I
+    rf"{_DAY}(?:(?:T|,? )\d\d?(?::\d\d[\d:.Z+-]*(?: ?[ap]\.?m\.?| UTC)?| ?[ap]\.?m\.?))?"
+    rf"|\w{{3}}, {_DAY} [\d:]+ (?:GMT|[+-]\d{{4}})",  # As in mail and feeds.
+    re.I,
 )
 _SENTENCE = re.compile(r"\D.*\.")
 # Each way to part a text, and whether what it gives is spare.

@@ -109,7 +109,7 @@ class Proposal:
         table, keys = self.table, {field: str(number) for number, field in enumerate(self._columns)}
         if not keys:
             return None
-        joined = [keys[field] for field in keys if any(it.tag in ("p", "br") for it in field.first.parts)]
+        joined = [keys[field] for field in keys if field.first.parts and not field.is_list]
         with rare_collections():
             known = {key: it.sources[1] if it.sources else it for it, key in keys.items()}
             copies = {it: copy for it in keys if (copy := it.sources[0] if it.sources else it.fallback)}

@@ -17,6 +17,7 @@ from scrapy_nary.declared.fields import declared_fields, with_declared
 from scrapy_nary.declared.items import PageItem
 from scrapy_nary.discovery.distinct import counts_pages, distinct_fields, spare_fields
 from scrapy_nary.discovery.non_records import non_records
+from scrapy_nary.discovery.paging.numbered import is_numeral
 from scrapy_nary.discovery.parts import parts_of
 from scrapy_nary.page.document import Element
 
@@ -151,9 +152,15 @@ class FoundTable:
             if len(it.values) > 1
             and 2 * len(it.cells) > len(self.site.pages)
             and it.first.element not in read
-            and not counts_pages(self.site.text(it.first.element))
-            and not counts_pages(" ".join(self.site.texts(it.first.element.getparent())[:_MAX_FACTS]))
+            and not self._is_in_pager(it.first.element)
         ]
+
+    def _is_in_pager(self, element: Element) -> bool:
+        """Whether it stands among the numbers of pages, or with the range of this page's records."""
+        site, box = self.site, element.getparent()
+        links = (*element.findall("a"), *(box.findall("a") if element.tag == "a" else ()))
+        lines = site.text(element), " ".join(site.texts(box)[:_MAX_FACTS])
+        return any(map(counts_pages, lines)) or sum(is_numeral(site.text(it)) for it in links) > 1
 
     def for_each_record(self, fact: Field) -> Field:
         """A field of the pages, as one of their records."""

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from scrapy_nary.alignment.field import Field
 from scrapy_nary.discovery.accounts import LeftOut
+from scrapy_nary.discovery.lists import items_of
 from scrapy_nary.discovery.matching import Match
 from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.discovery.wanted import WantedColumn
@@ -22,6 +23,7 @@ from scrapy_nary.learning.value_index import ValueIndex
 from scrapy_nary.model import Wrapper
 from scrapy_nary.page.view import View
 from scrapy_nary.tables.cells import Cell
+from scrapy_nary.tables.exporters import as_text
 from scrapy_nary.wrapper.rules import Row
 
 _NEAREST = 3
@@ -34,7 +36,12 @@ _LEAD = 1.15  # A few more rows may be the adverts and totals that discovery lea
 class WantedProposal(Proposal):
     def __init__(self, match: Match, views: Sequence[View], wanted: Sequence[WantedColumn]) -> None:
         super().__init__(match.names.table, views)
-        self.match, self._wanted, self._field_names = match, wanted, match.names
+        self.match, self._field_names = match, match.names
+        row = self._values(match.record or 0)  # An example that is one of a list's items stands for them all.
+        self._wanted = [
+            replace(it, example=items) if it.example and isinstance(items := row.get(it.name), tuple) else it
+            for it in wanted
+        ]
 
     @cached_property
     def _columns(self) -> list[Field]:
@@ -100,7 +107,11 @@ class WantedProposal(Proposal):
 
     def _values(self, record: int) -> dict[str, Cell]:
         """A column with no value there is left open, as alignment may have missed it."""
-        return {name: it.cells[record].value for name, it in self.match.fields.items() if record in it.cells}
+        return {
+            name: tuple(items_of(self.table, it, record)) if it.is_list else it.cells[record].value
+            for name, it in self.match.fields.items()
+            if record in it.cells
+        }
 
     def _is_better(self, learnt: Wrapper, aligned: Wrapper) -> bool:
         """On detail pages its rules win a tie, since alignment often parts one value's forms.
@@ -121,9 +132,9 @@ class WantedProposal(Proposal):
 
     def _unmet(self, wrapper: Wrapper | None) -> list[WantedColumn]:
         """The columns whose example the row most like it does not have."""
-        given = {it: typed(str(it.example)) for it in self._wanted if it.example}
+        given = {it: typed(as_text(it.example)) for it in self._wanted if it.example}
         rows = self._first_rows(wrapper) if given else []
-        unmet = ([it for it in given if typed(str(row.get(it.name) or "")) != given[it]] for row in rows)
+        unmet = ([it for it in given if typed(as_text(row.get(it.name) or "")) != given[it]] for row in rows)
         return min(unmet, key=len, default=list(given))
 
     def _first_rows(self, wrapper: Wrapper | None) -> list[Row]:

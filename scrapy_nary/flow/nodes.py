@@ -110,6 +110,7 @@ class Paginate(Fetch):
     max_pages: Attribute[int | None] | None
     total: Query | None
     click: XPath | None = None
+    distinct: bool = False
 
     @property
     def counts(self) -> bool:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from scrapy_nary.discovery import obstacles
 from scrapy_nary.discovery.discoverer import MAX_TABLES
+from scrapy_nary.discovery.non_records import shows_records_again
 from scrapy_nary.discovery.proposal import Proposal
 from scrapy_nary.discovery.sample import same_table
 from scrapy_nary.discovery.wanted import WantedColumn
@@ -180,7 +181,10 @@ class DiscoveryFolder:
         _take(self.folder, table.wrapper, self.pages, {}, self._asked.columns)
 
     def store_paging(self) -> None:
-        self.folder.store(replace(self.folder.work, paginate=self.extent.paginate), self.wrapper)
+        table, rule = self.table.table, self.extent.paginate
+        if rule and shows_records_again(table.records, table.copies):
+            rule = replace(rule, distinct=True)
+        self.folder.store(replace(self.folder.work, paginate=rule), self.wrapper)
 
     @property
     def has_unseen_pages(self) -> bool:

@@ -47,7 +47,7 @@ def flow_for(folder: Folder, details: Folder | None = None) -> bytes:
         parent = etree.SubElement(flow, "http", attributes)
         if (rule := work.paginate) and rule != STAY:
             value = as_literal(rule.value) if rule.attribute == "param" else rule.value
-            way = _given({rule.attribute: value, "total": rule.total})
+            way = _given({rule.attribute: value, "total": rule.total, "distinct": "true" * rule.distinct})
             parent = etree.SubElement(parent, "paginate", way)
         parent.append(deepcopy(rows))
     return etree.tostring(flow, encoding="utf-8", pretty_print=True)

@@ -14,6 +14,7 @@ from lxml import etree
 from scrapy_nary.learning.spellings import Spellings
 from scrapy_nary.page.document import Document, Element
 from scrapy_nary.page.index import PageIndex, spans_of
+from scrapy_nary.page.kinds import before_ellipsis
 from scrapy_nary.page.readings import (
     CENTS,
     FOLLOWING,
@@ -182,6 +183,7 @@ class ValueIndex(PageIndex):
                 found.append(Location(element, reading, len(text) < 5000 and squeeze(text) == key))
             found += [Location(element, "own", True) for element in self._split_texts.get(key, ())]
             found += [Location(element, "markup", True) for element in self._markup_texts.get(key, ())]
+            found += [Location(element, "uncut", True) for element in self._cut_names.get(key, ())]
             found += self._with_raised_cents(key)
             found += () if any(found) else self._with_parts_left_out(key)
             locations = self._locations[key] = [
@@ -318,6 +320,8 @@ class ValueIndex(PageIndex):
                 break
         following = element.itersiblings(etree.Element) if is_between else holder.iterchildren(etree.Element)
         yield from ((node, "lead") for node in islice(following, 1))
+        if holder.tag == "a" and self._cut_names:
+            yield holder, "uncut"
         if 0 < len(holder) < 40:
             yield holder, "own"
         if not location.whole and self.text_length(holder) < 2000:
@@ -349,6 +353,15 @@ class ValueIndex(PageIndex):
         for text, holder, _ in self.nodes:
             if "</" in text and not len(holder):
                 found[squeeze(self.read(holder, "markup"))].append(holder)
+        return found
+
+    @cached_property
+    def _cut_names(self) -> dict[str, list[Element]]:
+        """Links whose text is cut short, by the whole name that their address has."""
+        found = defaultdict(list)
+        for text, holder, _ in self.nodes:
+            if holder.tag == "a" and before_ellipsis(text) and (name := self.read(holder, "uncut")) != text:
+                found[squeeze(name)].append(holder)
         return found
 
     def texts(self) -> list[str]:

@@ -12,7 +12,8 @@ _NUMBER = re.compile(r"(?<![\w])[-+−](?=\d)|(?<=\d)(?:[.,'’]| (?=\d{3}\b))(?
 _LETTERS = re.compile(r"[^\W\d_]+(?:[\W_]+[^\W\d_]+)*\.?")
 _LINK = re.compile(r"(?:https?:|\.{0,2}/\w|[\w./-]+\.(?:html?|php|aspx?|cgi|pl|jpe?g|png|gif|pdf)\b|\?\w)\S*")
 _PLACEHOLDER = re.compile(r"[-‐‑‒–—―−_.…·•?/\s]+|n[/.]\s?[ad]\.?|tb[acd]", re.IGNORECASE)
-_ELLIPSIS = re.compile(r"[\[(]?(?:…|\.\.\.)[\])]?$|\.\.>$")
+ELLIPSIS = re.compile(r"[\[(]?(?:…|\.\.[.>])[\])]?")
+_LAST_ELLIPSIS = re.compile(ELLIPSIS.pattern + "$")
 
 
 def is_placeholder(value: str) -> bool:
@@ -22,7 +23,7 @@ def is_placeholder(value: str) -> bool:
 
 def before_ellipsis(value: str) -> str:
     """What is left of a text that ends as if it were cut short, or "" if it does not end so."""
-    match = _ELLIPSIS.search(value, max(len(value) - 5, 0))
+    match = _LAST_ELLIPSIS.search(value, max(len(value) - 5, 0))
     return value[: match.start()].rstrip() if match else ""
 
 

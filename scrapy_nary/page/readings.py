@@ -5,10 +5,12 @@ from collections.abc import Callable, Collection
 from copy import deepcopy
 from functools import lru_cache, partial
 from itertools import takewhile
+from urllib.parse import unquote
 
 from lxml import etree
 
 from scrapy_nary.page.document import Element
+from scrapy_nary.page.kinds import before_ellipsis
 from scrapy_nary.page.signature import step
 from scrapy_nary.page.text import BLOCK_TAGS, BREAK, collapse, lines, raw_text, text_of
 from scrapy_nary.page.vocabulary import HEADING_TAGS, STRUCK_TAGS, names_badge, names_old_price
@@ -23,6 +25,7 @@ WITHOUT = "without "
 # Then such steps, with spaces between them: the text without those elements, however deep they are.
 WITHOUT_ANY = WITHOUT + "any "
 FOLLOWING = ("tail", "rest", "section", "passage", "phrase")  # These read what comes after the element.
+_LAST_STEP = re.compile(r"^(?:[^?#]*/)?([^/?#]+/?)(?:[?#].*)?$")
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "mark", "u", "sub", "sup", "wbr", etree.Comment})
 _TEXTS = etree.XPath(".//text()[not(parent::script or parent::style)]", regexp=False, smart_strings=False)
 
@@ -159,6 +162,16 @@ def _with_cents(point: str, element: Element) -> str:
     return collapse(text)
 
 
+def file_name(link: Element) -> str:
+    return collapse(unquote(_LAST_STEP.sub(r"\1", link.get("href", ""))))
+
+
+def _uncut(link: Element) -> str:
+    """The text, or the whole name from the address where the text is its start, as in a server's index."""
+    start = before_ellipsis(text := text_of(link))
+    return name if start and (name := file_name(link)).startswith(start) and name != start else text
+
+
 def attribute_of(element: Element, reading: str) -> str:
     """The name of the attribute that a reading with ``@`` takes from this element."""
     if reading != IMAGE:
@@ -172,6 +185,7 @@ READINGS: dict[str, Reader] = {
     "source-lines": _source_lines,
     **{name: partial(_unmarked, _text, *mark) for name, mark in _MARKS.items()},
     "markup": _markup,
+    "uncut": _uncut,
     "own": _own,
     "tail": _tail,
     "lead": _lead,

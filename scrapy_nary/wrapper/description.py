@@ -105,6 +105,7 @@ _READINGS = {
     IMAGE: "/image()",
     "figure": "/figure()",
     "title": "/title()",
+    "uncut": "/uncut()",
     "own": "/text()",
     "tail": "/following-sibling::text()[1]",
     "lead": "/preceding-sibling::text()[1]",

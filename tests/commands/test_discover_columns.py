@@ -1,4 +1,5 @@
 import json
+import re
 
 from demo_site import catalogue, server
 
@@ -51,9 +52,17 @@ def test_a_text_that_is_not_of_its_type_is_null_and_status_1(tmp_path):
 
 
 def test_a_type_that_fits_no_value_writes_nothing(tmp_path):
-    done = discover(STOCK, "--columns", "product:number", "-O", "rows.csv", cwd=tmp_path)
+    done = discover(STOCK, "--columns", "product:date", "-O", "rows.csv", cwd=tmp_path)
     assert done.returncode == 1 and not (tmp_path / "rows.csv").exists()
-    assert "no value of the column 'product' can be read as a number" in done.stderr
+    assert "no value of the column 'product' can be read as a date" in done.stderr
+
+
+def test_no_number_is_taken_out_of_a_title(tmp_path):
+    woods = "Ash", "Elm", "Fir", "Oak"
+    rows = "".join(f"<tr><td>Lamp {n}<td>{n}1 in stock<td>{it} of {n} m" for n, it in enumerate(woods))
+    (tmp_path / "a.html").write_text(f"<table><tr><th>Title<th>Stock<th>Note{rows}</table>")
+    done = discover("a.html", "--columns", "title:number, stock:number, note:number", cwd=tmp_path)
+    assert done.returncode == 1 and re.findall(r"'(\w+)' has texts", done.stderr) == ["title", "note"]
 
 
 def test_a_name_that_fits_nothing_ends_with_1_and_shows_the_nearest_fields(tmp_path):

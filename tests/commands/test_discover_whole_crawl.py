@@ -7,6 +7,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from scrapy_nary.discovery.discoverer import proposals
+from scrapy_nary.discovery.non_records import shows_records_again
 from scrapy_nary.discovery.sample import VariedSample
 from scrapy_nary.discovery.wanted import wanted_columns
 from scrapy_nary.labeller.asked_columns import AskedColumns, left_out_of_details
@@ -135,3 +137,34 @@ def test_a_name_for_the_rows_own_link_is_the_one_that_leads_to_the_details(name)
     page = parse(listing(1))
     table = AskedColumns(wanted_columns(["title", name]), with_details=True).in_list([page], 1)[0]
     assert table.wrapper.extract(page)[0] == {"title": NAMES[0], name: "/item/0"}
+
+
+def forum(number, link="/t/{}".format):
+    topics = [0, *range(5 * number - 4, 5 * number + 1)]
+    rows = "".join(f"<tr><td><a href={link(n)}>{NAMES[n and n % 7 + 1]}</a><td>{n % 7 * 3}" for n in topics)
+    return f"<table><tr><th>Topic<th>Replies{rows}</table>" + f"<a href=?p={number + 1}>Next</a>" * (
+        number < 3
+    )
+
+
+def test_a_pinned_record_is_written_once_and_those_that_look_equal_are_kept(tmp_path):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(forum(int(urlsplit(self.path).query[2:] or 1)).encode())
+
+        def log_message(self, *args):
+            pass
+
+    with serving(Handler) as address:
+        done = discover(f"{address}/", "--columns", "topic, replies", "-O", "rows.csv", cwd=tmp_path)
+    assert done.returncode == 0 and "Left out 2 repeats" in done.stderr, done.stderr
+    assert [it["topic"] for it in read(tmp_path / "rows.csv")].count(NAMES[0]) == 1
+    assert len(read(tmp_path / "rows.csv")) == 16
+
+
+def test_the_lines_of_a_log_are_not_told_apart_by_their_links():
+    [found] = proposals([parse(forum(n, lambda it: f"/user/{it % 2}")) for n in (1, 2, 3)], most=1)
+    assert not shows_records_again(found.table.records, found.table.copies)

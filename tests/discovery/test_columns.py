@@ -1,6 +1,7 @@
 """What becomes a column, and that a gap shifts nothing. Rows are read from a page that was not given."""
 
 import json
+from urllib.parse import quote
 
 import pytest
 
@@ -263,3 +264,18 @@ def test_the_titles_link_is_the_link_although_another_comes_first():
         return page(f"<ul>{''.join(items)}</ul>", f"Lamps, page {number + 1}")
 
     assert column(rows_of(make), "link")[:2] == ["/p/18", "/p/19"]
+
+
+def test_a_file_name_that_is_cut_short_is_read_from_its_link():
+    def index(start):
+        names = [f"{it} café{'-draft' * 9 * (n % 3 == 0)}.pdf" for n, it in enumerate(NAMES)][
+            start : start + 8
+        ]
+        lines = (
+            f"<a href='{quote(it)}'>{it if len(it) < 50 else it[:47] + '..&gt;'}</a> {n + 11}-Feb-2024 {n}7\n"
+            for n, it in enumerate(names)
+        )
+        return names, page(f"<pre>{''.join(lines)}</pre>")
+
+    names, later = index(8)
+    assert column(discover(index(0)[1])[0].extract(later), "title") == names

@@ -264,3 +264,18 @@ def test_a_wrong_request_is_refused(columns, example, message):
 def test_names_are_read_as_people_type_them():
     assert wanted_columns(" name ;price : Number,\n") == wanted_columns(["name", "price:number"])
     assert wanted_columns("a | b\tc，d") == wanted_columns(["a, b", "c", "d"]) == wanted_columns([*"abcd"])
+
+
+@pytest.mark.parametrize("line", ["in {}", "{}"], ids=["after a word", "alone"])
+def test_one_of_a_records_several_values_stands_for_them_all(line):
+    tags = [["oak", "tin"], ["tin"], ["ash", "oak"], ["ash"]]
+    page = cards()
+    for some in tags:
+        links = ", ".join(f"<a href=/tag/{it}>{it}</a>" for it in some)
+        page = page.replace("reviews</p></div>", f"reviews</p><div>{line.format(links)}</div></div>", 1)
+    for lamp, tag in (0, "oak"), (0, "tin"), (1, "tin"):
+        given = [it[1] for it in rows(page, example={"name": LAMPS[lamp][0], "tag": tag})]
+        assert given in (tags, list(map(", ".join, tags)))
+    assert [it[1] for it in rows(page, example={"name": LAMPS[0][0], "first_tag": "oak"})] == [
+        it[0] for it in tags
+    ]

@@ -24,12 +24,16 @@ _SCOPES = 3
 
 @dataclass(frozen=True, slots=True)
 class Paging:
-    """An attribute of `<paginate>`, what its link says, and an XPath for the number of records stated."""
+    """An attribute of `<paginate>`, what its link says, and an XPath for the number of records stated.
+
+    A list that shows records again is read as `distinct`.
+    """
 
     attribute: str
     value: str
     caption: str
     total: str | None = None
+    distinct: bool = False
 
 
 def find_paging(documents: Sequence[Document]) -> Paging | None:

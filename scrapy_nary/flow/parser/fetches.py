@@ -72,6 +72,7 @@ def paginate(here: Context) -> Fields:
         "max_pages": here.attribute("max-pages", attributes.limit),
         "total": here.query("total"),
         "click": here.read("click", lambda text: XPath(text, {})) if "click" in ways else None,
+        "distinct": bool(here.fixed("distinct", attributes.switch)),
     }
 
 

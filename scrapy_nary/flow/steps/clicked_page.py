@@ -16,6 +16,7 @@ from scrapy_nary.flow import nodes
 from scrapy_nary.flow.errors import StepError, shown
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.steps import last_page, no_match
+from scrapy_nary.flow.steps.distinct_records import leave_out_repeats
 from scrapy_nary.flow.steps.further_pages import further_pages
 from scrapy_nary.flow.steps.http import send
 from scrapy_nary.flow.steps.last_page import PagingProgress
@@ -65,6 +66,8 @@ def read(run: TaskRun, step: nodes.Paginate, scope: Scope, state: State) -> None
         if not scope.xpath(step.click):
             no_match.explain(run, step, step.click, scope)
     scope.page.read_before = Counter(record_text(probe.records[at]) for at in old)
+    if step.distinct:
+        leave_out_repeats(run, scope, state["chain"], probe.row_records)
     run.events.append(Count("paging/pages"))
     run.steps(step.children, scope)
     scope.page.read_before = None

@@ -16,6 +16,7 @@ from scrapy_nary.flow.errors import StepError, WrongPage, shown
 from scrapy_nary.flow.scope import Scope
 from scrapy_nary.flow.session import form_tokens
 from scrapy_nary.flow.steps import last_page, next_page, page_edge
+from scrapy_nary.flow.steps.distinct_records import leave_out_repeats
 from scrapy_nary.flow.steps.further_pages import FurtherPages, further_pages, names
 from scrapy_nary.flow.steps.last_page import Gap, PagingProgress
 from scrapy_nary.flow.steps.repeated_page import (
@@ -143,6 +144,8 @@ class ListPage:
             run.report(step, scope, "shifted", f"{shown(moved)} {last_page.MOVED}")
         if "is_shown" in self._state:
             run.report(step, scope, "other_link", _SHOWN, fails=False)
+        if step.distinct:
+            leave_out_repeats(run, scope, self._state["chain"], probe.row_records)
         run.events.append(Count("paging/pages"))
         run.steps(step.children, scope)
         scope.page.read_before = None

@@ -71,7 +71,7 @@ def wrapper_matches(
     found = _extracted_from(wrapper_file, step.source, scope)
     if not any(map(reads_page, on_same_page(step.children))):
         return [(row, scope) for part in found for row in part.rows]
-    parts = [it for part in found for it in record_parts(run, wrapper_file, part)]
+    parts = [it for part in found for it in record_parts(run, wrapper_file.path, part)]
     records = Records({it[0]: it for it in parts}, listed(parts), {})
     rows = (row for part in found for row in part.rows)
     return [(row, scope.at(it[0])._replace(records=records)) for row, it in zip(rows, parts, strict=True)]

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from itertools import chain
+from pathlib import Path
 
-from scrapy_nary.flow import nodes
 from scrapy_nary.flow.task_run import TaskRun
 from scrapy_nary.flow.tasks import Extracted, digest
 from scrapy_nary.page.document import Element
 
 
-def record_parts(run: TaskRun, wrapper_file: nodes.WrapperFile, found: Extracted) -> list[list[Element]]:
+def record_parts(run: TaskRun, wrapper_path: Path, found: Extracted) -> list[list[Element]]:
     """The widest element around a row's seed that holds no other, and its siblings with the row's own values.
 
     A page that is one record is whole.
@@ -17,7 +17,7 @@ def record_parts(run: TaskRun, wrapper_file: nodes.WrapperFile, found: Extracted
     from scrapy_nary.page.view import View  # A flow with no wrapper does not load these.
     from scrapy_nary.wrapper import extraction
 
-    wrapper, memory, key = found.wrapper, run.crawl.memory, digest("record", wrapper_file.path.name)
+    wrapper, memory, key = found.wrapper, run.crawl.memory, digest("record", wrapper_path.name)
     if len(found.rows) == 1 and wrapper.profile and wrapper.profile.is_detail:
         return [[found.document.root]]
     records = extraction.run(wrapper.cascades, View(extraction.parse_for(wrapper.cascades, found.document)))

@@ -373,3 +373,14 @@ def test_a_next_address_that_never_changes_is_followed_while_it_gives_new_record
     pages = itertools.chain([1, 2], itertools.repeat(3))
     done = crawl(paged('next-text="Next"'), {"*": lambda _: listing(next(pages), '<a href="/next">Next</a>')})
     assert done.values == ALL
+
+
+def test_distinct_leaves_out_only_what_has_the_link_and_the_text_of_an_earlier_record():
+    def serve(sent):
+        n = number(sent)
+        rows = f"<li><a href=/pin>pin</a><li>bare<li><a href=/twin/{n}>twin</a><li><a href=/same>v{n}</a>"
+        return f"<ul>{rows}</ul>" + f"<a href='/?p={n + 1}'>Next</a>" * (n < 3)
+
+    done = crawl(paged('next-text="Next" distinct="true"'), {"/": serve})
+    assert done.values == "pin bare twin v1 bare twin v2 bare twin v3".split()
+    assert done.counts["paging/repeats"] == 2
