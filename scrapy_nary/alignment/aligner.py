@@ -16,6 +16,7 @@ from scrapy_nary.page.features import PROPERTIES
 from scrapy_nary.page.grid import CELL_TAGS
 from scrapy_nary.page.icons import icons_of
 from scrapy_nary.page.kinds import WORDS, kind_of
+from scrapy_nary.page.readings import flat_reader
 from scrapy_nary.page.signature import stem, step
 from scrapy_nary.page.vocabulary import HEADING_TAGS, has_currency
 
@@ -271,9 +272,11 @@ class Aligner:
 
 
 def _are_enumerated(runs: Collection[Sequence[Element]]) -> bool:
-    """Whether they are a varying number of links into one folder, with commas between: "by Ann, Bo"."""
+    """Whether they are a varying number of links into one folder, with commas only between: "by Ann, Bo"."""
+    ends = (flat_reader(side)(run[at]) for run in runs for side, at in (("lead", 0), ("tail", -1)))
     has_commas = all((it.tail or "").strip() in _COMMAS for run in runs for it in run[:-1])
-    return has_commas and len(set(map(len, runs))) > 1 and all(map(link_into_one_folder, runs))
+    is_open = has_commas and len(set(map(len, runs))) > 1 and not any("," in it for it in ends)
+    return is_open and all(map(link_into_one_folder, runs))
 
 
 def link_into_one_folder(items: Sequence[Element]) -> bool:
