@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from lxml import etree
-from parsel import Selector
 from scrapy.http import Headers, HtmlResponse, Response, TextResponse, XmlResponse
 from scrapy.responsetypes import responsetypes
 
@@ -19,7 +18,7 @@ from scrapy_nary.page.element_classes import plain_elements, use_html_classes
 from scrapy_nary.page.end_tags import mended
 from scrapy_nary.page.nesting import is_misnested, repair
 from scrapy_nary.page.old_parser import IS_OLD_PARSER, respelt
-from scrapy_nary.page.selector import forget_selector, has_selector, selector_of, utf8_source
+from scrapy_nary.page.selector import forget_selector, has_selector, tree_of, utf8_source
 
 MAX_PAGE_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 2000  # libxml2 stops reading, without a word, at 2048.
@@ -29,7 +28,7 @@ Element: TypeAlias = etree._Element
 
 _MAX_NAME_LENGTH = 4096
 _ADDRESS = re.compile(r"(?:(?:https?|file)://|www\.).+", re.IGNORECASE)
-_END_TAGS = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+_END_TAGS = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
 _PROLOG = r"(?>\s|<\?.*?>|<!--.*?-->)*+"
 _HTML_ROOT = re.compile(rf"{_PROLOG}<(?:!doctype\s+)?(?:html|head|body)[\s>]", re.IGNORECASE | re.DOTALL)
 _DEFAULT_NAMESPACE = re.compile(
@@ -199,10 +198,11 @@ def _parse_response(response: Response, url: str | None, name: str) -> Document:
     if is_xml and not _HTML_ROOT.match(response.text):
         return Document(_xml_root(response.text, name), True, url, name, response.text)
     source = utf8_source(response) or response.text
-    root = selector_of(response).root if isinstance(response, HtmlResponse) and not IS_OLD_PARSER else None
-    if root is None or not etree.iselement(root) or _has_content_after_body(root):
-        text = _END_TAGS.sub("", response.text)
-        root = Selector(text=respelt(text) if IS_OLD_PARSER else text, type="html").root
+    root = tree_of(response) if isinstance(response, HtmlResponse) and not IS_OLD_PARSER else None
+    if root is None or _has_content_after_body(root):
+        written = respelt(response.text) if IS_OLD_PARSER else source
+        body = written if isinstance(written, bytes) else written.strip().encode(errors="replace")
+        root = tree_of(HtmlResponse("file:", body=_END_TAGS.sub(b"", body), encoding="utf-8"))
     use_html_classes(root)
     _check_depth(root, name)
     return Document(root, False, url, name, source, sending_encoding(response))

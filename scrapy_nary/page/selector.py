@@ -2,8 +2,8 @@
 
 import re
 from codecs import BOM_UTF8
+from typing import Any
 
-from scrapy import Selector
 from scrapy.http import TextResponse
 
 MAX_LOGGED_ERRORS = 100
@@ -18,12 +18,27 @@ def utf8_source(response: TextResponse) -> bytes | None:
     return body if is_bounded and response.encoding == "utf-8" else None
 
 
-def selector_of(response: TextResponse) -> Selector:
+def tree_of(response: TextResponse) -> Any:
     """Scrapy parses UTF-8 undecoded, and tells bad bytes by the parser's log, which may be full."""
-    log = response.selector.root.getroottree().parser.error_log
-    if len(log) >= MAX_LOGGED_ERRORS and "\ufffd" in response.text:
+    root = _root(response)
+    if len(root.getroottree().parser.error_log) >= MAX_LOGGED_ERRORS and "\ufffd" in response.text:
         forget_selector(response)  # The next is made from the text, now that there is one.
-    return response.selector
+        return _root(response)
+    return root
+
+
+def _root(response: TextResponse) -> Any:
+    """Scrapy would read the page once more for its ``<base>``, in a fifth of the time. The tree has that."""
+    if has_selector(response) or response._base_url is not None:
+        return response.selector.root
+    response.base_url = response.url
+    try:
+        root = response.selector.root
+    finally:
+        response._base_url = None
+    if next(root.iter("base"), None) is not None:
+        root.getroottree().docinfo.URL = response.base_url
+    return root
 
 
 def has_selector(response: TextResponse) -> bool:
